@@ -1,0 +1,1 @@
+//! Finds and reads the skills, agents, commands and instructions of every harness.

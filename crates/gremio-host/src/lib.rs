@@ -1,0 +1,1 @@
+//! Tools, processes and storage for the agent loop.
