@@ -1,0 +1,48 @@
+//! The models that gremio picks its default from.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listed {
+    pub name: &'static str,
+    pub repository: &'static str,
+    pub parameters: u64,
+    pub download_bytes: u64,
+    /// The weights, candle's repacked copy of quantized ones, and a full KV cache.
+    pub memory_bytes: u64,
+    pub files: &'static [&'static str],
+}
+
+/// Best first.
+pub const SHORT_LIST: &[Listed] = &[
+    Listed {
+        name: "Qwen3-4B",
+        repository: "Qwen/Qwen3-4B-GGUF",
+        parameters: 4_022_000_000,
+        download_bytes: 2_497_280_256,
+        memory_bytes: 9_000_000_000,
+        files: &["Qwen3-4B-Q4_K_M.gguf"],
+    },
+    Listed {
+        name: "Qwen3-1.7B",
+        repository: "Qwen/Qwen3-1.7B-GGUF",
+        parameters: 1_721_000_000,
+        download_bytes: 1_834_426_016,
+        memory_bytes: 5_800_000_000,
+        files: &["Qwen3-1.7B-Q8_0.gguf"],
+    },
+    Listed {
+        name: "Qwen3-0.6B",
+        repository: "Qwen/Qwen3-0.6B-GGUF",
+        parameters: 596_000_000,
+        download_bytes: 639_446_688,
+        memory_bytes: 3_400_000_000,
+        files: &["Qwen3-0.6B-Q8_0.gguf"],
+    },
+    Listed {
+        name: "SmolLM2-135M-Instruct",
+        repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
+        parameters: 134_515_008,
+        download_bytes: 271_169_733,
+        memory_bytes: 900_000_000,
+        files: &["config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"],
+    },
+];

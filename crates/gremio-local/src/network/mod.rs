@@ -1,0 +1,13 @@
+//! The Llama and Qwen3 networks, from safetensors or GGUF.
+//!
+//! candle-transformers has both, but its models can only clear their KV cache, never cut it back
+//! to a shared prefix, and cannot be stopped within a pass.
+
+mod decoder;
+mod dimensions;
+mod matrix;
+mod weights;
+
+pub(crate) use decoder::Decoder;
+pub(crate) use dimensions::Dimensions;
+pub(crate) use weights::{Location, Weights, gguf_number, gguf_text};

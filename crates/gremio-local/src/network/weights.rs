@@ -1,0 +1,215 @@
+//! Reads tensors out of either file format, under their GGUF names.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use candle_core::quantized::gguf_file::{Content, Value};
+use candle_core::quantized::{GgmlDType, QMatMul};
+use candle_core::safetensors::{Load, MmapedSafetensors};
+use candle_core::{DType, Device, Tensor};
+
+use super::Dimensions;
+use super::matrix::Matrix;
+use crate::LocalError;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Location {
+    Gguf(PathBuf),
+    Safetensors { folder: PathBuf, shards: Vec<PathBuf> },
+}
+
+impl Location {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Gguf(path) | Self::Safetensors { folder: path, .. } => path,
+        }
+    }
+
+    pub fn weight_files(&self) -> &[PathBuf] {
+        match self {
+            Self::Gguf(path) => std::slice::from_ref(path),
+            Self::Safetensors { shards, .. } => shards,
+        }
+    }
+}
+
+pub(crate) struct Weights {
+    path: PathBuf,
+    dimensions: Dimensions,
+    store: Store,
+}
+
+enum Store {
+    Gguf { header: Content, file: File },
+    Safetensors(Vec<MmapedSafetensors>),
+}
+
+impl Weights {
+    /// Reads the headers, and checks that the files are as long as those say.
+    pub fn open(location: &Location) -> Result<Self, LocalError> {
+        let (dimensions, store) = match location {
+            Location::Gguf(path) => {
+                let file = File::open(path).map_err(|error| LocalError::unreadable(path, error))?;
+                let header = read_header(path, &file)?;
+                (Dimensions::from_gguf(path, &header)?, Store::Gguf { header, file })
+            }
+            Location::Safetensors { folder, shards } => {
+                let dimensions = Dimensions::from_config(&folder.join("config.json"))?;
+                let shards = shards.iter().map(|shard| map(shard)).collect::<Result<_, _>>()?;
+                (dimensions, Store::Safetensors(shards))
+            }
+        };
+        Ok(Self { path: location.path().into(), dimensions, store })
+    }
+
+    pub fn dimensions(&self) -> &Dimensions {
+        &self.dimensions
+    }
+
+    pub fn gguf_header(&mut self) -> Option<&mut Content> {
+        match &mut self.store {
+            Store::Gguf { header, .. } => Some(header),
+            Store::Safetensors(_) => None,
+        }
+    }
+
+    pub fn parameters(&self) -> u64 {
+        let count: usize = match &self.store {
+            Store::Gguf { header, .. } => {
+                header.tensor_infos.values().map(|info| info.shape.elem_count()).sum()
+            }
+            Store::Safetensors(shards) => {
+                let tensors = shards.iter().flat_map(MmapedSafetensors::tensors);
+                tensors.map(|(_, view)| view.shape().iter().product::<usize>()).sum()
+            }
+        };
+        count as u64
+    }
+
+    /// The length of a tensor's first dimension, if the model has that tensor.
+    pub fn rows(&self, name: &str) -> Option<usize> {
+        match &self.store {
+            Store::Gguf { header, .. } => {
+                header.tensor_infos.get(&format!("{name}.weight"))?.shape.dims().first().copied()
+            }
+            Store::Safetensors(shards) => {
+                let name = safetensors_name(name);
+                shards.iter().find_map(|shard| shard.get(&name).ok()?.shape().first().copied())
+            }
+        }
+    }
+
+    pub(super) fn vector(&self, name: &str) -> Result<Tensor, LocalError> {
+        let read = || match &self.store {
+            Store::Gguf { header, file } => header
+                .tensor(&mut &*file, &format!("{name}.weight"), &Device::Cpu)?
+                .dequantize(&Device::Cpu),
+            Store::Safetensors(shards) => {
+                let name = safetensors_name(name);
+                holder(shards, &name)?.load(&name, &Device::Cpu)?.to_dtype(DType::F32)
+            }
+        };
+        read().map_err(|error| LocalError::unreadable(&self.path, error))
+    }
+
+    pub(super) fn matrix(&self, name: &str) -> Result<Matrix, LocalError> {
+        let read = || match &self.store {
+            Store::Gguf { header, file } => {
+                let tensor = header.tensor(&mut &*file, &format!("{name}.weight"), &Device::Cpu)?;
+                if tensor.dtype() == GgmlDType::BF16 {
+                    return Ok(Matrix::bf16(&tensor.data()?, tensor.shape().dims2()?.1));
+                }
+                QMatMul::from_qtensor(tensor).map(Matrix::Candle)
+            }
+            Store::Safetensors(shards) => {
+                let name = safetensors_name(name);
+                let view = holder(shards, &name)?.get(&name)?;
+                if let (DType::BF16, &[_, columns]) = (view.dtype().try_into()?, view.shape()) {
+                    return Ok(Matrix::bf16(view.data(), columns));
+                }
+                let tensor = view.load(&Device::Cpu)?.to_dtype(DType::F32)?;
+                Ok(Matrix::Candle(QMatMul::Tensor(tensor)))
+            }
+        };
+        read().map_err(|error| LocalError::unreadable(&self.path, error))
+    }
+}
+
+fn read_header(path: &Path, file: &File) -> Result<Content, LocalError> {
+    let header = Content::read(&mut BufReader::new(file)).map_err(|error| {
+        LocalError::unreadable(path, format!("its GGUF header is damaged or unsupported: {error}"))
+    })?;
+    let ends = header.tensor_infos.values().map(|info| {
+        let blocks = info.shape.elem_count() / info.ggml_dtype.block_size();
+        info.offset.saturating_add(blocks.saturating_mul(info.ggml_dtype.type_size()) as u64)
+    });
+    let expected = header.tensor_data_offset.saturating_add(ends.max().unwrap_or(0));
+    let actual = file.metadata().map_err(|error| LocalError::unreadable(path, error))?.len();
+    if actual < expected {
+        let cause = format!("it is cut short, at {actual} of {expected} bytes");
+        return Err(LocalError::unreadable(path, cause));
+    }
+    Ok(header)
+}
+
+fn map(path: &Path) -> Result<MmapedSafetensors, LocalError> {
+    // SAFETY: the file must not change while it is mapped. The cache replaces files by renaming,
+    // and the map is dropped once the tensors are copied out.
+    let mapped = unsafe { MmapedSafetensors::new(path) };
+    mapped.map_err(|error| {
+        let cause = match error {
+            candle_core::Error::WithPath { inner, .. } => *inner,
+            other => other,
+        };
+        LocalError::unreadable(path, format!("it is damaged or cut short: {cause}"))
+    })
+}
+
+fn holder<'a>(
+    shards: &'a [MmapedSafetensors],
+    name: &str,
+) -> candle_core::Result<&'a MmapedSafetensors> {
+    let found = shards.iter().find(|shard| shard.get(name).is_ok());
+    found.ok_or_else(|| candle_core::Error::msg(format!("it has no tensor {name}")))
+}
+
+fn safetensors_name(gguf_name: &str) -> String {
+    let in_layer = gguf_name.strip_prefix("blk.").and_then(|rest| rest.split_once('.'));
+    let part = match in_layer.map_or(gguf_name, |(_, part)| part) {
+        "token_embd" => "model.embed_tokens",
+        "output_norm" => "model.norm",
+        "output" => "lm_head",
+        "attn_norm" => "input_layernorm",
+        "attn_q" => "self_attn.q_proj",
+        "attn_k" => "self_attn.k_proj",
+        "attn_v" => "self_attn.v_proj",
+        "attn_q_norm" => "self_attn.q_norm",
+        "attn_k_norm" => "self_attn.k_norm",
+        "attn_output" => "self_attn.o_proj",
+        "ffn_norm" => "post_attention_layernorm",
+        "ffn_gate" => "mlp.gate_proj",
+        "ffn_up" => "mlp.up_proj",
+        "ffn_down" => "mlp.down_proj",
+        other => other,
+    };
+    match in_layer {
+        Some((layer, _)) => format!("model.layers.{layer}.{part}.weight"),
+        None => format!("{part}.weight"),
+    }
+}
+
+pub(crate) fn gguf_text<'a>(header: &'a Content, key: &str) -> Option<&'a str> {
+    header.metadata.get(key)?.to_string().ok().map(String::as_str)
+}
+
+/// Writers differ in which numeric type they give a key.
+pub(crate) fn gguf_number(header: &Content, key: &str) -> Option<f64> {
+    match header.metadata.get(key)? {
+        Value::F32(value) => Some(f64::from(*value)),
+        Value::F64(value) => Some(*value),
+        Value::I32(value) => Some(f64::from(*value)),
+        Value::I64(value) => Some(*value as f64),
+        other => other.to_u64().ok().map(|value| value as f64),
+    }
+}

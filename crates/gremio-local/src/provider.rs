@@ -1,0 +1,93 @@
+//! The provider: a queue of requests in front of the one thread that owns the model.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{OnceLock, mpsc};
+use std::thread;
+
+use async_trait::async_trait;
+use gremio_llm::{Delta, Provider, ProviderError, Reply, Request, Sink};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use crate::engine::{Engine, Listener};
+use crate::{LocalError, ModelFiles};
+
+pub(crate) struct LocalProvider {
+    files: ModelFiles,
+    /// Dropping this ends the thread, which frees the weights.
+    queue: OnceLock<std::io::Result<mpsc::Sender<Job>>>,
+}
+
+struct Job {
+    request: Request,
+    /// Closes when the caller drops its future.
+    updates: UnboundedSender<Update>,
+}
+
+enum Update {
+    Text(String),
+    Done(Result<Reply, LocalError>),
+}
+
+impl LocalProvider {
+    pub fn new(files: ModelFiles) -> Self {
+        Self { files, queue: OnceLock::new() }
+    }
+
+    fn start(&self) -> std::io::Result<mpsc::Sender<Job>> {
+        let (files, (queue, jobs)) = (self.files.clone(), mpsc::channel());
+        thread::Builder::new().name("local-model".into()).spawn(move || serve(&files, jobs))?;
+        Ok(queue)
+    }
+}
+
+#[async_trait]
+impl Provider for LocalProvider {
+    async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
+        let queue =
+            self.queue.get_or_init(|| self.start()).as_ref().map_err(LocalError::inference)?;
+        let (updates, mut incoming) = unbounded_channel();
+        // A job that cannot be queued is dropped, which closes `incoming`.
+        let _ = queue.send(Job { request: request.clone(), updates });
+        while let Some(update) = incoming.recv().await {
+            match update {
+                Update::Text(text) => sink(Delta::Text(text)),
+                Update::Done(outcome) => return Ok(outcome?),
+            }
+        }
+        Err(LocalError::inference("it stopped without a reply").into())
+    }
+}
+
+impl Listener for Job {
+    fn hear(&self, text: &str) {
+        if !text.is_empty() {
+            let _ = self.updates.send(Update::Text(text.into()));
+        }
+    }
+
+    fn has_left(&self) -> bool {
+        self.updates.is_closed()
+    }
+}
+
+fn serve(files: &ModelFiles, jobs: mpsc::Receiver<Job>) {
+    let mut engine = None;
+    for job in jobs.iter().filter(|job| !job.has_left()) {
+        // A token takes hundreds of small parallel steps. From inside the pool, none of them has
+        // to wake a thread and sleep until it is done.
+        let run = || candle_core::utils::with_threadpool(|| answer(&mut engine, files, &job));
+        match panic::catch_unwind(AssertUnwindSafe(run)) {
+            Ok(outcome) => drop(job.updates.send(Update::Done(outcome))),
+            // The cache may be half written, so the next request loads the model afresh.
+            Err(_) => engine = None,
+        }
+    }
+}
+
+fn answer(engine: &mut Option<Engine>, files: &ModelFiles, job: &Job) -> Result<Reply, LocalError> {
+    let engine = match engine {
+        Some(engine) => engine,
+        None => engine.insert(Engine::load(files)?),
+    };
+    engine.reply(&job.request, job)
+}
