@@ -1,0 +1,1 @@
+//! Snapshots of a working tree for undo, and private git worktrees.

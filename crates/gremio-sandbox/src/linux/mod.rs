@@ -1,0 +1,15 @@
+//! The two Linux backends and the kernel features that they share.
+
+mod bubblewrap;
+mod landlock;
+mod mounts;
+mod network;
+mod private_tmp;
+mod seccomp;
+
+use crate::Backend;
+use crate::sandbox::Probe;
+
+/// The best first.
+pub(crate) const ENGINES: &[(Backend, Probe)] =
+    &[(Backend::Bubblewrap, bubblewrap::probe), (Backend::Landlock, landlock::probe)];

@@ -1,0 +1,101 @@
+//! What a caller asks for.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The mechanism that confines commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+    None,
+}
+
+impl fmt::Display for Backend {
+    /// Writes the name that the `sandbox` setting uses.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "seatbelt",
+            Self::None => "none",
+        })
+    }
+}
+
+/// What all of a sandbox's commands share.
+#[derive(Clone)]
+pub struct Setup {
+    pub home: PathBuf,
+    /// Gremio's environment, read for `PATH` and the places of caches. It never reaches a command.
+    pub variables: BTreeMap<String, String>,
+    /// A private folder that the caller removes. The sandbox uses `tmp` and `build` inside it.
+    pub scratch: PathBuf,
+    /// The one backend to try; `None` picks the best that works.
+    pub only: Option<Backend>,
+}
+
+impl Setup {
+    /// The absolute path in a variable, else `default` under the home folder.
+    pub(crate) fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        self.path_in(variable).unwrap_or_else(|| self.home.join(default))
+    }
+
+    pub(crate) fn path_in(&self, variable: &str) -> Option<PathBuf> {
+        self.variables.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    /// Relative entries of `PATH` are skipped, since they would name files of the project.
+    pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let search = self.variables.get("PATH").map_or("/usr/bin:/bin", String::as_str);
+        std::env::split_paths(search)
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| folder.join(name))
+            .find(|program| program.is_file())
+    }
+}
+
+/// What one command may do. Where paths nest, the deeper one decides; on one path, the stricter.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub project: PathBuf,
+    /// When false, nothing in the project changes, whatever `writable` lists.
+    pub edits: bool,
+    pub network: bool,
+    /// More places to write. One that does not exist is skipped.
+    pub writable: Vec<PathBuf>,
+    /// Paths that stay unchanged even inside writable places. They need not exist.
+    pub read_only: Vec<PathBuf>,
+    /// Files or folders that cannot be read. They need not exist.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// One command.
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub directory: PathBuf,
+    /// The whole environment. A confined command also gets the sandbox's `TMPDIR`.
+    pub variables: BTreeMap<String, String>,
+    pub stdin: Stdio,
+    pub stdout: Stdio,
+    pub stderr: Stdio,
+}
+
+impl Launch {
+    /// Java ignores `TMPDIR`, which matters where `/tmp` itself is not writable.
+    pub(crate) fn point_java_at(&mut self, temp: &Path) {
+        let options = self.variables.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+        *options = format!("-Djava.io.tmpdir=\"{}\" {options}", temp.display()).trim_end().into();
+    }
+
+    pub(crate) fn into_command(self) -> Command {
+        let mut command = Command::new(self.program);
+        command.args(self.arguments).current_dir(self.directory).env_clear().envs(self.variables);
+        command.stdin(self.stdin).stdout(self.stdout).stderr(self.stderr);
+        command
+    }
+}

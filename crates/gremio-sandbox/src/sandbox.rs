@@ -1,0 +1,119 @@
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::layout::Layout;
+#[cfg(target_os = "linux")]
+use crate::linux::ENGINES;
+#[cfg(target_os = "macos")]
+use crate::seatbelt::ENGINES;
+use crate::sweep::Sweep;
+use crate::{Backend, Launch, Policy, Process, SandboxError, Setup};
+
+/// A backend that has been seen to work on this machine.
+pub(crate) trait Engine: Send + Sync {
+    fn start(&self, launch: Launch, layout: Layout) -> Result<Process, SandboxError>;
+
+    fn caveat(&self) -> Option<String>;
+
+    /// Whether writes to `project` can be thrown away; with `None`, to the last one asked about.
+    fn has_overlay(&self, _project: Option<&Path>) -> bool {
+        false
+    }
+
+    fn scratch_path(&self, _inside: &Path) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// Tries a real launch. The error is a clause that says what went wrong.
+pub(crate) type Probe = fn(&Setup) -> Result<Box<dyn Engine>, String>;
+
+struct Choice {
+    backend: Backend,
+    /// The error is the whole message for the user.
+    engine: Result<Box<dyn Engine>, String>,
+}
+
+/// Starts commands. They share a temporary folder and, without network, a private loopback.
+pub struct Sandbox {
+    setup: Setup,
+    choice: OnceLock<Choice>,
+}
+
+impl Sandbox {
+    /// Does no I/O.
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, choice: OnceLock::new() }
+    }
+
+    /// The backend in use. The first call tries each with a real launch.
+    pub fn backend(&self) -> Backend {
+        self.choice().backend
+    }
+
+    /// What the backend cannot enforce, or why there is none, and what to do about it.
+    pub fn caveat(&self) -> Option<String> {
+        match &self.choice().engine {
+            Ok(engine) => engine.caveat(),
+            Err(reason) => Some(reason.clone()),
+        }
+    }
+
+    /// Whether, without `edits`, writes to the project succeed and are then thrown away. Otherwise
+    /// they fail. It can depend on the file system, so it speaks of the project last used so.
+    pub fn discards_writes(&self) -> bool {
+        self.choice().engine.as_ref().is_ok_and(|engine| engine.has_overlay(None))
+    }
+
+    /// Where a file that commands see at `inside` really is, if it exists in their private `/tmp`.
+    /// Links that lead out of that folder are not followed. Never probes.
+    pub fn scratch_path(&self, inside: &Path) -> Option<PathBuf> {
+        self.choice.get()?.engine.as_ref().ok()?.scratch_path(inside)
+    }
+
+    /// Starts a command under `policy`, or unconfined without one. Needs a tokio runtime.
+    pub fn spawn(&self, launch: Launch, policy: Option<&Policy>) -> Result<Process, SandboxError> {
+        std::fs::metadata(&launch.directory).map_err(SandboxError::prepare(&launch.directory))?;
+        let Some(policy) = policy else {
+            return Process::start(launch.into_command(), Box::new(|| Ok(())), Sweep::default());
+        };
+        let engine = self.choice().engine.as_ref();
+        let engine = engine.map_err(|reason| SandboxError::Unavailable(reason.clone()))?;
+        let overlay = !policy.edits && engine.has_overlay(Some(&policy.project));
+        let layout = Layout::new(&self.setup, policy, &launch, overlay)?;
+        engine.start(launch, layout)
+    }
+
+    fn choice(&self) -> &Choice {
+        self.choice.get_or_init(|| choose(&self.setup))
+    }
+}
+
+fn choose(setup: &Setup) -> Choice {
+    let mut failures = Vec::new();
+    for (backend, probe) in ENGINES {
+        if setup.only.is_none_or(|only| only == *backend) {
+            match probe(setup) {
+                Ok(engine) => return Choice { backend: *backend, engine: Ok(engine) },
+                Err(failure) => failures.push(failure),
+            }
+        }
+    }
+    let failures = failures.join("; ");
+    let automatic = "Set `sandbox = \"auto\"`";
+    let reason = match setup.only {
+        Some(Backend::None) => {
+            format!("There is no sandbox, because it is turned off. {automatic} to turn it on.")
+        }
+        Some(only) if failures.is_empty() => {
+            format!("There is no sandbox: this system does not have {only}. {automatic}.")
+        }
+        Some(_) => format!("There is no sandbox: {failures}. {automatic} to try the others."),
+        None if cfg!(target_os = "linux") => format!(
+            "There is no sandbox: {failures}. Install bubblewrap and allow it user namespaces, or \
+             use Linux 6.2 or later with Landlock enabled."
+        ),
+        None => format!("There is no sandbox: {failures}. Run gremio outside any other sandbox."),
+    };
+    Choice { backend: Backend::None, engine: Err(reason) }
+}
