@@ -48,7 +48,9 @@ impl Mounts {
             // Root needs no capability to write kernel settings, some of which name programs.
             mounts.0.insert("/proc/sys".into(), Mount::ReadOnly);
         }
+        // A second view of the temporary folder would lack the rules for places inside it.
         let private = layout.place_of(Path::new(TMP)).is_none()
+            && layout.places.keys().filter(|path| path.starts_with(&layout.temp)).count() == 1
             && Path::new(TMP).symlink_metadata().is_ok_and(|it| it.is_dir());
         if private {
             launch.variables.insert("TMPDIR".into(), TMP.into());

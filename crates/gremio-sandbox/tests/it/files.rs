@@ -1,0 +1,143 @@
+use std::fs;
+use std::path::Path;
+
+use gremio_sandbox::Backend;
+
+use crate::fixture::{BOTH, Fixture};
+
+#[test]
+fn writes_stay_in_the_project_and_the_named_places() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir ../more; echo kept > ../outside; ln -s ../outside link");
+        it.policy.writable = vec![it.root.join("more"), it.root.join("missing")];
+        it.allows("mkdir a b; echo x > a/f; mv a/f b; echo y > ../more/f; echo z > /dev/null");
+        assert_eq!(it.allows("cat ../outside b/f ../more/f"), "kept\nx\ny\n");
+        for script in ["echo x > ../outside", "echo x > link", "touch ~/f", "ln ../outside hard"] {
+            it.refuses(script);
+        }
+    }
+}
+
+#[test]
+fn the_temporary_folder_lasts_between_commands() {
+    for it in BOTH.map(Fixture::new) {
+        it.allows("echo x > $TMPDIR/note");
+        assert_eq!(it.allows("cat $TMPDIR/note"), "x\n");
+        assert!(it.root.join("scratch/tmp/note").exists());
+    }
+}
+
+#[test]
+fn tmp_is_private_and_named_host_entries_show_through() {
+    let it = Fixture::new(Backend::Bubblewrap);
+    let host = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let name = host.path().display().to_string();
+    fs::write(&name, "host").unwrap();
+    it.allows(&format!("echo own > {name}.own; ln -s /etc {name}.link"));
+    assert!(!Path::new(&format!("{name}.own")).exists());
+    let outside = |suffix| it.sandbox.scratch_path(Path::new(&format!("{name}{suffix}")));
+    assert_eq!(fs::read_to_string(outside(".own").unwrap()).unwrap(), "own\n");
+    assert_eq!(outside(".link"), None);
+
+    assert_eq!(it.allows(&format!("cat {name}")), "host");
+    assert_eq!(outside(""), None);
+    it.refuses(&format!("echo x > {name}"));
+    drop(host);
+    it.refuses(&format!("test -e {name}"));
+}
+
+#[test]
+fn hidden_paths_cannot_be_read() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir -p ~/data/vault; cd ~/data; echo s | tee keys.json vault/key open");
+        let data = it.root.join("home/data");
+        it.policy.hidden = ["keys.json", "vault", "missing"].map(|name| data.join(name)).into();
+        it.allows("cat ~/data/open; ln -s ~/data/keys.json link");
+        for script in ["cat ~/data/keys.json", "cat ~/data/vault/key", "cat link"] {
+            it.refuses(script);
+        }
+        let own = format!("/proc/{}", std::process::id());
+        it.refuses(&format!("cat {own}/environ"));
+        it.refuses(&format!("cat {own}/root$HOME/data/keys.json"));
+        it.refuses("cat /proc/$PPID/root$HOME/data/keys.json");
+        it.refuses("grep -q CARGO_MANIFEST_DIR /proc/$PPID/environ");
+    }
+}
+
+#[test]
+fn a_project_inside_a_hidden_folder_works() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir -p ~/data/trees/one; echo s > ~/data/key");
+        it.policy.project = it.root.join("home/data/trees/one");
+        it.policy.hidden = vec![it.root.join("home/data")];
+        it.allows("echo x > f; cat f");
+        it.refuses("cat ~/data/key");
+    }
+}
+
+#[test]
+fn keys_and_settings_hold_when_the_project_is_home() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir -p ~/.local/share/gremio ~/work; echo s > ~/.local/share/gremio/keys");
+        it.policy.project = it.root.join("home");
+        it.policy.hidden = vec![it.path(".local/share/gremio/keys")];
+        it.policy.read_only = vec![it.path(".config/gremio"), it.path(".local/share/gremio")];
+        it.allows("echo x > work/f; cat work/f");
+        it.refuses("cat .local/share/gremio/keys");
+        it.refuses("mv .local/share .local/moved");
+        it.refuses("ln .local/share/gremio/keys work/keys");
+        it.refuses("echo x > .local/share/gremio/trust");
+        it.refuses("mkdir -p .config/gremio; echo x > .config/gremio/gremio.toml");
+    }
+}
+
+#[test]
+fn a_read_only_file_in_the_project_holds() {
+    let mut it = Fixture::new(Backend::Bubblewrap);
+    it.write("sub/gremio.toml", "old");
+    it.policy.read_only = vec![it.path("sub/gremio.toml")];
+    for script in ["echo x > sub/gremio.toml", "rm sub/gremio.toml", "mv sub other"] {
+        it.refuses(script);
+    }
+}
+
+#[test]
+fn a_missing_read_only_path_leaves_no_trace_and_cannot_be_made() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir -p ../outside/tools");
+        it.policy.read_only = vec![it.path("gremio.toml"), it.path(".agents/tools")];
+        assert_eq!(it.allows("ls -A") + &it.host("ls -A"), "");
+        let ran = it.run("echo x > gremio.toml; ln -s ../outside .agents");
+        assert_eq!(ran.blocked.len(), 2);
+        it.host("test ! -e gremio.toml; test ! -e .agents; test -d ../outside/tools");
+    }
+}
+
+#[test]
+fn a_read_only_link_is_put_back() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("echo old > real; ln -s real gremio.toml");
+        it.policy.read_only = vec![it.path("gremio.toml")];
+        it.allows("rm gremio.toml; echo new > gremio.toml");
+        assert_eq!(it.host("cat gremio.toml"), "old\n");
+    }
+}
+
+#[test]
+fn a_link_in_a_writable_place_grants_nothing() {
+    for mut it in BOTH.map(Fixture::new) {
+        it.host("mkdir ../outside");
+        it.policy.project = it.root.join("home");
+        it.allows("ln -s ../outside .npm");
+        it.refuses("touch ../outside/f");
+    }
+}
+
+#[test]
+fn root_has_no_power_over_mounts_or_the_kernel() {
+    for it in BOTH.map(Fixture::new) {
+        let mask = it.allows("awk '/CapPrm/ { printf $2 }' /proc/self/status");
+        assert_eq!(u64::from_str_radix(&mask, 16).unwrap() & !0b1011, 0);
+        it.refuses(": >> /proc/sys/kernel/hostname");
+    }
+}
