@@ -1,7 +1,31 @@
 //! Model providers behind one interface.
+//!
+//! An [`Endpoint`] gives a [`Provider`]. Each request it makes passes through `repair`, one wire
+//! format's `encode`, `transport`, and that format's decoder; `remote` repeats that on failure.
 
+mod concession;
+mod draft;
+mod endpoint;
+mod failure;
+mod http;
 mod message;
+mod models;
 mod provider;
+mod remote;
+mod repair;
+mod schema;
+mod secret;
+mod service;
+mod stream;
+mod tls;
+mod transport;
+mod wire;
 
+pub use endpoint::Endpoint;
+pub use http::http_client;
 pub use message::{Content, Message, Part, Reply, Stop, ToolCall, ToolResult, Usage};
+pub use models::{ModelInfo, Price};
 pub use provider::{AnswerFormat, Delta, Provider, ProviderError, Request, Sink, ToolSpec};
+pub use remote::Patience;
+pub use secret::Secret;
+pub use service::{SERVICES, Service};

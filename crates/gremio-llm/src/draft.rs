@@ -1,0 +1,143 @@
+//! A reply while it is being streamed.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::failure::Failure;
+use crate::repair::fresh_id;
+use crate::{Delta, Part, Reply, Sink, Stop, ToolCall, Usage};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_PARTS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Text,
+    Reasoning,
+    Call,
+}
+
+/// A part of a [`Draft`].
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Slot(usize);
+
+struct Piece {
+    kind: Kind,
+    /// Text, reasoning, or a call's arguments.
+    body: String,
+    id: String,
+    name: String,
+    replay: Option<Value>,
+}
+
+/// Everything that a decoder keeps goes through here, so that one place bounds it.
+pub(crate) struct Draft<'a> {
+    pub stop: Stop,
+    pub usage: Usage,
+    pieces: Vec<Piece>,
+    bytes: usize,
+    sink: Sink<'a>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(sink: Sink<'a>) -> Self {
+        Self { stop: Stop::Done, usage: Usage::default(), pieces: Vec::new(), bytes: 0, sink }
+    }
+
+    pub fn open(&mut self, kind: Kind) -> Slot {
+        let (body, id, name) = Default::default();
+        self.pieces.push(Piece { kind, body, id, name, replay: None });
+        Slot(self.pieces.len() - 1)
+    }
+
+    /// The last part, if it is of this kind and no replay data has sealed it; else a new one.
+    pub fn extend(&mut self, kind: Kind) -> Slot {
+        match self.pieces.last() {
+            Some(last) if last.kind == kind && last.replay.is_none() => Slot(self.pieces.len() - 1),
+            _ => self.open(kind),
+        }
+    }
+
+    pub fn append(&mut self, slot: Slot, fragment: &str) {
+        let piece = &mut self.pieces[slot.0];
+        piece.body.push_str(fragment);
+        self.bytes += fragment.len();
+        match piece.kind {
+            Kind::Text if !fragment.is_empty() => (self.sink)(Delta::Text(fragment.into())),
+            Kind::Reasoning if !fragment.is_empty() => {
+                (self.sink)(Delta::Reasoning(fragment.into()))
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes `whole` the body of the part, showing only what had not been streamed.
+    pub fn settle(&mut self, slot: Slot, whole: &str) {
+        match whole.strip_prefix(self.body(slot)) {
+            Some(rest) => self.append(slot, rest),
+            None => {
+                self.pieces[slot.0].body = whole.into();
+                self.bytes += whole.len();
+            }
+        }
+    }
+
+    /// Sets whichever of a call's id and name is given and not yet known.
+    pub fn identify(&mut self, slot: Slot, id: &str, name: &str) {
+        let piece = &mut self.pieces[slot.0];
+        for (field, value) in [(&mut piece.id, id), (&mut piece.name, name)] {
+            if field.is_empty() {
+                field.push_str(value);
+                self.bytes += value.len();
+            }
+        }
+    }
+
+    /// The part's replay data, into which the caller is about to put `addition`.
+    pub fn replay(&mut self, slot: Slot, addition: &Value) -> &mut Value {
+        self.bytes += addition.to_string().len();
+        self.pieces[slot.0].replay.get_or_insert_default()
+    }
+
+    pub fn set_replay(&mut self, slot: Slot, replay: Value) {
+        let place = self.replay(slot, &replay);
+        *place = replay;
+    }
+
+    pub fn body(&self, slot: Slot) -> &str {
+        &self.pieces[slot.0].body
+    }
+
+    pub fn id(&self, slot: Slot) -> &str {
+        &self.pieces[slot.0].id
+    }
+
+    pub fn check_size(&self) -> Result<(), Failure> {
+        if self.bytes > MAX_BYTES || self.pieces.len() > MAX_PARTS {
+            return Err(Failure::Oversized("16 MiB or 4096 parts for one reply"));
+        }
+        Ok(())
+    }
+
+    /// Leaves out empty parts, gives each call an id of its own, and reads no arguments as `{}`.
+    pub fn finish(self) -> Reply {
+        let mut ids = HashSet::new();
+        let parts = self.pieces.into_iter().filter_map(|piece| {
+            let Piece { kind, body, id, name, replay } = piece;
+            match kind {
+                Kind::Text | Kind::Reasoning if body.is_empty() && replay.is_none() => None,
+                Kind::Call if body.is_empty() && name.is_empty() => None,
+                Kind::Text => Some(Part::Text { text: body, replay }),
+                Kind::Reasoning => Some(Part::Reasoning { text: body, replay }),
+                Kind::Call => {
+                    let id = if id.is_empty() || ids.contains(&id) { fresh_id(&ids) } else { id };
+                    ids.insert(id.clone());
+                    let arguments = if body.trim().is_empty() { "{}".into() } else { body };
+                    Some(Part::ToolCall(ToolCall { id, name, arguments, replay }))
+                }
+            }
+        });
+        Reply { model: String::new(), parts: parts.collect(), stop: self.stop, usage: self.usage }
+    }
+}

@@ -1,0 +1,59 @@
+//! The one way to build an HTTP client.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::{ClientBuilder, Url, redirect};
+
+use crate::{ProviderError, tls};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A client for requests to `url`. It reads no file and follows no redirect.
+///
+/// It uses the proxy named in the environment, unless `url` is on this machine. That choice is
+/// made once, so build another client to follow a redirect to another host.
+pub fn http_client(url: &str) -> Result<ClientBuilder, ProviderError> {
+    let url = parse_url(url).map_err(|why| ProviderError::Rejected(format!("the URL {why}")))?;
+    let tls = tls::config()
+        .map_err(|error| ProviderError::Rejected(format!("cannot set up TLS: {error}")))?;
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("gremio/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls)
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .tcp_nodelay(true);
+    Ok(if is_loopback(&url) { builder.no_proxy() } else { builder })
+}
+
+/// The error completes "the URL …". It does not quote `text`, which may hold a password.
+pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
+    let text = text.trim();
+    match text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase()).as_deref() {
+        Some("http" | "https") => Url::parse(text).map_err(|error| format!("is invalid: {error}")),
+        _ => Err("must start with http:// or https://".into()),
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        // Local servers often announce themselves as 0.0.0.0, which reaches this machine.
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+/// The variable that names a proxy for `url`, if one is set. `NO_PROXY` may still exempt it.
+pub(crate) fn proxy_variable(url: &Url) -> Option<&'static str> {
+    let by_scheme = match url.scheme() {
+        "https" => ["HTTPS_PROXY", "https_proxy"],
+        _ => ["HTTP_PROXY", "http_proxy"],
+    };
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    by_scheme
+        .into_iter()
+        .chain(["ALL_PROXY", "all_proxy"])
+        .find(is_set)
+        .filter(|_| !is_loopback(url))
+}

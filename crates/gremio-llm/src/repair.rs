@@ -1,0 +1,245 @@
+//! Turns any history into one that every wire format accepts.
+//!
+//! Each message is repaired from what came before it and never from what came after its own
+//! turn, so a longer history gives a request that starts as the shorter one did.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use crate::concession::Concessions;
+use crate::wire::Wire;
+use crate::{Content, Message, Part, Reply, ToolCall, ToolResult};
+
+/// The tightest limit of any wire: Chat Completions at OpenAI.
+const MAX_ID_BYTES: usize = 40;
+const MAX_NAME_BYTES: usize = 64;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+const GO_ON: &str = "Continue.";
+const NO_RESULT: &str = "This call was interrupted before it gave a result.";
+const NO_OUTPUT: &str = "(no output)";
+const NO_IMAGE: &str = "[an image that this model cannot take]";
+
+/// A history starts with `User`, ends with `User` or `Results`, and has no empty turn. `Results`
+/// comes straight after each `Assistant` that has calls, and answers them in order. No turn
+/// follows one of its own kind.
+pub(crate) enum Turn<'a> {
+    User(Vec<Block<'a>>),
+    Assistant(Vec<Said<'a>>),
+    Results(Vec<Outcome<'a>>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Block<'a> {
+    /// Never blank.
+    Text(&'a str),
+    Image {
+        media_type: &'a str,
+        data: &'a str,
+    },
+}
+
+pub(crate) enum Said<'a> {
+    /// Blank only if it carries replay data.
+    Text {
+        text: &'a str,
+        replay: Option<&'a Value>,
+    },
+    Reasoning {
+        text: &'a str,
+        replay: &'a Value,
+    },
+    Call(Call<'a>),
+}
+
+pub(crate) struct Call<'a> {
+    /// Unique in the whole history.
+    pub id: String,
+    pub name: Cow<'a, str>,
+    pub arguments: Map<String, Value>,
+    /// `arguments` as JSON: the model's own bytes where they are valid.
+    pub arguments_text: Cow<'a, str>,
+    pub replay: Option<&'a Value>,
+}
+
+pub(crate) struct Outcome<'a> {
+    pub id: String,
+    pub name: Cow<'a, str>,
+    /// Never empty.
+    pub content: Vec<Block<'a>>,
+    pub is_error: bool,
+}
+
+/// `model` is the `service/model` that will read the history.
+pub(crate) fn repair<'a>(
+    messages: &'a [Message],
+    model: &str,
+    wire: Wire,
+    concessions: &Concessions,
+) -> Vec<Turn<'a>> {
+    let mut pass = Pass { turns: Vec::new(), ids: HashSet::new(), model, wire, concessions };
+    for (position, message) in messages.iter().enumerate() {
+        match message {
+            Message::User(content) => pass.user(content),
+            Message::Assistant(reply) => pass.assistant(reply, &messages[position + 1..]),
+            // Results are collected by the reply that asked for them. An orphan is left out:
+            // as user text, it would be data speaking with a person's authority.
+            Message::Tool(_) => {}
+        }
+    }
+    pass.ensure_prompt();
+    pass.turns
+}
+
+/// Nine letters and digits, which is the only form that Mistral takes.
+pub(crate) fn fresh_id(taken: &HashSet<String>) -> String {
+    let mut candidates = (taken.len() + 1..).map(|number| format!("call{number:05}"));
+    candidates.find(|id| !taken.contains(id)).unwrap_or_default()
+}
+
+struct Pass<'a, 'b> {
+    turns: Vec<Turn<'a>>,
+    ids: HashSet<String>,
+    model: &'b str,
+    wire: Wire,
+    concessions: &'b Concessions,
+}
+
+impl<'a> Pass<'a, '_> {
+    fn user(&mut self, content: &'a [Content]) {
+        let blocks = self.blocks(content);
+        match self.turns.last_mut() {
+            Some(Turn::User(earlier)) => earlier.extend(blocks),
+            _ if blocks.is_empty() => {}
+            _ => self.turns.push(Turn::User(blocks)),
+        }
+    }
+
+    /// Strict chat templates need roles to alternate, and recent Claude models refuse a history
+    /// that ends with their own words.
+    fn ensure_prompt(&mut self) {
+        if matches!(self.turns.last(), None | Some(Turn::Assistant(_))) {
+            self.turns.push(Turn::User(vec![Block::Text(GO_ON)]));
+        }
+    }
+
+    fn assistant(&mut self, reply: &'a Reply, later: &'a [Message]) {
+        self.ensure_prompt();
+        let own = reply.model == self.model;
+        let replays = own && self.concessions.allows_replay(reply);
+        let kept = |replay: &'a Option<Value>| replay.as_ref().filter(|_| replays);
+        let mut results = results_before_next_reply(later);
+        let (mut said, mut outcomes) = (Vec::new(), Vec::new());
+        for part in &reply.parts {
+            match part {
+                Part::Text { text, replay } if !is_blank(text) || kept(replay).is_some() => {
+                    said.push(Said::Text { text, replay: kept(replay) });
+                }
+                Part::Text { .. } => {}
+                Part::Reasoning { text, replay } => {
+                    said.extend(kept(replay).map(|replay| Said::Reasoning { text, replay }));
+                }
+                Part::ToolCall(written) => {
+                    let call = self.call(written, own, kept(&written.replay));
+                    let answer = results.iter().position(|result| result.call_id == written.id);
+                    outcomes.push(self.outcome(&call, answer.map(|at| results.remove(at))));
+                    said.push(Said::Call(call));
+                }
+            }
+        }
+        // Anthropic and OpenAI refuse reasoning that led to nothing.
+        while let Some(Said::Reasoning { .. }) = said.last() {
+            said.pop();
+        }
+        if !outcomes.is_empty() {
+            self.turns.extend([Turn::Assistant(said), Turn::Results(outcomes)]);
+        } else if said.iter().any(|it| matches!(it, Said::Text { text, .. } if !is_blank(text))) {
+            self.turns.push(Turn::Assistant(said));
+        }
+    }
+
+    fn call(&mut self, call: &'a ToolCall, own: bool, replay: Option<&'a Value>) -> Call<'a> {
+        // Kimi writes ids such as `functions.read:0`, and misbehaves unless it gets them back.
+        let well_formed = call.id.chars().all(is_portable) || own && self.wire == Wire::Chat;
+        let usable = well_formed && (1..=MAX_ID_BYTES).contains(&call.id.len());
+        let id = match usable && !self.ids.contains(&call.id) {
+            true => call.id.clone(),
+            false => fresh_id(&self.ids),
+        };
+        self.ids.insert(id.clone());
+        let (arguments, arguments_text) = arguments(&call.arguments);
+        Call { id, name: portable_name(&call.name), arguments, arguments_text, replay }
+    }
+
+    fn outcome(&self, call: &Call<'a>, result: Option<&'a ToolResult>) -> Outcome<'a> {
+        let mut content = result.map(|result| self.blocks(&result.content)).unwrap_or_default();
+        if content.is_empty() {
+            content.push(Block::Text(if result.is_some() { NO_OUTPUT } else { NO_RESULT }));
+        }
+        let is_error = result.is_none_or(|result| result.is_error);
+        Outcome { id: call.id.clone(), name: call.name.clone(), content, is_error }
+    }
+
+    fn blocks(&self, content: &'a [Content]) -> Vec<Block<'a>> {
+        let blocks = content.iter().filter_map(|content| match content {
+            Content::Text { text } => (!is_blank(text)).then_some(Block::Text(text)),
+            Content::Image { media_type, data } => {
+                let readable = IMAGE_TYPES.contains(&media_type.as_str())
+                    && !data.is_empty()
+                    && self.concessions.allows_image(data);
+                Some(if readable {
+                    Block::Image { media_type, data }
+                } else {
+                    Block::Text(NO_IMAGE)
+                })
+            }
+        });
+        blocks.collect()
+    }
+}
+
+fn results_before_next_reply(later: &[Message]) -> Vec<&ToolResult> {
+    let turn = later.iter().take_while(|message| !matches!(message, Message::Assistant(_)));
+    let results = turn.filter_map(|message| match message {
+        Message::Tool(result) => Some(result),
+        Message::User(_) | Message::Assistant(_) => None,
+    });
+    results.collect()
+}
+
+/// Servers parse the arguments of earlier calls, and refuse a history in which they are not an
+/// object. Wrapping them lets the model see the mistake that its result complains of.
+fn arguments(written: &str) -> (Map<String, Value>, Cow<'_, str>) {
+    match serde_json::from_str(written) {
+        Ok(object) => (object, written.into()),
+        Err(_) if is_blank(written) => (Map::new(), "{}".into()),
+        Err(_) => {
+            let object = Map::from_iter([("invalid_json".into(), json!(written))]);
+            let text = json!(object).to_string();
+            (object, text.into())
+        }
+    }
+}
+
+/// A model may call a tool by any name at all, but servers check the names in a history.
+fn portable_name(name: &str) -> Cow<'_, str> {
+    match name {
+        "" => "unnamed".into(),
+        _ if name.len() <= MAX_NAME_BYTES && name.chars().all(is_portable) => name.into(),
+        _ => name
+            .chars()
+            .map(|c| if is_portable(c) { c } else { '_' })
+            .take(MAX_NAME_BYTES)
+            .collect(),
+    }
+}
+
+fn is_portable(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.trim_start().is_empty()
+}

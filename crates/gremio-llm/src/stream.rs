@@ -1,0 +1,145 @@
+//! From the bytes of a successful response to a reply. No I/O happens here.
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+
+use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
+
+use crate::draft::Draft;
+use crate::failure::{Failure, Report};
+use crate::wire::{Decoder, Progress};
+use crate::{Reply, Sink};
+
+const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).expect("not zero");
+const MAX_STREAM_BYTES: usize = 256 << 20;
+const TAIL_BYTES: usize = 16 << 10;
+
+pub(crate) struct Reader<'a> {
+    framing: SseDecoder,
+    decoder: Box<dyn Decoder>,
+    draft: Draft<'a>,
+    progress: Progress,
+    has_events: bool,
+    /// The whole body until an event is seen, and its end after that.
+    tail: Vec<u8>,
+    bytes: usize,
+    bytes_since_event: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(decoder: Box<dyn Decoder>, sink: Sink<'a>) -> Self {
+        Self {
+            framing: SseDecoder::with_limit(MAX_EVENT_BYTES),
+            decoder,
+            draft: Draft::new(sink),
+            progress: Progress::Partial,
+            has_events: false,
+            tail: Vec::new(),
+            bytes: 0,
+            bytes_since_event: 0,
+        }
+    }
+
+    /// Breaks at the terminal event.
+    pub fn feed(&mut self, mut chunk: &[u8]) -> Result<ControlFlow<()>, Failure> {
+        let oversized_event = || Failure::Oversized("8 MiB for one event");
+        self.bytes += chunk.len();
+        self.bytes_since_event += chunk.len();
+        if self.bytes > MAX_STREAM_BYTES {
+            return Err(Failure::Oversized("256 MiB for one stream"));
+        }
+        if self.has_events && self.tail.len() > 2 * TAIL_BYTES {
+            self.tail.drain(..self.tail.len() - TAIL_BYTES);
+        }
+        self.tail.extend_from_slice(chunk);
+        while let Some(event) = self.framing.next(&mut chunk) {
+            let SseEvent::Message(event) = event.map_err(|_| oversized_event())? else { continue };
+            (self.has_events, self.bytes_since_event) = (true, chunk.len());
+            self.event(event.data.trim())?;
+            if self.progress == Progress::Ended {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        if self.bytes_since_event > MAX_EVENT_BYTES.get() {
+            return Err(oversized_event());
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// To be called after the terminal event, or when the HTTP body has ended cleanly.
+    pub fn finish(mut self) -> Result<Reply, Failure> {
+        if self.progress != Progress::Ended {
+            // Some servers leave out the blank line after their last event.
+            let _ = self.feed(b"\n\n")?;
+        }
+        if !self.has_events {
+            self.document()?;
+        }
+        match self.progress {
+            Progress::Partial => Err(self.unframed_error().map_or_else(Failure::cut, Into::into)),
+            Progress::Whole | Progress::Ended => Ok(self.draft.finish()),
+        }
+    }
+
+    fn event(&mut self, data: &str) -> Result<(), Failure> {
+        match data {
+            "" => {}
+            "[DONE]" => {
+                if self.progress == Progress::Partial
+                    && let Some(report) = self.unframed_error()
+                {
+                    return Err(report.into());
+                }
+                if self.progress == Progress::Partial && !self.decoder.accepts_done(&self.draft) {
+                    return Err(Failure::cut());
+                }
+                self.progress = Progress::Ended;
+            }
+            _ => {
+                let event = serde_json::from_str(data).map_err(|error| match error.is_eof() {
+                    true => Failure::cut(),
+                    false => Failure::Broken(format!("an event is not valid JSON: {data}")),
+                })?;
+                self.decode(&event)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn decode(&mut self, event: &Value) -> Result<(), Failure> {
+        if let Some(report) = Report::inside(event) {
+            return Err(report.into());
+        }
+        self.progress = self.decoder.event(event, &mut self.draft)?;
+        self.draft.check_size()
+    }
+
+    /// A body with no event in it: an error, a reply from a server that does not stream, the
+    /// start of a stream that was cut, or a web page. Content types are too often wrong to tell.
+    fn document(&mut self) -> Result<(), Failure> {
+        let body = String::from_utf8_lossy(&self.tail).trim().to_owned();
+        let begins_stream = ["data:", "event:", "error:", "id:", "retry:", ":"]
+            .iter()
+            .any(|field| body.starts_with(field) || field.starts_with(&body));
+        match serde_json::from_str::<Value>(&body) {
+            Ok(json) => {
+                self.decode(&json)?;
+                let is_reply = self.progress != Progress::Partial;
+                if is_reply { Ok(()) } else { Err(Failure::Foreign(json.to_string())) }
+            }
+            Err(error) if begins_stream || error.is_eof() => Ok(()),
+            Err(_) => Err(Failure::Foreign(body)),
+        }
+    }
+
+    /// Gemini breaks off with bare JSON and older llama-servers with an `error:` field, both of
+    /// which the rules of SSE would have us ignore.
+    fn unframed_error(&self) -> Option<Report> {
+        let tail = String::from_utf8_lossy(&self.tail).replace('\r', "");
+        tail.rsplit("\n\n").map(str::trim).find_map(|block| match block.strip_prefix("error:") {
+            Some(error) => Some(Report::from_error(&serde_json::from_str(error).ok()?)),
+            None => Report::inside(&serde_json::from_str(block).ok()?),
+        })
+    }
+}

@@ -1,0 +1,105 @@
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::Stop;
+use crate::draft::{Draft, Kind, Slot};
+use crate::failure::Failure;
+use crate::wire::{Decoder, Progress, count, list, text};
+
+#[derive(Default)]
+pub(crate) struct Events {
+    blocks: HashMap<u64, Slot>,
+    /// Anthropic's `input_tokens`, which leaves out what the cache read or wrote.
+    uncached: u64,
+}
+
+impl Decoder for Events {
+    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+        let index = count(&event["index"]);
+        match text(&event["type"]) {
+            "message_start" => self.usage(&event["message"]["usage"], draft),
+            "content_block_start" => {
+                self.blocks.extend(open(&event["content_block"], draft).map(|slot| (index, slot)));
+            }
+            "content_block_delta" => {
+                if let Some(&slot) = self.blocks.get(&index) {
+                    delta(&event["delta"], slot, draft);
+                }
+            }
+            "message_delta" => {
+                stop(&event["delta"], draft);
+                self.usage(&event["usage"], draft);
+            }
+            "message_stop" => return Ok(Progress::Ended),
+            // A gateway that does not stream.
+            "message" => {
+                for block in list(&event["content"]) {
+                    open(block, draft);
+                }
+                stop(event, draft);
+                self.usage(&event["usage"], draft);
+                return Ok(Progress::Ended);
+            }
+            _ => {}
+        }
+        Ok(Progress::Partial)
+    }
+}
+
+impl Events {
+    /// Counts are running totals, and a later event may leave some out.
+    fn usage(&mut self, reported: &Value, draft: &mut Draft) {
+        let usage = &mut draft.usage;
+        for (total, key) in [
+            (&mut self.uncached, "input_tokens"),
+            (&mut usage.output, "output_tokens"),
+            (&mut usage.cached, "cache_read_input_tokens"),
+            (&mut usage.cache_written, "cache_creation_input_tokens"),
+        ] {
+            if count(&reported[key]) > 0 {
+                *total = count(&reported[key]);
+            }
+        }
+        usage.input = self.uncached + usage.cached + usage.cache_written;
+    }
+}
+
+fn open(block: &Value, draft: &mut Draft) -> Option<Slot> {
+    let kind = text(&block["type"]);
+    let slot = draft.open(match kind {
+        "text" => Kind::Text,
+        "thinking" | "redacted_thinking" => Kind::Reasoning,
+        "tool_use" => Kind::Call,
+        _ => return None,
+    });
+    match kind {
+        "redacted_thinking" => draft.set_replay(slot, json!({"redacted": block["data"]})),
+        "tool_use" => {
+            draft.identify(slot, text(&block["id"]), text(&block["name"]));
+            // In a stream this is `{}`, and the real input follows in deltas.
+            if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
+                draft.append(slot, &block["input"].to_string());
+            }
+        }
+        _ => delta(block, slot, draft),
+    }
+    Some(slot)
+}
+
+fn delta(delta: &Value, slot: Slot, draft: &mut Draft) {
+    for key in ["text", "thinking", "partial_json"] {
+        draft.append(slot, text(&delta[key]));
+    }
+    if !text(&delta["signature"]).is_empty() {
+        draft.set_replay(slot, json!({"signature": delta["signature"]}));
+    }
+}
+
+fn stop(message: &Value, draft: &mut Draft) {
+    match text(&message["stop_reason"]) {
+        "max_tokens" | "model_context_window_exceeded" => draft.stop = Stop::Length,
+        "refusal" => draft.stop = Stop::Refusal,
+        _ => {}
+    }
+}

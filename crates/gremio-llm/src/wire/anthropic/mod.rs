@@ -1,0 +1,7 @@
+//! Anthropic Messages.
+
+mod decode;
+mod encode;
+
+pub(super) use decode::Events;
+pub(super) use encode::encode;

@@ -1,0 +1,74 @@
+use serde_json::{Value, json};
+
+use crate::draft::{Draft, Kind};
+use crate::failure::Failure;
+use crate::wire::{Decoder, Progress, count, list, text};
+use crate::{Stop, Usage};
+
+/// This wire has no closing event: a reply is whole once it has a finish reason.
+#[derive(Default)]
+pub(crate) struct Events {
+    finished: bool,
+}
+
+impl Decoder for Events {
+    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+        // A gateway that drops `alt=sse` gets the chunks as one JSON array.
+        for chunk in event.as_array().map_or(std::slice::from_ref(event), Vec::as_slice) {
+            self.chunk(chunk, draft)?;
+        }
+        Ok(if self.finished { Progress::Whole } else { Progress::Partial })
+    }
+}
+
+impl Events {
+    fn chunk(&mut self, chunk: &Value, draft: &mut Draft) -> Result<(), Failure> {
+        let candidate = &chunk["candidates"][0];
+        list(&candidate["content"]["parts"]).iter().for_each(|it| part(it, draft));
+        let usage = &chunk["usageMetadata"];
+        if count(&usage["promptTokenCount"]) > 0 {
+            draft.usage = Usage {
+                input: count(&usage["promptTokenCount"]),
+                output: count(&usage["candidatesTokenCount"]) + count(&usage["thoughtsTokenCount"]),
+                cached: count(&usage["cachedContentTokenCount"]),
+                ..Usage::default()
+            };
+        }
+        draft.stop = match text(&candidate["finishReason"]) {
+            _ if chunk["promptFeedback"]["blockReason"].is_string() => Stop::Refusal,
+            "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
+            "STOP" => Stop::Done,
+            "MAX_TOKENS" | "CONTINUATION" => Stop::Length,
+            // The model fumbled, and sampling again usually helps.
+            reason @ ("MALFORMED_FUNCTION_CALL"
+            | "MALFORMED_RESPONSE"
+            | "UNEXPECTED_TOOL_CALL"
+            | "TOO_MANY_TOOL_CALLS"
+            | "MISSING_THOUGHT_SIGNATURE"
+            | "OTHER") => return Err(Failure::Broken(format!("the model stopped with {reason}"))),
+            _ => Stop::Refusal,
+        };
+        self.finished = true;
+        Ok(())
+    }
+}
+
+fn part(part: &Value, draft: &mut Draft) {
+    let call = &part["functionCall"];
+    let slot = if call.is_object() {
+        let slot = draft.open(Kind::Call);
+        draft.identify(slot, text(&call["id"]), text(&call["name"]));
+        if !call["args"].is_null() {
+            draft.append(slot, &call["args"].to_string());
+        }
+        slot
+    } else {
+        let slot = draft.extend(if part["thought"] == true { Kind::Reasoning } else { Kind::Text });
+        draft.append(slot, text(&part["text"]));
+        slot
+    };
+    // A text's signature comes on its last chunk, which may be empty.
+    if let Some(signature) = part["thoughtSignature"].as_str() {
+        draft.set_replay(slot, json!({"signature": signature}));
+    }
+}
