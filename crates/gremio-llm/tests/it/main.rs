@@ -1,0 +1,13 @@
+//! Every test talks to a scripted server on loopback through the public interface.
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod chat_quirks;
+mod concessions;
+mod endpoints;
+mod failures;
+mod history;
+mod models;
+mod requests;
+mod retries;
+mod rig;
+mod streams;
