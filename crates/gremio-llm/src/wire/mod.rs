@@ -96,6 +96,7 @@ impl Wire {
     pub fn headers(self, key: Option<&str>) -> Result<HeaderMap, ProviderError> {
         let mut headers = HeaderMap::new();
         if self == Self::Anthropic {
+            // Version 2026-10-21 removes `temperature`, which agent files set.
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
         let (name, scheme) = match self {

@@ -1,0 +1,15 @@
+"""The fixtures that these tests share with the Rust tests of `gremio-llm`."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2] / "crates/gremio-llm/tests/fixtures"
+
+
+def each(pattern):
+    """Runs a test on every fixture that matches, as `path`."""
+    paths = sorted(ROOT.glob(pattern))
+    assert paths, f"no fixture matches {pattern}"
+    ids = [f"{path.parent.name}/{path.name}" for path in paths]
+    return pytest.mark.parametrize("path", paths, ids=ids)
