@@ -1,0 +1,172 @@
+//! The project as it was before a turn's first change.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::Git;
+use crate::index::Index;
+use crate::state::{self, Kind, Stat, as_name, as_path};
+use crate::storage::{PackWriter, Span};
+use crate::walk::{Verdict, Walk};
+use crate::{CheckoutError, MAX_FILE_BYTES, MAX_SNAPSHOT_BYTES, MAX_UNTRACKED};
+
+/// How many of the most recently written clean files are compared with their blob's size.
+const CONVERSION_SAMPLE: usize = 1000;
+/// Larger converted files are mostly Git LFS's, which can give them back.
+const MAX_CONVERTED_BYTES: u64 = 4 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    /// By the clock that stamps files, in nanoseconds.
+    pub taken: i64,
+    pub areas: Vec<Area>,
+}
+
+/// The project, or a repository nested in it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Area {
+    pub root: Vec<u8>,
+    pub git_folder: Option<Vec<u8>>,
+    pub entries: Vec<Entry>,
+    /// Names that existed and that the snapshot does not cover.
+    pub skipped: Vec<Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    #[serde(with = "serde_bytes")]
+    pub name: Vec<u8>,
+    pub stat: Stat,
+    pub source: Source,
+}
+
+/// Where an entry's content can be had.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Source {
+    Blob(#[serde(with = "serde_bytes")] Vec<u8>),
+    Copy(Span),
+    Nowhere,
+}
+
+pub(crate) struct Camera<'a> {
+    pub git: &'a Git,
+    pub excluded: &'a [PathBuf],
+    /// The turn's folder.
+    pub scratch: &'a Path,
+    pub copies: PackWriter,
+    /// Sentences about what the snapshot leaves out.
+    pub gaps: Vec<String>,
+}
+
+impl Camera<'_> {
+    pub fn take(&mut self, project: &Path) -> Result<Vec<Area>, CheckoutError> {
+        let mut roots = vec![project.to_owned()];
+        let mut areas = Vec::new();
+        while let Some(root) = roots.pop() {
+            areas.push(self.take_area(&root, &mut roots)?);
+        }
+        let entries = areas.iter().flat_map(|area| &area.entries);
+        let mut unsaved = entries.filter(|entry| matches!(entry.source, Source::Nowhere));
+        if let Some(first) = unsaved.next() {
+            let others = match unsaved.count() {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            self.gaps.push(format!(
+                "Undo does not cover {}{others}: it copies readable files of up to {} MiB, and {} \
+                 MiB in all. Commit or ignore such files.",
+                as_path(&first.name).display(),
+                MAX_FILE_BYTES >> 20,
+                MAX_SNAPSHOT_BYTES >> 20,
+            ));
+        }
+        Ok(areas)
+    }
+
+    fn take_area(&mut self, root: &Path, roots: &mut Vec<PathBuf>) -> Result<Area, CheckoutError> {
+        let index = Index::read(self.git, root, self.scratch);
+        let git_folder = index.as_ref().map(|index| as_name(&index.git_folder));
+        let walk = Walk { root, git: index.as_ref().map(|_| self.git), excluded: self.excluded };
+        let index = index.unwrap_or_default();
+        let listing = walk.run(|name, stat| {
+            let tracked = match stat.kind {
+                Kind::Folder(_) => index.folders.contains(name),
+                _ => index.files.contains_key(name),
+            };
+            if tracked { Verdict::Take } else { Verdict::Unknown }
+        })?;
+        roots.extend(listing.nested.iter().map(|name| root.join(as_path(name))));
+        if listing.overflowed {
+            self.gaps.push(format!(
+                "Undo covers only {MAX_UNTRACKED} of the files that git does not track in {}. \
+                 Commit or ignore some, or start in a smaller folder.",
+                root.display()
+            ));
+        }
+
+        let mut entries = Vec::with_capacity(listing.entries.len());
+        for (name, stat) in listing.entries {
+            let tracked = index.files.get(&name).filter(|tracked| {
+                let hashes_alike = || {
+                    let content = state::read(&root.join(as_path(&name)), &stat);
+                    content.is_ok_and(|content| state::is_blob(&content, tracked.id()))
+                };
+                !stat.kind.is_folder()
+                    && (index.is_fresh(tracked, &stat)
+                        || (tracked.may_match(&stat) && hashes_alike()))
+            });
+            let source = tracked.map_or(Source::Nowhere, |it| Source::Blob(it.id().to_vec()));
+            entries.push(Entry { name, stat, source });
+        }
+        let mut pending: Vec<_> =
+            entries.iter_mut().filter(|entry| matches!(entry.source, Source::Nowhere)).collect();
+        pending.sort_by_key(|entry| entry.stat.size);
+        for entry in pending {
+            self.copy(root, entry)?;
+        }
+        self.copy_converted(root, &mut entries)?;
+        Ok(Area { root: as_name(root), git_folder, entries, skipped: listing.skipped })
+    }
+
+    /// Git calls a file clean even if adding it lost something, such as mixed line endings or a
+    /// notebook's output. Such a file was not written by a checkout, so it is among the newest.
+    fn copy_converted(&mut self, root: &Path, entries: &mut [Entry]) -> Result<(), CheckoutError> {
+        let small = entries.iter_mut().filter(|entry| entry.stat.size <= MAX_CONVERTED_BYTES);
+        let mut sample: Vec<_> = small.filter(|entry| entry.blob().is_some()).collect();
+        if sample.len() > CONVERSION_SAMPLE {
+            sample.select_nth_unstable_by_key(CONVERSION_SAMPLE, |it| Reverse(it.stat.changed));
+            sample.truncate(CONVERSION_SAMPLE);
+        }
+        if sample.is_empty() {
+            return Ok(());
+        }
+        let ids: Vec<_> = sample.iter().filter_map(|entry| entry.blob()).collect();
+        for (size, entry) in self.git.sizes(root, &ids)?.into_iter().zip(sample) {
+            if size != Some(entry.stat.size) {
+                self.copy(root, entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, root: &Path, entry: &mut Entry) -> Result<(), CheckoutError> {
+        let fits = self.copies.length + entry.stat.size <= MAX_SNAPSHOT_BYTES;
+        if (fits || entry.stat.kind.is_folder())
+            && let Ok(content) = state::read(&root.join(as_path(&entry.name)), &entry.stat)
+        {
+            entry.source = Source::Copy(self.copies.add(&content)?);
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    pub fn blob(&self) -> Option<&[u8]> {
+        match &self.source {
+            Source::Blob(id) => Some(id),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The two kinds of file in a turn's folder: records, and packs of saved contents.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::CheckoutError;
+
+/// Records do not describe themselves, so this changes whenever one of their types does.
+const VERSION: &[u8] = b"gremio undo 1\n";
+
+/// Writes a record whole or not at all.
+pub(crate) fn save(path: &Path, record: &impl Serialize) -> Result<(), CheckoutError> {
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(&postcard::to_extend(record, VERSION.to_vec()).map_err(io::Error::other)?)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(CheckoutError::io("write", path))
+}
+
+pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, CheckoutError> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other.map_err(CheckoutError::io("read", path))?,
+    };
+    let record = bytes.strip_prefix(VERSION).and_then(|body| postcard::from_bytes(body).ok());
+    record.map(Some).ok_or_else(|| CheckoutError::Damaged(path.to_owned()))
+}
+
+/// Where one content lies in a pack.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Span {
+    start: u64,
+    length: usize,
+}
+
+/// Contents laid end to end, which is much faster than a file for each.
+pub(crate) struct PackWriter {
+    path: PathBuf,
+    file: BufWriter<File>,
+    pub length: u64,
+}
+
+impl PackWriter {
+    pub fn create(path: &Path) -> Result<Self, CheckoutError> {
+        let file = File::create(path).map_err(CheckoutError::io("create", path))?;
+        Ok(Self { path: path.to_owned(), file: BufWriter::new(file), length: 0 })
+    }
+
+    pub fn add(&mut self, content: &[u8]) -> Result<Span, CheckoutError> {
+        self.file.write_all(content).map_err(CheckoutError::io("write", &self.path))?;
+        let span = Span { start: self.length, length: content.len() };
+        self.length += content.len() as u64;
+        Ok(span)
+    }
+
+    pub fn close(mut self) -> Result<(), CheckoutError> {
+        self.file.flush().map_err(CheckoutError::io("write", &self.path))
+    }
+}
+
+pub(crate) fn read_span(pack: &Path, span: Span) -> Result<Vec<u8>, CheckoutError> {
+    let mut content = vec![0; span.length];
+    let read = File::open(pack).and_then(|file| file.read_exact_at(&mut content, span.start));
+    read.map(|()| content).map_err(CheckoutError::io("read", pack))
+}

@@ -1,0 +1,8 @@
+//! Real repositories, changed by shell scripts. Needs git and bash.
+#![allow(clippy::unwrap_used)]
+
+mod conversions;
+mod fixture;
+mod repositories;
+mod undo;
+mod worktrees;

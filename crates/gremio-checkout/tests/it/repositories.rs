@@ -1,0 +1,115 @@
+use crate::fixture::{COMMIT, Fixture, tree};
+
+#[test]
+fn the_repository_is_never_written_and_runs_nothing() {
+    let it = Fixture::repository(
+        "echo staged > a; git add a; echo dirty | tee a new; git add -N new; touch b; \
+         printf '#!/bin/sh\\ntouch ~/ran\\n' > ../spy; chmod +x ../spy; \
+         git config core.fsmonitor ~/spy; git config filter.spy.clean ~/spy; \
+         echo 'a filter=spy\nb filter=spy' > .git/info/attributes",
+    );
+    let before = tree(&it.project.join(".git"));
+    assert_eq!(it.round_trip("echo x | tee a new dir/c"), "a dir/c new");
+    assert_eq!(tree(&it.project.join(".git")), before);
+    assert!(!it.root.join("ran").exists());
+}
+
+#[test]
+fn clean_files_are_not_copied() {
+    for form in [
+        "true",
+        "touch a b dir/c",
+        "git update-index --index-version 4",
+        "git update-index --split-index",
+        "rm -rf .git; git init -q --object-format=sha256; git add -A",
+    ] {
+        let it = Fixture::repository(form);
+        it.snapshots().begin(1).unwrap();
+        assert_eq!(it.sh("cat ../store/1/copies"), "", "{form}");
+        assert_eq!(it.round_trip("echo x > a; rm -r dir"), "a dir/c");
+    }
+}
+
+#[test]
+fn a_turn_may_use_git() {
+    for script in [
+        "echo x > b; git commit -qam x",
+        "git stash -qu",
+        "git checkout -qf other",
+        "git reset -q --hard; git clean -fdq; git gc -q --prune=now; git gc -q --prune=now",
+    ] {
+        let other = "git checkout -qb other; git rm -q b; git commit -qm x; git checkout -q -";
+        let it = Fixture::repository(&format!("{other}; echo dirty | tee a untracked"));
+        assert_ne!(it.round_trip(script), "");
+    }
+}
+
+#[test]
+fn files_that_git_is_told_not_to_watch() {
+    let flags = "git update-index --assume-unchanged a; git update-index --skip-worktree b";
+    let it = Fixture::repository(&format!("{flags}; echo mine | tee a b x.log; git add -f x.log"));
+    assert_eq!(it.round_trip("echo x | tee a b x.log"), "a b x.log");
+}
+
+#[test]
+fn a_merge_conflict() {
+    let it = Fixture::repository(
+        "git checkout -qb other; echo 1 > a; git commit -qam 1; git checkout -q -; \
+         echo 2 > a; git commit -qam 2; git merge other || true",
+    );
+    assert_eq!(it.round_trip("git checkout --theirs a"), "a");
+}
+
+#[test]
+fn an_unborn_branch_and_no_repository() {
+    for setup in ["git init -q", "git init -q; git add a", "true"] {
+        let it = Fixture::plain(&format!("mkdir dir; echo a | tee a dir/c; {setup}"));
+        assert_eq!(it.round_trip("echo x | tee a new; rm -r dir; git init -q"), "a dir/c new");
+    }
+}
+
+#[test]
+fn without_git_installed() {
+    let mut it = Fixture::repository("");
+    let path = it.variables.insert("PATH".into(), "/nonexistent".into()).unwrap();
+    let snapshots = it.snapshots();
+    it.variables.insert("PATH".into(), path);
+    snapshots.begin(1).unwrap();
+    it.sh("echo x > a; mkdir node_modules; touch node_modules/f");
+    assert_eq!(it.names(&snapshots.finish(1).unwrap()), "a");
+}
+
+#[test]
+fn a_project_below_the_top_or_in_a_linked_worktree() {
+    let mut it = Fixture::repository("git worktree add -q ../linked");
+    it.project = it.root.join("project/dir");
+    assert_eq!(it.round_trip("echo x | tee c new ../a"), "c new");
+    it.project = it.root.join("linked");
+    assert_eq!(it.round_trip("echo x | tee a new"), "a new");
+}
+
+#[test]
+fn submodules_and_nested_repositories() {
+    let it = Fixture::repository(&format!(
+        "git clone -q . ../lib; git submodule -q add ../lib sub; {COMMIT}; git clone -q ../lib inner"
+    ));
+    let changed = it.round_trip("echo x | tee sub/a sub/new inner/a; rm -r inner/dir");
+    assert_eq!(changed, "inner/a inner/dir/c sub/a sub/new");
+    it.round_trip("rm -rf sub");
+}
+
+#[test]
+fn a_deleted_repository_takes_its_clean_files_along() {
+    let it = Fixture::repository("echo dirty > b");
+    it.turn(1, "rm -rf .git a b; touch new");
+    let undone = it.undo(1);
+    let lists = [undone.unsaved, undone.restored, undone.removed].map(|list| it.names(&list));
+    assert_eq!(lists, ["a", "b", "new"]);
+}
+
+#[test]
+fn a_store_inside_the_project_is_left_out() {
+    let mut it = Fixture::plain("mkdir -p ../.local/share");
+    it.project = it.root.clone();
+    assert_eq!(it.turn(1, "touch f .local/share/threads.db"), "f");
+}

@@ -1,0 +1,150 @@
+use std::path::Path;
+
+use gremio_checkout::{CheckoutError, MAX_FILE_BYTES, Undone};
+
+use crate::fixture::{COMMIT, Fixture};
+
+#[test]
+fn edits_deletions_and_new_files() {
+    let it = Fixture::repository("mkdir empty");
+    let before = it.tree();
+    let script = "echo x > a; rm b; touch dir/c; mkdir -p new/deep; touch new/deep/f empty/f";
+    assert_eq!(it.turn(1, script), "a b empty/f new/deep/f");
+    let undone = it.undo(1);
+    assert_eq!(
+        [it.names(&undone.restored), it.names(&undone.removed)],
+        ["a b", "empty/f new/deep/f"]
+    );
+    assert_eq!(it.tree(), before);
+}
+
+#[test]
+fn modes_links_moves_and_swaps() {
+    let setup = format!("ln -s a link; chmod 600 a; chmod 750 b dir; mkdir empty; {COMMIT}");
+    let it = Fixture::repository(&setup);
+    for script in [
+        "chmod 644 a b; chmod 500 dir",
+        "rm -r a b dir empty link",
+        "ln -sf b link; rm a; ln -s b a",
+        "rm link; echo x > link",
+        "rm a; mkdir a; touch a/f; rm -r dir; touch dir",
+        "mv dir moved; mv a z",
+        "touch -r a ../time; echo x > a; touch -r ../time a",
+    ] {
+        assert_ne!(it.round_trip(script), "");
+        it.sh("git status");
+    }
+}
+
+#[test]
+fn odd_names() {
+    let names = if cfg!(target_os = "linux") { r"$'\xff'" } else { "" }.to_owned()
+        + r#" $'new\nline' ':(top)x' '*' -n ' é "'"#;
+    let it =
+        Fixture::repository(&format!("for n in {names}; do echo 1 > ./\"$n\"; done; {COMMIT}"));
+    it.round_trip(&format!("for n in {names}; do echo 2 | tee ./\"$n\" ./\"$n\"2; done"));
+}
+
+#[test]
+fn later_edits_are_kept_unless_forced() {
+    let it = Fixture::repository("");
+    let before = it.tree();
+    it.turn(1, "echo x | tee a b; mkdir new; touch new/f");
+    it.sh("echo mine | tee a new/f");
+    let undone = it.undo(1);
+    assert_eq!([it.names(&undone.restored), it.names(&undone.kept)], ["b", "a new/f"]);
+    assert_eq!(it.sh("cat a b new/f"), "mine\nb\nmine\n");
+    it.snapshots().undo(1, true).unwrap();
+    assert_eq!(it.tree(), before);
+}
+
+#[test]
+fn undoing_twice_does_nothing() {
+    let it = Fixture::repository("");
+    it.round_trip("echo x > a");
+    it.sh("echo x > a");
+    assert_eq!(it.snapshots().undo(1, true).unwrap(), Undone::default());
+    assert_eq!(it.sh("cat a"), "x\n");
+}
+
+#[test]
+fn turns_are_undone_in_reverse() {
+    let it = Fixture::repository("");
+    let before = it.tree();
+    it.turn(1, "echo 1 | tee a new");
+    it.turn(2, "echo 2 > a; rm new");
+    it.undo(2);
+    assert_eq!(it.sh("cat a new"), "1\n1\n");
+    it.undo(1);
+    assert_eq!(it.tree(), before);
+}
+
+#[test]
+fn a_turn_that_was_cut_off_needs_force() {
+    let it = Fixture::repository("");
+    let before = it.tree();
+    it.snapshots().begin(1).unwrap();
+    it.sh("echo x | tee a new");
+    let Err(CheckoutError::Unfinished { files }) = it.snapshots().undo(1, false) else { panic!() };
+    assert_eq!(it.names(&files), "a new");
+    assert_eq!(it.sh("cat a"), "x\n");
+    it.snapshots().undo(1, true).unwrap();
+    assert_eq!(it.tree(), before);
+    assert!(matches!(it.snapshots().undo(2, true), Err(CheckoutError::NoSnapshot(2))));
+}
+
+#[test]
+fn nothing_is_written_through_a_link() {
+    let it = Fixture::repository("mkdir ../outside; echo theirs > ../outside/c");
+    it.round_trip("rm -r dir a; ln -s ../outside dir; ln -s ../outside/c a");
+    it.turn(2, "echo theirs > dir/c");
+    it.sh("rm -r dir; ln -s ../outside dir");
+    assert_eq!(it.names(&it.snapshots().undo(2, true).unwrap().kept), "dir/c");
+    assert_eq!(it.sh("cat ../outside/c"), "theirs\n");
+}
+
+#[test]
+fn included_files_may_be_ignored_or_elsewhere() {
+    let it = Fixture::repository("echo old | tee x.log ../outside; ln -s ../outside link");
+    let (before, snapshots) = (it.tree(), it.snapshots());
+    snapshots.begin(1).unwrap();
+    it.sh("echo shell > a");
+    for text in ["first", "second"] {
+        for file in ["a", "x.log", "new.log", "link", "../made/deep/f"] {
+            snapshots.include(1, Path::new(file)).unwrap();
+            it.sh(&format!("mkdir -p $(dirname {file}); echo {text} > {file}"));
+        }
+    }
+    assert_eq!(snapshots.finish(1).unwrap().len(), 5);
+    it.undo(1);
+    assert_eq!(it.tree(), before);
+    assert_eq!(it.sh("test ! -e ../made; cat ../outside"), "old\n");
+}
+
+#[test]
+fn an_ignored_file_is_never_mistaken_for_a_new_one() {
+    let it = Fixture::repository("echo only | tee x.log y.log; sleep 0.05");
+    it.turn(1, "echo > .gitignore; mv y.log moved");
+    assert_eq!(it.names(&it.undo(1).unsaved), "moved");
+    assert_eq!(it.sh("cat x.log moved"), "only\nonly\n");
+}
+
+#[test]
+fn a_file_over_the_limit_is_named_and_left() {
+    let it = Fixture::repository("");
+    std::fs::File::create(it.project.join("big")).unwrap().set_len(MAX_FILE_BYTES + 1).unwrap();
+    it.snapshots().begin(1).unwrap();
+    assert!(it.snapshots().caveat(1).unwrap().contains("does not cover big:"));
+    let included = it.snapshots().include(1, Path::new("big"));
+    assert!(matches!(included, Err(CheckoutError::TooLarge(_))));
+    it.turn(1, "echo x | tee a big");
+    let undone = it.undo(1);
+    assert_eq!([it.names(&undone.restored), it.names(&undone.unsaved)], ["a", "big"]);
+}
+
+#[test]
+fn only_changed_files_stay_in_the_store() {
+    let it = Fixture::repository("echo untouched > other");
+    it.turn(1, "echo x > a");
+    assert_eq!(it.sh("cd ../store/1; ls; cat originals"), "changes\noriginals\na\n");
+}
