@@ -1,6 +1,6 @@
 //! A loaded model, and the loop that writes one reply.
 
-use gremio_llm::{Reply, Request, Stop, Usage};
+use gremio_llm::{AnswerFormat, Reply, Request, Stop, Usage};
 
 use crate::chat::{
     Grammar, Grammars, Sampler, Template, TextFiles, Transcript, Vocabulary, is_looping,
@@ -82,6 +82,9 @@ impl Engine {
         if input + LEAST_ROOM > self.window {
             return Err(LocalError::Overflow { tokens: input, window: self.window });
         }
+        let text_only =
+            request.text_only || self.would_call_by_accident(request, &tokens, listener)?;
+        let request = &Request { text_only, ..request.clone() };
         let mut draft = Draft {
             tokens,
             prompt_length: input,
@@ -89,13 +92,14 @@ impl Engine {
             transcript: Transcript::new(request),
             listener,
         };
-        let stop = match self.write(&mut draft, &Sampler::new(request.temperature))? {
-            Ending::Finished => Stop::Done,
+        let ending = self.write(&mut draft, &Sampler::new(request.temperature))?;
+        let stop = match (ending, &request.answer_format) {
+            (Ending::Finished, _) => Stop::Done,
             _ if draft.transcript.has_calls() => Stop::Length,
-            _ if request.answer_format.is_some() => self.close(&mut draft),
+            (_, Some(format)) => self.close(&mut draft, format),
             // Asked to go on, the model would only repeat itself.
-            Ending::Looping => Stop::Done,
-            Ending::OutOfTokens => Stop::Length,
+            (Ending::Looping, None) => Stop::Done,
+            (Ending::OutOfTokens, None) => Stop::Length,
         };
         listener.hear(draft.transcript.flush());
         let usage = Usage {
@@ -107,6 +111,26 @@ impl Engine {
         };
         let parts = draft.transcript.into_parts(&format!("call_{input}"));
         Ok(Reply { model: self.model.clone(), parts, stop, usage })
+    }
+
+    /// A bound answer leaves few first tokens, and a bare `<` beats them all in a model that wanted
+    /// to write prose. So a model that was never trained on calls may make one only if it would
+    /// have begun one unconstrained.
+    fn would_call_by_accident(
+        &mut self,
+        request: &Request,
+        prompt: &[u32],
+        listener: &dyn Listener,
+    ) -> Result<bool, LocalError> {
+        if request.answer_format.is_none()
+            || request.tools.is_empty()
+            || self.template.knows_tools()
+        {
+            return Ok(false);
+        }
+        let logits = self.decoder.predict(prompt, &|| listener.has_left())?;
+        let best = (0..).zip(logits).max_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(!best.is_some_and(|(token, _)| self.vocabulary.may_open_call(token)))
     }
 
     fn write(&mut self, draft: &mut Draft, sampler: &Sampler) -> Result<Ending, LocalError> {
@@ -137,8 +161,11 @@ impl Engine {
     }
 
     /// Ends a bound answer that the model did not end.
-    fn close(&self, draft: &mut Draft) -> Stop {
-        let Some(bytes) = draft.grammar.closing(&self.vocabulary) else { return Stop::Length };
+    fn close(&self, draft: &mut Draft, format: &AnswerFormat) -> Stop {
+        let written = &draft.tokens[draft.prompt_length..];
+        let Some(bytes) = draft.grammar.closing(format, written, &self.vocabulary) else {
+            return Stop::Length;
+        };
         draft.listener.hear(draft.transcript.push(&bytes));
         Stop::Done
     }

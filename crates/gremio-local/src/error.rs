@@ -118,7 +118,7 @@ impl From<LocalError> for ProviderError {
 
 /// candle appends a backtrace to its messages, and llguidance the whole grammar.
 pub(crate) fn first_line(cause: impl Display) -> String {
-    cause.to_string().lines().next().unwrap_or_default().into()
+    cause.to_string().lines().next().unwrap_or_default().trim_end_matches(':').into()
 }
 
 fn listed_names() -> String {

@@ -1,25 +1,42 @@
 //! Finishes a bound answer without the model, once the model has used up its tokens.
-//!
-//! llguidance cannot give the shortest way to the end of a grammar, so this walks there byte by
-//! byte. Its states cannot be compared either; the set of tokens that one allows stands in for it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use llguidance::Matcher;
+use llguidance::derivre::Regex;
 use llguidance::toktrie::TokTrie;
 
 const MOST_BYTES: usize = 1024;
-
-/// Bytes that tend to end a string, a list or a line are tried before all others.
-const PREFERRED: &[u8] = b"\"}]\n,. 0";
+const MOST_STATES: usize = 20_000;
 
 /// A state is taken to be part of a cycle after this many visits. Fields of one type look alike.
 const FREE_VISITS: usize = 4;
 
-pub(super) fn find(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
-    let others = (b' '..=u8::MAX).chain(0..b' ').filter(|byte| !PREFERRED.contains(byte));
-    let alphabet = PREFERRED.iter().copied().chain(others);
+/// The shortest ending that makes `written` match `pattern`.
+pub(super) fn of_pattern(pattern: &str, written: &[u8]) -> Option<Vec<u8>> {
+    let mut regex = Regex::new(pattern).ok()?;
+    let initial = regex.initial_state();
+    let start = regex.transition_bytes(initial, written);
+    let (mut queue, mut seen) = (VecDeque::from([(start, Vec::new())]), HashSet::new());
+    while let Some((state, bytes)) = queue.pop_front().filter(|_| seen.len() < MOST_STATES) {
+        if regex.is_accepting(state) {
+            return Some(bytes);
+        }
+        for byte in every_byte(b".1") {
+            let next = regex.transition(state, byte);
+            if !next.is_dead() && seen.insert(next.as_u32()) {
+                queue.push_back((next, [&bytes[..], &[byte]].concat()));
+            }
+        }
+    }
+    None
+}
+
+/// llguidance cannot give the shortest way to the end of a schema, so this walks there, closing
+/// whatever may be closed. States cannot be compared; the tokens that one allows stand in for it.
+pub(super) fn of_json(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
+    let alphabet = every_byte(b"\"}],0");
     let alphabet: Vec<_> = alphabet.filter_map(|it| Some((it, trie.token_id(&[it])?))).collect();
     let (mut bytes, mut visits) = (Vec::new(), HashMap::<u64, usize>::new());
     while !matcher.is_accepting().ok()? {
@@ -57,4 +74,10 @@ fn fingerprint(mask: &[u32]) -> u64 {
     let mut hasher = DefaultHasher::new();
     mask.hash(&mut hasher);
     hasher.finish()
+}
+
+/// `preferred`, then printable bytes, then the rest.
+fn every_byte(preferred: &[u8]) -> impl Iterator<Item = u8> {
+    let others = (b' '..=u8::MAX).chain(0..b' ').filter(|byte| !preferred.contains(byte));
+    preferred.iter().copied().chain(others)
 }

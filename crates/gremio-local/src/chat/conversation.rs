@@ -79,7 +79,9 @@ impl Conversation {
         if knows_tools {
             self.push("tool", text, Vec::new());
         } else {
-            self.push("user", format!("<tool_response>\n{text}\n</tool_response>"), Vec::new());
+            // Given tags here, a small model writes those where it means to open a call.
+            let name = vocabulary.shield(&result.name);
+            self.push("user", format!("Result of {name}:\n{text}"), Vec::new());
         }
     }
 

@@ -140,8 +140,17 @@ impl Grammar {
         self.0.is_stopped()
     }
 
-    /// A few bytes that make the reply so far well-formed, if such can be found.
-    pub fn closing(&self, vocabulary: &Vocabulary) -> Option<Vec<u8>> {
-        closing::find(self.0.clone(), vocabulary.trie())
+    /// A few bytes that make the answer in `tokens` fit `format`, if such can be found.
+    pub fn closing(
+        &self,
+        format: &AnswerFormat,
+        tokens: &[u32],
+        vocabulary: &Vocabulary,
+    ) -> Option<Vec<u8>> {
+        let trie = vocabulary.trie();
+        match format {
+            AnswerFormat::Pattern(pattern) => closing::of_pattern(pattern, &trie.decode(tokens)),
+            AnswerFormat::JsonSchema(_) => closing::of_json(self.0.clone(), trie),
+        }
     }
 }

@@ -57,6 +57,10 @@ impl Vocabulary {
         self.trie.eos_tokens().contains(&token)
     }
 
+    pub fn may_open_call(&self, token: u32) -> bool {
+        CALL_OPEN.as_bytes().starts_with(self.bytes(token))
+    }
+
     pub fn bytes(&self, token: u32) -> &[u8] {
         self.trie.token(token)
     }

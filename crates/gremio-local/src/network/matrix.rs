@@ -57,17 +57,31 @@ fn widen(bits: u16) -> f32 {
     f32::from_bits(u32::from(bits) << 16)
 }
 
-/// Keeps separate sums, since the compiler may not reorder additions to vectorise a single one.
 fn dot(row: &[u16], input: &[f32]) -> f32 {
-    const LANES: usize = 32;
-    let ((row, row_rest), (input, input_rest)) =
-        (row.as_chunks::<LANES>(), input.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(row: &[u16], input: &[f32]) -> f32 {
+            dot_in_lanes(row, input)
+        }
+        // SAFETY: the processor has AVX2, as checked just above.
+        return unsafe { with_avx2(row, input) };
+    }
+    dot_in_lanes(row, input)
+}
+
+/// Keeps separate sums, since the compiler may not reorder additions to vectorise a single one.
+#[inline(always)]
+fn dot_in_lanes(row: &[u16], input: &[f32]) -> f32 {
+    let ((row, row_rest), (input, input_rest)) = (row.as_chunks::<32>(), input.as_chunks::<32>());
+    let mut sums = [0.0; 32];
     for (weights, values) in row.iter().zip(input) {
-        for lane in 0..LANES {
+        for lane in 0..32 {
             sums[lane] += widen(weights[lane]) * values[lane];
         }
     }
+    let folded: [f32; 8] =
+        std::array::from_fn(|at| (sums[at] + sums[at + 8]) + (sums[at + 16] + sums[at + 24]));
     let rest = row_rest.iter().zip(input_rest).map(|(&weight, value)| widen(weight) * value);
-    sums.into_iter().chain(rest).sum()
+    folded.iter().sum::<f32>() + rest.sum::<f32>()
 }

@@ -1,0 +1,7 @@
+mod asking;
+mod decoding;
+mod hub;
+mod loading;
+mod reference;
+mod smollm;
+mod tiny;
