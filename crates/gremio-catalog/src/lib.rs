@@ -1,1 +1,43 @@
 //! Finds and reads the skills, agents, commands and instructions of every harness.
+//!
+//! [`Catalog::load`] asks each dialect where its files are, reads them into one set of types, and
+//! lets the cascade settle name clashes. The crate is synchronous and runs no program.
+
+mod agent;
+mod builtin;
+mod cascade;
+mod catalog;
+mod config;
+pub mod contract;
+mod dialect;
+pub mod equipment;
+pub mod expand;
+mod fields;
+mod frontmatter;
+mod globs;
+mod instruction;
+mod loader;
+pub mod markdown;
+mod origin;
+pub mod permission;
+mod places;
+mod problem;
+pub mod search;
+mod settings;
+mod skill;
+mod source;
+pub mod text;
+mod tool_names;
+pub mod trust;
+mod walk;
+
+pub use agent::{Agent, Mode};
+pub use cascade::{Named, Shadowed, find, near_misses};
+pub use catalog::Catalog;
+pub use instruction::Instruction;
+pub use origin::{Dialect, Origin, Scope};
+pub use places::{Places, Variables, is_env_file, resolve};
+pub use problem::{Problem, Severity};
+pub use settings::{Limits, Settings, SettingsError};
+pub use skill::{Kind, Skill};
+pub use tool_names::builtin_tools;

@@ -1,0 +1,230 @@
+//! Everything that applies in one working directory.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::cascade::settle;
+use crate::expand::{self, Piece};
+use crate::loader::{Loader, Switch};
+use crate::permission::RuleSet;
+use crate::source::Layer;
+use crate::trust::{Power, Trust};
+use crate::{
+    Agent, Dialect, Instruction, Places, Problem, Scope, Settings, SettingsError, Shadowed, Skill,
+    agent, dialect, find, resolve,
+};
+
+/// Skills, commands and agents are sorted by name.
+#[derive(Debug)]
+pub struct Catalog {
+    pub places: Places,
+    pub trust: Trust,
+    pub skills: Vec<Skill>,
+    pub commands: Vec<Skill>,
+    pub agents: Vec<Agent>,
+    /// From the widest scope to the most specific.
+    pub instructions: Vec<Instruction>,
+    pub shadowed: Vec<Shadowed>,
+    /// Skills that a setting switched off, each with the file that says so.
+    pub disabled: Vec<(Skill, PathBuf)>,
+    pub problems: Vec<Problem>,
+    pub settings: Settings,
+    pub settings_error: Option<SettingsError>,
+    /// The rules of every settings file, from the widest scope to the most specific.
+    pub rules: Vec<RuleSet>,
+    powers: Vec<Power>,
+    below: BTreeSet<PathBuf>,
+}
+
+impl Catalog {
+    pub fn load(places: Places, trust: Trust) -> Self {
+        Self::load_with(places, trust, BTreeSet::new())
+    }
+
+    /// The catalog with what the folders that hold `files` define as well, if that is anything new.
+    pub fn widened<'a>(&self, files: impl IntoIterator<Item = &'a PathBuf>) -> Option<Self> {
+        let Places { root, cwd, .. } = &self.places;
+        let is_new = |folder: &&Path| {
+            let borrowed = |name: &std::ffi::OsStr| {
+                name == "node_modules" || name.as_encoded_bytes().starts_with(b".")
+            };
+            let inside = folder.strip_prefix(root).is_ok_and(|it| !it.iter().any(borrowed));
+            inside && !cwd.starts_with(folder) && !self.below.contains(*folder)
+        };
+        let defines = |folder: &&Path| {
+            let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.any(|entry| dialect::marks_definitions(&entry.file_name().to_string_lossy()))
+        };
+        let folders: BTreeSet<&Path> =
+            files.into_iter().flat_map(|file| file.ancestors().skip(1)).collect();
+        let mut below: BTreeSet<PathBuf> =
+            folders.into_iter().filter(is_new).filter(defines).map(PathBuf::from).collect();
+        (!below.is_empty()).then(|| {
+            below.extend(self.below.iter().cloned());
+            Self::load_with(self.places.clone(), self.trust.clone(), below)
+        })
+    }
+
+    fn load_with(places: Places, trust: Trust, below: BTreeSet<PathBuf>) -> Self {
+        let mut loader = Loader::new(&places, &trust);
+        dialect::find_all(&mut loader, &layers(&places, &below));
+        loader.read_sources();
+        let mut shadowed = Vec::new();
+        let agents = agent::settle(&mut loader, &mut shadowed);
+        let Loader { mut problems, mut settings, gate, rules, switches, .. } = loader;
+        let mut skills = settle(loader.skills, "skill", &mut shadowed);
+        let mut commands = settle(loader.commands, "command", &mut shadowed);
+        let disabled = [&mut skills, &mut commands].map(|all| switch(all, &switches)).concat();
+        let mut instructions = loader.instructions.all;
+        // A folder below the working directory is the most specific of all for the files in it.
+        let is_below = |file: &Instruction| below.iter().any(|it| file.origin.path.starts_with(it));
+        instructions.sort_by_key(|it| (is_below(it), usize::MAX - it.origin.layer));
+
+        settings.default_agent = settings.default_agent.or(loader.default_agent);
+        let settings_error = loader.settings_error.or(settings.read_variables(&places).err());
+        let powers = gate.powers;
+        problems.extend(powers.iter().filter(|power| !trust.covers(power)).map(Power::problem));
+        problems.extend(shadowed.iter().map(|Shadowed { name, kind, origin, by }| {
+            let winner = places.show(&by.path);
+            let message =
+                format!("the {kind} `{name}` is shadowed by {winner}; rename one to use both");
+            Problem::warning(&origin.path, "shadowed", message)
+        }));
+        problems.sort_by(|a, b| (a.severity, &a.path, a.line).cmp(&(b.severity, &b.path, b.line)));
+        problems.dedup();
+        Self {
+            places,
+            trust,
+            skills,
+            commands,
+            agents,
+            instructions,
+            shadowed,
+            disabled,
+            problems,
+            settings,
+            settings_error,
+            rules,
+            powers,
+            below,
+        }
+    }
+
+    /// The skill or command that `/name` runs: the more specific, and in one folder the skill,
+    /// except that OpenCode lets its commands win.
+    pub fn invocable(&self, name: &str) -> Option<&Skill> {
+        let rank = |skill: &&Skill| {
+            let yields =
+                skill.kind == crate::Kind::Command && skill.origin.dialect != Dialect::OpenCode;
+            (!skill.user_invocable, skill.name != name, skill.origin.layer, yields)
+        };
+        [find(&self.commands, name), find(&self.skills, name)]
+            .into_iter()
+            .flatten()
+            .min_by_key(rank)
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        find(&self.agents, name)
+    }
+
+    /// What a skill's `allowed-tools` and `disallowed-tools` mean in this project.
+    pub fn rules_of(&self, skill: &Skill) -> RuleSet {
+        let mut rules = skill.rules(&self.places);
+        rules.trusted =
+            Power::to_allow(&rules, &self.places).is_none_or(|it| self.trust.covers(&it));
+        rules
+    }
+
+    /// Everything in the project that needs trust. This reads the body of every skill.
+    pub fn powers(&self) -> Vec<Power> {
+        let (places, mut powers) = (&self.places, self.powers.clone());
+        let carried = self.agents.iter().flat_map(|agent| &agent.own_skills);
+        let all = self.skills.iter().chain(&self.commands).chain(carried);
+        for skill in all.filter(|skill| skill.origin.scope == Scope::Project) {
+            powers.extend(Power::to_allow(&skill.rules(places), places));
+            let body = skill.body().unwrap_or_default();
+            for piece in expand::expand(&body, &skill.syntax, "", &skill.variables(places)) {
+                powers.extend(match piece {
+                    Piece::Text(_) => None,
+                    Piece::Shell(shell) => Power::to_run(skill, &shell.written, places),
+                    Piece::File { path, .. } => {
+                        let real = self.referenced(skill, &path);
+                        real.filter(|real| {
+                            !skill.folder.as_ref().is_some_and(|it| real.starts_with(it))
+                        })
+                        .and_then(|real| Power::to_read(&skill.origin, &real, places))
+                    }
+                });
+            }
+        }
+        powers.sort_by(|a, b| (&a.path, &a.what).cmp(&(&b.path, &b.what)));
+        powers.dedup();
+        powers
+    }
+
+    /// The real file or folder that an `@path` in a skill or command names, if there is one.
+    pub fn referenced(&self, skill: &Skill, written: &str) -> Option<PathBuf> {
+        let bases = skill.folder.iter().chain([&self.places.cwd, &self.places.root]);
+        let mut paths = bases.map(|base| self.places.absolute(written, base));
+        // `@test` is a tag more often than a folder, unless it is written as a path.
+        paths
+            .find(|path| path.is_file() || (path.is_dir() && written.contains('/')))
+            .map(|it| resolve(&it))
+    }
+}
+
+/// From the widest scope to the most specific. Indexes leave a gap above the root for the folders
+/// that hold the repository.
+fn layers(places: &Places, below: &BTreeSet<PathBuf>) -> Vec<Layer> {
+    let mut folders =
+        vec![(Scope::Org, places.org.clone(), None), (Scope::User, places.home.clone(), None)];
+    let inside = |folder: &Path| folder.strip_prefix(&places.root).unwrap_or(folder).to_path_buf();
+    folders.extend(
+        below.iter().map(|it| (Scope::Project, it.clone(), Some(inside(it).display().to_string()))),
+    );
+    let mut chain: Vec<&Path> =
+        places.cwd.ancestors().take_while(|it| it.starts_with(&places.root)).collect();
+    chain.reverse();
+    if let Some(main) = &places.main_checkout {
+        let mirrored = chain.iter().map(|folder| main.join(inside(folder)).components().collect());
+        folders.extend(mirrored.map(|folder| (Scope::Project, folder, None)));
+    }
+    folders.extend(chain.iter().map(|folder| (Scope::Project, folder.to_path_buf(), None)));
+    let count = folders.len();
+    let layer = |(position, (scope, folder, prefix))| Layer {
+        index: 2 * (count - position),
+        scope,
+        folder,
+        prefix,
+    };
+    folders.into_iter().enumerate().map(layer).collect()
+}
+
+/// Applies the last switch that names each skill, and takes out those that are off.
+fn switch(
+    skills: &mut Vec<Skill>,
+    switches: &[(String, Switch, PathBuf)],
+) -> Vec<(Skill, PathBuf)> {
+    let mut disabled = Vec::new();
+    skills.retain_mut(|skill| {
+        let names = |name: &String| {
+            let path = Path::new(name);
+            let is_its_path = path.is_absolute()
+                && [Some(path), path.parent()].contains(&skill.folder.as_deref());
+            is_its_path || name.eq_ignore_ascii_case(&skill.name) || skill.aliases.contains(name)
+        };
+        match switches.iter().rfind(|(name, ..)| names(name)) {
+            None | Some((_, Switch::On, _)) => {}
+            Some((_, Switch::NameOnly, _)) => skill.name_only = true,
+            Some((_, Switch::UserOnly, _)) => skill.model_invocable = false,
+            Some((_, Switch::Off, file)) => {
+                disabled.push((skill.clone(), file.clone()));
+                return false;
+            }
+        }
+        true
+    });
+    disabled
+}

@@ -1,0 +1,25 @@
+//! Antigravity. Its skills and agents in `.agents` are found with the standard ones.
+
+use crate::Dialect::Antigravity;
+use crate::Scope;
+use crate::loader::Loader;
+use crate::source::{Holds, Layer};
+
+const FOLDERS: &[(&str, Holds)] = &[
+    ("skills", Holds::Skills),
+    ("agents", Holds::Agents),
+    ("workflows", Holds::Commands),
+    ("global_workflows", Holds::Commands),
+    ("rules", Holds::Rules),
+];
+
+pub(super) fn find(loader: &mut Loader, layer: &Layer) {
+    let folders: &[&str] = match layer.scope {
+        Scope::Builtin | Scope::Org => &[],
+        Scope::User => &[".gemini/config", ".gemini/antigravity-cli", ".gemini/antigravity"],
+        Scope::Project => &[".agents", ".agent"],
+    };
+    for folder in folders {
+        loader.add_all(layer, Antigravity, &layer.folder.join(folder), FOLDERS);
+    }
+}

@@ -1,0 +1,119 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::plugin;
+use super::standard::instructions_in;
+use crate::Dialect::Claude;
+use crate::fields::{self, Fields};
+use crate::loader::{Loader, Switch};
+use crate::permission::RuleSet;
+use crate::source::{Holds, Layer};
+use crate::{Places, Scope, resolve};
+
+const FOLDERS: &[(&str, Holds)] = &[
+    ("skills", Holds::Skills),
+    ("agents", Holds::Agents),
+    ("commands", Holds::Commands),
+    ("CLAUDE.md", Holds::Instructions),
+    ("rules", Holds::Rules),
+];
+
+fn user_folder(places: &Places) -> PathBuf {
+    places.folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+pub(super) fn find(loader: &mut Loader, layer: &Layer) {
+    let managed = Path::new("/etc/claude-code");
+    let (base, folder) = match layer.scope {
+        Scope::Builtin | Scope::Org => (managed.to_path_buf(), managed.join(".claude")),
+        Scope::User => (user_folder(loader.places), user_folder(loader.places)),
+        Scope::Project => (layer.folder.clone(), layer.folder.join(".claude")),
+    };
+    add_memory(loader, layer, &base);
+    loader.add_all(layer, Claude, &folder, FOLDERS);
+    let settings = match layer.scope {
+        Scope::Builtin | Scope::Org => vec![managed.join("managed-settings.json")],
+        _ => vec![folder.join("settings.json"), folder.join("settings.local.json")],
+    };
+    for path in settings {
+        let Some((origin, settings)) = loader.config(layer, Claude, &path) else { continue };
+        loader.add_rules(RuleSet::from_lists(
+            &origin,
+            &settings.table("permissions"),
+            &base,
+            loader.places,
+        ));
+        for (name, value) in settings.table("skillOverrides").0 {
+            let switch = match fields::text(&value).to_lowercase().as_str() {
+                "on" | "true" => Switch::On,
+                "name-only" => Switch::NameOnly,
+                "user-invocable-only" => Switch::UserOnly,
+                _ => Switch::Off,
+            };
+            loader.switches.push((name, switch, path.clone()));
+        }
+        for (id, on) in settings.table("enabledPlugins").0 {
+            loader.plugins.insert(id, fields::flag(&on).unwrap_or(on.is_array()));
+        }
+    }
+}
+
+fn add_memory(loader: &mut Loader, layer: &Layer, folder: &Path) {
+    for path in
+        ["CLAUDE.md", "CLAUDE.local.md"].iter().filter_map(|name| instructions_in(folder, name))
+    {
+        loader.add(layer, Claude, Holds::Instructions, path);
+    }
+}
+
+/// What depends on every layer's settings, or lies between two layers.
+pub(super) fn find_across_layers(loader: &mut Loader, layer: &Layer) {
+    let places = loader.places;
+    if layer.scope == Scope::User && !loader.plugins.is_empty() {
+        add_plugins(loader, layer);
+    }
+    if layer.scope == Scope::Project && layer.folder == places.root {
+        // Claude Code reads its files above the repository too; OpenCode 2 does so up to the home.
+        for folder in places.project().ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
+            let above = Layer { index: layer.index + 1, ..layer.clone() };
+            add_memory(loader, &above, folder);
+            if let Some(path) =
+                instructions_in(folder, "AGENTS.md").filter(|it| it.starts_with(&places.home))
+            {
+                loader.add(&above, Claude, Holds::Instructions, path);
+            }
+        }
+    }
+}
+
+fn add_plugins(loader: &mut Loader, layer: &Layer) {
+    let (places, folder) = (loader.places, user_folder(loader.places).join("plugins"));
+    let registry = loader.config(layer, Claude, &folder.join("installed_plugins.json"));
+    let installed = registry.map(|(_, fields)| fields.table("plugins")).unwrap_or_default();
+    for (id, _) in loader.plugins.clone().into_iter().filter(|(_, on)| *on) {
+        let (name, marketplace) = id.split_once('@').unwrap_or((&id, ""));
+        // Version 1 of the registry has one entry for a plugin; version 2 has one for each scope.
+        let mut entries: Vec<Fields> = match installed.0.get(&id) {
+            Some(Value::Array(entries)) => entries.iter().map(Fields::of).collect(),
+            entry => entry.map(Fields::of).into_iter().collect(),
+        };
+        let project =
+            |entry: &Fields| entry.text("projectPath").map(|path| resolve(Path::new(&path)));
+        entries.retain(|entry| {
+            project(entry)
+                .is_none_or(|path| places.cwd.starts_with(&path) || path == places.project())
+        });
+        entries.sort_by_key(|entry| project(entry).is_none());
+        let recorded = entries.iter().filter_map(|entry| entry.text("installPath"));
+        let root = recorded.map(|path| places.absolute(&path, &folder)).find(|path| path.is_dir());
+        if let Some(root) = root
+            .or_else(|| plugin::newest_version(&folder.join("cache").join(marketplace).join(name)))
+        {
+            let listing = folder.join("marketplaces").join(marketplace);
+            plugin::add(loader, layer, Claude, name, &root, Some(&listing));
+        }
+    }
+}

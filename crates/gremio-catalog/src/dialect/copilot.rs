@@ -1,0 +1,50 @@
+//! GitHub Copilot: the CLI, VS Code and the cloud agent.
+
+use super::plugin;
+use crate::Dialect::Copilot;
+use crate::fields::flag;
+use crate::loader::Loader;
+use crate::source::{Holds, Layer};
+use crate::{Scope, config};
+
+const FOLDERS: &[(&str, Holds)] = &[
+    ("skills", Holds::Skills),
+    ("agents", Holds::Agents),
+    ("chatmodes", Holds::Modes),
+    ("prompts", Holds::Commands),
+    ("copilot-instructions.md", Holds::Instructions),
+    ("instructions", Holds::Rules),
+];
+
+pub(super) fn find(loader: &mut Loader, layer: &Layer) {
+    let places = loader.places;
+    let mut more_skills = Vec::new();
+    match layer.scope {
+        Scope::Builtin | Scope::Org => {}
+        Scope::User => {
+            let folder = places.folder("COPILOT_HOME", ".copilot");
+            loader.add_all(layer, Copilot, &folder, FOLDERS);
+            for file in ["config.json", "settings.json"] {
+                let settings = loader.config(layer, Copilot, &folder.join(file));
+                more_skills.extend(settings.iter().flat_map(|(_, it)| it.list("skillDirectories")));
+            }
+            for (_, marketplace) in plugin::folders(&folder.join("installed-plugins")) {
+                for (name, root) in plugin::folders(&marketplace) {
+                    plugin::add(loader, layer, Copilot, &name, &root, None);
+                }
+            }
+        }
+        Scope::Project => {
+            loader.add_all(layer, Copilot, &layer.folder.join(".github"), FOLDERS);
+            // The editor's settings are no concern of gremio's, so a fault in them is not reported.
+            let editor =
+                config::read(&layer.folder.join(".vscode/settings.json")).unwrap_or_default();
+            let locations = editor.table("chat.agentSkillsLocations").0.into_iter();
+            more_skills
+                .extend(locations.filter(|(_, on)| flag(on) == Some(true)).map(|(path, _)| path));
+        }
+    }
+    for path in more_skills {
+        loader.add(layer, Copilot, Holds::Skills, places.absolute(&path, &layer.folder));
+    }
+}

@@ -1,0 +1,80 @@
+//! Installed plugins and extensions: folders of definitions whose names take the plugin's as a prefix.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::fields::Fields;
+use crate::loader::Loader;
+use crate::source::{Holds, Layer};
+use crate::{Dialect, Problem, config, resolve};
+
+const MANIFESTS: [&str; 5] = [
+    ".claude-plugin/plugin.json",
+    ".codex-plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
+    ".plugin/plugin.json",
+    "plugin.json",
+];
+
+/// `marketplace` is the checkout of the marketplace that lists it, whose entry may be its manifest.
+pub(super) fn add(
+    loader: &mut Loader,
+    layer: &Layer,
+    dialect: Dialect,
+    name: &str,
+    root: &Path,
+    marketplace: Option<&Path>,
+) {
+    let root = resolve(root);
+    let own = MANIFESTS.iter().find_map(|file| loader.config(layer, dialect, &root.join(file)));
+    let listed = marketplace.filter(|_| own.is_none()).and_then(|folder| entry(folder, name));
+    // Several plugins may share one repository, each listing the skills that are its own.
+    let lists_all = listed.as_ref().is_some_and(|entry| entry.flag("strict") == Some(false));
+    let manifest = own.map(|(_, fields)| fields).or(listed).unwrap_or_default();
+    for (key, holds) in
+        [("skills", Holds::Skills), ("commands", Holds::Commands), ("agents", Holds::Agents)]
+    {
+        let mut paths = manifest.list(key);
+        if paths.is_empty() || (holds == Holds::Skills && !lists_all) {
+            paths.push(key.into());
+        }
+        if holds == Holds::Skills && !lists_all {
+            paths.push("SKILL.md".into());
+        }
+        for written in paths {
+            let path = loader.places.absolute(&written, &root);
+            if !resolve(&path).starts_with(&root) {
+                let message = format!(
+                    "`{written}` leaves the plugin's folder and was not read; move it inside"
+                );
+                loader.problems.push(Problem::warning(&root, "outside-plugin", message));
+            } else if let Some(source) = loader.add(layer, dialect, holds, path) {
+                (source.prefix, source.plugin_root) = (Some(name.into()), Some(root.clone()));
+            }
+        }
+    }
+}
+
+fn entry(marketplace: &Path, name: &str) -> Option<Fields> {
+    let listing = config::read(&marketplace.join(".claude-plugin/marketplace.json")).ok()?;
+    let mut entries = listing.get("plugins")?.as_array()?.iter().map(Fields::of);
+    entries.find(|entry| entry.text("name").as_deref() == Some(name))
+}
+
+/// Each folder in `parent` with its name, in order.
+pub(super) fn folders(parent: &Path) -> Vec<(String, PathBuf)> {
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    let named =
+        entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()));
+    let mut found: Vec<_> =
+        named.filter(|(name, path)| !name.starts_with('.') && path.is_dir()).collect();
+    found.sort();
+    found
+}
+
+/// The folder of the highest version in a plugin's cache.
+pub(super) fn newest_version(cache: &Path) -> Option<PathBuf> {
+    let numbers =
+        |name: &str| name.split('.').map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>();
+    folders(cache).into_iter().max_by_key(|(name, _)| numbers(name)).map(|(_, path)| path)
+}

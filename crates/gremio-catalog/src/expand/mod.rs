@@ -1,0 +1,98 @@
+//! The one pass that fills in a skill's or a command's body.
+//!
+//! It is pure: shell commands and files come back as [`Piece`]s for the caller to gate and resolve.
+//! Nothing that is put in, whether an argument or a command's output, is ever scanned again.
+
+mod arguments;
+mod scan;
+mod shell;
+
+use scan::Token;
+pub use shell::Shell;
+
+use crate::fields::Fields;
+use crate::{Dialect, Kind};
+
+/// Which placeholders a definition has, by its folder's dialect and its own keys.
+#[derive(Clone, Debug)]
+pub struct Syntax {
+    dialect: Dialect,
+    is_command: bool,
+    /// Whether `$1` is an argument. In most skills it is a price or awk.
+    positions: bool,
+    /// The number of the first argument, when the file states it.
+    first: Option<usize>,
+    names: Vec<String>,
+}
+
+impl Syntax {
+    pub(crate) fn new(kind: Kind, dialect: Dialect, fields: &Fields) -> Self {
+        let is_command = kind == Kind::Command;
+        let names = match fields.get("arguments").and_then(|value| value.as_array()) {
+            Some(list) if list.iter().any(|it| it.is_object()) => {
+                list.iter().filter_map(|it| Fields::of(it).text("name")).collect()
+            }
+            _ => fields.words("arguments"),
+        };
+        let positions = is_command || fields.any(&["arguments", "argument-hint"]).is_some();
+        let first = fields.number("first-argument").map(|number| usize::from(number > 0.0));
+        Self { dialect, is_command, positions, first, names }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(String),
+    /// To be replaced by the command's output.
+    Shell(Shell),
+    /// To be attached if it exists; its mention is already in the text.
+    File {
+        path: String,
+        /// Whether the caller's arguments chose it, and not the author.
+        from_arguments: bool,
+    },
+}
+
+/// `variables` are the values of `${NAME}`.
+pub fn expand(
+    body: &str,
+    syntax: &Syntax,
+    typed: &str,
+    variables: &[(&str, String)],
+) -> Vec<Piece> {
+    let tokens = scan::scan(body, syntax, variables);
+    let arguments = arguments::Arguments::new(typed.trim(), syntax, &tokens);
+    let fill =
+        |tokens: &[Token]| tokens.iter().map(|token| arguments.text_of(token)).collect::<String>();
+    let mut pieces = Vec::new();
+    for token in &tokens {
+        match token {
+            Token::Shell { written, inner } => {
+                pieces.push(Piece::Shell(Shell::new(written, inner, &arguments)))
+            }
+            Token::File(inner) => {
+                let from_arguments = inner.iter().any(|it| matches!(it, Token::Slot { .. }));
+                let path = fill(inner);
+                push_text(&mut pieces, &format!("@{path}"));
+                pieces.push(Piece::File { path, from_arguments });
+            }
+            token => push_text(&mut pieces, &arguments.text_of(token)),
+        }
+    }
+    if let Some(unused) = arguments.unused() {
+        push_text(&mut pieces, &format!("\n\nARGUMENTS: {unused}"));
+    }
+    pieces
+}
+
+/// The body with its variables alone filled in: what stays true whatever it was invoked with.
+pub fn guidance(body: &str, syntax: &Syntax, variables: &[(&str, String)]) -> String {
+    scan::scan(body, syntax, variables).iter().map(Token::as_written).collect()
+}
+
+fn push_text(pieces: &mut Vec<Piece>, text: &str) {
+    match pieces.last_mut() {
+        Some(Piece::Text(last)) => last.push_str(text),
+        _ => pieces.push(Piece::Text(text.into())),
+    }
+}

@@ -1,0 +1,245 @@
+//! Finds the placeholders of a body, and leaves alone what only looks like one.
+
+use std::ops::Range;
+
+use super::Syntax;
+use crate::Dialect;
+use crate::markdown::{self, Code};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Token<'a> {
+    Text(&'a str),
+    Variable(&'a str),
+    Slot { slot: Slot<'a>, written: &'a str },
+    Shell { written: &'a str, inner: Vec<Token<'a>> },
+    File(Vec<Token<'a>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Slot<'a> {
+    All,
+    /// `$2`: which argument that is depends on the dialect.
+    Position(usize),
+    /// `$ARGUMENTS[2]`, or a name from `arguments`: counted from 0.
+    Index(usize),
+    /// Codex's `$FILE`, given as `FILE=value`.
+    Key(&'a str),
+    /// Copilot's `${input:name}`.
+    Input(&'a str),
+}
+
+impl Token<'_> {
+    pub fn as_written(&self) -> String {
+        match self {
+            Self::Text(text) | Self::Variable(text) | Self::Slot { written: text, .. } => {
+                text.to_string()
+            }
+            Self::Shell { written, .. } => format!("!`{written}`"),
+            Self::File(inner) => {
+                inner.iter().fold("@".into(), |text, token| text + &token.as_written())
+            }
+        }
+    }
+}
+
+const SHELLS: [&str; 8] = ["", "sh", "bash", "shell", "zsh", "console", "text", "markdown"];
+
+struct Scanner<'a> {
+    text: &'a str,
+    syntax: &'a Syntax,
+    variables: &'a [(&'a str, String)],
+    code: Vec<Code<'a>>,
+    awk: Vec<Range<usize>>,
+}
+
+pub(super) fn scan<'a>(
+    text: &'a str,
+    syntax: &'a Syntax,
+    variables: &'a [(&'a str, String)],
+) -> Vec<Token<'a>> {
+    Scanner { text, syntax, variables, code: markdown::code(text), awk: awk_programs(text) }
+        .tokens(0..text.len(), true)
+}
+
+impl<'a> Scanner<'a> {
+    fn tokens(&self, range: Range<usize>, outermost: bool) -> Vec<Token<'a>> {
+        let (mut tokens, mut from) = (Vec::new(), range.start);
+        for (offset, mark) in
+            self.text[range.clone()].match_indices(['$', '\\', '{', '!', '@', '`'])
+        {
+            let at = range.start + offset;
+            let found = match mark {
+                _ if at < from => None,
+                "$" | "{" => self.placeholder(at),
+                "\\" => self.escape(at),
+                "@" if outermost => self.file(at),
+                _ if outermost => self.shell(at),
+                _ => None,
+            };
+            if let Some((token, end)) = found.filter(|(_, end)| *end <= range.end) {
+                tokens.extend([Token::Text(&self.text[from..at]), token]);
+                from = end;
+            }
+        }
+        tokens.push(Token::Text(&self.text[from..range.end]));
+        tokens
+    }
+
+    /// `\$1` is a literal `$1`, and `\\$1` a backslash before an argument.
+    fn escape(&self, at: usize) -> Option<(Token<'a>, usize)> {
+        let after =
+            self.text[at + 1..].strip_prefix('$').filter(|_| !self.text[..at].ends_with('\\'))?;
+        let in_prose = markdown::code_at(&self.code, at).is_none();
+        let escapes = matches!(self.placeholder(at + 1), Some((Token::Slot { .. }, _)))
+            || (in_prose && after.starts_with(|c: char| c.is_ascii_digit()));
+        escapes.then_some((Token::Text("$"), at + 2))
+    }
+
+    fn placeholder(&self, at: usize) -> Option<(Token<'a>, usize)> {
+        let rest = &self.text[at..];
+        let slot = |slot, length: usize| {
+            Some((Token::Slot { slot, written: &rest[..length] }, at + length))
+        };
+        if rest.starts_with("{{args}}")
+            && (self.syntax.dialect == Dialect::Gemini || self.syntax.is_command)
+        {
+            return slot(Slot::All, "{{args}}".len());
+        }
+        let after = rest.strip_prefix('$').filter(|_| !self.text[..at].ends_with('$'))?;
+        let (name, length) = match after.strip_prefix('{') {
+            Some(braced) => {
+                let end = braced.bytes().take(256).position(|byte| byte == b'}')?;
+                (&braced[..end], end + 3)
+            }
+            None => {
+                let end =
+                    after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
+                // `$1_test` holds an argument; `$1k` and `$10` are prices.
+                let end = if after.starts_with(|c: char| c.is_ascii_digit()) {
+                    after[..end].find('_').unwrap_or(end)
+                } else {
+                    end
+                };
+                (&after[..end], end + 1)
+            }
+        };
+        if let Some((_, value)) = self.variables.iter().find(|(known, _)| *known == name) {
+            return Some((Token::Variable(value), at + length));
+        }
+        if name == "ARGUMENTS" {
+            let index = rest[length..].strip_prefix('[').and_then(|it| it.split_once(']'));
+            return match index.and_then(|(digits, _)| Some((digits.parse().ok()?, digits.len()))) {
+                Some((index, digits)) => slot(Slot::Index(index), length + digits + 2),
+                None => slot(Slot::All, length),
+            };
+        }
+        if let Some(input) = name.strip_prefix("input:") {
+            return slot(Slot::Input(input.split(':').next().unwrap_or_default()), length);
+        }
+        if let Some(index) = self.syntax.names.iter().position(|known| known == name) {
+            return slot(Slot::Index(index), length);
+        }
+        if let [digit @ b'0'..=b'9'] = name.as_bytes() {
+            let is_argument =
+                self.syntax.positions && !self.is_price(at + length) && !self.is_sample(at);
+            return slot(Slot::Position(usize::from(digit - b'0')), length).filter(|_| is_argument);
+        }
+        let is_key =
+            name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase();
+        slot(Slot::Key(name), length)
+            .filter(|_| is_key && self.syntax.is_command && self.syntax.dialect == Dialect::Codex)
+    }
+
+    fn is_price(&self, end: usize) -> bool {
+        matches!(self.text.as_bytes()[end..], [b'.' | b',', b'0'..=b'9', ..])
+    }
+
+    /// In awk, SQL, Perl and the like, `$1` belongs to the language.
+    fn is_sample(&self, at: usize) -> bool {
+        let language = markdown::code_at(&self.code, at).and_then(|code| code.language);
+        language.is_some_and(|language| language != "!" && !SHELLS.contains(&language))
+            || self.awk.iter().any(|program| program.contains(&at))
+    }
+
+    fn shell(&self, at: usize) -> Option<(Token<'a>, usize)> {
+        let code = markdown::code_at(&self.code, at);
+        let (command, end) = match (code, self.text.as_bytes()[at..].get(..2)?) {
+            (Some(code), b"``")
+                if code.language == Some("!")
+                    && self.text[code.range.start..at].trim().is_empty() =>
+            {
+                (code.content, code.range.end)
+            }
+            // Gemini's prompts wrap a command's output in a fence, so there it runs inside one too.
+            (_, b"!{") if self.syntax.dialect == Dialect::Gemini && self.syntax.is_command => {
+                let end = closing_brace(self.text, at + 1)?;
+                (&self.text[at + 2..end], end + 1)
+            }
+            (None, b"!`") => {
+                let span = markdown::code_at(&self.code, at + 1)?;
+                let before = self.text[..at].chars().next_back();
+                let anywhere = self.syntax.dialect == Dialect::OpenCode && self.syntax.is_command;
+                (anywhere || before.is_none_or(char::is_whitespace))
+                    .then_some((span.content, span.range.end))?
+            }
+            _ => return None,
+        };
+        let written = Some(command.trim()).filter(|command| !command.is_empty())?;
+        Some((Token::Shell { written, inner: self.inside(written) }, end))
+    }
+
+    fn file(&self, at: usize) -> Option<(Token<'a>, usize)> {
+        let (path, end) =
+            if self.text[at..].starts_with("@{") && self.syntax.dialect == Dialect::Gemini {
+                let end = closing_brace(self.text, at + 1)?;
+                (self.text[at + 2..end].trim(), end + 1)
+            } else {
+                let path = markdown::mention_at(self.text, at)
+                    .filter(|_| markdown::code_at(&self.code, at).is_none())?;
+                (path, at + 1 + path.len())
+            };
+        Some((Token::File(self.inside(path)), end))
+    }
+
+    /// The tokens of `part`, which is a slice of the text.
+    fn inside(&self, part: &str) -> Vec<Token<'a>> {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        self.tokens(start..start + part.len(), false)
+    }
+}
+
+fn closing_brace(text: &str, open: usize) -> Option<usize> {
+    let mut depth = 0;
+    let closes = text.bytes().skip(open).take(4096).position(|byte| {
+        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+        depth == 0
+    });
+    closes.map(|length| open + length)
+}
+
+/// The quoted programs that follow `awk`, `perl` or `sed` on a line.
+fn awk_programs(text: &str) -> Vec<Range<usize>> {
+    let mut programs = Vec::new();
+    for (at, name) in ["awk ", "perl ", "sed "].iter().flat_map(|name| text.match_indices(name)) {
+        if name != "awk " && text[..at].ends_with(char::is_alphabetic) {
+            continue;
+        }
+        let mut quotes = text
+            .bytes()
+            .enumerate()
+            .skip(at)
+            .take(4096)
+            .filter(|(_, byte)| *byte == b'\'')
+            .map(|(at, _)| at);
+        let mut from = at;
+        // An option may be quoted too, as in `awk -F',' '{…}'`.
+        while let (Some(open), Some(close)) = (quotes.next(), quotes.next()) {
+            if text[from..open].contains(['\n', '|', '`', ';']) {
+                break;
+            }
+            programs.push(open..close);
+            from = close;
+        }
+    }
+    programs
+}

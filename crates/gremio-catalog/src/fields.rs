@@ -1,0 +1,106 @@
+//! Lenient access to the keys of frontmatter and settings, whatever format they came in.
+
+use serde_json::{Map, Value};
+
+/// Keys match whatever their letter case, and with `-`, `_` or nothing between their words.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Fields(pub Map<String, Value>);
+
+impl Fields {
+    pub fn of(value: &Value) -> Self {
+        Self(value.as_object().cloned().unwrap_or_default())
+    }
+
+    /// An empty value counts as absent.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let found = self.0.iter().find(|(name, _)| same_key(name, key));
+        found.map(|(_, value)| value).filter(|value| !value.is_null())
+    }
+
+    /// The first of several spellings that is present.
+    pub fn any(&self, keys: &[&str]) -> Option<&Value> {
+        keys.iter().find_map(|key| self.get(key))
+    }
+
+    pub fn table(&self, key: &str) -> Self {
+        self.get(key).map(Self::of).unwrap_or_default()
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.get(key).map(text).filter(|text| !text.is_empty())
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key).and_then(flag)
+    }
+
+    /// A flag that takes access away when it equals `closed`; so does a value that is no flag.
+    pub fn closes(&self, key: &str, closed: bool) -> bool {
+        self.get(key).is_some_and(|value| flag(value) != Some(!closed))
+    }
+
+    pub fn number(&self, key: &str) -> Option<f64> {
+        self.text(key)?.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    /// A list, or a text whose items are separated by commas.
+    pub fn list(&self, key: &str) -> Vec<String> {
+        self.get(key).map(|value| items(value, |c| c == ',' || c == '\n')).unwrap_or_default()
+    }
+
+    /// A list, or a text whose items are separated by commas or spaces.
+    pub fn words(&self, key: &str) -> Vec<String> {
+        let separates = |c: char| c == ',' || c == ';' || c.is_whitespace();
+        self.get(key).map(|value| items(value, separates)).unwrap_or_default()
+    }
+}
+
+pub(crate) fn same_key(one: &str, other: &str) -> bool {
+    fn letters(key: &str) -> impl Iterator<Item = u8> {
+        key.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+/// A value as its author would read it. `[title]` is a list to YAML, but a hint to them.
+pub(crate) fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.trim().to_string(),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(text).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(map) => {
+            let entries = map.iter().map(|(key, value)| format!("{key}: {}", text(value)));
+            entries.collect::<Vec<_>>().join(" ")
+        }
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+pub(crate) fn flag(value: &Value) -> Option<bool> {
+    match text(value).to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" | "sí" | "si" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// Separators inside brackets do not count: `Bash(git add, git rm)` and `*.{ts,tsx}` stay whole.
+fn items(value: &Value, separates: impl Fn(char) -> bool + Copy) -> Vec<String> {
+    if let Value::Array(list) = value {
+        return list.iter().flat_map(|item| items(item, |c| c == ',')).collect();
+    }
+    let (text, mut depth) = (text(value), 0usize);
+    let list = text.strip_prefix('[').map_or(&*text, |list| list.strip_suffix(']').unwrap_or(list));
+    let pieces = list.split(|c| {
+        match c {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && separates(c)
+    });
+    let pieces = pieces.map(|piece| piece.trim().trim_matches(['"', '\'']).to_string());
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}

@@ -1,0 +1,320 @@
+//! Gathers what the dialects point at, and reads it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::agent::Draft;
+use crate::fields::Fields;
+use crate::frontmatter::{self, Document};
+use crate::instruction::Instructions;
+use crate::permission::RuleSet;
+use crate::source::{Holds, Layer, Source};
+use crate::trust::{Gate, Power, Trust};
+use crate::walk::{Found, Walk};
+use crate::{
+    Dialect, Kind, Origin, Places, Problem, Scope, Settings, SettingsError, Skill, config, dialect,
+    skill, text,
+};
+
+/// How a setting changes one skill.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Switch {
+    On,
+    NameOnly,
+    UserOnly,
+    Off,
+}
+
+pub(crate) struct Loader<'a> {
+    pub places: &'a Places,
+    pub gate: Gate<'a>,
+    pub problems: Vec<Problem>,
+    pub sources: Vec<Source>,
+    pub skills: Vec<Skill>,
+    pub commands: Vec<Skill>,
+    pub agents: Vec<Draft>,
+    pub instructions: Instructions,
+    /// From the widest scope to the most specific, like `switches`.
+    pub rules: Vec<RuleSet>,
+    /// A skill's name or path, the setting, and the file that holds it.
+    pub switches: Vec<(String, Switch, PathBuf)>,
+    pub settings: Settings,
+    pub settings_error: Option<SettingsError>,
+    /// OpenCode's `default_agent`, which yields to gremio's own.
+    pub default_agent: Option<String>,
+    /// Claude Code's `enabledPlugins`.
+    pub plugins: BTreeMap<String, bool>,
+    /// Gemini CLI's `context.fileName`.
+    pub context_names: Vec<String>,
+    /// Codex's `project_doc_fallback_filenames`.
+    pub fallback_names: Vec<String>,
+    seen: HashSet<(PathBuf, bool)>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(places: &'a Places, trust: &'a Trust) -> Self {
+        Self {
+            places,
+            gate: Gate { trust, places, powers: Vec::new() },
+            problems: Vec::new(),
+            sources: Vec::new(),
+            skills: Vec::new(),
+            commands: Vec::new(),
+            agents: Vec::new(),
+            instructions: Instructions::default(),
+            rules: Vec::new(),
+            switches: Vec::new(),
+            settings: Settings::default(),
+            settings_error: None,
+            default_agent: None,
+            plugins: BTreeMap::new(),
+            context_names: Vec::new(),
+            fallback_names: Vec::new(),
+            seen: HashSet::new(),
+        }
+    }
+
+    /// Notes a place to read, if it exists. Within a layer, earlier places win name clashes.
+    pub fn add(
+        &mut self,
+        layer: &Layer,
+        dialect: Dialect,
+        holds: Holds,
+        path: PathBuf,
+    ) -> Option<&mut Source> {
+        // In a project that holds the home directory, the user's folders stay the user's.
+        let known = self.sources.iter().any(|it| it.holds == holds && it.origin.path == path);
+        if known || path.symlink_metadata().is_err() {
+            return None;
+        }
+        let base = if layer.scope == Scope::Project { &layer.folder } else { &self.places.root };
+        let (origin, prefix) = (layer.origin(dialect, &path), layer.prefix.clone());
+        self.sources.push(Source { holds, origin, base: base.clone(), prefix, plugin_root: None });
+        self.sources.last_mut()
+    }
+
+    /// Notes several places below `folder`.
+    pub fn add_all(
+        &mut self,
+        layer: &Layer,
+        dialect: Dialect,
+        folder: &Path,
+        all: &[(&str, Holds)],
+    ) {
+        if folder.exists() {
+            for (name, holds) in all {
+                self.add(layer, dialect, *holds, folder.join(name));
+            }
+        }
+    }
+
+    /// Reads a harness's settings file, if it exists.
+    pub fn config(
+        &mut self,
+        layer: &Layer,
+        dialect: Dialect,
+        path: &Path,
+    ) -> Option<(Origin, Fields)> {
+        // Settings below the working directory belong to a run that starts there.
+        let applies = layer.prefix.is_none() && path.is_file() && !self.is_in_worktree(path);
+        if !applies || !self.seen.insert((path.to_path_buf(), false)) {
+            return None;
+        }
+        let origin = layer.origin(dialect, path);
+        match config::read(path) {
+            Ok(fields) => Some((origin, fields)),
+            Err(mut problem) => {
+                if let Some(rules) = RuleSet::for_unreadable(&origin) {
+                    problem.message += "; until then, what it may restrict is refused";
+                    self.rules.push(rules);
+                }
+                self.problems.push(problem);
+                None
+            }
+        }
+    }
+
+    /// Keeps a settings file's rules. Those that could widen access wait for trust.
+    pub fn add_rules(&mut self, mut rules: RuleSet) {
+        self.gate.review(&mut rules);
+        if !rules.is_empty() {
+            self.rules.push(rules);
+        }
+    }
+
+    /// Marks an agent file that a settings entry has read, so that no folder's walk reads it again.
+    pub fn claim_agent_file(&mut self, path: &Path) {
+        self.seen.insert((crate::resolve(path), true));
+    }
+
+    /// Whether `path` is in the main checkout and the worktree has its own copy.
+    fn is_in_worktree(&self, path: &Path) -> bool {
+        let Places { main_checkout: Some(main), root, .. } = self.places else { return false };
+        let inside = path.strip_prefix(main).ok().filter(|_| !path.starts_with(root));
+        inside.is_some_and(|inside| root.join(inside).exists())
+    }
+
+    /// Reads every source, the most specific first.
+    pub fn read_sources(&mut self) {
+        let mut sources = std::mem::take(&mut self.sources);
+        sources.sort_by_key(|source| (source.origin.layer, source.plugin_root.is_some()));
+        for source in &sources {
+            self.read_source(source);
+        }
+    }
+
+    fn read_source(&mut self, source: &Source) {
+        for found in self.files(source) {
+            let is_agent =
+                matches!(source.holds, Holds::Agents | Holds::AgentFolders | Holds::Modes);
+            if self.is_in_worktree(&found.path) || !self.seen.insert((found.real.clone(), is_agent))
+            {
+                continue;
+            }
+            let origin = Origin { path: found.path.clone(), ..source.origin.clone() };
+            let linked_folder =
+                found.marks_folder && found.real.file_name() == found.path.file_name();
+            if !linked_folder && !self.admits(&origin, &found.real) {
+                continue;
+            }
+            if let Err(problem) = self.read_file(source, origin, &found) {
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    fn files(&mut self, source: &Source) -> Vec<Found> {
+        let (path, dialect) = (&source.origin.path, source.origin.dialect);
+        if source.holds == Holds::Instructions || path.is_file() {
+            let (path, real) = (path.clone(), crate::resolve(path));
+            let marks_folder =
+                path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("skill.md"));
+            return vec![Found { path, real, marks_folder, has_siblings: true }];
+        }
+        let takes = |name: &str, depth: usize| match source.holds {
+            Holds::FlatSkills => depth == 0 && name.ends_with(".md") && name != "readme.md",
+            Holds::Agents | Holds::Modes | Holds::Commands | Holds::Rules => {
+                dialect::takes(dialect, source.holds, name)
+            }
+            Holds::Skills | Holds::AgentFolders | Holds::Instructions => false,
+        };
+        let (marker, nested) = match source.holds {
+            Holds::Skills | Holds::FlatSkills => (Some("skill.md"), true),
+            Holds::Agents | Holds::AgentFolders => (Some("agent.md"), false),
+            _ => (None, false),
+        };
+        Walk { marker, nested, takes: &takes }.run(path, &mut self.problems)
+    }
+
+    /// Whether a file may bring in `real`: a project needs trust to reach a secret or outside itself.
+    pub fn admits(&mut self, origin: &Origin, real: &Path) -> bool {
+        Power::to_read(origin, real, self.places).is_none_or(|power| self.gate.allows(power))
+    }
+
+    fn read_file(&mut self, source: &Source, origin: Origin, found: &Found) -> Result<(), Problem> {
+        let is_agent = matches!(source.holds, Holds::Agents | Holds::AgentFolders | Holds::Modes);
+        let name = name_from_path(source, found);
+        let text = text::read(&found.path);
+        let document =
+            text.as_ref().map_err(Clone::clone).and_then(|text| parse(&found.path, text));
+        let document = match (document, &text) {
+            (Ok(document), _) => document,
+            (Err(problem), _) if is_agent => {
+                self.agents.push(Draft::broken(name, origin));
+                return Err(problem);
+            }
+            // A rule in these files may be all that stands between the model and a mistake.
+            (Err(_), Ok(text)) if source.holds == Holds::Instructions => {
+                Document { fields: None, body: text, repaired: None }
+            }
+            (Err(problem), _) => return Err(problem),
+        };
+        if text.as_ref().is_ok_and(|text| text.contains('\u{fffd}')) {
+            let message = "is not valid UTF-8, so some letters are lost; save it as UTF-8";
+            self.problems.push(Problem::warning(&found.path, "not-utf8", message));
+        }
+        // Cursor writes `globs: *.ts` itself, so that is no fault of the author's.
+        let natural = source.holds == Holds::Rules && origin.dialect == Dialect::Cursor;
+        self.problems.extend(document.repaired.clone().filter(|_| !natural));
+        match source.holds {
+            Holds::Skills | Holds::FlatSkills => {
+                let mut skill = self.skill(Kind::Skill, name, origin, &document, source)?;
+                if found.marks_folder {
+                    skill.adopt_folder(found, &mut self.problems);
+                }
+                self.skills.push(skill);
+            }
+            Holds::Commands => {
+                let command = self.skill(Kind::Command, name, origin, &document, source)?;
+                self.commands.push(command);
+            }
+            Holds::Agents | Holds::AgentFolders | Holds::Modes => {
+                let mut draft = Draft::from_file(name, origin, &document, source)?;
+                if found.marks_folder {
+                    draft.own_skills = self.own_skills(source, &found.path);
+                }
+                self.agents.push(draft);
+            }
+            Holds::Rules | Holds::Instructions => {
+                self.add_instruction(name, origin, &document, source)?
+            }
+        }
+        Ok(())
+    }
+
+    pub fn skill(
+        &mut self,
+        kind: Kind,
+        name: String,
+        origin: Origin,
+        document: &Document,
+        source: &Source,
+    ) -> Result<Skill, Problem> {
+        let mut skill = skill::read(kind, name, origin, document, &mut self.problems)?;
+        skill.plugin_root = source.plugin_root.clone();
+        if let Some(prefix) = &source.prefix {
+            let full = format!("{prefix}:{}", skill.name);
+            skill.aliases.push(std::mem::replace(&mut skill.name, full));
+        }
+        Ok(skill)
+    }
+
+    /// The skills that an `AGENT.md` folder carries, which are that agent's alone.
+    fn own_skills(&mut self, source: &Source, file: &Path) -> Vec<Skill> {
+        let origin = Origin { path: file.with_file_name("skills"), ..source.origin.clone() };
+        // They may be links to skills that the cascade holds as well.
+        let (shared, seen) = (std::mem::take(&mut self.skills), std::mem::take(&mut self.seen));
+        self.read_source(&Source { holds: Holds::Skills, origin, prefix: None, ..source.clone() });
+        self.seen = seen;
+        std::mem::replace(&mut self.skills, shared)
+    }
+}
+
+/// A Markdown file with frontmatter, or a TOML file whose prompt is one of its keys.
+pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
+    match path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
+        true => Ok(Document { fields: Some(config::parse(path, text)?), body: "", repaired: None }),
+        false => frontmatter::parse(path, text),
+    }
+}
+
+/// `soup` for `kitchen/soup/SKILL.md`; `docs/editor` for `docs/editor.agent.md`.
+fn name_from_path(source: &Source, found: &Found) -> String {
+    let path =
+        if found.marks_folder { found.path.parent().unwrap_or(&found.path) } else { &found.path };
+    let is_skill = matches!(source.holds, Holds::Skills | Holds::FlatSkills);
+    let inside = path.strip_prefix(&source.origin.path).ok();
+    let inside = inside.filter(|inside| !is_skill && !inside.as_os_str().is_empty());
+    let mut name = inside
+        .map_or(path.file_name().unwrap_or_default(), Path::as_os_str)
+        .to_string_lossy()
+        .into_owned();
+    if !found.marks_folder {
+        for end in [".md", ".mdc", ".toml", ".agent", ".chatmode", ".prompt", ".instructions"] {
+            if name.to_ascii_lowercase().ends_with(end) {
+                name.truncate(name.len() - end.len());
+            }
+        }
+    }
+    name
+}

@@ -1,0 +1,64 @@
+//! One permission engine behind OpenCode's grammar and Claude Code's.
+//!
+//! A tool call is a list of [`Action`]s. A [`RuleSet`] is one file's rules, read with its own
+//! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
+
+mod grammar;
+mod policy;
+mod rule;
+
+use std::path::{Path, PathBuf};
+
+pub use policy::{Policy, Ruling};
+pub use rule::{RuleSet, wildcard};
+use serde::Serialize;
+
+/// From the most lenient to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// Permission keys that are not a tool's name.
+pub const OUTSIDE: &str = "external_directory";
+pub const NETWORK: &str = "network";
+pub const UNSANDBOXED: &str = "unsandboxed";
+
+/// One thing that a tool call would do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Action {
+    /// A tool's name, or one of the other keys. `edit` covers every way of writing a file.
+    pub key: String,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// Matched only by rules that cover the whole key.
+    Whole,
+    /// A name, pattern or URL.
+    Text(String),
+    /// One simple command. Its other spellings, such as `rm x` for `/bin/rm x`, can only restrict it.
+    Command { line: String, spellings: Vec<String> },
+    /// A command that is only known when it runs, so that any rule might be about it.
+    Unknown(String),
+    /// Absolute, with links unresolved.
+    Path(PathBuf),
+}
+
+impl Action {
+    pub fn new(key: &str, subject: Subject) -> Self {
+        Self { key: key.into(), subject }
+    }
+
+    pub fn text(key: &str, text: &str) -> Self {
+        Self::new(key, Subject::Text(text.into()))
+    }
+
+    pub fn path(key: &str, path: &Path) -> Self {
+        Self::new(key, Subject::Path(path.into()))
+    }
+}

@@ -1,0 +1,321 @@
+//! Combines every rule that binds one agent.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::rule::{Order, Rule, RuleSet};
+use super::{Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use crate::{Agent, Catalog, Mode, Places, Scope, is_env_file, resolve};
+
+/// Files that decide what gremio may do, or what git runs.
+const SETTINGS_FILES: [&str; 5] = [
+    "gremio.toml",
+    "opencode.json",
+    "opencode.jsonc",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+];
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    places: Arc<Places>,
+    settings: Arc<[RuleSet]>,
+    own: Vec<RuleSet>,
+    profile: Option<RuleSet>,
+    /// The rules of each agent above this one, whose denials hold here too.
+    inherited: Vec<Vec<RuleSet>>,
+    /// `allowed-tools` and `disallowed-tools` of the skills in use.
+    grants: Vec<RuleSet>,
+    is_subagent: bool,
+    /// Folders outside the project that may be read, and those that may be written too.
+    readable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    /// Paths that no rule and no answer opens.
+    sealed: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    /// Names the rule and its file, or the default that applied.
+    pub reason: String,
+    /// Whether a trusted rule allows this very subject, and not just its whole kind.
+    pub by_name: bool,
+}
+
+type Match<'a> = (&'a RuleSet, &'a Rule);
+
+impl Ruling {
+    fn by_default(verdict: Verdict, reason: &str) -> Self {
+        Self { verdict, reason: reason.into(), by_name: false }
+    }
+
+    /// On a tie, `self` stands.
+    fn or_stricter(self, other: Self) -> Self {
+        if other.verdict > self.verdict { other } else { self }
+    }
+}
+
+impl Policy {
+    pub fn new(catalog: &Catalog, agent: &Agent) -> Self {
+        Self {
+            places: Arc::new(catalog.places.clone()),
+            settings: catalog.rules.clone().into(),
+            own: agent.rules.clone(),
+            profile: agent.profile.clone(),
+            inherited: Vec::new(),
+            grants: Vec::new(),
+            is_subagent: agent.mode == Mode::Subagent,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            sealed: Vec::new(),
+        }
+    }
+
+    /// The policy of `agent` when this agent starts it, in the folder that `catalog` describes.
+    pub fn for_subagent(&self, catalog: &Catalog, agent: &Agent) -> Self {
+        let subject = Subject::Text(agent.name.clone());
+        let named = self.last_match(&self.own, "task", &subject, true);
+        let exempt =
+            named.is_some_and(|(_, rule)| rule.verdict == Verdict::Allow && rule.is_specific());
+        let mut passed = self.own.clone();
+        // Plan mode binds even the subagents that are named.
+        if exempt && !passed.iter().any(|rules| rules.origin.scope == Scope::Builtin) {
+            passed.clear();
+        }
+        let mut inherited = self.inherited.clone();
+        inherited.push(passed);
+        inherited.extend(self.grants.iter().map(|rules| vec![rules.clone()]));
+        let (readable, writable, sealed) =
+            (self.readable.clone(), self.writable.clone(), self.sealed.clone());
+        Self {
+            inherited,
+            is_subagent: true,
+            readable,
+            writable,
+            sealed,
+            ..Self::new(catalog, agent)
+        }
+    }
+
+    pub fn add_grants(&mut self, rules: RuleSet) {
+        self.grants.extend((!rules.is_empty()).then_some(rules));
+    }
+
+    pub fn add_readable(&mut self, folder: &Path) {
+        if !self.readable.iter().any(|known| folder.starts_with(known)) {
+            self.readable.push(folder.into());
+        }
+    }
+
+    pub fn add_writable(&mut self, folder: &Path) {
+        self.writable.push(folder.into());
+    }
+
+    pub fn seal(&mut self, path: &Path) {
+        self.sealed.push(resolve(path));
+    }
+
+    pub fn judge(&self, action: &Action) -> Ruling {
+        let key = action.key.as_str();
+        match &action.subject {
+            // A link must be allowed both as it is named and where it leads.
+            Subject::Path(path) => {
+                let real = resolve(path);
+                let ruling = self.judge_real_path(key, &real);
+                if real == *path {
+                    ruling
+                } else {
+                    self.with_spellings(ruling, key, [action.subject.clone()])
+                }
+            }
+            Subject::Command { spellings, .. } => {
+                let spellings = spellings.iter().map(|line| Subject::Text(line.clone()));
+                self.with_spellings(self.judge_subject(key, &action.subject), key, spellings)
+            }
+            Subject::Unknown(_) => {
+                let mut restrictions =
+                    self.rules_about(key).filter(|(_, rule)| rule.verdict > Verdict::Allow);
+                let unsure = restrictions.next().map(|found| {
+                    let reason = format!("it cannot be checked against {}", self.name(found));
+                    Ruling::by_default(Verdict::Ask, &reason)
+                });
+                unsure
+                    .into_iter()
+                    .fold(self.judge_subject(key, &action.subject), Ruling::or_stricter)
+            }
+            subject => self.judge_subject(key, subject),
+        }
+    }
+
+    /// Whether every use of a tool would be denied, so that it need not be offered.
+    pub fn hides(&self, key: &str) -> bool {
+        self.judge_subject(key, &Subject::Whole).verdict == Verdict::Deny
+            && !self
+                .rules_about(key)
+                .any(|(_, rule)| rule.is_specific() && rule.verdict < Verdict::Deny)
+    }
+
+    /// Whether some rule denies `key` for certain subjects only.
+    pub fn denies_some(&self, key: &str) -> bool {
+        self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict > Verdict::Allow)
+    }
+
+    /// Another spelling counts only where a rule singles it out.
+    fn with_spellings(
+        &self,
+        ruling: Ruling,
+        key: &str,
+        spellings: impl IntoIterator<Item = Subject>,
+    ) -> Ruling {
+        let restricts = |subject: &Subject| {
+            let mut matches =
+                self.sets().filter_map(|rules| rules.decide(key, subject, &self.places.root));
+            matches.any(|rule| rule.is_specific() && rule.verdict > Verdict::Allow)
+        };
+        let others = spellings.into_iter().filter(restricts).map(|it| self.judge_subject(key, &it));
+        others.fold(ruling, Ruling::or_stricter)
+    }
+
+    /// `real` has no links.
+    pub fn judge_real_path(&self, key: &str, real: &Path) -> Ruling {
+        let inside = |folders: &[PathBuf]| folders.iter().any(|folder| real.starts_with(folder));
+        if inside(&self.sealed) {
+            return Ruling::by_default(
+                Verdict::Deny,
+                "gremio's keys and trust are closed to agents",
+            );
+        }
+        let subject = Subject::Path(real.into());
+        let mut ruling = self.judge_subject(key, &subject);
+        let allowing = self.ruled(key, &subject, true).or_else(|| self.granted(key, &subject));
+        let allows = |test: &dyn Fn(&Rule) -> bool| allowing.is_some_and(|(_, rule)| test(rule));
+        if is_env_file(real) && !allows(&|rule| rule.written.contains(".env")) {
+            ruling = ruling.or_stricter(Ruling::by_default(Verdict::Ask, "`.env` files ask first"));
+        }
+        let is_settings = real.iter().any(|name| name == ".git")
+            || SETTINGS_FILES.iter().any(|it| real.ends_with(it));
+        if key == "edit" && is_settings {
+            ruling = ruling.or_stricter(Ruling::by_default(
+                Verdict::Ask,
+                "changes to settings and to `.git` ask first",
+            ));
+        }
+        let open = real.starts_with(&self.places.root)
+            || inside(&self.writable)
+            || (key != "edit" && inside(&self.readable));
+        if !open {
+            let as_folder = Subject::Text(format!(
+                "{}{}",
+                real.display(),
+                if real.is_dir() { "/" } else { "" }
+            ));
+            let outside = self.judge_subject(OUTSIDE, &as_folder);
+            if outside.verdict == Verdict::Deny || !allows(&Rule::is_anchored) {
+                ruling = ruling.or_stricter(outside);
+            }
+        }
+        ruling
+    }
+
+    fn judge_subject(&self, key: &str, subject: &Subject) -> Ruling {
+        let trusted = self.ruled(key, subject, true).or_else(|| self.granted(key, subject));
+        let ruling = trusted.map_or_else(|| by_default(key), |found| self.ruling(found));
+        let all = self.ruled(key, subject, false);
+        let root = &self.places.root;
+        let limits = self
+            .profile
+            .iter()
+            .chain(&self.grants)
+            .filter_map(|it| Some((it, it.decide(key, subject, root)?)));
+        // A parent's rule that waits for trust cannot lift that parent's other denials.
+        let passed = self
+            .inherited
+            .iter()
+            .flat_map(|sets| [true, false].map(|it| self.last_match(sets, key, subject, it)));
+        let denials =
+            limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict == Verdict::Deny);
+        let stricter = all.into_iter().chain(denials).map(|found| self.ruling(found));
+        stricter.fold(ruling, Ruling::or_stricter)
+    }
+
+    /// The rule that decides, among the settings and the agent's own.
+    fn ruled(&self, key: &str, subject: &Subject, trusted_only: bool) -> Option<Match<'_>> {
+        let usable = self
+            .settings
+            .iter()
+            .filter(|rules| rules.trusted || !trusted_only || rules.order == Order::Strictest);
+        let matches: Vec<Match> = usable
+            .filter_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
+            .filter(|(rules, rule)| rules.trusted || rule.verdict > Verdict::Allow || !trusted_only)
+            .collect();
+        let of = |order| matches.iter().copied().filter(move |(rules, _)| rules.order == order);
+        let denies = |(_, rule): &Match| rule.verdict == Verdict::Deny;
+        let org = of(Order::LastMatch).rfind(|(rules, _)| rules.origin.scope == Scope::Org);
+        let strictest = of(Order::Strictest).max_by_key(|(_, rule)| rule.verdict);
+        // Nothing lifts the org's denial, and a denial in Claude Code's grammar has no exceptions.
+        if let Some(denial) = [org, strictest].into_iter().flatten().find(denies) {
+            return Some(denial);
+        }
+        let both = [of(Order::LastMatch).next_back(), strictest].into_iter().flatten();
+        let set = both.max_by_key(|(rules, rule)| (rules.origin.scope, rule.verdict));
+        match (set, self.last_match(&self.own, key, subject, trusted_only)) {
+            (Some((rules, rule)), Some((own, own_rule))) if rule.verdict > own_rule.verdict => {
+                let wider = rules.origin.scope < own.origin.scope || rule.verdict == Verdict::Deny;
+                let binds = self.is_subagent && rules.origin.scope <= Scope::User && wider;
+                Some(if binds { (rules, rule) } else { (own, own_rule) })
+            }
+            (set, own) => own.or(set),
+        }
+    }
+
+    fn last_match<'a>(
+        &self,
+        sets: &'a [RuleSet],
+        key: &str,
+        subject: &Subject,
+        trusted_only: bool,
+    ) -> Option<Match<'a>> {
+        let mut usable = sets.iter().rev().filter(|rules| rules.trusted || !trusted_only);
+        usable.find_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
+    }
+
+    /// A skill's grant answers what would be asked by default; it does not outrank a rule.
+    fn granted(&self, key: &str, subject: &Subject) -> Option<Match<'_>> {
+        self.last_match(&self.grants, key, subject, true)
+    }
+
+    fn sets(&self) -> impl Iterator<Item = &RuleSet> {
+        let own = self.own.iter().chain(&self.profile).chain(&self.grants);
+        self.settings.iter().chain(own).chain(self.inherited.iter().flatten())
+    }
+
+    fn rules_about<'a>(&'a self, key: &'a str) -> impl Iterator<Item = Match<'a>> {
+        self.sets().flat_map(move |rules| rules.about(key).map(move |rule| (rules, rule)))
+    }
+
+    fn ruling(&self, found: Match) -> Ruling {
+        let (rules, rule) = found;
+        let by_name = rules.trusted && rule.verdict == Verdict::Allow && rule.is_specific();
+        Ruling { verdict: rule.verdict, reason: self.name(found), by_name }
+    }
+
+    fn name(&self, (rules, rule): Match) -> String {
+        match rules.origin.path.to_str().and_then(|path| path.strip_prefix("builtin:")) {
+            Some(agent) => format!("the rule `{}` of the built-in agent `{agent}`", rule.written),
+            None => {
+                format!("the rule `{}` in {}", rule.written, self.places.show(&rules.origin.path))
+            }
+        }
+    }
+}
+
+fn by_default(key: &str) -> Ruling {
+    let (verdict, reason) = match key {
+        OUTSIDE => (Verdict::Ask, "places outside the project ask first"),
+        NETWORK | "webfetch" => (Verdict::Ask, "the network asks first"),
+        UNSANDBOXED => (Verdict::Ask, "running outside the sandbox asks first"),
+        _ => (Verdict::Allow, "it is allowed by default"),
+    };
+    Ruling::by_default(verdict, reason)
+}

@@ -1,0 +1,134 @@
+//! The folders that gremio works from, derived from the environment and the working directory.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+pub type Variables = BTreeMap<String, String>;
+
+/// Every path is absolute, with links resolved.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub variables: Variables,
+    pub home: PathBuf,
+    pub cwd: PathBuf,
+    /// The git root, or the working directory outside a repository.
+    pub root: PathBuf,
+    /// Set in a linked worktree, whose untracked definitions exist only in the main checkout.
+    pub main_checkout: Option<PathBuf>,
+    pub org: PathBuf,
+    /// `XDG_CONFIG_HOME`, which other harnesses' folders hang from too.
+    pub config_home: PathBuf,
+    /// The user's `gremio.toml`, keys and trust.
+    pub config: PathBuf,
+    /// Threads.
+    pub data: PathBuf,
+}
+
+impl Places {
+    pub fn new(variables: Variables, home: &Path, cwd: &Path) -> Self {
+        let (home, cwd) = (resolve(home), resolve(cwd));
+        let xdg = |name: &str, default: &str| {
+            let set = variables.get(name).map(Path::new).filter(|path| path.is_absolute());
+            resolve(&set.map_or_else(|| home.join(default), Path::to_path_buf))
+        };
+        let config_home = xdg("XDG_CONFIG_HOME", ".config");
+        let data = xdg("XDG_DATA_HOME", ".local/share").join("gremio");
+        let org = match variables.get("GREMIO_ORG_DIR").filter(|text| !text.is_empty()) {
+            Some(folder) => resolve(&cwd.join(folder)),
+            None if cfg!(target_os = "macos") => "/Library/Application Support/gremio".into(),
+            None => "/etc/gremio".into(),
+        };
+        let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
+        let (root, config) = (root.to_path_buf(), config_home.join("gremio"));
+        let main_checkout = main_checkout(&root);
+        Self { variables, home, cwd, root, main_checkout, org, config_home, config, data }
+    }
+
+    /// The same user, working somewhere else.
+    pub fn at(&self, cwd: &Path) -> Self {
+        Self::new(self.variables.clone(), &self.home, cwd)
+    }
+
+    /// An empty variable counts as unset.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// The folder that a variable names, or `default` under the home directory.
+    pub(crate) fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        self.variable(variable).map_or_else(|| self.home.join(default), |set| self.cwd.join(set))
+    }
+
+    /// A path as a person or a model wrote it: `~` is the home, and the rest is relative to `base`.
+    pub fn absolute(&self, written: &str, base: &Path) -> PathBuf {
+        let path = match written.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                self.home.join(rest.trim_start_matches('/'))
+            }
+            _ => base.join(written),
+        };
+        path.components().collect()
+    }
+
+    /// A short form of `path` that [`Self::absolute`] turns back into it from the working directory.
+    pub fn show(&self, path: &Path) -> String {
+        match (path.strip_prefix(&self.cwd), path.strip_prefix(&self.home)) {
+            (Ok(inside), _) if inside.as_os_str().is_empty() => ".".into(),
+            (Ok(inside), _) => inside.display().to_string(),
+            (_, Ok(inside)) => format!("~/{}", inside.display()),
+            _ => path.display().to_string(),
+        }
+    }
+
+    /// The folder that names this project: all its worktrees share one.
+    pub fn project(&self) -> &Path {
+        self.main_checkout.as_deref().unwrap_or(&self.root)
+    }
+
+    pub fn is_in_project(&self, real: &Path) -> bool {
+        real.starts_with(&self.root) || real.starts_with(self.project())
+    }
+}
+
+fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let pointer = fs::read_to_string(root.join(".git")).ok()?;
+    let git_dir = root.join(pointer.strip_prefix("gitdir:")?.trim());
+    // Only the repository can point back, so an unpacked folder cannot borrow another's trust.
+    let back = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+    let common = fs::read_to_string(git_dir.join("commondir")).ok()?;
+    let common = resolve(&git_dir.join(common.trim()));
+    let genuine = resolve(&git_dir.join(back.trim())) == root.join(".git")
+        && resolve(&git_dir).starts_with(&common)
+        && common.ends_with(".git");
+    common.parent().filter(|_| genuine).map(Path::to_path_buf)
+}
+
+/// Resolves links and `..` in an absolute path whose end may not exist, or be a dangling link.
+pub fn resolve(path: &Path) -> PathBuf {
+    fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
+        let mut real = PathBuf::new();
+        for component in path.components() {
+            if component == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(component);
+            if let (Ok(target), 1..) = (fs::read_link(&real), *links_left) {
+                *links_left -= 1;
+                real.pop();
+                real = follow(&real.join(target), links_left);
+            }
+        }
+        real
+    }
+    follow(path, &mut 40)
+}
+
+/// `.env`, `.env.local` and `prod.env` hold secrets; `.env.example` and its kin do not.
+pub fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let sample =
+        [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+    !sample && (name.ends_with(".env") || name.starts_with(".env."))
+}

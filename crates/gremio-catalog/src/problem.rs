@@ -1,0 +1,38 @@
+//! What is wrong with a file, said so that its author can fix it.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The file, or a part of it, is not in use.
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Problem {
+    pub path: PathBuf,
+    /// Counted from 1; 1 when the problem is with the whole file.
+    pub line: usize,
+    pub severity: Severity,
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn error(path: &Path, code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, ..Self::warning(path, code, message) }
+    }
+
+    pub fn warning(path: &Path, code: &'static str, message: impl Into<String>) -> Self {
+        let (path, message) = (path.to_path_buf(), message.into());
+        Self { path, line: 1, severity: Severity::Warning, code, message }
+    }
+
+    pub fn at(self, line: usize) -> Self {
+        Self { line: line.max(1), ..self }
+    }
+}

@@ -1,0 +1,173 @@
+//! `gremio.toml` in each scope, then the `GREMIO_*` variables.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::fields::{self, Fields};
+use crate::loader::{Loader, Switch};
+use crate::permission::RuleSet;
+use crate::source::Layer;
+use crate::trust::Power;
+use crate::{Dialect, Origin, Places, Problem, Scope, near_misses};
+
+const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
+
+/// Settings of one value, which a variable named `GREMIO_` and the key in capitals overrides.
+const KEYS: [&str; 11] = [
+    "model",
+    "base_url",
+    "context_window",
+    "default_agent",
+    "all_tools",
+    "sandbox",
+    "max_steps",
+    "subagent_depth",
+    "subagents_at_once",
+    "subagents_per_turn",
+    "undo",
+];
+const TABLES: [&str; 4] = ["skills", "permission", "models", "sandbox_writable"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub context_window: Option<u64>,
+    pub default_agent: Option<String>,
+    /// Gives a very small model the tools that change things.
+    pub all_tools: bool,
+    /// One of the backends' names; `None` picks the best that works.
+    pub sandbox: Option<String>,
+    pub sandbox_writable: Vec<PathBuf>,
+    pub no_undo: bool,
+    /// What the model names in agent files stand for.
+    pub models: BTreeMap<String, String>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub max_steps: u64,
+    pub subagent_depth: u64,
+    pub subagents_at_once: u64,
+    pub subagents_per_turn: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_steps: 200, subagent_depth: 3, subagents_at_once: 6, subagents_per_turn: 64 }
+    }
+}
+
+/// A setting that cannot be used. Nothing runs until it is fixed, as it may have been a restriction.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(pub String);
+
+impl Settings {
+    /// Fails with what the value should have been.
+    fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
+        let text = fields::text(value);
+        let count = |least: u64| {
+            let number = text.replace('_', "").parse().ok().filter(|number| *number >= least);
+            number.ok_or(format!("a whole number, {least} or more"))
+        };
+        let flag = || fields::flag(value).ok_or("true or false");
+        let name =
+            || value.as_str().map(|it| Some(it.trim().to_string())).ok_or("a text in quotes");
+        match key {
+            "model" => self.model = name()?,
+            "base_url" => self.base_url = name()?,
+            "context_window" => self.context_window = Some(count(256)?),
+            "default_agent" => self.default_agent = name()?,
+            "all_tools" => self.all_tools = flag()?,
+            "undo" => self.no_undo = !flag()?,
+            "max_steps" => self.limits.max_steps = count(1)?,
+            "subagent_depth" => self.limits.subagent_depth = count(0)?,
+            "subagents_at_once" => self.limits.subagents_at_once = count(1)?,
+            "subagents_per_turn" => self.limits.subagents_per_turn = count(0)?,
+            _ => match SANDBOXES.iter().find(|known| known.eq_ignore_ascii_case(&text)) {
+                Some(known) => self.sandbox = Some(known.to_string()).filter(|it| it != "auto"),
+                None => return Err(format!("one of {}", SANDBOXES.join(", "))),
+            },
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read_variables(&mut self, places: &Places) -> Result<(), SettingsError> {
+        for key in KEYS {
+            let variable = format!("GREMIO_{}", key.to_uppercase());
+            let Some(text) = places.variable(&variable) else { continue };
+            let invalid =
+                |wanted| SettingsError(format!("{variable} is `{text}`; set it to {wanted}"));
+            self.set(key, &text.into()).map_err(invalid)?;
+        }
+        Ok(())
+    }
+}
+
+impl Loader<'_> {
+    pub fn add_settings(&mut self, layer: &Layer) {
+        let folder = if layer.scope == Scope::User { &self.places.config } else { &layer.folder };
+        let known = self.problems.len();
+        if let Some((origin, fields)) =
+            self.config(layer, Dialect::Standard, &folder.join("gremio.toml"))
+        {
+            self.apply_settings(&origin, &fields);
+        }
+        let mut errors =
+            self.problems[known..].iter().filter(|it| it.severity == crate::Severity::Error);
+        if let Some(Problem { path, line, message, .. }) = errors.next() {
+            let error = SettingsError(format!("{}:{line}: {message}", self.places.show(path)));
+            self.settings_error.get_or_insert(error);
+        }
+    }
+
+    fn apply_settings(&mut self, origin: &Origin, fields: &Fields) {
+        let places = self.places;
+        for (written, value) in &fields.0 {
+            let mut known = KEYS.into_iter().chain(TABLES);
+            let line = || crate::config::line_of(&origin.path, written);
+            let Some(key) = known.find(|key| fields::same_key(key, written)) else {
+                let near = near_misses(KEYS.into_iter().chain(TABLES), written);
+                let fix = near
+                    .first()
+                    .map_or("remove it".into(), |near| format!("did you mean `{near}`?"));
+                let message = format!("`{written}` is not a setting; {fix}");
+                self.problems
+                    .push(Problem::warning(&origin.path, "unknown-setting", message).at(line()));
+                continue;
+            };
+            let widens =
+                ["base_url", "sandbox", "sandbox_writable", "all_tools", "undo"].contains(&key);
+            let power =
+                widens.then(|| Power::to_set(origin, format!("{key} = {value}"), places)).flatten();
+            if !power.is_none_or(|power| self.gate.allows(power)) {
+                continue;
+            }
+            if KEYS.contains(&key)
+                && let Err(wanted) = self.settings.set(key, value)
+            {
+                let message = format!("`{written}` is {value}; set it to {wanted}");
+                self.problems
+                    .push(Problem::error(&origin.path, "invalid-setting", message).at(line()));
+            } else if key == "sandbox_writable" {
+                let base = origin.path.parent().unwrap_or(&places.root);
+                let paths = fields.list(key).into_iter().map(|path| places.absolute(&path, base));
+                self.settings.sandbox_writable.extend(paths);
+            }
+        }
+        for (key, switch) in [("enabled", Switch::On), ("disabled", Switch::Off)] {
+            let names = fields.table("skills").list(key).into_iter();
+            self.switches.extend(names.map(|name| (name, switch, origin.path.clone())));
+        }
+        let models = fields.table("models").0.into_iter();
+        self.settings
+            .models
+            .extend(models.map(|(name, model)| (name.to_lowercase(), fields::text(&model))));
+        let rules = RuleSet::from_map(origin, fields, places, &mut self.problems);
+        self.add_rules(rules);
+    }
+}

@@ -1,0 +1,259 @@
+//! Skills and commands: a named body that enters a thread when someone asks for it.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::cascade::{Named, tidy_name};
+use crate::expand::Syntax;
+use crate::fields::{Fields, flag};
+use crate::frontmatter::{self, Document};
+use crate::permission::RuleSet;
+use crate::walk::{Found, Walk};
+use crate::{Dialect, Origin, Places, Problem, loader, markdown, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Skill,
+    /// A stored prompt: its text is the person's request, not a rule.
+    Command,
+    /// A Cursor, Copilot or Antigravity rule that applies on request, which is what a skill is.
+    Rule,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub kind: Kind,
+    /// Whether it is in the catalog and the model may load it.
+    pub model_invocable: bool,
+    pub user_invocable: bool,
+    /// Other names that it answers to, such as its folder's.
+    pub aliases: Vec<String>,
+    pub argument_hint: Option<String>,
+    /// What the catalog adds to the description.
+    #[serde(skip)]
+    pub when_to_use: Option<String>,
+    /// Whether the catalog leaves its description out.
+    #[serde(skip)]
+    pub name_only: bool,
+    /// The real folder of a `SKILL.md`, which holds its side files.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
+    #[serde(skip)]
+    pub plugin_root: Option<PathBuf>,
+    /// The agent and model that should run it.
+    #[serde(skip)]
+    pub agent: Option<String>,
+    #[serde(skip)]
+    pub model: Option<String>,
+    /// Whether it runs in a subagent; when unset, that depends on the mode of `agent`.
+    #[serde(skip)]
+    pub fork: Option<bool>,
+    #[serde(skip)]
+    pub syntax: Syntax,
+    #[serde(skip)]
+    allowed_tools: Vec<String>,
+    #[serde(skip)]
+    disallowed_tools: Vec<String>,
+    /// A body that has no file of its own. Others stay on disk until they are needed.
+    #[serde(skip)]
+    pub(crate) inline_body: Option<String>,
+}
+
+pub(crate) fn read(
+    kind: Kind,
+    path_name: String,
+    origin: Origin,
+    document: &Document,
+    problems: &mut Vec<Problem>,
+) -> Result<Skill, Problem> {
+    let none = Fields::default();
+    let fields = document.fields.as_ref().unwrap_or(&none);
+    let (body, stated) = (body_of(document), fields.text("description"));
+    if body.is_empty() && (stated.is_none() || kind != Kind::Skill) {
+        return Err(Problem::error(
+            &origin.path,
+            "empty",
+            "has no instructions; write some or remove it",
+        ));
+    }
+    if stated.is_none() && kind == Kind::Skill {
+        let message = "has no description, so its first paragraph stands in; add `description:` \
+                       to the frontmatter, saying what it does and when to use it";
+        problems.push(Problem::warning(&origin.path, "missing-description", message));
+    }
+    let (name, aliases) = names(kind, origin.dialect, &path_name, fields.text("name"));
+    // Of the commands, only Claude Code's are offered to the model, and only if they describe themselves.
+    let offered = kind != Kind::Command || (origin.dialect == Dialect::Claude && stated.is_some());
+    let manual = fields.closes("disable-model-invocation", true)
+        || forbids_implicit_use(fields)
+        || [fields, &fields.table("metadata")]
+            .iter()
+            .any(|it| it.closes("opencode/autoinvoke", false));
+    let forks = fields.text("context").is_some_and(|context| context.eq_ignore_ascii_case("fork"));
+    let copilot_mode = fields.text("mode").filter(|_| origin.dialect == Dialect::Copilot);
+    Ok(Skill {
+        name,
+        description: stated.unwrap_or_else(|| markdown::summary(body)),
+        kind,
+        model_invocable: offered && !manual,
+        user_invocable: fields.flag("user-invocable") != Some(false),
+        aliases,
+        argument_hint: fields.text("argument-hint"),
+        when_to_use: fields.text("when_to_use"),
+        name_only: false,
+        folder: None,
+        plugin_root: None,
+        agent: fields.text("agent").or(copilot_mode).filter(|agent| agent != "agent"),
+        model: fields.list("model").into_iter().next(),
+        fork: forks.then_some(true).or(fields.any(&["subtask", "subagent"]).and_then(flag)),
+        syntax: Syntax::new(kind, origin.dialect, fields),
+        allowed_tools: fields.words("allowed-tools"),
+        disallowed_tools: fields.words("disallowed-tools"),
+        inline_body: None,
+        origin,
+    })
+}
+
+fn body_of<'a>(document: &'a Document) -> &'a str {
+    let keyed = document.fields.as_ref().and_then(|fields| fields.any(&["prompt", "template"]));
+    keyed
+        .and_then(Value::as_str)
+        .filter(|_| document.body.is_empty())
+        .unwrap_or(document.body)
+        .trim_end()
+}
+
+fn forbids_implicit_use(fields: &Fields) -> bool {
+    [fields, &fields.table("policy")].iter().any(|it| it.closes("allow_implicit_invocation", false))
+}
+
+fn names(
+    kind: Kind,
+    dialect: Dialect,
+    path_name: &str,
+    stated: Option<String>,
+) -> (String, Vec<String>) {
+    let (slashes, stated) = (tidy_name(path_name), stated.as_deref().map(tidy_name));
+    let colons = slashes.replace('/', ":");
+    let stem = slashes.rsplit('/').next().map(String::from);
+    let all = match (kind, dialect) {
+        (Kind::Command, Dialect::Claude | Dialect::Gemini) => [Some(colons), Some(slashes), stem],
+        (Kind::Command, Dialect::Codex) => [Some(slashes), Some(format!("prompts:{colons}")), None],
+        (Kind::Skill, _) | (Kind::Command, Dialect::Copilot) => [stated, Some(slashes), None],
+        (Kind::Command | Kind::Rule, _) => [Some(slashes), Some(colons), stem],
+    };
+    let mut all: Vec<String> = all.into_iter().flatten().filter(|name| !name.is_empty()).collect();
+    all.dedup();
+    let name = if all.is_empty() { "unnamed".into() } else { all.remove(0) };
+    (name, all)
+}
+
+impl Skill {
+    /// Takes the folder of a `SKILL.md`, and the policy in its Codex side file.
+    pub(crate) fn adopt_folder(&mut self, found: &Found, problems: &mut Vec<Problem>) {
+        let linked_file = found.real.file_name() != found.path.file_name();
+        let folder = if linked_file { &found.path } else { &found.real }.parent();
+        self.folder = folder.map(|it| if linked_file { crate::resolve(it) } else { it.into() });
+        if !found.has_siblings {
+            return;
+        }
+        let sidecars =
+            ["agents/openai.yaml", "agents/openai.yml"].map(|name| found.path.with_file_name(name));
+        let Some(path) = sidecars.iter().find(|path| path.is_file()) else { return };
+        let yaml = text::read(path).unwrap_or_else(|problem| {
+            problems.push(problem);
+            "allow_implicit_invocation: false".into()
+        });
+        self.model_invocable &= match frontmatter::strict(&yaml) {
+            Ok(fields) => !forbids_implicit_use(&fields),
+            Err((line, cause)) => {
+                let message = format!("is not valid YAML ({cause}); fix this line");
+                problems.push(Problem::warning(path, "invalid-yaml", message).at(line));
+                !yaml.contains("allow_implicit_invocation")
+            }
+        };
+    }
+
+    /// The body as it is on disk now.
+    pub fn body(&self) -> Result<String, Problem> {
+        if let Some(body) = &self.inline_body {
+            return Ok(body.clone());
+        }
+        let text = text::read(&self.origin.path)?;
+        Ok(body_of(&loader::parse(&self.origin.path, &text)?).to_string())
+    }
+
+    /// The folder that its relative paths start from.
+    pub fn directory(&self) -> &Path {
+        self.folder.as_deref().or(self.origin.path.parent()).unwrap_or(Path::new("/"))
+    }
+
+    /// The other files of its folder, relative to it, the shallowest first.
+    pub fn side_files(&self) -> Vec<String> {
+        let Some(folder) = &self.folder else { return Vec::new() };
+        let takes = |name: &str, depth| depth > 0 || name != "skill.md";
+        let found =
+            Walk { marker: None, nested: false, takes: &takes }.run(folder, &mut Vec::new());
+        let inside = found.iter().filter_map(|file| file.path.strip_prefix(folder).ok());
+        let mut files: Vec<String> = inside.map(|path| path.display().to_string()).collect();
+        files.retain(|file| !file.starts_with("agents/openai.y"));
+        files.sort_by_key(|file| file.matches('/').count());
+        files
+    }
+
+    /// The values of `${CLAUDE_SKILL_DIR}` and those of its kin that do not depend on a thread.
+    pub fn variables(&self, places: &Places) -> Vec<(&'static str, String)> {
+        let mut paths = vec![
+            ("CLAUDE_SKILL_DIR", self.directory().to_path_buf()),
+            ("CLAUDE_PROJECT_DIR", places.root.clone()),
+            ("workspaceFolder", places.root.clone()),
+        ];
+        if let Some(root) = &self.plugin_root {
+            let plugin = self.name.split(':').next().unwrap_or_default();
+            let data =
+                places.folder("CLAUDE_CONFIG_DIR", ".claude").join("plugins/data").join(plugin);
+            paths.extend(
+                ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath"].map(|it| (it, root.clone())),
+            );
+            paths.extend(["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"].map(|it| (it, data.clone())));
+        }
+        paths.into_iter().map(|(name, path)| (name, path.display().to_string())).collect()
+    }
+
+    /// What `allowed-tools` grants and `disallowed-tools` takes away while it is in use.
+    pub fn rules(&self, places: &Places) -> RuleSet {
+        let variables = self.variables(places);
+        let fill = |rule: &String| {
+            let replace = |rule: String, (name, value): &(_, String)| {
+                rule.replace(&format!("${{{name}}}"), value)
+            };
+            variables.iter().fold(rule.clone(), replace)
+        };
+        let lists = serde_json::json!({
+            "allow": self.allowed_tools.iter().map(fill).collect::<Vec<_>>(),
+            "deny": self.disallowed_tools,
+        });
+        RuleSet::from_lists(&self.origin, &Fields::of(&lists), &places.root, places)
+    }
+}
+
+impl Named for Skill {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn aliases(&self) -> &[String] {
+        &self.aliases
+    }
+
+    fn origin(&self) -> &Origin {
+        &self.origin
+    }
+}

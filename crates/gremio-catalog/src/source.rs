@@ -1,0 +1,53 @@
+//! The places that a dialect asks the loader to read.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Dialect, Origin, Scope};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Holds {
+    /// `SKILL.md` folders, at any depth.
+    Skills,
+    /// Those, and a flat `name.md` too.
+    FlatSkills,
+    /// Agent files and `AGENT.md` folders.
+    Agents,
+    /// `AGENT.md` folders alone.
+    AgentFolders,
+    /// Agent files that are always primaries.
+    Modes,
+    Commands,
+    /// Instruction files whose frontmatter says when they apply.
+    Rules,
+    /// One file that always applies.
+    Instructions,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub holds: Holds,
+    /// Its path is the folder, or the one file, to read.
+    pub origin: Origin,
+    /// What path patterns in its files are relative to.
+    pub base: PathBuf,
+    /// Names become `prefix:name`, and answer to the bare name too when that is free.
+    pub prefix: Option<String>,
+    pub plugin_root: Option<PathBuf>,
+}
+
+/// One step of the cascade: the org, the user, or one folder of the project.
+#[derive(Clone, Debug)]
+pub(crate) struct Layer {
+    pub index: usize,
+    pub scope: Scope,
+    /// The org's folder, the home directory, or the project's folder.
+    pub folder: PathBuf,
+    /// Set for a folder that is not on the way to the working directory.
+    pub prefix: Option<String>,
+}
+
+impl Layer {
+    pub fn origin(&self, dialect: Dialect, path: &Path) -> Origin {
+        Origin { path: path.to_path_buf(), scope: self.scope, dialect, layer: self.index }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a project may do only once the user has seen it and agreed.
+//!
+//! Trust is a set of digests, one for each [`Power`]. A power that changes has another digest, so
+//! it waits again, while the rest of the project stays trusted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::permission::RuleSet;
+use crate::{Origin, Places, Problem, Scope, Skill, is_env_file, text};
+
+const INTERPRETERS: &str =
+    "sh bash zsh source . python python3 node bun deno tsx ruby perl php run";
+
+/// One thing in a project's files that would run code or widen access.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Power {
+    pub path: PathBuf,
+    /// Completes "this file…".
+    pub what: String,
+    #[serde(skip)]
+    digest: String,
+}
+
+impl Power {
+    /// `None` outside the project's scope: what the user or the org wrote needs no trust.
+    fn new(origin: &Origin, what: String, content: &[u8], places: &Places) -> Option<Self> {
+        if origin.scope != Scope::Project {
+            return None;
+        }
+        let path = origin.path.clone();
+        let inside = path.strip_prefix(&places.root).or(path.strip_prefix(places.project()));
+        let name = inside.unwrap_or(&path).as_os_str().as_encoded_bytes();
+        let digest = Sha256::digest([name, what.as_bytes(), content].join(&0));
+        Some(Self { path, what, digest: digest.iter().map(|byte| format!("{byte:02x}")).collect() })
+    }
+
+    pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
+        Self::new(origin, format!("sets {setting}"), &[], places)
+    }
+
+    /// To send the model the file at `real`, when that is a secret or outside the project.
+    pub fn to_read(origin: &Origin, real: &Path, places: &Places) -> Option<Self> {
+        let guarded =
+            is_env_file(real) || !places.is_in_project(real) || real.iter().any(|it| it == ".git");
+        guarded.then(|| {
+            Self::new(origin, format!("sends the model {}", real.display()), &[], places)
+        })?
+    }
+
+    /// Order and denials decide what an `allow` lets through, so the whole set is one power.
+    pub fn to_allow(rules: &RuleSet, places: &Places) -> Option<Self> {
+        let lifted = rules.lifted();
+        let what = format!("permits {}", lifted.join(", "));
+        (!lifted.is_empty())
+            .then(|| Self::new(&rules.origin, what, rules.written().as_bytes(), places))?
+    }
+
+    /// To run a shell substitution as its author wrote it, and the scripts that it names.
+    pub fn to_run(skill: &Skill, command: &str, places: &Places) -> Option<Self> {
+        let fill = |text: String, (name, value): &(_, String)| {
+            text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
+        };
+        let filled = skill.variables(places).iter().fold(command.to_string(), fill);
+        let (mut scripts, mut interpreted) = (Vec::new(), false);
+        for part in filled.replace(['"', '\''], "").split(['|', '&', ';', '(', ')', '\n', '<']) {
+            for (index, word) in part.split_whitespace().enumerate() {
+                if (index == 0 && word.contains('/')) || interpreted {
+                    let paths = [&places.root, &places.cwd].map(|base| places.absolute(word, base));
+                    let script =
+                        paths.iter().rev().find(|it| it.is_file() && places.is_in_project(it));
+                    scripts.extend(script.and_then(|path| fs::read(path).ok()).unwrap_or_default());
+                }
+                let program = word.rsplit('/').next().unwrap_or(word);
+                interpreted = INTERPRETERS.split(' ').any(|known| known == program)
+                    || (interpreted && word.starts_with('-'));
+            }
+        }
+        Self::new(&skill.origin, format!("runs `{command}`"), &scripts, places)
+    }
+
+    pub fn problem(&self) -> Problem {
+        let message =
+            format!("{}, which waits for `gremio trust`", text::one_line(&self.what, 200));
+        Problem::warning(&self.path, "untrusted", message)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trust {
+    everything: bool,
+    digests: BTreeSet<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    projects: BTreeMap<PathBuf, BTreeSet<String>>,
+}
+
+impl Trust {
+    pub fn file(places: &Places) -> PathBuf {
+        places.config.join("trust.json")
+    }
+
+    /// For one run, as `--trust` asks.
+    pub fn everything() -> Self {
+        Self { everything: true, ..Self::default() }
+    }
+
+    /// What the user has agreed to in this project. A damaged file grants nothing.
+    pub fn stored(places: &Places) -> Self {
+        let stored = fs::read(Self::file(places)).ok();
+        let stored = stored.and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
+        let digests = stored.and_then(|mut stored| stored.projects.remove(places.project()));
+        Self { everything: false, digests: digests.unwrap_or_default() }
+    }
+
+    pub fn covers(&self, power: &Power) -> bool {
+        self.everything || self.digests.contains(&power.digest)
+    }
+
+    /// Adds to what is trusted, since another folder of a monorepo may have powers of its own.
+    pub fn grant(places: &Places, powers: &[Power]) -> io::Result<()> {
+        Self::update(places, |digests| digests.extend(powers.iter().map(|it| it.digest.clone())))
+    }
+
+    pub fn revoke(places: &Places) -> io::Result<()> {
+        Self::update(places, BTreeSet::clear)
+    }
+
+    fn update(places: &Places, change: impl FnOnce(&mut BTreeSet<String>)) -> io::Result<()> {
+        text::update_private(&Self::file(places), |old| {
+            let mut stored = Stored { version: 1, ..serde_json::from_str(old).unwrap_or_default() };
+            change(stored.projects.entry(places.project().into()).or_default());
+            stored.projects.retain(|_, digests| !digests.is_empty());
+            Ok(serde_json::to_string_pretty(&stored)? + "\n")
+        })
+    }
+}
+
+/// Checks powers while definitions load, and remembers each one.
+pub(crate) struct Gate<'a> {
+    pub trust: &'a Trust,
+    pub places: &'a Places,
+    pub powers: Vec<Power>,
+}
+
+impl Gate<'_> {
+    pub fn allows(&mut self, power: Power) -> bool {
+        let allowed = self.trust.covers(&power);
+        self.powers.push(power);
+        allowed
+    }
+
+    pub fn review(&mut self, rules: &mut RuleSet) {
+        rules.trusted = Power::to_allow(rules, self.places).is_none_or(|power| self.allows(power));
+    }
+}
