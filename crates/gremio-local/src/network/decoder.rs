@@ -85,7 +85,7 @@ struct Span<'a> {
     length: usize,
     cos: Tensor,
     sin: Tensor,
-    /// Hides later positions; a single token has none.
+    /// Hides from each query the later positions of this pass; a single token has none.
     mask: Option<Tensor>,
 }
 
@@ -95,8 +95,10 @@ impl<'a> Span<'a> {
         let angles = (start..end).flat_map(|at| frequencies.iter().map(move |it| at as f32 * it));
         let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((length, ()))?;
         let mask = (length > 1).then(|| {
-            let row = |at| (0..end).map(move |key| if key > at { f32::NEG_INFINITY } else { 0.0 });
-            Tensor::from_iter((start..end).flat_map(row), &Device::Cpu)?.reshape((length, end))
+            let row =
+                |at| (0..length).map(move |key| if key > at { f32::NEG_INFINITY } else { 0.0 });
+            let rows = (0..dimensions.heads / dimensions.kv_heads).flat_map(|_| 0..length);
+            Tensor::from_iter(rows.flat_map(row), &Device::Cpu)?.reshape(((), length))
         });
         let (cos, sin, mask) = (angles.cos()?, angles.sin()?, mask.transpose()?);
         Ok(Self { dimensions, start, length, cos, sin, mask })
@@ -175,10 +177,10 @@ impl Layer {
 
         // Queries that share a key head are stacked as rows, so the cache is read in place.
         let queries = (queries / (head_size as f64).sqrt())?.reshape((kv_heads, (), head_size))?;
-        let mut scores = queries.matmul(&keys.t()?)?;
+        let scores = queries.matmul(&keys.t()?)?;
         if let Some(mask) = &span.mask {
-            let by_head = scores.reshape((heads, span.length, ()))?;
-            scores = by_head.broadcast_add(mask)?.reshape(scores.shape())?;
+            let own = scores.narrow(2, span.start, span.length)?.broadcast_add(mask)?;
+            scores.slice_set(&own, 2, span.start)?;
         }
         let mixed = softmax_last_dim(&scores)?.matmul(&values)?;
         let mixed = mixed.reshape((heads, span.length, head_size))?.transpose(0, 1)?;
