@@ -133,7 +133,9 @@ impl Comparison<'_> {
             }
         }
 
-        for (name, stat) in listed.into_iter().filter(|(name, _)| !known.contains_key(&name[..])) {
+        for (name, stat, ()) in
+            listed.into_iter().filter(|(name, ..)| !known.contains_key(&name[..]))
+        {
             let path = root.join(as_path(&name));
             // An old file moved here from beyond the snapshot's reach may be the only copy.
             let foreign = !stat.kind.is_folder()

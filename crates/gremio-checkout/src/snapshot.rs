@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;
-use crate::index::Index;
+use crate::index::{self, Index};
 use crate::state::{self, Kind, Stat, as_name, as_path};
 use crate::storage::{PackWriter, Span};
 use crate::walk::{Verdict, Walk};
@@ -43,10 +43,11 @@ pub(crate) struct Entry {
 }
 
 /// Where an entry's content can be had.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) enum Source {
     Blob(#[serde(with = "serde_bytes")] Vec<u8>),
     Copy(Span),
+    #[default]
     Nowhere,
 }
 
@@ -90,12 +91,20 @@ impl Camera<'_> {
         let git_folder = index.as_ref().map(|index| as_name(&index.git_folder));
         let walk = Walk { root, git: index.as_ref().map(|_| self.git), excluded: self.excluded };
         let index = index.unwrap_or_default();
-        let listing = walk.run(|name, stat| {
-            let tracked = match stat.kind {
-                Kind::Folder(_) => index.folders.contains(name),
-                _ => index.files.contains_key(name),
+        let holds = |tracked: &index::Entry, name: &[u8], stat: &Stat| {
+            let hashes_alike = || {
+                let content = state::read(&root.join(as_path(name)), stat);
+                content.is_ok_and(|content| state::is_blob(&content, tracked.id()))
             };
-            if tracked { Verdict::Take } else { Verdict::Unknown }
+            index.is_fresh(tracked, stat) || (tracked.may_match(stat) && hashes_alike())
+        };
+        let listing = walk.run(|name, stat| match (stat.kind, index.files.get(name)) {
+            (Kind::Folder(_), _) if index.folders.contains(name) => Verdict::Pass,
+            (Kind::Folder(_), _) | (_, None) => Verdict::Unknown,
+            (_, Some(tracked)) if holds(tracked, name, stat) => {
+                Verdict::Take(Source::Blob(tracked.id().to_vec()))
+            }
+            (_, Some(_)) => Verdict::Take(Source::Nowhere),
         })?;
         roots.extend(listing.nested.iter().map(|name| root.join(as_path(name))));
         if listing.overflowed {
@@ -106,20 +115,8 @@ impl Camera<'_> {
             ));
         }
 
-        let mut entries = Vec::with_capacity(listing.entries.len());
-        for (name, stat) in listing.entries {
-            let tracked = index.files.get(&name).filter(|tracked| {
-                let hashes_alike = || {
-                    let content = state::read(&root.join(as_path(&name)), &stat);
-                    content.is_ok_and(|content| state::is_blob(&content, tracked.id()))
-                };
-                !stat.kind.is_folder()
-                    && (index.is_fresh(tracked, &stat)
-                        || (tracked.may_match(&stat) && hashes_alike()))
-            });
-            let source = tracked.map_or(Source::Nowhere, |it| Source::Blob(it.id().to_vec()));
-            entries.push(Entry { name, stat, source });
-        }
+        let entry = |(name, stat, source)| Entry { name, stat, source };
+        let mut entries: Vec<_> = listing.entries.into_iter().map(entry).collect();
         let mut pending: Vec<_> =
             entries.iter_mut().filter(|entry| matches!(entry.source, Source::Nowhere)).collect();
         pending.sort_by_key(|entry| entry.stat.size);

@@ -27,8 +27,9 @@ pub(crate) struct Walk<'a> {
 
 /// Names are relative to the root.
 #[derive(Default)]
-pub(crate) struct Listing {
-    pub entries: Vec<(Vec<u8>, Stat)>,
+pub(crate) struct Listing<T> {
+    /// Each with what the caller attached to it, or the default for one that it did not know.
+    pub entries: Vec<(Vec<u8>, Stat, T)>,
     /// What exists and was not taken in or looked into.
     pub skipped: Vec<Vec<u8>>,
     /// Those of `skipped` that are repositories of their own.
@@ -37,8 +38,8 @@ pub(crate) struct Listing {
 }
 
 /// What the caller already knows of a name.
-pub(crate) enum Verdict {
-    Take,
+pub(crate) enum Verdict<T> {
+    Take(T),
     /// Taken in if it is a folder, but otherwise of no interest.
     Pass,
     Skip,
@@ -47,18 +48,18 @@ pub(crate) enum Verdict {
 }
 
 #[derive(Default)]
-struct Level {
-    taken: Vec<(Vec<u8>, Stat)>,
+struct Level<T> {
+    taken: Vec<(Vec<u8>, Stat, T)>,
     unknown: Vec<(Vec<u8>, Stat)>,
     skipped: Vec<Vec<u8>>,
 }
 
 impl Walk<'_> {
     /// `judge` is called from several threads.
-    pub fn run(
+    pub fn run<T: Default + Send>(
         &self,
-        judge: impl Fn(&[u8], &Stat) -> Verdict + Sync,
-    ) -> Result<Listing, CheckoutError> {
+        judge: impl Fn(&[u8], &Stat) -> Verdict<T> + Sync,
+    ) -> Result<Listing<T>, CheckoutError> {
         let mut listing = Listing::default();
         let mut folders = vec![Vec::new()];
         let mut room = MAX_UNTRACKED;
@@ -84,11 +85,12 @@ impl Walk<'_> {
                     listing.skipped.push(name);
                 } else {
                     room -= 1;
-                    listing.entries.push((name, stat));
+                    listing.entries.push((name, stat, T::default()));
                 }
             }
-            let found = listing.entries[first..].iter().filter(|(_, stat)| stat.kind.is_folder());
-            folders = found.map(|(name, _)| name.clone()).collect();
+            let found =
+                listing.entries[first..].iter().filter(|(_, stat, _)| stat.kind.is_folder());
+            folders = found.map(|(name, ..)| name.clone()).collect();
         }
         Ok(listing)
     }
@@ -103,11 +105,11 @@ impl Walk<'_> {
         Ok(folders.map(|(name, _)| name.clone()).filter(is_generated).collect())
     }
 
-    fn list_all(
+    fn list_all<T: Default + Send>(
         &self,
         folders: &[Vec<u8>],
-        judge: &(impl Fn(&[u8], &Stat) -> Verdict + Sync),
-    ) -> Vec<Level> {
+        judge: &(impl Fn(&[u8], &Stat) -> Verdict<T> + Sync),
+    ) -> Vec<Level<T>> {
         let next = AtomicUsize::new(0);
         let work = || {
             let mut level = Level::default();
@@ -131,11 +133,11 @@ impl Walk<'_> {
         })
     }
 
-    fn list(
+    fn list<T: Default>(
         &self,
         folder: &[u8],
-        judge: &impl Fn(&[u8], &Stat) -> Verdict,
-        level: &mut Level,
+        judge: &impl Fn(&[u8], &Stat) -> Verdict<T>,
+        level: &mut Level<T>,
     ) -> io::Result<()> {
         let mut name = if folder.is_empty() { Vec::new() } else { [folder, b"/"].concat() };
         let prefix = name.len();
@@ -153,7 +155,8 @@ impl Walk<'_> {
             };
             match judge(&name, &stat) {
                 Verdict::Pass if !stat.kind.is_folder() => {}
-                Verdict::Take | Verdict::Pass => level.taken.push((name.clone(), stat)),
+                Verdict::Pass => level.taken.push((name.clone(), stat, T::default())),
+                Verdict::Take(known) => level.taken.push((name.clone(), stat, known)),
                 Verdict::Skip => level.skipped.push(name.clone()),
                 Verdict::Unknown => level.unknown.push((name.clone(), stat)),
             }
