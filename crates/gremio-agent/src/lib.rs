@@ -1,1 +1,34 @@
-//! The event log and the agent loop.
+//! The event log and the agent loop. No SQL, processes or screens: those come through [`Host`].
+//!
+//! A front end opens a [`Thread`], sends it [`Command`]s and watches [`Update`]s. Each prompt runs a
+//! [`Turn`], which appends [`Event`]s; what the model sees is a fold over them.
+
+mod answer;
+mod arguments;
+mod calls;
+pub mod composer;
+mod event;
+mod gate;
+mod history;
+mod host;
+mod journal;
+mod listing;
+mod opening;
+mod prompt;
+mod reference;
+mod repeats;
+mod skills;
+mod subagent;
+mod thread;
+mod tool;
+mod tools;
+mod turn;
+
+pub use arguments::Arguments;
+pub use event::{
+    Actor, Decision, Event, EventKind, FORMAT, Outcome, Segment, SegmentKind, Status, ThreadId,
+};
+pub use host::{Host, Isolation, Log, Model, Store, StoreError, TurnId};
+pub use thread::{Command, Options, Thread, Update};
+pub use tool::{Plan, Tool, ToolOutput, spec};
+pub use turn::Turn;

@@ -125,8 +125,41 @@ impl Catalog {
             .min_by_key(rank)
     }
 
+    /// Also answers to other harnesses' names for the built-in agents.
     pub fn agent(&self, name: &str) -> Option<&Agent> {
-        find(&self.agents, name)
+        let builtin = match name {
+            "general-purpose" | "worker" | "default" => "general",
+            "explorer" => "explore",
+            "ask" => "plan",
+            _ => name,
+        };
+        find(&self.agents, name).or_else(|| find(&self.agents, builtin))
+    }
+
+    /// The agent that runs a skill in a thread of its own. One that is named but missing may have
+    /// been a restriction, so the read-only agent stands in for it.
+    pub fn fork_agent(&self, skill: &Skill) -> Option<&Agent> {
+        self.agent(skill.agent.as_deref().unwrap_or("general")).or_else(|| self.agent("explore"))
+    }
+
+    /// What applies in another checkout of the project, under the same settings.
+    pub fn moved_to(&self, places: Places) -> Self {
+        let moved = Self::load(places, self.trust.clone());
+        Self { settings: self.settings.clone(), rules: self.rules.clone(), ..moved }
+    }
+
+    /// The error that kept a file or folder of this name from loading.
+    pub fn failure_of(&self, name: &str) -> Option<&Problem> {
+        let is_named = |path: &Path| {
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            file.split('.').next() == Some(name)
+                || path.with_extension("").ends_with(name)
+                || path.parent().is_some_and(|it| it.ends_with(name))
+        };
+        self.problems.iter().find(|it| {
+            (it.severity == crate::Severity::Error || it.code == "not-an-agent")
+                && is_named(&it.path)
+        })
     }
 
     /// What a skill's `allowed-tools` and `disallowed-tools` mean in this project.
@@ -149,19 +182,22 @@ impl Catalog {
                 powers.extend(match piece {
                     Piece::Text(_) => None,
                     Piece::Shell(shell) => Power::to_run(skill, &shell.written, places),
-                    Piece::File { path, .. } => {
-                        let real = self.referenced(skill, &path);
-                        real.filter(|real| {
-                            !skill.folder.as_ref().is_some_and(|it| real.starts_with(it))
-                        })
-                        .and_then(|real| Power::to_read(&skill.origin, &real, places))
-                    }
+                    Piece::File { path, .. } => self
+                        .referenced(skill, &path)
+                        .and_then(|real| self.power_to_include(skill, &real)),
                 });
             }
         }
         powers.sort_by(|a, b| (&a.path, &a.what).cmp(&(&b.path, &b.what)));
         powers.dedup();
         powers
+    }
+
+    /// A skill's own files need no trust, wherever its folder is linked from.
+    pub fn power_to_include(&self, skill: &Skill, real: &Path) -> Option<Power> {
+        let own = skill.folder.as_ref().is_some_and(|it| real.starts_with(it))
+            && !crate::is_env_file(real);
+        Power::to_read(&skill.origin, real, &self.places).filter(|_| !own)
     }
 
     /// The real file or folder that an `@path` in a skill or command names, if there is one.

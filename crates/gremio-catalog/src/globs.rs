@@ -33,3 +33,9 @@ impl Globs {
         self.compiled.get_or_init(compile).is_match(path)
     }
 }
+
+/// The folders of a pattern that come before its first wildcard.
+pub(crate) fn literal_prefix(pattern: &Path) -> &Path {
+    let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{', '[']);
+    pattern.ancestors().find(is_plain).unwrap_or(pattern)
+}

@@ -1,1 +1,20 @@
-//! Tools, processes and storage for the agent loop.
+//! Tools, processes and storage for the agent loop: everything that touches this machine.
+
+mod capture;
+mod confinement;
+mod files;
+mod jobs;
+mod keys;
+mod machine;
+mod models;
+mod runner;
+mod shell;
+mod store;
+mod tools;
+mod undo;
+
+pub use keys::Keys;
+pub use machine::Machine;
+pub use models::{Choice, ModelError, Models};
+pub use store::{Sqlite, ThreadSummary};
+pub use undo::{UndoError, Undone, undo};

@@ -137,8 +137,7 @@ fn is_local(loader: &mut Loader, origin: &Origin, entry: &str) -> bool {
 
 /// The files that a path with wildcards names.
 fn matching(pattern: &Path) -> Vec<PathBuf> {
-    let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{', '[']);
-    let folder = pattern.ancestors().find(is_plain).unwrap_or(pattern);
+    let folder = crate::globs::literal_prefix(pattern);
     let Some(rest) = pattern.strip_prefix(folder).ok().filter(|_| folder != pattern) else {
         return pattern.is_file().then(|| pattern.to_path_buf()).into_iter().collect();
     };

@@ -59,7 +59,7 @@ fn quote_after(text: &str, mut quote: Option<char>) -> Option<char> {
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {
-            (None | Some('"'), '\\') => drop(characters.next()),
+            (None | Some('"'), '\\') => _ = characters.next(),
             (None, '"' | '\'') => quote = Some(character),
             (Some(open), _) if open == character => quote = None,
             _ => {}

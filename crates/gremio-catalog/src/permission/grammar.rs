@@ -256,5 +256,9 @@ fn claude_paths(written: &str, base: &Path, places: &Places) -> Pattern {
             globs.add(start.ancestors().nth(levels).unwrap_or(Path::new("/")), &pattern);
         }
     }
-    Pattern::Paths { globs, anchored }
+    let whole = written.strip_prefix('/').unwrap_or(written);
+    Pattern::Paths {
+        globs,
+        anchor: anchored.then(|| resolve(&places.absolute(whole, &places.cwd))),
+    }
 }

@@ -137,7 +137,10 @@ impl Policy {
                 let mut restrictions =
                     self.rules_about(key).filter(|(_, rule)| rule.verdict > Verdict::Allow);
                 let unsure = restrictions.next().map(|found| {
-                    let reason = format!("it cannot be checked against {}", self.name(found));
+                    let reason = format!(
+                        "{}, since what it runs cannot be told beforehand",
+                        self.name(found)
+                    );
                     Ruling::by_default(Verdict::Ask, &reason)
                 });
                 unsure
@@ -150,15 +153,33 @@ impl Policy {
 
     /// Whether every use of a tool would be denied, so that it need not be offered.
     pub fn hides(&self, key: &str) -> bool {
-        self.judge_subject(key, &Subject::Whole).verdict == Verdict::Deny
-            && !self
-                .rules_about(key)
-                .any(|(_, rule)| rule.is_specific() && rule.verdict < Verdict::Deny)
+        self.judge_subject(key, &Subject::Whole).verdict == Verdict::Deny && !self.excepts_some(key)
     }
 
-    /// Whether some rule denies `key` for certain subjects only.
-    pub fn denies_some(&self, key: &str) -> bool {
+    /// Whether some rule could make an exception to a denial of `key`.
+    pub fn excepts_some(&self, key: &str) -> bool {
+        let excepts = |(rules, rule): Match| {
+            rules.order == Order::LastMatch && rule.is_specific() && rule.verdict < Verdict::Deny
+        };
+        self.rules_about(key).any(excepts)
+    }
+
+    /// The rule that takes away one tool of the several that share a key, as a bare `Write` does.
+    pub fn removes(&self, tool: &str) -> Option<String> {
+        let removes = |(_, rule): &Match| rule.key == tool && rule.verdict == Verdict::Deny;
+        self.rules_about(tool).find(removes).map(|found| self.name(found))
+    }
+
+    /// Whether some rule restricts `key` for certain subjects only.
+    pub fn restricts_some(&self, key: &str) -> bool {
         self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict > Verdict::Allow)
+    }
+
+    /// The places, given from the filesystem's root or the home, that some rule denies `key` in.
+    pub fn denied_anchors(&self, key: &str) -> Vec<PathBuf> {
+        let rules = self.rules_about(key).chain(self.rules_about(OUTSIDE));
+        let denials = rules.filter(|(_, rule)| rule.verdict == Verdict::Deny);
+        denials.filter_map(|(_, rule)| rule.anchor().map(resolve)).collect()
     }
 
     /// Another spelling counts only where a rule singles it out.
@@ -183,7 +204,7 @@ impl Policy {
         if inside(&self.sealed) {
             return Ruling::by_default(
                 Verdict::Deny,
-                "gremio's keys and trust are closed to agents",
+                "the seal on gremio's own keys, trust and threads",
             );
         }
         let subject = Subject::Path(real.into());
@@ -191,14 +212,15 @@ impl Policy {
         let allowing = self.ruled(key, &subject, true).or_else(|| self.granted(key, &subject));
         let allows = |test: &dyn Fn(&Rule) -> bool| allowing.is_some_and(|(_, rule)| test(rule));
         if is_env_file(real) && !allows(&|rule| rule.written.contains(".env")) {
-            ruling = ruling.or_stricter(Ruling::by_default(Verdict::Ask, "`.env` files ask first"));
+            ruling = ruling
+                .or_stricter(Ruling::by_default(Verdict::Ask, "the default for `.env` files"));
         }
         let is_settings = real.iter().any(|name| name == ".git")
             || SETTINGS_FILES.iter().any(|it| real.ends_with(it));
         if key == "edit" && is_settings {
             ruling = ruling.or_stricter(Ruling::by_default(
                 Verdict::Ask,
-                "changes to settings and to `.git` ask first",
+                "the default for settings files and `.git`",
             ));
         }
         let open = real.starts_with(&self.places.root)
@@ -211,7 +233,7 @@ impl Policy {
                 if real.is_dir() { "/" } else { "" }
             ));
             let outside = self.judge_subject(OUTSIDE, &as_folder);
-            if outside.verdict == Verdict::Deny || !allows(&Rule::is_anchored) {
+            if outside.verdict == Verdict::Deny || !allows(&|rule| rule.anchor().is_some()) {
                 ruling = ruling.or_stricter(outside);
             }
         }
@@ -312,10 +334,10 @@ impl Policy {
 
 fn by_default(key: &str) -> Ruling {
     let (verdict, reason) = match key {
-        OUTSIDE => (Verdict::Ask, "places outside the project ask first"),
-        NETWORK | "webfetch" => (Verdict::Ask, "the network asks first"),
-        UNSANDBOXED => (Verdict::Ask, "running outside the sandbox asks first"),
-        _ => (Verdict::Allow, "it is allowed by default"),
+        OUTSIDE => (Verdict::Ask, "the default for places outside the project"),
+        NETWORK | "webfetch" => (Verdict::Ask, "the default for the network"),
+        UNSANDBOXED => (Verdict::Ask, "the default for leaving the sandbox"),
+        _ => (Verdict::Allow, "the default"),
     };
     Ruling::by_default(verdict, reason)
 }

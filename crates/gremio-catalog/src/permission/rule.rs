@@ -1,6 +1,6 @@
 //! Rules, and how one file's rules decide.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Subject, Verdict};
 use crate::Origin;
@@ -41,10 +41,10 @@ pub(super) enum Pattern {
         text: String,
         marks: bool,
     },
-    /// Gitignore's syntax. `anchored` when it names a place outside the project on purpose.
+    /// Gitignore's syntax. `anchor` is the whole pattern, when it names a place outside the project.
     Paths {
         globs: Globs,
-        anchored: bool,
+        anchor: Option<PathBuf>,
     },
     Domain(String),
 }
@@ -96,13 +96,14 @@ impl Rule {
         !matches!(self.pattern, Pattern::Any)
     }
 
-    /// Whether it is about a place given from the filesystem's root or the home directory.
-    pub fn is_anchored(&self) -> bool {
-        match &self.pattern {
-            Pattern::Wildcard { text, .. } => text.starts_with('/'),
-            Pattern::Paths { anchored, .. } => *anchored,
-            Pattern::Any | Pattern::Domain(_) => false,
-        }
+    /// The folder or file that it is about, if given from the filesystem's root or the home.
+    pub fn anchor(&self) -> Option<&Path> {
+        let pattern = match &self.pattern {
+            Pattern::Wildcard { text, .. } if text.starts_with('/') => Path::new(text),
+            Pattern::Paths { anchor, .. } => anchor.as_deref()?,
+            _ => return None,
+        };
+        Some(crate::globs::literal_prefix(pattern))
     }
 }
 
@@ -155,7 +156,7 @@ pub fn wildcard(pattern: &str, text: &str, marks: bool) -> bool {
             (None, None) => return true,
             (Some('*'), _) => retry = Some((pattern.clone(), text.clone())),
             (Some(wanted), Some(got)) if wanted == got || (marks && wanted == '?') => {
-                drop(text.next())
+                _ = text.next()
             }
             _ => {
                 let Some((after_star, from)) = &mut retry else { return false };

@@ -1,0 +1,156 @@
+//! Runs the tool calls of a reply.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use gremio_catalog::builtin_tools;
+use gremio_llm::{Content, Reply, Stop, ToolCall};
+
+use crate::turn::Halt;
+use crate::{Actor, Arguments, EventKind, StoreError, Tool, ToolOutput, Turn};
+
+/// What a tiny model is not trusted with.
+const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
+const MAX_PARALLEL_CALLS: usize = 32;
+
+impl Turn {
+    /// Neighbouring parallel calls run together. Returns a fingerprint of the calls and results.
+    pub(crate) async fn run_calls(&self, reply: &Reply) -> Result<u64, Halt> {
+        let calls: Vec<&ToolCall> = reply.calls().collect();
+        let is_parallel =
+            |call: &ToolCall| self.tool(&call.name).is_some_and(|tool| tool.is_parallel());
+        let mut fingerprint = DefaultHasher::new();
+        let groups = calls.chunk_by(|one, next| is_parallel(one) && is_parallel(next));
+        for group in groups.flat_map(|group| group.chunks(MAX_PARALLEL_CALLS)) {
+            let results = join_all(group.iter().map(|call| self.run_call(call, reply.stop))).await;
+            for (call, result) in group.iter().zip(results) {
+                (&call.name, &call.arguments, result?).hash(&mut fingerprint);
+            }
+            if self.cancel.is_cancelled() {
+                return Err(Halt::Interrupted);
+            }
+        }
+        Ok(fingerprint.finish())
+    }
+
+    /// Returns the result's text. Only the log's failure is an error: the model reads any other.
+    async fn run_call(&self, call: &ToolCall, stop: Stop) -> Result<String, StoreError> {
+        let started = |summary: &str| {
+            let (call_id, tool, summary) = (call.id.clone(), call.name.clone(), summary.into());
+            self.journal.record(self.actor(), EventKind::ToolStarted { call_id, tool, summary })
+        };
+        let output = match self.admit(call, stop).await {
+            Err(refusal) => ToolOutput::error(refusal),
+            Ok(plan) => {
+                started(&plan.summary).await?;
+                let result = match plan.stops_itself {
+                    true => Some(plan.run.await),
+                    false => self.cancel.run_until_cancelled(plan.run).await,
+                };
+                let result = result
+                    .unwrap_or(Err("Interrupted by the user; it may have partly run.".into()));
+                result.unwrap_or_else(ToolOutput::error)
+            }
+        };
+        let ToolOutput { text, image, is_error, touched, mut events } = output;
+        let content = [Some(Content::text(&text)), image].into_iter().flatten().collect();
+        let (call_id, tool) = (call.id.clone(), call.name.clone());
+        events.push((
+            Actor::Gremio,
+            EventKind::ToolFinished { call_id, tool, content, is_error, touched },
+        ));
+        self.journal.record_all(events).await?;
+        Ok(text)
+    }
+
+    async fn admit(&self, call: &ToolCall, stop: Stop) -> Result<crate::Plan<'_>, String> {
+        let Some(tool) = self.tool(&call.name) else {
+            let offered: Vec<String> =
+                self.journal.history().tools.iter().map(|it| it.name.clone()).collect();
+            let name = gremio_catalog::text::one_line(&call.name, 80);
+            return Err(format!("Unknown tool `{name}`. The tools are: {}.", offered.join(", ")));
+        };
+        let arguments = Arguments::parse(&call.arguments).map_err(|error| match stop {
+            Stop::Length => {
+                "Your output limit cut the arguments short; do it in smaller calls.".into()
+            }
+            _ => format!("Invalid call to `{}`: {error}.", tool.name()),
+        })?;
+        let plan = tool
+            .plan(&arguments, self)
+            .map_err(|error| format!("Invalid call to `{}`: {error}.", tool.name()))?;
+        if let Some(reason) = self.withholds(&**tool) {
+            return Err(format!(
+                "Permission denied: `{}` is not available, as {reason}.",
+                tool.name()
+            ));
+        }
+        self.authorize(tool.name(), &plan.summary, &plan.actions).await?;
+        Ok(plan)
+    }
+
+    /// By its name, or by another harness's name for it.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Arc<dyn Tool>> {
+        let named = |name: &str| self.shared.tools.iter().find(|tool| tool.name() == name);
+        named(name).or_else(|| match builtin_tools(name) {
+            [only] => named(only),
+            _ => None,
+        })
+    }
+
+    /// Why this agent may not call the tool at all, permissions aside.
+    pub(crate) fn withholds(&self, tool: &dyn Tool) -> Option<String> {
+        let listed = |names: &Vec<String>| {
+            names.iter().any(|name| name == tool.name() || (name == "skill" && tool.key() == name))
+        };
+        if !self.agent.tools.as_ref().is_none_or(listed) {
+            let file = self.places.show(&self.agent.origin.path);
+            return Some(format!(
+                "it is not among the `tools` of the agent `{}` in {file}",
+                self.agent.name
+            ));
+        }
+        if let Some(rule) = self.policy().removes(tool.name()).filter(|_| tool.name() != tool.key())
+        {
+            return Some(format!("it is taken away by {rule}"));
+        }
+        let too_small = self.model.tiny
+            && CHANGING_TOOLS.contains(&tool.name())
+            && !self.catalog().settings.all_tools;
+        too_small.then(|| "this model is too small to be trusted with it (see `all_tools`)".into())
+    }
+
+    /// Answers the calls that a crash or an interruption left open. They are never run again.
+    pub(crate) async fn close_open_calls(&self) -> Result<(), StoreError> {
+        let close = |call: &crate::history::OpenCall| {
+            let text = match call.started {
+                true => {
+                    "Interrupted: gremio stopped while this ran. It may have partly run; check before repeating it."
+                }
+                false => "Interrupted: this was not run.",
+            };
+            let (call_id, tool, content) =
+                (call.id.clone(), call.tool.clone(), vec![Content::text(text)]);
+            (
+                Actor::Gremio,
+                EventKind::ToolFinished {
+                    call_id,
+                    tool,
+                    content,
+                    is_error: true,
+                    touched: Vec::new(),
+                },
+            )
+        };
+        let events = self
+            .journal
+            .history()
+            .open_calls
+            .iter()
+            .filter(|it| it.result.is_none())
+            .map(close)
+            .collect();
+        self.journal.record_all(events).await
+    }
+}

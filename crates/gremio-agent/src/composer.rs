@@ -1,0 +1,135 @@
+//! Decides what `@` and `/` mean in a person's message, for every front end.
+
+use std::path::PathBuf;
+
+use gremio_catalog::{Agent, Catalog, Mode, Skill, find, markdown, near_misses};
+
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    pub text: String,
+    /// Piped input and the like, which follows the text and is never searched for mentions.
+    pub appended: String,
+    /// The skill or command of a leading `/name`, and its arguments.
+    pub invocation: Option<(Skill, String)>,
+    pub skills: Vec<Skill>,
+    /// The subagents that get the message in place of the thread's own agent.
+    pub agents: Vec<Agent>,
+    pub files: Vec<FileMention>,
+    /// What the person should know about how it was read.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileMention {
+    pub path: PathBuf,
+    pub part: Part,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    /// `@file`
+    Shape,
+    /// `@!file`
+    Whole,
+    /// `@file#L10-40`
+    Lines(usize, usize),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ComposeError(String);
+
+impl Message {
+    /// A message that means only what it says.
+    pub fn plain(text: &str) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn compose(catalog: &Catalog, text: &str) -> Result<Self, ComposeError> {
+        let mut message = Self::plain(text.trim());
+        message.invocation = invocation(catalog, text.trim())?;
+        for (_, word) in markdown::mentions(text) {
+            message.add_mention(catalog, word);
+        }
+        Ok(message)
+    }
+
+    /// A word that names nothing, such as a decorator, is left alone.
+    fn add_mention(&mut self, catalog: &Catalog, word: &str) {
+        // `@Service` is an annotation, even beside a skill called `service`.
+        let is_annotation = |name: &str| {
+            name != word && word.starts_with(char::is_uppercase) && !word.contains('-')
+        };
+        let skill = find(&catalog.skills, word).filter(|it| !is_annotation(&it.name));
+        let agent =
+            catalog.agent(word).filter(|it| it.mode != Mode::Primary && !is_annotation(&it.name));
+        if let Some(skill) = skill {
+            if agent.is_some() {
+                self.notices.push(format!("`@{word}` is a skill and an agent; the skill was taken. For the agent, use --agent"));
+            }
+            if !self.skills.iter().any(|known| known.name == skill.name) {
+                self.skills.push(skill.clone());
+            }
+        } else if let Some(agent) = agent {
+            if !self.agents.iter().any(|known| known.name == agent.name) {
+                self.agents.push(agent.clone());
+            }
+        } else if let Some(file) = file_mention(catalog, word) {
+            if !self.files.contains(&file) {
+                self.files.push(file);
+            }
+        } else if let Some(reason) = unavailable(catalog, word) {
+            self.notices.push(format!("`@{word}` {reason}"));
+        }
+    }
+}
+
+fn invocation(catalog: &Catalog, text: &str) -> Result<Option<(Skill, String)>, ComposeError> {
+    let Some(rest) = text.strip_prefix('/') else { return Ok(None) };
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let is_name =
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    let reason = match (catalog.invocable(name), unavailable(catalog, name)) {
+        (Some(skill), _) if skill.user_invocable => {
+            return Ok(Some((skill.clone(), arguments.trim().into())));
+        }
+        (Some(_), _) => format!("sets `user-invocable: false`; attach it with `@{name}` instead"),
+        (None, Some(reason)) => reason,
+        // A message may start with a path.
+        _ if !is_name || std::path::Path::new("/").join(name).exists() => return Ok(None),
+        _ => {
+            let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
+            match near_misses(names, name).first() {
+                Some(near) => format!("is not a skill or command; did you mean `/{near}`?"),
+                None => {
+                    "is not a skill or command; `gremio list` shows those that there are".into()
+                }
+            }
+        }
+    };
+    Err(ComposeError(format!("`/{name}` {reason}")))
+}
+
+/// Why a skill of this name, which exists on disk, cannot be used.
+fn unavailable(catalog: &Catalog, name: &str) -> Option<String> {
+    let places = &catalog.places;
+    if let Some((_, file)) = catalog.disabled.iter().find(|(skill, _)| skill.name == name) {
+        return Some(format!("is switched off in {}", places.show(file)));
+    }
+    catalog
+        .failure_of(name)
+        .map(|problem| format!("did not load: {} {}", places.show(&problem.path), problem.message))
+}
+
+fn file_mention(catalog: &Catalog, word: &str) -> Option<FileMention> {
+    let range = word.rsplit_once("#L").and_then(|(path, range)| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some((path, Part::Lines(first.parse().ok()?, last.trim_start_matches('L').parse().ok()?)))
+    });
+    let whole = word.strip_prefix('!').map(|path| (path, Part::Whole));
+    let (written, part) = range.or(whole).unwrap_or((word, Part::Shape));
+    let places = &catalog.places;
+    let mut paths =
+        [&places.cwd, &places.root].into_iter().map(|base| places.absolute(written, base));
+    paths.find(|path| path.exists()).map(|path| FileMention { path, part })
+}

@@ -1,0 +1,202 @@
+//! The entries of a thread's log.
+//!
+//! They are stored as JSON and printed by `run --json`: add fields with defaults and rename none.
+//! Any other change needs a new [`FORMAT`] and a migration.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use gremio_catalog::contract::{Finding, Verdict};
+use gremio_llm::{Content, Reply, ToolSpec, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ThreadId(pub String);
+
+impl ThreadId {
+    pub fn random() -> Self {
+        let mut random =
+            fastrand::Rng::with_seed(fastrand::u64(..) ^ u64::from(std::process::id()));
+        Self(format!("{:012x}", random.u64(..1 << 48)))
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    #[serde(flatten)]
+    pub kind: EventKind,
+    pub thread: ThreadId,
+    /// Counts from 1, with no gaps.
+    pub seq: u64,
+    pub at: Timestamp,
+    pub actor: Actor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+pub enum Actor {
+    Person,
+    Agent(String),
+    Gremio,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    Started {
+        format: u32,
+        root: PathBuf,
+        cwd: PathBuf,
+        /// Set for a subagent's thread.
+        parent: Option<ThreadId>,
+    },
+    /// The events before this one were copied from another thread.
+    Forked {
+        from: ThreadId,
+    },
+    /// The start of every request, until the next such event.
+    Configured {
+        agent: String,
+        model: String,
+        window: u64,
+        system: Vec<Segment>,
+        tools: Vec<ToolSpec>,
+    },
+    TurnStarted,
+    Input {
+        text: String,
+        /// What was typed, when a command expanded it into `text`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        typed: Option<String>,
+    },
+    /// Joins the end of the conversation.
+    Attached(Segment),
+    /// A skill's body entered the conversation, in an attachment or a tool result.
+    SkillLoaded {
+        name: String,
+        folder: Option<PathBuf>,
+        /// The body without arguments or command output: what stays true for the thread.
+        guidance: String,
+    },
+    Reply(Reply),
+    ApprovalAsked {
+        approval: String,
+        tool: String,
+        summary: String,
+        reason: String,
+    },
+    ApprovalAnswered {
+        approval: String,
+        decision: Decision,
+    },
+    /// Stored before the tool does anything, so that a resumed thread never runs it again.
+    ToolStarted {
+        call_id: String,
+        tool: String,
+        summary: String,
+    },
+    ToolFinished {
+        call_id: String,
+        tool: String,
+        content: Vec<Content>,
+        is_error: bool,
+        /// The files that it read or changed, which may bring in their folders' instructions.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        touched: Vec<PathBuf>,
+    },
+    SubagentStarted {
+        agent: String,
+        child: ThreadId,
+    },
+    SubagentFinished {
+        agent: String,
+        child: ThreadId,
+        usage: Usage,
+    },
+    /// For people; the model does not see it.
+    Notice {
+        message: String,
+    },
+    TurnEnded(Outcome),
+    /// A person took back the changes of the turn that the event `turn` started.
+    Undone {
+        turn: u64,
+        files: Vec<PathBuf>,
+        partly: bool,
+    },
+}
+
+/// A part of a request, with its owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    pub kind: SegmentKind,
+    pub name: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<Content>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SegmentKind {
+    System,
+    Instructions,
+    Catalog,
+    Skill,
+    Reference,
+    /// Gremio's own word to the model, such as why an answer was sent back.
+    Message,
+}
+
+impl Segment {
+    pub fn new(kind: SegmentKind, name: &str, text: String) -> Self {
+        Self { kind, name: name.into(), text, image: None }
+    }
+
+    pub fn message(name: &str, text: &str) -> Self {
+        Self::new(SegmentKind::Message, name, format!("<gremio>{text}</gremio>"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "answer", rename_all = "snake_case")]
+pub enum Decision {
+    Allow,
+    /// The model is told the reason.
+    Refuse {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub status: Status,
+    /// Why it failed.
+    pub error: Option<String>,
+    pub answer: String,
+    pub verdict: Option<Verdict>,
+    pub findings: Vec<Finding>,
+    /// Of this turn, with its subagents.
+    pub usage: Usage,
+    /// The files that it changed, as far as undo knows them.
+    pub changed: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Done,
+    Failed,
+    Interrupted,
+}

@@ -1,0 +1,94 @@
+//! What the loop needs from the machine that it runs on.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gremio_catalog::Places;
+use gremio_catalog::permission::Policy;
+use gremio_llm::{Content, Provider};
+
+use crate::{Event, ThreadId, Tool};
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    fn store(&self) -> &dyn Store;
+
+    /// The tools that reach files, processes and the network.
+    fn tools(&self) -> Vec<Arc<dyn Tool>>;
+
+    /// The model that an agent's file or a call names, if it can be reached from here.
+    fn model(&self, name: &str, caller: &Model) -> Option<Model>;
+
+    /// Opens the host's own folders to the agent of these threads, and seals its secrets.
+    fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]);
+
+    /// Takes the providers' keys out of a text that is about to be stored or sent.
+    fn redact(&self, text: &mut String);
+
+    /// The image in a file, if it holds one. Fails when models would not take it.
+    fn image(&self, path: &Path) -> Result<Option<Content>, String>;
+
+    /// Closes the turn's snapshot, and returns the files that changed.
+    async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String>;
+
+    /// A git worktree of the project for one subagent.
+    async fn isolate(
+        &self,
+        places: &Places,
+        thread: &ThreadId,
+    ) -> Result<Box<dyn Isolation>, String>;
+}
+
+#[async_trait]
+pub trait Isolation: Send + Sync {
+    fn root(&self) -> &Path;
+
+    /// Removes the worktree if nothing changed in it; otherwise says where the work is.
+    async fn close(self: Box<Self>) -> Option<String>;
+}
+
+/// A person's turn, which the changes of its subagents belong to as well.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TurnId {
+    pub thread: ThreadId,
+    /// Of the event that started it.
+    pub seq: u64,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    /// `provider/name`.
+    pub id: String,
+    /// In tokens.
+    pub window: u64,
+    pub provider: Arc<dyn Provider>,
+    /// Too small to be trusted with changes, or to choose a skill.
+    pub tiny: bool,
+}
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Takes the one right to append to a thread, new or stored, and returns its events.
+    async fn open(&self, thread: &ThreadId) -> Result<(Box<dyn Log>, Vec<Event>), StoreError>;
+}
+
+/// Dropping it gives the thread up.
+#[async_trait]
+pub trait Log: Send + Sync {
+    /// Stores all of `events` or none. They survive a crash of the process, and with `sync` one of
+    /// the machine.
+    async fn append(&self, events: &[Event], sync: bool) -> Result<(), StoreError>;
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(
+        "thread {0} is in use by another gremio; wait for it, or branch off with `gremio thread fork {0}`"
+    )]
+    Busy(ThreadId),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Failed(String),
+}

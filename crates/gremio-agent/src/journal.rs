@@ -1,0 +1,94 @@
+//! The one way into a thread's log: store, fold, then tell the front ends.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use gremio_llm::Content;
+use jiff::Timestamp;
+
+use crate::history::History;
+use crate::thread::Shared;
+use crate::{Actor, Event, EventKind, Log, StoreError, ThreadId, Update};
+
+pub(crate) struct Journal {
+    pub thread: ThreadId,
+    shared: Arc<Shared>,
+    /// Held across an append, so that parallel calls take their numbers in turn.
+    log: tokio::sync::Mutex<Box<dyn Log>>,
+    history: Mutex<History>,
+}
+
+/// No lock is held across code that can panic halfway through a change.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Journal {
+    pub async fn open(shared: Arc<Shared>, thread: ThreadId) -> Result<Self, StoreError> {
+        let (log, events) = shared.host.store().open(&thread).await?;
+        let mut history = History::default();
+        events.iter().for_each(|event| history.apply(event));
+        Ok(Self { thread, shared, log: log.into(), history: history.into() })
+    }
+
+    pub fn history(&self) -> MutexGuard<'_, History> {
+        lock(&self.history)
+    }
+
+    pub async fn record(&self, actor: Actor, kind: EventKind) -> Result<(), StoreError> {
+        self.record_all(vec![(actor, kind)]).await
+    }
+
+    /// Stores all of the entries or none.
+    pub async fn record_all(&self, entries: Vec<(Actor, EventKind)>) -> Result<(), StoreError> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let log = self.log.lock().await;
+        let events = self.number(entries);
+        let ends_turn = events.iter().any(|event| matches!(event.kind, EventKind::TurnEnded(_)));
+        log.append(&events, ends_turn).await?;
+        for event in events {
+            self.history().apply(&event);
+            self.shared.publish(Update::Event(Arc::new(event)));
+        }
+        Ok(())
+    }
+
+    /// Tells the front ends of something that could not be stored.
+    pub fn announce(&self, actor: Actor, kind: EventKind) {
+        for event in self.number(vec![(actor, kind)]) {
+            self.shared.publish(Update::Event(Arc::new(event)));
+        }
+    }
+
+    fn number(&self, entries: Vec<(Actor, EventKind)>) -> Vec<Event> {
+        let (first, at) = (self.history().last_seq + 1, Timestamp::now());
+        let event = |(seq, (actor, mut kind))| {
+            self.redact(&mut kind);
+            Event { kind, thread: self.thread.clone(), seq, at, actor }
+        };
+        (first..).zip(entries).map(event).collect()
+    }
+
+    /// Covers every event whose text comes from outside. The model only repeats what it was shown.
+    fn redact(&self, kind: &mut EventKind) {
+        let texts: Vec<&mut String> = match kind {
+            EventKind::Input { text, typed } => [text].into_iter().chain(typed).collect(),
+            EventKind::Attached(segment) => vec![&mut segment.text],
+            EventKind::Configured { system, .. } => {
+                system.iter_mut().map(|it| &mut it.text).collect()
+            }
+            EventKind::SkillLoaded { guidance, .. } => vec![guidance],
+            EventKind::Notice { message } => vec![message],
+            EventKind::ToolFinished { content, .. } => {
+                let texts = content.iter_mut().filter_map(|content| match content {
+                    Content::Text { text } => Some(text),
+                    Content::Image { .. } => None,
+                });
+                texts.collect()
+            }
+            _ => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| self.shared.host.redact(text));
+    }
+}

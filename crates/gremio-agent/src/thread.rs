@@ -1,0 +1,115 @@
+//! The handle through which every front end drives a thread: commands in, updates out.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use gremio_catalog::{Agent, Catalog};
+use gremio_llm::Delta;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use crate::composer::Message;
+use crate::journal::{Journal, lock};
+use crate::{Decision, Event, Host, Model, StoreError, ThreadId, Tool, opening, tools};
+
+pub enum Command {
+    /// Runs a turn, after those that were sent before it.
+    Prompt(Box<Message>),
+    Answer {
+        approval: String,
+        decision: Decision,
+    },
+    /// Stops the running turn, with its tools and subagents.
+    Interrupt,
+}
+
+/// Updates of subagents come too, under their own threads' ids.
+#[derive(Clone, Debug)]
+pub enum Update {
+    Event(Arc<Event>),
+    /// Never stored.
+    Delta {
+        thread: ThreadId,
+        delta: Delta,
+    },
+}
+
+#[derive(Clone)]
+pub struct Options {
+    pub catalog: Arc<Catalog>,
+    pub agent: Agent,
+    pub model: Model,
+    /// Whether the person chose them for this run, so that no file's preference replaces them.
+    pub agent_is_chosen: bool,
+    pub model_is_chosen: bool,
+}
+
+/// Cloneable. The thread closes when the last handle is dropped and its turn has ended.
+#[derive(Clone)]
+pub struct Thread {
+    shared: Arc<Shared>,
+    prompts: mpsc::UnboundedSender<(Box<Message>, CancellationToken)>,
+    running: Arc<Mutex<CancellationToken>>,
+}
+
+/// What a thread has in common with its subagents.
+pub(crate) struct Shared {
+    pub host: Arc<dyn Host>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    subscribers: Mutex<Vec<mpsc::UnboundedSender<Update>>>,
+}
+
+impl Shared {
+    pub fn publish(&self, update: Update) {
+        lock(&self.subscribers).retain(|subscriber| subscriber.send(update.clone()).is_ok());
+    }
+}
+
+impl Thread {
+    /// Opens a stored thread, or starts one under a new id.
+    pub async fn open(
+        host: Arc<dyn Host>,
+        id: ThreadId,
+        options: Options,
+    ) -> Result<Self, StoreError> {
+        let tools = [host.tools(), tools::all()].concat();
+        let shared = Arc::new(Shared {
+            host,
+            tools,
+            approvals: Mutex::default(),
+            subscribers: Mutex::default(),
+        });
+        let journal = Arc::new(Journal::open(shared.clone(), id).await?);
+        let (prompts, mut inbox) = mpsc::unbounded_channel::<(Box<Message>, CancellationToken)>();
+        let owner = shared.clone();
+        tokio::spawn(async move {
+            while let Some((message, cancel)) = inbox.recv().await {
+                opening::run_persons_turn(&owner, &journal, &options, *message, cancel).await;
+            }
+        });
+        Ok(Self { shared, prompts, running: Arc::default() })
+    }
+
+    /// Every update from now on.
+    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        lock(&self.shared.subscribers).push(sender);
+        receiver
+    }
+
+    pub fn send(&self, command: Command) {
+        match command {
+            // The owning task outlives every handle, and an approval's asker may have been interrupted.
+            Command::Prompt(message) => {
+                drop(self.prompts.send((message, lock(&self.running).child_token())))
+            }
+            Command::Answer { approval, decision } => {
+                if let Some(asker) = lock(&self.shared.approvals).remove(&approval) {
+                    drop(asker.send(decision));
+                }
+            }
+            Command::Interrupt => std::mem::take(&mut *lock(&self.running)).cancel(),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The interface that every tool implements.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use gremio_catalog::permission::Action;
+use gremio_llm::{Content, ToolSpec};
+use serde_json::{Map, Value, json};
+
+use crate::{Actor, Arguments, EventKind, Turn};
+
+pub trait Tool: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn spec(&self) -> ToolSpec;
+
+    /// The permission key whose blanket denial hides it.
+    fn key(&self) -> &str {
+        self.name()
+    }
+
+    /// Whether its calls may run beside their neighbours in a reply.
+    fn is_parallel(&self) -> bool {
+        false
+    }
+
+    /// Whether it has anything to do in this turn.
+    fn is_useful(&self, _turn: &Turn) -> bool {
+        true
+    }
+
+    /// Says what a call would do, doing none of it. Fails with what is wrong with the arguments.
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String>;
+}
+
+pub struct Plan<'a> {
+    /// One line for people, such as the path or the command.
+    pub summary: String,
+    /// All must be allowed before `run` is polled.
+    pub actions: Vec<Action>,
+    /// Dropping it stops the work. An error is a message for the model.
+    pub run: BoxFuture<'a, Result<ToolOutput, String>>,
+    /// Whether `run` notices an interruption by itself, and must be left to tidy up.
+    pub(crate) stops_itself: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        summary: String,
+        actions: Vec<Action>,
+        run: impl Future<Output = Result<ToolOutput, String>> + Send + 'a,
+    ) -> Self {
+        Self { summary, actions, run: Box::pin(run), stops_itself: false }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct ToolOutput {
+    pub text: String,
+    pub image: Option<Content>,
+    pub is_error: bool,
+    /// The files that it read or changed.
+    pub touched: Vec<PathBuf>,
+    /// Stored together with the result.
+    pub(crate) events: Vec<(Actor, EventKind)>,
+}
+
+impl ToolOutput {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::text(text) }
+    }
+
+    pub fn showing(self, image: Content) -> Self {
+        Self { image: Some(image), ..self }
+    }
+
+    pub fn touching(self, file: PathBuf) -> Self {
+        Self { touched: vec![file], ..self }
+    }
+}
+
+/// A schema from `(name, type)` pairs, where a name that ends in `?` is optional. Every request pays
+/// for it, so parameters are explained in the description, and only when their names do not suffice.
+pub fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {
+    let property = |(name, kind): &(&str, &str)| {
+        let schema = match *kind {
+            "strings" => json!({"type": "array", "items": {"type": "string"}}),
+            kind => json!({"type": kind}),
+        };
+        (name.trim_end_matches('?').to_string(), schema)
+    };
+    let properties: Map<String, Value> = parameters.iter().map(property).collect();
+    let required: Vec<&str> =
+        parameters.iter().map(|(name, _)| *name).filter(|it| !it.ends_with('?')).collect();
+    let parameters = json!({"type": "object", "properties": properties, "required": required});
+    ToolSpec { name: name.into(), description: description.into(), parameters }
+}

@@ -1,0 +1,13 @@
+//! The tools that need nothing but the thread and the catalog.
+
+mod skill;
+mod task;
+mod todo;
+
+use std::sync::Arc;
+
+use crate::Tool;
+
+pub(crate) fn all() -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(todo::Todo), Arc::new(task::Task), Arc::new(skill::Load), Arc::new(skill::Search)]
+}

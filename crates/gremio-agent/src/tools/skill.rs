@@ -1,0 +1,126 @@
+//! `skill` and `skill_search`: how the model reaches what the catalog only names.
+
+use gremio_catalog::permission::Action;
+use gremio_catalog::{Skill, near_misses, search};
+use gremio_llm::ToolSpec;
+
+use crate::composer::Message;
+use crate::subagent::Errand;
+use crate::{Arguments, Plan, Tool, ToolOutput, Turn, listing, spec};
+
+fn has_skills(turn: &Turn) -> bool {
+    turn.loadable(&turn.catalog()).next().is_some()
+}
+
+pub(super) struct Load;
+
+impl Tool for Load {
+    fn name(&self) -> &str {
+        "skill"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(
+            "skill",
+            "Load a skill's instructions.",
+            &[("name", "string"), ("arguments?", "string")],
+        )
+    }
+
+    fn is_useful(&self, turn: &Turn) -> bool {
+        has_skills(turn)
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let name = arguments.text(&["name", "skill", "id", "skill_name", "command"])?;
+        let given = arguments.optional_text(&["arguments", "args"])?.unwrap_or_default();
+        let (name, catalog) = (name.trim().trim_start_matches(['/', '@', '$']), turn.catalog());
+        let Some(skill) = turn.skill(&catalog, name).cloned() else {
+            if let Some(problem) = catalog.failure_of(name) {
+                return Err(format!(
+                    "the skill `{name}` did not load: its file {}",
+                    problem.message
+                ));
+            }
+            let near = near_misses(turn.loadable(&catalog).map(|skill| skill.name.as_str()), name);
+            let hint = if near.is_empty() {
+                "try skill_search".into()
+            } else {
+                format!("did you mean {}", near.join(" or "))
+            };
+            return Err(format!(
+                "there is no skill named `{}`; {hint}",
+                gremio_catalog::text::one_line(name, 80)
+            ));
+        };
+        if !skill.model_invocable && !turn.journal.history().skills.contains_key(&skill.name) {
+            return Err(format!("only the user can invoke `{}`", skill.name));
+        }
+        let mut actions = vec![Action::text("skill", &skill.name)];
+        let fork = catalog.fork_agent(&skill).filter(|_| skill.fork == Some(true)).cloned();
+        actions.extend(fork.iter().map(|agent| Action::text("task", &agent.name)));
+        let summary = format!("{} {given}", skill.name).trim_end().to_string();
+        let run = async move {
+            // Inside its own fork, the skill is already the task.
+            if let Some(agent) =
+                fork.as_ref().filter(|_| !turn.journal.history().skills.contains_key(&skill.name))
+            {
+                let (text, model) = (format!("/{} {given}", skill.name), skill.model.clone());
+                let message =
+                    Message { invocation: Some((skill, given)), ..Message::plain(text.trim_end()) };
+                return turn
+                    .delegate_for_model(Errand {
+                        agent,
+                        message,
+                        by: turn.actor(),
+                        model,
+                        worktree: false,
+                    })
+                    .await;
+            }
+            let loaded = turn.load(&skill, &given).await?;
+            let events = loaded.event.map(|event| (turn.actor(), event)).into_iter().collect();
+            Ok(ToolOutput { events, ..ToolOutput::text(loaded.text) })
+        };
+        Ok(Plan { stops_itself: true, ..Plan::new(summary, actions, run) })
+    }
+}
+
+pub(super) struct Search;
+
+impl Tool for Search {
+    fn name(&self) -> &str {
+        "skill_search"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec("skill_search", "Find skills by keywords.", &[("query", "string")])
+    }
+
+    fn key(&self) -> &str {
+        "skill"
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn is_useful(&self, turn: &Turn) -> bool {
+        has_skills(turn)
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let query = arguments.text(&["query"])?;
+        Ok(Plan::new(query.clone(), Vec::new(), async move {
+            let catalog = turn.catalog();
+            let skills: Vec<&Skill> = turn.loadable(&catalog).collect();
+            let lines: String =
+                search::rank(&skills, &query, 8).into_iter().map(listing::skill_line).collect();
+            Ok(ToolOutput::text(if lines.is_empty() {
+                "No skill matches."
+            } else {
+                lines.trim_start()
+            }))
+        }))
+    }
+}

@@ -1,0 +1,236 @@
+//! The agent loop: ask the model, run its calls, and go on until it answers.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use gremio_catalog::permission::Policy;
+use gremio_catalog::{Agent, Catalog, Places};
+use gremio_llm::{ProviderError, Reply, Stop, Usage};
+use tokio_util::sync::CancellationToken;
+
+use crate::answer::Checker;
+use crate::journal::{Journal, lock};
+use crate::repeats::{Repeats, Repetition};
+use crate::subagent::Family;
+use crate::thread::Shared;
+use crate::{
+    Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, TurnId, Update,
+};
+
+/// One agent's work on one message. Tools see the project through it.
+pub struct Turn {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) agent: Agent,
+    pub(crate) model: Model,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) family: Family,
+    pub(crate) places: Places,
+    /// Both grow while it works: with the folders that it touches, and the skills that it loads.
+    pub(crate) catalog: Mutex<Arc<Catalog>>,
+    pub(crate) policy: Mutex<Arc<Policy>>,
+    pub(crate) equipped: Mutex<Vec<Segment>>,
+    pub(crate) usage: Mutex<Usage>,
+    pub(crate) step: AtomicU64,
+}
+
+/// Why a turn ends without an answer.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Interrupted,
+    Failed(String),
+}
+
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Turn {
+    pub(crate) fn new(
+        shared: Arc<Shared>,
+        journal: Arc<Journal>,
+        catalog: Arc<Catalog>,
+        agent: Agent,
+        model: Model,
+        mut policy: Policy,
+        family: Family,
+    ) -> Self {
+        let history = journal.history();
+        let threads =
+            [&history.ancestors[..], &[family.id.thread.clone(), journal.thread.clone()]].concat();
+        shared.host.adjust(&mut policy, &threads);
+        history
+            .skills
+            .values()
+            .flat_map(|(_, folder)| folder)
+            .for_each(|it| policy.add_readable(it));
+        let catalog = catalog.widened(&history.touched).map_or(catalog, Arc::new);
+        drop(history);
+        Self {
+            shared,
+            journal,
+            agent,
+            model,
+            cancel: family.cancel.clone(),
+            family,
+            places: catalog.places.clone(),
+            catalog: catalog.into(),
+            policy: Arc::new(policy).into(),
+            equipped: Mutex::default(),
+            usage: Mutex::default(),
+            step: AtomicU64::new(0),
+        }
+    }
+
+    pub(crate) async fn converse(&self) -> Result<Outcome, Halt> {
+        let limit = self.catalog().settings.limits.max_steps;
+        let mut checker = Checker::new(self)?;
+        let mut repeats = Repeats::default();
+        for step in 1..=limit {
+            self.step.store(step, Ordering::Relaxed);
+            let must_answer = self.agent.steps.is_some_and(|steps| step > steps);
+            if self.agent.steps == Some(step - 1) {
+                self.tell("steps", "You have used all your steps. Answer now, without tools.")
+                    .await?;
+            }
+            let reply = self.ask(must_answer).await?;
+            if reply.calls().next().is_none() {
+                match checker.check(&reply)? {
+                    Ok(outcome) => return Ok(outcome),
+                    Err(correction) => self.tell("contract", &correction).await?,
+                }
+                continue;
+            }
+            if must_answer {
+                self.close_open_calls().await?;
+                return Err(Halt::Failed(format!(
+                    "`{}` reached its limit of {} steps without answering; raise `steps` in its file",
+                    self.agent.name,
+                    step - 1
+                )));
+            }
+            let touched = self.journal.history().touched.clone();
+            let fingerprint = self.run_calls(&reply).await?;
+            self.follow_touched_files(&touched).await?;
+            match repeats.see(fingerprint) {
+                Repetition::None => {}
+                Repetition::Suspect => self.tell("repeat", "You keep repeating a call and getting the same result. Do something else, or answer.").await?,
+                Repetition::Stuck => {
+                    let tool = reply.calls().next().map_or("", |call| &call.name);
+                    return Err(Halt::Failed(format!("stopped: the model kept repeating the same `{tool}` call with the same result; reword the task or try another model")));
+                }
+            }
+        }
+        Err(Halt::Failed(format!(
+            "stopped at the step limit of {limit}; go on with `gremio run --continue`, or raise it with --max-steps"
+        )))
+    }
+
+    async fn ask(&self, text_only: bool) -> Result<Reply, Halt> {
+        let mut request = self.journal.history().request();
+        request.text_only = text_only;
+        request.temperature = self.agent.temperature;
+        request.cache_key = self.thread().to_string();
+        request.answer_format = Checker::format(&self.agent);
+        let sink =
+            |delta| self.shared.publish(Update::Delta { thread: self.thread().clone(), delta });
+        let reply =
+            self.cancel.run_until_cancelled(self.model.provider.complete(&request, &sink)).await;
+        let reply = reply.ok_or(Halt::Interrupted)?.map_err(|error| match error {
+            ProviderError::ContextOverflow(message) => Halt::Failed(format!(
+                "the thread no longer fits the context window of {}: {message}; start a new thread",
+                self.model.id
+            )),
+            error => Halt::Failed(error.to_string()),
+        })?;
+        *lock(&self.usage) += reply.usage;
+        self.journal.record(self.actor(), EventKind::Reply(reply.clone())).await?;
+        match reply.stop {
+            Stop::Done => {}
+            Stop::Length => {
+                self.notice("the reply was cut short by the model's output limit").await
+            }
+            Stop::Refusal => {
+                return Err(Halt::Failed(format!("{} declined to answer", self.model.id)));
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Closes the turn in the log, however it went.
+    pub(crate) async fn end(&self, result: Result<Outcome, Halt>) -> Outcome {
+        let mut outcome = match result {
+            Ok(outcome) => outcome,
+            Err(Halt::Interrupted) => Outcome { status: Status::Interrupted, ..Outcome::default() },
+            Err(Halt::Failed(error)) => {
+                Outcome { status: Status::Failed, error: Some(error), ..Outcome::default() }
+            }
+        };
+        outcome.usage = *lock(&self.usage);
+        if self.family.depth == 0 {
+            match self.shared.host.end_turn(&self.family.id).await {
+                Ok(changed) => outcome.changed = changed,
+                Err(error) => self.notice(&error).await,
+            }
+        }
+        let stored = match self.close_open_calls().await {
+            Ok(()) => {
+                self.journal.record(Actor::Gremio, EventKind::TurnEnded(outcome.clone())).await
+            }
+            failure => failure,
+        };
+        if let Err(error) = stored {
+            (outcome.status, outcome.error) = (Status::Failed, Some(error.to_string()));
+            self.journal.announce(Actor::Gremio, EventKind::TurnEnded(outcome.clone()));
+        }
+        outcome
+    }
+
+    async fn tell(&self, name: &str, text: &str) -> Result<(), StoreError> {
+        self.journal.record(Actor::Gremio, EventKind::Attached(Segment::message(name, text))).await
+    }
+
+    /// Tells people something. A log that cannot take it will stop the turn at its next event.
+    pub async fn notice(&self, message: &str) {
+        let notice = EventKind::Notice { message: message.into() };
+        if self.journal.record(Actor::Gremio, notice.clone()).await.is_err() {
+            self.journal.announce(Actor::Gremio, notice);
+        }
+    }
+
+    pub(crate) fn actor(&self) -> Actor {
+        Actor::Agent(self.agent.name.clone())
+    }
+
+    pub fn thread(&self) -> &ThreadId {
+        &self.journal.thread
+    }
+
+    /// The person's turn that undo files this one's changes under; `None` in a private worktree.
+    pub fn undo_id(&self) -> Option<&TurnId> {
+        (!self.family.isolated).then_some(&self.family.id)
+    }
+
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        lock(&self.catalog).clone()
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        lock(&self.policy).clone()
+    }
+
+    pub(crate) fn change_policy(&self, change: impl FnOnce(&mut Policy)) {
+        change(Arc::make_mut(&mut lock(&self.policy)));
+    }
+
+    /// The most bytes that one tool result may hold: about a quarter of a small window.
+    pub fn output_limit(&self) -> usize {
+        self.model.window.clamp(2_000, 30_000) as usize
+    }
+}

@@ -1,0 +1,120 @@
+//! Holds output of any length in bounded memory: its head, its tail, and a file with all of it.
+
+use std::collections::VecDeque;
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use gremio_agent::{ThreadId, Turn};
+use gremio_catalog::{Places, text};
+
+/// Past this, only the tail is kept.
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+pub(crate) fn folder(places: &Places, thread: &ThreadId) -> PathBuf {
+    places.data.join("output").join(&thread.0)
+}
+
+pub(crate) struct Capture {
+    folder: PathBuf,
+    /// The most that `head` and `tail` each hold.
+    half: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: u64,
+    lines: u64,
+    /// Opened when the first byte would be lost.
+    spill: Option<io::Result<(PathBuf, File)>>,
+}
+
+impl Capture {
+    pub fn new(folder: PathBuf, limit: usize) -> Self {
+        Self {
+            folder,
+            half: limit / 2,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            total: 0,
+            lines: 0,
+            spill: None,
+        }
+    }
+
+    pub fn for_turn(turn: &Turn) -> Self {
+        Self::new(folder(turn.places(), turn.thread()), turn.output_limit())
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        if self.spill.is_none() && self.total as usize + bytes.len() > 2 * self.half {
+            self.spill = Some(self.open_spill());
+        }
+        let room = MAX_FILE_BYTES.saturating_sub(self.total).min(bytes.len() as u64) as usize;
+        if let Some(Ok((path, file))) = &mut self.spill
+            && let Err(error) = file.write_all(&bytes[..room])
+        {
+            // On a full disk, the thread's log needs the space more.
+            let _ = std::fs::remove_file(path);
+            self.spill = Some(Err(error));
+        }
+        self.total += bytes.len() as u64;
+        self.lines += bytes.iter().filter(|byte| **byte == b'\n').count() as u64;
+        let (head, rest) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(&rest[rest.len().saturating_sub(self.half)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(self.half));
+    }
+
+    fn open_spill(&mut self) -> io::Result<(PathBuf, File)> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        let path = self.folder.join(format!("{}.txt", ThreadId::random()));
+        let mut file = File::create_new(&path)?;
+        file.write_all(&self.head)?;
+        file.write_all(self.tail.make_contiguous())?;
+        Ok((path, file))
+    }
+
+    /// What has come since the last call, with a note in place of its middle if it is long.
+    pub fn take(&mut self) -> String {
+        let Self { mut head, tail, total, lines, spill, .. } =
+            std::mem::replace(self, Self::new(self.folder.clone(), 2 * self.half));
+        let Some(spill) = spill else {
+            head.extend(tail);
+            return decode(&head);
+        };
+        let rest = match spill {
+            Ok((path, _)) if total <= MAX_FILE_BYTES => {
+                format!("all of it is in {}", path.display())
+            }
+            Ok((path, _)) => {
+                format!("the first {} are in {}", text::size(MAX_FILE_BYTES), path.display())
+            }
+            Err(error) => format!("it could not be saved: {error}"),
+        };
+        let (head, tail) = (decode(&head), decode(&Vec::from(tail)));
+        // Whole lines read better, unless one line is most of what there is.
+        let head = head
+            .rsplit_once('\n')
+            .filter(|(kept, _)| kept.len() > head.len() / 2)
+            .map_or(&*head, |(kept, _)| kept);
+        let tail = tail
+            .split_once('\n')
+            .filter(|(_, kept)| kept.len() > tail.len() / 2)
+            .map_or(&*tail, |(_, kept)| kept);
+        format!(
+            "{head}\n[output truncated: {} in {lines} lines; {rest}]\n{tail}",
+            text::size(total)
+        )
+    }
+
+    /// `text` as a tool result.
+    pub fn of(mut self, text: &str) -> String {
+        self.push(text.as_bytes());
+        self.take()
+    }
+}
+
+/// Providers and databases refuse NUL.
+fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}")
+}

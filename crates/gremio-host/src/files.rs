@@ -1,0 +1,88 @@
+//! What the file tools share: images, and writes that never leave half a file.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use base64::Engine;
+use gremio_catalog::text;
+use gremio_llm::Content;
+
+/// Five million bytes once encoded, which is the strictest provider's limit.
+const MAX_IMAGE_BYTES: usize = 3_750_000;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    infer::get(bytes).map(|kind| kind.mime_type()).filter(|kind| IMAGE_TYPES.contains(kind))
+}
+
+/// The image that `bytes` are, if they are one.
+pub(crate) fn image_of(bytes: &[u8]) -> Result<Option<Content>, String> {
+    let Some(media_type) = image_type(bytes) else { return Ok(None) };
+    if bytes.len() > MAX_IMAGE_BYTES {
+        return Err(format!(
+            "the image is over the limit of {}; scale it down",
+            text::size(MAX_IMAGE_BYTES as u64)
+        ));
+    }
+    let data = base64::engine::general_purpose::STANDARD.encode(bytes);
+    Ok(Some(Content::Image { media_type: media_type.into(), data }))
+}
+
+pub(crate) fn image(path: &Path) -> Result<Option<Content>, String> {
+    let read = || {
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        (&mut file).take(64).read_to_end(&mut bytes)?;
+        if image_type(&bytes).is_some() {
+            file.take(MAX_IMAGE_BYTES as u64).read_to_end(&mut bytes)?;
+        }
+        Ok::<_, io::Error>(bytes)
+    };
+    // Opening a pipe would block.
+    if path.is_file() { image_of(&read().map_err(|error| error.to_string())?) } else { Ok(None) }
+}
+
+/// Replaces or creates the file at `real`, which has no links, keeping its mode and owner.
+pub(crate) fn write_atomically(real: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(real).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let folder = real.parent().unwrap_or(Path::new("/"));
+    fs::create_dir_all(folder)?;
+    // The umask narrows this mode, as it would for any new file.
+    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let mut file =
+        tempfile::Builder::new().prefix(".gremio-").permissions(mode).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    if let Some(old) = old {
+        // Only root may give a file away, and for anyone else it is usually theirs already.
+        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_data()?;
+    file.persist(real).map(drop).map_err(|failure| failure.error)
+}
+
+/// Whether most lines of a text end in CRLF.
+pub(crate) fn uses_crlf(bytes: &[u8]) -> bool {
+    let crlf = bytes.windows(2).filter(|pair| pair == b"\r\n").count();
+    2 * crlf > bytes.iter().filter(|byte| **byte == b'\n').count()
+}
+
+/// Why `path` could not be opened, with the names beside it that may have been meant.
+pub(crate) fn explain(path: &Path, shown: &str, error: &io::Error) -> String {
+    if error.kind() != io::ErrorKind::NotFound {
+        return format!("Cannot use {shown}: {error}.");
+    }
+    let entries =
+        path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let names: Vec<String> =
+        entries.take(5000).map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match gremio_catalog::near_misses(names.iter().map(String::as_str), &name)[..] {
+        [] => format!("{shown} does not exist."),
+        ref near => format!("{shown} does not exist. Beside it are: {}.", near.join(", ")),
+    }
+}

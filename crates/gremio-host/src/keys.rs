@@ -1,0 +1,90 @@
+//! Providers' keys: where they come from, and keeping them out of everything else.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use gremio_catalog::{Places, Variables, text};
+use gremio_llm::{SERVICES, Secret, Service};
+use serde::{Deserialize, Serialize};
+
+/// Secret whichever provider is in use.
+const OWN_VARIABLES: [&str; 3] = ["GREMIO_API_KEY", "GREMIO_DATABASE_URL", "HF_TOKEN"];
+/// A shorter key, such as `x` for a local server, would match ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Clone)]
+pub struct Keys {
+    variables: Variables,
+    stored: BTreeMap<String, String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    keys: BTreeMap<String, String>,
+}
+
+impl Keys {
+    pub fn file(places: &Places) -> PathBuf {
+        places.config.join("keys.json")
+    }
+
+    pub fn load(places: &Places) -> Self {
+        let stored = fs::read(Self::file(places)).ok();
+        let stored = stored.and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
+        let names = SERVICES.iter().flat_map(|service| service.key_variables).chain(&OWN_VARIABLES);
+        let variables =
+            names.filter_map(|name| Some((name.to_string(), places.variable(name)?.trim().into())));
+        Self { variables: variables.collect(), stored: stored.unwrap_or_default().keys }
+    }
+
+    /// Stores a key, or with `None` forgets it.
+    pub fn store(places: &Places, service: &Service, key: Option<&str>) -> io::Result<()> {
+        text::update_private(&Self::file(places), |old| {
+            let mut stored = Stored { version: 1, ..serde_json::from_str(old).unwrap_or_default() };
+            stored.keys.remove(service.id);
+            stored.keys.extend(key.map(|key| (service.id.into(), key.into())));
+            Ok(serde_json::to_string_pretty(&stored)? + "\n")
+        })
+    }
+
+    /// The variable that holds the service's key.
+    pub fn variable(&self, service: &Service) -> Option<&'static str> {
+        service.key_variables.iter().copied().find(|name| self.variables.contains_key(*name))
+    }
+
+    pub fn is_stored(&self, service: &Service) -> bool {
+        self.stored.contains_key(service.id)
+    }
+
+    /// `GREMIO_API_KEY` belongs to the main model's service alone.
+    pub(crate) fn of(&self, service: &Service, is_main: bool) -> Option<Secret> {
+        let general = self.variables.get("GREMIO_API_KEY").filter(|_| is_main);
+        let own = self.variable(service).and_then(|name| self.variables.get(name));
+        general.or(own).or(self.stored.get(service.id)).map(Secret::new)
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.variables.values().chain(self.stored.values()).filter(|it| it.len() >= SHORTEST_SECRET)
+    }
+
+    pub(crate) fn redact(&self, text: &mut String) {
+        for secret in self.secrets() {
+            if text.contains(secret) {
+                *text = text.replace(secret, "[redacted]");
+            }
+        }
+    }
+
+    /// The environment of a tool's process: no key, under its own name or any other.
+    pub(crate) fn scrub(&self, variables: &Variables) -> Variables {
+        let mut kept = variables.clone();
+        kept.retain(|name, value| {
+            let is_secret =
+                self.variables.contains_key(name) || self.secrets().any(|it| value.contains(it));
+            !is_secret && name != "GREMIO_BASE_URL"
+        });
+        kept
+    }
+}

@@ -1,0 +1,118 @@
+//! This machine, as the agent loop's host.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gremio_agent::{Host, Isolation, Model, Store, ThreadId, Tool, TurnId};
+use gremio_catalog::permission::Policy;
+use gremio_catalog::trust::Trust;
+use gremio_catalog::{Catalog, Places};
+use gremio_checkout::Worktree;
+use gremio_llm::Content;
+
+use crate::runner::Runner;
+use crate::undo::Recorder;
+use crate::{Keys, Models, Sqlite, capture, files, tools};
+
+/// Dropping it ends the background jobs and removes the scratch folder.
+pub struct Machine {
+    places: Places,
+    store: Sqlite,
+    models: Models,
+    runner: Arc<Runner>,
+    recorder: Arc<Recorder>,
+}
+
+impl Machine {
+    pub fn new(catalog: &Catalog, store: Sqlite, models: Models) -> Self {
+        let places = catalog.places.clone();
+        let runner = Arc::new(Runner::new(catalog, &models.keys));
+        let recorder =
+            Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
+        Self { places, store, models, runner, recorder }
+    }
+
+    /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to
+    /// it, but the sandbox does, since it may run code that a model wrote.
+    pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<(bool, String), String> {
+        self.runner.check(&self.places, command, thread).await
+    }
+}
+
+/// What no agent may read or change: keys, trust, and the text of other threads.
+pub(crate) fn sealed(places: &Places) -> [PathBuf; 3] {
+    [Keys::file(places), Trust::file(places), Sqlite::folder(places)]
+}
+
+/// Runs blocking work off the loop's thread.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}
+
+#[async_trait]
+impl Host for Machine {
+    fn store(&self) -> &dyn Store {
+        &self.store
+    }
+
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        tools::all(&self.runner, &self.recorder)
+    }
+
+    fn model(&self, name: &str, caller: &Model) -> Option<Model> {
+        self.models.resolve(name, caller)
+    }
+
+    fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]) {
+        threads
+            .iter()
+            .for_each(|thread| policy.add_readable(&capture::folder(&self.places, thread)));
+        policy.add_writable(self.runner.scratch());
+        sealed(&self.places).iter().for_each(|path| policy.seal(path));
+    }
+
+    fn redact(&self, text: &mut String) {
+        self.models.keys.redact(text);
+    }
+
+    fn image(&self, path: &Path) -> Result<Option<Content>, String> {
+        files::image(path)
+    }
+
+    async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String> {
+        self.recorder.finish(turn).await
+    }
+
+    async fn isolate(
+        &self,
+        places: &Places,
+        thread: &ThreadId,
+    ) -> Result<Box<dyn Isolation>, String> {
+        let (root, variables) = (places.root.clone(), self.runner.variables().clone());
+        let (path, branch) =
+            (places.data.join("worktrees").join(&thread.0), format!("gremio/{thread}"));
+        let worktree = blocking(move || Worktree::create(&root, &path, &branch, &variables)).await;
+        Ok(Box::new(Isolated(worktree.map_err(|error| error.to_string())?)))
+    }
+}
+
+struct Isolated(Worktree);
+
+#[async_trait]
+impl Isolation for Isolated {
+    fn root(&self) -> &Path {
+        &self.0.path
+    }
+
+    async fn close(self: Box<Self>) -> Option<String> {
+        let place = format!("the worktree {} (branch {})", self.0.path.display(), self.0.branch);
+        match blocking(move || self.0.close()).await {
+            Ok(kept) => kept.map(|_| format!("the subagent's changes are in {place}")),
+            Err(error) => Some(format!("{place} was kept: {error}")),
+        }
+    }
+}

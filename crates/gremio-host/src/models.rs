@@ -1,0 +1,144 @@
+//! Turns a model's name, or the lack of one, into a model that can be asked.
+
+use gremio_agent::Model;
+use gremio_catalog::{Settings, near_misses};
+use gremio_llm::{Endpoint, ProviderError, SERVICES, Service};
+
+use crate::Keys;
+
+/// For a model that is not in the table.
+const ASSUMED_WINDOW: u64 = 128_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ModelError(String);
+
+#[derive(Clone, Debug)]
+pub enum Choice {
+    Remote {
+        service: &'static Service,
+        name: String,
+    },
+    /// What follows `local/`.
+    Embedded(String),
+}
+
+impl Choice {
+    pub fn parse(id: &str) -> Result<Self, ModelError> {
+        let (provider, name) = id.trim().split_once('/').unwrap_or((id.trim(), ""));
+        let provider = provider.to_lowercase();
+        if provider == "local" {
+            return Ok(Self::Embedded(if name.is_empty() { "default" } else { name }.into()));
+        }
+        let Some(service) = Service::find(if provider == "gemini" { "google" } else { &provider })
+        else {
+            let all: Vec<&str> =
+                SERVICES.iter().map(|service| service.id).chain(["local"]).collect();
+            let hint = near_misses(all.clone(), &provider)
+                .first()
+                .map(|it| format!(" (did you mean `{it}`?)"));
+            let hint = hint.unwrap_or_default();
+            return Err(ModelError(format!(
+                "`{id}` names no provider{hint}; write PROVIDER/MODEL with one of: {}",
+                all.join(", ")
+            )));
+        };
+        let name = Some(name).filter(|name| !name.is_empty()).or(service.default_model);
+        let name = name
+            .ok_or_else(|| ModelError(format!("`{id}` names no model; write {provider}/MODEL")))?;
+        // A family's name stands for its newest model; any other id is sent as written.
+        let family = service.alias(name).filter(|_| name.chars().all(char::is_alphabetic));
+        Ok(Self::Remote { service, name: family.unwrap_or(name).into() })
+    }
+
+    pub fn id(&self) -> String {
+        match self {
+            Self::Remote { service, name } => format!("{}/{name}", service.id),
+            Self::Embedded(name) => format!("local/{name}"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Models {
+    pub keys: Keys,
+    settings: Settings,
+    /// The main model, whose service `base_url` and `GREMIO_API_KEY` belong to.
+    pub main: Choice,
+}
+
+impl Models {
+    /// With no model in the settings: `earlier`, which a continued thread ran on, then the first
+    /// provider with a key in the environment, then one with a stored key, then the embedded model.
+    pub fn new(keys: Keys, settings: &Settings, earlier: Option<&str>) -> Result<Self, ModelError> {
+        let keyed = |has_key: &dyn Fn(&Service) -> bool| {
+            SERVICES.iter().find(|it| it.default_model.is_some() && has_key(it)).map(|it| it.id)
+        };
+        let named = settings.model.as_deref().or(earlier.filter(|id| !id.is_empty()));
+        if let (None, Some(_)) = (named, &settings.base_url) {
+            return Err(ModelError(
+                "a base URL is set, but no model; set GREMIO_MODEL, as in openai-compatible/NAME"
+                    .into(),
+            ));
+        }
+        let id =
+            named.or(keyed(&|it| keys.variable(it).is_some())).or(keyed(&|it| keys.is_stored(it)));
+        let id = id.unwrap_or("local");
+        let main =
+            Choice::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))?;
+        Ok(Self { keys, settings: settings.clone(), main })
+    }
+
+    fn is_main(&self, service: &Service) -> bool {
+        matches!(self.main, Choice::Remote { service: main, .. } if main.id == service.id)
+    }
+
+    pub fn endpoint(&self, service: &'static Service) -> Endpoint {
+        let is_main = self.is_main(service);
+        Endpoint {
+            service,
+            base_url: self.settings.base_url.clone().filter(|_| is_main),
+            key: self.keys.of(service, is_main),
+        }
+    }
+
+    /// Does no I/O.
+    pub fn connect(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
+        let id = format!("{}/{name}", service.id);
+        let known = service.model_info(name).map(|info| info.window);
+        let stated = self
+            .settings
+            .context_window
+            .filter(|_| id == self.main.id() || (known.is_none() && self.is_main(service)));
+        let window = stated.or(known).unwrap_or(ASSUMED_WINDOW);
+        Ok(Model { provider: self.endpoint(service).connect(name)?, id, window, tiny: false })
+    }
+
+    /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.
+    pub(crate) fn resolve(&self, wanted: &str, caller: &Model) -> Option<Model> {
+        let mapped = self.settings.models.get(&wanted.to_lowercase());
+        let id = mapped.map_or(wanted, String::as_str);
+        if id == caller.id || id == "inherit" {
+            return Some(caller.clone());
+        }
+        let stated = match Choice::parse(id) {
+            Ok(Choice::Remote { service, name }) if id.contains('/') => {
+                // Where gremio has a table of the provider's models, a name outside it is unknown.
+                let open = mapped.is_some()
+                    || service.id == "openrouter"
+                    || service.known_models().next().is_none();
+                let name = if open { Some(&*name) } else { known(service, &name) };
+                name.and_then(|name| self.connect(service, name).ok())
+            }
+            _ => None,
+        };
+        stated.or_else(|| {
+            let service = Service::find(caller.id.split('/').next()?)?;
+            self.connect(service, known(service, id.rsplit('/').next()?)?).ok()
+        })
+    }
+}
+
+fn known<'a>(service: &Service, name: &'a str) -> Option<&'a str> {
+    service.alias(name).or(service.model_info(name).map(|_| name))
+}

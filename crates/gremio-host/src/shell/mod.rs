@@ -1,0 +1,228 @@
+//! Reads a shell line as the things that it would do, so that each is judged by itself.
+//!
+//! This is what rules are matched against and what decides when to ask. It is not what contains a
+//! command: a script can do anything, and only the sandbox stops it.
+
+mod parse;
+mod programs;
+mod wrappers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gremio_catalog::permission::{Action, Subject, wildcard};
+use gremio_catalog::{Places, is_env_file, resolve};
+use parse::{Step, Word};
+
+/// Reading these is a part of running any program.
+const SYSTEM_FOLDERS: [&str; 11] = [
+    "/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/dev", "/nix", "/snap", "/System",
+    "/Library",
+];
+const MAX_NESTING: usize = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct Analysis {
+    pub actions: Vec<Action>,
+    /// Whether it might change a file.
+    pub may_write: bool,
+    /// The parts that plainly need the network, and whether each names only this machine.
+    pub network: Vec<(Action, bool)>,
+    /// Whether it ends in `&`.
+    pub is_background: bool,
+    /// Whether it has an `&` anywhere.
+    pub starts_jobs: bool,
+}
+
+pub(crate) fn analyse(line: &str, places: &Places) -> Analysis {
+    let mut reader = Reader { places, folder: places.cwd.clone(), analysis: Analysis::default() };
+
+    reader.line(line, 0);
+    reader.analysis.actions.dedup();
+    reader.analysis
+}
+
+struct Reader<'a> {
+    places: &'a Places,
+    /// Where the `cd`s so far have led.
+    folder: PathBuf,
+    analysis: Analysis,
+}
+
+impl Reader<'_> {
+    fn line(&mut self, line: &str, nesting: usize) {
+        let mut outer = Vec::new();
+        let parsed = parse::parse(line, &self.places.home);
+        self.analysis.is_background |= parsed.ends_in_background && nesting == 0;
+        self.analysis.starts_jobs |= parsed.starts_jobs;
+        for step in parsed.steps {
+            match step {
+                Step::Command { assignments, words } => {
+                    self.command(&assignments, &words, Vec::new(), nesting)
+                }
+                Step::Read(word) => self.path("read", &word),
+                Step::Write(word) if word.is_literal && word.text.starts_with("/dev/") => {}
+                Step::Write(word) => {
+                    self.analysis.may_write = true;
+                    self.path("edit", &word);
+                }
+                Step::EnterSubshell => outer.push(self.folder.clone()),
+                Step::LeaveSubshell => self.folder = outer.pop().unwrap_or(self.folder.clone()),
+                Step::Unknown(text) => self.unknown(text),
+            }
+        }
+    }
+
+    fn unknown(&mut self, text: String) {
+        self.analysis.may_write = true;
+        self.analysis.actions.push(Action::new("bash", Subject::Unknown(text)));
+    }
+
+    /// `spellings` are the wrapped forms in which the command was met.
+    fn command(
+        &mut self,
+        assignments: &[String],
+        words: &[Word],
+        mut spellings: Vec<String>,
+        nesting: usize,
+    ) {
+        let bare = joined(words);
+        let risky: Vec<&str> = assignments
+            .iter()
+            .map(String::as_str)
+            .filter(|it| !programs::is_harmless_assignment(it))
+            .collect();
+        let line = risky
+            .iter()
+            .copied()
+            .chain([bare.as_str()])
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim()
+            .to_string();
+        if nesting > MAX_NESTING || words.first().is_some_and(|name| !name.is_literal) {
+            return self.unknown(line);
+        }
+        let Some((name, arguments)) = words.split_first() else {
+            // `PATH=…` by itself changes what the next command is; `n=1` does not.
+            let changes_environment =
+                risky.iter().any(|it| it.starts_with(|c: char| c.is_ascii_uppercase()));
+            return self.analysis.actions.extend(
+                changes_environment
+                    .then(|| Action::new("bash", Subject::Command { line, spellings })),
+            );
+        };
+        let program = name.text.rsplit('/').next().unwrap_or_default();
+        let wrapped = wrappers::unwrap(program, arguments);
+        if let wrappers::Wrapped::Transparent(inner) = wrapped
+            && program == name.text
+        {
+            spellings.push(bare);
+            return self.command(assignments, inner, spellings, nesting + 1);
+        }
+        spellings.extend([
+            bare,
+            format!("{program} {}", joined(programs::without_leading_options(program, arguments)))
+                .trim_end()
+                .into(),
+        ]);
+        spellings.retain(|spelling| *spelling != line);
+        let action = Action::new("bash", Subject::Command { line: line.clone(), spellings });
+        let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
+        let is_plain = program == name.text && risky.is_empty();
+        self.analysis.may_write |= !(is_plain && programs::only_reads(program, &texts));
+        if programs::needs_network(program, &texts) {
+            self.analysis.network.push((action.clone(), programs::names_only_loopback(&texts)));
+        }
+        self.analysis.actions.push(action);
+        match wrapped {
+            wrappers::Wrapped::Nothing => self.arguments(program, arguments),
+            wrappers::Wrapped::Transparent(inner) => {
+                self.command(&[], inner, Vec::new(), nesting + 1)
+            }
+            wrappers::Wrapped::Commands(all) => {
+                all.iter().for_each(|inner| self.command(&[], inner, Vec::new(), nesting + 1))
+            }
+            wrappers::Wrapped::Line(inner) => self.line(&inner, nesting + 1),
+            wrappers::Wrapped::Unknown => self.unknown(line),
+        }
+    }
+
+    fn arguments(&mut self, program: &str, arguments: &[Word]) {
+        let operands: Vec<&Word> =
+            arguments.iter().filter(|word| !word.text.starts_with('-')).collect();
+        let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
+        let (read, written) = programs::file_operands(program, &texts, operands.len());
+        operands[read].iter().for_each(|word| self.path("read", word));
+        operands[written].iter().for_each(|word| self.path("edit", word));
+        // As in `--env-file=.env`, `if=.env` and curl's `@.env`.
+        for word in arguments.iter().filter(|_| !["echo", "printf"].contains(&program)) {
+            if let Some((_, value)) = word.text.rsplit_once(['=', '@']) {
+                self.path("read", &Word { text: value.into(), ..word.clone() });
+            }
+        }
+        if ["cd", "pushd"].contains(&program) {
+            self.folder =
+                operands.first().map_or(self.places.home.clone(), |it| self.folder.join(&it.text));
+        }
+    }
+
+    /// A word counts as read only when it names something that exists.
+    fn path(&mut self, key: &str, word: &Word) {
+        if word.text.is_empty() || word.text.len() > 4096 {
+            return;
+        }
+        if !word.is_literal && !word.is_pattern {
+            return self.analysis.actions.extend(
+                (key == "edit").then(|| Action::new(key, Subject::Unknown(word.text.clone()))),
+            );
+        }
+        let named: PathBuf = self.folder.join(&word.text).components().collect();
+        for path in if word.is_pattern { matches(&named) } else { vec![named] } {
+            let real = resolve(&path);
+            let elsewhere = !real.starts_with(&self.places.root);
+            // Commands have a `/tmp` of their own, so only what is already in the real one matters.
+            let is_scratch = elsewhere
+                && real.starts_with("/tmp")
+                && (real == Path::new("/tmp") || !real.exists())
+                && !real.starts_with(&self.places.home);
+            let is_system = elsewhere
+                && (real == Path::new("/") || SYSTEM_FOLDERS.iter().any(|it| real.starts_with(it)));
+            let skipped = if key == "read" {
+                !real.exists() || (is_system && !is_env_file(&real))
+            } else {
+                real.starts_with("/dev")
+            };
+            if !skipped && !is_scratch {
+                self.analysis.actions.push(Action::path(key, &path));
+            }
+        }
+    }
+}
+
+fn joined(words: &[Word]) -> String {
+    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// What the shell would expand a pattern to, as far as `*` and `?` go.
+fn matches(pattern: &Path) -> Vec<PathBuf> {
+    let mut found = vec![PathBuf::new()];
+    for part in pattern.iter().map(|part| part.to_string_lossy()) {
+        let expand = |folder: &PathBuf| -> Vec<PathBuf> {
+            if !part.contains(['*', '?']) {
+                return vec![folder.join(&*part)];
+            }
+            let names =
+                fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+            let fits = |name: &str| {
+                wildcard(&part, name, true) && (!name.starts_with('.') || part.starts_with('.'))
+            };
+            names
+                .filter(|name| fits(&name.to_string_lossy()))
+                .map(|name| folder.join(name))
+                .collect()
+        };
+        found = found.iter().flat_map(expand).take(2000).collect();
+    }
+    found
+}

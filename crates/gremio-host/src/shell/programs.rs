@@ -1,0 +1,103 @@
+//! What is known of common programs: which only read, which write their operands, and which need
+//! the network.
+
+use std::ops::Range;
+
+use super::parse::Word;
+
+const READERS: &str = "ls cat head tail wc grep egrep fgrep echo printf pwd cd which whoami id uname stat du df file diff cmp \
+    basename dirname realpath readlink cut tr nl tac seq sleep true false test [ jq sha256sum sha1sum md5sum printenv";
+const GIT_READERS: &str = "status diff log show blame ls-files ls-tree rev-parse rev-list merge-base describe shortlog cat-file grep";
+const HARMLESS_VARIABLES: &str = "CI LANG LC_ALL TZ TERM NO_COLOR FORCE_COLOR NODE_ENV RUST_LOG RUST_BACKTRACE PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE";
+
+/// Programs, and the subcommands of each that go online; none listed means all.
+const ONLINE: &[(&str, &str)] = &[
+    ("curl wget ssh scp sftp gh glab ping dig nslookup uvx", ""),
+    ("git", "clone fetch pull push ls-remote"),
+    ("npm pnpm yarn bun", "install i ci add update upgrade view info publish audit outdated"),
+    ("pip pip3 pipx", "install download"),
+    ("uv poetry", "add sync lock install pip"),
+    ("cargo", "add fetch update install search info publish"),
+    ("go", "get install"),
+    ("gem bundle composer", "install update require"),
+];
+
+fn among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// A wrong yes would let a change escape undo, so this errs towards no.
+pub(super) fn only_reads(program: &str, arguments: &[&str]) -> bool {
+    let has = |starts: &[&str]| {
+        arguments.iter().any(|it| starts.iter().any(|start| it.starts_with(start)))
+    };
+    match program {
+        "git" => {
+            arguments.first().is_some_and(|it| among(GIT_READERS, it))
+                && !has(&["--output", "-O", "--open", "--ext-diff"])
+        }
+        "find" => !has(&["-delete", "-exec", "-ok", "-fprint", "-fls"]),
+        "rg" => !has(&["--pre", "--hostname-bin"]),
+        "file" => !has(&["-C", "--compile"]),
+        _ => among(READERS, program),
+    }
+}
+
+pub(super) fn is_harmless_assignment(assignment: &str) -> bool {
+    among(HARMLESS_VARIABLES, assignment.split('=').next().unwrap_or_default())
+}
+
+pub(super) fn needs_network(program: &str, arguments: &[&str]) -> bool {
+    let local = arguments.iter().any(|it| ["--version", "--help", "--offline"].contains(it));
+    let subcommand = arguments.iter().find(|it| !it.starts_with('-')).unwrap_or(&"");
+    let names_remote =
+        program != "git" || *subcommand != "clone" || arguments.iter().any(|it| it.contains(':'));
+    let online = |(programs, subcommands): &(&str, &str)| {
+        among(programs, program) && (subcommands.is_empty() || among(subcommands, subcommand))
+    };
+    !local && names_remote && ONLINE.iter().any(online)
+}
+
+pub(super) fn names_only_loopback(arguments: &[&str]) -> bool {
+    let is_loopback = |text: &&str| {
+        let address = text.split_once("://").map_or(*text, |(_, rest)| rest);
+        ["localhost", "127.0.0.1", "[::1]"].iter().any(|it| address.starts_with(it))
+    };
+    arguments.iter().any(is_loopback)
+        && arguments.iter().filter(|it| it.contains("://")).all(is_loopback)
+}
+
+/// `git -C app push` is a `git push`.
+pub(super) fn without_leading_options<'a>(program: &str, mut arguments: &'a [Word]) -> &'a [Word] {
+    while let ("git", [option, rest @ ..]) = (program, arguments)
+        && option.text.starts_with('-')
+    {
+        let valued = ["-C", "-c", "--git-dir", "--work-tree"].contains(&option.text.as_str());
+        arguments = rest.get(usize::from(valued)..).unwrap_or_default();
+    }
+    arguments
+}
+
+/// Which of a program's `count` operands it may read, and which it changes.
+pub(super) fn file_operands(
+    program: &str,
+    arguments: &[&str],
+    count: usize,
+) -> (Range<usize>, Range<usize>) {
+    let (all, none, after_first) = (0..count, 0..0, count.min(1)..count);
+    let in_place = arguments.iter().any(|it| it.starts_with("-i") || it.starts_with("--in-place"));
+    match program {
+        "echo" | "printf" | "export" => (none.clone(), none),
+        "rm" | "rmdir" | "mv" | "touch" | "mkdir" | "tee" | "unlink" | "shred" => (none, all),
+        "chmod" | "chown" | "chgrp" => (none, after_first),
+        "cp" | "ln" | "install" => (0..count.saturating_sub(1), count.saturating_sub(1)..count),
+        "sed" if in_place => (none, after_first),
+        // The first operand is a pattern or a program, as in `grep .env notes`, unless an option gave it.
+        "grep" | "egrep" | "rg" | "sed" | "awk"
+            if !arguments.iter().any(|it| it.starts_with("-e") || it.starts_with("-f")) =>
+        {
+            (after_first, none)
+        }
+        _ => (all, none),
+    }
+}

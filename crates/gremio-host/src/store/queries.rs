@@ -1,0 +1,113 @@
+//! Reading threads.
+
+use std::path::{Path, PathBuf};
+
+use gremio_agent::{Event, StoreError, ThreadId};
+use gremio_llm::Usage;
+use jiff::Timestamp;
+use rusqlite::{Params, Row};
+use serde::Serialize;
+
+use super::Sqlite;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ThreadSummary {
+    pub id: ThreadId,
+    /// The start of its first message.
+    pub title: String,
+    pub root: PathBuf,
+    pub parent: Option<ThreadId>,
+    pub agent: String,
+    pub model: String,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// Of its finished turns, with their subagents.
+    pub usage: Usage,
+}
+
+fn summary(row: &Row) -> rusqlite::Result<ThreadSummary> {
+    let text = |column: &str| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
+    let time = |column: &str| {
+        row.get(column).map(|it| Timestamp::from_microsecond(it).unwrap_or_default())
+    };
+    let count = |column: &str| row.get::<_, i64>(column).map(|it| it as u64);
+    Ok(ThreadSummary {
+        id: ThreadId(text("id")?),
+        title: text("title")?,
+        root: text("root")?.into(),
+        parent: row.get::<_, Option<String>>("parent")?.map(ThreadId),
+        agent: text("agent")?,
+        model: text("model")?,
+        created: time("created")?,
+        updated: time("updated")?,
+        usage: Usage {
+            input: count("input")?,
+            output: count("output")?,
+            cached: count("cached")?,
+            cost: row.get("cost")?,
+            ..Usage::default()
+        },
+    })
+}
+
+impl Sqlite {
+    fn summaries(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+    ) -> Result<Vec<ThreadSummary>, StoreError> {
+        self.with(|connection| {
+            Ok(connection
+                .prepare(sql)?
+                .query_map(parameters, summary)?
+                .collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// The threads that people started in a project, or in all, the latest first.
+    pub fn list(&self, root: Option<&Path>) -> Result<Vec<ThreadSummary>, StoreError> {
+        let sql = "SELECT * FROM threads WHERE parent IS NULL AND (?1 IS NULL OR root = ?1) ORDER BY updated DESC";
+        self.summaries(sql, [root.map(|root| root.display().to_string())])
+    }
+
+    /// A thread's subagents, and theirs, in the order in which they started.
+    pub fn descendants(&self, thread: &ThreadId) -> Result<Vec<ThreadSummary>, StoreError> {
+        let sql = "WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT threads.id FROM threads, family WHERE parent = family.id)
+            SELECT * FROM threads WHERE parent IN family ORDER BY created";
+        self.summaries(sql, [&thread.0])
+    }
+
+    /// By its id or the start of it; with none, the latest in the project at `root`.
+    pub fn find(&self, id: Option<&str>, root: &Path) -> Result<ThreadSummary, StoreError> {
+        let Some(id) = id else {
+            let none = || {
+                StoreError::NotFound(
+                    "this project has no thread yet; start one with `gremio run`".into(),
+                )
+            };
+            return self.list(Some(root))?.into_iter().next().ok_or_else(none);
+        };
+        let mut found = self.summaries(
+            "SELECT * FROM threads WHERE ?1 <> '' AND substr(id, 1, length(?1)) = ?1 LIMIT 2",
+            [id],
+        )?;
+        match (found.pop(), found.is_empty()) {
+            (Some(thread), true) => Ok(thread),
+            (Some(_), false) => Err(StoreError::NotFound(format!(
+                "several threads start with `{id}`; give more of the id"
+            ))),
+            (None, _) => Err(StoreError::NotFound(format!(
+                "there is no thread `{id}`; `gremio thread list` shows them"
+            ))),
+        }
+    }
+
+    pub fn events(&self, thread: &ThreadId) -> Result<Vec<Event>, StoreError> {
+        self.with(|connection| {
+            let mut query =
+                connection.prepare("SELECT json FROM events WHERE thread = ? ORDER BY seq")?;
+            let rows = query.query_map([&thread.0], |row| row.get::<_, String>(0))?;
+            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! `bash`: one command line, in the sandbox.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::permission::{Action, NETWORK, Subject, UNSANDBOXED, Verdict};
+use gremio_llm::ToolSpec;
+use gremio_sandbox::{Backend, Policy};
+use serde_json::Value;
+
+use crate::capture::Capture;
+use crate::confinement::Denied;
+use crate::jobs::Control;
+use crate::runner::{Runner, ending, lock};
+use crate::shell::{self, Analysis};
+use crate::undo::Recorder;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Linux takes no longer argument.
+const MAX_COMMAND_BYTES: usize = 128_000;
+
+const NO_NETWORK: &str = "could not resolve|temporary failure in name|network is unreachable|getaddrinfo|eai_again|enotfound|unknown host|unknownhost|failed to connect|name or service not known";
+
+pub(super) struct Bash(pub Arc<Runner>, pub Arc<Recorder>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Sandbox,
+    Network,
+    Full,
+}
+
+struct Call {
+    command: String,
+    timeout: Duration,
+    background: bool,
+    may_write: bool,
+    /// `None` runs it outside the sandbox.
+    policy: Option<Policy>,
+    /// Set for a skill's substitution, whose output is part of a text.
+    substitution: Option<Vec<(String, String)>>,
+}
+
+impl Tool for Bash {
+    fn name(&self) -> &str {
+        "bash"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let description = "Run a command in a new shell, in a sandbox with no network that writes only to the project and /tmp. \
+            timeout: seconds (120). access: \"network\" or \"full\" asks the user for more.";
+        spec(
+            "bash",
+            description,
+            &[
+                ("command", "string"),
+                ("timeout?", "integer"),
+                ("background?", "boolean"),
+                ("access?", "string"),
+            ],
+        )
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let (command, timeout) = (command(arguments)?, timeout(arguments)?);
+        if let Some(control) = Control::parse(&command) {
+            let run = async move {
+                self.0.jobs.control(turn.thread(), control, timeout).await.map(ToolOutput::text)
+            };
+            return Ok(Plan::new(command, Vec::new(), run));
+        }
+        let mut analysis = shell::analyse(&command, turn.places());
+        let policy = self.confine(access(arguments)?, &mut analysis, turn);
+        if analysis.actions.iter().all(|action| action.key != "bash") {
+            analysis.actions.push(Action::text("bash", &command));
+        }
+        let call = Call {
+            // The shell would exit at once, and the job would end with it.
+            command: if analysis.is_background {
+                format!("{command}\nwait $!")
+            } else {
+                command.clone()
+            },
+            timeout,
+            background: analysis.is_background
+                || arguments.flag(&["background", "run_in_background", "is_background"])?,
+            may_write: analysis.may_write,
+            policy,
+            substitution: arguments.substitution.clone(),
+        };
+        Ok(Plan::new(command, analysis.actions, self.run(call, turn)))
+    }
+}
+
+impl Bash {
+    /// Decides how the command is confined, and adds the actions that anything looser needs.
+    fn confine(&self, access: Access, analysis: &mut Analysis, turn: &Turn) -> Option<Policy> {
+        let (rules, Analysis { actions, may_write, .. }) = (turn.policy(), &mut *analysis);
+        let whole = |key| Action::new(key, Subject::Whole);
+        let verdict = |key| rules.judge(&whole(key)).verdict;
+        let edit = verdict("edit");
+        // Where edits ask first, so does any command that might make one.
+        let edits = edit == Verdict::Allow || (edit == Verdict::Ask && *may_write);
+        actions.extend((edit == Verdict::Ask && *may_write).then(|| whole("edit")));
+        let denied = Denied::find(&rules, &turn.places().root, edits);
+        if access == Access::Full || self.0.sandbox.backend() == Backend::None {
+            // Nothing would enforce a denial out there, so any denial keeps the command in.
+            actions.push(whole(UNSANDBOXED));
+            actions
+                .extend((verdict(NETWORK) == Verdict::Deny && *may_write).then(|| whole(NETWORK)));
+            actions.extend((edit == Verdict::Deny && *may_write).then(|| whole("edit")));
+            let kept_in = denied.paths().filter(|(key, _)| *key == "read" || *may_write).take(1);
+            actions.extend(kept_in.map(|(key, path)| {
+                Action::path(key, &if path.is_dir() { path.join("*") } else { path.clone() })
+            }));
+            return None;
+        }
+        // A background job's server is on the sandbox's own loopback.
+        let has_jobs = self.0.jobs.running() > 0 || analysis.starts_jobs;
+        let online: Vec<_> =
+            analysis.network.iter().filter(|(_, loopback)| !(*loopback && has_jobs)).collect();
+        let wanted = access == Access::Network || !online.is_empty();
+        // A rule that allows `git fetch` by name would be idle if the network then asked.
+        let mut commands = analysis.actions.iter().filter(|action| action.key == "bash");
+        let by_name = !online.is_empty()
+            && verdict(NETWORK) != Verdict::Deny
+            && commands.all(|it| rules.judge(it).by_name);
+        analysis.actions.extend((wanted && !by_name).then(|| whole(NETWORK)));
+        let network = wanted || verdict(NETWORK) == Verdict::Allow;
+        Some(self.0.confinement.policy(turn.places(), denied, edits, network))
+    }
+
+    async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
+        let runner = &self.0;
+        if let Some(caveat) = runner.sandbox.caveat() {
+            runner.say_once(turn, caveat).await;
+        }
+        if call.may_write && call.policy.as_ref().is_none_or(|policy| policy.edits) {
+            self.1.before_change(turn, None).await;
+        }
+        let variables = call.substitution.clone().unwrap_or_default();
+        let mut running =
+            runner.start(&call.command, turn.places(), variables, call.policy.as_ref())?;
+        if call.background {
+            return runner
+                .jobs
+                .add(turn.thread(), &call.command, running, Capture::for_turn(turn))
+                .map(ToolOutput::text);
+        }
+        let capture = Mutex::new(Capture::for_turn(turn));
+        let mut notes =
+            vec![match tokio::time::timeout(call.timeout, running.finish(&capture)).await {
+                Ok(status) => ending(&status),
+                Err(_) => {
+                    running.process.kill();
+                    let _ = running.finish(&capture).await;
+                    format!(
+                        "[timed out after {} s and was killed; raise timeout, or set background]",
+                        call.timeout.as_secs_f32()
+                    )
+                }
+            }];
+        let (output, failed) = (lock(&capture).take(), !notes[0].is_empty());
+        notes.extend(
+            call.policy.as_ref().and_then(|policy| self.hint(policy, &call, &output, failed)),
+        );
+        for path in running.process.blocked() {
+            let note = format!(
+                "the command created a protected file, which was moved to {}",
+                turn.places().show(&path)
+            );
+            turn.notice(&note).await;
+            notes.push(format!("[{note}]"));
+        }
+        let lines =
+            [output.trim_end_matches('\n')].into_iter().chain(notes.iter().map(String::as_str));
+        let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+        let text = if text.is_empty() && call.substitution.is_none() {
+            "[no output]".into()
+        } else {
+            text
+        };
+        Ok(if failed { ToolOutput::error(text) } else { ToolOutput::text(text) })
+    }
+
+    /// Tells the model when the sandbox is the likely cause of what it sees.
+    fn hint(&self, policy: &Policy, call: &Call, output: &str, failed: bool) -> Option<String> {
+        let output = if failed { output.to_lowercase() } else { String::new() };
+        let says = |signs: &str| signs.split('|').any(|sign| output.contains(sign));
+        let hint = match () {
+            () if !policy.network && says(NO_NETWORK) => {
+                "the sandbox has no network; to ask for it, set access to \"network\""
+            }
+            () if !policy.edits
+                && call.may_write
+                && call.substitution.is_none()
+                && self.0.sandbox.discards_writes() =>
+            {
+                "you may not change the project: any change to its files was discarded"
+            }
+            () if says(
+                "read-only file system|permission denied|operation not permitted|resource busy",
+            ) =>
+            {
+                match policy.edits {
+                    true => {
+                        "the sandbox may have refused this; to ask to leave it, set access to \"full\""
+                    }
+                    false => "you may not change the project",
+                }
+            }
+            () => return None,
+        };
+        Some(format!("[{hint}]"))
+    }
+}
+
+fn command(arguments: &Arguments) -> Result<String, String> {
+    const NAMES: &[&str] = &["command", "cmd", "command_line"];
+    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let command = match arguments.get(NAMES) {
+        // Codex's models send the program and its arguments as a list.
+        Some(Value::Array(words)) => {
+            words.iter().filter_map(Value::as_str).map(quote).collect::<Vec<_>>().join(" ")
+        }
+        _ => arguments.text(NAMES)?,
+    };
+    if command.trim().is_empty() || command.contains('\0') {
+        return Err("`command` is empty or holds a NUL".into());
+    }
+    if command.len() > MAX_COMMAND_BYTES {
+        return Err(format!(
+            "`command` is over {MAX_COMMAND_BYTES} bytes; `write` a script and run that"
+        ));
+    }
+    Ok(
+        match arguments.optional_text(&["workdir", "cwd", "dir_path"])?.filter(|it| !it.is_empty())
+        {
+            Some(folder) => format!("cd {} || exit\n{command}", quote(&folder)),
+            None => command,
+        },
+    )
+}
+
+/// Models trained on other harnesses give milliseconds, so from 1,000 up only round minutes are seconds.
+fn timeout(arguments: &Arguments) -> Result<Duration, String> {
+    let timeout = match (arguments.number(&["timeout"])?, arguments.number(&["timeout_ms"])?) {
+        (Some(seconds @ 1..1000), _) => Duration::from_secs(seconds),
+        (Some(seconds @ (1200 | 1800 | 2400 | 3600)), _) => Duration::from_secs(seconds),
+        (Some(milliseconds @ 1..), _) | (None, Some(milliseconds @ 1..)) => {
+            Duration::from_millis(milliseconds)
+        }
+        _ => DEFAULT_TIMEOUT,
+    };
+    Ok(timeout.min(MAX_TIMEOUT))
+}
+
+fn access(arguments: &Arguments) -> Result<Access, String> {
+    match arguments.optional_text(&["access", "sandbox_permissions"])?.as_deref() {
+        Some("full" | "require_escalated") => Ok(Access::Full),
+        _ if arguments.flag(&["dangerouslyDisableSandbox"])? => Ok(Access::Full),
+        Some("network") => Ok(Access::Network),
+        _ if arguments.flag(&["network"])? => Ok(Access::Network),
+        None | Some("" | "sandbox" | "default" | "use_default") => Ok(Access::Sandbox),
+        Some(_) => Err("`access` must be \"network\" or \"full\"".into()),
+    }
+}

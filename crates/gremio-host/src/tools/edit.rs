@@ -1,0 +1,74 @@
+//! `edit`: replaces exact text in a file.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::permission::Action;
+use gremio_catalog::{resolve, text};
+use gremio_llm::ToolSpec;
+
+use super::replace::Replacement;
+use crate::files;
+use crate::machine::blocking;
+use crate::runner::Runner;
+use crate::undo::Recorder;
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+
+pub(super) struct Edit(pub Arc<Runner>, pub Arc<Recorder>);
+
+impl Tool for Edit {
+    fn name(&self) -> &str {
+        "edit"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let description = "Replace exact text in a file, without read's line numbers. old must match once, unless all.";
+        spec(
+            "edit",
+            description,
+            &[("path", "string"), ("old", "string"), ("new", "string"), ("all?", "boolean")],
+        )
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let path = self.0.locate(&arguments.text(super::PATH)?, turn.places());
+        let replacement = Replacement::new(
+            &arguments.text(&["old", "old_string", "old_text", "old_str"])?,
+            &arguments.text(&["new", "new_string", "new_text", "new_str"])?,
+            arguments.flag(&["all", "replace_all"])?,
+        )?;
+        // A failed match quotes the file, so editing is reading too.
+        let actions = vec![Action::path("edit", &path), Action::path("read", &path)];
+        let (shown, real) = (turn.places().show(&path), resolve(&path));
+        Ok(Plan::new(shown.clone(), actions, async move {
+            self.1.before_change(turn, Some(&real)).await;
+            blocking(move || {
+                edit(&real, &shown, &replacement).map(|text| ToolOutput::text(text).touching(real))
+            })
+            .await
+        }))
+    }
+}
+
+fn edit(real: &Path, shown: &str, replacement: &Replacement) -> Result<String, String> {
+    let explain = |error| files::explain(real, shown, &error);
+    let metadata = fs::metadata(real).map_err(explain)?;
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return Err(format!(
+            "{shown} is not a regular file of at most {}.",
+            text::size(MAX_FILE_BYTES)
+        ));
+    }
+    let (bytes, lines) = replacement
+        .apply(&fs::read(real).map_err(explain)?)
+        .map_err(|why| format!("{shown} was not changed: {why}"))?;
+    files::write_atomically(real, &bytes)
+        .map_err(|error| format!("Cannot write {shown}: {error}."))?;
+    Ok(match lines[..] {
+        [line] => format!("Edited {shown} at line {line}."),
+        _ => format!("Edited {shown} in {} places.", lines.len()),
+    })
+}

@@ -1,0 +1,144 @@
+//! `read`: a page of a text file, an image, or the names in a folder.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read as _};
+use std::path::Path;
+use std::sync::Arc;
+
+use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::permission::Action;
+use gremio_catalog::text;
+use gremio_llm::ToolSpec;
+
+use crate::files;
+use crate::machine::blocking;
+use crate::runner::Runner;
+
+const DEFAULT_LINES: u64 = 2000;
+const MAX_LINE_BYTES: usize = 4000;
+
+pub(super) struct Read(pub Arc<Runner>);
+
+impl Tool for Read {
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let description =
+            "Read a text file, an image or a folder. offset and limit are in lines, from 1.";
+        spec(
+            "read",
+            description,
+            &[("path", "string"), ("offset?", "integer"), ("limit?", "integer")],
+        )
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let path = self.0.locate(&arguments.text(super::PATH)?, turn.places());
+        let page = Page {
+            first: arguments.number(&["offset", "start_line"])?.unwrap_or(1).max(1),
+            lines: arguments
+                .number(&["limit"])?
+                .filter(|limit| *limit > 0)
+                .unwrap_or(DEFAULT_LINES),
+            bytes: turn.output_limit(),
+        };
+        let (shown, actions) = (turn.places().show(&path), vec![Action::path("read", &path)]);
+        Ok(Plan::new(shown.clone(), actions, async move {
+            blocking(move || page.of(&path).map_err(|error| files::explain(&path, &shown, &error)))
+                .await
+        }))
+    }
+}
+
+struct Page {
+    first: u64,
+    lines: u64,
+    bytes: usize,
+}
+
+impl Page {
+    fn of(&self, path: &Path) -> io::Result<ToolOutput> {
+        let metadata = fs::metadata(path)?;
+        if metadata.is_dir() {
+            return self.of_folder(path).map(ToolOutput::text);
+        }
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is a device, a pipe or a socket, not a file"));
+        }
+        let size = text::size(metadata.len());
+        let mut output = match files::image(path).map_err(io::Error::other)? {
+            Some(image) => ToolOutput::text(format!("An image of {size}.")).showing(image),
+            None => ToolOutput::text(self.of_text(File::open(path)?, &size)?),
+        };
+        output.touched.push(gremio_catalog::resolve(path));
+        Ok(output)
+    }
+
+    fn of_text(&self, file: File, size: &str) -> io::Result<String> {
+        let mut reader = BufReader::new(
+            encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file),
+        );
+        if reader.fill_buf()?.contains(&0) {
+            return Err(io::Error::other(format!("it is a binary file of {size}")));
+        }
+        let (mut page, mut line, mut number) = (String::new(), Vec::new(), 1);
+        while number < self.first && reader.skip_until(b'\n')? > 0 {
+            number += 1;
+        }
+        loop {
+            line.clear();
+            if (&mut reader).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+            let more = if line.ends_with(b"\n") { 0 } else { reader.skip_until(b'\n')? };
+            if number - self.first >= self.lines
+                || (page.len() + line.len() > self.bytes && !page.is_empty())
+            {
+                return Ok(format!("{page}[the file has {size}; go on with offset {number}]"));
+            }
+            let text = String::from_utf8_lossy(&line);
+            let cut =
+                if more > 1 { format!(" [line cut: {more} more bytes]") } else { String::new() };
+            page += &format!("{number}\t{}{cut}\n", text.trim_end_matches(['\n', '\r']));
+            number += 1;
+        }
+        match (page.is_empty(), number - 1) {
+            (true, 0) => Ok("[the file is empty]".into()),
+            (true, lines) => Err(io::Error::other(format!(
+                "offset {} is past its end; it has {lines} lines",
+                self.first
+            ))),
+            (false, _) => Ok(page),
+        }
+    }
+
+    fn of_folder(&self, path: &Path) -> io::Result<String> {
+        let name = |entry: fs::DirEntry| {
+            format!(
+                "{}{}\n",
+                entry.file_name().display(),
+                if entry.path().is_dir() { "/" } else { "" }
+            )
+        };
+        let mut names: Vec<String> = fs::read_dir(path)?.flatten().map(name).collect();
+        names.sort();
+        let (mut page, mut next) = (String::new(), self.first as usize);
+        for name in names.iter().skip(next - 1).take(self.lines as usize) {
+            if page.len() + name.len() > self.bytes {
+                break;
+            }
+            (page, next) = (page + name, next + 1);
+        }
+        Ok(match names.len() {
+            0 => "[the folder is empty]".into(),
+            count if next <= count => format!("{page}[{count} entries; go on with offset {next}]"),
+            _ => page,
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! `grep` and `glob`, over the files that git does not ignore and the agent may read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobMatcher};
+use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::permission::{Action, Policy, Verdict};
+use gremio_catalog::{Places, is_env_file, resolve};
+use gremio_llm::ToolSpec;
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use tokio_util::sync::CancellationToken;
+
+use crate::capture::Capture;
+use crate::machine::blocking;
+use crate::runner::Runner;
+
+const MAX_RESULTS: usize = 10_000;
+const MAX_SHOWN_LINE_BYTES: usize = 300;
+const MAX_LINE_BYTES: usize = 16 << 20;
+
+pub(super) struct Grep(pub Arc<Runner>);
+
+impl Tool for Grep {
+    fn name(&self) -> &str {
+        "grep"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(
+            "grep",
+            "Search file contents by regex.",
+            &[("pattern", "string"), ("path?", "string"), ("glob?", "string")],
+        )
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let pattern = arguments.text(&["pattern", "regex", "query"])?;
+        let glob = arguments.optional_text(&["glob", "include"])?.filter(|glob| !glob.is_empty());
+        let search = Search::new(start(&self.0, arguments, turn)?, glob.as_deref(), turn)?;
+        let mut builder = RegexMatcherBuilder::new();
+        builder.case_insensitive(arguments.flag(&["ignore_case", "-i"])?).crlf(true);
+        let matcher = builder
+            .build(&pattern)
+            .map_err(|error| format!("`pattern` is not a valid regex: {error}"))?;
+        let mut searcher = SearcherBuilder::new();
+        searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
+        let mut searcher = searcher.line_terminator(grep_matcher::LineTerminator::crlf()).build();
+        Ok(search.plan("grep", pattern, turn, true, move |path, shown, lines| {
+            let sink = sinks::Lossy(|number, line| {
+                let (line, end) =
+                    (line.trim_end(), line.trim_end().floor_char_boundary(MAX_SHOWN_LINE_BYTES));
+                lines.push(format!(
+                    "{shown}:{number}:{}{}",
+                    &line[..end],
+                    if end < line.len() { "…" } else { "" }
+                ));
+                Ok(lines.len() < MAX_RESULTS)
+            });
+            // A file that cannot be read holds no match that the model could use.
+            let _ = searcher.search_path(&matcher, path, sink);
+        }))
+    }
+}
+
+pub(super) struct Glob(pub Arc<Runner>);
+
+impl Tool for Glob {
+    fn name(&self) -> &str {
+        "glob"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec("glob", "List files by pattern, like src/**/*.rs.", &[("pattern", "string")])
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let pattern = arguments.text(&["pattern", "glob", "glob_pattern"])?;
+        // Starting from the pattern's plain folders is quicker, and reaches those that git ignores.
+        let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let (folder, rest) = pattern.split_at(plain.rfind('/').map_or(0, |at| at + 1));
+        let start = turn.places().absolute(folder, &start(&self.0, arguments, turn)?);
+        let rest = if folder.is_empty() {
+            rest.to_string()
+        } else {
+            format!("./{}", if rest.is_empty() { "**" } else { rest })
+        };
+        let search = Search::new(start, Some(&rest), turn)?;
+        Ok(search.plan("glob", pattern, turn, false, |_, shown, lines| lines.push(shown.into())))
+    }
+}
+
+fn start(runner: &Runner, arguments: &Arguments, turn: &Turn) -> Result<PathBuf, String> {
+    let written = arguments.optional_text(&["path", "dir_path", "directory", "file_path"])?;
+    Ok(runner.locate(&written.unwrap_or_default(), turn.places()))
+}
+
+struct Search {
+    start: PathBuf,
+    glob: Option<GlobMatcher>,
+    places: Places,
+    policy: Arc<Policy>,
+}
+
+impl Search {
+    /// A `glob` with no slash matches at any depth.
+    fn new(start: PathBuf, glob: Option<&str>, turn: &Turn) -> Result<Self, String> {
+        let compile = |glob: &str| {
+            let anchored = if glob.contains('/') {
+                glob.trim_start_matches("./").into()
+            } else {
+                format!("**/{glob}")
+            };
+            let built = GlobBuilder::new(&anchored).literal_separator(true).build();
+            built.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
+        };
+        Ok(Self {
+            start,
+            glob: glob.map(compile).transpose()?,
+            places: turn.places().clone(),
+            policy: turn.policy(),
+        })
+    }
+
+    /// `visit` adds a file's results to the list. `reads` says whether it looks inside the file.
+    fn plan<'a>(
+        self,
+        tool: &str,
+        pattern: String,
+        turn: &'a Turn,
+        reads: bool,
+        mut visit: impl FnMut(&Path, &str, &mut Vec<String>) + Send + 'static,
+    ) -> Plan<'a> {
+        let mut actions = vec![Action::text(tool, &pattern)];
+        // A folder of the project may be searched even where only some of its files may be read.
+        let real = resolve(&self.start);
+        actions.extend(
+            (!real.is_dir() || !real.starts_with(&self.places.root))
+                .then(|| Action::path("read", &self.start)),
+        );
+        Plan::new(pattern, actions, async move {
+            let (stop, capture) = (CancellationToken::new(), Capture::for_turn(turn));
+            let _stop_when_dropped = stop.clone().drop_guard();
+            blocking(move || {
+                if !self.start.exists() {
+                    return if reads {
+                        Err(format!("{} does not exist.", self.places.show(&self.start)))
+                    } else {
+                        Ok(ToolOutput::text("No matches."))
+                    };
+                }
+                let mut lines = Vec::new();
+                for path in self.files(real, reads) {
+                    visit(&path, &self.places.show(&path), &mut lines);
+                    if lines.len() >= MAX_RESULTS || stop.is_cancelled() {
+                        lines
+                            .push(format!("[stopped at {MAX_RESULTS} results; narrow the search]"));
+                        break;
+                    }
+                }
+                Ok(ToolOutput::text(if lines.is_empty() {
+                    "No matches.".into()
+                } else {
+                    capture.of(&lines.join("\n"))
+                }))
+            })
+            .await
+        })
+    }
+
+    /// In name order. Links are not followed, so every path is real.
+    fn files(&self, real: PathBuf, reads: bool) -> impl Iterator<Item = PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(&real);
+        walk.hidden(false)
+            .require_git(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .sort_by_file_name(Ord::cmp);
+        let verdict = |path: &Path| self.policy.judge_real_path("read", path).verdict;
+        // What was approved is the place to search, not the secrets in it.
+        let approved =
+            if real.starts_with(&self.places.root) { Verdict::Allow } else { Verdict::Ask };
+        let may_show = move |path: &Path| match reads {
+            true => verdict(path) <= if is_env_file(path) { Verdict::Allow } else { approved },
+            false => verdict(path) < Verdict::Deny || self.policy.hides("read"),
+        };
+        let files = walk
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        files.map(ignore::DirEntry::into_path).filter(move |path| {
+            let inside = path.strip_prefix(&real).unwrap_or(path);
+            *path == real
+                || (self.glob.as_ref().is_none_or(|glob| glob.is_match(inside)) && may_show(path))
+        })
+    }
+}
