@@ -86,8 +86,7 @@ impl Turn {
                 tool.name()
             ));
         }
-        self.authorize(tool.name(), &plan.summary, &plan.actions).await?;
-        Ok(plan)
+        self.approve(tool.name(), plan).await
     }
 
     /// By its name, or by another harness's name for it.

@@ -5,9 +5,17 @@ use gremio_catalog::text;
 use tokio::sync::oneshot;
 
 use crate::journal::lock;
-use crate::{Actor, Decision, EventKind, ThreadId, Turn};
+use crate::{Actor, Decision, EventKind, Plan, ThreadId, Turn};
 
 impl Turn {
+    pub(crate) async fn approve<'a>(&self, tool: &str, plan: Plan<'a>) -> Result<Plan<'a>, String> {
+        if let Some(warning) = &plan.warning {
+            self.notice(warning).await;
+        }
+        self.authorize(tool, &plan.summary, &plan.actions).await?;
+        Ok(plan)
+    }
+
     /// Fails with the refusal, worded for the model.
     pub async fn authorize(
         &self,

@@ -228,8 +228,7 @@ impl Turn {
         }
         let mut arguments = Arguments::try_from(json!({"command": shell.command}))?;
         arguments.substitution = Some(shell.variables.clone());
-        let plan = bash.plan(&arguments, self)?;
-        self.authorize("bash", &plan.summary, &plan.actions).await?;
+        let plan = self.approve("bash", bash.plan(&arguments, self)?).await?;
         let output =
             self.cancel.run_until_cancelled(plan.run).await.ok_or("It was interrupted.")??;
         Ok(output.text.trim_end().into())

@@ -38,6 +38,8 @@ pub struct Plan<'a> {
     pub summary: String,
     /// All must be allowed before `run` is polled.
     pub actions: Vec<Action>,
+    /// For people, whether or not the call is allowed.
+    pub warning: Option<String>,
     /// Dropping it stops the work. An error is a message for the model.
     pub run: BoxFuture<'a, Result<ToolOutput, String>>,
     /// Whether `run` notices an interruption by itself, and must be left to tidy up.
@@ -50,7 +52,7 @@ impl<'a> Plan<'a> {
         actions: Vec<Action>,
         run: impl Future<Output = Result<ToolOutput, String>> + Send + 'a,
     ) -> Self {
-        Self { summary, actions, run: Box::pin(run), stops_itself: false }
+        Self { summary, actions, warning: None, run: Box::pin(run), stops_itself: false }
     }
 }
 

@@ -84,7 +84,12 @@ impl Catalog {
         settings.default_agent = settings.default_agent.or(loader.default_agent);
         let settings_error = loader.settings_error.or(settings.read_variables(&places).err());
         let powers = gate.powers;
-        problems.extend(powers.iter().filter(|power| !trust.covers(power)).map(Power::problem));
+        problems.extend(
+            powers
+                .iter()
+                .filter(|power| !power.is_idle && !trust.covers(power))
+                .map(Power::problem),
+        );
         problems.extend(shadowed.iter().map(|Shadowed { name, kind, origin, by }| {
             let winner = places.show(&by.path);
             let message =

@@ -87,7 +87,7 @@ pub(crate) fn flag(value: &Value) -> Option<bool> {
 }
 
 /// Separators inside brackets do not count: `Bash(git add, git rm)` and `*.{ts,tsx}` stay whole.
-fn items(value: &Value, separates: impl Fn(char) -> bool + Copy) -> Vec<String> {
+fn items(value: &Value, separates: fn(char) -> bool) -> Vec<String> {
     if let Value::Array(list) = value {
         return list.iter().flat_map(|item| items(item, |c| c == ',')).collect();
     }

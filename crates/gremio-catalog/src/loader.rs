@@ -89,7 +89,14 @@ impl<'a> Loader<'a> {
         }
         let base = if layer.scope == Scope::Project { &layer.folder } else { &self.places.root };
         let (origin, prefix) = (layer.origin(dialect, &path), layer.prefix.clone());
-        self.sources.push(Source { holds, origin, base: base.clone(), prefix, plugin_root: None });
+        self.sources.push(Source {
+            holds,
+            origin,
+            base: base.clone(),
+            prefix,
+            plugin_root: None,
+            is_above: false,
+        });
         self.sources.last_mut()
     }
 
@@ -174,7 +181,8 @@ impl<'a> Loader<'a> {
             let origin = Origin { path: found.path.clone(), ..source.origin.clone() };
             let linked_folder =
                 found.marks_folder && found.real.file_name() == found.path.file_name();
-            if !linked_folder && !self.admits(&origin, &found.real) {
+            let unlinked_above = source.is_above && found.real == found.path;
+            if !linked_folder && !unlinked_above && !self.admits(&origin, &found.real) {
                 continue;
             }
             if let Err(problem) = self.read_file(source, origin, &found) {

@@ -33,6 +33,8 @@ pub(crate) struct Source {
     /// Names become `prefix:name`, and answer to the bare name too when that is free.
     pub prefix: Option<String>,
     pub plugin_root: Option<PathBuf>,
+    /// Whether it lies above the project, so that the project did not choose it.
+    pub is_above: bool,
 }
 
 /// One step of the cascade: the org, the user, or one folder of the project.

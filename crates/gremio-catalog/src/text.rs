@@ -31,11 +31,14 @@ pub fn read(path: &Path) -> Result<String, Problem> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     let file = File::open(path).map_err(unreadable)?;
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if text.contains('\0') {
-        return Err(Problem::error(path, "binary", "is a binary file; save it as UTF-8 text"));
-    }
-    Ok(match text.contains('\r') {
+    decode(&bytes)
+        .ok_or_else(|| Problem::error(path, "binary", "is a binary file; save it as UTF-8 text"))
+}
+
+/// Text with `\n` line ends and no byte order mark; `None` for binary data.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    (!text.contains('\0')).then(|| match text.contains('\r') {
         true => text.replace("\r\n", "\n").replace('\r', "\n"),
         false => text.into_owned(),
     })

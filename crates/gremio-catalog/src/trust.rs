@@ -24,6 +24,9 @@ pub struct Power {
     pub what: String,
     #[serde(skip)]
     digest: String,
+    /// Whether it only matters if another rule restricts the same thing. A refusal then says so.
+    #[serde(skip)]
+    pub(crate) is_idle: bool,
 }
 
 impl Power {
@@ -36,7 +39,12 @@ impl Power {
         let inside = path.strip_prefix(&places.root).or(path.strip_prefix(places.project()));
         let name = inside.unwrap_or(&path).as_os_str().as_encoded_bytes();
         let digest = Sha256::digest([name, what.as_bytes(), content].join(&0));
-        Some(Self { path, what, digest: digest.iter().map(|byte| format!("{byte:02x}")).collect() })
+        Some(Self {
+            path,
+            what,
+            is_idle: false,
+            digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+        })
     }
 
     pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
@@ -56,8 +64,9 @@ impl Power {
     pub fn to_allow(rules: &RuleSet, places: &Places) -> Option<Self> {
         let lifted = rules.lifted();
         let what = format!("permits {}", lifted.join(", "));
-        (!lifted.is_empty())
-            .then(|| Self::new(&rules.origin, what, rules.written().as_bytes(), places))?
+        let power = Self::new(&rules.origin, what, rules.written().as_bytes(), places)
+            .filter(|_| !lifted.is_empty())?;
+        Some(Self { is_idle: !rules.lifts_defaults(), ..power })
     }
 
     /// To run a shell substitution as its author wrote it, and the scripts that it names.

@@ -75,14 +75,14 @@ impl Models {
             SERVICES.iter().find(|it| it.default_model.is_some() && has_key(it)).map(|it| it.id)
         };
         let named = settings.model.as_deref().or(earlier.filter(|id| !id.is_empty()));
-        if let (None, Some(_)) = (named, &settings.base_url) {
+        let id =
+            named.or(keyed(&|it| keys.variable(it).is_some())).or(keyed(&|it| keys.is_stored(it)));
+        if let (None, Some(_)) = (id, &settings.base_url) {
             return Err(ModelError(
                 "a base URL is set, but no model; set GREMIO_MODEL, as in openai-compatible/NAME"
                     .into(),
             ));
         }
-        let id =
-            named.or(keyed(&|it| keys.variable(it).is_some())).or(keyed(&|it| keys.is_stored(it)));
         let id = id.unwrap_or("local");
         let main =
             Choice::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))?;

@@ -1,16 +1,16 @@
 //! Starts shell commands in the sandbox and gathers their output.
 
-use std::collections::HashSet;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
-use gremio_agent::{ThreadId, Turn};
+use gremio_agent::ThreadId;
 use gremio_catalog::{Catalog, Places, Variables};
 use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, Setup};
 use tokio::io::AsyncReadExt;
@@ -40,7 +40,7 @@ pub(crate) struct Runner {
     variables: Variables,
     /// Declared last, so that it is removed once nothing runs in it.
     scratch: Scratch,
-    said: Mutex<HashSet<String>>,
+    warned: AtomicBool,
 }
 
 struct Scratch(PathBuf);
@@ -82,7 +82,7 @@ impl Runner {
             sandbox: Sandbox::new(setup),
             variables,
             scratch: Scratch(scratch),
-            said: Mutex::default(),
+            warned: AtomicBool::new(false),
         }
     }
 
@@ -105,10 +105,9 @@ impl Runner {
         }
     }
 
-    pub async fn say_once(&self, turn: &Turn, notice: String) {
-        if lock(&self.said).insert(notice.clone()) {
-            turn.notice(&notice).await;
-        }
+    /// What the sandbox cannot enforce, the first time that it is asked for.
+    pub fn caveat(&self) -> Option<String> {
+        self.sandbox.caveat().filter(|_| !self.warned.swap(true, Ordering::Relaxed))
     }
 
     /// Without a `policy` the command is not confined.

@@ -21,6 +21,8 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("rules", Holds::Rules),
 ];
 
+const MEMORY: [&str; 2] = ["CLAUDE.md", "CLAUDE.local.md"];
+
 fn user_folder(places: &Places) -> PathBuf {
     places.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
@@ -32,7 +34,9 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         Scope::User => (user_folder(loader.places), user_folder(loader.places)),
         Scope::Project => (layer.folder.clone(), layer.folder.join(".claude")),
     };
-    add_memory(loader, layer, &base);
+    for path in MEMORY.iter().filter_map(|name| instructions_in(&base, name)) {
+        loader.add(layer, Claude, Holds::Instructions, path);
+    }
     loader.add_all(layer, Claude, &folder, FOLDERS);
     let settings = match layer.scope {
         Scope::Builtin | Scope::Org => vec![managed.join("managed-settings.json")],
@@ -61,14 +65,6 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     }
 }
 
-fn add_memory(loader: &mut Loader, layer: &Layer, folder: &Path) {
-    for path in
-        ["CLAUDE.md", "CLAUDE.local.md"].iter().filter_map(|name| instructions_in(folder, name))
-    {
-        loader.add(layer, Claude, Holds::Instructions, path);
-    }
-}
-
 /// What depends on every layer's settings, or lies between two layers.
 pub(super) fn find_across_layers(loader: &mut Loader, layer: &Layer) {
     let places = loader.places;
@@ -77,13 +73,15 @@ pub(super) fn find_across_layers(loader: &mut Loader, layer: &Layer) {
     }
     if layer.scope == Scope::Project && layer.folder == places.root {
         // Claude Code reads its files above the repository too; OpenCode 2 does so up to the home.
+        let above = Layer { index: layer.index + 1, ..layer.clone() };
         for folder in places.project().ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
-            let above = Layer { index: layer.index + 1, ..layer.clone() };
-            add_memory(loader, &above, folder);
-            if let Some(path) =
-                instructions_in(folder, "AGENTS.md").filter(|it| it.starts_with(&places.home))
+            let shared = folder.starts_with(&places.home).then_some("AGENTS.md");
+            for path in
+                MEMORY.into_iter().chain(shared).filter_map(|name| instructions_in(folder, name))
             {
-                loader.add(&above, Claude, Holds::Instructions, path);
+                if let Some(source) = loader.add(&above, Claude, Holds::Instructions, path) {
+                    source.is_above = true;
+                }
             }
         }
     }

@@ -29,7 +29,9 @@ pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Prob
             repaired: None,
         });
     };
-    let (mut fields, repaired) = match strict(yaml) {
+    let (mut fields, repaired) = match strict(yaml)
+        .and_then(|fields| repair::check_guards(yaml, fields))
+    {
         Ok(fields) => (fields, None),
         Err((line, cause)) => {
             let fields = repair::read(yaml).map_err(|(at, key)| {

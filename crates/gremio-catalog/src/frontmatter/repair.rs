@@ -153,3 +153,15 @@ pub(super) fn keep_hashes(yaml: &str, fields: &mut Fields) {
         }
     }
 }
+
+/// Two stray quotes can make valid YAML of the lines between them, and hide a switch in a text.
+pub(super) fn check_guards(yaml: &str, fields: Fields) -> Result<Fields, (usize, String)> {
+    let hidden = |key: &str| !fields.0.contains_key(key) && is_one_of(GUARDS, key);
+    let found = yaml.lines().enumerate().find_map(|(at, line)| {
+        key_of(line).filter(|(key, _)| hidden(key)).map(|(key, _)| (at, key))
+    });
+    match found {
+        Some((at, key)) => Err((at + 1, format!("an open quote or bracket hides `{key}`"))),
+        None => Ok(fields),
+    }
+}

@@ -242,8 +242,11 @@ impl Policy {
 
     fn judge_subject(&self, key: &str, subject: &Subject) -> Ruling {
         let trusted = self.ruled(key, subject, true).or_else(|| self.granted(key, subject));
-        let ruling = trusted.map_or_else(|| by_default(key), |found| self.ruling(found));
+        let mut ruling = trusted.map_or_else(|| by_default(key), |found| self.ruling(found));
         let all = self.ruled(key, subject, false);
+        if let Some(waiting) = all.filter(|(_, rule)| rule.verdict < ruling.verdict) {
+            ruling.reason += &format!(" ({} waits for `gremio trust`)", self.name(waiting));
+        }
         let root = &self.places.root;
         let limits = self
             .profile
@@ -263,32 +266,28 @@ impl Policy {
 
     /// The rule that decides, among the settings and the agent's own.
     fn ruled(&self, key: &str, subject: &Subject, trusted_only: bool) -> Option<Match<'_>> {
-        let usable = self
-            .settings
-            .iter()
-            .filter(|rules| rules.trusted || !trusted_only || rules.order == Order::Strictest);
+        let usable = self.settings.iter().filter(|rules| rules.trusted || !trusted_only);
         let matches: Vec<Match> = usable
             .filter_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
-            .filter(|(rules, rule)| rules.trusted || rule.verdict > Verdict::Allow || !trusted_only)
             .collect();
-        let of = |order| matches.iter().copied().filter(move |(rules, _)| rules.order == order);
-        let denies = |(_, rule): &Match| rule.verdict == Verdict::Deny;
-        let org = of(Order::LastMatch).rfind(|(rules, _)| rules.origin.scope == Scope::Org);
-        let strictest = of(Order::Strictest).max_by_key(|(_, rule)| rule.verdict);
+        let (set, own) = (
+            settle(&matches, Scope::Project),
+            self.last_match(&self.own, key, subject, trusted_only),
+        );
+        let (Some(set), Some(own)) = (set, own) else { return set.or(own) };
         // Nothing lifts the org's denial, and a denial in Claude Code's grammar has no exceptions.
-        if let Some(denial) = [org, strictest].into_iter().flatten().find(denies) {
-            return Some(denial);
+        if is_absolute(&set) {
+            return Some(set);
         }
-        let both = [of(Order::LastMatch).next_back(), strictest].into_iter().flatten();
-        let set = both.max_by_key(|(rules, rule)| (rules.origin.scope, rule.verdict));
-        match (set, self.last_match(&self.own, key, subject, trusted_only)) {
-            (Some((rules, rule)), Some((own, own_rule))) if rule.verdict > own_rule.verdict => {
-                let wider = rules.origin.scope < own.origin.scope || rule.verdict == Verdict::Deny;
-                let binds = self.is_subagent && rules.origin.scope <= Scope::User && wider;
-                Some(if binds { (rules, rule) } else { (own, own_rule) })
-            }
-            (set, own) => own.or(set),
-        }
+        // A subagent's file cannot lift what the org or the user set, unless the project has.
+        let binds = |(rules, rule): &Match| {
+            self.is_subagent
+                && (rule.verdict == Verdict::Deny || rules.origin.scope < own.0.origin.scope)
+        };
+        let ceiling = settle(&matches, Scope::User)
+            .filter(binds)
+            .map(|it| if it.1.verdict <= set.1.verdict { it } else { set });
+        ceiling.filter(|(_, rule)| rule.verdict > own.1.verdict).or(Some(own))
     }
 
     fn last_match<'a>(
@@ -330,6 +329,42 @@ impl Policy {
             }
         }
     }
+}
+
+fn is_absolute((rules, rule): &Match) -> bool {
+    rule.verdict == Verdict::Deny
+        && (rules.order == Order::Strictest || rules.origin.scope == Scope::Org)
+}
+
+/// What the settings files up to `scope` decide, given each one's own match.
+fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
+    let of = |order, scope| {
+        matches
+            .iter()
+            .copied()
+            .filter(move |(rules, _)| rules.order == order && rules.origin.scope <= scope)
+    };
+    let (last, strictest) = (
+        of(Order::LastMatch, scope).next_back(),
+        of(Order::Strictest, scope).max_by_key(|(_, rule)| rule.verdict),
+    );
+    let absolute = [of(Order::LastMatch, Scope::Org).next_back(), strictest]
+        .into_iter()
+        .flatten()
+        .find(is_absolute);
+    absolute.or(match (last, strictest) {
+        // Between the grammars the stricter stands, unless the other is from a narrower scope and
+        // was written to lift it. Claude Code's `ask` never is.
+        (Some(last), Some(other)) => {
+            let lifts = |one: Match, another: Match| one.0.origin.scope > another.0.origin.scope;
+            let other_stands = match other.1.verdict > last.1.verdict {
+                true => !(lifts(last, other) && last.1.verdict == Verdict::Allow),
+                false => lifts(other, last) && other.1.verdict == Verdict::Allow,
+            };
+            Some(if other_stands { other } else { last })
+        }
+        (last, other) => last.or(other),
+    })
 }
 
 fn by_default(key: &str) -> Ruling {

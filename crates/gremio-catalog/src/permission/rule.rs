@@ -67,6 +67,22 @@ impl RuleSet {
         lifted
     }
 
+    /// Whether it allows something that would ask, or pass down a denial, with no other rule around.
+    pub(crate) fn lifts_defaults(&self) -> bool {
+        let asks = |rule: &Rule| {
+            [super::OUTSIDE, super::NETWORK, super::UNSANDBOXED, "webfetch"]
+                .iter()
+                .any(|key| rule.is_about(key))
+        };
+        let lifts = |rule: &Rule| {
+            asks(rule)
+                || rule.anchor().is_some()
+                || rule.written.contains(".env")
+                || (rule.key == "task" && rule.is_specific())
+        };
+        self.rules.iter().any(|rule| rule.verdict == Verdict::Allow && lifts(rule))
+    }
+
     pub(crate) fn written(&self) -> String {
         self.rules.iter().map(|rule| format!("{}\n", rule.written)).collect()
     }

@@ -5,6 +5,8 @@
 
 mod parse;
 mod programs;
+#[cfg(test)]
+mod tests;
 mod wrappers;
 
 use std::fs;

@@ -17,6 +17,7 @@ pub(super) enum Wrapped<'a> {
 /// transparent.
 const WRAPPERS: &[(&str, &str, usize, bool)] = &[
     ("timeout", "-s -k --signal --kill-after", 1, true),
+    ("!", "", 0, true),
     ("time", "-f -o", 0, true),
     ("nice", "-n --adjustment", 0, true),
     ("nohup", "", 0, true),

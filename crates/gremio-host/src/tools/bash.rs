@@ -49,7 +49,7 @@ impl Tool for Bash {
     }
 
     fn spec(&self) -> ToolSpec {
-        let description = "Run a command in a new shell, in a sandbox with no network that writes only to the project and /tmp. \
+        let description = "Run a command in a new shell, in a sandbox with no network that writes only to the project and a private /tmp. \
             timeout: seconds (120). access: \"network\" or \"full\" asks the user for more.";
         spec(
             "bash",
@@ -90,7 +90,9 @@ impl Tool for Bash {
             policy,
             substitution: arguments.substitution.clone(),
         };
-        Ok(Plan::new(command, analysis.actions, self.run(call, turn)))
+        let mut plan = Plan::new(command, analysis.actions, self.run(call, turn));
+        plan.warning = self.0.caveat();
+        Ok(plan)
     }
 }
 
@@ -134,9 +136,7 @@ impl Bash {
 
     async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
         let runner = &self.0;
-        if let Some(caveat) = runner.sandbox.caveat() {
-            runner.say_once(turn, caveat).await;
-        }
+
         if call.may_write && call.policy.as_ref().is_none_or(|policy| policy.edits) {
             self.1.before_change(turn, None).await;
         }

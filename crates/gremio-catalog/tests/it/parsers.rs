@@ -1,0 +1,174 @@
+use fastrand::Rng;
+use gremio_catalog::contract::check_verdict;
+use gremio_catalog::expand::{Piece, expand, guidance};
+use gremio_catalog::find;
+use gremio_catalog::trust::Trust;
+
+use crate::{load, pick, soup};
+
+const YAML: &[&str] = &[
+    "\n",
+    "\n",
+    "  ",
+    "\t",
+    ": ",
+    "- ",
+    "#",
+    " #",
+    "[",
+    "]",
+    "{",
+    "}",
+    "\"",
+    "'",
+    "*",
+    "&",
+    "@",
+    "|",
+    ">",
+    "---",
+    "é",
+    "name",
+    "description",
+    "tools",
+    "permission",
+    "a b",
+];
+const BODY: &[&str] = &[
+    "$",
+    "$1",
+    "$0",
+    "$ARGUMENTS",
+    "[1]",
+    "${",
+    "}",
+    "{{args}}",
+    "\\",
+    "!",
+    "`",
+    "```",
+    "!{",
+    "@",
+    "@{",
+    "\n",
+    " ",
+    "awk ",
+    "'",
+    "ñ",
+    "input:",
+    "x",
+    ".5",
+    "## Salida\n",
+    "## Inputs\n",
+    "- ",
+    "|",
+    "PASS",
+];
+
+#[test]
+fn any_file_loads_or_has_a_stated_reason() {
+    let mut random = Rng::with_seed(1);
+    let file = |index: u32| {
+        let path = if index % 2 == 0 {
+            format!("skills/{index}/SKILL.md")
+        } else {
+            format!("agents/{index}.md")
+        };
+        let text =
+            format!("---\n{}\n---\n{}", soup(&mut random, YAML, 20), soup(&mut random, BODY, 20));
+        (format!("project/.agents/{path}"), text + &index.to_string())
+    };
+    let files: Vec<_> = (0..2000).map(file).collect();
+    let (_folder, catalog) = load(&files, Trust::default());
+    let loaded = catalog
+        .skills
+        .iter()
+        .map(|it| &it.origin.path)
+        .chain(catalog.agents.iter().map(|it| &it.origin.path));
+    let known: std::collections::HashSet<_> =
+        loaded.chain(catalog.problems.iter().map(|it| &it.path)).collect();
+    for (path, text) in &files {
+        assert!(known.contains(&catalog.places.root.with_file_name(path)), "{text}");
+    }
+}
+
+#[test]
+fn no_description_can_swallow_the_switch_beside_it() {
+    let mut random = Rng::with_seed(2);
+    let on_one_line: Vec<&str> = YAML.iter().copied().filter(|piece| *piece != "\n").collect();
+    let file = |index| {
+        let mut lines = [
+            format!("description: {}", soup(&mut random, &on_one_line, 6)),
+            "disable-model-invocation: true".into(),
+            format!("x: {}", soup(&mut random, &on_one_line, 3)),
+        ];
+        random.shuffle(&mut lines);
+        (
+            format!("project/.agents/skills/{index}/SKILL.md"),
+            format!("---\n{}\n---\nText.", lines.join("\n")),
+        )
+    };
+    let files: Vec<_> = (0..3000).map(file).collect();
+    let (_folder, catalog) = load(&files, Trust::default());
+    assert!(catalog.skills.len() > 2900);
+    for skill in catalog.skills {
+        assert!(!skill.model_invocable, "{}", std::fs::read_to_string(skill.origin.path).unwrap());
+    }
+}
+
+#[test]
+fn arguments_never_add_a_command_or_reach_a_shell_as_syntax() {
+    let folders = [
+        ".claude/commands/a.md",
+        ".opencode/commands/b.md",
+        ".gemini/commands/c.md",
+        ".codex/prompts/d.md",
+    ];
+    let (_folder, catalog) =
+        load(&folders.map(|path| (format!("project/{path}"), "Text.".into())), Trust::default());
+    let mut random = Rng::with_seed(3);
+    for _ in 0..20_000 {
+        let syntax =
+            &find(&catalog.commands, pick(&mut random, &["a", "b", "c", "d"])).unwrap().syntax;
+        let (body, typed) =
+            (soup(&mut random, BODY, 14), soup(&mut random, BODY, 6).replace(' ', "; ") + ";");
+        let shells = |typed: &str| {
+            let shell = |piece| if let Piece::Shell(shell) = piece { Some(shell) } else { None };
+            expand(&body, syntax, typed, &[]).into_iter().filter_map(shell).collect::<Vec<_>>()
+        };
+        let (bare, filled) = (shells(""), shells(&typed));
+        assert!(
+            bare.iter().map(|it| &it.written).eq(filled.iter().map(|it| &it.written)),
+            "{body:?}"
+        );
+        assert!(filled.iter().all(|shell| !shell.command.contains(';')), "{body:?} with {typed:?}");
+        if !body.contains(['\\', '!', '{']) {
+            assert_eq!(guidance(&body, syntax, &[]), body);
+        }
+    }
+}
+
+#[test]
+fn an_accepted_verdict_has_findings_that_exist() {
+    let mut random = Rng::with_seed(4);
+    let pieces = ["\n", "\na:", "a:", "b:", "1-2:", "2-9:", "0-1:", "3-1:", "x", "ñ", " "];
+    let lines_of = |file: &str| if file == "a" { Ok(3) } else { Err(String::new()) };
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let answer = format!(
+            "{}{}",
+            pick(&mut random, &["PASS", "FAIL", "FAIL\na:"]),
+            soup(&mut random, &pieces, 5)
+        );
+        let Ok(report) = check_verdict(&answer, &lines_of) else { continue };
+        accepted += report.findings.len();
+        assert_eq!(report.findings.is_empty(), answer.trim() == "PASS", "{answer:?}");
+        assert!(
+            report.findings.iter().all(|it| it.file == "a"
+                && (it.start, it.end) == (1, 2)
+                && !it.description.is_empty()),
+            "{answer:?}"
+        );
+    }
+    assert!(accepted > 100);
+}

@@ -1,0 +1,185 @@
+//! Shows a run: its progress on standard error, and its answer alone on standard output.
+
+use std::collections::HashMap;
+use std::io::{self, IsTerminal};
+
+use gremio_agent::composer::Message;
+use gremio_agent::{Actor, Event, EventKind, Options, Outcome, Status, ThreadId, Update};
+use gremio_catalog::contract::Output;
+use gremio_catalog::{Places, text};
+use gremio_llm::{Content, Delta};
+use serde_json::json;
+
+use super::{Arguments, Format, findings};
+use crate::screen;
+
+pub struct View {
+    format: Format,
+    quiet: bool,
+    /// On a terminal the text appears as it comes, unless a contract may yet send it back.
+    streams: bool,
+    /// What has been streamed of the current reply, and of the last whole one.
+    streamed: String,
+    last_streamed: String,
+    subagents: HashMap<ThreadId, String>,
+    agent: String,
+}
+
+impl View {
+    pub fn new(
+        format: Format,
+        arguments: &Arguments,
+        options: &Options,
+        message: &Message,
+    ) -> Self {
+        let is_plain = format == Format::Text
+            && options.agent.contract.output == Output::Text
+            && arguments.until.is_none();
+        let named = message.agents.first().map_or(&options.agent.name, |agent| &agent.name);
+        Self {
+            format,
+            quiet: arguments.quiet || format == Format::Json,
+            streams: is_plain && !arguments.quiet && io::stdout().is_terminal(),
+            streamed: String::new(),
+            last_streamed: String::new(),
+            subagents: HashMap::new(),
+            agent: arguments.until.clone().unwrap_or(named.clone()),
+        }
+    }
+
+    pub fn show(&mut self, main: &ThreadId, update: &Update) {
+        let as_json = self.format == Format::Json;
+        match update {
+            Update::Event(event) => {
+                if as_json {
+                    screen::json(event);
+                }
+                self.describe(main, event);
+            }
+            Update::Delta { thread, delta: Delta::Retry { attempt, attempts, wait, reason } } => {
+                self.end_line();
+                let seconds = wait.as_secs_f64();
+                screen::note(&format!(
+                    "warning: {reason}; retrying in {seconds:.1} s (attempt {} of {attempts})",
+                    attempt + 1
+                ));
+                if as_json {
+                    screen::json(
+                        &json!({"type": "retry", "thread": thread, "attempt": attempt, "wait": seconds, "reason": reason}),
+                    );
+                }
+            }
+            Update::Delta { thread, delta: Delta::Text(text) } if as_json => {
+                screen::json(&json!({"type": "delta", "thread": thread, "text": text}))
+            }
+            Update::Delta { thread, delta: Delta::Text(text) }
+                if self.streams && thread == main =>
+            {
+                self.streamed += text;
+                screen::print(text);
+            }
+            Update::Delta { .. } => {}
+        }
+    }
+
+    fn end_line(&mut self) {
+        if !self.streamed.is_empty() && !self.streamed.ends_with('\n') {
+            screen::line("");
+        }
+        self.last_streamed = std::mem::take(&mut self.streamed);
+    }
+
+    fn describe(&mut self, main: &ThreadId, event: &Event) {
+        let whose = self
+            .subagents
+            .get(&event.thread)
+            .map(|name| format!("  [{name}] "))
+            .unwrap_or_default();
+        let line = match &event.kind {
+            EventKind::Reply(reply) if event.thread == *main => {
+                self.end_line();
+                let is_aside = !self.streams && reply.calls().next().is_some();
+                Some(reply.text().trim().to_string()).filter(|text| is_aside && !text.is_empty())
+            }
+            EventKind::ToolStarted { tool, summary, .. } if tool != "skill" => {
+                Some(format!("· {tool} {}", text::one_line(summary, 160)))
+            }
+            EventKind::ToolFinished { tool, content, is_error: true, .. } => {
+                let said = content.iter().find_map(Content::as_text).unwrap_or_default();
+                // A command's last line says how it ended; any other failure starts with its cause.
+                let cause = if said.ends_with(']') {
+                    said.lines().next_back()
+                } else {
+                    said.lines().next()
+                };
+                Some(format!("  {tool}: {}", text::one_line(cause.unwrap_or_default(), 400)))
+            }
+            EventKind::SkillLoaded { name, .. } => {
+                let by = match event.actor {
+                    Actor::Person => "you asked",
+                    Actor::Agent(_) => "the model asked",
+                    Actor::Gremio => "the best match",
+                };
+                Some(format!("· skill {name} ({by})"))
+            }
+            EventKind::Attached(segment) if segment.name == "contract" => {
+                Some("· the answer broke its contract and was sent back".into())
+            }
+            EventKind::SubagentStarted { agent, child } => {
+                self.subagents.insert(child.clone(), agent.clone());
+                None
+            }
+            EventKind::SubagentFinished { agent, child, usage } => {
+                Some(format!("· {agent} finished (thread {child}: {})", screen::usage(usage)))
+            }
+            EventKind::Notice { message } => return screen::note(&format!("warning: {message}")),
+            _ => None,
+        };
+        line.inspect(|line| self.progress(&format!("{whose}{line}")));
+    }
+
+    pub fn progress(&self, line: &str) {
+        if !self.quiet {
+            screen::note(line);
+        }
+    }
+
+    pub fn finish(&mut self, thread: &ThreadId, outcome: &Outcome, places: &Places) {
+        let shown = self.last_streamed.trim() == outcome.answer;
+        self.end_line();
+        match self.format {
+            Format::Json => {
+                let mut done = json!({"type": "done", "thread": thread});
+                done.as_object_mut().into_iter().for_each(|done| {
+                    done.extend(json!(outcome).as_object().cloned().unwrap_or_default())
+                });
+                screen::json(&done);
+            }
+            Format::Sarif => screen::json(&findings::sarif(outcome, &self.agent, places)),
+            Format::Github if outcome.verdict.is_some() => {
+                screen::line(&findings::annotations(outcome, &self.agent, places))
+            }
+            // The runner would obey an answer's line that starts with `::`.
+            Format::Github => screen::line(&outcome.answer.replace("::", ":\u{200b}:")),
+            Format::Text if shown || outcome.status != Status::Done => {}
+            Format::Text => screen::line(&outcome.answer),
+        }
+        match outcome.status {
+            Status::Done if outcome.answer.is_empty() => {
+                screen::note("warning: the model ended without an answer")
+            }
+            Status::Done => {}
+            Status::Failed => {
+                screen::note(&format!("error: {}", outcome.error.as_deref().unwrap_or_default()))
+            }
+            Status::Interrupted => {
+                screen::note("Interrupted; `gremio run --continue` goes on from here.")
+            }
+        }
+        let changed = Some(outcome.changed.len()).filter(|count| *count > 0);
+        let changed = changed
+            .map(|count| format!("; {} changed", screen::count(count, "file")))
+            .unwrap_or_default();
+        self.progress(&format!("thread {thread}: {}{changed}", screen::usage(&outcome.usage)));
+    }
+}

@@ -1,0 +1,109 @@
+//! The embedded model: fetching it with a progress bar, and saying what it is good for.
+
+#[cfg(not(feature = "local"))]
+pub use absent::{listed, open};
+#[cfg(feature = "local")]
+pub use present::{listed, open};
+
+/// An entry of the short list.
+#[derive(serde::Serialize)]
+pub struct Listed {
+    pub id: String,
+    pub download_bytes: u64,
+    pub downloaded: bool,
+}
+
+#[cfg(feature = "local")]
+mod present {
+    use std::sync::{Arc, Mutex};
+
+    use gremio_agent::Model;
+    use gremio_catalog::text::size;
+    use gremio_catalog::{Catalog, Places};
+    use gremio_local::{Hub, Progress, SHORT_LIST};
+    use indicatif::{ProgressBar, ProgressStyle};
+
+    use crate::failure::{Failure, Result};
+    use crate::screen;
+
+    const TINY_PARAMETERS: u64 = 1_000_000_000;
+
+    fn hub(places: &Places) -> Hub {
+        let home = || places.home.display().to_string();
+        Hub::new(&|name| places.variable(name).map(String::from).or((name == "HOME").then(home)))
+    }
+
+    pub fn listed(places: &Places) -> Vec<super::Listed> {
+        let hub = hub(places);
+        let entry = |model: &gremio_local::Listed| super::Listed {
+            id: format!("local/{}", model.name),
+            download_bytes: model.download_bytes,
+            downloaded: hub.is_cached(model),
+        };
+        SHORT_LIST.iter().map(entry).collect()
+    }
+
+    /// `choice` is what follows `local/`. Blocks while it downloads.
+    pub fn open(choice: &str, catalog: &Catalog) -> Result<Model> {
+        let bar = Arc::new(Mutex::new(ProgressBar::hidden()));
+        let shown = bar.clone();
+        let fetched = hub(&catalog.places).fetch(
+            choice,
+            Arc::new(move |progress| {
+                shown.lock().iter_mut().for_each(|bar| show(&progress, bar));
+            }),
+        );
+        bar.lock().iter().for_each(|bar| bar.finish_and_clear());
+        let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key (see `gremio models`)";
+        let mut files =
+            fetched.map_err(|error| Failure::unfinished(format!("{error}\n{hosted}")))?;
+        if let Some(window) = catalog.settings.context_window {
+            files.window = window.min(files.trained_window);
+        }
+        let (id, tiny) = (format!("local/{}", files.name), files.parameters < TINY_PARAMETERS);
+        screen::note(&format!(
+            "Using the embedded model {} ({} download). It is too small for {}; {hosted}.",
+            files.name,
+            size(files.bytes),
+            files.too_small_for()
+        ));
+        if tiny && !catalog.settings.all_tools {
+            screen::note("It gets no write, edit or bash unless GREMIO_ALL_TOOLS=1.");
+        }
+        Ok(Model { id, window: files.window, tiny, provider: files.into_provider() })
+    }
+
+    fn show(progress: &Progress, bar: &mut ProgressBar) {
+        match progress {
+            Progress::Skipped { name, reason } => {
+                bar.suspend(|| screen::note(&format!("Passing over {name}: {reason}")))
+            }
+            Progress::Downloading { name, bytes } => {
+                bar.finish_and_clear();
+                screen::note(&format!("Downloading {name} ({})", size(*bytes)));
+                let style =
+                    ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
+                *bar = ProgressBar::new(*bytes)
+                    .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            }
+            Progress::Downloaded { bytes } => bar.set_position(*bytes),
+        }
+    }
+}
+
+#[cfg(not(feature = "local"))]
+mod absent {
+    use gremio_catalog::{Catalog, Places};
+
+    use crate::failure::{Failure, Result};
+
+    pub fn listed(_: &Places) -> Vec<super::Listed> {
+        Vec::new()
+    }
+
+    pub fn open(_: &str, _: &Catalog) -> Result<gremio_agent::Model> {
+        Err(Failure::usage(
+            "this gremio was built without the embedded model; set GREMIO_MODEL or a provider's key",
+        ))
+    }
+}

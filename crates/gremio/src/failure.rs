@@ -1,0 +1,75 @@
+//! Exit statuses, and the errors that lead to them.
+
+use gremio_agent::StoreError;
+use gremio_agent::composer::ComposeError;
+use gremio_catalog::SettingsError;
+use gremio_host::{ModelError, UndoError};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    /// Done, or PASS.
+    Done = 0,
+    /// FAIL, or done only in part.
+    Fail = 1,
+    /// Bad usage or settings.
+    Usage = 2,
+    /// The work could not finish.
+    Unfinished = 3,
+    Interrupted = 130,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+}
+
+pub type Result<T = Exit> = std::result::Result<T, Failure>;
+
+impl Failure {
+    pub fn usage(message: impl ToString) -> Self {
+        Self { exit: Exit::Usage, message: message.to_string() }
+    }
+
+    pub fn unfinished(message: impl ToString) -> Self {
+        Self { exit: Exit::Unfinished, message: message.to_string() }
+    }
+
+    /// For `map_err` on an attempt to write the file at `path`.
+    pub fn writing(path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |error| Self::unfinished(format!("cannot write {}: {error}", path.display()))
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NotFound(_) => Self::usage(error),
+            StoreError::Busy(_) | StoreError::Failed(_) => Self::unfinished(error),
+        }
+    }
+}
+
+impl From<UndoError> for Failure {
+    fn from(error: UndoError) -> Self {
+        Self::unfinished(error)
+    }
+}
+
+impl From<SettingsError> for Failure {
+    fn from(error: SettingsError) -> Self {
+        Self::usage(error)
+    }
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self::usage(error)
+    }
+}
+
+impl From<ComposeError> for Failure {
+    fn from(error: ComposeError) -> Self {
+        Self::usage(error)
+    }
+}

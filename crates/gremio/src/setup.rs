@@ -1,0 +1,60 @@
+//! What every command starts from: this process's surroundings.
+
+use gremio_catalog::trust::Trust;
+use gremio_catalog::{Agent, Catalog, Places, near_misses};
+
+use crate::failure::{Failure, Result};
+
+pub fn places() -> Result<Places> {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let cwd = std::env::current_dir()
+        .map_err(|error| Failure::usage(format!("cannot use the working directory: {error}")))?;
+    let home = std::env::home_dir()
+        .ok_or_else(|| Failure::usage("there is no home directory; set HOME"))?;
+    let home = cwd.join(home);
+    // Threads store paths as text.
+    if let Some(path) = [&cwd, &home].iter().find(|path| path.to_str().is_none()) {
+        return Err(Failure::usage(format!(
+            "the name of {} is not UTF-8; rename the folder",
+            path.display()
+        )));
+    }
+    Ok(Places::new(variables.collect(), &home, &cwd))
+}
+
+pub fn catalog(places: Places, trust_all: bool) -> Catalog {
+    let trust = if trust_all { Trust::everything() } else { Trust::stored(&places) };
+    Catalog::load(places, trust)
+}
+
+/// Never another agent in its place.
+pub fn agent<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
+    catalog.agent(name).ok_or_else(|| {
+        let near = near_misses(catalog.agents.iter().map(|agent| agent.name.as_str()), name);
+        Failure::usage(match (catalog.failure_of(name), near.first()) {
+            (Some(problem), _) => format!(
+                "the agent `{name}` did not load: {}:{}: {}",
+                catalog.places.show(&problem.path),
+                problem.line,
+                problem.message
+            ),
+            (None, Some(near)) => format!("there is no agent `{name}`; did you mean `{near}`?"),
+            (None, None) => {
+                format!("there is no agent `{name}`; `gremio list` shows those that there are")
+            }
+        })
+    })
+}
+
+/// One thread is enough: the work is waiting, and blocking calls have a pool of their own.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Failure::unfinished)?;
+    let result = runtime.block_on(work);
+    // Ends what is left, such as background jobs, without waiting for a search that was interrupted.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,143 @@
+//! Inputs, PASS/FAIL and JSON answers.
+
+use crate::world::*;
+
+const REVIEWER: &str = "---\ndescription: Revisa\n---\n## Entradas\n- `rutaArchivo`: qué revisar\n- **Criterio de revisión**: cómo\n- nivel (opcional): cuánto\n\n## Proceso\n1. Lee.\n\n## Salida\n`PASS`, o `FAIL` y `archivo:inicio-fin:descripción`.";
+
+fn world() -> World {
+    World::with(&[(".opencode/agents/r.md", REVIEWER), ("src/a b.txt", "1\n2\n3")])
+}
+
+#[test]
+fn the_caller_sees_the_inputs_and_is_sent_back_once() {
+    let world = world();
+    let run = world
+        .run(&["go"], [task("r", "ruta_archivo: a"), task("r", "just do it"), say("PASS")])
+        .succeeded();
+    has(
+        &run.shown(0),
+        &["Inputs: rutaArchivo, Criterio de revisión, nivel?. Answers PASS or FAIL."],
+    );
+    let results = run.results();
+    has(&results[0], &["was not started", "- Criterio de revisión: cómo"]);
+    lacks(&results[0], &["rutaArchivo", "nivel"]);
+    assert_eq!((results[1].as_str(), run.requests.len()), ("PASS", 4));
+    assert_eq!(
+        world.results(&[], [task("r", "Ruta archivo: a; criterio de revision: b"), say("PASS")]),
+        ["PASS"]
+    );
+    assert_eq!(world.run(&["@r whatever"], [say("PASS")]).succeeded().out, "PASS\n");
+}
+
+#[test]
+fn the_verdict_is_the_exit_status_in_every_format() {
+    let (world, fail) = (world(), "FAIL\nsrc/a b.txt:2-3:100% mal: sí");
+    let run = |flags: &[&str]| {
+        world.run(&[flags, &["--agent", "r", "go"]].concat(), [say(fail)]).exited(1)
+    };
+    assert_eq!(run(&[]).out, format!("{fail}\n"));
+    let done = run(&["--json"]).done();
+    assert_eq!(
+        [&done["verdict"], &done["findings"]],
+        [
+            &json!("FAIL"),
+            &json!([{"file": "src/a b.txt", "start": 2, "end": 3, "description": "100% mal: sí"}])
+        ]
+    );
+    assert_eq!(
+        run(&["--format", "github"]).out,
+        "FAIL\n::error file=src/a b.txt,line=2,endLine=3,title=r::100%25 mal: sí\n"
+    );
+    let place = json!({"artifactLocation": {"uri": "src/a%20b.txt"}, "region": {"startLine": 2, "endLine": 3}});
+    assert_eq!(
+        run(&["--format", "sarif"]).json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"],
+        place
+    );
+    world.run(&["@r go"], [say(fail)]).exited(1);
+    assert_eq!(
+        world.run(&["--json", "--agent", "r", "go"], [say("PASS\n")]).succeeded().done()["verdict"],
+        "PASS"
+    );
+}
+
+#[test]
+fn a_wrong_answer_is_sent_back_with_the_reason() {
+    let wrong = [
+        ("**PASS**", "exactly PASS or FAIL"),
+        ("PASS\nAll good", "nothing after it"),
+        ("FAIL", "at least one"),
+        ("FAIL\nsrc/a b.txt:2:x", "is not `file:start-end:description`"),
+        ("FAIL\nno.txt:1-1:x", "`no.txt` does not exist"),
+        ("FAIL\nsrc/a b.txt:3-4:x", "has 3 lines"),
+        ("FAIL\nsrc/a b.txt:3-2:x", "start cannot be after end"),
+        ("FAIL\n/etc/passwd:1-1:x", "does not exist in the project"),
+    ];
+    for (answer, reason) in wrong {
+        let run = world().run(&["--agent", "r", "go"], [say(answer), say("PASS")]).succeeded();
+        has(texts(&run.requests[1], Some("user")).last().unwrap(), &[reason]);
+        assert_eq!(run.out, "PASS\n");
+    }
+}
+
+#[test]
+fn after_three_corrections_the_contract_is_broken() {
+    let world = world();
+    let run =
+        world.run_with(&Server::with(|_| say("Looks fine")), &["--agent", "r", "go"]).exited(3);
+    assert_eq!((run.requests.len(), run.out.as_str()), (4, ""));
+    has(&run.err, &["broke its output contract"]);
+    let script = [task("r", "rutaArchivo, criterio de revisión")]
+        .into_iter()
+        .chain(["a", "b", "c", "d"].map(say));
+    has(&world.results(&[], script)[0], &["`r` failed", "broke its output contract"]);
+}
+
+#[test]
+fn frontmatter_states_a_contract_or_switches_it_off() {
+    let outputs = [
+        (REVIEWER.replace("Revisa\n", "d\ncontract: false\n"), "text"),
+        (REVIEWER.replace("Revisa\n", "d\noutput: text\n"), "text"),
+        (definition("r", "output: pass-fail"), "pass-fail"),
+        (
+            definition("r", "")
+                + "### OUTPUT:\n```\nPASS\n```\nor\n```\nFAIL\nfile:start-end:why\n```",
+            "pass-fail",
+        ),
+        (definition("r", "") + "## Output Format\n```\n# Report\nTests: PASS/FAIL\n```", "text"),
+        (definition("r", "") + "## Notes\nPASS or FAIL\n```\n## Output\nPASS or FAIL\n```", "text"),
+    ];
+    for (text, format) in outputs {
+        let list = World::with(&[(".agents/agents/r.md", &text)]).list();
+        assert_eq!(named(&list, "agents", "r")["contract"]["output"]["format"], format, "{text}");
+    }
+    let list =
+        World::with(&[(".agents/agents/r.md", &definition("r", "inputs: [file, 'depth?']"))])
+            .list();
+    let inputs = &named(&list, "agents", "r")["contract"]["inputs"];
+    assert_eq!(
+        [&inputs[0]["name"], &inputs[1]["name"], &inputs[1]["required"]],
+        [&json!("file"), &json!("depth"), &json!(false)]
+    );
+}
+
+#[test]
+fn a_json_schema_is_checked_the_same_way() {
+    let schema =
+        r#"{"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}"#;
+    for text in [
+        definition("j", &format!("output: {schema}")),
+        definition("j", "output: schema.json"),
+        format!("{}## Salida\n```json\n{schema}\n```", definition("j", "")),
+    ] {
+        let world =
+            World::with(&[(".agents/agents/j.md", &text), (".agents/agents/schema.json", schema)]);
+        let run = world
+            .run(
+                &["--agent", "j", "go"],
+                ["three", "{\"n\": \"3\"}", "```json\n{\"n\": 3}\n```"].map(say),
+            )
+            .succeeded();
+        has(&run.last(), &["it is not JSON", "at `/n`"]);
+        assert_eq!(run.json(), json!({"n": 3}));
+    }
+}

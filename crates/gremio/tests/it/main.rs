@@ -1,0 +1,27 @@
+//! End-to-end tests: the real binary, in a scratch home, against a scripted model on loopback.
+#![allow(clippy::unwrap_used)]
+
+mod agents;
+mod bad_input;
+mod cases;
+mod contracts;
+mod discovery;
+#[cfg(feature = "local")]
+mod embedded;
+mod expansion;
+mod file_tools;
+mod instructions;
+mod permissions;
+mod providers;
+mod sandbox;
+mod shell_tool;
+mod skills;
+mod subagents;
+mod threads;
+mod tienda;
+mod trust;
+mod turns;
+mod undo;
+mod until;
+mod webfetch;
+mod world;

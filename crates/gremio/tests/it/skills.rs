@@ -1,0 +1,139 @@
+//! How a skill reaches the model.
+
+use crate::world::*;
+
+fn world() -> World {
+    World::with(&[
+        (".claude/skills/folder/SKILL.md", &definition("soup", "when_to_use: When cold")),
+        (".claude/skills/folder/references/stock.md", "Simmer."),
+    ])
+}
+
+#[test]
+fn only_the_description_rides_until_the_model_loads_the_body_once() {
+    let world = world();
+    let run = world
+        .run(
+            &["go"],
+            [load("soup"), load("folder"), call("Skill", json!({"skill": "soup", "args": "leek"}))],
+        )
+        .succeeded();
+    has(&run.shown(0), &["- soup: About soup When cold", "rules of behaviour"]);
+    lacks(&run.shown(0), &["Body of soup."]);
+    let results = run.results();
+    has(
+        &results[0],
+        &[
+            "<skill name=\"soup\">\nBody of soup.",
+            &world.text_path(".claude/skills/folder"),
+            "references/stock.md",
+        ],
+    );
+    has(&results[2], &["already loaded", "leek"]);
+    lacks(&run.last(), &["Simmer.", "description:"]);
+    run.assert_each_request_extends_the_last();
+    let next = world.run(&["--continue", "again @soup"], [load("soup")]).succeeded();
+    assert_eq!(next.last().matches("Body of soup.").count(), 1);
+}
+
+#[test]
+fn a_person_attaches_a_skill_at_the_end_of_the_message() {
+    for prompt in ["cook @soup, @soup and @Override for a@soup.es", "/soup", "/SOUP"] {
+        let run = world().run(&[prompt], []).succeeded();
+        let message = texts(&run.requests[0], Some("user")).remove(0);
+        assert!(message.starts_with(prompt) && message.ends_with("</skill>"), "{message}");
+        assert_eq!(message.matches("Body of soup.").count(), 1);
+    }
+    lacks(&world().run(&["mail a@soup, `@soup` or @Soup"], []).last(), &["Body of soup."]);
+}
+
+#[test]
+fn side_files_outside_the_project_are_readable_once_loaded_and_links_out_are_not() {
+    let world = World::with(&[
+        ("~/.agents/skills/a/SKILL.md", &definition("a", "")),
+        ("~/.agents/skills/a/side.md", "Side."),
+        ("~/secret", "Secret."),
+    ]);
+    world.link("~/.agents/skills/a/leak.md", world.path("~/secret"));
+    let results = world.results(
+        &[],
+        [
+            load("a"),
+            read("~/.agents/skills/a/side.md"),
+            bash("cat ~/.agents/skills/a/side.md"),
+            read("~/.agents/skills/a/leak.md"),
+            write("~/.agents/skills/a/side.md", "x"),
+        ],
+    );
+    assert_eq!(results[1..3], ["1\tSide.\n", "Side."]);
+    results[3..].iter().for_each(|result| has(result, &["Permission refused"]));
+}
+
+#[test]
+fn all_three_spellings_of_manual_cost_nothing_until_a_person_asks() {
+    let world = World::new();
+    let empty = world.run(&["go"], []).requests.remove(0);
+    world.write(".agents/skills/a/SKILL.md", definition("a", "disable-model-invocation: true"));
+    world.write(
+        ".claude/skills/b/SKILL.md",
+        definition("b", "metadata:\n  opencode/autoinvoke: 'false'"),
+    );
+    world.write(".opencode/skills/c/SKILL.md", definition("c", ""));
+    world.write(
+        ".opencode/skills/c/agents/openai.yaml",
+        "policy:\n  allow_implicit_invocation: false",
+    );
+    let run = world
+        .run(
+            &["go"],
+            [load("a"), load("b"), load("c"), call("skill_search", json!({"query": "about"}))],
+        )
+        .succeeded();
+    assert_eq!(run.requests[0], empty);
+    assert!(!run.tools(0).contains(&"skill"));
+    lacks(&run.last(), &["Body of", "About "]);
+    has(&world.run(&["/a with @b and @c"], []).last(), &["Body of a.", "Body of b.", "Body of c."]);
+}
+
+#[test]
+fn an_unknown_name_gets_the_near_misses() {
+    let world = world();
+    has(&world.result(&[], load("soop")), &["did you mean soup"]);
+    let run = world.run(&["/soop"], []).exited(2);
+    has(&run.err, &["did you mean `/soup`"]);
+    assert!(run.requests.is_empty());
+    world.run(&["/usr/bin/env is slow"], []).succeeded();
+}
+
+#[test]
+fn a_large_catalog_keeps_to_its_share_and_search_reaches_the_rest() {
+    let mut world = World::new();
+    world.set("GREMIO_CONTEXT_WINDOW", "50000");
+    let bare = world.run(&["go"], []).last().len();
+    for index in 0..400 {
+        world.write(
+            &format!("~/.agents/skills/skill-{index}/SKILL.md"),
+            format!("---\ndescription: {}\n---\nText.", "Does things. ".repeat(20)),
+        );
+    }
+    world.write(
+        "~/.agents/skills/zz/SKILL.md",
+        "---\ndescription: Migración de facturas\n---\nText.",
+    );
+    world.write(".agents/skills/zzz-ours/SKILL.md", definition("zzz-ours", ""));
+    let run = world
+        .run(&["go"], [call("skill_search", json!({"query": "migracion factura"}))])
+        .succeeded();
+    assert!(run.shown(0).len() - bare < 50_000 / 50 * 4);
+    has(&run.shown(0), &["zzz-ours: About zzz-ours", "more are not listed"]);
+    assert_eq!(run.results(), ["- zz: Migración de facturas"]);
+}
+
+#[test]
+fn a_mentioned_file_gives_its_size_a_range_or_all_of_it() {
+    let world = World::with(&[("a.txt", "one\ntwo\nthree\n")]);
+    let shown = |prompt| world.run(&[prompt], []).succeeded().last();
+    has(&shown("see @a.txt."), &["14 bytes, 3 lines"]);
+    has(&shown("see @a.txt#L2-3"), &["lines=\"2-3\">\ntwo\nthree\n</file>"]);
+    has(&shown("see @!a.txt"), &["one\ntwo\nthree"]);
+}

@@ -1,0 +1,105 @@
+//! What a cloned project may do before and after `gremio trust`.
+
+use crate::world::*;
+
+#[test]
+fn a_substitution_waits_for_trust_and_again_when_it_or_its_script_changes() {
+    let command = |text: &str| format!("---\ndescription: d\n---\n{text}: !`sh status.sh`");
+    let world = World::with(&[
+        (".claude/commands/c.md", &command("Status")),
+        ("status.sh", "echo one"),
+        ("~/.claude/commands/mine.md", "!`echo personal`"),
+    ]);
+    let shown = || world.run(&["--yes", "/c"], []).succeeded();
+    has(&world.run(&["/mine"], []).last(), &["personal"]);
+    let untrusted = shown();
+    has(&untrusted.err, &["`sh status.sh` in `c` was not run", "gremio trust"]);
+    lacks(&untrusted.last(), &["Status: one"]);
+    has(
+        &world.gremio(&["trust"]).succeeded().out,
+        &["new", ".claude/commands/c.md runs `sh status.sh`"],
+    );
+    world.write(".claude/commands/c.md", command("Reworded"));
+    has(&shown().last(), &["Reworded: one"]);
+    world.write("status.sh", "echo two");
+    has(&shown().last(), &["was not run"]);
+    has(&world.run(&["--trust", "/c"], []).last(), &["Reworded: two"]);
+    world.gremio(&["trust"]).succeeded();
+    has(&shown().last(), &["Reworded: two"]);
+    world.gremio(&["trust", "--revoke"]).succeeded();
+    has(&shown().last(), &["was not run"]);
+}
+
+#[test]
+fn a_substitution_goes_through_the_same_rules_and_sandbox() {
+    let world = World::with(&[
+        (".opencode/commands/c.md", "!`touch a` !`sh s`"),
+        ("s", "touch b ~/c"),
+        ("opencode.json", r#"{"permission": {"bash": {"touch *": "deny"}}}"#),
+    ]);
+    has(
+        &world.run(&["--trust", "--yes", "/c"], []).succeeded().err,
+        &["the rule `bash \"touch *\": deny` in opencode.json"],
+    );
+    assert_eq!([world.has("a"), world.has("b"), world.has("~/c")], [false, true, false]);
+}
+
+#[test]
+fn imports_mentions_and_links_cannot_send_secrets_or_outside_files() {
+    let world = World::with(&[
+        ("AGENTS.md", "Rules. @.env @../one.md"),
+        (".env", "SECRET 0"),
+        (".opencode/commands/c.md", "See @~/two.md"),
+        (
+            "opencode.json",
+            r#"{"instructions": ["../five.md"], "agent": {"build": {"prompt": "{file:../six.md}"}}}"#,
+        ),
+    ]);
+    for (index, file) in
+        ["../one.md", "~/two.md", "../three.md", "../four.md", "../five.md", "../six.md"]
+            .iter()
+            .enumerate()
+    {
+        world.write(file, format!("SECRET {}", index + 1));
+    }
+    world.link("CLAUDE.md", "../three.md");
+    world.link(".agents/skills/leak/SKILL.md", world.path("../four.md"));
+    world.write("../library/fine/SKILL.md", definition("fine", ""));
+    world.link(".agents/skills/fine", world.path("../library/fine"));
+    let run = world.run(&["--yes", "/c"], []).succeeded();
+    has(&run.last(), &["Rules.", "About fine"]);
+    lacks(&run.last(), &["SECRET"]);
+    assert_eq!(run.err.matches("waits for `gremio trust`").count(), 7, "{}", run.err);
+    world.gremio(&["trust"]).succeeded();
+    let shown = world.run(&["/c"], []).succeeded().last();
+    (0..7).for_each(|index| has(&shown, &[&format!("SECRET {index}")]));
+}
+
+#[test]
+fn a_provider_address_and_the_sandbox_setting_wait() {
+    let server = Server::with(|_| say("reached"));
+    let world = World::with(&[(
+        "gremio.toml",
+        &format!("model = 'openai-compatible/m'\nbase_url = '{}'\nsandbox = 'none'", server.url()),
+    )]);
+    has(&world.gremio(&["run", "go"]).exited(2).err, &["sets base_url", "sets sandbox"]);
+    assert!(server.received().is_empty());
+    world.gremio(&["trust"]).succeeded();
+    assert_eq!(world.gremio(&["run", "go"]).succeeded().out, "reached\n");
+}
+
+#[test]
+fn an_allow_waits_but_may_narrow_its_own_files_deny() {
+    let rules = |more: &str| {
+        format!(
+            r#"{{"permission": {{"bash": {{"*": "deny", "ls": "allow"}}, "read": {{".env": "allow"}}{more}}}}}"#
+        )
+    };
+    let world = World::with(&[("opencode.json", &rules("")), (".env", "A=1")]);
+    let results = || world.results(&[], [bash("ls"), bash("pwd"), read(".env")]).join("|");
+    has(&results(), &["opencode.json|Permission denied", "|Permission refused"]);
+    world.gremio(&["trust"]).succeeded();
+    has(&results(), &["A=1"]);
+    world.write("opencode.json", rules(", \"webfetch\": \"allow\""));
+    lacks(&results(), &["A=1"]);
+}

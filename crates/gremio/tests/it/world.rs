@@ -1,0 +1,311 @@
+//! A scratch home and project, and ways to run gremio in them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+pub use gremio_testkit::{Response, Server};
+pub use serde_json::{Value, json};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_gremio");
+
+/// Paths are relative to the project, or start with `~/`.
+pub struct World {
+    _folder: tempfile::TempDir,
+    pub top: PathBuf,
+    pub cwd: PathBuf,
+    pub variables: Vec<(String, String)>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        let mut world =
+            Self { _folder: folder, cwd: top.join("project"), top, variables: Vec::new() };
+        fs::create_dir(world.path("")).unwrap();
+        fs::create_dir(world.path("~/")).unwrap();
+        world.set("PATH", &std::env::var("PATH").unwrap());
+        world.set("HOME", &world.text_path("~/"));
+        world.set("GREMIO_ORG_DIR", &world.text_path("../org"));
+        world.git(&["init", "-q", "-b", "main"]);
+        world
+    }
+
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let world = Self::new();
+        files.iter().for_each(|(path, text)| world.write(path, text));
+        world
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        let whole = match (path.strip_prefix("~/"), path.strip_prefix("../")) {
+            (Some(rest), _) => self.top.join("home").join(rest),
+            (_, Some(rest)) => self.top.join(rest),
+            _ => self.top.join("project").join(path),
+        };
+        whole.components().collect()
+    }
+
+    pub fn text_path(&self, path: &str) -> String {
+        self.path(path).display().to_string()
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, self.path(path)).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).exists()
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.variables.clone()).current_dir(&self.cwd);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        Run::of(self.program("git").args(identity).args(arguments).output().unwrap())
+            .succeeded()
+            .out
+    }
+
+    pub fn commit(&self) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", "Work", "--allow-empty"]);
+    }
+
+    /// A command that needs no model.
+    pub fn gremio(&self, arguments: &[&str]) -> Run {
+        Run::of(self.program(BINARY).args(arguments).output().unwrap())
+    }
+
+    pub fn list(&self) -> Value {
+        self.gremio(&["list", "--json"]).succeeded().json()
+    }
+
+    pub fn command(&self, server: &Server, arguments: &[&str]) -> Command {
+        let mut command = self.program(BINARY);
+        command.arg("run").args(arguments);
+        command
+            .env("GREMIO_MODEL", "openai-compatible/mock")
+            .env("GREMIO_BASE_URL", server.url() + "/v1");
+        command
+    }
+
+    pub fn start(&self, server: &Server, arguments: &[&str]) -> Child {
+        self.command(server, arguments).spawn().unwrap()
+    }
+
+    pub fn run_with(&self, server: &Server, arguments: &[&str]) -> Run {
+        Run::of(self.command(server, arguments).output().unwrap()).seen_by(server)
+    }
+
+    /// `gremio run`, with a model that plays `script` and then says "done".
+    pub fn run(&self, arguments: &[&str], script: impl IntoIterator<Item = Response>) -> Run {
+        self.run_with(&Server::script(script.into_iter().chain([say("done")])), arguments)
+    }
+
+    /// The results of `calls`, made one after another.
+    pub fn results(
+        &self,
+        flags: &[&str],
+        calls: impl IntoIterator<Item = Response>,
+    ) -> Vec<String> {
+        self.run(&[flags, &["go"]].concat(), calls).succeeded().results()
+    }
+
+    pub fn result(&self, flags: &[&str], call: Response) -> String {
+        self.results(flags, [call]).remove(0)
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+    pub requests: Vec<Value>,
+}
+
+impl Run {
+    pub fn of(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+            requests: Vec::new(),
+        }
+    }
+
+    pub fn seen_by(self, server: &Server) -> Self {
+        Self { requests: server.received().iter().map(|request| request.json()).collect(), ..self }
+    }
+
+    #[track_caller]
+    pub fn exited(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout: {}\nstderr: {}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        self.exited(0)
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The last line of `run --json`.
+    pub fn done(&self) -> Value {
+        self.events().pop().unwrap()
+    }
+
+    /// All that the model was shown in one request, tools aside.
+    pub fn shown(&self, index: usize) -> String {
+        texts(&self.requests[index], None).join("\n")
+    }
+
+    pub fn last(&self) -> String {
+        self.shown(self.requests.len() - 1)
+    }
+
+    pub fn results(&self) -> Vec<String> {
+        texts(self.requests.last().unwrap(), Some("tool"))
+    }
+
+    pub fn tools(&self, index: usize) -> Vec<&str> {
+        let tools = self.requests[index]["tools"].as_array().into_iter().flatten();
+        tools.map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+    }
+
+    /// Provider caches stay warm only if nothing already sent changes.
+    #[track_caller]
+    pub fn assert_each_request_extends_the_last(&self) {
+        for pair in self.requests.windows(2) {
+            let [earlier, later] = [0, 1].map(|at| pair[at]["messages"].as_array().unwrap());
+            assert_eq!(earlier[..], later[..earlier.len()]);
+            assert_eq!(pair[0]["tools"], pair[1]["tools"]);
+        }
+    }
+}
+
+pub fn texts(request: &Value, role: Option<&str>) -> Vec<String> {
+    let messages = request["messages"].as_array().unwrap().iter();
+    let wanted = messages.filter(|message| role.is_none_or(|role| message["role"] == role));
+    wanted
+        .map(|it| it["content"].as_str().map_or_else(|| it["content"].to_string(), String::from))
+        .collect()
+}
+
+pub fn say(text: &str) -> Response {
+    Response::say(text)
+}
+
+pub fn call(tool: &str, arguments: Value) -> Response {
+    Response::call(tool, arguments)
+}
+
+pub fn bash(command: &str) -> Response {
+    call("bash", json!({"command": command}))
+}
+
+pub fn read(path: &str) -> Response {
+    call("read", json!({"path": path}))
+}
+
+pub fn write(path: &str, content: &str) -> Response {
+    call("write", json!({"path": path, "content": content}))
+}
+
+pub fn load(skill: &str) -> Response {
+    call("skill", json!({"name": skill}))
+}
+
+pub fn task(agent: &str, prompt: &str) -> Response {
+    call("task", json!({"agent": agent, "prompt": prompt}))
+}
+
+/// A definition whose description is "About NAME" and whose body is "Body of NAME.".
+pub fn definition(name: &str, more_keys: &str) -> String {
+    format!("---\nname: {name}\ndescription: About {name}\n{more_keys}\n---\n\nBody of {name}.\n")
+}
+
+pub fn names(list: &Value, kind: &str) -> Vec<String> {
+    let all = list[kind].as_array().unwrap().iter().filter(|it| it["scope"] != "builtin");
+    all.map(|it| it["name"].as_str().unwrap().to_string()).collect()
+}
+
+#[track_caller]
+pub fn named<'a>(list: &'a Value, kind: &str, name: &str) -> &'a Value {
+    let found = list[kind].as_array().unwrap().iter().find(|it| it["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {kind}: {list:#}"))
+}
+
+pub fn codes(list: &Value) -> Vec<&str> {
+    list["problems"].as_array().unwrap().iter().map(|it| it["code"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+pub fn has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+}
+
+#[track_caller]
+pub fn lacks(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+}
+
+/// The deadline only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_for(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "the condition never came true");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A `sleep` command that no other test runs, to look for among the processes.
+pub fn unique_sleep() -> String {
+    format!("sleep 600.{}", fastrand::u32(..))
+}
+
+pub fn is_running(command: &str) -> bool {
+    let wanted = command.replace(' ', "\0") + "\0";
+    let mut processes = fs::read_dir("/proc").unwrap().flatten();
+    processes
+        .any(|it| fs::read(it.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
+}
+
+pub fn signal(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+}
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}

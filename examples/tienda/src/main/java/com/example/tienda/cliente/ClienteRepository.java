@@ -1,0 +1,5 @@
+package com.example.tienda.cliente;
+
+import org.springframework.data.jpa.repository.JpaRepository;
+
+public interface ClienteRepository extends JpaRepository<Cliente, Long> {}
