@@ -33,6 +33,11 @@ impl Arguments {
         names.iter().find_map(named).map(|(_, value)| value)
     }
 
+    /// Exactly as the model wrote them.
+    pub fn to_json(&self) -> Value {
+        Value::Object(self.values.clone())
+    }
+
     pub fn text(&self, names: &[&str]) -> Result<String, String> {
         self.optional_text(names)?.ok_or_else(|| format!("the argument `{}` is missing", names[0]))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use gremio_catalog::builtin_tools;
+use gremio_catalog::permission::wildcard;
 use gremio_llm::{Content, Reply, Stop, ToolCall};
 
 use crate::turn::Halt;
@@ -40,7 +41,8 @@ impl Turn {
             let (call_id, tool, summary) = (call.id.clone(), call.name.clone(), summary.into());
             self.journal.record(self.actor(), EventKind::ToolStarted { call_id, tool, summary })
         };
-        let output = match self.admit(call, stop).await {
+        let tool = self.tool(&call.name);
+        let output = match self.admit(tool.as_deref(), call, stop).await {
             Err(refusal) => ToolOutput::error(refusal),
             Ok(plan) => {
                 started(&plan.summary).await?;
@@ -64,8 +66,13 @@ impl Turn {
         Ok(text)
     }
 
-    async fn admit(&self, call: &ToolCall, stop: Stop) -> Result<crate::Plan<'_>, String> {
-        let Some(tool) = self.tool(&call.name) else {
+    async fn admit<'a>(
+        &'a self,
+        tool: Option<&'a dyn Tool>,
+        call: &ToolCall,
+        stop: Stop,
+    ) -> Result<crate::Plan<'a>, String> {
+        let Some(tool) = tool else {
             let offered: Vec<String> =
                 self.journal.history().tools.iter().map(|it| it.name.clone()).collect();
             let name = gremio_catalog::text::one_line(&call.name, 80);
@@ -80,7 +87,7 @@ impl Turn {
         let plan = tool
             .plan(&arguments, self)
             .map_err(|error| format!("Invalid call to `{}`: {error}.", tool.name()))?;
-        if let Some(reason) = self.withholds(&**tool) {
+        if let Some(reason) = self.withholds(tool) {
             return Err(format!(
                 "Permission denied: `{}` is not available, as {reason}.",
                 tool.name()
@@ -90,18 +97,23 @@ impl Turn {
     }
 
     /// By its name, or by another harness's name for it.
-    pub(crate) fn tool(&self, name: &str) -> Option<&Arc<dyn Tool>> {
-        let named = |name: &str| self.shared.tools.iter().find(|tool| tool.name() == name);
+    pub(crate) fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        let tools = crate::journal::lock(&self.tools);
+        let named = |name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
         named(name).or_else(|| match builtin_tools(name) {
             [only] => named(only),
-            _ => None,
+            _ => tools.iter().find(|tool| tool.key().split('|').any(|it| it == name)).cloned(),
         })
     }
 
     /// Why this agent may not call the tool at all, permissions aside.
     pub(crate) fn withholds(&self, tool: &dyn Tool) -> Option<String> {
         let listed = |names: &Vec<String>| {
-            names.iter().any(|name| name == tool.name() || (name == "skill" && tool.key() == name))
+            names.iter().any(|name| {
+                name == tool.name()
+                    || (tool.key() != "edit"
+                        && tool.key().split('|').any(|it| wildcard(name, it, false)))
+            })
         };
         if !self.agent.tools.as_ref().is_none_or(listed) {
             let file = self.places.show(&self.agent.origin.path);

@@ -15,8 +15,19 @@ pub struct Message {
     /// The subagents that get the message in place of the thread's own agent.
     pub agents: Vec<Agent>,
     pub files: Vec<FileMention>,
+    /// The apps whose tools join the thread.
+    pub apps: Vec<String>,
+    pub app_requests: Vec<AppRequest>,
     /// What the person should know about how it was read.
     pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AppRequest {
+    /// `/app:name arguments`, or Claude Code's `/mcp__app__name`. It becomes the message.
+    Prompt { app: String, name: String, arguments: String },
+    /// `@app:uri`
+    Resource { app: String, uri: String },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +58,10 @@ impl Message {
 
     pub fn compose(catalog: &Catalog, text: &str) -> Result<Self, ComposeError> {
         let mut message = Self::plain(text.trim());
-        message.invocation = invocation(catalog, text.trim())?;
+        match app_prompt(catalog, text.trim()) {
+            Some(request) => message.app_requests.push(request),
+            None => message.invocation = invocation(catalog, text.trim())?,
+        }
         for (_, word) in markdown::mentions(text) {
             message.add_mention(catalog, word);
         }
@@ -74,6 +88,12 @@ impl Message {
             if !self.agents.iter().any(|known| known.name == agent.name) {
                 self.agents.push(agent.clone());
             }
+        } else if let Some(app) = find(&catalog.apps, word).filter(|it| !is_annotation(&it.name)) {
+            self.apps.push(app.name.clone());
+        } else if let Some((app, uri)) =
+            word.split_once(':').and_then(|(app, uri)| Some((find(&catalog.apps, app)?, uri)))
+        {
+            self.app_requests.push(AppRequest::Resource { app: app.name.clone(), uri: uri.into() });
         } else if let Some(file) = file_mention(catalog, word) {
             if !self.files.contains(&file) {
                 self.files.push(file);
@@ -82,6 +102,15 @@ impl Message {
             self.notices.push(format!("`@{word}` {reason}"));
         }
     }
+}
+
+fn app_prompt(catalog: &Catalog, text: &str) -> Option<AppRequest> {
+    let rest = text.strip_prefix('/')?;
+    let (word, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let (app, name) =
+        word.strip_prefix("mcp__").map_or(word.split_once(':'), |it| it.split_once("__"))?;
+    let app = find(&catalog.apps, app).filter(|_| catalog.invocable(word).is_none())?.name.clone();
+    Some(AppRequest::Prompt { app, name: name.into(), arguments: arguments.trim().into() })
 }
 
 fn invocation(catalog: &Catalog, text: &str) -> Result<Option<(Skill, String)>, ComposeError> {

@@ -87,6 +87,12 @@ pub enum EventKind {
         /// The body without arguments or command output: what stays true for the thread.
         guidance: String,
     },
+    /// An app joined the thread, or more of its tools were found by search.
+    AppAttached {
+        name: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        found: Vec<String>,
+    },
     Reply(Reply),
     ApprovalAsked {
         approval: String,

@@ -26,6 +26,8 @@ pub(crate) struct History {
     /// Each loaded skill's guidance and folder.
     pub skills: BTreeMap<String, (String, Option<PathBuf>)>,
     pub touched: BTreeSet<PathBuf>,
+    /// Each attached app, with those of its tools that were found by search.
+    pub apps: BTreeMap<String, BTreeSet<String>>,
 }
 
 pub(crate) struct OpenCall {
@@ -61,6 +63,9 @@ impl History {
             }
             EventKind::SkillLoaded { name, folder, guidance } => {
                 self.skills.insert(name.clone(), (guidance.clone(), folder.clone()));
+            }
+            EventKind::AppAttached { name, found } => {
+                self.apps.entry(name.clone()).or_default().extend(found.iter().cloned())
             }
             EventKind::Reply(reply) => {
                 let open = |call: &gremio_llm::ToolCall| OpenCall {

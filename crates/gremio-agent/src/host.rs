@@ -8,7 +8,8 @@ use gremio_catalog::Places;
 use gremio_catalog::permission::Policy;
 use gremio_llm::{Content, Provider};
 
-use crate::{Event, ThreadId, Tool};
+use crate::composer::AppRequest;
+use crate::{Event, ThreadId, Tool, Turn};
 
 #[async_trait]
 pub trait Host: Send + Sync {
@@ -16,6 +17,13 @@ pub trait Host: Send + Sync {
 
     /// The tools that reach files, processes and the network.
     fn tools(&self) -> Vec<Arc<dyn Tool>>;
+
+    /// The custom tools and apps' tools that the turn has now. Asked before every request, so the
+    /// same tool must come back as the same `Arc`. One of them replaces a built-in tool of its name.
+    async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>>;
+
+    /// The text of an app's prompt or resource that a person asked for.
+    async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String>;
 
     /// The model that an agent's file or a call names, if it can be reached from here.
     fn model(&self, name: &str, caller: &Model) -> Option<Model>;

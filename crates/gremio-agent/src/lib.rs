@@ -16,6 +16,7 @@ mod listing;
 mod opening;
 mod prompt;
 mod reference;
+mod refresh;
 mod repeats;
 mod skills;
 mod subagent;

@@ -6,10 +6,10 @@ use futures_util::future::join_all;
 use gremio_catalog::contract::Verdict;
 use gremio_catalog::permission::{self, Action, Policy};
 use gremio_catalog::{Agent, Kind, Mode, Skill, search};
-use gremio_llm::{Part, Reply};
+use gremio_llm::{Content, Part, Reply};
 use tokio_util::sync::CancellationToken;
 
-use crate::composer::Message;
+use crate::composer::{AppRequest, Message};
 use crate::journal::Journal;
 use crate::subagent::{Errand, Family};
 use crate::thread::Shared;
@@ -93,6 +93,11 @@ impl Turn {
         self.begin(parent, &message.notices).await?;
         self.equip().await;
         let (input, attachments) = self.read_message(&message, &by).await.map_err(Halt::Failed)?;
+        let brought = attachments.iter().filter(|(_, kind)| {
+            matches!(kind, EventKind::SkillLoaded { .. } | EventKind::AppAttached { .. })
+        });
+        self.foresee(brought.map(|(_, kind)| kind));
+        self.refresh_tools().await;
         let (configured, changes) = self.configuration();
         let mut entries: Entries =
             configured.into_iter().map(|kind| (Actor::Gremio, kind)).collect();
@@ -196,6 +201,33 @@ impl Turn {
             skills.extend(best.filter(allowed).map(|skill| (skill, "", Actor::Gremio)));
         }
         let mut entries = self.mentioned_files(message, by).await;
+        let attach = |name: &String| {
+            (by.clone(), EventKind::AppAttached { name: name.clone(), found: Vec::new() })
+        };
+        entries.extend(message.apps.iter().map(attach));
+        for request in &message.app_requests {
+            let content = self.shared.host.ask_app(self, request).await?;
+            let said = content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n");
+            let image = content.into_iter().find(|it| it.as_text().is_none());
+            let (name, said) = match request {
+                AppRequest::Resource { app, uri } => {
+                    (format!("{app}:{uri}"), format!("<resource uri={uri:?}>\n{said}\n</resource>"))
+                }
+                AppRequest::Prompt { app, name, .. } => {
+                    typed = Some(std::mem::replace(&mut text, said));
+                    entries.push(attach(app));
+                    let Some(_) = image else { continue };
+                    (format!("{app}:{name}"), "(the prompt's image follows)".into())
+                }
+            };
+            entries.push((
+                by.clone(),
+                EventKind::Attached(Segment {
+                    image,
+                    ..Segment::new(SegmentKind::Reference, &name, said)
+                }),
+            ));
+        }
         for (skill, arguments, by) in skills {
             self.permitted(skill)?;
             let loaded = self.load(skill, arguments).await?;

@@ -1,16 +1,14 @@
 //! The start of every request: the system prompt and the tools. Once sent it is only added to, so
 //! that provider caches stay warm, unless the agent, the model or the tools change.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use gremio_llm::ToolSpec;
 use jiff::Timestamp;
 
 use crate::answer::Checker;
 use crate::journal::lock;
-use crate::{Actor, EventKind, Segment, SegmentKind, StoreError, Turn, listing};
+use crate::{EventKind, Segment, SegmentKind, Turn, listing};
 
 const ROLE: &str = "You are gremio, a coding agent. Do the work with the tools: read before you change, \
     follow the project's conventions, and check the result. Answer briefly, in the user's language.";
@@ -51,39 +49,9 @@ impl Turn {
         (None, system.into_iter().filter_map(change).map(EventKind::Attached).collect())
     }
 
-    /// Brings in the instructions, rules and skills of the files that the last step touched.
-    pub(crate) async fn follow_touched_files(
-        &self,
-        before: &BTreeSet<PathBuf>,
-    ) -> Result<(), StoreError> {
-        let new: Vec<PathBuf> =
-            self.journal.history().touched.difference(before).cloned().collect();
-        let catalog = self.catalog();
-        if let Some(widened) = catalog.widened(&new) {
-            for problem in widened.problems.iter().filter(|it| !catalog.problems.contains(it)) {
-                self.notice(&format!(
-                    "{}:{}: {}",
-                    self.places.show(&problem.path),
-                    problem.line,
-                    problem.message
-                ))
-                .await;
-            }
-            *lock(&self.catalog) = Arc::new(widened);
-        } else if !catalog.instructions.iter().any(|it| !it.globs.is_empty() && it.applies(&new)) {
-            return Ok(());
-        }
-        let (configured, attached) = self.configuration();
-        self.journal
-            .record_all(
-                configured.into_iter().chain(attached).map(|it| (Actor::Gremio, it)).collect(),
-            )
-            .await
-    }
-
     fn offered_tools(&self) -> Vec<ToolSpec> {
-        let tools = self.shared.tools.iter().filter(|tool| self.offers(&***tool));
-        tools.map(|tool| tool.spec()).collect()
+        let tools = lock(&self.tools).clone();
+        tools.iter().filter(|tool| self.offers(&***tool)).map(|tool| tool.spec()).collect()
     }
 
     fn offers(&self, tool: &dyn crate::Tool) -> bool {
@@ -118,7 +86,7 @@ impl Turn {
             system.push(Segment::new(SegmentKind::Instructions, &name, text));
         }
         system.extend(lock(&self.equipped).iter().cloned());
-        let offers = |name| self.tool(name).is_some_and(|tool| self.offers(&**tool));
+        let offers = |name| self.tool(name).is_some_and(|tool| self.offers(&*tool));
         let agents = if offers("task") { self.subagents(&catalog) } else { Vec::new() };
         let skills = if offers("skill") { self.loadable(&catalog).collect() } else { Vec::new() };
         system.extend(listing::render(&skills, &agents, self.model.window));

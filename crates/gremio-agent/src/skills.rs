@@ -222,7 +222,12 @@ impl Turn {
         {
             return Err("It waits for `gremio trust`.".into());
         }
-        let bash = self.tool("bash").ok_or("There is no shell here.")?;
+        let bash = self
+            .shared
+            .tools
+            .iter()
+            .find(|it| it.name() == "bash")
+            .ok_or("There is no shell here.")?;
         if let Some(reason) = self.withholds(&**bash).filter(|_| self.agent.tools.is_some()) {
             return Err(format!("`bash` is not available, as {reason}."));
         }

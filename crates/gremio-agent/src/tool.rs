@@ -14,7 +14,8 @@ pub trait Tool: Send + Sync {
 
     fn spec(&self) -> ToolSpec;
 
-    /// The permission key whose blanket denial hides it.
+    /// The permission key whose blanket denial hides it. A tool that harnesses name differently
+    /// gives all its names, joined by `|`; rules and agents' tool lists match any of them.
     fn key(&self) -> &str {
         self.name()
     }

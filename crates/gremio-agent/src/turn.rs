@@ -14,7 +14,7 @@ use crate::repeats::{Repeats, Repetition};
 use crate::subagent::Family;
 use crate::thread::Shared;
 use crate::{
-    Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, TurnId, Update,
+    Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, Tool, TurnId, Update,
 };
 
 /// One agent's work on one message. Tools see the project through it.
@@ -30,6 +30,9 @@ pub struct Turn {
     pub(crate) catalog: Mutex<Arc<Catalog>>,
     pub(crate) policy: Mutex<Arc<Policy>>,
     pub(crate) equipped: Mutex<Vec<Segment>>,
+    pub(crate) tools: Mutex<Vec<Arc<dyn Tool>>>,
+    /// Skills and apps that the opening message brings, before it is stored.
+    pub(crate) foreseen: Mutex<Vec<EventKind>>,
     pub(crate) usage: Mutex<Usage>,
     pub(crate) step: AtomicU64,
 }
@@ -68,6 +71,7 @@ impl Turn {
             .for_each(|it| policy.add_readable(it));
         let catalog = catalog.widened(&history.touched).map_or(catalog, Arc::new);
         drop(history);
+        let tools = shared.tools.clone();
         Self {
             shared,
             journal,
@@ -79,6 +83,8 @@ impl Turn {
             catalog: catalog.into(),
             policy: Arc::new(policy).into(),
             equipped: Mutex::default(),
+            tools: tools.into(),
+            foreseen: Mutex::default(),
             usage: Mutex::default(),
             step: AtomicU64::new(0),
         }
@@ -113,7 +119,7 @@ impl Turn {
             }
             let touched = self.journal.history().touched.clone();
             let fingerprint = self.run_calls(&reply).await?;
-            self.follow_touched_files(&touched).await?;
+            self.refresh(&touched).await?;
             match repeats.see(fingerprint) {
                 Repetition::None => {}
                 Repetition::Suspect => self.tell("repeat", "You keep repeating a call and getting the same result. Do something else, or answer.").await?,
@@ -211,6 +217,10 @@ impl Turn {
     /// The person's turn that undo files this one's changes under; `None` in a private worktree.
     pub fn undo_id(&self) -> Option<&TurnId> {
         (!self.family.isolated).then_some(&self.family.id)
+    }
+
+    pub fn agent(&self) -> &Agent {
+        &self.agent
     }
 
     pub fn places(&self) -> &Places {

@@ -13,7 +13,8 @@ use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::source::{Holds, Source};
 use crate::{
-    Dialect, Origin, Problem, Scope, Shadowed, Skill, builtin, builtin_tools, equipment, markdown,
+    Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, builtin, builtin_tools, equipment,
+    markdown,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,6 +54,10 @@ pub struct Agent {
     /// Found in its own `skills/` folder.
     #[serde(skip)]
     pub own_skills: Vec<Skill>,
+    /// The apps that it names or describes, which it has from the start.
+    pub apps: Vec<String>,
+    #[serde(skip)]
+    pub hooks: Vec<Hook>,
     /// Its permissions; later sets override earlier ones. Denials pass down to its subagents.
     #[serde(skip)]
     pub rules: Vec<RuleSet>,
@@ -209,6 +214,8 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         .iter()
         .any(|key| fields.get(key).is_some());
     Some(Agent {
+        apps: apps(&origin, &fields, loader),
+        hooks: loader.read_hooks(&origin, &fields.table("hooks"), None),
         description: fields.text("description").unwrap_or_else(|| markdown::summary(&prompt)),
         mode: mode(&origin, &fields, second_version, &mut loader.problems),
         aliases,
@@ -270,6 +277,18 @@ fn mode(
             Mode::All
         }
     }
+}
+
+/// Its `mcpServers` are names, tables of servers, or a list of both.
+fn apps(origin: &Origin, fields: &Fields, loader: &mut Loader) -> Vec<String> {
+    let stated = fields.get("mcpServers").cloned().unwrap_or_default();
+    let mut names = Vec::new();
+    for entry in stated.as_array().cloned().unwrap_or(vec![stated]) {
+        let servers = Fields::of(&entry);
+        loader.add_apps(&Origin { layer: usize::MAX, ..origin.clone() }, &servers);
+        names.extend(servers.0.keys().cloned().chain(entry.as_str().map(String::from)));
+    }
+    names
 }
 
 fn models(fields: &Fields) -> Vec<String> {

@@ -11,8 +11,8 @@ use crate::permission::RuleSet;
 use crate::source::Layer;
 use crate::trust::{Power, Trust};
 use crate::{
-    Agent, Dialect, Instruction, Places, Problem, Scope, Settings, SettingsError, Shadowed, Skill,
-    agent, dialect, find, resolve,
+    Agent, App, Dialect, Hook, Instruction, Places, Problem, Scope, Settings, SettingsError,
+    Shadowed, Skill, ToolFile, agent, dialect, find, resolve,
 };
 
 /// Skills, commands and agents are sorted by name.
@@ -25,6 +25,11 @@ pub struct Catalog {
     pub agents: Vec<Agent>,
     /// From the widest scope to the most specific.
     pub instructions: Vec<Instruction>,
+    /// The most specific first; of two tools with one name, the first wins.
+    pub tools: Vec<ToolFile>,
+    pub apps: Vec<App>,
+    /// Those of settings and plugins. Skills and agents hold their own.
+    pub hooks: Vec<Hook>,
     pub shadowed: Vec<Shadowed>,
     /// Skills that a setting switched off, each with the file that says so.
     pub disabled: Vec<(Skill, PathBuf)>,
@@ -76,6 +81,11 @@ impl Catalog {
         let mut skills = settle(loader.skills, "skill", &mut shadowed);
         let mut commands = settle(loader.commands, "command", &mut shadowed);
         let disabled = [&mut skills, &mut commands].map(|all| switch(all, &switches)).concat();
+        // People give every harness the same servers, so a second entry is no news.
+        let mut apps = settle(loader.apps, "app", &mut Vec::new());
+        apps.retain(|app| app.enabled);
+        let (tools, hooks) =
+            (loader.tools, if loader.hooks_off { Vec::new() } else { loader.hooks });
         let mut instructions = loader.instructions.all;
         // A folder below the working directory is the most specific of all for the files in it.
         let is_below = |file: &Instruction| below.iter().any(|it| file.origin.path.starts_with(it));
@@ -105,6 +115,9 @@ impl Catalog {
             commands,
             agents,
             instructions,
+            tools,
+            apps,
+            hooks,
             shadowed,
             disabled,
             problems,

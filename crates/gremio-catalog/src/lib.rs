@@ -4,6 +4,7 @@
 //! lets the cascade settle name clashes. The crate is synchronous and runs no program.
 
 mod agent;
+mod app;
 mod builtin;
 mod cascade;
 mod catalog;
@@ -15,6 +16,7 @@ pub mod expand;
 mod fields;
 mod frontmatter;
 mod globs;
+mod hook;
 mod instruction;
 mod loader;
 pub mod markdown;
@@ -27,17 +29,21 @@ mod settings;
 mod skill;
 mod source;
 pub mod text;
+mod tool_file;
 mod tool_names;
 pub mod trust;
 mod walk;
 
 pub use agent::{Agent, Mode};
+pub use app::{App, Transport};
 pub use cascade::{Named, Shadowed, find, near_misses};
 pub use catalog::Catalog;
+pub use hook::{Hook, HookEvent};
 pub use instruction::Instruction;
 pub use origin::{Dialect, Origin, Scope};
 pub use places::{Places, Variables, is_env_file, resolve};
 pub use problem::{Problem, Severity};
 pub use settings::{Limits, Settings, SettingsError};
 pub use skill::{Kind, Skill};
+pub use tool_file::{ToolFile, ToolKind};
 pub use tool_names::builtin_tools;

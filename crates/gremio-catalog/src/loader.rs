@@ -12,8 +12,8 @@ use crate::source::{Holds, Layer, Source};
 use crate::trust::{Gate, Power, Trust};
 use crate::walk::{Found, Walk};
 use crate::{
-    Dialect, Kind, Origin, Places, Problem, Scope, Settings, SettingsError, Skill, config, dialect,
-    skill, text,
+    App, Dialect, Hook, Kind, Origin, Places, Problem, Scope, Settings, SettingsError, Skill,
+    ToolFile, config, dialect, hook, skill, text, tool_file,
 };
 
 /// How a setting changes one skill.
@@ -34,6 +34,13 @@ pub(crate) struct Loader<'a> {
     pub commands: Vec<Skill>,
     pub agents: Vec<Draft>,
     pub instructions: Instructions,
+    pub tools: Vec<ToolFile>,
+    pub apps: Vec<App>,
+    pub hooks: Vec<Hook>,
+    /// Claude Code's `disableAllHooks`.
+    pub hooks_off: bool,
+    /// The folders whose entries decide what is found.
+    pub watched: Vec<PathBuf>,
     /// From the widest scope to the most specific, like `switches`.
     pub rules: Vec<RuleSet>,
     /// A skill's name or path, the setting, and the file that holds it.
@@ -62,6 +69,11 @@ impl<'a> Loader<'a> {
             commands: Vec::new(),
             agents: Vec::new(),
             instructions: Instructions::default(),
+            tools: Vec::new(),
+            apps: Vec::new(),
+            hooks: Vec::new(),
+            hooks_off: false,
+            watched: Vec::new(),
             rules: Vec::new(),
             switches: Vec::new(),
             settings: Settings::default(),
@@ -109,6 +121,7 @@ impl<'a> Loader<'a> {
         all: &[(&str, Holds)],
     ) {
         if folder.exists() {
+            self.watched.push(folder.into());
             for (name, holds) in all {
                 self.add(layer, dialect, *holds, folder.join(name));
             }
@@ -171,6 +184,12 @@ impl<'a> Loader<'a> {
     }
 
     fn read_source(&mut self, source: &Source) {
+        self.watched.push(source.origin.path.clone());
+        if matches!(source.holds, Holds::Tools | Holds::Plugins) {
+            let mut files = self.tool_files(&source.origin, source.holds == Holds::Plugins);
+            files.retain(|file| !self.is_in_worktree(&file.origin.path));
+            return self.tools.extend(files);
+        }
         for found in self.files(source) {
             let is_agent =
                 matches!(source.holds, Holds::Agents | Holds::AgentFolders | Holds::Modes);
@@ -204,7 +223,7 @@ impl<'a> Loader<'a> {
             Holds::Agents | Holds::Modes | Holds::Commands | Holds::Rules => {
                 dialect::takes(dialect, source.holds, name)
             }
-            Holds::Skills | Holds::AgentFolders | Holds::Instructions => false,
+            _ => false,
         };
         let (marker, nested) = match source.holds {
             Holds::Skills | Holds::FlatSkills => (Some("skill.md"), true),
@@ -237,7 +256,9 @@ impl<'a> Loader<'a> {
             }
             (Err(problem), _) => return Err(problem),
         };
-        if text.as_ref().is_ok_and(|text| text.contains('\u{fffd}')) {
+        if text.as_ref().is_ok_and(|text| text.contains('\u{fffd}'))
+            && std::fs::read_to_string(&found.path).is_err()
+        {
             let message = "is not valid UTF-8, so some letters are lost; save it as UTF-8";
             self.problems.push(Problem::warning(&found.path, "not-utf8", message));
         }
@@ -248,10 +269,11 @@ impl<'a> Loader<'a> {
             Holds::Skills | Holds::FlatSkills => {
                 let mut skill = self.skill(Kind::Skill, name, origin, &document, source)?;
                 if found.marks_folder {
-                    skill.adopt_folder(found, &mut self.problems);
+                    self.adopt_folder(&mut skill, found);
                 }
                 self.skills.push(skill);
             }
+            Holds::Tools | Holds::Plugins => {}
             Holds::Commands => {
                 let command = self.skill(Kind::Command, name, origin, &document, source)?;
                 self.commands.push(command);
@@ -280,11 +302,38 @@ impl<'a> Loader<'a> {
     ) -> Result<Skill, Problem> {
         let mut skill = skill::read(kind, name, origin, document, &mut self.problems)?;
         skill.plugin_root = source.plugin_root.clone();
+        if let Some(hooks) = document.fields.as_ref().and_then(|fields| fields.get("hooks")) {
+            skill.hooks =
+                self.read_hooks(&skill.origin, &Fields::of(hooks), source.plugin_root.as_deref());
+        }
         if let Some(prefix) = &source.prefix {
             let full = format!("{prefix}:{}", skill.name);
             skill.aliases.push(std::mem::replace(&mut skill.name, full));
         }
         Ok(skill)
+    }
+
+    pub fn read_hooks(
+        &mut self,
+        origin: &Origin,
+        hooks: &Fields,
+        plugin_root: Option<&Path>,
+    ) -> Vec<Hook> {
+        hook::read(origin, hooks, plugin_root, &mut self.gate, &mut self.problems)
+    }
+
+    pub fn add_hooks(&mut self, origin: &Origin, hooks: &Fields, plugin_root: Option<&Path>) {
+        let hooks = self.read_hooks(origin, hooks, plugin_root);
+        self.hooks.extend(hooks);
+    }
+
+    pub fn tool_files(&mut self, folder: &Origin, holds_plugins: bool) -> Vec<ToolFile> {
+        let mut files = tool_file::read(folder, holds_plugins, &mut self.problems);
+        for file in &mut files {
+            file.trusted = file.power(self.places).is_none_or(|power| self.gate.allows(power));
+        }
+        self.watched.push(folder.path.clone());
+        files
     }
 
     /// The skills that an `AGENT.md` folder carries, which are that agent's alone.

@@ -23,6 +23,8 @@ pub struct Places {
     pub config: PathBuf,
     /// Threads.
     pub data: PathBuf,
+    /// What can be made again.
+    pub cache: PathBuf,
 }
 
 impl Places {
@@ -34,6 +36,7 @@ impl Places {
         };
         let config_home = xdg("XDG_CONFIG_HOME", ".config");
         let data = xdg("XDG_DATA_HOME", ".local/share").join("gremio");
+        let cache = xdg("XDG_CACHE_HOME", ".cache").join("gremio");
         let org = match variables.get("GREMIO_ORG_DIR").filter(|text| !text.is_empty()) {
             Some(folder) => resolve(&cwd.join(folder)),
             None if cfg!(target_os = "macos") => "/Library/Application Support/gremio".into(),
@@ -42,7 +45,7 @@ impl Places {
         let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
         let (root, config) = (root.to_path_buf(), config_home.join("gremio"));
         let main_checkout = main_checkout(&root);
-        Self { variables, home, cwd, root, main_checkout, org, config_home, config, data }
+        Self { variables, home, cwd, root, main_checkout, org, config_home, config, data, cache }
     }
 
     /// The same user, working somewhere else.

@@ -15,7 +15,7 @@ use crate::{Dialect, Origin, Places, Problem, Scope, near_misses};
 const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
 
 /// Settings of one value, which a variable named `GREMIO_` and the key in capitals overrides.
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 14] = [
     "model",
     "base_url",
     "context_window",
@@ -27,8 +27,11 @@ const KEYS: [&str; 11] = [
     "subagents_at_once",
     "subagents_per_turn",
     "undo",
+    "bun",
+    "tool_timeout",
+    "app_tool_tokens",
 ];
-const TABLES: [&str; 4] = ["skills", "permission", "models", "sandbox_writable"];
+const TABLES: [&str; 5] = ["apps", "skills", "permission", "models", "sandbox_writable"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -42,6 +45,8 @@ pub struct Settings {
     pub sandbox: Option<String>,
     pub sandbox_writable: Vec<PathBuf>,
     pub no_undo: bool,
+    /// The Bun program to use, in place of the one on PATH.
+    pub bun: Option<String>,
     /// What the model names in agent files stand for.
     pub models: BTreeMap<String, String>,
     pub limits: Limits,
@@ -53,11 +58,22 @@ pub struct Limits {
     pub subagent_depth: u64,
     pub subagents_at_once: u64,
     pub subagents_per_turn: u64,
+    /// Seconds for one call of a custom tool or an app's.
+    pub tool_timeout: u64,
+    /// Past this many tokens of schemas, apps' tools are searched for and not listed.
+    pub app_tool_tokens: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_steps: 200, subagent_depth: 3, subagents_at_once: 6, subagents_per_turn: 64 }
+        Self {
+            max_steps: 200,
+            subagent_depth: 3,
+            subagents_at_once: 6,
+            subagents_per_turn: 64,
+            tool_timeout: 60,
+            app_tool_tokens: 6000,
+        }
     }
 }
 
@@ -83,6 +99,9 @@ impl Settings {
             "context_window" => self.context_window = Some(count(256)?),
             "default_agent" => self.default_agent = name()?,
             "all_tools" => self.all_tools = flag()?,
+            "bun" => self.bun = name()?,
+            "tool_timeout" => self.limits.tool_timeout = count(1)?,
+            "app_tool_tokens" => self.limits.app_tool_tokens = count(0)?,
             "undo" => self.no_undo = !flag()?,
             "max_steps" => self.limits.max_steps = count(1)?,
             "subagent_depth" => self.limits.subagent_depth = count(0)?,
@@ -140,8 +159,8 @@ impl Loader<'_> {
                     .push(Problem::warning(&origin.path, "unknown-setting", message).at(line()));
                 continue;
             };
-            let widens =
-                ["base_url", "sandbox", "sandbox_writable", "all_tools", "undo"].contains(&key);
+            let widens = ["bun", "base_url", "sandbox", "sandbox_writable", "all_tools", "undo"]
+                .contains(&key);
             let power =
                 widens.then(|| Power::to_set(origin, format!("{key} = {value}"), places)).flatten();
             if !power.is_none_or(|power| self.gate.allows(power)) {
@@ -163,6 +182,7 @@ impl Loader<'_> {
             let names = fields.table("skills").list(key).into_iter();
             self.switches.extend(names.map(|name| (name, switch, origin.path.clone())));
         }
+        self.add_apps(origin, &fields.table("apps"));
         let models = fields.table("models").0.into_iter();
         self.settings
             .models

@@ -9,9 +9,10 @@ use crate::cascade::{Named, tidy_name};
 use crate::expand::Syntax;
 use crate::fields::{Fields, flag};
 use crate::frontmatter::{self, Document};
+use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::walk::{Found, Walk};
-use crate::{Dialect, Origin, Places, Problem, loader, markdown, text};
+use crate::{Dialect, Hook, Origin, Places, Problem, ToolFile, loader, markdown, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,6 +56,13 @@ pub struct Skill {
     /// Whether it runs in a subagent; when unset, that depends on the mode of `agent`.
     #[serde(skip)]
     pub fork: Option<bool>,
+    /// What it brings into the thread once loaded: its `tools/`, the apps that it names, and hooks.
+    #[serde(skip)]
+    pub tools: Vec<ToolFile>,
+    #[serde(skip)]
+    pub apps: Vec<String>,
+    #[serde(skip)]
+    pub hooks: Vec<Hook>,
     #[serde(skip)]
     pub syntax: Syntax,
     #[serde(skip)]
@@ -116,6 +124,9 @@ pub(crate) fn read(
         syntax: Syntax::new(kind, origin.dialect, fields),
         allowed_tools: fields.words("allowed-tools"),
         disallowed_tools: fields.words("disallowed-tools"),
+        tools: Vec::new(),
+        apps: Vec::new(),
+        hooks: Vec::new(),
         inline_body: None,
         origin,
     })
@@ -155,32 +166,53 @@ fn names(
     (name, all)
 }
 
-impl Skill {
-    /// Takes the folder of a `SKILL.md`, and the policy in its Codex side file.
-    pub(crate) fn adopt_folder(&mut self, found: &Found, problems: &mut Vec<Problem>) {
+impl Loader<'_> {
+    /// Gives a skill the folder of its `SKILL.md`: its tools, and what its Codex side file says.
+    pub fn adopt_folder(&mut self, skill: &mut Skill, found: &Found) {
         let linked_file = found.real.file_name() != found.path.file_name();
         let folder = if linked_file { &found.path } else { &found.real }.parent();
-        self.folder = folder.map(|it| if linked_file { crate::resolve(it) } else { it.into() });
+        skill.folder = folder.map(|it| if linked_file { crate::resolve(it) } else { it.into() });
         if !found.has_siblings {
             return;
         }
-        let sidecars =
-            ["agents/openai.yaml", "agents/openai.yml"].map(|name| found.path.with_file_name(name));
-        let Some(path) = sidecars.iter().find(|path| path.is_file()) else { return };
-        let yaml = text::read(path).unwrap_or_else(|problem| {
-            problems.push(problem);
+        let beside =
+            |name| Origin { path: found.path.with_file_name(name), ..skill.origin.clone() };
+        let (tools, sidecars) =
+            (beside("tools"), ["agents/openai.yaml", "agents/openai.yml"].map(beside));
+        if tools.path.is_dir() {
+            skill.tools = self.tool_files(&tools, false);
+        }
+        let Some(sidecar) = sidecars.iter().find(|it| it.path.is_file()) else { return };
+        let yaml = text::read(&sidecar.path).unwrap_or_else(|problem| {
+            self.problems.push(problem);
             "allow_implicit_invocation: false".into()
         });
-        self.model_invocable &= match frontmatter::strict(&yaml) {
-            Ok(fields) => !forbids_implicit_use(&fields),
-            Err((line, cause)) => {
-                let message = format!("is not valid YAML ({cause}); fix this line");
-                problems.push(Problem::warning(path, "invalid-yaml", message).at(line));
-                !yaml.contains("allow_implicit_invocation")
+        let fields = frontmatter::strict(&yaml).unwrap_or_else(|(line, cause)| {
+            let message = format!("is not valid YAML ({cause}); fix this line");
+            self.problems.push(Problem::warning(&sidecar.path, "invalid-yaml", message).at(line));
+            skill.model_invocable &= !yaml.contains("allow_implicit_invocation");
+            Fields::default()
+        });
+        skill.model_invocable &= !forbids_implicit_use(&fields);
+        let dependencies = fields.table("dependencies");
+        for entry in dependencies.get("tools").and_then(Value::as_array).into_iter().flatten() {
+            let needed = Fields::of(entry);
+            let Some(name) =
+                needed.text("value").filter(|_| needed.text("type").as_deref() == Some("mcp"))
+            else {
+                continue;
+            };
+            if needed.any(&["command", "url"]).is_some() {
+                // Any app of that name that the settings describe comes first.
+                let origin = Origin { layer: usize::MAX, ..sidecar.clone() };
+                self.add_apps(&origin, &Fields::of(&serde_json::json!({&name: entry})));
             }
-        };
+            skill.apps.push(name);
+        }
     }
+}
 
+impl Skill {
     /// The body as it is on disk now.
     pub fn body(&self) -> Result<String, Problem> {
         if let Some(body) = &self.inline_body {

@@ -17,6 +17,9 @@ pub(crate) enum Holds {
     /// Agent files that are always primaries.
     Modes,
     Commands,
+    Tools,
+    /// OpenCode 1's, of which gremio takes the tools.
+    Plugins,
     /// Instruction files whose frontmatter says when they apply.
     Rules,
     /// One file that always applies.

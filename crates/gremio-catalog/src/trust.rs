@@ -39,12 +39,7 @@ impl Power {
         let inside = path.strip_prefix(&places.root).or(path.strip_prefix(places.project()));
         let name = inside.unwrap_or(&path).as_os_str().as_encoded_bytes();
         let digest = Sha256::digest([name, what.as_bytes(), content].join(&0));
-        Some(Self {
-            path,
-            what,
-            is_idle: false,
-            digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-        })
+        Some(Self { path, what, is_idle: false, digest: hex(&digest) })
     }
 
     pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
@@ -75,21 +70,22 @@ impl Power {
             text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
         };
         let filled = skill.variables(places).iter().fold(command.to_string(), fill);
-        let (mut scripts, mut interpreted) = (Vec::new(), false);
-        for part in filled.replace(['"', '\''], "").split(['|', '&', ';', '(', ')', '\n', '<']) {
-            for (index, word) in part.split_whitespace().enumerate() {
-                if (index == 0 && word.contains('/')) || interpreted {
-                    let paths = [&places.root, &places.cwd].map(|base| places.absolute(word, base));
-                    let script =
-                        paths.iter().rev().find(|it| it.is_file() && places.is_in_project(it));
-                    scripts.extend(script.and_then(|path| fs::read(path).ok()).unwrap_or_default());
-                }
-                let program = word.rsplit('/').next().unwrap_or(word);
-                interpreted = INTERPRETERS.split(' ').any(|known| known == program)
-                    || (interpreted && word.starts_with('-'));
-            }
-        }
-        Self::new(&skill.origin, format!("runs `{command}`"), &scripts, places)
+        Self::to_run_file(
+            &skill.origin,
+            &format!("runs `{command}`"),
+            &scripts_named(&filled, places),
+            places,
+        )
+    }
+
+    /// `content` stands for all that would run.
+    pub(crate) fn to_run_file(
+        origin: &Origin,
+        what: &str,
+        content: &str,
+        places: &Places,
+    ) -> Option<Self> {
+        Self::new(origin, what.into(), content.as_bytes(), places)
     }
 
     pub fn problem(&self) -> Problem {
@@ -99,9 +95,33 @@ impl Power {
     }
 }
 
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A digest of the project's scripts that a shell line runs, directly or through an interpreter.
+pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
+    let (mut hash, mut interpreted) = (Sha256::new(), false);
+    for part in line.replace(['"', '\''], "").split(['|', '&', ';', '(', ')', '\n', '<']) {
+        for (index, word) in part.split_whitespace().enumerate() {
+            if (index == 0 && word.contains('/')) || interpreted {
+                let paths = [&places.cwd, &places.root].map(|base| places.absolute(word, base));
+                let script = paths.iter().find(|it| it.is_file() && places.is_in_project(it));
+                hash.update(script.and_then(|path| fs::read(path).ok()).unwrap_or_default());
+            }
+            let program = word.rsplit('/').next().unwrap_or(word);
+            interpreted = INTERPRETERS.split(' ').any(|known| known == program)
+                || (interpreted && word.starts_with('-'));
+        }
+    }
+    hex(&hash.finalize())
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Trust {
     everything: bool,
+    /// Whether the user has run `gremio trust` here, even with nothing to trust.
+    known: bool,
     digests: BTreeSet<String>,
 }
 
@@ -126,27 +146,45 @@ impl Trust {
         let stored = fs::read(Self::file(places)).ok();
         let stored = stored.and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
         let digests = stored.and_then(|mut stored| stored.projects.remove(places.project()));
-        Self { everything: false, digests: digests.unwrap_or_default() }
+        Self { everything: false, known: digests.is_some(), digests: digests.unwrap_or_default() }
     }
 
     pub fn covers(&self, power: &Power) -> bool {
         self.everything || self.digests.contains(&power.digest)
     }
 
+    /// Adds powers that the user's own agent made, in a project that the user trusts.
+    pub(crate) fn adopt(&mut self, places: &Places, powers: &[Power]) -> bool {
+        let adopts = self.known && !powers.is_empty();
+        if adopts {
+            self.digests.extend(powers.iter().map(|it| it.digest.clone()));
+            // If it cannot be stored, it holds for this run and waits in the next.
+            let _ = Self::grant(places, powers);
+        }
+        adopts
+    }
+
     /// Adds to what is trusted, since another folder of a monorepo may have powers of its own.
     pub fn grant(places: &Places, powers: &[Power]) -> io::Result<()> {
-        Self::update(places, |digests| digests.extend(powers.iter().map(|it| it.digest.clone())))
+        Self::update(places, |projects| {
+            projects
+                .entry(places.project().into())
+                .or_default()
+                .extend(powers.iter().map(|it| it.digest.clone()));
+        })
     }
 
     pub fn revoke(places: &Places) -> io::Result<()> {
-        Self::update(places, BTreeSet::clear)
+        Self::update(places, |projects| drop(projects.remove(places.project())))
     }
 
-    fn update(places: &Places, change: impl FnOnce(&mut BTreeSet<String>)) -> io::Result<()> {
+    fn update(
+        places: &Places,
+        change: impl FnOnce(&mut BTreeMap<PathBuf, BTreeSet<String>>),
+    ) -> io::Result<()> {
         text::update_private(&Self::file(places), |old| {
             let mut stored = Stored { version: 1, ..serde_json::from_str(old).unwrap_or_default() };
-            change(stored.projects.entry(places.project().into()).or_default());
-            stored.projects.retain(|_, digests| !digests.is_empty());
+            change(&mut stored.projects);
             Ok(serde_json::to_string_pretty(&stored)? + "\n")
         })
     }

@@ -1,7 +1,9 @@
 //! Tools, processes and storage for the agent loop: everything that touches this machine.
 
+pub mod apps;
 mod capture;
 mod confinement;
+pub mod custom;
 mod files;
 mod jobs;
 mod keys;

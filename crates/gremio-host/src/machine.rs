@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gremio_agent::{Host, Isolation, Model, Store, ThreadId, Tool, TurnId};
+use gremio_agent::composer::AppRequest;
+use gremio_agent::{Host, Isolation, Model, Store, ThreadId, Tool, Turn, TurnId};
 use gremio_catalog::permission::Policy;
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Places};
 use gremio_checkout::Worktree;
 use gremio_llm::Content;
 
+use crate::apps::Apps;
+use crate::custom::CustomTools;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 use crate::{Keys, Models, Sqlite, capture, files, tools};
@@ -20,6 +23,8 @@ pub struct Machine {
     places: Places,
     store: Sqlite,
     models: Models,
+    pub(crate) custom: CustomTools,
+    pub(crate) apps: Apps,
     runner: Arc<Runner>,
     recorder: Arc<Recorder>,
 }
@@ -30,7 +35,9 @@ impl Machine {
         let runner = Arc::new(Runner::new(catalog, &models.keys));
         let recorder =
             Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
-        Self { places, store, models, runner, recorder }
+        let (custom, apps) =
+            (CustomTools::new(&runner, &recorder), Apps::new(&runner, &recorder, &models.keys));
+        Self { places, store, models, custom, apps, runner, recorder }
     }
 
     /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to
@@ -40,9 +47,9 @@ impl Machine {
     }
 }
 
-/// What no agent may read or change: keys, trust, and the text of other threads.
-pub(crate) fn sealed(places: &Places) -> [PathBuf; 3] {
-    [Keys::file(places), Trust::file(places), Sqlite::folder(places)]
+/// What no agent may read or change: keys, apps' tokens, trust, and the text of other threads.
+pub(crate) fn sealed(places: &Places) -> [PathBuf; 4] {
+    [Keys::file(places), Trust::file(places), Sqlite::folder(places), places.data.join("tokens")]
 }
 
 /// Runs blocking work off the loop's thread.
@@ -61,6 +68,16 @@ impl Host for Machine {
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         tools::all(&self.runner, &self.recorder)
+    }
+
+    async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
+        let mut tools = self.custom.tools(turn).await;
+        tools.extend(self.apps.tools(turn).await);
+        tools
+    }
+
+    async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String> {
+        self.apps.ask(turn, request).await
     }
 
     fn model(&self, name: &str, caller: &Model) -> Option<Model> {

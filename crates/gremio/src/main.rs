@@ -9,7 +9,7 @@ mod setup;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{equip, list, login, models, run, thread, trust};
+use commands::{app, doctor, equip, list, login, models, new, run, thread, tool, trust};
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged.
 #[derive(Parser)]
@@ -34,6 +34,14 @@ enum Command {
     Equip(equip::Arguments),
     /// Take an equipped skill off an agent
     Unequip(equip::Arguments),
+    /// List custom tools, or call one without a model
+    Tool(tool::Arguments),
+    /// Create a custom tool from a template
+    New(new::Arguments),
+    /// List apps (MCP servers), look inside one, or sign in to it
+    App(app::Arguments),
+    /// Check this machine: sandbox, runtimes, keys, and what each skill's scripts would get
+    Doctor(doctor::Arguments),
     /// Store a provider's key
     Login(login::Arguments),
     /// List models, or download an embedded one
@@ -48,6 +56,10 @@ fn main() -> ExitCode {
         Command::Trust(arguments) => trust::run(&arguments),
         Command::Equip(arguments) => equip::run(&arguments, true),
         Command::Unequip(arguments) => equip::run(&arguments, false),
+        Command::Tool(arguments) => tool::run(&arguments),
+        Command::New(arguments) => new::run(&arguments),
+        Command::App(arguments) => app::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
     };

@@ -89,6 +89,13 @@ fn input(item: &str) -> Option<Input> {
         (None, Some(at)) => (&item[..at], &item[at..], 4),
         (None, None) => (item, "", 1),
     };
+    // A file that the agent is told to read is not the caller's to give.
+    if name.contains('/')
+        || name.trim_end_matches('.').contains('.')
+        || name.starts_with("Optionally")
+    {
+        return None;
+    }
     let name = name.split('(').next()?.trim_matches(|c: char| !c.is_alphanumeric());
     let description = rest.trim_start_matches([':', '-', '–', '—', '=', ' ']).trim().to_string();
     let is_label = (1..=most_words).contains(&name.split_whitespace().count())

@@ -21,5 +21,11 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     };
     for folder in folders {
         loader.add_all(layer, Antigravity, &layer.folder.join(folder), FOLDERS);
+        loader.add_app_file(
+            layer,
+            Antigravity,
+            &layer.folder.join(folder).join("mcp_config.json"),
+            None,
+        );
     }
 }

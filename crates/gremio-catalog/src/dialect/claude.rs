@@ -38,6 +38,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         loader.add(layer, Claude, Holds::Instructions, path);
     }
     loader.add_all(layer, Claude, &folder, FOLDERS);
+    add_apps(loader, layer, &base);
     let settings = match layer.scope {
         Scope::Builtin | Scope::Org => vec![managed.join("managed-settings.json")],
         _ => vec![folder.join("settings.json"), folder.join("settings.local.json")],
@@ -50,6 +51,10 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
             &base,
             loader.places,
         ));
+        loader.add_hooks(&origin, &settings.table("hooks"), None);
+        // A project must not be able to switch off the user's guards.
+        loader.hooks_off |=
+            settings.flag("disableAllHooks") == Some(true) && layer.scope != Scope::Project;
         for (name, value) in settings.table("skillOverrides").0 {
             let switch = match fields::text(&value).to_lowercase().as_str() {
                 "on" | "true" => Switch::On,
@@ -62,6 +67,35 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         for (id, on) in settings.table("enabledPlugins").0 {
             loader.plugins.insert(id, fields::flag(&on).unwrap_or(on.is_array()));
         }
+    }
+}
+
+fn add_apps(loader: &mut Loader, layer: &Layer, base: &Path) {
+    let places = loader.places;
+    if layer.scope != Scope::User {
+        let name = if layer.scope == Scope::Project { ".mcp.json" } else { "managed-mcp.json" };
+        return loader.add_app_file(layer, Claude, &base.join(name), None);
+    }
+    // This file also holds Claude Code's history and can be megabytes long, so only two keys are built.
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct State {
+        mcp_servers: Value,
+        projects: std::collections::HashMap<PathBuf, State>,
+    }
+    let path = places.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json");
+    let Some(state) =
+        std::fs::read(&path).ok().and_then(|it| serde_json::from_slice::<State>(&it).ok())
+    else {
+        return;
+    };
+    let own =
+        [&places.cwd, &places.root].into_iter().filter_map(|folder| state.projects.get(folder));
+    for (state, index) in own.map(|it| (it, 0)).chain([(&state, layer.index)]) {
+        loader.add_apps(
+            &crate::Origin { layer: index, ..layer.origin(Claude, &path) },
+            &Fields::of(&state.mcp_servers),
+        );
     }
 }
 

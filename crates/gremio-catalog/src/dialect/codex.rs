@@ -41,6 +41,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         // These names apply to the folder that sets them too.
         super::standard::find(loader, layer);
     }
+    loader.add_apps(&origin, &settings.table("mcp_servers"));
     let skills = settings.table("skills");
     for entry in
         skills.get("config").and_then(Value::as_array).into_iter().flatten().map(Fields::of)

@@ -24,6 +24,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         Scope::User => {
             let folder = places.folder("COPILOT_HOME", ".copilot");
             loader.add_all(layer, Copilot, &folder, FOLDERS);
+            loader.add_app_file(layer, Copilot, &folder.join("mcp-config.json"), None);
             for file in ["config.json", "settings.json"] {
                 let settings = loader.config(layer, Copilot, &folder.join(file));
                 more_skills.extend(settings.iter().flat_map(|(_, it)| it.list("skillDirectories")));
@@ -36,6 +37,9 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         }
         Scope::Project => {
             loader.add_all(layer, Copilot, &layer.folder.join(".github"), FOLDERS);
+            for file in [".github/mcp.json", ".vscode/mcp.json"] {
+                loader.add_app_file(layer, Copilot, &layer.folder.join(file), None);
+            }
             // The editor's settings are no concern of gremio's, so a fault in them is not reported.
             let editor =
                 config::read(&layer.folder.join(".vscode/settings.json")).unwrap_or_default();

@@ -28,4 +28,5 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         }
     }
     loader.add_all(layer, Cursor, &folder, FOLDERS);
+    loader.add_app_file(layer, Cursor, &folder.join("mcp.json"), None);
 }

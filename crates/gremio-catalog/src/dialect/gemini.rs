@@ -19,6 +19,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     if let Some((origin, settings)) = loader.config(layer, Gemini, &folder.join("settings.json")) {
         loader.context_names.extend(settings.table("context").list("fileName"));
         loader.context_names.extend(settings.list("contextFileName"));
+        loader.add_apps(&origin, &settings.table("mcpServers"));
         for name in settings.table("skills").list("disabled") {
             loader.switches.push((name, Switch::Off, origin.path.clone()));
         }
@@ -29,11 +30,14 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         loader.add(layer, Gemini, Holds::Instructions, path);
     }
     for (name, root) in plugin::folders(&folder.join("extensions")) {
-        let Some((_, manifest)) = loader.config(layer, Gemini, &root.join("gemini-extension.json"))
+        let Some((origin, manifest)) =
+            loader.config(layer, Gemini, &root.join("gemini-extension.json"))
         else {
             continue;
         };
         plugin::add(loader, layer, Gemini, &manifest.text("name").unwrap_or(name), &root, None);
+        let apps = loader.read_apps(&origin, &manifest.table("mcpServers"), Some(&root));
+        loader.apps.extend(apps);
         let context = manifest.list("contextFileName");
         for name in if context.is_empty() { vec!["GEMINI.md".into()] } else { context } {
             loader.add(layer, Gemini, Holds::Instructions, root.join(name));

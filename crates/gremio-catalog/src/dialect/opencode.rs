@@ -25,6 +25,10 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("mode", Holds::Modes),
     ("commands", Holds::Commands),
     ("command", Holds::Commands),
+    ("tools", Holds::Tools),
+    ("tool", Holds::Tools),
+    ("plugins", Holds::Plugins),
+    ("plugin", Holds::Plugins),
     ("AGENTS.md", Holds::Instructions),
 ];
 
@@ -79,6 +83,17 @@ fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, fields: &Fields) {
     let rules = RuleSet::from_map(origin, fields, places, &mut loader.problems);
     loader.add_rules(rules);
     loader.default_agent = fields.text("default_agent").or(loader.default_agent.take());
+
+    let servers = fields.table("mcp");
+    let second_version = Some(servers.table("servers"))
+        .filter(|it| it.0.values().any(Value::is_object) && it.get("type").is_none());
+    loader.add_apps(origin, &second_version.unwrap_or(servers));
+    for name in fields.list("plugin") {
+        let message = format!(
+            "the plugin `{name}` is not installed by gremio; for its tools, re-export it from a file in `plugins/`"
+        );
+        loader.problems.push(Problem::warning(&origin.path, "remote-source", message));
+    }
 
     let skills = fields.table("skills");
     let listed = if fields.get("skills").is_some_and(Value::is_array) {

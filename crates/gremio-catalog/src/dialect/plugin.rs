@@ -30,7 +30,39 @@ pub(super) fn add(
     let listed = marketplace.filter(|_| own.is_none()).and_then(|folder| entry(folder, name));
     // Several plugins may share one repository, each listing the skills that are its own.
     let lists_all = listed.as_ref().is_some_and(|entry| entry.flag("strict") == Some(false));
+    let origin = own.as_ref().map_or(layer.origin(dialect, &root), |(origin, _)| origin.clone());
     let manifest = own.map(|(_, fields)| fields).or(listed).unwrap_or_default();
+    let inside = |key: &str, defaults: &[&str]| -> Vec<PathBuf> {
+        let stated = manifest
+            .get(key)
+            .filter(|it| !it.is_object())
+            .map(|_| manifest.list(key))
+            .unwrap_or_default();
+        let paths = stated
+            .iter()
+            .map(String::as_str)
+            .chain(defaults.iter().copied())
+            .map(|it| resolve(&root.join(it)));
+        paths.filter(|path| path.starts_with(&root)).collect()
+    };
+    let apps = loader.read_apps(&origin, &manifest.table("mcpServers"), Some(&root));
+    loader.apps.extend(apps);
+    for path in inside("mcpServers", &[".mcp.json", "mcp.json"]) {
+        loader.add_app_file(layer, dialect, &path, Some(&root));
+    }
+    if dialect == Dialect::Claude {
+        let inline = manifest.table("hooks");
+        loader.add_hooks(
+            &origin,
+            &inline.get("hooks").map_or(inline.clone(), Fields::of),
+            Some(&root),
+        );
+        for path in inside("hooks", &["hooks/hooks.json"]) {
+            if let Some((origin, file)) = loader.config(layer, dialect, &path) {
+                loader.add_hooks(&origin, &file.table("hooks"), Some(&root));
+            }
+        }
+    }
     for (key, holds) in
         [("skills", Holds::Skills), ("commands", Holds::Commands), ("agents", Holds::Agents)]
     {

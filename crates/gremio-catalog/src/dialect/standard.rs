@@ -11,6 +11,7 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("skills", Holds::Skills),
     ("agents", Holds::Agents),
     ("commands", Holds::Commands),
+    ("tools", Holds::Tools),
     ("AGENTS.md", Holds::Instructions),
 ];
 

@@ -30,7 +30,8 @@ pub const UNSANDBOXED: &str = "unsandboxed";
 /// One thing that a tool call would do.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action {
-    /// A tool's name, or one of the other keys. `edit` covers every way of writing a file.
+    /// A tool's name, or one of the other keys. `edit` covers every way of writing a file. A tool
+    /// that harnesses name differently has all its names here, joined by `|`.
     pub key: String,
     pub subject: Subject,
 }

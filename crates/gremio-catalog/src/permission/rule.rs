@@ -104,8 +104,8 @@ impl Rule {
     fn is_about(&self, key: &str) -> bool {
         // OpenCode's `"*"` was written without the sandbox in mind: it may tighten it, not lift it.
         let is_sandbox = key == super::NETWORK || key == super::UNSANDBOXED;
-        self.key == key
-            || (wildcard(&self.key, key, true) && !(is_sandbox && self.verdict == Verdict::Allow))
+        let matches = key.split('|').any(|spelling| wildcard(&self.key, spelling, true));
+        self.key == key || (matches && !(is_sandbox && self.verdict == Verdict::Allow))
     }
 
     pub fn is_specific(&self) -> bool {

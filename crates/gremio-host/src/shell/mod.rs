@@ -21,6 +21,7 @@ const SYSTEM_FOLDERS: [&str; 11] = [
     "/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/dev", "/nix", "/snap", "/System",
     "/Library",
 ];
+const KEYWORDS: &str = "if then elif else do while until for case select function {";
 const MAX_NESTING: usize = 8;
 
 #[derive(Debug, Default)]
@@ -102,7 +103,10 @@ impl Reader<'_> {
             .join(" ")
             .trim()
             .to_string();
-        if nesting > MAX_NESTING || words.first().is_some_and(|name| !name.is_literal) {
+        // A keyword in a program's place means that the grammar has misread the line.
+        let is_unsure =
+            |name: &Word| !name.is_literal || KEYWORDS.split(' ').any(|it| it == name.text);
+        if nesting > MAX_NESTING || words.first().is_some_and(is_unsure) {
             return self.unknown(line);
         }
         let Some((name, arguments)) = words.split_first() else {

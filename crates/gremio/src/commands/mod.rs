@@ -1,9 +1,13 @@
 //! One module for each command.
 
+pub mod app;
+pub mod doctor;
 pub mod equip;
 pub mod list;
 pub mod login;
 pub mod models;
+pub mod new;
 pub mod run;
 pub mod thread;
+pub mod tool;
 pub mod trust;

@@ -2,18 +2,22 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod apps;
 mod bad_input;
 mod cases;
 mod contracts;
+mod custom_tools;
 mod discovery;
 #[cfg(feature = "local")]
 mod embedded;
 mod expansion;
 mod file_tools;
+mod hooks;
 mod instructions;
 mod permissions;
 mod providers;
 mod sandbox;
+mod script_dependencies;
 mod shell_tool;
 mod skills;
 mod subagents;

@@ -1,0 +1,98 @@
+//! Keeps a turn's catalog and tools up to date between its steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gremio_catalog::Skill;
+
+use crate::journal::lock;
+use crate::{Actor, EventKind, StoreError, Tool, Turn};
+
+impl Turn {
+    /// Brings in what the last step made relevant: the instructions, rules and skills of the files
+    /// that it touched, and the tools of the skills and apps that it loaded.
+    pub(crate) async fn refresh(
+        &self,
+        touched_before: &BTreeSet<PathBuf>,
+    ) -> Result<(), StoreError> {
+        let new: Vec<PathBuf> =
+            self.journal.history().touched.difference(touched_before).cloned().collect();
+        let catalog = self.catalog();
+        let mut changed =
+            catalog.instructions.iter().any(|it| !it.globs.is_empty() && it.applies(&new));
+        if let Some(next) = catalog.widened(&new) {
+            for problem in next.problems.iter().filter(|it| !catalog.problems.contains(it)) {
+                self.notice(&format!(
+                    "{}:{}: {}",
+                    self.places.show(&problem.path),
+                    problem.line,
+                    problem.message
+                ))
+                .await;
+            }
+            *lock(&self.catalog) = Arc::new(next);
+            changed = true;
+        }
+        if !(self.refresh_tools().await || changed) {
+            return Ok(());
+        }
+        let (configured, attached) = self.configuration();
+        self.journal
+            .record_all(
+                configured.into_iter().chain(attached).map(|it| (Actor::Gremio, it)).collect(),
+            )
+            .await
+    }
+
+    /// Returns whether they changed.
+    pub(crate) async fn refresh_tools(&self) -> bool {
+        let more = self
+            .cancel
+            .run_until_cancelled(self.shared.host.more_tools(self))
+            .await
+            .unwrap_or_default();
+        let builtin =
+            self.shared.tools.iter().filter(|tool| !more.iter().any(|it| it.name() == tool.name()));
+        let tools: Vec<Arc<dyn Tool>> = builtin.chain(&more).cloned().collect();
+        let old = std::mem::replace(&mut *lock(&self.tools), tools.clone());
+        old.len() != tools.len() || old.iter().zip(&tools).any(|(old, new)| !Arc::ptr_eq(old, new))
+    }
+
+    pub(crate) fn foresee<'a>(&self, events: impl Iterator<Item = &'a EventKind>) {
+        *lock(&self.foreseen) = events.cloned().collect();
+    }
+
+    /// The skills whose bodies are in the thread, equipped or loaded.
+    pub fn active_skills(&self) -> Vec<Skill> {
+        let mut names: BTreeSet<String> = self.journal.history().skills.keys().cloned().collect();
+        names.extend(lock(&self.equipped).iter().map(|segment| segment.name.clone()));
+        for event in lock(&self.foreseen).iter() {
+            if let EventKind::SkillLoaded { name, .. } = event {
+                names.insert(name.clone());
+            }
+        }
+        let catalog = self.catalog();
+        names.iter().filter_map(|name| self.skill(&catalog, name)).cloned().collect()
+    }
+
+    /// The apps that a person, the model, the agent's file or an active skill brought into the thread,
+    /// each with those of its tools that were found by search.
+    pub fn attached_apps(&self) -> BTreeMap<String, BTreeSet<String>> {
+        let mut apps = self.journal.history().apps.clone();
+        let mut names = self.agent.apps.clone();
+        names.extend(self.active_skills().into_iter().flat_map(|skill| skill.apps));
+        for event in lock(&self.foreseen).iter() {
+            if let EventKind::AppAttached { name, .. } = event {
+                names.push(name.clone());
+            }
+        }
+        names.into_iter().for_each(|name| _ = apps.entry(name).or_default());
+        apps
+    }
+
+    /// On the model's behalf. The tools are there from the next request on.
+    pub async fn attach_app(&self, name: &str, found: Vec<String>) -> Result<(), StoreError> {
+        self.journal.record(self.actor(), EventKind::AppAttached { name: name.into(), found }).await
+    }
+}

@@ -1,0 +1,1 @@
+//! Gives each skill's scripts the interpreter and packages that they declare.

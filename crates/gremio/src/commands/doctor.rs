@@ -1,0 +1,8 @@
+//! `gremio doctor`
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+pub fn run(_: &Arguments) -> crate::failure::Result {
+    Err(crate::failure::Failure::usage("not available"))
+}
