@@ -1,10 +1,16 @@
 //! A tool call's arguments, under the names and types that models trained on other harnesses use.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use crate::journal::lock;
 use serde_json::{Map, Value};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Arguments {
     values: Map<String, Value>,
+    /// Each argument that was asked for, under gremio's name and the model's.
+    taken: Mutex<BTreeMap<String, String>>,
     /// Set when the call is a body's shell substitution, to its variables. No model can set it.
     pub substitution: Option<Vec<(String, String)>>,
 }
@@ -30,7 +36,17 @@ impl Arguments {
         let named = |name: &&str| {
             self.values.iter().find(|(key, value)| !value.is_null() && plain(key) == plain(name))
         };
-        names.iter().find_map(named).map(|(_, value)| value)
+        let (key, value) = names.iter().find_map(named)?;
+        lock(&self.taken).insert(names[0].into(), key.clone());
+        Some(value)
+    }
+
+    /// The values that a tool has asked for so far, under gremio's names.
+    pub(crate) fn taken(&self) -> Vec<(String, Value)> {
+        lock(&self.taken)
+            .iter()
+            .map(|(name, key)| (name.clone(), self.values[key].clone()))
+            .collect()
     }
 
     /// Exactly as the model wrote them.
@@ -75,7 +91,7 @@ impl TryFrom<Value> for Arguments {
 
     fn try_from(value: Value) -> Result<Self, String> {
         match value {
-            Value::Object(values) => Ok(Self { values, substitution: None }),
+            Value::Object(values) => Ok(Self { values, ..Self::default() }),
             _ => Err("the arguments must be a JSON object".into()),
         }
     }

@@ -4,16 +4,25 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gremio_catalog::builtin_tools;
-use gremio_catalog::permission::wildcard;
+use gremio_catalog::permission::{Verdict, wildcard};
+use gremio_catalog::{HookEvent, builtin_tools, text};
 use gremio_llm::{Content, Reply, Stop, ToolCall};
 
+use crate::journal::lock;
 use crate::turn::Halt;
-use crate::{Actor, Arguments, EventKind, StoreError, Tool, ToolOutput, Turn};
+use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
 
 /// What a tiny model is not trusted with.
 const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 const MAX_PARALLEL_CALLS: usize = 32;
+
+/// A call that may run.
+struct Admitted<'a> {
+    plan: Plan<'a>,
+    arguments: Arguments,
+    /// What its hooks want the model to know.
+    context: Vec<String>,
+}
 
 impl Turn {
     /// Neighbouring parallel calls run together. Returns a fingerprint of the calls and results.
@@ -37,22 +46,19 @@ impl Turn {
 
     /// Returns the result's text. Only the log's failure is an error: the model reads any other.
     async fn run_call(&self, call: &ToolCall, stop: Stop) -> Result<String, StoreError> {
-        let started = |summary: &str| {
-            let (call_id, tool, summary) = (call.id.clone(), call.name.clone(), summary.into());
-            self.journal.record(self.actor(), EventKind::ToolStarted { call_id, tool, summary })
-        };
-        let tool = self.tool(&call.name);
-        let output = match self.admit(tool.as_deref(), call, stop).await {
-            Err(refusal) => ToolOutput::error(refusal),
-            Ok(plan) => {
-                started(&plan.summary).await?;
-                let result = match plan.stops_itself {
-                    true => Some(plan.run.await),
-                    false => self.cancel.run_until_cancelled(plan.run).await,
-                };
-                let result = result
-                    .unwrap_or(Err("Interrupted by the user; it may have partly run.".into()));
-                result.unwrap_or_else(ToolOutput::error)
+        let output = match self.tool(&call.name) {
+            Some(tool) => match self.admit(&*tool, call, stop).await {
+                Ok(admitted) => self.run_admitted(&*tool, call, admitted).await?,
+                Err(refusal) => ToolOutput::error(refusal),
+            },
+            None => {
+                let offered: Vec<String> =
+                    self.journal.history().tools.iter().map(|it| it.name.clone()).collect();
+                ToolOutput::error(format!(
+                    "Unknown tool `{}`. The tools are: {}.",
+                    text::one_line(&call.name, 80),
+                    offered.join(", ")
+                ))
             }
         };
         let ToolOutput { text, image, is_error, touched, mut events } = output;
@@ -66,39 +72,91 @@ impl Turn {
         Ok(text)
     }
 
+    /// Validates a call, then puts it to the hooks, the rules and a person, in that order.
     async fn admit<'a>(
         &'a self,
-        tool: Option<&'a dyn Tool>,
+        tool: &'a dyn Tool,
         call: &ToolCall,
         stop: Stop,
-    ) -> Result<crate::Plan<'a>, String> {
-        let Some(tool) = tool else {
-            let offered: Vec<String> =
-                self.journal.history().tools.iter().map(|it| it.name.clone()).collect();
-            let name = gremio_catalog::text::one_line(&call.name, 80);
-            return Err(format!("Unknown tool `{name}`. The tools are: {}.", offered.join(", ")));
-        };
-        let arguments = Arguments::parse(&call.arguments).map_err(|error| match stop {
+    ) -> Result<Admitted<'a>, String> {
+        let (name, invalid) =
+            (tool.name(), |error| format!("Invalid call to `{}`: {error}.", tool.name()));
+        let mut arguments = Arguments::parse(&call.arguments).map_err(|error| match stop {
             Stop::Length => {
                 "Your output limit cut the arguments short; do it in smaller calls.".into()
             }
-            _ => format!("Invalid call to `{}`: {error}.", tool.name()),
+            _ => invalid(error),
         })?;
-        let plan = tool
-            .plan(&arguments, self)
-            .map_err(|error| format!("Invalid call to `{}`: {error}.", tool.name()))?;
         if let Some(reason) = self.withholds(tool) {
-            return Err(format!(
-                "Permission denied: `{}` is not available, as {reason}.",
-                tool.name()
-            ));
+            return Err(format!("Permission denied: `{name}` is not available, as {reason}."));
         }
-        self.approve(tool.name(), plan).await
+        let mut plan = tool.plan(&arguments, self).map_err(invalid)?;
+        self.warn(&plan).await;
+        let (subject, fields) =
+            (Some(Self::hook_name(tool)), || self.hook_fields(tool, &call.id, &arguments, None));
+        let said = self.fire(HookEvent::PreToolUse, subject, &plan.actions, fields).await;
+        if let Some(reason) = said.block().or(lock(&self.stopped_by_hook).clone()) {
+            return Err(format!("Permission denied: {reason}"));
+        }
+        if let Some(input) = said.updated_input {
+            arguments = Arguments::try_from(input).map_err(invalid)?;
+            plan = tool.plan(&arguments, self).map_err(invalid)?;
+        }
+        // A hook's `allow` answers what would be asked, and lifts no denial.
+        let question = match (self.question(&plan.actions)?, said.permission) {
+            (_, Some(Verdict::Allow)) => None,
+            (question, permission) => {
+                question.or(permission.map(|_| format!("a hook asks for approval of `{name}`")))
+            }
+        };
+        if let Some(reason) = question {
+            let fields = || self.hook_fields(tool, &call.id, &arguments, None);
+            let answer =
+                self.fire(HookEvent::PermissionRequest, subject, &plan.actions, fields).await;
+            match (answer.block(), answer.permission) {
+                (Some(reason), _) => return Err(format!("Permission denied: {reason}")),
+                (None, Some(Verdict::Allow)) => {}
+                (None, _) => self.ask_person(name, &plan.summary, &reason).await?,
+            }
+        }
+        match self.cancel.is_cancelled() {
+            true => Err("Interrupted by the user before it ran.".into()),
+            false => Ok(Admitted { plan, arguments, context: said.context }),
+        }
+    }
+
+    async fn run_admitted(
+        &self,
+        tool: &dyn Tool,
+        call: &ToolCall,
+        admitted: Admitted<'_>,
+    ) -> Result<ToolOutput, StoreError> {
+        let Admitted { plan: Plan { summary, actions, run, stops_itself, .. }, arguments, context } =
+            admitted;
+        let started =
+            EventKind::ToolStarted { call_id: call.id.clone(), tool: tool.name().into(), summary };
+        self.journal.record(self.actor(), started).await?;
+        let result =
+            if stops_itself { Some(run.await) } else { self.cancel.run_until_cancelled(run).await };
+        let result =
+            result.unwrap_or(Err("Interrupted by the user; it may have partly run.".into()));
+        let mut output = result.unwrap_or_else(ToolOutput::error);
+        if tool.key() == "edit" {
+            lock(&self.written).extend(output.touched.iter().cloned());
+        }
+        let event =
+            if output.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
+        let fields = || self.hook_fields(tool, &call.id, &arguments, Some(&output));
+        let said = self.fire(event, Some(Self::hook_name(tool)), &actions, fields).await;
+        for remark in [context, said.context, said.blocks].concat() {
+            output.text += &format!("\n\n<hook>{remark}</hook>");
+        }
+        Ok(output)
     }
 
     /// By its name, or by another harness's name for it.
     pub(crate) fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
-        let tools = crate::journal::lock(&self.tools);
+        let tools = lock(&self.tools);
         let named = |name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
         named(name).or_else(|| match builtin_tools(name) {
             [only] => named(only),

@@ -8,12 +8,13 @@ use crate::journal::lock;
 use crate::{Actor, Decision, EventKind, Plan, ThreadId, Turn};
 
 impl Turn {
-    pub(crate) async fn approve<'a>(&self, tool: &str, plan: Plan<'a>) -> Result<Plan<'a>, String> {
-        if let Some(warning) = &plan.warning {
-            self.notice(warning).await;
+    pub(crate) fn warn(&self, plan: &Plan) -> impl Future<Output = ()> + use<'_> {
+        let warning = plan.warning.clone();
+        async move {
+            if let Some(warning) = warning {
+                self.notice(&warning).await;
+            }
         }
-        self.authorize(tool, &plan.summary, &plan.actions).await?;
-        Ok(plan)
     }
 
     /// Fails with the refusal, worded for the model.
@@ -23,6 +24,14 @@ impl Turn {
         summary: &str,
         actions: &[Action],
     ) -> Result<(), String> {
+        match self.question(actions)? {
+            Some(reason) => self.ask_person(tool, summary, &reason).await,
+            None => Ok(()),
+        }
+    }
+
+    /// What a person would have to agree to. Fails when something is denied.
+    pub(crate) fn question(&self, actions: &[Action]) -> Result<Option<String>, String> {
         let policy = self.policy();
         let rulings: Vec<(&Action, Ruling)> =
             actions.iter().map(|it| (it, policy.judge(it))).collect();
@@ -40,24 +49,15 @@ impl Turn {
             })
             .collect();
         reasons.dedup();
-        if reasons.is_empty() {
-            return Ok(());
-        }
-        let reason = reasons.join("; ");
-        match self.ask_person(tool, summary, &reason).await? {
-            Decision::Allow => Ok(()),
-            Decision::Refuse { reason: answer } => {
-                Err(format!("Permission refused: {reason}, and {answer}."))
-            }
-        }
+        Ok((!reasons.is_empty()).then(|| reasons.join("; ")))
     }
 
-    async fn ask_person(
+    pub(crate) async fn ask_person(
         &self,
         tool: &str,
         summary: &str,
         reason: &str,
-    ) -> Result<Decision, String> {
+    ) -> Result<(), String> {
         let (approval, (sender, answer)) = (ThreadId::random().0, oneshot::channel());
         lock(&self.shared.approvals).insert(approval.clone(), sender);
         let asked = EventKind::ApprovalAsked {
@@ -72,7 +72,12 @@ impl Turn {
         let decision = decision.ok_or("Interrupted by the user before it ran.")?;
         let answered = EventKind::ApprovalAnswered { approval, decision: decision.clone() };
         self.journal.record(Actor::Person, answered).await.map_err(|error| error.to_string())?;
-        Ok(decision)
+        match decision {
+            Decision::Allow => Ok(()),
+            Decision::Refuse { reason: answer } => {
+                Err(format!("Permission refused: {reason}, and {answer}."))
+            }
+        }
     }
 
     fn describe(&self, Action { key, subject }: &Action) -> String {

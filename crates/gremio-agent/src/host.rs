@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gremio_catalog::Places;
 use gremio_catalog::permission::Policy;
+use gremio_catalog::{Hook, Places};
 use gremio_llm::{Content, Provider};
 
 use crate::composer::AppRequest;
@@ -24,6 +24,10 @@ pub trait Host: Send + Sync {
 
     /// The text of an app's prompt or resource that a person asked for.
     async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String>;
+
+    /// Fails when the hook cannot start, or runs out of time.
+    async fn run_hook(&self, turn: &Turn, hook: &Hook, payload: &str)
+    -> Result<HookOutput, String>;
 
     /// The model that an agent's file or a call names, if it can be reached from here.
     fn model(&self, name: &str, caller: &Model) -> Option<Model>;
@@ -54,6 +58,13 @@ pub trait Isolation: Send + Sync {
 
     /// Removes the worktree if nothing changed in it; otherwise says where the work is.
     async fn close(self: Box<Self>) -> Option<String>;
+}
+
+#[derive(Default)]
+pub struct HookOutput {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 /// A person's turn, which the changes of its subagents belong to as well.

@@ -10,6 +10,7 @@ pub mod composer;
 mod event;
 mod gate;
 mod history;
+mod hooks;
 mod host;
 mod journal;
 mod listing;
@@ -29,7 +30,7 @@ pub use arguments::Arguments;
 pub use event::{
     Actor, Decision, Event, EventKind, FORMAT, Outcome, Segment, SegmentKind, Status, ThreadId,
 };
-pub use host::{Host, Isolation, Log, Model, Store, StoreError, TurnId};
+pub use host::{HookOutput, Host, Isolation, Log, Model, Store, StoreError, TurnId};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};
 pub use turn::Turn;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use gremio_catalog::contract::Verdict;
 use gremio_catalog::permission::{self, Action, Policy};
-use gremio_catalog::{Agent, Kind, Mode, Skill, search};
+use gremio_catalog::{Agent, HookEvent, Kind, Mode, Skill, search};
 use gremio_llm::{Content, Part, Reply};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::composer::{AppRequest, Message};
@@ -27,7 +28,8 @@ pub(crate) async fn run_persons_turn(
     options: &Options,
     mut message: Message,
     cancel: CancellationToken,
-) {
+    is_first: bool,
+) -> Turn {
     let Options { catalog, .. } = options;
     let (mut agent, mut wanted) = (options.agent.clone(), Vec::new());
     if let Some((skill, _)) = &message.invocation {
@@ -60,11 +62,41 @@ pub(crate) async fn run_persons_turn(
     let (policy, family) = (Policy::new(catalog, &agent), Family::new(id, cancel, catalog));
     let turn =
         Turn::new(shared.clone(), journal.clone(), catalog.clone(), agent, model, policy, family);
-    let result = match message.agents.is_empty() {
-        true => turn.answer(message, Actor::Person, None).await,
-        false => turn.hand_over(message).await,
+    let result = async {
+        let source = if journal.history().last_seq == 0 { "startup" } else { "resume" };
+        turn.begin(None, &std::mem::take(&mut message.notices)).await?;
+        let mut context = Vec::new();
+        if is_first {
+            context.extend(
+                turn.fire(
+                    HookEvent::SessionStart,
+                    Some(source),
+                    &[],
+                    || json!({"source": source, "model": turn.model.id}),
+                )
+                .await
+                .segment(),
+            );
+        }
+        let said = turn
+            .fire(
+                HookEvent::UserPromptSubmit,
+                None,
+                &[],
+                || json!({"prompt": joined(&message.text, &message.appended)}),
+            )
+            .await;
+        if let Some(reason) = said.block() {
+            return Err(Halt::Failed(format!("the message was not sent, as {reason}")));
+        }
+        context.extend(said.segment());
+        match message.agents.is_empty() {
+            true => turn.answer(message, Actor::Person, context).await,
+            false => turn.hand_over(message).await,
+        }
     };
-    turn.end(result).await;
+    turn.end(result.await).await;
+    turn
 }
 
 /// The first of `wanted` that can be reached; failing that the caller's, with a warning.
@@ -88,9 +120,8 @@ impl Turn {
         &self,
         message: Message,
         by: Actor,
-        parent: Option<ThreadId>,
+        context: Vec<Segment>,
     ) -> Result<Outcome, Halt> {
-        self.begin(parent, &message.notices).await?;
         self.equip().await;
         let (input, attachments) = self.read_message(&message, &by).await.map_err(Halt::Failed)?;
         let brought = attachments.iter().filter(|(_, kind)| {
@@ -101,15 +132,17 @@ impl Turn {
         let (configured, changes) = self.configuration();
         let mut entries: Entries =
             configured.into_iter().map(|kind| (Actor::Gremio, kind)).collect();
-        entries.push((by, input));
-        entries.extend(changes.into_iter().map(|kind| (Actor::Gremio, kind)).chain(attachments));
+        let more = changes.into_iter().chain(context.into_iter().map(EventKind::Attached));
+        let mut rest: Entries = more.map(|kind| (Actor::Gremio, kind)).chain(attachments).collect();
+        // A tiny model goes on from whatever it read last, so that has to be the request.
+        rest.insert(if self.model.tiny { rest.len() } else { 0 }, (by, input));
+        entries.extend(rest);
         self.journal.record_all(entries).await?;
         self.converse().await
     }
 
     /// Gives the message to the agents that it names. Their answers are the turn's.
     async fn hand_over(&self, mut message: Message) -> Result<Outcome, Halt> {
-        self.begin(None, &std::mem::take(&mut message.notices)).await?;
         self.journal
             .record(
                 Actor::Person,
@@ -156,7 +189,11 @@ impl Turn {
         Ok(whole)
     }
 
-    async fn begin(&self, parent: Option<ThreadId>, notices: &[String]) -> Result<(), Halt> {
+    pub(crate) async fn begin(
+        &self,
+        parent: Option<ThreadId>,
+        notices: &[String],
+    ) -> Result<(), Halt> {
         let (root, cwd) = (self.places.root.clone(), self.places.cwd.clone());
         let is_new = self.journal.history().last_seq == 0;
         let started = is_new.then_some(EventKind::Started { format: FORMAT, root, cwd, parent });

@@ -69,6 +69,7 @@ impl Turn {
             Segment::new(SegmentKind::System, "ranking", RANKING.into()),
             Segment::new(SegmentKind::System, "environment", self.environment()),
         ];
+        system.retain(|segment| !(self.model.tiny && segment.name == "ranking"));
         system.extend(
             Checker::instruction(agent)
                 .map(|text| Segment::new(SegmentKind::System, "contract", text)),

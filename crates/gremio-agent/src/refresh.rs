@@ -11,7 +11,7 @@ use crate::{Actor, EventKind, StoreError, Tool, Turn};
 
 impl Turn {
     /// Brings in what the last step made relevant: the instructions, rules and skills of the files
-    /// that it touched, and the tools of the skills and apps that it loaded.
+    /// that it touched, the definitions that changed on disk, and the tools of the skills and apps that it loaded.
     pub(crate) async fn refresh(
         &self,
         touched_before: &BTreeSet<PathBuf>,
@@ -21,8 +21,14 @@ impl Turn {
         let catalog = self.catalog();
         let mut changed =
             catalog.instructions.iter().any(|it| !it.globs.is_empty() && it.applies(&new));
-        if let Some(next) = catalog.widened(&new) {
-            for problem in next.problems.iter().filter(|it| !catalog.problems.contains(it)) {
+        let (written, policy) = (std::mem::take(&mut *lock(&self.written)), self.policy());
+        let fresh = catalog.refreshed(&written, !policy.restricts("bash"));
+        if let Some(next) = fresh.as_ref().unwrap_or(&catalog).widened(&new).or(fresh) {
+            for problem in next
+                .problems
+                .iter()
+                .filter(|it| it.code != "shadowed" && !catalog.problems.contains(it))
+            {
                 self.notice(&format!(
                     "{}:{}: {}",
                     self.places.show(&problem.path),

@@ -1,7 +1,7 @@
 //! Brings a skill's or a command's body into a thread, the same way whoever asks for it.
 
 use gremio_catalog::expand::{self, Piece, Shell};
-use gremio_catalog::permission::{Action, Subject, Verdict};
+use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::trust::Power;
 use gremio_catalog::{Catalog, Skill, find};
 use serde_json::json;
@@ -47,8 +47,7 @@ impl Turn {
             .iter()
             .chain(commands)
             .filter(|skill| !own.iter().any(|it| it.name == skill.name));
-        let restricted = policy.restricts_some("skill")
-            || policy.judge(&Action::new("skill", Subject::Whole)).verdict == Verdict::Deny;
+        let restricted = policy.restricts("skill");
         own.iter().chain(shared).filter(move |skill| {
             let denied =
                 || policy.judge(&Action::text("skill", &skill.name)).verdict == Verdict::Deny;
@@ -233,7 +232,9 @@ impl Turn {
         }
         let mut arguments = Arguments::try_from(json!({"command": shell.command}))?;
         arguments.substitution = Some(shell.variables.clone());
-        let plan = self.approve("bash", bash.plan(&arguments, self)?).await?;
+        let plan = bash.plan(&arguments, self)?;
+        self.warn(&plan).await;
+        self.authorize("bash", &plan.summary, &plan.actions).await?;
         let output =
             self.cancel.run_until_cancelled(plan.run).await.ok_or("It was interrupted.")??;
         Ok(output.text.trim_end().into())

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::{Agent, Catalog, Mode};
+use gremio_catalog::{Agent, Catalog, HookEvent, Mode};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -154,7 +154,13 @@ impl Turn {
             policy,
             family,
         );
-        let outcome = turn.end(turn.answer(message, by, Some(self.thread().clone())).await).await;
+        let result = async {
+            turn.begin(Some(self.thread().clone()), &message.notices).await?;
+            let said =
+                turn.fire(HookEvent::SubagentStart, Some(&agent.name), &[], Default::default).await;
+            turn.answer(message, by, said.segment().into_iter().collect()).await
+        };
+        let outcome = turn.end(result.await).await;
         *lock(&self.usage) += outcome.usage;
         let finished =
             EventKind::SubagentFinished { agent: agent.name.clone(), child, usage: outcome.usage };

@@ -1,16 +1,16 @@
 //! The handle through which every front end drives a thread: commands in, updates out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use gremio_catalog::{Agent, Catalog};
+use gremio_catalog::{Agent, Catalog, HookEvent};
 use gremio_llm::Delta;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Journal, lock};
-use crate::{Decision, Event, Host, Model, StoreError, ThreadId, Tool, opening, tools};
+use crate::{Decision, Event, Host, Model, StoreError, ThreadId, Tool, Turn, opening, tools};
 
 pub enum Command {
     /// Runs a turn, after those that were sent before it.
@@ -44,7 +44,8 @@ pub struct Options {
     pub model_is_chosen: bool,
 }
 
-/// Cloneable. The thread closes when the last handle is dropped and its turn has ended.
+/// Cloneable. The thread closes when the last handle is dropped and its turn has ended; its
+/// updates end then.
 #[derive(Clone)]
 pub struct Thread {
     shared: Arc<Shared>,
@@ -57,6 +58,8 @@ pub(crate) struct Shared {
     pub host: Arc<dyn Host>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    /// The commands of the hooks marked `once` that have run.
+    pub spent_hooks: Mutex<HashSet<String>>,
     subscribers: Mutex<Vec<mpsc::UnboundedSender<Update>>>,
 }
 
@@ -78,14 +81,35 @@ impl Thread {
             host,
             tools,
             approvals: Mutex::default(),
+            spent_hooks: Mutex::default(),
             subscribers: Mutex::default(),
         });
         let journal = Arc::new(Journal::open(shared.clone(), id).await?);
         let (prompts, mut inbox) = mpsc::unbounded_channel::<(Box<Message>, CancellationToken)>();
         let owner = shared.clone();
         tokio::spawn(async move {
+            let mut last: Option<Turn> = None;
             while let Some((message, cancel)) = inbox.recv().await {
-                opening::run_persons_turn(&owner, &journal, &options, *message, cancel).await;
+                last = Some(
+                    opening::run_persons_turn(
+                        &owner,
+                        &journal,
+                        &options,
+                        *message,
+                        cancel,
+                        last.is_none(),
+                    )
+                    .await,
+                );
+            }
+            if let Some(turn) = last {
+                turn.fire(
+                    HookEvent::SessionEnd,
+                    Some("other"),
+                    &[],
+                    || serde_json::json!({"reason": "other"}),
+                )
+                .await;
             }
         });
         Ok(Self { shared, prompts, running: Arc::default() })

@@ -1,10 +1,11 @@
 //! The agent loop: ask the model, run its calls, and go on until it answers.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gremio_catalog::permission::Policy;
-use gremio_catalog::{Agent, Catalog, Places};
+use gremio_catalog::{Agent, Catalog, HookEvent, Places};
 use gremio_llm::{ProviderError, Reply, Stop, Usage};
 use tokio_util::sync::CancellationToken;
 
@@ -16,6 +17,9 @@ use crate::thread::Shared;
 use crate::{
     Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, Tool, TurnId, Update,
 };
+
+/// How often a `Stop` hook may send the agent back to work in one turn.
+const MAX_OBJECTIONS: u32 = 8;
 
 /// One agent's work on one message. Tools see the project through it.
 pub struct Turn {
@@ -35,6 +39,10 @@ pub struct Turn {
     pub(crate) foreseen: Mutex<Vec<EventKind>>,
     pub(crate) usage: Mutex<Usage>,
     pub(crate) step: AtomicU64,
+    /// Set by a hook that answers `continue: false`.
+    pub(crate) stopped_by_hook: Mutex<Option<String>>,
+    /// The files that the current step wrote.
+    pub(crate) written: Mutex<Vec<PathBuf>>,
 }
 
 /// Why a turn ends without an answer.
@@ -87,15 +95,20 @@ impl Turn {
             foreseen: Mutex::default(),
             usage: Mutex::default(),
             step: AtomicU64::new(0),
+            stopped_by_hook: Mutex::default(),
+            written: Mutex::default(),
         }
     }
 
     pub(crate) async fn converse(&self) -> Result<Outcome, Halt> {
         let limit = self.catalog().settings.limits.max_steps;
         let mut checker = Checker::new(self)?;
-        let mut repeats = Repeats::default();
+        let (mut repeats, mut objections) = (Repeats::default(), 0);
         for step in 1..=limit {
             self.step.store(step, Ordering::Relaxed);
+            if let Some(reason) = lock(&self.stopped_by_hook).take() {
+                return Err(Halt::Failed(format!("stopped, as {reason}")));
+            }
             let must_answer = self.agent.steps.is_some_and(|steps| step > steps);
             if self.agent.steps == Some(step - 1) {
                 self.tell("steps", "You have used all your steps. Answer now, without tools.")
@@ -104,7 +117,13 @@ impl Turn {
             let reply = self.ask(must_answer).await?;
             if reply.calls().next().is_none() {
                 match checker.check(&reply)? {
-                    Ok(outcome) => return Ok(outcome),
+                    Ok(outcome) => match self.objection(&outcome, objections).await {
+                        Some(reason) => {
+                            objections += 1;
+                            self.tell("hook", &format!("You are not done: {reason}")).await?;
+                        }
+                        None => return Ok(outcome),
+                    },
                     Err(correction) => self.tell("contract", &correction).await?,
                 }
                 continue;
@@ -132,6 +151,22 @@ impl Turn {
         Err(Halt::Failed(format!(
             "stopped at the step limit of {limit}; go on with `gremio run --continue`, or raise it with --max-steps"
         )))
+    }
+
+    /// Why the hooks will not let the agent stop yet.
+    async fn objection(&self, outcome: &Outcome, earlier: u32) -> Option<String> {
+        let fields = || serde_json::json!({"stop_hook_active": earlier > 0, "last_assistant_message": outcome.answer});
+        let said = match self.family.depth {
+            0 => self.fire(HookEvent::Stop, None, &[], fields).await,
+            _ => self.fire(HookEvent::SubagentStop, Some(&self.agent.name), &[], fields).await,
+        };
+        let reason = said.block()?;
+        if earlier < MAX_OBJECTIONS {
+            return Some(reason);
+        }
+        self.notice(&format!("the turn ended after {MAX_OBJECTIONS} objections, though {reason}"))
+            .await;
+        None
     }
 
     async fn ask(&self, text_only: bool) -> Result<Reply, Halt> {

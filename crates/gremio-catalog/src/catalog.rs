@@ -8,6 +8,7 @@ use crate::cascade::settle;
 use crate::expand::{self, Piece};
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
+use crate::reload::Watch;
 use crate::source::Layer;
 use crate::trust::{Power, Trust};
 use crate::{
@@ -30,6 +31,7 @@ pub struct Catalog {
     pub apps: Vec<App>,
     /// Those of settings and plugins. Skills and agents hold their own.
     pub hooks: Vec<Hook>,
+    pub hooks_off: bool,
     pub shadowed: Vec<Shadowed>,
     /// Skills that a setting switched off, each with the file that says so.
     pub disabled: Vec<(Skill, PathBuf)>,
@@ -38,6 +40,7 @@ pub struct Catalog {
     pub settings_error: Option<SettingsError>,
     /// The rules of every settings file, from the widest scope to the most specific.
     pub rules: Vec<RuleSet>,
+    pub(crate) watch: Watch,
     powers: Vec<Power>,
     below: BTreeSet<PathBuf>,
 }
@@ -59,7 +62,9 @@ impl Catalog {
         };
         let defines = |folder: &&Path| {
             let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            entries.any(|entry| dialect::marks_definitions(&entry.file_name().to_string_lossy()))
+            entries.any(|entry| {
+                dialect::entries().any(|name| entry.file_name().eq_ignore_ascii_case(name))
+            })
         };
         let folders: BTreeSet<&Path> =
             files.into_iter().flat_map(|file| file.ancestors().skip(1)).collect();
@@ -67,13 +72,31 @@ impl Catalog {
             folders.into_iter().filter(is_new).filter(defines).map(PathBuf::from).collect();
         (!below.is_empty()).then(|| {
             below.extend(self.below.iter().cloned());
-            Self::load_with(self.places.clone(), self.trust.clone(), below)
+            self.inherited_by(Self::load_with(self.places.clone(), self.trust.clone(), below))
         })
     }
 
+    pub(crate) fn reloaded(&self, trust: Trust) -> Self {
+        self.inherited_by(Self::load_with(self.places.clone(), trust, self.below.clone()))
+    }
+
+    /// Settings, rules, hooks and apps are fixed when a run starts, so that no agent can change its own.
+    fn inherited_by(&self, next: Self) -> Self {
+        let Self { settings, rules, hooks, apps, hooks_off, .. } = self;
+        Self {
+            settings: settings.clone(),
+            rules: rules.clone(),
+            hooks: hooks.clone(),
+            apps: apps.clone(),
+            hooks_off: *hooks_off,
+            ..next
+        }
+    }
+
     fn load_with(places: Places, trust: Trust, below: BTreeSet<PathBuf>) -> Self {
-        let mut loader = Loader::new(&places, &trust);
-        dialect::find_all(&mut loader, &layers(&places, &below));
+        let (mut watch, mut loader, layers) =
+            (Watch::start(), Loader::new(&places, &trust), layers(&places, &below));
+        dialect::find_all(&mut loader, &layers);
         loader.read_sources();
         let mut shadowed = Vec::new();
         let agents = agent::settle(&mut loader, &mut shadowed);
@@ -84,8 +107,16 @@ impl Catalog {
         // People give every harness the same servers, so a second entry is no news.
         let mut apps = settle(loader.apps, "app", &mut Vec::new());
         apps.retain(|app| app.enabled);
-        let (tools, hooks) =
-            (loader.tools, if loader.hooks_off { Vec::new() } else { loader.hooks });
+        let Loader { tools, hooks, hooks_off, .. } = loader;
+        watch.layers = layers
+            .into_iter()
+            .map(|layer| layer.folder)
+            .chain([places.config_home.clone()])
+            .collect();
+        watch.paths = loader.watched;
+        watch.paths.sort();
+        watch.paths.dedup();
+        watch.paths.retain(|path| !watch.layers.contains(path) && path.exists());
         let mut instructions = loader.instructions.all;
         // A folder below the working directory is the most specific of all for the files in it.
         let is_below = |file: &Instruction| below.iter().any(|it| file.origin.path.starts_with(it));
@@ -118,6 +149,8 @@ impl Catalog {
             tools,
             apps,
             hooks,
+            hooks_off,
+            watch,
             shadowed,
             disabled,
             problems,
@@ -162,8 +195,7 @@ impl Catalog {
 
     /// What applies in another checkout of the project, under the same settings.
     pub fn moved_to(&self, places: Places) -> Self {
-        let moved = Self::load(places, self.trust.clone());
-        Self { settings: self.settings.clone(), rules: self.rules.clone(), ..moved }
+        self.inherited_by(Self::load(places, self.trust.clone()))
     }
 
     /// The error that kept a file or folder of this name from loading.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::fields::{self, Fields};
 use crate::permission::RuleSet;
 use crate::trust::{Gate, Power, scripts_named};
-use crate::{Origin, Problem, config};
+use crate::{Origin, Places, Problem, config};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum HookEvent {
@@ -61,19 +61,36 @@ pub struct Hook {
     pub condition: Option<RuleSet>,
     #[serde(skip)]
     pub plugin_root: Option<PathBuf>,
+    #[serde(skip)]
+    scripts: String,
 }
 
 impl Hook {
+    /// Whether the project's scripts that it runs are still as they were when it was read.
+    pub fn is_intact(&self, places: &Places) -> bool {
+        self.scripts == scripts_of(&self.command, places)
+    }
+
     /// Empty or `*` is everything, plain names joined by `|` or `,` are exact, and the rest is a regex.
     pub fn matches(&self, name: &str) -> bool {
         match self.matcher.as_str() {
             "" | "*" => true,
-            names if is_plain(names) => names.split(['|', ',']).any(|it| it.trim() == name),
+            names if is_plain(names) => names
+                .split(['|', ','])
+                .any(|it| it.trim() == name || (it.trim(), name) == ("Task", "Agent")),
             pattern => {
                 fancy_regex::Regex::new(pattern).is_ok_and(|it| it.is_match(name).unwrap_or(false))
             }
         }
     }
+}
+
+fn scripts_of(command: &str, places: &Places) -> String {
+    let root = places.root.display().to_string();
+    scripts_named(
+        &command.replace("${CLAUDE_PROJECT_DIR}", &root).replace("$CLAUDE_PROJECT_DIR", &root),
+        places,
+    )
 }
 
 fn is_plain(matcher: &str) -> bool {
@@ -143,14 +160,9 @@ pub(crate) fn read(
                         .collect::<Vec<_>>()
                         .join(" ");
                 }
-                let root = places.root.display().to_string();
-                let scripts = scripts_named(
-                    &command
-                        .replace("${CLAUDE_PROJECT_DIR}", &root)
-                        .replace("$CLAUDE_PROJECT_DIR", &root),
-                    places,
-                );
-                let power = Power::to_run_file(
+
+                let scripts = scripts_of(&command, places);
+                let power = Power::to_run_unconfined(
                     origin,
                     &format!("runs `{command}` on {name}"),
                     &scripts,
@@ -160,6 +172,7 @@ pub(crate) fn read(
                     entry.text("if").map(|rule| Fields::of(&serde_json::json!({"ask": [rule]})));
                 found.push(Hook {
                     event,
+                    scripts,
                     matcher: matcher.clone(),
                     command,
                     origin: origin.clone(),

@@ -24,6 +24,7 @@ mod origin;
 pub mod permission;
 mod places;
 mod problem;
+mod reload;
 pub mod search;
 mod settings;
 mod skill;

@@ -39,7 +39,7 @@ pub(crate) struct Loader<'a> {
     pub hooks: Vec<Hook>,
     /// Claude Code's `disableAllHooks`.
     pub hooks_off: bool,
-    /// The folders whose entries decide what is found.
+    /// The folders and files whose change may change what is found.
     pub watched: Vec<PathBuf>,
     /// From the widest scope to the most specific, like `switches`.
     pub rules: Vec<RuleSet>,
@@ -204,9 +204,12 @@ impl<'a> Loader<'a> {
             if !linked_folder && !unlinked_above && !self.admits(&origin, &found.real) {
                 continue;
             }
-            if let Err(problem) = self.read_file(source, origin, &found) {
-                self.problems.push(problem);
+            let result = self.read_file(source, origin, &found);
+            // The skills that load are many, and are watched more sparingly.
+            if result.is_err() || !matches!(source.holds, Holds::Skills | Holds::FlatSkills) {
+                self.watched.push(found.path);
             }
+            self.problems.extend(result.err());
         }
     }
 
@@ -230,7 +233,11 @@ impl<'a> Loader<'a> {
             Holds::Agents | Holds::AgentFolders => (Some("agent.md"), false),
             _ => (None, false),
         };
-        Walk { marker, nested, takes: &takes }.run(path, &mut self.problems)
+        Walk { marker, nested, takes: &takes }.run_noting(
+            path,
+            &mut self.problems,
+            &mut self.watched,
+        )
     }
 
     /// Whether a file may bring in `real`: a project needs trust to reach a secret or outside itself.
@@ -332,7 +339,9 @@ impl<'a> Loader<'a> {
         for file in &mut files {
             file.trusted = file.power(self.places).is_none_or(|power| self.gate.allows(power));
         }
-        self.watched.push(folder.path.clone());
+        let all = Walk { marker: None, nested: false, takes: &|name, _| !name.ends_with(".pyc") };
+        let all = all.run_noting(&folder.path, &mut Vec::new(), &mut self.watched);
+        self.watched.extend(all.into_iter().map(|found| found.path));
         files
     }
 

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,9 @@ pub struct Power {
     /// Whether it only matters if another rule restricts the same thing. A refusal then says so.
     #[serde(skip)]
     pub(crate) is_idle: bool,
+    /// Whether it runs in the sandbox.
+    #[serde(skip)]
+    is_confined: bool,
 }
 
 impl Power {
@@ -39,7 +43,7 @@ impl Power {
         let inside = path.strip_prefix(&places.root).or(path.strip_prefix(places.project()));
         let name = inside.unwrap_or(&path).as_os_str().as_encoded_bytes();
         let digest = Sha256::digest([name, what.as_bytes(), content].join(&0));
-        Some(Self { path, what, is_idle: false, digest: hex(&digest) })
+        Some(Self { path, what, is_idle: false, is_confined: false, digest: hex(&digest) })
     }
 
     pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
@@ -85,6 +89,16 @@ impl Power {
         content: &str,
         places: &Places,
     ) -> Option<Self> {
+        Self::to_run_unconfined(origin, what, content, places)
+            .map(|power| Self { is_confined: true, ..power })
+    }
+
+    pub(crate) fn to_run_unconfined(
+        origin: &Origin,
+        what: &str,
+        content: &str,
+        places: &Places,
+    ) -> Option<Self> {
         Self::new(origin, what.into(), content.as_bytes(), places)
     }
 
@@ -119,7 +133,8 @@ pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
 
 #[derive(Clone, Debug, Default)]
 pub struct Trust {
-    everything: bool,
+    /// Set by `--trust`, to when it was given.
+    everything: Option<SystemTime>,
     /// Whether the user has run `gremio trust` here, even with nothing to trust.
     known: bool,
     digests: BTreeSet<String>,
@@ -138,7 +153,7 @@ impl Trust {
 
     /// For one run, as `--trust` asks.
     pub fn everything() -> Self {
-        Self { everything: true, ..Self::default() }
+        Self { everything: Some(SystemTime::now()), ..Self::default() }
     }
 
     /// What the user has agreed to in this project. A damaged file grants nothing.
@@ -146,11 +161,15 @@ impl Trust {
         let stored = fs::read(Self::file(places)).ok();
         let stored = stored.and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
         let digests = stored.and_then(|mut stored| stored.projects.remove(places.project()));
-        Self { everything: false, known: digests.is_some(), digests: digests.unwrap_or_default() }
+        Self { everything: None, known: digests.is_some(), digests: digests.unwrap_or_default() }
     }
 
     pub fn covers(&self, power: &Power) -> bool {
-        self.everything || self.digests.contains(&power.digest)
+        // `--trust` is for the project as the user saw it. What the agent writes later may run in the
+        // sandbox, as its commands do, but must not lead out of it.
+        let is_old = |given| crate::reload::changed_since(&power.path, given) != Some(true);
+        self.digests.contains(&power.digest)
+            || self.everything.is_some_and(|given| power.is_confined || is_old(given))
     }
 
     /// Adds powers that the user's own agent made, in a project that the user trusts.

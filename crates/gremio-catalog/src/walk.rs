@@ -35,11 +35,22 @@ struct State<'a> {
     entries: usize,
     found: Vec<Found>,
     problems: &'a mut Vec<Problem>,
+    open: &'a mut Vec<PathBuf>,
 }
 
 impl Walk<'_> {
     /// The wanted files below `folder` in name order. A missing folder holds none.
     pub fn run(&self, folder: &Path, problems: &mut Vec<Problem>) -> Vec<Found> {
+        self.run_noting(folder, problems, &mut Vec::new())
+    }
+
+    /// Also notes the folders that are neither marked nor inside a marked one: where more may appear.
+    pub fn run_noting(
+        &self,
+        folder: &Path,
+        problems: &mut Vec<Problem>,
+        open: &mut Vec<PathBuf>,
+    ) -> Vec<Found> {
         let real = match fs::canonicalize(folder) {
             Ok(real) if real.is_dir() => real,
             Err(error) if folder.is_symlink() => {
@@ -48,7 +59,8 @@ impl Walk<'_> {
             }
             _ => return Vec::new(),
         };
-        let mut state = State { visited: HashSet::new(), entries: 0, found: Vec::new(), problems };
+        let mut state =
+            State { visited: HashSet::new(), entries: 0, found: Vec::new(), problems, open };
         self.visit(folder, &real, 0, false, &mut state);
         if state.entries > MAX_ENTRIES {
             let message =
@@ -82,6 +94,7 @@ impl Walk<'_> {
                 .position(|(name, kind)| name.eq_ignore_ascii_case(marker) && !kind.is_dir())
         });
         let inside = inside || (marker.is_some() && depth > 0);
+        state.open.extend((!inside).then(|| folder.to_path_buf()));
         for (index, (name, kind)) in entries.iter().enumerate() {
             let (lower, marks_folder) =
                 (name.to_string_lossy().to_lowercase(), marker == Some(index));

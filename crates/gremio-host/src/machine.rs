@@ -1,14 +1,16 @@
 //! This machine, as the agent loop's host.
 
+mod hook;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
-use gremio_agent::{Host, Isolation, Model, Store, ThreadId, Tool, Turn, TurnId};
+use gremio_agent::{HookOutput, Host, Isolation, Model, Store, ThreadId, Tool, Turn, TurnId};
 use gremio_catalog::permission::Policy;
 use gremio_catalog::trust::Trust;
-use gremio_catalog::{Catalog, Places};
+use gremio_catalog::{Catalog, Hook, Places};
 use gremio_checkout::Worktree;
 use gremio_llm::Content;
 
@@ -78,6 +80,15 @@ impl Host for Machine {
 
     async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String> {
         self.apps.ask(turn, request).await
+    }
+
+    async fn run_hook(
+        &self,
+        turn: &Turn,
+        hook: &Hook,
+        payload: &str,
+    ) -> Result<HookOutput, String> {
+        hook::run(&self.runner, turn, hook, payload).await
     }
 
     fn model(&self, name: &str, caller: &Model) -> Option<Model> {

@@ -50,9 +50,9 @@ pub(crate) fn takes(dialect: Dialect, holds: Holds, name: &str) -> bool {
     }
 }
 
-/// Whether a folder with an entry of this name may hold definitions.
-pub(crate) fn marks_definitions(name: &str) -> bool {
+/// The entries through which a folder holds definitions.
+pub(crate) fn entries() -> impl Iterator<Item = &'static str> {
     let folders = ".agents .agent .opencode .claude .codex .cursor .gemini .github .cursorrules";
     let files = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md";
-    folders.split(' ').chain(files.split(' ')).any(|known| known.eq_ignore_ascii_case(name))
+    folders.split(' ').chain(files.split(' '))
 }

@@ -170,6 +170,10 @@ impl Policy {
         self.rules_about(tool).find(removes).map(|found| self.name(found))
     }
 
+    pub fn restricts(&self, key: &str) -> bool {
+        self.rules_about(key).any(|(_, rule)| rule.verdict > Verdict::Allow)
+    }
+
     /// Whether some rule restricts `key` for certain subjects only.
     pub fn restricts_some(&self, key: &str) -> bool {
         self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict > Verdict::Allow)

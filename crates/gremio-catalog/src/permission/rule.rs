@@ -54,6 +54,14 @@ impl RuleSet {
         self.rules.is_empty()
     }
 
+    /// Whether any of its rules matches any of `actions`, or might.
+    pub fn is_about_any(&self, actions: &[super::Action], root: &Path) -> bool {
+        actions.iter().any(|super::Action { key, subject }| match subject {
+            Subject::Unknown(_) => self.about(key).next().is_some(),
+            subject => self.decide(key, subject, root).is_some(),
+        })
+    }
+
     /// The rules that could lift a restriction, as written.
     pub(crate) fn lifted(&self) -> Vec<&str> {
         let lifts = |rule: &&Rule| match rule.verdict {

@@ -16,6 +16,7 @@ mod hooks;
 mod instructions;
 mod permissions;
 mod providers;
+mod reload;
 mod sandbox;
 mod script_dependencies;
 mod shell_tool;

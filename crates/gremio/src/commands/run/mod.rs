@@ -1,19 +1,19 @@
 //! `gremio run`
 
+mod driver;
 mod findings;
 mod input;
-mod session;
 mod until;
 mod view;
 
 use std::sync::Arc;
 
+use driver::Driver;
 use gremio_agent::composer::Message;
 use gremio_agent::{Model, Options, Outcome, Status, ThreadId};
 use gremio_catalog::contract::Verdict;
 use gremio_catalog::{Agent, Catalog, Mode};
 use gremio_host::{Choice, Keys, Machine, Models, Sqlite, ThreadSummary};
-use session::Session;
 use view::View;
 
 use crate::failure::{Exit, Failure, Result};
@@ -111,18 +111,16 @@ pub fn run(arguments: &Arguments) -> Result {
         Options { catalog: Arc::new(catalog), agent, model, agent_is_chosen, model_is_chosen };
     setup::block_on(async {
         let view = View::new(format, arguments, &options, &message);
-        let mut session = Session::new(machine, view, arguments.yes)?;
+        let mut driver = Driver::new(machine, view, arguments.yes)?;
         let (thread, outcome) = match check {
-            Some(check) => {
-                until::repeat(&mut session, &options, message, &check, arguments).await?
-            }
+            Some(check) => until::repeat(&mut driver, &options, message, &check, arguments).await?,
             None => {
                 let thread = earlier.map_or_else(ThreadId::random, |thread| thread.id);
-                let outcome = session.turn(&thread, options.clone(), message).await?;
+                let outcome = driver.turn(&thread, options.clone(), message).await?;
                 (thread, outcome)
             }
         };
-        session.view.finish(&thread, &outcome, &options.catalog.places);
+        driver.view.finish(&thread, &outcome, &options.catalog.places);
         Ok(exit(&outcome))
     })
 }

@@ -7,7 +7,7 @@ use gremio_catalog::{Agent, Catalog};
 use gremio_llm::Usage;
 
 use super::Arguments;
-use super::session::Session;
+use super::driver::Driver;
 use crate::failure::{Failure, Result};
 use crate::{screen, setup};
 
@@ -47,7 +47,7 @@ impl Check {
     /// An outcome whose answer is what the next round should know.
     async fn run(
         &self,
-        session: &mut Session,
+        driver: &mut Driver,
         options: &Options,
         task: &str,
         work: &(ThreadId, Outcome),
@@ -55,12 +55,12 @@ impl Check {
         let (mut agent, message) = match self {
             Self::Shell(command) => {
                 return Ok(tokio::select! {
-                    result = session.machine.check(command, &work.0) => {
+                    result = driver.machine.check(command, &work.0) => {
                         let (passed, output) = result.map_err(Failure::usage)?;
                         let verdict = Some(if passed { Verdict::Pass } else { Verdict::Fail });
                         Outcome { verdict, answer: format!("$ {command}\n{output}"), ..Outcome::default() }
                     }
-                    () = session.signals.next() => Outcome { status: Status::Interrupted, ..Outcome::default() },
+                    () = driver.signals.next() => Outcome { status: Status::Interrupted, ..Outcome::default() },
                 });
             }
             Self::Command(message) => (options.agent.clone(), (**message).clone()),
@@ -80,7 +80,7 @@ impl Check {
             }
         };
         agent.contract.output = Output::PassFail;
-        let outcome = session
+        let outcome = driver
             .turn(
                 &ThreadId::random(),
                 Options { agent, agent_is_chosen: true, ..options.clone() },
@@ -98,7 +98,7 @@ impl Check {
 
 /// The last round's thread and answer, with the last check's verdict and the usage of all.
 pub async fn repeat(
-    session: &mut Session,
+    driver: &mut Driver,
     options: &Options,
     task: Message,
     check: &Check,
@@ -108,9 +108,9 @@ pub async fn repeat(
     let mut round = 0;
     loop {
         round += 1;
-        session.view.progress(&format!("Round {round} of at most {}", arguments.max_rounds));
+        driver.view.progress(&format!("Round {round} of at most {}", arguments.max_rounds));
         let thread = ThreadId::random();
-        let mut outcome = session.turn(&thread, options.clone(), message).await?;
+        let mut outcome = driver.turn(&thread, options.clone(), message).await?;
         usage += outcome.usage;
         changed.append(&mut outcome.changed);
         changed.sort();
@@ -121,11 +121,11 @@ pub async fn repeat(
         }
         let described = [task.text.as_str(), &task.appended].join("\n\n");
         let Outcome { status, error, verdict, findings, answer, usage: spent, .. } =
-            check.run(session, options, described.trim(), &work).await?;
+            check.run(driver, options, described.trim(), &work).await?;
         usage += spent;
         let result = (work.0, Outcome { status, error, verdict, findings, usage, ..work.1 });
         if verdict != Some(Verdict::Fail) {
-            session.view.progress(if status == Status::Done {
+            driver.view.progress(if status == Status::Done {
                 "The check passed."
             } else {
                 "The check did not finish."
@@ -139,7 +139,7 @@ pub async fn repeat(
             ));
             return Ok(result);
         }
-        session.view.progress(&format!("The check failed:\n{answer}"));
+        driver.view.progress(&format!("The check failed:\n{answer}"));
         let feedback = format!(
             "An earlier attempt is in the files, and its check failed. Fix this:\n<check>\n{answer}\n</check>"
         );

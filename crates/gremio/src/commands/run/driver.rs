@@ -10,7 +10,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::view::View;
 use crate::failure::{Exit, Failure, Result};
 
-pub struct Session {
+pub struct Driver {
     pub machine: Arc<Machine>,
     pub view: View,
     pub signals: Signals,
@@ -30,7 +30,7 @@ impl Signals {
     }
 }
 
-impl Session {
+impl Driver {
     pub fn new(machine: Arc<Machine>, view: View, yes: bool) -> Result<Self> {
         let listen = |kind| signal(kind).map_err(Failure::unfinished);
         let signals = [
@@ -50,26 +50,34 @@ impl Session {
         let thread = Thread::open(self.machine.clone(), id.clone(), options).await?;
         let mut updates = thread.subscribe();
         thread.send(Command::Prompt(Box::new(message)));
-        let mut interrupted = false;
+        let (mut thread, mut outcome, mut interrupted) = (Some(thread), None, false);
         loop {
             let update = tokio::select! {
-                update = updates.recv() => update.ok_or_else(|| Failure::unfinished("the turn ended without a word; please report this"))?,
+                update = updates.recv() => update,
                 () = self.signals.next() => {
-                    if std::mem::replace(&mut interrupted, true) {
-                        return Err(Failure { exit: Exit::Interrupted, message: "interrupted twice, so gremio did not wait".into() });
+                    match (&thread, std::mem::replace(&mut interrupted, true)) {
+                        (Some(thread), false) => thread.send(Command::Interrupt),
+                        _ => return Err(Failure { exit: Exit::Interrupted, message: "interrupted, and gremio did not wait".into() }),
                     }
-                    thread.send(Command::Interrupt);
                     continue;
                 }
             };
+            // Updates end once the thread has closed, which runs its last hooks.
+            let Some(update) = update else {
+                return outcome.ok_or_else(|| {
+                    Failure::unfinished("the turn ended without a word; please report this")
+                });
+            };
             self.view.show(id, &update);
-            let Update::Event(event) = update else { continue };
+            let (Update::Event(event), Some(open)) = (update, &thread) else { continue };
             match &event.kind {
-                EventKind::ApprovalAsked { approval, .. } => thread.send(Command::Answer {
+                EventKind::ApprovalAsked { approval, .. } => open.send(Command::Answer {
                     approval: approval.clone(),
                     decision: self.decision(),
                 }),
-                EventKind::TurnEnded(outcome) if event.thread == *id => return Ok(outcome.clone()),
+                EventKind::TurnEnded(ended) if event.thread == *id => {
+                    (thread, outcome) = (None, Some(ended.clone()))
+                }
                 _ => {}
             }
         }

@@ -1,0 +1,99 @@
+//! Notices definitions that were added or changed while an agent works.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::{Catalog, ToolFile, dialect, resolve};
+
+/// A file's times come from a clock that lags by up to a scheduler tick.
+const CLOCK_LAG: Duration = Duration::from_millis(10);
+/// Every skill's file is looked at only this often for each skill, which is some twenty times the
+/// cost of looking. A real model takes longer than that over any step.
+const PAUSE_PER_SKILL: Duration = Duration::from_micros(50);
+
+#[derive(Debug)]
+pub(crate) struct Watch {
+    since: SystemTime,
+    /// Any change to these, or their removal, counts.
+    pub paths: Vec<PathBuf>,
+    /// Only a change to a harness's entry in these counts.
+    pub layers: Vec<PathBuf>,
+    last_thorough: Mutex<Instant>,
+}
+
+impl Watch {
+    /// To be made before anything is read.
+    pub fn start() -> Self {
+        Self {
+            since: SystemTime::now() - CLOCK_LAG,
+            paths: Vec::new(),
+            layers: Vec::new(),
+            last_thorough: Instant::now().into(),
+        }
+    }
+}
+
+/// `None` when it does not exist.
+pub(crate) fn changed_since(path: &Path, since: SystemTime) -> Option<bool> {
+    let metadata = path.metadata().ok()?;
+    Some(
+        SystemTime::UNIX_EPOCH
+            + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+            >= since,
+    )
+}
+
+impl Catalog {
+    /// The catalog as it is on disk now, if that differs. `written` are the files that the agent has
+    /// just written: in a trusted project, the tools among them are trusted too if it `may_run` code.
+    pub fn refreshed(&self, written: &[PathBuf], may_run: bool) -> Option<Self> {
+        let fresh = self.is_stale(written).then(|| self.reloaded(self.trust.clone()))?;
+        let was_trusted = |file: &ToolFile| {
+            self.tool_files().any(|old| old.trusted && old.origin.path == file.origin.path)
+        };
+        let is_its_work = |file: &&ToolFile| {
+            let real = resolve(&file.origin.path);
+            written.iter().any(|path| {
+                *path == real
+                    || (was_trusted(file) && real.parent().is_some_and(|it| path.starts_with(it)))
+            })
+        };
+        let own = fresh.tool_files().filter(|file| may_run && !file.trusted).filter(is_its_work);
+        let (powers, mut trust) = (
+            own.filter_map(|file| file.power(&self.places)).collect::<Vec<_>>(),
+            self.trust.clone(),
+        );
+        Some(if trust.adopt(&self.places, &powers) { self.reloaded(trust) } else { fresh })
+    }
+
+    fn tool_files(&self) -> impl Iterator<Item = &ToolFile> {
+        self.tools.iter().chain(self.skills.iter().flat_map(|skill| &skill.tools))
+    }
+
+    fn is_stale(&self, written: &[PathBuf]) -> bool {
+        let Watch { since, paths, layers, last_thorough } = &self.watch;
+        let changed = |path: &Path| changed_since(path, *since) != Some(false);
+        let gained = |folder: &PathBuf| {
+            let mut entries = dialect::entries()
+                .chain(["skills", "agents", "tools", "opencode"])
+                .map(|name| folder.join(name));
+            changed_since(folder, *since) == Some(true)
+                && entries.any(|it| changed_since(&it, *since) == Some(true))
+        };
+        let is_due = last_thorough.lock().is_ok_and(|mut last| {
+            let is_due = last.elapsed() >= PAUSE_PER_SKILL * self.skills.len() as u32
+                || self.skills.len() <= 20
+                || !written.is_empty();
+            *last = if is_due { Instant::now() } else { *last };
+            is_due
+        });
+        let skill_changed = |skill: &crate::Skill| {
+            changed(&skill.origin.path) || skill.folder.as_deref().is_some_and(changed)
+        };
+        layers.iter().any(gained)
+            || paths.iter().any(|path| changed(path))
+            || (is_due && self.skills.iter().any(skill_changed))
+    }
+}

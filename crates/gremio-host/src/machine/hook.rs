@@ -1,0 +1,79 @@
+//! Runs one hook, with its payload on standard input.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use gremio_agent::{HookOutput, Turn};
+use gremio_catalog::Hook;
+use gremio_sandbox::Launch;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+
+use crate::confinement::Denied;
+use crate::runner::Runner;
+
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+
+/// Hooks are trusted programs that notify, log and format, so they are not confined, except that
+/// none may change the project of an agent that cannot.
+pub(super) async fn run(
+    runner: &Runner,
+    turn: &Turn,
+    hook: &Hook,
+    payload: &str,
+) -> Result<HookOutput, String> {
+    let (places, failed) = (turn.places(), |error: io::Error| error.to_string());
+    let mut policy = turn
+        .policy()
+        .hides("edit")
+        .then(|| runner.confinement.policy(places, Denied::default(), false, true));
+    policy.iter_mut().for_each(|policy| policy.writable.push(places.home.clone()));
+    let mut variables = runner.variables().clone();
+    variables.insert("CLAUDE_PROJECT_DIR".into(), places.root.display().to_string());
+    variables.extend(
+        hook.plugin_root
+            .iter()
+            .map(|root| ("CLAUDE_PLUGIN_ROOT".into(), root.display().to_string())),
+    );
+    let [(stdin, input), (out, stdout), (errors, stderr)] =
+        [io::pipe().map_err(failed)?, io::pipe().map_err(failed)?, io::pipe().map_err(failed)?];
+    let launch = Launch {
+        program: "/usr/bin/env".into(),
+        arguments: vec!["bash".into(), "-c".into(), hook.command.clone()],
+        directory: places.cwd.clone(),
+        variables,
+        stdin: stdin.into(),
+        stdout: stdout.into(),
+        stderr: stderr.into(),
+    };
+    let mut process =
+        runner.sandbox.spawn(launch, policy.as_ref()).map_err(|error| error.to_string())?;
+    let (payload, seconds) = (payload.to_string(), hook.timeout_seconds);
+    let work = async move {
+        let feed = async {
+            // A hook need not read its payload.
+            let _ = pipe::Sender::from_owned_fd(input.into())?.write_all(payload.as_bytes()).await;
+            Ok(())
+        };
+        let all = async {
+            tokio::try_join!(feed, collect(out.into()), collect(errors.into()), process.wait())
+        };
+        let ended = tokio::time::timeout(Duration::from_secs_f64(seconds), all).await;
+        let ((), stdout, stderr, status) =
+            ended.map_err(|_| format!("it timed out after {seconds} s"))?.map_err(failed)?;
+        Ok(HookOutput { code: status.code(), stdout, stderr })
+    };
+    if hook.detached {
+        tokio::spawn(work);
+        return Ok(HookOutput { code: Some(0), ..HookOutput::default() });
+    }
+    work.await
+}
+
+async fn collect(output: OwnedFd) -> io::Result<String> {
+    let (mut output, mut bytes) = (pipe::Receiver::from_owned_fd(output)?, Vec::new());
+    (&mut output).take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await?;
+    tokio::io::copy(&mut output, &mut tokio::io::sink()).await?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
