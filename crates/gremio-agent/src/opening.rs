@@ -64,7 +64,7 @@ pub(crate) async fn run_persons_turn(
         Turn::new(shared.clone(), journal.clone(), catalog.clone(), agent, model, policy, family);
     let result = async {
         let source = if journal.history().last_seq == 0 { "startup" } else { "resume" };
-        turn.begin(None, &std::mem::take(&mut message.notices)).await?;
+        turn.begin(options.parent.clone(), &std::mem::take(&mut message.notices)).await?;
         let mut context = Vec::new();
         if is_first {
             context.extend(

@@ -42,6 +42,8 @@ pub struct Options {
     /// Whether the person chose them for this run, so that no file's preference replaces them.
     pub agent_is_chosen: bool,
     pub model_is_chosen: bool,
+    /// The thread that a new one is filed under, as a check is under the work that it checks.
+    pub parent: Option<ThreadId>,
 }
 
 /// Cloneable. The thread closes when the last handle is dropped and its turn has ended; its
@@ -69,6 +71,15 @@ impl Shared {
     }
 }
 
+/// Ends the updates when the thread's task ends, even by a panic, so that no front end waits for ever.
+struct Owner(Arc<Shared>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        lock(&self.0.subscribers).clear();
+    }
+}
+
 impl Thread {
     /// Opens a stored thread, or starts one under a new id.
     pub async fn open(
@@ -86,13 +97,13 @@ impl Thread {
         });
         let journal = Arc::new(Journal::open(shared.clone(), id).await?);
         let (prompts, mut inbox) = mpsc::unbounded_channel::<(Box<Message>, CancellationToken)>();
-        let owner = shared.clone();
+        let owner = Owner(shared.clone());
         tokio::spawn(async move {
             let mut last: Option<Turn> = None;
             while let Some((message, cancel)) = inbox.recv().await {
                 last = Some(
                     opening::run_persons_turn(
-                        &owner,
+                        &owner.0,
                         &journal,
                         &options,
                         *message,

@@ -190,9 +190,10 @@ impl<'a> Loader<'a> {
             files.retain(|file| !self.is_in_worktree(&file.origin.path));
             return self.tools.extend(files);
         }
-        for found in self.files(source) {
-            let is_agent =
-                matches!(source.holds, Holds::Agents | Holds::AgentFolders | Holds::Modes);
+        let is_agent = source.holds.is_agents();
+        for mut found in self.files(source) {
+            // Directly in `agents/`, an `agent.md` is a file like any other.
+            found.marks_folder &= !(is_agent && found.path.parent() == Some(&source.origin.path));
             if self.is_in_worktree(&found.path) || !self.seen.insert((found.real.clone(), is_agent))
             {
                 continue;
@@ -246,7 +247,7 @@ impl<'a> Loader<'a> {
     }
 
     fn read_file(&mut self, source: &Source, origin: Origin, found: &Found) -> Result<(), Problem> {
-        let is_agent = matches!(source.holds, Holds::Agents | Holds::AgentFolders | Holds::Modes);
+        let is_agent = source.holds.is_agents();
         let name = name_from_path(source, found);
         let text = text::read(&found.path);
         let document =

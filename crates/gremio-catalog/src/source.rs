@@ -26,6 +26,12 @@ pub(crate) enum Holds {
     Instructions,
 }
 
+impl Holds {
+    pub fn is_agents(self) -> bool {
+        matches!(self, Self::Agents | Self::AgentFolders | Self::Modes)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub holds: Holds,

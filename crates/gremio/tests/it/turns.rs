@@ -84,11 +84,13 @@ fn read_only_calls_run_together_and_results_keep_the_calls_order() {
 
 #[test]
 fn the_step_limit_ends_the_run() {
-    let run = World::new()
+    let world = World::new();
+    let run = world
         .run(&["--json", "--max-steps", "3", "go"], (0..9).map(|step| read(&step.to_string())))
         .exited(3);
     assert_eq!((run.requests.len(), &run.done()["status"]), (3, &json!("failed")));
     has(&run.err, &["step limit of 3"]);
+    assert_eq!(world.run(&["--continue"], []).succeeded().results().len(), 3);
 }
 
 #[test]

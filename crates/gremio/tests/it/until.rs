@@ -44,6 +44,10 @@ fn a_shell_command_or_a_stored_one_is_a_check_too() {
         &world.run(&["--until", "/verify", "go"], [say("done"), say("PASS")]).succeeded().last(),
         &["Verify it."],
     );
+    assert!(
+        world.gremio(&["thread", "show"]).out.starts_with("# go"),
+        "the latest thread is the work"
+    );
     let slip = world.run(&["--until", "jugde", "go"], []).exited(2);
     assert!(slip.err.contains("did you mean `judge`") && slip.requests.is_empty());
 }

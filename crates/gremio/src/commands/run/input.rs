@@ -13,8 +13,8 @@ use crate::screen;
 
 const MAX_BYTES: u64 = 2 << 20;
 
-/// All of standard input, if something is piped there. `needed` says that there is no prompt.
-pub fn piped(needed: bool) -> Result<String> {
+/// All of standard input, if something is piped there.
+pub fn piped() -> Result<String> {
     let kind =
         io::stdin().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
     let is_piped =
@@ -33,12 +33,7 @@ pub fn piped(needed: bool) -> Result<String> {
     let text = text::decode(&bytes).ok_or_else(|| {
         Failure::usage("the piped input is binary; pipe text, or name the file in the prompt")
     })?;
-    match text.trim().is_empty() && needed {
-        true => Err(Failure::usage(
-            "there is no task; give one, as in: gremio run \"explain this project\"",
-        )),
-        false => Ok(text.trim_end().into()),
-    }
+    Ok(text.trim_end().into())
 }
 
 /// A caller that leaves the pipe open would otherwise look like a hang.

@@ -94,7 +94,16 @@ pub fn run(arguments: &Arguments) -> Result {
         .transpose()?;
     let agent = choose_agent(arguments, &catalog, earlier.as_ref())?.clone();
     let mut message = Message::compose(&catalog, &arguments.prompt.join(" "))?;
-    message.appended = input::piped(message.text.is_empty())?;
+    message.appended = input::piped()?;
+    match (message.text.is_empty() && message.appended.is_empty(), continues) {
+        (true, true) => message.text = "Continue.".into(),
+        (true, false) => {
+            return Err(Failure::usage(
+                "there is no task; give one, as in: gremio run \"explain this project\"",
+            ));
+        }
+        (false, _) => {}
+    }
     let check =
         arguments.until.as_ref().map(|check| until::Check::new(check, &catalog)).transpose()?;
     let models = Models::new(
@@ -107,8 +116,14 @@ pub fn run(arguments: &Arguments) -> Result {
     let format = if arguments.json { Format::Json } else { arguments.format };
     let machine = Arc::new(Machine::new(&catalog, store, models));
     let (agent_is_chosen, model_is_chosen) = (arguments.agent.is_some(), arguments.model.is_some());
-    let options =
-        Options { catalog: Arc::new(catalog), agent, model, agent_is_chosen, model_is_chosen };
+    let options = Options {
+        catalog: Arc::new(catalog),
+        agent,
+        model,
+        agent_is_chosen,
+        model_is_chosen,
+        parent: None,
+    };
     setup::block_on(async {
         let view = View::new(format, arguments, &options, &message);
         let mut driver = Driver::new(machine, view, arguments.yes)?;

@@ -83,7 +83,12 @@ impl Check {
         let outcome = driver
             .turn(
                 &ThreadId::random(),
-                Options { agent, agent_is_chosen: true, ..options.clone() },
+                Options {
+                    agent,
+                    agent_is_chosen: true,
+                    parent: Some(work.0.clone()),
+                    ..options.clone()
+                },
                 message,
             )
             .await?;
