@@ -16,6 +16,12 @@ use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Tur
 const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 const MAX_PARALLEL_CALLS: usize = 32;
 
+pub(crate) struct Step {
+    /// Of its calls and their results.
+    pub fingerprint: u64,
+    pub all_failed: bool,
+}
+
 /// A call that may run.
 struct Admitted<'a> {
     plan: Plan<'a>,
@@ -25,27 +31,29 @@ struct Admitted<'a> {
 }
 
 impl Turn {
-    /// Neighbouring parallel calls run together. Returns a fingerprint of the calls and results.
-    pub(crate) async fn run_calls(&self, reply: &Reply) -> Result<u64, Halt> {
+    /// Neighbouring parallel calls run together.
+    pub(crate) async fn run_calls(&self, reply: &Reply) -> Result<Step, Halt> {
         let calls: Vec<&ToolCall> = reply.calls().collect();
         let is_parallel =
             |call: &ToolCall| self.tool(&call.name).is_some_and(|tool| tool.is_parallel());
-        let mut fingerprint = DefaultHasher::new();
+        let (mut fingerprint, mut all_failed) = (DefaultHasher::new(), true);
         let groups = calls.chunk_by(|one, next| is_parallel(one) && is_parallel(next));
         for group in groups.flat_map(|group| group.chunks(MAX_PARALLEL_CALLS)) {
             let results = join_all(group.iter().map(|call| self.run_call(call, reply.stop))).await;
             for (call, result) in group.iter().zip(results) {
-                (&call.name, &call.arguments, result?).hash(&mut fingerprint);
+                let (text, is_error) = result?;
+                (&call.name, &call.arguments, text).hash(&mut fingerprint);
+                all_failed &= is_error;
             }
             if self.cancel.is_cancelled() {
                 return Err(Halt::Interrupted);
             }
         }
-        Ok(fingerprint.finish())
+        Ok(Step { fingerprint: fingerprint.finish(), all_failed })
     }
 
-    /// Returns the result's text. Only the log's failure is an error: the model reads any other.
-    async fn run_call(&self, call: &ToolCall, stop: Stop) -> Result<String, StoreError> {
+    /// Returns the result's text and whether it is an error, which the model reads. Only the log can fail.
+    async fn run_call(&self, call: &ToolCall, stop: Stop) -> Result<(String, bool), StoreError> {
         let output = match self.tool(&call.name) {
             Some(tool) => match self.admit(&*tool, call, stop).await {
                 Ok(admitted) => self.run_admitted(&*tool, call, admitted).await?,
@@ -69,7 +77,7 @@ impl Turn {
             EventKind::ToolFinished { call_id, tool, content, is_error, touched },
         ));
         self.journal.record_all(events).await?;
-        Ok(text)
+        Ok((text, is_error))
     }
 
     /// Validates a call, then puts it to the hooks, the rules and a person, in that order.

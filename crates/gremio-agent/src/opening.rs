@@ -33,7 +33,7 @@ pub(crate) async fn run_persons_turn(
     let Options { catalog, .. } = options;
     let (mut agent, mut wanted) = (options.agent.clone(), Vec::new());
     if let Some((skill, _)) = &message.invocation {
-        let named = skill.agent.as_ref().and_then(|name| catalog.agent(name));
+        let named = skill.agent.as_ref().and_then(|name| catalog.agent_meant(name));
         // An agent that the person chose is never replaced, or a command could end plan mode.
         let forks = |named: &Agent| {
             named.name != agent.name
@@ -143,12 +143,19 @@ impl Turn {
 
     /// Gives the message to the agents that it names. Their answers are the turn's.
     async fn hand_over(&self, mut message: Message) -> Result<Outcome, Halt> {
-        self.journal
-            .record(
-                Actor::Person,
-                EventKind::Input { text: joined(&message.text, &message.appended), typed: None },
-            )
-            .await?;
+        // The thread's own agent is recorded all the same, for whoever continues it.
+        let is_new = self.journal.history().agent.is_empty();
+        let mut entries: Entries = is_new
+            .then(|| self.configuration().0)
+            .flatten()
+            .map(|it| (Actor::Gremio, it))
+            .into_iter()
+            .collect();
+        entries.push((
+            Actor::Person,
+            EventKind::Input { text: joined(&message.text, &message.appended), typed: None },
+        ));
+        self.journal.record_all(entries).await?;
         let agents = std::mem::take(&mut message.agents);
         let model = message.invocation.as_ref().and_then(|(skill, _)| skill.model.clone());
         let errand = |agent| Errand {

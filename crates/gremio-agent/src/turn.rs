@@ -10,6 +10,7 @@ use gremio_llm::{ProviderError, Reply, Stop, Usage};
 use tokio_util::sync::CancellationToken;
 
 use crate::answer::Checker;
+use crate::calls::Step;
 use crate::journal::{Journal, lock};
 use crate::repeats::{Repeats, Repetition};
 use crate::subagent::Family;
@@ -20,6 +21,9 @@ use crate::{
 
 /// How often a `Stop` hook may send the agent back to work in one turn.
 const MAX_OBJECTIONS: u32 = 8;
+
+/// After this many steps, a tiny model can only answer.
+const TINY_STEPS: u64 = 4;
 
 /// One agent's work on one message. Tools see the project through it.
 pub struct Turn {
@@ -104,13 +108,14 @@ impl Turn {
         let limit = self.catalog().settings.limits.max_steps;
         let mut checker = Checker::new(self)?;
         let (mut repeats, mut objections) = (Repeats::default(), 0);
+        let mut steps = self.agent.steps.or(self.model.tiny.then_some(TINY_STEPS));
         for step in 1..=limit {
             self.step.store(step, Ordering::Relaxed);
             if let Some(reason) = lock(&self.stopped_by_hook).take() {
                 return Err(Halt::Failed(format!("stopped, as {reason}")));
             }
-            let must_answer = self.agent.steps.is_some_and(|steps| step > steps);
-            if self.agent.steps == Some(step - 1) {
+            let must_answer = steps.is_some_and(|steps| step > steps);
+            if steps == Some(step - 1) && !self.model.tiny {
                 self.tell("steps", "You have used all your steps. Answer now, without tools.")
                     .await?;
             }
@@ -137,7 +142,11 @@ impl Turn {
                 )));
             }
             let touched = self.journal.history().touched.clone();
-            let fingerprint = self.run_calls(&reply).await?;
+            let Step { fingerprint, all_failed } = self.run_calls(&reply).await?;
+            // A tiny model does not learn from an error; it makes the same call again.
+            if self.model.tiny && (all_failed || reply.stop == Stop::Length) {
+                steps = Some(step);
+            }
             self.refresh(&touched).await?;
             match repeats.see(fingerprint) {
                 Repetition::None => {}
@@ -252,6 +261,10 @@ impl Turn {
     /// The person's turn that undo files this one's changes under; `None` in a private worktree.
     pub fn undo_id(&self) -> Option<&TurnId> {
         (!self.family.isolated).then_some(&self.family.id)
+    }
+
+    pub fn is_tiny(&self) -> bool {
+        self.model.tiny
     }
 
     pub fn agent(&self) -> &Agent {

@@ -176,8 +176,12 @@ impl Catalog {
             .min_by_key(rank)
     }
 
-    /// Also answers to other harnesses' names for the built-in agents.
     pub fn agent(&self, name: &str) -> Option<&Agent> {
+        find(&self.agents, name)
+    }
+
+    /// For names from files and models, which may be another harness's for a built-in agent.
+    pub fn agent_meant(&self, name: &str) -> Option<&Agent> {
         let builtin = match name {
             "general-purpose" | "worker" | "default" => "general",
             "explorer" => "explore",
@@ -190,7 +194,8 @@ impl Catalog {
     /// The agent that runs a skill in a thread of its own. One that is named but missing may have
     /// been a restriction, so the read-only agent stands in for it.
     pub fn fork_agent(&self, skill: &Skill) -> Option<&Agent> {
-        self.agent(skill.agent.as_deref().unwrap_or("general")).or_else(|| self.agent("explore"))
+        self.agent_meant(skill.agent.as_deref().unwrap_or("general"))
+            .or_else(|| self.agent("explore"))
     }
 
     /// What applies in another checkout of the project, under the same settings.

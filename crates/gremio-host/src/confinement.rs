@@ -60,7 +60,7 @@ impl Denied {
             starts.retain(|start| {
                 !start.starts_with(root) && !root.starts_with(start) && key == "read"
             });
-            starts.extend(policy.restricts_some(key).then(|| root.to_path_buf()));
+            starts.extend(policy.denies_some(key).then(|| root.to_path_buf()));
             denied_below(policy, key, starts)
         };
         Self {

@@ -60,11 +60,15 @@ mod present {
         if let Some(window) = catalog.settings.context_window {
             files.window = window.min(files.trained_window);
         }
+        let download = SHORT_LIST
+            .iter()
+            .find(|it| it.name == files.name)
+            .map_or(files.bytes, |it| it.download_bytes);
         let (id, tiny) = (format!("local/{}", files.name), files.parameters < TINY_PARAMETERS);
         screen::note(&format!(
             "Using the embedded model {} ({} download). It is too small for {}; {hosted}.",
             files.name,
-            size(files.bytes),
+            size(download),
             files.too_small_for()
         ));
         if tiny && !catalog.settings.all_tools {

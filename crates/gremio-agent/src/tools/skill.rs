@@ -8,8 +8,9 @@ use crate::composer::Message;
 use crate::subagent::Errand;
 use crate::{Arguments, Plan, Tool, ToolOutput, Turn, listing, spec};
 
+/// A tiny model cannot choose, and has the best match loaded for it.
 fn has_skills(turn: &Turn) -> bool {
-    turn.loadable(&turn.catalog()).next().is_some()
+    !turn.is_tiny() && turn.loadable(&turn.catalog()).next().is_some()
 }
 
 pub(super) struct Load;

@@ -70,7 +70,7 @@ impl Tool for Task {
 
 fn find(turn: &Turn, name: &str) -> Result<Agent, String> {
     let catalog = turn.catalog();
-    match (catalog.agent(name), catalog.failure_of(name)) {
+    match (catalog.agent_meant(name), catalog.failure_of(name)) {
         (Some(agent), _) if agent.mode == Mode::Primary => {
             Err(format!("`{name}` is a primary agent, not a subagent"))
         }

@@ -174,9 +174,9 @@ impl Policy {
         self.rules_about(key).any(|(_, rule)| rule.verdict > Verdict::Allow)
     }
 
-    /// Whether some rule restricts `key` for certain subjects only.
-    pub fn restricts_some(&self, key: &str) -> bool {
-        self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict > Verdict::Allow)
+    /// Whether some rule denies `key` for certain subjects only.
+    pub fn denies_some(&self, key: &str) -> bool {
+        self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict == Verdict::Deny)
     }
 
     /// The places, given from the filesystem's root or the home, that some rule denies `key` in.

@@ -110,6 +110,9 @@ fn a_mention_gives_the_message_to_the_agent_and_its_answer_joins_the_thread() {
     has(&run.last(), &["Body of a.", "mira esto"]);
     lacks(&run.last(), &["Earlier talk"]);
     has(&world.run(&["--continue", "more"], []).last(), &["Earlier talk", "Visto"]);
+    lacks(&world.run(&["the @default and @worker tags"], []).last(), &["You are a subagent"]);
+    world.run(&["--agent", "plan", "@a mira"], []).succeeded();
+    has(&world.run(&["--continue", "more"], []).last(), &["plan mode"]);
 }
 
 #[test]
