@@ -42,7 +42,10 @@ impl Turn {
             let results = join_all(group.iter().map(|call| self.run_call(call, reply.stop))).await;
             for (call, result) in group.iter().zip(results) {
                 let (text, is_error) = result?;
-                (&call.name, &call.arguments, text).hash(&mut fingerprint);
+                (&call.name, &call.arguments).hash(&mut fingerprint);
+                // That note names a file that is new each time.
+                let lines = text.lines().filter(|line| !line.starts_with("[output truncated"));
+                lines.for_each(|line| line.hash(&mut fingerprint));
                 all_failed &= is_error;
             }
             if self.cancel.is_cancelled() {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gremio_catalog::{Agent, Catalog, Mode, Skill, find, markdown, near_misses};
+use gremio_catalog::{Agent, Catalog, Mode, Scope, Skill, find, markdown, near_misses};
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
@@ -50,6 +50,15 @@ pub enum Part {
 #[error("{0}")]
 pub struct ComposeError(String);
 
+/// The catalog that a message is read against: with the definitions of the folders that a thread has
+/// `touched`, and of those that the message names, as `/apps/web:deploy` does.
+pub fn widened(catalog: Catalog, text: &str, mut touched: Vec<PathBuf>) -> Catalog {
+    let names =
+        text.split_whitespace().filter_map(|word| word.strip_prefix(['/', '@'])?.split_once(':'));
+    touched.extend(names.map(|(folder, name)| catalog.places.root.join(folder).join(name)));
+    catalog.widened(&touched).unwrap_or(catalog)
+}
+
 impl Message {
     /// A message that means only what it says.
     pub fn plain(text: &str) -> Self {
@@ -62,21 +71,26 @@ impl Message {
             Some(request) => message.app_requests.push(request),
             None => message.invocation = invocation(catalog, text.trim())?,
         }
-        for (_, word) in markdown::mentions(text) {
-            message.add_mention(catalog, word);
+        for (at, word) in markdown::mentions(text.trim()) {
+            let is_known = message.add_mention(catalog, word, at == 0);
+            if !is_known && at == 0 {
+                check_addressee(catalog, word)?;
+            }
         }
         Ok(message)
     }
 
-    /// A word that names nothing, such as a decorator, is left alone.
-    fn add_mention(&mut self, catalog: &Catalog, word: &str) {
+    /// A word that names nothing, such as a decorator, is left alone and gives false. Only one that
+    /// `leads` the message can be a primary agent, since `@build` and `@plan` are common words.
+    fn add_mention(&mut self, catalog: &Catalog, word: &str, leads: bool) -> bool {
         // `@Service` is an annotation, even beside a skill called `service`.
         let is_annotation = |name: &str| {
             name != word && word.starts_with(char::is_uppercase) && !word.contains('-')
         };
         let skill = find(&catalog.skills, word).filter(|it| !is_annotation(&it.name));
-        let agent =
-            catalog.agent(word).filter(|it| it.mode != Mode::Primary && !is_annotation(&it.name));
+        let agent = catalog
+            .agent(word)
+            .filter(|it| (leads || it.mode != Mode::Primary) && !is_annotation(&it.name));
         if let Some(skill) = skill {
             if agent.is_some() {
                 self.notices.push(format!("`@{word}` is a skill and an agent; the skill was taken. For the agent, use --agent"));
@@ -98,9 +112,29 @@ impl Message {
             if !self.files.contains(&file) {
                 self.files.push(file);
             }
-        } else if let Some(reason) = unavailable(catalog, word) {
-            self.notices.push(format!("`@{word}` {reason}"));
+        } else {
+            let is_path = word
+                .rsplit_once('/')
+                .is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
+            let reason = unavailable(catalog, word)
+                .or(is_path.then(|| "names no file, so it was sent as text".into()));
+            self.notices.extend(reason.map(|reason| format!("`@{word}` {reason}")));
+            return false;
         }
+        true
+    }
+}
+
+/// A message that was meant for a reviewer must not go to an agent that can edit.
+fn check_addressee(catalog: &Catalog, word: &str) -> Result<(), ComposeError> {
+    let own = catalog.agents.iter().filter(|agent| agent.origin.scope != Scope::Builtin);
+    let near = near_misses(own.map(|agent| agent.name.as_str()), word);
+    match (catalog.failure_of(word).and(unavailable(catalog, word)), near.first()) {
+        (Some(reason), _) => Err(ComposeError(format!("`@{word}` {reason}"))),
+        (None, Some(near)) if !word.starts_with(char::is_uppercase) => {
+            Err(ComposeError(format!("`@{word}` is no agent; did you mean `@{near}`?")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -153,7 +187,10 @@ fn unavailable(catalog: &Catalog, name: &str) -> Option<String> {
 fn file_mention(catalog: &Catalog, word: &str) -> Option<FileMention> {
     let range = word.rsplit_once("#L").and_then(|(path, range)| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some((path, Part::Lines(first.parse().ok()?, last.trim_start_matches('L').parse().ok()?)))
+        Some((
+            path.trim_start_matches('!'),
+            Part::Lines(first.parse().ok()?, last.trim_start_matches('L').parse().ok()?),
+        ))
     });
     let whole = word.strip_prefix('!').map(|path| (path, Part::Whole));
     let (written, part) = range.or(whole).unwrap_or((word, Part::Shape));

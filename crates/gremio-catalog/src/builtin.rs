@@ -37,3 +37,13 @@ pub(crate) fn agents() -> Vec<Draft> {
     };
     Fields::of(&all).0.iter().map(draft).collect()
 }
+
+/// Gremio's name for another harness's built-in agent, or else `name` itself.
+pub(crate) fn meant(name: &str) -> &str {
+    match name {
+        "general-purpose" | "worker" | "default" => "general",
+        "Explore" | "explorer" => "explore",
+        "Plan" | "ask" => "plan",
+        _ => name,
+    }
+}

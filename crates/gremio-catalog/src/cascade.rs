@@ -9,6 +9,9 @@ pub trait Named {
     fn name(&self) -> &str;
     fn aliases(&self) -> &[String];
     fn origin(&self) -> &Origin;
+
+    /// Takes the place of an identical copy.
+    fn absorb(&mut self, _copy: &Self) {}
 }
 
 /// A definition that lost a name clash.
@@ -31,7 +34,10 @@ pub(crate) fn settle<T: Named>(
     all.dedup_by(|loser, winner| {
         let clash = loser.name() == winner.name();
         if clash {
-            shadowed.extend(shadow(kind, loser.name(), loser.origin(), winner.origin()));
+            match shadow(kind, loser.name(), loser.origin(), winner.origin()) {
+                Some(lost) => shadowed.push(lost),
+                None => winner.absorb(loser),
+            }
         }
         clash
     });

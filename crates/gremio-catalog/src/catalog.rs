@@ -103,6 +103,19 @@ impl Catalog {
         let Loader { mut problems, mut settings, gate, rules, switches, .. } = loader;
         let mut skills = settle(loader.skills, "skill", &mut shadowed);
         let mut commands = settle(loader.commands, "command", &mut shadowed);
+        // A wider scope may name skills that other projects have, but a project knows its own.
+        for (name, _, file) in switches
+            .iter()
+            .filter(|(.., it)| it.ends_with("gremio.toml") && it.starts_with(&places.root))
+        {
+            if find(&skills, name).or(find(&commands, name)).is_none() {
+                let message = format!("there is no skill `{name}` to switch; check its spelling");
+                problems.push(
+                    Problem::warning(file, "unknown-skill", message)
+                        .at(crate::config::line_of(file, name)),
+                );
+            }
+        }
         let disabled = [&mut skills, &mut commands].map(|all| switch(all, &switches)).concat();
         // People give every harness the same servers, so a second entry is no news.
         let mut apps = settle(loader.apps, "app", &mut Vec::new());
@@ -182,13 +195,7 @@ impl Catalog {
 
     /// For names from files and models, which may be another harness's for a built-in agent.
     pub fn agent_meant(&self, name: &str) -> Option<&Agent> {
-        let builtin = match name {
-            "general-purpose" | "worker" | "default" => "general",
-            "explorer" => "explore",
-            "ask" => "plan",
-            _ => name,
-        };
-        find(&self.agents, name).or_else(|| find(&self.agents, builtin))
+        find(&self.agents, name).or_else(|| find(&self.agents, crate::builtin::meant(name)))
     }
 
     /// The agent that runs a skill in a thread of its own. One that is named but missing may have

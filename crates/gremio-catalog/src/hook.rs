@@ -75,9 +75,10 @@ impl Hook {
     pub fn matches(&self, name: &str) -> bool {
         match self.matcher.as_str() {
             "" | "*" => true,
-            names if is_plain(names) => names
-                .split(['|', ','])
-                .any(|it| it.trim() == name || (it.trim(), name) == ("Task", "Agent")),
+            names if is_plain(names) => names.split(['|', ',']).any(|it| {
+                [it.trim(), crate::builtin::meant(it.trim())].contains(&name)
+                    || (it.trim(), name) == ("Task", "Agent")
+            }),
             pattern => {
                 fancy_regex::Regex::new(pattern).is_ok_and(|it| it.is_match(name).unwrap_or(false))
             }

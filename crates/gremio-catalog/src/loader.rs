@@ -250,20 +250,15 @@ impl<'a> Loader<'a> {
         let is_agent = source.holds.is_agents();
         let name = name_from_path(source, found);
         let text = text::read(&found.path);
-        let document =
-            text.as_ref().map_err(Clone::clone).and_then(|text| parse(&found.path, text));
-        let document = match (document, &text) {
-            (Ok(document), _) => document,
-            (Err(problem), _) if is_agent => {
-                self.agents.push(Draft::broken(name, origin));
-                return Err(problem);
-            }
-            // A rule in these files may be all that stands between the model and a mistake.
-            (Err(_), Ok(text)) if source.holds == Holds::Instructions => {
-                Document { fields: None, body: text, repaired: None }
-            }
-            (Err(problem), _) => return Err(problem),
-        };
+        let document = text.as_ref().map_err(Clone::clone).and_then(|text| match source.holds {
+            // These have no frontmatter, whatever their first lines look like.
+            Holds::Instructions => Ok(Document { fields: None, body: text, repaired: None }),
+            _ => parse(&found.path, text),
+        });
+        if is_agent && document.is_err() {
+            self.agents.push(Draft::broken(name.clone(), origin.clone()));
+        }
+        let document = document?;
         if text.as_ref().is_ok_and(|text| text.contains('\u{fffd}'))
             && std::fs::read_to_string(&found.path).is_err()
         {

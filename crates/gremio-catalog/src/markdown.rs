@@ -86,7 +86,13 @@ pub fn mention_at(text: &str, at: usize) -> Option<&str> {
         return None;
     }
     let rest = text[at..].strip_prefix('@')?;
-    let ends = |c: char| c.is_whitespace() || "`,;\"<>|".contains(c);
+    if let Some(quoted) = rest.strip_prefix('"') {
+        return quoted
+            .split_once('"')
+            .map(|(name, _)| name)
+            .filter(|name| !name.is_empty() && !name.contains('\n'));
+    }
+    let ends = |c: char| c.is_whitespace() || "`,;\"<>|»”’".contains(c);
     let word = rest.split(ends).next()?.trim_end_matches(['.', ':', '!', '?', ')', '\'', '*']);
     (!word.is_empty() && word.len() < 1024).then_some(word)
 }

@@ -178,6 +178,18 @@ impl Loader<'_> {
                 self.settings.sandbox_writable.extend(paths);
             }
         }
+        let is_switch =
+            |key: &String| ["enabled", "disabled"].iter().any(|it| fields::same_key(it, key));
+        if fields
+            .get("skills")
+            .is_some_and(|it| it.as_object().is_none_or(|table| !table.keys().all(is_switch)))
+        {
+            let message = "`skills` switches nothing off like this; write `disabled = [\"name\"]` under `[skills]`";
+            self.problems.push(
+                Problem::warning(&origin.path, "unknown-setting", message)
+                    .at(crate::config::line_of(&origin.path, "skills")),
+            );
+        }
         for (key, switch) in [("enabled", Switch::On), ("disabled", Switch::Off)] {
             let names = fields.table("skills").list(key).into_iter();
             self.switches.extend(names.map(|name| (name, switch, origin.path.clone())));

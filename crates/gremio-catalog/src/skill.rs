@@ -91,6 +91,10 @@ pub(crate) fn read(
             "has no instructions; write some or remove it",
         ));
     }
+    if document.fields.is_none() && kind == Kind::Skill && frontmatter::mentions_guard(body) {
+        let message = "has settings outside any frontmatter; put them at the top, between two lines that are just `---`";
+        return Err(Problem::error(&origin.path, "invalid-yaml", message));
+    }
     if stated.is_none() && kind == Kind::Skill {
         let message = "has no description, so its first paragraph stands in; add `description:` \
                        to the frontmatter, saying what it does and when to use it";
@@ -277,6 +281,11 @@ impl Skill {
 }
 
 impl Named for Skill {
+    /// A side file may keep the model from one copy and not the other.
+    fn absorb(&mut self, copy: &Self) {
+        self.model_invocable &= copy.model_invocable;
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

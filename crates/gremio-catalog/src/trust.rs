@@ -113,17 +113,36 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// A digest of the project's scripts that a shell line runs, directly or through an interpreter.
+/// A digest of the project's scripts that a shell line runs: directly, through an interpreter, or as
+/// a recipe of make, just or npm. What those run in turn is not followed.
 pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
-    let (mut hash, mut interpreted) = (Sha256::new(), false);
+    let (mut hash, mut folders) = (Sha256::new(), vec![places.cwd.clone(), places.root.clone()]);
     for part in line.replace(['"', '\''], "").split(['|', '&', ';', '(', ')', '\n', '<']) {
-        for (index, word) in part.split_whitespace().enumerate() {
+        let words: Vec<&str> = part.split_whitespace().collect();
+        if let ["cd", folder] = words[..] {
+            folders.insert(0, places.absolute(folder, &folders[0]));
+        }
+        let read = |name: &str| {
+            let mut paths = folders.iter().map(|base| places.absolute(name, base));
+            let script = paths.find(|it| it.is_file() && places.is_in_project(it));
+            script.and_then(|path| fs::read(path).ok()).unwrap_or_default()
+        };
+        let mut interpreted = false;
+        for (index, word) in words.iter().enumerate() {
             if (index == 0 && word.contains('/')) || interpreted {
-                let paths = [&places.cwd, &places.root].map(|base| places.absolute(word, base));
-                let script = paths.iter().find(|it| it.is_file() && places.is_in_project(it));
-                hash.update(script.and_then(|path| fs::read(path).ok()).unwrap_or_default());
+                hash.update([read(word), read(&format!("{}.py", word.replace('.', "/")))].concat());
             }
             let program = word.rsplit('/').next().unwrap_or(word);
+            hash.update(match program {
+                "make" => read("Makefile"),
+                "just" => read("justfile"),
+                "npm" | "pnpm" | "yarn" | "bun" => {
+                    let manifest: serde_json::Value =
+                        serde_json::from_slice(&read("package.json")).unwrap_or_default();
+                    manifest.get("scripts").map(|it| it.to_string().into()).unwrap_or_default()
+                }
+                _ => Vec::new(),
+            });
             interpreted = INTERPRETERS.split(' ').any(|known| known == program)
                 || (interpreted && word.starts_with('-'));
         }

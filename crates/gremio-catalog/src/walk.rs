@@ -9,7 +9,7 @@ use crate::Problem;
 
 const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 200_000;
-const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "site-packages", "__pycache__", "venv"];
+const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "site-packages", "__pycache__"];
 
 pub(crate) struct Found {
     /// As reached from the walk's folder.
@@ -86,6 +86,9 @@ impl Walk<'_> {
             }
         };
         state.entries += entries.len();
+        if entries.iter().any(|(name, _)| name == "pyvenv.cfg") {
+            return;
+        }
         // Real folders go first, so that a link to a sibling does not lend it its name.
         entries.sort_by(|a, b| (a.1.is_symlink(), &a.0).cmp(&(b.1.is_symlink(), &b.0)));
         let marker = self.marker.and_then(|marker| {

@@ -14,7 +14,12 @@ const MAX_IMAGE_BYTES: usize = 3_750_000;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 fn image_type(bytes: &[u8]) -> Option<&'static str> {
-    infer::get(bytes).map(|kind| kind.mime_type()).filter(|kind| IMAGE_TYPES.contains(kind))
+    // The library takes any text that starts with "GIF" for one.
+    let is_sure = |kind: &&str| *kind != "image/gif" || bytes.starts_with(b"GIF8");
+    infer::get(bytes)
+        .map(|kind| kind.mime_type())
+        .filter(|kind| IMAGE_TYPES.contains(kind))
+        .filter(is_sure)
 }
 
 /// The image that `bytes` are, if they are one.

@@ -38,7 +38,10 @@ pub(crate) enum Control {
 impl Control {
     pub fn parse(command: &str) -> Option<Self> {
         let number = |word: &str| word.strip_prefix('%')?.parse().ok();
-        match command.split_whitespace().take(4).collect::<Vec<_>>()[..] {
+        let is_noise = |word: &&str| ["2>/dev/null", "2>&1", "||", "true"].contains(word);
+        match command.split_whitespace().filter(|word| !is_noise(word)).take(4).collect::<Vec<_>>()
+            [..]
+        {
             ["jobs"] => Some(Self::List),
             ["wait" | "fg", job] => number(job).map(Self::Wait),
             ["kill", job] | ["kill", "-9" | "-15" | "-TERM" | "-KILL", job] => {

@@ -6,38 +6,54 @@ use super::{Contract, Input, Output};
 use crate::markdown;
 use crate::search::fold;
 
-const INPUTS: &str = "entradas|entrada|datos de entrada|parametros de entrada|inputs|input|input parameters|required inputs";
+/// How the headings of each section start.
+const INPUTS: &str = "entradas|entrada|datos de entrada|parametros de entrada|inputs|input parameters|required inputs";
 const PROCESS: &str = "proceso|pasos|procedimiento|process|steps|procedure";
-const OUTPUT: &str = "salida|salidas|formato de salida|formato de la salida|salida esperada|output|outputs|output format|output contract|output schema|expected output";
+const OUTPUT: &str = "salida|salidas|formato de salida|formato de la salida|formato de respuesta|formato de la respuesta|output|outputs|expected output|response format|answer format";
+/// These head a part of a report as often as they describe a whole answer.
+const MAYBE_OUTPUT: &str = "resultado|respuesta|veredicto|result|response|verdict";
 
 pub(super) fn read(body: &str) -> Contract {
     let sections = sections(body);
-    let find = |titles: &str| {
-        let found =
-            sections.iter().find(|(title, _)| titles.split('|').any(|known| known == title));
-        found.map_or("", |(_, text)| text)
+    let all = |titles: &'static str| {
+        let is_it = move |title: &str| {
+            titles.split('|').any(|known| format!("{title} ").starts_with(&format!("{known} ")))
+        };
+        sections.iter().filter(move |(title, _)| is_it(title)).map(|(_, text)| *text)
     };
+    // `Input validation` is another subject, and `Input: the repository` is a sentence, not a list.
+    let bare_input = sections
+        .iter()
+        .find(|(title, text)| title == "input" && !text.starts_with(['*', ' ']))
+        .map(|(_, text)| *text);
+    let mut outputs = all(OUTPUT)
+        .map(|text| output(text, true))
+        .chain(all(MAYBE_OUTPUT).map(|text| output(text, false)));
     Contract {
-        inputs: inputs(find(INPUTS)),
-        steps: items(find(PROCESS)).map(String::from).collect(),
-        output: output(find(OUTPUT)),
+        inputs: inputs(all(INPUTS).next().or(bare_input).unwrap_or_default()),
+        steps: items(all(PROCESS).next().unwrap_or_default()).map(String::from).collect(),
+        output: outputs.find(|output| *output != Output::Text).unwrap_or_default(),
     }
 }
 
-/// Each heading, folded to its words, with the text up to the next heading of its rank.
+/// Each heading, folded to its words, with the text from it to the next heading of its rank. A line
+/// that starts with a label in bold is a heading of the lowest rank.
 fn sections(body: &str) -> Vec<(String, &str)> {
     let code = markdown::code(body);
-    let lines = markdown::lines(body)
-        .filter(|(at, line)| line.starts_with('#') && markdown::code_at(&code, *at).is_none());
-    let headings: Vec<_> = lines
-        .map(|(at, line)| (at, line, line.bytes().take_while(|it| *it == b'#').count()))
-        .collect();
+    let rank = |line: &str| match line.bytes().take_while(|byte| *byte == b'#').count() {
+        0 => (line.starts_with("**") && (line.contains(":**") || line.trim_end().ends_with("**")))
+            .then_some(7),
+        rank => Some(rank),
+    };
+    let lines = markdown::lines(body).filter(|(at, _)| markdown::code_at(&code, *at).is_none());
+    let headings: Vec<_> = lines.filter_map(|(at, line)| Some((at, line, rank(line)?))).collect();
     let section = |(index, (at, line, rank)): (usize, &(usize, &str, usize))| {
         let next = headings[index + 1..].iter().find(|(.., other)| other <= rank);
-        let title = fold(line.split('(').next().unwrap_or_default());
+        let title = fold(line.split(['(', ':']).next().unwrap_or_default());
         let words: Vec<&str> =
             title.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).collect();
-        (words.join(" "), &body[at + line.len()..next.map_or(body.len(), |(at, ..)| *at)])
+        let start = at + line.find(':').map_or(line.len(), |colon| colon + 1);
+        (words.join(" "), &body[start..next.map_or(body.len(), |(at, ..)| *at)])
     };
     headings.iter().enumerate().map(section).collect()
 }
@@ -60,22 +76,61 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn inputs(section: &str) -> Vec<Input> {
-    let rows = section.lines().filter(|line| line.starts_with('|')).skip(2);
-    let rows: Vec<String> =
-        rows.map(|row| row.trim_matches(['|', ' ']).replacen('|', ":", 1)).collect();
-    let mut inputs: Vec<Input> =
-        items(section).chain(rows.iter().map(String::as_str)).filter_map(input).collect();
-    if inputs.is_empty() {
-        // One input to a line, without bullets.
-        let labelled = section.lines().filter(|line| {
-            line.starts_with(['`', '*'])
-                || line
-                    .split_once(':')
-                    .is_some_and(|(name, rest)| !name.contains(' ') && !rest.is_empty())
-        });
-        inputs.extend(labelled.filter(|line| !line.starts_with("```")).filter_map(input));
+    let mut inputs = Vec::new();
+    // A subheading such as "Optional" speaks for all that is under it.
+    for (index, part) in format!("\n{section}").split("\n#").enumerate() {
+        let rows = table_rows(part);
+        let mut found: Vec<Input> =
+            items(part).chain(rows.iter().map(String::as_str)).filter_map(input).collect();
+        if found.is_empty() {
+            // One input to a line, without bullets.
+            let is_labelled = |line: &&str| {
+                line.starts_with(['`', '*'])
+                    || line
+                        .split_once(':')
+                        .is_some_and(|(name, rest)| !name.contains(' ') && !rest.is_empty())
+            };
+            found.extend(
+                part.lines()
+                    .filter(is_labelled)
+                    .filter(|line| !line.starts_with("```"))
+                    .filter_map(input),
+            );
+        }
+        let optional = index > 0 && is_optional(part.lines().next().unwrap_or_default());
+        inputs.extend(
+            found.into_iter().map(|input| Input { required: input.required && !optional, ..input }),
+        );
     }
     inputs
+}
+
+/// A table's rows, as the items of a list.
+fn table_rows(text: &str) -> Vec<String> {
+    let mut rows = text
+        .lines()
+        .filter(|line| line.starts_with('|'))
+        .map(|line| line.trim().trim_matches('|').split('|').map(str::trim).collect::<Vec<_>>());
+    let header = rows.next().unwrap_or_default();
+    let (first, required) =
+        (usize::from(header.first() == Some(&"#")), header.iter().position(|it| says_required(it)));
+    let item = |cells: Vec<&str>| {
+        let optional =
+            required.and_then(|at| cells.get(at)).is_some_and(|it| it.eq_ignore_ascii_case("no"));
+        let rest = cells.iter().enumerate().skip(first + 1).filter(|(at, _)| Some(*at) != required);
+        let rest = rest.map(|(_, cell)| *cell).collect::<Vec<_>>().join(" ");
+        Some(format!("{}: {rest}{}", cells.get(first)?, if optional { " (optional)" } else { "" }))
+    };
+    rows.skip(1).filter_map(item).collect()
+}
+
+fn says_required(text: &str) -> bool {
+    let text = fold(text);
+    let says = |word: &&str| {
+        text.contains(word)
+            && !["not ", "no ", "no es "].iter().any(|no| text.contains(&format!("{no}{word}")))
+    };
+    ["required", "obligatori", "requerid"].iter().any(says)
 }
 
 /// An item names an input when it starts with a short label; a sentence names none.
@@ -89,6 +144,11 @@ fn input(item: &str) -> Option<Input> {
         (None, Some(at)) => (&item[..at], &item[at..], 4),
         (None, None) => (item, "", 1),
     };
+    // In "**Required:** `file`", the label is not the name.
+    if !name.contains(' ') && (says_required(name) || is_optional(name)) && rest.contains('`') {
+        let inner = input(rest.trim_start_matches([':', ' ']))?;
+        return Some(Input { required: says_required(name), ..inner });
+    }
     // A file that the agent is told to read is not the caller's to give.
     if name.contains('/')
         || name.trim_end_matches('.').contains('.')
@@ -100,7 +160,11 @@ fn input(item: &str) -> Option<Input> {
     let description = rest.trim_start_matches([':', '-', '–', '—', '=', ' ']).trim().to_string();
     let is_label = (1..=most_words).contains(&name.split_whitespace().count())
         && !["ninguna", "none"].contains(&&*fold(name));
-    is_label.then(|| Input { name: name.into(), required: !is_optional(item), description })
+    is_label.then(|| Input {
+        name: name.into(),
+        required: says_required(item) || !is_optional(item),
+        description,
+    })
 }
 
 pub(super) fn is_optional(text: &str) -> bool {
@@ -110,7 +174,8 @@ pub(super) fn is_optional(text: &str) -> bool {
         .any(|it| text.contains(it))
 }
 
-fn output(section: &str) -> Output {
+/// `is_sure` says that the section is about the whole answer.
+fn output(section: &str, is_sure: bool) -> Output {
     let blocks: Vec<_> =
         markdown::code(section).into_iter().filter(|code| code.language.is_some()).collect();
     let json = blocks.iter().filter_map(|block| serde_json::from_str::<Value>(block.content).ok());
@@ -119,37 +184,47 @@ fn output(section: &str) -> Output {
             || (value["type"] == "object" && value["properties"].is_object())
             || (value["type"] == "array" && value["items"].is_object())
     };
-    if let Some(schema) = json.into_iter().find(is_schema) {
+    if let Some(schema) = json.into_iter().find(is_schema).filter(|_| is_sure) {
         return Output::Json(schema);
     }
-    let has_word =
-        |word| section.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == word);
-    // A report that merely holds a verdict somewhere is not this format.
-    let starts_with_verdict = |text: &str| {
-        ["PASS", "FAIL"]
-            .iter()
-            .any(|word| text.trim_start_matches(['<', '[', ' ', '\n']).starts_with(word))
-    };
-    let is_finding = |text: &str| {
-        text.lines()
-            .next()
-            .is_some_and(|line| line.matches(':').count() >= 2 && !line.contains('"'))
-    };
-    let shows_a_report = blocks
-        .iter()
-        .any(|block| !starts_with_verdict(block.content) && !is_finding(block.content));
-    let lays_out_a_report = section.lines().any(|line| {
-        (line.starts_with('|') || line.starts_with('#'))
-            && !line.contains("PASS")
-            && !line.contains("FAIL")
-    });
-    let says_first_line =
-        ["primera linea", "first line"].iter().any(|it| fold(section).contains(it));
-    match has_word("PASS")
-        && has_word("FAIL")
-        && (says_first_line || !(shows_a_report || lays_out_a_report))
-    {
-        true => Output::PassFail,
-        false => Output::Text,
+    if asks_for_verdict(section, &blocks, is_sure) { Output::PassFail } else { Output::Text }
+}
+
+/// A report that merely holds a verdict somewhere is not this format, nor is one with a third verdict.
+fn asks_for_verdict(section: &str, blocks: &[markdown::Code], is_sure: bool) -> bool {
+    let words: Vec<&str> = section
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|it| !it.is_empty())
+        .collect();
+    let has = |list: &str| words.iter().any(|word| list.split(' ').any(|it| it == *word));
+    if !has("PASS") || !has("FAIL") || has("WARN WARNING PARTIAL SKIP BLOCKED UNKNOWN") {
+        return false;
     }
+    let folded = fold(&words.join(" "));
+    let says = |phrases: &str| phrases.split('|').any(|it| folded.contains(it));
+    let is_stated = says(
+        "primera linea|first line|solo pass|solamente pass|unicamente pass|exactamente pass|only pass|exactly pass|nada mas|nothing else|inicio fin|start end",
+    );
+    let is_answer = |block: &markdown::Code| {
+        let mut lines = block
+            .content
+            .lines()
+            .map(|it| it.trim_start_matches(['<', '[', ' ']))
+            .filter(|it| !it.is_empty() && !it.starts_with("# "));
+        lines.next().is_some_and(|line| {
+            line.starts_with("PASS")
+                || line.starts_with("FAIL")
+                || (line.matches(':').count() >= 2 && !line.contains('"'))
+        })
+    };
+    let is_part_of_report = |line: &str| {
+        line.starts_with('#')
+            && !["pass", "fail", "ejemplo", "example"].iter().any(|it| fold(line).contains(it))
+    };
+    let prose =
+        blocks.iter().fold(section.to_string(), |text, block| text.replacen(block.content, "", 1));
+    let is_report = says("a report|the report|informe|markdown|json")
+        || !blocks.iter().all(is_answer)
+        || prose.lines().any(is_part_of_report);
+    is_stated || (is_sure && !is_report)
 }

@@ -13,7 +13,7 @@ pub(super) struct Arguments<'a> {
     syntax: &'a Syntax,
     /// The number that names the first argument.
     first: usize,
-    /// The `$N` that are arguments. A `$5` with no `$4` below it is a price.
+    /// The `$N` that are arguments. A `$5` with no `$4` beside it is a price.
     positions: BTreeSet<usize>,
     inputs: Vec<&'a str>,
     used: Cell<bool>,
@@ -35,7 +35,7 @@ impl<'a> Arguments<'a> {
         let mut positions = BTreeSet::new();
         for number in (first..10).filter(|number| has(Slot::Position(*number))) {
             let follows = number <= 1 || positions.contains(&(number - 1));
-            if follows || (number - first < words.len() && !has(Slot::All)) {
+            if follows || (number <= 3 && number - first < words.len() && !has(Slot::All)) {
                 positions.insert(number);
             }
         }

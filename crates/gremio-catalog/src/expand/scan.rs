@@ -114,12 +114,13 @@ impl<'a> Scanner<'a> {
             None => {
                 let end =
                     after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
-                // `$1_test` holds an argument; `$1k` and `$10` are prices.
-                let end = if after.starts_with(|c: char| c.is_ascii_digit()) {
-                    after[..end].find('_').unwrap_or(end)
-                } else {
-                    end
+                // `$1Controller` holds an argument; `$1k` and `$10` are prices.
+                let is_joined = match after.as_bytes()[..end] {
+                    [b'0'..=b'9', b'k' | b'K' | b'm' | b'M' | b'B'] => false,
+                    [b'0'..=b'9', next, ..] => !next.is_ascii_digit(),
+                    _ => false,
                 };
+                let end = if is_joined { 1 } else { end };
                 (&after[..end], end + 1)
             }
         };
@@ -196,7 +197,8 @@ impl<'a> Scanner<'a> {
             } else {
                 let path = markdown::mention_at(self.text, at)
                     .filter(|_| markdown::code_at(&self.code, at).is_none())?;
-                (path, at + 1 + path.len())
+                let quotes = if self.text[at + 1..].starts_with('"') { 2 } else { 0 };
+                (path, at + 1 + path.len() + quotes)
             };
         Some((Token::File(self.inside(path)), end))
     }
@@ -234,7 +236,10 @@ fn awk_programs(text: &str) -> Vec<Range<usize>> {
         let mut from = at;
         // An option may be quoted too, as in `awk -F',' '{…}'`.
         while let (Some(open), Some(close)) = (quotes.next(), quotes.next()) {
-            if text[from..open].contains(['\n', '|', '`', ';']) {
+            // The apostrophe of `user's` opens nothing.
+            let word = text[from..open].rsplit(' ').next().unwrap_or_default();
+            let in_prose = !word.starts_with('-') && word.ends_with(char::is_alphanumeric);
+            if in_prose || text[from..open].contains(['\n', '|', '`', ';']) {
                 break;
             }
             programs.push(open..close);

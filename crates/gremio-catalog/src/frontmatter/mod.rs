@@ -4,6 +4,7 @@ mod repair;
 
 use std::path::Path;
 
+pub(crate) use repair::mentions_guard;
 use serde_json::Value;
 
 use crate::fields::Fields;
@@ -49,7 +50,7 @@ pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Prob
             (fields, Some(problem.at(first_line + line.saturating_sub(1))))
         }
     };
-    repair::keep_hashes(yaml, &mut fields);
+    repair::keep_as_written(yaml, &mut fields);
     Ok(Document { fields: Some(fields), body, repaired })
 }
 
@@ -94,9 +95,13 @@ fn split<'a>(path: &Path, text: &'a str) -> Result<Option<Block<'a>>, Problem> {
     let Some((index, (start, opening))) = lines.next() else { return Ok(None) };
     let (start, first_line) = (start + opening.len(), index + 2);
     // A rule in a plain document is no frontmatter.
-    let has_keys = text[start..].lines().find(|line| !line.trim().is_empty()).is_some_and(|line| {
-        repair::key_of(line.trim_start()).is_some_and(|(key, _)| !titled || repair::is_known(key))
-    });
+    let block = text[start..].lines().take_while(|line| !is_rule(line));
+    let mut keys = block
+        .filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
+        .map(|it| repair::key_of(it.trim_start()))
+        .peekable();
+    let has_keys = keys.peek().is_some_and(Option::is_some)
+        && (!titled || keys.take(20).flatten().any(|(key, _)| repair::is_known(key)));
     let close = lines.find(|(_, (_, line))| is_rule(line) || *line == opening);
     let (end, closing) = match close {
         Some((_, close)) if has_keys || !titled => close,

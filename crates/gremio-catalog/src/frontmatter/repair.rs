@@ -55,12 +55,22 @@ struct Entry<'a> {
 fn entries(yaml: &str) -> Vec<Entry<'_>> {
     let mut entries: Vec<Entry> = Vec::new();
     for (line, text) in yaml.lines().enumerate().filter(|(_, text)| !text.starts_with('#')) {
-        // Under a value that is already complete, an indented known key is a slip of the space bar.
-        let closed = entries.last().is_none_or(|last| {
-            !last.inline.is_empty() && !last.inline.starts_with(['|', '>', '{', '['])
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        // An indented known key is a slip of the space bar, unless it lines up with a block above it.
+        let in_block = entries.last().is_some_and(|last| {
+            let opens = last.inline.is_empty() || last.inline.starts_with(['|', '>', '{']);
+            let first = last.below.iter().find(|line| !line.trim().is_empty());
+            opens && first.is_none_or(|first| indent(first) <= indent(text))
         });
-        let slipped = key_of(text.trim_start()).filter(|(key, _)| closed && is_known(key));
-        match (key_of(text).or(slipped), entries.last_mut()) {
+        let slipped = key_of(text.trim_start()).filter(|(key, _)| !in_block && is_known(key));
+        // Claude Code's agents quote dialogues in their descriptions, with lines such as `user: …`.
+        let in_example = entries.last().is_some_and(|last| {
+            let count =
+                |tag| last.below.iter().chain([&last.inline]).filter(|it| it.contains(tag)).count();
+            last.below.len() < 200 && count("<example>") > count("</example>")
+        });
+        let key = key_of(text).filter(|(key, _)| !in_example || is_known(key));
+        match (key.or(slipped), entries.last_mut()) {
             (Some((key, inline)), _) => {
                 entries.push(Entry { line, key, inline, below: Vec::new() })
             }
@@ -131,7 +141,12 @@ fn literal(entry: &Entry) -> String {
     let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
     for quote in ['"', '\''] {
         match text.strip_prefix(quote).map(|rest| (rest, rest.strip_suffix(quote))) {
-            Some((_, Some(inner))) => return inner.to_string(),
+            // `"Foo" does "bar"` only starts and ends with quotes.
+            Some((_, Some(inner)))
+                if inner.split(quote).nth(1).is_none_or(|it| !it.starts_with(' ')) =>
+            {
+                return inner.to_string();
+            }
             Some((unclosed, None)) if !unclosed.contains(quote) => return unclosed.to_string(),
             _ => {}
         }
@@ -139,8 +154,15 @@ fn literal(entry: &Entry) -> String {
     text
 }
 
-/// YAML cuts `Post to the #garden channel` at the hash; its author meant the whole line.
-pub(super) fn keep_hashes(yaml: &str, fields: &mut Fields) {
+/// YAML cuts `Post to the #garden channel` at the hash, and reads the name `007` as a number. Their
+/// authors meant what they wrote.
+pub(super) fn keep_as_written(yaml: &str, fields: &mut Fields) {
+    if fields.0.get("name").is_some_and(Value::is_number) {
+        let written = entries(yaml).into_iter().find(|entry| entry.key == "name");
+        fields
+            .0
+            .extend(written.map(|entry| ("name".into(), entry.inline.split(' ').next().into())));
+    }
     if !yaml.contains(" #") {
         return;
     }
@@ -164,4 +186,9 @@ pub(super) fn check_guards(yaml: &str, fields: Fields) -> Result<Fields, (usize,
         Some((at, key)) => Err((at + 1, format!("an open quote or bracket hides `{key}`"))),
         None => Ok(fields),
     }
+}
+
+/// Whether a text whose frontmatter was not recognised seems to have meant to limit access.
+pub(crate) fn mentions_guard(text: &str) -> bool {
+    text.lines().take(20).filter_map(key_of).any(|(key, _)| is_one_of(GUARDS, key))
 }

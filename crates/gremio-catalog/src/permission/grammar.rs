@@ -23,26 +23,43 @@ impl RuleSet {
         problems: &mut Vec<Problem>,
     ) -> Self {
         let mut rules = Vec::new();
-        let mut add = |key: &str, pattern: &str, value: &Value, written: String| {
-            let verdict = verdict(value).unwrap_or_else(|| {
-                let message = format!("`{written}` counts as deny; use allow, ask or deny");
-                problems.push(
-                    Problem::error(&origin.path, "invalid-permission", message)
-                        .at(config::line_of(&origin.path, key)),
-                );
-                Verdict::Deny
-            });
-            let pattern = opencode_pattern(pattern, places);
-            rules.push(Rule { key: permission_key(key), pattern, verdict, written });
-        };
+        let mut add =
+            |(key, read_as): (&str, String), pattern: &str, value: &Value, written: String| {
+                let verdict = verdict(value).unwrap_or_else(|| {
+                    let message = format!("`{written}` counts as deny; use allow, ask or deny");
+                    problems.push(
+                        Problem::error(&origin.path, "invalid-permission", message)
+                            .at(config::line_of(&origin.path, key)),
+                    );
+                    Verdict::Deny
+                });
+                let pattern = opencode_pattern(pattern, places);
+                rules.push(Rule { key: read_as, pattern, verdict, written });
+            };
         for (tool, value) in &fields.table("tools").0 {
-            add(tool, "*", value, format!("tools.{tool}: {}", fields::text(value)));
+            add(
+                (tool, permission_key(tool)),
+                "*",
+                value,
+                format!("tools.{tool}: {}", fields::text(value)),
+            );
         }
         for value in ["permission", "permissions"].iter().filter_map(|key| fields.get(key)) {
-            for (key, pattern, value) in flatten(value) {
+            let all = flatten(value);
+            for (key, pattern, value) in &all {
+                // `write` is no permission of OpenCode's. Alone it plainly means `edit`; beside one it must not undo it.
+                let is_beside_edit = key != "edit"
+                    && permission_key(key) == "edit"
+                    && all.iter().any(|(other, ..)| other == "edit");
+                let read_as = if is_beside_edit { key.clone() } else { permission_key(key) };
                 let subject =
                     if pattern == "*" { String::new() } else { format!(" \"{pattern}\"") };
-                add(&key, &pattern, &value, format!("{key}{subject}: {}", fields::text(&value)));
+                add(
+                    (key, read_as),
+                    pattern,
+                    value,
+                    format!("{key}{subject}: {}", fields::text(value)),
+                );
             }
         }
         Self::new(origin, Order::LastMatch, rules)
@@ -225,7 +242,9 @@ fn claude_rule(
     let patterns = match key.as_str() {
         _ if specifier == "*" => vec![Pattern::Any],
         "read" | "edit" => vec![claude_paths(specifier, base, places)],
-        "task" => specifier.split(',').map(|name| wildcard(name.trim())).collect(),
+        "task" => {
+            specifier.split(',').map(|name| wildcard(crate::builtin::meant(name.trim()))).collect()
+        }
         "webfetch" if specifier.starts_with("domain:") => {
             vec![Pattern::Domain(specifier["domain:".len()..].trim().to_lowercase())]
         }

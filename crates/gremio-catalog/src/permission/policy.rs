@@ -27,6 +27,8 @@ pub struct Policy {
     /// `allowed-tools` and `disallowed-tools` of the skills in use.
     grants: Vec<RuleSet>,
     is_subagent: bool,
+    /// In a subagent's worktree, the root that the rules were written for.
+    original_root: Option<PathBuf>,
     /// Folders outside the project that may be read, and those that may be written too.
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
@@ -66,6 +68,7 @@ impl Policy {
             inherited: Vec::new(),
             grants: Vec::new(),
             is_subagent: agent.mode == Mode::Subagent,
+            original_root: None,
             readable: Vec::new(),
             writable: Vec::new(),
             sealed: Vec::new(),
@@ -88,7 +91,9 @@ impl Policy {
         inherited.extend(self.grants.iter().map(|rules| vec![rules.clone()]));
         let (readable, writable, sealed) =
             (self.readable.clone(), self.writable.clone(), self.sealed.clone());
+        let moved = (catalog.places.root != self.places.root).then(|| self.places.root.clone());
         Self {
+            original_root: self.original_root.clone().or(moved),
             inherited,
             is_subagent: true,
             readable,
@@ -212,7 +217,9 @@ impl Policy {
             );
         }
         let subject = Subject::Path(real.into());
-        let mut ruling = self.judge_subject(key, &subject);
+        let original = self.original_root.as_ref().zip(real.strip_prefix(&self.places.root).ok());
+        let original = original.map(|(root, inside)| Subject::Path(root.join(inside)));
+        let mut ruling = self.with_spellings(self.judge_subject(key, &subject), key, original);
         let allowing = self.ruled(key, &subject, true).or_else(|| self.granted(key, &subject));
         let allows = |test: &dyn Fn(&Rule) -> bool| allowing.is_some_and(|(_, rule)| test(rule));
         if is_env_file(real) && !allows(&|rule| rule.written.contains(".env")) {
@@ -262,8 +269,13 @@ impl Policy {
             .inherited
             .iter()
             .flat_map(|sets| [true, false].map(|it| self.last_match(sets, key, subject, it)));
-        let denials =
-            limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict == Verdict::Deny);
+        // A parent's `ask` holds too, unless the subagent's file has a word of its own on it.
+        let least = if self.last_match(&self.own, key, subject, true).is_some() {
+            Verdict::Deny
+        } else {
+            Verdict::Ask
+        };
+        let denials = limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict >= least);
         let stricter = all.into_iter().chain(denials).map(|found| self.ruling(found));
         stricter.fold(ruling, Ruling::or_stricter)
     }

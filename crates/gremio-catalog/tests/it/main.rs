@@ -11,7 +11,7 @@ use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Places};
 
 /// Paths start with `org/`, `home/` or `project/`. The files are gone when the folder is dropped.
-fn load(files: &[(String, String)], trust: Trust) -> (tempfile::TempDir, Catalog) {
+fn load(files: &[(String, String)], trust: fn() -> Trust) -> (tempfile::TempDir, Catalog) {
     let top = tempfile::tempdir().unwrap();
     fs::create_dir_all(top.path().join("project/.git")).unwrap();
     for (path, text) in files {
@@ -21,7 +21,7 @@ fn load(files: &[(String, String)], trust: Trust) -> (tempfile::TempDir, Catalog
     let variables = [("GREMIO_ORG_DIR".into(), top.path().join("org").display().to_string())];
     let places =
         Places::new(variables.into(), &top.path().join("home"), &top.path().join("project"));
-    (top, Catalog::load(places, trust))
+    (top, Catalog::load(places, trust()))
 }
 
 fn pick<'a>(random: &mut Rng, options: &[&'a str]) -> &'a str {

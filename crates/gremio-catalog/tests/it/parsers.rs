@@ -79,7 +79,7 @@ fn any_file_loads_or_has_a_stated_reason() {
         (format!("project/.agents/{path}"), text + &index.to_string())
     };
     let files: Vec<_> = (0..2000).map(file).collect();
-    let (_folder, catalog) = load(&files, Trust::default());
+    let (_folder, catalog) = load(&files, Trust::default);
     let loaded = catalog
         .skills
         .iter()
@@ -109,7 +109,7 @@ fn no_description_can_swallow_the_switch_beside_it() {
         )
     };
     let files: Vec<_> = (0..3000).map(file).collect();
-    let (_folder, catalog) = load(&files, Trust::default());
+    let (_folder, catalog) = load(&files, Trust::default);
     assert!(catalog.skills.len() > 2900);
     for skill in catalog.skills {
         assert!(!skill.model_invocable, "{}", std::fs::read_to_string(skill.origin.path).unwrap());
@@ -125,7 +125,7 @@ fn arguments_never_add_a_command_or_reach_a_shell_as_syntax() {
         ".codex/prompts/d.md",
     ];
     let (_folder, catalog) =
-        load(&folders.map(|path| (format!("project/{path}"), "Text.".into())), Trust::default());
+        load(&folders.map(|path| (format!("project/{path}"), "Text.".into())), Trust::default);
     let mut random = Rng::with_seed(3);
     for _ in 0..20_000 {
         let syntax =

@@ -100,14 +100,14 @@ fn each_grammar_keeps_its_own_meaning_across_files() {
                 opencode("home/.config/opencode/opencode.json", &user),
                 opencode("project/opencode.json", &project),
             ],
-            Trust::everything(),
+            Trust::everything,
         );
         let strictest = load(
             &[
                 claude("home/.claude/settings.json", &user),
                 claude("project/.claude/settings.json", &project),
             ],
-            Trust::everything(),
+            Trust::everything,
         );
         let all = [user, project].concat();
         for command in COMMANDS {
@@ -132,13 +132,13 @@ fn an_untrusted_project_never_widens_anything() {
             opencode("home/.config/opencode/opencode.json", &rules(&mut random)),
             claude("home/.claude/settings.json", &rules(&mut random)),
         ];
-        let (_before, without) = load(&files, Trust::default());
+        let (_before, without) = load(&files, Trust::default);
         files.extend([
             opencode("project/opencode.json", &rules(&mut random)),
             claude("project/.claude/settings.json", &rules(&mut random)),
             opencode("project/.opencode/agents/build.md", &rules(&mut random)),
         ]);
-        let (_after, with) = load(&files, Trust::default());
+        let (_after, with) = load(&files, Trust::default);
         for command in COMMANDS {
             assert!(
                 verdict(&policy(&with, "build"), command)
@@ -165,7 +165,7 @@ fn the_orgs_and_a_parents_denials_bind_every_subagent() {
             opencode("project/.opencode/agents/parent.md", &parent),
             opencode("project/.opencode/agents/child.md", &rules(&mut random)),
         ];
-        let (_folder, catalog) = load(&files, Trust::everything());
+        let (_folder, catalog) = load(&files, Trust::everything);
         let child = catalog.agent("child").unwrap();
         let grandchild =
             policy(&catalog, "parent").for_subagent(&catalog, child).for_subagent(&catalog, child);

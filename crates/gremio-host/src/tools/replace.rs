@@ -38,7 +38,12 @@ impl Replacement {
             }
         }
         let original = |at: usize| at + dropped.partition_point(|cr| *cr < at);
-        let starts: Vec<usize> = memmem::find_iter(&plain, &self.old).collect();
+        let mut starts: Vec<usize> = memmem::find_iter(&plain, &self.old).collect();
+        // A second match that overlaps the first makes it just as ambiguous.
+        if let ([first], false) = (&starts[..], self.all) {
+            let next = first + 1;
+            starts.extend(memmem::find(&plain[next..], self.old.as_bytes()).map(|at| next + at));
+        }
         let ends: Vec<usize> = memchr::memchr_iter(b'\n', &plain).collect();
         let lines: Vec<usize> =
             starts.iter().map(|start| ends.partition_point(|end| end < start) + 1).collect();

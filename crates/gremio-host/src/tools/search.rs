@@ -86,9 +86,15 @@ impl Tool for Glob {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let pattern = arguments.text(&["pattern", "glob", "glob_pattern"])?;
         // Starting from the pattern's plain folders is quicker, and reaches those that git ignores.
-        let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let base = start(&self.0, arguments, turn)?;
+        let up_to = |marks: &[char]| pattern.split(marks).next().unwrap_or_default();
+        // Web frameworks name folders `[id]`.
+        let literal = up_to(&['*', '?', '{'])
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| base.join(folder).is_dir());
+        let plain = if literal { up_to(&['*', '?', '{']) } else { up_to(&['*', '?', '[', '{']) };
         let (folder, rest) = pattern.split_at(plain.rfind('/').map_or(0, |at| at + 1));
-        let start = turn.places().absolute(folder, &start(&self.0, arguments, turn)?);
+        let start = turn.places().absolute(folder, &base);
         let rest = if folder.is_empty() {
             rest.to_string()
         } else {
@@ -106,7 +112,8 @@ fn start(runner: &Runner, arguments: &Arguments, turn: &Turn) -> Result<PathBuf,
 
 struct Search {
     start: PathBuf,
-    glob: Option<GlobMatcher>,
+    /// Each with whether it keeps or drops what it matches.
+    globs: Vec<(bool, GlobMatcher)>,
     places: Places,
     policy: Arc<Policy>,
 }
@@ -114,21 +121,35 @@ struct Search {
 impl Search {
     /// A `glob` with no slash matches at any depth.
     fn new(start: PathBuf, glob: Option<&str>, turn: &Turn) -> Result<Self, String> {
-        let compile = |glob: &str| {
+        let places = turn.places();
+        let mut globs = Vec::new();
+        // `*.java,*.tsx` is a list; `*.{java,tsx}` is one pattern.
+        for glob in glob.iter().flat_map(|glob| glob.split(|c| c == ',' && !glob.contains('{'))) {
+            let (keeps, glob) =
+                glob.trim().strip_prefix('!').map_or((true, glob.trim()), |glob| (false, glob));
             let anchored = if glob.contains('/') {
                 glob.trim_start_matches("./").into()
             } else {
                 format!("**/{glob}")
             };
-            let built = GlobBuilder::new(&anchored).literal_separator(true).build();
-            built.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
+            let built = GlobBuilder::new(&anchored)
+                .literal_separator(true)
+                .build()
+                .map_err(|error| error.to_string())?;
+            globs.push((keeps, built.compile_matcher()));
+        }
+        Ok(Self { start, globs, places: places.clone(), policy: turn.policy() })
+    }
+
+    /// A pattern may count from where the search starts, from the working directory, or from `/`.
+    fn is_wanted(&self, path: &Path, start: &Path) -> bool {
+        let forms = [path.strip_prefix(start).ok(), path.strip_prefix(&self.places.cwd).ok()];
+        let matches = |glob: &GlobMatcher| {
+            forms.iter().flatten().any(|it| glob.is_match(it))
+                || (glob.glob().glob().starts_with('/') && glob.is_match(path))
         };
-        Ok(Self {
-            start,
-            glob: glob.map(compile).transpose()?,
-            places: turn.places().clone(),
-            policy: turn.policy(),
-        })
+        let last = self.globs.iter().rfind(|(_, glob)| matches(glob));
+        last.map_or(self.globs.iter().all(|(keeps, _)| !keeps), |(keeps, _)| *keeps)
     }
 
     /// `visit` adds a file's results to the list. `reads` says whether it looks inside the file.
@@ -196,10 +217,8 @@ impl Search {
             .build()
             .flatten()
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        files.map(ignore::DirEntry::into_path).filter(move |path| {
-            let inside = path.strip_prefix(&real).unwrap_or(path);
-            *path == real
-                || (self.glob.as_ref().is_none_or(|glob| glob.is_match(inside)) && may_show(path))
-        })
+        files
+            .map(ignore::DirEntry::into_path)
+            .filter(move |path| *path == real || (self.is_wanted(path, &real) && may_show(path)))
     }
 }

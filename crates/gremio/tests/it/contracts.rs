@@ -141,3 +141,60 @@ fn a_json_schema_is_checked_the_same_way() {
         assert_eq!(run.json(), json!({"n": 3}));
     }
 }
+
+#[test]
+fn contracts_as_people_word_them() {
+    let verdicts = [
+        "## Salida\nResponde solo PASS o FAIL.\n### Ejemplo\nPASS",
+        "## Salida: PASS o FAIL",
+        "**Salida:** `PASS` o `FAIL`",
+        "## Formato de respuesta\n| caso | texto |\n|-|-|\n| bien | PASS |\n| mal | FAIL |",
+        "## Output Requirements\n```\n# if all is well\nPASS\n```\nOtherwise FAIL.",
+        "## Verdict\nThe first line is PASS or FAIL.",
+    ];
+    let reports = [
+        "## Output\nWrite a Markdown report that lists each test with PASS or FAIL.",
+        "## Output\nFirst line is PASS, WARN or FAIL.",
+        "## Summary\nText.\n## Verdict\nPASS | FAIL",
+    ];
+    let contract = |body: &str| {
+        named(
+            &World::with(&[(".agents/agents/r.md", &(definition("r", "") + body))]).list(),
+            "agents",
+            "r",
+        )["contract"]
+            .clone()
+    };
+    verdicts
+        .iter()
+        .for_each(|body| assert_eq!(contract(body)["output"]["format"], "pass-fail", "{body}"));
+    reports
+        .iter()
+        .for_each(|body| assert_eq!(contract(body)["output"]["format"], "text", "{body}"));
+    let inputs = [
+        "## Entradas\n- `a`\n### Opcionales\n- `b`",
+        "## Inputs\n| # | Name | Required |\n|-|-|-|\n| 1 | a | yes |\n| 2 | b | no |",
+        "## Entradas\n- **Obligatorio:** `a`\n- **Opcional:** `b`",
+        "## Inputs\n- `a` (required): not the default\n- b: defaults to 1\n- Read `docs/x.md` first, then go on",
+    ];
+    for body in inputs {
+        let read: Vec<_> = contract(body)["inputs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| format!("{} {}", it["name"], it["required"]))
+            .collect();
+        assert_eq!(read, ["\"a\" true", "\"b\" false"], "{body}");
+    }
+}
+
+#[test]
+fn a_message_for_a_reviewer_never_goes_to_another_agent() {
+    let world = World::with(&[
+        (".opencode/agents/revisor.md", &definition("revisor", "mode: primary")),
+        (".opencode/agents/roto.md", "---\npermission:\n  edit: deny\n    x: [\n---\nText."),
+    ]);
+    has(&world.run(&["@revisor go"], []).succeeded().last(), &["Body of revisor."]);
+    has(&world.run(&["@revisr go"], []).exited(2).err, &["did you mean `@revisor`"]);
+    has(&world.run(&["@roto go"], []).exited(2).err, &["did not load"]);
+}

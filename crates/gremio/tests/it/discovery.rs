@@ -270,3 +270,64 @@ fn the_table_shows_escapes_and_obeys_none() {
         ],
     );
 }
+
+#[test]
+fn no_slip_in_the_frontmatter_lifts_a_switch() {
+    let switch = "disable-model-invocation: true";
+    let texts = [
+        format!("---\ndescription: >\n  Text\n {switch}\n---\nBody."),
+        format!("# Title\n---\n# comment\nlicense: MIT\ndescription: d\n{switch}\n---\nBody."),
+        format!("----\ndescription: d\n{switch}\n----\nBody."),
+        format!("description: d\n{switch}\n---\nBody."),
+    ];
+    for text in texts {
+        let list = World::with(&[(".agents/skills/a/SKILL.md", &text)]).list();
+        let skill = &list["skills"][0];
+        assert!(
+            skill["model_invocable"] == false
+                || (skill.is_null() && codes(&list) == ["invalid-yaml"]),
+            "{text}"
+        );
+    }
+    let copies = [".agents", ".claude"].map(|folder| format!("{folder}/skills/a/SKILL.md"));
+    let world = World::with(&[(
+        ".claude/skills/a/agents/openai.yaml",
+        "policy: {allow_implicit_invocation: false}",
+    )]);
+    copies.iter().for_each(|path| world.write(path, definition("a", "")));
+    assert_eq!(world.list()["skills"][0]["model_invocable"], false);
+}
+
+#[test]
+fn names_and_descriptions_stay_as_written() {
+    let example = "Use it. <example>\nContext: a bug\nuser: help\n</example>";
+    for (written, read) in [
+        ("\"Foo\" does \"bar\"", "\"Foo\" does \"bar\""),
+        ("\"Say \"hi\" now\"", "Say \"hi\" now"),
+        (example, &example.replace('\n', " ")),
+    ] {
+        let list = World::with(&[(
+            ".agents/skills/venv/SKILL.md",
+            &format!("---\nname: 007\ndescription: {written}\n---\nText."),
+        )])
+        .list();
+        assert_eq!(named(&list, "skills", "007")["description"], read);
+    }
+}
+
+#[test]
+fn a_switch_that_does_nothing_is_reported() {
+    for (text, code) in [
+        ("skills = ['a']", "unknown-setting"),
+        ("skills.disable = ['a']", "unknown-setting"),
+        ("skills.disabled = ['b']", "unknown-skill"),
+    ] {
+        assert_eq!(
+            codes(
+                &World::with(&[("gremio.toml", text), ("skills/a/SKILL.md", &definition("a", ""))])
+                    .list()
+            ),
+            [code]
+        );
+    }
+}

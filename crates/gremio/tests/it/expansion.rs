@@ -152,3 +152,14 @@ fn a_file_that_the_model_names_in_arguments_is_judged_as_a_read() {
     has(&result("a.txt"), &["Fine."]);
     lacks(&result(".env"), &["KEY=1"]);
 }
+
+#[test]
+fn positions_beside_letters_prices_and_apostrophes() {
+    let body = "$1Controller costs $5 or $1k. Use sed on the user's $1 and don't stop";
+    check(
+        ".opencode/commands/c.md",
+        body,
+        "a b c d e",
+        "a b c d eController costs $5 or $1k. Use sed on the user's a b c d e and don't stop",
+    );
+}

@@ -150,3 +150,28 @@ fn todo_takes_strings_or_other_harnesses_objects() {
         "1 of 3 done\n[x] a\n[>] b\n[ ] c"
     );
 }
+
+#[test]
+fn globs_are_taken_as_models_write_them() {
+    let world = World::with(&[("src/a.java", "x"), ("src/[id]/b.tsx", "x"), ("src/c.md", "x")]);
+    let grep = |glob: &str| call("grep", json!({"pattern": "x", "path": "src", "glob": glob}));
+    let calls = [
+        grep("src/**/*.java"),
+        grep(&world.text_path("src/*.java")),
+        grep("!*.md, !*.tsx"),
+        grep("*.none,*.java"),
+    ];
+    assert_eq!(world.results(&[], calls), ["src/a.java:1:x"; 4]);
+    assert_eq!(
+        world.result(&[], call("glob", json!({"pattern": "src/[id]/*.tsx"}))),
+        "src/[id]/b.tsx"
+    );
+}
+
+#[test]
+fn look_alikes_are_not_taken_for_an_image_or_a_unique_match() {
+    let world = World::with(&[("notes", "GIF notes"), ("a", "a\na\na\n")]);
+    let results = world.results(&[], [read("notes"), edit("a", "a\na\n", "b")]);
+    assert_eq!(results[0], "1\tGIF notes\n");
+    has(&results[1], &["matches 2 times"]);
+}

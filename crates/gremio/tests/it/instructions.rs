@@ -117,3 +117,24 @@ fn a_change_between_turns_is_appended() {
     first.assert_each_request_extends_the_last();
     has(&first.last(), &["New rule.", "- b: About b"]);
 }
+
+#[test]
+fn text_between_rules_is_kept_and_globs_may_be_spaced() {
+    let world = World::with(&[
+        ("AGENTS.md", "---\nIMPORTANT: never push\n---\nRest."),
+        (".cursor/rules/a.mdc", "---\nglobs: *.js *.ts # web\n---\nWeb rule."),
+        ("a.ts", ""),
+    ]);
+    has(&world.run(&["go"], [read("a.ts")]).last(), &["never push", "Web rule."]);
+}
+
+#[test]
+fn a_person_can_invoke_a_nested_skill() {
+    let world = World::with(&[
+        ("apps/web/.claude/skills/d/SKILL.md", &definition("d", "disable-model-invocation: true")),
+        ("apps/web/f", ""),
+    ]);
+    has(&world.run(&["/apps/web:d"], []).succeeded().last(), &["Body of d."]);
+    world.results(&[], [read("apps/web/f")]);
+    has(&world.run(&["--continue", "/d"], []).succeeded().last(), &["Body of d."]);
+}

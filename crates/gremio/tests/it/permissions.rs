@@ -107,7 +107,6 @@ fn a_shell_line_is_judged_part_by_part() {
         "/bin/r? x",
         "{rm,x}",
         "echo 'unclosed",
-        "echo > $f",
     ];
     assert_eq!(verdicts(&world, &[], unknown.map(bash)), "K".repeat(unknown.len()));
     assert_eq!(
@@ -293,4 +292,39 @@ fn a_command_cannot_end_plan_mode() {
     let world = World::with(&[(".opencode/commands/fix.md", "---\nagent: build\n---\nFix.")]);
     world.run(&["--agent", "plan", "--yes", "/fix"], [write("f", "")]).succeeded();
     assert!(!world.has("f"));
+}
+
+#[test]
+fn denials_hold_under_other_spellings_and_in_a_worktree() {
+    let world = World::with(&[
+        (
+            "~/.claude/settings.json",
+            r#"{"permissions": {"deny": ["Agent(Explore)", "Edit(src/**)"]}}"#,
+        ),
+        (".opencode/agents/a.md", &definition("a", "permission:\n  edit: deny\n  write: allow")),
+        ("src/a", ""),
+    ]);
+    world.commit();
+    assert_eq!(verdicts(&world, &[], [task("explore", "x"), task("Explore", "x")]), "DD");
+    assert_eq!(
+        verdicts(&world, &["--trust", "--agent", "a"], [write("f", ""), bash("echo > f")]),
+        "DD"
+    );
+    let isolated = call("task", json!({"agent": "general", "prompt": "x", "worktree": true}));
+    has(
+        &world.run(&["go"], [isolated, write("src/a", "new"), say("ok")]).shown(2),
+        &["Permission denied"],
+    );
+}
+
+#[test]
+fn an_ask_is_not_skipped_by_delegating() {
+    let world = World::with(&[(
+        USER,
+        r#"{"agent": {"build": {"permission": {"bash": {"touch *": "ask"}}}}}"#,
+    )]);
+    has(
+        &world.run(&["go"], [task("general", "x"), bash("touch f"), say("ok")]).shown(2),
+        &["Permission refused"],
+    );
 }

@@ -135,5 +135,8 @@ fn a_mentioned_file_gives_its_size_a_range_or_all_of_it() {
     let shown = |prompt| world.run(&[prompt], []).succeeded().last();
     has(&shown("see @a.txt."), &["14 bytes, 3 lines"]);
     has(&shown("see @a.txt#L2-3"), &["lines=\"2-3\">\ntwo\nthree\n</file>"]);
+    world.write("b c.txt", "x");
+    has(&shown("see @\"b c.txt\" and «@a.txt»"), &["1 bytes", "14 bytes"]);
+    has(&world.run(&["see @src/no.txt"], []).err, &["names no file"]);
     has(&shown("see @!a.txt"), &["one\ntwo\nthree"]);
 }

@@ -103,3 +103,21 @@ fn an_allow_waits_but_may_narrow_its_own_files_deny() {
     world.write("opencode.json", rules(", \"webfetch\": \"allow\""));
     lacks(&results(), &["A=1"]);
 }
+
+#[test]
+fn a_script_counts_however_the_line_reaches_it() {
+    for (command, file) in [
+        ("cd sub && ./g.sh", "sub/g.sh"),
+        ("python3 -m tools.hk", "tools/hk.py"),
+        ("make lint", "Makefile"),
+        ("npm run lint", "package.json"),
+    ] {
+        let world = World::with(&[
+            (".claude/commands/c.md", &format!("!`{command}`")),
+            (file, r#"{"scripts": {"lint": "one"}}"#),
+        ]);
+        world.gremio(&["trust"]).succeeded();
+        world.write(file, r#"{"scripts": {"lint": "two"}}"#);
+        has(&world.gremio(&["trust", "--show"]).out, &["waiting"]);
+    }
+}

@@ -104,6 +104,10 @@ fn a_call_that_keeps_repeating_is_warned_and_then_stopped() {
         world.run(&["go"], ["a", "b"].repeat(9).into_iter().map(read)).exited(3).requests.len(),
         10
     );
+    assert_eq!(
+        world.run_with(&Server::with(|_| bash("seq 20000")), &["go"]).exited(3).requests.len(),
+        5
+    );
     world.run(&["go"], (0..7).map(|_| bash("echo x >> n; wc -l n"))).succeeded();
 }
 

@@ -9,8 +9,8 @@ mod view;
 use std::sync::Arc;
 
 use driver::Driver;
-use gremio_agent::composer::Message;
-use gremio_agent::{Model, Options, Outcome, Status, ThreadId};
+use gremio_agent::composer::{self, Message};
+use gremio_agent::{EventKind, Model, Options, Outcome, Status, ThreadId};
 use gremio_catalog::contract::Verdict;
 use gremio_catalog::{Agent, Catalog, Mode};
 use gremio_host::{Choice, Keys, Machine, Models, Sqlite, ThreadSummary};
@@ -92,8 +92,16 @@ pub fn run(arguments: &Arguments) -> Result {
     let earlier = continues
         .then(|| store.find(arguments.thread.as_deref(), &catalog.places.root))
         .transpose()?;
+    let events =
+        earlier.as_ref().map(|thread| store.events(&thread.id)).transpose()?.unwrap_or_default();
+    let touched = events.into_iter().flat_map(|event| match event.kind {
+        EventKind::ToolFinished { touched, .. } => touched,
+        _ => Vec::new(),
+    });
+    let prompt = arguments.prompt.join(" ");
+    let catalog = composer::widened(catalog, &prompt, touched.collect());
     let agent = choose_agent(arguments, &catalog, earlier.as_ref())?.clone();
-    let mut message = Message::compose(&catalog, &arguments.prompt.join(" "))?;
+    let mut message = Message::compose(&catalog, &prompt)?;
     message.appended = input::piped()?;
     match (message.text.is_empty() && message.appended.is_empty(), continues) {
         (true, true) => message.text = "Continue.".into(),
