@@ -19,7 +19,8 @@ pub(super) fn read(body: &str) -> Contract {
         let is_it = move |title: &str| {
             titles.split('|').any(|known| format!("{title} ").starts_with(&format!("{known} ")))
         };
-        sections.iter().filter(move |(title, _)| is_it(title)).map(|(_, text)| *text)
+        // "Inputs and outputs" is neither.
+sections.iter().filter(move |(title, _)| is_it(title) && !(title.contains("input") && title.contains("output"))).map(|(_, text)| *text)
     };
     // `Input validation` is another subject, and `Input: the repository` is a sentence, not a list.
     let bare_input = sections
