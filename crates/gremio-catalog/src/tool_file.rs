@@ -13,8 +13,10 @@ use crate::walk::Walk;
 use crate::{Origin, Places, Problem, resolve};
 
 const MODULES: [&str; 6] = ["ts", "js", "mjs", "mts", "cjs", "tsx"];
-const NOT_TOOLS: [&str; 10] =
-    ["md", "txt", "json", "jsonc", "yaml", "yml", "toml", "lock", "map", "pyc"];
+/// The extension of the file that holds a compiled program's header.
+const SIDECAR: &str = "tool";
+const NOT_TOOLS: [&str; 11] =
+    ["md", "txt", "json", "jsonc", "yaml", "yml", "toml", "lock", "map", "pyc", SIDECAR];
 /// A larger file, such as a compiled program, is known by its size and times.
 const MAX_HASHED_BYTES: u64 = 256 * 1024;
 const MAX_IMPORTS: usize = 200;
@@ -45,6 +47,11 @@ pub struct ToolFile {
 }
 
 impl ToolFile {
+    /// Where its header is, if it cannot hold one itself.
+    pub fn sidecar(&self) -> PathBuf {
+        self.origin.path.with_extension(SIDECAR)
+    }
+
     pub fn power(&self, places: &Places) -> Option<Power> {
         Power::to_run_file(&self.origin, "is a custom tool", &self.digest, places)
     }
@@ -77,8 +84,10 @@ pub(crate) fn read(
                 (false, false) => ToolKind::Script,
                 (false, true) => return None,
             };
+        let mut files = vec![found.real];
+        files.extend((kind == ToolKind::Script).then(|| found.path.with_extension(SIDECAR)));
         let (name, digest) =
-            (found.path.file_stem()?.to_string_lossy().into(), digest(beside.clone(), found.real));
+            (found.path.file_stem()?.to_string_lossy().into(), digest(beside.clone(), files));
         Some(ToolFile {
             name,
             origin: Origin { path: found.path, ..folder.clone() },
@@ -90,8 +99,8 @@ pub(crate) fn read(
     found.into_iter().filter_map(file).collect()
 }
 
-fn digest(mut hash: Sha256, file: PathBuf) -> String {
-    let (mut pending, mut seen) = (vec![file], BTreeSet::new());
+fn digest(mut hash: Sha256, mut pending: Vec<PathBuf>) -> String {
+    let mut seen = BTreeSet::new();
     while let Some(path) = pending.pop().filter(|_| seen.len() < MAX_IMPORTS) {
         let Some(metadata) =
             fs::metadata(&path).ok().filter(|it| it.is_file() && seen.insert(path.clone()))
@@ -134,12 +143,15 @@ fn imports(file: &Path, text: &str) -> Vec<PathBuf> {
                     .map(|it| resolve(&it)),
             );
         }
-        if file.extension().is_some_and(|end| end == "py") {
-            found.extend(
-                line.split_whitespace()
-                    .nth(1)
-                    .map(|module| folder.join(module.replace('.', "/") + ".py")),
-            );
+        let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        if file.extension().is_some_and(|end| end == "py")
+            && matches!(words.next(), Some("import" | "from"))
+        {
+            let modules = words.map(|module| module.trim_start_matches('.').replace('.', "/"));
+            found.extend(modules.flat_map(|module| {
+                [".py", "/__init__.py"]
+                    .map(|end| folder.join(format!("./{module}{end}")).components().collect())
+            }));
         }
     }
     found

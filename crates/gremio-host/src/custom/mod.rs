@@ -1,20 +1,73 @@
 //! Custom tools.
+//!
+//! `shelf` turns the catalog's files into tools, asking `describe` about those that are new. A `tool`
+//! is then run by `module` or `script`, under the policy that `access` makes of its `caller`'s rules.
 
-use std::sync::Arc;
+mod access;
+mod caller;
+mod describe;
+mod module;
+mod pool;
+mod script;
+mod shelf;
+mod supplies;
+mod tool;
+mod workbench;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use gremio_agent::{Tool, Turn};
 
-use crate::runner::Runner;
+use self::caller::Caller;
+pub use self::caller::Person;
+use self::pool::Pool;
+use self::shelf::Shelf;
+use self::supplies::Supplies;
+pub use self::tool::{CallError, Reply};
+pub use self::workbench::{Listed, Listing, Workbench};
+use crate::runner::{Runner, lock};
 use crate::undo::Recorder;
 
-pub(crate) struct CustomTools;
+/// What all of a run's custom tools share.
+struct Workshop {
+    hosts: Pool,
+    supplies: Supplies,
+    recorder: Arc<Recorder>,
+    runner: Arc<Runner>,
+}
+
+pub(crate) struct CustomTools {
+    shelf: Shelf,
+    announced: Mutex<HashSet<String>>,
+}
 
 impl CustomTools {
-    pub fn new(_: &Arc<Runner>, _: &Arc<Recorder>) -> Self {
-        Self
+    pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>) -> Self {
+        let workshop = Workshop {
+            hosts: Pool::default(),
+            supplies: Supplies::default(),
+            recorder: recorder.clone(),
+            runner: runner.clone(),
+        };
+        Self { shelf: Shelf::new(workshop), announced: Mutex::default() }
     }
 
-    pub async fn tools(&self, _: &Turn) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+    /// Sorted by name. A tool whose name, description and schema are unchanged is the same `Arc`.
+    pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
+        let (catalog, skills) = (turn.catalog(), turn.active_skills());
+        let own = catalog.tools.iter().map(|file| (file, None));
+        let carried = skills.iter().flat_map(shelf::files_of);
+        // The catalog has already said which files wait for trust.
+        let files: Vec<_> = own.chain(carried).filter(|(file, _)| file.trusted).collect();
+        let (tools, problems) = self.shelf.stock(&files, Caller::Agent(turn)).await;
+        for problem in problems {
+            let place = turn.places().show(&problem.path);
+            let message = format!("{place}:{}: {}", problem.line, problem.message);
+            if lock(&self.announced).insert(message.clone()) {
+                turn.notice(&message).await;
+            }
+        }
+        tools.into_iter().map(|tool| tool as Arc<dyn Tool>).collect()
     }
 }

@@ -1,0 +1,86 @@
+//! What a tool's process may do, and the actions that must be allowed for it.
+
+use gremio_catalog::Places;
+use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use gremio_sandbox::{Backend, Policy};
+
+use super::caller::Caller;
+use crate::confinement::Denied;
+use crate::runner::Runner;
+use crate::shell;
+
+/// What programs say when a sandbox gives them no network, in lower case.
+const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
+    getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
+    failed to connect|unable to connect|error connecting|name or service not known";
+
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    pub writes: bool,
+    pub network: bool,
+}
+
+pub(super) struct Access {
+    /// `None` where there is no sandbox.
+    pub policy: Option<Policy>,
+    pub actions: Vec<Action>,
+}
+
+pub(super) fn whole(key: &str) -> Action {
+    Action::new(key, Subject::Whole)
+}
+
+impl Access {
+    pub fn new(runner: &Runner, caller: Caller, needs: Needs) -> Self {
+        let (rules, places) = (caller.policy(), caller.places());
+        let verdict = |key| rules.judge(&whole(key)).verdict;
+        let edits = needs.writes && verdict("edit") != Verdict::Deny;
+        let mut actions = Vec::new();
+        actions.extend(edits.then(|| whole("edit")));
+        actions.extend(needs.network.then(|| whole(NETWORK)));
+        let denied = Denied::find(&rules, &places.root, edits);
+        if runner.sandbox.backend() == Backend::None {
+            // Nothing would enforce a denial, so any denial keeps the tool from running.
+            actions.push(whole(UNSANDBOXED));
+            let denials = ["edit", NETWORK].into_iter().filter(|key| verdict(key) == Verdict::Deny);
+            actions.extend(denials.map(whole));
+            actions.extend(denied.paths().take(1).map(|(key, path)| {
+                Action::path(key, &if path.is_dir() { path.join("*") } else { path.clone() })
+            }));
+            return Self { policy: None, actions };
+        }
+        let network = needs.network || verdict(NETWORK) == Verdict::Allow;
+        Self { policy: Some(runner.confinement.policy(places, denied, edits, network)), actions }
+    }
+
+    pub fn edits(&self) -> bool {
+        self.policy.as_ref().is_none_or(|policy| policy.edits)
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.policy.as_ref().is_none_or(|policy| policy.network)
+    }
+
+    /// Whether the sandbox's lack of a network is the likely cause of `failure`.
+    pub fn lacked_network(&self, failure: &str) -> bool {
+        let failure = failure.to_lowercase();
+        !self.is_online() && NO_NETWORK.split('|').any(|sign| failure.contains(sign))
+    }
+}
+
+/// What a tool means by `context.ask({permission, patterns})`.
+pub(super) fn asked(permission: &str, patterns: &[String], places: &Places) -> Vec<Action> {
+    let actions = |pattern: &String| {
+        let path = || places.absolute(pattern, &places.root);
+        match permission {
+            _ if pattern == "*" => vec![whole(permission)],
+            "read" => vec![Action::path("read", &path())],
+            "edit" | "write" => vec![Action::path("edit", &path())],
+            OUTSIDE => vec![Action::text(OUTSIDE, &path().to_string_lossy())],
+            "bash" => shell::analyse(pattern, places).actions,
+            _ => vec![Action::text(permission, pattern)],
+        }
+    };
+    let all: Vec<Action> = patterns.iter().flat_map(actions).collect();
+    if all.is_empty() { vec![whole(permission)] } else { all }
+}

@@ -1,0 +1,171 @@
+//! Calls a TypeScript or JavaScript tool in a host, and answers what it asks meanwhile.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use gremio_catalog::permission::{Action, NETWORK};
+use gremio_catalog::{Catalog, ToolKind};
+use gremio_sandbox::Policy;
+use gremio_toolhost::{Fault, FaultKind, Host, Message, Output, Request, Start, fingerprint};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::access::{self, whole};
+use super::supplies::Surroundings;
+use super::tool::{Call, CallError, Reply, add_note};
+
+enum Ending {
+    Done(Output),
+    Threw(Fault),
+    /// The tool was granted the network, which a running process cannot be given.
+    NeedsNetwork,
+}
+
+/// One attempt at a call.
+struct Exchange<'a> {
+    call: &'a Call<'a>,
+    start: &'a Start,
+    /// Moves on by the time that a person takes to answer.
+    deadline: Instant,
+    /// The answer for each site, so that it is asked about once.
+    origins: HashMap<String, Result<(), String>>,
+}
+
+pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallError> {
+    let (tool, caller) = (call.tool, call.caller);
+    let (workshop, file) = (&tool.workshop, &tool.file);
+    let around = Surroundings::of(file, caller);
+    loop {
+        let start =
+            workshop.supplies.start(file, &around, call.access.policy.clone(), caller).await?;
+        let code = code_version(&caller.catalog(), &around);
+        let mut lease = workshop.hosts.lease(&start, code, &workshop.runner)?;
+        let deadline = Instant::now() + caller.timeout();
+        let mut exchange = Exchange { call, start: &start, deadline, origins: HashMap::new() };
+        let ending = exchange.run(lease.host(), key).await;
+        let printed = lease.host().take_printed();
+        let is_sound = matches!(ending, Ok(Ending::Done(_) | Ending::Threw(_)));
+        call.report_blocked(workshop.hosts.release(lease, is_sound).await).await;
+        match ending? {
+            Ending::Done(output) => return Ok(Reply { printed, ..reply(output, call) }),
+            Ending::Threw(fault) => return Err(failure(fault, call, &around).await),
+            Ending::NeedsNetwork => call.access.policy.iter_mut().for_each(|it| it.network = true),
+        }
+    }
+}
+
+/// Any tool may share a helper with any other, so a change to one file retires every host.
+fn code_version(catalog: &Catalog, around: &Surroundings) -> String {
+    let carried = catalog.skills.iter().flat_map(|skill| &skill.tools);
+    let modules = catalog.tools.iter().chain(carried).filter(|it| it.kind != ToolKind::Script);
+    fingerprint(modules.map(|file| &file.digest).chain([&around.version]))
+}
+
+fn reply(Output { text, title, metadata, attachments }: Output, call: &Call) -> Reply {
+    let mut reply =
+        Reply { text: call.caller.capture().of(&text), title, metadata, ..Reply::default() };
+    for attachment in attachments {
+        reply.attach(
+            &base64::engine::general_purpose::STANDARD.decode(attachment).unwrap_or_default(),
+        );
+    }
+    reply
+}
+
+async fn failure(fault: Fault, call: &Call<'_>, around: &Surroundings) -> CallError {
+    let (tool, caller) = (call.tool, call.caller);
+    if fault.kind == FaultKind::Arguments {
+        return CallError::Invalid(fault.message);
+    }
+    let file = caller.places().show(fault.file.as_ref().unwrap_or(&tool.file.origin.path));
+    let line = fault.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let mut text = format!("`{}` failed at {file}{line}: {}", tool.definition.name, fault.message);
+    if fault.kind == FaultKind::Package && around.can_install() {
+        let workshop = &tool.workshop;
+        let installed =
+            workshop.supplies.install(&tool.file, around, &workshop.runner, caller).await;
+        let done = "its packages have now been installed; call it again";
+        add_note(&mut text, installed.as_ref().err().map_or(done, String::as_str));
+    }
+    CallError::Failed(caller.capture().of(&text))
+}
+
+impl Exchange<'_> {
+    /// After an error the host is of no more use.
+    async fn run(&mut self, host: &mut Host, key: &str) -> Result<Ending, String> {
+        let Call { tool, arguments, access, caller, .. } = self.call;
+        let (file, plugin) = (&tool.file.origin.path, tool.file.kind == ToolKind::Plugin);
+        let (context, online) = (&caller.context(), access.is_online());
+        let mut request = Request::Call { file, plugin, context, key, arguments, online };
+        loop {
+            let next = async {
+                host.send(&request).await?;
+                host.receive().await
+            };
+            let Ok(message) = timeout_at(self.deadline, next).await else {
+                host.abort().await;
+                return Err(self.call.timed_out());
+            };
+            let failed = |why| format!("`{}` failed: {why}", tool.definition.name);
+            let (id, answer) = match message.map_err(|why| caller.capture().of(&failed(why)))? {
+                Message::Done(output) => return Ok(Ending::Done(output)),
+                Message::Failed { fault } => return Ok(Ending::Threw(fault)),
+                Message::Ask { id, permission, .. } if permission == NETWORK && online => {
+                    (id, Ok(Value::Null))
+                }
+                Message::Ask { id, permission, patterns } => {
+                    let mut actions = access::asked(&permission, &patterns, caller.places());
+                    actions.extend((permission == NETWORK).then(|| whole(NETWORK)));
+                    let summary = format!("{permission} {}", patterns.join(", "));
+                    match self.authorize(summary.trim_end(), &actions).await {
+                        Ok(()) if permission == NETWORK => return Ok(Ending::NeedsNetwork),
+                        answer => (id, answer.map(|()| Value::Null)),
+                    }
+                }
+                Message::Fetch { id, origin, request } => (id, self.fetch(origin, &request).await),
+                _ => return Err(failed("its process answered out of turn".into())),
+            };
+            let error = answer.as_ref().err().cloned();
+            request = Request::Answer { id, value: answer.unwrap_or_default(), error };
+        }
+    }
+
+    async fn authorize(&mut self, summary: &str, actions: &[Action]) -> Result<(), String> {
+        let asked = Instant::now();
+        let answer =
+            self.call.caller.authorize(&self.call.tool.definition.name, summary, actions).await;
+        self.deadline += asked.elapsed();
+        answer
+    }
+
+    /// Makes the request from a host that has the network and runs no tool.
+    async fn fetch(&mut self, origin: String, request: &Value) -> Result<Value, String> {
+        // The tool's process wrote both, and the person is shown only the origin.
+        if !request["url"].as_str().is_some_and(|url| url.starts_with(&format!("{origin}/"))) {
+            return Err(
+                "fetch failed: put a user name and password in a header, not the URL".into()
+            );
+        }
+        if !self.origins.contains_key(&origin) {
+            let answer = self.authorize(&format!("fetch {origin}"), &[whole(NETWORK)]).await;
+            self.origins.insert(origin.clone(), answer);
+        }
+        self.origins[&origin].clone()?;
+        let workshop = &self.call.tool.workshop;
+        let policy = self.start.policy.clone().map(|policy| Policy { network: true, ..policy });
+        let start = Start { policy, ..self.start.clone() };
+        let mut lease = workshop.hosts.lease(&start, "fetch".into(), &workshop.runner)?;
+        let next = async {
+            lease.host().send(&Request::Fetch { request }).await?;
+            lease.host().receive().await
+        };
+        let message = timeout_at(self.deadline, next).await;
+        let message = message.unwrap_or_else(|_| Err(self.call.timed_out()));
+        workshop.hosts.release(lease, message.is_ok()).await;
+        match message? {
+            Message::Fetched { response } => Ok(response),
+            Message::Failed { fault } => Err(format!("fetch failed: {}", fault.message)),
+            _ => Err("fetch failed".into()),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Keeps hosts warm between calls. A host serves only calls that would start the very same one.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gremio_toolhost::{Host, Start};
+use tokio::time::Instant;
+
+use crate::runner::{Runner, lock};
+
+const IDLE_LIFETIME: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub(super) struct Pool(Arc<Mutex<Vec<(Instant, Warm)>>>);
+
+struct Warm {
+    host: Host,
+    settings: String,
+    code: String,
+    protected: Protected,
+}
+
+/// The paths that a policy protects, each with the file that it names. A mount guards one file, so
+/// a host must not outlive any of them being created or replaced.
+#[derive(PartialEq)]
+struct Protected(Vec<(PathBuf, Option<u64>)>);
+
+impl Protected {
+    fn of(start: &Start) -> Self {
+        let paths = start.policy.iter().flat_map(|policy| {
+            let git = [".git", ".git/config", ".git/hooks"].map(|name| policy.project.join(name));
+            policy.read_only.iter().chain(&policy.hidden).cloned().chain(git)
+        });
+        Self::now(paths)
+    }
+
+    fn now(paths: impl Iterator<Item = PathBuf>) -> Self {
+        Self(paths.map(|path| (path.clone(), path.metadata().ok().map(|it| it.ino()))).collect())
+    }
+
+    fn is_intact(&self) -> bool {
+        *self == Self::now(self.0.iter().map(|(path, _)| path.clone()))
+    }
+}
+
+/// A host in use. Dropping it, as an interruption does, signals the tool and then kills it.
+pub(super) struct Lease {
+    warm: Option<Warm>,
+    is_reusable: bool,
+}
+
+impl Pool {
+    /// `code` changes with any file that a host may have loaded, since a runtime never reloads one.
+    pub fn lease(&self, start: &Start, code: String, runner: &Runner) -> Result<Lease, String> {
+        let settings = format!("{start:?}");
+        let found = {
+            let mut idle = lock(&self.0);
+            let at = idle.iter().position(|(_, it)| it.settings == settings && it.code == code);
+            at.map(|at| idle.swap_remove(at).1)
+        };
+        let warm = match found.filter(|it| it.host.is_ready() && it.protected.is_intact()) {
+            Some(warm) => warm,
+            None => {
+                let host = Host::start(start, &runner.sandbox, runner.variables())?;
+                Warm { host, settings, code, protected: Protected::of(start) }
+            }
+        };
+        // An overlay would go on showing old files, and the writes that were to be thrown away.
+        let is_overlaid =
+            start.policy.as_ref().is_some_and(|it| !it.edits) && runner.sandbox.discards_writes();
+        Ok(Lease { warm: Some(warm), is_reusable: !is_overlaid })
+    }
+
+    /// Takes back a host. Returns the protected files that its tool created, now set aside.
+    pub async fn release(&self, mut lease: Lease, is_sound: bool) -> Vec<PathBuf> {
+        let Some(mut warm) = lease.warm.take() else { return Vec::new() };
+        if !(is_sound && lease.is_reusable && warm.protected.is_intact()) {
+            return warm.host.stop().await;
+        }
+        let (expiry, idle) = (Instant::now() + IDLE_LIFETIME, Arc::downgrade(&self.0));
+        lock(&self.0).push((expiry, warm));
+        tokio::spawn(async move {
+            tokio::time::sleep_until(expiry).await;
+            idle.upgrade().inspect(|idle| lock(idle).retain(|(end, _)| *end > expiry));
+        });
+        Vec::new()
+    }
+}
+
+impl Lease {
+    pub fn host(&mut self) -> &mut Host {
+        &mut self.warm.as_mut().expect("only `release` and `drop` take the host").host
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let (Some(mut warm), Ok(runtime)) =
+            (self.warm.take(), tokio::runtime::Handle::try_current())
+        {
+            runtime.spawn(async move { warm.host.abort().await });
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Runs a script or a compiled program as a tool: JSON arguments in, text out.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::{fs, io};
+
+use gremio_catalog::Variables;
+use gremio_sandbox::Launch;
+use gremio_toolhost::find_program;
+use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+
+use super::describe::{head, is_executable};
+use super::tool::{Call, CallError, Reply, add_note};
+use crate::capture::Capture;
+use crate::runner::ending;
+
+/// For a script without a `#!` line.
+const INTERPRETERS: [(&str, &str); 7] = [
+    ("py", "python3"),
+    ("sh", "sh"),
+    ("bash", "bash"),
+    ("rb", "ruby"),
+    ("pl", "perl"),
+    ("php", "php"),
+    ("lua", "lua"),
+];
+/// The environment as a whole has a limit, so a longer argument is on standard input alone.
+const MAX_VARIABLE_BYTES: usize = 32_000;
+/// More than any image that a model may be shown.
+const MAX_IMAGE_BYTES: usize = 4 << 20;
+
+/// The words and the whole environment of a call's process.
+fn script_command(call: &Call) -> Result<(Vec<String>, Variables), String> {
+    let (path, context) = (&call.tool.file.origin.path, call.caller.context());
+    let mut words = interpreter(path, call)?;
+    words.push(path.display().to_string());
+    let mut variables = call.tool.workshop.runner.variables().clone();
+    variables.retain(|name, _| !name.starts_with("ARG_"));
+    variables.extend(argument_variables(call));
+    variables.extend([
+        ("GREMIO_WORKTREE".into(), context.worktree),
+        ("GREMIO_AGENT".into(), context.agent),
+        ("GREMIO_THREAD".into(), context.thread),
+        ("NO_COLOR".into(), "1".into()),
+        // Bytecode would litter the project, and hide an edit made within the same second.
+        ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
+    ]);
+    Ok((words, variables))
+}
+
+/// Reads `#!` itself, since a file that an agent has just written is not executable.
+fn interpreter(path: &Path, call: &Call) -> Result<Vec<String>, String> {
+    let source = head(path).map_err(|error| format!("it cannot be read: {error}"))?;
+    if let Some(line) = source.lines().next().and_then(|line| line.strip_prefix("#!")) {
+        let parts = line.trim().splitn(2, [' ', '\t']);
+        return Ok(parts.map(|part| part.trim().into()).collect());
+    }
+    match INTERPRETERS.iter().find(|(end, _)| path.extension().is_some_and(|it| it == *end)) {
+        Some((_, name)) => find_program(name, call.caller.places())
+            .map(|program| vec![program.display().to_string()])
+            .ok_or_else(|| format!("it needs `{name}`, which is not on PATH; install it")),
+        None if is_executable(path) => Ok(Vec::new()),
+        None => Err("nothing says how to run it; add a `#!` line, or make it executable".into()),
+    }
+}
+
+/// `ARG_name` for each declared argument, so that a shell script needs no JSON parser.
+fn argument_variables(call: &Call) -> Variables {
+    let declared = &call.tool.definition.parameters["properties"];
+    let variable = |(name, value): (&String, &Value)| {
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let fits = text.len() <= MAX_VARIABLE_BYTES && !text.contains('\0');
+        (fits && declared.get(name).is_some()).then(|| (format!("ARG_{name}"), text))
+    };
+    call.arguments.as_object().into_iter().flatten().filter_map(variable).collect()
+}
+
+pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
+    let (runner, caller) = (&call.tool.workshop.runner, call.caller);
+    let file = caller.places().show(&call.tool.file.origin.path);
+    let unstarted = |why: String| format!("{file} could not start: {why}");
+    let (mut words, variables) = script_command(call).map_err(unstarted)?;
+    let start = || {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(runner.scratch())?;
+        let ((stdin, input), (output, stdout), (errors, stderr)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let launch = Launch {
+            program: words.remove(0).into(),
+            arguments: words,
+            directory: caller.places().cwd.clone(),
+            variables,
+            stdin: stdin.into(),
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+        };
+        let process =
+            runner.sandbox.spawn(launch, call.access.policy.as_ref()).map_err(io::Error::other)?;
+        let receiver = |reader| pipe::Receiver::from_owned_fd(OwnedFd::from(reader));
+        let input = pipe::Sender::from_owned_fd(input.into())?;
+        io::Result::Ok((process, input, receiver(output)?, receiver(errors)?))
+    };
+    let (mut process, mut input, output, errors) =
+        start().map_err(|it| unstarted(it.to_string()))?;
+
+    let (mut said, mut printed, mut bytes) = (caller.capture(), caller.capture(), Vec::new());
+    let work = async {
+        // A script need not read its input.
+        let feed = async move { input.write_all(format!("{}\n", call.arguments).as_bytes()).await };
+        let keep = |chunk: &[u8]| {
+            said.push(chunk);
+            bytes.extend(chunk.iter().take(MAX_IMAGE_BYTES - bytes.len()));
+        };
+        tokio::join!(
+            process.wait(),
+            feed,
+            drain(output, keep),
+            drain(errors, |it| printed.push(it))
+        )
+        .0
+    };
+    let failure = match tokio::time::timeout(caller.timeout(), work).await {
+        Ok(status) => ending(&status),
+        Err(_) => {
+            process.kill();
+            let _ = process.wait().await;
+            format!("[{}]", call.timed_out())
+        }
+    };
+    call.report_blocked(process.blocked()).await;
+    if !failure.is_empty() {
+        let parts = [said.take(), printed.take(), failure];
+        let parts: Vec<&str> =
+            parts.iter().map(|it| it.trim_end()).filter(|it| !it.is_empty()).collect();
+        return Err(CallError::Failed(caller.capture().of(&parts.join("\n"))));
+    }
+    Ok(Reply { printed: printed.take(), ..reply(said, &bytes) })
+}
+
+fn reply(mut said: Capture, bytes: &[u8]) -> Reply {
+    let mut reply = Reply::default();
+    match crate::files::image_of(bytes) {
+        Ok(None) => reply.text = said.take().trim_end_matches('\n').into(),
+        Ok(Some(_)) => reply.attach(bytes),
+        Err(why) => add_note(&mut reply.text, &why),
+    }
+    reply
+}
+
+async fn drain(mut pipe: pipe::Receiver, mut take: impl FnMut(&[u8])) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+        take(&buffer[..count]);
+    }
+}

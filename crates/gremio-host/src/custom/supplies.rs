@@ -1,0 +1,134 @@
+//! What a module needs besides its own code: a runtime and its packages, fetched with consent.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use gremio_catalog::ToolFile;
+use gremio_catalog::permission::{NETWORK, UNSANDBOXED};
+use gremio_sandbox::{Backend, Policy};
+use gremio_toolhost::{Packages, Runtime, Start, bun};
+
+use super::access::whole;
+use super::caller::Caller;
+use crate::runner::Runner;
+
+/// What is on this machine for the modules of one folder.
+pub(super) struct Surroundings {
+    bun: Result<Option<Runtime>, String>,
+    packages: Option<Packages>,
+    installed: Option<PathBuf>,
+    /// Changes when any of the above does, or a `node_modules` in sight.
+    pub version: String,
+}
+
+pub(super) fn folder_of(file: &ToolFile) -> &Path {
+    file.origin.path.parent().unwrap_or(&file.origin.path)
+}
+
+impl Surroundings {
+    pub fn of(file: &ToolFile, caller: Caller) -> Self {
+        let (places, folder) = (caller.places(), folder_of(file));
+        let bun = Runtime::bun(caller.catalog().settings.bun.as_deref(), places);
+        let packages = Packages::declared(folder, &places.cache);
+        let installed = packages.as_ref().and_then(Packages::installed);
+        let version = format!("{bun:?} {installed:?} {}", Packages::stamp(folder));
+        Self { bun, packages, installed, version }
+    }
+
+    /// Whether installing what the folder declares could cure a missing package.
+    pub fn can_install(&self) -> bool {
+        self.packages.is_some() && self.installed.is_none()
+    }
+}
+
+/// Each step is tried once a run for each agent, whatever the number of files that wait for it.
+#[derive(Default)]
+pub(super) struct Supplies(tokio::sync::Mutex<HashMap<String, Result<(), String>>>);
+
+impl Supplies {
+    /// How to start a host for `file`. Offers to fetch Bun if nothing can run it.
+    pub async fn start(
+        &self,
+        file: &ToolFile,
+        around: &Surroundings,
+        policy: Option<Policy>,
+        caller: Caller<'_>,
+    ) -> Result<Start, String> {
+        let places = caller.places();
+        Ok(Start {
+            runtime: self.runtime(file, around, caller).await?,
+            packages: around.installed.clone(),
+            directory: places.cwd.clone(),
+            cache: places.cache.clone(),
+            policy,
+        })
+    }
+
+    async fn runtime(
+        &self,
+        file: &ToolFile,
+        around: &Surroundings,
+        caller: Caller<'_>,
+    ) -> Result<Runtime, String> {
+        let places = caller.places();
+        let found = around.bun.clone()?.or_else(|| Runtime::node_for(&file.origin.path, places));
+        if let Some(runtime) = found {
+            return Ok(runtime);
+        }
+        let summary = format!("download Bun {} from the npm registry", bun::VERSION);
+        let fetch = async {
+            online(caller)?;
+            caller.authorize(&file.name, &summary, &[whole(NETWORK)]).await?;
+            bun::fetch(places).await.map(drop)
+        };
+        let missing = "it needs Bun: put `bun` on PATH, or let gremio download it";
+        self.once(&summary, caller, fetch).await.map_err(|why| format!("{missing} ({why})"))?;
+        Runtime::bun(None, places)?.ok_or_else(|| missing.into())
+    }
+
+    /// Installs the packages that the folder of `file` declares.
+    pub async fn install(
+        &self,
+        file: &ToolFile,
+        around: &Surroundings,
+        runner: &Runner,
+        caller: Caller<'_>,
+    ) -> Result<(), String> {
+        let Some(packages) = &around.packages else { return Ok(()) };
+        let (runtime, places) = (self.runtime(file, around, caller).await?, caller.places());
+        let manifest = places.show(&packages.manifest);
+        let summary = format!("install {} for {manifest}", packages.names().join(", "));
+        let install = async {
+            online(caller)?;
+            let confined = runner.sandbox.backend() != Backend::None;
+            let mut actions = vec![whole(NETWORK)];
+            actions.extend((!confined).then(|| whole(UNSANDBOXED)));
+            caller.authorize(&file.name, &summary, &actions).await?;
+            let policy = confined.then(|| runner.confinement.base(places));
+            packages.install(&runtime, &runner.sandbox, runner.variables().clone(), policy).await
+        };
+        let outcome = self.once(&format!("{packages:?}"), caller, install).await;
+        outcome.map_err(|why| format!("could not {summary}: {why}"))
+    }
+
+    pub async fn once(
+        &self,
+        name: &str,
+        caller: Caller<'_>,
+        step: impl Future<Output = Result<(), String>>,
+    ) -> Result<(), String> {
+        let key = format!("{} {name}", caller.context().agent);
+        let mut tried = self.0.lock().await;
+        if !tried.contains_key(&key) {
+            tried.insert(key.clone(), step.await);
+        }
+        tried[&key].clone()
+    }
+}
+
+fn online(caller: Caller) -> Result<(), String> {
+    match caller.places().variable("GREMIO_OFFLINE").map(str::to_lowercase).as_deref() {
+        None | Some("0" | "false" | "no" | "off") => Ok(()),
+        Some(_) => Err("GREMIO_OFFLINE is set".into()),
+    }
+}
