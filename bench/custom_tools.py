@@ -30,8 +30,8 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(REPOSITORY / "bench" / "race"))
 
-from mock_model import Call  # noqa: E402
-from race import HARNESSES, Run, Track, create_project, write  # noqa: E402
+from mock_model import Call
+from race import HARNESSES, Run, Track, create_project, write
 
 NOTE = "notes/release.md"
 SHAPES = """\
@@ -199,7 +199,9 @@ def main() -> int:
         os.execvp("unshare", unshare + inner)
     binaries = {"gremio": arguments.gremio.resolve(), "opencode": arguments.opencode.resolve()}
     above = binaries["opencode"].parents
-    packages = next((it for it in above if (it / "node_modules/@opencode-ai/plugin").is_dir()), None)
+    packages = next(
+        (it for it in above if (it / "node_modules/@opencode-ai/plugin").is_dir()), None
+    )
     if packages is None:
         sys.exit("@opencode-ai/plugin is not installed beside OpenCode; see --help")
     os.environ["PATH"] = f"{REPOSITORY}/tests/tools/node_modules/.bin:{os.environ['PATH']}"
