@@ -17,6 +17,8 @@ use super::supplies::Surroundings;
 
 /// Every request waits for it, so it is shorter than a call's.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(15);
+/// In a process that other files have loaded in, before it is tried in one of its own.
+const SHARED_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_SOURCE_BYTES: u64 = 64 << 10;
 
 /// Loads any number of modules in one process, which can neither write nor reach the network.
@@ -168,7 +170,8 @@ impl<'a> Describer<'a> {
             };
             host.send(&Request::Describe { file: &file.origin.path, plugin, context: &context })
                 .await?;
-            let fault = match tokio::time::timeout(limit, host.receive()).await {
+            let patience = if is_fresh { limit } else { limit.min(SHARED_TIMEOUT) };
+            let fault = match tokio::time::timeout(patience, host.receive()).await {
                 Ok(Ok(Message::Described(contents))) => {
                     self.host = Some((settings, host));
                     return Ok(contents);
