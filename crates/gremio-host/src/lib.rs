@@ -4,6 +4,7 @@ pub mod apps;
 mod capture;
 mod confinement;
 pub mod custom;
+pub mod environments;
 mod files;
 mod jobs;
 mod keys;

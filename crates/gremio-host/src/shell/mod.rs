@@ -5,6 +5,7 @@
 
 mod parse;
 mod programs;
+mod rewrite;
 #[cfg(test)]
 mod tests;
 mod wrappers;
@@ -14,7 +15,9 @@ use std::path::{Path, PathBuf};
 
 use gremio_catalog::permission::{Action, Subject, wildcard};
 use gremio_catalog::{Places, is_env_file, resolve};
+use gremio_runtimes::Language;
 use parse::{Step, Word};
+pub(crate) use rewrite::{Command, Edit, rewrite};
 
 /// Reading these is a part of running any program.
 const SYSTEM_FOLDERS: [&str; 11] = [
@@ -35,6 +38,8 @@ pub(crate) struct Analysis {
     pub is_background: bool,
     /// Whether it has an `&` anywhere.
     pub starts_jobs: bool,
+    /// Whether it starts an interpreter, a program by its path, or one that is not known yet.
+    pub may_run_script: bool,
 }
 
 pub(crate) fn analyse(line: &str, places: &Places) -> Analysis {
@@ -78,6 +83,7 @@ impl Reader<'_> {
 
     fn unknown(&mut self, text: String) {
         self.analysis.may_write = true;
+        self.analysis.may_run_script = true;
         self.analysis.actions.push(Action::new("bash", Subject::Unknown(text)));
     }
 
@@ -119,6 +125,7 @@ impl Reader<'_> {
             );
         };
         let program = name.text.rsplit('/').next().unwrap_or_default();
+        self.analysis.may_run_script |= program != name.text || Language::run_by(program).is_some();
         let wrapped = wrappers::unwrap(program, arguments);
         if let wrappers::Wrapped::Transparent(inner) = wrapped
             && program == name.text

@@ -6,11 +6,13 @@ use std::time::Duration;
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
 use gremio_catalog::permission::{Action, NETWORK, Subject, UNSANDBOXED, Verdict};
 use gremio_llm::ToolSpec;
+use gremio_runtimes::quote;
 use gremio_sandbox::{Backend, Policy};
 use serde_json::Value;
 
 use crate::capture::Capture;
 use crate::confinement::Denied;
+use crate::environments::{self, Line, missing_programs};
 use crate::jobs::Control;
 use crate::runner::{Runner, ending, lock};
 use crate::shell::{self, Analysis};
@@ -34,6 +36,7 @@ enum Access {
 
 struct Call {
     command: String,
+    may_run_script: bool,
     timeout: Duration,
     background: bool,
     may_write: bool,
@@ -83,6 +86,7 @@ impl Tool for Bash {
             } else {
                 command.clone()
             },
+            may_run_script: analysis.may_run_script,
             timeout,
             background: analysis.is_background
                 || arguments.flag(&["background", "run_in_background", "is_background"])?,
@@ -131,18 +135,25 @@ impl Bash {
             && commands.all(|it| rules.judge(it).by_name);
         analysis.actions.extend((wanted && !by_name).then(|| whole(NETWORK)));
         let network = wanted || verdict(NETWORK) == Verdict::Allow;
-        Some(self.0.confinement.policy(turn.places(), denied, edits, network))
+        let mut policy = self.0.confinement.policy(turn.places(), denied, edits, network);
+        environments::protect(&mut policy, turn.places());
+        Some(policy)
     }
 
     async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
         let runner = &self.0;
-
+        let mut command = call.command.clone();
+        if call.may_run_script {
+            let line = Line::plan(&command, call.substitution.as_deref(), turn)?;
+            let hidden = call.policy.as_ref().map_or(&[][..], |policy| &policy.hidden);
+            line.provide(runner, hidden, turn).await?;
+            command = line.text;
+        }
         if call.may_write && call.policy.as_ref().is_none_or(|policy| policy.edits) {
             self.1.before_change(turn, None).await;
         }
         let variables = call.substitution.clone().unwrap_or_default();
-        let mut running =
-            runner.start(&call.command, turn.places(), variables, call.policy.as_ref())?;
+        let mut running = runner.start(&command, turn.places(), variables, call.policy.as_ref())?;
         if call.background {
             return runner
                 .jobs
@@ -163,6 +174,10 @@ impl Bash {
                 }
             }];
         let (output, failed) = (lock(&capture).take(), !notes[0].is_empty());
+        // A pipeline or a later command can hide the status 127.
+        if failed || output.contains(": command not found") {
+            notes.extend(missing_programs(&output, turn.places()));
+        }
         notes.extend(
             call.policy.as_ref().and_then(|policy| self.hint(policy, &call, &output, failed)),
         );
@@ -219,7 +234,6 @@ impl Bash {
 
 fn command(arguments: &Arguments) -> Result<String, String> {
     const NAMES: &[&str] = &["command", "cmd", "command_line"];
-    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     let command = match arguments.get(NAMES) {
         // Codex's models send the program and its arguments as a list.
         Some(Value::Array(words)) => {

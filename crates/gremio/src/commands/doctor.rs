@@ -1,8 +1,98 @@
 //! `gremio doctor`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use gremio_catalog::Places;
+use gremio_host::environments::{Checkup, ProgramState, ScriptState};
+use gremio_host::{Keys, Models};
+use gremio_llm::{SERVICES, Service};
+use serde_json::json;
 
-pub fn run(_: &Arguments) -> crate::failure::Result {
-    Err(crate::failure::Failure::usage("not available"))
+use crate::failure::{Exit, Result};
+use crate::{screen, setup};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let catalog = setup::catalog(setup::places()?, false);
+    let (places, keys) = (&catalog.places, Keys::load(&catalog.places));
+    let checkup = setup::block_on(async { Ok(Checkup::of(&catalog, &keys).await) })?;
+    let models = Models::new(keys.clone(), &catalog.settings, None);
+    let model = models.as_ref().ok().map(|it| it.main.id());
+    let settings_error = catalog.settings_error.as_ref().map(ToString::to_string);
+    let error = settings_error.or(models.err().map(|it| it.to_string()));
+    let key = |service: &Service| {
+        let is_main = model.as_ref().is_some_and(|id| id.split('/').next() == Some(service.id));
+        let general = Some("GREMIO_API_KEY").filter(|it| is_main && places.variable(it).is_some());
+        general.or(keys.variable(service)).or(keys.is_stored(service).then_some("stored"))
+    };
+    let mut waiting = catalog.powers();
+    waiting.retain(|power| !catalog.trust.covers(power));
+    let exit = if error.is_some() { Exit::Usage } else { Exit::Done };
+
+    if arguments.json {
+        let providers: Vec<_> =
+            SERVICES.iter().map(|it| json!({"id": it.id, "key": key(it)})).collect();
+        screen::json(&json!({
+            "sandbox": {"backend": checkup.sandbox, "caveat": checkup.caveat},
+            "runtimes": checkup.programs,
+            "model": model,
+            "providers": providers,
+            "settings_error": error,
+            "waiting_for_trust": waiting,
+            "scripts": checkup.scripts,
+        }));
+        return Ok(exit);
+    }
+    screen::line(&format!("Sandbox: {}", checkup.sandbox));
+    checkup.caveat.iter().for_each(|caveat| screen::line(&format!("  {caveat}")));
+    screen::line(&format!("Model: {}", model.as_deref().unwrap_or("none")));
+    error.iter().for_each(|error| screen::line(&format!("  error: {error}")));
+    let keyed: Vec<String> =
+        SERVICES.iter().filter_map(|it| Some(format!("{} ({})", it.id, key(it)?))).collect();
+    screen::line(&match keyed.is_empty() {
+        true => "Keys: none; `gremio login` stores one".into(),
+        false => format!("Keys: {}", keyed.join(", ")),
+    });
+    screen::line(match waiting.is_empty() {
+        true => "Trust: nothing is waiting",
+        false => "Trust: these wait for `gremio trust`",
+    });
+    waiting.iter().for_each(|it| screen::line(&format!("  {} {}", places.show(&it.path), it.what)));
+    screen::line("\nRuntimes:");
+    checkup.programs.iter().for_each(|program| screen::line(&runtime(program, places)));
+    for scripts in checkup.scripts.chunk_by(|a, b| a.skill == b.skill) {
+        screen::line(&format!("\nScripts of {}:", scripts[0].skill));
+        scripts.iter().for_each(|script| show(script, places));
+    }
+    Ok(exit)
+}
+
+fn runtime(ProgramState { name, path, version, fix }: &ProgramState, places: &Places) -> String {
+    let state = version.as_deref().unwrap_or(if path.is_some() { "broken" } else { "missing" });
+    let details: Vec<String> = path.iter().map(|it| places.show(it)).chain(fix.clone()).collect();
+    format!("  {name:<7} {state:<9} {}", details.join(": "))
+}
+
+fn show(script: &ScriptState, places: &Places) {
+    let decision = script.interpreter.as_ref().zip(script.reason.as_ref());
+    screen::line(&match decision {
+        Some((_, reason)) if !script.environments.is_empty() => {
+            format!("  {}: its own environment, {reason}", script.script)
+        }
+        Some((interpreter, reason)) => {
+            format!("  {}: {}, since {reason}", script.script, places.show(interpreter.as_ref()))
+        }
+        None => format!("  {}: cannot run", script.script),
+    });
+    for environment in &script.environments {
+        let state = if environment.built { "built" } else { "not built yet" };
+        let packages = Some(environment.packages.join(", ")).filter(|it| !it.is_empty());
+        let packages = packages.unwrap_or("no packages".into());
+        screen::line(&format!("    {} ({state}): {packages}", places.show(&environment.path)));
+    }
+    script.problem.iter().for_each(|problem| screen::line(&format!("    error: {problem}")));
 }
