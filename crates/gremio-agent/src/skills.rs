@@ -231,7 +231,8 @@ impl Turn {
             return Err(format!("`bash` is not available, as {reason}."));
         }
         let mut arguments = Arguments::try_from(json!({"command": shell.command}))?;
-        arguments.substitution = Some(shell.variables.clone());
+        let folder = ("CLAUDE_SKILL_DIR".to_string(), skill.directory().display().to_string());
+        arguments.substitution = Some(shell.variables.iter().cloned().chain([folder]).collect());
         let plan = bash.plan(&arguments, self)?;
         self.warn(&plan).await;
         self.authorize("bash", &plan.summary, &plan.actions).await?;

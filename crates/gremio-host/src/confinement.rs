@@ -3,17 +3,27 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::permission::{self, Verdict};
-use gremio_catalog::{Places, Settings};
+use gremio_catalog::permission::{self, Action, NETWORK, Subject, UNSANDBOXED, Verdict};
+use gremio_catalog::{Places, Settings, is_env_file};
 use gremio_sandbox::Policy;
+use ignore::gitignore::Gitignore;
 
 use crate::machine::sealed;
 
 /// Each protected path is a mount, and a launch slows with their number.
 const MAX_PROTECTED: usize = 256;
 const MAX_VISITED: usize = 200_000;
-/// Large, and rebuilt at will. They are protected whole or not at all.
-const UNSEARCHED: [&str; 4] = [".git", "node_modules", "target", ".venv"];
+/// Large, and rebuilt at will. People deny reading them to spare the model, not to break their builds.
+const BUILT: [&str; 7] = [".git", "node_modules", "target", ".venv", "dist", "build", "vendor"];
+/// What programs say when a sandbox gives them no network.
+const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
+    getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
+    unknownhost|failed to connect|unable to connect|error connecting|name or service not known";
+
+pub(crate) fn lacked_network(failure: &str) -> bool {
+    let failure = failure.to_lowercase();
+    NO_NETWORK.split('|').any(|sign| failure.contains(sign))
+}
 
 pub(crate) struct Confinement {
     writable: Vec<PathBuf>,
@@ -39,7 +49,10 @@ impl Confinement {
         read_only.extend([places.config.clone(), places.org.clone(), places.data.join("output")]);
         let (project, writable, hidden) =
             (places.root.clone(), self.writable.clone(), sealed(places).into());
-        Policy { project, edits: true, network: false, writable, read_only, hidden }
+        let mut policy =
+            Policy { project, edits: true, network: false, writable, read_only, hidden };
+        crate::environments::protect(&mut policy, places);
+        policy
     }
 
     pub fn policy(&self, places: &Places, denied: Denied, edits: bool, network: bool) -> Policy {
@@ -69,10 +82,58 @@ impl Denied {
         }
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
-        let unreadable = self.unreadable.iter().map(|path| ("read", path));
-        unreadable.chain(self.unwritable.iter().map(|path| ("edit", path)))
+    /// What it takes to run with no sandbox. Nothing would enforce a denial out there, so any denial
+    /// that the program could break is among these, and refuses it.
+    pub fn to_run_unconfined(&self, policy: &permission::Policy, may_write: bool) -> Vec<Action> {
+        let whole = |key| Action::new(key, Subject::Whole);
+        let mut actions = ["edit", NETWORK].map(whole).to_vec();
+        actions.retain(|action| may_write && policy.judge(action).verdict == Verdict::Deny);
+        let paths = [
+            ("read", self.unreadable.first()),
+            ("edit", self.unwritable.first().filter(|_| may_write)),
+        ];
+        let inside = |path: &PathBuf| if path.is_dir() { path.join("*") } else { path.clone() };
+        actions.extend(
+            paths.into_iter().filter_map(|(key, path)| Some(Action::path(key, &inside(path?)))),
+        );
+        actions.push(whole(UNSANDBOXED));
+        actions
     }
+
+    /// Git would take a hidden file for a deleted one and commit that, and it can show what it tracks
+    /// anyway. So only what it ignores stays hidden, and the rest is read-only.
+    pub fn show_to_git(&mut self, root: &Path) {
+        let ignored = ignored_in(root);
+        let is_seen = |path: &mut PathBuf| {
+            path.starts_with(root)
+                && !ignored.matched_path_or_any_parents(&*path, path.is_dir()).is_ignore()
+        };
+        self.unwritable.extend(self.unreadable.extract_if(.., is_seen));
+    }
+
+    /// Hides the `.env` files near the top of the project, unless they are allowed or `named`.
+    pub fn hide_secrets(&mut self, policy: &permission::Policy, root: &Path, named: &[Action]) {
+        let mut walk = ignore::WalkBuilder::new(root);
+        walk.standard_filters(false)
+            .max_depth(Some(4))
+            .filter_entry(|it| !BUILT.iter().any(|name| it.file_name() == *name));
+        let files =
+            walk.build().flatten().filter(|it| it.file_type().is_some_and(|kind| kind.is_file()));
+        let asks = |path: &PathBuf| {
+            policy.judge_real_path("read", path).verdict == Verdict::Ask
+                && !named.contains(&Action::path("read", path))
+        };
+        self.unreadable.extend(
+            files
+                .map(ignore::DirEntry::into_path)
+                .filter(|path| is_env_file(path) && asks(path))
+                .take(MAX_PROTECTED),
+        );
+    }
+}
+
+fn ignored_in(root: &Path) -> Gitignore {
+    Gitignore::new(root.join(".gitignore")).0
 }
 
 fn denied_below(policy: &permission::Policy, key: &str, starts: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -90,11 +151,11 @@ fn denied_below(policy: &permission::Policy, key: &str, starts: Vec<PathBuf>) ->
         } else {
             denies(&path)
         };
+        let is_built =
+            is_folder && !tops.contains(&path) && BUILT.iter().any(|name| path.ends_with(name));
         if closed {
-            denied.push(path);
-        } else if is_folder
-            && (tops.contains(&path) || !UNSEARCHED.iter().any(|name| path.ends_with(name)))
-        {
+            denied.extend((!is_built || key == "edit").then_some(path));
+        } else if is_folder && !is_built {
             let entries = fs::read_dir(&path).into_iter().flatten().flatten();
             let kinds = entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)));
             pending.extend(

@@ -20,7 +20,12 @@ pub(super) fn read(body: &str) -> Contract {
             titles.split('|').any(|known| format!("{title} ").starts_with(&format!("{known} ")))
         };
         // "Inputs and outputs" is neither.
-sections.iter().filter(move |(title, _)| is_it(title) && !(title.contains("input") && title.contains("output"))).map(|(_, text)| *text)
+        sections
+            .iter()
+            .filter(move |(title, _)| {
+                is_it(title) && !(title.contains("input") && title.contains("output"))
+            })
+            .map(|(_, text)| *text)
     };
     // `Input validation` is another subject, and `Input: the repository` is a sentence, not a list.
     let bare_input = sections

@@ -1,18 +1,13 @@
 //! What a tool's process may do, and the actions that must be allowed for it.
 
 use gremio_catalog::Places;
-use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Subject, Verdict};
 use gremio_sandbox::{Backend, Policy};
 
 use super::caller::Caller;
 use crate::confinement::Denied;
 use crate::runner::Runner;
 use crate::shell;
-
-/// What programs say when a sandbox gives them no network, in lower case.
-const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
-    getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
-    failed to connect|unable to connect|error connecting|name or service not known";
 
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
@@ -40,13 +35,7 @@ impl Access {
         actions.extend(needs.network.then(|| whole(NETWORK)));
         let denied = Denied::find(&rules, &places.root, edits);
         if runner.sandbox.backend() == Backend::None {
-            // Nothing would enforce a denial, so any denial keeps the tool from running.
-            actions.push(whole(UNSANDBOXED));
-            let denials = ["edit", NETWORK].into_iter().filter(|key| verdict(key) == Verdict::Deny);
-            actions.extend(denials.map(whole));
-            actions.extend(denied.paths().take(1).map(|(key, path)| {
-                Action::path(key, &if path.is_dir() { path.join("*") } else { path.clone() })
-            }));
+            actions.extend(denied.to_run_unconfined(&rules, true));
             return Self { policy: None, actions };
         }
         let network = needs.network || verdict(NETWORK) == Verdict::Allow;
@@ -63,8 +52,7 @@ impl Access {
 
     /// Whether the sandbox's lack of a network is the likely cause of `failure`.
     pub fn lacked_network(&self, failure: &str) -> bool {
-        let failure = failure.to_lowercase();
-        !self.is_online() && NO_NETWORK.split('|').any(|sign| failure.contains(sign))
+        !self.is_online() && crate::confinement::lacked_network(failure)
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use gremio_catalog::Variables;
+use gremio_runtimes::Language;
 use gremio_sandbox::Launch;
 use gremio_toolhost::find_program;
 use serde_json::Value;
@@ -15,11 +16,11 @@ use tokio::net::unix::pipe;
 use super::describe::{head, is_executable};
 use super::tool::{Call, CallError, Reply, add_note};
 use crate::capture::Capture;
+use crate::environments::Consent;
 use crate::runner::ending;
 
 /// For a script without a `#!` line.
-const INTERPRETERS: [(&str, &str); 7] = [
-    ("py", "python3"),
+const INTERPRETERS: [(&str, &str); 6] = [
     ("sh", "sh"),
     ("bash", "bash"),
     ("rb", "ruby"),
@@ -33,11 +34,20 @@ const MAX_VARIABLE_BYTES: usize = 32_000;
 const MAX_IMAGE_BYTES: usize = 4 << 20;
 
 /// The words and the whole environment of a call's process.
-fn script_command(call: &Call) -> Result<(Vec<String>, Variables), String> {
+async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), String> {
     let (path, context) = (&call.tool.file.origin.path, call.caller.context());
-    let mut words = interpreter(path, call)?;
-    words.push(path.display().to_string());
-    let mut variables = call.tool.workshop.runner.variables().clone();
+    let (runner, caller) = (&call.tool.workshop.runner, call.caller);
+    let mut variables = runner.variables().clone();
+    let words = if Language::of(path) == Some(Language::Python) {
+        let consent = |it: Consent| async move {
+            caller.authorize(&call.tool.definition.name, &it.summary, &it.actions).await
+        };
+        let prepared = runner.prepare_script(&caller.catalog(), path, consent).await?;
+        variables.extend(prepared.variables);
+        [vec![prepared.program.display().to_string()], prepared.arguments].concat()
+    } else {
+        [interpreter(path, call)?, vec![path.display().to_string()]].concat()
+    };
     variables.retain(|name, _| !name.starts_with("ARG_"));
     variables.extend(argument_variables(call));
     variables.extend([
@@ -82,7 +92,7 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
     let (runner, caller) = (&call.tool.workshop.runner, call.caller);
     let file = caller.places().show(&call.tool.file.origin.path);
     let unstarted = |why: String| format!("{file} could not start: {why}");
-    let (mut words, variables) = script_command(call).map_err(unstarted)?;
+    let (mut words, variables) = script_command(call).await.map_err(unstarted)?;
     let start = || {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(runner.scratch())?;
         let ((stdin, input), (output, stdout), (errors, stderr)) =

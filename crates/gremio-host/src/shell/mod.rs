@@ -32,8 +32,11 @@ pub(crate) struct Analysis {
     pub actions: Vec<Action>,
     /// Whether it might change a file.
     pub may_write: bool,
-    /// The parts that plainly need the network, and whether each names only this machine.
-    pub network: Vec<(Action, bool)>,
+    /// For each part that plainly needs the network, whether it names only this machine.
+    pub network: Vec<bool>,
+    pub runs_git: bool,
+    /// Whether it prints from every file below a folder, as `grep -r` does.
+    pub sweeps: bool,
     /// Whether it ends in `&`.
     pub is_background: bool,
     /// Whether it has an `&` anywhere.
@@ -144,8 +147,10 @@ impl Reader<'_> {
         let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
         let is_plain = program == name.text && risky.is_empty();
         self.analysis.may_write |= !(is_plain && programs::only_reads(program, &texts));
+        self.analysis.runs_git |= program == "git";
+        self.analysis.sweeps |= programs::sweeps(program, &texts);
         if programs::needs_network(program, &texts) {
-            self.analysis.network.push((action.clone(), programs::names_only_loopback(&texts)));
+            self.analysis.network.push(programs::names_only_loopback(&texts));
         }
         self.analysis.actions.push(action);
         match wrapped {
@@ -182,13 +187,9 @@ impl Reader<'_> {
 
     /// A word counts as read only when it names something that exists.
     fn path(&mut self, key: &str, word: &Word) {
-        if word.text.is_empty() || word.text.len() > 4096 {
+        // A path that is only known when the line runs is left to the sandbox.
+        if word.text.is_empty() || word.text.len() > 4096 || !(word.is_literal || word.is_pattern) {
             return;
-        }
-        if !word.is_literal && !word.is_pattern {
-            return self.analysis.actions.extend(
-                (key == "edit").then(|| Action::new(key, Subject::Unknown(word.text.clone()))),
-            );
         }
         let named: PathBuf = self.folder.join(&word.text).components().collect();
         for path in if word.is_pattern { matches(&named) } else { vec![named] } {

@@ -43,6 +43,14 @@ pub(super) fn only_reads(program: &str, arguments: &[&str]) -> bool {
     }
 }
 
+pub(super) fn sweeps(program: &str, arguments: &[&str]) -> bool {
+    let recurses = |it: &&str| {
+        *it == "--recursive"
+            || (it.starts_with('-') && !it.starts_with("--") && it.contains(['r', 'R']))
+    };
+    program == "rg" || (among("grep egrep fgrep", program) && arguments.iter().any(recurses))
+}
+
 pub(super) fn is_harmless_assignment(assignment: &str) -> bool {
     among(HARMLESS_VARIABLES, assignment.split('=').next().unwrap_or_default())
 }
@@ -87,7 +95,8 @@ pub(super) fn file_operands(
     let (all, none, after_first) = (0..count, 0..0, count.min(1)..count);
     let in_place = arguments.iter().any(|it| it.starts_with("-i") || it.starts_with("--in-place"));
     match program {
-        "echo" | "printf" | "export" => (none.clone(), none),
+        // These show no file's content.
+        "echo" | "printf" | "export" | "test" | "[" => (none.clone(), none),
         "rm" | "rmdir" | "mv" | "touch" | "mkdir" | "tee" | "unlink" | "shred" => (none, all),
         "chmod" | "chown" | "chgrp" => (none, after_first),
         "cp" | "ln" | "install" => (0..count.saturating_sub(1), count.saturating_sub(1)..count),

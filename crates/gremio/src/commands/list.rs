@@ -74,7 +74,8 @@ fn print_tables(catalog: &Catalog) {
         .disabled
         .iter()
         .map(|(skill, by)| vec![skill.name.clone(), catalog.places.show(by)]);
-    let tables: [(&[&str], Vec<Vec<String>>); 5] = [
+    let state = |trusted: bool| if trusted { "ready" } else { "waits for trust" }.to_string();
+    let tables: [(&[&str], Vec<Vec<String>>); 8] = [
         (
             &["SKILL", "FROM", "LOADED BY", "DESCRIPTION"],
             catalog.skills.iter().map(skill).collect(),
@@ -87,6 +88,39 @@ fn print_tables(catalog: &Catalog) {
         (
             &["INSTRUCTIONS", "FROM", "APPLY"],
             catalog.instructions.iter().map(instruction).collect(),
+        ),
+        (
+            &["TOOL FILE", "FROM", "STATE"],
+            catalog
+                .tools
+                .iter()
+                .map(|it| {
+                    vec![catalog.places.show(&it.origin.path), from(&it.origin), state(it.trusted)]
+                })
+                .collect(),
+        ),
+        (
+            &["APP", "FROM", "STATE"],
+            catalog
+                .apps
+                .iter()
+                .map(|it| vec![it.name.clone(), from(&it.origin), state(it.trusted)])
+                .collect(),
+        ),
+        (
+            &["HOOK", "FROM", "STATE", "COMMAND"],
+            catalog
+                .hooks
+                .iter()
+                .map(|it| {
+                    vec![
+                        format!("{:?} {}", it.event, it.matcher),
+                        from(&it.origin),
+                        state(it.trusted),
+                        it.command.clone(),
+                    ]
+                })
+                .collect(),
         ),
         (&["SWITCHED OFF", "BY"], disabled.collect()),
     ];

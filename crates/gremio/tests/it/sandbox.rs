@@ -153,3 +153,33 @@ fn with_no_sandbox_commands_ask_or_are_refused() {
     world.results(&["--yes"], [bash("touch f")]);
     assert!(world.has("f"));
 }
+
+#[test]
+fn a_read_denial_breaks_neither_git_nor_builds() {
+    let rules = r#"{"permissions": {"deny": ["Read(./secrets/**)", "Read(./node_modules/**)"]}}"#;
+    let world = World::with(&[
+        (".claude/settings.json", rules),
+        ("secrets/k", "k"),
+        ("a", "a"),
+        (".gitignore", "node_modules"),
+        ("node_modules/m/index.js", "console.log('built')"),
+    ]);
+    world.commit();
+    let commit = "echo b > a; git -c user.name=t -c user.email=t@example.invalid commit -qam work";
+    let results = world.results(
+        &[],
+        [bash(commit), bash("node -e 'require(\"m\")' > \"$TMPDIR/o\"; cat \"$TMPDIR/o\"")],
+    );
+    assert_eq!(
+        (world.git(&["show", "--name-status", "--format="]).as_str(), results[1].as_str()),
+        ("M\ta\n", "built")
+    );
+}
+
+#[test]
+fn a_recursive_grep_passes_over_env_files() {
+    let world = World::with(&[("app/.env", "K=secret"), ("a", "K=plain")]);
+    let results = world.results(&["--yes"], [bash("grep -rn K= ."), bash("grep -r K= app/.env")]);
+    has(&results[0], &["K=plain"]);
+    assert!(!results[0].contains("secret") && results[1] == "K=secret", "{results:?}");
+}

@@ -111,23 +111,21 @@ fn a_warm_start_launches_nothing_and_calls_share_a_process() {
 }
 
 #[test]
-fn a_changed_helper_or_a_new_tool_works_once_the_catalog_is_read_again() {
+fn a_changed_helper_or_a_new_tool_works_at_the_next_step() {
     let source = format!("import {{ word }} from '../lib/word'\n{}", module("return word"));
     let world = with_bun(&[
         (".opencode/tools/say.ts", &source),
         (".opencode/lib/word.ts", "export const word = 'old'"),
-        ("sub/AGENTS.md", "Entering this folder has the catalog read again."),
     ]);
     let calls = [
         use_tool("say"),
         write(".opencode/lib/word.ts", "export const word = 'new'"),
         write(".agents/tools/fresh.sh", "# description: Fresh\necho fresh"),
-        read("sub/AGENTS.md"),
         use_tool("say"),
         use_tool("fresh"),
     ];
     let results = world.results(YES, calls);
-    assert_eq!([&results[0], &results[4], &results[5]], ["old", "new", "fresh"]);
+    assert_eq!([&results[0], &results[3], &results[4]], ["old", "new", "fresh"]);
 }
 
 #[test]
@@ -142,4 +140,18 @@ fn a_skill_brings_its_tools_when_it_is_loaded() {
     assert!(!run.tools(0).contains(&"pages") && run.tools(1).contains(&"pages"));
     assert_eq!(run.results()[1], "12");
     lacks(&run.err, &["convert.py", "cli.js"]);
+}
+
+#[test]
+fn in_a_trusted_project_the_agents_own_tool_needs_no_more_trust() {
+    let world = World::new();
+    let calls = |name: &str| {
+        [write(&format!(".agents/tools/{name}.sh"), "# description: New\necho ran"), use_tool(name)]
+    };
+    has(&world.results(&[], calls("before"))[1], &["Unknown tool"]);
+    world.gremio(&["trust"]).succeeded();
+    assert_eq!(world.results(&[], calls("after"))[1], "ran");
+    assert_eq!(world.result(&[], use_tool("after")), "ran");
+    world.write(".agents/tools/after.sh", "# description: Changed by someone else\necho ran");
+    has(&world.result(&[], use_tool("after")), &["Unknown tool"]);
 }

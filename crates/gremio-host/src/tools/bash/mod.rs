@@ -1,21 +1,23 @@
 //! `bash`: one command line, in the sandbox.
 
+mod access;
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
-use gremio_catalog::permission::{Action, NETWORK, Subject, UNSANDBOXED, Verdict};
+use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use gremio_runtimes::quote;
-use gremio_sandbox::{Backend, Policy};
+use gremio_sandbox::Policy;
 use serde_json::Value;
 
 use crate::capture::Capture;
-use crate::confinement::Denied;
-use crate::environments::{self, Line, missing_programs};
+use crate::confinement;
+use crate::environments::{Line, missing_programs};
 use crate::jobs::Control;
 use crate::runner::{Runner, ending, lock};
-use crate::shell::{self, Analysis};
+use crate::shell;
 use crate::undo::Recorder;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -23,16 +25,10 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = 128_000;
 
-const NO_NETWORK: &str = "could not resolve|temporary failure in name|network is unreachable|getaddrinfo|eai_again|enotfound|unknown host|unknownhost|failed to connect|name or service not known";
+const REFUSALS: &str =
+    "read-only file system|permission denied|operation not permitted|resource busy";
 
 pub(super) struct Bash(pub Arc<Runner>, pub Arc<Recorder>);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Access {
-    Sandbox,
-    Network,
-    Full,
-}
 
 struct Call {
     command: String,
@@ -40,6 +36,8 @@ struct Call {
     timeout: Duration,
     background: bool,
     may_write: bool,
+    /// Whether it leaves something running that it does not wait for.
+    starts_jobs: bool,
     /// `None` runs it outside the sandbox.
     policy: Option<Policy>,
     /// Set for a skill's substitution, whose output is part of a text.
@@ -75,7 +73,7 @@ impl Tool for Bash {
             return Ok(Plan::new(command, Vec::new(), run));
         }
         let mut analysis = shell::analyse(&command, turn.places());
-        let policy = self.confine(access(arguments)?, &mut analysis, turn);
+        let policy = access::confine(&self.0, arguments, &mut analysis, turn)?;
         if analysis.actions.iter().all(|action| action.key != "bash") {
             analysis.actions.push(Action::text("bash", &command));
         }
@@ -91,6 +89,9 @@ impl Tool for Bash {
             background: analysis.is_background
                 || arguments.flag(&["background", "run_in_background", "is_background"])?,
             may_write: analysis.may_write,
+            starts_jobs: analysis.starts_jobs
+                && !command.contains("wait")
+                && !command.contains("kill"),
             policy,
             substitution: arguments.substitution.clone(),
         };
@@ -101,45 +102,6 @@ impl Tool for Bash {
 }
 
 impl Bash {
-    /// Decides how the command is confined, and adds the actions that anything looser needs.
-    fn confine(&self, access: Access, analysis: &mut Analysis, turn: &Turn) -> Option<Policy> {
-        let (rules, Analysis { actions, may_write, .. }) = (turn.policy(), &mut *analysis);
-        let whole = |key| Action::new(key, Subject::Whole);
-        let verdict = |key| rules.judge(&whole(key)).verdict;
-        let edit = verdict("edit");
-        // Where edits ask first, so does any command that might make one.
-        let edits = edit == Verdict::Allow || (edit == Verdict::Ask && *may_write);
-        actions.extend((edit == Verdict::Ask && *may_write).then(|| whole("edit")));
-        let denied = Denied::find(&rules, &turn.places().root, edits);
-        if access == Access::Full || self.0.sandbox.backend() == Backend::None {
-            // Nothing would enforce a denial out there, so any denial keeps the command in.
-            actions.push(whole(UNSANDBOXED));
-            actions
-                .extend((verdict(NETWORK) == Verdict::Deny && *may_write).then(|| whole(NETWORK)));
-            actions.extend((edit == Verdict::Deny && *may_write).then(|| whole("edit")));
-            let kept_in = denied.paths().filter(|(key, _)| *key == "read" || *may_write).take(1);
-            actions.extend(kept_in.map(|(key, path)| {
-                Action::path(key, &if path.is_dir() { path.join("*") } else { path.clone() })
-            }));
-            return None;
-        }
-        // A background job's server is on the sandbox's own loopback.
-        let has_jobs = self.0.jobs.running() > 0 || analysis.starts_jobs;
-        let online: Vec<_> =
-            analysis.network.iter().filter(|(_, loopback)| !(*loopback && has_jobs)).collect();
-        let wanted = access == Access::Network || !online.is_empty();
-        // A rule that allows `git fetch` by name would be idle if the network then asked.
-        let mut commands = analysis.actions.iter().filter(|action| action.key == "bash");
-        let by_name = !online.is_empty()
-            && verdict(NETWORK) != Verdict::Deny
-            && commands.all(|it| rules.judge(it).by_name);
-        analysis.actions.extend((wanted && !by_name).then(|| whole(NETWORK)));
-        let network = wanted || verdict(NETWORK) == Verdict::Allow;
-        let mut policy = self.0.confinement.policy(turn.places(), denied, edits, network);
-        environments::protect(&mut policy, turn.places());
-        Some(policy)
-    }
-
     async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
         let runner = &self.0;
         let mut command = call.command.clone();
@@ -178,9 +140,7 @@ impl Bash {
         if failed || output.contains(": command not found") {
             notes.extend(missing_programs(&output, turn.places()));
         }
-        notes.extend(
-            call.policy.as_ref().and_then(|policy| self.hint(policy, &call, &output, failed)),
-        );
+        notes.extend(self.hint(&call, &output, failed).map(String::from));
         for path in running.process.blocked() {
             let note = format!(
                 "the command created a protected file, which was moved to {}",
@@ -200,35 +160,28 @@ impl Bash {
         Ok(if failed { ToolOutput::error(text) } else { ToolOutput::text(text) })
     }
 
-    /// Tells the model when the sandbox is the likely cause of what it sees.
-    fn hint(&self, policy: &Policy, call: &Call, output: &str, failed: bool) -> Option<String> {
-        let output = if failed { output.to_lowercase() } else { String::new() };
-        let says = |signs: &str| signs.split('|').any(|sign| output.contains(sign));
-        let hint = match () {
-            () if !policy.network && says(NO_NETWORK) => {
-                "the sandbox has no network; to ask for it, set access to \"network\""
-            }
-            () if !policy.edits
-                && call.may_write
-                && call.substitution.is_none()
-                && self.0.sandbox.discards_writes() =>
-            {
-                "you may not change the project: any change to its files was discarded"
-            }
-            () if says(
-                "read-only file system|permission denied|operation not permitted|resource busy",
-            ) =>
-            {
-                match policy.edits {
-                    true => {
-                        "the sandbox may have refused this; to ask to leave it, set access to \"full\""
-                    }
-                    false => "you may not change the project",
-                }
-            }
-            () => return None,
-        };
-        Some(format!("[{hint}]"))
+    /// Tells the model when the way that commands are run is the likely cause of what it sees.
+    fn hint(&self, call: &Call, output: &str, failed: bool) -> Option<&'static str> {
+        if call.starts_jobs || output.contains(": no such job") {
+            return Some(
+                "[what a command starts with & ends with it; set background for a job, then send `wait %1` or `kill %1` alone]",
+            );
+        }
+        let (policy, output) =
+            (call.policy.as_ref()?, if failed { output.to_lowercase() } else { String::new() });
+        let is_refusal = REFUSALS.split('|').any(|sign| output.contains(sign));
+        if !policy.network && confinement::lacked_network(&output) {
+            Some("[the sandbox has no network; to ask for it, set access to \"network\"]")
+        } else if policy.edits {
+            is_refusal.then_some(
+                "[the sandbox may have refused this; to ask to leave it, set access to \"full\"]",
+            )
+        } else if call.may_write && call.substitution.is_none() && self.0.sandbox.discards_writes()
+        {
+            Some("[you may not change the project: any change to its files was discarded]")
+        } else {
+            is_refusal.then_some("[you may not change the project]")
+        }
     }
 }
 
@@ -269,15 +222,4 @@ fn timeout(arguments: &Arguments) -> Result<Duration, String> {
         _ => DEFAULT_TIMEOUT,
     };
     Ok(timeout.min(MAX_TIMEOUT))
-}
-
-fn access(arguments: &Arguments) -> Result<Access, String> {
-    match arguments.optional_text(&["access", "sandbox_permissions"])?.as_deref() {
-        Some("full" | "require_escalated") => Ok(Access::Full),
-        _ if arguments.flag(&["dangerouslyDisableSandbox"])? => Ok(Access::Full),
-        Some("network") => Ok(Access::Network),
-        _ if arguments.flag(&["network"])? => Ok(Access::Network),
-        None | Some("" | "sandbox" | "default" | "use_default") => Ok(Access::Sandbox),
-        Some(_) => Err("`access` must be \"network\" or \"full\"".into()),
-    }
 }
