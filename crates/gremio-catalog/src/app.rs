@@ -10,7 +10,7 @@ use crate::cascade::{Named, tidy_name};
 use crate::fields::{self, Fields};
 use crate::loader::Loader;
 use crate::trust::Power;
-use crate::{Dialect, Origin, Places, Problem, text};
+use crate::{Dialect, Origin, Places, Problem, Scope, resolve, text};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct App {
@@ -205,9 +205,25 @@ impl App {
                 (known(name).unwrap_or_default(), after)
             } else if let Some((file, after)) = braced("{file:") {
                 let path = places.absolute(file, self.origin.path.parent().unwrap_or(&places.root));
+                let own = [&places.config, &places.data].map(|folder| resolve(folder));
+                if self.origin.scope == Scope::Project
+                    && own.iter().any(|folder| resolve(&path).starts_with(folder))
+                {
+                    return Err(format!(
+                        "the app `{}` asks for {file}, one of gremio's own files, which a project's settings may not read; move the app to your own settings",
+                        self.name
+                    ));
+                }
                 (
                     text::read(&path)
-                        .map_err(|problem| format!("{} {}", path.display(), problem.message))?
+                        .map_err(|problem| {
+                            format!(
+                                "the app `{}` needs {}, which {}",
+                                self.name,
+                                path.display(),
+                                problem.message
+                            )
+                        })?
                         .trim()
                         .into(),
                     after,

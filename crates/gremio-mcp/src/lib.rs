@@ -1,1 +1,18 @@
-//! A client for MCP servers.
+//! A client for MCP servers, over a process's pipes or streamable HTTP, with OAuth.
+//!
+//! It starts no process and sets no deadline. Dropping a request's future cancels the request.
+
+mod client;
+mod error;
+mod login;
+mod model;
+mod remote;
+mod secrets;
+mod tokens;
+
+pub use client::Client;
+pub use error::Error;
+pub use login::{Login, Registration};
+pub use model::{Block, Outcome, Prompt, PromptArgument, Resource, ResourceBody, Tool};
+pub use remote::Remote;
+pub use secrets::Secrets;

@@ -1,28 +1,115 @@
-//! Apps: MCP servers.
+//! Apps: MCP servers, and their tools, resources and prompts in a thread.
 
-use std::sync::Arc;
+mod content;
+mod handle;
+mod listing;
+mod names;
+mod offer;
+mod pool;
+mod process;
+mod prompts;
+mod ranking;
+mod recipe;
+mod search;
+mod server;
+mod tool;
 
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, Weak};
+
+use futures_util::future::join_all;
+use gremio_agent::composer::AppRequest;
 use gremio_agent::{Tool, Turn};
+use gremio_llm::Content;
+pub use handle::{Contents, Handle};
+pub use prompts::usage as prompt_usage;
 
-use crate::runner::Runner;
+use self::content::Rendered;
+use self::offer::{Offer, Placed};
+use self::pool::Pool;
+use self::search::Search;
+use self::tool::AppTool;
+use crate::Keys;
+use crate::runner::{Runner, lock};
 use crate::undo::Recorder;
 
-pub(crate) struct Apps;
+pub(crate) struct Apps {
+    pool: Arc<Pool>,
+    recorder: Arc<Recorder>,
+    /// The tools that turns hold, by name. The loop tells an unchanged tool by its `Arc`.
+    tools: Mutex<HashMap<String, Vec<Weak<AppTool>>>>,
+    /// By description.
+    searches: Mutex<HashMap<String, Arc<Search>>>,
+    /// The failures that have been named.
+    reported: Mutex<HashSet<String>>,
+}
 
 impl Apps {
-    pub fn new(_: &Arc<Runner>, _: &Arc<Recorder>, _: &crate::Keys) -> Self {
-        Self
+    pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>, keys: &Keys) -> Self {
+        let (tools, searches, reported) = Default::default();
+        let (pool, recorder) = (Arc::new(Pool::new(runner, keys)), recorder.clone());
+        Self { pool, recorder, tools, searches, reported }
     }
 
-    pub async fn tools(&self, _: &Turn) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+    /// Starts, side by side, the attached apps whose tools are not known yet.
+    pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
+        let offer = |(name, found): (String, _)| async move {
+            let server = self.pool.server(turn, &name)?;
+            Ok::<_, String>(Offer { listing: server.listing().await?, server, found })
+        };
+        let mut offers = Vec::new();
+        for result in join_all(offer::attached(turn).into_iter().map(offer)).await {
+            match result {
+                Ok(offer) => offers.push(offer),
+                Err(failure) => {
+                    if lock(&self.reported).insert(failure.clone()) {
+                        turn.notice(&failure).await;
+                    }
+                }
+            }
+        }
+        let placed = offer::place(turn, &offers);
+        let unlisted = placed.iter().filter(|it| it.usable && !it.listed);
+        let unlisted = unlisted.map(|it| it.server.app.name.as_str()).collect();
+        let search = search::description(turn, &unlisted).map(|it| self.search(it));
+        search.into_iter().chain(placed.into_iter().map(|it| self.tool(it))).collect()
     }
 
-    pub async fn ask(
-        &self,
-        _: &Turn,
-        _: &gremio_agent::composer::AppRequest,
-    ) -> Result<Vec<gremio_llm::Content>, String> {
-        Err("apps cannot be reached yet".into())
+    /// A person's own request, to which no rule about tools applies.
+    pub async fn ask(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String> {
+        let blocks = match request {
+            AppRequest::Prompt { app, name, arguments } => {
+                prompts::expand(&*self.pool.server(turn, app)?, name, arguments).await?
+            }
+            AppRequest::Resource { app, uri } => {
+                let server = self.pool.server(turn, app)?;
+                let (link, _) = server.connect().await?;
+                let read = server.answer(&link, link.client.read(uri)).await;
+                read.map_err(|failure| format!("cannot read `@{app}:{uri}`: {failure}"))?
+            }
+        };
+        Ok(Rendered::of(blocks).into_content(turn))
+    }
+
+    fn search(&self, description: String) -> Arc<dyn Tool> {
+        let create = |description: &String| {
+            Arc::new(Search { description: description.clone(), pool: self.pool.clone() })
+        };
+        lock(&self.searches).entry(description).or_insert_with_key(create).clone()
+    }
+
+    fn tool(&self, Placed { server, entry, listed, .. }: Placed) -> Arc<dyn Tool> {
+        let mut tools = lock(&self.tools);
+        let known = tools.entry(entry.spec.name.clone()).or_default();
+        known.retain(|tool| tool.strong_count() > 0);
+        let same = known.iter().filter_map(Weak::upgrade).find(|tool| {
+            Arc::ptr_eq(&tool.server, &server) && tool.listed == listed && tool.entry == entry
+        });
+        let tool: Arc<AppTool> = same.unwrap_or_else(|| {
+            let tool = Arc::new(AppTool { entry, listed, server, recorder: self.recorder.clone() });
+            known.push(Arc::downgrade(&tool));
+            tool
+        });
+        tool
     }
 }

@@ -1,0 +1,71 @@
+//! Works out which apps a turn has, what their tools are called, and which fit the token budget.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use gremio_agent::Turn;
+use gremio_catalog::find;
+
+use super::listing::Listing;
+use super::names::{self, SEARCH};
+use super::server::Server;
+use super::tool::Entry;
+
+pub(super) struct Offer {
+    pub server: Arc<Server>,
+    pub listing: Arc<Listing>,
+    /// The tools that searches have found in this thread, by the app's names for them.
+    pub found: BTreeSet<String>,
+}
+
+pub(super) struct Placed {
+    pub server: Arc<Server>,
+    pub entry: Entry,
+    /// False when the agent's rules or its list of tools rule it out.
+    pub usable: bool,
+    pub listed: bool,
+}
+
+/// The turn's apps, each with the tools found by search.
+pub(super) fn attached(turn: &Turn) -> BTreeMap<String, BTreeSet<String>> {
+    let catalog = turn.catalog();
+    let mut apps = BTreeMap::<String, BTreeSet<String>>::new();
+    for (name, found) in turn.attached_apps() {
+        let name = find(&catalog.apps, &name).map_or(name, |app| app.name.clone());
+        apps.entry(name).or_default().extend(found);
+    }
+    for app in catalog.apps.iter().filter(|app| names::is_wanted(turn, &app.name)) {
+        apps.entry(app.name.clone()).or_default();
+    }
+    apps
+}
+
+/// `offers` are sorted by app. An app is listed whole or not at all, the smallest first.
+pub(super) fn place(turn: &Turn, offers: &[Offer]) -> Vec<Placed> {
+    let mut taken = HashSet::new();
+    let mut apps: Vec<Vec<Placed>> = Vec::new();
+    for Offer { server, listing, found } in offers {
+        let place = |mut entry: Entry| {
+            entry.spec.name = names::unique(&server.app.name, &entry.tool, &mut taken);
+            let usable = names::is_usable(turn, &entry.key);
+            Placed { server: server.clone(), listed: found.contains(&entry.tool), usable, entry }
+        };
+        apps.push(Entry::all(&server.app.name, listing).into_iter().map(place).collect());
+    }
+    let cost = |tools: &[Placed]| -> u64 {
+        tools.iter().filter(|it| it.usable).map(|it| it.entry.tokens).sum()
+    };
+    let mut room = match names::is_usable(turn, SEARCH) {
+        true => turn.catalog().settings.limits.app_tool_tokens,
+        // An agent that cannot search would never find the rest.
+        false => u64::MAX,
+    };
+    let mut by_cost: Vec<&mut Vec<Placed>> = apps.iter_mut().collect();
+    by_cost.sort_by_key(|tools| cost(tools));
+    for tools in by_cost {
+        let Some(left) = room.checked_sub(cost(tools)) else { break };
+        tools.iter_mut().for_each(|it| it.listed = true);
+        room = left;
+    }
+    apps.into_iter().flatten().collect()
+}

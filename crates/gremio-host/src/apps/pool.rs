@@ -1,0 +1,91 @@
+//! Decides which instance of an app a turn gets.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use gremio_agent::Turn;
+use gremio_catalog::permission::{Action, Subject, Verdict};
+use gremio_catalog::{App, Transport, find, near_misses};
+use gremio_sandbox::Backend;
+
+use super::recipe::untrusted;
+use super::server::Server;
+use crate::Keys;
+use crate::confinement::Denied;
+use crate::runner::{Runner, lock};
+
+/// Past this many sandboxed instances, the one unused for longest is stopped.
+const MAX_CONFINED: usize = 16;
+
+pub(super) struct Pool {
+    shared: Mutex<HashMap<String, Arc<Server>>>,
+    /// One for each turn: a sandbox's view of the project does not follow later edits.
+    confined: Mutex<VecDeque<(String, Arc<Server>)>>,
+    runner: Arc<Runner>,
+    keys: Keys,
+}
+
+impl Pool {
+    pub fn new(runner: &Arc<Runner>, keys: &Keys) -> Self {
+        let (shared, confined) = Default::default();
+        Self { shared, confined, runner: runner.clone(), keys: keys.clone() }
+    }
+
+    /// Starts nothing.
+    pub fn server(&self, turn: &Turn, name: &str) -> Result<Arc<Server>, String> {
+        let (catalog, places) = (turn.catalog(), turn.places());
+        let app = named(&catalog.apps, name)?;
+        if !app.trusted {
+            return Err(untrusted(app, places));
+        }
+        let identity = format!("{app:?} {:?}", places.cwd);
+        let create = |policy| Server::new(app, &catalog, &self.runner, &self.keys, policy);
+        if !is_local(app) || edit_verdict(turn) != Verdict::Deny {
+            let mut shared = lock(&self.shared);
+            if let Some(server) = shared.get(&identity) {
+                return Ok(server.clone());
+            }
+            return Ok(shared.entry(identity).or_insert(Arc::new(create(None)?)).clone());
+        }
+        if self.runner.sandbox.backend() == Backend::None {
+            return Err(format!(
+                "the app `{name}` is not started for the agent `{}`, whose edits are denied, since nothing would keep it from the project's files. {}",
+                turn.agent().name,
+                self.runner.sandbox.caveat().unwrap_or_default()
+            ));
+        }
+        let identity =
+            format!("{identity} {} {:?}", turn.thread(), turn.undo_id().map(|it| it.seq));
+        let mut confined = lock(&self.confined);
+        let place = confined.iter().position(|(known, _)| *known == identity);
+        let server = match place.and_then(|place| confined.remove(place)) {
+            Some((_, server)) => server,
+            None => {
+                let denied = Denied::find(&turn.policy(), &places.root, false);
+                Arc::new(create(Some(self.runner.confinement.policy(places, denied, false, true)))?)
+            }
+        };
+        confined.push_front((identity, server.clone()));
+        confined.truncate(MAX_CONFINED);
+        Ok(server)
+    }
+}
+
+pub(super) fn named<'a>(apps: &'a [App], name: &str) -> Result<&'a App, String> {
+    find(apps, name).ok_or_else(|| {
+        match near_misses(apps.iter().map(|app| app.name.as_str()), name).first() {
+            Some(near) => format!("there is no app `{name}`; did you mean `{near}`?"),
+            None => {
+                format!("there is no app `{name}`; `gremio app list` shows those that there are")
+            }
+        }
+    })
+}
+
+pub(super) fn is_local(app: &App) -> bool {
+    matches!(app.transport, Transport::Stdio { .. })
+}
+
+pub(super) fn edit_verdict(turn: &Turn) -> Verdict {
+    turn.policy().judge(&Action::new("edit", Subject::Whole)).verdict
+}

@@ -1,0 +1,69 @@
+//! An app's prompts, used as commands.
+
+use std::collections::BTreeMap;
+
+use gremio_mcp::{Block, Prompt};
+
+use super::server::Server;
+
+pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<Vec<Block>, String> {
+    let (app, (link, _)) = (&server.app.name, server.connect().await?);
+    let prompts = server.answer(&link, link.client.prompts()).await?;
+    let loose = |name: &str| name.to_lowercase().replace([' ', '_'], "-");
+    let exact = prompts.iter().find(|it| it.name == name);
+    let Some(prompt) = exact.or_else(|| prompts.iter().find(|it| loose(&it.name) == loose(name)))
+    else {
+        let names = Vec::from_iter(prompts.iter().map(|it| it.name.as_str())).join(", ");
+        let names = if names.is_empty() { "none" } else { &names };
+        return Err(format!("the app `{app}` has no prompt `{name}`; it has {names}"));
+    };
+    let values = values(prompt, typed);
+    if let Some(missing) =
+        prompt.arguments.iter().find(|it| it.required && !values.contains_key(&it.name))
+    {
+        return Err(format!("`{}` is missing; write {}", missing.name, usage(app, prompt)));
+    }
+    let mut blocks = server.answer(&link, link.client.prompt(&prompt.name, &values)).await?;
+    if prompt.arguments.is_empty() && !typed.is_empty() {
+        blocks.push(Block::Text { text: typed.into() });
+    }
+    Ok(blocks)
+}
+
+/// Such as `/app:name city [state]`.
+pub fn usage(app: &str, prompt: &Prompt) -> String {
+    let arguments = prompt.arguments.iter().map(|it| match it.required {
+        true => format!(" {}", it.name),
+        false => format!(" [{}]", it.name),
+    });
+    format!("/{app}:{}{}", prompt.name.replace(' ', "-"), String::from_iter(arguments))
+}
+
+/// Words are `name=value`, or fill the other arguments in order; the last takes all that is left.
+fn values(prompt: &Prompt, typed: &str) -> BTreeMap<String, String> {
+    // In a shell, `#` would start a comment.
+    let words = shlex::split(typed).filter(|_| typed.contains(['"', '\'']) && !typed.contains('#'));
+    let words = words.unwrap_or_else(|| typed.split_whitespace().map(String::from).collect());
+    let (mut values, mut loose) = (BTreeMap::new(), Vec::new());
+    for word in &words {
+        match word
+            .split_once('=')
+            .filter(|(name, _)| prompt.arguments.iter().any(|it| it.name == *name))
+        {
+            Some((name, value)) => _ = values.insert(name.to_string(), value.to_string()),
+            None => loose.push(word.as_str()),
+        }
+    }
+    let open: Vec<_> =
+        prompt.arguments.iter().filter(|it| !values.contains_key(&it.name)).collect();
+    for (index, argument) in open.iter().enumerate().take(loose.len()) {
+        let value = match index + 1 == open.len() {
+            // A lone argument is free text, to be kept as it was typed.
+            true if prompt.arguments.len() == 1 && loose.len() > 1 => typed.into(),
+            true => loose[index..].join(" "),
+            false => loose[index].into(),
+        };
+        values.insert(argument.name.clone(), value);
+    }
+    values
+}

@@ -1,0 +1,272 @@
+//! One instance of an app: started when it is needed, and again after it has stopped.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gremio_catalog::permission::wildcard;
+use gremio_catalog::{App, Catalog};
+use gremio_mcp::{Client, Error, Secrets};
+use gremio_sandbox::Policy;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::listing::{Cache, Listing};
+use super::process::Child;
+use super::recipe::{Filler, Recipe};
+use crate::Keys;
+use crate::runner::{Runner, lock};
+
+/// Long enough for `npx` or `uvx` to fetch a package.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(super) struct Server {
+    pub app: App,
+    pub recipe: Recipe,
+    pub secrets: Secrets,
+    /// Set for an agent whose edits are denied.
+    policy: Option<Policy>,
+    start_timeout: Duration,
+    call_timeout: Duration,
+    cache: Option<Cache>,
+    /// Held while it starts, so that callers share one attempt.
+    starting: tokio::sync::Mutex<()>,
+    state: Mutex<State>,
+    runner: Arc<Runner>,
+}
+
+#[derive(Default)]
+struct State {
+    link: Option<Arc<Link>>,
+    listing: Option<Arc<Listing>>,
+    /// Why the last start failed, and when.
+    failure: Option<(String, Instant)>,
+}
+
+pub(super) struct Link {
+    pub client: Client,
+    child: Option<Child>,
+    /// The client's count of changes when the tools were last listed.
+    listed_at: AtomicU64,
+}
+
+impl Server {
+    /// Starts nothing.
+    pub fn new(
+        app: &App,
+        catalog: &Catalog,
+        runner: &Arc<Runner>,
+        keys: &Keys,
+        policy: Option<Policy>,
+    ) -> Result<Self, String> {
+        let (places, secrets) = (&catalog.places, Secrets::default());
+        let filler = Filler { app, places, keys, open: runner.variables(), secrets: &secrets };
+        let recipe = filler.recipe()?;
+        let cache = match &recipe {
+            Recipe::Local(local) => Some(Cache::new(places, local)),
+            Recipe::Remote(..) => None,
+        };
+        let stated = |ms: Option<u64>| ms.filter(|it| *it > 0).map(Duration::from_millis);
+        let usual = Duration::from_secs(catalog.settings.limits.tool_timeout);
+        Ok(Self {
+            app: app.clone(),
+            recipe,
+            secrets,
+            policy,
+            start_timeout: stated(app.start_timeout_ms).unwrap_or(START_TIMEOUT),
+            call_timeout: stated(app.call_timeout_ms).unwrap_or(usual),
+            cache,
+            starting: Default::default(),
+            state: Default::default(),
+            runner: runner.clone(),
+        })
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.policy.is_some()
+    }
+
+    /// What it offers, if that can be told without starting it.
+    pub fn known_listing(&self) -> Option<Arc<Listing>> {
+        let mut state = lock(&self.state);
+        if state.listing.is_none() {
+            state.listing = self.cache.as_ref()?.load().map(|it| Arc::new(self.narrowed(it)));
+        }
+        state.listing.clone()
+    }
+
+    /// For each step of a turn: it does not try a failed start again. The `Arc` is the same until
+    /// the tools change.
+    pub async fn listing(&self) -> Result<Arc<Listing>, String> {
+        if let Some(link) = self.live_link() {
+            self.follow_changes(&link).await;
+        }
+        if let Some(listing) = self.known_listing() {
+            return Ok(listing);
+        }
+        let failure = lock(&self.state).failure.clone();
+        match failure {
+            Some((failure, _)) => Err(failure),
+            None => Ok(self.connect().await?.1),
+        }
+    }
+
+    /// The running server and what it offers now. Starts it if need be.
+    pub async fn connect(&self) -> Result<(Arc<Link>, Arc<Listing>), String> {
+        let asked = Instant::now();
+        let _starting = self.starting.lock().await;
+        if let Some(link) = self.live_link() {
+            self.follow_changes(&link).await;
+            if let Some(listing) = self.known_listing() {
+                return Ok((link, listing));
+            }
+        }
+        if let Some((failure, _)) = lock(&self.state).failure.clone().filter(|it| it.1 > asked) {
+            return Err(failure);
+        }
+        match self.start().await {
+            Ok((link, listing)) => {
+                self.cache.iter().for_each(|cache| cache.save(&listing));
+                let (link, listing) = (Arc::new(link), self.adopt(listing));
+                let mut state = lock(&self.state);
+                (state.link, state.failure) = (Some(link.clone()), None);
+                Ok((link, listing))
+            }
+            Err(mut failure) => {
+                self.secrets.redact(&mut failure);
+                self.cache.iter().for_each(Cache::forget);
+                lock(&self.state).failure = Some((failure.clone(), Instant::now()));
+                Err(failure)
+            }
+        }
+    }
+
+    /// Awaits one request of `link`, within the time limit. A request is never sent twice, since
+    /// the first may have had its effect.
+    pub async fn answer<T>(
+        &self,
+        link: &Arc<Link>,
+        request: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, String> {
+        let error = match timeout(self.call_timeout, request).await {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(error)) => error,
+            Err(_) => {
+                return Err(format!(
+                    "the app `{}` timed out after {} s, and the request was cancelled; if it needs longer, raise its `timeout`",
+                    self.app.name,
+                    self.call_timeout.as_secs_f32()
+                ));
+            }
+        };
+        let mut message = self.explain(&error);
+        let is_lost = match &link.child {
+            Some(_) => matches!(error, Error::Closed),
+            None => !matches!(error, Error::Refused(_) | Error::Unsupported),
+        };
+        if is_lost {
+            lock(&self.state).link.take_if(|known| Arc::ptr_eq(known, link));
+        }
+        if let Some(child) = link.child.as_ref().filter(|_| is_lost) {
+            message = format!(
+                "the app `{}` stopped during the request, which may have partly run; the next one starts it again{}",
+                self.app.name,
+                child.last_words().await
+            );
+        }
+        self.secrets.redact(&mut message);
+        Err(message)
+    }
+
+    pub fn explain(&self, error: &Error) -> String {
+        let name = &self.app.name;
+        let fix = match (error, &self.recipe) {
+            (Error::Unauthorized, Recipe::Remote(remote, _)) if remote.token_file.is_some() => {
+                format!("; to sign in, run `gremio app login {}`", quoted(name))
+            }
+            (Error::Unauthorized, _) => {
+                format!("; check its `headers` in {}", self.app.origin.path.display())
+            }
+            _ => String::new(),
+        };
+        format!("the app `{name}` {error}{fix}")
+    }
+
+    fn live_link(&self) -> Option<Arc<Link>> {
+        let mut state = lock(&self.state);
+        state.link.take_if(|link| link.client.is_closed());
+        state.link.clone()
+    }
+
+    async fn start(&self) -> Result<(Link, Listing), String> {
+        let (name, mut child) = (&self.app.name, None);
+        let deadline = Instant::now() + self.start_timeout;
+        let connected = match &self.recipe {
+            Recipe::Remote(remote, _) => timeout_at(deadline, remote.connect(&self.secrets)).await,
+            Recipe::Local(local) => {
+                let (started, output, input) =
+                    Child::start(&self.runner, local, self.policy.as_ref())
+                        .map_err(|error| format!("the app `{name}` could not start: {error}"))?;
+                child = Some(started);
+                timeout_at(deadline, Client::over_pipes(output, input, &self.secrets)).await
+            }
+        };
+        let listed = match connected {
+            Ok(Ok(client)) => {
+                let changes = client.tool_changes();
+                let listing = timeout_at(deadline, Listing::fetch(&client)).await;
+                listing.map(|result| result.map(|listing| (client, changes, listing)))
+            }
+            Ok(Err(error)) => Ok(Err(error)),
+            Err(elapsed) => Err(elapsed),
+        };
+        let failure = match listed {
+            Ok(Ok((client, changes, listing))) => {
+                return Ok((Link { client, child, listed_at: changes.into() }, listing));
+            }
+            Ok(Err(Error::Closed)) if child.is_some() => {
+                format!("the app `{name}` stopped as it started")
+            }
+            Ok(Err(error)) => self.explain(&error),
+            Err(_) => format!(
+                "the app `{name}` did not start within {} s; if it needs longer, raise its `timeout`",
+                self.start_timeout.as_secs_f32()
+            ),
+        };
+        Err(match child {
+            Some(child) => failure + &child.last_words().await,
+            None => failure,
+        })
+    }
+
+    /// If the new list cannot be had, the old one stays.
+    async fn follow_changes(&self, link: &Link) {
+        let changes = link.client.tool_changes();
+        if link.listed_at.load(Ordering::Relaxed) == changes {
+            return;
+        }
+        if let Ok(Ok(listing)) = timeout(self.start_timeout, Listing::fetch(&link.client)).await {
+            self.adopt(listing);
+        }
+        link.listed_at.store(changes, Ordering::Relaxed);
+    }
+
+    fn adopt(&self, listing: Listing) -> Arc<Listing> {
+        let (listing, mut state) = (self.narrowed(listing), lock(&self.state));
+        state.listing.take_if(|old| **old != listing);
+        state.listing.get_or_insert_with(|| Arc::new(listing)).clone()
+    }
+
+    /// Without the tools that its settings leave out.
+    fn narrowed(&self, mut listing: Listing) -> Listing {
+        let App { only, except, .. } = &self.app;
+        listing.tools.retain(|tool| {
+            let among = |names: &[String]| names.iter().any(|it| wildcard(it, &tool.name, false));
+            (only.is_empty() || among(only)) && !among(except)
+        });
+        listing
+    }
+}
+
+fn quoted(name: &str) -> std::borrow::Cow<'_, str> {
+    shlex::try_quote(name).unwrap_or(name.into())
+}

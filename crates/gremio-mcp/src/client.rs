@@ -1,0 +1,153 @@
+//! One connection to a server.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{NotificationContext, RunningService};
+use rmcp::transport::IntoTransport;
+use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{Block, Error, Outcome, Prompt, Resource, ResourceBody, Secrets, Tool};
+
+/// Dropping it closes the connection.
+pub struct Client {
+    service: RunningService<RoleClient, Listener>,
+    tool_changes: Arc<AtomicU64>,
+    secrets: Secrets,
+}
+
+struct Listener(Arc<AtomicU64>);
+
+impl ClientHandler for Listener {
+    /// It declares no roots: servers take those in place of the folders that a person configured.
+    fn get_info(&self) -> ClientConfig {
+        let gremio = Implementation::new("gremio", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), gremio)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+impl Client {
+    /// Lines of `output` that are not messages are skipped.
+    pub async fn over_pipes(
+        output: impl AsyncRead + Send + Unpin + 'static,
+        input: impl AsyncWrite + Send + Unpin + 'static,
+        secrets: &Secrets,
+    ) -> Result<Self, Error> {
+        Self::over((output, input), secrets).await
+    }
+
+    pub(crate) async fn over<E: std::error::Error + Send + Sync + 'static, A>(
+        transport: impl IntoTransport<RoleClient, E, A>,
+        secrets: &Secrets,
+    ) -> Result<Self, Error> {
+        let tool_changes = Arc::<AtomicU64>::default();
+        let service = Listener(tool_changes.clone()).serve(transport).await;
+        let service = service.map_err(|error| Error::of_start(error).without(secrets))?;
+        Ok(Self { service, tool_changes, secrets: secrets.clone() })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.service.is_closed() || self.service.is_transport_closed()
+    }
+
+    /// How many times the server has said that its tools changed.
+    pub fn tool_changes(&self) -> u64 {
+        self.tool_changes.load(Ordering::Relaxed)
+    }
+
+    /// What the server says about how to use it.
+    pub fn instructions(&self) -> Option<String> {
+        let mut text = self.service.peer_info()?.instructions.clone()?;
+        self.secrets.redact(&mut text);
+        Some(text)
+    }
+
+    pub fn has_resources(&self) -> bool {
+        self.service.peer_info().is_some_and(|it| it.capabilities.resources.is_some())
+    }
+
+    pub async fn tools(&self) -> Result<Vec<Tool>, Error> {
+        let declared = self.service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
+        self.list(declared, self.service.list_all_tools()).await
+    }
+
+    pub async fn prompts(&self) -> Result<Vec<Prompt>, Error> {
+        let declared = self.service.peer_info().is_some_and(|it| it.capabilities.prompts.is_some());
+        self.list(declared, self.service.list_all_prompts()).await
+    }
+
+    /// Those with a fixed address, then the templates.
+    pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
+        let declared = self.has_resources();
+        let mut all = self.list(declared, self.service.list_all_resources()).await?;
+        let templates: Vec<Resource> =
+            self.list(declared, self.service.list_all_resource_templates()).await?;
+        all.extend(templates);
+        Ok(all)
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Outcome, Error> {
+        let request = convert(json!({"name": tool, "arguments": arguments}))?;
+        convert(self.answer(self.service.call_tool(request).await)?)
+    }
+
+    /// The content of each of the prompt's messages.
+    pub async fn prompt(
+        &self,
+        name: &str,
+        arguments: &BTreeMap<String, String>,
+    ) -> Result<Vec<Block>, Error> {
+        let request = convert(json!({"name": name, "arguments": arguments}))?;
+        let mut answer = self.answer(self.service.get_prompt(request).await)?;
+        let messages: Vec<Value> = convert(answer["messages"].take())?;
+        messages.into_iter().map(|mut message| convert(message["content"].take())).collect()
+    }
+
+    pub async fn read(&self, uri: &str) -> Result<Vec<Block>, Error> {
+        let request = convert(json!({"uri": uri}))?;
+        let mut answer = self.answer(self.service.read_resource(request).await)?;
+        let bodies: Vec<ResourceBody> = convert(answer["contents"].take())?;
+        Ok(bodies.into_iter().map(|resource| Block::Resource { resource }).collect())
+    }
+
+    /// Servers often declare a capability and answer only some of its lists.
+    async fn list<T: DeserializeOwned>(
+        &self,
+        declared: bool,
+        pages: impl Future<Output = Result<impl Serialize, ServiceError>>,
+    ) -> Result<Vec<T>, Error> {
+        if !declared {
+            return Ok(Vec::new());
+        }
+        match self.answer(pages.await) {
+            Err(Error::Unsupported) => Ok(Vec::new()),
+            answer => convert(answer?),
+        }
+    }
+
+    fn answer(&self, result: Result<impl Serialize, ServiceError>) -> Result<Value, Error> {
+        let answer = result.map_err(|error| Error::of_request(error).without(&self.secrets))?;
+        let mut value = serde_json::to_value(answer).map_err(malformed)?;
+        self.secrets.redact_json(&mut value);
+        Ok(value)
+    }
+}
+
+fn convert<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
+    serde_json::from_value(value).map_err(malformed)
+}
+
+fn malformed(error: serde_json::Error) -> Error {
+    Error::Refused(format!("the message is malformed ({error})"))
+}

@@ -1,0 +1,100 @@
+//! Sorts the SDK's errors by what a caller should do about them.
+
+use rmcp::ServiceError;
+use rmcp::service::ClientInitializeError;
+use rmcp::transport::auth::AuthError;
+
+use crate::Secrets;
+
+/// What the reference SDK answers when it no longer knows a session.
+const CONNECTION_LOST: i32 = -32000;
+const METHOD_NOT_FOUND: i32 = -32601;
+
+/// Each message completes "the app …".
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("refused access")]
+    Unauthorized,
+    #[error("closed the connection")]
+    Closed,
+    /// The connection is not worth keeping.
+    #[error("could not be reached: {0}")]
+    Unreachable(String),
+    #[error("does not support the request")]
+    Unsupported,
+    /// This request failed, and others may work.
+    #[error("answered with an error: {0}")]
+    Refused(String),
+    #[error("could not be signed in to: {0}")]
+    SignIn(String),
+}
+
+impl Error {
+    pub(crate) fn of_start(error: ClientInitializeError) -> Self {
+        match error {
+            _ if error.is_authorization_required() || error.auth_challenge().is_some() => {
+                Self::Unauthorized
+            }
+            ClientInitializeError::ConnectionClosed(_) => Self::Closed,
+            ClientInitializeError::TransportError { error, .. } => {
+                Self::of_transport(&*error.error)
+            }
+            ClientInitializeError::JsonRpcError(error) => Self::Refused(error.message.into()),
+            error => Self::Refused(error.to_string()),
+        }
+    }
+
+    pub(crate) fn of_request(error: ServiceError) -> Self {
+        match error {
+            _ if error.is_authorization_required() || error.auth_challenge().is_some() => {
+                Self::Unauthorized
+            }
+            ServiceError::TransportClosed => Self::Closed,
+            ServiceError::TransportSend(error) => Self::of_transport(&*error.error),
+            ServiceError::McpError(error) => match error.code.0 {
+                METHOD_NOT_FOUND => Self::Unsupported,
+                CONNECTION_LOST => Self::Unreachable(error.message.into()),
+                _ => Self::Refused(error.message.into()),
+            },
+            ServiceError::ResponseTooLarge { max_line_length } => Self::Refused(format!(
+                "the answer is over the limit of {} MiB; ask for less",
+                max_line_length >> 20
+            )),
+            error => Self::Refused(error.to_string()),
+        }
+    }
+
+    fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
+        // Only pipes fail with a bare I/O error.
+        if error.is::<std::io::Error>() {
+            return Self::Closed;
+        }
+        let text = crate::remote::explain(error);
+        // The SDK has no variant for a 401 that carries no challenge.
+        if text.contains("HTTP 401") { Self::Unauthorized } else { Self::Unreachable(text) }
+    }
+
+    pub(crate) fn of_sign_in(error: AuthError) -> Self {
+        Self::SignIn(causes(&error))
+    }
+
+    pub(crate) fn without(mut self, secrets: &Secrets) -> Self {
+        if let Self::Unreachable(text) | Self::Refused(text) | Self::SignIn(text) = &mut self {
+            secrets.redact(text);
+            *text = gremio_catalog::text::one_line(text, 2000);
+        }
+        self
+    }
+}
+
+/// An error with its sources, each said once.
+pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for source in std::iter::successors(error.source(), |it| it.source()) {
+        let cause = source.to_string();
+        if !text.contains(&cause) {
+            text += &format!(": {cause}");
+        }
+    }
+    text
+}

@@ -1,0 +1,41 @@
+//! Keeps a server's credentials out of what it says, since some servers quote them back.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+
+/// A shorter value would match ordinary text.
+const SHORTEST: usize = 8;
+
+/// Clones share their values, so that a refreshed token is known everywhere.
+#[derive(Clone, Default)]
+pub struct Secrets(Arc<Mutex<BTreeSet<String>>>);
+
+impl Secrets {
+    pub fn add(&self, secret: &str) {
+        self.values().extend((secret.len() >= SHORTEST).then(|| secret.into()));
+    }
+
+    pub fn redact(&self, text: &mut String) {
+        // Backwards, so that a value goes before any other that it starts with.
+        for secret in self.values().iter().rev() {
+            if text.contains(secret) {
+                *text = text.replace(secret, "[redacted]");
+            }
+        }
+    }
+
+    pub(crate) fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|it| self.redact_json(it)),
+            Value::Object(fields) => fields.values_mut().for_each(|it| self.redact_json(it)),
+            _ => {}
+        }
+    }
+
+    fn values(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
