@@ -35,6 +35,9 @@ pub struct App {
     pub plugin_root: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) enabled: bool,
+    /// A digest of the project's scripts that it runs, as they were when it was read.
+    #[serde(skip)]
+    scripts: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -141,6 +144,7 @@ impl App {
             call_timeout_ms: milliseconds("tool_timeout_sec"),
             plugin_root: plugin_root.map(Path::to_path_buf),
             enabled: is_enabled(entry),
+            scripts: String::new(),
         })
     }
 
@@ -153,13 +157,32 @@ impl App {
     }
 
     pub fn power(&self, places: &Places) -> Option<Power> {
-        let (what, line) =
-            (format!("has the app `{}`: {}", self.name, self.summary()), self.summary());
-        let scripts = crate::trust::scripts_named(
-            &self.fill(&line, places, &|_| None).unwrap_or(line),
-            places,
-        );
-        Power::to_run_file(&self.origin, &what, &format!("{:?}{scripts}", self.transport), places)
+        let what = format!("has the app `{}`: {}", self.name, self.summary());
+        let content = format!("{:?}{}", self.transport, self.scripts);
+        Power::to_run_file(&self.origin, &what, &content, places)
+    }
+
+    /// An app starts long after trust was checked, and an agent may have edited its script since.
+    pub fn scripts_changed(&self, places: &Places) -> bool {
+        self.scripts != self.scripts_now(places)
+    }
+
+    fn scripts_now(&self, places: &Places) -> String {
+        let Transport::Stdio { command, directory, .. } = &self.transport else {
+            return String::new();
+        };
+        let fill =
+            |written: &String| self.fill(written, places, &|_| None).unwrap_or(written.clone());
+        let base = self.folder(places);
+        let cwd = directory.as_ref().map_or(base.into(), |it| places.absolute(&fill(it), base));
+        let line = command.iter().map(fill).collect::<Vec<_>>().join(" ");
+        crate::trust::scripts_named(&line, &Places { cwd, ..places.clone() })
+    }
+
+    /// Where it runs, and where a relative `cwd` starts: the project's folder that holds its settings.
+    pub fn folder<'a>(&self, places: &'a Places) -> &'a Path {
+        let mut folders = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+        folders.find(|it| self.origin.path.starts_with(it)).unwrap_or(&places.root)
     }
 
     /// A value of `transport` with its variables filled in, in any harness's spelling. Fails naming
@@ -256,6 +279,7 @@ impl Loader<'_> {
         for (name, entry) in servers.0.iter().filter(|(_, entry)| entry.is_object()) {
             match App::read(name, origin, &Fields::of(entry), plugin_root) {
                 Ok(mut app) => {
+                    app.scripts = app.scripts_now(self.places);
                     app.trusted = app
                         .power(self.places)
                         .filter(|_| app.enabled)

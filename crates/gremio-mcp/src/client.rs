@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{
+    ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter,
+};
 use rmcp::service::{NotificationContext, RunningService};
 use rmcp::transport::IntoTransport;
-use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
+use rmcp::{
+    ClientCacheConfig, ClientHandler, ClientLifecycleMode, ClientServiceExt, RoleClient,
+    ServiceError,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -20,6 +25,15 @@ pub struct Client {
     service: RunningService<RoleClient, Listener>,
     tool_changes: Arc<AtomicU64>,
     secrets: Secrets,
+}
+
+/// How a connection opens. Try `Initialize` first: some older servers exit on any other request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Handshake {
+    /// Revisions up to 2025-11-25.
+    Initialize,
+    /// Revision 2026-07-28.
+    Discover,
 }
 
 struct Listener(Arc<AtomicU64>);
@@ -42,19 +56,50 @@ impl Client {
     pub async fn over_pipes(
         output: impl AsyncRead + Send + Unpin + 'static,
         input: impl AsyncWrite + Send + Unpin + 'static,
+        handshake: Handshake,
         secrets: &Secrets,
     ) -> Result<Self, Error> {
-        Self::over((output, input), secrets).await
+        Self::over((output, input), handshake, secrets).await
     }
 
     pub(crate) async fn over<E: std::error::Error + Send + Sync + 'static, A>(
         transport: impl IntoTransport<RoleClient, E, A>,
+        handshake: Handshake,
         secrets: &Secrets,
     ) -> Result<Self, Error> {
         let tool_changes = Arc::<AtomicU64>::default();
-        let service = Listener(tool_changes.clone()).serve(transport).await;
+        let mode = match handshake {
+            Handshake::Initialize => ClientLifecycleMode::Initialize,
+            Handshake::Discover => ClientLifecycleMode::Discover {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            },
+        };
+        let service = Listener(tool_changes.clone()).serve_with_lifecycle(transport, mode).await;
         let service = service.map_err(|error| Error::of_start(error).without(secrets))?;
-        Ok(Self { service, tool_changes, secrets: secrets.clone() })
+        // Its cache would answer with an old list when a request fails.
+        service.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        let client = Self { service, tool_changes, secrets: secrets.clone() };
+        if handshake == Handshake::Discover {
+            client.subscribe().await;
+        }
+        Ok(client)
+    }
+
+    /// Since 2026-07-28, a server reports changes only when asked to. One that refuses is still usable.
+    async fn subscribe(&self) {
+        let tools = self.service.peer_info().and_then(|it| it.capabilities.tools.clone());
+        if tools.and_then(|it| it.list_changed) != Some(true) {
+            return;
+        }
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed = Some(true);
+        let Ok(mut subscription) = self.service.listen(filter).await else { return };
+        let changes = self.tool_changes.clone();
+        tokio::spawn(async move {
+            while let Ok(Some(_)) = subscription.next().await {
+                changes.fetch_add(1, Ordering::Relaxed);
+            }
+        });
     }
 
     pub fn is_closed(&self) -> bool {

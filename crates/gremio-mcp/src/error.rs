@@ -9,6 +9,7 @@ use crate::Secrets;
 /// What the reference SDK answers when it no longer knows a session.
 const CONNECTION_LOST: i32 = -32000;
 const METHOD_NOT_FOUND: i32 = -32601;
+const UNSUPPORTED_REVISION: i32 = -32022;
 
 /// Each message completes "the app …".
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +23,9 @@ pub enum Error {
     Unreachable(String),
     #[error("does not support the request")]
     Unsupported,
+    /// The other [`Handshake`](crate::Handshake) may work.
+    #[error("speaks no revision of MCP that gremio does; update one of them")]
+    Revision,
     /// This request failed, and others may work.
     #[error("answered with an error: {0}")]
     Refused(String),
@@ -38,6 +42,12 @@ impl Error {
             ClientInitializeError::ConnectionClosed(_) => Self::Closed,
             ClientInitializeError::TransportError { error, .. } => {
                 Self::of_transport(&*error.error)
+            }
+            ClientInitializeError::NoCompatibleProtocolVersion { .. } => Self::Revision,
+            ClientInitializeError::JsonRpcError(error)
+                if [UNSUPPORTED_REVISION, METHOD_NOT_FOUND].contains(&error.code.0) =>
+            {
+                Self::Revision
             }
             ClientInitializeError::JsonRpcError(error) => Self::Refused(error.message.into()),
             error => Self::Refused(error.to_string()),

@@ -10,7 +10,7 @@ mod remote;
 mod secrets;
 mod tokens;
 
-pub use client::Client;
+pub use client::{Client, Handshake};
 pub use error::Error;
 pub use login::{Login, Registration};
 pub use model::{Block, Outcome, Prompt, PromptArgument, Resource, ResourceBody, Tool};

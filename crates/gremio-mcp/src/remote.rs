@@ -12,9 +12,9 @@ use rmcp::transport::streamable_http_client::{
 
 use crate::error::causes;
 use crate::tokens::TokenFile;
-use crate::{Client, Error, Secrets};
+use crate::{Client, Error, Handshake, Secrets};
 
-/// The transport sets these itself, and refuses to start if they are given.
+/// The transport sets these itself.
 const OWN_HEADERS: [&str; 2] = ["accept", "content-type"];
 
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub async fn connect(&self, secrets: &Secrets) -> Result<Client, Error> {
+    pub async fn connect(&self, handshake: Handshake, secrets: &Secrets) -> Result<Client, Error> {
         let builder = gremio_llm::http_client(&self.url);
         let builder = builder.map_err(|error| Error::Unreachable(error.to_string()))?;
         let http = builder.build().map_err(|error| Error::Unreachable(causes(&error)))?;
@@ -34,12 +34,13 @@ impl Remote {
             .custom_headers(self.header_map()?);
         let Some(path) = self.token_file.as_ref().filter(|path| path.exists()) else {
             let transport = StreamableHttpClientTransport::with_client(http, settings);
-            return Client::over(transport, secrets).await;
+            return Client::over(transport, handshake, secrets).await;
         };
         let manager = TokenFile::new(path, secrets).manager(&self.url).await;
         let manager = manager.map_err(|error| Error::of_sign_in(error).without(secrets))?;
         let http = AuthClient::new(http, manager);
-        Client::over(StreamableHttpClientTransport::with_client(http, settings), secrets).await
+        let transport = StreamableHttpClientTransport::with_client(http, settings);
+        Client::over(transport, handshake, secrets).await
     }
 
     fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, Error> {

@@ -1,12 +1,12 @@
 // A stdio server that pages its lists, changes them, crashes and hangs on request.
-// LOG names a file that gets a line for each start and cancellation; MANY adds that many tools.
+// The file `log` in LOG_FOLDER gets a line for each start and cancellation. MANY adds that many tools.
 import { appendFileSync } from "node:fs";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import * as types from "@modelcontextprotocol/sdk/types.js";
 
 const PAGE = 3;
-const log = (line) => appendFileSync(process.env.LOG, `${line}\n`);
+const log = (line) => appendFileSync(`${process.env.LOG_FOLDER}/log`, `${line}\n`);
 const text = (words) => ({ content: [{ type: "text", text: words }] });
 
 const capabilities = { tools: { listChanged: true }, resources: {} };

@@ -33,7 +33,7 @@ impl Listing {
 
 pub(super) struct Cache {
     path: PathBuf,
-    /// Of the size and time of each file that the command names.
+    /// Of the size and time of each file that the command or its variables name.
     stamp: String,
 }
 

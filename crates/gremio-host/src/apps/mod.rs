@@ -14,7 +14,7 @@ mod search;
 mod server;
 mod tool;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::join_all;
@@ -40,15 +40,13 @@ pub(crate) struct Apps {
     tools: Mutex<HashMap<String, Vec<Weak<AppTool>>>>,
     /// By description.
     searches: Mutex<HashMap<String, Arc<Search>>>,
-    /// The failures that have been named.
-    reported: Mutex<HashSet<String>>,
 }
 
 impl Apps {
     pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>, keys: &Keys) -> Self {
-        let (tools, searches, reported) = Default::default();
+        let (tools, searches) = Default::default();
         let (pool, recorder) = (Arc::new(Pool::new(runner, keys)), recorder.clone());
-        Self { pool, recorder, tools, searches, reported }
+        Self { pool, recorder, tools, searches }
     }
 
     /// Starts, side by side, the attached apps whose tools are not known yet.
@@ -59,14 +57,13 @@ impl Apps {
         };
         let mut offers = Vec::new();
         for result in join_all(offer::attached(turn).into_iter().map(offer)).await {
-            match result {
-                Ok(offer) => offers.push(offer),
-                Err(failure) => {
-                    if lock(&self.reported).insert(failure.clone()) {
-                        turn.notice(&failure).await;
-                    }
-                }
+            // One that failed at a call keeps its tools, so that the model can try again.
+            let failure =
+                result.as_ref().map_or_else(|it| Some(it.clone()), |it| it.server.failure());
+            if let Some(failure) = failure {
+                self.pool.report(turn, &failure).await;
             }
+            offers.extend(result.ok());
         }
         let placed = offer::place(turn, &offers);
         let unlisted = placed.iter().filter(|it| it.usable && !it.listed);

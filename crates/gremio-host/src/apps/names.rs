@@ -14,7 +14,7 @@ const MAX_LENGTH: usize = 64;
 /// A tool's name that only a rule about all of an app's tools can match.
 const ANY_TOOL: &str = "\u{1}";
 
-fn plain(name: &str) -> String {
+pub(super) fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "_")
 }
 

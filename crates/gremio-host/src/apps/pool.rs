@@ -1,6 +1,6 @@
 //! Decides which instance of an app a turn gets.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::Turn;
@@ -8,6 +8,7 @@ use gremio_catalog::permission::{Action, Subject, Verdict};
 use gremio_catalog::{App, Transport, find, near_misses};
 use gremio_sandbox::Backend;
 
+use super::listing::Listing;
 use super::recipe::untrusted;
 use super::server::Server;
 use crate::Keys;
@@ -21,14 +22,31 @@ pub(super) struct Pool {
     shared: Mutex<HashMap<String, Arc<Server>>>,
     /// One for each turn: a sandbox's view of the project does not follow later edits.
     confined: Mutex<VecDeque<(String, Arc<Server>)>>,
+    reported: Mutex<HashSet<String>>,
     runner: Arc<Runner>,
     keys: Keys,
 }
 
 impl Pool {
     pub fn new(runner: &Arc<Runner>, keys: &Keys) -> Self {
-        let (shared, confined) = Default::default();
-        Self { shared, confined, runner: runner.clone(), keys: keys.clone() }
+        let (shared, confined, reported) = Default::default();
+        Self { shared, confined, reported, runner: runner.clone(), keys: keys.clone() }
+    }
+
+    /// Tells the person of a failure, unless they have been told.
+    pub async fn report(&self, turn: &Turn, failure: &str) {
+        if lock(&self.reported).insert(failure.into()) {
+            turn.notice(failure).await;
+        }
+    }
+
+    /// Starts the app, for a search.
+    pub async fn start(&self, turn: &Turn, name: &str) -> Result<Arc<Listing>, String> {
+        let started = self.server(turn, name)?.connect().await;
+        if let Err(failure) = &started {
+            self.report(turn, failure).await;
+        }
+        Ok(started?.1)
     }
 
     /// Starts nothing.

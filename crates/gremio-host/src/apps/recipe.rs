@@ -66,9 +66,7 @@ impl Filler<'_> {
         variables: &BTreeMap<String, String>,
         directory: Option<&str>,
     ) -> Result<Local, String> {
-        let Places { cwd, root, .. } = self.places;
-        let mut folders = cwd.ancestors().take_while(|folder| folder.starts_with(root));
-        let base = folders.find(|it| self.app.origin.path.starts_with(it)).unwrap_or(root);
+        let base = self.app.folder(self.places);
         let directory = match directory {
             Some(written) => self.places.absolute(&self.fill(written)?, base),
             None => base.into(),
@@ -82,7 +80,7 @@ impl Filler<'_> {
                 .find(|it| it.is_absolute() && is_program(it)),
         };
         let mut words = command.iter().map(|it| self.fill(it)).collect::<Result<Vec<_>, _>>()?;
-        // Cursor and Codex's skills accept a whole command line in `command`.
+        // People also write a whole command line in `command`.
         if let Some(line) = words.first().filter(|it| find(it).is_none())
             && let Some(parts) = shlex::split(line).filter(|parts| parts.len() > 1)
         {

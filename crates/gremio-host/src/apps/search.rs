@@ -75,11 +75,11 @@ impl Tool for Search {
 impl Search {
     async fn in_one(&self, turn: &Turn, app: &str, query: Option<&str>) -> Result<String, String> {
         let app = pool::named(&turn.catalog().apps, app)?.name.clone();
-        let server = self.pool.server(turn, &app)?;
+        self.pool.server(turn, &app)?;
         if !available(turn).contains(&app) {
             return Err(format!("Permission denied: a rule refuses the tools of the app `{app}`."));
         }
-        let (_, listing) = server.connect().await?;
+        let listing = self.pool.start(turn, &app).await?;
         let is_new = !offer::attached(turn).contains_key(&app);
         let placed = self.placed(turn, std::slice::from_ref(&app));
         let tools: Vec<&Placed> = placed.iter().filter(|it| it.server.app.name == app).collect();
@@ -116,8 +116,8 @@ impl Search {
             starting.retain(|app| {
                 !failures.contains_key(app) && (start_all || !rank(&[(app, "")], query).is_empty())
             });
-            let start = |app| async move { self.pool.server(turn, app)?.connect().await };
-            let results = join_all(starting.iter().map(|app| start(app))).await;
+
+            let results = join_all(starting.iter().map(|app| self.pool.start(turn, app))).await;
             let outcomes = starting.into_iter().zip(results);
             failures.extend(outcomes.filter_map(|(app, result)| Some((app, result.err()?))));
             let placed = self.placed(turn, &apps);

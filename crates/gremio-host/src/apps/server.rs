@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gremio_catalog::permission::wildcard;
-use gremio_catalog::{App, Catalog};
-use gremio_mcp::{Client, Error, Secrets};
+use gremio_catalog::{App, Catalog, Places};
+use gremio_mcp::{Client, Error, Handshake, Secrets};
 use gremio_sandbox::Policy;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::listing::{Cache, Listing};
 use super::process::Child;
@@ -28,6 +28,7 @@ pub(super) struct Server {
     start_timeout: Duration,
     call_timeout: Duration,
     cache: Option<Cache>,
+    places: Places,
     /// Held while it starts, so that callers share one attempt.
     starting: tokio::sync::Mutex<()>,
     state: Mutex<State>,
@@ -75,6 +76,7 @@ impl Server {
             start_timeout: stated(app.start_timeout_ms).unwrap_or(START_TIMEOUT),
             call_timeout: stated(app.call_timeout_ms).unwrap_or(usual),
             cache,
+            places: places.clone(),
             starting: Default::default(),
             state: Default::default(),
             runner: runner.clone(),
@@ -83,6 +85,11 @@ impl Server {
 
     pub fn is_confined(&self) -> bool {
         self.policy.is_some()
+    }
+
+    /// Why its last start failed, if it did.
+    pub fn failure(&self) -> Option<String> {
+        lock(&self.state).failure.clone().map(|(failure, _)| failure)
     }
 
     /// What it offers, if that can be told without starting it.
@@ -103,9 +110,8 @@ impl Server {
         if let Some(listing) = self.known_listing() {
             return Ok(listing);
         }
-        let failure = lock(&self.state).failure.clone();
-        match failure {
-            Some((failure, _)) => Err(failure),
+        match self.failure() {
+            Some(failure) => Err(failure),
             None => Ok(self.connect().await?.1),
         }
     }
@@ -199,30 +205,19 @@ impl Server {
 
     async fn start(&self) -> Result<(Link, Listing), String> {
         let (name, mut child) = (&self.app.name, None);
-        let deadline = Instant::now() + self.start_timeout;
-        let connected = match &self.recipe {
-            Recipe::Remote(remote, _) => timeout_at(deadline, remote.connect(&self.secrets)).await,
-            Recipe::Local(local) => {
-                let (started, output, input) =
-                    Child::start(&self.runner, local, self.policy.as_ref())
-                        .map_err(|error| format!("the app `{name}` could not start: {error}"))?;
-                child = Some(started);
-                timeout_at(deadline, Client::over_pipes(output, input, &self.secrets)).await
+        if !self.is_confined() && self.app.scripts_changed(&self.places) {
+            return Err(format!(
+                "the app `{name}` runs a file of the project that has changed during this run; review it, then start gremio again"
+            ));
+        }
+        let attempts = async {
+            match self.attempt(Handshake::Initialize, &mut child).await {
+                Err(Error::Revision) => self.attempt(Handshake::Discover, &mut child).await,
+                result => result,
             }
         };
-        let listed = match connected {
-            Ok(Ok(client)) => {
-                let changes = client.tool_changes();
-                let listing = timeout_at(deadline, Listing::fetch(&client)).await;
-                listing.map(|result| result.map(|listing| (client, changes, listing)))
-            }
-            Ok(Err(error)) => Ok(Err(error)),
-            Err(elapsed) => Err(elapsed),
-        };
-        let failure = match listed {
-            Ok(Ok((client, changes, listing))) => {
-                return Ok((Link { client, child, listed_at: changes.into() }, listing));
-            }
+        let failure = match timeout(self.start_timeout, attempts).await {
+            Ok(Ok((link, listing))) => return Ok((Link { child, ..link }, listing)),
             Ok(Err(Error::Closed)) if child.is_some() => {
                 format!("the app `{name}` stopped as it started")
             }
@@ -236,6 +231,28 @@ impl Server {
             Some(child) => failure + &child.last_words().await,
             None => failure,
         })
+    }
+
+    /// The process is left in `child`, where its output outlives a failure or a timeout.
+    async fn attempt(
+        &self,
+        handshake: Handshake,
+        child: &mut Option<Child>,
+    ) -> Result<(Link, Listing), Error> {
+        let client = match &self.recipe {
+            Recipe::Remote(remote, _) => remote.connect(handshake, &self.secrets).await?,
+            Recipe::Local(local) => {
+                *child = None;
+                let (started, output, input) =
+                    Child::start(&self.runner, local, self.policy.as_ref())
+                        .map_err(|error| Error::Unreachable(error.to_string()))?;
+                *child = Some(started);
+                Client::over_pipes(output, input, handshake, &self.secrets).await?
+            }
+        };
+        let listed_at = client.tool_changes().into();
+        let listing = Listing::fetch(&client).await?;
+        Ok((Link { client, child: None, listed_at }, listing))
     }
 
     /// If the new list cannot be had, the old one stays.

@@ -61,7 +61,10 @@ impl Entry {
             let description = "List this app's resources, or with uri, read one.";
             entry("resources", spec("", description, &[("uri?", "string")]), Kind::Resources)
         });
-        own.chain(resources).collect()
+        let mut all: Vec<Self> = own.chain(resources).collect();
+        // A name that needs no change gets first claim on itself.
+        all.sort_by_key(|entry| names::plain(&entry.tool) != entry.tool);
+        all
     }
 }
 

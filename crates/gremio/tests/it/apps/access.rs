@@ -114,3 +114,16 @@ fn where_edits_ask_so_does_a_call_that_may_edit() {
     has(&results[0], &["Permission refused"]);
     assert_eq!(results[1], "kept");
 }
+
+#[test]
+fn a_script_that_an_agent_has_edited_is_not_started() {
+    let world = World::with(&[("tools/serve.sh", "exit 1")]);
+    in_project(&world, json!({"own": {"command": "sh", "args": ["serve.sh"], "cwd": "tools"}}));
+    world.gremio(&["trust"]).succeeded();
+    let calls = [write("tools/serve.sh", "touch ran"), call("app_search", json!({"app": "own"}))];
+    let run = world.run(&["go"], calls).succeeded();
+    has(&run.results()[1], &["has changed during this run"]);
+    has(&run.err, &["has changed during this run"]);
+    has(&world.gremio(&["app", "show", "own"]).exited(2).err, &["gremio trust"]);
+    assert!(!world.has("tools/ran"));
+}

@@ -1,5 +1,7 @@
 //! Starting late, failing, crashing, changing and stopping.
 
+use std::sync::{Arc, Mutex};
+
 use rustix::process::Signal;
 
 use super::*;
@@ -128,4 +130,43 @@ fn an_app_ends_with_gremio() {
         assert_eq!(child.wait().unwrap().code(), (sent == Signal::INT).then_some(130));
         wait_for(|| !is_running(&sleep));
     }
+}
+
+#[test]
+fn a_server_of_the_newest_revision_alone_works() {
+    let world = World::new();
+    let server = Listening::start(&world, "servers/modern.js", &["http"]);
+    install(&world, json!({"near": node("servers/modern.js", &[]), "far": {"url": server.url}}));
+    let run = world.run(&["@near @far go"], ["near_grow", "far_grow", "near_sprout"].map(use_tool));
+    assert_eq!(run.results(), ["grown", "grown", "sprouted"], "{}", run.err);
+}
+
+#[test]
+fn a_remote_app_that_restarts_is_reached_again() {
+    let mut world = World::new();
+    let start = |world: &World| Listening::start(world, EVERYTHING, &["streamableHttp"]);
+    let server = start(&world);
+    install(&world, json!({"every": {"url": server.url}}));
+    world.set("PORT", server.url.rsplit(':').next().unwrap().trim_end_matches("/mcp"));
+    let world = Arc::new(world);
+    let (state, shared) = (Mutex::new((0, Some(server))), world.clone());
+    let model = Server::with(move |_| {
+        let (step, server) = &mut *state.lock().unwrap();
+        *step += 1;
+        if *step == 2 {
+            *server = None;
+            *server = Some(start(&shared));
+        }
+        if *step == 4 {
+            *server = None;
+        }
+        if *step < 5 {
+            call("every_echo", json!({"message": format!("step {step}")}))
+        } else {
+            say("done")
+        }
+    });
+    let results = world.run_with(&model, &["@every go"]).succeeded().results();
+    assert_eq!(results[2], "Echo: step 3");
+    has(&results[3], &["the app `every`"]);
 }

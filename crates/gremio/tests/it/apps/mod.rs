@@ -29,7 +29,7 @@ fn node(path: &str, arguments: &[&str]) -> Value {
 
 fn awkward(world: &World) -> Value {
     let mut entry = node("servers/awkward.js", &[]);
-    entry["env"] = json!({"LOG": world.text_path("../log")});
+    entry["env"] = json!({"LOG_FOLDER": world.top});
     entry
 }
 
@@ -67,6 +67,7 @@ impl Listening {
     fn start(world: &World, path: &str, arguments: &[&str]) -> Self {
         let mut command = world.program("node");
         command.args(["--import", &script("servers/loopback.js"), &script(path)]).args(arguments);
+
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
         let port = lines.find_map(|line| line.strip_prefix("port ").map(String::from));

@@ -57,7 +57,7 @@ fn an_agents_file_attaches_the_app_in_every_spelling() {
     let world = with_many();
     let listed = |keys: &str| {
         world.write(".claude/agents/worker.md", definition("worker", keys));
-        offered(&world.run(&["--agent", "worker", "go"], []).succeeded(), 0, "odd_")
+        offered(&world.run(&["--trust", "--agent", "worker", "go"], []).succeeded(), 0, "odd_")
     };
     for spelling in ["odd_pid", "mcp__odd__pid", "mcp_odd_pid", "odd/pid"] {
         assert_eq!(listed(&format!("tools: Read, {spelling}")), ["odd_pid"]);
