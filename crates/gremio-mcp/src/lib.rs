@@ -8,6 +8,7 @@ mod login;
 mod model;
 mod remote;
 mod secrets;
+mod session;
 mod tokens;
 
 pub use client::{Client, Handshake};

@@ -11,6 +11,7 @@ use rmcp::transport::streamable_http_client::{
 };
 
 use crate::error::causes;
+use crate::session::Watched;
 use crate::tokens::TokenFile;
 use crate::{Client, Error, Handshake, Secrets};
 
@@ -34,13 +35,13 @@ impl Remote {
             .custom_headers(self.header_map()?);
         let Some(path) = self.token_file.as_ref().filter(|path| path.exists()) else {
             let transport = StreamableHttpClientTransport::with_client(http, settings);
-            return Client::over(transport, handshake, secrets).await;
+            return Client::over(Watched::new(transport), handshake, secrets).await;
         };
         let manager = TokenFile::new(path, secrets).manager(&self.url).await;
         let manager = manager.map_err(|error| Error::of_sign_in(error).without(secrets))?;
         let http = AuthClient::new(http, manager);
         let transport = StreamableHttpClientTransport::with_client(http, settings);
-        Client::over(transport, handshake, secrets).await
+        Client::over(Watched::new(transport), handshake, secrets).await
     }
 
     fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, Error> {

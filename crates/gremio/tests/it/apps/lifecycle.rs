@@ -167,6 +167,7 @@ fn a_remote_app_that_restarts_is_reached_again() {
         }
     });
     let results = world.run_with(&model, &["@every go"]).succeeded().results();
+    has(&results[1], &["the next one connects again"]);
     assert_eq!(results[2], "Echo: step 3");
-    has(&results[3], &["the app `every`"]);
+    has(&results[3], &["the app `every` could not be reached"]);
 }
