@@ -237,7 +237,7 @@ impl Turn {
         if self.model.tiny && skills.is_empty() {
             let candidates: Vec<&Skill> =
                 self.loadable(&catalog).filter(|it| it.fork != Some(true)).collect();
-            let best = search::rank(&candidates, &text, 1).into_iter();
+            let best = search::rank_skills(&candidates, &text, 1).into_iter();
             let allowed = |skill: &&Skill| {
                 self.policy().judge(&Action::text("skill", &skill.name)).verdict
                     == permission::Verdict::Allow

@@ -335,9 +335,9 @@ impl<'a> Loader<'a> {
         for file in &mut files {
             file.trusted = file.power(self.places).is_none_or(|power| self.gate.allows(power));
         }
-        let all = Walk { marker: None, nested: false, takes: &|name, _| !name.ends_with(".pyc") };
-        let all = all.run_noting(&folder.path, &mut Vec::new(), &mut self.watched);
-        self.watched.extend(all.into_iter().map(|found| found.path));
+        self.watched.push(folder.path.clone());
+        self.watched.extend(files.iter().flat_map(|file| file.sources.iter().cloned()));
+        self.watched.push(folder.path.with_file_name("package.json"));
         files
     }
 

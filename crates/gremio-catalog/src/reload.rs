@@ -54,10 +54,9 @@ impl Catalog {
             self.tool_files().any(|old| old.trusted && old.origin.path == file.origin.path)
         };
         let is_its_work = |file: &&ToolFile| {
-            let real = resolve(&file.origin.path);
             written.iter().any(|path| {
-                *path == real
-                    || (was_trusted(file) && real.parent().is_some_and(|it| path.starts_with(it)))
+                *path == resolve(&file.origin.path)
+                    || (was_trusted(file) && file.sources.contains(path))
             })
         };
         let own = fresh.tool_files().filter(|file| may_run && !file.trusted).filter(is_its_work);

@@ -44,6 +44,9 @@ pub struct ToolFile {
     /// Changes with the file, the files that it imports by path, and the dependencies declared beside it.
     #[serde(skip)]
     pub digest: String,
+    /// The files that `digest` covers.
+    #[serde(skip)]
+    pub(crate) sources: BTreeSet<PathBuf>,
 }
 
 impl ToolFile {
@@ -86,7 +89,7 @@ pub(crate) fn read(
             };
         let mut files = vec![found.real];
         files.extend((kind == ToolKind::Script).then(|| found.path.with_extension(SIDECAR)));
-        let (name, digest) =
+        let (name, (digest, sources)) =
             (found.path.file_stem()?.to_string_lossy().into(), digest(beside.clone(), files));
         Some(ToolFile {
             name,
@@ -94,12 +97,13 @@ pub(crate) fn read(
             kind,
             trusted: false,
             digest,
+            sources,
         })
     };
     found.into_iter().filter_map(file).collect()
 }
 
-fn digest(mut hash: Sha256, mut pending: Vec<PathBuf>) -> String {
+fn digest(mut hash: Sha256, mut pending: Vec<PathBuf>) -> (String, BTreeSet<PathBuf>) {
     let mut seen = BTreeSet::new();
     while let Some(path) = pending.pop().filter(|_| seen.len() < MAX_IMPORTS) {
         let Some(metadata) =
@@ -120,7 +124,7 @@ fn digest(mut hash: Sha256, mut pending: Vec<PathBuf>) -> String {
         hash.update(Sha256::digest(&bytes));
         pending.extend(imports(&path, &String::from_utf8_lossy(&bytes)));
     }
-    hex(&hash.finalize())
+    (hex(&hash.finalize()), seen)
 }
 
 /// The files that a source file may import by path, or as a Python module beside it.

@@ -74,7 +74,9 @@ impl Host for Machine {
 
     async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
         let mut tools = self.custom.tools(turn).await;
-        tools.extend(self.apps.tools(turn).await);
+        let mut from_apps = self.apps.tools(turn).await;
+        from_apps.retain(|tool| tools.iter().all(|custom| custom.name() != tool.name()));
+        tools.extend(from_apps);
         tools
     }
 

@@ -115,8 +115,10 @@ impl Tool for Search {
         Ok(Plan::new(query.clone(), Vec::new(), async move {
             let catalog = turn.catalog();
             let skills: Vec<&Skill> = turn.loadable(&catalog).collect();
-            let lines: String =
-                search::rank(&skills, &query, 8).into_iter().map(listing::skill_line).collect();
+            let lines: String = search::rank_skills(&skills, &query, 8)
+                .into_iter()
+                .map(listing::skill_line)
+                .collect();
             Ok(ToolOutput::text(if lines.is_empty() {
                 "No skill matches."
             } else {

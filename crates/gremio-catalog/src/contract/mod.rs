@@ -10,7 +10,7 @@ use serde_json::Value;
 pub use verdict::{Finding, PATTERN, Report, Verdict, check_verdict};
 
 use crate::fields::{self, Fields};
-use crate::search::fold;
+use crate::search;
 use crate::{Problem, config};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -64,18 +64,10 @@ impl Contract {
     /// The required inputs that `prompt` does not name, whatever its letter case and accents.
     pub fn missing(&self, prompt: &str) -> Vec<&Input> {
         let words = |text: &str| {
-            let mut spaced = String::new();
-            let mut after_lower = false;
-            for c in text.chars() {
-                spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
-                spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-                after_lower = c.is_lowercase();
-            }
-            fold(&spaced)
-                .split_whitespace()
-                .map(|word| format!(" {}", word.trim_end_matches('s')))
-                .collect::<String>()
-                + " "
+            let singular = search::words(text)
+                .into_iter()
+                .map(|word| format!(" {}", word.trim_end_matches('s')));
+            singular.collect::<String>() + " "
         };
         let prompt = words(prompt);
         self.inputs

@@ -8,7 +8,6 @@ mod offer;
 mod pool;
 mod process;
 mod prompts;
-mod ranking;
 mod recipe;
 mod search;
 mod server;

@@ -12,8 +12,8 @@ use gremio_llm::ToolSpec;
 use super::names::{self, SEARCH};
 use super::offer::{self, Offer, Placed};
 use super::pool::{self, Pool};
-use super::ranking::rank;
 use crate::capture::Capture;
+use gremio_catalog::search::rank;
 
 const MAX_FOUND: usize = 8;
 const MAX_INSTRUCTIONS: usize = 2000;

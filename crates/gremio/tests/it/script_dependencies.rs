@@ -237,3 +237,14 @@ fn doctor_shows_each_decision_and_each_mistake_and_builds_nothing() {
         &["slip.py:3: ", "six>=1.16"],
     );
 }
+
+#[test]
+fn a_python_tool_gets_the_packages_in_its_header() {
+    let world = world();
+    world.write(
+        "~/.agents/tools/version.py",
+        with_header("six==1.16.0").replacen("import", "# description: The version\nimport", 1),
+    );
+    has(&world.result(&[], call("version", json!({}))), &["six==1.16.0", "needs approval"]);
+    assert_eq!(world.result(&["--yes"], call("version", json!({}))), "six 1.16.0");
+}

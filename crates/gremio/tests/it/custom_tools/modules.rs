@@ -120,12 +120,12 @@ fn a_changed_helper_or_a_new_tool_works_at_the_next_step() {
     let calls = [
         use_tool("say"),
         write(".opencode/lib/word.ts", "export const word = 'new'"),
-        write(".agents/tools/fresh.sh", "# description: Fresh\necho fresh"),
         use_tool("say"),
+        write(".agents/tools/fresh.sh", "# description: Fresh\necho fresh"),
         use_tool("fresh"),
     ];
     let results = world.results(YES, calls);
-    assert_eq!([&results[0], &results[3], &results[4]], ["old", "new", "fresh"]);
+    assert_eq!([&results[0], &results[2], &results[4]], ["old", "new", "fresh"]);
 }
 
 #[test]
