@@ -213,6 +213,9 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
     let second_version = ["permissions", "request", "system", "disabled"]
         .iter()
         .any(|key| fields.get(key).is_some());
+    let manual = (hidden && second_version)
+        || fields.closes("disable-model-invocation", true)
+        || fields.closes("infer", false);
     Some(Agent {
         apps: apps(&origin, &fields, loader),
         hooks: loader.read_hooks(&origin, &fields.table("hooks"), None),
@@ -220,9 +223,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         mode: mode(&origin, &fields, second_version, &mut loader.problems),
         aliases,
         hidden: hidden || fields.flag("user-invocable") == Some(false),
-        model_invocable: !(hidden && second_version)
-            && !fields.closes("disable-model-invocation", true)
-            && !fields.closes("infer", false),
+        model_invocable: !manual,
         models: models(&fields),
         temperature: fields
             .number("temperature")

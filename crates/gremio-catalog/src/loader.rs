@@ -144,7 +144,11 @@ impl<'a> Loader<'a> {
         match config::read(path) {
             Ok(fields) => Some((origin, fields)),
             Err(mut problem) => {
-                if let Some(rules) = RuleSet::for_unreadable(&origin) {
+                let is_claudes = dialect == Dialect::Claude
+                    && path.file_name().is_some_and(|it| it.to_string_lossy().contains("settings"));
+                let holds_rules =
+                    is_claudes || matches!(dialect, Dialect::Standard | Dialect::OpenCode);
+                if holds_rules && let Some(rules) = RuleSet::for_unreadable(&origin) {
                     problem.message += "; until then, what it may restrict is refused";
                     self.rules.push(rules);
                 }

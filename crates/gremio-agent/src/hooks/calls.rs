@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use crate::{Arguments, Tool, ToolOutput, Turn};
 
+type Renamed = &'static [(&'static str, &'static str)];
+
 /// Each built-in tool's name there, and the arguments whose names differ.
-const SPELLINGS: &[(&str, &str, &[(&str, &str)])] = &[
+const SPELLINGS: &[(&str, &str, Renamed)] = &[
     ("read", "Read", &[("path", "file_path")]),
     ("write", "Write", &[("path", "file_path")]),
     (

@@ -24,7 +24,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
             }
         }
         Scope::Project => {
-            drop(loader.add(layer, Cursor, Holds::Instructions, layer.folder.join(".cursorrules")))
+            loader.add(layer, Cursor, Holds::Instructions, layer.folder.join(".cursorrules"));
         }
     }
     loader.add_all(layer, Cursor, &folder, FOLDERS);

@@ -69,7 +69,7 @@ const BODY: &[&str] = &[
 fn any_file_loads_or_has_a_stated_reason() {
     let mut random = Rng::with_seed(1);
     let file = |index: u32| {
-        let path = if index % 2 == 0 {
+        let path = if index.is_multiple_of(2) {
             format!("skills/{index}/SKILL.md")
         } else {
             format!("agents/{index}.md")

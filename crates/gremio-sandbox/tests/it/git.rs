@@ -42,15 +42,15 @@ fn a_git_file_opens_no_repository_that_does_not_name_it() {
 #[test]
 fn hooks_and_config_hold() {
     let it = Fixture::new(Backend::Bubblewrap);
-    it.host(&format!("{INIT}; rm -r .git/hooks; mkdir .githooks; touch shared.cfg"));
-    it.host("git config core.hooksPath .githooks; git config include.path ../shared.cfg");
+    it.host(&format!("{INIT}; rm -r .git/hooks; mkdir .githooks; touch team.cfg"));
+    it.host("git config core.hooksPath .githooks; git config include.path ../team.cfg");
     for script in [
         "mkdir -p .git/hooks; touch .git/hooks/pre-commit",
         "git config core.pager x",
         "mv .git moved",
         "mv .git/hooks .git/moved",
         "touch .githooks/pre-commit",
-        "echo x > shared.cfg",
+        "echo x > team.cfg",
     ] {
         it.refuses(script);
     }

@@ -328,3 +328,9 @@ fn an_ask_is_not_skipped_by_delegating() {
         &["Permission refused"],
     );
 }
+
+#[test]
+fn a_broken_file_that_holds_no_rules_restricts_nothing() {
+    let world = World::with(&[(".mcp.json", r#"{"mcpServers": {"ask": {"args": ["deny""#)]);
+    assert_eq!(verdicts(&world, &[], [write("f", ""), bash("ls")]), "AA");
+}
