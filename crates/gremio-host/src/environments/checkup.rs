@@ -65,7 +65,7 @@ impl Checkup {
     /// Builds nothing, and runs no program that lies in the project.
     pub async fn of(catalog: &Catalog, keys: &Keys) -> Self {
         let runner = Runner::new(catalog, keys);
-        let runtimes = Runtimes::new(&catalog.places, catalog.settings.bun.as_deref());
+        let runtimes = super::runtimes(catalog);
         let mut variables = runner.variables().clone();
         variables.insert("PATH".into(), runtimes.programs.path());
         let mut programs = Vec::new();

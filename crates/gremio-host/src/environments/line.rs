@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gremio_agent::Turn;
 use gremio_catalog::{Catalog, Skill, resolve};
-use gremio_runtimes::{Decision, Language, Runtimes, Script, quote};
+use gremio_runtimes::{Decision, Language, Script, quote};
 
 use super::Consent;
 use super::invocation::{Invocation, Target};
@@ -50,7 +50,8 @@ impl Line {
             Ok(())
         };
         for decision in &self.decisions {
-            let runtimes = Runtimes::new(turn.places(), turn.catalog().settings.bun.as_deref());
+            let catalog = turn.catalog();
+            let runtimes = super::runtimes(&catalog);
             let provided =
                 runner.provide(&runtimes, turn.places(), decision, hidden, &consent).await;
             provided.map_err(|cause| format!("Nothing was run: {cause}"))?;
@@ -106,7 +107,7 @@ impl Finder<'_> {
         let Some(language) = language else { return Ok(None) };
         let interpreter =
             interpreter.as_ref().filter(|it| it.1 == language).map(|it| it.0.as_str());
-        let runtimes = Runtimes::new(&self.catalog.places, self.catalog.settings.bun.as_deref());
+        let runtimes = super::runtimes(self.catalog);
         let mut decision =
             runtimes.decide(&Script { path: &path, root: &root, language, interpreter, with })?;
         if let (Target::Module(_), Some(folder)) = (target, &borrowed_from) {

@@ -13,6 +13,7 @@ pub use checkup::{Checkup, EnvironmentState, ProgramState, ScriptState};
 use gremio_catalog::{Catalog, Places, resolve};
 use gremio_runtimes::{Language, Runtimes, Script};
 use gremio_sandbox::Policy;
+use gremio_toolhost::Runtime;
 pub(crate) use line::Line;
 pub(crate) use missing::missing_programs;
 
@@ -46,7 +47,7 @@ impl Runner {
         let mut folders = path.ancestors().skip(1).take_while(|it| !places.root.starts_with(it));
         let root =
             folders.find(|it| it.join("SKILL.md").is_file()).or(path.parent()).unwrap_or(&path);
-        let runtimes = Runtimes::new(places, catalog.settings.bun.as_deref());
+        let runtimes = runtimes(catalog);
         let decision = runtimes.decide(&Script {
             path: &path,
             root,
@@ -62,6 +63,16 @@ impl Runner {
         let program = runtimes.programs.find(&name).unwrap_or(name.into());
         Ok(Prepared { program, arguments: words.collect(), variables })
     }
+}
+
+/// Scripts get the same Bun as custom tools, even one that gremio fetched.
+fn runtimes(catalog: &Catalog) -> Runtimes<'_> {
+    let (places, setting) = (&catalog.places, catalog.settings.bun.clone());
+    let found = || match Runtime::bun(None, places) {
+        Ok(Some(Runtime::Bun(program))) => Some(program.display().to_string()),
+        _ => None,
+    };
+    Runtimes::new(places, setting.or_else(found).as_deref())
 }
 
 /// Keeps built environments read-only where a command could otherwise write to the cache.

@@ -98,7 +98,7 @@ fn confirm(question: &str) -> bool {
 
 fn show(tools: &[Listed], places: &gremio_catalog::Places) {
     if tools.is_empty() {
-        return screen::note("There are no custom tools here; `gremio new tool NAME` makes one.");
+        return screen::note("No custom tool is ready here; `gremio new tool NAME` makes one.");
     }
     let row = |tool: &Listed| {
         let scope = tool.origin.scope.as_str();
