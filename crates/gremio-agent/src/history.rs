@@ -21,6 +21,8 @@ pub(crate) struct History {
     /// The latest text of each segment that was attached, by kind and name.
     attached: HashMap<(SegmentKind, String), String>,
     messages: Vec<Message>,
+    /// Of what people and tools have said, which is most of a long thread.
+    pub text_bytes: usize,
     /// The calls of the last reply, until all have a result. Results keep the calls' order.
     pub open_calls: Vec<OpenCall>,
     /// Each loaded skill's guidance and folder.
@@ -40,6 +42,13 @@ pub(crate) struct OpenCall {
 impl History {
     pub fn apply(&mut self, event: &Event) {
         self.last_seq = event.seq;
+        self.text_bytes += match &event.kind {
+            EventKind::Input { text, .. } | EventKind::Attached(Segment { text, .. }) => text.len(),
+            EventKind::ToolFinished { content, .. } => {
+                content.iter().filter_map(Content::as_text).map(str::len).sum()
+            }
+            _ => 0,
+        };
         match &event.kind {
             EventKind::Started { .. } => self.started = Some(event.at),
             EventKind::Forked { from } => self.ancestors.push(from.clone()),

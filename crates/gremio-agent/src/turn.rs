@@ -107,7 +107,7 @@ impl Turn {
     pub(crate) async fn converse(&self) -> Result<Outcome, Halt> {
         let limit = self.catalog().settings.limits.max_steps;
         let mut checker = Checker::new(self)?;
-        let (mut repeats, mut objections) = (Repeats::default(), 0);
+        let (mut repeats, mut objections, mut warned) = (Repeats::default(), 0, false);
         let mut steps = self.agent.steps.or(self.model.tiny.then_some(TINY_STEPS));
         for step in 1..=limit {
             self.step.store(step, Ordering::Relaxed);
@@ -118,6 +118,11 @@ impl Turn {
             if steps == Some(step - 1) && !self.model.tiny {
                 self.tell("steps", "You have used all your steps. Answer now, without tools.")
                     .await?;
+            }
+            // Some servers, Ollama among them, cut a long prompt short without a word.
+            let tokens = self.journal.history().text_bytes as u64 / 4;
+            if tokens > self.model.window && !std::mem::replace(&mut warned, true) {
+                self.notice(&format!("the thread has about {tokens} tokens and the model's window is {}, so it may not see all of it", self.model.window)).await;
             }
             let reply = self.ask(must_answer).await?;
             if reply.calls().next().is_none() {

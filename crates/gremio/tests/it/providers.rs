@@ -156,3 +156,14 @@ fn requests_go_through_the_proxy_in_the_environment() {
     assert_eq!(world.gremio(&["run", "go"]).succeeded().out, "proxied\n");
     assert_eq!(proxy.received()[0].target, "http://model.invalid/v1/chat/completions");
 }
+
+#[test]
+fn a_thread_past_the_window_is_warned_of_once_and_an_overflow_is_named() {
+    let mut world = World::new();
+    world.set("GREMIO_CONTEXT_WINDOW", "1000");
+    let overflow =
+        Response::json(400, &json!({"error": {"message": "exceeds the available context size"}}));
+    let run = world.run(&[&"word ".repeat(1000)], [read("a"), overflow]).exited(3);
+    assert_eq!(run.err.matches("the model's window is 1000").count(), 1);
+    has(&run.err, &["no longer fits the context window"]);
+}
