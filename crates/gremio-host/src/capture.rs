@@ -1,9 +1,8 @@
 //! Holds output of any length in bounded memory: its head, its tail, and a file with all of it.
 
 use std::collections::VecDeque;
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use gremio_agent::{ThreadId, Turn};
@@ -66,7 +65,7 @@ impl Capture {
     }
 
     fn open_spill(&mut self) -> io::Result<(PathBuf, File)> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        crate::files::create_private(&self.folder)?;
         let path = self.folder.join(format!("{}.txt", ThreadId::random()));
         let mut file = File::create_new(&path)?;
         file.write_all(&self.head)?;

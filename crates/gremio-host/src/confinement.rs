@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::permission::{self, Action, NETWORK, Subject, UNSANDBOXED, Verdict};
+use gremio_catalog::permission::{self, Action, NETWORK, UNSANDBOXED, Verdict};
 use gremio_catalog::{Places, Settings, is_env_file};
 use gremio_sandbox::Policy;
 use ignore::gitignore::Gitignore;
@@ -85,8 +85,7 @@ impl Denied {
     /// What it takes to run with no sandbox. Nothing would enforce a denial out there, so any denial
     /// that the program could break is among these, and refuses it.
     pub fn to_run_unconfined(&self, policy: &permission::Policy, may_write: bool) -> Vec<Action> {
-        let whole = |key| Action::new(key, Subject::Whole);
-        let mut actions = ["edit", NETWORK].map(whole).to_vec();
+        let mut actions = ["edit", NETWORK].map(Action::whole).to_vec();
         actions.retain(|action| may_write && policy.judge(action).verdict == Verdict::Deny);
         let paths = [
             ("read", self.unreadable.first()),
@@ -96,7 +95,7 @@ impl Denied {
         actions.extend(
             paths.into_iter().filter_map(|(key, path)| Some(Action::path(key, &inside(path?)))),
         );
-        actions.push(whole(UNSANDBOXED));
+        actions.push(Action::whole(UNSANDBOXED));
         actions
     }
 

@@ -1,8 +1,8 @@
-//! What the file tools share: images, and writes that never leave half a file.
+//! Images, private folders, and writes that never leave half a file.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use base64::Engine;
@@ -68,6 +68,11 @@ pub(crate) fn write_atomically(real: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     file.as_file().sync_data()?;
     file.persist(real).map(drop).map_err(|failure| failure.error)
+}
+
+/// Creates a folder, and those above it, that only the user may enter.
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// Whether most lines of a text end in CRLF.

@@ -1,7 +1,6 @@
 //! Starts shell commands in the sandbox and gathers their output.
 
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
@@ -119,7 +118,7 @@ impl Runner {
         policy: Option<&Policy>,
     ) -> Result<Running, String> {
         let failed = |error: io::Error| format!("The command could not start: {error}.");
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.scratch()).map_err(failed)?;
+        crate::files::create_private(self.scratch()).map_err(failed)?;
         let mut variables = self.variables.clone();
         variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         variables.extend(more);

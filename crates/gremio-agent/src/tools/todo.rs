@@ -1,6 +1,6 @@
 //! `todo`: the model's own checklist. The latest call in the log is the list.
 
-use gremio_catalog::permission::{Action, Subject};
+use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use serde_json::Value;
 
@@ -34,9 +34,7 @@ impl Tool for Todo {
         let done = lines.iter().filter(|line| line.starts_with("[x]")).count();
         let summary = format!("{done} of {} done", lines.len());
         let text = format!("{summary}\n{}", lines.join("\n"));
-        Ok(Plan::new(summary, vec![Action::new("todo", Subject::Whole)], async {
-            Ok(ToolOutput::text(text))
-        }))
+        Ok(Plan::new(summary, vec![Action::whole("todo")], async { Ok(ToolOutput::text(text)) }))
     }
 }
 

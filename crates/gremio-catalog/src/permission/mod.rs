@@ -55,6 +55,10 @@ impl Action {
         Self { key: key.into(), subject }
     }
 
+    pub fn whole(key: &str) -> Self {
+        Self::new(key, Subject::Whole)
+    }
+
     pub fn text(key: &str, text: &str) -> Self {
         Self::new(key, Subject::Text(text.into()))
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::Turn;
-use gremio_catalog::permission::{Action, Subject, Verdict};
+use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{App, Transport, find, near_misses};
 use gremio_sandbox::Backend;
 
@@ -105,5 +105,5 @@ pub(super) fn is_local(app: &App) -> bool {
 }
 
 pub(super) fn edit_verdict(turn: &Turn) -> Verdict {
-    turn.policy().judge(&Action::new("edit", Subject::Whole)).verdict
+    turn.policy().judge(&Action::whole("edit")).verdict
 }

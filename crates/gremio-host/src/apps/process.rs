@@ -1,10 +1,9 @@
 //! The process of a local app.
 
+use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::DirBuilderExt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{fs, io};
 
 use gremio_sandbox::{Launch, Policy, Process};
 use tokio::io::AsyncReadExt;
@@ -33,7 +32,7 @@ impl Child {
         policy: Option<&Policy>,
     ) -> io::Result<(Self, pipe::Receiver, pipe::Sender)> {
         if policy.is_some() {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(runner.scratch())?;
+            crate::files::create_private(runner.scratch())?;
         }
         let mut variables = runner.variables().clone();
         variables.extend(local.variables.clone());

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gremio_catalog::{App, Places, Scope, Transport, Variables};
 use gremio_mcp::{Registration, Remote, Secrets};
+use gremio_toolhost::is_program;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -159,10 +159,6 @@ impl Filler<'_> {
 pub(super) fn untrusted(app: &App, places: &Places) -> String {
     let file = places.show(&app.origin.path);
     format!("the app `{}` of {file} is not trusted; run `gremio trust`", app.name)
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }
 
 /// 32 hexadecimal digits.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
-use gremio_catalog::permission::{Action, Subject};
+use gremio_catalog::permission::Action;
 use gremio_catalog::text;
 use gremio_llm::ToolSpec;
 
@@ -68,7 +68,7 @@ impl Tool for Search {
             };
             Ok(ToolOutput::text(Capture::for_turn(turn).of(&text)))
         };
-        Ok(Plan::new(summary, vec![Action::new(SEARCH, Subject::Whole)], run))
+        Ok(Plan::new(summary, vec![Action::whole(SEARCH)], run))
     }
 }
 

@@ -117,7 +117,7 @@ impl Tool for AppTool {
         // As with commands: where edits ask first, so does a call that might make one.
         let may_edit = self.entry.kind == Kind::MayChange && is_local(&self.server.app);
         if may_edit && edit_verdict(turn) == Verdict::Ask {
-            actions.push(Action::new("edit", Subject::Whole));
+            actions.push(Action::whole("edit"));
         }
         let arguments = arguments.to_json();
         let summary = text::one_line(&arguments.to_string(), 200);

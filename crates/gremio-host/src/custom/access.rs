@@ -1,7 +1,7 @@
 //! What a tool's process may do, and the actions that must be allowed for it.
 
 use gremio_catalog::Places;
-use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Subject, Verdict};
+use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Verdict};
 use gremio_sandbox::{Backend, Policy};
 
 use super::caller::Caller;
@@ -21,18 +21,14 @@ pub(super) struct Access {
     pub actions: Vec<Action>,
 }
 
-pub(super) fn whole(key: &str) -> Action {
-    Action::new(key, Subject::Whole)
-}
-
 impl Access {
     pub fn new(runner: &Runner, caller: Caller, needs: Needs) -> Self {
         let (rules, places) = (caller.policy(), caller.places());
-        let verdict = |key| rules.judge(&whole(key)).verdict;
+        let verdict = |key| rules.judge(&Action::whole(key)).verdict;
         let edits = needs.writes && verdict("edit") != Verdict::Deny;
         let mut actions = Vec::new();
-        actions.extend(edits.then(|| whole("edit")));
-        actions.extend(needs.network.then(|| whole(NETWORK)));
+        actions.extend(edits.then(|| Action::whole("edit")));
+        actions.extend(needs.network.then(|| Action::whole(NETWORK)));
         let denied = Denied::find(&rules, &places.root, edits);
         if runner.sandbox.backend() == Backend::None {
             actions.extend(denied.to_run_unconfined(&rules, true));
@@ -61,7 +57,7 @@ pub(super) fn asked(permission: &str, patterns: &[String], places: &Places) -> V
     let actions = |pattern: &String| {
         let path = || places.absolute(pattern, &places.root);
         match permission {
-            _ if pattern == "*" => vec![whole(permission)],
+            _ if pattern == "*" => vec![Action::whole(permission)],
             "read" => vec![Action::path("read", &path())],
             "edit" | "write" => vec![Action::path("edit", &path())],
             OUTSIDE => vec![Action::text(OUTSIDE, &path().to_string_lossy())],
@@ -70,5 +66,5 @@ pub(super) fn asked(permission: &str, patterns: &[String], places: &Places) -> V
         }
     };
     let all: Vec<Action> = patterns.iter().flat_map(actions).collect();
-    if all.is_empty() { vec![whole(permission)] } else { all }
+    if all.is_empty() { vec![Action::whole(permission)] } else { all }
 }

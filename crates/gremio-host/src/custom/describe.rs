@@ -1,5 +1,6 @@
 //! Finds out what tools one file holds: from its header, from the cache, or by loading it.
 
+use gremio_catalog::permission::Action;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +12,7 @@ use gremio_catalog::{ToolFile, ToolKind};
 use gremio_toolhost::{Contents, Fault, FaultKind, Host, Message, Request, SchemaCache, header};
 
 use super::Workshop;
-use super::access::{Access, Needs, whole};
+use super::access::{Access, Needs};
 use super::caller::Caller;
 use super::supplies::Surroundings;
 
@@ -152,7 +153,7 @@ impl<'a> Describer<'a> {
         match &mut policy {
             Some(policy) => policy.network = false,
             None => {
-                let (summary, actions) = ("load the custom tools", [whole(UNSANDBOXED)]);
+                let (summary, actions) = ("load the custom tools", [Action::whole(UNSANDBOXED)]);
                 supplies
                     .once(summary, caller, caller.authorize(&file.name, summary, &actions))
                     .await?

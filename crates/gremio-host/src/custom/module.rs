@@ -10,7 +10,7 @@ use gremio_toolhost::{Fault, FaultKind, Host, Message, Output, Request, Start, f
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::access::{self, whole};
+use super::access::{self};
 use super::supplies::Surroundings;
 use super::tool::{Call, CallError, Reply, add_note};
 
@@ -115,7 +115,7 @@ impl Exchange<'_> {
                 }
                 Message::Ask { id, permission, patterns } => {
                     let mut actions = access::asked(&permission, &patterns, caller.places());
-                    actions.extend((permission == NETWORK).then(|| whole(NETWORK)));
+                    actions.extend((permission == NETWORK).then(|| Action::whole(NETWORK)));
                     let summary = format!("{permission} {}", patterns.join(", "));
                     match self.authorize(summary.trim_end(), &actions).await {
                         Ok(()) if permission == NETWORK => return Ok(Ending::NeedsNetwork),
@@ -147,7 +147,8 @@ impl Exchange<'_> {
             );
         }
         if !self.origins.contains_key(&origin) {
-            let answer = self.authorize(&format!("fetch {origin}"), &[whole(NETWORK)]).await;
+            let answer =
+                self.authorize(&format!("fetch {origin}"), &[Action::whole(NETWORK)]).await;
             self.origins.insert(origin.clone(), answer);
         }
         self.origins[&origin].clone()?;

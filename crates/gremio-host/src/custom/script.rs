@@ -1,9 +1,8 @@
 //! Runs a script or a compiled program as a tool: JSON arguments in, text out.
 
+use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::{fs, io};
 
 use gremio_catalog::Variables;
 use gremio_runtimes::Language;
@@ -94,7 +93,7 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
     let unstarted = |why: String| format!("{file} could not start: {why}");
     let (mut words, variables) = script_command(call).await.map_err(unstarted)?;
     let start = || {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(runner.scratch())?;
+        crate::files::create_private(runner.scratch())?;
         let ((stdin, input), (output, stdout), (errors, stderr)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
         let launch = Launch {

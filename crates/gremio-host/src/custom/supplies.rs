@@ -1,5 +1,6 @@
 //! What a module needs besides its own code: a runtime and its packages, fetched with consent.
 
+use gremio_catalog::permission::Action;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,6 @@ use gremio_catalog::permission::{NETWORK, UNSANDBOXED};
 use gremio_sandbox::{Backend, Policy};
 use gremio_toolhost::{Packages, Runtime, Start, bun};
 
-use super::access::whole;
 use super::caller::Caller;
 use crate::runner::Runner;
 
@@ -78,7 +78,7 @@ impl Supplies {
         let summary = format!("download Bun {} from the npm registry", bun::VERSION);
         let fetch = async {
             online(caller)?;
-            caller.authorize(&file.name, &summary, &[whole(NETWORK)]).await?;
+            caller.authorize(&file.name, &summary, &[Action::whole(NETWORK)]).await?;
             bun::fetch(places).await.map(drop)
         };
         let missing = "it needs Bun: put `bun` on PATH, or let gremio download it";
@@ -101,8 +101,8 @@ impl Supplies {
         let install = async {
             online(caller)?;
             let confined = runner.sandbox.backend() != Backend::None;
-            let mut actions = vec![whole(NETWORK)];
-            actions.extend((!confined).then(|| whole(UNSANDBOXED)));
+            let mut actions = vec![Action::whole(NETWORK)];
+            actions.extend((!confined).then(|| Action::whole(UNSANDBOXED)));
             caller.authorize(&file.name, &summary, &actions).await?;
             let policy = confined.then(|| runner.confinement.base(places));
             packages.install(&runtime, &runner.sandbox, runner.variables().clone(), policy).await

@@ -1,5 +1,6 @@
 //! One custom tool, and what a call of it goes through whatever its language.
 
+use gremio_catalog::permission::Action;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +11,7 @@ use gremio_llm::{Content, ToolSpec};
 use gremio_toolhost::{Definition, Entry};
 use serde_json::Value;
 
-use super::access::{Access, Needs, whole};
+use super::access::{Access, Needs};
 use super::caller::Caller;
 use super::shelf::Source;
 use super::{Workshop, module, script};
@@ -158,7 +159,7 @@ impl Tool for CustomTool {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let call = self.prepare(arguments.to_json(), Caller::Agent(turn))?;
         let summary = text::one_line(&call.arguments.to_string(), 200);
-        let actions = [&[whole(self.name())], &call.access.actions[..]].concat();
+        let actions = [&[Action::whole(self.name())], &call.access.actions[..]].concat();
         let run = async move {
             let Reply { text, image, .. } = call.run().await.map_err(|error| match error {
                 CallError::Invalid(why) => format!("Invalid call to `{}`: {why}.", self.name()),

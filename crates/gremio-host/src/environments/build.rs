@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use gremio_catalog::Places;
-use gremio_catalog::permission::{Action, NETWORK, Subject, UNSANDBOXED};
+use gremio_catalog::permission::{Action, NETWORK, UNSANDBOXED};
 use gremio_runtimes::{Decision, Environment, Runtimes};
 use gremio_sandbox::{Backend, Policy};
 
@@ -61,7 +61,7 @@ impl Runner {
                 }
                 let mut actions = vec![Action::text(NETWORK, &format!("install {packages}"))];
                 if self.sandbox.backend() == Backend::None {
-                    actions.push(Action::new(UNSANDBOXED, Subject::Whole));
+                    actions.push(Action::whole(UNSANDBOXED));
                 }
                 let summary =
                     format!("install {packages} for {file}, in an environment of its own");

@@ -62,7 +62,7 @@ impl Sqlite {
     fn claim(&self, thread: &ThreadId) -> Result<File, StoreError> {
         let folder = Self::thread_folder(&self.places, thread);
         let failed = |error: std::io::Error| explain(&Self::folder(&self.places), error.into());
-        schema::create_private(&folder).map_err(failed)?;
+        crate::files::create_private(&folder).map_err(failed)?;
         let lock = File::open(&folder).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),

@@ -1,8 +1,6 @@
 //! Opens the database and brings its tables up to date.
 
-use std::fs::{DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -22,12 +20,8 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
 "];
 
-pub(super) fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
 pub(super) fn open(folder: &Path) -> Result<Connection, Failure> {
-    create_private(folder)?;
+    crate::files::create_private(folder)?;
     // SQLite does not wait while another process switches to write-ahead logging.
     let lock = File::open(folder)?;
     lock.lock()?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
-use gremio_catalog::permission::{Action, NETWORK, Subject, Verdict};
+use gremio_catalog::permission::{Action, NETWORK, Verdict};
 use gremio_llm::ToolSpec;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url};
@@ -42,7 +42,7 @@ impl Tool for Webfetch {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let url = web_url(Url::parse(&arguments.text(&["url"])?).ok())?;
         let mut actions = vec![Action::text("webfetch", url.as_str())];
-        let network = Action::new(NETWORK, Subject::Whole);
+        let network = Action::whole(NETWORK);
         actions.extend(Some(network).filter(|it| turn.policy().judge(it).verdict == Verdict::Deny));
         Ok(Plan::new(url.to_string(), actions, fetch(url, turn)))
     }

@@ -1,7 +1,7 @@
 //! Decides how a command is confined, and what must be allowed for anything looser.
 
 use gremio_agent::{Arguments, Turn};
-use gremio_catalog::permission::{Action, NETWORK, Subject, Verdict};
+use gremio_catalog::permission::{Action, NETWORK, Verdict};
 use gremio_sandbox::{Backend, Policy};
 
 use crate::confinement::Denied;
@@ -23,11 +23,10 @@ pub(super) fn confine(
     turn: &Turn,
 ) -> Result<Option<Policy>, String> {
     let (access, rules, root) = (access(arguments)?, turn.policy(), &turn.places().root);
-    let whole = |key| Action::new(key, Subject::Whole);
-    let [edit, network] = ["edit", NETWORK].map(|key| rules.judge(&whole(key)).verdict);
+    let [edit, network] = ["edit", NETWORK].map(|key| rules.judge(&Action::whole(key)).verdict);
     // Where edits ask first, so does any command that might make one.
     let asks_to_edit = edit == Verdict::Ask && analysis.may_write;
-    analysis.actions.extend(asks_to_edit.then(|| whole("edit")));
+    analysis.actions.extend(asks_to_edit.then(|| Action::whole("edit")));
     let edits = edit == Verdict::Allow || asks_to_edit;
     let mut denied = Denied::find(&rules, root, edits);
     if access == Access::Full || runner.sandbox.backend() == Backend::None {
@@ -47,7 +46,7 @@ pub(super) fn confine(
     let mut commands = analysis.actions.iter().filter(|action| action.key == "bash");
     let by_name =
         is_online && network != Verdict::Deny && commands.all(|it| rules.judge(it).by_name);
-    analysis.actions.extend((wanted && !by_name).then(|| whole(NETWORK)));
+    analysis.actions.extend((wanted && !by_name).then(|| Action::whole(NETWORK)));
     Ok(Some(runner.confinement.policy(
         turn.places(),
         denied,
