@@ -1,0 +1,1 @@
+//! Ranks skills, docs and tools against a request.

@@ -1,0 +1,1 @@
+//! What a file is like, in a few hundred tokens.
