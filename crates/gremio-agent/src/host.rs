@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gremio_catalog::permission::Policy;
-use gremio_catalog::{Hook, Places};
+use gremio_catalog::{Catalog, Hook, Places};
 use gremio_llm::{Content, Provider};
 
 use crate::composer::AppRequest;
@@ -41,6 +41,12 @@ pub trait Host: Send + Sync {
     /// The image in a file, if it holds one. Fails when models would not take it.
     fn image(&self, path: &Path) -> Result<Option<Content>, String>;
 
+    /// What a file or folder is like, in under 400 tokens. It names no file that `policy` denies.
+    async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, String>;
+
+    /// The entries of the catalog that match a request at all, best first.
+    async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match>;
+
     /// Closes the turn's snapshot, and returns the files that changed.
     async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String>;
 
@@ -50,6 +56,31 @@ pub trait Host: Send + Sync {
         places: &Places,
         thread: &ThreadId,
     ) -> Result<Box<dyn Isolation>, String>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effort {
+    /// With whatever is ready: it waits for no body, vector or model.
+    Instant,
+    /// Waits for all that is on this machine, but downloads nothing.
+    Thorough,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Match {
+    /// An index into [`Catalog::findable`].
+    pub entry: usize,
+    pub score: f32,
+    pub strength: Strength,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    Weak,
+    /// Worth pointing out.
+    Strong,
+    /// Safe to load unasked.
+    Confident,
 }
 
 #[async_trait]

@@ -30,7 +30,9 @@ pub use arguments::Arguments;
 pub use event::{
     Actor, Decision, Event, EventKind, FORMAT, Outcome, Segment, SegmentKind, Status, ThreadId,
 };
-pub use host::{HookOutput, Host, Isolation, Log, Model, Store, StoreError, TurnId};
+pub use host::{
+    Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
+};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};
 pub use turn::Turn;

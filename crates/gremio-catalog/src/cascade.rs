@@ -30,7 +30,11 @@ pub(crate) fn settle<T: Named>(
     kind: &'static str,
     shadowed: &mut Vec<Shadowed>,
 ) -> Vec<T> {
-    all.sort_by(|a, b| (a.name(), a.origin().layer).cmp(&(b.name(), b.origin().layer)));
+    // Sorting takes a copy of half of them, and they mostly come in order.
+    let order = |a: &T, b: &T| (a.name(), a.origin().layer).cmp(&(b.name(), b.origin().layer));
+    if !all.is_sorted_by(|a, b| order(a, b).is_le()) {
+        all.sort_by(order);
+    }
     all.dedup_by(|loser, winner| {
         let clash = loser.name() == winner.name();
         if clash {

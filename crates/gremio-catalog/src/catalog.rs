@@ -16,13 +16,14 @@ use crate::{
     Shadowed, Skill, ToolFile, agent, dialect, find, resolve,
 };
 
-/// Skills, commands and agents are sorted by name.
+/// Skills, commands, docs and agents are sorted by name.
 #[derive(Debug)]
 pub struct Catalog {
     pub places: Places,
     pub trust: Trust,
     pub skills: Vec<Skill>,
     pub commands: Vec<Skill>,
+    pub docs: Vec<Skill>,
     pub agents: Vec<Agent>,
     /// From the widest scope to the most specific.
     pub instructions: Vec<Instruction>,
@@ -97,18 +98,23 @@ impl Catalog {
         let (mut watch, mut loader, layers) =
             (Watch::start(), Loader::new(&places, &trust), layers(&places, &below));
         dialect::find_all(&mut loader, &layers);
+        let variables = loader.settings.read_variables(&places);
+        loader.add_docs(&layers);
         loader.read_sources();
         let mut shadowed = Vec::new();
         let agents = agent::settle(&mut loader, &mut shadowed);
-        let Loader { mut problems, mut settings, gate, rules, switches, .. } = loader;
+        let Loader { mut problems, mut settings, gate, rules, switches, pinned, seen, .. } = loader;
+        drop(seen);
         let mut skills = settle(loader.skills, "skill", &mut shadowed);
         let mut commands = settle(loader.commands, "command", &mut shadowed);
+        let mut docs = settle(loader.docs, "doc", &mut shadowed);
+        let named = switches.iter().map(|(name, _, file)| (name, file));
         // A wider scope may name skills that other projects have, but a project knows its own.
-        for (name, _, file) in switches
-            .iter()
-            .filter(|(.., it)| it.ends_with("gremio.toml") && it.starts_with(&places.root))
+        for (name, file) in named
+            .chain(pinned.iter().map(|(name, file)| (name, file)))
+            .filter(|(_, it)| it.ends_with("gremio.toml") && it.starts_with(&places.root))
         {
-            if find(&skills, name).or(find(&commands, name)).is_none() {
+            if [&skills, &commands, &docs].iter().all(|all| find(all, name).is_none()) {
                 let message = format!("there is no skill `{name}` to switch; check its spelling");
                 problems.push(
                     Problem::warning(file, "unknown-skill", message)
@@ -116,7 +122,9 @@ impl Catalog {
                 );
             }
         }
-        let disabled = [&mut skills, &mut commands].map(|all| switch(all, &switches)).concat();
+        let disabled = [&mut skills, &mut commands, &mut docs]
+            .map(|all| switch(all, &switches, &pinned))
+            .concat();
         // People give every harness the same servers, so a second entry is no news.
         let mut apps = settle(loader.apps, "app", &mut Vec::new());
         apps.retain(|app| app.enabled);
@@ -126,6 +134,7 @@ impl Catalog {
             .map(|layer| layer.folder)
             .chain([places.config_home.clone()])
             .collect();
+        watch.many = loader.watched_sparingly;
         watch.paths = loader.watched;
         watch.paths.sort();
         watch.paths.dedup();
@@ -136,7 +145,7 @@ impl Catalog {
         instructions.sort_by_key(|it| (is_below(it), usize::MAX - it.origin.layer));
 
         settings.default_agent = settings.default_agent.or(loader.default_agent);
-        let settings_error = loader.settings_error.or(settings.read_variables(&places).err());
+        let settings_error = loader.settings_error.or(variables.err());
         let powers = gate.powers;
         problems.extend(
             powers
@@ -157,6 +166,7 @@ impl Catalog {
             trust,
             skills,
             commands,
+            docs,
             agents,
             instructions,
             tools,
@@ -300,10 +310,11 @@ fn layers(places: &Places, below: &BTreeSet<PathBuf>) -> Vec<Layer> {
     folders.into_iter().enumerate().map(layer).collect()
 }
 
-/// Applies the last switch that names each skill, and takes out those that are off.
+/// Applies the pins and the last switch that names each skill, and takes out those that are off.
 fn switch(
     skills: &mut Vec<Skill>,
     switches: &[(String, Switch, PathBuf)],
+    pinned: &[(String, PathBuf)],
 ) -> Vec<(Skill, PathBuf)> {
     let mut disabled = Vec::new();
     skills.retain_mut(|skill| {
@@ -313,7 +324,10 @@ fn switch(
                 && [Some(path), path.parent()].contains(&skill.folder.as_deref());
             is_its_path || name.eq_ignore_ascii_case(&skill.name) || skill.aliases.contains(name)
         };
-        match switches.iter().rfind(|(name, ..)| names(name)) {
+        let switch = switches.iter().rfind(|(name, ..)| names(name));
+        skill.is_pinned = pinned.iter().any(|(name, _)| names(name));
+        skill.is_listed |= skill.is_pinned;
+        match switch {
             None | Some((_, Switch::On, _)) => {}
             Some((_, Switch::NameOnly, _)) => skill.name_only = true,
             Some((_, Switch::UserOnly, _)) => skill.model_invocable = false,

@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
 
+use crate::fields::Fields;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Globs {
     patterns: Vec<String>,
@@ -38,4 +40,16 @@ impl Globs {
 pub(crate) fn literal_prefix(pattern: &Path) -> &Path {
     let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{', '[']);
     pattern.ancestors().find(is_plain).unwrap_or(pattern)
+}
+
+/// The patterns of the files that a rule, a skill or a doc is about, in any dialect's key.
+pub(crate) fn stated(fields: &Fields) -> Vec<String> {
+    let globs: Vec<String> =
+        ["globs", "paths", "applyTo"].iter().flat_map(|key| fields.list(key)).collect();
+    // Unquoted, `*.js *.ts # why` is not YAML, and arrives here as one text.
+    let words = globs
+        .iter()
+        .flat_map(|glob| glob.split(" #").next())
+        .flat_map(|glob| glob.split(|c| c == ' ' && glob.contains(" *")));
+    words.map(String::from).collect()
 }

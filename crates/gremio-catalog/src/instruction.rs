@@ -48,14 +48,7 @@ enum Activation {
 }
 
 fn activation(dialect: Dialect, fields: &Fields) -> Activation {
-    let globs: Vec<String> =
-        ["globs", "paths", "applyTo"].iter().flat_map(|key| fields.list(key)).collect();
-    // Unquoted, `*.js *.ts # why` is not YAML, and arrives here as one text.
-    let words = globs
-        .iter()
-        .flat_map(|glob| glob.split(" #").next())
-        .flat_map(|glob| glob.split(|c| c == ' ' && glob.contains(" *")));
-    let globs: Vec<String> = words.map(String::from).collect();
+    let globs = crate::globs::stated(fields);
     let trigger = fields.text("trigger").unwrap_or_default().to_lowercase();
     let everywhere = globs.iter().any(|glob| ["**", "**/*", "*"].contains(&glob.as_str()));
     match trigger.as_str() {

@@ -1,14 +1,12 @@
 //! Notices definitions that were added or changed while an agent works.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::{Catalog, ToolFile, dialect, resolve};
+use crate::stamp::{CLOCK_LAG, changed_at};
+use crate::{Catalog, Skill, ToolFile, dialect, resolve, shelf};
 
-/// A file's times come from a clock that lags by up to a scheduler tick.
-const CLOCK_LAG: Duration = Duration::from_millis(10);
 /// Every skill's file is looked at only this often for each skill, which is some twenty times the
 /// cost of looking. A real model takes longer than that over any step.
 const PAUSE_PER_SKILL: Duration = Duration::from_micros(50);
@@ -18,6 +16,8 @@ pub(crate) struct Watch {
     since: SystemTime,
     /// Any change to these, or their removal, counts.
     pub paths: Vec<PathBuf>,
+    /// The same, but looked at only as often as skills are.
+    pub many: Vec<PathBuf>,
     /// Only a change to a harness's entry in these counts.
     pub layers: Vec<PathBuf>,
     last_thorough: Mutex<Instant>,
@@ -29,6 +29,7 @@ impl Watch {
         Self {
             since: SystemTime::now() - CLOCK_LAG,
             paths: Vec::new(),
+            many: Vec::new(),
             layers: Vec::new(),
             last_thorough: Instant::now().into(),
         }
@@ -37,12 +38,7 @@ impl Watch {
 
 /// `None` when it does not exist.
 pub(crate) fn changed_since(path: &Path, since: SystemTime) -> Option<bool> {
-    let metadata = path.metadata().ok()?;
-    Some(
-        SystemTime::UNIX_EPOCH
-            + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
-            >= since,
-    )
+    Some(changed_at(&path.metadata().ok()?) >= since)
 }
 
 impl Catalog {
@@ -72,7 +68,7 @@ impl Catalog {
     }
 
     fn is_stale(&self, written: &[PathBuf]) -> bool {
-        let Watch { since, paths, layers, last_thorough } = &self.watch;
+        let Watch { since, paths, many, layers, last_thorough } = &self.watch;
         let changed = |path: &Path| changed_since(path, *since) != Some(false);
         let gained = |folder: &PathBuf| {
             let mut entries = dialect::entries()
@@ -81,18 +77,31 @@ impl Catalog {
             changed_since(folder, *since) == Some(true)
                 && entries.any(|it| changed_since(&it, *since) == Some(true))
         };
+        let count = self.skills.len() + self.docs.len();
         let is_due = last_thorough.lock().is_ok_and(|mut last| {
-            let is_due = last.elapsed() >= PAUSE_PER_SKILL * self.skills.len() as u32
-                || self.skills.len() <= 20
-                || !written.is_empty();
+            let is_due = last.elapsed() >= PAUSE_PER_SKILL * count as u32 || count <= 20;
             *last = if is_due { Instant::now() } else { *last };
             is_due
         });
-        let skill_changed = |skill: &crate::Skill| {
-            changed(&skill.origin.path) || skill.folder.as_deref().is_some_and(changed)
+        // A file that the agent wrote is never left waiting, if it may be a skill's or a doc.
+        let is_due = is_due || written.iter().any(|file| self.may_define(file));
+        let is_as_read = |skill: &Skill| {
+            !changed(&skill.origin.path) && !skill.folder.as_deref().is_some_and(changed)
+        };
+        let all_as_read = || {
+            shelf::all(&self.skills, is_as_read)
+                && shelf::all(&self.docs, is_as_read)
+                && !many.iter().any(|path| changed(path))
         };
         layers.iter().any(gained)
             || paths.iter().any(|path| changed(path))
-            || (is_due && self.skills.iter().any(skill_changed))
+            || (is_due && !all_as_read())
+    }
+
+    fn may_define(&self, file: &Path) -> bool {
+        let text = file.to_string_lossy().to_lowercase();
+        let ends = |ending: &&str| text.ends_with(*ending);
+        crate::doc::ENDINGS.iter().chain(&[".mdc", "/openai.yaml", "/openai.yml"]).any(ends)
+            || text.contains("/tools/")
     }
 }

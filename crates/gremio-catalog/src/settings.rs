@@ -15,7 +15,7 @@ use crate::{Dialect, Origin, Places, Problem, Scope, near_misses};
 const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
 
 /// Settings of one value, which a variable named `GREMIO_` and the key in capitals overrides.
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 20] = [
     "model",
     "base_url",
     "context_window",
@@ -30,6 +30,12 @@ const KEYS: [&str; 14] = [
     "bun",
     "tool_timeout",
     "app_tool_tokens",
+    "catalog_percent",
+    "hints",
+    "auto_load",
+    "embedding_model",
+    "auto_compact",
+    "docs",
 ];
 const TABLES: [&str; 5] = ["apps", "skills", "permission", "models", "sandbox_writable"];
 
@@ -47,6 +53,18 @@ pub struct Settings {
     pub no_undo: bool,
     /// The Bun program to use, in place of the one on PATH.
     pub bun: Option<String>,
+    /// The share of the window that the catalog may take, when it is not 2%.
+    pub catalog_percent: Option<f64>,
+    /// Whether strong matches go unmentioned.
+    pub no_hints: bool,
+    /// Whether confident matches are loaded unasked; by default, only for the embedded model.
+    pub auto_load: Option<bool>,
+    pub embedding_model: Option<String>,
+    pub no_auto_compact: bool,
+    /// The folders of docs, when they are not `docs`.
+    pub docs: Option<Vec<String>>,
+    /// Whether that list came from outside the project, so that it may name folders outside it.
+    pub(crate) docs_are_users: bool,
     /// What the model names in agent files stand for.
     pub models: BTreeMap<String, String>,
     pub limits: Limits,
@@ -102,6 +120,20 @@ impl Settings {
             "bun" => self.bun = name()?,
             "tool_timeout" => self.limits.tool_timeout = count(1)?,
             "app_tool_tokens" => self.limits.app_tool_tokens = count(0)?,
+            "catalog_percent" => {
+                let number = text.trim_end_matches(['%', ' ']).replace(',', ".").parse().ok();
+                let number = number.filter(|number| (0.0..=25.0).contains(number));
+                self.catalog_percent = Some(number.ok_or("a number from 0 to 25")?);
+            }
+            "hints" => self.no_hints = !flag()?,
+            "auto_load" => self.auto_load = Some(flag()?),
+            "embedding_model" => self.embedding_model = name()?,
+            "auto_compact" => self.no_auto_compact = !flag()?,
+            "docs" if value.is_array() || value.is_string() => {
+                self.docs = Some(Fields::of(&serde_json::json!({key: value})).list(key));
+                self.docs_are_users = true;
+            }
+            "docs" => return Err("a list of folders, as in [\"docs\"], or [] for none".into()),
             "undo" => self.no_undo = !flag()?,
             "max_steps" => self.limits.max_steps = count(1)?,
             "subagent_depth" => self.limits.subagent_depth = count(0)?,
@@ -172,14 +204,17 @@ impl Loader<'_> {
                 let message = format!("`{written}` is {value}; set it to {wanted}");
                 self.problems
                     .push(Problem::error(&origin.path, "invalid-setting", message).at(line()));
+            } else if key == "docs" {
+                self.settings.docs_are_users = origin.scope != Scope::Project;
             } else if key == "sandbox_writable" {
                 let base = origin.path.parent().unwrap_or(&places.root);
                 let paths = fields.list(key).into_iter().map(|path| places.absolute(&path, base));
                 self.settings.sandbox_writable.extend(paths);
             }
         }
-        let is_switch =
-            |key: &String| ["enabled", "disabled"].iter().any(|it| fields::same_key(it, key));
+        let is_switch = |key: &String| {
+            ["enabled", "disabled", "pinned"].iter().any(|it| fields::same_key(it, key))
+        };
         if fields
             .get("skills")
             .is_some_and(|it| it.as_object().is_none_or(|table| !table.keys().all(is_switch)))
@@ -194,6 +229,8 @@ impl Loader<'_> {
             let names = fields.table("skills").list(key).into_iter();
             self.switches.extend(names.map(|name| (name, switch, origin.path.clone())));
         }
+        let pinned = fields.table("skills").list("pinned").into_iter();
+        self.pinned.extend(pinned.map(|name| (name, origin.path.clone())));
         self.add_apps(origin, &fields.table("apps"));
         let models = fields.table("models").0.into_iter();
         self.settings

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cascade::{Named, tidy_name};
 use crate::expand::Syntax;
 use crate::fields::{Fields, flag};
 use crate::frontmatter::{self, Document};
+use crate::globs::Globs;
 use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::walk::{Found, Walk};
@@ -22,6 +23,8 @@ pub enum Kind {
     Command,
     /// A Cursor, Copilot or Antigravity rule that applies on request, which is what a skill is.
     Rule,
+    /// Markdown that was written for people, and is loaded as it stands.
+    Doc,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -31,9 +34,22 @@ pub struct Skill {
     #[serde(flatten)]
     pub origin: Origin,
     pub kind: Kind,
-    /// Whether it is in the catalog and the model may load it.
+    /// Whether the model may find and load it.
     pub model_invocable: bool,
     pub user_invocable: bool,
+    /// Whether it has a claim to a line in the catalog. Most docs do not.
+    #[serde(rename = "listed")]
+    pub is_listed: bool,
+    /// Whether it keeps that line when the catalog is over its budget.
+    #[serde(rename = "pinned")]
+    pub is_pinned: bool,
+    /// It is offered when a file that matches one of these is touched.
+    pub paths: Vec<String>,
+    #[serde(skip)]
+    matcher: Option<Box<Globs>>,
+    /// See [`crate::stamp`].
+    #[serde(skip)]
+    pub stamp: u64,
     /// Other names that it answers to, such as its folder's.
     pub aliases: Vec<String>,
     pub argument_hint: Option<String>,
@@ -74,13 +90,33 @@ pub struct Skill {
     pub(crate) inline_body: Option<String>,
 }
 
+/// What its file says, which is what a shelf keeps of it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Stated {
+    pub name: String,
+    pub aliases: Vec<String>,
+    pub description: String,
+    pub when_to_use: Option<String>,
+    pub model_invocable: bool,
+    pub user_invocable: bool,
+    pub is_listed: bool,
+    pub paths: Vec<String>,
+    pub argument_hint: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub fork: Option<bool>,
+    pub syntax: Syntax,
+    pub allowed_tools: Vec<String>,
+    pub disallowed_tools: Vec<String>,
+}
+
 pub(crate) fn read(
     kind: Kind,
     path_name: String,
-    origin: Origin,
+    origin: &Origin,
     document: &Document,
     problems: &mut Vec<Problem>,
-) -> Result<Skill, Problem> {
+) -> Result<Stated, Problem> {
     let none = Fields::default();
     let fields = document.fields.as_ref().unwrap_or(&none);
     let (body, stated) = (body_of(document), fields.text("description"));
@@ -110,29 +146,22 @@ pub(crate) fn read(
             .any(|it| it.closes("opencode/autoinvoke", false));
     let forks = fields.text("context").is_some_and(|context| context.eq_ignore_ascii_case("fork"));
     let copilot_mode = fields.text("mode").filter(|_| origin.dialect == Dialect::Copilot);
-    Ok(Skill {
+    Ok(Stated {
         name,
         description: stated.unwrap_or_else(|| markdown::summary(body)),
-        kind,
+        is_listed: true,
+        paths: crate::globs::stated(fields),
         model_invocable: offered && !manual,
         user_invocable: fields.flag("user-invocable") != Some(false),
         aliases,
         argument_hint: fields.text("argument-hint"),
         when_to_use: fields.text("when_to_use"),
-        name_only: false,
-        folder: None,
-        plugin_root: None,
         agent: fields.text("agent").or(copilot_mode).filter(|agent| agent != "agent"),
         model: fields.list("model").into_iter().next(),
         fork: forks.then_some(true).or(fields.any(&["subtask", "subagent"]).and_then(flag)),
         syntax: Syntax::new(kind, origin.dialect, fields),
         allowed_tools: fields.words("allowed-tools"),
         disallowed_tools: fields.words("disallowed-tools"),
-        tools: Vec::new(),
-        apps: Vec::new(),
-        hooks: Vec::new(),
-        inline_body: None,
-        origin,
     })
 }
 
@@ -162,7 +191,7 @@ fn names(
         (Kind::Command, Dialect::Claude | Dialect::Gemini) => [Some(colons), Some(slashes), stem],
         (Kind::Command, Dialect::Codex) => [Some(slashes), Some(format!("prompts:{colons}")), None],
         (Kind::Skill, _) | (Kind::Command, Dialect::Copilot) => [stated, Some(slashes), None],
-        (Kind::Command | Kind::Rule, _) => [Some(slashes), Some(colons), stem],
+        (Kind::Command | Kind::Rule | Kind::Doc, _) => [Some(slashes), Some(colons), stem],
     };
     let mut all: Vec<String> = all.into_iter().flatten().filter(|name| !name.is_empty()).collect();
     all.dedup();
@@ -173,10 +202,10 @@ fn names(
 impl Loader<'_> {
     /// Gives a skill the folder of its `SKILL.md`: its tools, and what its Codex side file says.
     pub fn adopt_folder(&mut self, skill: &mut Skill, found: &Found) {
-        let linked_file = found.real.file_name() != found.path.file_name();
-        let folder = if linked_file { &found.path } else { &found.real }.parent();
+        let linked_file = found.real().file_name() != found.path.file_name();
+        let folder = if linked_file { &found.path } else { found.real() }.parent();
         skill.folder = folder.map(|it| if linked_file { crate::resolve(it) } else { it.into() });
-        if !found.has_siblings {
+        if !found.has_extras {
             return;
         }
         let beside =
@@ -217,13 +246,59 @@ impl Loader<'_> {
 }
 
 impl Skill {
+    /// Its `paths` are relative to `base`.
+    pub(crate) fn new(kind: Kind, stated: Stated, origin: Origin, base: &Path) -> Self {
+        let matcher = (!stated.paths.is_empty()).then(|| {
+            let mut globs = Box::<Globs>::default();
+            stated.paths.iter().for_each(|pattern| globs.add(base, pattern));
+            globs
+        });
+        Self {
+            name: stated.name,
+            description: stated.description,
+            origin,
+            kind,
+            model_invocable: stated.model_invocable,
+            user_invocable: stated.user_invocable,
+            is_listed: stated.is_listed,
+            is_pinned: false,
+            paths: stated.paths,
+            matcher,
+            stamp: 0,
+            aliases: stated.aliases,
+            argument_hint: stated.argument_hint,
+            when_to_use: stated.when_to_use,
+            name_only: false,
+            folder: None,
+            plugin_root: None,
+            agent: stated.agent,
+            model: stated.model,
+            fork: stated.fork,
+            tools: Vec::new(),
+            apps: Vec::new(),
+            hooks: Vec::new(),
+            syntax: stated.syntax,
+            allowed_tools: stated.allowed_tools,
+            disallowed_tools: stated.disallowed_tools,
+            inline_body: None,
+        }
+    }
+
+    /// Whether its `paths` name this file.
+    pub fn covers(&self, file: &Path) -> bool {
+        self.matcher.as_ref().is_some_and(|globs| globs.matches(file))
+    }
+
     /// The body as it is on disk now.
     pub fn body(&self) -> Result<String, Problem> {
         if let Some(body) = &self.inline_body {
             return Ok(body.clone());
         }
         let text = text::read(&self.origin.path)?;
-        Ok(body_of(&loader::parse(&self.origin.path, &text)?).to_string())
+        Ok(match self.kind {
+            Kind::Doc => crate::doc::parse(&self.origin.path, &text).body.to_string(),
+            _ => body_of(&loader::parse(&self.origin.path, &text)?).to_string(),
+        })
     }
 
     /// The folder that its relative paths start from.
@@ -236,7 +311,7 @@ impl Skill {
         let Some(folder) = &self.folder else { return Vec::new() };
         let takes = |name: &str, depth| depth > 0 || name != "skill.md";
         let found =
-            Walk { marker: None, nested: false, takes: &takes }.run(folder, &mut Vec::new());
+            Walk { marker: None, nested: false, takes: &takes }.run(folder, &mut Vec::new()).found;
         let inside = found.iter().filter_map(|file| file.path.strip_prefix(folder).ok());
         let mut files: Vec<String> = inside.map(|path| path.display().to_string()).collect();
         files.retain(|file| !file.starts_with("agents/openai.y"));

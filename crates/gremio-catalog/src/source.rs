@@ -22,6 +22,8 @@ pub(crate) enum Holds {
     Plugins,
     /// Instruction files whose frontmatter says when they apply.
     Rules,
+    /// Markdown at any depth, written for people.
+    Docs,
     /// One file that always applies.
     Instructions,
 }

@@ -93,3 +93,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
     }
     line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

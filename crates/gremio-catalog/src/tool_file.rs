@@ -78,7 +78,8 @@ pub(crate) fn read(
     for manifest in ["../package.json", "package.json", "requirements.txt", "pyproject.toml"] {
         beside.update(fs::read(folder.path.join(manifest)).unwrap_or_default());
     }
-    let found = Walk { marker: None, nested: false, takes: &takes }.run(&folder.path, problems);
+    let found =
+        Walk { marker: None, nested: false, takes: &takes }.run(&folder.path, problems).found;
     let file = |found: crate::walk::Found| {
         let kind =
             match (MODULES.contains(&&*extension(&found.path.to_string_lossy())), holds_plugins) {
@@ -87,7 +88,7 @@ pub(crate) fn read(
                 (false, false) => ToolKind::Script,
                 (false, true) => return None,
             };
-        let mut files = vec![found.real];
+        let mut files = vec![found.real().to_path_buf()];
         files.extend((kind == ToolKind::Script).then(|| found.path.with_extension(SIDECAR)));
         let (name, (digest, sources)) =
             (found.path.file_stem()?.to_string_lossy().into(), digest(beside.clone(), files));

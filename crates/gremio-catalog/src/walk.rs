@@ -1,6 +1,7 @@
 //! Bounded walks over definition folders, which follow links and survive loops.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -11,14 +12,44 @@ const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 200_000;
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "site-packages", "__pycache__"];
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Found {
     /// As reached from the walk's folder.
     pub path: PathBuf,
-    pub real: PathBuf,
+    /// Set when a link leads to it.
+    target: Option<PathBuf>,
     /// Whether this is the file that marks its folder, such as `SKILL.md`.
     pub marks_folder: bool,
-    /// Whether the marked folder holds anything else.
-    pub has_siblings: bool,
+    /// Whether the marked folder may hold `tools` or `agents`.
+    pub has_extras: bool,
+}
+
+impl Found {
+    fn new(path: PathBuf, real: PathBuf, marks_folder: bool, has_extras: bool) -> Self {
+        Self { target: (real.as_os_str() != path).then_some(real), path, marks_folder, has_extras }
+    }
+
+    /// A file that a dialect or a setting names.
+    pub fn named(path: &Path) -> Self {
+        let marks_folder = path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("skill.md"));
+        Self::new(path.into(), crate::resolve(path), marks_folder, true)
+    }
+
+    pub fn real(&self) -> &Path {
+        self.target.as_ref().unwrap_or(&self.path)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Walked {
+    /// In name order.
+    pub found: Vec<Found>,
+    /// The folders that are neither marked nor inside a marked one: where more may appear.
+    pub open: Vec<PathBuf>,
+    /// Every folder that was listed, with its stamp from before that.
+    pub listed: Vec<(PathBuf, u64)>,
+    /// Whether it met no problem.
+    pub is_clean: bool,
 }
 
 pub(crate) struct Walk<'a> {
@@ -33,47 +64,38 @@ pub(crate) struct Walk<'a> {
 struct State<'a> {
     visited: HashSet<PathBuf>,
     entries: usize,
-    found: Vec<Found>,
+    walked: Walked,
     problems: &'a mut Vec<Problem>,
-    open: &'a mut Vec<PathBuf>,
 }
 
 impl Walk<'_> {
-    /// The wanted files below `folder` in name order. A missing folder holds none.
-    pub fn run(&self, folder: &Path, problems: &mut Vec<Problem>) -> Vec<Found> {
-        self.run_noting(folder, problems, &mut Vec::new())
-    }
-
-    /// Also notes the folders that are neither marked nor inside a marked one: where more may appear.
-    pub fn run_noting(
-        &self,
-        folder: &Path,
-        problems: &mut Vec<Problem>,
-        open: &mut Vec<PathBuf>,
-    ) -> Vec<Found> {
+    /// A missing folder holds nothing.
+    pub fn run(&self, folder: &Path, problems: &mut Vec<Problem>) -> Walked {
+        let known = problems.len();
         let real = match fs::canonicalize(folder) {
             Ok(real) if real.is_dir() => real,
             Err(error) if folder.is_symlink() => {
                 problems.push(broken_link(folder, &error));
-                return Vec::new();
+                return Walked::default();
             }
-            _ => return Vec::new(),
+            _ => return Walked::default(),
         };
         let mut state =
-            State { visited: HashSet::new(), entries: 0, found: Vec::new(), problems, open };
+            State { visited: HashSet::new(), entries: 0, walked: Walked::default(), problems };
         self.visit(folder, &real, 0, false, &mut state);
         if state.entries > MAX_ENTRIES {
             let message =
                 "holds over 200,000 entries and the rest were not read; move other files out";
             state.problems.push(Problem::error(folder, "too-many-files", message));
         }
-        state.found
+        Walked { is_clean: state.problems.len() == known, ..state.walked }
     }
 
     fn visit(&self, folder: &Path, real: &Path, depth: usize, inside: bool, state: &mut State) {
         if state.entries > MAX_ENTRIES || !state.visited.insert(real.to_path_buf()) {
             return;
         }
+        state.walked.listed.push((folder.into(), crate::stamp(real)));
         let mut entries = match fs::read_dir(real) {
             Ok(entries) => entries
                 .flatten()
@@ -97,7 +119,7 @@ impl Walk<'_> {
                 .position(|(name, kind)| name.eq_ignore_ascii_case(marker) && !kind.is_dir())
         });
         let inside = inside || (marker.is_some() && depth > 0);
-        state.open.extend((!inside).then(|| folder.to_path_buf()));
+        state.walked.open.extend((!inside).then(|| folder.to_path_buf()));
         for (index, (name, kind)) in entries.iter().enumerate() {
             let (lower, marks_folder) =
                 (name.to_string_lossy().to_lowercase(), marker == Some(index));
@@ -125,8 +147,11 @@ impl Walk<'_> {
                 }
             }
             if !is_folder && wanted {
-                let has_siblings = entries.len() > 1;
-                state.found.push(Found { path, real: target, marks_folder, has_siblings });
+                let is_extra = |name: &OsStr| {
+                    ["tools", "agents"].iter().any(|it| name.eq_ignore_ascii_case(it))
+                };
+                let has_extras = marks_folder && entries.iter().any(|(name, _)| is_extra(name));
+                state.walked.found.push(Found::new(path, target, marks_folder, has_extras));
             } else if is_folder && enters && depth < MAX_DEPTH {
                 self.visit(&path, &target, depth + 1, inside, state);
             } else if is_folder && !inside {

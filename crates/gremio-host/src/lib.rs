@@ -6,6 +6,7 @@ mod confinement;
 pub mod custom;
 pub mod environments;
 mod files;
+mod finder;
 mod jobs;
 mod keys;
 mod machine;

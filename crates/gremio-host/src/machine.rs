@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
-use gremio_agent::{HookOutput, Host, Isolation, Model, Store, ThreadId, Tool, Turn, TurnId};
+use gremio_agent::{
+    Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool, Turn, TurnId,
+};
 use gremio_catalog::permission::Policy;
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Hook, Places};
@@ -111,6 +113,15 @@ impl Host for Machine {
 
     fn image(&self, path: &Path) -> Result<Option<Content>, String> {
         files::image(path)
+    }
+
+    async fn shape(&self, path: &Path, _: Arc<Policy>) -> Result<String, String> {
+        let metadata = path.metadata().map_err(|error| error.to_string())?;
+        Ok(gremio_catalog::text::size(metadata.len()))
+    }
+
+    async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
+        crate::finder::find(catalog, query, effort)
     }
 
     async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String> {

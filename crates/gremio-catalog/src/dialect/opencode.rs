@@ -14,7 +14,7 @@ use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::source::{Holds, Layer};
 use crate::walk::Walk;
-use crate::{Kind, Origin, Problem, Scope, config, resolve, skill, text};
+use crate::{Kind, Origin, Problem, Scope, Skill, config, resolve, skill, text};
 
 const FOLDERS: &[(&str, Holds)] = &[
     ("skills", Holds::FlatSkills),
@@ -129,8 +129,10 @@ fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, fields: &Fields) {
         let entry = with_files(loader, origin, &entry);
         let template = entry.text("template");
         let document = Document { fields: Some(entry), body: "", repaired: None };
-        match skill::read(Kind::Command, name, origin.clone(), &document, &mut loader.problems) {
-            Ok(mut command) => {
+        match skill::read(Kind::Command, name, origin, &document, &mut loader.problems) {
+            Ok(stated) => {
+                let mut command =
+                    Skill::new(Kind::Command, stated, origin.clone(), &loader.places.root);
                 command.inline_body = template;
                 loader.commands.insert(0, command);
             }
@@ -158,8 +160,9 @@ fn matching(pattern: &Path) -> Vec<PathBuf> {
     };
     let mut globs = Globs::default();
     globs.add(folder, &format!("./{}", rest.display()));
-    let found =
-        Walk { marker: None, nested: false, takes: &|_, _| true }.run(folder, &mut Vec::new());
+    let found = Walk { marker: None, nested: false, takes: &|_, _| true }
+        .run(folder, &mut Vec::new())
+        .found;
     found.into_iter().map(|file| file.path).filter(|path| globs.matches(path)).collect()
 }
 

@@ -14,8 +14,10 @@ use crate::fields::Fields;
 use crate::{Dialect, Kind};
 
 /// Which placeholders a definition has, by its folder's dialect and its own keys.
-#[derive(Clone, Debug)]
+/// The default is a doc's, which has none.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Syntax {
+    expands: bool,
     dialect: Dialect,
     is_command: bool,
     /// Whether `$1` is an argument. In most skills it is a price or awk.
@@ -36,7 +38,7 @@ impl Syntax {
         };
         let positions = is_command || fields.any(&["arguments", "argument-hint"]).is_some();
         let first = fields.number("first-argument").map(|number| usize::from(number > 0.0));
-        Self { dialect, is_command, positions, first, names }
+        Self { expands: true, dialect, is_command, positions, first, names }
     }
 }
 

@@ -57,6 +57,9 @@ pub(super) fn scan<'a>(
     syntax: &'a Syntax,
     variables: &'a [(&'a str, String)],
 ) -> Vec<Token<'a>> {
+    if !syntax.expands {
+        return vec![Token::Text(text)];
+    }
     Scanner { text, syntax, variables, code: markdown::code(text), awk: awk_programs(text) }
         .tokens(0..text.len(), true)
 }

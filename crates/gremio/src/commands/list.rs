@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments) -> Result {
             "skills": catalog.skills,
             "agents": catalog.agents,
             "commands": catalog.commands,
-            "docs": [],
+            "docs": catalog.docs,
             "instructions": catalog.instructions,
             "tools": catalog.tools,
             "apps": catalog.apps,
@@ -58,6 +58,10 @@ fn print_tables(catalog: &Catalog) {
         };
         vec![skill.name.clone(), from(&skill.origin), by.into(), skill.description.clone()]
     };
+    let doc = |doc: &Skill| {
+        let listed = if doc.is_listed { "yes" } else { "when found" };
+        vec![doc.name.clone(), listed.into(), doc.description.clone()]
+    };
     let agent = |agent: &Agent| {
         let mode = match agent.mode {
             Mode::Primary => "primary",
@@ -75,7 +79,7 @@ fn print_tables(catalog: &Catalog) {
         .iter()
         .map(|(skill, by)| vec![skill.name.clone(), catalog.places.show(by)]);
     let state = |trusted: bool| if trusted { "ready" } else { "waits for trust" }.to_string();
-    let tables: [(&[&str], Vec<Vec<String>>); 8] = [
+    let tables: [(&[&str], Vec<Vec<String>>); 9] = [
         (
             &["SKILL", "FROM", "LOADED BY", "DESCRIPTION"],
             catalog.skills.iter().map(skill).collect(),
@@ -85,6 +89,7 @@ fn print_tables(catalog: &Catalog) {
             &["COMMAND", "FROM", "RUN BY", "DESCRIPTION"],
             catalog.commands.iter().map(skill).collect(),
         ),
+        (&["DOC", "IN THE CATALOG", "ABOUT"], catalog.docs.iter().map(doc).collect()),
         (
             &["INSTRUCTIONS", "FROM", "APPLY"],
             catalog.instructions.iter().map(instruction).collect(),
@@ -132,6 +137,7 @@ fn print_tables(catalog: &Catalog) {
         (catalog.skills.len(), "skill"),
         (catalog.agents.len(), "agent"),
         (catalog.commands.len(), "command"),
+        (catalog.docs.len(), "doc"),
         (catalog.problems.len(), "problem"),
     ];
     screen::line(&counts.map(|(number, noun)| screen::count(number, noun)).join(", "));
