@@ -205,10 +205,10 @@ impl Turn {
     pub(crate) async fn close_open_calls(&self) -> Result<(), StoreError> {
         let close = |call: &crate::history::OpenCall| {
             let text = match call.started {
-                true => {
+                Some(_) => {
                     "Interrupted: gremio stopped while this ran. It may have partly run; check before repeating it."
                 }
-                false => "Interrupted: this was not run.",
+                None => "Interrupted: this was not run.",
             };
             let (call_id, tool, content) =
                 (call.id.clone(), call.tool.clone(), vec![Content::text(text)]);

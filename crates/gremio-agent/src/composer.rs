@@ -11,7 +11,10 @@ pub struct Message {
     pub appended: String,
     /// The skill or command of a leading `/name`, and its arguments.
     pub invocation: Option<(Skill, String)>,
-    pub skills: Vec<Skill>,
+    /// In place of a request to the model.
+    pub verb: Option<Verb>,
+    /// Skills and docs, each with the `#section` that was named, if any.
+    pub skills: Vec<(Skill, String)>,
     /// The subagents that get the message in place of the thread's own agent.
     pub agents: Vec<Agent>,
     pub files: Vec<FileMention>,
@@ -20,6 +23,14 @@ pub struct Message {
     pub app_requests: Vec<AppRequest>,
     /// What the person should know about how it was read.
     pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verb {
+    /// `/compact`, with what the summary should keep.
+    Compact { focus: String },
+    /// `/detach name`, of a skill, a doc, a file or an app.
+    Detach { name: String },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +78,9 @@ impl Message {
 
     pub fn compose(catalog: &Catalog, text: &str) -> Result<Self, ComposeError> {
         let mut message = Self::plain(text.trim());
+        if let Some(verb) = verb(catalog, text.trim())? {
+            return Ok(Self { verb: Some(verb), ..message });
+        }
         match app_prompt(catalog, text.trim()) {
             Some(request) => message.app_requests.push(request),
             None => message.invocation = invocation(catalog, text.trim())?,
@@ -95,9 +109,9 @@ impl Message {
             if agent.is_some() {
                 self.notices.push(format!("`@{word}` is a skill and an agent; the skill was taken. For the agent, use --agent"));
             }
-            if !self.skills.iter().any(|known| known.name == skill.name) {
-                self.skills.push(skill.clone());
-            }
+            self.add_skill(skill, "");
+        } else if let Some((doc, section)) = doc_mention(catalog, word) {
+            self.add_skill(doc, section);
         } else if let Some(agent) = agent {
             if !self.agents.iter().any(|known| known.name == agent.name) {
                 self.agents.push(agent.clone());
@@ -123,6 +137,36 @@ impl Message {
         }
         true
     }
+
+    fn add_skill(&mut self, skill: &Skill, section: &str) {
+        if !self.skills.iter().any(|known| known.0.name == skill.name && known.1 == section) {
+            self.skills.push((skill.clone(), section.into()));
+        }
+    }
+}
+
+/// A skill or command of the same name comes first.
+fn verb(catalog: &Catalog, text: &str) -> Result<Option<Verb>, ComposeError> {
+    let Some(rest) = text.strip_prefix('/') else { return Ok(None) };
+    let (name, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let verb = match (name.to_lowercase().as_str(), rest.trim()) {
+        ("compact", focus) => Ok(Verb::Compact { focus: focus.into() }),
+        ("detach" | "unload", "") => {
+            Err(ComposeError(format!("`/{name}` needs the name of a skill, doc, file or app")))
+        }
+        ("detach" | "unload", name) => {
+            Ok(Verb::Detach { name: name.trim_start_matches('@').trim_matches('"').into() })
+        }
+        _ => return Ok(None),
+    };
+    catalog.invocable(name).is_none().then_some(verb).transpose()
+}
+
+/// `@docs/tests` and `@docs/tests#mocks`. With its ending it is a file, unless a section follows.
+fn doc_mention<'a>(catalog: &'a Catalog, word: &'a str) -> Option<(&'a Skill, &'a str)> {
+    let (name, section) = word.split_at(word.find('#').unwrap_or(word.len()));
+    let is_file = file_mention(catalog, word).is_some_and(|file| file.path.is_file());
+    Some((catalog.doc(name).filter(|_| !is_file && !name.ends_with('/'))?, section))
 }
 
 /// A message that was meant for a reviewer must not go to an agent that can edit.

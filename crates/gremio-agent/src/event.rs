@@ -49,6 +49,16 @@ pub enum Actor {
     Gremio,
 }
 
+impl Actor {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Person => "you",
+            Self::Agent(name) => name,
+            Self::Gremio => "gremio",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
@@ -80,6 +90,20 @@ pub enum EventKind {
     },
     /// Joins the end of the conversation.
     Attached(Segment),
+    /// A person referred to a file, which the next attachment shows.
+    FileOpened {
+        path: PathBuf,
+        /// Of its attachments.
+        name: String,
+        /// Whether it joins the open set, where its shape is kept up to date.
+        is_watched: bool,
+    },
+    /// A person took something out of the thread.
+    Detached {
+        what: Attachment,
+        name: String,
+    },
+    Compacted(Compaction),
     /// A skill's body entered the conversation, in an attachment or a tool result.
     SkillLoaded {
         name: String,
@@ -151,16 +175,82 @@ pub struct Segment {
     pub image: Option<Content>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SegmentKind {
     System,
+    Tools,
     Instructions,
     Catalog,
     Skill,
     Reference,
-    /// Gremio's own word to the model, such as why an answer was sent back.
+    /// What people and the model say, and gremio's own word to the model.
     Message,
+    ToolResult,
+    Summary,
+}
+
+impl SegmentKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::Tools => "tools",
+            Self::Instructions => "instructions",
+            Self::Catalog => "catalog",
+            Self::Skill => "skills",
+            Self::Reference => "files",
+            Self::Message => "messages",
+            Self::ToolResult => "results",
+            Self::Summary => "summary",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attachment {
+    /// Or a doc.
+    Skill,
+    File,
+    App,
+}
+
+/// What later requests leave out. Results and messages are named by their events' `seq`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compaction {
+    pub trigger: Trigger,
+    /// Results, in order.
+    pub dropped: Vec<u64>,
+    /// Results, each with the bytes of it that stay.
+    pub cut: Vec<(u64, usize)>,
+    /// Skills of which only the name stays.
+    pub pointers: Vec<String>,
+    pub summary: Option<Summary>,
+    /// Estimated tokens.
+    pub before: u64,
+    pub after: u64,
+    /// The size of the request that the provider refused, which is taken as its window from now on.
+    pub refused_at: Option<u64>,
+    /// Of writing the summary.
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    #[default]
+    Auto,
+    Manual,
+    Overflow,
+}
+
+/// Stands for all that came before `keep_from`, but for what is `kept`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub text: String,
+    pub keep_from: u64,
+    pub kept: Vec<u64>,
 }
 
 impl Segment {

@@ -58,6 +58,9 @@ impl Turn {
         summary: &str,
         reason: &str,
     ) -> Result<(), String> {
+        if self.shared.is_rehearsal {
+            return Err(format!("It would ask first: {reason}."));
+        }
         let (approval, (sender, answer)) = (ThreadId::random().0, oneshot::channel());
         lock(&self.shared.approvals).insert(approval.clone(), sender);
         let asked = EventKind::ApprovalAsked {

@@ -47,6 +47,13 @@ pub trait Host: Send + Sync {
     /// The entries of the catalog that match a request at all, best first.
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match>;
 
+    /// Writes texts, by name, to a folder that the thread's agent may read, and returns it.
+    async fn save(
+        &self,
+        thread: &ThreadId,
+        files: Vec<(String, String)>,
+    ) -> Result<PathBuf, String>;
+
     /// Closes the turn's snapshot, and returns the files that changed.
     async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String>;
 

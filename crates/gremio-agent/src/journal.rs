@@ -1,5 +1,7 @@
 //! The one way into a thread's log: store, fold, then tell the front ends.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gremio_llm::Content;
@@ -9,12 +11,16 @@ use crate::history::History;
 use crate::thread::Shared;
 use crate::{Actor, Event, EventKind, Log, StoreError, ThreadId, Update};
 
+pub(crate) type Entries = Vec<(Actor, EventKind)>;
+
 pub(crate) struct Journal {
     pub thread: ThreadId,
     shared: Arc<Shared>,
     /// Held across an append, so that parallel calls take their numbers in turn.
     log: tokio::sync::Mutex<Box<dyn Log>>,
     history: Mutex<History>,
+    /// The stamp of each open file when its shape was last taken.
+    pub stamps: Mutex<HashMap<PathBuf, u64>>,
 }
 
 /// No lock is held across code that can panic halfway through a change.
@@ -25,9 +31,13 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Journal {
     pub async fn open(shared: Arc<Shared>, thread: ThreadId) -> Result<Self, StoreError> {
         let (log, events) = shared.host.store().open(&thread).await?;
+        Ok(Self::new(shared, thread, log, &events))
+    }
+
+    pub fn new(shared: Arc<Shared>, thread: ThreadId, log: Box<dyn Log>, events: &[Event]) -> Self {
         let mut history = History::default();
         events.iter().for_each(|event| history.apply(event));
-        Ok(Self { thread, shared, log: log.into(), history: history.into() })
+        Self { thread, shared, log: log.into(), history: history.into(), stamps: Mutex::default() }
     }
 
     pub fn history(&self) -> MutexGuard<'_, History> {
@@ -39,7 +49,7 @@ impl Journal {
     }
 
     /// Stores all of the entries or none.
-    pub async fn record_all(&self, entries: Vec<(Actor, EventKind)>) -> Result<(), StoreError> {
+    pub async fn record_all(&self, entries: Entries) -> Result<(), StoreError> {
         if entries.is_empty() {
             return Ok(());
         }
@@ -61,7 +71,7 @@ impl Journal {
         }
     }
 
-    fn number(&self, entries: Vec<(Actor, EventKind)>) -> Vec<Event> {
+    fn number(&self, entries: Entries) -> Vec<Event> {
         let (first, at) = (self.history().last_seq + 1, Timestamp::now());
         let event = |(seq, (actor, mut kind))| {
             self.redact(&mut kind);

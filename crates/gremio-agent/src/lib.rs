@@ -5,19 +5,25 @@
 
 mod answer;
 mod arguments;
+mod attachments;
 mod calls;
+mod compaction;
 pub mod composer;
+mod docs;
 mod event;
 mod gate;
+mod hints;
 mod history;
 mod hooks;
 mod host;
 mod journal;
+pub mod ledger;
 mod listing;
 mod opening;
 mod prompt;
 mod reference;
 mod refresh;
+mod rehearsal;
 mod repeats;
 mod skills;
 mod subagent;
@@ -25,14 +31,17 @@ mod thread;
 mod tool;
 mod tools;
 mod turn;
+mod verbs;
 
 pub use arguments::Arguments;
 pub use event::{
-    Actor, Decision, Event, EventKind, FORMAT, Outcome, Segment, SegmentKind, Status, ThreadId,
+    Actor, Attachment, Compaction, Decision, Event, EventKind, FORMAT, Outcome, Segment,
+    SegmentKind, Status, Summary, ThreadId, Trigger,
 };
 pub use host::{
     Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
 };
+pub use rehearsal::{Rehearsal, rehearse};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};
 pub use turn::Turn;

@@ -1,150 +1,177 @@
 //! The catalog as the model sees it: names and descriptions, within a share of the window.
 
+use std::collections::{BTreeMap, HashMap};
+
 use gremio_catalog::contract::Output;
-use gremio_catalog::{Agent, Skill, text};
+use gremio_catalog::{Agent, Settings, Skill, text, tokens};
 
 use crate::{Segment, SegmentKind};
 
-const WINDOW_SHARE: f64 = 0.02;
-const ALWAYS_ALLOWED_TOKENS: f64 = 600.0;
-/// Low enough for Spanish and for names full of hyphens and digits.
-const BYTES_PER_TOKEN: f64 = 3.5;
-/// Descriptions are cut to the first of these lengths at which all entries fit.
+const WINDOW_PERCENT: f64 = 2.0;
+const ALWAYS_ALLOWED_TOKENS: u64 = 600;
+/// A folder's descriptions are cut to the first of these lengths at which they all fit.
 const LENGTHS: [usize; 6] = [1536, 500, 300, 200, 140, 90];
+/// Kept for the line that stands for all that is not listed.
+const REST_TOKENS: u64 = 90;
+const MAX_TOPICS: usize = 24;
 
 const SKILLS: &str =
     "Skills. Before you start a task that one covers, load it with the skill tool:";
 const AGENTS: &str = "Agents for the task tool:";
 
-struct Entry<'a> {
-    name: &'a str,
-    description: &'a str,
-    /// Never cut: an agent's contract. A skill's "when to use" is cut with its description.
-    details: String,
-    when: &'a str,
-    layer: usize,
+#[derive(Clone, Copy)]
+pub(crate) enum Entry<'a> {
+    Skill(&'a Skill),
+    Agent(&'a Agent),
 }
 
-pub(crate) fn render(skills: &[&Skill], agents: &[&Agent], window: u64) -> Vec<Segment> {
-    let budget =
-        ((window as f64 * WINDOW_SHARE).max(ALWAYS_ALLOWED_TOKENS) * BYTES_PER_TOKEN) as usize;
-    let skills: Vec<Entry> = skills.iter().map(|skill| skill_entry(skill)).collect();
-    let agents: Vec<Entry> = agents.iter().map(|agent| agent_entry(agent)).collect();
+/// In tokens.
+pub(crate) fn budget(window: u64, settings: &Settings) -> u64 {
+    match settings.catalog_percent.unwrap_or(WINDOW_PERCENT) {
+        0.0 => 0,
+        percent => ((window as f64 * percent / 100.0) as u64).max(ALWAYS_ALLOWED_TOKENS),
+    }
+}
+
+/// Errs high, so that the budget holds under the estimate's error and under other tokenizers.
+pub(crate) fn cost(text: &str) -> u64 {
+    (tokens::estimate(text) * 11).div_ceil(10).max(text.len().div_ceil(4) as u64)
+}
+
+pub(crate) fn render(skills: &[&Skill], agents: &[&Agent], budget: u64) -> Vec<Segment> {
+    let skills: Vec<Entry> = skills.iter().map(|skill| Entry::Skill(skill)).collect();
+    let agents: Vec<Entry> = agents.iter().map(|agent| Entry::Agent(agent)).collect();
     // Agents may take a third, and whatever the skills do not need.
-    let agents = list(
-        AGENTS,
-        agents,
-        (budget / 3).max(budget.saturating_sub(size(&skills, LENGTHS[0]) + SKILLS.len())),
-        "; `task` takes them by name",
-    );
-    let skills =
-        list(SKILLS, skills, budget.saturating_sub(agents.len()), "; skill_search finds them");
+    let needed =
+        lines(&skills, LENGTHS[0], budget).map_or(budget, |text| cost(&text) + cost(SKILLS));
+    let agents = list(AGENTS, &agents, (budget / 3).max(budget.saturating_sub(needed)));
+    let skills = list(SKILLS, &skills, budget.saturating_sub(cost(&agents)));
     let both =
         [("skills", skills), ("agents", agents)].into_iter().filter(|(_, text)| !text.is_empty());
     both.map(|(name, text)| Segment::new(SegmentKind::Catalog, name, text)).collect()
 }
 
-fn skill_entry(skill: &Skill) -> Entry<'_> {
-    let (description, when) = match skill.name_only {
-        true => ("", ""),
-        false => (skill.description.as_str(), skill.when_to_use.as_deref().unwrap_or_default()),
-    };
-    Entry {
-        name: &skill.name,
-        description,
-        when,
-        details: String::new(),
-        layer: skill.origin.layer,
+impl<'a> Entry<'a> {
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Skill(skill) => &skill.name,
+            Self::Agent(agent) => &agent.name,
+        }
     }
-}
 
-fn agent_entry(agent: &Agent) -> Entry<'_> {
-    let mut details = String::new();
-    if !agent.contract.inputs.is_empty() {
-        let input = |input: &gremio_catalog::contract::Input| {
-            format!("{}{}", input.name, if input.required { "" } else { "?" })
+    /// Entries of one rank are listed alike or not at all. The lowest goes first.
+    fn rank(self) -> (bool, usize, bool) {
+        match self {
+            Self::Skill(skill) if skill.is_pinned => (false, 0, false),
+            Self::Skill(skill) => {
+                (true, skill.origin.layer, skill.kind == gremio_catalog::Kind::Doc)
+            }
+            // The built-in agents are few, and the ones that any task can use.
+            Self::Agent(agent) => {
+                (agent.origin.scope != gremio_catalog::Scope::Builtin, agent.origin.layer, false)
+            }
+        }
+    }
+
+    /// The line that lists it whole, with the line end before it.
+    pub fn whole(self) -> String {
+        self.line(LENGTHS[0])
+    }
+
+    fn line(self, length: usize) -> String {
+        let (description, contract) = match self {
+            Self::Skill(skill) if skill.name_only => Default::default(),
+            Self::Skill(skill) => {
+                let when = skill.when_to_use.as_deref().unwrap_or_default();
+                (text::one_line(&format!("{} {when}", skill.description), length), String::new())
+            }
+            Self::Agent(agent) => (text::one_line(&agent.description, length), contract(agent)),
         };
-        details += &format!(
-            " Inputs: {}.",
-            agent.contract.inputs.iter().map(input).collect::<Vec<_>>().join(", ")
-        );
-    }
-    details += match agent.contract.output {
-        Output::Text => "",
-        Output::PassFail => " Answers PASS or FAIL.",
-        Output::Json(_) => " Answers in JSON.",
-    };
-    Entry {
-        name: &agent.name,
-        description: &agent.description,
-        when: "",
-        details,
-        layer: agent.origin.layer,
+        let colon = if description.is_empty() { "" } else { ": " };
+        format!("\n- {}{colon}{description}{contract}", self.name())
     }
 }
 
-/// The line that lists a skill whole.
-pub(crate) fn skill_line(skill: &Skill) -> String {
-    skill_entry(skill).line(LENGTHS[0])
+/// Never cut, as a caller cannot do without it.
+fn contract(agent: &Agent) -> String {
+    let inputs = agent.contract.inputs.iter();
+    let inputs: Vec<_> =
+        inputs.map(|it| format!("{}{}", it.name, if it.required { "" } else { "?" })).collect();
+    let inputs =
+        if inputs.is_empty() { String::new() } else { format!(" Inputs: {}.", inputs.join(", ")) };
+    inputs
+        + match agent.contract.output {
+            Output::Text => "",
+            Output::PassFail => " Answers PASS or FAIL.",
+            Output::Json(_) => " Answers in JSON.",
+        }
 }
 
-impl Entry<'_> {
-    fn line(&self, length: usize) -> String {
-        let description = text::one_line(&format!("{} {}", self.description, self.when), length);
-        format!(
-            "\n- {}{}{description}{}",
-            self.name,
-            if description.is_empty() { "" } else { ": " },
-            self.details
-        )
+/// `None` if they pass the budget, which is known without going through ten thousand.
+fn joined(pieces: impl Iterator<Item = String>, budget: u64) -> Option<String> {
+    let mut text = String::new();
+    for piece in pieces {
+        text += &piece;
+        if text.len() as u64 > 4 * budget {
+            return None;
+        }
     }
-
-    /// An upper bound on the bytes of [`Self::line`].
-    fn size(&self, length: usize) -> usize {
-        let whole = self.description.len() + self.when.len() + 1;
-        let widest = if self.description.is_ascii() && self.when.is_ascii() {
-            length + 2
-        } else {
-            self.line(length).len()
-        };
-        self.name.len() + self.details.len() + whole.min(widest) + 5
-    }
+    (cost(&text) <= budget).then_some(text)
 }
 
-fn size(entries: &[Entry], length: usize) -> usize {
-    entries.iter().map(|entry| entry.size(length)).sum()
+fn lines(entries: &[Entry], length: usize, budget: u64) -> Option<String> {
+    let can_fit = entries.len() as u64 <= budget / 2;
+    joined(entries.iter().map(|entry| entry.line(length)), budget * u64::from(can_fit))
 }
 
-fn list(title: &str, mut entries: Vec<Entry>, budget: usize, how_to_find: &str) -> String {
-    if entries.is_empty() {
+fn list(title: &str, entries: &[Entry], budget: u64) -> String {
+    let Some(mut left) = budget.checked_sub(cost(title)).filter(|_| !entries.is_empty()) else {
         return String::new();
-    }
-    let mut text = title.to_string();
-    let fits = |length: &usize| {
-        let mut sizes = entries.iter().map(|entry| entry.size(*length));
-        sizes
-            .try_fold(text.len(), |total, size| Some(total + size).filter(|it| *it <= budget))
-            .is_some()
     };
-    if let Some(length) = LENGTHS.into_iter().find(fits) {
-        text.extend(entries.iter().map(|entry| entry.line(length)));
-        return text;
+    if let Some(all) = lines(entries, LENGTHS[0], left) {
+        return format!("{title}{all}");
     }
-    // The most specific keep a description, the next a name, and the rest a number.
-    entries.sort_by_key(|entry| entry.layer);
-    let (mut rest, budget) = (entries.iter().peekable(), budget.saturating_sub(80));
-    while let Some(entry) = rest.next_if(|entry| text.len() + entry.size(LENGTHS[3]) <= budget / 2)
-    {
-        text += &entry.line(LENGTHS[3]);
+    let mut ranks = BTreeMap::<_, Vec<Entry>>::new();
+    entries.iter().for_each(|entry| ranks.entry(entry.rank()).or_default().push(*entry));
+    let (mut text, mut rest) = (title.to_string(), Vec::new());
+    left = left.saturating_sub(REST_TOKENS);
+    // The first few by alphabet would be no better a choice than none, and cost every request.
+    for entries in ranks.into_values() {
+        let names = || {
+            let name = |(at, entry): (usize, &Entry)| {
+                format!("{}{}", if at == 0 { "\nAlso: " } else { ", " }, entry.name())
+            };
+            joined(entries.iter().enumerate().map(name), left)
+        };
+        match LENGTHS.into_iter().find_map(|length| lines(&entries, length, left)).or_else(names) {
+            Some(listed) => {
+                left -= cost(&listed);
+                text += &listed;
+            }
+            None => rest.extend(entries),
+        }
     }
-    let mut separator = "\nAlso: ";
-    while let Some(entry) =
-        rest.next_if(|entry| text.len() + entry.name.len() + separator.len() <= budget)
-    {
-        text.extend([std::mem::replace(&mut separator, ", "), entry.name]);
+    if !rest.is_empty() {
+        text += &unlisted(&rest);
     }
-    match rest.count() {
-        0 => text,
-        more => format!("{text}\n{more} more are not listed{how_to_find}."),
+    text
+}
+
+/// How many there are and the commonest words of their names, so that the model knows when to search.
+fn unlisted(entries: &[Entry]) -> String {
+    let mut counts = HashMap::<&str, usize>::new();
+    for word in entries.iter().flat_map(|entry| entry.name().split(['-', '_', ':', '/', ' '])) {
+        if (3..20).contains(&word.len()) && !word.starts_with(|c: char| c.is_ascii_digit()) {
+            *counts.entry(word).or_default() += 1;
+        }
     }
+    let mut counts: Vec<_> = counts.into_iter().filter(|(_, count)| *count > 1).collect();
+    counts.sort_by_key(|(word, count)| (std::cmp::Reverse(*count), *word));
+    let line = |count: usize| {
+        let topics: Vec<&str> = counts.iter().take(count).map(|(word, _)| *word).collect();
+        let topics =
+            if topics.is_empty() { String::new() } else { format!(" ({}…)", topics.join(", ")) };
+        format!("\n{} more are not listed{topics}; skill_search finds them.", entries.len())
+    };
+    (0..=MAX_TOPICS).rev().map(line).find(|line| cost(line) <= REST_TOKENS).unwrap_or_default()
 }

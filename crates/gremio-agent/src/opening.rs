@@ -4,23 +4,20 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use gremio_catalog::contract::Verdict;
-use gremio_catalog::permission::{self, Action, Policy};
-use gremio_catalog::{Agent, HookEvent, Kind, Mode, Skill, search};
-use gremio_llm::{Content, Part, Reply};
+use gremio_catalog::permission::Policy;
+use gremio_catalog::{Agent, HookEvent, Mode};
+use gremio_llm::{Part, Reply};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::composer::{AppRequest, Message};
-use crate::journal::Journal;
+use crate::composer::Message;
+use crate::journal::{Entries, Journal};
 use crate::subagent::{Errand, Family};
 use crate::thread::Shared;
 use crate::turn::Halt;
 use crate::{
-    Actor, EventKind, FORMAT, Model, Options, Outcome, Segment, SegmentKind, Status, ThreadId,
-    Turn, TurnId,
+    Actor, EventKind, FORMAT, Model, Options, Outcome, Segment, Status, ThreadId, Turn, TurnId,
 };
-
-type Entries = Vec<(Actor, EventKind)>;
 
 pub(crate) async fn run_persons_turn(
     shared: &Arc<Shared>,
@@ -65,6 +62,9 @@ pub(crate) async fn run_persons_turn(
     let result = async {
         let source = if journal.history().last_seq == 0 { "startup" } else { "resume" };
         turn.begin(options.parent.clone(), &std::mem::take(&mut message.notices)).await?;
+        if let Some(verb) = &message.verb {
+            return turn.obey(verb).await;
+        }
         let mut context = Vec::new();
         if is_first {
             context.extend(
@@ -83,14 +83,14 @@ pub(crate) async fn run_persons_turn(
                 HookEvent::UserPromptSubmit,
                 None,
                 &[],
-                || json!({"prompt": joined(&message.text, &message.appended)}),
+                || json!({"prompt": message.joined(&message.text)}),
             )
             .await;
         if let Some(reason) = said.block() {
             return Err(Halt::Failed(format!("the message was not sent, as {reason}")));
         }
         context.extend(said.segment());
-        match message.agents.is_empty() {
+        match message.agents.is_empty() || shared.is_rehearsal {
             true => turn.answer(message, Actor::Person, context).await,
             false => turn.hand_over(message).await,
         }
@@ -129,15 +129,23 @@ impl Turn {
         });
         self.foresee(brought.map(|(_, kind)| kind));
         self.refresh_tools().await;
+        let shapes = self.changed_shapes().await;
         let (configured, changes) = self.configuration();
         let mut entries: Entries =
             configured.into_iter().map(|kind| (Actor::Gremio, kind)).collect();
-        let more = changes.into_iter().chain(context.into_iter().map(EventKind::Attached));
+        let more =
+            changes.into_iter().chain(context.into_iter().chain(shapes).map(EventKind::Attached));
         let mut rest: Entries = more.map(|kind| (Actor::Gremio, kind)).chain(attachments).collect();
         // A tiny model goes on from whatever it read last, so that has to be the request.
         rest.insert(if self.model.tiny { rest.len() } else { 0 }, (by, input));
         entries.extend(rest);
         self.journal.record_all(entries).await?;
+        if !message.files.is_empty() {
+            self.refresh().await?;
+        }
+        if self.shared.is_rehearsal {
+            return Ok(Outcome::default());
+        }
         self.converse().await
     }
 
@@ -153,7 +161,7 @@ impl Turn {
             .collect();
         entries.push((
             Actor::Person,
-            EventKind::Input { text: joined(&message.text, &message.appended), typed: None },
+            EventKind::Input { text: message.joined(&message.text), typed: None },
         ));
         self.journal.record_all(entries).await?;
         let agents = std::mem::take(&mut message.agents);
@@ -212,113 +220,4 @@ impl Turn {
         }
         Ok(())
     }
-
-    /// The message as the model gets it, and what joins its end.
-    async fn read_message(
-        &self,
-        message: &Message,
-        by: &Actor,
-    ) -> Result<(EventKind, Entries), String> {
-        let (mut text, mut typed) = (message.text.clone(), None);
-        let mut skills: Vec<(&Skill, &str, Actor)> = Vec::new();
-        match &message.invocation {
-            Some((command, arguments)) if command.kind == Kind::Command => {
-                typed =
-                    Some(std::mem::replace(&mut text, self.render(command, arguments).await?.text));
-            }
-            Some((skill, arguments)) => skills.push((skill, arguments, by.clone())),
-            None => {}
-        }
-        let mentioned = message.skills.iter().filter(|it| {
-            message.invocation.as_ref().is_none_or(|(skill, _)| skill.name != it.name)
-        });
-        skills.extend(mentioned.map(|skill| (skill, "", by.clone())));
-        let catalog = self.catalog();
-        if self.model.tiny && skills.is_empty() {
-            let candidates: Vec<&Skill> =
-                self.loadable(&catalog).filter(|it| it.fork != Some(true)).collect();
-            let best = search::rank_skills(&candidates, &text, 1).into_iter();
-            let allowed = |skill: &&Skill| {
-                self.policy().judge(&Action::text("skill", &skill.name)).verdict
-                    == permission::Verdict::Allow
-            };
-            skills.extend(best.filter(allowed).map(|skill| (skill, "", Actor::Gremio)));
-        }
-        let mut entries = self.mentioned_files(message, by).await;
-        let attach = |name: &String| {
-            (by.clone(), EventKind::AppAttached { name: name.clone(), found: Vec::new() })
-        };
-        entries.extend(message.apps.iter().map(attach));
-        for request in &message.app_requests {
-            let content = self.shared.host.ask_app(self, request).await?;
-            let said = content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n");
-            let image = content.into_iter().find(|it| it.as_text().is_none());
-            let (name, said) = match request {
-                AppRequest::Resource { app, uri } => {
-                    (format!("{app}:{uri}"), format!("<resource uri={uri:?}>\n{said}\n</resource>"))
-                }
-                AppRequest::Prompt { app, name, .. } => {
-                    typed = Some(std::mem::replace(&mut text, said));
-                    entries.push(attach(app));
-                    let Some(_) = image else { continue };
-                    (format!("{app}:{name}"), "(the prompt's image follows)".into())
-                }
-            };
-            entries.push((
-                by.clone(),
-                EventKind::Attached(Segment {
-                    image,
-                    ..Segment::new(SegmentKind::Reference, &name, said)
-                }),
-            ));
-        }
-        for (skill, arguments, by) in skills {
-            self.permitted(skill)?;
-            let loaded = self.load(skill, arguments).await?;
-            let segment = match loaded.event {
-                Some(_) => Segment::new(SegmentKind::Skill, &skill.name, loaded.text),
-                None => Segment::message(&skill.name, &loaded.text),
-            };
-            entries.extend(
-                loaded
-                    .event
-                    .into_iter()
-                    .chain([EventKind::Attached(segment)])
-                    .map(|kind| (by.clone(), kind)),
-            );
-        }
-        Ok((EventKind::Input { text: joined(&text, &message.appended), typed }, entries))
-    }
-
-    /// A person's mention answers an `ask`, but lifts no `deny`.
-    async fn mentioned_files(&self, message: &Message, by: &Actor) -> Entries {
-        let mut entries = Entries::new();
-        for file in &message.files {
-            let ruling = self.policy().judge(&Action::path("read", &file.path));
-            let segment = match ruling.verdict {
-                permission::Verdict::Deny => Err(format!("it is refused by {}", ruling.reason)),
-                _ => self.reference(&file.path, file.part),
-            };
-            match segment {
-                Ok(segment) => entries.push((by.clone(), EventKind::Attached(segment))),
-                Err(reason) => {
-                    self.notice(&format!(
-                        "`@{}` was left out: {reason}",
-                        self.places.show(&file.path)
-                    ))
-                    .await
-                }
-            }
-        }
-        entries
-    }
-}
-
-fn joined(text: &str, appended: &str) -> String {
-    [text, appended]
-        .iter()
-        .filter(|part| !part.is_empty())
-        .copied()
-        .collect::<Vec<_>>()
-        .join("\n\n")
 }

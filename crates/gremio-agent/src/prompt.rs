@@ -22,8 +22,8 @@ impl Turn {
     pub(crate) fn configuration(&self) -> (Option<EventKind>, Vec<EventKind>) {
         let (mut system, tools) = (self.system(), self.offered_tools());
         let history = self.journal.history();
-        if (&history.agent, &history.model, &history.tools)
-            != (&self.agent.name, &self.model.id, &tools)
+        if (&history.agent, &history.model, history.window, &history.tools)
+            != (&self.agent.name, &self.model.id, self.model.window, &tools)
         {
             system.retain(|segment| history.attached(segment) != Some(&segment.text));
             let (agent, model, window) =
@@ -33,6 +33,9 @@ impl Turn {
                 Vec::new(),
             );
         }
+        let in_prompt = history.system.iter().filter(|it| it.kind == SegmentKind::Catalog);
+        let room =
+            self.catalog_budget().saturating_sub(in_prompt.map(|it| listing::cost(&it.text)).sum());
         let change = |segment: Segment| match history.seen(&segment) {
             Some(seen) if seen == segment.text => None,
             Some(seen) if segment.kind == SegmentKind::Catalog => {
@@ -42,7 +45,11 @@ impl Turn {
                     segment.text.lines().filter(|line| !known.contains(line)).collect();
                 let more = format!("More {}:\n{}", segment.name, new.join("\n"));
                 let more = Segment::new(segment.kind, &format!("more {}", segment.name), more);
-                (!new.is_empty() && history.seen(&more) != Some(&more.text)).then_some(more)
+                // What the budget has no room for is still hinted at and found.
+                let earlier = history.items.iter().filter(|it| it.kind == SegmentKind::Catalog);
+                let fits =
+                    listing::cost(&more.text) + earlier.map(|it| it.tokens).sum::<u64>() <= room;
+                (fits && !new.is_empty() && history.seen(&more) != Some(&more.text)).then_some(more)
             }
             _ => Some(segment),
         };
@@ -56,6 +63,28 @@ impl Turn {
 
     fn offers(&self, tool: &dyn crate::Tool) -> bool {
         self.withholds(tool).is_none() && !self.policy().hides(tool.key()) && tool.is_useful(self)
+    }
+
+    pub(crate) fn offers_named(&self, tool: &str) -> bool {
+        self.tool(tool).is_some_and(|tool| self.offers(&*tool))
+    }
+
+    fn catalog_budget(&self) -> u64 {
+        listing::budget(self.model.window, &self.catalog().settings)
+    }
+
+    /// The catalog's segments.
+    pub(crate) fn listed(&self) -> Vec<Segment> {
+        let render = || {
+            let catalog = self.catalog();
+            let agents =
+                if self.offers_named("task") { self.subagents(&catalog) } else { Vec::new() };
+            let loads = self.offers_named("skill");
+            let skills: Vec<_> =
+                self.loadable(&catalog).take_while(|_| loads).filter(|it| it.is_listed).collect();
+            listing::render(&skills, &agents, self.catalog_budget())
+        };
+        lock(&self.listed).get_or_insert_with(render).clone()
     }
 
     fn system(&self) -> Vec<Segment> {
@@ -87,10 +116,7 @@ impl Turn {
             system.push(Segment::new(SegmentKind::Instructions, &name, text));
         }
         system.extend(lock(&self.equipped).iter().cloned());
-        let offers = |name| self.tool(name).is_some_and(|tool| self.offers(&*tool));
-        let agents = if offers("task") { self.subagents(&catalog) } else { Vec::new() };
-        let skills = if offers("skill") { self.loadable(&catalog).collect() } else { Vec::new() };
-        system.extend(listing::render(&skills, &agents, self.model.window));
+        system.extend(self.listed());
         system
     }
 

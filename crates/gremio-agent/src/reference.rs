@@ -1,65 +1,96 @@
-//! Files that a message or a body names with `@`.
+//! Files that a message or a body names with `@`, and the open set of those that are shown as shapes.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gremio_catalog::text;
+use gremio_catalog::permission::{Action, Verdict};
+use gremio_catalog::{stamp, text};
 
-use crate::composer::Part;
-use crate::{Segment, SegmentKind, Turn};
+use crate::composer::{FileMention, Part};
+use crate::journal::lock;
+use crate::{EventKind, Segment, SegmentKind, Turn};
 
-const MAX_FOLDER_ENTRIES: usize = 100;
+/// A file that keeps changing, as a log does, is shown again at the next message.
+const MAX_RESHAPES_PER_TURN: usize = 3;
 
 impl Turn {
+    /// The events that bring a file into the thread. A person's mention answers an `ask`, but lifts
+    /// no `deny`. Fails with why it cannot be shown.
+    pub(crate) async fn open_file(&self, file: &FileMention) -> Result<[EventKind; 2], String> {
+        let segment = self.allowed_reference(&file.path, file.part).await?;
+        let is_watched = file.part == Part::Shape && segment.image.is_none();
+        let (path, name) = (file.path.clone(), self.places.show(&file.path));
+        Ok([EventKind::FileOpened { path, name, is_watched }, EventKind::Attached(segment)])
+    }
+
+    async fn allowed_reference(&self, path: &Path, part: Part) -> Result<Segment, String> {
+        let ruling = self.policy().judge(&Action::path("read", path));
+        if ruling.verdict == Verdict::Deny {
+            return Err(format!("it is refused by {}", ruling.reason));
+        }
+        lock(&self.journal.stamps).insert(path.into(), stamp(path));
+        self.reference(path, part).await
+    }
+
+    /// The shapes of the open set that are no longer what the model last saw.
+    pub(crate) async fn changed_shapes(&self) -> Vec<Segment> {
+        let is_due = |path: &&PathBuf| {
+            lock(&self.journal.stamps).get(*path) != Some(&stamp(path))
+                && lock(&self.reshaped).iter().filter(|it| it == path).count()
+                    < MAX_RESHAPES_PER_TURN
+        };
+        let open = self.journal.history().open_files.clone();
+        let mut changed = Vec::new();
+        for (path, (name, seen)) in open.iter().filter(|(path, _)| is_due(path)) {
+            let text = match self.allowed_reference(path, Part::Shape).await {
+                Ok(segment) => segment.text,
+                Err(_) if !path.exists() => block(name, "", "It no longer exists."),
+                Err(_) => continue,
+            };
+            if text != *seen {
+                lock(&self.reshaped).push(path.clone());
+                changed
+                    .push(Segment::message("changed", &format!("{name} has changed, and is now:")));
+                changed.push(Segment::new(SegmentKind::Reference, name, text));
+            }
+        }
+        changed
+    }
+
     /// The caller has checked that `path` may be read. Fails with why it cannot be shown.
-    pub(crate) fn reference(&self, path: &Path, part: Part) -> Result<Segment, String> {
+    pub(crate) async fn reference(&self, path: &Path, part: Part) -> Result<Segment, String> {
         let name = self.places.show(path);
         let segment = |attributes: &str, text: &str| {
-            Segment::new(
-                SegmentKind::Reference,
-                &name,
-                format!("<file path={name:?}{attributes}>\n{text}\n</file>"),
-            )
+            Segment::new(SegmentKind::Reference, &name, block(&name, attributes, text))
         };
-        if path.is_dir() {
-            let entries = fs::read_dir(path).map_err(|error| error.to_string())?.flatten();
-            let entry = |it: fs::DirEntry| {
-                format!("{}{}", it.file_name().display(), if it.path().is_dir() { "/" } else { "" })
-            };
-            let mut names: Vec<String> = entries.map(entry).collect();
-            names.sort();
-            let count = format!(" entries=\"{}\"", names.len());
-            names.truncate(MAX_FOLDER_ENTRIES);
-            return Ok(segment(&count, &names.join("\n")));
-        }
-        if let Some(image) = self.shared.host.image(path)? {
+        if path.is_file()
+            && let Some(image) = self.shared.host.image(path)?
+        {
             return Ok(Segment { image: Some(image), ..segment("", "(the image follows)") });
         }
-        // A whole file may take as much as four tool results.
-        let limit = 4 * self.output_limit();
+        // In bytes: about a third of a small window.
+        let limit = (self.model.window * 4 / 3).clamp(2_000, 120_000) as usize;
         let (attributes, text) = match part {
-            Part::Whole => (
+            Part::Whole if !path.is_dir() => (
                 String::new(),
                 text::read(path).map_err(|problem| format!("it {}", problem.message))?,
             ),
             Part::Lines(first, last) => {
                 (format!(" lines=\"{first}-{last}\""), lines(path, first, last, limit)?)
             }
-            Part::Shape => {
-                let size = text::size(path.metadata().map_err(|error| error.to_string())?.len());
-                let count =
-                    text::read(path).map(|text| format!(", {} lines", text.lines().count()));
-                (
-                    String::new(),
-                    format!("{size}{}. Read it if it matters.", count.unwrap_or_default()),
-                )
+            Part::Shape | Part::Whole => {
+                return Ok(segment(" shape", &self.shared.host.shape(path, self.policy()).await?));
             }
         };
         let end = text.floor_char_boundary(limit);
         let cut = if end < text.len() { "\n[cut here; read the file for the rest]" } else { "" };
         Ok(segment(&attributes, &format!("{}{cut}", text[..end].trim_end())))
     }
+}
+
+fn block(name: &str, attributes: &str, text: &str) -> String {
+    format!("<file path={name:?}{attributes}>\n{text}\n</file>")
 }
 
 fn lines(path: &Path, first: usize, last: usize, limit: usize) -> Result<String, String> {

@@ -4,23 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_catalog::Skill;
+use gremio_catalog::{Instruction, Skill};
 
 use crate::journal::lock;
-use crate::{Actor, EventKind, StoreError, Tool, Turn};
+use crate::{Actor, EventKind, SegmentKind, StoreError, Tool, Turn};
 
 impl Turn {
     /// Brings in what the last step made relevant: the instructions, rules and skills of the files
-    /// that it touched, the definitions that changed on disk, and the tools of the skills and apps that it loaded.
-    pub(crate) async fn refresh(
-        &self,
-        touched_before: &BTreeSet<PathBuf>,
-    ) -> Result<(), StoreError> {
-        let new: Vec<PathBuf> =
-            self.journal.history().touched.difference(touched_before).cloned().collect();
+    /// that it touched, the definitions that changed on disk, the tools of the skills and apps that it loaded,
+    /// and the shapes of the open files that changed.
+    pub(crate) async fn refresh(&self) -> Result<(), StoreError> {
+        let new: Vec<PathBuf> = self.journal.history().just_touched.clone();
         let catalog = self.catalog();
-        let mut changed =
-            catalog.instructions.iter().any(|it| !it.globs.is_empty() && it.applies(&new));
+        let is_due = |file: &Instruction| {
+            let (kind, name) = (SegmentKind::Instructions, self.places.show(&file.origin.path));
+            let history = self.journal.history();
+            history.latest(kind, &name).is_none() && history.in_system(kind, &name).is_none()
+        };
+        let mut changed = catalog
+            .instructions
+            .iter()
+            .any(|it| !it.globs.is_empty() && it.applies(&new) && is_due(it));
         let (written, policy) = (std::mem::take(&mut *lock(&self.written)), self.policy());
         let fresh = catalog.refreshed(&written, !policy.restricts("bash"));
         if let Some(next) = fresh.as_ref().unwrap_or(&catalog).widened(&new).or(fresh) {
@@ -40,15 +44,15 @@ impl Turn {
             *lock(&self.catalog) = Arc::new(next);
             changed = true;
         }
-        if !(self.refresh_tools().await || changed) {
-            return Ok(());
+        let mut events = Vec::new();
+        if self.refresh_tools().await || changed {
+            *lock(&self.listed) = None;
+            let (configured, attached) = self.configuration();
+            events.extend(configured.into_iter().chain(attached));
         }
-        let (configured, attached) = self.configuration();
-        self.journal
-            .record_all(
-                configured.into_iter().chain(attached).map(|it| (Actor::Gremio, it)).collect(),
-            )
-            .await
+        let more = self.changed_shapes().await.into_iter().chain(self.offers_for(&new));
+        events.extend(more.map(EventKind::Attached));
+        self.journal.record_all(events.into_iter().map(|it| (Actor::Gremio, it)).collect()).await
     }
 
     /// Returns whether they changed.
@@ -79,7 +83,13 @@ impl Turn {
             }
         }
         let catalog = self.catalog();
-        names.iter().filter_map(|name| self.skill(&catalog, name)).cloned().collect()
+        // A doc brings no tools or hooks, and its sections have names of their own.
+        names
+            .iter()
+            .filter(|name| !name.contains('#'))
+            .filter_map(|name| self.skill(&catalog, name))
+            .cloned()
+            .collect()
     }
 
     /// The apps that a person, the model, the agent's file or an active skill brought into the thread,

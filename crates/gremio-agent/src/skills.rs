@@ -3,10 +3,11 @@
 use gremio_catalog::expand::{self, Piece, Shell};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::trust::Power;
-use gremio_catalog::{Catalog, Skill, find};
+use gremio_catalog::{Catalog, Kind, Skill, find};
 use serde_json::json;
 
 use crate::composer::Part;
+use crate::history::LoadedSkill;
 use crate::journal::lock;
 use crate::{Arguments, EventKind, Segment, SegmentKind, Turn};
 
@@ -14,6 +15,7 @@ const MAX_LISTED_FILES: usize = 40;
 const MAX_SUBSTITUTIONS: usize = 32;
 
 pub(crate) struct Loaded {
+    pub name: String,
     pub text: String,
     /// `None` when its body was already in the thread.
     pub event: Option<EventKind>,
@@ -27,32 +29,47 @@ pub(crate) struct Rendered {
 }
 
 impl Turn {
-    /// The agent's own folder comes before the cascade.
+    /// The agent's own folder comes before the cascade. A doc answers to its file's name too, and
+    /// to any of its sections'.
     pub(crate) fn skill<'a>(&'a self, catalog: &'a Catalog, name: &str) -> Option<&'a Skill> {
+        let shared = [&catalog.skills, &catalog.commands, &catalog.docs];
+        let exact =
+            |all: &'a Vec<Skill>| all.get(all.binary_search_by(|it| (*it.name).cmp(name)).ok()?);
         find(&self.agent.own_skills, name)
-            .or(find(&catalog.skills, name))
-            .or_else(|| find(&catalog.commands, name))
+            .or_else(|| shared.into_iter().find_map(exact))
+            .or_else(|| shared.into_iter().find_map(|all| find(all, name)))
+            .or_else(|| catalog.doc(name.split('#').next()?))
     }
 
-    /// What the model is told of, and may load.
+    /// What the model may find and load.
     pub(crate) fn loadable<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = &'a Skill> {
-        let (own, policy) = (&self.agent.own_skills, self.policy());
-        let has = |skills: &[Skill], name: &str| {
-            skills.binary_search_by(|it| it.name.as_str().cmp(name)).is_ok()
+        let own = &self.agent.own_skills;
+        let is_free = |command: &&Skill| {
+            catalog.skills.binary_search_by(|it| it.name.cmp(&command.name)).is_err()
         };
-        let commands =
-            catalog.commands.iter().filter(move |command| !has(&catalog.skills, &command.name));
         let shared = catalog
             .skills
             .iter()
-            .chain(commands)
-            .filter(|skill| !own.iter().any(|it| it.name == skill.name));
-        let restricted = policy.restricts("skill");
+            .chain(catalog.commands.iter().filter(is_free))
+            .chain(&catalog.docs);
+        let shared = shared.filter(|skill| !own.iter().any(|it| it.name == skill.name));
+        // Rules are looked at for each of thousands only if there are any.
+        let is_open = !self.policy().restricts("skill") && lock(&self.equipped).is_empty();
         own.iter().chain(shared).filter(move |skill| {
-            let denied =
-                || policy.judge(&Action::text("skill", &skill.name)).verdict == Verdict::Deny;
-            skill.model_invocable && !self.is_equipped(skill) && !(restricted && denied())
+            skill.model_invocable && (is_open && skill.kind != Kind::Doc || self.may_load(skill))
         })
+    }
+
+    pub(crate) fn may_load(&self, skill: &Skill) -> bool {
+        skill.model_invocable && !self.is_equipped(skill) && self.permitted(skill).is_ok()
+    }
+
+    /// A doc is a file of the project as well, which rules may hide.
+    pub(crate) fn actions_to_load(&self, skill: &Skill) -> Vec<Action> {
+        let path = &skill.origin.path;
+        let is_projects = skill.kind == Kind::Doc && path.starts_with(&self.places.root);
+        let reading = is_projects.then(|| Action::path("read", path));
+        [Action::text("skill", &skill.name)].into_iter().chain(reading).collect()
     }
 
     /// Loads the agent's equipped skills, which stand in its system prompt.
@@ -85,31 +102,43 @@ impl Turn {
 
     /// A person's word answers an `ask`, but lifts no `deny`.
     pub(crate) fn permitted(&self, skill: &Skill) -> Result<(), String> {
-        let ruling = self.policy().judge(&Action::text("skill", &skill.name));
-        match ruling.verdict {
-            Verdict::Deny => {
+        let policy = self.policy();
+        let mut rulings = self.actions_to_load(skill).into_iter().map(|it| policy.judge(&it));
+        match rulings.find(|ruling| ruling.verdict == Verdict::Deny) {
+            Some(ruling) => {
                 Err(format!("the skill `{}` is refused by {}", skill.name, ruling.reason))
             }
-            Verdict::Allow | Verdict::Ask => Ok(()),
+            None => Ok(()),
         }
     }
 
-    /// The body enters once; after that, only what is new about this use of it.
+    /// The body enters once; after that, only what is new about this use of it. A doc's `arguments`
+    /// choose its section.
     pub(crate) async fn load(&self, skill: &Skill, arguments: &str) -> Result<Loaded, String> {
-        let name = &skill.name;
-        let mut guidance =
-            expand::guidance(&self.body(skill)?, &skill.syntax, &self.variables(skill));
+        let body = self.body(skill)?;
+        let (name, mut guidance) = match skill.kind {
+            Kind::Doc => self.excerpt(skill, &body, arguments)?,
+            _ => {
+                (skill.name.clone(), expand::guidance(&body, &skill.syntax, &self.variables(skill)))
+            }
+        };
         self.shared.host.redact(&mut guidance);
+        let is_same = |known: &LoadedSkill| !known.is_pointer && known.guidance == guidance;
         if !self.is_equipped(skill)
-            && self.journal.history().skills.get(name).is_none_or(|(known, _)| *known != guidance)
+            && !self.journal.history().skills.get(&name).is_some_and(is_same)
         {
+            let text = match skill.kind {
+                Kind::Doc => format!("<skill name=\"{name}\">\n{guidance}\n</skill>"),
+                _ => self.block(skill, arguments).await?,
+            };
             let event = EventKind::SkillLoaded {
                 name: name.clone(),
                 folder: skill.folder.clone(),
                 guidance,
             };
-            return Ok(Loaded { text: self.block(skill, arguments).await?, event: Some(event) });
+            return Ok(Loaded { name, text, event: Some(event) });
         }
+        let arguments = if skill.kind == Kind::Doc { "" } else { arguments };
         let mut text = format!("The skill `{name}` is already loaded above; follow it.");
         if !arguments.is_empty() {
             text += &format!(" This time its arguments are: {arguments}");
@@ -117,7 +146,7 @@ impl Turn {
         for (command, output) in self.render(skill, arguments).await?.outputs {
             text += &format!("\n\n`{command}` now gives:\n{output}");
         }
-        Ok(Loaded { text, event: None })
+        Ok(Loaded { name, text, event: None })
     }
 
     pub(crate) async fn block(&self, skill: &Skill, arguments: &str) -> Result<String, String> {
@@ -263,6 +292,6 @@ impl Turn {
         {
             return Err(format!("it is refused by {}", ruling.reason));
         }
-        self.reference(&real, Part::Whole).map(Some)
+        self.reference(&real, Part::Whole).await.map(Some)
     }
 }

@@ -59,6 +59,8 @@ pub struct Thread {
 pub(crate) struct Shared {
     pub host: Arc<dyn Host>,
     pub tools: Vec<Arc<dyn Tool>>,
+    /// Whether the turn stops short of its first request, with no hook run and no one to ask.
+    pub is_rehearsal: bool,
     pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
     /// The commands of the hooks marked `once` that have run.
     pub spent_hooks: Mutex<HashSet<String>>,
@@ -66,6 +68,17 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    pub fn new(host: Arc<dyn Host>) -> Self {
+        Self {
+            tools: [host.tools(), tools::all()].concat(),
+            host,
+            is_rehearsal: false,
+            approvals: Mutex::default(),
+            spent_hooks: Mutex::default(),
+            subscribers: Mutex::default(),
+        }
+    }
+
     pub fn publish(&self, update: Update) {
         lock(&self.subscribers).retain(|subscriber| subscriber.send(update.clone()).is_ok());
     }
@@ -87,14 +100,7 @@ impl Thread {
         id: ThreadId,
         options: Options,
     ) -> Result<Self, StoreError> {
-        let tools = [host.tools(), tools::all()].concat();
-        let shared = Arc::new(Shared {
-            host,
-            tools,
-            approvals: Mutex::default(),
-            spent_hooks: Mutex::default(),
-            subscribers: Mutex::default(),
-        });
+        let shared = Arc::new(Shared::new(host));
         let journal = Arc::new(Journal::open(shared.clone(), id).await?);
         let (prompts, mut inbox) = mpsc::unbounded_channel::<(Box<Message>, CancellationToken)>();
         let owner = Owner(shared.clone());

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Agent, Catalog, HookEvent, Places};
-use gremio_llm::{ProviderError, Reply, Stop, Usage};
+use gremio_llm::{ProviderError, Reply, Request, Stop, Usage};
 use tokio_util::sync::CancellationToken;
 
 use crate::answer::Checker;
@@ -16,11 +16,15 @@ use crate::repeats::{Repeats, Repetition};
 use crate::subagent::Family;
 use crate::thread::Shared;
 use crate::{
-    Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, Tool, TurnId, Update,
+    Actor, EventKind, Model, Outcome, Segment, Status, StoreError, ThreadId, Tool, Trigger, TurnId,
+    Update,
 };
 
 /// How often a `Stop` hook may send the agent back to work in one turn.
 const MAX_OBJECTIONS: u32 = 8;
+
+/// How often one request may be made smaller after the provider has refused it.
+const MAX_OVERFLOWS: u32 = 3;
 
 /// After this many steps, a tiny model can only answer.
 const TINY_STEPS: u64 = 4;
@@ -47,6 +51,10 @@ pub struct Turn {
     pub(crate) stopped_by_hook: Mutex<Option<String>>,
     /// The files that the current step wrote.
     pub(crate) written: Mutex<Vec<PathBuf>>,
+    /// The open files whose shapes were attached again, once for each time.
+    pub(crate) reshaped: Mutex<Vec<PathBuf>>,
+    /// The catalog as it is listed, while nothing that it depends on changes.
+    pub(crate) listed: Mutex<Option<Vec<Segment>>>,
 }
 
 /// Why a turn ends without an answer.
@@ -79,7 +87,7 @@ impl Turn {
         history
             .skills
             .values()
-            .flat_map(|(_, folder)| folder)
+            .flat_map(|skill| &skill.folder)
             .for_each(|it| policy.add_readable(it));
         let catalog = catalog.widened(&history.touched).map_or(catalog, Arc::new);
         drop(history);
@@ -101,6 +109,8 @@ impl Turn {
             step: AtomicU64::new(0),
             stopped_by_hook: Mutex::default(),
             written: Mutex::default(),
+            reshaped: Mutex::default(),
+            listed: Mutex::default(),
         }
     }
 
@@ -120,8 +130,9 @@ impl Turn {
                     .await?;
             }
             // Some servers, Ollama among them, cut a long prompt short without a word.
-            let tokens = self.journal.history().text_bytes as u64 / 4;
-            if tokens > self.model.window && !std::mem::replace(&mut warned, true) {
+            if let Some(tokens) = self.make_room().await?
+                && !std::mem::replace(&mut warned, true)
+            {
                 self.notice(&format!("the thread has about {tokens} tokens and the model's window is {}, so it may not see all of it", self.model.window)).await;
             }
             let reply = self.ask(must_answer).await?;
@@ -146,13 +157,12 @@ impl Turn {
                     step - 1
                 )));
             }
-            let touched = self.journal.history().touched.clone();
             let Step { fingerprint, all_failed } = self.run_calls(&reply).await?;
             // A tiny model does not learn from an error; it makes the same call again.
             if self.model.tiny && (all_failed || reply.stop == Stop::Length) {
                 steps = Some(step);
             }
-            self.refresh(&touched).await?;
+            self.refresh().await?;
             match repeats.see(fingerprint) {
                 Repetition::None => {}
                 Repetition::Suspect => self.tell("repeat", "You keep repeating a call and getting the same result. Do something else, or answer.").await?,
@@ -183,23 +193,47 @@ impl Turn {
         None
     }
 
+    pub(crate) fn request(&self, text_only: bool) -> Request {
+        Request {
+            text_only,
+            temperature: self.agent.temperature,
+            cache_key: self.thread().to_string(),
+            answer_format: Checker::format(&self.agent),
+            ..self.journal.history().request()
+        }
+    }
+
     async fn ask(&self, text_only: bool) -> Result<Reply, Halt> {
-        let mut request = self.journal.history().request();
-        request.text_only = text_only;
-        request.temperature = self.agent.temperature;
-        request.cache_key = self.thread().to_string();
-        request.answer_format = Checker::format(&self.agent);
         let sink =
             |delta| self.shared.publish(Update::Delta { thread: self.thread().clone(), delta });
-        let reply =
-            self.cancel.run_until_cancelled(self.model.provider.complete(&request, &sink)).await;
-        let reply = reply.ok_or(Halt::Interrupted)?.map_err(|error| match error {
-            ProviderError::ContextOverflow(message) => Halt::Failed(format!(
-                "the thread no longer fits the context window of {}: {message}; start a new thread",
+        let mut overflows = 0;
+        let reply = loop {
+            let request = self.request(text_only);
+            let reply =
+                self.cancel.run_until_cancelled(self.model.provider.complete(&request, &sink));
+            let message = match reply.await.ok_or(Halt::Interrupted)? {
+                Ok(reply) => break reply,
+                Err(ProviderError::ContextOverflow(message)) => message,
+                Err(error) => return Err(Halt::Failed(error.to_string())),
+            };
+            overflows += 1;
+            let fix = match self.catalog().settings.no_auto_compact {
+                true => "send `/compact`, or switch `auto_compact` back on",
+                false
+                    if overflows <= MAX_OVERFLOWS
+                        && self.compact(Trigger::Overflow, "").await?.is_some() =>
+                {
+                    continue;
+                }
+                false => {
+                    "compaction cannot make it smaller, so shorten the message or use a larger model; `gremio context` shows what fills it"
+                }
+            };
+            return Err(Halt::Failed(format!(
+                "the thread does not fit the context window of {}: {message}; {fix}",
                 self.model.id
-            )),
-            error => Halt::Failed(error.to_string()),
-        })?;
+            )));
+        };
         *lock(&self.usage) += reply.usage;
         self.journal.record(self.actor(), EventKind::Reply(reply.clone())).await?;
         match reply.stop {

@@ -72,6 +72,10 @@ pub(crate) fn tidy_name(name: &str) -> String {
 
 /// By name, then by alias, then by either without regard to letter case, accents or separators.
 pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
+    // Settled lists are sorted, and may hold thousands.
+    if let Ok(at) = all.binary_search_by(|item| item.name().cmp(name)) {
+        return all.get(at);
+    }
     let best = |test: &dyn Fn(&T) -> bool| {
         all.iter().filter(|item| test(item)).min_by_key(|item| item.origin().layer)
     };

@@ -42,6 +42,8 @@ pub struct Catalog {
     /// The rules of every settings file, from the widest scope to the most specific.
     pub rules: Vec<RuleSet>,
     pub(crate) watch: Watch,
+    /// The entries of [`Self::findable`] that have `paths`, which every step asks for.
+    pub(crate) with_paths: std::sync::OnceLock<Vec<usize>>,
     powers: Vec<Power>,
     below: BTreeSet<PathBuf>,
 }
@@ -180,6 +182,7 @@ impl Catalog {
             settings,
             settings_error,
             rules,
+            with_paths: Default::default(),
             powers,
             below,
         }

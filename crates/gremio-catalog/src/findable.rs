@@ -56,6 +56,32 @@ impl Catalog {
         shared.map(Findable::Skill).chain(agents).chain(own.map(Findable::Skill))
     }
 
+    /// By its name or its file's, from the project's root or from the working directory.
+    pub fn doc(&self, written: &str) -> Option<&Skill> {
+        let path = self.places.absolute(written, &self.places.cwd);
+        let is_at =
+            |doc: &&Skill| doc.origin.path == path || doc.origin.path.with_extension("") == path;
+        let bare =
+            crate::doc::ENDINGS.iter().find_map(|it| written.strip_suffix(it)).unwrap_or(written);
+        let is_path = written.contains('/') || bare != written;
+        is_path
+            .then(|| self.docs.iter().find(is_at))
+            .flatten()
+            .or_else(|| crate::find(&self.docs, bare))
+    }
+
+    /// The shared skills, commands and docs that say which files they are about.
+    pub fn with_paths(&self) -> impl Iterator<Item = &Skill> {
+        let entries = self.with_paths.get_or_init(|| {
+            let shared = self.skills.iter().chain(&self.commands).chain(&self.docs).enumerate();
+            shared.filter(|(_, skill)| !skill.paths.is_empty()).map(|(at, _)| at).collect()
+        });
+        entries.iter().filter_map(|at| match self.entry(*at)? {
+            Findable::Skill(skill) => Some(skill),
+            Findable::Agent(_) => None,
+        })
+    }
+
     /// The entry of [`Self::findable`] at this index.
     pub fn entry(&self, mut index: usize) -> Option<Findable<'_>> {
         for shared in [&self.skills, &self.commands, &self.docs] {

@@ -21,10 +21,11 @@ pub enum HookEvent {
     SubagentStart,
     SubagentStop,
     Stop,
+    PreCompact,
     SessionEnd,
 }
 
-const EVENTS: [HookEvent; 10] = {
+const EVENTS: [HookEvent; 11] = {
     use HookEvent::*;
     [
         SessionStart,
@@ -36,6 +37,7 @@ const EVENTS: [HookEvent; 10] = {
         SubagentStart,
         SubagentStop,
         Stop,
+        PreCompact,
         SessionEnd,
     ]
 };

@@ -15,6 +15,13 @@ pub(crate) fn folder(places: &Places, thread: &ThreadId) -> PathBuf {
     places.data.join("output").join(&thread.0)
 }
 
+/// A file that is there stays: it holds the whole of a result that has since been cut.
+pub(crate) fn save(folder: &std::path::Path, files: &[(String, String)]) -> io::Result<()> {
+    crate::files::create_private(folder)?;
+    let new = files.iter().map(|(name, text)| (folder.join(name), text));
+    new.filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| std::fs::write(path, text))
+}
+
 pub(crate) struct Capture {
     folder: PathBuf,
     /// The most that `head` and `tail` each hold.

@@ -124,6 +124,17 @@ impl Host for Machine {
         crate::finder::find(catalog, query, effort)
     }
 
+    async fn save(
+        &self,
+        thread: &ThreadId,
+        files: Vec<(String, String)>,
+    ) -> Result<PathBuf, String> {
+        let folder = capture::folder(&self.places, thread);
+        blocking(move || capture::save(&folder, &files).map(|()| folder))
+            .await
+            .map_err(|error| error.to_string())
+    }
+
     async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String> {
         self.recorder.finish(turn).await
     }

@@ -2,7 +2,7 @@
 
 use gremio_agent::Model;
 use gremio_catalog::{Settings, near_misses};
-use gremio_llm::{Endpoint, ProviderError, SERVICES, Service};
+use gremio_llm::{Endpoint, ProviderError, SERVICES, Secret, Service};
 
 use crate::Keys;
 
@@ -104,6 +104,17 @@ impl Models {
 
     /// Does no I/O.
     pub fn connect(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
+        self.connect_to(self.endpoint(service), name)
+    }
+
+    /// A model whose requests are only to be looked at, so that it needs no key or address.
+    pub fn describe(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
+        let (base_url, key) = (Some("http://unused.invalid".into()), Some(Secret::new("unused")));
+        self.connect_to(Endpoint { service, base_url, key }, name)
+    }
+
+    fn connect_to(&self, endpoint: Endpoint, name: &str) -> Result<Model, ProviderError> {
+        let service = endpoint.service;
         let id = format!("{}/{name}", service.id);
         let known = service.model_info(name).map(|info| info.window);
         let stated = self
@@ -111,7 +122,7 @@ impl Models {
             .context_window
             .filter(|_| id == self.main.id() || (known.is_none() && self.is_main(service)));
         let window = stated.or(known).unwrap_or(ASSUMED_WINDOW);
-        Ok(Model { provider: self.endpoint(service).connect(name)?, id, window, tiny: false })
+        Ok(Model { provider: endpoint.connect(name)?, id, window, tiny: false })
     }
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.

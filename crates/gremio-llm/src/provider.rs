@@ -12,6 +12,9 @@ use crate::{Message, Reply};
 pub trait Provider: Send + Sync {
     /// Streams one reply into `sink` and returns it whole. Dropping the future cancels the request.
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError>;
+
+    /// Exactly what `complete` would send: an HTTP body, or the text that a local model reads.
+    fn show(&self, request: &Request) -> Result<String, ProviderError>;
 }
 
 pub type Sink<'a> = &'a (dyn Fn(Delta) + Send + Sync);

@@ -154,6 +154,10 @@ impl Remote {
 
 #[async_trait]
 impl Provider for Remote {
+    fn show(&self, request: &Request) -> Result<String, ProviderError> {
+        Ok(String::from_utf8_lossy(&self.encode(request, &self.concessions())).into_owned())
+    }
+
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
         let (mut attempt, mut conceded, mut unanswered) = (0, 0, 0);
         let mut concessions = self.concessions().clone();

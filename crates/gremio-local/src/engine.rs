@@ -72,12 +72,16 @@ impl Engine {
         })
     }
 
+    pub fn prompt(&self, request: &Request) -> Result<String, LocalError> {
+        self.template.render(request, &self.vocabulary)
+    }
+
     pub fn reply(
         &mut self,
         request: &Request,
         listener: &dyn Listener,
     ) -> Result<Reply, LocalError> {
-        let tokens = self.vocabulary.encode(&self.template.render(request, &self.vocabulary)?)?;
+        let tokens = self.vocabulary.encode(&self.prompt(request)?)?;
         let (input, cached) = (tokens.len(), self.decoder.reusable(&tokens));
         if input + LEAST_ROOM > self.window {
             return Err(LocalError::Overflow { tokens: input, window: self.window });

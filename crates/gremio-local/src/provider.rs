@@ -42,6 +42,10 @@ impl LocalProvider {
 
 #[async_trait]
 impl Provider for LocalProvider {
+    fn show(&self, request: &Request) -> Result<String, ProviderError> {
+        Ok(Engine::load(&self.files)?.prompt(request)?)
+    }
+
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
         let queue =
             self.queue.get_or_init(|| self.start()).as_ref().map_err(LocalError::inference)?;

@@ -1,9 +1,9 @@
 //! The embedded model: fetching it with a progress bar, and saying what it is good for.
 
 #[cfg(not(feature = "local"))]
-pub use absent::{listed, open};
+pub use absent::{listed, on_disk, open};
 #[cfg(feature = "local")]
-pub use present::{listed, open};
+pub use present::{listed, on_disk, open};
 
 /// An entry of the short list.
 #[derive(serde::Serialize)]
@@ -20,7 +20,7 @@ mod present {
     use gremio_agent::Model;
     use gremio_catalog::text::size;
     use gremio_catalog::{Catalog, Places};
-    use gremio_local::{Hub, Progress, SHORT_LIST};
+    use gremio_local::{Hub, ModelFiles, Progress, SHORT_LIST};
     use indicatif::{ProgressBar, ProgressStyle};
 
     use crate::failure::{Failure, Result};
@@ -55,26 +55,37 @@ mod present {
         );
         bar.lock().iter().for_each(|bar| bar.finish_and_clear());
         let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key (see `gremio models`)";
-        let mut files =
-            fetched.map_err(|error| Failure::unfinished(format!("{error}\n{hosted}")))?;
-        if let Some(window) = catalog.settings.context_window {
-            files.window = window.min(files.trained_window);
-        }
+        let files = fetched.map_err(|error| Failure::unfinished(format!("{error}\n{hosted}")))?;
         let download = SHORT_LIST
             .iter()
             .find(|it| it.name == files.name)
             .map_or(files.bytes, |it| it.download_bytes);
-        let (id, tiny) = (format!("local/{}", files.name), files.parameters < TINY_PARAMETERS);
         screen::note(&format!(
             "Using the embedded model {} ({} download). It is too small for {}; {hosted}.",
             files.name,
             size(download),
             files.too_small_for()
         ));
-        if tiny && !catalog.settings.all_tools {
+        let model = model(files, catalog);
+        if model.tiny && !catalog.settings.all_tools {
             screen::note("It gets no write, edit or bash unless GREMIO_ALL_TOOLS=1.");
         }
-        Ok(Model { id, window: files.window, tiny, provider: files.into_provider() })
+        Ok(model)
+    }
+
+    /// The same without a word, if it needs no download.
+    pub fn on_disk(choice: &str, catalog: &Catalog) -> Option<Model> {
+        let mut places = catalog.places.clone();
+        places.variables.insert("GREMIO_OFFLINE".into(), "1".into());
+        Some(model(hub(&places).fetch(choice, Arc::new(drop)).ok()?, catalog))
+    }
+
+    fn model(mut files: ModelFiles, catalog: &Catalog) -> Model {
+        if let Some(window) = catalog.settings.context_window {
+            files.window = window.min(files.trained_window);
+        }
+        let (id, tiny) = (format!("local/{}", files.name), files.parameters < TINY_PARAMETERS);
+        Model { id, window: files.window, tiny, provider: files.into_provider() }
     }
 
     fn show(progress: &Progress, bar: &mut ProgressBar) {
@@ -103,6 +114,10 @@ mod absent {
 
     pub fn listed(_: &Places) -> Vec<super::Listed> {
         Vec::new()
+    }
+
+    pub fn on_disk(_: &str, _: &Catalog) -> Option<gremio_agent::Model> {
+        None
     }
 
     pub fn open(_: &str, _: &Catalog) -> Result<gremio_agent::Model> {

@@ -4,12 +4,13 @@ mod commands;
 mod embedded;
 mod failure;
 mod screen;
+mod session;
 mod setup;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{app, doctor, equip, list, login, models, new, run, thread, tool, trust};
+use commands::{app, context, doctor, equip, list, login, models, new, run, thread, tool, trust};
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged.
 #[derive(Parser)]
@@ -25,6 +26,8 @@ enum Command {
     Run(run::Arguments),
     /// Show the skills, agents, commands and instructions that apply here
     List(list::Arguments),
+    /// Show where a thread's context window goes, and what each part has cost
+    Context(context::Arguments),
     /// List, show, fork, export, remove or undo stored threads
     #[command(subcommand)]
     Thread(thread::Command),
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
+        Command::Context(arguments) => context::run(&arguments),
         Command::Thread(command) => thread::run(&command),
         Command::Trust(arguments) => trust::run(&arguments),
         Command::Equip(arguments) => equip::run(&arguments, true),

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+pub use gremio_catalog::text::thousands;
 use gremio_catalog::{Places, Problem, Severity};
 use gremio_llm::Usage;
 use serde::Serialize;
@@ -55,6 +56,14 @@ pub fn json_line(value: &impl Serialize) -> String {
 
 pub fn json(value: &impl Serialize) {
     write(&json_line(value));
+}
+
+/// Byte for byte, unless a terminal would read it.
+pub fn exactly(text: &str) {
+    match io::IsTerminal::is_terminal(&io::stdout()) {
+        true => line(text),
+        false => write(text),
+    }
 }
 
 pub fn note(text: &str) {

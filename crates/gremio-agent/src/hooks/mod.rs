@@ -43,7 +43,7 @@ impl Turn {
         fields: impl FnOnce() -> Value,
     ) -> Said {
         let (hooks, mut said) = (self.hooks_for(event, subject, actions), Said::default());
-        if hooks.is_empty() {
+        if hooks.is_empty() || self.shared.is_rehearsal {
             return said;
         }
         let mut payload = json!({

@@ -1,12 +1,15 @@
 //! `skill` and `skill_search`: how the model reaches what the catalog only names.
 
+use gremio_catalog::near_misses;
 use gremio_catalog::permission::Action;
-use gremio_catalog::{Skill, near_misses, search};
 use gremio_llm::ToolSpec;
 
 use crate::composer::Message;
+use crate::listing::Entry;
 use crate::subagent::Errand;
-use crate::{Arguments, Plan, Tool, ToolOutput, Turn, listing, spec};
+use crate::{Arguments, Effort, Plan, Tool, ToolOutput, Turn, spec};
+
+const MAX_RESULTS: usize = 8;
 
 /// A tiny model cannot choose, and has the best match loaded for it.
 fn has_skills(turn: &Turn) -> bool {
@@ -36,6 +39,7 @@ impl Tool for Load {
         let name = arguments.text(&["name", "skill", "id", "skill_name", "command"])?;
         let given = arguments.optional_text(&["arguments", "args"])?.unwrap_or_default();
         let (name, catalog) = (name.trim().trim_start_matches(['/', '@', '$']), turn.catalog());
+        let given = name.find('#').map_or(given, |at| name[at..].into());
         let Some(skill) = turn.skill(&catalog, name).cloned() else {
             if let Some(problem) = catalog.failure_of(name) {
                 return Err(format!(
@@ -54,10 +58,11 @@ impl Tool for Load {
                 gremio_catalog::text::one_line(name, 80)
             ));
         };
-        if !skill.model_invocable && !turn.journal.history().skills.contains_key(&skill.name) {
+        let is_its = |loaded: &String| loaded.split('#').next() == Some(&skill.name);
+        if !skill.model_invocable && !turn.journal.history().skills.keys().any(is_its) {
             return Err(format!("only the user can invoke `{}`", skill.name));
         }
-        let mut actions = vec![Action::text("skill", &skill.name)];
+        let mut actions = turn.actions_to_load(&skill);
         let fork = catalog.fork_agent(&skill).filter(|_| skill.fork == Some(true)).cloned();
         actions.extend(fork.iter().map(|agent| Action::text("task", &agent.name)));
         let summary = format!("{} {given}", skill.name).trim_end().to_string();
@@ -95,7 +100,11 @@ impl Tool for Search {
     }
 
     fn spec(&self) -> ToolSpec {
-        spec("skill_search", "Find skills by keywords.", &[("query", "string")])
+        spec(
+            "skill_search",
+            "Find skills and the project's docs by keywords.",
+            &[("query", "string")],
+        )
     }
 
     fn key(&self) -> &str {
@@ -107,17 +116,30 @@ impl Tool for Search {
     }
 
     fn is_useful(&self, turn: &Turn) -> bool {
+        // It also finds the agents that the catalog has no room for.
         has_skills(turn)
+            || turn.listed().iter().any(|segment| segment.text.contains("skill_search finds"))
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let query = arguments.text(&["query"])?;
         Ok(Plan::new(query.clone(), Vec::new(), async move {
             let catalog = turn.catalog();
-            let skills: Vec<&Skill> = turn.loadable(&catalog).collect();
-            let lines: String = search::rank_skills(&skills, &query, 8)
+            let found =
+                turn.matches(&catalog, &query, Effort::Thorough).await.map(|(entry, _)| entry);
+            // However its words rank, a skill is found by its name.
+            let named = turn.skill(&catalog, query.trim()).filter(|skill| turn.may_load(skill));
+            let others = found.filter(|entry| named.is_none_or(|skill| skill.name != entry.name()));
+            let line = |entry: Entry| match entry {
+                Entry::Skill(_) => entry.whole(),
+                Entry::Agent(_) => entry.whole() + " (an agent, for the task tool)",
+            };
+            let lines: String = named
+                .map(Entry::Skill)
                 .into_iter()
-                .map(listing::skill_line)
+                .chain(others)
+                .take(MAX_RESULTS)
+                .map(line)
                 .collect();
             Ok(ToolOutput::text(if lines.is_empty() {
                 "No skill matches."

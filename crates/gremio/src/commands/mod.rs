@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod app;
+pub mod context;
 pub mod doctor;
 pub mod equip;
 pub mod list;

@@ -125,6 +125,7 @@ impl View {
             EventKind::Attached(segment) if segment.name == "contract" => {
                 Some("· the answer broke its contract and was sent back".into())
             }
+            EventKind::Compacted(compaction) => Some(format!("· {}", compaction.describe())),
             EventKind::SubagentStarted { agent, child } => {
                 self.subagents.insert(child.clone(), agent.clone());
                 None

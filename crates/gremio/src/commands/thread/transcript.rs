@@ -1,6 +1,6 @@
 //! A thread's events as Markdown.
 
-use gremio_agent::{Actor, Decision, Event, EventKind, SegmentKind, Status};
+use gremio_agent::{Decision, Event, EventKind, SegmentKind, Status};
 use gremio_host::ThreadSummary;
 use gremio_llm::Content;
 
@@ -26,11 +26,7 @@ pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String
 }
 
 fn block(event: &Event, whole: bool) -> Option<String> {
-    let who = match &event.actor {
-        Actor::Person => "you",
-        Actor::Agent(name) => name,
-        Actor::Gremio => "gremio",
-    };
+    let who = event.actor.name();
     Some(match &event.kind {
         EventKind::Input { text, typed } => {
             format!("## {who}\n\n{}", typed.as_ref().filter(|_| !whole).unwrap_or(text))
@@ -70,6 +66,12 @@ fn block(event: &Event, whole: bool) -> Option<String> {
             format!("> Subagent `{agent}` (thread {child}) used {}", screen::usage(usage))
         }
         EventKind::Notice { message } => format!("> {message}"),
+        EventKind::Compacted(compaction) => {
+            let summary =
+                compaction.summary.iter().map(|it| format!("\n{}", fenced(&it.text, whole)));
+            format!("> Gremio {}{}", compaction.describe(), summary.collect::<String>())
+        }
+        EventKind::Detached { name, .. } => format!("> Detached {name}"),
         EventKind::Forked { from } => format!("> Forked from thread {from}"),
         EventKind::Undone { files, .. } => {
             format!("> Undone: {}", screen::count(files.len(), "file"))

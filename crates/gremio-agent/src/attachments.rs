@@ -1,0 +1,106 @@
+//! Turns a message into what the model gets: its text, and all that joins its end.
+
+use gremio_catalog::{Kind, Skill};
+use gremio_llm::Content;
+
+use crate::composer::{AppRequest, Message};
+use crate::journal::Entries;
+use crate::{Actor, EventKind, Segment, SegmentKind, Turn};
+
+impl Message {
+    /// `text`, which is its own or what that expands to, with what was appended.
+    pub(crate) fn joined(&self, text: &str) -> String {
+        let parts: Vec<&str> =
+            [text, &self.appended].into_iter().filter(|it| !it.is_empty()).collect();
+        parts.join("\n\n")
+    }
+}
+
+impl Turn {
+    /// The `Input`, and the events that follow it.
+    pub(crate) async fn read_message(
+        &self,
+        message: &Message,
+        by: &Actor,
+    ) -> Result<(EventKind, Entries), String> {
+        let mut expanded = None;
+        let mut skills: Vec<(&Skill, &str, Actor)> = Vec::new();
+        match &message.invocation {
+            Some((command, arguments)) if command.kind == Kind::Command => {
+                expanded = Some(self.render(command, arguments).await?.text);
+            }
+            Some((skill, arguments)) => skills.push((skill, arguments, by.clone())),
+            None => {}
+        }
+        let mut events = Vec::new();
+        for file in &message.files {
+            match self.open_file(file).await {
+                Ok(opened) => events.extend(opened),
+                Err(reason) => {
+                    let name = self.places.show(&file.path);
+                    self.notice(&format!("`@{name}` was left out: {reason}")).await
+                }
+            }
+        }
+        let attach =
+            |name: &String| EventKind::AppAttached { name: name.clone(), found: Vec::new() };
+        events.extend(message.apps.iter().map(attach));
+        for request in &message.app_requests {
+            let content = self.shared.host.ask_app(self, request).await?;
+            let said = content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n");
+            let image = content.into_iter().find(|it| it.as_text().is_none());
+            let (name, said) = match request {
+                AppRequest::Resource { app, uri } => {
+                    (format!("{app}:{uri}"), format!("<resource uri={uri:?}>\n{said}\n</resource>"))
+                }
+                AppRequest::Prompt { app, name, .. } => {
+                    expanded = Some(said);
+                    events.push(attach(app));
+                    let Some(_) = image else { continue };
+                    (format!("{app}:{name}"), "(the prompt's image follows)".into())
+                }
+            };
+            events.push(EventKind::Attached(Segment {
+                image,
+                ..Segment::new(SegmentKind::Reference, &name, said)
+            }));
+        }
+        let mut entries: Entries = events.into_iter().map(|kind| (by.clone(), kind)).collect();
+
+        let typed = expanded.is_some().then(|| message.text.clone());
+        let asked = expanded.as_ref().unwrap_or(&message.text);
+        let request = if asked.is_empty() { &message.appended } else { asked };
+        // Of a long doc, the section that best fits the request is loaded.
+        let words: Vec<&str> =
+            request.split_whitespace().filter(|it| !it.starts_with('@')).take(500).collect();
+        let words = format!(" {}", words.join(" "));
+        let arguments = |skill: &Skill| if skill.kind == Kind::Doc { words.as_str() } else { "" };
+        for (skill, section) in &message.skills {
+            if message.invocation.as_ref().is_none_or(|(invoked, _)| invoked.name != skill.name) {
+                skills.push((
+                    skill,
+                    if section.is_empty() { arguments(skill) } else { section },
+                    by.clone(),
+                ));
+            }
+        }
+        let invoked = message.invocation.iter().map(|(skill, _)| skill);
+        let named: Vec<&str> =
+            invoked.chain(skills.iter().map(|it| it.0)).map(|it| &*it.name).collect();
+        let catalog = self.catalog();
+        let matched = self.matched(&catalog, request, &named).await;
+        skills.extend(matched.confident.map(|skill| (skill, arguments(skill), Actor::Gremio)));
+        for (skill, arguments, by) in skills {
+            self.permitted(skill)?;
+            let loaded = self.load(skill, arguments).await?;
+            let segment = match loaded.event {
+                Some(_) => Segment::new(SegmentKind::Skill, &loaded.name, loaded.text),
+                None => Segment::message(&loaded.name, &loaded.text),
+            };
+            let events = loaded.event.into_iter().chain([EventKind::Attached(segment)]);
+            entries.extend(events.map(|kind| (by.clone(), kind)));
+        }
+        entries.extend(matched.hint.map(|hint| (Actor::Gremio, EventKind::Attached(hint))));
+        Ok((EventKind::Input { text: message.joined(asked), typed }, entries))
+    }
+}
