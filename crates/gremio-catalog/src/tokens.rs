@@ -15,8 +15,8 @@ enum Piece {
     RomanceLetter,
     /// Each capital that follows another.
     Capital,
-    /// Each consonant past the second in a row, as in hashes and abbreviations.
-    Cluster,
+    /// Each letter past the sixteenth, which few real words have.
+    RunOnLetter,
     Accent,
     /// Greek, Cyrillic, Arabic and the like.
     OtherLetter,
@@ -28,13 +28,12 @@ enum Piece {
     Marks,
     /// Each mark that differs from the one before it.
     MoreMarks,
-    /// One mark that leads a word, which often merges with it.
-    LeadingMark,
     Space,
 }
 
-/// In hundredths of a token, fitted by least squares.
-const WEIGHTS: [u64; 16] = [100, 110, 5, 12, 20, 25, 30, 25, 80, 100, 180, 100, 100, 25, 40, 100];
+/// In hundredths of a token, fitted by least squares to skills, source, data and Spanish prose. An
+/// accent also stands for the unaccented Spanish words around it.
+const WEIGHTS: [u64; 15] = [103, 119, 1, 3, 22, 35, 171, 27, 77, 44, 203, 115, 103, 11, 89];
 
 pub fn estimate(text: &str) -> u64 {
     let hundredths: u64 = pieces(text).iter().zip(WEIGHTS).map(|(count, it)| count * it).sum();
@@ -66,13 +65,12 @@ fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
         if byte.is_ascii_alphabetic() || byte == 0xc3 {
             let capitals = run(at, u8::is_ascii_uppercase);
             at = capitals;
-            let (mut accents, mut consonants) = (0, 0);
+            let mut accents = 0;
             while let Some(&letter) =
                 bytes.get(at).filter(|it| it.is_ascii_lowercase() || **it == 0xc3)
             {
                 accents += usize::from(letter == 0xc3);
-                consonants = if b"aeiouy\xc3".contains(&letter) { 0 } else { consonants + 1 };
-                add(Piece::Cluster, usize::from(consonants > 2));
+
                 at += 1 + usize::from(letter == 0xc3);
             }
             let stem = bytes[start..at].strip_suffix(b"s").unwrap_or(&bytes[start..at]);
@@ -82,6 +80,7 @@ fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
             add(if before == b' ' { Piece::Word } else { Piece::JoinedWord }, 1);
             add(long, (at - start - accents).saturating_sub(4));
             add(Piece::Capital, (capitals - start).saturating_sub(1));
+            add(Piece::RunOnLetter, (at - start).saturating_sub(16));
             add(Piece::Accent, accents);
         } else if byte.is_ascii_digit() {
             at = run(at, u8::is_ascii_digit);
@@ -105,7 +104,8 @@ fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
             let leads = at - start == 1
                 && before != b' '
                 && bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
-            add(if leads { Piece::LeadingMark } else { Piece::Marks }, 1 + (at - start) / 48);
+            // One mark before a word merges with it.
+            add(Piece::Marks, usize::from(!leads) + (at - start) / 48);
             add(Piece::MoreMarks, bytes[start..at].windows(2).filter(|it| it[0] != it[1]).count());
         } else {
             at += byte.leading_ones() as usize;

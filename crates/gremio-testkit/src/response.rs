@@ -71,6 +71,16 @@ impl Response {
         Self::events(stream + "data: [DONE]\n\n")
     }
 
+    /// Reports these prompt tokens in place of a Chat Completions stream's 100.
+    pub fn counting(mut self, input: usize, cached: usize) -> Self {
+        let usage = format!(
+            r#""prompt_tokens":{input},"prompt_tokens_details":{{"cached_tokens":{cached}}}"#
+        );
+        self.body =
+            String::from_utf8_lossy(&self.body).replace(r#""prompt_tokens":100"#, &usage).into();
+        self
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.into(), value.into()));
         self

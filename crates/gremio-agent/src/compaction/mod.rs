@@ -21,13 +21,13 @@ const LIGHT: u64 = 55;
 const LEAST_WINDOW: u64 = 4000;
 
 impl History {
-    /// The size of the next request, never under its estimate: a server that cuts a prompt short, or
-    /// counts only what it had not cached, reports too few tokens.
+    /// The size of the next request, never under its estimate: a server that cuts a prompt short
+    /// reports too few tokens.
     fn fullness(&self) -> u64 {
-        let (tokens, Some(Measured { reported, estimated, is_prefix })) =
-            (self.tokens(), self.measured)
-        else {
-            return self.tokens();
+        let tokens = self.tokens();
+        let Some(Measured { reported, estimated, is_prefix }) = self.measured else {
+            // Other tokenizers and chat templates take up to a quarter more than o200k.
+            return tokens * 5 / 4;
         };
         // Some of the difference is a fixed cost, such as the provider's own preamble for tools.
         let scaled =

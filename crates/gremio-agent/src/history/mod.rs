@@ -121,8 +121,9 @@ impl History {
                 self.apps.entry(name.clone()).or_default().extend(found.iter().cloned())
             }
             EventKind::Reply(reply) => {
-                if reply.usage.input > 0 {
-                    let (reported, estimated) = (reply.usage.input, self.tokens().max(1));
+                // A count under half is of something else, such as what the server had not cached.
+                let (reported, estimated) = (reply.usage.input, self.tokens().max(1));
+                if 2 * reported >= estimated {
                     self.measured = Some(Measured { reported, estimated, is_prefix: true });
                 }
                 let open = |call: &gremio_llm::ToolCall| OpenCall {

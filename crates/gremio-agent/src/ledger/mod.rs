@@ -150,11 +150,10 @@ impl Ledger {
         charge.cost = [charge.cost, more.cost].into_iter().flatten().reduce(|a, b| a + b);
     }
 
-    /// The provider's count of the last request over gremio's estimate of it. A count under half is
-    /// of something else, such as the tokens that the server had not cached.
+    /// The provider's count of the last request over gremio's estimate of it.
     fn correction(&self) -> Option<f64> {
         let measured = self.history.measured?;
-        Some(measured.reported as f64 / measured.estimated as f64).filter(|ratio| *ratio >= 0.5)
+        Some(measured.reported as f64 / measured.estimated as f64)
     }
 
     fn corrected(&self, tokens: u64) -> u64 {

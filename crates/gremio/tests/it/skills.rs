@@ -104,39 +104,3 @@ fn an_unknown_name_gets_the_near_misses() {
     assert!(run.requests.is_empty());
     world.run(&["/usr/bin/env is slow"], []).succeeded();
 }
-
-#[test]
-fn a_large_catalog_keeps_to_its_share_and_search_reaches_the_rest() {
-    let mut world = World::new();
-    world.set("GREMIO_CONTEXT_WINDOW", "50000");
-    let bare = world.run(&["go"], []).last().len();
-    for index in 0..400 {
-        world.write(
-            &format!("~/.agents/skills/skill-{index}/SKILL.md"),
-            format!("---\ndescription: {}\n---\nText.", "Does things. ".repeat(20)),
-        );
-    }
-    world.write(
-        "~/.agents/skills/zz/SKILL.md",
-        "---\ndescription: Migración de facturas\n---\nText.",
-    );
-    world.write(".agents/skills/zzz-ours/SKILL.md", definition("zzz-ours", ""));
-    let run = world
-        .run(&["go"], [call("skill_search", json!({"query": "migracion factura"}))])
-        .succeeded();
-    assert!(run.shown(0).len() - bare < 50_000 / 50 * 4);
-    has(&run.shown(0), &["zzz-ours: About zzz-ours", "more are not listed"]);
-    assert_eq!(run.results(), ["- zz: Migración de facturas"]);
-}
-
-#[test]
-fn a_mentioned_file_gives_its_size_a_range_or_all_of_it() {
-    let world = World::with(&[("a.txt", "one\ntwo\nthree\n")]);
-    let shown = |prompt| world.run(&[prompt], []).succeeded().last();
-    has(&shown("see @a.txt."), &["14 bytes, 3 lines"]);
-    has(&shown("see @a.txt#L2-3"), &["lines=\"2-3\">\ntwo\nthree\n</file>"]);
-    world.write("b c.txt", "x");
-    has(&shown("see @\"b c.txt\" and «@a.txt»"), &["1 bytes", "14 bytes"]);
-    has(&world.run(&["see @src/no.txt"], []).err, &["names no file"]);
-    has(&shown("see @!a.txt"), &["one\ntwo\nthree"]);
-}

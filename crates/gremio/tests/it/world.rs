@@ -102,6 +102,22 @@ impl World {
         self.gremio(&["list", "--json"]).succeeded().json()
     }
 
+    /// `gremio context`, for the model that `run` is given.
+    pub fn context(&self, arguments: &[&str]) -> Run {
+        self.gremio(&[&["context", "--model", "openai-compatible/mock"], arguments].concat())
+    }
+
+    /// The ledger of the latest thread.
+    pub fn ledger(&self) -> Value {
+        self.gremio(&["context", "--continue", "--json"]).succeeded().json()
+    }
+
+    pub fn skill(&self, name: &str, description: &str, body: &str) {
+        let (folder, name) = name.strip_prefix("~/").map_or(("", name), |name| ("~/", name));
+        let text = format!("---\ndescription: {description}\n---\n{body}\n");
+        self.write(&format!("{folder}.agents/skills/{name}/SKILL.md"), text);
+    }
+
     pub fn command(&self, server: &Server, arguments: &[&str]) -> Command {
         let mut command = self.program(BINARY);
         command.arg("run").args(arguments);
@@ -253,6 +269,19 @@ pub fn task(agent: &str, prompt: &str) -> Response {
 /// A definition whose description is "About NAME" and whose body is "Body of NAME.".
 pub fn definition(name: &str, more_keys: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}\n{more_keys}\n---\n\nBody of {name}.\n")
+}
+
+/// Lines that are about `tokens` long, each starting with `mark`.
+pub fn prose(mark: &str, tokens: usize) -> String {
+    (0..tokens / 12)
+        .map(|line| format!("{mark} has more to say on this line, number {line}\n"))
+        .collect()
+}
+
+/// The tokens that the segments of one kind have in a ledger.
+pub fn tokens_of(ledger: &Value, kind: &str) -> u64 {
+    let rows = ledger["segments"].as_array().unwrap().iter().filter(|row| row["kind"] == kind);
+    rows.map(|row| row["tokens"].as_u64().unwrap()).sum()
 }
 
 pub fn names(list: &Value, kind: &str) -> Vec<String> {
