@@ -1,0 +1,80 @@
+//! A Markdown file's frontmatter and headings.
+
+use gremio_catalog::markdown::{code, code_at};
+use serde_json::Value;
+
+use crate::budget::{self, clip};
+use crate::head::Head;
+use crate::structured::yaml_documents;
+
+pub(crate) fn describe(head: &Head) -> String {
+    let (text, partial) = head.up_to(2 << 20);
+    let (front, body) = split(text);
+    let front = front.map(|(mark, block)| frontmatter(mark, block) + "\n").unwrap_or_default();
+    let headings = headings(body, text[..text.len() - body.len()].lines().count());
+    if headings.is_empty() {
+        return format!("{front}No headings.{partial}");
+    }
+    let room = budget::BODY.saturating_sub(budget::cost(&front) + budget::cost(&partial) + 8);
+    format!("{front}Headings, by line:\n{}{partial}", budget::ranked(&headings, room, "heading"))
+}
+
+/// The frontmatter's mark and content, and what follows it.
+fn split(text: &str) -> (Option<(&str, &str)>, &str) {
+    let mut lines = text.split_inclusive('\n');
+    let first = lines.next().unwrap_or_default();
+    let (mark, mut end) = (first.trim_end(), first.len());
+    for line in lines.take_while(|_| matches!(mark, "---" | "+++")) {
+        if line.trim_end() == mark || line.trim_end() == "..." {
+            return (Some((mark, &text[first.len()..end])), &text[end + line.len()..]);
+        }
+        end += line.len();
+    }
+    (None, text)
+}
+
+fn frontmatter(mark: &str, block: &str) -> String {
+    let parsed = (mark == "---" && block.len() < 64 << 10).then(|| yaml_documents(block));
+    let fields: Vec<String> = match parsed.as_ref().map(|documents| documents.as_deref()) {
+        Some(Ok([Value::Object(map)])) => {
+            let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+            map.iter().map(|(key, value)| format!("{key}: {}", plain(value))).collect()
+        }
+        // TOML and invalid YAML still read well as they were written.
+        _ => block.lines().filter(|it| it.starts_with(char::is_alphanumeric)).map(Into::into).collect(),
+    };
+    let shown: Vec<_> = fields.iter().take(40).map(|it| format!("  {}", clip(it, 36))).collect();
+    budget::fit(130, shown.len(), |n| {
+        format!("Frontmatter:\n{}", budget::list(&shown, n, fields.len(), "key", "\n"))
+    })
+}
+
+/// Each with its level.
+fn headings(body: &str, lines_before: usize) -> Vec<(usize, String)> {
+    let fences = code(body);
+    let (mut found, mut offset, mut paragraph) = (Vec::new(), 0, Vec::new());
+    for (line, number) in body.split_inclusive('\n').zip(lines_before + 1..) {
+        let is_code = code_at(&fences, offset).is_some_and(|code| code.language.is_some());
+        offset += line.len();
+        let text = line.trim();
+        let title = text.trim_start_matches('#');
+        let level = text.len() - title.len();
+        let underline = ['=', '-'].iter().position(|mark| text.chars().all(|c| c == *mark));
+        if is_code || text.is_empty() || line.starts_with("    ") || line.starts_with('\t') {
+            paragraph.clear();
+        } else if (1..=6).contains(&level) && title.starts_with([' ', '\t']) {
+            found.push((level, format!("{number} {text}")));
+            paragraph.clear();
+        } else if let Some(level) = underline {
+            if let [title] = paragraph[..]
+                && !str::starts_with(title, ['-', '*', '>', '|', '<'])
+            {
+                found.push((level + 1, format!("{} {} {title}", number - 1, "#".repeat(level + 1))));
+            }
+            paragraph.clear();
+        } else {
+            paragraph.push(text);
+        }
+    }
+    found
+}

@@ -1,0 +1,101 @@
+//! CSV and its relatives: finds the separator, and hands the rows on.
+
+use std::collections::BTreeMap;
+
+use super::{BUDGET, Cell, Grid, as_written};
+use crate::head::Head;
+
+const SEPARATORS: [u8; 4] = *b"\t;|,";
+const MAX_LINE_BYTES: usize = 1 << 20;
+const SNIFFED_ROWS: usize = 200;
+
+pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
+    if head.text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
+        return Err("it has a line of over 1 MiB".into());
+    }
+    let usual = if is_tsv { b'\t' } else { b',' };
+    let first = head.text.lines().next().unwrap_or_default();
+    let (separator, text) = match first.trim_matches(['"', ' ']).to_ascii_lowercase().as_bytes() {
+        // Excel's hint. Its line end stays, so that lines keep their numbers.
+        [b's', b'e', b'p', b'=', separator, ..] if first.len() < 40 && separator.is_ascii() => {
+            (*separator, &head.text[first.len()..])
+        }
+        _ => (sniff(&head.text, usual), &*head.text),
+    };
+    let (mut grid, mut record) = (Grid::default(), csv::StringRecord::new());
+    let text = without_padding(text, separator);
+    let mut reader = reader(&text, separator);
+    let mut last_start = 0;
+    while reader.read_record(&mut record).map_err(|error| error.to_string())? {
+        let (start, line) = record.position().map_or((0, 1), |at| (at.byte() as usize, at.line()));
+        // The reader's position is before the empty lines that it skipped.
+        let skipped = text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
+        grid.push(line + skipped as u64, record.iter().map(Cell::written));
+        last_start = start;
+    }
+    let table = grid.table(Some(separator), head.is_whole(), |rows| head.count(rows, "row"));
+    let Some((table, found)) = table else { return Ok("No rows.".into()) };
+    let mut notes = Vec::new();
+    let last = text.get(last_start..).unwrap_or_default().trim();
+    if head.is_whole() && last.contains('\n') && last.matches('"').count() % 2 == 1 {
+        notes.push("a quote is never closed, so the last row holds the rest of the file".into());
+    }
+    match separator {
+        _ if separator == usual || separator == b'\0' => {}
+        b'\t' => notes.push("separator tab".into()),
+        other => notes.push(format!("separator \"{}\"", char::from(other))),
+    }
+    notes.extend(head.is_utf16.then(|| "UTF-16".into()));
+    notes.extend(found);
+    Ok(table.render(BUDGET) + &as_written(&notes))
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
+}
+
+/// The reader sees a quote only straight after the separator, and people type `a, "b, c"`.
+fn without_padding(text: &str, separator: u8) -> std::borrow::Cow<'_, str> {
+    let padded = format!("{} \"", char::from(separator));
+    if !text.contains(&padded) {
+        return text.into();
+    }
+    let pieces = text.split_inclusive('"').enumerate();
+    let pieces = pieces.map(|(index, piece)| match index % 2 == 0 && piece.ends_with(&padded) {
+        true => [&piece[..piece.len() - 2], "\""],
+        false => [piece, ""],
+    });
+    pieces.flatten().collect::<String>().into()
+}
+
+/// The separator that splits the most rows alike. For a single column it is NUL, which text lacks.
+fn sniff(text: &str, usual: u8) -> u8 {
+    let text = &text[..text.floor_char_boundary(2 * MAX_LINE_BYTES)];
+    let score = |separator: u8| {
+        let text = without_padding(text, separator);
+        let rows = reader(&text, separator).into_records().flatten();
+        let rows: Vec<_> = rows.filter(|it| it.iter().any(|cell| !cell.trim().is_empty())).take(SNIFFED_ROWS).collect();
+        let mut widths = BTreeMap::new();
+        rows.iter().for_each(|row| *widths.entry(row.len()).or_insert(0) += 1);
+        let (width, alike) = widths.into_iter().filter(|it| it.0 > 1).max_by_key(|it| it.1)?;
+        let split = rows.iter().filter(|row| row.len() > 1).count();
+        // Below a header of one word, `1,5` is one number and not two cells.
+        let is_decimal = |row: &csv::StringRecord| {
+            row.len() == 2
+                && row[0].ends_with(|c: char| c.is_ascii_digit())
+                && row[1].bytes().all(|byte| byte.is_ascii_digit())
+        };
+        let is_one_column = separator == b','
+            && rows[0].len() == 1
+            && rows.iter().filter(|row| row.len() > 1).all(is_decimal);
+        let from_first_split = rows.iter().skip_while(|row| row.len() == 1).count();
+        let is_common = split * 2 > from_first_split && (split > 1 || rows.len() == 1 || separator == usual);
+        let has_header = rows[0].len() > 1 || rows.len() - from_first_split <= 30;
+        // A wrong separator leaves quotes, or the right separator, inside the cells.
+        let is_clean = !rows.iter().flatten().any(|cell| cell.ends_with('"') && !cell.starts_with('"'));
+        (is_common && has_header && !is_one_column).then_some((alike, is_clean, separator != b',', width))
+    };
+    let scored = SEPARATORS.into_iter().filter_map(|separator| Some((score(separator)?, separator)));
+    scored.max().map_or(b'\0', |(_, separator)| separator)
+}

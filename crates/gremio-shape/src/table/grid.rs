@@ -1,0 +1,192 @@
+//! Finds the table among a file's rows: below titles, around empty rows, above a total.
+
+use std::collections::BTreeMap;
+
+use super::column::{self, is_value};
+use super::{Column, MAX_COLUMNS, SAMPLE_ROWS, Table};
+use crate::budget::counted;
+
+const MAX_TITLE_ROWS: usize = 30;
+const TYPED_ROWS: usize = 1000;
+const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale"];
+
+#[derive(Clone, Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    /// The file stored a number or a date, so `text` is spelled our way and is never ambiguous.
+    pub is_typed: bool,
+}
+
+impl Cell {
+    pub fn written(text: &str) -> Self {
+        Self { text: text.into(), is_typed: false }
+    }
+}
+
+struct Row {
+    number: u64,
+    /// The first [`MAX_COLUMNS`].
+    cells: Vec<Cell>,
+    /// Up to the last cell that is not empty.
+    extent: usize,
+}
+
+impl Row {
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| &*cell.text).filter(|text| !text.is_empty())
+    }
+
+    fn text(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| &cell.text)
+    }
+
+    fn is_labels(&self) -> bool {
+        !self.filled().any(is_value)
+    }
+
+    /// As in `region, 2023, 2024`, or a column for each month.
+    fn is_periods(&self) -> bool {
+        let values: Vec<&str> = self.filled().filter(|text| is_value(text)).collect();
+        let year = |text: &str| text.parse::<u16>().ok().filter(|year| (1900..2100).contains(year));
+        let follows = |a, b| year(a).zip(year(b)).is_some_and(|(a, b)| a.abs_diff(b) <= 10 && a != b);
+        values.len() > 1 && values.windows(2).all(|pair| follows(pair[0], pair[1]))
+    }
+}
+
+/// The first rows that are not empty, and a count of all of those.
+#[derive(Default)]
+pub(crate) struct Grid {
+    rows: Vec<Row>,
+    count: u64,
+    ends_in_total: bool,
+}
+
+impl Grid {
+    pub fn push(&mut self, number: u64, cells: impl IntoIterator<Item = Cell>) {
+        let mut cells = cells.into_iter().enumerate().filter(|(_, it)| !it.text.trim().is_empty());
+        let Some(first) = cells.next() else { return };
+        let label = first.1.text.trim().trim_end_matches(':');
+        self.ends_in_total = TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total));
+        self.count += 1;
+        if self.rows.len() > MAX_TITLE_ROWS + TYPED_ROWS + 2 {
+            return;
+        }
+        let mut row = Row { number, cells: Vec::new(), extent: 0 };
+        for (index, cell) in [first].into_iter().chain(cells) {
+            row.extent = index + 1;
+            if index < MAX_COLUMNS {
+                let text = cell.text.trim();
+                row.cells.resize(index, Cell::default());
+                row.cells.push(Cell { text: text[..text.floor_char_boundary(200)].into(), ..cell });
+            }
+        }
+        self.rows.push(row);
+    }
+
+    /// The table and notes on how it is written; `None` without rows. `count` words a count of rows.
+    pub fn table(
+        &self,
+        separator: Option<u8>,
+        is_whole: bool,
+        count: impl Fn(u64) -> String,
+    ) -> Option<(Table, Vec<String>)> {
+        let top = self.top()?;
+        let (first, below) = (&self.rows[top], &self.rows[top + 1..]);
+        let header = (first.is_labels() || first.is_periods() || labels_values(first, below) > 0)
+            .then_some(first);
+        let has_units = header.is_some() && below.first().is_some_and(|it| is_subtitle(it, &below[1..]));
+        let start = top + usize::from(header.is_some()) + usize::from(has_units);
+        let has_total = is_whole && self.ends_in_total && self.count > start as u64 + 2;
+        let rows = self.count - start as u64 - u64::from(has_total);
+        let data = &self.rows[start..];
+        let data = &data[..data.len().min(TYPED_ROWS).min(rows as usize)];
+
+        let extent = data.iter().chain(header).map(|row| row.extent).max().unwrap_or(0);
+        let is_used = |at: &usize| data.iter().chain(header).any(|row| !row.text(*at).is_empty());
+        let used: Vec<usize> = (0..extent.min(MAX_COLUMNS)).filter(is_used).collect();
+        let name = |at: usize| match header.map_or("", |row| row.text(at)) {
+            "" => format!("column{}", at + 1),
+            name => name.into(),
+        };
+        let empty = Cell::default();
+        let cells = |at: usize| data.iter().map(|row| row.cells.get(at).unwrap_or(&empty)).collect();
+        let columns: Vec<(String, Vec<&Cell>)> = used.iter().map(|at| (name(*at), cells(*at))).collect();
+        let (read, mut notes) = column::read(&columns, separator);
+
+        let unit = if separator.is_some() { "line" } else { "row" };
+        match header {
+            None => notes.insert(0, "no header".into()),
+            Some(row) if row.number > 1 => notes.insert(0, format!("header on {unit} {}", row.number)),
+            Some(_) => {}
+        }
+        if has_units {
+            notes.push(format!("{unit} {} is a second header or units", below[0].number));
+        }
+        notes.extend(has_total.then(|| "a last row of totals is not counted".into()));
+        let long = data.iter().filter(|row| header.is_some_and(|it| row.extent > it.extent)).count();
+        notes.extend((long > 0).then(|| format!("{} longer than the header", counted(long, "row"))));
+        if rows > data.len() as u64 {
+            notes.push(format!("types are from the first {}", counted(data.len(), "row")));
+        }
+        let sample = |row: usize| read.iter().map(|it| it.samples[row].clone()).collect();
+        let table = Table {
+            rows: count(rows),
+            samples: (0..data.len().min(SAMPLE_ROWS)).map(sample).collect(),
+            width: used.len() + extent.saturating_sub(MAX_COLUMNS),
+            columns: (columns.into_iter().zip(read))
+                .map(|((name, _), read)| Column { name, kind: read.kind })
+                .collect(),
+        };
+        Some((table, notes))
+    }
+
+    /// The index of the table's first row. Titles are narrower than the table, or are set apart.
+    fn top(&self) -> Option<usize> {
+        let mut extents = BTreeMap::new();
+        self.rows.iter().for_each(|row| *extents.entry(row.extent).or_insert(0) += row.extent);
+        let (usual, _) = extents.into_iter().max_by_key(|(_, weight)| *weight)?;
+        let rows = &self.rows[..self.rows.len().min(MAX_TITLE_ROWS + 1)];
+        let filled = |row: &Row| row.filled().count();
+        let is_header = |row: &Row| filled(row) > 1 && row.is_labels();
+        let is_wide = |row: &Row| {
+            row.extent >= usual && (filled(row) > 1 || !rows.iter().any(is_header))
+        };
+        let mut top = rows.iter().position(is_wide).unwrap_or(0);
+        // A header may name fewer columns than the rows below it have.
+        if let Some(above) = top.checked_sub(1).map(|index| &rows[index])
+            && !rows[top].is_labels()
+            && !rows[top].is_periods()
+            && is_header(above)
+            && filled(above) * 2 > usual
+        {
+            return Some(top - 1);
+        }
+        // A title as wide as the table shows by the row of labels that follows it.
+        for (index, row) in rows.iter().enumerate().skip(top + 1).take(6) {
+            let (above, below) = (&rows[index - 1], &self.rows[index + 1..]);
+            let is_apart = row.number > above.number + 1 && (usual <= 2 || !above.is_labels());
+            let is_fuller = filled(row) > filled(&rows[top]) && rows[top].extent > 2;
+            let is_units = row.filled().any(|text| text.starts_with(['(', '[']));
+            if (is_apart || is_fuller || usual == 1) && !is_units && is_subtitle(row, below) {
+                top = index;
+            }
+        }
+        Some(top)
+    }
+}
+
+/// In how many columns of numbers or dates `row` has a word.
+fn labels_values(row: &Row, below: &[Row]) -> usize {
+    let is_label = |at: &usize| {
+        let cells = below.iter().take(20).map(|row| row.text(*at));
+        let cells: Vec<&str> = cells.filter(|text| !column::is_missing(text)).collect();
+        let is_word = !column::is_missing(row.text(*at)) && !is_value(row.text(*at));
+        is_word && !cells.is_empty() && cells.iter().all(|text| is_value(text))
+    };
+    (0..row.cells.len()).filter(is_label).count()
+}
+
+/// Whether `row` labels the rows below it and cannot be one of them.
+fn is_subtitle(row: &Row, below: &[Row]) -> bool {
+    below.len() > 1 && row.is_labels() && labels_values(row, below) > 0
+}

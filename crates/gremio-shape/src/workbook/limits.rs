@@ -1,0 +1,77 @@
+//! Refuses a workbook that would not fit in memory, before the reader sees it.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use zip::ZipArchive;
+
+use super::Format;
+
+/// For what the reader loads whole: all of an XLS or ODS file, and all but the sheets of an XLSX.
+const MAX_LOADED_BYTES: u64 = 64 << 20;
+/// Real sheets pack about 10 to 1.
+const MAX_RATIO: u64 = 150;
+const MAX_ODS_CELLS: u64 = 5_000_000;
+const TOO_LARGE: &str = "it unpacks to too much to be read here; use a script that streams it";
+
+pub(super) fn check(path: &Path, format: Format) -> Result<(), String> {
+    match fits(path, format) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(TOO_LARGE.into()),
+        Err(error) => Err(format!("it is damaged or cut short ({error})")),
+    }
+}
+
+fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
+    let file = File::open(path)?;
+    if format == Format::Xls {
+        return Ok(file.metadata()?.len() <= MAX_LOADED_BYTES);
+    }
+    let (mut archive, mut loaded) = (ZipArchive::new(BufReader::new(file))?, 0u64);
+    let names: Vec<String> = archive.file_names().flatten().map(|name| name.to_string()).collect();
+    for name in names.iter().filter(|name| !name.contains("/media/") && !name.starts_with("Pictures/")) {
+        // The zip reader fails on a part that is longer than it declares.
+        let part = archive.by_name(name)?;
+        if part.size() > 8 << 20 && part.size() / MAX_RATIO > part.compressed_size() {
+            return Ok(false);
+        }
+        let is_unloaded = ["/worksheets/", "/pivotCache/", "calcChain", "/embeddings/"];
+        if !is_unloaded.iter().any(|it| name.contains(it)) {
+            loaded = loaded.saturating_add(part.size());
+        }
+    }
+    if loaded > MAX_LOADED_BYTES {
+        return Ok(false);
+    }
+    Ok(format != Format::Ods
+        || ods_cells(&io::read_to_string(archive.by_name("content.xml")?.take(MAX_LOADED_BYTES))?)
+            <= MAX_ODS_CELLS)
+}
+
+/// The cells in the rectangles that hold each sheet's values. One tag may repeat a million times.
+fn ods_cells(content: &str) -> u64 {
+    let repeats = |tag: &str| {
+        let count = tag.split_once("-repeated=").and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
+        count.and_then(|count| count.parse::<u32>().ok()).map_or(1, u64::from)
+    };
+    let (mut total, mut row, mut column, mut height, mut width) = (0u64, 0, 0, 0u64, 0);
+    for tag in content.split('<') {
+        match tag.split([' ', '>', '\n', '\t']).next().unwrap_or_default() {
+            "table:table-row" => (row, column) = (row + repeats(tag), 0),
+            "table:table-cell" | "table:covered-table-cell" => {
+                column += repeats(tag);
+                if tag.contains("office:") {
+                    (height, width) = (row, width.max(column));
+                }
+            }
+            "/table:table" => {
+                total = total.saturating_add(height.saturating_mul(width));
+                (row, height, width) = (0, 0, 0);
+            }
+            _ => {}
+        }
+    }
+    total.saturating_add(height.saturating_mul(width))
+}
