@@ -1,4 +1,4 @@
-//! `read`: a page of a text file, an image, or the names in a folder.
+//! `read`: a page of a text file or a spreadsheet, an image, or the names in a folder.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read as _};
@@ -9,6 +9,7 @@ use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
 use gremio_catalog::permission::Action;
 use gremio_catalog::text;
 use gremio_llm::ToolSpec;
+use gremio_shape::Rows;
 
 use crate::files;
 use crate::machine::blocking;
@@ -26,11 +27,11 @@ impl Tool for Read {
 
     fn spec(&self) -> ToolSpec {
         let description =
-            "Read a text file, an image or a folder. offset and limit are in lines, from 1.";
+            "Read a text file, a spreadsheet, an image or a folder. offset and limit are in lines, from 1.";
         spec(
             "read",
             description,
-            &[("path", "string"), ("offset?", "integer"), ("limit?", "integer")],
+            &[("path", "string"), ("offset?", "integer"), ("limit?", "integer"), ("sheet?", "string")],
         )
     }
 
@@ -47,6 +48,11 @@ impl Tool for Read {
                 .filter(|limit| *limit > 0)
                 .unwrap_or(DEFAULT_LINES),
             bytes: turn.output_limit(),
+            // Models give a sheet's position as a number.
+            sheet: arguments
+                .get(&["sheet", "sheet_name"])
+                .filter(|sheet| !sheet.is_null())
+                .map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), Into::into)),
         };
         let (shown, actions) = (turn.places().show(&path), vec![Action::path("read", &path)]);
         Ok(Plan::new(shown.clone(), actions, async move {
@@ -60,6 +66,7 @@ struct Page {
     first: u64,
     lines: u64,
     bytes: usize,
+    sheet: Option<String>,
 }
 
 impl Page {
@@ -74,10 +81,18 @@ impl Page {
         let size = text::size(metadata.len());
         let mut output = match files::image(path).map_err(io::Error::other)? {
             Some(image) => ToolOutput::text(format!("An image of {size}.")).showing(image),
-            None => ToolOutput::text(self.of_text(File::open(path)?, &size)?),
+            None => ToolOutput::text(match self.of_table(path)? {
+                Some(rows) => rows,
+                None => self.of_text(File::open(path)?, &size)?,
+            }),
         };
         output.touched.push(gremio_catalog::resolve(path));
         Ok(output)
+    }
+
+    fn of_table(&self, path: &Path) -> io::Result<Option<String>> {
+        let (sheet, first) = (self.sheet.as_deref(), self.first);
+        Rows { sheet, first, count: self.lines, bytes: self.bytes }.of(path).map_err(io::Error::other)
     }
 
     fn of_text(&self, file: File, size: &str) -> io::Result<String> {

@@ -19,6 +19,7 @@ mod providers;
 mod reload;
 mod sandbox;
 mod script_dependencies;
+mod shapes;
 mod shell_tool;
 mod skills;
 mod subagents;
