@@ -11,21 +11,23 @@ pub(crate) const BODY: usize = 310;
 pub(crate) fn cost(text: &str) -> usize {
     let pieces = text.as_bytes().chunk_by(|a, b| class(*a) == class(*b));
     let ascii = pieces.map(|piece| match class(piece[0]) {
-        Class::Letter => 1 + piece.windows(2).filter(|pair| splits(pair[0], pair[1])).count(),
+        Class::Letter => word_cost(piece),
         Class::Digit => piece.len().div_ceil(3),
         Class::Space => usize::from(piece != b" "),
         Class::Mark => (piece.len() * 3).div_ceil(4),
         Class::Wide => 0,
     });
     // A space joins the word or mark after it, but not a number.
-    let spaced = text.as_bytes().windows(2).filter(|pair| matches!(pair, [b' ', b'0'..=b'9' | 0xe3..]));
+    let spaced =
+        text.as_bytes().windows(2).filter(|pair| matches!(pair, [b' ', b'0'..=b'9' | 0xe3..]));
     let wide = text.chars().map(|character| match character {
         '\0'..='\x7f' => 0,
-        '…' | 'À'..='ÿ' | 'Α'..='ω' | 'А'..='я' | 'א'..='ת' | 'ء'..='ي' | 'ぁ'..='ヶ' => 1,
-        '一'..='鿿' => 2,
+        '…' | 'À'..='ÿ' | 'Α'..='ω' | 'А'..='я' | 'א'..='ת' | 'ء'..='ي' => 1,
+        'ぁ'..='ヶ' | '一'..='鿿' => 2,
         _ => character.len_utf8(),
     });
-    (ascii.sum::<usize>() + spaced.count() + wide.sum::<usize>()).max(tokens::estimate(text) as usize)
+    (ascii.sum::<usize>() + spaced.count() + wide.sum::<usize>())
+        .max(tokens::estimate(text) as usize)
 }
 
 #[derive(PartialEq)]
@@ -47,14 +49,40 @@ fn class(byte: u8) -> Class {
     }
 }
 
-/// Whether a token is likely to end between two letters: in random text, most pairs are like these.
-fn splits(first: u8, second: u8) -> bool {
-    let is_vowel = |letter: u8| b"aeiouy".contains(&letter.to_ascii_lowercase());
-    let is_rare = |letter: u8| b"jqzxk".contains(&letter.to_ascii_lowercase());
-    let blends = b"nrsl".contains(&first) && b"tdgs".contains(&second);
-    second.is_ascii_uppercase()
-        || is_rare(second)
-        || (is_vowel(first) == is_vowel(second) && !blends)
+/// The letters that often follow each of `a` to `z` in English and in names in code.
+const FOLLOWERS: [&[u8]; 26] = [
+    b"bcdgilmnprstuy",
+    b"elou",
+    b"aehkortu",
+    b"aeis",
+    b"acdelmnrstvx",
+    b"io",
+    b"ehir",
+    b"aeio",
+    b"acdeglmnostv",
+    b"",
+    b"e",
+    b"adeilouy",
+    b"abeop",
+    b"acdegost",
+    b"cdflmnoprstuw",
+    b"aelor",
+    b"u",
+    b"adeiorsty",
+    b"ehiostu",
+    b"aehiorsuy",
+    b"celmnrst",
+    b"aei",
+    b"ahi",
+    b"t",
+    b"p",
+    b"e",
+];
+
+/// A common word is one token. In any other, one ends about wherever two letters seldom meet.
+fn word_cost(word: &[u8]) -> usize {
+    let follows = |pair: &&[u8]| FOLLOWERS[usize::from((pair[0] | 0x20) - b'a')].contains(&pair[1]);
+    word.len() - word.windows(2).filter(follows).count() + word.len() / 8
 }
 
 /// The greatest `n` up to `most` that `fits`, or 0.
@@ -78,7 +106,8 @@ pub(crate) fn fit(budget: usize, items: usize, render: impl Fn(usize) -> String)
 /// `text` on one line of about `budget` tokens at most.
 pub(crate) fn clip(text: &str, budget: usize) -> String {
     let line = text::one_line(text, budget * 5);
-    let line: Vec<char> = line.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+    let line: Vec<char> =
+        line.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
     fit_characters(&line, budget)
 }
 

@@ -57,7 +57,8 @@ impl Parquet {
         take: &mut dyn FnMut(u64, Vec<String>) -> bool,
     ) -> parquet::errors::Result<()> {
         let fields: Vec<_> = self.schema().get_fields().iter().take(width).cloned().collect();
-        let part = Type::group_type_builder(self.schema().name()).with_fields(fields.clone()).build()?;
+        let part =
+            Type::group_type_builder(self.schema().name()).with_fields(fields.clone()).build()?;
         let mut before = 0;
         for (index, group) in self.0.metadata().row_groups().iter().enumerate() {
             let start = before + 1;
@@ -66,7 +67,8 @@ impl Parquet {
                 continue;
             }
             let group = self.0.get_row_group(index)?;
-            for (row, number) in RowIter::from_row_group(Some(part.clone()), &*group)?.zip(start..) {
+            for (row, number) in RowIter::from_row_group(Some(part.clone()), &*group)?.zip(start..)
+            {
                 let row = row?;
                 let cells = row.get_column_iter().zip(&fields).map(|((_, it), of)| cell(it, of));
                 if number >= first && !take(number, cells.collect()) {
@@ -96,7 +98,8 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
         width: fields.len(),
         samples,
     };
-    let flaw = sampled.err().map(|cause| format!("\nIts rows cannot be read: {}", clip(&cause, 30)));
+    let flaw =
+        sampled.err().map(|cause| format!("\nIts rows cannot be read: {}", clip(&cause, 30)));
     Ok(table.render(BODY - 40) + &flaw.unwrap_or_default())
 }
 
@@ -112,7 +115,9 @@ fn kind(field: &Type) -> &'static str {
         (_, Converted::DATE) => "date",
         (Some(LogicalType::Timestamp(_)), _)
         | (_, Converted::TIMESTAMP_MILLIS | Converted::TIMESTAMP_MICROS) => "datetime",
-        (Some(LogicalType::Time(_)), _) | (_, Converted::TIME_MILLIS | Converted::TIME_MICROS) => "time",
+        (Some(LogicalType::Time(_)), _) | (_, Converted::TIME_MILLIS | Converted::TIME_MICROS) => {
+            "time"
+        }
         (Some(LogicalType::Float16), _) => "number",
         (Some(LogicalType::Unknown), _) => "empty",
         _ => match field.get_physical_type() {

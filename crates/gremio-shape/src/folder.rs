@@ -33,7 +33,8 @@ pub(crate) fn describe(path: &Path, may_show: &dyn Fn(&Path) -> bool) -> io::Res
     while let Some(folder) = folders.get(next).filter(|folder| folder.depth + 1 < MAX_DEPTH) {
         let inner = folder.offered().iter().filter(|entry| !entry.is_file);
         let inner = inner.take(MAX_FOLDERS - folders.len());
-        let inner: Vec<_> = inner.map(|it| Folder::list(&it.path, folder.depth + 1, may_show)).collect();
+        let inner: Vec<_> =
+            inner.map(|it| Folder::list(&it.path, folder.depth + 1, may_show)).collect();
         folders.extend(inner);
         next += 1;
     }
@@ -75,19 +76,23 @@ impl Folder {
     fn contents(&self) -> String {
         let folders = self.entries.partition_point(|entry| !entry.is_file);
         let counts = [(folders, "folder"), (self.entries.len() - folders, "file")];
-        let parts: Vec<_> = counts.iter().filter(|it| it.0 > 0).map(|it| counted(it.0, it.1)).collect();
+        let parts: Vec<_> =
+            counts.iter().filter(|it| it.0 > 0).map(|it| counted(it.0, it.1)).collect();
         let bound = if self.is_cut { "over " } else { "" };
         if parts.is_empty() { "empty".into() } else { format!("{bound}{}", parts.join(", ")) }
     }
 
     fn draw(&self, folders: &[Folder], shown: &[&Path]) -> String {
-        let (indent, mut tree, mut left) = ("  ".repeat(self.depth), String::new(), self.entries.len());
+        let (indent, mut tree, mut left) =
+            ("  ".repeat(self.depth), String::new(), self.entries.len());
         for entry in self.offered().iter().filter(|entry| shown.contains(&&*entry.path)) {
             let name = clip(&entry.path.file_name().unwrap_or_default().to_string_lossy(), 24);
             let rest = match folders.iter().find(|folder| folder.path == entry.path) {
                 None if entry.is_file => "\n".into(),
                 None => "/\n".into(),
-                Some(inner) if inner.entries.first().is_some_and(|it| shown.contains(&&*it.path)) => {
+                Some(inner)
+                    if inner.entries.first().is_some_and(|it| shown.contains(&&*it.path)) =>
+                {
                     format!("/\n{}", inner.draw(folders, shown))
                 }
                 Some(inner) => format!("/ ({})\n", inner.contents()),

@@ -31,7 +31,8 @@ impl Binary {
     pub fn of(start: &[u8], extension: &str) -> Option<Self> {
         let named = Self::named(extension);
         // Other documents come in the same containers as workbooks do.
-        let is_table = matches!(named, Some(Self::Workbook(_))) || matches!(extension, "csv" | "tsv");
+        let is_table =
+            matches!(named, Some(Self::Workbook(_))) || matches!(extension, "csv" | "tsv");
         match start {
             _ if start.starts_with(b"SQLite format 3\0") => Some(Self::Sqlite),
             [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Self::Parquet),

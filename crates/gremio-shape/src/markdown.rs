@@ -37,11 +37,16 @@ fn frontmatter(mark: &str, block: &str) -> String {
     let parsed = (mark == "---" && block.len() < 64 << 10).then(|| yaml_documents(block));
     let fields: Vec<String> = match parsed.as_ref().map(|documents| documents.as_deref()) {
         Some(Ok([Value::Object(map)])) => {
-            let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+            let plain =
+                |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
             map.iter().map(|(key, value)| format!("{key}: {}", plain(value))).collect()
         }
         // TOML and invalid YAML still read well as they were written.
-        _ => block.lines().filter(|it| it.starts_with(char::is_alphanumeric)).map(Into::into).collect(),
+        _ => block
+            .lines()
+            .filter(|it| it.starts_with(char::is_alphanumeric))
+            .map(Into::into)
+            .collect(),
     };
     let shown: Vec<_> = fields.iter().take(40).map(|it| format!("  {}", clip(it, 36))).collect();
     budget::fit(130, shown.len(), |n| {
@@ -69,7 +74,8 @@ fn headings(body: &str, lines_before: usize) -> Vec<(usize, String)> {
             if let [title] = paragraph[..]
                 && !str::starts_with(title, ['-', '*', '>', '|', '<'])
             {
-                found.push((level + 1, format!("{} {} {title}", number - 1, "#".repeat(level + 1))));
+                found
+                    .push((level + 1, format!("{} {} {title}", number - 1, "#".repeat(level + 1))));
             }
             paragraph.clear();
         } else {

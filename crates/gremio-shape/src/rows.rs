@@ -56,14 +56,16 @@ impl Rows<'_> {
 
     fn of_workbook(&self, mut book: Workbook) -> Result<String, String> {
         let names = book.names();
-        let quoted: Vec<_> = names.iter().take(30).map(|it| format!("\"{}\"", clip(it, 60))).collect();
+        let quoted: Vec<_> =
+            names.iter().take(30).map(|it| format!("\"{}\"", clip(it, 60))).collect();
         let all = budget::list(&quoted, quoted.len(), names.len(), "sheet", ", ");
         let wanted = self.sheet.map(str::trim).filter(|name| !name.is_empty());
         let sheet = wanted.map_or(names.first(), |wanted| {
             let named = names.iter().find(|it| it.trim().to_lowercase() == wanted.to_lowercase());
             named.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?))
         });
-        let sheet = sheet.ok_or(format!("it has no such sheet; give a position or one of {all}"))?;
+        let sheet =
+            sheet.ok_or(format!("it has no such sheet; give a position or one of {all}"))?;
         let mut page = Page::default();
         let mut take = |number, row: Vec<crate::table::Cell>| {
             let row: Vec<String> = row.into_iter().map(|cell| cell.text).collect();
@@ -93,7 +95,9 @@ impl Rows<'_> {
     fn finish(&self, title: &str, page: Page) -> Result<String, String> {
         match (page.rows, page.last_seen, page.next) {
             (0, 0, _) => Ok(format!("{title}\n[no rows]")),
-            (0, last, _) => Err(format!("offset {} is past its end; it has {last} rows", self.first)),
+            (0, last, _) => {
+                Err(format!("offset {} is past its end; it has {last} rows", self.first))
+            }
             (.., Some(next)) => Ok(format!("{title}\n{}[go on with offset {next}]", page.text)),
             (.., None) => Ok(format!("{title}\n{}", page.text)),
         }

@@ -34,19 +34,23 @@ impl Schema {
             if let Some(items) = &schema.items {
                 queue.push_front(items);
             }
-            for (key, value) in schema.keys.iter().take(if schema.is_map() { 2 } else { MAX_KEYS }) {
+            for (key, value) in schema.keys.iter().take(if schema.is_map() { 2 } else { MAX_KEYS })
+            {
                 order.push((std::ptr::from_ref(value), key));
                 queue.push_back(value);
             }
         }
-        let order: Vec<_> = order.iter().take(budget / 2).map(|(at, key)| (*at, name(key))).collect();
+        let order: Vec<_> =
+            order.iter().take(budget / 2).map(|(at, key)| (*at, name(key))).collect();
         budget::fit(budget, order.len(), |n| self.write(&order[..n].iter().cloned().collect()))
     }
 
     /// Whether the keys are ids of like records, of which two say as much as all.
     fn is_map(&self) -> bool {
         let first_key = |index: usize| self.keys[index].1.keys.first().map(|(key, _)| key);
-        let alike = (0..self.keys.len()).filter(|at| first_key(*at).is_some() && first_key(*at) == first_key(self.keys.len() / 2));
+        let alike = (0..self.keys.len()).filter(|at| {
+            first_key(*at).is_some() && first_key(*at) == first_key(self.keys.len() / 2)
+        });
         self.keys.len() > 12 && alike.count() * 10 >= self.keys.len() * 9
     }
 
@@ -73,7 +77,8 @@ impl Schema {
             });
         }
         let has = |kind: &&str| self.scalars.contains(kind);
-        let scalars = ["string", "number", "integer", "boolean", "…", "null"].into_iter().filter(has);
+        let scalars =
+            ["string", "number", "integer", "boolean", "…", "null"].into_iter().filter(has);
         kinds.extend(scalars.filter(|kind| *kind != "integer" || !has(&"number")).map(Into::into));
         if kinds.is_empty() { "…".into() } else { kinds.join(" | ") }
     }
@@ -87,7 +92,8 @@ impl Schema {
 }
 
 fn name(key: &str) -> String {
-    let is_plain = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-$@.".contains(c));
+    let is_plain =
+        !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-$@.".contains(c));
     if is_plain { clip(key, 16) } else { format!("\"{}\"", clip(key, 16)) }
 }
 
@@ -138,7 +144,8 @@ impl<'de> Visitor<'de> for &mut Schema {
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
         (self.arrays, self.is_open) = (self.arrays + 1, true);
         let depth = self.depth + 1;
-        let items = self.items.get_or_insert_with(|| Box::new(Schema { depth, ..Schema::default() }));
+        let items =
+            self.items.get_or_insert_with(|| Box::new(Schema { depth, ..Schema::default() }));
         while array.next_element_seed(&mut **items)?.is_some() {}
         self.is_open = false;
         Ok(())
@@ -149,7 +156,8 @@ impl<'de> Visitor<'de> for &mut Schema {
         let mut width = 0;
         while let Some(key) = object.next_key::<String>()? {
             // Records mostly repeat their keys in one order.
-            let mut place = Some(width).filter(|at| self.keys.get(*at).is_some_and(|it| it.0 == key));
+            let mut place =
+                Some(width).filter(|at| self.keys.get(*at).is_some_and(|it| it.0 == key));
             place = place.or_else(|| self.keys.iter().position(|(known, _)| *known == key));
             if place.is_none() && self.keys.len() < MAX_KEYS {
                 place = Some(self.keys.len());

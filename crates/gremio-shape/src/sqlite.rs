@@ -32,9 +32,11 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
         (true, false) => ("immutable=1", "\nChanges still in its -wal file are not included."),
         (false, _) => ("immutable=1", ""),
     };
-    let escaped: String = real.as_os_str().as_bytes().iter().map(|it| format!("%{it:02x}")).collect();
+    let escaped: String =
+        real.as_os_str().as_bytes().iter().map(|it| format!("%{it:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    let schema = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags).and_then(schema);
+    let schema =
+        Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags).and_then(schema);
     Ok(schema.map_err(|error| error.to_string())? + caveat)
 }
 
@@ -65,7 +67,8 @@ fn schema(database: Connection) -> rusqlite::Result<String> {
             text += &format!("\n{}{}{list}", table.title, if list.is_empty() { "" } else { ": " });
         }
         if detailed < found.len() {
-            let rest = budget::list(&names[detailed..], named, found.len() - detailed, "table", ", ");
+            let rest =
+                budget::list(&names[detailed..], named, found.len() - detailed, "table", ", ");
             text += &format!("\nAlso: {rest}");
         }
         text

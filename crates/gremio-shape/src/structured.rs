@@ -31,7 +31,8 @@ pub(crate) fn json(head: &Head) -> Result<String, String> {
         _ => return Ok(schema.render(SCHEMA) + &head.up_to(usize::MAX).1),
     };
     let mut lines = head.text.lines().filter(|line| !line.trim().is_empty());
-    let is_record = |line: &str| line.starts_with(['{', '[']) && gather(&mut Schema::default(), line).is_ok();
+    let is_record =
+        |line: &str| line.starts_with(['{', '[']) && gather(&mut Schema::default(), line).is_ok();
     if lines.next().is_some_and(is_record) && lines.next().is_some_and(is_record) {
         return json_lines(head);
     }
@@ -46,6 +47,13 @@ pub(crate) fn json(head: &Head) -> Result<String, String> {
 }
 
 pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
+    let mut whole = Schema::default();
+    if head.text.trim().contains('\n') && gather(&mut whole, &head.text).is_ok() {
+        return Ok(format!(
+            "{}\nIt is one JSON value, not one on each line.",
+            whole.render(SCHEMA)
+        ));
+    }
     let (mut schema, mut records, mut bad, mut first_bad) = (Schema::default(), 0, 0, None);
     for (line, number) in head.text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
         // Checked first, so that half a record adds nothing to the schema.
@@ -56,7 +64,10 @@ pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
                 bad += 1;
                 first_bad.get_or_insert_with(|| {
                     let cause = error.to_string();
-                    format!("line {number}: {}", clip(cause.split(" at line").next().unwrap_or(""), 14))
+                    format!(
+                        "line {number}: {}",
+                        clip(cause.split(" at line").next().unwrap_or(""), 14)
+                    )
                 });
             }
         }
@@ -94,7 +105,7 @@ pub(crate) fn yaml_documents(text: &str) -> Result<Vec<Value>, String> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
-        reject_non_finite_typeless_float: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
     };
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| error.to_string())
 }

@@ -26,12 +26,16 @@ impl Tool for Read {
     }
 
     fn spec(&self) -> ToolSpec {
-        let description =
-            "Read a text file, a spreadsheet, an image or a folder. offset and limit are in lines, from 1.";
+        let description = "Read a text file, a spreadsheet, an image or a folder. offset and limit are in lines, from 1.";
         spec(
             "read",
             description,
-            &[("path", "string"), ("offset?", "integer"), ("limit?", "integer"), ("sheet?", "string")],
+            &[
+                ("path", "string"),
+                ("offset?", "integer"),
+                ("limit?", "integer"),
+                ("sheet?", "string"),
+            ],
         )
     }
 
@@ -92,7 +96,9 @@ impl Page {
 
     fn of_table(&self, path: &Path) -> io::Result<Option<String>> {
         let (sheet, first) = (self.sheet.as_deref(), self.first);
-        Rows { sheet, first, count: self.lines, bytes: self.bytes }.of(path).map_err(io::Error::other)
+        Rows { sheet, first, count: self.lines, bytes: self.bytes }
+            .of(path)
+            .map_err(io::Error::other)
     }
 
     fn of_text(&self, file: File, size: &str) -> io::Result<String> {

@@ -53,7 +53,8 @@ pub(super) fn declared(code: &str, language: Language, is_member: bool) -> Optio
         let (word, rest) = first_word(code);
         let next = first_word(rest).0;
         // In `const fn` and `enum class`, the first keyword only qualifies the second.
-        let qualifies = !language.declares(word) || language.declares(next) || among("async unsafe", next);
+        let qualifies =
+            !language.declares(word) || language.declares(next) || among("async unsafe", next);
         let is_annotation = word.starts_with('@') && !language.declares(word);
         if is_annotation || (word == "pub" && rest.starts_with('(')) {
             code = after(rest, '(', ')');
@@ -80,7 +81,12 @@ pub(super) fn declared(code: &str, language: Language, is_member: bool) -> Optio
     symbol.map(|symbol| (symbol, Role::Other))
 }
 
-fn by_keyword(word: &str, rest: &str, language: Language, is_member: bool) -> Option<(String, Role)> {
+fn by_keyword(
+    word: &str,
+    rest: &str,
+    language: Language,
+    is_member: bool,
+) -> Option<(String, Role)> {
     let mut rest = after(rest, '<', '>');
     if word == "impl" {
         let target = rest.split(['{']).next()?.split(" where").next()?.trim();
@@ -122,7 +128,9 @@ fn function(code: &str, may_be_bare: bool) -> Option<String> {
     };
     let kind = before.trim_end_matches(|c| is_name_part(c) || matches!(c, ':' | '~' | '#'));
     let name = &before[kind.len()..];
-    let is_statement = among(STATEMENTS, first_word(code).0) || kind.contains(['=', '"', '{', '}']) || kind.ends_with('.');
+    let is_statement = among(STATEMENTS, first_word(code).0)
+        || kind.contains(['=', '"', '{', '}'])
+        || kind.ends_with('.');
     let is_macro = kind.is_empty() && !name.contains(char::is_lowercase);
     let is_declared = !kind.is_empty() || may_be_bare || !code.ends_with(';');
     (!name.is_empty() && !is_statement && !is_macro && is_declared).then(|| format!("{name}()"))
@@ -135,7 +143,8 @@ fn property(code: &str) -> Option<String> {
 
 fn constant(code: &str) -> Option<String> {
     let name = code.split_once('=')?.0.split(':').next()?.trim();
-    let is_constant = name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let is_constant =
+        name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     (is_constant && !name.is_empty()).then(|| name.into())
 }
 

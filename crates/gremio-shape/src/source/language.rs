@@ -21,19 +21,26 @@ pub(crate) struct Language {
     keywords: &'static str,
 }
 
-const C: &str = "struct class union enum namespace typedef concept #define @interface @implementation";
+const C: &str =
+    "struct class union enum namespace typedef concept #define @interface @implementation";
 const SCRIPT: &str = "function function* class interface type enum namespace module const let var";
 
 impl Language {
     pub fn of(extension: &str) -> Option<Self> {
         use Style::*;
         let (name, style, keywords) = match extension {
-            "rs" => ("Rust", Keywords, "fn struct enum union trait impl mod type const static macro_rules!"),
+            "rs" => (
+                "Rust",
+                Keywords,
+                "fn struct enum union trait impl mod type const static macro_rules!",
+            ),
             "py" | "pyi" | "pyw" => ("Python", Keywords, "def class type"),
             "js" | "jsx" | "mjs" | "cjs" => ("JavaScript", Script, SCRIPT),
             "ts" | "tsx" | "mts" | "cts" => ("TypeScript", Script, SCRIPT),
             "java" => ("Java", Typed, "class interface enum record @interface"),
-            "kt" | "kts" => ("Kotlin", Keywords, "fun class interface object enum typealias val var"),
+            "kt" | "kts" => {
+                ("Kotlin", Keywords, "fun class interface object enum typealias val var")
+            }
             "scala" => ("Scala", Keywords, "def class trait object enum type val var given"),
             "groovy" => ("Groovy", Typed, "def class interface enum trait"),
             "go" => ("Go", Keywords, "func type const var"),
@@ -43,7 +50,11 @@ impl Language {
             "dart" => ("Dart", Typed, "class enum mixin extension typedef"),
             "rb" | "rake" => ("Ruby", Keywords, "def class module"),
             "php" => ("PHP", Keywords, "function class interface trait enum namespace const"),
-            "swift" => ("Swift", Keywords, "func class struct enum protocol extension actor typealias let var"),
+            "swift" => (
+                "Swift",
+                Keywords,
+                "func class struct enum protocol extension actor typealias let var",
+            ),
             "ex" | "exs" => ("Elixir", Keywords, "defmodule def defp defmacro defprotocol defimpl"),
             "lua" => ("Lua", Keywords, "function"),
             "pl" | "pm" => ("Perl", Keywords, "sub package"),
@@ -66,7 +77,11 @@ impl Language {
 
     /// What would end the comment or string that is still open after `code`. `closer` is the same
     /// for the line before.
-    pub(super) fn left_open(self, code: &str, closer: Option<&'static str>) -> Option<&'static str> {
+    pub(super) fn left_open(
+        self,
+        code: &str,
+        closer: Option<&'static str>,
+    ) -> Option<&'static str> {
         if let Some(closer) = closer {
             return (!code.contains(closer)).then_some(closer);
         }
@@ -74,7 +89,8 @@ impl Language {
             return None;
         }
         let is_odd = |mark: &&str| code.matches(*mark).count() % 2 == 1;
-        let quoted = |mark: &&str| ['"', '\''].iter().any(|it| code.contains(&format!("{it}{mark}{it}")));
+        let quoted =
+            |mark: &&str| ['"', '\''].iter().any(|it| code.contains(&format!("{it}{mark}{it}")));
         let marks: &[&str] = match self.name {
             "Python" => &["\"\"\"", "'''"],
             "Go" | "JavaScript" | "TypeScript" => &["`"],
@@ -82,7 +98,12 @@ impl Language {
             "Java" | "Kotlin" | "Scala" | "Swift" | "C#" | "Elixir" => &["\"\"\""],
             _ => &[],
         };
-        let is_comment = self.style != Style::Shell && code.starts_with("/*") && !code.contains("*/");
-        if is_comment { Some("*/") } else { marks.iter().copied().filter(is_odd).find(|it| !quoted(it)) }
+        let is_comment =
+            self.style != Style::Shell && code.starts_with("/*") && !code.contains("*/");
+        if is_comment {
+            Some("*/")
+        } else {
+            marks.iter().copied().filter(is_odd).find(|it| !quoted(it))
+        }
     }
 }

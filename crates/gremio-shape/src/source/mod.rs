@@ -44,7 +44,9 @@ fn is_structureless(code: &str, language: Language) -> bool {
     let starts = ["//", "/*", "*", "--", "{", ")", ">", ": ", "extends ", "implements "];
     code.is_empty()
         || starts.iter().any(|start| code.starts_with(start))
-        || (code.starts_with('#') && !(language.is_c() && code.starts_with("#define ")) && !code.contains('('))
+        || (code.starts_with('#')
+            && !(language.is_c() && code.starts_with("#define "))
+            && !code.contains('('))
         || code.starts_with("# ")
         || code.starts_with("#if")
         || matches!(code, "where" | "public:" | "protected:" | "private:" | "signals:")

@@ -17,7 +17,8 @@ pub(super) fn is_missing(text: &str) -> bool {
 
 pub(super) fn is_value(text: &str) -> bool {
     let reads = |way| [number::parse(text, way), date::parse(text, way)];
-    boolean(text, false).is_some() || [false, true].into_iter().flat_map(reads).any(|it| it.is_some())
+    boolean(text, false).is_some()
+        || [false, true].into_iter().flat_map(reads).any(|it| it.is_some())
 }
 
 fn boolean(text: &str, _: bool) -> Option<String> {
@@ -46,21 +47,33 @@ struct Reading {
 impl Reading {
     fn of(cells: &[&Cell]) -> Option<Self> {
         let present = cells.iter().filter(|cell| !is_missing(&cell.text)).count();
-        let families: [(Family, Parse); 3] =
-            [(Family::Number, number::parse), (Family::Date, date::parse), (Family::Boolean, boolean)];
+        let families: [(Family, Parse); 3] = [
+            (Family::Number, number::parse),
+            (Family::Date, date::parse),
+            (Family::Boolean, boolean),
+        ];
         families.into_iter().find_map(|(family, parse)| {
-            let read = |way: bool| cells.iter().map(|it| parse(&it.text, way && !it.is_typed)).collect();
+            let read =
+                |way: bool| cells.iter().map(|it| parse(&it.text, way && !it.is_typed)).collect();
             let ways: [Vec<Option<String>>; 2] = [read(false), read(true)];
             let [plain, other] = ways.each_ref().map(|way| way.iter().flatten().count());
             let is_most = present > 0 && plain.max(other) * 5 >= present * 4;
-            is_most.then(|| Self { family, ways, proven: (plain != other).then_some(other > plain) })
+            is_most.then(|| Self {
+                family,
+                ways,
+                proven: (plain != other).then_some(other > plain),
+            })
         })
     }
 }
 
 /// Reads named columns together, since one that shows how numbers are written settles the others.
-pub(super) fn read(columns: &[(String, Vec<&Cell>)], separator: Option<u8>) -> (Vec<Read>, Vec<String>) {
-    let readings: Vec<Option<Reading>> = columns.iter().map(|(_, cells)| Reading::of(cells)).collect();
+pub(super) fn read(
+    columns: &[(String, Vec<&Cell>)],
+    separator: Option<u8>,
+) -> (Vec<Read>, Vec<String>) {
+    let readings: Vec<Option<Reading>> =
+        columns.iter().map(|(_, cells)| Reading::of(cells)).collect();
     let elsewhere = |family: Family| {
         let alike = readings.iter().flatten().filter(|reading| reading.family == family);
         let mut proven = alike.filter_map(|reading| reading.proven);
@@ -68,10 +81,14 @@ pub(super) fn read(columns: &[(String, Vec<&Cell>)], separator: Option<u8>) -> (
     };
     let (mut read, mut doubts, mut notes) = (Vec::new(), Vec::new(), Vec::<String>::new());
     for ((name, cells), reading) in columns.iter().zip(&readings) {
-        let mut samples: Vec<String> = cells.iter().take(SAMPLE_ROWS).map(|it| it.text.clone()).collect();
+        let mut samples: Vec<String> =
+            cells.iter().take(SAMPLE_ROWS).map(|it| it.text.clone()).collect();
         let Some(reading @ Reading { family, ways, .. }) = reading else {
             let kind = if cells.iter().all(|it| it.text.is_empty()) { "empty" } else { "text" };
-            read.push(Read { kind: if cells.is_empty() { "unknown" } else { kind }.into(), samples });
+            read.push(Read {
+                kind: if cells.is_empty() { "unknown" } else { kind }.into(),
+                samples,
+            });
             continue;
         };
         let known = reading.proven.or_else(|| elsewhere(*family));
@@ -81,7 +98,8 @@ pub(super) fn read(columns: &[(String, Vec<&Cell>)], separator: Option<u8>) -> (
         let doubt = unsure.filter(|text| {
             *family == Family::Date || text.contains(',') || separator == Some(b';')
         });
-        let way = known.unwrap_or(separator == Some(b';') && unsure.is_some_and(|it| it.contains(',')));
+        let way =
+            known.unwrap_or(separator == Some(b';') && unsure.is_some_and(|it| it.contains(',')));
         let values = &ways[usize::from(way)];
         if let Some(text) = doubt {
             let choice = match family {
@@ -97,9 +115,11 @@ pub(super) fn read(columns: &[(String, Vec<&Cell>)], separator: Option<u8>) -> (
                     None => {}
                 }
             }
-            let spelled = cells.iter().zip(values).filter(|(cell, value)| value.is_some() && !cell.is_typed);
+            let spelled =
+                cells.iter().zip(values).filter(|(cell, value)| value.is_some() && !cell.is_typed);
             for note in spelled.filter_map(|(cell, _)| spelling(*family, &cell.text, way)) {
-                if !notes.iter().any(|known| known == note) {
+                if !notes.iter().any(|known| known.starts_with(note)) {
+                    notes.retain(|known| !note.starts_with(known.as_str()));
                     notes.push(note.into());
                 }
             }

@@ -3,8 +3,18 @@
 use jiff::civil::Date;
 
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
-    "november", "december",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
 ];
 
 /// The date as ISO 8601 has it, with its time if it has one. `is_day_first` settles `01/02/2024`.
@@ -19,7 +29,8 @@ pub(super) fn parse(text: &str, is_day_first: bool) -> Option<String> {
         }
         None => (text, String::new()),
     };
-    let parts: Vec<&str> = date.split(['-', '/', '.', ' ', ',']).filter(|it| !it.is_empty()).collect();
+    let parts: Vec<&str> =
+        date.split(['-', '/', '.', ' ', ',']).filter(|it| !it.is_empty()).collect();
     let [a, b, c] = parts[..] else { return None };
     let (year, month, day) = match (month_named(a), month_named(b)) {
         (Some(month), _) => (c, month, b),
@@ -42,13 +53,15 @@ pub(super) fn parse(text: &str, is_day_first: bool) -> Option<String> {
 }
 
 fn month_named(word: &str) -> Option<i8> {
-    let is_it = |month: &&str| month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+    let is_it =
+        |month: &&str| month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
     MONTHS.iter().position(is_it).filter(|_| word.len() >= 3).map(|index| index as i8 + 1)
 }
 
 /// On the 24-hour clock, with seconds. A fraction and a zone stay as they are.
 fn time(text: &str) -> Option<String> {
-    let (clock, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':').unwrap_or(text.len()));
+    let (clock, rest) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':').unwrap_or(text.len()));
     let parts: Vec<u8> = clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let (hour, minute, second) = match parts[..] {
         [hour @ ..=24, minute @ ..60] => (hour, minute, 0),

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use csv::StringRecord;
+
+use super::grid::MAX_TITLE_ROWS;
 use super::{BUDGET, Cell, Grid, as_written};
 use crate::head::Head;
 
@@ -22,7 +25,7 @@ pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
         }
         _ => (sniff(&head.text, usual), &*head.text),
     };
-    let (mut grid, mut record) = (Grid::default(), csv::StringRecord::new());
+    let (mut grid, mut record) = (Grid::default(), StringRecord::new());
     let text = without_padding(text, separator);
     let mut reader = reader(&text, separator);
     let mut last_start = 0;
@@ -72,30 +75,36 @@ fn without_padding(text: &str, separator: u8) -> std::borrow::Cow<'_, str> {
 /// The separator that splits the most rows alike. For a single column it is NUL, which text lacks.
 fn sniff(text: &str, usual: u8) -> u8 {
     let text = &text[..text.floor_char_boundary(2 * MAX_LINE_BYTES)];
-    let score = |separator: u8| {
-        let text = without_padding(text, separator);
-        let rows = reader(&text, separator).into_records().flatten();
-        let rows: Vec<_> = rows.filter(|it| it.iter().any(|cell| !cell.trim().is_empty())).take(SNIFFED_ROWS).collect();
-        let mut widths = BTreeMap::new();
-        rows.iter().for_each(|row| *widths.entry(row.len()).or_insert(0) += 1);
-        let (width, alike) = widths.into_iter().filter(|it| it.0 > 1).max_by_key(|it| it.1)?;
-        let split = rows.iter().filter(|row| row.len() > 1).count();
-        // Below a header of one word, `1,5` is one number and not two cells.
-        let is_decimal = |row: &csv::StringRecord| {
-            row.len() == 2
-                && row[0].ends_with(|c: char| c.is_ascii_digit())
-                && row[1].bytes().all(|byte| byte.is_ascii_digit())
-        };
-        let is_one_column = separator == b','
-            && rows[0].len() == 1
-            && rows.iter().filter(|row| row.len() > 1).all(is_decimal);
-        let from_first_split = rows.iter().skip_while(|row| row.len() == 1).count();
-        let is_common = split * 2 > from_first_split && (split > 1 || rows.len() == 1 || separator == usual);
-        let has_header = rows[0].len() > 1 || rows.len() - from_first_split <= 30;
-        // A wrong separator leaves quotes, or the right separator, inside the cells.
-        let is_clean = !rows.iter().flatten().any(|cell| cell.ends_with('"') && !cell.starts_with('"'));
-        (is_common && has_header && !is_one_column).then_some((alike, is_clean, separator != b',', width))
+    // Commas lose a tie, since they are also in numbers and in prose.
+    let rank = |separator| Some((score(text, separator, usual)?, separator != b',', separator));
+    SEPARATORS.into_iter().filter_map(rank).max().map_or(b'\0', |(.., separator)| separator)
+}
+
+/// `None` when `separator` makes no table of `text`.
+fn score(text: &str, separator: u8, usual: u8) -> Option<i64> {
+    let text = without_padding(text, separator);
+    let is_filled = |row: &StringRecord| row.iter().any(|cell| !cell.trim().is_empty());
+    let rows = reader(&text, separator).into_records().flatten().filter(is_filled);
+    let rows: Vec<StringRecord> = rows.take(SNIFFED_ROWS).collect();
+    let split: Vec<&StringRecord> = rows.iter().filter(|row| row.len() > 1).collect();
+    let mut widths = BTreeMap::new();
+    split.iter().for_each(|row| *widths.entry(row.len()).or_insert(0) += 1);
+    let (width, alike) = widths.into_iter().max_by_key(|(_, count)| *count)?;
+    let titles = rows.iter().take_while(|row| row.len() == 1).count();
+    // Below a header of one word, `1,5` is one number and not two cells.
+    let is_decimal = |row: &&StringRecord| {
+        row.len() == 2
+            && row[0].ends_with(|c: char| c.is_ascii_digit())
+            && row[1].bytes().all(|byte| byte.is_ascii_digit())
     };
-    let scored = SEPARATORS.into_iter().filter_map(|separator| Some((score(separator)?, separator)));
-    scored.max().map_or(b'\0', |(_, separator)| separator)
+    let is_one_column = separator == b',' && titles > 0 && split.iter().all(is_decimal);
+    let is_rare = split.len() * 2 <= rows.len() - titles
+        || (split.len() == 1 && rows.len() > 1 && separator != usual);
+    if is_one_column || is_rare || titles > MAX_TITLE_ROWS {
+        return None;
+    }
+    // Rows above the table are titles, but an odd row inside it speaks against the separator.
+    let above = rows.iter().take_while(|row| row.len() != width).count();
+    let odd = rows.len() - above - alike;
+    Some(2 * alike as i64 - 5 * odd as i64 - above as i64)
 }

@@ -6,7 +6,7 @@ use super::column::{self, is_value};
 use super::{Column, MAX_COLUMNS, SAMPLE_ROWS, Table};
 use crate::budget::counted;
 
-const MAX_TITLE_ROWS: usize = 30;
+pub(super) const MAX_TITLE_ROWS: usize = 30;
 const TYPED_ROWS: usize = 1000;
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale"];
 
@@ -44,11 +44,16 @@ impl Row {
         !self.filled().any(is_value)
     }
 
+    fn has_brackets(&self) -> bool {
+        self.filled().any(|text| text.starts_with(['(', '[']))
+    }
+
     /// As in `region, 2023, 2024`, or a column for each month.
     fn is_periods(&self) -> bool {
         let values: Vec<&str> = self.filled().filter(|text| is_value(text)).collect();
         let year = |text: &str| text.parse::<u16>().ok().filter(|year| (1900..2100).contains(year));
-        let follows = |a, b| year(a).zip(year(b)).is_some_and(|(a, b)| a.abs_diff(b) <= 10 && a != b);
+        let follows =
+            |a, b| year(a).zip(year(b)).is_some_and(|(a, b)| a.abs_diff(b) <= 10 && a != b);
         values.len() > 1 && values.windows(2).all(|pair| follows(pair[0], pair[1]))
     }
 }
@@ -59,14 +64,22 @@ pub(crate) struct Grid {
     rows: Vec<Row>,
     count: u64,
     ends_in_total: bool,
+    /// The rows at the end that have only words in their first cell, such as a source.
+    footnotes: u64,
 }
 
 impl Grid {
     pub fn push(&mut self, number: u64, cells: impl IntoIterator<Item = Cell>) {
-        let mut cells = cells.into_iter().enumerate().filter(|(_, it)| !it.text.trim().is_empty());
+        let cells = cells.into_iter().enumerate().filter(|(_, it)| !it.text.trim().is_empty());
+        let mut cells = cells.peekable();
         let Some(first) = cells.next() else { return };
         let label = first.1.text.trim().trim_end_matches(':');
-        self.ends_in_total = TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total));
+        if first.0 == 0 && cells.peek().is_none() && !label.starts_with(char::is_numeric) {
+            self.footnotes += 1;
+        } else {
+            self.ends_in_total = TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total));
+            self.footnotes = 0;
+        }
         self.count += 1;
         if self.rows.len() > MAX_TITLE_ROWS + TYPED_ROWS + 2 {
             return;
@@ -94,10 +107,18 @@ impl Grid {
         let (first, below) = (&self.rows[top], &self.rows[top + 1..]);
         let header = (first.is_labels() || first.is_periods() || labels_values(first, below) > 0)
             .then_some(first);
-        let has_units = header.is_some() && below.first().is_some_and(|it| is_subtitle(it, &below[1..]));
+        let has_units =
+            header.is_some() && below.first().is_some_and(|it| is_units(it, &below[1..]));
         let start = top + usize::from(header.is_some()) + usize::from(has_units);
-        let has_total = is_whole && self.ends_in_total && self.count > start as u64 + 2;
-        let rows = self.count - start as u64 - u64::from(has_total);
+        let rows = self.count - start as u64;
+        let has_footnotes = is_whole
+            && first.extent > 2
+            && below.first().is_some_and(|row| row.extent > 1)
+            && self.footnotes < rows.min(6);
+        let footnotes = if has_footnotes { self.footnotes } else { 0 };
+        let has_total =
+            is_whole && self.ends_in_total && footnotes == self.footnotes && rows > footnotes + 2;
+        let rows = rows - footnotes - u64::from(has_total);
         let data = &self.rows[start..];
         let data = &data[..data.len().min(TYPED_ROWS).min(rows as usize)];
 
@@ -109,22 +130,31 @@ impl Grid {
             name => name.into(),
         };
         let empty = Cell::default();
-        let cells = |at: usize| data.iter().map(|row| row.cells.get(at).unwrap_or(&empty)).collect();
-        let columns: Vec<(String, Vec<&Cell>)> = used.iter().map(|at| (name(*at), cells(*at))).collect();
+        let cells =
+            |at: usize| data.iter().map(|row| row.cells.get(at).unwrap_or(&empty)).collect();
+        let columns: Vec<(String, Vec<&Cell>)> =
+            used.iter().map(|at| (name(*at), cells(*at))).collect();
         let (read, mut notes) = column::read(&columns, separator);
 
         let unit = if separator.is_some() { "line" } else { "row" };
         match header {
             None => notes.insert(0, "no header".into()),
-            Some(row) if row.number > 1 => notes.insert(0, format!("header on {unit} {}", row.number)),
+            Some(row) if row.number > 1 => {
+                notes.insert(0, format!("header on {unit} {}", row.number))
+            }
             Some(_) => {}
         }
         if has_units {
             notes.push(format!("{unit} {} is a second header or units", below[0].number));
         }
         notes.extend(has_total.then(|| "a last row of totals is not counted".into()));
-        let long = data.iter().filter(|row| header.is_some_and(|it| row.extent > it.extent)).count();
-        notes.extend((long > 0).then(|| format!("{} longer than the header", counted(long, "row"))));
+        if footnotes > 0 {
+            notes.push(format!("{} of notes at the end", counted(footnotes, unit)));
+        }
+        let long =
+            data.iter().filter(|row| header.is_some_and(|it| row.extent > it.extent)).count();
+        notes
+            .extend((long > 0).then(|| format!("{} longer than the header", counted(long, "row"))));
         if rows > data.len() as u64 {
             notes.push(format!("types are from the first {}", counted(data.len(), "row")));
         }
@@ -148,9 +178,8 @@ impl Grid {
         let rows = &self.rows[..self.rows.len().min(MAX_TITLE_ROWS + 1)];
         let filled = |row: &Row| row.filled().count();
         let is_header = |row: &Row| filled(row) > 1 && row.is_labels();
-        let is_wide = |row: &Row| {
-            row.extent >= usual && (filled(row) > 1 || !rows.iter().any(is_header))
-        };
+        let is_wide =
+            |row: &Row| row.extent >= usual && (filled(row) > 1 || !rows.iter().any(is_header));
         let mut top = rows.iter().position(is_wide).unwrap_or(0);
         // A header may name fewer columns than the rows below it have.
         if let Some(above) = top.checked_sub(1).map(|index| &rows[index])
@@ -166,8 +195,12 @@ impl Grid {
             let (above, below) = (&rows[index - 1], &self.rows[index + 1..]);
             let is_apart = row.number > above.number + 1 && (usual <= 2 || !above.is_labels());
             let is_fuller = filled(row) > filled(&rows[top]) && rows[top].extent > 2;
-            let is_units = row.filled().any(|text| text.starts_with(['(', '[']));
-            if (is_apart || is_fuller || usual == 1) && !is_units && is_subtitle(row, below) {
+            let is_under_values =
+                !rows[top].is_labels() && !rows[top].is_periods() && index == top + 1;
+            if (is_apart || is_fuller || is_under_values || usual == 1)
+                && !row.has_brackets()
+                && is_subtitle(row, below)
+            {
                 top = index;
             }
         }
@@ -189,4 +222,10 @@ fn labels_values(row: &Row, below: &[Row]) -> usize {
 /// Whether `row` labels the rows below it and cannot be one of them.
 fn is_subtitle(row: &Row, below: &[Row]) -> bool {
     below.len() > 1 && row.is_labels() && labels_values(row, below) > 0
+}
+
+/// One word among numbers, in an otherwise full row, is more likely a flawed value than a unit.
+fn is_units(row: &Row, below: &[Row]) -> bool {
+    let has_gaps = || row.filled().count() < below[0].filled().count();
+    is_subtitle(row, below) && (labels_values(row, below) > 1 || row.has_brackets() || has_gaps())
 }

@@ -36,7 +36,8 @@ impl Table {
     pub fn render(&self, budget: usize) -> String {
         let column = |it: &Column| format!("{} {}", clip(&it.name, 18), it.kind);
         let columns: Vec<String> = self.columns.iter().map(column).collect();
-        let cells = |row: &Vec<String>| row.iter().map(|it| clip(&it.replace('|', "\\|"), 18)).collect();
+        let cells =
+            |row: &Vec<String>| row.iter().map(|it| clip(&it.replace('|', "\\|"), 18)).collect();
         let samples: Vec<Vec<String>> = self.samples.iter().map(cells).collect();
         let render = |named: usize, rows: usize, cells: usize| {
             let list = budget::list(&columns, named, self.width, "column", ", ");

@@ -8,7 +8,12 @@ pub(super) fn parse(text: &str, has_decimal_comma: bool) -> Option<String> {
     if text.len() > 48 || text.starts_with(char::is_alphabetic) {
         return None;
     }
-    let (is_negative, text) = sign(text);
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from((u32::from(c) - 0xfee0) as u8),
+        _ => c,
+    };
+    let text: String = text.chars().map(narrow).collect();
+    let (is_negative, text) = sign(&text);
     let unit = text.chars().find(|c| UNITS.contains(c));
     let (is_negative_too, text) = sign(text.trim_matches(UNITS).trim());
     let (text, exponent) = match text.split_once(['e', 'E']) {
@@ -33,11 +38,20 @@ pub(super) fn parse(text: &str, has_decimal_comma: bool) -> Option<String> {
     // A leading zero marks a code, such as a postcode.
     let is_code = whole.len() > 1 && whole.starts_with('0');
     let is_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    if !is_grouped_well || is_code || !is_digits || whole.len() + fraction.len() == 0 || text.ends_with(point) {
+    if !is_grouped_well
+        || is_code
+        || !is_digits
+        || whole.len() + fraction.len() == 0
+        || text.ends_with(point)
+    {
         return None;
     }
     let number = format!("{whole:0>1}.{}", fraction.trim_end_matches('0'));
     let number = format!("{}{exponent}", number.trim_end_matches('.'));
+    let number = match number.parse::<f64>() {
+        Ok(value) if !exponent.is_empty() && (1e-9..1e15).contains(&value) => value.to_string(),
+        _ => number,
+    };
     let minus = if is_negative || is_negative_too { "-" } else { "" };
     Some(match unit {
         Some('%') => format!("{minus}{number}%"),
@@ -58,7 +72,7 @@ fn sign(text: &str) -> (bool, &str) {
 pub(super) fn spelling(text: &str, has_decimal_comma: bool) -> Option<&'static str> {
     let digits = text.trim_matches(|c: char| !c.is_ascii_digit());
     match has_decimal_comma {
-        true if digits.contains('.') => Some("thousands points"),
+        true if digits.contains('.') => Some("decimal comma with thousands points"),
         false if digits.contains(',') => Some("thousands commas"),
         _ if digits.contains(['\'', '’']) => Some("thousands apostrophes"),
         _ if digits.contains(GROUP_MARKS) => Some("thousands spaces"),

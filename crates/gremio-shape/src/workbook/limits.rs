@@ -31,7 +31,9 @@ fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
     }
     let (mut archive, mut loaded) = (ZipArchive::new(BufReader::new(file))?, 0u64);
     let names: Vec<String> = archive.file_names().flatten().map(|name| name.to_string()).collect();
-    for name in names.iter().filter(|name| !name.contains("/media/") && !name.starts_with("Pictures/")) {
+    for name in
+        names.iter().filter(|name| !name.contains("/media/") && !name.starts_with("Pictures/"))
+    {
         // The zip reader fails on a part that is longer than it declares.
         let part = archive.by_name(name)?;
         if part.size() > 8 << 20 && part.size() / MAX_RATIO > part.compressed_size() {
@@ -53,7 +55,8 @@ fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
 /// The cells in the rectangles that hold each sheet's values. One tag may repeat a million times.
 fn ods_cells(content: &str) -> u64 {
     let repeats = |tag: &str| {
-        let count = tag.split_once("-repeated=").and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
+        let count =
+            tag.split_once("-repeated=").and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
         count.and_then(|count| count.parse::<u32>().ok()).map_or(1, u64::from)
     };
     let (mut total, mut row, mut column, mut height, mut width) = (0u64, 0, 0, 0u64, 0);

@@ -66,7 +66,8 @@ impl Workbook {
         let last = u64::from(cells.dimensions().end.0) + 1;
         let (mut row, mut number) = (Vec::new(), 0);
         while let Some(next) = cells.next_cell()? {
-            let (at, column) = (u64::from(next.get_position().0) + 1, next.get_position().1 as usize);
+            let (at, column) =
+                (u64::from(next.get_position().0) + 1, next.get_position().1 as usize);
             if at != number && number > 0 && !take(number, std::mem::take(&mut row)) {
                 return Ok(last);
             }
@@ -120,7 +121,8 @@ pub(crate) fn describe(path: &Path, format: Format) -> Result<String, String> {
             format!("{label}: {}", budget::list(&names, n, others.len(), "sheet", ", "))
         })
     });
-    let (mut room, mut notes) = (table::BUDGET - rest.as_deref().map_or(0, budget::cost), Vec::new());
+    let (mut room, mut notes) =
+        (table::BUDGET - rest.as_deref().map_or(0, budget::cost), Vec::new());
     for (index, (name, table, own)) in described.iter().enumerate() {
         let title = format!("Sheet \"{name}\": ");
         let share = (room / (described.len() - index)).saturating_sub(budget::cost(&title));
@@ -136,7 +138,9 @@ pub(crate) fn describe(path: &Path, format: Format) -> Result<String, String> {
 
 fn cell(data: &Data) -> Cell {
     let text = match data {
-        Data::String(text) => return Cell::written(&text[..text.floor_char_boundary(MAX_CELL_BYTES)]),
+        Data::String(text) => {
+            return Cell::written(&text[..text.floor_char_boundary(MAX_CELL_BYTES)]);
+        }
         // Spreadsheets show 15 digits, which hides the error of binary fractions.
         Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
         Data::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {

@@ -24,14 +24,17 @@ fn files(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
 #[test]
 fn a_database_is_read_as_it_is_and_never_changed() {
     let wal = "PRAGMA journal_mode = WAL;";
-    for (before, after, stays_open) in [("", "BEGIN EXCLUSIVE", true), (wal, "", true), (wal, "", false)] {
+    for (before, after, stays_open) in
+        [("", "BEGIN EXCLUSIVE", true), (wal, "", true), (wal, "", false)]
+    {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a b?#.db");
         let writer = Connection::open(&path).unwrap();
         writer.execute_batch(&[before, SCHEMA, after].concat()).unwrap();
         let _writer = stays_open.then_some(writer);
         // The index is shared memory, which this process's writer has mapped already.
-        let stored = || files(folder.path()).into_iter().filter(|it| !it.0.ends_with("a b?#.db-shm"));
+        let stored =
+            || files(folder.path()).into_iter().filter(|it| !it.0.ends_with("a b?#.db-shm"));
         let (count, old): (_, Vec<_>) = (files(folder.path()).len(), stored().collect());
         assert_eq!(body(&shape_at(&path)), TABLES);
         assert!(stored().eq(old) && files(folder.path()).len() == count);

@@ -6,7 +6,8 @@ use crate::{body, has, shape};
 
 #[test]
 fn json_and_yaml_give_the_same_schema() {
-    let schema = "{users: [2 of {id: number, tags?: [1 of string], boss: string | null}], on: boolean}";
+    let schema =
+        "{users: [2 of {id: number, tags?: [1 of string], boss: string | null}], on: boolean}";
     let json = r#"{"users":[{"id":1,"tags":["a"],"boss":null},{"id":2.5,"boss":"x"}],"on":true}"#;
     let yaml = "users:\n- {id: 1, tags: [a], boss: ~}\n- {id: 2.5, boss: x}\non: true\n";
     assert_eq!(body(&shape("a.json", json)), schema);
@@ -25,7 +26,8 @@ fn flawed_json_names_the_cause() {
 
 #[test]
 fn markdown_gives_frontmatter_and_headings_outside_code() {
-    let text = "---\ntitle: Hola\ntags: [a]\n---\n# One\n```sh\n# no\n```\nTwo\n---\n#no\n### Three\n";
+    let text =
+        "---\ntitle: Hola\ntags: [a]\n---\n# One\n```sh\n# no\n```\nTwo\n---\n#no\n### Three\n";
     assert_eq!(
         body(&shape("a.md", text)),
         "Frontmatter:\n  title: Hola\n  tags: [\"a\"]\nHeadings, by line:\n5 # One\n9 ## Two\n12 ### Three"

@@ -44,7 +44,10 @@ fn nesting_and_aliases_are_bounded() {
 
 #[test]
 fn any_text_under_any_name_stays_within_the_budget() {
-    let pieces = ["\n", "\n# ", "\nfn ", ",", ";", "\"", "(", "<", "{", ": ", "東", "🦀", "é", "1.5", "aZ", " ", "-", "\t"];
+    let pieces = [
+        "\n", "\n# ", "\nfn ", ",", ";", "\"", "(", "<", "{", ": ", "東", "🦀", "é", "1.5", "aZ",
+        " ", "-", "\t",
+    ];
     for seed in 0..40 {
         let mut random = fastrand::Rng::with_seed(seed);
         let text: String = (0..600).map(|_| pieces[random.usize(..pieces.len())]).collect();

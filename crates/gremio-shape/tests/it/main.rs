@@ -25,7 +25,12 @@ fn shape(name: &str, content: impl AsRef<[u8]>) -> String {
 
 /// Without the line about the file, and the one about how it is written.
 fn body(shape: &str) -> String {
-    shape.lines().skip(1).filter(|line| !line.starts_with("As written")).collect::<Vec<_>>().join("\n")
+    shape
+        .lines()
+        .skip(1)
+        .filter(|line| !line.starts_with("As written"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn fixture(name: &str) -> PathBuf {

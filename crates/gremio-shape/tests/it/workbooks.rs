@@ -19,7 +19,8 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
 
 #[test]
 fn a_sheet_with_a_title_and_gaps_reads_as_the_clean_csv() {
-    let csv = body(&shape("a.csv", "id,name,price,day\n1,Ana,1.234,2024-01-31\n2,Bo,3,2024-02-01\n"));
+    let csv =
+        body(&shape("a.csv", "id,name,price,day\n1,Ana,1.234,2024-01-31\n2,Bo,3,2024-02-01\n"));
     for name in ["sales.xlsx", "sales.xls", "sales.ods"] {
         has(&shape_at(&fixture(name)), &[&format!("Sheet \"Sales\": {csv}"), "header on row 3"]);
     }
@@ -28,7 +29,8 @@ fn a_sheet_with_a_title_and_gaps_reads_as_the_clean_csv() {
 
 #[test]
 fn pages_have_the_spreadsheet_s_row_numbers_and_reach_every_sheet() {
-    let page = |sheet, first| Rows { sheet, first, count: 2, bytes: 999 }.of(&fixture("sales.xlsx"));
+    let page =
+        |sheet, first| Rows { sheet, first, count: 2, bytes: 999 }.of(&fixture("sales.xlsx"));
     assert_eq!(
         page(None, 2).unwrap().unwrap(),
         "[sheet \"Sales\" of \"Sales\", \"Notes\"]\n3\tid\tname\tprice\tday\n\

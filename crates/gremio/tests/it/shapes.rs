@@ -9,14 +9,18 @@ const PARQUET: &[u8] = include_bytes!("../../../gremio-shape/tests/fixtures/sale
 fn a_mentioned_file_arrives_as_its_shape() {
     let csv = format!("Ventas\n\nid;price\n{}9;unseen\n", "1;2,50\n".repeat(99));
     let run = World::with(&[("a.csv", &csv)]).run(&["sum @a.csv"], []).succeeded();
-    has(&run.last(), &["100 rows, 2 columns: id integer, price number", "1 | 2.5", "decimal comma"]);
+    has(
+        &run.last(),
+        &["100 rows, 2 columns: id integer, price number", "1 | 2.5", "decimal comma"],
+    );
     lacks(&run.last(), &["unseen"]);
 }
 
 #[test]
 fn a_mentioned_folder_names_nothing_that_is_denied() {
     let rules = r#"{"permissions": {"deny": ["Read(./data/salaries.csv)"]}}"#;
-    let files = [("data/open.csv", ""), ("data/salaries.csv", ""), (".claude/settings.json", rules)];
+    let files =
+        [("data/open.csv", ""), ("data/salaries.csv", ""), (".claude/settings.json", rules)];
     let run = World::with(&files).run(&["see @data/"], []).succeeded();
     has(&run.last(), &["Folder, 1 file", "open.csv"]);
     lacks(&run.last(), &["salaries"]);
