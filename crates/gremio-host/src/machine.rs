@@ -10,7 +10,7 @@ use gremio_agent::composer::AppRequest;
 use gremio_agent::{
     Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool, Turn, TurnId,
 };
-use gremio_catalog::permission::Policy;
+use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Hook, Places};
 use gremio_checkout::Worktree;
@@ -115,9 +115,17 @@ impl Host for Machine {
         files::image(path)
     }
 
-    async fn shape(&self, path: &Path, _: Arc<Policy>) -> Result<String, String> {
-        let metadata = path.metadata().map_err(|error| error.to_string())?;
-        Ok(gremio_catalog::text::size(metadata.len()))
+    async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, String> {
+        let (path, real) = (path.to_owned(), gremio_catalog::resolve(path));
+        blocking(move || {
+            // Rules are about real paths. A tree follows no links, so only its root needs resolving.
+            let may_show = |entry: &Path| {
+                let entry = real.join(entry.strip_prefix(&path).unwrap_or(entry));
+                policy.judge_real_path("read", &entry).verdict < Verdict::Deny
+            };
+            gremio_shape::shape(&path, &may_show).map_err(|error| error.to_string())
+        })
+        .await
     }
 
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
