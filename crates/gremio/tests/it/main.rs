@@ -25,6 +25,7 @@ mod reload;
 mod sandbox;
 mod script_dependencies;
 mod shelf;
+mod shapes;
 mod shell_tool;
 mod skills;
 mod subagents;
