@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use gremio_catalog::contract::Verdict;
 use gremio_catalog::permission::{self, Action, Policy};
-use gremio_catalog::{Agent, HookEvent, Kind, Mode, Skill, search};
+use gremio_catalog::{Agent, HookEvent, Kind, Mode, Skill};
 use gremio_llm::{Content, Part, Reply};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -237,7 +237,10 @@ impl Turn {
         if self.model.tiny && skills.is_empty() {
             let candidates: Vec<&Skill> =
                 self.loadable(&catalog).filter(|it| it.fork != Some(true)).collect();
-            let best = search::rank_skills(&candidates, &text, 1).into_iter();
+            let found = self.shared.host.find(&catalog, &text, crate::Effort::Instant).await;
+            let names = found.iter().filter_map(|it| Some(catalog.entry(it.entry)?.name()));
+            let named = |name| candidates.iter().copied().find(|it| it.name == name);
+            let best = names.filter_map(named).take(1);
             let allowed = |skill: &&Skill| {
                 self.policy().judge(&Action::text("skill", &skill.name)).verdict
                     == permission::Verdict::Allow

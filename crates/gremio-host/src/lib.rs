@@ -17,6 +17,7 @@ mod store;
 mod tools;
 mod undo;
 
+pub use finder::{Encoded, Finder, Found, IndexedModels, LoadEmbedder, Report};
 pub use keys::Keys;
 pub use machine::Machine;
 pub use models::{Choice, ModelError, Models};

@@ -20,7 +20,7 @@ use crate::apps::Apps;
 use crate::custom::CustomTools;
 use crate::runner::Runner;
 use crate::undo::Recorder;
-use crate::{Keys, Models, Sqlite, capture, files, tools};
+use crate::{Finder, Keys, Models, Sqlite, capture, files, tools};
 
 /// Dropping it ends the background jobs and removes the scratch folder.
 pub struct Machine {
@@ -31,6 +31,7 @@ pub struct Machine {
     pub(crate) apps: Apps,
     runner: Arc<Runner>,
     recorder: Arc<Recorder>,
+    finder: Arc<Finder>,
 }
 
 impl Machine {
@@ -41,7 +42,19 @@ impl Machine {
             Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
         let (custom, apps) =
             (CustomTools::new(&runner, &recorder), Apps::new(&runner, &recorder, &models.keys));
-        Self { places, store, models, custom, apps, runner, recorder }
+        Self { places, store, models, custom, apps, runner, recorder, finder: Arc::default() }
+    }
+
+    /// In place of the default, which matches by words alone.
+    pub fn with_finder(self, finder: Finder) -> Self {
+        Self { finder: finder.into(), ..self }
+    }
+
+    /// Lets hints match by meaning from when it ends. A front end that lives long should start it
+    /// beside its other work, and again when the catalog changes.
+    pub async fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), String> {
+        let (finder, catalog) = (self.finder.clone(), catalog.clone());
+        blocking(move || finder.warm_up(&catalog)).await
     }
 
     /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to
@@ -121,7 +134,8 @@ impl Host for Machine {
     }
 
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
-        crate::finder::find(catalog, query, effort)
+        let (finder, catalog, query) = (self.finder.clone(), catalog.clone(), query.to_string());
+        blocking(move || finder.find(&catalog, &query, effort)).await
     }
 
     async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String> {

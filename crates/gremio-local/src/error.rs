@@ -31,6 +31,12 @@ pub enum LocalError {
     )]
     Offline { name: String, variable: &'static str },
 
+    #[error(
+        "the embedding model {name} cannot be used: {cause}; {fix}, or name a folder with \
+         `gremio index --model PATH`"
+    )]
+    NoEncoder { name: String, cause: String, fix: &'static str },
+
     #[error("there is no folder to keep models in; set HF_HOME or HOME")]
     NoCache,
 

@@ -2,8 +2,10 @@
 //!
 //! A [`Hub`] finds or downloads a model's files, and [`ModelFiles::into_provider`] turns them into
 //! a [`gremio_llm::Provider`]. No thread starts and no weight is read before the first request.
+//! An [`Encoder`] turns texts into vectors, for matching requests by meaning.
 
 mod chat;
+mod embedding;
 mod engine;
 mod error;
 mod files;
@@ -11,6 +13,7 @@ mod hub;
 mod network;
 mod provider;
 
+pub use embedding::Encoder;
 pub use error::LocalError;
 pub use files::ModelFiles;
 pub use hub::{Hub, Listed, Progress, SHORT_LIST};

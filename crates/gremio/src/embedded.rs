@@ -1,9 +1,9 @@
-//! The embedded model: fetching it with a progress bar, and saying what it is good for.
+//! The embedded models: fetching them with a progress bar, and saying what they are good for.
 
 #[cfg(not(feature = "local"))]
-pub use absent::{listed, open};
+pub use absent::{fetch_encoder, finder, listed, open, with_bar};
 #[cfg(feature = "local")]
-pub use present::{listed, open};
+pub use present::{fetch_encoder, finder, listed, open, with_bar};
 
 /// An entry of the short list.
 #[derive(serde::Serialize)]
@@ -15,12 +15,14 @@ pub struct Listed {
 
 #[cfg(feature = "local")]
 mod present {
+    use std::cell::OnceCell;
     use std::sync::{Arc, Mutex};
 
     use gremio_agent::Model;
     use gremio_catalog::text::size;
     use gremio_catalog::{Catalog, Places};
-    use gremio_local::{Hub, Progress, SHORT_LIST};
+    use gremio_host::{Finder, Report};
+    use gremio_local::{Encoder, Hub, Progress, SHORT_LIST};
     use indicatif::{ProgressBar, ProgressStyle};
 
     use crate::failure::{Failure, Result};
@@ -45,15 +47,7 @@ mod present {
 
     /// `choice` is what follows `local/`. Blocks while it downloads.
     pub fn open(choice: &str, catalog: &Catalog) -> Result<Model> {
-        let bar = Arc::new(Mutex::new(ProgressBar::hidden()));
-        let shown = bar.clone();
-        let fetched = hub(&catalog.places).fetch(
-            choice,
-            Arc::new(move |progress| {
-                shown.lock().iter_mut().for_each(|bar| show(&progress, bar));
-            }),
-        );
-        bar.lock().iter().for_each(|bar| bar.finish_and_clear());
+        let fetched = downloading(|report| hub(&catalog.places).fetch(choice, report));
         let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key (see `gremio models`)";
         let mut files =
             fetched.map_err(|error| Failure::unfinished(format!("{error}\n{hosted}")))?;
@@ -77,6 +71,50 @@ mod present {
         Ok(Model { id, window: files.window, tiny, provider: files.into_provider() })
     }
 
+    /// Loads no model until a search needs one.
+    pub fn finder(places: &Places) -> Finder {
+        let hub = hub(places);
+        Finder::new(Box::new(move |model| {
+            let encoder = hub.find_encoder(model).and_then(|folder| Encoder::load(&folder));
+            Ok(Arc::new(encoder.map_err(|error| error.to_string())?))
+        }))
+    }
+
+    /// Blocks while it downloads.
+    pub fn fetch_encoder(model: &str, places: &Places) -> Result<()> {
+        let fetched = downloading(|report| hub(places).fetch_encoder(model, report));
+        fetched.map(drop).map_err(Failure::unfinished)
+    }
+
+    /// Shows a bar if `work` reports that there is something to do.
+    pub fn with_bar<T>(title: &str, work: impl FnOnce(Report) -> T) -> T {
+        let bar = OnceCell::new();
+        let start = |total| new_bar(total, "{msg} {wide_bar} {pos}/{len}, {eta} left");
+        let outcome = work(&|done, total| {
+            if total > 0 {
+                let bar = bar.get_or_init(|| start(total as u64).with_message(title.to_string()));
+                bar.set_position(done as u64);
+            }
+        });
+        bar.get().inspect(|bar| bar.finish_and_clear());
+        outcome
+    }
+
+    fn downloading<T>(fetch: impl FnOnce(Arc<dyn Fn(Progress) + Send + Sync>) -> T) -> T {
+        let bar = Arc::new(Mutex::new(ProgressBar::hidden()));
+        let shown = bar.clone();
+        let fetched = fetch(Arc::new(move |progress| {
+            shown.lock().iter_mut().for_each(|bar| show(&progress, bar));
+        }));
+        bar.lock().iter().for_each(|bar| bar.finish_and_clear());
+        fetched
+    }
+
+    fn new_bar(length: u64, template: &str) -> ProgressBar {
+        let style = ProgressStyle::with_template(template);
+        ProgressBar::new(length).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    }
+
     fn show(progress: &Progress, bar: &mut ProgressBar) {
         match progress {
             Progress::Skipped { name, reason } => {
@@ -85,10 +123,7 @@ mod present {
             Progress::Downloading { name, bytes } => {
                 bar.finish_and_clear();
                 screen::note(&format!("Downloading {name} ({})", size(*bytes)));
-                let style =
-                    ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
-                *bar = ProgressBar::new(*bytes)
-                    .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+                *bar = new_bar(*bytes, "{wide_bar} {bytes}/{total_bytes}, {eta} left");
             }
             Progress::Downloaded { bytes } => bar.set_position(*bytes),
         }
@@ -98,8 +133,23 @@ mod present {
 #[cfg(not(feature = "local"))]
 mod absent {
     use gremio_catalog::{Catalog, Places};
+    use gremio_host::{Finder, Report};
 
     use crate::failure::{Failure, Result};
+
+    pub fn finder(_: &Places) -> Finder {
+        Finder::default()
+    }
+
+    pub fn fetch_encoder(_: &str, _: &Places) -> Result<()> {
+        Err(Failure::usage(
+            "this gremio was built without embedded models; install one with the `local` feature",
+        ))
+    }
+
+    pub fn with_bar<T>(_: &str, work: impl FnOnce(Report) -> T) -> T {
+        work(&|_, _| {})
+    }
 
     pub fn listed(_: &Places) -> Vec<super::Listed> {
         Vec::new()

@@ -9,7 +9,9 @@ mod setup;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{app, doctor, equip, list, login, models, new, run, thread, tool, trust};
+use commands::{
+    app, doctor, equip, find, index, list, login, models, new, run, thread, tool, trust,
+};
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged.
 #[derive(Parser)]
@@ -25,6 +27,10 @@ enum Command {
     Run(run::Arguments),
     /// Show the skills, agents, commands and instructions that apply here
     List(list::Arguments),
+    /// Show the skills and docs that match a request
+    Find(find::Arguments),
+    /// Download an embedding model, so that requests match by meaning and across languages
+    Index(index::Arguments),
     /// List, show, fork, export, remove or undo stored threads
     #[command(subcommand)]
     Thread(thread::Command),
@@ -52,6 +58,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(arguments) => run::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
+        Command::Find(arguments) => find::run(&arguments),
+        Command::Index(arguments) => index::run(&arguments),
         Command::Thread(command) => thread::run(&command),
         Command::Trust(arguments) => trust::run(&arguments),
         Command::Equip(arguments) => equip::run(&arguments, true),

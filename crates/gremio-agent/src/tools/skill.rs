@@ -1,7 +1,7 @@
 //! `skill` and `skill_search`: how the model reaches what the catalog only names.
 
 use gremio_catalog::permission::Action;
-use gremio_catalog::{Skill, near_misses, search};
+use gremio_catalog::{Skill, near_misses};
 use gremio_llm::ToolSpec;
 
 use crate::composer::Message;
@@ -115,8 +115,12 @@ impl Tool for Search {
         Ok(Plan::new(query.clone(), Vec::new(), async move {
             let catalog = turn.catalog();
             let skills: Vec<&Skill> = turn.loadable(&catalog).collect();
-            let lines: String = search::rank_skills(&skills, &query, 8)
-                .into_iter()
+            let found = turn.shared.host.find(&catalog, &query, crate::Effort::Thorough).await;
+            let lines: String = found
+                .iter()
+                .filter_map(|it| Some(catalog.entry(it.entry)?.name()))
+                .filter_map(|name| skills.iter().copied().find(|it| it.name == name))
+                .take(8)
                 .map(listing::skill_line)
                 .collect();
             Ok(ToolOutput::text(if lines.is_empty() {

@@ -13,7 +13,7 @@ use super::names::{self, SEARCH};
 use super::offer::{self, Offer, Placed};
 use super::pool::{self, Pool};
 use crate::capture::Capture;
-use gremio_catalog::search::rank;
+use gremio_search::rank;
 
 const MAX_FOUND: usize = 8;
 const MAX_INSTRUCTIONS: usize = 2000;

@@ -29,6 +29,7 @@ pub(super) struct Remote {
 
 pub(super) enum Wanted {
     Listed(Listed),
+    Encoder(Listed),
     /// Whichever files of the repository make up a model.
     Model,
 }
@@ -92,8 +93,9 @@ impl Download<'_> {
             .map_err(|error| self.explain(error))?;
         let (owner, name) = hf_hub::split_id(self.repository);
         let repository = client.model(owner, name);
+        let is_decoder = !matches!(wanted, Wanted::Encoder(_));
         let (name, files, bytes) = match wanted {
-            Wanted::Listed(listed) => {
+            Wanted::Listed(listed) | Wanted::Encoder(listed) => {
                 let files = listed.files.iter().map(|file| file.to_string());
                 (listed.name, files.collect(), listed.download_bytes)
             }
@@ -108,7 +110,7 @@ impl Download<'_> {
             let request = repository.download_file().filename(&file).progress(self.meter.clone());
             let path = request.send().await.map_err(|error| self.explain(error))?;
             self.meter.finish_file(fs::metadata(&path).map_or(0, |it| it.len()));
-            if file == "config.json" {
+            if is_decoder && file == "config.json" {
                 // Turns down an unsupported model before its weights are downloaded.
                 Dimensions::from_config(&path)?;
             }

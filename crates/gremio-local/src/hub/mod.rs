@@ -1,6 +1,7 @@
 //! From what follows `local/` to files on disk, by way of the Hugging Face cache.
 
 mod download;
+mod encoders;
 mod memory;
 mod short_list;
 

@@ -10,4 +10,4 @@ mod weights;
 
 pub(crate) use decoder::Decoder;
 pub(crate) use dimensions::Dimensions;
-pub(crate) use weights::{Location, Weights, gguf_number, gguf_text};
+pub(crate) use weights::{Location, Weights, gguf_number, gguf_text, map};

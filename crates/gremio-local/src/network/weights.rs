@@ -153,9 +153,8 @@ fn read_header(path: &Path, file: &File) -> Result<Content, LocalError> {
     Ok(header)
 }
 
-fn map(path: &Path) -> Result<MmapedSafetensors, LocalError> {
-    // SAFETY: the file must not change while it is mapped. The cache replaces files by renaming,
-    // and the map is dropped once the tensors are copied out.
+pub(crate) fn map(path: &Path) -> Result<MmapedSafetensors, LocalError> {
+    // SAFETY: the file must not change while it is mapped. The cache replaces files by renaming.
     let mapped = unsafe { MmapedSafetensors::new(path) };
     mapped.map_err(|error| {
         let cause = match error {

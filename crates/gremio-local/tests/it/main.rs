@@ -1,5 +1,6 @@
 mod asking;
 mod decoding;
+mod encoder;
 mod hub;
 mod loading;
 mod reference;

@@ -3,6 +3,8 @@
 pub mod app;
 pub mod doctor;
 pub mod equip;
+pub mod find;
+pub mod index;
 pub mod list;
 pub mod login;
 pub mod models;

@@ -4,15 +4,7 @@ use crate::world::*;
 
 fn world(files: &[(&str, &str)]) -> World {
     let mut world = World::with(files);
-    let cache = std::env::var("HF_HOME")
-        .unwrap_or(format!("{}/.cache/huggingface", std::env::var("HOME").unwrap()));
-    world.set("HF_HOME", &cache);
-    let for_downloads = |name: &str| {
-        name.starts_with("HF_HUB_")
-            || name.starts_with("SSL_CERT_")
-            || name.to_lowercase().ends_with("_proxy")
-    };
-    world.variables.extend(std::env::vars().filter(|(name, _)| for_downloads(name)));
+    world.allow_downloads();
     let name = "SmolLM2-135M-Instruct";
     assert_eq!(
         world.gremio(&["models", "download", name]).succeeded().out,

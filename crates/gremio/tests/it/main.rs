@@ -12,6 +12,7 @@ mod discovery;
 mod embedded;
 mod expansion;
 mod file_tools;
+mod find;
 mod hooks;
 mod instructions;
 mod permissions;

@@ -56,6 +56,19 @@ impl World {
         self.variables.push((name.into(), value.into()));
     }
 
+    /// Models then download once, into the standard cache.
+    pub fn allow_downloads(&mut self) {
+        let cache = std::env::var("HF_HOME")
+            .unwrap_or(format!("{}/.cache/huggingface", std::env::var("HOME").unwrap()));
+        self.set("HF_HOME", &cache);
+        let for_downloads = |name: &str| {
+            name.starts_with("HF_HUB_")
+                || name.starts_with("SSL_CERT_")
+                || name.to_lowercase().ends_with("_proxy")
+        };
+        self.variables.extend(std::env::vars().filter(|(name, _)| for_downloads(name)));
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), content).unwrap();

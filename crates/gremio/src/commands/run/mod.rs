@@ -122,7 +122,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let model = main_model(&models, &catalog)?;
 
     let format = if arguments.json { Format::Json } else { arguments.format };
-    let machine = Arc::new(Machine::new(&catalog, store, models));
+    let finder = embedded::finder(&catalog.places);
+    let machine = Arc::new(Machine::new(&catalog, store, models).with_finder(finder));
     let (agent_is_chosen, model_is_chosen) = (arguments.agent.is_some(), arguments.model.is_some());
     let options = Options {
         catalog: Arc::new(catalog),

@@ -1,0 +1,148 @@
+//! Keeps embedding models loaded, and their vectors in step with the catalog.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use gremio_agent::Effort;
+use gremio_catalog::Catalog;
+use gremio_search::{Meanings, Vectors};
+
+use super::entry::Entry;
+use super::indexed::{self, IndexedModels};
+use super::{LoadEmbedder, Report};
+
+#[derive(Default)]
+pub(super) struct Meaning {
+    load: Option<LoadEmbedder>,
+    models: Mutex<HashMap<String, Arc<Model>>>,
+}
+
+#[derive(Default)]
+struct Model {
+    /// Locked while the model loads or encodes items. It is `None` until it has loaded.
+    vectors: Mutex<Option<Vectors>>,
+    /// Locked only to look or to swap.
+    latest: Mutex<Option<(Weak<Catalog>, Arc<Meanings>)>>,
+}
+
+/// What indexing with one model came to.
+pub struct Encoded {
+    pub entries: usize,
+    /// Those that had no vector before.
+    pub new: usize,
+}
+
+/// A model's name, and each entry's similarity to a request.
+type Compared = (String, Vec<Option<f32>>);
+
+impl Meaning {
+    pub fn new(load: LoadEmbedder) -> Self {
+        Self { load: Some(load), models: Mutex::default() }
+    }
+
+    pub fn compare(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[Entry],
+        request: &str,
+        effort: Effort,
+        report: Report,
+    ) -> Result<Option<Compared>, String> {
+        let is_cold = effort == Effort::Instant && lock(&self.models).is_empty();
+        if self.load.is_none() || is_cold {
+            return Ok(None);
+        }
+        let usable = IndexedModels::usable(catalog)?;
+        let Some(name) = usable.for_request(request) else { return Ok(None) };
+        let meanings = match effort {
+            Effort::Instant => self.model(name).at_hand(catalog, entries),
+            Effort::Thorough => Some(self.whole(catalog, entries, name, report)?),
+        };
+        let compared = meanings.map(|it| it.compare(request)).transpose();
+        Ok(compared.map_err(|error| error.to_string())?.map(|all| (name.into(), all)))
+    }
+
+    pub fn warm_up(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Result<(), String> {
+        if self.load.is_none() {
+            return Ok(());
+        }
+        let IndexedModels(names) = IndexedModels::usable(catalog)?;
+        names.iter().try_for_each(|name| self.whole(catalog, entries, name, &|_, _| {}).map(drop))
+    }
+
+    /// Unlike a search, fails if the vectors cannot be saved.
+    pub fn index(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[Entry],
+        name: &str,
+        report: Report,
+    ) -> Result<Encoded, String> {
+        let new = self.update(catalog, entries, name, report)?.0;
+        match lock(&self.model(name).vectors).as_mut().and_then(Vectors::take_unsaved) {
+            Some(error) => Err(error.to_string()),
+            None => Ok(Encoded { entries: entries.len(), new }),
+        }
+    }
+
+    fn whole(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[Entry],
+        name: &str,
+        report: Report,
+    ) -> Result<Arc<Meanings>, String> {
+        match self.model(name).current(catalog).filter(|it| it.is_complete()) {
+            Some(meanings) => Ok(meanings),
+            None => Ok(self.update(catalog, entries, name, report)?.1),
+        }
+    }
+
+    fn update(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[Entry],
+        name: &str,
+        report: Report,
+    ) -> Result<(usize, Arc<Meanings>), String> {
+        let model = self.model(name);
+        let mut held = lock(&model.vectors);
+        let vectors = match &mut *held {
+            Some(vectors) => vectors,
+            unloaded => {
+                let load = self.load.as_ref().ok_or("this gremio has no embedding models")?;
+                let folder = indexed::folder(&catalog.places);
+                unloaded.insert(Vectors::open(load(name)?, Some(&folder)))
+            }
+        };
+        let new = vectors.update(entries, report).map_err(|error| error.to_string())?;
+        Ok((new, model.publish(catalog, vectors.meanings(entries))))
+    }
+
+    fn model(&self, name: &str) -> Arc<Model> {
+        lock(&self.models).entry(name.into()).or_default().clone()
+    }
+}
+
+impl Model {
+    fn current(&self, catalog: &Arc<Catalog>) -> Option<Arc<Meanings>> {
+        let (known, meanings) = lock(&self.latest).clone()?;
+        (known.as_ptr() == Arc::as_ptr(catalog)).then_some(meanings)
+    }
+
+    /// Waits for nothing, so entries that are new go without a vector.
+    fn at_hand(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Option<Arc<Meanings>> {
+        self.current(catalog).or_else(|| {
+            let mut vectors = self.vectors.try_lock().ok()?;
+            Some(self.publish(catalog, vectors.as_mut()?.meanings(entries)))
+        })
+    }
+
+    fn publish(&self, catalog: &Arc<Catalog>, meanings: Meanings) -> Arc<Meanings> {
+        lock(&self.latest).insert((Arc::downgrade(catalog), meanings.into())).1.clone()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,124 @@
+//! Matches requests against the catalog, with whatever is ready or with all that can be.
+
+mod entry;
+mod indexed;
+mod meaning;
+mod words;
+
+use std::sync::Arc;
+
+use gremio_agent::{Effort, Match, Strength};
+use gremio_catalog::{Catalog, Scope};
+use gremio_search::Embedder;
+pub use indexed::IndexedModels;
+pub use meaning::Encoded;
+use meaning::Meaning;
+use words::Words;
+
+/// Loads an embedding model that is on this machine, by the name that `gremio index` knew it by.
+/// It blocks, and never downloads.
+pub type LoadEmbedder = Box<dyn Fn(&str) -> Result<Arc<dyn Embedder>, String> + Send + Sync>;
+
+/// Told how many vectors are made and how many are needed.
+pub type Report<'a> = &'a dyn Fn(usize, usize);
+
+/// More than any catalog's budget or search's answer has room for.
+const MOST_MATCHES: usize = 200;
+
+/// Does nothing until it is asked. Its methods block, and any thread may call them.
+#[derive(Default)]
+pub struct Finder {
+    words: Arc<Words>,
+    meaning: Meaning,
+}
+
+pub struct Found {
+    /// Their items are places in [`Catalog::findable`].
+    pub matches: Vec<gremio_search::Match>,
+    /// The embedding model that took part.
+    pub model: Option<String>,
+    /// Why one that should have did not.
+    pub fault: Option<String>,
+}
+
+impl Finder {
+    /// The default matches by words alone.
+    pub fn new(load: LoadEmbedder) -> Self {
+        Self { words: Arc::default(), meaning: Meaning::new(load) }
+    }
+
+    pub fn search(
+        &self,
+        catalog: &Arc<Catalog>,
+        query: &str,
+        effort: Effort,
+        limit: usize,
+        report: Report,
+    ) -> Found {
+        let mut found = Found { matches: Vec::new(), model: None, fault: None };
+        if is_bare(catalog) || query.trim().is_empty() {
+            return found;
+        }
+        let entries = entry::all(catalog);
+        let compared = self.meaning.compare(catalog, &entries, query, effort, report);
+        let similarities;
+        (found.model, similarities) =
+            compared.map_err(|it| found.fault = Some(it)).ok().flatten().unzip();
+        let search = || {
+            let index = self.words.index(catalog, &entries, effort);
+            (index.search(&entries, query, similarities.as_deref(), limit), index.is_complete())
+        };
+        found.matches = match search() {
+            // The search met damage in the cache, which the next one repairs.
+            (_, false) if effort == Effort::Thorough => search().0,
+            (matches, true) => matches,
+            (matches, false) => {
+                self.words.read_in_background(catalog);
+                matches
+            }
+        };
+        found
+    }
+
+    /// Reads all bodies, loads the indexed models and makes missing vectors, so that instant
+    /// searches have them from then on.
+    pub fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), String> {
+        if is_bare(catalog) {
+            return Ok(());
+        }
+        let entries = entry::all(catalog);
+        self.words.index(catalog, &entries, Effort::Thorough);
+        self.meaning.warm_up(catalog, &entries)
+    }
+
+    /// Caches all bodies, and all of `model`'s vectors.
+    pub fn index(
+        &self,
+        catalog: &Arc<Catalog>,
+        model: &str,
+        report: Report,
+    ) -> Result<Encoded, String> {
+        let entries = entry::all(catalog);
+        self.words.index(catalog, &entries, Effort::Thorough);
+        self.meaning.index(catalog, &entries, model, report)
+    }
+
+    pub(crate) fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
+        let plain = |it: &gremio_search::Match| Match {
+            entry: it.item,
+            score: it.score,
+            strength: match it.strength {
+                gremio_search::Strength::Weak => Strength::Weak,
+                gremio_search::Strength::Strong => Strength::Strong,
+                gremio_search::Strength::Confident => Strength::Confident,
+            },
+        };
+        let found = self.search(catalog, query, effort, MOST_MATCHES, &|_, _| {});
+        found.matches.iter().map(plain).collect()
+    }
+}
+
+/// Whether it holds only what gremio comes with.
+fn is_bare(catalog: &Catalog) -> bool {
+    catalog.findable().all(|it| entry::scope(it) == Scope::Builtin)
+}

@@ -1,0 +1,76 @@
+//! Sentence vectors: the mean of a BERT network's last layer, as sentence-transformers takes it.
+
+mod bert;
+mod linear;
+
+use std::fs;
+use std::path::Path;
+
+use bert::{Bert, Config};
+use gremio_search::Embedder;
+use rayon::prelude::*;
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::LocalError;
+
+/// The length that these models were tuned on.
+const MOST_TOKENS: usize = 128;
+/// Texts in one pass: enough to pay for reading the weights, few enough to stay in the CPU's cache.
+const BATCH: usize = 8;
+
+pub struct Encoder {
+    id: String,
+    tokenizer: Tokenizer,
+    bert: Bert,
+}
+
+impl Encoder {
+    /// `folder` holds `config.json`, `tokenizer.json` and `model.safetensors`.
+    pub fn load(folder: &Path) -> Result<Self, LocalError> {
+        let path = folder.join("config.json");
+        let text = fs::read(&path).map_err(|error| LocalError::unreadable(&path, error))?;
+        let config = Config::parse(&text).map_err(|cause| LocalError::NoEncoder {
+            name: folder.display().to_string(),
+            cause,
+            fix: "choose `multilingual` or `english`",
+        })?;
+        let weights = folder.join("model.safetensors");
+        let (tokenizer, bert) = rayon::join(
+            || tokenizer(&folder.join("tokenizer.json"), config.max_position_embeddings),
+            || Bert::load(&weights, &config),
+        );
+        let (tokenizer, bert) = (tokenizer?, bert?);
+        Ok(Self { id: format!("bert-{:016x}", bert.fingerprint()), tokenizer, bert })
+    }
+
+    fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, LocalError> {
+        let tokens = |text: &&str| self.tokenizer.encode_fast(*text, true);
+        let encodings: Result<Vec<_>, _> = texts.iter().map(tokens).collect();
+        let encodings = encodings.map_err(LocalError::inference)?;
+        Ok(self.bert.pooled(&encodings.iter().map(|it| it.get_ids()).collect::<Vec<_>>())?)
+    }
+}
+
+impl Embedder for Encoder {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn dimensions(&self) -> usize {
+        self.bert.width()
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
+        let batches: Result<Vec<_>, _> =
+            texts.par_chunks(BATCH).map(|it| self.encode(it)).collect();
+        batches.map(|batches| batches.concat()).map_err(|error| error.to_string())
+    }
+}
+
+fn tokenizer(path: &Path, positions: usize) -> Result<Tokenizer, LocalError> {
+    let unreadable = |error| LocalError::unreadable(path, error);
+    let mut tokenizer = Tokenizer::from_file(path).map_err(unreadable)?;
+    let cut = TruncationParams { max_length: MOST_TOKENS.min(positions), ..Default::default() };
+    tokenizer.with_padding(None).with_truncation(Some(cut)).map_err(unreadable)?;
+    Ok(tokenizer)
+}

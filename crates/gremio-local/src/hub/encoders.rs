@@ -1,0 +1,77 @@
+//! The embedding models that gremio offers.
+
+use std::path::PathBuf;
+
+use super::download::Wanted;
+use super::{Hub, Listed, Report, expand};
+use crate::LocalError;
+
+const FILES: &[&str] = &["config.json", "tokenizer.json", "model.safetensors"];
+
+const ENCODERS: &[Listed] = &[
+    Listed {
+        name: "multilingual",
+        repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        parameters: 117_654_272,
+        download_bytes: 479_723_763,
+        memory_bytes: 500_000_000,
+        files: FILES,
+    },
+    Listed {
+        name: "english",
+        repository: "sentence-transformers/all-MiniLM-L6-v2",
+        parameters: 22_713_728,
+        download_bytes: 91_335_235,
+        memory_bytes: 120_000_000,
+        files: FILES,
+    },
+];
+
+impl Hub {
+    /// The folder of an embedding model that is on disk already. `choice` is `multilingual`,
+    /// `english` or a folder.
+    pub fn find_encoder(&self, choice: &str) -> Result<PathBuf, LocalError> {
+        let folder = expand(choice, self.home.as_deref());
+        match listed(choice) {
+            Some(listed) => self.cached(listed).ok_or_else(|| {
+                unusable(choice, "it is not in the Hugging Face cache", "run `gremio index`")
+            }),
+            None if folder.is_dir() => Ok(folder),
+            None => Err(unusable(
+                choice,
+                "there is no such model or folder",
+                "choose `multilingual` or `english`",
+            )),
+        }
+    }
+
+    /// The same, but downloads a listed model that is missing. Blocks.
+    pub fn fetch_encoder(&self, choice: &str, report: Report) -> Result<PathBuf, LocalError> {
+        let Some(listed) = listed(choice).filter(|listed| !self.is_cached(listed)) else {
+            return self.find_encoder(choice);
+        };
+        let wanted = Wanted::Encoder(Listed { name: listed.repository, ..*listed });
+        let remote = self.remote(choice);
+        let fetched = remote.and_then(|it| it.download(listed.repository, wanted, &report));
+        // The usual advice is about chat models.
+        fetched.map_err(|error| match error {
+            LocalError::Offline { variable, .. } => {
+                let cause = format!("it is not in the cache and {variable} forbids downloads");
+                unusable(choice, &cause, "unset that")
+            }
+            LocalError::Unreachable { endpoint, cause } => {
+                let cause = format!("cannot reach {endpoint}: {cause}");
+                unusable(choice, &cause, "check the connection and HF_ENDPOINT")
+            }
+            other => other,
+        })
+    }
+}
+
+fn listed(choice: &str) -> Option<&'static Listed> {
+    ENCODERS.iter().find(|listed| listed.name == choice)
+}
+
+fn unusable(name: &str, cause: &str, fix: &'static str) -> LocalError {
+    LocalError::NoEncoder { name: name.into(), cause: cause.into(), fix }
+}

@@ -1,0 +1,97 @@
+//! Compares a request with the vectors of one list of items.
+
+use std::sync::Arc;
+
+use super::vectors::Vector;
+use super::{Embedder, VectorError};
+
+/// Sentence encoders are trained on about this much text, and blur or cut what is longer.
+const PASSAGE_BYTES: usize = 400;
+/// Passages taken from each end of a long request.
+const END_PASSAGES: usize = 2;
+
+pub struct Meanings {
+    embedder: Arc<dyn Embedder>,
+    /// Each with its norm.
+    vectors: Vec<Option<(Vector, f32)>>,
+}
+
+impl Meanings {
+    pub(super) fn new(
+        embedder: Arc<dyn Embedder>,
+        vectors: impl Iterator<Item = Option<Vector>>,
+    ) -> Self {
+        let measured = |vector: Vector| {
+            let squares: i32 = vector.iter().map(|&it| i32::from(it).pow(2)).sum();
+            (vector, (squares.max(1) as f32).sqrt())
+        };
+        Self { embedder, vectors: vectors.map(|it| it.map(measured)).collect() }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.vectors.iter().all(Option::is_some)
+    }
+
+    /// The request's cosine with each item that has a vector. For a long request, that is halfway
+    /// between the cosines of its nearest passage and of the whole.
+    pub fn compare(&self, request: &str) -> Result<Vec<Option<f32>>, VectorError> {
+        let mut passages = embed(&*self.embedder, &passages(request))?;
+        passages.iter_mut().for_each(|vector| normalize(vector));
+        let sum = |at: usize| passages.iter().map(|vector| vector[at]).sum::<f32>();
+        let whole = (0..self.embedder.dimensions()).map(|at| sum(at).powi(2)).sum::<f32>().sqrt();
+        let compare = |(vector, norm): &(Vector, f32)| {
+            let cosines = passages.iter().map(|passage| dot(passage, vector) / norm);
+            let (sum, nearest) = cosines.fold((0.0, -1.0), |it, c| (it.0 + c, c.max(it.1)));
+            (sum / whole.max(f32::EPSILON) + nearest) / 2.0
+        };
+        Ok(self.vectors.iter().map(|it| it.as_ref().map(compare)).collect())
+    }
+}
+
+/// Holds the embedder to its contract.
+pub(super) fn embed(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f32>>, VectorError> {
+    let vectors = embedder.embed(texts).map_err(VectorError::Model)?;
+    let is_sound =
+        |it: &Vec<f32>| it.len() == embedder.dimensions() && it.iter().all(|it| it.is_finite());
+    if vectors.len() != texts.len() || !vectors.iter().all(is_sound) {
+        let fault = format!("{} gave malformed vectors; choose another model", embedder.id());
+        return Err(VectorError::Model(fault));
+    }
+    Ok(vectors)
+}
+
+/// Cuts between paragraphs where it can, then between sentences, then between words.
+fn passages(request: &str) -> Vec<&str> {
+    let (mut rest, mut passages) = (request.trim(), Vec::new());
+    while rest.len() > PASSAGE_BYTES {
+        let most = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
+        let cut = |mark: &str| most.rfind(mark).filter(|at| *at > PASSAGE_BYTES / 4);
+        let end = ["\n\n", ". ", "\n", " "].into_iter().find_map(cut);
+        let (passage, after) = rest.split_at(end.map_or(most.len(), |at| at + 1));
+        passages.push(passage);
+        rest = after.trim_start();
+    }
+    if !rest.is_empty() {
+        passages.push(rest);
+    }
+    if passages.len() > 2 * END_PASSAGES {
+        passages.drain(END_PASSAGES..passages.len() - END_PASSAGES);
+    }
+    passages
+}
+
+fn normalize(vector: &mut [f32]) {
+    let norm = vector.iter().map(|it| it * it).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|it| *it /= norm);
+}
+
+/// Keeps separate sums, since the compiler may not reorder additions to vectorise a single one.
+fn dot(passage: &[f32], vector: &[i8]) -> f32 {
+    let mut sums = [0.0; 16];
+    for (left, right) in passage.chunks(16).zip(vector.chunks(16)) {
+        for ((sum, left), right) in sums.iter_mut().zip(left).zip(right) {
+            *sum += left * f32::from(*right);
+        }
+    }
+    sums.iter().sum()
+}

@@ -1,0 +1,35 @@
+//! One stem for a word that may be Spanish or English.
+//!
+//! A word's language is unknown, and requests mix both. So both stemmers run, one after the other,
+//! which also brings many cognates together: `migraciones` and `migration` are both `migr`.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Endings that only one of the stemmers takes off, in the order in which they come off.
+const LEFTOVERS: [&str; 3] = ["at", "iz", "i"];
+const SHORTEST: usize = 4;
+
+/// `word` is in lower case and has no accents.
+pub(super) fn stem(word: &str) -> String {
+    if word.len() < SHORTEST || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return word.into();
+    }
+    // The English stemmer would take the `s` for a plural.
+    let is_spanish_verb = ["amos", "emos", "imos"].iter().any(|ending| word.ends_with(ending));
+    let english = match is_spanish_verb {
+        true => word.into(),
+        false => Stemmer::create(Algorithm::English).stem(word),
+    };
+    // The Spanish stemmer knows these endings only with their accents.
+    let accented = match (english.strip_suffix("acion"), english.strip_suffix("ucion")) {
+        (Some(root), _) if root.len() >= SHORTEST => format!("{root}ación").into(),
+        (_, Some(root)) => format!("{root}ución").into(),
+        _ => english,
+    };
+    let spanish = Stemmer::create(Algorithm::Spanish).stem(&accented);
+    let shorten = |stem: &'_ str, ending| -> usize {
+        stem.strip_suffix(ending).map(str::len).filter(|it| *it >= SHORTEST).unwrap_or(stem.len())
+    };
+    let length = LEFTOVERS.iter().fold(spanish.len(), |end, it| shorten(&spanish[..end], *it));
+    spanish[..length].into()
+}
