@@ -1,7 +1,7 @@
 //! The part of a doc that enters a thread: all of a short one, and a section of a long one.
 
 use gremio_catalog::doc::{self, Section};
-use gremio_catalog::{Skill, search, text, tokens};
+use gremio_catalog::{Skill, text, tokens};
 
 use crate::Turn;
 
@@ -79,7 +79,7 @@ fn best<'a>(body: &str, sections: &'a [Section<'a>], words: &str) -> Option<&'a 
         (section.title, &body[section.range.start..end])
     };
     let all: Vec<(&str, &str)> = sections.iter().enumerate().map(own).collect();
-    let ranked = search::rank(&all, words).into_iter().map(|at| &sections[at]);
+    let ranked = gremio_search::rank(&all, words).into_iter().map(|at| &sections[at]);
     ranked.into_iter().find(|section| section.range.len() < body.len())
 }
 

@@ -90,6 +90,8 @@ impl Turn {
 }
 
 fn block(name: &str, attributes: &str, text: &str) -> String {
+    // Or a file could end its own block, and go on as the user.
+    let text = text.replace("</file>", "<\\/file>");
     format!("<file path={name:?}{attributes}>\n{text}\n</file>")
 }
 

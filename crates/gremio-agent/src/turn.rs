@@ -230,7 +230,7 @@ impl Turn {
                 }
             };
             return Err(Halt::Failed(format!(
-                "the thread does not fit the context window of {}: {message}; {fix}",
+                "the thread no longer fits the context window of {}: {message}; {fix}",
                 self.model.id
             )));
         };

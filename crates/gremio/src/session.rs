@@ -85,7 +85,8 @@ impl Session {
     }
 
     pub fn start_with(self, models: Models, model: Model) -> (Arc<Machine>, Options) {
-        let machine = Arc::new(Machine::new(&self.catalog, self.store, models));
+        let finder = embedded::finder(&self.catalog.places);
+        let machine = Arc::new(Machine::new(&self.catalog, self.store, models).with_finder(finder));
         let options = Options {
             catalog: Arc::new(self.catalog),
             agent: self.agent,

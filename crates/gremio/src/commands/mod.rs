@@ -4,6 +4,8 @@ pub mod app;
 pub mod context;
 pub mod doctor;
 pub mod equip;
+pub mod find;
+pub mod index;
 pub mod list;
 pub mod login;
 pub mod models;

@@ -135,7 +135,7 @@ fn a_refusal_compacts_and_teaches_the_real_window() {
 fn a_message_that_cannot_fit_fails_with_the_cause() {
     let (world, (server, refusals)) = (world(), model(2000, true, |_| None));
     let run = world.run_with(&server, &[&prose("task", 3000)]).exited(3);
-    has(&run.err, &["does not fit the context window", "shorten the message"]);
+    has(&run.err, &["no longer fits the context window", "shorten the message"]);
     assert_eq!(refusals.load(Ordering::Relaxed), 1);
 }
 

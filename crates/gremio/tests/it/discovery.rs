@@ -266,7 +266,7 @@ fn the_table_shows_escapes_and_obeys_none() {
             "SKILL",
             "project, standard",
             "Red \\u{1b}[31m text",
-            "1 skill, 4 agents, 0 commands, 0 problems",
+            "1 skill, 4 agents, 0 commands, 0 docs, 0 problems",
         ],
     );
 }

@@ -219,9 +219,12 @@ fn hooks_come_from_plugins_skills_and_agents() {
 #[test]
 fn what_gremio_lacks_is_reported_and_a_slow_hook_is_stopped() {
     let sleep = unique_sleep();
-    let hooks = json!({"hooks": {"PreCompact": [{"hooks": [{"command": "true"}]}], "Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}, {"command": sleep, "timeout": 1}]}]}});
+    let hooks = json!({"hooks": {"Notification": [{"hooks": [{"command": "true"}]}], "Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}, {"command": sleep, "timeout": 1}]}]}});
     let run = World::with(&[(USER, &hooks.to_string())]).run(&["go"], []).succeeded();
-    has(&run.err, &["no `PreCompact` event", "of type `prompt` never runs", "timed out after 1 s"]);
+    has(
+        &run.err,
+        &["no `Notification` event", "of type `prompt` never runs", "timed out after 1 s"],
+    );
     wait_for(|| !is_running(&sleep));
 }
 
