@@ -1,0 +1,1 @@
+//! Text for a terminal: Markdown, code, diffs and a line editor.
