@@ -46,7 +46,7 @@ fn the_printed_request_is_the_one_that_is_sent() {
         let printed = world.context(&[&["--request"], &message[..]].concat()).succeeded().out;
         let server = Server::script([say("done")]);
         world.run_with(&server, &message).succeeded();
-        assert_eq!(printed.as_bytes(), server.received()[0].body);
+        assert_eq!(printed, server.received()[0].body);
     }
 }
 
