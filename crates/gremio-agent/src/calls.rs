@@ -8,6 +8,7 @@ use gremio_catalog::permission::{Verdict, wildcard};
 use gremio_catalog::{HookEvent, builtin_tools, text};
 use gremio_llm::{Content, Reply, Stop, ToolCall};
 
+use crate::gate::Question;
 use crate::journal::lock;
 use crate::turn::Halt;
 use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
@@ -72,12 +73,12 @@ impl Turn {
                 ))
             }
         };
-        let ToolOutput { text, image, is_error, touched, mut events } = output;
+        let ToolOutput { text, image, is_error, touched, change, mut events } = output;
         let content = [Some(Content::text(&text)), image].into_iter().flatten().collect();
         let (call_id, tool) = (call.id.clone(), call.name.clone());
         events.push((
             Actor::Gremio,
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched },
+            EventKind::ToolFinished { call_id, tool, content, is_error, touched, change },
         ));
         self.journal.record_all(events).await?;
         Ok((text, is_error))
@@ -114,20 +115,27 @@ impl Turn {
             plan = tool.plan(&arguments, self).map_err(invalid)?;
         }
         // A hook's `allow` answers what would be asked, and lifts no denial.
-        let question = match (self.question(&plan.actions)?, said.permission) {
+        let question = match (self.question(&plan.summary, &plan.actions)?, said.permission) {
             (_, Some(Verdict::Allow)) => None,
-            (question, permission) => {
-                question.or(permission.map(|_| format!("a hook asks for approval of `{name}`")))
+            (question, None) => question,
+            // No grant would keep the hook from asking again.
+            (question, Some(_)) => {
+                let reason = question.map_or(format!("a hook asks for approval of `{name}`"), |it| it.reason);
+                Some(Question { reason, ..Question::default() })
             }
         };
-        if let Some(reason) = question {
+        if let Some(mut question) = question {
             let fields = || self.hook_fields(tool, &call.id, &arguments, None);
             let answer =
                 self.fire(HookEvent::PermissionRequest, subject, &plan.actions, fields).await;
             match (answer.block(), answer.permission) {
                 (Some(reason), _) => return Err(format!("Permission denied: {reason}")),
                 (None, Some(Verdict::Allow)) => {}
-                (None, _) => self.ask_person(name, &plan.summary, &reason).await?,
+                (None, _) => {
+                    question.call_id = Some(call.id.clone());
+                    question.change = plan.preview.take().and_then(|preview| preview());
+                    self.ask_person(name, &plan.summary, question).await?
+                }
             }
         }
         match self.cancel.is_cancelled() {
@@ -219,7 +227,7 @@ impl Turn {
                     tool,
                     content,
                     is_error: true,
-                    touched: Vec::new(),
+                    touched: Vec::new(), change: None,
                 },
             )
         };

@@ -5,7 +5,8 @@ use gremio_catalog::{Skill, text, tokens};
 
 use crate::Turn;
 
-const MAX_TOKENS: u64 = 3000;
+/// Past this, a doc loads by section.
+pub const LONG_DOC_TOKENS: u64 = 3000;
 const MAX_OUTLINE_TOKENS: u64 = 400;
 
 impl Turn {
@@ -17,7 +18,7 @@ impl Turn {
         body: &str,
         wanted: &str,
     ) -> Result<(String, String), String> {
-        let (limit, sections) = ((self.model.window / 8).min(MAX_TOKENS), doc::sections(body));
+        let (limit, sections) = ((self.model.window / 8).min(LONG_DOC_TOKENS), doc::sections(body));
         let is_long = tokens::estimate(body) > limit;
         let section = match wanted.strip_prefix('#') {
             Some(heading) => Some(named(&sections, heading).ok_or_else(|| {

@@ -11,6 +11,8 @@ use gremio_llm::{Content, Reply, ToolSpec, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::Grant;
+
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -123,6 +125,14 @@ pub enum EventKind {
         tool: String,
         summary: String,
         reason: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        call_id: Option<String>,
+        /// What the call would do to a file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        change: Option<Change>,
+        /// What the answer `always` would let through. With none, it is not on offer.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        grants: Vec<Grant>,
     },
     ApprovalAnswered {
         approval: String,
@@ -142,6 +152,18 @@ pub enum EventKind {
         /// The files that it read or changed, which may bring in their folders' instructions.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         touched: Vec<PathBuf>,
+        /// For people; the model does not see it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        change: Option<Change>,
+    },
+    /// A person ran a command of their own, and the model is told.
+    Ran {
+        command: String,
+        output: String,
+        is_error: bool,
+    },
+    Renamed {
+        title: String,
     },
     SubagentStarted {
         agent: String,
@@ -163,6 +185,14 @@ pub enum EventKind {
         files: Vec<PathBuf>,
         partly: bool,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: PathBuf,
+    pub is_new: bool,
+    /// The hunks of a unified diff; `None` for a file that is binary or too large to compare.
+    pub patch: Option<String>,
 }
 
 /// A part of a request, with its owner.
@@ -267,6 +297,8 @@ impl Segment {
 #[serde(tag = "answer", rename_all = "snake_case")]
 pub enum Decision {
     Allow,
+    /// And whatever has the same grants, for the rest of the thread.
+    Always,
     /// The model is told the reason.
     Refuse {
         reason: String,

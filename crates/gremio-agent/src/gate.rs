@@ -5,7 +5,15 @@ use gremio_catalog::text;
 use tokio::sync::oneshot;
 
 use crate::journal::lock;
-use crate::{Actor, Decision, EventKind, Plan, ThreadId, Turn};
+use crate::{Actor, Change, Decision, EventKind, Grant, Plan, ThreadId, Turn};
+
+#[derive(Default)]
+pub(crate) struct Question {
+    pub reason: String,
+    pub grants: Vec<Grant>,
+    pub call_id: Option<String>,
+    pub change: Option<Change>,
+}
 
 impl Turn {
     pub(crate) fn warn(&self, plan: &Plan) -> impl Future<Output = ()> + use<'_> {
@@ -24,14 +32,14 @@ impl Turn {
         summary: &str,
         actions: &[Action],
     ) -> Result<(), String> {
-        match self.question(actions)? {
-            Some(reason) => self.ask_person(tool, summary, &reason).await,
+        match self.question(summary, actions)? {
+            Some(question) => self.ask_person(tool, summary, question).await,
             None => Ok(()),
         }
     }
 
     /// What a person would have to agree to. Fails when something is denied.
-    pub(crate) fn question(&self, actions: &[Action]) -> Result<Option<String>, String> {
+    pub(crate) fn question(&self, summary: &str, actions: &[Action]) -> Result<Option<Question>, String> {
         let policy = self.policy();
         let rulings: Vec<(&Action, Ruling)> =
             actions.iter().map(|it| (it, policy.judge(it))).collect();
@@ -42,21 +50,23 @@ impl Turn {
                 ruling.reason
             ));
         }
-        let asks = rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask);
-        let mut reasons: Vec<String> = asks
-            .map(|(action, ruling)| {
-                format!("{} needs approval under {}", self.describe(action), ruling.reason)
-            })
-            .collect();
+        let (mut reasons, mut grants) = (Vec::new(), Vec::new());
+        for (action, ruling) in rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask) {
+            let grant = Grant::of(action, ruling, summary, &self.places);
+            if !lock(&self.shared.granted).contains(&grant) {
+                reasons.push(format!("{} needs approval under {}", self.describe(action), ruling.reason));
+                grants.extend((!grants.contains(&grant)).then_some(grant));
+            }
+        }
         reasons.dedup();
-        Ok((!reasons.is_empty()).then(|| reasons.join("; ")))
+        Ok((!reasons.is_empty()).then(|| Question { reason: reasons.join("; "), grants, ..Question::default() }))
     }
 
     pub(crate) async fn ask_person(
         &self,
         tool: &str,
         summary: &str,
-        reason: &str,
+        Question { reason, grants, call_id, change }: Question,
     ) -> Result<(), String> {
         if self.shared.is_rehearsal {
             return Err(format!("It would ask first: {reason}."));
@@ -67,7 +77,7 @@ impl Turn {
             approval: approval.clone(),
             tool: tool.into(),
             summary: summary.into(),
-            reason: reason.into(),
+            reason: reason.clone(), call_id, change, grants: grants.clone(),
         };
         self.journal.record(self.actor(), asked).await.map_err(|error| error.to_string())?;
         let decision = self.cancel.run_until_cancelled(answer).await.and_then(Result::ok);
@@ -77,6 +87,10 @@ impl Turn {
         self.journal.record(Actor::Person, answered).await.map_err(|error| error.to_string())?;
         match decision {
             Decision::Allow => Ok(()),
+            Decision::Always => {
+                lock(&self.shared.granted).extend(grants);
+                Ok(())
+            }
             Decision::Refuse { reason: answer } => {
                 Err(format!("Permission refused: {reason}, and {answer}."))
             }

@@ -29,6 +29,9 @@ pub trait Host: Send + Sync {
     async fn run_hook(&self, turn: &Turn, hook: &Hook, payload: &str)
     -> Result<HookOutput, String>;
 
+    /// Runs a command line that a person typed, unconfined. Returns its output and whether it failed.
+    async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String>;
+
     /// The model that an agent's file or a call names, if it can be reached from here.
     fn model(&self, name: &str, caller: &Model) -> Option<Model>;
 

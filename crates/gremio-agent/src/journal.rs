@@ -37,6 +37,7 @@ impl Journal {
     pub fn new(shared: Arc<Shared>, thread: ThreadId, log: Box<dyn Log>, events: &[Event]) -> Self {
         let mut history = History::default();
         events.iter().for_each(|event| history.apply(event));
+        lock(&shared.granted).extend(history.granted.iter().cloned());
         Self { thread, shared, log: log.into(), history: history.into(), stamps: Mutex::default() }
     }
 
@@ -90,12 +91,15 @@ impl Journal {
             }
             EventKind::SkillLoaded { guidance, .. } => vec![guidance],
             EventKind::Notice { message } => vec![message],
-            EventKind::ToolFinished { content, .. } => {
+            EventKind::Ran { command, output, .. } => vec![command, output],
+            EventKind::Renamed { title } => vec![title],
+            EventKind::ApprovalAsked { change, .. } => change.iter_mut().flat_map(|it| &mut it.patch).collect(),
+            EventKind::ToolFinished { content, change, .. } => {
                 let texts = content.iter_mut().filter_map(|content| match content {
                     Content::Text { text } => Some(text),
                     Content::Image { .. } => None,
                 });
-                texts.collect()
+                texts.chain(change.iter_mut().flat_map(|it| &mut it.patch)).collect()
             }
             _ => Vec::new(),
         };

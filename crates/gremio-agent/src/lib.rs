@@ -12,6 +12,7 @@ pub mod composer;
 mod docs;
 mod event;
 mod gate;
+mod grant;
 mod hints;
 mod history;
 mod hooks;
@@ -26,6 +27,7 @@ mod refresh;
 mod rehearsal;
 mod repeats;
 mod skills;
+mod steering;
 mod subagent;
 mod thread;
 mod tool;
@@ -34,10 +36,12 @@ mod turn;
 mod verbs;
 
 pub use arguments::Arguments;
+pub use docs::LONG_DOC_TOKENS;
 pub use event::{
-    Actor, Attachment, Compaction, Decision, Event, EventKind, FORMAT, Outcome, Segment,
+    Actor, Attachment, Change, Compaction, Decision, Event, EventKind, FORMAT, Outcome, Segment,
     SegmentKind, Status, Summary, ThreadId, Trigger,
 };
+pub use grant::Grant;
 pub use host::{
     Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
 };

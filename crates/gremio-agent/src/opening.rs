@@ -78,18 +78,7 @@ pub(crate) async fn run_persons_turn(
                 .segment(),
             );
         }
-        let said = turn
-            .fire(
-                HookEvent::UserPromptSubmit,
-                None,
-                &[],
-                || json!({"prompt": message.joined(&message.text)}),
-            )
-            .await;
-        if let Some(reason) = said.block() {
-            return Err(Halt::Failed(format!("the message was not sent, as {reason}")));
-        }
-        context.extend(said.segment());
+        context.extend(turn.screened(&message).await?);
         match message.agents.is_empty() || shared.is_rehearsal {
             true => turn.answer(message, Actor::Person, context).await,
             false => turn.hand_over(message).await,
@@ -116,6 +105,16 @@ pub(crate) fn choose_model(
 }
 
 impl Turn {
+    /// Puts a person's message to the hooks, and returns what they add to it.
+    pub(crate) async fn screened(&self, message: &Message) -> Result<Vec<Segment>, Halt> {
+        let fields = || json!({"prompt": message.joined(&message.text)});
+        let said = self.fire(HookEvent::UserPromptSubmit, None, &[], fields).await;
+        match said.block() {
+            Some(reason) => Err(Halt::Failed(format!("the message was not sent, as {reason}"))),
+            None => Ok(said.segment().into_iter().collect()),
+        }
+    }
+
     pub(crate) async fn answer(
         &self,
         message: Message,
@@ -123,7 +122,16 @@ impl Turn {
         context: Vec<Segment>,
     ) -> Result<Outcome, Halt> {
         self.equip().await;
-        let (input, attachments) = self.read_message(&message, &by).await.map_err(Halt::Failed)?;
+        self.open(&message, by, context).await?;
+        if self.shared.is_rehearsal {
+            return Ok(Outcome::default());
+        }
+        self.converse().await
+    }
+
+    /// Logs a message with all that it brings.
+    pub(crate) async fn open(&self, message: &Message, by: Actor, context: Vec<Segment>) -> Result<(), Halt> {
+        let (input, attachments) = self.read_message(message, &by).await.map_err(Halt::Failed)?;
         let brought = attachments.iter().filter(|(_, kind)| {
             matches!(kind, EventKind::SkillLoaded { .. } | EventKind::AppAttached { .. })
         });
@@ -143,10 +151,7 @@ impl Turn {
         if !message.files.is_empty() {
             self.refresh().await?;
         }
-        if self.shared.is_rehearsal {
-            return Ok(Outcome::default());
-        }
-        self.converse().await
+        Ok(())
     }
 
     /// Gives the message to the agents that it names. Their answers are the turn's.

@@ -1,6 +1,6 @@
 //! The handle through which every front end drives a thread: commands in, updates out.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gremio_catalog::{Agent, Catalog, HookEvent};
@@ -10,16 +10,21 @@ use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Journal, lock};
-use crate::{Decision, Event, Host, Model, StoreError, ThreadId, Tool, Turn, opening, tools};
+use crate::{Decision, Event, Grant, Host, Model, StoreError, ThreadId, Tool, Turn, opening, tools};
 
 pub enum Command {
     /// Runs a turn, after those that were sent before it.
     Prompt(Box<Message>),
+    /// Joins the running turn before its next request. If there is none, or the message
+    /// [cannot](Message::can_steer), it is a prompt.
+    Steer(Box<Message>),
+    /// For the prompts that are sent after it.
+    Configure(Box<Options>),
     Answer {
         approval: String,
         decision: Decision,
     },
-    /// Stops the running turn, with its tools and subagents.
+    /// Stops the running turn, with its tools and subagents, and drops the messages that wait.
     Interrupt,
 }
 
@@ -31,6 +36,15 @@ pub enum Update {
     Delta {
         thread: ThreadId,
         delta: Delta,
+    },
+    /// The last lines so far of the command that the thread is running. Never stored.
+    Output {
+        thread: ThreadId,
+        text: String,
+    },
+    /// Nothing is running or waiting, of the first so many prompts and steering messages.
+    Idle {
+        after: u64,
     },
 }
 
@@ -51,8 +65,14 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Thread {
     shared: Arc<Shared>,
-    prompts: mpsc::UnboundedSender<(Box<Message>, CancellationToken)>,
+    work: mpsc::UnboundedSender<Work>,
     running: Arc<Mutex<CancellationToken>>,
+}
+
+enum Work {
+    /// With no message, the oldest steering one that no turn has taken.
+    Turn(Option<Box<Message>>, CancellationToken),
+    Configure(Box<Options>),
 }
 
 /// What a thread has in common with its subagents.
@@ -62,6 +82,8 @@ pub(crate) struct Shared {
     /// Whether the turn stops short of its first request, with no hook run and no one to ask.
     pub is_rehearsal: bool,
     pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    pub granted: Mutex<HashSet<Grant>>,
+    pub steering: Mutex<VecDeque<Box<Message>>>,
     /// The commands of the hooks marked `once` that have run.
     pub spent_hooks: Mutex<HashSet<String>>,
     subscribers: Mutex<Vec<mpsc::UnboundedSender<Update>>>,
@@ -74,6 +96,8 @@ impl Shared {
             host,
             is_rehearsal: false,
             approvals: Mutex::default(),
+            granted: Mutex::default(),
+            steering: Mutex::default(),
             spent_hooks: Mutex::default(),
             subscribers: Mutex::default(),
         }
@@ -98,38 +122,39 @@ impl Thread {
     pub async fn open(
         host: Arc<dyn Host>,
         id: ThreadId,
-        options: Options,
+        mut options: Options,
     ) -> Result<Self, StoreError> {
         let shared = Arc::new(Shared::new(host));
         let journal = Arc::new(Journal::open(shared.clone(), id).await?);
-        let (prompts, mut inbox) = mpsc::unbounded_channel::<(Box<Message>, CancellationToken)>();
+        let (work, mut inbox) = mpsc::unbounded_channel();
         let owner = Owner(shared.clone());
         tokio::spawn(async move {
-            let mut last: Option<Turn> = None;
-            while let Some((message, cancel)) = inbox.recv().await {
-                last = Some(
-                    opening::run_persons_turn(
-                        &owner.0,
-                        &journal,
-                        &options,
-                        *message,
-                        cancel,
-                        last.is_none(),
-                    )
-                    .await,
-                );
+            let (shared, mut last, mut done, mut has_spoken) = (&owner.0, None::<Turn>, 0, false);
+            while let Some(work) = inbox.recv().await {
+                match work {
+                    Work::Configure(next) => options = *next,
+                    Work::Turn(message, cancel) => {
+                        let steering = || lock(&shared.steering).pop_front();
+                        let message = (!cancel.is_cancelled()).then(|| message.or_else(steering));
+                        if let Some(message) = message.flatten() {
+                            let is_first = message.verb.is_none() && !std::mem::replace(&mut has_spoken, true);
+                            last = Some(opening::run_persons_turn(shared, &journal, &options, *message, cancel, is_first).await);
+                        }
+                        done += 1;
+                    }
+                }
+                if inbox.is_empty() {
+                    shared.publish(Update::Idle { after: done });
+                }
             }
-            if let Some(turn) = last {
-                turn.fire(
-                    HookEvent::SessionEnd,
-                    Some("other"),
-                    &[],
-                    || serde_json::json!({"reason": "other"}),
-                )
-                .await;
+            if let Some(turn) = last.filter(|_| has_spoken) {
+                let fields = || serde_json::json!({"reason": "other"});
+                turn.fire(HookEvent::SessionEnd, Some("other"), &[], fields).await;
             }
+            // Whoever sees the updates end may open the thread again at once.
+            drop(journal);
         });
-        Ok(Self { shared, prompts, running: Arc::default() })
+        Ok(Self { shared, work, running: Arc::default() })
     }
 
     /// Every update from now on.
@@ -142,15 +167,22 @@ impl Thread {
     pub fn send(&self, command: Command) {
         match command {
             // The owning task outlives every handle, and an approval's asker may have been interrupted.
-            Command::Prompt(message) => {
-                drop(self.prompts.send((message, lock(&self.running).child_token())))
+            Command::Steer(message) if message.can_steer() => {
+                lock(&self.shared.steering).push_back(message);
+                drop(self.work.send(Work::Turn(None, lock(&self.running).child_token())))
             }
+            Command::Prompt(message) | Command::Steer(message) => {
+                drop(self.work.send(Work::Turn(Some(message), lock(&self.running).child_token())))
+            }
+            Command::Configure(options) => drop(self.work.send(Work::Configure(options))),
             Command::Answer { approval, decision } => {
                 if let Some(asker) = lock(&self.shared.approvals).remove(&approval) {
                     drop(asker.send(decision));
                 }
             }
-            Command::Interrupt => std::mem::take(&mut *lock(&self.running)).cancel(),
+            Command::Interrupt => {
+ lock(&self.shared.steering).clear();
+ std::mem::take(&mut *lock(&self.running)).cancel() }
         }
     }
 }

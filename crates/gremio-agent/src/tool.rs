@@ -7,7 +7,7 @@ use gremio_catalog::permission::Action;
 use gremio_llm::{Content, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use crate::{Actor, Arguments, EventKind, Turn};
+use crate::{Actor, Arguments, Change, EventKind, Turn};
 
 pub trait Tool: Send + Sync {
     fn name(&self) -> &str;
@@ -41,6 +41,8 @@ pub struct Plan<'a> {
     pub actions: Vec<Action>,
     /// For people, whether or not the call is allowed.
     pub warning: Option<String>,
+    /// What it would do to a file. It blocks, and is called only if a person is asked.
+    pub preview: Option<Box<dyn Fn() -> Option<Change> + Send>>,
     /// Dropping it stops the work. An error is a message for the model.
     pub run: BoxFuture<'a, Result<ToolOutput, String>>,
     /// Whether `run` notices an interruption by itself, and must be left to tidy up.
@@ -53,7 +55,7 @@ impl<'a> Plan<'a> {
         actions: Vec<Action>,
         run: impl Future<Output = Result<ToolOutput, String>> + Send + 'a,
     ) -> Self {
-        Self { summary, actions, warning: None, run: Box::pin(run), stops_itself: false }
+        Self { summary, actions, warning: None, preview: None, run: Box::pin(run), stops_itself: false }
     }
 }
 
@@ -64,6 +66,7 @@ pub struct ToolOutput {
     pub is_error: bool,
     /// The files that it read or changed.
     pub touched: Vec<PathBuf>,
+    pub change: Option<Change>,
     /// Stored together with the result.
     pub(crate) events: Vec<(Actor, EventKind)>,
 }
@@ -79,6 +82,10 @@ impl ToolOutput {
 
     pub fn showing(self, image: Content) -> Self {
         Self { image: Some(image), ..self }
+    }
+
+    pub fn changing(self, change: Change) -> Self {
+        Self { touched: vec![change.path.clone()], change: Some(change), ..self }
     }
 
     pub fn touching(self, file: PathBuf) -> Self {

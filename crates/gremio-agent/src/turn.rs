@@ -137,6 +137,9 @@ impl Turn {
             }
             let reply = self.ask(must_answer).await?;
             if reply.calls().next().is_none() {
+                if self.take_steering().await? {
+                    continue;
+                }
                 match checker.check(&reply)? {
                     Ok(outcome) => match self.objection(&outcome, objections).await {
                         Some(reason) => {
@@ -163,6 +166,7 @@ impl Turn {
                 steps = Some(step);
             }
             self.refresh().await?;
+            self.take_steering().await?;
             match repeats.see(fingerprint) {
                 Repetition::None => {}
                 Repetition::Suspect => self.tell("repeat", "You keep repeating a call and getting the same result. Do something else, or answer.").await?,
@@ -287,6 +291,13 @@ impl Turn {
         if self.journal.record(Actor::Gremio, notice.clone()).await.is_err() {
             self.journal.announce(Actor::Gremio, notice);
         }
+    }
+
+    /// Shows people the last lines of a command that is still running.
+    pub fn show_output(&self, text: &str) {
+        let mut text = text.to_string();
+        self.shared.host.redact(&mut text);
+        self.shared.publish(Update::Output { thread: self.thread().clone(), text });
     }
 
     pub(crate) fn actor(&self) -> Actor {

@@ -1,4 +1,4 @@
-//! What a person does to the thread itself: `/compact` and `/detach`.
+//! What a person does to the thread itself: `/compact`, `/detach`, `/rename` and `!command`.
 
 use gremio_catalog::search::fold;
 
@@ -30,6 +30,17 @@ impl Turn {
                 None => "There is nothing to compact.".into(),
             },
             Verb::Detach { name } => self.detach(name).await?,
+            Verb::Rename { title } => {
+                self.journal.record(Actor::Person, EventKind::Renamed { title: title.clone() }).await?;
+                format!("Renamed to {title}.")
+            }
+            Verb::Shell { command } => {
+                let run = self.cancel.run_until_cancelled(self.shared.host.run_for_person(self, command));
+                let (output, is_error) = run.await.ok_or(Halt::Interrupted)?.map_err(Halt::Failed)?;
+                let ran = EventKind::Ran { command: command.clone(), output, is_error };
+                self.journal.record(Actor::Person, ran).await?;
+                String::new()
+            }
         };
         Ok(Outcome { answer, ..Outcome::default() })
     }

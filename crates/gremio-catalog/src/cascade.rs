@@ -79,14 +79,19 @@ pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
     let best = |test: &dyn Fn(&T) -> bool| {
         all.iter().filter(|item| test(item)).min_by_key(|item| item.origin().layer)
     };
-    let loose = |text: &str| crate::search::fold(text).replace(['_', ' '], "-");
+    let wanted = || crate::search::fold(name).replace(['_', ' '], "-");
+    let is_like = |text: &str, wanted: &str| match text.is_ascii() {
+        true => {
+            let loose = |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
+            text.len() == wanted.len() && text.bytes().map(loose).eq(wanted.bytes())
+        }
+        false => crate::search::fold(text).replace(['_', ' '], "-") == wanted,
+    };
     best(&|item| item.name() == name)
         .or_else(|| best(&|item| item.aliases().iter().any(|alias| alias == name)))
         .or_else(|| {
-            let wanted = loose(name);
-            best(&|item| {
-                loose(item.name()) == wanted || item.aliases().iter().any(|it| loose(it) == wanted)
-            })
+            let wanted = wanted();
+            best(&|item| is_like(item.name(), &wanted) || item.aliases().iter().any(|it| is_like(it, &wanted)))
         })
 }
 

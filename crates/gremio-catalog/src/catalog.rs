@@ -79,7 +79,8 @@ impl Catalog {
         })
     }
 
-    pub(crate) fn reloaded(&self, trust: Trust) -> Self {
+    /// Under the same settings.
+    pub fn reloaded(&self, trust: Trust) -> Self {
         self.inherited_by(Self::load_with(self.places.clone(), trust, self.below.clone()))
     }
 
@@ -191,13 +192,22 @@ impl Catalog {
     /// The skill or command that `/name` runs: the more specific, and in one folder the skill,
     /// except that OpenCode lets its commands win.
     pub fn invocable(&self, name: &str) -> Option<&Skill> {
+        Self::preferred([find(&self.commands, name), find(&self.skills, name)], name)
+    }
+
+    /// The same by its own name alone, which is quick among thousands.
+    pub fn invocable_exactly(&self, name: &str) -> Option<&Skill> {
+        let both = [&self.commands, &self.skills];
+        Self::preferred(both.map(|all| all.get(all.binary_search_by(|it| (*it.name).cmp(name)).ok()?)), name)
+    }
+
+    fn preferred<'a>(found: [Option<&'a Skill>; 2], name: &str) -> Option<&'a Skill> {
         let rank = |skill: &&Skill| {
             let yields =
                 skill.kind == crate::Kind::Command && skill.origin.dialect != Dialect::OpenCode;
             (!skill.user_invocable, skill.name != name, skill.origin.layer, yields)
         };
-        [find(&self.commands, name), find(&self.skills, name)]
-            .into_iter()
+        found.into_iter()
             .flatten()
             .min_by_key(rank)
     }
@@ -245,14 +255,14 @@ impl Catalog {
         rules
     }
 
-    /// Everything in the project that needs trust. This reads the body of every skill.
+    /// Everything in the project that needs trust. This reads the body of every skill that may hold some.
     pub fn powers(&self) -> Vec<Power> {
         let (places, mut powers) = (&self.places, self.powers.clone());
         let carried = self.agents.iter().flat_map(|agent| &agent.own_skills);
         let all = self.skills.iter().chain(&self.commands).chain(carried);
         for skill in all.filter(|skill| skill.origin.scope == Scope::Project) {
-            powers.extend(Power::to_allow(&skill.rules(places), places));
-            let body = skill.body().unwrap_or_default();
+            powers.extend(skill.grants().then(|| Power::to_allow(&skill.rules(places), places)).flatten());
+            let body = if skill.is_inert { String::new() } else { skill.body().unwrap_or_default() };
             for piece in expand::expand(&body, &skill.syntax, "", &skill.variables(places)) {
                 powers.extend(match piece {
                     Piece::Text(_) => None,

@@ -59,8 +59,11 @@ impl Catalog {
     /// By its name or its file's, from the project's root or from the working directory.
     pub fn doc(&self, written: &str) -> Option<&Skill> {
         let path = self.places.absolute(written, &self.places.cwd);
-        let is_at =
-            |doc: &&Skill| doc.origin.path == path || doc.origin.path.with_extension("") == path;
+        let is_at = |doc: &&Skill| {
+            let [file, path] = [&doc.origin.path, &path].map(|it| it.as_os_str().as_encoded_bytes());
+            let is_ending = |rest: &[u8]| crate::doc::ENDINGS.iter().any(|it| rest.eq_ignore_ascii_case(it.as_bytes()));
+            file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || is_ending(rest))
+        };
         let bare =
             crate::doc::ENDINGS.iter().find_map(|it| written.strip_suffix(it)).unwrap_or(written);
         let is_path = written.contains('/') || bare != written;

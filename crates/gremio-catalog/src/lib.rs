@@ -25,6 +25,7 @@ pub mod markdown;
 mod origin;
 pub mod permission;
 mod places;
+pub mod preferences;
 mod problem;
 mod reading;
 mod reload;

@@ -67,7 +67,8 @@ impl Catalog {
         self.tools.iter().chain(self.skills.iter().flat_map(|skill| &skill.tools))
     }
 
-    fn is_stale(&self, written: &[PathBuf]) -> bool {
+    /// Whether a definition has changed on disk, or among the files that were just `written`.
+    pub fn is_stale(&self, written: &[PathBuf]) -> bool {
         let Watch { since, paths, many, layers, last_thorough } = &self.watch;
         let changed = |path: &Path| changed_since(path, *since) != Some(false);
         let gained = |folder: &PathBuf| {

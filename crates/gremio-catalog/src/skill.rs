@@ -47,6 +47,9 @@ pub struct Skill {
     pub paths: Vec<String>,
     #[serde(skip)]
     matcher: Option<Box<Globs>>,
+    /// Whether its body surely runs no command and includes no file.
+    #[serde(skip)]
+    pub(crate) is_inert: bool,
     /// See [`crate::stamp`].
     #[serde(skip)]
     pub stamp: u64,
@@ -100,6 +103,7 @@ pub(crate) struct Stated {
     pub model_invocable: bool,
     pub user_invocable: bool,
     pub is_listed: bool,
+    pub is_inert: bool,
     pub paths: Vec<String>,
     pub argument_hint: Option<String>,
     pub agent: Option<String>,
@@ -150,6 +154,7 @@ pub(crate) fn read(
         name,
         description: stated.unwrap_or_else(|| markdown::summary(body)),
         is_listed: true,
+        is_inert: !body.contains(['!', '@']),
         paths: crate::globs::stated(fields),
         model_invocable: offered && !manual,
         user_invocable: fields.flag("user-invocable") != Some(false),
@@ -262,6 +267,7 @@ impl Skill {
             user_invocable: stated.user_invocable,
             is_listed: stated.is_listed,
             is_pinned: false,
+            is_inert: stated.is_inert,
             paths: stated.paths,
             matcher,
             stamp: 0,
@@ -337,6 +343,10 @@ impl Skill {
         }
         paths.into_iter().map(|(name, path)| (name, path.display().to_string())).collect()
     }
+
+    pub(crate) fn grants(&self) -> bool {
+ !self.allowed_tools.is_empty()
+ }
 
     /// What `allowed-tools` grants and `disallowed-tools` takes away while it is in use.
     pub fn rules(&self, places: &Places) -> RuleSet {

@@ -105,3 +105,8 @@ pub fn thousands(number: u64) -> String {
         _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
 }
+
+/// `1 file`, `2 files`
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -34,6 +34,10 @@ pub struct Power {
 }
 
 impl Power {
+    pub fn is_idle(&self) -> bool {
+        self.is_idle
+    }
+
     /// `None` outside the project's scope: what the user or the org wrote needs no trust.
     fn new(origin: &Origin, what: String, content: &[u8], places: &Places) -> Option<Self> {
         if origin.scope != Scope::Project {

@@ -11,6 +11,8 @@ use gremio_catalog::{Places, text};
 /// Past this, only the tail is kept.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
+const LATEST_BYTES: usize = 1000;
+
 pub(crate) fn folder(places: &Places, thread: &ThreadId) -> PathBuf {
     places.data.join("output").join(&thread.0)
 }
@@ -111,6 +113,13 @@ impl Capture {
             "{head}\n[output truncated: {} in {lines} lines; {rest}]\n{tail}",
             text::size(total)
         )
+    }
+
+    /// How much has come, and the last of it.
+    pub fn latest(&self) -> (u64, String) {
+        let mut bytes: Vec<u8> = self.head.iter().chain(&self.tail).rev().take(LATEST_BYTES).copied().collect();
+        bytes.reverse();
+        (self.total, decode(&bytes))
     }
 
     /// `text` as a tool result.

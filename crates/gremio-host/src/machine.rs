@@ -18,7 +18,7 @@ use gremio_llm::Content;
 
 use crate::apps::Apps;
 use crate::custom::CustomTools;
-use crate::runner::Runner;
+use crate::runner::{self, Runner};
 use crate::undo::Recorder;
 use crate::{Finder, Keys, Models, Sqlite, capture, files, tools};
 
@@ -106,6 +106,14 @@ impl Host for Machine {
         payload: &str,
     ) -> Result<HookOutput, String> {
         hook::run(&self.runner, turn, hook, payload).await
+    }
+
+    async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String> {
+        let mut running = self.runner.start(command, turn.places(), Vec::new(), None)?;
+        let output = std::sync::Mutex::new(capture::Capture::for_turn(turn));
+        let ending = runner::ending(&running.show(&output, turn).await);
+        let output = format!("{}\n{ending}", runner::lock(&output).take().trim_end());
+        Ok((output.trim_matches('\n').into(), !ending.is_empty()))
     }
 
     fn model(&self, name: &str, caller: &Model) -> Option<Model> {

@@ -65,6 +65,7 @@ pub struct Models {
     settings: Settings,
     /// The main model, whose service `base_url` and `GREMIO_API_KEY` belong to.
     pub main: Choice,
+    is_chosen: bool,
 }
 
 impl Models {
@@ -83,10 +84,25 @@ impl Models {
                     .into(),
             ));
         }
-        let id = id.unwrap_or("local");
+        let (is_chosen, id) = (id.is_some(), id.unwrap_or("local"));
         let main =
             Choice::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))?;
-        Ok(Self { keys, settings: settings.clone(), main })
+        Ok(Self { keys, settings: settings.clone(), main, is_chosen })
+    }
+
+    /// Whether a setting, a key or an earlier thread chose the main model.
+    pub fn is_chosen(&self) -> bool {
+        self.is_chosen
+    }
+
+    /// A name as a person types it, which may be one of the `[models]` setting's.
+    pub fn choose(&self, id: &str) -> Result<Choice, ModelError> {
+        Choice::parse(self.settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))
+    }
+
+    /// Whether it has the key and the address that it needs.
+    pub fn is_ready(&self, service: &'static Service) -> bool {
+        self.connect(service, "any").is_ok()
     }
 
     fn is_main(&self, service: &Service) -> bool {

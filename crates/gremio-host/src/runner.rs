@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
-use gremio_agent::ThreadId;
+use gremio_agent::{ThreadId, Turn};
 use gremio_catalog::{Catalog, Places, Variables};
 use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, Setup};
 use tokio::io::AsyncReadExt;
@@ -30,6 +30,7 @@ const UNATTENDED: [(&str, &str); 6] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
 ];
+const SHOW_EVERY: Duration = Duration::from_millis(200);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Runner {
@@ -180,6 +181,20 @@ pub(crate) struct Running {
 }
 
 impl Running {
+    /// Finishes it, while people see its output.
+    pub async fn show(&mut self, capture: &Mutex<Capture>, turn: &Turn) -> io::Result<ExitStatus> {
+        let (mut finish, mut shown) = (std::pin::pin!(self.finish(capture)), 0);
+        loop {
+            if let Ok(status) = tokio::time::timeout(SHOW_EVERY, &mut finish).await {
+                return status;
+            }
+            let (total, text) = lock(capture).latest();
+            if total > std::mem::replace(&mut shown, total) {
+                turn.show_output(&text);
+            }
+        }
+    }
+
     /// Safe to cancel and to call again.
     pub async fn finish(&mut self, capture: &Mutex<Capture>) -> io::Result<ExitStatus> {
         let mut buffer = vec![0; 1 << 16];

@@ -2,15 +2,28 @@
 
 #[cfg(not(feature = "local"))]
 pub use absent::{fetch_encoder, finder, listed, on_disk, open, with_bar};
+use gremio_catalog::{Catalog, Places};
+use gremio_session::{Embedded, EmbeddedModel};
 #[cfg(feature = "local")]
 pub use present::{fetch_encoder, finder, listed, on_disk, open, with_bar};
 
-/// An entry of the short list.
-#[derive(serde::Serialize)]
-pub struct Listed {
-    pub id: String,
-    pub download_bytes: u64,
-    pub downloaded: bool,
+pub struct Models;
+
+impl Embedded for Models {
+    fn open(&self, choice: &str, catalog: &Catalog) -> gremio_session::Result<gremio_agent::Model> {
+        open(choice, catalog).map_err(|failure| match failure.exit {
+            crate::failure::Exit::Usage => gremio_session::Error::Usage(failure.message),
+            _ => gremio_session::Error::Failed(failure.message),
+        })
+    }
+
+    fn listed(&self, places: &Places) -> Vec<EmbeddedModel> {
+        listed(places)
+    }
+
+    fn finder(&self, places: &Places) -> gremio_host::Finder {
+        finder(places)
+    }
 }
 
 #[cfg(feature = "local")]
@@ -35,9 +48,9 @@ mod present {
         Hub::new(&|name| places.variable(name).map(String::from).or((name == "HOME").then(home)))
     }
 
-    pub fn listed(places: &Places) -> Vec<super::Listed> {
+    pub fn listed(places: &Places) -> Vec<super::EmbeddedModel> {
         let hub = hub(places);
-        let entry = |model: &gremio_local::Listed| super::Listed {
+        let entry = |model: &gremio_local::Listed| super::EmbeddedModel {
             id: format!("local/{}", model.name),
             download_bytes: model.download_bytes,
             downloaded: hub.is_cached(model),
@@ -162,7 +175,7 @@ mod absent {
         work(&|_, _| {})
     }
 
-    pub fn listed(_: &Places) -> Vec<super::Listed> {
+    pub fn listed(_: &Places) -> Vec<super::EmbeddedModel> {
         Vec::new()
     }
 

@@ -41,12 +41,18 @@ impl Failure {
     }
 }
 
+impl From<gremio_session::Error> for Failure {
+    fn from(error: gremio_session::Error) -> Self {
+        match error {
+            gremio_session::Error::Usage(message) => Self::usage(message),
+            gremio_session::Error::Failed(message) => Self::unfinished(message),
+        }
+    }
+}
+
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::NotFound(_) => Self::usage(error),
-            StoreError::Busy(_) | StoreError::Failed(_) => Self::unfinished(error),
-        }
+        gremio_session::Error::from(error).into()
     }
 }
 

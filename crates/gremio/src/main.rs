@@ -3,8 +3,8 @@
 mod commands;
 mod embedded;
 mod failure;
+mod flags;
 mod screen;
-mod session;
 mod setup;
 
 use std::process::ExitCode;

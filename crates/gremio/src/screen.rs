@@ -4,9 +4,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-pub use gremio_catalog::text::thousands;
+pub use gremio_catalog::text::{count, thousands};
 use gremio_catalog::{Places, Problem, Severity};
-use gremio_llm::Usage;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -73,17 +72,6 @@ pub fn note(text: &str) {
 pub fn problem(problem: &Problem, places: &Places) -> String {
     let severity = if problem.severity == Severity::Error { "error" } else { "warning" };
     format!("{severity}: {}:{}: {}", places.show(&problem.path), problem.line, problem.message)
-}
-
-pub fn usage(usage: &Usage) -> String {
-    let cached =
-        if usage.cached > 0 { format!(" ({} cached)", usage.cached) } else { String::new() };
-    let cost = usage.cost.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
-    format!("{} tokens in{cached}, {} out{cost}", usage.input, usage.output)
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Aligned columns, of which the last is cut to the terminal's width. With no rows it prints nothing.

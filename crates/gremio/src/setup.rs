@@ -1,7 +1,7 @@
 //! What every command starts from: this process's surroundings.
 
 use gremio_catalog::trust::Trust;
-use gremio_catalog::{Agent, Catalog, Places, near_misses};
+use gremio_catalog::{Catalog, Places};
 
 use crate::failure::{Failure, Result};
 
@@ -26,25 +26,6 @@ pub fn places() -> Result<Places> {
 pub fn catalog(places: Places, trust_all: bool) -> Catalog {
     let trust = if trust_all { Trust::everything() } else { Trust::stored(&places) };
     Catalog::load(places, trust)
-}
-
-/// Never another agent in its place.
-pub fn agent<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
-    catalog.agent(name).ok_or_else(|| {
-        let near = near_misses(catalog.agents.iter().map(|agent| agent.name.as_str()), name);
-        Failure::usage(match (catalog.failure_of(name), near.first()) {
-            (Some(problem), _) => format!(
-                "the agent `{name}` did not load: {}:{}: {}",
-                catalog.places.show(&problem.path),
-                problem.line,
-                problem.message
-            ),
-            (None, Some(near)) => format!("there is no agent `{name}`; did you mean `{near}`?"),
-            (None, None) => {
-                format!("there is no agent `{name}`; `gremio list` shows those that there are")
-            }
-        })
-    })
 }
 
 /// One thread is enough: the work is waiting, and blocking calls have a pool of their own.

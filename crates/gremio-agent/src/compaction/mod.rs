@@ -42,9 +42,8 @@ impl History {
 impl Compaction {
     /// For people, starting with a verb in the past.
     pub fn describe(&self) -> String {
-        let count = |number: usize, one: &str, what: &str| {
-            (number > 0)
-                .then(|| format!("{number} {one}{} {what}", if number == 1 { "" } else { "s" }))
+        let count = |number: usize, noun: &str, what: &str| {
+            (number > 0).then(|| format!("{} {what}", gremio_catalog::text::count(number, noun)))
         };
         let parts = [
             count(self.dropped.len() + self.cut.len(), "result", "moved to disk"),

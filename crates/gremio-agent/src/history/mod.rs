@@ -11,7 +11,7 @@ use gremio_llm::{Content, Message, Request, ToolResult, ToolSpec};
 pub(crate) use item::{Body, Item};
 use jiff::Timestamp;
 
-use crate::{Event, EventKind, Segment, SegmentKind, ThreadId};
+use crate::{Decision, Event, EventKind, Grant, Segment, SegmentKind, ThreadId};
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
@@ -43,6 +43,8 @@ pub(crate) struct History {
     pub apps: BTreeMap<String, BTreeSet<String>>,
     /// The seq of the latest `TurnStarted`.
     pub turn_started: u64,
+    asked: BTreeMap<String, Vec<Grant>>,
+    pub granted: Vec<Grant>,
     pub measured: Option<Measured>,
     /// A size at which this model's provider refused a request, whatever its window is said to be.
     pub refused_at: Option<u64>,
@@ -149,7 +151,7 @@ impl History {
                     }
                 }
             }
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched } => {
+            EventKind::ToolFinished { call_id, tool, content, is_error, touched, .. } => {
                 let (call_id, name, content) = (call_id.clone(), tool.clone(), content.clone());
                 self.finish(
                     seq,
@@ -164,6 +166,17 @@ impl History {
                 self.touched.extend(touched.iter().cloned());
                 self.just_touched.extend(touched.iter().cloned());
             }
+            EventKind::Ran { command, output, .. } => {
+                let output = output.replace("</shell>", "<\\/shell>");
+                let text = format!("The user ran a command.\n<shell command={command:?}>\n{output}\n</shell>");
+                let name = gremio_catalog::text::one_line(&format!("!{command}"), 60);
+                self.attach(seq, &Segment::new(SegmentKind::Reference, &name, text));
+            }
+            EventKind::ApprovalAsked { approval, grants, .. } => drop(self.asked.insert(approval.clone(), grants.clone())),
+            EventKind::ApprovalAnswered { approval, decision } => {
+                let grants = self.asked.remove(approval).filter(|_| *decision == Decision::Always);
+                self.granted.extend(grants.into_iter().flatten());
+            }
             EventKind::Compacted(compaction) => self.compact(compaction),
             EventKind::Detached { what, name } => self.detach(*what, name),
             EventKind::Undone { files, .. } if !files.is_empty() => {
@@ -174,8 +187,7 @@ impl History {
                 self.attach(seq, &Segment::message("undo", &text));
             }
             EventKind::Undone { .. }
-            | EventKind::ApprovalAsked { .. }
-            | EventKind::ApprovalAnswered { .. }
+            | EventKind::Renamed { .. }
             | EventKind::SubagentStarted { .. }
             | EventKind::SubagentFinished { .. }
             | EventKind::Notice { .. }

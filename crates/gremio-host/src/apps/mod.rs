@@ -1,6 +1,7 @@
 //! Apps: MCP servers, and their tools, resources and prompts in a thread.
 
 mod content;
+mod cost;
 mod handle;
 mod listing;
 mod names;
@@ -20,6 +21,7 @@ use futures_util::future::join_all;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{Tool, Turn};
 use gremio_llm::Content;
+pub use cost::last_cost;
 pub use handle::{Contents, Handle};
 pub use prompts::usage as prompt_usage;
 
@@ -65,6 +67,10 @@ impl Apps {
             offers.extend(result.ok());
         }
         let placed = offer::place(turn, &offers);
+        for tools in placed.chunk_by(|a, b| Arc::ptr_eq(&a.server, &b.server)) {
+            let tokens = tools.iter().map(|it| it.entry.tokens).sum();
+            cost::remember(turn.places(), &tools[0].server.app.name, tokens);
+        }
         let unlisted = placed.iter().filter(|it| it.usable && !it.listed);
         let unlisted = unlisted.map(|it| it.server.app.name.as_str()).collect();
         let search = search::description(turn, &unlisted).map(|it| self.search(it));

@@ -102,6 +102,19 @@ impl Sqlite {
         }
     }
 
+    /// What a person typed in this project's latest threads, the oldest first.
+    pub fn typed(&self, root: &Path) -> Result<Vec<String>, StoreError> {
+        let sql = r#"SELECT coalesce(json ->> 'typed', json ->> 'text', '!' || (json ->> 'command')) FROM events
+            WHERE thread IN (SELECT id FROM threads WHERE parent IS NULL AND root = ? ORDER BY updated DESC LIMIT 50)
+            AND substr(json, 1, 14) IN ('{"type":"input', '{"type":"ran",') ORDER BY json ->> 'at' DESC LIMIT 1000"#;
+        let mut typed: Vec<String> = self.with(|connection| {
+            let mut query = connection.prepare(sql)?;
+            Ok(query.query_map([root.display().to_string()], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        })?;
+        typed.reverse();
+        Ok(typed)
+    }
+
     pub fn events(&self, thread: &ThreadId) -> Result<Vec<Event>, StoreError> {
         self.with(|connection| {
             let mut query =

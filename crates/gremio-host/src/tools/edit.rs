@@ -9,6 +9,7 @@ use gremio_catalog::permission::Action;
 use gremio_catalog::{resolve, text};
 use gremio_llm::ToolSpec;
 
+use super::change;
 use super::replace::Replacement;
 use crate::files;
 use crate::machine::blocking;
@@ -43,17 +44,22 @@ impl Tool for Edit {
         // A failed match quotes the file, so editing is reading too.
         let actions = vec![Action::path("edit", &path), Action::path("read", &path)];
         let (shown, real) = (turn.places().show(&path), resolve(&path));
-        Ok(Plan::new(shown.clone(), actions, async move {
+        let (replacement, file) = (Arc::new(replacement), real.clone());
+        let planned = replacement.clone();
+        let preview = move || {
+            let old = read(&file, "").ok()?;
+            Some(change::between(&file, Some(&old), &planned.apply(&old).ok()?.0))
+        };
+        let mut plan = Plan::new(shown.clone(), actions, async move {
             self.1.before_change(turn, Some(&real)).await;
-            blocking(move || {
-                edit(&real, &shown, &replacement).map(|text| ToolOutput::text(text).touching(real))
-            })
-            .await
-        }))
+            blocking(move || edit(&real, &shown, &replacement)).await
+        });
+        plan.preview = Some(Box::new(preview));
+        Ok(plan)
     }
 }
 
-fn edit(real: &Path, shown: &str, replacement: &Replacement) -> Result<String, String> {
+fn read(real: &Path, shown: &str) -> Result<Vec<u8>, String> {
     let explain = |error| files::explain(real, shown, &error);
     let metadata = fs::metadata(real).map_err(explain)?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
@@ -62,13 +68,18 @@ fn edit(real: &Path, shown: &str, replacement: &Replacement) -> Result<String, S
             text::size(MAX_FILE_BYTES)
         ));
     }
-    let (bytes, lines) = replacement
-        .apply(&fs::read(real).map_err(explain)?)
+    fs::read(real).map_err(explain)
+}
+
+fn edit(real: &Path, shown: &str, replacement: &Replacement) -> Result<ToolOutput, String> {
+    let old = read(real, shown)?;
+    let (bytes, lines) = replacement.apply(&old)
         .map_err(|why| format!("{shown} was not changed: {why}"))?;
     files::write_atomically(real, &bytes)
         .map_err(|error| format!("Cannot write {shown}: {error}."))?;
-    Ok(match lines[..] {
+    let text = match lines[..] {
         [line] => format!("Edited {shown} at line {line}."),
         _ => format!("Edited {shown} in {} places.", lines.len()),
-    })
+    };
+    Ok(ToolOutput::text(text).changing(change::between(real, Some(&old), &bytes)))
 }

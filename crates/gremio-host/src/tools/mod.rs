@@ -1,6 +1,7 @@
 //! The built-in tools that reach files, processes and the network.
 
 mod bash;
+mod change;
 mod edit;
 mod read;
 mod replace;

@@ -10,6 +10,7 @@ use gremio_catalog::permission::Action;
 use gremio_catalog::resolve;
 use gremio_llm::ToolSpec;
 
+use super::change;
 use crate::files;
 use crate::machine::blocking;
 use crate::runner::Runner;
@@ -39,18 +40,20 @@ impl Tool for Write {
         let content = arguments.text(&["content", "contents", "text", "file_text"])?;
         let (shown, real, actions) =
             (turn.places().show(&path), resolve(&path), vec![Action::path("edit", &path)]);
-        Ok(Plan::new(shown.clone(), actions, async move {
+        let (file, planned) = (real.clone(), content.clone());
+        let mut plan = Plan::new(shown.clone(), actions, async move {
             self.1.before_change(turn, Some(&real)).await;
             blocking(move || {
-                let (verb, lines) =
-                    (if real.exists() { "Replaced" } else { "Created" }, content.lines().count());
-                let written =
-                    files::write_atomically(&real, in_style_of(&real, content).as_bytes());
+                let (change, lines) = (change::replacing(&real, content.as_bytes()), content.lines().count());
+                let verb = if change.is_new { "Created" } else { "Replaced" };
+                let written = files::write_atomically(&real, in_style_of(&real, content).as_bytes());
                 written.map_err(|error| format!("Cannot write {shown}: {error}."))?;
-                Ok(ToolOutput::text(format!("{verb} {shown} ({lines} lines).")).touching(real))
+                Ok(ToolOutput::text(format!("{verb} {shown} ({lines} lines).")).changing(change))
             })
             .await
-        }))
+        });
+        plan.preview = Some(Box::new(move || Some(change::replacing(&file, planned.as_bytes()))));
+        Ok(plan)
     }
 }
 

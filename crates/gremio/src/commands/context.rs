@@ -5,11 +5,12 @@ use gremio_agent::ledger::{Ledger, Report, Row};
 use gremio_agent::{EventKind, Model, Rehearsal, Status, ThreadId};
 use gremio_host::{Choice, Models};
 use gremio_llm::Service;
+use gremio_session::Start;
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::screen::{self, thousands};
-use crate::session::{Flags, Session};
+use crate::flags::Flags;
 use crate::{embedded, setup};
 
 const BAR_WIDTH: u64 = 32;
@@ -34,12 +35,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
-    let mut session = Session::open(&arguments.flags, &prompt)?;
-    let (store, thread) = (session.store.clone(), session.earlier.as_ref().map(|it| it.id.clone()));
-    let mut events = std::mem::take(&mut session.events);
+    let mut start = arguments.flags.start(&prompt)?;
+    let (store, thread) = (start.store.clone(), start.earlier.as_ref().map(|it| it.id.clone()));
+    let mut events = std::mem::take(&mut start.events);
     let is_changed = arguments.flags.agent.is_some() || arguments.flags.model.is_some();
     if thread.is_none() || !prompt.is_empty() || arguments.request || is_changed {
-        let rehearsal = rehearse(session, events, &prompt)?;
+        let rehearsal = rehearse(start, events, &prompt)?;
         if arguments.request {
             screen::exactly(
                 &rehearsal.model.provider.show(&rehearsal.request).map_err(Failure::unfinished)?,
@@ -59,14 +60,14 @@ pub fn run(arguments: &Arguments) -> Result {
     Ok(Exit::Done)
 }
 
-fn rehearse(session: Session, events: Vec<gremio_agent::Event>, prompt: &str) -> Result<Rehearsal> {
-    let message = Message::compose(&session.catalog, prompt)?;
-    if message.verb.is_some() {
-        return Err(Failure::usage("that is no message to count; send it with `gremio run`"));
+fn rehearse(start: Start, events: Vec<gremio_agent::Event>, prompt: &str) -> Result<Rehearsal> {
+    let message = Message::compose(&start.catalog, prompt)?;
+    if message.verb.is_some() || message.control.is_some() {
+        return Err(Failure::usage("that is a verb, and no message to count"));
     }
-    let (models, known) = (session.models()?, events.len());
-    let model = unreached(&models, &session)?;
-    let (machine, options) = session.start_with(models, model);
+    let (models, known) = (start.models()?, events.len());
+    let model = unreached(&models, &start)?;
+    let (machine, options) = start.machine_with(models, model, &embedded::Models);
     let rehearsal = setup::block_on(async {
         Ok(gremio_agent::rehearse(machine, &options, events, message).await)
     })?;
@@ -83,10 +84,10 @@ fn rehearse(session: Session, events: Vec<gremio_agent::Event>, prompt: &str) ->
 }
 
 /// The model that a run would use, with no key asked for and nothing downloaded.
-fn unreached(models: &Models, session: &Session) -> Result<Model> {
+fn unreached(models: &Models, start: &Start) -> Result<Model> {
     let (service, name) = match &models.main {
         Choice::Remote { service, name } => (Some(*service), name.as_str()),
-        Choice::Embedded(choice) => match embedded::on_disk(choice, &session.catalog) {
+        Choice::Embedded(choice) => match embedded::on_disk(choice, &start.catalog) {
             Some(model) => return Ok(model),
             None => (Service::find("openai-compatible"), "any"),
         },
@@ -95,7 +96,7 @@ fn unreached(models: &Models, session: &Session) -> Result<Model> {
     let mut model = models.describe(service, name).map_err(Failure::usage)?;
     if let Choice::Embedded(_) = models.main {
         screen::note("No model is set or downloaded, so this is what a hosted model would get.");
-        model.window = session.catalog.settings.context_window.unwrap_or(model.window);
+        model.window = start.catalog.settings.context_window.unwrap_or(model.window);
     }
     Ok(model)
 }
@@ -149,7 +150,7 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     }
     let row = |it: &gremio_agent::ledger::Subagent| {
         let figures = [it.kept_out, it.saved].map(thousands);
-        [&[it.agent.clone(), it.thread.0.clone()], &figures[..], &[screen::usage(&it.usage)]]
+        [&[it.agent.clone(), it.thread.0.clone()], &figures[..], &[it.usage.to_string()]]
             .concat()
     };
     let header = ["SUBAGENT", "THREAD", "KEPT OUT", "SAVED SINCE", "USED"];
@@ -160,7 +161,7 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     screen::line(&format!("\n{}", report.caveat()));
     if has_spent {
         let requests = screen::count(report.requests as usize, "request");
-        screen::line(&format!("SPENT adds up {requests}: {}.", screen::usage(&report.usage)));
+        screen::line(&format!("SPENT adds up {requests}: {}.", report.usage));
     }
 }
 

@@ -79,7 +79,7 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
         let hosted = known().map(|(service, model)| json!({"id": id(service, model), "window": model.window, "price": price(model)}));
         let providers =
             SERVICES.iter().map(|service| json!({"id": service.id, "key": key(service)}));
-        let all: Vec<_> = hosted.chain(local.iter().map(|model| json!(model))).collect();
+        let all: Vec<_> = hosted.chain(local.iter().map(|model| json!({"id": model.id, "download_bytes": model.download_bytes, "downloaded": model.downloaded}))).collect();
         screen::json(
             &json!({"default": models.main.id(), "providers": providers.collect::<Vec<_>>(), "models": all}),
         );
@@ -106,7 +106,7 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
     screen::line("");
     screen::table(&["MODEL", "WINDOW", "PER MILLION TOKENS"], hosted.collect());
     let state =
-        |model: &embedded::Listed| if model.downloaded { "downloaded" } else { "" }.to_string();
+        |model: &gremio_session::EmbeddedModel| if model.downloaded { "downloaded" } else { "" }.to_string();
     screen::line("");
     screen::table(
         &["EMBEDDED MODEL", "SIZE", ""],

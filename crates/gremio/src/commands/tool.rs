@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let named = arguments.agent.as_ref().or(catalog.settings.default_agent.as_ref());
     let (agent, yes) =
-        (setup::agent(&catalog, named.map_or("build", String::as_str))?, arguments.yes);
+        (gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?, arguments.yes);
     let workbench = Workbench::new(Person {
         catalog: catalog.clone(),
         agent: agent.name.clone(),

@@ -124,7 +124,7 @@ impl Bash {
         }
         let capture = Mutex::new(Capture::for_turn(turn));
         let mut notes =
-            vec![match tokio::time::timeout(call.timeout, running.finish(&capture)).await {
+            vec![match tokio::time::timeout(call.timeout, running.show(&capture, turn)).await {
                 Ok(status) => ending(&status),
                 Err(_) => {
                     running.process.kill();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gremio_agent::composer::Message;
-use gremio_agent::{Command, Decision, EventKind, Options, Outcome, Thread, ThreadId, Update};
+use gremio_agent::{Command, Decision, EventKind, Options, Outcome, Status, Thread, ThreadId, Update};
 use gremio_host::Machine;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -69,6 +69,10 @@ impl Driver {
                 });
             };
             self.view.show(id, &update);
+            // An interruption that comes before the turn has begun drops it.
+            if let (Update::Idle { .. }, None) = (&update, &outcome) {
+                return Ok(Outcome { status: Status::Interrupted, ..Outcome::default() });
+            }
             let (Update::Event(event), Some(open)) = (update, &thread) else { continue };
             match &event.kind {
                 EventKind::ApprovalAsked { approval, .. } => open.send(Command::Answer {

@@ -13,8 +13,8 @@ use gremio_catalog::contract::Verdict;
 use view::View;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::session::{Flags, Session};
-use crate::setup;
+use crate::flags::Flags;
+use crate::{embedded, setup};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,11 +61,15 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
-    let mut session = Session::open(&arguments.flags, &prompt)?;
-    let limits = &mut session.catalog.settings.limits;
+    let mut start = arguments.flags.start(&prompt)?;
+    let limits = &mut start.catalog.settings.limits;
     limits.max_steps = arguments.max_steps.unwrap_or(limits.max_steps);
-    let (thread, continues) = (session.thread(), session.earlier.is_some());
-    let mut message = Message::compose(&session.catalog, &prompt)?;
+    let (thread, continues) = (start.thread(), start.earlier.is_some());
+    let mut message = Message::compose(&start.catalog, &prompt)?;
+    if message.control.is_some() {
+        let verb = message.text.split_whitespace().next().unwrap_or_default();
+        return Err(Failure::usage(format!("`{verb}` is for the terminal interface; `gremio --help` has the commands for scripts")));
+    }
     if message.verb.is_some() && !continues {
         return Err(Failure::usage("that is for a thread that exists; add --continue or --thread"));
     }
@@ -80,9 +84,9 @@ pub fn run(arguments: &Arguments) -> Result {
         (false, _) => {}
     }
     let check =
-        arguments.until.as_ref().map(|it| until::Check::new(it, &session.catalog)).transpose()?;
+        arguments.until.as_ref().map(|it| until::Check::new(it, &start.catalog)).transpose()?;
     let format = if arguments.json { Format::Json } else { arguments.format };
-    let (machine, options) = session.start()?;
+    let (machine, options) = start.machine(&embedded::Models)?;
     setup::block_on(async {
         let view = View::new(format, arguments, &options, &message);
         let mut driver = Driver::new(machine, view, arguments.yes)?;

@@ -38,7 +38,7 @@ impl Check {
             }
             // A slip in an agent's name should cost no round.
             (None, None) if is_word && !is_program => {
-                setup::agent(catalog, name).map(|it| Self::Agent(Box::new(it.clone())))
+                gremio_session::agent_named(catalog, name).map(|it| Self::Agent(Box::new(it.clone())))
             }
             (None, None) => Ok(Self::Shell(written.into())),
         }

@@ -78,7 +78,7 @@ impl View {
                 self.streamed += text;
                 screen::print(text);
             }
-            Update::Delta { .. } => {}
+            Update::Delta { .. } | Update::Output { .. } | Update::Idle { .. } => {}
         }
     }
 
@@ -131,7 +131,7 @@ impl View {
                 None
             }
             EventKind::SubagentFinished { agent, child, usage } => {
-                Some(format!("· {agent} finished (thread {child}: {})", screen::usage(usage)))
+                Some(format!("· {agent} finished (thread {child}: {})", usage))
             }
             EventKind::Notice { message } => return screen::note(&format!("warning: {message}")),
             _ => None,
@@ -181,6 +181,6 @@ impl View {
         let changed = changed
             .map(|count| format!("; {} changed", screen::count(count, "file")))
             .unwrap_or_default();
-        self.progress(&format!("thread {thread}: {}{changed}", screen::usage(&outcome.usage)));
+        self.progress(&format!("thread {thread}: {}{changed}", outcome.usage));
     }
 }

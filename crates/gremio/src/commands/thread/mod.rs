@@ -1,11 +1,10 @@
 //! `gremio thread`
 
-mod transcript;
-
 use std::path::PathBuf;
 
 use gremio_catalog::Places;
 use gremio_host::{Sqlite, ThreadSummary};
+use gremio_session::transcript;
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};

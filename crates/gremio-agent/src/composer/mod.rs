@@ -1,8 +1,17 @@
 //! Decides what `@` and `/` mean in a person's message, for every front end.
 
+mod mention;
+mod verb;
+
+use std::ops::Range;
 use std::path::PathBuf;
 
-use gremio_catalog::{Agent, Catalog, Mode, Scope, Skill, find, markdown, near_misses};
+use gremio_catalog::{Agent, Catalog, Scope, Skill, find, markdown, near_misses};
+use mention::Meaning;
+pub use mention::{FileMention, Part, unambiguous, written};
+pub use verb::{Control, OWN, SkillChange, VERBS, Verb, VerbInfo};
+
+use crate::Segment;
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
@@ -13,6 +22,8 @@ pub struct Message {
     pub invocation: Option<(Skill, String)>,
     /// In place of a request to the model.
     pub verb: Option<Verb>,
+    /// In place of anything that a thread does: it is not to be sent to one.
+    pub control: Option<Control>,
     /// Skills and docs, each with the `#section` that was named, if any.
     pub skills: Vec<(Skill, String)>,
     /// The subagents that get the message in place of the thread's own agent.
@@ -21,16 +32,21 @@ pub struct Message {
     /// The apps whose tools join the thread.
     pub apps: Vec<String>,
     pub app_requests: Vec<AppRequest>,
+    /// What a front end holds that is no file here, such as a pasted image or an unsaved buffer.
+    pub attachments: Vec<Segment>,
+    pub ambiguities: Vec<Ambiguity>,
     /// What the person should know about how it was read.
     pub notices: Vec<String>,
 }
 
+/// A mention with several meanings. The first was taken, unless the front end asks and composes again.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verb {
-    /// `/compact`, with what the summary should keep.
-    Compact { focus: String },
-    /// `/detach name`, of a skill, a doc, a file or an app.
-    Detach { name: String },
+pub struct Ambiguity {
+    pub word: String,
+    /// Of the mention in the message's text.
+    pub range: Range<usize>,
+    /// Each meaning's kind, and the mention that has no other.
+    pub choices: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,33 +57,17 @@ pub enum AppRequest {
     Resource { app: String, uri: String },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileMention {
-    pub path: PathBuf,
-    pub part: Part,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
-    /// `@file`
-    Shape,
-    /// `@!file`
-    Whole,
-    /// `@file#L10-40`
-    Lines(usize, usize),
-}
-
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ComposeError(String);
 
 /// The catalog that a message is read against: with the definitions of the folders that a thread has
-/// `touched`, and of those that the message names, as `/apps/web:deploy` does.
-pub fn widened(catalog: Catalog, text: &str, mut touched: Vec<PathBuf>) -> Catalog {
+/// `touched`, and of those that the message names, as `/apps/web:deploy` does. `None` if they add nothing.
+pub fn widened(catalog: &Catalog, text: &str, mut touched: Vec<PathBuf>) -> Option<Catalog> {
     let names =
         text.split_whitespace().filter_map(|word| word.strip_prefix(['/', '@'])?.split_once(':'));
     touched.extend(names.map(|(folder, name)| catalog.places.root.join(folder).join(name)));
-    catalog.widened(&touched).unwrap_or(catalog)
+    catalog.widened(&touched)
 }
 
 impl Message {
@@ -76,17 +76,34 @@ impl Message {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// `!command`, for a front end where a person types. `None` for any other text.
+    pub fn shell(text: &str) -> Option<Self> {
+        let command = text.strip_prefix('!').map(str::trim).filter(|it| !it.is_empty())?.into();
+        Some(Self { verb: Some(Verb::Shell { command }), ..Self::plain(text.trim()) })
+    }
+
+    /// Puts pasted text where its placeholder stands, so that it is never searched for mentions.
+    pub fn fill(&mut self, placeholder: &str, content: &str) {
+        let more = match (&mut self.invocation, &mut self.verb) {
+            (Some((_, text)), _) | (_, Some(Verb::Shell { command: text } | Verb::Compact { focus: text })) => Some(text),
+            _ => None,
+        };
+        more.into_iter().chain([&mut self.text]).for_each(|text| *text = text.replace(placeholder, content));
+    }
+
     pub fn compose(catalog: &Catalog, text: &str) -> Result<Self, ComposeError> {
         let mut message = Self::plain(text.trim());
-        if let Some(verb) = verb(catalog, text.trim())? {
-            return Ok(Self { verb: Some(verb), ..message });
+        match verb::parse(catalog, text.trim())? {
+            Some(verb::Parsed::Verb(verb)) => return Ok(Self { verb: Some(verb), ..message }),
+            Some(verb::Parsed::Control(it)) => return Ok(Self { control: Some(it), ..message }),
+            None => {}
         }
         match app_prompt(catalog, text.trim()) {
             Some(request) => message.app_requests.push(request),
             None => message.invocation = invocation(catalog, text.trim())?,
         }
         for (at, word) in markdown::mentions(text.trim()) {
-            let is_known = message.add_mention(catalog, word, at == 0);
+            let is_known = message.add_mention(catalog, word, at);
             if !is_known && at == 0 {
                 check_addressee(catalog, word)?;
             }
@@ -94,46 +111,35 @@ impl Message {
         Ok(message)
     }
 
-    /// A word that names nothing, such as a decorator, is left alone and gives false. Only one that
-    /// `leads` the message can be a primary agent, since `@build` and `@plan` are common words.
-    fn add_mention(&mut self, catalog: &Catalog, word: &str, leads: bool) -> bool {
-        // `@Service` is an annotation, even beside a skill called `service`.
-        let is_annotation = |name: &str| {
-            name != word && word.starts_with(char::is_uppercase) && !word.contains('-')
-        };
-        let skill = find(&catalog.skills, word).filter(|it| !is_annotation(&it.name));
-        let agent = catalog
-            .agent(word)
-            .filter(|it| (leads || it.mode != Mode::Primary) && !is_annotation(&it.name));
-        if let Some(skill) = skill {
-            if agent.is_some() {
-                self.notices.push(format!("`@{word}` is a skill and an agent; the skill was taken. For the agent, use --agent"));
+    /// A word that names nothing, such as a decorator, is left alone and gives false.
+    fn add_mention(&mut self, catalog: &Catalog, word: &str, at: usize) -> bool {
+        let meanings = mention::meanings(catalog, word, at == 0);
+        if let [first, second, ..] = &meanings[..] {
+            let choice = |it: &Meaning| (it.kind(), written(&format!("{}:{word}", it.kind())));
+            let choices: Vec<_> = meanings.iter().map(choice).collect();
+            let (first, second, other) = (first.kind(), second.kind(), &choices[1].1);
+            self.notices.push(format!("`@{word}` could be the {first} or the {second}; the {first} was taken. For the {second}, write {other}"));
+            let quotes = if self.text[at..].starts_with("@\"") { 2 } else { 0 };
+            self.ambiguities.push(Ambiguity { word: word.into(), range: at..at + 1 + word.len() + quotes, choices });
+        }
+        match meanings.into_iter().next() {
+            Some(Meaning::Skill(skill)) => self.add_skill(skill, ""),
+            Some(Meaning::Doc(doc, section)) => self.add_skill(doc, section),
+            Some(Meaning::Agent(agent)) if self.agents.iter().any(|it| it.name == agent.name) => {}
+            Some(Meaning::Agent(agent)) => self.agents.push(agent.clone()),
+            Some(Meaning::App(app)) => self.apps.push(app.name.clone()),
+            Some(Meaning::Resource(app, uri)) => {
+                self.app_requests.push(AppRequest::Resource { app: app.name.clone(), uri: uri.into() })
             }
-            self.add_skill(skill, "");
-        } else if let Some((doc, section)) = doc_mention(catalog, word) {
-            self.add_skill(doc, section);
-        } else if let Some(agent) = agent {
-            if !self.agents.iter().any(|known| known.name == agent.name) {
-                self.agents.push(agent.clone());
+            Some(Meaning::File(file)) if self.files.contains(&file) => {}
+            Some(Meaning::File(file)) => self.files.push(file),
+            None => {
+                let is_path = word.rsplit_once('/').is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
+                let reason = unavailable(catalog, word)
+                    .or(is_path.then(|| "names no file, so it was sent as text".into()));
+                self.notices.extend(reason.map(|reason| format!("`@{word}` {reason}")));
+                return false;
             }
-        } else if let Some(app) = find(&catalog.apps, word).filter(|it| !is_annotation(&it.name)) {
-            self.apps.push(app.name.clone());
-        } else if let Some((app, uri)) =
-            word.split_once(':').and_then(|(app, uri)| Some((find(&catalog.apps, app)?, uri)))
-        {
-            self.app_requests.push(AppRequest::Resource { app: app.name.clone(), uri: uri.into() });
-        } else if let Some(file) = file_mention(catalog, word) {
-            if !self.files.contains(&file) {
-                self.files.push(file);
-            }
-        } else {
-            let is_path = word
-                .rsplit_once('/')
-                .is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
-            let reason = unavailable(catalog, word)
-                .or(is_path.then(|| "names no file, so it was sent as text".into()));
-            self.notices.extend(reason.map(|reason| format!("`@{word}` {reason}")));
-            return false;
         }
         true
     }
@@ -143,30 +149,6 @@ impl Message {
             self.skills.push((skill.clone(), section.into()));
         }
     }
-}
-
-/// A skill or command of the same name comes first.
-fn verb(catalog: &Catalog, text: &str) -> Result<Option<Verb>, ComposeError> {
-    let Some(rest) = text.strip_prefix('/') else { return Ok(None) };
-    let (name, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let verb = match (name.to_lowercase().as_str(), rest.trim()) {
-        ("compact", focus) => Ok(Verb::Compact { focus: focus.into() }),
-        ("detach" | "unload", "") => {
-            Err(ComposeError(format!("`/{name}` needs the name of a skill, doc, file or app")))
-        }
-        ("detach" | "unload", name) => {
-            Ok(Verb::Detach { name: name.trim_start_matches('@').trim_matches('"').into() })
-        }
-        _ => return Ok(None),
-    };
-    catalog.invocable(name).is_none().then_some(verb).transpose()
-}
-
-/// `@docs/tests` and `@docs/tests#mocks`. With its ending it is a file, unless a section follows.
-fn doc_mention<'a>(catalog: &'a Catalog, word: &'a str) -> Option<(&'a Skill, &'a str)> {
-    let (name, section) = word.split_at(word.find('#').unwrap_or(word.len()));
-    let is_file = file_mention(catalog, word).is_some_and(|file| file.path.is_file());
-    Some((catalog.doc(name).filter(|_| !is_file && !name.ends_with('/'))?, section))
 }
 
 /// A message that was meant for a reviewer must not go to an agent that can edit.
@@ -206,6 +188,7 @@ fn invocation(catalog: &Catalog, text: &str) -> Result<Option<(Skill, String)>, 
         _ if !is_name || std::path::Path::new("/").join(name).exists() => return Ok(None),
         _ => {
             let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
+let names = names.chain(VERBS.iter().map(|verb| verb.name));
             match near_misses(names, name).first() {
                 Some(near) => format!("is not a skill or command; did you mean `/{near}`?"),
                 None => {
@@ -226,20 +209,4 @@ fn unavailable(catalog: &Catalog, name: &str) -> Option<String> {
     catalog
         .failure_of(name)
         .map(|problem| format!("did not load: {} {}", places.show(&problem.path), problem.message))
-}
-
-fn file_mention(catalog: &Catalog, word: &str) -> Option<FileMention> {
-    let range = word.rsplit_once("#L").and_then(|(path, range)| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some((
-            path.trim_start_matches('!'),
-            Part::Lines(first.parse().ok()?, last.trim_start_matches('L').parse().ok()?),
-        ))
-    });
-    let whole = word.strip_prefix('!').map(|path| (path, Part::Whole));
-    let (written, part) = range.or(whole).unwrap_or((word, Part::Shape));
-    let places = &catalog.places;
-    let mut paths =
-        [&places.cwd, &places.root].into_iter().map(|base| places.absolute(written, base));
-    paths.find(|path| path.exists()).map(|path| FileMention { path, part })
 }

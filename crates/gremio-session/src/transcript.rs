@@ -1,10 +1,9 @@
 //! A thread's events as Markdown.
 
 use gremio_agent::{Decision, Event, EventKind, SegmentKind, Status};
+use gremio_catalog::text::count;
 use gremio_host::ThreadSummary;
 use gremio_llm::Content;
-
-use crate::screen;
 
 const SHORT_LINES: usize = 8;
 
@@ -16,7 +15,7 @@ pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String
         .map(|parent| format!(", a subagent of {parent}"))
         .unwrap_or_default();
     let (id, agent, model, usage) =
-        (&thread.id, &thread.agent, &thread.model, screen::usage(&thread.usage));
+        (&thread.id, &thread.agent, &thread.model, thread.usage);
     let mut blocks = vec![
         format!("# {}", thread.title),
         format!("Thread {id}{parent}: {agent} on {model}; {usage}"),
@@ -58,12 +57,12 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         }
         EventKind::SkillLoaded { name, .. } => format!("> Skill `{name}` loaded by {who}"),
         EventKind::ApprovalAsked { reason, .. } => format!("> Asked: {reason}"),
-        EventKind::ApprovalAnswered { decision: Decision::Allow, .. } => "> Allowed".into(),
+        EventKind::ApprovalAnswered { decision: Decision::Allow | Decision::Always, .. } => "> Allowed".into(),
         EventKind::SubagentStarted { agent, child } => {
             format!("> Subagent `{agent}` started in thread {child}")
         }
         EventKind::SubagentFinished { agent, child, usage } => {
-            format!("> Subagent `{agent}` (thread {child}) used {}", screen::usage(usage))
+            format!("> Subagent `{agent}` (thread {child}) used {}", usage)
         }
         EventKind::Notice { message } => format!("> {message}"),
         EventKind::Compacted(compaction) => {
@@ -71,10 +70,11 @@ fn block(event: &Event, whole: bool) -> Option<String> {
                 compaction.summary.iter().map(|it| format!("\n{}", fenced(&it.text, whole)));
             format!("> Gremio {}{}", compaction.describe(), summary.collect::<String>())
         }
+        EventKind::Ran { command, output, .. } => format!("## {who}\n\n{}", fenced(&format!("$ {command}\n{output}"), whole)),
         EventKind::Detached { name, .. } => format!("> Detached {name}"),
         EventKind::Forked { from } => format!("> Forked from thread {from}"),
         EventKind::Undone { files, .. } => {
-            format!("> Undone: {}", screen::count(files.len(), "file"))
+            format!("> Undone: {}", count(files.len(), "file"))
         }
         EventKind::TurnEnded(outcome) if outcome.status == Status::Interrupted => {
             "> Interrupted".into()
@@ -94,7 +94,7 @@ fn fenced(text: &str, whole: bool) -> String {
             .iter_mut()
             .filter(|line| line.len() > 300)
             .for_each(|line| line.replace_range(line.floor_char_boundary(300).., "…"));
-        lines.extend((more > 0).then(|| format!("… {} more", screen::count(more, "line"))));
+        lines.extend((more > 0).then(|| format!("… {} more", count(more, "line"))));
     }
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}\n{}\n{fence}", lines.join("\n"))

@@ -1,0 +1,80 @@
+//! Ranks names against what has been typed so far, fast enough to do so at every key among 100,000.
+
+use std::collections::BinaryHeap;
+
+use gremio_catalog::search::fold;
+
+/// Folded, in one allocation.
+#[derive(Default)]
+pub struct Names {
+    text: String,
+    all: Vec<Name>,
+}
+
+struct Name {
+    start: u32,
+    /// Where its last part starts, as a file's name does in its path.
+    base: u32,
+    end: u32,
+    letters: u64,
+}
+
+/// The lower the better: how it matches, then how well.
+pub type Rank = (u8, u32);
+
+/// A bit for each kind of byte, so that most names are passed over without being read.
+fn letters(text: &str) -> u64 {
+    text.bytes().fold(0, |bits, byte| bits | 1 << (if byte.is_ascii_lowercase() { byte - b'a' } else { 26 + byte % 38 }))
+}
+
+impl Names {
+    pub fn push(&mut self, name: &str) {
+        let (start, name) = (self.text.len(), if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) });
+        let base = name.trim_end_matches('/').rfind(['/', ':']).map_or(0, |at| at + 1);
+        let [start, base, end] = [0, base, name.len()].map(|offset| (start + offset) as u32);
+        self.all.push(Name { start, base, end, letters: letters(&name) });
+        self.text += &name;
+    }
+
+    /// The indexes of the best, best first. Of equals, the earlier wins.
+    pub fn best(&self, typed: &str, limit: usize) -> Vec<(Rank, usize)> {
+        let typed = fold(typed);
+        let (needed, mut best) = (letters(&typed), BinaryHeap::<(Rank, usize)>::new());
+        for (index, name) in self.all.iter().enumerate().filter(|(_, it)| it.letters & needed == needed) {
+            let worst = best.peek().filter(|_| best.len() >= limit).map(|(rank, _)| *rank);
+            if let Some(rank) = self.rank(name, &typed, worst.unwrap_or((u8::MAX, u32::MAX))) {
+                best.push((rank, index));
+                if best.len() > limit {
+                    best.pop();
+                }
+            }
+        }
+        best.into_sorted_vec()
+    }
+
+    /// `None` unless it is better than `worst`.
+    fn rank(&self, name: &Name, typed: &str, worst: Rank) -> Option<Rank> {
+        let [whole, base] = [name.start, name.base].map(|from| &self.text[from as usize..name.end as usize]);
+        let length = if typed.is_empty() { 0 } else { whole.len() as u32 };
+        let tests: [&dyn Fn() -> bool; 4] = [
+            &|| whole == typed || base == typed,
+            &|| whole.starts_with(typed) || base.starts_with(typed),
+            &|| base.contains(typed),
+            &|| whole.contains(typed),
+        ];
+        let mut hopeful = (0..).zip(tests).take_while(|(way, _)| (*way, length) < worst);
+        let found = hopeful.find(|(_, test)| test()).map(|(way, _)| (way, length));
+        let loosely = || Some((4, 4 * spread(whole.as_bytes(), typed.as_bytes())? + length));
+        found.or_else(|| ((4, length) < worst).then(loosely)?).filter(|rank| *rank < worst)
+    }
+}
+
+/// The length of the last stretch of `name` that holds `typed`'s letters in order.
+fn spread(name: &[u8], typed: &[u8]) -> Option<u32> {
+    let (mut at, mut end) = (name.len(), None);
+    for letter in typed.iter().rev() {
+        at = name[..at].iter().rposition(|byte| byte == letter)?;
+        end.get_or_insert(at);
+    }
+    Some((end? - at) as u32)
+}

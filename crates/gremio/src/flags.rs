@@ -1,0 +1,54 @@
+//! The flags of every command that opens a thread.
+
+use gremio_catalog::Catalog;
+use gremio_catalog::trust::Trust;
+use gremio_session::{Start, Wishes};
+
+use crate::failure::Result;
+use crate::{screen, setup};
+
+const MAX_PROBLEMS_SHOWN: usize = 20;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Flags {
+    /// The agent that does the work [default: build]
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// See `gremio models`
+    #[arg(long, short, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// Take up this project's latest thread
+    #[arg(long = "continue", short, conflicts_with = "thread")]
+    pub continues: bool,
+    /// Take up this thread
+    #[arg(long, value_name = "ID")]
+    pub thread: Option<String>,
+    /// Trust the project, for this once
+    #[arg(long)]
+    pub trust: bool,
+}
+
+impl Flags {
+    pub fn wishes(&self) -> Wishes {
+        let Self { agent, model, continues, thread, trust } = self.clone();
+        Wishes { agent, model, continues, thread, trust: trust.then(Trust::everything) }
+    }
+
+    /// Names the catalog's problems on standard error.
+    pub fn start(&self, prompt: &str) -> Result<Start> {
+        let start = Start::new(setup::places()?, self.wishes(), prompt)?;
+        report_problems(&start.catalog);
+        Ok(start)
+    }
+}
+
+/// One definition overriding another is the cascade at work, so only `list` says so.
+fn report_problems(catalog: &Catalog) {
+    let problems: Vec<_> = catalog.problems.iter().filter(|it| it.code != "shadowed").collect();
+    for problem in problems.iter().take(MAX_PROBLEMS_SHOWN) {
+        screen::note(&screen::problem(problem, &catalog.places));
+    }
+    if let Some(more @ 1..) = problems.len().checked_sub(MAX_PROBLEMS_SHOWN) {
+        screen::note(&format!("and {more} more, which `gremio list` shows"));
+    }
+}
