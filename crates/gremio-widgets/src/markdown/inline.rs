@@ -1,0 +1,75 @@
+//! Emphasis, code and links within one block.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use crate::text::append;
+use crate::{Line, Style, Theme, harmless};
+
+/// Put before the text so that pulldown-cmark can only read it as a paragraph.
+const LEAD: &str = "x ";
+
+/// The result is harmless but still holds `\n` at line ends, for wrapping to break at.
+pub fn inline(theme: &Theme, base: Style, text: &str) -> Line {
+    let text = text.trim();
+    let mut line = Line::default();
+    if text.is_empty() {
+        return line;
+    }
+    // Indented by four, a later line cannot start a block either.
+    let source = format!("{LEAD}{}", text.replace('\n', "\n    "));
+    let (mut style, mut outer) = (base, Vec::new());
+    // Without colour, the marks for code and for struck text stay as they were written.
+    let plain = theme.code.fg.is_none();
+    let mut links = Vec::new();
+    let (mut said, mut lead) = (String::new(), LEAD);
+    for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH) {
+        match event {
+            Event::Start(tag) => {
+                outer.push(style);
+                style = match tag {
+                    Tag::Emphasis => style.italic(),
+                    Tag::Strong => style.bold(),
+                    Tag::Strikethrough if plain => {
+                        append(&mut line, "~~", style);
+                        style
+                    }
+                    Tag::Strikethrough => style.crossed_out(),
+                    Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                        links.push((dest_url, said.len()));
+                        style.underlined()
+                    }
+                    _ => style,
+                };
+            }
+            Event::End(tag) => {
+                if plain && tag == TagEnd::Strikethrough {
+                    append(&mut line, "~~", style);
+                }
+                style = outer.pop().unwrap_or(base);
+                if matches!(tag, TagEnd::Link | TagEnd::Image)
+                    && let Some((url, start)) = links.pop()
+                    && !url.is_empty()
+                    && url.strip_prefix("mailto:").unwrap_or(&url) != &said[start..]
+                {
+                    let space = if start == said.len() { "" } else { " " };
+                    let url = harmless(&url).replace('\n', "␊");
+                    append(&mut line, &format!("{space}({url})"), style.patch(theme.dim));
+                }
+            }
+            Event::Text(text) | Event::InlineHtml(text) | Event::Html(text) => {
+                let text = text.strip_prefix(std::mem::take(&mut lead)).unwrap_or(&text);
+                said.push_str(text);
+                append(&mut line, &harmless(text), style);
+            }
+            Event::Code(code) => {
+                said.push_str(&code);
+                let tick = if plain { "`" } else { "" };
+                let code = format!("{tick}{}{tick}", harmless(&code));
+                append(&mut line, &code, style.patch(theme.code));
+            }
+            Event::SoftBreak | Event::HardBreak => append(&mut line, "\n", style),
+            _ => {}
+        }
+    }
+    line
+}
