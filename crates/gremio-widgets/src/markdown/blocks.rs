@@ -49,6 +49,7 @@ impl Blocks {
         if depth == self.page.containers.len() && self.code_line(rest) {
             return;
         }
+        let mut opened_item = false;
         while indent(rest) < 4 && depth < DEEPEST {
             let (offset, text) = (indent(rest), unindent(rest, 3));
             let container = if let Some(after) = markers::quote(text) {
@@ -61,10 +62,14 @@ impl Blocks {
                 break;
             };
             self.close_to(depth);
+            opened_item = matches!(container, Container::Item { .. });
             self.page.containers.push(container);
             depth += 1;
         }
-        self.leaf_line(depth, rest);
+        // A marker with nothing after it is not a blank line: its text may follow on the next.
+        if !(opened_item && rest.trim().is_empty()) {
+            self.leaf_line(depth, rest);
+        }
     }
 
     /// More of a line whose start was forced out, so that nothing in it is a marker.
@@ -124,10 +129,12 @@ impl Blocks {
             (number, _) => number,
         };
         let check = item.done.map(|done| if done { "[x] " } else { "[ ] " });
+        let is_item = |outer: &&Container| matches!(outer, Container::Item { .. });
+        let level = self.page.containers[..depth].iter().filter(is_item).count();
         let marker = match (number, check) {
             (Some(number), _) => format!("{number}. {}", check.unwrap_or("")),
             (None, Some(check)) => check.to_owned(),
-            (None, None) => ["• ", "◦ "][depth % 2].to_owned(),
+            (None, None) => ["• ", "◦ "][level % 2].to_owned(),
         };
         let marker = Span::styled(marker, self.page.theme.dim);
         Container::Item { drawn: false, marker, columns: (offset, offset + item.width), number }
@@ -139,8 +146,8 @@ impl Blocks {
         let inside = depth == self.page.containers.len();
         if text.trim().is_empty() {
             self.close_to(depth);
-            let opened = self.page.containers.last();
-            self.page.gap |= !matches!(opened, Some(Container::Item { drawn: false, .. }));
+            self.page.draw_marker();
+            self.page.gap = true;
         } else if let Some((fence, language)) = Fence::open(text) {
             self.close_to(depth);
             self.page.draw_marker();

@@ -1,0 +1,6 @@
+mod code;
+mod editor;
+mod markdown;
+mod notation;
+mod samples;
+mod text;
