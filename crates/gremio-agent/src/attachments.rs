@@ -45,7 +45,7 @@ impl Turn {
         let attach =
             |name: &String| EventKind::AppAttached { name: name.clone(), found: Vec::new() };
         events.extend(message.apps.iter().map(attach));
- events.extend(message.attachments.iter().cloned().map(EventKind::Attached));
+        events.extend(message.attachments.iter().cloned().map(EventKind::Attached));
         for request in &message.app_requests {
             let content = self.shared.host.ask_app(self, request).await?;
             let said = content.iter().filter_map(Content::as_text).collect::<Vec<_>>().join("\n\n");

@@ -120,7 +120,8 @@ impl Turn {
             (question, None) => question,
             // No grant would keep the hook from asking again.
             (question, Some(_)) => {
-                let reason = question.map_or(format!("a hook asks for approval of `{name}`"), |it| it.reason);
+                let reason = question
+                    .map_or(format!("a hook asks for approval of `{name}`"), |it| it.reason);
                 Some(Question { reason, ..Question::default() })
             }
         };
@@ -227,7 +228,8 @@ impl Turn {
                     tool,
                     content,
                     is_error: true,
-                    touched: Vec::new(), change: None,
+                    touched: Vec::new(),
+                    change: None,
                 },
             )
         };

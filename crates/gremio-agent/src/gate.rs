@@ -39,7 +39,11 @@ impl Turn {
     }
 
     /// What a person would have to agree to. Fails when something is denied.
-    pub(crate) fn question(&self, summary: &str, actions: &[Action]) -> Result<Option<Question>, String> {
+    pub(crate) fn question(
+        &self,
+        summary: &str,
+        actions: &[Action],
+    ) -> Result<Option<Question>, String> {
         let policy = self.policy();
         let rulings: Vec<(&Action, Ruling)> =
             actions.iter().map(|it| (it, policy.judge(it))).collect();
@@ -51,15 +55,24 @@ impl Turn {
             ));
         }
         let (mut reasons, mut grants) = (Vec::new(), Vec::new());
-        for (action, ruling) in rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask) {
+        for (action, ruling) in rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask)
+        {
             let grant = Grant::of(action, ruling, summary, &self.places);
             if !lock(&self.shared.granted).contains(&grant) {
-                reasons.push(format!("{} needs approval under {}", self.describe(action), ruling.reason));
+                reasons.push(format!(
+                    "{} needs approval under {}",
+                    self.describe(action),
+                    ruling.reason
+                ));
                 grants.extend((!grants.contains(&grant)).then_some(grant));
             }
         }
         reasons.dedup();
-        Ok((!reasons.is_empty()).then(|| Question { reason: reasons.join("; "), grants, ..Question::default() }))
+        Ok((!reasons.is_empty()).then(|| Question {
+            reason: reasons.join("; "),
+            grants,
+            ..Question::default()
+        }))
     }
 
     pub(crate) async fn ask_person(
@@ -77,7 +90,10 @@ impl Turn {
             approval: approval.clone(),
             tool: tool.into(),
             summary: summary.into(),
-            reason: reason.clone(), call_id, change, grants: grants.clone(),
+            reason: reason.clone(),
+            call_id,
+            change,
+            grants: grants.clone(),
         };
         self.journal.record(self.actor(), asked).await.map_err(|error| error.to_string())?;
         let decision = self.cancel.run_until_cancelled(answer).await.and_then(Result::ok);

@@ -93,7 +93,9 @@ impl Journal {
             EventKind::Notice { message } => vec![message],
             EventKind::Ran { command, output, .. } => vec![command, output],
             EventKind::Renamed { title } => vec![title],
-            EventKind::ApprovalAsked { change, .. } => change.iter_mut().flat_map(|it| &mut it.patch).collect(),
+            EventKind::ApprovalAsked { change, .. } => {
+                change.iter_mut().flat_map(|it| &mut it.patch).collect()
+            }
             EventKind::ToolFinished { content, change, .. } => {
                 let texts = content.iter_mut().filter_map(|content| match content {
                     Content::Text { text } => Some(text),

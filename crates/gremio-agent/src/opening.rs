@@ -130,7 +130,12 @@ impl Turn {
     }
 
     /// Logs a message with all that it brings.
-    pub(crate) async fn open(&self, message: &Message, by: Actor, context: Vec<Segment>) -> Result<(), Halt> {
+    pub(crate) async fn open(
+        &self,
+        message: &Message,
+        by: Actor,
+        context: Vec<Segment>,
+    ) -> Result<(), Halt> {
         let (input, attachments) = self.read_message(message, &by).await.map_err(Halt::Failed)?;
         let brought = attachments.iter().filter(|(_, kind)| {
             matches!(kind, EventKind::SkillLoaded { .. } | EventKind::AppAttached { .. })

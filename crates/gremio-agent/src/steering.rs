@@ -11,7 +11,9 @@ impl Message {
         let chooses = |(skill, _): &(gremio_catalog::Skill, _)| {
             skill.fork == Some(true) || skill.agent.is_some() || skill.model.is_some()
         };
-        self.verb.is_none() && self.agents.is_empty() && !self.invocation.as_ref().is_some_and(chooses)
+        self.verb.is_none()
+            && self.agents.is_empty()
+            && !self.invocation.as_ref().is_some_and(chooses)
     }
 }
 
@@ -24,7 +26,8 @@ impl Turn {
             for notice in &message.notices {
                 self.notice(notice).await;
             }
-            let opened = async { self.open(&message, Actor::Person, self.screened(&message).await?).await };
+            let opened =
+                async { self.open(&message, Actor::Person, self.screened(&message).await?).await };
             match opened.await {
                 Ok(()) => joined = true,
                 Err(Halt::Failed(reason)) => self.notice(&reason).await,

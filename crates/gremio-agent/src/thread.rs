@@ -10,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Journal, lock};
-use crate::{Decision, Event, Grant, Host, Model, StoreError, ThreadId, Tool, Turn, opening, tools};
+use crate::{
+    Decision, Event, Grant, Host, Model, StoreError, ThreadId, Tool, Turn, opening, tools,
+};
 
 pub enum Command {
     /// Runs a turn, after those that were sent before it.
@@ -137,8 +139,14 @@ impl Thread {
                         let steering = || lock(&shared.steering).pop_front();
                         let message = (!cancel.is_cancelled()).then(|| message.or_else(steering));
                         if let Some(message) = message.flatten() {
-                            let is_first = message.verb.is_none() && !std::mem::replace(&mut has_spoken, true);
-                            last = Some(opening::run_persons_turn(shared, &journal, &options, *message, cancel, is_first).await);
+                            let is_first =
+                                message.verb.is_none() && !std::mem::replace(&mut has_spoken, true);
+                            last = Some(
+                                opening::run_persons_turn(
+                                    shared, &journal, &options, *message, cancel, is_first,
+                                )
+                                .await,
+                            );
                         }
                         done += 1;
                     }
@@ -181,8 +189,9 @@ impl Thread {
                 }
             }
             Command::Interrupt => {
- lock(&self.shared.steering).clear();
- std::mem::take(&mut *lock(&self.running)).cancel() }
+                lock(&self.shared.steering).clear();
+                std::mem::take(&mut *lock(&self.running)).cancel()
+            }
         }
     }
 }

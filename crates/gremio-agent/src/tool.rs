@@ -55,7 +55,14 @@ impl<'a> Plan<'a> {
         actions: Vec<Action>,
         run: impl Future<Output = Result<ToolOutput, String>> + Send + 'a,
     ) -> Self {
-        Self { summary, actions, warning: None, preview: None, run: Box::pin(run), stops_itself: false }
+        Self {
+            summary,
+            actions,
+            warning: None,
+            preview: None,
+            run: Box::pin(run),
+            stops_itself: false,
+        }
     }
 }
 

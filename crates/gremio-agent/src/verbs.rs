@@ -31,12 +31,16 @@ impl Turn {
             },
             Verb::Detach { name } => self.detach(name).await?,
             Verb::Rename { title } => {
-                self.journal.record(Actor::Person, EventKind::Renamed { title: title.clone() }).await?;
+                self.journal
+                    .record(Actor::Person, EventKind::Renamed { title: title.clone() })
+                    .await?;
                 format!("Renamed to {title}.")
             }
             Verb::Shell { command } => {
-                let run = self.cancel.run_until_cancelled(self.shared.host.run_for_person(self, command));
-                let (output, is_error) = run.await.ok_or(Halt::Interrupted)?.map_err(Halt::Failed)?;
+                let run =
+                    self.cancel.run_until_cancelled(self.shared.host.run_for_person(self, command));
+                let (output, is_error) =
+                    run.await.ok_or(Halt::Interrupted)?.map_err(Halt::Failed)?;
                 let ran = EventKind::Ran { command: command.clone(), output, is_error };
                 self.journal.record(Actor::Person, ran).await?;
                 String::new()

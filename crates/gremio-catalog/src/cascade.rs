@@ -82,7 +82,8 @@ pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
     let wanted = || crate::search::fold(name).replace(['_', ' '], "-");
     let is_like = |text: &str, wanted: &str| match text.is_ascii() {
         true => {
-            let loose = |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
+            let loose =
+                |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
             text.len() == wanted.len() && text.bytes().map(loose).eq(wanted.bytes())
         }
         false => crate::search::fold(text).replace(['_', ' '], "-") == wanted,
@@ -91,7 +92,10 @@ pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
         .or_else(|| best(&|item| item.aliases().iter().any(|alias| alias == name)))
         .or_else(|| {
             let wanted = wanted();
-            best(&|item| is_like(item.name(), &wanted) || item.aliases().iter().any(|it| is_like(it, &wanted)))
+            best(&|item| {
+                is_like(item.name(), &wanted)
+                    || item.aliases().iter().any(|it| is_like(it, &wanted))
+            })
         })
 }
 

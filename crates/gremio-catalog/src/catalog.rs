@@ -198,7 +198,10 @@ impl Catalog {
     /// The same by its own name alone, which is quick among thousands.
     pub fn invocable_exactly(&self, name: &str) -> Option<&Skill> {
         let both = [&self.commands, &self.skills];
-        Self::preferred(both.map(|all| all.get(all.binary_search_by(|it| (*it.name).cmp(name)).ok()?)), name)
+        Self::preferred(
+            both.map(|all| all.get(all.binary_search_by(|it| (*it.name).cmp(name)).ok()?)),
+            name,
+        )
     }
 
     fn preferred<'a>(found: [Option<&'a Skill>; 2], name: &str) -> Option<&'a Skill> {
@@ -207,9 +210,7 @@ impl Catalog {
                 skill.kind == crate::Kind::Command && skill.origin.dialect != Dialect::OpenCode;
             (!skill.user_invocable, skill.name != name, skill.origin.layer, yields)
         };
-        found.into_iter()
-            .flatten()
-            .min_by_key(rank)
+        found.into_iter().flatten().min_by_key(rank)
     }
 
     pub fn agent(&self, name: &str) -> Option<&Agent> {
@@ -261,8 +262,11 @@ impl Catalog {
         let carried = self.agents.iter().flat_map(|agent| &agent.own_skills);
         let all = self.skills.iter().chain(&self.commands).chain(carried);
         for skill in all.filter(|skill| skill.origin.scope == Scope::Project) {
-            powers.extend(skill.grants().then(|| Power::to_allow(&skill.rules(places), places)).flatten());
-            let body = if skill.is_inert { String::new() } else { skill.body().unwrap_or_default() };
+            powers.extend(
+                skill.grants().then(|| Power::to_allow(&skill.rules(places), places)).flatten(),
+            );
+            let body =
+                if skill.is_inert { String::new() } else { skill.body().unwrap_or_default() };
             for piece in expand::expand(&body, &skill.syntax, "", &skill.variables(places)) {
                 powers.extend(match piece {
                     Piece::Text(_) => None,

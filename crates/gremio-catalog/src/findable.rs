@@ -60,8 +60,11 @@ impl Catalog {
     pub fn doc(&self, written: &str) -> Option<&Skill> {
         let path = self.places.absolute(written, &self.places.cwd);
         let is_at = |doc: &&Skill| {
-            let [file, path] = [&doc.origin.path, &path].map(|it| it.as_os_str().as_encoded_bytes());
-            let is_ending = |rest: &[u8]| crate::doc::ENDINGS.iter().any(|it| rest.eq_ignore_ascii_case(it.as_bytes()));
+            let [file, path] =
+                [&doc.origin.path, &path].map(|it| it.as_os_str().as_encoded_bytes());
+            let is_ending = |rest: &[u8]| {
+                crate::doc::ENDINGS.iter().any(|it| rest.eq_ignore_ascii_case(it.as_bytes()))
+            };
             file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || is_ending(rest))
         };
         let bare =

@@ -15,7 +15,8 @@ fn change(places: &Places, change: impl FnOnce(&mut DocumentMut) -> Option<()>) 
     // It may be a link into the user's dotfiles.
     text::update_private(&resolve(&file(places)), |old| {
         let mut document: DocumentMut = old.parse().map_err(io::Error::other)?;
-        change(&mut document).ok_or_else(|| io::Error::other("`[skills] disabled` in it is not a list"))?;
+        change(&mut document)
+            .ok_or_else(|| io::Error::other("`[skills] disabled` in it is not a list"))?;
         Ok(document.to_string())
     })
 }
@@ -33,9 +34,12 @@ pub fn switch_skill(places: &Places, skill: &Skill, is_on: bool) -> io::Result<(
     let folder = skill.folder.as_ref().filter(|_| skill.origin.scope == Scope::Project);
     let key = folder.map_or(skill.name.clone(), |folder| folder.display().to_string());
     change(places, |document| {
-        let skills = document.entry("skills").or_insert(Item::Table(Table::new())).as_table_like_mut()?;
+        let skills =
+            document.entry("skills").or_insert(Item::Table(Table::new())).as_table_like_mut()?;
         let list = skills.entry("disabled").or_insert(value(Array::new())).as_array_mut()?;
-        list.retain(|it| it.as_str().is_none_or(|it| it != key && !it.eq_ignore_ascii_case(&skill.name)));
+        list.retain(|it| {
+            it.as_str().is_none_or(|it| it != key && !it.eq_ignore_ascii_case(&skill.name))
+        });
         list.extend((!is_on).then_some(&key));
         Some(())
     })

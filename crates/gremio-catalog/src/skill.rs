@@ -345,8 +345,8 @@ impl Skill {
     }
 
     pub(crate) fn grants(&self) -> bool {
- !self.allowed_tools.is_empty()
- }
+        !self.allowed_tools.is_empty()
+    }
 
     /// What `allowed-tools` grants and `disallowed-tools` takes away while it is in use.
     pub fn rules(&self, places: &Places) -> RuleSet {

@@ -117,7 +117,8 @@ impl Capture {
 
     /// How much has come, and the last of it.
     pub fn latest(&self) -> (u64, String) {
-        let mut bytes: Vec<u8> = self.head.iter().chain(&self.tail).rev().take(LATEST_BYTES).copied().collect();
+        let mut bytes: Vec<u8> =
+            self.head.iter().chain(&self.tail).rev().take(LATEST_BYTES).copied().collect();
         bytes.reverse();
         (self.total, decode(&bytes))
     }

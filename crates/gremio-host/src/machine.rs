@@ -50,11 +50,11 @@ impl Machine {
         Self { finder: finder.into(), ..self }
     }
 
-    /// Lets hints match by meaning from when it ends. A front end that lives long should start it
-    /// beside its other work, and again when the catalog changes.
-    pub async fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), String> {
+    /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end that
+    /// lives long. What goes wrong shows in `gremio find`.
+    pub fn warm_up(&self, catalog: &Arc<Catalog>) {
         let (finder, catalog) = (self.finder.clone(), catalog.clone());
-        blocking(move || finder.warm_up(&catalog)).await
+        std::thread::spawn(move || finder.warm_up(&catalog));
     }
 
     /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to

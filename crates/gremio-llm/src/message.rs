@@ -138,7 +138,8 @@ impl std::ops::AddAssign for Usage {
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let cached = if self.cached > 0 { format!(" ({} cached)", self.cached) } else { String::new() };
+        let cached =
+            if self.cached > 0 { format!(" ({} cached)", self.cached) } else { String::new() };
         let cost = self.cost.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
         write!(formatter, "{} tokens in{cached}, {} out{cost}", self.input, self.output)
     }

@@ -45,12 +45,15 @@ impl Choice {
 
 impl Conversation {
     pub async fn perform(&mut self, control: Control) -> Result<Done> {
-        let leaves = matches!(control, Control::New | Control::Fork | Control::Undo { .. } | Control::Trust)
-            || matches!(&control, Control::Threads(id) if !id.is_empty());
+        let leaves =
+            matches!(control, Control::New | Control::Fork | Control::Undo { .. } | Control::Trust)
+                || matches!(&control, Control::Threads(id) if !id.is_empty());
         if leaves && self.is_busy() {
             return Err(Error::usage("a turn is running; interrupt it first"));
         }
-        if matches!(control, Control::Fork | Control::Undo { .. } | Control::Export(_)) && !self.is_stored {
+        if matches!(control, Control::Fork | Control::Undo { .. } | Control::Export(_))
+            && !self.is_stored
+        {
             return Err(Error::usage("nothing has been said in this thread yet"));
         }
         let later = if self.is_busy() { ", from the next turn" } else { "" };
@@ -65,15 +68,24 @@ impl Conversation {
             Control::Fork => {
                 let (from, copy) = (self.id.clone(), self.store.fork(&self.id, None)?);
                 let events = self.go_to(Some(&copy), true).await?;
-                Done::Switched(format!("This is thread {copy}, a copy of {from}. The two share the project's files."), events)
+                Done::Switched(
+                    format!(
+                        "This is thread {copy}, a copy of {from}. The two share the project's files."
+                    ),
+                    events,
+                )
             }
             Control::Undo { force } => Done::Said(self.undo(force).await?),
-            Control::Model(id) if id.is_empty() => Done::Choose("Model".into(), self.model_choices()),
+            Control::Model(id) if id.is_empty() => {
+                Done::Choose("Model".into(), self.model_choices())
+            }
             Control::Model(id) => {
                 self.set_model(&id)?;
                 Done::Said(format!("The model is {}{later}.", self.options.model.id))
             }
-            Control::Agent(name) if name.is_empty() => Done::Choose("Agent".into(), self.agent_choices()),
+            Control::Agent(name) if name.is_empty() => {
+                Done::Choose("Agent".into(), self.agent_choices())
+            }
             Control::Agent(name) => {
                 self.set_agent(&name)?;
                 Done::Said(format!("The agent is {}{later}.", self.agent().name))
@@ -100,20 +112,35 @@ impl Conversation {
     }
 
     /// Reads the settings again, and ends the background jobs. If it fails, the conversation stays.
-    async fn go_to(&mut self, thread: Option<&ThreadId>, keeps_choices: bool) -> Result<Vec<Event>> {
+    async fn go_to(
+        &mut self,
+        thread: Option<&ThreadId>,
+        keeps_choices: bool,
+    ) -> Result<Vec<Event>> {
         self.close().await;
-        let agent = (keeps_choices && self.options.agent_is_chosen).then(|| self.agent().name.clone());
-        let wishes = Wishes { agent, continues: false, thread: thread.map(|id| id.0.clone()), ..self.wishes.clone() };
+        let agent =
+            (keeps_choices && self.options.agent_is_chosen).then(|| self.agent().name.clone());
+        let wishes = Wishes {
+            agent,
+            continues: false,
+            thread: thread.map(|id| id.0.clone()),
+            ..self.wishes.clone()
+        };
         let start = Start::new(self.places().clone(), wishes, "")?;
         let models = start.models()?;
-        let keeps_model = self.options.model_is_chosen || !models.is_chosen() || models.main.id() == self.models.main.id();
+        let keeps_model = self.options.model_is_chosen
+            || !models.is_chosen()
+            || models.main.id() == self.models.main.id();
         let model = match &models.main {
             // No download starts unasked, and a thread's old model may have lost its key.
-            gremio_host::Choice::Remote { service, name } if !keeps_model => models.connect(service, name).ok(),
+            gremio_host::Choice::Remote { service, name } if !keeps_model => {
+                models.connect(service, name).ok()
+            }
             _ => None,
         };
         let model = model.unwrap_or(self.options.model.clone());
-        let (mut next, events) = Self::with_model(start, models, model, self.embedded.clone()).await?;
+        let (mut next, events) =
+            Self::with_model(start, models, model, self.embedded.clone()).await?;
         next.options.model_is_chosen = self.options.model_is_chosen;
         *self = next;
         Ok(events)
@@ -131,8 +158,10 @@ impl Conversation {
             ("Not restored", &undone.unsaved, " (no copy was kept)"),
         ];
         let line = |(verb, files, why): &(&str, &Vec<_>, &str)| {
-            let names: Vec<String> = files.iter().map(|file: &std::path::PathBuf| self.places().show(file)).collect();
-            (!names.is_empty()).then(|| format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)))
+            let names: Vec<String> =
+                files.iter().map(|file: &std::path::PathBuf| self.places().show(file)).collect();
+            (!names.is_empty())
+                .then(|| format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)))
         };
         let lines: Vec<String> = groups.iter().filter_map(line).collect();
         Ok(if lines.is_empty() { "There are no changes to undo.".into() } else { lines.join("\n") })
@@ -144,7 +173,12 @@ impl Conversation {
         if self.ledger.window() > 0 {
             return self.ledger.report(events_of);
         }
-        let rehearsal = gremio_agent::rehearse(self.machine.clone(), &self.options, Vec::new(), Message::default());
+        let rehearsal = gremio_agent::rehearse(
+            self.machine.clone(),
+            &self.options,
+            Vec::new(),
+            Message::default(),
+        );
         Ledger::of(&rehearsal.await.events).report(events_of)
     }
 
@@ -156,7 +190,9 @@ impl Conversation {
         if path.exists() && !file.is_empty() {
             return Err(Error::Usage(format!("{} exists; name another file", places.show(&path))));
         }
-        std::fs::File::create(&path).and_then(|mut it| it.write_all(text.as_bytes())).map_err(Error::writing(&path))?;
+        std::fs::File::create(&path)
+            .and_then(|mut it| it.write_all(text.as_bytes()))
+            .map_err(Error::writing(&path))?;
         Ok(format!("Wrote {}.", places.show(&path)))
     }
 
@@ -165,21 +201,34 @@ impl Conversation {
         let choice = |thread: &gremio_host::ThreadSummary| {
             let when = thread.updated.to_zoned_datetime(zone.clone()).strftime("%F %R").to_string();
             let title = if thread.title.is_empty() { "(no title)" } else { &thread.title };
-            let choice = Choice::new(title, &format!("{when}  {}", thread.id), "threads", &thread.id.0);
+            let choice =
+                Choice::new(title, &format!("{when}  {}", thread.id), "threads", &thread.id.0);
             Choice { is_current: thread.id == self.id, ..choice }
         };
         let threads = self.store.list(Some(&self.places().root))?;
-        Ok(choose("Thread", threads.iter().take(MAX_THREADS).map(choice).collect(), "This project has no threads yet."))
+        Ok(choose(
+            "Thread",
+            threads.iter().take(MAX_THREADS).map(choice).collect(),
+            "This project has no threads yet.",
+        ))
     }
 
     /// Those that can be reached with the keys at hand, the current one first.
     pub fn model_choices(&self) -> Vec<Choice> {
-        let mut all = vec![(self.model().id, String::new()), (self.models.main.id(), String::new())];
-        all.extend(self.catalog().settings.models.iter().map(|(name, id)| (name.clone(), id.clone())));
+        let mut all =
+            vec![(self.model().id, String::new()), (self.models.main.id(), String::new())];
+        all.extend(
+            self.catalog().settings.models.iter().map(|(name, id)| (name.clone(), id.clone())),
+        );
         for service in SERVICES.iter().filter(|service| self.models.is_ready(service)) {
             all.extend(service.known_models().map(|info| {
-                let price = info.price.map(|it| format!(", ${} in and ${} out a million", it.input, it.output));
-                (format!("{}/{}", service.id, info.id), format!("{}k window{}", info.window / 1000, price.unwrap_or_default()))
+                let price = info
+                    .price
+                    .map(|it| format!(", ${} in and ${} out a million", it.input, it.output));
+                (
+                    format!("{}/{}", service.id, info.id),
+                    format!("{}k window{}", info.window / 1000, price.unwrap_or_default()),
+                )
             }));
         }
         all.extend(self.embedded.listed(self.places()).into_iter().map(|model| {
@@ -190,14 +239,18 @@ impl Conversation {
         for (id, about) in all.into_iter().filter(|(id, _)| id != "local/default") {
             match choices.iter_mut().find(|known| known.label == id) {
                 Some(known) => known.about = about,
-                None => choices.push(Choice { is_current: choices.is_empty(), ..Choice::new(&id, &about, "model", &id) }),
+                None => choices.push(Choice {
+                    is_current: choices.is_empty(),
+                    ..Choice::new(&id, &about, "model", &id)
+                }),
             }
         }
         choices
     }
 
     fn agent_choices(&self) -> Vec<Choice> {
-        let subagents = self.catalog().agents.iter().filter(|it| it.mode == Mode::Subagent && !it.hidden);
+        let subagents =
+            self.catalog().agents.iter().filter(|it| it.mode == Mode::Subagent && !it.hidden);
         let choice = |agent: &gremio_catalog::Agent| Choice {
             is_current: agent.name == self.agent().name,
             ..Choice::new(&agent.name, &agent.description, "agent", &agent.name)
@@ -206,8 +259,14 @@ impl Conversation {
     }
 
     fn attachment_choices(&self) -> Done {
-        let choice = |(what, name): &(Attachment, String)| Choice::new(name, &format!("{what:?}").to_lowercase(), "detach", name);
-        choose("Detach", self.ledger.attachments().iter().map(choice).collect(), "Nothing is attached to this thread.")
+        let choice = |(what, name): &(Attachment, String)| {
+            Choice::new(name, &format!("{what:?}").to_lowercase(), "detach", name)
+        };
+        choose(
+            "Detach",
+            self.ledger.attachments().iter().map(choice).collect(),
+            "Nothing is attached to this thread.",
+        )
     }
 }
 

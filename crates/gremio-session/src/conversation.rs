@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use gremio_agent::composer::{self, Message};
 use gremio_agent::ledger::Ledger;
-use gremio_agent::{Command, Decision, Event, EventKind, Host, Model, Options, Thread, ThreadId, Update};
+use gremio_agent::{
+    Command, Decision, Event, EventKind, Host, Model, Options, Thread, ThreadId, Update,
+};
 use gremio_catalog::trust::Power;
 use gremio_catalog::{Agent, Catalog, Mode, Places, Scope};
 use gremio_host::{Machine, Models, Sqlite};
@@ -55,7 +57,8 @@ impl Conversation {
         embedded: Arc<dyn Embedded>,
     ) -> Result<(Self, Vec<Event>)> {
         let (id, store, wishes) = (start.thread(), start.store.clone(), start.wishes.clone());
-        let (events, usage) = (std::mem::take(&mut start.events), start.earlier.as_ref().map(|it| it.usage));
+        let (events, usage) =
+            (std::mem::take(&mut start.events), start.earlier.as_ref().map(|it| it.usage));
         let (machine, options) = start.machine_with(models.clone(), model, &*embedded);
         let mut conversation = Self {
             id,
@@ -82,7 +85,9 @@ impl Conversation {
         Ok(match &mut self.open {
             Some(open) => open,
             closed => {
-                let thread = Thread::open(self.machine.clone(), self.id.clone(), self.options.clone()).await?;
+                let thread =
+                    Thread::open(self.machine.clone(), self.id.clone(), self.options.clone())
+                        .await?;
                 closed.insert(Open { updates: thread.subscribe(), thread, sent: 0, done: 0 })
             }
         })
@@ -114,7 +119,9 @@ impl Conversation {
     fn see(&mut self, update: Option<Update>) -> Option<Update> {
         match &update {
             None => self.open = None,
-            Some(Update::Idle { after }) => self.open.iter_mut().for_each(|open| open.done = *after),
+            Some(Update::Idle { after }) => {
+                self.open.iter_mut().for_each(|open| open.done = *after)
+            }
             Some(Update::Event(event)) => {
                 match &event.kind {
                     EventKind::Reply(reply) => self.usage += reply.usage,
@@ -135,8 +142,11 @@ impl Conversation {
     /// Takes in the definitions that have changed on disk, and those that `text` names.
     pub fn refresh(&mut self, text: &str) {
         let (touched, catalog) = (std::mem::take(&mut self.touched), self.catalog());
-        let fresh = catalog.is_stale(&[]).then(|| catalog.reloaded(self.wishes.trust(self.places())));
-        if let Some(next) = composer::widened(fresh.as_ref().unwrap_or(catalog), text, touched).or(fresh) {
+        let fresh =
+            catalog.is_stale(&[]).then(|| catalog.reloaded(self.wishes.trust(self.places())));
+        if let Some(next) =
+            composer::widened(fresh.as_ref().unwrap_or(catalog), text, touched).or(fresh)
+        {
             self.set_catalog(next);
         }
     }
@@ -185,7 +195,12 @@ impl Conversation {
     pub fn primary_agents(&self) -> Vec<&Agent> {
         let is_offered = |agent: &&Agent| agent.mode != Mode::Subagent && !agent.hidden;
         let mut agents: Vec<&Agent> = self.catalog().agents.iter().filter(is_offered).collect();
-        agents.sort_by_key(|it| (!["build", "plan"].contains(&&*it.name), it.origin.scope != Scope::Builtin && it.mode != Mode::Primary));
+        agents.sort_by_key(|it| {
+            (
+                !["build", "plan"].contains(&&*it.name),
+                it.origin.scope != Scope::Builtin && it.mode != Mode::Primary,
+            )
+        });
         agents
     }
 

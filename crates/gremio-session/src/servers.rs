@@ -26,15 +26,23 @@ pub async fn local_models(places: &Places) -> Vec<LocalModel> {
         None => [ollama].into_iter().chain(OTHERS).collect(),
     };
     let ask = async |address: &str| {
-        let service = Service::find(if address == ollama { "ollama" } else { "openai-compatible" })?;
+        let service =
+            Service::find(if address == ollama { "ollama" } else { "openai-compatible" })?;
         let (scheme, host) = address.split_once("://").unwrap_or(("http", address));
         let host = host.trim_end_matches('/').trim_end_matches("/v1");
-        let port = if address == ollama && !host.contains(':') && scheme == "http" { ":11434" } else { "" };
+        let port = if address == ollama && !host.contains(':') && scheme == "http" {
+            ":11434"
+        } else {
+            ""
+        };
         let url = format!("{scheme}://{host}{port}/v1");
         let endpoint = Endpoint { service, base_url: Some(url.clone()), key: None };
         let names = tokio::time::timeout(PATIENCE, endpoint.models()).await.ok()?.ok()?;
         let base_url = Some(url).filter(|url| service.base_url != Some(url));
-        let model = |name: &String| LocalModel { id: format!("{}/{name}", service.id), base_url: base_url.clone() };
+        let model = |name: &String| LocalModel {
+            id: format!("{}/{name}", service.id),
+            base_url: base_url.clone(),
+        };
         Some(names.iter().filter(|name| !name.contains("embed")).map(model).collect::<Vec<_>>())
     };
     join_all(addresses.into_iter().map(ask)).await.into_iter().flatten().flatten().collect()

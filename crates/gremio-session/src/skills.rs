@@ -18,41 +18,70 @@ impl Conversation {
         let mut all: Vec<_> = catalog.skills.iter().map(|it| (it, state(it))).chain(off).collect();
         all.sort_by_key(|(skill, _)| (skill.origin.layer, &skill.name));
         let choice = |(skill, state): (&Skill, &str)| {
-            let about = format!("{state} · {} · {}", skill.origin.scope.as_str(), skill.description);
+            let about =
+                format!("{state} · {} · {}", skill.origin.scope.as_str(), skill.description);
             Choice::new(&skill.name, &about, "skills", &format!("@{}", skill.name))
         };
-        choose("Skill", all.into_iter().map(choice).collect(), "There are no skills here; put one in .agents/skills.")
+        choose(
+            "Skill",
+            all.into_iter().map(choice).collect(),
+            "There are no skills here; put one in .agents/skills.",
+        )
     }
 
     pub(crate) fn change_skill(&mut self, change: SkillChange, name: &str) -> Result<Done> {
         let (catalog, agent) = (self.catalog().clone(), self.agent().name.clone());
-        let off = catalog.disabled.iter().map(|(skill, _)| skill).find(|it| it.name.eq_ignore_ascii_case(name));
-        let skill = off.or(find(&catalog.skills, name)).or_else(|| catalog.doc(name)).ok_or_else(|| {
-            let near = near_misses(catalog.skills.iter().map(|skill| skill.name.as_str()), name);
-            let hint = near.first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            Error::Usage(format!("there is no skill `{name}`{hint}"))
-        })?;
+        let off = catalog
+            .disabled
+            .iter()
+            .map(|(skill, _)| skill)
+            .find(|it| it.name.eq_ignore_ascii_case(name));
+        let skill =
+            off.or(find(&catalog.skills, name)).or_else(|| catalog.doc(name)).ok_or_else(|| {
+                let near =
+                    near_misses(catalog.skills.iter().map(|skill| skill.name.as_str()), name);
+                let hint = near
+                    .first()
+                    .map(|near| format!("; did you mean `{near}`?"))
+                    .unwrap_or_default();
+                Error::Usage(format!("there is no skill `{name}`{hint}"))
+            })?;
         let (places, name) = (&catalog.places, &skill.name);
         match change {
             SkillChange::Ask => return Ok(self.change_choices(skill, off.is_some())),
-            SkillChange::Equip if off.is_some() => return Err(Error::Usage(format!("`{name}` is off; switch it on first"))),
-            SkillChange::On | SkillChange::Off => preferences::switch_skill(places, skill, change == SkillChange::On)
-                .map_err(Error::writing(&preferences::file(places)))?,
-            SkillChange::Equip | SkillChange::Unequip => equipment::set(places, &agent, name, change == SkillChange::Equip)
-                .map(drop)
-                .map_err(Error::writing(&equipment::file(places)))?,
+            SkillChange::Equip if off.is_some() => {
+                return Err(Error::Usage(format!("`{name}` is off; switch it on first")));
+            }
+            SkillChange::On | SkillChange::Off => {
+                preferences::switch_skill(places, skill, change == SkillChange::On)
+                    .map_err(Error::writing(&preferences::file(places)))?
+            }
+            SkillChange::Equip | SkillChange::Unequip => {
+                equipment::set(places, &agent, name, change == SkillChange::Equip)
+                    .map(drop)
+                    .map_err(Error::writing(&equipment::file(places)))?
+            }
         }
         self.set_catalog(catalog.reloaded(self.wishes.trust(places)));
         let switched = self.catalog().disabled.iter().find(|(it, _)| it.name == *name);
         let is_loaded = self.ledger.attachments().iter().any(|(_, attached)| attached == name);
         Ok(Done::Said(match (change, switched) {
-            (SkillChange::On, Some((_, file))) => format!("`{name}` stays off, as {} says so.", places.show(file)),
-            (SkillChange::Off, None) => format!("`{name}` stays on, as the project's settings say so."),
-            (SkillChange::Off, _) if is_loaded => format!("`{name}` is off. It stays in this thread until `/detach {name}`."),
+            (SkillChange::On, Some((_, file))) => {
+                format!("`{name}` stays off, as {} says so.", places.show(file))
+            }
+            (SkillChange::Off, None) => {
+                format!("`{name}` stays on, as the project's settings say so.")
+            }
+            (SkillChange::Off, _) if is_loaded => {
+                format!("`{name}` is off. It stays in this thread until `/detach {name}`.")
+            }
             (SkillChange::Off, _) => format!("`{name}` is off."),
             (SkillChange::Equip, _) => format!("`{agent}` now loads `{name}` each time it runs."),
             (SkillChange::Unequip, _) if self.agent().skills.contains(name) => {
-                format!("`{name}` is among the `skills` in {}; remove it there.", places.show(&self.agent().origin.path))
+                format!(
+                    "`{name}` is among the `skills` in {}; remove it there.",
+                    places.show(&self.agent().origin.path)
+                )
             }
             (SkillChange::Unequip, _) => format!("`{name}` is not equipped on `{agent}`."),
             (SkillChange::On | SkillChange::Ask, _) => format!("`{name}` is on."),
@@ -61,16 +90,27 @@ impl Conversation {
 
     fn change_choices(&self, skill: &Skill, is_off: bool) -> Done {
         let (name, agent) = (&skill.name, &self.agent().name);
-        let choice = |label, about: &str, verb| Choice::new(label, about, "skills", &format!("{verb} {name}"));
+        let choice = |label, about: &str, verb| {
+            Choice::new(label, about, "skills", &format!("{verb} {name}"))
+        };
         let equipping = match self.agent().skills.contains(name) {
-            true => choice("Unequip", &format!("{agent} loads it only when it is needed"), "unequip"),
-            false => choice("Equip", &format!("{agent} loads it each time it runs, in every project"), "equip"),
+            true => {
+                choice("Unequip", &format!("{agent} loads it only when it is needed"), "unequip")
+            }
+            false => choice(
+                "Equip",
+                &format!("{agent} loads it each time it runs, in every project"),
+                "equip",
+            ),
         };
         Done::Choose(
             name.clone(),
             match is_off {
                 true => vec![choice("Switch on", "the model can find it again", "on")],
-                false => vec![choice("Switch off", "it costs nothing and cannot be loaded", "off"), equipping],
+                false => vec![
+                    choice("Switch off", "it costs nothing and cannot be loaded", "off"),
+                    equipping,
+                ],
             },
         )
     }

@@ -74,7 +74,8 @@ impl Start {
         catalog.settings.model = wishes.model.clone().or(catalog.settings.model.take());
         let find = || store.find(wishes.thread.as_deref(), &catalog.places.root);
         let earlier = (wishes.continues || wishes.thread.is_some()).then(find).transpose()?;
-        let events = earlier.as_ref().map(|it| store.events(&it.id)).transpose()?.unwrap_or_default();
+        let events =
+            earlier.as_ref().map(|it| store.events(&it.id)).transpose()?.unwrap_or_default();
         let touched = events.iter().flat_map(touched).cloned().collect();
         let catalog = composer::widened(&catalog, prompt, touched).unwrap_or(catalog);
         let agent = choose_agent(&wishes, &catalog, earlier.as_ref())?.clone();
@@ -92,7 +93,8 @@ impl Start {
 
     pub fn models(&self) -> Result<Models> {
         let (keys, earlier) = (Keys::load(&self.catalog.places), self.earlier.as_ref());
-        Models::new(keys, &self.catalog.settings, earlier.map(|it| &*it.model)).map_err(Error::usage)
+        Models::new(keys, &self.catalog.settings, earlier.map(|it| &*it.model))
+            .map_err(Error::usage)
     }
 
     pub fn machine(self, embedded: &dyn Embedded) -> Result<(Arc<Machine>, Options)> {
@@ -101,7 +103,12 @@ impl Start {
         Ok(self.machine_with(models, model, embedded))
     }
 
-    pub fn machine_with(self, models: Models, model: Model, embedded: &dyn Embedded) -> (Arc<Machine>, Options) {
+    pub fn machine_with(
+        self,
+        models: Models,
+        model: Model,
+        embedded: &dyn Embedded,
+    ) -> (Arc<Machine>, Options) {
         let finder = embedded.finder(&self.catalog.places);
         let machine = Arc::new(Machine::new(&self.catalog, self.store, models).with_finder(finder));
         let options = Options {
@@ -116,7 +123,12 @@ impl Start {
     }
 }
 
-pub(crate) fn reach(models: &Models, choice: &Choice, catalog: &Catalog, embedded: &dyn Embedded) -> Result<Model> {
+pub(crate) fn reach(
+    models: &Models,
+    choice: &Choice,
+    catalog: &Catalog,
+    embedded: &dyn Embedded,
+) -> Result<Model> {
     match choice {
         Choice::Remote { service, name } => models.connect(service, name).map_err(Error::usage),
         Choice::Embedded(choice) => embedded.open(choice, catalog),
@@ -139,21 +151,34 @@ pub fn agent_named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
         Error::Usage(match (catalog.failure_of(name), near.first()) {
             (Some(problem), _) => {
                 let path = catalog.places.show(&problem.path);
-                format!("the agent `{name}` did not load: {path}:{}: {}", problem.line, problem.message)
+                format!(
+                    "the agent `{name}` did not load: {path}:{}: {}",
+                    problem.line, problem.message
+                )
             }
             (None, Some(near)) => format!("there is no agent `{name}`; did you mean `{near}`?"),
-            (None, None) => format!("there is no agent `{name}`; `gremio list` shows those that there are"),
+            (None, None) => {
+                format!("there is no agent `{name}`; `gremio list` shows those that there are")
+            }
         })
     })
 }
 
-fn choose_agent<'a>(wishes: &Wishes, catalog: &'a Catalog, earlier: Option<&ThreadSummary>) -> Result<&'a Agent> {
+fn choose_agent<'a>(
+    wishes: &Wishes,
+    catalog: &'a Catalog,
+    earlier: Option<&ThreadSummary>,
+) -> Result<&'a Agent> {
     let earlier = earlier.map(|thread| &thread.agent).filter(|name| !name.is_empty());
     let named = wishes.agent.as_ref().or(earlier).or(catalog.settings.default_agent.as_ref());
     // When `build` is switched off, the project means its own primary to work; when it is broken, not.
     let others = catalog.agents.iter().filter(|it| it.mode != Mode::Subagent && !it.hidden);
     match (named, others.min_by_key(|it| (it.mode != Mode::Primary, it.origin.layer))) {
-        (None, Some(other)) if catalog.agent("build").is_none() && catalog.failure_of("build").is_none() => Ok(other),
+        (None, Some(other))
+            if catalog.agent("build").is_none() && catalog.failure_of("build").is_none() =>
+        {
+            Ok(other)
+        }
         _ => agent_named(catalog, named.map_or("build", String::as_str)),
     }
 }

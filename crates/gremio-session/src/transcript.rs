@@ -14,8 +14,7 @@ pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String
         .as_ref()
         .map(|parent| format!(", a subagent of {parent}"))
         .unwrap_or_default();
-    let (id, agent, model, usage) =
-        (&thread.id, &thread.agent, &thread.model, thread.usage);
+    let (id, agent, model, usage) = (&thread.id, &thread.agent, &thread.model, thread.usage);
     let mut blocks = vec![
         format!("# {}", thread.title),
         format!("Thread {id}{parent}: {agent} on {model}; {usage}"),
@@ -57,7 +56,9 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         }
         EventKind::SkillLoaded { name, .. } => format!("> Skill `{name}` loaded by {who}"),
         EventKind::ApprovalAsked { reason, .. } => format!("> Asked: {reason}"),
-        EventKind::ApprovalAnswered { decision: Decision::Allow | Decision::Always, .. } => "> Allowed".into(),
+        EventKind::ApprovalAnswered { decision: Decision::Allow | Decision::Always, .. } => {
+            "> Allowed".into()
+        }
         EventKind::SubagentStarted { agent, child } => {
             format!("> Subagent `{agent}` started in thread {child}")
         }
@@ -70,7 +71,9 @@ fn block(event: &Event, whole: bool) -> Option<String> {
                 compaction.summary.iter().map(|it| format!("\n{}", fenced(&it.text, whole)));
             format!("> Gremio {}{}", compaction.describe(), summary.collect::<String>())
         }
-        EventKind::Ran { command, output, .. } => format!("## {who}\n\n{}", fenced(&format!("$ {command}\n{output}"), whole)),
+        EventKind::Ran { command, output, .. } => {
+            format!("## {who}\n\n{}", fenced(&format!("$ {command}\n{output}"), whole))
+        }
         EventKind::Detached { name, .. } => format!("> Detached {name}"),
         EventKind::Forked { from } => format!("> Forked from thread {from}"),
         EventKind::Undone { files, .. } => {

@@ -11,7 +11,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    app, context, doctor, equip, find, index, list, login, models, new, run, thread, tool, trust,
+    acp, app, context, doctor, equip, find, index, list, login, models, new, run, thread, tool,
+    trust,
 };
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged.
@@ -49,6 +50,8 @@ enum Command {
     App(app::Arguments),
     /// Check this machine: sandbox, runtimes, keys, and what each skill's scripts would get
     Doctor(doctor::Arguments),
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    Acp(acp::Arguments),
     /// Store a provider's key
     Login(login::Arguments),
     /// List models, or download an embedded one
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::New(arguments) => new::run(&arguments),
         Command::App(arguments) => app::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Acp(arguments) => acp::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
     };

@@ -47,12 +47,14 @@ impl Meaning<'_> {
 /// and `@plan` are common words.
 pub(super) fn meanings<'a>(catalog: &'a Catalog, word: &'a str, leads: bool) -> Vec<Meaning<'a>> {
     // `@Service` is an annotation, even beside a skill called `service`.
-    let is_meant = |name: &str| name == word || !word.starts_with(char::is_uppercase) || word.contains('-');
+    let is_meant =
+        |name: &str| name == word || !word.starts_with(char::is_uppercase) || word.contains('-');
     let file = file_mention(catalog, word);
     // With its ending, a doc is a file like any other.
     let (page, section) = word.split_at(word.find('#').unwrap_or(word.len()));
     let may_be_doc = !page.ends_with('/') && !file.as_ref().is_some_and(|it| it.path.is_file());
-    let may_answer = |agent: &&Agent| (leads || agent.mode != Mode::Primary) && is_meant(&agent.name);
+    let may_answer =
+        |agent: &&Agent| (leads || agent.mode != Mode::Primary) && is_meant(&agent.name);
     let resource = |(app, uri)| Some(Meaning::Resource(find(&catalog.apps, app)?, uri));
     let all = [
         find(&catalog.skills, word).filter(|it| is_meant(&it.name)).map(Meaning::Skill),

@@ -85,10 +85,15 @@ impl Message {
     /// Puts pasted text where its placeholder stands, so that it is never searched for mentions.
     pub fn fill(&mut self, placeholder: &str, content: &str) {
         let more = match (&mut self.invocation, &mut self.verb) {
-            (Some((_, text)), _) | (_, Some(Verb::Shell { command: text } | Verb::Compact { focus: text })) => Some(text),
+            (Some((_, text)), _)
+            | (_, Some(Verb::Shell { command: text } | Verb::Compact { focus: text })) => {
+                Some(text)
+            }
             _ => None,
         };
-        more.into_iter().chain([&mut self.text]).for_each(|text| *text = text.replace(placeholder, content));
+        more.into_iter()
+            .chain([&mut self.text])
+            .for_each(|text| *text = text.replace(placeholder, content));
     }
 
     pub fn compose(catalog: &Catalog, text: &str) -> Result<Self, ComposeError> {
@@ -120,7 +125,11 @@ impl Message {
             let (first, second, other) = (first.kind(), second.kind(), &choices[1].1);
             self.notices.push(format!("`@{word}` could be the {first} or the {second}; the {first} was taken. For the {second}, write {other}"));
             let quotes = if self.text[at..].starts_with("@\"") { 2 } else { 0 };
-            self.ambiguities.push(Ambiguity { word: word.into(), range: at..at + 1 + word.len() + quotes, choices });
+            self.ambiguities.push(Ambiguity {
+                word: word.into(),
+                range: at..at + 1 + word.len() + quotes,
+                choices,
+            });
         }
         match meanings.into_iter().next() {
             Some(Meaning::Skill(skill)) => self.add_skill(skill, ""),
@@ -128,13 +137,15 @@ impl Message {
             Some(Meaning::Agent(agent)) if self.agents.iter().any(|it| it.name == agent.name) => {}
             Some(Meaning::Agent(agent)) => self.agents.push(agent.clone()),
             Some(Meaning::App(app)) => self.apps.push(app.name.clone()),
-            Some(Meaning::Resource(app, uri)) => {
-                self.app_requests.push(AppRequest::Resource { app: app.name.clone(), uri: uri.into() })
-            }
+            Some(Meaning::Resource(app, uri)) => self
+                .app_requests
+                .push(AppRequest::Resource { app: app.name.clone(), uri: uri.into() }),
             Some(Meaning::File(file)) if self.files.contains(&file) => {}
             Some(Meaning::File(file)) => self.files.push(file),
             None => {
-                let is_path = word.rsplit_once('/').is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
+                let is_path = word
+                    .rsplit_once('/')
+                    .is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
                 let reason = unavailable(catalog, word)
                     .or(is_path.then(|| "names no file, so it was sent as text".into()));
                 self.notices.extend(reason.map(|reason| format!("`@{word}` {reason}")));
@@ -188,7 +199,7 @@ fn invocation(catalog: &Catalog, text: &str) -> Result<Option<(Skill, String)>, 
         _ if !is_name || std::path::Path::new("/").join(name).exists() => return Ok(None),
         _ => {
             let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
-let names = names.chain(VERBS.iter().map(|verb| verb.name));
+            let names = names.chain(VERBS.iter().map(|verb| verb.name));
             match near_misses(names, name).first() {
                 Some(near) => format!("is not a skill or command; did you mean `/{near}`?"),
                 None => {

@@ -8,13 +8,21 @@ use super::ComposeError;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verb {
     /// With what the summary should keep.
-    Compact { focus: String },
+    Compact {
+        focus: String,
+    },
     /// A skill, a doc, a file or an app.
-    Detach { name: String },
-    Rename { title: String },
+    Detach {
+        name: String,
+    },
+    Rename {
+        title: String,
+    },
     /// A person's own command line, which no rule or sandbox binds. No text is ever read as one by
     /// [`super::Message::compose`], since a script's prompt may come from anyone.
-    Shell { command: String },
+    Shell {
+        command: String,
+    },
 }
 
 /// Done by whoever holds the thread open. An empty argument asks for a choice.
@@ -104,7 +112,8 @@ pub(super) fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, Com
         return Ok(None);
     }
     let bare = |text: &str| text.trim().trim_start_matches('@').trim_matches('"').to_string();
-    let usage = || ComposeError(format!("write it as `{}`", format!("/{name} {}", verb.hint).trim_end()));
+    let usage =
+        || ComposeError(format!("write it as `{}`", format!("/{name} {}", verb.hint).trim_end()));
     let control = match (name, rest) {
         ("compact", focus) => return Ok(Some(Parsed::Verb(Verb::Compact { focus: focus.into() }))),
         ("detach", "") => Control::Detach,
@@ -122,7 +131,9 @@ pub(super) fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, Com
         ("skills", _) => {
             let (word, name) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
             Control::Skills(Some(match (word.to_lowercase().as_str(), bare(name)) {
-                ("on" | "off" | "equip" | "unequip", name) if name.is_empty() => return Err(usage()),
+                ("on" | "off" | "equip" | "unequip", name) if name.is_empty() => {
+                    return Err(usage());
+                }
                 ("on", name) => (SkillChange::On, name),
                 ("off", name) => (SkillChange::Off, name),
                 ("equip", name) => (SkillChange::Equip, name),

@@ -168,11 +168,15 @@ impl History {
             }
             EventKind::Ran { command, output, .. } => {
                 let output = output.replace("</shell>", "<\\/shell>");
-                let text = format!("The user ran a command.\n<shell command={command:?}>\n{output}\n</shell>");
+                let text = format!(
+                    "The user ran a command.\n<shell command={command:?}>\n{output}\n</shell>"
+                );
                 let name = gremio_catalog::text::one_line(&format!("!{command}"), 60);
                 self.attach(seq, &Segment::new(SegmentKind::Reference, &name, text));
             }
-            EventKind::ApprovalAsked { approval, grants, .. } => drop(self.asked.insert(approval.clone(), grants.clone())),
+            EventKind::ApprovalAsked { approval, grants, .. } => {
+                drop(self.asked.insert(approval.clone(), grants.clone()))
+            }
             EventKind::ApprovalAnswered { approval, decision } => {
                 let grants = self.asked.remove(approval).filter(|_| *decision == Decision::Always);
                 self.granted.extend(grants.into_iter().flatten());

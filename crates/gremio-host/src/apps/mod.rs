@@ -17,11 +17,11 @@ mod tool;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
+pub use cost::last_cost;
 use futures_util::future::join_all;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{Tool, Turn};
 use gremio_llm::Content;
-pub use cost::last_cost;
 pub use handle::{Contents, Handle};
 pub use prompts::usage as prompt_usage;
 

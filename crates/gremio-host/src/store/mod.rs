@@ -197,7 +197,9 @@ fn rows(events: &[Event]) -> Result<Vec<Row>, Failure> {
                 "UPDATE threads SET title = coalesce(title, ?2), updated = ?3 WHERE id = ?1",
                 vec![text::one_line(typed.as_ref().unwrap_or(text), 100).into(), at.into()],
             )),
-            EventKind::Renamed { title } => Some(("UPDATE threads SET title = ?2 WHERE id = ?1", vec![title.clone().into()])),
+            EventKind::Renamed { title } => {
+                Some(("UPDATE threads SET title = ?2 WHERE id = ?1", vec![title.clone().into()]))
+            }
             EventKind::Forked { .. } => {
                 Some(("UPDATE threads SET updated = ?2 WHERE id = ?1", vec![at.into()]))
             }

@@ -109,7 +109,9 @@ impl Sqlite {
             AND substr(json, 1, 14) IN ('{"type":"input', '{"type":"ran",') ORDER BY json ->> 'at' DESC LIMIT 1000"#;
         let mut typed: Vec<String> = self.with(|connection| {
             let mut query = connection.prepare(sql)?;
-            Ok(query.query_map([root.display().to_string()], |row| row.get(0))?.collect::<Result<_, _>>()?)
+            Ok(query
+                .query_map([root.display().to_string()], |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
         })?;
         typed.reverse();
         Ok(typed)

@@ -73,8 +73,8 @@ fn read(real: &Path, shown: &str) -> Result<Vec<u8>, String> {
 
 fn edit(real: &Path, shown: &str, replacement: &Replacement) -> Result<ToolOutput, String> {
     let old = read(real, shown)?;
-    let (bytes, lines) = replacement.apply(&old)
-        .map_err(|why| format!("{shown} was not changed: {why}"))?;
+    let (bytes, lines) =
+        replacement.apply(&old).map_err(|why| format!("{shown} was not changed: {why}"))?;
     files::write_atomically(real, &bytes)
         .map_err(|error| format!("Cannot write {shown}: {error}."))?;
     let text = match lines[..] {

@@ -44,9 +44,11 @@ impl Tool for Write {
         let mut plan = Plan::new(shown.clone(), actions, async move {
             self.1.before_change(turn, Some(&real)).await;
             blocking(move || {
-                let (change, lines) = (change::replacing(&real, content.as_bytes()), content.lines().count());
+                let (change, lines) =
+                    (change::replacing(&real, content.as_bytes()), content.lines().count());
                 let verb = if change.is_new { "Created" } else { "Replaced" };
-                let written = files::write_atomically(&real, in_style_of(&real, content).as_bytes());
+                let written =
+                    files::write_atomically(&real, in_style_of(&real, content).as_bytes());
                 written.map_err(|error| format!("Cannot write {shown}: {error}."))?;
                 Ok(ToolOutput::text(format!("{verb} {shown} ({lines} lines).")).changing(change))
             })

@@ -24,11 +24,17 @@ impl Files {
         walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
         // Outside a repository this may be a whole home directory.
         walk.max_depth(Some(if places.root.join(".git").exists() { 32 } else { 4 }));
-        let up = "../".repeat(places.cwd.strip_prefix(&places.root).map_or(0, |it| it.iter().count()));
+        let up =
+            "../".repeat(places.cwd.strip_prefix(&places.root).map_or(0, |it| it.iter().count()));
         let name = |entry: ignore::DirEntry| {
             let end = if entry.file_type()?.is_dir() { "/" } else { "" };
-            let (up, base) = if entry.path().starts_with(&places.cwd) { ("", &places.cwd) } else { (&*up, &places.root) };
-            let inside = entry.path().strip_prefix(base).ok()?.to_str().filter(|it| !it.is_empty())?;
+            let (up, base) = if entry.path().starts_with(&places.cwd) {
+                ("", &places.cwd)
+            } else {
+                (&*up, &places.root)
+            };
+            let inside =
+                entry.path().strip_prefix(base).ok()?.to_str().filter(|it| !it.is_empty())?;
             Some(format!("{up}{inside}{end}"))
         };
         Self::of(walk.build().flatten().filter_map(name).take(MAX_FILES).collect())
@@ -37,10 +43,17 @@ impl Files {
     /// What is directly in the folder that `typed` names, wherever that is.
     pub(super) fn beside(typed: &str, places: &Places) -> Self {
         let Some(folder) = typed.rfind('/').map(|at| &typed[..=at]) else { return Self::default() };
-        let entries = std::fs::read_dir(places.absolute(folder, &places.cwd)).into_iter().flatten().flatten();
+        let entries =
+            std::fs::read_dir(places.absolute(folder, &places.cwd)).into_iter().flatten().flatten();
         let name = |entry: std::fs::DirEntry| {
-            let is_folder = entry.file_type().is_ok_and(|it| it.is_dir() || it.is_symlink() && Path::is_dir(&entry.path()));
-            Some(format!("{folder}{}{}", entry.file_name().to_str()?, if is_folder { "/" } else { "" }))
+            let is_folder = entry
+                .file_type()
+                .is_ok_and(|it| it.is_dir() || it.is_symlink() && Path::is_dir(&entry.path()));
+            Some(format!(
+                "{folder}{}{}",
+                entry.file_name().to_str()?,
+                if is_folder { "/" } else { "" }
+            ))
         };
         Self::of(entries.take(MAX_IN_FOLDER).filter_map(name).collect())
     }
@@ -49,7 +62,9 @@ impl Files {
         // A mention cannot hold these.
         paths.retain(|path| !path.contains(['"', '\n']));
         paths.sort_unstable();
-        paths.sort_by_cached_key(|path| (path.starts_with('.'), path.trim_end_matches('/').matches('/').count()));
+        paths.sort_by_cached_key(|path| {
+            (path.starts_with('.'), path.trim_end_matches('/').matches('/').count())
+        });
         let mut names = Names::default();
         paths.iter().for_each(|path| names.push(path));
         Self { paths, names }

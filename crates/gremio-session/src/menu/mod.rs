@@ -71,17 +71,26 @@ impl Menu {
     pub fn new(catalog: Arc<Catalog>, files: Files) -> Self {
         let (mut mentions, mut verbs) = (List::default(), List::default());
         VERBS.iter().enumerate().for_each(|(at, verb)| verbs.push(verb.name, Item::Verb(at)));
-        let shared = catalog.skills.len() + catalog.commands.len() + catalog.docs.len() + catalog.agents.len();
+        let shared = catalog.skills.len()
+            + catalog.commands.len()
+            + catalog.docs.len()
+            + catalog.agents.len();
         let mut entries: Vec<_> = catalog.findable().take(shared).enumerate().collect();
         // Before anything is typed, the project's own come first.
         entries.sort_by_key(|(_, entry)| match entry {
-            Findable::Skill(skill) => (skill.kind == Kind::Doc, !skill.is_pinned, skill.origin.layer),
+            Findable::Skill(skill) => {
+                (skill.kind == Kind::Doc, !skill.is_pinned, skill.origin.layer)
+            }
             Findable::Agent(agent) => (false, true, agent.origin.layer),
         });
         for (at, entry) in entries {
             let (is_mentioned, is_invoked) = match entry {
                 Findable::Skill(skill) => {
-                    let is_meant = || catalog.invocable_exactly(&skill.name).is_some_and(|it| std::ptr::eq(it, skill));
+                    let is_meant = || {
+                        catalog
+                            .invocable_exactly(&skill.name)
+                            .is_some_and(|it| std::ptr::eq(it, skill))
+                    };
                     (skill.kind != Kind::Command, skill.user_invocable && is_meant())
                 }
                 Findable::Agent(agent) => (!agent.hidden && agent.mode != Mode::Primary, false),
@@ -89,7 +98,11 @@ impl Menu {
             is_mentioned.then(|| mentions.push(entry.name(), Item::Mention(at)));
             is_invoked.then(|| verbs.push(entry.name(), Item::Invocation(at)));
         }
-        catalog.apps.iter().enumerate().for_each(|(at, app)| mentions.push(&app.name, Item::App(at)));
+        catalog
+            .apps
+            .iter()
+            .enumerate()
+            .for_each(|(at, app)| mentions.push(&app.name, Item::App(at)));
         Self { catalog, mentions, verbs, files }
     }
 
@@ -109,7 +122,8 @@ impl Menu {
     /// The best for what follows an `@`. A definition comes before a file that matches as well.
     pub fn mentions(&self, typed: &str, limit: usize) -> Vec<Item> {
         let defined = self.mentions.names.best(typed, limit).into_iter();
-        let mut best: Vec<_> = defined.map(|((way, _), at)| (way, self.mentions.items[at].clone())).collect();
+        let mut best: Vec<_> =
+            defined.map(|((way, _), at)| (way, self.mentions.items[at].clone())).collect();
         let beside = Files::beside(typed, &self.catalog.places);
         for files in [&beside, &self.files] {
             for ((way, _), at) in files.names.best(typed, limit) {
@@ -137,30 +151,72 @@ impl Menu {
             Item::Mention(at) => match catalog.entry(*at)? {
                 Findable::Skill(skill) => {
                     let kind = if skill.kind == Kind::Doc { "doc" } else { "skill" };
-                    entry(&skill.name, kind, skill.origin.scope.as_str(), &skill.description, cost(skill))
+                    entry(
+                        &skill.name,
+                        kind,
+                        skill.origin.scope.as_str(),
+                        &skill.description,
+                        cost(skill),
+                    )
                 }
                 Findable::Agent(agent) => {
                     let cost = Cost::Apart(tokens::estimate(&agent.prompt));
-                    entry(&agent.name, "agent", agent.origin.scope.as_str(), &agent.description, cost)
+                    entry(
+                        &agent.name,
+                        "agent",
+                        agent.origin.scope.as_str(),
+                        &agent.description,
+                        cost,
+                    )
                 }
             },
             Item::App(at) => {
                 let app = catalog.apps.get(*at)?;
-                let cost = gremio_host::apps::last_cost(&catalog.places, &app.name).map_or(Cost::Unknown, Cost::About);
-                entry(&app.name, "app", app.origin.scope.as_str(), if app.trusted { "" } else { "waits for /trust" }, cost)
+                let cost = gremio_host::apps::last_cost(&catalog.places, &app.name)
+                    .map_or(Cost::Unknown, Cost::About);
+                entry(
+                    &app.name,
+                    "app",
+                    app.origin.scope.as_str(),
+                    if app.trusted { "" } else { "waits for /trust" },
+                    cost,
+                )
             }
             Item::File(name) => {
                 let path = catalog.places.absolute(name, &catalog.places.cwd);
-                let scope = if gremio_catalog::resolve(&path).starts_with(&catalog.places.root) { "project" } else { "outside" };
-                let size = path.metadata().ok().filter(|it| it.is_file()).map(|it| gremio_catalog::text::size(it.len()));
-                let file = entry(name, "file", scope, &size.unwrap_or_default(), Cost::AtMost(SHAPE_TOKENS));
+                let scope = if gremio_catalog::resolve(&path).starts_with(&catalog.places.root) {
+                    "project"
+                } else {
+                    "outside"
+                };
+                let size = path
+                    .metadata()
+                    .ok()
+                    .filter(|it| it.is_file())
+                    .map(|it| gremio_catalog::text::size(it.len()));
+                let file = entry(
+                    name,
+                    "file",
+                    scope,
+                    &size.unwrap_or_default(),
+                    Cost::AtMost(SHAPE_TOKENS),
+                );
                 Entry { kind: if name.ends_with('/') { "folder" } else { "file" }, ..file }
             }
             Item::Verb(at) => {
                 let verb = &VERBS[*at];
                 let own = if catalog.invocable_exactly(verb.name).is_some() { OWN } else { "" };
-                let (name, hint, about) = (format!("{own}{}", verb.name), verb.hint.into(), verb.about.into());
-                Entry { completion: format!("/{name}"), name, kind: "verb", scope: "builtin", hint, about, cost: Cost::Nothing }
+                let (name, hint, about) =
+                    (format!("{own}{}", verb.name), verb.hint.into(), verb.about.into());
+                Entry {
+                    completion: format!("/{name}"),
+                    name,
+                    kind: "verb",
+                    scope: "builtin",
+                    hint,
+                    about,
+                    cost: Cost::Nothing,
+                }
             }
             Item::Invocation(at) => {
                 let Findable::Skill(skill) = catalog.entry(*at)? else { return None };
@@ -182,7 +238,9 @@ impl Menu {
 fn cost(skill: &Skill) -> Cost {
     let tokens = tokens::estimate(&skill.body().unwrap_or_default());
     match skill.kind {
-        Kind::Doc if tokens > gremio_agent::LONG_DOC_TOKENS => Cost::AtMost(gremio_agent::LONG_DOC_TOKENS),
+        Kind::Doc if tokens > gremio_agent::LONG_DOC_TOKENS => {
+            Cost::AtMost(gremio_agent::LONG_DOC_TOKENS)
+        }
         _ => Cost::About(tokens),
     }
 }

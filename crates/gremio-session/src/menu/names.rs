@@ -24,12 +24,15 @@ pub type Rank = (u8, u32);
 
 /// A bit for each kind of byte, so that most names are passed over without being read.
 fn letters(text: &str) -> u64 {
-    text.bytes().fold(0, |bits, byte| bits | 1 << (if byte.is_ascii_lowercase() { byte - b'a' } else { 26 + byte % 38 }))
+    text.bytes().fold(0, |bits, byte| {
+        bits | 1 << (if byte.is_ascii_lowercase() { byte - b'a' } else { 26 + byte % 38 })
+    })
 }
 
 impl Names {
     pub fn push(&mut self, name: &str) {
-        let (start, name) = (self.text.len(), if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) });
+        let (start, name) =
+            (self.text.len(), if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) });
         let base = name.trim_end_matches('/').rfind(['/', ':']).map_or(0, |at| at + 1);
         let [start, base, end] = [0, base, name.len()].map(|offset| (start + offset) as u32);
         self.all.push(Name { start, base, end, letters: letters(&name) });
@@ -40,7 +43,9 @@ impl Names {
     pub fn best(&self, typed: &str, limit: usize) -> Vec<(Rank, usize)> {
         let typed = fold(typed);
         let (needed, mut best) = (letters(&typed), BinaryHeap::<(Rank, usize)>::new());
-        for (index, name) in self.all.iter().enumerate().filter(|(_, it)| it.letters & needed == needed) {
+        for (index, name) in
+            self.all.iter().enumerate().filter(|(_, it)| it.letters & needed == needed)
+        {
             let worst = best.peek().filter(|_| best.len() >= limit).map(|(rank, _)| *rank);
             if let Some(rank) = self.rank(name, &typed, worst.unwrap_or((u8::MAX, u32::MAX))) {
                 best.push((rank, index));
@@ -54,7 +59,8 @@ impl Names {
 
     /// `None` unless it is better than `worst`.
     fn rank(&self, name: &Name, typed: &str, worst: Rank) -> Option<Rank> {
-        let [whole, base] = [name.start, name.base].map(|from| &self.text[from as usize..name.end as usize]);
+        let [whole, base] =
+            [name.start, name.base].map(|from| &self.text[from as usize..name.end as usize]);
         let length = if typed.is_empty() { 0 } else { whole.len() as u32 };
         let tests: [&dyn Fn() -> bool; 4] = [
             &|| whole == typed || base == typed,

@@ -9,8 +9,8 @@ use gremio_session::Start;
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::screen::{self, thousands};
 use crate::flags::Flags;
+use crate::screen::{self, thousands};
 use crate::{embedded, setup};
 
 const BAR_WIDTH: u64 = 32;
@@ -150,8 +150,7 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     }
     let row = |it: &gremio_agent::ledger::Subagent| {
         let figures = [it.kept_out, it.saved].map(thousands);
-        [&[it.agent.clone(), it.thread.0.clone()], &figures[..], &[it.usage.to_string()]]
-            .concat()
+        [&[it.agent.clone(), it.thread.0.clone()], &figures[..], &[it.usage.to_string()]].concat()
     };
     let header = ["SUBAGENT", "THREAD", "KEPT OUT", "SAVED SINCE", "USED"];
     screen::table(&header, report.subagents.iter().map(row).collect());

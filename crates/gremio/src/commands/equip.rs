@@ -18,7 +18,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, equipped: bool) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    let (places, agent) = (&catalog.places, gremio_session::agent_named(&catalog, &arguments.agent));
+    let (places, agent) =
+        (&catalog.places, gremio_session::agent_named(&catalog, &arguments.agent));
     let own = agent.as_ref().ok().and_then(|agent| find(&agent.own_skills, &arguments.skill));
     let skill = own.or(find(&catalog.skills, &arguments.skill));
     // What no longer exists can still be taken off.

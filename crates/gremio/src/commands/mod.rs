@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod acp;
 pub mod app;
 pub mod context;
 pub mod doctor;

@@ -105,8 +105,9 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
         });
     screen::line("");
     screen::table(&["MODEL", "WINDOW", "PER MILLION TOKENS"], hosted.collect());
-    let state =
-        |model: &gremio_session::EmbeddedModel| if model.downloaded { "downloaded" } else { "" }.to_string();
+    let state = |model: &gremio_session::EmbeddedModel| {
+        if model.downloaded { "downloaded" } else { "" }.to_string()
+    };
     screen::line("");
     screen::table(
         &["EMBEDDED MODEL", "SIZE", ""],

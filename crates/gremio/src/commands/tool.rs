@@ -50,8 +50,10 @@ pub fn run(arguments: &Arguments) -> Result {
         return Err(Failure::usage(error));
     }
     let named = arguments.agent.as_ref().or(catalog.settings.default_agent.as_ref());
-    let (agent, yes) =
-        (gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?, arguments.yes);
+    let (agent, yes) = (
+        gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?,
+        arguments.yes,
+    );
     let workbench = Workbench::new(Person {
         catalog: catalog.clone(),
         agent: agent.name.clone(),

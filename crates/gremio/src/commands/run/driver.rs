@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use gremio_agent::composer::Message;
-use gremio_agent::{Command, Decision, EventKind, Options, Outcome, Status, Thread, ThreadId, Update};
+use gremio_agent::{
+    Command, Decision, EventKind, Options, Outcome, Status, Thread, ThreadId, Update,
+};
 use gremio_host::Machine;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 

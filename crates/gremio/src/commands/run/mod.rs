@@ -68,7 +68,9 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut message = Message::compose(&start.catalog, &prompt)?;
     if message.control.is_some() {
         let verb = message.text.split_whitespace().next().unwrap_or_default();
-        return Err(Failure::usage(format!("`{verb}` is for the terminal interface; `gremio --help` has the commands for scripts")));
+        return Err(Failure::usage(format!(
+            "`{verb}` is for the terminal interface; `gremio --help` has the commands for scripts"
+        )));
     }
     if message.verb.is_some() && !continues {
         return Err(Failure::usage("that is for a thread that exists; add --continue or --thread"));

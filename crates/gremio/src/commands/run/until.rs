@@ -37,9 +37,8 @@ impl Check {
                 Ok(Self::Command(Box::new(Message::compose(catalog, &format!("/{command}"))?)))
             }
             // A slip in an agent's name should cost no round.
-            (None, None) if is_word && !is_program => {
-                gremio_session::agent_named(catalog, name).map(|it| Self::Agent(Box::new(it.clone())))
-            }
+            (None, None) if is_word && !is_program => gremio_session::agent_named(catalog, name)
+                .map(|it| Self::Agent(Box::new(it.clone()))),
             (None, None) => Ok(Self::Shell(written.into())),
         }
     }
