@@ -40,6 +40,21 @@ pub enum Dialect {
     Antigravity,
 }
 
+impl Dialect {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Standard => "the shared .agents folder",
+            Self::OpenCode => "OpenCode",
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Cursor => "Cursor",
+            Self::Gemini => "Gemini CLI",
+            Self::Copilot => "Copilot",
+            Self::Antigravity => "Antigravity",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Origin {
     /// The file as it was found, with links unresolved.

@@ -15,7 +15,7 @@ use crate::{Dialect, Origin, Places, Problem, Scope, near_misses};
 const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
 
 /// Settings of one value, which a variable named `GREMIO_` and the key in capitals overrides.
-const KEYS: [&str; 20] = [
+const KEYS: [&str; 21] = [
     "model",
     "base_url",
     "context_window",
@@ -36,6 +36,7 @@ const KEYS: [&str; 20] = [
     "embedding_model",
     "auto_compact",
     "docs",
+    "theme",
 ];
 const TABLES: [&str; 5] = ["apps", "skills", "permission", "models", "sandbox_writable"];
 
@@ -61,6 +62,8 @@ pub struct Settings {
     pub auto_load: Option<bool>,
     pub embedding_model: Option<String>,
     pub no_auto_compact: bool,
+    /// `dark` or `light`; `None` suits any background.
+    pub theme: Option<String>,
     /// The folders of docs, when they are not `docs`.
     pub docs: Option<Vec<String>>,
     /// Whether that list came from outside the project, so that it may name folders outside it.
@@ -125,6 +128,11 @@ impl Settings {
                 let number = number.filter(|number| (0.0..=25.0).contains(number));
                 self.catalog_percent = Some(number.ok_or("a number from 0 to 25")?);
             }
+            "theme" => match text.to_lowercase().as_str() {
+                "auto" => self.theme = None,
+                theme @ ("dark" | "light") => self.theme = Some(theme.into()),
+                _ => return Err("auto, dark or light".into()),
+            },
             "hints" => self.no_hints = !flag()?,
             "auto_load" => self.auto_load = Some(flag()?),
             "embedding_model" => self.embedding_model = name()?,

@@ -39,6 +39,17 @@ impl Keys {
         Self { variables: variables.collect(), stored: stored.unwrap_or_default().keys }
     }
 
+    /// A key as it was pasted, without what came along.
+    pub fn tidied(pasted: &str) -> Result<&str, &'static str> {
+        let key = pasted.trim().trim_matches(['"', '\'', '\u{feff}']);
+        match !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            true => Ok(key),
+            false => {
+                Err("that is not a key: it is empty, or has spaces or accents; paste it again")
+            }
+        }
+    }
+
     /// Stores a key, or with `None` forgets it.
     pub fn store(places: &Places, service: &Service, key: Option<&str>) -> io::Result<()> {
         text::update_private(&Self::file(places), |old| {

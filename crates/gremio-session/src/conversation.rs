@@ -34,6 +34,9 @@ pub struct Conversation {
     touched: Vec<PathBuf>,
 }
 
+/// A catalog that was read again, and the one that it replaces.
+pub struct Fresh(Box<Catalog>, Arc<Catalog>);
+
 struct Open {
     thread: Thread,
     updates: UnboundedReceiver<Update>,
@@ -148,6 +151,21 @@ impl Conversation {
             composer::widened(fresh.as_ref().unwrap_or(catalog), text, touched).or(fresh)
         {
             self.set_catalog(next);
+        }
+    }
+
+    /// The slow half of [`Self::refresh`], for another thread to do. [`Self::adopt`] takes its result.
+    pub fn freshener(&self) -> impl FnOnce() -> Option<Fresh> + Send + use<> {
+        let (catalog, wishes) = (self.catalog().clone(), self.wishes.clone());
+        move || {
+            let read = || Box::new(catalog.reloaded(wishes.trust(&catalog.places)));
+            Some(Fresh(catalog.is_stale(&[]).then(read)?, catalog))
+        }
+    }
+
+    pub fn adopt(&mut self, Fresh(catalog, replaced): Fresh) {
+        if Arc::ptr_eq(&replaced, self.catalog()) {
+            self.set_catalog(*catalog);
         }
     }
 

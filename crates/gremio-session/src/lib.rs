@@ -12,7 +12,7 @@ mod start;
 pub mod transcript;
 
 pub use controls::{Choice, Done};
-pub use conversation::Conversation;
+pub use conversation::{Conversation, Fresh};
 use gremio_agent::StoreError;
 pub use servers::{LocalModel, local_models};
 pub use start::{Embedded, EmbeddedModel, Start, Wishes, agent_named};

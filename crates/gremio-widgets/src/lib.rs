@@ -21,3 +21,8 @@ pub use wrap::{cut, wrap};
 
 pub type Line = ratatui::text::Line<'static>;
 pub type Span = ratatui::text::Span<'static>;
+
+/// The licences of the syntax definitions that are built in, as Markdown.
+pub fn notices() -> String {
+    two_face::acknowledgement::listing().to_md()
+}

@@ -15,12 +15,18 @@ use commands::{
     trust,
 };
 
-/// A coding agent that runs every harness's skills, agents and commands unchanged.
+/// A coding agent that runs every harness's skills, agents and commands unchanged. With no command, it
+/// opens the terminal interface.
 #[derive(Parser)]
-#[command(name = "gremio", version, max_term_width = 100)]
+#[command(name = "gremio", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: flags::Flags,
+    /// Print the licences of the syntax definitions that are built in
+    #[arg(long, exclusive = true)]
+    notices: bool,
 }
 
 #[derive(Subcommand)]
@@ -59,7 +65,20 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let exit = perform(Cli::parse()).unwrap_or_else(|failure| {
+        screen::note(&format!("error: {}", failure.message));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn perform(cli: Cli) -> failure::Result {
+    if cli.notices {
+        screen::line(&gremio_tui::notices());
+        return Ok(failure::Exit::Done);
+    }
+    let Some(command) = cli.command else { return commands::terminal::run(&cli.flags) };
+    match command {
         Command::Run(arguments) => run::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Find(arguments) => find::run(&arguments),
@@ -75,10 +94,5 @@ fn main() -> ExitCode {
         Command::Acp(arguments) => acp::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
-    };
-    let exit = result.unwrap_or_else(|failure| {
-        screen::note(&format!("error: {}", failure.message));
-        failure.exit
-    });
-    ExitCode::from(exit as u8)
+    }
 }

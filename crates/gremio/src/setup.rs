@@ -3,6 +3,8 @@
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Places};
 
+use tokio::runtime::Builder;
+
 use crate::failure::{Failure, Result};
 
 pub fn places() -> Result<Places> {
@@ -30,10 +32,18 @@ pub fn catalog(places: Places, trust_all: bool) -> Catalog {
 
 /// One thread is enough: the work is waiting, and blocking calls have a pool of their own.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Failure::unfinished)?;
+    finish(Builder::new_current_thread(), work)
+}
+
+/// For a front end that must answer keys while the agent works.
+pub fn block_on_with_workers<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(2).thread_stack_size(8 << 20);
+    finish(builder, work)
+}
+
+fn finish<T>(mut builder: Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = builder.enable_all().build().map_err(Failure::unfinished)?;
     let result = runtime.block_on(work);
     // Ends what is left, such as background jobs, without waiting for a search that was interrupted.
     runtime.shutdown_background();

@@ -55,13 +55,7 @@ fn read_key(service: &Service) -> Result<String> {
             .map_err(Failure::usage)?,
         false => read_line()?,
     };
-    let key = key.trim().trim_matches(['"', '\'', '\u{feff}']);
-    match !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        true => Ok(key.into()),
-        false => Err(Failure::usage(
-            "that is not a key: it is empty, or has spaces or accents; paste it again",
-        )),
-    }
+    Keys::tidied(&key).map(String::from).map_err(Failure::usage)
 }
 
 fn read_line() -> Result<String> {

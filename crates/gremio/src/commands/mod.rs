@@ -12,6 +12,7 @@ pub mod login;
 pub mod models;
 pub mod new;
 pub mod run;
+pub mod terminal;
 pub mod thread;
 pub mod tool;
 pub mod trust;

@@ -1,0 +1,95 @@
+//! From a draft to a message for the thread, or to a verb that is carried out here.
+
+use std::time::Instant;
+
+use gremio_agent::composer::{Control, Message};
+use gremio_session::Done;
+
+use super::App;
+use crate::status::Status;
+use crate::thread::{Feed, Tone};
+use crate::{help, ledger};
+
+impl App {
+    /// A draft that cannot be read stays in the composer.
+    pub(super) async fn send_draft(&mut self) {
+        let (text, pastes) = self.prompt.editor.parts();
+        if text.trim().is_empty() {
+            return;
+        }
+        let composed = Message::shell(&text).map_or_else(|| self.conversation.compose(&text), Ok);
+        let mut message = match composed {
+            Ok(message) => message,
+            Err(error) => return self.feed.say(Tone::Error, &error.to_string()),
+        };
+        if let Some(ambiguity) = message.ambiguities.first() {
+            return self.ask_which(ambiguity.clone(), text.len() - text.trim_start().len());
+        }
+        pastes.iter().for_each(|(placeholder, content)| message.fill(placeholder, content));
+        self.prompt.clear();
+        self.deliver(message).await;
+    }
+
+    pub(super) async fn send_text(&mut self, text: &str) {
+        match self.conversation.compose(text) {
+            Ok(message) => self.deliver(message).await,
+            Err(error) => self.feed.say(Tone::Error, &error.to_string()),
+        }
+    }
+
+    pub(super) async fn deliver(&mut self, mut message: Message) {
+        let result = match message.control.take() {
+            Some(control) => self.perform(control).await,
+            None => {
+                if !self.conversation.is_busy() {
+                    self.busy_since = Instant::now();
+                }
+                let text = message.verb.is_none().then(|| message.text.clone());
+                let sent = self.conversation.send(message).await;
+                if sent.is_ok() {
+                    self.queued.extend(text)
+                } else {
+                    self.give_back(text)
+                }
+                sent
+            }
+        };
+        result.unwrap_or_else(|error| self.feed.say(Tone::Error, &error.to_string()));
+        self.follow_conversation();
+    }
+
+    pub(super) fn follow_conversation(&mut self) {
+        self.status = Status::of(&self.conversation);
+        self.prompt.menu.follow(self.conversation.catalog());
+    }
+
+    async fn perform(&mut self, control: Control) -> gremio_session::Result<()> {
+        // An embedded model shows its own progress.
+        let may_download =
+            matches!(&control, Control::Model(id) if id.to_lowercase().starts_with("local"));
+        let (is_model, is_fork) = (matches!(control, Control::Model(_)), control == Control::Fork);
+        let pause = may_download.then(|| self.terminal.pause());
+        let done = self.conversation.perform(control).await;
+        drop(pause);
+        let look = self.feed.look;
+        match done? {
+            Done::Said(text) => self.feed.say(Tone::Plain, &text),
+            Done::Switched(text, events) => {
+                self.feed.print(vec![look.rule()], Some(false));
+                self.feed.say(Tone::Plain, &text);
+                self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
+                self.feed = Feed::new(look, self.conversation.id(), &events);
+                if is_fork {
+                    // It is all just above.
+                    self.feed.take_finished();
+                }
+            }
+            Done::Context(report) => self.feed.print(ledger::lines(&report, look), Some(false)),
+            Done::Choose(title, choices) => self.ask_to_choose(&title, choices, is_model),
+            Done::Trust(powers) => self.ask_for_trust(powers),
+            Done::Help => self.feed.print(help::lines(look), Some(false)),
+            Done::Quit => self.is_leaving = true,
+        }
+        Ok(())
+    }
+}

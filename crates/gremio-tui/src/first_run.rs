@@ -1,0 +1,248 @@
+//! What comes before the composer: what was found, trust, and a model. With a model set and nothing
+//! that would run, it asks nothing.
+
+use std::collections::BTreeSet;
+
+use gremio_catalog::text::{count, size};
+use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::{Catalog, Dialect, Places, Scope, Severity, preferences};
+use gremio_host::Keys;
+use gremio_llm::SERVICES;
+use gremio_session::{Embedded, Error, Result, Start, local_models};
+use gremio_widgets::{Line, Theme};
+
+use crate::look::Look;
+use crate::picker::{Kind, Picked, Picker};
+use crate::terminal::Terminal;
+
+const PROBLEMS_SHOWN: usize = 3;
+const LOCAL_MODELS_SHOWN: usize = 6;
+
+/// `None` if the person leaves.
+pub async fn prepare(
+    terminal: &mut Terminal,
+    theme: Theme,
+    mut start: Start,
+    embedded: &dyn Embedded,
+) -> Result<Option<Start>> {
+    let (look, places) = (Look { theme, width: terminal.width }, start.catalog.places.clone());
+    let powers = start.waiting_for_trust();
+    terminal.draw(&welcome(&start.catalog, look), Vec::new(), None);
+    if !powers.is_empty() {
+        terminal.draw(
+            &[vec![Line::default()], power_lines(&powers, &places, look)].concat(),
+            Vec::new(),
+            None,
+        );
+        match ask(terminal, theme, trust_question()).await {
+            Picked::Option(1) => {
+                Trust::grant(&places, &powers)
+                    .map_err(|error| unsaved(&Trust::file(&places), &error))?;
+                start = Start::new(places.clone(), start.wishes, "")?;
+            }
+            Picked::Option(_) => {}
+            _ => return Ok(None),
+        }
+    }
+    let models = start.models()?;
+    if !models.is_chosen() {
+        if !choose_model(terminal, theme, &places, embedded).await? {
+            return Ok(None);
+        }
+        start = Start::new(places, start.wishes, "")?;
+    } else if let (gremio_host::Choice::Remote { service, .. }, None, None) =
+        (&models.main, &start.catalog.settings.model, &start.earlier)
+    {
+        let source = models.keys.variable(service).unwrap_or("the stored key");
+        terminal.draw(
+            &look.plain(
+                &format!("Using {} with {source}; /model changes it.", service.title),
+                theme.dim,
+            ),
+            Vec::new(),
+            None,
+        );
+    }
+    Ok(Some(start))
+}
+
+fn unsaved(path: &std::path::Path, error: &std::io::Error) -> Error {
+    Error::Failed(format!("cannot write {}: {error}", path.display()))
+}
+
+async fn ask(terminal: &mut Terminal, theme: Theme, mut picker: Picker) -> Picked {
+    loop {
+        let look = Look { theme, width: terminal.width };
+        let (lines, cursor) = picker.view(look);
+        terminal.draw(&[], lines, cursor);
+        if let Some(picked) = picker.take(&terminal.next().await, look) {
+            return picked;
+        }
+    }
+}
+
+fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
+    let (theme, places) = (look.theme, &catalog.places);
+    let agents = || catalog.agents.iter().filter(|agent| agent.origin.scope != Scope::Builtin);
+    // What waits for trust is listed where that is asked.
+    let problems: Vec<_> = catalog
+        .problems
+        .iter()
+        .filter(|it| !["shadowed", "untrusted"].contains(&it.code))
+        .collect();
+    let counts = [
+        (catalog.skills.len(), "skill"),
+        (agents().count(), "agent"),
+        (catalog.commands.len(), "command"),
+        (catalog.docs.len(), "doc"),
+        (catalog.apps.len(), "app"),
+        (problems.len(), "problem"),
+    ];
+    let counts: Vec<String> = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(*number, noun))
+        .collect();
+    let origins = catalog
+        .skills
+        .iter()
+        .chain(&catalog.commands)
+        .map(|it| &it.origin)
+        .chain(agents().map(|it| &it.origin));
+    let origins = origins.chain(catalog.instructions.iter().map(|it| &it.origin));
+    let harnesses: BTreeSet<&str> =
+        origins.filter(|it| it.dialect != Dialect::Standard).map(|it| it.dialect.title()).collect();
+    let from = if harnesses.is_empty() {
+        String::new()
+    } else {
+        format!(" (with files from {})", Vec::from_iter(harnesses).join(", "))
+    };
+    let folder = Places { cwd: "/nowhere".into(), ..places.clone() }.show(&places.cwd);
+    let mut lines = vec![look.folded(
+        &[("gremio ", theme.accent.bold()), (concat!(env!("CARGO_PKG_VERSION"), " · "), theme.dim)],
+        &folder,
+        &[],
+    )];
+    lines.extend(
+        (!counts.is_empty())
+            .then(|| look.plain(&format!("{}{from}", counts.join(", ")), theme.dim))
+            .into_iter()
+            .flatten(),
+    );
+    for problem in problems.iter().take(PROBLEMS_SHOWN) {
+        let mark = if problem.severity == Severity::Error {
+            ("error: ", theme.bad)
+        } else {
+            ("warning: ", theme.warning)
+        };
+        lines.extend(look.beside(
+            mark,
+            &format!("{}:{}: {}", places.show(&problem.path), problem.line, problem.message),
+            theme.dim,
+        ));
+    }
+    lines.extend(
+        (problems.len() > PROBLEMS_SHOWN)
+            .then(|| look.line(&[("`gremio list` shows the rest.", theme.dim)])),
+    );
+    lines
+}
+
+/// All of them, each whole.
+pub fn power_lines(powers: &[Power], places: &Places, look: Look) -> Vec<Line> {
+    let power = |power: &Power| {
+        look.beside(
+            ("  • ", look.theme.warning),
+            &format!("{} {}", places.show(&power.path), power.what),
+            look.theme.text,
+        )
+    };
+    look.plain("This project would run code or widen access:", look.theme.bold)
+        .into_iter()
+        .chain(powers.iter().flat_map(power))
+        .collect()
+}
+
+/// The answer that changes nothing comes first, so that a stray Enter trusts nothing.
+pub fn trust_question() -> Picker {
+    let answers = [
+        ("Not now", "its text loads, and none of these run"),
+        ("Trust them", "any that is added or changed will ask again"),
+    ];
+    Picker::numbered("Do you trust these?", &answers)
+}
+
+/// Saves the choice as the user's. Returns whether one was made.
+async fn choose_model(
+    terminal: &mut Terminal,
+    theme: Theme,
+    places: &Places,
+    embedded: &dyn Embedded,
+) -> Result<bool> {
+    let mut local = local_models(places).await;
+    local.truncate(LOCAL_MODELS_SHOWN);
+    let mut options: Vec<_> =
+        local.iter().map(|it| (it.id.clone(), "running on this machine".to_string())).collect();
+    options.push(("A provider's key".into(), "Anthropic, OpenAI, Google or OpenRouter".into()));
+    let listed = embedded.listed(places);
+    if let (Some(most), Some(least)) = (listed.first(), listed.last()) {
+        let download = match listed.iter().any(|model| model.downloaded) {
+            true => "already downloaded".into(),
+            false => {
+                format!("downloads {} to {}", size(least.download_bytes), size(most.download_bytes))
+            }
+        };
+        options.push((
+            "The embedded model".into(),
+            format!("no key, but only for small jobs; {download}"),
+        ));
+    }
+    let save = |model: &str, base_url| {
+        preferences::set_model(places, model, base_url)
+            .map_err(|error| unsaved(&preferences::file(places), &error))
+    };
+    loop {
+        let mut picker = Picker::new(Kind::Numbered, "Which model?", options.clone());
+        picker.note =
+            format!("No key was found. The choice is kept in {}.", places.show(&places.config));
+        match ask(terminal, theme, picker).await {
+            Picked::Option(at) if at < local.len() => {
+                return save(&local[at].id, local[at].base_url.as_deref()).map(|()| true);
+            }
+            Picked::Option(at) if at > local.len() => {
+                return save("local/default", None).map(|()| true);
+            }
+            Picked::Option(_) if ask_for_key(terminal, theme, places).await? => return Ok(true),
+            Picked::Option(_) => {}
+            _ => return Ok(false),
+        }
+    }
+}
+
+async fn ask_for_key(terminal: &mut Terminal, theme: Theme, places: &Places) -> Result<bool> {
+    let services: Vec<_> = SERVICES.iter().filter(|service| service.needs_key).collect();
+    let titles: Vec<_> = services.iter().map(|service| (service.title, "")).collect();
+    let Picked::Option(at) = ask(terminal, theme, Picker::numbered("Whose key?", &titles)).await
+    else {
+        return Ok(false);
+    };
+    let mut note =
+        format!("It is kept in {}, which only you can read.", places.show(&Keys::file(places)));
+    loop {
+        let mut picker = Picker::new(
+            Kind::Secret,
+            &format!("Paste your {} key", services[at].title),
+            Vec::new(),
+        );
+        picker.note = note;
+        let Picked::Text(text) = ask(terminal, theme, picker).await else { return Ok(false) };
+        match Keys::tidied(&text) {
+            Ok(key) => {
+                return Keys::store(places, services[at], Some(key))
+                    .map(|()| true)
+                    .map_err(|error| unsaved(&Keys::file(places), &error));
+            }
+            Err(cause) => note = cause.into(),
+        }
+    }
+}

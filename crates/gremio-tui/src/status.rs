@@ -1,0 +1,125 @@
+//! The lines around the composer: what is attached, and who is answering at what cost.
+
+use gremio_agent::{Attachment, SegmentKind};
+use gremio_session::Conversation;
+use gremio_widgets::{Line, Style, line_width, wrap};
+
+use crate::look::{Look, brief, span};
+
+const METER_CELLS: u64 = 12;
+/// Without colour, neighbours are told apart by these.
+const FILLS: [&str; 2] = ["█", "▓"];
+const MAX_CHIP_ROWS: usize = 3;
+
+/// Taken when the conversation changes, and not at every key.
+#[derive(Default)]
+pub struct Status {
+    agent: String,
+    model: String,
+    cost: Option<f64>,
+    window: u64,
+    kinds: Vec<(SegmentKind, u64)>,
+    pub chips: Vec<(Attachment, String)>,
+}
+
+pub fn style_of(kind: SegmentKind, look: Look) -> Style {
+    look.theme.series[kind as usize]
+}
+
+impl Status {
+    pub fn of(conversation: &Conversation) -> Self {
+        let (model, ledger) = (conversation.model(), conversation.ledger());
+        Self {
+            agent: conversation.agent().name.clone(),
+            window: model.window,
+            model: model.id,
+            cost: conversation.usage().cost,
+            kinds: ledger.kinds(),
+            chips: ledger.attachments(),
+        }
+    }
+
+    /// `selected` is the one that Backspace would remove.
+    pub fn chip_lines(&self, look: Look, selected: Option<usize>) -> Vec<Line> {
+        let mut line = Line::default();
+        for (at, (_, name)) in self.chips.iter().enumerate() {
+            let style = if selected == Some(at) { look.theme.selected } else { look.theme.accent };
+            // No-break spaces keep a chip on one row.
+            line.spans.extend([
+                span(&format!("[@{name} ×]").replace(' ', "\u{a0}"), style),
+                span(" ", look.theme.text),
+            ]);
+        }
+        let rows = if self.chips.is_empty() {
+            Vec::new()
+        } else {
+            wrap(line, look.width, &Line::default())
+        };
+        let at =
+            rows.iter().position(|row| row.spans.iter().any(|it| it.style == look.theme.selected));
+        let from = at.unwrap_or(rows.len()).min(rows.len().saturating_sub(MAX_CHIP_ROWS));
+        rows.into_iter().skip(from).take(MAX_CHIP_ROWS).collect()
+    }
+
+    pub fn lines(&self, look: Look) -> Vec<Line> {
+        let (theme, total) = (look.theme, self.kinds.iter().map(|(_, tokens)| tokens).sum::<u64>());
+        let percent = (total * 100).div_ceil(self.window.max(1));
+        let mut meter = meter(&self.kinds, self.window, METER_CELLS, look);
+        meter.push_span(span(
+            &format!(" {percent}% of {}", brief(self.window)),
+            if percent > 70 { theme.warning } else { theme.dim },
+        ));
+        let cost = self
+            .cost
+            .map(|cost| format!(" · ${cost:.*}", if cost < 0.1 { 3 } else { 2 }))
+            .unwrap_or_default();
+        let room = Look { width: look.width.saturating_sub(line_width(&meter) + 3).max(1), ..look };
+        // The provider is the first to go.
+        let is_tight = self.agent.len() + self.model.len() + cost.len() + 3 > room.width;
+        let model = self.model.rsplit('/').next().filter(|_| is_tight).unwrap_or(&self.model);
+        let mut first = room.folded(
+            &[(&self.agent, theme.accent.bold()), (" · ", theme.dim)],
+            model,
+            &[(&cost, theme.text)],
+        );
+        first.push_span(" ".repeat(room.width.saturating_sub(line_width(&first)) + 2));
+        first.spans.extend(meter.spans);
+
+        let mut largest = self.kinds.clone();
+        largest.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
+        let mut legend = Line::default();
+        for (kind, tokens) in largest {
+            let label = format!("  {} {}", kind.label(), brief(tokens));
+            if line_width(&legend) + label.len() < look.width {
+                legend.push_span(span(&label, style_of(kind, look)));
+            }
+        }
+        if total == 0 {
+            legend = look.line(&[("@ refer  / verbs  ! shell  tab agent  /help", theme.dim)]);
+        } else {
+            legend
+                .spans
+                .insert(0, " ".repeat(look.width.saturating_sub(line_width(&legend) + 1)).into());
+        }
+        vec![first, legend]
+    }
+}
+
+/// The window as a bar, of which each kind fills its share.
+pub fn meter(kinds: &[(SegmentKind, u64)], window: u64, cells: u64, look: Look) -> Line {
+    let total: u64 = kinds.iter().map(|(_, tokens)| tokens).sum();
+    let filled = (total * cells).div_ceil(window.max(1)).min(cells);
+    let (mut line, mut sum, mut drawn) = (Line::default(), 0, 0);
+    for (kind, tokens) in kinds {
+        sum += tokens;
+        let end = (2 * sum * filled + total) / (2 * total).max(1);
+        if end > drawn {
+            let style = style_of(*kind, look);
+            let fill = FILLS[if style.fg.is_some() { 0 } else { line.spans.len() % 2 }];
+            line.push_span(span(&fill.repeat((end - drawn) as usize), style));
+            drawn = end;
+        }
+    }
+    line.push_span(span(&"░".repeat((cells - drawn) as usize), look.theme.dim));
+    line
+}
