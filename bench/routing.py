@@ -56,7 +56,9 @@ def read_lines(path: Path) -> list[Json]:
 def toole_trials(folder: Path) -> Iterator[Trial]:
     for subset in sorted(path.parent for path in folder.glob("*/queries.jsonl")):
         skills = {
-            it["name"]: f"---\ndescription: {json.dumps(it['description'], ensure_ascii=False)}\n---\n"
+            it[
+                "name"
+            ]: f"---\ndescription: {json.dumps(it['description'], ensure_ascii=False)}\n---\n"
             for it in read_lines(subset / "skills.jsonl")
         }
         requests = [

@@ -1,9 +1,9 @@
 //! One ranking out of words and meaning.
 
-use crate::strength::{self, Setting};
+use crate::strength::{self, Field};
 use crate::{Evidence, Item, Strength};
 
-const BODY: f32 = 0.6;
+pub(crate) const BODY: f32 = 0.8;
 /// What a perfect lexical score adds to a cosine.
 const WORDS: f32 = 0.3;
 /// Below this, an item that shares no word with the request is no match at all.
@@ -29,29 +29,44 @@ pub(crate) fn best(
     similarities: Option<&[Option<f32>]>,
     limit: usize,
 ) -> Vec<Match> {
-    let words = |it: &Evidence| it.head + BODY * it.body;
     // The floor keeps a stray word from counting as a perfect score for want of a better one.
-    let top = all.iter().map(words).fold(1.0, f32::max);
-    let known = similarities.into_iter().flatten().flatten();
-    let nearest = known.copied().fold(0.0, f32::max);
+    let top = all.iter().map(Evidence::words).fold(2.0, f32::max);
+    let nearest = similarities.into_iter().flatten().flatten().copied().fold(0.0, f32::max);
     all.iter_mut().zip(similarities.into_iter().flatten()).for_each(|(it, s)| it.similarity = *s);
-    let score = |it: &Evidence| match (similarities, it.similarity) {
-        (None, _) => words(it),
-        (_, Some(similarity)) => similarity.max(0.0) + WORDS * words(it) / top,
+    let fuse = |it: &Evidence| match it.similarity {
+        Some(similarity) if similarity < LEAST_SIMILARITY && it.words() == 0.0 => 0.0,
+        Some(similarity) => similarity.max(0.0) + WORDS * it.words() / top,
         // An item with no vector yet is taken to be as near as its words suggest.
-        (_, None) => (nearest + WORDS) * words(it) / top,
+        None => (nearest + WORDS) * it.words() / top,
     };
-    let matches = |it: &Evidence| words(it) > 0.0 || it.similarity > Some(LEAST_SIMILARITY);
-    let found = all.iter().enumerate().filter(|(_, it)| matches(it));
-    let mut ranked: Vec<(usize, f32)> = found.map(|(item, it)| (item, score(it))).collect();
-    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    ranked.sort_unstable_by(order);
-    let rivals = || ranked.iter().filter(|(item, _)| items[*item].competes());
-    let at = |place: usize| rivals().nth(place).map_or(0.0, |it| it.1);
-    let setting = Setting { weight, items: all.len(), best: at(0), rival: at(RIVAL) };
+    let lexical = ranking(items, &all, Evidence::words);
+    let fused = similarities.map(|_| ranking(items, &all, fuse));
+    let (ranked, field) = fused.as_ref().unwrap_or(&lexical);
     let judge = |&(item, score): &(usize, f32)| {
         let evidence = Evidence { request: weight, ..all[item] };
-        Match { item, score, strength: strength::judge(&evidence, score, &setting), evidence }
+        let by_words = strength::by_words(&evidence, lexical.1);
+        let by_meaning =
+            evidence.similarity.map(|it| strength::by_meaning(&evidence, it, score, *field));
+        let strength = match by_meaning {
+            // Meaning can overrule words, but need only agree for them to stay confident.
+            Some(Strength::Strong) => by_words.max(Strength::Strong),
+            other => other.unwrap_or(by_words),
+        };
+        Match { item, score, strength, evidence }
     };
     ranked.iter().take(limit).map(judge).collect()
+}
+
+/// The items that score at all, best first.
+fn ranking(
+    items: &[impl Item],
+    all: &[Evidence],
+    score: impl Fn(&Evidence) -> f32,
+) -> (Vec<(usize, f32)>, Field) {
+    let mut ranked: Vec<_> = all.iter().map(score).enumerate().filter(|it| it.1 > 0.0).collect();
+    ranked.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    let rivals = || ranked.iter().filter(|(item, _)| items[*item].competes());
+    let at = |place: usize| rivals().nth(place).map_or(0.0, |it| it.1);
+    let field = Field { items: all.len(), best: at(0), rival: at(RIVAL) };
+    (ranked, field)
 }

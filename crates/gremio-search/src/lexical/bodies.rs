@@ -19,7 +19,7 @@ use crate::Item;
 use crate::text::Analyzer;
 
 /// Part of every key, so that records made by other rules count for nothing.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 3;
 /// Items read between saves. The first step is short, so that even a brief process gets somewhere.
 const FIRST_STEP: usize = 16;
 const STEP: usize = 128;

@@ -6,7 +6,7 @@ use super::bodies::{Bodies, keys};
 use super::draft::Draft;
 use super::query;
 use super::segment::{MOST_ITEMS, Posting, Record, Segment};
-use crate::text::{Analyzer, Term};
+use crate::text::{Analyzer, EVERYDAY, Term};
 use crate::{Evidence, Item, Match, fusion};
 
 /// BM25's `k1`, for a name and description and for a body.
@@ -125,9 +125,11 @@ impl Index {
                 evidence.body += body_weight * body / (body + BODY_SATURATION);
                 if posting.in_name {
                     let name = f32::from(record.name_weight.max(1)) / 100.0;
-                    evidence.name = (evidence.name + term.specificity / name.max(1.0)).min(1.0);
+                    evidence.name = (evidence.name + term.specificity / name).min(1.0);
                 }
-                evidence.covered += term.specificity * if head > 0.0 { 1.0 } else { 0.0 };
+                if head > 0.0 && term.specificity > EVERYDAY {
+                    evidence.covered += term.specificity;
+                }
             }
         }
         (all, terms.iter().map(|term| term.specificity).sum())

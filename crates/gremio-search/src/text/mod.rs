@@ -11,7 +11,7 @@ pub(crate) use words::{Shape, spaced};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// How much an everyday word says about a subject, where any other word says 1.
-const EVERYDAY: f32 = 0.25;
+pub(crate) const EVERYDAY: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Term {

@@ -14,19 +14,21 @@ pub(super) fn stem(word: &str) -> String {
     if word.len() < SHORTEST || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return word.into();
     }
+    // The Spanish stemmer knows `ación` only with its accent, and the English one knows `ation`.
+    let root = word.strip_suffix("cion").or(word.strip_suffix("ciones"));
+    let root = root.filter(|root| root.ends_with(['a', 'u', 'c']));
+    let word = root.map_or_else(|| word.into(), |root| format!("{root}tion"));
     // The English stemmer would take the `s` for a plural.
     let is_spanish_verb = ["amos", "emos", "imos"].iter().any(|ending| word.ends_with(ending));
     let english = match is_spanish_verb {
-        true => word.into(),
-        false => Stemmer::create(Algorithm::English).stem(word),
+        true => word.as_str().into(),
+        false => Stemmer::create(Algorithm::English).stem(&word),
     };
-    // The Spanish stemmer knows these endings only with their accents.
-    let accented = match (english.strip_suffix("acion"), english.strip_suffix("ucion")) {
-        (Some(root), _) if root.len() >= SHORTEST => format!("{root}ación").into(),
-        (_, Some(root)) => format!("{root}ución").into(),
-        _ => english,
-    };
-    let spanish = Stemmer::create(Algorithm::Spanish).stem(&accented);
+    let mut spanish = Stemmer::create(Algorithm::Spanish).stem(&english);
+    // `valid` and `upload` are not plural imperatives.
+    if matches!(english.strip_prefix(&*spanish), Some("ad" | "ed" | "id")) {
+        spanish = english.clone();
+    }
     let shorten = |stem: &'_ str, ending| -> usize {
         stem.strip_suffix(ending).map(str::len).filter(|it| *it >= SHORTEST).unwrap_or(stem.len())
     };

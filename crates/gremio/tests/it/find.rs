@@ -18,11 +18,6 @@ fn shop() -> World {
     world
 }
 
-fn with_models(mut world: World) -> World {
-    world.allow_downloads();
-    world
-}
-
 fn find(world: &World, query: &str) -> Value {
     world.gremio(&["find", "--json", query]).succeeded().json()
 }
@@ -92,7 +87,8 @@ fn the_example_shop_is_sure_of_its_controllers() {
 
 #[test]
 fn once_indexed_a_spanish_request_finds_an_english_skill() {
-    let mut world = with_models(shop());
+    let mut world = shop();
+    world.allow_downloads();
     let request = "he olvidado mi contraseña y no puedo entrar";
     assert_eq!(best(&world, request), Value::Null);
     let indexed = world.gremio(&["index", "--json"]).succeeded().json();
@@ -107,7 +103,8 @@ fn once_indexed_a_spanish_request_finds_an_english_skill() {
 
 #[test]
 fn a_new_skill_gets_its_vector_when_a_search_meets_it() {
-    let mut world = with_models(shop());
+    let mut world = shop();
+    world.allow_downloads();
     world.gremio(&["index", "--model", "english"]).succeeded();
     world.set("GREMIO_OFFLINE", "1");
     world.write(".agents/skills/pets/SKILL.md", "---\ndescription: Care of dogs\n---\nWalk them.");
@@ -124,7 +121,8 @@ fn a_new_skill_gets_its_vector_when_a_search_meets_it() {
 
 #[test]
 fn only_a_search_that_the_model_asks_for_uses_the_embedding_model() {
-    let mut world = with_models(shop());
+    let mut world = shop();
+    world.allow_downloads();
     world.gremio(&["index", "--model", "english"]).succeeded();
     world.set("GREMIO_AUTO_LOAD", "1");
     world.set("GREMIO_CATALOG_PERCENT", "0");
