@@ -39,6 +39,8 @@ enum Command {
     Find(find::Arguments),
     /// Download an embedding model, so that requests match by meaning and across languages
     Index(index::Arguments),
+    /// Show where a thread's context window goes, and what each part has cost
+    Context(context::Arguments),
     /// List, show, fork, export, remove or undo stored threads
     #[command(subcommand)]
     Thread(thread::Command),
@@ -83,6 +85,7 @@ fn perform(cli: Cli) -> failure::Result {
         Command::List(arguments) => list::run(&arguments),
         Command::Find(arguments) => find::run(&arguments),
         Command::Index(arguments) => index::run(&arguments),
+        Command::Context(arguments) => context::run(&arguments),
         Command::Thread(command) => thread::run(&command),
         Command::Trust(arguments) => trust::run(&arguments),
         Command::Equip(arguments) => equip::run(&arguments, true),

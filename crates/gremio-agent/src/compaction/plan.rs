@@ -31,7 +31,10 @@ pub(super) fn lighten(history: &History, room: u64) -> Compaction {
         }
     }
     dropped.sort_unstable();
-    Compaction { dropped, cut, pointers: surplus_skills(history, room), ..Compaction::default() }
+    // The allowance for an unknown tokenizer is no reason to lose a skill.
+    let pointers =
+        surplus_skills(history, if history.measured.is_some() { room } else { room * 5 / 4 });
+    Compaction { dropped, cut, pointers, ..Compaction::default() }
 }
 
 pub(super) fn is_checklist(item: &Item) -> bool {

@@ -9,7 +9,7 @@ use gremio_llm::Usage;
 use super::Arguments;
 use super::driver::Driver;
 use crate::failure::{Failure, Result};
-use crate::{screen, setup};
+use crate::screen;
 
 pub enum Check {
     Agent(Box<Agent>),
@@ -37,8 +37,9 @@ impl Check {
                 Ok(Self::Command(Box::new(Message::compose(catalog, &format!("/{command}"))?)))
             }
             // A slip in an agent's name should cost no round.
-            (None, None) if is_word && !is_program => gremio_session::agent_named(catalog, name)
-                .map(|it| Self::Agent(Box::new(it.clone()))),
+            (None, None) if is_word && !is_program => {
+                Ok(Self::Agent(Box::new(gremio_session::agent_named(catalog, name)?.clone())))
+            }
             (None, None) => Ok(Self::Shell(written.into())),
         }
     }
