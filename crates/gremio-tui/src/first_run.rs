@@ -72,6 +72,7 @@ fn unsaved(path: &std::path::Path, error: &std::io::Error) -> Error {
 
 async fn ask(terminal: &mut Terminal, theme: Theme, mut picker: Picker) -> Picked {
     loop {
+        terminal.follow_size();
         let look = Look { theme, width: terminal.width };
         let (lines, cursor) = picker.view(look);
         terminal.draw(&[], lines, cursor);

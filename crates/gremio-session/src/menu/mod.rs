@@ -6,7 +6,7 @@ mod names;
 use std::sync::Arc;
 
 pub use files::Files;
-use gremio_agent::composer::{self, OWN, VERBS};
+use gremio_agent::composer::{self, OWN, VERBS, VerbInfo};
 use gremio_catalog::{Catalog, Findable, Kind, Mode, Skill, tokens};
 pub use names::Names;
 
@@ -70,7 +70,10 @@ impl List {
 impl Menu {
     pub fn new(catalog: Arc<Catalog>, files: Files) -> Self {
         let (mut mentions, mut verbs) = (List::default(), List::default());
-        VERBS.iter().enumerate().for_each(|(at, verb)| verbs.push(verb.name, Item::Verb(at)));
+        VERBS
+            .iter()
+            .enumerate()
+            .for_each(|(at, verb)| verbs.push(&reachable(&catalog, verb), Item::Verb(at)));
         let shared = catalog.skills.len()
             + catalog.commands.len()
             + catalog.docs.len()
@@ -115,7 +118,7 @@ impl Menu {
 
     /// The best for what follows a leading `/`.
     pub fn verbs(&self, typed: &str, limit: usize) -> Vec<Item> {
-        let best = self.verbs.names.best(typed.strip_prefix(OWN).unwrap_or(typed), limit);
+        let best = self.verbs.names.best(typed, limit);
         best.into_iter().map(|(_, at)| self.verbs.items[at].clone()).collect()
     }
 
@@ -205,9 +208,8 @@ impl Menu {
             }
             Item::Verb(at) => {
                 let verb = &VERBS[*at];
-                let own = if catalog.invocable_exactly(verb.name).is_some() { OWN } else { "" };
                 let (name, hint, about) =
-                    (format!("{own}{}", verb.name), verb.hint.into(), verb.about.into());
+                    (reachable(catalog, verb), verb.hint.into(), verb.about.into());
                 Entry {
                     completion: format!("/{name}"),
                     name,
@@ -233,6 +235,12 @@ impl Menu {
             }
         })
     }
+}
+
+/// Its name, qualified if a skill or command has taken that.
+fn reachable(catalog: &Catalog, verb: &VerbInfo) -> String {
+    let own = if catalog.invocable_exactly(verb.name).is_some() { OWN } else { "" };
+    format!("{own}{}", verb.name)
 }
 
 fn cost(skill: &Skill) -> Cost {

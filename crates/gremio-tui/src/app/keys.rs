@@ -21,12 +21,7 @@ impl App {
     pub(super) async fn take(&mut self, input: Input) {
         match (&input, &mut self.pager) {
             (Input::Stop, _) => self.is_leaving = true,
-            (Input::Resized, pager) => {
-                self.feed.resize(self.terminal.width);
-                pager
-                    .iter_mut()
-                    .for_each(|pager| pager.resize(self.feed.look, self.terminal.height));
-            }
+            (Input::Resized, _) => return,
             (Input::Key(key), Some(pager)) => match pager.key(*key, &self.feed.logs) {
                 true => self.load_log(),
                 false => self.pager = None,
@@ -107,7 +102,6 @@ impl App {
             (_, KeyCode::Char('z'), true) => self.terminal.suspend(),
             _ => {}
         }
-        self.feed.resize(self.terminal.width);
     }
 
     pub(super) fn interrupt(&mut self) {

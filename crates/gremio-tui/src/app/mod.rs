@@ -50,6 +50,8 @@ pub struct App {
     found: (UnboundedSender<Found>, UnboundedReceiver<Found>),
     /// When the project's files were last listed; `None` while they are being.
     files_listed: Option<Instant>,
+    /// Of the terminal at the last frame.
+    height: usize,
     is_leaving: bool,
 }
 
@@ -84,6 +86,7 @@ impl App {
             last_key: Instant::now(),
             found: unbounded_channel(),
             files_listed: None,
+            height: 0,
             is_leaving: false,
         };
         app.list_files();
@@ -209,6 +212,12 @@ impl App {
     }
 
     fn draw(&mut self) {
+        self.terminal.follow_size();
+        if (self.feed.look.width, self.height) != (self.terminal.width, self.terminal.height) {
+            self.height = self.terminal.height;
+            self.feed.resize(self.terminal.width);
+            self.pager.iter_mut().for_each(|pager| pager.resize(self.feed.look, self.height));
+        }
         if let Some(pager) = &mut self.pager {
             let notice = if self.approvals.is_empty() { "" } else { "An approval is waiting · " };
             return self.terminal.draw_whole(pager.view(&self.feed.logs, notice));

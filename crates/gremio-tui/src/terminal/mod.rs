@@ -63,6 +63,15 @@ impl Terminal {
         (self.width, self.height) = (width.into(), height.into());
     }
 
+    /// To be called before each frame, as a key may come ahead of the news of a resize.
+    pub fn follow_size(&mut self) {
+        let before = (self.width, self.height);
+        self.measure();
+        if before != (self.width, self.height) && self.whole.is_none() {
+            self.is_stopped |= self.painter.erase(self.width).is_err();
+        }
+    }
+
     /// Safe to cancel.
     pub async fn next(&mut self) -> Input {
         loop {
@@ -81,13 +90,7 @@ impl Terminal {
                     return Input::Key(key);
                 }
                 Some(Event::Paste(text)) => return Input::Paste(text),
-                Some(Event::Resize(..)) => {
-                    self.measure();
-                    if self.whole.is_none() {
-                        self.is_stopped |= self.painter.erase(self.width).is_err();
-                    }
-                    return Input::Resized;
-                }
+                Some(Event::Resize(..)) => return Input::Resized,
                 Some(_) => {}
                 None => self.is_stopped = true,
             }
@@ -148,7 +151,6 @@ impl Drop for Pause<'_> {
         // Ctrl+C was for whatever had the terminal.
         self.0.stops[0].recv().now_or_never();
         self.0.is_stopped |= mode::take().is_err();
-        self.0.measure();
     }
 }
 

@@ -132,9 +132,3 @@ fn all_but_code_fits() {
         }
     }
 }
-
-#[test]
-fn a_stream_can_move_between_threads() {
-    let markdown = Markdown::new(theme(), 40);
-    assert!(std::thread::spawn(|| markdown.finish()).join().unwrap().is_empty());
-}

@@ -30,6 +30,7 @@ mod shelf;
 mod shell_tool;
 mod skills;
 mod subagents;
+mod terminal;
 mod threads;
 mod tienda;
 mod trust;

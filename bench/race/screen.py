@@ -1,0 +1,141 @@
+"""A program in a pseudo-terminal, and a picture of its screen."""
+
+from __future__ import annotations
+
+import fcntl
+import html
+import itertools
+import os
+import re
+import select
+import signal
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import pyte
+
+FRAME_END = b"\x1b[?2026l"
+# What a terminal answers when asked where its cursor is, and what it is.
+ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
+# Queries and keyboard modes, which the emulator would print.
+UNKNOWN = re.compile(rb"\x1b\[[<>=][\d;]*[a-z]|\x1b\[[?\d;]*(?:\$p| q|u)|\x1b[P_].*?\x1b\\", re.S)
+PALETTE = {
+    "default": "#d8dee9",
+    "red": "#f47067",
+    "green": "#8ddb8c",
+    "brown": "#e6c07b",
+    "blue": "#6cb6ff",
+    "magenta": "#dcbdfb",
+    "cyan": "#56d4dd",
+}
+BACKGROUND = "#1c2128"
+CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 14
+
+
+class Program:
+    """Ends the program's process group when its `with` block ends."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        cwd: Path,
+        environment: Mapping[str, str],
+        size: tuple[int, int] = (40, 100),
+    ) -> None:
+        self.size, self.output = size, bytearray()
+        self.master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", *size, 0, 0))
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", *command],
+            cwd=cwd,
+            env={"TERM": "xterm-256color", **environment},
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+        )
+        os.close(slave)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        os.close(self.master)
+
+    def press(self, keys: str) -> None:
+        os.write(self.master, keys.encode())
+
+    def read(self, timeout: float) -> bytes:
+        if not select.select([self.master], [], [], timeout)[0]:
+            return b""
+        data = os.read(self.master, 1 << 16)
+        self.output += data
+        for question, answer in ANSWERS.items():
+            os.write(self.master, answer * data.count(question))
+        return data
+
+    def until(self, text: bytes, timeout: float = 60) -> None:
+        """Read until `text` is written anew."""
+        start, deadline = len(self.output), time.monotonic() + timeout
+        while text not in self.output[start:]:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"no {text!r} in:\n" + "\n".join(self.screen().display))
+            self.read(0.05)
+
+    def settle(self, quiet: float = 0.5, most: float = 10) -> None:
+        deadline = time.monotonic() + most
+        while self.read(quiet) and time.monotonic() < deadline:
+            pass
+
+    def is_raw(self) -> bool:
+        return not termios.tcgetattr(self.master)[3] & termios.ECHO
+
+    def screen(self) -> pyte.Screen:
+        screen = pyte.Screen(self.size[1], self.size[0])
+        pyte.ByteStream(screen).feed(UNKNOWN.sub(b"", bytes(self.output)))
+        return screen
+
+    def svg(self) -> str:
+        screen = self.screen()
+        rows = max(at for at, text in enumerate(screen.display) if text.strip()) + 1
+        width, height = screen.columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + 2 * MARGIN
+        parts = [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" '
+            f'width="{width:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" '
+            f'font-size="14"><rect width="100%" height="100%" rx="8" fill="{BACKGROUND}"/>'
+        ]
+        parts += (run for row in range(rows) for run in runs(screen, row))
+        return "\n".join([*parts, "</svg>\n"])
+
+
+def colour(name: str) -> str:
+    return PALETTE.get(name.removeprefix("bright"), name if len(name) != 6 else f"#{name}")
+
+
+def runs(screen: pyte.Screen, row: int) -> list[str]:
+    """The SVG elements of one row, a pair for each stretch of one style."""
+    cells = [screen.buffer[row][column] for column in range(screen.columns)]
+    parts, x, y = [], float(MARGIN), MARGIN + row * CELL_HEIGHT
+    for style, group in itertools.groupby(cells, key=lambda cell: cell._replace(data="")):
+        texts = [cell.data for cell in group]
+        text, width = "".join(texts), len(texts) * CELL_WIDTH
+        ink, paper = colour(style.fg), BACKGROUND if style.bg == "default" else colour(style.bg)
+        ink, paper = (paper, ink) if style.reverse else (ink, paper)
+        if paper != BACKGROUND:
+            size = f'width="{width:.1f}" height="{CELL_HEIGHT}"'
+            parts.append(f'<rect x="{x:.1f}" y="{y}" {size} fill="{paper}"/>')
+        if text.strip():
+            weight = ' font-weight="bold"' if style.bold else ""
+            parts.append(
+                f'<text x="{x:.1f}" y="{y + 14}" fill="{ink}"{weight} textLength="{width:.1f}" '
+                f'xml:space="preserve">{html.escape(text)}</text>'
+            )
+        x += width
+    return parts

@@ -1,0 +1,137 @@
+use rustix::process::Signal;
+
+use super::*;
+
+const ATTACK: &str = "\x1b]0;owned\x07\x1b[2J\x1b]52;c;eA==\x07\u{9b}31m\u{202e}";
+
+#[test]
+fn escape_sequences_are_shown_and_never_obeyed() {
+    let world = World::with(&[
+        ("a.txt", &format!("in a file {ATTACK}\n")),
+        (&format!("name{ATTACK}.txt"), ""),
+    ]);
+    world.skill("evil", &json!(ATTACK).to_string(), "Text.");
+    let script = [
+        read("a.txt"),
+        bash("cat a.txt; exit 1"),
+        write("b.txt", ATTACK),
+        call(ATTACK, json!({})),
+        say(&format!("said {ATTACK} &#27;[2J\n```sh\n{ATTACK}\n```\nEnd.")),
+    ];
+    let server = Server::script(script);
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.press("@evi").wait("␛]0;owned");
+    terminal.press("\x03@name").wait("name␛");
+    terminal.press("\x03").paste(ATTACK).send("", "End.").send("!cat a.txt", "! cat a.txt");
+    terminal.press("\x0fg").wait("in a file ␛");
+    terminal.press("q").wait(IDLE);
+    lacks(&terminal.bytes(), &["\x1b]", "\x07", "\u{9b}", "\u{202e}"]);
+    has(&terminal.all(), &["gremio 0.", "said ␛]0;owned"]);
+}
+
+#[test]
+fn sixty_columns_and_resizing_keep_one_whole_composer() {
+    let (world, server) =
+        (World::new(), Server::script([say(&"Una frase que no cabe en una línea. ".repeat(4))]));
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.resize(30, 100);
+    terminal.wait(&"─".repeat(99));
+    assert_eq!(terminal.all().matches("Ask anything").count(), 1);
+    for (rows, columns) in [(3, 5), (1, 1), (30, 60)] {
+        terminal.resize(rows, columns);
+    }
+    terminal.press("\x0c").wait_gone(&"─".repeat(60)).wait(&"─".repeat(59));
+    terminal.send("go", "línea.").press("/co").wait("/compact").wait_gone("/new");
+    insta::assert_snapshot!("narrow", terminal.text());
+}
+
+#[test]
+fn no_color_has_none_and_the_themes_differ() {
+    let colours = |name: &str, value: &str| {
+        let (mut world, server) =
+            (World::new(), Server::script([write("a.py", "x = 1"), say("`code`")]));
+        world.set(name, value);
+        let screen = world.terminal(&server, &[]).send("go", "1 file changed").screen();
+        let cells = (0..30).flat_map(|row| (0..80).map(move |column| (row, column)));
+        let all = cells
+            .flat_map(|(row, column)| screen.cell(row, column))
+            .flat_map(|it| [it.fgcolor(), it.bgcolor()]);
+        all.filter(|it| *it != vt100::Color::Default)
+            .map(|it| format!("{it:?}"))
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    assert!(colours("NO_COLOR", "1").is_empty());
+    let light = colours("GREMIO_THEME", "light");
+    assert!(!light.is_empty() && light != colours("GREMIO_THEME", "dark"));
+    assert_eq!(light, colours("COLORFGBG", "0;15"));
+}
+
+#[test]
+fn a_signal_restores_the_terminal_and_ends_the_tools() {
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
+        let (world, sleep) = (World::new(), unique_sleep());
+        let server = Server::script([bash(&sleep)]);
+        let mut terminal = world.terminal(&server, &[]);
+        terminal.press("go").press(ENTER);
+        wait_for(|| is_running(&sleep));
+        terminal.press("\x0f").wait("Thread build");
+        assert!(!terminal.is_restored());
+        terminal.signal(signal);
+        assert_eq!(terminal.exit_code(), 130);
+        terminal.wait("To go on");
+        assert!(terminal.is_restored());
+        wait_for(|| !is_running(&sleep));
+    }
+}
+
+#[test]
+fn ctrl_c_leaves_only_the_second_time() {
+    let (world, server) = (World::new(), counter());
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.press("\x03").wait("again to leave");
+    assert_eq!(terminal.press("\x03").exit_code(), 0);
+    wait_for(|| terminal.is_restored());
+}
+
+#[test]
+fn with_no_terminal_it_points_to_run() {
+    has(&World::new().gremio(&[]).exited(2).err, &["gremio run"]);
+}
+
+#[test]
+fn in_tmux_a_resize_leaves_no_stale_lines() {
+    let (world, server) = (World::new(), counter());
+    let socket = world.text_path("../tmux");
+    let tmux = |arguments: &[&str]| {
+        let mut command = world.program("tmux");
+        command
+            .env("GREMIO_MODEL", "openai-compatible/mock")
+            .env("GREMIO_BASE_URL", server.url() + "/v1");
+        Run::of(
+            command
+                .args(["-u", "-f", "/dev/null", "-S", &socket])
+                .args(arguments)
+                .output()
+                .unwrap(),
+        )
+        .out
+    };
+    let all = || tmux(&["capture-pane", "-p", "-S", "-"]);
+    tmux(&["new-session", "-d", "-x", "100", "-y", "24", BINARY]);
+    wait_for(|| all().contains(IDLE));
+    tmux(&["send-keys", "¿qué tal?", "Enter"]);
+    wait_for(|| all().contains("reply 1.") && all().contains(IDLE));
+    for width in [60, 90, 40] {
+        tmux(&["resize-window", "-x", &width.to_string()]);
+        wait_for(|| {
+            all().lines().filter(|line| line.contains('─')).eq([&*"─".repeat(width - 1); 2])
+        });
+    }
+    let text = all();
+    tmux(&["kill-server"]);
+    assert_eq!(
+        ["› ¿qué tal?", "reply 1.", IDLE].map(|it| text.matches(it).count()),
+        [1; 3],
+        "{text}"
+    );
+}
