@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 /// Keys match whatever their letter case, and with `-`, `_` or nothing between their words.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Fields(pub Map<String, Value>);
+pub struct Fields(pub Map<String, Value>);
 
 impl Fields {
     pub fn of(value: &Value) -> Self {
@@ -55,7 +55,7 @@ impl Fields {
     }
 }
 
-pub(crate) fn same_key(one: &str, other: &str) -> bool {
+pub fn same_key(one: &str, other: &str) -> bool {
     fn letters(key: &str) -> impl Iterator<Item = u8> {
         key.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
@@ -63,7 +63,7 @@ pub(crate) fn same_key(one: &str, other: &str) -> bool {
 }
 
 /// A value as its author would read it. `[title]` is a list to YAML, but a hint to them.
-pub(crate) fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.trim().to_string(),
         Value::Array(items) => {
@@ -78,7 +78,7 @@ pub(crate) fn text(value: &Value) -> String {
     }
 }
 
-pub(crate) fn flag(value: &Value) -> Option<bool> {
+pub fn flag(value: &Value) -> Option<bool> {
     match text(value).to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" | "sí" | "si" => Some(true),
         "false" | "no" | "off" | "0" => Some(false),

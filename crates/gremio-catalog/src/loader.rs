@@ -219,7 +219,7 @@ impl<'a> Loader<'a> {
 }
 
 /// A Markdown file with frontmatter, or a TOML file whose prompt is one of its keys.
-pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
+pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
     match path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
         true => Ok(Document { fields: Some(config::parse(path, text)?), body: "", repaired: None }),
         false => frontmatter::parse(path, text),

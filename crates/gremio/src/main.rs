@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    acp, app, context, doctor, equip, find, index, list, login, models, new, run, thread, tool,
-    trust,
+    acp, app, check, context, doctor, equip, export, find, index, list, login, mcp, models, new,
+    run, thread, tool, trust,
 };
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged. With no command, it
@@ -60,6 +60,12 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Serve an editor over the Agent Client Protocol, on standard input and output
     Acp(acp::Arguments),
+    /// Find what is wrong with skills, agents and commands
+    Check(check::Arguments),
+    /// Write this project's definitions for another harness
+    Export(export::Arguments),
+    /// Offer skills, docs, tools and agents to any MCP client, on standard input and output
+    Mcp(mcp::Arguments),
     /// Store a provider's key
     Login(login::Arguments),
     /// List models, or download an embedded one
@@ -95,6 +101,9 @@ fn perform(cli: Cli) -> failure::Result {
         Command::App(arguments) => app::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Acp(arguments) => acp::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
+        Command::Mcp(arguments) => mcp::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
     }

@@ -3,6 +3,7 @@
 use crate::Dialect::Antigravity;
 use crate::Scope;
 use crate::loader::Loader;
+use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
 
 const FOLDERS: &[(&str, Holds)] = &[
@@ -12,6 +13,39 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("global_workflows", Holds::Commands),
     ("rules", Holds::Rules),
 ];
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: false,
+    sorts: &[
+        Reading {
+            keys: "name description",
+            ..Reading::of(
+                Sort::Skill,
+                ".agents/skills .agent/skills",
+                ".gemini/config/skills .gemini/antigravity-cli/skills .gemini/antigravity/skills",
+            )
+        },
+        Reading {
+            depth: 1,
+            endings: ".md",
+            keys: "name description tools mainAgent subagent model commandExecutionPolicy \
+                mcpServers skills plugins",
+            ..Reading::of(Sort::Agent, ".agents/agents", ".gemini/config/agents")
+        },
+        Reading {
+            keys: "description",
+            ..Reading::of(
+                Sort::Command,
+                ".agents/workflows .agent/workflows",
+                ".gemini/antigravity/global_workflows",
+            )
+        },
+        Reading {
+            keys: "trigger globs description",
+            ..Reading::of(Sort::Rule, ".agents/rules .agent/rules", "")
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let folders: &[&str] = match layer.scope {

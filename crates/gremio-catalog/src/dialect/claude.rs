@@ -10,6 +10,7 @@ use crate::Dialect::Claude;
 use crate::fields::{self, Fields};
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
+use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
 use crate::{Places, Scope, resolve};
 
@@ -26,6 +27,42 @@ const MEMORY: [&str; 2] = ["CLAUDE.md", "CLAUDE.local.md"];
 fn user_folder(places: &Places) -> PathBuf {
     places.folder("CLAUDE_CONFIG_DIR", ".claude")
 }
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: true,
+    sorts: &[
+        Reading {
+            keys: "name description paths when_to_use disable-model-invocation user-invocable \
+                allowed-tools disallowed-tools context agent background model effort \
+                argument-hint arguments hooks shell",
+            first_argument: Some(0),
+            runs_shell: true,
+            ..Reading::of(Sort::Skill, ".claude/skills", ".claude/skills")
+        },
+        Reading {
+            depth: 6,
+            keys: "name description tools disallowedTools model permissionMode skills \
+                maxTurns mcpServers hooks memory background effort isolation color \
+                initialPrompt",
+            required: "name description",
+            ..Reading::of(Sort::Agent, ".claude/agents", ".claude/agents")
+        },
+        Reading {
+            depth: 6,
+            keys: "description when_to_use disable-model-invocation user-invocable \
+                allowed-tools disallowed-tools context agent background model effort \
+                argument-hint arguments hooks shell",
+            first_argument: Some(0),
+            runs_shell: true,
+            ..Reading::of(Sort::Command, ".claude/commands", ".claude/commands")
+        },
+        Reading {
+            depth: 6,
+            keys: "paths",
+            ..Reading::of(Sort::Rule, ".claude/rules", ".claude/rules")
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let managed = Path::new("/etc/claude-code");

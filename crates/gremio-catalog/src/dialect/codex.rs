@@ -11,11 +11,41 @@ use crate::Scope;
 use crate::agent::Draft;
 use crate::fields::Fields;
 use crate::loader::{Loader, Switch};
+use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
 use crate::{config, resolve};
 
 const FOLDERS: &[(&str, Holds)] =
     &[("skills", Holds::Skills), ("agents", Holds::Agents), ("prompts", Holds::Commands)];
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: true,
+    sorts: &[
+        Reading {
+            depth: 6,
+            keys: "name description",
+            required: "description",
+            ..Reading::of(
+                Sort::Skill,
+                ".agents/skills .codex/skills",
+                ".agents/skills .codex/skills",
+            )
+        },
+        Reading {
+            depth: 6,
+            endings: ".toml",
+            keys: "name description developer_instructions nickname_candidates model \
+                model_reasoning_effort sandbox_mode mcp_servers",
+            required: "name description",
+            ..Reading::of(Sort::Agent, ".codex/agents", ".codex/agents")
+        },
+        Reading {
+            keys: "description argument-hint",
+            first_argument: Some(1),
+            ..Reading::of(Sort::Command, "", ".codex/prompts")
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let places = loader.places;

@@ -4,6 +4,7 @@ use super::plugin;
 use crate::Dialect::Copilot;
 use crate::fields::flag;
 use crate::loader::Loader;
+use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
 use crate::{Scope, config};
 
@@ -15,6 +16,42 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("copilot-instructions.md", Holds::Instructions),
     ("instructions", Holds::Rules),
 ];
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: true,
+    sorts: &[
+        Reading {
+            depth: 6,
+            keys: "name description disable-model-invocation user-invocable allowed-tools \
+                argument-hint context",
+            required: "name description",
+            differs: &[("context", "forks only in VS Code, as an experiment")],
+            ..Reading::of(
+                Sort::Skill,
+                ".github/skills .claude/skills .agents/skills",
+                ".copilot/skills .agents/skills .claude/skills",
+            )
+        },
+        Reading {
+            keys: "name description target tools model disable-model-invocation infer \
+                user-invocable mcp-servers skills reasoning-effort model-policy hooks \
+                agents argument-hint handoffs",
+            required: "description",
+            differs: &[("name", "takes `name` as a label, and calls it by its file")],
+            ..Reading::of(Sort::Agent, ".github/agents .claude/agents", ".copilot/agents")
+        },
+        Reading {
+            keys: "name description argument-hint agent mode model tools",
+            ..Reading::of(Sort::Command, ".github/prompts .claude/commands", "")
+        },
+        Reading {
+            depth: 6,
+            endings: ".instructions.md",
+            keys: "name description applyTo",
+            ..Reading::of(Sort::Rule, ".github/instructions", ".copilot/instructions")
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let places = loader.places;

@@ -5,10 +5,39 @@ use super::standard::instructions_in;
 use crate::Dialect::Gemini;
 use crate::Scope;
 use crate::loader::{Loader, Switch};
+use crate::portability::{Profile, Reading, Sort, Unknown};
 use crate::source::{Holds, Layer};
 
 const FOLDERS: &[(&str, Holds)] =
     &[("skills", Holds::Skills), ("agents", Holds::Agents), ("commands", Holds::Commands)];
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: false,
+    sorts: &[
+        Reading {
+            keys: "name description",
+            required: "name description",
+            ..Reading::of(
+                Sort::Skill,
+                ".gemini/skills .agents/skills",
+                ".gemini/skills .agents/skills",
+            )
+        },
+        Reading {
+            keys: "name description kind display_name tools model temperature max_turns \
+                timeout_mins mcp_servers",
+            required: "name description",
+            unknown: Unknown::RejectsFile,
+            ..Reading::of(Sort::Agent, ".gemini/agents", ".gemini/agents")
+        },
+        Reading {
+            depth: 6,
+            endings: ".toml",
+            keys: "prompt description",
+            ..Reading::of(Sort::Command, ".gemini/commands", ".gemini/commands")
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     if layer.scope <= Scope::Org {

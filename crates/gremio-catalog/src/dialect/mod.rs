@@ -12,6 +12,7 @@ mod standard;
 
 use crate::Dialect;
 use crate::loader::Loader;
+use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
 
 /// In one folder, the first of these wins a name clash.
@@ -25,6 +26,57 @@ const IN_ORDER: [fn(&mut Loader, &Layer); 8] = [
     copilot::find,
     antigravity::find,
 ];
+
+impl Dialect {
+    pub const HARNESSES: [Self; 7] = [
+        Self::OpenCode,
+        Self::Claude,
+        Self::Codex,
+        Self::Cursor,
+        Self::Gemini,
+        Self::Copilot,
+        Self::Antigravity,
+    ];
+
+    /// As a command line names it.
+    pub fn id(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// `None` for the folders that no one harness owns.
+    pub fn profile(self) -> Option<&'static Profile> {
+        Some(match self {
+            Self::Standard => return None,
+            Self::OpenCode => &opencode::PROFILE,
+            Self::Claude => &claude::PROFILE,
+            Self::Codex => &codex::PROFILE,
+            Self::Cursor => &cursor::PROFILE,
+            Self::Gemini => &gemini::PROFILE,
+            Self::Copilot => &copilot::PROFILE,
+            Self::Antigravity => &antigravity::PROFILE,
+        })
+    }
+
+    /// `None` if it has no such files.
+    pub fn reading(self, sort: Sort) -> Option<&'static Reading> {
+        self.profile()?.sorts.iter().find(|reading| reading.sort == sort)
+    }
+}
+
+impl std::str::FromStr for Dialect {
+    type Err = String;
+
+    /// Also takes `claude-code` and `Gemini CLI`.
+    fn from_str(name: &str) -> Result<Self, String> {
+        let is_it = |it: &Self| {
+            [it.id(), it.title().replace(' ', "")]
+                .iter()
+                .any(|it| crate::fields::same_key(it, &name.replace(' ', "")))
+        };
+        let all = || Self::HARNESSES.map(Self::id).join(", ");
+        Self::HARNESSES.into_iter().find(is_it).ok_or_else(|| format!("name one of: {}", all()))
+    }
+}
 
 /// `layers` go from the widest scope to the most specific, so that later settings override.
 pub(crate) fn find_all(loader: &mut Loader, layers: &[Layer]) {

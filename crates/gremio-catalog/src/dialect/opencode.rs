@@ -12,6 +12,7 @@ use crate::frontmatter::Document;
 use crate::globs::Globs;
 use crate::loader::Loader;
 use crate::permission::RuleSet;
+use crate::portability::{Profile, Reading, Sort, Unknown};
 use crate::source::{Holds, Layer};
 use crate::walk::Walk;
 use crate::{Kind, Origin, Problem, Scope, Skill, config, resolve, skill, text};
@@ -31,6 +32,46 @@ const FOLDERS: &[(&str, Holds)] = &[
     ("plugin", Holds::Plugins),
     ("AGENTS.md", Holds::Instructions),
 ];
+
+pub(super) const PROFILE: Profile = Profile {
+    walks_up: true,
+    sorts: &[
+        Reading {
+            depth: 6,
+            keys: "name description",
+            required: "name",
+            first_argument: Some(1),
+            ..Reading::of(
+                Sort::Skill,
+                ".opencode/skills .opencode/skill .claude/skills .agents/skills",
+                ".config/opencode/skills .config/opencode/skill .claude/skills .agents/skills",
+            )
+        },
+        Reading {
+            depth: 6,
+            keys: "name description mode model variant temperature top_p steps maxSteps \
+                hidden disable color permission options tools prompt permissions system \
+                disabled request",
+            unknown: Unknown::SentToProvider,
+            ..Reading::of(
+                Sort::Agent,
+                ".opencode/agents .opencode/agent .opencode/modes .opencode/mode",
+                ".config/opencode/agents .config/opencode/agent",
+            )
+        },
+        Reading {
+            depth: 6,
+            keys: "description agent model subtask subagent",
+            first_argument: Some(1),
+            runs_shell: true,
+            ..Reading::of(
+                Sort::Command,
+                ".opencode/commands .opencode/command",
+                ".config/opencode/commands .config/opencode/command",
+            )
+        },
+    ],
+};
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let places = loader.places;

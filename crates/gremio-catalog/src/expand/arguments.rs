@@ -12,7 +12,7 @@ pub(super) struct Arguments<'a> {
     words: Vec<String>,
     syntax: &'a Syntax,
     /// The number that names the first argument.
-    first: usize,
+    pub first: usize,
     /// The `$N` that are arguments. A `$5` with no `$4` beside it is a price.
     positions: BTreeSet<usize>,
     inputs: Vec<&'a str>,

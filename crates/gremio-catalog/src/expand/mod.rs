@@ -28,7 +28,7 @@ pub struct Syntax {
 }
 
 impl Syntax {
-    pub(crate) fn new(kind: Kind, dialect: Dialect, fields: &Fields) -> Self {
+    pub fn new(kind: Kind, dialect: Dialect, fields: &Fields) -> Self {
         let is_command = kind == Kind::Command;
         let names = match fields.get("arguments").and_then(|value| value.as_array()) {
             Some(list) if list.iter().any(|it| it.is_object()) => {
@@ -39,6 +39,11 @@ impl Syntax {
         let positions = is_command || fields.any(&["arguments", "argument-hint"]).is_some();
         let first = fields.number("first-argument").map(|number| usize::from(number > 0.0));
         Self { expands: true, dialect, is_command, positions, first, names }
+    }
+
+    /// The number that names the first argument in this body.
+    pub fn first_argument(&self, body: &str) -> usize {
+        arguments::Arguments::new("", self, &scan::scan(body, self, &[])).first
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Problem, markdown};
 const MAX_FRONTMATTER_BYTES: usize = 64 * 1024;
 
 #[derive(Debug)]
-pub(crate) struct Document<'a> {
+pub struct Document<'a> {
     /// `None` when the file has no frontmatter.
     pub fields: Option<Fields>,
     pub body: &'a str,
@@ -22,7 +22,7 @@ pub(crate) struct Document<'a> {
 }
 
 /// Fails when a key that limits access might have been misread.
-pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
+pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
     let Some(Block { yaml, first_line, body }) = split(path, text)? else {
         return Ok(Document {
             fields: None,
@@ -55,7 +55,7 @@ pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Prob
 }
 
 /// Fails with the line, counted from 1, and the cause.
-pub(crate) fn strict(yaml: &str) -> Result<Fields, (usize, String)> {
+pub fn strict(yaml: &str) -> Result<Fields, (usize, String)> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     match serde_saphyr::from_str_with_options(yaml, options) {
         Ok(Value::Object(map)) => Ok(Fields(map)),

@@ -2,13 +2,16 @@
 
 pub mod acp;
 pub mod app;
+pub mod check;
 pub mod context;
 pub mod doctor;
 pub mod equip;
+pub mod export;
 pub mod find;
 pub mod index;
 pub mod list;
 pub mod login;
+pub mod mcp;
 pub mod models;
 pub mod new;
 pub mod run;

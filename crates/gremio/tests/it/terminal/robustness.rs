@@ -116,6 +116,13 @@ fn in_tmux_a_resize_leaves_no_stale_lines() {
         )
         .out
     };
+    struct Ending<F: Fn()>(F);
+    impl<F: Fn()> Drop for Ending<F> {
+        fn drop(&mut self) {
+            self.0()
+        }
+    }
+    let _server = Ending(|| drop(tmux(&["kill-server"])));
     let all = || tmux(&["capture-pane", "-p", "-S", "-"]);
     tmux(&["new-session", "-d", "-x", "100", "-y", "24", BINARY]);
     wait_for(|| all().contains(IDLE));
@@ -128,7 +135,6 @@ fn in_tmux_a_resize_leaves_no_stale_lines() {
         });
     }
     let text = all();
-    tmux(&["kill-server"]);
     assert_eq!(
         ["› ¿qué tal?", "reply 1.", IDLE].map(|it| text.matches(it).count()),
         [1; 3],

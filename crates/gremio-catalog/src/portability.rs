@@ -1,0 +1,360 @@
+//! What another harness would make of a definition's file. The facts are in each dialect's module.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::expand::{self, Piece, Syntax};
+use crate::fields::{Fields, same_key};
+use crate::frontmatter::Document;
+use crate::{Dialect, Kind, Places, Scope, builtin_tools};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    Skill,
+    Agent,
+    Command,
+    Rule,
+    Doc,
+}
+
+/// One harness's ways, for each sort of file that it has.
+pub struct Profile {
+    /// Whether it looks in the folders between the working directory and the root.
+    pub walks_up: bool,
+    pub sorts: &'static [Reading],
+}
+
+pub struct Reading {
+    pub sort: Sort,
+    /// Separated by spaces, from a project's folder and from the home directory. The first is its own.
+    pub project: &'static str,
+    pub user: &'static str,
+    /// How many folders may lie between one of those and the file.
+    pub depth: usize,
+    /// Of a file's name, in exact letter case. Separated by spaces.
+    pub endings: &'static str,
+    /// The keys that it acts on, as it spells them. Separated by spaces.
+    pub keys: &'static str,
+    /// Without these it skips the file.
+    pub required: &'static str,
+    /// Keys that it takes in another sense than gremio does.
+    pub differs: &'static [(&'static str, &'static str)],
+    pub unknown: Unknown,
+    /// Which number names the first argument, if `$1` is replaced at all.
+    pub first_argument: Option<usize>,
+    /// Whether it runs ``!`cmd` ``.
+    pub runs_shell: bool,
+}
+
+/// What becomes of a key that a harness does not know.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unknown {
+    Ignored,
+    SentToProvider,
+    RejectsFile,
+}
+
+impl Reading {
+    pub(crate) const fn of(sort: Sort, project: &'static str, user: &'static str) -> Self {
+        let is_skill = matches!(sort, Sort::Skill);
+        Self {
+            sort,
+            project,
+            user,
+            depth: if is_skill { 1 } else { 0 },
+            endings: if is_skill { "SKILL.md" } else { ".md" },
+            keys: "",
+            required: "",
+            differs: &[],
+            unknown: Unknown::Ignored,
+            first_argument: None,
+            runs_shell: false,
+        }
+    }
+
+    pub fn knows(&self, key: &str) -> bool {
+        self.keys.split(' ').any(|known| known == key)
+    }
+}
+
+/// A definition's file, as gremio read it.
+pub struct Subject<'a> {
+    pub sort: Sort,
+    pub path: &'a Path,
+    /// Whose folder it is in.
+    pub dialect: Dialect,
+    pub document: &'a Document<'a>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Assessment {
+    pub harness: Dialect,
+    pub finds: bool,
+    /// Why not.
+    pub reason: Option<String>,
+    /// What it would make of the file, wherever that was put.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Remark {
+    pub effect: Effect,
+    /// `None` when it is about the body or the whole file.
+    pub key: Option<String>,
+    /// Completes "that harness…".
+    pub message: String,
+}
+
+/// From the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    /// The file is skipped.
+    Breaks,
+    /// A restriction is lost.
+    Widens,
+    Differs,
+    Ignored,
+}
+
+/// For people and tools to read; no harness acts on them.
+const INERT: &str = "name description license compatibility metadata version author tags";
+const RESTRICTIONS: &str = "tools disallowedTools disallowed-tools permission permissions permissionMode readonly \
+    sandbox_mode disable-model-invocation allow_implicit_invocation disable disabled";
+
+pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessment {
+    let Some(reading) = harness.reading(subject.sort) else {
+        let reason = Some(format!("has no {}s", format!("{:?}", subject.sort).to_lowercase()));
+        return Assessment { harness, finds: false, reason, remarks: Vec::new() };
+    };
+    let (none, mut remarks) = (Fields::default(), Vec::new());
+    let fields = subject.document.fields.as_ref().unwrap_or(&none);
+    let mut remark = |effect, key: Option<&str>, message: String| {
+        remarks.push(Remark { effect, key: key.map(String::from), message })
+    };
+    for key in reading
+        .required
+        .split_whitespace()
+        .filter(|key| fields.0.get(*key).is_none_or(Value::is_null))
+    {
+        remark(Effect::Breaks, Some(key), format!("skips it, for want of `{key}`"));
+    }
+    for (key, value) in &fields.0 {
+        if let Some((effect, message)) = judge_key(harness, reading, key, value, subject) {
+            remark(effect, Some(key), message);
+        }
+    }
+    if subject.document.repaired.is_some()
+        && !(harness == Dialect::Cursor && subject.sort == Sort::Rule)
+    {
+        remark(
+            Effect::Differs,
+            None,
+            "may skip or misread it, as its frontmatter is not valid YAML".into(),
+        );
+    }
+    let is_manual_for_codex = || {
+        let sidecar =
+            std::fs::read_to_string(subject.path.with_file_name("agents/openai.yaml")).ok()?;
+        Some(
+            crate::frontmatter::strict(&sidecar)
+                .ok()?
+                .table("policy")
+                .closes("allow_implicit_invocation", false),
+        )
+    };
+    let has_sidecar = subject.sort == Sort::Skill && is_manual_for_codex() == Some(true);
+    let has_own = reading.knows("disable-model-invocation")
+        && fields.flag("disable-model-invocation") == Some(true);
+    if has_sidecar && harness != Dialect::Codex && !has_own {
+        remark(
+            Effect::Widens,
+            None,
+            "ignores agents/openai.yaml, so the model may load it unasked".into(),
+        );
+    }
+    body_remarks(reading, subject, fields)
+        .into_iter()
+        .for_each(|message| remark(Effect::Differs, None, message));
+    remarks.retain(|it| !(has_sidecar && harness == Dialect::Codex && it.effect == Effect::Widens));
+    remarks.sort_by_key(|remark| remark.effect);
+    let broken =
+        remarks.first().filter(|it| it.effect == Effect::Breaks).map(|it| it.message.clone());
+    let reason = misses(harness, reading, subject.path, places).or(broken);
+    Assessment { harness, finds: reason.is_none(), reason, remarks }
+}
+
+fn judge_key(
+    harness: Dialect,
+    reading: &Reading,
+    key: &str,
+    value: &Value,
+    subject: &Subject,
+) -> Option<(Effect, String)> {
+    let is_in = |list: &str| list.split_whitespace().any(|known| same_key(known, key));
+    if let Some(misfit) = reading.knows(key).then(|| misfit(harness, key, value, subject)) {
+        let differs = reading.differs.iter().find(|(known, _)| *known == key);
+        return misfit.or(differs.map(|(_, how)| (Effect::Differs, how.to_string())));
+    }
+    let spelling = reading.keys.split(' ').find(|known| same_key(known, key));
+    let spelling = spelling.map(|known| format!("; it spells it `{known}`")).unwrap_or_default();
+    let restricts =
+        is_in(RESTRICTIONS) && crate::fields::flag(value) != Some(key.contains("implicit"));
+    Some(match reading.unknown {
+        Unknown::RejectsFile => {
+            (Effect::Breaks, format!("rejects it for the unknown key `{key}`{spelling}"))
+        }
+        _ if restricts => {
+            (Effect::Widens, format!("ignores `{key}`, so that restriction is lost{spelling}"))
+        }
+        Unknown::SentToProvider => (
+            Effect::Differs,
+            format!("sends `{key}` to the model's provider as an option{spelling}"),
+        ),
+        Unknown::Ignored if is_in(INERT) && spelling.is_empty() => return None,
+        Unknown::Ignored => (Effect::Ignored, format!("ignores `{key}`{spelling}")),
+    })
+}
+
+/// A key that it knows, with a value that it cannot take as gremio does.
+fn misfit(
+    harness: Dialect,
+    key: &str,
+    value: &Value,
+    subject: &Subject,
+) -> Option<(Effect, String)> {
+    let text = crate::fields::text(value);
+    let folder = subject.path.parent().and_then(Path::file_name).unwrap_or_default();
+    let tools = || Fields::of(&serde_json::json!({"tools": value})).words("tools");
+    Some(match (harness, subject.sort, key) {
+        (Dialect::Claude, Sort::Skill, "name") if *folder != *text => {
+            (Effect::Differs, format!("calls it by its folder, `{}`", folder.display()))
+        }
+        (Dialect::Copilot | Dialect::Cursor, Sort::Skill, "name") if *folder != *text => {
+            (Effect::Differs, format!("wants `name` to be the folder's, `{}`", folder.display()))
+        }
+        (Dialect::Codex, Sort::Skill, "name") if text.chars().count() > 64 => {
+            (Effect::Breaks, "takes no `name` over 64 characters".into())
+        }
+        (Dialect::OpenCode, Sort::Agent, "tools") if !value.is_object() => (
+            Effect::Breaks,
+            "fails on a `tools` that is not a map of names to true or false".into(),
+        ),
+        (Dialect::OpenCode, Sort::Agent, "color")
+            if !text.starts_with('#')
+                && !"primary secondary accent success warning error info"
+                    .split(' ')
+                    .any(|it| it == text) =>
+        {
+            (Effect::Breaks, "fails on a `color` that is not #RRGGBB or one of its theme's".into())
+        }
+        (Dialect::OpenCode, _, "model") if !text.contains('/') => {
+            (Effect::Differs, "needs `model` as provider/id".into())
+        }
+        (Dialect::Claude, _, "model") if text.contains('/') => {
+            (Effect::Differs, "takes no provider in `model`".into())
+        }
+        (_, Sort::Agent, "tools") if value.is_object() && harness != Dialect::OpenCode => {
+            (Effect::Widens, "reads `tools` as a list, so this map restricts nothing".into())
+        }
+        (Dialect::Claude | Dialect::Gemini, Sort::Agent, "tools") if harness != subject.dialect => {
+            let is_its = |name: &String| {
+                name.starts_with(char::is_uppercase) == (harness == Dialect::Claude)
+                    && !name.contains('/')
+            };
+            let foreign = tools()
+                .into_iter()
+                .find(|name| !builtin_tools(name).is_empty() && !is_its(name))?;
+            let effect = if harness == Dialect::Gemini { Effect::Breaks } else { Effect::Differs };
+            (effect, format!("has no tool called `{foreign}`"))
+        }
+        _ => return None,
+    })
+}
+
+fn body_remarks(reading: &Reading, subject: &Subject, fields: &Fields) -> Vec<String> {
+    let kind = match subject.sort {
+        Sort::Skill => Kind::Skill,
+        Sort::Command => Kind::Command,
+        _ => return Vec::new(),
+    };
+    let (body, mut remarks) = (subject.document.body, Vec::new());
+    let pieces = expand::expand(
+        body,
+        &Syntax::new(kind, subject.dialect, fields),
+        "\u{1}a \u{1}b \u{1}c \u{1}d",
+        &[],
+    );
+    let texts = pieces
+        .iter()
+        .filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None });
+    let filled: String = texts.collect();
+    let positions = |text: &str| {
+        text.match_indices('$')
+            .filter(|(at, _)| text[at + 1..].starts_with(|c: char| c.is_ascii_digit()))
+            .count()
+    };
+    let (written, left) = (positions(body), positions(&filled));
+    let own_first = Syntax::new(kind, subject.dialect, fields).first_argument(body);
+    match reading.first_argument {
+        Some(_) if left > 0 && !body.contains("\\$") => {
+            remarks.push("replaces a `$1` or the like that is not meant as an argument".into())
+        }
+        Some(first) if written > left && first != own_first => {
+            remarks.push(format!("counts arguments from `${first}`, so each is off by one"))
+        }
+        None if written > left => remarks.push("leaves `$1` and the like unfilled".into()),
+        _ => {}
+    }
+    let is_its_own = subject.sort == Sort::Command && subject.dialect == Dialect::Gemini;
+    if !reading.runs_shell
+        && !is_its_own
+        && pieces.iter().any(|piece| matches!(piece, Piece::Shell(_)))
+    {
+        remarks.push("does not run its shell substitutions".into());
+    }
+    if body.contains("${CLAUDE_") && !reading.project.starts_with(".claude") {
+        remarks.push("leaves `${CLAUDE_…}` variables unfilled".into());
+    }
+    remarks
+}
+
+/// Why its search would not come upon the file.
+fn misses(harness: Dialect, reading: &Reading, path: &Path, places: &Places) -> Option<String> {
+    let chain = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+    let chain: Vec<&Path> = chain
+        .take(if harness.profile().is_some_and(|it| it.walks_up) { usize::MAX } else { 1 })
+        .collect();
+    let project =
+        chain.iter().flat_map(|base| reading.project.split_whitespace().map(|it| base.join(it)));
+    let user = reading.user.split_whitespace().map(|it| match it.strip_prefix(".config/") {
+        Some(inside) => places.config_home.join(inside),
+        None => places.home.join(it),
+    });
+    let Some(inside) = project.chain(user).find_map(|folder| path.strip_prefix(folder).ok()) else {
+        let scope = if path.starts_with(&places.root) { Scope::Project } else { Scope::User };
+        return Some(
+            match (
+                scope,
+                reading.project.split_whitespace().next(),
+                reading.user.split_whitespace().next(),
+            ) {
+                (Scope::Project, Some(own), _) => format!("does not look there; it reads {own}"),
+                (_, _, Some(own)) => format!("does not look there; it reads ~/{own}"),
+                _ => "does not look there".into(),
+            },
+        );
+    };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if !reading.endings.split(' ').any(|ending| name.ends_with(ending)) {
+        return Some(format!(
+            "reads only files that end in {}",
+            reading.endings.replace(' ', " or ")
+        ));
+    }
+    (inside.iter().count() > reading.depth + 1)
+        .then(|| "does not look that many folders down".into())
+}

@@ -1,0 +1,1 @@
+//! Finds what is wrong with skills, agents and commands.

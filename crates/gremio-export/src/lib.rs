@@ -1,0 +1,1 @@
+//! Writes definitions in another harness's dialect.

@@ -1,0 +1,1 @@
+//! Offers skills, docs, tools and agents to any MCP client.

@@ -1,0 +1,1 @@
+//! `gremio mcp`
