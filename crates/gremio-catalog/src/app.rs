@@ -56,6 +56,26 @@ pub enum Transport {
 }
 
 impl App {
+    /// One that the person's editor hands over, which is their own and so needs no trust.
+    pub fn given(name: &str, transport: Transport, places: &Places) -> Self {
+        let (path, dialect) = (places.config.clone(), Dialect::Standard);
+        let mut app = Self {
+            name: tidy_name(name),
+            origin: Origin { path, scope: Scope::User, dialect, layer: 0 },
+            trusted: true,
+            transport,
+            only: Vec::new(),
+            except: Vec::new(),
+            start_timeout_ms: None,
+            call_timeout_ms: None,
+            plugin_root: None,
+            enabled: true,
+            scripts: String::new(),
+        };
+        app.scripts = app.scripts_now(places);
+        app
+    }
+
     /// Fails with what is wrong with the entry.
     pub(crate) fn read(
         name: &str,

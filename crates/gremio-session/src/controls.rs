@@ -108,7 +108,11 @@ impl Conversation {
         Trust::grant(self.places(), powers).map_err(Error::writing(&Trust::file(self.places())))?;
         // Settings, hooks and apps are fixed when a thread is opened.
         let thread = self.is_stored.then(|| self.id.clone());
-        self.go_to(thread.as_ref(), true).await.map(drop)
+        let id = self.id.clone();
+        self.go_to(thread.as_ref(), true).await?;
+        // An editor knows a thread by its id before anything is stored under it.
+        self.id = id;
+        Ok(())
     }
 
     /// Reads the settings again, and ends the background jobs. If it fails, the conversation stays.

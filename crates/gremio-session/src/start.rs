@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gremio_agent::{Event, EventKind, Model, Options, ThreadId, composer};
 use gremio_catalog::trust::{Power, Trust};
-use gremio_catalog::{Agent, Catalog, Mode, Places, near_misses};
+use gremio_catalog::{Agent, App, Catalog, Mode, Places, near_misses};
 use gremio_host::{Choice, Finder, Keys, Machine, Models, Sqlite, ThreadSummary};
 
 use crate::{Error, Result};
@@ -20,6 +20,8 @@ pub struct Wishes {
     pub thread: Option<String>,
     /// For this process only.
     pub trust: Option<Trust>,
+    /// A front end's own, which replace the catalog's of the same names.
+    pub apps: Vec<App>,
 }
 
 /// The models that run inside the process, which only the binary links.
@@ -72,6 +74,8 @@ impl Start {
         let mut catalog = Catalog::load(places, trust);
         catalog.settings_error.clone().map_or(Ok(()), |error| Err(Error::usage(error)))?;
         catalog.settings.model = wishes.model.clone().or(catalog.settings.model.take());
+        catalog.apps.retain(|app| wishes.apps.iter().all(|given| given.name != app.name));
+        catalog.apps.extend(wishes.apps.iter().cloned());
         let find = || store.find(wishes.thread.as_deref(), &catalog.places.root);
         let earlier = (wishes.continues || wishes.thread.is_some()).then(find).transpose()?;
         let events =

@@ -1,10 +1,43 @@
 //! `gremio acp`
 
+use std::io;
+use std::sync::Arc;
+
+use gremio_acp::Setup;
+
+use super::login;
+use super::run::Signals;
 use crate::failure::{Exit, Result};
+use crate::flags::Flags;
+use crate::{embedded, setup};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// The agent that sessions start with [default: build]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// See `gremio models`
+    #[arg(long, short, value_name = "PROVIDER/MODEL")]
+    model: Option<String>,
+    /// Trust every project that the editor opens, while this process lasts
+    #[arg(long)]
+    trust: bool,
+    /// As `gremio login`. An editor signs in by adding arguments to the command that it was given
+    #[arg(long, hide = true)]
+    login: bool,
+}
 
-pub fn run(_: &Arguments) -> Result {
-    Ok(Exit::Done)
+pub fn run(arguments: &Arguments) -> Result {
+    if arguments.login {
+        return login::run(&login::Arguments::default());
+    }
+    let (agent, model) = (arguments.agent.clone(), arguments.model.clone());
+    let wishes = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.wishes();
+    let setup = Setup { places: setup::places()?, wishes, embedded: Arc::new(embedded::Models) };
+    setup::block_on(async {
+        let mut signals = Signals::listen()?;
+        let stop = async move { signals.next().await };
+        gremio_acp::serve(setup, io::stdin(), io::stdout(), stop).await?;
+        Ok(Exit::Done)
+    })
 }

@@ -8,7 +8,7 @@ use gremio_llm::{SERVICES, Service};
 use crate::failure::{Exit, Failure, Result};
 use crate::{screen, setup};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(after_help = "The key is asked for without echo, or read from standard input.")]
 pub struct Arguments {
     /// anthropic, openai, google, openrouter, ollama or openai-compatible

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, in a scratch home, against a scripted model on loopback.
 #![allow(clippy::unwrap_used)]
 
+mod acp;
 mod agents;
 mod apps;
 mod bad_input;

@@ -22,6 +22,15 @@ pub struct Driver {
 pub struct Signals([Signal; 3]);
 
 impl Signals {
+    pub fn listen() -> Result<Self> {
+        let listen = |kind| signal(kind).map_err(Failure::unfinished);
+        Ok(Self([
+            listen(SignalKind::interrupt())?,
+            listen(SignalKind::terminate())?,
+            listen(SignalKind::hangup())?,
+        ]))
+    }
+
     pub async fn next(&mut self) {
         let [interrupt, terminate, hangup] = &mut self.0;
         tokio::select! {
@@ -34,13 +43,7 @@ impl Signals {
 
 impl Driver {
     pub fn new(machine: Arc<Machine>, view: View, yes: bool) -> Result<Self> {
-        let listen = |kind| signal(kind).map_err(Failure::unfinished);
-        let signals = [
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-        ];
-        Ok(Self { machine, view, signals: Signals(signals), yes })
+        Ok(Self { machine, view, signals: Signals::listen()?, yes })
     }
 
     pub async fn turn(

@@ -7,6 +7,7 @@ mod until;
 mod view;
 
 use driver::Driver;
+pub use driver::Signals;
 use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status};
 use gremio_catalog::contract::Verdict;

@@ -1,0 +1,81 @@
+//! The editor, as one session talks to it. Sending fails only once it has gone, which ends the session too.
+
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
+    SessionId, SessionNotification, SessionUpdate, ToolCallUpdate,
+};
+use agent_client_protocol::{Client, v1};
+use serde_json::Value;
+
+use crate::failure::{self, Result};
+
+pub type Connection = v1::ConnectionTo<Client>;
+pub type Responder = v1::Responder<Value>;
+
+const ONCE: &str = "once";
+const ALWAYS: &str = "always";
+const REJECT: &str = "reject";
+
+#[derive(Clone)]
+pub struct Editor {
+    pub connection: Connection,
+    pub session: SessionId,
+    /// Without a place for them, notices are shown as messages.
+    pub takes_notices: bool,
+}
+
+/// A permission request, with the labels of the answers that allow it.
+pub struct Question {
+    pub call: ToolCallUpdate,
+    pub once: Option<String>,
+    pub always: Option<String>,
+}
+
+pub enum Answer {
+    Once,
+    Always,
+    /// With the reason, worded for the model.
+    Rejected(String),
+    Cancelled,
+}
+
+impl Editor {
+    pub fn update(&self, update: SessionUpdate) {
+        let notification = SessionNotification::new(self.session.clone(), update);
+        drop(self.connection.send_notification(notification));
+    }
+
+    /// Asks at once. Dropping the future withdraws the question. Only an offered answer allows anything.
+    pub fn ask(&self, question: Question) -> impl Future<Output = Answer> + Send + use<> {
+        let Question { call, once, always } = question;
+        let (has_once, has_always) = (once.is_some(), always.is_some());
+        let options = [
+            (ONCE, once, PermissionOptionKind::AllowOnce),
+            (ALWAYS, always, PermissionOptionKind::AllowAlways),
+            (REJECT, Some("Reject".into()), PermissionOptionKind::RejectOnce),
+        ];
+        let options = options
+            .into_iter()
+            .filter_map(|(id, label, kind)| Some(PermissionOption::new(id, label?, kind)));
+        let request = RequestPermissionRequest::new(self.session.clone(), call, options.collect());
+        let sent = self.connection.send_request(request);
+        async move {
+            match sent.block_task().await.map(|response| response.outcome) {
+                Ok(RequestPermissionOutcome::Selected(chosen)) => match &*chosen.option_id.0 {
+                    ONCE if has_once => Answer::Once,
+                    ALWAYS if has_always => Answer::Always,
+                    _ => Answer::Rejected("the user said no".into()),
+                },
+                Ok(_) => Answer::Cancelled,
+                Err(error) => {
+                    Answer::Rejected(format!("the editor could not ask ({})", error.message))
+                }
+            }
+        }
+    }
+}
+
+pub fn respond(responder: Responder, result: Result<impl serde::Serialize>) {
+    let result = result.and_then(|it| serde_json::to_value(it).map_err(failure::failed));
+    drop(responder.respond_with_result(result));
+}

@@ -1,0 +1,240 @@
+//! The task that owns one conversation, from its opening to its close.
+
+mod settings;
+mod verbs;
+
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::*;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use gremio_agent::{Attachment, Decision, EventKind, Status, Update};
+use gremio_catalog::trust::Power;
+use gremio_llm::Stop;
+use gremio_session::Conversation;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_util::sync::CancellationToken;
+
+use self::settings::Announced;
+use crate::editor::{Answer, Editor, Responder, respond};
+use crate::failure::{self, Result};
+use crate::opening::Opened;
+use crate::view::View;
+use crate::{options, prompt};
+
+/// How long a session is quiet before it looks for changed definitions.
+const QUIET: Duration = Duration::from_secs(5);
+
+pub enum Work {
+    Prompt(Vec<ContentBlock>, Responder),
+    SetMode(SessionModeId, Responder),
+    SetOption(SessionConfigId, SessionConfigOptionValue, Responder),
+    Cancel,
+    Close(Responder),
+    /// The editor is loading its thread again.
+    Replaced,
+}
+
+impl Work {
+    pub fn into_responder(self) -> Option<Responder> {
+        match self {
+            Self::Prompt(_, it) | Self::SetMode(_, it) | Self::SetOption(.., it) | Self::Close(it) => {
+                Some(it)
+            }
+            Self::Cancel | Self::Replaced => None,
+        }
+    }
+}
+
+enum Asked {
+    Approval(String),
+    Trust(Vec<Power>),
+}
+
+pub struct Session {
+    conversation: Conversation,
+    editor: Editor,
+    view: View,
+    /// The one that began the turn, and those that steered it. All end together.
+    prompts: Vec<Responder>,
+    /// What they will be answered with.
+    ending: Result<StopReason>,
+    questions: FuturesUnordered<BoxFuture<'static, (Asked, Answer)>>,
+    /// The editor's apps, until they have joined the thread.
+    unattached: Vec<String>,
+    announced: Announced,
+}
+
+impl Session {
+    /// Replays the thread, and answers the request that opened it.
+    pub fn start(opened: Opened, editor: Editor, responder: Responder) -> Self {
+        let Opened { conversation, events, mut apps, notices } = opened;
+        let mut view = View::new(editor.clone(), conversation.id(), conversation.places());
+        view.replay(events, conversation.store());
+        let attached = conversation.ledger().attachments();
+        apps.retain(|app| !attached.contains(&(Attachment::App, app.clone())));
+        let (modes, all) = (options::modes(&conversation), options::all(&conversation));
+        let announced = Announced::new(&conversation, all.clone());
+        match responder.method() {
+            "session/new" => {
+                let response = NewSessionResponse::new(editor.session.clone());
+                respond(responder, Ok(response.modes(modes).config_options(all)))
+            }
+            // A resumed session's response has the same fields.
+            _ => respond(responder, Ok(LoadSessionResponse::new().modes(modes).config_options(all))),
+        }
+        let (prompts, questions, ending) = (Vec::new(), Default::default(), Ok(StopReason::EndTurn));
+        let mut session =
+            Self { conversation, editor, view, prompts, ending, questions, unattached: apps, announced };
+        session.announce();
+        session.announce_usage();
+        notices.iter().for_each(|notice| session.view.speech.warn(notice));
+        session.view.speech.give_way();
+        session
+    }
+
+    /// `inbox` closes only once the thread has been given up.
+    pub async fn run(mut self, mut inbox: UnboundedReceiver<Work>, closing: &CancellationToken) {
+        let closer = loop {
+            let request = self.prompts.first().map(Responder::cancellation);
+            let withdrawn = async {
+                match &request {
+                    Some(request) => request.cancelled().await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                work = inbox.recv() => match work {
+                    Some(Work::Prompt(blocks, responder)) => self.prompt(blocks, responder).await,
+                    Some(Work::SetMode(mode, responder)) => respond(responder, self.set_mode(&mode)),
+                    Some(Work::SetOption(id, value, responder)) => {
+                        respond(responder, self.set_option(&id, &value))
+                    }
+                    Some(Work::Cancel) => self.cancel().await,
+                    Some(Work::Close(responder)) => break Some(responder),
+                    Some(Work::Replaced) | None => break None,
+                },
+                update = self.conversation.next() => self.see(update),
+                Some((asked, answer)) = self.questions.next() => self.answer(asked, answer).await,
+                () = withdrawn => self.cancel().await,
+                () = tokio::time::sleep(QUIET), if self.prompts.is_empty() => self.refresh(),
+                () = closing.cancelled() => break None,
+            }
+        };
+        self.cancel().await;
+        self.conversation.close().await;
+        // With it go its background jobs and its apps.
+        drop(self);
+        closer.into_iter().for_each(|it| respond(it, Ok(CloseSessionResponse::new())));
+    }
+
+    async fn prompt(&mut self, blocks: Vec<ContentBlock>, responder: Responder) {
+        let refuse = |responder: Responder, error| drop(responder.respond_with_error(error));
+        if !self.prompts.is_empty() && !self.conversation.is_busy() && !self.questions.is_empty() {
+            return refuse(responder, failure::usage("`/trust` is waiting; answer it first"));
+        }
+        let mut message = match prompt::compose(&mut self.conversation, blocks) {
+            Ok(message) => message,
+            Err(error) => return refuse(responder, error),
+        };
+        if let Some(control) = message.control.take() {
+            return self.perform(control, responder).await;
+        }
+        message.apps.extend(self.unattached.iter().cloned());
+        match self.conversation.send(message).await {
+            Ok(()) => self.prompts.push(responder),
+            Err(error) => refuse(responder, failure::of(error)),
+        }
+    }
+
+    /// Waits for the turn to end, so that the next prompt starts one of its own.
+    async fn cancel(&mut self) {
+        if self.prompts.is_empty() {
+            return;
+        }
+        self.conversation.interrupt();
+        self.ending = Ok(StopReason::Cancelled);
+        while self.conversation.is_busy() {
+            let update = self.conversation.next().await;
+            self.see(update);
+        }
+        self.finish();
+    }
+
+    fn see(&mut self, update: Option<Update>) {
+        let Some(update) = update else {
+            let cause = "the turn ended without a word; send the prompt again, and please report this";
+            self.end_with(Err(failure::failed(cause)));
+            return self.finish();
+        };
+        if let Some((approval, question)) = self.view.show(&update).filter(|_| !self.is_cancelled()) {
+            let answer = self.editor.ask(question);
+            self.questions.push(answer.map(|it| (Asked::Approval(approval), it)).boxed());
+        }
+        match &update {
+            Update::Idle { .. } if !self.conversation.is_busy() => self.finish(),
+            Update::Event(event) if event.thread == *self.conversation.id() => self.note(&event.kind),
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, event: &EventKind) {
+        match event {
+            EventKind::Reply(reply) => {
+                self.end_with(Ok(match reply.stop {
+                    Stop::Length => StopReason::MaxTokens,
+                    // The protocol's `refusal` promises that the prompt is dropped. Here it stays,
+                    // and the turn fails.
+                    Stop::Done | Stop::Refusal => StopReason::EndTurn,
+                }));
+                self.announce_usage();
+            }
+            EventKind::AppAttached { name, .. } => self.unattached.retain(|app| app != name),
+            EventKind::TurnEnded(outcome) if outcome.status == Status::Failed => {
+                self.end_with(Err(failure::failed(outcome.error.as_deref().unwrap_or_default())))
+            }
+            EventKind::TurnEnded(outcome) if outcome.status == Status::Interrupted => {
+                self.end_with(Ok(StopReason::Cancelled))
+            }
+            _ => {}
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        matches!(self.ending, Ok(StopReason::Cancelled))
+    }
+
+    /// Nothing that follows hides a cancellation or a failure.
+    fn end_with(&mut self, ending: Result<StopReason>) {
+        if self.ending.is_ok() && !self.is_cancelled() {
+            self.ending = ending;
+        }
+    }
+
+    /// Answers the prompts, after the last of their updates.
+    fn finish(&mut self) {
+        if self.prompts.is_empty() {
+            return;
+        }
+        self.questions.clear();
+        self.view.settle();
+        self.refresh();
+        self.announce_usage();
+        let ending = std::mem::replace(&mut self.ending, Ok(StopReason::EndTurn));
+        self.prompts.drain(..).for_each(|it| respond(it, ending.clone().map(PromptResponse::new)));
+    }
+
+    async fn answer(&mut self, asked: Asked, answer: Answer) {
+        let decision = match answer {
+            Answer::Cancelled => return self.cancel().await,
+            Answer::Once => Decision::Allow,
+            Answer::Always => Decision::Always,
+            Answer::Rejected(reason) => Decision::Refuse { reason },
+        };
+        match asked {
+            Asked::Approval(approval) => self.conversation.answer(&approval, decision),
+            Asked::Trust(powers) => self.trust(&powers, decision == Decision::Always).await,
+        }
+    }
+}

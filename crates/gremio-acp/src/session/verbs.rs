@@ -1,0 +1,64 @@
+//! Carries out the verbs that act on the conversation, and reports on them in messages.
+
+use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
+use futures_util::FutureExt;
+use gremio_agent::ThreadId;
+use gremio_agent::composer::Control;
+use gremio_catalog::trust::Power;
+use gremio_session::Done;
+
+use super::{Asked, Session};
+use crate::editor::{Question, Responder, respond};
+use crate::{failure, markdown};
+
+const LEFT_TO_THE_EDITOR: &str = "Here the editor starts, opens and closes threads; use its own \
+    controls. `gremio thread fork` makes a copy that it can open.";
+const TRUST: &str = "trust";
+
+impl Session {
+    pub(super) async fn perform(&mut self, control: Control, responder: Responder) {
+        let done = match control {
+            Control::New | Control::Threads(_) | Control::Fork | Control::Quit => Ok(Done::Quit),
+            control => self.conversation.perform(control).await,
+        };
+        let catalog = self.conversation.catalog();
+        let said = match done {
+            Ok(Done::Said(text)) => markdown::paragraphs(&text),
+            Ok(Done::Context(report)) => markdown::context(&report),
+            Ok(Done::Choose(title, choices)) => markdown::choices(&title, &choices, catalog),
+            Ok(Done::Help) => markdown::help(catalog),
+            Ok(Done::Quit | Done::Switched(..)) => LEFT_TO_THE_EDITOR.into(),
+            Ok(Done::Trust(powers)) => return self.ask_for_trust(powers, responder),
+            Err(error) => return drop(responder.respond_with_error(failure::of(error))),
+        };
+        self.view.speech.say(&said);
+        self.view.speech.give_way();
+        self.announce();
+        self.announce_usage();
+        respond(responder, Ok(PromptResponse::new(StopReason::EndTurn)));
+    }
+
+    /// Trust is stored, so the only way to agree is an "always".
+    fn ask_for_trust(&mut self, powers: Vec<Power>, responder: Responder) {
+        let places = self.conversation.places();
+        let title = format!("Trust {}", places.project().display());
+        let id = format!("{TRUST}.{}", ThreadId::random());
+        let call = self.view.begin(TRUST, id, &title, markdown::powers(&powers, places));
+        let always = Some("Trust these until they change".into());
+        let answer = self.editor.ask(Question { call, once: None, always });
+        self.questions.push(answer.map(|it| (Asked::Trust(powers), it)).boxed());
+        self.prompts.push(responder);
+    }
+
+    pub(super) async fn trust(&mut self, powers: &[Power], agrees: bool) {
+        if !agrees {
+            self.view.speech.say("Nothing more was trusted.");
+        } else if let Err(error) = self.conversation.trust(powers).await {
+            self.ending = Err(failure::of(error));
+        } else {
+            self.view.complete(TRUST);
+            self.view.speech.say("Trusted. Whatever is added or changed will wait again.");
+        }
+        self.finish();
+    }
+}

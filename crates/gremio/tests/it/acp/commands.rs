@@ -1,0 +1,78 @@
+//! Modes, models, commands and verbs.
+
+use super::editor::*;
+use crate::world::*;
+
+fn commands(editor: &Editor) -> Vec<&str> {
+    each(&editor.updates("available_commands_update").pop().unwrap()["availableCommands"], "name")
+}
+
+#[test]
+fn modes_are_primary_agents_and_the_model_is_an_option() {
+    let world = World::new();
+    let mut editor = Editor::start(&world, [write("a", "1"), say("Could not.")]);
+    let opened = editor.new_session(&world.cwd, json!([]));
+    assert_eq!(each(&opened["modes"]["availableModes"], "id"), ["build", "plan"]);
+    assert_eq!(each(&opened["configOptions"], "currentValue"), ["build", "openai-compatible/mock"]);
+    lacks(&opened.to_string(), &["local/"]);
+    has(&editor.error("session/set_mode", json!({"modeId": "plam"})), &["did you mean `plan`"]);
+    let model = |id: &str| json!({"configId": "model", "value": id});
+    has(&editor.error("session/set_config_option", model("local")), &["may need a download"]);
+    editor.result("session/set_mode", json!({"modeId": "plan"}));
+    let set = editor.result("session/set_config_option", model("openai-compatible/other"));
+    assert_eq!(each(&set["configOptions"], "currentValue"), ["plan", "openai-compatible/other"]);
+    editor.prompt("write it");
+    assert_eq!(editor.server.received()[0].json()["model"], "other");
+    assert!(!world.has("a") && editor.calls()[0]["status"] == "failed");
+    assert_eq!(editor.prompt("/agent build"), "The agent is build.");
+    assert_eq!(editor.updates("current_mode_update").pop().unwrap()["currentModeId"], "build");
+}
+
+#[test]
+fn commands_follow_the_catalog() {
+    let world = World::with(&[
+        (".claude/commands/export.md", "---\nargument-hint: <what>\n---\nShip $ARGUMENTS now."),
+        (".agents/skills/inner/SKILL.md", &definition("inner", "user-invocable: false")),
+    ]);
+    let mut editor = Editor::open(&world, [say("Shipped.")]);
+    editor.prompt("/export cheese");
+    has(&editor.shown(), &["Ship cheese now."]);
+    let listed = commands(&editor).join(" ");
+    has(&listed, &["compact", "gremio:export", "trust help export"]);
+    lacks(&listed, &["inner", "new", "threads", "fork", "quit"]);
+    has(&json!(editor.seen).to_string(), &[r#""hint":"<what>""#]);
+    world.skill("fresh", "Just written", "Body.");
+    editor.wait(|event| event["update"]["availableCommands"].to_string().contains("Just written"));
+    has(&editor.error("session/prompt", prompt("/frsh")), &["did you mean `/fresh`"]);
+}
+
+#[test]
+fn thousands_of_skills_make_a_bounded_list_and_all_still_run() {
+    let world = World::with(&[(".claude/commands/zip.md", "Zip it.")]);
+    (0..2000).for_each(|it| world.skill(&format!("s{it:04}"), "One of many", &format!("Body {it}.")));
+    let mut editor = Editor::open(&world, [say("Ran.")]);
+    editor.prompt("/s1999");
+    has(&editor.shown(), &["Body 1999."]);
+    let listed = commands(&editor);
+    assert!(listed.len() < 520 && listed.contains(&"zip") && !listed.contains(&"s1999"));
+    has(&editor.prompt("/skills"), &["- `/skills @s0000` on", "more."]);
+}
+
+#[test]
+fn verbs_answer_in_markdown() {
+    let world = World::new();
+    let mut editor = Editor::open(&world, [write("a", "1"), say("Wrote."), say("Still here.")]);
+    has(&editor.error("session/prompt", prompt("/undo")), &["nothing has been said"]);
+    editor.prompt("write");
+    has(&editor.prompt("/context"), &["| Kind | Name | Tokens |", "| system |"]);
+    has(&editor.prompt("/agent"), &["- `/agent build` **(current)**"]);
+    has(&editor.prompt("/help"), &["- `/compact [what to keep]`"]);
+    has(&editor.prompt("/rename Better"), &["Renamed to Better."]);
+    assert_eq!(editor.updates("session_info_update").pop().unwrap()["title"], "Better");
+    has(&editor.prompt("/undo"), &["Removed a."]);
+    for verb in ["/new", "/threads", "/fork", "/quit"] {
+        has(&editor.prompt(verb), &["the editor starts"]);
+    }
+    editor.prompt("go on");
+    has(&editor.shown(), &["Wrote."]);
+}
