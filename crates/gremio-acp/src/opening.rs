@@ -145,7 +145,7 @@ impl Embedded for AtHand {
         match self.chosen.as_deref() == Some(choice) || is_downloaded() {
             true => self.all.open(choice, catalog),
             false => Err(gremio_session::Error::Usage(format!(
-                "`{id}` may need a download; fetch it with `gremio models` in a terminal, or start `gremio acp` with `--model {id}`"
+                "`{id}` may need a download; run `gremio models download {choice}` in a terminal, or start `gremio acp` with `--model {id}`"
             ))),
         }
     }

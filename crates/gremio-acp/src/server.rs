@@ -72,8 +72,7 @@ impl Server {
                 self.pass(&it.session_id, Work::SetOption(it.config_id, it.value, responder))
             }
             ClientRequest::CloseSessionRequest(it) => {
-                self.pass(&it.session_id, Work::Close(responder));
-                lock(&self.sessions).remove(&it.session_id);
+                self.pass(&it.session_id, Work::Close(responder))
             }
             _ => drop(responder.respond_with_error(Error::method_not_found())),
         }
@@ -105,6 +104,7 @@ impl Server {
 
     fn open(self: &Arc<Self>, opening: Opening, responder: Responder, connection: Connection) {
         let (server, (sender, inbox)) = (self.clone(), unbounded_channel());
+        lock(&self.sessions).retain(|_, session| !session.is_closed());
         // An editor may load a session that it still has open, whose thread must be given up first.
         let earlier = opening.thread.clone().and_then(|id| {
             let earlier = lock(&self.sessions).insert(id, sender.clone())?;
