@@ -45,4 +45,3 @@ pub fn available(catalog: &Catalog) -> Vec<AvailableCommand> {
     }));
     all
 }
-

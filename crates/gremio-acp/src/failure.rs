@@ -5,6 +5,8 @@ use agent_client_protocol::v1::schema::SessionId;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const NOT_FOUND: i32 = -32002;
+
 fn worded(mut error: Error, message: impl ToString) -> Error {
     error.message = message.to_string();
     error
@@ -24,7 +26,7 @@ pub fn needs_key(message: impl ToString) -> Error {
 }
 
 pub fn no_session(id: &SessionId, message: impl ToString) -> Error {
-    worded(Error::session_not_found(id.clone()), message)
+    Error::new(NOT_FOUND, message.to_string()).data(serde_json::json!({"sessionId": id}))
 }
 
 pub fn of(error: impl Into<gremio_session::Error>) -> Error {

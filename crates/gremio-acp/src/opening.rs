@@ -87,7 +87,10 @@ fn check_thread(id: &SessionId, places: &Places) -> Result<()> {
     let thread = match Sqlite::new(places).find(Some(&id.0), &places.root) {
         Ok(thread) if thread.id.0 == *id.0 => thread,
         Ok(_) | Err(gremio_agent::StoreError::NotFound(_)) => {
-            return Err(failure::no_session(id, format!("there is no thread `{id}`; start a new one")));
+            return Err(failure::no_session(
+                id,
+                format!("there is no thread `{id}`; start a new one"),
+            ));
         }
         Err(error) => return Err(failure::of(error)),
     };
@@ -113,7 +116,9 @@ fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
         }
         other => {
             let name = &serde_json::json!(other)["name"];
-            return Err(format!("the editor's app {name} was left out; give it a command, or the URL of its streamable HTTP endpoint"));
+            return Err(format!(
+                "the editor's app {name} was left out; give it a command, or the URL of its streamable HTTP endpoint"
+            ));
         }
     };
     Ok(App::given(&name, transport, places))
@@ -121,9 +126,8 @@ fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
 
 fn warnings(start: &Start) -> impl Iterator<Item = String> {
     let broken = start.catalog.problems.iter().filter(|it| it.severity == Severity::Error).count();
-    let broken = (broken > 0).then(|| {
-        format!("{} did not load; `gremio list` says why", count(broken, "definition"))
-    });
+    let broken = (broken > 0)
+        .then(|| format!("{} did not load; `gremio list` says why", count(broken, "definition")));
     let waiting = Some(start.waiting_for_trust().len()).filter(|count| *count > 0);
     let waiting = waiting.map(|waiting| {
         format!("this project is not trusted with {}; see `/trust`", count(waiting, "thing"))

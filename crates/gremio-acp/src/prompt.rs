@@ -51,7 +51,8 @@ fn file_of(uri: &str) -> Option<(PathBuf, String)> {
     let lines = url.fragment().and_then(|fragment| {
         let range = fragment.strip_prefix('L')?;
         let (first, last) = range.split_once([':', '-']).unwrap_or((range, range));
-        let (first, last): (u64, u64) = (first.parse().ok()?, last.trim_start_matches('L').parse().ok()?);
+        let (first, last): (u64, u64) =
+            (first.parse().ok()?, last.trim_start_matches('L').parse().ok()?);
         Some(format!("#L{first}-{last}"))
     });
     let path = url.to_file_path().ok()?;
@@ -83,7 +84,8 @@ impl Draft<'_> {
                     }
                 }
                 EmbeddedResourceResource::BlobResourceContents(it) => {
-                    match (self.admit(&it.uri), it.mime_type.filter(|it| it.starts_with("image/"))) {
+                    match (self.admit(&it.uri), it.mime_type.filter(|it| it.starts_with("image/")))
+                    {
                         (Some(name), Some(kind)) => self.image(&name, kind, it.blob)?,
                         (Some(name), None) => {
                             self.leave_out(&name, "it is neither text nor an image; link to it")
@@ -91,9 +93,15 @@ impl Draft<'_> {
                         (None, _) => {}
                     }
                 }
-                _ => return Err(failure::usage("that kind of resource cannot be read; link to it")),
+                _ => {
+                    return Err(failure::usage("that kind of resource cannot be read; link to it"));
+                }
             },
-            _ => return Err(failure::usage("a prompt may hold text, images and files, but no audio")),
+            _ => {
+                return Err(failure::usage(
+                    "a prompt may hold text, images and files, but no audio",
+                ));
+            }
         }
         Ok(())
     }
@@ -124,7 +132,8 @@ impl Draft<'_> {
     fn admit(&mut self, uri: &str) -> Option<String> {
         let Some((path, lines)) = file_of(uri) else { return Some(text::one_line(uri, 200)) };
         let policy = Policy::new(self.conversation.catalog(), self.conversation.agent());
-        let (name, ruling) = (self.show(&path) + &lines, policy.judge(&Action::path("read", &path)));
+        let (name, ruling) =
+            (self.show(&path) + &lines, policy.judge(&Action::path("read", &path)));
         if ruling.verdict == Verdict::Deny {
             self.leave_out(&name, &format!("it is refused by {}", ruling.reason));
             return None;
@@ -150,7 +159,9 @@ impl Draft<'_> {
     fn image(&mut self, name: &str, media_type: String, data: String) -> Result<()> {
         let is_base64 = data.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it));
         let fault = match () {
-            _ if !IMAGE_TYPES.contains(&&*media_type) => "is not PNG, JPEG, GIF or WebP; convert it",
+            _ if !IMAGE_TYPES.contains(&&*media_type) => {
+                "is not PNG, JPEG, GIF or WebP; convert it"
+            }
             _ if data.len() > MAX_IMAGE_BASE64 => "is too large for a model; scale it down",
             _ if data.is_empty() || !is_base64 => "is not base64; attach it again",
             _ => {

@@ -14,11 +14,11 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::Setup;
 use crate::editor::{Connection, Editor, Responder, respond};
 use crate::failure::{self, Result};
 use crate::opening::{self, Opening};
 use crate::session::{Session, Work};
-use crate::Setup;
 
 const THREADS_PER_PAGE: usize = 100;
 /// For the last hooks of all threads. What is still running then is killed.

@@ -31,7 +31,14 @@ pub struct Flags {
 impl Flags {
     pub fn wishes(&self) -> Wishes {
         let Self { agent, model, continues, thread, trust } = self.clone();
-        Wishes { agent, model, continues, thread, trust: trust.then(Trust::everything), apps: Vec::new() }
+        Wishes {
+            agent,
+            model,
+            continues,
+            thread,
+            trust: trust.then(Trust::everything),
+            apps: Vec::new(),
+        }
     }
 
     /// Names the catalog's problems on standard error.

@@ -39,9 +39,10 @@ pub enum Work {
 impl Work {
     pub fn into_responder(self) -> Option<Responder> {
         match self {
-            Self::Prompt(_, it) | Self::SetMode(_, it) | Self::SetOption(.., it) | Self::Close(it) => {
-                Some(it)
-            }
+            Self::Prompt(_, it)
+            | Self::SetMode(_, it)
+            | Self::SetOption(.., it)
+            | Self::Close(it) => Some(it),
             Self::Cancel | Self::Replaced => None,
         }
     }
@@ -82,11 +83,22 @@ impl Session {
                 respond(responder, Ok(response.modes(modes).config_options(all)))
             }
             // A resumed session's response has the same fields.
-            _ => respond(responder, Ok(LoadSessionResponse::new().modes(modes).config_options(all))),
+            _ => {
+                respond(responder, Ok(LoadSessionResponse::new().modes(modes).config_options(all)))
+            }
         }
-        let (prompts, questions, ending) = (Vec::new(), Default::default(), Ok(StopReason::EndTurn));
-        let mut session =
-            Self { conversation, editor, view, prompts, ending, questions, unattached: apps, announced };
+        let (prompts, questions, ending) =
+            (Vec::new(), Default::default(), Ok(StopReason::EndTurn));
+        let mut session = Self {
+            conversation,
+            editor,
+            view,
+            prompts,
+            ending,
+            questions,
+            unattached: apps,
+            announced,
+        };
         session.announce();
         session.announce_usage();
         notices.iter().for_each(|notice| session.view.speech.warn(notice));
@@ -164,17 +176,21 @@ impl Session {
 
     fn see(&mut self, update: Option<Update>) {
         let Some(update) = update else {
-            let cause = "the turn ended without a word; send the prompt again, and please report this";
+            let cause =
+                "the turn ended without a word; send the prompt again, and please report this";
             self.end_with(Err(failure::failed(cause)));
             return self.finish();
         };
-        if let Some((approval, question)) = self.view.show(&update).filter(|_| !self.is_cancelled()) {
+        if let Some((approval, question)) = self.view.show(&update).filter(|_| !self.is_cancelled())
+        {
             let answer = self.editor.ask(question);
             self.questions.push(answer.map(|it| (Asked::Approval(approval), it)).boxed());
         }
         match &update {
             Update::Idle { .. } if !self.conversation.is_busy() => self.finish(),
-            Update::Event(event) if event.thread == *self.conversation.id() => self.note(&event.kind),
+            Update::Event(event) if event.thread == *self.conversation.id() => {
+                self.note(&event.kind)
+            }
             _ => {}
         }
     }

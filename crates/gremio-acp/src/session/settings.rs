@@ -75,21 +75,28 @@ impl Session {
         if !std::mem::replace(&mut announced.catalog, catalog).ptr_eq(&announced.catalog) {
             let now = commands::available(conversation.catalog());
             if changes(&mut announced.commands, &now) {
-                editor.update(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(now)));
+                editor.update(SessionUpdate::AvailableCommandsUpdate(
+                    AvailableCommandsUpdate::new(now),
+                ));
             }
         }
         if changes(&mut announced.mode, &conversation.agent().name) {
-            editor.update(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(announced.mode.clone())));
+            editor.update(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(
+                announced.mode.clone(),
+            )));
         }
         let now = options::all(conversation);
         if changes(&mut announced.options, &now) {
             editor.update(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(now)));
         }
-        let find = || conversation.store().find(Some(&conversation.id().0), &conversation.places().root);
+        let find =
+            || conversation.store().find(Some(&conversation.id().0), &conversation.places().root);
         if let Some(Ok(thread)) = conversation.is_stored().then(find)
             && changes(&mut announced.title, &thread.title)
         {
-            editor.update(SessionUpdate::SessionInfoUpdate(SessionInfoUpdate::new().title(thread.title)));
+            editor.update(SessionUpdate::SessionInfoUpdate(
+                SessionInfoUpdate::new().title(thread.title),
+            ));
         }
     }
 

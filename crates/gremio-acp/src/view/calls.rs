@@ -45,7 +45,13 @@ impl View {
         self.speech.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields)));
     }
 
-    pub(super) fn close(&mut self, thread: &ThreadId, key: &str, is_done: bool, fields: ToolCallUpdateFields) {
+    pub(super) fn close(
+        &mut self,
+        thread: &ThreadId,
+        key: &str,
+        is_done: bool,
+        fields: ToolCallUpdateFields,
+    ) {
         if let Some(call) = self.find(thread, key).map(|at| self.calls.remove(at)) {
             let status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
             self.update(call.id, fields.status(status));
@@ -53,7 +59,13 @@ impl View {
     }
 
     /// Shows something of gremio's own that needs an answer. Unless completed, it fails with its prompt.
-    pub fn begin(&mut self, key: &str, id: String, title: &str, markdown: String) -> ToolCallUpdate {
+    pub fn begin(
+        &mut self,
+        key: &str,
+        id: String,
+        title: &str,
+        markdown: String,
+    ) -> ToolCallUpdate {
         let call = ToolCall::new(id, title).content(vec![markdown.into()]);
         self.open(&self.main.clone(), key, call.clone());
         call.into()
@@ -95,7 +107,10 @@ impl View {
                 let Some(at) = self.find(thread, call_id) else { return };
                 self.calls[at].is_running = true;
                 let title = self.whose(thread) + &card::title(tool, summary);
-                self.update(self.calls[at].id.clone(), status(ToolCallStatus::InProgress).title(title));
+                self.update(
+                    self.calls[at].id.clone(),
+                    status(ToolCallStatus::InProgress).title(title),
+                );
             }
             EventKind::ToolFinished { call_id, tool, content, is_error, change, .. } => {
                 let fields = match change.as_ref().filter(|_| !is_error) {

@@ -45,7 +45,12 @@ pub fn title(tool: &str, summary: &str) -> String {
 }
 
 /// As the model made it, which is all that is known of a call that is then refused.
-pub fn pending(id: ToolCallId, call: &gremio_llm::ToolCall, places: &Places, cwd: &Path) -> ToolCall {
+pub fn pending(
+    id: ToolCallId,
+    call: &gremio_llm::ToolCall,
+    places: &Places,
+    cwd: &Path,
+) -> ToolCall {
     let parsed = Arguments::parse(&call.arguments);
     let input = parsed.as_ref().map_or_else(|_| call.arguments.clone().into(), Arguments::to_json);
     let (arguments, kind) = (parsed.unwrap_or_default(), kind(&call.name));
@@ -65,7 +70,9 @@ pub fn pending(id: ToolCallId, call: &gremio_llm::ToolCall, places: &Places, cwd
 pub fn block(content: &Content) -> ContentBlock {
     match content {
         Content::Text { text } => text.into(),
-        Content::Image { media_type, data } => ContentBlock::Image(ImageContent::new(data, media_type)),
+        Content::Image { media_type, data } => {
+            ContentBlock::Image(ImageContent::new(data, media_type))
+        }
     }
 }
 
@@ -89,12 +96,16 @@ pub fn plan(result: &[Content]) -> Plan {
         };
         Some(PlanEntry::new(line[3..].trim(), PlanEntryPriority::Medium, status))
     };
-    Plan::new(result.iter().filter_map(Content::as_text).flat_map(str::lines).filter_map(entry).collect())
+    Plan::new(
+        result.iter().filter_map(Content::as_text).flat_map(str::lines).filter_map(entry).collect(),
+    )
 }
 
 /// Each finding is a place that the editor can go to.
 pub fn verdict(id: ToolCallId, outcome: &Outcome, places: &Places, cwd: &Path) -> ToolCall {
-    if outcome.findings.is_empty() && outcome.verdict == Some(gremio_catalog::contract::Verdict::Pass) {
+    if outcome.findings.is_empty()
+        && outcome.verdict == Some(gremio_catalog::contract::Verdict::Pass)
+    {
         return ToolCall::new(id, "PASS").status(ToolCallStatus::Completed);
     }
     let path = |finding: &Finding| {
@@ -102,7 +113,8 @@ pub fn verdict(id: ToolCallId, outcome: &Outcome, places: &Places, cwd: &Path) -
         if near.exists() { near } else { places.absolute(&finding.file, &places.root) }
     };
     let line = |it: &Finding| {
-        let (label, url) = (format!("`{}:{}-{}`", it.file, it.start, it.end), url::Url::from_file_path(path(it)));
+        let (label, url) =
+            (format!("`{}:{}-{}`", it.file, it.start, it.end), url::Url::from_file_path(path(it)));
         let link = url.map_or(label.clone(), |url| format!("[{label}](<{url}#L{}>)", it.start));
         format!("- {link} {}", it.description)
     };

@@ -117,7 +117,8 @@ impl View {
     fn event(&mut self, event: &Event) {
         let (thread, whose) = (&event.thread, self.whose(&event.thread));
         let is_main = *thread == self.main;
-        let done = |title: String| ToolCall::new(id_of(event), title).status(ToolCallStatus::Completed);
+        let done =
+            |title: String| ToolCall::new(id_of(event), title).status(ToolCallStatus::Completed);
         match &event.kind {
             EventKind::TurnStarted if is_main => self.has_replied = false,
             EventKind::Started { cwd, .. } => {
@@ -147,7 +148,9 @@ impl View {
                 let (name, cwd) = (agent.clone(), self.cwd(thread).into());
                 self.subagents.insert(child.clone(), Subagent { name, cwd, is_addressed });
             }
-            EventKind::Attached(segment) if is_main && segment.name == "contract" && event.actor == Actor::Gremio => {
+            EventKind::Attached(segment)
+                if is_main && segment.name == "contract" && event.actor == Actor::Gremio =>
+            {
                 self.speech.aside("That answer broke its contract, and was sent back")
             }
             EventKind::Compacted(compaction) => {

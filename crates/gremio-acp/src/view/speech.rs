@@ -49,7 +49,9 @@ impl Speech {
     fn think(&mut self, text: &str) {
         if !text.is_empty() {
             let id = MessageId::new(format!("{}.thought", self.message));
-            self.send(SessionUpdate::AgentThoughtChunk(ContentChunk::new(text.into()).message_id(id)));
+            self.send(SessionUpdate::AgentThoughtChunk(
+                ContentChunk::new(text.into()).message_id(id),
+            ));
         }
     }
 

@@ -16,7 +16,10 @@ fn without_a_model_or_a_key_it_asks_to_sign_in_and_downloads_nothing() {
     let hello = editor.initialize(json!({"auth": {"terminal": true}}));
     assert_eq!(hello["authMethods"][0]["args"], json!(["--login"]));
     let can = &hello["agentCapabilities"];
-    assert_eq!(can["promptCapabilities"], json!({"image": true, "audio": false, "embeddedContext": true}));
+    assert_eq!(
+        can["promptCapabilities"],
+        json!({"image": true, "audio": false, "embeddedContext": true})
+    );
     assert_eq!(can["sessionCapabilities"], json!({"list": {}, "resume": {}, "close": {}}));
     has(&editor.error("session/new", new.clone()), &["-32000 no model", "gremio login"]);
     assert!(!world.has("~/.cache/huggingface"));
@@ -32,7 +35,10 @@ fn without_a_model_or_a_key_it_asks_to_sign_in_and_downloads_nothing() {
 fn a_loaded_thread_looks_as_it_did_and_goes_on() {
     let world = World::with(&[("a.txt", "one\n"), ("../other/b.txt", "")]);
     let edit = call("edit", json!({"path": "a.txt", "old": "one", "new": "two"}));
-    let mut first = Editor::open(&world, [edit, task("explore", "look"), read("a.txt"), say("found"), say("Edited.")]);
+    let mut first = Editor::open(
+        &world,
+        [edit, task("explore", "look"), read("a.txt"), say("found"), say("Edited.")],
+    );
     first.prompt("change it");
     let place = json!({"cwd": world.cwd, "mcpServers": []});
     let mut editor = Editor::start(&world, [say("Again.")]);

@@ -35,16 +35,20 @@ impl Editor {
         // An editor starts its agent anywhere.
         command.current_dir(world.path("~/")).env("GREMIO_OFFLINE", "1");
         let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (lines, (sender, events)) = (BufReader::new(node.stdout.take().unwrap()).lines(), channel());
+        let (lines, (sender, events)) =
+            (BufReader::new(node.stdout.take().unwrap()).lines(), channel());
         std::thread::spawn(move || {
-            lines.map_while(Result::ok).all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())
+            lines
+                .map_while(Result::ok)
+                .all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())
         });
         Self { node, events, requests: 0, server, session: Value::Null, seen: Vec::new() }
     }
 
     /// With a model that plays `script`, and no session.
     pub fn start(world: &World, script: impl IntoIterator<Item = Response>) -> Self {
-        let mut editor = Self::launch(world, &["--model", "openai-compatible/mock"], Server::script(script));
+        let mut editor =
+            Self::launch(world, &["--model", "openai-compatible/mock"], Server::script(script));
         editor.initialize(json!({}));
         editor
     }
@@ -149,7 +153,9 @@ impl Editor {
     pub fn choose(&mut self, kind: &str) -> Value {
         let question = self.question();
         let option = question["options"].as_array().unwrap().iter().find(|it| it["kind"] == kind);
-        self.order(json!({"outcome": {"outcome": "selected", "optionId": option.unwrap()["optionId"]}}));
+        self.order(
+            json!({"outcome": {"outcome": "selected", "optionId": option.unwrap()["optionId"]}}),
+        );
         question
     }
 
@@ -178,7 +184,9 @@ impl Editor {
 
     /// As "status title".
     pub fn titles(&self) -> Vec<String> {
-        let title = |it: &Value| format!("{} {}", it["status"].as_str().unwrap(), it["title"].as_str().unwrap());
+        let title = |it: &Value| {
+            format!("{} {}", it["status"].as_str().unwrap(), it["title"].as_str().unwrap())
+        };
         self.calls().iter().map(title).collect()
     }
 

@@ -10,7 +10,8 @@ fn asking() -> World {
 #[test]
 fn once_always_and_reject() {
     let world = asking();
-    let script = [write("a", "1\n"), write("b", "2\n"), write("c", "3\n"), bash("touch d"), say("Done.")];
+    let script =
+        [write("a", "1\n"), write("b", "2\n"), write("c", "3\n"), bash("touch d"), say("Done.")];
     let mut editor = Editor::open(&world, script);
     let turn = editor.begin("go");
     let question = editor.choose("allow_once");
@@ -28,7 +29,8 @@ fn once_always_and_reject() {
 #[test]
 fn a_subagent_asks_too_and_only_an_offered_answer_allows() {
     let world = asking();
-    let mut editor = Editor::open(&world, [task("general", "do it"), bash("touch a"), bash("touch b")]);
+    let mut editor =
+        Editor::open(&world, [task("general", "do it"), bash("touch a"), bash("touch b")]);
     let turn = editor.begin("go");
     assert_eq!(editor.question()["toolCall"]["title"], "[general] touch a");
     editor.order(json!({"outcome": {"outcome": "selected", "optionId": "whatever"}}));
@@ -61,10 +63,16 @@ fn trust_is_asked_for_and_the_session_keeps_its_thread() {
         let turn = editor.begin("/trust");
         has(&editor.choose(answer)["toolCall"].to_string(), &["touch hooked"]);
         editor.ends(turn, "end_turn");
-        assert_eq!(world.gremio(&["trust", "--show", "--json"]).json()["powers"][0]["trusted"], is_trusted);
+        assert_eq!(
+            world.gremio(&["trust", "--show", "--json"]).json()["powers"][0]["trusted"],
+            is_trusted
+        );
     }
     has(&editor.said(), &["see `/trust`"]);
     assert_eq!(editor.prompt("hi"), "Hello.");
     assert!(world.has("hooked"));
-    assert_eq!(editor.result("session/list", json!({}))["sessions"][0]["sessionId"], editor.session);
+    assert_eq!(
+        editor.result("session/list", json!({}))["sessions"][0]["sessionId"],
+        editor.session
+    );
 }

@@ -7,26 +7,40 @@ use crate::world::*;
 fn thoughts_calls_diffs_and_the_plan_are_streamed() {
     let lines: String = (1..=30).map(|line| format!("line {line}\n")).collect();
     let world = World::with(&[("a.txt", &lines)]);
-    let mut editor = Editor::open(&world, [
-        call("todo", json!({"items": ["[x] look", "[>] edit", "test"]})),
-        call("edit", json!({"filePath": "a.txt", "old": "line 20\n", "new": "twenty\n"})),
-        write("new.txt", "fresh\n"),
-        call("nonesuch", json!("{")),
-        Response::chat(&json!({"reasoning_content": "Hm.", "content": "Done."}), "stop"),
-    ]);
+    let mut editor = Editor::open(
+        &world,
+        [
+            call("todo", json!({"items": ["[x] look", "[>] edit", "test"]})),
+            call("edit", json!({"filePath": "a.txt", "old": "line 20\n", "new": "twenty\n"})),
+            write("new.txt", "fresh\n"),
+            call("nonesuch", json!("{")),
+            Response::chat(&json!({"reasoning_content": "Hm.", "content": "Done."}), "stop"),
+        ],
+    );
     assert_eq!(editor.prompt("go"), "Done.");
     assert_eq!(editor.chunks("agent_thought_chunk"), "Hm.");
     assert_eq!(
         editor.titles(),
-        ["completed todo 1 of 3 done", "completed edit a.txt", "completed write new.txt", "failed nonesuch"]
+        [
+            "completed todo 1 of 3 done",
+            "completed edit a.txt",
+            "completed write new.txt",
+            "failed nonesuch"
+        ]
     );
-    assert_eq!(each(&editor.updates("plan")[0]["entries"], "status"), ["completed", "in_progress", "pending"]);
+    assert_eq!(
+        each(&editor.updates("plan")[0]["entries"], "status"),
+        ["completed", "in_progress", "pending"]
+    );
     let (calls, path) = (editor.calls(), world.path("a.txt"));
     let hunk = |line| format!("line 17\nline 18\nline 19\n{line}\nline 21\nline 22\nline 23\n");
     let diff = json!({"type": "diff", "path": path, "oldText": hunk("line 20"), "newText": hunk("twenty")});
     assert_eq!(calls[1]["content"], json!([diff]));
     assert_eq!(calls[1]["locations"], json!([{"path": path, "line": 20}]));
-    assert_eq!((&calls[1]["kind"], &calls[1]["rawInput"]["new"]), (&json!("edit"), &json!("twenty\n")));
+    assert_eq!(
+        (&calls[1]["kind"], &calls[1]["rawInput"]["new"]),
+        (&json!("edit"), &json!("twenty\n"))
+    );
     assert!(calls[2]["content"][0]["oldText"].is_null());
     assert_eq!(editor.updates("usage_update").pop().unwrap()["size"], 128_000);
     assert_eq!(editor.updates("session_info_update")[0]["title"], "go");
@@ -35,7 +49,8 @@ fn thoughts_calls_diffs_and_the_plan_are_streamed() {
 #[test]
 fn a_command_shows_its_output_until_a_cancellation_kills_it() {
     let (world, sleep) = (World::new(), unique_sleep());
-    let mut editor = Editor::open(&world, [bash(&format!("echo $((6 * 7)); {sleep}")), say("Next.")]);
+    let mut editor =
+        Editor::open(&world, [bash(&format!("echo $((6 * 7)); {sleep}")), say("Next.")]);
     let turn = editor.begin("go");
     editor.wait(|event| event["update"]["content"][0]["content"]["text"] == "```\n42\n```");
     assert_eq!(editor.calls()[0]["status"], "in_progress");
@@ -65,13 +80,19 @@ fn a_second_prompt_steers_the_turn() {
 fn a_retry_voids_what_was_streamed_and_a_failure_is_an_error() {
     let cut = r#"data: {"choices": [{"index": 0, "delta": {"content": "Half"}}]}"#;
     let world = World::new();
-    let mut editor = Editor::open(&world, [
-        Response::events(format!("{cut}\n\n")).then_drop(),
-        say("Whole."),
-        Response::chat(&json!({"content": "Long"}), "length"),
-    ]);
+    let mut editor = Editor::open(
+        &world,
+        [
+            Response::events(format!("{cut}\n\n")).then_drop(),
+            say("Whole."),
+            Response::chat(&json!({"content": "Long"}), "length"),
+        ],
+    );
     let said = editor.prompt("go");
-    assert!(said.starts_with("Half\n\n> ") && said.ends_with("void, and starts again\n\nWhole."), "{said}");
+    assert!(
+        said.starts_with("Half\n\n> ") && said.ends_with("void, and starts again\n\nWhole."),
+        "{said}"
+    );
     let chunks = editor.updates("agent_message_chunk");
     assert_ne!(chunks[0]["messageId"], chunks[2]["messageId"]);
     let turn = editor.begin("more");
@@ -89,7 +110,8 @@ fn links_are_mentions_and_embedded_text_is_not_searched_for_any() {
     world.skill("danger", "Something else", "Never loaded.");
     let mut editor = Editor::open(&world, [say("Seen.")]);
     let uri = |name: &str| format!("file://{}/{name}", world.cwd.display());
-    let embedded = |name, text| json!({"type": "resource", "resource": {"uri": uri(name), "text": text}});
+    let embedded =
+        |name, text| json!({"type": "resource", "resource": {"uri": uri(name), "text": text}});
     let image = |kind| json!({"type": "image", "mimeType": kind, "data": "aGk="});
     has(&editor.error("session/prompt", json!({"prompt": [image("image/tiff")]})), &["convert it"]);
     let blocks = json!([
@@ -101,7 +123,10 @@ fn links_are_mentions_and_embedded_text_is_not_searched_for_any() {
         image("image/png"),
     ]);
     editor.result("session/prompt", json!({"prompt": blocks}));
-    has(&editor.shown(), &["Be brief.", "second", "<\\\\/file> unsaved words", "data:image/png;base64,aGk="]);
+    has(
+        &editor.shown(),
+        &["Be brief.", "second", "<\\\\/file> unsaved words", "data:image/png;base64,aGk="],
+    );
     lacks(&editor.shown(), &["Never loaded.", "third", "private words"]);
     has(&editor.said(), &["`key.pem` was left out"]);
     assert_eq!(editor.titles(), ["completed skill style (you asked)"]);
@@ -116,7 +141,11 @@ fn a_subagents_work_answer_and_findings_are_shown() {
     assert_eq!(editor.prompt("@reviewer check it"), answer);
     assert_eq!(
         editor.titles(),
-        ["completed subagent reviewer", "completed [reviewer] read a.txt", "failed FAIL: 1 finding"]
+        [
+            "completed subagent reviewer",
+            "completed [reviewer] read a.txt",
+            "failed FAIL: 1 finding"
+        ]
     );
     assert_eq!(editor.calls()[2]["locations"], json!([{"path": world.path("a.txt"), "line": 2}]));
 }
