@@ -45,7 +45,7 @@ pub fn code_at<'a, 'b>(code: &'a [Code<'b>], offset: usize) -> Option<&'a Code<'
 }
 
 /// Each line, with its line end, and the offset where it starts.
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.split_inclusive('\n').scan(0, |offset, line| {
         *offset += line.len();
         Some((*offset - line.len(), line))

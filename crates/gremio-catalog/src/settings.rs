@@ -1,7 +1,7 @@
 //! `gremio.toml` in each scope, then the `GREMIO_*` variables.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
 use crate::source::Layer;
 use crate::trust::Power;
-use crate::{Dialect, Origin, Places, Problem, Scope, near_misses};
+use crate::{Dialect, Origin, Places, Problem, Scope, Severity, near_misses};
 
 const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
 
@@ -38,7 +38,7 @@ const KEYS: [&str; 21] = [
     "docs",
     "theme",
 ];
-const TABLES: [&str; 5] = ["apps", "skills", "permission", "models", "sandbox_writable"];
+const TABLES: [&str; 6] = ["apps", "check", "skills", "permission", "models", "sandbox_writable"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -71,6 +71,47 @@ pub struct Settings {
     /// What the model names in agent files stand for.
     pub models: BTreeMap<String, String>,
     pub limits: Limits,
+    pub check: CheckSettings,
+}
+
+/// The `[check]` tables. Each entry ends with the file that holds it, and later ones override.
+#[derive(Clone, Debug, Default)]
+pub struct CheckSettings {
+    /// A code, and its severity or `None` for off.
+    pub rules: Vec<(String, Option<Severity>, PathBuf)>,
+    /// Patterns as in `.gitignore`.
+    pub ignore: Vec<(String, PathBuf)>,
+}
+
+impl CheckSettings {
+    /// Codes may stand under `[check.rules]` or right under `[check]`.
+    fn add(&mut self, path: &Path, table: &Value, problems: &mut Vec<Problem>) {
+        let mut refuse = |key: &str, message: String| {
+            let line = crate::config::line_of(path, key);
+            problems.push(Problem::error(path, "invalid-setting", message).at(line));
+        };
+        let Some(entries) = table.as_object() else {
+            return refuse("check", "`check` is not a table; write `[check]`".into());
+        };
+        let (own, rules) = (Fields::of(table), Fields::of(table).table("rules"));
+        self.ignore.extend(own.list("ignore").into_iter().map(|pattern| (pattern, path.into())));
+        let is_code = |(key, value): &(&String, &Value)| {
+            !(fields::same_key(key, "ignore")
+                || fields::same_key(key, "rules") && value.is_object())
+        };
+        for (code, value) in entries.iter().filter(is_code).chain(&rules.0) {
+            let severity = match fields::text(value).to_lowercase().as_str() {
+                "off" | "false" => None,
+                "warning" | "warn" => Some(Severity::Warning),
+                "error" => Some(Severity::Error),
+                _ => {
+                    refuse(code, format!("`{code}` is {value}; set it to off, warning or error"));
+                    continue;
+                }
+            };
+            self.rules.push((code.clone(), severity, path.into()));
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -176,8 +217,7 @@ impl Loader<'_> {
         {
             self.apply_settings(&origin, &fields);
         }
-        let mut errors =
-            self.problems[known..].iter().filter(|it| it.severity == crate::Severity::Error);
+        let mut errors = self.problems[known..].iter().filter(|it| it.severity == Severity::Error);
         if let Some(Problem { path, line, message, .. }) = errors.next() {
             let error = SettingsError(format!("{}:{line}: {message}", self.places.show(path)));
             self.settings_error.get_or_insert(error);
@@ -212,6 +252,8 @@ impl Loader<'_> {
                 let message = format!("`{written}` is {value}; set it to {wanted}");
                 self.problems
                     .push(Problem::error(&origin.path, "invalid-setting", message).at(line()));
+            } else if key == "check" {
+                self.settings.check.add(&origin.path, value, &mut self.problems);
             } else if key == "docs" {
                 self.settings.docs_are_users = origin.scope != Scope::Project;
             } else if key == "sandbox_writable" {

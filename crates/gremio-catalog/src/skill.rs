@@ -95,7 +95,7 @@ pub struct Skill {
 
 /// What its file says, which is what a shelf keeps of it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Stated {
+pub struct Stated {
     pub name: String,
     pub aliases: Vec<String>,
     pub description: String,
@@ -114,7 +114,8 @@ pub(crate) struct Stated {
     pub disallowed_tools: Vec<String>,
 }
 
-pub(crate) fn read(
+/// `path_name` is its folder's name, or a command's path without the ending.
+pub fn read(
     kind: Kind,
     path_name: String,
     origin: &Origin,

@@ -102,6 +102,17 @@ impl<'a> Runtimes<'a> {
         Ok(decision)
     }
 
+    /// The packages that a script declares, whatever programs this machine has.
+    pub fn declared(&self, script: &Script) -> Result<Vec<String>, Problem> {
+        let needs = match script.language {
+            Language::JavaScript => {
+                nearest(script, |it| if_present(&it.join("package.json"), manifest::package_json))
+            }
+            _ => self.python_needs(script),
+        };
+        Ok(needs?.map(|needs| needs.packages).unwrap_or_default())
+    }
+
     fn python(&self, script: &Script, decision: &mut Decision) -> Result<(), String> {
         let python = self.choose_python(script, decision)?;
         // `python3.12` or a path is a choice, which only a declaration overrules.

@@ -1,5 +1,6 @@
 //! The command line: parses it, runs one command, and turns the result into an exit status.
 
+mod annotations;
 mod commands;
 mod embedded;
 mod failure;

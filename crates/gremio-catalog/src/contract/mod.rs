@@ -38,12 +38,7 @@ pub enum Output {
 }
 
 impl Contract {
-    pub(crate) fn read(
-        path: &Path,
-        fields: &Fields,
-        body: &str,
-        problems: &mut Vec<Problem>,
-    ) -> Self {
+    pub fn read(path: &Path, fields: &Fields, body: &str, problems: &mut Vec<Problem>) -> Self {
         let mut contract = if fields.flag("contract") == Some(false) {
             Self::default()
         } else {

@@ -16,7 +16,7 @@ impl RuleSet {
     }
 
     /// OpenCode's `tools` map, `permission` map and `permissions` list, in that order.
-    pub(crate) fn from_map(
+    pub fn from_map(
         origin: &Origin,
         fields: &Fields,
         places: &Places,

@@ -7,14 +7,15 @@ mod words;
 use std::collections::HashMap;
 
 pub use vocabulary::is_english;
-pub(crate) use words::{Shape, spaced};
+pub use words::Shape;
+pub(crate) use words::spaced;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// How much an everyday word says about a subject, where any other word says 1.
 pub(crate) const EVERYDAY: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Term {
+pub struct Term {
     /// The hash of the stem.
     pub id: u64,
     /// Needs no catalog, so it holds where there are too few items to count words in.
@@ -23,7 +24,7 @@ pub(crate) struct Term {
 
 /// Remembers each word, since stemming is most of the cost of indexing.
 #[derive(Default)]
-pub(crate) struct Analyzer {
+pub struct Analyzer {
     known: HashMap<Box<str>, Option<Term>>,
 }
 

@@ -8,7 +8,7 @@ const LONGEST_BYTES: usize = 48;
 
 /// `GitHub` is one word and `ClienteController` is two, so such words are given both ways.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
+pub enum Shape {
     Plain,
     Compound,
     Part,

@@ -1,0 +1,140 @@
+//! One parsed file, as the rules see it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use gremio_catalog::fields::{Fields, same_key};
+use gremio_catalog::frontmatter::Document;
+use gremio_catalog::markdown::{self, Code};
+use gremio_catalog::portability::Sort;
+use gremio_catalog::{Dialect, Origin, Scope};
+
+use crate::language;
+use crate::project::Project;
+use crate::target::Target;
+
+pub(crate) struct Definition<'a> {
+    pub target: &'a Target,
+    pub project: &'a Project,
+    pub text: &'a str,
+    pub document: &'a Document<'a>,
+    pub fields: &'a Fields,
+    /// Where the body starts in `text`; its length if there is none.
+    pub body_at: usize,
+    pub name: String,
+    pub description: String,
+    code: OnceCell<Vec<Code<'a>>>,
+    prose: OnceCell<String>,
+}
+
+impl<'a> Definition<'a> {
+    pub fn new(
+        target: &'a Target,
+        project: &'a Project,
+        text: &'a str,
+        document: &'a Document<'a>,
+        fields: &'a Fields,
+    ) -> Self {
+        let body = document.body;
+        let body_at = if body.is_empty() { text.len() } else { text.trim_end().len() - body.len() };
+        let name = fields.text("name").unwrap_or_else(|| target.name());
+        let description = fields.text("description").unwrap_or_default();
+        let (code, prose) = (OnceCell::new(), OnceCell::new());
+        Self { target, project, text, document, fields, body_at, name, description, code, prose }
+    }
+
+    pub fn origin(&self) -> Origin {
+        let Target { path, dialect, .. } = self.target;
+        Origin { path: path.clone(), scope: Scope::Project, dialect: *dialect, layer: 0 }
+    }
+
+    /// The body, or the key that holds it in a TOML file.
+    pub fn prompt(&self) -> &'a str {
+        let keyed = self.fields.any(&["prompt", "system", "developer_instructions", "template"]);
+        let keyed = keyed.and_then(|it| it.as_str()).filter(|_| self.document.body.is_empty());
+        keyed.unwrap_or(self.document.body)
+    }
+
+    /// The code in the prompt.
+    pub fn code(&self) -> &[Code<'a>] {
+        self.code.get_or_init(|| markdown::code(self.prompt()))
+    }
+
+    /// The prompt without its fenced blocks, folded.
+    pub fn prose(&self) -> &str {
+        self.prose.get_or_init(|| {
+            let (mut kept, mut from) = (String::new(), 0);
+            for block in self.code().iter().filter(|code| code.language.is_some()) {
+                kept += &self.prompt()[from..block.range.start];
+                from = block.range.end;
+            }
+            language::fold(&(kept + &self.prompt()[from..]))
+        })
+    }
+
+    pub fn is_body_judged(&self) -> bool {
+        language::is_known(self.prompt(), &self.description)
+    }
+
+    /// A span of the prompt, as a span of the file.
+    pub fn in_body(&self, span: Range<usize>) -> Range<usize> {
+        match self.document.body.is_empty() {
+            true => self.head(),
+            false => self.body_at + span.start..self.body_at + span.end,
+        }
+    }
+
+    /// The line that states a top-level key, and the offset of its value.
+    fn entry(&self, key: &str) -> Option<(Range<usize>, usize)> {
+        markdown::lines(&self.text[..self.body_at]).find_map(|(at, line)| {
+            let (name, rest) = line.split_once([':', '='])?;
+            let end = at + line.trim_end().len();
+            same_key(name.trim_end().trim_matches(['"', '\'']), key)
+                .then(|| (at..end, end.min(at + line.len() - rest.trim_start().len())))
+        })
+    }
+
+    /// The line of a key, or else the first of the file.
+    pub fn line_of(&self, key: &str) -> Range<usize> {
+        let first = || 0..self.text.find('\n').unwrap_or(self.text.len());
+        self.entry(key).map_or_else(first, |(line, _)| line)
+    }
+
+    /// What follows a key on its line, or else as [`Self::line_of`].
+    pub fn value_of(&self, key: &str) -> Range<usize> {
+        let value = self.entry(key).map(|(line, start)| start..line.end);
+        let is_text =
+            |it: &Range<usize>| !matches!(&self.text[it.clone()], "" | "|" | ">" | "|-" | ">-");
+        value.filter(is_text).unwrap_or_else(|| self.line_of(key))
+    }
+
+    /// Where `part` of a key's value is written.
+    pub fn part_of(&self, key: &str, part: &str) -> Range<usize> {
+        let start = self.entry(key).map(|(_, start)| start);
+        let found =
+            start.and_then(|start| Some(start + self.text[start..self.body_at].find(part)?));
+        found.map_or_else(|| self.value_of(key), |at| at..at + part.len())
+    }
+
+    /// Where a remark on the whole definition points.
+    pub fn head(&self) -> Range<usize> {
+        self.line_of(if self.entry("name").is_some() { "name" } else { "description" })
+    }
+
+    /// Whether this is an agent that other agents hand work to. A primary talks with a person, and so
+    /// do Copilot's unless they are kept from its menu.
+    pub fn is_delegate(&self) -> bool {
+        let is_off = |key| self.fields.flag(key) == Some(false);
+        let is_mode = ["modes", "mode"].iter().any(|it| self.target.folder().ends_with(it));
+        let is_primary =
+            self.fields.text("mode").is_some_and(|it| it.eq_ignore_ascii_case("primary"))
+                || is_mode
+                || is_off("subagent")
+                || (self.target.dialect == Dialect::Copilot && !is_off("user-invocable"));
+        self.target.sort == Sort::Agent && !is_primary && !self.patches_builtin()
+    }
+
+    pub fn patches_builtin(&self) -> bool {
+        crate::pattern::lists("build plan explore general title summary compaction", &self.name)
+    }
+}

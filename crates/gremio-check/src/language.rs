@@ -1,0 +1,72 @@
+//! Whether a text is in one of the two languages that the rules about prose can judge.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Known,
+    /// Spanish shares the word with its neighbours, so it proves nothing.
+    Shared,
+    Other,
+}
+
+const ENGLISH: &str = "the and of for with to that this when from your you about on or by it is are \
+    then after before stuff things helper helps tools rules using files code into any all";
+const SPANISH: &str = "el los las y con cuando cosas usar usalo usala despues luego una reglas hay \
+    hasta sus ayuda archivo archivos pruebas clase codigo cualquier tambien herramientas varias";
+const SHARED: &str = "de la en para que un se del al por es";
+/// Portuguese, French, Italian, Catalan, German, Dutch, Turkish, Polish, Scandinavian and Indonesian.
+const OTHER: &str = "quando uma nao ao dos das em voce coisas depois pelo pela seu sua arquivos \
+    les des pour une du dans lors avec et est quand choses puis aux sur utiliser \
+    il di della che gli cose usare degli delle dopo nel amb els quan coses \
+    und der für fur mit wenn von zu ein eine bei oder verwenden het een voor wanneer van \
+    icin ile bir veya kullanin dla jest oraz och att og til untuk dan yang dengan";
+
+static SIGNS: LazyLock<HashMap<&str, Sign>> = LazyLock::new(|| {
+    let lists = [
+        (ENGLISH, Sign::Known),
+        (SPANISH, Sign::Known),
+        (SHARED, Sign::Shared),
+        (OTHER, Sign::Other),
+    ];
+    lists.iter().flat_map(|(list, sign)| list.split_whitespace().map(|it| (it, *sign))).collect()
+});
+
+/// In lower case and without accents.
+pub(crate) fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let mut folded = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        match line.is_ascii() {
+            true => folded.push_str(&line.to_ascii_lowercase()),
+            false => folded.push_str(&gremio_catalog::search::fold(line)),
+        }
+    }
+    folded
+}
+
+/// `None` if nothing tells, as with bare keywords.
+fn verdict(text: &str) -> Option<bool> {
+    let text = &text[..text.floor_char_boundary(1500)];
+    let (mut known, mut other) = (0, 0);
+    for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()) {
+        let foreign = |c: &char| !c.is_ascii() && !"áéíóúüñÁÉÍÓÚÜÑ".contains(*c);
+        // Scripts without spaces make one word of a whole phrase.
+        let letters = word.chars().filter(foreign).count().div_ceil(3);
+        match SIGNS.get(&*fold(word)) {
+            _ if letters > 0 => other += letters,
+            Some(Sign::Known) => known += 1,
+            Some(Sign::Other) => other += 1,
+            _ => known += usize::from(word.contains('ñ') || word.ends_with("ión")),
+        }
+    }
+    (known + other > 0).then_some(known > 2 * other)
+}
+
+/// Whether `text` is Spanish or English. When it gives no sign, its `context` decides.
+pub(crate) fn is_known(text: &str, context: &str) -> bool {
+    verdict(text).or_else(|| verdict(context)).unwrap_or(false)
+}

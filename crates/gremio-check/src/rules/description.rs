@@ -1,0 +1,70 @@
+//! A description must say what a thing does and when to use it, and leave the how to the body.
+
+use crate::definition::Definition;
+use crate::finding::Flag;
+use crate::language::{self, fold};
+use crate::pattern::{lists, pattern};
+
+pattern!(WHEN = r"\b(?:when(?:ever)?|if|after|before|during|while|once|any ?time|every time|each time"
+    r"|proactively|trigger(?:s|ed)?|activates?|invoked?|in case|upon|prior to"
+    r"|(?:used?|useful|apply|applies|call|load|run)(?: (?:it|this|me)(?: \w+)?)?(?: (?:only|also|first))? (?:for|to|on|in|as|at|whe\w+)"
+    r"|use (?:this|it|only|cases?)|(?:ideal|best|perfect|suitable|good|great|designed|intended|required|mandatory) for"
+    r"|for (?:\w+ing|any|all|every|requests?|questions?|tasks?|users?)|(?:^|\. )for|(?:user|someone) (?:asks|wants|says|needs)"
+    r"|(?:called|spawned|dispatched|launched) (?:by|from)"
+    r"|cuando|siempre que|cada vez|si|antes de|despues de|tras|durante|mientras|en caso|proactivamente|al \w+[aei]r(?:se|l[oa]s?)?"
+    r"|(?:usa|usar|use|utiliza|utilizar|utilice|aplica|aplicar|invoca|invocar|carga|cargar|activa|activar)(?:l[oa]|se)?(?: est[ae] \w+)?(?: solo)? (?:para|en|ante|con)"
+    r"|(?:ideal|util) para|para (?:\w+[aei]r|cualquier|tod[oa]s?))\b");
+
+pattern!(
+    /// Quoted requests and asides tell no procedure.
+    ASIDE = r#"(?s)<example>.*|"[^"]*"|“[^”]*”|«[^»]*»|`[^`]*`|\([^)]*\)"#);
+
+pattern!(STEP = r"(?:[,;.—]|\band) then\b|\b(?:after that|afterwards)\b|[,;.] (?:and )?finally\b|\bfirst\b[^.]*\bthen\b"
+    r"|(?:[,;.]|\by) (?:luego|despues|a continuacion|por ultimo|finalmente)\b(?: de\b)?"
+    r"|\b(?:step|paso) 1\b.*\b(?:step|paso) 2\b|(?:^|\s)1[.)] .*\s2[.)] ");
+
+const FILLER: &str = "use used it this that when whenever needed necessary required appropriate \
+    relevant useful you need the a an is skill agent for to as if helps help helper with stuff things \
+    various tasks todo tbd description here usar usa usalo usala cuando haga falta sea necesario se \
+    necesite lo la el esta este un una agente para ayuda con cosas varias tareas de descripcion aqui si";
+
+/// Whether it is in a language that can be judged.
+pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> bool {
+    if file.description.is_empty() || !language::is_known(&file.description, file.prompt()) {
+        return false;
+    }
+    let text = fold(&file.description.split_whitespace().collect::<Vec<_>>().join(" "));
+    let mut flag =
+        |code, message| flags.push(Flag::new(code, file.value_of("description"), message));
+    let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    if words.all(|word| lists(FILLER, word)) {
+        flag(
+            "vague-description",
+            "the description names no subject; say what this does, and when to use it",
+        );
+        return false;
+    }
+    if tells_procedure(&text) {
+        let message = "the description tells the steps, which a model may follow without reading the \
+                       body; say only what it does and when to use it";
+        flag("description-procedure", message);
+    }
+    // These say when by other means.
+    let has_key = file.fields.any(&["when_to_use", "paths", "globs"]).is_some();
+    if !has_key && !WHEN.is_match(&text) {
+        let message = "the description does not say when to use this, and a model sees nothing else \
+                       before it chooses; add \"Use when…\" or \"Usar cuando…\"";
+        flag("description-no-when", message);
+    }
+    true
+}
+
+fn tells_procedure(text: &str) -> bool {
+    let text = ASIDE.replace_all(text, "");
+    STEP.find_iter(&text).any(|step| {
+        // "When the user writes a test and then…" is an occasion, and so is "después de".
+        let sentence = text[..step.start() + 1].rsplit(". ").next().unwrap_or_default();
+        let is_occasion = sentence.split(' ').any(|word| lists("when whenever if cuando si", word));
+        !is_occasion && !step.as_str().ends_with(" de")
+    })
+}

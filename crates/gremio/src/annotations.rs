@@ -1,0 +1,75 @@
+//! Remarks on places in files, as SARIF and as GitHub Actions reads them.
+
+use gremio_catalog::Severity;
+use serde_json::{Value, json};
+
+pub struct Annotation<'a> {
+    /// From the repository's root.
+    pub file: String,
+    /// The first and the last.
+    pub lines: (usize, usize),
+    /// In characters from 1: the first, and the one after the last.
+    pub columns: Option<(usize, usize)>,
+    pub severity: Severity,
+    pub rule: &'a str,
+    pub message: &'a str,
+}
+
+fn percent_encoded(text: &str, keeps: impl Fn(char) -> bool) -> String {
+    let encode = |c: char| {
+        if keeps(c) {
+            c.to_string()
+        } else {
+            c.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect()
+        }
+    };
+    text.chars().map(encode).collect()
+}
+
+impl Annotation<'_> {
+    fn level(&self) -> &'static str {
+        if self.severity == Severity::Error { "error" } else { "warning" }
+    }
+
+    pub fn for_github(&self) -> String {
+        let property = |text: &str| percent_encoded(text, |c| !"%\r\n:,".contains(c));
+        let (file, title, (start, end)) = (property(&self.file), property(self.rule), self.lines);
+        // GitHub takes columns only within one line.
+        let columns = self.columns.filter(|_| start == end);
+        let columns = columns.map(|(first, after)| format!(",col={first},endColumn={after}"));
+        let (level, columns) = (self.level(), columns.unwrap_or_default());
+        let message = percent_encoded(self.message, |c| !"%\r\n".contains(c));
+        format!(
+            "::{level} file={file},line={start},endLine={end}{columns},title={title}::{message}"
+        )
+    }
+
+    fn for_sarif(&self) -> Value {
+        let uri = percent_encoded(&self.file, |c| c.is_ascii_alphanumeric() || "/-._~".contains(c));
+        let uri = if uri.starts_with('/') { format!("file://{uri}") } else { uri };
+        let mut region = json!({"startLine": self.lines.0, "endLine": self.lines.1});
+        if let Some((first, after)) = self.columns {
+            (region["startColumn"], region["endColumn"]) = (first.into(), after.into());
+        }
+        json!({
+            "ruleId": self.rule,
+            "level": self.level(),
+            "message": {"text": self.message},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        })
+    }
+}
+
+/// SARIF 2.1.0. Each of `rules` is a `reportingDescriptor`.
+pub fn sarif(all: &[Annotation], rules: Vec<Value>, has_finished: bool) -> Value {
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "gremio", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": has_finished}],
+            "columnKind": "unicodeCodePoints",
+            "results": all.iter().map(Annotation::for_sarif).collect::<Vec<_>>(),
+        }],
+    })
+}
