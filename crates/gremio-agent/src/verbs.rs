@@ -9,7 +9,10 @@ use crate::{Actor, Attachment, EventKind, Outcome, SegmentKind, Trigger, Turn};
 
 impl History {
     pub fn attachments(&self) -> Vec<(Attachment, String)> {
-        let references = self.items.iter().filter(|item| item.kind == SegmentKind::Reference);
+        let references = self
+            .items
+            .iter()
+            .filter(|it| it.kind == SegmentKind::Reference && !it.name.starts_with('!'));
         let files =
             references.map(|item| &item.name).chain(self.open_files.values().map(|it| &it.0));
         let files: std::collections::BTreeSet<&String> = files.collect();

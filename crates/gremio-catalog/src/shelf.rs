@@ -5,8 +5,10 @@
 //! damaged or cannot be written only costs time.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +17,7 @@ use sha2::{Digest, Sha256};
 
 use crate::skill::Stated;
 use crate::source::Source;
+use crate::stamp::stamp_in;
 use crate::walk::{Found, Walked};
 use crate::{Places, stamp};
 
@@ -52,10 +55,7 @@ impl Shelf {
         drop(bytes);
         let kept = kept.unwrap_or_default();
         let root = &source.origin.path;
-        if !kept.folders.is_empty()
-            && all(&kept.folders, |(folder, was)| stamp(&root.join(folder)) == *was)
-            && all(&kept.entries, |entry| stamp(&entry.found.path) == entry.stamp)
-        {
+        if kept.is_current(root) {
             return (kept, true);
         }
         let mut read: HashMap<u64, Entry> =
@@ -72,6 +72,35 @@ impl Shelf {
         // A walk that met a problem is made again, so that the problem is reported again.
         let folders = listed.into_iter().filter(|_| is_clean).map(inside).collect();
         (Self { program, folders, open, entries: found.into_iter().map(entry).collect() }, false)
+    }
+
+    fn is_current(&self, root: &Path) -> bool {
+        let Some(folder) = (!self.folders.is_empty()).then(|| fs::File::open(root).ok()).flatten()
+        else {
+            return false;
+        };
+        let is_same = |inside: &[u8], was: u64| {
+            let inside = if inside.is_empty() { b"." } else { inside };
+            stamp_in(folder.as_fd(), Path::new(OsStr::from_bytes(inside))) == was
+        };
+        // A skill's folder and its file go together, while the kernel has them at hand.
+        let places: Vec<usize> = (0..self.folders.len().max(self.entries.len() + 1)).collect();
+        all(&places, |at| {
+            let entry = at.checked_sub(1).and_then(|at| self.entries.get(at));
+            self.folders
+                .get(*at)
+                .is_none_or(|(path, was)| is_same(path.as_os_str().as_bytes(), *was))
+                && entry.is_none_or(|entry| {
+                    let inside = entry
+                        .found
+                        .path
+                        .as_os_str()
+                        .as_bytes()
+                        .strip_prefix(root.as_os_str().as_bytes());
+                    inside
+                        .is_some_and(|it| is_same(it.strip_prefix(b"/").unwrap_or(it), entry.stamp))
+                })
+        })
     }
 
     pub fn keep(&self, source: &Source, places: &Places) {

@@ -1,9 +1,12 @@
 //! Tells whether a file has changed without reading it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::fd::BorrowedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
+
+use rustix::fs::AtFlags;
 
 /// A file's times come from a clock that lags by up to a scheduler tick.
 pub(crate) const CLOCK_LAG: Duration = Duration::from_millis(10);
@@ -19,11 +22,18 @@ pub(crate) fn changed_at(metadata: &std::fs::Metadata) -> SystemTime {
 /// 0 when it is missing. One that changed just now may change again at the same time on its clock,
 /// so its number never comes twice.
 pub fn stamp(path: &Path) -> u64 {
-    let Ok(metadata) = path.metadata() else { return 0 };
-    let (changed, now) = (changed_at(&metadata), SystemTime::now());
-    let lag = if metadata.ctime_nsec() == 0 { COARSE_LAG } else { CLOCK_LAG };
+    stamp_in(rustix::fs::CWD, path)
+}
+
+/// The same of a path inside an open folder, which spares the kernel the way there.
+pub(crate) fn stamp_in(folder: BorrowedFd, path: &Path) -> u64 {
+    let Ok(file) = rustix::fs::statat(folder, path, AtFlags::empty()) else { return 0 };
+    let changed = SystemTime::UNIX_EPOCH
+        + Duration::new(file.st_ctime.max(0) as u64, file.st_ctime_nsec as u32);
+    let (now, lag) =
+        (SystemTime::now(), if file.st_ctime_nsec == 0 { COARSE_LAG } else { CLOCK_LAG });
     let mut hasher = DefaultHasher::new();
     let unsettled = (changed + lag >= now && changed <= now + lag).then_some(now);
-    (metadata.ino(), metadata.len(), changed, unsettled).hash(&mut hasher);
+    (file.st_ino, file.st_size, changed, unsettled).hash(&mut hasher);
     hasher.finish()
 }

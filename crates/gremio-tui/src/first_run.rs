@@ -75,7 +75,11 @@ async fn ask(terminal: &mut Terminal, theme: Theme, mut picker: Picker) -> Picke
         terminal.follow_size();
         let look = Look { theme, width: terminal.width };
         let (lines, cursor) = picker.view(look);
-        terminal.draw(&[], lines, cursor);
+        terminal.draw(
+            &[],
+            [vec![Line::default()], lines].concat(),
+            cursor.map(|(row, column)| (row + 1, column)),
+        );
         if let Some(picked) = picker.take(&terminal.next().await, look) {
             return picked;
         }

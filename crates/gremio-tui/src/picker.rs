@@ -123,7 +123,7 @@ impl Picker {
 
     pub fn view(&self, look: Look) -> (Vec<Line>, Option<(usize, usize)>) {
         let theme = look.theme;
-        let mut lines = [vec![look.rule()], look.plain(&self.title, theme.bold)].concat();
+        let mut lines = look.plain(&self.title, theme.bold);
         lines.extend(
             (!self.note.is_empty())
                 .then(|| look.plain(&self.note, theme.dim))

@@ -9,6 +9,7 @@ use crate::look::{Look, brief, span};
 const METER_CELLS: u64 = 12;
 /// Without colour, neighbours are told apart by these.
 const FILLS: [&str; 2] = ["█", "▓"];
+const LEGEND_WIDTH: usize = 64;
 const MAX_CHIP_ROWS: usize = 3;
 
 /// Taken when the conversation changes, and not at every key.
@@ -82,24 +83,20 @@ impl Status {
             model,
             &[(&cost, theme.text)],
         );
-        first.push_span(" ".repeat(room.width.saturating_sub(line_width(&first)) + 2));
+        first.push_span("  ");
         first.spans.extend(meter.spans);
 
         let mut largest = self.kinds.clone();
         largest.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
         let mut legend = Line::default();
         for (kind, tokens) in largest {
-            let label = format!("  {} {}", kind.label(), brief(tokens));
-            if line_width(&legend) + label.len() < look.width {
+            let label = format!("{} {}  ", kind.label(), brief(tokens));
+            if line_width(&legend) + label.len() < look.width.min(LEGEND_WIDTH) {
                 legend.push_span(span(&label, style_of(kind, look)));
             }
         }
         if total == 0 {
             legend = look.line(&[("@ refer  / verbs  ! shell  tab agent  /help", theme.dim)]);
-        } else {
-            legend
-                .spans
-                .insert(0, " ".repeat(look.width.saturating_sub(line_width(&legend) + 1)).into());
         }
         vec![first, legend]
     }

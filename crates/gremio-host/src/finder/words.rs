@@ -72,6 +72,9 @@ impl Words {
         let (words, catalog) = (self.clone(), catalog.clone());
         // With no thread to be had, names and descriptions still match.
         let _ = std::thread::Builder::new().name("index".into()).spawn(move || {
+            // On Linux this is the one thread's priority, and elsewhere the whole process's.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::setpriority_process(None, 19);
             words.index(&catalog, &entry::all(&catalog), Effort::Thorough);
             words.has_thread.store(false, Ordering::Release);
         });

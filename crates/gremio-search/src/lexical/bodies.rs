@@ -14,7 +14,7 @@ use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::draft::Draft;
-use super::segment::{EXTENSION, Segment};
+use super::segment::{EXTENSION, MOST_ITEMS, Segment};
 use crate::Item;
 use crate::text::Analyzer;
 
@@ -26,6 +26,8 @@ const STEP: usize = 128;
 /// Segments of this many items are left alone, which bounds the time and memory of a merge.
 const FULL: usize = 768;
 const MOST_PARTIAL: usize = 6;
+/// The folder of names and descriptions whose bodies have yet to be read.
+const HEADS: &str = "heads";
 const ABANDONED: Duration = Duration::from_secs(600);
 
 /// The default has no folder, and keeps all in memory. Clones are cheap.
@@ -50,6 +52,10 @@ impl Bodies {
         bodies
     }
 
+    pub(super) fn in_memory(self) -> Self {
+        Self { folder: None, ..self }
+    }
+
     /// Reads the bodies of new and changed items, and of no others, saving as it goes.
     pub fn update(&mut self, items: &[impl Item]) {
         let keys = keys(items);
@@ -62,6 +68,7 @@ impl Bodies {
         for _ in 0..2 * items.len().div_ceil(STEP) + 8 {
             let missing = self.place(&keys).missing;
             if missing.is_empty() {
+                self.folder.iter().for_each(|folder| drop(fs::remove_dir_all(folder.join(HEADS))));
                 return;
             }
             let mut draft = Draft::default();
@@ -73,6 +80,29 @@ impl Bodies {
             self.merge(&keys);
             step = (2 * step).min(STEP);
         }
+    }
+
+    /// Segments of the `missing` items' names and descriptions, with the item of each record. Many are
+    /// saved, as a series of brief processes would each analyse them again.
+    pub(super) fn heads(
+        &self,
+        items: &[impl Item],
+        missing: &[(usize, u64)],
+    ) -> Vec<(Arc<Segment>, Vec<Option<u32>>)> {
+        let folder = self.folder.as_ref().filter(|_| missing.len() > STEP);
+        let mut heads = folder.map(|folder| Self::open(&folder.join(HEADS))).unwrap_or_default();
+        let (keys, mut analyzer): (Vec<u64>, _) =
+            (missing.iter().map(|it| it.1).collect(), Analyzer::default());
+        for new in heads.place(&keys).missing.chunks(MOST_ITEMS) {
+            let mut draft = Draft::default();
+            new.iter()
+                .for_each(|&(at, key)| draft.add(&mut analyzer, key, &items[missing[at].0], ""));
+            heads.keep(draft);
+        }
+        let item = |at: Option<u32>| Some(missing[at? as usize].0 as u32);
+        let places =
+            heads.place(&keys).items.into_iter().map(|all| all.into_iter().map(item).collect());
+        heads.segments.into_iter().zip(places).collect()
     }
 
     pub(super) fn place(&self, keys: &[u64]) -> Placement {

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::bodies::{Bodies, keys};
-use super::draft::Draft;
 use super::query;
-use super::segment::{MOST_ITEMS, Posting, Record, Segment};
+use super::segment::{Posting, Record, Segment};
 use crate::text::{Analyzer, EVERYDAY, Term};
 use crate::{Evidence, Item, Match, fusion};
 
@@ -36,14 +35,8 @@ impl Index {
     pub fn new(bodies: Bodies, items: &[impl Item]) -> Self {
         let placement = bodies.place(&keys(items));
         let mut parts: Vec<_> = bodies.segments.iter().cloned().zip(placement.items).collect();
+        parts.extend(bodies.heads(items, &placement.missing));
         parts.retain(|(_, items)| items.iter().any(Option::is_some));
-        let mut analyzer = Analyzer::default();
-        for missing in placement.missing.chunks(MOST_ITEMS) {
-            let mut draft = Draft::default();
-            missing.iter().for_each(|&(item, key)| draft.add(&mut analyzer, key, &items[item], ""));
-            let places = missing.iter().map(|(item, _)| Some(*item as u32));
-            parts.push((draft.finish().into(), places.collect()));
-        }
         let blank = Record { key: 0, name_weight: 0, head_length: 0, body_length: 0 };
         let mut records = vec![blank; items.len()];
         for (record, item) in parts.iter().flat_map(|(part, items)| part.records.iter().zip(items))
@@ -88,8 +81,13 @@ impl Index {
         let terms = query::terms(request);
         let (evidence, weight) = self.gather(&terms);
         if self.is_damaged() {
-            // The new index leaves the damaged segment out, so this ends.
-            return Self::new(self.bodies(), items).search(items, request, similarities, limit);
+            // The new index leaves the damaged segment out and reads no other file, so this ends.
+            return Self::new(self.bodies().in_memory(), items).search(
+                items,
+                request,
+                similarities,
+                limit,
+            );
         }
         fusion::best(items, evidence, weight, similarities, limit)
     }

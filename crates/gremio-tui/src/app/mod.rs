@@ -247,6 +247,7 @@ impl App {
                         (doing, theme.text),
                         (&keys, theme.dim),
                     ]));
+                    lines.push(Line::default());
                 }
                 self.composer()
             }
@@ -256,15 +257,17 @@ impl App {
         self.terminal.draw(&self.feed.take_finished(), lines, cursor);
     }
 
+    /// No line of it is padded to the width. A terminal that narrows would wrap those, and push the
+    /// first into its scrollback, where they cannot be erased.
     fn composer(&self) -> (Vec<Line>, Option<(usize, usize)>) {
         let look = self.feed.look;
-        let mut lines = [self.status.chip_lines(look, self.chip), vec![look.rule()]].concat();
+        let mut lines = self.status.chip_lines(look, self.chip);
         let placeholder =
             if self.conversation.is_busy() { "Type to steer" } else { "Ask anything" };
         let (rows, (row, column)) =
             self.prompt.view(look, (self.terminal.height / 3).max(1), placeholder);
         let cursor = (lines.len() + row, column);
-        lines.extend(rows.into_iter().chain([look.rule()]));
+        lines.extend(rows.into_iter().chain([Line::default()]));
         lines.extend(self.prompt.menu_lines(look).unwrap_or_else(|| {
             let mut status = self.status.lines(look);
             if !self.flash.is_empty() {

@@ -107,9 +107,7 @@ impl Terminal {
             mode::set_alternate(false);
             self.is_stopped |= self.painter.erase(self.width).is_err();
         }
-        // With a row to spare, redrawing never starts at the screen's corner, which tmux takes for
-        // clearing it and copies into the scrollback.
-        let room = self.height.saturating_sub(1).max(1);
+        let room = self.height;
         let hidden = live.len().saturating_sub(room).min(cursor.map_or(usize::MAX, |(row, _)| row));
         let live = live.drain(hidden..).take(room).map(|line| cut(line, self.width)).collect();
         let cursor = cursor.map(|(row, column)| (row - hidden, column.min(self.width - 1)));

@@ -35,7 +35,7 @@ impl Painter {
             let last = self.live.len().min(live.len()).saturating_sub(1);
             let same = if finished.is_empty() { same.min(last) } else { 0 };
             self.go_to(&mut out, same, 0)?;
-            queue!(out, Clear(ClearType::FromCursorDown))?;
+            clear_down(&mut out)?;
             for line in finished {
                 write_line(&mut out, line)?;
                 out.extend(b"\r\n");
@@ -80,7 +80,7 @@ impl Painter {
         self.row = self.live.iter().take(self.row).map(rows).sum::<usize>() + self.column / width;
         let mut out = Vec::new();
         self.go_to(&mut out, 0, 0)?;
-        queue!(out, Clear(ClearType::FromCursorDown))?;
+        clear_down(&mut out)?;
         self.live.clear();
         send(&out)
     }
@@ -91,6 +91,18 @@ impl Painter {
         *self = Self::default();
         send(&out)
     }
+}
+
+/// From the start of the cursor's row. In one step at the screen's corner, tmux would take it for
+/// clearing the screen, and copy that into the scrollback.
+fn clear_down(out: &mut Vec<u8>) -> io::Result<()> {
+    queue!(
+        out,
+        MoveToColumn(1),
+        Clear(ClearType::FromCursorDown),
+        MoveToColumn(0),
+        Clear(ClearType::CurrentLine)
+    )
 }
 
 /// Whatever made the line, no text in it reaches the terminal as a command.

@@ -181,7 +181,7 @@ impl Terminal {
         let filters = vec![
             (r"[0-9a-f]{12}", "THREAD"),
             (r"gremio \d\S* · .*", "gremio VERSION · FOLDER"),
-            (r"(?m)^ +(\w+ [\d.]+k? *)+$", "LEGEND"),
+            (r"(?m)^tools [\d.]+k?  .*$", "LEGEND"),
         ];
         insta::with_settings!({filters => filters, omit_expression => true}, { insta::assert_snapshot!(name, self.all()) });
     }

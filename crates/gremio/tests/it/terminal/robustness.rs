@@ -34,13 +34,12 @@ fn sixty_columns_and_resizing_keep_one_whole_composer() {
     let (world, server) =
         (World::new(), Server::script([say(&"Una frase que no cabe en una línea. ".repeat(4))]));
     let mut terminal = world.terminal(&server, &[]);
-    terminal.resize(30, 100);
-    terminal.wait(&"─".repeat(99));
-    assert_eq!(terminal.all().matches("Ask anything").count(), 1);
-    for (rows, columns) in [(3, 5), (1, 1), (30, 60)] {
+    for (rows, columns) in [(3, 5), (1, 1), (30, 100), (30, 40)] {
         terminal.resize(rows, columns);
     }
-    terminal.press("\x0c").wait_gone(&"─".repeat(60)).wait(&"─".repeat(59));
+    terminal.press("\x0c").wait("build · mock");
+    terminal.resize(30, 60);
+    terminal.wait("build · openai-compatible/mock").wait_gone("build · mock");
     terminal.send("go", "línea.").press("/co").wait("/compact").wait_gone("/new");
     insta::assert_snapshot!("narrow", terminal.text());
 }
@@ -128,11 +127,11 @@ fn in_tmux_a_resize_leaves_no_stale_lines() {
     wait_for(|| all().contains(IDLE));
     tmux(&["send-keys", "¿qué tal?", "Enter"]);
     wait_for(|| all().contains("reply 1.") && all().contains(IDLE));
-    for width in [60, 90, 40] {
-        tmux(&["resize-window", "-x", &width.to_string()]);
-        wait_for(|| {
-            all().lines().filter(|line| line.contains('─')).eq([&*"─".repeat(width - 1); 2])
-        });
+    for (width, model) in
+        [("44", "build · mock  █"), ("90", "compatible/mock  █"), ("40", "build · mock  █")]
+    {
+        tmux(&["resize-window", "-x", width]);
+        wait_for(|| all().contains(model) && all().matches("build · ").count() == 1);
     }
     let text = all();
     assert_eq!(
