@@ -8,12 +8,13 @@ use crate::cascade::settle;
 use crate::expand::{self, Piece};
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
+use crate::portability::Sort;
 use crate::reload::Watch;
 use crate::source::Layer;
 use crate::trust::{Power, Trust};
 use crate::{
-    Agent, App, Dialect, Hook, Instruction, Places, Problem, Scope, Settings, SettingsError,
-    Shadowed, Skill, ToolFile, agent, dialect, find, resolve,
+    Agent, App, Dialect, Hook, Instruction, Origin, Places, Problem, Scope, Settings,
+    SettingsError, Shadowed, Skill, ToolFile, agent, dialect, find, resolve,
 };
 
 /// Skills, commands, docs and agents are sorted by name.
@@ -34,6 +35,8 @@ pub struct Catalog {
     pub hooks: Vec<Hook>,
     pub hooks_off: bool,
     pub shadowed: Vec<Shadowed>,
+    /// Every folder that was looked for, whether or not it exists, with what it would hold.
+    pub searched: Vec<(Sort, Origin)>,
     /// Skills that a setting switched off, each with the file that says so.
     pub disabled: Vec<(Skill, PathBuf)>,
     pub problems: Vec<Problem>,
@@ -178,6 +181,7 @@ impl Catalog {
             hooks_off,
             watch,
             shadowed,
+            searched: loader.searched,
             disabled,
             problems,
             settings,

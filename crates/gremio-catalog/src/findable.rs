@@ -56,6 +56,15 @@ impl Catalog {
         shared.map(Findable::Skill).chain(agents).chain(own.map(Findable::Skill))
     }
 
+    /// What a file would be, by the folder that it is in.
+    pub fn place_of(
+        &self,
+        file: &std::path::Path,
+    ) -> Option<(crate::portability::Sort, crate::Origin)> {
+        let (sort, folder) = self.searched.iter().rfind(|(_, it)| file.starts_with(&it.path))?;
+        Some((*sort, crate::Origin { path: file.into(), ..*folder }))
+    }
+
     /// By its name or its file's, from the project's root or from the working directory.
     pub fn doc(&self, written: &str) -> Option<&Skill> {
         let path = self.places.absolute(written, &self.places.cwd);

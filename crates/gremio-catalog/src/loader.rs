@@ -9,6 +9,7 @@ use crate::fields::Fields;
 use crate::frontmatter::{self, Document};
 use crate::instruction::Instructions;
 use crate::permission::RuleSet;
+use crate::portability::Sort;
 use crate::source::{Holds, Layer, Source};
 use crate::trust::{Gate, Power, Trust};
 use crate::{
@@ -30,6 +31,7 @@ pub(crate) struct Loader<'a> {
     pub gate: Gate<'a>,
     pub problems: Vec<Problem>,
     pub sources: Vec<Source>,
+    pub searched: Vec<(Sort, Origin)>,
     pub skills: Vec<Skill>,
     pub commands: Vec<Skill>,
     pub docs: Vec<Skill>,
@@ -71,6 +73,7 @@ impl<'a> Loader<'a> {
             gate: Gate { trust, places, powers: Vec::new() },
             problems: Vec::new(),
             sources: Vec::new(),
+            searched: Vec::new(),
             skills: Vec::new(),
             commands: Vec::new(),
             docs: Vec::new(),
@@ -105,6 +108,8 @@ impl<'a> Loader<'a> {
     ) -> Option<&mut Source> {
         // In a project that holds the home directory, the user's folders stay the user's.
         let known = self.sources.iter().any(|it| it.holds == holds && it.origin.path == path);
+        self.searched
+            .extend(holds.sort().filter(|_| !known).map(|it| (it, layer.origin(dialect, &path))));
         if known || path.symlink_metadata().is_err() {
             return None;
         }
@@ -134,6 +139,11 @@ impl<'a> Loader<'a> {
             for (name, holds) in all {
                 self.add(layer, dialect, *holds, folder.join(name));
             }
+        } else {
+            let place = |(name, holds): &(&str, Holds)| {
+                Some((holds.sort()?, layer.origin(dialect, &folder.join(name))))
+            };
+            self.searched.extend(all.iter().filter_map(place));
         }
     }
 

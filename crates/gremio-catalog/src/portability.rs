@@ -24,6 +24,8 @@ pub enum Sort {
 pub struct Profile {
     /// Whether it looks in the folders between the working directory and the root.
     pub walks_up: bool,
+    /// The names of the instruction files that it reads unasked, separated by spaces.
+    pub instructions: &'static str,
     pub sorts: &'static [Reading],
 }
 
@@ -125,9 +127,45 @@ const INERT: &str = "name description license compatibility metadata version aut
 const RESTRICTIONS: &str = "tools disallowedTools disallowed-tools permission permissions permissionMode readonly \
     sandbox_mode disable-model-invocation allow_implicit_invocation disable disabled";
 
+/// Whether gremio acts on this key of such a file.
+pub fn applies(sort: Sort, key: &str) -> bool {
+    const OF_SKILLS: &str = "name description when_to_use disable-model-invocation allow_implicit_invocation policy \
+        user-invocable allowed-tools disallowed-tools context subtask subagent agent mode model argument-hint \
+        arguments first-argument paths globs applyTo hooks metadata prompt template opencode/autoinvoke";
+    const OF_AGENTS: &str = "name description mode mainAgent subagent user-invocable hidden disable disabled infer \
+        disable-model-invocation model temperature request steps maxSteps maxTurns tools disallowedTools permission \
+        permissions permissionMode readonly sandbox_mode agents skills mcpServers hooks isolation prompt system \
+        developer_instructions contract inputs output output-schema";
+    let keys = match sort {
+        Sort::Skill | Sort::Command => OF_SKILLS,
+        Sort::Agent => OF_AGENTS,
+        Sort::Rule => "description alwaysApply trigger paths globs applyTo",
+        Sort::Doc => "title description paths globs applyTo disable-model-invocation",
+    };
+    keys.split_whitespace().any(|known| same_key(known, key))
+}
+
 pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessment {
+    let file = subject.path.file_name().unwrap_or_default().to_string_lossy();
+    if subject.sort == Sort::Rule
+        && Dialect::HARNESSES.iter().any(|it| it.reads_instructions(&file))
+    {
+        let finds = harness.reads_instructions(&file);
+        return Assessment {
+            harness,
+            finds,
+            reason: (!finds).then(|| format!("does not read {file}")),
+            remarks: Vec::new(),
+        };
+    }
     let Some(reading) = harness.reading(subject.sort) else {
-        let reason = Some(format!("has no {}s", format!("{:?}", subject.sort).to_lowercase()));
+        let reason = Some(match subject.sort {
+            Sort::Doc => format!(
+                "does not find docs; `gremio export --docs --to {}` points it to them",
+                harness.id()
+            ),
+            _ => "has no rules but its instruction files".into(),
+        });
         return Assessment { harness, finds: false, reason, remarks: Vec::new() };
     };
     let (none, mut remarks) = (Fields::default(), Vec::new());
@@ -155,6 +193,12 @@ pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessmen
             None,
             "may skip or misread it, as its frontmatter is not valid YAML".into(),
         );
+    }
+    if !fields.0.is_empty()
+        && crate::text::starts_with_bom(subject.path)
+        && (harness, subject.sort) == (Dialect::Codex, Sort::Skill)
+    {
+        remark(Effect::Breaks, None, "refuses a file that starts with a byte order mark".into());
     }
     let is_manual_for_codex = || {
         let sidecar =

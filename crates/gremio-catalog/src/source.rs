@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::portability::Sort;
 use crate::{Dialect, Origin, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +30,17 @@ pub(crate) enum Holds {
 }
 
 impl Holds {
+    pub fn sort(self) -> Option<Sort> {
+        Some(match self {
+            Self::Skills | Self::FlatSkills => Sort::Skill,
+            Self::Agents | Self::AgentFolders | Self::Modes => Sort::Agent,
+            Self::Commands => Sort::Command,
+            Self::Rules => Sort::Rule,
+            Self::Docs => Sort::Doc,
+            Self::Tools | Self::Plugins | Self::Instructions => return None,
+        })
+    }
+
     pub fn is_agents(self) -> bool {
         matches!(self, Self::Agents | Self::AgentFolders | Self::Modes)
     }

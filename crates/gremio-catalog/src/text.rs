@@ -110,3 +110,9 @@ pub fn thousands(number: u64) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+pub(crate) fn starts_with_bom(path: &Path) -> bool {
+    let mut start = [0; 3];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == "\u{feff}".as_bytes()
+}

@@ -4,6 +4,7 @@ mod commands;
 mod embedded;
 mod failure;
 mod flags;
+mod rehearsal;
 mod screen;
 mod setup;
 
@@ -11,8 +12,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    acp, app, check, context, doctor, equip, export, find, index, list, login, mcp, models, new,
-    run, thread, tool, trust,
+    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, mcp,
+    models, new, run, thread, tool, trust, why,
 };
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged. With no command, it
@@ -52,8 +53,12 @@ enum Command {
     Unequip(equip::Arguments),
     /// List custom tools, or call one without a model
     Tool(tool::Arguments),
-    /// Create a custom tool from a template
+    /// Say where a skill or agent was found, whether the model sees it, and what other harnesses make of it
+    Why(why::Arguments),
+    /// Create a skill, an agent or a custom tool
     New(new::Arguments),
+    /// Turn a skill into an agent, or an agent into a skill
+    Convert(convert::Arguments),
     /// List apps (MCP servers), look inside one, or sign in to it
     App(app::Arguments),
     /// Check this machine: sandbox, runtimes, keys, and what each skill's scripts would get
@@ -104,6 +109,8 @@ fn perform(cli: Cli) -> failure::Result {
         Command::Check(arguments) => check::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Mcp(arguments) => mcp::run(&arguments),
+        Command::Why(arguments) => why::run(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
     }

@@ -16,6 +16,7 @@ const FOLDERS: &[(&str, Holds)] = &[
 
 pub(super) const PROFILE: Profile = Profile {
     walks_up: false,
+    instructions: "GEMINI.md",
     sorts: &[
         Reading {
             keys: "name description",

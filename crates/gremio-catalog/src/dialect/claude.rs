@@ -30,6 +30,7 @@ fn user_folder(places: &Places) -> PathBuf {
 
 pub(super) const PROFILE: Profile = Profile {
     walks_up: true,
+    instructions: "CLAUDE.md CLAUDE.local.md",
     sorts: &[
         Reading {
             keys: "name description paths when_to_use disable-model-invocation user-invocable \

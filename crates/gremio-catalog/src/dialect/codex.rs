@@ -20,6 +20,7 @@ const FOLDERS: &[(&str, Holds)] =
 
 pub(super) const PROFILE: Profile = Profile {
     walks_up: true,
+    instructions: "AGENTS.md AGENTS.override.md",
     sorts: &[
         Reading {
             depth: 6,

@@ -17,6 +17,7 @@ const FOLDERS: &[(&str, Holds)] = &[
 
 pub(super) const PROFILE: Profile = Profile {
     walks_up: true,
+    instructions: "AGENTS.md .cursorrules",
     sorts: &[
         Reading {
             depth: 6,

@@ -57,6 +57,10 @@ impl Dialect {
         })
     }
 
+    pub fn reads_instructions(self, file: &str) -> bool {
+        self.profile().is_some_and(|profile| profile.instructions.split(' ').any(|it| it == file))
+    }
+
     /// `None` if it has no such files.
     pub fn reading(self, sort: Sort) -> Option<&'static Reading> {
         self.profile()?.sorts.iter().find(|reading| reading.sort == sort)

@@ -35,6 +35,7 @@ const FOLDERS: &[(&str, Holds)] = &[
 
 pub(super) const PROFILE: Profile = Profile {
     walks_up: true,
+    instructions: "AGENTS.md CLAUDE.md",
     sorts: &[
         Reading {
             depth: 6,

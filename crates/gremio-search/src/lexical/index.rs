@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bodies::{Bodies, keys};
 use super::query;
 use super::segment::{Posting, Record, Segment};
-use crate::text::{Analyzer, EVERYDAY, Term};
+use crate::text::{EVERYDAY, Term};
 use crate::{Evidence, Item, Match, fusion};
 
 /// BM25's `k1`, for a name and description and for a body.

@@ -1,17 +1,13 @@
 //! `gremio context`
 
-use gremio_agent::composer::Message;
+use gremio_agent::ThreadId;
 use gremio_agent::ledger::{Ledger, Report, Row};
-use gremio_agent::{EventKind, Model, Rehearsal, Status, ThreadId};
-use gremio_host::{Choice, Models};
-use gremio_llm::Service;
-use gremio_session::Start;
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::flags::Flags;
+use crate::rehearsal::rehearse;
 use crate::screen::{self, thousands};
-use crate::{embedded, setup};
 
 const BAR_WIDTH: u64 = 32;
 const ROWS_SHOWN: usize = 25;
@@ -35,20 +31,26 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
-    let mut start = arguments.flags.start(&prompt)?;
+    let start = arguments.flags.start(&prompt)?;
     let (store, thread) = (start.store.clone(), start.earlier.as_ref().map(|it| it.id.clone()));
-    let mut events = std::mem::take(&mut start.events);
     let is_changed = arguments.flags.agent.is_some() || arguments.flags.model.is_some();
-    if thread.is_none() || !prompt.is_empty() || arguments.request || is_changed {
-        let rehearsal = rehearse(start, events, &prompt)?;
+    let events = if thread.is_none() || !prompt.is_empty() || arguments.request || is_changed {
+        let (rehearsal, _, stands_in) = rehearse(start, &prompt)?;
+        if stands_in {
+            screen::note(
+                "No model is set or downloaded, so this is what a hosted model would get.",
+            );
+        }
         if arguments.request {
             screen::exactly(
                 &rehearsal.model.provider.show(&rehearsal.request).map_err(Failure::unfinished)?,
             );
             return Ok(Exit::Done);
         }
-        events = rehearsal.events;
-    }
+        rehearsal.events
+    } else {
+        start.events
+    };
     let report = Ledger::of(&events).report(|child| store.events(child).unwrap_or_default());
     if arguments.json {
         let mut whole = json!(report);
@@ -58,47 +60,6 @@ pub fn run(arguments: &Arguments) -> Result {
         print(&report, thread.as_ref(), arguments.all);
     }
     Ok(Exit::Done)
-}
-
-fn rehearse(start: Start, events: Vec<gremio_agent::Event>, prompt: &str) -> Result<Rehearsal> {
-    let message = Message::compose(&start.catalog, prompt)?;
-    if message.verb.is_some() || message.control.is_some() {
-        return Err(Failure::usage("that is a verb, and no message to count"));
-    }
-    let (models, known) = (start.models()?, events.len());
-    let model = unreached(&models, &start)?;
-    let (machine, options) = start.machine_with(models, model, &embedded::Models);
-    let rehearsal = setup::block_on(async {
-        Ok(gremio_agent::rehearse(machine, &options, events, message).await)
-    })?;
-    for event in &rehearsal.events[known..] {
-        match &event.kind {
-            EventKind::Notice { message } => screen::note(&format!("warning: {message}")),
-            EventKind::TurnEnded(outcome) if outcome.status != Status::Done => {
-                return Err(Failure::unfinished(outcome.error.as_deref().unwrap_or_default()));
-            }
-            _ => {}
-        }
-    }
-    Ok(rehearsal)
-}
-
-/// The model that a run would use, with no key asked for and nothing downloaded.
-fn unreached(models: &Models, start: &Start) -> Result<Model> {
-    let (service, name) = match &models.main {
-        Choice::Remote { service, name } => (Some(*service), name.as_str()),
-        Choice::Embedded(choice) => match embedded::on_disk(choice, &start.catalog) {
-            Some(model) => return Ok(model),
-            None => (Service::find("openai-compatible"), "any"),
-        },
-    };
-    let service = service.ok_or_else(|| Failure::usage("there is no model; set GREMIO_MODEL"))?;
-    let mut model = models.describe(service, name).map_err(Failure::usage)?;
-    if let Choice::Embedded(_) = models.main {
-        screen::note("No model is set or downloaded, so this is what a hosted model would get.");
-        model.window = start.catalog.settings.context_window.unwrap_or(model.window);
-    }
-    Ok(model)
 }
 
 fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {

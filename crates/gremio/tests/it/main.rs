@@ -4,6 +4,7 @@
 mod acp;
 mod agents;
 mod apps;
+mod authoring;
 mod bad_input;
 mod cases;
 mod check;
@@ -42,4 +43,5 @@ mod turns;
 mod undo;
 mod until;
 mod webfetch;
+mod why;
 mod world;

@@ -1,13 +1,11 @@
-//! `gremio new`: writes a working definition to start from.
+//! The text of new custom tools.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use gremio_catalog::Places;
 
-use crate::failure::{Exit, Failure, Result};
-use crate::{screen, setup};
+use crate::failure::{Failure, Result};
 
 const TYPESCRIPT: &str = r#"import { tool } from "@opencode-ai/plugin";
 
@@ -38,29 +36,8 @@ const SHELL: &str = r#"#!/bin/sh
 printf 'Hello, %s!\n' "${ARG_name:-world}"
 "#;
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    kind: Kind,
-    name: String,
-    /// A tool's language
-    #[arg(long, visible_alias = "lang", default_value = "ts")]
-    language: Language,
-    /// Create it for this user, in every project
-    #[arg(long)]
-    user: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    /// A custom tool, in `.agents/tools/`
-    Tool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Language {
+pub enum Language {
     #[value(alias = "typescript")]
     Ts,
     #[value(alias = "javascript")]
@@ -71,13 +48,13 @@ enum Language {
     Sh,
 }
 
-pub fn run(arguments: &Arguments) -> Result {
-    match arguments.kind {
-        Kind::Tool => tool(arguments),
-    }
-}
-
-fn tool(Arguments { name, language, user, json, .. }: &Arguments) -> Result {
+/// Its path under `base`, its text and its mode.
+pub fn file(
+    name: &str,
+    language: Language,
+    base: &Path,
+    places: &Places,
+) -> Result<(PathBuf, String, u32)> {
     let is_valid = name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
@@ -92,25 +69,11 @@ fn tool(Arguments { name, language, user, json, .. }: &Arguments) -> Result {
         Language::Py => ("py", PYTHON, 0o777),
         Language::Sh => ("sh", SHELL, 0o777),
     };
-    let places = setup::places()?;
-    let folder = if *user { &places.home } else { &places.root }.join(".agents/tools");
+    let folder = base.join("tools");
     let mut present = fs::read_dir(&folder).into_iter().flatten().flatten().map(|it| it.path());
-    if let Some(taken) = present.find(|path| path.file_stem().is_some_and(|it| it == &**name)) {
+    if let Some(taken) = present.find(|path| path.file_stem().is_some_and(|it| it == name)) {
         let taken = places.show(&taken);
         return Err(Failure::usage(format!("{taken} exists already; choose another name")));
     }
-    let path = folder.join(format!("{name}.{extension}"));
-    fs::create_dir_all(&folder)
-        .and_then(|()| OpenOptions::new().write(true).create_new(true).mode(mode).open(&path))
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(Failure::writing(&path))?;
-    match json {
-        true => screen::json(&json!({"kind": "tool", "name": name, "path": path})),
-        false => screen::line(&places.show(&path)),
-    }
-    screen::note(&format!(r#"Try it: gremio tool call {name} --args '{{"name": "Ada"}}'"#));
-    if !user {
-        screen::note("Agents get it after `gremio trust`.");
-    }
-    Ok(Exit::Done)
+    Ok((folder.join(format!("{name}.{extension}")), text.into(), mode))
 }

@@ -1,0 +1,115 @@
+//! `gremio new`: writes a working definition to start from.
+
+pub mod scaffold;
+mod tool;
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use gremio_catalog::{Places, find};
+use serde_json::json;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::{screen, setup};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    kind: Kind,
+    name: String,
+    /// What a skill or agent does, and when to use it
+    #[arg(long, short, value_name = "TEXT")]
+    description: Option<String>,
+    /// A tool's language
+    #[arg(long, visible_alias = "lang", default_value = "ts")]
+    language: tool::Language,
+    /// Create it for this user, in every project
+    #[arg(long)]
+    user: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Kind {
+    /// Rules that stay in the thread, in `.agents/skills/`
+    Skill,
+    /// A job that is done apart, in `.agents/agents/`
+    Agent,
+    /// A custom tool, in `.agents/tools/`
+    Tool,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let (places, name) = (setup::places()?, &arguments.name);
+    let base = if arguments.user { &places.home } else { &places.root }.join(".agents");
+    let description = arguments.description.as_deref().filter(|it| !it.trim().is_empty());
+    let (path, text, mode) = match arguments.kind {
+        Kind::Tool => tool::file(name, arguments.language, &base, &places)?,
+        Kind::Skill => (
+            base.join("skills").join(name).join("SKILL.md"),
+            scaffold::skill(name, description),
+            0o666,
+        ),
+        Kind::Agent => (
+            base.join("agents").join(name).join("AGENT.md"),
+            scaffold::agent(name, description),
+            0o666,
+        ),
+    };
+    if arguments.kind != Kind::Tool {
+        check_name(arguments, &places)?;
+    }
+    create(&path, &text, mode)?;
+    let kind = format!("{:?}", arguments.kind).to_lowercase();
+    match arguments.json {
+        true => screen::json(&json!({"kind": kind, "name": name, "path": path})),
+        false => screen::line(&places.show(&path)),
+    }
+    screen::note(&match arguments.kind {
+        Kind::Tool if arguments.user => {
+            format!(r#"Try it: gremio tool call {name} --args '{{"name": "Ada"}}'"#)
+        }
+        Kind::Tool => format!(
+            "Try it: gremio tool call {name} --args '{{\"name\": \"Ada\"}}'\nAgents get it after `gremio trust`."
+        ),
+        _ => format!(
+            "Write it, then run `gremio check` and `gremio why {name} --prompt \"a request\"`."
+        ),
+    });
+    Ok(Exit::Done)
+}
+
+/// Never over a file that is there.
+pub fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| OpenOptions::new().write(true).create_new(true).mode(mode).open(path))
+        .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()))
+        .map_err(Failure::writing(path))
+}
+
+/// A project's may shadow the user's on purpose, but not another of its own.
+fn check_name(Arguments { kind, name, user, .. }: &Arguments, places: &Places) -> Result<()> {
+    let slug = scaffold::slug(name);
+    if slug != *name || slug.is_empty() {
+        let hint = if slug.is_empty() { String::new() } else { format!(", as in `{slug}`") };
+        return Err(Failure::usage(format!(
+            "`{name}` would not load everywhere; use up to 64 lower-case letters, digits and single hyphens{hint}"
+        )));
+    }
+    let catalog = setup::catalog(places.clone(), false);
+    let taken = match kind {
+        Kind::Agent => find(&catalog.agents, name).map(|agent| &agent.origin),
+        _ => find(&catalog.skills, name).map(|skill| &skill.origin),
+    };
+    let scope = if *user { gremio_catalog::Scope::User } else { gremio_catalog::Scope::Project };
+    match taken.filter(|origin| origin.scope == scope) {
+        Some(origin) => Err(Failure::usage(format!(
+            "{} exists already; choose another name",
+            places.show(&origin.path)
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,82 @@
+//! The text of new skills and agents, in the language of their description.
+
+use gremio_catalog::doc::anchor;
+use gremio_catalog::search::fold;
+use serde_json::Value;
+
+/// The headings of an agent's inputs, process and output.
+pub const ENGLISH: [&str; 3] = ["Inputs", "Process", "Output"];
+pub const SPANISH: [&str; 3] = ["Entradas", "Proceso", "Salida"];
+
+pub fn is_spanish(text: &str) -> bool {
+    let is_common = |word: &&str| {
+        "al cuando de del el en la las los para por que una usar y".split(' ').any(|it| it == *word)
+    };
+    gremio_search::is_english(text) != Some(true)
+        && fold(text).split_whitespace().any(|word| is_common(&word))
+}
+
+/// A name that every harness takes.
+pub fn slug(name: &str) -> String {
+    let ascii: String = anchor(name).chars().filter(|c| c.is_ascii()).take(64).collect();
+    ascii.split('-').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+/// One line of YAML. What could be misread is written as JSON, which YAML takes as it is.
+pub fn entry(key: &str, value: &Value) -> String {
+    let is_plain = |text: &&str| {
+        let is_word = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
+            .contains(&text.to_lowercase().as_str());
+        let is_safe = |c: char| c.is_alphanumeric() || " .,-_/()*'".contains(c);
+        text.starts_with(char::is_alphabetic)
+            && text.chars().all(is_safe)
+            && !text.ends_with(' ')
+            && !is_word
+    };
+    format!("{key}: {}\n", value.as_str().filter(is_plain).map_or(value.to_string(), String::from))
+}
+
+fn head(name: &str, description: &str) -> String {
+    format!(
+        "---\n{}{}",
+        entry("name", &name.into()),
+        entry("description", &description.trim().into())
+    )
+}
+
+pub fn skill(name: &str, description: Option<&str>) -> String {
+    let subject = name.replace('-', " ");
+    let usual = format!("This project's rules for {subject}. Use when a task involves {subject}.");
+    let description = description.unwrap_or(&usual);
+    let rules = match is_spanish(description) {
+        true => {
+            "- Sigue el estilo del código que ya existe.\n- Explica el motivo de cada excepción."
+        }
+        false => {
+            "- Follow the style of the code that is already there.\n- Give the reason for each exception."
+        }
+    };
+    format!("{}---\n\n# {name}\n\n{rules}\n", head(name, description))
+}
+
+/// A reviewer, since that is the agent that can do no harm until it is written.
+pub fn agent(name: &str, description: Option<&str>) -> String {
+    let subject = name.replace('-', " ");
+    let usual = format!(
+        "Reviews a file for {subject} and answers PASS or FAIL. Use after changing code that involves {subject}."
+    );
+    let description = description.unwrap_or(&usual);
+    let body = match is_spanish(description) {
+        true => {
+            "Revisas un archivo. No cambias nada.\n\n## Entradas\n\n- `archivo`: la ruta del archivo\n\n\
+             ## Proceso\n\n1. Lee el archivo.\n2. Compáralo con las convenciones del proyecto.\n\n\
+             ## Salida\n\nLa primera línea es `PASS` o `FAIL`. Tras `FAIL`, una línea por fallo: `archivo:inicio-fin:descripción`."
+        }
+        false => {
+            "You review one file. You change nothing.\n\n## Inputs\n\n- `file`: the path of the file\n\n\
+             ## Process\n\n1. Read the file.\n2. Compare it with the project's conventions.\n\n\
+             ## Output\n\nThe first line is `PASS` or `FAIL`. After `FAIL`, one line for each finding: `file:start-end:description`."
+        }
+    };
+    format!("{}mode: subagent\npermission:\n  edit: deny\n---\n\n{body}\n", head(name, description))
+}

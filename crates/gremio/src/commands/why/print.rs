@@ -1,0 +1,114 @@
+//! What `why` found, for people.
+
+use gremio_catalog::portability::{Assessment, Effect, Sort};
+use gremio_catalog::{Places, Scope};
+
+use super::standing::Ranking;
+use super::{Found, State};
+use crate::screen;
+
+pub fn all(all: &[Found], places: &Places) {
+    for (at, found) in all.iter().enumerate() {
+        screen::print(if at == 0 { "" } else { "\n" });
+        one(found, places);
+    }
+}
+
+fn one(found: &Found, places: &Places) {
+    let row = |label: &str, text: &str| screen::line(&format!("  {label:9}{text}"));
+    let by = found.by.as_ref().map(|path| places.show(path)).unwrap_or_default();
+    let state = match found.state {
+        State::Active => "active".into(),
+        State::Shadowed => format!("shadowed by {by}; rename one to use both"),
+        State::Off => format!("switched off in {by}"),
+        State::Failed => "did not load".into(),
+    };
+    screen::line(&format!(
+        "{} {}: {state}",
+        format!("{:?}", found.kind).to_lowercase(),
+        found.name
+    ));
+    match found.origin.scope {
+        Scope::Builtin => row("found", "built into gremio"),
+        scope => row(
+            "found",
+            &format!(
+                "{} ({}, {})",
+                places.show(&found.origin.path),
+                scope.as_str(),
+                found.origin.dialect.title()
+            ),
+        ),
+    }
+    found.shadows.iter().for_each(|path| row("shadows", &places.show(path)));
+    if let Some(seen) = &found.model {
+        row(
+            "model",
+            &format!("{}: {}", if seen.visible { "sees it" } else { "cannot see it" }, seen.how),
+        );
+        let body = if found.kind == Sort::Agent { "in its own thread" } else { "once loaded" };
+        row(
+            "costs",
+            &format!("~{} tokens in every request, ~{} {body}", seen.tokens, found.body_tokens),
+        );
+    }
+    if !found.keys.applied.is_empty() || !found.keys.ignored.is_empty() {
+        let ignored = if found.keys.ignored.is_empty() {
+            String::new()
+        } else {
+            format!("; no effect: {}", found.keys.ignored.join(", "))
+        };
+        row("keys", format!("{}{ignored}", found.keys.applied.join(", ")).trim_start_matches("; "));
+    }
+    found
+        .problems
+        .iter()
+        .for_each(|problem| row("problem", &format!("line {}: {}", problem.line, problem.message)));
+    found.ranking.iter().for_each(|ranking| row("request", &ranked(ranking)));
+    if !found.harnesses.is_empty() {
+        screen::line(&format!("\n  {:13}{:10}NOTES", "HARNESS", "FINDS IT"));
+        found.harnesses.iter().for_each(harness);
+    }
+}
+
+fn ranked(ranking: &Ranking) -> String {
+    let behind = if ranking.ahead.is_empty() {
+        String::new()
+    } else {
+        format!(", behind {}", ranking.ahead.join(", "))
+    };
+    let (Some(rank), Some(strength)) = (ranking.rank, &ranking.strength) else {
+        return format!(
+            "does not match{behind}; put the request's words in its description, or run `gremio index`"
+        );
+    };
+    let outcome = match (ranking.loaded, ranking.hinted) {
+        (true, _) => "would be loaded",
+        (_, true) => "would be pointed out to the model",
+        _ => "would not be pointed out",
+    };
+    format!("ranks {rank} as a {strength} match{behind}; it {outcome}")
+}
+
+fn harness(assessment: &Assessment) {
+    let (ignored, others): (Vec<_>, Vec<_>) = assessment
+        .remarks
+        .iter()
+        .partition(|it| it.effect == Effect::Ignored && !it.message.contains("spells"));
+    let ignored: Vec<String> =
+        ignored.iter().flat_map(|it| &it.key).map(|key| format!("`{key}`")).collect();
+    let mut notes: Vec<String> = assessment
+        .reason
+        .iter()
+        .cloned()
+        .chain(others.iter().map(|it| it.message.clone()))
+        .collect();
+    notes.dedup();
+    notes.extend((!ignored.is_empty()).then(|| format!("ignores {}", ignored.join(", "))));
+    let head = format!(
+        "  {:13}{:10}",
+        assessment.harness.title(),
+        if assessment.finds { "yes" } else { "no" }
+    );
+    screen::line(format!("{head}{}", notes.join(&format!("\n{:25}", ""))).trim_end());
+}

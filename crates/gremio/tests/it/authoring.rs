@@ -1,0 +1,115 @@
+//! `gremio new` and `gremio convert`.
+
+use crate::world::*;
+
+fn problems(world: &World) -> Value {
+    world.gremio(&["check", "--json"]).succeeded().json()["problems"].clone()
+}
+
+#[test]
+fn new_files_pass_check_in_either_language() {
+    let world = World::new();
+    let spanish = "Revisa las facturas: totales e IVA. Usar cuando cambia una factura.";
+    for arguments in [
+        &["skill", "jpa-rules"][..],
+        &["agent", "dto-style"],
+        &["agent", "facturas", "-d", spanish],
+        &["skill", "iva", "-d", "Reglas del IVA. Usar al calcular un impuesto."],
+    ] {
+        world.gremio(&[&["new"], arguments].concat()).succeeded();
+    }
+    assert_eq!(problems(&world), json!([]));
+    world.gremio(&["check", "--strict"]).succeeded();
+    let list = world.list();
+    let agent = named(&list, "agents", "facturas");
+    assert_eq!(
+        (&agent["description"], &agent["contract"]["inputs"][0]["name"]),
+        (&json!(spanish), &json!("archivo"))
+    );
+    let contract = &named(&list, "agents", "dto-style")["contract"];
+    assert_eq!(
+        (&contract["output"]["format"], contract["steps"].as_array().unwrap().len()),
+        (&json!("pass-fail"), 2)
+    );
+}
+
+#[test]
+fn new_overwrites_nothing_and_suggests_a_name_that_loads() {
+    let world = World::with(&[(".claude/skills/soup/SKILL.md", &definition("soup", ""))]);
+    has(
+        &world.gremio(&["new", "skill", "soup"]).exited(2).err,
+        &[".claude/skills/soup/SKILL.md exists"],
+    );
+    has(&world.gremio(&["new", "skill", "Año Nuevo"]).exited(2).err, &["as in `ano-nuevo`"]);
+    world.gremio(&["new", "agent", "../out"]).exited(2);
+    world.gremio(&["new", "skill", "soup", "--user"]).succeeded();
+    assert!(world.has("~/.agents/skills/soup/SKILL.md") && !world.has(".agents"));
+}
+
+#[test]
+fn a_skill_becomes_an_agent_with_its_files_and_its_limits() {
+    let skill = "---\ndescription: \"Writes tests. Use when: a class has none\"\narguments: [class]\nallowed-tools: Bash\n\
+        disallowed-tools: WebFetch\ndisable-model-invocation: true\n---\n# Tests\n\n1. Read $class on !`date`.\n2. Run ${CLAUDE_SKILL_DIR}/run.sh.\n";
+    let world = World::with(&[
+        (".claude/skills/tests/SKILL.md", skill),
+        (".claude/skills/tests/run.sh", "true"),
+    ]);
+    let preview = world.gremio(&["convert", "tests", "--dry-run"]).succeeded().out;
+    assert!(!world.has(".agents"));
+    let run = world.gremio(&["convert", "tests"]).succeeded();
+    has(
+        &run.err,
+        &["`allowed-tools` no longer applies", "`date` is no longer run", "export --to claude"],
+    );
+    assert_eq!(world.read(".agents/agents/tests/AGENT.md"), preview);
+    insta::assert_snapshot!(preview);
+    assert!(world.has(".agents/agents/tests/run.sh") && !world.has(".claude/skills/tests"));
+    let list = world.list();
+    let agent = named(&list, "agents", "tests");
+    assert_eq!(
+        (
+            names(&list, "skills").len(),
+            &agent["model_invocable"],
+            &agent["contract"]["inputs"][0]["name"]
+        ),
+        (0, &json!(false), &json!("class"))
+    );
+    assert!(!world.run(&["--agent", "tests", "class: A"], []).tools(0).contains(&"webfetch"));
+}
+
+#[test]
+fn an_agent_becomes_a_skill_and_says_what_it_loses() {
+    let agent = "\u{feff}---\r\ndescription: Reglas JPA. Usar al escribir una entidad.\r\nmode: subagent\r\npermission:\r\n  edit: deny\r\n---\r\nEl dinero es BigDecimal.\r\n";
+    let world = World::with(&[(".opencode/agents/jpa.md", agent)]);
+    has(
+        &world.gremio(&["convert", ".opencode/agents/jpa.md"]).succeeded().err,
+        &["`permission` no longer applies"],
+    );
+    assert_eq!(problems(&world), json!([]));
+    assert_eq!(
+        (names(&world.list(), "skills"), names(&world.list(), "agents").len()),
+        (vec!["jpa".into()], 0)
+    );
+    has(&world.run(&["@jpa"], []).last(), &["<skill name=\"jpa\">\nEl dinero es BigDecimal."]);
+}
+
+#[test]
+fn convert_refuses_what_it_could_harm() {
+    let world = World::with(&[
+        (".agents/skills/both/SKILL.md", &definition("both", "")),
+        (".agents/agents/both.md", &definition("both", "")),
+        ("shared/SKILL.md", &definition("linked", "")),
+    ]);
+    world.link(".agents/skills/linked", "../../shared");
+    let refusals = [
+        (&["both"][..], "add --to"),
+        (&["both", "--to", "agent"], "is taken by"),
+        (&["linked"], "is a link"),
+        (&["explore"], "file of its own"),
+        (&["bath"], "did you mean `both`"),
+    ];
+    for (arguments, cause) in refusals {
+        has(&world.gremio(&[&["convert"], arguments].concat()).exited(2).err, &[cause]);
+    }
+    assert_eq!(names(&world.list(), "skills"), ["both", "linked"]);
+}
