@@ -13,6 +13,7 @@ mod docs;
 mod event;
 mod gate;
 mod grant;
+mod guest;
 mod hints;
 mod history;
 mod hooks;
@@ -42,6 +43,7 @@ pub use event::{
     SegmentKind, Status, Summary, ThreadId, Trigger,
 };
 pub use grant::Grant;
+pub use guest::{Guest, Offered, Visit};
 pub use host::{
     Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
 };

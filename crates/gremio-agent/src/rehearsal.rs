@@ -18,7 +18,7 @@ pub struct Rehearsal {
     pub request: Request,
 }
 
-struct Unstored(Arc<Mutex<Vec<Event>>>);
+pub(crate) struct Unstored(pub Arc<Mutex<Vec<Event>>>);
 
 #[async_trait]
 impl Log for Unstored {

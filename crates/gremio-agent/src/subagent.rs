@@ -136,7 +136,8 @@ impl Turn {
             .filter(|it| it != "inherit")
             .chain(agent.models.iter().cloned())
             .collect();
-        let (model, warning) = choose_model(&self.shared, &wanted, &self.model, agent);
+        let lent = self.shared.guests_model.as_ref().filter(|_| self.family.depth == 0);
+        let (model, warning) = choose_model(&self.shared, &wanted, lent.unwrap_or(&self.model), agent);
         message.notices.extend(warning);
         let failed = |error: crate::StoreError| error.to_string();
         let journal = Journal::open(self.shared.clone(), child.clone()).await.map_err(failed)?;

@@ -83,6 +83,8 @@ pub(crate) struct Shared {
     pub tools: Vec<Arc<dyn Tool>>,
     /// Whether the turn stops short of its first request, with no hook run and no one to ask.
     pub is_rehearsal: bool,
+    /// What the subagents of a [`crate::Guest`] run on, as its own turns only stand in for a model.
+    pub guests_model: Option<Model>,
     pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
     pub granted: Mutex<HashSet<Grant>>,
     pub steering: Mutex<VecDeque<Box<Message>>>,
@@ -97,11 +99,24 @@ impl Shared {
             tools: [host.tools(), tools::all()].concat(),
             host,
             is_rehearsal: false,
+            guests_model: None,
             approvals: Mutex::default(),
             granted: Mutex::default(),
             steering: Mutex::default(),
             spent_hooks: Mutex::default(),
             subscribers: Mutex::default(),
+        }
+    }
+
+    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        lock(&self.subscribers).push(sender);
+        receiver
+    }
+
+    pub fn answer(&self, approval: &str, decision: Decision) {
+        if let Some(asker) = lock(&self.approvals).remove(approval) {
+            drop(asker.send(decision));
         }
     }
 
@@ -167,9 +182,7 @@ impl Thread {
 
     /// Every update from now on.
     pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        lock(&self.shared.subscribers).push(sender);
-        receiver
+        self.shared.subscribe()
     }
 
     pub fn send(&self, command: Command) {
@@ -183,11 +196,7 @@ impl Thread {
                 drop(self.work.send(Work::Turn(Some(message), lock(&self.running).child_token())))
             }
             Command::Configure(options) => drop(self.work.send(Work::Configure(options))),
-            Command::Answer { approval, decision } => {
-                if let Some(asker) = lock(&self.shared.approvals).remove(&approval) {
-                    drop(asker.send(decision));
-                }
-            }
+            Command::Answer { approval, decision } => self.shared.answer(&approval, decision),
             Command::Interrupt => {
                 lock(&self.shared.steering).clear();
                 std::mem::take(&mut *lock(&self.running)).cancel()

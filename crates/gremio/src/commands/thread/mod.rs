@@ -17,6 +17,9 @@ pub enum Command {
         /// Those of every project
         #[arg(long)]
         all: bool,
+        /// Those that hold the calls of `gremio mcp` instead
+        #[arg(long)]
+        mcp: bool,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -71,8 +74,10 @@ pub fn run(command: &Command) -> Result {
     let store = Sqlite::new(&places);
     let find = |target: &Target| store.find(target.id.as_deref(), &places.root);
     match command {
-        Command::List { all, json } => {
-            list(&store.list(Some(&*places.root).filter(|_| !all))?, *all, *json, &places)
+        Command::List { all, mcp, json } => {
+            let root = Some(&*places.root).filter(|_| !all);
+            let threads = if *mcp { gremio_offer::threads(&store, root) } else { store.list(root) };
+            list(&threads?, *all, *json, &places)
         }
         Command::Show(target) => {
             screen::print(&render(&store, &find(target)?, target.json, false)?)

@@ -1,0 +1,152 @@
+//! Drives `tests/apps/client.js`, and keeps what it received.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use crate::world::*;
+
+pub fn installed(package: &str, path: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(package);
+    assert!(folder.join("node_modules").exists(), "run `npm ci --prefix tests/{package}`");
+    folder.join(path).canonicalize().unwrap()
+}
+
+pub fn text(result: &Value) -> String {
+    result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{result}")).into()
+}
+
+pub struct Client {
+    node: Child,
+    events: Receiver<Value>,
+    requests: u64,
+    seen: Vec<Value>,
+}
+
+impl Client {
+    pub fn open(world: &World, flags: &[&str]) -> Self {
+        Self::with(world, flags, json!({}))
+    }
+
+    pub fn with(world: &World, flags: &[&str], capabilities: Value) -> Self {
+        let mut command = world.program("node");
+        command.arg(installed("apps", "client.js")).arg(capabilities.to_string());
+        command.args([BINARY, "mcp"]).args(flags).env("GREMIO_OFFLINE", "1");
+        let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let (lines, (sender, events)) =
+            (BufReader::new(node.stdout.take().unwrap()).lines(), channel());
+        std::thread::spawn(move || {
+            let mut lines = lines.map_while(Result::ok);
+            lines.all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())
+        });
+        Self { node, events, requests: 0, seen: Vec::new() }
+    }
+
+    pub fn order(&mut self, order: Value) {
+        writeln!(self.node.stdin.as_ref().unwrap(), "{order}").unwrap();
+    }
+
+    /// Takes the first such event. The deadline only keeps a broken test from hanging.
+    #[track_caller]
+    pub fn take(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            if let Some(at) = self.seen.iter().position(&is_wanted) {
+                return self.seen.remove(at);
+            }
+            let Ok(event) = self.events.recv_timeout(Duration::from_secs(60)) else {
+                panic!("it never came, after {:#}", json!(self.seen));
+            };
+            assert!(event.get("invalid").is_none(), "against the protocol: {event:#}");
+            self.seen.push(event);
+        }
+    }
+
+    #[track_caller]
+    pub fn next(&mut self, key: &str) -> Value {
+        self.take(|event| event.get(key).is_some())[key].clone()
+    }
+
+    /// Waits for a line on the server's standard error.
+    #[track_caller]
+    pub fn notes(&mut self, part: &str) {
+        self.take(|event| event["note"].as_str().is_some_and(|note| note.contains(part)));
+    }
+
+    #[track_caller]
+    pub fn is_told_of(&mut self, list: &str) {
+        self.take(|event| event["notified"] == format!("notifications/{list}/list_changed"));
+    }
+
+    pub fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.requests += 1;
+        self.order(json!({"id": self.requests, "method": method, "params": params}));
+        self.requests
+    }
+
+    /// The result, or else the error's message.
+    #[track_caller]
+    pub fn response(&mut self, id: u64) -> Value {
+        let response = self.take(|event| event["id"] == id);
+        response.get("result").unwrap_or(&response["error"]).clone()
+    }
+
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.send(method, params);
+        self.response(id)
+    }
+
+    #[track_caller]
+    pub fn names(&mut self, list: &str) -> Vec<String> {
+        let result =
+            self.request(if list == "tools" { "listTools" } else { "listPrompts" }, json!({}));
+        let all = result[list].as_array().unwrap_or_else(|| panic!("{result}"));
+        all.iter().map(|it| it["name"].as_str().unwrap().into()).collect()
+    }
+
+    pub fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
+        self.send("callTool", json!({"name": tool, "arguments": arguments}))
+    }
+
+    #[track_caller]
+    pub fn result(&mut self, tool: &str, arguments: Value) -> Value {
+        let id = self.begin(tool, arguments);
+        self.response(id)
+    }
+
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
+        let result = self.result(tool, arguments);
+        assert_eq!(result["isError"], false, "{result}");
+        text(&result)
+    }
+
+    #[track_caller]
+    pub fn fails(&mut self, tool: &str, arguments: Value) -> String {
+        let result = self.result(tool, arguments);
+        assert_eq!(result["isError"], true, "{result}");
+        text(&result)
+    }
+
+    #[track_caller]
+    pub fn load(&mut self, skill: &str) -> String {
+        self.call("skill", json!({"name": skill}))
+    }
+
+    /// Its text, or the error.
+    #[track_caller]
+    pub fn prompt(&mut self, name: &str, arguments: &str) -> String {
+        let result =
+            self.request("getPrompt", json!({"name": name, "arguments": {"arguments": arguments}}));
+        result.as_str().or(result["messages"][0]["content"]["text"].as_str()).unwrap().into()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.node.stdin.take());
+        let _ = self.node.wait();
+    }
+}
