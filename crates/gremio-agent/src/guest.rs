@@ -136,7 +136,8 @@ impl Visit<'_> {
             };
             self.shared.host.redact(&mut answer);
             let typed = Some(format!("/{} {arguments}", skill.name));
-            let kinds = loaded.into_iter().chain([EventKind::Input { text: answer.clone(), typed }]);
+            let kinds =
+                loaded.into_iter().chain([EventKind::Input { text: answer.clone(), typed }]);
             turn.journal.record_all(kinds.map(|kind| (Actor::Person, kind)).collect()).await?;
             Ok(Outcome { answer, ..Outcome::default() })
         }

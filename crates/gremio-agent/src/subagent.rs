@@ -137,7 +137,8 @@ impl Turn {
             .chain(agent.models.iter().cloned())
             .collect();
         let lent = self.shared.guests_model.as_ref().filter(|_| self.family.depth == 0);
-        let (model, warning) = choose_model(&self.shared, &wanted, lent.unwrap_or(&self.model), agent);
+        let (model, warning) =
+            choose_model(&self.shared, &wanted, lent.unwrap_or(&self.model), agent);
         message.notices.extend(warning);
         let failed = |error: crate::StoreError| error.to_string();
         let journal = Journal::open(self.shared.clone(), child.clone()).await.map_err(failed)?;

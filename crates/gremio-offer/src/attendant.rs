@@ -65,7 +65,8 @@ impl Attendant<'_> {
         };
         let listening = async {
             let (mut seen, mut steps) = (Seen::default(), 0);
-            let mut beat = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
+            let mut beat =
+                tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
             beat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
             loop {
                 let doing = tokio::select! {
@@ -110,7 +111,12 @@ impl Attendant<'_> {
         None
     }
 
-    async fn decide(&self, question: &str, grants: &[Grant], ended: &CancellationToken) -> Decision {
+    async fn decide(
+        &self,
+        question: &str,
+        grants: &[Grant],
+        ended: &CancellationToken,
+    ) -> Decision {
         let refuse = |reason: &str| Decision::Refuse { reason: reason.into() };
         if self.yes {
             return Decision::Allow;

@@ -72,8 +72,10 @@ impl Definitions {
     }
 
     fn report(&self, catalog: &Catalog, old: &Catalog) {
-        let new =
-            catalog.problems.iter().filter(|it| it.code != "shadowed" && !old.problems.contains(it));
+        let new = catalog
+            .problems
+            .iter()
+            .filter(|it| it.code != "shadowed" && !old.problems.contains(it));
         for problem in new.take(MAX_PROBLEMS_SHOWN) {
             let path = catalog.places.show(&problem.path);
             (self.note)(&format!("{path}:{}: {}", problem.line, problem.message));

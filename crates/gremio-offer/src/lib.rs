@@ -65,7 +65,9 @@ pub async fn serve(
             }
             Ok(())
         }
-        Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+        Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
+            Ok(())
+        }
         Err(error) => Err(Error::Failed(format!(
             "the client did not open an MCP session: {error}; have a harness start `gremio mcp`"
         ))),

@@ -54,7 +54,9 @@ fn reach(
             let opened = embedded.open(choice, catalog);
             catalog.places.variables = variables;
             opened.map_err(|_| {
-                format!("local/{choice} is not on this machine; run `gremio models download {choice}`")
+                format!(
+                    "local/{choice} is not on this machine; run `gremio models download {choice}`"
+                )
             })
         }
     }
@@ -68,7 +70,11 @@ struct Absent;
 
 #[async_trait]
 impl Provider for Absent {
-    async fn complete(&self, _: &Request, _: Sink<'_>) -> std::result::Result<Reply, ProviderError> {
+    async fn complete(
+        &self,
+        _: &Request,
+        _: Sink<'_>,
+    ) -> std::result::Result<Reply, ProviderError> {
         Err(ProviderError::Rejected(UNSET.into()))
     }
 

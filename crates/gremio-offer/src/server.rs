@@ -188,7 +188,9 @@ impl ServerHandler for Server {
         let skill = options.catalog.invocable(&request.name).filter(|skill| skill.user_invocable);
         let skill = skill.ok_or_else(|| {
             let name = text::one_line(&request.name, 80);
-            invalid(format!("there is no prompt `{name}`; `gremio list` shows those that there are"))
+            invalid(format!(
+                "there is no prompt `{name}`; `gremio list` shows those that there are"
+            ))
         })?;
         let arguments = match request.arguments.as_ref().and_then(|it| it.get(prompts::ARGUMENT)) {
             Some(Value::String(arguments)) => arguments.trim(),

@@ -77,6 +77,8 @@ fn checked(seen: &Seen, catalog: &Catalog) -> Option<Value> {
     match catalog.agent(agent)?.contract.output {
         Output::Text => None,
         Output::PassFail => Some(json!({"verdict": answer.verdict, "findings": answer.findings})),
-        Output::Json(_) => Some(json!({"output": serde_json::from_str::<Value>(&answer.answer).ok()?})),
+        Output::Json(_) => {
+            Some(json!({"output": serde_json::from_str::<Value>(&answer.answer).ok()?}))
+        }
     }
 }

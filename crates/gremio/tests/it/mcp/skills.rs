@@ -92,9 +92,8 @@ fn a_substitution_waits_for_trust() {
 #[test]
 fn ten_thousand_skills_cost_what_one_does() {
     let world = World::new();
-    let cost = |client: &mut Client| {
-        (client.next("instructions"), client.request("listTools", json!({})))
-    };
+    let cost =
+        |client: &mut Client| (client.next("instructions"), client.request("listTools", json!({})));
     world.skill("zebra", "Counts stripes", "Count them.");
     let one = cost(&mut Client::open(&world, &[]));
     (1..10_000).for_each(|at| world.skill(&format!("s{at:04}"), "One of many", "Do it."));
