@@ -86,6 +86,6 @@ pub fn threads(store: &Sqlite, root: Option<&Path>) -> Result<Vec<ThreadSummary>
 }
 
 /// One of the protocol's types, from the JSON that the specification gives for it.
-fn wire<T: rmcp::serde::de::DeserializeOwned>(value: serde_json::Value) -> Result<T, ErrorData> {
+fn wire<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> Result<T, ErrorData> {
     serde_json::from_value(value).map_err(|it| ErrorData::internal_error(it.to_string(), None))
 }
