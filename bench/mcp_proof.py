@@ -102,7 +102,6 @@ def measure(bench: Bench, skills: int, count: Counter) -> None:
 
     print("| Codex | Tokens in the first request |\n|---|--:|")
     row("alone", bench.first_request(served=False))
-    row("with gremio, no skills", bench.first_request(served=True))
     write(bench.project / ".opencode/skills/refunds/SKILL.md", SKILL)
     row("with gremio, 1 skill", bench.first_request(served=True))
     for name, text in map(synthetic_skill, range(1, skills)):
