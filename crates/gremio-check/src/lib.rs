@@ -15,6 +15,7 @@ mod rules;
 mod target;
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 pub use codes::Code;
@@ -68,9 +69,17 @@ pub fn check(places: &Places, paths: &[PathBuf], options: &Options) -> Result<Re
 }
 
 fn check_project(project: &Project, options: &Options, report: &mut Report) {
-    let inspect = |target| match options.fix {
-        true => fix::repair(target, project, options),
-        false => rules::inspect(target, project, options),
+    let inspect = |target| {
+        let attempt = AssertUnwindSafe(|| match options.fix {
+            true => fix::repair(target, project, options),
+            false => rules::inspect(target, project, options),
+        });
+        // One file must not cost the report on all the others.
+        catch_unwind(attempt).unwrap_or_else(|_| {
+            let message = "could not be checked, through a fault of gremio's; please report it";
+            let problem = Problem::error(&target.path, "internal-error", message);
+            Some(Inspection::of(target, vec![Finding::of(&problem)]))
+        })
     };
     let inspections: Vec<Inspection> = project.targets.par_iter().filter_map(inspect).collect();
     let mut findings = rules::confusable::find(&inspections, project);

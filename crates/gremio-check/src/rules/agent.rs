@@ -13,7 +13,8 @@ use crate::language::fold;
 use crate::pattern::{lists, pattern};
 
 pattern!(
-    REVIEWER_NAME = r"(?:^|[^a-z])(?:review|reviewer|auditor|checker|critic|verifier|revisora?|auditora|verificadora?)(?:$|[^a-z])"
+    REVIEWER_NAME = r"(?:^|[^a-z])(?:review|reviewer|auditor|checker|critic|verifier)(?:.agent)?$"
+    r"|^(?:review|reviewer|revisora?|auditora?|verificadora?)(?:$|[^a-z])"
 );
 pattern!(REVIEWS = r"^(?:reviews?|audits|revisa|audita)\b");
 pattern!(
@@ -24,7 +25,7 @@ pattern!(SAVES = r"\b(?:write|save|create|append|guarda|escribe)\b[^\n]{0,80}(?:
     r"|\b(?:apply|implement|make|aplica) (?:the |los |las )?(?:\w+ )?(?:fix|fixes|correcciones|arreglos)\b|\bfix (?:it|them|issues)\b");
 pattern!(
     /// A verdict, a scale or a layout.
-    FORM = r"```|(?m:^\s*\|)|\b(?:pass|fail|json|ya?ml|verdict|score|severity|approved?|critical|veredicto|puntuacion|severidad|gravedad|aprobado|una linea por|one line (?:per|for)|template|schema)\b"
+    FORM = r"```|(?m:^\s*\|)|\b(?:pass|fail|json|ya?ml|verdict|score|severity|approved?|critical|blocker|ranked|veredicto|puntuacion|severidad|gravedad|aprobado|una linea por|one line (?:per|for)|template|schema)\b"
     r"|(?m:^\s*(?:[-*]|\d+\.|#+) [^\n]*\n+\s*(?:[-*]|\d+\.|#+) )");
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
@@ -136,7 +137,10 @@ fn may_edit(file: &Definition) -> bool {
             Value::Array(list) => list.iter().any(|it| it.is_object() && limits(it)),
             text => is("permission", &fields::text(text)) && limits(text),
         });
-    let listed = fields.get("tools").filter(|it| !it.is_object()).map(|_| fields.words("tools"));
+    // Outside the folders that gremio reads, the file may be Kiro's, whose list has this key.
+    let is_kiros = file.target.base.is_none() && fields.get("allowedTools").is_some();
+    let key = if is_kiros { "allowedTools" } else { "tools" };
+    let listed = fields.get(key).filter(|it| !it.is_object()).map(|_| fields.words(key));
     listed.is_none_or(|names| names.iter().any(|name| name == "*" || edits(name)))
         && !is_limited
         && !fields.words("disallowedTools").iter().any(|name| edits(name))

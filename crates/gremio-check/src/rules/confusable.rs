@@ -41,7 +41,8 @@ struct Entry<'a> {
     group: (bool, &'a Path),
     /// Stems and their weights, sorted.
     terms: Vec<(u64, f32)>,
-    /// The stems of its name.
+    /// The stems of its first sentence, and those of them that are capitalised or in its name.
+    lead: Vec<u64>,
     subject: Vec<u64>,
     /// `None` for one that is not being checked.
     offer: Option<&'a Offer>,
@@ -108,17 +109,32 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
     let entries = all.into_par_iter().map_init(
         Analyzer::default,
         |analyzer, (name, text, path, group, offer)| {
-            let (mut terms, mut subject) = (Vec::new(), Vec::new());
+            let (mut terms, (lead, subject)) = (Vec::new(), lead(analyzer, name, text));
             analyzer.terms(text, |term, shape| {
                 terms.extend((shape != Shape::Compound).then_some((term.id, term.specificity)))
             });
-            analyzer.terms(name, |term, _| subject.push(term.id));
+
             terms.sort_by_key(|(id, _)| *id);
             terms.dedup_by_key(|(id, _)| *id);
-            Entry { name, path, group, terms, subject, offer }
+            Entry { name, path, group, terms, lead, subject, offer }
         },
     );
     entries.collect()
+}
+
+fn lead(analyzer: &mut Analyzer, name: &str, text: &str) -> (Vec<u64>, Vec<u64>) {
+    let (mut named, mut lead, mut subject) = (Vec::new(), Vec::new(), Vec::new());
+    analyzer.terms(name, |term, _| named.push(term.id));
+    let words = text.split(". ").next().unwrap_or_default().split_whitespace();
+    for (index, word) in words.enumerate() {
+        let is_abridged = name.split('-').any(|part| part.len() >= 4 && word.starts_with(part));
+        let is_marked = is_abridged || (index > 0 && word.contains(char::is_uppercase));
+        analyzer.terms(word, |term, _| {
+            lead.push(term.id);
+            subject.extend((is_marked || named.contains(&term.id)).then_some(term.id));
+        });
+    }
+    (lead, subject)
 }
 
 fn weight(entry: &Entry) -> f32 {
@@ -139,7 +155,7 @@ fn rarest(entry: &Entry, counts: &HashMap<u64, usize>) -> impl Iterator<Item = u
 fn are_confusable(one: &Entry, other: &Entry) -> bool {
     let has = |entry: &Entry, id: &u64| entry.terms.binary_search_by_key(id, |(id, _)| *id).is_ok();
     // "Terraform" in one and "Bicep" in the other tell them apart, however much else they share.
-    let stands_out = |a: &Entry, b: &Entry| a.subject.iter().any(|id| has(a, id) && !has(b, id));
+    let stands_out = |a: &Entry, b: &Entry| a.subject.iter().any(|id| !b.lead.contains(id));
     if one.name == other.name || stands_out(one, other) && stands_out(other, one) {
         return false;
     }

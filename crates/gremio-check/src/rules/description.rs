@@ -7,7 +7,7 @@ use crate::pattern::{lists, pattern};
 
 pattern!(WHEN = r"\b(?:when(?:ever)?|if|after|before|during|while|once|any ?time|every time|each time"
     r"|proactively|trigger(?:s|ed)?|activates?|invoked?|in case|upon|prior to"
-    r"|(?:used?|useful|apply|applies|call|load|run)(?: (?:it|this|me)(?: \w+)?)?(?: (?:only|also|first))? (?:for|to|on|in|as|at|whe\w+)"
+    r"|(?:used?|useful|apply|applies|call|load|runs?)(?: (?:it|this|me)(?: \w+)?)?(?: (?:only|also|first))? (?:for|to|on|in|as|at|whe\w+)"
     r"|use (?:this|it|only|cases?)|(?:ideal|best|perfect|suitable|good|great|designed|intended|required|mandatory) for"
     r"|for (?:\w+ing|any|all|every|requests?|questions?|tasks?|users?)|(?:^|\. )for|(?:user|someone) (?:asks|wants|says|needs)"
     r"|(?:called|spawned|dispatched|launched) (?:by|from)"
@@ -22,6 +22,8 @@ pattern!(
 pattern!(STEP = r"(?:[,;.—]|\band) then\b|\b(?:after that|afterwards)\b|[,;.] (?:and )?finally\b|\bfirst\b[^.]*\bthen\b"
     r"|(?:[,;.]|\by) (?:luego|despues|a continuacion|por ultimo|finalmente)\b(?: de\b)?"
     r"|\b(?:step|paso) 1\b.*\b(?:step|paso) 2\b|(?:^|\s)1[.)] .*\s2[.)] ");
+
+pattern!(GOAL = r"^(?:build|create|generate|crea|genera|construye)s?\b");
 
 const FILLER: &str = "use used it this that when whenever needed necessary required appropriate \
     relevant useful you need the a an is skill agent for to as if helps help helper with stuff things \
@@ -61,10 +63,13 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> bool {
 
 fn tells_procedure(text: &str) -> bool {
     let text = ASIDE.replace_all(text, "");
-    STEP.find_iter(&text).any(|step| {
+    let steps: Vec<_> = STEP.find_iter(&text).filter(|it| !it.as_str().ends_with(" de")).collect();
+    steps.iter().any(|step| {
         // "When the user writes a test and then…" is an occasion, and so is "después de".
-        let sentence = text[..step.start() + 1].rsplit(". ").next().unwrap_or_default();
+        let sentence = text[..step.start()].rsplit(". ").next().unwrap_or_default();
         let is_occasion = sentence.split(' ').any(|word| lists("when whenever if cuando si", word));
-        !is_occasion && !step.as_str().ends_with(" de")
+        // "Build a profile, then reuse it" names two results.
+        let is_goal = steps.len() == 1 && GOAL.is_match(sentence) && !sentence.contains(" by ");
+        !is_occasion && !is_goal
     })
 }

@@ -40,7 +40,7 @@ pub(super) fn check(file: &Definition, is_offered: bool, flags: &mut Vec<Flag>) 
 }
 
 fn meant(file: &Definition, key: &str) -> Option<&'static str> {
-    let readings = Dialect::HARNESSES.iter().filter_map(|it| it.reading(file.target.sort));
+    let readings = Dialect::HARNESSES.iter().filter_map(|it| it.profile()).flat_map(|it| it.sorts);
     let known = || readings.clone().map(|it| it.keys).chain([OWN]).flat_map(str::split_whitespace);
     if known().any(|it| same_key(it, key)) {
         return None;

@@ -39,19 +39,24 @@ pub(crate) struct Inspection<'a> {
     pub was_fixed: bool,
 }
 
+impl<'a> Inspection<'a> {
+    pub fn of(target: &'a Target, findings: Vec<Finding>) -> Self {
+        Self { target, findings, offer: None, repair: None, was_fixed: false }
+    }
+}
+
 /// `None` for a file that turns out to be no definition.
 pub(crate) fn inspect<'a>(
     target: &'a Target,
     project: &Project,
     options: &Options,
 ) -> Option<Inspection<'a>> {
-    let mut inspection =
-        Inspection { target, findings: Vec::new(), offer: None, repair: None, was_fixed: false };
+    let mut inspection = Inspection::of(target, Vec::new());
     let text = match text::read(&target.path) {
         Ok(text) => text,
         Err(_) if target.is_guess => return None,
         Err(problem) => {
-            return Some(Inspection { findings: vec![Finding::of(&problem)], ..inspection });
+            return Some(Inspection::of(target, vec![Finding::of(&problem)]));
         }
     };
     let document = match target.sort {

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
-use serde_saphyr::granit_parser::{Parser, Scanner, StrInput, TokenType};
+use serde_saphyr::granit_parser::{Parser, ScalarStyle, Scanner, StrInput, TokenType};
 
 /// A top-level key and its text; `None` for a list or a map.
 pub(super) type Entry = (String, Option<String>);
@@ -98,7 +98,7 @@ fn entries(yaml: &str) -> Result<Vec<Entry>, (usize, String)> {
             TokenType::BlockSequenceStart { .. } => open.push(Block::default()),
             TokenType::BlockEnd { .. } => drop(open.pop()),
             TokenType::Scalar { value, style, .. } => {
-                let is_plain = *style == serde_saphyr::granit_parser::ScalarStyle::Plain;
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
                 if is_plain && yaml.get(bytes).is_some_and(|it| it.contains('\t')) {
                     return refuse(
                         "a tab stands in a value; use spaces, or put the value in quotes",

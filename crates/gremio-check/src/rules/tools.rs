@@ -14,7 +14,7 @@ const USUAL: &str = "Bash Read Write Edit Glob Grep WebFetch WebSearch Task Todo
 const FOREIGN: &str = "all none WebSearch AskUserQuestion question BashOutput KillShell KillBash \
     SlashCommand EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP Monitor \
     ToolSearch SendMessage TeamCreate TeamDelete CronCreate CronDelete CronList Workflow Artifact \
-    ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch Delete";
+    ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch Delete sql";
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
     let keys = if file.target.sort == Sort::Agent {
