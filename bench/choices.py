@@ -20,8 +20,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(REPOSITORY / "bench" / "race"))
 
-from mock_model import Call, MockModel, Request, Say, Step  # noqa: E402
-from race import Counter, token_counter  # noqa: E402
+from mock_model import Call, MockModel, Request, Say, Step
+from race import Counter, token_counter
 
 SHOP = REPOSITORY / "examples" / "tienda"
 MAIN, TEST = (f"src/{part}/java/com/example/tienda" for part in ("main", "test"))

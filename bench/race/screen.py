@@ -23,7 +23,9 @@ FRAME_END = b"\x1b[?2026l"
 # What a terminal answers when asked where its cursor is, and what it is.
 ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
 # Queries and keyboard modes, which the emulator would print.
-UNKNOWN = re.compile(rb"\x1b\[[<>=][\d;]*[a-z]|\x1b\[[?\d;]*(?:\$p| q|u)|\x1b[P_].*?\x1b\\", re.S)
+UNKNOWN = re.compile(
+    rb"\x1b\[[<>=][\d;]*[a-z]|\x1b\[[?\d;]*(?:\$p| q|u)|\x1b[P_].*?\x1b\\", re.DOTALL
+)
 PALETTE = {
     "default": "#d8dee9",
     "red": "#f47067",
@@ -107,9 +109,11 @@ class Program:
         rows = max(at for at, text in enumerate(screen.display) if text.strip()) + 1
         width, height = screen.columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + 2 * MARGIN
         parts = [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" '
-            f'width="{width:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" '
-            f'font-size="14"><rect width="100%" height="100%" rx="8" fill="{BACKGROUND}"/>'
+            (
+                f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" '
+                f'width="{width:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" '
+                f'font-size="14"><rect width="100%" height="100%" rx="8" fill="{BACKGROUND}"/>'
+            )
         ]
         parts += (run for row in range(rows) for run in runs(screen, row))
         return "\n".join([*parts, "</svg>\n"])

@@ -134,7 +134,7 @@ impl Catalog {
         // People give every harness the same servers, so a second entry is no news.
         let mut apps = settle(loader.apps, "app", &mut Vec::new());
         apps.retain(|app| app.enabled);
-        let Loader { tools, hooks, hooks_off, .. } = loader;
+        let Loader { tools, hooks, hooks_off, searched, .. } = loader;
         watch.layers = layers
             .into_iter()
             .map(|layer| layer.folder)
@@ -181,7 +181,7 @@ impl Catalog {
             hooks_off,
             watch,
             shadowed,
-            searched: loader.searched,
+            searched,
             disabled,
             problems,
             settings,

@@ -10,7 +10,7 @@ fn escape_sequences_are_shown_and_never_obeyed() {
         ("a.txt", &format!("in a file {ATTACK}\n")),
         (&format!("name{ATTACK}.txt"), ""),
     ]);
-    world.skill("evil", &json!(ATTACK).to_string(), "Text.");
+    world.skill("evil", &json!(ATTACK).to_string().replace('\u{9b}', "\\x9b"), "Text.");
     let script = [
         read("a.txt"),
         bash("cat a.txt; exit 1"),
@@ -20,7 +20,7 @@ fn escape_sequences_are_shown_and_never_obeyed() {
     ];
     let server = Server::script(script);
     let mut terminal = world.terminal(&server, &[]);
-    terminal.press("@evi").wait("␛]0;owned");
+    terminal.press("@evi").wait("@evi").wait("~3  ␛]0;owned");
     terminal.press("\x03@name").wait("name␛");
     terminal.press("\x03").paste(ATTACK).send("", "End.").send("!cat a.txt", "! cat a.txt");
     terminal.press("\x0fg").wait("in a file ␛");
