@@ -129,8 +129,9 @@ impl Target {
     }
 
     pub fn is_in_folder_of_agents(&self) -> bool {
-        let is_it = |folder| lower_name(folder).trim_end_matches('s').ends_with("agent");
-        self.path.ancestors().skip(1).take(2).any(is_it)
+        let own = lower_name(self.folder());
+        ["agent", "agents", "agentes"].iter().any(|it| own.ends_with(it))
+            || self.folder().parent().is_some_and(|it| lists("agent agents", &lower_name(it)))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::finding::Flag;
 use crate::project::Project;
 
 /// The share of their terms, by weight, that two descriptions must have in common.
-const ALIKE: f32 = 0.7;
+const ALIKE: f32 = 0.6;
 /// How many earlier descriptions are tried for each term. It keeps the search linear when thousands
 /// are written from one template.
 const TRIED: usize = 32;

@@ -62,7 +62,10 @@ pub(super) fn check(
 ) {
     let (prose, has_key) = (file.prose(), |key| file.fields.get(key).is_some());
     let present = [
-        has_key("inputs") || !contract.inputs.is_empty() || HAS_INPUTS.is_match(prose),
+        has_key("inputs")
+            || has_key("argument-hint")
+            || !contract.inputs.is_empty()
+            || HAS_INPUTS.is_match(prose),
         !contract.steps.is_empty() || HAS_PROCESS.is_match(prose),
         has_key("output") || contract.output != Output::Text || HAS_OUTPUT.is_match(prose),
     ];

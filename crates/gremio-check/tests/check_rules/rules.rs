@@ -188,7 +188,7 @@ fn descriptions_that_would_be_confused() {
     for (one, other, expected) in [
         (
             "Valida los pedidos y sus facturas. Usar al cambiar un pedido.",
-            "Validación de facturas y pedidos. Usar cuando cambia un pedido.",
+            "Valida una factura o un pedido. Usar cuando cambia un pedido.",
             1,
         ),
         (
