@@ -65,15 +65,18 @@ impl Finding {
     fn drawn(&self, places: &Places) -> String {
         let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let title = level.primary_title(shown(&self.message)).id(self.code);
-        // An excerpt may be cut, so the column that the renderer would count in it is not the file's.
-        let origin = Origin::path(shown(&places.show(&self.path)));
-        let mut group = title.element(origin.line(self.line).char_column(self.column));
-        if let Some(Excerpt { text, span }) = &self.excerpt {
-            let mark = AnnotationKind::Primary.span(span.clone());
-            let mark = mark.label(self.fixable.then_some("--fix repairs this"));
-            group = group.element(Snippet::source(text).line_start(self.line).annotation(mark));
-        }
-        Renderer::plain().term_width(2 * WIDTH).render(&[group]) + "\n\n"
+        let (path, line) = (shown(&places.show(&self.path)), self.line);
+        let draw = |group| Renderer::plain().term_width(2 * WIDTH).render(&[group]) + "\n\n";
+        let Some(Excerpt { text, span }) = &self.excerpt else {
+            return draw(title.element(Origin::path(&path).line(line).char_column(self.column)));
+        };
+        let mark = AnnotationKind::Primary.span(span.clone());
+        let mark = mark.label(self.fixable.then_some("--fix repairs this"));
+        let snippet = Snippet::source(text).path(&path).line_start(line).annotation(mark);
+        // The renderer counts its column in the excerpt, which may be cut or have escapes.
+        let place = |column: usize| format!("--> {path}:{line}:{column}\n");
+        let counted = text[..span.start].chars().count() + 1;
+        draw(title.element(snippet)).replacen(&place(counted), &place(self.column), 1)
     }
 }
 
