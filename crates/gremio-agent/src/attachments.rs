@@ -1,6 +1,6 @@
 //! Turns a message into what the model gets: its text, and all that joins its end.
 
-use gremio_catalog::{Kind, Skill};
+use gremio_catalog::{Kind, Skill, tokens};
 use gremio_llm::Content;
 
 use crate::composer::{AppRequest, Message};
@@ -102,6 +102,27 @@ impl Turn {
             entries.extend(events.map(|kind| (by.clone(), kind)));
         }
         entries.extend(matched.hint.map(|hint| (Actor::Gremio, EventKind::Attached(hint))));
-        Ok((EventKind::Input { text: message.joined(asked), typed }, entries))
+        let fitted = self.fitted(&message.appended).await;
+        let text = fitted.map_or_else(
+            || message.joined(asked),
+            |start| format!("{asked}\n\n{start}").trim_start().into(),
+        );
+        Ok((EventKind::Input { text, typed }, entries))
+    }
+
+    /// The start of piped input that could never be sent whole, with where the model can read all of it.
+    async fn fitted(&self, input: &str) -> Option<String> {
+        let size =
+            Some(tokens::estimate(input)).filter(|size| *size > self.model.window * 3 / 4)?;
+        let (file, mut whole) =
+            (format!("input-{}.txt", self.journal.history().last_seq), input.to_string());
+        self.shared.host.redact(&mut whole);
+        let start = tokens::prefix(&whole, self.model.window / 4).to_string();
+        let saved = (!self.shared.is_rehearsal)
+            .then(|| self.shared.host.save(self.thread(), vec![(file.clone(), whole)]));
+        let path = saved?.await.ok()?.join(file);
+        let window = self.model.window;
+        self.notice(&format!("the input has about {size} tokens and the window {window}, so the model gets its start and a file with all of it")).await;
+        Some(format!("{start}\n[cut here; all {size} tokens of it are in {}]", path.display()))
     }
 }

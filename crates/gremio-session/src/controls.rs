@@ -70,7 +70,7 @@ impl Conversation {
                 let events = self.go_to(Some(&copy), true).await?;
                 Done::Switched(
                     format!(
-                        "This is thread {copy}, a copy of {from}. The two share the project's files."
+                        "This is thread {copy}, a copy of {from}. The two share the project's files, and earlier turns are undone from {from}."
                     ),
                     events,
                 )

@@ -14,7 +14,7 @@ pub mod transcript;
 pub use controls::{Choice, Done};
 pub use conversation::{Conversation, Fresh};
 use gremio_agent::StoreError;
-pub use servers::{LocalModel, local_models};
+pub use servers::{LocalModel, local_models, models_at};
 pub use start::{Embedded, EmbeddedModel, Start, Wishes, agent_named};
 
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use gremio_catalog::Places;
-use gremio_llm::{Endpoint, Service};
+use gremio_llm::{Endpoint, Secret, Service};
 
 const OLLAMA: &str = "127.0.0.1:11434";
 /// `llama-server` and LM Studio.
@@ -25,25 +25,40 @@ pub async fn local_models(places: &Places) -> Vec<LocalModel> {
         Some(list) => list.split([',', ' ']).filter(|it| !["", "none"].contains(it)).collect(),
         None => [ollama].into_iter().chain(OTHERS).collect(),
     };
-    let ask = async |address: &str| {
-        let service =
-            Service::find(if address == ollama { "ollama" } else { "openai-compatible" })?;
-        let (scheme, host) = address.split_once("://").unwrap_or(("http", address));
-        let host = host.trim_end_matches('/').trim_end_matches("/v1");
-        let port = if address == ollama && !host.contains(':') && scheme == "http" {
-            ":11434"
-        } else {
-            ""
-        };
-        let url = format!("{scheme}://{host}{port}/v1");
-        let endpoint = Endpoint { service, base_url: Some(url.clone()), key: None };
-        let names = tokio::time::timeout(PATIENCE, endpoint.models()).await.ok()?.ok()?;
-        let base_url = Some(url).filter(|url| service.base_url != Some(url));
-        let model = |name: &String| LocalModel {
-            id: format!("{}/{name}", service.id),
-            base_url: base_url.clone(),
-        };
-        Some(names.iter().filter(|name| !name.contains("embed")).map(model).collect::<Vec<_>>())
+    let ask = |address: &str| {
+        let (service, port) =
+            if address == ollama { ("ollama", ":11434") } else { ("openai-compatible", "") };
+        let address = format!("{address}{}", if address.contains(':') { "" } else { port });
+        // Whatever listens there was not chosen, so it is shown no key.
+        async move { tokio::time::timeout(PATIENCE, list(&address, service, None)).await.ok()?.ok() }
     };
     join_all(addresses.into_iter().map(ask)).await.into_iter().flatten().flatten().collect()
+}
+
+/// Those of a server that a person named. Fails with why it cannot say.
+pub async fn models_at(address: &str, places: &Places) -> Result<Vec<LocalModel>, String> {
+    let asked =
+        list(address, "openai-compatible", places.variable("GREMIO_API_KEY").map(Secret::new));
+    tokio::time::timeout(10 * PATIENCE, asked).await.map_err(|_| "It does not answer.")?
+}
+
+async fn list(
+    address: &str,
+    service: &str,
+    key: Option<Secret>,
+) -> Result<Vec<LocalModel>, String> {
+    let service = Service::find(service).ok_or("there is no such provider")?;
+    let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
+    let rest = rest.trim_end_matches('/');
+    let url = format!("{scheme}://{rest}{}", if rest.contains('/') { "" } else { "/v1" });
+    let names = Endpoint { service, base_url: Some(url.clone()), key }
+        .models()
+        .await
+        .map_err(|error| error.to_string())?;
+    let base_url = Some(url).filter(|url| service.base_url != Some(url));
+    let model = |name: &String| LocalModel {
+        id: format!("{}/{name}", service.id),
+        base_url: base_url.clone(),
+    };
+    Ok(names.iter().filter(|name| !name.contains("embed")).map(model).collect())
 }

@@ -8,7 +8,7 @@ use gremio_catalog::trust::{Power, Trust};
 use gremio_catalog::{Catalog, Dialect, Places, Scope, Severity, preferences};
 use gremio_host::Keys;
 use gremio_llm::SERVICES;
-use gremio_session::{Embedded, Error, Result, Start, local_models};
+use gremio_session::{Embedded, Error, LocalModel, Result, Start, local_models, models_at};
 use gremio_widgets::{Line, Theme};
 
 use crate::look::Look;
@@ -16,7 +16,7 @@ use crate::picker::{Kind, Picked, Picker};
 use crate::terminal::Terminal;
 
 const PROBLEMS_SHOWN: usize = 3;
-const LOCAL_MODELS_SHOWN: usize = 6;
+const LOCAL_MODELS_SHOWN: usize = 5;
 
 /// `None` if the person leaves.
 pub async fn prepare(
@@ -40,17 +40,19 @@ pub async fn prepare(
                     .map_err(|error| unsaved(&Trust::file(&places), &error))?;
                 start = Start::new(places.clone(), start.wishes, "")?;
             }
-            Picked::Option(_) => {}
-            _ => return Ok(None),
+            _ if terminal.is_stopped() => return Ok(None),
+            _ => {}
         }
     }
-    let models = start.models()?;
-    if !models.is_chosen() {
-        if !choose_model(terminal, theme, &places, embedded).await? {
-            return Ok(None);
-        }
-        start = Start::new(places, start.wishes, "")?;
-    } else if let (gremio_host::Choice::Remote { service, .. }, None, None) =
+    let (models, settings) = (start.models(), &start.catalog.settings);
+    let address =
+        settings.base_url.as_deref().filter(|_| models.is_err() && settings.model.is_none());
+    if address.is_some() || models.as_ref().is_ok_and(|models| !models.is_chosen()) {
+        let chose = choose_model(terminal, theme, &places, address, embedded).await?;
+        return chose.then(|| Start::new(places, start.wishes, "")).transpose();
+    }
+    let models = models?;
+    if let (gremio_host::Choice::Remote { service, .. }, None, None) =
         (&models.main, &start.catalog.settings.model, &start.earlier)
     {
         let source = models.keys.variable(service).unwrap_or("the stored key");
@@ -177,18 +179,24 @@ pub fn trust_question() -> Picker {
     Picker::numbered("Do you trust these?", &answers)
 }
 
-/// Saves the choice as the user's. Returns whether one was made.
+/// Saves the choice as the user's. Returns whether one was made. `address` is a server that a setting
+/// names with no model.
 async fn choose_model(
     terminal: &mut Terminal,
     theme: Theme,
     places: &Places,
+    address: Option<&str>,
     embedded: &dyn Embedded,
 ) -> Result<bool> {
-    let mut local = local_models(places).await;
+    let mut local = match address {
+        Some(address) => models_at(address, places).await.unwrap_or_default(),
+        None => local_models(places).await,
+    };
     local.truncate(LOCAL_MODELS_SHOWN);
     let mut options: Vec<_> =
-        local.iter().map(|it| (it.id.clone(), "running on this machine".to_string())).collect();
+        local.iter().map(|it| (it.id.clone(), "already running".to_string())).collect();
     options.push(("A provider's key".into(), "Anthropic, OpenAI, Google or OpenRouter".into()));
+    options.push(("A server's address".into(), "Ollama, or any that speaks OpenAI's API".into()));
     let listed = embedded.listed(places);
     if let (Some(most), Some(least)) = (listed.first(), listed.last()) {
         let download = match listed.iter().any(|model| model.downloaded) {
@@ -202,25 +210,55 @@ async fn choose_model(
             format!("no key, but only for small jobs; {download}"),
         ));
     }
-    let save = |model: &str, base_url| {
-        preferences::set_model(places, model, base_url)
-            .map_err(|error| unsaved(&preferences::file(places), &error))
-    };
     loop {
         let mut picker = Picker::new(Kind::Numbered, "Which model?", options.clone());
-        picker.note =
-            format!("No key was found. The choice is kept in {}.", places.show(&places.config));
-        match ask(terminal, theme, picker).await {
-            Picked::Option(at) if at < local.len() => {
-                return save(&local[at].id, local[at].base_url.as_deref()).map(|()| true);
-            }
-            Picked::Option(at) if at > local.len() => {
-                return save("local/default", None).map(|()| true);
-            }
-            Picked::Option(_) if ask_for_key(terminal, theme, places).await? => return Ok(true),
-            Picked::Option(_) => {}
-            _ => return Ok(false),
+        picker.note = format!(
+            "No model is set. The choice is kept in {}. Esc leaves.",
+            places.show(&places.config)
+        );
+        let Picked::Option(at) = ask(terminal, theme, picker).await else { return Ok(false) };
+        let model = match at.checked_sub(local.len()) {
+            None => Some(local[at].clone()),
+            Some(0) if ask_for_key(terminal, theme, places).await? => return Ok(true),
+            Some(0) => None,
+            Some(1) => ask_for_server(terminal, theme, places).await,
+            Some(_) => Some(LocalModel { id: "local/default".into(), base_url: None }),
+        };
+        if let Some(LocalModel { id, base_url }) = model {
+            let saved = preferences::set_model(places, &id, base_url.as_deref());
+            return saved
+                .map(|()| true)
+                .map_err(|error| unsaved(&preferences::file(places), &error));
         }
+    }
+}
+
+async fn ask_for_server(
+    terminal: &mut Terminal,
+    theme: Theme,
+    places: &Places,
+) -> Option<LocalModel> {
+    let mut note =
+        "Such as http://127.0.0.1:8080/v1. If it needs a key, set GREMIO_API_KEY.".to_string();
+    loop {
+        let mut picker = Picker::new(Kind::Text, "Its address", Vec::new());
+        picker.note = note;
+        let Picked::Text(address) = ask(terminal, theme, picker).await else { return None };
+        note = match models_at(&address, places).await {
+            Ok(models) if models.is_empty() => "It has no models.".into(),
+            Ok(models) => {
+                let options =
+                    models.iter().map(|model| (model.id.clone(), String::new())).collect();
+                let Picked::Option(at) =
+                    ask(terminal, theme, Picker::new(Kind::Filtered, "Which model?", options))
+                        .await
+                else {
+                    return None;
+                };
+                return models.into_iter().nth(at);
+            }
+            Err(cause) => cause,
+        };
     }
 }
 

@@ -17,6 +17,7 @@ const MAX_CHIP_ROWS: usize = 3;
 pub struct Status {
     agent: String,
     model: String,
+    folder: String,
     cost: Option<f64>,
     window: u64,
     kinds: Vec<(SegmentKind, u64)>,
@@ -32,6 +33,7 @@ impl Status {
         let (model, ledger) = (conversation.model(), conversation.ledger());
         Self {
             agent: conversation.agent().name.clone(),
+            folder: conversation.places().cwd.file_name().unwrap_or_default().display().to_string(),
             window: model.window,
             model: model.id,
             cost: conversation.usage().cost,
@@ -62,7 +64,8 @@ impl Status {
         rows.into_iter().skip(from).take(MAX_CHIP_ROWS).collect()
     }
 
-    pub fn lines(&self, look: Look) -> Vec<Line> {
+    /// `running` is the agent of the turn that is under way, which keeps it.
+    pub fn lines(&self, look: Look, running: Option<&str>) -> Vec<Line> {
         let (theme, total) = (look.theme, self.kinds.iter().map(|(_, tokens)| tokens).sum::<u64>());
         let percent = (total * 100).div_ceil(self.window.max(1));
         let mut meter = meter(&self.kinds, self.window, METER_CELLS, look);
@@ -75,16 +78,22 @@ impl Status {
             .map(|cost| format!(" · ${cost:.*}", if cost < 0.1 { 3 } else { 2 }))
             .unwrap_or_default();
         let room = Look { width: look.width.saturating_sub(line_width(&meter) + 3).max(1), ..look };
+        let earlier = running.filter(|it| !it.is_empty() && *it != self.agent);
+        let agent =
+            earlier.map_or(self.agent.clone(), |earlier| format!("{earlier}, then {}", self.agent));
         // The provider is the first to go.
-        let is_tight = self.agent.len() + self.model.len() + cost.len() + 3 > room.width;
+        let is_tight = agent.len() + self.model.len() + cost.len() + 3 > room.width;
         let model = self.model.rsplit('/').next().filter(|_| is_tight).unwrap_or(&self.model);
         let mut first = room.folded(
-            &[(&self.agent, theme.accent.bold()), (" · ", theme.dim)],
+            &[(&agent, theme.accent.bold()), (" · ", theme.dim)],
             model,
             &[(&cost, theme.text)],
         );
         first.push_span("  ");
         first.spans.extend(meter.spans);
+        if line_width(&first) + self.folder.len() + 4 < look.width {
+            first.push_span(span(&format!(" · {}", self.folder), theme.dim));
+        }
 
         let mut largest = self.kinds.clone();
         largest.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));

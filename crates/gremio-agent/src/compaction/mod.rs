@@ -97,7 +97,7 @@ impl Turn {
             Trigger::Overflow => lighter.tokens() * 100 > target * LIGHT && division.tokens > 0,
             Trigger::Auto => lighter.tokens() * 100 > target * LIGHT && division.tokens > room / 8,
         };
-        let gain = estimate.saturating_sub(lighter.tokens());
+        let gain = whole.tokens().saturating_sub(lighter.tokens());
         if !summarises
             && gain <= if trigger == Trigger::Auto && before <= window { room / 20 } else { 0 }
         {

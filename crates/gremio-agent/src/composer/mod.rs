@@ -13,6 +13,9 @@ pub use verb::{Control, OWN, SkillChange, VERBS, Verb, VerbInfo};
 
 use crate::Segment;
 
+/// `@ventas.csv` was meant for a file, where `@app.route` was not.
+const FILE_ENDINGS: &str = "csv tsv xlsx parquet json jsonl yaml yml toml xml md txt pdf png jpg sql rs py js ts tsx java kt go cs rb php html css sh";
+
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub text: String,
@@ -145,7 +148,10 @@ impl Message {
             None => {
                 let is_path = word
                     .rsplit_once('/')
-                    .is_some_and(|(_, name)| name.contains('.') && !name.contains('@'));
+                    .is_some_and(|(_, name)| name.contains('.') && !name.contains('@'))
+                    || word.rsplit_once('.').is_some_and(|(_, end)| {
+                        FILE_ENDINGS.split(' ').any(|it| end.eq_ignore_ascii_case(it))
+                    });
                 let reason = unavailable(catalog, word)
                     .or(is_path.then(|| "names no file, so it was sent as text".into()));
                 self.notices.extend(reason.map(|reason| format!("`@{word}` {reason}")));
@@ -202,9 +208,7 @@ fn invocation(catalog: &Catalog, text: &str) -> Result<Option<(Skill, String)>, 
             let names = names.chain(VERBS.iter().map(|verb| verb.name));
             match near_misses(names, name).first() {
                 Some(near) => format!("is not a skill or command; did you mean `/{near}`?"),
-                None => {
-                    "is not a skill or command; `gremio list` shows those that there are".into()
-                }
+                None => "is not a skill or command; `gremio list` shows them all".into(),
             }
         }
     };

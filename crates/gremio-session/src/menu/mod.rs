@@ -134,7 +134,9 @@ impl Menu {
                 best.extend(best.iter().all(|(_, known)| *known != file).then_some((way, file)));
             }
         }
-        best.sort_by_key(|(way, _)| *way);
+        // A folder is on the way to a file, unless it is what was typed.
+        let is_folder = |item: &Item| matches!(item, Item::File(path) if path.ends_with('/'));
+        best.sort_by_key(|(way, item)| (*way, !typed.is_empty() && is_folder(item)));
         best.into_iter().take(limit).map(|(_, item)| item).collect()
     }
 

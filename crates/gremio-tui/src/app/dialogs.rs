@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gremio_agent::composer::{Ambiguity, OWN};
 use gremio_agent::{Change, Decision, Event, EventKind, ThreadId};
+use gremio_catalog::text::one_line;
 use gremio_catalog::trust::Power;
 use gremio_session::Choice;
 
@@ -13,8 +15,9 @@ use crate::picker::{Kind, Picked, Picker};
 use crate::terminal::Input;
 use crate::thread::{self, Tone};
 
-/// An approval waits for this long a pause in typing, so that no key meant for a message answers it.
-const TYPING: Duration = Duration::from_millis(900);
+/// No key that is meant for a message may answer an approval. So one opens by itself only over an
+/// empty composer, and this long after the last key.
+const TYPING: Duration = Duration::from_millis(400);
 
 pub(super) struct Dialog {
     pub picker: Picker,
@@ -36,8 +39,9 @@ enum Purpose {
 pub(super) struct Approval {
     id: String,
     thread: ThreadId,
-    /// Set for a subagent's.
+    /// Set for a subagent's: its name and its task.
     agent: Option<String>,
+    is_printed: bool,
     tool: String,
     summary: String,
     reason: String,
@@ -47,7 +51,7 @@ pub(super) struct Approval {
 }
 
 impl Approval {
-    pub fn of(event: &Event, is_own: bool) -> Option<Self> {
+    pub fn of(event: &Event, task: Option<&str>) -> Option<Self> {
         let EventKind::ApprovalAsked { approval, tool, summary, reason, change, grants, .. } =
             event.kind.clone()
         else {
@@ -55,11 +59,12 @@ impl Approval {
         };
         let always = (!grants.is_empty())
             .then(|| grants.iter().map(|it| &*it.what).collect::<Vec<_>>().join("; "));
-        let agent = (!is_own).then(|| event.actor.name().into());
+        let agent = task.map(|task| format!("{} ({})", event.actor.name(), one_line(task, 40)));
         Some(Self {
             id: approval,
             thread: event.thread.clone(),
             agent,
+            is_printed: false,
             tool,
             summary,
             reason,
@@ -83,13 +88,16 @@ impl Approval {
 }
 
 impl App {
-    pub(super) fn show_approval(&mut self) {
-        let is_typing = !self.prompt.editor.is_empty() && self.last_key.elapsed() < TYPING;
-        if self.dialog.is_none()
-            && self.pager.is_none()
-            && !is_typing
-            && let Some(approval) = self.approvals.pop_front()
-        {
+    /// Opens the next one when it is safe to, or at once if the person `asks` for it.
+    pub(super) fn show_approval(&mut self, asks: bool) {
+        let is_safe = self.prompt.editor.is_empty() && self.last_key.elapsed() >= TYPING;
+        let is_free = self.dialog.is_none() && self.pager.is_none();
+        let Some(mut approval) =
+            (is_free && (asks || is_safe)).then(|| self.approvals.pop_front()).flatten()
+        else {
+            return;
+        };
+        if !std::mem::replace(&mut approval.is_printed, true) {
             // Printed, since it may be longer than the screen.
             let lines = thread::asked(
                 &approval.tool,
@@ -98,7 +106,22 @@ impl App {
                 self.feed.look,
             );
             self.feed.print(lines, Some(false));
-            self.dialog = Some(approval.question());
+        }
+        self.dialog = Some(approval.question());
+    }
+
+    /// Text that is typed at an approval is a message, and the approval waits until it is sent.
+    pub(super) fn put_approval_aside(&mut self, input: &Input) {
+        let is_text = match input {
+            Input::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) => {
+                !letter.is_ascii_digit() && !modifiers.contains(KeyModifiers::CONTROL)
+            }
+            other => matches!(other, Input::Paste(_)),
+        };
+        if let Some(Dialog { purpose: Purpose::Approve(approval), .. }) =
+            self.dialog.take_if(|it| is_text && matches!(it.purpose, Purpose::Approve(_)))
+        {
+            self.approvals.push_front(approval);
         }
     }
 
@@ -127,7 +150,7 @@ impl App {
         let mut seen = std::collections::HashSet::new();
         let all: Vec<String> =
             self.prompt.history.iter().rev().filter(|it| seen.insert(*it)).cloned().collect();
-        let option = |text: &String| (gremio_catalog::text::one_line(text, 1000), String::new());
+        let option = |text: &String| (one_line(text, 1000), String::new());
         let picker = Picker::new(Kind::Filtered, "History", all.iter().map(option).collect());
         self.dialog = Some(Dialog { picker, purpose: Purpose::Recall(all) });
     }
@@ -177,11 +200,12 @@ impl App {
                     .for_each(|it: &Approval| self.conversation.answer(&it.id, Decision::Allow));
             }
             (Purpose::Approve(approval), Picked::Option(_)) => {
-                let picker = Picker::new(
+                let mut picker = Picker::new(
                     Kind::Text,
                     "Why not, or what instead? The model is told.",
                     Vec::new(),
                 );
+                picker.note = one_line(&format!("{} {}", approval.tool, approval.summary), 120);
                 self.dialog = Some(Dialog { picker, purpose: Purpose::Refuse(approval) });
             }
             (Purpose::Approve(_), _) => {

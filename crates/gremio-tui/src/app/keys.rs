@@ -10,7 +10,7 @@ use crate::pager::Pager;
 use crate::prompt::Handled;
 use crate::status::Status;
 use crate::terminal::Input;
-use crate::thread::{Log, Tone};
+use crate::thread::Tone;
 
 const LEAVE: &str = "Press ctrl+c again to leave";
 const REMOVE: &str = "backspace removes it · ← → choose another · esc";
@@ -19,6 +19,9 @@ const FILES_FRESH: Duration = Duration::from_secs(5);
 
 impl App {
     pub(super) async fn take(&mut self, input: Input) {
+        if self.pager.is_none() {
+            self.put_approval_aside(&input);
+        }
         match (&input, &mut self.pager) {
             (Input::Stop, _) => self.is_leaving = true,
             (Input::Resized, _) => return,
@@ -49,9 +52,7 @@ impl App {
     fn load_log(&mut self) {
         let log = self.pager.as_ref().map(|pager| &mut self.feed.logs[pager.log]);
         if let Some(log) = log.filter(|log| log.cells.is_empty() && !log.is_running) {
-            let events = self.conversation.store().events(&log.thread).unwrap_or_default();
-            events.iter().for_each(|event| Log::apply(log, event, None));
-            log.is_running = false;
+            log.replay(&self.conversation.store().events(&log.thread).unwrap_or_default());
         }
     }
 
@@ -96,6 +97,7 @@ impl App {
             (_, KeyCode::Esc, _) | (_, KeyCode::Char('c'), true) if is_busy => self.interrupt(),
             (_, KeyCode::Char('c'), true) if flash != LEAVE => self.flash = LEAVE,
             (_, KeyCode::Char('c' | 'd'), true) if is_empty => self.is_leaving = true,
+            (_, KeyCode::Char('t'), true) => self.show_approval(true),
             (_, KeyCode::Char('r'), true) => self.search_history(),
             (_, KeyCode::Char('g'), true) => self.edit_outside(),
             (_, KeyCode::Char('l'), true) => self.terminal.clear_screen(),
@@ -127,8 +129,6 @@ impl App {
             at.map_or(0, |at| (at + if forwards { 1 } else { names.len() - 1 }) % names.len());
         if names.get(next).is_some_and(|name| self.conversation.set_agent(name).is_ok()) {
             self.status = Status::of(&self.conversation);
-            self.flash =
-                if self.conversation.is_busy() { "The running turn keeps its agent" } else { "" };
         }
     }
 

@@ -71,7 +71,7 @@ impl App {
     ) -> Self {
         let look = Look { theme, width: terminal.width };
         let mut app = Self {
-            feed: Feed::new(look, conversation.id(), events),
+            feed: Feed::new(look, &conversation, events),
             prompt: Prompt::new(Menu::new(conversation.catalog().clone(), Files::default())),
             status: Status::of(&conversation),
             terminal,
@@ -109,7 +109,7 @@ impl App {
 
     pub async fn run(mut self) -> Ending {
         while !self.is_leaving {
-            self.show_approval();
+            self.show_approval(false);
             self.draw();
             let is_busy = self.conversation.is_busy();
             tokio::select! {
@@ -177,7 +177,10 @@ impl App {
     fn see(&mut self, event: &Event) {
         let is_own = event.thread == *self.conversation.id();
         match &event.kind {
-            EventKind::ApprovalAsked { .. } => self.approvals.extend(Approval::of(event, is_own)),
+            EventKind::ApprovalAsked { .. } => {
+                let child = self.feed.logs[1..].iter().find(|log| log.thread == event.thread);
+                self.approvals.extend(Approval::of(event, child.map(|log| &*log.task)))
+            }
             EventKind::Input { text, typed } if is_own && event.actor == Actor::Person => {
                 let at = self.queued.iter().position(|it| it == typed.as_ref().unwrap_or(text));
                 at.and_then(|at| self.queued.remove(at));
@@ -236,17 +239,19 @@ impl App {
             Some(dialog) => dialog.picker.view(look),
             None => {
                 if self.conversation.is_busy() {
-                    let doing = if self.approvals.is_empty() {
-                        "Working"
-                    } else {
-                        "An approval waits for you to stop typing"
-                    };
-                    let keys = format!(" {} s · esc interrupts", elapsed.as_secs());
-                    lines.push(look.line(&[
-                        (spinner, theme.accent),
-                        (doing, theme.text),
-                        (&keys, theme.dim),
-                    ]));
+                    let working = format!(" {} s · esc interrupts", elapsed.as_secs());
+                    lines.push(look.line(&match self.approvals.is_empty() {
+                        true => [
+                            (spinner, theme.accent),
+                            ("Working", theme.text),
+                            (&working, theme.dim),
+                        ],
+                        false => [
+                            ("? ", theme.warning),
+                            ("An approval is waiting", theme.warning),
+                            (" · ctrl+t answers it", theme.dim),
+                        ],
+                    }));
                     lines.push(Line::default());
                 }
                 self.composer()
@@ -269,7 +274,9 @@ impl App {
         let cursor = (lines.len() + row, column);
         lines.extend(rows.into_iter().chain([Line::default()]));
         lines.extend(self.prompt.menu_lines(look).unwrap_or_else(|| {
-            let mut status = self.status.lines(look);
+            let running =
+                Some(&self.feed.logs[0]).filter(|log| log.is_running).map(|log| &*log.agent);
+            let mut status = self.status.lines(look, running);
             if !self.flash.is_empty() {
                 status[1] = look.line(&[(self.flash, look.theme.warning)]);
             }

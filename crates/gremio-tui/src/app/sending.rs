@@ -78,7 +78,7 @@ impl App {
                 self.feed.print(vec![look.rule()], Some(false));
                 self.feed.say(Tone::Plain, &text);
                 self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
-                self.feed = Feed::new(look, self.conversation.id(), &events);
+                self.feed = Feed::new(look, &self.conversation, &events);
                 if is_fork {
                     // It is all just above.
                     self.feed.take_finished();

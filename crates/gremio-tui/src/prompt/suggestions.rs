@@ -103,38 +103,51 @@ impl Suggestions {
                 Cost::Unknown => "?".into(),
                 Cost::Nothing => String::new(),
             };
-            let title = if self.is_verb { title(entry) } else { end_of(&entry.name, column) };
+            let title = if self.is_verb { title(entry) } else { shortened(&entry.name, column) };
             let mut line =
                 Look { width: column + 2, ..look }.line(&[(mark, style), (&title, style)]);
             line.push_span(
                 " ".repeat((column + 4).saturating_sub(gremio_widgets::line_width(&line))),
             );
+            let about = if look.width >= column + 40 {
+                one_line(&entry.about, look.width)
+            } else {
+                String::new()
+            };
             let facts = format!("{:8}{:8}{cost:>6}  ", entry.kind, entry.scope);
-            line.spans.extend(
-                look.line(&[(&facts, theme.dim), (&one_line(&entry.about, look.width), theme.dim)])
-                    .spans,
-            );
+            line.spans.extend(look.line(&[(&facts, theme.dim), (&about, theme.dim)]).spans);
             line
         };
         let mut lines: Vec<Line> = visible().map(row).collect();
         // In a narrow terminal the rows have no room for it.
         let about = self
             .selected()
-            .filter(|it| column + 28 + width(&it.about) > look.width)
+            .filter(|it| {
+                !it.about.is_empty() && column + 28 + width(&it.about).max(12) > look.width
+            })
             .map(|it| one_line(&it.about, look.width));
-        lines.push(look.line(&[(
-            &about.unwrap_or("tab completes · cost in tokens · esc closes".into()),
-            theme.dim,
-        )]));
+        lines.push(look.line(&[
+            (
+                &about.unwrap_or(
+                    "tab completes · tokens: ~about, ≤at most, (in its own thread)".into(),
+                ),
+                theme.dim,
+            ),
+        ]));
         lines
     }
 }
 
-/// Of a long path, the end says the most.
-fn end_of(name: &str, columns: usize) -> String {
-    let mut starts = name.char_indices().map(|(at, _)| at);
-    match starts.find(|at| width(&name[*at..]) + usize::from(*at > 0) <= columns) {
-        Some(at @ 1..) => format!("…{}", &name[at..]),
-        _ => name.into(),
+/// Of a long path, the start and the end say the most.
+fn shortened(name: &str, columns: usize) -> String {
+    if width(name) <= columns {
+        return name.into();
     }
+    let mut places = name.char_indices().map(|(at, _)| at);
+    let head =
+        places.clone().take_while(|at| width(&name[..*at]) <= columns / 3).last().unwrap_or(0);
+    let tail = places
+        .find(|at| width(&name[..head]) + width(&name[*at..]) < columns)
+        .unwrap_or(name.len());
+    format!("{}…{}", &name[..head], &name[tail..])
 }

@@ -10,7 +10,7 @@ use crate::look::{Look, brief};
 /// Of a folded cell.
 const MESSAGE_LINES: usize = 14;
 const DIFF_LINES: usize = 40;
-const ERROR_LINES: usize = 4;
+const LAST_LINES: usize = 4;
 const OUTPUT_LINES: usize = 40;
 
 #[derive(Clone, Debug)]
@@ -177,8 +177,11 @@ impl Call {
             }
             None if whole => lines.extend(said(self.output.trim_end())),
             // A command's last lines say how it ended; any other failure starts with its cause.
-            None if self.is_error && self.output.ends_with(']') => {
-                let last: Vec<&str> = self.output.lines().rev().take(ERROR_LINES).collect();
+            None if self.tool == "bash"
+                && self.output != "[no output]"
+                && (!self.is_error || self.output.ends_with(']')) =>
+            {
+                let last: Vec<&str> = self.output.lines().rev().take(LAST_LINES).collect();
                 lines.extend(
                     last.iter()
                         .rev()
@@ -187,7 +190,7 @@ impl Call {
             }
             None if self.is_error => lines.extend(first(
                 said(gremio_catalog::tokens::prefix(&self.output, 400)),
-                ERROR_LINES,
+                LAST_LINES,
                 look,
             )),
             _ => {}

@@ -1,14 +1,15 @@
 //! The fold from one thread's events to its cells, and to what it is doing now.
 
-use gremio_agent::{
-    Actor, Attachment, Decision, Event, EventKind, Outcome, SegmentKind, Status, ThreadId,
-};
+use gremio_agent::{Actor, Decision, Event, EventKind, Outcome, SegmentKind, Status, ThreadId};
 use gremio_catalog::text::count;
 use gremio_catalog::tokens::estimate;
 use gremio_llm::{Content, Part};
 
 use super::cell::{Call, Cell, Tone};
 use crate::look::brief;
+
+/// A shorter one was watched from start to end.
+const LONG_TURN_SECONDS: i64 = 30;
 
 pub struct Log {
     pub thread: ThreadId,
@@ -29,6 +30,8 @@ pub struct Log {
     /// Whether the last reply was a subagent's answer, passed on.
     is_passed_on: bool,
     cells_before_turn: usize,
+    /// When the latest turn began, in seconds.
+    started: i64,
     verdict: Option<Cell>,
 }
 
@@ -59,6 +62,7 @@ impl Log {
             loading: None,
             is_passed_on: false,
             cells_before_turn: 0,
+            started: 0,
             verdict: None,
         }
     }
@@ -66,6 +70,23 @@ impl Log {
     pub fn push(&mut self, cell: Cell) {
         self.cells.extend(self.held.take().map(Cell::Text));
         self.cells.push(cell);
+    }
+
+    /// Of a thread that no process is running. A call that had started may have partly run.
+    pub fn replay(&mut self, events: &[Event]) {
+        events.iter().for_each(|event| self.apply(event, None));
+        for open in self.open.iter_mut().filter(|open| open.has_started) {
+            open.has_started = false;
+            let call = gremio_catalog::text::one_line(
+                &format!("{} {}", open.call.tool, open.call.summary),
+                200,
+            );
+            self.cells.push(Cell::Note(
+                Tone::Warning,
+                format!("gremio stopped during `{call}`, which may have partly run"),
+            ));
+        }
+        self.is_running = false;
     }
 
     fn note(&mut self, tone: Tone, text: impl Into<String>) {
@@ -78,7 +99,8 @@ impl Log {
         match &event.kind {
             EventKind::Configured { agent, .. } => self.agent.clone_from(agent),
             EventKind::TurnStarted => {
-                (self.is_running, self.cells_before_turn) = (true, self.cells.len())
+                (self.is_running, self.cells_before_turn, self.started) =
+                    (true, self.cells.len(), event.at.as_second())
             }
             EventKind::Input { text, typed } => {
                 let said = typed.as_ref().unwrap_or(text);
@@ -166,17 +188,13 @@ impl Log {
                 is_error: *is_error,
             }),
             EventKind::Compacted(compaction) => self.note(Tone::Aside, compaction.describe()),
-            EventKind::Detached { what, name } => {
-                let what = match what {
-                    Attachment::Skill => "unloaded",
-                    Attachment::File | Attachment::App => "detached",
-                };
-                self.note(Tone::Aside, format!("{what} {name}"))
-            }
+            EventKind::Detached { name, .. } => self.note(Tone::Aside, format!("detached {name}")),
             EventKind::Undone { files, .. } => self
                 .note(Tone::Aside, format!("undid the changes to {}", count(files.len(), "file"))),
             EventKind::Notice { message } => self.note(Tone::Warning, message),
-            EventKind::TurnEnded(outcome) => self.ended(outcome),
+            EventKind::TurnEnded(outcome) => {
+                self.ended(outcome, event.at.as_second() - self.started)
+            }
             _ => {}
         }
     }
@@ -223,7 +241,7 @@ impl Log {
         }
     }
 
-    fn ended(&mut self, outcome: &Outcome) {
+    fn ended(&mut self, outcome: &Outcome, seconds: i64) {
         (self.is_running, self.open) = (false, Vec::new());
         match (outcome.verdict, self.held.take()) {
             (Some(_), _) if self.is_passed_on => {}
@@ -248,10 +266,15 @@ impl Log {
             }
             Status::Done => {}
         }
-        if !outcome.changed.is_empty() {
+        let changed = (!outcome.changed.is_empty()).then(|| {
+            format!("{} changed, which /undo takes back", count(outcome.changed.len(), "file"))
+        });
+        let took = (seconds >= LONG_TURN_SECONDS)
+            .then(|| format!("took {} min {} s", seconds / 60, seconds % 60).replace(" 0 min", ""));
+        if changed.is_some() || took.is_some() {
             self.note(
                 Tone::Aside,
-                format!("{} changed; /undo puts them back", count(outcome.changed.len(), "file")),
+                [changed, took].into_iter().flatten().collect::<Vec<_>>().join(" · "),
             );
         }
     }

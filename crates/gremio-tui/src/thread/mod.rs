@@ -9,6 +9,7 @@ pub use cell::{Cell, Tone, asked};
 use gremio_agent::{Event, EventKind, ThreadId, Update};
 use gremio_catalog::text::{count, one_line};
 use gremio_llm::Delta;
+use gremio_session::Conversation;
 use gremio_widgets::{Line, Markdown, wrap};
 pub use log::Log;
 
@@ -40,10 +41,10 @@ enum Stream {
 }
 
 impl Feed {
-    pub fn new(look: Look, thread: &ThreadId, events: &[Event]) -> Self {
+    pub fn new(look: Look, conversation: &Conversation, events: &[Event]) -> Self {
         let mut feed = Self {
             look,
-            logs: vec![Log::new(thread.clone(), "")],
+            logs: vec![Log::new(conversation.id().clone(), "")],
             printed: 0,
             finished: VecDeque::new(),
             follows_brief: false,
@@ -51,9 +52,17 @@ impl Feed {
             thought: String::new(),
             output: String::new(),
         };
-        events.iter().for_each(|event| feed.fold(event));
-        // Whatever was running when its process ended is not running now.
-        (feed.logs[0].is_running, feed.logs[0].open) = (false, Vec::new());
+        for (at, event) in events.iter().enumerate() {
+            feed.fold(event);
+            // The subagents that may be printed are read now, and the others when they are looked at.
+            if let (EventKind::SubagentStarted { child, .. }, Some(log)) =
+                (&event.kind, feed.logs.last_mut())
+                && events.len() - at < 5 * CELLS_REPLAYED
+            {
+                log.replay(&conversation.store().events(child).unwrap_or_default());
+            }
+        }
+        feed.logs[0].replay(&[]);
         feed.printed = feed.logs[0].cells.len().saturating_sub(CELLS_REPLAYED);
         if feed.printed > 0 {
             feed.say(Tone::Aside, "ctrl+o shows what came before");

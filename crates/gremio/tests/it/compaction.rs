@@ -140,6 +140,20 @@ fn a_message_that_cannot_fit_fails_with_the_cause() {
 }
 
 #[test]
+fn piped_input_that_cannot_fit_goes_to_a_file() {
+    let (world, (server, refusals)) = (world(), model(WINDOW, true, |_| None));
+    world.write("input", prose("piped", 50_000));
+    let mut command = world.command(&server, &["sum it up"]);
+    let output = command.stdin(std::fs::File::open(world.path("input")).unwrap()).output().unwrap();
+    let run = Run::of(output).seen_by(&server).succeeded();
+    has(&run.err, &["its start and a file"]);
+    let shown = run.last();
+    let file = shown.rsplit("of it are in ").next().unwrap().trim_end_matches(']');
+    assert_eq!(std::fs::read_to_string(file).unwrap().trim(), world.read("input").trim());
+    assert_eq!(refusals.load(Ordering::Relaxed), 0);
+}
+
+#[test]
 fn a_person_compacts_and_a_finished_command_is_not_asked_again() {
     let world = World::with(&[
         (".agents/commands/deploy.md", "Deploy to $ARGUMENTS."),

@@ -52,3 +52,21 @@ fn a_long_command_is_shown_whole_and_esc_runs_nothing() {
     terminal.press(ESC).wait("· interrupted").wait(IDLE);
     assert!(!world.has("ran"));
 }
+
+#[test]
+fn no_key_of_a_message_answers_an_approval() {
+    let (world, server) =
+        (world(), Server::script([write("b.txt", "b"), write("c.txt", "c"), say("Done.")]));
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.press("go").press(ENTER).wait("Allow this?");
+    terminal.press("version ").wait("An approval is waiting");
+    std::thread::sleep(Duration::from_millis(600));
+    terminal.press("2").wait("› version 2");
+    terminal.press(ENTER).press(ENTER).wait("↳ version 2").wait("Allow this?");
+    assert!(!world.has("b.txt"));
+    terminal.press("1").wait("? write c.txt");
+    terminal.press("draft\t").wait("build, then plan");
+    terminal.press("\x14").wait("Allow this?");
+    terminal.press("1").wait("Done.").wait("› draft");
+    assert!(world.has("c.txt"));
+}

@@ -42,7 +42,7 @@ fn a_chip_is_removed_with_backspace() {
     // A Backspace right after another key is taken for one that is being held.
     std::thread::sleep(Duration::from_millis(200));
     terminal.press("\x7f").wait("backspace removes it");
-    terminal.press("\x7f").wait("unloaded pedidos").wait_gone("×]").wait(IDLE);
+    terminal.press("\x7f").wait("detached pedidos").wait_gone("×]").wait(IDLE);
     terminal.send("on", "reply 2.");
     lacks(&requests(&server).last(), &["Valida el total."]);
 }

@@ -40,11 +40,15 @@ fn it_finds_a_local_server_and_remembers_the_choice() {
     let mut world = World::new();
     world.set("GREMIO_LOCAL_SERVERS", &server.url());
     let mut terminal = world.launch(None, &[]);
-    terminal
-        .wait("1. openai-compatible/coder: running on this machine")
-        .wait("2. A provider's key");
+    terminal.wait("1. openai-compatible/coder: already running").wait("2. A provider's key");
     terminal.send("", IDLE).send("go", "From the local model.").quit();
     world.launch(None, &[]).wait("build · openai-compatible/coder");
+
+    let other = World::new();
+    let mut terminal = other.launch(None, &[]);
+    terminal.wait("Which model?");
+    terminal.press("2").press(&server.url()).press(ENTER).wait("1 of 1");
+    terminal.send("", IDLE).send("go", "From the local model.");
 }
 
 #[test]

@@ -180,6 +180,9 @@ impl Terminal {
     pub fn snapshot(&self, name: &str) {
         let filters = vec![
             (r"[0-9a-f]{12}", "THREAD"),
+            // A skill's size holds the name of the scratch folder.
+            (r"~\d+ tokens", "~N tokens"),
+            (r"(\n+·| ·) took .* s", ""),
             (r"gremio \d\S* · .*", "gremio VERSION · FOLDER"),
             (r"(?m)^tools [\d.]+k?  .*$", "LEGEND"),
         ];

@@ -23,8 +23,7 @@ fn a_turn_is_printed_with_folded_calls_diffs_and_markdown() {
         (0..).zip(screen.rows(0, 80)).find(|(_, text)| text.starts_with("def total")).unwrap();
     assert_ne!(screen.cell(row, 0).unwrap().fgcolor(), vt100::Color::Default);
     let text = terminal.all();
-    // A skill's size holds the name of the scratch folder.
-    insta::with_settings!({filters => vec![(r"~\d+ tokens", "~N tokens")]}, { terminal.snapshot("turn") });
+    terminal.snapshot("turn");
     terminal.press("\x0fg").wait("Thread build").wait("import os");
     terminal.press("q").wait(IDLE);
     assert_eq!(terminal.all(), text);
@@ -104,4 +103,17 @@ fn a_providers_failure_is_shown_and_the_thread_goes_on() {
         (World::new(), Response::json(401, &json!({"error": {"message": "bad key"}})));
     let server = Server::script([refusal, say("Better.")]);
     world.terminal(&server, &[]).send("go", "bad key").send("again", "Better.");
+}
+
+#[test]
+fn after_a_crash_the_unfinished_command_and_the_subagents_are_shown() {
+    let (world, sleep) = (World::new(), unique_sleep());
+    let server = Server::script([task("explore", "look around"), say("Nothing."), bash(&sleep)]);
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.press("go").press(ENTER);
+    wait_for(|| is_running(&sleep));
+    terminal.signal(rustix::process::Signal::KILL);
+    terminal.exit_code();
+    let text = world.terminal(&server, &["--continue"]).text();
+    has(&text, &["▸ explore look around · 0 calls", &format!("stopped during `bash {sleep}`")]);
 }

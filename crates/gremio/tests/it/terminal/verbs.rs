@@ -33,6 +33,7 @@ fn undo_context_and_compact_act_on_the_open_thread() {
     ]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("/context", "of 128,000 tokens").send("/undo", "nothing has been said");
+    terminal.send("/compact", "nothing to compact");
     terminal.send("go", "1 file changed").send("/undo", "Restored a.txt.");
     assert_eq!(world.read("a.txt"), "old");
     terminal
