@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
+use gremio_agent::Segment;
 use gremio_agent::composer::{self, Message};
-use gremio_agent::{Segment, SegmentKind};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{resolve, text};
 use gremio_llm::Content;
@@ -142,17 +142,15 @@ impl Draft<'_> {
     }
 
     fn buffer(&mut self, name: &str, whole: &str) {
-        // As for `@!file`: about a third of a small window, in bytes.
-        let limit = (self.conversation.model().window * 4 / 3).clamp(2_000, 120_000);
-        let kept = &whole[..whole.floor_char_boundary(limit as usize)];
-        // Or a file could end its own block, and go on as the user.
-        let mut body = kept.replace("</file>", "<\\/file>");
+        let limit = self.conversation.model().inline_limit();
+        let kept = &whole[..whole.floor_char_boundary(limit)];
+        let mut body = kept.to_string();
         if kept.len() < whole.len() {
             body += "\n[cut here: the rest did not fit]";
-            self.notices.push(format!("`{name}` was cut to its first {}", text::size(limit)));
+            self.notices
+                .push(format!("`{name}` was cut to its first {}", text::size(limit as u64)));
         }
-        let block = format!("<file path={name:?}>\n{body}\n</file>");
-        self.attachments.push(Segment::new(SegmentKind::Reference, name, block));
+        self.attachments.push(Segment::file(name, "", &body));
         self.label(name.into());
     }
 
@@ -165,10 +163,7 @@ impl Draft<'_> {
             _ if data.len() > MAX_IMAGE_BASE64 => "is too large for a model; scale it down",
             _ if data.is_empty() || !is_base64 => "is not base64; attach it again",
             _ => {
-                let block = format!("<file path={name:?}>\n(the image follows)\n</file>");
-                let segment = Segment::new(SegmentKind::Reference, name, block);
-                let image = Some(Content::Image { media_type, data });
-                self.attachments.push(Segment { image, ..segment });
+                self.attachments.push(Segment::image(name, Content::Image { media_type, data }));
                 self.label(format!("[{name}]"));
                 return Ok(());
             }

@@ -9,7 +9,7 @@ use gremio_catalog::{stamp, text};
 
 use crate::composer::{FileMention, Part};
 use crate::journal::lock;
-use crate::{EventKind, Segment, SegmentKind, Turn};
+use crate::{EventKind, Model, Segment, SegmentKind, Turn};
 
 /// A file that keeps changing, as a log does, is shown again at the next message.
 const MAX_RESHAPES_PER_TURN: usize = 3;
@@ -45,7 +45,7 @@ impl Turn {
         for (path, (name, seen)) in open.iter().filter(|(path, _)| is_due(path)) {
             let text = match self.allowed_reference(path, Part::Shape).await {
                 Ok(segment) => segment.text,
-                Err(_) if !path.exists() => block(name, "", "It no longer exists."),
+                Err(_) if !path.exists() => Segment::file(name, "", "It no longer exists.").text,
                 Err(_) => continue,
             };
             if text != *seen {
@@ -61,16 +61,13 @@ impl Turn {
     /// The caller has checked that `path` may be read. Fails with why it cannot be shown.
     pub(crate) async fn reference(&self, path: &Path, part: Part) -> Result<Segment, String> {
         let name = self.places.show(path);
-        let segment = |attributes: &str, text: &str| {
-            Segment::new(SegmentKind::Reference, &name, block(&name, attributes, text))
-        };
+        let segment = |attributes: &str, text: &str| Segment::file(&name, attributes, text);
         if path.is_file()
             && let Some(image) = self.shared.host.image(path)?
         {
-            return Ok(Segment { image: Some(image), ..segment("", "(the image follows)") });
+            return Ok(Segment::image(&name, image));
         }
-        // In bytes: about a third of a small window.
-        let limit = (self.model.window * 4 / 3).clamp(2_000, 120_000) as usize;
+        let limit = self.model.inline_limit();
         let (attributes, text) = match part {
             Part::Whole if !path.is_dir() => (
                 String::new(),
@@ -89,10 +86,28 @@ impl Turn {
     }
 }
 
-fn block(name: &str, attributes: &str, text: &str) -> String {
-    // Or a file could end its own block, and go on as the user.
-    let text = text.replace("</file>", "<\\/file>");
-    format!("<file path={name:?}{attributes}>\n{text}\n</file>")
+impl Segment {
+    /// `attributes` start with a space.
+    pub fn file(name: &str, attributes: &str, text: &str) -> Self {
+        // Or a file could end its own block, and go on as the user.
+        let text = text.replace("</file>", "<\\/file>");
+        Self::new(
+            SegmentKind::Reference,
+            name,
+            format!("<file path={name:?}{attributes}>\n{text}\n</file>"),
+        )
+    }
+
+    pub fn image(name: &str, image: gremio_llm::Content) -> Self {
+        Self { image: Some(image), ..Self::file(name, "", "(the image follows)") }
+    }
+}
+
+impl Model {
+    /// The most bytes of one file that a message may hold: about a third of a small window.
+    pub fn inline_limit(&self) -> usize {
+        (self.window * 4 / 3).clamp(2_000, 120_000) as usize
+    }
 }
 
 fn lines(path: &Path, first: usize, last: usize, limit: usize) -> Result<String, String> {

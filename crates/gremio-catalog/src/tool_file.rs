@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::trust::{Power, hex};
+use crate::text::hex;
+use crate::trust::Power;
 use crate::walk::Walk;
 use crate::{Origin, Places, Problem, resolve};
 

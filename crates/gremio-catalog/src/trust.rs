@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::permission::RuleSet;
+use crate::text::hex;
 use crate::{Origin, Places, Problem, Scope, Skill, is_env_file, text};
 
 const INTERPRETERS: &str =
@@ -111,10 +112,6 @@ impl Power {
             format!("{}, which waits for `gremio trust`", text::one_line(&self.what, 200));
         Problem::warning(&self.path, "untrusted", message)
     }
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A digest of the project's scripts that a shell line runs: directly, through an interpreter, or as

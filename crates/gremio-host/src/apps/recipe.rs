@@ -163,5 +163,5 @@ pub(super) fn untrusted(app: &App, places: &Places) -> String {
 
 /// 32 hexadecimal digits.
 pub(super) fn digest(text: &str) -> String {
-    Sha256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    gremio_catalog::text::hex(&Sha256::digest(text)[..16])
 }

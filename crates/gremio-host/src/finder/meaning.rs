@@ -1,9 +1,9 @@
 //! Keeps embedding models loaded, and their vectors in step with the catalog.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
-use gremio_agent::Effort;
+use gremio_agent::{Effort, lock};
 use gremio_catalog::Catalog;
 use gremio_search::{Meanings, Vectors};
 
@@ -141,8 +141,4 @@ impl Model {
     fn publish(&self, catalog: &Arc<Catalog>, meanings: Meanings) -> Arc<Meanings> {
         lock(&self.latest).insert((Arc::downgrade(catalog), meanings.into())).1.clone()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -84,3 +84,32 @@ fn spread(name: &[u8], typed: &[u8]) -> Option<u32> {
     }
     Some((end? - at) as u32)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Names;
+
+    /// The limit lets most names be passed over, which must not change who wins.
+    #[test]
+    fn the_best_few_are_the_first_of_all_that_hold_the_letters_in_order() {
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut word = |longest| -> String {
+            (0..random.usize(..longest))
+                .filter_map(|_| random.choice(['a', 'b', 'C', 'é', '/', '1']))
+                .collect()
+        };
+        let all: Vec<String> = (0..300).map(|_| word(12)).collect();
+        let mut names = Names::default();
+        all.iter().for_each(|name| names.push(name));
+        for typed in (0..200).map(|_| word(5)) {
+            let holds = |name: &&String| {
+                let name = super::fold(name);
+                let mut letters = name.chars();
+                super::fold(&typed).chars().all(|wanted| letters.any(|letter| letter == wanted))
+            };
+            let every = names.best(&typed, usize::MAX);
+            assert_eq!(every.len(), all.iter().filter(holds).count(), "{typed}");
+            assert_eq!(names.best(&typed, 7), every[..every.len().min(7)], "{typed}");
+        }
+    }
+}

@@ -187,3 +187,16 @@ fn the_first_formats_open_whole() {
     assert_eq!(server.received()[0].header("authorization"), Some("Bearer fixture-key"));
     lacks(&run.err, &["warning"]);
 }
+
+#[test]
+fn a_stored_thread_that_was_compacted_and_detached_from_is_sent_as_it_was() {
+    let (world, stored) =
+        (World::with(&[(DATABASE, "")]), |name| fs::read_to_string(fixture(name)).unwrap());
+    let database = rusqlite::Connection::open(world.path(DATABASE)).unwrap();
+    database.execute_batch(&stored("formats/1/rewritten.sql")).unwrap();
+    let thread = world.gremio(&["thread", "list", "--all", "--json"]).json()["threads"][0].clone();
+    assert_eq!(thread["title"], "Rewritten");
+    let run = world.run(&["--thread", thread["id"].as_str().unwrap(), "next"], []).succeeded();
+    let expected: Vec<Value> = serde_json::from_str(&stored("formats/1/rewritten.json")).unwrap();
+    assert_eq!(run.requests[0]["messages"].as_array().unwrap()[1..=expected.len()], expected);
+}

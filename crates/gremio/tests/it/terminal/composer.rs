@@ -156,3 +156,31 @@ fn a_persons_command_is_shown_to_the_model_but_run_never_reads_one() {
     world.run(&["!touch ran"], []).succeeded();
     assert!(!world.has("ran"));
 }
+
+#[cfg(feature = "local")]
+#[test]
+fn once_the_index_is_warm_hints_go_by_meaning() {
+    let (mut world, server) = (World::new(), Server::with(|_| say("Vale.")));
+    world.skill(
+        "passwords",
+        "Reset a forgotten password and unlock the account",
+        "Links last an hour.",
+    );
+    world.skill(
+        "shipping",
+        "Track parcels and book a courier for the delivery",
+        "Pallets go by lorry.",
+    );
+    world.allow_downloads();
+    world.gremio(&["index", "--model", "multilingual"]).succeeded();
+    let mut terminal = world.terminal(&server, &[]);
+    for sent in 1.. {
+        terminal.press("he olvidado mi contraseña y no puedo entrar").press(ENTER);
+        wait_for(|| server.received().len() == sent);
+        if last_message(&server).contains("- passwords") {
+            break;
+        }
+        assert!(sent < 300, "no hint came");
+        std::thread::sleep(Duration::from_millis(500));
+    }
+}
