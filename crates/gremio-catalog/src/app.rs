@@ -299,6 +299,10 @@ impl Loader<'_> {
         for (name, entry) in servers.0.iter().filter(|(_, entry)| entry.is_object()) {
             match App::read(name, origin, &Fields::of(entry), plugin_root) {
                 Ok(mut app) => {
+                    // An exported entry that was edited still yields to its source.
+                    if self.copies.has_entry(&origin.path, name) {
+                        app.origin.layer = origin.layer.saturating_add(1);
+                    }
                     app.scripts = app.scripts_now(self.places);
                     app.trusted = app
                         .power(self.places)

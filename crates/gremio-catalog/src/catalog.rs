@@ -97,9 +97,24 @@ impl Catalog {
         }
     }
 
+    /// What people wrote in the project's root, and nothing that export made of it. It is the same
+    /// on every machine: nothing is trusted, and [`Places::home`] is a path that cannot exist.
+    pub fn of_project(root: &Path) -> Self {
+        let places = Places::new(Default::default(), Path::new("/dev/null/home"), root);
+        let places = Places { main_checkout: None, ..places };
+        let trust = Trust::stored(&places);
+        Self::assemble(places, trust, BTreeSet::new(), true)
+    }
+
     fn load_with(places: Places, trust: Trust, below: BTreeSet<PathBuf>) -> Self {
-        let (mut watch, mut loader, layers) =
+        Self::assemble(places, trust, below, false)
+    }
+
+    fn assemble(places: Places, trust: Trust, below: BTreeSet<PathBuf>, for_export: bool) -> Self {
+        let (mut watch, mut loader, mut layers) =
             (Watch::start(), Loader::new(&places, &trust), layers(&places, &below));
+        layers.retain(|layer| !for_export || layer.scope == Scope::Project);
+        loader.copies.hides_all = for_export;
         dialect::find_all(&mut loader, &layers);
         let variables = loader.settings.read_variables(&places);
         loader.add_docs(&layers);

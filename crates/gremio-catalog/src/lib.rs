@@ -14,6 +14,7 @@ mod dialect;
 pub mod doc;
 pub mod equipment;
 pub mod expand;
+pub mod exported;
 pub mod fields;
 mod findable;
 pub mod frontmatter;

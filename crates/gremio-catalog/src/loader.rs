@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::agent::Draft;
+use crate::exported::Copies;
 use crate::fields::Fields;
 use crate::frontmatter::{self, Document};
 use crate::instruction::Instructions;
@@ -30,6 +31,7 @@ pub(crate) struct Loader<'a> {
     pub gate: Gate<'a>,
     pub problems: Vec<Problem>,
     pub sources: Vec<Source>,
+    pub copies: Copies,
     pub skills: Vec<Skill>,
     pub commands: Vec<Skill>,
     pub docs: Vec<Skill>,
@@ -66,10 +68,12 @@ pub(crate) struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(places: &'a Places, trust: &'a Trust) -> Self {
+        let mut problems = Vec::new();
         Self {
             places,
+            copies: Copies::read(places, &mut problems),
             gate: Gate { trust, places, powers: Vec::new() },
-            problems: Vec::new(),
+            problems,
             sources: Vec::new(),
             skills: Vec::new(),
             commands: Vec::new(),
@@ -146,12 +150,14 @@ impl<'a> Loader<'a> {
     ) -> Option<(Origin, Fields)> {
         // Settings below the working directory belong to a run that starts there.
         let applies = layer.prefix.is_none() && path.is_file() && !self.is_in_worktree(path);
-        if !applies || !self.seen.insert((path.into(), false)) {
+        // Export leaves a person's own settings out of what it writes for everyone.
+        let is_personal = self.copies.hides_all && path.ends_with("settings.local.json");
+        if !applies || is_personal || !self.seen.insert((path.into(), false)) {
             return None;
         }
         let origin = layer.origin(dialect, path);
         match config::read(path) {
-            Ok(fields) => Some((origin, fields)),
+            Ok(fields) => Some((origin, self.copies.without_entries(path, fields))),
             Err(mut problem) => {
                 let is_claudes = dialect == Dialect::Claude
                     && path.file_name().is_some_and(|it| it.to_string_lossy().contains("settings"));

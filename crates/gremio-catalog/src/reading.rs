@@ -128,6 +128,7 @@ impl Loader<'_> {
     fn admit(&mut self, source: &Source, found: &Found) -> Option<Origin> {
         let real = found.real();
         if self.is_in_worktree(&found.path)
+            || self.is_copy(real)
             || !self.seen.insert((real.into(), source.holds.is_agents()))
         {
             return None;

@@ -221,6 +221,9 @@ impl Loader<'_> {
             skill.tools = self.tool_files(&tools, false);
         }
         let Some(sidecar) = sidecars.iter().find(|it| it.path.is_file()) else { return };
+        if self.is_copy(&crate::resolve(&sidecar.path)) {
+            return;
+        }
         let yaml = text::read(&sidecar.path).unwrap_or_else(|problem| {
             self.problems.push(problem);
             "allow_implicit_invocation: false".into()

@@ -14,8 +14,8 @@ pub(super) struct Arguments<'a> {
     /// The number that names the first argument.
     pub first: usize,
     /// The `$N` that are arguments. A `$5` with no `$4` beside it is a price.
-    positions: BTreeSet<usize>,
-    inputs: Vec<&'a str>,
+    pub positions: BTreeSet<usize>,
+    pub inputs: Vec<&'a str>,
     used: Cell<bool>,
 }
 

@@ -4,9 +4,11 @@
 //! Nothing that is put in, whether an argument or a command's output, is ever scanned again.
 
 mod arguments;
+mod parts;
 mod scan;
 mod shell;
 
+pub use parts::{Part, parts};
 use scan::Token;
 pub use shell::Shell;
 

@@ -278,6 +278,7 @@ fn claude_paths(written: &str, base: &Path, places: &Places) -> Pattern {
     let whole = written.strip_prefix('/').unwrap_or(written);
     Pattern::Paths {
         globs,
+        written: written.into(),
         anchor: anchored.then(|| resolve(&places.absolute(whole, &places.cwd))),
     }
 }

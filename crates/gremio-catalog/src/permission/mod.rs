@@ -3,12 +3,14 @@
 //! A tool call is a list of [`Action`]s. A [`RuleSet`] is one file's rules, read with its own
 //! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
 
+mod clause;
 mod grammar;
 mod policy;
 mod rule;
 
 use std::path::{Path, PathBuf};
 
+pub use clause::{Clause, Reach};
 pub use policy::{Policy, Ruling};
 pub use rule::{RuleSet, wildcard};
 use serde::Serialize;

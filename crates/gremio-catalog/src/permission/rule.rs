@@ -45,6 +45,7 @@ pub(super) enum Pattern {
     Paths {
         globs: Globs,
         anchor: Option<PathBuf>,
+        written: String,
     },
     Domain(String),
 }

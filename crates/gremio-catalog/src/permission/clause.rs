@@ -1,0 +1,45 @@
+//! Rules as plain data, for writing them in another grammar.
+
+use super::Verdict;
+use super::rule::{Order, Pattern, Rule, RuleSet};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clause {
+    /// May hold wildcards.
+    pub key: String,
+    pub reach: Reach,
+    pub verdict: Verdict,
+    pub written: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reach {
+    Any,
+    /// `*` is any text, slashes included.
+    Wildcard(String),
+    /// In Claude Code's variant of gitignore's syntax.
+    Paths(String),
+    Domain(String),
+}
+
+impl RuleSet {
+    /// Ordered so that the last one that matches decides.
+    pub fn clauses(&self) -> Vec<Clause> {
+        let clause = |rule: &Rule| Clause {
+            key: rule.key.clone(),
+            reach: match &rule.pattern {
+                Pattern::Any => Reach::Any,
+                Pattern::Wildcard { text, .. } => Reach::Wildcard(text.clone()),
+                Pattern::Paths { written, .. } => Reach::Paths(written.clone()),
+                Pattern::Domain(domain) => Reach::Domain(domain.clone()),
+            },
+            verdict: rule.verdict,
+            written: rule.written.clone(),
+        };
+        let mut clauses: Vec<Clause> = self.rules.iter().map(clause).collect();
+        if self.order == Order::Strictest {
+            clauses.sort_by_key(|clause| clause.verdict);
+        }
+        clauses
+    }
+}
