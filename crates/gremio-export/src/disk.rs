@@ -59,7 +59,10 @@ pub(crate) fn write(root: &Path, path: &Path, bytes: &[u8], mode: Option<u32>) -
             file.set_permissions(permissions)?;
         }
         file.write_all(bytes)?;
-        file.sync_data()?;
+        // Waiting for the disk is slow, and only a file that is replaced has anything to lose.
+        if path.exists() {
+            file.sync_data()?;
+        }
         fs::rename(&draft, &path)
     };
     replace().inspect_err(|_| drop(fs::remove_file(&draft)))

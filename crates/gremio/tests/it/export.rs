@@ -1,1 +1,220 @@
 //! `gremio export`
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use gremio_catalog::exported::digest;
+
+use crate::world::*;
+
+const ALL: &str = "opencode,claude,codex,cursor,gemini,copilot,antigravity";
+const MANIFEST: &str = ".agents/exported.json";
+const SOURCE: &str = ".agents/skills/soup/SKILL.md";
+const COPY: &str = ".claude/skills/soup/SKILL.md";
+const APPS: &str = r#"{"mcpServers": {"db": {"command": "db", "env": {"DSN": "${DSN}"}}}}"#;
+
+fn export(world: &World, to: &str, flags: &[&str]) -> Run {
+    world.gremio(&[&["export", "--to", to], flags].concat())
+}
+
+fn with_soup(keys: &str) -> World {
+    World::with(&[(SOURCE, &definition("soup", keys))])
+}
+
+#[test]
+fn it_checks_previews_writes_and_clears_up() {
+    let world = with_soup("");
+    world.write(".agents/skills/soup/scripts/run.sh", "echo\n");
+    fs::set_permissions(world.path(".agents/skills/soup/scripts/run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    export(&world, "claude", &["--check"]).exited(1);
+    has(&export(&world, "claude", &["--dry-run"]).succeeded().out, &["would create", COPY]);
+    assert!(!world.has(".claude") && !world.has(MANIFEST));
+
+    export(&world, "claude", &[]).succeeded();
+    let script = world.path(".claude/skills/soup/scripts/run.sh").metadata().unwrap();
+    assert_eq!(script.permissions().mode() & 0o777, 0o755);
+    assert_eq!(export(&world, "claude", &["--check", "--json"]).succeeded().json()["drift"], false);
+
+    fs::remove_dir_all(world.path(".agents/skills")).unwrap();
+    export(&world, "claude", &[]).succeeded();
+    assert!(!world.has(".claude") && !world.has(MANIFEST));
+}
+
+#[test]
+fn a_manual_skill_gets_each_harness_s_own_switch_and_its_source_still_decides() {
+    let world = with_soup("disable-model-invocation: true");
+    has(&export(&world, ALL, &[]).succeeded().out, &["Antigravity finds the source"]);
+    has(&world.read(COPY), &["disable-model-invocation: true"]);
+    has(&world.read(".agents/skills/soup/agents/openai.yaml"), &["allow_implicit_invocation: false"]);
+    has(&world.read("opencode.json"), &[r#""soup": "deny""#]);
+    has(&world.read(".gemini/settings.json"), &["disabled", "soup"]);
+    assert!(world.has(".gemini/commands/soup.toml") && !world.has(".opencode") && !world.has(".cursor"));
+
+    world.write(SOURCE, definition("soup", ""));
+    let list = world.list();
+    assert_eq!((names(&list, "skills"), names(&list, "commands").len()), (vec!["soup".into()], 0));
+    assert_eq!((&list["skills"][0]["model_invocable"], codes(&list).len()), (&json!(true), 0));
+    export(&world, ALL, &[]).succeeded();
+    assert!(!world.has("opencode.json") && !world.has(".agents/skills/soup/agents"));
+}
+
+#[test]
+fn arguments_are_shifted() {
+    let world = World::with(&[
+        (".claude/commands/git/move.md", "Move $0 to $1 after !`git status`."),
+        (".opencode/commands/price.md", "Sell $1 for $5.00."),
+    ]);
+    export(&world, "opencode,claude,gemini", &[]).succeeded();
+    has(&world.read(".opencode/commands/git/move.md"), &["Move $1 to $2 after !`git status`."]);
+    has(&world.read(".claude/commands/price.md"), &["Sell $0 for \\$5.00."]);
+    has(&world.read(".gemini/commands/git/move.toml"), &["!{git status}"]);
+}
+
+#[test]
+fn an_agent_with_wider_access_needs_a_flag() {
+    let reviewer = definition("reviewer", "permission: {edit: deny, bash: {'*': deny, 'git *': allow}}");
+    let world = World::with(&[(".opencode/agents/reviewer.md", &reviewer)]);
+    has(&export(&world, "claude", &[]).succeeded().out, &["--allow-wider", "`bash: deny` cannot be kept"]);
+    assert!(!world.has(".claude"));
+    has(&export(&world, "claude", &["--allow-wider"]).succeeded().out, &["wider access"]);
+    has(&world.read(".claude/agents/reviewer.md"), &["disallowedTools: Edit, Write"]);
+}
+
+#[test]
+fn edited_and_foreign_files_are_left_alone_and_the_rest_is_written() {
+    let world = with_soup("");
+    export(&world, "claude", &[]).succeeded();
+    let edited = world.read(COPY) + "More salt.\n";
+    world.write(COPY, &edited);
+    ["stew", "tart"].iter().for_each(|name| world.skill(name, "Cooks", "Cook."));
+    world.write(".agents/skills/stew/notes.txt", "notes");
+    world.write(".claude/skills/stew/SKILL.md", definition("stew", ""));
+    has(&export(&world, "claude", &[]).exited(1).out, &["it was edited", "did not write it"]);
+    assert_eq!(world.read(COPY), edited);
+    assert!(world.has(".claude/skills/tart") && !world.has(".claude/skills/stew/notes.txt"));
+    fs::remove_file(world.path(SOURCE)).unwrap();
+    has(&export(&world, "claude", &[]).exited(1).out, &["stale but was edited"]);
+}
+
+#[test]
+fn a_crlf_checkout_is_unedited_and_a_broken_source_keeps_its_copy() {
+    let world = with_soup("");
+    export(&world, "claude", &[]).succeeded();
+    [COPY, MANIFEST].iter().for_each(|it| world.write(it, world.read(it).replace('\n', "\r\n")));
+    export(&world, "claude", &["--check"]).succeeded();
+    world.write(SOURCE, "---\ndescription: never closed\n");
+    has(&export(&world, "claude", &[]).succeeded().err, &[SOURCE]);
+    world.write(SOURCE, definition("soup", "license: MIT"));
+    export(&world, "claude", &[]).succeeded();
+    has(&world.read(COPY), &["license: MIT"]);
+}
+
+#[test]
+fn settings_keep_every_other_byte() {
+    let jsonc = "{\n  // Ours\n  \"theme\":   \"dark\", /* really */\n  \"mcp\": {\n    \"own\": {\"enabled\": false}\n  }\n}\n";
+    let toml = "# Ours\r\nmodel   = 'o3' # really\r\n\r\n[tui]\r\nanimations = false\r\n";
+    let world = World::with(&[(".mcp.json", APPS), ("opencode.jsonc", jsonc), (".codex/config.toml", toml)]);
+    has(&export(&world, "opencode,codex", &[]).succeeded().out, &["not trusted"]);
+    has(&world.read("opencode.jsonc"), &["/* really */", r#""DSN": "{env:DSN}""#]);
+    has(&world.read(".codex/config.toml"), &[toml, r#"env_vars = ["DSN"]"#]);
+    assert_eq!(named(&world.list(), "apps", "db")["dialect"], "claude");
+    world.write(".mcp.json", "{}");
+    export(&world, "opencode,codex", &[]).succeeded();
+    assert_eq!([world.read("opencode.jsonc"), world.read(".codex/config.toml")], [jsonc, toml]);
+}
+
+#[test]
+fn an_edited_entry_stays_and_yields_to_its_source() {
+    let world = World::with(&[(".mcp.json", APPS)]);
+    export(&world, "opencode", &[]).succeeded();
+    world.write("opencode.json", world.read("opencode.json").replace("[\"db\"]", "[\"other\"]"));
+    has(&export(&world, "opencode", &[]).exited(1).out, &["it was edited; it should hold"]);
+    assert_eq!(named(&world.list(), "apps", "db")["dialect"], "claude");
+}
+
+#[test]
+fn nothing_of_the_user_s_enters_the_project() {
+    let mut world = with_soup("");
+    world.set("DSN", "private-value");
+    world.skill("~/mine", "private-skill", "Mine.");
+    world.write("~/notes.md", "private-notes");
+    world.write("AGENTS.md", "Read @~/notes.md first.");
+    world.write("CLAUDE.local.md", "private-memory");
+    world.write(".agents/skills/soup/.env", "private-env");
+    world.link(".agents/skills/soup/notes.md", world.path("~/notes.md"));
+    world.link(".agents/skills/mine", world.path("~/.agents/skills/mine"));
+    world.write(".mcp.json", APPS.replace("\"DSN\":", "\"API_KEY\": \"private-key\", \"DSN\":"));
+    world.gremio(&["trust", "--yes"]);
+    world.commit();
+    export(&world, ALL, &[]).succeeded();
+    world.git(&["add", "-A"]);
+    lacks(&world.git(&["diff", "--cached"]), &["private-"]);
+}
+
+#[test]
+fn a_forged_manifest_deletes_and_hides_nothing() {
+    let world = with_soup("");
+    let mine = ".claude/agents/mine.md";
+    let paths = [mine, "README.md", "../outside.md"];
+    paths.iter().for_each(|path| world.write(path, definition("mine", "")));
+    let sha256 = digest(world.read(mine).as_bytes());
+    let record = |path| json!({"to": "claude", "path": path, "source": SOURCE, "sha256": sha256});
+    world.write(MANIFEST, json!({"version": 1, "outputs": paths.map(record)}).to_string());
+    assert_eq!(names(&world.list(), "agents"), ["mine"]);
+    export(&world, "claude", &[]).succeeded();
+    assert!(paths.iter().all(|path| world.has(path)));
+
+    world.write(MANIFEST, r#"{"version": 2}"#);
+    has(&export(&world, "claude", &[]).exited(2).err, &[MANIFEST, "update gremio"]);
+}
+
+#[test]
+fn no_link_is_written_through() {
+    let world = with_soup("");
+    world.write("../elsewhere/file", "");
+    world.link(".claude/skills", world.path("../elsewhere"));
+    has(&export(&world, "claude", &[]).exited(1).out, &[".claude/skills is a symlink"]);
+    assert!(!world.has("../elsewhere/soup"));
+    fs::remove_file(world.path(".claude/skills")).unwrap();
+    world.link(".claude/skills", "../.agents/skills");
+    has(&export(&world, "claude", &[]).succeeded().out, &["1 read in place"]);
+}
+
+#[test]
+fn an_export_that_stopped_halfway_is_finished() {
+    let world = with_soup("");
+    world.skill("tart", "Bakes", "Bake.");
+    export(&world, "claude", &[]).succeeded();
+    // A folder where the draft goes stops one write, as an interruption would.
+    world.write(".claude/skills/soup/.gremio-export.tmp/file", "");
+    for version in ["second", "third"] {
+        ["soup", "tart"].iter().for_each(|name| world.skill(name, version, "Cook."));
+        world.write(SOURCE, definition("soup", &format!("license: {version}")));
+        export(&world, "claude", &[]).exited(1);
+    }
+    fs::remove_dir_all(world.path(".claude/skills/soup/.gremio-export.tmp")).unwrap();
+    export(&world, "claude", &[]).succeeded();
+    has(&world.read(COPY), &["third"]);
+    export(&world, "claude", &["--check"]).succeeded();
+}
+
+#[test]
+fn docs_become_pointers_with_a_price() {
+    let world = World::with(&[("docs/front/tests.md", "# Front tests\n\nHow we test.\n\nThe long part.")]);
+    has(&export(&world, "codex", &["--docs"]).succeeded().out, &["Pointers to 1 doc add about"]);
+    let pointer = world.read(".codex/skills/docs-front-tests/SKILL.md");
+    has(&pointer, &["Front tests", "`docs/front/tests.md`"]);
+    lacks(&pointer, &["The long part"]);
+    assert!(names(&world.list(), "skills").is_empty());
+}
+
+/// `formats/1/exported` was written by the first release. Its files never change.
+#[test]
+fn the_first_manifest_still_owns_its_output() {
+    let world = World::new();
+    for (name, path) in [("exported.json", MANIFEST), ("command.md", ".opencode/commands/hello.md"), ("opencode.json", "opencode.json")] {
+        world.write(path, fs::read(fixture("formats/1/exported").join(name)).unwrap());
+    }
+    export(&world, "opencode", &[]).succeeded();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
