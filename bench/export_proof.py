@@ -91,19 +91,24 @@ def request(track: Track, *arguments: str) -> str:
     return model.main_requests[0].body.decode()
 
 
-def common_claims(track: Track, gremio: Path) -> Iterator[Claim]:
+def listed(sent: str, skill: str) -> int:
+    """By its path, since Codex may leave descriptions out."""
+    return sent.count(f"/{skill}/SKILL.md")
+
+
+def shared_claims(track: Track, gremio: Path) -> Iterator[Claim]:
     before = request(track, "hello")
-    yield "before: it lacks the skill", "about-open" not in before
-    yield "before: it lists the manual skill in .agents", "about-shared" in before
+    yield "before: it lacks the skill", not listed(before, "open")
+    yield "before: it lists the manual skill in .agents", listed(before, "shared") == 1
     export = [str(gremio), "export", "--to", track.harness.name, "--docs"]
     environment = {"HOME": str(track.home)}
     subprocess.run(export, cwd=track.project, env=environment, check=True, stdout=sys.stderr)
     after = request(track, "hello")
-    yield "the skill is listed once", after.count("about-open") == 1
-    yield "the manual skill is not", "about-manual" not in after
-    yield "nor is the manual skill in .agents", "about-shared" not in after
-    yield "nor is the command", "about-move" not in after
-    yield "the pointer to the doc is listed", "about-guide" in after
+    yield "the skill is listed once", listed(after, "open") == 1
+    yield "the manual skill is not", not listed(after, "manual")
+    yield "nor is the manual skill in .agents", not listed(after, "shared")
+    yield "nor is the command", not listed(after, "move")
+    yield "the pointer to the doc is listed", listed(after, "docs-guide") == 1
     yield "the agent is offered", "about-worker-bee" in after
     yield "the rule is sent, beside AGENTS.md", "body-style" in after and "body-agents" in after
     yield "the MCP server starts, with its variable", "passed_on" in after
@@ -175,7 +180,7 @@ def main() -> int:
             continue
         with tempfile.TemporaryDirectory(prefix="export-proof-") as scratch:
             track = new_track(name, binary.resolve(), Path(scratch).resolve())
-            for claims in (common_claims(track, arguments.gremio.resolve()), own_claims(track)):
+            for claims in (shared_claims(track, arguments.gremio.resolve()), own_claims(track)):
                 for claim, holds in claims:
                     print(f"{'ok  ' if holds else 'FAIL'} {name}: {claim}", flush=True)
                     failures += not holds

@@ -103,7 +103,9 @@ pub fn is_marked(path: &Path) -> bool {
         Ok(head)
     };
     let marks = |line: &str| {
-        line.strip_prefix("# ").or(line.strip_prefix("<!-- ")).is_some_and(|it| it.starts_with(MARK))
+        line.strip_prefix("# ")
+            .or(line.strip_prefix("<!-- "))
+            .is_some_and(|it| it.starts_with(MARK))
     };
     path.is_file()
         && head().is_ok_and(|head| String::from_utf8_lossy(&head).lines().take(2).any(marks))

@@ -220,10 +220,9 @@ impl Loader<'_> {
         if tools.path.is_dir() {
             skill.tools = self.tool_files(&tools, false);
         }
-        let Some(sidecar) = sidecars.iter().find(|it| it.path.is_file()) else { return };
-        if self.is_copy(&crate::resolve(&sidecar.path)) {
-            return;
-        }
+        let is_its_own =
+            |it: &&Origin| it.path.is_file() && !self.is_copy(&crate::resolve(&it.path));
+        let Some(sidecar) = sidecars.iter().find(is_its_own) else { return };
         let yaml = text::read(&sidecar.path).unwrap_or_else(|problem| {
             self.problems.push(problem);
             "allow_implicit_invocation: false".into()

@@ -7,7 +7,17 @@ use crate::item::Item;
 use crate::job::Job;
 
 pub(crate) const TOOLS: [&str; 11] = [
-    "read", "grep", "glob", "edit", "write", "bash", "webfetch", "websearch", "task", "todo", "skill",
+    "read",
+    "grep",
+    "glob",
+    "edit",
+    "write",
+    "bash",
+    "webfetch",
+    "websearch",
+    "task",
+    "todo",
+    "skill",
 ];
 /// Harnesses with a list of tools ask before these, unless their settings say otherwise.
 const ASKED_ANYWAY: [&str; 6] =
@@ -80,7 +90,8 @@ impl<'a> Access<'a> {
     /// Reports every rule that is finer than having a tool or not.
     pub fn report_fine_rules(&self, item: &mut Item) {
         let open = TOOLS.iter().filter(|tool| !self.is_closed(tool));
-        let rules = open.flat_map(|tool| self.chains(tool).concat().into_iter().map(|it| (*tool, it)));
+        let rules =
+            open.flat_map(|tool| self.chains(tool).concat().into_iter().map(|it| (*tool, it)));
         let has_shell = !self.is_closed("bash");
         let places = self.other_limits().filter(|it| match it.key.as_str() {
             "network" | "unsandboxed" => has_shell,
@@ -94,6 +105,9 @@ impl<'a> Access<'a> {
                 Verdict::Ask if ASKED_ANYWAY.contains(&key) => {
                     item.lose(format!("`{written}` is left to the harness's own approval settings"))
                 }
+                Verdict::Deny if clause.reach == Reach::Any && TOOLS.contains(&key) => {
+                    item.widen(format!("`{written}` cannot be kept: it would get all of `{key}`"))
+                }
                 _ => item.widen(format!("`{written}` cannot be kept")),
             }
         }
@@ -101,11 +115,14 @@ impl<'a> Access<'a> {
 
     /// Rules against tools that are not built in, which only a list of the others can keep.
     pub fn limits_on_other_tools(&self) -> impl Iterator<Item = &Clause> {
-        self.other_limits().filter(|it| !["network", "unsandboxed", "external_directory"].contains(&&*it.key))
+        self.other_limits()
+            .filter(|it| !["network", "unsandboxed", "external_directory"].contains(&&*it.key))
     }
 
     pub fn needs_list(&self) -> bool {
-        self.has_list() || !self.closed().is_empty() || self.limits_on_other_tools().next().is_some()
+        self.has_list()
+            || !self.closed().is_empty()
+            || self.limits_on_other_tools().next().is_some()
     }
 
     /// The tools that it keeps, by the harness's names.
@@ -115,7 +132,9 @@ impl<'a> Access<'a> {
             match writer.tool(tool) {
                 Some(name) if names.iter().any(|known| known == name) => {}
                 Some(name) => names.push(name.into()),
-                None if self.has_list() => item.lose(format!("the tool `{tool}` has no counterpart")),
+                None if self.has_list() => {
+                    item.lose(format!("the tool `{tool}` has no counterpart"))
+                }
                 None => {}
             }
         }
@@ -145,7 +164,8 @@ impl<'a> Access<'a> {
     pub fn report_closed(&self, kept: &[&str], item: &mut Item) {
         // Without these it reaches nothing that reading and the others do not.
         let is_minor = |tool: &&str| {
-            ["todo", "skill"].contains(tool) || (["grep", "glob"].contains(tool) && self.lists("read"))
+            ["todo", "skill"].contains(tool)
+                || (["grep", "glob"].contains(tool) && self.lists("read"))
         };
         let mut lost = self.closed();
         lost.retain(|tool| !kept.contains(tool));

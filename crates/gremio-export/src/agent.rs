@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::access::Access;
 use crate::item::{Item, State};
 use crate::job::{self, Job, rename, slug};
-use crate::markup::{self, Keys};
 use crate::keys;
+use crate::markup::{self, Keys};
 
 /// These are written from what the catalog made of them, not copied.
 const UNDERSTOOD: &str = "name description mode model temperature steps maxSteps maxTurns tools \
@@ -50,7 +50,10 @@ pub(crate) fn export(job: &Job, agent: &Agent) -> Item {
         item.leave_out("it has no prompt of its own; write one to export it");
     }
     if is_found && item.state == State::LeftOut {
-        item.note(format!("{} may still find the source, and runs it without those limits", job.to.title()));
+        item.note(format!(
+            "{} may still find the source, and runs it without those limits",
+            job.to.title()
+        ));
     }
     item
 }
@@ -75,7 +78,9 @@ fn keys(job: &Job, agent: &Agent, item: &mut Item) -> Keys {
         let Some(value) = value else { continue };
         match spellings.iter().find(|key| reading.knows(key)) {
             Some(key) => drop(keys.insert(key.to_string(), value)),
-            None if spellings == ["isolation"] => item.widen("it would work in your checkout, not in a worktree"),
+            None if spellings == ["isolation"] => {
+                item.widen("it would work in your checkout, not in a worktree")
+            }
             None => item.lose(format!("`{}` has no counterpart", spellings[0])),
         }
     }
@@ -89,7 +94,10 @@ fn keys(job: &Job, agent: &Agent, item: &mut Item) -> Keys {
     let mut fields = job.fields(&agent.origin);
     // What these take away is among its rules. Any other value is a key like the rest.
     fields.0.retain(|key, value| {
-        !matches!((key.as_str(), value.as_str()), ("permissionMode", Some("plan")) | ("sandbox_mode", Some("read-only")))
+        !matches!(
+            (key.as_str(), value.as_str()),
+            ("permissionMode", Some("plan")) | ("sandbox_mode", Some("read-only"))
+        )
     });
     // Other harnesses give these names to other things, or other values.
     let is_same = |key: &str| job.to == Dialect::Claude && key != "color" && key != "mcpServers";

@@ -84,9 +84,12 @@ impl Respeller<'_> {
             let value = if is_literal && is_secret(key) {
                 let name = format!("{prefix}{key}").to_uppercase();
                 let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                self.item.lose(format!("the value of `{key}` looks secret and is not copied; set {name}"));
+                self.item.lose(format!(
+                    "the value of `{key}` looks secret and is not copied; set {name}"
+                ));
                 let scheme = if written.starts_with("Bearer ") { "Bearer " } else { "" };
-                scheme.to_string() + &self.style.spell(&Piece::Variable { name: &name, default: None })
+                scheme.to_string()
+                    + &self.style.spell(&Piece::Variable { name: &name, default: None })
             } else {
                 self.text(written)?
             };
@@ -97,7 +100,8 @@ impl Respeller<'_> {
 }
 
 fn is_secret(key: &str) -> bool {
-    let endings = ["token", "secret", "password", "passwd", "key", "authorization", "cookie", "_pat"];
+    let endings =
+        ["token", "secret", "password", "passwd", "key", "authorization", "cookie", "_pat"];
     endings.iter().any(|ending| key.to_lowercase().ends_with(ending))
 }
 

@@ -87,7 +87,8 @@ impl Rewrite<'_> {
                 Part::Text(literal) => self.literal(literal),
                 Part::Arguments => self.arguments(),
                 Part::Argument { index, name, takes_rest } => {
-                    if matches!(parts.get(at + 1), Some(Part::Text(next)) if next.starts_with(char::is_numeric)) {
+                    if matches!(parts.get(at + 1), Some(Part::Text(next)) if next.starts_with(char::is_numeric))
+                    {
                         self.item.lose("an argument before a digit may be misread");
                     }
                     self.argument(*index, name.as_deref(), *takes_rest)
@@ -123,7 +124,8 @@ impl Rewrite<'_> {
         if self.job.to == Dialect::Claude && self.takes_arguments {
             dollars.iter().rev().for_each(|at| safe.insert(*at, '\\'));
         } else {
-            self.item.lose("a `$1` or the like that is no argument is replaced when a person runs it");
+            self.item
+                .lose("a `$1` or the like that is no argument is replaced when a person runs it");
         }
         safe
     }
@@ -149,7 +151,10 @@ impl Rewrite<'_> {
             }
             (None, Spelling::Inputs) => {
                 self.item.lose("arguments are asked for by name, not taken by position");
-                format!("${{input:{}}}", name.map_or(format!("argument{}", index + 1), String::from))
+                format!(
+                    "${{input:{}}}",
+                    name.map_or(format!("argument{}", index + 1), String::from)
+                )
             }
             (None, _) => {
                 let name = name.map(|name| format!(", {name}")).unwrap_or_default();

@@ -41,7 +41,10 @@ pub(crate) struct Output {
 
 #[derive(Debug)]
 pub(crate) enum Content {
-    File { bytes: Vec<u8>, mode: Option<u32> },
+    File {
+        bytes: Vec<u8>,
+        mode: Option<u32>,
+    },
     Entry(Value),
     /// The last part of the key, as an item of a list.
     Listed(Value),

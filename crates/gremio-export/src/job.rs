@@ -120,7 +120,8 @@ impl Job<'_> {
     /// Where a definition goes. `name` has no ending.
     pub fn file(&self, sort: Sort, name: &str) -> PathBuf {
         let ending = self.reading(sort).and_then(|it| it.endings.split(' ').next());
-        self.folder(sort).join(format!("{name}{}", self.writer().ending(sort).or(ending).unwrap_or("")))
+        self.folder(sort)
+            .join(format!("{name}{}", self.writer().ending(sort).or(ending).unwrap_or("")))
     }
 
     /// The frontmatter of a definition that has a file to itself.

@@ -30,17 +30,22 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, sort: Sort, item: &mut Item) ->
     }
     keys.insert("description".into(), description.into());
     // A skill's copy may be found by a harness that knows the key, even if this one does not.
-    if !skill.model_invocable && (sort == Sort::Skill || reading.knows("disable-model-invocation")) {
+    if !skill.model_invocable && (sort == Sort::Skill || reading.knows("disable-model-invocation"))
+    {
         keys.insert("disable-model-invocation".into(), true.into());
     }
-    if skill.model_invocable && sort == Sort::Command && !reading.knows("disable-model-invocation") {
+    if skill.model_invocable && sort == Sort::Command && !reading.knows("disable-model-invocation")
+    {
         item.lose("only a person can run it there");
     }
     let allowed = fields.words("allowed-tools");
     let allowed: Vec<String> = allowed.iter().map(|rule| claude_rule(rule)).collect();
     let model = skill.model.as_ref().filter(|it| *it != "inherit");
     let stated = [
-        ("when_to_use", skill.when_to_use.clone().filter(|_| reading.knows("when_to_use")).map(Value::from)),
+        (
+            "when_to_use",
+            skill.when_to_use.clone().filter(|_| reading.knows("when_to_use")).map(Value::from),
+        ),
         ("argument-hint", skill.argument_hint.clone().map(Value::from)),
         ("paths", (!skill.paths.is_empty()).then(|| skill.paths.clone().into())),
         ("allowed-tools", (!allowed.is_empty()).then(|| allowed.join(", ").into())),
@@ -98,13 +103,17 @@ fn runner(job: &Job, skill: &Skill, reading: &Reading, keys: &mut Keys, item: &m
     }
     let Some(written) = &skill.agent else { return };
     let name = match agent {
-        Some(agent) if agent.origin.scope == Scope::Builtin => job.writer().builtin_agent(&agent.name),
+        Some(agent) if agent.origin.scope == Scope::Builtin => {
+            job.writer().builtin_agent(&agent.name)
+        }
         agent => Some(slug(agent.map_or(written, |agent| &agent.name))),
     };
     // Where a skill forks through `context`, `agent` means nothing without it.
     match name.filter(|_| reading.knows("agent") && (forks || !reading.knows("context"))) {
         Some(name) => drop(keys.insert("agent".into(), name.into())),
-        None => item.lose(format!("it runs with the current agent's access, not that of `{written}`")),
+        None => {
+            item.lose(format!("it runs with the current agent's access, not that of `{written}`"))
+        }
     }
 }
 

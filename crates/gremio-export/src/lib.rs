@@ -13,6 +13,7 @@ mod harness;
 mod item;
 mod job;
 mod keys;
+mod manifest;
 mod markup;
 mod plan;
 mod rule;
@@ -89,7 +90,8 @@ fn problems(catalog: &Catalog) -> Vec<Problem> {
         if problem.code != "untrusted" {
             return Some(problem.clone());
         }
-        let message = "brings in a secret or a file from outside the project, which is not exported";
+        let message =
+            "brings in a secret or a file from outside the project, which is not exported";
         let reads = problem.message.starts_with("sends the model");
         reads.then(|| Problem::warning(&problem.path, "not-exported", message))
     };

@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::Dialect;
-use gremio_catalog::exported::{self, MANIFEST, Manifest, Record, VERSION, digest, entry_digest};
+use gremio_catalog::exported::{self, MANIFEST, Record, digest, entry_digest};
 use serde::Serialize;
 
 use crate::item::{Content, Item, Output};
+use crate::manifest::save;
 use crate::settings::Settings;
 use crate::{Target, disk};
 
@@ -103,8 +104,12 @@ impl<'a> Plan<'a> {
                 Content::Entry(value) | Content::Listed(value) => entry_digest(value),
             };
             let compared = match &output.content {
-                Content::File { bytes, mode } => self.compare_file(output, &place, &sha256, (bytes, *mode)),
-                Content::Entry(_) | Content::Listed(_) => self.compare_entry(output, &place, &sha256),
+                Content::File { bytes, mode } => {
+                    self.compare_file(output, &place, &sha256, (bytes, *mode))
+                }
+                Content::Entry(_) | Content::Listed(_) => {
+                    self.compare_entry(output, &place, &sha256)
+                }
             };
             match compared {
                 Ok(true) => {
@@ -113,7 +118,8 @@ impl<'a> Plan<'a> {
                 }
                 Ok(false) => {}
                 Err(reason) => {
-                    closed = closed.or(output.path.parent().filter(|_| output.path.ends_with("SKILL.md")));
+                    closed = closed
+                        .or(output.path.parent().filter(|_| output.path.ends_with("SKILL.md")));
                     self.keep_records(&place);
                     self.report(Action::Blocked, &place, Some(reason));
                 }
@@ -135,7 +141,8 @@ impl<'a> Plan<'a> {
                 let found = digest(&found);
                 // Git keeps only this bit of a mode.
                 let runs_alike = mode.is_none_or(|mode| (mode ^ found_mode) & 0o100 == 0);
-                let is_ours = self.old.contains_key(place) && disk::is_generated(self.root, &output.path);
+                let is_ours =
+                    self.old.contains_key(place) && disk::is_generated(self.root, &output.path);
                 match found == wanted {
                     true if runs_alike => return Ok(true),
                     true => Action::Update,
@@ -149,9 +156,16 @@ impl<'a> Plan<'a> {
         Ok(true)
     }
 
-    fn compare_entry(&mut self, output: &Output, place: &Place, wanted: &str) -> Result<bool, String> {
+    fn compare_entry(
+        &mut self,
+        output: &Output,
+        place: &Place,
+        wanted: &str,
+    ) -> Result<bool, String> {
         let by_hand = |why: &str| match &output.content {
-            Content::Entry(value) | Content::Listed(value) => format!("{why}; it should hold {value}"),
+            Content::Entry(value) | Content::Listed(value) => {
+                format!("{why}; it should hold {value}")
+            }
             Content::File { .. } => why.into(),
         };
         let action = match self.entry(place).map_err(|why| by_hand(&why))? {
@@ -188,7 +202,8 @@ impl<'a> Plan<'a> {
                 return self.report(Action::Remove, place, None);
             }
             Ok(Some(_)) if exported::is_marked(&self.root.join(path)) => {
-                "it is stale but was edited; delete it, or its first comment to make it yours".into()
+                "it is stale but was edited; delete it, or its first comment to make it yours"
+                    .into()
             }
             // An edited entry or side file is the person's from now on.
             Ok(_) => return,
@@ -263,26 +278,4 @@ impl<'a> Plan<'a> {
         }
         Ok(self.changes)
     }
-}
-
-/// Writes the manifest if it differs, or removes one that has nothing to say.
-fn save(root: &Path, mut outputs: Vec<Record>, dry_run: bool) -> io::Result<Option<Action>> {
-    let path = Path::new(MANIFEST);
-    outputs.sort_by(|a, b| (&a.path, &a.key, &a.sha256).cmp(&(&b.path, &b.key, &b.sha256)));
-    outputs.dedup();
-    let is_empty = outputs.is_empty();
-    let text = serde_json::to_string_pretty(&Manifest { version: VERSION, outputs })? + "\n";
-    let action = match disk::read(root, path)? {
-        None if is_empty => return Ok(None),
-        None => Action::Create,
-        Some(_) if is_empty => Action::Remove,
-        Some((found, _)) if digest(&found) == digest(text.as_bytes()) => return Ok(None),
-        Some(_) => Action::Update,
-    };
-    match action {
-        _ if dry_run => {}
-        Action::Remove => disk::remove(root, path)?,
-        _ => disk::write(root, path, text.as_bytes(), None)?,
-    }
-    Ok(Some(action))
 }

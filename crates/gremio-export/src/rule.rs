@@ -27,7 +27,8 @@ pub(crate) fn export(job: &Job) -> Vec<Item> {
             always.push(file);
             continue;
         } else {
-            let description = format!("Rules to follow before working on {}", file.globs.join(", "));
+            let description =
+                format!("Rules to follow before working on {}", file.globs.join(", "));
             let keys = markup::keys(json!({"description": description}));
             item.lose("it becomes a skill: the model chooses to load it, not a matching path");
             skill::write_bare(job, &item.name.clone(), keys, &file.text, &mut item);
@@ -62,12 +63,21 @@ fn is_read(job: &Job, file: &Instruction, copy: &Path) -> bool {
         let Ok(text) = text::read(path) else { return false };
         let names = |(_, written): &(usize, &str)| resolve(&path.with_file_name(written)) == real;
         !exported::is_marked(path)
-            && (own.as_ref() == Ok(&text) || (imports && markdown::mentions(&text).iter().any(names)))
+            && (own.as_ref() == Ok(&text)
+                || (imports && markdown::mentions(&text).iter().any(names)))
     };
+    // Whether an `AGENTS.md` is read depends on where it is and on what lies beside it.
+    let name = file.origin.path.file_name().unwrap_or_default().to_string_lossy();
+    let is_rule = !Dialect::HARNESSES.iter().any(|harness| harness.reads_instructions(&name));
     let is_its_own = file.origin.dialect == job.to && (imports || file.imported_by.is_none());
     job.writer().instruction_files(job).iter().any(|name| brings(&job.root().join(name)))
-        || job.found(Sort::Rule, &file.origin, copy).is_some()
-        || (is_its_own && file.origin.path.extension().is_none_or(|it| job.to != Dialect::Cursor || it != "md"))
+        || (is_rule && job.found(Sort::Rule, &file.origin, copy).is_some())
+        || (is_its_own
+            && file
+                .origin
+                .path
+                .extension()
+                .is_none_or(|it| job.to != Dialect::Cursor || it != "md"))
 }
 
 /// Several files as one item and one text, for a harness that reads a single file.
@@ -81,4 +91,18 @@ pub(crate) fn joined(job: &Job, files: &[&Instruction]) -> Option<(Item, String)
 pub(crate) fn is_written(job: &Job, name: &str) -> bool {
     let path = job.root().join(name);
     path.symlink_metadata().is_ok() && !exported::is_marked(&path)
+}
+
+/// The harness's names for an instruction file that everyone shares.
+pub(crate) fn file_names(job: &Job) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
+    let names = job.to.profile().map_or("", |profile| profile.instructions);
+    names.split(' ').filter(|name| !name.ends_with(".local.md"))
+}
+
+/// For a harness that reads only the first of `names` that it finds.
+pub(crate) fn first_written(
+    job: &Job,
+    names: impl Iterator<Item = &'static str>,
+) -> Vec<&'static str> {
+    names.filter(|name| is_written(job, name)).take(1).collect()
 }

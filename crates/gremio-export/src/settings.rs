@@ -32,7 +32,9 @@ impl Settings {
         let whole = String::from_utf8(bytes).map_err(|_| invalid("not UTF-8"))?;
         let text = whole.trim_start_matches('\u{feff}');
         let (tree, value) = if path.extension().is_some_and(|ending| ending == "toml") {
-            let fields = gremio_catalog::parse(path, text).map_err(|it| format!("it {}", it.message))?.fields;
+            let fields = gremio_catalog::parse(path, text)
+                .map_err(|it| format!("it {}", it.message))?
+                .fields;
             let tree = text.parse().map_err(|it: toml_edit::TomlError| invalid(it.message()))?;
             (Tree::Toml(tree), fields.unwrap_or_default().0.into())
         } else {
@@ -56,7 +58,9 @@ impl Settings {
             && self.value.as_object().is_some_and(|all| all.values().any(is_server));
         let done = match &mut self.tree {
             _ if is_bare => None,
-            Tree::Json(root) => root.object_value_or_create().and_then(|it| in_json(&it, key, content)),
+            Tree::Json(root) => {
+                root.object_value_or_create().and_then(|it| in_json(&it, key, content))
+            }
             Tree::Toml(document) => in_toml(document.as_table_mut(), key, content),
         };
         self.is_changed |= done.is_some();
@@ -68,7 +72,9 @@ impl Settings {
         let text = match &self.tree {
             Tree::Json(root) => root.to_string(),
             // toml_edit ends every line with a line feed alone.
-            Tree::Toml(it) if self.has_crlf => it.to_string().replace("\r\n", "\n").replace('\n', "\r\n"),
+            Tree::Toml(it) if self.has_crlf => {
+                it.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
+            }
             Tree::Toml(it) => it.to_string(),
         };
         let bom = if self.has_bom { "\u{feff}" } else { "" };
@@ -137,11 +143,15 @@ fn in_toml(table: &mut dyn TableLike, key: &[String], content: Option<&Content>)
     match (rest, content) {
         ([], Some(Content::Entry(value))) => {
             let mut item = match markup::toml(value) {
-                toml_edit::Value::InlineTable(inline) => toml_edit::Item::Table(inline.into_table()),
+                toml_edit::Value::InlineTable(inline) => {
+                    toml_edit::Item::Table(inline.into_table())
+                }
                 value => value.into(),
             };
             // The comment above a table is the person's.
-            if let (Some(new), Some(old)) = (item.as_table_mut(), table.get(name).and_then(|it| it.as_table())) {
+            if let (Some(new), Some(old)) =
+                (item.as_table_mut(), table.get(name).and_then(|it| it.as_table()))
+            {
                 *new.decor_mut() = old.decor().clone();
                 new.set_position(old.position());
             }

@@ -15,7 +15,9 @@ const NOT_ITS_OWN: [&str; 6] =
     [".git", ".DS_Store", "node_modules", "site-packages", "__pycache__", "SKILL.md"];
 
 pub(crate) fn copy(job: &Job, skill: &Skill, to: &Path, item: &mut Item) {
-    let Some(folder) = skill.folder.as_ref().filter(|it| it.starts_with(job.root())) else { return };
+    let Some(folder) = skill.folder.as_ref().filter(|it| it.starts_with(job.root())) else {
+        return;
+    };
     if job.root().join(to).starts_with(folder) {
         return item.lose("its folder holds its own copy, so no side files are copied");
     }
@@ -25,7 +27,8 @@ pub(crate) fn copy(job: &Job, skill: &Skill, to: &Path, item: &mut Item) {
         let mut names: Vec<_> = listed.map(|entry| entry.file_name()).collect();
         names.sort();
         // A skill inside this one is exported by itself, and a virtual environment is rebuilt.
-        let is_apart = names.iter().any(|it| it.eq_ignore_ascii_case("SKILL.md") || it == "pyvenv.cfg");
+        let is_apart =
+            names.iter().any(|it| it.eq_ignore_ascii_case("SKILL.md") || it == "pyvenv.cfg");
         if is_apart && !inside.as_os_str().is_empty() {
             continue;
         }
@@ -38,7 +41,8 @@ pub(crate) fn copy(job: &Job, skill: &Skill, to: &Path, item: &mut Item) {
             if entries > MAX_ENTRIES || bytes > MAX_BYTES {
                 return item.lose("side files past the first 5,000 or 64 MiB are not copied");
             }
-            let mut skip = |why: &str| item.lose(format!("{} is not copied: {why}", path.display()));
+            let mut skip =
+                |why: &str| item.lose(format!("{} is not copied: {why}", path.display()));
             match metadata {
                 _ if !real.starts_with(job.root()) || real.iter().any(|it| it == ".git") => {
                     skip("it leads out of the project's files")

@@ -46,7 +46,9 @@ fn file(job: &Job, name: &str) -> PathBuf {
 /// A copy would be a twin, so only what the source cannot say is added.
 fn keep(job: &Job, skill: &Skill, mut found: Assessment, item: &mut Item) {
     let is_switch = |key: &str| key.contains("invocation");
-    found.remarks.retain(|it| it.effect != Effect::Widens || !it.key.as_deref().is_none_or(is_switch));
+    found
+        .remarks
+        .retain(|it| it.effect != Effect::Widens || !it.key.as_deref().is_none_or(is_switch));
     let parts = expand::parts(&skill.body().unwrap_or_default(), &skill.syntax, &[]);
     let has_positions = parts.iter().any(|part| matches!(part, Part::Argument { .. }));
     let is_shifted = found.remarks.iter().any(|it| it.message.contains("off by one"));
@@ -63,7 +65,9 @@ fn keep(job: &Job, skill: &Skill, mut found: Assessment, item: &mut Item) {
         && fields.flag("disable-model-invocation") == Some(true);
     if !skill.model_invocable && !says_so {
         let folder = job.inside(skill.directory());
-        if folder.is_absolute() || !job.writer().hide(job, &Manual { name: &skill.name, folder }, item) {
+        if folder.is_absolute()
+            || !job.writer().hide(job, &Manual { name: &skill.name, folder }, item)
+        {
             let harness = job.to.title();
             item.widen(format!("{harness} finds the source, and may load it unasked"));
         }
@@ -78,7 +82,8 @@ pub(crate) fn write(job: &Job, skill: &Skill, item: &mut Item) {
     if is_taken(job, &name, skill) {
         return item.leave_out(format!("a skill is called `{name}` too; rename one"));
     }
-    let Some(body) = body::rewrite(job, skill, Sort::Skill, folder.components().as_path(), item) else {
+    let Some(body) = body::rewrite(job, skill, Sort::Skill, folder.components().as_path(), item)
+    else {
         return;
     };
     let mut keys = markup::keys(json!({"name": name}));

@@ -31,14 +31,18 @@ pub(crate) fn pieces(written: &str, from: Dialect) -> Result<Vec<Piece<'_>>, &st
         if let Some((_, length)) = braced("{file:") {
             return Err(&rest[..length]);
         }
-        let Some((inside, length)) = braced("${").or(braced("{env:")).or_else(bare) else { continue };
+        let Some((inside, length)) = braced("${").or(braced("{env:")).or_else(bare) else {
+            continue;
+        };
         let inside = inside.trim_start_matches("env:");
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
         let piece = match name {
             "CLAUDE_PROJECT_DIR" | "workspaceFolder" | "workspacePath" => Piece::Root,
             "userHome" => Piece::Variable { name: "HOME", default },
             "/" | "pathSeparator" => Piece::Text("/"),
-            "CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath" | "" => return Err(&rest[..length]),
+            "CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath" | "" => {
+                return Err(&rest[..length]);
+            }
             _ if !name.chars().all(is_word) => return Err(&rest[..length]),
             _ => Piece::Variable { name, default },
         };

@@ -11,7 +11,11 @@ pub enum Part {
     /// All that was typed.
     Arguments,
     /// Counted from 0. With `takes_rest`, it stands for the later ones too.
-    Argument { index: usize, name: Option<String>, takes_rest: bool },
+    Argument {
+        index: usize,
+        name: Option<String>,
+        takes_rest: bool,
+    },
     Shell(Vec<Part>),
     File(Vec<Part>),
 }

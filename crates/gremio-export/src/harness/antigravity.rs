@@ -37,10 +37,6 @@ impl Writer for Antigravity {
         Ok(())
     }
 
-    fn instruction_files(&self, _: &Job) -> &'static [&'static str] {
-        &[]
-    }
-
     fn rule_header(&self, globs: &[String]) -> String {
         markup::yaml(&markup::keys(match globs {
             [] => json!({"trigger": "always_on"}),

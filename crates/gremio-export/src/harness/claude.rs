@@ -24,7 +24,8 @@ impl Writer for Claude {
             let (app, tool) = app_tool(job, &clause.key).filter(|_| is_whole)?;
             self.app_tool(app, tool).filter(|_| tool == "*" || !tool.contains('*'))
         });
-        let Some(mut denied) = others.collect::<Option<Vec<_>>>().filter(|_| !access.has_list()) else {
+        let Some(mut denied) = others.collect::<Option<Vec<_>>>().filter(|_| !access.has_list())
+        else {
             let tools = access.list(job, item);
             if tools.is_empty() {
                 item.widen("an empty list of tools may be read as all of them");
@@ -41,10 +42,6 @@ impl Writer for Claude {
         app::report_limits(app, item);
         item.set(".mcp.json", &["mcpServers", &app.name], app::typed(entry).into());
         Ok(())
-    }
-
-    fn instruction_files(&self, _: &Job) -> &'static [&'static str] {
-        &["CLAUDE.md", ".claude/CLAUDE.md"]
     }
 
     fn rule_header(&self, globs: &[String]) -> String {
@@ -78,7 +75,13 @@ impl Writer for Claude {
 
     fn builtin_agent(&self, name: &str) -> Option<String> {
         let names = [("explore", "Explore"), ("plan", "Plan")];
-        Some(names.iter().find(|(ours, _)| *ours == name).map_or("general-purpose", |it| it.1).into())
+        Some(
+            names
+                .iter()
+                .find(|(ours, _)| *ours == name)
+                .map_or("general-purpose", |it| it.1)
+                .into(),
+        )
     }
 
     fn catalog_entry(&self, name: &str, description: &str, _: &Path) -> String {

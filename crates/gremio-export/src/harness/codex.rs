@@ -42,7 +42,8 @@ impl Writer for Codex {
             }
             Transport::Http { headers, .. } => {
                 let bearer = take(headers, |key, value| {
-                    variable(value.strip_prefix("Bearer ")?).filter(|_| key.eq_ignore_ascii_case("authorization"))
+                    variable(value.strip_prefix("Bearer ")?)
+                        .filter(|_| key.eq_ignore_ascii_case("authorization"))
                 });
                 let named = take(headers, |_, value| variable(value));
                 json!({"bearer_token_env_var": bearer.values().next(), "env_http_headers": named})
@@ -71,14 +72,17 @@ impl Writer for Codex {
         Ok(())
     }
 
-    fn instruction_files(&self, job: &Job) -> &'static [&'static str] {
-        if rule::is_written(job, "AGENTS.override.md") { &["AGENTS.override.md"] } else { &["AGENTS.md"] }
+    fn instruction_files(&self, job: &Job) -> Vec<&'static str> {
+        rule::first_written(job, rule::file_names(job).rev())
     }
 
     fn instructions(&self, job: &Job, files: &[&Instruction]) -> Vec<Item> {
         let Some((mut item, text)) = rule::joined(job, files) else { return Vec::new() };
         // An AGENTS.md would switch off a CONTEXT.md.
-        if ["AGENTS.md", "AGENTS.override.md", "CONTEXT.md"].iter().any(|it| rule::is_written(job, it)) {
+        if ["AGENTS.md", "AGENTS.override.md", "CONTEXT.md"]
+            .iter()
+            .any(|it| rule::is_written(job, it))
+        {
             item.set(SETTINGS, &["developer_instructions"], text.into());
             item.note(format!("{NEEDS_TRUST}, in place of your own `developer_instructions`"));
         } else {
@@ -99,7 +103,10 @@ impl Writer for Codex {
             return true;
         }
         if own.is_some() && item.outputs.is_empty() {
-            item.lose(format!("add `policy: {{allow_implicit_invocation: false}}` to {}", path.display()));
+            item.lose(format!(
+                "add `policy: {{allow_implicit_invocation: false}}` to {}",
+                path.display()
+            ));
             return false;
         }
         let mut keys = own.unwrap_or_default().0;
@@ -128,7 +135,8 @@ fn take(
     headers: &mut BTreeMap<String, String>,
     named: impl for<'v> Fn(&str, &'v str) -> Option<&'v str>,
 ) -> BTreeMap<String, String> {
-    let found = headers.iter().filter_map(|(key, value)| Some((key.clone(), named(key, value)?.into())));
+    let found =
+        headers.iter().filter_map(|(key, value)| Some((key.clone(), named(key, value)?.into())));
     let found: BTreeMap<String, String> = found.collect();
     headers.retain(|key, _| !found.contains_key(key));
     found

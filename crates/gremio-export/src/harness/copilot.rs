@@ -36,14 +36,11 @@ impl Writer for Copilot {
         }
         if !is_from(".mcp.json", item) && !is_from(".github/mcp.json", item) {
             let mut entry = app::entry(&app::respell(app, &Style::SHELL, item)?, "url", true, item);
-            entry.insert("tools".into(), app::names(&app.only).map_or(json!(["*"]), |it| json!(it)));
+            entry
+                .insert("tools".into(), app::names(&app.only).map_or(json!(["*"]), |it| json!(it)));
             item.set(".github/mcp.json", &["mcpServers", &app.name], app::typed(entry).into());
         }
         Ok(())
-    }
-
-    fn instruction_files(&self, _: &Job) -> &'static [&'static str] {
-        &["AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"]
     }
 
     fn rule_header(&self, globs: &[String]) -> String {

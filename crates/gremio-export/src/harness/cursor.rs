@@ -28,10 +28,6 @@ impl Writer for Cursor {
         Ok(())
     }
 
-    fn instruction_files(&self, _: &Job) -> &'static [&'static str] {
-        &["AGENTS.md", ".cursorrules"]
-    }
-
     /// Cursor writes globs without quotes, though that is not YAML.
     fn rule_header(&self, globs: &[String]) -> String {
         let globs = globs.join(",").replace(char::is_control, "?");

@@ -40,14 +40,11 @@ impl Writer for Gemini {
         Ok(())
     }
 
-    fn instruction_files(&self, _: &Job) -> &'static [&'static str] {
-        &["GEMINI.md"]
-    }
-
     fn instructions(&self, job: &Job, files: &[&Instruction]) -> Vec<Item> {
         let Some((mut item, text)) = rule::joined(job, files) else { return Vec::new() };
         if rule::is_written(job, "GEMINI.md") {
-            let import = |file: &&Instruction| format!("`@./{}`", job.inside(&file.origin.path).display());
+            let import =
+                |file: &&Instruction| format!("`@./{}`", job.inside(&file.origin.path).display());
             let imports: Vec<String> = files.iter().map(import).collect();
             item.leave_out(format!("GEMINI.md is yours; add {} to it", imports.join(" and ")));
         } else {

@@ -29,7 +29,9 @@ pub(crate) trait Writer {
     fn app(&self, app: &App, job: &Job, item: &mut Item) -> Result<(), String>;
 
     /// The instruction files that it reads in a project's root.
-    fn instruction_files(&self, job: &Job) -> &'static [&'static str];
+    fn instruction_files(&self, job: &Job) -> Vec<&'static str> {
+        crate::rule::file_names(job).collect()
+    }
 
     /// The frontmatter of a rule, which always applies if it has no globs.
     fn rule_header(&self, _globs: &[String]) -> String {

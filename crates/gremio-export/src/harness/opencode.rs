@@ -1,5 +1,6 @@
 //! OpenCode, in the keys of version 1, which version 2 reads too.
 
+use gremio_catalog::permission::Verdict;
 use gremio_catalog::{Agent, App, Instruction, Transport};
 use serde_json::json;
 
@@ -42,8 +43,8 @@ impl Writer for OpenCode {
         Ok(())
     }
 
-    fn instruction_files(&self, job: &Job) -> &'static [&'static str] {
-        if rule::is_written(job, "AGENTS.md") { &["AGENTS.md"] } else { &["CLAUDE.md"] }
+    fn instruction_files(&self, job: &Job) -> Vec<&'static str> {
+        rule::first_written(job, rule::file_names(job))
     }
 
     /// It takes a list of files, so none is copied.
@@ -60,6 +61,14 @@ impl Writer for OpenCode {
     /// Version 1 ignores every key for this. A denied skill is not listed, and `/name` still runs it.
     fn hide(&self, job: &Job, skill: &Manual, item: &mut Item) -> bool {
         item.set(settings(job), &["permission", "skill", skill.name], "deny".into());
+        let own = job.catalog.rules.iter().filter(|it| it.origin.path.ends_with(settings(job)));
+        let mut later = own.flat_map(|it| it.clauses()).skip_while(|it| it.key != "skill");
+        if later.any(|it| it.key == "*" && it.verdict != Verdict::Deny) {
+            item.widen(format!(
+                "the `*` in {} undoes its switch; move that above `skill`",
+                settings(job)
+            ));
+        }
         true
     }
 

@@ -30,8 +30,11 @@ pub(super) fn table(job: &Job, access: &Access, item: &mut Item) -> Keys {
     let listed = table.clone();
     for clause in access.profile.iter().chain(&access.own) {
         let lifts_list = clause.verdict < Verdict::Deny
-            && (access.profile.iter().map(|it| &it.key).chain(listed.keys()))
-                .any(|key| key != "external_directory" && key != "doom_loop" && wildcard(&clause.key, key, true));
+            && (access.profile.iter().map(|it| &it.key).chain(listed.keys())).any(|key| {
+                key != "external_directory"
+                    && key != "doom_loop"
+                    && wildcard(&clause.key, key, true)
+            });
         if lifts_list && !access.profile.contains(clause) {
             item.widen(format!("`{}` would lift its list of tools", clause.written));
         }
@@ -80,7 +83,9 @@ fn add(job: &Job, access: &Access, clause: &Clause, table: &mut Keys, item: &mut
     let patterns = match &clause.reach {
         Reach::Any => Some(vec!["*".into()]),
         _ if WHOLE_ONLY.contains(&key.as_str()) => None,
-        Reach::Wildcard(name) if key == "task" && job.catalog.agent(name).is_some() => Some(vec![slug(name)]),
+        Reach::Wildcard(name) if key == "task" && job.catalog.agent(name).is_some() => {
+            Some(vec![slug(name)])
+        }
         Reach::Wildcard(text) => Some(vec![text.replace(&home, "~")]),
         Reach::Paths(glob) => paths(glob, restricts),
         Reach::Domain(_) => None,

@@ -25,7 +25,11 @@ fn with_soup(keys: &str) -> World {
 fn it_checks_previews_writes_and_clears_up() {
     let world = with_soup("");
     world.write(".agents/skills/soup/scripts/run.sh", "echo\n");
-    fs::set_permissions(world.path(".agents/skills/soup/scripts/run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(
+        world.path(".agents/skills/soup/scripts/run.sh"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     export(&world, "claude", &["--check"]).exited(1);
     has(&export(&world, "claude", &["--dry-run"]).succeeded().out, &["would create", COPY]);
     assert!(!world.has(".claude") && !world.has(MANIFEST));
@@ -45,10 +49,15 @@ fn a_manual_skill_gets_each_harness_s_own_switch_and_its_source_still_decides() 
     let world = with_soup("disable-model-invocation: true");
     has(&export(&world, ALL, &[]).succeeded().out, &["Antigravity finds the source"]);
     has(&world.read(COPY), &["disable-model-invocation: true"]);
-    has(&world.read(".agents/skills/soup/agents/openai.yaml"), &["allow_implicit_invocation: false"]);
+    has(
+        &world.read(".agents/skills/soup/agents/openai.yaml"),
+        &["allow_implicit_invocation: false"],
+    );
     has(&world.read("opencode.json"), &[r#""soup": "deny""#]);
     has(&world.read(".gemini/settings.json"), &["disabled", "soup"]);
-    assert!(world.has(".gemini/commands/soup.toml") && !world.has(".opencode") && !world.has(".cursor"));
+    assert!(
+        world.has(".gemini/commands/soup.toml") && !world.has(".opencode") && !world.has(".cursor")
+    );
 
     world.write(SOURCE, definition("soup", ""));
     let list = world.list();
@@ -72,9 +81,13 @@ fn arguments_are_shifted() {
 
 #[test]
 fn an_agent_with_wider_access_needs_a_flag() {
-    let reviewer = definition("reviewer", "permission: {edit: deny, bash: {'*': deny, 'git *': allow}}");
+    let reviewer =
+        definition("reviewer", "permission: {edit: deny, bash: {'*': deny, 'git *': allow}}");
     let world = World::with(&[(".opencode/agents/reviewer.md", &reviewer)]);
-    has(&export(&world, "claude", &[]).succeeded().out, &["--allow-wider", "`bash: deny` cannot be kept"]);
+    has(
+        &export(&world, "claude", &[]).succeeded().out,
+        &["--allow-wider", "`bash: deny` cannot be kept"],
+    );
     assert!(!world.has(".claude"));
     has(&export(&world, "claude", &["--allow-wider"]).succeeded().out, &["wider access"]);
     has(&world.read(".claude/agents/reviewer.md"), &["disallowedTools: Edit, Write"]);
@@ -113,7 +126,11 @@ fn a_crlf_checkout_is_unedited_and_a_broken_source_keeps_its_copy() {
 fn settings_keep_every_other_byte() {
     let jsonc = "{\n  // Ours\n  \"theme\":   \"dark\", /* really */\n  \"mcp\": {\n    \"own\": {\"enabled\": false}\n  }\n}\n";
     let toml = "# Ours\r\nmodel   = 'o3' # really\r\n\r\n[tui]\r\nanimations = false\r\n";
-    let world = World::with(&[(".mcp.json", APPS), ("opencode.jsonc", jsonc), (".codex/config.toml", toml)]);
+    let world = World::with(&[
+        (".mcp.json", APPS),
+        ("opencode.jsonc", jsonc),
+        (".codex/config.toml", toml),
+    ]);
     has(&export(&world, "opencode,codex", &[]).succeeded().out, &["not trusted"]);
     has(&world.read("opencode.jsonc"), &["/* really */", r#""DSN": "{env:DSN}""#]);
     has(&world.read(".codex/config.toml"), &[toml, r#"env_vars = ["DSN"]"#]);
@@ -200,7 +217,8 @@ fn an_export_that_stopped_halfway_is_finished() {
 
 #[test]
 fn docs_become_pointers_with_a_price() {
-    let world = World::with(&[("docs/front/tests.md", "# Front tests\n\nHow we test.\n\nThe long part.")]);
+    let world =
+        World::with(&[("docs/front/tests.md", "# Front tests\n\nHow we test.\n\nThe long part.")]);
     has(&export(&world, "codex", &["--docs"]).succeeded().out, &["Pointers to 1 doc add about"]);
     let pointer = world.read(".codex/skills/docs-front-tests/SKILL.md");
     has(&pointer, &["Front tests", "`docs/front/tests.md`"]);
@@ -212,7 +230,11 @@ fn docs_become_pointers_with_a_price() {
 #[test]
 fn the_first_manifest_still_owns_its_output() {
     let world = World::new();
-    for (name, path) in [("exported.json", MANIFEST), ("command.md", ".opencode/commands/hello.md"), ("opencode.json", "opencode.json")] {
+    for (name, path) in [
+        ("exported.json", MANIFEST),
+        ("command.md", ".opencode/commands/hello.md"),
+        ("opencode.json", "opencode.json"),
+    ] {
         world.write(path, fs::read(fixture("formats/1/exported").join(name)).unwrap());
     }
     export(&world, "opencode", &[]).succeeded();
