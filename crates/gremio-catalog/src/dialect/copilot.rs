@@ -38,7 +38,7 @@ pub(super) const PROFILE: Profile = Profile {
                 user-invocable mcp-servers skills reasoning-effort model-policy hooks \
                 agents argument-hint handoffs",
             required: "description",
-            differs: &[("name", "takes `name` as a label, and calls it by its file")],
+
             ..Reading::of(Sort::Agent, ".github/agents .claude/agents", ".copilot/agents")
         },
         Reading {

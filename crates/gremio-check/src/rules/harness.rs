@@ -1,12 +1,10 @@
 //! What `--for` reports: another harness's view of a file.
 
-use gremio_catalog::fields::same_key;
-use gremio_catalog::portability::{Effect, Remark, Sort, Subject, assess};
+use gremio_catalog::portability::{Effect, Sort, Subject, assess};
 use gremio_catalog::{Dialect, Places};
 
 use crate::definition::Definition;
 use crate::finding::Flag;
-use crate::pattern::lists;
 
 pub(super) fn check(file: &Definition, harnesses: &[Dialect], flags: &mut Vec<Flag>) {
     let target = file.target;
@@ -43,7 +41,7 @@ pub(super) fn check(file: &Definition, harnesses: &[Dialect], flags: &mut Vec<Fl
                 format!("{title} {reason}; {export} writes what it can read"),
             ));
         }
-        for remark in assessment.remarks.into_iter().filter(|it| matters(file, *harness, it)) {
+        for remark in assessment.remarks {
             let (code, fix) = match remark.effect {
                 Effect::Breaks => ("harness-breaks", "change that, or use"),
                 Effect::Widens => ("harness-widens", "restrict it in that harness's way, or use"),
@@ -57,25 +55,6 @@ pub(super) fn check(file: &Definition, harnesses: &[Dialect], flags: &mut Vec<Fl
                 format!("{title} {}; {fix} {export}", remark.message),
             ));
         }
-    }
-}
-
-/// Some remarks are true of a key in general, and of no consequence in this file.
-fn matters(file: &Definition, harness: Dialect, remark: &Remark) -> bool {
-    let (key, target) = (remark.key.as_deref().unwrap_or_default(), file.target);
-    match (remark.effect, target.sort) {
-        (Effect::Differs, Sort::Agent) if key == "name" => {
-            harness != target.dialect && file.name != target.name()
-        }
-        // Only an agent is bound by these, in any harness.
-        (Effect::Widens, Sort::Skill | Sort::Command)
-            if lists("tools permission permissions", key) =>
-        {
-            false
-        }
-        // Only Claude Code offers commands to the model.
-        (Effect::Widens, Sort::Command) => !same_key(key, "disable-model-invocation"),
-        _ => true,
     }
 }
 
