@@ -132,10 +132,7 @@ impl<'a> Access<'a> {
             match writer.tool(tool) {
                 Some(name) if names.iter().any(|known| known == name) => {}
                 Some(name) => names.push(name.into()),
-                None if self.has_list() => {
-                    item.lose(format!("the tool `{tool}` has no counterpart"))
-                }
-                None => {}
+                None => item.lose(format!("the tool `{tool}` has no counterpart")),
             }
         }
         for closed in self.closed() {
