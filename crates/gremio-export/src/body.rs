@@ -111,6 +111,10 @@ impl Rewrite<'_> {
         if safe != text {
             self.item.lose("a space is put after a `!` or `@` that would run or include something");
         }
+        let fills_braces = self.job.to == Dialect::Gemini || self.reading.sort == Sort::Command;
+        if fills_braces && text.contains("{{args}}") {
+            self.item.lose("a `{{args}}` that is no argument may be replaced");
+        }
         let opens = |at: usize| {
             let after = &safe[at + 1..];
             after.starts_with(|c: char| c.is_ascii_digit()) || after.starts_with("ARGUMENTS")
