@@ -70,7 +70,7 @@ pub(crate) fn rewrite(
     Some(text)
 }
 
-fn last_index(parts: &[Part]) -> Option<usize> {
+pub(crate) fn last_index(parts: &[Part]) -> Option<usize> {
     let index = |part: &Part| match part {
         Part::Argument { index, .. } => Some(*index),
         Part::Shell(inner) | Part::File(inner) => last_index(inner),

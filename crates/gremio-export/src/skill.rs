@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::expand::{self, Part};
+use gremio_catalog::expand;
 use gremio_catalog::portability::{Assessment, Effect, Sort};
 use gremio_catalog::{Dialect, Kind, Skill, text, tokens};
 use serde_json::json;
@@ -49,11 +49,9 @@ fn keep(job: &Job, skill: &Skill, mut found: Assessment, item: &mut Item) {
     found
         .remarks
         .retain(|it| it.effect != Effect::Widens || !it.key.as_deref().is_none_or(is_switch));
-    let parts = expand::parts(&skill.body().unwrap_or_default(), &skill.syntax, &[]);
-    let has_positions = parts.iter().any(|part| matches!(part, Part::Argument { .. }));
     let is_shifted = found.remarks.iter().any(|it| it.message.contains("off by one"));
     // An OpenCode command takes `/name` from the skill, and can count arguments its own way.
-    let needs_command = (job.to == Dialect::OpenCode && has_positions && is_shifted)
+    let needs_command = (job.to == Dialect::OpenCode && has_positions(skill) && is_shifted)
         || (!skill.model_invocable && !job.writer().has_manual_skills());
     if needs_command {
         command::write(job, skill, item);
@@ -88,6 +86,13 @@ pub(crate) fn write(job: &Job, skill: &Skill, item: &mut Item) {
     };
     let mut keys = markup::keys(json!({"name": name}));
     keys.extend(keys::of_skill(job, skill, Sort::Skill, item));
+    // Without a hint, gremio takes a skill's `$1` for a price.
+    if has_positions(skill)
+        && job.reading(Sort::Skill).is_some_and(|it| it.first_argument.is_some())
+    {
+        keys.entry("argument-hint")
+            .or_insert(skill.argument_hint.as_deref().unwrap_or("arguments").into());
+    }
     item.write(&path, markup::markdown(&item.source, &markup::yaml(&keys), &body));
     side_files::copy(job, skill, &folder, item);
     if !skill.tools.is_empty() {
@@ -96,6 +101,11 @@ pub(crate) fn write(job: &Job, skill: &Skill, item: &mut Item) {
     if !skill.model_invocable {
         job.writer().hide(job, &Manual { name: &name, folder: &folder }, item);
     }
+}
+
+fn has_positions(skill: &Skill) -> bool {
+    let parts = expand::parts(&skill.body().unwrap_or_default(), &skill.syntax, &[]);
+    body::last_index(&parts).is_some()
 }
 
 fn is_taken(job: &Job, name: &str, by_other_than: &Skill) -> bool {
