@@ -70,7 +70,7 @@ pub(crate) fn rewrite(
     Some(text)
 }
 
-fn last_index(parts: &[Part]) -> Option<usize> {
+pub(crate) fn last_index(parts: &[Part]) -> Option<usize> {
     let index = |part: &Part| match part {
         Part::Argument { index, .. } => Some(*index),
         Part::Shell(inner) | Part::File(inner) => last_index(inner),
@@ -110,6 +110,10 @@ impl Rewrite<'_> {
         };
         if safe != text {
             self.item.lose("a space is put after a `!` or `@` that would run or include something");
+        }
+        let fills_braces = self.job.to == Dialect::Gemini || self.reading.sort == Sort::Command;
+        if fills_braces && text.contains("{{args}}") {
+            self.item.lose("a `{{args}}` that is no argument may be replaced");
         }
         let opens = |at: usize| {
             let after = &safe[at + 1..];
