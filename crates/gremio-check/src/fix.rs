@@ -24,6 +24,7 @@ pub(crate) fn repair<'a>(
     while let Some((old, new)) = inspection.repair.take() {
         if let Err(error) = replace(&target.path, &old, &new) {
             let message = format!("cannot be repaired: {error}; check its permissions");
+            inspection.findings.iter_mut().for_each(|finding| finding.fixable = false);
             inspection.findings.push(Finding::of(&Problem::error(
                 &target.path,
                 "unwritable",

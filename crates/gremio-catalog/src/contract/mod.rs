@@ -5,6 +5,7 @@ mod verdict;
 
 use std::path::Path;
 
+pub use sections::section_named;
 use serde::Serialize;
 use serde_json::Value;
 pub use verdict::{Finding, PATTERN, Report, Verdict, check_verdict};

@@ -7,11 +7,27 @@ use crate::markdown;
 use crate::search::fold;
 
 /// How the headings of each section start.
-const INPUTS: &str = "entradas|entrada|datos de entrada|parametros de entrada|inputs|input parameters|required inputs";
-const PROCESS: &str = "proceso|pasos|procedimiento|process|steps|procedure";
-const OUTPUT: &str = "salida|salidas|formato de salida|formato de la salida|formato de respuesta|formato de la respuesta|output|outputs|expected output|response format|answer format";
+const INPUTS: &str = "entradas|entrada|datos de entrada|parametros de entrada|inputs|input parameters|required inputs\
+    |que recibes|lo que recibes|que te dan|que te pasan|what you are given|what you re given|what you receive";
+const PROCESS: &str = "proceso|pasos|procedimiento|process|steps|procedure\
+    |como trabajas|como trabajar|como proceder|how to work|how you work|how to proceed";
+const OUTPUT: &str = "salida|salidas|formato de salida|formato de la salida|formato de respuesta|formato de la respuesta|output|outputs|expected output|response format|answer format\
+    |que devuelves|que devolver|que debes devolver|lo que devuelves|que entregas|que entregar|que respondes|que responder\
+    |what to hand back|what you hand back|what to return|what you return|what you must return|what to send back";
 /// These head a part of a report as often as they describe a whole answer.
 const MAYBE_OUTPUT: &str = "resultado|respuesta|veredicto|result|response|verdict";
+
+/// Which of the inputs (0), the process (1) and the output (2) a heading names, and nothing more.
+pub fn section_named(heading: &str) -> Option<usize> {
+    let title = title(heading);
+    [INPUTS, PROCESS, OUTPUT].iter().position(|all| all.split('|').any(|known| known == title))
+}
+
+fn title(heading: &str) -> String {
+    let folded = fold(heading.split(['(', ':']).next().unwrap_or_default());
+    let words = folded.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
 
 pub(super) fn read(body: &str) -> Contract {
     let sections = sections(body);
@@ -55,11 +71,8 @@ fn sections(body: &str) -> Vec<(String, &str)> {
     let headings: Vec<_> = lines.filter_map(|(at, line)| Some((at, line, rank(line)?))).collect();
     let section = |(index, (at, line, rank)): (usize, &(usize, &str, usize))| {
         let next = headings[index + 1..].iter().find(|(.., other)| other <= rank);
-        let title = fold(line.split(['(', ':']).next().unwrap_or_default());
-        let words: Vec<&str> =
-            title.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()).collect();
         let start = at + line.find(':').map_or(line.len(), |colon| colon + 1);
-        (words.join(" "), &body[start..next.map_or(body.len(), |(at, ..)| *at)])
+        (title(line), &body[start..next.map_or(body.len(), |(at, ..)| *at)])
     };
     headings.iter().enumerate().map(section).collect()
 }

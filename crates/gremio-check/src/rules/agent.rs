@@ -25,7 +25,7 @@ pattern!(SAVES = r"\b(?:write|save|create|append|guarda|escribe)\b[^\n]{0,80}(?:
     r"|\b(?:apply|implement|make|aplica) (?:the |los |las )?(?:\w+ )?(?:fix|fixes|correcciones|arreglos)\b|\bfix (?:it|them|issues)\b");
 pattern!(
     /// A verdict, a scale or a layout.
-    FORM = r"```|(?m:^\s*\|)|\b(?:pass|fail|json|ya?ml|verdict|score|severity|approved?|critical|blocker|ranked|veredicto|puntuacion|severidad|gravedad|aprobado|una linea por|one line (?:per|for)|template|schema)\b"
+    FORM = r"```|(?m:^\s*\|)|\b(?:pass|fail|json|ya?ml|verdict|score|severity|approved?|critical|blocker|ranked|veredicto|puntuacion|severidad|gravedad|aprobado|apto|rechazado|una linea por|one line (?:per|for)|template|schema)\b"
     r"|(?m:^\s*(?:[-*]|\d+\.|#+) [^\n]*\n+\s*(?:[-*]|\d+\.|#+) )");
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {

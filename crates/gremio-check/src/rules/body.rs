@@ -35,7 +35,8 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
         let others = if others > 0 { format!(" and {others} more") } else { String::new() };
         let message = format!(
             "Claude Code and OpenCode put an argument in place of `{}`{others} when the skill is \
-             called with /; move it to a side file or reword it, or add `argument-hint` if it is one",
+             called with /, and gremio does not; add `argument-hint` if it is one, or else reword it \
+             or move it to a side file",
             &body[span.clone()]
         );
         flags.push(Flag::new("literal-argument", file.in_body(span), message));

@@ -1,11 +1,13 @@
 //! Descriptions between which a model could not choose.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use gremio_catalog::portability::Sort;
 use gremio_catalog::text;
-use gremio_search::{Analyzer, Shape};
+use gremio_search::{Analyzer, Shape, Term};
 use rayon::prelude::*;
 
 use super::Inspection;
@@ -19,6 +21,29 @@ const ALIKE: f32 = 0.6;
 /// How many earlier descriptions are tried for each term. It keeps the search linear when thousands
 /// are written from one template.
 const TRIED: usize = 32;
+
+/// Verbs that ask for the same thing. Each counts as the first of its line.
+const SYNONYMS: [&str; 4] = [
+    "write draft compose",
+    "escribe escribir redacta redactar",
+    "fix repair mend",
+    "corrige corregir arregla arreglar repara reparar",
+];
+
+static CANONICAL: LazyLock<HashMap<u64, Term>> = LazyLock::new(|| {
+    let (mut analyzer, mut canonical) = (Analyzer::default(), HashMap::new());
+    for line in SYNONYMS {
+        let mut first = None;
+        analyzer.terms(line, |term, _| {
+            canonical.insert(term.id, *first.get_or_insert(term));
+        });
+    }
+    canonical
+});
+
+fn canonical(term: Term) -> Term {
+    CANONICAL.get(&term.id).copied().unwrap_or(term)
+}
 
 pub(crate) struct Offer {
     name: String,
@@ -111,6 +136,7 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
         |analyzer, (name, text, path, group, offer)| {
             let (mut terms, (lead, subject)) = (Vec::new(), lead(analyzer, name, text));
             analyzer.terms(text, |term, shape| {
+                let term = canonical(term);
                 terms.extend((shape != Shape::Compound).then_some((term.id, term.specificity)))
             });
 
@@ -124,15 +150,21 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
 
 fn lead(analyzer: &mut Analyzer, name: &str, text: &str) -> (Vec<u64>, Vec<u64>) {
     let (mut named, mut lead, mut subject) = (Vec::new(), Vec::new(), Vec::new());
-    analyzer.terms(name, |term, _| named.push(term.id));
+    analyzer.terms(name, |term, _| named.push(canonical(term).id));
     let words = text.split(". ").next().unwrap_or_default().split_whitespace();
     for (index, word) in words.enumerate() {
         let is_abridged = name.split('-').any(|part| part.len() >= 4 && word.starts_with(part));
         let is_marked = is_abridged || (index > 0 && word.contains(char::is_uppercase));
         analyzer.terms(word, |term, _| {
-            lead.push(term.id);
-            subject.extend((is_marked || named.contains(&term.id)).then_some(term.id));
+            let id = canonical(term).id;
+            lead.push(id);
+            subject.extend((is_marked || named.contains(&id)).then_some(id));
         });
+    }
+    // A name such as `a1` or `other` has no stem of its own, and still sets apart the text that cites it.
+    let first = text.split(". ").next().unwrap_or_default();
+    if format!(" {first} ").contains(&format!(" {} ", name.replace('-', " "))) {
+        subject.push(BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
     }
     (lead, subject)
 }

@@ -23,6 +23,22 @@ pattern!(STEP = r"(?:[,;.—]|\band) then\b|\b(?:after that|afterwards)\b|[,;.] 
     r"|(?:[,;.]|\by) (?:luego|despues|a continuacion|por ultimo|finalmente)\b(?: de\b)?"
     r"|\b(?:step|paso) 1\b.*\b(?:step|paso) 2\b|(?:^|\s)1[.)] .*\s2[.)] ");
 
+pattern!(
+    /// A "when" or an "if" that belongs to the subject, and names no occasion.
+    TOPIC = r"\b(?:what (?:happens|occurs|goes wrong|breaks|changes)|que (?:pasa|ocurre|sucede|falla|cambia))"
+    r" (?:when|if|after|before|during|cuando|si|tras)\b"
+    r"|(?:^|\. )(?:explains|describes|explica|checks|determines|comprueba|determina) (?:when|if|cuando|si)\b");
+
+pattern!(CLAUSE_END = r",(?: and| y)? | and | y ");
+
+/// What a list of steps starts with, and a list of abilities does not.
+const OPENERS: &str =
+    "open read run fetch load clone download grep abre lee ejecuta descarga carga clona";
+const ACTIONS: &str = "count write find search list extract filter sort compare check add fix edit \
+    update save send print report summarize summarise commit push copy delete remove build compile \
+    parse cuenta escribe busca lista extrae filtra ordena compara comprueba anade corrige edita \
+    actualiza guarda envia imprime informa resume sube copia borra compila";
+
 pattern!(GOAL = r"^(?:build|create|generate|crea|genera|construye)s?\b");
 
 const FILLER: &str = "use used it this that when whenever needed necessary required appropriate \
@@ -53,7 +69,7 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> bool {
     }
     // These say when by other means.
     let has_key = file.fields.any(&["when_to_use", "paths", "globs"]).is_some();
-    if !has_key && !WHEN.is_match(&text) {
+    if !has_key && !WHEN.is_match(&TOPIC.replace_all(&text, "")) {
         let message = "the description does not say when to use this, and a model sees nothing else \
                        before it chooses; add \"Use when…\" or \"Usar cuando…\"";
         flag("description-no-when", message);
@@ -64,12 +80,33 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> bool {
 fn tells_procedure(text: &str) -> bool {
     let text = ASIDE.replace_all(text, "");
     let steps: Vec<_> = STEP.find_iter(&text).filter(|it| !it.as_str().ends_with(" de")).collect();
-    steps.iter().any(|step| {
-        // "When the user writes a test and then…" is an occasion, and so is "después de".
-        let sentence = text[..step.start()].rsplit(". ").next().unwrap_or_default();
-        let is_occasion = sentence.split(' ').any(|word| lists("when whenever if cuando si", word));
-        // "Build a profile, then reuse it" names two results.
-        let is_goal = steps.len() == 1 && GOAL.is_match(sentence) && !sentence.contains(" by ");
-        !is_occasion && !is_goal
-    })
+    text.split(". ").any(is_chain_of_orders)
+        || steps.iter().any(|step| {
+            // "When the user writes a test and then…" is an occasion, and so is "después de".
+            let sentence = text[..step.start()].rsplit(". ").next().unwrap_or_default();
+            let is_occasion =
+                sentence.split(' ').any(|word| lists("when whenever if cuando si", word));
+            // "Build a profile, then reuse it" names two results.
+            let is_goal = steps.len() == 1 && GOAL.is_match(sentence) && !sentence.contains(" by ");
+            !is_occasion && !is_goal
+        })
+}
+
+/// "Open the log, count the errors and write a summary" needs no "then". Each order has its own
+/// object, which "Read, edit and write files" has not.
+fn is_chain_of_orders(sentence: &str) -> bool {
+    let is_order = |clause: &&str| {
+        let (word, has_object) =
+            clause.split_once(' ').map_or((*clause, false), |(it, _)| (it, true));
+        // Spanish joins a pronoun to its verb.
+        let joined = ["los", "las", "lo", "la"].iter().filter_map(|it| word.strip_suffix(it));
+        let mut verbs = joined.chain(has_object.then_some(word));
+        verbs.any(|verb| lists(OPENERS, verb) || lists(ACTIONS, verb))
+    };
+    let mut words = sentence.split(' ');
+    words.next().is_some_and(|verb| lists(OPENERS, verb))
+        && words.next().is_some_and(|it| {
+            lists("the a an each every all el la los las un una cada todos todas", it)
+        })
+        && CLAUSE_END.split(sentence).filter(is_order).count() >= 3
 }

@@ -25,7 +25,8 @@ pattern!(UNTIL = r"\buntil (?:\w+ ){0,4}(?:pass(?:es)?|passing|green|succeeds?|c
     r"|\bhasta que (?:\w+ ){0,4}(?:pasen?|verdes?|compilen?|funcionen?|falle ninguno)\b");
 
 pattern!(RUNS = r"\b(?:run|runs|rerun|re-run|execute|executes|ejecut\w+|lanz\w+|corre\w*)\b");
-pattern!(WORKS = r"\b(?:tests?|build|suite|lint\w*|pruebas?|compila\w*)\b");
+pattern!(WORKS = r"\b(?:tests?|build|suite|lint\w*|pruebas?|compila\w*"
+    r"|mvnw?|maven|gradlew?|cargo|npm|pnpm|yarn|pytest|tox|mypy|tsc|jest|vitest|dotnet|bazel|ctest)\b|`make\b");
 
 pattern!(
     /// A job that needs the person, or that is handed over already.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gremio_catalog::contract::{Contract, Output};
+use gremio_catalog::contract::{Contract, Output, section_named};
 use gremio_catalog::doc;
 
 use crate::definition::Definition;
@@ -16,9 +16,9 @@ const PARTS: [&str; 3] = ["inputs", "process", "output"];
 pattern!(HAS_INPUTS = r#"(?m)^\s*(?:#+ |(?:- )?\*\*|<)(?:[^\n]{0,24}[^a-z\n])?(?:inputs?|parameters|arguments|entradas?|parametros|argumentos)(?:[^ a-z]| [^a-z]| and| y|$)"#
     r"|^(?:inputs?|entradas?)\b|\byou(?:'ll| will)? (?:\w+ )?(?:receive|(?:are|be) (?:given|handed|passed|provided))|\b(?:caller|orchestrator|prompt|dispatch|user) (?:\w+ )?(?:gives|provides?|passes|names|supplies|specif\w+)"
     r"|\bgiven an?\b|\$arguments|\b(?:recibes|recibiras|te (?:pasan|dan|llega))\b");
-pattern!(HAS_PROCESS = r"(?m)^\s*(?:#+ |\*\*|<)[^\n]{0,40}(?:process|steps?\b|workflow|procedure|approach|method|phase|protocol|instructions|how (?:you|to|it)|proceso|pasos?\b|procedimiento|flujo|fase)"
+pattern!(HAS_PROCESS = r"(?m)^\s*(?:#+ |\*\*|<)[^\n]{0,40}(?:process|steps?\b|workflow|procedure|approach|method|phase|protocol|instructions|how (?:you|to|it)|proceso|pasos?\b|procedimiento|flujo|fase|\bcomo (?:trabaj|proced))"
     r"|^\s*(?:#+ |\*\*)?2[.)] ");
-pattern!(HAS_OUTPUT = r#"(?m)^\s*(?:#+ |(?:- )?\*\*|<)[^\n]{0,40}(?:output|deliver|report|format|results?\b|returns?\b|verdict|salida|resultado|respuesta|informe|veredicto)"#
+pattern!(HAS_OUTPUT = r#"(?m)^\s*(?:#+ |(?:- )?\*\*|<)[^\n]{0,40}(?:output|deliver|report|format|results?\b|returns?\b|verdict|salida|resultado|respuesta|informe|veredicto|(?:hand|send|give)s? back|devuelves|devolver|entregas|entregar|entregables?|respondes|que responder)"#
     r"|^(?:outputs?|salidas?|deliver\w*)\b|(?:^|[.:,] |\band |\byou |^\s*(?:-|\d+\.) )(?:return|report|respond|reply|answer|output|produce|devuelve|responde|contesta|informa)s?\b");
 
 pattern!(TITLE = r"^[^a-z]*(?:(inputs?|entradas?|required inputs|datos de entrada)|(process|steps|procedure|workflow|proceso|pasos|procedimiento)"
@@ -33,14 +33,16 @@ impl Sections {
         let mut inside = 0;
         for section in doc::sections(prompt) {
             let title = fold(section.title);
+            let parts = TITLE.captures(&title);
+            let part = parts.and_then(|parts| (0..3).find(|part| parts.get(part + 1).is_some()));
+            // "Output: a table" and "Steps (2)" are about one thing among others.
+            let part =
+                part.or_else(|| section_named(&title).filter(|_| !title.contains([':', '('])));
             // A step may have an "Output" of its own.
-            let Some(parts) = TITLE
-                .captures(&title)
-                .filter(|_| section.range.start >= inside && section.level <= 3)
+            let Some(part) = part.filter(|_| section.range.start >= inside && section.level <= 3)
             else {
                 continue;
             };
-            let Some(part) = (0..3).find(|part| parts.get(part + 1).is_some()) else { continue };
             let start = section.range.start;
             let line = start..start + prompt[start..].find('\n').unwrap_or(prompt.len() - start);
             inside = section.range.end;

@@ -96,8 +96,11 @@ fn name(file: &Definition, stated: Option<String>, is_offered: bool, flags: &mut
             .is_ok_and(|it| it.0["name"].is_string());
         let quote = if is_text { "" } else { "\"" };
         let edit = Edit { span: 4..4, text: format!("name: {quote}{folder}{quote}\n") };
-        let message =
-            format!("has no `name`, so OpenCode and Gemini CLI skip it; add `name: {folder}`");
+        let fix = match fault(&folder) {
+            Some(fault) => format!("rename its folder, whose name {fault}, and add that as `name`"),
+            None => format!("add `name: {quote}{folder}{quote}`"),
+        };
+        let message = format!("has no `name`, so OpenCode and Gemini CLI skip it; {fix}");
         let flag = Flag::new("missing-name", file.line_of("name"), message);
         return flags.push(flag.repaired_by((is_safe && is_ready).then_some(edit)));
     };

@@ -119,3 +119,17 @@ fn any_text_is_checked_and_its_repair_settles() {
     assert!(!report.drawn(&places).contains(['\u{1b}', '\r', '\u{200b}', '\u{e0041}']));
     assert!(project.check(&options).fixed.is_empty());
 }
+
+#[test]
+fn no_repair_is_advised_that_would_fail() {
+    let nameless = skill(DESCRIPTION, "Body").replace("name: orders\n", "");
+    let project = Project::with(&[(".agents/skills/Orders/SKILL.md", &nameless)]);
+    assert!(project.check(&fix()).problems[0].message.contains("rename its folder"));
+
+    let project = Project::with(&[(SKILL, &nameless)]);
+    fs::set_permissions(project.path(SKILL), std::os::unix::fs::PermissionsExt::from_mode(0o444))
+        .unwrap();
+    let problems = project.check(&fix()).problems;
+    let found: Vec<_> = problems.iter().map(|it| (it.code, it.fixable)).collect();
+    assert_eq!(found, [("missing-name", false), ("unwritable", false)]);
+}

@@ -32,6 +32,19 @@ fn descriptions_say_what_and_when_in_two_languages() {
         ("Abre la clase, después…", "description-no-when description-procedure"),
         ("Abre la clase, después añade el método. Usar al crear rutas.", "description-procedure"),
         ("Open the class, then add the method. Use when adding routes.", "description-procedure"),
+        (
+            "Open the log, grep for errors, count them and write a summary. Use when asked about logs.",
+            "description-procedure",
+        ),
+        (
+            "Abre el log, busca los errores y cuéntalos. Usar al mirar un log.",
+            "description-procedure",
+        ),
+        ("Read, edit and write the sheets. Use when given a sheet.", ""),
+        ("Explains what happens when the cache expires.", "description-no-when"),
+        ("Explica qué pasa cuando caduca la caché.", "description-no-when"),
+        ("Explains what happens when the cache expires. Use when it is cold.", ""),
+        ("Runs the checks before a release.", ""),
         ("Use when needed.", "vague-description"),
         ("Usar cuando haga falta.", "vague-description"),
         ("Reglas de los pedidos. Úsala al crear un pedido.", ""),
@@ -69,6 +82,8 @@ fn files_of_the_wrong_kind() {
     for body in [
         "Genera los tests de la clase, ejecútalos y corrígelos hasta que pasen.",
         "1. Write the tests for the class.\n2. Run them.\n3. Fix them and repeat until they all pass.",
+        "Ejecuta `mvn dependency:tree` en todos los módulos. Lee todos los pom.xml del repositorio. \
+         Ejecuta `mvn verify` y repite hasta que pase. Devuelve solo un resumen con PASS o FAIL.",
     ] {
         finds(SKILL, &skill(DESCRIPTION, body), "skill-should-be-agent");
         finds(SKILL, &skill(&format!("{DESCRIPTION}\ncontext: fork"), body), "");
@@ -94,6 +109,18 @@ fn agents() {
         ),
         (reviews, sub, &verdict, "reviewer-may-edit"),
         (reviews, safe, &verdict, ""),
+        (
+            reviews,
+            safe,
+            "## Qué recibes\nUna ruta.\n## Cómo trabajas\nLee.\n## Qué devuelves\nAPTO o NO APTO.",
+            "",
+        ),
+        (
+            reviews,
+            safe,
+            "## What you are given\nA path.\n## How to work\nRead.\n## What to hand back\nPASS or FAIL.",
+            "",
+        ),
         (reviews, "mode: subagent\ntools: Read, Grep", &verdict, ""),
         (reviews, safe, &opinion, "uncomparable-output"),
         (
@@ -138,6 +165,48 @@ fn bodies() {
     ] {
         finds(SKILL, &skill(DESCRIPTION, body), expected);
     }
+}
+
+#[test]
+fn passwords_are_told_from_placeholders() {
+    let places = [
+        "password: X",
+        "DB_PASSWORD=\"X\"",
+        "**Contraseña:** `X`.",
+        "postgres://admin:X@db.internal/prod",
+        "redis://:X@cache",
+    ];
+    let text = |values: &[&str]| {
+        let lines = values.iter().flat_map(|value| places.map(|it| it.replace('X', value)));
+        skill(DESCRIPTION, &lines.collect::<Vec<_>>().join("\n"))
+    };
+    let placeholders = [
+        "password",
+        "pass",
+        "${DB_PASSWORD_V2}",
+        "$DB2_PASS4_V5x",
+        "<your-password-1>",
+        "{{s3.k8s.pw2}}",
+        "SecureP@ss123!",
+        "testpass2024",
+        "my-k8s-db-tls-v2",
+        "oauth2ClientValueV2",
+        "os.environ[DB2]",
+        "/run/k8s/s3db1",
+        "xxxxxxxxxxxxxxxx",
+    ];
+    finds(SKILL, &text(&placeholders), "");
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut random: Vec<String> =
+        (0..60).map(|_| (0..18).map(|_| rng.alphanumeric()).collect()).collect();
+    random[0] = ["S3cr3t", "Passw0rd9"].concat();
+    let is_found = |value: &&String| {
+        let report = Project::with(&[(SKILL, &text(&[value]))]).check(&Options::default());
+        report.problems.iter().map(|it| it.code).eq(["secret"; 5])
+    };
+    assert!(is_found(&&random[0]));
+    let found = random.iter().filter(is_found).count();
+    assert!(found >= 54, "{found}");
 }
 
 #[test]
@@ -194,6 +263,11 @@ fn descriptions_that_would_be_confused() {
         (
             "Validates invoices and refunds. Use when billing.",
             "Validate a refund or an invoice. Use when billing changes.",
+            1,
+        ),
+        (
+            "Escribe mensajes de commit. Usar cuando el usuario pida un commit.",
+            "Redacta el mensaje del commit. Usar cuando el usuario pida hacer commit.",
             1,
         ),
         (
