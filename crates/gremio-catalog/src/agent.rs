@@ -68,7 +68,7 @@ pub struct Agent {
 
 /// One file's or one settings entry's word on an agent.
 pub(crate) struct Draft {
-    name: String,
+    pub name: String,
     aliases: Vec<String>,
     origin: Origin,
     /// `None` when the file cannot be read safely.

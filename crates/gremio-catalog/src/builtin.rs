@@ -38,6 +38,11 @@ pub(crate) fn agents() -> Vec<Draft> {
     Fields::of(&all).0.iter().map(draft).collect()
 }
 
+/// A file of this name overrides that agent, key by key.
+pub fn is_builtin_agent(name: &str) -> bool {
+    agents().iter().any(|draft| draft.name == name)
+}
+
 /// Gremio's name for another harness's built-in agent, or else `name` itself.
 pub(crate) fn meant(name: &str) -> &str {
     match name {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cascade::settle;
 use crate::expand::{self, Piece};
+use crate::exported::Offspring;
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
 use crate::portability::Sort;
@@ -35,6 +36,8 @@ pub struct Catalog {
     pub hooks: Vec<Hook>,
     pub hooks_off: bool,
     pub shadowed: Vec<Shadowed>,
+    /// Exported copies whose source is gone. None of them is loaded.
+    pub orphans: Vec<Offspring>,
     /// Every folder that was looked for, whether or not it exists, with what it would hold.
     pub searched: Vec<(Sort, Origin)>,
     /// Skills that a setting switched off, each with the file that says so.
@@ -52,6 +55,9 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// The home directory in [`Self::of_project`].
+    pub const NO_HOME: &str = "/dev/null/home";
+
     pub fn load(places: Places, trust: Trust) -> Self {
         Self::load_with(places, trust, BTreeSet::new())
     }
@@ -103,7 +109,7 @@ impl Catalog {
     /// What people wrote in the project's root, and nothing that export made of it. It is the same
     /// on every machine: nothing is trusted, and [`Places::home`] is a path that cannot exist.
     pub fn of_project(root: &Path) -> Self {
-        let places = Places::new(Default::default(), Path::new("/dev/null/home"), root);
+        let places = Places::new(Default::default(), Path::new(Self::NO_HOME), root);
         let places = Places { main_checkout: None, ..places };
         let trust = Trust::stored(&places);
         Self::assemble(places, trust, BTreeSet::new(), true)
@@ -180,6 +186,9 @@ impl Catalog {
                 format!("the {kind} `{name}` is shadowed by {winner}; rename one to use both");
             Problem::warning(&origin.path, "shadowed", message)
         }));
+        // Export is about to remove them.
+        let orphans = if for_export { Vec::new() } else { loader.copies.orphans };
+        problems.extend(orphans.iter().map(|it| it.problem(&places)));
         problems.sort_by(|a, b| (a.severity, &a.path, a.line).cmp(&(b.severity, &b.path, b.line)));
         problems.dedup();
         Self {
@@ -196,6 +205,7 @@ impl Catalog {
             hooks_off,
             watch,
             shadowed,
+            orphans,
             searched,
             disabled,
             problems,

@@ -3,7 +3,7 @@
 //! It comes with a clone, so its word is never enough: a file must also bear export's mark, and a
 //! setting must be of a kind that export writes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
@@ -96,6 +96,70 @@ impl Record {
     }
 }
 
+/// What export made of one source, and is still there. Paths are absolute.
+#[derive(Clone, Debug)]
+pub struct Offspring {
+    pub source: PathBuf,
+    /// Never empty. Definitions come before entries of settings; side files are left out.
+    pub copies: Vec<Record>,
+}
+
+impl Offspring {
+    /// `is_wanted` is asked about each source, as the manifest spells it.
+    pub fn all(root: &Path, records: &[Record], is_wanted: impl Fn(&Path) -> bool) -> Vec<Self> {
+        let mut by_source: BTreeMap<&Path, Vec<&Record>> = BTreeMap::new();
+        records.iter().for_each(|it| by_source.entry(&it.source).or_default().push(it));
+        let is_there = |Record { path, key, sha256, .. }: &Record| match key.is_empty() {
+            true => is_marked(path),
+            false => crate::config::read(path).is_ok_and(|settings| {
+                entry(&Value::Object(settings.0), key).is_some_and(|it| entry_digest(it) == *sha256)
+            }),
+        };
+        let of = |(source, records): (&Path, Vec<&Record>)| {
+            let placed = |it: &Record| Record { path: root.join(&it.path), ..it.clone() };
+            let mut copies: Vec<Record> =
+                records.into_iter().map(placed).filter(is_there).collect();
+            copies.sort_by_key(|it| !it.key.is_empty());
+            copies.dedup_by(|a, b| (&a.path, &a.key) == (&b.path, &b.key));
+            (!copies.is_empty()).then(|| Self { source: root.join(source), copies })
+        };
+        by_source.into_iter().filter(|(source, _)| is_wanted(source)).filter_map(of).collect()
+    }
+
+    /// The export that brings them all up to date.
+    pub fn command(&self) -> String {
+        let has_copy = |harness: &&Dialect| self.copies.iter().any(|it| it.to == **harness);
+        let to: Vec<_> = Dialect::HARNESSES.iter().filter(has_copy).map(|it| it.id()).collect();
+        format!("`gremio export --to {}`", to.join(","))
+    }
+
+    /// One for them all, once their source is gone.
+    pub(crate) fn problem(&self, places: &Places) -> Problem {
+        let (first, source) = (&self.copies[0], places.show(&self.source));
+        let what = match first.key.is_empty() {
+            true => "is a stale copy".into(),
+            false => format!("holds `{}`, a stale copy", first.key.join(".")),
+        };
+        let (others, them) = match self.copies.len() - 1 {
+            0 => (String::new(), "it"),
+            others => (format!(" and {others} more"), "them"),
+        };
+        let is_edited = |it: &&Record| {
+            it.key.is_empty()
+                && std::fs::read(&it.path).is_ok_and(|bytes| digest(&bytes) != it.sha256)
+        };
+        let fix = match self.copies.iter().find(is_edited).map(|it| places.show(&it.path)) {
+            Some(edited) => format!(
+                "{edited} was edited, so delete that, or its first comment to make it yours"
+            ),
+            None => format!("{} removes {them}", self.command()),
+        };
+        let message =
+            format!("{what} of {source}, which is gone; gremio ignores it{others}; {fix}");
+        Problem::warning(&first.path, "stale-copy", message)
+    }
+}
+
 pub fn is_marked(path: &Path) -> bool {
     let head = || -> io::Result<Vec<u8>> {
         let mut head = Vec::new();
@@ -152,7 +216,9 @@ fn remove(settings: &mut Value, key: &[String]) -> Option<()> {
 pub(crate) struct Copies {
     /// By absolute path, each with its source made absolute too.
     records: HashMap<PathBuf, Vec<Record>>,
-    /// Set for export itself, to which even a copy whose source is gone is no source.
+    /// Those whose source is gone.
+    pub orphans: Vec<Offspring>,
+    /// Set for export itself, to which even a copy that is not on record is no source.
     pub hides_all: bool,
 }
 
@@ -161,6 +227,12 @@ impl Copies {
         let mut copies = Self::default();
         for root in places.main_checkout.iter().chain([&places.root]) {
             let manifest = Manifest::read(root).map_err(|it| problems.push(it)).unwrap_or_default();
+            if *root == places.root {
+                // A worktree reads from the main checkout what git does not give it.
+                let roots = || places.main_checkout.iter().chain([root]);
+                let is_gone = |source: &Path| !roots().any(|it| it.join(source).exists());
+                copies.orphans = Offspring::all(root, &manifest.outputs, is_gone);
+            }
             for record in manifest.outputs {
                 let known = copies.records.entry(root.join(&record.path)).or_default();
                 known.push(Record { source: root.join(&record.source), ..record });
@@ -176,9 +248,8 @@ impl Copies {
     /// Takes export's unedited entries out of a settings file.
     pub fn without_entries(&self, path: &Path, fields: Fields) -> Fields {
         let mut settings = Value::Object(fields.0);
-        for Record { key, source, sha256, .. } in self.of(path) {
-            let is_unedited = entry(&settings, key).is_some_and(|it| entry_digest(it) == *sha256);
-            if is_unedited && (self.hides_all || source.exists()) {
+        for Record { key, sha256, .. } in self.of(path) {
+            if entry(&settings, key).is_some_and(|it| entry_digest(it) == *sha256) {
                 remove(&mut settings, key);
             }
         }
@@ -194,12 +265,11 @@ impl Copies {
 }
 
 impl Loader<'_> {
-    /// Whether export generated this file, so that its source is read in its place.
+    /// Whether export generated this file, so that only its source counts, even if that is gone.
     pub fn is_copy(&mut self, path: &Path) -> bool {
         let records = self.copies.of(path);
         if !self.copies.hides_all {
-            let has_source = |it: &Record| it.source.exists() && resolve(&it.source) != path;
-            return records.iter().any(has_source) && is_marked(path);
+            return records.iter().any(|it| resolve(&it.source) != path) && is_marked(path);
         }
         let is_marked = is_marked(path);
         if is_marked && records.is_empty() {

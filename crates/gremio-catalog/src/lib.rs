@@ -46,6 +46,7 @@ mod walk;
 
 pub use agent::{Agent, Mode};
 pub use app::{App, Transport};
+pub use builtin::is_builtin_agent;
 pub use cascade::{Named, Shadowed, find, near_misses};
 pub use catalog::Catalog;
 pub use findable::Findable;

@@ -26,7 +26,7 @@ impl Scope {
 }
 
 /// The harness that a folder belongs to. `Standard` is `.agents`, which several of them share.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Dialect {
     #[default]

@@ -9,7 +9,7 @@ pub fn fold(text: &str) -> String {
 }
 
 /// Folded. `camelCase` and `snake_case` are two words each.
-pub(crate) fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for c in text.chars() {
         spaced.extend((c.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));

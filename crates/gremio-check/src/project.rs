@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use gremio_catalog::exported::{self, Manifest};
 use gremio_catalog::portability::Sort;
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{
     Catalog, Kind, Origin, Places, Problem, Scope, Severity, near_misses, resolve, text,
 };
+use gremio_export::Deliveries;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
@@ -19,6 +21,8 @@ pub(crate) struct Project {
     pub targets: Vec<Target>,
     /// The loader's, about what is being checked.
     pub problems: Vec<Problem>,
+    /// What was exported to the harnesses whose view is asked for.
+    pub deliveries: Deliveries,
     /// The real folders and files that `--fix` may write in.
     writable: Vec<PathBuf>,
     ignored: Vec<Gitignore>,
@@ -90,13 +94,18 @@ impl Project {
         );
         writable.push(places.root.clone());
         writable.extend(options.user.then(|| places.home.clone()));
-        let mut project = Self { catalog, targets: Vec::new(), problems, writable, ignored };
+        let sources = targets.iter().map(|it| it.path.as_path()).collect();
+        let deliveries = Deliveries::of(&places, &options.harnesses, &sources);
+        let recorded = recorded(&targets, &places);
+        let mut project =
+            Self { catalog, targets: Vec::new(), problems, deliveries, writable, ignored };
         targets.retain(|target| !project.ignores(&target.path));
         let reals: Vec<_> = targets.par_iter().map(|it| it.path.canonicalize().ok()).collect();
         let mut seen = HashSet::new();
         let is_first = |(target, real): &(Target, Option<PathBuf>)| {
             let real = real.as_ref().unwrap_or(&target.path);
-            !gremio_catalog::is_env_file(real) && seen.insert(real.clone())
+            let is_copy = recorded.contains(real) && exported::is_marked(real);
+            !is_copy && !gremio_catalog::is_env_file(real) && seen.insert(real.clone())
         };
         project.targets =
             targets.into_iter().zip(reals).filter(is_first).map(|(it, _)| it).collect();
@@ -143,6 +152,21 @@ fn holders(places: &Places, options: &Options) -> Vec<PathBuf> {
         .filter(|it| it.is_dir())
         .flat_map(|it| HOLDERS.split(' ').map(move |name| it.join(name)));
     all.chain([places.root.join("skills")]).filter(|it| it.is_dir()).collect()
+}
+
+/// The real paths that export claims, in this project and in any other that holds one of `targets`.
+fn recorded(targets: &[Target], places: &Places) -> HashSet<PathBuf> {
+    let bases = targets.iter().map(|it| it.base.as_deref().unwrap_or(it.folder()));
+    let roots: HashSet<&Path> = bases.chain([&*places.root]).collect();
+    let mut paths = HashSet::new();
+    for root in roots {
+        let records = Manifest::read(root).unwrap_or_default().outputs;
+        if !records.is_empty() {
+            let real = resolve(root);
+            paths.extend(records.iter().map(|it| real.join(&it.path)));
+        }
+    }
+    paths
 }
 
 fn loaded(catalog: &Catalog) -> impl Iterator<Item = (&Origin, Sort)> {

@@ -1,7 +1,7 @@
 //! What an agent may do, tool by tool, for harnesses that only have a list of tools.
 
 use gremio_catalog::permission::{Clause, Reach, Verdict, wildcard};
-use gremio_catalog::{Agent, builtin_tools};
+use gremio_catalog::{Agent, Catalog, builtin_tools};
 
 use crate::item::Item;
 use crate::job::Job;
@@ -87,6 +87,18 @@ impl<'a> Access<'a> {
         all.filter(is_other).filter(|clause| clause.verdict > Verdict::Allow)
     }
 
+    /// The patterns that leave a tool open in part.
+    fn exceptions(&self, tool: &str) -> Vec<String> {
+        let pattern = |clause: &Clause| match &clause.reach {
+            _ if clause.verdict == Verdict::Deny => None,
+            Reach::Any => None,
+            Reach::Wildcard(text) | Reach::Paths(text) | Reach::Domain(text) => {
+                Some(format!("`{}`", text.replace(Catalog::NO_HOME, "~")))
+            }
+        };
+        self.chains(tool).concat().into_iter().filter_map(pattern).collect()
+    }
+
     /// Reports every rule that is finer than having a tool or not.
     pub fn report_fine_rules(&self, item: &mut Item) {
         let open = TOOLS.iter().filter(|tool| !self.is_closed(tool));
@@ -106,7 +118,13 @@ impl<'a> Access<'a> {
                     item.lose(format!("`{written}` is left to the harness's own approval settings"))
                 }
                 Verdict::Deny if clause.reach == Reach::Any && TOOLS.contains(&key) => {
-                    item.widen(format!("`{written}` cannot be kept: it would get all of `{key}`"))
+                    item.widen(match self.exceptions(key).as_slice() {
+                        [] => format!("`{written}` cannot be kept: it would get all of `{key}`"),
+                        patterns => format!(
+                            "`{key}` cannot be limited to the pattern {}: it would get all of `{key}`",
+                            patterns.join(" or ")
+                        ),
+                    })
                 }
                 _ => item.widen(format!("`{written}` cannot be kept")),
             }

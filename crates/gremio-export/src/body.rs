@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gremio_catalog::expand::{self, Part};
-use gremio_catalog::portability::{Reading, Sort};
+use gremio_catalog::portability::{Reading, Sort, undeclared_position};
 use gremio_catalog::{Dialect, Skill};
 
 use crate::item::Item;
@@ -29,6 +29,8 @@ struct Rewrite<'a> {
     /// Whether it is meant to be given arguments.
     takes_arguments: bool,
     last_index: Option<usize>,
+    /// Whether it is a skill that has a `$1` and declares no arguments.
+    is_undeclared: bool,
     item: &'a mut Item,
 }
 
@@ -63,7 +65,20 @@ pub(crate) fn rewrite(
     let last_index = last_index(&parts);
     let takes_arguments =
         sort == Sort::Command || last_index.is_some() || parts.contains(&Part::Arguments);
-    let text = Rewrite { job, reading, spelling, takes_arguments, last_index, item }.all(&parts);
+    let position = skill.syntax.undeclared_position(&body);
+    if let Some(position) = position {
+        let fills = spelling == Spelling::Dollars && !(is_claude && takes_arguments);
+        let own = skill.origin.dialect.reading(Sort::Skill);
+        // A skill that only a person runs is a command in all but name.
+        let would_fill =
+            !skill.model_invocable || own.is_some_and(|it| it.first_argument.is_some());
+        if let Some(fate) = undeclared_position(job.to, position, fills, would_fill) {
+            item.lose(format!("{} {fate}", job.to.title()));
+        }
+    }
+    let is_undeclared = position.is_some();
+    let text = Rewrite { job, reading, spelling, takes_arguments, last_index, is_undeclared, item }
+        .all(&parts);
     if !is_claude && text.contains("${CLAUDE_") {
         item.lose("`${CLAUDE_…}` variables stay unfilled");
     }
@@ -127,7 +142,7 @@ impl Rewrite<'_> {
         // Other harnesses read Claude Code's skills too, and would show the backslash.
         if self.job.to == Dialect::Claude && self.takes_arguments {
             dollars.iter().rev().for_each(|at| safe.insert(*at, '\\'));
-        } else {
+        } else if !self.is_undeclared || safe.contains("$ARGUMENTS") {
             self.item
                 .lose("a `$1` or the like that is no argument is replaced when a person runs it");
         }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gremio_catalog::exported::{digest, entry_digest};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,6 +19,9 @@ pub struct Item {
     pub wider: Vec<String>,
     /// What else to know, though its meaning is kept.
     pub notes: Vec<String>,
+    /// The other sources, where one text holds several.
+    #[serde(skip)]
+    pub(crate) joined: Vec<PathBuf>,
     #[serde(skip)]
     pub(crate) outputs: Vec<Output>,
 }
@@ -48,6 +52,16 @@ pub(crate) enum Content {
     Entry(Value),
     /// The last part of the key, as an item of a list.
     Listed(Value),
+}
+
+impl Content {
+    /// As the manifest records it.
+    pub fn digest(&self) -> String {
+        match self {
+            Self::File { bytes, .. } => digest(bytes),
+            Self::Entry(value) | Self::Listed(value) => entry_digest(value),
+        }
+    }
 }
 
 impl Item {

@@ -12,6 +12,8 @@ use crate::harness::{self, Writer};
 use crate::item::{Item, State};
 use crate::{Options, Target, agent, app, command, rule, skill};
 
+pub(crate) const WIDER: &str = "it would have wider access; pass --allow-wider to export it anyway";
+
 pub(crate) struct Job<'a> {
     pub catalog: &'a Catalog,
     /// The user's, which changes only what is said.
@@ -21,16 +23,21 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn translate(&self) -> Target {
+    /// Skills, commands, agents and docs may be many, so only those that are wanted are translated.
+    pub fn translate(&self, is_wanted: &dyn Fn(&Path) -> bool) -> Target {
         let Catalog { skills, commands, agents, apps, docs, .. } = self.catalog;
-        let agents = agents.iter().filter(|agent| agent.origin.scope == Scope::Project);
-        let mut items: Vec<Item> = skills.iter().map(|it| skill::export(self, it)).collect();
-        items.extend(commands.iter().map(|it| command::export(self, it)));
+        let [skills, commands, docs] =
+            [skills, commands, docs].map(|all| all.iter().filter(|it| is_wanted(&it.origin.path)));
+        let agents = agents
+            .iter()
+            .filter(|it| it.origin.scope == Scope::Project && is_wanted(&it.origin.path));
+        let mut items: Vec<Item> = skills.map(|it| skill::export(self, it)).collect();
+        items.extend(commands.map(|it| command::export(self, it)));
         items.extend(agents.map(|it| agent::export(self, it)));
         items.extend(rule::export(self));
         items.extend(apps.iter().map(|it| app::export(self, it)));
         let mut docs_tokens = 0;
-        for doc in docs.iter().filter(|_| self.options.docs) {
+        for doc in docs.filter(|_| self.options.docs) {
             let (item, tokens) = skill::pointer(self, doc);
             docs_tokens += tokens;
             items.push(item);
@@ -98,6 +105,7 @@ impl Job<'_> {
             losses: Vec::new(),
             wider: Vec::new(),
             notes: Vec::new(),
+            joined: Vec::new(),
             outputs: Vec::new(),
         }
     }
@@ -107,14 +115,8 @@ impl Job<'_> {
         self.to.reading(sort).filter(|reading| !reading.project.is_empty())
     }
 
-    /// Of the harness's folders, the one that the fewest others read, so that they see no twins.
     pub fn folder(&self, sort: Sort) -> PathBuf {
-        let readers = |folder: &&str| {
-            let all = Dialect::HARNESSES.iter().filter_map(|harness| harness.reading(sort));
-            all.filter(|it| it.project.split(' ').any(|known| known == *folder)).count()
-        };
-        let folders = self.reading(sort).into_iter().flat_map(|it| it.project.split(' '));
-        folders.min_by_key(readers).unwrap_or_default().into()
+        self.reading(sort).map(Reading::folder_for_copies).unwrap_or_default().into()
     }
 
     /// Where a definition goes. `name` has no ending.
@@ -152,7 +154,7 @@ impl Job<'_> {
     /// The gate for whatever loses a limit.
     pub fn refuse_if_wider(&self, item: &mut Item) {
         if !item.wider.is_empty() && !self.options.allow_wider {
-            item.leave_out("it would have wider access; pass --allow-wider to export it anyway");
+            item.leave_out(WIDER);
         }
     }
 

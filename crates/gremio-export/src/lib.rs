@@ -8,6 +8,7 @@ mod agent;
 mod app;
 mod body;
 mod command;
+mod delivery;
 mod disk;
 mod harness;
 mod item;
@@ -24,6 +25,7 @@ mod variables;
 
 use std::path::Path;
 
+pub use delivery::{Deliveries, Delivery, Outlook};
 use gremio_catalog::exported::{MANIFEST, Manifest};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Dialect, Places, Problem, Severity};
@@ -70,7 +72,7 @@ pub fn export(places: &Places, to: &[Dialect], options: Options) -> Result<Repor
     let manifest = Manifest::read(root)?;
     let (catalog, trust) = (Catalog::of_project(root), Trust::stored(places));
     let harnesses = Dialect::HARNESSES.into_iter().filter(|harness| to.contains(harness));
-    let translate = |to| Job { catalog: &catalog, trust: &trust, to, options }.translate();
+    let translate = |to| Job { catalog: &catalog, trust: &trust, to, options }.translate(&|_| true);
     let targets: Vec<Target> = harnesses.map(translate).collect();
 
     let is_broken = |source: &Path| {

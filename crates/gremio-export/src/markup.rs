@@ -15,10 +15,19 @@ pub(crate) fn keys(object: Value) -> Keys {
     keys
 }
 
+/// The path is as it is on disk, but for what could end the comment or the frontmatter, or import a file.
 pub(crate) fn mark(source: &Path) -> String {
-    let plain = |c: char| if c.is_alphanumeric() || "./-_".contains(c) { c } else { '_' };
-    let source: String = source.to_string_lossy().chars().map(plain).collect();
-    format!("{MARK} from {}. Edit that file.", source.replace("--", "-"))
+    let mut shown = String::new();
+    for c in source.to_string_lossy().chars() {
+        let is_syntax = match c {
+            '-' => shown.ends_with("--"),
+            '@' => shown.is_empty() || shown.ends_with(' '),
+            '<' | '>' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => true,
+            c => c.is_control() || c.is_whitespace() && c != ' ',
+        };
+        if is_syntax { shown.extend(c.escape_unicode()) } else { shown.push(c) }
+    }
+    format!("{MARK} from {shown}. Edit that file.")
 }
 
 /// A definition, in the format that the path's ending names. In TOML the body is under `body_key`.

@@ -99,10 +99,7 @@ impl<'a> Plan<'a> {
                 self.keep_records(&place);
                 continue;
             }
-            let sha256 = match &output.content {
-                Content::File { bytes, .. } => digest(bytes),
-                Content::Entry(value) | Content::Listed(value) => entry_digest(value),
-            };
+            let sha256 = output.content.digest();
             let compared = match &output.content {
                 Content::File { bytes, mode } => {
                     self.compare_file(output, &place, &sha256, (bytes, *mode))

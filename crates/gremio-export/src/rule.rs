@@ -84,7 +84,12 @@ fn is_read(job: &Job, file: &Instruction, copy: &Path) -> bool {
 pub(crate) fn joined(job: &Job, files: &[&Instruction]) -> Option<(Item, String)> {
     let names: Vec<String> = files.iter().map(|file| name(job, file)).collect();
     let texts: Vec<&str> = files.iter().map(|file| file.text.as_str()).collect();
-    Some((job.item("rule", &names.join(", "), &files.first()?.origin), texts.join("\n\n")))
+    let (first, others) = files.split_first()?;
+    let joined = others.iter().map(|file| job.inside(&file.origin.path).into()).collect();
+    Some((
+        Item { joined, ..job.item("rule", &names.join(", "), &first.origin) },
+        texts.join("\n\n"),
+    ))
 }
 
 /// Whether a person wrote a file of this name in the project's root.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::expand;
-use gremio_catalog::portability::{Assessment, Effect, Sort};
+use gremio_catalog::portability::{Assessment, Effect, Remark, Sort};
 use gremio_catalog::{Dialect, Kind, Skill, text, tokens};
 use serde_json::json;
 
@@ -43,12 +43,15 @@ fn file(job: &Job, name: &str) -> PathBuf {
     job.folder(Sort::Skill).join(name).join("SKILL.md")
 }
 
+/// Whether it says that the model may load a manual skill, which export has other means to prevent.
+pub(crate) fn is_about_switch(remark: &Remark) -> bool {
+    remark.effect == Effect::Widens
+        && remark.key.as_ref().is_none_or(|it| it.contains("invocation"))
+}
+
 /// A copy would be a twin, so only what the source cannot say is added.
 fn keep(job: &Job, skill: &Skill, mut found: Assessment, item: &mut Item) {
-    let is_switch = |key: &str| key.contains("invocation");
-    found
-        .remarks
-        .retain(|it| it.effect != Effect::Widens || !it.key.as_deref().is_none_or(is_switch));
+    found.remarks.retain(|remark| !is_about_switch(remark));
     let is_shifted = found.remarks.iter().any(|it| it.message.contains("off by one"));
     // An OpenCode command takes `/name` from the skill, and can count arguments its own way.
     let needs_command = (job.to == Dialect::OpenCode && has_positions(skill) && is_shifted)

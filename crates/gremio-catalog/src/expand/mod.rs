@@ -43,6 +43,15 @@ impl Syntax {
         Self { expands: true, dialect, is_command, positions, first, names }
     }
 
+    /// The first `$1` or the like in a skill that declares no arguments, where it stays as text.
+    pub fn undeclared_position<'a>(&self, body: &'a str) -> Option<&'a str> {
+        let position = |(at, _): (usize, &str)| {
+            let digits = body[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
+            (digits > 0 && !body[..at].ends_with('\\')).then(|| &body[at..=at + digits])
+        };
+        body.match_indices('$').find_map(position).filter(|_| self.expands && !self.positions)
+    }
+
     /// The number that names the first argument in this body.
     pub fn first_argument(&self, body: &str) -> usize {
         arguments::Arguments::new("", self, &scan::scan(body, self, &[])).first

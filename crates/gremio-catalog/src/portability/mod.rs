@@ -4,10 +4,12 @@ mod remarks;
 
 use std::path::Path;
 
+pub use remarks::{DECLARE_ARGUMENTS, undeclared_position};
 use remarks::{body_remarks, judge_key};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::exported::is_marked;
 use crate::fields::{Fields, same_key};
 use crate::frontmatter::Document;
 use crate::{Dialect, Places, Scope};
@@ -81,6 +83,15 @@ impl Reading {
 
     pub fn knows(&self, key: &str) -> bool {
         self.keys.split(' ').any(|known| known == key)
+    }
+
+    /// Of its folders in a project, the one that the fewest harnesses read, so that others see no twins.
+    pub fn folder_for_copies(&self) -> &'static str {
+        let readers = |folder: &&str| {
+            let all = Dialect::HARNESSES.iter().filter_map(|harness| harness.reading(self.sort));
+            all.filter(|it| it.project.split(' ').any(|known| known == *folder)).count()
+        };
+        self.project.split(' ').min_by_key(readers).unwrap_or_default()
     }
 }
 
@@ -198,8 +209,9 @@ pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessmen
         remark(Effect::Breaks, None, "refuses a file that starts with a byte order mark".into());
     }
     let is_manual_for_codex = || {
-        let sidecar =
-            std::fs::read_to_string(subject.path.with_file_name("agents/openai.yaml")).ok()?;
+        // One that export wrote only repeats what the skill says, or once said.
+        let path = subject.path.with_file_name("agents/openai.yaml");
+        let sidecar = std::fs::read_to_string(&path).ok().filter(|_| !is_marked(&path))?;
         Some(
             crate::frontmatter::strict(&sidecar)
                 .ok()?
@@ -217,7 +229,7 @@ pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessmen
             "ignores agents/openai.yaml, so the model may load it unasked".into(),
         );
     }
-    body_remarks(reading, subject, fields)
+    body_remarks(harness, reading, subject, fields)
         .into_iter()
         .for_each(|message| remark(Effect::Differs, None, message));
     remarks.retain(|it| !(has_sidecar && harness == Dialect::Codex && it.effect == Effect::Widens));
@@ -248,6 +260,10 @@ fn misses(harness: Dialect, reading: &Reading, path: &Path, places: &Places) -> 
                 reading.project.split_whitespace().next(),
                 reading.user.split_whitespace().next(),
             ) {
+                (Scope::Project, Some(own), _) if own != reading.folder_for_copies() => format!(
+                    "does not look there; it reads {own}, and {}, where export writes",
+                    reading.folder_for_copies()
+                ),
                 (Scope::Project, Some(own), _) => format!("does not look there; it reads {own}"),
                 (_, _, Some(own)) => format!("does not look there; it reads ~/{own}"),
                 _ => "does not look there".into(),

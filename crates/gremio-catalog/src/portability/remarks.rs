@@ -113,19 +113,40 @@ fn misfit(
     })
 }
 
-pub(super) fn body_remarks(reading: &Reading, subject: &Subject, fields: &Fields) -> Vec<String> {
+/// Ends every remark of [`undeclared_position`].
+pub const DECLARE_ARGUMENTS: &str = "if it is an argument, add `argument-hint`";
+
+/// What a harness does with a `$1` in a skill that declares no arguments. Where it stays as text,
+/// that is news only if the skill was written for a harness that `would_fill` it in.
+pub fn undeclared_position(
+    harness: Dialect,
+    position: &str,
+    fills: bool,
+    would_fill: bool,
+) -> Option<String> {
+    let fate = match (fills, harness) {
+        (true, Dialect::Claude) => format!("would fill in `{position}`"),
+        (true, _) => format!("would fill in `{position}`, as Claude Code would"),
+        _ if would_fill => format!("leaves `{position}` as text: Claude Code would fill it in"),
+        _ => return None,
+    };
+    Some(format!("{fate}, and gremio does not; {DECLARE_ARGUMENTS}"))
+}
+
+pub(super) fn body_remarks(
+    harness: Dialect,
+    reading: &Reading,
+    subject: &Subject,
+    fields: &Fields,
+) -> Vec<String> {
     let kind = match subject.sort {
         Sort::Skill => Kind::Skill,
         Sort::Command => Kind::Command,
         _ => return Vec::new(),
     };
     let (body, mut remarks) = (subject.document.body, Vec::new());
-    let pieces = expand::expand(
-        body,
-        &Syntax::new(kind, subject.dialect, fields),
-        "\u{1}a \u{1}b \u{1}c \u{1}d",
-        &[],
-    );
+    let syntax = Syntax::new(kind, subject.dialect, fields);
+    let pieces = expand::expand(body, &syntax, "\u{1}a \u{1}b \u{1}c \u{1}d", &[]);
     let texts = pieces
         .iter()
         .filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None });
@@ -136,8 +157,14 @@ pub(super) fn body_remarks(reading: &Reading, subject: &Subject, fields: &Fields
             .count()
     };
     let (written, left) = (positions(body), positions(&filled));
-    let own_first = Syntax::new(kind, subject.dialect, fields).first_argument(body);
+    let own_first = syntax.first_argument(body);
+    let undeclared = syntax.undeclared_position(body).and_then(|position| {
+        let own = subject.dialect.reading(Sort::Skill);
+        let would_fill = own.is_some_and(|it| it.first_argument.is_some());
+        undeclared_position(harness, position, reading.first_argument.is_some(), would_fill)
+    });
     match reading.first_argument {
+        _ if undeclared.is_some() => remarks.extend(undeclared),
         Some(_) if left > 0 && !body.contains("\\$") => {
             remarks.push("replaces a `$1` or the like that is not meant as an argument".into())
         }

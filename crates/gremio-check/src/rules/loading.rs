@@ -3,7 +3,7 @@
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::permission::RuleSet;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Dialect, Kind, Problem, read_stated};
+use gremio_catalog::{Dialect, Kind, Problem, exported, read_stated};
 
 use crate::definition::Definition;
 use crate::finding::Flag;
@@ -61,7 +61,8 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> Option<bool> {
 }
 
 fn is_manual_for_codex(target: &Target) -> bool {
-    let sidecar = gremio_catalog::text::read(&target.folder().join("agents/openai.yaml")).ok();
+    let path = target.folder().join("agents/openai.yaml");
+    let sidecar = gremio_catalog::text::read(&path).ok().filter(|_| !exported::is_marked(&path));
     let fields = sidecar.and_then(|yaml| gremio_catalog::frontmatter::strict(&yaml).ok());
     fields.is_some_and(|it| it.table("policy").closes("allow_implicit_invocation", false))
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 use gremio_catalog::expand::{Piece, expand};
+use gremio_catalog::exported::MANIFEST;
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::portability::Sort;
 use gremio_catalog::{Agent, App, Catalog, Dialect, Kind, Places, Skill, Transport};
@@ -141,6 +142,8 @@ fn a_copy_means_what_its_source_did_or_the_loss_is_named() {
         let bodies: Vec<_> = all.map(|it| (it.name.clone(), invoked(it))).collect();
         let report = export(&project.places, &[to], Options::default()).unwrap();
         project.sources.iter().for_each(|path| fs::remove_file(path).unwrap());
+        // Gremio ignores a copy that is on record, even when its source is gone.
+        let _ = fs::remove_file(project.places.root.join(MANIFEST));
         let after = project.load();
         // These only name a source, or switch it off.
         let leans_on_source = |item: &Item| match item.kind {

@@ -13,6 +13,9 @@ fn new_files_pass_check_in_either_language() {
     for arguments in [
         &["skill", "jpa-rules"][..],
         &["agent", "dto-style"],
+        &["agent", "a1"],
+        &["agent", "a2"],
+        &["agent", "other"],
         &["agent", "facturas", "-d", spanish],
         &["skill", "iva", "-d", "Reglas del IVA. Usar al calcular un impuesto."],
     ] {
@@ -44,6 +47,78 @@ fn new_overwrites_nothing_and_suggests_a_name_that_loads() {
     world.gremio(&["new", "agent", "../out"]).exited(2);
     world.gremio(&["new", "skill", "soup", "--user"]).succeeded();
     assert!(world.has("~/.agents/skills/soup/SKILL.md") && !world.has(".agents"));
+}
+
+#[test]
+fn new_warns_of_what_check_would_find_and_of_what_it_shadows() {
+    let world = World::new();
+    world.skill("~/soup", "Cooks soup", "Stir.");
+    let warns = |arguments: &[&str]| world.gremio(&[&["new"], arguments].concat()).succeeded().err;
+    has(&warns(&["skill", "uno", "-d", "Cosas de pedidos."]), &["description-no-when"]);
+    has(&warns(&["skill", "soup"]), &["shadows ~/.agents/skills/soup/SKILL.md"]);
+    lacks(&warns(&["agent", "dos"]), &["warning"]);
+    lacks(&world.gremio(&["why", "build"]).out, &["shadows"]);
+    has(&warns(&["agent", "build"]), &["the built-in agent `build`"]);
+    has(&world.gremio(&["why", "build"]).out, &["shadows  the built-in `build`"]);
+}
+
+#[test]
+fn a_converted_skill_keeps_the_answer_that_it_states() {
+    let convert = |body: &str| {
+        let world = World::new();
+        world.skill("audit", "Audita las dependencias. Usar cuando pidan una auditoría.", body);
+        world.gremio(&["convert", "audit"]).succeeded();
+        (world.read(".agents/agents/audit/AGENT.md"), problems(&world))
+    };
+    let (text, problems) =
+        convert("1. Ejecuta `mvn verify`.\n2. Devuelve solo un resumen con PASS o FAIL.");
+    assert!(
+        text.ends_with("verify`.\n\n## Salida\n\nDevuelve solo un resumen con PASS o FAIL.\n"),
+        "{text}"
+    );
+    assert_eq!(problems, json!([]));
+    for (body, part) in [
+        (
+            "Lee el pom. Por último, responde con una tabla.",
+            "Lee el pom.\n\n## Salida\n\nPor último, responde",
+        ),
+        (
+            "1. Lee.\n2. Devuelve esto:\n```\nnombre\n```",
+            "## Salida\n\nDevuelve esto:\n```\nnombre\n```",
+        ),
+        (
+            "1. Responde con el total.\n2. Cierra.",
+            "2. Cierra.\n\n## Salida\n\nResponde con el total.",
+        ),
+        ("- Devuelve Optional si puede faltar.", "## Salida\n\nLa ruta"),
+        ("1. Corrige los fallos.\n2. Devuelve solo PASS o FAIL.", "mode: subagent\n---"),
+    ] {
+        has(&convert(body).0, &[part]);
+    }
+    lacks(&convert("1. Lee.\n\n## Qué devuelves\n\nEl total.").0, &["Salida"]);
+}
+
+#[test]
+fn headings_may_be_questions() {
+    let world = World::new();
+    for (name, [inputs, process, output]) in [
+        ("es", ["¿Qué recibes?", "Cómo trabajas", "Qué devuelves"]),
+        ("en", ["What you're given", "How to work", "What to hand back"]),
+    ] {
+        let body =
+            format!("## {inputs}\n- `file`: x\n## {process}\n- Look.\n## {output}\nPASS or FAIL.");
+        world.write(
+            &format!(".agents/agents/{name}.md"),
+            definition(name, "mode: subagent") + &body,
+        );
+        let list = world.list();
+        let contract = &named(&list, "agents", name)["contract"];
+        assert_eq!(
+            json!([contract["inputs"][0]["name"], contract["steps"], contract["output"]["format"]]),
+            json!(["file", ["Look."], "pass-fail"])
+        );
+    }
+    lacks(&problems(&world).to_string(), &["agent-missing-section"]);
 }
 
 #[test]

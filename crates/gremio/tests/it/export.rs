@@ -80,13 +80,37 @@ fn arguments_are_shifted() {
 }
 
 #[test]
+fn a_position_that_a_skill_does_not_declare_is_named_with_its_remedy() {
+    let (path, keys) = (".claude/skills/ship/SKILL.md", "disable-model-invocation: true");
+    let world = World::with(&[(path, &(definition("ship", keys) + "Ship $0 to $1."))]);
+    let report = export(&world, ALL, &["--json"]).succeeded().json();
+    for target in report["targets"].as_array().unwrap() {
+        let losses = target["items"][0]["losses"].to_string();
+        has(&losses, &["`$0`", "Claude Code would", "gremio does not", "add `argument-hint`"]);
+    }
+    world
+        .write(path, world.read(path).replace(keys, &format!("{keys}\nargument-hint: what where")));
+    lacks(&export(&world, ALL, &[]).succeeded().out, &["gremio does not"]);
+}
+
+#[test]
+fn a_copy_names_its_source_as_it_is_spelled() {
+    let (plain, odd) =
+        (".claude/commands/git/añadir (una) cosa--2.md", ".claude/commands/a--->\nb.md");
+    let world = World::with(&[(plain, "Add."), (odd, "Odd.")]);
+    export(&world, "opencode", &[]).succeeded();
+    has(&world.read(".opencode/commands/git/anadir-una-cosa-2.md"), &[plain]);
+    has(&world.read(".opencode/commands/a-b.md"), &[r"a--\u{2d}\u{3e}\u{a}b.md. Edit"]);
+}
+
+#[test]
 fn an_agent_with_wider_access_needs_a_flag() {
     let reviewer =
         definition("reviewer", "permission: {edit: deny, bash: {'*': deny, 'git *': allow}}");
     let world = World::with(&[(".opencode/agents/reviewer.md", &reviewer)]);
     has(
         &export(&world, "claude", &[]).succeeded().out,
-        &["--allow-wider", "`bash: deny` cannot be kept"],
+        &["--allow-wider", "`bash` cannot be limited to the pattern `git *`"],
     );
     assert!(!world.has(".claude"));
     has(&export(&world, "claude", &["--allow-wider"]).succeeded().out, &["wider access"]);

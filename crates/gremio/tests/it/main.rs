@@ -18,6 +18,7 @@ mod docs;
 mod embedded;
 mod expansion;
 mod export;
+mod exported;
 mod file_tools;
 mod find;
 mod hints;

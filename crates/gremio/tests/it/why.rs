@@ -87,7 +87,10 @@ fn each_harness_has_its_own_reading() {
         ["ship", "checker", "greet", "AGENTS.md"].map(|name| why(&world, &[name])[0].clone());
     has(&remarks(&skill, "opencode"), &["\"finds\":false", "for want of `name`", "\"widens\""]);
     has(&remarks(&skill, "codex"), &["byte order mark"]);
-    has(&remarks(&skill, "claude"), &["it reads .claude/skills", "not meant as an argument"]);
+    has(
+        &remarks(&skill, "claude"),
+        &["it reads .claude/skills", "would fill in `$1`, and gremio does not"],
+    );
     has(&remarks(&skill, "cursor"), &["\"finds\":true", "\"remarks\":[]"]);
     has(&remarks(&agent, "claude"), &["\"finds\":true", "\"remarks\":[]"]);
     has(&remarks(&agent, "opencode"), &["not a map", "#RRGGBB"]);
@@ -143,4 +146,12 @@ fn a_prompt_shows_how_it_ranks() {
         (&ranking("soup")["rank"], &ranking("soup")["ahead"]),
         (&Value::Null, &json!(["facturas"]))
     );
+}
+
+#[test]
+fn a_match_that_gets_no_hint_is_told_why() {
+    let keys = "disable-model-invocation: true";
+    let world = World::with(&[(".agents/skills/facturas/SKILL.md", &definition("facturas", keys))]);
+    let run = world.gremio(&["why", "facturas", "--prompt", "facturas"]).succeeded();
+    has(&run.out, &["ranks 1", "not be pointed out, as the model cannot see it"]);
 }

@@ -1,10 +1,12 @@
 //! `gremio convert`: makes an agent of a skill, or a skill of an agent.
 
+mod answer;
 mod text;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gremio_catalog::exported::{Manifest, Offspring, Record, digest};
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Catalog, Dialect, Kind, Origin, Scope, find, near_misses};
 use serde_json::json;
@@ -111,12 +113,28 @@ pub fn run(arguments: &Arguments) -> Result {
             users.map(|agent| format!("`{}` can no longer be equipped with it", agent.name)),
         );
     }
+    let records = Manifest::read(&places.root).unwrap_or_default().outputs;
+    let mut exported =
+        Offspring::all(&places.root, &records, |it| places.root.join(it) == *from).pop();
+    // What export put beside the source would move with it, and so out of the manifest's sight.
+    let is_inside = |copy: &mut Record| {
+        folder.is_some_and(|it| copy.path.starts_with(it))
+            && fs::read(&copy.path).is_ok_and(|it| digest(&it) == copy.sha256)
+    };
+    let inside: Vec<_> =
+        exported.iter_mut().flat_map(|it| it.copies.extract_if(.., is_inside)).collect();
+    let stale: Vec<_> = exported.iter().flat_map(|it| &it.copies).map(|it| &it.path).collect();
     if !arguments.dry_run {
         replace(from, folder, &to, &converted.text)?;
+        for copy in inside.iter().filter_map(|it| it.path.strip_prefix(folder?).ok()) {
+            let moved = to.with_file_name(copy);
+            fs::remove_file(&moved).map_err(Failure::writing(&moved))?;
+            let _ = fs::remove_dir(moved.with_file_name(""));
+        }
     }
     match (arguments.json, arguments.dry_run) {
         (true, _) => screen::json(
-            &json!({"kind": kind, "name": name, "from": from, "path": to, "text": converted.text, "lost": converted.lost}),
+            &json!({"kind": kind, "name": name, "from": from, "path": to, "text": converted.text, "lost": converted.lost, "stale": stale}),
         ),
         (false, true) => screen::print(&converted.text),
         (false, false) => {
@@ -124,6 +142,18 @@ pub fn run(arguments: &Arguments) -> Result {
         }
     }
     converted.lost.iter().for_each(|lost| screen::note(&format!("warning: {lost}")));
+    if let Some(exported) = exported.as_ref().filter(|_| !stale.is_empty()) {
+        let paths: Vec<String> = stale.iter().map(|path| places.show(path)).collect();
+        screen::note(&format!(
+            "warning: what was exported of it {} stale, in {}; {} replaces that",
+            if arguments.dry_run { "would be" } else { "is now" },
+            paths.join(", "),
+            exported.command()
+        ));
+    }
+    if !arguments.dry_run {
+        new::review(&to, places);
+    }
     if origin.dialect != Dialect::Standard && origin.scope == Scope::Project && !arguments.dry_run {
         screen::note(&format!(
             "`gremio export --to {}` gives it to {} again.",

@@ -1,11 +1,15 @@
 //! A skill's text as an agent's, and the other way round.
 
+use std::path::Path;
+
+use gremio_catalog::contract::{Contract, Output, section_named};
 use gremio_catalog::doc::sections;
 use gremio_catalog::expand::{self, Piece};
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::{Agent, Skill};
 
+use super::answer;
 use crate::commands::new::scaffold::{ENGLISH, SPANISH, entry, is_spanish};
 
 /// These mean the same in both.
@@ -81,7 +85,6 @@ pub fn to_agent(
     let say = |english: &'static str, other: &'static str| if spanish { other } else { english };
     let mut more = format!("mode: subagent\n{}", manual(skill.model_invocable));
     more.extend(fields.get("disallowed-tools").map(|tools| entry("disallowedTools", tools)));
-    more.extend(is_read_only.then_some("permission:\n  edit: deny\n"));
 
     // An agent's text is never expanded, so each argument becomes the name of an input.
     let mut inputs = fields.words("arguments");
@@ -112,21 +115,30 @@ pub fn to_agent(
         .strip_suffix(&format!("\n\nARGUMENTS: {}", typed.join(" ")))
         .unwrap_or(&body)
         .to_string();
-    body.extend(folder.map(|folder| {
-        format!("\n\n{} `{folder}`.", say("Your files are in", "Tus archivos están en"))
+    lost.extend(skill.syntax.undeclared_position(document.body).map(|position| {
+        format!("`{position}` stays as text; if it is an argument, name an input in its place")
     }));
 
     let [inputs_title, process_title, output_title] = if spanish { SPANISH } else { ENGLISH };
     let has = |at: usize| {
         let is_it = |title: &str| {
-            [ENGLISH[at], SPANISH[at]]
-                .iter()
-                .any(|it| title.to_lowercase().starts_with(it.to_lowercase().trim_end_matches('s')))
+            section_named(title) == Some(at)
+                || [ENGLISH[at], SPANISH[at]].iter().any(|it| {
+                    title.to_lowercase().starts_with(it.to_lowercase().trim_end_matches('s'))
+                })
         };
         sections(&body).iter().any(|section| is_it(section.title))
     };
     let (has_inputs, has_process, has_output) = (has(0), has(1), has(2));
-    let mut text = frontmatter(name, &description, &more, &fields, &mut lost);
+    let changes_files = answer::speaks_of_changes(&format!(
+        "{} {body}",
+        description.split(". ").next().unwrap_or_default()
+    ));
+    let stated = if has_output { None } else { answer::take(&mut body) };
+    body.extend(folder.map(|folder| {
+        format!("\n\n{} `{folder}`.", say("Your files are in", "Tus archivos están en"))
+    }));
+    let mut text = String::new();
     let title = sections(&body)
         .first()
         .filter(|it| it.level == 1 && it.range.start == 0)
@@ -141,20 +153,36 @@ pub fn to_agent(
     text.extend((!has_process && !has_inputs).then(|| format!("## {process_title}\n\n")));
     text += body[title.map_or(0, str::len)..].trim();
     if !has_output {
-        let output = say(
-            "The path of each file that you changed, one a line, and then one line on what you found.",
-            "La ruta de cada archivo que cambiaste, una por línea, y después una línea con lo que encontraste.",
-        );
+        let usual = match is_read_only {
+            true => say(
+                "One line for each thing that you found, with its path.",
+                "Una línea por cada cosa que encontraste, con su ruta.",
+            ),
+            false => say(
+                "The path of each file that you changed, one a line, and then one line on what you found.",
+                "La ruta de cada archivo que cambiaste, una por línea, y después una línea con lo que encontraste.",
+            ),
+        };
+        let output = stated.as_deref().unwrap_or(usual);
         text += &format!("\n\n## {output_title}\n\n{output}");
     }
-    Converted { text: text + "\n", lost }
+    let contract = Contract::read(Path::new(name), &Fields::default(), &text, &mut Vec::new());
+    let only_judges = contract.output == Output::PassFail && !changes_files;
+    if only_judges && !is_read_only {
+        lost.push(
+            "it gives a verdict, so it may no longer edit; remove `edit: deny` if it must".into(),
+        );
+    }
+    more.extend((is_read_only || only_judges).then_some("permission:\n  edit: deny\n"));
+    let head = frontmatter(name, &description, &more, &fields, &mut lost);
+    Converted { text: format!("{head}{text}\n"), lost }
 }
 
 pub fn to_skill(agent: &Agent, name: &str, document: &Document) -> Converted {
     let (fields, mut lost) = (document.fields.clone().unwrap_or_default(), Vec::new());
     let head =
         frontmatter(name, &agent.description, manual(agent.model_invocable), &fields, &mut lost);
-    if agent.contract.output != gremio_catalog::contract::Output::Text {
+    if agent.contract.output != Output::Text {
         lost.push("its answer is no longer checked".into());
     }
     if agent.prompt.contains("!`") {

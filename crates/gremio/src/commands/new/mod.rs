@@ -8,7 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use gremio_catalog::{Places, find};
+use gremio_catalog::{Places, Scope, find};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -59,14 +59,16 @@ pub fn run(arguments: &Arguments) -> Result {
             0o666,
         ),
     };
-    if arguments.kind != Kind::Tool {
-        check_name(arguments, &places)?;
-    }
+    let clash = if arguments.kind == Kind::Tool { None } else { check_name(arguments, &places)? };
     create(&path, &text, mode)?;
     let kind = format!("{:?}", arguments.kind).to_lowercase();
     match arguments.json {
         true => screen::json(&json!({"kind": kind, "name": name, "path": path})),
         false => screen::line(&places.show(&path)),
+    }
+    clash.iter().for_each(|clash| screen::note(&format!("warning: {clash}")));
+    if arguments.kind != Kind::Tool {
+        review(&path, &places);
     }
     screen::note(&match arguments.kind {
         Kind::Tool if arguments.user => {
@@ -82,6 +84,15 @@ pub fn run(arguments: &Arguments) -> Result {
     Ok(Exit::Done)
 }
 
+/// Says now what `gremio check` would say of a file that was just written.
+pub fn review(path: &Path, places: &Places) {
+    let report =
+        gremio_check::check(places, &[path.into()], &Default::default()).unwrap_or_default();
+    for finding in report.problems.iter().filter(|it| it.path == path && it.code != "shadowed") {
+        screen::note(finding.brief(places).trim_end());
+    }
+}
+
 /// Never over a file that is there.
 pub fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
@@ -90,8 +101,11 @@ pub fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
         .map_err(Failure::writing(path))
 }
 
-/// A project's may shadow the user's on purpose, but not another of its own.
-fn check_name(Arguments { kind, name, user, .. }: &Arguments, places: &Places) -> Result<()> {
+/// A project's may shadow the user's on purpose, but not another of its own. Returns what to warn of.
+fn check_name(
+    Arguments { kind, name, user, .. }: &Arguments,
+    places: &Places,
+) -> Result<Option<String>> {
     let slug = scaffold::slug(name);
     if slug != *name || slug.is_empty() {
         let hint = if slug.is_empty() { String::new() } else { format!(", as in `{slug}`") };
@@ -104,12 +118,17 @@ fn check_name(Arguments { kind, name, user, .. }: &Arguments, places: &Places) -
         Kind::Agent => find(&catalog.agents, name).map(|agent| &agent.origin),
         _ => find(&catalog.skills, name).map(|skill| &skill.origin),
     };
-    let scope = if *user { gremio_catalog::Scope::User } else { gremio_catalog::Scope::Project };
-    match taken.filter(|origin| origin.scope == scope) {
-        Some(origin) => Err(Failure::usage(format!(
-            "{} exists already; choose another name",
-            places.show(&origin.path)
-        ))),
-        None => Ok(()),
-    }
+    let Some(taken) = taken else { return Ok(None) };
+    let (scope, other) =
+        (if *user { Scope::User } else { Scope::Project }, places.show(&taken.path));
+    Ok(Some(match taken.scope {
+        same if same == scope => {
+            return Err(Failure::usage(format!("{other} exists already; choose another name")));
+        }
+        Scope::Builtin => {
+            format!("it takes the place of the built-in agent `{name}`; rename it to keep both")
+        }
+        wider if wider < scope => format!("it shadows {other}; rename it to use both"),
+        _ => format!("in this project it is shadowed by {other}; rename it to use both"),
+    }))
 }

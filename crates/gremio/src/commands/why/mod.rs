@@ -4,13 +4,16 @@ mod missing;
 mod print;
 mod standing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gremio_agent::Effort;
-use gremio_catalog::portability::{self, Assessment, Sort, Subject};
+use gremio_catalog::exported::{Manifest, Offspring, is_marked};
+use gremio_catalog::portability::{self, Sort, Subject};
 use gremio_catalog::{
-    Catalog, Dialect, Findable, Kind, Named, Origin, Problem, Skill, find, text, tokens,
+    Catalog, Dialect, Findable, Kind, Named, Origin, Places, Problem, Scope, Skill, find,
+    is_builtin_agent, text, tokens,
 };
+use gremio_export::{Deliveries, Outlook};
 use gremio_session::{Start, Wishes};
 use serde::Serialize;
 use standing::{Ranking, Seen};
@@ -44,9 +47,13 @@ struct Found {
     #[serde(flatten)]
     origin: Origin,
     state: State,
-    /// The file that wins over it, or that switches it off.
+    /// The file that wins over it, that switches it off, or that it was copied from.
     by: Option<PathBuf>,
+    /// A built-in agent is `builtin:NAME`.
     shadows: Vec<PathBuf>,
+    /// Set when it is stale: the other copies of its source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_copies: Vec<PathBuf>,
     /// Set when it is active.
     model: Option<Seen>,
     /// What it adds to a thread once loaded; for an agent, to its own.
@@ -54,7 +61,7 @@ struct Found {
     keys: Keys,
     problems: Vec<Problem>,
     ranking: Option<Ranking>,
-    harnesses: Vec<Assessment>,
+    harnesses: Vec<Outlook>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -64,6 +71,8 @@ enum State {
     Shadowed,
     Off,
     Failed,
+    /// An exported copy whose source is gone.
+    Stale,
 }
 
 #[derive(Default, Serialize)]
@@ -97,8 +106,11 @@ pub fn run(arguments: &Arguments) -> Result {
         matches: matches.as_ref(),
     };
 
-    let mut all = candidates(&catalog, name, &view);
-    all.iter_mut().for_each(|found| found.read(&catalog));
+    let source = source_of(name, &catalog.places);
+    let mut all = candidates(&catalog, source.as_deref().unwrap_or(name), &view);
+    let sources = all.iter().map(|found| found.origin.path.as_path()).collect();
+    let deliveries = Deliveries::of(&catalog.places, &Dialect::HARNESSES, &sources);
+    all.iter_mut().for_each(|found| found.read(&catalog, &deliveries));
     let missing = all.is_empty().then(|| missing::Missing::of(&catalog, name));
     match (&missing, arguments.json) {
         (_, true) => {
@@ -108,6 +120,15 @@ pub fn run(arguments: &Arguments) -> Result {
         (None, false) => print::all(&all, &catalog.places),
     }
     Ok(if missing.is_some() { Exit::Fail } else { Exit::Done })
+}
+
+/// For the path of an exported copy, that of the file which counts in its place.
+fn source_of(name: &str, places: &Places) -> Option<String> {
+    let (root, path) = (&places.root, places.absolute(name, &places.cwd));
+    let records = Manifest::read(root).ok().filter(|_| name.contains(['/', '.']))?.outputs;
+    let copy = [path.join("SKILL.md"), path].into_iter().find(|it| is_marked(it))?;
+    let source = root.join(&records.iter().find(|it| root.join(&it.path) == copy)?.source);
+    source.exists().then(|| source.display().to_string())
 }
 
 fn sort_of(skill: &Skill) -> Sort {
@@ -122,9 +143,8 @@ fn sort_of(skill: &Skill) -> Sort {
 /// The winners first.
 fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found> {
     let path = catalog.places.absolute(name, &catalog.places.cwd);
-    let is_at = |file: &std::path::Path| {
-        name.contains(['/', '.']) && (file == path || file.parent() == Some(&path))
-    };
+    let is_at =
+        |file: &Path| name.contains(['/', '.']) && (file == path || file.parent() == Some(&path));
     let mut all = Vec::new();
     let own = catalog.agents.iter().map(|agent| find(&agent.own_skills, name));
     let named = [find(&catalog.skills, name), find(&catalog.commands, name), catalog.doc(name)]
@@ -140,8 +160,12 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
         if named.iter().any(|it| std::ptr::eq(*it, origin)) || is_at(&origin.path) {
             let losers =
                 catalog.shadowed.iter().filter(|it| it.by == *origin && it.name == entry.name());
+            let overrides = kind == Sort::Agent
+                && origin.scope != Scope::Builtin
+                && is_builtin_agent(entry.name());
+            let builtin = overrides.then(|| format!("builtin:{}", entry.name()).into());
             all.push(Found {
-                shadows: losers.map(|it| it.origin.path.clone()).collect(),
+                shadows: losers.map(|it| it.origin.path.clone()).chain(builtin).collect(),
                 model: Some(view.seen(entry)),
                 ranking: view.ranking(at, entry.name()),
                 body_tokens: tokens::estimate(&entry.body()),
@@ -149,7 +173,7 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
             });
         }
     }
-    let is_stem = |file: &std::path::Path| {
+    let is_stem = |file: &Path| {
         file.file_name().is_some_and(|it| {
             it.to_string_lossy().split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(name))
         })
@@ -180,10 +204,16 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
     {
         all.push(Found::new(&skill.name, sort_of(skill), &skill.origin, State::Off, Some(by)));
     }
-    let is_its = |file: &std::path::Path| {
+    let is_its = |file: &Path| {
         is_at(file) || is_stem(file) || file.parent().is_some_and(|it| it.ends_with(name))
     };
-    for problem in catalog.problems.iter().filter(|it| is_its(&it.path)) {
+    for orphans in &catalog.orphans {
+        let is_asked = is_its(&orphans.source)
+            || orphans.copies.iter().any(|it| it.key.is_empty() && is_its(&it.path));
+        all.extend(is_asked.then(|| Found::stale(name, orphans, catalog)).flatten());
+    }
+    for problem in catalog.problems.iter().filter(|it| is_its(&it.path) && it.code != "stale-copy")
+    {
         if let Some((kind, origin)) = catalog
             .place_of(&problem.path)
             .filter(|_| all.iter().all(|it| it.origin.path != problem.path))
@@ -203,6 +233,7 @@ impl Found {
             state,
             by: by.cloned(),
             shadows: Vec::new(),
+            other_copies: Vec::new(),
             model: None,
             body_tokens: 0,
             keys: Keys::default(),
@@ -212,8 +243,27 @@ impl Found {
         }
     }
 
+    /// One for all the copies of a source that is gone.
+    fn stale(
+        name: &str,
+        Offspring { source, copies }: &Offspring,
+        catalog: &Catalog,
+    ) -> Option<Self> {
+        let (kind, origin) = copies.iter().find_map(|it| catalog.place_of(&it.path))?;
+        let paths = || copies.iter().map(|it| &it.path);
+        let is_its = |it: &&Problem| it.code == "stale-copy" && it.path == copies[0].path;
+        Some(Self {
+            other_copies: paths().filter(|it| **it != origin.path).cloned().collect(),
+            problems: catalog.problems.iter().filter(is_its).cloned().collect(),
+            ..Self::new(name, kind, &origin, State::Stale, Some(source))
+        })
+    }
+
     /// Fills in what its file says.
-    fn read(&mut self, catalog: &Catalog) {
+    fn read(&mut self, catalog: &Catalog, deliveries: &Deliveries) {
+        if self.state == State::Stale {
+            return;
+        }
         let path = &self.origin.path;
         let is_its = |problem: &&Problem| problem.path == *path && problem.code != "shadowed";
         self.problems = catalog.problems.iter().filter(is_its).cloned().collect();
@@ -234,7 +284,7 @@ impl Found {
         let subject =
             Subject { sort: self.kind, path, dialect: self.origin.dialect, document: &document };
         self.harnesses = Dialect::HARNESSES
-            .map(|harness| portability::assess(harness, &subject, &catalog.places))
+            .map(|harness| deliveries.assess_with_others(harness, &subject, &catalog.places))
             .into();
     }
 }

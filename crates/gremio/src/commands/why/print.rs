@@ -1,7 +1,10 @@
 //! What `why` found, for people.
 
-use gremio_catalog::portability::{Assessment, Effect, Sort};
+use std::collections::HashSet;
+
+use gremio_catalog::portability::{Effect, Sort};
 use gremio_catalog::{Places, Scope};
+use gremio_export::{Delivery, Outlook};
 
 use super::standing::Ranking;
 use super::{Found, State};
@@ -22,6 +25,7 @@ fn one(found: &Found, places: &Places) {
         State::Shadowed => format!("shadowed by {by}; rename one to use both"),
         State::Off => format!("switched off in {by}"),
         State::Failed => "did not load".into(),
+        State::Stale => "a stale copy, which gremio ignores".into(),
     };
     screen::line(&format!(
         "{} {}: {state}",
@@ -40,7 +44,16 @@ fn one(found: &Found, places: &Places) {
             ),
         ),
     }
-    found.shadows.iter().for_each(|path| row("shadows", &places.show(path)));
+    found.other_copies.iter().for_each(|path| row("also", &places.show(path)));
+    for path in &found.shadows {
+        match path.to_string_lossy().strip_prefix("builtin:") {
+            Some(name) => row(
+                "shadows",
+                &format!("the built-in `{name}`, which gives only what this file leaves out"),
+            ),
+            None => row("shadows", &places.show(path)),
+        }
+    }
     if let Some(seen) = &found.model {
         row(
             "model",
@@ -64,33 +77,50 @@ fn one(found: &Found, places: &Places) {
         .problems
         .iter()
         .for_each(|problem| row("problem", &format!("line {}: {}", problem.line, problem.message)));
-    found.ranking.iter().for_each(|ranking| row("request", &ranked(ranking)));
+    found.ranking.iter().for_each(|ranking| row("request", &ranked(ranking, found)));
     if !found.harnesses.is_empty() {
         screen::line(&format!("\n  {:13}{:10}NOTES", "HARNESS", "FINDS IT"));
         found.harnesses.iter().for_each(harness);
     }
 }
 
-fn ranked(ranking: &Ranking) -> String {
+fn ranked(ranking: &Ranking, found: &Found) -> String {
     let behind = if ranking.ahead.is_empty() {
         String::new()
     } else {
         format!(", behind {}", ranking.ahead.join(", "))
     };
     let (Some(rank), Some(strength)) = (ranking.rank, &ranking.strength) else {
+        let unlike = behind.replacen("behind", "unlike", 1);
         return format!(
-            "does not match{behind}; put the request's words in its description, or run `gremio index`"
+            "does not match{unlike}; put the request's words in its description, or run `gremio index`"
         );
     };
     let outcome = match (ranking.loaded, ranking.hinted) {
         (true, _) => "would be loaded",
         (_, true) => "would be pointed out to the model",
-        _ => "would not be pointed out",
+        _ if found.model.as_ref().is_some_and(|seen| !seen.visible) => {
+            "would not be pointed out, as the model cannot see it"
+        }
+        _ if strength == "weak" => "would not be pointed out, as that takes a strong match",
+        _ if found.kind == Sort::Agent => {
+            "would not be pointed out, as the model has its list of agents"
+        }
+        _ => "would not be pointed out, as hints are off or go to others",
     };
     format!("ranks {rank} as a {strength} match{behind}; it {outcome}")
 }
 
-fn harness(assessment: &Assessment) {
+fn exported(Delivery { copy, settings, stale, left_out, .. }: &Delivery) -> Vec<String> {
+    let mut notes = Vec::new();
+    notes.extend(copy.iter().map(|copy| format!("through the copy at {}", copy.display())));
+    notes.extend(settings.iter().map(|setting| format!("export wrote {setting}")));
+    notes.extend(stale.iter().map(|fix| format!("that is stale: {fix}")));
+    notes.extend(left_out.iter().map(|why| format!("export leaves it out: {why}")));
+    notes
+}
+
+fn harness(Outlook { assessment, export }: &Outlook) {
     let (ignored, others): (Vec<_>, Vec<_>) = assessment
         .remarks
         .iter()
@@ -101,9 +131,11 @@ fn harness(assessment: &Assessment) {
         .reason
         .iter()
         .cloned()
+        .chain(export.iter().flat_map(exported))
         .chain(others.iter().map(|it| it.message.clone()))
         .collect();
-    notes.dedup();
+    let mut said = HashSet::new();
+    notes.retain(|note| said.insert(note.clone()));
     notes.extend((!ignored.is_empty()).then(|| format!("ignores {}", ignored.join(", "))));
     let head = format!(
         "  {:13}{:10}",

@@ -1,0 +1,60 @@
+//! What a skill says that it answers, where it has no section for that.
+
+use gremio_catalog::markdown;
+use gremio_catalog::search::words;
+
+const VERBS: &str =
+    "return reply respond answer report output devuelve responde contesta informa entrega";
+const LEADS: &str = "then finally and luego despues finalmente por ultimo al final y";
+const CHANGES: &str = "writ creat generat fix edit updat add chang remov delet renam refactor implement appl sav \
+    format migrat repair escrib crea genera corrig correg arregl actualiz anad cambi modific borr elimin renombr aplic guard migra";
+
+/// Takes the last such statement out of `body` if that ends with it, and otherwise repeats it.
+pub fn take(body: &mut String) -> Option<String> {
+    let code = markdown::code(body);
+    let lines = markdown::lines(body)
+        .filter(|(at, _)| markdown::code_at(&code, *at).is_none_or(|it| it.language.is_none()));
+    let lines: Vec<_> = lines.collect();
+    let (index, start) = lines
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(index, (at, line))| Some((index, at + start_in(line)?)))?;
+    let (at, line) = lines[index];
+    let goes_on = lines[index + 1..].iter().any(|(_, it)| it.starts_with('#') || marker(it) > 0);
+    let kept = body[..if start == at + marker(line) { at } else { start }].trim_end().len();
+    if goes_on || body[..kept].lines().all(|it| it.starts_with('#') || it.is_empty()) {
+        let end = if goes_on { at + line.len() } else { body.len() };
+        return Some(body[start..end].trim().into());
+    }
+    let answer = body[start..].trim().into();
+    body.truncate(kept);
+    Some(answer)
+}
+
+/// The length of a step's `1. `, or 0.
+fn marker(line: &str) -> usize {
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+    let is_step = digits > 0 && [". ", ") "].iter().any(|it| line[digits..].starts_with(it));
+    if is_step { digits + 2 } else { 0 }
+}
+
+/// A bullet such as "Return Optional if it may be missing" is a rule about code, so only steps and
+/// paragraphs count.
+fn start_in(line: &str) -> Option<usize> {
+    if marker(line) == 0 && !line.starts_with(char::is_alphabetic) {
+        return None;
+    }
+    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    let mut starts =
+        [marker(line)].into_iter().chain(line.match_indices(". ").map(|(at, _)| at + 2));
+    starts.find(|at| {
+        let words = words(&line[*at..]);
+        words.iter().find(|it| !is_in(LEADS, it)).is_some_and(|verb| is_in(VERBS, verb))
+    })
+}
+
+/// Errs towards yes.
+pub fn speaks_of_changes(text: &str) -> bool {
+    words(text).iter().any(|word| CHANGES.split(' ').any(|stem| word.starts_with(stem)))
+}
