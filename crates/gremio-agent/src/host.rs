@@ -9,11 +9,14 @@ use gremio_catalog::{Catalog, Hook, Places};
 use gremio_llm::{Content, Provider};
 
 use crate::composer::AppRequest;
-use crate::{Event, ThreadId, Tool, Turn};
+use crate::{Company, Event, ThreadId, Tool, Turn};
 
 #[async_trait]
 pub trait Host: Send + Sync {
     fn store(&self) -> &dyn Store;
+
+    /// The room that its threads are in, if they are.
+    fn company(&self) -> Option<&dyn Company>;
 
     /// The tools that reach files, processes and the network.
     fn tools(&self) -> Vec<Arc<dyn Tool>>;

@@ -8,6 +8,7 @@ mod arguments;
 mod attachments;
 mod calls;
 mod compaction;
+mod company;
 pub mod composer;
 mod docs;
 mod event;
@@ -37,6 +38,7 @@ mod turn;
 mod verbs;
 
 pub use arguments::Arguments;
+pub use company::{Company, News};
 pub use docs::LONG_DOC_TOKENS;
 pub use event::{
     Actor, Attachment, Change, Compaction, Decision, Event, EventKind, FORMAT, Outcome, Segment,

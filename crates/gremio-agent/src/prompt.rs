@@ -103,6 +103,9 @@ impl Turn {
             Checker::instruction(agent)
                 .map(|text| Segment::new(SegmentKind::System, "contract", text)),
         );
+        system.extend(
+            self.company().map(|it| Segment::new(SegmentKind::System, "room", it.briefing())),
+        );
         let touched = self.journal.history().touched.clone();
         for file in catalog.instructions.iter().filter(|file| file.applies(&touched)) {
             let name = self.places.show(&file.origin.path);

@@ -124,6 +124,7 @@ impl Turn {
             if let Some(reason) = lock(&self.stopped_by_hook).take() {
                 return Err(Halt::Failed(format!("stopped, as {reason}")));
             }
+            self.take_news().await?;
             let must_answer = steps.is_some_and(|steps| step > steps);
             if steps == Some(step - 1) && !self.model.tiny {
                 self.tell("steps", "You have used all your steps. Answer now, without tools.")

@@ -148,6 +148,7 @@ impl Draft {
 /// Builds each agent from the winner of its name and whatever that only patches.
 pub(crate) fn settle(loader: &mut Loader, shadowed: &mut Vec<Shadowed>) -> Vec<Agent> {
     let mut drafts = std::mem::take(&mut loader.agents);
+    drafts.retain(|draft| !loader.places.is_fenced_off(&draft.origin.path));
     drafts.extend(builtin::agents());
     drafts.sort_by_key(|draft| draft.origin.layer);
     let mut stacks: BTreeMap<String, Vec<Draft>> = BTreeMap::new();

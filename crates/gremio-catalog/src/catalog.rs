@@ -128,6 +128,7 @@ impl Catalog {
         let variables = loader.settings.read_variables(&places);
         loader.add_docs(&layers);
         loader.read_sources();
+        loader.skills.retain(|skill| !places.is_fenced_off(&skill.origin.path));
         let mut shadowed = Vec::new();
         let agents = agent::settle(&mut loader, &mut shadowed);
         let Loader { mut problems, mut settings, gate, rules, switches, pinned, seen, .. } = loader;
@@ -258,7 +259,7 @@ impl Catalog {
             .or_else(|| self.agent("explore"))
     }
 
-    /// What applies in another checkout of the project, under the same settings.
+    /// What applies in another checkout of the project, or for another member of a server, under the same settings.
     pub fn moved_to(&self, places: Places) -> Self {
         self.inherited_by(Self::load(places, self.trust.clone()))
     }

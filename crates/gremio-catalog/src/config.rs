@@ -38,7 +38,7 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Fields, Problem> {
 }
 
 /// The first line of a file that mentions `key`, for a message about a value that has lost its place.
-pub(crate) fn line_of(path: &Path, key: &str) -> usize {
+pub fn line_of(path: &Path, key: &str) -> usize {
     let text = text::read(path).unwrap_or_default();
     let starts =
         |line: &str| line.trim_start_matches([' ', '\t', '"', '\'', '[', '-']).starts_with(key);

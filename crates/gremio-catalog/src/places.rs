@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -25,6 +26,24 @@ pub struct Places {
     pub data: PathBuf,
     /// What can be made again.
     pub cache: PathBuf,
+    /// Set in an eval's trial, and in a room.
+    pub fence: Option<Arc<Fence>>,
+}
+
+/// Limits that no rule, answer or setting lifts. Nothing runs outside the sandbox within them.
+#[derive(Clone, Debug, Default)]
+pub struct Fence {
+    /// Real paths that cannot be read, and whose definitions do not load.
+    pub hidden: Vec<PathBuf>,
+    /// Real folders inside those, which can be read all the same.
+    pub shown: Vec<PathBuf>,
+    /// A folder of definitions that no one who owns this machine has vouched for. They may run
+    /// what the sandbox confines, and have no other power.
+    pub foreign: Option<PathBuf>,
+    /// Real paths that cannot be changed, but for the project if it is inside one.
+    pub read_only: Vec<PathBuf>,
+    /// Whether the network is allowed wherever it would be asked for.
+    pub network: bool,
 }
 
 impl Places {
@@ -45,12 +64,33 @@ impl Places {
         let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
         let (root, config) = (root.to_path_buf(), config_home.join("gremio"));
         let main_checkout = main_checkout(&root);
-        Self { variables, home, cwd, root, main_checkout, org, config_home, config, data, cache }
+        let fence = None;
+        Self {
+            variables,
+            home,
+            cwd,
+            root,
+            main_checkout,
+            org,
+            config_home,
+            config,
+            data,
+            cache,
+            fence,
+        }
     }
 
     /// The same user, working somewhere else.
     pub fn at(&self, cwd: &Path) -> Self {
-        Self::new(self.variables.clone(), &self.home, cwd)
+        let (data, fence) = (self.data.clone(), self.fence.clone());
+        Self { data, fence, ..Self::new(self.variables.clone(), &self.home, cwd) }
+    }
+
+    pub fn is_fenced_off(&self, path: &Path) -> bool {
+        self.fence.as_ref().is_some_and(|fence| {
+            let real = resolve(path);
+            fence.hidden.iter().any(|hidden| real.starts_with(hidden))
+        })
     }
 
     /// An empty variable counts as unset.

@@ -323,7 +323,8 @@ impl Skill {
             Walk { marker: None, nested: false, takes: &takes }.run(folder, &mut Vec::new()).found;
         let inside = found.iter().filter_map(|file| file.path.strip_prefix(folder).ok());
         let mut files: Vec<String> = inside.map(|path| path.display().to_string()).collect();
-        files.retain(|file| !file.starts_with("agents/openai.y"));
+        // Evals hold the expected answers, and are no use to the model.
+        files.retain(|file| !file.starts_with("agents/openai.y") && !file.starts_with("evals/"));
         files.sort_by_key(|file| file.matches('/').count());
         files
     }

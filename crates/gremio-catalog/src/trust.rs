@@ -32,6 +32,9 @@ pub struct Power {
     /// Whether it runs in the sandbox.
     #[serde(skip)]
     is_confined: bool,
+    /// See [`crate::Fence::foreign`].
+    #[serde(skip)]
+    is_foreign: bool,
 }
 
 impl Power {
@@ -41,14 +44,23 @@ impl Power {
 
     /// `None` outside the project's scope: what the user or the org wrote needs no trust.
     fn new(origin: &Origin, what: String, content: &[u8], places: &Places) -> Option<Self> {
-        if origin.scope != Scope::Project {
+        let foreign = places.fence.as_ref().and_then(|fence| fence.foreign.as_ref());
+        let is_foreign = foreign.is_some_and(|folder| origin.path.starts_with(folder));
+        if origin.scope != Scope::Project && !is_foreign {
             return None;
         }
         let path = origin.path.clone();
         let inside = path.strip_prefix(&places.root).or(path.strip_prefix(places.project()));
         let name = inside.unwrap_or(&path).as_os_str().as_encoded_bytes();
         let digest = Sha256::digest([name, what.as_bytes(), content].join(&0));
-        Some(Self { path, what, is_idle: false, is_confined: false, digest: hex(&digest) })
+        Some(Self {
+            path,
+            what,
+            is_idle: false,
+            is_confined: false,
+            is_foreign,
+            digest: hex(&digest),
+        })
     }
 
     pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
@@ -184,7 +196,15 @@ impl Trust {
         Self { everything: None, known: digests.is_some(), digests: digests.unwrap_or_default() }
     }
 
+    /// The same for a copy of the project, where it can never grow.
+    pub fn borrowed(&self) -> Self {
+        Self { known: false, ..self.clone() }
+    }
+
     pub fn covers(&self, power: &Power) -> bool {
+        if power.is_foreign {
+            return power.is_confined;
+        }
         // `--trust` is for the project as the user saw it. What the agent writes later may run in the
         // sandbox, as its commands do, but must not lead out of it.
         let is_old = |given| crate::reload::changed_since(&power.path, given) != Some(true);

@@ -22,7 +22,7 @@ const PASSED: &[&str] = &[
 ];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Git {
+pub struct Git {
     variables: BTreeMap<String, String>,
 }
 
@@ -34,7 +34,7 @@ impl Git {
     }
 
     /// The same git, working on another index file.
-    pub fn with_index(&self, index: &Path) -> Option<Self> {
+    pub(crate) fn with_index(&self, index: &Path) -> Option<Self> {
         let mut git = self.clone();
         git.variables.insert("GIT_INDEX_FILE".into(), index.to_str()?.into());
         Some(git)
@@ -68,7 +68,11 @@ impl Git {
     }
 
     /// For each of `names`, whether an external filter such as Git LFS rewrites it.
-    pub fn filtered(&self, folder: &Path, names: &[&[u8]]) -> Result<Vec<bool>, CheckoutError> {
+    pub(crate) fn filtered(
+        &self,
+        folder: &Path,
+        names: &[&[u8]],
+    ) -> Result<Vec<bool>, CheckoutError> {
         let arguments = ["check-attr", "-z", "--stdin", "filter"];
         let output = self.run(folder, &arguments, &literal_names(names))?;
         let values = output.split(|byte| *byte == 0).skip(2).step_by(3);
@@ -76,7 +80,11 @@ impl Git {
     }
 
     /// The size of each blob, or `None` for one that is missing.
-    pub fn sizes(&self, folder: &Path, ids: &[&[u8]]) -> Result<Vec<Option<u64>>, CheckoutError> {
+    pub(crate) fn sizes(
+        &self,
+        folder: &Path,
+        ids: &[&[u8]],
+    ) -> Result<Vec<Option<u64>>, CheckoutError> {
         let arguments = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
         let output = self.run(folder, &arguments, &hex_lines(ids))?;
         Ok(String::from_utf8_lossy(&output).lines().map(|line| line.parse().ok()).collect())

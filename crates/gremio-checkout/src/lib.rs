@@ -17,8 +17,9 @@ mod walk;
 mod worktree;
 
 pub use error::CheckoutError;
+pub use git::Git;
 pub use restore::Undone;
-pub use snapshots::Snapshots;
+pub use snapshots::{Originals, Snapshots};
 pub use worktree::Worktree;
 
 /// The largest file that is copied for undo. Files that git holds unchanged need no copy.

@@ -96,7 +96,7 @@ impl Restore<'_> {
         Ok(Step { change, now: now.map(|now| now.kind), outcome })
     }
 
-    fn original(&self, change: &Change) -> Result<Option<(Kind, Vec<u8>)>, CheckoutError> {
+    pub fn original(&self, change: &Change) -> Result<Option<(Kind, Vec<u8>)>, CheckoutError> {
         Ok(match &change.before {
             Before::Absent | Before::Unsaved => None,
             Before::Saved(kind, span) => Some((*kind, storage::read_span(self.originals, *span)?)),

@@ -5,11 +5,11 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use crate::changes::{Change, Comparison};
+use crate::changes::{Before, Change, Comparison};
 use crate::git::Git;
 use crate::restore::Restore;
 use crate::snapshot::{Camera, Snapshot};
-use crate::state::{Stat, as_path};
+use crate::state::{Kind, Stat, as_path};
 use crate::storage::{self, PackWriter};
 use crate::{CheckoutError, Undone, included};
 
@@ -27,6 +27,8 @@ const STATE_FOLDERS: &[(&str, &str)] = &[
     ("XDG_STATE_HOME", ".local/state"),
     ("XDG_CACHE_HOME", ".cache"),
 ];
+
+pub type Originals = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
 /// One thread's undo records. They are all on disk, so any process can carry on from another, but
 /// calls for the same turn must not overlap, except those of `include` for different files.
@@ -139,6 +141,24 @@ impl Snapshots {
         let (undone, remaining) = restore.run(changes)?;
         seal(&folder, &remaining)?;
         Ok(undone)
+    }
+
+    /// What each plain file held before a finished turn changed it. `None` stands for one that the
+    /// turn created, and those of which no copy exists are left out.
+    pub fn originals(&self, turn: u64) -> Result<Originals, CheckoutError> {
+        let folder = self.folder(turn);
+        let changes: Vec<Change> = storage::load(&folder.join(CHANGES))?.unwrap_or_default();
+        let restore = Restore { git: &self.git, originals: &folder.join(ORIGINALS), force: false };
+        let mut all = Originals::new();
+        for change in changes.iter().filter(|change| change.concerns_a_file()) {
+            let content = match (restore.original(change)?, &change.before) {
+                (Some((Kind::File(_), content)), _) => Some(content),
+                (None, Before::Absent) => None,
+                _ => continue,
+            };
+            all.insert(as_path(&change.path).into(), content);
+        }
+        Ok(all)
     }
 
     fn compare(&self, folder: &Path) -> Result<Option<Vec<Change>>, CheckoutError> {

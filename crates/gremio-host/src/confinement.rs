@@ -51,6 +51,12 @@ impl Confinement {
             (places.root.clone(), self.writable.clone(), sealed(places).into());
         let mut policy =
             Policy { project, edits: true, network: false, writable, read_only, hidden };
+        if let Some(fence) = &places.fence {
+            let is_frozen = |path: &PathBuf| fence.read_only.iter().any(|it| path.starts_with(it));
+            policy.writable.retain(|path| !is_frozen(path));
+            policy.read_only.extend(fence.read_only.iter().chain(&fence.shown).cloned());
+            policy.hidden.extend(fence.hidden.iter().cloned());
+        }
         crate::environments::protect(&mut policy, places);
         policy
     }

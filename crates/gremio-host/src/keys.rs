@@ -9,7 +9,14 @@ use gremio_llm::{SERVICES, Secret, Service};
 use serde::{Deserialize, Serialize};
 
 /// Secret whichever provider is in use.
-const OWN_VARIABLES: [&str; 3] = ["GREMIO_API_KEY", "GREMIO_DATABASE_URL", "HF_TOKEN"];
+const OWN_VARIABLES: [&str; 6] = [
+    "GREMIO_API_KEY",
+    "GREMIO_DATABASE_URL",
+    "GREMIO_OIDC_CLIENT_SECRET",
+    "GREMIO_WEBHOOK_URL",
+    "HF_TOKEN",
+    "PGPASSWORD",
+];
 /// A shorter key, such as `x` for a local server, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
 

@@ -19,7 +19,8 @@ mod undo;
 
 pub use finder::{Encoded, Finder, Found, IndexedModels, LoadEmbedder, Report};
 pub use keys::Keys;
-pub use machine::Machine;
-pub use models::{Choice, ModelError, Models};
+pub use machine::{Machine, sealed};
+pub use models::{Choice, ModelError, Models, Wrapper};
+pub use runner::Checked;
 pub use store::{Sqlite, ThreadSummary};
-pub use undo::{UndoError, Undone, undo};
+pub use undo::{UndoError, Undone, originals, undo};

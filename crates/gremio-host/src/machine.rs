@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
-    Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool, Turn, TurnId,
+    Company, Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool, Turn, TurnId,
 };
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
@@ -18,14 +18,15 @@ use gremio_llm::Content;
 
 use crate::apps::Apps;
 use crate::custom::CustomTools;
-use crate::runner::{self, Runner};
+use crate::runner::{self, Checked, Runner};
 use crate::undo::Recorder;
 use crate::{Finder, Keys, Models, Sqlite, capture, files, tools};
 
 /// Dropping it ends the background jobs and removes the scratch folder.
 pub struct Machine {
     places: Places,
-    store: Sqlite,
+    store: Arc<dyn Store>,
+    company: Option<Arc<dyn Company>>,
     models: Models,
     pub(crate) custom: CustomTools,
     pub(crate) apps: Apps,
@@ -35,19 +36,35 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(catalog: &Catalog, store: Sqlite, models: Models) -> Self {
+    pub fn new(catalog: &Catalog, store: impl Store + 'static, models: Models) -> Self {
         let places = catalog.places.clone();
         let runner = Arc::new(Runner::new(catalog, &models.keys));
         let recorder =
             Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
         let (custom, apps) =
             (CustomTools::new(&runner, &recorder), Apps::new(&runner, &recorder, &models.keys));
-        Self { places, store, models, custom, apps, runner, recorder, finder: Arc::default() }
+        let (store, company) = (Arc::new(store), None);
+        Self {
+            places,
+            store,
+            company,
+            models,
+            custom,
+            apps,
+            runner,
+            recorder,
+            finder: Arc::default(),
+        }
     }
 
     /// In place of the default, which matches by words alone.
-    pub fn with_finder(self, finder: Finder) -> Self {
+    pub fn with_finder(self, finder: impl Into<Arc<Finder>>) -> Self {
         Self { finder: finder.into(), ..self }
+    }
+
+    /// For an agent's thread in a room.
+    pub fn with_company(self, company: Arc<dyn Company>) -> Self {
+        Self { company: Some(company), ..self }
     }
 
     /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end that
@@ -59,13 +76,13 @@ impl Machine {
 
     /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to
     /// it, but the sandbox does, since it may run code that a model wrote.
-    pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<(bool, String), String> {
+    pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<Checked, String> {
         self.runner.check(&self.places, command, thread).await
     }
 }
 
 /// What no agent may read or change: keys, apps' tokens, trust, and the text of other threads.
-pub(crate) fn sealed(places: &Places) -> [PathBuf; 4] {
+pub fn sealed(places: &Places) -> [PathBuf; 4] {
     [Keys::file(places), Trust::file(places), Sqlite::folder(places), places.data.join("tokens")]
 }
 
@@ -80,7 +97,11 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
 #[async_trait]
 impl Host for Machine {
     fn store(&self) -> &dyn Store {
-        &self.store
+        &*self.store
+    }
+
+    fn company(&self) -> Option<&dyn Company> {
+        self.company.as_deref()
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {

@@ -66,7 +66,11 @@ pub struct Models {
     /// The main model, whose service `base_url` and `GREMIO_API_KEY` belong to.
     pub main: Choice,
     is_chosen: bool,
+    /// What the models that agents' files name pass through.
+    pub wrapper: Option<Wrapper>,
 }
+
+pub type Wrapper = std::sync::Arc<dyn Fn(Model) -> Model + Send + Sync>;
 
 impl Models {
     /// With no model in the settings: `earlier`, which a continued thread ran on, then the first
@@ -87,7 +91,7 @@ impl Models {
         let (is_chosen, id) = (id.is_some(), id.unwrap_or("local"));
         let main =
             Choice::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))?;
-        Ok(Self { keys, settings: settings.clone(), main, is_chosen })
+        Ok(Self { keys, settings: settings.clone(), main, is_chosen, wrapper: None })
     }
 
     /// Whether a setting, a key or an earlier thread chose the main model.
@@ -159,10 +163,11 @@ impl Models {
             }
             _ => None,
         };
-        stated.or_else(|| {
+        let model = stated.or_else(|| {
             let service = Service::find(caller.id.split('/').next()?)?;
             self.connect(service, known(service, id.rsplit('/').next()?)?).ok()
-        })
+        })?;
+        Some(self.wrapper.iter().fold(model, |model, wrap| wrap(model)))
     }
 }
 

@@ -61,12 +61,7 @@ impl Runner {
         let temp = places.variable("TMPDIR").filter(|path| path.starts_with('/')).unwrap_or("/tmp");
         let scratch =
             gremio_catalog::resolve(Path::new(temp)).join(format!("gremio-{}", ThreadId::random()));
-        let only = catalog.settings.sandbox.as_deref().map(|name| match name {
-            "bubblewrap" => Backend::Bubblewrap,
-            "landlock" => Backend::Landlock,
-            "seatbelt" => Backend::Seatbelt,
-            _ => Backend::None,
-        });
+        let only = catalog.settings.sandbox.as_deref().map(Backend::named);
         let setup = Setup {
             home: places.home.clone(),
             variables: variables.clone(),
@@ -153,7 +148,7 @@ impl Runner {
         places: &Places,
         command: &str,
         thread: &ThreadId,
-    ) -> Result<(bool, String), String> {
+    ) -> Result<Checked, String> {
         let policy =
             Some(self.confinement.base(places)).filter(|_| self.sandbox.backend() != Backend::None);
         let mut running = self.start(command, places, Vec::new(), policy.as_ref())?;
@@ -161,14 +156,16 @@ impl Runner {
         let status = tokio::time::timeout(CHECK_TIMEOUT, running.finish(&capture)).await;
         let status = status.map_err(|_| format!("`{command}` did not end within an hour"))?;
         let output = lock(&capture).take();
-        match status.as_ref().ok().and_then(ExitStatus::code) {
-            Some(126 | 127) => Err(format!(
-                "`{command}` is no agent, no command of the catalog and no program: {}",
-                output.trim()
-            )),
-            code => Ok((code == Some(0), format!("{output}{}", ending(&status)))),
-        }
+        let code = status.as_ref().ok().and_then(ExitStatus::code);
+        Ok(Checked { code, output: format!("{output}{}", ending(&status)) })
     }
+}
+
+/// How a person's own command ended.
+pub struct Checked {
+    /// `None` after a signal.
+    pub code: Option<i32>,
+    pub output: String,
 }
 
 /// Dropping it kills the command and all that it started.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gremio_agent::{Actor, Event, EventKind, Store, StoreError, ThreadId, Turn, TurnId};
 use gremio_catalog::{Places, Variables};
 pub use gremio_checkout::Undone;
-use gremio_checkout::{CheckoutError, Snapshots};
+use gremio_checkout::{CheckoutError, Originals, Snapshots};
 use tokio::sync::Mutex;
 
 use crate::Sqlite;
@@ -104,6 +104,18 @@ pub async fn undo(
         return Ok(Some(undone));
     }
     Ok(None)
+}
+
+/// The files that a thread changed, as they were before it did.
+pub fn originals(places: &Places, events: &[Event]) -> Result<Originals, CheckoutError> {
+    let mut all = Originals::new();
+    if let Some(Event { kind: EventKind::Started { root, .. }, thread, .. }) = events.first() {
+        let snapshots = snapshots(places, root, thread, &places.variables);
+        for turn in undoable_turns(events).into_iter().rev() {
+            all.extend(snapshots.originals(turn)?);
+        }
+    }
+    Ok(all)
 }
 
 fn undoable_turns(events: &[Event]) -> Vec<u64> {

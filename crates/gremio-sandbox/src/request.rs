@@ -14,6 +14,14 @@ pub enum Backend {
     None,
 }
 
+impl Backend {
+    /// By its name in the `sandbox` setting.
+    pub fn named(name: &str) -> Self {
+        let all = [Self::Bubblewrap, Self::Landlock, Self::Seatbelt];
+        all.into_iter().find(|it| it.to_string() == name).unwrap_or(Self::None)
+    }
+}
+
 impl fmt::Display for Backend {
     /// Writes the name that the `sandbox` setting uses.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -10,12 +10,13 @@ mod servers;
 mod skills;
 mod start;
 pub mod transcript;
+pub mod until;
 
 pub use controls::{Choice, Done};
 pub use conversation::{Conversation, Fresh};
 use gremio_agent::StoreError;
 pub use servers::{LocalModel, local_models, models_at};
-pub use start::{Embedded, EmbeddedModel, Start, Wishes, agent_named};
+pub use start::{Embedded, EmbeddedModel, Start, Wishes, agent_named, choose_agent, reach};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -127,7 +127,7 @@ impl Start {
     }
 }
 
-pub(crate) fn reach(
+pub fn reach(
     models: &Models,
     choice: &Choice,
     catalog: &Catalog,
@@ -168,7 +168,7 @@ pub fn agent_named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
     })
 }
 
-fn choose_agent<'a>(
+pub fn choose_agent<'a>(
     wishes: &Wishes,
     catalog: &'a Catalog,
     earlier: Option<&ThreadSummary>,

@@ -81,6 +81,14 @@ impl Response {
         self
     }
 
+    /// Reports this cost in US dollars, as a gateway does.
+    pub fn costing(mut self, dollars: f64) -> Self {
+        let usage = format!(r#""cost":{dollars},"completion_tokens""#);
+        self.body =
+            String::from_utf8_lossy(&self.body).replace(r#""completion_tokens""#, &usage).into();
+        self
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.into(), value.into()));
         self

@@ -50,7 +50,7 @@ impl Flags {
 }
 
 /// One definition overriding another is the cascade at work, so only `list` says so.
-fn report_problems(catalog: &Catalog) {
+pub fn report_problems(catalog: &Catalog) {
     let problems: Vec<_> = catalog.problems.iter().filter(|it| it.code != "shadowed").collect();
     for problem in problems.iter().take(MAX_PROBLEMS_SHOWN) {
         screen::note(&screen::problem(problem, &catalog.places));

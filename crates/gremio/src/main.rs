@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, mcp,
+    acp, app, check, context, convert, doctor, equip, eval, export, find, index, list, login, mcp,
     models, new, run, thread, tool, trust, why,
 };
 
@@ -68,6 +68,8 @@ enum Command {
     Acp(acp::Arguments),
     /// Find what is wrong with skills, agents and commands
     Check(check::Arguments),
+    /// Measure whether skills and agents fire, help and pay for themselves
+    Eval(Box<eval::Arguments>),
     /// Write this project's definitions for another harness
     Export(export::Arguments),
     /// Offer skills, docs, tools and agents to any MCP client, on standard input and output
@@ -108,6 +110,7 @@ fn perform(cli: Cli) -> failure::Result {
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Acp(arguments) => acp::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Mcp(arguments) => mcp::run(&arguments),
         Command::Why(arguments) => why::run(&arguments),

@@ -16,6 +16,8 @@ const SETTINGS_FILES: [&str; 5] = [
     ".claude/settings.local.json",
 ];
 
+const FENCE: &str = "the limits of this workspace";
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     places: Arc<Places>,
@@ -69,7 +71,7 @@ impl Policy {
             grants: Vec::new(),
             is_subagent: agent.mode == Mode::Subagent,
             original_root: None,
-            readable: Vec::new(),
+            readable: catalog.places.fence.iter().flat_map(|it| it.shown.clone()).collect(),
             writable: Vec::new(),
             sealed: Vec::new(),
         }
@@ -216,6 +218,15 @@ impl Policy {
                 "the seal on gremio's own keys, trust and threads",
             );
         }
+        if let Some(fence) = &self.places.fence {
+            let is_frozen = key == "edit" && inside(&fence.read_only);
+            let is_own = real.starts_with(&self.places.root) || inside(&self.writable);
+            // File tools run in gremio's own process, whose environment holds the keys.
+            let is_hidden = inside(&fence.hidden) || real.starts_with("/proc");
+            if (is_hidden && (key == "edit" || !inside(&fence.shown))) || (is_frozen && !is_own) {
+                return Ruling::by_default(Verdict::Deny, FENCE);
+            }
+        }
         let subject = Subject::Path(real.into());
         let original = self.original_root.as_ref().zip(real.strip_prefix(&self.places.root).ok());
         let original = original.map(|(root, inside)| Subject::Path(root.join(inside)));
@@ -277,7 +288,14 @@ impl Policy {
         };
         let denials = limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict >= least);
         let stricter = all.into_iter().chain(denials).map(|found| self.ruling(found));
-        stricter.fold(ruling, Ruling::or_stricter)
+        let ruling = stricter.fold(ruling, Ruling::or_stricter);
+        match (&self.places.fence, key, ruling.verdict) {
+            (Some(_), UNSANDBOXED, _) => Ruling::by_default(Verdict::Deny, FENCE),
+            (Some(fence), NETWORK | "webfetch", Verdict::Ask) if fence.network => {
+                Ruling::by_default(Verdict::Allow, FENCE)
+            }
+            _ => ruling,
+        }
     }
 
     /// The rule that decides, among the settings and the agent's own.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gremio_agent::{HookOutput, Turn};
 use gremio_catalog::Hook;
-use gremio_sandbox::Launch;
+use gremio_sandbox::{Backend, Launch};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
@@ -16,7 +16,7 @@ use crate::runner::Runner;
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Hooks are trusted programs that notify, log and format, so they are not confined, except that
-/// none may change the project of an agent that cannot.
+/// none may change the project of an agent that cannot, or cross a fence.
 pub(super) async fn run(
     runner: &Runner,
     turn: &Turn,
@@ -24,10 +24,10 @@ pub(super) async fn run(
     payload: &str,
 ) -> Result<HookOutput, String> {
     let (places, failed) = (turn.places(), |error: io::Error| error.to_string());
-    let mut policy = turn
-        .policy()
-        .hides("edit")
-        .then(|| runner.confinement.policy(places, Denied::default(), false, true));
+    let edits = !turn.policy().hides("edit");
+    let is_fenced = places.fence.is_some() && runner.sandbox.backend() != Backend::None;
+    let mut policy = (!edits || is_fenced)
+        .then(|| runner.confinement.policy(places, Denied::default(), edits, true));
     policy.iter_mut().for_each(|policy| policy.writable.push(places.home.clone()));
     let mut variables = runner.variables().clone();
     variables.insert("CLAUDE_PROJECT_DIR".into(), places.root.display().to_string());

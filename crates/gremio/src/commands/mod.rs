@@ -7,6 +7,7 @@ pub mod context;
 pub mod convert;
 pub mod doctor;
 pub mod equip;
+pub mod eval;
 pub mod export;
 pub mod find;
 pub mod index;

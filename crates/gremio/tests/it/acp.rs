@@ -86,7 +86,7 @@ fn the_editors_servers_are_attached_apps_that_end_with_it() {
     let world = World::new();
     let mut editor = Editor::start(&world, [call("odd_pid", json!({})), say("Done.")]);
     let odd = json!({
-        "name": "odd", "command": "node", "args": [script("apps", "servers/awkward.js")],
+        "name": "odd", "command": "node", "args": [node_script("apps", "servers/awkward.js")],
         "env": [{"name": "LOG_FOLDER", "value": world.top}],
     });
     let old = json!({"type": "sse", "name": "old", "url": editor.server.url(), "headers": []});

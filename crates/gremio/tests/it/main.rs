@@ -16,6 +16,7 @@ mod discovery;
 mod docs;
 #[cfg(feature = "local")]
 mod embedded;
+mod eval;
 mod expansion;
 mod export;
 mod exported;

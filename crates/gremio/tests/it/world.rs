@@ -351,3 +351,10 @@ pub fn signal(child: &Child, signal: rustix::process::Signal) {
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
 }
+
+/// A file of one of the npm packages under `tests`.
+pub fn node_script(package: &str, path: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(package);
+    assert!(folder.join("node_modules").exists(), "run `npm ci --prefix tests/{package}`");
+    folder.join(path).canonicalize().unwrap()
+}

@@ -1,18 +1,12 @@
 //! Drives `tests/acp/editor.js`, and keeps what its client received.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use crate::world::*;
-
-pub fn script(package: &str, path: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(package);
-    assert!(folder.join("node_modules").exists(), "run `npm ci --prefix tests/{package}`");
-    folder.join(path).canonicalize().unwrap()
-}
 
 pub struct Editor {
     node: Child,
@@ -28,7 +22,7 @@ impl Editor {
     /// Not yet initialized, and with no model unless `flags` name one.
     pub fn launch(world: &World, flags: &[&str], server: Server) -> Self {
         let mut command = world.program("node");
-        command.arg(script("acp", "editor.js")).args([BINARY, "acp"]).args(flags);
+        command.arg(node_script("acp", "editor.js")).args([BINARY, "acp"]).args(flags);
         if flags.contains(&"openai-compatible/mock") {
             command.env("GREMIO_BASE_URL", server.url() + "/v1");
         }

@@ -40,7 +40,7 @@ fn sixty_columns_and_resizing_keep_one_whole_composer() {
     terminal.press("\x0c").wait("build · mock");
     terminal.resize(30, 60);
     terminal.wait("build · openai-compatible/mock").wait_gone("build · mock");
-    terminal.send("go", "línea.").press("/co").wait("/compact").wait_gone("/new");
+    terminal.send("go", "línea.").press("/co").wait("› /co").wait_gone("/detach");
     insta::assert_snapshot!("narrow", terminal.text());
 }
 

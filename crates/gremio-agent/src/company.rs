@@ -1,0 +1,89 @@
+//! A thread that is one agent's seat in a room. What the room has attached is asked for before every
+//! request, so that all its agents gain or lose it at once.
+
+use async_trait::async_trait;
+use gremio_catalog::Skill;
+
+use crate::composer::FileMention;
+use crate::journal::Entries;
+use crate::turn::Halt;
+use crate::{Actor, Attachment, EventKind, Segment, SegmentKind, Turn};
+
+#[async_trait]
+pub trait Company: Send + Sync {
+    /// For the system prompt: who is there, and how to speak to them.
+    fn briefing(&self) -> String;
+
+    /// What must change in a thread that holds these.
+    async fn news(&self, held: Vec<(Attachment, String)>) -> Result<News, String>;
+}
+
+#[derive(Default)]
+pub struct News {
+    /// Of those that it holds.
+    pub gone: Vec<(Attachment, String)>,
+    /// Each with the `#section` of a doc, if one was named.
+    pub skills: Vec<(Skill, String)>,
+    pub files: Vec<FileMention>,
+    pub apps: Vec<String>,
+}
+
+impl Turn {
+    /// Subagents are not in the room: they start with their file and their prompt.
+    pub(crate) fn company(&self) -> Option<&dyn Company> {
+        self.shared.host.company().filter(|_| self.family.depth == 0)
+    }
+
+    /// What this agent may not have is said, and does not stop it.
+    pub(crate) async fn take_news(&self) -> Result<(), Halt> {
+        let Some(company) = self.company() else { return Ok(()) };
+        let held = self.journal.history().attachments();
+        let News { gone, skills, files, apps } = company.news(held).await.map_err(Halt::Failed)?;
+        if gone.is_empty() && skills.is_empty() && files.is_empty() && apps.is_empty() {
+            return Ok(());
+        }
+        let by_people = |kinds: Vec<EventKind>| -> Entries {
+            kinds.into_iter().map(|it| (Actor::Person, it)).collect()
+        };
+        let detached = gone.into_iter().map(|(what, name)| EventKind::Detached { what, name });
+        self.journal.record_all(by_people(detached.collect())).await?;
+        let mut events = Vec::new();
+        for file in &files {
+            match self.open_file(file).await {
+                Ok(opened) => events.extend(opened),
+                Err(reason) => {
+                    self.notice(&format!(
+                        "`@{}` was left out: {reason}",
+                        self.places.show(&file.path)
+                    ))
+                    .await
+                }
+            }
+        }
+        for (skill, section) in &skills {
+            match async {
+                self.permitted(skill)?;
+                self.load(skill, section).await
+            }
+            .await
+            {
+                Ok(loaded) => {
+                    let block = EventKind::Attached(Segment::new(
+                        SegmentKind::Skill,
+                        &loaded.name,
+                        loaded.text,
+                    ));
+                    events
+                        .extend(loaded.event.into_iter().flat_map(|event| [event, block.clone()]));
+                }
+                Err(reason) => self.notice(&reason).await,
+            }
+        }
+        events.extend(
+            apps.into_iter().map(|name| EventKind::AppAttached { name, found: Vec::new() }),
+        );
+        self.journal.record_all(by_people(events)).await?;
+        self.foresee([].iter());
+        Ok(self.refresh().await?)
+    }
+}

@@ -1,0 +1,298 @@
+//! One worker: it sets the scene for a trial, plays it, and says what came of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gremio_agent::{Model, Options, ThreadId};
+use gremio_catalog::contract::Output;
+use gremio_catalog::trust::Trust;
+use gremio_catalog::{Catalog, Fence, Places};
+use gremio_host::{Checked, Finder, Machine, Sqlite};
+use gremio_session::{Wishes, agent_named, choose_agent};
+
+use super::Lab;
+use crate::choice::Choice;
+use crate::copy::Slot;
+use crate::experiment::{Arm, Experiment, Spot};
+use crate::grade::review;
+use crate::meter::Tap;
+use crate::play::{Scene, Script, Work};
+use crate::replay::Replay;
+use crate::suite::{Case, Goal, Suite};
+use crate::trial::{Graded, Status, Trial, cut};
+use crate::{Error, Result, Results};
+
+pub(super) struct Bench<'a> {
+    lab: &'a Lab<'a>,
+    experiment: &'a Experiment,
+    results: &'a Results,
+    slot: Option<Slot<'a>>,
+    hidden: Vec<PathBuf>,
+    finder: Arc<Finder>,
+}
+
+/// A trial under way. Its steps fail with what makes it an error.
+pub(super) struct Attempt<'a> {
+    pub lab: &'a Lab<'a>,
+    pub suite: &'a Suite,
+    pub arm: &'a Arm,
+    pub case: &'a Case,
+    pub scene: &'a Scene,
+    pub folder: &'a Path,
+    pub work: Work,
+    pub trial: Trial,
+}
+
+pub(super) type Step<T = ()> = std::result::Result<T, String>;
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        lab: &'a Lab,
+        experiment: &'a Experiment,
+        results: &'a Results,
+        worker: usize,
+        workers: usize,
+    ) -> Result<Self> {
+        let mut hidden = gremio_host::sealed(lab.places()).to_vec();
+        if let Some(stage) = &lab.stage {
+            hidden.extend(
+                stage.others(worker, workers)?.into_iter().chain(stage.hidden.iter().cloned()),
+            );
+        }
+        let (slot, finder) = (
+            lab.stage.as_ref().map(|it| Slot::new(it, worker)),
+            lab.embedded.finder(lab.places()).into(),
+        );
+        Ok(Self { lab, experiment, results, slot, hidden, finder })
+    }
+
+    /// `None` when the run stopped before the trial could end.
+    pub async fn attempt(&mut self, spot: Spot) -> Result<Option<Trial>> {
+        let (lab, study) = (self.lab, &self.experiment.studies[spot.suite]);
+        let (suite, arm, case) =
+            (&study.suite, &study.arms[spot.variant], &study.suite.cases[spot.case]);
+        let folder = self.results.begin(spot)?;
+        if self.experiment.offline {
+            let catalog = if arm.edits.is_empty() {
+                suite.catalog.clone()
+            } else {
+                self.stage(suite, arm, case)?
+            };
+            return Ok(Some(super::trigger::offline(&self.finder, &catalog, suite, case)));
+        }
+        let catalog = self.stage(suite, arm, case)?;
+        // Hints are then the same in every trial. A fault leaves matching by words.
+        let _ = self.finder.warm_up(&catalog);
+        let choice =
+            matches!(case.goal, Goal::Trigger { .. }).then(|| Choice::new(catalog.clone()));
+        let replay = Replay::open(&folder, self.results.plan.key(spot), &catalog.places.root);
+        let tap = Tap::new(lab.meter.clone(), replay, choice);
+        let (mut models, wrapping) = (lab.models.clone(), tap.clone());
+        models.wrapper = Some(Arc::new(move |model| wrapping.wrap(model)));
+        let machine = Machine::new(&catalog, Sqlite::new(&catalog.places), models)
+            .with_finder(self.finder.clone());
+        let scene =
+            Scene { catalog, machine: machine.into(), tap, cancel: lab.cancel.child_token() };
+
+        let (work, trial) = Default::default();
+        let mut attempt =
+            Attempt { lab, suite, arm, case, scene: &scene, folder: &folder, work, trial };
+        let mut was_waiting = None;
+        let clock = async {
+            while let Ok(left) = Duration::try_from_secs_f64(
+                lab.settings.timeout.as_secs_f64() - scene.tap.seconds(),
+            ) {
+                tokio::time::sleep(left + Duration::from_millis(1)).await;
+            }
+            // Another harness does not say what it waits for.
+            was_waiting = Some(scene.tap.is_waiting_for_a_model() || arm.variant.harness.is_some());
+            scene.cancel.cancel();
+            std::future::pending().await
+        };
+        let played = tokio::select! {
+            played = attempt.play(self.slot.as_mut().ok_or_else(unstaged)?) => played,
+            never = clock => never,
+        };
+        if lab.cancel.is_cancelled() || scene.tap.is_cut_short() {
+            return Ok(None);
+        }
+        let Attempt { work, mut trial, .. } = attempt;
+        let late = format!("it took over {} s (--timeout)", lab.settings.timeout.as_secs());
+        let mut error = scene.tap.failure().or(played.err());
+        match was_waiting {
+            Some(true) => {
+                error = Some(format!("{late}, and may have been waiting for the provider"))
+            }
+            Some(false) => {
+                (error, trial.checks) =
+                    (None, vec![Graded::exact("It ends in time", (false, late))])
+            }
+            None => {}
+        }
+        trial.status = match (&error, trial.checks.iter().all(|it| it.passed)) {
+            (Some(_), _) => Status::Error,
+            (None, true) => Status::Passed,
+            (None, false) => Status::Failed,
+        };
+        Ok(Some(Trial {
+            error,
+            transcript: work.transcript,
+            tokens_left: work.tokens_left,
+            ..trial
+        }))
+    }
+
+    /// Gives the slot the project as this trial has it, and reads that.
+    fn stage(&mut self, suite: &Suite, arm: &Arm, case: &Case) -> Result<Arc<Catalog>> {
+        let (slot, real) = (self.slot.as_mut().ok_or_else(unstaged)?, self.lab.places());
+        slot.reset()?;
+        slot.deliver(&arm.edits)?;
+        let start = slot
+            .root
+            .join(suite.catalog.places.cwd.strip_prefix(&real.root).unwrap_or("".as_ref()));
+        slot.change(&start, &case.remove, &case.files)?;
+        std::fs::create_dir_all(&start).map_err(crate::cannot("create", &start))?;
+
+        let fence = Fence {
+            hidden: [&self.hidden[..], &arm.edits.hidden].concat(),
+            read_only: vec![real.root.clone(), real.project().into()],
+            network: self.lab.settings.network,
+            ..Fence::default()
+        };
+        let places =
+            Places { data: slot.data.clone(), fence: Some(fence.into()), ..real.at(&start) };
+        // A power's digest has its path from the root, so what is trusted there is trusted here.
+        let trust = if self.lab.settings.trusts_all {
+            Trust::everything()
+        } else {
+            suite.catalog.trust.borrowed()
+        };
+        let mut catalog = Catalog::load(places, trust);
+        catalog.settings.no_undo = true;
+        Ok(catalog.into())
+    }
+}
+
+fn unstaged() -> Error {
+    Error::Failed("a trial has no copy of the project; please report this".into())
+}
+
+impl Attempt<'_> {
+    async fn play(&mut self, slot: &mut Slot<'_>) -> Step {
+        if let Some(line) = &self.case.setup {
+            let Checked { code, output } = self.shell(line).await?;
+            if code != Some(0) {
+                return Err(format!(
+                    "the setup command `{line}` failed: {}",
+                    cut(output.trim(), 1000)
+                ));
+            }
+        }
+        let is_prepared = !self.arm.edits.is_empty()
+            || !self.case.files.is_empty()
+            || !self.case.remove.is_empty()
+            || self.case.setup.is_some();
+        match &self.case.goal {
+            Goal::Trigger { should } => self.trigger(*should).await,
+            Goal::Task(task) => {
+                is_prepared.then(|| slot.mark_start()).transpose().map_err(|it| it.to_string())?;
+                self.task(task, slot).await
+            }
+            Goal::Review(faults) => {
+                self.converse(String::new()).await?;
+                let (checks, score) = review::score(faults, &self.work, &self.scene.catalog.places);
+                self.trial.checks.extend(checks);
+                self.trial.review = Some(score);
+                Ok(())
+            }
+        }
+    }
+
+    pub async fn shell(&self, line: &str) -> Step<Checked> {
+        let thread = ThreadId::random();
+        let ran = self.scene.cancel.run_until_cancelled(self.scene.machine.check(line, &thread));
+        ran.await.unwrap_or(Err("stopped".into()))
+    }
+
+    /// A thread's options, on the model that was opened by this name.
+    pub fn options(&self, name: &Option<String>) -> Step<Options> {
+        let model: &Model =
+            self.lab.opened.get(name).ok_or("no model is open; please report this")?;
+        let catalog = self.scene.catalog.clone();
+        Ok(Options {
+            agent: choose_agent(&Wishes::default(), &catalog, None)
+                .map_err(|it| it.to_string())?
+                .clone(),
+            catalog,
+            model: self.scene.tap.wrap(model.clone()),
+            agent_is_chosen: false,
+            model_is_chosen: name.is_some() || self.lab.settings.model.is_some(),
+            parent: None,
+        })
+    }
+
+    /// The case's messages in a fresh thread. What it takes counts as the trial's own.
+    pub async fn converse(&mut self, appended: String) -> Step {
+        let (scene, variant, started) = (self.scene, &self.arm.variant, self.scene.tap.seconds());
+        let is_task = !matches!(self.case.goal, Goal::Trigger { .. });
+        let subject = self.suite.subject.as_ref().filter(|it| it.is_agent);
+        let own =
+            subject.map(|it| &it.name).filter(|_| is_task && variant.delivery.keeps_its_form());
+        let stated =
+            self.case.agent.as_ref().filter(|name| subject.is_none_or(|it| it.name != **name));
+        // An older revision may lack the agent.
+        let named =
+            stated.or(own.filter(|it| {
+                scene.catalog.agent(it).is_some() || self.arm.edits.remove.is_empty()
+            }));
+        let agent = named.map_or_else(
+            || choose_agent(&Wishes::default(), &scene.catalog, None),
+            |it| agent_named(&scene.catalog, it),
+        );
+        let mut agent = agent.map_err(|it| it.to_string())?.clone();
+        if matches!(self.case.goal, Goal::Review(_)) {
+            agent.contract.output = Output::PassFail;
+        }
+        let reference =
+            self.arm.edits.reference.as_ref().map(|it| scene.catalog.places.root.join(it));
+        let script = Script {
+            agent,
+            agent_is_chosen: named.is_some(),
+            messages: &self.case.messages,
+            appended,
+            reference,
+        };
+        let talked = match &variant.harness {
+            Some(harness) => {
+                harness.converse(scene, variant.model.as_deref(), &script, &mut self.work).await
+            }
+            None => {
+                scene
+                    .converse(self.options(&self.lab.model_name(variant))?, &script, &mut self.work)
+                    .await
+            }
+        };
+        self.count(started);
+        talked?;
+        if scene.cancel.is_cancelled() || scene.tap.is_cut_short() || scene.tap.failure().is_some()
+        {
+            return Err("stopped".into());
+        }
+        let failure = self.work.failure.clone().filter(|_| is_task);
+        self.trial
+            .checks
+            .extend(failure.map(|cause| Graded::exact("The agent finishes", (false, cause))));
+        Ok(())
+    }
+
+    /// Adds the time since `started`, and all that was spent, to the trial's own.
+    pub fn count(&mut self, started: f64) {
+        self.trial.seconds += self.scene.tap.seconds() - started;
+        let own = Some(self.scene.tap.take_usage())
+            .filter(|it| self.arm.variant.harness.is_none() || it.input > 0);
+        for usage in own.into_iter().chain(self.work.usage.take()) {
+            *self.trial.usage.get_or_insert_default() += usage;
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! `gremio eval`
+
+mod author;
+mod flags;
+mod outcome;
+mod progress;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use flags::{Comparing, Reporting, Running};
+use gremio_catalog::Catalog;
+use gremio_eval::suite::{self, Found};
+use gremio_eval::{Experiment, Lab, Results, Settings, Shard};
+use progress::Bar;
+
+use super::run::Signals;
+use crate::failure::{Exit, Failure, Result};
+use crate::{embedded, screen, setup};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A folder, a suite, or the name of a skill or agent [default: this project]
+    path: Option<String>,
+    #[command(flatten, next_help_heading = "What to run and compare")]
+    comparing: Comparing,
+    #[command(flatten, next_help_heading = "Running")]
+    running: Running,
+    /// Run only this part of the trials; `gremio eval merge` joins the parts
+    #[arg(long, value_name = "I/N", conflicts_with = "save_baseline")]
+    shard: Option<Shard>,
+    /// Discard the trials of an unfinished run, in place of resuming it
+    #[arg(long)]
+    fresh: bool,
+    #[command(flatten, next_help_heading = "Reports")]
+    reporting: Reporting,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Have a model draft the first cases of a skill or agent
+    Init(author::Init),
+    /// Turn a stored thread into a case
+    Add(author::Add),
+    /// Propose a description that fires better, and show it as a diff
+    Tune(author::Tune),
+    /// Join the results of shards into one report
+    Merge {
+        /// The folder that each shard's --out wrote
+        #[arg(required = true)]
+        folders: Vec<PathBuf>,
+        #[command(flatten)]
+        reporting: Reporting,
+    },
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    match &arguments.command {
+        Some(Command::Init(arguments)) => author::init(arguments),
+        Some(Command::Add(arguments)) => author::add(arguments),
+        Some(Command::Tune(arguments)) => author::tune(arguments),
+        Some(Command::Merge { folders, reporting }) => {
+            let places = setup::places()?;
+            let results = Results::merge(folders, reporting.out.clone(), &places)?;
+            outcome::conclude(&results, None, reporting, &places)
+        }
+        None => evaluate(arguments),
+    }
+}
+
+fn evaluate(arguments: &Arguments) -> Result {
+    let Arguments { path, comparing, running, shard, fresh, reporting, .. } = arguments;
+    let Found { catalog, suites, .. } = find(path.as_deref(), running.trust)?;
+    let (places, is_empty) = (catalog.places.clone(), suites.is_empty());
+    let design = comparing.design(running, &places)?;
+    let experiment = Experiment::new(suites, &design)?;
+    experiment.notes.iter().for_each(|note| screen::note(&format!("note: {note}")));
+    if experiment.is_empty() {
+        return Err(Failure::usage(match is_empty {
+            true => format!(
+                "there is no evals/triggers.json, evals.json or reviews.json for {}; `gremio eval init NAME` drafts them",
+                path.as_deref().unwrap_or("this project")
+            ),
+            false => "no case is left by --offline, --only and --case; drop one of them".into(),
+        }));
+    }
+    // With another harness, a model's name is that harness's.
+    let is_own = design.harnesses.first().is_none_or(Option::is_none);
+    let settings =
+        Settings { judge_model: comparing.judge_model.clone(), ..running.settings(is_own) };
+    in_lab(catalog, settings, |lab| {
+        let results = lab.prepare(&experiment, reporting.out.clone(), *shard, *fresh)?;
+        reporting.bar().check(&results, &places)?;
+        let bar = Bar::new(reporting.quiet);
+        let stop = lab.run(&experiment, &results, &|progress| bar.show(progress));
+        drop(bar);
+        outcome::conclude(&results, stop?, reporting, &places)
+    })
+}
+
+/// Refuses them all if one is malformed, so that nothing is paid for twice.
+fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
+    let found = suite::find(&setup::places()?, path, trust_all)?;
+    crate::flags::report_problems(&found.catalog);
+    found.shown_faults().iter().for_each(|fault| screen::note(&format!("error: {fault}")));
+    match found.faults.len() {
+        0 => Ok(found),
+        count => Err(Failure::usage(format!(
+            "nothing was run; fix the {} above",
+            screen::count(count, "fault")
+        ))),
+    }
+}
+
+/// The first signal stops the trials and keeps what they paid for. The second does not wait.
+fn in_lab(
+    catalog: Arc<Catalog>,
+    settings: Settings,
+    work: impl FnOnce(&mut Lab) -> Result,
+) -> Result {
+    setup::block_on_with_workers(async {
+        let mut lab = Lab::new(catalog, settings, &embedded::Models)?;
+        let (mut signals, interrupt) = (Signals::listen()?, lab.interrupter());
+        tokio::spawn(async move {
+            signals.next().await;
+            interrupt();
+            signals.next().await;
+            std::process::exit(Exit::Interrupted as i32);
+        });
+        let result = tokio::task::block_in_place(|| work(&mut lab));
+        match (result, lab.stop()) {
+            (Err(failure), Some(gremio_eval::Stop::Interrupted)) => {
+                Err(Failure { exit: Exit::Interrupted, ..failure })
+            }
+            (result, _) => result,
+        }
+    })
+}

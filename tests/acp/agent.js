@@ -1,0 +1,44 @@
+// Another harness, on the official SDK. It follows the first skill under .agents/skills, or else runs
+// its prompt as a shell command, and says what came of it.
+import { execSync } from "node:child_process";
+import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { Readable, Writable } from "node:stream";
+import * as acp from "@agentclientprotocol/sdk";
+
+function work(text) {
+  if (!text.startsWith("$ ")) return undefined;
+  try {
+    return execSync(`(${text.slice(2)}) 2>&1`, { encoding: "utf8" });
+  } catch (error) {
+    return error.stdout;
+  }
+}
+
+async function prompt({ params: { sessionId, prompt: [{ text }] }, client }) {
+  const tell = (update) => client.notify("session/update", { sessionId, update });
+  if (text === "break") throw new Error("the provider is down");
+  const [name] = existsSync(".agents/skills") ? readdirSync(".agents/skills") : [];
+  let answer = work(text) ?? "Hola.";
+  if (name && text.startsWith("greet")) {
+    const toolCall = { toolCallId: "1", title: "skill", kind: "other", rawInput: { name } };
+    await tell({ sessionUpdate: "tool_call", ...toolCall });
+    const options = [{ optionId: "yes", name: "Yes", kind: "allow_once" }];
+    const question = { sessionId, toolCall, options };
+    const { outcome } = await client.request("session/request_permission", question);
+    if (outcome.optionId === "yes") {
+      writeFileSync("out.txt", readFileSync(`.agents/skills/${name}/SKILL.md`));
+      answer = "Written.";
+    }
+    await tell({ sessionUpdate: "tool_call_update", toolCallId: "1", status: "completed" });
+  }
+  await tell({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: answer } });
+  await tell({ sessionUpdate: "usage_update", used: 321, size: 1000 });
+  return { stopReason: "end_turn", usage: { totalTokens: 50, inputTokens: 40, outputTokens: 10 } };
+}
+
+acp
+  .agent({ name: "other" })
+  .onRequest("initialize", () => ({ protocolVersion: acp.PROTOCOL_VERSION }))
+  .onRequest("session/new", () => ({ sessionId: "only" }))
+  .onRequest("session/prompt", prompt)
+  .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
