@@ -135,6 +135,25 @@ def codex_claims(track: Track) -> Iterator[Claim]:
     yield "the limited agent is left out", "about-reader" not in named
 
 
+def install_plugin(opencode: Path, folder: Path) -> None:
+    """Give a settings folder the package that OpenCode would download into it."""
+    packages = next(
+        it for it in opencode.parents if (it / "node_modules/@opencode-ai/plugin").is_dir()
+    )
+    write(folder / ".gitignore", "node_modules\n")
+    (folder / "node_modules").symlink_to(packages / "node_modules")
+    for file in ("package.json", "package-lock.json"):
+        shutil.copy(packages / file, folder)
+
+
+def leave_the_network() -> None:
+    """Start this script again in a namespace that has only loopback, unless it is in one."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+        inner = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, *sys.argv]
+        os.execvp("unshare", unshare + inner)
+
+
 def new_track(name: str, binary: Path, root: Path) -> Track:
     project, home = root / "project", root / "home"
     create(project)
@@ -149,14 +168,8 @@ def new_track(name: str, binary: Path, root: Path) -> Track:
     if name == "codex":
         harness = replace(harness, configure=trusting)
     else:
-        packages = next(
-            it for it in binary.parents if (it / "node_modules/@opencode-ai/plugin").is_dir()
-        )
         for folder in (project / ".opencode", home / ".config" / "opencode"):
-            write(folder / ".gitignore", "node_modules\n")
-            (folder / "node_modules").symlink_to(packages / "node_modules")
-            for file in ("package.json", "package-lock.json"):
-                shutil.copy(packages / file, folder)
+            install_plugin(binary, folder)
     return Track(harness, str(binary), project, home, timeout=120)
 
 
@@ -170,10 +183,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if not (arguments.opencode or arguments.codex):
         parser.error("name --opencode, --codex or both")
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        inner = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, *sys.argv]
-        os.execvp("unshare", unshare + inner)
+    leave_the_network()
     failures = 0
     for name, own_claims in (("codex", codex_claims), ("opencode", opencode_claims)):
         if (binary := getattr(arguments, name)) is None:
