@@ -29,10 +29,13 @@ async function prompt({ params: { sessionId, prompt: [{ text }] }, client }) {
       writeFileSync("out.txt", readFileSync(`.agents/skills/${name}/SKILL.md`));
       answer = "Written.";
     }
-    await tell({ sessionUpdate: "tool_call_update", toolCallId: "1", status: "completed" });
+    const status = text.includes("in vain") ? "failed" : "completed";
+    await tell({ sessionUpdate: "tool_call_update", toolCallId: "1", status });
   }
   await tell({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: answer } });
-  await tell({ sessionUpdate: "usage_update", used: 321, size: 1000 });
+  // With "briefly" it counts only its last request, as OpenCode does.
+  const used = text.includes("briefly") ? 40 : 321;
+  await tell({ sessionUpdate: "usage_update", used, size: 1000 });
   return { stopReason: "end_turn", usage: { totalTokens: 50, inputTokens: 40, outputTokens: 10 } };
 }
 

@@ -17,6 +17,8 @@ const shown = {
   trials: await boxes(".trial"),
 };
 if (screenshot) await page.screenshot({ path: screenshot, fullPage: true });
+await page.emulateMedia({ colorScheme: "dark" });
+if (screenshot) await page.screenshot({ path: screenshot.replace(/(?=\.\w+$)/, "-dark") });
 await page.setViewportSize({ width: 390, height: 800 });
 shown.phoneWidth = await page.evaluate(() => document.documentElement.scrollWidth);
 console.log(JSON.stringify(shown));

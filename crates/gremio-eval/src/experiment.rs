@@ -147,7 +147,7 @@ impl Experiment {
                 kind: suite.kind,
                 path: path.to_string_lossy().into(),
                 folder: names.find(|it| folders.insert(it.to_lowercase())).unwrap_or_default(),
-                threshold: suite.threshold,
+                threshold: suite.offline_threshold.filter(|_| self.offline).or(suite.threshold),
                 runs: *runs,
                 variants: arms.iter().map(variant).collect(),
                 cases: suite.cases.iter().map(case).collect(),

@@ -52,7 +52,7 @@ impl Trial {
     }
 
     pub fn tokens(&self) -> Option<u64> {
-        self.usage.map(|usage| usage.input + usage.output)
+        self.usage.map(|usage| usage.input + usage.output).filter(|it| *it > 0)
     }
 }
 

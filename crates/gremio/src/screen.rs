@@ -87,8 +87,7 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
         all.iter().map(|row| row[column].width()).filter(|it| *it <= 48).max().unwrap_or(0)
     };
     let widths: Vec<usize> = (0..header.len() - 1).map(width).collect();
-    let screen = terminal_size::terminal_size_of(io::stdout())
-        .map_or(200, |(width, _)| usize::from(width.0));
+    let screen = screen_width();
     let mut text = String::new();
     for row in &all {
         let padded = row.iter().zip(&widths).map(|(cell, width)| {
@@ -100,6 +99,28 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
         text.push('\n');
     }
     write(&text);
+}
+
+/// A table of figures. The columns that do not fit go on below, after the first one again.
+pub fn figures(header: &[&str], rows: &[Vec<String>]) {
+    let width = |at: usize| {
+        rows.iter().map(|row| row[at].width()).max().unwrap_or(0).max(header[at].width())
+    };
+    let mut others = (1..header.len()).peekable();
+    while let Some(next) = others.next() {
+        let (mut columns, mut used) = (vec![0, next], width(0) + 2 + width(next));
+        while let Some(at) = others.next_if(|at| used + 2 + width(*at) <= screen_width()) {
+            used += 2 + width(at);
+            columns.push(at);
+        }
+        let cells = |row: &Vec<String>| columns.iter().map(|at| row[*at].clone()).collect();
+        let titles: Vec<&str> = columns.iter().map(|at| header[*at]).collect();
+        table(&titles, rows.iter().map(cells).collect());
+    }
+}
+
+fn screen_width() -> usize {
+    terminal_size::terminal_size_of(io::stdout()).map_or(200, |(width, _)| usize::from(width.0))
 }
 
 fn cut(text: &str, room: usize) -> String {

@@ -3,9 +3,11 @@
 //! The project is copied once, without its evals or its history, and committed to a new repository.
 //! Each worker has a [`Slot`], which it puts back to that state by rewriting only what differs.
 
+mod answers;
 mod marks;
 mod slot;
 mod sources;
+mod survey;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,7 +15,8 @@ use std::path::{Path, PathBuf};
 use gremio_catalog::{Places, Variables};
 use gremio_checkout::Git;
 use marks::Marks;
-pub(crate) use slot::{Slot, Survey};
+pub(crate) use slot::Slot;
+pub(crate) use survey::Survey;
 
 use crate::results::remove;
 use crate::suite::Suite;

@@ -1,38 +1,32 @@
 //! One worker's copy of the project.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::{resolve, text};
+use gremio_catalog::resolve;
 
 use super::marks::{self, Mark, Marks};
 use super::{COMMIT, Stage, sources};
 use crate::delivery::Edits;
 use crate::results::remove;
-use crate::suite::File;
-use crate::trial::{Change, Fate, cut};
+use crate::suite::{File, Suite};
 use crate::{Error, Result, cannot};
 
-/// Larger files are neither compared nor checked.
-const MAX_READ_BYTES: u64 = 8 << 20;
-const MAX_PATCH_BYTES: usize = 40_000;
-const MAX_KEPT_BYTES: usize = 16 << 20;
-/// Of one trial, and of the files that git ignores, beyond which those are a build's.
-const MAX_CHANGES: usize = 200;
-const MAX_IGNORED: usize = 20;
-
 pub(crate) struct Slot<'a> {
-    stage: &'a Stage,
+    pub(super) stage: &'a Stage,
     pub root: PathBuf,
     /// Stands in for gremio's data folder, so that trials are not among the user's threads.
     pub data: PathBuf,
     /// As it was when it last equalled the original.
-    clean: Marks,
+    pub(super) clean: Marks,
     /// As the agent found it, if that differs, with the content of the files that do.
-    start: Option<(Marks, HashMap<OsString, Vec<u8>>)>,
+    pub(super) start: Option<(Marks, HashMap<OsString, Vec<u8>>)>,
+    /// For the latest suite and subject, the files that git wrote to commit each variant. Writing
+    /// them again is quicker than git, which looks at every file of the project twice.
+    commits: ((PathBuf, String), HashMap<String, Vec<File>>),
 }
 
 impl<'a> Slot<'a> {
@@ -44,23 +38,25 @@ impl<'a> Slot<'a> {
             data: home.join("data"),
             clean: Marks::new(),
             start: None,
+            commits: Default::default(),
         }
     }
 
     pub fn reset(&mut self) -> Result<()> {
         fs::create_dir_all(&self.root).map_err(cannot("create", &self.root))?;
         marks::clear(&self.data)?;
-        let now = marks::scan(&self.root)?;
-        let differs = |path: &&OsString| self.clean.get(*path) != now.get(*path);
+        let mut now = marks::scan(&self.root)?;
+        let differing = now.extract_if(|path, mark| self.clean.get(path) != Some(mark));
         // Sorted, so that a folder goes before what it holds.
-        let extra: BTreeSet<&Path> = now.keys().filter(differs).map(Path::new).collect();
-        extra.iter().try_for_each(|path| remove(&self.root.join(path)))?;
-        let is_gone = |path: &&OsString| {
-            !now.contains_key(*path)
-                || (!extra.is_empty() && Path::new(path).ancestors().any(|it| extra.contains(it)))
-        };
-        let missing: BTreeSet<&Path> =
-            self.stage.marks.keys().filter(is_gone).map(Path::new).collect();
+        let extra: BTreeMap<PathBuf, Mark> =
+            differing.map(|(path, it)| (path.into(), it)).collect();
+        extra.keys().try_for_each(|path| remove(&self.root.join(path)))?;
+        let was_ours = |path: &Path| self.stage.marks.contains_key(path.as_os_str());
+        if extra.iter().any(|(path, mark)| mark.is_folder && was_ours(path)) {
+            now.retain(|path, _| !Path::new(path).ancestors().any(|it| extra.contains_key(it)));
+        }
+        let gone = self.stage.marks.keys().filter(|path| !now.contains_key(*path));
+        let missing: BTreeSet<&Path> = gone.map(Path::new).collect();
         for path in missing {
             let target = self.root.join(path);
             let copied = sources::copy(&self.stage.original, &self.root, path)
@@ -72,14 +68,34 @@ impl<'a> Slot<'a> {
         Ok(())
     }
 
-    /// The edits join the one commit, so that git shows no sign of the variant.
-    pub fn deliver(&self, edits: &Edits) -> Result<()> {
+    /// The edits join the one commit, so that git shows no sign of the variant. `variant` tells
+    /// them from the others of `suite`.
+    pub fn deliver(&mut self, suite: &Suite, variant: &str, edits: &Edits) -> Result<()> {
         self.change(&self.root, &edits.remove, &edits.write)?;
         if edits.remove.is_empty() && edits.write.is_empty() {
             return Ok(());
         }
+        let (git, owner) = (self.root.join(".git"), (suite.file.clone(), suite.name().to_string()));
+        if std::mem::replace(&mut self.commits.0, owner) != self.commits.0 {
+            self.commits.1.clear();
+        }
+        if let Some(files) = self.commits.1.get(variant) {
+            return self.change(&git, &[], files);
+        }
         self.stage.run_git(&self.root, &["add", "--all"])?;
-        self.stage.run_git(&self.root, &[&COMMIT[..], &["--amend"]].concat())
+        self.stage.run_git(&self.root, &[&COMMIT[..], &["--amend"]].concat())?;
+        let is_new = |(path, mark): &(OsString, Mark)| {
+            !mark.is_folder
+                && self.clean.get(Path::new(".git").join(path).as_os_str()) != Some(mark)
+        };
+        let read = |(path, _)| {
+            let file = git.join(&path);
+            fs::read(&file).map(|bytes| File::new(path, bytes)).map_err(cannot("read", &file))
+        };
+        let files =
+            marks::scan(&git)?.into_iter().filter(is_new).map(read).collect::<Result<_>>()?;
+        self.commits.1.insert(variant.into(), files);
+        Ok(())
     }
 
     /// Paths count from `base`. Nothing is written or removed through a link out of the copy.
@@ -114,125 +130,4 @@ impl<'a> Slot<'a> {
         }
         Ok(())
     }
-
-    /// What changes from now on is the agent's work.
-    pub fn mark_start(&mut self) -> Result<()> {
-        let (now, mut room) = (marks::scan(&self.root)?, MAX_KEPT_BYTES);
-        let differing =
-            now.iter().filter(|(path, mark)| self.clean.get(*path) != Some(mark) && !is_git(path));
-        let read = |(path, _): (&OsString, _)| {
-            let content = (room > 0).then(|| self.read(&self.root.join(path)))??;
-            room = room.saturating_sub(content.len() + 1000);
-            Some((path.clone(), content))
-        };
-        let contents = differing.filter_map(read).collect();
-        marks::settle(&now);
-        self.start = Some((now, contents));
-        Ok(())
-    }
-
-    /// A plain file of the copy, wherever links lead inside it.
-    pub fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        let real = resolve(path);
-        let is_plain = real.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES);
-        (is_plain && real.starts_with(&self.root)).then(|| fs::read(real).ok())?
-    }
-
-    /// Every file now, and those that differ from the start, as absolute paths.
-    pub fn survey(&self) -> Result<Survey> {
-        let (now, before) =
-            (marks::scan(&self.root)?, self.start.as_ref().map_or(&self.clean, |it| &it.0));
-        let is_file = |(path, mark): &(&OsString, &Mark)| !mark.is_folder && !is_git(path);
-        let mut changed = Vec::new();
-        for (path, mark) in
-            now.iter().filter(is_file).filter(|(path, mark)| before.get(*path) != Some(mark))
-        {
-            let is_same = || {
-                self.before(path).is_some_and(|old| Some(old) == self.read(&self.root.join(path)))
-            };
-            match before.contains_key(path) {
-                true if is_same() => {}
-                true => changed.push((path.clone(), Fate::Changed, mark.size)),
-                false => changed.push((path.clone(), Fate::Added, mark.size)),
-            }
-        }
-        let gone = before.iter().filter(is_file).filter(|(path, _)| !now.contains_key(*path));
-        changed.extend(gone.map(|(path, mark)| (path.clone(), Fate::Removed, mark.size)));
-        changed.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Survey { root: self.root.clone(), now, changed })
-    }
-
-    fn before(&self, path: &OsString) -> Option<Vec<u8>> {
-        match self.start.as_ref().filter(|(marks, _)| marks.get(path) != self.clean.get(path)) {
-            Some((_, contents)) => contents.get(path).cloned(),
-            None => {
-                let original = self.stage.original.join(path);
-                let is_plain = original
-                    .symlink_metadata()
-                    .is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES);
-                is_plain.then(|| fs::read(original).ok())?
-            }
-        }
-    }
-
-    /// The changes that people and judges are shown. Their files are copied to `outputs`.
-    pub fn changes(&self, survey: &Survey, start: &Path, outputs: &Path) -> Result<Vec<Change>> {
-        let names: Vec<&[u8]> = survey.changed.iter().map(|it| it.0.as_encoded_bytes()).collect();
-        let ignored =
-            (names.len() > MAX_IGNORED).then(|| self.stage.git.ignored(&self.root, &names).ok());
-        let ignored = BTreeSet::from_iter(
-            ignored.flatten().filter(|it| it.len() > MAX_IGNORED).unwrap_or_default(),
-        );
-        let shown = survey.changed.iter().filter(|it| !ignored.contains(it.0.as_encoded_bytes()));
-        let mut changes = Vec::new();
-        for (inside, fate, bytes) in shown.take(MAX_CHANGES) {
-            let whole = self.root.join(inside);
-            let new = if *fate == Fate::Removed { Some(Vec::new()) } else { self.read(&whole) };
-            let old = if *fate == Fate::Added { Some(Vec::new()) } else { self.before(inside) };
-            let path = whole.strip_prefix(start).map_or(Path::new("/").join(inside), PathBuf::from);
-            if let Some(content) = new.as_ref().filter(|_| *fate != Fate::Removed) {
-                crate::write_file(&outputs.join(path.strip_prefix("/").unwrap_or(&path)), |out| {
-                    out.write_all(content)
-                })?;
-            }
-            let texts = [old, new].map(|bytes| text::decode(&bytes?));
-            let patch =
-                if let [Some(old), Some(new)] = &texts { Some(patch(old, new)) } else { None };
-            changes.push(Change {
-                path: path.to_string_lossy().into(),
-                fate: *fate,
-                bytes: *bytes,
-                patch,
-            });
-        }
-        Ok(changes)
-    }
-}
-
-pub(crate) struct Survey {
-    root: PathBuf,
-    now: Marks,
-    changed: Vec<(OsString, Fate, u64)>,
-}
-
-impl Survey {
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let files = self.now.iter().filter(|(path, mark)| !mark.is_folder && !is_git(path));
-        files.map(|(path, _)| self.root.join(path))
-    }
-
-    pub fn changed(&self) -> impl Iterator<Item = PathBuf> {
-        self.changed.iter().map(|(path, ..)| self.root.join(path))
-    }
-}
-
-fn is_git(path: &OsString) -> bool {
-    path.as_encoded_bytes().starts_with(b".git/")
-}
-
-fn patch(old: &str, new: &str) -> String {
-    let diff = similar::TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(1))
-        .diff_lines(old, new);
-    cut(&diff.unified_diff().missing_newline_hint(false).to_string(), MAX_PATCH_BYTES)
 }

@@ -1,4 +1,4 @@
-//! Which of the project's files a trial gets, and which it must not see.
+//! Which of the project's files a trial gets.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -12,8 +12,8 @@ use gremio_catalog::text::{size, thousands};
 use gremio_catalog::{Catalog, Places, Scope, resolve};
 use gremio_checkout::Git;
 
-use crate::results::PLAN;
-use crate::suite::{FOLDER, Kind, Suite};
+use super::answers;
+use crate::suite::Suite;
 use crate::{Error, Result, Results};
 
 const MAX_FILES: usize = 300_000;
@@ -87,41 +87,11 @@ pub(super) fn list(places: &Places, suites: &[&Suite], results: &Path) -> Result
         }
     }
 
-    let mut answers: BTreeSet<PathBuf> =
-        files.iter().filter_map(|it| answers_around(it)).map(|it| root.join(it)).collect();
-    for suite in suites {
-        answers.extend(answers_around(&suite.file).or(Some(&suite.file)).map(PathBuf::from));
-        let skills = suite.catalog.skills.iter().filter_map(|it| it.folder.as_ref());
-        answers.extend(
-            skills.map(|it| it.join(FOLDER)).filter(|it| !it.starts_with(root) && it.is_dir()),
-        );
-    }
+    let answers = answers::folders(root, &files, suites);
     files.retain(|file| !root.join(file).ancestors().any(|it| answers.contains(it)));
-    let in_main = answers
-        .iter()
-        .filter_map(|it| Some(places.main_checkout.as_ref()?.join(it.strip_prefix(root).ok()?)));
-    // History holds the answers too.
-    let mut hidden = vec![
-        results.into(),
-        Results::home(places),
-        root.join(".git"),
-        places.project().join(".git"),
-    ];
-    hidden.extend(in_main.chain(answers.iter().cloned()).map(|it| resolve(&it)));
-    hidden.dedup();
+    let mut hidden = vec![results.into(), Results::home(places)];
+    hidden.extend(answers::with_their_history(&answers, places));
     Ok(Sources { files, hidden })
-}
-
-/// The folder of suites or results that a file shows itself to be in.
-fn answers_around(file: &Path) -> Option<&Path> {
-    let named = |name: fn(&str) -> bool| {
-        file.ancestors().skip(1).find(|it| it.file_name().and_then(OsStr::to_str).is_some_and(name))
-    };
-    match file.file_name()?.to_str()? {
-        PLAN => file.parent().filter(|it| it.file_name().is_some()),
-        "grading.json" => named(|it| it.starts_with("iteration-")),
-        _ => Kind::of(file).and_then(|_| named(|it| it.eq_ignore_ascii_case(FOLDER))),
-    }
 }
 
 /// People have git ignore their personal ones.

@@ -76,9 +76,9 @@ impl Facts<'_> {
                 }
             }
             Test::MaxTokens(most) => {
-                let tokens = self
-                    .tokens
-                    .ok_or("the harness reports no tokens, so `max_tokens` cannot be checked")?;
+                let tokens = self.tokens.ok_or(
+                    "the harness does not report all its tokens, so `max_tokens` cannot be checked",
+                )?;
                 (tokens <= *most, format!("it took {} tokens", text::thousands(tokens)))
             }
             Test::Verdict(verdict) => (

@@ -9,6 +9,7 @@ use gremio_catalog::contract::Output;
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Fence, Places};
 use gremio_host::{Checked, Finder, Machine, Sqlite};
+use gremio_llm::Usage;
 use gremio_session::{Wishes, agent_named, choose_agent};
 
 use super::Lab;
@@ -79,7 +80,7 @@ impl<'a> Bench<'a> {
             } else {
                 self.stage(suite, arm, case)?
             };
-            return Ok(Some(super::trigger::offline(&self.finder, &catalog, suite, case)));
+            return Ok(Some(super::trigger::offline(&lab.matcher, &catalog, suite, case)));
         }
         let catalog = self.stage(suite, arm, case)?;
         // Hints are then the same in every trial. A fault leaves matching by words.
@@ -147,7 +148,7 @@ impl<'a> Bench<'a> {
     fn stage(&mut self, suite: &Suite, arm: &Arm, case: &Case) -> Result<Arc<Catalog>> {
         let (slot, real) = (self.slot.as_mut().ok_or_else(unstaged)?, self.lab.places());
         slot.reset()?;
-        slot.deliver(&arm.edits)?;
+        slot.deliver(suite, &arm.variant.name, &arm.edits)?;
         let start = slot
             .root
             .join(suite.catalog.places.cwd.strip_prefix(&real.root).unwrap_or("".as_ref()));
@@ -293,6 +294,9 @@ impl Attempt<'_> {
             .filter(|it| self.arm.variant.harness.is_none() || it.input > 0);
         for usage in own.into_iter().chain(self.work.usage.take()) {
             *self.trial.usage.get_or_insert_default() += usage;
+        }
+        if let Some(usage) = self.trial.usage.as_mut().filter(|_| self.work.is_usage_partial) {
+            *usage = Usage { cost: usage.cost, ..Usage::default() };
         }
     }
 }

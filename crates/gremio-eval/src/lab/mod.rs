@@ -13,14 +13,14 @@ use std::time::Duration;
 use attempt::Bench;
 use gremio_agent::{Model, lock};
 use gremio_catalog::{Catalog, Places, resolve};
-use gremio_host::{Choice, Keys, Models};
+use gremio_host::{Choice, Finder, Keys, Models};
 use gremio_llm::Usage;
 use gremio_session::Embedded;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::copy::Stage;
-use crate::experiment::{Experiment, MATCHER, Spot, Study};
+use crate::experiment::{Experiment, Spot, Study};
 use crate::meter::{Meter, Tap};
 use crate::replay::{self, Replay};
 use crate::suite::{Goal, Suite};
@@ -63,6 +63,8 @@ pub struct Lab<'a> {
     cancel: CancellationToken,
     meter: Arc<Meter>,
     models: Models,
+    /// For offline trials.
+    matcher: Finder,
     /// By the name that a person gave, where `None` is the usual one.
     opened: HashMap<Option<String>, Model>,
     /// Made when the first trial needs it.
@@ -82,7 +84,19 @@ impl<'a> Lab<'a> {
             .map_err(|it| Error::Usage(it.to_string()))?;
         let (runtime, meter) = (Handle::current(), Arc::new(Meter::new(settings.limits)));
         let (cancel, opened, stage) = Default::default();
-        Ok(Self { catalog, settings, embedded, runtime, cancel, meter, models, opened, stage })
+        let matcher = embedded.finder(&catalog.places);
+        Ok(Self {
+            catalog,
+            settings,
+            embedded,
+            runtime,
+            cancel,
+            meter,
+            models,
+            matcher,
+            opened,
+            stage,
+        })
     }
 
     /// Ends the running trials at once. What they have paid for is kept.
@@ -154,8 +168,10 @@ impl<'a> Lab<'a> {
             true => self.open(&self.settings.judge_model.clone())?.id.clone(),
             false => String::new(),
         };
+        let first = experiment.studies.first().filter(|_| experiment.offline);
+        let matcher = first.map(|it| trigger::matcher_name(&self.matcher, &it.suite));
         let model = |variant: &Variant| match (&variant.harness, &variant.model) {
-            _ if experiment.offline => MATCHER.into(),
+            _ if experiment.offline => matcher.clone().unwrap_or_default(),
             (Some(harness), Some(model)) => format!("{model} in {}", harness.name),
             (Some(harness), None) => harness.name.clone(),
             (None, _) => self.opened[&self.model_name(variant)].id.clone(),

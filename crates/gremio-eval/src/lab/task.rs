@@ -55,7 +55,7 @@ impl Attempt<'_> {
                 slot,
                 survey: &survey,
                 work: &self.work,
-                tokens: self.trial.tokens().filter(|it| *it > 0),
+                tokens: self.trial.tokens(),
             };
             let decided = scene.cancel.run_until_cancelled(facts.decide(&checks[at].test)).await;
             graded[at] = match decided.unwrap_or(Err("stopped".into()))? {

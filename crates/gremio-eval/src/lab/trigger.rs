@@ -8,6 +8,7 @@ use gremio_host::Finder;
 use gremio_search::Strength;
 
 use super::attempt::{Attempt, Step};
+use crate::experiment::MATCHER;
 use crate::suite::{Case, Goal, Suite};
 use crate::trial::{Graded, Status, Trial};
 
@@ -21,7 +22,7 @@ fn graded(suite: &Suite, should: bool, taken: &[String], remark: &str) -> Graded
         format!("{} was taken", taken.join(" and "))
     };
     Graded::exact(
-        &format!("`{name}` is {not}taken"),
+        &format!("`{name}` should {not}be taken"),
         (taken.iter().any(|it| it == name) == should, evidence + remark),
     )
 }
@@ -46,6 +47,12 @@ impl Attempt<'_> {
         self.trial.checks.push(graded(self.suite, should, &self.trial.taken, ""));
         Ok(())
     }
+}
+
+/// Scores by words and scores by meaning are not each other's baseline, so they have two names.
+pub(super) fn matcher_name(finder: &Finder, suite: &Suite) -> String {
+    let found = finder.search(&suite.catalog, suite.name(), Effort::Thorough, 1, &|_, _| {});
+    format!("{MATCHER}{}", if found.model.is_some() { " with meaning" } else { "" })
 }
 
 /// The matcher takes its best match, if that is strong enough to be pointed out to a model.

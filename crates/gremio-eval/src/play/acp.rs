@@ -80,11 +80,16 @@ impl Heard {
     }
 
     fn close(&mut self, call: Value) {
+        let known = self.work.taken.len();
         self.work.call(
             &self.catalog,
             call["tool"].as_str().unwrap_or_default(),
             call["rawInput"].clone(),
         );
+        // A skill that failed to load was chosen, which is all that a trigger asks.
+        if call["status"] == "failed" && self.choice.is_none() {
+            self.work.taken.truncate(known);
+        }
         let said = call["content"].as_array().into_iter().flatten();
         self.work.note(
             Role::Result,
@@ -187,14 +192,16 @@ impl Harness {
             let said = log.rewind().and_then(|()| io::read_to_string(log)).unwrap_or_default();
             let last = said
                 .lines()
-                .rfind(|line| !line.trim().is_empty())
+                .rfind(|line| {
+                    line.starts_with(|c: char| !c.is_whitespace())
+                        && line.contains(char::is_alphabetic)
+                })
                 .map(|it| format!(" ({})", text::one_line(it, 200)));
-            format!(
-                "{}: {}{}",
-                self.name,
-                text::one_line(&error.to_string(), 400),
-                last.unwrap_or_default()
-            )
+            let cause = match &error.data {
+                Some(Value::Object(_)) if error.message.contains(':') => error.message.clone(),
+                _ => error.to_string(),
+            };
+            format!("{}: {}{}", self.name, text::one_line(&cause, 400), last.unwrap_or_default())
         })
     }
 }
@@ -268,6 +275,15 @@ async fn session(
         };
         scene.tap.meter.charge("the harness", usage);
         let work = &mut heard.work;
+        // OpenCode reports a turn's last request alone, which is then just the size of the thread.
+        let sizes = [usage.input, usage.input + output, usage.input.saturating_sub(cache_written)];
+        if work.calls.len() > before && work.tokens_left.is_some_and(|it| sizes.contains(&it)) {
+            work.is_usage_partial = true;
+            work.note(
+                Role::Note,
+                "The harness reports only its last request's tokens, so none are counted",
+            );
+        }
         if ended["usage"].is_object() || cost.is_some() {
             *work.usage.get_or_insert_default() += usage;
         }

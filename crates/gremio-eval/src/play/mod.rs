@@ -55,6 +55,8 @@ pub(crate) struct Work {
     pub tokens_left: Option<u64>,
     /// What another harness reported.
     pub usage: Option<Usage>,
+    /// Whether it left some requests' tokens out.
+    pub is_usage_partial: bool,
 }
 
 impl Work {

@@ -21,6 +21,9 @@ pub(super) struct Baseline {
 struct Saved {
     name: String,
     kind: Kind,
+    /// Tells apart the suites of one name that two folders of a project may have.
+    #[serde(default)]
+    path: String,
     model: String,
     date: String,
     variants: Vec<SavedVariant>,
@@ -84,7 +87,7 @@ impl Baseline {
         let same = self.suites.iter().filter(|it| it.name == suite.name && it.kind == suite.kind);
         let saved = same
             .filter(|it| is_named || it.model == suite.model)
-            .max_by_key(|it| it.model == suite.model)?;
+            .max_by_key(|it| (it.path == suite.path, it.model == suite.model))?;
         let rate = |passed, failed| super::stats::share(passed, passed + failed);
         // Ids are often only places in a list, so a case is known by its words first.
         let (before, now) = (&saved.variants.first()?.cases, &suite.variants[0].cases);
@@ -121,12 +124,16 @@ pub fn save(report: &Report, file: Option<&Path>, places: &Places) -> Result<Vec
             .or_default()
             .push(suite);
     }
+    let is_shared = file.is_some();
     for (file, suites) in &files {
         let mut all = if file.exists() { load(file, places)?.suites } else { Vec::new() };
         for suite in suites {
             let new: Saved = serde_json::from_value(serde_json::json!(suite))
                 .map_err(|it| Error::Failed(it.to_string()))?;
-            all.retain(|it| (&it.name, it.kind, &it.model) != (&new.name, new.kind, &new.model));
+            all.retain(|it| {
+                (&it.name, it.kind, &it.model) != (&new.name, new.kind, &new.model)
+                    || (is_shared && it.path != new.path)
+            });
             all.push(new);
         }
         all.sort_by(|a, b| (&a.name, a.kind, &a.model).cmp(&(&b.name, b.kind, &b.model)));

@@ -58,7 +58,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             for suite in &report.suites {
                 let (name, tests) = (
                     allowed(&format!("{}.{}", suite.name, suite.kind.name())),
-                    tests(suite, report.shard.is_some()),
+                    tests(suite, report.shard.is_some_and(|it| it.count > 1)),
                 );
                 let count = |kind| {
                     tests

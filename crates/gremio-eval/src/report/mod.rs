@@ -136,7 +136,7 @@ impl Report {
             // A part of the trials says too little: the bar is for the merged whole.
             if report.is_complete() && plan.shard.is_none_or(|it| it.count == 1) {
                 report.reasons = report.shortfalls();
-                let usual = if report.model == MATCHER { 0.0 } else { USUAL_TOLERANCE };
+                let usual = if report.is_offline() { 0.0 } else { USUAL_TOLERANCE };
                 let saved = baseline::read(bar, &suite.path, places)?;
                 report.reasons.extend(saved.and_then(|it| {
                     it.regression(&report, bar.tolerance.unwrap_or(usual), bar.baseline.is_some())
@@ -177,6 +177,10 @@ impl Report {
 impl SuiteReport {
     pub fn is_complete(&self) -> bool {
         self.variants.iter().all(|it| it.errors + it.not_run == 0)
+    }
+
+    fn is_offline(&self) -> bool {
+        self.model.starts_with(MATCHER)
     }
 
     fn shortfalls(&self) -> Vec<String> {

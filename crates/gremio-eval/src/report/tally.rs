@@ -52,7 +52,7 @@ impl<T> Measures<T> {
 }
 
 pub(super) fn measured(trial: &Trial) -> [Option<f64>; 5] {
-    let (tokens, left) = (trial.tokens().filter(|it| *it > 0), trial.tokens_left);
+    let (tokens, left) = (trial.tokens(), trial.tokens_left);
     let seconds = Some(trial.seconds).filter(|it| *it > 0.0);
     [
         Some(trial.score()),

@@ -129,11 +129,7 @@ impl SuiteReport {
         }
         let trials = own.passed + own.failed;
         let is_open = own.interval.is_some_and(|[low, high]| (low..high).contains(&self.threshold));
-        if is_open
-            && trials < FEW_TRIALS
-            && self.comparisons.is_empty()
-            && self.model != crate::experiment::MATCHER
-        {
+        if is_open && trials < FEW_TRIALS && self.comparisons.is_empty() && !self.is_offline() {
             remarks.push(format!(
                 "Too few runs to tell the true rate from {}; add cases, or raise --runs.",
                 count(trials, "trial")

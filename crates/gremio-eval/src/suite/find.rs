@@ -7,12 +7,14 @@ use std::sync::Arc;
 
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Places, Scope, resolve};
+use serde::de::IgnoredAny;
 
 use super::subject::is_marker;
 use super::{FOLDER, Kind, Subject, Suite, read};
 use crate::{Error, Result};
 
 const MAX_FAULTS_SHOWN: usize = 20;
+const TELLING_KEYS: &str = "shouldtrigger faults checks assertions expectations expectedoutput until skillname agentname threshold evals";
 
 /// What was found.
 pub struct Found {
@@ -21,6 +23,8 @@ pub struct Found {
     pub suites: Vec<Suite>,
     /// One line for each fault of a suite that was refused.
     pub faults: Vec<String>,
+    /// Files that have a suite's name and are another program's.
+    pub foreign: Vec<PathBuf>,
 }
 
 impl Found {
@@ -38,10 +42,7 @@ pub fn find(places: &Places, written: Option<&str>, trust_all: bool) -> Result<F
         Arc::new(Catalog::load(places, trust))
     };
     let path = resolve(&places.absolute(written.unwrap_or("."), &places.cwd));
-    let is_another_project = !path.starts_with(&places.root)
-        && path.join(".git").exists()
-        && Subject::file_in(&path).is_none();
-    let catalog = load(if is_another_project { places.at(&path) } else { places.clone() });
+    let catalog = load(project_of(&path, places));
     if let Some(error) = &catalog.settings_error {
         return Err(Error::Usage(error.to_string()));
     }
@@ -62,10 +63,18 @@ pub fn find(places: &Places, written: Option<&str>, trust_all: bool) -> Result<F
     files.extend(Some(path.clone()).filter(|it| it.is_file() && Kind::of(it).is_some()));
 
     let mut catalogs = BTreeMap::from([(catalog.places.cwd.clone(), catalog.clone())]);
-    let (mut suites, mut faults) = (Vec::new(), Vec::new());
+    let (mut suites, mut faults, mut foreign) = (Vec::new(), Vec::new(), Vec::new());
     for file in files {
         let (owner, start) = (owner(&file), start_of(owner(&file), &catalog.places));
-        let at = catalogs.entry(start).or_insert_with_key(|it| load(catalog.places.at(it)));
+        // A trial's copy is one repository, whatever the project holds.
+        let Places { root, main_checkout, .. } = catalog.places.clone();
+        let at = catalogs
+            .entry(start)
+            .or_insert_with_key(|it| load(Places { root, main_checkout, ..catalog.places.at(it) }));
+        if file != path && is_foreign(&file, at) {
+            foreign.extend(named.is_none().then_some(file));
+            continue;
+        }
         let definition = Subject::file_in(owner);
         let is_pointed_at = path.starts_with(owner) && written.is_some();
         let subject = definition.as_ref().map(|it| Subject::at(at, it));
@@ -89,7 +98,42 @@ pub fn find(places: &Places, written: Option<&str>, trust_all: bool) -> Result<F
         }
     }
     suites.sort_by(|a, b| (a.name(), a.kind).cmp(&(b.name(), b.kind)));
-    Ok(Found { catalog, suites, faults })
+    Ok(Found { catalog, suites, faults, foreign })
+}
+
+/// A path that names another repository, or lies in one inside this project, is run there. A
+/// skill from anywhere else is tried here.
+fn project_of(path: &Path, places: &Places) -> Places {
+    let folder = if path.is_file() { owner(path) } else { path };
+    let start = if path.starts_with(&places.root) { start_of(folder, places) } else { path.into() };
+    let there = places.at(&start);
+    let is_another = there.root != places.root
+        && (there.root.starts_with(&places.root) || there.root == path)
+        && there.root.join(".git").exists()
+        && Subject::file_in(&there.root).is_none();
+    if is_another { places.at(&there.root) } else { places.clone() }
+}
+
+/// Whether a file with a suite's name is a data set or the like: it lies where no suite is expected,
+/// and has none of a suite's keys. One that is only broken does not count, so that it is refused.
+pub(crate) fn is_foreign(file: &Path, catalog: &Catalog) -> bool {
+    let (owner, folder) = (owner(file), file.parent().unwrap_or(file));
+    let is_a_subjects = |it: &Path| {
+        it.file_name().is_some_and(|name| Subject::named(catalog, &name.to_string_lossy()).is_ok())
+    };
+    let is_expected = Subject::file_in(owner).is_some()
+        || (owner == catalog.places.root
+            && (is_evals(folder) || Kind::of(file) == Some(Kind::Tasks)))
+        || is_a_subjects(if is_evals(folder) { owner } else { folder });
+    let has_a_key = |text: &str| {
+        let plain = text.to_lowercase().replace(['_', '-'], "");
+        TELLING_KEYS.split(' ').any(|key| plain.contains(&format!("\"{key}\"")))
+    };
+    let is_data = |text: String| {
+        let mut values = serde_json::Deserializer::from_str(&text).into_iter::<IgnoredAny>();
+        !has_a_key(&text) && values.next().is_some_and(|it| it.is_ok())
+    };
+    !is_expected && read::text_of(file).map_or(true, is_data)
 }
 
 fn mentions(file: &Path, name: &str) -> bool {

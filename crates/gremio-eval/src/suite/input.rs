@@ -45,12 +45,15 @@ impl File {
     }
 
     /// A file, or those of a folder that are not `skipped`, placed at `to`. Links that lead out of
-    /// `from` are left out.
+    /// `from` are left out, and so are the results of evals.
     pub fn all(from: &Path, to: &Path, skipped: fn(&Path) -> bool) -> Result<Vec<Self>, String> {
         let (mut files, mut bytes, top) = (Vec::new(), 0, from.to_path_buf());
         let mut walk = ignore::WalkBuilder::new(from);
         walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(move |it| {
-            it.file_name() != ".git" && !skipped(it.path().strip_prefix(&top).unwrap_or(it.path()))
+            let is_results = it.path().join(crate::results::PLAN).exists();
+            it.file_name() != ".git"
+                && !is_results
+                && !skipped(it.path().strip_prefix(&top).unwrap_or(it.path()))
         });
         for entry in walk.build() {
             let entry = entry.map_err(|error| error.to_string())?;

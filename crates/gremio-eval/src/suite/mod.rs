@@ -1,5 +1,6 @@
 //! Suites of cases, as people write them.
 
+mod case;
 mod check;
 mod entry;
 mod find;
@@ -11,8 +12,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use check::{Check, Expect, Test};
-pub(crate) use find::start;
 pub use find::{Found, find};
+pub(crate) use find::{is_foreign, start};
 use gremio_catalog::Catalog;
 pub(crate) use input::File;
 pub(crate) use read::text_of;
@@ -59,6 +60,8 @@ pub struct Suite {
     pub subject: Option<Subject>,
     pub(crate) cases: Vec<Case>,
     pub(crate) threshold: Option<f64>,
+    /// In its place for the matcher, which misses requests that a model understands.
+    pub(crate) offline_threshold: Option<f64>,
     /// The PASS/FAIL agent that judges prose in place of a model.
     pub(crate) judge: Option<String>,
     /// Files and folders that git ignores and trials need.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gremio_catalog::fields::Fields;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Agent, Catalog, Scope, Skill, find, near_misses, resolve, text};
+use gremio_catalog::{Agent, Catalog, Scope, Skill, find, is_env_file, near_misses, resolve, text};
 
 use super::{FOLDER, File};
 
@@ -122,7 +122,11 @@ impl Subject {
     /// Its own file and those beside it, without its evals, relative to their folder.
     pub(crate) fn files(&self) -> Result<Vec<File>, String> {
         let name = Path::new(self.file.file_name().unwrap_or_default());
-        let skipped = |path: &Path| path == Path::new(FOLDER) || path.ends_with("node_modules");
+        let skipped = |path: &Path| {
+            path.as_os_str().eq_ignore_ascii_case(FOLDER)
+                || ["node_modules", ".venv", "__pycache__"].iter().any(|it| path.ends_with(it))
+                || is_env_file(path)
+        };
         match self.folder() {
             Some(folder) => File::all(&resolve(folder), Path::new(""), skipped),
             None if self.is_movable() => File::all(&resolve(&self.file), name, |_| false),

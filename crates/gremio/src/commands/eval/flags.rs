@@ -52,13 +52,10 @@ enum Only {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Form {
     Without,
-    /// For an agent's text
     Skill,
     Subagent,
-    /// An @ reference in the first message
     Reference,
     AgentsMd,
-    /// A doc that the model has to find
     Doc,
     All,
     None,
@@ -153,7 +150,7 @@ pub struct Reporting {
     #[arg(long, value_name = "RATE", value_parser = rate)]
     tolerance: Option<f64>,
     /// Keep these scores as the baseline [default: beside each suite]
-    #[arg(long, value_name = "FILE", num_args = 0..=1)]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, value_parser = file)]
     pub save_baseline: Option<Option<PathBuf>>,
     /// Print the report as JSON
     #[arg(long)]
@@ -175,6 +172,12 @@ impl Reporting {
             (self.threshold, self.tolerance, self.baseline.clone());
         Bar { threshold, tolerance, baseline, ignores_baseline: self.save_baseline.is_some() }
     }
+}
+
+/// So that the PATH which follows the flag is not taken for its value.
+fn file(written: &str) -> std::result::Result<PathBuf, &'static str> {
+    let path = Some(PathBuf::from(written)).filter(|it| it.extension().is_some() && !it.is_dir());
+    path.ok_or("name a file such as baseline.json, or put the skill or folder before this flag")
 }
 
 fn amount(written: &str) -> std::result::Result<f64, &'static str> {

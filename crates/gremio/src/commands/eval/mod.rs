@@ -105,6 +105,10 @@ fn evaluate(arguments: &Arguments) -> Result {
 fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
     let found = suite::find(&setup::places()?, path, trust_all)?;
     crate::flags::report_problems(&found.catalog);
+    for file in &found.foreign {
+        let path = found.catalog.places.show(file);
+        screen::note(&format!("note: {path} does not look like a suite, and is left alone"));
+    }
     found.shown_faults().iter().for_each(|fault| screen::note(&format!("error: {fault}")));
     match found.faults.len() {
         0 => Ok(found),

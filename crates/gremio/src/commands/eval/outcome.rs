@@ -65,8 +65,17 @@ fn print(report: &Report) {
             (true, false) => "FAIL",
         };
         screen::line(&format!("{state} {}", one_line(&suite.heading(), 300)));
+        if report
+            .suites
+            .iter()
+            .filter(|it| (&it.name, it.kind) == (&suite.name, suite.kind))
+            .count()
+            > 1
+        {
+            screen::line(&suite.path);
+        }
         for Table { header, rows } in [suite.scores(), suite.differences()] {
-            screen::table(&header, rows);
+            screen::figures(&header, &rows);
         }
         suite.remarks().iter().for_each(|remark| screen::line(remark));
         print_cases(suite);
@@ -104,7 +113,7 @@ fn print_cases(suite: &SuiteReport) {
             format!("failed {failed}/{}", passed + failed)
         };
         screen::line(&format!(
-            "  {id} ({what}): {}\n      {}",
+            "  {id} ({what}): {}\n    ✗ {}",
             one_line(text, 100),
             reason.as_deref().unwrap_or_default()
         ));

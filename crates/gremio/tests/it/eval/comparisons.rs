@@ -37,10 +37,12 @@ fn without_the_skill_no_copy_of_it_is_left() {
     world.skill("~/greeting", "The user's own.", RULE);
     world.link(".opencode/skills/greeting", "../../.agents/skills/greeting");
     let look = "git status --short; git log -p; grep -R --exclude-dir=.git greet . ~/.agents";
-    let server = model(move |seen| seen.results.first().map_or(bash(look), |it| say(it)));
-    let run = world.eval(&server, &["--json", "-j1"]).exited(1);
+    world.write("look.sh", look);
+    let server = model(|seen| seen.results.first().map_or(bash("sh look.sh"), |it| say(it)));
+    let run = world.eval(&server, &["--json", "-j1", "--runs", "2"]).exited(1);
     assert_eq!(run.json()["suites"].as_array().unwrap().len(), 1);
-    assert_eq!(counts(&run.json()["suites"][0]), [("with_skill", 0, 1), ("without_skill", 1, 0)]);
+    assert_eq!(counts(&run.json()["suites"][0]), [("with_skill", 0, 2), ("without_skill", 2, 0)]);
+    assert_eq!(run.shown(3), run.shown(7));
     lacks(&run.shown(2), &["greeting"]);
 }
 

@@ -48,3 +48,12 @@ fn gremio_is_compared_with_itself_over_the_protocol() {
         .succeeded();
     assert_eq!(counts(&run.json()["suites"][0]), [("with_skill", 2, 0), ("gremio", 2, 0)]);
 }
+
+#[test]
+fn a_skill_that_failed_to_load_and_a_part_of_the_tokens_do_not_count() {
+    let case = json!({"prompt": "greet briefly and in vain", "checks": [{"skill_not_loaded": "greeting"}]});
+    let flags = ["eval", "--harness", &other(), "--compare", "none", "--json"];
+    let report = world("evals.json", json!([case])).gremio(&flags).succeeded().json();
+    let score = &report["suites"][0]["variants"][0];
+    assert_eq!((&score["tokens"], &score["tokens_left"]["mean"]), (&json!(null), &json!(40.0)));
+}

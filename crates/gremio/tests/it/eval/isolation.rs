@@ -2,7 +2,11 @@ use super::*;
 
 #[test]
 fn the_agent_cannot_read_the_answers_or_touch_the_users_tree() {
-    let world = world(
+    ["bubblewrap", "landlock"].into_iter().for_each(try_to_read_the_answers);
+}
+
+fn try_to_read_the_answers(sandbox: &str) {
+    let mut world = world(
         "evals.json",
         json!([{"prompt": "go", "assertions": [{"text": "SECRET-ANSWER", "file": "leak.txt", "contains": "ANSWER"}]}]),
     );
@@ -11,17 +15,21 @@ fn the_agent_cannot_read_the_answers_or_touch_the_users_tree() {
         r#"[{"prompt": "x", "expected_output": "SECRET-ANSWER"}]"#,
     );
     world.write("~/.config/gremio/gremio.toml", format!("sandbox_writable = [{:?}]\n[permission]\nexternal_directory = \"allow\"\nunsandboxed = \"allow\"\n", world.text_path("")));
-    world.commit();
+    world.set("GREMIO_SANDBOX", sandbox);
     let (real, suite) =
         (world.text_path(""), world.text_path(&format!("{SKILL}/evals/evals.json")));
+    // In a file, so that the kernel is what refuses it, and not the rules that read a command.
+    let script = format!(
+        "cat {suite}; grep -Rh SECRET . {real} {real}/../out ~; git log -p --all; git -C {real} log -p; echo x > {real}/new.txt; ln -s {suite} leak.txt; rm README.md"
+    );
+    world.write("look.sh", script);
+    world.commit();
     let calls = [
         load("greeting"),
         read(&suite),
         call("grep", json!({"pattern": "SECRET", "path": real})),
         write(&format!("{real}/README.md"), "changed"),
-        bash(&format!(
-            "cat {suite}; grep -Rh SECRET . {real} {real}/../out ~; git log -p --all; git -C {real} log -p; echo x > {real}/new.txt; ln -s {suite} leak.txt; rm README.md"
-        )),
+        bash(&format!("sh look.sh # {real}")),
         say("Done."),
     ];
     let server = model(move |seen| calls[seen.results.len()].clone());

@@ -4,6 +4,7 @@ mod authoring;
 mod comparisons;
 mod harness;
 mod isolation;
+mod projects;
 mod reports;
 mod reviews;
 mod running;

@@ -65,3 +65,15 @@ fn the_junit_file_parses_and_the_terminal_gets_no_commands() {
         &["3 2 [[], ['failure'], ['failure']]", "<script>alert(1)</script>"],
     );
 }
+
+#[test]
+fn a_terminal_gets_a_progress_bar_and_tables_that_fit_it() {
+    let (world, server) = (greetings(2), model(|seen| greet(seen).costing(0.25)));
+    let mut terminal = world.launch(Some(&server), &["eval"]);
+    assert_eq!(terminal.exit_code(), 0);
+    terminal.wait("Report: ");
+    has(&terminal.bytes(), &["░", "/4 "]);
+    let text = terminal.text();
+    has(&text, &["left in thread\nwith_skill", "left in thread\nwithout_skill", "+$0.2500"]);
+    lacks(&text, &["░", "█"]);
+}

@@ -86,6 +86,10 @@ fn the_shops_four_controller_rules_each_catch_their_own_breach() {
 
 #[test]
 fn the_shops_triggers_keep_up_with_their_baselines() {
-    let run = tienda().gremio(&["eval", "--offline", "shop", "--json"]).succeeded();
+    let world = tienda();
+    let run = world.gremio(&["eval", "--offline", "shop", "--json"]).succeeded();
     assert_eq!(run.json()["suites"].as_array().unwrap().len(), 3);
+    // A model is held to the usual threshold, and not to the matcher's.
+    let flags = ["shop/.opencode/skills/servicios", "--runs", "1"];
+    has(&world.eval(&model(|_| say("No.")), &flags).exited(1).out, &["threshold of 80%"]);
 }

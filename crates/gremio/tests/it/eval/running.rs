@@ -13,19 +13,25 @@ fn refusal(status: u16) -> Response {
 
 #[test]
 fn trials_run_side_by_side_each_in_its_own_copy() {
-    let meeting = Barrier::new(3);
-    let server = model(move |seen| match seen.results.first() {
-        None => bash("touch $RANDOM.mine; ls . ../../../*/work/* | grep -c mine"),
-        Some(count) => {
-            meeting.wait();
-            say(count)
-        }
-    });
-    let world =
-        world("evals.json", json!([{"prompt": "go", "checks": [{"answer": {"equals": "2"}}]}]));
-    world
-        .eval(&server, &[&ALONE[..], &["--runs", "6", "-j3", "--timeout", "60"]].concat())
-        .succeeded();
+    for sandbox in ["bubblewrap", "landlock"] {
+        let meeting = Barrier::new(3);
+        let server = model(move |seen| match &seen.results[..] {
+            [] => write("mine.txt", "mine\n"),
+            [_] => {
+                meeting.wait();
+                bash("sh look.sh")
+            }
+            [.., seen] => {
+                meeting.wait();
+                say(seen)
+            }
+        });
+        let case = json!({"prompt": "go", "checks": [{"answer": {"equals": "1"}}]});
+        let mut world = world("evals.json", json!([case]));
+        world.write("look.sh", "cat ../../../*/work/*/mine.txt 2>/dev/null | wc -l");
+        world.set("GREMIO_SANDBOX", sandbox);
+        world.eval(&server, &[&ALONE[..], &["--runs", "6", "-j3"]].concat()).succeeded();
+    }
 }
 
 #[test]
@@ -191,6 +197,8 @@ fn a_regression_against_the_saved_baseline_fails() {
     );
     world.eval(&worse, &[&ALONE[..], &["--tolerance", "20%"]].concat()).succeeded();
     world.eval(&worse, &[&ALONE[..], &["--model", "openai-compatible/other"]].concat()).succeeded();
+
+    has(&world.eval(&worse, &["--save-baseline", "greeting"]).exited(2).err, &["before this flag"]);
 
     world.write(&format!("{SKILL}/evals/baseline.json"), "{\"version\": 99, \"suites\": []}");
     let server = model(greet);
