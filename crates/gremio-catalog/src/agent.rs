@@ -13,7 +13,7 @@ use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::source::{Holds, Source};
 use crate::{
-    Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, builtin, builtin_tools, equipment,
+    Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, ToolFile, builtin, builtin_tools, equipment,
     markdown,
 };
 
@@ -54,6 +54,12 @@ pub struct Agent {
     /// Found in its own `skills/` folder.
     #[serde(skip)]
     pub own_skills: Vec<Skill>,
+    /// Found in its own `tools/` folder.
+    #[serde(skip)]
+    pub own_tools: Vec<ToolFile>,
+    /// Its keys as written, with those of whatever it patches.
+    #[serde(skip)]
+    pub fields: Fields,
     /// The apps that it names or describes, which it has from the start.
     pub apps: Vec<String>,
     #[serde(skip)]
@@ -75,6 +81,7 @@ pub(crate) struct Draft {
     fields: Option<Fields>,
     prompt: String,
     pub own_skills: Vec<Skill>,
+    pub own_tools: Vec<ToolFile>,
 }
 
 impl Draft {
@@ -88,6 +95,7 @@ impl Draft {
             fields: Some(fields),
             prompt,
             own_skills: Vec::new(),
+            own_tools: Vec::new(),
         }
     }
 
@@ -200,7 +208,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         .find(|it| !it.is_empty())
         .cloned()
         .unwrap_or_default();
-    let Draft { name, aliases, origin, own_skills, .. } = stack.swap_remove(main.unwrap_or(0));
+    let Draft { name, aliases, origin, own_skills, own_tools, .. } = stack.swap_remove(main.unwrap_or(0));
     // OpenCode's settings may tune agents that only OpenCode has.
     if prompt.is_empty() && ["title", "summary", "compaction"].contains(&name.as_str()) {
         return None;
@@ -244,6 +252,8 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         name,
         prompt,
         own_skills,
+        own_tools,
+        fields,
         rules,
         origin,
     })

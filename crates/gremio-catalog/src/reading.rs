@@ -171,6 +171,10 @@ impl Loader<'_> {
             let mut draft = Draft::from_file(name, origin, &document, source)?;
             if found.marks_folder {
                 draft.own_skills = self.own_skills(source, &found.path);
+                let tools = Origin { path: found.path.with_file_name("tools"), ..source.origin };
+                if tools.path.is_dir() {
+                    draft.own_tools = self.tool_files(&tools, false);
+                }
             }
             self.agents.push(draft);
         } else {

@@ -63,8 +63,11 @@ impl Catalog {
         Some(if trust.adopt(&self.places, &powers) { self.reloaded(trust) } else { fresh })
     }
 
-    fn tool_files(&self) -> impl Iterator<Item = &ToolFile> {
-        self.tools.iter().chain(self.skills.iter().flat_map(|skill| &skill.tools))
+    /// The shared ones, then those that skills and agents carry.
+    pub fn tool_files(&self) -> impl Iterator<Item = &ToolFile> {
+        let skills = self.skills.iter().chain(self.agents.iter().flat_map(|it| &it.own_skills));
+        let agents = self.agents.iter().flat_map(|agent| &agent.own_tools);
+        self.tools.iter().chain(skills.flat_map(|skill| &skill.tools)).chain(agents)
     }
 
     /// Whether a definition has changed on disk, or among the files that were just `written`.

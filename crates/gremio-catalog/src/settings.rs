@@ -38,7 +38,7 @@ const KEYS: [&str; 21] = [
     "docs",
     "theme",
 ];
-const TABLES: [&str; 6] = ["apps", "check", "skills", "permission", "models", "sandbox_writable"];
+const TABLES: [&str; 8] = ["apps", "check", "market", "marketplaces", "skills", "permission", "models", "sandbox_writable"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -72,6 +72,8 @@ pub struct Settings {
     pub models: BTreeMap<String, String>,
     pub limits: Limits,
     pub check: CheckSettings,
+    /// The `[market]` and `[marketplaces]` of each file, the widest first. None overrides another.
+    pub market: Vec<(Origin, Fields)>,
 }
 
 /// The `[check]` tables. Each entry ends with the file that holds it, and later ones override.
@@ -281,6 +283,9 @@ impl Loader<'_> {
         }
         let pinned = fields.table("skills").list("pinned").into_iter();
         self.pinned.extend(pinned.map(|name| (name, origin.path.clone())));
+        if fields.any(&["market", "marketplaces"]).is_some() {
+            self.settings.market.push((origin.clone(), fields.clone()));
+        }
         self.add_apps(origin, &fields.table("apps"));
         let models = fields.table("models").0.into_iter();
         self.settings

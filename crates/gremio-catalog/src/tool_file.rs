@@ -47,7 +47,7 @@ pub struct ToolFile {
     pub digest: String,
     /// The files that `digest` covers.
     #[serde(skip)]
-    pub(crate) sources: BTreeSet<PathBuf>,
+    pub sources: BTreeSet<PathBuf>,
 }
 
 impl ToolFile {

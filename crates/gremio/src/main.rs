@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, mcp,
+    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, market, mcp,
     models, new, run, thread, tool, trust, why,
 };
 
@@ -72,6 +72,20 @@ enum Command {
     Export(export::Arguments),
     /// Offer skills, docs, tools and agents to any MCP client, on standard input and output
     Mcp(mcp::Arguments),
+    /// Install skills and agents from a repository, a folder, an archive or a site
+    Add(market::add::Arguments),
+    /// Make your own copy of a skill or an agent, from a source or from another scope
+    Fork(market::fork::Arguments),
+    /// Bring what was added up to date, keeping local edits
+    Update(market::update::Arguments),
+    /// Uninstall what was added
+    Remove(market::update::Arguments),
+    /// Send a skill or an agent to a marketplace, which is a git repository
+    Publish(market::publish::Arguments),
+    /// Find skills and agents in the configured marketplaces
+    Search(market::search::Arguments),
+    /// List and name marketplaces, show what was added, or build a marketplace's site
+    Market(market::Arguments),
     /// Store a provider's key
     Login(login::Arguments),
     /// List models, or download an embedded one
@@ -112,6 +126,13 @@ fn perform(cli: Cli) -> failure::Result {
         Command::Mcp(arguments) => mcp::run(&arguments),
         Command::Why(arguments) => why::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
+        Command::Add(arguments) => market::add::run(&arguments),
+        Command::Fork(arguments) => market::fork::run(&arguments),
+        Command::Update(arguments) => market::update::update(&arguments),
+        Command::Remove(arguments) => market::update::remove(&arguments),
+        Command::Publish(arguments) => market::publish::run(&arguments),
+        Command::Search(arguments) => market::search::run(&arguments),
+        Command::Market(arguments) => market::run(&arguments),
         Command::Login(arguments) => login::run(&arguments),
         Command::Models(arguments) => models::run(&arguments),
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Shows control characters, and those that reorder text, as escapes.
-fn harmless(text: &str) -> Cow<'_, str> {
+pub fn harmless(text: &str) -> Cow<'_, str> {
     escaped(text, |c| c.escape_unicode().collect())
 }
 
@@ -102,7 +102,7 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
     write(&text);
 }
 
-fn cut(text: &str, room: usize) -> String {
+pub fn cut(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into();
     }

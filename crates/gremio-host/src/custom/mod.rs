@@ -56,7 +56,8 @@ impl CustomTools {
     /// Sorted by name. A tool whose name, description and schema are unchanged is the same `Arc`.
     pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
         let (catalog, skills) = (turn.catalog(), turn.active_skills());
-        let own = catalog.tools.iter().map(|file| (file, None));
+        let agents = catalog.agent(&turn.agent().name).into_iter().flat_map(|it| &it.own_tools);
+        let own = agents.chain(&catalog.tools).map(|file| (file, None));
         let carried = skills.iter().flat_map(shelf::files_of);
         // The catalog has already said which files wait for trust.
         let files: Vec<_> = own.chain(carried).filter(|(file, _)| file.trusted).collect();

@@ -56,8 +56,7 @@ pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallErr
 
 /// Any tool may share a helper with any other, so a change to one file retires every host.
 fn code_version(catalog: &Catalog, around: &Surroundings) -> String {
-    let carried = catalog.skills.iter().flat_map(|skill| &skill.tools);
-    let modules = catalog.tools.iter().chain(carried).filter(|it| it.kind != ToolKind::Script);
+    let modules = catalog.tool_files().filter(|it| it.kind != ToolKind::Script);
     fingerprint(modules.map(|file| &file.digest).chain([&around.version]))
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use gremio_agent::{Effort, lock};
 use gremio_catalog::Catalog;
-use gremio_search::{Meanings, Vectors};
+use gremio_search::{Item, Meanings, Vectors};
 
 use super::entry::Entry;
 use super::indexed::{self, IndexedModels};
@@ -60,6 +60,23 @@ impl Meaning {
         };
         let compared = meanings.map(|it| it.compare(request)).transpose();
         Ok(compared.map_err(|error| error.to_string())?.map(|all| (name.into(), all)))
+    }
+
+    /// For items that are not the catalog's, so only their vectors are kept.
+    pub fn compare_others(
+        &self,
+        catalog: &Catalog,
+        items: &[impl Item],
+        request: &str,
+        report: Report,
+    ) -> Result<Option<Compared>, String> {
+        let Some(load) = &self.load else { return Ok(None) };
+        let usable = IndexedModels::usable(catalog)?;
+        let Some(name) = usable.for_request(request) else { return Ok(None) };
+        let mut vectors = Vectors::open(load(name)?, Some(&indexed::folder(&catalog.places)));
+        let compared =
+            vectors.update(items, report).and_then(|_| vectors.meanings(items).compare(request));
+        Ok(Some((name.into(), compared.map_err(|error| error.to_string())?)))
     }
 
     pub fn warm_up(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Result<(), String> {

@@ -80,6 +80,18 @@ impl Finder {
         found
     }
 
+    /// How near in meaning each of `items`, which are not the catalog's, is to a request. `None`
+    /// until `gremio index` has set up a model.
+    pub fn similarities(
+        &self,
+        catalog: &Catalog,
+        items: &[impl gremio_search::Item],
+        query: &str,
+        report: Report,
+    ) -> Result<Option<Vec<Option<f32>>>, String> {
+        Ok(self.meaning.compare_others(catalog, items, query, report)?.map(|(_, all)| all))
+    }
+
     /// Reads all bodies, loads the indexed models and makes missing vectors, so that instant
     /// searches have them from then on.
     pub fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), String> {

@@ -12,6 +12,7 @@ pub mod find;
 pub mod index;
 pub mod list;
 pub mod login;
+pub mod market;
 pub mod mcp;
 pub mod models;
 pub mod new;

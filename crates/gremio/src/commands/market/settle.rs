@@ -1,0 +1,104 @@
+//! Shows a plan, gets consent for it, applies it and reports.
+
+use std::io::{self, IsTerminal};
+
+use gremio_catalog::Scope;
+use gremio_market::{Market, Outcome, Plan, PowerKind, Refusal};
+use serde_json::json;
+
+use super::options::Manner;
+use super::preview;
+use crate::failure::{Exit, Failure, Result};
+use crate::screen;
+
+pub fn can_ask(manner: &Manner) -> bool {
+    !manner.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn declined() -> Failure {
+    Failure { exit: Exit::Fail, message: "nothing was changed".into() }
+}
+
+pub fn answer<T>(asked: dialoguer::Result<T>) -> Result<T> {
+    asked.map_err(|_| {
+        let _ = dialoguer::console::Term::stderr().show_cursor();
+        Failure { exit: Exit::Interrupted, ..declined() }
+    })
+}
+
+pub fn confirm(question: &str) -> Result<()> {
+    let asked = dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact();
+    if answer(asked)? { Ok(()) } else { Err(declined()) }
+}
+
+/// The status that they lead to.
+pub fn report_refusals(refused: &[Refusal]) -> Exit {
+    refused.iter().for_each(|it| screen::note(&format!("error: `{}`: {}", preview::flat(&it.name), it.reason)));
+    match refused {
+        [] => Exit::Done,
+        _ if refused.iter().all(|it| it.is_passing) => Exit::Unfinished,
+        _ => Exit::Fail,
+    }
+}
+
+/// `question` is asked before anything is written. There is none for what brings in nothing new.
+pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&str>) -> Result {
+    if !manner.json {
+        screen::print(&preview::of_plan(plan));
+    }
+    plan.warnings.iter().for_each(|it| screen::note(&format!("warning: {}", preview::flat(it))));
+    let exit = report_refusals(&plan.refused);
+    let question = question.filter(|_| plan.writes() && !manner.yes && !manner.dry_run);
+    let is_unasked = question.is_some() && !can_ask(manner);
+    let applies = !manner.dry_run && !is_unasked;
+    if applies {
+        question.map_or(Ok(()), confirm)?;
+        market.apply(plan)?;
+    }
+    if manner.json {
+        let mut report = json!(plan);
+        report["applied"] = applies.into();
+        screen::json(&report);
+    } else if !is_unasked {
+        summarise(plan, applies);
+    }
+    match is_unasked {
+        true => Err(Failure::usage("nothing was changed, as there is no terminal to ask in; pass --yes to go ahead")),
+        false => Ok(exit),
+    }
+}
+
+fn summarise(plan: &Plan, is_applied: bool) {
+    for change in &plan.changes {
+        let [old, new] = [&change.previous, &change.entry].map(|it| it.as_ref().and_then(|it| it.version.as_deref()));
+        let (done, to_do) = match change.outcome {
+            Outcome::Unchanged if old == new => continue,
+            Outcome::Added => ("Added", "add"),
+            Outcome::Updated | Outcome::Merged | Outcome::Unchanged => ("Updated", "update"),
+            Outcome::Restored => ("Restored", "restore"),
+            Outcome::Forked => ("Forked", "fork"),
+            Outcome::Removed => ("Removed", "remove"),
+        };
+        let verb = if is_applied { done.into() } else { format!("Would {to_do}") };
+        let version = new.map(|it| format!(" {it}")).unwrap_or_default();
+        let edits = if change.outcome == Outcome::Merged { ", with your edits merged" } else { "" };
+        screen::line(&format!("{verb} the {} `{}`{version}: {}{edits}", change.kind, change.name, change.path));
+    }
+    if !plan.writes() && plan.refused.is_empty() {
+        screen::line(&match &plan.changes[..] {
+            [] => "Nothing has been added here.".into(),
+            [only] => format!("`{}` is up to date.", only.name),
+            all => format!("All {} are up to date.", all.len()),
+        });
+    }
+    if !is_applied {
+        return;
+    }
+    for (agent, skill) in &plan.equips {
+        screen::line(&format!("`{agent}` now loads `{skill}` each time it runs."));
+    }
+    let mut powers = plan.changes.iter().flat_map(|it| &it.review).flat_map(|it| &it.powers);
+    if plan.scope == Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
+        screen::note("What is new among the tools, hooks, substitutions, apps and permissions waits for `gremio trust`.");
+    }
+}
