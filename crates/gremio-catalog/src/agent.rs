@@ -13,8 +13,8 @@ use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::source::{Holds, Source};
 use crate::{
-    Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, ToolFile, builtin, builtin_tools, equipment,
-    markdown,
+    Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, ToolFile, builtin, builtin_tools,
+    equipment, markdown,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -208,7 +208,8 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         .find(|it| !it.is_empty())
         .cloned()
         .unwrap_or_default();
-    let Draft { name, aliases, origin, own_skills, own_tools, .. } = stack.swap_remove(main.unwrap_or(0));
+    let Draft { name, aliases, origin, own_skills, own_tools, .. } =
+        stack.swap_remove(main.unwrap_or(0));
     // OpenCode's settings may tune agents that only OpenCode has.
     if prompt.is_empty() && ["title", "summary", "compaction"].contains(&name.as_str()) {
         return None;

@@ -108,7 +108,7 @@ pub fn mentions(text: &str) -> Vec<(usize, &str)> {
 }
 
 /// The first paragraph of prose, or else the first heading.
-pub(crate) fn summary(text: &str) -> String {
+pub fn summary(text: &str) -> String {
     let is_prose =
         |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with(['#', '<']);
     let lines = || text.lines().map(str::trim).take_while(|line| opening_fence(line).is_none());

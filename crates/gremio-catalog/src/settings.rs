@@ -38,7 +38,16 @@ const KEYS: [&str; 21] = [
     "docs",
     "theme",
 ];
-const TABLES: [&str; 8] = ["apps", "check", "market", "marketplaces", "skills", "permission", "models", "sandbox_writable"];
+const TABLES: [&str; 8] = [
+    "apps",
+    "check",
+    "market",
+    "marketplaces",
+    "skills",
+    "permission",
+    "models",
+    "sandbox_writable",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

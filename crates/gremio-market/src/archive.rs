@@ -38,15 +38,19 @@ pub(crate) fn unpack(name: &str, bytes: &[u8]) -> Result<(Tree, Option<String>)>
     let top = nodes.keys().next().and_then(|it| it.split_once('/')).map(|it| it.0.to_string());
     let is_wrapper = |top: &String| {
         let means_something = top.starts_with('.') || ["skills", "agents"].contains(&top.as_str());
-        !means_something && nodes.keys().all(|path| below(path, top).is_some_and(|it| !it.is_empty()))
+        !means_something
+            && nodes.keys().all(|path| below(path, top).is_some_and(|it| !it.is_empty()))
     };
     let wrapper = top.filter(is_wrapper);
     if let Some(top) = &wrapper {
-        nodes = nodes.into_iter().map(|(path, node)| (path[top.len() + 1..].into(), node)).collect();
+        nodes =
+            nodes.into_iter().map(|(path, node)| (path[top.len() + 1..].into(), node)).collect();
     }
     let tree = Tree::of(nodes);
     match tree.leaving_link() {
-        Some((path, target)) => Err(Error::Refused(format!("{name}: {}", leaving_link(path, target)))),
+        Some((path, target)) => {
+            Err(Error::Refused(format!("{name}: {}", leaving_link(path, target))))
+        }
         None => Ok((tree, wrapper)),
     }
 }
@@ -114,7 +118,8 @@ impl Unpacking {
 
     fn put(&mut self, path: String, node: Node) {
         // The tar of macOS adds a `._` file beside each real one.
-        if !path.is_empty() && !is_litter(&path) && !crate::files::split(&path).1.starts_with("._") {
+        if !path.is_empty() && !is_litter(&path) && !crate::files::split(&path).1.starts_with("._")
+        {
             self.nodes.insert(path, node);
         }
     }

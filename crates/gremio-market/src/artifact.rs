@@ -105,7 +105,8 @@ impl Artifact {
         let (files, main) = (kind.tidy(files), kind.main());
         let file = files.0.get(main).ok_or_else(|| Error::Refused(format!("it has no {main}")))?;
         let (fields, body) = definition(main, file)?;
-        if let Some(path) = files.0.keys().find(|it| folders(it).any(|it| files.0.contains_key(it))) {
+        if let Some(path) = files.0.keys().find(|it| folders(it).any(|it| files.0.contains_key(it)))
+        {
             return Err(Error::Refused(format!("`{path}` lies in something that is also a file")));
         }
         let mut about = About::of(&fields, &body);
@@ -125,7 +126,8 @@ impl Artifact {
 
     /// The skills in its own folder.
     pub(crate) fn carried(&self) -> Vec<String> {
-        let inner = self.files.0.iter().filter(|(path, _)| path.to_lowercase().ends_with("/skill.md"));
+        let inner =
+            self.files.0.iter().filter(|(path, _)| path.to_lowercase().ends_with("/skill.md"));
         let names = inner.flat_map(|(path, file)| {
             [frontmatter::read(file).0.text("name"), Some(split(split(path).0).1.into())]
         });
@@ -146,8 +148,14 @@ impl Artifact {
             }
         }
         // `dependencies` is also where people list packages, as in `pandas>=2` or `@scope/name`.
-        needs.retain(|it| !it.contains(['<', '>', '^', '(']) && !it.contains("==") && !it.starts_with('@'));
-        needs.retain(|it| !slug(bare(it)).is_ok_and(|it| it == self.name && self.kind == Kind::Skill || carried.contains(&it)));
+        needs.retain(|it| {
+            !it.contains(['<', '>', '^', '(']) && !it.contains("==") && !it.starts_with('@')
+        });
+        needs.retain(|it| {
+            !slug(bare(it)).is_ok_and(|it| {
+                it == self.name && self.kind == Kind::Skill || carried.contains(&it)
+            })
+        });
         needs.sort();
         needs.dedup();
         needs
@@ -162,7 +170,9 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn definition(path: &str, file: &File) -> Result<(Fields, String)> {
     if file.bytes.len() as u64 > text::MAX_FILE_BYTES {
         let limit = text::size(text::MAX_FILE_BYTES);
-        return Err(Error::Refused(format!("{path} is too large: the limit is {limit}; move the bulk to side files")));
+        return Err(Error::Refused(format!(
+            "{path} is too large: the limit is {limit}; move the bulk to side files"
+        )));
     }
     let binary = || Error::Refused(format!("{path} is a binary file; save it as UTF-8 text"));
     let text = file.text().ok_or_else(binary)?;
@@ -179,7 +189,9 @@ pub(crate) fn slug(name: &str) -> Result<String> {
     let is_path = name.contains(['/', '\\']) || slug.contains("..") || slug.starts_with('.');
     if is_path || slug.is_empty() || slug.len() > 128 || crate::files::is_litter(&slug) {
         let name = text::one_line(name, 80);
-        return Err(Error::Refused(format!("`{name}` cannot be a folder's name; use letters, digits and hyphens")));
+        return Err(Error::Refused(format!(
+            "`{name}` cannot be a folder's name; use letters, digits and hyphens"
+        )));
     }
     Ok(slug)
 }

@@ -45,7 +45,10 @@ impl File {
     pub fn read(path: &Path) -> Result<Self> {
         let metadata = fs::metadata(path).map_err(Error::reading(path))?;
         if !metadata.is_file() {
-            return Err(Error::Refused(format!("{} is not a regular file; remove it", path.display())));
+            return Err(Error::Refused(format!(
+                "{} is not a regular file; remove it",
+                path.display()
+            )));
         }
         check_size(&path.display().to_string(), metadata.len())?;
         let mut bytes = Vec::new();
@@ -145,10 +148,14 @@ impl Gathering {
         self.entries += 1;
         if path.matches('/').count() > MAX_DEPTH {
             let start = text::one_line(path, 80);
-            return Err(Error::Refused(format!("`{start}` is a loop of links, or over {MAX_DEPTH} folders down; remove it")));
+            return Err(Error::Refused(format!(
+                "`{start}` is a loop of links, or over {MAX_DEPTH} folders down; remove it"
+            )));
         }
         if self.entries > MAX_FILES {
-            return Err(Error::Refused(format!("it has over {MAX_FILES} files and folders, which is the limit; move some out")));
+            return Err(Error::Refused(format!(
+                "it has over {MAX_FILES} files and folders, which is the limit; move some out"
+            )));
         }
         Ok(())
     }
@@ -158,7 +165,10 @@ impl Gathering {
             let entry = entry.map_err(Error::reading(folder))?;
             let (path, name) = (entry.path(), entry.file_name());
             let Some(name) = name.to_str() else {
-                return Err(Error::Refused(format!("the name of {} is not UTF-8; rename it", path.display())));
+                return Err(Error::Refused(format!(
+                    "the name of {} is not UTF-8; rename it",
+                    path.display()
+                )));
             };
             let inside = join(at, name);
             if is_litter(name) {
@@ -206,11 +216,15 @@ pub(crate) fn checked(path: &str) -> Result<String> {
     let parts: Vec<&str> = path.split(['/', '\\']).filter(|it| !["", "."].contains(it)).collect();
     let has_drive = path.get(1..3).is_some_and(|it| [":/", ":\\"].contains(&it));
     if path.starts_with(['/', '\\']) || has_drive || parts.contains(&"..") {
-        return Err(Error::Refused(format!("the path `{path}` leaves its folder, so it is refused")));
+        return Err(Error::Refused(format!(
+            "the path `{path}` leaves its folder, so it is refused"
+        )));
     }
     if path.contains(char::is_control) {
         let path = path.escape_debug();
-        return Err(Error::Refused(format!("the path `{path}` has a control character; rename it")));
+        return Err(Error::Refused(format!(
+            "the path `{path}` has a control character; rename it"
+        )));
     }
     Ok(parts.join("/"))
 }
@@ -240,7 +254,10 @@ pub(crate) fn json<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
     serde_json::from_str(&text::decode(bytes).unwrap_or_default()).map_err(|error| {
         let cause = error.to_string();
         let cause = text::one_line(cause.split(" at line ").next().unwrap_or_default(), 160);
-        Error::Usage(format!("{name}:{}: is not valid ({cause}); mend this line", error.line().max(1)))
+        Error::Usage(format!(
+            "{name}:{}: is not valid ({cause}); mend this line",
+            error.line().max(1)
+        ))
     })
 }
 

@@ -11,7 +11,9 @@ use crate::origin::Taken;
 use crate::origin::tree::Reach;
 use crate::own::Own;
 use crate::review::outside;
-use crate::{Artifact, Change, Choice, Error, Kind, Library, Market, Outcome, Plan, Refusal, Result};
+use crate::{
+    Artifact, Change, Choice, Error, Kind, Library, Market, Outcome, Plan, Refusal, Result,
+};
 
 const CREDITS: &str = "CREDITS.md";
 /// Where the files that its text linked to outside its folder go.
@@ -28,10 +30,17 @@ struct Duplicate {
 }
 
 impl Market<'_> {
-    pub fn plan_fork(&self, library: &Library, choice: Choice, new_name: Option<&str>) -> Result<Plan> {
+    pub fn plan_fork(
+        &self,
+        library: &Library,
+        choice: Choice,
+        new_name: Option<&str>,
+    ) -> Result<Plan> {
         let (choice, mut plan, mut copies) = (self.settled(choice), Plan::new(library), Vec::new());
         if new_name.is_some() && choice.taken.len() > 1 {
-            return Err(Error::Usage("a new name is for one thing; choose it with --skill or --agent".into()));
+            return Err(Error::Usage(
+                "a new name is for one thing; choose it with --skill or --agent".into(),
+            ));
         }
         plan.refused = choice.refused;
         for taken in choice.taken {
@@ -44,29 +53,58 @@ impl Market<'_> {
     }
 
     /// For anything in the cascade. Something that was added, forked where it is, leaves the lock file.
-    pub fn plan_fork_own(&self, library: &Library, kind: Option<Kind>, name: &str, new_name: Option<&str>) -> Result<Plan> {
+    pub fn plan_fork_own(
+        &self,
+        library: &Library,
+        kind: Option<Kind>,
+        name: &str,
+        new_name: Option<&str>,
+    ) -> Result<Plan> {
         let copy = self.copy_own(self.own(kind, name)?)?;
         self.place_all(Plan::new(library), vec![copy], new_name)
     }
 
-    fn place_all(&self, mut plan: Plan, copies: Vec<Duplicate>, new_name: Option<&str>) -> Result<Plan> {
+    fn place_all(
+        &self,
+        mut plan: Plan,
+        copies: Vec<Duplicate>,
+        new_name: Option<&str>,
+    ) -> Result<Plan> {
         let new_name = new_name.map(slug).transpose().map_err(|it| Error::Usage(it.to_string()))?;
         let (library, lock) = (plan.library.clone(), plan.library.lock()?);
         let mut extras = Vec::new();
         for mut copy in copies {
             let (kind, old_name) = (copy.artifact.kind, copy.artifact.name.clone());
             let name = new_name.clone().unwrap_or(old_name.clone());
-            let mut change = Change::new(&library, kind, &name, library.local(kind, &name), lock.get(kind, &name));
+            let mut change = Change::new(
+                &library,
+                kind,
+                &name,
+                library.local(kind, &name),
+                lock.get(kind, &name),
+            );
             let place = resolve(&library.root.join(kind.place(&name)));
-            let is_in_place = copy.folder.as_deref() == if kind == Kind::Command { place.parent() } else { Some(&place) } && name == old_name;
-            if (!change.is_missing() || change.previous.is_some()) && !(is_in_place && change.previous.is_some() && change.local.is_some()) {
-                plan.refused.push(Refusal::new(&name, &format!("{} exists; give the copy another name with --as", change.path)));
+            let is_in_place = copy.folder.as_deref()
+                == if kind == Kind::Command { place.parent() } else { Some(&place) }
+                && name == old_name;
+            if (!change.is_missing() || change.previous.is_some())
+                && !(is_in_place && change.previous.is_some() && change.local.is_some())
+            {
+                plan.refused.push(Refusal::new(
+                    &name,
+                    &format!("{} exists; give the copy another name with --as", change.path),
+                ));
                 continue;
             }
             match self.needed_by(&copy, &mut plan.warnings) {
                 Ok(skills) if kind == Kind::Agent => {
-                    skills.iter().for_each(|it| copy.artifact.files.graft(&Kind::Skill.place(&it.artifact.name), &it.artifact.files));
-                    let stated = crate::frontmatter::read(copy.artifact.definition()).0.words("skills");
+                    skills.iter().for_each(|it| {
+                        copy.artifact
+                            .files
+                            .graft(&Kind::Skill.place(&it.artifact.name), &it.artifact.files)
+                    });
+                    let stated =
+                        crate::frontmatter::read(copy.artifact.definition()).0.words("skills");
                     if stated.iter().any(|it| bare(it) != it) {
                         copy.artifact.set("skills", stated.iter().map(|it| bare(it)).collect());
                     }
@@ -82,15 +120,21 @@ impl Market<'_> {
                 copy.artifact.set("name", name.as_str().into());
             }
             copy.artifact.name = name;
-            (change.outcome, change.entry, change.source, change.artifact) = (Outcome::Forked, None, Some(copy.source), Some(copy.artifact));
+            (change.outcome, change.entry, change.source, change.artifact) =
+                (Outcome::Forked, None, Some(copy.source), Some(copy.artifact));
             plan.changes.push(change);
         }
         for (Duplicate { artifact, source, .. }, needed_by) in extras {
             let (kind, name) = (artifact.kind, artifact.name.clone());
             let mut change = Change::new(&library, kind, &name, library.local(kind, &name), None);
-            let is_at_hand = find(&self.catalog.skills, &name).is_some_and(|it| it.origin.scope <= library.scope);
-            if change.is_missing() && !is_at_hand && !plan.changes.iter().any(|it| (it.kind, &it.name) == (kind, &name)) {
-                (change.outcome, change.needed_by, change.source, change.artifact) = (Outcome::Forked, Some(needed_by), Some(source), Some(artifact));
+            let is_at_hand = find(&self.catalog.skills, &name)
+                .is_some_and(|it| it.origin.scope <= library.scope);
+            if change.is_missing()
+                && !is_at_hand
+                && !plan.changes.iter().any(|it| (it.kind, &it.name) == (kind, &name))
+            {
+                (change.outcome, change.needed_by, change.source, change.artifact) =
+                    (Outcome::Forked, Some(needed_by), Some(source), Some(artifact));
                 plan.changes.push(change);
             }
         }
@@ -114,16 +158,25 @@ impl Market<'_> {
                 }
             }
             for need in user.artifact.needs() {
-                if next.iter().any(|it| it.taken.as_ref().is_some_and(|it| it.offer().answers_to(&need))) {
+                if next
+                    .iter()
+                    .any(|it| it.taken.as_ref().is_some_and(|it| it.offer().answers_to(&need)))
+                {
                     continue;
                 }
                 match self.own_skill(&need) {
                     Some(own) => next.push(self.copy_own(own?)?),
-                    None if user.taken.is_none() => warnings.push(format!("`{}` needs `{need}`, which is not here", user.artifact.name)),
+                    None if user.taken.is_none() => warnings.push(format!(
+                        "`{}` needs `{need}`, which is not here",
+                        user.artifact.name
+                    )),
                     None => {}
                 }
             }
-            found.extend(next.into_iter().filter(|it| seen.insert((it.artifact.kind, it.artifact.name.clone()))));
+            found.extend(
+                next.into_iter()
+                    .filter(|it| seen.insert((it.artifact.kind, it.artifact.name.clone()))),
+            );
         }
         Ok(found)
     }
@@ -132,7 +185,9 @@ impl Market<'_> {
         let (opened, offer) = (&taken.opened, taken.offer());
         let mut artifact = self.read(opened, offer, Reach::Source)?;
         let folder = split(offer.definition.as_deref().unwrap_or_default()).0;
-        borrow(&mut artifact, &|path| opened.tree.file(&opened.tree.resolve(&join(folder, path))?).ok());
+        borrow(&mut artifact, &|path| {
+            opened.tree.file(&opened.tree.resolve(&join(folder, path))?).ok()
+        });
         let source = opened.source.to_string();
         credit(&mut artifact, &source, opened.commit.as_deref(), &opened.licences(offer));
         Ok(Duplicate { artifact, source, taken: Some(taken.clone()), folder: None })
@@ -143,15 +198,19 @@ impl Market<'_> {
         borrow(&mut artifact, &|path| {
             let real = resolve(&folder.join(path));
             // A link in a text is not the user's own doing, as one on the disk is.
-            let is_near = places.is_in_project(&real) || folder.ancestors().nth(2).is_some_and(|it| real.starts_with(it));
+            let is_near = places.is_in_project(&real)
+                || folder.ancestors().nth(2).is_some_and(|it| real.starts_with(it));
             (is_near && self.may_follow(&origin, &folder, &real)).then(|| File::read(&real).ok())?
         });
         let key = (artifact.kind, artifact.name.clone());
         let library = Library::open(places, origin.scope)?;
-        let entry = library.lock()?.entries.remove(&key).filter(|_| origin.path.starts_with(&library.root));
+        let entry =
+            library.lock()?.entries.remove(&key).filter(|_| origin.path.starts_with(&library.root));
         let (mut source, mut licences) = (places.show(&origin.path), Files::default());
         if let Some(entry) = &entry {
-            let pinned = entry.origin(&library.base, places).and_then(|it| it.narrowed(entry.commit.as_deref(), ""));
+            let pinned = entry
+                .origin(&library.base, places)
+                .and_then(|it| it.narrowed(entry.commit.as_deref(), ""));
             // The credit still names the source if that is out of reach.
             if let Ok(taken) = pinned.and_then(|it| self.locate(&it, &key, entry)) {
                 licences = taken.opened.licences(taken.offer());
@@ -159,7 +218,9 @@ impl Market<'_> {
             }
             (source, artifact.about.version) = (entry.source.clone(), entry.version.clone());
         } else if origin.scope != Scope::Builtin {
-            let above = folder.ancestors().take_while(|it| it.starts_with(&library.base) && *it != places.home);
+            let above = folder
+                .ancestors()
+                .take_while(|it| it.starts_with(&library.base) && *it != places.home);
             licences = above.map(licences_in).find(|it| !it.0.is_empty()).unwrap_or_default();
         }
         credit(&mut artifact, &source, entry.and_then(|it| it.commit).as_deref(), &licences);
@@ -168,9 +229,18 @@ impl Market<'_> {
 }
 
 fn licences_in(folder: &Path) -> Files {
-    let names = std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|it| it.file_type().is_ok_and(|it| it.is_file()));
-    let names = names.filter_map(|it| it.file_name().into_string().ok()).filter(|it| is_licence(it));
-    Files(names.filter_map(|name| Some((name.clone(), File::read(&folder.join(name)).ok()?))).collect())
+    let names = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|it| it.file_type().is_ok_and(|it| it.is_file()));
+    let names =
+        names.filter_map(|it| it.file_name().into_string().ok()).filter(|it| is_licence(it));
+    Files(
+        names
+            .filter_map(|name| Some((name.clone(), File::read(&folder.join(name)).ok()?)))
+            .collect(),
+    )
 }
 
 /// Copies in each file that a page links to outside the folder, and points the link at the copy.
@@ -182,14 +252,29 @@ fn borrow(artifact: &mut Artifact, read: &dyn Fn(&str) -> Option<File>) {
     // `../x` is also the end of `../../x`.
     links.sort_by_key(|it| std::cmp::Reverse(it.needs.len()));
     for link in links.iter().filter(|it| it.path.to_lowercase().ends_with(".md")) {
-        let relative = link.relative.as_deref().filter(|it| !gremio_catalog::is_env_file(Path::new(it)));
-        let Some((relative, file)) = relative.and_then(|it| Some((it, read(it)?))) else { continue };
-        let Ok(inside) = crate::files::checked(&join(BORROWED, relative.trim_start_matches("../"))) else { continue };
+        let relative =
+            link.relative.as_deref().filter(|it| !gremio_catalog::is_env_file(Path::new(it)));
+        let Some((relative, file)) = relative.and_then(|it| Some((it, read(it)?))) else {
+            continue;
+        };
+        let Ok(inside) = crate::files::checked(&join(BORROWED, relative.trim_start_matches("../")))
+        else {
+            continue;
+        };
         let page = &artifact.files.0[&link.path];
         // A second `SKILL.md` would load as a skill.
-        let Some(text) = str::from_utf8(&page.bytes).ok().filter(|_| !inside.to_lowercase().ends_with("/skill.md")) else { continue };
+        let Some(text) = str::from_utf8(&page.bytes)
+            .ok()
+            .filter(|_| !inside.to_lowercase().ends_with("/skill.md"))
+        else {
+            continue;
+        };
         let start = link.needs.split("../").next().unwrap_or_default().trim_end_matches("./");
-        let up = if start.starts_with('$') { String::new() } else { "../".repeat(link.path.matches('/').count()) };
+        let up = if start.starts_with('$') {
+            String::new()
+        } else {
+            "../".repeat(link.path.matches('/').count())
+        };
         let page = File::plain(text.replace(&link.needs, &format!("{start}{up}{inside}")));
         if *artifact.files.0.entry(inside).or_insert(file.clone()) == file {
             artifact.files.0.insert(link.path.clone(), page);
@@ -202,13 +287,26 @@ fn credit(artifact: &mut Artifact, source: &str, commit: Option<&str>, licences:
         artifact.files.graft("", licences);
     }
     let about = &mut artifact.about;
-    about.license = about.license.take().or_else(|| licences.0.values().find_map(crate::artifact::licence_name));
-    let facts = [("Version", about.version.as_deref()), ("Commit", commit), ("Author", about.author.as_deref()), ("Licence", about.license.as_deref())];
+    about.license = about
+        .license
+        .take()
+        .or_else(|| licences.0.values().find_map(crate::artifact::licence_name));
+    let facts = [
+        ("Version", about.version.as_deref()),
+        ("Commit", commit),
+        ("Author", about.author.as_deref()),
+        ("Licence", about.license.as_deref()),
+    ];
     let mut text = format!("Forked from `{}`, in {source}.\n\n", artifact.name);
-    text.extend(facts.iter().filter_map(|(label, value)| Some(format!("- {label}: {}\n", (*value)?))));
+    text.extend(
+        facts.iter().filter_map(|(label, value)| Some(format!("- {label}: {}\n", (*value)?))),
+    );
     if artifact.kind == Kind::Command {
         return artifact.set("forked-from", source.into());
     }
     let earlier = artifact.files.text(CREDITS).unwrap_or("# Credits\n".into());
-    artifact.files.0.insert(CREDITS.into(), File::plain(format!("{}\n\n{}\n", earlier.trim_end(), text.trim_end())));
+    artifact.files.0.insert(
+        CREDITS.into(),
+        File::plain(format!("{}\n\n{}\n", earlier.trim_end(), text.trim_end())),
+    );
 }

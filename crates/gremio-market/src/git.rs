@@ -47,7 +47,9 @@ impl Git {
         command.args(crate::source::is_bare_repository(&self.folder).then_some("--git-dir=."));
         command.args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.spawn().map_err(|cause| Error::Unreachable(format!("cannot run git: {cause}; install it")))
+        command
+            .spawn()
+            .map_err(|cause| Error::Unreachable(format!("cannot run git: {cause}; install it")))
     }
 
     /// Its output, with no final line end. The error is what git said.
@@ -75,12 +77,20 @@ impl Git {
     }
 
     pub fn commit(&self, name: &str) -> Option<String> {
-        self.run(&["rev-parse", "--verify", "-q", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
+        self.run(&[
+            "rev-parse",
+            "--verify",
+            "-q",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
+        .ok()
     }
 
     /// Takes the newest commit alone, where the server can give that.
     pub fn fetch(&self, url: &str, refspec: &str) -> Result<()> {
-        let fetch = |depth: &str| self.run(&["fetch", "-q", "--no-tags", depth, "--", url, refspec]);
+        let fetch =
+            |depth: &str| self.run(&["fetch", "-q", "--no-tags", depth, "--", url, refspec]);
         match fetch("--depth=1") {
             Err(error) if error.to_string().contains("support shallow") => fetch("-q").map(drop),
             outcome => outcome.map(drop),
@@ -90,7 +100,8 @@ impl Git {
     pub fn fetch_history(&self, url: &str) -> Result<()> {
         let depth = if self.folder.join("shallow").exists() { "--unshallow" } else { "-q" };
         let all = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"];
-        self.run(&["fetch", "-q", "--no-tags", "--prune", depth, "--", url, all[0], all[1]]).map(drop)
+        self.run(&["fetch", "-q", "--no-tags", "--prune", depth, "--", url, all[0], all[1]])
+            .map(drop)
     }
 
     /// For a repository whose `HEAD` names no branch, as after a first push under another name.
@@ -109,7 +120,9 @@ impl Git {
             let size = size.parse().unwrap_or(0);
             let node = match (mode, kind) {
                 _ if is_litter(path) => continue,
-                ("120000", _) if size < 4096 => Node::Link(String::from_utf8_lossy(&blobs.read(id)?).into()),
+                ("120000", _) if size < 4096 => {
+                    Node::Link(String::from_utf8_lossy(&blobs.read(id)?).into())
+                }
                 (_, "blob") => Node::Blob { id: id.into(), size, executable: mode == "100755" },
                 _ => Node::Submodule,
             };
@@ -141,7 +154,9 @@ impl Blobs {
             self.output.read_exact(&mut bytes).ok()?;
             bytes.pop().map(|_| bytes)
         };
-        let damaged = || format!("git cannot read the object {id}; delete `market/git` in gremio's cache folder");
+        let damaged = || {
+            format!("git cannot read the object {id}; delete `market/git` in gremio's cache folder")
+        };
         exchange().ok_or_else(|| Error::Unreachable(damaged()))
     }
 }
@@ -162,7 +177,12 @@ pub(crate) struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn open(cache: &Path, source: &'a Source, places: &Places, is_offline: bool) -> Result<Self> {
+    pub fn open(
+        cache: &Path,
+        source: &'a Source,
+        places: &Places,
+        is_offline: bool,
+    ) -> Result<Self> {
         let folder = cache.join(&sha256(source.address())[..24]);
         let lock = fs::create_dir_all(&folder).and_then(|()| fs::File::open(&folder));
         let lock = lock.and_then(|it| it.lock().map(|()| it)).map_err(Error::writing(&folder))?;
@@ -187,7 +207,9 @@ impl<'a> Mirror<'a> {
             return Ok(commit);
         }
         if self.is_offline {
-            let missing = || Error::Unreachable(format!("{address} is not in the cache, and gremio is offline"));
+            let missing = || {
+                Error::Unreachable(format!("{address} is not in the cache, and gremio is offline"))
+            };
             return git.commit(&kept).ok_or_else(missing);
         }
         let _ = fs::remove_file(git.folder.join(format!("{kept}.lock")));
@@ -201,10 +223,14 @@ impl<'a> Mirror<'a> {
                 git.fetch_history(url).map_err(failed)?;
                 return git.commit(name).ok_or_else(absent);
             }
-            Err(error) if !error.to_string().contains("find remote ref") => return Err(failed(error)),
+            Err(error) if !error.to_string().contains("find remote ref") => {
+                return Err(failed(error));
+            }
             Err(_) if reference.is_some() => return Err(absent()),
             Err(_) => {
-                let empty = || Error::Usage(format!("{address} is empty; `gremio publish NAME --to` it first"));
+                let empty = || {
+                    Error::Usage(format!("{address} is empty; `gremio publish NAME --to` it first"))
+                };
                 let branch = git.likeliest_branch(url).map_err(failed)?.ok_or_else(empty)?;
                 fetch(&format!("refs/heads/{branch}")).map_err(failed)?;
             }

@@ -51,7 +51,12 @@ impl<'a> Market<'a> {
         }
         let offline = catalog.places.variable("GREMIO_OFFLINE");
         let is_offline = offline.is_some_and(|it| !["0", "false"].contains(&it));
-        Ok(Self { catalog, settings: Settings::read(catalog)?, opened: Default::default(), is_offline })
+        Ok(Self {
+            catalog,
+            settings: Settings::read(catalog)?,
+            opened: Default::default(),
+            is_offline,
+        })
     }
 
     fn places(&self) -> &'a Places {

@@ -32,12 +32,25 @@ impl Market<'_> {
         let others = || find(&catalog.commands, name).or_else(|| find(&catalog.docs, name));
         let disabled = || catalog.disabled.iter().map(|it| &it.0).find(|it| it.name == name);
         let carried = || catalog.agents.iter().find_map(|agent| find(&agent.own_skills, name));
-        find(&catalog.skills, name).or_else(disabled).or_else(|| or_others.then(|| others().or_else(carried))?)
+        find(&catalog.skills, name)
+            .or_else(disabled)
+            .or_else(|| or_others.then(|| others().or_else(carried))?)
     }
 
     /// `None` if the cascade has no such skill.
     pub(crate) fn own_skill(&self, name: &str) -> Option<Result<Own>> {
-        self.skill(name, false).or_else(|| self.skill(bare(name), false)).map(|it| self.read_skill(it))
+        let skill = self.skill(name, false).or_else(|| self.skill(bare(name), false));
+        skill.map(|it| self.read_skill(it)).or_else(|| self.failure(name).map(Err))
+    }
+
+    fn failure(&self, name: &str) -> Option<Error> {
+        let it = self.catalog.failure_of(name)?;
+        Some(Error::Refused(format!(
+            "{}:{}: {}",
+            self.places().show(&it.path),
+            it.line,
+            it.message
+        )))
     }
 
     /// With the custom tools that it uses inside it. An agent's `skills` include those that the user equipped.
@@ -46,26 +59,42 @@ impl Market<'_> {
         let agent = catalog.agent(name).filter(|_| kind.is_none_or(|it| it == Kind::Agent));
         let skill = self.skill(name, true).filter(|_| kind != Some(Kind::Agent));
         match (agent, skill) {
-            (Some(agent), Some(skill)) if agent.origin.scope != Scope::Builtin && skill.kind == gremio_catalog::Kind::Skill => {
-                Err(Error::Usage(format!("`{name}` is both a skill and an agent; say which, with --skill or --agent")))
+            (Some(agent), Some(skill))
+                if agent.origin.scope != Scope::Builtin
+                    && skill.kind == gremio_catalog::Kind::Skill =>
+            {
+                Err(Error::Usage(format!(
+                    "`{name}` is both a skill and an agent; say which, with --skill or --agent"
+                )))
             }
-            (Some(agent), skill) if skill.is_none() || agent.origin.scope != Scope::Builtin => self.read_agent(agent),
+            (Some(agent), skill) if skill.is_none() || agent.origin.scope != Scope::Builtin => {
+                self.read_agent(agent)
+            }
             (_, Some(skill)) => self.read_skill(skill),
-            _ => Err(match catalog.failure_of(name) {
-                Some(it) => Error::Refused(format!("{}:{}: {}", self.places().show(&it.path), it.line, it.message)),
-                None => {
-                    let names = catalog.skills.iter().map(|it| &*it.name).chain(catalog.agents.iter().map(|it| &*it.name));
-                    let hint = crate::error::hint(names, name, "`gremio list` shows those that there are");
-                    Error::Usage(format!("there is no {} `{name}` here; {hint}", kind.map_or("skill or agent", Kind::word)))
-                }
-            }),
+            _ => Err(self.failure(name).unwrap_or_else(|| {
+                let names = catalog
+                    .skills
+                    .iter()
+                    .map(|it| &*it.name)
+                    .chain(catalog.agents.iter().map(|it| &*it.name));
+                let hint =
+                    crate::error::hint(names, name, "`gremio list` shows those that there are");
+                Error::Usage(format!(
+                    "there is no {} `{name}` here; {hint}",
+                    kind.map_or("skill or agent", Kind::word)
+                ))
+            })),
         }
     }
 
     /// A cloned project's link must not bring in the user's other files.
     pub(crate) fn may_follow(&self, origin: &Origin, folder: &Path, real: &Path) -> bool {
-        let is_near = real.starts_with(folder) || self.places().is_in_project(real) || real.join("SKILL.md").is_file();
-        !is_env_file(real) && !real.iter().any(|it| it == ".git") && (is_near || origin.scope != Scope::Project)
+        let is_near = real.starts_with(folder)
+            || self.places().is_in_project(real)
+            || real.join("SKILL.md").is_file();
+        !is_env_file(real)
+            && !real.iter().any(|it| it == ".git")
+            && (is_near || origin.scope != Scope::Project)
     }
 
     fn folder(&self, origin: &Origin, folder: &Path) -> Result<Files> {
@@ -73,23 +102,35 @@ impl Market<'_> {
     }
 
     fn read_skill(&self, skill: &Skill) -> Result<Own> {
-        let kind = if skill.kind == gremio_catalog::Kind::Command { Kind::Command } else { Kind::Skill };
+        let kind =
+            if skill.kind == gremio_catalog::Kind::Command { Kind::Command } else { Kind::Skill };
         let (origin, name) = (&skill.origin, slug(bare(&skill.name))?);
         let files = match &skill.folder {
             Some(folder) => self.folder(origin, folder)?,
-            None if is_markdown(&origin.path) && (kind == Kind::Command || skill.kind == gremio_catalog::Kind::Skill) => {
+            None if is_markdown(&origin.path)
+                && (kind == Kind::Command || skill.kind == gremio_catalog::Kind::Skill) =>
+            {
                 Files::one(kind.main(), File::read(&origin.path)?)
             }
             None => {
-                let body = skill.body().map_err(|it| Error::Refused(it.message))?.replace("{{args}}", "$ARGUMENTS");
-                let mut fields = Fields::of(&json!({"name": name, "description": skill.description}));
+                let body = skill
+                    .body()
+                    .map_err(|it| Error::Refused(it.message))?
+                    .replace("{{args}}", "$ARGUMENTS");
+                let mut fields =
+                    Fields::of(&json!({"name": name, "description": skill.description}));
                 let more = [
-                    ("disable-model-invocation", json!((!skill.model_invocable && kind == Kind::Skill).then_some(true))),
+                    (
+                        "disable-model-invocation",
+                        json!((!skill.model_invocable && kind == Kind::Skill).then_some(true)),
+                    ),
                     ("paths", json!(Some(&skill.paths).filter(|it| !it.is_empty()))),
                     ("agent", json!(skill.agent)),
                     ("model", json!(skill.model)),
                 ];
-                fields.0.extend(more.into_iter().filter(|it| !it.1.is_null()).map(|it| (it.0.into(), it.1)));
+                fields.0.extend(
+                    more.into_iter().filter(|it| !it.1.is_null()).map(|it| (it.0.into(), it.1)),
+                );
                 Files::one(kind.main(), frontmatter::write(&fields, &body))
             }
         };
@@ -99,7 +140,9 @@ impl Market<'_> {
     fn read_agent(&self, agent: &Agent) -> Result<Own> {
         let (origin, kind) = (&agent.origin, Kind::Agent);
         let parent = origin.path.parent().unwrap_or(&origin.path);
-        let is_folder = origin.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(kind.main())) && !parent.ends_with("agents");
+        let is_folder =
+            origin.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(kind.main()))
+                && !parent.ends_with("agents");
         let mut fields = agent.fields.clone();
         fields.0.retain(|key, _| !PROMPTS.contains(&key.as_str()));
         let files = match is_markdown(&origin.path) {
@@ -110,13 +153,20 @@ impl Market<'_> {
         let mut artifact = Artifact::new(kind, &slug(bare(&agent.name))?, files)?;
         // What it patches may be what restricts it.
         let stated = frontmatter::read(artifact.definition()).0;
-        for (key, value) in fields.0.into_iter().filter(|it| !it.1.is_null() && stated.get(&it.0).is_none()) {
+        for (key, value) in
+            fields.0.into_iter().filter(|it| !it.1.is_null() && stated.get(&it.0).is_none())
+        {
             artifact.set(&key, value);
         }
         let is_here = |name: &&String| {
-            stated.words("skills").contains(name) || find(&agent.own_skills, name).or(self.skill(name, false)).is_some()
+            stated.words("skills").contains(name)
+                || find(&agent.own_skills, name).or(self.skill(name, false)).is_some()
         };
-        let skills = agent.skills.iter().filter(is_here).map(|it| if it.contains('/') { it } else { bare(it) });
+        let skills = agent
+            .skills
+            .iter()
+            .filter(is_here)
+            .map(|it| if it.contains('/') { it } else { bare(it) });
         let skills: Vec<String> = skills.map(String::from).collect();
         if skills != stated.words("skills") {
             artifact.set("skills", skills.into());
@@ -134,25 +184,45 @@ impl Market<'_> {
     /// Copies in the shared tools that its keys name, or its text puts in backticks, with what they import.
     fn take_tools(&self, artifact: &mut Artifact) -> Result<()> {
         let (fields, body) = frontmatter::read(artifact.definition());
-        let mut named: HashSet<String> = body.split('`').skip(1).step_by(2).map(String::from).collect();
+        let mut named: HashSet<String> =
+            body.split('`').skip(1).step_by(2).map(String::from).collect();
         for key in ["tools", "allowed-tools", "permission"] {
             let is_granted = |it: &(String, Value)| it.1 != false && it.1 != "deny";
             match fields.get(key).is_some_and(Value::is_object) {
-                true => named.extend(fields.table(key).0.into_iter().filter(is_granted).map(|it| it.0)),
+                true => {
+                    named.extend(fields.table(key).0.into_iter().filter(is_granted).map(|it| it.0))
+                }
                 false => named.extend(fields.words(key)),
             }
         }
-        let is_named = |name: &str| named.iter().any(|it| it.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('_')));
-        for tool in self.catalog.tools.iter().filter(|it| it.kind != gremio_catalog::ToolKind::Plugin && is_named(&it.name)) {
+        let is_named = |name: &str| {
+            named.iter().any(|it| {
+                it.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('_'))
+            })
+        };
+        for tool in self
+            .catalog
+            .tools
+            .iter()
+            .filter(|it| it.kind != gremio_catalog::ToolKind::Plugin && is_named(&it.name))
+        {
             let real = resolve(&tool.origin.path);
             let folder = real.parent().unwrap_or(&real);
-            let manifests = ["package.json", "requirements.txt", "../package.json"].map(|it| resolve(&folder.join(it)));
+            let manifests = ["package.json", "requirements.txt", "../package.json"]
+                .map(|it| resolve(&folder.join(it)));
             for path in tool.sources.iter().chain(manifests.iter().filter(|it| it.is_file())) {
                 let is_manifest = manifests.contains(path);
-                let inside = path.strip_prefix(folder).ok().or(is_manifest.then_some(Path::new("package.json")));
+                let inside = path
+                    .strip_prefix(folder)
+                    .ok()
+                    .or(is_manifest.then_some(Path::new("package.json")));
                 // What it imports from elsewhere shows in the review.
-                if let Some(inside) = inside.filter(|_| self.may_follow(&tool.origin, folder, &resolve(path))) {
-                    artifact.files.graft("tools", &Files::one(&inside.to_string_lossy(), File::read(path)?));
+                if let Some(inside) =
+                    inside.filter(|_| self.may_follow(&tool.origin, folder, &resolve(path)))
+                {
+                    artifact
+                        .files
+                        .graft("tools", &Files::one(&inside.to_string_lossy(), File::read(path)?));
                 }
             }
         }

@@ -53,10 +53,12 @@ impl Settings {
 
     /// A slip is an error, since what it was meant to say may be a restriction.
     fn add(&mut self, origin: &Origin, fields: &Fields, places: &Places) -> Result<()> {
-        let (file, base) = (places.show(&origin.path), origin.path.parent().unwrap_or(&places.root));
+        let (file, base) =
+            (places.show(&origin.path), origin.path.parent().unwrap_or(&places.root));
         let invalid = |key: &str, fix: &str| {
             let text = text::read(&origin.path).unwrap_or_default();
-            let line = text.lines().position(|it| it.trim_start_matches([' ', '[', '"']).starts_with(key));
+            let line =
+                text.lines().position(|it| it.trim_start_matches([' ', '[', '"']).starts_with(key));
             Error::Usage(format!("{file}:{}: `{key}` cannot be used; {fix}", line.unwrap_or(0) + 1))
         };
         for key in ["market", "marketplaces"] {
@@ -65,13 +67,19 @@ impl Settings {
             }
         }
         let (rules, mut listed) = (fields.table("market"), Vec::new());
-        let is_known = |key: &&String| ["only_listed", "allow", "deny"].iter().any(|it| same_key(it, key));
+        let is_known =
+            |key: &&String| ["only_listed", "allow", "deny"].iter().any(|it| same_key(it, key));
         if let Some(key) = rules.0.keys().find(|key| !is_known(key)) {
-            return Err(invalid(key, "the keys of `[market]` are `only_listed`, `allow` and `deny`"));
+            return Err(invalid(
+                key,
+                "the keys of `[market]` are `only_listed`, `allow` and `deny`",
+            ));
         }
         for (name, value) in fields.table("marketplaces").0 {
-            let written = value.as_str().ok_or_else(|| invalid(&name, "give its address, in quotes"))?;
-            let source = Source::parse(written, base, places).map_err(|error| format!("{file}: {error}"));
+            let written =
+                value.as_str().ok_or_else(|| invalid(&name, "give its address, in quotes"))?;
+            let source =
+                Source::parse(written, base, places).map_err(|error| format!("{file}: {error}"));
             listed.extend(source.as_ref().map(Source::identity));
             if self.marketplace(&name).is_none() {
                 self.marketplaces.push(Marketplace { name, scope: origin.scope, source });
@@ -92,7 +100,10 @@ impl Settings {
     /// Whether naming a marketplace in a scope would have any effect.
     pub fn admit(&self, name: &str, source: &Source, scope: Scope) -> Result<()> {
         if let Some(other) = self.marketplace(name).filter(|it| it.scope < scope) {
-            return Err(Error::Usage(format!("the {}'s settings already name `{name}`; choose another name", other.scope.as_str())));
+            return Err(Error::Usage(format!(
+                "the {}'s settings already name `{name}`; choose another name",
+                other.scope.as_str()
+            )));
         }
         self.judge(source, |it| it < scope)
     }
@@ -104,10 +115,12 @@ impl Settings {
     fn judge(&self, source: &Source, binds: impl Fn(Scope) -> bool) -> Result<()> {
         let identity = source.identity();
         let names = |pattern: &String| {
-            wildcard(pattern, &identity, false) || wildcard(&format!("{pattern}/*"), &identity, false)
+            wildcard(pattern, &identity, false)
+                || wildcard(&format!("{pattern}/*"), &identity, false)
         };
         let forbids = |it: &&Restriction| {
-            it.denied.iter().any(names) || it.only.as_ref().is_some_and(|only| !only.iter().any(names))
+            it.denied.iter().any(names)
+                || it.only.as_ref().is_some_and(|only| !only.iter().any(names))
         };
         match self.restrictions.iter().filter(|it| binds(it.scope)).find(forbids) {
             None => Ok(()),
@@ -136,7 +149,12 @@ fn pattern(written: &str, base: &Path, places: &Places) -> String {
 }
 
 /// Names a marketplace in a scope's `gremio.toml`, or with no `source` forgets it. Returns that file.
-pub fn set_marketplace(places: &Places, scope: Scope, name: &str, source: Option<&Source>) -> Result<PathBuf> {
+pub fn set_marketplace(
+    places: &Places,
+    scope: Scope,
+    name: &str,
+    source: Option<&Source>,
+) -> Result<PathBuf> {
     let folder = match scope {
         Scope::Project => &places.root,
         Scope::User => &places.config,
@@ -145,16 +163,27 @@ pub fn set_marketplace(places: &Places, scope: Scope, name: &str, source: Option
     let path = gremio_catalog::resolve(&folder.join("gremio.toml"));
     let transaction = Transaction::begin(path.parent().unwrap_or(folder))?;
     let broken = |cause: String| Error::Usage(format!("{} {cause}", places.show(&path)));
-    let old = if path.exists() { text::read(&path).map_err(|it| broken(it.message))? } else { String::new() };
-    let mut document: toml_edit::DocumentMut = old.parse().map_err(|it| broken(format!("is not valid TOML: {it}")))?;
+    let old = if path.exists() {
+        text::read(&path).map_err(|it| broken(it.message))?
+    } else {
+        String::new()
+    };
+    let mut document: toml_edit::DocumentMut =
+        old.parse().map_err(|it| broken(format!("is not valid TOML: {it}")))?;
     let table = document.entry("marketplaces").or_insert(toml_edit::table()).as_table_like_mut();
     let table = table.ok_or_else(|| broken("has a `marketplaces` that is not a table".into()))?;
     match source {
         Some(_) if crate::artifact::slug(name).ok().as_deref() != Some(name) => {
-            return Err(Error::Usage(format!("`{name}` cannot be a marketplace's name; use lower-case letters, digits and hyphens")));
+            return Err(Error::Usage(format!(
+                "`{name}` cannot be a marketplace's name; use lower-case letters, digits and hyphens"
+            )));
         }
         Some(source) => _ = table.insert(name, toml_edit::value(source.to_string())),
-        None => _ = table.remove(name).ok_or_else(|| broken(format!("names no marketplace `{name}`")))?,
+        None => {
+            _ = table
+                .remove(name)
+                .ok_or_else(|| broken(format!("names no marketplace `{name}`")))?
+        }
     }
     let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     transaction.commit(&[(file, Content::File(File::plain(document.to_string())))])?;

@@ -56,11 +56,19 @@ impl Source {
     pub fn parse(written: &str, base: &Path, places: &Places) -> Result<Self> {
         let written = written.trim();
         if written.is_empty() || written.starts_with('-') || written.contains(char::is_control) {
-            return Err(Error::Usage(format!("`{}` is not a source; {FORMS}", written.escape_debug())));
+            return Err(Error::Usage(format!(
+                "`{}` is not a source; {FORMS}",
+                written.escape_debug()
+            )));
         }
         let exists = |text: &str| places.absolute(text, base).exists();
         let (rest, pick) = match written.rsplit_once('@') {
-            Some((rest, name)) if rest.contains('/') && !name.contains(['/', ':', '#']) && !exists(written) && !is_host(rest) => {
+            Some((rest, name))
+                if rest.contains('/')
+                    && !name.contains(['/', ':', '#'])
+                    && !exists(written)
+                    && !is_host(rest) =>
+            {
                 (rest, Some(name.to_string()))
             }
             _ => (written, None),
@@ -71,12 +79,15 @@ impl Source {
             false => Self::remote(rest, places)?,
         };
         source.pick = pick.filter(|it| !it.is_empty());
-        if let Some(digest) = fragment.strip_prefix("sha256=").or(fragment.strip_prefix("sha256:")) {
+        if let Some(digest) = fragment.strip_prefix("sha256=").or(fragment.strip_prefix("sha256:"))
+        {
             source.digest = Some(digest.to_lowercase());
             return match source.via {
                 Via::Archive | Via::File => Ok(source),
                 Via::Web => Ok(Self { via: Via::Archive, ..source }),
-                _ => Err(Error::Usage("only an archive has a digest; pin a repository with `#COMMIT`".into())),
+                _ => Err(Error::Usage(
+                    "only an archive has a digest; pin a repository with `#COMMIT`".into(),
+                )),
             };
         }
         let (reference, folder) = fragment.split_once(':').unwrap_or((fragment, ""));
@@ -87,11 +98,20 @@ impl Source {
     pub fn narrowed(mut self, reference: Option<&str>, folder: &str) -> Result<Self> {
         if let Some(reference) = reference.filter(|it| !it.is_empty()) {
             let is_odd = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
-            if reference.starts_with(['-', '+']) || reference.contains(is_odd) || reference.contains("..") {
-                return Err(Error::Usage(format!("`{}` is not a branch, a tag or a commit", reference.escape_debug())));
+            if reference.starts_with(['-', '+'])
+                || reference.contains(is_odd)
+                || reference.contains("..")
+            {
+                return Err(Error::Usage(format!(
+                    "`{}` is not a branch, a tag or a commit",
+                    reference.escape_debug()
+                )));
             }
             if !matches!(self.via, Via::Git | Via::Folder | Via::Web) {
-                return Err(Error::Usage(format!("{} is not a git repository, so it has no `{reference}`", self.address())));
+                return Err(Error::Usage(format!(
+                    "{} is not a git repository, so it has no `{reference}`",
+                    self.address()
+                )));
             }
             (self.via, self.reference) = (Via::Git, Some(reference.into()));
         }
@@ -105,7 +125,9 @@ impl Source {
         let name = name.to_string_lossy().to_lowercase();
         if is_bare_repository(path) {
             Ok(at(Via::Git, path))
-        } else if name == ".claude-plugin" || ["skill.md", "agent.md"].contains(&&*name) && path.is_file() {
+        } else if name == ".claude-plugin"
+            || ["skill.md", "agent.md"].contains(&&*name) && path.is_file()
+        {
             Ok(at(Via::Folder, parent))
         } else if path.is_dir() {
             Ok(at(Via::Folder, path))
@@ -125,13 +147,16 @@ impl Source {
     }
 
     fn remote(written: &str, places: &Places) -> Result<Self> {
-        let unknown = || Error::Usage(format!("`{}` is not a source; {FORMS}", without_password(written)));
+        let unknown =
+            || Error::Usage(format!("`{}` is not a source; {FORMS}", without_password(written)));
         if let Some(rest) = written.strip_prefix("git+") {
             return Self::repository(rest, places).ok_or_else(unknown)?;
         }
         for (short, host) in HOSTS {
             let by_name = written.strip_prefix(short).and_then(|it| it.strip_prefix(':'));
-            if let Some(rest) = by_name.or(written.strip_prefix(host).and_then(|it| it.strip_prefix('/'))) {
+            if let Some(rest) =
+                by_name.or(written.strip_prefix(host).and_then(|it| it.strip_prefix('/')))
+            {
                 return Self::web(&format!("https://{host}/{rest}"));
             }
         }
@@ -143,10 +168,13 @@ impl Source {
             return Self::repository(written, places).ok_or_else(unknown)?;
         }
         let is_name = |it: &&str| {
-            !it.is_empty() && !it.starts_with('.') && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            !it.is_empty()
+                && !it.starts_with('.')
+                && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         let mut parts = written.splitn(3, '/');
-        let (owner, name) = parts.next().filter(is_name).zip(parts.next().filter(is_name)).ok_or_else(unknown)?;
+        let (owner, name) =
+            parts.next().filter(is_name).zip(parts.next().filter(is_name)).ok_or_else(unknown)?;
         if owner.contains('.') {
             return Self::web(&format!("https://{written}"));
         }
@@ -172,16 +200,23 @@ impl Source {
             true => ["https", "http", "ssh", "git", "file"].contains(&start),
             false => !start.is_empty() && !start.contains('/') && !start.starts_with('-'),
         };
-        if !is_sound || rest.starts_with(['-', ':']) || rest.is_empty() || rest.split('/').any(|it| it == "..") {
+        if !is_sound
+            || rest.starts_with(['-', ':'])
+            || rest.is_empty()
+            || rest.split('/').any(|it| it == "..")
+        {
             return None;
         }
-        let cut = rest.get(1..)?.find("//").map(|at| at + 1).or(rest.find(".git/").map(|at| at + 4));
-        let (location, folder) = written.split_at(written.len() - rest.len() + cut.unwrap_or(rest.len()));
+        let cut =
+            rest.get(1..)?.find("//").map(|at| at + 1).or(rest.find(".git/").map(|at| at + 4));
+        let (location, folder) =
+            written.split_at(written.len() - rest.len() + cut.unwrap_or(rest.len()));
         Some(Self::at(Via::Git, location.trim_end_matches('/')).narrowed(None, folder))
     }
 
     fn web(written: &str) -> Result<Self> {
-        let invalid = |cause| Error::Usage(format!("`{}` is not a URL: {cause}", without_password(written)));
+        let invalid =
+            |cause| Error::Usage(format!("`{}` is not a URL: {cause}", without_password(written)));
         let url = Url::parse(written).map_err(invalid)?;
         let (path, host) = (url.path().trim_end_matches('/'), url.host_str().unwrap_or_default());
         let git = |repository: &str| {
@@ -191,26 +226,47 @@ impl Source {
             Self::at(Via::Git, url)
         };
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let marks = ["/-/tree/", "/-/blob/", "/src/branch/", "/src/tag/", "/src/commit/", "/tree/", "/blob/"];
-        let browsed = marks.iter().find_map(|it| path.split_once(it));
+        let marks = [
+            "/-/tree/",
+            "/-/blob/",
+            "/src/branch/",
+            "/src/tag/",
+            "/src/commit/",
+            "/tree/",
+            "/blob/",
+        ];
+        // A repository's own path has two parts or more, and one of them may be `tree`.
+        let start = path.match_indices('/').nth(2).map_or(path.len(), |it| it.0);
+        let cut = |mark: &&str| path[start..].find(mark).map(|at| (start + at, mark.len()));
+        let browsed = marks
+            .iter()
+            .filter_map(cut)
+            .min()
+            .map(|(at, length)| (&path[..at], &path[at + length..]));
         let lower = path.to_lowercase();
-        if let Some((repository, rest)) = browsed.filter(|(it, _)| it.matches('/').count() >= 2) {
+        if let Some((repository, rest)) = browsed {
             let (reference, folder) = rest.split_once('/').unwrap_or((rest, ""));
-            return git(&format!("{repository}.git")).narrowed(Some(&decoded(reference)), &decoded(folder));
+            return git(&format!("{repository}.git"))
+                .narrowed(Some(&decoded(reference)), &decoded(folder));
         }
-        if let Some((repository, folder)) = path.split_once("//").or(path.find(".git/").map(|at| path.split_at(at + 4))) {
+        if let Some((repository, folder)) =
+            path.split_once("//").or(path.find(".git/").map(|at| path.split_at(at + 4)))
+        {
             return git(repository).narrowed(None, &decoded(folder));
         }
         let is_forge = HOSTS.iter().any(|it| it.1 == host) && path.matches('/').count() >= 2;
         Ok(match () {
             _ if archive::is_named_as_one(path) => Self::at(Via::Archive, url),
             _ if lower.ends_with(".git") || lower.contains("/_git/") => git(path),
-            _ if lower.ends_with(".md") || lower.ends_with("marketplace.json") => Self::at(Via::File, url),
-            _ if lower.contains("/.well-known/") || lower.ends_with(".json") => Self::at(Via::WellKnown, url),
+            _ if lower.ends_with(".md") || lower.ends_with("marketplace.json") => {
+                Self::at(Via::File, url)
+            }
+            _ if lower.contains("/.well-known/") || lower.ends_with(".json") => {
+                Self::at(Via::WellKnown, url)
+            }
             // Only GitLab has groups within groups.
             _ if is_forge && host != "gitlab.com" => {
-                let end = path.match_indices('/').nth(2).map_or(path.len(), |it| it.0);
-                git(&format!("{}.git", &path[..end])).narrowed(None, &decoded(&path[end..]))?
+                git(&format!("{}.git", &path[..start])).narrowed(None, &decoded(&path[start..]))?
             }
             _ if is_forge => git(&format!("{path}.git")),
             _ => Self::at(Via::Web, url.as_str().trim_end_matches('/')),

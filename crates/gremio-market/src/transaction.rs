@@ -62,7 +62,9 @@ impl Transaction {
 
     fn swap_all(&self, changes: &[(String, Content)]) -> Result<()> {
         let (pending, mut swaps) = (self.root.join(PENDING), Vec::new());
-        File::plain("*\n").write(&pending.join(".gitignore"), false).map_err(Error::writing(&self.root))?;
+        File::plain("*\n")
+            .write(&pending.join(".gitignore"), false)
+            .map_err(Error::writing(&self.root))?;
         for (index, (path, content)) in changes.iter().enumerate() {
             let (slot, target) = (pending.join(index.to_string()), self.root.join(path));
             // What replaces something must be on the disk before that goes.
@@ -76,7 +78,9 @@ impl Transaction {
             swaps.push(Swap { path: path.clone(), new_inode: inode(&slot) });
         }
         let journal = pending.join("journal");
-        files::pretty(&(inode(&pending), &swaps)).write(&journal, true).map_err(Error::writing(&journal))?;
+        files::pretty(&(inode(&pending), &swaps))
+            .write(&journal, true)
+            .map_err(Error::writing(&journal))?;
         for (index, swap) in swaps.iter().enumerate() {
             let target = self.root.join(&swap.path);
             put(&pending.join(index.to_string()), &target).map_err(Error::writing(&target))?;
@@ -93,11 +97,14 @@ impl Transaction {
         }
         // A journal that is not whole was never acted on.
         let journal = File::read(&pending.join("journal")).ok();
-        let journal = journal.and_then(|it| serde_json::from_slice::<(Option<u64>, Vec<Swap>)>(&it.bytes).ok());
+        let journal = journal
+            .and_then(|it| serde_json::from_slice::<(Option<u64>, Vec<Swap>)>(&it.bytes).ok());
         // One that came with a cloned project does not know its folder's inode.
         let swaps = journal.filter(|it| it.0 == inode(&pending)).map(|it| it.1).unwrap_or_default();
         for (index, swap) in swaps.iter().enumerate().rev() {
-            if files::checked(&swap.path).is_err() && swap.path.strip_prefix("../") != Some(BESIDE_ROOT) {
+            if files::checked(&swap.path).is_err()
+                && swap.path.strip_prefix("../") != Some(BESIDE_ROOT)
+            {
                 continue;
             }
             let (slot, target) = (pending.join(index.to_string()), self.root.join(&swap.path));

@@ -13,8 +13,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, market, mcp,
-    models, new, run, thread, tool, trust, why,
+    acp, app, check, context, convert, doctor, equip, export, find, index, list, login, market,
+    mcp, models, new, run, thread, tool, trust, why,
 };
 
 /// A coding agent that runs every harness's skills, agents and commands unchanged. With no command, it

@@ -54,10 +54,18 @@ impl Market<'_> {
             let known = failed.iter().find(|it| it.1.is_passing && it.0.source == entry.source);
             let found = match known {
                 Some((_, refusal)) => Err(Refusal { name: key.1.clone(), ..refusal.clone() }),
-                None => entry.origin(&library.base, self.places()).and_then(|it| self.locate(&it, key, entry)).map_err(|it| Refusal::of(&key.1, &it)),
+                None => entry
+                    .origin(&library.base, self.places())
+                    .and_then(|it| self.locate(&it, key, entry))
+                    .map_err(|it| Refusal::of(&key.1, &it)),
             };
             match found {
-                Ok(taken) => planning.queue.push_back(Wanted { taken, name: key.1.clone(), needed_by: None, is_chosen: false }),
+                Ok(taken) => planning.queue.push_back(Wanted {
+                    taken,
+                    name: key.1.clone(),
+                    needed_by: None,
+                    is_chosen: false,
+                }),
                 Err(refusal) => failed.push((entry, refusal)),
             }
         }
@@ -69,7 +77,14 @@ impl Market<'_> {
 impl<'a> Planning<'a> {
     fn new(market: &'a Market<'a>, library: &Library, force: bool) -> Result<Self> {
         let (queue, unreadable) = Default::default();
-        Ok(Self { market, lock: library.lock()?, plan: Plan::new(library), queue, force, unreadable })
+        Ok(Self {
+            market,
+            lock: library.lock()?,
+            plan: Plan::new(library),
+            queue,
+            force,
+            unreadable,
+        })
     }
 
     fn finish(mut self) -> Result<Plan> {
@@ -90,32 +105,59 @@ impl<'a> Planning<'a> {
     }
 
     fn take(&mut self, wanted: &Wanted) -> Result<()> {
-        let (market, Taken { opened, .. }, offer) = (self.market, &wanted.taken, wanted.taken.offer());
+        let (market, Taken { opened, .. }, offer) =
+            (self.market, &wanted.taken, wanted.taken.offer());
         let library = self.plan.library.clone();
         let previous = self.lock.get(offer.kind, &wanted.name);
         let origin = previous.and_then(|it| it.origin(&library.base, market.places()).ok());
         let is_same_source = !wanted.is_chosen && wanted.needed_by.is_none()
             || origin.is_some_and(|it| it.identity() == opened.source.identity());
-        let mut change = Change::new(&library, offer.kind, &wanted.name, library.local(offer.kind, &wanted.name), previous);
-        let is_users = |it: &Entry| !is_same_source || !it.dependency && it.reference != opened.source.reference;
-        if let Some(other) = wanted.needed_by.as_ref().filter(|_| !change.is_missing() && previous.is_none_or(is_users)) {
-            self.plan.warnings.push(format!("`{other}` needs `{}`, and gets the one that is already in {}", wanted.name, change.path));
+        let mut change = Change::new(
+            &library,
+            offer.kind,
+            &wanted.name,
+            library.local(offer.kind, &wanted.name),
+            previous,
+        );
+        let is_users = |it: &Entry| {
+            !is_same_source || !it.dependency && it.reference != opened.source.reference
+        };
+        if let Some(other) = wanted
+            .needed_by
+            .as_ref()
+            .filter(|_| !change.is_missing() && previous.is_none_or(is_users))
+        {
+            self.plan.warnings.push(format!(
+                "`{other}` needs `{}`, and gets the one that is already in {}",
+                wanted.name, change.path
+            ));
             return Ok(());
         }
         let read = market.read(opened, offer, Reach::Folder);
         self.unreadable.extend(read.is_err().then(|| wanted.name.clone()));
         let artifact = Artifact { name: wanted.name.clone(), ..read? };
         if let Some(other) = previous.filter(|_| !is_same_source && !self.force) {
-            return Err(Error::Refused(format!("it is installed from {}; `gremio remove {}` first, or pass --force", other.source, wanted.name)));
+            return Err(Error::Refused(format!(
+                "it is installed from {}; `gremio remove {}` first, or pass --force",
+                other.source, wanted.name
+            )));
         }
         let needs = market.dependencies(&wanted.taken, &artifact, &mut self.plan.warnings)?;
         let mut entry = self.entry(wanted, &artifact, previous.filter(|_| is_same_source));
         entry.needs = needs.iter().map(|it| it.offer().name.clone()).collect();
-        (change.source, change.needed_by) = (Some(opened.source.to_string()), wanted.needed_by.clone());
+        (change.source, change.needed_by) =
+            (Some(opened.source.to_string()), wanted.needed_by.clone());
         self.reconcile(&mut change, artifact, entry)?;
         if change.outcome == Outcome::Added {
-            let lacks = |(plugin, part): &(String, &str)| format!("the plugin `{plugin}` also has {part}, which gremio does not install");
-            let new: Vec<String> = offer.left_out.iter().map(lacks).filter(|it| !self.plan.warnings.contains(it)).collect();
+            let lacks = |(plugin, part): &(String, &str)| {
+                format!("the plugin `{plugin}` also has {part}, which gremio does not install")
+            };
+            let new: Vec<String> = offer
+                .left_out
+                .iter()
+                .map(lacks)
+                .filter(|it| !self.plan.warnings.contains(it))
+                .collect();
             self.plan.warnings.extend(new);
         }
         self.plan.changes.push(change);
@@ -132,7 +174,8 @@ impl<'a> Planning<'a> {
         }
         let (opened, library) = (&wanted.taken.opened, &self.plan.library);
         let inside = opened.source.path().filter(|_| library.scope == Scope::Project);
-        let inside = inside.and_then(|it| Some(format!("./{}", it.strip_prefix(&library.base).ok()?.display())));
+        let inside = inside
+            .and_then(|it| Some(format!("./{}", it.strip_prefix(&library.base).ok()?.display())));
         Entry {
             source: inside.unwrap_or(opened.source.address()),
             via: opened.source.via,
@@ -147,20 +190,37 @@ impl<'a> Planning<'a> {
     }
 
     /// Decides what becomes of the files that are there.
-    fn reconcile(&self, change: &mut Change, mut artifact: Artifact, mut entry: Entry) -> Result<()> {
+    fn reconcile(
+        &self,
+        change: &mut Change,
+        mut artifact: Artifact,
+        mut entry: Entry,
+    ) -> Result<()> {
         let (market, library) = (self.market, &self.plan.library);
         let (key, new) = ((change.kind, change.name.clone()), artifact.files.clone());
-        let is_news = change.previous.as_ref().is_none_or(|old| !old.matches(&new) || market.kept(old).is_some_and(|it| it != new));
+        let is_news = change
+            .previous
+            .as_ref()
+            .is_none_or(|old| !old.matches(&new) || market.kept(old).is_some_and(|it| it != new));
         change.outcome = match (&change.local, &change.previous) {
             _ if change.is_missing() => Outcome::Added,
-            (Some(local), old) if local.hash() == new.hash() && (*local == new || !is_news || old.is_none()) => Outcome::Unchanged,
+            (Some(local), old)
+                if local.hash() == new.hash() && (*local == new || !is_news || old.is_none()) =>
+            {
+                Outcome::Unchanged
+            }
             _ if self.force => Outcome::Updated,
             (_, None) => {
                 let fix = "move it away, or pass --force to replace it";
-                return Err(Error::Refused(format!("{} exists, and gremio did not add it; {fix}", change.path)));
+                return Err(Error::Refused(format!(
+                    "{} exists, and gremio did not add it; {fix}",
+                    change.path
+                )));
             }
             _ if !is_news => Outcome::Unchanged,
-            (Some(local), Some(old)) if market.is_pristine(library, &key, old, local) => Outcome::Updated,
+            (Some(local), Some(old)) if market.is_pristine(library, &key, old, local) => {
+                Outcome::Updated
+            }
             (local, Some(old)) => {
                 let stop = |why: String| {
                     Error::Refused(format!(
@@ -168,18 +228,30 @@ impl<'a> Planning<'a> {
                         change.path, change.name
                     ))
                 };
-                let local = local.as_ref().ok_or_else(|| stop(change.oddity().unwrap_or_default().into()))?;
+                let local = local
+                    .as_ref()
+                    .ok_or_else(|| stop(change.oddity().unwrap_or_default().into()))?;
                 let base = market.pristine(library, &key, old);
-                let base = base.map_err(|it| stop(format!("it has local edits, and what they started from is gone ({it})")))?;
+                let base = base.map_err(|it| {
+                    stop(format!("it has local edits, and what they started from is gone ({it})"))
+                })?;
                 let merged = merge::merge(&base, local, &new);
-                let merged = merged.map_err(|at| stop(format!("your edits conflict with the update at {}", at.join(", "))))?;
+                let merged = merged.map_err(|at| {
+                    stop(format!("your edits conflict with the update at {}", at.join(", ")))
+                })?;
                 let sound = Artifact::new(change.kind, &change.name, merged);
-                artifact.files = sound.map_err(|it| stop(format!("merged with your edits, it would not load ({it})")))?.files;
+                artifact.files = sound
+                    .map_err(|it| {
+                        stop(format!("merged with your edits, it would not load ({it})"))
+                    })?
+                    .files;
                 Outcome::Merged
             }
         };
         // A commit that changed other things is no reason to rewrite the lock file.
-        if let Some(old) = change.previous.as_ref().filter(|old| !is_news && **old == Entry { commit: old.commit.clone(), ..entry.clone() }) {
+        if let Some(old) = change.previous.as_ref().filter(|old| {
+            !is_news && **old == Entry { commit: old.commit.clone(), ..entry.clone() }
+        }) {
             entry = old.clone();
         }
         change.artifact = (change.outcome != Outcome::Unchanged).then_some(artifact);
@@ -190,14 +262,27 @@ impl<'a> Planning<'a> {
     /// Leaves out what needs a skill that was refused, and then what only those needed.
     fn drop_incomplete(&mut self) {
         loop {
-            let lacking = |it: &Change| it.entry.iter().flat_map(|it| &it.needs).find(|it| self.unreadable.contains(*it)).cloned();
-            let Some((at, need)) = self.plan.changes.iter().enumerate().find_map(|(at, it)| Some((at, lacking(it)?))) else { break };
+            let lacking = |it: &Change| {
+                it.entry
+                    .iter()
+                    .flat_map(|it| &it.needs)
+                    .find(|it| self.unreadable.contains(*it))
+                    .cloned()
+            };
+            let Some((at, need)) =
+                self.plan.changes.iter().enumerate().find_map(|(at, it)| Some((at, lacking(it)?)))
+            else {
+                break;
+            };
             let change = self.plan.changes.remove(at);
-            self.plan.refused.push(Refusal::new(&change.name, &format!("it needs `{need}`, which was refused")));
+            self.plan
+                .refused
+                .push(Refusal::new(&change.name, &format!("it needs `{need}`, which was refused")));
             self.unreadable.insert(change.name);
         }
         while let Some(at) = self.plan.changes.iter().position(|change| {
-            let needs_it = |it: &Change| it.entry.as_ref().is_some_and(|it| it.needs.contains(&change.name));
+            let needs_it =
+                |it: &Change| it.entry.as_ref().is_some_and(|it| it.needs.contains(&change.name));
             change.needed_by.is_some() && !self.plan.changes.iter().any(needs_it)
         }) {
             self.plan.changes.remove(at);

@@ -1,6 +1,6 @@
 //! `gremio-lock.json`: where each added artifact came from, and what its content was.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gremio_catalog::Places;
@@ -55,7 +55,9 @@ impl Entry {
     /// The file may have come with a clone, so its text is judged as if it were typed.
     pub(crate) fn origin(&self, base: &Path, places: &Places) -> Result<Source> {
         let written = match self.via {
-            Via::Git if self.source.contains(':') && !self.source.starts_with(['/', '.']) => format!("git+{}", self.source),
+            Via::Git if self.source.contains(':') && !self.source.starts_with(['/', '.']) => {
+                format!("git+{}", self.source)
+            }
             _ => self.source.clone(),
         };
         let source = Source::parse(&written, base, places)?;
@@ -91,13 +93,21 @@ impl Lock {
         let (name, bytes) = (library.show(FILE), File::read(&path)?.bytes);
         let version = files::json::<serde_json::Value>(&name, &bytes)?["version"].as_u64();
         if version.is_some_and(|it| it > VERSION.into()) {
-            return Err(Error::Usage(format!("{name} was written by a newer gremio; update this one")));
+            return Err(Error::Usage(format!(
+                "{name} was written by a newer gremio; update this one"
+            )));
         }
         let stored: Stored = files::json(&name, &bytes)?;
-        for (kind, all) in [(Kind::Agent, stored.agents), (Kind::Skill, stored.skills), (Kind::Command, stored.commands)] {
+        for (kind, all) in [
+            (Kind::Agent, stored.agents),
+            (Kind::Skill, stored.skills),
+            (Kind::Command, stored.commands),
+        ] {
             for (key, entry) in all {
                 if slug(&key).ok().as_ref() != Some(&key) {
-                    return Err(Error::Usage(format!("{name}: `{key}` cannot be a folder's name; remove that entry")));
+                    return Err(Error::Usage(format!(
+                        "{name}: `{key}` cannot be a folder's name; remove that entry"
+                    )));
                 }
                 entries.insert((kind, key), entry);
             }
@@ -109,19 +119,33 @@ impl Lock {
         self.entries.get(&(kind, name.into()))
     }
 
-    /// The entries that need a skill.
-    pub(crate) fn dependants<'a>(&'a self, skill: &'a str) -> impl Iterator<Item = &'a Key> {
-        self.entries.iter().filter(move |it| it.1.needs.iter().any(|it| it == skill)).map(|it| it.0)
+    /// The entries that a person chose, and all that those need. Skills may need each other.
+    pub(crate) fn wanted(&self) -> BTreeSet<Key> {
+        let chosen = self.entries.iter().filter(|it| !it.1.dependency);
+        let (mut pending, mut wanted) =
+            (Vec::from_iter(chosen.map(|it| it.0.clone())), BTreeSet::new());
+        while let Some(key) = pending.pop() {
+            if let Some(entry) = self.entries.get(&key).filter(|_| wanted.insert(key.clone())) {
+                pending.extend(entry.needs.iter().map(|name| (Kind::Skill, name.clone())));
+            }
+        }
+        wanted
     }
 
     /// What to write so that the files say this, where they said `old`.
     pub(crate) fn changes(&self, old: &Self, library: &Library) -> Result<Vec<(String, Content)>> {
         let own = |lock: &Self| {
             let of = |kind| {
-                let all = lock.entries.iter().filter(|(key, entry)| key.0 == kind && !entry.is_foreign());
+                let all =
+                    lock.entries.iter().filter(|(key, entry)| key.0 == kind && !entry.is_foreign());
                 all.map(|(key, entry)| (key.1.clone(), entry.clone())).collect()
             };
-            files::pretty(&Stored { version: VERSION, agents: of(Kind::Agent), skills: of(Kind::Skill), commands: of(Kind::Command) })
+            files::pretty(&Stored {
+                version: VERSION,
+                agents: of(Kind::Agent),
+                skills: of(Kind::Skill),
+                commands: of(Kind::Command),
+            })
         };
         let mut changes = Vec::from_iter(skills_lock::change(self, library)?);
         changes.extend((own(self) != own(old)).then(|| (FILE.into(), Content::File(own(self)))));

@@ -15,7 +15,8 @@ pub(super) fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Files,
     let (mut merged, mut conflicts) = (Files::default(), Vec::new());
     for path in paths {
         let [base, ours, theirs] = [base, ours, theirs].map(|it| it.0.get(path));
-        let same = |a: Option<&File>, b: Option<&File>| a.map(File::content) == b.map(File::content);
+        let same =
+            |a: Option<&File>, b: Option<&File>| a.map(File::content) == b.map(File::content);
         let file = match (base, ours, theirs) {
             _ if same(base, ours) => Ok(theirs.cloned()),
             _ if same(base, theirs) || same(ours, theirs) => Ok(ours.cloned()),
@@ -24,8 +25,10 @@ pub(super) fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Files,
         };
         match file {
             Ok(Some(mut file)) => {
-                let [base, ours, theirs] = [base, ours, theirs].map(|it| it.map(|it| it.executable));
-                file.executable = if base == ours { theirs.or(ours) } else { ours.or(theirs) }.unwrap_or_default();
+                let [base, ours, theirs] =
+                    [base, ours, theirs].map(|it| it.map(|it| it.executable));
+                file.executable = if base == ours { theirs.or(ours) } else { ours.or(theirs) }
+                    .unwrap_or_default();
                 merged.0.insert(path.clone(), file);
             }
             Ok(None) => {}
@@ -42,7 +45,9 @@ fn lines(base: &File, ours: &File, theirs: &File) -> Result<File, Option<usize>>
         let text = text.trim_start_matches(BOM).replace("\r\n", "\n");
         Some(if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" })
     };
-    let [Some(old), Some(left), Some(right)] = [base, ours, theirs].map(text) else { return Err(None) };
+    let [Some(old), Some(left), Some(right)] = [base, ours, theirs].map(text) else {
+        return Err(None);
+    };
     let merge = TextMerge::from_lines(old.as_str(), left.as_str(), right.as_str());
     if let Some(conflict) = merge.conflicts().next() {
         return Err(Some(conflict.ours_range().start + 1));
@@ -58,18 +63,27 @@ pub(super) fn diff(old: &Files, new: &Files) -> String {
     for path in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (old.0.get(path), new.0.get(path));
         if let Some((_, new)) = old.zip(new).filter(|(old, new)| old.executable != new.executable) {
-            text += &format!("{path} is {} executable\n", if new.executable { "now" } else { "no longer" });
+            text += &format!(
+                "{path} is {} executable\n",
+                if new.executable { "now" } else { "no longer" }
+            );
         }
         if old.map(File::content) == new.map(File::content) {
             continue;
         }
-        let name = |side: &str, file: Option<&File>| file.map_or("/dev/null".into(), |_| format!("{side}/{path}"));
-        let [Some(before), Some(after)] = [old, new].map(|it| it.map_or(Some(String::new()), File::text)) else {
+        let name = |side: &str, file: Option<&File>| {
+            file.map_or("/dev/null".into(), |_| format!("{side}/{path}"))
+        };
+        let [Some(before), Some(after)] =
+            [old, new].map(|it| it.map_or(Some(String::new()), File::text))
+        else {
             text += &format!("Binary files {} and {} differ\n", name("a", old), name("b", new));
             continue;
         };
-        let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
-        text += &format!("--- {}\n+++ {}\n{}", name("a", old), name("b", new), lines.unified_diff());
+        let lines =
+            TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
+        text +=
+            &format!("--- {}\n+++ {}\n{}", name("a", old), name("b", new), lines.unified_diff());
     }
     text
 }

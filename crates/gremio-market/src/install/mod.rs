@@ -74,7 +74,9 @@ impl Library {
             Err(_) => Ok(None),
             Ok(found) if found.is_symlink() => Err(Error::Refused("it is a link".into())),
             Ok(_) if kind == Kind::Command => Ok(Some(Files::one(kind.main(), File::read(&path)?))),
-            Ok(_) if path.join(".git").exists() => Err(Error::Refused("it holds a git repository".into())),
+            Ok(_) if path.join(".git").exists() => {
+                Err(Error::Refused("it holds a git repository".into()))
+            }
             Ok(_) => Ok(Some(kind.tidy(Files::read(&path, &|_| false)?))),
         };
         match read() {

@@ -56,7 +56,13 @@ pub struct Change {
 }
 
 impl Change {
-    pub(crate) fn new(library: &Library, kind: Kind, name: &str, local: Local, previous: Option<&Entry>) -> Self {
+    pub(crate) fn new(
+        library: &Library,
+        kind: Kind,
+        name: &str,
+        local: Local,
+        previous: Option<&Entry>,
+    ) -> Self {
         Self {
             kind,
             name: name.into(),
@@ -102,7 +108,10 @@ impl Refusal {
     }
 
     pub(crate) fn of(name: &str, error: &Error) -> Self {
-        Self { is_passing: matches!(error, Error::Unreachable(_)), ..Self::new(name, &error.to_string()) }
+        Self {
+            is_passing: matches!(error, Error::Unreachable(_)),
+            ..Self::new(name, &error.to_string())
+        }
     }
 }
 
@@ -133,16 +142,19 @@ impl Plan {
 impl Market<'_> {
     /// Fills in what a person should know of each artifact that the plan writes.
     pub(crate) fn explain(&self, plan: &mut Plan) -> Result<()> {
-        let mut written: Vec<&mut Change> = plan.changes.iter_mut().filter(|it| it.artifact.is_some()).collect();
+        let mut written: Vec<&mut Change> =
+            plan.changes.iter_mut().filter(|it| it.artifact.is_some()).collect();
         let installed = |it: &&mut Change| Artifact::new(it.kind, &it.name, it.local.clone()?).ok();
         let old: Vec<Artifact> = written.iter().filter_map(installed).collect();
         let before = review(&old.iter().collect::<Vec<_>>())?;
         let before: HashMap<_, _> = old.iter().map(|it| (it.kind, &it.name)).zip(before).collect();
-        let reviews = review(&written.iter().filter_map(|it| it.artifact.as_ref()).collect::<Vec<_>>())?;
+        let reviews =
+            review(&written.iter().filter_map(|it| it.artifact.as_ref()).collect::<Vec<_>>())?;
         for (change, review) in written.iter_mut().zip(reviews) {
             if let (Some(old), Some(new)) = (&change.local, &change.artifact) {
                 let had = before.get(&(change.kind, &change.name)).map_or(&[][..], |it| &it.powers);
-                change.new_powers = review.powers.iter().filter(|it| !had.contains(it)).cloned().collect();
+                change.new_powers =
+                    review.powers.iter().filter(|it| !had.contains(it)).cloned().collect();
                 change.diff = Some(super::merge::diff(old, &new.files));
             }
             change.review = Some(review);
@@ -162,8 +174,12 @@ impl Market<'_> {
         Some(match origin.scope {
             _ if !change.is_missing() => return None,
             Scope::Builtin => format!("`{name}` would change the built-in agent of that name"),
-            scope if scope > library.scope => format!("here, {other} wins over the {kind} `{name}`"),
-            _ if origin.path.starts_with(&library.root) => format!("{other} is also named `{name}`, and only one will load"),
+            scope if scope > library.scope => {
+                format!("here, {other} wins over the {kind} `{name}`")
+            }
+            _ if origin.path.starts_with(&library.root) => {
+                format!("{other} is also named `{name}`, and only one will load")
+            }
             _ => format!("the {kind} `{name}` takes the place of {other}"),
         })
     }
@@ -177,10 +193,16 @@ impl Market<'_> {
             let hint = crate::error::hint(names, agent, "`gremio list` shows those that there are");
             return Err(Error::Usage(format!("there is no agent `{agent}` to equip; {hint}")));
         };
-        let skills = plan.changes.iter().filter(|it| it.kind == Kind::Skill && it.needed_by.is_none());
-        let equips: Vec<_> = skills.filter(|it| it.outcome != Outcome::Removed).map(|it| (agent.clone(), it.name.clone())).collect();
+        let skills =
+            plan.changes.iter().filter(|it| it.kind == Kind::Skill && it.needed_by.is_none());
+        let equips: Vec<_> = skills
+            .filter(|it| it.outcome != Outcome::Removed)
+            .map(|it| (agent.clone(), it.name.clone()))
+            .collect();
         if equips.is_empty() && plan.refused.is_empty() {
-            return Err(Error::Usage(format!("there is no skill to put on `{agent}`; name one with `--skill`")));
+            return Err(Error::Usage(format!(
+                "there is no skill to put on `{agent}`; name one with `--skill`"
+            )));
         }
         plan.equips.extend(equips);
         Ok(())
@@ -198,7 +220,10 @@ impl Market<'_> {
                 let (kind, name) = (change.kind, &change.name);
                 let now = library.local(kind, name).mark();
                 if now != change.mark && now != change.artifact.as_ref().map(|it| it.files.hash()) {
-                    return Err(Error::Refused(format!("{} changed meanwhile, so nothing was written; try again", change.path)));
+                    return Err(Error::Refused(format!(
+                        "{} changed meanwhile, so nothing was written; try again",
+                        change.path
+                    )));
                 }
                 match &change.entry {
                     Some(entry) => lock.entries.insert((kind, name.clone()), entry.clone()),
@@ -207,17 +232,23 @@ impl Market<'_> {
                 if let Some((entry, files)) = change.entry.as_ref().zip(change.pristine.as_ref()) {
                     self.keep_pristine(entry, files);
                 }
-                contents.extend(match &change.artifact {
-                    Some(it) if kind == Kind::Command => Some(Content::File(it.definition().clone())),
-                    Some(it) => Some(Content::Folder(it.files.clone())),
-                    None => (change.outcome == Outcome::Removed).then_some(Content::Nothing),
-                }.map(|content| (kind.place(name), content)));
+                contents.extend(
+                    match &change.artifact {
+                        Some(it) if kind == Kind::Command => {
+                            Some(Content::File(it.definition().clone()))
+                        }
+                        Some(it) => Some(Content::Folder(it.files.clone())),
+                        None => (change.outcome == Outcome::Removed).then_some(Content::Nothing),
+                    }
+                    .map(|content| (kind.place(name), content)),
+                );
             }
             contents.extend(lock.changes(&old, library)?);
             transaction.commit(&contents)?;
         }
         for (agent, skill) in &plan.equips {
-            equipment::set(self.places(), agent, skill, true).map_err(Error::writing(&equipment::file(self.places())))?;
+            equipment::set(self.places(), agent, skill, true)
+                .map_err(Error::writing(&equipment::file(self.places())))?;
         }
         Ok(())
     }

@@ -12,9 +12,14 @@ impl Market<'_> {
     pub fn plan_remove(&self, library: &Library, names: &[String], force: bool) -> Result<Plan> {
         let (lock, mut plan) = (library.lock()?, Plan::new(library));
         let keys = self.locked(library, &lock, names)?;
+        let mut rest = lock.clone();
+        rest.entries.retain(|key, _| !keys.contains(key));
+        let staying = rest.wanted();
         for key in &keys {
             let (change, is_edited) = self.removal(library, &lock, key);
-            let dependant = lock.dependants(&key.1).find(|it| key.0 == Kind::Skill && !keys.contains(*it));
+            let dependant = staying
+                .iter()
+                .find(|it| key.0 == Kind::Skill && rest.entries[*it].needs.contains(&key.1));
             let reason = match dependant {
                 _ if force => None,
                 Some((kind, name)) => Some(format!("the {kind} `{name}` needs it; remove that too, or pass --force")),
@@ -29,7 +34,9 @@ impl Market<'_> {
         }
         for change in plan.changes.iter().filter(|it| it.kind == Kind::Skill) {
             let users = self.equipped_with(&change.name, &plan).into_iter();
-            let warnings: Vec<_> = users.map(|agent| format!("the agent `{agent}` still has `{}` equipped", change.name)).collect();
+            let warnings: Vec<_> = users
+                .map(|agent| format!("the agent `{agent}` still has `{}` equipped", change.name))
+                .collect();
             plan.warnings.extend(warnings);
         }
         self.prune(&mut plan, &lock);
@@ -38,8 +45,10 @@ impl Market<'_> {
 
     fn removal(&self, library: &Library, lock: &Lock, key: &Key) -> (Change, bool) {
         let entry = &lock.entries[key];
-        let mut change = Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
-        let is_pristine = change.local.as_ref().is_some_and(|it| self.is_pristine(library, key, entry, it));
+        let mut change =
+            Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
+        let is_pristine =
+            change.local.as_ref().is_some_and(|it| self.is_pristine(library, key, entry, it));
         (change.outcome, change.entry) = (Outcome::Removed, None);
         let is_edited = !is_pristine && !change.is_missing();
         (change, is_edited)
@@ -47,60 +56,80 @@ impl Market<'_> {
 
     /// The agents that load a skill, and that the plan leaves alone.
     fn equipped_with(&self, skill: &str, plan: &Plan) -> Vec<String> {
-        let is_touched = |name: &str| plan.changes.iter().any(|it| it.kind == Kind::Agent && it.name == name);
+        let is_touched =
+            |name: &str| plan.changes.iter().any(|it| it.kind == Kind::Agent && it.name == name);
         let users = self.catalog.agents.iter().filter(|agent| {
-            agent.skills.iter().any(|it| it == skill) && gremio_catalog::find(&agent.own_skills, skill).is_none()
+            agent.skills.iter().any(|it| it == skill)
+                && gremio_catalog::find(&agent.own_skills, skill).is_none()
         });
         users.map(|it| it.name.clone()).filter(|it| !is_touched(it)).collect()
     }
 
     /// Removes each dependency whose last user the plan takes away. One with edits stays.
     pub(crate) fn prune(&self, plan: &mut Plan, lock: &Lock) {
-        let (mut after, mut judged) = (lock.clone(), BTreeSet::new());
-        loop {
-            for change in &plan.changes {
-                let key = (change.kind, change.name.clone());
-                match change.entry.clone() {
-                    Some(entry) => after.entries.insert(key, entry),
-                    None => after.entries.remove(&key),
-                };
-            }
-            let is_orphan = |key: &&Key| {
-                after.entries[*key].dependency
-                    && !judged.contains(*key)
-                    && lock.dependants(&key.1).next().is_some()
-                    && after.dependants(&key.1).next().is_none()
+        let mut after = lock.clone();
+        for change in &plan.changes {
+            let key = (change.kind, change.name.clone());
+            match change.entry.clone() {
+                Some(entry) => after.entries.insert(key, entry),
+                None => after.entries.remove(&key),
             };
-            let Some(key) = lock.entries.keys().filter(|it| after.entries.contains_key(*it)).find(is_orphan) else { return };
-            judged.insert(key.clone());
-            let (change, is_edited) = self.removal(&plan.library, lock, key);
-            if is_edited {
-                plan.warnings.push(format!("nothing needs `{}` now, and it stays because it has local edits", key.1));
-            } else if self.equipped_with(&key.1, plan).is_empty() {
-                plan.changes.retain(|it| (it.kind, &it.name) != (key.0, &key.1));
-                plan.changes.push(change);
+        }
+        let mut orphans = &lock.wanted() - &after.wanted();
+        orphans.retain(|it| after.entries.contains_key(it));
+        // One that stays keeps what it needs.
+        for key in &orphans {
+            let is_edited = self.removal(&plan.library, lock, key).1;
+            let warning = || {
+                format!("nothing needs `{}` now, and it stays because it has local edits", key.1)
+            };
+            plan.warnings.extend(is_edited.then(warning));
+            if is_edited || !self.equipped_with(&key.1, plan).is_empty() {
+                after.entries.entry(key.clone()).and_modify(|it| it.dependency = false);
             }
+        }
+        for key in &orphans - &after.wanted() {
+            plan.changes.retain(|it| (it.kind, &it.name) != (key.0, &key.1));
+            plan.changes.push(self.removal(&plan.library, lock, &key).0);
         }
     }
 
     /// The entries that `names` mean. Where two kinds share a name, `skill:NAME` tells them apart.
-    pub(crate) fn locked(&self, library: &Library, lock: &Lock, names: &[String]) -> Result<BTreeSet<Key>> {
+    pub(crate) fn locked(
+        &self,
+        library: &Library,
+        lock: &Lock,
+        names: &[String],
+    ) -> Result<BTreeSet<Key>> {
         let key = |written: &String| {
             let kinds = [Kind::Agent, Kind::Skill, Kind::Command];
-            let stated = kinds.iter().find_map(|it| Some((*it, written.strip_prefix(it.word())?.strip_prefix(':')?)));
+            let stated = kinds
+                .iter()
+                .find_map(|it| Some((*it, written.strip_prefix(it.word())?.strip_prefix(':')?)));
             let name = slug(stated.map_or(written, |it| it.1))?;
             let kinds = kinds.into_iter().filter(|kind| stated.is_none_or(|it| it.0 == *kind));
-            match kinds.clone().filter(|it| lock.get(*it, &name).is_some()).collect::<Vec<_>>()[..] {
+            match kinds.clone().filter(|it| lock.get(*it, &name).is_some()).collect::<Vec<_>>()[..]
+            {
                 [kind] => Ok((kind, name)),
-                [kind, ..] => Err(Error::Usage(format!("more than one thing is called `{name}`; say which, as in `{kind}:{name}`"))),
+                [kind, ..] => Err(Error::Usage(format!(
+                    "more than one thing is called `{name}`; say which, as in `{kind}:{name}`"
+                ))),
                 [] => {
-                    let own = kinds.map(|it| it.place(&name)).find(|it| library.root.join(it).exists());
+                    let own =
+                        kinds.map(|it| it.place(&name)).find(|it| library.root.join(it).exists());
                     let others = lock.entries.keys().map(|it| &*it.1);
                     let fix = match own {
                         Some(place) => format!("{} is your own", library.show(&place)),
-                        None => crate::error::hint(others, &name, "for another scope, pass --user or --org"),
+                        None => crate::error::hint(
+                            others,
+                            &name,
+                            "for another scope, pass --user or --org",
+                        ),
                     };
-                    Err(Error::Usage(format!("`{name}` was not added to the {}'s scope; {fix}", library.scope.as_str())))
+                    Err(Error::Usage(format!(
+                        "`{name}` was not added to the {}'s scope; {fix}",
+                        library.scope.as_str()
+                    )))
                 }
             }
         };

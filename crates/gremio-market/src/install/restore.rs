@@ -39,13 +39,23 @@ impl Market<'_> {
         let standing = |(key, entry): (Key, Entry)| {
             let source = entry.origin(&library.base, self.places());
             let (state, differing) = match library.local(key.0, &key.1) {
-                _ if source.is_ok_and(|it| self.settings.permit(&it).is_err()) => (State::Forbidden, Vec::new()),
+                _ if source.is_ok_and(|it| self.settings.permit(&it).is_err()) => {
+                    (State::Forbidden, Vec::new())
+                }
                 Local::Missing => (State::Missing, Vec::new()),
-                Local::Present(files) if self.is_intact(library, &key, &entry, &files) => (State::Intact, Vec::new()),
+                Local::Present(files) if self.is_intact(library, &key, &entry, &files) => {
+                    (State::Intact, Vec::new())
+                }
                 Local::Present(files) => {
                     let pinned = self.kept(&entry).unwrap_or(files.clone());
-                    let paths = pinned.0.keys().chain(files.0.keys().filter(|it| !pinned.0.contains_key(*it)));
-                    let differs = |path: &&String| pinned.0.get(*path).map(File::content) != files.0.get(*path).map(File::content);
+                    let paths = pinned
+                        .0
+                        .keys()
+                        .chain(files.0.keys().filter(|it| !pinned.0.contains_key(*it)));
+                    let differs = |path: &&String| {
+                        pinned.0.get(*path).map(File::content)
+                            != files.0.get(*path).map(File::content)
+                    };
                     (State::Changed, paths.filter(differs).cloned().collect())
                 }
                 Local::Odd(_) => (State::Changed, Vec::new()),
@@ -59,15 +69,20 @@ impl Market<'_> {
     pub fn plan_restore(&self, library: &Library, force: bool) -> Result<Plan> {
         let mut plan = Plan::new(library);
         for (key, entry) in &present(library)?.entries {
-            let mut change = Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
+            let mut change =
+                Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
             let mut restore = || {
                 if change.local.as_ref().is_some_and(|it| self.is_intact(library, key, entry, it)) {
                     return Ok(());
                 }
-                let is_stale = change.local.as_ref().is_some_and(|it| self.kept_at(&it.hash()).exists());
+                let is_stale =
+                    change.local.as_ref().is_some_and(|it| self.kept_at(&it.hash()).exists());
                 if !(change.is_missing() || is_stale || force) {
                     let fix = "--force discards the edits";
-                    return Err(Error::Refused(format!("{} is not what the lock file pins, and is left as it is; {fix}", change.path)));
+                    return Err(Error::Refused(format!(
+                        "{} is not what the lock file pins, and is left as it is; {fix}",
+                        change.path
+                    )));
                 }
                 let files = self.pristine(library, key, entry)?;
                 change.artifact = Some(Artifact::new(key.0, &key.1, files.clone())?);
@@ -88,12 +103,20 @@ impl Market<'_> {
             files.0.retain(|path, _| files::split(path).1 != skills_lock::UNINSTALLED);
             files.hash() == local.hash()
         };
-        entry.matches(local) || entry.is_foreign() && self.pristine(library, key, entry).is_ok_and(as_they_install_it)
+        entry.matches(local)
+            || entry.is_foreign()
+                && self.pristine(library, key, entry).is_ok_and(as_they_install_it)
     }
 
     /// Whether nothing of the user's is in it. It may be another version than the entry's, as
     /// when a colleague has updated the lock file.
-    pub(crate) fn is_pristine(&self, library: &Library, key: &Key, entry: &Entry, local: &Files) -> bool {
+    pub(crate) fn is_pristine(
+        &self,
+        library: &Library,
+        key: &Key,
+        entry: &Entry,
+        local: &Files,
+    ) -> bool {
         self.is_intact(library, key, entry, local) || self.kept_at(&local.hash()).exists()
     }
 
@@ -109,10 +132,16 @@ impl Market<'_> {
             let taken = self.locate(source, key, entry)?;
             let files = self.read(&taken.opened, taken.offer(), Reach::Folder)?.files;
             let fix = format!("`gremio update {}` shows what it has now", key.1);
-            let changed = || Error::Refused(format!("{} no longer has the content whose hash the lock file pins; {fix}", entry.source));
+            let changed = || {
+                Error::Refused(format!(
+                    "{} no longer has the content whose hash the lock file pins; {fix}",
+                    entry.source
+                ))
+            };
             entry.matches(&files).then_some(files).ok_or_else(changed)
         };
-        let pinned = entry.commit.as_ref().map(|it| source.clone().narrowed(Some(it), "")).transpose()?;
+        let pinned =
+            entry.commit.as_ref().map(|it| source.clone().narrowed(Some(it), "")).transpose()?;
         match pinned {
             Some(pinned) if source.via == Via::Folder => read(&source).or_else(|_| read(&pinned)),
             Some(pinned) => read(&pinned),
@@ -123,7 +152,9 @@ impl Market<'_> {
     /// By its place if it is still there, and else by its name.
     pub(crate) fn locate(&self, source: &Source, key: &Key, entry: &Entry) -> Result<Taken> {
         let opened = self.open(source)?;
-        let is_there = |it: &&crate::Offer| it.kind == key.0 && it.definition.is_some() && it.path() == entry.path;
+        let is_there = |it: &&crate::Offer| {
+            it.kind == key.0 && it.definition.is_some() && it.path() == entry.path
+        };
         let offer = opened.offers.iter().find(is_there).or_else(|| opened.named(key.0, &key.1));
         Taken::find(&opened, offer).ok_or_else(|| {
             let broken = opened.broken.iter().find(|it| it.0 == key.1).map(|it| it.1.clone());
@@ -137,19 +168,28 @@ impl Market<'_> {
 
     pub(crate) fn kept(&self, entry: &Entry) -> Option<Files> {
         let bytes = std::fs::read(self.kept_at(&entry.hash)).ok()?;
-        archive::unpack("", &bytes).ok()?.0.files("", Reach::Folder).ok().filter(|it| entry.matches(it))
+        archive::unpack("", &bytes)
+            .ok()?
+            .0
+            .files("", Reach::Folder)
+            .ok()
+            .filter(|it| entry.matches(it))
     }
 
     /// A failure costs a download later, or at worst a merge, which then stops.
     pub(crate) fn keep_pristine(&self, entry: &Entry, files: &Files) {
-        let _ = archive::tar(files).and_then(|bytes| files::keep(&self.kept_at(&entry.hash), &bytes));
+        let _ =
+            archive::tar(files).and_then(|bytes| files::keep(&self.kept_at(&entry.hash), &bytes));
     }
 }
 
 fn present(library: &Library) -> Result<Lock> {
     let (lock, file) = (library.lock()?, super::lock::FILE);
     if lock.entries.is_empty() && !library.root.join(file).exists() {
-        return Err(Error::Usage(format!("there is no {}; to add something, name its source", library.show(file))));
+        return Err(Error::Usage(format!(
+            "there is no {}; to add something, name its source",
+            library.show(file)
+        )));
     }
     Ok(lock)
 }

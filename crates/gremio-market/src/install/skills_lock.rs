@@ -25,7 +25,8 @@ const MARKS: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
 pub(super) fn hash(files: &Files) -> String {
     let mut sorted: Vec<_> = files.0.iter().collect();
     sorted.sort_by_cached_key(|(path, _)| collation_key(path));
-    let parts: Vec<&[u8]> = sorted.iter().flat_map(|(path, file)| [path.as_bytes(), &file.bytes]).collect();
+    let parts: Vec<&[u8]> =
+        sorted.iter().flat_map(|(path, file)| [path.as_bytes(), &file.bytes]).collect();
     format!("{PREFIX}{}", files::sha256(parts.concat()))
 }
 
@@ -34,7 +35,11 @@ fn collation_key(path: &str) -> (Vec<u32>, Vec<u32>, Vec<bool>) {
     let plain = || path.nfd().filter(|c| !is_combining_mark(*c));
     let weight = |c: char| MARKS.find(c).map_or(u32::from(c) + 64, |at| at as u32);
     let accents = path.nfd().map(|c| if is_combining_mark(c) { c.into() } else { 0 });
-    (plain().flat_map(char::to_lowercase).map(weight).collect(), accents.collect(), plain().map(char::is_uppercase).collect())
+    (
+        plain().flat_map(char::to_lowercase).map(weight).collect(),
+        accents.collect(),
+        plain().map(char::is_uppercase).collect(),
+    )
 }
 
 fn stored(library: &Library) -> Result<Option<Value>> {
@@ -45,13 +50,19 @@ fn stored(library: &Library) -> Result<Option<Value>> {
     let stored: Value = files::json(BESIDE_ROOT, &File::read(&path)?.bytes)?;
     match stored["skills"].is_object() {
         true => Ok(Some(stored)),
-        false => Err(Error::Usage(format!("{BESIDE_ROOT}:1: has no table of `skills`; mend or remove it"))),
+        false => Err(Error::Usage(format!(
+            "{BESIDE_ROOT}:1: has no table of `skills`; mend or remove it"
+        ))),
     }
 }
 
 pub(super) fn read(library: &Library) -> Result<BTreeMap<Key, Entry>> {
     let skills = stored(library)?.map(|it| Fields::of(&it["skills"])).unwrap_or_default();
-    Ok(skills.0.iter().filter_map(|(name, value)| Some(((Kind::Skill, slug(name).ok()?), entry(value)?))).collect())
+    Ok(skills
+        .0
+        .iter()
+        .filter_map(|(name, value)| Some(((Kind::Skill, slug(name).ok()?), entry(value)?)))
+        .collect())
 }
 
 /// `None` for what npm installed, which npm restores.

@@ -40,7 +40,10 @@ impl Taken {
     }
 
     pub fn find(opened: &Arc<Opened>, offer: Option<&Offer>) -> Option<Self> {
-        let at = opened.offers.iter().position(|it| offer.is_some_and(|offer| std::ptr::eq(it, offer)))?;
+        let at = opened
+            .offers
+            .iter()
+            .position(|it| offer.is_some_and(|offer| std::ptr::eq(it, offer)))?;
         Some(Self { opened: opened.clone(), at })
     }
 
@@ -64,7 +67,8 @@ pub struct Choice {
 impl Choice {
     /// Each kind, name and description.
     pub fn rows(&self) -> Vec<(&'static str, &str, &About)> {
-        let here = self.taken.iter().map(Taken::offer).map(|it| (it.kind.word(), &*it.name, &it.about));
+        let here =
+            self.taken.iter().map(Taken::offer).map(|it| (it.kind.word(), &*it.name, &it.about));
         here.chain(self.elsewhere.iter().map(|it| ("plugin", &*it.name, &it.about))).collect()
     }
 
@@ -103,49 +107,72 @@ impl Market<'_> {
     /// that one configured marketplace has.
     pub fn source(&self, written: &str) -> Result<Source> {
         let (places, written) = (self.places(), written.trim());
-        let (pick, market) = written.split_once('@').map_or((None, written), |it| (Some(it.0), it.1));
+        let (pick, market) =
+            written.split_once('@').map_or((None, written), |it| (Some(it.0), it.1));
         if let Some(marketplace) = self.settings.marketplace(market) {
             let source = marketplace.source.clone().map_err(Error::Usage)?;
             return Ok(Source { pick: pick.map(String::from), ..source });
         }
-        let is_name = !written.contains(['/', ':', '#', '@']) && slug(written).is_ok() && !written.starts_with(['-', '~']);
+        let is_name = !written.contains(['/', ':', '#', '@'])
+            && slug(written).is_ok()
+            && !written.starts_with(['-', '~']);
         if !is_name || places.cwd.join(written).exists() {
             return Source::parse(written, &places.cwd, places);
         }
         let listings = self.listings(&[]);
         let name = slug(written)?;
-        let mut holders: Vec<&str> = listings.all.iter().filter(|it| it.name == name).map(|it| &*it.marketplace).collect();
+        let mut holders: Vec<&str> =
+            listings.all.iter().filter(|it| it.name == name).map(|it| &*it.marketplace).collect();
         holders.dedup();
         match holders[..] {
             [market] => self.source(&format!("{written}@{market}")),
             [] => Err(Error::Usage(format!(
                 "`{written}` is no folder, and no configured marketplace has it; {}{}",
-                hint(listings.all.iter().map(|it| &*it.name), written, "name `owner/repo`, a git URL, a folder, an archive or a site"),
+                hint(
+                    listings.all.iter().map(|it| &*it.name),
+                    written,
+                    "name `owner/repo`, a git URL, a folder, an archive or a site"
+                ),
                 listings.warnings.iter().map(|it| format!("\n{it}")).collect::<String>()
             ))),
-            _ => Err(Error::Usage(format!("`{written}` is in {}; name one, as in `{written}@{}`", holders.join(" and "), holders[0]))),
+            _ => Err(Error::Usage(format!(
+                "`{written}` is in {}; name one, as in `{written}@{}`",
+                holders.join(" and "),
+                holders[0]
+            ))),
         }
     }
 
     /// Fetches the source. With an empty selection, the choice is all that it has.
     pub fn choose(&self, source: &Source, selection: &Selection) -> Result<Choice> {
-        let mut wanted: Vec<(Option<Kind>, &str)> = source.pick.iter().map(|it| (None, &**it)).collect();
+        let mut wanted: Vec<(Option<Kind>, &str)> =
+            source.pick.iter().map(|it| (None, &**it)).collect();
         wanted.extend(selection.agents.iter().map(|it| (Some(Kind::Agent), &**it)));
         wanted.extend(selection.skills.iter().map(|it| (Some(Kind::Skill), &**it)));
         let source = &match (&selection.version, &wanted[..]) {
             (None, _) => source.clone(),
             (Some(version), [(_, name)]) => self.at_version(source, name, version)?,
-            _ => return Err(Error::Usage("a version belongs to one skill or agent; name it".into())),
+            _ => {
+                return Err(Error::Usage(
+                    "a version belongs to one skill or agent; name it".into(),
+                ));
+            }
         };
         let mut all = self.offered(source)?;
         if !selection.plugins.is_empty() {
             all = self.in_plugins(all, &selection.plugins, source)?;
         }
         if all.rows().is_empty() && all.refused.is_empty() {
-            return Err(Error::Usage(format!("{source} has no skill or agent: no SKILL.md, AGENT.md or plugin was found in it")));
+            return Err(Error::Usage(format!(
+                "{source} has no skill or agent: no SKILL.md, AGENT.md or plugin was found in it"
+            )));
         }
         if wanted.is_empty() {
-            return Ok(Choice { taken: distinct(all.taken), is_settled: !selection.plugins.is_empty(), ..all });
+            return Ok(Choice {
+                taken: distinct(all.taken),
+                is_settled: !selection.plugins.is_empty(),
+                ..all
+            });
         }
         let mut choice = Choice { is_settled: true, ..Choice::default() };
         for (kind, name) in wanted {
@@ -158,7 +185,9 @@ impl Market<'_> {
         let mut source = source.clone();
         let first = self.open(&source);
         // In a forge's address nothing marks where a branch such as `feature/x` ends.
-        while let (Err(Error::Usage(_)), Some(reference), false) = (&first, &source.reference, source.folder.is_empty()) {
+        while let (Err(Error::Usage(_)), Some(reference), false) =
+            (&first, &source.reference, source.folder.is_empty())
+        {
             let (more, folder) = source.folder.split_once('/').unwrap_or((&source.folder, ""));
             let whole = Source { folder: String::new(), ..source.clone() };
             let Ok(longer) = whole.narrowed(Some(&join(reference, more)), folder) else { break };
@@ -169,7 +198,11 @@ impl Market<'_> {
         }
         let opened = first?;
         if !source.folder.is_empty() && !opened.tree.has(&source.folder) {
-            return Err(Error::Usage(format!("{} has no folder `{}`; check its spelling", source.address(), source.folder)));
+            return Err(Error::Usage(format!(
+                "{} has no folder `{}`; check its spelling",
+                source.address(),
+                source.folder
+            )));
         }
         Ok(Choice::of(&opened, &source.folder))
     }
@@ -177,7 +210,8 @@ impl Market<'_> {
     fn in_plugins(&self, all: Choice, names: &[String], source: &Source) -> Result<Choice> {
         let mut choice = Choice::default();
         for name in names {
-            let holds = |it: &&Taken| it.offer().plugins.iter().any(|it| it.eq_ignore_ascii_case(name));
+            let holds =
+                |it: &&Taken| it.offer().plugins.iter().any(|it| it.eq_ignore_ascii_case(name));
             let known = choice.taken.len();
             choice.taken.extend(all.taken.iter().filter(holds).cloned());
             for plugin in all.elsewhere.iter().filter(|it| it.name.eq_ignore_ascii_case(name)) {
@@ -188,13 +222,22 @@ impl Market<'_> {
                 let here = all.taken.iter().flat_map(|it| &it.offer().plugins);
                 let names = here.chain(all.elsewhere.iter().map(|it| &it.name)).map(String::as_str);
                 let hint = hint(names.filter(|it| it != name), name, "`--list` shows what it has");
-                return Err(Error::Usage(format!("{source} has no plugin `{name}` with skills, agents or commands; {hint}")));
+                return Err(Error::Usage(format!(
+                    "{source} has no plugin `{name}` with skills, agents or commands; {hint}"
+                )));
             }
         }
         Ok(choice)
     }
 
-    fn pick(&self, all: &mut Choice, kind: Option<Kind>, name: &str, source: &Source, choice: &mut Choice) -> Result<()> {
+    fn pick(
+        &self,
+        all: &mut Choice,
+        kind: Option<Kind>,
+        name: &str,
+        source: &Source,
+        choice: &mut Choice,
+    ) -> Result<()> {
         let is_kind = |it: &&Taken| kind.is_none_or(|kind| it.offer().kind == kind);
         if name == "*" {
             choice.taken.extend(distinct(all.taken.iter().filter(is_kind).cloned().collect()));
@@ -208,7 +251,11 @@ impl Market<'_> {
         let is_plugin = all.elsewhere.iter().any(|it| it.name == name)
             || all.taken.iter().any(|it| it.offer().plugins.iter().any(|it| it == name));
         if find(all).is_none() && kind.is_none() && is_plugin {
-            let copy = Choice { taken: all.taken.clone(), elsewhere: all.elsewhere.clone(), ..Choice::default() };
+            let copy = Choice {
+                taken: all.taken.clone(),
+                elsewhere: all.elsewhere.clone(),
+                ..Choice::default()
+            };
             choice.taken.extend(distinct(self.in_plugins(copy, &[name.into()], source)?.taken));
             return Ok(());
         }
@@ -221,7 +268,9 @@ impl Market<'_> {
         }
         if let Some(taken) = find(all) {
             choice.taken.push(taken);
-        } else if let Some(refusal) = all.refused.iter().find(|it| it.name.eq_ignore_ascii_case(name)) {
+        } else if let Some(refusal) =
+            all.refused.iter().find(|it| it.name.eq_ignore_ascii_case(name))
+        {
             choice.refused.push(refusal.clone());
         } else {
             let offers = || all.taken.iter().map(Taken::offer);
@@ -256,7 +305,10 @@ impl Market<'_> {
         let (head, mut known) = (mirror.resolve(source.reference.as_deref())?, Vec::new());
         // The oldest first, since a later commit that touches the file may be an edit by hand.
         for commit in mirror.changes(&head, &path)?.into_iter().rev() {
-            let text = mirror.git.run(&["cat-file", "blob", &format!("{commit}:{path}")]).unwrap_or_default();
+            let text = mirror
+                .git
+                .run(&["cat-file", "blob", &format!("{commit}:{path}")])
+                .unwrap_or_default();
             let history: crate::publish::History = serde_json::from_str(&text).unwrap_or_default();
             let latest = history.releases.last().map(|it| it.version.clone());
             if latest.as_deref() == Some(version.trim_start_matches('v')) {
@@ -264,7 +316,11 @@ impl Market<'_> {
             }
             known.extend(latest);
         }
-        let known = if known.is_empty() { "none; name a tag with `--ref`".into() } else { known.join(", ") };
+        let known = if known.is_empty() {
+            "none; name a tag with `--ref`".into()
+        } else {
+            known.join(", ")
+        };
         Err(Error::Usage(format!("{source} has no version {version} of `{name}`; it has {known}")))
     }
 }

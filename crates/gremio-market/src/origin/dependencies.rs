@@ -11,30 +11,50 @@ use crate::{Artifact, Error, Kind, Market, Result, Source, Via};
 impl Opened {
     /// Of several skills with one name, the one in the same plugin.
     fn nearest(&self, to: &Offer, name: &str) -> Option<&Offer> {
-        let is_kin = |it: &&Offer| it.kind == Kind::Skill && it.plugins.iter().any(|it| to.plugins.contains(it));
-        self.offers.iter().filter(is_kin).find(|it| it.answers_to(name)).or_else(|| self.named(Kind::Skill, name))
+        let is_kin = |it: &&Offer| {
+            it.kind == Kind::Skill && it.plugins.iter().any(|it| to.plugins.contains(it))
+        };
+        self.offers
+            .iter()
+            .filter(is_kin)
+            .find(|it| it.answers_to(name))
+            .or_else(|| self.named(Kind::Skill, name))
     }
 }
 
 impl Market<'_> {
     /// The offers that an artifact declares. A name is looked for only in its own source, so that
     /// nobody can supply it by publishing the same name elsewhere.
-    pub(crate) fn dependencies(&self, taken: &Taken, artifact: &Artifact, warnings: &mut Vec<String>) -> Result<Vec<Taken>> {
+    pub(crate) fn dependencies(
+        &self,
+        taken: &Taken,
+        artifact: &Artifact,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Taken>> {
         let (opened, mut found) = (&taken.opened, Vec::new());
         for need in artifact.needs() {
             let offers = match need.contains('/') {
                 true => {
-                    let source = named_by_another(&need, opened.source.path().is_some(), self.places());
+                    let source =
+                        named_by_another(&need, opened.source.path().is_some(), self.places());
                     match source.and_then(|it| self.choose(&it, &Default::default())) {
                         Ok(choice) => choice.taken,
-                        Err(error) if need.contains(['@', ':']) => return Err(Error::Refused(format!("it needs `{need}`: {error}"))),
+                        Err(error) if need.contains(['@', ':']) => {
+                            return Err(Error::Refused(format!("it needs `{need}`: {error}")));
+                        }
                         Err(_) => Vec::new(),
                     }
                 }
-                false => Vec::from_iter(Taken::find(opened, opened.nearest(taken.offer(), &need)).or_else(|| self.sibling(taken, &need))),
+                false => Vec::from_iter(
+                    Taken::find(opened, opened.nearest(taken.offer(), &need))
+                        .or_else(|| self.sibling(taken, &need)),
+                ),
             };
             if offers.is_empty() && find(&self.catalog.skills, bare(&need)).is_none() {
-                warnings.push(format!("`{}` needs `{need}`, which is no skill of its source or of yours", artifact.name));
+                warnings.push(format!(
+                    "`{}` needs `{need}`, which is no skill of its source or of yours",
+                    artifact.name
+                ));
             }
             found.extend(offers.into_iter().filter(|it| it.offer().kind == Kind::Skill));
         }
@@ -46,7 +66,10 @@ impl Market<'_> {
         let own = taken.opened.source.path().filter(|_| taken.opened.source.via == Via::Folder)?;
         let (parent, name) = (own.parent()?, slug(bare(name)).ok()?);
         let folders = [parent.into(), parent.join("skills"), parent.with_file_name("skills")];
-        let folder = folders.iter().map(|it: &PathBuf| it.join(&name)).find(|it| it.join("SKILL.md").is_file())?;
+        let folder = folders
+            .iter()
+            .map(|it: &PathBuf| it.join(&name))
+            .find(|it| it.join("SKILL.md").is_file())?;
         let opened = self.open(&Source::at(Via::Folder, folder.to_string_lossy())).ok()?;
         Taken::find(&opened, opened.named(Kind::Skill, &name))
     }

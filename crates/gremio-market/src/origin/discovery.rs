@@ -9,7 +9,8 @@ use crate::files::split;
 use crate::{Kind, Result};
 
 const NOT_AGENTS: [&str; 4] = ["readme.md", "agents.md", "claude.md", "changelog.md"];
-const SAMPLES: [&str; 7] = ["test", "tests", "fixtures", "testdata", "examples", "template", "templates"];
+const SAMPLES: [&str; 7] =
+    ["test", "tests", "fixtures", "testdata", "examples", "template", "templates"];
 
 /// `title` names a definition at the root that has no name of its own.
 pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
@@ -21,7 +22,9 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
     };
     let mut found: BTreeMap<&str, (Kind, bool)> = BTreeMap::new();
     for kind in [Kind::Agent, Kind::Skill] {
-        found.extend(tree.under("").filter(|it| is_marker(it.0, kind)).map(|it| (it.0, (kind, true))));
+        found.extend(
+            tree.under("").filter(|it| is_marker(it.0, kind)).map(|it| (it.0, (kind, true))),
+        );
     }
     // An `AGENT.md` is also a name for a project's instructions.
     found.retain(|path, (kind, _)| *kind == Kind::Skill || is_agent(opened, path));
@@ -42,7 +45,8 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
         if !name.ends_with(".md") || NOT_AGENTS.contains(&&*name) || is_inner(path) {
             continue;
         }
-        let is_placed = [folder, split(folder).0].into_iter().any(is_agents) || folder.is_empty() && is_agents(title);
+        let is_placed = [folder, split(folder).0].into_iter().any(is_agents)
+            || folder.is_empty() && is_agents(title);
         let is_named = name.ends_with(".agent.md") || !holders_of(Kind::Agent, path).is_empty();
         if !holders_of(Kind::Command, path).is_empty() {
             found.insert(path, (Kind::Command, false));
@@ -58,8 +62,10 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
         match offer(opened, kind, path, place, stem) {
             Ok(mut offer) => {
                 let folders = || split(place).0.split('/');
-                offer.is_aside = is_folder && is_inner(place) || folders().any(|it| SAMPLES.contains(&it));
-                offer.rank = (folders().any(|it| it.starts_with('.') || it == "docs"), folders().count());
+                offer.is_aside =
+                    is_folder && is_inner(place) || folders().any(|it| SAMPLES.contains(&it));
+                offer.rank =
+                    (folders().any(|it| it.starts_with('.') || it == "docs"), folders().count());
                 let holding = holders_of(kind, path).into_iter().map(|at| &plugins.here[at]);
                 for plugin in holding {
                     let is_own = plugin.name == offer.name;
@@ -67,21 +73,27 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
                     offer.about.version.take_if(|_| is_own && plugin.about.version.is_some());
                     offer.about.fill_from(&plugin.about);
                     offer.plugins.push(plugin.name.clone());
-                    offer.left_out.extend(plugin.extras.iter().map(|it| (plugin.name.clone(), *it)));
+                    offer
+                        .left_out
+                        .extend(plugin.extras.iter().map(|it| (plugin.name.clone(), *it)));
                 }
                 offers.push(offer);
             }
             Err(error) => broken.push((stem.to_string(), error.to_string())),
         }
     }
-    offers.sort_by(|a, b| (a.kind, &a.name, a.is_aside, a.rank).cmp(&(b.kind, &b.name, b.is_aside, b.rank)));
+    offers.sort_by(|a, b| {
+        (a.kind, &a.name, a.is_aside, a.rank).cmp(&(b.kind, &b.name, b.is_aside, b.rank))
+    });
     (opened.offers, opened.broken) = (offers, [broken, plugins.broken.clone()].concat());
 }
 
 fn offer(opened: &Opened, kind: Kind, path: &str, place: &str, stem: &str) -> Result<Offer> {
     let (fields, body) = artifact::definition(path, &opened.tree.file(path)?)?;
     // Copilot's `name` is a label such as "API Architect", and a command goes by its file.
-    let stated = fields.text("name").filter(|it| kind == Kind::Skill || kind == Kind::Agent && !it.contains(' '));
+    let stated = fields
+        .text("name")
+        .filter(|it| kind == Kind::Skill || kind == Kind::Agent && !it.contains(' '));
     let name = slug(stated.as_deref().unwrap_or(stem))?;
     let mut offer = Offer::new(kind, name, About::of(&fields, &body), Place::Tree(place.into()));
     offer.alias = slug(stem).ok();
@@ -90,13 +102,17 @@ fn offer(opened: &Opened, kind: Kind, path: &str, place: &str, stem: &str) -> Re
 }
 
 fn is_agents(folder: &str) -> bool {
-    ["agents", "agent", "agentes", "subagents"].iter().any(|it| split(folder).1.eq_ignore_ascii_case(it))
+    ["agents", "agent", "agentes", "subagents"]
+        .iter()
+        .any(|it| split(folder).1.eq_ignore_ascii_case(it))
 }
 
 /// One that does not parse counts, so that it is reported.
 fn is_agent(opened: &Opened, path: &str) -> bool {
     let read = opened.tree.file(path).and_then(|file| artifact::definition(path, &file));
-    read.map_or(true, |(fields, _)| fields.any(&["description", "mode", "tools", "skills", "permission"]).is_some())
+    read.map_or(true, |(fields, _)| {
+        fields.any(&["description", "mode", "tools", "skills", "permission"]).is_some()
+    })
 }
 
 /// From its folder up to the root, which is empty.

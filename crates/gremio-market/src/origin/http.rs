@@ -26,11 +26,13 @@ impl Market<'_> {
     /// The bytes and the address that gave them, or `None` if there is nothing there.
     pub(crate) fn get(&self, url: &Url) -> Result<Option<(Vec<u8>, Url)>> {
         let (http, shown) = (&self.opened.http, without_password(url.as_str()));
-        let failed = |cause: String| Error::Unreachable(format!("cannot download {shown}: {cause}"));
+        let failed =
+            |cause: String| Error::Unreachable(format!("cannot download {shown}: {cause}"));
         if self.is_offline {
             return Err(failed("gremio is offline".into()));
         }
-        let runtime = http.runtime.get_or_init(|| Builder::new_current_thread().enable_all().build());
+        let runtime =
+            http.runtime.get_or_init(|| Builder::new_current_thread().enable_all().build());
         let runtime = runtime.as_ref().map_err(|error| failed(error.to_string()))?;
         runtime.block_on(async {
             let mut url = url.clone();
@@ -40,8 +42,11 @@ impl Market<'_> {
                 let (status, moved) = (response.status(), response.headers().get("location"));
                 if let Some(moved) = moved.filter(|_| status.is_redirection()) {
                     let next = moved.to_str().ok().and_then(|it| url.join(it).ok());
-                    let next = next.filter(|it| it.scheme() == "https" || it.scheme() == url.scheme());
-                    url = next.ok_or_else(|| failed("it redirects to an address that is not safe".into()))?;
+                    let next =
+                        next.filter(|it| it.scheme() == "https" || it.scheme() == url.scheme());
+                    url = next.ok_or_else(|| {
+                        failed("it redirects to an address that is not safe".into())
+                    })?;
                     continue;
                 }
                 if [StatusCode::NOT_FOUND, StatusCode::GONE].contains(&status) {
@@ -62,7 +67,12 @@ impl Market<'_> {
     }
 
     pub(crate) fn download(&self, url: &Url) -> Result<Vec<u8>> {
-        let missing = || Error::Unreachable(format!("there is nothing at {}; check the address", without_password(url.as_str())));
+        let missing = || {
+            Error::Unreachable(format!(
+                "there is nothing at {}; check the address",
+                without_password(url.as_str())
+            ))
+        };
         Ok(self.get(url)?.ok_or_else(missing)?.0)
     }
 }

@@ -54,7 +54,18 @@ pub struct Offer {
 impl Offer {
     fn new(kind: Kind, name: String, about: About, place: Place) -> Self {
         let (plugins, left_out) = Default::default();
-        Self { kind, name, about, plugins, place, definition: None, alias: None, is_aside: false, rank: (false, 0), left_out }
+        Self {
+            kind,
+            name,
+            about,
+            plugins,
+            place,
+            definition: None,
+            alias: None,
+            is_aside: false,
+            rank: (false, 0),
+            left_out,
+        }
     }
 
     pub(crate) fn path(&self) -> &str {
@@ -65,7 +76,8 @@ impl Offer {
     }
 
     pub(crate) fn answers_to(&self, name: &str) -> bool {
-        artifact::slug(artifact::bare(name)).is_ok_and(|it| self.name == it || self.alias.as_ref() == Some(&it))
+        artifact::slug(artifact::bare(name))
+            .is_ok_and(|it| self.name == it || self.alias.as_ref() == Some(&it))
     }
 }
 
@@ -93,14 +105,34 @@ pub(crate) struct Memory {
 impl Opened {
     fn empty(source: Source) -> Self {
         let (tree, offers, elsewhere, broken) = Default::default();
-        Self { source, commit: None, tree, offers, elsewhere, broken, title: None, description: None }
+        Self {
+            source,
+            commit: None,
+            tree,
+            offers,
+            elsewhere,
+            broken,
+            title: None,
+            description: None,
+        }
     }
 
-    fn of(source: Source, commit: Option<String>, tree: Tree, title: &str, places: &Places) -> Self {
+    fn of(
+        source: Source,
+        commit: Option<String>,
+        tree: Tree,
+        title: &str,
+        places: &Places,
+    ) -> Self {
         let plugins = Plugins::read(&tree, source.path().is_some(), places);
         let mut opened = Self { commit, tree, ..Self::empty(source) };
         discovery::discover(&mut opened, &plugins, title);
-        Self { elsewhere: plugins.elsewhere, title: plugins.title, description: plugins.description, ..opened }
+        Self {
+            elsewhere: plugins.elsewhere,
+            title: plugins.title,
+            description: plugins.description,
+            ..opened
+        }
     }
 
     pub fn named(&self, kind: Kind, name: &str) -> Option<&Offer> {
@@ -114,9 +146,14 @@ impl Opened {
         while !folder.is_empty() {
             folder = split(folder).0;
             let usual = ["LICENSE", "LICENCE", "License", "license", "COPYING", "NOTICE"];
-            let names = usual.iter().flat_map(|it| ["", ".md", ".txt", "-MIT", "-APACHE"].map(|end| format!("{it}{end}")));
-            let found = names.filter(|name| is_licence(name) && self.tree.is_file(&files::join(folder, name)));
-            let read = |name: String| Some((name.clone(), self.tree.file(&files::join(folder, &name)).ok()?));
+            let names = usual.iter().flat_map(|it| {
+                ["", ".md", ".txt", "-MIT", "-APACHE"].map(|end| format!("{it}{end}"))
+            });
+            let found = names
+                .filter(|name| is_licence(name) && self.tree.is_file(&files::join(folder, name)));
+            let read = |name: String| {
+                Some((name.clone(), self.tree.file(&files::join(folder, &name)).ok()?))
+            };
             let found = Files(found.filter_map(read).collect());
             if !found.0.is_empty() {
                 return found;
@@ -141,7 +178,8 @@ impl Market<'_> {
 
     fn open_anew(&self, source: &Source) -> Result<Opened> {
         let (places, title) = (self.places(), source.title());
-        let of = |commit, tree, title: &str| Opened::of(source.clone(), commit, tree, title, places);
+        let of =
+            |commit, tree, title: &str| Opened::of(source.clone(), commit, tree, title, places);
         match source.via {
             Via::Git => {
                 let mirror = self.mirror(source)?;
@@ -152,11 +190,13 @@ impl Market<'_> {
             }
             Via::Folder => {
                 let folder = Path::new(&source.location);
-                let commit = folder.join(".git").exists().then(|| Git::at(folder, places).commit("HEAD"));
+                let commit =
+                    folder.join(".git").exists().then(|| Git::at(folder, places).commit("HEAD"));
                 Ok(of(commit.flatten(), Tree::on_disk(folder)?, &title))
             }
             Via::Archive => {
-                let (tree, wrapper) = archive::unpack(&source.address(), &self.bytes(source)?.bytes)?;
+                let (tree, wrapper) =
+                    archive::unpack(&source.address(), &self.bytes(source)?.bytes)?;
                 Ok(of(None, tree, &wrapper.unwrap_or(title)))
             }
             Via::File => {
@@ -171,14 +211,21 @@ impl Market<'_> {
             }
             Via::WellKnown => {
                 let address = source.address();
-                let missing = || Error::Unreachable(format!("there is no index of skills at {address}; check the address"));
+                let missing = || {
+                    Error::Unreachable(format!(
+                        "there is no index of skills at {address}; check the address"
+                    ))
+                };
                 self.open_index(source)?.ok_or_else(missing)
             }
             Via::Web => match self.open_index(source) {
                 Ok(Some(opened)) => Ok(opened),
                 Err(error @ (Error::Refused(_) | Error::Usage(_))) => Err(error),
                 _ => self.open_anew(&Source { via: Via::Git, ..source.clone() }).map_err(|error| {
-                    Error::Unreachable(format!("{} gave no /.well-known/agent-skills index, nor a repository: {error}", source.address()))
+                    Error::Unreachable(format!(
+                        "{} gave no /.well-known/agent-skills index, nor a repository: {error}",
+                        source.address()
+                    ))
                 }),
             },
         }
@@ -201,7 +248,9 @@ impl Market<'_> {
     pub(crate) fn read(&self, opened: &Opened, offer: &Offer, reach: Reach) -> Result<Artifact> {
         let files = match &offer.place {
             Place::Web(download) => self.download_offer(offer.kind, download)?,
-            Place::Tree(path) if opened.tree.is_file(path) => Files::one(offer.kind.main(), opened.tree.file(path)?),
+            Place::Tree(path) if opened.tree.is_file(path) => {
+                Files::one(offer.kind.main(), opened.tree.file(path)?)
+            }
             Place::Tree(path) => opened.tree.files(path, reach)?,
         };
         let mut artifact = Artifact::new(offer.kind, &offer.name, files)?;
@@ -218,14 +267,17 @@ impl Market<'_> {
 }
 
 fn url_of(source: &Source) -> Result<Url> {
-    Url::parse(&source.location).map_err(|cause| Error::Usage(format!("`{}` is not a URL: {cause}", source.address())))
+    Url::parse(&source.location)
+        .map_err(|cause| Error::Usage(format!("`{}` is not a URL: {cause}", source.address())))
 }
 
 /// A source that a publisher wrote. Only one on this machine may name others on it.
 pub(crate) fn named_by_another(written: &str, is_local: bool, places: &Places) -> Result<Source> {
     let source = Source::parse(written, Path::new("/dev/null"), places)?;
     match source.path().is_some() && !is_local {
-        true => Err(Error::Refused(format!("`{written}` is a place on this machine, which a remote source may not name"))),
+        true => Err(Error::Refused(format!(
+            "`{written}` is a place on this machine, which a remote source may not name"
+        ))),
         false => Ok(source),
     }
 }

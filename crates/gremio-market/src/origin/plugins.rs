@@ -47,27 +47,45 @@ impl Plugins {
         let mut plugins = Self::default();
         let roots = |file: &'static str| {
             let folders = tree.under("").filter_map(move |(path, _)| path.strip_suffix(file));
-            folders.filter(|it| it.is_empty() || it.ends_with('/')).map(|it| it.trim_end_matches('/'))
+            folders
+                .filter(|it| it.is_empty() || it.ends_with('/'))
+                .map(|it| it.trim_end_matches('/'))
         };
         for root in roots(MARKETPLACE) {
             let Some(listing) = plugins.fields(tree, &join(root, MARKETPLACE)) else { continue };
             if root.is_empty() {
                 plugins.title = listing.text("name");
-                plugins.description = listing.text("description").or(listing.table("metadata").text("description"));
+                plugins.description =
+                    listing.text("description").or(listing.table("metadata").text("description"));
             }
             let base = listing.table("metadata").text("pluginRoot").unwrap_or_default();
-            for entry in listing.get("plugins").and_then(Value::as_array).into_iter().flatten().map(Fields::of) {
+            for entry in listing
+                .get("plugins")
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .map(Fields::of)
+            {
                 let name = entry.text("name").unwrap_or_default();
                 let added = match entry.get("source").filter(|it| it.is_object()) {
-                    Some(source) => elsewhere(&Fields::of(source), is_local, places).map(|source| {
-                        plugins.elsewhere.push(Elsewhere { name: name.clone(), about: About::of(&entry, ""), source });
-                    }),
-                    None => folder(tree, root, &base, &entry).map(|it| plugins.add(tree, it, entry)),
+                    Some(source) => {
+                        elsewhere(&Fields::of(source), is_local, places).map(|source| {
+                            plugins.elsewhere.push(Elsewhere {
+                                name: name.clone(),
+                                about: About::of(&entry, ""),
+                                source,
+                            });
+                        })
+                    }
+                    None => {
+                        folder(tree, root, &base, &entry).map(|it| plugins.add(tree, it, entry))
+                    }
                 };
                 plugins.broken.extend(added.err().map(|error| (name, error.to_string())));
             }
         }
-        let listed: std::collections::HashSet<String> = plugins.here.iter().map(|it| it.root.clone()).collect();
+        let listed: std::collections::HashSet<String> =
+            plugins.here.iter().map(|it| it.root.clone()).collect();
         for root in roots(MANIFEST).filter(|root| !listed.contains(*root)) {
             plugins.add(tree, root.into(), Fields::default());
         }
@@ -75,8 +93,11 @@ impl Plugins {
     }
 
     fn fields(&mut self, tree: &Tree, path: &str) -> Option<Fields> {
-        let read = tree.is_file(path).then(|| files::json::<Value>(path, &tree.file(path)?.bytes))?;
-        read.map_err(|error| self.broken.push((path.into(), error.to_string()))).ok().map(|it| Fields::of(&it))
+        let read =
+            tree.is_file(path).then(|| files::json::<Value>(path, &tree.file(path)?.bytes))?;
+        read.map_err(|error| self.broken.push((path.into(), error.to_string())))
+            .ok()
+            .map(|it| Fields::of(&it))
     }
 
     fn add(&mut self, tree: &Tree, root: String, entry: Fields) {
@@ -85,24 +106,38 @@ impl Plugins {
         manifest.0.extend(entry.0);
         let name = manifest.text("name").unwrap_or(files::split(&root).1.into());
         let mut holders = Vec::new();
-        for (kind, key) in [(Kind::Skill, "skills"), (Kind::Agent, "agents"), (Kind::Command, "commands")] {
+        for (kind, key) in
+            [(Kind::Skill, "skills"), (Kind::Agent, "agents"), (Kind::Command, "commands")]
+        {
             let is_paths = manifest.get(key).is_some_and(|it| !it.is_object());
             let mut paths = if is_paths { manifest.list(key) } else { Vec::new() };
             // Plugins that share one folder each list what is theirs.
-            let is_listed = is_whole && ["skills", "agents"].iter().any(|it| manifest.get(it).is_some());
+            let is_listed =
+                is_whole && ["skills", "agents"].iter().any(|it| manifest.get(it).is_some());
             if !is_listed && (paths.is_empty() || kind == Kind::Skill) {
                 paths.push(key.into());
                 paths.extend((kind == Kind::Skill).then(|| "SKILL.md".into()));
             }
             for written in paths {
-                match tree.resolve(&join(&root, &written)).filter(|it| below(it, &root).is_some() && !written.starts_with('/')) {
+                match tree
+                    .resolve(&join(&root, &written))
+                    .filter(|it| below(it, &root).is_some() && !written.starts_with('/'))
+                {
                     Some(path) => holders.push((kind, path)),
-                    None => self.broken.push((name.clone(), format!("`{written}` leaves the plugin's folder, so it is refused"))),
+                    None => self.broken.push((
+                        name.clone(),
+                        format!("`{written}` leaves the plugin's folder, so it is refused"),
+                    )),
                 }
             }
         }
-        let has = |key: &str, file: &str| manifest.get(key).is_some() || tree.has(&join(&root, file));
-        let extras = [("hooks", "hooks/hooks.json", "hooks"), ("mcpServers", ".mcp.json", "apps"), ("lspServers", ".lsp.json", "language servers")];
+        let has =
+            |key: &str, file: &str| manifest.get(key).is_some() || tree.has(&join(&root, file));
+        let extras = [
+            ("hooks", "hooks/hooks.json", "hooks"),
+            ("mcpServers", ".mcp.json", "apps"),
+            ("lspServers", ".lsp.json", "language servers"),
+        ];
         let extras = extras.iter().filter(|it| has(it.0, it.1)).map(|it| it.2).collect();
         self.here.push(Plugin { name, about: About::of(&manifest, ""), root, holders, extras });
     }
@@ -112,13 +147,19 @@ fn folder(tree: &Tree, root: &str, base: &str, entry: &Fields) -> Result<String>
     let written = checked(&entry.text("source").unwrap_or_default())?;
     let paths = [join(&checked(base)?, &written), written.clone()];
     let found = paths.iter().filter_map(|it| tree.resolve(&join(root, it))).find(|it| tree.has(it));
-    found.ok_or_else(|| Error::Refused(format!("its folder `{written}` is not there; add the repository that holds the marketplace")))
+    found.ok_or_else(|| {
+        Error::Refused(format!(
+            "its folder `{written}` is not there; add the repository that holds the marketplace"
+        ))
+    })
 }
 
 fn elsewhere(fields: &Fields, is_local: bool, places: &Places) -> Result<Source> {
     let kind = fields.text("source").unwrap_or_default();
     if !["github", "url", "git", "git-subdir", "archive"].contains(&&*kind) {
-        return Err(Error::Refused(format!("it comes from `{kind}`, and gremio runs nothing to install; add its repository")));
+        return Err(Error::Refused(format!(
+            "it comes from `{kind}`, and gremio runs nothing to install; add its repository"
+        )));
     }
     let written = fields.text("repo").or(fields.text("url")).unwrap_or_default();
     let mut source = super::named_by_another(&written, is_local, places)?;
@@ -126,5 +167,8 @@ fn elsewhere(fields: &Fields, is_local: bool, places: &Places) -> Result<Source>
         return Ok(Source { via: Via::Archive, digest: fields.text("sha256"), ..source });
     }
     source.via = Via::Git;
-    source.narrowed(fields.text("sha").or(fields.text("ref")).as_deref(), &fields.text("path").unwrap_or_default())
+    source.narrowed(
+        fields.text("sha").or(fields.text("ref")).as_deref(),
+        &fields.text("path").unwrap_or_default(),
+    )
 }

@@ -49,12 +49,19 @@ impl Tree {
         let (mut nodes, mut pending) = (BTreeMap::new(), vec![String::new()]);
         fs::read_dir(root).map_err(Error::reading(root))?;
         while let Some(folder) = pending.pop() {
-            let entries: Vec<_> = fs::read_dir(root.join(&folder)).into_iter().flatten().flatten().collect();
-            if entries.iter().any(|it| ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|name| it.file_name() == *name)) {
+            let entries: Vec<_> =
+                fs::read_dir(root.join(&folder)).into_iter().flatten().flatten().collect();
+            if entries
+                .iter()
+                .any(|it| ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|name| it.file_name() == *name))
+            {
                 continue;
             }
             for entry in entries {
-                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type())
+                else {
+                    continue;
+                };
                 let path = join(&folder, &name);
                 if is_litter(&name) || name == ".gremio-pending" {
                     continue;
@@ -63,7 +70,9 @@ impl Tree {
                 } else if kind.is_symlink() {
                     let target = fs::read_link(entry.path()).unwrap_or_default();
                     let target = match target.strip_prefix(root) {
-                        Ok(inside) => "../".repeat(path.matches('/').count()) + &inside.to_string_lossy(),
+                        Ok(inside) => {
+                            "../".repeat(path.matches('/').count()) + &inside.to_string_lossy()
+                        }
                         Err(_) => target.to_string_lossy().into(),
                     };
                     nodes.insert(path, Node::Link(target));
@@ -73,7 +82,9 @@ impl Tree {
             }
             if nodes.len() > MAX_LISTED {
                 let root = root.display();
-                return Err(Error::Refused(format!("{root} holds over {MAX_LISTED} files; name a folder inside it")));
+                return Err(Error::Refused(format!(
+                    "{root} holds over {MAX_LISTED} files; name a folder inside it"
+                )));
             }
         }
         Ok(Self { nodes, blobs: None, root: Some(root.into()) })
@@ -104,7 +115,9 @@ impl Tree {
                 ".." if real.is_empty() => return None,
                 ".." => real.truncate(split(&real).0.len()),
                 _ => match self.nodes.get(&join(&real, part)) {
-                    Some(Node::Link(target)) if target.starts_with('/') || links == MAX_LINKS => return None,
+                    Some(Node::Link(target)) if target.starts_with('/') || links == MAX_LINKS => {
+                        return None;
+                    }
                     Some(Node::Link(target)) => {
                         links += 1;
                         pending.extend(target.split('/').rev());
@@ -134,9 +147,9 @@ impl Tree {
             }
             (Some(Node::OnDisk), _, Some(root)) => File::read(&root.join(real)),
             (Some(Node::Link(target)), ..) => Err(leaving_link(path, target)),
-            (Some(Node::Submodule), ..) => {
-                Err(Error::Refused(format!("`{path}` is a git submodule; put its files there, or add its own repository")))
-            }
+            (Some(Node::Submodule), ..) => Err(Error::Refused(format!(
+                "`{path}` is a git submodule; put its files there, or add its own repository"
+            ))),
             _ => Err(Error::Refused(format!("`{path}` does not exist"))),
         }
     }
@@ -148,7 +161,8 @@ impl Tree {
             let source = root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(root);
             let follows = |real: &Path| {
                 let is_skill = || real.join("SKILL.md").is_file();
-                let is_secret = gremio_catalog::is_env_file(real) || real.iter().any(|it| it == ".git");
+                let is_secret =
+                    gremio_catalog::is_env_file(real) || real.iter().any(|it| it == ".git");
                 let is_near = real.starts_with(source) && (reach == Reach::Source || is_skill());
                 !is_secret && (real.starts_with(&own) || is_near)
             };
@@ -171,8 +185,12 @@ impl Tree {
                 Some(real) if below(&real, bound).is_some() && self.is_file(&real) => {
                     gathered.add(&inside, self.file(&real)?)?;
                 }
-                Some(real) if below(&real, bound).is_some() => self.gather(&real, &inside, bound, gathered)?,
-                Some(real) if self.is_file(&join(&real, "SKILL.md")) => self.gather(&real, &inside, &real, gathered)?,
+                Some(real) if below(&real, bound).is_some() => {
+                    self.gather(&real, &inside, bound, gathered)?
+                }
+                Some(real) if self.is_file(&join(&real, "SKILL.md")) => {
+                    self.gather(&real, &inside, &real, gathered)?
+                }
                 _ => return Err(leaving_link(&inside, target)),
             }
         }

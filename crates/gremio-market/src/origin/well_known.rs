@@ -17,7 +17,11 @@ pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/
 pub(crate) enum Download {
     /// Each path in a folder, with its address.
     Listed(Vec<(String, Url)>),
-    Whole { url: Url, digest: String, is_archive: bool },
+    Whole {
+        url: Url,
+        digest: String,
+        is_archive: bool,
+    },
 }
 
 impl Market<'_> {
@@ -59,10 +63,14 @@ impl Market<'_> {
             Download::Listed(listed) => {
                 let mut gathered = Gathering::default();
                 for batch in listed.chunks(8) {
-                    let bodies: Vec<_> = batch.par_iter().map(|(_, url)| self.download(url)).collect();
+                    let bodies: Vec<_> =
+                        batch.par_iter().map(|(_, url)| self.download(url)).collect();
                     for ((path, _), bytes) in batch.iter().zip(bodies) {
                         let bytes = bytes?;
-                        gathered.add(path, File { executable: bytes.starts_with(b"#!"), bytes: bytes.into() })?;
+                        gathered.add(
+                            path,
+                            File { executable: bytes.starts_with(b"#!"), bytes: bytes.into() },
+                        )?;
                     }
                 }
                 Ok(gathered.files)
@@ -74,20 +82,31 @@ impl Market<'_> {
 fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
     let (address, schema) = (source.address(), index.text("$schema"));
     if let Some(schema) = schema.as_ref().filter(|it| *it != SCHEMA && !it.contains("/0.1.")) {
-        return Err(Error::Refused(format!("{address} follows `{schema}`, which this gremio does not know; update gremio")));
+        return Err(Error::Refused(format!(
+            "{address} follows `{schema}`, which this gremio does not know; update gremio"
+        )));
     }
     if !index.get("skills").is_some_and(Value::is_array) {
-        return Err(Error::Usage(format!("{address} has no list of `skills`, so it is not an index; check the address")));
+        return Err(Error::Usage(format!(
+            "{address} has no list of `skills`, so it is not an index; check the address"
+        )));
     }
     let (mut opened, has_digests) = (Opened::empty(source), schema.as_deref() == Some(SCHEMA));
     // The format has only skills. Other clients ignore the `agents` that gremio's sites add.
     for (key, kind) in [("skills", Kind::Skill), ("agents", Kind::Agent)] {
-        for entry in index.get(key).and_then(Value::as_array).into_iter().flatten().map(Fields::of) {
+        for entry in index.get(key).and_then(Value::as_array).into_iter().flatten().map(Fields::of)
+        {
             let name = entry.text("name").unwrap_or_default();
-            let download = if has_digests { whole(&entry, base) } else { listed(&entry, &name, base) };
+            let download =
+                if has_digests { whole(&entry, base) } else { listed(&entry, &name, base) };
             match slug(&name).and_then(|name| Ok((name, download?))) {
                 Ok((name, download)) => {
-                    opened.offers.push(Offer::new(kind, name, About::of(&entry, ""), Place::Web(download)));
+                    opened.offers.push(Offer::new(
+                        kind,
+                        name,
+                        About::of(&entry, ""),
+                        Place::Web(download),
+                    ));
                 }
                 Err(error) => opened.broken.push((name, error.to_string())),
             }
@@ -97,16 +116,24 @@ fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
 }
 
 fn whole(entry: &Fields, base: &Url) -> Result<Download> {
-    let lacks = |what: &str| Error::Refused(format!("its entry in the index has no {what}; tell its publisher"));
+    let lacks = |what: &str| {
+        Error::Refused(format!("its entry in the index has no {what}; tell its publisher"))
+    };
     let is_archive = match entry.text("type").as_deref() {
         Some("archive") => true,
         Some("skill-md") => false,
         _ => return Err(lacks("`type` of `skill-md` or `archive`")),
     };
     let url = entry.text("url").and_then(|it| base.join(&it).ok());
-    let url = url.filter(|it| ["https", base.scheme()].contains(&it.scheme())).ok_or_else(|| lacks("safe `url`"))?;
+    let url = url
+        .filter(|it| ["https", base.scheme()].contains(&it.scheme()))
+        .ok_or_else(|| lacks("safe `url`"))?;
     let digest = entry.text("digest").filter(|it| it.starts_with("sha256:"));
-    Ok(Download::Whole { url, digest: digest.ok_or_else(|| lacks("SHA-256 `digest`"))?, is_archive })
+    Ok(Download::Whole {
+        url,
+        digest: digest.ok_or_else(|| lacks("SHA-256 `digest`"))?,
+        is_archive,
+    })
 }
 
 fn listed(entry: &Fields, name: &str, base: &Url) -> Result<Download> {

@@ -54,7 +54,14 @@ pub struct Release {
 
 impl Market<'_> {
     /// Refuses secrets and what `check` finds errors in. An empty `branch` gets a name.
-    pub fn plan_publish(&self, kind: Option<Kind>, name: &str, to: &Source, bump: Bump, branch: Option<&str>) -> Result<Release> {
+    pub fn plan_publish(
+        &self,
+        kind: Option<Kind>,
+        name: &str,
+        to: &Source,
+        bump: Bump,
+        branch: Option<&str>,
+    ) -> Result<Release> {
         self.settings.permit(to)?;
         let mut warnings = Vec::new();
         let artifacts = self.with_needs(kind, name, &mut warnings)?;
@@ -62,7 +69,10 @@ impl Market<'_> {
         let mut reviews = review(&artifacts.iter().collect::<Vec<_>>())?;
         self.refuse_errors(&artifacts, &mut reviews)?;
         if self.is_offline && to.path().is_none() {
-            return Err(Error::Unreachable(format!("cannot publish to {}: gremio is offline", to.address())));
+            return Err(Error::Unreachable(format!(
+                "cannot publish to {}: gremio is offline",
+                to.address()
+            )));
         }
         let mut release = Release {
             marketplace: to.address(),
@@ -76,7 +86,11 @@ impl Market<'_> {
         };
         release.draft()?;
         if let Some((branch, last)) = branch.zip(release.artifacts.last()) {
-            let branch = if branch.is_empty() { format!("publish/{}-{}", last.name, last.version) } else { branch.into() };
+            let branch = if branch.is_empty() {
+                format!("publish/{}-{}", last.name, last.version)
+            } else {
+                branch.into()
+            };
             release.remote.switch(&branch)?;
             release.branch = Some(branch);
             release.draft()?;
@@ -85,13 +99,21 @@ impl Market<'_> {
     }
 
     /// The skills that it needs come first.
-    fn with_needs(&self, kind: Option<Kind>, name: &str, warnings: &mut Vec<String>) -> Result<Vec<Artifact>> {
+    fn with_needs(
+        &self,
+        kind: Option<Kind>,
+        name: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Artifact>> {
         let path = self.places().absolute(name, &self.places().cwd);
         let first = match (name.contains('/') || name == ".") && path.exists() {
             true => {
                 let choice = self.choose(&self.source(name)?, &Default::default())?;
                 let [taken] = &choice.taken[..] else {
-                    let why = choice.refused.first().map_or("name the folder of one skill or agent", |it| &it.reason);
+                    let why = choice
+                        .refused
+                        .first()
+                        .map_or("name the folder of one skill or agent", |it| &it.reason);
                     return Err(Error::Usage(format!("cannot publish {name}: {why}")));
                 };
                 self.read(&taken.opened, taken.offer(), crate::origin::tree::Reach::Source)?
@@ -99,7 +121,9 @@ impl Market<'_> {
             false => self.own(kind, name)?.artifact,
         };
         if first.kind == Kind::Command {
-            return Err(Error::Usage(format!("`{name}` is a command, and a marketplace takes skills and agents")));
+            return Err(Error::Usage(format!(
+                "`{name}` is a command, and a marketplace takes skills and agents"
+            )));
         }
         let mut all = vec![first];
         for at in 0.. {
@@ -107,9 +131,14 @@ impl Market<'_> {
             let (user, needs) = (user.name.clone(), user.needs());
             for need in needs.iter().filter(|it| !it.contains('/')) {
                 match self.own_skill(need).transpose()?.map(|it| it.artifact) {
-                    Some(skill) if all.iter().any(|it| (it.kind, &it.name) == (skill.kind, &skill.name)) => {}
+                    Some(skill)
+                        if all
+                            .iter()
+                            .any(|it| (it.kind, &it.name) == (skill.kind, &skill.name)) => {}
                     Some(skill) => all.push(skill),
-                    None => warnings.push(format!("`{user}` needs `{need}`, which is no skill here and is not sent")),
+                    None => warnings.push(format!(
+                        "`{user}` needs `{need}`, which is no skill here and is not sent"
+                    )),
                 }
             }
         }
@@ -121,16 +150,30 @@ impl Market<'_> {
         let mut errors = String::new();
         for (artifact, review) in artifacts.iter().zip(reviews) {
             review.findings.retain_mut(|finding| {
-                let set = self.catalog.settings.check.rules.iter().rev().find(|it| same_key(&it.0, finding.code));
-                set.map_or(Some(finding.severity), |it| it.1).map(|level| finding.severity = level).is_some()
+                let set = self
+                    .catalog
+                    .settings
+                    .check
+                    .rules
+                    .iter()
+                    .rev()
+                    .find(|it| same_key(&it.0, finding.code));
+                set.map_or(Some(finding.severity), |it| it.1)
+                    .map(|level| finding.severity = level)
+                    .is_some()
             });
             for it in review.findings.iter().filter(|it| it.severity == Severity::Error) {
-                errors += &format!("\n  {}/{}:{}: [{}] {}", artifact.name, it.path, it.line, it.code, it.message);
+                errors += &format!(
+                    "\n  {}/{}:{}: [{}] {}",
+                    artifact.name, it.path, it.line, it.code, it.message
+                );
             }
         }
         match errors.is_empty() {
             true => Ok(()),
-            false => Err(Error::Refused(format!("nothing was published, because `gremio check` finds errors:{errors}"))),
+            false => Err(Error::Refused(format!(
+                "nothing was published, because `gremio check` finds errors:{errors}"
+            ))),
         }
     }
 }
@@ -144,13 +187,17 @@ fn for_everyone(mut artifact: Artifact) -> Result<Artifact> {
         let _ = ignored.add_line(None, line);
     }
     if let Ok(ignored) = ignored.build() {
-        artifact.files.0.retain(|path, _| path == main || !ignored.matched_path_or_any_parents(Path::new(path), false).is_ignore());
+        artifact.files.0.retain(|path, _| {
+            path == main || !ignored.matched_path_or_any_parents(Path::new(path), false).is_ignore()
+        });
     }
     let name = slug(&gremio_catalog::search::fold(&artifact.name).replace(['_', '.'], "-"))?;
     if name != artifact.name || !name.is_ascii() || name.len() > 64 {
         let old = &artifact.name;
         let fix = format!("rename it, or publish a copy: `gremio fork {old} --as {name}`");
-        return Err(Error::Refused(format!("`{old}` cannot be published: a name is up to 64 of a-z, 0-9 and hyphens; {fix}")));
+        return Err(Error::Refused(format!(
+            "`{old}` cannot be published: a name is up to 64 of a-z, 0-9 and hyphens; {fix}"
+        )));
     }
     let file = frontmatter::portable(artifact.definition(), &name, &artifact.about.description);
     artifact.files.0.insert(main.into(), file);
@@ -184,12 +231,27 @@ impl Release {
                 }
                 Err(error) => error,
             };
-            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..50 * attempt.min(10) as u64)));
+            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(
+                ..50 * attempt.min(10) as u64,
+            )));
             // The winner may hold the branch's lock without having moved it yet.
-            in_vain += if self.remote.refresh()? { 0 } else if refusal.to_string().contains("lock") { 1 } else { 5 };
+            in_vain += if self.remote.refresh()? {
+                0
+            } else if refusal.to_string().contains("lock") {
+                1
+            } else {
+                5
+            };
             if in_vain >= 5 || attempt == ATTEMPTS {
-                let fix = if self.branch.is_none() { "; if its branch is protected, pass --branch" } else { "" };
-                return Err(Error::Unreachable(format!("cannot push to {}: {refusal}{fix}", self.marketplace)));
+                let fix = if self.branch.is_none() {
+                    "; if its branch is protected, pass --branch"
+                } else {
+                    ""
+                };
+                return Err(Error::Unreachable(format!(
+                    "cannot push to {}: {refusal}{fix}",
+                    self.marketplace
+                )));
             }
         }
         Ok(())

@@ -32,16 +32,33 @@ impl Remote {
     pub fn open(to: &Source, places: &Places) -> Result<Self> {
         let address = to.address();
         if !matches!(to.via, Via::Git | Via::Folder | Via::Web) || !to.folder.is_empty() {
-            return Err(Error::Usage(format!("{to} is not a whole git repository, which a marketplace is")));
+            return Err(Error::Usage(format!(
+                "{to} is not a whole git repository, which a marketplace is"
+            )));
         }
-        if let Some(path) = to.path().filter(|it| it.read_dir().is_ok_and(|mut it| it.next().is_none())) {
+        if let Some(path) =
+            to.path().filter(|it| it.read_dir().is_ok_and(|mut it| it.next().is_none()))
+        {
             // Of two that set it up at once, one is enough.
-            let _ = Git::at(&path, places).run(&["init", "-q", "--bare", "--initial-branch=main", "."]);
+            let _ =
+                Git::at(&path, places).run(&["init", "-q", "--bare", "--initial-branch=main", "."]);
         }
-        let folder = tempfile::tempdir().map_err(Error::writing(Path::new("a temporary folder")))?;
+        let folder =
+            tempfile::tempdir().map_err(Error::writing(Path::new("a temporary folder")))?;
         let git = Git::at(folder.path(), places);
         // Only a clone learns which branch an empty repository expects.
-        let clone = ["clone", "-q", "--bare", "--no-local", "--no-tags", "--depth=1", "--template=", "--", &to.location, "."];
+        let clone = [
+            "clone",
+            "-q",
+            "--bare",
+            "--no-local",
+            "--no-tags",
+            "--depth=1",
+            "--template=",
+            "--",
+            &to.location,
+            ".",
+        ];
         git.run(&clone).map_err(|error| Error::Unreachable(format!("cannot clone {address}: {error}; a marketplace is a git repository, which may be empty")))?;
         let expected = git.run(&["symbolic-ref", "--short", "HEAD"])?;
         let main = match &to.reference {
@@ -50,12 +67,29 @@ impl Remote {
             None => git.likeliest_branch(&to.location)?.unwrap_or(expected),
         };
         let known = Git::at(&places.root, places).run(&["var", "GIT_AUTHOR_IDENT"]).ok();
-        let fallback = || format!("{} <>", places.variable("USER").unwrap_or("gremio").replace(['<', '>', '\n'], ""));
-        let identity = known.and_then(|it| Some(it[..=it.rfind('>')?].to_string())).unwrap_or_else(fallback);
+        let fallback = || {
+            format!(
+                "{} <>",
+                places.variable("USER").unwrap_or("gremio").replace(['<', '>', '\n'], "")
+            )
+        };
+        let identity =
+            known.and_then(|it| Some(it[..=it.rfind('>')?].to_string())).unwrap_or_else(fallback);
         let publisher = identity.split(" <").next().unwrap_or_default().into();
         let (source, title, branch) = (to.clone(), to.title(), main.clone());
         let head = git.commit(&format!("refs/heads/{main}"));
-        let mut remote = Self { _folder: folder, git, source, address, title, publisher, identity, main, branch, head };
+        let mut remote = Self {
+            _folder: folder,
+            git,
+            source,
+            address,
+            title,
+            publisher,
+            identity,
+            main,
+            branch,
+            head,
+        };
         if remote.head.is_none() {
             remote.refresh()?;
         }
@@ -64,9 +98,12 @@ impl Remote {
 
     /// A branch that exists is added to.
     pub fn switch(&mut self, branch: &str) -> Result<()> {
-        let is_fit = !branch.starts_with('-') && self.git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).is_ok();
+        let is_fit = !branch.starts_with('-')
+            && self.git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).is_ok();
         if !is_fit || branch == self.main {
-            return Err(Error::Usage(format!("`{branch}` cannot be the name of a branch for review; choose another")));
+            return Err(Error::Usage(format!(
+                "`{branch}` cannot be the name of a branch for review; choose another"
+            )));
         }
         self.branch = branch.into();
         self.refresh().map(drop)
@@ -82,10 +119,15 @@ impl Remote {
     }
 
     fn fetch(&self, branch: &str) -> Result<Option<String>> {
-        match self.git.fetch(&self.source.location, &format!("+refs/heads/{branch}:refs/gremio/head")) {
+        match self
+            .git
+            .fetch(&self.source.location, &format!("+refs/heads/{branch}:refs/gremio/head"))
+        {
             Ok(()) => Ok(self.git.commit("refs/gremio/head")),
             Err(error) if error.to_string().contains("find remote ref") => Ok(None),
-            Err(error) => Err(Error::Unreachable(format!("cannot fetch {}: {error}", self.address))),
+            Err(error) => {
+                Err(Error::Unreachable(format!("cannot fetch {}: {error}", self.address)))
+            }
         }
     }
 
@@ -108,8 +150,15 @@ impl Remote {
         let mut arguments = vec!["push", "-q"];
         // Git refuses to move a branch that is checked out, unless it may move the files too.
         let checkout = self.source.path().filter(|it| !is_bare_repository(it));
-        let _turn = checkout.as_ref().and_then(|it| std::fs::File::open(it).ok()).filter(|it| it.lock().is_ok());
-        arguments.extend(checkout.map(|_| "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack"));
+        let _turn = checkout
+            .as_ref()
+            .and_then(|it| std::fs::File::open(it).ok())
+            .filter(|it| it.lock().is_ok());
+        arguments.extend(
+            checkout.map(
+                |_| "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack",
+            ),
+        );
         arguments.extend(["--", &self.source.location, &refspec]);
         self.git.run(&arguments).map(|_| id)
     }
@@ -117,14 +166,26 @@ impl Remote {
     /// With `fast-import`, which takes the bytes as they are, whatever attributes and ignore rules say.
     fn write(&self, commit: &Commit) -> Result<String> {
         let quoted = |path: &str| format!("\"{}\"", path.replace('"', "\\\""));
-        let data = |bytes: &[u8]| [format!("data {}\n", bytes.len()).as_bytes(), bytes, b"\n"].concat();
+        let data =
+            |bytes: &[u8]| [format!("data {}\n", bytes.len()).as_bytes(), bytes, b"\n"].concat();
         let now = jiff::Timestamp::now().as_second();
-        let mut script = format!("reset {DRAFT}\ncommit {DRAFT}\ncommitter {} {now} +0000\n", self.identity).into_bytes();
+        let mut script =
+            format!("reset {DRAFT}\ncommit {DRAFT}\ncommitter {} {now} +0000\n", self.identity)
+                .into_bytes();
         script.extend(data(format!("{}\n", commit.message).as_bytes()));
         script.extend(self.head.iter().flat_map(|head| format!("from {head}\n").into_bytes()));
-        script.extend(commit.folders.iter().flat_map(|it| format!("D {}\n", quoted(it)).into_bytes()));
+        script.extend(
+            commit.folders.iter().flat_map(|it| format!("D {}\n", quoted(it)).into_bytes()),
+        );
         for (path, file) in &commit.files.0 {
-            script.extend(format!("M {} inline {}\n", if file.executable { 100755 } else { 100644 }, quoted(path)).bytes());
+            script.extend(
+                format!(
+                    "M {} inline {}\n",
+                    if file.executable { 100755 } else { 100644 },
+                    quoted(path)
+                )
+                .bytes(),
+            );
             script.extend(data(&file.bytes));
         }
         self.git.feed(&["fast-import", "--quiet", "--force"], &script)?;

@@ -27,7 +27,9 @@ impl FromStr for Bump {
             "patch" => Self::Patch,
             "minor" => Self::Minor,
             "major" => Self::Major,
-            _ => Self::Exactly(version(text).ok_or("give a version such as 1.2.0, or patch, minor or major")?),
+            _ => Self::Exactly(
+                version(text).ok_or("give a version such as 1.2.0, or patch, minor or major")?,
+            ),
         })
     }
 }
@@ -64,28 +66,52 @@ impl History {
 
     /// The version for `new`, and whether it is a new one. `listed` is the marketplace's word on
     /// what was put there by hand, and `stated` the file's own.
-    pub fn next(&self, name: &str, new: &Record, bump: &Bump, listed: Option<&str>, stated: Option<&str>) -> Result<(String, bool)> {
+    pub fn next(
+        &self,
+        name: &str,
+        new: &Record,
+        bump: &Bump,
+        listed: Option<&str>,
+        stated: Option<&str>,
+    ) -> Result<(String, bool)> {
         let is_same = |it: &&Record| it.hash == new.hash && it.skills == new.skills;
         let known = self.releases.iter().map(|it| &*it.version).chain(listed);
         let highest = known.filter_map(version).max();
         let next = match (bump, &highest) {
             (Bump::Exactly(wanted), _) => {
-                let taken = self.releases.iter().find(|it| version(&it.version).is_some_and(|it| it.cmp_precedence(wanted).is_eq()));
+                let taken = self.releases.iter().find(|it| {
+                    version(&it.version).is_some_and(|it| it.cmp_precedence(wanted).is_eq())
+                });
                 if let Some(same) = taken.filter(is_same) {
                     return Ok((same.version.clone(), false));
                 }
                 if let Some(highest) = highest.filter(|it| it.cmp_precedence(wanted).is_ge()) {
-                    let why = if taken.is_some() { "is already published, and a published version never changes" } else { "is not the highest version" };
-                    return Err(Error::Refused(format!("`{name}` {wanted} {why}; give one above {highest}, or none")));
+                    let why = if taken.is_some() {
+                        "is already published, and a published version never changes"
+                    } else {
+                        "is not the highest version"
+                    };
+                    return Err(Error::Refused(format!(
+                        "`{name}` {wanted} {why}; give one above {highest}, or none"
+                    )));
                 }
                 wanted.clone()
             }
-            _ if let Some(same) = self.releases.last().filter(is_same) => return Ok((same.version.clone(), false)),
-            (Bump::Next, _) if let Some(own) = stated.and_then(version).filter(|it| Some(it) > highest.as_ref()) => own,
+            _ if let Some(same) = self.releases.last().filter(is_same) => {
+                return Ok((same.version.clone(), false));
+            }
+            (Bump::Next, _)
+                if let Some(own) =
+                    stated.and_then(version).filter(|it| Some(it) > highest.as_ref()) =>
+            {
+                own
+            }
             (_, None) => Version::new(1, 0, 0),
             (Bump::Major, Some(it)) => Version::new(it.major.saturating_add(1), 0, 0),
             (Bump::Minor, Some(it)) => Version::new(it.major, it.minor.saturating_add(1), 0),
-            (Bump::Next | Bump::Patch, Some(it)) => Version::new(it.major, it.minor, it.patch.saturating_add(it.pre.is_empty().into())),
+            (Bump::Next | Bump::Patch, Some(it)) => {
+                Version::new(it.major, it.minor, it.patch.saturating_add(it.pre.is_empty().into()))
+            }
         };
         Ok((next.to_string(), true))
     }

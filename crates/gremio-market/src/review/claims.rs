@@ -36,14 +36,24 @@ pub(super) fn read(files: &Files) -> Vec<Claim> {
             for variant in list(&suite["variants"]) {
                 let counts = ["passed", "failed", "errors"].map(|key| variant[key].as_u64());
                 let runs = counts.into_iter().flatten().reduce(u64::saturating_add);
-                let (name, rate) = (text(&variant["name"]).unwrap_or_default(), &variant["pass_rate"]);
+                let (name, rate) =
+                    (text(&variant["name"]).unwrap_or_default(), &variant["pass_rate"]);
                 let title = text(&suite["name"]).or(text(&suite["kind"]));
-                claims.extend(claim(path, title, name, [&suite["model"], &suite["date"], rate], runs));
+                claims.extend(claim(
+                    path,
+                    title,
+                    name,
+                    [&suite["model"], &suite["date"], rate],
+                    runs,
+                ));
             }
         }
         let about = &report["metadata"];
-        for (name, variant) in report["run_summary"].as_object().into_iter().flatten().filter(|it| it.0 != "delta") {
-            let facts = [&about["executor_model"], &about["timestamp"], &variant["pass_rate"]["mean"]];
+        for (name, variant) in
+            report["run_summary"].as_object().into_iter().flatten().filter(|it| it.0 != "delta")
+        {
+            let facts =
+                [&about["executor_model"], &about["timestamp"], &variant["pass_rate"]["mean"]];
             claims.extend(claim(path, None, one_line(name, 60), facts, None));
         }
     }
@@ -55,11 +65,18 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(|it| one_line(it, 60)).filter(|it| !it.is_empty())
 }
 
-fn claim(path: &str, suite: Option<String>, variant: String, [model, date, rate]: [&Value; 3], runs: Option<u64>) -> Option<Claim> {
+fn claim(
+    path: &str,
+    suite: Option<String>,
+    variant: String,
+    [model, date, rate]: [&Value; 3],
+    runs: Option<u64>,
+) -> Option<Claim> {
     let pass_rate = rate.as_f64().filter(|it| (0.0..=1.0).contains(it))?;
     let (model, date) = (text(model), text(date).map(|it| it.chars().take(10).collect::<String>()));
     let title = [suite.as_deref().unwrap_or_default(), &variant.replace('_', " ")].join(", ");
-    let mut summary = format!("{}: {:.0}% passed", title.trim_matches([',', ' ']), pass_rate * 100.0);
+    let mut summary =
+        format!("{}: {:.0}% passed", title.trim_matches([',', ' ']), pass_rate * 100.0);
     summary.extend(runs.map(|it| format!(" of {it}")));
     summary.extend(model.iter().chain(&date).map(|it| format!(", {it}")));
     Some(Claim { path: path.into(), suite, variant, model, date, pass_rate, runs, summary })

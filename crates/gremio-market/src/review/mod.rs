@@ -75,7 +75,10 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     let owner = |path: &Path| {
         let (folder, at) = path.ancestors().find_map(|it| places.get_key_value(it))?;
         let inside = path.strip_prefix(folder).ok()?.to_string_lossy();
-        Some((*at, if inside.is_empty() { artifacts[*at].kind.main().into() } else { inside.into_owned() }))
+        Some((
+            *at,
+            if inside.is_empty() { artifacts[*at].kind.main().into() } else { inside.into_owned() },
+        ))
     };
     let (findings, (mut reviews, declared)) = rayon::join(
         || bench.check(),
@@ -87,7 +90,13 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     for found in findings? {
         let Some((at, path)) = owner(&found.path) else { continue };
         let (line, severity, code) = (found.line, found.severity, found.code);
-        reviews[at].findings.push(Finding { path, line, severity, code, message: bench.plain(&found.message) });
+        reviews[at].findings.push(Finding {
+            path,
+            line,
+            severity,
+            code,
+            message: bench.plain(&found.message),
+        });
     }
     for (path, kind, what) in declared {
         let Some((at, path)) = owner(&path) else { continue };
@@ -97,7 +106,12 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     for review in &mut reviews {
         review.powers.sort();
         review.powers.dedup();
-        let is_outside = |it: &Finding| review.outside.iter().any(|need| (&need.path, need.line) == (&it.path, it.line));
+        let is_outside = |it: &Finding| {
+            review
+                .outside
+                .iter()
+                .any(|need| need.path == it.path && it.message.contains(&need.needs))
+        };
         review.findings.retain(|it| it.code != "dead-link" || !is_outside(it));
     }
     Ok(reviews)
@@ -106,7 +120,10 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
 fn of_files(artifact: &Artifact) -> Review {
     let Artifact { name, about, files, .. } = artifact;
     let (fields, body) = frontmatter::read(artifact.definition());
-    let carried = fields.words("skills").into_iter().filter_map(|it| files.0.get(&format!("skills/{it}/SKILL.md")));
+    let carried = fields
+        .words("skills")
+        .into_iter()
+        .filter_map(|it| files.0.get(&format!("skills/{it}/SKILL.md")));
     let carried: u64 = carried.map(|file| tokens::estimate(&frontmatter::read(file).1)).sum();
     Review {
         about: about.clone(),

@@ -46,7 +46,9 @@ pub(super) fn scripts(files: &Files) -> Vec<Power> {
         let is_code = PROGRAMS.split(' ').any(|it| it == ending)
             || [&b"#!"[..], b"\x7fELF"].iter().any(|it| file.bytes.starts_with(it))
             || file.executable && !["md", "txt", "json", "yaml", "yml"].contains(&&*ending);
-        is_code.then(|| Power::new(PowerKind::Script, path.clone(), "is a script or a program".into(), files))
+        is_code.then(|| {
+            Power::new(PowerKind::Script, path.clone(), "is a script or a program".into(), files)
+        })
     };
     files.0.iter().filter_map(script).collect()
 }
@@ -60,9 +62,12 @@ pub(super) fn declared(catalog: &Catalog) -> Vec<(PathBuf, PowerKind, String)> {
         _ if what.ends_with("custom tool") => PowerKind::Tool,
         _ => PowerKind::Permission,
     };
-    let mut all: Vec<_> = catalog.powers().into_iter().map(|it| (it.path, kind(&it.what), it.what)).collect();
+    let mut all: Vec<_> =
+        catalog.powers().into_iter().map(|it| (it.path, kind(&it.what), it.what)).collect();
     let skills = catalog.skills.iter().chain(catalog.agents.iter().flat_map(|it| &it.own_skills));
-    let users = skills.map(|it| (&it.origin, &it.apps)).chain(catalog.agents.iter().map(|it| (&it.origin, &it.apps)));
+    let users = skills
+        .map(|it| (&it.origin, &it.apps))
+        .chain(catalog.agents.iter().map(|it| (&it.origin, &it.apps)));
     for (origin, apps) in users {
         for app in apps.iter().filter(|name| catalog.apps.iter().all(|it| it.name != **name)) {
             all.push((origin.path.clone(), PowerKind::App, format!("uses your app `{app}`")));

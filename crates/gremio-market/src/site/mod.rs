@@ -50,10 +50,14 @@ struct Page<'a> {
 impl Market<'_> {
     /// Every link is relative, so it works under any path. `url` is only for the commands that it shows.
     pub fn site(&self, source: &Source, title: Option<&str>, url: Option<&str>) -> Result<Site> {
-        let (choice, opened) = (self.settled(self.choose(source, &Default::default())?), self.open(source)?);
+        let (choice, opened) =
+            (self.settled(self.choose(source, &Default::default())?), self.open(source)?);
         let (mut refused, mut artifacts) = (choice.refused, Vec::<Artifact>::new());
         let mut seen = std::collections::HashSet::new();
-        let is_shown = |it: &&Taken| it.offer().kind != Kind::Command && seen.insert((it.offer().kind, it.offer().name.clone()));
+        let is_shown = |it: &&Taken| {
+            it.offer().kind != Kind::Command
+                && seen.insert((it.offer().kind, it.offer().name.clone()))
+        };
         for taken in choice.taken.iter().filter(is_shown) {
             match self.read(&taken.opened, taken.offer(), Reach::Folder) {
                 Ok(artifact) => artifacts.push(artifact),
@@ -62,14 +66,21 @@ impl Market<'_> {
         }
         let title = title.map(String::from).or(opened.title.clone()).unwrap_or(source.title());
         let count = |kind| artifacts.iter().filter(|it| it.kind == kind).count();
-        let mut site = Site { title, skills: count(Kind::Skill), agents: count(Kind::Agent), refused, files: Files::default() };
+        let mut site = Site {
+            title,
+            skills: count(Kind::Skill),
+            agents: count(Kind::Agent),
+            refused,
+            files: Files::default(),
+        };
         let reviews = review(&artifacts.iter().collect::<Vec<_>>())?;
         let downloads = site.add_index(&artifacts)?;
-        let page = |((artifact, review), download)| {
-            let Artifact { kind, name, .. } = artifact;
-            Page { kind: *kind, name, place: kind.place(name), download, review }
-        };
-        let pages: Vec<Page> = artifacts.iter().zip(&reviews).zip(downloads).map(|it: ((&Artifact, _), _)| page(it)).collect();
+        let mut pages = Vec::new();
+        for ((Artifact { kind, name, .. }, review), download) in
+            artifacts.iter().zip(&reviews).zip(downloads)
+        {
+            pages.push(Page { kind: *kind, name, place: kind.place(name), download, review });
+        }
         let failed = |error| Error::Unreachable(format!("cannot make the site's pages: {error}"));
         site.add_pages(&opened, &artifacts, &pages, url).map_err(failed)?;
         Ok(site)
@@ -87,8 +98,16 @@ impl Site {
         for artifact in artifacts {
             let Artifact { kind, name, about, files } = artifact;
             let (form, url, bytes) = match files.0.len() {
-                1 => ("skill-md", format!("{}/{}", kind.place(name), kind.main()), artifact.definition().bytes.to_vec()),
-                _ => ("archive", format!("{}.tar.gz", kind.place(name)), archive::tar_gz(files).map_err(Error::writing(Path::new(name)))?),
+                1 => (
+                    "skill-md",
+                    format!("{}/{}", kind.place(name), kind.main()),
+                    artifact.definition().bytes.to_vec(),
+                ),
+                _ => (
+                    "archive",
+                    format!("{}.tar.gz", kind.place(name)),
+                    archive::tar_gz(files).map_err(Error::writing(Path::new(name)))?,
+                ),
             };
             let mut entry = json!({
                 "name": name,
@@ -110,7 +129,13 @@ impl Site {
         Ok(downloads)
     }
 
-    fn add_pages(&mut self, opened: &Opened, artifacts: &[Artifact], pages: &[Page], url: Option<&str>) -> std::result::Result<(), minijinja::Error> {
+    fn add_pages(
+        &mut self,
+        opened: &Opened,
+        artifacts: &[Artifact],
+        pages: &[Page],
+        url: Option<&str>,
+    ) -> std::result::Result<(), minijinja::Error> {
         let mut templates = Environment::new();
         for (name, text) in TEMPLATES {
             templates.add_template(name, text)?;
@@ -121,10 +146,15 @@ impl Site {
         templates.add_global("url", Value::from(url.map(|it| it.trim_end_matches('/'))));
         let list = context!(root => "./", pages => Value::from(Serde(pages)), description => opened.description.clone());
         self.put("index.html", templates.get_template("list.html")?.render(list)?);
-        let skills: std::collections::HashSet<&str> = pages.iter().filter(|it| it.kind == Kind::Skill).map(|it| it.name).collect();
+        let skills: std::collections::HashSet<&str> =
+            pages.iter().filter(|it| it.kind == Kind::Skill).map(|it| it.name).collect();
         for (artifact, page) in artifacts.iter().zip(pages) {
-            let history = opened.tree.file(&History::path(page.name)).and_then(|it| files::json::<History>("", &it.bytes));
-            let needs: Vec<_> = page.review.needs.iter().map(|it| (it, skills.contains(it.as_str()))).collect();
+            let history = opened
+                .tree
+                .file(&History::path(page.name))
+                .and_then(|it| files::json::<History>("", &it.bytes));
+            let needs: Vec<_> =
+                page.review.needs.iter().map(|it| (it, skills.contains(it.as_str()))).collect();
             let facts = context!(
                 root => "../../",
                 page => Value::from(Serde(page)),
@@ -132,7 +162,10 @@ impl Site {
                 releases => Value::from(Serde(&history.unwrap_or_default().releases)),
                 body => Value::from_safe_string(prose::html(&frontmatter::read(artifact.definition()).1)),
             );
-            self.put(&format!("{}/index.html", page.place), templates.get_template("artifact.html")?.render(facts)?);
+            self.put(
+                &format!("{}/index.html", page.place),
+                templates.get_template("artifact.html")?.render(facts)?,
+            );
         }
         self.put("site.css", include_str!("site.css"));
         self.put("site.js", include_str!("site.js"));
@@ -145,15 +178,27 @@ impl Site {
     /// Replaces an earlier site in one step, and keeps other files such as a `CNAME`.
     pub fn write(&self, folder: &Path) -> Result<()> {
         let transaction = Transaction::begin(folder)?;
-        let parts = ["skills", "agents", INDEX, "site.css", "site.js", ".nojekyll", "index.html", MARK];
-        if let Some(taken) = parts.iter().find(|it| **it != ".nojekyll" && folder.join(it).exists()).filter(|_| !folder.join(MARK).exists()) {
-            return Err(Error::Usage(format!("{} has its own `{taken}`; name another folder with --out", folder.display())));
+        let parts =
+            ["skills", "agents", INDEX, "site.css", "site.js", ".nojekyll", "index.html", MARK];
+        if let Some(taken) = parts
+            .iter()
+            .find(|it| **it != ".nojekyll" && folder.join(it).exists())
+            .filter(|_| !folder.join(MARK).exists())
+        {
+            return Err(Error::Usage(format!(
+                "{} has its own `{taken}`; name another folder with --out",
+                folder.display()
+            )));
         }
         let content = |part: &str| match self.files.0.get(part) {
             Some(file) => Content::File(file.clone()),
             None => {
-                let inside = self.files.0.iter().filter_map(|(path, file)| Some((files::below(path, part)?.into(), file.clone())));
-                Some(Files(inside.collect())).filter(|it| !it.0.is_empty()).map_or(Content::Nothing, Content::Folder)
+                let inside = self.files.0.iter().filter_map(|(path, file)| {
+                    Some((files::below(path, part)?.into(), file.clone()))
+                });
+                Some(Files(inside.collect()))
+                    .filter(|it| !it.0.is_empty())
+                    .map_or(Content::Nothing, Content::Folder)
             }
         };
         transaction.commit(&parts.map(|part| (part.to_string(), content(part))))

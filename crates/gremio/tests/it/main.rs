@@ -23,6 +23,7 @@ mod find;
 mod hints;
 mod hooks;
 mod instructions;
+mod market;
 mod mcp;
 mod open_set;
 mod permissions;

@@ -36,8 +36,12 @@ pub fn run(Arguments { source, wanted, frozen, force, place, manner }: &Argument
         wanted.equip.iter().try_for_each(|agent| market.equip(&mut plan, agent))?;
         return settle(&market, &plan, manner, Some("Install?"));
     }
-    if wanted.needs_source() || [&wanted.skill, &wanted.agent, &wanted.equip].iter().any(|it| !it.is_empty()) {
-        return Err(Failure::usage("name the source too; with none, `gremio add` restores the whole lock file"));
+    if wanted.needs_source()
+        || [&wanted.skill, &wanted.agent, &wanted.equip].iter().any(|it| !it.is_empty())
+    {
+        return Err(Failure::usage(
+            "name the source too; with none, `gremio add` restores the whole lock file",
+        ));
     }
     if !frozen {
         return settle(&market, &market.plan_restore(&library, *force)?, manner, None);
@@ -49,8 +53,13 @@ pub fn run(Arguments { source, wanted, frozen, force, place, manner }: &Argument
         let what = match state {
             State::Missing => "is missing; `gremio add` restores it".into(),
             State::Forbidden => "comes from a source that the settings forbid; remove it".into(),
-            _ if differing.is_empty() => "is not what the lock file pins; `gremio add --force` restores it".into(),
-            _ => format!("differs from the lock file in {}; `gremio add --force` restores it", differing.join(", ")),
+            _ if differing.is_empty() => {
+                "is not what the lock file pins; `gremio add --force` restores it".into()
+            }
+            _ => format!(
+                "differs from the lock file in {}; `gremio add --force` restores it",
+                differing.join(", ")
+            ),
         };
         screen::note(&format!("error: {} {what}", library.show(&kind.place(name))));
     }
@@ -63,7 +72,13 @@ pub fn print_standings(all: &[Standing], json: bool) {
     }
     let row = |it: &Standing| {
         let state = json!(it.state).as_str().unwrap_or_default().into();
-        vec![it.name.clone(), it.kind.to_string(), it.entry.version.clone().unwrap_or_default(), state, it.entry.source.clone()]
+        vec![
+            it.name.clone(),
+            it.kind.to_string(),
+            it.entry.version.clone().unwrap_or_default(),
+            state,
+            it.entry.source.clone(),
+        ]
     };
     screen::table(&["NAME", "KIND", "VERSION", "STATE", "SOURCE"], all.iter().map(row).collect());
     if all.is_empty() {

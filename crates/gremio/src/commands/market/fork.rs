@@ -26,9 +26,15 @@ pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) ->
     let (market, new_name) = (Market::new(&catalog)?, new_name.as_deref());
     let own = match (source, &wanted.skill[..], &wanted.agent[..]) {
         _ if wanted.needs_source() => None,
-        (Some(name), [], []) => (market.has(name) || catalog.failure_of(name).is_some()).then_some((None, name)),
-        (_, [name], []) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => Some((Some(Kind::Skill), name)),
-        (_, [], [name]) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => Some((Some(Kind::Agent), name)),
+        (Some(name), [], []) => {
+            (market.has(name) || catalog.failure_of(name).is_some()).then_some((None, name))
+        }
+        (_, [name], []) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => {
+            Some((Some(Kind::Skill), name))
+        }
+        (_, [], [name]) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => {
+            Some((Some(Kind::Agent), name))
+        }
         _ => None,
     };
     let mut plan = match (own, source) {
@@ -37,7 +43,9 @@ pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) ->
             Some(choice) => market.plan_fork(&library, choice, new_name)?,
             None => return Ok(Exit::Done),
         },
-        (None, None) => return Err(Failure::usage("name a source, or one skill or agent that is here")),
+        (None, None) => {
+            return Err(Failure::usage("name a source, or one skill or agent that is here"));
+        }
     };
     wanted.equip.iter().try_for_each(|agent| market.equip(&mut plan, agent))?;
     // Outside a project nothing waits for trust, so a copy to there is a grant.

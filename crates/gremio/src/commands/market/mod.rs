@@ -91,8 +91,12 @@ pub fn run(arguments: &Arguments) -> Result {
     let set = |name: &str, place: &Place, source: Option<&Source>| -> Result {
         let file = set_marketplace(places, place.scope(), name, source)?;
         match (json, source) {
-            (true, _) => screen::json(&json!({"name": name, "source": source.map(Source::to_string), "path": file})),
-            (_, Some(source)) => screen::line(&format!("{} now names {source} as `{name}`.", places.show(&file))),
+            (true, _) => screen::json(
+                &json!({"name": name, "source": source.map(Source::to_string), "path": file}),
+            ),
+            (_, Some(source)) => {
+                screen::line(&format!("{} now names {source} as `{name}`.", places.show(&file)))
+            }
             (_, None) => screen::line(&format!("{} no longer names `{name}`.", places.show(&file))),
         }
         Ok(Exit::Done)
@@ -107,7 +111,11 @@ pub fn run(arguments: &Arguments) -> Result {
         Command::Remove { name, place } => set(name, place, None),
         Command::Installed { place } => {
             let library = Library::open(places, place.scope())?;
-            let all = if library.lock()?.entries.is_empty() { Vec::new() } else { market.verify(&library)? };
+            let all = if library.lock()?.entries.is_empty() {
+                Vec::new()
+            } else {
+                market.verify(&library)?
+            };
             add::print_standings(&all, json);
             Ok(Exit::Done)
         }
@@ -117,8 +125,12 @@ pub fn run(arguments: &Arguments) -> Result {
             if json {
                 screen::json(&site);
             } else {
-                let (skills, agents) = (screen::count(site.skills, "skill"), screen::count(site.agents, "agent"));
-                screen::line(&format!("Wrote {skills} and {agents} to {}, ready for any static host.", out.display()));
+                let (skills, agents) =
+                    (screen::count(site.skills, "skill"), screen::count(site.agents, "agent"));
+                screen::line(&format!(
+                    "Wrote {skills} and {agents} to {}, ready for any static host.",
+                    out.display()
+                ));
             }
             Ok(settle::report_refusals(&site.refused))
         }
@@ -129,14 +141,21 @@ fn list(market: &Market, json: bool) -> Result {
     let all = market.settings.marketplaces.iter();
     if json {
         let row = |it: &gremio_market::Marketplace| {
-            let (source, problem) = (it.source.as_ref().ok().map(Source::to_string), it.source.as_ref().err());
+            let (source, problem) =
+                (it.source.as_ref().ok().map(Source::to_string), it.source.as_ref().err());
             json!({"name": it.name, "scope": it.scope, "source": source, "problem": problem})
         };
         screen::json(&json!({"marketplaces": all.map(row).collect::<Vec<_>>()}));
     } else if all.len() == 0 {
         screen::note(search::NONE_CONFIGURED);
     } else {
-        let rows = all.map(|it| vec![it.name.clone(), it.scope.as_str().into(), it.source.as_ref().map_or_else(String::clone, Source::to_string)]);
+        let rows = all.map(|it| {
+            vec![
+                it.name.clone(),
+                it.scope.as_str().into(),
+                it.source.as_ref().map_or_else(String::clone, Source::to_string),
+            ]
+        });
         screen::table(&["NAME", "SCOPE", "SOURCE"], rows.collect());
     }
     Ok(Exit::Done)

@@ -78,19 +78,33 @@ pub struct Wanted {
 impl Wanted {
     /// Whether it says anything that only a source could answer.
     pub fn needs_source(&self) -> bool {
-        self.all || self.list || !self.plugin.is_empty() || [&self.reference, &self.path, &self.version].iter().any(|it| it.is_some())
+        self.all
+            || self.list
+            || !self.plugin.is_empty()
+            || [&self.reference, &self.path, &self.version].iter().any(|it| it.is_some())
     }
 
     /// Asks which, if there are several. `None` if the source was only listed.
     pub fn choose(&self, market: &Market, source: &str, manner: &Manner) -> Result<Option<Choice>> {
-        let source = market.source(source)?.narrowed(self.reference.as_deref(), self.path.as_deref().unwrap_or(""))?;
-        let (skills, agents, plugins) = (self.skill.clone(), self.agent.clone(), self.plugin.clone());
-        let mut choice = market.choose(&source, &Selection { skills, agents, plugins, version: self.version.clone() })?;
-        let is_open = !(choice.is_settled || self.all || manner.yes || manner.dry_run) && choice.rows().len() > 1;
+        let source = market
+            .source(source)?
+            .narrowed(self.reference.as_deref(), self.path.as_deref().unwrap_or(""))?;
+        let (skills, agents, plugins) =
+            (self.skill.clone(), self.agent.clone(), self.plugin.clone());
+        let mut choice = market.choose(
+            &source,
+            &Selection { skills, agents, plugins, version: self.version.clone() },
+        )?;
+        let is_open = !(choice.is_settled || self.all || manner.yes || manner.dry_run)
+            && choice.rows().len() > 1;
         if self.list || is_open && !settle::can_ask(manner) {
             list(&choice, manner.json);
             settle::report_refusals(&choice.refused);
-            let unsure = || Failure::usage(format!("{source} has several things; name some with --skill or --agent, or pass --all"));
+            let unsure = || {
+                Failure::usage(format!(
+                    "{source} has several things; name some with --skill or --agent, or pass --all"
+                ))
+            };
             return if self.list { Ok(None) } else { Err(unsure()) };
         }
         if is_open {
@@ -105,20 +119,35 @@ fn list(choice: &Choice, json: bool) {
     let rows = choice.rows().into_iter();
     if json {
         let offers = rows.map(|(kind, name, about)| json!({"name": name, "kind": kind, "version": about.version, "description": about.description}));
-        return screen::json(&json!({"offers": offers.collect::<Vec<_>>(), "refused": choice.refused}));
+        return screen::json(
+            &json!({"offers": offers.collect::<Vec<_>>(), "refused": choice.refused}),
+        );
     }
-    let rows = rows.map(|(kind, name, about)| vec![name.into(), kind.into(), about.version.clone().unwrap_or_default(), about.description.clone()]);
+    let rows = rows.map(|(kind, name, about)| {
+        vec![
+            name.into(),
+            kind.into(),
+            about.version.clone().unwrap_or_default(),
+            about.description.clone(),
+        ]
+    });
     screen::table(&["NAME", "KIND", "VERSION", "DESCRIPTION"], rows.collect());
 }
 
 fn pick(choice: &Choice) -> Result<Vec<usize>> {
-    let width = terminal_size::terminal_size_of(std::io::stderr()).map_or(80, |it| usize::from(it.0.0));
+    let width =
+        terminal_size::terminal_size_of(std::io::stderr()).map_or(80, |it| usize::from(it.0.0));
     let row = |(kind, name, about): (&str, &str, &gremio_market::About)| {
-        let line = screen::harmless(&text::one_line(&format!("{name} ({kind}): {}", about.description), 400)).into_owned();
+        let line = screen::harmless(&text::one_line(
+            &format!("{name} ({kind}): {}", about.description),
+            400,
+        ))
+        .into_owned();
         screen::cut(&line, width.saturating_sub(8).max(20))
     };
     let rows: Vec<String> = choice.rows().into_iter().map(row).collect();
-    let picker = dialoguer::MultiSelect::new().with_prompt("Space marks, `a` marks all, and Enter goes on");
+    let picker =
+        dialoguer::MultiSelect::new().with_prompt("Space marks, `a` marks all, and Enter goes on");
     match settle::answer(picker.items(&rows).report(false).interact_opt())? {
         Some(picked) if !picked.is_empty() => Ok(picked),
         _ => Err(settle::declined()),

@@ -36,20 +36,44 @@ pub fn run(arguments: &Arguments) -> Result {
     let (catalog, manner) = (setup::catalog(setup::places()?, false), &arguments.manner);
     let (market, places) = (Market::new(&catalog)?, &catalog.places);
     // A cloned project's settings must not choose where the user's files go.
-    let own: Vec<_> = market.settings.marketplaces.iter().filter(|it| it.scope != Scope::Project).collect();
+    let own: Vec<_> =
+        market.settings.marketplaces.iter().filter(|it| it.scope != Scope::Project).collect();
     let to = match (&arguments.to, &own[..]) {
-        (Some(to), _) if market.settings.marketplace(to).is_none() => Source::parse(to, &places.cwd, places)?,
+        (Some(to), _) if market.settings.marketplace(to).is_none() => {
+            Source::parse(to, &places.cwd, places)?
+        }
         (Some(name), _) => market.source(name)?,
         (None, [only]) => market.source(&only.name)?,
-        (None, _) => return Err(Failure::usage("say where, with `--to URL`: a git repository, which may be empty")),
+        (None, _) => {
+            return Err(Failure::usage(
+                "say where, with `--to URL`: a git repository, which may be empty",
+            ));
+        }
     };
-    let named = [(None, &arguments.name), (Some(Kind::Skill), &arguments.skill), (Some(Kind::Agent), &arguments.agent)];
-    let (kind, name) = named.into_iter().find_map(|(kind, name)| Some((kind, name.as_deref()?))).unwrap_or_default();
+    let named = [
+        (None, &arguments.name),
+        (Some(Kind::Skill), &arguments.skill),
+        (Some(Kind::Agent), &arguments.agent),
+    ];
+    let (kind, name) = named
+        .into_iter()
+        .find_map(|(kind, name)| Some((kind, name.as_deref()?)))
+        .unwrap_or_default();
     let bump = arguments.version.clone().unwrap_or_default();
     let mut release = market.plan_publish(kind, name, &to, bump, arguments.branch.as_deref())?;
     for it in release.artifacts.iter().filter(|it| it.is_new && !manner.json) {
-        let follows = it.follows.iter().map(|(version, by)| format!(", after {version} by {}", preview::flat(by)));
-        screen::line(&format!("{} {} {}{}\n{}", it.kind, it.name, it.version, follows.collect::<String>(), preview::of_review(&it.review, Vec::new())));
+        let follows = it
+            .follows
+            .iter()
+            .map(|(version, by)| format!(", after {version} by {}", preview::flat(by)));
+        screen::line(&format!(
+            "{} {} {}{}\n{}",
+            it.kind,
+            it.name,
+            it.version,
+            follows.collect::<String>(),
+            preview::of_review(&it.review, Vec::new())
+        ));
     }
     release.warnings.iter().for_each(|it| screen::note(&format!("warning: {it}")));
     if release.has_news() && !manner.dry_run {
@@ -58,7 +82,11 @@ pub fn run(arguments: &Arguments) -> Result {
         }
         release.send()?;
     }
-    if manner.json { screen::json(&release) } else { summarise(&release) }
+    if manner.json {
+        screen::json(&release)
+    } else {
+        summarise(&release)
+    }
     Ok(Exit::Done)
 }
 
@@ -74,6 +102,9 @@ fn summarise(release: &Release) {
     }
     if let Some(last) = release.artifacts.last().filter(|_| release.commit.is_some()) {
         let when = if release.branch.is_some() { "Once that is merged, others" } else { "Others" };
-        screen::line(&format!("{when} get it with: gremio add {} --{} {}", release.marketplace, last.kind, last.name));
+        screen::line(&format!(
+            "{when} get it with: gremio add {} --{} {}",
+            release.marketplace, last.kind, last.name
+        ));
     }
 }

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::failure::{Exit, Failure, Result};
 use crate::{embedded, screen, setup};
 
-pub const NONE_CONFIGURED: &str = "no marketplace is configured; add one with `gremio market add NAME SOURCE`";
+pub const NONE_CONFIGURED: &str =
+    "no marketplace is configured; add one with `gremio market add NAME SOURCE`";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +35,13 @@ pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
     let mut market = Market::new(&catalog)?;
     market.is_offline |= arguments.offline;
-    let named = |name: &String| Ok(Marketplace { name: name.clone(), scope: Scope::Project, source: Ok(market.source(name)?) });
+    let named = |name: &String| {
+        Ok(Marketplace {
+            name: name.clone(),
+            scope: Scope::Project,
+            source: Ok(market.source(name)?),
+        })
+    };
     let only = arguments.sources.iter().map(named).collect::<Result<Vec<_>>>()?;
     if only.is_empty() && market.settings.marketplaces.is_empty() {
         return Err(Failure::usage(format!("{NONE_CONFIGURED}, or search one with `--in SOURCE`")));
@@ -47,18 +54,31 @@ pub fn run(arguments: &Arguments) -> Result {
     let is_query = !query.trim().is_empty();
     let compare = || {
         let finder = embedded::finder(&catalog.places);
-        let compared = embedded::with_bar("Indexing", |report| finder.similarities(&catalog, &listings.all, &query, report));
-        compared.map_err(|fault| screen::note(&format!("warning: matching by words alone: {fault}"))).ok()?
+        let compared = embedded::with_bar("Indexing", |report| {
+            finder.similarities(&catalog, &listings.all, &query, report)
+        });
+        compared
+            .map_err(|fault| screen::note(&format!("warning: matching by words alone: {fault}")))
+            .ok()?
     };
     let similarities = is_query.then(compare).flatten();
-    let kind = arguments.kind.as_ref().map(|it| if it == "agent" { Kind::Agent } else { Kind::Skill });
+    let kind =
+        arguments.kind.as_ref().map(|it| if it == "agent" { Kind::Agent } else { Kind::Skill });
     let limit = arguments.limit.unwrap_or(if is_query { 10 } else { usize::MAX });
     let hits = listings.search(&query, similarities.as_deref(), kind, limit);
     let source = |hit: &Hit| {
         let name = &hit.listed.marketplace;
         match market.settings.marketplace(name) {
             Some(_) => format!("{}@{name}", hit.listed.name),
-            None => format!("{}@{}", only.iter().filter(|it| it.name == *name).flat_map(|it| &it.source).map(|it| it.to_string()).collect::<String>(), hit.listed.name),
+            None => format!(
+                "{}@{}",
+                only.iter()
+                    .filter(|it| it.name == *name)
+                    .flat_map(|it| &it.source)
+                    .map(|it| it.to_string())
+                    .collect::<String>(),
+                hit.listed.name
+            ),
         }
     };
     if arguments.json {
@@ -69,10 +89,22 @@ pub fn run(arguments: &Arguments) -> Result {
         screen::json(&json!({"results": hits.iter().map(result).collect::<Vec<_>>()}));
     } else if let Some(best) = hits.first() {
         let row = |Hit { listed: it, .. }: &Hit| {
-            vec![it.name.clone(), it.kind.clone(), it.version.clone().unwrap_or_default(), it.marketplace.clone(), it.description.clone()]
+            vec![
+                it.name.clone(),
+                it.kind.clone(),
+                it.version.clone().unwrap_or_default(),
+                it.marketplace.clone(),
+                it.description.clone(),
+            ]
         };
-        screen::table(&["NAME", "KIND", "VERSION", "MARKETPLACE", "DESCRIPTION"], hits.iter().map(row).collect());
-        screen::note(&format!("To see the first and install it: gremio add {}", super::preview::flat(&source(best))));
+        screen::table(
+            &["NAME", "KIND", "VERSION", "MARKETPLACE", "DESCRIPTION"],
+            hits.iter().map(row).collect(),
+        );
+        screen::note(&format!(
+            "To see the first and install it: gremio add {}",
+            super::preview::flat(&source(best))
+        ));
     } else {
         screen::note("Nothing matches.");
     }

@@ -27,13 +27,19 @@ pub fn answer<T>(asked: dialoguer::Result<T>) -> Result<T> {
 }
 
 pub fn confirm(question: &str) -> Result<()> {
-    let asked = dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact();
+    let asked = dialoguer::Confirm::new()
+        .with_prompt(question)
+        .default(false)
+        .wait_for_newline(true)
+        .interact();
     if answer(asked)? { Ok(()) } else { Err(declined()) }
 }
 
 /// The status that they lead to.
 pub fn report_refusals(refused: &[Refusal]) -> Exit {
-    refused.iter().for_each(|it| screen::note(&format!("error: `{}`: {}", preview::flat(&it.name), it.reason)));
+    refused.iter().for_each(|it| {
+        screen::note(&format!("error: `{}`: {}", preview::flat(&it.name), it.reason))
+    });
     match refused {
         [] => Exit::Done,
         _ if refused.iter().all(|it| it.is_passing) => Exit::Unfinished,
@@ -63,14 +69,17 @@ pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&s
         summarise(plan, applies);
     }
     match is_unasked {
-        true => Err(Failure::usage("nothing was changed, as there is no terminal to ask in; pass --yes to go ahead")),
+        true => Err(Failure::usage(
+            "nothing was changed, as there is no terminal to ask in; pass --yes to go ahead",
+        )),
         false => Ok(exit),
     }
 }
 
 fn summarise(plan: &Plan, is_applied: bool) {
     for change in &plan.changes {
-        let [old, new] = [&change.previous, &change.entry].map(|it| it.as_ref().and_then(|it| it.version.as_deref()));
+        let [old, new] = [&change.previous, &change.entry]
+            .map(|it| it.as_ref().and_then(|it| it.version.as_deref()));
         let (done, to_do) = match change.outcome {
             Outcome::Unchanged if old == new => continue,
             Outcome::Added => ("Added", "add"),
@@ -82,7 +91,10 @@ fn summarise(plan: &Plan, is_applied: bool) {
         let verb = if is_applied { done.into() } else { format!("Would {to_do}") };
         let version = new.map(|it| format!(" {it}")).unwrap_or_default();
         let edits = if change.outcome == Outcome::Merged { ", with your edits merged" } else { "" };
-        screen::line(&format!("{verb} the {} `{}`{version}: {}{edits}", change.kind, change.name, change.path));
+        screen::line(&format!(
+            "{verb} the {} `{}`{version}: {}{edits}",
+            change.kind, change.name, change.path
+        ));
     }
     if !plan.writes() && plan.refused.is_empty() {
         screen::line(&match &plan.changes[..] {
@@ -99,6 +111,8 @@ fn summarise(plan: &Plan, is_applied: bool) {
     }
     let mut powers = plan.changes.iter().flat_map(|it| &it.review).flat_map(|it| &it.powers);
     if plan.scope == Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
-        screen::note("What is new among the tools, hooks, substitutions, apps and permissions waits for `gremio trust`.");
+        screen::note(
+            "What is new among the tools, hooks, substitutions, apps and permissions waits for `gremio trust`.",
+        );
     }
 }

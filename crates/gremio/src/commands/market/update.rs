@@ -29,7 +29,10 @@ pub struct Arguments {
 impl Arguments {
     fn names(&self) -> Vec<String> {
         let skills = self.skill.iter().map(|it| format!("skill:{it}"));
-        skills.chain(self.agent.iter().map(|it| format!("agent:{it}"))).chain(self.names.iter().cloned()).collect()
+        skills
+            .chain(self.agent.iter().map(|it| format!("agent:{it}")))
+            .chain(self.names.iter().cloned())
+            .collect()
     }
 }
 
@@ -42,9 +45,16 @@ pub fn update(arguments: &Arguments) -> Result {
 
 pub fn remove(arguments: &Arguments) -> Result {
     if arguments.names().is_empty() {
-        return Err(Failure::usage("name what to remove; `gremio market installed` shows what was added"));
+        return Err(Failure::usage(
+            "name what to remove; `gremio market installed` shows what was added",
+        ));
     }
     let (catalog, library) = super::open(&arguments.place)?;
     let market = Market::new(&catalog)?;
-    settle(&market, &market.plan_remove(&library, &arguments.names(), arguments.force)?, &arguments.manner, None)
+    settle(
+        &market,
+        &market.plan_remove(&library, &arguments.names(), arguments.force)?,
+        &arguments.manner,
+        None,
+    )
 }
