@@ -1,5 +1,6 @@
 //! A skill, an agent or a command with all its files: what is added, forked and published.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use gremio_catalog::fields::Fields;
@@ -125,7 +126,7 @@ impl Artifact {
     }
 
     /// The skills in its own folder.
-    pub(crate) fn carried(&self) -> Vec<String> {
+    pub(crate) fn carried(&self) -> BTreeSet<String> {
         let inner =
             self.files.0.iter().filter(|(path, _)| path.to_lowercase().ends_with("/skill.md"));
         let names = inner.flat_map(|(path, file)| {

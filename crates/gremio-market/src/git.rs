@@ -10,9 +10,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use gremio_catalog::{Places, Variables, text};
 
+use crate::address::without_password;
 use crate::files::{self, is_litter, sha256};
 use crate::origin::tree::{Node, Tree};
-use crate::source::without_password;
 use crate::{Error, Result, Source};
 
 /// These would point git at the repository of whatever started gremio, as in a hook.

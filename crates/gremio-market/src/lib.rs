@@ -4,8 +4,10 @@
 //! Every change is first a [`Plan`] or a [`Release`], which can be shown and writes nothing of the
 //! user's until it is applied. The only program that runs is git. All calls block.
 
+mod address;
 mod archive;
 mod artifact;
+mod credit;
 mod error;
 mod files;
 mod fork;

@@ -1,14 +1,16 @@
 //! The marketplaces that settings name, and the sources that they forbid.
 
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::permission::wildcard;
 use gremio_catalog::{Catalog, Origin, Places, Scope, text};
 
-use crate::files::File;
-use crate::source::identity;
-use crate::transaction::{Content, Transaction};
+use crate::address::identity;
+use crate::transaction::Transaction;
 use crate::{Error, Result, Source};
 
 #[derive(Debug)]
@@ -161,7 +163,7 @@ pub fn set_marketplace(
         Scope::Org | Scope::Builtin => &places.org,
     };
     let path = gremio_catalog::resolve(&folder.join("gremio.toml"));
-    let transaction = Transaction::begin(path.parent().unwrap_or(folder))?;
+    let _turn = Transaction::begin(path.parent().unwrap_or(folder))?;
     let broken = |cause: String| Error::Usage(format!("{} {cause}", places.show(&path)));
     let old = if path.exists() {
         text::read(&path).map_err(|it| broken(it.message))?
@@ -185,7 +187,16 @@ pub fn set_marketplace(
                 .ok_or_else(|| broken(format!("names no marketplace `{name}`")))?
         }
     }
-    let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    transaction.commit(&[(file, Content::File(File::plain(document.to_string())))])?;
+    replace(&path, &document.to_string()).map_err(Error::writing(&path))?;
     Ok(path)
+}
+
+/// In one step, and with the same mode, since settings may hold an app's token.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let mode = path.metadata().map_or(Permissions::from_mode(0o666), |it| it.permissions());
+    let mut file =
+        tempfile::Builder::new().permissions(mode).tempfile_in(path.parent().unwrap_or(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -47,9 +47,10 @@ impl Transaction {
         Ok(transaction)
     }
 
-    /// Undoes what a crash left, if anything.
+    /// Undoes the swaps that a crash left, or waits for those that are being made.
     pub fn recover(root: &Path) -> Result<()> {
-        if inode(&root.join(PENDING)).is_some() { Self::begin(root).map(drop) } else { Ok(()) }
+        let is_midway = inode(&root.join(PENDING).join("journal")).is_some();
+        if is_midway { Self::begin(root).map(drop) } else { Ok(()) }
     }
 
     /// Paths are relative to the root, and change in this order.

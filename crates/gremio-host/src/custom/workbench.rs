@@ -55,6 +55,10 @@ impl Workbench {
             .iter()
             .map(|file| (file, None))
             .chain(catalog.skills.iter().flat_map(files_of))
+            .chain(catalog.agents.iter().flat_map(|agent| {
+                let own = agent.own_tools.iter().map(|file| (file, None));
+                own.chain(agent.own_skills.iter().flat_map(files_of))
+            }))
     }
 
     /// Files that wait for trust are among the problems.

@@ -8,7 +8,7 @@ use super::lock::Key;
 use super::{Change, Entry, Library, Lock, Outcome, Plan, Refusal, merge, skills_lock};
 use crate::origin::Taken;
 use crate::origin::tree::Reach;
-use crate::{Artifact, Choice, Error, Market, Result};
+use crate::{Artifact, Choice, Error, Market, Result, Via};
 
 struct Wanted {
     taken: Taken,
@@ -32,7 +32,7 @@ struct Planning<'a> {
 impl Market<'_> {
     pub fn plan_add(&self, library: &Library, choice: Choice, force: bool) -> Result<Plan> {
         let (choice, mut planning) = (self.settled(choice), Planning::new(self, library, force)?);
-        planning.plan.refused = choice.refused;
+        (planning.plan.refused, planning.plan.warnings) = (choice.refused, choice.warnings);
         for taken in choice.taken {
             let name = taken.offer().name.clone();
             planning.queue.push_back(Wanted { taken, name, needed_by: None, is_chosen: true });
@@ -50,6 +50,12 @@ impl Market<'_> {
         let mut failed: Vec<(&Entry, Refusal)> = Vec::new();
         let lock = planning.lock.clone();
         for (key, entry) in lock.entries.iter().filter(|it| keys.contains(it.0)) {
+            if let Some(commit) = entry.commit.as_ref().filter(|it| {
+                !entry.dependency && entry.reference.as_ref().is_some_and(|pin| it.starts_with(pin))
+            }) {
+                let pin = entry.version.as_ref().unwrap_or(commit);
+                planning.plan.warnings.push(format!("`{}` is pinned to {pin}; to follow its source, add it again with no version or ref", key.1));
+            }
             // A source that is down is tried once, and not once for each of its skills.
             let known = failed.iter().find(|it| it.1.is_passing && it.0.source == entry.source);
             let found = match known {
@@ -132,6 +138,12 @@ impl<'a> Planning<'a> {
                 wanted.name, change.path
             ));
             return Ok(());
+        }
+        let place = gremio_catalog::resolve(&library.root.join(offer.kind.place(&wanted.name)));
+        if opened.source.via == Via::Folder
+            && opened.source.path().is_some_and(|it| it.join(offer.path()) == place)
+        {
+            return Err(Error::Refused(format!("{} cannot be its own source", change.path)));
         }
         let read = market.read(opened, offer, Reach::Folder);
         self.unreadable.extend(read.is_err().then(|| wanted.name.clone()));

@@ -60,6 +60,14 @@ impl Library {
         Ok(Self { scope, shown: places.show(&root), root, base: base.clone() })
     }
 
+    /// Undoes each scope's interrupted install, so that what is then loaded is one whole state.
+    /// A failure is left for the next change to that scope to report.
+    pub fn recover(places: &Places) {
+        for scope in [Scope::Project, Scope::User, Scope::Org] {
+            let _ = Self::open(places, scope);
+        }
+    }
+
     pub fn lock(&self) -> Result<Lock> {
         Lock::read(self)
     }

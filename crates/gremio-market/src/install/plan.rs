@@ -158,6 +158,14 @@ impl Market<'_> {
                 change.diff = Some(super::merge::diff(old, &new.files));
             }
             change.review = Some(review);
+            let mut files = change.artifact.iter().flat_map(|it| &it.files.0);
+            let pointer = files.find(|it| it.1.bytes.starts_with(b"version https://git-lfs"));
+            plan.warnings.extend(pointer.map(|(path, _)| {
+                format!(
+                    "{path} in `{}` is a Git LFS pointer, and gremio does not fetch its file",
+                    change.name
+                )
+            }));
             plan.warnings.extend(self.clash(&plan.library, change));
         }
         Ok(())

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Offer, Opened, is_within};
-use crate::artifact::{About, slug};
+use crate::artifact::About;
 use crate::error::hint;
 use crate::files::join;
-use crate::{Error, Kind, Market, Refusal, Result, Source, Via};
+use crate::{Error, Kind, Market, Refusal, Result, Source};
 
 /// A name that the source itself lacks is looked for in at most this many of the plugins that it lists.
 const MOST_SEARCHED: usize = 12;
@@ -60,6 +60,7 @@ pub struct Choice {
     elsewhere: Vec<super::plugins::Elsewhere>,
     /// What was wanted and cannot be had.
     pub refused: Vec<Refusal>,
+    pub warnings: Vec<String>,
     /// Whether the request named these, so that there is nothing to ask.
     pub is_settled: bool,
 }
@@ -88,7 +89,7 @@ impl Choice {
         let is_near = |it: &&(String, String)| is_whole || it.1.starts_with(folder);
         let refused = opened.broken.iter().filter(is_near).map(refusal).collect();
         let elsewhere = if is_whole { opened.elsewhere.clone() } else { Vec::new() };
-        Self { taken, elsewhere, refused, is_settled: false }
+        Self { taken, elsewhere, refused, ..Self::default() }
     }
 }
 
@@ -103,46 +104,6 @@ fn distinct(mut all: Vec<Taken>) -> Vec<Taken> {
 }
 
 impl Market<'_> {
-    /// Besides what [`Source::parse`] takes: a marketplace's name, `NAME@MARKETPLACE`, or a name
-    /// that one configured marketplace has.
-    pub fn source(&self, written: &str) -> Result<Source> {
-        let (places, written) = (self.places(), written.trim());
-        let (pick, market) =
-            written.split_once('@').map_or((None, written), |it| (Some(it.0), it.1));
-        if let Some(marketplace) = self.settings.marketplace(market) {
-            let source = marketplace.source.clone().map_err(Error::Usage)?;
-            return Ok(Source { pick: pick.map(String::from), ..source });
-        }
-        let is_name = !written.contains(['/', ':', '#', '@'])
-            && slug(written).is_ok()
-            && !written.starts_with(['-', '~']);
-        if !is_name || places.cwd.join(written).exists() {
-            return Source::parse(written, &places.cwd, places);
-        }
-        let listings = self.listings(&[]);
-        let name = slug(written)?;
-        let mut holders: Vec<&str> =
-            listings.all.iter().filter(|it| it.name == name).map(|it| &*it.marketplace).collect();
-        holders.dedup();
-        match holders[..] {
-            [market] => self.source(&format!("{written}@{market}")),
-            [] => Err(Error::Usage(format!(
-                "`{written}` is no folder, and no configured marketplace has it; {}{}",
-                hint(
-                    listings.all.iter().map(|it| &*it.name),
-                    written,
-                    "name `owner/repo`, a git URL, a folder, an archive or a site"
-                ),
-                listings.warnings.iter().map(|it| format!("\n{it}")).collect::<String>()
-            ))),
-            _ => Err(Error::Usage(format!(
-                "`{written}` is in {}; name one, as in `{written}@{}`",
-                holders.join(" and "),
-                holders[0]
-            ))),
-        }
-    }
-
     /// Fetches the source. With an empty selection, the choice is all that it has.
     pub fn choose(&self, source: &Source, selection: &Selection) -> Result<Choice> {
         let mut wanted: Vec<(Option<Kind>, &str)> =
@@ -295,32 +256,22 @@ impl Market<'_> {
                 Err(error) => choice.refused.push(Refusal::of(&plugin.name, &error)),
             }
         }
-        choice
-    }
-
-    /// The source at the commit that published a version.
-    fn at_version(&self, source: &Source, name: &str, version: &str) -> Result<Source> {
-        let source = Source { via: Via::Git, ..source.clone() };
-        let (mirror, path) = (self.mirror(&source)?, crate::publish::History::path(&slug(name)?));
-        let (head, mut known) = (mirror.resolve(source.reference.as_deref())?, Vec::new());
-        // The oldest first, since a later commit that touches the file may be an edit by hand.
-        for commit in mirror.changes(&head, &path)?.into_iter().rev() {
-            let text = mirror
-                .git
-                .run(&["cat-file", "blob", &format!("{commit}:{path}")])
-                .unwrap_or_default();
-            let history: crate::publish::History = serde_json::from_str(&text).unwrap_or_default();
-            let latest = history.releases.last().map(|it| it.version.clone());
-            if latest.as_deref() == Some(version.trim_start_matches('v')) {
-                return source.clone().narrowed(Some(&commit), "");
-            }
-            known.extend(latest);
-        }
-        let known = if known.is_empty() {
-            "none; name a tag with `--ref`".into()
-        } else {
-            known.join(", ")
+        let twins = |taken: &Taken| {
+            let own = taken.offer();
+            let others = taken
+                .opened
+                .offers
+                .iter()
+                .filter(|it| (it.kind, &it.name) == (own.kind, &own.name) && !it.is_aside);
+            let other = others
+                .flat_map(|it| &it.plugins)
+                .find(|it| !own.plugins.is_empty() && !own.plugins.contains(it))?;
+            Some(format!(
+                "this `{}` is from the plugin `{}`; `--plugin {other}` has another",
+                own.name, own.plugins[0]
+            ))
         };
-        Err(Error::Usage(format!("{source} has no version {version} of `{name}`; it has {known}")))
+        choice.warnings = choice.taken.iter().filter_map(twins).collect();
+        choice
     }
 }

@@ -9,8 +9,8 @@ use crate::files::split;
 use crate::{Kind, Result};
 
 const NOT_AGENTS: [&str; 4] = ["readme.md", "agents.md", "claude.md", "changelog.md"];
-const SAMPLES: [&str; 7] =
-    ["test", "tests", "fixtures", "testdata", "examples", "template", "templates"];
+const SAMPLES: [&str; 8] =
+    [".well-known", "test", "tests", "fixtures", "testdata", "examples", "template", "templates"];
 
 /// `title` names a definition at the root that has no name of its own.
 pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {

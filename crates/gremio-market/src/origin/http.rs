@@ -1,4 +1,4 @@
-//! Downloads, within a size limit and the settings' restrictions.
+//! Downloads, within a size limit.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -7,8 +7,8 @@ use std::time::Duration;
 use reqwest::{Client, StatusCode, Url};
 use tokio::runtime::{Builder, Runtime};
 
+use crate::address::without_password;
 use crate::files::{check_size, sha256};
-use crate::source::without_password;
 use crate::{Error, Market, Result};
 
 const MAX_REDIRECTS: usize = 10;

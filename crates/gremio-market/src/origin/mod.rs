@@ -4,6 +4,7 @@ mod choice;
 mod dependencies;
 mod discovery;
 mod http;
+mod naming;
 pub(crate) mod plugins;
 pub(crate) mod tree;
 pub(crate) mod well_known;

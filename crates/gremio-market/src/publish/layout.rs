@@ -46,7 +46,7 @@ pub(super) fn setup(remote: &Remote) -> Commit {
     let listing = json!({
         "name": name,
         "owner": {"name": remote.publisher},
-        "metadata": {"description": "Skills and agents for coding agents."},
+        "metadata": {"description": "Published with gremio."},
         "plugins": [],
     });
     let mut files = Files::one(MARKETPLACE, files::pretty(&listing));

@@ -16,6 +16,7 @@ pub use versions::Bump;
 pub(crate) use versions::History;
 
 use crate::artifact::slug;
+use crate::own::Own;
 use crate::review::review;
 use crate::{Artifact, Error, Kind, Market, Result, Review, Source, frontmatter};
 
@@ -118,7 +119,7 @@ impl Market<'_> {
                 };
                 self.read(&taken.opened, taken.offer(), crate::origin::tree::Reach::Source)?
             }
-            false => self.own(kind, name)?.artifact,
+            false => self.credited(self.own(kind, name)?)?,
         };
         if first.kind == Kind::Command {
             return Err(Error::Usage(format!(
@@ -130,7 +131,7 @@ impl Market<'_> {
             let Some(user) = all.get(at) else { break };
             let (user, needs) = (user.name.clone(), user.needs());
             for need in needs.iter().filter(|it| !it.contains('/')) {
-                match self.own_skill(need).transpose()?.map(|it| it.artifact) {
+                match self.own_skill(need).map(|it| self.credited(it?)).transpose()? {
                     Some(skill)
                         if all
                             .iter()
@@ -143,6 +144,12 @@ impl Market<'_> {
             }
         }
         all.into_iter().rev().map(for_everyone).collect()
+    }
+
+    /// What was added keeps its author and its licence in the listing.
+    fn credited(&self, mut own: Own) -> Result<Artifact> {
+        self.credit(&mut own)?;
+        Ok(own.artifact)
     }
 
     /// The user's `[check]` levels apply, as in `gremio check`.

@@ -36,6 +36,8 @@ pub struct Review {
     pub outside: Vec<Outside>,
     /// The skills that it declares.
     pub needs: Vec<String>,
+    /// The names of the skills inside its folder, which load with it.
+    pub carries: Vec<String>,
 }
 
 /// Estimates.
@@ -138,6 +140,7 @@ fn of_files(artifact: &Artifact) -> Review {
         powers: powers::scripts(files),
         outside: outside::find(files),
         needs: artifact.needs(),
+        carries: artifact.carried().into_iter().collect(),
     }
 }
 

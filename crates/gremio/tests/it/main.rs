@@ -16,8 +16,10 @@ mod discovery;
 mod docs;
 #[cfg(feature = "local")]
 mod embedded;
+mod eval;
 mod expansion;
 mod export;
+mod exported;
 mod file_tools;
 mod find;
 mod hints;

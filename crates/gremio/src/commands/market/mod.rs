@@ -78,11 +78,10 @@ impl From<Error> for Failure {
     }
 }
 
-/// An interrupted install is undone first, so that the catalog is of a whole state.
 fn open(place: &Place) -> Result<(Catalog, Library)> {
-    let places = setup::places()?;
-    let library = Library::open(&places, place.scope())?;
-    Ok((setup::catalog(places, false), library))
+    let catalog = setup::catalog(setup::places()?, false);
+    let library = Library::open(&catalog.places, place.scope())?;
+    Ok((catalog, library))
 }
 
 pub fn run(arguments: &Arguments) -> Result {

@@ -63,6 +63,7 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
     });
     let claims = review.claims.iter().map(|it| it.summary.clone());
     let caveat = review.claims.first().map(|_| "the publisher's claim, not verified:".to_string());
+    let listed = |names: &[String]| Vec::from_iter((!names.is_empty()).then(|| names.join(", ")));
     let all = [
         ("does", vec![text::one_line(&about.description, 1024)]),
         ("from", source),
@@ -80,7 +81,8 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
             "files",
             vec![format!("{}, {}", count(review.files.len(), "file"), text::size(review.bytes))],
         ),
-        ("needs", Vec::from_iter(Some(review.needs.join(", ")).filter(|it| !it.is_empty()))),
+        ("needs", listed(&review.needs)),
+        ("carries", listed(&review.carries)),
         ("check", or(review.findings.iter().map(finding).collect(), "no problems")),
         ("warning", outside.collect()),
         ("evals", caveat.into_iter().chain(claims).collect()),

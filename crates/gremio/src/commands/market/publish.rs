@@ -8,6 +8,8 @@ use super::{preview, settle};
 use crate::failure::{Exit, Failure, Result};
 use crate::{screen, setup};
 
+const NO_REPOSITORY: &str = "`--to` is neither a git repository nor a marketplace's name; `git init --bare PATH` makes an empty one";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A skill or an agent, by its name or its folder
@@ -40,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result {
         market.settings.marketplaces.iter().filter(|it| it.scope != Scope::Project).collect();
     let to = match (&arguments.to, &own[..]) {
         (Some(to), _) if market.settings.marketplace(to).is_none() => {
-            Source::parse(to, &places.cwd, places)?
+            Source::parse(to, &places.cwd, places).map_err(|_| Failure::usage(NO_REPOSITORY))?
         }
         (Some(name), _) => market.source(name)?,
         (None, [only]) => market.source(&only.name)?,

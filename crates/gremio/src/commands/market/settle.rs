@@ -109,10 +109,11 @@ fn summarise(plan: &Plan, is_applied: bool) {
     for (agent, skill) in &plan.equips {
         screen::line(&format!("`{agent}` now loads `{skill}` each time it runs."));
     }
-    let mut powers = plan.changes.iter().flat_map(|it| &it.review).flat_map(|it| &it.powers);
+    let mut powers = plan.changes.iter().flat_map(|it| match (&it.review, &it.diff) {
+        (Some(review), None) => &review.powers,
+        _ => &it.new_powers,
+    });
     if plan.scope == Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
-        screen::note(
-            "What is new among the tools, hooks, substitutions, apps and permissions waits for `gremio trust`.",
-        );
+        screen::note("Tools, hooks, substitutions, apps and permissions wait for `gremio trust`.");
     }
 }

@@ -124,3 +124,15 @@ fn a_cloned_projects_link_brings_in_none_of_the_users_files() {
         &["`notes.txt` is a link"],
     );
 }
+
+#[test]
+fn the_text_of_what_was_added_cannot_pull_the_projects_files_into_a_fork() {
+    let source = repository(&[
+        ("LICENSE", "ISC"),
+        ("skills/sly/SKILL.md", &sound("sly", "", "See [it](../../../plans.txt).")),
+    ]);
+    let user = World::with(&[("plans.txt", "private")]);
+    user.agreed(&["add", &source.git_url()]);
+    user.gremio(&["fork", "sly", "--as", "copy"]).succeeded();
+    assert_eq!(user.sh("ls .agents/skills/copy"), "CREDITS.md\nLICENSE\nSKILL.md\n");
+}

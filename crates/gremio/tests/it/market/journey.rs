@@ -69,6 +69,7 @@ fn an_agents_tools_travel_with_it_and_wait_for_trust() {
     assert!(!user.has(".agents/agents/counter/tools/unrelated.sh"));
     assert!(!user.run(&["--agent", "counter", "go"], []).succeeded().tools(0).contains(&"tally"));
     user.gremio(&["trust"]).succeeded();
+    has(&user.gremio(&["tool", "list"]).succeeded().out, &["tally"]);
     has(&user.result(&["--agent", "counter"], call("tally", json!({}))), &["forty-two"]);
     assert!(!user.run(&["go"], []).succeeded().tools(0).contains(&"tally"));
 }

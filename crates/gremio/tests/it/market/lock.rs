@@ -113,6 +113,7 @@ fn add_replaces_neither_the_users_own_nor_another_sources() {
         &user.gremio(&["add", &source.git_url(), "--yes"]).exited(1).err,
         &["gremio did not add it"],
     );
+    has(&user.gremio(&["add", ".agents/skills/alpha", "--yes"]).exited(1).err, &["its own source"]);
     has(&user.read(ALPHA), &["Mine."]);
     has(
         &user.gremio(&["add", &other.git_url(), "--skill", "beta", "--yes"]).exited(1).err,

@@ -37,8 +37,10 @@ fn versions_only_go_up_and_each_stays_as_it_was_published() {
 
     let user = World::new();
     user.agreed(&["add", &hub, "--skill", "alpha", "--version", "1.0.1"]);
-    user.agreed(&["update"]);
+    has(&user.agreed(&["update"]).err, &["`alpha` is pinned to 1.0.1"]);
     assert_eq!(user.read(ALPHA), sound("alpha", "", "Two."));
+    user.agreed(&["add", &hub]);
+    assert_eq!(user.read(ALPHA), sound("alpha", "", "Four."));
     has(
         &user.gremio(&["add", &format!("{hub}@alpha"), "--version", "9.0.0"]).exited(2).err,
         &["it has 1.0.0, 1.0.1, 1.1.0, 3.0.0"],

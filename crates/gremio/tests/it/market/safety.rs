@@ -179,11 +179,15 @@ fn an_update_that_is_killed_leaves_one_whole_state() {
         child.kill().unwrap();
         child.wait().unwrap();
         assert_eq!(names(&user.list(), "skills").len(), 60);
-        user.gremio(&["add", "--frozen"]).succeeded();
         assert_eq!(
-            user.sh("cat .agents/skills/*/SKILL.md | grep Edition | sort -u").lines().count(),
+            user.sh("cat .agents/skills/*/SKILL.md | grep -E 'Edition|Between' | sort -u")
+                .lines()
+                .count(),
             1
         );
+        user.gremio(&["add", "--frozen"]).succeeded();
+        many(&format!("Between {round}."), &source);
+        user.agreed(&["update"]);
         assert!(!user.has(".agents/.gremio-pending"));
     }
 }

@@ -125,3 +125,15 @@ fn a_denial_holds_however_the_address_is_written_and_a_slip_is_an_error() {
     user.write("../org/gremio.toml", "[market]\n\nonly_lsited = true\n");
     has(&user.gremio(&["add", "a/b"]).exited(2).err, &["gremio.toml:3: `only_lsited`"]);
 }
+
+#[cfg(feature = "local")]
+#[test]
+fn once_indexed_it_matches_by_meaning_too() {
+    let (market, mut user) = (two_skills(), World::new());
+    market.skill("pets", "Care of dogs", "Walk them.");
+    user.gremio(&["market", "add", "near", &market.text_path("")]).succeeded();
+    assert!(found(&user, &["my puppy"]).is_empty());
+    user.allow_downloads();
+    user.gremio(&["index", "--model", "english"]).succeeded();
+    assert_eq!(found(&user, &["my puppy"])[0], "pets");
+}

@@ -1,23 +1,21 @@
 //! Plans `fork`: a copy that needs nothing outside its folder, and that no lock file knows.
 
-use std::collections::HashSet;
-use std::path::Path;
+mod borrow;
 
+use std::collections::HashSet;
+
+use borrow::borrow;
 use gremio_catalog::{Scope, find, resolve};
 
-use crate::artifact::{bare, is_licence, slug};
-use crate::files::{File, Files, join, split};
+use crate::artifact::{bare, slug};
+use crate::credit::Credit;
+use crate::files::{File, join, split};
 use crate::origin::Taken;
 use crate::origin::tree::Reach;
 use crate::own::Own;
-use crate::review::outside;
 use crate::{
     Artifact, Change, Choice, Error, Kind, Library, Market, Outcome, Plan, Refusal, Result,
 };
-
-const CREDITS: &str = "CREDITS.md";
-/// Where the files that its text linked to outside its folder go.
-const BORROWED: &str = "borrowed";
 
 /// An artifact with its licence and its credit inside it.
 struct Duplicate {
@@ -42,7 +40,7 @@ impl Market<'_> {
                 "a new name is for one thing; choose it with --skill or --agent".into(),
             ));
         }
-        plan.refused = choice.refused;
+        (plan.refused, plan.warnings) = (choice.refused, choice.warnings);
         for taken in choice.taken {
             match self.copy_offer(&taken) {
                 Ok(copy) => copies.push(copy),
@@ -189,124 +187,27 @@ impl Market<'_> {
             opened.tree.file(&opened.tree.resolve(&join(folder, path))?).ok()
         });
         let source = opened.source.to_string();
-        credit(&mut artifact, &source, opened.commit.as_deref(), &opened.licences(offer));
+        let (commit, licences) = (opened.commit.clone(), opened.licences(offer));
+        Credit { source: source.clone(), commit, licences, is_added: false }.attach(&mut artifact);
         Ok(Duplicate { artifact, source, taken: Some(taken.clone()), folder: None })
     }
 
-    fn copy_own(&self, Own { mut artifact, origin, folder }: Own) -> Result<Duplicate> {
-        let places = self.places();
+    fn copy_own(&self, mut own: Own) -> Result<Duplicate> {
+        let (places, credit) = (self.places(), self.credit(&mut own)?);
+        let Own { mut artifact, origin, folder } = own;
+        // The text of what was added is a stranger's, and must not pick among the user's files.
         borrow(&mut artifact, &|path| {
             let real = resolve(&folder.join(path));
-            // A link in a text is not the user's own doing, as one on the disk is.
-            let is_near = places.is_in_project(&real)
-                || folder.ancestors().nth(2).is_some_and(|it| real.starts_with(it));
-            (is_near && self.may_follow(&origin, &folder, &real)).then(|| File::read(&real).ok())?
+            let harness =
+                folder.ancestors().take(3).take_while(|it| !places.home.starts_with(it)).last();
+            let is_near = match origin.scope {
+                Scope::Project => places.is_in_project(&real),
+                _ => harness.is_some_and(|it| real.starts_with(it)),
+            };
+            (is_near && !credit.is_added && self.may_follow(&origin, &folder, &real))
+                .then(|| File::read(&real).ok())?
         });
-        let key = (artifact.kind, artifact.name.clone());
-        let library = Library::open(places, origin.scope)?;
-        let entry =
-            library.lock()?.entries.remove(&key).filter(|_| origin.path.starts_with(&library.root));
-        let (mut source, mut licences) = (places.show(&origin.path), Files::default());
-        if let Some(entry) = &entry {
-            let pinned = entry
-                .origin(&library.base, places)
-                .and_then(|it| it.narrowed(entry.commit.as_deref(), ""));
-            // The credit still names the source if that is out of reach.
-            if let Ok(taken) = pinned.and_then(|it| self.locate(&it, &key, entry)) {
-                licences = taken.opened.licences(taken.offer());
-                artifact.about.fill_from(&taken.offer().about);
-            }
-            (source, artifact.about.version) = (entry.source.clone(), entry.version.clone());
-        } else if origin.scope != Scope::Builtin {
-            let above = folder
-                .ancestors()
-                .take_while(|it| it.starts_with(&library.base) && *it != places.home);
-            licences = above.map(licences_in).find(|it| !it.0.is_empty()).unwrap_or_default();
-        }
-        credit(&mut artifact, &source, entry.and_then(|it| it.commit).as_deref(), &licences);
-        Ok(Duplicate { artifact, source, taken: None, folder: Some(folder) })
+        credit.attach(&mut artifact);
+        Ok(Duplicate { artifact, source: credit.source, taken: None, folder: Some(folder) })
     }
-}
-
-fn licences_in(folder: &Path) -> Files {
-    let names = std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|it| it.file_type().is_ok_and(|it| it.is_file()));
-    let names =
-        names.filter_map(|it| it.file_name().into_string().ok()).filter(|it| is_licence(it));
-    Files(
-        names
-            .filter_map(|name| Some((name.clone(), File::read(&folder.join(name)).ok()?)))
-            .collect(),
-    )
-}
-
-/// Copies in each file that a page links to outside the folder, and points the link at the copy.
-fn borrow(artifact: &mut Artifact, read: &dyn Fn(&str) -> Option<File>) {
-    if artifact.kind == Kind::Command {
-        return;
-    }
-    let mut links = outside::find(&artifact.files);
-    // `../x` is also the end of `../../x`.
-    links.sort_by_key(|it| std::cmp::Reverse(it.needs.len()));
-    for link in links.iter().filter(|it| it.path.to_lowercase().ends_with(".md")) {
-        let relative =
-            link.relative.as_deref().filter(|it| !gremio_catalog::is_env_file(Path::new(it)));
-        let Some((relative, file)) = relative.and_then(|it| Some((it, read(it)?))) else {
-            continue;
-        };
-        let Ok(inside) = crate::files::checked(&join(BORROWED, relative.trim_start_matches("../")))
-        else {
-            continue;
-        };
-        let page = &artifact.files.0[&link.path];
-        // A second `SKILL.md` would load as a skill.
-        let Some(text) = str::from_utf8(&page.bytes)
-            .ok()
-            .filter(|_| !inside.to_lowercase().ends_with("/skill.md"))
-        else {
-            continue;
-        };
-        let start = link.needs.split("../").next().unwrap_or_default().trim_end_matches("./");
-        let up = if start.starts_with('$') {
-            String::new()
-        } else {
-            "../".repeat(link.path.matches('/').count())
-        };
-        let page = File::plain(text.replace(&link.needs, &format!("{start}{up}{inside}")));
-        if *artifact.files.0.entry(inside).or_insert(file.clone()) == file {
-            artifact.files.0.insert(link.path.clone(), page);
-        }
-    }
-}
-
-fn credit(artifact: &mut Artifact, source: &str, commit: Option<&str>, licences: &Files) {
-    if !artifact.files.0.keys().any(|path| is_licence(path)) {
-        artifact.files.graft("", licences);
-    }
-    let about = &mut artifact.about;
-    about.license = about
-        .license
-        .take()
-        .or_else(|| licences.0.values().find_map(crate::artifact::licence_name));
-    let facts = [
-        ("Version", about.version.as_deref()),
-        ("Commit", commit),
-        ("Author", about.author.as_deref()),
-        ("Licence", about.license.as_deref()),
-    ];
-    let mut text = format!("Forked from `{}`, in {source}.\n\n", artifact.name);
-    text.extend(
-        facts.iter().filter_map(|(label, value)| Some(format!("- {label}: {}\n", (*value)?))),
-    );
-    if artifact.kind == Kind::Command {
-        return artifact.set("forked-from", source.into());
-    }
-    let earlier = artifact.files.text(CREDITS).unwrap_or("# Credits\n".into());
-    artifact.files.0.insert(
-        CREDITS.into(),
-        File::plain(format!("{}\n\n{}\n", earlier.trim_end(), text.trim_end())),
-    );
 }
