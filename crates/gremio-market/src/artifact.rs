@@ -8,7 +8,7 @@ use gremio_catalog::{markdown, text};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::files::{File, Files, split};
+use crate::files::{self, File, Files, split};
 use crate::{Error, Result, frontmatter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -125,6 +125,24 @@ impl Artifact {
         self.files.0.insert(self.kind.main().into(), file);
     }
 
+    /// Its evals follow, or they would go on testing the original.
+    pub(crate) fn rename(&mut self, name: &str) {
+        let old = std::mem::replace(&mut self.name, name.into());
+        if old == name || self.kind == Kind::Command {
+            return;
+        }
+        self.set("name", name.into());
+        let suites = self.files.0.iter_mut().filter(|it| split(it.0).0 == "evals" && it.0.ends_with(".json"));
+        for (path, file) in suites {
+            let Ok(serde_json::Value::Object(mut suite)) = files::json(path, &file.bytes) else { continue };
+            let is_subject = |key: &str| ["skill_name", "skill", "agent_name", "agent"].contains(&key);
+            if let Some((_, subject)) = suite.iter_mut().find(|it| is_subject(it.0) && *it.1 == old) {
+                *subject = name.into();
+                *file = files::pretty(&suite);
+            }
+        }
+    }
+
     /// The skills in its own folder.
     pub(crate) fn carried(&self) -> BTreeSet<String> {
         let inner =
@@ -188,7 +206,7 @@ pub(crate) fn slug(name: &str) -> Result<String> {
     let words = lower.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
     let slug = words.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-");
     let is_path = name.contains(['/', '\\']) || slug.contains("..") || slug.starts_with('.');
-    if is_path || slug.is_empty() || slug.len() > 128 || crate::files::is_litter(&slug) {
+    if is_path || slug.is_empty() || slug.len() > 128 || files::is_litter(&slug) {
         let name = text::one_line(name, 80);
         return Err(Error::Refused(format!(
             "`{name}` cannot be a folder's name; use letters, digits and hyphens"

@@ -114,10 +114,7 @@ impl Market<'_> {
                     continue;
                 }
             }
-            if name != old_name && kind != Kind::Command {
-                copy.artifact.set("name", name.as_str().into());
-            }
-            copy.artifact.name = name;
+            copy.artifact.rename(&name);
             (change.outcome, change.entry, change.source, change.artifact) =
                 (Outcome::Forked, None, Some(copy.source), Some(copy.artifact));
             plan.changes.push(change);

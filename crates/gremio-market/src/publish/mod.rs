@@ -7,7 +7,7 @@ mod versions;
 
 use std::path::Path;
 
-use gremio_catalog::Severity;
+use gremio_catalog::{Scope, Severity};
 use gremio_catalog::fields::same_key;
 use ignore::gitignore::GitignoreBuilder;
 use remote::Remote;
@@ -15,7 +15,8 @@ use serde::Serialize;
 pub use versions::Bump;
 pub(crate) use versions::History;
 
-use crate::artifact::slug;
+use crate::artifact::{About, definition, slug};
+use crate::files::split;
 use crate::own::Own;
 use crate::review::review;
 use crate::{Artifact, Error, Kind, Market, Result, Review, Source, frontmatter};
@@ -148,6 +149,10 @@ impl Market<'_> {
 
     /// What was added keeps its author and its licence in the listing.
     fn credited(&self, mut own: Own) -> Result<Artifact> {
+        if own.origin.scope == Scope::Builtin {
+            let name = &own.artifact.name;
+            return Err(Error::Usage(format!("`{name}` is built in; `gremio fork {name} --as NAME` makes one of your own")));
+        }
         self.credit(&mut own)?;
         Ok(own.artifact)
     }
@@ -208,6 +213,13 @@ fn for_everyone(mut artifact: Artifact) -> Result<Artifact> {
     }
     let file = frontmatter::portable(artifact.definition(), &name, &artifact.about.description);
     artifact.files.0.insert(main.into(), file);
+    for (path, file) in &mut artifact.files.0 {
+        let folder = path.strip_prefix("skills/").and_then(|it| it.strip_suffix("/SKILL.md"));
+        if let Some((folder, Ok((fields, body)))) = folder.map(|it| (it, definition(path, file))) {
+            let name = fields.text("name").unwrap_or(split(folder).1.into());
+            *file = frontmatter::portable(file, &name, &About::of(&fields, &body).description);
+        }
+    }
     Ok(artifact)
 }
 

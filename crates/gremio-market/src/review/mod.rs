@@ -91,6 +91,10 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     );
     for found in findings? {
         let Some((at, path)) = owner(&found.path) else { continue };
+        // `check` takes a side file of an agent's own skill for an agent.
+        if found.code == "not-an-agent" && path.contains('/') {
+            continue;
+        }
         let (line, severity, code) = (found.line, found.severity, found.code);
         reviews[at].findings.push(Finding {
             path,

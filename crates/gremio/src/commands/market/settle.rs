@@ -81,6 +81,7 @@ fn summarise(plan: &Plan, is_applied: bool) {
         let [old, new] = [&change.previous, &change.entry]
             .map(|it| it.as_ref().and_then(|it| it.version.as_deref()));
         let (done, to_do) = match change.outcome {
+            Outcome::Unchanged if change.previous.is_none() => ("Locked", "lock"),
             Outcome::Unchanged if old == new => continue,
             Outcome::Added => ("Added", "add"),
             Outcome::Updated | Outcome::Merged | Outcome::Unchanged => ("Updated", "update"),

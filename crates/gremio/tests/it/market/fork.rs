@@ -6,7 +6,8 @@ fn a_fork_needs_nothing_from_its_source_and_keeps_licence_and_credit() {
         ("LICENSE", "MIT License\n\nThe terms.\n"),
         ("docs/style.md", "The style."),
         ("docs/words.md", "The words."),
-        ("agents/editor.md", &sound("editor", "skills: [prose]\nauthor: the desk", "Edit.")),
+        ("agents/editor/evals/evals.json", r#"{"agent_name": "editor", "evals": []}"#),
+        ("agents/editor/AGENT.md", &sound("editor", "skills: [prose]\nauthor: the desk", "Edit.")),
         (
             "skills/prose/SKILL.md",
             &sound("prose", "requires: commas", "See [style](../../docs/style.md)."),
@@ -30,6 +31,7 @@ fn a_fork_needs_nothing_from_its_source_and_keeps_licence_and_credit() {
                 "MIT License",
             ],
         );
+        has(&read("evals/evals.json"), &[r#""agent_name": "my-editor""#]);
         has(&read("skills/prose/SKILL.md"), &["[style](borrowed/docs/style.md)"]);
         let copies = [
             "LICENSE",
