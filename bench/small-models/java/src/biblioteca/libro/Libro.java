@@ -1,0 +1,3 @@
+package biblioteca.libro;
+
+public record Libro(long id, String titulo) {}

@@ -1,0 +1,3 @@
+package biblioteca.libro;
+
+public record LibroDto(long id, String titulo) {}

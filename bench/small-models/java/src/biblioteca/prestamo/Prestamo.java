@@ -1,0 +1,3 @@
+package biblioteca.prestamo;
+
+public record Prestamo(long id, int dias) {}

@@ -1,0 +1,3 @@
+package biblioteca.socio;
+
+public record Socio(long id, String nombre, String correo) {}

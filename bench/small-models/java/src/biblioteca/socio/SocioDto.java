@@ -1,0 +1,3 @@
+package biblioteca.socio;
+
+public record SocioDto(long id, String nombre) {}

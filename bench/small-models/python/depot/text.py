@@ -1,0 +1,6 @@
+"""Text."""
+
+
+def shout(text: str) -> str:
+    """Returns the text in capitals."""
+    return text.upper()

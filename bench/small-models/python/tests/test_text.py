@@ -1,0 +1,8 @@
+import unittest
+
+from depot import text
+
+
+class TextTest(unittest.TestCase):
+    def test_shout(self) -> None:
+        self.assertEqual(text.shout("box"), "BOX")
