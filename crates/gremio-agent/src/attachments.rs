@@ -5,6 +5,7 @@ use gremio_llm::Content;
 
 use crate::composer::{AppRequest, Message};
 use crate::journal::Entries;
+use crate::small::Assignment;
 use crate::{Actor, EventKind, Segment, SegmentKind, Turn};
 
 impl Message {
@@ -24,12 +25,12 @@ impl Message {
 }
 
 impl Turn {
-    /// The `Input`, and the events that follow it.
+    /// The `Input`, the events that follow it, and what a small model is to do about it.
     pub(crate) async fn read_message(
         &self,
         message: &Message,
         by: &Actor,
-    ) -> Result<(EventKind, Entries), String> {
+    ) -> Result<(EventKind, Entries, Assignment), String> {
         let mut expanded = None;
         let mut skills: Vec<(&Skill, &str, Actor)> = Vec::new();
         match &message.invocation {
@@ -101,6 +102,9 @@ impl Turn {
         let catalog = self.catalog();
         let matched = self.matched(&catalog, request, &named).await;
         skills.extend(matched.confident.map(|skill| (skill, arguments(skill), Actor::Gremio)));
+        let has_skill = !skills.is_empty() || !self.active_skills().is_empty();
+        let (assignment, files) = self.brief(request, message, has_skill).await;
+        entries.extend(files.into_iter().map(|kind| (Actor::Gremio, kind)));
         for (skill, arguments, by) in skills {
             self.permitted(skill)?;
             let loaded = self.load(skill, arguments).await?;
@@ -117,7 +121,7 @@ impl Turn {
             || message.joined(asked),
             |start| format!("{asked}\n\n{start}").trim_start().into(),
         );
-        Ok((message.input(text, typed), entries))
+        Ok((message.input(text, typed), entries, assignment))
     }
 
     /// The start of piped input that could never be sent whole, with where the model can read all of it.

@@ -13,8 +13,6 @@ use crate::journal::lock;
 use crate::turn::Halt;
 use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
 
-/// What a tiny model is not trusted with.
-const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 const MAX_PARALLEL_CALLS: usize = 32;
 
 pub(crate) struct Step {
@@ -204,9 +202,7 @@ impl Turn {
         {
             return Some(format!("it is taken away by {rule}"));
         }
-        let too_small = self.model.tiny
-            && CHANGING_TOOLS.contains(&tool.name())
-            && !self.catalog().settings.all_tools;
+        let too_small = self.is_too_small_for(tool);
         too_small.then(|| "this model is too small to be trusted with it (see `all_tools`)".into())
     }
 

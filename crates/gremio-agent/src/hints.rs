@@ -58,8 +58,10 @@ impl Turn {
         text: &str,
         named: &[&str],
     ) -> Matched<'a> {
-        let is_embedded = self.model.id.starts_with("local/");
-        let loads = catalog.settings.auto_load.unwrap_or(is_embedded) && named.is_empty();
+        let needs_help = self.is_small() || self.model.is_embedded();
+        let loads = catalog.settings.auto_load.unwrap_or(needs_help) && named.is_empty();
+        // A small model without the `skill` tool could do nothing with a hint.
+        let cannot_choose = self.is_small() && !self.offers_named("skill");
         let hints = !catalog.settings.no_hints && self.offers_named("skill");
         if !(hints || (loads && self.loadable(catalog).next().is_some())) || text.trim().is_empty()
         {
@@ -74,7 +76,7 @@ impl Turn {
                 Entry::Skill(skill)
                     if loads
                         && rank == 0
-                        && strength == Strength::Confident
+                        && (strength == Strength::Confident || cannot_choose)
                         && self.loads_unasked(skill) =>
                 {
                     matched.confident = Some(skill)

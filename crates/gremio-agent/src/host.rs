@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Catalog, Hook, Places};
-use gremio_llm::{Content, Provider};
+use gremio_llm::{Content, ModelSize, Provider};
 
 use crate::composer::AppRequest;
 use crate::{Company, Devices, Event, Fold, ThreadId, Tool, Turn};
@@ -51,6 +51,10 @@ pub trait Host: Send + Sync {
 
     /// What a file or folder is like, in under 400 tokens. It names no file that `policy` denies.
     async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, String>;
+
+    /// The paths from the working directory of the files under it that are neither hidden nor
+    /// ignored by git, sorted. In a very large project it gives only some.
+    async fn project_files(&self, places: &Places) -> Vec<String>;
 
     /// The entries of the catalog that match a request at all, best first.
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match>;
@@ -128,8 +132,14 @@ pub struct Model {
     /// In tokens.
     pub window: u64,
     pub provider: Arc<dyn Provider>,
-    /// Too small to be trusted with changes, or to choose a skill.
-    pub tiny: bool,
+    pub size: ModelSize,
+}
+
+impl Model {
+    /// Whether it runs inside this process, and so decodes under a grammar.
+    pub fn is_embedded(&self) -> bool {
+        self.id.starts_with("local/")
+    }
 }
 
 #[async_trait]

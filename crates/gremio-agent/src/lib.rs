@@ -30,6 +30,7 @@ mod refresh;
 mod rehearsal;
 mod repeats;
 mod skills;
+mod small;
 mod steering;
 mod subagent;
 mod thread;

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Entries, Journal};
+use crate::small::Assignment;
 use crate::subagent::{Errand, Family};
 use crate::thread::Shared;
 use crate::turn::Halt;
@@ -122,11 +123,11 @@ impl Turn {
         context: Vec<Segment>,
     ) -> Result<Outcome, Halt> {
         self.equip().await;
-        self.open(&message, by, context).await?;
+        let assignment = self.open(&message, by, context).await?;
         if self.shared.is_rehearsal {
             return Ok(Outcome::default());
         }
-        self.converse().await
+        self.converse(assignment).await
     }
 
     /// Logs a message with all that it brings.
@@ -135,8 +136,9 @@ impl Turn {
         message: &Message,
         by: Actor,
         context: Vec<Segment>,
-    ) -> Result<(), Halt> {
-        let (input, attachments) = self.read_message(message, &by).await.map_err(Halt::Failed)?;
+    ) -> Result<Assignment, Halt> {
+        let (input, attachments, assignment) =
+            self.read_message(message, &by).await.map_err(Halt::Failed)?;
         let brought = attachments.iter().filter(|(_, kind)| {
             matches!(
                 kind,
@@ -154,16 +156,16 @@ impl Turn {
         let more =
             changes.into_iter().chain(context.into_iter().chain(shapes).map(EventKind::Attached));
         let mut rest: Entries = more.map(|kind| (Actor::Gremio, kind)).chain(attachments).collect();
-        // A tiny model goes on from whatever it read last, so that has to be the request.
-        rest.insert(if self.model.tiny { rest.len() } else { 0 }, (by, input));
+        // A small model goes on from whatever it read last, so that has to be the request.
+        rest.insert(if self.is_small() { rest.len() } else { 0 }, (by, input));
         entries
             .extend(message.overheard.clone().map(|it| (Actor::Gremio, EventKind::Attached(it))));
         entries.extend(rest);
         self.journal.record_all(entries).await?;
-        if !message.files.is_empty() {
+        if !message.files.is_empty() || self.is_small() {
             self.refresh().await?;
         }
-        Ok(())
+        Ok(assignment)
     }
 
     /// Gives the message to the agents that it names. Their answers are the turn's.

@@ -74,7 +74,10 @@ impl Turn {
     }
 
     fn offers(&self, tool: &dyn crate::Tool) -> bool {
-        self.withholds(tool).is_none() && !self.policy().hides(tool.key()) && tool.is_useful(self)
+        self.withholds(tool).is_none()
+            && !self.policy().hides(tool.key())
+            && tool.is_useful(self)
+            && !self.would_distract(tool)
     }
 
     pub(crate) fn offers_named(&self, tool: &str) -> bool {
@@ -110,7 +113,7 @@ impl Turn {
             Segment::new(SegmentKind::System, "ranking", RANKING.into()),
             Segment::new(SegmentKind::System, "environment", self.environment()),
         ];
-        system.retain(|segment| !(self.model.tiny && segment.name == "ranking"));
+        system.retain(|segment| !(self.is_tiny() && segment.name == "ranking"));
         system.extend(
             Checker::instruction(agent)
                 .map(|text| Segment::new(SegmentKind::System, "contract", text)),

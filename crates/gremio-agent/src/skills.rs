@@ -162,14 +162,14 @@ impl Turn {
     }
 
     pub(crate) async fn block(&self, skill: &Skill, arguments: &str) -> Result<String, String> {
-        let mut text = format!(
-            "<skill name=\"{}\">\n{}",
-            skill.name,
-            self.render(skill, arguments).await?.text
-        );
-        if let Some(folder) = &skill.folder {
+        let body = self.render(skill, arguments).await?.text;
+        let mut files = skill.side_files();
+        let inlined = self.inline_side_files(skill, &body, &mut files);
+        let mut text = format!("<skill name=\"{}\">\n{body}{inlined}", skill.name);
+        // A small model tries to open any folder that it is told of.
+        let is_needless = self.is_small() && files.is_empty();
+        if let Some(folder) = skill.folder.as_ref().filter(|_| !is_needless) {
             text += &format!("\n\nSkill folder: {}", folder.display());
-            let files = skill.side_files();
             if !files.is_empty() {
                 let listed = &files[..files.len().min(MAX_LISTED_FILES)];
                 text += &format!("\nIts other files, to read when needed: {}", listed.join(", "));

@@ -29,7 +29,7 @@ impl Turn {
             let opened =
                 async { self.open(&message, Actor::Person, self.screened(&message).await?).await };
             match opened.await {
-                Ok(()) => joined = true,
+                Ok(_) => joined = true,
                 Err(Halt::Failed(reason) | Halt::OutOfSteps(reason)) => self.notice(&reason).await,
                 Err(Halt::Interrupted) => return Err(Halt::Interrupted),
             }

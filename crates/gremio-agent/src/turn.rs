@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Agent, Catalog, HookEvent, Places};
-use gremio_llm::{ProviderError, Reply, Request, Stop, Usage};
+use gremio_llm::{AnswerFormat, Delta, ProviderError, Reply, Request, Stop, Usage};
 use tokio_util::sync::CancellationToken;
 
 use crate::answer::Checker;
 use crate::calls::Step;
 use crate::journal::{Journal, lock};
 use crate::repeats::{Repeats, Repetition};
+use crate::small::{Assignment, Guide};
 use crate::subagent::Family;
 use crate::thread::Shared;
 use crate::{
@@ -116,11 +117,12 @@ impl Turn {
         }
     }
 
-    pub(crate) async fn converse(&self) -> Result<Outcome, Halt> {
+    pub(crate) async fn converse(&self, assignment: Assignment) -> Result<Outcome, Halt> {
         let limit = self.catalog().settings.limits.max_steps;
         let mut checker = Checker::new(self)?;
         let (mut repeats, mut objections, mut warned) = (Repeats::default(), 0, false);
-        let mut steps = self.agent.steps.or(self.model.tiny.then_some(TINY_STEPS));
+        let mut guide = Guide::new(self, assignment)?;
+        let mut steps = self.agent.steps.or(self.is_tiny().then_some(TINY_STEPS));
         for step in 1..=limit {
             self.step.store(step, Ordering::Relaxed);
             if let Some(reason) = lock(&self.stopped_by_hook).take() {
@@ -128,7 +130,7 @@ impl Turn {
             }
             self.take_news().await?;
             let must_answer = steps.is_some_and(|steps| step > steps);
-            if steps == Some(step - 1) && !self.model.tiny {
+            if steps == Some(step - 1) && !self.is_tiny() {
                 self.tell("steps", "You have used all your steps. Answer now, without tools.")
                     .await?;
             }
@@ -138,9 +140,16 @@ impl Turn {
             {
                 self.notice(&format!("the thread has about {tokens} tokens and the model's window is {}, so it may not see all of it", self.model.window)).await;
             }
-            let reply = self.ask(must_answer).await?;
+            if !must_answer && guide.write_next_file().await? {
+                self.refresh().await?;
+                guide.take_steering().await?;
+                continue;
+            }
+            let request = || Request { ruled_out: guide.ruled_out(), ..self.request(must_answer) };
+            let reply = self.complete(&request).await?;
+            self.record_reply(&reply).await?;
             if reply.calls().next().is_none() {
-                if self.take_steering().await? {
+                if guide.take_steering().await? || !guide.accepts_answer().await? {
                     continue;
                 }
                 match checker.check(&reply)? {
@@ -164,12 +173,13 @@ impl Turn {
                 )));
             }
             let Step { fingerprint, all_failed } = self.run_calls(&reply).await?;
+            guide.observe(&reply, all_failed);
             // A tiny model does not learn from an error; it makes the same call again.
-            if self.model.tiny && (all_failed || reply.stop == Stop::Length) {
+            if self.is_tiny() && (all_failed || reply.stop == Stop::Length) {
                 steps = Some(step);
             }
             self.refresh().await?;
-            self.take_steering().await?;
+            guide.take_steering().await?;
             match repeats.see(fingerprint) {
                 Repetition::None => {}
                 Repetition::Suspect => self.tell("repeat", "You keep repeating a call and getting the same result. Do something else, or answer.").await?,
@@ -210,12 +220,23 @@ impl Turn {
         }
     }
 
-    async fn ask(&self, text_only: bool) -> Result<Reply, Halt> {
-        let sink =
-            |delta| self.shared.publish(Update::Delta { thread: self.thread().clone(), delta });
+    /// Asks the model. `request` is called again if the thread has to be compacted first.
+    pub(crate) async fn complete(
+        &self,
+        request: &(dyn Fn() -> Request + Sync),
+    ) -> Result<Reply, Halt> {
         let mut overflows = 0;
         let reply = loop {
-            let request = self.request(text_only);
+            let request = request();
+            let is_file = matches!(request.answer_format, Some(AnswerFormat::File { .. }));
+            let sink = |delta| {
+                // A file's text is no answer, so it is shown only in passing, as reasoning is.
+                let delta = match delta {
+                    Delta::Text(text) if is_file => Delta::Reasoning(text),
+                    other => other,
+                };
+                self.shared.publish(Update::Delta { thread: self.thread().clone(), delta })
+            };
             let reply =
                 self.cancel.run_until_cancelled(self.model.provider.complete(&request, &sink));
             let message = match reply.await.ok_or(Halt::Interrupted)? {
@@ -241,6 +262,10 @@ impl Turn {
                 self.model.id
             )));
         };
+        Ok(reply)
+    }
+
+    pub(crate) async fn record_reply(&self, reply: &Reply) -> Result<(), Halt> {
         *lock(&self.usage) += reply.usage;
         self.journal.record(self.actor(), EventKind::Reply(reply.clone())).await?;
         match reply.stop {
@@ -252,7 +277,7 @@ impl Turn {
                 return Err(Halt::Failed(format!("{} declined to answer", self.model.id)));
             }
         }
-        Ok(reply)
+        Ok(())
     }
 
     /// Closes the turn in the log, however it went.
@@ -286,7 +311,7 @@ impl Turn {
         outcome
     }
 
-    async fn tell(&self, name: &str, text: &str) -> Result<(), StoreError> {
+    pub(crate) async fn tell(&self, name: &str, text: &str) -> Result<(), StoreError> {
         self.journal.record(Actor::Gremio, EventKind::Attached(Segment::message(name, text))).await
     }
 
@@ -316,10 +341,6 @@ impl Turn {
     /// The person's turn that undo files this one's changes under; `None` in a private worktree.
     pub fn undo_id(&self) -> Option<&TurnId> {
         (!self.family.isolated).then_some(&self.family.id)
-    }
-
-    pub fn is_tiny(&self) -> bool {
-        self.model.tiny
     }
 
     pub fn agent(&self) -> &Agent {

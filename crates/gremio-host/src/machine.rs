@@ -180,6 +180,12 @@ impl Host for Machine {
         .await
     }
 
+    async fn project_files(&self, places: &Places) -> Vec<String> {
+        const LIMIT: usize = 50_000;
+        let places = places.clone();
+        blocking(move || crate::project_files::visible_files(&places, LIMIT)).await
+    }
+
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
         let (finder, catalog, query) = (self.finder.clone(), catalog.clone(), query.to_string());
         blocking(move || finder.find(&catalog, &query, effort)).await

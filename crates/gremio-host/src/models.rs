@@ -142,7 +142,12 @@ impl Models {
             .context_window
             .filter(|_| id == self.main.id() || (known.is_none() && self.is_main(service)));
         let window = stated.or(known).unwrap_or(ASSUMED_WINDOW);
-        Ok(Model { provider: endpoint.connect(name)?, id, window, tiny: false })
+        Ok(Model {
+            provider: endpoint.connect(name)?,
+            id,
+            window,
+            size: gremio_llm::ModelSize::Large,
+        })
     }
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.

@@ -16,6 +16,7 @@ mod repair;
 mod schema;
 mod secret;
 mod service;
+mod size;
 mod stream;
 mod tls;
 mod transport;
@@ -25,8 +26,11 @@ pub use endpoint::Endpoint;
 pub use http::http_client;
 pub use message::{Content, Message, Part, Reply, Stop, ToolCall, ToolResult, Usage};
 pub use models::{ModelInfo, Price};
-pub use provider::{AnswerFormat, Delta, Provider, ProviderError, Request, Sink, ToolSpec};
+pub use provider::{
+    AnswerFormat, Delta, Progress, Provider, ProviderError, Request, RuledOut, Sink, ToolSpec,
+};
 pub use remote::Patience;
 pub use secret::Secret;
 pub use service::{SERVICES, Service};
+pub use size::ModelSize;
 pub use tls::config as tls_config;

@@ -32,6 +32,17 @@ pub struct Request {
     pub cache_key: String,
     /// Binds the text of a final answer, for providers that decode under a grammar. Others ignore it.
     pub answer_format: Option<AnswerFormat>,
+    /// Calls that cannot help now. Providers that decode under a grammar never make them.
+    pub ruled_out: Vec<RuledOut>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RuledOut {
+    pub tool: String,
+    /// The call's first arguments, in the order of the tool's schema.
+    pub arguments: Value,
+    /// Whether a call with further arguments is ruled out too.
+    pub with_any_others: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +58,34 @@ pub enum AnswerFormat {
     /// The whole answer matches this regular expression.
     Pattern(String),
     JsonSchema(Value),
+    /// A line with this path, or with any path if there is none, and then that file's
+    /// text in a fenced block. Unlike other answers, one that is cut short is left unfinished.
+    File {
+        path: Option<String>,
+    },
+}
+
+/// How far a model that runs in this process has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// In layers.
+    Loading { done: usize, total: usize },
+    /// In tokens of the prompt that were not in the cache.
+    Reading { done: usize, total: usize },
+    /// In tokens.
+    Writing { done: usize },
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Loading { done, total } => {
+                write!(formatter, "loading the model, {}%", 100 * done / total.max(&1))
+            }
+            Self::Reading { done, total } => write!(formatter, "reading, {done} of {total} tokens"),
+            Self::Writing { done } => write!(formatter, "writing, {done} tokens"),
+        }
+    }
 }
 
 /// Progress of a reply, for display only.
@@ -54,6 +93,7 @@ pub enum AnswerFormat {
 pub enum Delta {
     Text(String),
     Reasoning(String),
+    Progress(Progress),
     /// The attempt failed and will be made again: what was streamed so far is void.
     Retry {
         attempt: u32,

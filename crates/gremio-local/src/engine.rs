@@ -1,25 +1,24 @@
 //! A loaded model, and the loop that writes one reply.
 
-use gremio_llm::{AnswerFormat, Reply, Request, Stop, Usage};
+use gremio_llm::{AnswerFormat, Progress, Reply, Request, Stop, Usage};
 
 use crate::chat::{
     Grammar, Grammars, Sampler, Template, TextFiles, Transcript, Vocabulary, is_looping,
 };
-use crate::network::{Decoder, Weights};
+use crate::network::{Decoder, Watcher, Weights};
 use crate::{LocalError, ModelFiles};
 
 /// A prompt that leaves fewer tokens than this for the reply counts as not fitting.
 const LEAST_ROOM: usize = 32;
 
-/// Exact repetition over this many tokens ends a reply. Code and data in a call repeat for good
-/// reasons, so they get more.
+/// Exact repetition over this many tokens ends a reply. Code and data, in a call or a file,
+/// repeat for good reasons, so they get more.
 const TEXT_LOOP: usize = 48;
-const CALL_LOOP: usize = 256;
+const CODE_LOOP: usize = 256;
 
 /// Whoever waits for a reply.
-pub(crate) trait Listener {
+pub(crate) trait Listener: Watcher {
     fn hear(&self, text: &str);
-    fn has_left(&self) -> bool;
 }
 
 pub(crate) struct Engine {
@@ -36,6 +35,8 @@ enum Ending {
     Finished,
     Looping,
     OutOfTokens,
+    /// It began a call to this tool that is ruled out, and has no other call.
+    Repeated(String),
 }
 
 /// One reply while it is written.
@@ -45,35 +46,43 @@ struct Draft<'a> {
     prompt_length: usize,
     grammar: Grammar,
     transcript: Transcript,
+    is_file: bool,
     listener: &'a dyn Listener,
 }
 
+/// Reads all that turns a request into tokens, and none of the weights.
+pub(crate) fn read_text_files(
+    files: &ModelFiles,
+    weights: &mut Weights,
+) -> Result<(Template, Vocabulary), LocalError> {
+    let path = files.location.path();
+    let text = match weights.gguf_header() {
+        Some(header) => TextFiles::from_gguf(path, header)?,
+        None => TextFiles::from_folder(path)?,
+    };
+    let size = weights.rows("output").or_else(|| weights.rows("token_embd"));
+    let size = size.ok_or_else(|| LocalError::unreadable(path, "it has no embedding table"))?;
+    let vocabulary = Vocabulary::new(text.tokenizer, &text.ends, size)
+        .map_err(|cause| LocalError::unsupported(path, cause))?;
+    Ok((Template::new(&text.template, text.bos_token, text.eos_token)?, vocabulary))
+}
+
 impl Engine {
-    pub fn load(files: &ModelFiles) -> Result<Self, LocalError> {
-        let path = files.location.path();
+    pub fn load(files: &ModelFiles, watcher: &dyn Watcher) -> Result<Self, LocalError> {
         let mut weights = Weights::open(&files.location)?;
-        let text = match weights.gguf_header() {
-            Some(header) => TextFiles::from_gguf(path, header)?,
-            None => TextFiles::from_folder(path)?,
-        };
-        let size = weights.rows("output").or_else(|| weights.rows("token_embd"));
-        let size = size.ok_or_else(|| LocalError::unreadable(path, "it has no embedding table"))?;
-        let vocabulary = Vocabulary::new(text.tokenizer, &text.ends, size)
-            .map_err(|cause| LocalError::unsupported(path, cause))?;
-        let template = Template::new(&text.template, text.bos_token, text.eos_token)?;
+        let (template, vocabulary) = read_text_files(files, &mut weights)?;
+        if let Some(folder) = &files.quantised_folder {
+            weights.keep_quantised_in(folder);
+        }
         Ok(Self {
             model: format!("local/{}", files.name),
             window: files.window.min(files.trained_window) as usize,
             output_limit: files.output_limit as usize,
             grammars: Grammars::new(&vocabulary, template.knows_tools())?,
-            decoder: Decoder::load(&weights)?,
+            decoder: Decoder::load(&weights, watcher)?,
             template,
             vocabulary,
         })
-    }
-
-    pub fn prompt(&self, request: &Request) -> Result<String, LocalError> {
-        self.template.render(request, &self.vocabulary)
     }
 
     pub fn reply(
@@ -81,29 +90,32 @@ impl Engine {
         request: &Request,
         listener: &dyn Listener,
     ) -> Result<Reply, LocalError> {
-        let tokens = self.vocabulary.encode(&self.prompt(request)?)?;
-        let (input, cached) = (tokens.len(), self.decoder.reusable(&tokens));
+        let prompt = self.vocabulary.encode(&self.template.render(request, &self.vocabulary)?)?;
+        let input = prompt.len();
+        let cached = self.decoder.reusable(&prompt);
         if input + LEAST_ROOM > self.window {
             return Err(LocalError::Overflow { tokens: input, window: self.window });
         }
+        self.decoder.read(&prompt, listener)?;
         let text_only =
-            request.text_only || self.would_call_by_accident(request, &tokens, listener)?;
-        let request = &Request { text_only, ..request.clone() };
-        let mut draft = Draft {
-            tokens,
-            prompt_length: input,
-            grammar: self.grammars.for_request(request)?,
-            transcript: Transcript::new(request),
-            listener,
-        };
-        let ending = self.write(&mut draft, &Sampler::new(request.temperature))?;
-        let stop = match (ending, &request.answer_format) {
-            (Ending::Finished, _) => Stop::Done,
-            _ if draft.transcript.has_calls() => Stop::Length,
-            (_, Some(format)) => self.close(&mut draft, format),
-            // Asked to go on, the model would only repeat itself.
-            (Ending::Looping, None) => Stop::Done,
-            (Ending::OutOfTokens, None) => Stop::Length,
+            request.text_only || self.would_call_by_accident(request, &prompt, listener)?;
+        let mut request = Request { text_only, ..request.clone() };
+        let sampler = Sampler::new(request.temperature);
+        let mut draft = self.begin(&request, &prompt, "", listener)?;
+        let stop = loop {
+            match (self.write(&mut draft, &sampler)?, &request.answer_format) {
+                (Ending::Finished, _) => break Stop::Done,
+                // The prompt still lists the tool, so the cache holds; only the grammar loses it.
+                (Ending::Repeated(tool), _) => {
+                    request.tools.retain(|offered| offered.name != tool);
+                    draft = self.begin(&request, &prompt, draft.transcript.streamed(), listener)?;
+                }
+                _ if draft.transcript.has_calls() => break Stop::Length,
+                (_, Some(format)) => break self.close(&mut draft, format),
+                // Asked to go on, the model would only repeat itself.
+                (Ending::Looping, None) => break Stop::Done,
+                (Ending::OutOfTokens, None) => break Stop::Length,
+            }
         };
         listener.hear(draft.transcript.flush());
         let usage = Usage {
@@ -115,6 +127,30 @@ impl Engine {
         };
         let parts = draft.transcript.into_parts(&format!("call_{input}"));
         Ok(Reply { model: self.model.clone(), parts, stop, usage })
+    }
+
+    /// Starts a reply whose first words, if any, the listener has `heard` already.
+    fn begin<'a>(
+        &self,
+        request: &Request,
+        prompt: &[u32],
+        heard: &str,
+        listener: &'a dyn Listener,
+    ) -> Result<Draft<'a>, LocalError> {
+        let mut draft = Draft {
+            tokens: prompt.to_vec(),
+            prompt_length: prompt.len(),
+            grammar: self.grammars.for_request(request)?,
+            transcript: Transcript::new(request),
+            is_file: matches!(request.answer_format, Some(AnswerFormat::File { .. })),
+            listener,
+        };
+        for token in self.vocabulary.encode(&self.vocabulary.shield(heard))? {
+            draft.tokens.push(token);
+            draft.grammar.advance(token)?;
+            draft.transcript.push(self.vocabulary.bytes(token));
+        }
+        Ok(draft)
     }
 
     /// A bound answer leaves few first tokens, and a bare `<` beats them all in a model that wanted
@@ -132,7 +168,7 @@ impl Engine {
         {
             return Ok(false);
         }
-        let logits = self.decoder.predict(prompt, &|| listener.has_left())?;
+        let logits = self.decoder.predict(prompt, listener)?;
         let best = (0..).zip(logits).max_by(|a, b| a.1.total_cmp(&b.1));
         Ok(!best.is_some_and(|(token, _)| self.vocabulary.may_open_call(token)))
     }
@@ -140,26 +176,37 @@ impl Engine {
     fn write(&mut self, draft: &mut Draft, sampler: &Sampler) -> Result<Ending, LocalError> {
         let limit = self.window.min(draft.prompt_length.saturating_add(self.output_limit));
         while !draft.grammar.is_finished() {
-            let (written, in_call) =
-                (&draft.tokens[draft.prompt_length..], draft.transcript.has_calls());
-            if is_looping(written, if in_call { CALL_LOOP } else { TEXT_LOOP }) {
+            let written = &draft.tokens[draft.prompt_length..];
+            let is_code = draft.is_file || draft.transcript.has_calls();
+            if is_looping(written, if is_code { CODE_LOOP } else { TEXT_LOOP }) {
                 return Ok(Ending::Looping);
             }
             if draft.tokens.len() >= limit {
                 return Ok(Ending::OutOfTokens);
             }
-            let allowed = draft.grammar.allowed()?;
-            let logits = self.decoder.predict(&draft.tokens, &|| draft.listener.has_left())?;
-            // Arguments must be free to repeat a path or a line exactly.
-            let token = sampler.pick(logits, &allowed, if in_call { &[] } else { written });
-            let token =
-                token.ok_or_else(|| LocalError::inference("its weights gave no next token"))?;
+            draft.listener.report(Progress::Writing { done: written.len() });
+            // What the grammar dictates needs no pass, and is split into tokens as in training.
+            let token = match self.vocabulary.first_token(&draft.grammar.forced()) {
+                Some(token) => token,
+                None => {
+                    let allowed = draft.grammar.allowed()?;
+                    let logits = self.decoder.predict(&draft.tokens, draft.listener)?;
+                    // Code must be free to repeat a path or a line exactly.
+                    let token = sampler.pick(logits, &allowed, if is_code { &[] } else { written });
+                    token.ok_or_else(|| LocalError::inference("its weights gave no next token"))?
+                }
+            };
             draft.tokens.push(token);
             if self.vocabulary.is_end(token) {
                 break;
             }
             draft.grammar.advance(token)?;
             draft.listener.hear(draft.transcript.push(self.vocabulary.bytes(token)));
+            match draft.transcript.take_back_repeat() {
+                Some(_) if draft.transcript.has_calls() => break,
+                Some(tool) => return Ok(Ending::Repeated(tool)),
+                None => {}
+            }
         }
         Ok(Ending::Finished)
     }

@@ -19,7 +19,7 @@ pub enum LocalError {
 
     /// `reasons` holds a name and a reason for each model on the short list.
     #[error(
-        "no embedded model can be used ({}); {fix}, or name a model on disk with \
+        "no embedded model that can change files is usable ({}); {fix}, or name a model on disk with \
          GREMIO_MODEL=local/PATH",
         joined(.reasons)
     )]

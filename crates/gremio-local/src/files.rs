@@ -11,7 +11,7 @@ use crate::LocalError;
 use crate::network::{Location, Weights};
 use crate::provider::LocalProvider;
 
-/// A full KV cache of this length takes up to 2.4 GB, and a CPU reads more too slowly to be useful.
+/// A full KV cache of this length takes up to 1.6 GB, and a CPU reads more too slowly to be useful.
 const DEFAULT_WINDOW: u64 = 8192;
 
 const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -29,6 +29,8 @@ pub struct ModelFiles {
     /// The most tokens that one reply takes. May be changed.
     pub output_limit: u64,
     pub(crate) location: Location,
+    /// Where matrices that have to be quantised are kept for the next start.
+    pub(crate) quantised_folder: Option<PathBuf>,
 }
 
 impl ModelFiles {
@@ -67,6 +69,7 @@ impl ModelFiles {
                 _ => 4096,
             },
             location,
+            quantised_folder: None,
         })
     }
 }

@@ -5,10 +5,11 @@ use std::sync::{OnceLock, mpsc};
 use std::thread;
 
 use async_trait::async_trait;
-use gremio_llm::{Delta, Provider, ProviderError, Reply, Request, Sink};
+use gremio_llm::{Delta, Progress, Provider, ProviderError, Reply, Request, Sink};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use crate::engine::{Engine, Listener};
+use crate::engine::{Engine, Listener, read_text_files};
+use crate::network::{Watcher, Weights};
 use crate::{LocalError, ModelFiles};
 
 pub(crate) struct LocalProvider {
@@ -24,7 +25,7 @@ struct Job {
 }
 
 enum Update {
-    Text(String),
+    Delta(Delta),
     Done(Result<Reply, LocalError>),
 }
 
@@ -43,7 +44,9 @@ impl LocalProvider {
 #[async_trait]
 impl Provider for LocalProvider {
     fn show(&self, request: &Request) -> Result<String, ProviderError> {
-        Ok(Engine::load(&self.files)?.prompt(request)?)
+        let mut weights = Weights::open(&self.files.location)?;
+        let (template, vocabulary) = read_text_files(&self.files, &mut weights)?;
+        Ok(template.render(request, &vocabulary)?)
     }
 
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
@@ -54,7 +57,7 @@ impl Provider for LocalProvider {
         let _ = queue.send(Job { request: request.clone(), updates });
         while let Some(update) = incoming.recv().await {
             match update {
-                Update::Text(text) => sink(Delta::Text(text)),
+                Update::Delta(delta) => sink(delta),
                 Update::Done(outcome) => return Ok(outcome?),
             }
         }
@@ -65,8 +68,14 @@ impl Provider for LocalProvider {
 impl Listener for Job {
     fn hear(&self, text: &str) {
         if !text.is_empty() {
-            let _ = self.updates.send(Update::Text(text.into()));
+            let _ = self.updates.send(Update::Delta(Delta::Text(text.into())));
         }
+    }
+}
+
+impl Watcher for Job {
+    fn report(&self, progress: Progress) {
+        let _ = self.updates.send(Update::Delta(Delta::Progress(progress)));
     }
 
     fn has_left(&self) -> bool {
@@ -91,7 +100,7 @@ fn serve(files: &ModelFiles, jobs: mpsc::Receiver<Job>) {
 fn answer(engine: &mut Option<Engine>, files: &ModelFiles, job: &Job) -> Result<Reply, LocalError> {
     let engine = match engine {
         Some(engine) => engine,
-        None => engine.insert(Engine::load(files)?),
+        None => engine.insert(Engine::load(files, job)?),
     };
     engine.reply(&job.request, job)
 }

@@ -63,7 +63,12 @@ fn reach(
 }
 
 pub fn absent() -> Model {
-    Model { id: "none".into(), window: 0, provider: Arc::new(Absent), tiny: false }
+    Model {
+        id: "none".into(),
+        window: 0,
+        provider: Arc::new(Absent),
+        size: gremio_llm::ModelSize::Large,
+    }
 }
 
 struct Absent;

@@ -16,7 +16,7 @@ pub use item::Item;
 pub use lexical::{Bodies, Index};
 pub use semantic::{Embedder, Meanings, VectorError, Vectors};
 pub use strength::{Evidence, Strength};
-pub use text::{Analyzer, Shape, Term, is_english};
+pub use text::{Analyzer, Shape, Term, folded, is_english, words};
 
 /// The places of the `(name, description)` pairs that match `query` nearly as well as the best
 /// does, best first.

@@ -46,6 +46,7 @@ mod present {
     use gremio_catalog::text::size;
     use gremio_catalog::{Catalog, Places};
     use gremio_host::{Finder, Report};
+    use gremio_llm::ModelSize;
     use gremio_local::{Encoder, Hub, LocalError, ModelFiles, Progress, SHORT_LIST, Whisper};
     use gremio_session::Error;
     use gremio_session::voice::{Downloaded, Recogniser};
@@ -53,8 +54,6 @@ mod present {
 
     use crate::failure::{Failure, Result};
     use crate::screen;
-
-    const TINY_PARAMETERS: u64 = 1_000_000_000;
 
     fn hub(places: &Places) -> Hub {
         let home = || places.home.display().to_string();
@@ -75,7 +74,11 @@ mod present {
     pub fn open(choice: &str, catalog: &Catalog) -> Result<Model> {
         let fetched = downloading(|report| hub(&catalog.places).fetch(choice, report));
         let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key (see `gremio models`)";
-        let files = fetched.map_err(|error| Failure::unfinished(format!("{error}\n{hosted}")))?;
+        let files = fetched.map_err(|error| match error {
+            // Running the command again would not help: the person has to choose.
+            LocalError::NoneUsable { .. } => Failure::usage(format!("{error}\n{hosted}")),
+            _ => Failure::unfinished(format!("{error}\n{hosted}")),
+        })?;
         let download = SHORT_LIST
             .iter()
             .find(|it| it.name == files.name)
@@ -87,7 +90,7 @@ mod present {
             files.too_small_for()
         ));
         let model = model(files, catalog);
-        if model.tiny && !catalog.settings.all_tools {
+        if model.size == ModelSize::Tiny && !catalog.settings.all_tools {
             screen::note("It gets no write, edit or bash unless GREMIO_ALL_TOOLS=1.");
         }
         Ok(model)
@@ -104,8 +107,9 @@ mod present {
         if let Some(window) = catalog.settings.context_window {
             files.window = window.min(files.trained_window);
         }
-        let (id, tiny) = (format!("local/{}", files.name), files.parameters < TINY_PARAMETERS);
-        Model { id, window: files.window, tiny, provider: files.into_provider() }
+        let id = format!("local/{}", files.name);
+        let size = ModelSize::of(files.parameters);
+        Model { id, window: files.window, size, provider: files.into_provider() }
     }
 
     /// Loads no model until a search needs one.

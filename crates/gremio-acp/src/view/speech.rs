@@ -98,6 +98,7 @@ impl Speech {
                 self.thought += text;
                 self.think(text);
             }
+            Delta::Progress(_) => {}
             // The protocol cannot take a chunk back, so the thread itself says which are void.
             Delta::Retry { reason, .. } if !self.text.is_empty() => {
                 self.aside(&format!("{reason}; the reply above is void, and starts again"));

@@ -45,7 +45,7 @@ impl Turn {
             ..Request::default()
         });
         // A tiny model would go on with the talk.
-        for mut request in cached.into_iter().chain(transcripts).filter(|_| !self.model.tiny) {
+        for mut request in cached.into_iter().chain(transcripts).filter(|_| !self.is_tiny()) {
             request.messages.push(Message::User(vec![asking.clone()]));
             request.cache_key = self.thread().to_string();
             let asked = self.model.provider.complete(&request, &|_| {});

@@ -14,7 +14,7 @@ pub use verb::{Control, OWN, SkillChange, VERBS, Verb, VerbInfo};
 use crate::Segment;
 
 /// `@ventas.csv` was meant for a file, where `@app.route` was not.
-const FILE_ENDINGS: &str = "csv tsv xlsx parquet json jsonl yaml yml toml xml md txt pdf png jpg sql rs py js ts tsx java kt go cs rb php html css sh";
+pub(crate) const FILE_ENDINGS: &str = "csv tsv xlsx parquet json jsonl yaml yml toml xml md txt pdf png jpg sql rs py js ts tsx java kt go cs rb php html css sh";
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {

@@ -134,12 +134,7 @@ impl Tool for Write {
 
     fn is_useful(&self, turn: &Turn) -> bool {
         let (catalog, attached) = (turn.catalog(), turn.attached_devices());
-        !turn.model.tiny
-            && catalog
-                .settings
-                .devices
-                .iter()
-                .any(|it| it.kind() != "file" && attached.contains(&it.name))
+        catalog.settings.devices.iter().any(|it| it.kind() != "file" && attached.contains(&it.name))
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {

@@ -11,9 +11,8 @@ use crate::{Arguments, Effort, Plan, Tool, ToolOutput, Turn, spec};
 
 const MAX_RESULTS: usize = 8;
 
-/// A tiny model cannot choose, and has the best match loaded for it.
 fn has_skills(turn: &Turn) -> bool {
-    !turn.is_tiny() && turn.loadable(&turn.catalog()).next().is_some()
+    turn.loadable(&turn.catalog()).next().is_some()
 }
 
 pub(super) struct Load;

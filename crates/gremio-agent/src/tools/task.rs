@@ -38,7 +38,7 @@ impl Tool for Task {
     }
 
     fn is_useful(&self, turn: &Turn) -> bool {
-        !turn.model.tiny && !turn.subagents(&turn.catalog()).is_empty()
+        !turn.subagents(&turn.catalog()).is_empty()
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {

@@ -21,10 +21,6 @@ impl Tool for Todo {
         spec("todo", description, &[("items", "strings")])
     }
 
-    fn is_useful(&self, turn: &Turn) -> bool {
-        !turn.model.tiny
-    }
-
     fn plan<'a>(&'a self, arguments: &Arguments, _: &'a Turn) -> Result<Plan<'a>, String> {
         let items = arguments.get(&["items", "todos", "plan"]).and_then(Value::as_array);
         let items = items

@@ -35,10 +35,6 @@ impl Tool for Webfetch {
         true
     }
 
-    fn is_useful(&self, turn: &Turn) -> bool {
-        !turn.is_tiny()
-    }
-
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let url = web_url(Url::parse(&arguments.text(&["url"])?).ok())?;
         let mut actions = vec![Action::text("webfetch", url.as_str())];

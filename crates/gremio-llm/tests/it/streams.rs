@@ -75,6 +75,7 @@ async fn each_fixture_gives_its_expected_reply_and_streams_all_of_it() {
         let (mut text, mut reasoning) = (String::new(), String::new());
         for delta in rig.deltas() {
             match delta {
+                Delta::Progress(_) => panic!("only an embedded model reports progress"),
                 Delta::Text(fragment) => text += &fragment,
                 Delta::Reasoning(fragment) => reasoning += &fragment,
                 Delta::Retry { .. } => panic!("nothing failed"),

@@ -14,6 +14,10 @@ use crate::error::first_line;
 
 const MOST_CALLS: usize = 8;
 
+/// A relative path to a file with an extension, outside hidden folders.
+const ANY_PATH: &str =
+    r"/([A-Za-z0-9_][A-Za-z0-9_.-]{0,60}\/){0,12}[A-Za-z0-9_][A-Za-z0-9_.-]{0,60}\.[a-z]{1,10}/";
+
 /// Compiles grammars for one vocabulary.
 pub(crate) struct Grammars {
     factory: ParserFactory,
@@ -59,6 +63,7 @@ impl Grammars {
                 let pattern = llguidance::regex_to_lark(pattern, "");
                 format!("TEXT\nTEXT: /{pattern}/ & ~/{CALL_OPEN}(?s:.*)/")
             }
+            Some(AnswerFormat::File { path }) => file_rule(path.as_deref()),
             None if request.tools.is_empty() => "/(?s:.+)/".into(),
             None => format!("TEXT\nTEXT: /(?s:.+)/ & ~/(?s:.*){CALL_OPEN}(?s:.*)/"),
         };
@@ -87,6 +92,16 @@ impl Grammars {
 
 fn literal(text: &str) -> String {
     Value::from(text).to_string()
+}
+
+/// The block ends at its first line that starts with a fence, and holds at least one line.
+fn file_rule(path: Option<&str>) -> String {
+    let path = path.map_or(ANY_PATH.into(), literal);
+    format!(
+        "FILE\nFILE: ({path}) {} /[a-z0-9+#]{{0,12}}\\n(`{{0,2}}([^`\\n][^\\n]*)?\\n)+/ {}",
+        literal("\n```"),
+        literal("```")
+    )
 }
 
 /// Spacing is fixed to what the template will write when the call comes back as history. That keeps
@@ -131,6 +146,11 @@ impl Grammar {
         self.0.compute_mask_or_eos().map_err(LocalError::inference)
     }
 
+    /// The bytes that must come next, whatever the model would like.
+    pub fn forced(&mut self) -> Vec<u8> {
+        self.0.compute_ff_bytes()
+    }
+
     pub fn advance(&mut self, token: u32) -> Result<(), LocalError> {
         self.0.consume_token(token).map_err(LocalError::inference)
     }
@@ -151,6 +171,8 @@ impl Grammar {
         match format {
             AnswerFormat::Pattern(pattern) => closing::of_pattern(pattern, &trie.decode(tokens)),
             AnswerFormat::JsonSchema(_) => closing::of_json(self.0.clone(), trie),
+            // Half a file must never pass for a whole one.
+            AnswerFormat::File { .. } => None,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Sorts the bytes that a model writes into text to stream and tool calls.
 
-use gremio_llm::{Part, Request, ToolCall};
+use gremio_llm::{Part, Request, RuledOut, ToolCall};
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
 
+use super::template::spaced_json;
 use super::{CALL_CLOSE, CALL_OPEN};
 
 pub(crate) struct Transcript {
@@ -12,6 +14,8 @@ pub(crate) struct Transcript {
     /// The start of a character whose other bytes are in the next token.
     partial: Vec<u8>,
     streamed: usize,
+    /// The tool of each call that is ruled out, and how that call's JSON begins.
+    ruled_out: Vec<(String, String)>,
 }
 
 /// Where the opening tag starts a call. Elsewhere it is text, as the grammar has it.
@@ -29,7 +33,9 @@ impl Transcript {
             Some(_) => Calls::AtTheStart,
             None => Calls::Anywhere,
         };
-        Self { calls, text: String::new(), partial: Vec::new(), streamed: 0 }
+        let ruled_out = request.ruled_out.iter().map(|call| (call.tool.clone(), beginning(call)));
+        let ruled_out = ruled_out.collect();
+        Self { calls, text: String::new(), partial: Vec::new(), streamed: 0, ruled_out }
     }
 
     /// Returns the text that can now be shown, which may be none.
@@ -56,6 +62,32 @@ impl Transcript {
 
     pub fn has_calls(&self) -> bool {
         self.first_call().is_some()
+    }
+
+    pub fn streamed(&self) -> &str {
+        &self.text[..self.streamed]
+    }
+
+    /// If the last call is ruled out, or repeats one of this reply, takes it back and returns its tool.
+    pub fn take_back_repeat(&mut self) -> Option<String> {
+        let mut rest = &self.text[self.first_call()?..];
+        let mut earlier = Vec::new();
+        let tool = loop {
+            let json = rest.trim_start().strip_prefix(CALL_OPEN)?.trim_start();
+            if let Some((tool, _)) = self.ruled_out.iter().find(|(_, text)| json.starts_with(text))
+            {
+                break tool.clone();
+            }
+            let (call, after) = next_call(rest)?;
+            let call = (call.name, call.arguments.get());
+            if earlier.contains(&call) {
+                break call.0;
+            }
+            earlier.push(call);
+            rest = after;
+        };
+        self.text.truncate(self.text.len() - rest.len());
+        Some(tool)
     }
 
     /// The streamed text and the finished calls. A call that was cut short is left out: closing it
@@ -91,6 +123,14 @@ impl Transcript {
         self.streamed = start.max(end);
         &self.text[start..self.streamed]
     }
+}
+
+/// The grammar fixes the spacing and the order of keys, so a call has only one spelling.
+fn beginning(call: &RuledOut) -> String {
+    let mut text = spaced_json(&json!({"name": call.tool, "arguments": call.arguments}));
+    let open_objects = if call.with_any_others { 2 } else { 1 };
+    text.truncate(text.len() - open_objects);
+    text
 }
 
 #[derive(Deserialize)]

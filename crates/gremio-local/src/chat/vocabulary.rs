@@ -90,6 +90,15 @@ impl Vocabulary {
         }
     }
 
+    /// The first token of `text`, if more text could not make it a different one.
+    pub fn first_token(&self, text: &[u8]) -> Option<u32> {
+        let tokens = self.encode(str::from_utf8(text).ok()?).ok()?;
+        let [first, _, ..] = tokens[..] else { return None };
+        // Control tokens, and the space that some tokenizers put first, are not spelt as the text is.
+        let spelling = self.bytes(first);
+        (!spelling.is_empty() && text.starts_with(spelling)).then_some(first)
+    }
+
     pub fn encode(&self, prompt: &str) -> Result<Vec<u32>, LocalError> {
         let mut tokens = Vec::new();
         for piece in prompt.split(BREAK) {

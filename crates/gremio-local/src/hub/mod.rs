@@ -32,6 +32,8 @@ type Report = Arc<dyn Fn(Progress) + Send + Sync>;
 pub struct Hub {
     home: Option<PathBuf>,
     cache: Option<PathBuf>,
+    /// Where Hugging Face's clients keep what they derive from a model.
+    assets: Option<PathBuf>,
     endpoint: String,
     token: Option<String>,
     token_file: Option<PathBuf>,
@@ -57,6 +59,7 @@ impl Hub {
         let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|value| value.parse().ok());
         Self {
             cache: path("HF_HUB_CACHE").or_else(|| Some(hf_home.as_ref()?.join("hub"))),
+            assets: path("HF_ASSETS_CACHE").or_else(|| Some(hf_home.as_ref()?.join("assets"))),
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             token: text("HF_TOKEN"),
             token_file: path("HF_TOKEN_PATH").or_else(|| Some(hf_home?.join("token"))),
@@ -86,6 +89,12 @@ impl Hub {
     /// list in any letter case, a folder or `.gguf` file, or `owner/repository`, in that order.
     /// Only the default is checked against free memory.
     pub fn fetch(&self, choice: &str, report: Report) -> Result<ModelFiles, LocalError> {
+        let mut files = self.find_or_download(choice, report)?;
+        files.quantised_folder = self.assets.as_ref().map(|assets| assets.join("gremio/q8_0"));
+        Ok(files)
+    }
+
+    fn find_or_download(&self, choice: &str, report: Report) -> Result<ModelFiles, LocalError> {
         let is = |name: &str| name.eq_ignore_ascii_case(choice);
         if ["", "default", "auto"].into_iter().any(is) {
             return self.fetch_default(&report);
@@ -113,16 +122,21 @@ impl Hub {
     fn fetch_default(&self, report: &Report) -> Result<ModelFiles, LocalError> {
         let free = self.memory.or_else(memory::available).unwrap_or(u64::MAX);
         let fits = |listed: &Listed| listed.memory_bytes <= free;
-        if let Some(listed) = SHORT_LIST.iter().find(|it| fits(it) && self.is_cached(it)) {
+        let candidates = SHORT_LIST.iter().filter(|listed| listed.can_change_files());
+        if let Some(listed) = candidates.clone().find(|it| fits(it) && self.is_cached(it)) {
             return self.fetch_listed(listed, report);
         }
         let mut reasons = Vec::new();
-        for listed in SHORT_LIST {
+        for listed in candidates {
             let (reason, fix) = if fits(listed) {
                 match self.fetch_listed(listed, report) {
                     Err(LocalError::Refused { cause, .. }) => {
                         (cause, "check HF_ENDPOINT and HF_TOKEN")
                     }
+                    Err(LocalError::Offline { variable, .. }) => (
+                        format!("it is not in the cache and {variable} forbids downloads"),
+                        "unset that variable",
+                    ),
                     Err(LocalError::Unwritable { source, .. })
                         if source.kind() == std::io::ErrorKind::StorageFull =>
                     {

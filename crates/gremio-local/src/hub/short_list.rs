@@ -1,5 +1,7 @@
 //! The models that gremio picks its default from.
 
+use gremio_llm::ModelSize;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Listed {
     pub name: &'static str,
@@ -10,6 +12,16 @@ pub struct Listed {
     pub memory_bytes: u64,
     pub files: &'static [&'static str],
 }
+
+impl Listed {
+    /// A model that cannot is used only by name, as most tasks would fail with it.
+    pub fn can_change_files(&self) -> bool {
+        ModelSize::of(self.parameters) != ModelSize::Tiny
+    }
+}
+
+const SAFETENSORS: &[&str] =
+    &["config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"];
 
 /// Best first.
 pub const SHORT_LIST: &[Listed] = &[
@@ -30,6 +42,14 @@ pub const SHORT_LIST: &[Listed] = &[
         files: &["Qwen3-1.7B-Q8_0.gguf"],
     },
     Listed {
+        name: "SmolLM2-1.7B-Instruct",
+        repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        parameters: 1_711_376_384,
+        download_bytes: 3_424_887_180,
+        memory_bytes: 3_600_000_000,
+        files: SAFETENSORS,
+    },
+    Listed {
         name: "Qwen3-0.6B",
         repository: "Qwen/Qwen3-0.6B-GGUF",
         parameters: 596_000_000,
@@ -43,6 +63,6 @@ pub const SHORT_LIST: &[Listed] = &[
         parameters: 134_515_008,
         download_bytes: 271_169_733,
         memory_bytes: 900_000_000,
-        files: &["config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"],
+        files: SAFETENSORS,
     },
 ];

@@ -1,125 +1,104 @@
 //! A matrix of weights, multiplied by `f32` activations.
 
-use candle_core::quantized::QMatMul;
+use candle_core::quantized::{QMatMul, QTensor};
 use candle_core::{Device, Module, Result, Tensor, bail};
-use rayon::prelude::*;
 
-use super::block::{Bf16, Block, Q8, WIDTH, dot};
+#[cfg(target_arch = "x86_64")]
+use super::panels::Panels;
 
-/// Up to this many tokens, widening the weights would cost more than it saves.
-const FEW: usize = 8;
+pub(super) struct Matrix {
+    columns: usize,
+    kernel: Kernel,
+}
 
-pub(super) enum Matrix {
-    /// `f32`, or quantized in a way that candle has a fast path for.
+enum Kernel {
     Candle(QMatMul),
-    /// candle cannot multiply these on a CPU.
-    Bf16(Rows<Bf16>),
-    /// candle's kernel for these takes three times as long over a prompt.
-    Q8(Rows<Q8>),
+    #[cfg(target_arch = "x86_64")]
+    Panels(Panels),
 }
 
 impl Matrix {
-    /// Takes `(tokens, columns)` to `(tokens, rows)`.
-    pub fn apply(&self, input: &Tensor) -> Result<Tensor> {
-        match self {
-            Self::Candle(matrix) => matrix.forward(input),
-            Self::Bf16(rows) => rows.apply(input),
-            Self::Q8(rows) => rows.apply(input),
+    pub fn new(tensor: QTensor) -> Result<Self> {
+        let (rows, columns) = tensor.shape().dims2()?;
+        if rows == 0 || columns == 0 {
+            bail!("one of its matrices is empty");
+        }
+        #[cfg(target_arch = "x86_64")]
+        if tensor.dtype() == candle_core::quantized::GgmlDType::Q8_0
+            && let Some(panels) = Panels::from_q8_0(&tensor.data()?, rows, columns)
+        {
+            return Ok(Self { columns, kernel: Kernel::Panels(panels) });
+        }
+        Ok(Self { columns, kernel: Kernel::Candle(QMatMul::from_qtensor(tensor)?) })
+    }
+
+    /// Takes `tokens × columns` values to `tokens × rows`.
+    pub fn apply(&self, input: &[f32], tokens: usize) -> Result<Vec<f32>> {
+        if input.len() != tokens * self.columns {
+            bail!("the sizes of its matrices do not fit each other");
+        }
+        match &self.kernel {
+            Kernel::Candle(matrix) => {
+                let input = Tensor::from_slice(input, (tokens, self.columns), &Device::Cpu)?;
+                matrix.forward(&input)?.flatten_all()?.to_vec1()
+            }
+            #[cfg(target_arch = "x86_64")]
+            Kernel::Panels(panels) => Ok(panels.apply(input)),
         }
     }
 
     /// The rows at `tokens`, as an embedding table gives them.
-    pub fn select(&self, tokens: &[u32]) -> Result<Tensor> {
-        match self {
-            Self::Candle(matrix) => matrix.embedding(&Tensor::new(tokens, &Device::Cpu)?),
-            Self::Bf16(rows) => rows.select(tokens),
-            Self::Q8(rows) => rows.select(tokens),
-        }
-    }
-}
-
-/// Weights as small as their file has them. Widening them all at load would multiply both their
-/// memory and the time of a token, which is bound by reading each weight once.
-pub(super) struct Rows<B> {
-    blocks: Vec<B>,
-    /// In blocks.
-    length: usize,
-}
-
-impl<B: Block> Rows<B> {
-    /// `None` unless it is a matrix whose rows are whole blocks.
-    pub fn read(bytes: &[u8], shape: &[usize]) -> Option<Self> {
-        let &[_, columns] = shape else { return None };
-        (columns > 0 && columns % WIDTH == 0).then(|| Self {
-            blocks: bytes.chunks_exact(B::BYTES).map(B::read).collect(),
-            length: columns / WIDTH,
-        })
-    }
-
-    fn apply(&self, input: &Tensor) -> Result<Tensor> {
-        let ((tokens, columns), rows) = (input.dims2()?, self.blocks.len() / self.length);
-        if tokens > FEW || columns != self.length * WIDTH {
-            return input.matmul(&self.widen(&self.blocks)?.t()?);
-        }
-        let (input, mut products) = (input.flatten_all()?.to_vec1()?, vec![0.0; rows * tokens]);
-        let work = self.blocks.par_chunks_exact(self.length).zip(products.par_chunks_mut(tokens));
-        work.with_min_len(64).for_each(|(row, products)| {
-            for (product, token) in products.iter_mut().zip(input.chunks_exact(columns)) {
-                *product = dot(row, token);
+    pub fn select(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        match &self.kernel {
+            Kernel::Candle(matrix) => {
+                matrix.embedding(&Tensor::new(tokens, &Device::Cpu)?)?.flatten_all()?.to_vec1()
             }
-        });
-        Tensor::from_vec(products, (rows, tokens), &Device::Cpu)?.t()?.contiguous()
-    }
-
-    fn select(&self, tokens: &[u32]) -> Result<Tensor> {
-        let mut blocks = Vec::with_capacity(tokens.len() * self.length);
-        for &token in tokens {
-            let Some(row) = self.blocks.chunks_exact(self.length).nth(token as usize) else {
-                bail!("token {token} has no embedding")
-            };
-            blocks.extend_from_slice(row);
+            #[cfg(target_arch = "x86_64")]
+            Kernel::Panels(panels) => {
+                let mut rows = Vec::with_capacity(tokens.len() * self.columns);
+                for &token in tokens {
+                    let Some(row) = panels.row(token as usize) else {
+                        bail!("token {token} has no embedding")
+                    };
+                    rows.extend(row);
+                }
+                Ok(rows)
+            }
         }
-        self.widen(&blocks)
-    }
-
-    fn widen(&self, blocks: &[B]) -> Result<Tensor> {
-        let wide: Vec<[f32; WIDTH]> = blocks.par_iter().with_min_len(1024).map(B::widen).collect();
-        let shape = (blocks.len() / self.length, self.length * WIDTH);
-        Tensor::from_vec(wide.into_flattened(), shape, &Device::Cpu)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use candle_core::quantized::{GgmlDType, QTensor};
+    use candle_core::quantized::GgmlDType;
 
     use super::*;
 
-    fn agrees_with_widened_weights<B: Block>(kind: GgmlDType) -> Result<()> {
+    #[test]
+    fn quantised_weights_give_what_their_floats_would() -> Result<()> {
         let mut random = fastrand::Rng::with_seed(3);
         let mut numbers = |rows: usize| {
             let values = std::iter::repeat_with(|| random.f32() - 0.5).take(rows * 96);
             Tensor::from_iter(values, &Device::Cpu)?.reshape((rows, 96))
         };
-        let stored = QTensor::quantize(&numbers(70)?, kind)?;
-        let (own, wide) = (
-            Rows::<B>::read(&stored.data()?, &[70, 96]).unwrap(),
-            stored.dequantize(&Device::Cpu)?,
-        );
-        for tokens in [1, 2, FEW, FEW + 1, 40] {
-            let input = numbers(tokens)?;
-            let error = (own.apply(&input)? - input.matmul(&wide.t()?)?)?.abs()?.max_all()?;
-            assert!(error.to_scalar::<f32>()? < 1e-5, "{kind:?}, {tokens} tokens: {error}");
+        // The second does not make whole panels.
+        for rows in [80, 70] {
+            let stored = QTensor::quantize(&numbers(rows)?, GgmlDType::Q8_0)?;
+            let floats = stored.dequantize(&Device::Cpu)?;
+            let matrix = Matrix::new(stored)?;
+            for tokens in [1, 2, 3, 4, 9] {
+                let input = numbers(tokens)?;
+                let expected = input.matmul(&floats.t()?)?.flatten_all()?.to_vec1::<f32>()?;
+                let actual = matrix.apply(&input.flatten_all()?.to_vec1()?, tokens)?;
+                assert_eq!(actual.len(), expected.len());
+                let is_close = actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.02);
+                assert!(is_close, "{rows} rows, {tokens} tokens");
+            }
+            let floats = floats.to_vec2::<f32>()?;
+            assert_eq!(matrix.select(&[69, 0])?, [&floats[69][..], &floats[0][..]].concat());
+            assert!(matrix.select(&[80]).is_err());
+            assert!(matrix.apply(&[0.0; 64], 1).is_err());
         }
-        let (all, chosen) = (wide.to_vec2::<f32>()?, own.select(&[69, 0])?.to_vec2::<f32>()?);
-        assert_eq!(chosen, [&all[69][..], &all[0][..]]);
-        assert!(own.select(&[70]).is_err());
         Ok(())
-    }
-
-    #[test]
-    fn narrow_weights_give_what_wide_ones_would() -> Result<()> {
-        agrees_with_widened_weights::<Bf16>(GgmlDType::BF16)?;
-        agrees_with_widened_weights::<Q8>(GgmlDType::Q8_0)
     }
 }

@@ -5,12 +5,13 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use candle_core::quantized::gguf_file::{Content, Value};
-use candle_core::quantized::{GgmlDType, QMatMul};
-use candle_core::safetensors::{Load, MmapedSafetensors};
-use candle_core::{DType, Device, Tensor};
+use candle_core::quantized::{GgmlDType, QTensor};
+use candle_core::safetensors::MmapedSafetensors;
+use candle_core::{Device, bail};
 
 use super::Dimensions;
-use super::matrix::{Matrix, Rows};
+use super::matrix::Matrix;
+use super::quantised::QuantisedCache;
 use crate::LocalError;
 
 #[derive(Clone, Debug)]
@@ -35,9 +36,10 @@ impl Location {
 }
 
 pub(crate) struct Weights {
-    path: PathBuf,
+    location: Location,
     dimensions: Dimensions,
     store: Store,
+    quantised: Option<QuantisedCache>,
 }
 
 enum Store {
@@ -60,7 +62,12 @@ impl Weights {
                 (dimensions, Store::Safetensors(shards))
             }
         };
-        Ok(Self { path: location.path().into(), dimensions, store })
+        Ok(Self { location: location.clone(), dimensions, store, quantised: None })
+    }
+
+    /// Keeps the matrices that have to be quantised under `folder`, and reads them from there.
+    pub fn keep_quantised_in(&mut self, folder: &Path) {
+        self.quantised = QuantisedCache::new(folder, &self.location);
     }
 
     pub fn dimensions(&self) -> &Dimensions {
@@ -100,44 +107,55 @@ impl Weights {
         }
     }
 
-    pub(super) fn vector(&self, name: &str) -> Result<Tensor, LocalError> {
-        let read = || match &self.store {
-            Store::Gguf { header, file } => header
-                .tensor(&mut &*file, &format!("{name}.weight"), &Device::Cpu)?
-                .dequantize(&Device::Cpu),
-            Store::Safetensors(shards) => {
-                let name = safetensors_name(name);
-                holder(shards, &name)?.load(&name, &Device::Cpu)?.to_dtype(DType::F32)
+    pub(super) fn vector(&self, name: &str) -> Result<Vec<f32>, LocalError> {
+        let read = || {
+            let values = self.tensor(name)?.dequantize(&Device::Cpu)?.to_vec1()?;
+            if values.is_empty() {
+                bail!("its tensor {name} is empty");
             }
+            Ok(values)
         };
-        read().map_err(|error| LocalError::unreadable(&self.path, error))
+        read().map_err(|error| LocalError::unreadable(self.location.path(), error))
     }
 
     pub(super) fn matrix(&self, name: &str) -> Result<Matrix, LocalError> {
-        let read = || match &self.store {
+        let kept = self.quantised.as_ref().and_then(|cache| cache.read(name));
+        let tensor = kept.map_or_else(|| self.tensor(name), Ok);
+        let matrix = tensor.and_then(Matrix::new);
+        matrix.map_err(|error| LocalError::unreadable(self.location.path(), error))
+    }
+
+    /// A matrix of floats comes back as Q8_0, which is half the size of 16 bits and twice as quick
+    /// to run. The exception is a GGUF of 32-bit floats, which someone made for its exactness.
+    fn tensor(&self, name: &str) -> candle_core::Result<QTensor> {
+        let floats = match &self.store {
             Store::Gguf { header, file } => {
                 let tensor = header.tensor(&mut &*file, &format!("{name}.weight"), &Device::Cpu)?;
-                let shape = tensor.shape().dims();
-                let own = match tensor.dtype() {
-                    GgmlDType::BF16 => Rows::read(&tensor.data()?, shape).map(Matrix::Bf16),
-                    GgmlDType::Q8_0 => Rows::read(&tensor.data()?, shape).map(Matrix::Q8),
-                    _ => None,
-                };
-                own.map_or_else(|| QMatMul::from_qtensor(tensor).map(Matrix::Candle), Ok)
+                if !matches!(tensor.dtype(), GgmlDType::F16 | GgmlDType::BF16) {
+                    return Ok(tensor);
+                }
+                tensor.dequantize(&Device::Cpu)?
             }
             Store::Safetensors(shards) => {
                 let name = safetensors_name(name);
-                let view = holder(shards, &name)?.get(&name)?;
-                if DType::try_from(view.dtype())? == DType::BF16
-                    && let Some(rows) = Rows::read(view.data(), view.shape())
-                {
-                    return Ok(Matrix::Bf16(rows));
-                }
-                let tensor = view.load(&Device::Cpu)?.to_dtype(DType::F32)?;
-                Ok(Matrix::Candle(QMatMul::Tensor(tensor)))
+                let Some(index) = shards.iter().position(|shard| shard.get(&name).is_ok()) else {
+                    bail!("it has no tensor {name}")
+                };
+                // The pages that are read count as this process's memory until they are unmapped.
+                let shard = map(&self.location.weight_files()[index]);
+                shard.map_err(candle_core::Error::msg)?.load(&name, &Device::Cpu)?
             }
         };
-        read().map_err(|error| LocalError::unreadable(&self.path, error))
+        let block = GgmlDType::Q8_0.block_size();
+        if !matches!(floats.dims(), [_, columns] if columns.is_multiple_of(block)) {
+            return QTensor::quantize(&floats, GgmlDType::F32);
+        }
+        let tensor = QTensor::quantize(&floats, GgmlDType::Q8_0)?;
+        if let Some(cache) = &self.quantised {
+            // Without the copy, the next start only takes longer.
+            let _ = cache.write(name, &tensor);
+        }
+        Ok(tensor)
     }
 }
 
@@ -168,14 +186,6 @@ pub(crate) fn map(path: &Path) -> Result<MmapedSafetensors, LocalError> {
         };
         LocalError::unreadable(path, format!("it is damaged or cut short: {cause}"))
     })
-}
-
-fn holder<'a>(
-    shards: &'a [MmapedSafetensors],
-    name: &str,
-) -> candle_core::Result<&'a MmapedSafetensors> {
-    let found = shards.iter().find(|shard| shard.get(name).is_ok());
-    found.ok_or_else(|| candle_core::Error::msg(format!("it has no tensor {name}")))
 }
 
 fn safetensors_name(gguf_name: &str) -> String {

@@ -40,6 +40,7 @@ pub async fn ask(model: &dyn Provider, request: &Request) -> Reply {
     let streamed = Mutex::new(String::new());
     let sink = |delta| match delta {
         Delta::Text(text) => streamed.lock().expect("no panic").push_str(&text),
+        Delta::Progress(_) => {}
         other => panic!("unexpected {other:?}"),
     };
     let reply = model.complete(request, &sink).await.expect("a reply");

@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use gremio_llm::{
-    AnswerFormat, Content, Message, Part, Provider, ProviderError, Reply, Request, Stop, ToolCall,
-    ToolResult,
+    AnswerFormat, Content, Delta, Message, Part, Provider, ProviderError, Reply, Request, Stop,
+    ToolCall, ToolResult,
 };
 use gremio_local::{Hub, ModelFiles, SHORT_LIST};
 use serde_json::{Value, json};
@@ -32,7 +32,7 @@ fn said(text: &str) -> Reply {
 
 #[tokio::test]
 async fn it_answers_a_simple_question() {
-    assert_eq!((FILES.parameters, FILES.window), (SHORT_LIST[3].parameters, 8192));
+    assert_eq!((FILES.parameters, FILES.window), (SHORT_LIST[4].parameters, 8192));
     let reply = ask(&**SHARED, &question("What is the capital of France?")).await;
     assert!(reply.text().contains("Paris"), "{reply:?}");
     assert_eq!(reply.model, "local/SmolLM2-135M-Instruct");
@@ -95,18 +95,23 @@ async fn an_answer_follows_its_schema() {
 
 #[tokio::test]
 async fn dropping_the_future_stops_the_writing() {
-    let (model, started) = (fresh(300), Notify::new());
-    let counting: String = (1..100).map(|number| format!("{number} ")).collect();
-    let mut request = matching(&counting, question("Count."));
-    let sink = |_| started.notify_one();
+    let started = Notify::new();
+    let mut request = matching("[a-z ]{1000}", question("Tell a story."));
+    let whole = ask(&*fresh(40), &request).await;
+    let model = fresh(300);
+    let sink = |delta| {
+        if matches!(delta, Delta::Text(_)) {
+            started.notify_one();
+        }
+    };
     tokio::select! {
         reply = model.complete(&request, &sink) => panic!("it ran to the end: {reply:?}"),
         () = started.notified() => {}
     }
-    // Had the model gone on, the cache would hold the whole count.
-    request.messages.extend([Message::Assistant(said(&counting[..100])), user("Ok?")]);
+    // Had the model gone on, the cache would hold all the 40 tokens that it writes first.
+    request.messages.extend([Message::Assistant(whole.clone()), user("Ok?")]);
     let usage = ask(&*model, &matching("Y", request)).await.usage;
-    assert!(usage.cached > 0 && usage.input - usage.cached > 50, "{usage:?}");
+    assert!((whole.usage.input..whole.usage.input + 39).contains(&usage.cached), "{usage:?}");
 }
 
 #[tokio::test]

@@ -7,8 +7,8 @@ mod words;
 use std::collections::HashMap;
 
 pub use vocabulary::is_english;
-pub use words::Shape;
 pub(crate) use words::spaced;
+pub use words::{Shape, folded, words};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// How much an everyday word says about a subject, where any other word says 1.

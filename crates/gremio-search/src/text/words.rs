@@ -42,6 +42,20 @@ pub(super) fn split(text: &str, mut each: impl FnMut(&str, Shape)) {
     }
 }
 
+/// All the words of `text` that have more than one letter.
+pub fn words(text: &str) -> Vec<(String, Shape)> {
+    let mut words = Vec::new();
+    split(text, |word, shape| words.push((word.into(), shape)));
+    words
+}
+
+/// `text` in lower case and without accents.
+pub fn folded(text: &str) -> String {
+    let mut folded = String::new();
+    fold(text, &mut folded);
+    folded
+}
+
 /// A name such as `docs/front/unitTests`, as words that a language model can read.
 pub(crate) fn spaced(name: &str) -> String {
     name.split(['-', '_', '/', ':']).flat_map(parts).collect::<Vec<_>>().join(" ")

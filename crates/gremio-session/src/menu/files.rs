@@ -20,10 +20,7 @@ pub struct Files {
 impl Files {
     /// All that git does not ignore. It blocks.
     pub fn find(places: &Places) -> Self {
-        let mut walk = ignore::WalkBuilder::new(&places.root);
-        walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-        // Outside a repository this may be a whole home directory.
-        walk.max_depth(Some(if places.root.join(".git").exists() { 32 } else { 4 }));
+        let walk = gremio_host::walk_project(&places.root, places);
         let up =
             "../".repeat(places.cwd.strip_prefix(&places.root).map_or(0, |it| it.iter().count()));
         let name = |entry: ignore::DirEntry| {

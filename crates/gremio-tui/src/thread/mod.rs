@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 pub use cell::{Cell, Tone, asked};
 use gremio_agent::{Event, EventKind, ThreadId, Update};
 use gremio_catalog::text::{count, one_line};
-use gremio_llm::Delta;
+use gremio_llm::{Delta, Progress};
 use gremio_session::Conversation;
 use gremio_widgets::{Line, Markdown, wrap};
 pub use log::Log;
@@ -30,6 +30,8 @@ pub struct Feed {
     follows_brief: bool,
     stream: Stream,
     thought: String,
+    /// How far an embedded model has got with the reply that is awaited.
+    progress: Option<Progress>,
     /// The last lines of the running command.
     output: String,
 }
@@ -50,6 +52,7 @@ impl Feed {
             follows_brief: false,
             stream: Stream::Waiting(String::new()),
             thought: String::new(),
+            progress: None,
             output: String::new(),
         };
         for (at, event) in events.iter().enumerate() {
@@ -98,6 +101,7 @@ impl Feed {
         match update {
             Update::Event(event) => {
                 let is_own = event.thread == own;
+                self.progress = None;
                 let ends_stream =
                     is_own && matches!(event.kind, EventKind::Reply(_) | EventKind::TurnEnded(_));
                 let was_printed = ends_stream && self.end_stream();
@@ -139,6 +143,9 @@ impl Feed {
                         .thought
                         .floor_char_boundary(self.thought.len().saturating_sub(MAX_THOUGHT_BYTES)),
                 );
+            }
+            Update::Delta { delta: Delta::Progress(progress), .. } => {
+                self.progress = Some(*progress)
             }
             Update::Output { thread, text } if *thread == own => self.output.clone_from(text),
             Update::Delta { .. } | Update::Output { .. } | Update::Idle { .. } => {}
@@ -222,6 +229,9 @@ impl Feed {
                 .collect(),
             Stream::Waiting(_) => Vec::new(),
         };
+        if let (Some(progress), Stream::Waiting(_)) = (self.progress, &self.stream) {
+            lines.extend(look.plain(&progress.to_string(), theme.dim));
+        }
         if let Some(thought) = self.thought.lines().rfind(|line| !line.trim().is_empty()) {
             lines.push(Line::default());
             lines.extend(look.plain(thought, theme.dim.italic()).pop());

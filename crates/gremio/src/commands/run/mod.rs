@@ -3,6 +3,7 @@
 mod driver;
 mod findings;
 mod input;
+mod progress;
 mod until;
 mod view;
 

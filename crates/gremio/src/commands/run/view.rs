@@ -10,6 +10,7 @@ use gremio_catalog::{Places, text};
 use gremio_llm::{Content, Delta};
 use serde_json::json;
 
+use super::progress::ProgressLine;
 use super::{Arguments, Format, findings};
 use crate::screen;
 
@@ -23,6 +24,7 @@ pub struct View {
     last_streamed: String,
     subagents: HashMap<ThreadId, String>,
     agent: String,
+    progress_line: ProgressLine,
 }
 
 impl View {
@@ -43,13 +45,24 @@ impl View {
             streamed: String::new(),
             last_streamed: String::new(),
             subagents: HashMap::new(),
+            progress_line: ProgressLine::new(),
             agent: arguments.until.clone().unwrap_or(named.clone()),
         }
     }
 
     pub fn show(&mut self, main: &ThreadId, update: &Update) {
         let as_json = self.format == Format::Json;
+        if !matches!(update, Update::Delta { delta: Delta::Progress(_) | Delta::Reasoning(_), .. })
+        {
+            self.progress_line.clear();
+        }
         match update {
+            // Text that is being streamed shows its own progress.
+            Update::Delta { delta: Delta::Progress(progress), .. }
+                if !self.quiet && self.streamed.is_empty() =>
+            {
+                self.progress_line.show(*progress)
+            }
             Update::Event(event) => {
                 if as_json {
                     screen::json(event);
@@ -121,6 +134,9 @@ impl View {
                     Actor::Gremio => "the best match",
                 };
                 Some(format!("· skill {name} ({by})"))
+            }
+            EventKind::FileOpened { name, .. } if event.actor == Actor::Gremio => {
+                Some(format!("· file {name} (brought for the model)"))
             }
             EventKind::Attached(segment) if segment.name == "contract" => {
                 Some("· the answer broke its contract and was sent back".into())

@@ -102,10 +102,13 @@ impl View<'_> {
             }
             Findable::Skill(skill) => match owner(skill).filter(|owner| owner.name != *viewer) {
                 Some(owner) => return hidden(format!("it belongs to the agent `{}`", owner.name)),
-                None if self.rehearsal.model.tiny => return hidden(
-                    "the embedded model is too small to choose; a confident match is loaded for it"
-                        .into(),
-                ),
+                None if self.rehearsal.model.size < gremio_llm::ModelSize::Large
+                    && self.rehearsal.request.tools.iter().all(|tool| tool.name != "skill") =>
+                {
+                    return hidden(
+                        "the model is too small to choose; the best match is loaded for it".into(),
+                    );
+                }
                 None => {}
             },
             Findable::Agent(_) => {}

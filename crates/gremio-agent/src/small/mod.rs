@@ -1,0 +1,63 @@
+//! Help for small models, which can write a file but cannot find their way to it.
+//!
+//! `intent` reads what a request asks for, and `selection` finds the files that it is about.
+//! `briefing` brings those files with the message. `guide` then steers the turn: it asks for each
+//! file as plain text (`whole_file`), and rules out the calls that cannot help.
+
+mod briefing;
+mod guide;
+mod intent;
+mod selection;
+mod whole_file;
+mod words;
+
+pub(crate) use briefing::Assignment;
+use gremio_llm::ModelSize;
+pub(crate) use guide::Guide;
+
+use crate::history::Body;
+use crate::{Tool, Turn};
+
+/// What a tiny model is not trusted with.
+const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
+
+/// These need a model that can plan, or that can choose from a list.
+const DEMANDING_TOOLS: [&str; 5] = ["skill", "skill_search", "task", "todo", "glob"];
+
+impl Turn {
+    /// Tiny models are small too.
+    pub(crate) fn is_small(&self) -> bool {
+        self.model.size < ModelSize::Large
+    }
+
+    pub(crate) fn is_tiny(&self) -> bool {
+        self.model.size == ModelSize::Tiny
+    }
+
+    /// Whether the tool is refused even if the model calls it.
+    pub(crate) fn is_too_small_for(&self, tool: &dyn Tool) -> bool {
+        self.is_tiny()
+            && CHANGING_TOOLS.contains(&tool.name())
+            && !self.catalog().settings.all_tools
+    }
+
+    /// Whether the tool is left out of the request, as it would only lead this model astray.
+    pub(crate) fn would_distract(&self, tool: &dyn Tool) -> bool {
+        let name = tool.name();
+        if self.is_tiny() {
+            return DEMANDING_TOOLS.contains(&name) || ["webfetch", "device_write"].contains(&name);
+        }
+        let is_asked_for = self.agent.tools.iter().flatten().any(|listed| listed == name);
+        if !self.is_small() || is_asked_for || self.catalog().settings.all_tools {
+            return false;
+        }
+        DEMANDING_TOOLS.contains(&name) || (name == "webfetch" && !self.has_seen_an_address())
+    }
+
+    fn has_seen_an_address(&self) -> bool {
+        let history = self.journal.history();
+        let mut inputs =
+            history.items.iter().filter(|item| matches!(item.body, Body::Input { .. }));
+        inputs.any(|input| input.text().contains("://"))
+    }
+}

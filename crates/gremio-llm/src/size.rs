@@ -1,0 +1,22 @@
+//! How much help a model needs, going by its number of parameters.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ModelSize {
+    /// It can answer a question, but cannot be trusted with changes.
+    Tiny,
+    /// It can write a file, but cannot choose a skill or find its way around a project.
+    Small,
+    /// Also any model whose size is unknown.
+    Large,
+}
+
+impl ModelSize {
+    pub fn of(parameters: u64) -> Self {
+        match parameters {
+            // Models that are sold as 1B have from 0.9998 to 1.24 billion.
+            ..950_000_000 => Self::Tiny,
+            950_000_000..5_000_000_000 => Self::Small,
+            _ => Self::Large,
+        }
+    }
+}
