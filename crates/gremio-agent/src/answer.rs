@@ -1,18 +1,26 @@
-//! Holds an agent's final answer to its contract.
+//! Decides whether a reply with no calls is the answer: it says something, it is whole, and it
+//! keeps the agent's contract.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::sync::atomic::Ordering;
 
 use gremio_catalog::contract::{self, Output};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{Agent, markdown, text};
-use gremio_llm::{AnswerFormat, Reply};
+use gremio_llm::{AnswerFormat, Part, Reply, Stop, shown_call};
 use serde_json::Value;
 
 use crate::turn::Halt;
 use crate::{Outcome, Turn};
 
 const MAX_CORRECTIONS: u32 = 3;
+const MAX_EMPTY_REPLIES: u32 = 3;
+const MAX_CONTINUATIONS: u32 = 4;
+const GO_ON: &str = "Your output limit cut that reply short. Go on from the very character where \
+    it stopped, and repeat nothing.";
+const SAY_SOMETHING: &str = "Your reply had no answer and no tool call. Call a tool if work remains, or else give your answer.";
+const THINK_LESS: &str = "Your output limit came before any answer. Think briefly, then call a tool or give your answer.";
 const PASS_FAIL: &str = "Your final answer is read by a program. It is either the one word PASS, or a first line \
     FAIL and then one line for each finding, as file:start-end:description, with real line numbers. Write nothing else.";
 
@@ -20,6 +28,25 @@ pub(crate) struct Checker<'a> {
     turn: &'a Turn,
     schema: Option<jsonschema::Validator>,
     corrections: u32,
+    streak: Streak,
+}
+
+/// What has happened since the model last called a tool or finished an answer.
+#[derive(Default)]
+struct Streak {
+    /// The step of its latest reply.
+    step: u64,
+    empty_replies: u32,
+    continuations: u32,
+    /// The parts of the answer that the output limit cut short, joined.
+    start: String,
+}
+
+/// What to send the model, when its reply is not yet the answer.
+pub(crate) struct FollowUp {
+    /// For the ledger, and for front ends.
+    pub name: &'static str,
+    pub text: String,
 }
 
 impl<'a> Checker<'a> {
@@ -31,7 +58,7 @@ impl<'a> Checker<'a> {
             })?),
             Output::Text | Output::PassFail => None,
         };
-        Ok(Self { turn, schema, corrections: 0 })
+        Ok(Self { turn, schema, corrections: 0, streak: Streak::default() })
     }
 
     pub fn format(agent: &Agent) -> Option<AnswerFormat> {
@@ -54,12 +81,78 @@ impl<'a> Checker<'a> {
     }
 
     /// The outcome, or what to send back to the model. Fails once that has been tried enough.
-    pub fn check(&mut self, reply: &Reply) -> Result<Result<Outcome, String>, Halt> {
+    pub async fn check(&mut self, reply: &Reply) -> Result<Result<Outcome, FollowUp>, Halt> {
+        let step = self.turn.step.load(Ordering::Relaxed);
+        if step != self.streak.step + 1 {
+            self.streak = Streak::default();
+        }
+        self.streak.step = step;
+        let text = reply.text();
+        let is_cut = reply.stop == Stop::Length;
+        // A model that has nothing to add to a cut answer has finished it.
+        if text.trim().is_empty() && (is_cut || self.streak.start.is_empty()) {
+            return self.ask_again(reply).await.map(Err);
+        }
+        // Some models start over when they are told to go on.
+        if text.starts_with(&self.streak.start) {
+            self.streak.start.clear();
+        }
+        self.streak.start += &text;
+        if is_cut {
+            return self.ask_to_go_on().map(Err);
+        }
+        let answer = std::mem::take(&mut self.streak).start;
+        match self.outcome(answer.trim()) {
+            Ok(outcome) => {
+                self.mention_shown_call(&outcome.answer).await;
+                Ok(Ok(outcome))
+            }
+            Err(reason) => self.ask_to_correct(&reason).map(Err),
+        }
+    }
+
+    async fn ask_again(&mut self, reply: &Reply) -> Result<FollowUp, Halt> {
+        let model = &self.turn.model.id;
+        let has_reasoned = reply.parts.iter().any(|part| matches!(part, Part::Reasoning { .. }));
+        let what = if has_reasoned { "only reasoning" } else { "an empty reply" };
+        self.streak.empty_replies += 1;
+        if self.streak.empty_replies >= MAX_EMPTY_REPLIES {
+            return Err(Halt::Failed(format!(
+                "{model} gave {what} and no answer, though it was asked {MAX_EMPTY_REPLIES} times; \
+                 try again with `gremio run --continue`, or try another model"
+            )));
+        }
+        self.turn.notice(&format!("{model} gave {what}, so it is asked again")).await;
+        let text = if reply.stop == Stop::Length { THINK_LESS } else { SAY_SOMETHING };
+        Ok(FollowUp { name: "empty", text: text.into() })
+    }
+
+    fn ask_to_go_on(&mut self) -> Result<FollowUp, Halt> {
+        self.streak.continuations += 1;
+        if self.streak.continuations > MAX_CONTINUATIONS {
+            return Err(Halt::OutOfSteps(format!(
+                "the answer of {} was still cut short after {MAX_CONTINUATIONS} continuations; ask \
+                 for less at once, or raise the server's output limit. `gremio thread show` has \
+                 what it wrote",
+                self.turn.model.id
+            )));
+        }
+        Ok(FollowUp { name: "cut", text: GO_ON.into() })
+    }
+
+    /// A call amid prose is taken for an example. If the model meant it, work is left undone.
+    async fn mention_shown_call(&self, answer: &str) {
+        let tool = shown_call(answer, &self.turn.journal.history().tools);
+        if let Some(tool) = tool {
+            let notice = format!(
+                "the answer shows a call to `{tool}`, which was taken for an example and not run"
+            );
+            self.turn.notice(&notice).await;
+        }
+    }
+
+    fn ask_to_correct(&mut self, reason: &str) -> Result<FollowUp, Halt> {
         let agent = &self.turn.agent;
-        let reason = match self.outcome(reply.text().trim()) {
-            Ok(outcome) => return Ok(Ok(outcome)),
-            Err(reason) => reason,
-        };
         self.corrections += 1;
         if self.corrections > MAX_CORRECTIONS {
             return Err(Halt::Failed(format!(
@@ -67,10 +160,9 @@ impl<'a> Checker<'a> {
                 agent.name
             )));
         }
-        Ok(Err(format!(
-            "That answer was rejected: {reason}. {}",
-            Self::instruction(agent).unwrap_or_default()
-        )))
+        let instruction = Self::instruction(agent).unwrap_or_default();
+        let text = format!("That answer was rejected: {reason}. {instruction}");
+        Ok(FollowUp { name: "contract", text })
     }
 
     fn outcome(&self, answer: &str) -> Result<Outcome, String> {

@@ -30,6 +30,11 @@ impl Arguments {
         Self::try_from(value)
     }
 
+    /// Gives the values that were written as strings the types that `schema` declares.
+    pub fn convert(&mut self, schema: &Value) {
+        crate::conversion::convert(&mut self.values, schema);
+    }
+
     /// `names` start with gremio's own. Letter case and underscores do not matter.
     pub fn get(&self, names: &[&str]) -> Option<&Value> {
         let plain = |name: &str| name.replace(['_', '-'], "").to_lowercase();
@@ -49,7 +54,7 @@ impl Arguments {
             .collect()
     }
 
-    /// Exactly as the model wrote them.
+    /// Under the names that the model wrote.
     pub fn to_json(&self) -> Value {
         Value::Object(self.values.clone())
     }
@@ -73,6 +78,14 @@ impl Arguments {
         let read =
             |value: &Value| value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok());
         Ok(self.typed(names, "true or false", read)?.unwrap_or(false))
+    }
+
+    /// A list may be written as a string under another harness's name, which no schema converts.
+    pub fn list(&self, names: &[&str]) -> Result<Option<Vec<Value>>, String> {
+        self.typed(names, "a list", |value| match value {
+            Value::String(text) => gremio_llm::parse_literal(text)?.as_array().cloned(),
+            _ => value.as_array().cloned(),
+        })
     }
 
     fn typed<T>(

@@ -97,6 +97,7 @@ impl Turn {
             }
             _ => invalid(error),
         })?;
+        arguments.convert(&tool.spec().parameters);
         if let Some(reason) = self.withholds(tool) {
             return Err(format!("Permission denied: `{name}` is not available, as {reason}."));
         }

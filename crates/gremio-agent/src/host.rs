@@ -129,8 +129,10 @@ pub struct TurnId {
 pub struct Model {
     /// `provider/name`.
     pub id: String,
-    /// In tokens.
+    /// In tokens. For a model that its user serves, it is a guess until [`Model::prepare`].
     pub window: u64,
+    /// Its size, from [`Model::prepare`] on. `None` for a hosted model, and when nothing says.
+    pub parameters: Option<u64>,
     pub provider: Arc<dyn Provider>,
     pub size: ModelSize,
 }

@@ -53,8 +53,9 @@ pub(crate) async fn run_persons_turn(
     }
     wanted.extend(agent.models.iter().cloned());
     wanted.retain(|_| !options.model_is_chosen);
-    let (model, warning) = choose_model(shared, &wanted, &options.model, &agent);
+    let (mut model, warning) = choose_model(shared, &wanted, &options.model, &agent);
     message.notices.extend(warning);
+    message.notices.extend(shared.prepare(&mut model, &journal.thread, &cancel).await);
     // A new thread's first event is `Started`.
     let id = TurnId { thread: journal.thread.clone(), seq: journal.history().last_seq.max(1) + 1 };
     let (policy, family) = (Policy::new(catalog, &agent), Family::new(id, cancel, catalog));

@@ -137,9 +137,10 @@ impl Turn {
             .chain(agent.models.iter().cloned())
             .collect();
         let lent = self.shared.guests_model.as_ref().filter(|_| self.family.depth == 0);
-        let (model, warning) =
+        let (mut model, warning) =
             choose_model(&self.shared, &wanted, lent.unwrap_or(&self.model), agent);
         message.notices.extend(warning);
+        message.notices.extend(self.shared.prepare(&mut model, &child, &self.cancel).await);
         let failed = |error: crate::StoreError| error.to_string();
         let journal = Journal::open(self.shared.clone(), child.clone()).await.map_err(failed)?;
         let started =

@@ -63,7 +63,7 @@ pub struct Turn {
 pub(crate) enum Halt {
     Interrupted,
     Failed(String),
-    /// At `max_steps`, or at the agent's `steps`.
+    /// At `max_steps`, at the agent's `steps`, or after too many continuations of one answer.
     OutOfSteps(String),
 }
 
@@ -152,7 +152,7 @@ impl Turn {
                 if guide.take_steering().await? || !guide.accepts_answer().await? {
                     continue;
                 }
-                match checker.check(&reply)? {
+                match checker.check(&reply).await? {
                     Ok(outcome) => match self.objection(&outcome, objections).await {
                         Some(reason) => {
                             objections += 1;
@@ -160,7 +160,7 @@ impl Turn {
                         }
                         None => return Ok(outcome),
                     },
-                    Err(correction) => self.tell("contract", &correction).await?,
+                    Err(again) => self.tell(again.name, &again.text).await?,
                 }
                 continue;
             }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gremio_agent::{Model, lock};
-use gremio_llm::{Delta, Provider, ProviderError, Reply, Request, Sink, Usage};
+use gremio_llm::{
+    Delta, Preparation, Provider, ProviderError, Reply, Request, Served, Sink, Usage,
+};
 use tokio::time::Instant;
 
 use crate::choice::Choice;
@@ -252,6 +254,10 @@ impl Provider for Tapped {
         let reply = self.tap.ask(&self.model, request, sink).await?;
         *lock(&self.tap.usage) += reply.usage;
         if choice.is_some_and(|it| it.is_made_by(&reply)) { Err(over()) } else { Ok(reply) }
+    }
+
+    async fn prepare(&self, preparation: Preparation, sink: Sink<'_>) -> Served {
+        self.model.provider.prepare(preparation, sink).await
     }
 
     fn show(&self, request: &Request) -> Result<String, ProviderError> {

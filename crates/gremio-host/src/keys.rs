@@ -25,6 +25,8 @@ const SHORTEST_SECRET: usize = 8;
 pub struct Keys {
     variables: Variables,
     stored: BTreeMap<String, String>,
+    /// The addresses in the services' own variables, by the service's id.
+    addresses: BTreeMap<&'static str, String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -44,7 +46,19 @@ impl Keys {
         let names = SERVICES.iter().flat_map(|service| service.key_variables).chain(&OWN_VARIABLES);
         let variables =
             names.filter_map(|name| Some((name.to_string(), places.variable(name)?.trim().into())));
-        Self { variables: variables.collect(), stored: stored.unwrap_or_default().keys }
+        let address = |service: &Service| {
+            Some((service.id, places.variable(service.address_variable?)?.trim().to_string()))
+        };
+        Self {
+            variables: variables.collect(),
+            stored: stored.unwrap_or_default().keys,
+            addresses: SERVICES.iter().filter_map(address).collect(),
+        }
+    }
+
+    /// The address in the service's own variable.
+    pub(crate) fn address(&self, service: &Service) -> Option<&str> {
+        self.addresses.get(service.id).map(String::as_str)
     }
 
     /// A key as it was pasted, without what came along.

@@ -1,12 +1,17 @@
 //! Turns a model's name, or the lack of one, into a model that can be asked.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use gremio_agent::Model;
 use gremio_catalog::{Settings, near_misses};
-use gremio_llm::{Endpoint, ProviderError, SERVICES, Secret, Service};
+use gremio_llm::{
+    Endpoint, Provider, ProviderError, Reply, Request, SERVICES, Secret, Service, Sink,
+};
 
 use crate::Keys;
 
-/// For a model that is not in the table.
+/// For a model that is not in the table, and whose server does not say.
 const ASSUMED_WINDOW: u64 = 128_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +75,7 @@ pub struct Models {
     pub wrapper: Option<Wrapper>,
 }
 
-pub type Wrapper = std::sync::Arc<dyn Fn(Model) -> Model + Send + Sync>;
+pub type Wrapper = Arc<dyn Fn(Model) -> Model + Send + Sync>;
 
 impl Models {
     /// With no model in the settings: `earlier`, which a continued thread ran on, then the first
@@ -115,10 +120,12 @@ impl Models {
 
     pub fn endpoint(&self, service: &'static Service) -> Endpoint {
         let is_main = self.is_main(service);
+        let own = self.settings.base_url.clone().filter(|_| is_main);
         Endpoint {
-            service,
-            base_url: self.settings.base_url.clone().filter(|_| is_main),
+            is_from_service_variable: own.is_none() && self.keys.address(service).is_some(),
+            base_url: own.or(self.keys.address(service).map(String::from)),
             key: self.keys.of(service, is_main),
+            ..Endpoint::new(service)
         }
     }
 
@@ -127,13 +134,26 @@ impl Models {
         self.connect_to(self.endpoint(service), name)
     }
 
-    /// A model whose requests are only to be looked at, so that it needs no key or address.
+    /// A model whose requests are only to be looked at, so that it needs no key or address. A server
+    /// that the user runs is still asked for its window.
     pub fn describe(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
-        let (base_url, key) = (Some("http://unused.invalid".into()), Some(Secret::new("unused")));
-        self.connect_to(Endpoint { service, base_url, key }, name)
+        if service.is_self_hosted()
+            && let Ok(model) = self.connect(service, name)
+        {
+            return Ok(model);
+        }
+        self.stand_in(service, name)
     }
 
-    fn connect_to(&self, endpoint: Endpoint, name: &str) -> Result<Model, ProviderError> {
+    /// A model that is never asked anything.
+    pub fn stand_in(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
+        let base_url = Some("http://unused.invalid".into());
+        let key = Some(Secret::new("unused"));
+        let model = self.connect_to(Endpoint { base_url, key, ..Endpoint::new(service) }, name)?;
+        Ok(Model { provider: Arc::new(Unasked(model.provider)), ..model })
+    }
+
+    fn connect_to(&self, mut endpoint: Endpoint, name: &str) -> Result<Model, ProviderError> {
         let service = endpoint.service;
         let id = format!("{}/{name}", service.id);
         let known = service.model_info(name).map(|info| info.window);
@@ -142,12 +162,9 @@ impl Models {
             .context_window
             .filter(|_| id == self.main.id() || (known.is_none() && self.is_main(service)));
         let window = stated.or(known).unwrap_or(ASSUMED_WINDOW);
-        Ok(Model {
-            provider: endpoint.connect(name)?,
-            id,
-            window,
-            size: gremio_llm::ModelSize::Large,
-        })
+        endpoint.window = stated;
+        let provider = endpoint.connect(name)?;
+        Ok(Model { provider, id, window, parameters: None, size: gremio_llm::ModelSize::Large })
     }
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.
@@ -173,6 +190,22 @@ impl Models {
             self.connect(service, known(service, id.rsplit('/').next()?)?).ok()
         })?;
         Some(self.wrapper.iter().fold(model, |model, wrap| wrap(model)))
+    }
+}
+
+/// Shows requests as its provider would send them, and touches no network.
+struct Unasked(Arc<dyn Provider>);
+
+#[async_trait]
+impl Provider for Unasked {
+    async fn complete(&self, _: &Request, _: Sink<'_>) -> Result<Reply, ProviderError> {
+        Err(ProviderError::Rejected(
+            "this model only stands in for another; set GREMIO_MODEL".into(),
+        ))
+    }
+
+    fn show(&self, request: &Request) -> Result<String, ProviderError> {
+        self.0.show(request)
     }
 }
 

@@ -113,6 +113,15 @@ impl<'a> Draft<'a> {
         &self.pieces[slot.0].id
     }
 
+    pub fn name(&self, slot: Slot) -> &str {
+        &self.pieces[slot.0].name
+    }
+
+    /// How much has arrived.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn check_size(&self) -> Result<(), Failure> {
         if self.bytes > MAX_BYTES || self.pieces.len() > MAX_PARTS {
             return Err(Failure::Oversized("16 MiB or 4096 parts for one reply"));

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use reqwest::Url;
 
-use crate::failure::{Failure, Reporter};
+use crate::failure::{Failure, OWN_ADDRESS_VARIABLE, Reporter};
 use crate::http::parse_url;
 use crate::remote::{Patience, Remote};
 use crate::secret::public_address;
+use crate::served::ollama_address;
 use crate::transport::Transport;
 use crate::{Provider, ProviderError, Secret, Service};
 
@@ -19,10 +20,19 @@ pub struct Endpoint {
     pub service: &'static Service,
     /// Replaces the service's own address.
     pub base_url: Option<String>,
+    /// Whether `base_url` is the value of the service's own variable, and means what it does there.
+    pub is_from_service_variable: bool,
     pub key: Option<Secret>,
+    /// The window that the user wants, for a server that can be asked for one.
+    pub window: Option<u64>,
 }
 
 impl Endpoint {
+    /// At the service's own address, with no key.
+    pub fn new(service: &'static Service) -> Self {
+        Self { service, base_url: None, is_from_service_variable: false, key: None, window: None }
+    }
+
     /// A provider for `model`, which retries by itself. No I/O is done until it is first used.
     pub fn connect(&self, model: &str) -> Result<Arc<dyn Provider>, ProviderError> {
         self.connect_with(model, Patience::default())
@@ -38,7 +48,7 @@ impl Endpoint {
             return Err(ProviderError::Rejected(format!("no model is named; write {id}/MODEL")));
         }
         let (transport, reporter) = self.open()?;
-        Ok(Arc::new(Remote::new(self.service, model, transport, reporter, patience)))
+        Ok(Arc::new(Remote::new(self, model, transport, reporter, patience)))
     }
 
     /// The service's own list of model ids, sorted. It is tried once.
@@ -66,8 +76,13 @@ impl Endpoint {
 
     fn open(&self) -> Result<(Transport, Reporter), ProviderError> {
         let (base, key) = (self.base()?, self.checked_key()?);
-        let reporter = Reporter::new(self.service, &base, key);
+        let reporter = Reporter::new(self.service, &base, key).naming(self.variable());
         Ok((Transport::new(base, self.service.wire.headers(key)?)?, reporter))
+    }
+
+    fn variable(&self) -> &'static str {
+        let own = self.service.address_variable.filter(|_| self.is_from_service_variable);
+        own.unwrap_or(OWN_ADDRESS_VARIABLE)
     }
 
     /// The base URL, ending in the API version where the service has one.
@@ -79,8 +94,12 @@ impl Endpoint {
                 self.service.id
             ))
         })?;
-        let mut url = parse_url(text).map_err(|why| {
-            ProviderError::Rejected(format!("the base URL {why}; check GREMIO_BASE_URL"))
+        let text = match self.variable() {
+            "OLLAMA_HOST" => ollama_address(text),
+            _ => text.into(),
+        };
+        let mut url = parse_url(&text).map_err(|why| {
+            ProviderError::Rejected(format!("the base URL {why}; check {}", self.variable()))
         })?;
         let mut path = url.path().trim_end_matches('/').to_owned();
         let last = path.rsplit('/').next().unwrap_or_default();
@@ -108,11 +127,10 @@ impl Endpoint {
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown =
-            |url: &str| parse_url(url).map_or("(invalid)".into(), |url| public_address(&url));
+        let shown = self.base().map_or("(invalid)".into(), |url| public_address(&url));
         f.debug_struct("Endpoint")
             .field("service", &self.service.id)
-            .field("base_url", &self.base_url.as_deref().map(shown))
+            .field("base_url", &shown)
             .field("key", &self.key)
             .finish()
     }

@@ -44,6 +44,17 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Whether `url` is on this machine or its local network.
+pub(crate) fn is_private(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    let is_near = match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V4(address)) => address.is_private(),
+        Ok(IpAddr::V6(address)) => address.is_unique_local(),
+        Err(_) => !host.contains('.') || host.ends_with(".local") || host.ends_with(".internal"),
+    };
+    is_near || is_loopback(url)
+}
+
 /// The variable that names a proxy for `url`, if one is set. `NO_PROXY` may still exempt it.
 pub(crate) fn proxy_variable(url: &Url) -> Option<&'static str> {
     let by_scheme = match url.scheme() {

@@ -2,12 +2,14 @@
 //!
 //! An [`Endpoint`] gives a [`Provider`]. Each request it makes passes through `repair`, one wire
 //! format's `encode`, `transport`, and that format's decoder; `remote` repeats that on failure.
+//! For a model that its user serves, `served` finds the window and `markup` what the server left unparsed.
 
 mod concession;
 mod draft;
 mod endpoint;
 mod failure;
 mod http;
+mod markup;
 mod message;
 mod models;
 mod provider;
@@ -15,15 +17,18 @@ mod remote;
 mod repair;
 mod schema;
 mod secret;
+mod served;
 mod service;
 mod size;
 mod stream;
 mod tls;
 mod transport;
+mod waiting;
 mod wire;
 
 pub use endpoint::Endpoint;
 pub use http::http_client;
+pub use markup::{parse_literal, shown_call};
 pub use message::{Content, Message, Part, Reply, Stop, ToolCall, ToolResult, Usage};
 pub use models::{ModelInfo, Price};
 pub use provider::{
@@ -31,6 +36,7 @@ pub use provider::{
 };
 pub use remote::Patience;
 pub use secret::Secret;
+pub use served::{Preparation, Served};
 pub use service::{SERVICES, Service};
 pub use size::ModelSize;
 pub use tls::config as tls_config;

@@ -6,12 +6,17 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Message, Reply};
+use crate::{Message, Preparation, Reply, Served};
 
 #[async_trait]
 pub trait Provider: Send + Sync {
     /// Streams one reply into `sink` and returns it whole. Dropping the future cancels the request.
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError>;
+
+    /// Asks the model's server about it, before the first request. What is learnt is remembered.
+    async fn prepare(&self, _preparation: Preparation, _sink: Sink<'_>) -> Served {
+        Served::default()
+    }
 
     /// Exactly what `complete` would send: an HTTP body, or the text that a local model reads.
     fn show(&self, request: &Request) -> Result<String, ProviderError>;
@@ -100,6 +105,14 @@ pub enum Delta {
         attempts: u32,
         wait: Duration,
         reason: String,
+    },
+    /// The reply is taking long.
+    Waiting {
+        /// Completes "waiting for…".
+        what: String,
+        waited: Duration,
+        /// Whether none of the reply has arrived since this was last said.
+        is_silent: bool,
     },
 }
 

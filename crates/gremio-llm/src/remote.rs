@@ -1,18 +1,24 @@
 //! A model behind HTTP, and the rules for trying again.
 
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::Url;
 
 use crate::concession::{Concessions, Feature};
 use crate::failure::{Failure, Reporter};
+use crate::markup::Filter;
 use crate::repair::repair;
+use crate::served::{Findings, Survey};
 use crate::stream::Reader;
 use crate::transport::Transport;
-use crate::wire::Prompt;
-use crate::{Delta, ModelInfo, Provider, ProviderError, Reply, Request, Service, Sink};
+use crate::waiting::announcing;
+use crate::wire::{Prompt, Wire};
+use crate::{
+    Delta, Endpoint, ModelInfo, Preparation, Provider, ProviderError, Reply, Request, Served,
+    Service, Sink,
+};
 
 /// A server that is down or mute seldom recovers, and its user is waiting to be told.
 const ATTEMPTS_WITHOUT_ANSWER: u32 = 3;
@@ -29,6 +35,8 @@ pub struct Patience {
     pub longest_retry_after: Duration,
     /// The longest silence, before or within a reply. A CPU may take minutes to read a prompt.
     pub idle: Duration,
+    /// A longer wait is announced.
+    pub unannounced: Duration,
 }
 
 impl Default for Patience {
@@ -38,6 +46,7 @@ impl Default for Patience {
             first_backoff: Duration::from_millis(500),
             longest_retry_after: Duration::from_secs(120),
             idle: Duration::from_secs(600),
+            unannounced: Duration::from_secs(10),
         }
     }
 }
@@ -56,31 +65,37 @@ pub(crate) struct Remote {
     /// `service/model`.
     label: String,
     info: Option<&'static ModelInfo>,
-    url: Url,
+    stated_window: Option<u64>,
     transport: Transport,
     reporter: Reporter,
     patience: Patience,
     concessions: Mutex<Concessions>,
+    findings: Mutex<Option<Findings>>,
+    /// See [`Filter`].
+    starts_in_reasoning: AtomicBool,
 }
 
 impl Remote {
     pub fn new(
-        service: &'static Service,
+        endpoint: &Endpoint,
         model: &str,
         transport: Transport,
         reporter: Reporter,
         patience: Patience,
     ) -> Self {
+        let service = endpoint.service;
         Self {
             service,
             model: model.into(),
             label: format!("{}/{model}", service.id),
             info: service.model_info(model),
-            url: service.wire.reply_url(transport.base(), model),
+            stated_window: endpoint.window,
             transport,
             reporter,
             patience,
             concessions: Mutex::default(),
+            findings: Mutex::default(),
+            starts_in_reasoning: AtomicBool::new(false),
         }
     }
 
@@ -88,10 +103,23 @@ impl Remote {
         self.concessions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn findings(&self) -> MutexGuard<'_, Option<Findings>> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The wire to speak, and the window to ask for on it.
+    fn wire(&self) -> (Wire, Option<u64>) {
+        match &*self.findings() {
+            Some(findings) if findings.is_ollama => (Wire::Ollama, findings.served.window),
+            _ => (self.service.wire, None),
+        }
+    }
+
     fn encode(&self, request: &Request, concessions: &Concessions) -> Vec<u8> {
         let takes_temperature = self.info.is_none_or(|info| info.takes_temperature)
             && concessions.allows(Feature::Temperature);
-        self.service.wire.encode(&Prompt {
+        let (wire, window) = self.wire();
+        wire.encode(&Prompt {
             service: self.service,
             model: &self.model,
             info: self.info,
@@ -99,7 +127,55 @@ impl Remote {
             turns: repair(&request.messages, &self.label, self.service.wire, concessions),
             temperature: request.temperature.filter(|value| takes_temperature && value.is_finite()),
             concessions,
+            window,
         })
+    }
+
+    /// One exchange with the server.
+    async fn attempt(
+        &self,
+        request: &Request,
+        concessions: &Concessions,
+        sink: Sink<'_>,
+    ) -> Result<Reply, Failure> {
+        // The vendors in the table parse their models' output, so there text is only text.
+        if self.info.is_some() {
+            return self.exchange(request, concessions, sink).await;
+        }
+        let filter = Filter::new(request, &self.starts_in_reasoning, sink);
+        let reply = self.exchange(request, concessions, &|delta| filter.take(delta)).await?;
+        Ok(filter.finish(reply))
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        concessions: &Concessions,
+        sink: Sink<'_>,
+    ) -> Result<Reply, Failure> {
+        let (wire, _) = self.wire();
+        let url = wire.reply_url(self.transport.base(), &self.model);
+        let body = self.encode(request, concessions);
+        let reader = Reader::new(wire.decoder(), sink);
+        let arrived = AtomicUsize::new(0);
+        let mut announced = 0;
+        let announce = |waited| {
+            let bytes = arrived.load(Ordering::Relaxed);
+            let is_silent = bytes == announced;
+            announced = bytes;
+            let step = match bytes {
+                0 => "start its reply",
+                _ if is_silent => "go on with its reply",
+                _ => "finish its reply",
+            };
+            sink(Delta::Waiting {
+                what: format!("{} to {step}", self.reporter.server()),
+                waited,
+                is_silent,
+            });
+        };
+        let exchange = self.transport.stream(url, body, reader, self.patience.idle, &arrived);
+        announcing(exchange, self.patience.unannounced, announce).await
     }
 
     fn sign(&self, mut reply: Reply) -> Reply {
@@ -154,6 +230,36 @@ impl Remote {
 
 #[async_trait]
 impl Provider for Remote {
+    async fn prepare(&self, preparation: Preparation, sink: Sink<'_>) -> Served {
+        if !self.service.is_self_hosted() {
+            return Served::default();
+        }
+        let earlier = self.findings().clone();
+        if let Some(findings) = earlier.filter(|findings| !findings.is_provisional) {
+            return Served { notice: None, ..findings.served };
+        }
+        let survey = Survey {
+            transport: &self.transport,
+            model: &self.model,
+            stated: self.stated_window,
+            preparation,
+            load_timeout: self.patience.idle,
+        };
+        let announce = |waited| {
+            let what = format!("{} to get {} ready", self.reporter.server(), self.model);
+            sink(Delta::Waiting { what, waited, is_silent: true });
+        };
+        let findings =
+            announcing(survey.run(self.service), self.patience.unannounced, announce).await;
+        let served = findings.served.clone();
+        // Another turn may have settled it meanwhile.
+        let mut known = self.findings();
+        if known.as_ref().is_none_or(|known| known.is_provisional) {
+            *known = Some(findings);
+        }
+        served
+    }
+
     fn show(&self, request: &Request) -> Result<String, ProviderError> {
         Ok(String::from_utf8_lossy(&self.encode(request, &self.concessions())).into_owned())
     }
@@ -163,11 +269,7 @@ impl Provider for Remote {
         let mut concessions = self.concessions().clone();
         loop {
             attempt += 1;
-            let body = self.encode(request, &concessions);
-            let reader = Reader::new(self.service.wire.decoder(), sink);
-            let exchange =
-                self.transport.stream(self.url.clone(), body, reader, self.patience.idle);
-            let failure = match exchange.await {
+            let failure = match self.attempt(request, &concessions, sink).await {
                 Ok(reply) => {
                     // Refusals are told by their wording, so only success proves one was read right.
                     self.concessions().adopt(concessions);

@@ -12,6 +12,8 @@ pub struct Service {
     pub key_variables: &'static [&'static str],
     pub needs_key: bool,
     pub base_url: Option<&'static str>,
+    /// The variable in which the service's own tools take another address.
+    pub address_variable: Option<&'static str>,
     pub default_model: Option<&'static str>,
     pub(crate) wire: Wire,
     /// The path segment added to a base URL that names no API version.
@@ -37,6 +39,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["ANTHROPIC_API_KEY"],
         needs_key: true,
         base_url: Some("https://api.anthropic.com"),
+        address_variable: None,
         default_model: Some("claude-sonnet-5-5"),
         wire: Wire::Anthropic,
         version: Some("v1"),
@@ -48,6 +51,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["OPENAI_API_KEY"],
         needs_key: true,
         base_url: Some("https://api.openai.com/v1"),
+        address_variable: None,
         default_model: Some("gpt-6.2-sol"),
         wire: Wire::Responses,
         version: Some("v1"),
@@ -59,6 +63,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         needs_key: true,
         base_url: Some("https://generativelanguage.googleapis.com/v1beta"),
+        address_variable: None,
         default_model: Some("gemini-3.8-flash"),
         wire: Wire::Gemini,
         version: Some("v1beta"),
@@ -70,6 +75,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["OPENROUTER_API_KEY"],
         needs_key: true,
         base_url: Some("https://openrouter.ai/api/v1"),
+        address_variable: None,
         default_model: Some("anthropic/claude-sonnet-5.5"),
         wire: Wire::Chat,
         version: Some("v1"),
@@ -81,6 +87,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &[],
         needs_key: false,
         base_url: Some("http://127.0.0.1:11434/v1"),
+        address_variable: Some("OLLAMA_HOST"),
         default_model: None,
         wire: Wire::Chat,
         version: Some("v1"),
@@ -92,6 +99,7 @@ pub const SERVICES: &[Service] = &[
         key_variables: &[],
         needs_key: false,
         base_url: None,
+        address_variable: None,
         default_model: None,
         wire: Wire::Chat,
         version: None,
@@ -104,6 +112,11 @@ const CLAUDE_FAMILIES: [&str; 4] = ["sonnet", "opus", "haiku", "fable"];
 impl Service {
     pub fn find(id: &str) -> Option<&'static Service> {
         SERVICES.iter().find(|service| service.id == id)
+    }
+
+    /// Whether its users run the server themselves.
+    pub fn is_self_hosted(&self) -> bool {
+        matches!(self.catalog, Catalog::Unknown)
     }
 
     /// The current models in the built-in table, under the ids that this service takes.

@@ -17,6 +17,10 @@ const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).expect("not zer
 const MAX_STREAM_BYTES: usize = 256 << 20;
 const TAIL_BYTES: usize = 16 << 10;
 
+fn oversized_event() -> Failure {
+    Failure::Oversized("8 MiB for one event")
+}
+
 impl Service {
     /// What a response that arrived in these chunks gives. This is the way in for `fuzz/`.
     #[doc(hidden)]
@@ -65,11 +69,13 @@ impl<'a> Reader<'a> {
 
     /// Breaks at the terminal event.
     pub fn feed(&mut self, mut chunk: &[u8]) -> Result<ControlFlow<()>, Failure> {
-        let oversized_event = || Failure::Oversized("8 MiB for one event");
         self.bytes += chunk.len();
         self.bytes_since_event += chunk.len();
         if self.bytes > MAX_STREAM_BYTES {
             return Err(Failure::Oversized("256 MiB for one stream"));
+        }
+        if self.decoder.reads_lines() {
+            return self.feed_lines(chunk);
         }
         if self.has_events && self.tail.len() > 2 * TAIL_BYTES {
             self.tail.drain(..self.tail.len() - TAIL_BYTES);
@@ -91,6 +97,30 @@ impl<'a> Reader<'a> {
             return Err(oversized_event());
         }
         Ok(ControlFlow::Continue(()))
+    }
+
+    /// Here the tail is the line so far.
+    fn feed_lines(&mut self, chunk: &[u8]) -> Result<ControlFlow<()>, Failure> {
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            self.tail.extend_from_slice(piece);
+            if self.tail.len() > MAX_EVENT_BYTES.get() {
+                return Err(oversized_event());
+            }
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.tail);
+                self.has_events = true;
+                self.event(String::from_utf8_lossy(&line).trim())?;
+            }
+            if self.progress == Progress::Ended {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// The bytes of the reply itself so far, which a server's keep-alives do not add to.
+    pub fn reply_bytes(&self) -> usize {
+        self.draft.bytes()
     }
 
     /// To be called after the terminal event, or when the HTTP body has ended cleanly.

@@ -1,5 +1,6 @@
 //! One HTTP exchange with a service.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
@@ -37,12 +38,14 @@ impl Transport {
     }
 
     /// Posts `body` and reads the reply. `idle` bounds each silence, not the whole exchange.
+    /// `arrived` follows the size of the reply so far.
     pub async fn stream(
         &self,
         url: Url,
         body: Vec<u8>,
         mut reader: Reader<'_>,
         idle: Duration,
+        arrived: &AtomicUsize,
     ) -> Result<Reply, Failure> {
         let request = self.client.post(url).body(body);
         let request = request.header(CONTENT_TYPE, "application/json");
@@ -55,15 +58,34 @@ impl Transport {
                 release(response).await;
                 break;
             }
+            arrived.store(reader.reply_bytes(), Ordering::Relaxed);
         }
         reader.finish()
     }
 
     pub async fn get(&self, url: Url) -> Result<Value, Failure> {
-        let mut response = self.send(self.client.get(url), LIST_TIMEOUT).await?;
+        self.json(url, None, LIST_TIMEOUT).await
+    }
+
+    /// Gets a JSON document, or with `posted` the answer to that.
+    pub async fn json(
+        &self,
+        url: Url,
+        posted: Option<&Value>,
+        limit: Duration,
+    ) -> Result<Value, Failure> {
+        let request = match posted {
+            Some(posted) => self
+                .client
+                .post(url)
+                .header(CONTENT_TYPE, "application/json")
+                .body(posted.to_string()),
+            None => self.client.get(url),
+        };
+        let mut response = self.send(request, limit).await?;
         let mut body = Vec::new();
-        let read = timeout(LIST_TIMEOUT, read_into(&mut body, &mut response, MAX_LIST_BYTES));
-        read.await.map_err(|_| Failure::Stalled(LIST_TIMEOUT))??;
+        let read = timeout(limit, read_into(&mut body, &mut response, MAX_LIST_BYTES));
+        read.await.map_err(|_| Failure::Stalled(limit))??;
         let json = serde_json::from_slice(&body)
             .map_err(|_| Failure::Foreign(String::from_utf8_lossy(&body).into()))?;
         Report::inside(&json).map_or(Ok(json), |report| Err(report.into()))

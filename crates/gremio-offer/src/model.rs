@@ -66,6 +66,7 @@ pub fn absent() -> Model {
     Model {
         id: "none".into(),
         window: 0,
+        parameters: None,
         provider: Arc::new(Absent),
         size: gremio_llm::ModelSize::Large,
     }

@@ -26,38 +26,43 @@ pub async fn local_models(places: &Places) -> Vec<LocalModel> {
         None => [ollama].into_iter().chain(OTHERS).collect(),
     };
     let ask = |address: &str| {
-        let (service, port) =
-            if address == ollama { ("ollama", ":11434") } else { ("openai-compatible", "") };
-        let address = format!("{address}{}", if address.contains(':') { "" } else { port });
         // Whatever listens there was not chosen, so it is shown no key.
-        async move { tokio::time::timeout(PATIENCE, list(&address, service, None)).await.ok()?.ok() }
+        let endpoint =
+            if address == ollama { ollama_at(address) } else { compatible_at(address, None) };
+        async move { tokio::time::timeout(PATIENCE, list(endpoint)).await.ok()?.ok() }
     };
     join_all(addresses.into_iter().map(ask)).await.into_iter().flatten().flatten().collect()
 }
 
 /// Those of a server that a person named. Fails with why it cannot say.
 pub async fn models_at(address: &str, places: &Places) -> Result<Vec<LocalModel>, String> {
-    let asked =
-        list(address, "openai-compatible", places.variable("GREMIO_API_KEY").map(Secret::new));
+    let asked = list(compatible_at(address, places.variable("GREMIO_API_KEY").map(Secret::new)));
     tokio::time::timeout(10 * PATIENCE, asked).await.map_err(|_| "It does not answer.")?
 }
 
-async fn list(
-    address: &str,
-    service: &str,
-    key: Option<Secret>,
-) -> Result<Vec<LocalModel>, String> {
-    let service = Service::find(service).ok_or("there is no such provider")?;
+/// `address` is written as in `OLLAMA_HOST`.
+fn ollama_at(address: &str) -> Option<Endpoint> {
+    let endpoint = Endpoint::new(Service::find("ollama")?);
+    Some(Endpoint { base_url: Some(address.into()), is_from_service_variable: true, ..endpoint })
+}
+
+fn compatible_at(address: &str, key: Option<Secret>) -> Option<Endpoint> {
     let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
     let rest = rest.trim_end_matches('/');
     let url = format!("{scheme}://{rest}{}", if rest.contains('/') { "" } else { "/v1" });
-    let names = Endpoint { service, base_url: Some(url.clone()), key }
-        .models()
-        .await
-        .map_err(|error| error.to_string())?;
-    let base_url = Some(url).filter(|url| service.base_url != Some(url));
+    Some(Endpoint {
+        base_url: Some(url),
+        key,
+        ..Endpoint::new(Service::find("openai-compatible")?)
+    })
+}
+
+async fn list(endpoint: Option<Endpoint>) -> Result<Vec<LocalModel>, String> {
+    let endpoint = endpoint.ok_or("there is no such provider")?;
+    let names = endpoint.models().await.map_err(|error| error.to_string())?;
+    let base_url = endpoint.base_url.filter(|_| !endpoint.is_from_service_variable);
     let model = |name: &String| LocalModel {
-        id: format!("{}/{name}", service.id),
+        id: format!("{}/{name}", endpoint.service.id),
         base_url: base_url.clone(),
     };
     Ok(names.iter().filter(|name| !name.contains("embed")).map(model).collect())

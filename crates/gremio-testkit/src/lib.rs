@@ -4,4 +4,4 @@ mod response;
 mod server;
 
 pub use response::Response;
-pub use server::{Received, Server};
+pub use server::{Received, Server, playing};

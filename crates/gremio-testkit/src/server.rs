@@ -43,13 +43,26 @@ pub struct Server {
 impl Server {
     /// Plays `script` in order, then refuses with status 400.
     pub fn script(script: impl IntoIterator<Item = Response>) -> Self {
-        let script = Mutex::new(script.into_iter().collect::<Vec<_>>().into_iter());
-        let over = Response::json(400, &json!({"error": {"message": "the script is over"}}));
-        Self::with(move |_| script.lock().expect("no panic").next().unwrap_or_else(|| over.clone()))
+        Self::with(playing(script))
     }
 
-    /// Answers through `handler`, which runs on one thread for each connection.
+    /// Answers through `handler`, which runs on one thread for each connection. It has no list of
+    /// models: a request for that gets status 404, and is not recorded.
     pub fn with(handler: impl Fn(&Received) -> Response + Send + Sync + 'static) -> Self {
+        Self::start(handler, |request| {
+            request.method == "GET" && request.target.ends_with("/models")
+        })
+    }
+
+    /// The same, but `handler` also answers for the list of models.
+    pub fn with_list(handler: impl Fn(&Received) -> Response + Send + Sync + 'static) -> Self {
+        Self::start(handler, |_| false)
+    }
+
+    fn start(
+        handler: impl Fn(&Received) -> Response + Send + Sync + 'static,
+        is_ignored: fn(&Received) -> bool,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let address = listener.local_addr().expect("a bound address");
         let received = Arc::new(Mutex::new(Vec::new()));
@@ -57,7 +70,7 @@ impl Server {
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (log, handler) = (log.clone(), handler.clone());
-                thread::spawn(move || serve(&stream, &log, &*handler));
+                thread::spawn(move || serve(&stream, &log, &*handler, is_ignored));
             }
         });
         Self { address, received }
@@ -73,10 +86,26 @@ impl Server {
     }
 }
 
-fn serve(stream: &TcpStream, log: &Mutex<Vec<Received>>, handler: &Handler) -> io::Result<()> {
+/// A handler that plays `script` in order, then refuses with status 400.
+pub fn playing(script: impl IntoIterator<Item = Response>) -> Box<Handler> {
+    let script = Mutex::new(script.into_iter().collect::<Vec<_>>().into_iter());
+    let over = Response::json(400, &json!({"error": {"message": "the script is over"}}));
+    Box::new(move |_| script.lock().expect("no panic").next().unwrap_or_else(|| over.clone()))
+}
+
+fn serve(
+    stream: &TcpStream,
+    log: &Mutex<Vec<Received>>,
+    handler: &Handler,
+    is_ignored: fn(&Received) -> bool,
+) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream);
     while let Some(request) = read_request(&mut reader)? {
+        if is_ignored(&request) {
+            write_response(stream, &Response::new(404, "text/plain", "no such page"))?;
+            continue;
+        }
         log.lock().expect("no panic").push(request.clone());
         let response = handler(&request);
         write_response(stream, &response)?;

@@ -34,7 +34,8 @@ impl Status {
         Self {
             agent: conversation.agent().name.clone(),
             folder: conversation.places().cwd.file_name().unwrap_or_default().display().to_string(),
-            window: model.window,
+            // Only a turn learns the real window of a served model.
+            window: if ledger.model() == model.id { ledger.window() } else { model.window },
             model: model.id,
             cost: conversation.usage().cost,
             kinds: ledger.kinds(),

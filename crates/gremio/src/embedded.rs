@@ -109,7 +109,8 @@ mod present {
         }
         let id = format!("local/{}", files.name);
         let size = ModelSize::of(files.parameters);
-        Model { id, window: files.window, size, provider: files.into_provider() }
+        let parameters = Some(files.parameters);
+        Model { id, window: files.window, parameters, size, provider: files.into_provider() }
     }
 
     /// Loads no model until a search needs one.

@@ -48,7 +48,7 @@ fn unreached(models: &Models, start: &Start) -> Result<(Model, bool)> {
     }
     let service = Service::find("openai-compatible")
         .ok_or_else(|| Failure::usage("there is no model; set GREMIO_MODEL"))?;
-    let mut model = describe(service, "any")?;
+    let mut model = models.stand_in(service, "any").map_err(Failure::usage)?;
     model.window = start.catalog.settings.context_window.unwrap_or(model.window);
     Ok((model, true))
 }

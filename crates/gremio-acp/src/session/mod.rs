@@ -211,7 +211,9 @@ impl Session {
                 let cause = outcome.error.as_deref().unwrap_or_default();
                 if outcome.is_out_of_steps {
                     self.view.speech.warn(cause);
-                    self.end_with(Ok(StopReason::MaxTurnRequests))
+                    if !matches!(self.ending, Ok(StopReason::MaxTokens)) {
+                        self.end_with(Ok(StopReason::MaxTurnRequests))
+                    }
                 } else {
                     self.end_with(Err(failure::failed(cause)))
                 }

@@ -108,6 +108,8 @@ impl Speech {
                 self.retry("", delta);
                 self.end();
             }
+            // The editor shows by itself that the turn goes on.
+            Delta::Waiting { .. } => {}
         }
     }
 

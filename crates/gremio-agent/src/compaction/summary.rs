@@ -1,12 +1,12 @@
 //! Has the model say what the talk that is about to go has established.
 
 use gremio_catalog::{text, tokens};
-use gremio_llm::{Content, Message, ProviderError, Request, Usage};
+use gremio_llm::{Content, Delta, Message, ProviderError, Request, Usage};
 
 use super::plan::is_checklist;
 use crate::history::{Body, History, Item};
 use crate::turn::Halt;
-use crate::{Segment, SegmentKind, Turn};
+use crate::{Segment, SegmentKind, Turn, Update};
 
 const MAX_TOKENS: u64 = 4000;
 const MAX_NAMES: usize = 30;
@@ -44,11 +44,17 @@ impl Turn {
             messages: vec![Message::User(vec![Content::text(transcript(&whole.items, size))])],
             ..Request::default()
         });
+        // The summary is not shown, but a wait for it is.
+        let sink = |delta| {
+            if matches!(delta, Delta::Retry { .. } | Delta::Waiting { .. }) {
+                self.shared.publish(Update::Delta { thread: self.thread().clone(), delta });
+            }
+        };
         // A tiny model would go on with the talk.
         for mut request in cached.into_iter().chain(transcripts).filter(|_| !self.is_tiny()) {
             request.messages.push(Message::User(vec![asking.clone()]));
             request.cache_key = self.thread().to_string();
-            let asked = self.model.provider.complete(&request, &|_| {});
+            let asked = self.model.provider.complete(&request, &sink);
             match self.cancel.run_until_cancelled(asked).await.ok_or(Halt::Interrupted)? {
                 Ok(reply) => {
                     *usage += reply.usage;

@@ -211,6 +211,11 @@ impl Ledger {
         &self.history.devices
     }
 
+    /// The model of the latest turn.
+    pub fn model(&self) -> &str {
+        &self.history.model
+    }
+
     pub fn window(&self) -> u64 {
         self.history.window
     }

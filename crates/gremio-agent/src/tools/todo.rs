@@ -22,7 +22,7 @@ impl Tool for Todo {
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, _: &'a Turn) -> Result<Plan<'a>, String> {
-        let items = arguments.get(&["items", "todos", "plan"]).and_then(Value::as_array);
+        let items = arguments.list(&["items", "todos", "plan"])?;
         let items = items
             .filter(|items| items.len() <= MAX_ITEMS)
             .ok_or("`items` must be a list of at most 100 strings")?;

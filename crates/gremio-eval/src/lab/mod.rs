@@ -125,10 +125,12 @@ impl<'a> Lab<'a> {
                 .map_err(|it| Error::Usage(it.to_string()))?;
             let choice: &Choice = named.as_ref().unwrap_or(&self.models.main);
             let known = self.opened.values().find(|it| it.id == choice.id()).cloned();
-            let model = known.map_or_else(
+            let mut model = known.map_or_else(
                 || gremio_session::reach(&self.models, choice, &self.catalog, self.embedded),
                 Ok,
             )?;
+            let prepared = model.prepare(gremio_llm::Preparation::Look, &|_| {});
+            self.runtime.block_on(self.cancel.run_until_cancelled(prepared));
             self.opened.insert(name.clone(), model);
         }
         Ok(&self.opened[name])

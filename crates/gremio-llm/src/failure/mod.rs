@@ -12,6 +12,7 @@ use crate::http::proxy_variable;
 use crate::secret::{Redactor, public_address};
 use crate::{ProviderError, Service};
 
+pub(crate) const OWN_ADDRESS_VARIABLE: &str = "GREMIO_BASE_URL";
 const MAX_QUOTE_CHARS: usize = 600;
 
 /// Its text may hold credentials, so it leaves the crate only through [`Reporter::explain`].
@@ -68,6 +69,8 @@ impl From<reqwest::Error> for Failure {
 pub(crate) struct Reporter {
     service: &'static Service,
     base: Url,
+    /// The variable that holds the address, or would.
+    variable: &'static str,
     has_key: bool,
     redactor: Redactor,
 }
@@ -75,7 +78,17 @@ pub(crate) struct Reporter {
 impl Reporter {
     pub fn new(service: &'static Service, base: &Url, key: Option<&str>) -> Self {
         let redactor = Redactor::new(key, base);
-        Self { service, base: base.clone(), has_key: key.is_some(), redactor }
+        let variable = OWN_ADDRESS_VARIABLE;
+        Self { service, base: base.clone(), variable, has_key: key.is_some(), redactor }
+    }
+
+    pub fn naming(self, variable: &'static str) -> Self {
+        Self { variable, ..self }
+    }
+
+    /// The service and its address, for people.
+    pub fn server(&self) -> String {
+        format!("{} at {}", self.service.title, self.quote(&public_address(&self.base)))
     }
 
     pub fn key_advice(service: &Service) -> String {
@@ -85,6 +98,7 @@ impl Reporter {
 
     pub fn explain(&self, failure: &Failure) -> ProviderError {
         let (title, address) = (self.service.title, self.quote(&public_address(&self.base)));
+        let variable = self.variable;
         let transient = |message| ProviderError::Transient { message, retry_after: None };
         match failure {
             Failure::Reported(report) => self.explain_report(report, &address),
@@ -105,12 +119,12 @@ impl Reporter {
                 let target = self.base.join(location).map(|url| public_address(&url));
                 ProviderError::Rejected(format!(
                     "{title} at {address} redirects to {}; redirects are not followed, so that no \
-                     key goes astray; put the right address in GREMIO_BASE_URL",
+                     key goes astray; put the right address in {variable}",
                     self.quote(target.as_deref().unwrap_or("an invalid address"))
                 ))
             }
             Failure::Foreign(body) => ProviderError::Rejected(format!(
-                "{title} at {address} did not answer as a model API does; check GREMIO_BASE_URL. \
+                "{title} at {address} did not answer as a model API does; check {variable}. \
                  It sent: {}",
                 self.quote(body)
             )),
@@ -165,9 +179,9 @@ impl Reporter {
         match proxy_variable(&self.base) {
             Some(variable) => format!("check the proxy in {variable}, NO_PROXY and the base URL"),
             None if self.service.id == "ollama" => {
-                "check that `ollama serve` is running, or set GREMIO_BASE_URL".into()
+                "check that `ollama serve` is running, or set OLLAMA_HOST".into()
             }
-            None => "check the network, that the server is running, and GREMIO_BASE_URL".into(),
+            None => format!("check the network, that the server is running, and {}", self.variable),
         }
     }
 

@@ -26,6 +26,10 @@ const OVERFLOW: &[&str] = &[
     "exceeds the limit of",
     "context window exceeds limit",
     "exceeded model token limit",
+    "input length exceeds the context length",
+    "prompt is longer than the context length",
+    // Qwen's template says this once the server has dropped the start of the thread.
+    "no user query found in messages",
 ];
 /// Most of these come with status 429, though waiting does not help.
 const BILLING: &[&str] = &[

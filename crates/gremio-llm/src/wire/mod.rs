@@ -1,8 +1,9 @@
-//! The four wire formats. Each has a pure `encode` and a decoder state machine.
+//! The wire formats. Each has a pure `encode` and a decoder state machine.
 
 mod anthropic;
 mod chat;
 mod gemini;
+mod ollama;
 mod responses;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use crate::concession::Concessions;
 use crate::draft::Draft;
 use crate::failure::Failure;
 use crate::repair::{Block, Turn, is_blank};
+use crate::served::own_url;
 use crate::{ModelInfo, ProviderError, Request, Service};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +25,8 @@ pub(crate) enum Wire {
     Responses,
     Gemini,
     Chat,
+    /// No service has it from the start: a survey of the server switches to it from `Chat`.
+    Ollama,
 }
 
 /// All that an encoder may depend on.
@@ -36,6 +40,8 @@ pub(crate) struct Prompt<'a> {
     /// Stands for `request.temperature`.
     pub temperature: Option<f64>,
     pub concessions: &'a Concessions,
+    /// The window to ask for, on a wire that can.
+    pub window: Option<u64>,
 }
 
 impl Prompt<'_> {
@@ -65,6 +71,11 @@ pub(crate) trait Decoder: Send {
     fn accepts_done(&self, _draft: &Draft) -> bool {
         false
     }
+
+    /// Whether each line is an event, where the others have server-sent events.
+    fn reads_lines(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct ModelPage {
@@ -79,6 +90,7 @@ impl Wire {
             Self::Responses => serde_json::to_vec(&responses::encode(prompt)),
             Self::Gemini => serde_json::to_vec(&gemini::encode(prompt)),
             Self::Chat => serde_json::to_vec(&chat::encode(prompt)),
+            Self::Ollama => serde_json::to_vec(&ollama::encode(prompt)),
         };
         body.expect("every map in a request has string keys")
     }
@@ -89,6 +101,7 @@ impl Wire {
             Self::Responses => Box::<responses::Events>::default(),
             Self::Gemini => Box::<gemini::Events>::default(),
             Self::Chat => Box::<chat::Events>::default(),
+            Self::Ollama => Box::<ollama::Events>::default(),
         }
     }
 
@@ -102,7 +115,7 @@ impl Wire {
         let (name, scheme) = match self {
             Self::Anthropic => ("x-api-key", ""),
             Self::Gemini => ("x-goog-api-key", ""),
-            Self::Responses | Self::Chat => ("authorization", "Bearer "),
+            Self::Responses | Self::Chat | Self::Ollama => ("authorization", "Bearer "),
         };
         if let Some(key) = key {
             let mut value = HeaderValue::try_from(format!("{scheme}{key}")).map_err(|_| {
@@ -119,6 +132,7 @@ impl Wire {
             Self::Anthropic => join(base, &["messages"], []),
             Self::Responses => join(base, &["responses"], []),
             Self::Chat => join(base, &["chat", "completions"], []),
+            Self::Ollama => own_url(base, &["api", "chat"]),
             Self::Gemini => {
                 let method = format!("{}:streamGenerateContent", gemini::bare_name(model));
                 join(base, &["models", &method], [("alt", "sse")])
@@ -130,7 +144,7 @@ impl Wire {
         let (size, after) = match self {
             Self::Anthropic => ("limit", "after_id"),
             Self::Gemini => ("pageSize", "pageToken"),
-            Self::Responses | Self::Chat => return join(base, &["models"], []),
+            Self::Responses | Self::Chat | Self::Ollama => return join(base, &["models"], []),
         };
         join(base, &["models"], [(size, "1000")].into_iter().chain(cursor.map(|at| (after, at))))
     }
@@ -155,7 +169,11 @@ impl Wire {
     }
 }
 
-fn join<'a>(base: &Url, path: &[&str], query: impl IntoIterator<Item = (&'a str, &'a str)>) -> Url {
+pub(crate) fn join<'a>(
+    base: &Url,
+    path: &[&str],
+    query: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Url {
     let mut url = base.clone();
     if let Ok(mut segments) = url.path_segments_mut() {
         segments.pop_if_empty().extend(path);
@@ -167,12 +185,12 @@ fn join<'a>(base: &Url, path: &[&str], query: impl IntoIterator<Item = (&'a str,
 }
 
 /// A string, or `""` for anything else.
-fn text(value: &Value) -> &str {
+pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 /// An array, or an empty one for anything else.
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

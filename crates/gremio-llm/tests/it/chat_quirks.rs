@@ -38,6 +38,37 @@ async fn calls_are_told_apart_however_they_are_numbered() {
             ],
         ),
         (
+            "names last, by id",
+            vec![
+                (None, "x", "", a),
+                (None, "x", "one", ""),
+                (None, "y", "", b),
+                (None, "y", "two", ""),
+            ],
+        ),
+        (
+            "names last, by index",
+            vec![
+                (Some(0), "", "", a),
+                (Some(1), "", "", b),
+                (Some(0), "x", "one", ""),
+                (Some(1), "y", "two", ""),
+            ],
+        ),
+        (
+            "names last, by nothing",
+            vec![
+                (None, "", "", a),
+                (None, "", "one", ""),
+                (None, "", "", b),
+                (None, "", "two", ""),
+            ],
+        ),
+        (
+            "a name in the middle",
+            vec![(Some(0), "x", "", head), (Some(0), "z", "one", tail), (Some(1), "y", "two", b)],
+        ),
+        (
             "an id a fragment",
             vec![(Some(0), "x", "one", head), (Some(0), "z", "", tail), (Some(1), "y", "two", b)],
         ),

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use gremio_llm::{Endpoint, SERVICES, Secret};
-use gremio_testkit::{Response, Server};
+use gremio_testkit::{Response, Server, playing};
 use serde_json::json;
 
 use crate::rig::*;
@@ -58,7 +58,7 @@ fn bad_settings_are_refused_before_any_request() {
         assert_error(&error, "auth", "ANTHROPIC_API_KEY");
     }
     for service in SERVICES.iter().filter(|service| service.base_url.is_some()) {
-        let endpoint = Endpoint { service, base_url: None, key: Some(Secret::new("pasted\n")) };
+        let endpoint = Endpoint { key: Some(Secret::new("pasted\n")), ..Endpoint::new(service) };
         assert!(endpoint.connect("m").is_ok());
     }
 }
@@ -79,7 +79,7 @@ async fn models_are_listed_across_pages() {
         (GEMINI, gemini_pages, "/v1beta/models?pageSize=1000&pageToken=t"),
         (RESPONSES, vec![json!({"data": [{"id": "b"}, {"id": "a"}]})], "/v1/models"),
     ] {
-        let server = Server::script(pages.iter().map(|page| Response::json(200, page)));
+        let server = Server::with_list(playing(pages.iter().map(|page| Response::json(200, page))));
         assert_eq!(wire.endpoint(&server.url()).models().await.unwrap(), ["a", "b"]);
         assert_eq!(server.received().pop().unwrap().target, last_target);
     }

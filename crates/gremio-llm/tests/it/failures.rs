@@ -137,7 +137,7 @@ async fn an_echoed_key_is_masked_wherever_it_comes() {
 
 #[tokio::test]
 async fn credentials_in_the_url_are_masked() {
-    let server = Server::with(|request| {
+    let server = Server::with_list(|request| {
         error(404, &format!("{} {:?} hunter/two", request.target, request.header("authorization")))
     });
     let url = server.url().replace("//", "//alice:hunter%2Ftwo@") + "/v1?token=query-secret";
@@ -154,7 +154,7 @@ async fn credentials_in_the_url_are_masked() {
 
 #[tokio::test]
 async fn a_placeholder_key_does_not_garble_messages() {
-    let server = Server::script([error(400, "max_tokens is too extreme for key x")]);
+    let server = Server::with_list(|_| error(400, "max_tokens is too extreme for key x"));
     let mut endpoint = CHAT.endpoint(&server.url());
     endpoint.key = Some(Secret::new("x"));
     let error = endpoint.models().await.unwrap_err();

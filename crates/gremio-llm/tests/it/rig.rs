@@ -54,7 +54,11 @@ impl Wire {
 
     pub fn endpoint(self, url: &str) -> Endpoint {
         let service = Service::find(self.service).unwrap();
-        Endpoint { service, base_url: Some(url.into()), key: Some(Secret::new(KEY)) }
+        Endpoint {
+            base_url: Some(url.into()),
+            key: Some(Secret::new(KEY)),
+            ..Endpoint::new(service)
+        }
     }
 
     pub fn rig(self, patience: Patience, server: Server) -> Rig {
@@ -80,7 +84,7 @@ impl Wire {
 
 pub struct Rig {
     pub server: Server,
-    provider: Arc<dyn Provider>,
+    pub provider: Arc<dyn Provider>,
     deltas: Mutex<Vec<Delta>>,
 }
 

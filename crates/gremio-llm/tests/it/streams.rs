@@ -79,6 +79,7 @@ async fn each_fixture_gives_its_expected_reply_and_streams_all_of_it() {
                 Delta::Text(fragment) => text += &fragment,
                 Delta::Reasoning(fragment) => reasoning += &fragment,
                 Delta::Retry { .. } => panic!("nothing failed"),
+                Delta::Waiting { .. } => {}
             }
         }
         assert_eq!(json!([text, reasoning]), json!([expected["text"], expected["reasoning"]]));

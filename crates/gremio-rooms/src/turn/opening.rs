@@ -32,10 +32,12 @@ impl Rooms {
         self.copy_uploads(&claim.room).await?;
         let (workspace, room) = (self.workspace.clone(), claim.room.clone());
         let folders = lent.iter().filter_map(|skill| skill.folder.clone()).collect();
-        let (catalog, model) = blocking(move || {
+        let (catalog, mut model) = blocking(move || {
             Ok((workspace.catalog(&library, Some(&room), folders), workspace.model()?))
         })
         .await?;
+        // What is overheard has to fit the real window. The turn itself loads the model.
+        model.prepare(gremio_llm::Preparation::Look, &|_| {}).await;
         let mut agent =
             gremio_session::agent_named(&catalog, &claim.agent).map_err(Error::for_member)?.clone();
         // As its own, they bring their tools. They are not listed, so that nothing is left when they go.

@@ -36,6 +36,7 @@ mod reload;
 mod rooms;
 mod sandbox;
 mod script_dependencies;
+mod served;
 mod shapes;
 mod shelf;
 mod shell_tool;

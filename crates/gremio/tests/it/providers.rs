@@ -137,7 +137,7 @@ fn models_shows_the_default_and_asks_a_provider_for_its_list() {
         &world.gremio(&["models"]).succeeded().out,
         &["In use: google/", "stored", "gremio login anthropic"],
     );
-    let server = Server::script([Response::json(200, &json!({"data": [{"id": "qwen3"}]}))]);
+    let server = Server::with_list(|_| Response::json(200, &json!({"data": [{"id": "qwen3"}]})));
     world.set("GREMIO_MODEL", "ollama/x");
     world.set("GREMIO_BASE_URL", &server.url());
     assert_eq!(world.gremio(&["models", "list", "ollama"]).succeeded().out, "ollama/qwen3\n");

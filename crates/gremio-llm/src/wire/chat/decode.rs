@@ -111,12 +111,21 @@ impl Events {
         };
         // Look-alikes omit the index or the id, number every call 0, give every call one id, or
         // repeat the name in each fragment. So a named fragment starts another call if its id is
-        // new, or if it opens an object when the call so far is already complete.
+        // new, or if it opens an object when the call so far is already complete. Some send the
+        // arguments first: a name then joins the call that lacks one, and an object with no name
+        // starts another call only after a complete one.
         let continues = |slot: &Slot| {
             let new_id = !id.is_empty() && !draft.id(*slot).is_empty() && draft.id(*slot) != id;
-            let opens =
-                arguments.trim_start().starts_with('{') || index.is_none() && arguments.is_empty();
-            name.is_empty() || !(new_id || opens && is_json(draft.body(*slot)))
+            let opens_object = arguments.trim_start().starts_with('{');
+            let is_complete = || is_json(draft.body(*slot));
+            if name.is_empty() {
+                return !(opens_object && is_complete());
+            }
+            if draft.name(*slot).is_empty() {
+                return !(new_id && index.is_none());
+            }
+            let opens = opens_object || index.is_none() && arguments.is_empty();
+            !(new_id || opens && is_complete())
         };
         let earlier = || self.calls.iter().rev();
         let known = match index {

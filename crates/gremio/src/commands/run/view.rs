@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use gremio_agent::composer::Message;
 use gremio_agent::{Actor, Event, EventKind, Options, Outcome, Status, ThreadId, Update};
@@ -13,6 +14,9 @@ use serde_json::json;
 use super::progress::ProgressLine;
 use super::{Arguments, Format, findings};
 use crate::screen;
+
+/// From here on a wait is a warning, which `--quiet` shows too.
+const LONG_SILENCE: Duration = Duration::from_secs(60);
 
 pub struct View {
     format: Format,
@@ -82,6 +86,20 @@ impl View {
                     );
                 }
             }
+            Update::Delta { thread, delta: Delta::Waiting { what, waited, is_silent } } => {
+                let seconds = waited.as_secs();
+                if as_json {
+                    screen::json(
+                        &json!({"type": "waiting", "thread": thread, "for": what, "seconds": seconds}),
+                    );
+                }
+                let line = format!("waiting for {what} ({seconds} s so far)");
+                if *is_silent && *waited >= LONG_SILENCE {
+                    self.interrupt_stream(&format!("warning: {line}"));
+                } else if !self.quiet && (*is_silent || self.streamed.is_empty()) {
+                    self.interrupt_stream(&format!("· {line}"));
+                }
+            }
             Update::Delta { thread, delta: Delta::Text(text) } if as_json => {
                 screen::json(&json!({"type": "delta", "thread": thread, "text": text}))
             }
@@ -93,6 +111,14 @@ impl View {
             }
             Update::Delta { .. } | Update::Output { .. } | Update::Idle { .. } => {}
         }
+    }
+
+    /// Shows a note on a line of its own, in the middle of a reply that goes on.
+    fn interrupt_stream(&self, note: &str) {
+        if !self.streamed.is_empty() && !self.streamed.ends_with('\n') {
+            screen::line("");
+        }
+        screen::note(note);
     }
 
     fn end_line(&mut self) {
@@ -162,7 +188,10 @@ impl View {
     }
 
     pub fn finish(&mut self, thread: &ThreadId, outcome: &Outcome, places: &Places) {
-        let shown = self.last_streamed.trim() == outcome.answer;
+        // The last reply may be only the end of the answer, or have reasoning before it.
+        let last = self.last_streamed.trim();
+        let shown =
+            last.ends_with(&outcome.answer) || !last.is_empty() && outcome.answer.ends_with(last);
         self.end_line();
         match self.format {
             Format::Json => {
@@ -182,9 +211,6 @@ impl View {
             Format::Text => screen::line(&outcome.answer),
         }
         match outcome.status {
-            Status::Done if outcome.answer.is_empty() => {
-                screen::note("warning: the model ended without an answer")
-            }
             Status::Done => {}
             Status::Failed => {
                 screen::note(&format!("error: {}", outcome.error.as_deref().unwrap_or_default()))

@@ -82,11 +82,9 @@ fn a_retry_voids_what_was_streamed_and_a_failure_is_an_error() {
     let world = World::new();
     let mut editor = Editor::open(
         &world,
-        [
-            Response::events(format!("{cut}\n\n")).then_drop(),
-            say("Whole."),
-            Response::chat(&json!({"content": "Long"}), "length"),
-        ],
+        [Response::events(format!("{cut}\n\n")).then_drop(), say("Whole.")]
+            .into_iter()
+            .chain(vec![Response::chat(&json!({"content": "Long"}), "length"); 5]),
     );
     let said = editor.prompt("go");
     assert!(

@@ -33,7 +33,7 @@ fn it_lists_what_would_run_and_runs_it_only_once_trusted() {
 
 #[test]
 fn it_finds_a_local_server_and_remembers_the_choice() {
-    let server = Server::with(|request| match request.body.is_empty() {
+    let server = Server::with_list(|request| match request.body.is_empty() {
         true => Response::json(200, &json!({"data": [{"id": "coder"}, {"id": "text-embed"}]})),
         false => say("From the local model."),
     });

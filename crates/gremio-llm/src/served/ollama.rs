@@ -1,0 +1,166 @@
+//! Ollama, which picks a window by the machine's video memory unless a request names one.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use serde_json::{Value, json};
+
+use super::{ANSWER_TIMEOUT, Findings, Preparation, Served, Survey, WANTED_WINDOW, size, tokens};
+use crate::failure::{Cause, Failure};
+use crate::wire::{list, text};
+
+/// What it gives a model on a machine with less than 24 GiB of video memory.
+const USUAL_WINDOW: u64 = 4096;
+const DEFAULT_PORT: &str = "11434";
+const FIX: &str = "set `context_window` to ask for more";
+
+pub(super) async fn survey(survey: &Survey<'_>) -> Findings {
+    let request = json!({"model": survey.model});
+    let url = survey.url(&["api", "show"]);
+    let shown = match survey.transport.json(url, Some(&request), ANSWER_TIMEOUT).await {
+        Ok(shown) if shown["model_info"].is_object() || shown["details"].is_object() => shown,
+        Ok(other) => return unanswered(survey, &Failure::Foreign(other.to_string())),
+        Err(failure) => return unanswered(survey, &failure),
+    };
+    let facts = &shown["model_info"];
+    let architecture = text(&facts["general.architecture"]);
+    let trained = tokens(&facts[format!("{architecture}.context_length")]);
+    // A model in Ollama's cloud always has its whole window.
+    if is_hosted(survey) || !text(&shown["remote_host"]).is_empty() {
+        let served = Served { window: trained, ..Served::default() };
+        return Findings { served, ..Findings::default() };
+    }
+    let limit = trained.unwrap_or(u64::MAX);
+    let mut findings = match survey.stated.or(modelfile_window(&shown)) {
+        Some(chosen) => asking_for(chosen.min(limit)),
+        None => enlarge(survey, limit).await,
+    };
+    let served = &mut findings.served;
+    served.parameters = facts["general.parameter_count"]
+        .as_u64()
+        .filter(|count| *count > 0)
+        .or(size::in_name(text(&shown["details"]["parameter_size"])))
+        .or(size::in_name(survey.model));
+    served.notice = served.notice.take().or(survey.if_small(served.window, trained, FIX));
+    findings
+}
+
+fn is_hosted(survey: &Survey) -> bool {
+    [":cloud", "-cloud"].iter().any(|tag| survey.model.ends_with(tag))
+        || survey.transport.base().host_str() == Some("ollama.com")
+}
+
+/// With no word from the server, the usual window is the only safe guess.
+fn unanswered(survey: &Survey, failure: &Failure) -> Findings {
+    if is_hosted(survey) {
+        return Findings::default();
+    }
+    // The request that follows will fail in the same way, and say so.
+    let will_fail = match failure {
+        Failure::Unreachable(_) | Failure::Untrusted(_) => true,
+        Failure::Reported(report) => report.wording().contains("model"),
+        _ => false,
+    };
+    let notice = (!will_fail).then(|| {
+        format!(
+            "Ollama did not say what window {} has, so gremio takes it to be {USUAL_WINDOW} tokens; \
+             if it is larger, set `context_window`",
+            survey.model
+        )
+    });
+    let window = survey.stated.or(Some(USUAL_WINDOW));
+    let served = Served { window, parameters: size::in_name(survey.model), notice };
+    Findings { served, is_ollama: false, is_provisional: will_fail }
+}
+
+fn asking_for(window: u64) -> Findings {
+    let served = Served { window: Some(window), ..Served::default() };
+    Findings { served, is_ollama: true, is_provisional: false }
+}
+
+/// `PARAMETER num_ctx`, which is the choice of whoever made the model.
+fn modelfile_window(shown: &Value) -> Option<u64> {
+    let value =
+        text(&shown["parameters"]).lines().find_map(|line| line.strip_prefix("num_ctx "))?;
+    tokens(&value.trim().parse::<u64>().ok()?.into())
+}
+
+/// Keeps the server's own window if it is large enough, and otherwise loads the largest that fits.
+async fn enlarge(survey: &Survey<'_>, trained: u64) -> Findings {
+    let wanted = WANTED_WINDOW.min(trained);
+    let mut usual = loaded_window(survey).await;
+    if survey.preparation == Preparation::Look {
+        return asking_for(wanted.max(usual.unwrap_or_default()));
+    }
+    // The server's own window may be larger than is wanted, and only a loaded model shows it.
+    if usual.is_none() && trained > wanted && load(survey, None).await.is_ok() {
+        usual = loaded_window(survey).await;
+    }
+    let usual = usual.unwrap_or(USUAL_WINDOW.min(trained));
+    let mut findings = asking_for(usual);
+    for window in Survey::attempts(wanted, usual) {
+        match load(survey, Some(window)).await {
+            Ok(_) => {
+                findings.served.window = loaded_window(survey).await.or(Some(window));
+                break;
+            }
+            // A gateway passes on only a part of the API, so the window cannot be asked for.
+            Err(Failure::Reported(report)) if report.cause() == Cause::NotFound => {
+                findings.is_ollama = false;
+                break;
+            }
+            Err(Failure::Reported(_)) => {}
+            Err(_) => break,
+        }
+    }
+    if let Some(window) = findings.served.window.filter(|window| *window > usual) {
+        findings.served.notice = Some(format!(
+            "Ollama was asked to load {} with a window of {window} tokens, which takes more memory \
+             than its usual one; `context_window` sets another size",
+            survey.model
+        ));
+    }
+    findings
+}
+
+async fn loaded_window(survey: &Survey<'_>) -> Option<u64> {
+    let running = survey.get(survey.url(&["api", "ps"])).await.ok()?;
+    let model =
+        list(&running["models"]).iter().find(|model| survey.is_named(text(&model["name"])))?;
+    tokens(&model["context_length"])
+}
+
+/// A chat with no messages only loads the model. Ollama would load it again for a request whose
+/// `shift` or `num_ctx` differs.
+async fn load(survey: &Survey<'_>, window: Option<u64>) -> Result<Value, Failure> {
+    let mut body = json!({"model": survey.model, "messages": [], "stream": false, "shift": false});
+    if let Some(window) = window {
+        body["options"] = json!({"num_ctx": window});
+    }
+    survey.load(survey.url(&["api", "chat"]), Some(&body)).await
+}
+
+/// The URL that a value of `OLLAMA_HOST` stands for. Its scheme, host and port are all optional.
+pub(crate) fn address(value: &str) -> String {
+    let value = value.trim().trim_matches(['"', '\'']);
+    let (scheme, rest, default_port) = match value.split_once("://") {
+        Some((scheme, rest)) => (scheme, rest, None),
+        None if value == "ollama.com" => ("https", value, None),
+        None => ("http", value, Some(DEFAULT_PORT)),
+    };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let is_bare_host = authority.ends_with(']') || authority.parse::<Ipv6Addr>().is_ok();
+    let (host, port) = match authority.rsplit_once(':').filter(|_| !is_bare_host) {
+        Some((host, port)) => (host, Some(port)),
+        None => (authority, default_port),
+    };
+    // The same variable tells the server where to listen, so it often says "everywhere".
+    let host = match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V4(address)) if address.is_unspecified() => "127.0.0.1".into(),
+        Ok(IpAddr::V6(address)) if address.is_unspecified() => "[::1]".into(),
+        Ok(IpAddr::V6(address)) => format!("[{address}]"),
+        _ if host.is_empty() => "127.0.0.1".into(),
+        _ => host.to_string(),
+    };
+    let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{scheme}://{host}{port}{path}")
+}
