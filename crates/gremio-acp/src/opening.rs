@@ -126,14 +126,22 @@ fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
 }
 
 fn warnings(start: &Start) -> impl Iterator<Item = String> {
-    let broken = start.catalog.problems.iter().filter(|it| it.severity == Severity::Error).count();
+    let catalog = &start.catalog;
+    let (restrictions, others): (Vec<_>, Vec<_>) =
+        catalog.problems.iter().partition(|problem| problem.is_restriction);
+    let restrictions = restrictions.into_iter().map(|problem| {
+        format!("{}:{}: {}", catalog.places.show(&problem.path), problem.line, problem.message)
+    });
+    let is_given = |name: &String| start.wishes.apps.iter().any(|given| given.name == *name);
+    let refused = catalog.disabled_apps.iter().filter(move |disabled| is_given(&disabled.app.name));
+    let broken = others.iter().filter(|problem| problem.severity == Severity::Error).count();
     let broken = (broken > 0)
         .then(|| format!("{} did not load; `gremio list` says why", count(broken, "definition")));
     let waiting = Some(start.waiting_for_trust().len()).filter(|count| *count > 0);
     let waiting = waiting.map(|waiting| {
         format!("this project is not trusted with {}; see `/trust`", count(waiting, "thing"))
     });
-    broken.into_iter().chain(waiting)
+    restrictions.chain(refused.map(|disabled| disabled.message())).chain(broken).chain(waiting)
 }
 
 /// The embedded models that need no download, and the one that a setting or a flag chose. An editor

@@ -101,7 +101,7 @@ impl Turn {
         if let Some(reason) = self.withholds(tool) {
             return Err(format!("Permission denied: `{name}` is not available, as {reason}."));
         }
-        let mut plan = tool.plan(&arguments, self).map_err(invalid)?;
+        let mut plan = self.plan_call(tool, &arguments).map_err(invalid)?;
         self.warn(&plan).await;
         let (subject, fields) =
             (Some(Self::hook_name(tool)), || self.hook_fields(tool, &call.id, &arguments, None));
@@ -111,7 +111,7 @@ impl Turn {
         }
         if let Some(input) = said.updated_input {
             arguments = Arguments::try_from(input).map_err(invalid)?;
-            plan = tool.plan(&arguments, self).map_err(invalid)?;
+            plan = self.plan_call(tool, &arguments).map_err(invalid)?;
         }
         // A hook's `allow` answers what would be asked, and lifts no denial.
         let question = match (self.question(&plan.summary, &plan.actions)?, said.permission) {
@@ -163,10 +163,7 @@ impl Turn {
         if tool.key() == "edit" {
             lock(&self.written).extend(output.touched.iter().cloned());
         }
-        let event =
-            if output.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
-        let fields = || self.hook_fields(tool, &call.id, &arguments, Some(&output));
-        let said = self.fire(event, Some(Self::hook_name(tool)), &actions, fields).await;
+        let said = self.fire_after_call(tool, &call.id, &arguments, &actions, &mut output).await;
         for remark in [context, said.context, said.blocks].concat() {
             output.text += &format!("\n\n<hook>{remark}</hook>");
         }

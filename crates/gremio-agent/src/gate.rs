@@ -115,7 +115,8 @@ impl Turn {
 
     fn describe(&self, Action { key, subject }: &Action) -> String {
         let subject = match subject {
-            Subject::Whole => return format!("`{key}`"),
+            Subject::Whole | Subject::Tool => return format!("`{key}`"),
+            Subject::Input(input) => input.to_string(),
             Subject::Text(line) | Subject::Command { line, .. } | Subject::Unknown(line) => {
                 line.clone()
             }

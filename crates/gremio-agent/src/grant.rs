@@ -29,7 +29,8 @@ impl Grant {
         let key = key.split('|').next().unwrap_or(key);
         let what = match subject {
             Subject::Whole if key == UNSANDBOXED => format!("`{call}` outside the sandbox"),
-            Subject::Whole => key.into(),
+            Subject::Whole | Subject::Tool => key.into(),
+            Subject::Input(input) => format!("{key} `{input}`"),
             Subject::Command { line, .. } => match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
                 [program, verb, ..] if is_subcommand(program, verb) => {
                     format!("{key} `{program} {verb}` with any arguments")

@@ -257,6 +257,11 @@ impl Turn {
         if earlier >= MAX_SUBSTITUTIONS {
             return Err(format!("One body may run {MAX_SUBSTITUTIONS} commands."));
         }
+        if let Some(setting) = &self.catalog().restrictions.no_substitutions
+            && skill.origin.scope > gremio_catalog::Scope::Org
+        {
+            return Err(format!("It is forbidden by {setting}."));
+        }
         if Power::to_run(skill, &shell.written, &self.places)
             .is_some_and(|it| !self.catalog().trust.covers(&it))
         {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::app_rules::{AppPattern, AppTest};
 use crate::cascade::{Named, tidy_name};
 use crate::fields::{self, Fields};
 use crate::loader::Loader;
@@ -303,6 +304,10 @@ impl Loader<'_> {
                     // An exported entry that was edited still yields to its source.
                     if self.copies.has_entry(&origin.path, name) {
                         app.origin.layer = origin.layer.saturating_add(1);
+                    }
+                    if !app.enabled && origin.scope == Scope::Org {
+                        let test = AppTest::Denies(vec![AppPattern::named(name)]);
+                        self.add_app_rule(origin, name, test);
                     }
                     app.scripts = app.scripts_now(self.places);
                     app.trusted = app

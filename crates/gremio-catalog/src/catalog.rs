@@ -13,8 +13,9 @@ use crate::reload::Watch;
 use crate::source::Layer;
 use crate::trust::{Power, Trust};
 use crate::{
-    Agent, App, Dialect, Hook, Instruction, Origin, Places, Problem, Scope, Settings,
-    SettingsError, Shadowed, Skill, ToolFile, agent, dialect, find, resolve,
+    Agent, App, Dialect, DisabledApp, Hook, Instruction, Origin, Places, Problem, Restrictions,
+    Scope, Settings, SettingsError, Shadowed, Skill, ToolFile, ToolKind, agent, dialect, find,
+    resolve, text,
 };
 
 /// Skills, commands, docs and agents are sorted by name.
@@ -31,9 +32,11 @@ pub struct Catalog {
     /// The most specific first; of two tools with one name, the first wins.
     pub tools: Vec<ToolFile>,
     pub apps: Vec<App>,
+    /// Those that a list of allowed, denied or disabled servers keeps from running.
+    pub disabled_apps: Vec<DisabledApp>,
     /// Those of settings and plugins. Skills and agents hold their own.
     pub hooks: Vec<Hook>,
-    pub hooks_off: bool,
+    pub restrictions: Restrictions,
     pub shadowed: Vec<Shadowed>,
     /// Exported copies whose source is gone. None of them is loaded.
     pub orphans: Vec<Offspring>,
@@ -92,13 +95,14 @@ impl Catalog {
 
     /// Settings, rules, hooks and apps are fixed when a run starts, so that no agent can change its own.
     fn inherited_by(&self, next: Self) -> Self {
-        let Self { settings, rules, hooks, apps, hooks_off, .. } = self;
+        let Self { settings, rules, hooks, apps, disabled_apps, restrictions, .. } = self;
         Self {
             settings: settings.clone(),
             rules: rules.clone(),
             hooks: hooks.clone(),
             apps: apps.clone(),
-            hooks_off: *hooks_off,
+            disabled_apps: disabled_apps.clone(),
+            restrictions: restrictions.clone(),
             ..next
         }
     }
@@ -127,7 +131,8 @@ impl Catalog {
         loader.read_sources();
         loader.skills.retain(|skill| !places.is_fenced_off(&skill.origin.path));
         let mut shadowed = Vec::new();
-        let agents = agent::settle(&mut loader, &mut shadowed);
+        let mut agents = agent::settle(&mut loader, &mut shadowed);
+        correct_keys(&mut loader, &mut agents);
         let Loader { mut problems, mut settings, gate, rules, switches, pinned, seen, .. } = loader;
         drop(seen);
         let mut skills = settle(loader.skills, "skill", &mut shadowed);
@@ -151,9 +156,16 @@ impl Catalog {
             .map(|all| switch(all, &switches, &pinned))
             .concat();
         // People give every harness the same servers, so a second entry is no news.
-        let mut apps = settle(loader.apps, "app", &mut Vec::new());
+        let (apps, mut disabled_apps) = loader.restrictions.screen_apps(loader.apps, &places);
+        let mut apps = settle(apps, "app", &mut Vec::new());
         apps.retain(|app| app.enabled);
-        let Loader { tools, hooks, hooks_off, searched, .. } = loader;
+        let idle: Vec<Power> =
+            disabled_apps.iter().filter_map(|disabled| disabled.app.power(&places)).collect();
+        disabled_apps.retain(|disabled| apps.iter().all(|app| app.name != disabled.app.name));
+        disabled_apps
+            .sort_by_key(|disabled| (disabled.app.name.clone(), disabled.app.origin.layer));
+        disabled_apps.dedup_by(|next, first| next.app.name == first.app.name);
+        let Loader { tools, hooks, restrictions, searched, .. } = loader;
         watch.layers = layers
             .into_iter()
             .map(|layer| layer.folder)
@@ -171,7 +183,8 @@ impl Catalog {
 
         settings.default_agent = settings.default_agent.or(loader.default_agent);
         let settings_error = loader.settings_error.or(variables.err());
-        let powers = gate.powers;
+        let mut powers = gate.powers;
+        powers.retain(|power| !idle.contains(power));
         problems.extend(
             powers
                 .iter()
@@ -199,8 +212,9 @@ impl Catalog {
             instructions,
             tools,
             apps,
+            disabled_apps,
             hooks,
-            hooks_off,
+            restrictions,
             watch,
             shadowed,
             orphans,
@@ -214,6 +228,24 @@ impl Catalog {
             powers,
             below,
         }
+    }
+
+    /// The problems to name at start, and how many more there are. All that are about restrictions
+    /// come first and are never cut; `most` others follow. Those with a `skipped` code are left out.
+    pub fn problems_at_start(&self, most: usize, skipped: &[&str]) -> (Vec<&Problem>, usize) {
+        let wanted = self.problems.iter().filter(|problem| !skipped.contains(&problem.code));
+        let (mut shown, others): (Vec<&Problem>, Vec<&Problem>) =
+            wanted.partition(|problem| problem.is_restriction);
+        shown.extend(others.iter().take(most));
+        (shown, others.len().saturating_sub(most))
+    }
+
+    /// Adds the apps that an editor hands over, in place of those of their names.
+    pub fn add_given_apps(&mut self, given: &[App]) {
+        let (allowed, disabled) = self.restrictions.screen_apps(given.to_vec(), &self.places);
+        self.apps.retain(|app| allowed.iter().all(|given| given.name != app.name));
+        self.apps.extend(allowed);
+        self.disabled_apps.extend(disabled);
     }
 
     /// The skill or command that `/name` runs: the more specific, and in one folder the skill,
@@ -324,6 +356,30 @@ impl Catalog {
         paths
             .find(|path| path.is_file() || (path.is_dir() && written.contains('/')))
             .map(|it| resolve(&it))
+    }
+}
+
+/// Checks the keys of every rule, now that the custom tools are known.
+fn correct_keys(loader: &mut Loader, agents: &mut [Agent]) {
+    let carried = agents.iter().flat_map(|agent| &agent.own_skills);
+    let of_skills = loader.skills.iter().chain(carried).flat_map(|skill| &skill.tools);
+    let of_agents = agents.iter().flat_map(|agent| &agent.own_tools);
+    let files: Vec<&ToolFile> = loader.tools.iter().chain(of_skills).chain(of_agents).collect();
+    let names: Vec<String> = files.iter().map(|file| file.name.clone()).collect();
+    let modules: Vec<PathBuf> = files
+        .iter()
+        .filter(|file| file.kind != ToolKind::Script)
+        .map(|file| file.origin.path.clone())
+        .collect();
+    // A plugin's tools, and the permissions that a module asks for, are known only once it runs,
+    // but their names are in its text.
+    let is_custom = |name: &str| {
+        names.iter().any(|known| known == name)
+            || modules.iter().any(|path| text::read(path).is_ok_and(|code| code.contains(name)))
+    };
+    for rules in loader.rules.iter_mut().chain(agents.iter_mut().flat_map(|agent| &mut agent.rules))
+    {
+        rules.correct_keys(&is_custom, &mut loader.problems);
     }
 }
 

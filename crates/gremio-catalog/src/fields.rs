@@ -27,6 +27,29 @@ impl Fields {
         keys.iter().find_map(|key| self.get(key))
     }
 
+    /// The value at a path of keys joined by dots, as in `sandbox.network`.
+    pub(crate) fn at(&self, path: &str) -> Option<&Value> {
+        let mut keys = path.split('.');
+        let mut value = self.get(keys.next()?)?;
+        for key in keys {
+            value = value.as_object()?.iter().find(|(name, _)| same_key(name, key))?.1;
+        }
+        Some(value).filter(|value| !value.is_null())
+    }
+
+    /// The flag at such a path.
+    pub(crate) fn flag_at(&self, path: &str) -> Option<bool> {
+        self.at(path).and_then(flag)
+    }
+
+    /// The items of the list at such a path, each whole, or the one text that is there.
+    pub(crate) fn texts(&self, path: &str) -> Vec<String> {
+        match self.at(path) {
+            Some(Value::Array(items)) => items.iter().map(text).collect(),
+            value => value.map(text).into_iter().collect(),
+        }
+    }
+
     pub fn table(&self, key: &str) -> Self {
         self.get(key).map(Self::of).unwrap_or_default()
     }

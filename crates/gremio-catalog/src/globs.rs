@@ -24,6 +24,13 @@ impl Globs {
         self.patterns.push((format!("{base}/{depth}"), pattern.into()));
     }
 
+    /// Adds a pattern that starts at `folder` itself. An empty one is the folder with all that it holds.
+    pub fn add_below(&mut self, folder: &Path, pattern: &str) {
+        let folder = escape(folder.to_string_lossy().trim_end_matches('/'));
+        let start = if pattern.is_empty() { folder } else { folder + "/" };
+        self.patterns.push((start, pattern.into()));
+    }
+
     /// A pattern that does not compile is taken as a name, and costs the others nothing.
     pub fn matches(&self, path: &Path) -> bool {
         let each = |(start, pattern): &(String, String)| {
@@ -40,7 +47,7 @@ fn compile(start: &str, pattern: &str) -> Option<GlobSet> {
     GlobSet::new([build(&format!("{}/**", whole.trim_end_matches('/')))?, build(&whole)?]).ok()
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.split('\\').map(globset::escape).collect::<Vec<_>>().join("\\\\")
 }
 

@@ -42,6 +42,10 @@ const EVENTS: [HookEvent; 11] = {
     ]
 };
 
+/// The events whose hooks can keep something from happening, or from the model.
+const GUARD_EVENTS: [&str; 5] =
+    ["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PostToolUse"];
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Hook {
     pub event: HookEvent,
@@ -56,6 +60,9 @@ pub struct Hook {
     /// Whether nothing waits for it, so that it decides nothing.
     #[serde(skip)]
     pub detached: bool,
+    /// Its `onFailure` is `block`: a crash or a timeout counts as exit status 2.
+    #[serde(skip)]
+    pub blocks_on_failure: bool,
     #[serde(skip)]
     pub once: bool,
     /// Its `if`: it runs only for the calls that these rules are about.
@@ -96,6 +103,11 @@ fn scripts_of(command: &str, places: &Places) -> String {
     )
 }
 
+/// A value that is misspelt counts as `block`, which is the only reason to write the key.
+fn blocks_on_failure(entry: &Fields) -> bool {
+    entry.text("onFailure").is_some_and(|value| !value.eq_ignore_ascii_case("continue"))
+}
+
 fn is_plain(matcher: &str) -> bool {
     matcher.chars().all(|c| c.is_alphanumeric() || "_-|, ".contains(c))
 }
@@ -116,10 +128,10 @@ pub(crate) fn read(
         hooks.0.iter().filter(|(_, groups)| groups.as_array().is_none_or(|it| !it.is_empty()))
     {
         let mut report = |message: String| {
-            problems.push(
-                Problem::warning(&origin.path, "unsupported-hook", message)
-                    .at(config::line_of(&origin.path, name)),
-            );
+            let problem = Problem::warning(&origin.path, "unsupported-hook", message)
+                .at(config::line_of(&origin.path, name));
+            let guards = GUARD_EVENTS.iter().any(|event| fields::same_key(event, name));
+            problems.push(if guards { problem.of_restriction() } else { problem });
         };
         let Some(event) =
             EVENTS.into_iter().find(|event| fields::same_key(&format!("{event:?}"), name))
@@ -186,6 +198,7 @@ pub(crate) fn read(
                         .unwrap_or(600.0)
                         .min(3600.0),
                     detached: entry.flag("async") == Some(true),
+                    blocks_on_failure: blocks_on_failure(&entry),
                     once: entry.flag("once") == Some(true),
                     condition: condition
                         .map(|lists| RuleSet::from_lists(origin, &lists, &places.root, places)),

@@ -1,6 +1,6 @@
 //! Gathers what the dialects point at.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -14,8 +14,8 @@ use crate::portability::Sort;
 use crate::source::{Holds, Layer, Source};
 use crate::trust::{Gate, Power, Trust};
 use crate::{
-    App, Dialect, Hook, Origin, Places, Problem, Scope, Settings, SettingsError, Skill, ToolFile,
-    config, hook, tool_file,
+    App, Dialect, Hook, Origin, Places, Problem, Restrictions, Scope, Settings, SettingsError,
+    Skill, ToolFile, config, hook, text, tool_file,
 };
 
 /// How a setting changes one skill.
@@ -42,8 +42,7 @@ pub(crate) struct Loader<'a> {
     pub tools: Vec<ToolFile>,
     pub apps: Vec<App>,
     pub hooks: Vec<Hook>,
-    /// Claude Code's `disableAllHooks`.
-    pub hooks_off: bool,
+    pub restrictions: Restrictions,
     /// The folders and files whose change may change what is found.
     pub watched: Vec<PathBuf>,
     /// The same, for those that are many.
@@ -58,8 +57,10 @@ pub(crate) struct Loader<'a> {
     pub settings_error: Option<SettingsError>,
     /// OpenCode's `default_agent`, which yields to gremio's own.
     pub default_agent: Option<String>,
-    /// Claude Code's `enabledPlugins`.
-    pub plugins: BTreeMap<String, bool>,
+    /// Claude Code's settings files, the widest first. Several of their keys merge across scopes.
+    pub claude_settings: Vec<(Origin, Fields)>,
+    /// The names of the Gemini CLI extensions that settings switch off. They may hold `*`.
+    pub disabled_extensions: Vec<String>,
     /// Gemini CLI's `context.fileName`.
     pub context_names: Vec<String>,
     /// Codex's `project_doc_fallback_filenames`.
@@ -86,7 +87,7 @@ impl<'a> Loader<'a> {
             tools: Vec::new(),
             apps: Vec::new(),
             hooks: Vec::new(),
-            hooks_off: false,
+            restrictions: Restrictions::default(),
             watched: Vec::new(),
             watched_sparingly: Vec::new(),
             rules: Vec::new(),
@@ -95,7 +96,8 @@ impl<'a> Loader<'a> {
             settings: Settings::default(),
             settings_error: None,
             default_agent: None,
-            plugins: BTreeMap::new(),
+            claude_settings: Vec::new(),
+            disabled_extensions: Vec::new(),
             context_names: Vec::new(),
             fallback_names: Vec::new(),
             seen: HashSet::new(),
@@ -151,13 +153,54 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Reads a harness's settings file, if it exists.
+    /// Reads a harness's file of settings that restrict nothing, if it exists.
     pub fn config(
         &mut self,
         layer: &Layer,
         dialect: Dialect,
         path: &Path,
     ) -> Option<(Origin, Fields)> {
+        let origin = self.claim_settings(layer, dialect, path)?;
+        let fields = config::read(path).map_err(|problem| self.problems.push(problem)).ok()?;
+        Some((origin, self.copies.without_entries(path, fields)))
+    }
+
+    /// The same for a file that may hold restrictions. If it does not parse, it fails closed.
+    pub fn guarded_config(
+        &mut self,
+        layer: &Layer,
+        dialect: Dialect,
+        path: &Path,
+    ) -> Option<(Origin, Fields)> {
+        let (origin, text) = self.guarded_text(layer, dialect, path)?;
+        match config::parse(path, &text) {
+            Ok(fields) => Some((origin, self.copies.without_entries(path, fields))),
+            Err(problem) => {
+                self.fail_closed(&origin, Some(&text), problem);
+                None
+            }
+        }
+    }
+
+    /// The text of a file of restrictions, if it exists. If it cannot be read, it fails closed.
+    pub fn guarded_text(
+        &mut self,
+        layer: &Layer,
+        dialect: Dialect,
+        path: &Path,
+    ) -> Option<(Origin, String)> {
+        let origin = self.claim_settings(layer, dialect, path)?;
+        match text::read(path) {
+            Ok(text) => Some((origin, text)),
+            Err(problem) => {
+                self.fail_closed(&origin, None, problem);
+                None
+            }
+        }
+    }
+
+    /// The origin of a settings file that applies, and that has not been read yet.
+    fn claim_settings(&mut self, layer: &Layer, dialect: Dialect, path: &Path) -> Option<Origin> {
         // Settings below the working directory belong to a run that starts there.
         let applies = layer.prefix.is_none() && path.is_file() && !self.is_in_worktree(path);
         // Export leaves a person's own settings out of what it writes for everyone.
@@ -165,22 +208,7 @@ impl<'a> Loader<'a> {
         if !applies || is_personal || !self.seen.insert((path.into(), false)) {
             return None;
         }
-        let origin = layer.origin(dialect, path);
-        match config::read(path) {
-            Ok(fields) => Some((origin, self.copies.without_entries(path, fields))),
-            Err(mut problem) => {
-                let is_claudes = dialect == Dialect::Claude
-                    && path.file_name().is_some_and(|it| it.to_string_lossy().contains("settings"));
-                let holds_rules =
-                    is_claudes || matches!(dialect, Dialect::Standard | Dialect::OpenCode);
-                if holds_rules && let Some(rules) = RuleSet::for_unreadable(&origin) {
-                    problem.message += "; until then, what it may restrict is refused";
-                    self.rules.push(rules);
-                }
-                self.problems.push(problem);
-                None
-            }
-        }
+        Some(layer.origin(dialect, path))
     }
 
     /// Keeps a settings file's rules. Those that could widen access wait for trust.

@@ -20,6 +20,9 @@ pub struct Problem {
     pub severity: Severity,
     pub code: &'static str,
     pub message: String,
+    /// Whether a restriction does not hold as it was written. Every interface names these at start.
+    #[serde(skip)]
+    pub is_restriction: bool,
 }
 
 impl Problem {
@@ -29,7 +32,11 @@ impl Problem {
 
     pub fn warning(path: &Path, code: &'static str, message: impl Into<String>) -> Self {
         let (path, message) = (path.to_path_buf(), message.into());
-        Self { path, line: 1, severity: Severity::Warning, code, message }
+        Self { path, line: 1, severity: Severity::Warning, code, message, is_restriction: false }
+    }
+
+    pub(crate) fn of_restriction(self) -> Self {
+        Self { is_restriction: true, ..self }
     }
 
     pub fn at(self, line: usize) -> Self {

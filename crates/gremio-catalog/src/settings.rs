@@ -277,7 +277,7 @@ impl Loader<'_> {
         let folder = if layer.scope == Scope::User { &self.places.config } else { &layer.folder };
         let known = self.problems.len();
         if let Some((origin, fields)) =
-            self.config(layer, Dialect::Standard, &folder.join("gremio.toml"))
+            self.guarded_config(layer, Dialect::Standard, &folder.join("gremio.toml"))
         {
             self.apply_settings(&origin, &fields);
         }

@@ -34,6 +34,13 @@ const NAMES: &[(&[&str], &str)] = &[
     (&["device_write"], "device_write"),
 ];
 
+/// Other harnesses' tools and permissions that gremio lacks.
+const FOREIGN: &str = "all none WebSearch AskUserQuestion question BashOutput KillShell KillBash \
+    SlashCommand EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP Monitor \
+    ToolSearch SendMessage TeamCreate TeamDelete CronCreate CronDelete CronList Workflow Artifact \
+    ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch Delete sql \
+    batch";
+
 /// VS Code's groups, which qualify a tool as in `search/codebase`.
 const GROUPS: &[&str] = &["search", "edit", "execute", "read", "web", "agent", "runCommands"];
 
@@ -46,4 +53,9 @@ pub fn builtin_tools(name: &str) -> &'static [&'static str] {
     };
     let known = NAMES.iter().find(|(_, names)| names.split(' ').any(|known| same_key(known, name)));
     known.map_or(&[], |(tools, _)| tools)
+}
+
+/// Whether some harness has a tool of this name, and gremio has none like it.
+pub fn is_foreign_tool(name: &str) -> bool {
+    FOREIGN.split(' ').any(|known| same_key(known, name))
 }

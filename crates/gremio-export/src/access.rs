@@ -91,7 +91,7 @@ impl<'a> Access<'a> {
     fn exceptions(&self, tool: &str) -> Vec<String> {
         let pattern = |clause: &Clause| match &clause.reach {
             _ if clause.verdict == Verdict::Deny => None,
-            Reach::Any => None,
+            Reach::Any | Reach::Other => None,
             Reach::Wildcard(text) | Reach::Paths(text) | Reach::Domain(text) => {
                 Some(format!("`{}`", text.replace(Catalog::NO_HOME, "~")))
             }

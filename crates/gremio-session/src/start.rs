@@ -83,8 +83,7 @@ impl Start {
         let mut catalog = Catalog::load(places, trust);
         catalog.settings_error.clone().map_or(Ok(()), |error| Err(Error::usage(error)))?;
         catalog.settings.model = wishes.model.clone().or(catalog.settings.model.take());
-        catalog.apps.retain(|app| wishes.apps.iter().all(|given| given.name != app.name));
-        catalog.apps.extend(wishes.apps.iter().cloned());
+        catalog.add_given_apps(&wishes.apps);
         let find = || store.find(wishes.thread.as_deref(), &catalog.places.root);
         let earlier = (wishes.continues || wishes.thread.is_some()).then(find).transpose()?;
         let events =

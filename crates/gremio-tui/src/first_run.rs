@@ -92,18 +92,14 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
     let (theme, places) = (look.theme, &catalog.places);
     let agents = || catalog.agents.iter().filter(|agent| agent.origin.scope != Scope::Builtin);
     // What waits for trust is listed where that is asked.
-    let problems: Vec<_> = catalog
-        .problems
-        .iter()
-        .filter(|it| !["shadowed", "untrusted"].contains(&it.code))
-        .collect();
+    let (problems, more) = catalog.problems_at_start(PROBLEMS_SHOWN, &["shadowed", "untrusted"]);
     let counts = [
         (catalog.skills.len(), "skill"),
         (agents().count(), "agent"),
         (catalog.commands.len(), "command"),
         (catalog.docs.len(), "doc"),
         (catalog.apps.len(), "app"),
-        (problems.len(), "problem"),
+        (problems.len() + more, "problem"),
     ];
     let counts: Vec<String> = counts
         .iter()
@@ -136,7 +132,7 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
             .into_iter()
             .flatten(),
     );
-    for problem in problems.iter().take(PROBLEMS_SHOWN) {
+    for problem in problems {
         let mark = if problem.severity == Severity::Error {
             ("error: ", theme.bad)
         } else {
@@ -148,10 +144,7 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
             theme.dim,
         ));
     }
-    lines.extend(
-        (problems.len() > PROBLEMS_SHOWN)
-            .then(|| look.line(&[("`gremio list` shows the rest.", theme.dim)])),
-    );
+    lines.extend((more > 0).then(|| look.line(&[("`gremio list` shows the rest.", theme.dim)])));
     lines
 }
 

@@ -51,11 +51,11 @@ impl Flags {
 
 /// One definition overriding another is the cascade at work, so only `list` says so.
 pub fn report_problems(catalog: &Catalog) {
-    let problems: Vec<_> = catalog.problems.iter().filter(|it| it.code != "shadowed").collect();
-    for problem in problems.iter().take(MAX_PROBLEMS_SHOWN) {
+    let (problems, more) = catalog.problems_at_start(MAX_PROBLEMS_SHOWN, &["shadowed"]);
+    for problem in problems {
         screen::note(&screen::problem(problem, &catalog.places));
     }
-    if let Some(more @ 1..) = problems.len().checked_sub(MAX_PROBLEMS_SHOWN) {
+    if more > 0 {
         screen::note(&format!("and {more} more, which `gremio list` shows"));
     }
 }

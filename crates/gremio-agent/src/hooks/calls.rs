@@ -1,8 +1,11 @@
-//! A tool call under the names that Claude Code's hooks expect.
+//! A tool call under the names that Claude Code's hooks and rules expect.
 
+use gremio_catalog::HookEvent;
+use gremio_catalog::permission::{Action, Subject};
 use serde_json::{Value, json};
 
-use crate::{Arguments, Tool, ToolOutput, Turn};
+use super::Said;
+use crate::{Arguments, Plan, Tool, ToolOutput, Turn};
 
 type Renamed = &'static [(&'static str, &'static str)];
 
@@ -41,14 +44,57 @@ impl Turn {
         builtin.or(from_app).unwrap_or(tool.name())
     }
 
-    /// The arguments are the ones that the tool took, so no other spelling gets past a guard.
-    pub(crate) fn hook_fields(
+    /// The tool's plan, with one more action for the rules that are about arguments.
+    pub(crate) fn plan_call<'a>(
+        &'a self,
+        tool: &'a dyn Tool,
+        arguments: &Arguments,
+    ) -> Result<Plan<'a>, String> {
+        let mut plan = tool.plan(arguments, self)?;
+        let input = Subject::Input(self.hook_input(tool, arguments));
+        plan.actions.push(Action::new(tool.key(), input));
+        Ok(plan)
+    }
+
+    /// Puts a call's result to the hooks, which may replace it or have it withheld.
+    pub(crate) async fn fire_after_call(
         &self,
         tool: &dyn Tool,
         id: &str,
         arguments: &Arguments,
-        output: Option<&ToolOutput>,
-    ) -> Value {
+        actions: &[Action],
+        output: &mut ToolOutput,
+    ) -> Said {
+        let event =
+            if output.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
+        let fields = || self.hook_fields(tool, id, arguments, Some(output));
+        let mut said = self.fire(event, Some(Self::hook_name(tool)), actions, fields).await;
+        // Each hook saw the original, so the second would put back what the first took out. Every
+        // hook after the first is therefore asked again, about the result as it then stands.
+        for (index, (hook, text)) in std::mem::take(&mut said.replacements).into_iter().enumerate()
+        {
+            let text = if index == 0 {
+                Some(text)
+            } else {
+                let fields = self.hook_fields(tool, id, arguments, Some(output));
+                let mut again = self.run_hooks(event, &[hook], fields).await;
+                said.withheld = said.withheld.or(again.withheld);
+                again.replacements.pop().map(|(_, text)| text)
+            };
+            if let Some(text) = text {
+                output.text = text;
+                output.image = None;
+            }
+        }
+        if let Some(reason) = said.withheld.take() {
+            output.text = format!("The call ran, but its result is withheld, as {reason}");
+            output.image = None;
+        }
+        said
+    }
+
+    /// The arguments are the ones that the tool took, so no other spelling gets past a guard.
+    fn hook_input(&self, tool: &dyn Tool, arguments: &Arguments) -> Value {
         let mut input = arguments.to_json();
         if let Some((.., renamed)) = SPELLINGS.iter().find(|(name, ..)| *name == tool.name()) {
             for (name, value) in arguments.taken() {
@@ -68,6 +114,26 @@ impl Turn {
                     .map(|input| input.shift_remove(&name));
             }
         }
+        // Claude Code has other words for these two.
+        let is_on = |value: &Value| gremio_catalog::fields::flag(value) == Some(true);
+        if tool.name() == "task" && is_on(&input["worktree"]) {
+            input["isolation"] = json!("worktree");
+        }
+        let access = input["access"].as_str().unwrap_or_default();
+        if tool.name() == "bash" && ["full", "require_escalated"].contains(&access) {
+            input["dangerouslyDisableSandbox"] = json!(true);
+        }
+        input
+    }
+
+    pub(crate) fn hook_fields(
+        &self,
+        tool: &dyn Tool,
+        id: &str,
+        arguments: &Arguments,
+        output: Option<&ToolOutput>,
+    ) -> Value {
+        let input = self.hook_input(tool, arguments);
         let mut fields = json!({"tool_name": Self::hook_name(tool), "tool_use_id": id});
         match output {
             Some(output) if output.is_error => fields["error"] = json!(output.text),

@@ -1,16 +1,23 @@
 //! Runs the hooks of an event, and reads what they decide as Claude Code would.
 
+mod answer;
 mod calls;
+
+use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{Hook, HookEvent, text};
 use serde_json::{Value, json};
 
+use self::answer::{Answer, Decision};
 use crate::journal::lock;
 use crate::{HookOutput, Segment, Turn};
 
-const MAX_TEXT_BYTES: usize = 10_000;
+/// When people are first told that a hook is still running, and how often after that.
+const FIRST_REMINDER: Duration = Duration::from_secs(5);
+const LATER_REMINDERS: Duration = Duration::from_secs(60);
 
 /// What all the hooks of one event said.
 #[derive(Default)]
@@ -21,6 +28,10 @@ pub(crate) struct Said {
     pub context: Vec<String>,
     pub permission: Option<Verdict>,
     pub updated_input: Option<Value>,
+    /// What each hook would put in place of a call's result.
+    replacements: Vec<(Hook, String)>,
+    /// Why the model must not see a call's result: a hook that had to check it did not.
+    withheld: Option<String>,
 }
 
 impl Said {
@@ -42,10 +53,14 @@ impl Turn {
         actions: &[Action],
         fields: impl FnOnce() -> Value,
     ) -> Said {
-        let (hooks, mut said) = (self.hooks_for(event, subject, actions), Said::default());
+        let hooks = self.hooks_for(event, subject, actions);
         if hooks.is_empty() || self.shared.is_rehearsal {
-            return said;
+            return Said::default();
         }
+        self.run_hooks(event, &hooks, fields()).await
+    }
+
+    async fn run_hooks(&self, event: HookEvent, hooks: &[Hook], fields: Value) -> Said {
         let mut payload = json!({
             "session_id": self.family.id.thread,
             "transcript_path": "",
@@ -57,7 +72,7 @@ impl Turn {
             (payload["agent_id"], payload["agent_type"]) =
                 (json!(self.thread()), json!(self.agent.name));
         }
-        for (key, value) in fields().as_object().into_iter().flatten() {
+        for (key, value) in fields.as_object().into_iter().flatten() {
             payload[key] = value.clone();
         }
         let payload = payload.to_string();
@@ -69,8 +84,17 @@ impl Turn {
         } else {
             self.cancel.run_until_cancelled(outputs).await
         };
-        for (hook, output) in hooks.iter().zip(outputs.unwrap_or_default()) {
-            if let Some(warning) = self.hear(hook, output, &mut said) {
+        let mut said = Said::default();
+        let Some(outputs) = outputs else {
+            let must_check =
+                event == HookEvent::PostToolUse || hooks.iter().any(|hook| hook.blocks_on_failure);
+            if must_check && hooks.iter().any(|hook| !hook.detached) {
+                said.withheld = Some("the user interrupted the hooks that check it.".into());
+            }
+            return said;
+        };
+        for (hook, output) in hooks.iter().zip(outputs) {
+            for warning in self.hear(hook, Answer::read(output), &mut said) {
                 self.notice(&warning).await;
             }
         }
@@ -87,7 +111,7 @@ impl Turn {
         let mut hooks: Vec<Hook> = Vec::new();
         for hook in catalog.hooks.iter().filter(|hook| hook.event == event).chain(own) {
             let applies = hook.trusted
-                && !catalog.hooks_off
+                && catalog.restrictions.allows_hook(hook)
                 && subject.is_none_or(|name| hook.matches(name))
                 && hook
                     .condition
@@ -107,82 +131,77 @@ impl Turn {
     }
 
     async fn run_hook(&self, hook: &Hook, payload: &str) -> Result<HookOutput, String> {
-        if hook.is_intact(&self.places) {
-            return self.shared.host.run_hook(self, hook, payload).await;
+        if !hook.is_intact(&self.places) {
+            // Hooks run outside the sandbox, so the model must not get to choose their code. Nor may
+            // it get rid of a guard that way.
+            let changed = "its script changed during this run, so it waits for the next";
+            return match hook.event {
+                HookEvent::PreToolUse | HookEvent::PermissionRequest => {
+                    Ok(HookOutput { code: Some(2), stdout: String::new(), stderr: changed.into() })
+                }
+                _ => Err(changed.into()),
+            };
         }
-        // Hooks run outside the sandbox, so the model must not get to choose their code. Nor may it
-        // get rid of a guard that way.
-        let changed = "its script changed during this run, so it waits for the next";
-        match hook.event {
-            HookEvent::PreToolUse => {
-                Ok(HookOutput { code: Some(2), stdout: String::new(), stderr: changed.into() })
+        let mut running = pin!(self.shared.host.run_hook(self, hook, payload));
+        let mut pause = FIRST_REMINDER;
+        let mut waited = Duration::ZERO;
+        loop {
+            if let Ok(output) = tokio::time::timeout(pause, &mut running).await {
+                return output;
             }
-            _ => Err(changed.into()),
+            waited += pause;
+            pause = LATER_REMINDERS;
+            let reminder = format!(
+                "waiting for {}, which has run for {} s and is stopped after {} s",
+                self.name_of(hook),
+                waited.as_secs(),
+                hook.timeout_seconds
+            );
+            self.notice(&reminder).await;
         }
     }
 
-    /// Returns a warning for people.
-    fn hear(
-        &self,
-        hook: &Hook,
-        output: Result<HookOutput, String>,
-        said: &mut Said,
-    ) -> Option<String> {
-        let cut = |text: &str| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].trim().to_string();
-        let named = format!(
+    fn name_of(&self, hook: &Hook) -> String {
+        format!(
             "the {:?} hook `{}` in {}",
             hook.event,
             text::one_line(&hook.command, 80),
             self.places.show(&hook.origin.path)
-        );
-        let HookOutput { code, stdout, stderr } = match output {
-            Ok(output) => output,
-            Err(cause) => return Some(format!("{named} did not run to its end: {cause}")),
-        };
-        match code {
-            Some(0) => {}
-            Some(2) => {
-                said.blocks.push(format!("{named} says: {}", cut(&stderr)));
-                return None;
+        )
+    }
+
+    /// Adds one hook's answer to what was said, and returns the warnings for people.
+    fn hear(&self, hook: &Hook, answer: Answer, said: &mut Said) -> Vec<String> {
+        let name = self.name_of(hook);
+        let mut warnings = Vec::from_iter(answer.system_message);
+        match answer.failure {
+            Some(cause) if hook.blocks_on_failure => {
+                let reason = format!("{name} failed, and its `onFailure` is `block`: {cause}");
+                warnings.push(reason.clone());
+                if matches!(hook.event, HookEvent::PostToolUse | HookEvent::PostToolUseFailure) {
+                    said.withheld = Some(reason);
+                } else {
+                    said.blocks.push(reason);
+                }
             }
-            _ => {
-                return Some(format!(
-                    "{named} failed, which blocks nothing: {}",
-                    text::one_line(&stderr, 300)
-                ));
-            }
+            Some(cause) => warnings.push(format!("{name} failed, which blocks nothing: {cause}")),
+            None => {}
         }
-        let Ok(answer @ Value::Object(_)) = serde_json::from_str(&stdout) else {
-            let speaks =
-                [HookEvent::SessionStart, HookEvent::UserPromptSubmit].contains(&hook.event);
-            said.context.extend(Some(cut(&stdout)).filter(|text| speaks && !text.is_empty()));
-            return None;
-        };
-        let specific = &answer["hookSpecificOutput"];
-        let reasons = [
-            &specific["permissionDecisionReason"],
-            &specific["decision"]["message"],
-            &answer["reason"],
-            &answer["stopReason"],
-        ];
-        let reason = format!(
-            "{named} says: {}",
-            cut(reasons.into_iter().find_map(Value::as_str).unwrap_or("no"))
-        );
-        let decisions = [
-            &specific["permissionDecision"],
-            &specific["decision"]["behavior"],
-            &answer["decision"],
-        ];
-        match decisions.into_iter().find_map(Value::as_str) {
-            _ if answer["continue"] == false => *lock(&self.stopped_by_hook) = Some(reason),
-            Some("deny" | "block") => said.blocks.push(reason),
-            Some("ask" | "defer") => said.permission = Some(Verdict::Ask),
-            Some("allow" | "approve") => said.permission = said.permission.or(Some(Verdict::Allow)),
-            _ => {}
+        if let Some(reason) = answer.stop_reason {
+            *lock(&self.stopped_by_hook) = Some(format!("{name} says: {reason}"));
         }
-        said.context.extend(specific["additionalContext"].as_str().map(cut));
-        said.updated_input = specific.get("updatedInput").cloned().or(said.updated_input.take());
-        answer["systemMessage"].as_str().map(cut)
+        match answer.decision {
+            Some(Decision::Block(reason)) => said.blocks.push(format!("{name} says: {reason}")),
+            Some(Decision::Ask) => said.permission = Some(Verdict::Ask),
+            Some(Decision::Allow) => said.permission = said.permission.or(Some(Verdict::Allow)),
+            None => {}
+        }
+        if matches!(hook.event, HookEvent::SessionStart | HookEvent::UserPromptSubmit) {
+            said.context.extend(answer.plain_output);
+        }
+        said.context.extend(answer.context);
+        said.updated_input = answer.updated_input.or(said.updated_input.take());
+        said.replacements.extend(answer.replacement.map(|text| (hook.clone(), text)));
+        warnings
     }
 }

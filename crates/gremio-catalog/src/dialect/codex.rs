@@ -1,11 +1,14 @@
 //! Codex.
 
+mod restrictions;
+mod starlark;
+
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::plugin;
 use super::standard::instructions_in;
+use super::{org_folders, plugin};
 use crate::Dialect::Codex;
 use crate::Scope;
 use crate::agent::Draft;
@@ -50,24 +53,28 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
-    let places = loader.places;
-    let folder = match layer.scope {
-        Scope::Builtin | Scope::Org => "/etc/codex".into(),
-        Scope::User => places.folder("CODEX_HOME", ".codex"),
-        Scope::Project => layer.folder.join(".codex"),
+    let folders = match layer.scope {
+        Scope::Builtin | Scope::Org => org_folders(loader.places, "codex", "Codex"),
+        Scope::User => vec![loader.places.folder("CODEX_HOME", ".codex")],
+        Scope::Project => vec![layer.folder.join(".codex")],
     };
-    if !folder.exists() {
-        return;
+    for folder in folders.iter().filter(|folder| folder.exists()) {
+        find_in(loader, layer, folder);
     }
-    loader.add_all(layer, Codex, &folder, FOLDERS);
+}
+
+fn find_in(loader: &mut Loader, layer: &Layer, folder: &Path) {
+    let places = loader.places;
+    loader.add_all(layer, Codex, folder, FOLDERS);
     if let Some(path) =
-        ["AGENTS.override.md", "AGENTS.md"].iter().find_map(|name| instructions_in(&folder, name))
+        ["AGENTS.override.md", "AGENTS.md"].iter().find_map(|name| instructions_in(folder, name))
     {
         loader.add(layer, Codex, Holds::Instructions, path);
     }
-    let Some((origin, settings)) = loader.config(layer, Codex, &folder.join("config.toml")) else {
-        return;
-    };
+    restrictions::find(loader, layer, folder);
+    let path = folder.join("config.toml");
+    let Some((origin, settings)) = loader.guarded_config(layer, Codex, &path) else { return };
+    restrictions::read_config(loader, &origin, &settings);
     loader.fallback_names.extend(settings.list("project_doc_fallback_filenames"));
     if layer.scope == Scope::Project {
         // These names apply to the folder that sets them too.
@@ -78,7 +85,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     for entry in
         skills.get("config").and_then(Value::as_array).into_iter().flatten().map(Fields::of)
     {
-        let path = entry.text("path").map(|path| resolve(&places.absolute(&path, &folder)));
+        let path = entry.text("path").map(|path| resolve(&places.absolute(&path, folder)));
         let switch = if entry.closes("enabled", false) { Switch::Off } else { Switch::On };
         if let Some(skill) = path.map(|path| path.display().to_string()).or(entry.text("name")) {
             loader.switches.push((skill, switch, origin.path.clone()));
@@ -86,7 +93,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     }
     for (name, entry) in settings.table("agents").0.iter().filter(|(_, entry)| entry.is_object()) {
         let (mut entry, mut origin) = (Fields::of(entry), origin.clone());
-        if let Some(file) = entry.text("config_file").map(|file| places.absolute(&file, &folder)) {
+        if let Some(file) = entry.text("config_file").map(|file| places.absolute(&file, folder)) {
             if !loader.admits(&origin, &resolve(&file)) {
                 continue;
             }

@@ -1,11 +1,14 @@
 //! Cursor.
 
-use super::plugin;
+use std::path::Path;
+
+use super::{org_folders, plugin};
 use crate::Dialect::Cursor;
-use crate::Scope;
 use crate::loader::Loader;
+use crate::permission::{Limit, Pattern, Verdict, split_entry};
 use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
+use crate::{Places, Scope};
 
 const FOLDERS: &[(&str, Holds)] = &[
     ("skills", Holds::Skills),
@@ -52,7 +55,12 @@ pub(super) const PROFILE: Profile = Profile {
 pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let folder = layer.folder.join(".cursor");
     match layer.scope {
-        Scope::Builtin | Scope::Org => return,
+        Scope::Builtin | Scope::Org => {
+            for folder in org_folders(loader.places, "cursor", "Cursor") {
+                loader.report_foreign_hook_file(layer, Cursor, &folder.join("hooks.json"));
+            }
+            return;
+        }
         Scope::User => {
             for (name, root) in plugin::folders(&folder.join("plugins/local")) {
                 plugin::add(loader, layer, Cursor, &name, &root, None);
@@ -64,4 +72,47 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     }
     loader.add_all(layer, Cursor, &folder, FOLDERS);
     loader.add_app_file(layer, Cursor, &folder.join("mcp.json"), None);
+    loader.report_foreign_hook_file(layer, Cursor, &folder.join("hooks.json"));
+    if layer.scope == Scope::User {
+        let folder = loader.places.folder("CURSOR_CONFIG_DIR", ".cursor");
+        add_denials(loader, layer, &folder.join("cli-config.json"));
+    } else {
+        add_denials(loader, layer, &folder.join("cli.json"));
+    }
+}
+
+/// The `deny` list of Cursor's command line.
+fn add_denials(loader: &mut Loader, layer: &Layer, path: &Path) {
+    let Some((origin, settings)) = loader.guarded_config(layer, Cursor, path) else { return };
+    let mut limit = Limit::new(&origin);
+    for entry in settings.texts("permissions.deny") {
+        let written = format!("deny {entry}");
+        match denial(&entry, loader.places) {
+            Some((key, pattern)) => limit.add(&key, pattern, Verdict::Deny, &written),
+            None => loader.report_unenforced_rule(&origin, &entry),
+        }
+    }
+    loader.add_limit(limit);
+}
+
+fn denial(entry: &str, places: &Places) -> Option<(String, Pattern)> {
+    let (tool, target) = split_entry(entry);
+    Some(match tool {
+        // A colon parts the program from its arguments.
+        "Shell" => {
+            let words = match target.split_once(':') {
+                Some((program, rest)) if !program.contains(' ') => format!("{program} {rest}"),
+                _ => target.into(),
+            };
+            ("bash".into(), Pattern::command_starting(&words))
+        }
+        "Read" => ("read".into(), Pattern::files(target, places)),
+        "Write" => ("edit".into(), Pattern::files(target, places)),
+        "WebFetch" => ("webfetch".into(), Pattern::site(target)),
+        "Mcp" => {
+            let (app, tool) = target.split_once(':').unwrap_or((target, "*"));
+            (format!("mcp__{app}__{tool}"), Pattern::Any)
+        }
+        _ => return None,
+    })
 }

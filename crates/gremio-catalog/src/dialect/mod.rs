@@ -6,11 +6,12 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
+mod ignore_files;
 mod opencode;
 mod plugin;
 mod standard;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::loader::Loader;
 use crate::portability::{Profile, Reading, Sort};
@@ -103,9 +104,55 @@ pub(crate) fn find_all(loader: &mut Loader, layers: &[Layer]) {
         for find in IN_ORDER {
             find(loader, layer);
         }
+        ignore_files::find(loader, layer);
     }
     for layer in layers {
+        opencode::find_across_layers(loader, layer);
         claude::find_across_layers(loader, layer);
+    }
+    claude::restrict(loader);
+    if !loader.copies.hides_all {
+        report_device_profiles(loader, Path::new("/Library/Managed Preferences"));
+    }
+}
+
+/// The folders in which an org keeps a harness's files: the harness's own on Linux, and where they
+/// exist, its own on macOS and the one of the same name in gremio's org folder.
+fn org_folders(places: &Places, name: &str, on_macos: &str) -> Vec<PathBuf> {
+    let others = [Path::new("/Library/Application Support").join(on_macos), places.org.join(name)];
+    let mut folders = vec![Path::new("/etc").join(name)];
+    for folder in others {
+        if folder.is_dir() && !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    folders
+}
+
+/// Names the policies that macOS's device management delivers to other harnesses, for the machine
+/// or for this user.
+fn report_device_profiles(loader: &mut Loader, folder: &Path) {
+    if !folder.is_dir() {
+        return;
+    }
+    let domains = [
+        ("com.anthropic.claudecode", Dialect::Claude),
+        ("com.openai.codex", Dialect::Codex),
+        ("ai.opencode.managed", Dialect::OpenCode),
+        ("com.github.copilot", Dialect::Copilot),
+    ];
+    let users = loader.places.variable("USER").map(|user| folder.join(user));
+    for folder in [folder].into_iter().chain(users.as_deref()) {
+        for (domain, dialect) in domains {
+            let path = folder.join(format!("{domain}.plist"));
+            if path.exists() {
+                let message = format!(
+                    "gremio does not read device profiles, so this one binds only {}; deploy the same policy as a file",
+                    dialect.title()
+                );
+                loader.report_unenforced(&path, "", message);
+            }
+        }
     }
 }
 
@@ -126,4 +173,27 @@ pub(crate) fn entries() -> impl Iterator<Item = &'static str> {
     let folders = ".agents .agent .opencode .claude .codex .cursor .gemini .github .cursorrules";
     let files = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md";
     folders.split(' ').chain(files.split(' '))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trust::Trust;
+
+    #[test]
+    fn a_device_profile_is_named() {
+        let top = tempfile::tempdir().unwrap();
+        std::fs::create_dir(top.path().join("ana")).unwrap();
+        for file in ["com.anthropic.claudecode.plist", "ana/com.openai.codex.plist", "other.plist"]
+        {
+            std::fs::write(top.path().join(file), "").unwrap();
+        }
+        let places = Places::new([("USER".into(), "ana".into())].into(), top.path(), top.path());
+        let trust = Trust::default();
+        let mut loader = Loader::new(&places, &trust);
+        report_device_profiles(&mut loader, top.path());
+        let [claude, codex] = &loader.problems[..] else { panic!("{:?}", loader.problems) };
+        assert!(claude.is_restriction && claude.message.contains("only Claude Code"));
+        assert!(codex.is_restriction && codex.message.contains("only Codex"));
+    }
 }

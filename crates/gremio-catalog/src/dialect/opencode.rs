@@ -1,9 +1,12 @@
 //! OpenCode 1 and 2.
 
+mod policies;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::org_folders;
 use super::standard::instructions_in;
 use crate::Dialect::OpenCode;
 use crate::agent::Draft;
@@ -84,7 +87,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     let mut folders = vec![layer.folder.join(".opencode")];
     let mut configs: Vec<PathBuf> = Vec::new();
     match layer.scope {
-        Scope::Builtin | Scope::Org => folders = vec!["/etc/opencode".into()],
+        Scope::Builtin | Scope::Org => folders = org_folders(places, "opencode", "opencode"),
         Scope::User => {
             folders.insert(0, places.config_home.join("opencode"));
             folders.extend(named("OPENCODE_CONFIG_DIR"));
@@ -105,7 +108,7 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     }
     configs.extend(named("OPENCODE_CONFIG").filter(|_| layer.scope == Scope::User));
     for path in configs {
-        if let Some((origin, fields)) = loader.config(layer, OpenCode, &path) {
+        if let Some((origin, fields)) = loader.guarded_config(layer, OpenCode, &path) {
             apply(loader, layer, &origin, &fields);
         }
     }
@@ -115,8 +118,23 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
         let origin = layer.origin(OpenCode, Path::new("$OPENCODE_CONFIG_CONTENT"));
         match config::parse(&origin.path, json) {
             Ok(fields) => apply(loader, layer, &origin, &fields),
-            Err(problem) => loader.problems.push(problem),
+            Err(problem) => loader.fail_closed(&origin, Some(json), problem),
         }
+    }
+}
+
+/// `OPENCODE_PERMISSION` is the user's word, and overrides every file but the org's.
+pub(super) fn find_across_layers(loader: &mut Loader, layer: &Layer) {
+    let places = loader.places;
+    let json = places.variable("OPENCODE_PERMISSION");
+    let Some(json) = json.filter(|_| layer.scope == Scope::User) else { return };
+    let origin = layer.origin(OpenCode, Path::new("$OPENCODE_PERMISSION"));
+    match config::parse(&origin.path, &format!("{{\"permission\": {json}\n}}")) {
+        Ok(fields) => {
+            let rules = RuleSet::from_map(&origin, &fields, places, &mut loader.problems);
+            loader.add_rules(rules);
+        }
+        Err(problem) => loader.fail_closed(&origin, Some(json), problem),
     }
 }
 
@@ -128,6 +146,7 @@ fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, fields: &Fields) {
     let places = loader.places;
     let rules = RuleSet::from_map(origin, fields, places, &mut loader.problems);
     loader.add_rules(rules);
+    policies::read(loader, origin, fields);
     loader.default_agent = fields.text("default_agent").or(loader.default_agent.take());
 
     let servers = fields.table("mcp");

@@ -58,9 +58,13 @@ pub(super) fn add(
             Some(&root),
         );
         for path in inside("hooks", &["hooks/hooks.json"]) {
-            if let Some((origin, file)) = loader.config(layer, dialect, &path) {
+            if let Some((origin, file)) = loader.guarded_config(layer, dialect, &path) {
                 loader.add_hooks(&origin, &file.table("hooks"), Some(&root));
             }
+        }
+    } else {
+        for path in inside("hooks", &["hooks/hooks.json"]) {
+            loader.report_foreign_hook_file(layer, dialect, &path);
         }
     }
     for (key, holds) in
@@ -85,6 +89,11 @@ pub(super) fn add(
             }
         }
     }
+}
+
+pub(super) fn has_hooks(root: &Path) -> bool {
+    let mut manifests = MANIFESTS.iter().filter_map(|file| config::read(&root.join(file)).ok());
+    root.join("hooks/hooks.json").exists() || manifests.any(|fields| fields.get("hooks").is_some())
 }
 
 fn entry(marketplace: &Path, name: &str) -> Option<Fields> {

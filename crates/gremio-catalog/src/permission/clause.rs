@@ -20,6 +20,8 @@ pub enum Reach {
     /// In Claude Code's variant of gitignore's syntax.
     Paths(String),
     Domain(String),
+    /// A pattern that only the grammar which it was written in can express.
+    Other,
 }
 
 impl RuleSet {
@@ -32,6 +34,10 @@ impl RuleSet {
                 Pattern::Wildcard { text, .. } => Reach::Wildcard(text.clone()),
                 Pattern::Paths { written, .. } => Reach::Paths(written.clone()),
                 Pattern::Domain(domain) => Reach::Domain(domain.clone()),
+                Pattern::Words(_)
+                | Pattern::Parameter { .. }
+                | Pattern::Arguments(_)
+                | Pattern::Ignored(_) => Reach::Other,
             },
             verdict: rule.verdict,
             written: rule.written.clone(),

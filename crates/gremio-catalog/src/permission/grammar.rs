@@ -5,13 +5,13 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::rule::{Order, Pattern, Rule, RuleSet};
-use super::{OUTSIDE, Verdict};
+use super::{KEYS, OUTSIDE, Verdict, slips};
 use crate::fields::{self, Fields};
 use crate::globs::Globs;
-use crate::{Origin, Places, Problem, builtin_tools, config, resolve, text};
+use crate::{Origin, Places, Problem, builtin_tools, config, resolve};
 
 impl RuleSet {
-    fn new(origin: &Origin, order: Order, rules: Vec<Rule>) -> Self {
+    pub(super) fn new(origin: &Origin, order: Order, rules: Vec<Rule>) -> Self {
         Self { origin: origin.clone(), trusted: true, order, rules }
     }
 
@@ -22,47 +22,29 @@ impl RuleSet {
         places: &Places,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut rules = Vec::new();
-        let mut add =
-            |(key, read_as): (&str, String), pattern: &str, value: &Value, written: String| {
-                let verdict = verdict(value).unwrap_or_else(|| {
-                    let message = format!("`{written}` counts as deny; use allow, ask or deny");
-                    problems.push(
-                        Problem::error(&origin.path, "invalid-permission", message)
-                            .at(config::line_of(&origin.path, key)),
-                    );
-                    Verdict::Deny
-                });
-                let pattern = opencode_pattern(pattern, verdict, places);
-                rules.push(Rule { key: read_as, pattern, verdict, written });
-            };
+        let mut reader = MapReader { origin, places, problems, rules: Vec::new() };
         for (tool, value) in &fields.table("tools").0 {
-            add(
-                (tool, permission_key(tool)),
-                "*",
-                value,
-                format!("tools.{tool}: {}", fields::text(value)),
-            );
+            let written = format!("tools.{tool}: {}", fields::text(value));
+            reader.add(tool, permission_key(tool), "*", value, written);
         }
-        for value in ["permission", "permissions"].iter().filter_map(|key| fields.get(key)) {
-            let all = flatten(value);
-            for (key, pattern, value) in &all {
-                // `write` is no permission of OpenCode's. Alone it plainly means `edit`; beside one it must not undo it.
-                let is_beside_edit = key != "edit"
-                    && permission_key(key) == "edit"
-                    && all.iter().any(|(other, ..)| other == "edit");
-                let read_as = if is_beside_edit { key.clone() } else { permission_key(key) };
-                let subject =
-                    if pattern == "*" { String::new() } else { format!(" \"{pattern}\"") };
-                add(
-                    (key, read_as),
-                    pattern,
-                    value,
-                    format!("{key}{subject}: {}", fields::text(value)),
-                );
-            }
+        for table in ["permission", "permissions"].iter().filter_map(|key| fields.get(key)) {
+            reader.add_table(table);
         }
-        Self::new(origin, Order::LastMatch, rules)
+        let mut rules = Self::new(origin, Order::LastMatch, reader.rules);
+        rules.tighten(slips::misplaced(origin, fields, places, problems));
+        rules
+    }
+
+    /// The rules in the value of a `permission` key.
+    pub(super) fn of_permission(
+        origin: &Origin,
+        table: &Value,
+        places: &Places,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<Rule> {
+        let mut reader = MapReader { origin, places, problems, rules: Vec::new() };
+        reader.add_table(table);
+        reader.rules
     }
 
     /// Claude Code's `allow`, `ask` and `deny` lists. `base` is what `/path` starts from.
@@ -122,25 +104,41 @@ impl RuleSet {
             Self::new(origin, Order::LastMatch, rules)
         })
     }
+}
 
-    /// Stands in for a settings file that does not parse, so that its restrictions are not lost.
-    pub(crate) fn for_unreadable(origin: &Origin) -> Option<Self> {
-        let text = text::read(&origin.path).unwrap_or_else(|_| "deny".into());
-        let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let has = |word| words.contains(&word);
-        let verdict = match () {
-            () if has("deny") || (has("tools") && has("false")) => Verdict::Deny,
-            () if has("ask") => Verdict::Ask,
-            () => return None,
-        };
-        let mut keys: Vec<String> = words.iter().map(|word| permission_key(word)).collect();
-        keys.retain(|key| ["read", "edit", "bash", "webfetch"].contains(&key.as_str()));
-        if keys.is_empty() || text.contains("\"*\"") {
-            keys.extend(["edit", "bash", "webfetch"].map(String::from));
+/// Reads rules in OpenCode's grammar.
+struct MapReader<'a> {
+    origin: &'a Origin,
+    places: &'a Places,
+    problems: &'a mut Vec<Problem>,
+    rules: Vec<Rule>,
+}
+
+impl MapReader<'_> {
+    fn add_table(&mut self, table: &Value) {
+        let all = flatten(table);
+        for (key, pattern, value) in &all {
+            // `write` is no permission of OpenCode's. Alone it plainly means `edit`; beside one it must not undo it.
+            let is_beside_edit = key != "edit"
+                && permission_key(key) == "edit"
+                && all.iter().any(|(other, ..)| other == "edit");
+            let read_as = if is_beside_edit { key.clone() } else { permission_key(key) };
+            let subject = if pattern == "*" { String::new() } else { format!(" \"{pattern}\"") };
+            let written = format!("{key}{subject}: {}", fields::text(value));
+            self.add(key, read_as, pattern, value, written);
         }
-        let written = "rules that cannot be read until the file is fixed";
-        let rule = |key| Rule { key, pattern: Pattern::Any, verdict, written: written.into() };
-        Some(Self::new(origin, Order::Strictest, keys.into_iter().map(rule).collect()))
+    }
+
+    fn add(&mut self, key: &str, read_as: String, pattern: &str, value: &Value, written: String) {
+        let verdict = verdict(value).unwrap_or_else(|| {
+            let path = &self.origin.path;
+            let message = format!("`{written}` counts as deny; use allow, ask or deny");
+            let problem = Problem::error(path, "invalid-permission", message);
+            self.problems.push(problem.at(config::line_of(path, key)).of_restriction());
+            Verdict::Deny
+        });
+        let pattern = Pattern::from_opencode(pattern, verdict, self.places);
+        self.rules.push(Rule { key: read_as, pattern, verdict, written });
     }
 }
 
@@ -191,14 +189,13 @@ fn verdict(value: &Value) -> Option<Verdict> {
     }
 }
 
-fn permission_key(written: &str) -> String {
+pub(crate) fn permission_key(written: &str) -> String {
     match builtin_tools(written) {
         // These are tools of their own in OpenCode, and denying one must not take another away.
         _ if ["list", "todoread"].contains(&written) => written.into(),
         ["write"] | ["edit", ..] => "edit".into(),
         [tool] => tool.to_string(),
-        _ if fields::same_key(written, OUTSIDE) => OUTSIDE.into(),
-        _ => written.into(),
+        _ => KEYS.into_iter().find(|key| fields::same_key(written, key)).unwrap_or(written).into(),
     }
 }
 
@@ -207,17 +204,105 @@ fn nothing() -> Pattern {
     Pattern::Wildcard { text: String::new(), marks: false }
 }
 
-fn opencode_pattern(written: &str, verdict: Verdict, places: &Places) -> Pattern {
-    if written.is_empty() && verdict == Verdict::Allow {
-        return nothing();
+impl Pattern {
+    pub(crate) fn from_opencode(written: &str, verdict: Verdict, places: &Places) -> Self {
+        if written.is_empty() && verdict == Verdict::Allow {
+            return nothing();
+        }
+        if written.bytes().all(|byte| byte == b'*') || written == "**/*" {
+            return Self::Any;
+        }
+        let from_home = ["~/", "$HOME/"].iter().find_map(|home| written.strip_prefix(home));
+        let text = from_home
+            .map_or(written.to_string(), |rest| format!("{}/{rest}", places.home.display()));
+        Self::Wildcard { text, marks: true }
     }
-    if written.bytes().all(|byte| byte == b'*') || written == "**/*" {
-        return Pattern::Any;
+
+    /// A command that starts with these words, which may hold `*`.
+    pub(crate) fn command_starting(words: &str) -> Self {
+        match words.trim().trim_end_matches(" *") {
+            "*" => Self::Any,
+            words => Self::Wildcard { text: format!("{words} *"), marks: false },
+        }
     }
-    let from_home = ["~/", "$HOME/"].iter().find_map(|home| written.strip_prefix(home));
-    let text =
-        from_home.map_or(written.to_string(), |rest| format!("{}/{rest}", places.home.display()));
-    Pattern::Wildcard { text, marks: true }
+
+    /// Every address on the host that a domain or a URL names. It may hold `*`.
+    pub(crate) fn site(written: &str) -> Self {
+        match super::rule::host(written) {
+            "*" => Self::Any,
+            host => Self::Domain(host.to_lowercase()),
+        }
+    }
+
+    /// A file or a folder with all that it holds, written as a shell would take it: from the
+    /// filesystem's root, from `~` or from `base`. It may hold globs.
+    pub(crate) fn place(written: &str, base: &Path, places: &Places) -> Self {
+        let written = written.strip_suffix("/**").unwrap_or(written);
+        let literal = crate::globs::literal_prefix(Path::new(written));
+        let rest = Path::new(written).strip_prefix(literal).unwrap_or(Path::new(""));
+        let start = places.absolute(&literal.to_string_lossy(), base);
+        let real = resolve(&start);
+        let mut globs = Globs::default();
+        globs.add_below(&start, &rest.to_string_lossy());
+        if real != start {
+            globs.add_below(&real, &rest.to_string_lossy());
+        }
+        Self::Paths { globs, anchor: Some(real.join(rest)), written: written.into() }
+    }
+
+    /// The same, except that a relative pattern is in gitignore's style and starts from the project.
+    pub(crate) fn files(written: &str, places: &Places) -> Self {
+        if written == "*" {
+            Self::Any
+        } else if written.starts_with(['/', '~']) {
+            Self::place(written, &places.root, places)
+        } else {
+            claude_paths(written, Verdict::Deny, &places.root, places)
+        }
+    }
+}
+
+/// The parameters that a rule may name, under Claude Code's names and gremio's. Those of apps'
+/// tools and custom tools are not known here.
+fn parameters_of(key: &str) -> Option<&'static str> {
+    Some(match key {
+        "bash" => "timeout description run_in_background dangerouslyDisableSandbox access",
+        "task" => "model isolation worktree prompt description run_in_background",
+        "read" => "offset limit pages",
+        "edit" => "content old_string new_string replace_all",
+        "grep" | "glob" => "pattern path glob type output_mode",
+        "webfetch" => "prompt",
+        "skill" => "args",
+        _ => return None,
+    })
+}
+
+/// The parameter that a tool's ordinary specifier is about.
+fn main_parameter(key: &str) -> &'static str {
+    match key {
+        "bash" => "command",
+        "read" | "edit" => "file_path",
+        "webfetch" => "url",
+        "task" => "subagent_type",
+        "skill" => "skill",
+        _ => "",
+    }
+}
+
+/// The two halves of `Tool(specifier)`. A bare tool has the specifier `*`.
+pub(crate) fn split_entry(entry: &str) -> (&str, &str) {
+    match entry.split_once('(') {
+        Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').unwrap_or(rest).trim()),
+        None => (entry, "*"),
+    }
+}
+
+/// The two halves of `param:value`.
+fn split_parameter(specifier: &str) -> Option<(&str, &str)> {
+    let (name, value) = specifier.split_once(':')?;
+    let name = name.trim();
+    let is_name = name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
+    (is_name && !name.is_empty()).then_some((name, value.trim()))
 }
 
 /// The keys and patterns of `Tool` or `Tool(specifier)`.
@@ -227,10 +312,7 @@ fn claude_rule(
     base: &Path,
     places: &Places,
 ) -> Vec<(String, Pattern)> {
-    let (tool, specifier) = match entry.split_once('(') {
-        Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').unwrap_or(rest).trim()),
-        None => (entry, "*"),
-    };
+    let (tool, mut specifier) = split_entry(entry);
     let key = match builtin_tools(tool) {
         // Notebooks are a corner of editing, and a bare `Write` leaves `Edit` alone.
         _ if tool.starts_with("Notebook") => tool.into(),
@@ -242,18 +324,40 @@ fn claude_rule(
         Some(prefix) => Pattern::Wildcard { text: format!("{prefix} *"), marks: false },
         None => Pattern::Wildcard { text: text.into(), marks: false },
     };
+    let restricts = verdict > Verdict::Allow;
+    let mut by_parameter = None;
+    // Only `deny` and `ask` rules can name a parameter.
+    if let Some((name, value)) = split_parameter(specifier).filter(|_| restricts) {
+        let has = |names: &str| names.split(' ').any(|known| fields::same_key(known, name));
+        // `Bash(command:*)` is about the shell's `command`.
+        if name == main_parameter(&key) && (key != "bash" || value != "*") {
+            specifier = value;
+        } else if parameters_of(&key).is_none_or(has) {
+            by_parameter = Some(Pattern::Parameter { name: name.into(), value: value.into() });
+        }
+    }
+    if let Some(pattern) = by_parameter {
+        // `Bash(timeout:*)` is also the prefix of a command.
+        let as_prefix = (key == "bash" && specifier.ends_with(":*")).then(|| wildcard(specifier));
+        return as_prefix.into_iter().chain([pattern]).map(|one| (key.clone(), one)).collect();
+    }
     let is_unclosed = entry.contains('(') && !entry.ends_with(')');
     let patterns = match key.as_str() {
         // What was cut off may have narrowed it.
         _ if is_unclosed && verdict == Verdict::Allow => vec![nothing()],
         _ if specifier == "*" => vec![Pattern::Any],
-        "read" | "edit" => vec![claude_paths(specifier, base, places)],
+        "read" | "edit" => vec![claude_paths(specifier, verdict, base, places)],
         "task" => {
             specifier.split(',').map(|name| wildcard(crate::builtin::meant(name.trim()))).collect()
         }
         "webfetch" if specifier.starts_with("domain:") => {
             vec![Pattern::Domain(specifier["domain:".len()..].trim().to_lowercase())]
         }
+        "webfetch" if restricts && !specifier.contains('/') => {
+            vec![Pattern::site(specifier)]
+        }
+        // An app's call has nothing else that a specifier could match.
+        app if restricts && app.starts_with("mcp__") => vec![Pattern::Any],
         _ => vec![wildcard(specifier)],
     };
     let also_edits = key == "read" && verdict == Verdict::Deny && specifier != "*";
@@ -262,7 +366,13 @@ fn claude_rule(
         .collect()
 }
 
-fn claude_paths(written: &str, base: &Path, places: &Places) -> Pattern {
+/// Whether a pattern is one folder's name and then `/**`, as `secrets/**` is.
+fn is_one_folder(pattern: &str) -> bool {
+    let folder = pattern.trim_start_matches("./").strip_suffix("/**");
+    folder.is_some_and(|name| !name.contains('/') && !["", ".", "..", "**"].contains(&name))
+}
+
+fn claude_paths(written: &str, verdict: Verdict, base: &Path, places: &Places) -> Pattern {
     let mut globs = Globs::default();
     let anchored =
         written.starts_with("//") || written.starts_with('~') || written.starts_with("../");
@@ -272,6 +382,9 @@ fn claude_paths(written: &str, base: &Path, places: &Places) -> Pattern {
         globs.add(&places.home, &format!("./{rest}"));
     } else if written.starts_with('/') {
         globs.add(base, written);
+    } else if verdict > Verdict::Allow && is_one_folder(written) {
+        // A restriction on one folder's name holds at any depth, though a grant does not.
+        globs.add(&places.root, &format!("**/{}", written.trim_start_matches("./")));
     } else {
         // Claude Code starts from the working directory; the rule must hold from a subfolder too.
         let rest = written.trim_start_matches("../");

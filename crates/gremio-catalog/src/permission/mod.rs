@@ -1,17 +1,26 @@
-//! One permission engine behind OpenCode's grammar and Claude Code's.
+//! One permission engine behind every harness's rules.
 //!
 //! A tool call is a list of [`Action`]s. A [`RuleSet`] is one file's rules, read with its own
 //! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
 
 mod clause;
 mod grammar;
+mod ignored;
+mod input;
+mod limit;
 mod policy;
 mod rule;
+mod slips;
 
 use std::path::{Path, PathBuf};
 
 pub use clause::{Clause, Reach};
+pub(crate) use grammar::{permission_key, split_entry};
+pub(crate) use ignored::IgnoreList;
+pub(crate) use input::ArgumentsRegex;
+pub(crate) use limit::Limit;
 pub use policy::{Policy, Ruling};
+pub(crate) use rule::{Pattern, Rule};
 pub use rule::{RuleSet, wildcard};
 use serde::Serialize;
 
@@ -30,6 +39,37 @@ pub const NETWORK: &str = "network";
 pub const UNSANDBOXED: &str = "unsandboxed";
 pub const DEVICE_WRITE: &str = "device_write";
 
+/// The keys of the built-in tools that are allowed unless a rule says otherwise.
+const ALLOWED_KEYS: [&str; 11] = [
+    "read",
+    "edit",
+    "bash",
+    "grep",
+    "glob",
+    "task",
+    "skill",
+    "skill_search",
+    "app_search",
+    "todo",
+    "device",
+];
+
+/// The keys that people write rules about.
+const KEYS: [&str; 12] = [
+    "read",
+    "edit",
+    "bash",
+    "grep",
+    "glob",
+    "webfetch",
+    "task",
+    "skill",
+    OUTSIDE,
+    NETWORK,
+    UNSANDBOXED,
+    DEVICE_WRITE,
+];
+
 /// One thing that a tool call would do.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action {
@@ -43,6 +83,10 @@ pub struct Action {
 pub enum Subject {
     /// Matched only by rules that cover the whole key.
     Whole,
+    /// The same, for a call of a custom tool or an app's, which is allowed by default whatever its key.
+    Tool,
+    /// All the arguments of a call, under Claude Code's names. Only rules about arguments judge it.
+    Input(serde_json::Value),
     /// A name, pattern or URL.
     Text(String),
     /// One simple command. Its other spellings, such as `rm x` for `/bin/rm x`, can only restrict it.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::rule::{Order, Rule, RuleSet};
-use super::{Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use super::rule::{Order, Pattern, Rule, RuleSet};
+use super::{ALLOWED_KEYS, Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
 use crate::{Agent, Catalog, Mode, Places, Scope, is_env_file, resolve};
 
 /// Files that decide what gremio may do, or what git runs.
@@ -28,6 +28,8 @@ pub struct Policy {
     inherited: Vec<Vec<RuleSet>>,
     /// `allowed-tools` and `disallowed-tools` of the skills in use.
     grants: Vec<RuleSet>,
+    /// The setting under which only the org's `allow` rules count.
+    only_org_allows: Option<String>,
     is_subagent: bool,
     /// In a subagent's worktree, the root that the rules were written for.
     original_root: Option<PathBuf>,
@@ -62,10 +64,13 @@ impl Ruling {
 
 impl Policy {
     pub fn new(catalog: &Catalog, agent: &Agent) -> Self {
+        let only_org_allows = catalog.restrictions.only_org_allows.clone();
+        let vetted = |rules: &RuleSet| vetted(rules.clone(), only_org_allows.is_some());
         Self {
             places: Arc::new(catalog.places.clone()),
-            settings: catalog.rules.clone().into(),
-            own: agent.rules.clone(),
+            settings: catalog.rules.iter().map(vetted).collect(),
+            own: agent.rules.iter().map(vetted).collect(),
+            only_org_allows,
             profile: agent.profile.clone(),
             inherited: Vec::new(),
             grants: Vec::new(),
@@ -106,6 +111,7 @@ impl Policy {
     }
 
     pub fn add_grants(&mut self, rules: RuleSet) {
+        let rules = vetted(rules, self.only_org_allows.is_some());
         self.grants.extend((!rules.is_empty()).then_some(rules));
     }
 
@@ -129,7 +135,15 @@ impl Policy {
             // A link must be allowed both as it is named and where it leads.
             Subject::Path(path) => {
                 let real = resolve(path);
-                let ruling = self.judge_real_path(key, &real);
+                let mut ruling = self.judge_real_path(key, &real);
+                // No tool changes a file that a limit hides. Programs still write to ignored folders.
+                if key == "edit"
+                    && let Some(hidden) = self.limited("read", &Subject::Path(real.clone()))
+                    && hidden.verdict == Verdict::Deny
+                    && real.is_file()
+                {
+                    ruling = ruling.or_stricter(hidden);
+                }
                 if real == *path {
                     ruling
                 } else {
@@ -141,8 +155,9 @@ impl Policy {
                 self.with_spellings(self.judge_subject(key, &action.subject), key, spellings)
             }
             Subject::Unknown(_) => {
-                let mut restrictions =
-                    self.rules_about(key).filter(|(_, rule)| rule.verdict > Verdict::Allow);
+                let mut restrictions = self.rules_about(key).filter(|(_, rule)| {
+                    rule.verdict > Verdict::Allow && !rule.is_about_a_parameter()
+                });
                 let unsure = restrictions.next().map(|found| {
                     let reason = format!(
                         "{}, since what it runs cannot be told beforehand",
@@ -154,21 +169,27 @@ impl Policy {
                     .into_iter()
                     .fold(self.judge_subject(key, &action.subject), Ruling::or_stricter)
             }
+            Subject::Input(_) => self.judge_input(key, &action.subject),
             subject => self.judge_subject(key, subject),
         }
     }
 
     /// Whether every use of a tool would be denied, so that it need not be offered.
     pub fn hides(&self, key: &str) -> bool {
-        self.judge_subject(key, &Subject::Whole).verdict == Verdict::Deny && !self.excepts_some(key)
+        let root = &self.places.root;
+        let closes = |limit: &RuleSet| {
+            let whole = limit.decide(key, &Subject::Whole, root);
+            whole.is_some_and(|rule| rule.verdict == Verdict::Deny) && !limit.has_exceptions(key)
+        };
+        let mut ordinary = self.sets().filter(|rules| rules.order != Order::Limit);
+        self.limits().any(closes)
+            || (self.judge_by_rules(key, &Subject::Whole).verdict == Verdict::Deny
+                && !ordinary.any(|rules| rules.has_exceptions(key)))
     }
 
     /// Whether some rule could make an exception to a denial of `key`.
     pub fn excepts_some(&self, key: &str) -> bool {
-        let excepts = |(rules, rule): Match| {
-            rules.order == Order::LastMatch && rule.is_specific() && rule.verdict < Verdict::Deny
-        };
-        self.rules_about(key).any(excepts)
+        self.sets().any(|rules| rules.has_exceptions(key))
     }
 
     /// The rule that takes away one tool of the several that share a key, as a bare `Write` does.
@@ -183,7 +204,9 @@ impl Policy {
 
     /// Whether some rule denies `key` for certain subjects only.
     pub fn denies_some(&self, key: &str) -> bool {
-        self.rules_about(key).any(|(_, rule)| rule.is_specific() && rule.verdict == Verdict::Deny)
+        self.rules_about(key).any(|(_, rule)| {
+            rule.is_specific() && rule.verdict == Verdict::Deny && !rule.is_about_a_parameter()
+        })
     }
 
     /// The places, given from the filesystem's root or the home, that some rule denies `key` in.
@@ -261,12 +284,55 @@ impl Policy {
         ruling
     }
 
+    /// Rules about arguments can only restrict a call. Its other actions decide the rest.
+    fn judge_input(&self, key: &str, input: &Subject) -> Ruling {
+        let root = &self.places.root;
+        let found = self.sets().filter_map(|rules| Some((rules, rules.decide(key, input, root)?)));
+        let about_arguments = found.filter(|(_, rule)| {
+            matches!(rule.pattern, Pattern::Parameter { .. } | Pattern::Arguments(_))
+        });
+        about_arguments
+            .map(|found| self.ruling(found))
+            .fold(Ruling::by_default(Verdict::Allow, "the default"), Ruling::or_stricter)
+    }
+
     fn judge_subject(&self, key: &str, subject: &Subject) -> Ruling {
+        let ruling = self.judge_by_rules(key, subject);
+        let ruling = self.limited(key, subject).into_iter().fold(ruling, Ruling::or_stricter);
+        match (&self.places.fence, key, ruling.verdict) {
+            (Some(_), UNSANDBOXED, _) => Ruling::by_default(Verdict::Deny, FENCE),
+            (Some(fence), NETWORK | "webfetch", Verdict::Ask) if fence.network => {
+                Ruling::by_default(Verdict::Allow, FENCE)
+            }
+            _ => ruling,
+        }
+    }
+
+    fn limits(&self) -> impl Iterator<Item = &RuleSet> {
+        self.settings.iter().filter(|rules| rules.order == Order::Limit)
+    }
+
+    /// The strictest word of the limits, if any of them restricts the subject.
+    fn limited(&self, key: &str, subject: &Subject) -> Option<Ruling> {
+        let root = &self.places.root;
+        let found =
+            self.limits().filter_map(|limit| Some((limit, limit.decide(key, subject, root)?)));
+        let restrictions = found.filter(|(_, rule)| rule.verdict > Verdict::Allow);
+        restrictions.max_by_key(|(_, rule)| rule.verdict).map(|found| self.ruling(found))
+    }
+
+    /// The verdict of everything but the limits and the fence.
+    fn judge_by_rules(&self, key: &str, subject: &Subject) -> Ruling {
         let trusted = self.ruled(key, subject, true).or_else(|| self.granted(key, subject));
-        let mut ruling = trusted.map_or_else(|| by_default(key), |found| self.ruling(found));
+        let mut ruling =
+            trusted.map_or_else(|| by_default(key, subject), |found| self.ruling(found));
         let all = self.ruled(key, subject, false);
         if let Some(waiting) = all.filter(|(_, rule)| rule.verdict < ruling.verdict) {
-            ruling.reason += &format!(" ({} waits for `gremio trust`)", self.name(waiting));
+            let name = self.name(waiting);
+            ruling.reason += &match &self.only_org_allows {
+                Some(setting) => format!(" ({name} does not count under {setting})"),
+                None => format!(" ({name} waits for `gremio trust`)"),
+            };
         }
         let root = &self.places.root;
         let limits = self
@@ -287,19 +353,13 @@ impl Policy {
         };
         let denials = limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict >= least);
         let stricter = all.into_iter().chain(denials).map(|found| self.ruling(found));
-        let ruling = stricter.fold(ruling, Ruling::or_stricter);
-        match (&self.places.fence, key, ruling.verdict) {
-            (Some(_), UNSANDBOXED, _) => Ruling::by_default(Verdict::Deny, FENCE),
-            (Some(fence), NETWORK | "webfetch", Verdict::Ask) if fence.network => {
-                Ruling::by_default(Verdict::Allow, FENCE)
-            }
-            _ => ruling,
-        }
+        stricter.fold(ruling, Ruling::or_stricter)
     }
 
     /// The rule that decides, among the settings and the agent's own.
     fn ruled(&self, key: &str, subject: &Subject, trusted_only: bool) -> Option<Match<'_>> {
-        let usable = self.settings.iter().filter(|rules| rules.trusted || !trusted_only);
+        let ordinary = self.settings.iter().filter(|rules| rules.order != Order::Limit);
+        let usable = ordinary.filter(|rules| rules.trusted || !trusted_only);
         let matches: Vec<Match> = usable
             .filter_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
             .collect();
@@ -357,11 +417,20 @@ impl Policy {
     fn name(&self, (rules, rule): Match) -> String {
         match rules.origin.path.to_str().and_then(|path| path.strip_prefix("builtin:")) {
             Some(agent) => format!("the rule `{}` of the built-in agent `{agent}`", rule.written),
+            None if rule.written.is_empty() => self.places.show(&rules.origin.path),
             None => {
                 format!("the rule `{}` in {}", rule.written, self.places.show(&rules.origin.path))
             }
         }
     }
+}
+
+/// Where only the org's `allow` rules count, the rest can still restrict, like those that wait for trust.
+fn vetted(mut rules: RuleSet, only_org_allows: bool) -> RuleSet {
+    if only_org_allows && rules.origin.scope > Scope::Org && !rules.lifted().is_empty() {
+        rules.trusted = false;
+    }
+    rules
 }
 
 fn is_absolute((rules, rule): &Match) -> bool {
@@ -400,13 +469,16 @@ fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
     })
 }
 
-fn by_default(key: &str) -> Ruling {
+fn by_default(key: &str, subject: &Subject) -> Ruling {
     let (verdict, reason) = match key {
         OUTSIDE => (Verdict::Ask, "the default for places outside the project"),
         NETWORK | "webfetch" => (Verdict::Ask, "the default for the network"),
         UNSANDBOXED => (Verdict::Ask, "the default for leaving the sandbox"),
         super::DEVICE_WRITE => (Verdict::Ask, "the default for writing to a device"),
-        _ => (Verdict::Allow, "the default"),
+        _ if ALLOWED_KEYS.contains(&key) || *subject == Subject::Tool => {
+            (Verdict::Allow, "the default")
+        }
+        _ => (Verdict::Ask, "the default for a permission that gremio does not know"),
     };
     Ruling::by_default(verdict, reason)
 }

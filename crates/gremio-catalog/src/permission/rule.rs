@@ -1,8 +1,9 @@
 //! Rules, and how one file's rules decide.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Subject, Verdict};
+use super::{ArgumentsRegex, IgnoreList, Subject, Verdict, input};
 use crate::Origin;
 use crate::globs::Globs;
 
@@ -21,20 +22,22 @@ pub(super) enum Order {
     LastMatch,
     /// Claude Code: deny, then ask, then allow.
     Strictest,
+    /// The last rule that matches, in a set that only restricts. See [`super::Limit`].
+    Limit,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     /// May hold wildcards.
     pub key: String,
     pub pattern: Pattern,
     pub verdict: Verdict,
-    /// As its author would recognise it.
+    /// As its author would recognise it. Empty when the whole file is the rule.
     pub written: String,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Pattern {
+pub(crate) enum Pattern {
     Any,
     /// `*` is any text, slashes included; `?` is one character if `marks`.
     Wildcard {
@@ -48,6 +51,15 @@ pub(super) enum Pattern {
         written: String,
     },
     Domain(String),
+    /// A command that starts with one of the choices for each word.
+    Words(Vec<Vec<String>>),
+    /// A call that has this argument. The value may hold `*`.
+    Parameter {
+        name: String,
+        value: String,
+    },
+    Arguments(ArgumentsRegex),
+    Ignored(Arc<IgnoreList>),
 }
 
 impl RuleSet {
@@ -57,16 +69,39 @@ impl RuleSet {
 
     /// Whether any of its rules matches any of `actions`, or might.
     pub fn is_about_any(&self, actions: &[super::Action], root: &Path) -> bool {
+        let is_about = |key: &str, subject: &Subject| self.decide(key, subject, root).is_some();
         actions.iter().any(|super::Action { key, subject }| match subject {
             Subject::Unknown(_) => self.about(key).next().is_some(),
-            subject => self.decide(key, subject, root).is_some(),
+            Subject::Command { spellings, .. } => {
+                is_about(key, subject)
+                    || spellings.iter().any(|line| is_about(key, &Subject::Text(line.clone())))
+            }
+            Subject::Path(path) => {
+                is_about(key, subject) || is_about(key, &Subject::Path(crate::resolve(path)))
+            }
+            subject => is_about(key, subject),
         })
+    }
+
+    /// Whether it lets through some of what it denies of `key`.
+    pub(super) fn has_exceptions(&self, key: &str) -> bool {
+        let excepts = |rule: &Rule| match &rule.pattern {
+            Pattern::Ignored(list) => list.has_exceptions(),
+            _ => rule.is_specific() && rule.verdict < Verdict::Deny,
+        };
+        match self.order {
+            Order::Strictest => false,
+            Order::LastMatch => self.about(key).any(excepts),
+            Order::Limit => {
+                self.about(key).skip_while(|rule| rule.verdict < Verdict::Deny).any(excepts)
+            }
+        }
     }
 
     /// The rules that could lift a restriction, as written.
     pub(crate) fn lifted(&self) -> Vec<&str> {
         let lifts = |rule: &&Rule| match rule.verdict {
-            Verdict::Allow => true,
+            Verdict::Allow => self.order != Order::Limit,
             Verdict::Ask => self.order == Order::LastMatch,
             Verdict::Deny => false,
         };
@@ -97,9 +132,9 @@ impl RuleSet {
     }
 
     pub(super) fn decide(&self, key: &str, subject: &Subject, root: &Path) -> Option<&Rule> {
-        let mut matching = self.about(key).filter(|rule| rule.pattern.matches(subject, root));
+        let mut matching = self.about(key).filter(|rule| rule.pattern.matches(key, subject, root));
         match self.order {
-            Order::LastMatch => matching.next_back(),
+            Order::LastMatch | Order::Limit => matching.next_back(),
             Order::Strictest => matching.max_by_key(|rule| (rule.verdict, rule.is_specific())),
         }
     }
@@ -110,6 +145,10 @@ impl RuleSet {
 }
 
 impl Rule {
+    pub fn new(key: &str, pattern: Pattern, verdict: Verdict, written: &str) -> Self {
+        Self { key: key.into(), pattern, verdict, written: written.into() }
+    }
+
     fn is_about(&self, key: &str) -> bool {
         // OpenCode's `"*"` was written without the sandbox in mind: it may tighten it, not lift it.
         let is_sandbox = [super::NETWORK, super::UNSANDBOXED, super::DEVICE_WRITE].contains(&key);
@@ -119,6 +158,11 @@ impl Rule {
 
     pub fn is_specific(&self) -> bool {
         !matches!(self.pattern, Pattern::Any)
+    }
+
+    /// Whether it judges only a whole call's arguments, and so no command or path by itself.
+    pub(super) fn is_about_a_parameter(&self) -> bool {
+        matches!(self.pattern, Pattern::Parameter { .. })
     }
 
     /// The folder or file that it is about, if given from the filesystem's root or the home.
@@ -133,7 +177,7 @@ impl Rule {
 }
 
 impl Pattern {
-    fn matches(&self, subject: &Subject, root: &Path) -> bool {
+    fn matches(&self, key: &str, subject: &Subject, root: &Path) -> bool {
         match (self, subject) {
             (Self::Any, _) => true,
             (Self::Wildcard { text, .. }, _) if text.is_empty() => false,
@@ -159,13 +203,25 @@ impl Pattern {
             }
             (Self::Paths { globs, .. }, Subject::Path(path)) => globs.matches(path),
             (Self::Domain(domain), Subject::Text(url)) => wildcard(domain, host(url), false),
+            (Self::Words(words), Subject::Text(line) | Subject::Command { line, .. }) => {
+                input::starts_with_words(line, words)
+            }
+            // An exception by command must outrank a restriction by arguments in the whole call too.
+            (Self::Words(words), Subject::Input(input)) => {
+                input["command"].as_str().is_some_and(|line| input::starts_with_words(line, words))
+            }
+            (Self::Parameter { name, value }, Subject::Input(input)) => {
+                input::has_parameter(input, name, value)
+            }
+            (Self::Arguments(regex), subject) => regex.matches(key, subject, root),
+            (Self::Ignored(list), Subject::Path(path)) => list.lists(path),
             _ => false,
         }
     }
 }
 
 /// The host of a URL in the normal form that a URL parser prints.
-fn host(url: &str) -> &str {
+pub(super) fn host(url: &str) -> &str {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     let host = authority.rsplit('@').next().unwrap_or_default();

@@ -3,6 +3,7 @@
 
 mod parsers;
 mod permissions;
+mod restrictions;
 
 use std::fs;
 

@@ -2,7 +2,7 @@
 
 use gremio_catalog::fields::same_key;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Dialect, builtin_tools};
+use gremio_catalog::{Dialect, builtin_tools, is_foreign_tool};
 
 use crate::definition::Definition;
 use crate::finding::Flag;
@@ -10,11 +10,6 @@ use crate::finding::Flag;
 /// Those that people reach for, as a slip is corrected to them.
 const USUAL: &str = "Bash Read Write Edit Glob Grep WebFetch WebSearch Task TodoWrite Skill \
     AskUserQuestion NotebookEdit MultiEdit";
-/// Other harnesses' tools that gremio lacks.
-const FOREIGN: &str = "all none WebSearch AskUserQuestion question BashOutput KillShell KillBash \
-    SlashCommand EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP Monitor \
-    ToolSearch SendMessage TeamCreate TeamDelete CronCreate CronDelete CronList Workflow Artifact \
-    ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch Delete sql";
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
     let keys = if file.target.sort == Sort::Agent {
@@ -43,10 +38,7 @@ fn fix_for(file: &Definition, name: &str) -> Option<String> {
     let catalog = &file.project.catalog;
     let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(char::is_alphanumeric);
     // An app's tools have a `_`, `/`, `-` or `*` in every harness, and are known only once it runs.
-    if !is_plain
-        || !builtin_tools(name).is_empty()
-        || FOREIGN.split_whitespace().any(|it| same_key(it, name))
-    {
+    if !is_plain || !builtin_tools(name).is_empty() || is_foreign_tool(name) {
         return None;
     }
     let is_file =

@@ -129,7 +129,12 @@ fn agents() {
             SECTIONS,
             "unknown-tool",
         ),
-        (DESCRIPTION, "mode: subagent\npermision:\n  edit: deny", SECTIONS, "misspelled-key"),
+        (
+            DESCRIPTION,
+            "mode: subagent\npermision:\n  edit: deny",
+            SECTIONS,
+            "misplaced-permission misspelled-key",
+        ),
         (
             DESCRIPTION,
             "mode: subagent\npermission:\n  edit: never-ever",

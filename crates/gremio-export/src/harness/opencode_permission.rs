@@ -88,7 +88,7 @@ fn add(job: &Job, access: &Access, clause: &Clause, table: &mut Keys, item: &mut
         }
         Reach::Wildcard(text) => Some(vec![text.replace(&home, "~")]),
         Reach::Paths(glob) => paths(glob, restricts),
-        Reach::Domain(_) => None,
+        Reach::Domain(_) | Reach::Other => None,
     };
     if key.contains('*') && clause.reach != Reach::Any {
         item.widen(format!("`{written}` may fall in another order among its rules"));

@@ -27,7 +27,7 @@ impl Handle {
     pub fn new(catalog: &Catalog, name: &str) -> Result<Self, String> {
         let keys = Keys::load(&catalog.places);
         let runner = Arc::new(Runner::new(catalog, &keys));
-        Server::new(named(&catalog.apps, name)?, catalog, &runner, &keys, None).map(Self)
+        Server::new(named(catalog, name)?, catalog, &runner, &keys, None).map(Self)
     }
 
     pub fn name(&self) -> &str {

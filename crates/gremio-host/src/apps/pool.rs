@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use gremio_agent::Turn;
 use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::{App, Transport, find, near_misses};
+use gremio_catalog::{App, Catalog, Transport, find, near_misses};
 use gremio_sandbox::Backend;
 
 use super::listing::Listing;
@@ -52,7 +52,7 @@ impl Pool {
     /// Starts nothing.
     pub fn server(&self, turn: &Turn, name: &str) -> Result<Arc<Server>, String> {
         let (catalog, places) = (turn.catalog(), turn.places());
-        let app = named(&catalog.apps, name)?;
+        let app = named(&catalog, name)?;
         if !app.trusted {
             return Err(untrusted(app, places));
         }
@@ -96,8 +96,12 @@ impl Pool {
     }
 }
 
-pub(super) fn named<'a>(apps: &'a [App], name: &str) -> Result<&'a App, String> {
+pub(super) fn named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a App, String> {
+    let apps = &catalog.apps;
     find(apps, name).ok_or_else(|| {
+        if let Some(disabled) = catalog.disabled_apps.iter().find(|off| off.app.name == name) {
+            return disabled.message();
+        }
         match near_misses(apps.iter().map(|app| app.name.as_str()), name).first() {
             Some(near) => format!("there is no app `{name}`; did you mean `{near}`?"),
             None => {

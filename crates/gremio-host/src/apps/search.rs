@@ -74,7 +74,7 @@ impl Tool for Search {
 
 impl Search {
     async fn in_one(&self, turn: &Turn, app: &str, query: Option<&str>) -> Result<String, String> {
-        let app = pool::named(&turn.catalog().apps, app)?.name.clone();
+        let app = pool::named(&turn.catalog(), app)?.name.clone();
         self.pool.server(turn, &app)?;
         if !available(turn).contains(&app) {
             return Err(format!("Permission denied: a rule refuses the tools of the app `{app}`."));

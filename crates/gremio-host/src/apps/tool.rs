@@ -109,7 +109,7 @@ impl Tool for AppTool {
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let mut actions = vec![Action::new(self.key(), Subject::Whole)];
+        let mut actions = vec![Action::new(self.key(), Subject::Tool)];
         if self.entry.kind == Kind::Resources {
             let uri = arguments.optional_text(&["uri", "url"])?.filter(|it| !it.is_empty());
             return Ok(Plan::new(uri.clone().unwrap_or_default(), actions, self.browse(uri, turn)));

@@ -1,6 +1,6 @@
 //! One custom tool, and what a call of it goes through whatever its language.
 
-use gremio_catalog::permission::Action;
+use gremio_catalog::permission::{Action, Subject};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -159,7 +159,8 @@ impl Tool for CustomTool {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let call = self.prepare(arguments.to_json(), Caller::Agent(turn))?;
         let summary = text::one_line(&call.arguments.to_string(), 200);
-        let actions = [&[Action::whole(self.name())], &call.access.actions[..]].concat();
+        let actions =
+            [&[Action::new(self.name(), Subject::Tool)], &call.access.actions[..]].concat();
         let run = async move {
             let Reply { text, image, .. } = call.run().await.map_err(|error| match error {
                 CallError::Invalid(why) => format!("Invalid call to `{}`: {why}.", self.name()),

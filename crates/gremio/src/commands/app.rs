@@ -93,14 +93,22 @@ fn list(catalog: &Catalog, as_json: bool) {
             fields
         };
         let apps: Vec<_> = apps.iter().map(describe).collect();
-        return screen::json(&json!({"apps": apps, "problems": problems}));
+        return screen::json(
+            &json!({"apps": apps, "disabled": catalog.disabled_apps, "problems": problems}),
+        );
     }
     let row = |(app, (status, _)): &(&App, (&str, _))| {
         let file = catalog.places.show(&app.origin.path);
         vec![app.name.clone(), status.to_string(), file, app.summary()]
     };
-    screen::table(&["APP", "STATUS", "FROM", "RUNS"], apps.iter().map(row).collect());
-    if apps.is_empty() {
+    let disabled = catalog.disabled_apps.iter().map(|disabled| (&disabled.app, ("disabled", None)));
+    let disabled: Vec<_> = disabled.collect();
+    let rows = apps.iter().chain(&disabled).map(row);
+    screen::table(&["APP", "STATUS", "FROM", "RUNS"], rows.collect());
+    for disabled in &catalog.disabled_apps {
+        screen::note(&disabled.message());
+    }
+    if apps.is_empty() && disabled.is_empty() {
         screen::note(
             "There are no apps here. Add one to .mcp.json, or as [apps.NAME] in gremio.toml.",
         );

@@ -31,6 +31,7 @@ pub fn run(arguments: &Arguments) -> Result {
             "instructions": catalog.instructions,
             "tools": catalog.tools,
             "apps": catalog.apps,
+            "disabled_apps": catalog.disabled_apps,
             "hooks": catalog.hooks,
             "shadowed": catalog.shadowed,
             "disabled": disabled.collect::<Vec<_>>(),
@@ -78,6 +79,8 @@ fn print_tables(catalog: &Catalog) {
         .disabled
         .iter()
         .map(|(skill, by)| vec![skill.name.clone(), catalog.places.show(by)]);
+    let disabled_apps =
+        catalog.disabled_apps.iter().map(|off| vec![off.app.name.clone(), off.by.clone()]);
     let state = |trusted: bool| if trusted { "ready" } else { "waits for trust" }.to_string();
     let tables: [(&[&str], Vec<Vec<String>>); 9] = [
         (
@@ -121,13 +124,17 @@ fn print_tables(catalog: &Catalog) {
                     vec![
                         format!("{:?} {}", it.event, it.matcher),
                         from(&it.origin),
-                        state(it.trusted),
+                        if catalog.restrictions.allows_hook(it) {
+                            state(it.trusted)
+                        } else {
+                            "switched off".into()
+                        },
                         it.command.clone(),
                     ]
                 })
                 .collect(),
         ),
-        (&["SWITCHED OFF", "BY"], disabled.collect()),
+        (&["SWITCHED OFF", "BY"], disabled.chain(disabled_apps).collect()),
     ];
     for (header, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         screen::table(header, rows);

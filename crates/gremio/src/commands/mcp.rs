@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gremio_offer::Setup;
 
 use super::run::Signals;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::flags::Flags;
 use crate::{embedded, screen, setup};
 
@@ -29,6 +29,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let (agent, model) = (arguments.agent.clone(), arguments.model.clone());
     let start = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.start("")?;
+    start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
     let embedded = Arc::new(embedded::Models);
     let setup = Setup { start, embedded, yes: arguments.yes, note: screen::note };
     setup::block_on(async {

@@ -49,6 +49,7 @@ pub fn run(arguments: &Arguments) -> Result {
     if let Some(error) = &catalog.settings_error {
         return Err(Failure::usage(error));
     }
+    catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
     let named = arguments.agent.as_ref().or(catalog.settings.default_agent.as_ref());
     let (agent, yes) = (
         gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?,

@@ -87,6 +87,7 @@ pub fn run(arguments: &Arguments) -> Result {
         }
         (false, _) => {}
     }
+    start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
     let check =
         arguments.until.as_ref().map(|it| until::Check::new(it, &start.catalog)).transpose()?;
     let format = if arguments.json { Format::Json } else { arguments.format };

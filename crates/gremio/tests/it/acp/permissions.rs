@@ -76,3 +76,17 @@ fn trust_is_asked_for_and_the_session_keeps_its_thread() {
         editor.session
     );
 }
+
+#[test]
+fn an_editor_hears_of_unenforced_restrictions_and_cannot_bring_a_denied_app() {
+    let policy = json!({"availableModels": ["opus"], "deniedMcpServers": [{"serverName": "mail"}]});
+    let world = World::with(&[("../org/claude-code/managed-settings.json", &policy.to_string())]);
+    let mut editor = Editor::start(&world, [say("Hello.")]);
+    let mail = json!({"name": "mail", "command": "/bin/true", "args": [], "env": []});
+    editor.new_session(&world.cwd, json!([mail]));
+    editor.prompt("hello");
+    let expected =
+        ["cannot enforce `availableModels`", "`mail` is switched off by `deniedMcpServers`"];
+    has(&editor.said(), &expected);
+    lacks(&editor.server.received()[0].json().to_string(), &["app_search"]);
+}

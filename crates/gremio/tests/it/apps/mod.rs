@@ -2,6 +2,7 @@
 //! They need `npm ci --prefix tests/apps`.
 
 mod access;
+mod disabled;
 mod lifecycle;
 mod oauth;
 mod reference;

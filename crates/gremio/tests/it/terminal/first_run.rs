@@ -65,3 +65,15 @@ fn it_takes_a_key_without_showing_it_or_finds_one() {
     world.set("OPENAI_API_KEY", "another-made-up-key");
     world.launch(None, &[]).wait("Using OpenAI with OPENAI_API_KEY").wait(IDLE);
 }
+
+#[test]
+fn it_names_a_restriction_that_does_not_hold_however_many_problems_there_are() {
+    let world = World::with(&[("~/.claude/settings.json", r#"{"availableModels": ["opus"]}"#)]);
+    for number in 0..8 {
+        world.write(&format!(".claude/skills/s{number}/SKILL.md"), "---\nname: broken\n");
+    }
+    let server = counter();
+    let mut terminal = world.terminal(&server, &[]);
+    has(&terminal.all(), &["`availableModels`"]);
+    terminal.quit();
+}
