@@ -145,8 +145,7 @@ impl Turn {
                 guide.take_steering().await?;
                 continue;
             }
-            let request = || Request { ruled_out: guide.ruled_out(), ..self.request(must_answer) };
-            let reply = self.complete(&request).await?;
+            let reply = guide.next_reply(must_answer).await?;
             self.record_reply(&reply).await?;
             if reply.calls().next().is_none() {
                 if guide.take_steering().await? || !guide.accepts_answer().await? {

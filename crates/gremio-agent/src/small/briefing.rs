@@ -7,7 +7,7 @@ use gremio_catalog::{Skill, text};
 
 use super::intent::{Intent, Purpose};
 use super::selection::{Selection, select};
-use super::whole_file::Target;
+use super::whole_file::{Sibling, Target};
 use crate::composer::{FileMention, Message, Part};
 use crate::{EventKind, Segment, Turn};
 
@@ -23,6 +23,9 @@ const MOST_RELATED: usize = 3;
 #[derive(Default)]
 pub(crate) struct Assignment {
     pub(super) purpose: Purpose,
+    pub(super) is_spanish: bool,
+    /// Whether writing the targets is all that the request asks for.
+    pub(super) ends_with_targets: bool,
     pub(super) targets: Vec<Target>,
     /// The paths of the files that the model has whole.
     pub(super) shown: Vec<String>,
@@ -66,6 +69,10 @@ impl Turn {
             shown.push(name.clone());
         }
         let sibling = selection.sibling.clone().filter(|sibling| shown.contains(sibling));
+        let sibling = sibling.and_then(|path| {
+            let text = self.short_text(&self.places.cwd.join(&path))?;
+            Some(Sibling { path, text })
+        });
         let target = |name: &String| {
             let path = self.places.cwd.join(name);
             // A file that the model has not seen whole must never be replaced.
@@ -76,9 +83,12 @@ impl Turn {
             };
             Target::new(name, old, sibling.clone())
         };
+        let targets: Vec<Target> = selection.targets.iter().filter_map(target).collect();
         let assignment = Assignment {
             purpose: intent.purpose,
-            targets: selection.targets.iter().filter_map(target).collect(),
+            is_spanish: intent.is_spanish,
+            ends_with_targets: !intent.may_ask_for_more && targets.len() == selection.targets.len(),
+            targets,
             is_about_the_project: has_skill
                 || !selection.targets.is_empty()
                 || !selection.named.is_empty(),

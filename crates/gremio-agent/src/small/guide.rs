@@ -1,7 +1,7 @@
 //! Steers a small model through one turn. It does nothing for a large hosted one.
 
-use std::collections::VecDeque;
-
+use gremio_catalog::contract::Output;
+use gremio_catalog::text;
 use gremio_llm::{Part, Reply, Request, RuledOut, ToolCall};
 use serde_json::{Value, json};
 
@@ -14,14 +14,18 @@ use crate::turn::Halt;
 /// How often the model may try to write one file.
 const ATTEMPTS: u32 = 2;
 
+const GO_ON: &str = "That is saved. Use a tool for what is left of the request. If nothing is left, \
+    say in one sentence what you did.";
+
 const NEXT_STEP: &str = "name the file and the change more exactly, or use a larger model";
 
 pub(crate) struct Guide<'a> {
     turn: &'a Turn,
-    purpose: Purpose,
-    /// The files that are still to be written.
-    targets: VecDeque<Target>,
+    /// Its targets are taken out as they are written.
+    assignment: Assignment,
     attempts: u32,
+    /// One sentence for each target that has been written.
+    report: Vec<String>,
     /// Calls whose results the model has, until something changes.
     answered: Vec<RuledOut>,
     /// Calls that cannot help for the rest of the turn.
@@ -32,86 +36,119 @@ pub(crate) struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
-    pub fn new(turn: &'a Turn, assignment: Assignment) -> Result<Self, Halt> {
-        let Assignment { purpose, mut targets, shown, is_about_the_project } = assignment;
-        let write = turn.tool("write");
-        if !targets.is_empty() && write.is_some_and(|write| turn.is_too_small_for(&*write)) {
+    pub fn new(turn: &'a Turn, mut assignment: Assignment) -> Result<Self, Halt> {
+        let is_too_small = turn.tool("write").is_some_and(|write| turn.is_too_small_for(&*write));
+        if is_too_small && !assignment.targets.is_empty() {
             return Err(Halt::Failed(format!(
                 "{} is too small to change files; use a larger model, or set `all_tools` to let it try",
                 turn.model.id
             )));
         }
         // An agent with a contract, such as a reviewer, is there for its answer.
-        let may_write = turn.offers_named("write") && turn.request(false).answer_format.is_none();
-        targets.retain(|_| may_write);
+        let may_write = turn.offers_named("write") && turn.agent.contract.output == Output::Text;
+        assignment.targets.retain(|_| may_write);
+        let purpose = assignment.purpose;
         let is_an_order = matches!(purpose, Purpose::Add | Purpose::Change | Purpose::Restructure);
+        let owes_a_change = !assignment.targets.is_empty()
+            || (may_write && is_an_order && assignment.is_about_the_project);
+        let reads = assignment.shown.iter().map(|path| any_call("read", json!({"path": path})));
         let changes = ["write", "edit"].iter().filter(|_| purpose == Purpose::Question);
         Ok(Self {
             turn,
-            purpose,
-            owes_a_change: !targets.is_empty()
-                || (may_write && is_an_order && is_about_the_project),
-            targets: targets.into(),
             attempts: 0,
-            answered: shown.iter().map(|path| any_call("read", json!({"path": path}))).collect(),
+            report: Vec::new(),
+            answered: reads.collect(),
             useless: changes.map(|tool| any_call(tool, json!({}))).collect(),
+            owes_a_change,
             has_had_its_chance: false,
+            assignment,
         })
     }
 
-    pub fn ruled_out(&self) -> Vec<RuledOut> {
-        [&self.answered[..], &self.useless].concat()
+    /// Asks the model for its next step. If the files that were written are all that was wanted, it
+    /// only lists them: a small model would add a claim or a call that nobody asked for.
+    pub async fn next_reply(&mut self, text_only: bool) -> Result<Reply, Halt> {
+        let turn = self.turn;
+        let report = std::mem::take(&mut self.report);
+        if self.assignment.ends_with_targets && !report.is_empty() {
+            let text = Part::Text { text: report.join("\n"), replay: None };
+            return Ok(Reply {
+                model: turn.model.id.clone(),
+                parts: vec![text],
+                ..Reply::default()
+            });
+        }
+        if !report.is_empty() {
+            turn.tell("file", GO_ON).await?;
+        }
+        let ruled_out = [&self.answered[..], &self.useless].concat();
+        turn.complete(&|| Request { ruled_out: ruled_out.clone(), ..turn.request(text_only) }).await
     }
 
     /// Spends a step on the next file that is to be written, and returns whether there was one. The
     /// text becomes a `write` call, which is judged and stored like any other.
     pub async fn write_next_file(&mut self) -> Result<bool, Halt> {
+        if self.assignment.targets.is_empty() {
+            return Ok(false);
+        }
         let turn = self.turn;
-        let Some(target) = self.targets.pop_front() else { return Ok(false) };
+        let target = self.assignment.targets.remove(0);
         if self.attempts == 0 {
             turn.tell("file", &target.instruction()).await?;
         }
         self.attempts += 1;
         let request = || Request { answer_format: Some(target.format()), ..turn.request(true) };
         let mut reply = turn.complete(&request).await?;
-        // A server may let the model make a call all the same.
-        if reply.calls().next().is_none() {
-            match target.read(&reply, self.purpose) {
-                Ok(written)
-                    if target.old.is_none() && turn.places.cwd.join(&written.path).exists() =>
-                {
-                    turn.record_reply(&reply).await?;
-                    return self.ask_again(target, "that file exists already").await.map(|()| true);
-                }
-                Ok(written) => reply.parts = vec![self.write_call(written)],
-                Err(fault) => {
-                    turn.record_reply(&reply).await?;
-                    return self.ask_again(target, fault).await.map(|()| true);
-                }
-            }
+        if reply.calls().next().is_some() {
+            // A server let the model make a call all the same, so the model goes on by itself.
+            self.assignment.targets.clear();
+            self.run(&reply).await?;
+            return Ok(true);
         }
-        self.attempts = 0;
-        turn.record_reply(&reply).await?;
-        let has_failed = turn.run_calls(&reply).await?.all_failed;
-        self.observe(&reply, has_failed);
-        if !has_failed && reply.calls().all(|call| call.name == "write") {
-            let rewrite = target.path.map(|path| any_call("write", json!({"path": path})));
-            self.useless.extend(rewrite);
-            if self.targets.is_empty() {
-                let note = "The file is saved. If the request needs nothing more, say so in one short sentence.";
-                turn.tell("file", note).await?;
+        let written = match target.read(&reply, self.assignment.purpose, &turn.places.cwd) {
+            Ok(written) => written,
+            Err(fault) => {
+                turn.record_reply(&reply).await?;
+                self.ask_again(target, fault).await?;
+                return Ok(true);
             }
+        };
+        self.attempts = 0;
+        let Written { path, content, restored_lines } = written;
+        if restored_lines > 0 {
+            let lines = text::count(restored_lines, "line");
+            turn.notice(&format!("gremio put back {lines} that the model left out of {path}"))
+                .await;
+        }
+        reply.parts = vec![Part::ToolCall(ToolCall {
+            id: format!("file_{}", turn.journal.history().last_seq),
+            name: "write".into(),
+            arguments: json!({"path": path, "content": content}).to_string(),
+            replay: None,
+        })];
+        if self.run(&reply).await? {
+            self.useless.push(any_call("write", json!({"path": path})));
+            self.report.push(match (self.assignment.is_spanish, target.old.is_some()) {
+                (false, false) => format!("Created {path}."),
+                (false, true) => format!("Changed {path}."),
+                (true, false) => format!("He creado {path}."),
+                (true, true) => format!("He cambiado {path}."),
+            });
+        } else {
+            // The model reads why, which may be a person's word. The change is still owed.
+            self.assignment.targets.clear();
+            self.report.clear();
+            self.owes_a_change = true;
         }
         Ok(true)
     }
 
-    fn write_call(&self, written: Written) -> Part {
-        Part::ToolCall(ToolCall {
-            id: format!("file_{}", self.turn.journal.history().last_seq),
-            name: "write".into(),
-            arguments: json!({"path": written.path, "content": written.content}).to_string(),
-            replay: None,
-        })
+    /// Stores a reply and runs its calls. Returns whether any of them worked.
+    async fn run(&mut self, reply: &Reply) -> Result<bool, Halt> {
+        self.turn.record_reply(reply).await?;
+        let all_failed = self.turn.run_calls(reply).await?.all_failed;
+        self.observe(reply, all_failed);
+        Ok(!all_failed)
     }
 
     async fn ask_again(&mut self, target: Target, fault: &str) -> Result<(), Halt> {
@@ -124,7 +161,7 @@ impl<'a> Guide<'a> {
         }
         let note = format!("That was not saved: {fault}. {}", target.instruction());
         self.turn.tell("file", &note).await?;
-        self.targets.push_front(target);
+        self.assignment.targets.insert(0, target);
         Ok(())
     }
 
@@ -175,8 +212,8 @@ impl<'a> Guide<'a> {
                 "{model} answered, but changed no file; {NEXT_STEP}"
             )));
         }
-        if self.purpose == Purpose::Add {
-            self.targets.push_back(Target::default());
+        if self.assignment.purpose == Purpose::Add {
+            self.assignment.targets.push(Target::default());
         } else {
             self.turn.tell("file", "No file has changed yet. Make the change with a tool.").await?;
         }

@@ -61,6 +61,8 @@ const OWNERS: &str = "for of called named de del para llamado llamada";
 const DETAILS: &str = "that which who so with without when where like using because if as and \
     que con sin cuando donde como usando porque si y";
 
+const JOINERS: &str = "and then also afterwards y e luego despues tambien ademas";
+
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Intent<'a> {
     pub purpose: Purpose,
@@ -71,6 +73,8 @@ pub(super) struct Intent<'a> {
     pub owner: Vec<&'a str>,
     /// `api.js` there, and in "In api.js, add a route".
     pub place: Vec<&'a str>,
+    /// Whether another order may come with this one, as in "add a route and run the tests".
+    pub may_ask_for_more: bool,
 }
 
 impl<'a> Intent<'a> {
@@ -87,6 +91,7 @@ impl<'a> Intent<'a> {
                 Some((purpose, is_spanish)) => {
                     let mut intent = Self { purpose, is_spanish, ..Self::default() };
                     intent.read_object(&clause[start + 1..]);
+                    intent.may_ask_for_more = has_several_parts(request);
                     if intent.place.is_empty()
                         && earlier.first().is_some_and(|word| is_among(word, PLACES))
                     {
@@ -127,6 +132,16 @@ impl<'a> Intent<'a> {
             }
         }
     }
+}
+
+fn has_several_parts(request: &str) -> bool {
+    let words: Vec<&str> = request.split_whitespace().collect();
+    let joins = |pair: &[&str]| {
+        let joins_files = bare(pair[1]).contains('.');
+        pair[0].ends_with(['.', ';', '?', '!']) || (is_among(pair[0], JOINERS) && !joins_files)
+    };
+    let orders = words.iter().filter(|word| verb(word).is_some()).count();
+    orders > 1 || request.trim().contains('\n') || words.windows(2).any(joins)
 }
 
 /// Whether a request that starts as a question may also ask for a change.

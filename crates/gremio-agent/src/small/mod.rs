@@ -6,6 +6,7 @@
 
 mod briefing;
 mod guide;
+mod imports;
 mod intent;
 mod selection;
 mod whole_file;

@@ -2,10 +2,13 @@
 //! and quotes, and it cannot quote the exact text that `edit` needs.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use gremio_catalog::markdown;
 use gremio_llm::{AnswerFormat, Reply, Stop};
+use similar::{DiffTag, TextDiff};
 
+use super::imports;
 use super::intent::Purpose;
 
 const FENCE: &str = "```";
@@ -19,17 +22,25 @@ pub(super) struct Target {
     pub path: Option<String>,
     /// The file's present text.
     pub old: Option<String>,
-    sibling: Option<String>,
+    sibling: Option<Sibling>,
+}
+
+#[derive(Clone)]
+pub(super) struct Sibling {
+    pub path: String,
+    pub text: String,
 }
 
 pub(super) struct Written {
     pub path: String,
     pub content: String,
+    /// How many lines the model left out that were put back.
+    pub restored_lines: usize,
 }
 
 impl Target {
     /// Returns `None` for a file whose text could not stand inside a fenced block.
-    pub fn new(path: &str, old: Option<String>, sibling: Option<String>) -> Option<Self> {
+    pub fn new(path: &str, old: Option<String>, sibling: Option<Sibling>) -> Option<Self> {
         let has_fences = old.as_ref().map_or(path.ends_with(".md"), |text| text.contains(FENCE));
         (!has_fences).then(|| Self { path: Some(path.into()), old, sibling })
     }
@@ -46,7 +57,8 @@ impl Target {
                  rest kept."
             );
         }
-        let sibling = self.sibling.as_ref().map(|sibling| format!(", in the style of {sibling}"));
+        let sibling =
+            self.sibling.as_ref().map(|sibling| format!(", in the style of {}", sibling.path));
         format!("Reply with the new file {path} in one code block{}.", sibling.unwrap_or_default())
     }
 
@@ -54,8 +66,13 @@ impl Target {
         AnswerFormat::File { path: self.path.clone() }
     }
 
-    /// The file in a reply, or what is wrong with it.
-    pub fn read(&self, reply: &Reply, purpose: Purpose) -> Result<Written, &'static str> {
+    /// The file in a reply, or what is wrong with it. Paths start from `cwd`.
+    pub fn read(
+        &self,
+        reply: &Reply,
+        purpose: Purpose,
+        cwd: &Path,
+    ) -> Result<Written, &'static str> {
         let text = reply.text();
         let mut blocks = markdown::code(&text);
         blocks.retain(|code| code.language.is_some());
@@ -74,13 +91,25 @@ impl Target {
             .as_deref()
             .or(stated.filter(|word| word.contains('.') && !word.ends_with('.')));
         let path = path.ok_or("it names no file")?;
+        if self.old.is_none() && cwd.join(path).exists() {
+            return Err("that file exists already");
+        }
         if block.content.trim().is_empty() {
             return Err("its code block is empty");
         }
+        let mut content = block.content.to_string();
         if let Some(old) = &self.old {
-            check_copy(old, block.content, purpose)?;
+            let old = old.replace("\r\n", "\n");
+            content = imports::restore(&old, &content);
+            check_copy(&old, &content, purpose)?;
+            if purpose != Purpose::Change {
+                content = restore_dropped_lines(&old, &content);
+            }
+        } else if let Some(sibling) = &self.sibling {
+            content = imports::restore(&sibling.text.replace("\r\n", "\n"), &content);
         }
-        Ok(Written { path: path.into(), content: block.content.into() })
+        let restored_lines = content.lines().count() - block.content.lines().count();
+        Ok(Written { path: path.into(), content, restored_lines })
     }
 }
 
@@ -89,16 +118,35 @@ fn check_copy(old: &str, new: &str, purpose: Purpose) -> Result<(), &'static str
     if old.split_whitespace().eq(new.split_whitespace()) {
         return Err("it leaves the file as it was");
     }
-    let lines = |text| -> HashSet<&str> { str::lines(text).map(str::trim).collect() };
-    let old = lines(old);
-    let new = lines(new);
-    let lost = old.difference(&new).filter(|line| !line.is_empty()).count();
+    let old = distinct_lines(old);
+    let new = distinct_lines(new);
     let replaced = match purpose {
         Purpose::Change => new.difference(&old).count().min(old.len() / 2),
         _ => 0,
     };
-    if lost > replaced + INCIDENTAL_LINES {
+    if old.difference(&new).count() > replaced + INCIDENTAL_LINES {
         return Err("it leaves out part of the file");
     }
     Ok(())
+}
+
+/// A request to add something is no reason for a line to go, with nothing in its place.
+fn restore_dropped_lines(old: &str, new: &str) -> String {
+    let kept = distinct_lines(new);
+    let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
+    let mut restored = String::new();
+    for change in TextDiff::from_slices(&old_lines, &new_lines).ops() {
+        let removed = old_lines[change.old_range()].concat();
+        if change.tag() == DiffTag::Delete && !distinct_lines(&removed).is_subset(&kept) {
+            restored += removed.strip_suffix('\n').unwrap_or(&removed);
+            restored.push('\n');
+        }
+        restored += &new_lines[change.new_range()].concat();
+    }
+    restored
+}
+
+fn distinct_lines(text: &str) -> HashSet<&str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
 }

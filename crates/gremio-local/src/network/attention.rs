@@ -135,23 +135,29 @@ fn attend(queries: &mut [Query], pages: &[Page]) {
     }
 }
 
-/// Adds to each row of `sums` all the entries, each multiplied by that row's factor for it.
+/// Adds to each row of `sums` all the entries, each multiplied by that row's factor for it. The rows
+/// are spelt out, as the compiler keeps them in registers only then.
 #[inline(always)]
 fn accumulate(
-    mut sums: [[f32; LANES]; QUERIES],
+    sums: [[f32; LANES]; QUERIES],
     factors: [&[f32]; QUERIES],
     entries: &[Lanes],
 ) -> [[f32; LANES]; QUERIES] {
+    let [mut first, mut second, mut third, mut fourth] = sums;
     let factors: [&[f32]; QUERIES] = from_fn(|row| &factors[row][..entries.len()]);
     for (index, entry) in entries.iter().enumerate() {
-        // A `bf16` is the upper half of an `f32`.
-        let entry: [f32; LANES] =
-            from_fn(|lane| f32::from_bits(u32::from(entry[lane].to_bits()) << 16));
-        for (sums, factors) in sums.iter_mut().zip(factors) {
-            for lane in 0..LANES {
-                sums[lane] += factors[index] * entry[lane];
-            }
-        }
+        add_scaled(&mut first, factors[0][index], entry);
+        add_scaled(&mut second, factors[1][index], entry);
+        add_scaled(&mut third, factors[2][index], entry);
+        add_scaled(&mut fourth, factors[3][index], entry);
     }
-    sums
+    [first, second, third, fourth]
+}
+
+#[inline(always)]
+fn add_scaled(sums: &mut [f32; LANES], factor: f32, entry: &Lanes) {
+    for lane in 0..LANES {
+        // A `bf16` is the upper half of an `f32`.
+        sums[lane] += factor * f32::from_bits(u32::from(entry[lane].to_bits()) << 16);
+    }
 }
