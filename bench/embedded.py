@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Measures the embedded model beside llama-server, on the same GGUF files.
 
-    PYTHONPATH=bench/race bench/embedded.py --gremio PATH --llama-server PATH MODEL.gguf...
+    PYTHONPATH=bench/race bench/embedded.py speed --gremio PATH --llama-server PATH MODEL.gguf...
+    PYTHONPATH=bench/race bench/embedded.py task --gremio PATH --llama-server PATH MODEL.gguf...
 
-Both are timed through `gremio run --json`, with an agent that has no tools. Reading is the extra
-time to the first word that a long prompt takes over a short one, so loading is left out. Writing
-is timed from the first word to the last, after the long prompt.
+`speed` gives tokens a second: for gremio from its progress events, and for llama-server as it
+reports them itself. Both write with a temperature, so gremio's guesses of the next tokens gain
+little. `task` runs the README's first command from start to exit, loading included. There, the
+embedded engine may also be given the name of a listed model.
 """
 
 import argparse
@@ -13,105 +15,154 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import socket
-import statistics
 import subprocess
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from projects import STACKS, TOPICS, write
 from report import table
 
-AGENT = "---\ndescription: Tells stories\nmode: primary\npermission: deny\n---\nYou tell stories.\n"
+AGENT = "---\ndescription: d\nmode: primary\npermission: deny\ntemperature: 1\n---\nTell stories.\n"
 REQUEST = "Ignore those words. Write a long story about a lighthouse keeper and her dog."
+WRITTEN_TOKENS = 32
+SHOP = Path(__file__).parent.parent / "examples/tienda"
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-@dataclass(frozen=True)
-class Timing:
-    read: int  # tokens
-    first_s: float
-    written_per_s: float
+def environment(home: str, model: dict[str, str]) -> dict[str, str]:
+    cache = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    return {"HOME": home, "PATH": os.defpath, "HF_HOME": cache, "GREMIO_OFFLINE": "1", **model}
 
 
-def ask(gremio: str, model: dict[str, str], words: int) -> Timing:
-    """The words differ each time, so that no cache has them."""
-    prompt = " ".join(random.choices(STACKS + TOPICS, k=words)) + "\n\n" + REQUEST
+def embedded(weights: str) -> dict[str, str]:
+    return {"GREMIO_MODEL": f"local/{Path(weights).resolve() if Path(weights).exists() else weights}"}
+
+
+def embedded_speed(gremio: str, weights: str, prompt: str) -> tuple[int, float, float]:
+    """The prompt's tokens, and those read and written in a second."""
+    began: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as home:
         write(Path(home, ".agents/agents/teller/AGENT.md"), AGENT)
-        environment = {"HOME": home, "GREMIO_OFFLINE": "1", **model}
-        command = [gremio, "run", "--json", "--quiet", "--agent", "teller", prompt]
-        started, deltas = time.monotonic(), []
         with subprocess.Popen(
-            command,
+            [gremio, "run", "--json", "--agent", "teller", prompt],
             cwd=home,
-            env=environment,
+            env=environment(home, embedded(weights)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         ) as process:
-            for line in process.stdout or ():
-                event = json.loads(line)
-                if event["type"] == "delta":
-                    deltas.append(time.monotonic())
-    if process.returncode or len(deltas) < 10:
-        raise SystemExit(f"{model} gave no story: {line[:300]!r}")
-    usage = event["usage"]
-    speed = (usage["output"] - 1) / (deltas[-1] - deltas[0])
-    return Timing(usage["input"] - usage["cached"], deltas[0] - started, speed)
+            for event in map(json.loads, process.stdout or ()):
+                if event["type"] != "progress":
+                    continue
+                now = time.monotonic()
+                began.setdefault(event["stage"], now)
+                if event["stage"] == "reading":
+                    tokens = event["total"]
+                elif event["stage"] == "writing" and event["done"] == WRITTEN_TOKENS:
+                    process.kill()
+                    reading = tokens / (began["writing"] - began["reading"])
+                    return tokens, reading, WRITTEN_TOKENS / (now - began["writing"])
+    raise SystemExit(f"{weights} gave no story")
+
+
+def served_speed(url: str, prompt: str) -> tuple[int, float, float]:
+    messages = [{"role": "user", "content": prompt}]
+    body = json.dumps({"messages": messages, "max_tokens": WRITTEN_TOKENS, "temperature": 1})
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(f"{url}/v1/chat/completions", body.encode(), headers)
+    timings = json.load(OPENER.open(request))["timings"]
+    return timings["prompt_n"], timings["prompt_per_second"], timings["predicted_per_second"]
 
 
 @contextlib.contextmanager
-def served(server: str, weights: Path, flash: str) -> Iterator[dict[str, str]]:
+def served(server: str, weights: str) -> Iterator[tuple[str, int]]:
+    """Its address and its process id."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = ["-m", str(weights), "--port", str(port), "-c", "8192", "-n", "96", "--temp", "0"]
-    options += ["--flash-attn", flash]
-    with subprocess.Popen([server, *options], env={}, stderr=subprocess.DEVNULL) as process:
+    command = [server, "-m", weights, "--port", str(port), "-c", "8192", "--temp", "0"]
+    with subprocess.Popen(command, env={}, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
                 with contextlib.suppress(OSError):
-                    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                        f"{url}/health"
-                    )
+                    OPENER.open(f"{url}/health")
                     break
                 time.sleep(0.1)
-            yield {"GREMIO_MODEL": "openai-compatible/llama", "GREMIO_BASE_URL": f"{url}/v1"}
+            yield url, process.pid
         finally:
             process.terminate()
 
 
-def speeds(gremio: str, model: dict[str, str], words: int, runs: int) -> list[str]:
-    pairs = [(ask(gremio, model, 1), ask(gremio, model, words)) for _ in range(runs)]
-    reading = [(long.read - short.read) / (long.first_s - short.first_s) for short, long in pairs]
-    figures = ([long.read for _, long in pairs], reading, [it.written_per_s for _, it in pairs])
-    return [f"{statistics.median(samples):,.0f}" for samples in figures]
+def first_task(gremio: str, model: dict[str, str]) -> tuple[int, str]:
+    """Its peak memory in kB, and whether it wrote the controller."""
+    with tempfile.TemporaryDirectory() as home:
+        shop = Path(shutil.copytree(SHOP, Path(home, "tienda")))
+        command = [gremio, "run", "--quiet", "crea el controlador de Cliente"]
+        process = subprocess.Popen(
+            command,
+            cwd=shop,
+            env=environment(home, model),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        is_written = status == 0 and any(shop.rglob("ClienteController.java"))
+        return usage.ru_maxrss, "yes" if is_written else "no"
+
+
+def peak_kb(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def task_rows(gremio: str, server: str | None, weights: str) -> Iterator[list[str]]:
+    def row(engine: str, started: float, memory_kb: int, written: str) -> list[str]:
+        seconds = time.monotonic() - started
+        return [engine, f"{seconds:.0f}", f"{memory_kb * 1024 / 1e9:.1f}", written]
+
+    started = time.monotonic()
+    yield row("embedded", started, *first_task(gremio, embedded(weights)))
+    if server and Path(weights).is_file():
+        started = time.monotonic()
+        with served(server, weights) as (url, pid):
+            model = {"GREMIO_MODEL": "openai-compatible/llama", "GREMIO_BASE_URL": f"{url}/v1"}
+            memory_kb, written = first_task(gremio, model)
+            yield row("llama-server", started, memory_kb + peak_kb(pid), written)
+
+
+def speed_rows(gremio: str, server: str | None, weights: str, words: int) -> Iterator[list[str]]:
+    def row(engine: str, figures: tuple[int, float, float]) -> list[str]:
+        return [engine, f"{figures[0]:,}", f"{figures[1]:.0f}", f"{figures[2]:.1f}"]
+
+    prompt = " ".join(random.Random(1).choices(STACKS + TOPICS, k=words)) + "\n\n" + REQUEST
+    yield row("embedded", embedded_speed(gremio, weights, prompt))
+    if server:
+        with served(server, weights) as (url, _):
+            yield row("llama-server", served_speed(url, prompt))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", nargs="+", type=Path)
+    parser.add_argument("measure", choices=["speed", "task"])
+    parser.add_argument("weights", nargs="+")
     parser.add_argument("--gremio", required=True, type=os.path.abspath)
     parser.add_argument("--llama-server", type=os.path.abspath)
-    parser.add_argument("--words", type=int, default=700)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--words", type=int, default=300)
     given = parser.parse_args()
     lines = []
     for weights in given.weights:
-        own = {"GREMIO_MODEL": f"local/{weights.resolve()}"}
-        lines.append(
-            [weights.name, "embedded", *speeds(given.gremio, own, given.words, given.runs)]
-        )
-        # On a CPU, one setting reads faster and the other writes faster.
-        for flash in ("auto", "off") if given.llama_server else ():
-            with served(given.llama_server, weights, flash) as peer:
-                figures = speeds(given.gremio, peer, given.words, given.runs)
-            lines.append([weights.name, f"llama-server, flash attention {flash}", *figures])
-    print(table(["Weights", "Engine", "Prompt tokens", "Read a second", "Written a second"], lines))
+        if given.measure == "speed":
+            columns = ["Prompt tokens", "Read a second", "Written a second"]
+            rows = speed_rows(given.gremio, given.llama_server, weights, given.words)
+        else:
+            columns = ["Seconds", "Peak GB", "File written"]
+            rows = task_rows(given.gremio, given.llama_server, weights)
+        lines += [[Path(weights).name, *row] for row in rows]
+    print(table(["Weights", "Engine", *columns], lines))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,8 @@ pub enum AnswerFormat {
 }
 
 /// How far a model that runs in this process has got.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(tag = "stage", rename_all = "snake_case")]
 pub enum Progress {
     /// In layers.
     Loading { done: usize, total: usize },

@@ -8,7 +8,7 @@ pub struct Listed {
     pub repository: &'static str,
     pub parameters: u64,
     pub download_bytes: u64,
-    /// The weights, candle's repacked copy of quantized ones, and a full KV cache.
+    /// The weights as they are held for running, and a full KV cache.
     pub memory_bytes: u64,
     pub files: &'static [&'static str],
 }
@@ -20,6 +20,9 @@ impl Listed {
     }
 }
 
+/// Away from x86, candle multiplies Q8_0 weights, and may keep a rearranged copy of them.
+const Q8_0_COPIES: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
+
 const SAFETENSORS: &[&str] =
     &["config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"];
 
@@ -30,7 +33,7 @@ pub const SHORT_LIST: &[Listed] = &[
         repository: "Qwen/Qwen3-4B-GGUF",
         parameters: 4_022_000_000,
         download_bytes: 2_497_280_256,
-        memory_bytes: 9_000_000_000,
+        memory_bytes: 7_400_000_000,
         files: &["Qwen3-4B-Q4_K_M.gguf"],
     },
     Listed {
@@ -38,7 +41,7 @@ pub const SHORT_LIST: &[Listed] = &[
         repository: "Qwen/Qwen3-1.7B-GGUF",
         parameters: 1_721_000_000,
         download_bytes: 1_834_426_016,
-        memory_bytes: 5_800_000_000,
+        memory_bytes: 1_900_000_000 * Q8_0_COPIES + 1_300_000_000,
         files: &["Qwen3-1.7B-Q8_0.gguf"],
     },
     Listed {
@@ -46,7 +49,7 @@ pub const SHORT_LIST: &[Listed] = &[
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         parameters: 1_711_376_384,
         download_bytes: 3_424_887_180,
-        memory_bytes: 3_600_000_000,
+        memory_bytes: 1_900_000_000 * Q8_0_COPIES + 1_800_000_000,
         files: SAFETENSORS,
     },
     Listed {
@@ -54,7 +57,7 @@ pub const SHORT_LIST: &[Listed] = &[
         repository: "Qwen/Qwen3-0.6B-GGUF",
         parameters: 596_000_000,
         download_bytes: 639_446_688,
-        memory_bytes: 3_400_000_000,
+        memory_bytes: 700_000_000 * Q8_0_COPIES + 1_200_000_000,
         files: &["Qwen3-0.6B-Q8_0.gguf"],
     },
     Listed {
@@ -62,7 +65,7 @@ pub const SHORT_LIST: &[Listed] = &[
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         parameters: 134_515_008,
         download_bytes: 271_169_733,
-        memory_bytes: 900_000_000,
+        memory_bytes: 200_000_000 * Q8_0_COPIES + 300_000_000,
         files: SAFETENSORS,
     },
 ];

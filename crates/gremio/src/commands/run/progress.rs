@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use gremio_agent::ThreadId;
 use gremio_llm::Progress;
 
 use crate::screen;
@@ -13,6 +14,15 @@ const REDRAW: Duration = Duration::from_millis(100);
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// What `--json` prints in place of the line.
+#[derive(serde::Serialize)]
+#[serde(tag = "type", rename = "progress")]
+pub struct ProgressEvent<'a> {
+    pub thread: &'a ThreadId,
+    #[serde(flatten)]
+    pub progress: &'a Progress,
+}
 
 pub struct ProgressLine {
     is_terminal: bool,

@@ -11,7 +11,7 @@ use gremio_catalog::{Places, text};
 use gremio_llm::{Content, Delta};
 use serde_json::json;
 
-use super::progress::ProgressLine;
+use super::progress::{ProgressEvent, ProgressLine};
 use super::{Arguments, Format, findings};
 use crate::screen;
 
@@ -61,6 +61,9 @@ impl View {
             self.progress_line.clear();
         }
         match update {
+            Update::Delta { thread, delta: Delta::Progress(progress) } if as_json => {
+                screen::json(&ProgressEvent { thread, progress })
+            }
             // Text that is being streamed shows its own progress.
             Update::Delta { delta: Delta::Progress(progress), .. }
                 if !self.quiet && self.streamed.is_empty() =>
