@@ -200,7 +200,7 @@ impl Visit<'_> {
         let (mut policy, memory) = (Policy::new(&catalog, &agent), lock(&self.guest.memory));
         memory.skills.values().flatten().for_each(|folder| policy.add_readable(folder));
         lock(&family.sent_back).extend(memory.sent_back.iter().map(|name| (name.clone(), 0)));
-        let model = Model { window: ASSUMED_WINDOW, size: gremio_llm::ModelSize::Large, ..model };
+        let model = Model { window: ASSUMED_WINDOW, parameters: None, ..model };
         let turn =
             Turn::new(self.shared.clone(), journal.into(), catalog, agent, model, policy, family);
         turn.step.store(1, Ordering::Relaxed);

@@ -134,10 +134,13 @@ pub struct Model {
     /// Its size, from [`Model::prepare`] on. `None` for a hosted model, and when nothing says.
     pub parameters: Option<u64>,
     pub provider: Arc<dyn Provider>,
-    pub size: ModelSize,
 }
 
 impl Model {
+    pub fn size(&self) -> ModelSize {
+        self.parameters.map_or(ModelSize::Large, ModelSize::of)
+    }
+
     /// Whether it runs inside this process, and so decodes under a grammar.
     pub fn is_embedded(&self) -> bool {
         self.id.starts_with("local/")

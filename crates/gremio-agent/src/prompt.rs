@@ -142,12 +142,12 @@ impl Turn {
         let places = &self.places;
         // The day that the thread began, since today's would change a prefix that is already cached.
         let date = self.journal.history().started.unwrap_or_else(Timestamp::now).strftime("%F");
-        let mut text = format!(
-            "Working directory: {} ({}, {date}).",
-            places.cwd.display(),
-            std::env::consts::OS
-        );
-        if places.root != places.cwd {
+        let os = std::env::consts::OS;
+        let mut text = format!("Working directory: {} ({os}, {date}).", places.cwd.display());
+        if self.is_small() {
+            // It would start every path with the directory, and get some of them wrong.
+            text = format!("Paths are relative to the project's folder ({os}, {date}).");
+        } else if places.root != places.cwd {
             text += &format!(" Project root: {}.", places.root.display());
         }
         if self.policy().hides("edit") {

@@ -165,6 +165,12 @@ impl Turn {
             }
             if must_answer {
                 self.close_open_calls().await?;
+                if steps != self.agent.steps {
+                    return Err(Halt::Failed(format!(
+                        "{} made no headway with its tools; reword the task or use a larger model",
+                        self.model.id
+                    )));
+                }
                 return Err(Halt::OutOfSteps(format!(
                     "`{}` reached its limit of {} steps without answering; raise `steps` in its file",
                     self.agent.name,
@@ -173,8 +179,7 @@ impl Turn {
             }
             let Step { fingerprint, all_failed } = self.run_calls(&reply).await?;
             guide.observe(&reply, all_failed);
-            // A tiny model does not learn from an error; it makes the same call again.
-            if self.is_tiny() && (all_failed || reply.stop == Stop::Length) {
+            if guide.is_stuck() || (self.is_tiny() && reply.stop == Stop::Length) {
                 steps = Some(step);
             }
             self.refresh().await?;
@@ -310,7 +315,7 @@ impl Turn {
         outcome
     }
 
-    pub(crate) async fn tell(&self, name: &str, text: &str) -> Result<(), StoreError> {
+    async fn tell(&self, name: &str, text: &str) -> Result<(), StoreError> {
         self.journal.record(Actor::Gremio, EventKind::Attached(Segment::message(name, text))).await
     }
 

@@ -164,7 +164,7 @@ impl Models {
         let window = stated.or(known).unwrap_or(ASSUMED_WINDOW);
         endpoint.window = stated;
         let provider = endpoint.connect(name)?;
-        Ok(Model { provider, id, window, parameters: None, size: gremio_llm::ModelSize::Large })
+        Ok(Model { provider, id, window, parameters: None })
     }
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.

@@ -48,6 +48,9 @@ pub struct RuledOut {
     pub arguments: Value,
     /// Whether a call with further arguments is ruled out too.
     pub with_any_others: bool,
+    /// Whether the model has made this call already. One that wants to make it again has run out of
+    /// ideas, so it must answer: given another tool, it would do harm with that.
+    pub is_repeat: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use gremio_llm::{AnswerFormat, Progress, Reply, Request, Stop, Usage};
 
 use crate::chat::{
-    Grammar, Grammars, Sampler, Template, TextFiles, Transcript, Vocabulary, is_looping,
+    Grammar, Grammars, Sampler, TakenBack, Template, TextFiles, Transcript, Vocabulary, is_looping,
 };
 use crate::network::{Decoder, Watcher, Weights};
 use crate::{LocalError, ModelFiles};
@@ -35,8 +35,8 @@ enum Ending {
     Finished,
     Looping,
     OutOfTokens,
-    /// It began a call to this tool that is ruled out, and has no other call.
-    Repeated(String),
+    /// Its only call was one that cannot help.
+    Useless(TakenBack),
 }
 
 /// One reply while it is written.
@@ -105,9 +105,19 @@ impl Engine {
         let stop = loop {
             match (self.write(&mut draft, &sampler)?, &request.answer_format) {
                 (Ending::Finished, _) => break Stop::Done,
-                // The prompt still lists the tool, so the cache holds; only the grammar loses it.
-                (Ending::Repeated(tool), _) => {
-                    request.tools.retain(|offered| offered.name != tool);
+                // The prompt still lists every tool, so the cache holds; only the grammar changes.
+                (Ending::Useless(call), _) => {
+                    match call {
+                        TakenBack::CallTo(tool) if request.tools.len() > 1 => {
+                            request.tools.retain(|offered| offered.name != tool);
+                        }
+                        _ => request.text_only = true,
+                    }
+                    if request.text_only && draft.transcript.streamed().is_empty() {
+                        // Or it would write the same call again, in some other spelling.
+                        let prose = AnswerFormat::Pattern("[^<{]+".into());
+                        request.answer_format.get_or_insert(prose);
+                    }
                     draft = self.begin(&request, &prompt, draft.transcript.streamed(), listener)?;
                 }
                 _ if draft.transcript.has_calls() => break Stop::Length,
@@ -178,7 +188,7 @@ impl Engine {
         while !draft.grammar.is_finished() {
             let written = &draft.tokens[draft.prompt_length..];
             let is_code = draft.is_file || draft.transcript.has_calls();
-            if is_looping(written, if is_code { CODE_LOOP } else { TEXT_LOOP }) {
+            if self.is_looping(written, is_code) {
                 return Ok(Ending::Looping);
             }
             if draft.tokens.len() >= limit {
@@ -202,13 +212,24 @@ impl Engine {
             }
             draft.grammar.advance(token)?;
             draft.listener.hear(draft.transcript.push(self.vocabulary.bytes(token)));
-            match draft.transcript.take_back_repeat() {
+            match draft.transcript.take_back_useless_call() {
                 Some(_) if draft.transcript.has_calls() => break,
-                Some(tool) => return Ok(Ending::Repeated(tool)),
+                Some(call) => return Ok(Ending::Useless(call)),
                 None => {}
             }
         }
         Ok(Ending::Finished)
+    }
+
+    /// Code that goes round in circles often numbers its rounds, so there all numbers count as one.
+    fn is_looping(&self, written: &[u32], is_code: bool) -> bool {
+        if !is_code {
+            return is_looping(written, TEXT_LOOP);
+        }
+        let is_number = |token: &u32| self.vocabulary.bytes(*token).iter().all(u8::is_ascii_digit);
+        let recent = &written[written.len().saturating_sub(4 * CODE_LOOP)..];
+        let words: Vec<u32> = recent.iter().copied().filter(|token| !is_number(token)).collect();
+        is_looping(&words, CODE_LOOP)
     }
 
     /// Ends a bound answer that the model did not end.

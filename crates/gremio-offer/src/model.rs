@@ -63,13 +63,7 @@ fn reach(
 }
 
 pub fn absent() -> Model {
-    Model {
-        id: "none".into(),
-        window: 0,
-        parameters: None,
-        provider: Arc::new(Absent),
-        size: gremio_llm::ModelSize::Large,
-    }
+    Model { id: "none".into(), window: 0, parameters: None, provider: Arc::new(Absent) }
 }
 
 struct Absent;

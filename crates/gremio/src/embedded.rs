@@ -90,7 +90,7 @@ mod present {
             files.too_small_for()
         ));
         let model = model(files, catalog);
-        if model.size == ModelSize::Tiny && !catalog.settings.all_tools {
+        if model.size() == ModelSize::Tiny && !catalog.settings.all_tools {
             screen::note("It gets no write, edit or bash unless GREMIO_ALL_TOOLS=1.");
         }
         Ok(model)
@@ -108,9 +108,8 @@ mod present {
             files.window = window.min(files.trained_window);
         }
         let id = format!("local/{}", files.name);
-        let size = ModelSize::of(files.parameters);
         let parameters = Some(files.parameters);
-        Model { id, window: files.window, parameters, size, provider: files.into_provider() }
+        Model { id, window: files.window, parameters, provider: files.into_provider() }
     }
 
     /// Loads no model until a search needs one.

@@ -5,7 +5,7 @@ use std::path::Path;
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{Skill, text};
 
-use super::intent::{Intent, Purpose};
+use super::intent::{Intent, Purpose, orders};
 use super::selection::{Selection, select};
 use super::whole_file::{Sibling, Target};
 use crate::composer::{FileMention, Message, Part};
@@ -26,6 +26,8 @@ pub(crate) struct Assignment {
     pub(super) is_spanish: bool,
     /// Whether writing the targets is all that the request asks for.
     pub(super) ends_with_targets: bool,
+    /// Whether the request has just one verb that asks for a change.
+    pub(super) has_one_change: bool,
     pub(super) targets: Vec<Target>,
     /// The paths of the files that the model has whole.
     pub(super) shown: Vec<String>,
@@ -83,11 +85,16 @@ impl Turn {
             };
             Target::new(name, old, sibling.clone())
         };
-        let targets: Vec<Target> = selection.targets.iter().filter_map(target).collect();
+        let mut targets: Vec<Target> = selection.targets.iter().filter_map(target).collect();
+        let has_every_target = targets.len() == selection.targets.len();
+        if selection.targets.is_empty() && intent.asks_for_a_file() {
+            targets.push(Target::default());
+        }
         let assignment = Assignment {
             purpose: intent.purpose,
             is_spanish: intent.is_spanish,
-            ends_with_targets: !intent.may_ask_for_more && targets.len() == selection.targets.len(),
+            ends_with_targets: !intent.may_ask_for_more && has_every_target,
+            has_one_change: orders(request) == 1 && has_every_target,
             targets,
             is_about_the_project: has_skill
                 || !selection.targets.is_empty()

@@ -1,5 +1,7 @@
 //! Steers a small model through one turn. It does nothing for a large hosted one.
 
+use std::mem::{replace, take};
+
 use gremio_catalog::contract::Output;
 use gremio_catalog::text;
 use gremio_llm::{Part, Reply, Request, RuledOut, ToolCall};
@@ -8,11 +10,13 @@ use serde_json::{Value, json};
 use super::Assignment;
 use super::intent::Purpose;
 use super::whole_file::{Target, Written};
-use crate::Turn;
 use crate::turn::Halt;
+use crate::{Actor, EventKind, Segment, SegmentKind, StoreError, Turn};
 
 /// How often the model may try to write one file.
 const ATTEMPTS: u32 = 2;
+
+const MOST_FAILED_STEPS: u32 = 3;
 
 const GO_ON: &str = "That is saved. Use a tool for what is left of the request. If nothing is left, \
     say in one sentence what you did.";
@@ -30,6 +34,8 @@ pub(crate) struct Guide<'a> {
     answered: Vec<RuledOut>,
     /// Calls that cannot help for the rest of the turn.
     useless: Vec<RuledOut>,
+    /// In a row.
+    failed_steps: u32,
     owes_a_change: bool,
     /// Whether it has tried to make a change, or has been told to.
     has_had_its_chance: bool,
@@ -38,7 +44,7 @@ pub(crate) struct Guide<'a> {
 impl<'a> Guide<'a> {
     pub fn new(turn: &'a Turn, mut assignment: Assignment) -> Result<Self, Halt> {
         let is_too_small = turn.tool("write").is_some_and(|write| turn.is_too_small_for(&*write));
-        if is_too_small && !assignment.targets.is_empty() {
+        if is_too_small && assignment.targets.iter().any(|target| target.path.is_some()) {
             return Err(Halt::Failed(format!(
                 "{} is too small to change files; use a larger model, or set `all_tools` to let it try",
                 turn.model.id
@@ -51,14 +57,20 @@ impl<'a> Guide<'a> {
         let is_an_order = matches!(purpose, Purpose::Add | Purpose::Change | Purpose::Restructure);
         let owes_a_change = !assignment.targets.is_empty()
             || (may_write && is_an_order && assignment.is_about_the_project);
-        let reads = assignment.shown.iter().map(|path| any_call("read", json!({"path": path})));
-        let changes = ["write", "edit"].iter().filter(|_| purpose == Purpose::Question);
+        let on_shown_files =
+            |tool| assignment.shown.iter().map(move |path| any_call(tool, json!({"path": path})));
+        // Left to itself, a small model replaces a file with a fragment of it. It still has `edit`.
+        let mut useless: Vec<RuledOut> = on_shown_files("write").collect();
+        if purpose == Purpose::Question {
+            useless.extend(["write", "edit"].map(|tool| any_call(tool, json!({}))));
+        }
         Ok(Self {
             turn,
             attempts: 0,
             report: Vec::new(),
-            answered: reads.collect(),
-            useless: changes.map(|tool| any_call(tool, json!({}))).collect(),
+            answered: on_shown_files("read").collect(),
+            useless,
+            failed_steps: 0,
             owes_a_change,
             has_had_its_chance: false,
             assignment,
@@ -69,7 +81,7 @@ impl<'a> Guide<'a> {
     /// only lists them: a small model would add a claim or a call that nobody asked for.
     pub async fn next_reply(&mut self, text_only: bool) -> Result<Reply, Halt> {
         let turn = self.turn;
-        let report = std::mem::take(&mut self.report);
+        let report = take(&mut self.report);
         if self.assignment.ends_with_targets && !report.is_empty() {
             let text = Part::Text { text: report.join("\n"), replay: None };
             return Ok(Reply {
@@ -79,7 +91,16 @@ impl<'a> Guide<'a> {
             });
         }
         if !report.is_empty() {
-            turn.tell("file", GO_ON).await?;
+            self.note(GO_ON).await?;
+            if self.assignment.has_one_change {
+                // What is left is something like running the tests, and a new file is no part of that.
+                self.useless.push(any_call("write", json!({})));
+            }
+        }
+        if self.assignment.purpose == Purpose::Question
+            && !take(&mut self.assignment.shown).is_empty()
+        {
+            self.note("Answer in plain text, from the files above if they are enough.").await?;
         }
         let ruled_out = [&self.answered[..], &self.useless].concat();
         turn.complete(&|| Request { ruled_out: ruled_out.clone(), ..turn.request(text_only) }).await
@@ -94,7 +115,7 @@ impl<'a> Guide<'a> {
         let turn = self.turn;
         let target = self.assignment.targets.remove(0);
         if self.attempts == 0 {
-            turn.tell("file", &target.instruction()).await?;
+            self.note(&target.instruction()).await?;
         }
         self.attempts += 1;
         let request = || Request { answer_format: Some(target.format()), ..turn.request(true) };
@@ -127,7 +148,8 @@ impl<'a> Guide<'a> {
             replay: None,
         })];
         if self.run(&reply).await? {
-            self.useless.push(any_call("write", json!({"path": path})));
+            let rewrite = any_call("write", json!({"path": path}));
+            self.useless.insert(0, RuledOut { is_repeat: true, ..rewrite });
             self.report.push(match (self.assignment.is_spanish, target.old.is_some()) {
                 (false, false) => format!("Created {path}."),
                 (false, true) => format!("Changed {path}."),
@@ -141,6 +163,12 @@ impl<'a> Guide<'a> {
             self.owes_a_change = true;
         }
         Ok(true)
+    }
+
+    /// Without the tags of gremio's other notes, which a small model would copy into its answer.
+    async fn note(&self, text: &str) -> Result<(), StoreError> {
+        let note = Segment::new(SegmentKind::Message, "guide", text.into());
+        self.turn.journal.record(Actor::Gremio, EventKind::Attached(note)).await
     }
 
     /// Stores a reply and runs its calls. Returns whether any of them worked.
@@ -160,7 +188,7 @@ impl<'a> Guide<'a> {
             )));
         }
         let note = format!("That was not saved: {fault}. {}", target.instruction());
-        self.turn.tell("file", &note).await?;
+        self.note(&note).await?;
         self.assignment.targets.insert(0, target);
         Ok(())
     }
@@ -170,6 +198,7 @@ impl<'a> Guide<'a> {
         if !self.turn.is_small() && !self.turn.model.is_embedded() {
             return;
         }
+        self.failed_steps = if all_failed { self.failed_steps + 1 } else { 0 };
         // Subagents aside, only tools that change nothing run in parallel.
         let may_change = |call: &ToolCall| {
             let tool = self.turn.tool(&call.name);
@@ -185,9 +214,20 @@ impl<'a> Guide<'a> {
         for call in reply.calls() {
             if let Ok(arguments @ Value::Object(_)) = serde_json::from_str(&call.arguments) {
                 let tool = call.name.clone();
-                self.answered.push(RuledOut { tool, arguments, with_any_others: false });
+                self.answered.push(RuledOut {
+                    tool,
+                    arguments,
+                    with_any_others: false,
+                    is_repeat: true,
+                });
             }
         }
+    }
+
+    /// Whether the model must now answer, as more calls would only fail again.
+    pub fn is_stuck(&self) -> bool {
+        let limit = if self.turn.is_tiny() { 1 } else { MOST_FAILED_STEPS };
+        self.turn.is_small() && self.failed_steps >= limit
     }
 
     /// Takes in what the person has said meanwhile, and returns whether there was any. Their word
@@ -206,7 +246,7 @@ impl<'a> Guide<'a> {
         if !self.owes_a_change {
             return Ok(true);
         }
-        if std::mem::replace(&mut self.has_had_its_chance, true) {
+        if replace(&mut self.has_had_its_chance, true) {
             let model = &self.turn.model.id;
             return Err(Halt::Failed(format!(
                 "{model} answered, but changed no file; {NEXT_STEP}"
@@ -215,12 +255,12 @@ impl<'a> Guide<'a> {
         if self.assignment.purpose == Purpose::Add {
             self.assignment.targets.push(Target::default());
         } else {
-            self.turn.tell("file", "No file has changed yet. Make the change with a tool.").await?;
+            self.note("No file has changed yet. Make the change with a tool.").await?;
         }
         Ok(false)
     }
 }
 
 fn any_call(tool: &str, arguments: Value) -> RuledOut {
-    RuledOut { tool: tool.into(), arguments, with_any_others: true }
+    RuledOut { tool: tool.into(), arguments, with_any_others: true, is_repeat: false }
 }

@@ -61,6 +61,11 @@ const OWNERS: &str = "for of called named de del para llamado llamada";
 const DETAILS: &str = "that which who so with without when where like using because if as and \
     que con sin cuando donde como usando porque si y";
 
+const FILES: &str = "file script module program archivo fichero modulo programa";
+
+/// Past this many words, a request is mostly material.
+pub(super) const MOST_WORDS: usize = 200;
+
 const JOINERS: &str = "and then also afterwards y e luego despues tambien ademas";
 
 #[derive(Debug, Default, PartialEq)]
@@ -81,7 +86,7 @@ impl<'a> Intent<'a> {
     pub fn of(request: &'a str) -> Self {
         // Later paragraphs tend to be material, such as a log or a piece of code.
         let opening = request.trim().split("\n\n").next().unwrap_or_default();
-        let words: Vec<&str> = opening.split_whitespace().take(200).collect();
+        let words: Vec<&str> = opening.split_whitespace().take(MOST_WORDS).collect();
         let mut earlier: &[&str] = &[];
         for clause in words.split_inclusive(|word| ends_clause(word)) {
             let is_courtesy = |word: &&&str| is_among(word, COURTESIES);
@@ -99,7 +104,7 @@ impl<'a> Intent<'a> {
                     }
                     return intent;
                 }
-                None if is_question && earlier.is_empty() && !has_an_order(&words) => {
+                None if is_question && earlier.is_empty() && orders(opening) == 0 => {
                     return Self { purpose: Purpose::Question, ..Self::default() };
                 }
                 None if is_question => return Self::default(),
@@ -107,6 +112,13 @@ impl<'a> Intent<'a> {
             }
         }
         Self::default()
+    }
+
+    /// Whether it asks for something that is a file in itself, as "create a script" does.
+    pub fn asks_for_a_file(&self) -> bool {
+        matches!(self.purpose, Purpose::Compose | Purpose::Add)
+            && self.place.is_empty()
+            && self.thing.iter().any(|word| is_among(word, FILES))
     }
 
     fn read_object(&mut self, words: &[&'a str]) {
@@ -135,18 +147,17 @@ impl<'a> Intent<'a> {
 }
 
 fn has_several_parts(request: &str) -> bool {
-    let words: Vec<&str> = request.split_whitespace().collect();
+    let words: Vec<&str> = request.split_whitespace().take(MOST_WORDS).collect();
     let joins = |pair: &[&str]| {
         let joins_files = bare(pair[1]).contains('.');
         pair[0].ends_with(['.', ';', '?', '!']) || (is_among(pair[0], JOINERS) && !joins_files)
     };
-    let orders = words.iter().filter(|word| verb(word).is_some()).count();
-    orders > 1 || request.trim().contains('\n') || words.windows(2).any(joins)
+    orders(request) > 1 || request.trim().contains('\n') || words.windows(2).any(joins)
 }
 
-/// Whether a request that starts as a question may also ask for a change.
-fn has_an_order(words: &[&str]) -> bool {
-    words.iter().any(|word| verb(word).is_some())
+/// How many of the request's words are verbs that ask for a change.
+pub(super) fn orders(request: &str) -> usize {
+    request.split_whitespace().take(MOST_WORDS).filter(|word| verb(word).is_some()).count()
 }
 
 fn verb(word: &str) -> Option<(Purpose, bool)> {

@@ -28,11 +28,11 @@ const DEMANDING_TOOLS: [&str; 5] = ["skill", "skill_search", "task", "todo", "gl
 impl Turn {
     /// Tiny models are small too.
     pub(crate) fn is_small(&self) -> bool {
-        self.model.size < ModelSize::Large
+        self.model.size() < ModelSize::Large
     }
 
     pub(crate) fn is_tiny(&self) -> bool {
-        self.model.size == ModelSize::Tiny
+        self.model.size() == ModelSize::Tiny
     }
 
     /// Whether the tool is refused even if the model calls it.

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use super::intent::{Intent, Purpose, bare};
+use super::intent::{Intent, MOST_WORDS, Purpose, bare};
 use super::words::{Splitter, Word, spell_like};
 use crate::composer::FILE_ENDINGS;
 
@@ -83,7 +83,7 @@ pub(super) fn select(request: &str, intent: &Intent, paths: &[String]) -> Select
         Purpose::Compose | Purpose::Add | Purpose::Change => project.targets(intent),
         _ => Selection::default(),
     };
-    let words: Vec<&str> = request.split_whitespace().take(200).map(bare).collect();
+    let words: Vec<&str> = request.split_whitespace().take(MOST_WORDS).map(bare).collect();
     let mut named: Vec<&str> = words.iter().filter_map(|word| project.by_name(word)).collect();
     if selection.targets.is_empty() && named.is_empty() {
         let words = project.splitter.words(&words.join(" "));

@@ -47,8 +47,8 @@ impl Target {
 
     pub fn instruction(&self) -> String {
         let Some(path) = &self.path else {
-            return "Reply with the path of the new file on one line, and then its whole text in \
-                a code block."
+            return "Reply with `File:` and the name of the new file on one line, and then with its \
+                whole text in a code block."
                 .into();
         };
         if self.old.is_some() {

@@ -96,7 +96,8 @@ fn literal(text: &str) -> String {
 
 /// The block ends at its first line that starts with a fence, and holds at least one line.
 fn file_rule(path: Option<&str>) -> String {
-    let path = path.map_or(ANY_PATH.into(), literal);
+    // The label keeps the model from starting a sentence, which would become the path.
+    let path = path.map_or(format!("\"File: \" {ANY_PATH}"), literal);
     format!(
         "FILE\nFILE: ({path}) {} /[a-z0-9+#]{{0,12}}\\n(`{{0,2}}([^`\\n][^\\n]*)?\\n)+/ {}",
         literal("\n```"),

@@ -13,7 +13,7 @@ pub(crate) use grammar::{Grammar, Grammars};
 pub(crate) use sampler::{Sampler, is_looping};
 pub(crate) use template::Template;
 pub(crate) use text_files::TextFiles;
-pub(crate) use transcript::Transcript;
+pub(crate) use transcript::{TakenBack, Transcript};
 pub(crate) use vocabulary::Vocabulary;
 
 /// Qwen3 is trained to put a call between these tags, and other models are told to.

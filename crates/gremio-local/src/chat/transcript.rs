@@ -14,8 +14,13 @@ pub(crate) struct Transcript {
     /// The start of a character whose other bytes are in the next token.
     partial: Vec<u8>,
     streamed: usize,
-    /// The tool of each call that is ruled out, and how that call's JSON begins.
-    ruled_out: Vec<(String, String)>,
+    /// Each call that is ruled out, with how its JSON begins.
+    ruled_out: Vec<(RuledOut, String)>,
+}
+
+pub(crate) enum TakenBack {
+    Repeat,
+    CallTo(String),
 }
 
 /// Where the opening tag starts a call. Elsewhere it is text, as the grammar has it.
@@ -33,7 +38,7 @@ impl Transcript {
             Some(_) => Calls::AtTheStart,
             None => Calls::Anywhere,
         };
-        let ruled_out = request.ruled_out.iter().map(|call| (call.tool.clone(), beginning(call)));
+        let ruled_out = request.ruled_out.iter().map(|call| (call.clone(), beginning(call)));
         let ruled_out = ruled_out.collect();
         Self { calls, text: String::new(), partial: Vec::new(), streamed: 0, ruled_out }
     }
@@ -68,26 +73,27 @@ impl Transcript {
         &self.text[..self.streamed]
     }
 
-    /// If the last call is ruled out, or repeats one of this reply, takes it back and returns its tool.
-    pub fn take_back_repeat(&mut self) -> Option<String> {
+    /// Takes back the last call if it is ruled out, or repeats one of this reply.
+    pub fn take_back_useless_call(&mut self) -> Option<TakenBack> {
         let mut rest = &self.text[self.first_call()?..];
         let mut earlier = Vec::new();
-        let tool = loop {
+        let taken = loop {
             let json = rest.trim_start().strip_prefix(CALL_OPEN)?.trim_start();
-            if let Some((tool, _)) = self.ruled_out.iter().find(|(_, text)| json.starts_with(text))
-            {
-                break tool.clone();
+            match self.ruled_out.iter().find(|(_, beginning)| json.starts_with(beginning)) {
+                Some((call, _)) if call.is_repeat => break TakenBack::Repeat,
+                Some((call, _)) => break TakenBack::CallTo(call.tool.clone()),
+                None => {}
             }
             let (call, after) = next_call(rest)?;
             let call = (call.name, call.arguments.get());
             if earlier.contains(&call) {
-                break call.0;
+                break TakenBack::Repeat;
             }
             earlier.push(call);
             rest = after;
         };
         self.text.truncate(self.text.len() - rest.len());
-        Some(tool)
+        Some(taken)
     }
 
     /// The streamed text and the finished calls. A call that was cut short is left out: closing it

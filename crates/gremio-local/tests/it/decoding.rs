@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gremio_llm::{
-    AnswerFormat, Content, Message, Provider, ProviderError, Reply, Request, Stop, ToolResult,
-    ToolSpec,
+    AnswerFormat, Content, Message, Provider, ProviderError, Reply, Request, RuledOut, Stop,
+    ToolResult, ToolSpec,
 };
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -49,14 +49,55 @@ async fn a_call_has_a_known_name_and_its_required_arguments() {
 
 #[tokio::test]
 async fn calls_may_follow_each_other_and_hold_their_own_tags() {
-    let parameters = json!({"properties": {"a": {"const": "</tool_call>"}}, "required": ["a"], "type": "object"});
+    let text = json!({"type": "string", "pattern": "^</tool_call>[a-z]{6}$"});
+    let parameters = json!({"properties": {"a": text}, "required": ["a"], "type": "object"});
     let tools = vec![ToolSpec { parameters, ..read_tool() }];
-    let reply =
-        reply(Tiny::liking(&[CALL], b"\n"), 1000, &Request { tools, ..question("hi") }).await;
+    let request = Request { tools, temperature: Some(9.0), ..question("hi") };
+    let reply = reply(Tiny::liking(&[CALL], b"\nABCDEF"), 1000, &matching(DIGIT, request)).await;
     assert!(reply.calls().count() > 1);
-    assert!(calls(&reply).iter().all(|&call| call == ("read", r#"{"a": "</tool_call>"}"#)));
+    assert!(calls(&reply).iter().all(|call| call.1.starts_with(r#"{"a": "</tool_call>"#)));
     let ids: std::collections::HashSet<_> = reply.calls().map(|call| &call.id).collect();
     assert_eq!(ids.len(), reply.calls().count());
+}
+
+#[tokio::test]
+async fn a_reply_never_holds_one_call_twice() {
+    let parameters =
+        json!({"properties": {"a": {"const": 1}}, "required": ["a"], "type": "object"});
+    let request = Request { tools: vec![ToolSpec { parameters, ..read_tool() }], ..question("hi") };
+    let reply = reply(Tiny::liking(&[CALL], b"\n"), 1000, &request).await;
+    assert_eq!((calls(&reply), reply.stop), (vec![("read", r#"{"a": 1}"#)], Stop::Done));
+}
+
+#[tokio::test]
+async fn a_call_that_is_ruled_out_gives_way_to_another_tool_and_a_repeat_to_an_answer() {
+    let tools = vec![read_tool(), ToolSpec { name: "look".into(), ..read_tool() }];
+    let request = matching(DIGIT, Request { tools, ..question("hi") });
+    let (model, _folder) = start(&caller(), 100);
+    let first = ask(&*model, &request).await;
+    let [(tool, _)] = calls(&first)[..] else { panic!("{first:?}") };
+    let without = async |path: &str, is_repeat| {
+        let arguments = json!({"path": path});
+        let call = RuledOut { tool: tool.into(), arguments, with_any_others: false, is_repeat };
+        ask(&*model, &Request { ruled_out: vec![call], ..request.clone() }).await
+    };
+    assert_eq!(without("other", true).await.parts, first.parts);
+    assert!(matches!(calls(&without("", false).await)[..], [(other, _)] if other != tool));
+    let answer = without("", true).await;
+    assert_eq!((answer.calls().count(), answer.text().len()), (0, 1));
+}
+
+#[tokio::test]
+async fn a_file_comes_with_its_path_in_a_block_and_is_never_closed_by_force() {
+    let answer_format = Some(AnswerFormat::File { path: Some("a/\"b\".c".into()) });
+    let request = Request { answer_format, text_only: true, ..with_read() };
+    let whole = reply(Tiny::liking(&[], b"`\n"), 100, &request).await;
+    assert_eq!((whole.text().as_str(), whole.stop), ("a/\"b\".c\n```\n``\n```", Stop::Done));
+    for limit in [40, 2000] {
+        let cut = reply(Tiny::liking(&[], b"X\n"), limit, &request).await;
+        assert!(cut.stop == Stop::Length && cut.text().ends_with("XX"), "{cut:?}");
+        assert!(cut.usage.output < 400, "a loop is stopped before the limit");
+    }
 }
 
 #[tokio::test]

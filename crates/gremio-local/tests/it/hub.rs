@@ -69,33 +69,39 @@ fn problem(hub: &Hub, choice: &str) -> String {
 
 #[tokio::test]
 async fn the_default_is_the_first_that_fits_and_downloads() {
-    let setup = Setup::new("Qwen3-0.6B", |whole| whole);
+    let setup = Setup::new("Qwen3", |whole| whole);
     let (files, events) = fetch(&setup.hub(&[]).with_memory(6_000_000_000), "default");
     let files = files.unwrap();
-    let skipped =
-        |name: &str, why: &str| Progress::Skipped { name: name.into(), reason: why.into() };
+    let reason = "it needs 7.4 GB of memory and 6.0 GB is free".into();
     let expected = [
-        skipped("Qwen3-4B", "it needs 9.0 GB of memory and 6.0 GB is free"),
-        skipped("Qwen3-1.7B", "the hub answered 403 Forbidden"),
-        Progress::Downloading { name: "Qwen3-0.6B".into(), bytes: SHORT_LIST[2].download_bytes },
+        Progress::Skipped { name: "Qwen3-4B".into(), reason },
+        Progress::Downloading { name: "Qwen3-1.7B".into(), bytes: SHORT_LIST[1].download_bytes },
     ];
-    assert_eq!((files.name.as_str(), &events[..3]), ("Qwen3-0.6B", &expected[..]));
+    assert_eq!((files.name.as_str(), &events[..2]), ("Qwen3-1.7B", &expected[..]));
     assert_eq!(events.last(), Some(&Progress::Downloaded { bytes: files.bytes }));
     assert!(setup.server.received().iter().all(|it| it.header("authorization").is_none()));
 }
 
 #[test]
-fn a_cached_model_starts_without_a_request() {
+fn a_model_that_cannot_change_files_is_used_only_by_name() {
     let setup = Setup::new("Qwen3-0.6B", |whole| whole);
     let hub = setup.hub(&[]);
-    assert!(!hub.is_cached(&SHORT_LIST[2]));
-    fetch(&hub, "qwen3-0.6b").0.unwrap();
-    assert!(hub.is_cached(&SHORT_LIST[2]));
+    assert_eq!(fetch(&hub, "Qwen3-0.6B").0.unwrap().name, "Qwen3-0.6B");
+    assert!(matches!(fetch(&hub, "default").0, Err(LocalError::NoneUsable { .. })));
+}
+
+#[test]
+fn a_cached_model_starts_without_a_request() {
+    let setup = Setup::new("Qwen3-1.7B", |whole| whole);
+    let hub = setup.hub(&[]);
+    assert!(!hub.is_cached(&SHORT_LIST[1]));
+    fetch(&hub, "qwen3-1.7b").0.unwrap();
+    assert!(hub.is_cached(&SHORT_LIST[1]));
 
     let requests = setup.server.received().len();
-    for choice in ["", "auto", "Qwen3-0.6B", "Qwen/Qwen3-0.6B-GGUF"] {
+    for choice in ["", "auto", "Qwen3-1.7B", "Qwen/Qwen3-1.7B-GGUF"] {
         let (files, events) = fetch(&hub, choice);
-        assert_eq!((files.unwrap().name.as_str(), events), ("Qwen3-0.6B", vec![]));
+        assert_eq!((files.unwrap().name.as_str(), events), ("Qwen3-1.7B", vec![]));
     }
     assert_eq!(setup.server.received().len(), requests);
 }
@@ -129,7 +135,9 @@ fn having_no_model_is_explained() {
     let setup = Setup::new("nothing", |whole| whole);
     let refused = problem(&setup.hub(&[]), "default");
     assert!(
-        SHORT_LIST.iter().all(|it| refused.contains(&format!("{}: the hub answered 403", it.name)))
+        SHORT_LIST[..3]
+            .iter()
+            .all(|it| refused.contains(&format!("{}: the hub answered 403", it.name)))
     );
     assert!(problem(&setup.hub(&[]).with_memory(1), "default").contains("free some memory"));
     assert!(problem(&setup.hub(&[]), "acme/m").contains("set HF_TOKEN"));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gremio_local::Hub;
 use tempfile::tempdir;
 
-use crate::asking::{open, question};
+use crate::asking::{ask, matching, open, question};
 use crate::tiny::Tiny;
 
 fn problem(path: &Path) -> String {
@@ -56,6 +56,39 @@ fn a_damaged_folder_is_explained() {
 
     fs::remove_file(&shard).unwrap();
     assert!(problem(folder.path()).starts_with("PATH/model-00002-of-00002.safetensors is missing"));
+}
+
+#[tokio::test]
+async fn weights_are_quantised_once_and_again_if_they_or_their_copy_change() {
+    let home = tempdir().unwrap();
+    let hub = Hub::new(&|name| (name == "HOME").then(|| home.path().display().to_string()));
+    let answer = async || {
+        let model = hub.fetch("~/", Arc::new(drop)).unwrap().into_provider();
+        ask(&*model, &matching("[a-z]{8}", question("hi"))).await.text()
+    };
+    let only_entry = |folder: &Path| {
+        let mut entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        entries.next().filter(|_| entries.next().is_none()).unwrap()
+    };
+    let kept = || {
+        let model = only_entry(&home.path().join(".cache/huggingface/assets/gremio/q8_0"));
+        only_entry(&model).join("blk.1.ffn_up.gguf")
+    };
+    let modified = || fs::metadata(kept()).unwrap().modified().unwrap();
+
+    Tiny::default().save_safetensors(home.path());
+    let first = answer().await;
+    let written = modified();
+    assert_eq!((answer().await, modified()), (first.clone(), written));
+
+    let whole = fs::read(kept()).unwrap();
+    fs::write(kept(), &whole[..whole.len() / 2]).unwrap();
+    assert_eq!((answer().await, fs::read(kept()).unwrap()), (first, whole));
+
+    let stale = kept();
+    Tiny::liking(&[], b"z").save_safetensors(home.path());
+    assert_eq!(answer().await, "zzzzzzzz");
+    assert_ne!(kept(), stale);
 }
 
 #[tokio::test]

@@ -64,7 +64,8 @@ async fn gguf_models_agree_with_the_reference() {
 
 #[tokio::test]
 async fn sharded_qwen3_safetensors_agree_with_the_reference() {
-    let (tiny, folder) = (Tiny { kind: GgmlDType::F32, ..Tiny::default() }, tempdir().unwrap());
+    // Their matrices are quantised to Q8_0 as they load.
+    let (tiny, folder) = (Tiny::default(), tempdir().unwrap());
     tiny.save_safetensors(folder.path());
     assert_eq!(next_letters(open(folder.path()).unwrap()).await, expected_letters(&tiny).unwrap());
 }

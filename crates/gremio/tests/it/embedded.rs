@@ -37,6 +37,10 @@ fn a_tiny_model_answers_with_the_best_skill_and_no_way_to_change_things() {
         ],
     );
     let events = run.events();
+    let stages = events.iter().filter(|event| event["type"] == "progress");
+    let mut stages: Vec<&Value> = stages.map(|event| &event["stage"]).collect();
+    stages.dedup();
+    assert_eq!(stages, ["loading", "reading", "writing"]);
     assert_eq!(of_type(&events, "skill_loaded")["name"], "capitals");
     lacks(
         &of_type(&events, "configured")["tools"].to_string(),
@@ -65,5 +69,5 @@ fn it_is_held_to_pass_or_fail() {
 fn offline_with_no_model_says_what_to_do() {
     let mut world = World::new();
     world.set("GREMIO_OFFLINE", "1");
-    has(&world.gremio(&["run", "hola"]).exited(3).err, &["GREMIO_OFFLINE", "GREMIO_MODEL"]);
+    has(&world.gremio(&["run", "hola"]).exited(2).err, &["GREMIO_OFFLINE", "GREMIO_MODEL"]);
 }

@@ -43,6 +43,7 @@ mod shapes;
 mod shelf;
 mod shell_tool;
 mod skills;
+mod small;
 mod subagents;
 mod terminal;
 mod threads;

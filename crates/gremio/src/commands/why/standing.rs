@@ -102,7 +102,7 @@ impl View<'_> {
             }
             Findable::Skill(skill) => match owner(skill).filter(|owner| owner.name != *viewer) {
                 Some(owner) => return hidden(format!("it belongs to the agent `{}`", owner.name)),
-                None if self.rehearsal.model.size < gremio_llm::ModelSize::Large
+                None if self.rehearsal.model.size() < gremio_llm::ModelSize::Large
                     && self.rehearsal.request.tools.iter().all(|tool| tool.name != "skill") =>
                 {
                     return hidden(
