@@ -40,7 +40,9 @@ def environment(home: str, model: dict[str, str]) -> dict[str, str]:
 
 
 def embedded(weights: str) -> dict[str, str]:
-    return {"GREMIO_MODEL": f"local/{Path(weights).resolve() if Path(weights).exists() else weights}"}
+    return {
+        "GREMIO_MODEL": f"local/{Path(weights).resolve() if Path(weights).exists() else weights}"
+    }
 
 
 def embedded_speed(gremio: str, weights: str, prompt: str) -> tuple[int, float, float]:

@@ -125,7 +125,9 @@ def typed(value: Value) -> bytes:
         return struct.pack("<IIQ", 9, item_type, len(value)) + b"".join(items)
     if isinstance(value, str):
         return struct.pack("<I", 8) + text(value)
-    return struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
+    return (
+        struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
+    )
 
 
 def data(sizes: list[int], kind: Kind) -> bytes:

@@ -47,6 +47,8 @@ pub struct EmbeddedModel {
     pub id: String,
     pub download_bytes: u64,
     pub downloaded: bool,
+    /// Whether `local/default` can stand for it.
+    pub may_be_default: bool,
 }
 
 /// All that is known before a model is reached or downloaded.

@@ -190,7 +190,9 @@ async fn choose_model(
         local.iter().map(|it| (it.id.clone(), "already running".to_string())).collect();
     options.push(("A provider's key".into(), "Anthropic, OpenAI, Google or OpenRouter".into()));
     options.push(("A server's address".into(), "Ollama, or any that speaks OpenAI's API".into()));
-    let listed = embedded.listed(places);
+    let mut listed = embedded.listed(places);
+    listed.retain(|model| model.may_be_default);
+    listed.sort_by_key(|model| std::cmp::Reverse(model.download_bytes));
     if let (Some(most), Some(least)) = (listed.first(), listed.last()) {
         let download = match listed.iter().any(|model| model.downloaded) {
             true => "already downloaded".into(),

@@ -66,6 +66,7 @@ mod present {
             id: format!("local/{}", model.name),
             download_bytes: model.download_bytes,
             downloaded: hub.is_cached(model),
+            may_be_default: model.can_change_files(),
         };
         SHORT_LIST.iter().map(entry).collect()
     }

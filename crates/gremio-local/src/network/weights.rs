@@ -50,19 +50,25 @@ enum Store {
 impl Weights {
     /// Reads the headers, and checks that the files are as long as those say.
     pub fn open(location: &Location) -> Result<Self, LocalError> {
-        let (dimensions, store) = match location {
+        let mut location = location.clone();
+        let (dimensions, store) = match &mut location {
             Location::Gguf(path) => {
-                let file = File::open(path).map_err(|error| LocalError::unreadable(path, error))?;
+                let file =
+                    File::open(&*path).map_err(|error| LocalError::unreadable(path, error))?;
                 let header = read_header(path, &file)?;
                 (Dimensions::from_gguf(path, &header)?, Store::Gguf { header, file })
             }
             Location::Safetensors { folder, shards } => {
                 let dimensions = Dimensions::from_config(&folder.join("config.json"))?;
-                let shards = shards.iter().map(|shard| map(shard)).collect::<Result<_, _>>()?;
-                (dimensions, Store::Safetensors(shards))
+                let mapped = shards.iter().map(|shard| map(shard)).collect::<Result<_, _>>()?;
+                // They are opened again later, when another download may be renewing the links.
+                for shard in shards {
+                    *shard = shard.canonicalize().unwrap_or_else(|_| shard.clone());
+                }
+                (dimensions, Store::Safetensors(mapped))
             }
         };
-        Ok(Self { location: location.clone(), dimensions, store, quantised: None })
+        Ok(Self { location, dimensions, store, quantised: None })
     }
 
     /// Keeps the matrices that have to be quantised under `folder`, and reads them from there.
