@@ -11,6 +11,8 @@ use crate::{Effort, Segment, SegmentKind, Strength, Turn};
 
 /// The name of a message's hint.
 pub(crate) const MATCHES: &str = "matches";
+/// The most that a skill may hold to be loaded on a match that is less than confident.
+const MAX_GUESSED_BYTES: u64 = 8000;
 const MAX_HINTS: usize = 5;
 /// Past this a message is mostly material, such as a pasted log.
 const MAX_QUERY_BYTES: usize = 8000;
@@ -76,7 +78,8 @@ impl Turn {
                 Entry::Skill(skill)
                     if loads
                         && rank == 0
-                        && (strength == Strength::Confident || cannot_choose)
+                        && (strength == Strength::Confident
+                            || (cannot_choose && self.is_short_skill(skill)))
                         && self.loads_unasked(skill) =>
                 {
                     matched.confident = Some(skill)
@@ -86,6 +89,13 @@ impl Turn {
         }
         matched.hint = hints.then(|| self.hint(MATCHES, "this request", &entries)).flatten();
         matched
+    }
+
+    /// Whether it is no doc and takes at most about a quarter of the window, so that little is lost
+    /// if it turns out not to fit the request.
+    fn is_short_skill(&self, skill: &Skill) -> bool {
+        let is_short = |body: String| body.len() as u64 <= self.model.window.min(MAX_GUESSED_BYTES);
+        skill.kind != Kind::Doc && skill.body().is_ok_and(is_short)
     }
 
     /// Only knowledge: nothing that would start a subagent, stand for a request, or ask a person.
