@@ -35,7 +35,7 @@ def command_file(world, size):
 
 def settings_file(world, size):
     world.write({"gremio.toml": padded("context_window = 54321\n#", size)})
-    run = world.run("--json", "go")
+    run = world.run("--json", "--trust", "go")
     return run.exited(2 if size > 512 * KIB else 0).said
 
 
@@ -46,7 +46,7 @@ def frontmatter(world, size):
 
 
 def all_instructions(world, size):
-    world.write({"gremio.toml": "context_window = 1000000"})
+    world.write({"~/.config/gremio/gremio.toml": "context_window = 1000000"})
     first = padded("@more.md ", 128 * KIB)
     world.write({"AGENTS.md": first, "more.md": padded("Last rule. ", size - len(first))})
     return instructions(world)

@@ -37,8 +37,10 @@ pub trait Host: Send + Sync {
     /// Runs a command line that a person typed, unconfined. Returns its output and whether it failed.
     async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String>;
 
-    /// The model that an agent's file or a call names, if it can be reached from here.
-    fn model(&self, name: &str, caller: &Model) -> Option<Model>;
+    /// The model that an agent's file or a call names, if it can be reached from here. It fails,
+    /// with the reason, for a local or unknown provider's: those may have been named to keep the
+    /// code from a hosted model, so the caller's must not stand in.
+    fn model(&self, name: &str, caller: &Model) -> Result<Option<Model>, String>;
 
     /// Opens the host's own folders to the agent of these threads, and seals its secrets.
     fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]);

@@ -42,6 +42,7 @@ mod turn;
 mod verbs;
 
 pub use arguments::Arguments;
+pub use choice::ModelWish;
 pub use company::{Company, News, spoken};
 pub use devices::{DEVICE, Devices};
 pub use docs::LONG_DOC_TOKENS;

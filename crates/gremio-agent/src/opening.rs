@@ -17,7 +17,7 @@ use crate::subagent::{Errand, Family};
 use crate::thread::Shared;
 use crate::turn::Halt;
 use crate::{
-    Actor, EventKind, FORMAT, Model, Options, Outcome, Segment, Status, ThreadId, Turn, TurnId,
+    Actor, EventKind, FORMAT, ModelWish, Options, Outcome, Segment, Status, ThreadId, Turn, TurnId,
 };
 
 pub(crate) async fn run_persons_turn(
@@ -29,7 +29,8 @@ pub(crate) async fn run_persons_turn(
     is_first: bool,
 ) -> Turn {
     let Options { catalog, .. } = options;
-    let (mut agent, mut wanted) = (options.agent.clone(), Vec::new());
+    let mut agent = options.agent.clone();
+    let mut own_skill = None;
     if let Some((skill, _)) = &message.invocation {
         let named = skill.agent.as_ref().and_then(|name| catalog.agent_meant(name));
         // An agent that the person chose is never replaced, or a command could end plan mode.
@@ -43,7 +44,7 @@ pub(crate) async fn run_persons_turn(
             message.agents = catalog.fork_agent(skill).cloned().into_iter().collect();
         } else {
             agent = named.cloned().unwrap_or(agent);
-            wanted.extend(skill.model.clone());
+            own_skill = Some(skill);
         }
         if let Some(name) = skill.agent.as_ref().filter(|_| named.is_none()) {
             message
@@ -51,11 +52,20 @@ pub(crate) async fn run_persons_turn(
                 .push(format!("`{}` asks for the agent `{name}`, which is not here", skill.name));
         }
     }
-    wanted.extend(agent.models.iter().cloned());
-    wanted.retain(|_| !options.model_is_chosen);
-    let (mut model, warning) = choose_model(shared, &wanted, &options.model, &agent);
-    message.notices.extend(warning);
-    message.notices.extend(shared.prepare(&mut model, &journal.thread, &cancel).await);
+    let wish = ModelWish { agent: &agent, skill: own_skill, asked: None };
+    let chosen = if options.model_is_chosen {
+        Ok((options.model.clone(), None))
+    } else {
+        wish.choose(&*shared.host, catalog, &options.model)
+    };
+    let (model, refusal) = match chosen {
+        Ok((mut model, warning)) => {
+            message.notices.extend(warning);
+            message.notices.extend(shared.prepare(&mut model, &journal.thread, &cancel).await);
+            (model, None)
+        }
+        Err(refusal) => (options.model.clone(), Some(refusal)),
+    };
     // A new thread's first event is `Started`.
     let id = TurnId { thread: journal.thread.clone(), seq: journal.history().last_seq.max(1) + 1 };
     let (policy, family) = (Policy::new(catalog, &agent), Family::new(id, cancel, catalog));
@@ -64,6 +74,9 @@ pub(crate) async fn run_persons_turn(
     let result = async {
         let source = if journal.history().last_seq == 0 { "startup" } else { "resume" };
         turn.begin(options.parent.clone(), &std::mem::take(&mut message.notices)).await?;
+        if let Some(refusal) = refusal {
+            return Err(Halt::Failed(refusal));
+        }
         if let Some(verb) = &message.verb {
             return turn.obey(verb).await;
         }
@@ -88,22 +101,6 @@ pub(crate) async fn run_persons_turn(
     };
     turn.end(result.await).await;
     turn
-}
-
-/// The first of `wanted` that can be reached; failing that the caller's, with a warning.
-pub(crate) fn choose_model(
-    shared: &Shared,
-    wanted: &[String],
-    caller: &Model,
-    agent: &Agent,
-) -> (Model, Option<String>) {
-    if let Some(model) = wanted.iter().find_map(|name| shared.host.model(name, caller)) {
-        return (model, None);
-    }
-    let warning = wanted.first().map(|name| {
-        format!("the model `{name}` for `{}` is unknown or has no key, so it runs on {}; map the name under [models] in gremio.toml", agent.name, caller.id)
-    });
-    (caller.clone(), warning)
 }
 
 impl Turn {
@@ -183,12 +180,11 @@ impl Turn {
         entries.push((Actor::Person, message.input(message.joined(&message.text), None)));
         self.journal.record_all(entries).await?;
         let agents = std::mem::take(&mut message.agents);
-        let model = message.invocation.as_ref().and_then(|(skill, _)| skill.model.clone());
         let errand = |agent| Errand {
             agent,
             message: message.clone(),
             by: Actor::Person,
-            model: model.clone(),
+            model: None,
             worktree: false,
         };
         let outcomes = join_all(agents.iter().map(|agent| self.delegate(errand(agent)))).await;

@@ -12,8 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Journal, lock};
-use crate::opening::choose_model;
-use crate::{Actor, EventKind, Outcome, Status, ThreadId, ToolOutput, Turn, TurnId};
+use crate::{Actor, EventKind, ModelWish, Outcome, Status, ThreadId, ToolOutput, Turn, TurnId};
 
 /// A turn's place among the agents that one person's message set to work.
 pub(crate) struct Family {
@@ -58,7 +57,7 @@ pub(crate) struct Errand<'a> {
     pub agent: &'a Agent,
     pub message: Message,
     pub by: Actor,
-    /// Outranks the agent's own choice.
+    /// The name that the caller gave.
     pub model: Option<String>,
     pub worktree: bool,
 }
@@ -131,14 +130,11 @@ impl Turn {
         catalog: Arc<Catalog>,
     ) -> Result<Outcome, String> {
         let Errand { agent, mut message, by, model, .. } = errand;
-        let wanted: Vec<String> = model
-            .into_iter()
-            .filter(|it| it != "inherit")
-            .chain(agent.models.iter().cloned())
-            .collect();
+        let skill = message.invocation.as_ref().map(|(skill, _)| skill);
+        let wish = ModelWish { agent, skill, asked: model.as_deref() };
         let lent = self.shared.guests_model.as_ref().filter(|_| self.family.depth == 0);
         let (mut model, warning) =
-            choose_model(&self.shared, &wanted, lent.unwrap_or(&self.model), agent);
+            wish.choose(&*self.shared.host, &catalog, lent.unwrap_or(&self.model))?;
         message.notices.extend(warning);
         message.notices.extend(self.shared.prepare(&mut model, &child, &self.cancel).await);
         let failed = |error: crate::StoreError| error.to_string();

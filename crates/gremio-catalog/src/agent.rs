@@ -39,6 +39,9 @@ pub struct Agent {
     pub model_invocable: bool,
     /// The models that it asks for, best first; none means the caller's.
     pub models: Vec<String>,
+    /// The file that names them, which may only patch the agent's own.
+    #[serde(skip)]
+    pub models_origin: Option<Origin>,
     pub temperature: Option<f64>,
     /// After this many steps it must answer in text.
     pub steps: Option<u64>,
@@ -201,6 +204,8 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
     if fields.closes("disable", true) || fields.closes("disabled", true) {
         return None;
     }
+    let names_model = |draft: &&Draft| draft.fields.iter().any(|own| own.get("model").is_some());
+    let models_origin = stack.iter().find(names_model).map(|draft| draft.origin.clone());
     let main =
         stack.iter().position(|it| !it.prompt.is_empty() && it.origin.scope != Scope::Builtin);
     let prompt = stack
@@ -235,6 +240,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         hidden: hidden || fields.flag("user-invocable") == Some(false),
         model_invocable: !manual,
         models: models(&fields),
+        models_origin,
         temperature: fields
             .number("temperature")
             .or(fields.table("request").table("body").number("temperature")),

@@ -318,12 +318,20 @@ impl Catalog {
     /// Everything in the project that needs trust. This reads the body of every skill that may hold some.
     pub fn powers(&self) -> Vec<Power> {
         let (places, mut powers) = (&self.places, self.powers.clone());
+        for agent in &self.agents {
+            let Some(origin) = &agent.models_origin else { continue };
+            let power = |model: &String| Power::to_use_model(origin, model, places);
+            powers.extend(agent.models.iter().filter_map(power));
+        }
         let carried = self.agents.iter().flat_map(|agent| &agent.own_skills);
         let all = self.skills.iter().chain(&self.commands).chain(carried);
         for skill in all.filter(|skill| skill.origin.scope == Scope::Project) {
             powers.extend(
                 skill.grants().then(|| Power::to_allow(&skill.rules(places), places)).flatten(),
             );
+            let model = skill.model.as_ref();
+            powers
+                .extend(model.and_then(|model| Power::to_use_model(&skill.origin, model, places)));
             let body =
                 if skill.is_inert { String::new() } else { skill.body().unwrap_or_default() };
             for piece in expand::expand(&body, &skill.syntax, "", &skill.variables(places)) {

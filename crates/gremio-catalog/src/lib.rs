@@ -63,7 +63,7 @@ pub use origin::{Dialect, Origin, Scope};
 pub use places::{Fence, Places, Variables, is_env_file, resolve};
 pub use problem::{Problem, Severity};
 pub use restrictions::Restrictions;
-pub use settings::{CheckSettings, Limits, Settings, SettingsError, VoiceSettings};
+pub use settings::{Address, CheckSettings, Limits, Settings, SettingsError, VoiceSettings};
 pub use skill::{Kind, Skill, Stated, read as read_stated};
 pub use stamp::stamp;
 pub use tool_file::{ToolFile, ToolKind};

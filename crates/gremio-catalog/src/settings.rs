@@ -1,15 +1,18 @@
 //! `gremio.toml` in each scope, then the `GREMIO_*` variables.
 
+mod address;
+mod waiting;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+pub use self::address::Address;
 use crate::fields::{self, Fields};
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
 use crate::source::Layer;
-use crate::trust::Power;
 use crate::{Dialect, Origin, Places, Problem, Scope, Severity, near_misses};
 
 const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
@@ -59,7 +62,12 @@ const TABLES: [&str; 9] = [
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub model: Option<String>,
+    /// The model of the files and variables, where `model` may have been replaced by a flag.
+    pub usual_model: Option<String>,
+    /// The last that was set. `addresses` says whose it is.
     pub base_url: Option<String>,
+    /// Every `base_url`, the widest first.
+    pub addresses: Vec<Address>,
     pub context_window: Option<u64>,
     pub default_agent: Option<String>,
     /// Gives a very small model the tools that change things.
@@ -268,6 +276,11 @@ impl Settings {
                 |wanted| SettingsError(format!("{variable} is `{text}`; set it to {wanted}"));
             self.set(key, &text.into()).map_err(invalid)?;
         }
+        self.usual_model = self.model.clone();
+        if places.variable("GREMIO_BASE_URL").is_some() {
+            let address = self.address(None, places.variable("GREMIO_MODEL"), &self.models);
+            self.addresses.extend(address);
+        }
         Ok(())
     }
 }
@@ -290,10 +303,10 @@ impl Loader<'_> {
 
     fn apply_settings(&mut self, origin: &Origin, fields: &Fields) {
         let places = self.places;
+        let fields = &self.trusted_settings(origin, fields);
         for (written, value) in &fields.0 {
-            let mut known = KEYS.into_iter().chain(TABLES);
             let line = || crate::config::line_of(&origin.path, written);
-            let Some(key) = known.find(|key| fields::same_key(key, written)) else {
+            let Some(key) = waiting::known_key(written) else {
                 let near = near_misses(KEYS.into_iter().chain(TABLES), written);
                 let fix = near
                     .first()
@@ -303,21 +316,8 @@ impl Loader<'_> {
                     .push(Problem::warning(&origin.path, "unknown-setting", message).at(line()));
                 continue;
             };
-            let widens = ["bun", "base_url", "sandbox", "sandbox_writable", "all_tools", "undo"]
-                .contains(&key)
-                || ["voice_url", "voice_recorder", "voice_speaker"].contains(&key);
-            let power =
-                widens.then(|| Power::to_set(origin, format!("{key} = {value}"), places)).flatten();
             let wrong = |wanted| format!("`{written}` is {value}; set it to {wanted}");
-            if !power.is_none_or(|power| self.gate.allows(power)) {
-                // It stops nothing until the project is trusted, but `check` should tell its author.
-                if KEYS.contains(&key)
-                    && let Err(wanted) = Settings::default().set(key, value)
-                {
-                    let problem = Problem::warning(&origin.path, "invalid-setting", wrong(wanted));
-                    self.problems.push(problem.at(line()));
-                }
-            } else if KEYS.contains(&key)
+            if KEYS.contains(&key)
                 && let Err(wanted) = self.settings.set(key, value)
             {
                 let problem = Problem::error(&origin.path, "invalid-setting", wrong(wanted));
@@ -357,9 +357,16 @@ impl Loader<'_> {
         self.add_apps(origin, &fields.table("apps"));
         self.add_devices(origin, &fields.table("devices"));
         let models = fields.table("models").0.into_iter();
-        self.settings
-            .models
-            .extend(models.map(|(name, model)| (name.to_lowercase(), fields::text(&model))));
+        let own: BTreeMap<String, String> =
+            models.map(|(name, model)| (name.to_lowercase(), fields::text(&model))).collect();
+        self.settings.models.extend(own.clone());
+        if fields.get("base_url").is_some() {
+            // A project's address is never tied to a provider by one of the user's names.
+            let names = if origin.scope == Scope::Project { &own } else { &self.settings.models };
+            let file = Some(places.show(&origin.path));
+            let address = self.settings.address(file, fields.text("model").as_deref(), names);
+            self.settings.addresses.extend(address);
+        }
         let rules = RuleSet::from_map(origin, fields, places, &mut self.problems);
         self.add_rules(rules);
     }

@@ -66,6 +66,13 @@ impl Power {
         Self::new(origin, format!("sets {setting}"), &[], places)
     }
 
+    /// To send the thread to the provider in a model's name. It is idle, since it matters only
+    /// when that is not the provider in use.
+    pub fn to_use_model(origin: &Origin, model: &str, places: &Places) -> Option<Self> {
+        let power = Self::new(origin, format!("runs on the model {model}"), &[], places)?;
+        model.contains('/').then_some(Self { is_idle: true, ..power })
+    }
+
     /// To send the model the file at `real`, when that is a secret or outside the project.
     pub fn to_read(origin: &Origin, real: &Path, places: &Places) -> Option<Self> {
         let guarded =

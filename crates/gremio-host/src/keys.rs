@@ -43,7 +43,10 @@ impl Keys {
     pub fn load(places: &Places) -> Self {
         let stored = fs::read(Self::file(places)).ok();
         let stored = stored.and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok());
-        let names = SERVICES.iter().flat_map(|service| service.key_variables).chain(&OWN_VARIABLES);
+        let names = SERVICES
+            .iter()
+            .flat_map(|service| service.key_variables.iter().chain(&service.token_variable))
+            .chain(&OWN_VARIABLES);
         let variables =
             names.filter_map(|name| Some((name.to_string(), places.variable(name)?.trim().into())));
         let address = |service: &Service| {
@@ -84,25 +87,42 @@ impl Keys {
 
     /// The variable that holds the service's key.
     pub fn variable(&self, service: &Service) -> Option<&'static str> {
-        service.key_variables.iter().copied().find(|name| self.variables.contains_key(*name))
+        self.variable_for(service, self.address(service).is_some())
+    }
+
+    /// A token is a gateway's, so it counts only when the requests go to one.
+    fn variable_for(&self, service: &Service, takes_token: bool) -> Option<&'static str> {
+        let token = service.token_variable.filter(|_| takes_token);
+        let mut names = token.into_iter().chain(service.key_variables.iter().copied());
+        names.find(|name| self.variables.contains_key(*name))
     }
 
     pub fn is_stored(&self, service: &Service) -> bool {
         self.stored.contains_key(service.id)
     }
 
-    /// `GREMIO_API_KEY` belongs to the main model's service alone.
-    pub(crate) fn of(&self, service: &Service, is_main: bool) -> Option<Secret> {
-        let general = self.variables.get("GREMIO_API_KEY").filter(|_| is_main);
-        let own = self.variable(service).and_then(|name| self.variables.get(name));
-        general.or(own).or(self.stored.get(service.id)).map(Secret::new)
+    /// A service's key, and where it comes from: a variable's name, or `stored`.
+    pub(crate) fn of(
+        &self,
+        service: &Service,
+        owns_general_key: bool,
+        takes_token: bool,
+    ) -> Option<(&'static str, Secret)> {
+        let general = owns_general_key.then_some("GREMIO_API_KEY");
+        let mut names = general.into_iter().chain(self.variable_for(service, takes_token));
+        let variable = names.find_map(|name| Some((name, self.variables.get(name)?)));
+        let (source, key) = variable.or_else(|| Some(("stored", self.stored.get(service.id)?)))?;
+        Some((source, Secret::new(key)))
     }
 
-    /// For the transcription endpoint at `url`. OpenAI's key goes to OpenAI alone.
+    /// For the transcription endpoint at `url`. OpenAI's key goes only where its requests do.
     pub fn for_voice(&self, url: &str) -> Option<Secret> {
-        let openai = Service::find("openai").filter(|_| url.starts_with("https://api.openai.com/"));
+        let openai = Service::find("openai").filter(|openai| {
+            let address = self.address(openai).unwrap_or("https://api.openai.com");
+            url.starts_with(&format!("{}/", address.trim_end_matches('/')))
+        });
         let own = self.variables.get("GREMIO_VOICE_API_KEY").map(Secret::new);
-        own.or_else(|| self.of(openai?, false))
+        own.or_else(|| Some(self.of(openai?, false, false)?.1))
     }
 
     fn secrets(&self) -> impl Iterator<Item = &String> {

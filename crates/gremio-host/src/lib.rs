@@ -11,6 +11,7 @@ mod jobs;
 mod keys;
 mod machine;
 mod models;
+mod owners;
 mod project_files;
 mod rack;
 mod runner;

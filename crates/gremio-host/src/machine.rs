@@ -147,7 +147,7 @@ impl Host for Machine {
         Ok((output.trim_matches('\n').into(), !ending.is_empty()))
     }
 
-    fn model(&self, name: &str, caller: &Model) -> Option<Model> {
+    fn model(&self, name: &str, caller: &Model) -> Result<Option<Model>, String> {
         self.models.resolve(name, caller)
     }
 

@@ -10,6 +10,7 @@ use gremio_llm::{
 };
 
 use crate::Keys;
+use crate::owners::Owners;
 
 /// For a model that is not in the table, and whose server does not say.
 const ASSUMED_WINDOW: u64 = 128_000;
@@ -56,6 +57,18 @@ impl Choice {
         Ok(Self::Remote { service, name: family.unwrap_or(name).into() })
     }
 
+    /// A name as a person writes it, which may be one of the `[models]` setting's.
+    pub(crate) fn named(id: &str, settings: &Settings) -> Result<Self, ModelError> {
+        Self::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))
+    }
+
+    pub(crate) fn service(&self) -> Option<&'static Service> {
+        match self {
+            Self::Remote { service, .. } => Some(service),
+            Self::Embedded(_) => None,
+        }
+    }
+
     pub fn id(&self) -> String {
         match self {
             Self::Remote { service, name } => format!("{}/{name}", service.id),
@@ -68,7 +81,7 @@ impl Choice {
 pub struct Models {
     pub keys: Keys,
     settings: Settings,
-    /// The main model, whose service `base_url` and `GREMIO_API_KEY` belong to.
+    owners: Owners,
     pub main: Choice,
     is_chosen: bool,
     /// What the models that agents' files name pass through.
@@ -94,9 +107,9 @@ impl Models {
             ));
         }
         let (is_chosen, id) = (id.is_some(), id.unwrap_or("local"));
-        let main =
-            Choice::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))?;
-        Ok(Self { keys, settings: settings.clone(), main, is_chosen, wrapper: None })
+        let main = Choice::named(id, settings)?;
+        let owners = Owners::of(settings, &main).map_err(ModelError)?;
+        Ok(Self { keys, settings: settings.clone(), owners, main, is_chosen, wrapper: None })
     }
 
     /// Whether a setting, a key or an earlier thread chose the main model.
@@ -106,7 +119,7 @@ impl Models {
 
     /// A name as a person types it, which may be one of the `[models]` setting's.
     pub fn choose(&self, id: &str) -> Result<Choice, ModelError> {
-        Choice::parse(self.settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))
+        Choice::named(id, &self.settings)
     }
 
     /// Whether it has the key and the address that it needs.
@@ -115,18 +128,34 @@ impl Models {
     }
 
     fn is_main(&self, service: &Service) -> bool {
-        matches!(self.main, Choice::Remote { service: main, .. } if main.id == service.id)
+        self.main.service().is_some_and(|main| main.id == service.id)
     }
 
+    /// An address in gremio's own settings outranks the one in the service's variable.
     pub fn endpoint(&self, service: &'static Service) -> Endpoint {
-        let is_main = self.is_main(service);
-        let own = self.settings.base_url.clone().filter(|_| is_main);
+        let own = self.owners.addresses.get(service.id).cloned();
+        let key = self.key(service);
         Endpoint {
             is_from_service_variable: own.is_none() && self.keys.address(service).is_some(),
             base_url: own.or(self.keys.address(service).map(String::from)),
-            key: self.keys.of(service, is_main),
+            is_token: key
+                .as_ref()
+                .is_some_and(|(source, _)| Some(*source) == service.token_variable),
+            key: key.map(|(_, key)| key),
             ..Endpoint::new(service)
         }
+    }
+
+    fn key(&self, service: &Service) -> Option<(&'static str, Secret)> {
+        // With both addresses set, the token was written for the one that is not in use.
+        let takes_token =
+            self.owners.addresses.contains_key(service.id) != self.keys.address(service).is_some();
+        self.keys.of(service, self.owners.general_key == Some(service.id), takes_token)
+    }
+
+    /// The name of the variable whose key the service is sent, or `stored`.
+    pub fn key_source(&self, service: &Service) -> Option<&'static str> {
+        self.key(service).map(|(source, _)| source)
     }
 
     /// Does no I/O.
@@ -168,28 +197,42 @@ impl Models {
     }
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.
-    pub(crate) fn resolve(&self, wanted: &str, caller: &Model) -> Option<Model> {
+    /// See [`gremio_agent::Host::model`].
+    pub(crate) fn resolve(&self, wanted: &str, caller: &Model) -> Result<Option<Model>, String> {
         let mapped = self.settings.models.get(&wanted.to_lowercase());
         let id = mapped.map_or(wanted, String::as_str);
         if id == caller.id || id == "inherit" {
-            return Some(caller.clone());
+            return Ok(Some(caller.clone()));
         }
-        let stated = match Choice::parse(id) {
-            Ok(Choice::Remote { service, name }) if id.contains('/') => {
-                // Where gremio has a table of the provider's models, a name outside it is unknown.
-                let open = mapped.is_some()
-                    || service.id == "openrouter"
-                    || service.known_models().next().is_none();
-                let name = if open { Some(&*name) } else { known(service, &name) };
-                name.and_then(|name| self.connect(service, name).ok())
-            }
-            _ => None,
-        };
+        // A tag, as in `qwen3:8b`, marks a name of Ollama's. Bedrock's names end in a number.
+        let is_tagged = id.rsplit_once(':').is_some_and(|(_, tag)| tag.parse::<u32>().is_err());
+        if is_tagged && !id.contains('/') && !caller.is_local() {
+            return Err("that is the name of a local model, and has no provider".into());
+        }
+        let has_provider = id.contains('/') || id == "local";
+        let stated = if has_provider { self.stated(id, mapped.is_some(), caller)? } else { None };
         let model = stated.or_else(|| {
             let service = Service::find(caller.id.split('/').next()?)?;
             self.connect(service, known(service, id.rsplit('/').next()?)?).ok()
-        })?;
-        Some(self.wrapper.iter().fold(model, |model, wrap| wrap(model)))
+        });
+        Ok(model.map(|model| self.wrapper.iter().fold(model, |model, wrap| wrap(model))))
+    }
+
+    /// The model that `provider/name` states. It fails where another model must not stand in.
+    fn stated(&self, id: &str, is_mapped: bool, caller: &Model) -> Result<Option<Model>, String> {
+        match Choice::parse(id).map_err(|_| "gremio does not know that provider")? {
+            Choice::Embedded(_) if caller.is_embedded() => Ok(None),
+            Choice::Embedded(_) => Err("an embedded model can only be the main model".into()),
+            Choice::Remote { service, name } if service.is_self_hosted() => {
+                self.connect(service, &name).map(Some).map_err(|error| error.to_string())
+            }
+            Choice::Remote { service, name } => {
+                // Where gremio has a table of the provider's models, a name outside it is unknown.
+                let is_open = is_mapped || service.id == "openrouter";
+                let name = if is_open { Some(&*name) } else { known(service, &name) };
+                Ok(name.and_then(|name| self.connect(service, name).ok()))
+            }
+        }
     }
 }
 

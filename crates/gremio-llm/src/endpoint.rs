@@ -23,6 +23,8 @@ pub struct Endpoint {
     /// Whether `base_url` is the value of the service's own variable, and means what it does there.
     pub is_from_service_variable: bool,
     pub key: Option<Secret>,
+    /// Whether `key` is a bearer token, whatever header the service takes its keys in.
+    pub is_token: bool,
     /// The window that the user wants, for a server that can be asked for one.
     pub window: Option<u64>,
 }
@@ -30,7 +32,14 @@ pub struct Endpoint {
 impl Endpoint {
     /// At the service's own address, with no key.
     pub fn new(service: &'static Service) -> Self {
-        Self { service, base_url: None, is_from_service_variable: false, key: None, window: None }
+        Self {
+            service,
+            base_url: None,
+            is_from_service_variable: false,
+            key: None,
+            is_token: false,
+            window: None,
+        }
     }
 
     /// A provider for `model`, which retries by itself. No I/O is done until it is first used.
@@ -77,7 +86,13 @@ impl Endpoint {
     fn open(&self) -> Result<(Transport, Reporter), ProviderError> {
         let (base, key) = (self.base()?, self.checked_key()?);
         let reporter = Reporter::new(self.service, &base, key).naming(self.variable());
-        Ok((Transport::new(base, self.service.wire.headers(key)?)?, reporter))
+        let reporter = reporter.with_token(self.service.token_variable.filter(|_| self.is_token));
+        Ok((Transport::new(base, self.service.wire.headers(key, self.is_token)?)?, reporter))
+    }
+
+    /// Where its requests go, without credentials. `None` if it has no address that can be used.
+    pub fn address(&self) -> Option<String> {
+        self.base().ok().map(|url| public_address(&url))
     }
 
     fn variable(&self) -> &'static str {
@@ -104,7 +119,9 @@ impl Endpoint {
         let mut path = url.path().trim_end_matches('/').to_owned();
         let last = path.rsplit('/').next().unwrap_or_default();
         let versioned = matches!(last.as_bytes(), [b'v', b'0'..=b'9', ..]);
-        if let Some(version) = self.service.version.filter(|_| !versioned) {
+        // OpenAI's clients add nothing to their variable, and some gateways' paths have no version.
+        let is_complete = versioned || self.variable() == "OPENAI_BASE_URL";
+        if let Some(version) = self.service.version.filter(|_| !is_complete) {
             path.extend(["/", version]);
         }
         url.set_path(&path);
@@ -127,10 +144,9 @@ impl Endpoint {
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.base().map_or("(invalid)".into(), |url| public_address(&url));
         f.debug_struct("Endpoint")
             .field("service", &self.service.id)
-            .field("base_url", &shown)
+            .field("base_url", &self.address())
             .field("key", &self.key)
             .finish()
     }

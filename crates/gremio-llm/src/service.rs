@@ -1,6 +1,7 @@
 //! The services that host models.
 
 use crate::models::{self, ModelInfo};
+use crate::served::is_in_ollamas_cloud;
 use crate::wire::Wire;
 
 #[derive(Debug)]
@@ -14,6 +15,8 @@ pub struct Service {
     pub base_url: Option<&'static str>,
     /// The variable in which the service's own tools take another address.
     pub address_variable: Option<&'static str>,
+    /// The variable in which they take a gateway's bearer token, in place of a key.
+    pub token_variable: Option<&'static str>,
     pub default_model: Option<&'static str>,
     pub(crate) wire: Wire,
     /// The path segment added to a base URL that names no API version.
@@ -39,7 +42,8 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["ANTHROPIC_API_KEY"],
         needs_key: true,
         base_url: Some("https://api.anthropic.com"),
-        address_variable: None,
+        address_variable: Some("ANTHROPIC_BASE_URL"),
+        token_variable: Some("ANTHROPIC_AUTH_TOKEN"),
         default_model: Some("claude-sonnet-5-5"),
         wire: Wire::Anthropic,
         version: Some("v1"),
@@ -51,7 +55,8 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["OPENAI_API_KEY"],
         needs_key: true,
         base_url: Some("https://api.openai.com/v1"),
-        address_variable: None,
+        address_variable: Some("OPENAI_BASE_URL"),
+        token_variable: None,
         default_model: Some("gpt-6.2-sol"),
         wire: Wire::Responses,
         version: Some("v1"),
@@ -63,7 +68,8 @@ pub const SERVICES: &[Service] = &[
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         needs_key: true,
         base_url: Some("https://generativelanguage.googleapis.com/v1beta"),
-        address_variable: None,
+        address_variable: Some("GOOGLE_GEMINI_BASE_URL"),
+        token_variable: None,
         default_model: Some("gemini-3.8-flash"),
         wire: Wire::Gemini,
         version: Some("v1beta"),
@@ -76,6 +82,7 @@ pub const SERVICES: &[Service] = &[
         needs_key: true,
         base_url: Some("https://openrouter.ai/api/v1"),
         address_variable: None,
+        token_variable: None,
         default_model: Some("anthropic/claude-sonnet-5.5"),
         wire: Wire::Chat,
         version: Some("v1"),
@@ -88,6 +95,7 @@ pub const SERVICES: &[Service] = &[
         needs_key: false,
         base_url: Some("http://127.0.0.1:11434/v1"),
         address_variable: Some("OLLAMA_HOST"),
+        token_variable: None,
         default_model: None,
         wire: Wire::Chat,
         version: Some("v1"),
@@ -100,6 +108,7 @@ pub const SERVICES: &[Service] = &[
         needs_key: false,
         base_url: None,
         address_variable: None,
+        token_variable: None,
         default_model: None,
         wire: Wire::Chat,
         version: None,
@@ -117,6 +126,11 @@ impl Service {
     /// Whether its users run the server themselves.
     pub fn is_self_hosted(&self) -> bool {
         matches!(self.catalog, Catalog::Unknown)
+    }
+
+    /// Whether a model runs on its user's own server. Ollama passes some on to its cloud.
+    pub fn runs_itself(&self, model: &str) -> bool {
+        self.is_self_hosted() && !is_in_ollamas_cloud(model)
     }
 
     /// The current models in the built-in table, under the ids that this service takes.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gremio_agent::composer::{self, Message};
 use gremio_agent::ledger::Ledger;
 use gremio_agent::{
-    Command, Decision, Event, EventKind, Host, Model, Options, Thread, ThreadId, Update,
+    Command, Decision, Event, EventKind, Model, ModelWish, Options, Thread, ThreadId, Update,
 };
 use gremio_catalog::trust::Power;
 use gremio_catalog::{Agent, Catalog, Mode, Places, Scope};
@@ -274,8 +274,12 @@ impl Conversation {
     /// The one that the next message goes to, which the agent's file may have a say in.
     pub fn model(&self) -> Model {
         let Options { agent, model, model_is_chosen, .. } = &self.options;
-        let mut wanted = agent.models.iter().filter(|_| !model_is_chosen);
-        wanted.find_map(|name| self.machine.model(name, model)).unwrap_or(model.clone())
+        if *model_is_chosen {
+            return model.clone();
+        }
+        let wish = ModelWish { agent, skill: None, asked: None };
+        let chosen = wish.choose(&*self.machine, self.catalog(), model);
+        chosen.map_or_else(|_| model.clone(), |(chosen, _)| chosen)
     }
 
     /// A new one, with a model of its own.

@@ -70,7 +70,7 @@ impl Tool for Load {
             if let Some(agent) =
                 fork.as_ref().filter(|_| !turn.journal.history().skills.contains_key(&skill.name))
             {
-                let (text, model) = (format!("/{} {given}", skill.name), skill.model.clone());
+                let text = format!("/{} {given}", skill.name);
                 let message =
                     Message { invocation: Some((skill, given)), ..Message::plain(text.trim_end()) };
                 return turn
@@ -78,7 +78,7 @@ impl Tool for Load {
                         agent,
                         message,
                         by: turn.actor(),
-                        model,
+                        model: None,
                         worktree: false,
                     })
                     .await;

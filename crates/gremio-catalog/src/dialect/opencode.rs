@@ -147,7 +147,11 @@ fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, fields: &Fields) {
     let rules = RuleSet::from_map(origin, fields, places, &mut loader.problems);
     loader.add_rules(rules);
     policies::read(loader, origin, fields);
-    loader.default_agent = fields.text("default_agent").or(loader.default_agent.take());
+    if let Some(name) = fields.text("default_agent")
+        && loader.may_set(origin, "default_agent", &name.as_str().into())
+    {
+        loader.default_agent = Some(name);
+    }
 
     let servers = fields.table("mcp");
     let second_version = Some(servers.table("servers"))

@@ -71,6 +71,8 @@ pub(crate) struct Reporter {
     base: Url,
     /// The variable that holds the address, or would.
     variable: &'static str,
+    /// The variable that the key came from, if it is a token.
+    token: Option<&'static str>,
     has_key: bool,
     redactor: Redactor,
 }
@@ -79,11 +81,22 @@ impl Reporter {
     pub fn new(service: &'static Service, base: &Url, key: Option<&str>) -> Self {
         let redactor = Redactor::new(key, base);
         let variable = OWN_ADDRESS_VARIABLE;
-        Self { service, base: base.clone(), variable, has_key: key.is_some(), redactor }
+        Self {
+            service,
+            base: base.clone(),
+            variable,
+            token: None,
+            has_key: key.is_some(),
+            redactor,
+        }
     }
 
     pub fn naming(self, variable: &'static str) -> Self {
         Self { variable, ..self }
+    }
+
+    pub fn with_token(self, token: Option<&'static str>) -> Self {
+        Self { token, ..self }
     }
 
     /// The service and its address, for people.
@@ -141,7 +154,10 @@ impl Reporter {
             "" => status,
             message => format!("{status}: {message}"),
         };
-        let key_advice = Self::key_advice(self.service);
+        let key_advice = match self.token {
+            Some(variable) => format!("check {variable}"),
+            None => Self::key_advice(self.service),
+        };
         let transient = |message: String| match report.forbids_retry {
             true => ProviderError::Rejected(message),
             false => ProviderError::Transient { message, retry_after: report.retry_after },
@@ -164,6 +180,13 @@ impl Reporter {
             )),
             Cause::RateLimit => transient(format!("{title} hit a rate limit{said}")),
             Cause::Fault => transient(format!("{title} failed{said}")),
+            Cause::NotFound if self.variable == "OPENAI_BASE_URL" => {
+                ProviderError::Rejected(format!(
+                    "{title} at {address} has no such model or path{said}; check the model's name and \
+                 OPENAI_BASE_URL. A server that has only Chat Completions needs \
+                 GREMIO_MODEL=openai-compatible/NAME and GREMIO_BASE_URL"
+                ))
+            }
             Cause::NotFound => ProviderError::Rejected(format!(
                 "{title} at {address} has no such model or path{said}; check the model's name \
                  (`gremio models`) and the base URL"

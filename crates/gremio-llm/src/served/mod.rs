@@ -12,7 +12,7 @@ use std::time::Duration;
 use reqwest::Url;
 use serde_json::Value;
 
-pub(crate) use self::ollama::address as ollama_address;
+pub(crate) use self::ollama::{address as ollama_address, is_in_cloud as is_in_ollamas_cloud};
 use crate::Service;
 use crate::failure::Failure;
 use crate::http::is_private;

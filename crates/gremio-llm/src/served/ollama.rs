@@ -44,9 +44,12 @@ pub(super) async fn survey(survey: &Survey<'_>) -> Findings {
     findings
 }
 
+pub(crate) fn is_in_cloud(model: &str) -> bool {
+    [":cloud", "-cloud"].iter().any(|tag| model.to_lowercase().ends_with(tag))
+}
+
 fn is_hosted(survey: &Survey) -> bool {
-    [":cloud", "-cloud"].iter().any(|tag| survey.model.ends_with(tag))
-        || survey.transport.base().host_str() == Some("ollama.com")
+    is_in_cloud(survey.model) || survey.transport.base().host_str() == Some("ollama.com")
 }
 
 /// With no word from the server, the usual window is the only safe guess.

@@ -106,16 +106,16 @@ impl Wire {
     }
 
     /// Keys travel in headers only, never in a URL.
-    pub fn headers(self, key: Option<&str>) -> Result<HeaderMap, ProviderError> {
+    pub fn headers(self, key: Option<&str>, is_token: bool) -> Result<HeaderMap, ProviderError> {
         let mut headers = HeaderMap::new();
         if self == Self::Anthropic {
             // Version 2026-10-21 removes `temperature`, which agent files set.
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
         let (name, scheme) = match self {
-            Self::Anthropic => ("x-api-key", ""),
-            Self::Gemini => ("x-goog-api-key", ""),
-            Self::Responses | Self::Chat | Self::Ollama => ("authorization", "Bearer "),
+            Self::Anthropic if !is_token => ("x-api-key", ""),
+            Self::Gemini if !is_token => ("x-goog-api-key", ""),
+            _ => ("authorization", "Bearer "),
         };
         if let Some(key) = key {
             let mut value = HeaderValue::try_from(format!("{scheme}{key}")).map_err(|_| {

@@ -185,7 +185,7 @@ fn ollama_host_is_read_as_ollama_reads_it() {
         ("ollama.com", "https://ollama.com/v1"),
     ] {
         let endpoint = Endpoint { is_from_service_variable: true, ..OLLAMA.endpoint(value) };
-        assert!(format!("{endpoint:?}").contains(&format!("{url:?}")), "{value}: {endpoint:?}");
+        assert_eq!(endpoint.address().as_deref(), Some(url), "{value}");
     }
 }
 

@@ -27,11 +27,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let model = models.as_ref().ok().map(|it| it.main.id());
     let model_fix = models.as_ref().ok().and_then(|models| model_fix(models, &catalog));
     let settings_error = catalog.settings_error.as_ref().map(ToString::to_string);
-    let error = settings_error.or(models.err().map(|it| it.to_string()));
-    let key = |service: &Service| {
-        let is_main = model.as_ref().is_some_and(|id| id.split('/').next() == Some(service.id));
-        let general = Some("GREMIO_API_KEY").filter(|it| is_main && places.variable(it).is_some());
-        general.or(keys.variable(service)).or(keys.is_stored(service).then_some("stored"))
+    let error = settings_error.or(models.as_ref().err().map(|it| it.to_string()));
+    let key = |service: &Service| match &models {
+        Ok(models) => models.key_source(service),
+        Err(_) => keys.variable(service).or(keys.is_stored(service).then_some("stored")),
     };
     let mut waiting = catalog.powers();
     waiting.retain(|power| !catalog.trust.covers(power));

@@ -60,9 +60,8 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
-    let key = |service: &Service| {
-        models.keys.variable(service).or(models.keys.is_stored(service).then_some("stored"))
-    };
+    let key = |service: &Service| models.key_source(service);
+    let address = |service: &'static Service| models.endpoint(service).address();
     let known = || {
         SERVICES
             .iter()
@@ -77,15 +76,16 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
                 .map(|it| json!({"input": it.input, "output": it.output, "cached": it.cached}))
         };
         let hosted = known().map(|(service, model)| json!({"id": id(service, model), "window": model.window, "price": price(model)}));
-        let providers =
-            SERVICES.iter().map(|service| json!({"id": service.id, "key": key(service)}));
+        let providers = SERVICES.iter().map(
+            |service| json!({"id": service.id, "key": key(service), "address": address(service)}),
+        );
         let all: Vec<_> = hosted.chain(local.iter().map(|model| json!({"id": model.id, "download_bytes": model.download_bytes, "downloaded": model.downloaded}))).collect();
         screen::json(
             &json!({"default": models.main.id(), "providers": providers.collect::<Vec<_>>(), "models": all}),
         );
         return Exit::Done;
     }
-    let provider = |service: &Service| {
+    let provider = |service: &'static Service| {
         let key = match (key(service), service.key_variables.first().filter(|_| service.needs_key))
         {
             (Some(source), _) => source.into(),
@@ -94,9 +94,9 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
             }
             (None, None) => "not needed".into(),
         };
-        vec![service.id.into(), key]
+        vec![service.id.into(), address(service).unwrap_or_default(), key]
     };
-    screen::table(&["PROVIDER", "KEY"], SERVICES.iter().map(provider).collect());
+    screen::table(&["PROVIDER", "ADDRESS", "KEY"], SERVICES.iter().map(provider).collect());
     let hosted = known()
         .filter(|(service, _)| service.id != "openrouter" || key(service).is_some())
         .map(|(service, model)| {

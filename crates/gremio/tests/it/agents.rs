@@ -98,7 +98,10 @@ fn run_agent_never_falls_back_to_another() {
 
 #[test]
 fn an_unknown_model_falls_back_with_a_warning_and_a_known_one_is_used() {
-    let world = World::with(&[("gremio.toml", "[models]\nhaiku = 'openai-compatible/small'")]);
+    let world = World::with(&[(
+        "~/.config/gremio/gremio.toml",
+        "[models]\nhaiku = 'openai-compatible/small'",
+    )]);
     for (model, sent, warns) in [
         ("inherit", "mock", false),
         ("opus", "mock", true),

@@ -12,6 +12,7 @@ mod compaction;
 mod context;
 mod contracts;
 mod custom_tools;
+mod destinations;
 mod devices;
 mod discovery;
 mod docs;

@@ -78,11 +78,14 @@ fn imports_mentions_and_links_cannot_send_secrets_or_outside_files() {
 #[test]
 fn a_provider_address_and_the_sandbox_setting_wait() {
     let server = Server::with(|_| say("reached"));
-    let world = World::with(&[(
+    let mut world = World::with(&[(
         "gremio.toml",
         &format!("model = 'openai-compatible/m'\nbase_url = '{}'\nsandbox = 'none'", server.url()),
     )]);
-    has(&world.gremio(&["run", "go"]).exited(2).err, &["sets base_url", "sets sandbox"]);
+    world.set("GREMIO_OFFLINE", "1");
+    let run = world.gremio(&["run", "go"]);
+    assert_ne!(run.code, Some(0));
+    has(&run.err, &["sets model", "sets base_url", "sets sandbox"]);
     assert!(server.received().is_empty());
     world.gremio(&["trust"]).succeeded();
     assert_eq!(world.gremio(&["run", "go"]).succeeded().out, "reached\n");

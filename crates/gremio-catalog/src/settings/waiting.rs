@@ -1,0 +1,96 @@
+//! Which of a project's settings wait for trust: all but those that are marked harmless here.
+
+use serde_json::Value;
+
+use super::{KEYS, Settings, TABLES};
+use crate::fields::{Fields, same_key};
+use crate::loader::Loader;
+use crate::trust::Power;
+use crate::{Origin, Problem};
+
+/// These only shape what is shown or said. They start no download, send nothing elsewhere, and
+/// lift no limit.
+const HARMLESS: [&str; 12] = [
+    "app_tool_tokens",
+    "auto_compact",
+    "auto_load",
+    "catalog_percent",
+    "check",
+    "hints",
+    "market",
+    "marketplaces",
+    "skills",
+    "theme",
+    "voice_language",
+    "voice_pause",
+];
+/// What these hold waits for trust item by item, so that their denials hold at once.
+const GUARDED_BY_ITEM: [&str; 4] = ["apps", "devices", "docs", "permission"];
+
+/// The setting that a key stands for, in any of its spellings.
+pub(super) fn known_key(written: &str) -> Option<&'static str> {
+    KEYS.into_iter().chain(TABLES).find(|key| same_key(key, written))
+}
+
+impl Settings {
+    /// The value of a setting that only bounds how much an agent may do.
+    fn limit(&self, key: &str) -> Option<u64> {
+        match key {
+            "max_steps" => Some(self.limits.max_steps),
+            "subagent_depth" => Some(self.limits.subagent_depth),
+            "subagents_at_once" => Some(self.limits.subagents_at_once),
+            "subagents_per_turn" => Some(self.limits.subagents_per_turn),
+            "tool_timeout" => Some(self.limits.tool_timeout),
+            _ => None,
+        }
+    }
+}
+
+impl Loader<'_> {
+    /// The fields of a settings file, without those that wait for trust.
+    pub(super) fn trusted_settings(&mut self, origin: &Origin, fields: &Fields) -> Fields {
+        let mut trusted = fields.clone();
+        trusted.0.retain(|written, value| {
+            let Some(key) = known_key(written) else { return true };
+            if self.may_set(origin, key, value) {
+                return true;
+            }
+            // It stops nothing until the project is trusted, but `check` should tell its author.
+            if KEYS.contains(&key)
+                && let Err(wanted) = Settings::default().set(key, value)
+            {
+                let message = format!("`{written}` is {value}; set it to {wanted}");
+                let line = crate::config::line_of(&origin.path, written);
+                self.problems
+                    .push(Problem::warning(&origin.path, "invalid-setting", message).at(line));
+            }
+            false
+        });
+        // These say whose address it is, so it cannot be used without them.
+        if ["model", "models"].iter().any(|key| fields.get(key) != trusted.get(key)) {
+            trusted.0.retain(|written, _| known_key(written) != Some("base_url"));
+        }
+        trusted
+    }
+
+    /// Whether a file may give a setting this value now. If that needs trust, it is remembered.
+    pub fn may_set(&mut self, origin: &Origin, key: &str, value: &Value) -> bool {
+        self.is_harmless(key, value)
+            || Power::to_set(origin, format!("{key} = {value}"), self.places)
+                .is_none_or(|power| self.gate.allows(power))
+    }
+
+    fn is_harmless(&self, key: &str, value: &Value) -> bool {
+        if let Some(limit) = self.settings.limit(key) {
+            let mut changed = Settings::default();
+            // A value that is wrong is let through to be reported: it may have been a lower one.
+            return changed.set(key, value).is_err() || changed.limit(key) <= Some(limit);
+        }
+        // The user's own default may be a read-only agent.
+        if key == "default_agent" {
+            let chosen = self.settings.default_agent.as_ref().or(self.default_agent.as_ref());
+            return chosen.is_none_or(|chosen| value == chosen);
+        }
+        HARMLESS.contains(&key) || GUARDED_BY_ITEM.contains(&key)
+    }
+}
