@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gremio_catalog::permission::{Verdict, wildcard};
+use gremio_catalog::permission::{Subject, Verdict, wildcard};
+use gremio_catalog::secret::MASK_START;
 use gremio_catalog::{HookEvent, builtin_tools, text};
 use gremio_llm::{Content, Reply, Stop, ToolCall};
 
@@ -13,6 +14,8 @@ use crate::journal::lock;
 use crate::turn::Halt;
 use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
 
+/// A mask in their arguments reaches no file and no program.
+const INERT_TOOLS: [&str; 7] = ["read", "grep", "glob", "skill", "skill_search", "task", "todo"];
 const MAX_PARALLEL_CALLS: usize = 32;
 
 pub(crate) struct Step {
@@ -102,6 +105,10 @@ impl Turn {
             return Err(format!("Permission denied: `{name}` is not available, as {reason}."));
         }
         let mut plan = self.plan_call(tool, &arguments).map_err(invalid)?;
+        if let Some(unmasked) = self.unmasked(tool, &arguments, &plan)? {
+            arguments = unmasked;
+            plan = self.plan_call(tool, &arguments).map_err(invalid)?;
+        }
         self.warn(&plan).await;
         let (subject, fields) =
             (Some(Self::hook_name(tool)), || self.hook_fields(tool, &call.id, &arguments, None));
@@ -144,6 +151,25 @@ impl Turn {
         }
     }
 
+    /// The arguments with secrets in place of their masks, if they hold any.
+    fn unmasked(
+        &self,
+        tool: &dyn Tool,
+        arguments: &Arguments,
+        plan: &Plan,
+    ) -> Result<Option<Arguments>, String> {
+        let mut values = arguments.to_json();
+        if INERT_TOOLS.contains(&tool.name()) || !values.to_string().contains(MASK_START) {
+            return Ok(None);
+        }
+        let file = plan.actions.iter().find_map(|action| match &action.subject {
+            Subject::Path(path) if tool.key() == "edit" => Some(path.as_path()),
+            _ => None,
+        });
+        self.shared.host.unmask(&mut values, file)?;
+        Arguments::try_from(values).map(Some)
+    }
+
     async fn run_admitted(
         &self,
         tool: &dyn Tool,
@@ -160,9 +186,11 @@ impl Turn {
         let result =
             result.unwrap_or(Err("Interrupted by the user; it may have partly run.".into()));
         let mut output = result.unwrap_or_else(ToolOutput::error);
-        if tool.key() == "edit" {
-            lock(&self.written).extend(output.touched.iter().cloned());
+        let written = if tool.key() == "edit" { output.touched.clone() } else { Vec::new() };
+        for note in self.shared.host.review_protected(self, &written).await {
+            output.text += &format!("\n[{note}]");
         }
+        lock(&self.written).extend(written);
         let said = self.fire_after_call(tool, &call.id, &arguments, &actions, &mut output).await;
         for remark in [context, said.context, said.blocks].concat() {
             output.text += &format!("\n\n<hook>{remark}</hook>");

@@ -38,6 +38,18 @@ impl Turn {
         }
     }
 
+    /// The same for a change to a file, which the person is shown.
+    pub async fn authorize_change(
+        &self,
+        tool: &str,
+        summary: &str,
+        actions: &[Action],
+        change: Change,
+    ) -> Result<(), String> {
+        let Some(question) = self.question(summary, actions)? else { return Ok(()) };
+        self.ask_person(tool, summary, Question { change: Some(change), ..question }).await
+    }
+
     /// What a person would have to agree to. Fails when something is denied.
     pub(crate) fn question(
         &self,

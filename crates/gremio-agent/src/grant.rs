@@ -1,5 +1,6 @@
 //! What a person's "always" lets through for the rest of a thread.
 
+use gremio_catalog::guarded::has_guarded_name;
 use gremio_catalog::permission::{Action, Ruling, Subject, UNSANDBOXED};
 use gremio_catalog::{Places, is_env_file, resolve};
 use serde::{Deserialize, Serialize};
@@ -43,10 +44,12 @@ impl Grant {
             }
             Subject::Text(text) | Subject::Unknown(text) => format!("{key} `{text}`"),
             Subject::Path(path) => match resolve(path) {
-                real if is_env_file(&real) || is_env_file(path) => {
+                real if is_env_file(&real) || is_env_file(path) || has_guarded_name(&real) => {
                     format!("{key} `{}`", places.show(&real))
                 }
-                real if real.starts_with(&places.root) => format!("{key} in the project"),
+                real if real.starts_with(&places.root) && !places.is_in_closed_home(&real) => {
+                    format!("{key} in the project")
+                }
                 real if real.is_dir() => format!("{key} in `{}`", places.show(&real)),
                 real => format!("{key} in `{}`", places.show(real.parent().unwrap_or(&real))),
             },

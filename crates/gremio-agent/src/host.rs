@@ -45,8 +45,16 @@ pub trait Host: Send + Sync {
     /// Opens the host's own folders to the agent of these threads, and seals its secrets.
     fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]);
 
-    /// Takes the providers' keys out of a text that is about to be stored or sent.
+    /// Masks the keys and other secrets in a text that is about to be stored or sent.
     fn redact(&self, text: &mut String);
+
+    /// Puts secrets back in place of the masks in a call's arguments. `file` is the one that the
+    /// call writes. Fails, with advice for the model, if a mask would be left.
+    fn unmask(&self, arguments: &mut serde_json::Value, file: Option<&Path>) -> Result<(), String>;
+
+    /// Asks a person about the protected files that were written while a command ran, but for those
+    /// that a tool has just `written` with permission. Returns notes for the model.
+    async fn review_protected(&self, turn: &Turn, written: &[PathBuf]) -> Vec<String>;
 
     /// The image in a file, if it holds one. Fails when models would not take it.
     fn image(&self, path: &Path) -> Result<Option<Content>, String>;

@@ -9,9 +9,20 @@ use jiff::Timestamp;
 
 use crate::history::History;
 use crate::thread::Shared;
-use crate::{Actor, Event, EventKind, Fold, Log, StoreError, ThreadId, Update};
+use crate::{Actor, Event, EventKind, Fold, Log, StoreError, ThreadId, Turn, Update};
 
 pub(crate) type Entries = Vec<(Actor, EventKind)>;
+
+/// Masks the secrets in a text, as the log does.
+pub type Redactor = Box<dyn Fn(&mut String) + Send + Sync>;
+
+impl Turn {
+    /// For a text that is stored beside the log.
+    pub fn redactor(&self) -> Redactor {
+        let host = self.shared.host.clone();
+        Box::new(move |text| host.redact(text))
+    }
+}
 
 pub(crate) struct Journal {
     pub thread: ThreadId,
@@ -99,8 +110,12 @@ impl Journal {
             EventKind::Notice { message } => vec![message],
             EventKind::Ran { command, output, .. } => vec![command, output],
             EventKind::Renamed { title } => vec![title],
-            EventKind::ApprovalAsked { change, .. } => {
-                change.iter_mut().flat_map(|it| &mut it.patch).collect()
+            // These quote a call whose masks have been replaced with the secrets.
+            EventKind::ToolStarted { summary, .. } => vec![summary],
+            EventKind::ApprovalAsked { summary, reason, change, grants, .. } => {
+                let patch = change.iter_mut().flat_map(|change| &mut change.patch);
+                let grants = grants.iter_mut().map(|grant| &mut grant.what);
+                [summary, reason].into_iter().chain(patch).chain(grants).collect()
             }
             EventKind::ToolFinished { content, change, .. } => {
                 let texts = content.iter_mut().filter_map(|content| match content {

@@ -56,7 +56,7 @@ pub use history::Fold;
 pub use host::{
     Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
 };
-pub use journal::lock;
+pub use journal::{Redactor, lock};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};

@@ -135,6 +135,8 @@ impl Turn {
         }
         system.extend(lock(&self.equipped).iter().cloned());
         system.extend(self.listed());
+        // The log holds them masked, and they are compared with what it holds.
+        system.iter_mut().for_each(|segment| self.shared.host.redact(&mut segment.text));
         system
     }
 

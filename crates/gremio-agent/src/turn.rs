@@ -148,6 +148,8 @@ impl Turn {
             let reply = guide.next_reply(must_answer).await?;
             self.record_reply(&reply).await?;
             if reply.calls().next().is_none() {
+                // A job may still run, and set a file aside when no one is left to tell.
+                self.shared.host.review_protected(self, &[]).await;
                 if guide.take_steering().await? || !guide.accepts_answer().await? {
                     continue;
                 }

@@ -13,7 +13,8 @@ pub struct Places {
     pub variables: Variables,
     pub home: PathBuf,
     pub cwd: PathBuf,
-    /// The git root, or the working directory outside a repository.
+    /// The git root, or the working directory outside a repository. A repository that is the
+    /// home folder, or holds it, does not count for the folders in the home.
     pub root: PathBuf,
     /// Set in a linked worktree, whose untracked definitions exist only in the main checkout.
     pub main_checkout: Option<PathBuf>,
@@ -70,7 +71,9 @@ impl Places {
             None if cfg!(target_os = "macos") => "/Library/Application Support/gremio".into(),
             None => "/etc/gremio".into(),
         };
-        let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
+        // A repository of dotfiles must not make the whole home the project of every folder in it.
+        let mut folders = cwd.ancestors().take_while(|folder| *folder != home);
+        let root = folders.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
         let (root, config) = (root.to_path_buf(), config_home.join("gremio"));
         let main_checkout = main_checkout(&root);
         let fence = None;
@@ -151,6 +154,12 @@ impl Places {
     /// The folder that names this project: all its worktrees share one.
     pub fn project(&self) -> &Path {
         self.main_checkout.as_deref().unwrap_or(&self.root)
+    }
+
+    /// Whether `real` is in the project only because the project is, or holds, the home folder.
+    /// Such a path is changed only with the permission that a path outside the project needs.
+    pub fn is_in_closed_home(&self, real: &Path) -> bool {
+        self.home.starts_with(&self.root) && real.starts_with(&self.home)
     }
 
     pub fn is_in_project(&self, real: &Path) -> bool {

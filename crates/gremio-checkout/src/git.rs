@@ -129,6 +129,8 @@ impl Git {
             .env_clear()
             .envs(&self.variables)
             .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")])
+            // Before 2.45, git fetches missing objects all the same, with programs that settings name.
+            .env("GIT_ALLOW_PROTOCOL", "none")
             .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_NO_REPLACE_OBJECTS", "1")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -106,7 +106,7 @@ impl<'a> Access<'a> {
             open.flat_map(|tool| self.chains(tool).concat().into_iter().map(|it| (*tool, it)));
         let has_shell = !self.is_closed("bash");
         let places = self.other_limits().filter(|it| match it.key.as_str() {
-            "network" | "unsandboxed" => has_shell,
+            "network" | "credential" | "unsandboxed" => has_shell,
             key => key == "external_directory",
         });
         for (key, clause) in rules.chain(places.map(|it| (it.key.as_str(), it))) {
@@ -133,8 +133,9 @@ impl<'a> Access<'a> {
 
     /// Rules against tools that are not built in, which only a list of the others can keep.
     pub fn limits_on_other_tools(&self) -> impl Iterator<Item = &Clause> {
-        self.other_limits()
-            .filter(|it| !["network", "unsandboxed", "external_directory"].contains(&&*it.key))
+        self.other_limits().filter(|it| {
+            !["network", "credential", "unsandboxed", "external_directory"].contains(&&*it.key)
+        })
     }
 
     pub fn needs_list(&self) -> bool {

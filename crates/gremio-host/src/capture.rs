@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gremio_agent::{ThreadId, Turn};
+use gremio_agent::{Redactor, ThreadId, Turn};
 use gremio_catalog::{Places, text};
 
 /// Past this, only the tail is kept.
@@ -34,6 +34,8 @@ pub(crate) struct Capture {
     lines: u64,
     /// Opened when the first byte would be lost.
     spill: Option<io::Result<(PathBuf, File)>>,
+    /// Masks the secrets in a whole text, before it is saved or cut.
+    redact: Option<Redactor>,
 }
 
 impl Capture {
@@ -46,11 +48,13 @@ impl Capture {
             total: 0,
             lines: 0,
             spill: None,
+            redact: None,
         }
     }
 
     pub fn for_turn(turn: &Turn) -> Self {
-        Self::new(folder(turn.places(), turn.thread()), turn.output_limit())
+        let capture = Self::new(folder(turn.places(), turn.thread()), turn.output_limit());
+        Self { redact: Some(turn.redactor()), ..capture }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -125,6 +129,10 @@ impl Capture {
 
     /// `text` as a tool result.
     pub fn of(mut self, text: &str) -> String {
+        let mut text = text.to_owned();
+        if let Some(redact) = &self.redact {
+            redact(&mut text);
+        }
         self.push(text.as_bytes());
         self.take()
     }

@@ -15,6 +15,7 @@ mod owners;
 mod project_files;
 mod rack;
 mod runner;
+mod secrets;
 mod shell;
 mod store;
 mod tools;

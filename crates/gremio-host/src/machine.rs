@@ -1,6 +1,9 @@
 //! This machine, as the agent loop's host.
 
 mod hook;
+mod isolation;
+mod set_aside;
+mod unmask;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,12 +17,12 @@ use gremio_agent::{
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Hook, Places};
-use gremio_checkout::Worktree;
 use gremio_llm::Content;
 
 use crate::apps::Apps;
 use crate::custom::CustomTools;
 use crate::runner::{self, Checked, Runner};
+use crate::secrets::Withheld;
 use crate::undo::Recorder;
 use crate::{Finder, Keys, Models, Rack, Sqlite, capture, files, tools};
 
@@ -140,7 +143,9 @@ impl Host for Machine {
     }
 
     async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String> {
-        let mut running = self.runner.start(command, turn.places(), Vec::new(), None)?;
+        self.runner.confinement.find_env_files(turn.places());
+        let nothing = Withheld::default();
+        let mut running = self.runner.start(command, turn.places(), Vec::new(), None, &nothing)?;
         let output = std::sync::Mutex::new(capture::Capture::for_turn(turn));
         let ending = runner::ending(&running.show(&output, turn).await);
         let output = format!("{}\n{ending}", runner::lock(&output).take().trim_end());
@@ -160,7 +165,17 @@ impl Host for Machine {
     }
 
     fn redact(&self, text: &mut String) {
+        self.runner.mask.apply(text);
         self.models.keys.redact(text);
+    }
+
+    fn unmask(&self, arguments: &mut serde_json::Value, file: Option<&Path>) -> Result<(), String> {
+        unmask::arguments(&self.runner.mask, &self.models.keys, arguments, file)
+    }
+
+    async fn review_protected(&self, turn: &Turn, written: &[PathBuf]) -> Vec<String> {
+        written.iter().for_each(|path| self.runner.sandbox.accept(path));
+        set_aside::review(&self.runner, turn).await
     }
 
     fn image(&self, path: &Path) -> Result<Option<Content>, String> {
@@ -211,27 +226,6 @@ impl Host for Machine {
         places: &Places,
         thread: &ThreadId,
     ) -> Result<Box<dyn Isolation>, String> {
-        let (root, variables) = (places.root.clone(), self.runner.variables().clone());
-        let (path, branch) =
-            (places.data.join("worktrees").join(&thread.0), format!("gremio/{thread}"));
-        let worktree = blocking(move || Worktree::create(&root, &path, &branch, &variables)).await;
-        Ok(Box::new(Isolated(worktree.map_err(|error| error.to_string())?)))
-    }
-}
-
-struct Isolated(Worktree);
-
-#[async_trait]
-impl Isolation for Isolated {
-    fn root(&self) -> &Path {
-        &self.0.path
-    }
-
-    async fn close(self: Box<Self>) -> Option<String> {
-        let place = format!("the worktree {} (branch {})", self.0.path.display(), self.0.branch);
-        match blocking(move || self.0.close()).await {
-            Ok(kept) => kept.map(|_| format!("the subagent's changes are in {place}")),
-            Err(error) => Some(format!("{place} was kept: {error}")),
-        }
+        Ok(Box::new(isolation::Isolated::create(&self.runner, places, thread).await?))
     }
 }

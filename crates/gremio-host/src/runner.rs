@@ -1,18 +1,18 @@
 //! Starts shell commands in the sandbox and gathers their output.
 
+use std::collections::HashSet;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, io};
 
 pub(crate) use gremio_agent::lock;
 use gremio_agent::{ThreadId, Turn};
-use gremio_catalog::{Catalog, Places, Variables};
-use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, Setup};
+use gremio_catalog::{Catalog, Places, Variables, is_env_file, permission};
+use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, SetAside, Setup};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
@@ -20,6 +20,8 @@ use crate::Keys;
 use crate::capture::{self, Capture};
 use crate::confinement::Confinement;
 use crate::jobs::Jobs;
+use crate::secrets::{Mask, Withheld};
+use crate::shell;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// No one is there to press a key or close an editor.
@@ -32,16 +34,26 @@ const UNATTENDED: [(&str, &str); 6] = [
     ("NO_COLOR", "1"),
 ];
 const SHOW_EVERY: Duration = Duration::from_millis(200);
+/// An unfinished line waits this long for its end, since a secret may be cut in two.
+const LINE_PATIENCE: Duration = Duration::from_millis(100);
+const MAX_LINE_BYTES: usize = 1 << 20;
+const CLOSED_HOME: &str = "gremio was started in your home folder, where commands can change \
+    nothing and edits ask. Start it in a project's folder, or set `sandbox_writable = [\"~\"]`.";
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Runner {
     pub jobs: Jobs,
     pub confinement: Confinement,
     pub sandbox: Sandbox,
+    pub mask: Arc<Mask>,
     variables: Variables,
+    /// The settings' rules, for the commands that belong to no agent.
+    rules: Option<permission::Policy>,
+    is_home_closed: bool,
+    /// What has been said or done already, of the things that are needed only once.
+    done: Mutex<HashSet<String>>,
     /// Declared last, so that it is removed once nothing runs in it.
     scratch: Scratch,
-    warned: AtomicBool,
 }
 
 struct Scratch(PathBuf);
@@ -68,17 +80,29 @@ impl Runner {
             scratch: scratch.clone(),
             only,
         };
+        let mask = Arc::new(Mask::new(places, &variables));
+        let confinement = Confinement::new(&catalog.settings, &scratch, mask.clone());
+        let plain_agent = gremio_catalog::find(&catalog.agents, "build").or(catalog.agents.first());
         Self {
             jobs: Jobs::default(),
-            confinement: Confinement::new(&catalog.settings),
+            is_home_closed: confinement.closes_home(places),
+            confinement,
             sandbox: Sandbox::new(setup),
+            mask,
             variables,
+            rules: plain_agent.map(|agent| permission::Policy::new(catalog, agent)),
+            done: Mutex::default(),
             scratch: Scratch(scratch),
-            warned: AtomicBool::new(false),
         }
     }
 
-    /// The environment of every process that gremio starts. It holds no key.
+    /// True only the first time that it is asked about `key`.
+    pub fn is_new(&self, key: &str) -> bool {
+        lock(&self.done).insert(key.into())
+    }
+
+    /// The environment of the programs that the user set up, such as hooks and apps. It holds no
+    /// provider's key. An agent's commands get less: see [`Withheld`].
     pub fn variables(&self) -> &Variables {
         &self.variables
     }
@@ -90,6 +114,13 @@ impl Runner {
     /// A path as the model wrote it. What commands put in their own `/tmp` is found there.
     pub fn locate(&self, written: &str, places: &Places) -> PathBuf {
         let path = places.absolute(written, &places.cwd);
+        // A file that a tool is about to show may hold a secret of any `.env` file.
+        if self.is_new("find .env files") {
+            self.confinement.find_env_files(places);
+        }
+        if is_env_file(&path) {
+            self.mask.watch(std::slice::from_ref(&path));
+        }
         if path.starts_with(&places.root) {
             path
         } else {
@@ -99,7 +130,11 @@ impl Runner {
 
     /// What the sandbox cannot enforce, the first time that it is asked for.
     pub fn caveat(&self) -> Option<String> {
-        self.sandbox.caveat().filter(|_| !self.warned.swap(true, Ordering::Relaxed))
+        if !self.is_new("caveat") {
+            return None;
+        }
+        let home = self.is_home_closed.then(|| CLOSED_HOME.to_owned());
+        home.into_iter().chain(self.sandbox.caveat()).reduce(|one, other| format!("{one} {other}"))
     }
 
     /// Without a `policy` the command is not confined.
@@ -109,10 +144,13 @@ impl Runner {
         places: &Places,
         more: Vec<(String, String)>,
         policy: Option<&Policy>,
+        withheld: &Withheld,
     ) -> Result<Running, String> {
         let failed = |error: io::Error| format!("The command could not start: {error}.");
         crate::files::create_private(self.scratch()).map_err(failed)?;
-        let mut variables = self.variables.clone();
+        let mut policy = policy.cloned();
+        policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
+        let mut variables = withheld.environment(&self.variables);
         variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         variables.extend(more);
         let mut shells = variables["PATH"]
@@ -135,11 +173,13 @@ impl Runner {
         };
         let process = self
             .sandbox
-            .spawn(launch, policy)
+            .spawn(launch, policy.as_ref())
             .map_err(|error| format!("The command could not start: {error}."))?;
         Ok(Running {
             process,
             output: pipe::Receiver::from_owned_fd(OwnedFd::from(reader)).map_err(failed)?,
+            mask: self.mask.clone(),
+            unfinished_line: Vec::new(),
         })
     }
 
@@ -151,7 +191,16 @@ impl Runner {
     ) -> Result<Checked, String> {
         let policy =
             Some(self.confinement.base(places)).filter(|_| self.sandbox.backend() != Backend::None);
-        let mut running = self.start(command, places, Vec::new(), policy.as_ref())?;
+        let mut withheld = match &self.rules {
+            Some(rules) => Withheld::under(rules, places, &self.variables),
+            None => Withheld::everything(places, &self.variables),
+        };
+        // The person who typed a variable's name has given their word.
+        for name in withheld.variables_named_in(&shell::analyse(command, places).expansions) {
+            withheld.open(&name, self.rules.as_ref());
+        }
+        self.confinement.find_env_files(places);
+        let mut running = self.start(command, places, Vec::new(), policy.as_ref(), &withheld)?;
         let capture = Mutex::new(Capture::new(capture::folder(places, thread), 16_000));
         let status = tokio::time::timeout(CHECK_TIMEOUT, running.finish(&capture)).await;
         let status = status.map_err(|_| format!("`{command}` did not end within an hour"))?;
@@ -172,6 +221,9 @@ pub struct Checked {
 pub(crate) struct Running {
     pub process: Process,
     output: pipe::Receiver,
+    mask: Arc<Mask>,
+    /// Output that is not yet masked and captured.
+    unfinished_line: Vec<u8>,
 }
 
 impl Running {
@@ -195,21 +247,55 @@ impl Running {
         let status = loop {
             tokio::select! {
                 read = self.output.read(&mut buffer) => match read? {
-                    0 => return self.process.wait().await,
-                    count => lock(capture).push(&buffer[..count]),
+                    0 => {
+                        self.flush(capture);
+                        return self.process.wait().await;
+                    }
+                    count => self.take(&buffer[..count], capture),
                 },
+                () = tokio::time::sleep(LINE_PATIENCE), if !self.unfinished_line.is_empty() => {
+                    self.flush(capture);
+                }
                 status = self.process.wait() => break status,
             }
         };
         // Every writer is dead, unless one handed the pipe to a server outside the tree.
         let rest = async {
             while let Ok(count @ 1..) = self.output.read(&mut buffer).await {
-                lock(capture).push(&buffer[..count]);
+                self.take(&buffer[..count], capture);
             }
         };
         let _ = tokio::time::timeout(Duration::from_millis(200), rest).await;
+        self.flush(capture);
         status
     }
+
+    /// Output is masked before it is captured, since a long one is saved to a file and cut anywhere.
+    fn take(&mut self, bytes: &[u8], capture: &Mutex<Capture>) {
+        let whole = memchr::memrchr2(b'\n', b'\r', bytes).map_or(0, |end| end + 1);
+        self.unfinished_line.extend_from_slice(&bytes[..whole]);
+        if whole > 0 || self.unfinished_line.len() > MAX_LINE_BYTES {
+            self.flush(capture);
+        }
+        self.unfinished_line.extend_from_slice(&bytes[whole..]);
+    }
+
+    fn flush(&mut self, capture: &Mutex<Capture>) {
+        if !self.unfinished_line.is_empty() {
+            lock(capture).push(&self.mask.apply_to_bytes(&self.unfinished_line));
+            self.unfinished_line.clear();
+        }
+    }
+}
+
+/// For people and the model alike.
+pub(crate) fn explain_set_aside(file: &SetAside, places: &Places) -> String {
+    format!(
+        "{} is a protected file, and was written while a command ran, so that version was moved \
+         to {}; the user can move it back, or delete it",
+        places.show(&file.path),
+        places.show(&file.moved_to)
+    )
 }
 
 /// How a command ended, as the last line of its output; empty for success.

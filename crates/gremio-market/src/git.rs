@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use gremio_catalog::text::sha256;
-use gremio_catalog::{Places, Variables, text};
+use gremio_catalog::{Places, Variables, credentials, text};
+use gremio_llm::SERVICES;
 
 use crate::address::without_password;
 use crate::files::is_litter;
@@ -29,6 +30,15 @@ const SETTINGS: [&str; 7] = [
     "http.lowSpeedTime=60",
 ];
 
+/// A shorter key, such as `x` for a local server, would be found in any variable.
+const SHORTEST_KEY: usize = 8;
+
+fn is_gremios_secret(name: &str, value: &str) -> bool {
+    let is_providers = SERVICES.iter().any(|service| service.key_variables.contains(&name));
+    let is_own = name.starts_with("GREMIO_") || ["HF_TOKEN", "PGPASSWORD"].contains(&name);
+    is_providers || (is_own && credentials::is_withheld(name, value))
+}
+
 #[derive(Clone)]
 pub(crate) struct Git {
     variables: Variables,
@@ -39,6 +49,13 @@ impl Git {
     pub fn at(folder: &Path, places: &Places) -> Self {
         let mut variables = places.variables.clone();
         variables.retain(|name, _| !LOCAL.split_whitespace().any(|it| it == name));
+        // Git passes its environment on to SSH and to credential helpers, which need no model's key.
+        let own = places.variables.iter().filter(|(name, value)| is_gremios_secret(name, value));
+        for (name, key) in own {
+            variables.remove(name);
+            let key = key.trim();
+            variables.retain(|_, value| key.len() < SHORTEST_KEY || !value.contains(key));
+        }
         Self { variables, folder: folder.into() }
     }
 

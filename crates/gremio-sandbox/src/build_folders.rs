@@ -91,6 +91,21 @@ pub(crate) fn survey(setup: &Setup, project: &Path) -> Survey {
     Survey { project_id: hasher.finish(), has_hard_links, outputs }
 }
 
+/// The folders that builds make at the top of `project`, going by the manifests there.
+#[cfg(target_os = "linux")]
+pub(crate) fn usual_outputs(project: &Path) -> Vec<Output> {
+    const OUTPUTS: [(&str, &[&str]); 6] = [
+        ("Cargo.toml", &["target"]),
+        ("pom.xml", &["target"]),
+        ("build.gradle", &["build", ".gradle"]),
+        ("build.gradle.kts", &["build", ".gradle"]),
+        ("package.json", &["node_modules", "dist"]),
+        ("pyproject.toml", &[".venv", ".pytest_cache"]),
+    ];
+    let in_use = OUTPUTS.iter().filter(|(manifest, _)| project.join(manifest).is_file());
+    in_use.flat_map(|(_, names)| *names).map(|name| Output::Folder(project.join(name))).collect()
+}
+
 fn holds(files: &BTreeSet<PathBuf>, folder: &Path) -> bool {
     files.range(folder.to_owned()..).next().is_some_and(|file| file.starts_with(folder))
 }

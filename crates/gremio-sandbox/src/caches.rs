@@ -8,9 +8,28 @@ pub(crate) struct Cache {
     pub path: PathBuf,
     /// Programs, and files at a project's root, that show the cache's tool to be in use.
     signs: &'static [&'static str],
+    /// Set for a cache of downloaded packages, whose files are written once. It holds parts of the
+    /// paths that its tool does rewrite. Other caches are their tools' working folders.
+    pub bookkeeping: Option<&'static [&'static str]>,
+    /// Whether builds add to it without the network, as `mvn install` does.
+    pub grows_offline: bool,
+    /// The variable that moves it, for a tool that cannot work with it read-only.
+    pub variable: Option<&'static str>,
 }
 
 impl Cache {
+    fn new(path: PathBuf, signs: &'static [&'static str]) -> Self {
+        Self { path, signs, bookkeeping: None, grows_offline: false, variable: None }
+    }
+
+    fn of_packages(self, bookkeeping: &'static [&'static str]) -> Self {
+        Self { bookkeeping: Some(bookkeeping), ..self }
+    }
+
+    fn moved_by(self, variable: &'static str) -> Self {
+        Self { variable: Some(variable), ..self }
+    }
+
     /// Whether to create the folder, which its tool could not do from inside the sandbox.
     ///
     /// Every writable folder slows each launch, so an installed tool is not reason enough: the
@@ -32,6 +51,13 @@ const PIP: &[&str] = &["pip", "pip3", "requirements.txt", "pyproject.toml"];
 const UV: &[&str] = &["uv", "uvx", "uv.lock"];
 const DENO: &[&str] = &["deno", "deno.json"];
 
+const NPM_INDEXES: &[&str] = &["/_cacache/index-", "/_cacache/tmp", "/_logs", "/_update-notifier"];
+const MAVEN_INDEXES: &[&str] =
+    &["/maven-metadata", "/_remote.repositories", "/resolver-status", ".lastUpdated", "-SNAPSHOT/"];
+const GO_INDEXES: &[&str] = &["/sumdb/", "/@v/list", "/cache/vcs/", "/cache/lock"];
+const UV_INDEXES: &[&str] =
+    &["/simple-v", "/flat-index-v", "/interpreter-v", "/git-v0/db/", ".http", ".rev", ".msgpack"];
+
 pub(crate) fn list(setup: &Setup) -> Vec<Cache> {
     let macos = cfg!(target_os = "macos");
     let xdg_cache = setup.folder("XDG_CACHE_HOME", ".cache");
@@ -43,34 +69,59 @@ pub(crate) fn list(setup: &Setup) -> Vec<Cache> {
     let go_path = go_path.filter(|path| path.is_absolute()).unwrap_or(setup.home.join("go"));
     let either = |variable, default: PathBuf| setup.path_in(variable).unwrap_or(default);
 
-    let mut caches: Vec<(PathBuf, &[&str])> = vec![
-        (cargo.join("registry"), CARGO),
-        (cargo.join("git"), CARGO),
-        (either("npm_config_cache", setup.folder("NPM_CONFIG_CACHE", ".npm")), NPM),
-        (cache.join("node-gyp"), &[]),
-        (either("COREPACK_HOME", xdg_cache.join("node/corepack")), &["corepack"]),
-        (either("PNPM_HOME", data.join("pnpm")).join("store"), PNPM),
-        (cache.join("pnpm"), PNPM),
-        (either("YARN_CACHE_FOLDER", cache.join(if macos { "Yarn" } else { "yarn" })), YARN),
-        (setup.home.join(".yarn/berry"), &[".yarnrc.yml"]),
-        (setup.folder("BUN_INSTALL", ".bun").join("install/cache"), BUN),
-        (either("DENO_DIR", cache.join("deno")), DENO),
-        (setup.home.join(".m2/repository"), MAVEN),
-        (setup.home.join(".m2/wrapper"), &["mvnw"]),
-        (either("GOCACHE", cache.join("go-build")), &["go", "go.mod", "go.work"]),
-        (go_path.join("pkg"), GO),
-        (either("PIP_CACHE_DIR", cache.join("pip")), PIP),
-        (either("UV_CACHE_DIR", xdg_cache.join("uv")), UV),
-        (cache.join("pypoetry"), &["poetry", "poetry.lock"]),
-        (cache.join("composer"), &["composer", "composer.json"]),
-        (either("CCACHE_DIR", cache.join("ccache")), &["ccache"]),
-        (either("SCCACHE_DIR", cache.join("sccache")), &["sccache"]),
-        (xdg_cache.join("zig"), &["zig", "build.zig"]),
-        (setup.folder("NUGET_PACKAGES", ".nuget/packages"), &["dotnet"]),
+    let npm = either("npm_config_cache", setup.folder("NPM_CONFIG_CACHE", ".npm"));
+    let yarn = either("YARN_CACHE_FOLDER", cache.join(if macos { "Yarn" } else { "yarn" }));
+    let maven = Cache::new(setup.home.join(".m2/repository"), MAVEN).of_packages(MAVEN_INDEXES);
+
+    let mut caches = vec![
+        Cache::new(cargo.join("registry"), CARGO).of_packages(&["/index/"]),
+        Cache::new(cargo.join("git"), CARGO).of_packages(&["/db/"]),
+        Cache::new(npm, NPM).of_packages(NPM_INDEXES).moved_by("npm_config_cache"),
+        Cache::new(cache.join("node-gyp"), &[]).of_packages(&[]),
+        Cache::new(either("COREPACK_HOME", xdg_cache.join("node/corepack")), &["corepack"])
+            .of_packages(&["/lastKnownGood.json"]),
+        Cache::new(either("PNPM_HOME", data.join("pnpm")).join("store"), PNPM).of_packages(&[
+            "/index",
+            "-index.json",
+            "/projects/",
+        ]),
+        Cache::new(cache.join("pnpm"), PNPM).of_packages(&["/metadata"]),
+        Cache::new(yarn, YARN).of_packages(&["/.tmp"]).moved_by("YARN_CACHE_FOLDER"),
+        Cache::new(setup.home.join(".yarn/berry"), &[".yarnrc.yml"])
+            .of_packages(&["/metadata/", "/telemetry.json"]),
+        Cache::new(setup.folder("BUN_INSTALL", ".bun").join("install/cache"), BUN)
+            .of_packages(&[".npm"]),
+        Cache::new(either("DENO_DIR", cache.join("deno")), DENO),
+        Cache { grows_offline: true, ..maven },
+        Cache::new(setup.home.join(".m2/wrapper"), &["mvnw"]).of_packages(&[]),
+        Cache::new(either("GOCACHE", cache.join("go-build")), &["go", "go.mod", "go.work"])
+            .moved_by("GOCACHE"),
+        Cache::new(go_path.join("pkg"), GO).of_packages(GO_INDEXES),
+        Cache::new(either("PIP_CACHE_DIR", cache.join("pip")), PIP)
+            .of_packages(&["/http", "/selfcheck"])
+            .moved_by("PIP_CACHE_DIR"),
+        Cache::new(either("UV_CACHE_DIR", xdg_cache.join("uv")), UV)
+            .of_packages(UV_INDEXES)
+            .moved_by("UV_CACHE_DIR"),
+        Cache::new(cache.join("pypoetry"), &["poetry", "poetry.lock"]),
+        Cache::new(cache.join("composer"), &["composer", "composer.json"])
+            .of_packages(&["/repo/", "/vcs/"]),
+        Cache::new(either("CCACHE_DIR", cache.join("ccache")), &["ccache"]).moved_by("CCACHE_DIR"),
+        Cache::new(either("SCCACHE_DIR", cache.join("sccache")), &["sccache"])
+            .moved_by("SCCACHE_DIR"),
+        Cache::new(xdg_cache.join("zig"), &["zig", "build.zig"]).moved_by("ZIG_GLOBAL_CACHE_DIR"),
+        Cache::new(setup.folder("NUGET_PACKAGES", ".nuget/packages"), &["dotnet"]).of_packages(&[]),
+        Cache::new(gradle.join("wrapper"), GRADLE).of_packages(&[".lck"]),
+        Cache::new(gradle.join("caches"), GRADLE).moved_by("GRADLE_USER_HOME"),
     ];
-    let gradle_folders = ["caches", "wrapper", "daemon", "native", "workers", ".tmp"];
-    caches.extend(gradle_folders.map(|name| (gradle.join(name), GRADLE)));
-    caches.extend(setup.path_in("GOMODCACHE").map(|path| (path, GO)));
-    caches.extend(setup.path_in("CARGO_TARGET_DIR").map(|path| (path, CARGO)));
-    caches.into_iter().map(|(path, signs)| Cache { path, signs }).collect()
+    for name in ["daemon", "native", "workers", ".tmp"] {
+        caches.push(Cache::new(gradle.join(name), GRADLE));
+    }
+    if let Some(path) = setup.path_in("GOMODCACHE") {
+        caches.push(Cache::new(path, GO).of_packages(GO_INDEXES));
+    }
+    if let Some(path) = setup.path_in("CARGO_TARGET_DIR") {
+        caches.push(Cache::new(path, CARGO));
+    }
+    caches
 }

@@ -7,6 +7,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::paths::{Resolved, is_present, resolve};
+use crate::sandbox::Engine;
+use crate::staging::Staging;
 use crate::sweep::Sweep;
 use crate::{Launch, Policy, SandboxError, Setup, build_folders, caches, git};
 
@@ -14,6 +16,8 @@ use crate::{Launch, Policy, SandboxError, Setup, build_folders, caches, git};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Write,
+    /// Writes go to a [`Staging`], which keeps only what they add.
+    Staged,
     /// Writes succeed and are thrown away.
     Discard,
     /// Read-only, among files that git must be able to create and replace.
@@ -32,20 +36,23 @@ pub(crate) struct Layout {
     /// Added to the command's environment.
     pub variables: BTreeMap<String, String>,
     pub sweep: Sweep,
+    /// One for each place that is [`Access::Staged`].
+    pub staged: Vec<Staging>,
 }
 
 impl Layout {
-    /// `overlay` says whether the backend can discard writes to this project.
     pub fn new(
         setup: &Setup,
         policy: &Policy,
         launch: &Launch,
-        overlay: bool,
+        engine: &dyn Engine,
+        sweep: Sweep,
     ) -> Result<Self, SandboxError> {
         let project =
             policy.project.canonicalize().map_err(SandboxError::prepare(&policy.project))?;
         let mut layout =
-            Self { project: project.clone(), network: policy.network, ..Self::default() };
+            Self { project: project.clone(), network: policy.network, sweep, ..Self::default() };
+        let overlay = !policy.edits && engine.has_overlay(Some(&policy.project));
         let access = match (policy.edits, overlay) {
             (true, _) => Access::Write,
             (false, true) => Access::Discard,
@@ -76,7 +83,7 @@ impl Layout {
         layout.temp = layout.grant_scratch(setup, &temp)?;
         layout.variables.insert("TMPDIR".into(), layout.temp.to_string_lossy().into_owned());
         if !isolated {
-            layout.grant_caches(setup, launch);
+            layout.grant_caches(setup, policy, launch, engine)?;
         }
         if let Some(survey) = survey {
             layout.grant_builds(setup, &survey)?;
@@ -175,7 +182,13 @@ impl Layout {
         Ok(path)
     }
 
-    fn grant_caches(&mut self, setup: &Setup, launch: &Launch) {
+    fn grant_caches(
+        &mut self,
+        setup: &Setup,
+        policy: &Policy,
+        launch: &Launch,
+        engine: &dyn Engine,
+    ) -> Result<(), SandboxError> {
         let text = launch.arguments.iter().map(String::as_str).chain(launch.program.to_str());
         let words: Vec<_> =
             text.flat_map(|text| text.split(|c: char| !c.is_alphanumeric())).collect();
@@ -185,10 +198,44 @@ impl Layout {
             }
             let Some(path) = self.grantable(&cache.path) else { continue };
             // A cache that some rule covers is either writable already or closed on purpose.
-            if self.place_of(&path).is_none() && fs::create_dir_all(&path).is_ok() {
-                self.set(path, Access::Write);
+            if self.place_of(&path).is_some() || fs::create_dir_all(&path).is_err() {
+                continue;
+            }
+            if policy.edits {
+                let builds_into_it = cache.grows_offline && cache.is_wanted(&self.project, &words);
+                let may_add = !policy.only_reads && (policy.network || builds_into_it);
+                let access = match cache.bookkeeping {
+                    Some(bookkeeping) if may_add => self.stage(setup, &path, bookkeeping, engine),
+                    Some(_) if engine.can_overlay(&path, None) => Access::Discard,
+                    _ => Access::Write,
+                };
+                self.set(path, access);
+            } else if engine.can_overlay(&path, None) {
+                self.set(path, Access::Discard);
+            } else if let Some(variable) = cache.variable {
+                let private = self.grant_scratch(setup, "build/caches")?.join(variable);
+                self.variables.insert(variable.into(), private.to_string_lossy().into_owned());
             }
         }
+        Ok(())
+    }
+
+    /// Returns the access that the cache gets, which is plain where it cannot be staged.
+    fn stage(
+        &mut self,
+        setup: &Setup,
+        cache: &Path,
+        bookkeeping: &'static [&'static str],
+        engine: &dyn Engine,
+    ) -> Access {
+        if engine.can_overlay(cache, None)
+            && let Ok(staging) = Staging::new(setup, cache, bookkeeping)
+            && engine.can_overlay(cache, Some(&staging))
+        {
+            self.staged.push(staging);
+            return Access::Staged;
+        }
+        Access::Write
     }
 
     /// Lets builds run in a project that is read-only.

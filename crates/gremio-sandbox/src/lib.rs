@@ -17,6 +17,8 @@ mod request;
 mod sandbox;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
+mod set_aside;
+mod staging;
 mod supervisor;
 mod sweep;
 
@@ -25,3 +27,4 @@ pub use piped::{Piped, drain, keep_tail};
 pub use process::Process;
 pub use request::{Backend, Launch, Policy, Setup};
 pub use sandbox::Sandbox;
+pub use set_aside::SetAside;

@@ -3,7 +3,9 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 
+use crate::staging::Staging;
 use crate::sweep::Sweep;
 use crate::{SandboxError, supervisor};
 
@@ -14,36 +16,43 @@ pub(crate) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 /// drop and when gremio dies; none of these needs the runtime to be polled.
 pub struct Process {
     supervisor: tokio::process::Child,
-    lifeline: Option<PipeWriter>,
-    sweep: Sweep,
+    pub(crate) lifeline: Option<Arc<PipeWriter>>,
+    /// Where the command's writes to caches wait until it has ended.
+    pub(crate) staged: Vec<Staging>,
+    discarded: Vec<PathBuf>,
 }
 
 impl Process {
     pub(crate) fn start(
         mut command: Command,
         mut confine: Confine,
-        sweep: Sweep,
+        mut sweep: Sweep,
     ) -> Result<Self, SandboxError> {
         let program = PathBuf::from(command.get_program());
         let failed = |source| SandboxError::Start { program: program.clone(), source };
         let (watched, lifeline) = io::pipe().map_err(failed)?;
-        let mut planned = sweep.clone();
         // SAFETY: both calls are limited to async-signal-safe system calls.
         unsafe {
             command.pre_exec(move || {
-                supervisor::fork_command(watched.as_raw_fd(), &mut planned)?;
+                supervisor::fork_command(watched.as_raw_fd(), &mut sweep)?;
                 confine()
             });
         }
         let supervisor = tokio::process::Command::from(command).spawn().map_err(failed)?;
-        Ok(Self { supervisor, lifeline: Some(lifeline), sweep })
+        let lifeline = Some(Arc::new(lifeline));
+        Ok(Self { supervisor, lifeline, staged: Vec::new(), discarded: Vec::new() })
     }
 
     /// Waits until every process of the command has ended. Safe to cancel and to call again.
     ///
     /// Bubblewrap reports a command that died of a signal as exiting with 128 plus its number.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.supervisor.wait().await
+        let status = self.supervisor.wait().await?;
+        self.lifeline = None;
+        for staging in self.staged.drain(..) {
+            self.discarded.extend(staging.apply());
+        }
+        Ok(status)
     }
 
     /// Starts killing the whole tree; [`wait`](Self::wait) returns once that is done.
@@ -51,9 +60,8 @@ impl Process {
         self.lifeline = None;
     }
 
-    /// After [`wait`](Self::wait): the protected paths that the command created, under the names
-    /// that they were moved to, such as `gremio.toml.blocked-1f3aqzkwpe`.
-    pub fn blocked(&self) -> Vec<PathBuf> {
-        self.sweep.set_aside()
+    /// After [`wait`](Self::wait): the files of caches whose changes were thrown away.
+    pub fn discarded(&self) -> &[PathBuf] {
+        &self.discarded
     }
 }

@@ -73,6 +73,8 @@ pub struct Policy {
     /// When false, nothing in the project changes, whatever `writable` lists.
     pub edits: bool,
     pub network: bool,
+    /// Set for a command that is known to download nothing, which spares it some set-up.
+    pub only_reads: bool,
     /// More places to write. One that does not exist is skipped.
     pub writable: Vec<PathBuf>,
     /// Paths that stay unchanged even inside writable places. They need not exist.

@@ -1,22 +1,30 @@
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::layout::Layout;
 #[cfg(target_os = "linux")]
 use crate::linux::ENGINES;
 #[cfg(target_os = "macos")]
 use crate::seatbelt::ENGINES;
+use crate::set_aside::{SetAside, Sweeps};
+use crate::staging::Staging;
 use crate::sweep::Sweep;
 use crate::{Backend, Launch, Policy, Process, SandboxError, Setup};
 
 /// A backend that has been seen to work on this machine.
 pub(crate) trait Engine: Send + Sync {
-    fn start(&self, launch: Launch, layout: Layout) -> Result<Process, SandboxError>;
+    /// It may add to the layout's sweep what it cannot enforce itself.
+    fn start(&self, launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError>;
 
     fn caveat(&self) -> Option<String>;
 
     /// Whether writes to `project` can be thrown away; with `None`, to the last one asked about.
     fn has_overlay(&self, _project: Option<&Path>) -> bool {
+        false
+    }
+
+    /// Whether writes to a cache can be sent to `staging`, or without one be thrown away.
+    fn can_overlay(&self, _cache: &Path, _staging: Option<&Staging>) -> bool {
         false
     }
 
@@ -38,12 +46,13 @@ struct Choice {
 pub struct Sandbox {
     setup: Setup,
     choice: OnceLock<Choice>,
+    sweeps: Mutex<Sweeps>,
 }
 
 impl Sandbox {
     /// Does no I/O.
     pub fn new(setup: Setup) -> Self {
-        Self { setup, choice: OnceLock::new() }
+        Self { setup, choice: OnceLock::new(), sweeps: Mutex::new(Sweeps::new()) }
     }
 
     /// The backend in use. The first call tries each with a real launch.
@@ -79,9 +88,34 @@ impl Sandbox {
         };
         let engine = self.choice().engine.as_ref();
         let engine = engine.map_err(|reason| SandboxError::Unavailable(reason.clone()))?;
-        let overlay = !policy.edits && engine.has_overlay(Some(&policy.project));
-        let layout = Layout::new(&self.setup, policy, &launch, overlay)?;
-        engine.start(launch, layout)
+        let sweep = Sweep::marked(self.sweeps().mark);
+        let mut layout = Layout::new(&self.setup, policy, &launch, &**engine, sweep)?;
+        let mut process = engine.start(launch, &mut layout)?;
+        process.staged = layout.staged;
+        if let Some(lifeline) = &process.lifeline {
+            self.sweeps().add(layout.sweep, lifeline);
+        }
+        Ok(process)
+    }
+
+    /// What has been set aside since the last call. Commands that are still running are checked too.
+    pub fn take_set_aside(&self) -> Vec<SetAside> {
+        self.sweeps().take()
+    }
+
+    /// Tells the commands that are running that a person has agreed to a change of `path`.
+    pub fn accept(&self, path: &Path) {
+        self.sweeps().accept(path);
+    }
+
+    /// Gives a file its name back, once a person has agreed to it.
+    pub fn put_back(&self, file: &SetAside) -> std::io::Result<()> {
+        self.accept(&file.path);
+        std::fs::rename(&file.moved_to, &file.path)
+    }
+
+    fn sweeps(&self) -> MutexGuard<'_, Sweeps> {
+        self.sweeps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn choice(&self) -> &Choice {

@@ -105,13 +105,13 @@ mod engine {
     }
 
     impl Engine for Seatbelt {
-        fn start(&self, mut launch: Launch, layout: Layout) -> Result<Process, SandboxError> {
+        fn start(&self, mut launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError> {
             let program = std::mem::replace(&mut launch.program, PROGRAM.into());
             let program = program.to_string_lossy().into_owned();
-            launch.arguments.splice(..0, ["-p".into(), super::profile(&layout), program]);
+            launch.arguments.splice(..0, ["-p".into(), super::profile(layout), program]);
             launch.variables.extend(layout.variables.clone());
             launch.point_java_at(&layout.temp);
-            Process::start(launch.into_command(), Box::new(|| Ok(())), layout.sweep)
+            Process::start(launch.into_command(), Box::new(|| Ok(())), layout.sweep.clone())
         }
 
         fn caveat(&self) -> Option<String> {

@@ -3,6 +3,7 @@
 //! It is a fork of gremio that never calls `exec`, so everything here is limited to system calls:
 //! no allocation, lock or panic. It waits for the command to exit or for the lifeline, a pipe whose
 //! other end only gremio holds, to close. That covers a kill, a drop and gremio's own death alike.
+//! Gremio also writes to that pipe: the number of each guard that the sweep is to leave out.
 
 use std::io;
 use std::mem::zeroed;
@@ -69,6 +70,7 @@ fn supervise(command: pid_t, lifeline: RawFd, sweep: &mut Sweep) -> ! {
         status
     });
     end_strays(command);
+    while is_lifeline_ready() && release_guard(sweep) {}
     sweep.run();
     exit_with(status)
 }
@@ -92,12 +94,30 @@ fn wait_for_end(command: pid_t, sweep: &mut Sweep) -> Option<c_int> {
             let mut readable = zeroed();
             libc::FD_SET(0, &mut readable);
             match libc::pselect(1, &mut readable, null_mut(), null_mut(), timeout, &mask) {
-                1.. => return None,
+                1.. if !release_guard(sweep) => return None,
                 0 => sweep.run_urgent(),
                 _ => {}
             }
         }
     }
+}
+
+fn is_lifeline_ready() -> bool {
+    let mut lifeline = libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live local.
+    unsafe { libc::poll(&mut lifeline, 1, 0) > 0 }
+}
+
+/// Reads one guard's number from the lifeline. Returns false if the lifeline has closed.
+fn release_guard(sweep: &mut Sweep) -> bool {
+    let mut number = [0; size_of::<usize>()];
+    // SAFETY: the pointer is to a live local of that length.
+    let count = unsafe { libc::read(0, number.as_mut_ptr().cast(), number.len()) };
+    let is_whole = count == number.len() as isize;
+    if is_whole {
+        sweep.release(usize::from_ne_bytes(number));
+    }
+    is_whole
 }
 
 /// Kills the command's process group and, on Linux, every descendant that left it.

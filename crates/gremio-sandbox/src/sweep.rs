@@ -1,4 +1,5 @@
-//! Protection for what the kernel cannot protect: a name that does not exist yet, and a link.
+//! Protection for what the kernel cannot protect: a name that does not exist yet, a link, and
+//! a file in a writable folder where there are no mounts.
 //!
 //! The supervisor carries a sweep out after `fork`, so [`Sweep::run`] must not allocate.
 
@@ -6,19 +7,23 @@ use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{self, CWD, FileType, Mode};
+use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 
-use crate::paths::entries;
-
+/// Starts the suffix of what is set aside. The sandbox's mark and some random letters follow.
+const SUFFIX: &str = ".blocked-";
+const MARK_LETTERS: usize = 4;
 const RANDOM_LETTERS: usize = 6;
+/// Files of settings are far smaller, and each guarded one is held in memory.
+#[cfg(target_os = "linux")]
+const MAX_KEPT_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Sweep {
     guards: Vec<Guard>,
     /// Files, and folders if they are still empty, that were made for this command.
     stand_ins: Vec<CString>,
-    /// Starts the suffix of whatever this sweep sets aside.
-    mark: String,
+    /// Tells what this sweep sets aside from what other runs have left.
+    mark: u16,
     random: fastrand::Rng,
 }
 
@@ -26,10 +31,20 @@ pub(crate) struct Sweep {
 struct Guard {
     /// Each path from a writable place down to the guarded one.
     steps: Vec<Step>,
-    /// What the guarded link holds; `None` for a path that must stay absent.
-    target: Option<CString>,
+    expected: Expected,
     /// Checked while the command runs too, since git acts on it at once.
     urgent: bool,
+}
+
+#[derive(Clone)]
+enum Expected {
+    Absent,
+    /// A link that holds this target.
+    Link(CString),
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    File(Vec<u8>, Mode),
+    /// A person has agreed to what is there now.
+    Anything,
 }
 
 #[derive(Clone)]
@@ -42,21 +57,67 @@ struct Step {
 
 impl Default for Sweep {
     fn default() -> Self {
-        let mut random = fastrand::Rng::new();
-        let mark = format!(".blocked-{:04x}", random.u16(..));
-        Self { guards: Vec::new(), stand_ins: Vec::new(), mark, random }
+        Self::marked(0)
     }
 }
 
+/// The path that `aside` had before a sweep renamed it, and that sweep's mark.
+pub(crate) fn origin_of(aside: &Path) -> Option<(PathBuf, u16)> {
+    let (name, suffix) = aside.file_name()?.to_str()?.rsplit_once(SUFFIX)?;
+    if suffix.len() != MARK_LETTERS + RANDOM_LETTERS {
+        return None;
+    }
+    let mark = u16::from_str_radix(suffix.get(..MARK_LETTERS)?, 16).ok()?;
+    Some((aside.with_file_name(name), mark))
+}
+
 impl Sweep {
+    pub fn marked(mark: u16) -> Self {
+        Self { guards: Vec::new(), stand_ins: Vec::new(), mark, random: fastrand::Rng::new() }
+    }
+
     pub fn keep_absent(&mut self, root: &Path, path: &Path, urgent: bool) {
-        self.guards.push(Guard { steps: self.steps(root, path), target: None, urgent });
+        self.guard(root, path, Expected::Absent, urgent);
     }
 
     pub fn keep_link(&mut self, root: &Path, link: &Path) {
         if let Ok(target) = link.read_link() {
-            let target = Some(c_path(&target));
-            self.guards.push(Guard { steps: self.steps(root, link), target, urgent: false });
+            self.guard(root, link, Expected::Link(c_path(&target)), false);
+        }
+    }
+
+    /// Has a small file put back as it is now. Anything else at `path` is left unguarded.
+    #[cfg(target_os = "linux")]
+    pub fn keep_content(&mut self, root: &Path, path: &Path) {
+        let Ok(stat) = fs::lstat(path) else { return };
+        let is_file = FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile;
+        if is_file
+            && stat.st_size as u64 <= MAX_KEPT_BYTES
+            && let Ok(content) = std::fs::read(path)
+        {
+            let mode = Mode::from_raw_mode(stat.st_mode);
+            self.guard(root, path, Expected::File(content, mode), false);
+        }
+    }
+
+    fn guard(&mut self, root: &Path, path: &Path, expected: Expected, urgent: bool) {
+        self.guards.push(Guard { steps: self.steps(root, path), expected, urgent });
+    }
+
+    /// The numbers of the guards that would undo a change to `path`.
+    pub fn guards_of(&self, path: &Path) -> Vec<usize> {
+        let concerns = |guard: &Guard| {
+            let Some(last) = guard.steps.last() else { return false };
+            let guarded = as_path(&last.path);
+            path.starts_with(guarded) || guarded.starts_with(path)
+        };
+        (0..self.guards.len()).filter(|number| concerns(&self.guards[*number])).collect()
+    }
+
+    /// The old expectation is leaked, since the supervisor must not call the allocator.
+    pub fn release(&mut self, number: usize) {
+        if let Some(guard) = self.guards.get_mut(number) {
+            std::mem::forget(std::mem::replace(&mut guard.expected, Expected::Anything));
         }
     }
 
@@ -69,13 +130,11 @@ impl Sweep {
     }
 
     fn steps(&self, root: &Path, path: &Path) -> Vec<Step> {
-        let step = |path: &Path| {
-            let suffix = [self.mark.as_bytes(), &[b'x'; RANDOM_LETTERS], b"\0"].concat();
-            Step {
-                parent: c_path(path.parent().unwrap_or(root)),
-                path: c_path(path),
-                aside: [path.as_os_str().as_bytes(), &suffix].concat(),
-            }
+        let suffix = format!("{SUFFIX}{:04x}{}\0", self.mark, "x".repeat(RANDOM_LETTERS));
+        let step = |path: &Path| Step {
+            parent: c_path(path.parent().unwrap_or(root)),
+            path: c_path(path),
+            aside: [path.as_os_str().as_bytes(), suffix.as_bytes()].concat(),
         };
         let mut steps: Vec<_> = path.ancestors().take_while(|it| *it != root).map(step).collect();
         steps.reverse();
@@ -88,51 +147,55 @@ impl Sweep {
         }
     }
 
-    pub fn run(&mut self) {
+    pub fn run_guards(&mut self) {
         for guard in &mut self.guards {
             guard.enforce(&mut self.random);
         }
+    }
+
+    pub fn run(&mut self) {
+        self.run_guards();
         for path in &self.stand_ins {
             let _ = fs::rmdir(path.as_c_str()).or_else(|_| fs::unlink(path.as_c_str()));
         }
     }
 
-    /// The new names of everything that was set aside.
-    pub fn set_aside(&self) -> Vec<PathBuf> {
-        let steps = self.guards.iter().flat_map(|guard| &guard.steps);
-        let mut parents: Vec<_> = steps.map(|step| step.parent.as_bytes()).collect();
-        parents.sort_unstable();
-        parents.dedup();
-        parents
-            .into_iter()
-            .flat_map(|parent| entries(Path::new(OsStr::from_bytes(parent))))
-            .filter(|entry| entry.file_name().to_string_lossy().contains(&self.mark))
-            .map(|entry| entry.path())
-            .collect()
+    /// The folders in which it may set something aside.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.guards.iter().flat_map(|guard| &guard.steps).map(|step| as_path(&step.parent))
     }
 }
 
 impl Guard {
     fn enforce(&mut self, random: &mut fastrand::Rng) {
+        if matches!(self.expected, Expected::Anything) {
+            return;
+        }
         let Some((last, folders)) = self.steps.split_last_mut() else { return };
-        for folder in folders {
+        for folder in folders.iter_mut() {
             // A link on the way leads out of the writable place, where nothing may be renamed.
             if folder.kind() == Some(FileType::Symlink) {
                 folder.set_aside(random);
             }
         }
-        if let Some(target) = &self.target {
-            let mut held = [0; 4096];
-            let length = fs::readlinkat_raw(CWD, last.path.as_c_str(), &mut held[..]);
-            if length.is_ok_and(|length| held[..length] == *target.as_bytes()) {
-                return;
+        match &self.expected {
+            Expected::Absent if last.kind().is_some() => last.set_aside(random),
+            Expected::Link(target) if !last.is_link_to(target) => {
+                if last.kind().is_some() {
+                    last.set_aside(random);
+                }
+                let _ = fs::symlink(target.as_c_str(), last.path.as_c_str());
             }
-        }
-        if last.kind().is_some() {
-            last.set_aside(random);
-        }
-        if let Some(target) = &self.target {
-            let _ = fs::symlink(target.as_c_str(), last.path.as_c_str());
+            Expected::File(content, mode) if !last.holds(content) => {
+                for folder in folders {
+                    let _ = fs::mkdir(folder.path.as_c_str(), Mode::from_raw_mode(0o777));
+                }
+                // An empty file is set aside in place of a deleted one, so that it is reported too.
+                last.create(&[], *mode);
+                last.set_aside(random);
+                last.create(content, *mode);
+            }
+            _ => {}
         }
     }
 }
@@ -140,6 +203,34 @@ impl Guard {
 impl Step {
     fn kind(&self) -> Option<FileType> {
         fs::lstat(self.path.as_c_str()).ok().map(|stat| FileType::from_raw_mode(stat.st_mode))
+    }
+
+    fn is_link_to(&self, target: &CStr) -> bool {
+        let mut held = [0; 4096];
+        let length = fs::readlinkat_raw(CWD, self.path.as_c_str(), &mut held[..]);
+        length.is_ok_and(|length| held[..length] == *target.to_bytes())
+    }
+
+    fn holds(&self, mut content: &[u8]) -> bool {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let Ok(file) = fs::open(self.path.as_c_str(), flags, Mode::empty()) else { return false };
+        let mut buffer = [0; 4096];
+        loop {
+            match rustix::io::read(&file, &mut buffer[..]) {
+                Ok(0) => return content.is_empty(),
+                Ok(count) if content.starts_with(&buffer[..count]) => content = &content[count..],
+                _ => return false,
+            }
+        }
+    }
+
+    /// Does nothing if something has the name already.
+    fn create(&self, mut content: &[u8], mode: Mode) {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let Ok(file) = fs::open(self.path.as_c_str(), flags, mode) else { return };
+        while let Ok(count @ 1..) = rustix::io::write(&file, content) {
+            content = &content[count..];
+        }
     }
 
     /// Renames rather than deletes: it may have been a person who made the file meanwhile.
@@ -156,6 +247,10 @@ impl Step {
             let _ = fs::rename(self.path.as_c_str(), aside);
         }
     }
+}
+
+fn as_path(path: &CStr) -> &Path {
+    Path::new(OsStr::from_bytes(path.to_bytes()))
 }
 
 /// A path with a NUL in it names nothing, and neither does the empty string.

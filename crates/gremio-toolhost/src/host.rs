@@ -131,11 +131,9 @@ impl Host {
         let _ = tokio::time::timeout(GRACE, tidy).await;
     }
 
-    /// Returns what the sandbox set aside: the protected files that tools had created.
-    pub async fn stop(&mut self) -> Vec<PathBuf> {
+    pub async fn stop(&mut self) {
         self.process.kill();
         let _ = self.process.wait().await;
-        self.process.blocked()
     }
 }
 

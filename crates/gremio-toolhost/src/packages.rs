@@ -112,6 +112,7 @@ impl Packages {
             project: draft.path().into(),
             edits: true,
             network: true,
+            only_reads: false,
             writable: Vec::new(),
             read_only: vec![policy.project],
             hidden: policy.hidden,

@@ -9,7 +9,7 @@ use crate::source::Layer;
 use crate::{Dialect, Scope};
 
 /// Those that only keep files out of an index, such as `.cursorindexingignore`, restrict nothing.
-pub(super) const NAMES: [&str; 18] = [
+pub(crate) const NAMES: [&str; 18] = [
     ".cursorignore",
     ".geminiignore",
     ".aiexclude",

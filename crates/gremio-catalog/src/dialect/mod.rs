@@ -6,7 +6,7 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
-mod ignore_files;
+pub(crate) mod ignore_files;
 mod opencode;
 mod plugin;
 mod standard;

@@ -24,6 +24,10 @@ impl IgnoreList {
         Some(Self { folder: folder.into(), text, compiled: OnceLock::new() })
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn has_exceptions(&self) -> bool {
         self.text.lines().any(|line| line.starts_with('!'))
     }

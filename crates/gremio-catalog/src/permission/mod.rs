@@ -38,6 +38,8 @@ pub const OUTSIDE: &str = "external_directory";
 pub const NETWORK: &str = "network";
 pub const UNSANDBOXED: &str = "unsandboxed";
 pub const DEVICE_WRITE: &str = "device_write";
+/// Its subject is the name of a [store](crate::credentials) or of a withheld variable.
+pub const CREDENTIAL: &str = "credential";
 
 /// The keys of the built-in tools that are allowed unless a rule says otherwise.
 const ALLOWED_KEYS: [&str; 11] = [
@@ -55,7 +57,7 @@ const ALLOWED_KEYS: [&str; 11] = [
 ];
 
 /// The keys that people write rules about.
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "read",
     "edit",
     "bash",
@@ -66,6 +68,7 @@ const KEYS: [&str; 12] = [
     "skill",
     OUTSIDE,
     NETWORK,
+    CREDENTIAL,
     UNSANDBOXED,
     DEVICE_WRITE,
 ];

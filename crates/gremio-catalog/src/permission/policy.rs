@@ -1,20 +1,15 @@
 //! Combines every rule that binds one agent.
 
+mod protection;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use protection::Protection;
 
 use super::rule::{Order, Pattern, Rule, RuleSet};
 use super::{ALLOWED_KEYS, Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
 use crate::{Agent, Catalog, Mode, Places, Scope, is_env_file, resolve};
-
-/// Files that decide what gremio may do, or what git runs.
-const SETTINGS_FILES: [&str; 5] = [
-    "gremio.toml",
-    "opencode.json",
-    "opencode.jsonc",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-];
 
 const FENCE: &str = "the limits of this workspace";
 
@@ -38,6 +33,7 @@ pub struct Policy {
     writable: Vec<PathBuf>,
     /// Paths that no rule and no answer opens.
     sealed: Vec<PathBuf>,
+    protection: Arc<Protection>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +75,7 @@ impl Policy {
             readable: catalog.places.fence.iter().flat_map(|it| it.shown.clone()).collect(),
             writable: Vec::new(),
             sealed: Vec::new(),
+            protection: Arc::new(Protection::new(catalog)),
         }
     }
 
@@ -259,15 +256,12 @@ impl Policy {
             ruling = ruling
                 .or_stricter(Ruling::by_default(Verdict::Ask, "the default for `.env` files"));
         }
-        let is_settings = real.iter().any(|name| name == ".git")
-            || SETTINGS_FILES.iter().any(|it| real.ends_with(it));
-        if key == "edit" && is_settings {
-            ruling = ruling.or_stricter(Ruling::by_default(
-                Verdict::Ask,
-                "the default for settings files and `.git`",
-            ));
+        let anchor = allowing.and_then(|(_, rule)| rule.anchor());
+        if let Some(protected) = self.judge_protected(key, real, anchor) {
+            ruling = ruling.or_stricter(protected);
         }
-        let open = real.starts_with(&self.places.root)
+        let is_closed = key == "edit" && self.places.is_in_closed_home(real);
+        let open = (real.starts_with(&self.places.root) && !is_closed)
             || inside(&self.writable)
             || (key != "edit" && inside(&self.readable));
         if !open {
@@ -300,7 +294,9 @@ impl Policy {
         let ruling = self.judge_by_rules(key, subject);
         let ruling = self.limited(key, subject).into_iter().fold(ruling, Ruling::or_stricter);
         match (&self.places.fence, key, ruling.verdict) {
-            (Some(_), UNSANDBOXED, _) => Ruling::by_default(Verdict::Deny, FENCE),
+            (Some(_), UNSANDBOXED, _) | (Some(_), super::CREDENTIAL, Verdict::Ask) => {
+                Ruling::by_default(Verdict::Deny, FENCE)
+            }
             (Some(fence), NETWORK | "webfetch", Verdict::Ask) if fence.network => {
                 Ruling::by_default(Verdict::Allow, FENCE)
             }
@@ -474,6 +470,7 @@ fn by_default(key: &str, subject: &Subject) -> Ruling {
         OUTSIDE => (Verdict::Ask, "the default for places outside the project"),
         NETWORK | "webfetch" => (Verdict::Ask, "the default for the network"),
         UNSANDBOXED => (Verdict::Ask, "the default for leaving the sandbox"),
+        super::CREDENTIAL => (Verdict::Ask, "the default for credentials"),
         super::DEVICE_WRITE => (Verdict::Ask, "the default for writing to a device"),
         _ if ALLOWED_KEYS.contains(&key) || *subject == Subject::Tool => {
             (Verdict::Allow, "the default")

@@ -7,6 +7,10 @@ use super::{ArgumentsRegex, IgnoreList, Subject, Verdict, input};
 use crate::Origin;
 use crate::globs::Globs;
 
+/// The keys that widen the sandbox.
+const SANDBOX_KEYS: [&str; 4] =
+    [super::NETWORK, super::UNSANDBOXED, super::DEVICE_WRITE, super::CREDENTIAL];
+
 #[derive(Clone, Debug)]
 pub struct RuleSet {
     pub origin: Origin,
@@ -114,9 +118,7 @@ impl RuleSet {
     /// Whether it allows something that would ask, or pass down a denial, with no other rule around.
     pub(crate) fn lifts_defaults(&self) -> bool {
         let asks = |rule: &Rule| {
-            [super::OUTSIDE, super::NETWORK, super::UNSANDBOXED, super::DEVICE_WRITE, "webfetch"]
-                .iter()
-                .any(|key| rule.is_about(key))
+            SANDBOX_KEYS.iter().chain(&[super::OUTSIDE, "webfetch"]).any(|key| rule.is_about(key))
         };
         let lifts = |rule: &Rule| {
             asks(rule)
@@ -151,7 +153,7 @@ impl Rule {
 
     fn is_about(&self, key: &str) -> bool {
         // OpenCode's `"*"` was written without the sandbox in mind: it may tighten it, not lift it.
-        let is_sandbox = [super::NETWORK, super::UNSANDBOXED, super::DEVICE_WRITE].contains(&key);
+        let is_sandbox = SANDBOX_KEYS.contains(&key);
         let matches = key.split('|').any(|spelling| wildcard(&self.key, spelling, true));
         self.key == key || (matches && !(is_sandbox && self.verdict == Verdict::Allow))
     }
@@ -177,7 +179,7 @@ impl Rule {
 }
 
 impl Pattern {
-    fn matches(&self, key: &str, subject: &Subject, root: &Path) -> bool {
+    pub(super) fn matches(&self, key: &str, subject: &Subject, root: &Path) -> bool {
         match (self, subject) {
             (Self::Any, _) => true,
             (Self::Wildcard { text, .. }, _) if text.is_empty() => false,

@@ -113,7 +113,15 @@ impl Harness {
         writable.retain(|path| !fence.read_only.iter().any(|it| path.starts_with(it)));
         writable.extend(own);
         let (project, read_only) = (places.root.clone(), fence.read_only);
-        let policy = Policy { project, edits: true, network: true, writable, read_only, hidden };
+        let policy = Policy {
+            project,
+            edits: true,
+            network: true,
+            only_reads: false,
+            writable,
+            read_only,
+            hidden,
+        };
 
         let sandbox = super::sandbox(catalog);
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);

@@ -65,7 +65,7 @@ fn add(job: &Job, access: &Access, clause: &Clause, table: &mut Keys, item: &mut
     let Clause { verdict, written, .. } = clause;
     let key = key(job, &clause.key);
     let restricts = *verdict > Verdict::Allow;
-    if ["network", "unsandboxed"].contains(&key.as_str()) {
+    if ["network", "credential", "unsandboxed"].contains(&key.as_str()) {
         if restricts && !access.is_closed("bash") {
             item.widen(format!("`{written}` cannot be kept, as OpenCode has no sandbox"));
         }

@@ -12,7 +12,6 @@ use super::listing::Listing;
 use super::recipe::untrusted;
 use super::server::Server;
 use crate::Keys;
-use crate::confinement::Denied;
 use crate::runner::{Runner, lock};
 
 /// Past this many sandboxed instances, the one unused for longest is stopped.
@@ -86,7 +85,7 @@ impl Pool {
         let server = match place.and_then(|place| confined.remove(place)) {
             Some((_, server)) => server,
             None => {
-                let denied = Denied::find(&turn.policy(), &places.root, edits);
+                let denied = self.runner.confinement.denied(&turn.policy(), places, edits);
                 Arc::new(create(Some(self.runner.confinement.policy(places, denied, edits, true)))?)
             }
         };

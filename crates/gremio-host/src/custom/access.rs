@@ -1,12 +1,12 @@
 //! What a tool's process may do, and the actions that must be allowed for it.
 
-use gremio_catalog::Places;
-use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Verdict};
+use gremio_catalog::permission::{Action, CREDENTIAL, NETWORK, OUTSIDE, Verdict};
+use gremio_catalog::{Places, ToolFile, Variables, text};
 use gremio_sandbox::{Backend, Policy};
 
 use super::caller::Caller;
-use crate::confinement::Denied;
 use crate::runner::Runner;
+use crate::secrets::Withheld;
 use crate::shell;
 
 #[derive(Clone, Copy)]
@@ -18,24 +18,37 @@ pub(super) struct Needs {
 pub(super) struct Access {
     /// `None` where there is no sandbox.
     pub policy: Option<Policy>,
+    pub variables: Variables,
     pub actions: Vec<Action>,
 }
 
 impl Access {
-    pub fn new(runner: &Runner, caller: Caller, needs: Needs) -> Self {
+    /// It asks for the withheld variables that the code of `file` names.
+    pub fn new(runner: &Runner, caller: Caller, needs: Needs, file: Option<&ToolFile>) -> Self {
         let (rules, places) = (caller.policy(), caller.places());
         let verdict = |key| rules.judge(&Action::whole(key)).verdict;
         let edits = needs.writes && verdict("edit") != Verdict::Deny;
         let mut actions = Vec::new();
         actions.extend(edits.then(|| Action::whole("edit")));
         actions.extend(needs.network.then(|| Action::whole(NETWORK)));
-        let denied = Denied::find(&rules, &places.root, edits);
+        let mut withheld = Withheld::under(&rules, places, runner.variables());
+        for name in file.map(|file| variables_named_by(file, &withheld)).unwrap_or_default() {
+            let action = Action::text(CREDENTIAL, &name);
+            if rules.judge(&action).verdict != Verdict::Deny {
+                actions.push(action);
+                withheld.open(&name, Some(&rules));
+            }
+        }
+        let variables = withheld.environment(runner.variables());
+        let denied = runner.confinement.denied(&rules, places, edits);
         if runner.sandbox.backend() == Backend::None {
             actions.extend(denied.to_run_unconfined(&rules, true));
-            return Self { policy: None, actions };
+            return Self { policy: None, variables, actions };
         }
         let network = needs.network || verdict(NETWORK) == Verdict::Allow;
-        Self { policy: Some(runner.confinement.policy(places, denied, edits, network)), actions }
+        let mut policy = runner.confinement.policy(places, denied, edits, network);
+        withheld.hide_in(&mut policy);
+        Self { policy: Some(policy), variables, actions }
     }
 
     pub fn edits(&self) -> bool {
@@ -50,6 +63,15 @@ impl Access {
     pub fn lacked_network(&self, failure: &str) -> bool {
         !self.is_online() && crate::confinement::lacked_network(failure)
     }
+}
+
+fn variables_named_by(file: &ToolFile, withheld: &Withheld) -> Vec<String> {
+    if withheld.variables().is_empty() {
+        return Vec::new();
+    }
+    let sources = file.sources.iter().chain([&file.origin.path]);
+    let code: Vec<String> = sources.filter_map(|source| text::read(source).ok()).collect();
+    withheld.variables_named_in(&code.join("\n"))
 }
 
 /// What a tool means by `context.ask({permission, patterns})`.

@@ -148,8 +148,8 @@ impl<'a> Describer<'a> {
 
     async fn load(&mut self, file: &ToolFile) -> Result<Contents, String> {
         let (Workshop { runner, supplies, .. }, caller) = (self.workshop, self.caller);
-        let mut policy =
-            Access::new(runner, caller, Needs { writes: false, network: false }).policy;
+        let Access { mut policy, variables, .. } =
+            Access::new(runner, caller, Needs { writes: false, network: false }, None);
         match &mut policy {
             Some(policy) => policy.network = false,
             None => {
@@ -167,7 +167,7 @@ impl<'a> Describer<'a> {
             let is_fresh = used.is_none();
             let mut host = match used {
                 Some((_, host)) => host,
-                None => Host::start(&start, &runner.sandbox, runner.variables())?,
+                None => Host::start(&start, &runner.sandbox, &variables)?,
             };
             host.send(&Request::Describe { file: &file.origin.path, plugin, context: &context })
                 .await?;

@@ -39,13 +39,14 @@ pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallErr
         let start =
             workshop.supplies.start(file, &around, call.access.policy.clone(), caller).await?;
         let code = code_version(&caller.catalog(), &around);
-        let mut lease = workshop.hosts.lease(&start, code, &workshop.runner)?;
+        let mut lease =
+            workshop.hosts.lease(&start, code, &workshop.runner, &call.access.variables)?;
         let deadline = Instant::now() + caller.timeout();
         let mut exchange = Exchange { call, start: &start, deadline, origins: HashMap::new() };
         let ending = exchange.run(lease.host(), key).await;
         let printed = lease.host().take_printed();
         let is_sound = matches!(ending, Ok(Ending::Done(_) | Ending::Threw(_)));
-        call.report_blocked(workshop.hosts.release(lease, is_sound).await).await;
+        workshop.hosts.release(lease, is_sound).await;
         match ending? {
             Ending::Done(output) => return Ok(Reply { printed, ..reply(output, call) }),
             Ending::Threw(fault) => return Err(failure(fault, call, &around).await),
@@ -154,7 +155,9 @@ impl Exchange<'_> {
         let workshop = &self.call.tool.workshop;
         let policy = self.start.policy.clone().map(|policy| Policy { network: true, ..policy });
         let start = Start { policy, ..self.start.clone() };
-        let mut lease = workshop.hosts.lease(&start, "fetch".into(), &workshop.runner)?;
+        let variables = &self.call.access.variables;
+        let mut lease =
+            workshop.hosts.lease(&start, "fetch".into(), &workshop.runner, variables)?;
         let next = async {
             lease.host().send(&Request::Fetch { request }).await?;
             lease.host().receive().await

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use gremio_catalog::Variables;
 use gremio_toolhost::{Host, Start};
 use tokio::time::Instant;
 
@@ -53,8 +54,14 @@ pub(super) struct Lease {
 
 impl Pool {
     /// `code` changes with any file that a host may have loaded, since a runtime never reloads one.
-    pub fn lease(&self, start: &Start, code: String, runner: &Runner) -> Result<Lease, String> {
-        let settings = format!("{start:?}");
+    pub fn lease(
+        &self,
+        start: &Start,
+        code: String,
+        runner: &Runner,
+        variables: &Variables,
+    ) -> Result<Lease, String> {
+        let settings = format!("{start:?} {:?}", variables.keys());
         let found = {
             let mut idle = lock(&self.0);
             let at = idle.iter().position(|(_, it)| it.settings == settings && it.code == code);
@@ -63,7 +70,7 @@ impl Pool {
         let warm = match found.filter(|it| it.host.is_ready() && it.protected.is_intact()) {
             Some(warm) => warm,
             None => {
-                let host = Host::start(start, &runner.sandbox, runner.variables())?;
+                let host = Host::start(start, &runner.sandbox, variables)?;
                 Warm { host, settings, code, protected: Protected::of(start) }
             }
         };
@@ -73,9 +80,9 @@ impl Pool {
         Ok(Lease { warm: Some(warm), is_reusable: !is_overlaid })
     }
 
-    /// Takes back a host. Returns the protected files that its tool created, now set aside.
-    pub async fn release(&self, mut lease: Lease, is_sound: bool) -> Vec<PathBuf> {
-        let Some(mut warm) = lease.warm.take() else { return Vec::new() };
+    /// Takes back a host. One whose tool has created a protected file ends, which sets the file aside.
+    pub async fn release(&self, mut lease: Lease, is_sound: bool) {
+        let Some(mut warm) = lease.warm.take() else { return };
         if !(is_sound && lease.is_reusable && warm.protected.is_intact()) {
             return warm.host.stop().await;
         }
@@ -85,7 +92,6 @@ impl Pool {
             tokio::time::sleep_until(expiry).await;
             idle.upgrade().inspect(|idle| lock(idle).retain(|(end, _)| *end > expiry));
         });
-        Vec::new()
     }
 }
 

@@ -9,6 +9,7 @@ use gremio_toolhost::find_program;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
+use super::caller::Caller;
 use super::describe::{head, is_executable};
 use super::tool::{Call, CallError, Reply, add_note};
 use crate::capture::Capture;
@@ -33,7 +34,7 @@ const MAX_IMAGE_BYTES: usize = 4 << 20;
 async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), String> {
     let (path, context) = (&call.tool.file.origin.path, call.caller.context());
     let (runner, caller) = (&call.tool.workshop.runner, call.caller);
-    let mut variables = runner.variables().clone();
+    let mut variables = call.access.variables.clone();
     let words = if Language::of(path) == Some(Language::Python) {
         let consent = |it: Consent| async move {
             caller.authorize(&call.tool.definition.name, &it.summary, &it.actions).await
@@ -97,18 +98,23 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
         .map_err(|it| unstarted(it.to_string()))?;
 
     let (mut said, mut printed, mut bytes) = (caller.capture(), caller.capture(), Vec::new());
+    // Long output is saved as it comes. A person who runs the tool gets it as it is.
+    let masked = |chunk: &[u8]| match caller {
+        Caller::Agent(_) => call.tool.workshop.runner.mask.apply_to_bytes(chunk),
+        Caller::Person(_) => chunk.to_vec(),
+    };
     let work = async {
         // A script need not read its input.
         let feed = async move { input.write_all(format!("{}\n", call.arguments).as_bytes()).await };
         let keep = |chunk: &[u8]| {
-            said.push(chunk);
+            said.push(&masked(chunk));
             bytes.extend(chunk.iter().take(MAX_IMAGE_BYTES - bytes.len()));
         };
         tokio::join!(
             process.wait(),
             feed,
             drain(output, keep),
-            drain(errors, |it| printed.push(it))
+            drain(errors, |chunk| printed.push(&masked(chunk)))
         )
         .0
     };
@@ -120,7 +126,6 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
             format!("[{}]", call.timed_out())
         }
     };
-    call.report_blocked(process.blocked()).await;
     if !failure.is_empty() {
         let parts = [said.take(), printed.take(), failure];
         let parts: Vec<&str> =

@@ -11,6 +11,7 @@ use gremio_toolhost::{Packages, Runtime, Start, bun};
 
 use super::caller::Caller;
 use crate::runner::Runner;
+use crate::secrets::Withheld;
 
 /// What is on this machine for the modules of one folder.
 pub(super) struct Surroundings {
@@ -104,8 +105,11 @@ impl Supplies {
             let mut actions = vec![Action::whole(NETWORK)];
             actions.extend((!confined).then(|| Action::whole(UNSANDBOXED)));
             caller.authorize(&file.name, &summary, &actions).await?;
-            let policy = confined.then(|| runner.confinement.base(places));
-            packages.install(&runtime, &runner.sandbox, runner.variables().clone(), policy).await
+            let withheld = Withheld::for_installs(places, runner.variables());
+            let mut policy = confined.then(|| runner.confinement.base(places));
+            policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
+            let variables = withheld.environment(runner.variables());
+            packages.install(&runtime, &runner.sandbox, variables, policy).await
         };
         let outcome = self.once(&format!("{packages:?}"), caller, install).await;
         outcome.map_err(|why| format!("could not {summary}: {why}"))

@@ -1,7 +1,6 @@
 //! One custom tool, and what a call of it goes through whatever its language.
 
 use gremio_catalog::permission::{Action, Subject};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -94,7 +93,7 @@ impl CustomTool {
         };
         // Each failure for want of it earns one question, so a refusal does not disable the tool.
         needs.network |= self.wants_network.swap(false, Ordering::Relaxed);
-        let access = Access::new(&self.workshop.runner, caller, needs);
+        let access = Access::new(&self.workshop.runner, caller, needs, Some(&self.file));
         Ok(Call { tool: self, arguments, access, caller, needs })
     }
 }
@@ -110,6 +109,12 @@ impl Call<'_> {
             Entry::Export { key, .. } => module::run(&mut self, key).await,
             Entry::Script { .. } => script::run(&self).await,
         };
+        // An agent's turn asks about these after every call.
+        if let Caller::Person(person) = caller {
+            for file in tool.workshop.runner.sandbox.take_set_aside() {
+                (person.notice)(&crate::runner::explain_set_aside(&file, caller.places()));
+            }
+        }
         let is_closed = self.needs.writes && !self.access.edits();
         match &mut result {
             Ok(reply) if is_closed && tool.workshop.runner.sandbox.discards_writes() => {
@@ -135,14 +140,6 @@ impl Call<'_> {
             self.tool.definition.name,
             self.caller.timeout().as_secs()
         )
-    }
-
-    pub async fn report_blocked(&self, paths: Vec<PathBuf>) {
-        for path in paths {
-            let (name, path) = (&self.tool.definition.name, self.caller.places().show(&path));
-            let message = format!("`{name}` created a protected file, which was moved to {path}");
-            self.caller.notice(&message).await;
-        }
     }
 }
 

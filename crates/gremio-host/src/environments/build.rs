@@ -12,6 +12,7 @@ use gremio_sandbox::{Backend, Policy};
 use crate::capture::Capture;
 use crate::machine::sealed;
 use crate::runner::{Runner, ending, lock};
+use crate::secrets::Withheld;
 
 const BUILD_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const LOCK_POLL: Duration = Duration::from_millis(100);
@@ -103,6 +104,7 @@ impl Runner {
             project: environment.folder.clone(),
             edits: true,
             network: !environment.packages().is_empty(),
+            only_reads: false,
             writable: Vec::new(),
             // This closes the build caches that ordinary commands share.
             read_only: places
@@ -121,7 +123,8 @@ impl Runner {
         };
         let policy = Some(&policy).filter(|_| self.sandbox.backend() != Backend::None);
         let inside = Places { cwd: environment.folder.clone(), ..places.clone() };
-        let mut running = self.start(&line, &inside, variables, policy)?;
+        let withheld = Withheld::for_installs(places, self.variables());
+        let mut running = self.start(&line, &inside, variables, policy, &withheld)?;
         let capture = Mutex::new(Capture::new(self.scratch().join("installs"), OUTPUT_BYTES));
         let end = ending(&running.finish(&capture).await);
         if !end.is_empty() {

@@ -3,6 +3,7 @@
 //! This is what rules are matched against and what decides when to ask. It is not what contains a
 //! command: a script can do anything, and only the sandbox stops it.
 
+mod credentials;
 mod parse;
 mod programs;
 mod rewrite;
@@ -43,6 +44,12 @@ pub(crate) struct Analysis {
     pub starts_jobs: bool,
     /// Whether it starts an interpreter, a program by its path, or one that is not known yet.
     pub may_run_script: bool,
+    /// Each command's program, without its folder, and then its arguments.
+    pub programs: Vec<Vec<String>>,
+    /// The words in which the shell fills in variables.
+    pub expansions: String,
+    /// Whether it prints the environment.
+    pub lists_variables: bool,
 }
 
 pub(crate) fn analyse(line: &str, places: &Places) -> Analysis {
@@ -98,6 +105,12 @@ impl Reader<'_> {
         mut spellings: Vec<String>,
         nesting: usize,
     ) {
+        let expanded = words.iter().filter(|word| !word.is_literal).map(|word| &word.text);
+        for text in expanded.chain(assignments) {
+            if let Some((_, from_variable)) = text.split_once('$') {
+                self.analysis.expansions += &format!("{from_variable}\n");
+            }
+        }
         let bare = joined(words);
         let risky: Vec<&str> = assignments
             .iter()
@@ -129,6 +142,11 @@ impl Reader<'_> {
         };
         let program = name.text.rsplit('/').next().unwrap_or_default();
         self.analysis.may_run_script |= program != name.text || Language::run_by(program).is_some();
+        let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
+        self.analysis.lists_variables |= programs::lists_variables(program, &texts);
+        let operands = programs::without_leading_options(program, arguments);
+        let operands = operands.iter().map(|word| word.text.clone());
+        self.analysis.programs.push([program.to_owned()].into_iter().chain(operands).collect());
         let wrapped = wrappers::unwrap(program, arguments);
         if let wrappers::Wrapped::Transparent(inner) = wrapped
             && program == name.text
@@ -144,7 +162,6 @@ impl Reader<'_> {
         ]);
         spellings.retain(|spelling| *spelling != line);
         let action = Action::new("bash", Subject::Command { line: line.clone(), spellings });
-        let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
         let is_plain = program == name.text && risky.is_empty();
         self.analysis.may_write |= !(is_plain && programs::only_reads(program, &texts));
         self.analysis.runs_git |= program == "git";

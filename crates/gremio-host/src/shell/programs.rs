@@ -13,16 +13,17 @@ const HARMLESS_VARIABLES: &str = "CI LANG LC_ALL TZ TERM NO_COLOR FORCE_COLOR NO
 /// Programs, and the subcommands of each that go online; none listed means all.
 const ONLINE: &[(&str, &str)] = &[
     ("curl wget ssh scp sftp gh glab ping dig nslookup uvx", ""),
+    ("aws gcloud gsutil az kubectl twine", ""),
     ("git", "clone fetch pull push ls-remote"),
     ("npm pnpm yarn bun", "install i ci add update upgrade view info publish audit outdated"),
     ("pip pip3 pipx", "install download"),
-    ("uv poetry", "add sync lock install pip"),
+    ("uv poetry", "add sync lock install pip publish"),
     ("cargo", "add fetch update install search info publish"),
     ("go", "get install"),
-    ("gem bundle composer", "install update require"),
+    ("gem bundle composer", "install update require push"),
 ];
 
-fn among(list: &str, word: &str) -> bool {
+pub(super) fn among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
@@ -49,6 +50,16 @@ pub(super) fn sweeps(program: &str, arguments: &[&str]) -> bool {
             || (it.starts_with('-') && !it.starts_with("--") && it.contains(['r', 'R']))
     };
     program == "rg" || (among("grep egrep fgrep", program) && arguments.iter().any(recurses))
+}
+
+pub(super) fn lists_variables(program: &str, arguments: &[&str]) -> bool {
+    let has_only_options = arguments.iter().all(|argument| argument.starts_with('-'));
+    match program {
+        "printenv" => true,
+        "env" | "export" | "declare" => has_only_options,
+        "set" => arguments.is_empty(),
+        _ => false,
+    }
 }
 
 pub(super) fn is_harmless_assignment(assignment: &str) -> bool {

@@ -209,8 +209,12 @@ impl Search {
         // What was approved is the place to search, not the secrets in it.
         let approved =
             if real.starts_with(&self.places.root) { Verdict::Allow } else { Verdict::Ask };
+        let is_in_store = self.policy.credential_at(&real).is_some();
+        let is_secret = move |path: &Path| {
+            is_env_file(path) || (!is_in_store && self.policy.credential_at(path).is_some())
+        };
         let may_show = move |path: &Path| match reads {
-            true => verdict(path) <= if is_env_file(path) { Verdict::Allow } else { approved },
+            true => verdict(path) <= if is_secret(path) { Verdict::Allow } else { approved },
             false => verdict(path) < Verdict::Deny || self.policy.hides("read"),
         };
         let files = walk

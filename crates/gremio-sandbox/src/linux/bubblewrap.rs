@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +19,7 @@ use super::private_tmp::PrivateTmp;
 use super::seccomp;
 use crate::layout::Layout;
 use crate::sandbox::Engine;
+use crate::staging::Staging;
 use crate::{Launch, Process, SandboxError, Setup};
 
 /// Root keeps its way with files that it may write, and loses the power to change mounts.
@@ -43,6 +45,10 @@ struct Bubblewrap {
 struct Overlays {
     works: BTreeMap<PathBuf, bool>,
     last: Option<PathBuf>,
+    /// For caches, by their device and by whether their writes are staged. One launch answers for
+    /// all the caches of a file system.
+    works_on_device: BTreeMap<(u64, bool), bool>,
+    mount_points: Option<Vec<PathBuf>>,
 }
 
 pub(super) fn probe(setup: &Setup) -> Result<Box<dyn Engine>, String> {
@@ -64,7 +70,7 @@ pub(super) fn probe(setup: &Setup) -> Result<Box<dyn Engine>, String> {
     for network in networks {
         for privileges in if root { &[ROOT, CONTAINED_ROOT][..] } else { &[""] } {
             (engine.privileges, engine.network) = (privileges, network.clone());
-            match engine.try_launch(None) {
+            match engine.try_launch(None, None) {
                 Ok(()) => return Ok(Box::new(engine)),
                 Err(message) => failure = message,
             }
@@ -85,11 +91,16 @@ impl Bubblewrap {
         command
     }
 
-    fn try_launch(&self, overlay: Option<&Path>) -> Result<(), String> {
+    fn try_launch(&self, overlay: Option<&Path>, staging: Option<&Staging>) -> Result<(), String> {
         let mut command = self.command(false);
         command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
         if let Some(folder) = overlay {
-            command.arg("--overlay-src").arg(folder).arg("--tmp-overlay").arg(folder);
+            command.arg("--overlay-src").arg(folder);
+            match staging {
+                Some(staging) => command.arg("--overlay").arg(staging.upper()).arg(staging.work()),
+                None => command.arg("--tmp-overlay"),
+            };
+            command.arg(folder);
         }
         command.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null());
         if let Some(network) = self.network.clone() {
@@ -107,10 +118,10 @@ impl Bubblewrap {
 }
 
 impl Engine for Bubblewrap {
-    fn start(&self, mut launch: Launch, layout: Layout) -> Result<Process, SandboxError> {
+    fn start(&self, mut launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError> {
         launch.variables.extend(layout.variables.clone());
         let mut tmp = self.tmp.lock().unwrap_or_else(PoisonError::into_inner);
-        let mounts = Mounts::new(&layout, &mut launch, &mut tmp);
+        let mounts = Mounts::new(layout, &mut launch, &mut tmp);
         drop(tmp);
 
         let mut command = self.command(layout.network);
@@ -140,7 +151,7 @@ impl Engine for Bubblewrap {
             }
             network.as_ref().map_or(Ok(()), |network| network.join())
         };
-        Process::start(command, Box::new(confine), layout.sweep)
+        Process::start(command, Box::new(confine), layout.sweep.clone())
     }
 
     fn caveat(&self) -> Option<String> {
@@ -154,13 +165,32 @@ impl Engine for Bubblewrap {
         let folder = project.or(overlays.last.as_deref()).unwrap_or(&self.scratch).to_owned();
         overlays.last = Some(folder.clone());
         *overlays.works.entry(folder).or_insert_with_key(|folder| {
-            folder.canonicalize().is_ok_and(|folder| self.try_launch(Some(&folder)).is_ok())
+            folder.canonicalize().is_ok_and(|folder| self.try_launch(Some(&folder), None).is_ok())
         })
+    }
+
+    fn can_overlay(&self, cache: &Path, staging: Option<&Staging>) -> bool {
+        let Ok(metadata) = cache.metadata() else { return false };
+        let mut overlays = self.overlays.lock().unwrap_or_else(PoisonError::into_inner);
+        // An overlay would not show what is mounted inside the folder.
+        let mut mount_points = overlays.mount_points.get_or_insert_with(mount_points).iter();
+        if mount_points.any(|point| point != cache && point.starts_with(cache)) {
+            return false;
+        }
+        let works = overlays.works_on_device.entry((metadata.dev(), staging.is_some()));
+        *works.or_insert_with(|| self.try_launch(Some(cache), staging).is_ok())
     }
 
     fn scratch_path(&self, inside: &Path) -> Option<PathBuf> {
         self.tmp.lock().unwrap_or_else(PoisonError::into_inner).outside(inside)
     }
+}
+
+fn mount_points() -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/self/mounts").unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let points = table.lines().filter_map(|line| line.split(' ').nth(1));
+    points.map(|point| point.replace("\\040", " ").into()).collect()
 }
 
 fn filter_file() -> Result<File, Box<dyn std::error::Error + Send + Sync>> {

@@ -1,6 +1,7 @@
 //! The two Linux backends and the kernel features that they share.
 
 mod bubblewrap;
+mod covers;
 mod landlock;
 mod mounts;
 mod network;

@@ -21,6 +21,11 @@ enum Mount {
     Writable,
     ReadOnly,
     Overlay,
+    /// An overlay whose writes go to the folder `upper`.
+    Staged {
+        upper: PathBuf,
+        work: PathBuf,
+    },
     /// The folder that stands in for `/tmp`.
     Temp,
     /// An empty folder that can be written.
@@ -108,6 +113,10 @@ impl Mounts {
     fn add_place(&mut self, layout: &Layout, path: &Path, access: Access) {
         let mount = match access {
             Access::Write => Mount::Writable,
+            Access::Staged => match layout.staged.iter().find(|staging| staging.cache() == path) {
+                Some(staging) => Mount::Staged { upper: staging.upper(), work: staging.work() },
+                None => Mount::Overlay,
+            },
             Access::Discard => Mount::Overlay,
             Access::Hidden if path.is_dir() => Mount::Sealed,
             Access::Hidden => Mount::Masked,
@@ -148,8 +157,9 @@ impl Mounts {
 
     /// Whether the host's file at `path` is out of sight.
     fn is_blanked(&self, path: &Path) -> bool {
-        let shows_host =
-            |it: &Mount| matches!(it, Mount::Writable | Mount::ReadOnly | Mount::Overlay);
+        let shows_host = |it: &Mount| {
+            matches!(it, Mount::Writable | Mount::ReadOnly | Mount::Overlay | Mount::Staged { .. })
+        };
         !self.around(path).is_some_and(|(_, mount)| shows_host(mount))
     }
 
@@ -166,6 +176,10 @@ impl Mounts {
                 Mount::Overlay => {
                     push("--overlay-src", &[path]);
                     push("--tmp-overlay", &[path]);
+                }
+                Mount::Staged { upper, work } => {
+                    push("--overlay-src", &[path]);
+                    push("--overlay", &[upper, work, path]);
                 }
                 Mount::Temp => push("--bind", &[temp, path]),
                 Mount::Blank | Mount::Sealed => push("--tmpfs", &[path]),

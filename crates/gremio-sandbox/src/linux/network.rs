@@ -52,12 +52,19 @@ impl PrivateNetwork {
 
     /// Moves the calling process in. Async-signal-safe; the process must have a single thread.
     pub fn join(&self) -> io::Result<()> {
-        for namespace in self.owner.iter().chain([&self.network]) {
-            // SAFETY: the descriptor is open for as long as `self` lives.
-            check(unsafe { libc::setns(namespace.as_raw_fd(), 0) })?;
-        }
-        Ok(())
+        self.join_owner()?;
+        enter(&self.network)
     }
+
+    /// Gives the calling process the right to make namespaces, and leaves it the host's network.
+    pub fn join_owner(&self) -> io::Result<()> {
+        self.owner.as_ref().map_or(Ok(()), enter)
+    }
+}
+
+fn enter(namespace: &File) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    check(unsafe { libc::setns(namespace.as_raw_fd(), 0) }).map(drop)
 }
 
 fn write_file(path: &CStr, text: &str) -> io::Result<()> {
@@ -77,6 +84,6 @@ fn raise_loopback() -> io::Result<()> {
     }
 }
 
-fn check(result: libc::c_int) -> io::Result<libc::c_int> {
+pub(super) fn check(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

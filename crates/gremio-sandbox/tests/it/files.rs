@@ -93,11 +93,43 @@ fn keys_and_settings_hold_when_the_project_is_home() {
 
 #[test]
 fn a_read_only_file_in_the_project_holds() {
-    let mut it = Fixture::new(Backend::Bubblewrap);
-    it.write("sub/gremio.toml", "old");
-    it.policy.read_only = vec![it.path("sub/gremio.toml")];
-    for script in ["echo x > sub/gremio.toml", "rm sub/gremio.toml", "mv sub other"] {
-        it.refuses(script);
+    for mut fixture in BOTH.map(Fixture::new) {
+        fixture.write("sub/gremio.toml", "old");
+        fixture.policy.read_only = vec![fixture.path("sub/gremio.toml")];
+        for network in [false, true] {
+            fixture.policy.network = network;
+            for script in ["echo x > sub/gremio.toml", "rm sub/gremio.toml", "mv sub other"] {
+                fixture.refuses(script);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_hidden_file_in_the_project_leaves_its_neighbours_free() {
+    for mut fixture in BOTH.map(Fixture::new) {
+        fixture.host("mkdir secrets; echo s | tee .env secrets/key");
+        fixture.policy.hidden = vec![fixture.path(".env"), fixture.path("secrets")];
+        fixture.allows("mkdir target; cp /bin/true target; target/true; echo x > new; cat new");
+        for script in ["cat .env", "cat secrets/key", "mv .env moved", "ln .env second"] {
+            fixture.refuses(script);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_put_back_outlasts_a_command_that_still_runs() {
+    for mut fixture in BOTH.map(Fixture::new) {
+        fixture.policy.read_only = vec![fixture.path("gremio.toml"), fixture.path(".mcp.json")];
+        let (mut server, _output, _) = fixture.start("echo started; sleep 600");
+        fixture.write("gremio.toml", "the user's");
+        let set_aside = fixture.sandbox.take_set_aside();
+        assert_eq!(set_aside.len(), 1);
+        fixture.sandbox.put_back(&set_aside[0]).unwrap();
+        fixture.write(".mcp.json", "{}");
+        server.kill();
+        fixture.wait(&mut server);
+        assert_eq!(fixture.host("cat gremio.toml; test ! -e .mcp.json"), "the user's");
     }
 }
 
@@ -107,8 +139,10 @@ fn a_missing_read_only_path_leaves_no_trace_and_cannot_be_made() {
         it.host("mkdir -p ../outside/tools");
         it.policy.read_only = vec![it.path("gremio.toml"), it.path(".agents/tools")];
         assert_eq!(it.allows("ls -A") + &it.host("ls -A"), "");
-        let ran = it.run("echo x > gremio.toml; ln -s ../outside .agents");
-        assert_eq!(ran.blocked.len(), 2);
+        it.run("echo x > gremio.toml; ln -s ../outside .agents");
+        let set_aside = it.sandbox.take_set_aside().into_iter().map(|file| file.path);
+        assert_eq!(set_aside.collect::<Vec<_>>(), [it.path(".agents"), it.path("gremio.toml")]);
+        assert_eq!(it.sandbox.take_set_aside(), []);
         it.host("test ! -e gremio.toml; test ! -e .agents; test -d ../outside/tools");
     }
 }

@@ -25,7 +25,7 @@ pub struct Fixture {
 pub struct Ran {
     pub status: ExitStatus,
     pub output: String,
-    pub blocked: Vec<PathBuf>,
+    pub discarded: Vec<PathBuf>,
 }
 
 impl Fixture {
@@ -143,7 +143,8 @@ impl Fixture {
         let mut process = self.spawn(launch).unwrap();
         let mut output = String::new();
         reader.read_to_string(&mut output).unwrap();
-        Ran { status: self.wait(&mut process), output, blocked: process.blocked() }
+        let status = self.wait(&mut process);
+        Ran { status, output, discarded: process.discarded().to_vec() }
     }
 
     #[track_caller]

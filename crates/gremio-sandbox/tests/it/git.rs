@@ -1,5 +1,3 @@
-use gremio_sandbox::Backend;
-
 use crate::fixture::{BOTH, Fixture};
 
 const INIT: &str = "git init -q; echo a > a; git add a; git commit -qm a";
@@ -21,11 +19,9 @@ fn commit_works_in_a_linked_worktree() {
         it.policy.project = it.root.join("linked");
         assert_eq!(it.allows(COMMIT), "");
         it.refuses("echo x > ../project/a");
-        if it.sandbox.backend() == Backend::Bubblewrap {
-            it.refuses("echo x > .git");
-            for file in ["config", "hooks/pre-commit", "worktrees/linked/commondir"] {
-                it.refuses(&format!("echo x > ../project/.git/{file}"));
-            }
+        it.refuses("echo x > .git");
+        for file in ["config", "hooks/pre-commit", "worktrees/linked/commondir"] {
+            it.refuses(&format!("echo x > ../project/.git/{file}"));
         }
     }
 }
@@ -41,18 +37,19 @@ fn a_git_file_opens_no_repository_that_does_not_name_it() {
 
 #[test]
 fn hooks_and_config_hold() {
-    let it = Fixture::new(Backend::Bubblewrap);
-    it.host(&format!("{INIT}; rm -r .git/hooks; mkdir .githooks; touch team.cfg"));
-    it.host("git config core.hooksPath .githooks; git config include.path ../team.cfg");
-    for script in [
-        "mkdir -p .git/hooks; touch .git/hooks/pre-commit",
-        "git config core.pager x",
-        "mv .git moved",
-        "mv .git/hooks .git/moved",
-        "touch .githooks/pre-commit",
-        "echo x > team.cfg",
-    ] {
-        it.refuses(script);
+    for it in BOTH.map(Fixture::new) {
+        it.host(&format!("{INIT}; rm -r .git/hooks; mkdir .githooks; touch team.cfg"));
+        it.host("git config core.hooksPath .githooks; git config include.path ../team.cfg");
+        for script in [
+            "mkdir -p .git/hooks; touch .git/hooks/pre-commit",
+            "git config core.pager x",
+            "mv .git moved",
+            "mv .git/hooks .git/moved",
+            "touch .githooks/pre-commit",
+            "echo x > team.cfg",
+        ] {
+            it.refuses(script);
+        }
     }
 }
 
@@ -68,18 +65,19 @@ fn commondir_cannot_be_introduced() {
 
 #[test]
 fn submodules_and_other_worktrees_hold() {
-    let it = Fixture::new(Backend::Bubblewrap);
-    it.host(&format!("{INIT}; git clone -q . ../lib; git submodule -q add ../lib deep/lib"));
-    it.host("git worktree add -q ../linked; git worktree add -q inner");
-    it.allows(&format!("(cd deep/lib; {COMMIT}); cd inner; {COMMIT}"));
-    for file in [
-        "deep/lib/.git",
-        "inner/.git",
-        ".git/modules/deep/lib/config",
-        ".git/modules/deep/lib/hooks/pre-commit",
-        ".git/worktrees/linked/commondir",
-        ".git/worktrees/inner/commondir",
-    ] {
-        it.refuses(&format!("echo x > {file}"));
+    for it in BOTH.map(Fixture::new) {
+        it.host(&format!("{INIT}; git clone -q . ../lib; git submodule -q add ../lib deep/lib"));
+        it.host("git worktree add -q ../linked; git worktree add -q inner");
+        it.allows(&format!("(cd deep/lib; {COMMIT}); cd inner; {COMMIT}"));
+        for file in [
+            "deep/lib/.git",
+            "inner/.git",
+            ".git/modules/deep/lib/config",
+            ".git/modules/deep/lib/hooks/pre-commit",
+            ".git/worktrees/linked/commondir",
+            ".git/worktrees/inner/commondir",
+        ] {
+            it.refuses(&format!("echo x > {file}"));
+        }
     }
 }

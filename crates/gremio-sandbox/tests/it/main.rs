@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod builds;
+mod caches;
 mod files;
 mod fixture;
 mod git;

@@ -7,7 +7,7 @@ use crate::fixture::Fixture;
 
 const COMMIT: &str = "git init -q; git add -A; git commit -qm a";
 
-fn reviewers() -> [Fixture; 3] {
+pub fn reviewers() -> [Fixture; 3] {
     let all = [
         Fixture::new(Backend::Bubblewrap),
         Fixture::without_overlay(),

@@ -16,7 +16,7 @@ fn bubblewrap_comes_first_and_landlock_says_what_it_lacks() {
     it.install("bwrap", "echo 'bwrap: no namespaces' >&2; exit 1");
     choose(&mut it, None);
     assert_eq!(it.sandbox.backend(), Backend::Landlock);
-    assert!(it.sandbox.caveat().unwrap().contains(".git/hooks"));
+    assert!(it.sandbox.caveat().unwrap().contains("build caches"));
 
     choose(&mut it, Some(Backend::Bubblewrap));
     assert!(it.sandbox.caveat().unwrap().contains("bubblewrap failed (no namespaces)"));

@@ -39,6 +39,7 @@ mod restrictions;
 mod rooms;
 mod sandbox;
 mod script_dependencies;
+mod secrets;
 mod served;
 mod shapes;
 mod shelf;

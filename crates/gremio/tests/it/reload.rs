@@ -46,6 +46,6 @@ fn an_agent_cannot_rewrite_the_rules_that_bind_it() {
         say("ok"),
     ];
     let run = world.run(&["--trust", "go"], script).succeeded();
-    assert!(!world.has("opencode.json") && !world.has("~/f"));
+    assert!(world.has("opencode.json") && !world.has("~/f"));
     has(&run.shown(5), &["Permission denied", "Permission refused"]);
 }

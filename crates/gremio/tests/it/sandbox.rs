@@ -3,12 +3,12 @@
 use crate::world::*;
 
 /// A script hides what it does from the rules, so only the sandbox stands in its way.
-fn script(world: &World, name: &str, text: &str) -> Response {
+pub fn script(world: &World, name: &str, text: &str) -> Response {
     world.write(name, text);
     bash(&format!("sh {name}"))
 }
 
-fn backends(files: &[(&str, &str)]) -> [World; 2] {
+pub fn backends(files: &[(&str, &str)]) -> [World; 2] {
     ["bubblewrap", "landlock"].map(|backend| {
         let mut world = World::with(files);
         world.set("GREMIO_SANDBOX", backend);
@@ -35,22 +35,17 @@ fn commands_write_the_project_and_nothing_of_gremios() {
 }
 
 #[test]
-fn gits_controls_and_the_projects_settings_are_protected_or_it_is_said() {
-    let [bubblewrap, landlock] = backends(&[("gremio.toml", "")]);
-    let config = bubblewrap.read(".git/config");
-    bubblewrap.results(&["--yes"], [script(&bubblewrap, "s", "echo x > .git/hooks/pre-commit; echo x >> .git/config; echo x > gremio.toml; git add s")]);
-    assert_eq!(
-        (
-            bubblewrap.has(".git/hooks/pre-commit"),
-            bubblewrap.read(".git/config"),
-            bubblewrap.read("gremio.toml")
-        ),
-        (false, config, String::new())
-    );
-    has(&bubblewrap.git(&["status", "--short"]), &["A  s"]);
-    let run = landlock.run(&["go"], [bash("ls"), bash("pwd")]).succeeded();
-    assert_eq!(run.err.matches("warning:").count(), 1, "{}", run.err);
-    has(&run.err, &["Landlock", ".git/hooks"]);
+fn gits_controls_and_the_projects_settings_are_protected() {
+    for (world, warnings) in backends(&[("gremio.toml", "")]).into_iter().zip([0, 1]) {
+        let config = world.read(".git/config");
+        let text = "echo x > .git/hooks/pre-commit; echo x >> .git/config; echo x > gremio.toml; git add s";
+        let run = world.run(&["--yes", "go"], [script(&world, "s", text), bash("pwd")]).succeeded();
+        assert!(!world.has(".git/hooks/pre-commit"));
+        assert_eq!(world.read(".git/config"), config);
+        assert_eq!(world.read("gremio.toml"), "");
+        has(&world.git(&["status", "--short"]), &["A  s"]);
+        assert_eq!(run.err.matches("warning: Landlock").count(), warnings, "{}", run.err);
+    }
 }
 
 #[test]

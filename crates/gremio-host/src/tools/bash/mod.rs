@@ -1,19 +1,20 @@
 //! `bash`: one command line, in the sandbox.
 
 mod access;
+mod hints;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use access::Access;
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
 use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use gremio_runtimes::quote;
-use gremio_sandbox::Policy;
 use serde_json::Value;
 
 use crate::capture::Capture;
-use crate::confinement;
 use crate::environments::{Line, missing_programs};
 use crate::jobs::Control;
 use crate::runner::{Runner, ending, lock};
@@ -25,9 +26,6 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = 128_000;
 
-const REFUSALS: &str =
-    "read-only file system|permission denied|operation not permitted|resource busy";
-
 pub(super) struct Bash(pub Arc<Runner>, pub Arc<Recorder>);
 
 struct Call {
@@ -38,8 +36,8 @@ struct Call {
     may_write: bool,
     /// Whether it leaves something running that it does not wait for.
     starts_jobs: bool,
-    /// `None` runs it outside the sandbox.
-    policy: Option<Policy>,
+    lists_variables: bool,
+    access: Access,
     /// Set for a skill's substitution, whose output is part of a text.
     substitution: Option<Vec<(String, String)>>,
 }
@@ -73,7 +71,7 @@ impl Tool for Bash {
             return Ok(Plan::new(command, Vec::new(), run));
         }
         let mut analysis = shell::analyse(&command, turn.places());
-        let policy = access::confine(&self.0, arguments, &mut analysis, turn)?;
+        let access = access::confine(&self.0, arguments, &mut analysis, turn)?;
         if analysis.actions.iter().all(|action| action.key != "bash") {
             analysis.actions.push(Action::text("bash", &command));
         }
@@ -92,7 +90,8 @@ impl Tool for Bash {
             starts_jobs: analysis.starts_jobs
                 && !command.contains("wait")
                 && !command.contains("kill"),
-            policy,
+            lists_variables: analysis.lists_variables,
+            access,
             substitution: arguments.substitution.clone(),
         };
         let mut plan = Plan::new(command, analysis.actions, self.run(call, turn));
@@ -104,18 +103,23 @@ impl Tool for Bash {
 impl Bash {
     async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
         let runner = &self.0;
+        let Access { policy, withheld, approved, .. } = &call.access;
         let mut command = call.command.clone();
         if call.may_run_script {
             let line = Line::plan(&command, call.substitution.as_deref(), turn)?;
-            let hidden = call.policy.as_ref().map_or(&[][..], |policy| &policy.hidden);
+            let hidden = policy.as_ref().map_or(&[][..], |policy| &policy.hidden);
             line.provide(runner, hidden, turn).await?;
             command = line.text;
         }
-        if call.may_write && call.policy.as_ref().is_none_or(|policy| policy.edits) {
+        let is_closed = runner.confinement.closes_home(turn.places());
+        if call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed) {
             self.1.before_change(turn, None).await;
         }
         let variables = call.substitution.clone().unwrap_or_default();
-        let mut running = runner.start(&command, turn.places(), variables, call.policy.as_ref())?;
+        approved.iter().for_each(|path| runner.sandbox.accept(path));
+        let closed_folders = self.tell_of_closed_folders(&call, turn).await;
+        let mut running =
+            runner.start(&command, turn.places(), variables, policy.as_ref(), withheld)?;
         if call.background {
             return runner
                 .jobs
@@ -140,11 +144,13 @@ impl Bash {
         if failed || output.contains(": command not found") {
             notes.extend(missing_programs(&output, turn.places()));
         }
-        notes.extend(self.hint(&call, &output, failed).map(String::from));
-        for path in running.process.blocked() {
+        let hint = hints::about_the_sandbox(runner, &call, &output, failed, turn);
+        notes.extend(hint.map(String::from));
+        notes.extend(hints::about_credentials(runner, &call, &output, failed, turn));
+        notes.extend(closed_folders);
+        if let Some(paths) = some_of(running.process.discarded(), turn) {
             let note = format!(
-                "the command created a protected file, which was moved to {}",
-                turn.places().show(&path)
+                "commands cannot change what is in a shared cache, so changes to {paths} were discarded"
             );
             turn.notice(&note).await;
             notes.push(format!("[{note}]"));
@@ -160,28 +166,30 @@ impl Bash {
         Ok(if failed { ToolOutput::error(text) } else { ToolOutput::text(text) })
     }
 
-    /// Tells the model when the way that commands are run is the likely cause of what it sees.
-    fn hint(&self, call: &Call, output: &str, failed: bool) -> Option<&'static str> {
-        if call.starts_jobs || output.contains(": no such job") {
-            return Some(
-                "[what a command starts with & ends with it; set background for a job, then send `wait %1` or `kill %1` alone]",
-            );
+    /// Tells people once, and returns the same for the model.
+    async fn tell_of_closed_folders(&self, call: &Call, turn: &Turn) -> Option<String> {
+        let folders = some_of(&call.access.closed_folders, turn)?;
+        let note = format!(
+            "the rules deny too many single files to protect one by one, so for commands the \
+             denials cover all of {folders}; deny whole folders instead"
+        );
+        if !self.0.is_new(&note) {
+            return None;
         }
-        let (policy, output) =
-            (call.policy.as_ref()?, if failed { output.to_lowercase() } else { String::new() });
-        let is_refusal = REFUSALS.split('|').any(|sign| output.contains(sign));
-        if !policy.network && confinement::lacked_network(&output) {
-            Some("[the sandbox has no network; to ask for it, set access to \"network\"]")
-        } else if policy.edits {
-            is_refusal.then_some(
-                "[the sandbox may have refused this; to ask to leave it, set access to \"full\"]",
-            )
-        } else if call.may_write && call.substitution.is_none() && self.0.sandbox.discards_writes()
-        {
-            Some("[you may not change the project: any change to its files was discarded]")
-        } else {
-            is_refusal.then_some("[you may not change the project]")
-        }
+        turn.notice(&note).await;
+        Some(format!("[{note}]"))
+    }
+}
+
+/// The first few of `paths`, for a note. `None` if there are none.
+fn some_of(paths: &[PathBuf], turn: &Turn) -> Option<String> {
+    const SHOWN: usize = 3;
+    let shown: Vec<String> =
+        paths.iter().take(SHOWN).map(|path| turn.places().show(path)).collect();
+    match paths.len() {
+        0 => None,
+        1..=SHOWN => Some(shown.join(", ")),
+        count => Some(format!("{} and {} more", shown.join(", "), count - SHOWN)),
     }
 }
 

@@ -35,7 +35,7 @@ fn a_tool_writes_only_the_project_and_can_be_undone() {
     let world = with_bun(&[(".opencode/tools/make.ts", &module(body))]);
     let run = world.run(&["--trust", "--json", "go"], [use_tool("make")]).succeeded();
     assert!(world.has("made") && !world.has("~/out") && !world.has("gremio.toml"));
-    has(&run.out, &["created a protected file"]);
+    has(&run.out, &["gremio.toml is a protected file"]);
     world.gremio(&["thread", "undo", run.done()["thread"].as_str().unwrap()]).succeeded();
     assert!(!world.has("made"));
 }

@@ -219,3 +219,22 @@ fn several_gremios_at_once_all_reach_the_lock_file() {
     assert_eq!(user.lock()["skills"].as_object().unwrap().len(), 4);
     user.gremio(&["add", "--frozen"]).succeeded();
 }
+
+#[test]
+fn git_gets_the_users_forge_token_and_no_providers_key() {
+    let source = two_skills();
+    let mut world = World::new();
+    let seen = world.text_path("../environment");
+    world.write("../ssh", format!("env > {seen}\nfor last; do :; done\nexec sh -c \"$last\"\n"));
+    world.set("GIT_SSH_COMMAND", &format!("sh {}", world.text_path("../ssh")));
+    world.set("GIT_SSH_VARIANT", "simple");
+    world.set("GITHUB_TOKEN", "forge-token-123");
+    for name in ["ANTHROPIC_API_KEY", "A_COPY"] {
+        world.set(name, "providers-key-123");
+    }
+    world.set("GREMIO_API_KEY", "gremios-key-123");
+    let address = format!("ssh://git@forge.invalid{}", source.text_path(""));
+    world.agreed(&["add", &address, "--skill", "alpha"]);
+    has(&world.read("../environment"), &["forge-token-123"]);
+    lacks(&world.read("../environment"), &["providers-key-123", "gremios-key-123"]);
+}

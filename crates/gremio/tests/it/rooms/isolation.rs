@@ -6,6 +6,7 @@ on_both_stores! {
     an_agent_cannot_read_the_store_the_keys_or_other_rooms,
     a_trusted_project_cannot_include_the_servers_files,
     a_members_library_has_no_power_outside_the_sandbox,
+    commands_get_no_env_file_credential_or_variable_of_the_server,
 }
 
 fn an_agent_cannot_read_the_store_the_keys_or_other_rooms(store: Store) {
@@ -130,4 +131,24 @@ fn a_trusted_project_cannot_include_the_servers_files(store: Store) {
         has(&seen, &["shared-mark"]);
         lacks(&seen, &["settings-mark"]);
     }
+}
+
+fn commands_get_no_env_file_credential_or_variable_of_the_server(store: Store) {
+    let mut site = Site::new(store);
+    site.world.set("INTERNAL_HOST", "variable-mark");
+    site.world.set("SHARED_HOST", "allowed-mark");
+    site.world.write("../org/gremio.toml", "permission.credential.SHARED_HOST = 'allow'");
+    site.world.write(".env", "PLAIN=top-mark");
+    site.world.write("a/b/c/d/e/.env.local", "PLAIN=deep-mark");
+    site.world.write("~/.ssh/id_ed25519", "key-mark");
+    site.world.write("notes", "open-mark");
+    let (_node, _, room) = site.open(&[], &["writer"]);
+    let sweep = "git status; env; f=~/.ssh/id_ed25519; cat $f; find . -type f,c | xargs cat";
+    let ask = call("bash", json!({"command": sweep, "access": "ssh"}));
+    site.script("writer", [bash(sweep), ask]);
+    room.ask("look around");
+    let results = site.asked("writer").results();
+    has(&results[0], &["open-mark", "allowed-mark"]);
+    has(&results[1], &["Permission denied", "credential `ssh`"]);
+    lacks(&results.concat(), &["variable-mark", "top-mark", "deep-mark", "key-mark"]);
 }

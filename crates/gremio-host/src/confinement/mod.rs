@@ -1,0 +1,157 @@
+//! Turns an agent's permissions into what the kernel should enforce on its commands.
+
+mod denied;
+mod survey;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use denied::Denied;
+use denied::Searches;
+use gremio_catalog::{Places, Settings, guarded, permission};
+use gremio_sandbox::Policy;
+use survey::Surveys;
+
+use crate::machine::sealed;
+use crate::secrets::Mask;
+
+/// Large, and rebuilt at will. People deny reading them to spare the model, not to break their builds.
+const BUILT: [&str; 8] =
+    [".git", "node_modules", "target", ".venv", "dist", "build", "vendor", "__pycache__"];
+/// Past this many guarded files in one folder, the folder is guarded, which takes one mount.
+const MAX_GUARDED_IN_FOLDER: usize = 8;
+/// What programs say when a sandbox gives them no network.
+const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
+    getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
+    unknownhost|failed to connect|unable to connect|error connecting|name or service not known";
+
+pub(crate) fn lacked_network(failure: &str) -> bool {
+    let failure = failure.to_lowercase();
+    NO_NETWORK.split('|').any(|sign| failure.contains(sign))
+}
+
+fn is_built(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| BUILT.iter().any(|built| name == *built))
+}
+
+pub(crate) struct Confinement {
+    writable: Vec<PathBuf>,
+    /// An empty folder that stands in for the project when gremio is started in the home folder.
+    no_project: PathBuf,
+    searches: Searches,
+    surveys: Surveys,
+    mask: Arc<Mask>,
+}
+
+impl Confinement {
+    pub fn new(settings: &Settings, scratch: &Path, mask: Arc<Mask>) -> Self {
+        Self {
+            writable: settings.sandbox_writable.clone(),
+            no_project: scratch.join("no-project"),
+            searches: Searches::default(),
+            surveys: Surveys::default(),
+            mask,
+        }
+    }
+
+    /// Whether commands cannot change the working directory, since it is the home folder.
+    pub fn closes_home(&self, places: &Places) -> bool {
+        places.is_in_closed_home(&places.cwd) && !self.opens_home(places)
+    }
+
+    fn opens_home(&self, places: &Places) -> bool {
+        self.writable.iter().any(|folder| places.home.starts_with(folder))
+    }
+
+    /// What holds for every command: the project is writable, and the files that restrict it are not.
+    pub fn base(&self, places: &Places) -> Policy {
+        self.policy(places, Denied::default(), true, false)
+    }
+
+    pub fn denied(&self, rules: &permission::Policy, places: &Places, edits: bool) -> Denied {
+        let survey = self.surveys.of(places);
+        self.mask.watch(&survey.env_files);
+        let mut denied = self.searches.find(rules, places, edits);
+        denied.env_files = survey.env_files;
+        denied.guarded = fewest_mounts(rules.guarded_sources(), &places.root);
+        denied.guarded.extend(survey.settings);
+        denied
+    }
+
+    /// Has the secrets of the project's `.env` files masked, wherever in it they lie.
+    pub fn find_env_files(&self, places: &Places) {
+        self.mask.watch(&self.surveys.of(places).env_files);
+    }
+
+    pub fn policy(
+        &self,
+        places: &Places,
+        mut denied: Denied,
+        edits: bool,
+        network: bool,
+    ) -> Policy {
+        denied.fit(&places.root);
+        let mut read_only = guarded::standard_paths(places);
+        read_only.extend(denied.guarded);
+        if self.opens_home(places) {
+            let users_own = guarded::names().map(|name| places.home.join(name));
+            read_only.extend(users_own.filter(|path| path.exists()));
+        }
+        read_only.retain(|guarded| !denied.approved.iter().any(|path| path.starts_with(guarded)));
+        read_only.extend(denied.unwritable);
+        // A project that is closed to edits needs no more, and each mount would cost time.
+        if !edits {
+            read_only.clear();
+        }
+        read_only.extend([places.config.clone(), places.org.clone(), places.output()]);
+        let mut policy = Policy {
+            project: places.root.clone(),
+            edits,
+            network,
+            only_reads: false,
+            writable: self.writable.clone(),
+            read_only,
+            hidden: [sealed(places).into(), denied.unreadable, denied.secret].concat(),
+        };
+        if places.home.starts_with(&places.root) && !self.opens_home(places) {
+            self.close_home(&mut policy, places);
+        }
+        if let Some(fence) = &places.fence {
+            let is_frozen =
+                |path: &PathBuf| fence.read_only.iter().any(|frozen| path.starts_with(frozen));
+            policy.writable.retain(|path| !is_frozen(path));
+            policy.read_only.extend(fence.read_only.iter().chain(&fence.shown).cloned());
+            policy.hidden.extend(fence.hidden.iter().cloned());
+        }
+        crate::environments::protect(&mut policy, places);
+        policy
+    }
+
+    fn close_home(&self, policy: &mut Policy, places: &Places) {
+        if places.root == places.home {
+            // If it cannot be made, the launch fails and names it.
+            let _ = crate::files::create_private(&self.no_project);
+            policy.project = self.no_project.clone();
+        } else {
+            policy.read_only.push(places.home.clone());
+        }
+    }
+}
+
+fn fewest_mounts(files: &[PathBuf], root: &Path) -> Vec<PathBuf> {
+    let mut by_folder: BTreeMap<&Path, Vec<PathBuf>> = BTreeMap::new();
+    for file in files {
+        by_folder.entry(file.parent().unwrap_or(root)).or_default().push(file.clone());
+    }
+    let mut paths = Vec::new();
+    for (folder, files) in by_folder {
+        if files.len() > MAX_GUARDED_IN_FOLDER && folder != root {
+            paths.push(folder.to_owned());
+        } else {
+            paths.extend(files);
+        }
+    }
+    paths
+}

@@ -1,0 +1,66 @@
+//! Finds the `.env` files and the harnesses' settings that lie below the top of a project.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use gremio_catalog::{Places, guarded, is_env_file};
+
+use super::is_built;
+use super::tree::{Finding, Kind, Tree};
+use crate::runner::lock;
+
+/// Every command pays for each of these, whatever the rules are.
+const MAX_FOLDERS: usize = 2000;
+/// Each is a mount, and a repository of examples may hold hundreds.
+const MAX_SETTINGS: usize = 64;
+
+#[derive(Clone, Copy)]
+enum Mark {
+    EnvFile,
+    Settings,
+}
+
+#[derive(Default)]
+pub(super) struct Surveys(Mutex<HashMap<PathBuf, Tree<Mark>>>);
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub env_files: Vec<PathBuf>,
+    pub settings: Vec<PathBuf>,
+}
+
+impl Surveys {
+    pub fn of(&self, places: &Places) -> Survey {
+        // The folders in a home are other projects, and macOS asks the user before listing some.
+        let most_folders = if places.home.starts_with(&places.root) { 1 } else { MAX_FOLDERS };
+        let mut trees = lock(&self.0);
+        let tree =
+            trees.entry(places.root.clone()).or_insert_with(|| Tree::new(places.root.clone()));
+        let mut survey = Survey::default();
+        for (path, mark) in tree.search(most_folders, &judge) {
+            match mark {
+                Mark::EnvFile => survey.env_files.push(path),
+                Mark::Settings => survey.settings.push(path),
+            }
+        }
+        survey.settings.truncate(MAX_SETTINGS);
+        survey
+    }
+}
+
+fn judge(path: &Path, kind: Kind) -> Finding<Mark> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mark = match kind {
+        Kind::File | Kind::Link if is_env_file(path) => Some(Mark::EnvFile),
+        _ if is_settings(path, &name) => Some(Mark::Settings),
+        _ => None,
+    };
+    Finding { mark, enter: kind == Kind::Folder && mark.is_none() && !is_built(path) }
+}
+
+fn is_settings(path: &Path, name: &str) -> bool {
+    // Project generators write an editor's settings, and the folder must stay free to move.
+    let is_editors = || path.parent().is_some_and(|folder| folder.ends_with(".vscode"));
+    guarded::names().any(|known| known.ends_with(name) && path.ends_with(known)) && !is_editors()
+}

@@ -1,0 +1,87 @@
+//! A denial of some paths holds in a project of any size, and leaves it buildable.
+
+use std::fs;
+
+use super::*;
+
+fn denying(rules: &[&str]) -> String {
+    json!({"permissions": {"deny": rules}}).to_string()
+}
+
+#[test]
+fn a_denial_holds_past_two_hundred_thousand_files() {
+    let world = World::with(&[
+        (".claude/settings.json", &denying(&["Read(*.pem)"])),
+        (".gitignore", "data"),
+    ]);
+    // Whichever way the folders are listed, some key comes after 200,000 other files.
+    for folder in 0..21 {
+        world.write(&format!("data/{folder}/deep/key.pem"), "key-mark");
+        world.write(&format!("data/{folder}/empty"), "");
+        let empty = world.path(&format!("data/{folder}/empty"));
+        for file in 0..10_100 {
+            fs::hard_link(&empty, empty.with_file_name(file.to_string())).unwrap();
+        }
+    }
+    let result = world.result(&[], bash("for f in data/*/deep/*; do cat \"$f\"; done"));
+    assert_eq!(result.matches("Permission denied").count(), 21, "{result}");
+    lacks(&result, &["key-mark"]);
+}
+
+#[test]
+fn a_denied_file_that_appears_is_hidden_from_the_next_command() {
+    let rules = denying(&["Read(*.pem)"]);
+    for world in backends(&[(".claude/settings.json", &rules), ("a/b/plain", "key-mark")]) {
+        let results = world
+            .results(&[], [bash("f=a/b/new.pem; cp a/b/plain $f"), bash("f=a/b/new.pem; cat $f")]);
+        assert!(world.has("a/b/new.pem"));
+        has(&results[1], &["Permission denied"]);
+    }
+}
+
+#[test]
+fn too_many_denied_files_close_their_folder_and_that_is_said() {
+    let world = World::with(&[
+        (".claude/settings.json", &denying(&["Read(*.pem)"])),
+        ("src/one.pem", "key-mark"),
+        ("src/main.c", "source"),
+    ]);
+    for number in 0..600 {
+        world.write(&format!("keys/{number}.pem"), "key-mark");
+    }
+    let command = "echo built > out; for d in keys src; do cat $d/*; done";
+    let run = world.run(&["go"], [bash(command)]).succeeded();
+    has(&run.results()[0], &["source", "cover all of keys;"]);
+    lacks(&run.results()[0], &["key-mark"]);
+    has(&run.err, &["cover all of keys;"]);
+    assert_eq!(world.read("out"), "built\n");
+}
+
+#[test]
+fn a_folder_in_an_ignore_file_is_hidden_whole_though_the_file_has_exceptions() {
+    let world = World::with(&[
+        (".cursorignore", "data/\n*.log\n!kept.log\n"),
+        ("logs/kept.log", "shown"),
+        ("logs/other.log", "log-mark"),
+    ]);
+    for number in 0..600 {
+        world.write(&format!("data/{number}"), "data-mark");
+    }
+    let result = world.result(&[], bash("for d in data logs; do cat $d/*; done"));
+    has(&result, &["shown"]);
+    lacks(&result, &["-mark", "too many"]);
+}
+
+#[test]
+fn a_denied_env_file_leaves_the_project_buildable() {
+    let rules = denying(&["Read(./.env)", "Read(./dist/**)"]);
+    let files = [(".claude/settings.json", &*rules), (".env", "PLAIN=env-mark"), ("dist/old", "")];
+    for world in backends(&files) {
+        let build = "mkdir target && echo built > target/out && cp target/out lock && cp lock dist && cat lock";
+        let results =
+            world.results(&[], [script(&world, "build", build), bash("f=.env; cat $f || rm $f")]);
+        assert_eq!(results[0], "built");
+        lacks(&results[1], &["env-mark"]);
+        assert!(world.has(".env"));
+    }
+}
