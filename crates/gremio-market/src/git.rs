@@ -34,7 +34,9 @@ const SETTINGS: [&str; 7] = [
 const SHORTEST_KEY: usize = 8;
 
 fn is_gremios_secret(name: &str, value: &str) -> bool {
-    let is_providers = SERVICES.iter().any(|service| service.key_variables.contains(&name));
+    let is_providers = SERVICES.iter().any(|service| {
+        service.key_variables.contains(&name) || service.token_variable == Some(name)
+    });
     let is_own = name.starts_with("GREMIO_") || ["HF_TOKEN", "PGPASSWORD"].contains(&name);
     is_providers || (is_own && credentials::is_withheld(name, value))
 }

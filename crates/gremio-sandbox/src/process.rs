@@ -1,9 +1,10 @@
-use std::io::{self, PipeWriter};
+use std::io::{self, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::staging::Staging;
 use crate::sweep::Sweep;
@@ -20,6 +21,7 @@ pub struct Process {
     /// Where the command's writes to caches wait until it has ended.
     pub(crate) staged: Vec<Staging>,
     discarded: Vec<PathBuf>,
+    has_guards: bool,
 }
 
 impl Process {
@@ -30,6 +32,7 @@ impl Process {
     ) -> Result<Self, SandboxError> {
         let program = PathBuf::from(command.get_program());
         let failed = |source| SandboxError::Start { program: program.clone(), source };
+        let has_guards = sweep.folders().next().is_some();
         let (watched, lifeline) = io::pipe().map_err(failed)?;
         // SAFETY: both calls are limited to async-signal-safe system calls.
         unsafe {
@@ -40,7 +43,7 @@ impl Process {
         }
         let supervisor = tokio::process::Command::from(command).spawn().map_err(failed)?;
         let lifeline = Some(Arc::new(lifeline));
-        Ok(Self { supervisor, lifeline, staged: Vec::new(), discarded: Vec::new() })
+        Ok(Self { supervisor, lifeline, staged: Vec::new(), discarded: Vec::new(), has_guards })
     }
 
     /// Waits until every process of the command has ended. Safe to cancel and to call again.
@@ -63,5 +66,25 @@ impl Process {
     /// After [`wait`](Self::wait): the files of caches whose changes were thrown away.
     pub fn discarded(&self) -> &[PathBuf] {
         &self.discarded
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(lifeline) = self.lifeline.as_ref().filter(|_| self.has_guards) {
+            end_and_wait(lifeline);
+        }
+    }
+}
+
+/// Ends a command, and waits a few seconds at most for its sweep. A sweep that came after gremio
+/// had exited would set aside a file that the user has created since.
+pub(crate) fn end_and_wait(mut lifeline: &PipeWriter) {
+    // Writing fails once the supervisor has exited. All these writes fit in the smallest pipe.
+    for pause in (0..500).map(|attempt| Duration::from_micros(500 + 40 * attempt)) {
+        if lifeline.write_all(&supervisor::END.to_ne_bytes()).is_err() {
+            return;
+        }
+        std::thread::sleep(pause);
     }
 }

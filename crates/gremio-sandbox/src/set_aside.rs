@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use crate::paths::entries;
+use crate::process::end_and_wait;
 use crate::sweep::{Sweep, origin_of};
 
 /// A protected path that was created or changed while a command ran.
@@ -81,5 +82,13 @@ impl Sweeps {
         }
         found.sort_by(|one, other| one.moved_to.cmp(&other.moved_to));
         found
+    }
+}
+
+impl Drop for Sweeps {
+    fn drop(&mut self) {
+        for lifeline in self.running.iter().filter_map(|(_, lifeline)| lifeline.upgrade()) {
+            end_and_wait(&lifeline);
+        }
     }
 }

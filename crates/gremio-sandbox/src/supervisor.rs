@@ -14,6 +14,8 @@ use libc::{c_int, pid_t};
 
 use crate::sweep::Sweep;
 
+/// Sent in place of a guard's number, it ends the command as closing the lifeline does.
+pub(crate) const END: usize = usize::MAX;
 const URGENT_SWEEP_NANOSECONDS: libc::c_long = 100_000_000;
 
 /// Forks, and returns only in the child that is to become the command. Call it from `pre_exec`.
@@ -108,16 +110,17 @@ fn is_lifeline_ready() -> bool {
     unsafe { libc::poll(&mut lifeline, 1, 0) > 0 }
 }
 
-/// Reads one guard's number from the lifeline. Returns false if the lifeline has closed.
+/// Reads one guard's number from the lifeline. Returns false if the command is to end.
 fn release_guard(sweep: &mut Sweep) -> bool {
     let mut number = [0; size_of::<usize>()];
     // SAFETY: the pointer is to a live local of that length.
     let count = unsafe { libc::read(0, number.as_mut_ptr().cast(), number.len()) };
-    let is_whole = count == number.len() as isize;
-    if is_whole {
-        sweep.release(usize::from_ne_bytes(number));
+    let number = usize::from_ne_bytes(number);
+    if count != size_of::<usize>() as isize || number == END {
+        return false;
     }
-    is_whole
+    sweep.release(number);
+    true
 }
 
 /// Kills the command's process group and, on Linux, every descendant that left it.

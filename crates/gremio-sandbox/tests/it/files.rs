@@ -134,6 +134,16 @@ fn a_file_that_is_put_back_outlasts_a_command_that_still_runs() {
 }
 
 #[test]
+fn a_command_that_is_dropped_has_been_swept_before_the_user_can_create_a_file() {
+    for mut fixture in BOTH.map(Fixture::new) {
+        fixture.policy.read_only = vec![fixture.path("gremio.toml")];
+        let (server, _output, _) = fixture.start("touch gremio.toml; echo started; sleep 600");
+        drop(server);
+        assert!(!fixture.path("gremio.toml").exists());
+    }
+}
+
+#[test]
 fn a_missing_read_only_path_leaves_no_trace_and_cannot_be_made() {
     for mut it in BOTH.map(Fixture::new) {
         it.host("mkdir -p ../outside/tools");

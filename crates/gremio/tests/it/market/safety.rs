@@ -233,8 +233,12 @@ fn git_gets_the_users_forge_token_and_no_providers_key() {
         world.set(name, "providers-key-123");
     }
     world.set("GREMIO_API_KEY", "gremios-key-123");
+    world.set("ANTHROPIC_AUTH_TOKEN", "gateway-key-123");
     let address = format!("ssh://git@forge.invalid{}", source.text_path(""));
     world.agreed(&["add", &address, "--skill", "alpha"]);
     has(&world.read("../environment"), &["forge-token-123"]);
-    lacks(&world.read("../environment"), &["providers-key-123", "gremios-key-123"]);
+    lacks(
+        &world.read("../environment"),
+        &["providers-key-123", "gremios-key-123", "gateway-key-123"],
+    );
 }
