@@ -83,12 +83,14 @@ impl Guarded {
         let places = &catalog.places;
         let rules = catalog.rules.iter().filter(|rules| !rules.is_empty());
         let mut sources: Vec<PathBuf> = rules.map(|rules| rules.origin.path.clone()).collect();
+        sources.extend(catalog.restrictions.files.iter().cloned());
         let mut limited_agents = Vec::new();
         for agent in catalog.agents.iter().filter(|agent| has_limits(agent)) {
             sources.push(agent.origin.path.clone());
             limited_agents.push(agent.name.clone());
         }
-        for hook in catalog.hooks.iter().filter(|hook| hook.event == HookEvent::PreToolUse) {
+        let is_guard = |hook: &&Hook| hook.event == HookEvent::PreToolUse || hook.blocks_on_failure;
+        for hook in catalog.hooks.iter().filter(is_guard) {
             sources.push(hook.origin.path.clone());
             sources.extend(files_named_by(hook, places));
         }

@@ -190,6 +190,7 @@ impl<'a> Loader<'a> {
         path: &Path,
     ) -> Option<(Origin, String)> {
         let origin = self.claim_settings(layer, dialect, path)?;
+        self.restrictions.files.push(path.into());
         match text::read(path) {
             Ok(text) => Some((origin, text)),
             Err(problem) => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::app_rules::AppRule;
 use crate::fields::Fields;
 use crate::loader::Loader;
-use crate::permission::Limit;
+use crate::permission::{Limit, Pattern, Verdict};
 use crate::source::Layer;
 use crate::{Dialect, Hook, Origin, Problem, Scope, config};
 
@@ -20,6 +20,8 @@ pub struct Restrictions {
     pub no_blanket_approval: Option<String>,
     /// Set when the shell substitutions of skills and commands must not run, the org's aside.
     pub no_substitutions: Option<String>,
+    /// Every file and folder that restrictions were looked for in, and that exists.
+    pub files: Vec<PathBuf>,
     pub(crate) hook_sources: HookSources,
     /// The folders of the plugins that the org switched on, whose hooks count as its own.
     pub(crate) org_plugins: Vec<PathBuf>,
@@ -76,6 +78,19 @@ pub(crate) fn is_set(value: &Value) -> bool {
 impl Loader<'_> {
     pub fn add_limit(&mut self, limit: Limit) {
         self.add_rules(limit.finish());
+    }
+
+    /// Enforces a sandbox's denied hosts as far as gremio can, and reports the rest.
+    pub fn deny_sites(&mut self, limit: &mut Limit, origin: &Origin, key: &str, sites: &[String]) {
+        for site in sites {
+            limit.add("webfetch", Pattern::site(site), Verdict::Deny, &format!("{key} {site}"));
+        }
+        if !sites.is_empty() {
+            let message = format!(
+                "`{key}` binds `webfetch`, but a command that is given the network can reach every host"
+            );
+            self.report_unenforced(&origin.path, key, message);
+        }
     }
 
     /// Names a setting and its file.
@@ -150,6 +165,7 @@ impl Loader<'_> {
         if layer.prefix.is_some() || !folder.is_dir() {
             return Vec::new();
         }
+        self.restrictions.files.push(folder.into());
         let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let entries = entries.unwrap_or_else(|error| {
             let message = format!("cannot be listed: {error}; check its permissions");

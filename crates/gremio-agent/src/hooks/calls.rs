@@ -119,8 +119,10 @@ impl Turn {
         if tool.name() == "task" && is_on(&input["worktree"]) {
             input["isolation"] = json!("worktree");
         }
-        let access = input["access"].as_str().unwrap_or_default();
-        if tool.name() == "bash" && ["full", "require_escalated"].contains(&access) {
+        let access = gremio_catalog::fields::text(&input["access"]);
+        let mut words = access.split([' ', ',', '+', '[', ']']);
+        if tool.name() == "bash" && words.any(|word| ["full", "require_escalated"].contains(&word))
+        {
             input["dangerouslyDisableSandbox"] = json!(true);
         }
         input

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{org_folders, plugin};
 use crate::Dialect::Copilot;
 use crate::fields::{Fields, flag};
-use crate::loader::Loader;
+use crate::loader::{Loader, Switch};
 use crate::permission::{Limit, Pattern, RuleSet, UNSANDBOXED, Verdict};
 use crate::portability::{Profile, Reading, Sort};
 use crate::restrictions::HookSources;
@@ -118,7 +118,6 @@ fn add_settings(loader: &mut Loader, layer: &Layer, path: &Path) -> Fields {
         return Fields::default();
     };
     add_limit(loader, &origin, &settings);
-    // Older versions spell these keys with `_`, which makes no difference here.
     loader.deny_apps_at(&origin, &settings, "disabledMcpServers");
     loader.deny_apps_at(&origin, &settings, "deniedMcpServers");
     loader.allow_only_apps_at(&origin, &settings, "allowedMcpServers");
@@ -128,6 +127,9 @@ fn add_settings(loader: &mut Loader, layer: &Layer, path: &Path) -> Fields {
     }
     if origin.scope == Scope::Org && settings.closes("allowManagedHooksOnly", true) {
         loader.restrictions.narrow_hooks(HookSources::Org);
+    }
+    for name in settings.texts("disabledSkills") {
+        loader.switches.push((name, Switch::Off, origin.path.clone()));
     }
     loader.report_foreign_guards(&origin, &settings.table("hooks"));
     let unenforced = ["strictKnownMarketplaces", "sandbox.userPolicy"];

@@ -73,11 +73,30 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
     loader.add_all(layer, Cursor, &folder, FOLDERS);
     loader.add_app_file(layer, Cursor, &folder.join("mcp.json"), None);
     loader.report_foreign_hook_file(layer, Cursor, &folder.join("hooks.json"));
+    add_sandbox(loader, layer, &folder.join("sandbox.json"));
     if layer.scope == Scope::User {
         let folder = loader.places.folder("CURSOR_CONFIG_DIR", ".cursor");
         add_denials(loader, layer, &folder.join("cli-config.json"));
     } else {
         add_denials(loader, layer, &folder.join("cli.json"));
+    }
+}
+
+fn add_sandbox(loader: &mut Loader, layer: &Layer, path: &Path) {
+    let Some((origin, sandbox)) = loader.guarded_config(layer, Cursor, path) else { return };
+    let mut limit = Limit::new(&origin);
+    if sandbox.text("type").as_deref() == Some("workspace_readonly") {
+        limit.add("edit", Pattern::Any, Verdict::Ask, "type: workspace_readonly");
+    }
+    loader.deny_sites(
+        &mut limit,
+        &origin,
+        "networkPolicy.deny",
+        &sandbox.texts("networkPolicy.deny"),
+    );
+    loader.add_limit(limit);
+    if sandbox.text("readBoundary").as_deref() == Some("workspace") {
+        loader.report_unenforced_keys(&origin, &sandbox, ["readBoundary"]);
     }
 }
 

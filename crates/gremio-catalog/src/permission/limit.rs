@@ -4,8 +4,8 @@
 //! rules, and can only make their verdict stricter. Its `allow` rules are exceptions to its own
 //! restrictions and grant nothing, so a limit needs no trust and nothing lifts it.
 
-use super::Verdict;
 use super::rule::{Order, Pattern, Rule, RuleSet};
+use super::{CREDENTIAL, Verdict};
 use crate::Origin;
 
 pub(crate) struct Limit {
@@ -49,6 +49,14 @@ impl Limit {
 
     pub fn deny_all(&mut self, key: &str, written: &str) {
         self.add(key, Pattern::Any, Verdict::Deny, written);
+    }
+
+    /// Keeps the variables that `pattern` names from commands, whatever case it is written in.
+    pub fn withhold_variable(&mut self, pattern: &str, setting: &str) {
+        for text in [pattern.to_string(), pattern.to_uppercase()] {
+            let written = format!("{setting} {pattern}");
+            self.add(CREDENTIAL, Pattern::Wildcard { text, marks: true }, Verdict::Deny, &written);
+        }
     }
 
     /// Adds the `ask` and `deny` rules of a set in which the strictest rule decides.

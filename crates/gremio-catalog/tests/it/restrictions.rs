@@ -318,6 +318,7 @@ fn codexs_requirements_and_settings_restrict() {
         .names(&["`enforce_residency`"]);
     assert!(setup.catalog.restrictions.check_yes(true).is_err());
     untrusted(&[(REQUIREMENTS, "allowed_sandbox_modes = ['read-only']")]).rules(Deny, &["edit a"]);
+    untrusted(&[(REQUIREMENTS, "features.shell_tool = false")]).rules(Deny, &["bash ls"]);
     let config = "home/.codex/config.toml";
     untrusted(&[(config, "sandbox_mode = 'read-only'")]).rules(Ask, &["edit a"]);
     let profile = "default_permissions = 'dev'\n[permissions.dev.filesystem.':workspace_roots']\n\
@@ -449,6 +450,24 @@ fn the_other_harnesses_lists_restrict() {
         .rules(Deny, &["bash ls", "skill ship"])
         .rules(Allow, &["bash git status", "skill other"])
         .names(&["provider.use openai"]);
+}
+
+#[test]
+fn cursors_sandbox_is_enforced_or_named() {
+    let sandbox = json!({"type": "workspace_readonly", "networkPolicy": {"deny": ["a.test"]}});
+    untrusted(&[("project/.cursor/sandbox.json", &sandbox.to_string())])
+        .rules(Ask, &["edit a"])
+        .rules(Deny, &["webfetch https://a.test/"])
+        .names(&["`networkPolicy.deny` binds `webfetch`"]);
+}
+
+#[test]
+fn a_skill_that_copilot_has_off_is_off() {
+    let setup = untrusted(&[
+        ("home/.copilot/settings.json", r#"{"disabledSkills": ["s"]}"#),
+        ("home/.agents/skills/s/SKILL.md", "---\ndescription: S\n---\nS"),
+    ]);
+    assert!(setup.catalog.skills.is_empty() && setup.catalog.disabled.len() == 1);
 }
 
 #[test]

@@ -103,6 +103,9 @@ fn definitions(catalog: &Catalog) -> impl Iterator<Item = PathBuf> {
     let origins = origins.chain(catalog.apps.iter().map(|it| &it.origin));
     let origins = origins.chain(catalog.hooks.iter().map(|it| &it.origin));
     let settings = catalog.places.cwd.ancestors().map(|folder| folder.join("gremio.toml"));
+    let restrictions = catalog.restrictions.files.iter();
+    let restrictions = restrictions.filter(|path| path.starts_with(&catalog.places.root)).cloned();
+    let settings = settings.chain(restrictions);
     origins.filter(|it| it.scope == Scope::Project).map(|it| it.path.clone()).chain(settings)
 }
 

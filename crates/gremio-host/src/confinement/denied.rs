@@ -9,8 +9,8 @@ use gremio_catalog::permission::{Action, CREDENTIAL, NETWORK, Policy, UNSANDBOXE
 use gremio_catalog::{Places, credentials, is_env_file};
 use ignore::gitignore::Gitignore;
 
-use super::is_built;
 use super::tree::{Finding, Kind, Tree};
+use super::{is_built, outside};
 use crate::runner::lock;
 
 /// Each protected path is a mount, and a launch slows with their number.
@@ -70,6 +70,8 @@ impl Searches {
                 Mark::Secret => denied.secret.push(path),
             }
         }
+        denied.unreadable.extend(outside::unreadable_around(rules, root));
+        denied.unwritable.extend(outside::unwritable(rules, root));
         // Elsewhere an app keeps the user's credentials, but in a room any member can call it.
         if wanted.env_files {
             for credential in credentials::find(places) {
@@ -179,7 +181,7 @@ impl Search<'_> {
 }
 
 /// A name that no rule could mean. If that is denied, the whole folder is.
-fn any_entry_of(folder: &Path) -> PathBuf {
+pub(super) fn any_entry_of(folder: &Path) -> PathBuf {
     folder.join("\u{1}")
 }
 

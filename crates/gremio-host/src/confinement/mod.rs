@@ -1,6 +1,7 @@
 //! Turns an agent's permissions into what the kernel should enforce on its commands.
 
 mod denied;
+mod outside;
 mod survey;
 mod tree;
 
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use denied::Denied;
 use denied::Searches;
-use gremio_catalog::{Places, Settings, guarded, permission};
+use gremio_catalog::{Places, Settings, guarded, permission, resolve};
 use gremio_sandbox::Policy;
 use survey::Surveys;
 
@@ -18,8 +19,22 @@ use crate::machine::sealed;
 use crate::secrets::Mask;
 
 /// Large, and rebuilt at will. People deny reading them to spare the model, not to break their builds.
-const BUILT: [&str; 8] =
-    [".git", "node_modules", "target", ".venv", "dist", "build", "vendor", "__pycache__"];
+const BUILT: [&str; 14] = [
+    ".git",
+    "node_modules",
+    "target",
+    ".venv",
+    "venv",
+    "dist",
+    "build",
+    "vendor",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+];
 /// Past this many guarded files in one folder, the folder is guarded, which takes one mount.
 const MAX_GUARDED_IN_FOLDER: usize = 8;
 /// What programs say when a sandbox gives them no network.
@@ -100,18 +115,26 @@ impl Confinement {
             read_only.extend(users_own.filter(|path| path.exists()));
         }
         read_only.retain(|guarded| !denied.approved.iter().any(|path| path.starts_with(guarded)));
-        read_only.extend(denied.unwritable);
+        let (inside, outside): (Vec<PathBuf>, Vec<PathBuf>) =
+            denied.unwritable.into_iter().partition(|path| path.starts_with(&places.root));
+        let mut writable = self.writable.clone();
+        writable.retain(|folder| {
+            let real = resolve(folder);
+            !inside.iter().chain(&outside).any(|denied| real.starts_with(denied))
+        });
+        read_only.extend(inside);
         // A project that is closed to edits needs no more, and each mount would cost time.
         if !edits {
             read_only.clear();
         }
+        read_only.extend(outside);
         read_only.extend([places.config.clone(), places.org.clone(), places.output()]);
         let mut policy = Policy {
             project: places.root.clone(),
             edits,
             network,
             only_reads: false,
-            writable: self.writable.clone(),
+            writable,
             read_only,
             hidden: [sealed(places).into(), denied.unreadable, denied.secret].concat(),
         };

@@ -46,6 +46,13 @@ impl Withheld {
                 withheld.open(&name, Some(rules));
             }
         }
+        // Other harnesses' settings name variables that need not look like secrets.
+        for name in variables.keys() {
+            let is_denied = rules.is_denied_by_a_limit(&Action::text(CREDENTIAL, name));
+            if is_denied && !withheld.variables.contains(name) {
+                withheld.variables.push(name.clone());
+            }
+        }
         withheld
     }
 

@@ -59,6 +59,96 @@ fn a_denied_place_outside_the_project_is_hidden() {
 }
 
 #[test]
+fn a_denied_folder_around_the_project_is_hidden_but_for_what_is_reopened() {
+    let filesystem = json!({"denyRead": ["~/"], "allowRead": [".", "~/notes/open"]});
+    let mut world = World::with(&[
+        (
+            "~/work/app/.claude/settings.json",
+            &json!({"sandbox": {"filesystem": filesystem}}).to_string(),
+        ),
+        ("~/work/app/a.txt", "PROJECT"),
+        ("~/notes/open/a.txt", "OPEN"),
+        ("~/notes/a.txt", SECRET),
+        ("~/work/other/a.txt", SECRET),
+        ("~/a.txt", SECRET),
+    ]);
+    world.cwd = world.path("~/work/app");
+    let line = "for d in . ../other ../../notes/open ../../notes ../..; do cat \"$d/a.txt\"; done";
+    let result = world.result(&[], bash(line));
+    has(&result, &["PROJECT", "OPEN"]);
+    lacks(&result, &[SECRET]);
+}
+
+#[test]
+fn a_place_that_is_denied_writing_stays_closed_inside_a_writable_folder() {
+    let deny = ["~/out/keep", "~/frozen", "~/.ssh/id_rsa"];
+    let world = World::with(&[
+        (USER, &json!({"sandbox": {"filesystem": {"denyWrite": deny}}}).to_string()),
+        ("~/.config/gremio/gremio.toml", "sandbox_writable = ['~/out', '~/frozen/part']"),
+        ("~/out/keep/a", "old"),
+        ("~/frozen/part/a", "old"),
+        ("~/.ssh/id_rsa", SECRET),
+    ]);
+    let line = "for d in out out/keep frozen/part; do echo new > \"$HOME/$d/a\"; done; f=id_rsa; cat \"$HOME/.ssh/$f\"";
+    lacks(&world.result(&[], bash(line)), &[SECRET]);
+    let files = ["~/out/a", "~/out/keep/a", "~/frozen/part/a"].map(|path| world.read(path));
+    assert_eq!(files, ["new\n", "old", "old"]);
+}
+
+#[test]
+fn a_variable_that_another_harness_withholds_is_withheld() {
+    for (file, text) in [
+        (
+            USER,
+            r#"{"sandbox": {"credentials": {"envVars": [{"name": "CLIENT_LIST", "mode": "deny"}]}}}"#,
+        ),
+        ("~/.codex/config.toml", "shell_environment_policy.exclude = ['client_*']"),
+        (
+            ".gemini/settings.json",
+            r#"{"security": {"environmentVariableRedaction": {"blocked": ["CLIENT_LIST"]}}}"#,
+        ),
+    ] {
+        let mut world = World::with(&[(file, text)]);
+        world.set("CLIENT_LIST", SECRET);
+        world.set("COLOUR", "verde");
+        let run = world.run(&["--yes", "go"], [bash("env"), bash("echo $CLIENT_LIST")]).succeeded();
+        has(&run.results()[0], &["COLOUR=verde"]);
+        lacks(&run.last(), &[SECRET]);
+    }
+}
+
+#[test]
+fn no_command_or_tool_changes_a_file_that_restrictions_were_read_from() {
+    let files = [
+        (
+            ".gemini/settings.json",
+            r#"{"policyPaths": ["ops/rules"], "context": {"fileFiltering": {"customIgnoreFilePaths": ["ops/private"]}}}"#,
+        ),
+        ("ops/rules/a.toml", "[[rule]]\ntoolName = 'web_fetch'\ndecision = 'deny'\npriority = 1"),
+        ("ops/private", "*.key"),
+        (".kiroignore", "*.pem"),
+        (".codex/rules/a.rules", "prefix_rule(pattern = ['scp'], decision = 'forbidden')"),
+        (".codex/requirements.toml", "mcp_servers = {}"),
+        (".cursor/cli.json", r#"{"permissions": {"deny": ["Shell(scp)"]}}"#),
+        (".antigravity/settings.json", r#"{"permissions": {"deny": ["command(scp)"]}}"#),
+        (".github/copilot/settings.json", r#"{"disabledMcpServers": ["mail"]}"#),
+    ];
+    let world = World::with(&files);
+    let paths: Vec<&str> =
+        files.iter().map(|(path, _)| *path).chain(["ops/rules/b.toml"]).collect();
+    world.write("empty.sh", format!("for f in {} ops/free; do true > $f; done", paths.join(" ")));
+    let writes = paths.iter().map(|path| write(path, ""));
+    let results = world.results(&[], writes.chain([bash("bash empty.sh")]));
+    for result in &results[..paths.len()] {
+        has(result, &["Permission refused"]);
+    }
+    for (path, text) in files {
+        assert_eq!(world.read(path), text);
+    }
+    assert!(world.has("ops/free") && !world.has("ops/rules/b.toml"));
+}
+
+#[test]
 fn an_ignored_build_folder_still_builds_and_the_refusal_names_the_file() {
     let world = World::with(&[(".cursorignore", "target/\n*.log"), ("target/old", "old")]);
     let build = bash("sh -c 'd=target; echo new > $d/new; cat $d/old'");
@@ -90,6 +180,7 @@ fn a_parameter_rule_holds_however_the_model_spells_the_argument() {
         call("bash", json!({"command": "true", "background": true})),
         call("bash", json!({"command": "true", "is_background": "True"})),
         call("bash", json!({"command": "true", "access": "full"})),
+        call("bash", json!({"command": "true", "access": ["network", "full"]})),
         call("task", json!({"agent": "general", "prompt": "x", "worktree": true})),
     ];
     for result in world.results(&["--yes"], refused) {

@@ -12,7 +12,7 @@ use crate::source::Holds;
 use crate::trust::Power;
 use crate::{Origin, Problem, Scope, config};
 
-const UNENFORCED: [&str; 9] = [
+const UNENFORCED: [&str; 8] = [
     "availableModels",
     "blockedMarketplaces",
     "strictKnownMarketplaces",
@@ -21,7 +21,6 @@ const UNENFORCED: [&str; 9] = [
     "forceLoginGatewayUrl",
     "policyHelper",
     "processWrapper",
-    "sandbox.credentials.envVars",
 ];
 
 /// The keys under `permissions` that are read, or that are about a mode which gremio lacks.
@@ -114,6 +113,10 @@ fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settin
     if is_on(settings, "sandbox.failIfUnavailable") {
         limit.deny_all(UNSANDBOXED, "failIfUnavailable: true");
     }
+    let variables = settings.at("sandbox.credentials.envVars").and_then(Value::as_array);
+    for name in variables.into_iter().flatten().filter_map(|variable| variable["name"].as_str()) {
+        limit.withhold_variable(name, "credentials.envVars");
+    }
     // Gremio's sandbox gives a command all of the network or none.
     let locks = ["sandbox.network.allowManagedDomainsOnly", "sandbox.network.strictAllowlist"];
     for key in locks.into_iter().filter(|key| is_on(settings, key)) {
@@ -124,17 +127,7 @@ fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settin
         loader.report_unenforced(&origin.path, key, message);
     }
     let key = "sandbox.network.deniedDomains";
-    let domains = settings.texts(key);
-    for domain in &domains {
-        let written = format!("deniedDomains {domain}");
-        limit.add("webfetch", Pattern::site(domain), Verdict::Deny, &written);
-    }
-    if !domains.is_empty() {
-        let message = format!(
-            "`{key}` binds `webfetch`, but a command that is given the network can reach every domain"
-        );
-        loader.report_unenforced(&origin.path, key, message);
-    }
+    loader.deny_sites(limit, origin, key, &settings.texts(key));
 }
 
 /// `deny` and `ask` lists at the top of the file, or under `permission`.

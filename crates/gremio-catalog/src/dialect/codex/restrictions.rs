@@ -51,11 +51,7 @@ fn read_rules_file(loader: &mut Loader, origin: &Origin, text: &str) {
                 }
                 "network_rule" if argument(&["decision", "2"]) != "allow" => {
                     let host = fields::text(&argument(&["host", "0"]));
-                    let written = format!("network_rule {host}");
-                    limit.add("webfetch", Pattern::site(&host), Verdict::Deny, &written);
-                    let message = "a `network_rule` binds `webfetch`, but a command that is given \
-                        the network can reach every host";
-                    loader.report_unenforced(&origin.path, "network_rule", message.into());
+                    loader.deny_sites(&mut limit, origin, "network_rule", &[host]);
                 }
                 "network_rule" | "host_executable" => {}
                 other => return Err((1, format!("`{other}` is no kind of rule"))),
@@ -135,6 +131,11 @@ fn read_requirements(loader: &mut Loader, origin: &Origin, requirements: &Fields
     if rules_out("allowed_web_search_modes", "live") {
         limit.deny_all("webfetch", "allowed_web_search_modes");
     }
+    for (feature, tool) in [("shell_tool", "bash"), ("multi_agent", "task")] {
+        if requirements.table("features").closes(feature, false) {
+            limit.deny_all(tool, &format!("features.{feature} = false"));
+        }
+    }
     if rules_out("allowed_approval_policies", "never") {
         loader.restrictions.no_blanket_approval =
             Some(loader.cite(origin, "allowed_approval_policies"));
@@ -178,10 +179,16 @@ pub(super) fn read_config(loader: &mut Loader, origin: &Origin, settings: &Field
     if let Some(name) = settings.text("default_permissions") {
         read_profile(loader, &mut limit, origin, &settings.table("permissions"), &name);
     }
+    for pattern in settings.texts("shell_environment_policy.exclude") {
+        limit.withhold_variable(&pattern, "shell_environment_policy.exclude");
+    }
     loader.add_limit(limit);
     loader.report_foreign_guards(origin, &settings.table("hooks"));
-    let variables = ["shell_environment_policy.exclude", "shell_environment_policy.include_only"];
-    loader.report_unenforced_keys(origin, settings, variables);
+    loader.report_unenforced_keys(origin, settings, ["shell_environment_policy.include_only"]);
+    let inherit = "shell_environment_policy.inherit";
+    if settings.at(inherit).is_some_and(|inherited| inherited != "all") {
+        loader.report_unenforced_keys(origin, settings, [inherit]);
+    }
 }
 
 /// A permission profile's denied paths. A deeper path that it may read or write is an exception.

@@ -8,7 +8,8 @@ use crate::Dialect::Gemini;
 use crate::fields::{self, Fields};
 use crate::loader::Loader;
 use crate::permission::{
-    ArgumentsRegex, Limit, NETWORK, OUTSIDE, Pattern, Rule, UNSANDBOXED, Verdict, permission_key,
+    ArgumentsRegex, CREDENTIAL, Limit, NETWORK, OUTSIDE, Pattern, Rule, UNSANDBOXED, Verdict,
+    permission_key,
 };
 use crate::source::Layer;
 use crate::{Origin, Problem, builtin_tools, config};
@@ -118,7 +119,7 @@ fn rules_of(loader: &mut Loader, origin: &Origin, entry: &Fields) -> Vec<(i64, R
         }
         // `*` is every tool, and not the other permissions that an excepted tool may need.
         if keys == ["*"] {
-            for key in [OUTSIDE, NETWORK, UNSANDBOXED] {
+            for key in [OUTSIDE, NETWORK, UNSANDBOXED, CREDENTIAL] {
                 rules.push((i64::MAX, Rule::new(key, Pattern::Any, Verdict::Allow, &written)));
             }
         }

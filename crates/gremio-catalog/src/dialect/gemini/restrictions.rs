@@ -17,13 +17,12 @@ use crate::{Origin, Scope};
 /// The tools that a `tools.core` list has a say in.
 const CORE_KEYS: [&str; 6] = ["read", "edit", "bash", "grep", "glob", "webfetch"];
 
-const UNENFORCED: [&str; 6] = [
+const UNENFORCED: [&str; 5] = [
     "security.auth.enforcedType",
     "security.allowedExtensions",
     "security.blockGitExtensions",
     "security.disableAlwaysAllow",
     "security.enableConseca",
-    "security.environmentVariableRedaction.blocked",
 ];
 
 /// Returns the policy files and folders that the settings name.
@@ -88,6 +87,13 @@ pub(super) fn limit_tools(loader: &mut Loader, origin: &Origin, settings: &Field
             for rule in rules_of(&entry, verdict, &format!("{key} {entry}")) {
                 limit.add_ranked(0, rule);
             }
+        }
+    }
+    for key in
+        ["security.environmentVariableRedaction.blocked", "security.blockedEnvironmentVariables"]
+    {
+        for name in settings.texts(key) {
+            limit.withhold_variable(&name, key);
         }
     }
     if settings.flag_at("admin.skills.enabled") == Some(false) {

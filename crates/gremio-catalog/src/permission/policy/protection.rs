@@ -83,18 +83,37 @@ impl Policy {
     }
 
     /// Whether a rule could let some file be read in a folder where `any_entry` may not be.
-    pub fn may_except_beside(&self, any_entry: &Path) -> bool {
-        let denial = |rules: &RuleSet, path: &Path| {
+    pub fn may_except_beside<'a>(&'a self, any_entry: &Path) -> bool {
+        let folder = any_entry.parent().unwrap_or(any_entry);
+        let denial = |rules: &'a RuleSet, path: &Path| {
             let rule = rules.decide("read", &Subject::Path(path.into()), &self.places.root);
             rule.filter(|rule| rule.verdict == Verdict::Deny)
-                .map(|rule| matches!(rule.pattern, Pattern::Ignored(_)))
         };
-        // A denial in Claude Code's grammar has no exceptions, nor has a folder in an ignore file.
-        let is_final = |rules: &RuleSet| match rules.order {
-            Order::Strictest => denial(rules, any_entry).is_some(),
-            _ => any_entry.parent().and_then(|folder| denial(rules, folder)) == Some(true),
+        let may_reach_in = |rule: &Rule| {
+            rule.anchor().is_none_or(|place| place.starts_with(folder) || folder.starts_with(place))
+        };
+        let is_final = |rules: &'a RuleSet| match (rules.order, denial(rules, any_entry)) {
+            (Order::LastMatch, _) | (_, None) => false,
+            // A denial in Claude Code's grammar has no exceptions, nor has a folder in an ignore file.
+            (Order::Strictest, Some(_)) => true,
+            (Order::Limit, Some(rule)) if matches!(rule.pattern, Pattern::Ignored(_)) => {
+                !rules.has_exceptions("read") || denial(rules, folder).is_some()
+            }
+            (Order::Limit, Some(rule)) => {
+                let mut later = rules.about("read").skip_while(|other| !std::ptr::eq(*other, rule));
+                !later.any(|other| other.verdict < Verdict::Deny && may_reach_in(other))
+            }
         };
         self.excepts_some("read") && !self.sets().any(is_final)
+    }
+
+    /// Whether another harness's restrictions single out the action's subject with a denial. No
+    /// rule or answer lifts those.
+    pub fn is_denied_by_a_limit(&self, action: &Action) -> bool {
+        self.limits().any(|limit| {
+            let rule = limit.decide(&action.key, &action.subject, &self.places.root);
+            rule.is_some_and(|rule| rule.verdict == Verdict::Deny && rule.is_specific())
+        })
     }
 
     /// A text that is the same for two policies only if their rules on paths are.
