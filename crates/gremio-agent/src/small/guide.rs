@@ -82,7 +82,8 @@ impl<'a> Guide<'a> {
     pub async fn next_reply(&mut self, text_only: bool) -> Result<Reply, Halt> {
         let turn = self.turn;
         let report = take(&mut self.report);
-        if self.assignment.ends_with_targets && !report.is_empty() {
+        let is_done = self.assignment.ends_with_targets && self.assignment.targets.is_empty();
+        if is_done && !report.is_empty() {
             let text = Part::Text { text: report.join("\n"), replay: None };
             return Ok(Reply {
                 model: turn.model.id.clone(),

@@ -12,6 +12,7 @@ use super::imports;
 use super::intent::Purpose;
 
 const FENCE: &str = "```";
+const SHELLS: [&str; 4] = ["sh", "bash", "shell", "console"];
 
 /// So many lines may change on the way, as an import list or a closing bracket does.
 const INCIDENTAL_LINES: usize = 2;
@@ -75,8 +76,10 @@ impl Target {
     ) -> Result<Written, &'static str> {
         let text = reply.text();
         let mut blocks = markdown::code(&text);
-        blocks.retain(|code| code.language.is_some());
-        // A server that cannot enforce the format may add a command or an example.
+        // A server cannot enforce the format, so its model may give a command or an example too.
+        let is_script = self.path.as_ref().is_none_or(|path| path.ends_with("sh"));
+        let is_file = |language: &str| is_script || !SHELLS.contains(&language);
+        blocks.retain(|code| code.language.is_some_and(is_file));
         let block = blocks.into_iter().max_by_key(|code| code.content.len());
         let block = block.ok_or("it has no code block")?;
         let is_closed = text[block.range.start..].len() > block.content.len()

@@ -61,6 +61,7 @@ fn a_copy_that_loses_the_file_is_never_saved() {
     for (reply, fault) in [
         (block("def count():\n    return 1\n"), "leaves out part of the file"),
         (block(CART), "leaves the file as it was"),
+        (say("```bash\necho 'x = 1' >> cart.py\n```"), "no code block"),
         (say("You could add a function."), "no code block"),
         (say(&format!("```\n{CART}x = 1\n")), "cut short"),
         (cut, "cut short"),
