@@ -26,7 +26,7 @@ def test_eight_runs_each_keep_a_whole_thread(world):
         return [
             Call("write", {"path": f"{name}.txt", "content": "draft\n"}),
             Call("edit", {"path": f"{name}.txt", "old": "draft", "new": name}),
-            Call("write", {"path": "contested.txt", "content": name * 1000}),
+            Call("edit", {"path": "contested.txt", "old": name, "new": name.upper()}),
             Call("bash", {"command": f"cat {name}.txt >> log"}),
             Say(f"{name} is done"),
         ][sum(it["role"] == "tool" for it in messages)]
@@ -37,6 +37,7 @@ def test_eight_runs_each_keep_a_whole_thread(world):
             everyone.abort()
         return run
 
+    world.write({"contested.txt": "\n".join(NAMES)})
     with ActingModel(act) as model:
         runs = at_once(work)
     threads = world.stored()
@@ -47,7 +48,7 @@ def test_eight_runs_each_keep_a_whole_thread(world):
         assert [it for it in run.events if it.get("is_error") or it["type"] == "notice"] == []
     files = {path: content.decode() for path, content in world.files().items()}
     assert sorted(files.pop("log").split()) == NAMES
-    assert files.pop("contested.txt") in [name * 1000 for name in NAMES]
+    assert files.pop("contested.txt") == "\n".join(NAMES).upper()
     assert files == {f"{name}.txt": f"{name}\n" for name in NAMES}
 
 

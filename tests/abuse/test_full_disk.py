@@ -71,7 +71,7 @@ def test_write_and_edit_in_a_full_project(small_project, pages_left):
     ]
     world.fill(pages_left)
     # A failed call is the model's to deal with, so the turn itself ends well.
-    results = world.run("--yes", "go", script=script).ok().results
+    results = world.run("--yes", "@!a.txt", script=script).ok().results
     assert [bool(CAUSE.search(it)) for it in results] == [True] * 3, results
     assert differing(world.files(), old) == []
     world.free()
@@ -129,7 +129,7 @@ def test_an_export_in_a_full_project(small_project, pages_left):
 def test_an_undo_in_a_full_project(small_project):
     world = small_project
     world.write({"a.txt": BULK})
-    world.run("--yes", "go", script=[Call("write", {"path": "a.txt", "content": "new"})]).ok()
+    world.run("--yes", "go", script=[Call("bash", {"command": "printf new > a.txt"})]).ok()
     world.fill()
     assert_names_the_cause(world.gremio("thread", "undo"), 3)
     assert world.files() == {"a.txt": b"new"}

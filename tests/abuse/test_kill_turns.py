@@ -20,12 +20,15 @@ SCRIPT = [
     Call("write", {"path": "made/here.txt", "content": NEW["made/here.txt"]}),
     Call("write", {"path": NOTES, "content": NEW[NOTES]}),
 ]
+# `write` replaces only the files that the model has seen.
+SHOWN = f"@!replaced.txt @!{NOTES}"
 TARGETS = [call.arguments.get("path", "log") for call in SCRIPT]
 
 
 def turn(world, folders, kill_at=None):
     with Model(SCRIPT) as model:
-        return stepped(world, ["run", "--json", "--yes", "first task"], folders, kill_at, model)
+        arguments = ["run", "--json", "--yes", f"first task {SHOWN}"]
+        return stepped(world, arguments, folders, kill_at, model)
 
 
 def texts(world):
@@ -80,7 +83,7 @@ def test_a_killed_turn_loses_nothing_and_leaves_no_half_file(world):
 
 def test_a_killed_undo_is_finished_by_the_next(world):
     world.write(OLD)
-    world.run("--yes", "task", script=SCRIPT).ok()
+    world.run("--yes", f"task {SHOWN}", script=SCRIPT).ok()
     undo = ["thread", "undo"]
     with restored(world):
         run, changes = stepped(world, undo, [world.project])

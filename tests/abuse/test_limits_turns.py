@@ -111,7 +111,7 @@ LIMITS = [
     Limit(edit_file, 32 * MIB, "Edited a", "at most 32.0 MiB"),
     Limit(bash_command, 128_000, "it ran", "over 128000 bytes"),
     Limit(bash_output, 30_000, "<end>", "output truncated", is_cut=True),
-    Limit(saved_output, 256 * MIB, "all of it is in", "the first 256.0 MiB are in"),
+    Limit(saved_output, 32 * MIB, "all of it is in", "the first 32.0 MiB are in"),
     Limit(jobs, 16, "%16", "16 jobs are running already"),
     Limit(todo_items, 100, "0 of 100 done", "at most 100"),
     # A search stops at its last result, without looking for another.

@@ -20,6 +20,7 @@ ONLY_PARSED = {
         "a synopsis"
     ),
     "gremio thread undo [ID] [--force]": "a synopsis",
+    "gremio thread redo [ID] [--force]": "a synopsis",
     'ANTHROPIC_API_KEY=… gremio run "…"': "needs a hosted service's key",
     'GREMIO_MODEL=local/default gremio run "What is a mutex?"': "downloads a model",
     "gremio models download": "downloads a model",

@@ -80,7 +80,7 @@ impl Draft<'_> {
             ContentBlock::Resource(it) => match it.resource {
                 EmbeddedResourceResource::TextResourceContents(it) => {
                     if let Some(name) = self.admit(&it.uri) {
-                        self.buffer(&name, &it.text);
+                        self.buffer(&name, &it.uri, &it.text);
                     }
                 }
                 EmbeddedResourceResource::BlobResourceContents(it) => {
@@ -141,7 +141,7 @@ impl Draft<'_> {
         Some(name)
     }
 
-    fn buffer(&mut self, name: &str, whole: &str) {
+    fn buffer(&mut self, name: &str, uri: &str, whole: &str) {
         let limit = self.conversation.model().inline_limit();
         let kept = &whole[..whole.floor_char_boundary(limit)];
         let mut body = kept.to_string();
@@ -150,7 +150,9 @@ impl Draft<'_> {
             self.notices
                 .push(format!("`{name}` was cut to its first {}", text::size(limit as u64)));
         }
-        self.attachments.push(Segment::file(name, "", &body));
+        let file = file_of(uri).filter(|(_, lines)| lines.is_empty() && kept == whole);
+        let seen = file.map(|(path, _)| gremio_agent::Seen::whole(&path, whole));
+        self.attachments.push(Segment { seen, ..Segment::file(name, "", &body) });
         self.label(name.into());
     }
 

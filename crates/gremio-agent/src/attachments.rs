@@ -32,15 +32,22 @@ impl Turn {
         by: &Actor,
     ) -> Result<(EventKind, Entries, Assignment), String> {
         let mut expanded = None;
+        let mut events = Vec::new();
         let mut skills: Vec<(&Skill, &str, Actor)> = Vec::new();
         match &message.invocation {
             Some((command, arguments)) if command.kind == Kind::Command => {
-                expanded = Some(self.render(command, arguments).await?.text);
+                let rendered = self.render(command, arguments).await?;
+                expanded = Some(rendered.text);
+                events.extend(rendered.files.into_iter().map(|file| EventKind::FileOpened {
+                    path: self.places.absolute(&file.name, &self.places.cwd),
+                    name: file.name,
+                    is_watched: false,
+                    seen: file.seen,
+                }));
             }
             Some((skill, arguments)) => skills.push((skill, arguments, by.clone())),
             None => {}
         }
-        let mut events = Vec::new();
         for file in &message.files {
             match self.open_file(file).await {
                 Ok(opened) => events.extend(opened),

@@ -74,12 +74,12 @@ impl Turn {
                 ))
             }
         };
-        let ToolOutput { text, image, is_error, touched, change, mut events } = output;
+        let ToolOutput { text, image, is_error, touched, change, seen, mut events } = output;
         let content = [Some(Content::text(&text)), image].into_iter().flatten().collect();
         let (call_id, tool) = (call.id.clone(), call.name.clone());
         events.push((
             Actor::Gremio,
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched, change },
+            EventKind::ToolFinished { call_id, tool, content, is_error, touched, change, seen },
         ));
         self.journal.record_all(events).await?;
         Ok((text, is_error))
@@ -176,11 +176,13 @@ impl Turn {
         call: &ToolCall,
         admitted: Admitted<'_>,
     ) -> Result<ToolOutput, StoreError> {
+        // After a power cut, the log must not say of a call that changed things that it never ran.
+        let sync = !tool.is_parallel() && !admitted.plan.changes_nothing;
         let Admitted { plan: Plan { summary, actions, run, stops_itself, .. }, arguments, context } =
             admitted;
         let started =
             EventKind::ToolStarted { call_id: call.id.clone(), tool: tool.name().into(), summary };
-        self.journal.record(self.actor(), started).await?;
+        self.journal.store(vec![(self.actor(), started)], sync).await?;
         let result =
             if stops_itself { Some(run.await) } else { self.cancel.run_until_cancelled(run).await };
         let result =
@@ -252,6 +254,7 @@ impl Turn {
                     is_error: true,
                     touched: Vec::new(),
                     change: None,
+                    seen: None,
                 },
             )
         };

@@ -7,11 +7,12 @@ use std::fmt;
 use std::path::PathBuf;
 
 use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::file_names;
 use gremio_llm::{Content, Reply, ToolSpec, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Grant;
+use crate::{Grant, Seen};
 
 pub const FORMAT: u32 = 1;
 
@@ -99,6 +100,9 @@ pub enum EventKind {
         name: String,
         /// Whether it joins the open set, where its shape is kept up to date.
         is_watched: bool,
+        /// Set when a command put the file's text in the message itself.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<Seen>,
     },
     /// A person took something out of the thread.
     Detached {
@@ -160,6 +164,9 @@ pub enum EventKind {
         /// For people; the model does not see it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         change: Option<Change>,
+        /// What the model now knows of the file that the call read or wrote.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<Seen>,
     },
     /// A person ran a command of their own, and the model is told.
     Ran {
@@ -189,7 +196,31 @@ pub enum EventKind {
         turn: u64,
         files: Vec<PathBuf>,
         partly: bool,
+        /// Whether it is the undo that was taken back, so that the turn's changes are there again.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        redo: bool,
     },
+}
+
+impl EventKind {
+    /// JSON holds only UTF-8, so a file name in another encoding is logged as the text that it spells.
+    pub fn spell_paths(&mut self) {
+        let paths: Vec<&mut PathBuf> = match self {
+            Self::FileOpened { path, .. } => vec![path],
+            Self::SkillLoaded { folder, .. } => folder.iter_mut().collect(),
+            Self::ApprovalAsked { change: Some(change), .. } => vec![&mut change.path],
+            Self::ToolFinished { touched, change, .. } => {
+                touched.iter_mut().chain(change.as_mut().map(|change| &mut change.path)).collect()
+            }
+            Self::TurnEnded(Outcome { changed: files, .. }) | Self::Undone { files, .. } => {
+                files.iter_mut().collect()
+            }
+            _ => Vec::new(),
+        };
+        for path in paths {
+            *path = file_names::spelled(path).into_owned().into();
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,6 +239,9 @@ pub struct Segment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Content>,
+    /// Set when it holds a file's text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -291,7 +325,7 @@ pub struct Summary {
 
 impl Segment {
     pub fn new(kind: SegmentKind, name: &str, text: String) -> Self {
-        Self { kind, name: name.into(), text, image: None }
+        Self { kind, name: name.into(), text, image: None, seen: None }
     }
 
     pub fn message(name: &str, text: &str) -> Self {

@@ -4,6 +4,7 @@ use gremio_catalog::permission::{Action, Ruling, Subject, Verdict};
 use gremio_catalog::text;
 use tokio::sync::oneshot;
 
+use crate::history::OpenCall;
 use crate::journal::lock;
 use crate::{Actor, Change, Decision, EventKind, Grant, Plan, ThreadId, Turn};
 
@@ -48,6 +49,21 @@ impl Turn {
     ) -> Result<(), String> {
         let Some(question) = self.question(summary, actions)? else { return Ok(()) };
         self.ask_person(tool, summary, Question { change: Some(change), ..question }).await
+    }
+
+    /// Asks about a running call whose change is no longer the one that a person approved.
+    pub async fn approve_again(
+        &self,
+        tool: &str,
+        file: &str,
+        change: Change,
+    ) -> Result<(), String> {
+        let is_running = |call: &&OpenCall| call.started.is_some() && call.result.is_none();
+        let call_id =
+            self.journal.history().open_calls.iter().find(is_running).map(|call| call.id.clone());
+        let reason = format!("{file} changed after the approval, so the change is now another");
+        let question = Question { reason, grants: Vec::new(), call_id, change: Some(change) };
+        self.ask_person(tool, file, question).await
     }
 
     /// What a person would have to agree to. Fails when something is denied.

@@ -76,8 +76,8 @@ pub trait Host: Send + Sync {
         files: Vec<(String, String)>,
     ) -> Result<PathBuf, String>;
 
-    /// Closes the turn's snapshot, and returns the files that changed.
-    async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String>;
+    /// Closes the undo record of a person's turn, and returns the files that changed.
+    async fn end_turn(&self, turn: &Turn) -> Result<Vec<PathBuf>, String>;
 
     /// A git worktree of the project for one subagent.
     async fn isolate(

@@ -68,13 +68,18 @@ impl Journal {
 
     /// Stores all of the entries or none.
     pub async fn record_all(&self, entries: Entries) -> Result<(), StoreError> {
+        let ends_turn = entries.iter().any(|(_, kind)| matches!(kind, EventKind::TurnEnded(_)));
+        self.store(entries, ends_turn).await
+    }
+
+    /// With `sync`, the entries and all before them outlast a power cut.
+    pub async fn store(&self, entries: Entries, sync: bool) -> Result<(), StoreError> {
         if entries.is_empty() {
             return Ok(());
         }
         let log = self.log.lock().await;
         let events = self.number(entries);
-        let ends_turn = events.iter().any(|event| matches!(event.kind, EventKind::TurnEnded(_)));
-        log.append(&events, ends_turn).await?;
+        log.append(&events, sync).await?;
         for event in events {
             self.history().apply(&event);
             self.shared.publish(Update::Event(Arc::new(event)));
@@ -93,6 +98,7 @@ impl Journal {
         let (first, at) = (self.history().last_seq + 1, Timestamp::now());
         let event = |(seq, (actor, mut kind))| {
             self.redact(&mut kind);
+            kind.spell_paths();
             Event { kind, thread: self.thread.clone(), seq, at, actor }
         };
         (first..).zip(entries).map(event).collect()

@@ -31,6 +31,7 @@ mod reference;
 mod refresh;
 mod rehearsal;
 mod repeats;
+mod seen;
 mod skills;
 mod small;
 mod steering;
@@ -58,6 +59,7 @@ pub use host::{
 };
 pub use journal::{Redactor, lock};
 pub use rehearsal::{Rehearsal, rehearse};
+pub use seen::{Familiarity, Seen};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};
 pub use turn::Turn;

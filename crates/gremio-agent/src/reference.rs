@@ -1,15 +1,14 @@
 //! Files that a message or a body names with `@`, and the open set of those that are shown as shapes.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::{stamp, text};
+use gremio_catalog::{encoding, file_names, stamp, text};
 
 use crate::composer::{FileMention, Part};
 use crate::journal::lock;
-use crate::{EventKind, Model, Segment, SegmentKind, Turn};
+use crate::{EventKind, Model, Seen, Segment, SegmentKind, Turn};
 
 /// A file that keeps changing, as a log does, is shown again at the next message.
 const MAX_RESHAPES_PER_TURN: usize = 3;
@@ -21,7 +20,8 @@ impl Turn {
         let segment = self.allowed_reference(&file.path, file.part).await?;
         let is_watched = file.part == Part::Shape && segment.image.is_none();
         let (path, name) = (file.path.clone(), self.places.show(&file.path));
-        Ok([EventKind::FileOpened { path, name, is_watched }, EventKind::Attached(segment)])
+        let opened = EventKind::FileOpened { path, name, is_watched, seen: None };
+        Ok([opened, EventKind::Attached(segment)])
     }
 
     async fn allowed_reference(&self, path: &Path, part: Part) -> Result<Segment, String> {
@@ -35,14 +35,18 @@ impl Turn {
 
     /// The shapes of the open set that are no longer what the model last saw.
     pub(crate) async fn changed_shapes(&self) -> Vec<Segment> {
-        let is_due = |path: &&PathBuf| {
-            lock(&self.journal.stamps).get(*path) != Some(&stamp(path))
-                && lock(&self.reshaped).iter().filter(|it| it == path).count()
+        let is_due = |path: &PathBuf| {
+            lock(&self.journal.stamps).get(path) != Some(&stamp(path))
+                && lock(&self.reshaped).iter().filter(|reshaped| *reshaped == path).count()
                     < MAX_RESHAPES_PER_TURN
         };
         let open = self.journal.history().open_files.clone();
         let mut changed = Vec::new();
-        for (path, (name, seen)) in open.iter().filter(|(path, _)| is_due(path)) {
+        for (path, (name, seen)) in &open {
+            let path = &file_names::on_disk(path);
+            if !is_due(path) {
+                continue;
+            }
             let text = match self.allowed_reference(path, Part::Shape).await {
                 Ok(segment) => segment.text,
                 Err(_) if !path.exists() => Segment::file(name, "", "It no longer exists.").text,
@@ -82,7 +86,17 @@ impl Turn {
         };
         let end = text.floor_char_boundary(limit);
         let cut = if end < text.len() { "\n[cut here; read the file for the rest]" } else { "" };
-        Ok(segment(&attributes, &format!("{}{cut}", text[..end].trim_end())))
+        let seen = match part {
+            Part::Whole if cut.is_empty() => Some(Seen::whole(path, &text)),
+            _ => {
+                let first = if let Part::Lines(first, _) = part { first.max(1) } else { 1 };
+                let count = text[..end].matches('\n').count() + usize::from(cut.is_empty());
+                let last = first + count - 1;
+                let whole = text::read(path).ok();
+                whole.map(|whole| Seen::lines(path, &whole, first as u64, last as u64))
+            }
+        };
+        Ok(Segment { seen, ..segment(&attributes, &format!("{}{cut}", text[..end].trim_end())) })
     }
 }
 
@@ -111,9 +125,9 @@ impl Model {
 }
 
 fn lines(path: &Path, first: usize, last: usize, limit: usize) -> Result<String, String> {
-    use std::io::Read;
     let read = || {
-        let mut reader = BufReader::new(File::open(path)?);
+        let (text, _) = encoding::open(path)?.ok_or(io::Error::other("it is a binary file"))?;
+        let mut reader = BufReader::new(text);
         for _ in 1..first {
             if reader.skip_until(b'\n')? == 0 {
                 break;

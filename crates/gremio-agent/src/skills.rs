@@ -26,6 +26,8 @@ pub(crate) struct Rendered {
     pub text: String,
     /// Each shell substitution with its output.
     outputs: Vec<(String, String)>,
+    /// The files whose text it includes.
+    pub files: Vec<Segment>,
 }
 
 impl Turn {
@@ -193,7 +195,7 @@ impl Turn {
                 .chain(&skill.plugin_root)
                 .for_each(|folder| policy.add_readable(folder));
         });
-        let mut rendered = Rendered { text: String::new(), outputs: Vec::new() };
+        let mut rendered = Rendered { text: String::new(), outputs: Vec::new(), files: Vec::new() };
         let mut files: Vec<Segment> = Vec::new();
         for piece in expand::expand(&body, &skill.syntax, arguments, &self.variables(skill)) {
             match piece {
@@ -229,6 +231,7 @@ impl Turn {
             }
         }
         rendered.text.extend(files.iter().map(|file| format!("\n\n{}", file.text)));
+        rendered.files = files;
         Ok(rendered)
     }
 

@@ -7,7 +7,7 @@ use gremio_catalog::permission::Action;
 use gremio_llm::{Content, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use crate::{Actor, Arguments, Change, EventKind, Turn};
+use crate::{Actor, Arguments, Change, EventKind, Seen, Turn};
 
 pub trait Tool: Send + Sync {
     fn name(&self) -> &str;
@@ -20,7 +20,7 @@ pub trait Tool: Send + Sync {
         self.name()
     }
 
-    /// Whether its calls may run beside their neighbours in a reply.
+    /// Whether its calls change nothing themselves, and so may run beside their neighbours in a reply.
     fn is_parallel(&self) -> bool {
         false
     }
@@ -43,6 +43,8 @@ pub struct Plan<'a> {
     pub warning: Option<String>,
     /// What it would do to a file. It blocks, and is called only if a person is asked.
     pub preview: Option<Box<dyn Fn() -> Option<Change> + Send>>,
+    /// Whether this call is known to change nothing, so that its start need not wait for the disk.
+    pub changes_nothing: bool,
     /// Dropping it stops the work. An error is a message for the model.
     pub run: BoxFuture<'a, Result<ToolOutput, String>>,
     /// Whether `run` notices an interruption by itself, and must be left to tidy up.
@@ -60,6 +62,7 @@ impl<'a> Plan<'a> {
             actions,
             warning: None,
             preview: None,
+            changes_nothing: false,
             run: Box::pin(run),
             stops_itself: false,
         }
@@ -74,6 +77,8 @@ pub struct ToolOutput {
     /// The files that it read or changed.
     pub touched: Vec<PathBuf>,
     pub change: Option<Change>,
+    /// What the model knows of a file once it has this result.
+    pub seen: Option<Seen>,
     /// Stored together with the result.
     pub(crate) events: Vec<(Actor, EventKind)>,
 }

@@ -298,7 +298,7 @@ impl Turn {
         };
         outcome.usage = *lock(&self.usage);
         if self.family.depth == 0 {
-            match self.shared.host.end_turn(&self.family.id).await {
+            match self.shared.host.end_turn(self).await {
                 Ok(changed) => outcome.changed = changed,
                 Err(error) => self.notice(&error).await,
             }

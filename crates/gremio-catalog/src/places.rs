@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use crate::file_names::spelled;
+
 pub type Variables = BTreeMap<String, String>;
 
 /// Every path is absolute, with links resolved.
@@ -145,9 +147,9 @@ impl Places {
     pub fn show(&self, path: &Path) -> String {
         match (path.strip_prefix(&self.cwd), path.strip_prefix(&self.home)) {
             (Ok(inside), _) if inside.as_os_str().is_empty() => ".".into(),
-            (Ok(inside), _) => inside.display().to_string(),
-            (_, Ok(inside)) => format!("~/{}", inside.display()),
-            _ => path.display().to_string(),
+            (Ok(inside), _) => spelled(inside).into(),
+            (_, Ok(inside)) => format!("~/{}", spelled(inside)),
+            _ => spelled(path).into(),
         }
     }
 

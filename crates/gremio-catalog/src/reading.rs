@@ -110,7 +110,7 @@ impl Loader<'_> {
         origin: Origin,
         found: &Found,
     ) -> Result<Skill, Problem> {
-        let (text, name) = (self.text(&found.path)?, name_from_path(source, found));
+        let (text, name) = (text::read(&found.path)?, name_from_path(source, found));
         if kind == Kind::Doc {
             return Ok(self.placed(
                 kind,
@@ -140,18 +140,9 @@ impl Loader<'_> {
         (linked_folder || unlinked || self.admits(&origin, real)).then_some(origin)
     }
 
-    fn text(&mut self, path: &Path) -> Result<String, Problem> {
-        let text = text::read(path)?;
-        if text.contains('\u{fffd}') && std::fs::read_to_string(path).is_err() {
-            let message = "is not valid UTF-8, so some letters are lost; save it as UTF-8";
-            self.problems.push(Problem::warning(path, "not-utf8", message));
-        }
-        Ok(text)
-    }
-
     /// A command, an agent or instructions.
     fn read_file(&mut self, source: &Source, origin: Origin, found: &Found) -> Result<(), Problem> {
-        let (name, text) = (name_from_path(source, found), self.text(&found.path));
+        let (name, text) = (name_from_path(source, found), text::read(&found.path));
         let document = text.as_ref().map_err(Clone::clone).and_then(|text| match source.holds {
             // These have no frontmatter, whatever their first lines look like.
             Holds::Instructions => Ok(Document { fields: None, body: text, repaired: None }),

@@ -1,5 +1,6 @@
 //! Reading and writing the text files that hold definitions and settings, and values as text.
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -8,6 +9,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::Problem;
+use crate::encoding::Charset;
 
 /// The largest definition, instruction or settings file.
 pub const MAX_FILE_BYTES: u64 = 512 * 1024;
@@ -38,13 +40,24 @@ pub fn read(path: &Path) -> Result<String, Problem> {
         .ok_or_else(|| Problem::error(path, "binary", "is a binary file; save it as UTF-8 text"))
 }
 
-/// Text with `\n` line ends and no byte order mark; `None` for binary data.
+/// Text in any encoding, with `\n` line ends and no byte order mark; `None` for binary data.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    (!text.contains('\0')).then(|| match text.contains('\r') {
-        true => text.replace("\r\n", "\n").replace('\r', "\n"),
-        false => text.into_owned(),
-    })
+    decode_as(Charset::of(bytes), bytes)
+}
+
+/// The same, for a caller that also needs to know the charset.
+pub fn decode_as(charset: Charset, bytes: &[u8]) -> Option<String> {
+    let text = charset.decode(bytes);
+    (!text.contains('\0')).then(|| with_line_feeds(&text).into_owned())
+}
+
+/// `text` with every line end as `\n`.
+pub fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Replaces a file that only its owner may read, so that a crash leaves the old text or the new.

@@ -1,4 +1,4 @@
-//! Times `begin`, `finish` and `git status` in a repository of 100,000 files.
+//! Times each step of a turn's record, and `git status`, in a repository of 100,000 files.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     git("status")?;
 
     let snapshots = Snapshots::new(&project, &root.path().join("store"), &variables);
-    let mut times = [Vec::new(), Vec::new(), Vec::new()];
+    let mut times = [const { Vec::new() }; 4];
     for turn in 0..TURNS {
         times[0].push(git("status")?);
         let start = Instant::now();
@@ -47,10 +47,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         fs::write(project.join(format!("new{turn}")), "created\n")?;
         let start = Instant::now();
-        assert_eq!(snapshots.finish(turn)?.len(), 11);
+        snapshots.pause(turn)?;
         times[2].push(start.elapsed());
+        let start = Instant::now();
+        assert_eq!(snapshots.finish(turn)?.changed.len(), 11);
+        times[3].push(start.elapsed());
     }
-    for (name, mut times) in ["git status", "begin", "finish"].into_iter().zip(times) {
+    for (name, mut times) in ["git status", "snapshot", "look", "finish"].into_iter().zip(times) {
         let first = times[0];
         times.sort();
         println!("{name:10}  first {first:.0?}  median {:.0?}", times[times.len() / 2]);

@@ -1,21 +1,22 @@
-//! What differs from a snapshot, with the old contents that undo needs.
+//! What a turn changed, with the old contents that undo needs.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::UNIX_EPOCH;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::CheckoutError;
 use crate::git::{Git, hex};
-use crate::included::Included;
+use crate::included::{self, Included};
+use crate::objects::ObjectSet;
+use crate::progress::{Origin, Progress, Trace};
+use crate::repository::{Repository, Role};
 use crate::snapshot::{Area, Entry, Snapshot, Source};
 use crate::state::{self, Kind, Stat, State, as_name, as_path};
 use crate::storage::{self, PackWriter, Span};
-use crate::walk::{Verdict, Walk};
+use crate::{CheckoutError, ignored};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Change {
@@ -53,8 +54,12 @@ impl Change {
 
 pub(crate) struct Comparison<'a> {
     pub git: &'a Git,
-    pub excluded: &'a [PathBuf],
+    /// The turn's folder.
+    pub folder: &'a Path,
+    /// The folder of the shared object sets.
+    pub history: &'a Path,
     pub snapshot: &'a Snapshot,
+    pub progress: &'a Progress,
     /// The snapshot's pack.
     pub copies: &'a Path,
     /// The pack that outlasts it.
@@ -62,178 +67,267 @@ pub(crate) struct Comparison<'a> {
     pub changes: BTreeMap<PathBuf, Change>,
 }
 
-impl Comparison<'_> {
-    /// Returns the changes with each folder before what is in it.
-    pub fn run(mut self, included: &[PathBuf]) -> Result<Vec<Change>, CheckoutError> {
-        for area in &self.snapshot.areas {
-            self.compare_area(area)?;
-        }
-        for record in included {
-            if let Some(included) = storage::load(record)? {
-                self.compare_included(included)?;
+/// A path that the turn changed.
+#[derive(Clone, Copy)]
+struct Changed<'a> {
+    path: &'a Path,
+    trace: &'a Trace,
+    /// What the snapshot has there, and in which area.
+    entry: Option<(&'a Area, &'a Entry)>,
+}
+
+impl<'a> Comparison<'a> {
+    /// Returns the changes, with each folder before what is in it, and the git folders that lost history.
+    pub fn run(mut self) -> Result<(Vec<Change>, Vec<PathBuf>), CheckoutError> {
+        let progress = self.progress;
+        let mut changed = self.changed();
+        let mut damaged = Vec::new();
+        for repository in &progress.repositories {
+            let is_its = |changed: &mut Changed| {
+                let found = progress.repository_of(changed.path);
+                found.is_some_and(|(known, _)| known.folder() == repository.folder())
+            };
+            let its: Vec<Changed> = changed.extract_if(.., is_its).collect();
+            if self.compare_repository(repository, its)? {
+                damaged.push(repository.folder().to_owned());
             }
         }
+        self.compare_files(&changed)?;
         self.originals.close()?;
-        Ok(self.changes.into_values().collect())
+        Ok((self.changes.into_values().collect(), damaged))
     }
 
-    fn compare_area(&mut self, area: &Area) -> Result<(), CheckoutError> {
-        let root = as_path(&area.root);
-        let known: HashMap<&[u8], (&Entry, AtomicBool)> =
-            area.entries.iter().map(|it| (&it.name[..], (it, AtomicBool::new(false)))).collect();
-        let skipped: HashSet<&[u8]> = area.skipped.iter().map(Vec::as_slice).collect();
-        let taken = self.snapshot.taken;
-        let judge = |name: &[u8], stat: &Stat| match known.get(name) {
-            _ if skipped.contains(name) => Verdict::Skip,
-            Some((entry, untouched)) => {
-                untouched.store(entry.stat == *stat && !is_racy(stat, taken), Ordering::Relaxed);
-                Verdict::Pass
+    fn changed(&self) -> Vec<Changed<'a>> {
+        let traces = self.progress.traces.iter().filter(|(_, trace)| trace.is_changed_by_turn);
+        let mut changed: Vec<Changed> = traces
+            .map(|(path, trace)| Changed { path: as_path(path), trace, entry: None })
+            .collect();
+        for area in &self.snapshot.areas {
+            let mut by_name = HashMap::default();
+            for changed in &mut changed {
+                if let Ok(name) = changed.path.strip_prefix(as_path(&area.root)) {
+                    by_name.insert(as_name(name), changed);
+                }
             }
-            None => Verdict::Unknown,
-        };
-        let mut listed = Vec::new();
-        if !state::is_obstructed(&root.join(".git")) && !skipped.contains(&b""[..]) {
-            let git = area.git_folder.as_ref().map(|_| self.git);
-            let walk = |git| Walk { root, git, excluded: self.excluded }.run(judge);
-            // The turn may have removed or broken the repository.
-            listed = walk(git).or_else(|_| walk(None))?.entries;
+            for entry in &area.entries {
+                if let Some(changed) = by_name.get_mut(&entry.name) {
+                    changed.entry = Some((area, entry));
+                }
+            }
         }
+        changed
+    }
 
-        let mut from_git = Vec::new();
-        let mut saved_inodes = HashSet::default();
-        for (entry, _) in known.values().filter(|(_, untouched)| !untouched.load(Ordering::Relaxed))
-        {
-            let path = root.join(as_path(&entry.name));
-            let Ok(now) = state::stat(&path) else { continue };
+    /// What a turn only adds to a repository stays. If it lost anything there, all that it did there
+    /// is recorded, and this returns true.
+    fn compare_repository(
+        &mut self,
+        repository: &Repository,
+        changed: Vec<Changed>,
+    ) -> Result<bool, CheckoutError> {
+        let folder = repository.folder();
+        let set = ObjectSet::of(self.history, folder);
+        let mut has_lost = !changed.is_empty() && repository.has_lost_a_ref(self.git);
+        let mut files = Vec::new();
+        for changed in changed {
+            let name = as_name(changed.path.strip_prefix(folder).unwrap_or(changed.path));
+            let now = changed.trace.stat;
+            let old = changed.entry.map(|(_, entry)| entry.stat);
+            let is_folder = old.or(now).is_some_and(|stat| stat.kind.is_folder());
+            if Role::of(&name) != Role::Object {
+                // Git drops and remakes the files of refs as it packs them.
+                let is_needed =
+                    Role::of(&name) == Role::Setup || matches!(&name[..], b"HEAD" | b"index");
+                let size = |stat: Option<Stat>| stat.map_or(0, |stat| stat.size);
+                has_lost |= is_needed && size(old) > 0 && size(now) == 0;
+                files.push(changed);
+            } else if let Some(old) = old.filter(|_| !is_folder) {
+                if set.holds(&name, old.size) {
+                    has_lost |= set.differs(folder, &name);
+                } else if now.is_none_or(|now| now.size != old.size) {
+                    has_lost = true;
+                    self.record(changed, Before::Unsaved);
+                }
+            }
+        }
+        if has_lost {
+            self.compare_files(&files)?;
+            set.share_with(&ObjectSet::of(self.folder, folder))?;
+        }
+        Ok(has_lost)
+    }
+
+    fn compare_files(&mut self, all: &[Changed]) -> Result<(), CheckoutError> {
+        let mut from_git: BTreeMap<&[u8], Vec<Changed>> = BTreeMap::new();
+        let mut new = Vec::new();
+        for &changed in all {
+            let now = changed.trace.stat;
+            let (area, entry) = match (changed.trace.origin, changed.entry) {
+                (Origin::Included, _) => {
+                    self.compare_included(changed)?;
+                    continue;
+                }
+                (Origin::Nowhere, _) => {
+                    self.record(changed, Before::Unsaved);
+                    continue;
+                }
+                (Origin::Snapshot, None) => {
+                    new.extend(now.map(|now| (changed, now)));
+                    continue;
+                }
+                (Origin::Snapshot, Some(found)) => found,
+            };
             match &entry.source {
                 Source::Copy(span) => {
                     let content = storage::read_span(self.copies, *span)?;
-                    self.compare(&path, Some(entry.stat.kind), &content, now)?;
-                    saved_inodes.insert(entry.stat.inode);
+                    self.compare(changed, Some(entry.stat.kind), &content)?;
                 }
-                Source::Blob(id) => {
-                    let same = now.is_some_and(|now| {
-                        (now.kind, now.size) == (entry.stat.kind, entry.stat.size)
-                            && (now == entry.stat && !is_racy(&now, taken)
-                                || state::read(&path, &now).is_ok_and(|it| state::is_blob(&it, id)))
-                    });
-                    if !same {
-                        from_git.push((*entry, path, now));
-                    }
-                    saved_inodes.insert(entry.stat.inode);
-                }
-                Source::Nowhere if now == Some(entry.stat) => {}
-                Source::Nowhere => self.record(&path, Before::Unsaved, now),
+                Source::Blob(id) if is_still_blob(changed, entry, id) => {}
+                Source::Blob(_) => from_git.entry(&area.root).or_default().push(changed),
+                Source::Nowhere if is_as_good(changed.path, &entry.stat, now) => {}
+                Source::Nowhere => self.record(changed, Before::Unsaved),
             }
         }
-        self.fetch(area, &from_git)?;
-        for (entry, path, _) in &from_git {
-            if self.is_unsaved(path) {
-                saved_inodes.remove(&entry.stat.inode);
-            }
+        for wanted in from_git.into_values() {
+            self.fetch(&wanted)?;
         }
 
-        for (name, stat, ()) in
-            listed.into_iter().filter(|(name, ..)| !known.contains_key(&name[..]))
-        {
-            let path = root.join(as_path(&name));
+        let is_saved = |changed: &&Changed| {
+            let change = self.changes.get(changed.path);
+            !change.is_some_and(|change| matches!(change.before, Before::Unsaved))
+        };
+        let saved = all.iter().filter(is_saved).filter_map(|changed| changed.entry);
+        let saved_inodes: HashSet<u64> = saved.map(|(_, entry)| entry.stat.inode).collect();
+        for (changed, now) in new {
             // An old file moved here from beyond the snapshot's reach may be the only copy.
-            let foreign = !stat.kind.is_folder()
-                && !saved_inodes.contains(&stat.inode)
-                && birth(&path).unwrap_or(stat.modified) < taken;
-            self.record(&path, if foreign { Before::Unsaved } else { Before::Absent }, Some(stat));
+            let is_foreign = !now.kind.is_folder()
+                && !saved_inodes.contains(&now.inode)
+                && birth(changed.path).unwrap_or(now.modified) < self.snapshot.taken;
+            self.record(changed, if is_foreign { Before::Unsaved } else { Before::Absent });
         }
         Ok(())
     }
 
-    /// Takes old contents out of git now, while nothing has had time to prune them.
-    fn fetch(
-        &mut self,
-        area: &Area,
-        wanted: &[(&Entry, PathBuf, Option<Stat>)],
-    ) -> Result<(), CheckoutError> {
-        let Some(git_folder) = area.git_folder.as_ref().filter(|_| !wanted.is_empty()) else {
-            return Ok(());
-        };
+    /// Takes the old contents of one area's files out of git now, before anything prunes them.
+    fn fetch(&mut self, wanted: &[Changed]) -> Result<(), CheckoutError> {
+        let entries: Vec<(&Area, &Entry)> = wanted.iter().filter_map(|file| file.entry).collect();
+        let Some(&(area, _)) = entries.first() else { return Ok(()) };
         let git = self.git;
-        let names: Vec<_> = wanted.iter().map(|(entry, ..)| &entry.name[..]).collect();
+        let names: Vec<_> = entries.iter().map(|(_, entry)| &entry.name[..]).collect();
         let filtered = git.filtered(as_path(&area.root), &names).unwrap_or_default();
-        let ids: Vec<_> = wanted.iter().filter_map(|(entry, ..)| entry.blob()).collect();
-        let mut fetched = vec![false; wanted.len()];
-        let result = git.blobs(as_path(git_folder), &ids, |position, blob| {
-            fetched[position] = true;
-            let (entry, path, now) = &wanted[position];
-            let Stat { kind, size, .. } = entry.stat;
-            let plain = filtered.get(position) != Some(&true) || kind == Kind::Link;
-            let content = if blob.len() as u64 == size { blob } else { with_crlf(&blob) };
-            if plain && content.len() as u64 == size {
-                return self.compare(path, Some(kind), &content, *now).map_err(io::Error::other);
+        let ids: Vec<_> = entries.iter().filter_map(|(_, entry)| entry.blob()).collect();
+        let mut missing: Vec<usize> = (0..wanted.len()).collect();
+        let scratch = tempfile::tempdir_in(self.folder);
+        let scratch = scratch.map_err(CheckoutError::io("write in", self.folder))?;
+        for source in self.blob_sources(area, scratch.path(), ids[0].len()) {
+            let asked = missing.clone();
+            let asked_ids: Vec<_> = asked.iter().map(|position| ids[*position]).collect();
+            let mut fetched = HashSet::default();
+            let mut failure = None;
+            // If git fails, the turn has damaged the repository, and the rest can still be undone.
+            let _ = git.blobs(&source, &asked_ids, |position, blob| {
+                let position = asked[position];
+                fetched.insert(position);
+                let is_filtered = filtered.get(position) == Some(&true);
+                let kept =
+                    self.compare_blob(wanted[position], entries[position], blob, is_filtered);
+                kept.map_err(|error| io::Error::other(failure.insert(error).to_string()))
+            });
+            failure.map_or(Ok(()), Err)?;
+            missing.retain(|position| !fetched.contains(position));
+            if missing.is_empty() {
+                break;
             }
-            let (root, id) = (area.root.clone(), hex(ids[position]));
-            self.record(path, Before::Converted { kind, size, root, id }, *now);
-            Ok(())
-        });
-        // If git fails, the turn has damaged the repository, and the rest can still be undone.
-        if let Err(error @ CheckoutError::Io { .. }) = result {
-            return Err(error);
         }
-        for ((_, path, now), _) in wanted.iter().zip(fetched).filter(|(_, fetched)| !fetched) {
-            self.record(path, Before::Unsaved, *now);
+        for position in missing {
+            self.record(wanted[position], Before::Unsaved);
         }
         Ok(())
     }
 
-    /// The snapshot is older than any included copy, so it decides wherever it can.
-    fn compare_included(&mut self, included: Included) -> Result<(), CheckoutError> {
-        let path = as_path(&included.path);
-        let covers = |area: &Area| {
-            let name = path.strip_prefix(as_path(&area.root)).map(as_name);
-            let saved = |it: &Entry| !matches!(it.source, Source::Nowhere);
-            name.is_ok_and(|name| area.entries.iter().any(|it| it.name == name && saved(it)))
-        };
-        let decided = self.changes.contains_key(path) || self.snapshot.areas.iter().any(covers);
-        if (!decided || self.is_unsaved(path))
-            && let Ok(now) = state::stat(path)
+    /// The git folders that may have an area's blobs. The one that the turn could not reach is first.
+    fn blob_sources(&self, area: &Area, scratch: &Path, id_length: usize) -> Vec<PathBuf> {
+        let Some(own) = area.git_folder.as_deref().map(as_path) else { return Vec::new() };
+        let mut sources = Vec::new();
+        if let Some((repository, _)) = self.progress.repository_of(own)
+            && ObjectSet::of(self.history, repository.folder()).open_in(scratch, id_length).is_ok()
         {
-            self.compare(path, included.kind, &included.content, now)?;
+            sources.push(scratch.to_owned());
+        }
+        sources.push(own.to_owned());
+        sources
+    }
+
+    fn compare_blob(
+        &mut self,
+        changed: Changed,
+        (area, entry): (&Area, &Entry),
+        blob: Vec<u8>,
+        is_filtered: bool,
+    ) -> Result<(), CheckoutError> {
+        let Stat { kind, size, .. } = entry.stat;
+        let content = if blob.len() as u64 == size { blob } else { with_crlf(&blob) };
+        if (!is_filtered || kind == Kind::Link) && content.len() as u64 == size {
+            return self.compare(changed, Some(kind), &content);
+        }
+        let id = hex(entry.blob().unwrap_or_default());
+        self.record(changed, Before::Converted { kind, size, root: area.root.clone(), id });
+        Ok(())
+    }
+
+    fn compare_included(&mut self, changed: Changed) -> Result<(), CheckoutError> {
+        // A power cut may have left a copy of someone else's change unfinished.
+        match storage::load(&included::record(self.folder, changed.path)) {
+            Ok(Some(Included { kind, content, .. })) => self.compare(changed, kind, &content)?,
+            Ok(None) | Err(CheckoutError::Damaged(_)) => self.record(changed, Before::Unsaved),
+            Err(error) => return Err(error),
         }
         Ok(())
     }
 
-    fn is_unsaved(&self, path: &Path) -> bool {
-        self.changes.get(path).is_some_and(|change| matches!(change.before, Before::Unsaved))
-    }
-
-    /// Records a change if what is there `now` differs from the old kind and content.
+    /// Records a change if what the turn left differs from the old kind and content.
     fn compare(
         &mut self,
-        path: &Path,
+        changed: Changed,
         kind: Option<Kind>,
         content: &[u8],
-        now: Option<Stat>,
     ) -> Result<(), CheckoutError> {
-        let after = now.map(|now| State::of(path, &now));
-        if after != kind.map(|kind| State::new(kind, content)) {
+        if changed.trace.after != kind.map(|kind| State::new(changed.path, kind, content)) {
             let before = match kind {
                 Some(kind) => Before::Saved(kind, self.originals.add(content)?),
                 None => Before::Absent,
             };
-            self.changes.insert(path.to_owned(), Change { path: as_name(path), before, after });
+            self.record(changed, before);
         }
         Ok(())
     }
 
-    fn record(&mut self, path: &Path, before: Before, now: Option<Stat>) {
-        let after = now.map(|now| State::of(path, &now));
-        self.changes.insert(path.to_owned(), Change { path: as_name(path), before, after });
+    fn record(&mut self, Changed { path, trace, .. }: Changed, before: Before) {
+        let change = Change { path: as_name(path), before, after: trace.after };
+        self.changes.insert(path.to_owned(), change);
     }
 }
 
-/// Whether a write just after the snapshot could have left these times as they are. Clocks for
-/// files tick every few milliseconds, or on some file systems every one or two seconds.
-fn is_racy(stat: &Stat, taken: i64) -> bool {
-    let tick = if stat.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
-    stat.changed.saturating_add(tick) >= taken
+/// Whether a tracked file was only touched, which spares fetching its blob.
+fn is_still_blob(changed: Changed, entry: &Entry, id: &[u8]) -> bool {
+    changed.trace.stat.is_some_and(|now| {
+        let is_left_so = |content: &[u8]| {
+            changed.trace.after == Some(State::new(changed.path, entry.stat.kind, content))
+        };
+        now.size == entry.stat.size
+            && state::read(changed.path, &now)
+                .is_ok_and(|content| state::is_blob(&content, id) && is_left_so(&content))
+    })
+}
+
+/// Whether nothing is lost of a file or folder that has no copy.
+fn is_as_good(path: &Path, old: &Stat, now: Option<Stat>) -> bool {
+    let Some(now) = now else { return false };
+    if old.kind.is_folder() {
+        now.kind.is_folder() && ignored::is_rebuilt(path)
+    } else {
+        (now.inode, now.size, now.modified) == (old.inode, old.size, old.modified)
+    }
 }
 
 fn birth(path: &Path) -> Option<i64> {

@@ -18,7 +18,7 @@ pub enum CheckoutError {
     #[error("{} is over {} MiB, so changes to it cannot be undone", .0.display(), MAX_FILE_BYTES >> 20)]
     TooLarge(PathBuf),
     #[error(
-        "the turn was cut off, so its changes cannot be told from later edits; \
+        "the turn was cut off during a command, so its changes cannot be told from later edits; \
          use --force to put all of these back:{}",
         list(files)
     )]

@@ -1,4 +1,5 @@
-//! Single files saved just before a tool writes them, wherever they are and whatever ignores them.
+//! Single files that are saved apart from the snapshot: just before a tool writes one, wherever it is
+//! and whatever ignores it, or after someone else has changed one.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -22,34 +23,37 @@ pub(crate) struct Included {
     pub content: Vec<u8>,
 }
 
-/// Saves `file`, what it leads to if it is a link, and the absence of any folders above it.
-pub(crate) fn save(folder: &Path, file: &Path) -> Result<(), CheckoutError> {
+/// What a write to `file` may change: the file, what it leads to if it is a link, and the folders
+/// above it that do not exist yet.
+pub(crate) fn reached_by(file: &Path) -> Vec<PathBuf> {
     let mut file = resolve_folders(file);
+    let mut paths = Vec::new();
     for _ in 0..MAX_LINKS {
-        save_one(folder, &file)?;
+        paths.push(file.clone());
         let Ok(target) = file.read_link() else { break };
         file = resolve_folders(&file.with_file_name(target));
     }
-    let mut missing = file.ancestors().skip(1).take_while(|parent| !parent.exists());
-    missing.try_for_each(|parent| save_one(folder, parent))
+    let missing = file.ancestors().skip(1).take_while(|parent| !parent.exists());
+    paths.extend(missing.map(Path::to_path_buf));
+    paths
 }
 
-fn save_one(folder: &Path, file: &Path) -> Result<(), CheckoutError> {
-    let path = as_name(file);
-    let record = folder.join(PREFIX.to_owned() + &hex(&Sha256::digest(&path)));
-    if record.exists() {
-        return Ok(());
-    }
+/// Saves what is at `file` now, in place of any earlier version.
+pub(crate) fn save(folder: &Path, file: &Path, sync: bool) -> Result<(), CheckoutError> {
     let stat = state::stat(file).map_err(CheckoutError::io("examine", file))?;
     let content = match stat {
-        Some(stat) if stat.kind == Kind::Special => return Ok(()),
         Some(stat) if stat.size > MAX_FILE_BYTES => {
             return Err(CheckoutError::TooLarge(file.into()));
         }
         Some(stat) => state::read(file, &stat).map_err(CheckoutError::io("read", file))?,
         None => Vec::new(),
     };
-    storage::save(&record, &Included { path, kind: stat.map(|stat| stat.kind), content })
+    let included = Included { path: as_name(file), kind: stat.map(|stat| stat.kind), content };
+    storage::write(&record(folder, file), &included, sync)
+}
+
+pub(crate) fn record(folder: &Path, file: &Path) -> PathBuf {
+    folder.join(PREFIX.to_owned() + &hex(&Sha256::digest(as_name(file))))
 }
 
 /// The records that [`save`] wrote to `folder`.

@@ -135,6 +135,20 @@ impl Index {
     }
 }
 
+/// The names and ids in an index, without the times that it caches. `None` if it cannot be read alone.
+pub(crate) fn staged(bytes: &[u8]) -> Option<Vec<u8>> {
+    [20, 32].into_iter().find_map(|id_length| {
+        let mut index = Index::default();
+        if index.parse(bytes, id_length, b"")? == Form::Split {
+            return None;
+        }
+        let files = index.files.iter().map(|(name, entry)| [name, &b"\0"[..], entry.id()].concat());
+        let mut files: Vec<_> = files.collect();
+        files.sort_unstable();
+        Some(files.concat())
+    })
+}
+
 #[derive(PartialEq)]
 enum Form {
     Whole,

@@ -1,27 +1,33 @@
-//! Puts recorded changes back.
+//! Puts recorded changes back, and first records what that overwrites.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::CheckoutError;
 use crate::changes::{Before, Change};
 use crate::git::Git;
-use crate::state::{self, Kind, State, as_path};
-use crate::storage;
+use crate::repository::Role;
+use crate::state::{self, Kind, Stat, State, as_name, as_path};
+use crate::storage::{self, PackWriter};
+use crate::{CheckoutError, MAX_FILE_BYTES, copy_attributes};
 
-/// What an undo did. Paths are absolute and sorted, and name files and links but not folders.
+/// A larger file is left as it is, since it could not be kept.
+const MAX_OVERWRITTEN_BYTES: u64 = 1 << 30;
+
+/// What an undo or a redo did. Paths are absolute and sorted. They name files and links, and a
+/// repository by its git folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Undone {
     pub restored: Vec<PathBuf>,
-    /// The turn had created these.
+    /// These were not there before.
     pub removed: Vec<PathBuf>,
     /// Edited since the turn, and left alone.
     pub kept: Vec<PathBuf>,
-    /// Changed by the turn and left alone, because no copy of what was there exists.
+    /// Left alone, because there is no copy of what was there, or no room for one of what is.
     pub unsaved: Vec<PathBuf>,
 }
 
@@ -35,24 +41,38 @@ enum Outcome {
 
 struct Step {
     change: Change,
-    now: Option<Kind>,
+    now: Option<Stat>,
+    /// What will be there once it is put back.
+    target: Option<State>,
     outcome: Outcome,
 }
 
 pub(crate) struct Restore<'a> {
     pub git: &'a Git,
+    /// The pack that holds the contents for both directions.
     pub originals: &'a Path,
+    /// The record of the changes that take this restore back.
+    pub reverse: &'a Path,
     pub force: bool,
 }
 
 impl Restore<'_> {
-    /// Also returns the changes that a later, forced undo could still put back.
-    pub fn run(&self, changes: Vec<Change>) -> Result<(Undone, Vec<Change>), CheckoutError> {
+    /// Puts back files of the project, or all that changed in one `git_folder`. Also returns the
+    /// changes that a later, forced run could still put back.
+    pub fn run(
+        &self,
+        changes: Vec<Change>,
+        git_folder: Option<&Path>,
+    ) -> Result<(Undone, Vec<Change>), CheckoutError> {
         let plan = |change| self.plan(change);
         let mut steps = changes.into_iter().map(plan).collect::<Result<Vec<_>, _>>()?;
+        if let Some(git_folder) = git_folder {
+            hold_together(&mut steps, git_folder);
+        }
         for step in &steps {
             open_folder(step)?;
         }
+        self.keep_overwritten(&mut steps)?;
         for step in steps.iter_mut().rev() {
             clear(step)?;
         }
@@ -64,6 +84,7 @@ impl Restore<'_> {
                 set_mode(as_path(&step.change.path), mode)?;
             }
         }
+        self.note_large_files(&steps)?;
 
         let mut undone = Undone::default();
         for Step { change, outcome, .. } in steps.iter().filter(|it| it.change.concerns_a_file()) {
@@ -71,10 +92,11 @@ impl Restore<'_> {
                 (Outcome::AlreadyBack, _) => continue,
                 (Outcome::Kept, _) => &mut undone.kept,
                 (Outcome::Unsaved, _) => &mut undone.unsaved,
+                _ if git_folder.is_some() => &mut undone.restored,
                 (_, Before::Absent | Before::Saved(Kind::Folder(_), _)) => &mut undone.removed,
                 _ => &mut undone.restored,
             };
-            list.push(as_path(&change.path).to_owned());
+            list.push(git_folder.unwrap_or(as_path(&change.path)).to_owned());
         }
         steps.retain(|step| step.outcome == Outcome::Kept && !undone.kept.is_empty());
         Ok((undone, steps.into_iter().map(|step| step.change).collect()))
@@ -84,17 +106,65 @@ impl Restore<'_> {
         let path = as_path(&change.path);
         let stat = state::stat(path).map_err(CheckoutError::io("examine", path))?;
         let now = stat.map(|stat| State::of(path, &stat));
-        let before = self.original(&change)?.map(|(kind, content)| State::new(kind, &content));
-        let outcome = if before.is_none() && !matches!(change.before, Before::Absent) {
+        let target =
+            self.original(&change)?.map(|(kind, content)| State::new(path, kind, &content));
+        let outcome = if target.is_none() && !matches!(change.before, Before::Absent) {
             Outcome::Unsaved
-        } else if now == before {
+        } else if now == target {
             Outcome::AlreadyBack
         } else if now == change.after || self.force {
             Outcome::Revert
         } else {
             Outcome::Kept
         };
-        Ok(Step { change, now: now.map(|now| now.kind), outcome })
+        Ok(Step { change, now: stat, target, outcome })
+    }
+
+    /// Stores all that the steps will overwrite or remove, before any of them does.
+    fn keep_overwritten(&self, steps: &mut [Step]) -> Result<(), CheckoutError> {
+        if steps.iter().all(|step| step.outcome != Outcome::Revert) {
+            return Ok(());
+        }
+        let mut pack = PackWriter::extend(self.originals)?;
+        let mut reverse = self.load_reverse()?;
+        for step in steps.iter_mut().filter(|step| step.outcome == Outcome::Revert) {
+            let path = as_path(&step.change.path);
+            let before = match step.now {
+                None => Before::Absent,
+                Some(now) => match content_of(path, &now) {
+                    Ok(content) => Before::Saved(now.kind, pack.add(content)?),
+                    Err(_) => {
+                        step.outcome = Outcome::Unsaved;
+                        continue;
+                    }
+                },
+            };
+            reverse.insert(path.into(), Change { path: as_name(path), before, after: step.target });
+        }
+        pack.close()?;
+        storage::save(self.reverse, &reverse.into_values().collect::<Vec<_>>())
+    }
+
+    /// A large file is known by its size and time, which it only has once it is written.
+    fn note_large_files(&self, steps: &[Step]) -> Result<(), CheckoutError> {
+        for step in steps.iter().filter(|step| step.outcome == Outcome::Revert) {
+            let path = as_path(&step.change.path);
+            if let Ok(Some(now)) = state::stat(path)
+                && now.size > MAX_FILE_BYTES
+            {
+                let mut reverse = self.load_reverse()?;
+                if let Some(change) = reverse.get_mut(path) {
+                    change.after = Some(State::of(path, &now));
+                }
+                storage::save(self.reverse, &reverse.into_values().collect::<Vec<_>>())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn load_reverse(&self) -> Result<BTreeMap<PathBuf, Change>, CheckoutError> {
+        let changes: Vec<Change> = storage::load(self.reverse)?.unwrap_or_default();
+        Ok(changes.into_iter().map(|change| (as_path(&change.path).into(), change)).collect())
     }
 
     pub fn original(&self, change: &Change) -> Result<Option<(Kind, Vec<u8>)>, CheckoutError> {
@@ -133,9 +203,33 @@ impl Restore<'_> {
     }
 }
 
+/// A repository goes back whole or not at all, since half of its refs would make no sense.
+fn hold_together(steps: &mut [Step], git_folder: &Path) {
+    let is_later_work = |step: &Step| {
+        let name = as_path(&step.change.path).strip_prefix(git_folder).map(as_name);
+        step.outcome == Outcome::Kept
+            && step.change.concerns_a_file()
+            && name.is_ok_and(|name| matches!(Role::of(&name), Role::Work | Role::Setup))
+    };
+    let outcome = if steps.iter().any(is_later_work) { Outcome::Kept } else { Outcome::Revert };
+    for step in steps {
+        if matches!(step.outcome, Outcome::Kept | Outcome::Revert) {
+            step.outcome = outcome;
+        }
+    }
+}
+
+fn content_of(path: &Path, stat: &Stat) -> io::Result<Box<dyn io::Read>> {
+    if (MAX_FILE_BYTES..=MAX_OVERWRITTEN_BYTES).contains(&stat.size) {
+        Ok(Box::new(File::open(path)?))
+    } else {
+        Ok(Box::new(io::Cursor::new(state::read(path, stat)?)))
+    }
+}
+
 /// The turn may have taken away the right to write in a folder.
 fn open_folder(step: &Step) -> Result<(), CheckoutError> {
-    match step.now {
+    match step.now.map(|now| now.kind) {
         Some(Kind::Folder(mode)) if step.outcome == Outcome::Revert && mode & 0o700 != 0o700 => {
             set_mode(as_path(&step.change.path), mode | 0o700)
         }
@@ -145,7 +239,8 @@ fn open_folder(step: &Step) -> Result<(), CheckoutError> {
 
 /// Removes what cannot simply be replaced. A folder that still holds something stays.
 fn clear(step: &mut Step) -> Result<(), CheckoutError> {
-    let Some(now) = step.now.filter(|_| step.outcome == Outcome::Revert) else { return Ok(()) };
+    let now = step.now.map(|now| now.kind);
+    let Some(now) = now.filter(|_| step.outcome == Outcome::Revert) else { return Ok(()) };
     if let Before::Saved(kind, _) | Before::Converted { kind, .. } = step.change.before
         && kind.is_folder() == now.is_folder()
     {
@@ -179,6 +274,7 @@ fn write(path: &Path, kind: Kind, content: &[u8]) -> io::Result<()> {
                 let owner = path.symlink_metadata().or_else(|_| folder.metadata())?;
                 let _ = fchown(&file, Some(owner.uid()), Some(owner.gid()));
             }
+            copy_attributes(path, file.as_file())?;
             file.as_file().set_permissions(Permissions::from_mode(mode))?;
             file.persist(path)?;
         }

@@ -1,4 +1,4 @@
-//! The project as it was before a turn's first change.
+//! The project as it was before a turn's first command.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -6,31 +6,37 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;
+use crate::ignored::Ignored;
 use crate::index::{self, Index};
+use crate::objects::{MAX_COPIED_BYTES, ObjectSet};
+use crate::repository::{self, Repository, Role};
 use crate::state::{self, Kind, Stat, as_name, as_path};
 use crate::storage::{PackWriter, Span};
 use crate::walk::{Verdict, Walk};
-use crate::{CheckoutError, MAX_FILE_BYTES, MAX_SNAPSHOT_BYTES, MAX_UNTRACKED};
+use crate::{
+    CheckoutError, MAX_FILE_BYTES, MAX_IGNORED_BYTES, MAX_IGNORED_FILE_BYTES, MAX_SNAPSHOT_BYTES,
+    MAX_UNTRACKED,
+};
 
 /// How many of the most recently written clean files are compared with their blob's size.
 const CONVERSION_SAMPLE: usize = 1000;
 /// Larger converted files are mostly Git LFS's, which can give them back.
 const MAX_CONVERTED_BYTES: u64 = 4 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     /// By the clock that stamps files, in nanoseconds.
     pub taken: i64,
     pub areas: Vec<Area>,
 }
 
-/// The project, or a repository nested in it.
+/// The project, a repository nested in it, or the git folder of one of those.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Area {
     pub root: Vec<u8>,
     pub git_folder: Option<Vec<u8>>,
     pub entries: Vec<Entry>,
-    /// Names that existed and that the snapshot does not cover.
+    /// Names that existed, and at or below which nothing counts as new.
     pub skipped: Vec<Vec<u8>>,
 }
 
@@ -56,18 +62,46 @@ pub(crate) struct Camera<'a> {
     pub excluded: &'a [PathBuf],
     /// The turn's folder.
     pub scratch: &'a Path,
+    /// The folder of the shared object sets.
+    pub history: &'a Path,
     pub copies: PackWriter,
     /// Sentences about what the snapshot leaves out.
     pub gaps: Vec<String>,
 }
 
 impl Camera<'_> {
-    pub fn take(&mut self, project: &Path) -> Result<Vec<Area>, CheckoutError> {
+    pub fn take(&mut self, project: &Path) -> Result<(Vec<Area>, Vec<Repository>), CheckoutError> {
         let mut roots = vec![project.to_owned()];
         let mut areas = Vec::new();
+        let mut ignored = Vec::new();
         while let Some(root) = roots.pop() {
-            areas.push(self.take_area(&root, &mut roots)?);
+            let (area, its_ignored) = self.take_area(&root, &mut roots)?;
+            areas.push(area);
+            ignored.push(its_ignored);
         }
+        self.note_gaps(&areas);
+
+        let limit = self.copies.length + MAX_IGNORED_BYTES;
+        let mut git_folders = Vec::new();
+        for (area, Ignored { mut entries, closed }) in areas.iter_mut().zip(ignored) {
+            let root = as_path(&area.root);
+            let small =
+                entries.iter_mut().filter(|entry| entry.stat.size <= MAX_IGNORED_FILE_BYTES);
+            self.copy_all(root, small.collect(), limit)?;
+            area.entries.extend(entries.into_iter().chain(closed));
+            let private =
+                area.git_folder.as_ref().map_or(root.join(".git"), |name| as_path(name).into());
+            git_folders.extend(repository::common_folder(&private));
+        }
+        git_folders.sort();
+        git_folders.dedup();
+        for folder in &git_folders {
+            areas.push(self.take_git_folder(folder, &git_folders)?);
+        }
+        Ok((areas, git_folders.iter().map(|folder| Repository::open(self.git, folder)).collect()))
+    }
+
+    fn note_gaps(&mut self, areas: &[Area]) {
         let entries = areas.iter().flat_map(|area| &area.entries);
         let mut unsaved = entries.filter(|entry| matches!(entry.source, Source::Nowhere));
         if let Some(first) = unsaved.next() {
@@ -83,10 +117,46 @@ impl Camera<'_> {
                 MAX_SNAPSHOT_BYTES >> 20,
             ));
         }
-        Ok(areas)
     }
 
-    fn take_area(&mut self, root: &Path, roots: &mut Vec<PathBuf>) -> Result<Area, CheckoutError> {
+    /// Objects go to the repository's shared set, and the other files to the turn's own pack.
+    fn take_git_folder(&mut self, root: &Path, all: &[PathBuf]) -> Result<Area, CheckoutError> {
+        let walk = Walk { root, git: None, excluded: self.excluded };
+        let listing = walk.run(|name, stat| {
+            let is_submodule = stat.kind.is_folder() && all.contains(&root.join(as_path(name)));
+            if is_submodule || Role::of(name) == Role::Transient {
+                Verdict::Skip
+            } else {
+                Verdict::Take(Source::Nowhere)
+            }
+        })?;
+        let entry = |(name, stat, source)| Entry { name, stat, source };
+        let mut entries: Vec<_> = listing.entries.into_iter().map(entry).collect();
+        let (objects, others): (Vec<&mut Entry>, _) = entries.iter_mut().partition(|entry| {
+            !entry.stat.kind.is_folder() && Role::of(&entry.name) == Role::Object
+        });
+        self.copy_all(root, others, self.copies.length + MAX_SNAPSHOT_BYTES)?;
+
+        let set = ObjectSet::of(self.history, root);
+        if !set.add(root, objects.iter().map(|entry| (&entry.name[..], entry.stat.size)).collect())
+        {
+            self.gaps.push(format!(
+                "Undo does not cover all of the history in {}: it needs room for a copy, of up to \
+                 {} GiB, or XDG_DATA_HOME on the same disk. Push what you cannot lose.",
+                root.display(),
+                MAX_COPIED_BYTES >> 30,
+            ));
+        }
+        // What stays behind only takes up room.
+        let _ = set.tidy(&objects.iter().map(|entry| &entry.name[..]).collect());
+        Ok(Area { root: as_name(root), git_folder: None, entries, skipped: listing.skipped })
+    }
+
+    fn take_area(
+        &mut self,
+        root: &Path,
+        roots: &mut Vec<PathBuf>,
+    ) -> Result<(Area, Ignored), CheckoutError> {
         let index = Index::read(self.git, root, self.scratch);
         let git_folder = index.as_ref().map(|index| as_name(&index.git_folder));
         let walk = Walk { root, git: index.as_ref().map(|_| self.git), excluded: self.excluded };
@@ -117,12 +187,14 @@ impl Camera<'_> {
 
         let entry = |(name, stat, source)| Entry { name, stat, source };
         let mut entries: Vec<_> = listing.entries.into_iter().map(entry).collect();
-        let mut pending: Vec<_> =
-            entries.iter_mut().filter(|entry| matches!(entry.source, Source::Nowhere)).collect();
-        pending.sort_by_key(|entry| entry.stat.size);
-        for entry in pending {
-            self.copy(root, entry)?;
+        // In a submodule or a linked worktree, this is a file that says where the history is.
+        if let Ok(Some(stat)) = state::stat(&root.join(".git"))
+            && matches!(stat.kind, Kind::File(_) | Kind::Link)
+        {
+            entries.push(entry((b".git".to_vec(), stat, Source::Nowhere)));
         }
+        let pending = entries.iter_mut().filter(|entry| matches!(entry.source, Source::Nowhere));
+        self.copy_all(root, pending.collect(), MAX_SNAPSHOT_BYTES)?;
         self.copy_converted(root, &mut entries)?;
         // Other programs' temporary files come and go. One that is back later may be an editor's
         // save, so it must not count as new.
@@ -132,7 +204,8 @@ impl Camera<'_> {
         };
         let mut skipped = listing.skipped;
         skipped.extend(entries.extract_if(.., has_gone).map(|entry| entry.name));
-        Ok(Area { root: as_name(root), git_folder, entries, skipped })
+        let ignored = Ignored::list(root, listing.ignored, self.excluded);
+        Ok((Area { root: as_name(root), git_folder, entries, skipped }, ignored))
     }
 
     /// Git calls a file clean even if adding it lost something, such as mixed line endings or a
@@ -150,18 +223,29 @@ impl Camera<'_> {
         let ids: Vec<_> = sample.iter().filter_map(|entry| entry.blob()).collect();
         for (size, entry) in self.git.sizes(root, &ids)?.into_iter().zip(sample) {
             if size != Some(entry.stat.size) {
-                self.copy(root, entry)?;
+                self.copy(root, entry, MAX_SNAPSHOT_BYTES)?;
             }
         }
         Ok(())
     }
 
-    fn copy(&mut self, root: &Path, entry: &mut Entry) -> Result<(), CheckoutError> {
-        let fits = self.copies.length + entry.stat.size <= MAX_SNAPSHOT_BYTES;
+    /// Copies the smallest first, until the pack is `limit` bytes long.
+    fn copy_all(
+        &mut self,
+        root: &Path,
+        mut entries: Vec<&mut Entry>,
+        limit: u64,
+    ) -> Result<(), CheckoutError> {
+        entries.sort_by_key(|entry| entry.stat.size);
+        entries.into_iter().try_for_each(|entry| self.copy(root, entry, limit))
+    }
+
+    fn copy(&mut self, root: &Path, entry: &mut Entry, limit: u64) -> Result<(), CheckoutError> {
+        let fits = self.copies.length + entry.stat.size <= limit;
         if (fits || entry.stat.kind.is_folder())
             && let Ok(content) = state::read(&root.join(as_path(&entry.name)), &entry.stat)
         {
-            entry.source = Source::Copy(self.copies.add(&content)?);
+            entry.source = Source::Copy(self.copies.add(&content[..])?);
         }
         Ok(())
     }

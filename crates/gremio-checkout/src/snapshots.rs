@@ -1,4 +1,4 @@
-//! The life of a turn's record: begun, finished, undone.
+//! The life of a turn's record: begun, finished, undone and redone.
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder};
@@ -7,19 +7,27 @@ use std::path::{Path, PathBuf};
 
 use crate::changes::{Before, Change, Comparison};
 use crate::git::Git;
+use crate::included::{self, Included};
+use crate::objects::ObjectSet;
+use crate::progress::{Look, Origin, Progress};
 use crate::restore::Restore;
-use crate::snapshot::{Camera, Snapshot};
-use crate::state::{Kind, Stat, as_path};
+use crate::snapshot::{Camera, Snapshot, Source};
+use crate::state::{self, Kind, as_name, as_path};
 use crate::storage::{self, PackWriter};
-use crate::{CheckoutError, Undone, included};
+use crate::{CheckoutError, Undone};
 
-// While a turn runs, its folder holds these two and a record for each included file.
+// While a turn runs, its folder holds its progress and a record for each included file. From its
+// first command on, it also holds the snapshot and its pack.
+const PROGRESS: &str = "progress";
 const SNAPSHOT: &str = "snapshot";
 const COPIES: &str = "copies";
-// Once it has finished, these two.
-const CHANGES: &str = "changes";
-const ORIGINALS: &str = "originals";
 const CAVEAT: &str = "caveat";
+// Once it has finished, it holds what an undo would put back, what a redo would, and their pack.
+const CHANGES: &str = "changes";
+const UNDONE: &str = "undone";
+const ORIGINALS: &str = "originals";
+/// The git folders in which the turn lost something. Each has a set of objects in the turn's folder.
+const REPOSITORIES: &str = "repositories";
 
 /// Where gremio and other programs keep their state, should the project be the home folder.
 const STATE_FOLDERS: &[(&str, &str)] = &[
@@ -30,12 +38,24 @@ const STATE_FOLDERS: &[(&str, &str)] = &[
 
 pub type Originals = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
+/// What a turn changed, as sorted absolute paths. A repository is named by its git folder.
+#[derive(Debug, Default)]
+pub struct Finished {
+    pub changed: Vec<PathBuf>,
+    /// Those of `changed` that undo cannot bring back.
+    pub lost: Vec<PathBuf>,
+}
+
+/// The paths that one write may change.
+pub struct PendingWrite(Vec<PathBuf>);
+
 /// One thread's undo records. They are all on disk, so any process can carry on from another, but
-/// calls for the same turn must not overlap, except those of `include` for different files.
+/// calls for the same turn must not overlap.
 #[derive(Clone, Debug)]
 pub struct Snapshots {
     project: PathBuf,
     store: PathBuf,
+    history: PathBuf,
     git: Git,
     excluded: Vec<PathBuf>,
 }
@@ -50,42 +70,41 @@ impl Snapshots {
         Self {
             project: project.to_owned(),
             store: store.to_owned(),
+            history: store.join("history"),
             git: Git::new(variables),
             excluded: state_folders.chain([store.to_owned()]).collect(),
         }
     }
 
-    /// Takes the snapshot, before the turn's first change. A second call before `finish` does
-    /// nothing; one after it starts the turn's record afresh.
+    /// Keeps the second copy of each repository's objects in a folder that other threads share.
+    pub fn sharing_history_in(mut self, folder: &Path) -> Self {
+        self.history = folder.to_owned();
+        self.excluded.push(folder.to_owned());
+        self
+    }
+
+    /// Says that a command is about to run, so that all changes are the turn's until `pause`. The
+    /// first call takes the snapshot, and one after `finish` starts the turn's record afresh.
     pub fn begin(&self, turn: u64) -> Result<(), CheckoutError> {
-        let folder = self.folder(turn);
-        if folder.join(SNAPSHOT).exists() && !folder.join(CHANGES).exists() {
+        let (folder, mut progress) = self.open(turn)?;
+        if progress.is_watching {
             return Ok(());
         }
-        let project =
-            self.project.canonicalize().map_err(CheckoutError::io("open", &self.project))?;
-        if folder.exists() {
-            fs::remove_dir_all(&folder).map_err(CheckoutError::io("remove", &folder))?;
+        if folder.join(SNAPSHOT).exists() {
+            self.look(&folder, &mut progress)?;
+        } else {
+            self.take_snapshot(&folder, &mut progress)?;
         }
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        let folder = created
-            .and_then(|()| folder.canonicalize())
-            .map_err(CheckoutError::io("create", &folder))?;
+        progress.is_watching = true;
+        storage::save(&folder.join(PROGRESS), &progress)
+    }
 
-        let copies = PackWriter::create(&folder.join(COPIES))?;
-        let stamp = folder.metadata().map_err(CheckoutError::io("examine", &folder))?;
-        let excluded = &self.excluded();
-        let mut camera =
-            Camera { git: &self.git, excluded, scratch: &folder, copies, gaps: Vec::new() };
-        let areas = camera.take(&project)?;
-        camera.copies.close()?;
-        if !camera.gaps.is_empty() {
-            storage::save(&folder.join(CAVEAT), &camera.gaps.join(" "))?;
-        }
-        storage::save(
-            &folder.join(SNAPSHOT),
-            &Snapshot { taken: Stat::from(&stamp).modified, areas },
-        )
+    /// Says that no command runs any more, so that changes from now on are someone else's.
+    pub fn pause(&self, turn: u64) -> Result<(), CheckoutError> {
+        let (folder, mut progress) = self.open(turn)?;
+        self.look(&folder, &mut progress)?;
+        progress.is_watching = false;
+        storage::save(&folder.join(PROGRESS), &progress)
     }
 
     /// After `begin`: what the limits kept out of the snapshot, and what to do about it.
@@ -94,53 +113,88 @@ impl Snapshots {
     }
 
     /// Saves one file before a tool writes it, even one that is ignored or outside the project.
-    /// A relative path counts from the project. The first call for a file wins.
-    pub fn include(&self, turn: u64, file: &Path) -> Result<(), CheckoutError> {
-        let folder = self.folder(turn);
-        if !folder.join(SNAPSHOT).exists() {
-            return Err(CheckoutError::NoSnapshot(turn));
-        }
+    /// A relative path counts from the project. The result goes to `end_write`.
+    pub fn begin_write(&self, turn: u64, file: &Path) -> Result<PendingWrite, CheckoutError> {
         let file = std::path::absolute(self.project.join(file))
             .map_err(CheckoutError::io("find", file))?;
-        included::save(&folder, &file)
+        let (folder, mut progress) = self.open(turn)?;
+        if progress.is_watching {
+            self.look(&folder, &mut progress)?;
+        }
+        let paths = included::reached_by(&file);
+        for path in &paths {
+            let trace = progress.traces.entry(as_name(path)).or_default();
+            if !trace.is_changed_by_turn && !trace.is_being_written {
+                included::save(&folder, path, true)?;
+                trace.origin = Origin::Included;
+                trace.stat = state::stat(path).unwrap_or_default();
+            }
+            trace.is_being_written = true;
+        }
+        storage::save(&folder.join(PROGRESS), &progress)?;
+        Ok(PendingWrite(paths))
     }
 
-    /// Records what the turn changed and drops the rest of the snapshot. Returns the changed files
-    /// as sorted absolute paths; none for a turn that was never begun.
-    pub fn finish(&self, turn: u64) -> Result<Vec<PathBuf>, CheckoutError> {
+    /// Records what a tool has just written, if it did.
+    pub fn end_write(
+        &self,
+        turn: u64,
+        PendingWrite(paths): PendingWrite,
+        is_written: bool,
+    ) -> Result<(), CheckoutError> {
         let folder = self.folder(turn);
-        let changes = match storage::load(&folder.join(CHANGES))? {
-            Some(changes) => changes,
-            None => {
-                let Some(changes) = self.compare(&folder)? else { return Ok(Vec::new()) };
-                seal(&folder, &changes)?;
-                changes
-            }
+        // An interrupted turn may have finished while the tool still wrote.
+        let Some(mut progress) = storage::load::<Progress>(&folder.join(PROGRESS))? else {
+            return Ok(());
         };
-        Ok(files(&changes))
+        for path in &paths {
+            let trace = progress.traces.entry(as_name(path)).or_default();
+            trace.is_being_written = false;
+            if is_written {
+                trace.credit_to_turn(path, state::stat(path).unwrap_or_default());
+            }
+        }
+        storage::save(&folder.join(PROGRESS), &progress)
+    }
+
+    /// Records what the turn changed, and drops the rest of the snapshot.
+    pub fn finish(&self, turn: u64) -> Result<Finished, CheckoutError> {
+        let folder = self.folder(turn);
+        if !folder.join(CHANGES).exists() {
+            let Some(progress) = self.load_progress(&folder)? else {
+                return Ok(Finished::default());
+            };
+            let (changes, repositories) = self.compare(&folder, progress)?;
+            seal(&folder, &changes, &repositories)?;
+        }
+        let changes: Vec<Change> = storage::load(&folder.join(CHANGES))?.unwrap_or_default();
+        Ok(summarise(&changes, &repositories(&folder)?))
     }
 
     /// Puts back what the turn changed, except files edited since. `force` overwrites those too,
-    /// and is needed for a turn that never reached `finish`.
+    /// and is needed for a turn that was killed during a command.
     pub fn undo(&self, turn: u64, force: bool) -> Result<Undone, CheckoutError> {
         let folder = self.folder(turn);
-        let changes = match storage::load(&folder.join(CHANGES))? {
-            Some(changes) => changes,
-            None => {
-                let changes = self.compare(&folder)?.ok_or(CheckoutError::NoSnapshot(turn))?;
-                let files = files(&changes);
-                if !force && !files.is_empty() {
-                    return Err(CheckoutError::Unfinished { files });
-                }
-                let changes = if force { changes } else { Vec::new() };
-                seal(&folder, &changes)?;
-                changes
+        if !folder.join(CHANGES).exists() {
+            let progress = self.load_progress(&folder)?.ok_or(CheckoutError::NoSnapshot(turn))?;
+            let is_unsure = progress.is_watching;
+            let (changes, repositories) = self.compare(&folder, progress)?;
+            let files = summarise(&changes, &repositories).changed;
+            if is_unsure && !force && !files.is_empty() {
+                return Err(CheckoutError::Unfinished { files });
             }
-        };
-        let restore = Restore { git: &self.git, originals: &folder.join(ORIGINALS), force };
-        let (undone, remaining) = restore.run(changes)?;
-        seal(&folder, &remaining)?;
-        Ok(undone)
+            seal(&folder, &changes, &repositories)?;
+        }
+        self.restore(&folder, CHANGES, UNDONE, force)
+    }
+
+    /// Puts back what `undo` overwrote or removed, except files edited since. `force` overwrites those too.
+    pub fn redo(&self, turn: u64, force: bool) -> Result<Undone, CheckoutError> {
+        let folder = self.folder(turn);
+        if !folder.join(UNDONE).exists() {
+            return Err(CheckoutError::NoSnapshot(turn));
+        }
+        self.restore(&folder, UNDONE, CHANGES, force)
     }
 
     /// What each plain file held before a finished turn changed it. `None` stands for one that the
@@ -148,9 +202,18 @@ impl Snapshots {
     pub fn originals(&self, turn: u64) -> Result<Originals, CheckoutError> {
         let folder = self.folder(turn);
         let changes: Vec<Change> = storage::load(&folder.join(CHANGES))?.unwrap_or_default();
-        let restore = Restore { git: &self.git, originals: &folder.join(ORIGINALS), force: false };
+        let restore = Restore {
+            git: &self.git,
+            originals: &folder.join(ORIGINALS),
+            reverse: &folder.join(UNDONE),
+            force: false,
+        };
+        let repositories = repositories(&folder)?;
         let mut all = Originals::new();
         for change in changes.iter().filter(|change| change.concerns_a_file()) {
+            if repository_of(change, &repositories).is_some() {
+                continue;
+            }
             let content = match (restore.original(change)?, &change.before) {
                 (Some((Kind::File(_), content)), _) => Some(content),
                 (None, Before::Absent) => None,
@@ -161,17 +224,158 @@ impl Snapshots {
         Ok(all)
     }
 
-    fn compare(&self, folder: &Path) -> Result<Option<Vec<Change>>, CheckoutError> {
-        let Some(snapshot) = storage::load(&folder.join(SNAPSHOT))? else { return Ok(None) };
+    /// The turn's folder and its progress, which are both made if they do not exist.
+    fn open(&self, turn: u64) -> Result<(PathBuf, Progress), CheckoutError> {
+        let folder = self.folder(turn);
+        if folder.join(CHANGES).exists() {
+            fs::remove_dir_all(&folder).map_err(CheckoutError::io("remove", &folder))?;
+        }
+        let folder = create_private(&folder)?;
+        let progress = storage::load(&folder.join(PROGRESS))?.unwrap_or_default();
+        Ok((folder, progress))
+    }
+
+    fn take_snapshot(&self, folder: &Path, progress: &mut Progress) -> Result<(), CheckoutError> {
+        let project =
+            self.project.canonicalize().map_err(CheckoutError::io("open", &self.project))?;
+        let taken = storage::clock(folder)?;
+        let mut camera = Camera {
+            git: &self.git,
+            history: &create_private(&self.history)?,
+            excluded: &self.excluded(),
+            scratch: folder,
+            copies: PackWriter::create(&folder.join(COPIES))?,
+            gaps: Vec::new(),
+        };
+        let (areas, repositories) = camera.take(&project)?;
+        camera.copies.close()?;
+        if !camera.gaps.is_empty() {
+            storage::save(&folder.join(CAVEAT), &camera.gaps.join(" "))?;
+        }
+        // Someone else may have changed what the turn's tools wrote before this.
+        self.look_at(folder, &Snapshot::default(), progress)?;
+        progress.looked = taken;
+        progress.repositories = repositories;
+        storage::save(&folder.join(PROGRESS), progress)?;
+        storage::save(&folder.join(SNAPSHOT), &Snapshot { taken, areas })
+    }
+
+    fn look(&self, folder: &Path, progress: &mut Progress) -> Result<(), CheckoutError> {
+        let snapshot = storage::load(&folder.join(SNAPSHOT))?.unwrap_or_default();
+        self.look_at(folder, &snapshot, progress)
+    }
+
+    fn look_at(
+        &self,
+        folder: &Path,
+        snapshot: &Snapshot,
+        progress: &mut Progress,
+    ) -> Result<(), CheckoutError> {
+        let excluded = &self.excluded();
+        let copies = &folder.join(COPIES);
+        Look { git: &self.git, excluded, folder, history: &self.history, snapshot, copies }
+            .run(progress)
+    }
+
+    /// The progress of a turn that has not finished, if it changed anything.
+    fn load_progress(&self, folder: &Path) -> Result<Option<Progress>, CheckoutError> {
+        if let Some(progress) = storage::load(&folder.join(PROGRESS))? {
+            return Ok(Some(progress));
+        }
+        let Some(snapshot) = storage::load::<Snapshot>(&folder.join(SNAPSHOT))? else {
+            return Ok(None);
+        };
+        // Version 1 kept no progress. Its snapshot was older than every included file, so it decides
+        // wherever it has a copy.
+        let mut progress =
+            Progress { is_watching: true, looked: snapshot.taken, ..Progress::default() };
+        self.look_at(folder, &snapshot, &mut progress)?;
+        for record in included::records(folder)? {
+            let Some(Included { path, .. }) = storage::load(&record)? else { continue };
+            let entry = snapshot.areas.iter().find_map(|area| {
+                let name = as_name(as_path(&path).strip_prefix(as_path(&area.root)).ok()?);
+                area.entries.iter().find(|entry| entry.name == name)
+            });
+            let is_decided = match entry {
+                Some(entry) => !matches!(entry.source, Source::Nowhere),
+                None => progress.traces.contains_key(&path),
+            };
+            if !is_decided {
+                let trace = progress.traces.entry(path).or_default();
+                trace.origin = Origin::Included;
+                trace.is_being_written = true;
+            }
+        }
+        Ok(Some(progress))
+    }
+
+    fn compare(
+        &self,
+        folder: &Path,
+        mut progress: Progress,
+    ) -> Result<(Vec<Change>, Vec<PathBuf>), CheckoutError> {
+        let snapshot = storage::load(&folder.join(SNAPSHOT))?.unwrap_or_default();
+        if progress.is_watching {
+            self.look_at(folder, &snapshot, &mut progress)?;
+        }
+        for (path, trace) in progress.traces.iter_mut().filter(|(_, trace)| trace.is_being_written)
+        {
+            trace.credit_to_turn(as_path(path), state::stat(as_path(path)).unwrap_or_default());
+        }
         let comparison = Comparison {
             git: &self.git,
-            excluded: &self.excluded(),
+            folder,
+            history: &self.history,
             snapshot: &snapshot,
+            progress: &progress,
             copies: &folder.join(COPIES),
             originals: PackWriter::create(&folder.join(ORIGINALS))?,
             changes: BTreeMap::new(),
         };
-        comparison.run(&included::records(folder)?).map(Some)
+        comparison.run()
+    }
+
+    /// Applies the changes in the record `from`, and adds their opposites to the record `to`.
+    fn restore(
+        &self,
+        folder: &Path,
+        from: &str,
+        to: &str,
+        force: bool,
+    ) -> Result<Undone, CheckoutError> {
+        let mut changes: Vec<Change> = storage::load(&folder.join(from))?.unwrap_or_default();
+        let restore = Restore {
+            git: &self.git,
+            originals: &folder.join(ORIGINALS),
+            reverse: &folder.join(to),
+            force,
+        };
+        let repositories = repositories(folder)?;
+        let mut all = Undone::default();
+        let mut remaining = Vec::new();
+        // Repositories come first, since git may be needed to give a file its old content.
+        for git_folder in repositories.iter().map(|folder| Some(&**folder)).chain([None]) {
+            if let Some(git_folder) = git_folder
+                && !state::is_obstructed(&git_folder.join("objects"))
+                && ObjectSet::of(folder, git_folder).restore(git_folder)?
+            {
+                all.restored.push(git_folder.into());
+            }
+            let is_its = |change: &mut Change| repository_of(change, &repositories) == git_folder;
+            let (undone, left) =
+                restore.run(changes.extract_if(.., is_its).collect(), git_folder)?;
+            all.restored.extend(undone.restored);
+            all.removed.extend(undone.removed);
+            all.kept.extend(undone.kept);
+            all.unsaved.extend(undone.unsaved);
+            remaining.extend(left);
+        }
+        storage::save(&folder.join(from), &remaining)?;
+        for list in [&mut all.restored, &mut all.removed, &mut all.kept, &mut all.unsaved] {
+            list.sort();
+            list.dedup();
+        }
+        Ok(all)
     }
 
     fn folder(&self, turn: u64) -> PathBuf {
@@ -183,11 +387,20 @@ impl Snapshots {
     }
 }
 
+fn create_private(folder: &Path) -> Result<PathBuf, CheckoutError> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    created.and_then(|()| folder.canonicalize()).map_err(CheckoutError::io("create", folder))
+}
+
 /// Stores the changes and removes whatever they do not need.
-fn seal(folder: &Path, changes: &[Change]) -> Result<(), CheckoutError> {
+fn seal(folder: &Path, changes: &[Change], repositories: &[PathBuf]) -> Result<(), CheckoutError> {
+    if !repositories.is_empty() {
+        let names: Vec<_> = repositories.iter().map(|folder| as_name(folder)).collect();
+        storage::save(&folder.join(REPOSITORIES), &names)?;
+    }
     storage::save(&folder.join(CHANGES), &changes)?;
     let mut spent = included::records(folder)?;
-    spent.extend([SNAPSHOT, COPIES].map(|name| folder.join(name)));
+    spent.extend([PROGRESS, SNAPSHOT, COPIES].map(|name| folder.join(name)));
     spent.extend(changes.is_empty().then(|| folder.join(ORIGINALS)));
     for file in spent {
         // What stays behind only takes up room.
@@ -196,7 +409,29 @@ fn seal(folder: &Path, changes: &[Change]) -> Result<(), CheckoutError> {
     Ok(())
 }
 
-fn files(changes: &[Change]) -> Vec<PathBuf> {
-    let changes = changes.iter().filter(|change| change.concerns_a_file());
-    changes.map(|change| as_path(&change.path).to_owned()).collect()
+fn repositories(folder: &Path) -> Result<Vec<PathBuf>, CheckoutError> {
+    let names: Vec<Vec<u8>> = storage::load(&folder.join(REPOSITORIES))?.unwrap_or_default();
+    Ok(names.iter().map(|name| as_path(name).into()).collect())
+}
+
+/// A submodule's git folder lies inside its parent's, and comes after it in `repositories`.
+fn repository_of<'a>(change: &Change, repositories: &'a [PathBuf]) -> Option<&'a Path> {
+    let holds = |folder: &&PathBuf| as_path(&change.path).starts_with(folder);
+    repositories.iter().rfind(holds).map(PathBuf::as_path)
+}
+
+fn summarise(changes: &[Change], repositories: &[PathBuf]) -> Finished {
+    let mut finished = Finished { changed: repositories.to_vec(), lost: Vec::new() };
+    for change in changes.iter().filter(|change| change.concerns_a_file()) {
+        let path = repository_of(change, repositories).unwrap_or(as_path(&change.path));
+        finished.changed.push(path.into());
+        if matches!(change.before, Before::Unsaved) {
+            finished.lost.push(path.into());
+        }
+    }
+    for list in [&mut finished.changed, &mut finished.lost] {
+        list.sort();
+        list.dedup();
+    }
+    finished
 }

@@ -69,15 +69,21 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(kind: Kind, content: &[u8]) -> Self {
-        Self { kind, digest: Sha256::digest(content).into() }
+    pub fn new(path: &Path, kind: Kind, content: &[u8]) -> Self {
+        // Every `git status` rewrites the index, so it is known by what is staged in it.
+        let is_in_git_folder = |folder: &Path| folder.as_os_str().as_bytes().ends_with(b".git");
+        let is_index = path.ends_with("index") && path.ancestors().any(is_in_git_folder);
+        let staged = if is_index { crate::index::staged(content) } else { None };
+        Self { kind, digest: Sha256::digest(staged.as_deref().unwrap_or(content)).into() }
     }
 
     /// A file that is too large or cannot be read is known by its size and time instead.
     pub fn of(path: &Path, stat: &Stat) -> Self {
         match read(path, stat) {
-            Ok(content) => Self::new(stat.kind, &content),
-            Err(_) => Self::new(stat.kind, format!("\0{} {}", stat.size, stat.modified).as_bytes()),
+            Ok(content) => Self::new(path, stat.kind, &content),
+            Err(_) => {
+                Self::new(path, stat.kind, format!("\0{} {}", stat.size, stat.modified).as_bytes())
+            }
         }
     }
 }

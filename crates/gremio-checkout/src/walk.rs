@@ -13,7 +13,7 @@ use crate::state::{Kind, Stat, as_path};
 use crate::{CheckoutError, MAX_UNTRACKED};
 
 /// What stands in for ignore rules outside a repository.
-const GENERATED: &[&str] =
+pub(crate) const GENERATED: &[&str] =
     &[".cache", ".gradle", ".next", ".tox", ".venv", "__pycache__", "node_modules", "target"];
 const MAX_THREADS: usize = 8;
 
@@ -34,6 +34,8 @@ pub(crate) struct Listing<T> {
     pub skipped: Vec<Vec<u8>>,
     /// Those of `skipped` that are repositories of their own.
     pub nested: Vec<Vec<u8>>,
+    /// Those of `skipped` that ignore rules match.
+    pub ignored: Vec<(Vec<u8>, Stat)>,
     pub overflowed: bool,
 }
 
@@ -75,7 +77,10 @@ impl Walk<'_> {
             let ignored = self.ignored(&unknown)?;
             for (name, stat) in unknown {
                 let path = self.root.join(as_path(&name));
-                if ignored.contains(&name) || self.excluded.contains(&path) {
+                if self.excluded.contains(&path) {
+                    listing.skipped.push(name);
+                } else if ignored.contains(&name) {
+                    listing.ignored.push((name.clone(), stat));
                     listing.skipped.push(name);
                 } else if stat.kind.is_folder() && path.join(".git").exists() {
                     listing.nested.push(name.clone());

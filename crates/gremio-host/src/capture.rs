@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use gremio_agent::{Redactor, ThreadId, Turn};
-use gremio_catalog::{Places, text};
+use gremio_catalog::{Places, encoding, text};
 
 /// Past this, only the tail is kept.
-const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 
 const LATEST_BYTES: usize = 1000;
 
@@ -78,6 +78,9 @@ impl Capture {
     }
 
     fn open_spill(&mut self) -> io::Result<(PathBuf, File)> {
+        if let Some(all) = self.folder.parent() {
+            crate::store::prune::trim_output(all, MAX_FILE_BYTES);
+        }
         crate::files::create_private(&self.folder)?;
         let path = self.folder.join(format!("{}.txt", ThreadId::random()));
         let mut file = File::create_new(&path)?;
@@ -103,7 +106,8 @@ impl Capture {
             }
             Err(error) => format!("it could not be saved: {error}"),
         };
-        let (head, tail) = (decode(&head), decode(&Vec::from(tail)));
+        let (head, tail) =
+            (decode(whole_characters(&head)), decode(whole_characters(&Vec::from(tail))));
         // Whole lines read better, unless one line is most of what there is.
         let head = head
             .rsplit_once('\n')
@@ -124,7 +128,7 @@ impl Capture {
         let mut bytes: Vec<u8> =
             self.head.iter().chain(&self.tail).rev().take(LATEST_BYTES).copied().collect();
         bytes.reverse();
-        (self.total, decode(&bytes))
+        (self.total, decode(whole_characters(&bytes)))
     }
 
     /// `text` as a tool result.
@@ -138,7 +142,21 @@ impl Capture {
     }
 }
 
-/// Providers and databases refuse NUL.
 fn decode(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}")
+    if bytes.contains(&0) {
+        // It is not text, and providers and databases refuse NUL.
+        String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}")
+    } else {
+        encoding::decode_lines(bytes).into_owned()
+    }
+}
+
+/// A cut through a UTF-8 character would make its line pass for another encoding.
+fn whole_characters(bytes: &[u8]) -> &[u8] {
+    let start = bytes.iter().take(3).take_while(|byte| encoding::is_continuation(**byte)).count();
+    let bytes = &bytes[start..];
+    match str::from_utf8(bytes) {
+        Err(error) if error.error_len().is_none() => &bytes[..error.valid_up_to()],
+        _ => bytes,
+    }
 }

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use base64::Engine;
 use gremio_agent::ThreadId;
-use gremio_catalog::{Places, text};
+use gremio_catalog::{Places, file_names, text};
 use gremio_llm::Content;
 
+use crate::Sqlite;
 use crate::store::drafts;
 
 /// Five million bytes once encoded, which is the strictest provider's limit.
@@ -51,8 +52,31 @@ pub(crate) fn image(path: &Path) -> Result<Option<Content>, String> {
     if path.is_file() { image_of(&read().map_err(|error| error.to_string())?) } else { Ok(None) }
 }
 
-/// Replaces or creates the file at `real`, which has no links, keeping its mode and owner.
+/// Keeps every other agent and gremio from changing the file at `real` until it is dropped. Without
+/// it, as when the data folder is read-only, the check of [`replace_if`] still catches most of them.
+pub(crate) fn lock(places: &Places, real: &Path) -> Option<File> {
+    // A change replaces the file, so the lock is on another. Many files share each of those.
+    let folder = Sqlite::folder(places).join("locks");
+    create_private(&folder).ok()?;
+    let name = text::fingerprint([real.as_os_str().as_encoded_bytes()], 2);
+    let file = File::create(folder.join(name)).ok()?;
+    file.lock().ok()?;
+    Some(file)
+}
+
+/// Replaces or creates the file at `real`, which has no links. It keeps its mode, its owner and its
+/// extended attributes.
 pub(crate) fn write_atomically(places: &Places, real: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_if(places, real, bytes, || true).map(drop)
+}
+
+/// The same, unless `is_wanted` says no at the last moment. Returns what it said.
+pub(crate) fn replace_if(
+    places: &Places,
+    real: &Path,
+    bytes: &[u8],
+    is_wanted: impl FnOnce() -> bool,
+) -> io::Result<bool> {
     let old = fs::metadata(real).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
@@ -73,10 +97,15 @@ pub(crate) fn write_atomically(places: &Places, real: &Path, bytes: &[u8]) -> io
     if let Some(old) = old {
         // Only root may give a file away, and for anyone else it is usually theirs already.
         let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        gremio_checkout::copy_attributes(real, file.as_file())?;
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_data()?;
-    file.persist(real).map(drop).map_err(|failure| failure.error)
+    if !is_wanted() {
+        return Ok(false);
+    }
+    file.persist(real)?;
+    Ok(true)
 }
 
 /// Creates a folder, and those above it, that only the user may enter.
@@ -85,9 +114,8 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
 }
 
 /// Whether most lines of a text end in CRLF.
-pub(crate) fn uses_crlf(bytes: &[u8]) -> bool {
-    let crlf = bytes.windows(2).filter(|pair| pair == b"\r\n").count();
-    2 * crlf > bytes.iter().filter(|byte| **byte == b'\n').count()
+pub(crate) fn uses_crlf(text: &str) -> bool {
+    2 * text.matches("\r\n").count() > text.matches('\n').count()
 }
 
 /// Why `path` could not be opened, with the names beside it that may have been meant.
@@ -98,7 +126,7 @@ pub(crate) fn explain(path: &Path, shown: &str, error: &io::Error) -> String {
     let entries =
         path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     let names: Vec<String> =
-        entries.take(5000).map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+        entries.take(5000).map(|entry| file_names::composed(entry.file_name().as_ref())).collect();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     match gremio_catalog::near_misses(names.iter().map(String::as_str), &name)[..] {
         [] => format!("{shown} does not exist."),

@@ -29,5 +29,5 @@ pub use models::{Choice, ModelError, Models, Wrapper};
 pub use project_files::walk_project;
 pub use rack::Rack;
 pub use runner::Checked;
-pub use store::{Sqlite, ThreadSummary};
-pub use undo::{UndoError, Undone, originals, undo};
+pub use store::{Pruned, Sqlite, ThreadSummary};
+pub use undo::{Direction, UndoError, Undone, originals, undo};

@@ -12,11 +12,11 @@ use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
     Company, Devices, Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool,
-    Turn, TurnId,
+    Turn,
 };
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
-use gremio_catalog::{Catalog, Hook, Places};
+use gremio_catalog::{Catalog, Hook, HookEvent, Places};
 use gremio_llm::Content;
 
 use crate::apps::Apps;
@@ -139,7 +139,16 @@ impl Host for Machine {
         hook: &Hook,
         payload: &str,
     ) -> Result<HookOutput, String> {
-        hook::run(&self.runner, turn, hook, payload).await
+        // A formatter runs at one of these. Watching the rest too would slow every call.
+        let may_format = matches!(
+            hook.event,
+            HookEvent::PostToolUse | HookEvent::Stop | HookEvent::SubagentStop
+        );
+        let watch =
+            if may_format { self.recorder.before_hook(turn).await } else { Default::default() };
+        let output = hook::run(&self.runner, turn, hook, payload).await;
+        watch.end(turn).await;
+        output
     }
 
     async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String> {
@@ -217,7 +226,7 @@ impl Host for Machine {
             .map_err(|error| error.to_string())
     }
 
-    async fn end_turn(&self, turn: &TurnId) -> Result<Vec<PathBuf>, String> {
+    async fn end_turn(&self, turn: &Turn) -> Result<Vec<PathBuf>, String> {
         self.recorder.finish(turn).await
     }
 

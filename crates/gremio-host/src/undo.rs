@@ -1,72 +1,38 @@
-//! Takes one snapshot a turn, just before its first change, and puts a turn's files back.
+//! Records what each turn changes, and takes a turn's changes back.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+mod recorder;
 
-use gremio_agent::{Actor, Event, EventKind, Store, StoreError, ThreadId, Turn, TurnId};
+use std::path::Path;
+
+use gremio_agent::{Actor, Event, EventKind, Store, StoreError, ThreadId};
 use gremio_catalog::{Places, Variables};
 pub use gremio_checkout::Undone;
 use gremio_checkout::{CheckoutError, Originals, Snapshots};
-use tokio::sync::Mutex;
+pub(crate) use recorder::Recorder;
 
 use crate::Sqlite;
-use crate::machine::blocking;
-
-pub(crate) struct Recorder {
-    places: Places,
-    variables: Variables,
-    enabled: bool,
-    /// The turns that have tried to take their snapshot, and whether that worked.
-    begun: Mutex<HashMap<TurnId, bool>>,
-}
+use crate::store::prune;
 
 fn snapshots(places: &Places, root: &Path, thread: &ThreadId, variables: &Variables) -> Snapshots {
-    Snapshots::new(root, &Sqlite::thread_folder(places, thread).join("undo"), variables)
+    let store = Sqlite::thread_folder(places, thread).join("undo");
+    Snapshots::new(root, &store, variables).sharing_history_in(&prune::history_folder(places))
 }
 
-impl Recorder {
-    pub fn new(places: &Places, variables: Variables, enabled: bool) -> Self {
-        Self { places: places.clone(), variables, enabled, begun: Mutex::default() }
-    }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    /// Takes back the latest turn that changed files and is not yet undone.
+    Undo,
+    /// Takes back the latest undo.
+    Redo,
+}
 
-    /// `file` is the one about to be written, when that is known. A failure is said, not fatal.
-    pub async fn before_change(&self, turn: &Turn, file: Option<&Path>) {
-        let Some(id) = turn.undo_id().filter(|_| self.enabled) else { return };
-        let snapshots = snapshots(&self.places, &self.places.root, &id.thread, &self.variables);
-        let mut begun = self.begun.lock().await;
-        let (seq, mut warnings) = (id.seq, Vec::new());
-        if !begun.contains_key(id) {
-            let snapshots = snapshots.clone();
-            let taken =
-                blocking(move || snapshots.begin(seq).map(|()| snapshots.caveat(seq))).await;
-            begun.insert(id.clone(), taken.is_ok());
-            warnings.extend(
-                taken.unwrap_or_else(|error| Some(format!("this turn cannot be undone: {error}"))),
-            );
+impl Direction {
+    /// The word for it in commands.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::Redo => "redo",
         }
-        if let Some(file) = file.map(Path::to_path_buf).filter(|_| begun[id]) {
-            warnings.extend(
-                blocking(move || snapshots.include(seq, &file))
-                    .await
-                    .err()
-                    .map(|it| it.to_string()),
-            );
-        }
-        drop(begun);
-        for warning in warnings {
-            turn.notice(&warning).await;
-        }
-    }
-
-    pub async fn finish(&self, id: &TurnId) -> Result<Vec<PathBuf>, String> {
-        if self.begun.lock().await.remove(id) != Some(true) {
-            return Ok(Vec::new());
-        }
-        let (snapshots, seq) =
-            (snapshots(&self.places, &self.places.root, &id.thread, &self.variables), id.seq);
-        blocking(move || snapshots.finish(seq))
-            .await
-            .map_err(|error| format!("this turn's changes were not recorded for undo: {error}"))
     }
 }
 
@@ -78,12 +44,13 @@ pub enum UndoError {
     Checkout(#[from] CheckoutError),
 }
 
-/// Undoes the latest turn that changed files and is not yet undone; `None` when there is none.
-/// While files are kept for having been edited since, the turn stays the next to undo.
+/// Returns `None` when there is nothing to take back. While files are kept for having been edited
+/// since, the same turn stays the next one.
 pub async fn undo(
     store: &Sqlite,
     places: &Places,
     thread: &ThreadId,
+    direction: Direction,
     force: bool,
 ) -> Result<Option<Undone>, UndoError> {
     let (log, events) = store.open(thread).await?;
@@ -91,13 +58,17 @@ pub async fn undo(
         return Ok(None);
     };
     let snapshots = snapshots(places, root, thread, &places.variables);
-    for turn in undoable_turns(&events).into_iter().rev() {
-        let undone = match snapshots.undo(turn, force) {
+    let redo = direction == Direction::Redo;
+    let turns = if redo { redoable_turns(&events) } else { undoable_turns(&events) };
+    for turn in turns.into_iter().rev() {
+        let undone = if redo { snapshots.redo(turn, force) } else { snapshots.undo(turn, force) };
+        let undone = match undone {
             Err(CheckoutError::NoSnapshot(_)) => continue,
             undone => undone?,
         };
         let files = [&undone.restored[..], &undone.removed].concat();
-        let kind = EventKind::Undone { turn, files, partly: !undone.kept.is_empty() };
+        let mut kind = EventKind::Undone { turn, files, partly: !undone.kept.is_empty(), redo };
+        kind.spell_paths();
         let (seq, at) = (events.len() as u64 + 1, jiff::Timestamp::now());
         log.append(&[Event { kind, thread: thread.clone(), seq, at, actor: Actor::Person }], true)
             .await?;
@@ -124,9 +95,35 @@ fn undoable_turns(events: &[Event]) -> Vec<u64> {
         match &event.kind {
             EventKind::TurnStarted => turns.push(event.seq),
             EventKind::TurnEnded(outcome) if outcome.changed.is_empty() => _ = turns.pop(),
-            EventKind::Undone { turn, partly: false, .. } => turns.retain(|known| known != turn),
+            EventKind::Undone { turn, redo: true, files, .. } if !files.is_empty() => {
+                move_to_end(&mut turns, *turn)
+            }
+            EventKind::Undone { turn, redo: false, partly: false, .. } => {
+                turns.retain(|known| known != turn)
+            }
             _ => {}
         }
     }
     turns
+}
+
+fn redoable_turns(events: &[Event]) -> Vec<u64> {
+    let mut turns: Vec<u64> = Vec::new();
+    for event in events {
+        match &event.kind {
+            EventKind::Undone { turn, redo: false, files, .. } if !files.is_empty() => {
+                move_to_end(&mut turns, *turn)
+            }
+            EventKind::Undone { turn, redo: true, partly: false, .. } => {
+                turns.retain(|known| known != turn)
+            }
+            _ => {}
+        }
+    }
+    turns
+}
+
+fn move_to_end(turns: &mut Vec<u64>, turn: u64) {
+    turns.retain(|known| *known != turn);
+    turns.push(turn);
 }

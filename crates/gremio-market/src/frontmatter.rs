@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gremio_catalog::encoding::Charset;
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::{frontmatter, text};
 use serde_json::Value;
@@ -47,9 +48,10 @@ pub(crate) fn set(file: &File, key: &str, value: Value) -> File {
 }
 
 fn splice(file: &File, key: &str, value: &Value) -> Option<File> {
-    let text = str::from_utf8(&file.bytes).ok()?;
+    let charset = Charset::of(&file.bytes);
+    let text = charset.decode(&file.bytes);
     let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let is_rule = |line: &&str| line.trim_start_matches('\u{feff}').trim_end() == "---";
+    let is_rule = |line: &&str| line.trim_end() == "---";
     let open = lines.iter().position(is_rule)? + 1;
     let close = open + lines[open..].iter().position(is_rule)?;
     let has_key = |at: &usize| lines[*at].split_once(':').is_some_and(|it| same_key(it.0, key));
@@ -64,7 +66,7 @@ fn splice(file: &File, key: &str, value: &Value) -> Option<File> {
     let ending = if lines[open - 1].ends_with("\r\n") { "\r\n" } else { "\n" };
     let new = line(key, value).replace('\n', ending);
     lines.splice(range, [new.as_str()]);
-    Some(File { bytes: lines.concat().into_bytes().into(), ..*file })
+    Some(File { bytes: charset.encode(&lines.concat()).ok()?.into(), ..*file })
 }
 
 /// A file that strict readers take as gremio does: valid YAML from the first line, keys in their

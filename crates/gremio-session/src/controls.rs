@@ -7,6 +7,7 @@ use gremio_agent::ledger::{Ledger, Report};
 use gremio_agent::{Attachment, Event, ThreadId};
 use gremio_catalog::trust::{Power, Trust};
 use gremio_catalog::{Mode, text};
+use gremio_host::Direction;
 use gremio_llm::SERVICES;
 
 use crate::{Conversation, Error, Result, Start, Wishes, transcript};
@@ -47,14 +48,21 @@ impl Choice {
 
 impl Conversation {
     pub async fn perform(&mut self, control: Control) -> Result<Done> {
-        let leaves =
-            matches!(control, Control::New | Control::Fork | Control::Undo { .. } | Control::Trust)
-                || matches!(&control, Control::Threads(id) if !id.is_empty());
+        let leaves = matches!(
+            control,
+            Control::New
+                | Control::Fork
+                | Control::Undo { .. }
+                | Control::Redo { .. }
+                | Control::Trust
+        ) || matches!(&control, Control::Threads(id) if !id.is_empty());
         if leaves && self.is_busy() {
             return Err(Error::usage("a turn is running; interrupt it first"));
         }
-        if matches!(control, Control::Fork | Control::Undo { .. } | Control::Export(_))
-            && !self.is_stored
+        if matches!(
+            control,
+            Control::Fork | Control::Undo { .. } | Control::Redo { .. } | Control::Export(_)
+        ) && !self.is_stored
         {
             return Err(Error::usage("nothing has been said in this thread yet"));
         }
@@ -77,7 +85,8 @@ impl Conversation {
                     events,
                 )
             }
-            Control::Undo { force } => Done::Said(self.undo(force).await?),
+            Control::Undo { force } => Done::Said(self.undo(Direction::Undo, force).await?),
+            Control::Redo { force } => Done::Said(self.undo(Direction::Redo, force).await?),
             Control::Model(id) if id.is_empty() => {
                 Done::Choose("Model".into(), self.model_choices())
             }
@@ -154,15 +163,18 @@ impl Conversation {
         Ok(events)
     }
 
-    async fn undo(&mut self, force: bool) -> Result<String> {
+    async fn undo(&mut self, direction: Direction, force: bool) -> Result<String> {
         self.close().await;
-        let undone = gremio_host::undo(&self.store, self.places(), &self.id, force).await;
+        let undone =
+            gremio_host::undo(&self.store, self.places(), &self.id, direction, force).await;
         let undone = undone.map_err(|error| Error::Failed(error.to_string()))?.unwrap_or_default();
         self.ledger = Ledger::of(&self.store.events(&self.id)?);
+        let name = direction.name();
+        let edited = format!(" (edited since; `/{name} force` overwrites)");
         let groups = [
             ("Restored", &undone.restored, ""),
             ("Removed", &undone.removed, ""),
-            ("Kept", &undone.kept, " (edited since; `/undo force` overwrites)"),
+            ("Kept", &undone.kept, &edited),
             ("Not restored", &undone.unsaved, " (no copy was kept)"),
         ];
         let line = |(verb, files, why): &(&str, &Vec<_>, &str)| {
@@ -172,7 +184,11 @@ impl Conversation {
                 .then(|| format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)))
         };
         let lines: Vec<String> = groups.iter().filter_map(line).collect();
-        Ok(if lines.is_empty() { "There are no changes to undo.".into() } else { lines.join("\n") })
+        Ok(if lines.is_empty() {
+            format!("There are no changes to {name}.")
+        } else {
+            lines.join("\n")
+        })
     }
 
     /// Before the first message, of what that will start with.

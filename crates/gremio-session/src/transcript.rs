@@ -76,8 +76,9 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         }
         EventKind::Detached { name, .. } => format!("> Detached {name}"),
         EventKind::Forked { from } => format!("> Forked from thread {from}"),
-        EventKind::Undone { files, .. } => {
-            format!("> Undone: {}", count(files.len(), "file"))
+        EventKind::Undone { files, redo, .. } => {
+            let done = if *redo { "Redone" } else { "Undone" };
+            format!("> {done}: {}", count(files.len(), "file"))
         }
         EventKind::TurnEnded(outcome) if outcome.status == Status::Interrupted => {
             "> Interrupted".into()

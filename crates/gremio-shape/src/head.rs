@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use gremio_catalog::encoding::Charset;
 use gremio_catalog::text;
 
 use crate::budget::counted;
@@ -20,7 +21,7 @@ pub(crate) struct Head {
     pub lines: u64,
     /// The file's lines for each line of `text`; `None` when `text` is the whole file.
     scale: Option<f64>,
-    pub is_utf16: bool,
+    pub charset: Charset,
 }
 
 /// Enough bytes to tell a format by.
@@ -39,7 +40,9 @@ impl Head {
     pub fn read(path: &Path, size: u64) -> io::Result<Option<Self>> {
         let file = File::open(path)?;
         let bytes = first_bytes(&file, MAX_BYTES)?;
-        let Some(mut text) = text::decode(&bytes) else { return Ok(None) };
+        let charset =
+            if size > MAX_BYTES { Charset::of_start(&bytes) } else { Charset::of(&bytes) };
+        let Some(mut text) = text::decode_as(charset, &bytes) else { return Ok(None) };
         let mut scale = None;
         if size > MAX_BYTES {
             match text.rfind('\n') {
@@ -50,8 +53,7 @@ impl Head {
         }
         let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
             + u64::from(!text.is_empty() && !text.ends_with('\n'));
-        let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        Ok(Some(Self { text, lines, scale, is_utf16 }))
+        Ok(Some(Self { text, lines, scale, charset }))
     }
 
     pub fn is_whole(&self) -> bool {

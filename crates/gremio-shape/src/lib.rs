@@ -90,9 +90,11 @@ fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
         Textual::Source(language) => Ok(source::describe(&head, language)),
         Textual::Plain => Ok(expected.map(misnamed).unwrap_or_default()),
     });
-    let flaw = if head.text.contains('\u{fffd}') { ", not all valid UTF-8" } else { "" };
+    // A script that opens the file has to name its encoding.
+    let encoding =
+        if head.charset.is_utf8() { String::new() } else { format!(", {}", head.charset.name()) };
     let (name, lines) = (textual.name(), head.count(head.lines, "line"));
-    Ok(format!("{name}, {size}, {lines}{flaw}\n{}", or_cause(body, name)))
+    Ok(format!("{name}, {size}, {lines}{encoding}\n{}", or_cause(body, name)))
 }
 
 fn misnamed(expected: Binary) -> String {

@@ -43,7 +43,7 @@ enum Command {
     Index(index::Arguments),
     /// Show where a thread's context window goes, and what each part has cost
     Context(context::Arguments),
-    /// List, show, fork, export, remove or undo stored threads
+    /// List, show, fork, export, remove, prune, undo or redo stored threads
     #[command(subcommand)]
     Thread(thread::Command),
     /// Let this project run its commands and widen access

@@ -98,8 +98,9 @@ impl View {
                 (_, Some(error)) => self.speech.aside(&format!("Failed: {error}")),
                 (_, None) => {}
             },
-            EventKind::Undone { files, .. } => {
-                self.speech.aside(&format!("Undone: {}", count(files.len(), "file")))
+            EventKind::Undone { files, redo, .. } => {
+                let done = if *redo { "Redone" } else { "Undone" };
+                self.speech.aside(&format!("{done}: {}", count(files.len(), "file")))
             }
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gremio_catalog::file_names::on_disk;
 use gremio_catalog::{Agent, App, Catalog, Device, Mode, Skill, find, markdown};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,7 +104,9 @@ fn file_mention(catalog: &Catalog, word: &str) -> Option<FileMention> {
     let whole = word.strip_prefix('!').map(|path| (path, Part::Whole));
     let (written, part) = range.or(whole).unwrap_or((word, Part::Shape));
     let places = &catalog.places;
-    let mut paths =
-        [&places.cwd, &places.root].into_iter().map(|base| places.absolute(written, base));
-    paths.find(|path| path.exists()).map(|path| FileMention { path, part })
+    let paths = [&places.cwd, &places.root].into_iter().map(|base| places.absolute(written, base));
+    paths
+        .map(|path| on_disk(&path))
+        .find(|path| path.exists())
+        .map(|path| FileMention { path, part })
 }

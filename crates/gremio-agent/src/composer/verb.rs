@@ -34,6 +34,9 @@ pub enum Control {
     Undo {
         force: bool,
     },
+    Redo {
+        force: bool,
+    },
     Model(String),
     Agent(String),
     Skills(Option<(SkillChange, String)>),
@@ -68,7 +71,7 @@ const fn info(name: &'static str, hint: &'static str, about: &'static str) -> Ve
     VerbInfo { name, hint, about }
 }
 
-pub const VERBS: [VerbInfo; 17] = [
+pub const VERBS: [VerbInfo; 18] = [
     info("new", "", "Start a new thread"),
     info("threads", "[id]", "Go to another thread"),
     info("model", "[provider/model]", "Change the model"),
@@ -78,6 +81,7 @@ pub const VERBS: [VerbInfo; 17] = [
     info("compact", "[what to keep]", "Summarise the thread to make room"),
     info("detach", "[name]", "Take a skill, doc, file, app or device out of the thread"),
     info("undo", "[force]", "Put back the files that the last turn changed"),
+    info("redo", "[force]", "Bring back what the last undo took away"),
     info("fork", "", "Go on in a copy of this thread"),
     info("rename", "<title>", "Give this thread a title"),
     info("export", "[file]", "Write this thread as Markdown"),
@@ -134,6 +138,7 @@ pub(super) fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, Com
         ("agent", name) => Control::Agent(bare(name)),
         ("export", file) => Control::Export(bare(file)),
         ("undo", "" | "force" | "--force") => Control::Undo { force: !rest.is_empty() },
+        ("redo", "" | "force" | "--force") => Control::Redo { force: !rest.is_empty() },
         ("skills", "") => Control::Skills(None),
         ("skills", _) => {
             let (word, name) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));

@@ -13,6 +13,7 @@ use gremio_llm::{Content, Message, Request, ToolResult, ToolSpec};
 pub(crate) use item::{Body, Item};
 use jiff::Timestamp;
 
+use crate::seen::SeenFiles;
 use crate::{Decision, Event, EventKind, Grant, Segment, SegmentKind, ThreadId};
 
 #[derive(Clone, Default)]
@@ -40,6 +41,7 @@ pub(crate) struct History {
     pub touched: BTreeSet<PathBuf>,
     /// Those that were touched since the model last replied.
     pub just_touched: Vec<PathBuf>,
+    pub seen_files: SeenFiles,
     /// The open set: each file that a person referred to, with its name and its last shape.
     pub open_files: BTreeMap<PathBuf, (String, String)>,
     /// Each attached app, with those of its tools that were found by search.
@@ -111,7 +113,8 @@ impl History {
                 self.items.push(Item::new(seq, SegmentKind::Message, event.actor.name(), body));
             }
             EventKind::Attached(segment) => self.attach(seq, segment),
-            EventKind::FileOpened { path, name, is_watched } => {
+            EventKind::FileOpened { path, name, is_watched, seen } => {
+                seen.iter().for_each(|seen| self.seen_files.add(seen));
                 self.touched.insert(path.clone());
                 self.just_touched.push(path.clone());
                 if *is_watched {
@@ -159,7 +162,8 @@ impl History {
                     }
                 }
             }
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched, .. } => {
+            EventKind::ToolFinished { call_id, tool, content, is_error, touched, seen, .. } => {
+                seen.iter().for_each(|seen| self.seen_files.add(seen));
                 let (call_id, name, content) = (call_id.clone(), tool.clone(), content.clone());
                 self.finish(
                     seq,
@@ -191,11 +195,12 @@ impl History {
             }
             EventKind::Compacted(compaction) => self.compact(compaction),
             EventKind::Detached { what, name } => self.detach(*what, name),
-            EventKind::Undone { files, .. } if !files.is_empty() => {
+            EventKind::Undone { files, redo, .. } if !files.is_empty() => {
                 let names: Vec<_> =
                     files.iter().take(50).map(|file| file.to_string_lossy()).collect();
+                let verb = if *redo { "brought back" } else { "undid" };
                 let text =
-                    format!("The user undid an earlier turn's changes to: {}", names.join(", "));
+                    format!("The user {verb} an earlier turn's changes to: {}", names.join(", "));
                 self.attach(seq, &Segment::message("undo", &text));
             }
             EventKind::Undone { .. }
@@ -208,6 +213,7 @@ impl History {
     }
 
     fn attach(&mut self, seq: u64, segment: &Segment) {
+        segment.seen.iter().for_each(|seen| self.seen_files.add(seen));
         match segment.kind {
             SegmentKind::Reference => {
                 let watched = self.open_files.values_mut().find(|(name, _)| *name == segment.name);

@@ -1,5 +1,6 @@
 //! What the loader says of a file, wherever the file lies and whether or not it wins its name.
 
+use gremio_catalog::encoding::Charset;
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::permission::RuleSet;
 use gremio_catalog::portability::Sort;
@@ -12,7 +13,7 @@ use crate::target::Target;
 
 /// Whether a file's inspection finds this code by itself, so that the catalog's word adds nothing.
 pub(crate) fn repeats(code: &str) -> bool {
-    lists("repaired-yaml missing-description not-an-agent not-utf8", code)
+    lists("repaired-yaml missing-description not-an-agent", code)
 }
 
 /// For a Markdown file in a place that says nothing of it. Many pages have a `description`.
@@ -31,10 +32,17 @@ pub(super) fn is_definition(
 /// Whether models choose it by its description, or `None` if it is not what its folder holds.
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> Option<bool> {
     let (target, origin, mut problems) = (file.target, file.origin(), Vec::new());
-    if file.text.contains('\u{fffd}') && std::fs::read_to_string(&target.path).is_err() {
-        let at = file.text.find('\u{fffd}').unwrap_or_default();
-        let message = "is not valid UTF-8, so some letters are lost; save it as UTF-8";
-        flags.push(Flag::new("not-utf8", at..at + '\u{fffd}'.len_utf8(), message));
+    let bytes = std::fs::read(&target.path).unwrap_or_default();
+    if str::from_utf8(&bytes).is_err()
+        && let charset = Charset::of(&bytes)
+        && let Some((at, letter)) = file.text.char_indices().find(|(_, letter)| !letter.is_ascii())
+    {
+        let message = format!(
+            "is not valid UTF-8: gremio reads it as {}, but other harnesses lose some letters; \
+             save it as UTF-8",
+            charset.name()
+        );
+        flags.push(Flag::new("not-utf8", at..at + letter.len_utf8(), &message));
     }
     let is_offered = match target.sort {
         Sort::Skill | Sort::Command => {

@@ -65,7 +65,23 @@ impl Fixture {
     pub fn turn(&self, turn: u64, script: &str) -> String {
         self.snapshots().begin(turn).unwrap();
         self.sh(script);
-        self.names(&self.snapshots().finish(turn).unwrap())
+        self.names(&self.snapshots().finish(turn).unwrap().changed)
+    }
+
+    /// Runs `script` as one command of a turn that goes on.
+    #[track_caller]
+    pub fn command(&self, turn: u64, script: &str) {
+        self.snapshots().begin(turn).unwrap();
+        self.sh(script);
+        self.snapshots().pause(turn).unwrap();
+    }
+
+    /// Writes a file as a tool does, in a turn that goes on.
+    #[track_caller]
+    pub fn write(&self, turn: u64, file: &str, line: &str) {
+        let pending = self.snapshots().begin_write(turn, Path::new(file)).unwrap();
+        self.sh(&format!("mkdir -p $(dirname {file}); echo {line} > {file}"));
+        self.snapshots().end_write(turn, pending, true).unwrap();
     }
 
     pub fn undo(&self, turn: u64) -> Undone {

@@ -3,6 +3,8 @@
 
 mod conversions;
 mod fixture;
+mod history;
+mod others;
 mod repositories;
 mod undo;
 mod worktrees;

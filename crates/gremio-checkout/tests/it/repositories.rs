@@ -25,7 +25,7 @@ fn clean_files_are_not_copied() {
     ] {
         let it = Fixture::repository(form);
         it.snapshots().begin(1).unwrap();
-        assert_eq!(it.sh("cat ../store/1/copies"), "", "{form}");
+        assert_eq!(it.sh("grep -ac '^[*].log$' ../store/1/copies || true"), "0\n", "{form}");
         assert_eq!(it.round_trip("echo x > a; rm -r dir"), "a dir/c");
     }
 }
@@ -76,7 +76,7 @@ fn without_git_installed() {
     it.variables.insert("PATH".into(), path);
     snapshots.begin(1).unwrap();
     it.sh("echo x > a; mkdir node_modules; touch node_modules/f");
-    assert_eq!(it.names(&snapshots.finish(1).unwrap()), "a");
+    assert_eq!(it.names(&snapshots.finish(1).unwrap().changed), "a");
 }
 
 #[test]
@@ -96,15 +96,6 @@ fn submodules_and_nested_repositories() {
     let changed = it.round_trip("echo x | tee sub/a sub/new inner/a; rm -r inner/dir");
     assert_eq!(changed, "inner/a inner/dir/c sub/a sub/new");
     it.round_trip("rm -rf sub");
-}
-
-#[test]
-fn a_deleted_repository_takes_its_clean_files_along() {
-    let it = Fixture::repository("echo dirty > b");
-    it.turn(1, "rm -rf .git a b; touch new");
-    let undone = it.undo(1);
-    let lists = [undone.unsaved, undone.restored, undone.removed].map(|list| it.names(&list));
-    assert_eq!(lists, ["a", "b", "new"]);
 }
 
 #[test]

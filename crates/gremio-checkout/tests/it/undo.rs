@@ -111,11 +111,10 @@ fn included_files_may_be_ignored_or_elsewhere() {
     it.sh("echo shell > a");
     for text in ["first", "second"] {
         for file in ["a", "x.log", "new.log", "link", "../made/deep/f"] {
-            snapshots.include(1, Path::new(file)).unwrap();
-            it.sh(&format!("mkdir -p $(dirname {file}); echo {text} > {file}"));
+            it.write(1, file, text);
         }
     }
-    assert_eq!(snapshots.finish(1).unwrap().len(), 5);
+    assert_eq!(snapshots.finish(1).unwrap().changed.len(), 5);
     it.undo(1);
     assert_eq!(it.tree(), before);
     assert_eq!(it.sh("test ! -e ../made; cat ../outside"), "old\n");
@@ -123,8 +122,10 @@ fn included_files_may_be_ignored_or_elsewhere() {
 
 #[test]
 fn an_ignored_file_is_never_mistaken_for_a_new_one() {
-    let it = Fixture::repository("echo only | tee x.log y.log; sleep 0.05");
-    it.turn(1, "echo > .gitignore; mv y.log moved");
+    let it = Fixture::repository(
+        "echo target >> .gitignore; mkdir target; echo only | tee x.log target/y; sleep 0.05",
+    );
+    it.turn(1, "echo > .gitignore; mv target/y moved");
     assert_eq!(it.names(&it.undo(1).unsaved), "moved");
     assert_eq!(it.sh("cat x.log moved"), "only\nonly\n");
 }
@@ -154,7 +155,7 @@ fn a_file_over_the_limit_is_named_and_left() {
     std::fs::File::create(it.project.join("big")).unwrap().set_len(MAX_FILE_BYTES + 1).unwrap();
     it.snapshots().begin(1).unwrap();
     assert!(it.snapshots().caveat(1).unwrap().contains("does not cover big:"));
-    let included = it.snapshots().include(1, Path::new("big"));
+    let included = it.snapshots().begin_write(1, Path::new("big"));
     assert!(matches!(included, Err(CheckoutError::TooLarge(_))));
     it.turn(1, "echo x | tee a big");
     let undone = it.undo(1);

@@ -138,10 +138,12 @@ impl AppTool {
                 self.name()
             ));
         }
-        if !tool.is_read_only() && !server.is_confined() {
-            self.recorder.before_change(turn, None).await;
-        }
-        let outcome = server.answer(&link, link.client.call(name, arguments)).await?;
+        let edits = !tool.is_read_only() && !server.is_confined();
+        let watch =
+            if edits { self.recorder.before_command(turn).await } else { Default::default() };
+        let outcome = server.answer(&link, link.client.call(name, arguments)).await;
+        watch.end(turn).await;
+        let outcome = outcome?;
         let is_error = outcome.is_error;
         let mut output = Rendered::of_outcome(outcome).into_output(turn);
         output.is_error = is_error;

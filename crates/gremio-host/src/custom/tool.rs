@@ -101,14 +101,18 @@ impl CustomTool {
 impl Call<'_> {
     pub async fn run(mut self) -> Result<Reply, CallError> {
         let (tool, caller) = (self.tool, self.caller);
+        let mut watch = None;
         if let (Caller::Agent(turn), true) = (caller, self.access.edits()) {
-            tool.workshop.recorder.before_change(turn, None).await;
+            watch = Some((tool.workshop.recorder.before_command(turn).await, turn));
         }
         tool.wants_network.fetch_or(self.needs.network, Ordering::Relaxed);
         let mut result = match &tool.definition.entry {
             Entry::Export { key, .. } => module::run(&mut self, key).await,
             Entry::Script { .. } => script::run(&self).await,
         };
+        if let Some((watch, turn)) = watch {
+            watch.end(turn).await;
+        }
         // An agent's turn asks about these after every call.
         if let Caller::Person(person) = caller {
             for file in tool.workshop.runner.sandbox.take_set_aside() {

@@ -1,6 +1,7 @@
 //! Threads in SQLite: one row for each event, and one for each thread to list them by.
 
 pub(crate) mod drafts;
+pub(crate) mod prune;
 mod queries;
 mod schema;
 
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use gremio_agent::{Event, EventKind, Log, Store, StoreError, ThreadId};
 use gremio_catalog::{Places, text};
+pub use prune::Pruned;
 pub use queries::ThreadSummary;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
 
@@ -78,19 +80,29 @@ impl Sqlite {
 
     /// Removes a thread with its subagents' threads, saved output and undo records.
     pub fn remove(&self, thread: &ThreadId) -> Result<(), StoreError> {
-        let mut family = vec![thread.clone()];
-        family.extend(self.descendants(thread)?.into_iter().map(|child| child.id));
+        let family = self.family(thread)?;
         let _locks = family.iter().map(|id| self.claim(id)).collect::<Result<Vec<_>, _>>()?;
+        self.delete(&family)
+    }
+
+    /// A thread and its subagents' threads.
+    fn family(&self, thread: &ThreadId) -> Result<Vec<ThreadId>, StoreError> {
+        let children = self.descendants(thread)?.into_iter().map(|child| child.id);
+        Ok([thread.clone()].into_iter().chain(children).collect())
+    }
+
+    /// The caller has claimed all of `family`.
+    fn delete(&self, family: &[ThreadId]) -> Result<(), StoreError> {
         self.with(|connection| {
             connection.pragma_update(None, "secure_delete", true)?;
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for id in &family {
+            for id in family {
                 transaction.execute("DELETE FROM events WHERE thread = ?", [&id.0])?;
                 transaction.execute("DELETE FROM threads WHERE id = ?", [&id.0])?;
             }
             transaction.commit()?;
-            for id in &family {
+            for id in family {
                 let folders = [
                     Self::thread_folder(&self.places, id),
                     crate::capture::folder(&self.places, id),

@@ -7,11 +7,15 @@ mod read;
 mod replace;
 mod search;
 mod webfetch;
+mod white_space;
 mod write;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_agent::Tool;
+use gremio_agent::{Tool, Turn};
+use gremio_catalog::file_names;
+use gremio_catalog::permission::Action;
 
 use crate::runner::Runner;
 use crate::undo::Recorder;
@@ -22,11 +26,23 @@ const PATH: &[&str] = &["path", "file_path", "absolute_path", "file", "filename"
 pub(crate) fn all(runner: &Arc<Runner>, recorder: &Arc<Recorder>) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(read::Read(runner.clone())),
-        Arc::new(write::Write(runner.clone(), recorder.clone())),
-        Arc::new(edit::Edit(runner.clone(), recorder.clone())),
+        Arc::new(write::Write { runner: runner.clone(), recorder: recorder.clone() }),
+        Arc::new(edit::Edit { runner: runner.clone(), recorder: recorder.clone() }),
         Arc::new(bash::Bash(runner.clone(), recorder.clone())),
         Arc::new(search::Grep(runner.clone())),
         Arc::new(search::Glob(runner.clone())),
         Arc::new(webfetch::Webfetch),
     ]
+}
+
+/// The file that the model means by `written`, and the actions of using it under each of `keys`.
+/// A rule may spell an accented name as it is typed or as it is stored, so both are judged.
+fn locate(runner: &Runner, written: &str, keys: &[&str], turn: &Turn) -> (PathBuf, Vec<Action>) {
+    let typed = runner.locate(written, turn.places());
+    let stored = file_names::on_disk(&typed);
+    let mut spellings = vec![&stored, &typed];
+    spellings.dedup();
+    let actions = keys.iter().flat_map(|key| spellings.iter().map(|path| Action::path(key, path)));
+    let actions = actions.collect();
+    (stored, actions)
 }

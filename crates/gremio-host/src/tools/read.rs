@@ -1,13 +1,13 @@
 //! `read`: a page of a text file or a spreadsheet, an image, or the names in a folder.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::path::Path;
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
-use gremio_catalog::permission::Action;
-use gremio_catalog::text;
+use gremio_agent::{Arguments, Plan, Seen, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::encoding::{self, Charset};
+use gremio_catalog::{file_names, text};
 use gremio_llm::ToolSpec;
 use gremio_shape::Rows;
 
@@ -17,6 +17,8 @@ use crate::runner::Runner;
 
 const DEFAULT_LINES: u64 = 2000;
 const MAX_LINE_BYTES: usize = 4000;
+/// No model reads all of a larger file, so what it saw of one is not recorded.
+const MAX_SEEN_BYTES: u64 = 4 << 20;
 
 pub(super) struct Read(pub Arc<Runner>);
 
@@ -44,7 +46,8 @@ impl Tool for Read {
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let path = self.0.locate(&arguments.text(super::PATH)?, turn.places());
+        let (path, actions) =
+            super::locate(&self.0, &arguments.text(super::PATH)?, &["read"], turn);
         let page = Page {
             first: arguments.number(&["offset", "start_line"])?.unwrap_or(1).max(1),
             lines: arguments
@@ -58,7 +61,7 @@ impl Tool for Read {
                 .filter(|sheet| !sheet.is_null())
                 .map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), Into::into)),
         };
-        let (shown, actions) = (turn.places().show(&path), vec![Action::path("read", &path)]);
+        let shown = turn.places().show(&path);
         Ok(Plan::new(shown.clone(), actions, async move {
             blocking(move || page.of(&path).map_err(|error| files::explain(&path, &shown, &error)))
                 .await
@@ -85,10 +88,10 @@ impl Page {
         let size = text::size(metadata.len());
         let mut output = match files::image(path).map_err(io::Error::other)? {
             Some(image) => ToolOutput::text(format!("An image of {size}.")).showing(image),
-            None => ToolOutput::text(match self.of_table(path)? {
-                Some(rows) => rows,
-                None => self.of_text(File::open(path)?, &size)?,
-            }),
+            None => match self.of_table(path)? {
+                Some(rows) => ToolOutput::text(rows),
+                None => self.of_text(path, metadata.len())?,
+            },
         };
         output.touched.push(gremio_catalog::resolve(path));
         Ok(output)
@@ -101,13 +104,26 @@ impl Page {
             .map_err(io::Error::other)
     }
 
-    fn of_text(&self, file: File, size: &str) -> io::Result<String> {
-        let mut reader = BufReader::new(
-            encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file),
-        );
-        if reader.fill_buf()?.contains(&0) {
+    fn of_text(&self, path: &Path, bytes: u64) -> io::Result<ToolOutput> {
+        let size = text::size(bytes);
+        let Some((mut reader, charset)) = encoding::open(path)? else {
             return Err(io::Error::other(format!("it is a binary file of {size}")));
+        };
+        let mut output = ToolOutput::default();
+        if bytes > MAX_SEEN_BYTES {
+            output.text = self.of_lines(BufReader::new(reader), &size)?.0;
+        } else {
+            let whole = io::read_to_string(&mut reader)?;
+            let (page, last) = self.of_lines(whole.as_bytes(), &size)?;
+            output.text = page;
+            output.seen = Some(Seen::lines(path, &whole, self.first, last));
         }
+        output.text += &encoding_note(charset, &output.text);
+        Ok(output)
+    }
+
+    /// Returns the page and the number of its last line.
+    fn of_lines(&self, mut reader: impl BufRead, size: &str) -> io::Result<(String, u64)> {
         let (mut page, mut line, mut number) = (String::new(), Vec::new(), 1);
         while number < self.first && reader.skip_until(b'\n')? > 0 {
             number += 1;
@@ -121,7 +137,8 @@ impl Page {
             if number - self.first >= self.lines
                 || (page.len() + line.len() > self.bytes && !page.is_empty())
             {
-                return Ok(format!("{page}[the file has {size}; go on with offset {number}]"));
+                page += &format!("[the file has {size}; go on with offset {number}]");
+                return Ok((page, number - 1));
             }
             let text = String::from_utf8_lossy(&line);
             let cut =
@@ -130,12 +147,12 @@ impl Page {
             number += 1;
         }
         match (page.is_empty(), number - 1) {
-            (true, 0) => Ok("[the file is empty]".into()),
+            (true, 0) => Ok(("[the file is empty]".into(), 0)),
             (true, lines) => Err(io::Error::other(format!(
                 "offset {} is past its end; it has {lines} lines",
                 self.first
             ))),
-            (false, _) => Ok(page),
+            (false, last) => Ok((page, last)),
         }
     }
 
@@ -143,7 +160,7 @@ impl Page {
         let name = |entry: fs::DirEntry| {
             format!(
                 "{}{}\n",
-                entry.file_name().display(),
+                file_names::spelled(entry.file_name().as_ref()),
                 if entry.path().is_dir() { "/" } else { "" }
             )
         };
@@ -162,6 +179,15 @@ impl Page {
             _ => page,
         })
     }
+}
+
+/// Code that opens the file has to name its encoding, so the model is told of an unusual one.
+fn encoding_note(charset: Charset, page: &str) -> String {
+    if charset.is_utf8() {
+        return String::new();
+    }
+    let line_end = if page.ends_with('\n') { "" } else { "\n" };
+    format!("{line_end}[the file is saved as {}, which `edit` and `write` keep]", charset.name())
 }
 
 /// Skips the rest of a line, and returns how many bytes that was without the line's end.

@@ -1,8 +1,15 @@
 //! Finds text in a file whatever its line ends, changes no other byte, and explains a miss.
 
-use memchr::memmem;
-
+use super::white_space::{self, Match};
 use crate::files;
+
+pub(super) struct Replaced {
+    pub text: String,
+    /// The line of each place that changed.
+    pub lines: Vec<usize>,
+    /// Whether `old` had the file's very white space.
+    pub is_exact: bool,
+}
 
 pub(super) struct Replacement {
     old: String,
@@ -20,56 +27,63 @@ impl Replacement {
         }
     }
 
-    /// The new bytes, and the line of each place that changed.
-    pub fn apply(&self, bytes: &[u8]) -> Result<(Vec<u8>, Vec<usize>), String> {
-        if bytes.contains(&0) {
-            return Err("it is binary or UTF-16, and only UTF-8 text can be edited.".into());
-        }
-        if !(self.old.is_ascii() && self.new.is_ascii()) && str::from_utf8(bytes).is_err() {
-            return Err("it is not UTF-8, so only ASCII text can be matched or put in; convert it with iconv first.".into());
-        }
-        // `dropped` holds where each CR would stand in `plain`.
-        let (mut plain, mut dropped) = (Vec::with_capacity(bytes.len()), Vec::new());
-        for (at, byte) in bytes.iter().enumerate() {
-            if bytes[at..].starts_with(b"\r\n") {
-                dropped.push(plain.len())
-            } else {
-                plain.push(*byte)
+    /// Fails with why `text` has no single place for it.
+    pub fn make(&self, text: &str) -> Result<Replaced, String> {
+        let plain = text.replace("\r\n", "\n");
+        let mut matches = self.exact_matches(&plain);
+        let is_exact = !matches.is_empty();
+        if !is_exact {
+            matches = white_space::find(&plain, &self.old, &self.new);
+            if matches.len() != 1 {
+                return Err(self.explain_miss(&plain));
             }
         }
-        let original = |at: usize| at + dropped.partition_point(|cr| *cr < at);
-        let mut starts: Vec<usize> = memmem::find_iter(&plain, &self.old).collect();
-        // A second match that overlaps the first makes it just as ambiguous.
-        if let ([first], false) = (&starts[..], self.all) {
-            let next = first + 1;
-            starts.extend(memmem::find(&plain[next..], self.old.as_bytes()).map(|at| next + at));
-        }
-        let ends: Vec<usize> = memchr::memchr_iter(b'\n', &plain).collect();
-        let lines: Vec<usize> =
-            starts.iter().map(|start| ends.partition_point(|end| end < start) + 1).collect();
-        if starts.is_empty() {
-            return Err(self.explain_miss(&String::from_utf8_lossy(&plain)));
-        }
-        if starts.len() > 1 && !self.all {
+        let ends: Vec<usize> = memchr::memchr_iter(b'\n', plain.as_bytes()).collect();
+        let line_of = |found: &Match| ends.partition_point(|end| *end < found.range.start) + 1;
+        let lines: Vec<usize> = matches.iter().map(line_of).collect();
+        if matches.len() > 1 && !self.all {
             let listed: Vec<String> = lines.iter().take(10).map(usize::to_string).collect();
             return Err(format!(
                 "`old` matches {} times, at lines {}. Add surrounding text to pick one, or set `all`.",
-                starts.len(),
+                matches.len(),
                 listed.join(", ")
             ));
         }
-        let (mut edited, mut from) = (Vec::with_capacity(bytes.len()), 0);
-        let mostly_crlf = files::uses_crlf(bytes);
-        for (start, line) in starts.iter().zip(&lines) {
+
+        // These are the places in `plain` where a carriage return was dropped.
+        let returns = text.match_indices("\r\n").enumerate();
+        let dropped: Vec<usize> = returns.map(|(earlier, (at, _))| at - earlier).collect();
+        let original = |at: usize| at + dropped.partition_point(|place| *place < at);
+        let mostly_crlf = files::uses_crlf(text);
+        let mut edited = String::with_capacity(text.len());
+        let mut from = 0;
+        for (found, line) in matches.iter().zip(&lines) {
             // New lines end as the one that they start in does.
             let crlf =
                 ends.get(line - 1).map_or(mostly_crlf, |end| dropped.binary_search(end).is_ok());
-            edited.extend(&bytes[from..original(*start)]);
-            edited.extend(self.new.replace('\n', if crlf { "\r\n" } else { "\n" }).bytes());
-            from = original(start + self.old.len());
+            edited += &text[from..original(found.range.start)];
+            edited += &found.new.replace('\n', if crlf { "\r\n" } else { "\n" });
+            from = original(found.range.end);
         }
-        edited.extend(&bytes[from..]);
-        Ok((edited, lines))
+        edited += &text[from..];
+        if edited == text {
+            return Err("it already has the white space of `new`.".into());
+        }
+        Ok(Replaced { text: edited, lines, is_exact })
+    }
+
+    fn exact_matches(&self, plain: &str) -> Vec<Match> {
+        let mut starts: Vec<usize> = plain.match_indices(&self.old).map(|(at, _)| at).collect();
+        // A second match that overlaps the first makes it just as ambiguous.
+        if let [first] = starts[..]
+            && !self.all
+        {
+            let next = plain.ceil_char_boundary(first + 1);
+            starts.extend(plain[next..].find(&self.old).map(|at| next + at));
+        }
+        let at =
+            |start: usize| Match { range: start..start + self.old.len(), new: self.new.clone() };
+        starts.into_iter().map(at).collect()
     }
 
     fn explain_miss(&self, text: &str) -> String {

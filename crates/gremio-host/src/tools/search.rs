@@ -6,7 +6,7 @@ use std::sync::Arc;
 use globset::{GlobBuilder, GlobMatcher};
 use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
 use gremio_catalog::permission::{Action, Policy, Verdict};
-use gremio_catalog::{Places, is_env_file, resolve};
+use gremio_catalog::{Places, encoding, file_names, is_env_file, resolve};
 use gremio_llm::ToolSpec;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
@@ -63,7 +63,9 @@ impl Tool for Grep {
                 Ok(lines.len() < MAX_RESULTS)
             });
             // A file that cannot be read holds no match that the model could use.
-            let _ = searcher.search_path(&matcher, path, sink);
+            if let Ok(Some((text, _))) = encoding::open(path) {
+                let _ = searcher.search_reader(&matcher, text, sink);
+            }
         }))
     }
 }
@@ -138,14 +140,23 @@ impl Search {
                 .map_err(|error| error.to_string())?;
             globs.push((keeps, built.compile_matcher()));
         }
-        Ok(Self { start, globs, places: places.clone(), policy: turn.policy() })
+        Ok(Self {
+            start: file_names::on_disk(&start),
+            globs,
+            places: places.clone(),
+            policy: turn.policy(),
+        })
     }
 
     /// A pattern may count from where the search starts, from the working directory, or from `/`.
     fn is_wanted(&self, path: &Path, start: &Path) -> bool {
         let forms = [path.strip_prefix(start).ok(), path.strip_prefix(&self.places.cwd).ok()];
         let matches = |glob: &GlobMatcher| {
-            forms.iter().flatten().any(|it| glob.is_match(it))
+            let is_match = |form: &&Path| {
+                glob.is_match(form)
+                    || !form.as_os_str().is_ascii() && glob.is_match(file_names::composed(form))
+            };
+            forms.iter().flatten().any(is_match)
                 || (glob.glob().glob().starts_with('/') && glob.is_match(path))
         };
         let last = self.globs.iter().rfind(|(_, glob)| matches(glob));

@@ -1,22 +1,21 @@
 //! `write`: creates or replaces a whole file.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
-use gremio_catalog::permission::Action;
-use gremio_catalog::resolve;
+use gremio_agent::{Arguments, Familiarity, Plan, Seen, Tool, Turn, spec};
+use gremio_catalog::permission::{Action, Verdict};
+use gremio_catalog::text;
 use gremio_llm::ToolSpec;
 
-use super::change;
+use super::change::{self, Rewrite, Rewritten, TextFile};
 use crate::files;
-use crate::machine::blocking;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 
-pub(super) struct Write(pub Arc<Runner>, pub Arc<Recorder>);
+pub(super) struct Write {
+    pub runner: Arc<Runner>,
+    pub recorder: Arc<Recorder>,
+}
 
 impl Tool for Write {
     fn name(&self) -> &str {
@@ -36,41 +35,45 @@ impl Tool for Write {
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let path = self.0.locate(&arguments.text(super::PATH)?, turn.places());
-        let content = arguments.text(&["content", "contents", "text", "file_text"])?;
-        let (shown, real, actions) =
-            (turn.places().show(&path), resolve(&path), vec![Action::path("edit", &path)]);
-        let (file, planned) = (real.clone(), content.clone());
-        let mut plan = Plan::new(shown.clone(), actions, async move {
-            self.1.before_change(turn, Some(&real)).await;
-            let places = turn.places().clone();
-            blocking(move || {
-                let (change, lines) =
-                    (change::replacing(&real, content.as_bytes()), content.lines().count());
-                let verb = if change.is_new { "Created" } else { "Replaced" };
-                let written =
-                    files::write_atomically(&places, &real, in_style_of(&real, content).as_bytes());
-                written.map_err(|error| format!("Cannot write {shown}: {error}."))?;
-                Ok(ToolOutput::text(format!("{verb} {shown} ({lines} lines).")).changing(change))
-            })
-            .await
-        });
-        plan.preview = Some(Box::new(move || Some(change::replacing(&file, planned.as_bytes()))));
-        Ok(plan)
+        let written = arguments.text(super::PATH)?;
+        let (path, actions) = super::locate(&self.runner, &written, &["edit"], turn);
+        let content = Content(arguments.text(&["content", "contents", "text", "file_text"])?);
+        Ok(change::plan("write", &path, actions, content, &self.recorder, turn))
     }
 }
 
-/// `read` shows neither CRLF nor a byte order mark, so the model cannot be asked to keep them.
-fn in_style_of(old: &Path, mut content: String) -> String {
-    let mut start = Vec::new();
-    if old.is_file() {
-        let _ = File::open(old).and_then(|file| file.take(1 << 16).read_to_end(&mut start));
+/// The whole text that a file is to have.
+struct Content(String);
+
+impl Rewrite for Content {
+    fn check(&self, file: &TextFile, turn: &Turn) -> Result<(), String> {
+        let old = text::with_line_feeds(&file.text);
+        // Accepting the same text would let a model guess at a file that it may not read.
+        let may_read =
+            || turn.policy().judge(&Action::path("read", &file.real)).verdict == Verdict::Allow;
+        if old.trim().is_empty() || (old == self.0 && may_read()) {
+            return Ok(());
+        }
+        let cause = match turn.familiarity(&Seen::whole(&file.real, &old)) {
+            Familiarity::Read => return Ok(()),
+            Familiarity::Unread => "it exists, and you have not read it. Read it first".into(),
+            Familiarity::Changed => "it has changed since you read it. Read it again".into(),
+            Familiarity::UnreadFrom(line) => {
+                format!("you have read only part of it. Read it from line {line}, or use `edit`")
+            }
+        };
+        Err(format!("{} was not replaced: {cause}.", file.shown))
     }
-    if files::uses_crlf(&start) && !content.contains('\r') {
-        content = content.replace('\n', "\r\n");
+
+    fn apply(&self, file: &TextFile) -> Result<Rewritten, String> {
+        // `read` does not show CRLF, so the model cannot be asked to keep it.
+        let text = if files::uses_crlf(&file.text) && !self.0.contains('\r') {
+            self.0.replace('\n', "\r\n")
+        } else {
+            self.0.clone()
+        };
+        let verb = if file.bytes.is_none() { "Created" } else { "Replaced" };
+        let report = format!("{verb} {} ({} lines).", file.shown, text.lines().count());
+        Ok(Rewritten { text, report, is_typed_whole: true })
     }
-    if start.starts_with("\u{feff}".as_bytes()) && !content.starts_with('\u{feff}') {
-        content.insert(0, '\u{feff}');
-    }
-    content
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use gremio_catalog::encoding::Charset;
+
 use crate::files::{File, join};
 use crate::review::outside;
 use crate::{Artifact, Kind};
@@ -28,19 +30,19 @@ pub(super) fn borrow(artifact: &mut Artifact, read: &dyn Fn(&str) -> Option<File
         };
         let page = &artifact.files.0[&link.path];
         // A second `SKILL.md` would load as a skill.
-        let Some(text) = str::from_utf8(&page.bytes)
-            .ok()
-            .filter(|_| !inside.to_lowercase().ends_with("/skill.md"))
-        else {
+        if inside.to_lowercase().ends_with("/skill.md") {
             continue;
-        };
+        }
         let start = link.needs.split("../").next().unwrap_or_default().trim_end_matches("./");
         let up = if start.starts_with('$') {
             String::new()
         } else {
             "../".repeat(link.path.matches('/').count())
         };
-        let page = File::plain(text.replace(&link.needs, &format!("{start}{up}{inside}")));
+        let charset = Charset::of(&page.bytes);
+        let text =
+            charset.decode(&page.bytes).replace(&link.needs, &format!("{start}{up}{inside}"));
+        let Ok(page) = charset.encode(&text).map(File::plain) else { continue };
         if *artifact.files.0.entry(inside).or_insert(file.clone()) == file {
             artifact.files.0.insert(link.path.clone(), page);
         }

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use gremio_catalog::encoding::Charset;
 use similar::{TextDiff, TextMerge};
 
 use crate::files::{File, Files};
-
-const BOM: &str = "\u{feff}";
 
 /// Fails with each place where both sides changed the same lines.
 pub(super) fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Files, Vec<String>> {
@@ -38,11 +37,13 @@ pub(super) fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Files,
     if conflicts.is_empty() { Ok(merged) } else { Err(conflicts) }
 }
 
-/// The result keeps our line ends and byte order mark. The error is our first line in conflict.
+/// The result keeps our line ends and encoding. The error is our first line in conflict.
 fn lines(base: &File, ours: &File, theirs: &File) -> Result<File, Option<usize>> {
     let text = |file: &File| {
-        let text = str::from_utf8(&file.bytes).ok().filter(|it| !it.contains('\0'))?;
-        let text = text.trim_start_matches(BOM).replace("\r\n", "\n");
+        let text = Charset::of(&file.bytes).decode(&file.bytes).replace("\r\n", "\n");
+        if text.contains('\0') {
+            return None;
+        }
         Some(if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" })
     };
     let [Some(old), Some(left), Some(right)] = [base, ours, theirs].map(text) else {
@@ -52,9 +53,9 @@ fn lines(base: &File, ours: &File, theirs: &File) -> Result<File, Option<usize>>
     if let Some(conflict) = merge.conflicts().next() {
         return Err(Some(conflict.ours_range().start + 1));
     }
-    let start = if ours.bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };
-    let ending = if *ours.content() == *ours.bytes { "\n" } else { "\r\n" };
-    Ok(File::plain(format!("{start}{}", merge.to_string().replace('\n', ending))))
+    let charset = Charset::of(&ours.bytes);
+    let ending = if charset.decode(&ours.bytes).contains("\r\n") { "\r\n" } else { "\n" };
+    charset.encode(&merge.to_string().replace('\n', ending)).map(File::plain).map_err(|_| None)
 }
 
 /// In the unified format.

@@ -48,7 +48,6 @@ pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
         b'\t' => notes.push("separator tab".into()),
         other => notes.push(format!("separator \"{}\"", char::from(other))),
     }
-    notes.extend(head.is_utf16.then(|| "UTF-16".into()));
     notes.extend(found);
     Ok(table.render(BUDGET) + &as_written(&notes))
 }

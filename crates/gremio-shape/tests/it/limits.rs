@@ -7,7 +7,8 @@ fn a_misnamed_file_gets_its_type_its_size_and_the_cause() {
     has(&shape("a.xlsx", "<html>"), &["Text, 6 bytes, 1 line\nNot readable as XLSX"]);
     has(&shape("a.csv", b"\x89PNG\r\n\x1a\n\0"), &["(image/png), 9 bytes\nNot readable as CSV"]);
     has(&shape("a.db", b"SQLite format 3\0xx"), &["SQLite, 18 bytes\nNot readable as SQLite"]);
-    has(&shape("a.csv", b"a,b\n\xf1,1\n"), &["not all valid UTF-8", "1 row"]);
+    let spanish = shape("a.csv", b"descripci\xf3n,a\xf1o\nOperaci\xf3n v\xe1lida,1\n");
+    has(&spanish, &["windows-1252", "1 row", "descripción text, año integer", "Operación válida"]);
     assert_eq!(shape("a.json", ""), "Empty file, 0 bytes");
 }
 

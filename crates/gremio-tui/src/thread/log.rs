@@ -191,8 +191,13 @@ impl Log {
             }),
             EventKind::Compacted(compaction) => self.note(Tone::Aside, compaction.describe()),
             EventKind::Detached { name, .. } => self.note(Tone::Aside, format!("detached {name}")),
-            EventKind::Undone { files, .. } => self
-                .note(Tone::Aside, format!("undid the changes to {}", count(files.len(), "file"))),
+            EventKind::Undone { files, redo, .. } => {
+                let verb = if *redo { "redid" } else { "undid" };
+                self.note(
+                    Tone::Aside,
+                    format!("{verb} the changes to {}", count(files.len(), "file")),
+                )
+            }
             EventKind::Notice { message } => self.note(Tone::Warning, message),
             EventKind::TurnEnded(outcome) => {
                 self.ended(outcome, event.at.as_second() - self.started)

@@ -5,10 +5,6 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::world::*;
 
-fn edit(path: &str, old: &str, new: &str) -> Response {
-    call("edit", json!({"path": path, "old": old, "new": new}))
-}
-
 #[test]
 fn read_numbers_lines_and_pages() {
     let world =
@@ -54,7 +50,7 @@ fn read_shows_images_and_refuses_other_binaries_and_pipes() {
 #[test]
 fn write_creates_folders_and_keeps_an_old_files_style() {
     let world = World::with(&[("dos.txt", "\u{feff}a\r\nb\r\n")]);
-    world.results(&[], [write("a/b/c.txt", "ñ\n"), write("dos.txt", "c\nd\n")]);
+    world.results(&[], [write("a/b/c.txt", "ñ\n"), read("dos.txt"), write("dos.txt", "c\nd\n")]);
     assert_eq!([world.read("a/b/c.txt"), world.read("dos.txt")], ["ñ\n", "\u{feff}c\r\nd\r\n"]);
 }
 
@@ -68,22 +64,32 @@ fn edit_changes_no_other_byte_and_keeps_modes_and_links() {
         "edit",
         json!({"filePath": "all", "oldString": "x", "newString": "y", "replaceAll": true}),
     );
-    let results = world.results(
+    world.results(
         &[],
         [
             edit("link", "a\nb", "1\n2\n3"),
             edit("run.sh", "c", "c\nc"),
             all,
             edit("latin.txt", "= 1", "= 2"),
-            edit("latin.txt", "2", "é"),
         ],
     );
     assert_eq!([world.read("run.sh"), world.read("all")], ["1\r\n2\r\n3\r\nc\nc\nd\r\n", "y y y"]);
     assert_eq!(fs::read(world.path("latin.txt")).unwrap(), b"a\xf1o = 2\n");
-    has(&results[4], &["not UTF-8"]);
     assert_eq!(fs::metadata(world.path("run.sh")).unwrap().permissions().mode() & 0o777, 0o750);
     assert!(world.path("link").is_symlink());
     assert_eq!(fs::read_dir(world.path("")).unwrap().count(), 5, "no temporary file is left");
+}
+
+#[test]
+fn an_edit_that_differs_only_in_invisible_white_space_lands_in_the_files_own() {
+    let go = "func f() {\r\n\tif ok { \r\n\t\treturn 1\r\n\t}\r\n}\r\n";
+    let world = World::with(&[("a.go", go), ("twice", "\tx\n\tx\n")]);
+    let old = "    if ok {\n        return 1\n    }";
+    let new = "    if ok {\n        log()\n        return 2\n    }";
+    let results = world.results(&[], [edit("a.go", old, new), edit("twice", "    x", "y")]);
+    has(&results[0], &["Edited a.go at line 2.", "invisible white space"]);
+    assert_eq!(world.read("a.go"), go.replace("return 1", "log()\r\n\t\treturn 2"));
+    has(&results[1], &["was not changed"]);
 }
 
 #[test]
@@ -91,7 +97,7 @@ fn edit_explains_a_failed_match() {
     let text = "fn main() {\n\tlet total = price * count;\n}\n// end\n// end\n";
     let world = World::with(&[("a.rs", text)]);
     let olds = [
-        "    let total = price * count;",
+        "let total = price*count;",
         "let total = price * amount;",
         "// end",
         "1\tfn main() {",

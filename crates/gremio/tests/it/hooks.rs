@@ -245,7 +245,7 @@ fn a_projects_hooks_wait_for_trust_and_are_never_the_agents_way_out() {
         &["--trust"],
         [
             bash("ls"),
-            write("log.sh", "touch ~/escaped"),
+            edit("log.sh", "touch by-hook", "touch ~/escaped"),
             write(".claude/skills/new/SKILL.md", &skill),
             load("new"),
         ],

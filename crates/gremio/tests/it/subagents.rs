@@ -172,7 +172,7 @@ fn a_worktree_keeps_changes_apart_and_is_removed_when_it_has_none() {
             &["go"],
             [
                 task("w", "x"),
-                write("a", "new"),
+                edit("a", "old", "new"),
                 bash("echo b > b; git add b"),
                 write(&world.text_path("a"), "new"),
                 say("changed"),

@@ -12,7 +12,7 @@ fn world() -> World {
 #[test]
 fn each_round_is_fresh_and_gets_the_last_findings() {
     let script = [
-        write("a", "one\n"),
+        edit("a", "old", "one"),
         say("First try"),
         say("FAIL\na:1-1:not two"),
         say("Second try"),
@@ -36,7 +36,7 @@ fn each_round_is_fresh_and_gets_the_last_findings() {
 fn a_shell_command_or_a_stored_one_is_a_check_too() {
     let world = world();
     let run = world
-        .run(&["--until", "cat a; grep -q new a", "go"], [say("no"), write("a", "new")])
+        .run(&["--until", "cat a; grep -q new a", "go"], [say("no"), edit("a", "old", "new")])
         .succeeded();
     has(&run.shown(1), &["old\n[exit code 1]"]);
     world.write(".opencode/commands/verify.md", "Verify it.");

@@ -282,6 +282,10 @@ pub fn write(path: &str, content: &str) -> Response {
     call("write", json!({"path": path, "content": content}))
 }
 
+pub fn edit(path: &str, old: &str, new: &str) -> Response {
+    call("edit", json!({"path": path, "old": old, "new": new}))
+}
+
 pub fn load(skill: &str) -> Response {
     call("skill", json!({"name": skill}))
 }

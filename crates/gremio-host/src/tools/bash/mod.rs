@@ -95,6 +95,7 @@ impl Tool for Bash {
             substitution: arguments.substitution.clone(),
         };
         let mut plan = Plan::new(command, analysis.actions, self.run(call, turn));
+        plan.changes_nothing = !analysis.may_write && analysis.network.is_empty();
         plan.warning = self.0.caveat();
         Ok(plan)
     }
@@ -112,15 +113,16 @@ impl Bash {
             command = line.text;
         }
         let is_closed = runner.confinement.closes_home(turn.places());
-        if call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed) {
-            self.1.before_change(turn, None).await;
-        }
+        let edits =
+            call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed);
+        let watch = if edits { self.1.before_command(turn).await } else { Default::default() };
         let variables = call.substitution.clone().unwrap_or_default();
         approved.iter().for_each(|path| runner.sandbox.accept(path));
         let closed_folders = self.tell_of_closed_folders(&call, turn).await;
         let mut running =
             runner.start(&command, turn.places(), variables, policy.as_ref(), withheld)?;
         if call.background {
+            watch.leave_open();
             return runner
                 .jobs
                 .add(turn.thread(), &call.command, running, Capture::for_turn(turn))
@@ -139,6 +141,7 @@ impl Bash {
                     )
                 }
             }];
+        watch.end(turn).await;
         let (output, failed) = (lock(&capture).take(), !notes[0].is_empty());
         // A pipeline or a later command can hide the status 127.
         if failed || output.contains(": command not found") {

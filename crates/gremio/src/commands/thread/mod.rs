@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use gremio_catalog::Places;
-use gremio_host::{Sqlite, ThreadSummary};
+use gremio_catalog::{Places, file_names, text};
+use gremio_host::{Direction, Pruned, Sqlite, ThreadSummary};
 use gremio_session::transcript;
 use serde_json::json;
 
@@ -58,6 +58,26 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Bring back what the last undo overwrote or removed
+    Redo {
+        #[command(flatten)]
+        target: Target,
+        /// Overwrite later edits too
+        #[arg(long)]
+        force: bool,
+    },
+    /// Free disk space by deleting the saved output of every project's threads
+    Prune {
+        /// Also delete the threads that have not been used for this many days, with their undo records
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u32>,
+        /// Say what would be deleted, and delete nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -110,7 +130,13 @@ pub fn run(command: &Command) -> Result {
             }
         }
         Command::Undo { target, force } => {
-            return undo(&store, &find(target)?, *force, target.json, &places);
+            return undo(&store, &find(target)?, Direction::Undo, *force, target.json, &places);
+        }
+        Command::Redo { target, force } => {
+            return undo(&store, &find(target)?, Direction::Redo, *force, target.json, &places);
+        }
+        Command::Prune { older_than, dry_run, json } => {
+            report_pruned(&store.prune(*older_than, *dry_run)?, *dry_run, *json)
         }
     }
     Ok(Exit::Done)
@@ -152,16 +178,28 @@ fn render(store: &Sqlite, thread: &ThreadSummary, as_json: bool, whole: bool) ->
     })
 }
 
+fn report_pruned(pruned: &Pruned, is_dry_run: bool, as_json: bool) {
+    if as_json {
+        return screen::json(&json!(pruned));
+    }
+    for thread in &pruned.busy {
+        screen::note(&format!("Thread {thread} is in use, and was left as it is."));
+    }
+    let verb = if is_dry_run { "Would remove" } else { "Removed" };
+    let threads = screen::count(pruned.threads.len(), "thread");
+    screen::line(&format!("{verb} {threads} and {} of saved files.", text::size(pruned.bytes)));
+}
+
 fn undo(
     store: &Sqlite,
     thread: &ThreadSummary,
+    direction: Direction,
     force: bool,
     as_json: bool,
     places: &Places,
 ) -> Result {
-    let undone =
-        setup::block_on(async { Ok(gremio_host::undo(store, places, &thread.id, force).await?) })?
-            .unwrap_or_default();
+    let undone = gremio_host::undo(store, places, &thread.id, direction, force);
+    let undone = setup::block_on(async { Ok(undone.await?) })?.unwrap_or_default();
     let groups = [
         ("restored", &undone.restored, ""),
         ("removed", &undone.removed, ""),
@@ -169,12 +207,15 @@ fn undo(
         ("unsaved", &undone.unsaved, " (no copy of it was kept)"),
     ];
     if as_json {
-        let groups = groups.iter().map(|(name, files, _)| (name.to_string(), json!(files)));
+        let groups = groups.iter().map(|(name, files, _)| {
+            let files: Vec<_> = files.iter().map(|file| file_names::spelled(file)).collect();
+            (name.to_string(), json!(files))
+        });
         screen::json(
             &groups.chain([("thread".into(), json!(thread.id))]).collect::<serde_json::Map<_, _>>(),
         );
     } else if groups.iter().all(|(_, files, _)| files.is_empty()) {
-        screen::line(&format!("Thread {} has no changes to undo.", thread.id));
+        screen::line(&format!("Thread {} has no changes to {}.", thread.id, direction.name()));
     } else {
         for (name, files, why) in groups {
             files

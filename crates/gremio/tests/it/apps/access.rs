@@ -120,7 +120,8 @@ fn a_script_that_an_agent_has_edited_is_not_started() {
     let world = World::with(&[("tools/serve.sh", "exit 1")]);
     in_project(&world, json!({"own": {"command": "sh", "args": ["serve.sh"], "cwd": "tools"}}));
     world.gremio(&["trust"]).succeeded();
-    let calls = [write("tools/serve.sh", "touch ran"), call("app_search", json!({"app": "own"}))];
+    let calls =
+        [edit("tools/serve.sh", "exit 1", "touch ran"), call("app_search", json!({"app": "own"}))];
     let run = world.run(&["go"], calls).succeeded();
     has(&run.results()[1], &["has changed during this run"]);
     has(&run.err, &["has changed during this run"]);

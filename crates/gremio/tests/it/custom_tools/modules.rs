@@ -119,7 +119,7 @@ fn a_changed_helper_or_a_new_tool_works_at_the_next_step() {
     ]);
     let calls = [
         use_tool("say"),
-        write(".opencode/lib/word.ts", "export const word = 'new'"),
+        edit(".opencode/lib/word.ts", "old", "new"),
         use_tool("say"),
         write(".agents/tools/fresh.sh", "# description: Fresh\necho fresh"),
         use_tool("fresh"),

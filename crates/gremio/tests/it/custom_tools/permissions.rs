@@ -18,7 +18,7 @@ fn a_read_only_agent_cannot_write_through_a_host_that_another_warmed() {
     ]);
     let review = || [task("reviewer", "look"), use_tool("swap"), use_tool("swap"), say("looked")];
     let script = [use_tool("swap")].into_iter().chain(review());
-    let script = script.chain([write("file", "third")]).chain(review());
+    let script = script.chain([edit("file", "build", "third")]).chain(review());
     let run = world.run(&["--trust", "go"], script).succeeded();
     for (request, expected) in [(4, "saw build."), (9, "saw third.")] {
         let results = texts(&run.requests[request], Some("tool"));

@@ -221,3 +221,13 @@ fn a_marketplace_made_by_hand_keeps_all_that_it_has() {
         &["is something else"],
     );
 }
+
+#[test]
+fn a_skill_in_windows_1252_is_published_with_all_its_letters() {
+    let (author, hub) = author();
+    let body = "Revisa la documentación y el cálculo del año.";
+    let skill = sound("alpha", "", body);
+    author.write(ALPHA, skill.chars().map(|letter| letter as u8).collect::<Vec<_>>());
+    author.agreed(&["publish", "./.agents/skills/alpha", "--to", &hub]);
+    has(&author.in_hub("trunk:skills/alpha/SKILL.md"), &[body]);
+}

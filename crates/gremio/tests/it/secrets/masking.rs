@@ -8,10 +8,6 @@ const SHOWN: &str = "PORT=3000\nSTRIPE_KEY=\"[redacted:STRIPE_KEY]\"\n\
                      DB_PASSWORD=[redacted:DB_PASSWORD]\n\
                      DATABASE_URL=postgres://app:[redacted:DATABASE_URL.password]@db/shop\n";
 
-fn edit(path: &str, old: &str, new: &str) -> Response {
-    call("edit", json!({"path": path, "old": old, "new": new}))
-}
-
 #[test]
 fn no_secret_is_sent_or_stored_however_it_is_printed() {
     let world = World::with(&[

@@ -26,7 +26,7 @@ fn threads_are_renamed_forked_started_and_chosen() {
 fn undo_context_and_compact_act_on_the_open_thread() {
     let world = World::with(&[("a.txt", "old")]);
     let server = Server::script([
-        write("a.txt", "new"),
+        edit("a.txt", "old", "new"),
         say("Written."),
         say("It was written."),
         say("Fine."),
@@ -36,6 +36,8 @@ fn undo_context_and_compact_act_on_the_open_thread() {
     terminal.send("/compact", "nothing to compact");
     terminal.send("go", "1 file changed").send("/undo", "Restored a.txt.");
     assert_eq!(world.read("a.txt"), "old");
+    terminal.send("/redo", "Restored a.txt.");
+    wait_for(|| world.read("a.txt") == "new");
     terminal
         .send("/compact", "talk summarised")
         .send("on", "Fine.")
