@@ -30,6 +30,8 @@ async function stream(response, pieces, usage, serial) {
 export async function startModel() {
   const [scripts, requests] = [new Map(), []];
   const server = createServer(async (request, response) => {
+    // Gremio also asks a local server which models it has.
+    if (!request.url.endsWith("/chat/completions")) return response.writeHead(404).end();
     const body = await json(request);
     const text = body.messages.flatMap(({ content }) => content ?? []).map((part) => part.text ?? part).join("\n");
     const agent = /You are `([^`]+)`, in a room/.exec(text)?.[1];
