@@ -7,7 +7,6 @@ use gremio_catalog::{Places, text};
 
 use super::Analysis;
 use super::programs::among;
-use crate::secrets::Withheld;
 
 /// A store, the programs that use it online, and the subcommands that do; none listed means all.
 const USERS: &[(&str, &str, &str)] = &[
@@ -38,8 +37,8 @@ const USERS: &[(&str, &str, &str)] = &[
 const INSTALLERS: &str = "npm npx pnpm yarn bun";
 
 impl Analysis {
-    /// The withheld stores that its programs would use, once they have the network.
-    pub fn stores_needed(&self, withheld: &Withheld, places: &Places) -> Vec<&'static str> {
+    /// The stores that its programs would use, once they have the network.
+    pub fn stores_needed(&self, has_private_npm: bool, places: &Places) -> Vec<&'static str> {
         let mut stores = Vec::new();
         for words in &self.programs {
             let Some((program, arguments)) = words.split_first() else { continue };
@@ -50,7 +49,7 @@ impl Analysis {
                     stores.push(*store);
                 }
             }
-            if among(INSTALLERS, program) && withheld.has_private_npm_registry() {
+            if among(INSTALLERS, program) && has_private_npm {
                 stores.push("npm");
             }
             if program == "git" {
@@ -59,7 +58,6 @@ impl Analysis {
         }
         stores.sort_unstable();
         stores.dedup();
-        stores.retain(|store| withheld.has(store));
         stores
     }
 }

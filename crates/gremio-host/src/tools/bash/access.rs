@@ -84,7 +84,8 @@ pub(super) fn confine(
     let is_unconfined = request.full || runner.sandbox.backend() == Backend::None;
     let mut stores = Vec::new();
     if has_network || request.full {
-        stores = analysis.stores_needed(&withheld, places);
+        stores = analysis.stores_needed(withheld.has_private_npm_registry(), places);
+        stores.retain(|store| withheld.has(store));
     }
     let mut guessed = withheld.variables_named_in(&analysis.expansions);
     if by_name {
