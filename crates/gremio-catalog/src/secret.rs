@@ -10,7 +10,8 @@ pub const MASK_START: &str = "[redacted";
 const SECRET_WORDS: &str = "KEY PASS PASSWD PWD PW PAT AUTH AUTHORIZATION CREDENTIAL CREDENTIALS \
     CREDS SECRETS DSN COOKIE SALT JWT WEBHOOK CLAVE CONTRASENA SECRETO";
 /// The same, but these also count at the end of a longer word, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &str = "TOKEN SECRET PASSWORD PASSPHRASE APIKEY ACCESSKEY SECRETKEY SSHPASS";
+const SECRET_ENDINGS: &str = "TOKEN SECRET PASSWORD PASSPHRASE PASSWD APIKEY ACCESSKEY \
+    SECRETKEY SSHPASS DBPASS DBPWD";
 /// A name that ends in one of these says something about a secret, as `TOKEN_TTL` does.
 const DESCRIBING_WORDS: &str = "FILE PATH DIR HOME URL URI ENDPOINT HOST DOMAIN PORT NAME TYPE ID \
     USER USERNAME TTL EXPIRY EXPIRATION IN TIMEOUT LENGTH SIZE LIMIT ENABLED MODE METHOD PROVIDER \
@@ -67,6 +68,15 @@ pub fn is_token(value: &str) -> bool {
 pub fn is_secret(name: &str, value: &str) -> bool {
     if is_token(value) {
         return !is_public_name(name);
+    }
+    // A connection string, such as `Server=db;Password=…`.
+    let is_password = |part: &str| {
+        part.split_once('=').is_some_and(|(key, value)| {
+            !value.is_empty() && is_among("password pwd", &key.trim().to_lowercase())
+        })
+    };
+    if value.contains(';') && value.split(';').any(is_password) {
+        return true;
     }
     if value.is_empty() || !is_secret_name(name) {
         return false;

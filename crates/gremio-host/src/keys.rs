@@ -9,14 +9,13 @@ use gremio_llm::{SERVICES, Secret, Service};
 use serde::{Deserialize, Serialize};
 
 /// Secret whichever provider is in use.
-const OWN_VARIABLES: [&str; 7] = [
+const OWN_VARIABLES: [&str; 6] = [
     "GREMIO_API_KEY",
     "GREMIO_DATABASE_URL",
     "GREMIO_OIDC_CLIENT_SECRET",
     "GREMIO_VOICE_API_KEY",
     "GREMIO_WEBHOOK_URL",
     "HF_TOKEN",
-    "PGPASSWORD",
 ];
 /// A shorter key, such as `x` for a local server, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -46,7 +45,9 @@ impl Keys {
         let names = SERVICES
             .iter()
             .flat_map(|service| service.key_variables.iter().chain(&service.token_variable))
-            .chain(&OWN_VARIABLES);
+            .chain(&OWN_VARIABLES)
+            // In rooms it opens the server's own database. Elsewhere it is the user's to give.
+            .chain(places.library().map(|_| &"PGPASSWORD"));
         let variables =
             names.filter_map(|name| Some((name.to_string(), places.variable(name)?.trim().into())));
         let address = |service: &Service| {

@@ -91,7 +91,11 @@ impl<'a> Intent<'a> {
         for clause in words.split_inclusive(|word| ends_clause(word)) {
             let is_courtesy = |word: &&&str| is_among(word, COURTESIES);
             let start = clause.iter().take_while(is_courtesy).count();
-            let is_question = clause.iter().take(2).any(|word| is_among(word, QUESTIONS));
+            let is_question = {
+                let mut words =
+                    clause.iter().skip_while(|word| is_among(word, "please por para en de"));
+                words.next().is_some_and(|word| is_among(word, QUESTIONS))
+            };
             match clause.get(start).and_then(|word| verb(word)) {
                 Some((purpose, is_spanish)) => {
                     let mut intent = Self { purpose, is_spanish, ..Self::default() };
@@ -104,7 +108,7 @@ impl<'a> Intent<'a> {
                     }
                     return intent;
                 }
-                None if is_question && earlier.is_empty() && orders(opening) == 0 => {
+                None if is_question && earlier.is_empty() && orders(request) == 0 => {
                     return Self { purpose: Purpose::Question, ..Self::default() };
                 }
                 None if is_question => return Self::default(),

@@ -7,7 +7,6 @@ use std::sync::Mutex;
 
 use gremio_catalog::permission::{Action, CREDENTIAL, NETWORK, Policy, UNSANDBOXED, Verdict};
 use gremio_catalog::{Places, credentials, is_env_file};
-use ignore::gitignore::Gitignore;
 
 use super::tree::{Finding, Kind, Tree};
 use super::{is_built, outside};
@@ -202,15 +201,13 @@ impl Denied {
         actions
     }
 
-    /// Git would take a hidden file for a deleted one and commit that, and it can show what it tracks
-    /// anyway. So only what it ignores stays hidden, and the rest is read-only.
-    pub fn show_to_git(&mut self, root: &Path) {
-        let ignored = Gitignore::new(root.join(".gitignore")).0;
-        let is_seen = |path: &mut PathBuf| {
-            path.starts_with(root)
-                && !ignored.matched_path_or_any_parents(&*path, path.is_dir()).is_ignore()
-        };
-        self.unwritable.extend(self.unreadable.extract_if(.., is_seen));
+    pub fn unreadable(&self) -> &[PathBuf] {
+        &self.unreadable
+    }
+
+    /// Makes these unreadable paths read-only instead.
+    pub fn show(&mut self, paths: &[PathBuf]) {
+        self.unwritable.extend(self.unreadable.extract_if(.., |path| paths.contains(path)));
     }
 
     /// Hides the project's `.env` files, unless they are allowed or `named`.

@@ -35,6 +35,7 @@ mod market;
 mod mcp;
 mod open_set;
 mod permissions;
+mod protected_git;
 mod providers;
 mod pruning;
 mod reload;

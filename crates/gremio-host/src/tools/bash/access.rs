@@ -9,9 +9,11 @@ use std::path::PathBuf;
 use gremio_agent::{Arguments, Turn};
 use gremio_catalog::permission::{self, Action, CREDENTIAL, NETWORK, Subject, Verdict};
 use gremio_catalog::{Places, credentials, is_env_file, resolve};
+use gremio_checkout::Git;
 use gremio_sandbox::{Backend, Policy};
 use serde_json::Value;
 
+use super::git::GitLine;
 use crate::runner::Runner;
 use crate::secrets::Withheld;
 use crate::shell::Analysis;
@@ -53,6 +55,14 @@ pub(super) fn confine(
     analysis.actions.extend(asks_to_edit.then(|| Action::whole("edit")));
     let edits = edit == Verdict::Allow || asks_to_edit;
     let mut denied = runner.confinement.denied(&rules, places, edits);
+
+    let mut needed_by_git = Vec::new();
+    if analysis.runs_git {
+        let line = GitLine::new(Git::new(runner.variables()), analysis, places);
+        needed_by_git = line.needs_to_see(denied.unreadable());
+        let changes = if edits { line.guarded_changes(&rules) } else { Default::default() };
+        analysis.actions.extend(changes.iter().map(|path| Action::path("edit", path)));
+    }
 
     let mut approved = Vec::new();
     for action in &analysis.actions {
@@ -109,7 +119,7 @@ pub(super) fn confine(
         return Ok(Access { policy: None, withheld, approved, closed_folders: Vec::new() });
     }
     if analysis.runs_git {
-        denied.show_to_git(&places.root);
+        denied.show(&needed_by_git);
     } else if analysis.sweeps {
         denied.hide_env_files(&rules, &analysis.actions);
     }

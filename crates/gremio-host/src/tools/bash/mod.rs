@@ -1,6 +1,7 @@
 //! `bash`: one command line, in the sandbox.
 
 mod access;
+mod git;
 mod hints;
 
 use std::path::PathBuf;

@@ -1,0 +1,152 @@
+//! What the git commands of a line would do to files that the sandbox protects.
+//!
+//! Git does not stop at a file that it cannot replace. It switches branch all the same, and the next
+//! commit records the stale file. So those files are asked about before the line runs. Only plumbing
+//! that runs none of the repository's own programs is used to find them.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use gremio_catalog::permission::Policy;
+use gremio_catalog::{Places, guarded};
+use gremio_checkout::Git;
+
+use crate::shell::Analysis;
+
+/// Past this many, a command's operands are files and not revisions.
+const MAX_REVISIONS: usize = 3;
+
+pub(super) struct GitLine<'a> {
+    git: Git,
+    places: &'a Places,
+    /// Each git command's subcommand, and the words after it.
+    commands: Vec<(&'a str, Vec<&'a str>)>,
+}
+
+impl<'a> GitLine<'a> {
+    pub fn new(git: Git, analysis: &'a Analysis, places: &'a Places) -> Self {
+        let mut commands = Vec::new();
+        for words in &analysis.programs {
+            if let [program, verb, rest @ ..] = &words[..]
+                && program == "git"
+            {
+                commands.push((verb.as_str(), rest.iter().map(String::as_str).collect()));
+            }
+        }
+        Self { git, places, commands }
+    }
+
+    /// The guarded files that the line would replace, create or remove.
+    pub fn guarded_changes(&self, rules: &Policy) -> BTreeSet<PathBuf> {
+        let mut changed = BTreeSet::new();
+        for (verb, words) in &self.commands {
+            for range in ranges(verb, words) {
+                let diff =
+                    ["diff", "--name-only", "--no-renames", "--relative", "-z", &range, "--"];
+                changed.extend(self.paths(&diff).unwrap_or_default());
+            }
+            if discards_edits(verb, words) {
+                changed.extend(self.edited_settings());
+            }
+        }
+        changed.retain(|path| rules.guards(path));
+        changed
+    }
+
+    /// Those of the `hidden` paths that git has to see. It would commit a hidden file that it tracks
+    /// as deleted, and `git add` fails on any other hidden file that it does not ignore.
+    pub fn needs_to_see(&self, hidden: &[PathBuf]) -> Vec<PathBuf> {
+        let root = &self.places.root;
+        let inside = hidden.iter().filter(|path| path.starts_with(root));
+        let inside: Vec<PathBuf> = inside.cloned().collect();
+        if inside.is_empty() {
+            return inside;
+        }
+        let list = |options: &[&str]| {
+            let words = ["--literal-pathspecs", "ls-files", "-z"].iter().chain(options);
+            let words = words.map(OsStr::new).chain(inside.iter().map(|path| path.as_os_str()));
+            self.paths(&words.collect::<Vec<_>>()).unwrap_or_default()
+        };
+        let tracked = list(&["--"]);
+        let adds = self.commands.iter().any(|(verb, _)| ["add", "stash"].contains(verb));
+        let untracked =
+            if adds { list(&["--others", "--exclude-standard", "--"]) } else { Vec::new() };
+        let is_needed = |path: &&PathBuf| {
+            untracked.contains(path)
+                || tracked.iter().any(|file| file.starts_with(path))
+                || self.is_in_another_repository(path)
+        };
+        inside.iter().filter(is_needed).cloned().collect()
+    }
+
+    /// What a submodule or a nested repository tracks is not in the project's index.
+    fn is_in_another_repository(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().take_while(|folder| *folder != self.places.root);
+        folders.any(|folder| folder.join(".git").exists())
+    }
+
+    fn edited_settings(&self) -> Vec<PathBuf> {
+        let is_edited = |path: &PathBuf| {
+            let Ok(inside) = path.strip_prefix(&self.places.root) else { return false };
+            let blob = format!("HEAD:./{}", inside.display());
+            let committed = self.git.run(&self.places.root, &["cat-file", "blob", &blob], &[]);
+            committed.is_ok_and(|committed| fs::read(path).is_ok_and(|now| now != committed))
+        };
+        let paths = guarded::standard_paths(self.places).into_iter();
+        paths.filter(|path| path.is_file() && is_edited(path)).collect()
+    }
+
+    /// `None` if git fails, as it does for a word that is no revision.
+    fn paths(&self, arguments: &[impl AsRef<OsStr>]) -> Option<Vec<PathBuf>> {
+        let root = &self.places.root;
+        let output = self.git.run(root, arguments, &[]).ok()?;
+        let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        Some(names.map(|name| root.join(OsStr::from_bytes(name))).collect())
+    }
+}
+
+/// The ranges of commits whose differences a command may bring into the working tree.
+fn ranges(verb: &str, words: &[&str]) -> Vec<String> {
+    let operands = words.iter().take_while(|word| **word != "--");
+    let operands = operands.map(|word| if *word == "-" { "@{-1}" } else { word });
+    let mut revisions: Vec<String> = operands
+        .filter(|word| !word.starts_with('-'))
+        .take(MAX_REVISIONS)
+        .map(Into::into)
+        .collect();
+    let each = |revisions: &[String], range: fn(&str) -> String| {
+        revisions.iter().map(|revision| range(revision)).collect()
+    };
+    match verb {
+        // A branch that exists only on the remote is checked out by its own name.
+        "checkout" | "switch" => {
+            let remote = revisions.iter().map(|name| format!("origin/{name}"));
+            revisions.extend(remote.collect::<Vec<_>>());
+            each(&revisions, |revision| format!("HEAD..{revision}"))
+        }
+        "reset" if !words.contains(&"--hard") => Vec::new(),
+        "reset" | "rebase" => each(&revisions, |revision| format!("HEAD..{revision}")),
+        "merge" => each(&revisions, |revision| format!("HEAD...{revision}")),
+        "pull" => vec!["HEAD...@{upstream}".into()],
+        "cherry-pick" | "revert" => each(&revisions, |revision| format!("{revision}^..{revision}")),
+        "stash" if matches!(words.first(), Some(&("pop" | "apply"))) => {
+            vec!["stash^..stash".into()]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the command puts every edited file back as it was committed.
+fn discards_edits(verb: &str, words: &[&str]) -> bool {
+    match verb {
+        "stash" => words
+            .first()
+            .is_none_or(|word| word.starts_with('-') || ["push", "save"].contains(word)),
+        "reset" => words.contains(&"--hard"),
+        "checkout" | "restore" => words.contains(&"."),
+        _ => false,
+    }
+}
