@@ -147,8 +147,9 @@ impl Turn {
         let os = std::env::consts::OS;
         let mut text = format!("Working directory: {} ({os}, {date}).", places.cwd.display());
         if self.is_small() {
-            // It would start every path with the directory, and get some of them wrong.
-            text = format!("Paths are relative to the project's folder ({os}, {date}).");
+            // It would start every path with the directory, and get some of them wrong. A date would
+            // make the same request give other code each day.
+            text = format!("Paths are relative to the project's folder ({os}).");
         } else if places.root != places.cwd {
             text += &format!(" Project root: {}.", places.root.display());
         }

@@ -7,9 +7,9 @@ use gremio_catalog::text;
 use gremio_llm::{Part, Reply, Request, RuledOut, ToolCall};
 use serde_json::{Value, json};
 
-use super::Assignment;
 use super::intent::Purpose;
 use super::whole_file::{Target, Written};
+use super::{Assignment, annotations};
 use crate::turn::Halt;
 use crate::{Actor, EventKind, Segment, SegmentKind, StoreError, Turn};
 
@@ -137,6 +137,7 @@ impl<'a> Guide<'a> {
         };
         self.attempts = 0;
         let Written { path, content, restored_lines } = written;
+        let content = self.without_forbidden_annotations(content, &target).await;
         if restored_lines > 0 {
             let lines = text::count(restored_lines, "line");
             turn.notice(&format!("gremio put back {lines} that the model left out of {path}"))
@@ -164,6 +165,23 @@ impl<'a> Guide<'a> {
             self.owes_a_change = true;
         }
         Ok(true)
+    }
+
+    /// An annotation that the file had already is left alone.
+    async fn without_forbidden_annotations(&self, mut content: String, target: &Target) -> String {
+        for skill in self.turn.active_skills() {
+            for annotation in annotations::forbidden_by(&skill.body().unwrap_or_default()) {
+                let is_new = target.old.as_ref().is_none_or(|old| !old.contains(&annotation));
+                let cleaned = annotations::remove(&content, &annotation);
+                if is_new && cleaned != content {
+                    content = cleaned;
+                    let notice =
+                        format!("gremio took out `{annotation}`, which `{}` forbids", skill.name);
+                    self.turn.notice(&notice).await;
+                }
+            }
+        }
+        content
     }
 
     /// Without the tags of gremio's other notes, which a small model would copy into its answer.

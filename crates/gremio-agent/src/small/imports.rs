@@ -32,6 +32,12 @@ pub(super) fn restore(original: &str, new: &str) -> String {
     pieces.concat()
 }
 
+/// `text` without the imports that bring in only `name`.
+pub(super) fn without(text: &str, name: &str) -> String {
+    let is_its_import = |piece: &&str| is_import(piece) && names(piece) == [name];
+    statements(text).into_iter().filter(|piece| !is_its_import(piece)).collect()
+}
+
 /// After the last of the `earlier` imports, or else at the top of the code.
 fn position(pieces: &[&str], earlier: &[&str]) -> usize {
     let is_preamble = |piece: &&&str| {

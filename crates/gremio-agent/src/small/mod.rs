@@ -4,6 +4,7 @@
 //! `briefing` brings those files with the message. `guide` then steers the turn: it asks for each
 //! file as plain text (`whole_file`), and rules out the calls that cannot help.
 
+mod annotations;
 mod briefing;
 mod guide;
 mod imports;

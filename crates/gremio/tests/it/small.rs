@@ -5,7 +5,7 @@ use gremio_testkit::Response;
 use crate::world::*;
 
 const SKILL: &str = "---\ndescription: Rules for views. Use when creating or changing a view.\n---\n\
-    Start from `outline.txt`.";
+    Start from `outline.txt`. Never use `@cache`.";
 const CART: &str =
     "import json\n\n# Kept in cents.\nTOTAL = 0\n\n\ndef show():\n    return json.dumps(TOTAL)\n";
 
@@ -31,12 +31,12 @@ fn block(code: &str) -> Response {
 #[test]
 fn it_is_briefed_and_its_code_block_becomes_the_file() {
     let world = world();
-    let script = [block("def show():\n    return json.dumps(1)\n")];
+    let script = [block("@cache\ndef show():\n    return json.dumps(1)\n")];
     let run = run_small(&world, "create a view for invoices", script).succeeded();
     assert_eq!((run.out.as_str(), run.requests.len()), ("Created app/views/invoices.py.\n", 1));
     let expected = "import json\ndef show():\n    return json.dumps(1)\n";
     assert_eq!(world.read("app/views/invoices.py"), expected);
-    has(&run.err, &["put back 1 line"]);
+    has(&run.err, &["put back 1 line", "took out `@cache`"]);
 
     let sent = run.shown(0);
     has(&sent, &["THE OUTLINE", "THE INVOICE", "Kept in cents", "manual.txt"]);
