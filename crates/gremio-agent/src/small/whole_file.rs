@@ -67,6 +67,25 @@ impl Target {
         AnswerFormat::File { path: self.path.clone() }
     }
 
+    /// With no grammar to hold it, a model may give the file in the tags that it was shown files in,
+    /// or bare. Bare text counts only if it begins and ends as the file that it was to follow.
+    fn fenced(&self, text: String) -> String {
+        if text.contains(FENCE) {
+            return text;
+        }
+        let tagged = text.split_once("<file").and_then(|(_, rest)| rest.split_once(">\n"));
+        let tagged = tagged.and_then(|(_, rest)| rest.rsplit_once("</file>")).map(|parts| parts.0);
+        let followed = self.old.as_ref().or(self.sibling.as_ref().map(|sibling| &sibling.text));
+        let is_bare = followed.is_some_and(|followed| {
+            followed.split_whitespace().next() == text.split_whitespace().next()
+                && followed.trim_end().chars().next_back() == text.trim_end().chars().next_back()
+        });
+        match tagged.or(is_bare.then_some(&text)) {
+            Some(code) => format!("{FENCE}\n{}\n{FENCE}", code.trim_matches('\n')),
+            None => text,
+        }
+    }
+
     /// The file in a reply, or what is wrong with it. Paths start from `cwd`.
     pub fn read(
         &self,
@@ -74,7 +93,7 @@ impl Target {
         purpose: Purpose,
         cwd: &Path,
     ) -> Result<Written, &'static str> {
-        let text = reply.text();
+        let text = self.fenced(reply.text());
         let mut blocks = markdown::code(&text);
         // A server cannot enforce the format, so its model may give a command or an example too.
         let is_script = self.path.as_ref().is_none_or(|path| path.ends_with("sh"));

@@ -49,6 +49,16 @@ fn it_is_briefed_and_its_code_block_becomes_the_file() {
 }
 
 #[test]
+fn a_file_may_also_come_bare_or_in_tags() {
+    let code = "import os\n\nprint(os.name)\n";
+    for reply in [code.to_string(), format!("Sure.\n<file path=\"a.py\">\n{code}</file>")] {
+        let world = world();
+        run_small(&world, "create a view for invoices", [say(&reply)]).succeeded();
+        assert_eq!(world.read("app/views/invoices.py"), code);
+    }
+}
+
+#[test]
 fn a_large_model_gets_none_of_it() {
     let run = world().run(&["create a view for invoices"], [block("x = 1\n")]).succeeded();
     lacks(&run.shown(0), &["THE OUTLINE", "THE INVOICE"]);
