@@ -3,7 +3,7 @@
 
 // Compiled from its source, since the rest of `gremio-host` is a long build.
 #[allow(dead_code, unused_imports)]
-#[path = "../../crates/gremio-host/src/shell/mod.rs"]
+#[path = "../../crates/engine/host/src/shell/mod.rs"]
 mod shell;
 
 use std::path::Path;

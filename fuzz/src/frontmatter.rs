@@ -1,8 +1,9 @@
 use std::path::Path;
 
+use gremio_catalog::Problem;
 use gremio_catalog::fields::Fields;
 use gremio_catalog::frontmatter::parse;
-use gremio_catalog::{Problem, text};
+use gremio_sys::text;
 
 pub fn read(text: &str) -> Result<(Option<Fields>, &str), Problem> {
     let document = parse(Path::new("SKILL.md"), text)?;

@@ -3,7 +3,7 @@
 // The composer is compiled from its source, since the rest of `gremio-agent` is a long build.
 // `Segment` and `Order` stand in for the two names that it takes from there.
 extern crate self as gremio_devices;
-#[path = "../../crates/gremio-agent/src/composer/mod.rs"]
+#[path = "../../crates/engine/agent/src/composer/mod.rs"]
 pub mod composer;
 
 #[derive(Clone, Debug)]

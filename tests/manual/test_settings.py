@@ -8,7 +8,7 @@ from jsonschema.validators import validator_for
 
 from pages import ROOT, blocks
 
-SCHEMA = json.loads((ROOT / "crates/gremio-catalog/src/gremio.schema.json").read_text())
+SCHEMA = json.loads((ROOT / "crates/defs/catalog/src/gremio.schema.json").read_text())
 Validator = validator_for(SCHEMA)
 
 # Blocks that are another program's settings, by their first line.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2] / "crates/gremio-llm/tests/fixtures"
+ROOT = Path(__file__).parents[2] / "crates/base/llm/tests/fixtures"
 
 
 def each(pattern):

@@ -6,7 +6,7 @@ import { assertUsable, follow, PHONE, press, sees } from "./checks.js";
 import { onStage } from "./stage.js";
 
 const DTO = "src/main/java/com/example/tienda/pedido/PedidoDto.java";
-const WORDS = new URL("../../../crates/gremio-server/page/words/", import.meta.url);
+const WORDS = new URL("../../../crates/apps/server/page/words/", import.meta.url);
 
 // The type checker finds a phrase with no translation, but not one that has lost a hole.
 async function translationsKeepTheirHoles() {

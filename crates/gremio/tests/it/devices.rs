@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 
-use portable_pty::{PtyPair, PtySize, native_pty_system};
+use pty_process::blocking::{Pts, Pty};
 
 use crate::world::*;
 
@@ -104,11 +104,12 @@ fn a_file_is_followed_through_rotation_truncation_and_absence() {
     has(&run.results()[7], &["Nothing matched in 0 s", "4: cut"]);
 }
 
-fn plug(port: &std::path::Path) -> PtyPair {
-    let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+fn plug(port: &std::path::Path) -> (Pty, Pts) {
+    let (pty, pts) = pty_process::blocking::open().unwrap();
+    let name = rustix::termios::ttyname(&pts, Vec::new()).unwrap();
     let _ = std::fs::remove_file(port);
-    std::os::unix::fs::symlink(pair.master.tty_name().unwrap(), port).unwrap();
-    pair
+    std::os::unix::fs::symlink(name.to_str().unwrap(), port).unwrap();
+    (pty, pts)
 }
 
 #[test]
@@ -119,19 +120,15 @@ fn a_board_is_flashed_waited_for_unplugged_and_written_to_only_when_allowed() {
     // A board that boots when it is told to, and is then unplugged and plugged in again.
     let (first, (sender, orders)) = (plug(&port), mpsc::channel::<&str>());
     let board = std::thread::spawn(move || {
-        let mut output = first.master.take_writer().unwrap();
-        let heard = BufReader::new(first.master.try_clone_reader().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
+        let mut output = &first.0;
+        let heard = BufReader::new(output).lines().next().unwrap().unwrap();
         output.write_all(b"\x1b[32mboot\x1b[0m\r\n\0\xff\xfe\x01\r\nREADY> ").unwrap();
         orders.recv().unwrap();
         std::fs::remove_file(&port).unwrap();
-        drop((output, first));
+        drop(first);
         orders.recv().unwrap();
         let second = plug(&port);
-        let mut output = second.master.take_writer().unwrap();
+        let mut output = &second.0;
         output.write_all(b"back again\n").unwrap();
         orders.recv().unwrap();
         heard

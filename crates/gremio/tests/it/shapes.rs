@@ -2,8 +2,8 @@
 
 use crate::world::*;
 
-const WORKBOOK: &[u8] = include_bytes!("../../../gremio-shape/tests/fixtures/sales.xlsx");
-const PARQUET: &[u8] = include_bytes!("../../../gremio-shape/tests/fixtures/sales.parquet");
+const WORKBOOK: &[u8] = include_bytes!("../../../engine/shape/tests/fixtures/sales.xlsx");
+const PARQUET: &[u8] = include_bytes!("../../../engine/shape/tests/fixtures/sales.parquet");
 
 #[test]
 fn a_mentioned_file_arrives_as_its_shape() {

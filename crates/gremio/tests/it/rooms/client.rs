@@ -47,7 +47,7 @@ impl Client {
         Self {
             url: url.into(),
             token: token.into(),
-            http: gremio_llm::http_client(url).unwrap().build().unwrap(),
+            http: gremio_sys::http::client(url).unwrap().build().unwrap(),
         }
     }
 

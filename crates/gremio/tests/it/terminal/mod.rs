@@ -10,10 +10,14 @@ mod verbs;
 mod voice;
 
 use std::io::{Read, Write};
+use std::process::Child;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
+use pty_process::Size;
+use pty_process::blocking::{Command, Pty, open};
+use regex::Regex;
+use rustix::termios::tcgetattr;
 
 use crate::world::*;
 
@@ -24,9 +28,8 @@ pub const DOWN: &str = "\x1b[B";
 pub const IDLE: &str = "› Ask anything";
 
 pub struct Terminal {
-    master: Box<dyn MasterPty + Send>,
-    keys: Box<dyn Write + Send>,
-    child: Box<dyn portable_pty::Child + Send + Sync>,
+    pty: Arc<Pty>,
+    child: Child,
     /// The screen, and every byte that was written to it.
     seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
     top: String,
@@ -41,40 +44,40 @@ impl World {
     }
 
     pub fn launch(&self, server: Option<&Server>, arguments: &[&str]) -> Terminal {
-        let pair = native_pty_system()
-            .openpty(PtySize { rows: 30, cols: 80, ..PtySize::default() })
-            .unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.args(arguments);
-        command.cwd(&self.cwd);
-        command.env_clear();
-        command.env("TERM", "xterm-256color");
-        command.env("GREMIO_LOCAL_SERVERS", "none");
-        command.env("GREMIO_OFFLINE", "1");
+        let (pty, pts) = open().unwrap();
+        pty.resize(Size::new(30, 80)).unwrap();
+        let mut command = Command::new(BINARY)
+            .args(arguments)
+            .current_dir(&self.cwd)
+            .env_clear()
+            .env("TERM", "xterm-256color")
+            .env("GREMIO_LOCAL_SERVERS", "none")
+            .env("GREMIO_OFFLINE", "1");
         if let Some(server) = server {
-            command.env("GREMIO_MODEL", "openai-compatible/mock");
-            command.env("GREMIO_BASE_URL", server.url() + "/v1");
+            command = command
+                .env("GREMIO_MODEL", "openai-compatible/mock")
+                .env("GREMIO_BASE_URL", server.url() + "/v1");
         }
-        self.variables.iter().for_each(|(name, value)| command.env(name, value));
-        let child = pair.slave.spawn_command(command).unwrap();
+        let child = command.envs(self.variables.clone()).spawn(pts).unwrap();
+        let pty = Arc::new(pty);
         let seen = Arc::new(Mutex::new((vt100::Parser::new(30, 80, 5000), Vec::new())));
-        let (mut output, screen) = (pair.master.try_clone_reader().unwrap(), seen.clone());
+        let output = pty.clone();
+        let screen = seen.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
-            while let Ok(count @ 1..) = output.read(&mut buffer) {
+            while let Ok(count @ 1..) = (&*output).read(&mut buffer) {
                 let mut seen = screen.lock().unwrap();
                 seen.0.process(&buffer[..count]);
                 seen.1.extend(&buffer[..count]);
             }
         });
-        let (keys, top) = (pair.master.take_writer().unwrap(), self.top.display().to_string());
-        Terminal { master: pair.master, keys, child, seen, top }
+        Terminal { pty, child, seen, top: self.top.display().to_string() }
     }
 }
 
 impl Terminal {
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        self.keys.write_all(keys.as_bytes()).unwrap();
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
         self
     }
 
@@ -153,16 +156,16 @@ impl Terminal {
 
     pub fn resize(&self, rows: u16, cols: u16) {
         self.seen.lock().unwrap().0.screen_mut().set_size(rows, cols);
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.pty.resize(Size::new(rows, cols)).unwrap();
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
-        let pid = rustix::process::Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap();
+        let pid = rustix::process::Pid::from_child(&self.child);
         rustix::process::kill_process(pid, signal).unwrap();
     }
 
-    pub fn exit_code(&mut self) -> u32 {
-        self.child.wait().unwrap().exit_code()
+    pub fn exit_code(&mut self) -> i32 {
+        self.child.wait().unwrap().code().unwrap_or(-1)
     }
 
     pub fn quit(&mut self) {
@@ -171,16 +174,16 @@ impl Terminal {
 
     /// Whether it is as a shell would want it back.
     pub fn is_restored(&self) -> bool {
-        let fresh = native_pty_system().openpty(PtySize::default()).unwrap().master.get_termios();
+        let modes = |pty: &Pty| format!("{:?}", tcgetattr(pty).unwrap());
         let screen = self.screen();
-        self.master.get_termios() == fresh
+        modes(&self.pty) == modes(&open().unwrap().0)
             && !(screen.bracketed_paste() || screen.hide_cursor() || screen.alternate_screen())
     }
 
     /// Its text, without what differs between runs.
     #[track_caller]
     pub fn snapshot(&self, name: &str) {
-        let filters = vec![
+        let masks = [
             (r"[0-9a-f]{12}", "THREAD"),
             // A skill's size holds the name of the scratch folder.
             (r"~\d+ tokens", "~N tokens"),
@@ -188,7 +191,11 @@ impl Terminal {
             (r"gremio \d\S* · .*", "gremio VERSION · FOLDER"),
             (r"(?m)^tools [\d.]+k?  .*$", "LEGEND"),
         ];
-        insta::with_settings!({filters => filters, omit_expression => true}, { insta::assert_snapshot!(name, self.all()) });
+        let mut text = self.all();
+        for (pattern, mask) in masks {
+            text = Regex::new(pattern).unwrap().replace_all(&text, mask).into_owned();
+        }
+        insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!(name, text) });
     }
 }
 

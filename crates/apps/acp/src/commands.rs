@@ -1,0 +1,49 @@
+//! What an editor offers after a `/`. The composer decides what each one means.
+
+use std::collections::HashSet;
+
+use agent_client_protocol::v1::schema::{
+    AvailableCommand, AvailableCommandInput, UnstructuredCommandInput,
+};
+use gremio_agent::composer::{OWN, VERBS};
+use gremio_catalog::{Catalog, Kind, Skill};
+use gremio_sys::text;
+
+/// A session is one thread for as long as it lasts, and the editor ends it. It has the
+/// microphone too, and starts every turn.
+const LEFT_TO_THE_EDITOR: [&str; 6] = ["new", "threads", "fork", "quit", "voice", "watch"];
+/// The whole list is sent on every change. The rest still answer to `/name` and `@name`.
+const MAX_SKILLS: usize = 500;
+
+fn command(name: &str, about: &str, hint: &str) -> AvailableCommand {
+    let input = || AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint));
+    AvailableCommand::new(name, text::one_line(about, 200)).input((!hint.is_empty()).then(input))
+}
+
+pub fn verbs(catalog: &Catalog) -> Vec<AvailableCommand> {
+    let offered = VERBS.iter().filter(|verb| !LEFT_TO_THE_EDITOR.contains(&verb.name));
+    let verbs = offered.map(|verb| {
+        let prefix = if catalog.invocable(verb.name).is_some() { OWN } else { "" };
+        let about = if verb.name == "help" { "Show the verbs" } else { verb.about };
+        command(&format!("{prefix}{}", verb.name), about, verb.hint)
+    });
+    verbs.collect()
+}
+
+/// Of too many skills, it keeps those that only a person can invoke, and then the nearest.
+pub fn available(catalog: &Catalog) -> Vec<AvailableCommand> {
+    let mut seen = HashSet::new();
+    let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
+    let meant = names.filter(|it| seen.insert(*it)).filter_map(|it| catalog.invocable_exactly(it));
+    let mut skills: Vec<&Skill> = meant.filter(|skill| skill.user_invocable).collect();
+    skills.sort_by_key(|it| {
+        let is_for_people = it.kind == Kind::Command || !it.model_invocable || it.is_pinned;
+        (!is_for_people, it.origin.layer)
+    });
+    let mut all = verbs(catalog);
+    all.extend(skills.iter().take(MAX_SKILLS).map(|skill| {
+        let hint = skill.argument_hint.as_deref().unwrap_or("[arguments]");
+        command(&skill.name, &skill.description, &text::one_line(hint, 100))
+    }));
+    all
+}

@@ -1,0 +1,77 @@
+//! What verbs report, as Markdown.
+
+use gremio_agent::composer::OWN;
+use gremio_agent::ledger::Report;
+use gremio_catalog::trust::Power;
+use gremio_catalog::{Catalog, Places};
+use gremio_session::Choice;
+use gremio_sys::text::{count, one_line, thousands};
+
+use crate::commands;
+
+const MAX_ROWS: usize = 50;
+
+/// The fence is longer than any run of backticks inside it.
+pub fn fenced(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+/// Plain text, whose lines Markdown would run together.
+pub fn paragraphs(text: &str) -> String {
+    text.lines().collect::<Vec<_>>().join("\n\n")
+}
+
+fn bounded(rows: impl ExactSizeIterator<Item = String>) -> String {
+    let more = rows.len().saturating_sub(MAX_ROWS);
+    let rest = (more > 0).then(|| format!("\nAnd {more} more."));
+    rows.take(MAX_ROWS).chain(rest).collect::<Vec<_>>().join("\n")
+}
+
+/// Each choice is shown as the message that chooses it.
+pub fn choices(title: &str, choices: &[Choice], catalog: &Catalog) -> String {
+    let row = |choice: &Choice| {
+        let short = choice.message.replacen(OWN, "", 1);
+        let verb = short.trim_start_matches('/').split(' ').next().unwrap_or_default();
+        let message = if catalog.invocable(verb).is_some() { &choice.message } else { &short };
+        let current = if choice.is_current { " **(current)**" } else { "" };
+        format!("- `{message}`{current} {}", one_line(&choice.about, 160)).trim_end().to_string()
+    };
+    format!("**{title}**\n\n{}", bounded(choices.iter().map(row)))
+}
+
+pub fn context(report: &Report) -> String {
+    let mut segments: Vec<_> = report.segments.iter().collect();
+    segments.sort_by_key(|row| std::cmp::Reverse(row.tokens));
+    let rows = segments.iter().map(|row| {
+        let name = one_line(&row.name, 80).replace('|', "\\|");
+        format!("| {} | {name} | {} |", row.kind.label(), thousands(row.tokens))
+    });
+    format!(
+        "**About {} of {} tokens**, for `{}` on `{}`\n\n| Kind | Name | Tokens |\n|---|---|--:|\n{}\n\n{} so far: {}.",
+        thousands(report.total),
+        thousands(report.window),
+        report.agent,
+        report.model,
+        bounded(rows),
+        count(report.requests as usize, "request"),
+        report.usage
+    )
+}
+
+/// All of them, in a fence, so that a project can neither hide one nor dress it up.
+pub fn powers(powers: &[Power], places: &Places) -> String {
+    let line = |power: &Power| format!("{} {}", places.show(&power.path), power.what);
+    fenced(&powers.iter().map(line).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn help(catalog: &Catalog) -> String {
+    let rows = commands::verbs(catalog).into_iter().map(|verb| {
+        let hint = serde_json::json!(verb.input)["hint"].as_str().map(|it| format!(" {it}"));
+        format!("- `/{}{}` {}", verb.name, hint.unwrap_or_default(), verb.description)
+    });
+    format!(
+        "{}\n\n`/name arguments` runs a skill or command. `@name` attaches a skill, doc, file or app, or calls a subagent.",
+        bounded(rows)
+    )
+}

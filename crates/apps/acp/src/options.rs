@@ -1,0 +1,48 @@
+//! The agent and the model, as an editor's selectors.
+
+use agent_client_protocol::v1::schema::{
+    SessionConfigOption, SessionConfigOptionCategory, SessionConfigSelectOption, SessionMode,
+    SessionModeState,
+};
+use gremio_catalog::Agent;
+use gremio_session::{Choice, Conversation};
+use gremio_sys::text;
+
+pub const MODE: &str = "mode";
+pub const MODEL: &str = "model";
+
+fn about(text: &str) -> Option<String> {
+    Some(text::one_line(text, 200)).filter(|it| !it.is_empty())
+}
+
+pub fn modes(conversation: &Conversation) -> SessionModeState {
+    let (mut agents, current) = (conversation.primary_agents(), conversation.agent());
+    // `/agent` and `--agent` can choose a subagent.
+    if !agents.iter().any(|agent| agent.name == current.name) {
+        agents.push(current);
+    }
+    let mode = |agent: &Agent| {
+        SessionMode::new(agent.name.clone(), &agent.name).description(about(&agent.description))
+    };
+    SessionModeState::new(current.name.clone(), agents.into_iter().map(mode).collect())
+}
+
+/// The modes are among them, since an editor that reads these ignores those.
+pub fn all(conversation: &Conversation) -> Vec<SessionConfigOption> {
+    let modes = modes(conversation);
+    let agent = |mode: SessionMode| {
+        SessionConfigSelectOption::new(mode.id.0, mode.name).description(mode.description)
+    };
+    let model = |choice: Choice| {
+        SessionConfigSelectOption::new(choice.label.clone(), choice.label)
+            .description(about(&choice.about))
+    };
+    let agents: Vec<_> = modes.available_modes.into_iter().map(agent).collect();
+    let models: Vec<_> = conversation.model_choices().into_iter().map(model).collect();
+    vec![
+        SessionConfigOption::select(MODE, "Agent", modes.current_mode_id.0, agents)
+            .category(SessionConfigOptionCategory::Mode),
+        SessionConfigOption::select(MODEL, "Model", conversation.model().id, models)
+            .category(SessionConfigOptionCategory::Model),
+    ]
+}

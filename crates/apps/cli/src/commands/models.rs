@@ -1,0 +1,121 @@
+//! `gremio models`
+
+use gremio_catalog::Catalog;
+use gremio_host::{Keys, Models};
+use gremio_llm::{ModelInfo, SERVICES, Service};
+use gremio_sys::text::size;
+use serde_json::json;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::{embedded, screen, setup};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the models that gremio knows, or ask one provider for its own list
+    List { provider: Option<String> },
+    /// Download an embedded model: a listed name or a Hugging Face repository
+    Download {
+        #[arg(default_value = "default")]
+        name: String,
+    },
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let catalog = setup::catalog(setup::places()?, false);
+    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    let models = Models::new(Keys::load(&catalog.places), &catalog.settings, None)?;
+    let ids = match &arguments.command {
+        None | Some(Command::List { provider: None }) => {
+            return Ok(overview(&catalog, &models, arguments.json));
+        }
+        Some(Command::Download { name }) => {
+            vec![embedded::open(name.trim_start_matches("local/"), &catalog)?.id]
+        }
+        Some(Command::List { provider: Some(name) }) => {
+            let service = Service::find(name).ok_or_else(|| {
+                Failure::usage(format!("`{name}` is no provider; see `gremio models`"))
+            })?;
+            let names = setup::block_on(async {
+                models.endpoint(service).models().await.map_err(Failure::unfinished)
+            })?;
+            names.iter().map(|name| format!("{}/{name}", service.id)).collect()
+        }
+    };
+    match arguments.json {
+        true => screen::json(
+            &json!({"models": ids.iter().map(|id| json!({"id": id})).collect::<Vec<_>>()}),
+        ),
+        false => screen::line(&ids.join("\n")),
+    }
+    Ok(Exit::Done)
+}
+
+fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
+    let key = |service: &Service| models.key_source(service);
+    let address = |service: &'static Service| models.endpoint(service).address();
+    let known = || {
+        SERVICES
+            .iter()
+            .flat_map(|service| service.known_models().map(move |model| (service, model)))
+    };
+    let id = |service: &Service, model: &ModelInfo| format!("{}/{}", service.id, model.id);
+    let local = embedded::listed(&catalog.places);
+    if as_json {
+        let price = |model: &ModelInfo| {
+            model
+                .price
+                .map(|it| json!({"input": it.input, "output": it.output, "cached": it.cached}))
+        };
+        let hosted = known().map(|(service, model)| json!({"id": id(service, model), "window": model.window, "price": price(model)}));
+        let providers = SERVICES.iter().map(
+            |service| json!({"id": service.id, "key": key(service), "address": address(service)}),
+        );
+        let all: Vec<_> = hosted.chain(local.iter().map(|model| json!({"id": model.id, "download_bytes": model.download_bytes, "downloaded": model.downloaded}))).collect();
+        screen::json(
+            &json!({"default": models.main.id(), "providers": providers.collect::<Vec<_>>(), "models": all}),
+        );
+        return Exit::Done;
+    }
+    let provider = |service: &'static Service| {
+        let key = match (key(service), service.key_variables.first().filter(|_| service.needs_key))
+        {
+            (Some(source), _) => source.into(),
+            (None, Some(variable)) => {
+                format!("none; set {variable} or run `gremio login {}`", service.id)
+            }
+            (None, None) => "not needed".into(),
+        };
+        vec![service.id.into(), address(service).unwrap_or_default(), key]
+    };
+    screen::table(&["PROVIDER", "ADDRESS", "KEY"], SERVICES.iter().map(provider).collect());
+    let hosted = known()
+        .filter(|(service, _)| service.id != "openrouter" || key(service).is_some())
+        .map(|(service, model)| {
+            let price = model.price.map(|it| format!("${} in, ${} out", it.input, it.output));
+            vec![id(service, model), model.window.to_string(), price.unwrap_or_default()]
+        });
+    screen::line("");
+    screen::table(&["MODEL", "WINDOW", "PER MILLION TOKENS"], hosted.collect());
+    let state = |model: &gremio_session::EmbeddedModel| {
+        if model.downloaded { "downloaded" } else { "" }.to_string()
+    };
+    screen::line("");
+    screen::table(
+        &["EMBEDDED MODEL", "SIZE", ""],
+        local.iter().map(|it| vec![it.id.clone(), size(it.download_bytes), state(it)]).collect(),
+    );
+    screen::line(&format!(
+        "\nIn use: {}. Set GREMIO_MODEL for another; `gremio models list PROVIDER` asks for all of a provider's.",
+        models.main.id()
+    ));
+    Exit::Done
+}

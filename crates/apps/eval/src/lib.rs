@@ -1,0 +1,75 @@
+//! Evals: whether a skill fires, helps and pays for itself. It prints nothing.
+//!
+//! [`suite`] finds and reads the cases. An [`Experiment`] crosses them with [`Variant`]s, and a [`Lab`]
+//! runs each trial in a fresh copy of the project. Trials are kept in a folder of [`Results`], and a
+//! [`report`] is a function of that folder alone, so that shards merge and runs resume.
+
+pub mod author;
+mod choice;
+mod copy;
+mod delivery;
+mod experiment;
+mod grade;
+mod lab;
+mod meter;
+mod play;
+mod replay;
+pub mod report;
+mod results;
+pub mod suite;
+mod trial;
+
+use std::path::Path;
+
+pub use delivery::{Delivery, Variant};
+pub use experiment::{Design, Experiment, Shard};
+pub use gremio_session::{Error, Result};
+pub use lab::{Lab, Progress, Settings};
+pub use meter::{Limits, Stop};
+pub use play::Harness;
+pub use results::Results;
+
+/// Of every file that a run or a baseline stores.
+const FORMAT: u32 = 1;
+
+fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    gremio_sys::text::fingerprint(parts, 16)
+}
+
+/// For `map_err`.
+fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Error + 'a {
+    move |error| Error::Failed(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+/// Replaces a file whole, so that a crash leaves the old one or the new.
+fn write_file(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()>,
+) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let write = || {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mode = std::fs::Permissions::from_mode(0o666);
+        let file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        let mut out = std::io::BufWriter::new(file);
+        fill(&mut out)?;
+        out.into_inner()?.persist(path)?;
+        Ok(())
+    };
+    write().map_err(cannot("write", path))
+}
+
+fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write_file(path, |out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// A name that is safe as one component of a path.
+fn slug(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
+    let slug: String = words.collect::<Vec<_>>().join("-").chars().take(48).collect();
+    if slug.is_empty() { digest([name]) } else { slug }
+}

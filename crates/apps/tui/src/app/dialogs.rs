@@ -1,0 +1,246 @@
+//! The questions that take the composer's place, and what their answers do.
+
+use std::time::Duration;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use gremio_agent::composer::{Ambiguity, OWN};
+use gremio_agent::{Change, Decision, Event, EventKind, ThreadId};
+use gremio_catalog::trust::Power;
+use gremio_session::Choice;
+use gremio_sys::text::one_line;
+
+use super::App;
+use crate::first_run;
+use crate::picker::{Kind, Picked, Picker};
+use crate::terminal::Input;
+use crate::thread::{self, Tone};
+
+/// No key that is meant for a message may answer an approval. So one opens by itself only over an
+/// empty composer, and this long after the last key.
+const TYPING: Duration = Duration::from_millis(400);
+
+pub(super) struct Dialog {
+    pub picker: Picker,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Approve(Approval),
+    /// Asks why not.
+    Refuse(Approval),
+    /// Messages to send. With a model, anything that is typed may be one too.
+    Choose(Vec<Choice>, bool),
+    Recall(Vec<String>),
+    /// And where the message starts in the draft.
+    Clarify(Ambiguity, usize),
+    Trust(Vec<Power>),
+}
+
+pub(super) struct Approval {
+    id: String,
+    thread: ThreadId,
+    /// Set for a subagent's: its name and its task.
+    agent: Option<String>,
+    is_printed: bool,
+    tool: String,
+    summary: String,
+    reason: String,
+    change: Option<Change>,
+    /// What "always" would let through.
+    always: Option<String>,
+}
+
+impl Approval {
+    pub fn of(event: &Event, task: Option<&str>) -> Option<Self> {
+        let EventKind::ApprovalAsked { approval, tool, summary, reason, change, grants, .. } =
+            event.kind.clone()
+        else {
+            return None;
+        };
+        let always = (!grants.is_empty())
+            .then(|| grants.iter().map(|it| &*it.what).collect::<Vec<_>>().join("; "));
+        let agent = task.map(|task| format!("{} ({})", event.actor.name(), one_line(task, 40)));
+        Some(Self {
+            id: approval,
+            thread: event.thread.clone(),
+            agent,
+            is_printed: false,
+            tool,
+            summary,
+            reason,
+            change,
+            always,
+        })
+    }
+
+    fn question(self) -> Dialog {
+        let always = self.always.as_ref().map(|what| ("Always in this thread", what.as_str()));
+        let answers = [Some(("Once", "")), always, Some(("Refuse", "and say why"))];
+        let title = self
+            .agent
+            .as_ref()
+            .map_or("Allow this?".into(), |agent| format!("Allow this, for the subagent {agent}?"));
+        let mut picker =
+            Picker::numbered(&title, &answers.into_iter().flatten().collect::<Vec<_>>());
+        picker.note.clone_from(&self.reason);
+        Dialog { picker, purpose: Purpose::Approve(self) }
+    }
+}
+
+impl App {
+    /// Opens the next one when it is safe to, or at once if the person `asks` for it.
+    pub(super) fn show_approval(&mut self, asks: bool) {
+        let is_safe = self.prompt.editor.is_empty() && self.last_key.elapsed() >= TYPING;
+        let is_free = self.dialog.is_none() && self.pager.is_none();
+        let Some(mut approval) =
+            (is_free && (asks || is_safe)).then(|| self.approvals.pop_front()).flatten()
+        else {
+            return;
+        };
+        if !std::mem::replace(&mut approval.is_printed, true) {
+            // Printed, since it may be longer than the screen.
+            let lines = thread::asked(
+                &approval.tool,
+                &approval.summary,
+                approval.change.as_ref(),
+                self.feed.look,
+            );
+            self.feed.print(lines, Some(false));
+        }
+        self.dialog = Some(approval.question());
+    }
+
+    /// Text that is typed at an approval is a message, and the approval waits until it is sent.
+    pub(super) fn put_approval_aside(&mut self, input: &Input) {
+        let is_text = match input {
+            Input::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) => {
+                !letter.is_ascii_digit() && !modifiers.contains(KeyModifiers::CONTROL)
+            }
+            other => matches!(other, Input::Paste(_)),
+        };
+        if let Some(Dialog { purpose: Purpose::Approve(approval), .. }) =
+            self.dialog.take_if(|it| is_text && matches!(it.purpose, Purpose::Approve(_)))
+        {
+            self.approvals.push_front(approval);
+        }
+    }
+
+    /// Those of a thread whose turn has ended, or all.
+    pub(super) fn withdraw_approvals(&mut self, thread: Option<&ThreadId>) {
+        let is_over = |approval: &Approval| thread.is_none_or(|thread| *thread == approval.thread);
+        self.approvals.retain(|approval| !is_over(approval));
+        self.dialog.take_if(
+            |it| matches!(&it.purpose, Purpose::Approve(it) | Purpose::Refuse(it) if is_over(it)),
+        );
+    }
+
+    pub(super) fn ask_to_choose(&mut self, title: &str, choices: Vec<Choice>, is_model: bool) {
+        let option = |it: &Choice| {
+            (
+                it.label.clone(),
+                format!("{}{}", if it.is_current { "(current) " } else { "" }, it.about),
+            )
+        };
+        let mut picker = Picker::new(Kind::Filtered, title, choices.iter().map(option).collect());
+        picker.note = if is_model { "Or type any provider/model." } else { "" }.into();
+        self.dialog = Some(Dialog { picker, purpose: Purpose::Choose(choices, is_model) });
+    }
+
+    pub(super) fn search_history(&mut self) {
+        let mut seen = std::collections::HashSet::new();
+        let all: Vec<String> =
+            self.prompt.history.iter().rev().filter(|it| seen.insert(*it)).cloned().collect();
+        let option = |text: &String| (one_line(text, 1000), String::new());
+        let picker = Picker::new(Kind::Filtered, "History", all.iter().map(option).collect());
+        self.dialog = Some(Dialog { picker, purpose: Purpose::Recall(all) });
+    }
+
+    pub(super) fn ask_which(&mut self, ambiguity: Ambiguity, start: usize) {
+        let options = ambiguity
+            .choices
+            .iter()
+            .map(|(kind, mention)| (format!("The {kind}"), mention.clone()));
+        let picker = Picker::new(
+            Kind::Numbered,
+            &format!("Which @{} do you mean?", ambiguity.word),
+            options.collect(),
+        );
+        self.dialog = Some(Dialog { picker, purpose: Purpose::Clarify(ambiguity, start) });
+    }
+
+    pub(super) fn ask_for_trust(&mut self, powers: Vec<Power>) {
+        self.feed.print(
+            first_run::power_lines(&powers, self.conversation.places(), self.feed.look),
+            Some(false),
+        );
+        self.dialog =
+            Some(Dialog { picker: first_run::trust_question(), purpose: Purpose::Trust(powers) });
+    }
+
+    pub(super) async fn take_in_dialog(&mut self, input: &Input) {
+        let Some(picked) =
+            self.dialog.as_mut().and_then(|it| it.picker.take(input, self.feed.look))
+        else {
+            return;
+        };
+        let Some(Dialog { purpose, .. }) = self.dialog.take() else { return };
+        match (purpose, picked) {
+            (Purpose::Approve(approval), Picked::Option(0)) => {
+                self.conversation.answer(&approval.id, Decision::Allow)
+            }
+            (Purpose::Approve(approval), Picked::Option(1)) if approval.always.is_some() => {
+                self.conversation.answer(&approval.id, Decision::Always);
+                // Calls that were made beside this one asked before the answer was given.
+                let (same, rest) =
+                    std::mem::take(&mut self.approvals).into_iter().partition(|it| {
+                        (&it.always, &it.reason) == (&approval.always, &approval.reason)
+                    });
+                self.approvals = rest;
+                same.iter()
+                    .for_each(|it: &Approval| self.conversation.answer(&it.id, Decision::Allow));
+            }
+            (Purpose::Approve(approval), Picked::Option(_)) => {
+                let mut picker = Picker::new(
+                    Kind::Text,
+                    "Why not, or what instead? The model is told.",
+                    Vec::new(),
+                );
+                picker.note = one_line(&format!("{} {}", approval.tool, approval.summary), 120);
+                self.dialog = Some(Dialog { picker, purpose: Purpose::Refuse(approval) });
+            }
+            (Purpose::Approve(_), _) => {
+                self.approvals.clear();
+                self.interrupt();
+            }
+            (Purpose::Refuse(approval), Picked::Text(why)) => {
+                let reason = if why.is_empty() {
+                    "the user refused".into()
+                } else {
+                    format!("the user refused, saying: {why}")
+                };
+                self.conversation.answer(&approval.id, Decision::Refuse { reason });
+            }
+            (Purpose::Refuse(approval), _) => self.dialog = Some(approval.question()),
+            (Purpose::Choose(choices, _), Picked::Option(at)) => {
+                self.send_text(&choices[at].message).await
+            }
+            (Purpose::Choose(_, true), Picked::Text(id)) => {
+                self.send_text(&format!("/{OWN}model {id}")).await
+            }
+            (Purpose::Recall(all), Picked::Option(at)) => self.prompt.set(&all[at]),
+            (Purpose::Clarify(Ambiguity { range, choices, .. }, start), Picked::Option(at)) => {
+                self.prompt.editor.replace(start + range.start..start + range.end, &choices[at].1);
+                self.send_draft().await;
+            }
+            (Purpose::Trust(powers), Picked::Option(1)) => {
+                match self.conversation.trust(&powers).await {
+                    Ok(()) => self.feed.say(Tone::Plain, "Trusted."),
+                    Err(error) => self.feed.say(Tone::Error, &error.to_string()),
+                }
+                self.feed.logs[0].thread = self.conversation.id().clone();
+                self.follow_conversation();
+            }
+            _ => {}
+        }
+    }
+}

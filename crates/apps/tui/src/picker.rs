@@ -1,0 +1,189 @@
+//! A question in place of the composer: a few numbered answers, a list that filters, or a text.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use gremio_catalog::search::fold;
+use gremio_sys::text::one_line;
+use gremio_widgets::{Editor, Line, width};
+
+use crate::look::Look;
+use crate::terminal::Input;
+
+const ROWS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Numbered,
+    Filtered,
+    Text,
+    /// A text that is never shown.
+    Secret,
+}
+
+pub struct Picker {
+    kind: Kind,
+    title: String,
+    /// Said under the title.
+    pub note: String,
+    /// Each with what is said beside it.
+    options: Vec<(String, String)>,
+    folded: Vec<String>,
+    shown: Vec<usize>,
+    selected: usize,
+    editor: Editor,
+}
+
+pub enum Picked {
+    Option(usize),
+    /// Also what was typed into a filter that matches nothing.
+    Text(String),
+    Nothing,
+}
+
+impl Picker {
+    pub fn new(kind: Kind, title: &str, options: Vec<(String, String)>) -> Self {
+        let folded = |(label, about): &(String, String)| match format!("{label} {about}") {
+            ascii if ascii.is_ascii() => ascii.to_ascii_lowercase(),
+            other => fold(&other),
+        };
+        Self {
+            kind,
+            title: title.into(),
+            note: String::new(),
+            folded: options.iter().map(folded).collect(),
+            shown: (0..options.len()).collect(),
+            options,
+            selected: 0,
+            editor: Editor::default(),
+        }
+    }
+
+    pub fn numbered(title: &str, options: &[(&str, &str)]) -> Self {
+        Self::new(
+            Kind::Numbered,
+            title,
+            options.iter().map(|(label, about)| (label.to_string(), about.to_string())).collect(),
+        )
+    }
+
+    pub fn take(&mut self, input: &Input, look: Look) -> Option<Picked> {
+        match input {
+            Input::Key(key) => return self.key(*key, look),
+            Input::Paste(text) if self.kind != Kind::Numbered => {
+                self.editor.insert(&one_line(text, 4000))
+            }
+            Input::Stop => return Some(Picked::Nothing),
+            Input::Paste(_) | Input::Resized => {}
+        }
+        self.filter();
+        None
+    }
+
+    fn key(&mut self, key: KeyEvent, look: Look) -> Option<Picked> {
+        let (control, count) =
+            (key.modifiers.contains(KeyModifiers::CONTROL), self.shown.len().max(1));
+        match (key.code, control) {
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => return Some(Picked::Nothing),
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => {
+                let typed = || Picked::Text(self.editor.text().trim().into());
+                return Some(
+                    self.shown.get(self.selected).map_or_else(typed, |at| Picked::Option(*at)),
+                );
+            }
+            (KeyCode::Up | KeyCode::BackTab, _) | (KeyCode::Char('p'), true) => {
+                self.selected = (self.selected + count - 1) % count
+            }
+            (KeyCode::Down | KeyCode::Tab, _) | (KeyCode::Char('n' | 'r'), true) => {
+                self.selected = (self.selected + 1) % count
+            }
+            (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(ROWS),
+            (KeyCode::PageDown, _) => self.selected = (self.selected + ROWS).min(count - 1),
+            (KeyCode::Char(digit), false) if self.kind == Kind::Numbered => {
+                let at = (digit.to_digit(10)? as usize).checked_sub(1)?;
+                return (at < self.options.len()).then_some(Picked::Option(at));
+            }
+            _ if self.kind != Kind::Numbered && self.editor.key(key, look.width) => self.filter(),
+            _ => {}
+        }
+        None
+    }
+
+    /// Those whose label matches come before those that only mention it.
+    fn filter(&mut self) {
+        if self.kind == Kind::Filtered {
+            let typed = fold(self.editor.text());
+            let holds = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
+            self.shown = (0..self.options.len()).filter(|at| holds(&self.folded[*at])).collect();
+            let label = |at: usize| {
+                &self.folded[at][..self.folded[at].floor_char_boundary(self.options[at].0.len())]
+            };
+            self.shown.sort_by_cached_key(|at| !holds(label(*at)));
+            self.selected = 0;
+        }
+    }
+
+    pub fn view(&self, look: Look) -> (Vec<Line>, Option<(usize, usize)>) {
+        let theme = look.theme;
+        let mut lines = look.plain(&self.title, theme.bold);
+        lines.extend(
+            (!self.note.is_empty())
+                .then(|| look.plain(&self.note, theme.dim))
+                .into_iter()
+                .flatten()
+                .take(4),
+        );
+        let mut cursor = None;
+        if self.kind != Kind::Numbered {
+            let (mut rows, (_, column)) = match self.kind {
+                Kind::Secret => {
+                    let dots = self.editor.text().len().min(look.width.saturating_sub(4));
+                    (vec![Line::raw("•".repeat(dots))], (0, dots))
+                }
+                _ => self.editor.view(theme, look.width.saturating_sub(2).max(1), 1),
+            };
+            rows[0].spans.insert(0, crate::look::span("› ", theme.accent));
+            cursor = Some((lines.len(), column + 2));
+            lines.extend(rows);
+        }
+        let from = self.selected.saturating_sub(ROWS - 1);
+        let visible = || self.shown.iter().enumerate().skip(from).take(ROWS);
+        let column = visible()
+            .map(|(_, at)| width(&one_line(&self.options[*at].0, look.width)))
+            .max()
+            .unwrap_or(0);
+        for (place, at) in visible() {
+            let ((label, about), is_selected) = (&self.options[*at], place == self.selected);
+            let (mark, style) =
+                if is_selected { ("❯ ", theme.accent.bold()) } else { ("  ", theme.text) };
+            if self.kind == Kind::Numbered {
+                // An answer is never cut: it may say what it lets through.
+                let about = if about.is_empty() { String::new() } else { format!(": {about}") };
+                lines.extend(look.beside(
+                    (&format!("{mark}{}. ", at + 1), style),
+                    &format!("{label}{about}"),
+                    style,
+                ));
+            } else {
+                let label =
+                    one_line(label, if about.is_empty() { look.width } else { look.width * 3 / 5 });
+                let gap =
+                    " ".repeat(column.min(look.width * 3 / 5).saturating_sub(width(&label)) + 2);
+                lines.push(look.line(&[
+                    (mark, style),
+                    (&label, style),
+                    (&gap, theme.text),
+                    (&one_line(about, look.width), theme.dim),
+                ]));
+            }
+        }
+        let keys = match (self.kind, self.shown.len()) {
+            (Kind::Filtered, 0) => "nothing matches · esc".into(),
+            (Kind::Filtered, all) => {
+                format!("{} of {all} · type to filter · enter · esc", self.selected + 1)
+            }
+            (Kind::Numbered, _) => "a number, or ↑ ↓ and enter · esc".into(),
+            _ => "enter · esc".into(),
+        };
+        lines.push(look.line(&[(&keys, theme.dim)]));
+        (lines, cursor)
+    }
+}

@@ -1,0 +1,255 @@
+//! What is being recorded, transcribed or read aloud, and the line that shows it. None of it blocks.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesOrdered;
+use futures_util::{FutureExt, StreamExt};
+use gremio_catalog::VoiceSettings;
+use gremio_session::voice::{Microphone, Recording, Speaker, Transcriber, language_of, spoken};
+use gremio_session::{Conversation, Error, Result};
+use gremio_sys::text::size;
+use gremio_widgets::Line;
+use tokio::sync::watch;
+
+use crate::look::Look;
+
+/// The seconds of silence that end a recording, unless `voice_pause` is set.
+const PAUSE: f64 = 1.5;
+/// The seconds that a recording waits for its first word, by hand and hands-free.
+const WAITS: (f64, f64) = (15.0, 120.0);
+/// Terminals tell of no key's release, but repeat one that is held: first within this long,
+const FIRST_REPEAT: Duration = Duration::from_millis(750);
+/// and then within this long.
+const NEXT_REPEAT: Duration = Duration::from_millis(250);
+const METER_CELLS: usize = 12;
+
+pub struct Voice {
+    /// Those that it was made with.
+    pub settings: VoiceSettings,
+    pub transcriber: Transcriber,
+    /// A code, or `auto`.
+    pub language: String,
+    pub is_hands_free: bool,
+    /// Hands-free, it does not listen again until it is asked to.
+    pub is_paused: bool,
+    /// Set while replies are read aloud.
+    pub speaker: Option<Speaker>,
+    microphone: Microphone,
+    take: Option<Take>,
+    loading: Option<BoxFuture<'static, Result<()>>>,
+    /// The bytes so far, and in all.
+    downloaded: watch::Receiver<(u64, u64)>,
+    texts: FuturesOrdered<BoxFuture<'static, Result<String>>>,
+    speech: Option<BoxFuture<'static, Result<()>>>,
+    /// The key's last press, and how many came just before it.
+    pressed: Option<(Instant, u32)>,
+}
+
+struct Take {
+    recording: Recording,
+    is_held: bool,
+    /// Whether hands-free started it, and not a key.
+    is_unasked: bool,
+}
+
+pub enum News {
+    /// Empty if there were no words in it.
+    Text(String),
+    /// A recording ended with no speech in it.
+    Silence,
+    Failed(Error),
+    /// Only the indicator has changed.
+    Nothing,
+}
+
+impl Voice {
+    /// Starts to load the model, and does not open the microphone.
+    pub fn new(conversation: &Conversation) -> Result<Self> {
+        let (tell, downloaded) = watch::channel((0, 0));
+        let report = move |bytes, total| _ = tell.send((bytes, total));
+        let transcriber = conversation.transcriber().reporting(Arc::new(report));
+        let (settings, loader) =
+            (conversation.catalog().settings.voice.clone(), transcriber.clone());
+        Ok(Self {
+            microphone: Microphone::find(conversation.catalog())?,
+            language: settings.language.clone().unwrap_or("auto".into()),
+            settings,
+            transcriber,
+            is_hands_free: false,
+            is_paused: false,
+            speaker: None,
+            take: None,
+            loading: Some(async move { loader.prepare().await }.boxed()),
+            downloaded,
+            texts: FuturesOrdered::new(),
+            speech: None,
+            pressed: None,
+        })
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.take.is_some()
+    }
+
+    /// Whether its line moves.
+    pub fn is_working(&self) -> bool {
+        self.is_in_use() || self.loading.is_some()
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.is_recording() || !self.texts.is_empty() || self.speech.is_some()
+    }
+
+    /// The key to talk: a tap starts or ends a recording, and holding it records until it is let go.
+    pub fn press(&mut self) {
+        let last = self.pressed.filter(|(at, _)| at.elapsed() < FIRST_REPEAT);
+        let repeats = last.map_or(0, |(_, repeats)| repeats + 1);
+        let is_still_down = repeats > 2 && last.is_some_and(|(at, _)| at.elapsed() < NEXT_REPEAT);
+        self.pressed = Some((Instant::now(), repeats));
+        match &mut self.take {
+            Some(take) if repeats > 0 => take.is_held = true,
+            // Nothing has been said yet, so the person means to start.
+            Some(take) if take.is_unasked && take.recording.heard().pause.is_none() => {
+                take.is_unasked = false
+            }
+            Some(take) => take.recording.stop(),
+            None if is_still_down => {}
+            None => self.record(false),
+        }
+    }
+
+    fn record(&mut self, is_unasked: bool) {
+        // It would hear itself.
+        (self.speech, self.is_paused) = (None, false);
+        self.take = Some(Take { recording: self.microphone.record(), is_held: false, is_unasked });
+    }
+
+    /// Ends the recording and has it transcribed.
+    pub fn finish(&mut self) {
+        self.pressed = None;
+        self.take.iter_mut().for_each(|take| take.recording.stop());
+    }
+
+    /// Drops the recording, its transcription and the speech. Returns whether there was any.
+    pub fn cancel(&mut self) -> bool {
+        let was_in_use = self.is_in_use();
+        self.is_paused |= self.is_recording() || !self.texts.is_empty();
+        (self.take, self.texts, self.speech) = (None, FuturesOrdered::new(), None);
+        self.pressed = None;
+        was_in_use
+    }
+
+    /// To be called before each frame. Hands-free, it listens while it `is_their_turn`.
+    pub fn follow(&mut self, is_their_turn: bool) {
+        let listens = is_their_turn && self.is_hands_free && !self.is_paused;
+        self.take.take_if(|take| take.is_unasked && !listens);
+        if listens && !self.is_working() {
+            self.record(true);
+        }
+        let Some(take) = &mut self.take else { return };
+        let (heard, pause) = (take.recording.heard(), self.settings.pause.unwrap_or(PAUSE));
+        let is_over = match heard.pause {
+            _ if take.is_held => self.pressed.is_none_or(|(at, _)| at.elapsed() > NEXT_REPEAT),
+            _ if pause == 0.0 => false,
+            Some(seconds) => seconds >= pause,
+            None => heard.seconds >= if take.is_unasked { WAITS.1 } else { WAITS.0 },
+        };
+        if is_over {
+            take.recording.stop();
+        }
+    }
+
+    /// If replies are read aloud, and the person is not speaking.
+    pub fn read(&mut self, reply: &str) {
+        let Some(speaker) = self.speaker.clone().filter(|_| self.take.is_none()) else { return };
+        let text = spoken(reply);
+        // An agent may answer in another language than it was asked in.
+        let is_guessed = ["auto", "en", "es"].contains(&&*self.language);
+        let language = if is_guessed { language_of(&text).into() } else { self.language.clone() };
+        if !text.is_empty() {
+            self.speech = Some(async move { speaker.say(&text, &language).await }.boxed());
+        }
+    }
+
+    /// Safe to cancel. It waits for ever while nothing is going on.
+    pub async fn next(&mut self) -> News {
+        let outcome = tokio::select! {
+            biased;
+            loaded = or_never(self.loading.as_mut()) => {
+                self.loading = None;
+                loaded.map(|()| News::Nothing)
+            }
+            samples = or_never(self.take.as_mut().map(|it| it.recording.ended())) => {
+                let has_speech = self.take.take().is_some_and(|it| it.recording.heard().pause.is_some());
+                samples.map(|it| if has_speech { self.transcribe(it) } else { News::Silence })
+            }
+            Some(text) = self.texts.next() => text.map(News::Text),
+            said = or_never(self.speech.as_mut()) => {
+                self.speech = None;
+                said.map(|()| News::Nothing)
+            }
+        };
+        self.is_paused |= matches!(outcome, Err(_) | Ok(News::Silence));
+        outcome.unwrap_or_else(News::Failed)
+    }
+
+    fn transcribe(&mut self, samples: Vec<f32>) -> News {
+        let (transcriber, language) = (self.transcriber.clone(), self.language.clone());
+        let text = async move { transcriber.transcribe_samples(samples, Some(&language)).await };
+        self.texts.push_back(text.boxed());
+        News::Nothing
+    }
+
+    pub fn lines(&self, look: Look, spinner: &str) -> Vec<Line> {
+        let (theme, (bytes, total)) = (look.theme, *self.downloaded.borrow());
+        let doing = |what: &str, rest: &str| {
+            look.line(&[(spinner, theme.accent), (what, theme.text), (rest, theme.dim)])
+        };
+        let mut lines = Vec::new();
+        if self.loading.is_some() && bytes < total {
+            let (full, empty) = meter(bytes as f32 / total as f32);
+            let bar = format!("Downloading Whisper {full}{empty}");
+            lines.push(doing(&bar, &format!(" {} of {}", size(bytes), size(total))));
+        } else if self.loading.is_some() {
+            lines.push(doing("Loading Whisper", ""));
+        }
+        if !self.texts.is_empty() {
+            lines.push(doing("Transcribing", " · esc discards"));
+        }
+        if self.speech.is_some() {
+            lines.push(doing("Speaking", " · esc stops"));
+        }
+        if let Some(take) = &self.take {
+            let heard = take.recording.heard();
+            let (full, empty) = meter(heard.level);
+            let ends = if take.is_held { "let go to end" } else { "enter ends" };
+            let rest = format!("{empty} {} s · {ends} · esc discards", heard.seconds as u64);
+            let name = ("● Recording ", theme.bad.bold());
+            lines.push(look.line(&[name, (&full, theme.good), (&rest, theme.dim)]));
+        }
+        if lines.is_empty() {
+            let state = match (self.is_hands_free, self.is_paused) {
+                (true, true) => "Hands-free is paused",
+                (true, false) => "Hands-free",
+                (false, _) => "Voice",
+            };
+            lines.push(look.line(&[(&format!("○ {state} · ctrl+s talks"), theme.dim)]));
+        }
+        lines
+    }
+}
+
+fn meter(share: f32) -> (String, String) {
+    let full = ((share * METER_CELLS as f32).round() as usize).min(METER_CELLS);
+    ("█".repeat(full), "░".repeat(METER_CELLS - full))
+}
+
+pub async fn or_never<T>(work: Option<impl Future<Output = T>>) -> T {
+    match work {
+        Some(work) => work.await,
+        None => pending().await,
+    }
+}

@@ -1,0 +1,46 @@
+//! Writes YAML that every harness's parser reads the same way.
+
+use serde_json::{Map, Value};
+
+/// Words that some version of YAML reads as something other than text.
+const TYPED_WORDS: [&str; 12] =
+    ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "infinity", "nan"];
+
+/// A mapping, in the order of its keys.
+pub fn mapping(keys: &Map<String, Value>) -> String {
+    keys.iter().map(|(key, value)| entry(key, value)).collect()
+}
+
+/// One key with its value, ending in a line feed.
+pub fn entry(key: &str, value: &Value) -> String {
+    let key = scalar(key);
+    match value {
+        Value::Object(inner) if !inner.is_empty() => {
+            let lines: String = mapping(inner).lines().map(|line| format!("  {line}\n")).collect();
+            format!("{key}:\n{lines}")
+        }
+        Value::String(text) => format!("{key}: {}\n", scalar(text)),
+        other => format!("{key}: {}\n", flow(other)),
+    }
+}
+
+/// A text is left unquoted only where every version of YAML reads it as that text.
+fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(char::is_alphabetic)
+        && !text.ends_with(' ')
+        && text.chars().all(|c| c.is_alphanumeric() || " -_.,/()".contains(c))
+        && !TYPED_WORDS.contains(&text.to_lowercase().as_str());
+    if is_plain { text.into() } else { flow(&text.into()) }
+}
+
+/// A value on one line. JSON is YAML, but for the characters that YAML forbids or takes as line
+/// ends.
+pub fn flow(value: &Value) -> String {
+    let escape = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        c => c.to_string(),
+    };
+    value.to_string().chars().map(escape).collect()
+}

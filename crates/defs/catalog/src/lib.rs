@@ -1,0 +1,74 @@
+//! Finds and reads the skills, agents, commands and instructions of every harness.
+//!
+//! [`Catalog::load`] asks each dialect where its files are, reads them into one set of types, and
+//! lets the cascade settle name clashes. The crate is synchronous and runs no program.
+
+mod agent;
+mod app;
+mod app_rules;
+mod builtin;
+mod cascade;
+mod catalog;
+pub mod config;
+pub mod contract;
+pub mod credentials;
+mod device;
+mod dialect;
+pub mod doc;
+pub mod equipment;
+pub mod expand;
+pub mod exported;
+pub mod fields;
+pub mod file_names;
+mod findable;
+pub mod frontmatter;
+mod globs;
+pub mod guarded;
+mod hook;
+mod instruction;
+mod loader;
+pub mod markdown;
+mod origin;
+pub mod permission;
+mod places;
+pub mod portability;
+pub mod preferences;
+mod problem;
+mod reading;
+mod reload;
+mod restrictions;
+pub mod search;
+pub mod secret;
+mod settings;
+mod shelf;
+mod skill;
+mod source;
+mod stamp;
+pub mod text_file;
+pub mod tokens;
+mod tool_file;
+mod tool_names;
+pub mod trust;
+mod unreadable;
+mod walk;
+
+pub use agent::{Agent, Mode};
+pub use app::{App, Transport};
+pub use app_rules::DisabledApp;
+pub use builtin::is_builtin_agent;
+pub use cascade::{Named, Shadowed, find, near_misses};
+pub use catalog::Catalog;
+pub use device::{Broker, Device, DeviceSource, WatchLimits};
+pub use findable::Findable;
+pub use hook::{Hook, HookEvent};
+pub use instruction::Instruction;
+pub use loader::parse;
+pub use origin::{Dialect, Origin, Scope};
+pub use places::{Fence, Places, Variables, is_env_file, resolve};
+pub use problem::{Problem, Severity};
+pub use restrictions::Restrictions;
+pub use settings::{Address, CheckSettings, Limits, Settings, SettingsError, VoiceSettings};
+pub use skill::{Kind, Skill, Stated, read as read_stated};
+pub use stamp::stamp;
+pub use tool_file::{ToolFile, ToolKind};
+pub use tool_names::{builtin_tools, is_foreign_tool};

@@ -1,0 +1,117 @@
+//! The rules, a module for each subject, and the one pass that runs them on a file.
+
+mod agent;
+mod body;
+pub(crate) mod confusable;
+mod description;
+mod harness;
+mod imports;
+pub(crate) mod invisible;
+mod keys;
+mod kind;
+mod links;
+pub(crate) mod loading;
+mod reference;
+mod scripts;
+pub(crate) mod secrets;
+mod sections;
+pub(crate) mod spec;
+mod tools;
+
+use gremio_catalog::fields::Fields;
+use gremio_catalog::frontmatter::Document;
+use gremio_catalog::portability::Sort;
+use gremio_catalog::text_file;
+use gremio_catalog::{Severity, parse};
+
+use crate::definition::Definition;
+use crate::finding::Flag;
+use crate::project::Project;
+use crate::target::Target;
+use crate::{Finding, Options, fix};
+
+pub(crate) struct Inspection<'a> {
+    pub target: &'a Target,
+    pub findings: Vec<Finding>,
+    /// Set when models choose it by its description.
+    pub offer: Option<confusable::Offer>,
+    /// The file's text now and once repaired.
+    pub repair: Option<(String, String)>,
+    pub was_fixed: bool,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn of(target: &'a Target, findings: Vec<Finding>) -> Self {
+        Self { target, findings, offer: None, repair: None, was_fixed: false }
+    }
+}
+
+/// `None` for a file that turns out to be no definition.
+pub(crate) fn inspect<'a>(
+    target: &'a Target,
+    project: &Project,
+    options: &Options,
+) -> Option<Inspection<'a>> {
+    let mut inspection = Inspection::of(target, Vec::new());
+    let text = match text_file::read(&target.path) {
+        Ok(text) => text,
+        Err(_) if target.is_guess => return None,
+        Err(problem) => {
+            return Some(Inspection::of(target, vec![Finding::of(&problem)]));
+        }
+    };
+    let document = match target.sort {
+        Sort::Doc => Ok(Document { fields: None, body: text.trim_end(), repaired: None }),
+        _ => parse(&target.path, &text),
+    };
+    if target.is_guess && !loading::is_definition(target, &text, &document) {
+        return None;
+    }
+    let (mut flags, none) = (Vec::new(), Fields::default());
+    let mut body_at = None;
+    match &document {
+        Ok(document) => {
+            let fields = document.fields.as_ref().unwrap_or(&none);
+            let definition = Definition::new(target, project, &text, document, fields);
+            judge(&definition, options, &mut flags, &mut inspection);
+            body_at = Some(definition.body_at);
+        }
+        Err(problem) => flags.push(Flag::of(problem.clone(), &text)),
+    }
+    invisible::check(&text, body_at, &mut flags);
+    secrets::check(&text, &mut flags);
+    flags.retain(|flag| project.severity(flag.code, Severity::Warning, options).is_some());
+    let edits: Vec<_> = flags.iter().filter_map(|flag| flag.edit.clone()).collect();
+    if !edits.is_empty() && project.may_write(&target.path) {
+        inspection.repair = fix::plan(&target.path, &text, edits);
+    }
+    for mut flag in flags {
+        flag.edit.take_if(|_| inspection.repair.is_none());
+        inspection.findings.push(Finding::placed(&target.path, &text, &flag));
+    }
+    Some(inspection)
+}
+
+fn judge(file: &Definition, options: &Options, flags: &mut Vec<Flag>, inspection: &mut Inspection) {
+    let Some(is_offered) = loading::check(file, flags) else { return };
+    harness::check(file, &options.harnesses, flags);
+    if matches!(file.target.sort, Sort::Doc | Sort::Rule) {
+        return;
+    }
+    keys::check(file, is_offered, flags);
+    tools::check(file, flags);
+    links::check(file, flags);
+    body::check(file, flags);
+    if is_offered && description::check(file, flags) {
+        inspection.offer = Some(confusable::Offer::of(file));
+    }
+    match file.target.sort {
+        Sort::Skill => {
+            spec::check(file, options.strict, is_offered, flags);
+            kind::check_skill(file, flags);
+            inspection.findings.extend(scripts::check(file));
+        }
+        Sort::Agent => agent::check(file, flags),
+        _ => {}
+    }
+}

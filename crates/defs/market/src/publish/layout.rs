@@ -1,0 +1,266 @@
+//! What a release changes in a marketplace's repository.
+//!
+//! Each artifact is a folder under `skills/` or `agents/`, where the `skills` CLI looks, and that
+//! folder is a plugin in Claude Code's `marketplace.json`.
+
+use std::collections::BTreeMap;
+
+use gremio_sys::text::sha256;
+use serde_json::{Value, json};
+
+use super::remote::Remote;
+use super::versions::Record;
+use super::{Bump, History, Published};
+use crate::artifact::slug;
+use crate::files::{self, File, Files};
+use crate::origin::plugins::MARKETPLACE;
+use crate::origin::tree::Tree;
+use crate::{Artifact, Error, Kind, Result, Review};
+
+/// Claude Code keeps these, and names like them, for Anthropic's own marketplaces.
+const RESERVED: [&str; 7] = [
+    "claude",
+    "anthropic",
+    "agent-skills",
+    "healthcare",
+    "life-sciences",
+    "knowledge-work",
+    "-plugins",
+];
+
+#[derive(Default)]
+pub(super) struct Commit {
+    pub message: String,
+    /// Emptied before the files are written.
+    pub folders: Vec<String>,
+    pub files: Files,
+}
+
+/// What an empty repository starts with.
+pub(super) fn setup(remote: &Remote) -> Commit {
+    let title = slug(&gremio_catalog::search::fold(&remote.title).replace(['_', '.'], "-"))
+        .unwrap_or_default();
+    let is_fit =
+        title.is_ascii() && !title.is_empty() && !RESERVED.iter().any(|it| title.contains(it));
+    let name = if is_fit { title } else { format!("market-{}", &sha256(&remote.address)[..8]) };
+    let listing = json!({
+        "name": name,
+        "owner": {"name": remote.publisher},
+        "metadata": {"description": "Published with gremio."},
+        "plugins": [],
+    });
+    let mut files = Files::one(MARKETPLACE, files::pretty(&listing));
+    files.0.insert(
+        "README.md".into(),
+        File::plain(include_str!("readme.md").replace("NAME_OF_IT", &name)),
+    );
+    Commit { message: "Set up the marketplace".into(), folders: Vec::new(), files }
+}
+
+struct Drafting<'a> {
+    remote: &'a Remote,
+    tree: Tree,
+    plugins: Vec<Value>,
+    commit: Commit,
+}
+
+/// The last of `reviewed` is the one that was named, and the others are the skills that it needs.
+pub(super) fn draft(
+    remote: &Remote,
+    reviewed: &[(Artifact, Review)],
+    bump: &Bump,
+) -> Result<(Commit, Vec<Published>)> {
+    let (tree, mut commit) = (remote.tree()?, setup(remote));
+    let file = if tree.is_file(MARKETPLACE) {
+        tree.file(MARKETPLACE)?
+    } else {
+        commit.files.0[MARKETPLACE].clone()
+    };
+    commit.files.0.retain(|_, _| !tree.has(""));
+    let mut listing: Value =
+        files::json(&format!("{MARKETPLACE} in {}", remote.address), &file.bytes)?;
+    let Some(plugins) =
+        listing.get_mut("plugins").and_then(Value::as_array_mut).map(std::mem::take)
+    else {
+        return Err(Error::Refused(format!(
+            "{MARKETPLACE} in {} has no list of `plugins`; mend it",
+            remote.address
+        )));
+    };
+    let mut drafting = Drafting { remote, tree, plugins, commit };
+    let (mut published, mut versions) = (Vec::new(), BTreeMap::new());
+    let Some(((named, review), skills)) = reviewed.split_last() else {
+        unreachable!("one is always named")
+    };
+    let mut named = named.clone();
+    let mut shared = Vec::new();
+    for (skill, review) in skills {
+        match (drafting.is_anothers(skill)? || skill.name == named.name, named.kind) {
+            (false, _) => shared.push((skill, review)),
+            // It travels inside the agent, where it replaces nobody's.
+            (true, Kind::Agent) => named.files.graft(&skill.kind.place(&skill.name), &skill.files),
+            (true, _) => {
+                let (user, name) = (&named.name, &skill.name);
+                return Err(Error::Refused(format!(
+                    "`{user}` needs your `{name}`, and the marketplace has someone else's; rename yours, or publish it by name first"
+                )));
+            }
+        }
+    }
+    let names: Vec<&str> = shared.iter().map(|it| &*it.0.name).collect();
+    for (skill, review) in &shared {
+        let it = drafting.add(skill, review, None, BTreeMap::new(), &names)?;
+        versions.insert(it.name.clone(), it.version.clone());
+        published.push(it);
+    }
+    versions.retain(|_, _| named.kind == Kind::Agent);
+    published.push(drafting.add(&named, review, Some(bump), versions, &names)?);
+    let Drafting { plugins, mut commit, .. } = drafting;
+    listing["plugins"] = plugins.into();
+    commit.files.0.insert(MARKETPLACE.into(), files::pretty(&listing));
+    let new: Vec<String> = published
+        .iter()
+        .rev()
+        .filter(|it| it.is_new)
+        .map(|it| format!("{} {}", it.name, it.version))
+        .collect();
+    commit.message = format!("Publish {}", new.join(", "));
+    Ok((commit, published))
+}
+
+impl Drafting<'_> {
+    fn history(&self, name: &str) -> Result<History> {
+        let path = History::path(name);
+        if !self.tree.is_file(&path) {
+            return Ok(History { version: History::FORMAT, releases: Vec::new() });
+        }
+        let history: History = files::json(
+            &format!("{path} in {}", self.remote.address),
+            &self.tree.file(&path)?.bytes,
+        )?;
+        match history.version > History::FORMAT {
+            true => Err(Error::Usage(format!(
+                "{path} in {} was written by a newer gremio; update this one",
+                self.remote.address
+            ))),
+            false => Ok(history),
+        }
+    }
+
+    fn plugin(&self, name: &str) -> Option<&Value> {
+        self.plugins.iter().find(|it| it["name"] == name)
+    }
+
+    /// What the plugin of this artifact's name is, if it is something else.
+    fn rival(&self, artifact: &Artifact) -> Option<&Value> {
+        let place = artifact.kind.place(&artifact.name);
+        let is_there = |it: &str| files::checked(it).is_ok_and(|it| it == place);
+        Some(&self.plugin(&artifact.name)?["source"])
+            .filter(|it| !it.as_str().is_some_and(is_there))
+    }
+
+    /// Whether publishing this skill would replace what another person wrote.
+    fn is_anothers(&self, skill: &Artifact) -> Result<bool> {
+        let (releases, hash) = (self.history(&skill.name)?.releases, skill.files.hash());
+        Ok(match releases.last() {
+            _ if self.rival(skill).is_some() => true,
+            None => self.tree.has(&skill.kind.place(&skill.name)),
+            Some(_) => {
+                releases.iter().all(|it| it.hash != hash && it.publisher != self.remote.publisher)
+            }
+        })
+    }
+
+    /// A skill that only comes along has no `bump`.
+    fn add(
+        &mut self,
+        artifact: &Artifact,
+        review: &Review,
+        bump: Option<&Bump>,
+        skills: BTreeMap<String, String>,
+        shared: &[&str],
+    ) -> Result<Published> {
+        let (Artifact { kind, name, about, .. }, place) =
+            (artifact, artifact.kind.place(&artifact.name));
+        if let Some(source) = self.rival(artifact) {
+            return Err(Error::Refused(format!(
+                "the marketplace's `{name}` is something else, at {source}; rename yours"
+            )));
+        }
+        let mut history = self.history(name)?;
+        let date = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let mut record = Record {
+            version: String::new(),
+            hash: artifact.files.hash(),
+            date,
+            publisher: self.remote.publisher.clone(),
+            skills,
+        };
+        let follows = history.releases.last().map(|it| (it.version.clone(), it.publisher.clone()));
+        let listed = self.plugin(name).and_then(|it| it["version"].as_str());
+        let (version, is_new) = match (bump, &follows) {
+            // An old copy must not undo what was published since.
+            (None, Some((latest, _)))
+                if history.releases.iter().any(|it| it.hash == record.hash) =>
+            {
+                (latest.clone(), false)
+            }
+            _ => history.next(
+                name,
+                &record,
+                bump.unwrap_or(&Bump::Next),
+                listed,
+                about.version.as_deref(),
+            )?,
+        };
+        if is_new {
+            record.version = version.clone();
+            history.releases.push(record);
+            self.commit.files.0.insert(History::path(name), files::pretty(&history));
+            self.commit.files.graft(&place, &artifact.files);
+            self.commit.folders.push(place);
+            self.list(artifact, &version, shared);
+        }
+        Ok(Published {
+            kind: *kind,
+            name: name.clone(),
+            version,
+            is_new,
+            follows: follows.filter(|_| is_new),
+            review: review.clone(),
+        })
+    }
+
+    /// Keeps the keys that people added by hand. Entries go in name order, so that branches seldom conflict.
+    fn list(&mut self, artifact: &Artifact, version: &str, shared: &[&str]) {
+        let Artifact { kind, name, about, .. } = artifact;
+        let (key, path) =
+            if *kind == Kind::Agent { ("agents", "./AGENT.md") } else { ("skills", "./") };
+        let needs = artifact.needs();
+        let needs: Vec<_> = shared
+            .iter()
+            .filter(|it| needs.iter().any(|need| slug(need).is_ok_and(|need| need == **it)))
+            .collect();
+        let own = json!({
+            "name": name,
+            "source": format!("./{}", kind.place(name)),
+            "description": about.description,
+            "version": version,
+            "author": {"name": about.author.as_ref().unwrap_or(&self.remote.publisher)},
+            "license": about.license,
+            "strict": false,
+            key: [path],
+            "dependencies": Some(needs).filter(|it| !it.is_empty()),
+        });
+        let mut entry = self.plugin(name).and_then(Value::as_object).cloned().unwrap_or_default();
+        entry.extend(own.as_object().cloned().unwrap_or_default());
+        entry.retain(|_, value| !value.is_null());
+        match self.plugins.iter_mut().find(|it| it["name"] == *name) {
+            Some(old) => *old = entry.into(),
+            None => {
+                let at = self.plugins.iter().position(|it| it["name"].as_str() > Some(name));
+                self.plugins.insert(at.unwrap_or(self.plugins.len()), entry.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! `app_search`: how a model attaches an app, and finds tools among many.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_catalog::permission::Action;
+use gremio_llm::ToolSpec;
+use gremio_sys::text;
+
+use super::names::{self, SEARCH};
+use super::offer::{self, Offer, Placed};
+use super::pool::{self, Pool};
+use crate::capture::Capture;
+use gremio_search::rank;
+
+const MAX_FOUND: usize = 8;
+const MAX_INSTRUCTIONS: usize = 2000;
+
+pub(super) struct Search {
+    pub description: String,
+    pub pool: Arc<Pool>,
+}
+
+/// The apps that the model may ask for.
+fn available(turn: &Turn) -> Vec<String> {
+    let (catalog, attached) = (turn.catalog(), offer::attached(turn));
+    let trusted = catalog.apps.iter().filter(|app| app.trusted).map(|app| app.name.clone());
+    let mut names: Vec<String> =
+        trusted.filter(|name| attached.contains_key(name) || names::is_open(turn, name)).collect();
+    names.sort();
+    names
+}
+
+/// `None` when there is no app to ask for. `unlisted` have more tools than are offered.
+pub(super) fn description(turn: &Turn, unlisted: &BTreeSet<&str>) -> Option<String> {
+    let apps = Some(available(turn)).filter(|apps| !apps.is_empty())?.join(", ");
+    let mut text = format!("Get the tools of an app, or those that match query. Apps: {apps}.");
+    if !unlisted.is_empty() {
+        let names = Vec::from_iter(unlisted.iter().copied()).join(", ");
+        text += &format!(" Attached, but with too many tools to list, so search: {names}.");
+    }
+    Some(text)
+}
+
+impl Tool for Search {
+    fn name(&self) -> &str {
+        SEARCH
+    }
+
+    fn spec(&self) -> ToolSpec {
+        spec(SEARCH, &self.description, &[("app?", "string"), ("query?", "string")])
+    }
+
+    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+        let given =
+            |names| arguments.optional_text(names).map(|it| it.filter(|it| !it.trim().is_empty()));
+        let (app, query) = (given(&["app", "server", "name"])?, given(&["query"])?);
+        if app.is_none() && query.is_none() {
+            return Err("give `app`, `query` or both".into());
+        }
+        let summary = Vec::from_iter(app.iter().chain(&query).cloned()).join(": ");
+        let run = async move {
+            let text = match app {
+                Some(app) => self.in_one(turn, &app, query.as_deref()).await?,
+                None => self.in_all(turn, &query.unwrap_or_default()).await?,
+            };
+            Ok(ToolOutput::text(Capture::for_turn(turn).of(&text)))
+        };
+        Ok(Plan::new(summary, vec![Action::whole(SEARCH)], run))
+    }
+}
+
+impl Search {
+    async fn in_one(&self, turn: &Turn, app: &str, query: Option<&str>) -> Result<String, String> {
+        let app = pool::named(&turn.catalog(), app)?.name.clone();
+        self.pool.server(turn, &app)?;
+        if !available(turn).contains(&app) {
+            return Err(format!("Permission denied: a rule refuses the tools of the app `{app}`."));
+        }
+        let listing = self.pool.start(turn, &app).await?;
+        let is_new = !offer::attached(turn).contains_key(&app);
+        let placed = self.placed(turn, std::slice::from_ref(&app));
+        let tools: Vec<&Placed> = placed.iter().filter(|it| it.server.app.name == app).collect();
+        let found = query.map(|query| best(&tools, query)).unwrap_or_default();
+        attach(turn, &app, &found).await?;
+        let names = Vec::from_iter(tools.iter().map(|it| it.entry.spec.name.as_str())).join(", ");
+        let mut text = match () {
+            () if tools.is_empty() => format!("The app `{app}` has no tools for this agent."),
+            () if !found.is_empty() => report(&found),
+            () if tools.iter().all(|it| it.listed) => format!("You now have these tools: {names}."),
+            () => format!(
+                "{}`{app}` has {} tools, too many to list. Give names or a need as `query`: {names}.",
+                if query.is_some() { "No tool matches. " } else { "" },
+                tools.len()
+            ),
+        };
+        if let Some(notes) = listing.instructions.as_ref().filter(|_| is_new) {
+            text += &format!("\n\nThe app says: {}", text::one_line(notes, MAX_INSTRUCTIONS));
+        }
+        Ok(text)
+    }
+
+    /// Apps whose tools are not known yet are started only if the query names them, or if nothing
+    /// else matches.
+    async fn in_all(&self, turn: &Turn, query: &str) -> Result<String, String> {
+        let apps = available(turn);
+        let unknown = || -> Vec<&String> {
+            let listing = |app| self.pool.server(turn, app).ok()?.known_listing();
+            apps.iter().filter(|app| listing(app).is_none()).collect()
+        };
+        let mut failures = BTreeMap::new();
+        for start_all in [false, true] {
+            let mut starting = unknown();
+            starting.retain(|app| {
+                !failures.contains_key(app) && (start_all || !rank(&[(app, "")], query).is_empty())
+            });
+
+            let results = join_all(starting.iter().map(|app| self.pool.start(turn, app))).await;
+            let outcomes = starting.into_iter().zip(results);
+            failures.extend(outcomes.filter_map(|(app, result)| Some((app, result.err()?))));
+            let placed = self.placed(turn, &apps);
+            let found = best(&Vec::from_iter(&placed), query);
+            if found.is_empty() {
+                continue;
+            }
+            for app in BTreeSet::from_iter(found.iter().map(|it| &it.server.app.name)) {
+                attach(turn, app, &found).await?;
+            }
+            let mut lines = vec![report(&found)];
+            for app in unknown() {
+                let skipped = || format!("`{app}` was not searched; for that, give it as `app`.");
+                lines.push(failures.remove(app).unwrap_or_else(skipped));
+            }
+            return Ok(lines.join("\n"));
+        }
+        let none = "No tool matches. Try other words, or give `app` alone to see its tools.";
+        Ok(Vec::from_iter([none.into()].into_iter().chain(failures.into_values())).join("\n"))
+    }
+
+    /// The usable tools that the turn would have with `more` apps attached.
+    fn placed(&self, turn: &Turn, more: &[String]) -> Vec<Placed> {
+        let mut apps = offer::attached(turn);
+        more.iter().for_each(|app| _ = apps.entry(app.clone()).or_default());
+        let offer = |(app, found): (String, _)| {
+            let server = self.pool.server(turn, &app).ok()?;
+            Some(Offer { listing: server.known_listing()?, server, found })
+        };
+        let mut placed = offer::place(turn, &Vec::from_iter(apps.into_iter().filter_map(offer)));
+        placed.retain(|it| it.usable);
+        placed
+    }
+}
+
+fn best<'a>(tools: &[&'a Placed], query: &str) -> Vec<&'a Placed> {
+    let words: Vec<&str> = query.split([' ', ',']).collect();
+    let is_named = |it: &&Placed| {
+        let own = Some(it.entry.tool.as_str()).filter(|name| name.contains(['_', '-']));
+        let names = it.entry.key.split('|').chain([it.entry.spec.name.as_str()]).chain(own);
+        names.into_iter().any(|name| words.contains(&name))
+    };
+    let mut found: Vec<&Placed> = tools.iter().copied().filter(is_named).collect();
+    if found.is_empty() {
+        let specs = tools.iter().map(|it| (&*it.entry.spec.name, &*it.entry.spec.description));
+        found.extend(rank(&Vec::from_iter(specs), query).into_iter().map(|index| tools[index]));
+    }
+    found.truncate(MAX_FOUND);
+    found
+}
+
+async fn attach(turn: &Turn, app: &str, found: &[&Placed]) -> Result<(), String> {
+    let own = found.iter().filter(|it| it.server.app.name == app).map(|it| it.entry.tool.clone());
+    turn.attach_app(app, own.collect()).await.map_err(|error| error.to_string())
+}
+
+fn report(found: &[&Placed]) -> String {
+    let line = |it: &&Placed| {
+        format!("\n{}: {}", it.entry.spec.name, text::one_line(&it.entry.spec.description, 100))
+    };
+    format!("You now have these tools:{}", String::from_iter(found.iter().map(line)))
+}

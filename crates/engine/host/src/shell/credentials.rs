@@ -1,0 +1,114 @@
+//! Which credentials common programs need. A wrong guess costs one more step, since a command that
+//! lacks one is told how to ask for it.
+
+use std::path::Path;
+
+use gremio_catalog::Places;
+use gremio_catalog::text_file;
+
+use super::Analysis;
+use super::programs::among;
+
+/// A store, the programs that use it online, and the subcommands that do; none listed means all.
+const USERS: &[(&str, &str, &str)] = &[
+    ("ssh", "ssh scp sftp ssh-add ssh-copy-id rsync", ""),
+    ("github", "gh hub", ""),
+    ("gitlab", "glab", ""),
+    ("aws", "aws sam cdk", ""),
+    ("gcloud", "gcloud gsutil bq", ""),
+    ("azure", "az", ""),
+    ("kubernetes", "kubectl helm", ""),
+    ("terraform", "terraform tofu pulumi", ""),
+    ("hosting", "doctl hcloud oci fly flyctl netlify vercel wrangler cloudflared rclone", ""),
+    ("databases", "psql pg_dump mysql mysqldump", ""),
+    ("docker", "docker podman", "push pull login"),
+    ("npm", "npm pnpm yarn bun", "publish unpublish deprecate dist-tag owner whoami"),
+    ("python", "pip pip3 pipx uv uvx poetry conda mamba micromamba", ""),
+    ("pypi", "twine", ""),
+    ("cargo", "cargo", "publish yank owner"),
+    ("maven", "mvn mvnw", ""),
+    ("gradle", "gradle gradlew", ""),
+    ("ruby", "bundle", ""),
+    ("ruby", "gem", "push yank owner"),
+    ("composer", "composer", ""),
+    ("nuget", "dotnet nuget", ""),
+    ("huggingface", "hf huggingface-cli", ""),
+    ("passwords", "op bw vault", ""),
+];
+const INSTALLERS: &str = "npm npx pnpm yarn bun";
+
+impl Analysis {
+    /// The stores that its programs would use, once they have the network.
+    pub fn stores_needed(&self, has_private_npm: bool, places: &Places) -> Vec<&'static str> {
+        let mut stores = Vec::new();
+        for words in &self.programs {
+            let Some((program, arguments)) = words.split_first() else { continue };
+            let verb =
+                arguments.iter().find(|word| !word.starts_with('-')).map_or("", String::as_str);
+            for (store, programs, verbs) in USERS {
+                if among(programs, program) && (verbs.is_empty() || among(verbs, verb)) {
+                    stores.push(*store);
+                }
+            }
+            if among(INSTALLERS, program) && has_private_npm {
+                stores.push("npm");
+            }
+            if program == "git" {
+                stores.extend(for_git(verb, arguments, places));
+            }
+        }
+        stores.sort_unstable();
+        stores.dedup();
+        stores
+    }
+}
+
+fn for_git(verb: &str, arguments: &[String], places: &Places) -> Vec<&'static str> {
+    if !among("push pull fetch clone ls-remote submodule lfs", verb) {
+        return Vec::new();
+    }
+    let mut urls: Vec<String> = arguments.iter().filter(|word| is_url(word)).cloned().collect();
+    // What is fetched by its full address over HTTPS is usually public.
+    let needs_password = urls.is_empty() || verb == "push";
+    if urls.is_empty() && verb != "clone" {
+        urls = remote_urls(places.project(), arguments);
+    }
+    let mut stores = Vec::new();
+    for url in urls.iter().filter(|url| is_url(url)) {
+        if url.starts_with("ssh://") || !url.contains("://") {
+            stores.push("ssh");
+        } else if url.starts_with("http") && needs_password {
+            stores.extend(["git", "netrc"]);
+            // The forges' own programs act as git's credential helpers.
+            stores.extend(["github", "gitlab"].into_iter().filter(|forge| url.contains(forge)));
+        }
+    }
+    stores
+}
+
+/// With a scheme, or in the form `user@host:path`. A refspec such as `main:main` is none.
+fn is_url(word: &str) -> bool {
+    let host = word.split_once(':').map_or("", |(host, _)| host);
+    word.contains("://") || (host.contains(['@', '.']) && !host.contains('/'))
+}
+
+/// The addresses of the remote that `arguments` name, or else of all.
+fn remote_urls(project: &Path, arguments: &[String]) -> Vec<String> {
+    let config = text_file::read(&project.join(".git/config")).unwrap_or_default();
+    let mut remotes: Vec<(&str, &str)> = Vec::new();
+    let mut name = "";
+    for line in config.lines().map(str::trim) {
+        if line.starts_with('[') {
+            name = line.split('"').nth(1).unwrap_or_default();
+        } else if let Some((key, url)) = line.split_once('=')
+            && among("url pushurl", key.trim())
+        {
+            remotes.push((name, url.trim()));
+        }
+    }
+    let is_named = |name: &str| arguments.iter().any(|word| word == name);
+    if remotes.iter().any(|(name, _)| is_named(name)) {
+        remotes.retain(|(name, _)| is_named(name));
+    }
+    remotes.into_iter().map(|(_, url)| url.to_owned()).collect()
+}

@@ -1,0 +1,200 @@
+//! The one way in which `write` and `edit` change a file: under a lock, from its present text, as
+//! it was approved, and in its own encoding.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gremio_agent::{Change, Familiarity, Plan, Seen, ToolOutput, Turn, lock};
+use gremio_catalog::permission::Action;
+use gremio_catalog::resolve;
+use gremio_sys::encoding::Charset;
+use gremio_sys::text;
+
+use crate::files;
+use crate::machine::blocking;
+use crate::undo::Recorder;
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_COMPARED_BYTES: usize = 4 << 20;
+/// Past this, a rougher diff is as true.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+/// How often a change starts again because the file changed under it.
+const MAX_ATTEMPTS: usize = 20;
+
+/// What a tool does to a file's text.
+pub(super) trait Rewrite: Send + Sync + 'static {
+    /// Refuses a change that would lose text which the model does not know of.
+    fn check(&self, _file: &TextFile, _turn: &Turn) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Fails with a message for the model.
+    fn apply(&self, file: &TextFile) -> Result<Rewritten, String>;
+}
+
+pub(super) struct Rewritten {
+    pub text: String,
+    /// Tells the model what was done.
+    pub report: String,
+    /// Whether the model typed all of `text`.
+    pub is_typed_whole: bool,
+}
+
+/// A file as it is just before a change.
+pub(super) struct TextFile {
+    pub real: PathBuf,
+    pub shown: String,
+    /// It is `None` for a file that does not exist.
+    pub bytes: Option<Vec<u8>>,
+    /// It has the file's own line ends, and no byte order mark.
+    pub text: String,
+    pub charset: Charset,
+}
+
+/// A change that is worked out and not yet written.
+struct Draft {
+    bytes: Vec<u8>,
+    change: Change,
+    rewritten: Rewritten,
+}
+
+/// One call of `write` or `edit`.
+struct Call<R> {
+    tool: &'static str,
+    real: PathBuf,
+    shown: String,
+    rewrite: R,
+    /// The change that a person was last shown, if one was asked.
+    approved: Mutex<Option<Change>>,
+}
+
+pub(super) fn plan<'a>(
+    tool: &'static str,
+    path: &Path,
+    actions: Vec<Action>,
+    rewrite: impl Rewrite,
+    recorder: &'a Recorder,
+    turn: &'a Turn,
+) -> Plan<'a> {
+    let shown = turn.places().show(path);
+    let real = resolve(path);
+    let call = Arc::new(Call { tool, real, shown: shown.clone(), rewrite, approved: None.into() });
+    let mut plan = Plan::new(shown, actions, call.clone().run(recorder, turn));
+    plan.preview = Some(Box::new(move || call.preview()));
+    plan
+}
+
+impl<R: Rewrite> Call<R> {
+    fn preview(&self) -> Option<Change> {
+        let file = TextFile::load(&self.real, &self.shown).ok();
+        let change = file.and_then(|file| self.draft(&file).ok()).map(|draft| draft.change);
+        let unknown = || Change { path: self.real.clone(), is_new: false, patch: None };
+        *lock(&self.approved) = Some(change.clone().unwrap_or_else(unknown));
+        change
+    }
+
+    async fn run(self: Arc<Self>, recorder: &Recorder, turn: &Turn) -> Result<ToolOutput, String> {
+        for _ in 0..MAX_ATTEMPTS {
+            let call = self.clone();
+            let places = turn.places().clone();
+            let (held, file) = blocking(move || {
+                (files::lock(&places, &call.real), TextFile::load(&call.real, &call.shown))
+            })
+            .await;
+            let file = file?;
+            self.rewrite.check(&file, turn)?;
+            let call = self.clone();
+            let (draft, file) = blocking(move || (call.draft(&file), file)).await;
+            let Draft { bytes, change, rewritten } = draft?;
+            if !self.is_as_approved(&change) {
+                drop(held);
+                turn.approve_again(self.tool, &self.shown, change.clone()).await?;
+                *lock(&self.approved) = Some(change);
+                continue;
+            }
+            let is_known = rewritten.is_typed_whole
+                || turn.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read;
+            let seen =
+                is_known.then(|| Seen::whole(&self.real, &Charset::of(&bytes).decode(&bytes)));
+
+            let undo = recorder.before_write(turn, &self.real).await;
+            let places = turn.places().clone();
+            // An interruption does not stop this thread, so it owns the lock and finishes the record.
+            let written = blocking(move || {
+                let _held = held;
+                let is_unchanged = || fs::read(&file.real).ok() == file.bytes;
+                let written = files::replace_if(&places, &file.real, &bytes, is_unchanged);
+                if let Some(undo) = undo {
+                    undo.end(matches!(written, Ok(true)));
+                }
+                written
+            });
+            if written.await.map_err(|error| format!("Cannot write {}: {error}.", self.shown))? {
+                let mut output = ToolOutput::text(rewritten.report).changing(change);
+                output.seen = seen;
+                return Ok(output);
+            }
+        }
+        Err(format!("{} was not changed: another program keeps writing it.", self.shown))
+    }
+
+    fn draft(&self, file: &TextFile) -> Result<Draft, String> {
+        let rewritten = self.rewrite.apply(file)?;
+        let bytes = file.charset.encode(&rewritten.text).map_err(|error| {
+            format!(
+                "{} was not changed: it is saved in its own encoding, and {error}. Write that \
+                 character as an escape, or ask the user whether to convert the file to UTF-8.",
+                file.shown
+            )
+        })?;
+        let patch = patch(&file.text, &rewritten.text);
+        let change = Change { path: self.real.clone(), is_new: file.bytes.is_none(), patch };
+        Ok(Draft { bytes, change, rewritten })
+    }
+
+    /// Lines that only moved up or down make the same change.
+    fn is_as_approved(&self, change: &Change) -> bool {
+        let body = |change: &Change| {
+            let lines = change.patch.as_deref().unwrap_or_default().lines();
+            lines.filter(|line| !line.starts_with("@@")).collect::<Vec<_>>().join("\n")
+        };
+        let approved = lock(&self.approved);
+        approved.as_ref().is_none_or(|old| old.is_new == change.is_new && body(old) == body(change))
+    }
+}
+
+impl TextFile {
+    fn load(real: &Path, shown: &str) -> Result<Self, String> {
+        let explain = |error| files::explain(real, shown, &error);
+        let bytes = match fs::metadata(real) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(explain(error)),
+            Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES => {
+                let limit = text::size(MAX_FILE_BYTES);
+                return Err(format!("{shown} is not a regular file of at most {limit}."));
+            }
+            Ok(_) => Some(fs::read(real).map_err(explain)?),
+        };
+        let stored = bytes.as_deref().unwrap_or_default();
+        let charset = Charset::of(stored);
+        let text = charset.decode(stored).into_owned();
+        if text.contains('\0') {
+            return Err(format!("{shown} was not changed: it is a binary file."));
+        }
+        Ok(Self { real: real.into(), shown: shown.into(), bytes, text, charset })
+    }
+}
+
+/// The hunks of a unified diff, unless a side is too large to compare.
+fn patch(old: &str, new: &str) -> Option<String> {
+    if old.len().max(new.len()) > MAX_COMPARED_BYTES {
+        return None;
+    }
+    let old = text::with_line_feeds(old);
+    let new = text::with_line_feeds(new);
+    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*old, &*new);
+    Some(diff.unified_diff().missing_newline_hint(false).to_string())
+}

@@ -1,0 +1,105 @@
+//! A thread's events as Markdown.
+
+use gremio_agent::{Decision, Event, EventKind, SegmentKind, Status};
+use gremio_host::ThreadSummary;
+use gremio_llm::Content;
+use gremio_sys::text::count;
+
+const SHORT_LINES: usize = 8;
+
+/// Unless `whole`, tool calls and results are cut to their first lines, and attachments to their names.
+pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String {
+    let parent = thread
+        .parent
+        .as_ref()
+        .map(|parent| format!(", a subagent of {parent}"))
+        .unwrap_or_default();
+    let (id, agent, model, usage) = (&thread.id, &thread.agent, &thread.model, thread.usage);
+    let mut blocks = vec![
+        format!("# {}", thread.title),
+        format!("Thread {id}{parent}: {agent} on {model}; {usage}"),
+    ];
+    blocks.extend(events.iter().filter_map(|event| block(event, whole)));
+    blocks.join("\n\n") + "\n"
+}
+
+fn block(event: &Event, whole: bool) -> Option<String> {
+    let who = event.actor.name();
+    Some(match &event.kind {
+        EventKind::Input { text, typed } => {
+            format!("## {who}\n\n{}", typed.as_ref().filter(|_| !whole).unwrap_or(text))
+        }
+        EventKind::Reply(reply) => {
+            let calls = reply
+                .calls()
+                .map(|call| format!("Calls `{}`:\n{}", call.name, fenced(&call.arguments, whole)));
+            let parts: Vec<String> = [format!("## {who}"), reply.text()]
+                .into_iter()
+                .filter(|it| !it.is_empty())
+                .chain(calls)
+                .collect();
+            parts.join("\n\n")
+        }
+        EventKind::ToolFinished { tool, content, is_error, .. } => {
+            let text: String = content.iter().filter_map(Content::as_text).collect();
+            format!(
+                "`{tool}` {}:\n{}",
+                if *is_error { "failed" } else { "returned" },
+                fenced(&text, whole)
+            )
+        }
+        EventKind::Attached(segment) if whole || segment.kind == SegmentKind::Message => {
+            format!("> Attached {}:\n{}", segment.name, fenced(&segment.text, whole))
+        }
+        EventKind::Attached(segment) if segment.kind != SegmentKind::Skill => {
+            format!("> Attached {}", segment.name)
+        }
+        EventKind::SkillLoaded { name, .. } => format!("> Skill `{name}` loaded by {who}"),
+        EventKind::ApprovalAsked { reason, .. } => format!("> Asked: {reason}"),
+        EventKind::ApprovalAnswered { decision: Decision::Allow | Decision::Always, .. } => {
+            "> Allowed".into()
+        }
+        EventKind::SubagentStarted { agent, child } => {
+            format!("> Subagent `{agent}` started in thread {child}")
+        }
+        EventKind::SubagentFinished { agent, child, usage } => {
+            format!("> Subagent `{agent}` (thread {child}) used {}", usage)
+        }
+        EventKind::Notice { message } => format!("> {message}"),
+        EventKind::Compacted(compaction) => {
+            let summary =
+                compaction.summary.iter().map(|it| format!("\n{}", fenced(&it.text, whole)));
+            format!("> Gremio {}{}", compaction.describe(), summary.collect::<String>())
+        }
+        EventKind::Ran { command, output, .. } => {
+            format!("## {who}\n\n{}", fenced(&format!("$ {command}\n{output}"), whole))
+        }
+        EventKind::Detached { name, .. } => format!("> Detached {name}"),
+        EventKind::Forked { from } => format!("> Forked from thread {from}"),
+        EventKind::Undone { files, redo, .. } => {
+            let done = if *redo { "Redone" } else { "Undone" };
+            format!("> {done}: {}", count(files.len(), "file"))
+        }
+        EventKind::TurnEnded(outcome) if outcome.status == Status::Interrupted => {
+            "> Interrupted".into()
+        }
+        EventKind::TurnEnded(outcome) => format!("> Failed: {}", outcome.error.as_ref()?),
+        _ => return None,
+    })
+}
+
+/// The fence is longer than any run of backticks inside it.
+fn fenced(text: &str, whole: bool) -> String {
+    let mut lines: Vec<String> = text.lines().map(String::from).collect();
+    if !whole {
+        let more = lines.len().saturating_sub(SHORT_LINES);
+        lines.truncate(SHORT_LINES);
+        lines
+            .iter_mut()
+            .filter(|line| line.len() > 300)
+            .for_each(|line| line.replace_range(line.floor_char_boundary(300).., "…"));
+        lines.extend((more > 0).then(|| format!("… {} more", count(more, "line"))));
+    }
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{}\n{fence}", lines.join("\n"))
+}

@@ -1,0 +1,113 @@
+//! What a file is like, in a few hundred tokens.
+//!
+//! [`shape`] reads a bounded part of a file and describes it for a model. [`Rows`] gives the rows of
+//! the binary table formats, for a model that wants more.
+
+mod budget;
+mod columnar;
+mod folder;
+mod head;
+mod kind;
+mod markdown;
+mod rows;
+mod schema;
+mod source;
+mod sqlite;
+mod structured;
+mod table;
+mod workbook;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::{fs, io};
+
+use gremio_sys::text;
+
+use crate::head::Head;
+use crate::kind::{Binary, Textual};
+pub use crate::rows::Rows;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShapeError {
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    /// The content is not what its format requires.
+    #[error("{0}")]
+    Content(String),
+}
+
+/// Describes a file or a folder. The same content always gives the same text.
+///
+/// The first line has the type and the size. Damaged content is no error: the second line then names
+/// the cause. A folder's tree names only the entries that `may_show` accepts.
+pub fn shape(path: &Path, may_show: &dyn Fn(&Path) -> bool) -> Result<String, ShapeError> {
+    let metadata = fs::metadata(path)?;
+    let shape = if metadata.is_dir() {
+        folder::describe(path, may_show)?
+    } else if metadata.is_file() {
+        of_file(path, metadata.len())?
+    } else {
+        // Opening a pipe would block, and reading it would take another program's data.
+        "A device, a pipe or a socket; it was not read.".into()
+    };
+    Ok(budget::enforce(shape.trim_end()))
+}
+
+fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
+    let (size, extension) = (text::size(bytes), kind::extension(path));
+    let start = head::start(path)?;
+    let expected = Binary::named(&extension);
+    if start.is_empty() {
+        return Ok(format!("Empty file, {size}"));
+    }
+    if let Some(binary) = Binary::of(&start, &extension) {
+        let body = guarded(|| match binary {
+            Binary::Sqlite => sqlite::describe(path),
+            Binary::Parquet => columnar::describe(path),
+            Binary::Workbook(format) => workbook::describe(path, format),
+        });
+        return Ok(format!("{}, {size}\n{}", binary.name(), or_cause(body, binary.name())));
+    }
+    let (textual, media) = (Textual::of(path, &extension), infer::get(&start));
+    let is_pdf = start.starts_with(b"%PDF-");
+    let Some(head) = Head::read(path, bytes)?.filter(|_| !is_pdf) else {
+        let media = media.map(|it| format!(" ({})", it.mime_type())).unwrap_or_default();
+        let cause = match (expected, textual) {
+            (Some(binary), _) => misnamed(binary),
+            (None, Textual::Plain) => String::new(),
+            (None, _) => {
+                format!("Not readable as {}: it has NUL bytes; save it as UTF-8.", textual.name())
+            }
+        };
+        return Ok(format!("Binary file{media}, {size}\n{cause}"));
+    };
+    let body = guarded(|| match textual {
+        Textual::Csv | Textual::Tsv => table::delimited::describe(&head, textual == Textual::Tsv),
+        Textual::Json => structured::json(&head),
+        Textual::JsonLines => structured::json_lines(&head),
+        Textual::Yaml => structured::yaml(&head),
+        Textual::Markdown => Ok(markdown::describe(&head)),
+        Textual::Source(language) => Ok(source::describe(&head, language)),
+        Textual::Plain => Ok(expected.map(misnamed).unwrap_or_default()),
+    });
+    // A script that opens the file has to name its encoding.
+    let encoding =
+        if head.charset.is_utf8() { String::new() } else { format!(", {}", head.charset.name()) };
+    let (name, lines) = (textual.name(), head.count(head.lines, "line"));
+    Ok(format!("{name}, {size}, {lines}{encoding}\n{}", or_cause(body, name)))
+}
+
+fn misnamed(expected: Binary) -> String {
+    let name = expected.name();
+    format!("Not readable as {name}: it does not start as one; it is misnamed or encrypted.")
+}
+
+fn or_cause(body: Result<String, String>, name: &str) -> String {
+    body.unwrap_or_else(|cause| format!("Not readable as {name}: {}", budget::clip(&cause, 70)))
+}
+
+/// The readers of the binary formats panic on some damaged files, and on types that they lack.
+fn guarded<T>(read: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err("it is damaged, or uses a type that is not supported".into()))
+}
