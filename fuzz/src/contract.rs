@@ -12,7 +12,7 @@ pub fn check(text: &str) {
     if let Ok((fields, body)) = crate::frontmatter::read(text) {
         let contract = read(&fields.unwrap_or_default(), body);
         assert!(contract.steps.iter().all(|step| body.contains(step)));
-        let names: Vec<&str> = contract.inputs.iter().map(|it| it.name.as_str()).collect();
+        let names: Vec<&str> = contract.inputs.iter().map(|input| input.name.as_str()).collect();
         let prompt = format!("Take {} and go.", names.join(", "));
         assert!(contract.missing(&prompt).is_empty(), "{prompt:?} names every input");
         assert!(contract.missing("").iter().all(|it| it.required));

@@ -15,7 +15,9 @@ pub fn syntaxes() -> [Syntax; 5] {
 }
 
 fn shells(pieces: &[Piece]) -> impl Iterator<Item = &Shell> {
-    pieces.iter().filter_map(|it| if let Piece::Shell(shell) = it { Some(shell) } else { None })
+    pieces
+        .iter()
+        .filter_map(|piece| if let Piece::Shell(shell) = piece { Some(shell) } else { None })
 }
 
 /// The first line is what was typed, and the rest is the body.
@@ -36,8 +38,9 @@ pub fn check(input: &str) {
             }
             assert!(variables.iter().all(|(name, _)| command.contains(name)));
         }
-        let files =
-            |pieces: &[Piece]| pieces.iter().filter(|it| matches!(it, Piece::File { .. })).count();
+        let files = |pieces: &[Piece]| {
+            pieces.iter().filter(|piece| matches!(piece, Piece::File { .. })).count()
+        };
         assert_eq!(files(&bare), files(&filled), "arguments added a file");
         for (one, other) in bare.iter().zip(&filled) {
             if let Piece::File { from_arguments: false, .. } = one {

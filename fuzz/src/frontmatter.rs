@@ -27,11 +27,11 @@ pub fn check(bytes: &[u8]) {
 /// Wherever among the lines of the frontmatter it is put, it holds or the file is refused.
 fn a_switch_is_never_lost(text: &str, choice: usize) {
     let Some(rest) = text.strip_prefix("---\n") else { return };
-    let mut lines: Vec<&str> = rest.lines().take_while(|it| it.trim_end() != "---").collect();
+    let mut lines: Vec<&str> = rest.lines().take_while(|line| line.trim_end() != "---").collect();
     lines.insert(choice % (lines.len() + 1), "disable-model-invocation: true");
     let text = format!("---\n{}\n---\n", lines.join("\n"));
     if let Ok((fields, _)) = read(&text) {
-        let holds = fields.is_some_and(|it| it.closes("disable-model-invocation", true));
+        let holds = fields.is_some_and(|fields| fields.closes("disable-model-invocation", true));
         assert!(holds, "the switch was lost in {text:?}");
     }
 }

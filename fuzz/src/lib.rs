@@ -29,9 +29,11 @@ use gremio_catalog::{Catalog, Places};
 
 /// The catalog of `fuzz/project`, with nothing of this machine's in it.
 pub static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-    let (home, project) = (Path::new(Catalog::NO_HOME), env!("CARGO_MANIFEST_DIR"));
+    let home = Path::new(Catalog::NO_HOME);
+    let project = env!("CARGO_MANIFEST_DIR");
     let places = Places::new(Default::default(), home, &Path::new(project).join("project"));
-    let (root, org) = (places.cwd.clone(), PathBuf::from("/dev/null/org"));
+    let root = places.cwd.clone();
+    let org = PathBuf::from("/dev/null/org");
     Catalog::load(Places { root, org, main_checkout: None, ..places }, Trust::everything())
 });
 

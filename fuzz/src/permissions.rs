@@ -36,7 +36,7 @@ pub fn check(input: &str) {
     actions.extend(["bash", "webfetch", "task"].map(|key| Action::text(key, subject)));
     let verdicts = |rules: Vec<RuleSet>| {
         let policy = policy(rules);
-        actions.iter().map(|it| policy.judge(it).verdict).collect::<Vec<_>>()
+        actions.iter().map(|action| policy.judge(action).verdict).collect::<Vec<_>>()
     };
     let defaults = verdicts(Vec::new());
     let is_no_wider = |verdicts: Vec<Verdict>| verdicts.iter().zip(&defaults).all(|(a, b)| a >= b);
@@ -58,7 +58,8 @@ pub fn check(input: &str) {
     }
 
     // Claude Code's.
-    let (allow, deny) = (claude(&json!({"allow": [rule]})), claude(&json!({"deny": [rule]})));
+    let allow = claude(&json!({"allow": [rule]}));
+    let deny = claude(&json!({"deny": [rule]}));
     let both = verdicts(vec![claude(&json!({"allow": [rule], "deny": [rule]}))]);
     for (action, verdict) in actions.iter().zip(both) {
         if allow.is_about_any(std::slice::from_ref(action), &CATALOG.places.root) {
@@ -74,7 +75,7 @@ pub fn check(input: &str) {
     // Whole files of either.
     let Ok(settings) = serde_json::from_str::<Value>(rest) else { return };
     for mut rules in [opencode(&settings), claude(&settings["permissions"])] {
-        let allows = rules.clauses().iter().any(|it| it.verdict == Verdict::Allow);
+        let allows = rules.clauses().iter().any(|clause| clause.verdict == Verdict::Allow);
         assert!(is_no_wider(verdicts(vec![rules.clone()])) || allows);
         rules.trusted = false;
         assert!(is_no_wider(verdicts(vec![rules])), "rules that wait for trust allow");

@@ -22,7 +22,8 @@ pub(crate) enum Ending {
 
 impl Response {
     pub fn new(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        let (body, ending) = (body.into(), Ending::Complete);
+        let body = body.into();
+        let ending = Ending::Complete;
         Self { status, headers: Vec::new(), body, chunk_bytes: 1 << 16, ending }
             .header("content-type", content_type)
     }

@@ -66,10 +66,12 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let address = listener.local_addr().expect("a bound address");
         let received = Arc::new(Mutex::new(Vec::new()));
-        let (log, handler) = (received.clone(), Arc::new(handler));
+        let log = received.clone();
+        let handler = Arc::new(handler);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (log, handler) = (log.clone(), handler.clone());
+                let log = log.clone();
+                let handler = handler.clone();
                 thread::spawn(move || serve(&stream, &log, &*handler, is_ignored));
             }
         });
@@ -122,7 +124,8 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
     let mut lines = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let Some(first) = lines.next() else { return Ok(None) };
     let mut words = first.split(' ').map(String::from);
-    let (method, target) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let method = words.next().unwrap_or_default();
+    let target = words.next().unwrap_or_default();
     let headers = lines
         .filter_map(|line| line.split_once(':').map(|(key, text)| (key.into(), text.trim().into())))
         .collect();

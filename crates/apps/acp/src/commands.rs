@@ -36,9 +36,10 @@ pub fn available(catalog: &Catalog) -> Vec<AvailableCommand> {
     let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
     let meant = names.filter(|it| seen.insert(*it)).filter_map(|it| catalog.invocable_exactly(it));
     let mut skills: Vec<&Skill> = meant.filter(|skill| skill.user_invocable).collect();
-    skills.sort_by_key(|it| {
-        let is_for_people = it.kind == Kind::Command || !it.model_invocable || it.is_pinned;
-        (!is_for_people, it.origin.layer)
+    skills.sort_by_key(|skill| {
+        let is_for_people =
+            skill.kind == Kind::Command || !skill.model_invocable || skill.is_pinned;
+        (!is_for_people, skill.origin.layer)
     });
     let mut all = verbs(catalog);
     all.extend(skills.iter().take(MAX_SKILLS).map(|skill| {

@@ -48,7 +48,8 @@ impl Editor {
     /// Asks at once. Dropping the future withdraws the question. Only an offered answer allows anything.
     pub fn ask(&self, question: Question) -> impl Future<Output = Answer> + Send + use<> {
         let Question { call, once, always } = question;
-        let (has_once, has_always) = (once.is_some(), always.is_some());
+        let has_once = once.is_some();
+        let has_always = always.is_some();
         let options = [
             (ONCE, once, PermissionOptionKind::AllowOnce),
             (ALWAYS, always, PermissionOptionKind::AllowAlways),
@@ -76,6 +77,6 @@ impl Editor {
 }
 
 pub fn respond(responder: Responder, result: Result<impl serde::Serialize>) {
-    let result = result.and_then(|it| serde_json::to_value(it).map_err(failure::failed));
+    let result = result.and_then(|result| serde_json::to_value(result).map_err(failure::failed));
     drop(responder.respond_with_result(result));
 }

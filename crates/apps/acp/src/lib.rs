@@ -21,14 +21,14 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
 use agent_client_protocol::{Agent, Lines, on_receive_notification, on_receive_request};
 use gremio_catalog::Places;
-use gremio_session::{Embedded, Wishes};
+use gremio_session::{Embedded, Overrides};
 
 use crate::server::Server;
 
 /// What all sessions start from. Each has its own working directory.
 pub struct Setup {
     pub places: Places,
-    pub wishes: Wishes,
+    pub overrides: Overrides,
     pub embedded: Arc<dyn Embedded>,
 }
 
@@ -40,7 +40,9 @@ pub async fn serve(
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> gremio_session::Result<()> {
     let server = Arc::new(Server::new(setup));
-    let (requests, cancels, closing) = (server.clone(), server.clone(), server.clone());
+    let requests = server.clone();
+    let cancels = server.clone();
+    let closing = server.clone();
     // The connection lasts until the threads have closed, so that their prompts are still answered.
     let incoming = transport::incoming(input, stop, async move { closing.close().await });
     let served = Agent

@@ -2,7 +2,7 @@
 
 use gremio_agent::composer::OWN;
 use gremio_agent::ledger::Report;
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Catalog, Places};
 use gremio_session::Choice;
 use gremio_sys::text::{count, one_line, thousands};
@@ -60,8 +60,8 @@ pub fn context(report: &Report) -> String {
 }
 
 /// All of them, in a fence, so that a project can neither hide one nor dress it up.
-pub fn powers(powers: &[Power], places: &Places) -> String {
-    let line = |power: &Power| format!("{} {}", places.show(&power.path), power.what);
+pub fn powers(powers: &[TrustItem], places: &Places) -> String {
+    let line = |power: &TrustItem| format!("{} {}", places.show(&power.path), power.what);
     fenced(&powers.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 

@@ -8,7 +8,7 @@ use gremio_agent::{Event, Model};
 use gremio_catalog::{App, Catalog, Places, Severity, Transport};
 use gremio_host::{Choice, Finder, Sqlite};
 use gremio_session::voice::{Downloaded, Recogniser};
-use gremio_session::{Conversation, Embedded, EmbeddedModel, Start, Wishes};
+use gremio_session::{Conversation, Embedded, EmbeddedModel, Overrides, Start};
 use gremio_sys::text::count;
 
 use crate::Setup;
@@ -35,12 +35,13 @@ pub struct Opened {
 }
 
 pub fn places_at(setup: &Setup, cwd: &Path) -> Result<Places> {
-    match cwd.is_absolute() && cwd.is_dir() {
-        true => Ok(setup.places.at(cwd)),
-        false => Err(failure::usage(format!(
+    if cwd.is_absolute() && cwd.is_dir() {
+        Ok(setup.places.at(cwd))
+    } else {
+        Err(failure::usage(format!(
             "`{}` is not the absolute path of a folder; open a project in the editor",
             cwd.display()
-        ))),
+        )))
     }
 }
 
@@ -55,7 +56,8 @@ impl Opening {
     async fn open_here(self, setup: &Setup) -> Result<Opened> {
         let places = places_at(setup, &self.cwd)?;
         self.thread.iter().try_for_each(|id| check_thread(id, &places))?;
-        let (mut apps, mut notices) = (Vec::new(), Vec::new());
+        let mut apps = Vec::new();
+        let mut notices = Vec::new();
         for server in self.servers {
             match app(server, &places) {
                 Ok(app) => apps.push(app),
@@ -64,7 +66,7 @@ impl Opening {
         }
         let names = apps.iter().map(|app| app.name.clone()).collect();
         let thread = self.thread.map(|id| id.to_string());
-        let start = Start::new(places, Wishes { thread, apps, ..setup.wishes.clone() }, "");
+        let start = Start::new(places, Overrides { thread, apps, ..setup.overrides.clone() }, "");
         let start = start.map_err(failure::of)?;
         notices.extend(warnings(&start));
         let models = start.models().map_err(failure::of)?;
@@ -95,12 +97,13 @@ fn check_thread(id: &SessionId, places: &Places) -> Result<()> {
         }
         Err(error) => return Err(failure::of(error)),
     };
-    match places.at(&thread.root).project() == places.project() {
-        true => Ok(()),
-        false => Err(failure::usage(format!(
+    if places.at(&thread.root).project() == places.project() {
+        Ok(())
+    } else {
+        Err(failure::usage(format!(
             "thread {id} belongs to {}; open that folder to go on with it",
             thread.root.display()
-        ))),
+        )))
     }
 }
 
@@ -112,7 +115,8 @@ fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
             (it.name, Transport::Stdio { command, variables, directory: None })
         }
         McpServer::Http(it) => {
-            let headers = it.headers.into_iter().map(|it| (it.name, it.value)).collect();
+            let headers =
+                it.headers.into_iter().map(|header| (header.name, header.value)).collect();
             (it.name, Transport::Http { url: it.url, headers, oauth: Default::default() })
         }
         other => {
@@ -132,7 +136,7 @@ fn warnings(start: &Start) -> impl Iterator<Item = String> {
     let restrictions = restrictions.into_iter().map(|problem| {
         format!("{}:{}: {}", catalog.places.show(&problem.path), problem.line, problem.message)
     });
-    let is_given = |name: &String| start.wishes.apps.iter().any(|given| given.name == *name);
+    let is_given = |name: &String| start.overrides.apps.iter().any(|given| given.name == *name);
     let refused = catalog.disabled_apps.iter().filter(move |disabled| is_given(&disabled.app.name));
     let broken = others.iter().filter(|problem| problem.severity == Severity::Error).count();
     let broken = (broken > 0)
@@ -164,11 +168,12 @@ impl Embedded for AtHand {
     fn open(&self, choice: &str, catalog: &Catalog) -> gremio_session::Result<Model> {
         let id = format!("local/{choice}");
         let is_downloaded = || self.listed(&catalog.places).iter().any(|it| it.id == id);
-        match self.chosen.as_deref() == Some(choice) || is_downloaded() {
-            true => self.all.open(choice, catalog),
-            false => Err(gremio_session::Error::Usage(format!(
+        if self.chosen.as_deref() == Some(choice) || is_downloaded() {
+            self.all.open(choice, catalog)
+        } else {
+            Err(gremio_session::Error::Usage(format!(
                 "`{id}` may need a download; run `gremio models download {choice}` in a terminal, or start `gremio acp` with `--model {id}`"
-            ))),
+            )))
         }
     }
 

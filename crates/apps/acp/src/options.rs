@@ -16,7 +16,8 @@ fn about(text: &str) -> Option<String> {
 }
 
 pub fn modes(conversation: &Conversation) -> SessionModeState {
-    let (mut agents, current) = (conversation.primary_agents(), conversation.agent());
+    let mut agents = conversation.primary_agents();
+    let current = conversation.agent();
     // `/agent` and `--agent` can choose a subagent.
     if !agents.iter().any(|agent| agent.name == current.name) {
         agents.push(current);

@@ -52,8 +52,8 @@ fn file_of(uri: &str) -> Option<(PathBuf, String)> {
     let lines = url.fragment().and_then(|fragment| {
         let range = fragment.strip_prefix('L')?;
         let (first, last) = range.split_once([':', '-']).unwrap_or((range, range));
-        let (first, last): (u64, u64) =
-            (first.parse().ok()?, last.trim_start_matches('L').parse().ok()?);
+        let first: u64 = first.parse().ok()?;
+        let last: u64 = last.trim_start_matches('L').parse().ok()?;
         Some(format!("#L{first}-{last}"))
     });
     let path = url.to_file_path().ok()?;
@@ -133,8 +133,8 @@ impl Draft<'_> {
     fn admit(&mut self, uri: &str) -> Option<String> {
         let Some((path, lines)) = file_of(uri) else { return Some(text::one_line(uri, 200)) };
         let policy = Policy::new(self.conversation.catalog(), self.conversation.agent());
-        let (name, ruling) =
-            (self.show(&path) + &lines, policy.judge(&Action::path("read", &path)));
+        let name = self.show(&path) + &lines;
+        let ruling = policy.judge(&Action::path("read", &path));
         if ruling.verdict == Verdict::Deny {
             self.leave_out(&name, &format!("it is refused by {}", ruling.reason));
             return None;
@@ -158,7 +158,8 @@ impl Draft<'_> {
     }
 
     fn image(&mut self, name: &str, media_type: String, data: String) -> Result<()> {
-        let is_base64 = data.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it));
+        let is_base64 =
+            data.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
         let fault = match () {
             _ if !IMAGE_TYPES.contains(&&*media_type) => {
                 "is not PNG, JPEG, GIF or WebP; convert it"

@@ -100,7 +100,8 @@ impl Server {
     }
 
     fn open(self: &Arc<Self>, opening: Opening, responder: Responder, connection: Connection) {
-        let (server, (sender, inbox)) = (self.clone(), unbounded_channel());
+        let server = self.clone();
+        let (sender, inbox) = unbounded_channel();
         lock(&self.sessions).retain(|_, session| !session.is_closed());
         // An editor may load a session that it still has open, whose thread must be given up first.
         let earlier = opening.thread.clone().and_then(|id| {
@@ -132,7 +133,8 @@ impl Server {
 
     fn initialize(&self, request: &InitializeRequest) -> InitializeResponse {
         let client = &request.client_capabilities;
-        let takes_notices = client.session.as_ref().is_some_and(|it| it.notices.is_some());
+        let takes_notices =
+            client.session.as_ref().is_some_and(|session| session.notices.is_some());
         self.takes_notices.store(takes_notices, Ordering::Relaxed);
         let sessions = SessionCapabilities::new()
             .list(SessionListCapabilities::new())
@@ -143,15 +145,16 @@ impl Server {
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
             .mcp_capabilities(McpCapabilities::new().http(true))
             .session_capabilities(sessions);
-        let method = match client.auth.terminal {
-            true => AuthMethod::Terminal(
+        let method = if client.auth.terminal {
+            AuthMethod::Terminal(
                 AuthMethodTerminal::new("login", "Store a provider's key")
                     .args(vec!["--login".into()]),
-            ),
-            false => AuthMethod::Agent(
+            )
+        } else {
+            AuthMethod::Agent(
                 AuthMethodAgent::new(STORED_KEY, "Use a stored key")
                     .description("Run `gremio login` in a terminal first"),
-            ),
+            )
         };
         InitializeResponse::new(ProtocolVersion::V1)
             .agent_info(Implementation::new("gremio", env!("CARGO_PKG_VERSION")).title("Gremio"))
@@ -164,7 +167,8 @@ impl Server {
         let places = cwd.map(|cwd| opening::places_at(&self.setup, cwd)).transpose()?;
         let skipped = cursor.map_or(Ok(0), str::parse::<usize>);
         let skipped = skipped.map_err(|_| failure::usage("that is no cursor; list without one"))?;
-        let threads = Sqlite::new(&self.setup.places).list(places.as_ref().map(|it| &*it.root));
+        let threads =
+            Sqlite::new(&self.setup.places).list(places.as_ref().map(|places| &*places.root));
         let threads = threads.map_err(failure::of)?;
         let info = |thread: &ThreadSummary| {
             SessionInfo::new(thread.id.0.clone(), cwd.unwrap_or(&thread.root))

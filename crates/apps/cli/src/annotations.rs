@@ -33,11 +33,14 @@ impl Annotation<'_> {
 
     pub fn for_github(&self) -> String {
         let property = |text: &str| percent_encoded(text, |c| !"%\r\n:,".contains(c));
-        let (file, title, (start, end)) = (property(&self.file), property(self.rule), self.lines);
+        let file = property(&self.file);
+        let title = property(self.rule);
+        let (start, end) = self.lines;
         // GitHub takes columns only within one line.
         let columns = self.columns.filter(|_| start == end);
         let columns = columns.map(|(first, after)| format!(",col={first},endColumn={after}"));
-        let (level, columns) = (self.level(), columns.unwrap_or_default());
+        let level = self.level();
+        let columns = columns.unwrap_or_default();
         let message = percent_encoded(self.message, |c| !"%\r\n".contains(c));
         format!(
             "::{level} file={file},line={start},endLine={end}{columns},title={title}::{message}"

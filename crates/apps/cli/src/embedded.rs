@@ -138,7 +138,8 @@ mod present {
             LocalError::UnknownLanguage { .. } => Error::Usage(error.to_string()),
             _ => Error::Failed(error.to_string()),
         };
-        let (fetch, total) = (|report| hub(places).fetch_whisper(model, report), AtomicU64::new(0));
+        let fetch = |report| hub(places).fetch_whisper(model, report);
+        let total = AtomicU64::new(0);
         let folder = match report {
             None => downloading(fetch),
             Some(report) => fetch(Arc::new(move |progress| match progress {

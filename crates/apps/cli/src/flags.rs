@@ -2,7 +2,7 @@
 
 use gremio_catalog::Catalog;
 use gremio_catalog::trust::Trust;
-use gremio_session::{Start, Wishes};
+use gremio_session::{Overrides, Start};
 
 use crate::failure::Result;
 use crate::{screen, setup};
@@ -29,9 +29,9 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn wishes(&self) -> Wishes {
+    pub fn overrides(&self) -> Overrides {
         let Self { agent, model, continues, thread, trust } = self.clone();
-        Wishes {
+        Overrides {
             agent,
             model,
             continues,
@@ -43,7 +43,7 @@ impl Flags {
 
     /// Names the catalog's problems on standard error.
     pub fn start(&self, prompt: &str) -> Result<Start> {
-        let start = Start::new(setup::places()?, self.wishes(), prompt)?;
+        let start = Start::new(setup::places()?, self.overrides(), prompt)?;
         report_problems(&start.catalog);
         Ok(start)
     }

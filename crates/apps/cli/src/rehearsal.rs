@@ -1,7 +1,7 @@
 //! The first request of a turn, for the commands that look at it without a model.
 
 use gremio_agent::composer::Message;
-use gremio_agent::{EventKind, Model, Rehearsal, Status};
+use gremio_agent::{DryRun, EventKind, Model, Status};
 use gremio_host::{Choice, Models};
 use gremio_llm::Service;
 use gremio_session::Start;
@@ -10,19 +10,21 @@ use crate::failure::{Failure, Result};
 use crate::{embedded, screen, setup};
 
 /// Also returns the catalog, and whether a hosted model had to stand in for one that is not there.
-pub fn rehearse(
+pub fn dry_run(
     mut start: Start,
     prompt: &str,
-) -> Result<(Rehearsal, std::sync::Arc<gremio_catalog::Catalog>, bool)> {
+) -> Result<(DryRun, std::sync::Arc<gremio_catalog::Catalog>, bool)> {
     let message = Message::compose(&start.catalog, prompt)?;
     if message.verb.is_some() || message.control.is_some() {
         return Err(Failure::usage("that is a verb, and no message for a model"));
     }
-    let (models, events) = (start.models()?, std::mem::take(&mut start.events));
-    let ((model, stands_in), known) = (unreached(&models, &start)?, events.len());
+    let models = start.models()?;
+    let events = std::mem::take(&mut start.events);
+    let (model, stands_in) = unreached(&models, &start)?;
+    let known = events.len();
     let (machine, options) = start.machine_with(models, model, &embedded::Models);
     let rehearsal = setup::block_on(async {
-        Ok(gremio_agent::rehearse(machine, &options, events, message).await)
+        Ok(gremio_agent::dry_run(machine, &options, events, message).await)
     })?;
     for event in &rehearsal.events[known..] {
         match &event.kind {

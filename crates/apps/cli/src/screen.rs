@@ -59,10 +59,7 @@ pub fn json(value: &impl Serialize) {
 
 /// Byte for byte, unless a terminal would read it.
 pub fn exactly(text: &str) {
-    match io::IsTerminal::is_terminal(&io::stdout()) {
-        true => line(text),
-        false => write(text),
-    }
+    if io::IsTerminal::is_terminal(&io::stdout()) { line(text) } else { write(text) }
 }
 
 pub fn note(text: &str) {
@@ -108,7 +105,8 @@ pub fn figures(header: &[&str], rows: &[Vec<String>]) {
     };
     let mut others = (1..header.len()).peekable();
     while let Some(next) = others.next() {
-        let (mut columns, mut used) = (vec![0, next], width(0) + 2 + width(next));
+        let mut columns = vec![0, next];
+        let mut used = width(0) + 2 + width(next);
         while let Some(at) = others.next_if(|at| used + 2 + width(*at) <= screen_width()) {
             used += 2 + width(at);
             columns.push(at);
@@ -121,7 +119,9 @@ pub fn figures(header: &[&str], rows: &[Vec<String>]) {
 
 /// One line, which a terminal gets broken between words. What follows a break is indented.
 pub fn sentence(text: &str, indent: usize) {
-    let (mut all, mut used, room) = (String::new(), 0, terminal_width().unwrap_or(usize::MAX));
+    let mut all = String::new();
+    let mut used = 0;
+    let room = terminal_width().unwrap_or(usize::MAX);
     for word in text.split_inclusive(' ') {
         if used > indent && used + word.trim_end().width() > room {
             all = format!("{}\n{:indent$}", all.trim_end(), "");

@@ -70,15 +70,19 @@ impl Delivery {
 
 impl Edits {
     pub fn new(variant: &Variant, subject: &Subject, catalog: &Catalog) -> Result<Self, String> {
-        let (mut edits, places) = (Self::default(), &catalog.places);
+        let mut edits = Self::default();
+        let places = &catalog.places;
         let is_kept = variant.delivery == Delivery::AsItIs
             || (variant.delivery == Delivery::Subagent && subject.is_agent);
         if is_kept && subject.is_active {
             return Ok(edits);
         }
         let entry = |path: &Path| Some(resolve(path.parent()?).join(path.file_name()?));
-        for path in
-            subject.homes(catalog).iter().flat_map(|it| [entry(it), Some(resolve(it))]).flatten()
+        for path in subject
+            .homes(catalog)
+            .iter()
+            .flat_map(|home| [entry(home), Some(resolve(home))])
+            .flatten()
         {
             match path.strip_prefix(&places.root) {
                 Ok(inside) => edits.remove.push(inside.into()),
@@ -87,7 +91,8 @@ impl Edits {
             }
         }
         let start = places.cwd.strip_prefix(&places.root).unwrap_or(Path::new(""));
-        let (name, mut files) = (crate::slug(&subject.name), subject.files()?);
+        let name = crate::slug(&subject.name);
+        let mut files = subject.files()?;
         let own = PathBuf::from(subject.file.file_name().unwrap_or_default());
         match &variant.delivery {
             Delivery::Without => files.clear(),
@@ -114,15 +119,16 @@ impl Edits {
         }
         let home = subject.folder().unwrap_or(&subject.file);
         let is_in_project = entry(home).is_some_and(|it| it.starts_with(&places.root));
-        let folder = match subject.file.parent().and_then(|it| it.strip_prefix(&places.root).ok()) {
-            Some(folder) if subject.is_active && is_in_project => folder.into(),
-            _ if subject.is_agent && subject.folder().is_none() => {
-                start.join(agents_folder(variant.harness.as_ref()))
-            }
-            _ => start
-                .join(if subject.is_agent { ".agents/agents" } else { ".agents/skills" })
-                .join(name),
-        };
+        let folder =
+            match subject.file.parent().and_then(|parent| parent.strip_prefix(&places.root).ok()) {
+                Some(folder) if subject.is_active && is_in_project => folder.into(),
+                _ if subject.is_agent && subject.folder().is_none() => {
+                    start.join(agents_folder(variant.harness.as_ref()))
+                }
+                _ => start
+                    .join(if subject.is_agent { ".agents/agents" } else { ".agents/skills" })
+                    .join(name),
+            };
         edits.write = placed(files, &folder);
         Ok(edits)
     }
@@ -138,7 +144,7 @@ fn placed(files: Vec<File>, folder: &Path) -> Vec<File> {
 
 /// Gremio reads both, and most other harnesses read Claude Code's.
 fn agents_folder(harness: Option<&Harness>) -> &'static str {
-    if harness.is_none_or(|it| it.name == "opencode") {
+    if harness.is_none_or(|harness| harness.name == "opencode") {
         ".opencode/agents"
     } else {
         ".claude/agents"
@@ -153,7 +159,8 @@ fn converted(
     body: &str,
     catalog: &Catalog,
 ) -> (PathBuf, String) {
-    let (name, start) = (crate::slug(&subject.name), &catalog.places.cwd);
+    let name = crate::slug(&subject.name);
+    let start = &catalog.places.cwd;
     let keys = format!("name: {name}\ndescription: {}", json!(subject.description));
     match delivery {
         Delivery::Skill => (
@@ -183,7 +190,8 @@ fn converted(
 
 /// None, for a subject that did not exist then.
 fn at_revision(subject: &Subject, revision: &str, catalog: &Catalog) -> Result<Vec<File>, String> {
-    let (git, real) = (Git::new(&catalog.places.variables), resolve(&subject.file));
+    let git = Git::new(&catalog.places.variables);
+    let real = resolve(&subject.file);
     let folder = real.parent().unwrap_or(&real);
     let commit = format!("{revision}^{{commit}}");
     let commit =
@@ -202,8 +210,9 @@ fn at_revision(subject: &Subject, revision: &str, catalog: &Catalog) -> Result<V
         let Some((facts, path)) = line.split_once('\t') else { continue };
         let [mode, "blob", id] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
         if mode.starts_with("100") && !Path::new(path).starts_with(FOLDER) {
-            let content =
-                git.run(folder, &["cat-file", "blob", id], b"").map_err(|it| it.to_string())?;
+            let content = git
+                .run(folder, &["cat-file", "blob", id], b"")
+                .map_err(|error| error.to_string())?;
             files.push(File { is_executable: mode == "100755", ..File::new(path, content) });
         }
     }

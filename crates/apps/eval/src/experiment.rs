@@ -71,9 +71,10 @@ impl FromStr for Shard {
 
 impl Experiment {
     pub fn new(suites: Vec<Suite>, design: &Design) -> Result<Self> {
-        let (mut studies, mut notes) = (Vec::new(), Vec::new());
+        let mut studies = Vec::new();
+        let mut notes = Vec::new();
         let left_out =
-            suites.iter().filter(|it| design.offline && it.kind != Kind::Triggers).count();
+            suites.iter().filter(|suite| design.offline && suite.kind != Kind::Triggers).count();
         if left_out > 0 && design.kinds.is_empty() {
             let suites = gremio_sys::text::count(left_out, "suite");
             notes.push(format!("{suites} of tasks or reviews left out, as those need a model"));
@@ -112,7 +113,7 @@ impl Experiment {
             let files = suite.subject.iter().flat_map(|it| it.files().unwrap_or_default());
             let subject = digest(files.map(|it| it.digest()).chain(suite.judge.clone()));
             let variant = |Arm { variant, edits }: &Arm| {
-                let harness = variant.harness.as_ref().map(|it| it.name.clone());
+                let harness = variant.harness.as_ref().map(|harness| harness.name.clone());
                 let named = [&subject, &variant.name, &model(variant), judge].map(String::from);
                 let digest = digest(
                     edits.write.iter().map(File::digest).chain(named).chain(harness.clone()),
@@ -164,7 +165,8 @@ impl Experiment {
 impl Study {
     pub fn new(suite: Suite, variants: Vec<Variant>, runs: usize) -> Result<Self> {
         let arm = |variant: Variant| {
-            let edits = suite.subject.as_ref().map(|it| Edits::new(&variant, it, &suite.catalog));
+            let edits =
+                suite.subject.as_ref().map(|subject| Edits::new(&variant, subject, &suite.catalog));
             Ok(Arm { edits: edits.transpose().map_err(Error::Usage)?.unwrap_or_default(), variant })
         };
         Ok(Self { arms: variants.into_iter().map(arm).collect::<Result<_>>()?, suite, runs })
@@ -182,18 +184,18 @@ impl Design {
         };
         let compares_otherwise =
             self.revision.is_some() || self.models.len() > 1 || self.harnesses.len() > 1;
-        let is_usual =
-            !compares_otherwise && subject.is_some_and(|it| !it.is_agent && it.is_movable());
+        let is_usual = !compares_otherwise
+            && subject.is_some_and(|subject| !subject.is_agent && subject.is_movable());
         let mut deliveries = self
             .deliveries
             .clone()
             .unwrap_or(Vec::from_iter(is_usual.then_some(Delivery::Without)));
-        deliveries.retain(|it| {
+        deliveries.retain(|delivery| {
             suite.kind != Kind::Triggers
-                && (*it != Delivery::Skill || subject.is_some_and(|it| it.is_agent))
+                && (*delivery != Delivery::Skill || subject.is_some_and(|subject| subject.is_agent))
         });
         deliveries.extend(self.revision.clone().map(Delivery::Revision));
-        if !deliveries.is_empty() && !subject.is_some_and(|it| it.is_movable()) {
+        if !deliveries.is_empty() && !subject.is_some_and(|subject| subject.is_movable()) {
             let path = suite.catalog.places.show(&suite.file);
             notes.push(format!("{path} is about no skill or agent with a file of its own, so there is no text to vary"));
             deliveries.clear();
@@ -287,7 +289,7 @@ impl Plan {
         });
         let own = groups
             .enumerate()
-            .filter(|(at, _)| self.shard.is_none_or(|it| at % it.count + 1 == it.index));
+            .filter(|(at, _)| self.shard.is_none_or(|shard| at % shard.count + 1 == shard.index));
         own.flat_map(|(_, spot)| {
             (0..self.suites[spot.suite].variants.len()).map(move |variant| Spot { variant, ..spot })
         })

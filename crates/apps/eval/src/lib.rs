@@ -1,6 +1,6 @@
 //! Evals: whether a skill fires, helps and pays for itself. It prints nothing.
 //!
-//! [`suite`] finds and reads the cases. An [`Experiment`] crosses them with [`Variant`]s, and a [`Lab`]
+//! [`suite`] finds and reads the cases. An [`Experiment`] crosses them with [`Variant`]s, and a [`Runner`]
 //! runs each trial in a fresh copy of the project. Trials are kept in a folder of [`Results`], and a
 //! [`report`] is a function of that folder alone, so that shards merge and runs resume.
 
@@ -24,7 +24,7 @@ use std::path::Path;
 pub use delivery::{Delivery, Variant};
 pub use experiment::{Design, Experiment, Shard};
 pub use gremio_session::{Error, Result};
-pub use lab::{Lab, Progress, Settings};
+pub use lab::{Progress, Runner, Settings};
 pub use meter::{Limits, Stop};
 pub use play::Harness;
 pub use results::Results;

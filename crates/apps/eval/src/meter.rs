@@ -93,7 +93,8 @@ impl Meter {
     }
 
     pub fn stop(&self) -> Option<Stop> {
-        let (spent, Limits { max_cost, max_tokens, .. }) = (self.spent(), self.limits);
+        let spent = self.spent();
+        let Limits { max_cost, max_tokens, .. } = self.limits;
         let cost = max_cost.filter(|most| spent.cost.unwrap_or(0.0) >= *most).map(Stop::Cost);
         let tokens =
             max_tokens.filter(|most| spent.input + spent.output >= *most).map(Stop::Tokens);
@@ -102,7 +103,8 @@ impl Meter {
 
     /// Takes the next turn to send, and says how long to wait for it.
     fn take_turn(&self) -> Duration {
-        let (mut next, now) = (lock(&self.next), Instant::now());
+        let mut next = lock(&self.next);
+        let now = Instant::now();
         let turn = now.max(*next);
         *next = turn
             + self
@@ -160,7 +162,8 @@ impl Tap {
 
     /// The trial's time leaves this wait out.
     pub async fn off_the_clock<T>(&self, wait: impl Future<Output = T>) -> T {
-        let (started, done) = (Instant::now(), wait.await);
+        let started = Instant::now();
+        let done = wait.await;
         *lock(&self.skew) -= started.elapsed().as_secs_f64();
         done
     }
@@ -246,14 +249,14 @@ struct Tapped {
 #[async_trait]
 impl Provider for Tapped {
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let (choice, over) =
-            (self.tap.choice.as_ref(), || ProviderError::Rejected("the choice is made".into()));
-        if choice.is_some_and(|it| it.is_made_in(request)) {
+        let choice = self.tap.choice.as_ref();
+        let over = || ProviderError::Rejected("the choice is made".into());
+        if choice.is_some_and(|choice| choice.is_made_in(request)) {
             return Err(over());
         }
         let reply = self.tap.ask(&self.model, request, sink).await?;
         *lock(&self.tap.usage) += reply.usage;
-        if choice.is_some_and(|it| it.is_made_by(&reply)) { Err(over()) } else { Ok(reply) }
+        if choice.is_some_and(|choice| choice.is_made_by(&reply)) { Err(over()) } else { Ok(reply) }
     }
 
     async fn prepare(&self, preparation: Preparation, sink: Sink<'_>) -> Served {

@@ -28,7 +28,8 @@ impl Results {
     /// The same command in the same project comes to the same folder, and so resumes.
     pub(crate) fn usual_folder(places: &Places, plan: &Plan) -> PathBuf {
         let suites = plan.suites.iter().flat_map(|suite| {
-            let variants = suite.variants.iter().flat_map(|it| [&it.name, &it.model]);
+            let variants =
+                suite.variants.iter().flat_map(|variant| [&variant.name, &variant.model]);
             variants.chain([&suite.path, &suite.name]).cloned()
         });
         let project = places.root.file_name().unwrap_or_default().to_string_lossy();
@@ -56,7 +57,7 @@ impl Results {
         let names = plan
             .suites
             .iter()
-            .map(|it| &it.folder)
+            .map(|suite| &suite.folder)
             .filter(|it| !owned.contains(it))
             .map(String::as_str);
         let paths = names
@@ -68,10 +69,10 @@ impl Results {
                 path.display()
             )));
         }
-        let resumes = !afresh && earlier.as_ref().is_some_and(|it| !it.is_finished);
+        let resumes = !afresh && earlier.as_ref().is_some_and(|earlier| !earlier.is_finished);
         for name in owned
             .into_iter()
-            .filter(|name| !resumes || plan.suites.iter().all(|it| it.folder != **name))
+            .filter(|name| !resumes || plan.suites.iter().all(|suite| suite.folder != **name))
         {
             remove(&folder.join(name))?;
         }
@@ -85,7 +86,8 @@ impl Results {
         let plans = shards.iter().map(|folder| read_plan(folder)).collect::<Result<Vec<_>>>()?;
         let first = plans.first().ok_or(Error::Usage("name the shards' folders".into()))?;
         if let Some(at) = plans.iter().position(|plan| plan.suites != first.suites) {
-            let (one, other) = (shards[0].display(), shards[at].display());
+            let one = shards[0].display();
+            let other = shards[at].display();
             return Err(Error::Usage(format!(
                 "{one} and {other} ran different suites, skills, variants or models; run every shard with the same command on the same commit"
             )));
@@ -93,15 +95,19 @@ impl Results {
         let plan = Plan { shard: None, is_finished: false, ..first.clone() };
         let folder =
             out.unwrap_or_else(|| Self::usual_folder(places, &plan).with_extension("merged"));
-        if shards.iter().any(|it| gremio_catalog::resolve(it) == gremio_catalog::resolve(&folder)) {
+        if shards
+            .iter()
+            .any(|shard| gremio_catalog::resolve(shard) == gremio_catalog::resolve(&folder))
+        {
             return Err(Error::Usage("--out is one of the shards; choose another folder".into()));
         }
         let merged = Self::open(folder, plan, true)?;
         for spot in merged.plan.spots() {
-            let (inside, key) = (merged.inside(spot), merged.plan.key(spot));
+            let inside = merged.inside(spot);
+            let key = merged.plan.key(spot);
             let found = shards
                 .iter()
-                .filter_map(|it| Some((read_trial(&it.join(&inside), &key)?.status, it)));
+                .filter_map(|shard| Some((read_trial(&shard.join(&inside), &key)?.status, shard)));
             if let Some((_, shard)) = found.min_by_key(|(status, _)| *status == Status::Error) {
                 let to = merged.folder.join(&inside);
                 for file in crate::suite::File::all(
@@ -120,7 +126,8 @@ impl Results {
 
     fn inside(&self, spot: Spot) -> PathBuf {
         let suite = &self.plan.suites[spot.suite];
-        let (case, variant) = (&suite.cases[spot.case].id, &suite.variants[spot.variant].name);
+        let case = &suite.cases[spot.case].id;
+        let variant = &suite.variants[spot.variant].name;
         let path = PathBuf::from_iter([
             suite.folder.clone(),
             format!("eval-{}", slug(case)),
@@ -151,8 +158,8 @@ impl Results {
         let folder = self.folder_of(spot);
         (trial.version, trial.key) = (FORMAT, self.plan.key(spot));
         if trial.status != Status::Error {
-            let (total, passed) =
-                (trial.checks.len(), trial.checks.iter().filter(|it| it.passed).count());
+            let total = trial.checks.len();
+            let passed = trial.checks.iter().filter(|check| check.passed).count();
             let summary = json!({"passed": passed, "failed": total - passed, "total": total, "pass_rate": trial.score()});
             write_json(
                 &folder.join("grading.json"),
@@ -189,7 +196,10 @@ fn read_plan(folder: &Path) -> Result<Plan> {
             && it.runs <= 10_000
     };
     match plan.version {
-        FORMAT if plan.suites.iter().all(is_sound) && plan.shard.is_none_or(|it| it.count > 0) => {
+        FORMAT
+            if plan.suites.iter().all(is_sound)
+                && plan.shard.is_none_or(|shard| shard.count > 0) =>
+        {
             Ok(plan)
         }
         ..=FORMAT => Err(refuse("is damaged; remove its folder".into())),

@@ -48,7 +48,8 @@ impl Trial {
 
     /// The share of its checks that passed.
     pub fn score(&self) -> f64 {
-        self.checks.iter().filter(|it| it.passed).count() as f64 / self.checks.len().max(1) as f64
+        self.checks.iter().filter(|check| check.passed).count() as f64
+            / self.checks.len().max(1) as f64
     }
 
     pub fn tokens(&self) -> Option<u64> {
@@ -142,7 +143,7 @@ pub(crate) fn cut(text: &str, most: usize) -> String {
     if text.len() <= most {
         return text.into();
     }
-    let (head, tail) =
-        (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len() - most / 2));
+    let head = text.floor_char_boundary(most / 2);
+    let tail = text.ceil_char_boundary(text.len() - most / 2);
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }

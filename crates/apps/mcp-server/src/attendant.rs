@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gremio_agent::{Decision, Event, EventKind, Grant, Outcome, ThreadId, Update, Visit};
+use gremio_agent::{ClientRequest, Decision, Event, EventKind, Grant, Outcome, ThreadId, Update};
 use gremio_llm::Content;
 use gremio_sys::text;
 use rmcp::model::{
@@ -57,14 +57,20 @@ impl Seen {
 
 impl Attendant<'_> {
     /// `work` is one of `visit`'s.
-    pub async fn attend<T>(&self, visit: &Visit<'_>, work: impl Future<Output = T>) -> (T, Seen) {
-        let (mut updates, ended) = (visit.subscribe(), CancellationToken::new());
+    pub async fn attend<T>(
+        &self,
+        visit: &ClientRequest<'_>,
+        work: impl Future<Output = T>,
+    ) -> (T, Seen) {
+        let mut updates = visit.subscribe();
+        let ended = CancellationToken::new();
         let working = async {
             let _ends = ended.clone().drop_guard();
             work.await
         };
         let listening = async {
-            let (mut seen, mut steps) = (Seen::default(), 0);
+            let mut seen = Seen::default();
+            let mut steps = 0;
             let mut beat =
                 tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
             beat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -93,7 +99,7 @@ impl Attendant<'_> {
     async fn handle(
         &self,
         event: &Event,
-        visit: &Visit<'_>,
+        visit: &ClientRequest<'_>,
         ended: &CancellationToken,
     ) -> Option<String> {
         match &event.kind {

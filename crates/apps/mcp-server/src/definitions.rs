@@ -50,8 +50,10 @@ impl Definitions {
     /// Reads the catalog again if it has changed, and names its new problems.
     pub async fn fresh(&self) -> Options {
         let mut current = self.current.lock().await;
-        let (old, known) = (current.options.catalog.clone(), current.trusted.clone());
-        let (given, has_model) = (self.given.clone(), self.has_model);
+        let old = current.options.catalog.clone();
+        let known = current.trusted.clone();
+        let given = self.given.clone();
+        let has_model = self.has_model;
         let read = move || {
             let trusted = trusted(&old);
             (trusted != known || old.is_stale(&[])).then(|| {
@@ -75,7 +77,7 @@ impl Definitions {
         let new = catalog
             .problems
             .iter()
-            .filter(|it| it.code != "shadowed" && !old.problems.contains(it));
+            .filter(|problem| problem.code != "shadowed" && !old.problems.contains(problem));
         for problem in new.take(MAX_PROBLEMS_SHOWN) {
             let path = catalog.places.show(&problem.path);
             (self.note)(&format!("{path}:{}: {}", problem.line, problem.message));

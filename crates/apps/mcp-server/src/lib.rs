@@ -1,6 +1,6 @@
 //! Offers skills, docs, tools and agents to any MCP client.
 //!
-//! The client's model is a [`gremio_agent::Guest`]. `server` turns each request into a visit under the
+//! The client's model is a [`gremio_agent::ExternalClient`]. `server` turns each request into a visit under the
 //! current `definitions`, `attendant` puts its questions and progress to the client, and `tools` and
 //! `prompts` word what comes back.
 
@@ -48,7 +48,8 @@ pub async fn serve(
     output: impl Write + Send + 'static,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> gremio_session::Result<()> {
-    let (server, stopped) = (Arc::new(Server::new(setup)?), CancellationToken::new());
+    let server = Arc::new(Server::new(setup)?);
+    let stopped = CancellationToken::new();
     let signal = stopped.clone();
     tokio::spawn(async move {
         stop.await;
@@ -80,12 +81,15 @@ pub async fn serve(
 pub fn threads(store: &Sqlite, root: Option<&Path>) -> Result<Vec<ThreadSummary>, StoreError> {
     let parent = ThreadId(PARENT.into());
     let mut threads = store.descendants(&parent)?;
-    threads.retain(|it| it.parent.as_ref() == Some(&parent) && root.is_none_or(|at| it.root == at));
+    threads.retain(|thread| {
+        thread.parent.as_ref() == Some(&parent) && root.is_none_or(|at| thread.root == at)
+    });
     threads.sort_by_key(|thread| std::cmp::Reverse(thread.updated));
     Ok(threads)
 }
 
 /// One of the protocol's types, from the JSON that the specification gives for it.
 fn wire<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value).map_err(|it| ErrorData::internal_error(it.to_string(), None))
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }

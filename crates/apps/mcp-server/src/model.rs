@@ -24,11 +24,11 @@ pub fn choose(
         }
         Err(error) => {
             let models = Models::new(Keys::load(&start.catalog.places), &Default::default(), None);
-            (models.map_err(|it| Error::Usage(it.to_string()))?, Err(error.to_string()))
+            (models.map_err(|error| Error::Usage(error.to_string()))?, Err(error.to_string()))
         }
     };
     if let Err(reason) = &model {
-        if start.wishes.model.is_some() {
+        if start.overrides.model.is_some() {
             return Err(Error::Usage(reason.clone()));
         }
         if start.catalog.agents.iter().any(|agent| agent.origin.scope != Scope::Builtin) {

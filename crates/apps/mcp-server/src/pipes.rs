@@ -9,7 +9,8 @@ use tokio::task::{JoinHandle, spawn_blocking};
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn incoming(mut input: impl Read + Send + 'static) -> DuplexStream {
-    let ((reader, mut writer), runtime) = (duplex(BUFFER_BYTES), Handle::current());
+    let (reader, mut writer) = duplex(BUFFER_BYTES);
+    let runtime = Handle::current();
     // A read cannot be interrupted, so it has a thread that nothing waits for.
     std::thread::spawn(move || {
         let mut buffer = vec![0; BUFFER_BYTES];
@@ -27,7 +28,8 @@ pub fn incoming(mut input: impl Read + Send + 'static) -> DuplexStream {
 
 /// The task ends once the stream is dropped and all of it is written.
 pub fn outgoing(mut output: impl Write + Send + 'static) -> (DuplexStream, JoinHandle<()>) {
-    let ((mut reader, writer), runtime) = (duplex(BUFFER_BYTES), Handle::current());
+    let (mut reader, writer) = duplex(BUFFER_BYTES);
+    let runtime = Handle::current();
     let copy = move || {
         let mut buffer = vec![0; BUFFER_BYTES];
         while let Ok(count @ 1..) = runtime.block_on(reader.read(&mut buffer)) {

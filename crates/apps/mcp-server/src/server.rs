@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::{Arc, PoisonError, Weak};
 
-use gremio_agent::{Guest, Offered, Options, Status, ThreadId};
+use gremio_agent::{ClientOffer, ExternalClient, Options, Status, ThreadId};
 use gremio_sys::text;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams,
@@ -31,28 +31,29 @@ static NEWEST_PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 type Context = RequestContext<RoleServer>;
 
 pub struct Server {
-    guest: Guest,
+    guest: ExternalClient,
     definitions: Definitions,
     yes: bool,
     note: fn(&str),
     noted: std::sync::Mutex<HashSet<String>>,
     slots: Semaphore,
     /// What the client was last told, once it has asked.
-    listed_tools: Mutex<Option<Vec<Offered>>>,
+    listed_tools: Mutex<Option<Vec<ClientOffer>>>,
     listed_prompts: Mutex<Option<u64>>,
 }
 
 impl Server {
     pub fn new(Setup { mut start, embedded, yes, note }: Setup) -> gremio_session::Result<Self> {
         let (models, model) = model::choose(&mut start, &*embedded, note)?;
-        let (has_model, trust) = (model.is_some(), start.wishes.trust.clone());
+        let has_model = model.is_some();
+        let trust = start.overrides.trust.clone();
         definitions::adapt(&mut start.catalog, has_model);
         start.agent = gremio_session::agent_named(&start.catalog, &start.agent.name)?.clone();
         let (machine, options) =
             start.machine_with(models, model.unwrap_or_else(model::absent), &*embedded);
         let options = Options { parent: Some(ThreadId(PARENT.into())), ..options };
         Ok(Self {
-            guest: Guest::new(machine, has_model),
+            guest: ExternalClient::new(machine, has_model),
             definitions: Definitions::new(options, trust, has_model, note),
             yes,
             note,
@@ -94,7 +95,7 @@ impl Server {
         }
     }
 
-    async fn tools(&self, peer: &Peer<RoleServer>, cancel: CancellationToken) -> Vec<Offered> {
+    async fn tools(&self, peer: &Peer<RoleServer>, cancel: CancellationToken) -> Vec<ClientOffer> {
         let visit = self.guest.visit(self.definitions.fresh().await, cancel);
         self.attend(peer, None, &visit, visit.tools()).await.0
     }
@@ -103,7 +104,7 @@ impl Server {
         &self,
         peer: &Peer<RoleServer>,
         token: Option<ProgressToken>,
-        visit: &gremio_agent::Visit<'_>,
+        visit: &gremio_agent::ClientRequest<'_>,
         work: impl Future<Output = T>,
     ) -> (T, Seen) {
         // Each call would say again what a turn says once.
@@ -152,7 +153,8 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let _slot = self.slot(&context).await?;
-        let (options, loaded) = (self.definitions.fresh().await, self.guest.loaded_skills());
+        let options = self.definitions.fresh().await;
+        let loaded = self.guest.loaded_skills();
         let visit = self.guest.visit(options.clone(), context.ct.clone());
         let call = visit.call(&request.name, Value::Object(request.arguments.unwrap_or_default()));
         let token = context.meta.get_progress_token();
@@ -177,7 +179,8 @@ impl ServerHandler for Server {
         _: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
         let mut listed = self.listed_prompts.lock().await;
-        let (options, cursor) = (self.definitions.fresh().await, request.and_then(|it| it.cursor));
+        let options = self.definitions.fresh().await;
+        let cursor = request.and_then(|request| request.cursor);
         if cursor.is_none() {
             *listed = Some(prompts::fingerprint(&options));
         }
@@ -199,13 +202,18 @@ impl ServerHandler for Server {
                 "there is no prompt `{name}`; `gremio list` shows those that there are"
             ))
         })?;
-        let arguments = match request.arguments.as_ref().and_then(|it| it.get(prompts::ARGUMENT)) {
+        let arguments = match request
+            .arguments
+            .as_ref()
+            .and_then(|arguments| arguments.get(prompts::ARGUMENT))
+        {
             Some(Value::String(arguments)) => arguments.trim(),
             Some(_) => return Err(invalid(format!("`{}` must be a string", prompts::ARGUMENT))),
             None => "",
         };
         let visit = self.guest.visit(options.clone(), context.ct.clone());
-        let (token, work) = (context.meta.get_progress_token(), visit.invoke(skill, arguments));
+        let token = context.meta.get_progress_token();
+        let work = visit.invoke(skill, arguments);
         let (mut outcome, _) = self.attend(&context.peer, token, &visit, work).await;
         if outcome.status != Status::Done {
             return Err(invalid(outcome.error.unwrap_or("it was interrupted".into())));

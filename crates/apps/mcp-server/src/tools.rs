@@ -1,6 +1,6 @@
 //! Tools and their results, worded for a model that has no catalog and none of gremio's prompt.
 
-use gremio_agent::{Offered, Outcome, spec};
+use gremio_agent::{ClientOffer, Outcome, spec};
 use gremio_catalog::Catalog;
 use gremio_catalog::contract::Output;
 use gremio_llm::{Content, ToolSpec};
@@ -13,7 +13,7 @@ const SEARCH: &str = "Find this project's skills and docs by keywords. They are 
 const LOAD: &str = "Load a skill or doc that skill_search found, then follow it.";
 const TASK: &str = "Give work to an agent, which sees only your prompt: name its inputs there.";
 
-pub fn describe(Offered { spec: given, is_custom }: &Offered) -> Value {
+pub fn describe(ClientOffer { spec: given, is_custom }: &ClientOffer) -> Value {
     let builtin = if *is_custom { "" } else { given.name.as_str() };
     let ToolSpec { name, description, parameters } = match builtin {
         "skill_search" => ToolSpec { description: SEARCH.into(), ..given.clone() },

@@ -66,7 +66,9 @@ impl Rooms {
         let bytes = bytes.map_err(|_| {
             Error::invalid("an upload may take two minutes; try again, or with a smaller file")
         })??;
-        let (by, name, folder) = (person.clone(), name.to_string(), self.workspace.uploads(room));
+        let by = person.clone();
+        let name = name.to_string();
+        let folder = self.workspace.uploads(room);
         let (attachment, digest, bytes) = blocking(move || {
             create_private(&folder)?;
             let draft = tempfile::tempdir_in(folder.with_file_name(""))?;
@@ -101,7 +103,7 @@ impl Rooms {
         name: &str,
     ) -> Result<()> {
         let mut edit = self.edit_as(person, room, Role::Member).await?;
-        if !edit.state.attachments.iter().any(|it| it.is(kind, name)) {
+        if !edit.state.attachments.iter().any(|attachment| attachment.is(kind, name)) {
             return Err(Error::NotFound(format!("`{name}` is not attached to this room")));
         }
         edit.detach(person.author(), kind, name).await?;
@@ -129,8 +131,9 @@ impl Rooms {
             }
         }
         for row in &rows {
-            let (path, mark, digest) =
-                (folder.join(row.text(0)), digests.join(row.text(0)), row.text(1).to_string());
+            let path = folder.join(row.text(0));
+            let mark = digests.join(row.text(0));
+            let digest = row.text(1).to_string();
             if path.exists() && fs::read_to_string(&mark).is_ok_and(|it| it == digest) {
                 continue;
             }
@@ -142,7 +145,7 @@ impl Rooms {
                 create_private(&digests)?;
                 let mut draft = tempfile::NamedTempFile::new_in(&digests)?;
                 draft.write_all(&bytes)?;
-                draft.persist(path).map_err(|it| it.error)?;
+                draft.persist(path).map_err(|error| error.error)?;
                 Ok(fs::write(mark, gremio_sys::text::sha256(&bytes))?)
             })
             .await?;
@@ -154,11 +157,12 @@ impl Rooms {
 impl Edit<'_> {
     pub fn attach(&mut self, attachment: Attachment) -> Result<()> {
         self.log(crate::event::Author::person(&attachment.by), Body::Attached(attachment));
-        match self.state.attachments.len() > MAX_ATTACHMENTS {
-            true => Err(Error::Conflict(format!(
+        if self.state.attachments.len() > MAX_ATTACHMENTS {
+            Err(Error::Conflict(format!(
                 "a room may have {MAX_ATTACHMENTS} attachments; detach one first"
-            ))),
-            false => Ok(()),
+            )))
+        } else {
+            Ok(())
         }
     }
 

@@ -34,7 +34,8 @@ struct Segment {
 
 impl Rooms {
     pub async fn context(&self, person: &Person, room: &str) -> Result<Context> {
-        let (state, mut agents) = (self.state_for(person, room, Role::Viewer).await?, Vec::new());
+        let state = self.state_for(person, room, Role::Viewer).await?;
+        let mut agents = Vec::new();
         for (agent, seat) in &state.agents {
             let events = self.thread_events(room, &seat.thread, 0).await?;
             let ledger = blocking(move || Ok(Ledger::of(&events))).await?;
@@ -66,7 +67,7 @@ impl Rooms {
             agents.push(Window {
                 agent: agent.clone(),
                 window: seat.window,
-                total: segments.iter().map(|it| it.tokens).sum(),
+                total: segments.iter().map(|segment| segment.tokens).sum(),
                 segments,
             });
         }

@@ -130,7 +130,9 @@ impl<'a> Edit<'a> {
     }
 
     async fn store(&mut self, event: &Event) -> Result<()> {
-        let (seq, at, name) = (event.seq, event.at.as_millisecond() as u64, &event.by.name);
+        let seq = event.seq;
+        let at = event.at.as_millisecond() as u64;
+        let name = &event.by.name;
         let (topic, words) = match (&event.body, event.speech()) {
             (_, Some(said)) => ("speech", fold(&said.text)),
             (Body::Detached { .. }, _) => ("detached", String::new()),
@@ -154,14 +156,15 @@ impl<'a> Edit<'a> {
             }
             // A room with a device waits for a node to hold it.
             Body::Attached(_) | Body::Detached { .. } | Body::Forked { .. } => {
-                let sql = match self
+                let sql = if self
                     .state
                     .attachments
                     .iter()
-                    .any(|it| it.kind == crate::AttachmentKind::Device)
+                    .any(|attachment| attachment.kind == crate::AttachmentKind::Device)
                 {
-                    true => "INSERT INTO captures VALUES ($1, '', 0) ON CONFLICT DO NOTHING",
-                    false => "DELETE FROM captures WHERE room = $1",
+                    "INSERT INTO captures VALUES ($1, '', 0) ON CONFLICT DO NOTHING"
+                } else {
+                    "DELETE FROM captures WHERE room = $1"
                 };
                 self.run(sql, values![]).await?;
             }

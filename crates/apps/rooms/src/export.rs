@@ -35,9 +35,12 @@ impl Rooms {
                 "]}\n",
             ),
         };
-        let (rooms, room, last) = (self.clone(), room.to_string(), state.seq);
+        let rooms = self.clone();
+        let room = room.to_string();
+        let last = state.seq;
         Ok(stream::try_unfold((0, head), move |(after, mut text)| {
-            let (rooms, room) = (rooms.clone(), room.clone());
+            let rooms = rooms.clone();
+            let room = room.clone();
             async move {
                 if after >= last {
                     return Ok(None);

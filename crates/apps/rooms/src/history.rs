@@ -63,10 +63,8 @@ impl Rooms {
     /// The oldest first.
     pub async fn log(&self, person: &Person, room: &str, page: &Page) -> Result<Vec<Event>> {
         let latest = self.state_for(person, room, Role::Viewer).await?.seq;
-        let (limit, end) = (
-            page.limit.unwrap_or(100).min(MAX_PAGE),
-            page.before.map_or(latest, |it| latest.min(it.saturating_sub(1))),
-        );
+        let limit = page.limit.unwrap_or(100).min(MAX_PAGE);
+        let end = page.before.map_or(latest, |it| latest.min(it.saturating_sub(1)));
         let after = page.after.unwrap_or(end.saturating_sub(limit));
         let events = self.events_after(room, after, limit.min(end.saturating_sub(after))).await?;
         Ok(events.into_iter().map(Event::rendered).collect())

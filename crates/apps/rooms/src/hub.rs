@@ -132,11 +132,13 @@ impl Hub {
     }
 
     pub fn deliver(&self, room: &str, state: &State, events: Vec<Event>) {
-        let (mut personal, mut is_active) = (Vec::new(), false);
+        let mut personal = Vec::new();
+        let mut is_active = false;
         for event in events {
             for person in state.called_by(&event) {
-                let (title, by, text) =
-                    (state.title.clone(), event.by.clone(), one_line(event.calls_on().1, 200));
+                let title = state.title.clone();
+                let by = event.by.clone();
+                let text = one_line(event.calls_on().1, 200);
                 personal.push((
                     person,
                     News::Signal(Signal::Mention {
@@ -255,7 +257,7 @@ impl Rooms {
         let act = async {
             while let Some(text) = heard.recv().await {
                 let is_whole = match text
-                    .and_then(|it| serde_json::from_str::<(String, u64, Note)>(&it).ok())
+                    .and_then(|text| serde_json::from_str::<(String, u64, Note)>(&text).ok())
                 {
                     Some((node, ..)) if node == self.hub.node => true,
                     Some((.., note)) => self.reported(self.take_note(note).await).is_some(),

@@ -47,7 +47,7 @@ use gremio_catalog::Catalog;
 use gremio_session::Embedded;
 pub use history::{Found, Page};
 pub use hub::Item;
-pub use library::{Definition, Listing, Order, Preview, Shelf, Sort, Stock};
+pub use library::{Definition, LibraryView, Listing, Order, Preview, Sort, Stock};
 pub use menu::MenuEntry;
 pub use post::{Post, Receipt};
 pub use room::{Room, RoomLine};

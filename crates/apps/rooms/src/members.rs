@@ -84,8 +84,11 @@ impl Edit<'_> {
         {
             self.detach(by.author(), share.kind, &share.name).await?;
         }
-        let theirs =
-            self.state.agents.iter().filter(|it| it.1.is_personal && it.1.brought_by == name);
+        let theirs = self
+            .state
+            .agents
+            .iter()
+            .filter(|agent| agent.1.is_personal && agent.1.brought_by == name);
         for agent in theirs.map(|it| it.0.clone()).collect::<Vec<_>>() {
             self.unseat(by, agent).await?;
         }
@@ -138,11 +141,12 @@ impl Edit<'_> {
     }
 
     fn keep_an_owner(&self, without: &str) -> Result<()> {
-        match self.state.owners().any(|it| it != without) {
-            true => Ok(()),
-            false => Err(Error::Conflict(
+        if self.state.owners().any(|it| it != without) {
+            Ok(())
+        } else {
+            Err(Error::Conflict(
                 "a room needs an owner; make someone else one first, or delete the room".into(),
-            )),
+            ))
         }
     }
 }

@@ -52,12 +52,15 @@ impl Rooms {
         if !typed.starts_with(['@', '/']) || typed.len() > 1000 {
             return Err(Error::invalid("`q` is a word that starts with @ or /"));
         }
-        let (catalog, workspace, typed) =
-            (self.catalog_of(&person.name).await?, self.workspace.clone(), typed.to_string());
-        let (people, is_viewer) = (self.people().await?, person.role == Role::Viewer);
+        let catalog = self.catalog_of(&person.name).await?;
+        let workspace = self.workspace.clone();
+        let typed = typed.to_string();
+        let people = self.people().await?;
+        let is_viewer = person.role == Role::Viewer;
         blocking(move || {
-            let (is_verb, word) = (typed.starts_with('/'), typed[1..].trim_start_matches('"'));
-            let own = if is_verb { verbs() } else { company(&state, &catalog, people) };
+            let is_verb = typed.starts_with('/');
+            let word = typed[1..].trim_start_matches('"');
+            let own = if is_verb { verbs() } else { room_context(&state, &catalog, people) };
             let mut names = Names::default();
             own.iter().for_each(|entry| names.push(&entry.name));
             let mut own: Vec<_> = own.into_iter().map(Some).collect();
@@ -108,14 +111,16 @@ fn verbs() -> Vec<MenuEntry> {
 }
 
 /// Agents, people and uploads; those that are in the room first.
-fn company(state: &State, catalog: &Catalog, people: Vec<Person>) -> Vec<MenuEntry> {
+fn room_context(state: &State, catalog: &Catalog, people: Vec<Person>) -> Vec<MenuEntry> {
     let mut all: Vec<_> = state
         .agents
         .iter()
         .map(|(name, seat)| entry(name, "agent", &seat.description, true))
         .collect();
-    let absent =
-        catalog.agents.iter().filter(|it| !it.hidden && state.agent_called(&it.name).is_none());
+    let absent = catalog
+        .agents
+        .iter()
+        .filter(|agent| !agent.hidden && state.agent_called(&agent.name).is_none());
     all.extend(absent.map(|it| {
         let completion = if it.mode == Mode::Primary {
             composer::written(&it.name)
@@ -129,12 +134,13 @@ fn company(state: &State, catalog: &Catalog, people: Vec<Person>) -> Vec<MenuEnt
         }
     }));
     all.extend(
-        people.iter().map(|it| entry(&it.name, "person", "", state.people.contains_key(&it.name))),
+        people.iter().map(|person| {
+            entry(&person.name, "person", "", state.people.contains_key(&person.name))
+        }),
     );
-    let uploads = state
-        .attachments
-        .iter()
-        .filter(|it| matches!(it.kind, AttachmentKind::Upload | AttachmentKind::Share));
+    let uploads = state.attachments.iter().filter(|attachment| {
+        matches!(attachment.kind, AttachmentKind::Upload | AttachmentKind::Share)
+    });
     all.extend(uploads.map(|it| MenuEntry {
         tokens: Some(it.tokens),
         ..entry(
@@ -155,9 +161,10 @@ fn definitions(
     is_verb: bool,
     word: &str,
 ) -> Vec<MenuEntry> {
-    let (mut slot, places, may_share) =
-        (lock(&workspace.menus.0), &catalog.places, workspace.sharing());
-    let kept = slot.take().filter(|it| it.0.elapsed() < FILES_LAST);
+    let mut slot = lock(&workspace.menus.0);
+    let places = &catalog.places;
+    let may_share = workspace.sharing();
+    let kept = slot.take().filter(|slot| slot.0.elapsed() < FILES_LAST);
     let (_, menu) = slot.insert(
         kept.unwrap_or_else(|| (Instant::now(), Menu::new(catalog.clone(), Files::find(places)))),
     );
@@ -180,11 +187,12 @@ fn definitions(
     let converted = described.map(|it| MenuEntry {
         is_here: !is_verb && state.attachments.iter().any(|attached| attached.name == it.name),
         // A name that someone in the room has would mean them.
-        completion: match !is_verb
+        completion: if !is_verb
             && (state.people.contains_key(&it.name) || state.agent_called(&it.name).is_some())
         {
-            true => composer::written(&format!("{}:{}", it.kind, it.name)),
-            false => it.completion,
+            composer::written(&format!("{}:{}", it.kind, it.name))
+        } else {
+            it.completion
         },
         name: it.name,
         kind: it.kind,

@@ -52,7 +52,8 @@ impl Rooms {
     pub async fn metrics(&self, person: &Person) -> Result<String> {
         person.must_own()?;
         let sql = "SELECT (SELECT count(*) FROM people), (SELECT count(*) FROM rooms), (SELECT count(*) FROM turns WHERE until < now_ms())";
-        let (row, counts) = (self.db.query(sql, values![]).await?.remove(0), &self.counts);
+        let row = self.db.query(sql, values![]).await?.remove(0);
+        let counts = &self.counts;
         let all = [
             ("people", "People in the store", row.int(0)),
             ("rooms", "Rooms in the store", row.int(1)),

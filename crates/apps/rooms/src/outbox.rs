@@ -38,16 +38,18 @@ impl Rooms {
 
     pub(crate) async fn empty_outbox(self, mut letters: mpsc::UnboundedReceiver<Letter>) {
         while let Some(mut next) = self.closing.run_until_cancelled(letters.recv()).await {
-            let (due, mut notes, mut flushes) =
-                (Instant::now() + GATHERING, Vec::new(), Vec::new());
+            let due = Instant::now() + GATHERING;
+            let mut notes = Vec::new();
+            let mut flushes = Vec::new();
             while let Some(letter) = next {
                 match letter {
                     Letter::Note(text) => notes.push(text),
                     Letter::Flush(done) => flushes.push(done),
                 }
-                next = match flushes.is_empty() && Instant::now() < due {
-                    true => timeout_at(due, letters.recv()).await.ok().flatten(),
-                    false => letters.try_recv().ok(),
+                next = if flushes.is_empty() && Instant::now() < due {
+                    timeout_at(due, letters.recv()).await.ok().flatten()
+                } else {
+                    letters.try_recv().ok()
                 };
             }
             if !notes.is_empty() {

@@ -14,7 +14,8 @@ pub(crate) struct Present {
 
 impl Drop for Present {
     fn drop(&mut self) {
-        let (rooms, id) = (self.rooms.clone(), std::mem::take(&mut self.id));
+        let rooms = self.rooms.clone();
+        let id = std::mem::take(&mut self.id);
         if !rooms.closing.is_cancelled() {
             tokio::spawn(async move {
                 rooms.reported(rooms.remove_presence("id = $1", values![id]).await)

@@ -88,7 +88,8 @@ impl Rooms {
         agents: Option<Vec<String>>,
     ) -> Result<Room> {
         person.must_write()?;
-        let (title, catalog) = (tidied(title)?, self.catalog_of(&person.name).await?);
+        let title = tidied(title)?;
+        let catalog = self.catalog_of(&person.name).await?;
         let agents = match &agents {
             Some(names) => {
                 names.iter().map(|name| gremio_session::agent_named(&catalog, name)).collect()
@@ -97,7 +98,8 @@ impl Rooms {
                 gremio_session::choose_agent(&Default::default(), &catalog, None).map(|it| vec![it])
             }
         };
-        let (agents, mut edit) = (agents.map_err(Error::for_member)?, self.edit_new().await?);
+        let agents = agents.map_err(Error::for_member)?;
+        let mut edit = self.edit_new().await?;
         edit.log(person.author(), Body::Created { title });
         edit.log(person.author(), Body::Joined { name: person.name.clone(), role: Role::Owner });
         agents.into_iter().try_for_each(|agent| edit.seat(person, agent))?;
@@ -131,7 +133,8 @@ impl Rooms {
 
     pub async fn room(&self, person: &Person, id: &str) -> Result<Room> {
         let state = self.state(id).await?;
-        let (role, present) = (state.admit(person, Role::Viewer)?, self.present_in(id).await?);
+        let role = state.admit(person, Role::Viewer)?;
+        let present = self.present_in(id).await?;
         let seen = self
             .db
             .query(
@@ -174,8 +177,8 @@ impl Rooms {
     }
 
     pub async fn fork(&self, person: &Person, id: &str) -> Result<Room> {
-        let (mut edit, copy) =
-            (self.edit_as(person, id, Role::Member).await?, crate::random::<8>()?);
+        let mut edit = self.edit_as(person, id, Role::Member).await?;
+        let copy = crate::random::<8>()?;
         edit.fork(person, &copy).await?;
         edit.commit().await?;
         self.room(person, &copy).await
@@ -223,7 +226,8 @@ impl Edit<'_> {
             self.run(&format!("DELETE FROM {table} WHERE room = $1"), values![]).await?;
         }
         self.run("DELETE FROM rooms WHERE id = $1", values![]).await?;
-        let (rooms, id) = (self.rooms, self.id.clone());
+        let rooms = self.rooms;
+        let id = self.id.clone();
         for person in self.commit_as_it_is().await?.people.into_keys() {
             rooms.announce(Note::Personal { person, activity: Some(id.clone()) }).await;
         }

@@ -56,22 +56,24 @@ impl State {
             Body::Created { title } | Body::Renamed { title } => self.title.clone_from(title),
             Body::Forked { .. } => {
                 (self.approvals, self.usage, self.watches) = Default::default();
-                self.attachments.retain(|it| it.kind != AttachmentKind::Share);
+                self.attachments.retain(|attachment| attachment.kind != AttachmentKind::Share);
                 self.agents.values_mut().for_each(|seat| seat.is_working = false);
             }
             Body::Joined { name, role } => drop(self.people.insert(name.clone(), *role)),
             Body::Left { name } => {
                 self.people.remove(name);
-                self.watches.retain(|it| it.by != *name);
+                self.watches.retain(|watch| watch.by != *name);
                 // Someone who is gone must not go on shaping the room through their library.
                 // No one else's is opened in its place, as they have not agreed to that.
                 let heir = Author::gremio().name;
                 let seats = self.agents.values_mut().map(|seat| &mut seat.brought_by);
-                let held = seats.chain(self.attachments.iter_mut().map(|it| &mut it.by));
+                let held =
+                    seats.chain(self.attachments.iter_mut().map(|attachment| &mut attachment.by));
                 held.filter(|it| *it == name).for_each(|it| it.clone_from(&heir));
             }
             Body::AgentJoined { name, description } => {
-                let (description, brought_by) = (description.clone(), by.clone());
+                let description = description.clone();
+                let brought_by = by.clone();
                 self.agents.insert(
                     name.clone(),
                     Seat { description, brought_by, synced: event.seq, ..Seat::default() },
@@ -79,16 +81,17 @@ impl State {
             }
             Body::AgentLeft { name } => {
                 self.agents.remove(name);
-                self.watches.retain(|it| it.agent != *name);
-                self.approvals.retain(|it| it.by.name != *name);
+                self.watches.retain(|watch| watch.agent != *name);
+                self.approvals.retain(|approval| approval.by.name != *name);
             }
             Body::Attached(attachment) => {
                 self.attachments.retain(|it| !it.is(attachment.kind, &attachment.name));
                 self.attachments.push(attachment.clone());
             }
             Body::Detached { kind, name } => {
-                self.attachments.retain(|it| !it.is(*kind, name));
-                self.watches.retain(|it| *kind != AttachmentKind::Device || it.device != *name);
+                self.attachments.retain(|attachment| !attachment.is(*kind, name));
+                self.watches
+                    .retain(|watch| *kind != AttachmentKind::Device || watch.device != *name);
             }
             Body::Watched { device, pattern, agent, ask } => {
                 let [device, pattern, agent, ask, by] =
@@ -110,10 +113,10 @@ impl State {
             Body::Stopped { agent } => self
                 .watches
                 .iter_mut()
-                .filter(|it| it.agent == *agent)
-                .for_each(|it| it.is_awake = false),
+                .filter(|watch| watch.agent == *agent)
+                .for_each(|watch| watch.is_awake = false),
             Body::TurnStarted { .. } | Body::TurnEnded { .. } => {
-                self.approvals.retain(|it| it.by.name != *by);
+                self.approvals.retain(|approval| approval.by.name != *by);
                 if let Some(seat) = self.agents.get_mut(by) {
                     seat.is_working = matches!(event.body, Body::TurnStarted { .. });
                 }
@@ -131,7 +134,7 @@ impl State {
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &String> {
-        self.people.iter().filter(|it| *it.1 == Role::Owner).map(|it| it.0)
+        self.people.iter().filter(|person| *person.1 == Role::Owner).map(|person| person.0)
     }
 
     /// The person's role here, if it is at least `least`.

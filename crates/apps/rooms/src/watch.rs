@@ -35,9 +35,10 @@ impl Rooms {
         after: Option<u64>,
     ) -> Result<Watch> {
         let person = &session.person;
-        let (counted, personal) =
-            (self.counts.stream(&person.name)?, self.hub.subscribe_person(&person.name));
-        let (mut feed, mut present) = (None, None);
+        let counted = self.counts.stream(&person.name)?;
+        let personal = self.hub.subscribe_person(&person.name);
+        let mut feed = None;
+        let mut present = None;
         if let Some(room) = room {
             let latest = self.state_for(person, room, Role::Viewer).await?.seq;
             feed = Some(Feed::new(self, room, after.unwrap_or(latest).min(latest)));
@@ -84,7 +85,7 @@ impl Watch {
                     true,
                 ),
                 News::Signal(Signal::Activity { room }) => {
-                    (false, self.feed.as_ref().is_none_or(|it| it.room != *room))
+                    (false, self.feed.as_ref().is_none_or(|feed| feed.room != *room))
                 }
                 News::Signal(_) => (false, true),
             };

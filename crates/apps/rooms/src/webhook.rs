@@ -35,7 +35,7 @@ impl Webhook {
 
     pub fn send(&self, room: &str, state: &State, events: &[Event]) {
         for (event, to) in
-            events.iter().map(|it| (it, state.called_by(it))).filter(|it| !it.1.is_empty())
+            events.iter().map(|event| (event, state.called_by(event))).filter(|it| !it.1.is_empty())
         {
             let Ok(slot) = self.slots.clone().try_acquire_owned() else {
                 return (self.report)(

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use gremio_agent::{Model, lock};
 use gremio_catalog::permission::{Policy, Verdict};
-use gremio_catalog::{Catalog, Fence, Places, Scope, resolve};
-use gremio_host::{Choice, Finder, Keys, Models, Rack, create_private};
+use gremio_catalog::{Catalog, HardLimits, Places, Scope, resolve};
+use gremio_host::{Choice, DeviceRegistry, Finder, Keys, Models, create_private};
 use gremio_session::Embedded;
 use gremio_session::voice::Transcriber;
 
@@ -22,7 +22,7 @@ pub(crate) struct Workspace {
     pub models: Models,
     pub finder: Arc<Finder>,
     /// All rooms share one capture of a device.
-    pub rack: Rack,
+    pub device_registry: DeviceRegistry,
     pub transcriber: Transcriber,
     pub menus: crate::menu::Menus,
     embedded: Arc<dyn Embedded>,
@@ -60,12 +60,13 @@ impl Workspace {
         [&folder, &places.output(), &places.config]
             .into_iter()
             .try_for_each(|it| create_private(it))?;
-        let (finder, (menus, catalogs)) = (Arc::new(embedded.finder(places)), Default::default());
-        let rack = Rack::new(&base, &models.keys);
+        let finder = Arc::new(embedded.finder(places));
+        let (menus, catalogs) = Default::default();
+        let device_registry = DeviceRegistry::new(&base, &models.keys);
         let transcriber = Transcriber::new(&base, embedded.clone());
         Ok(Self {
             base,
-            rack,
+            device_registry,
             transcriber,
             models,
             finder,
@@ -82,8 +83,10 @@ impl Workspace {
         let mut model = lock(&self.model);
         let reach =
             || gremio_session::reach(&self.models, &self.models.main, &self.base, &*self.embedded);
-        let reached =
-            model.take().map_or_else(reach, Ok).map_err(|it| Error::Unavailable(it.to_string()))?;
+        let reached = model
+            .take()
+            .map_or_else(reach, Ok)
+            .map_err(|error| Error::Unavailable(error.to_string()))?;
         Ok(model.insert(reached).clone())
     }
 
@@ -115,20 +118,26 @@ impl Workspace {
         let mut hidden = vec![own.data.join("rooms"), own.output(), own.config.clone()];
         hidden
             .extend(gremio_host::sealed(own).into_iter().filter(|it| !it.starts_with(&own.config)));
-        let fence =
-            Fence { hidden, shown, library: Some(library.into()), output, ..Fence::default() };
+        let hard_limits = HardLimits {
+            hidden,
+            shown,
+            library: Some(library.into()),
+            output,
+            ..HardLimits::default()
+        };
         let config_home = library.join(".config");
         self.base.moved_to(Places {
             config: config_home.join("gremio"),
             config_home,
-            fence: Some(fence.into()),
+            hard_limits: Some(hard_limits.into()),
             ..own.clone()
         })
     }
 
     /// Whether everyone may be shown a file: one of the project's, that an agent could read unasked.
     pub fn sharing(&self) -> impl Fn(&Path) -> bool + '_ {
-        let (base, sealed) = (&self.base, gremio_host::sealed(&self.base.places));
+        let base = &self.base;
+        let sealed = gremio_host::sealed(&self.base.places);
         let policy = gremio_session::choose_agent(&Default::default(), base, None)
             .ok()
             .map(|agent| Policy::new(base, agent));
@@ -143,9 +152,9 @@ impl Workspace {
                 .is_ok_and(|it| it.iter().all(|name| name != ".git"));
             is_inside
                 && !is_own
-                && policy
-                    .as_ref()
-                    .is_some_and(|it| it.judge_real_path("read", &real).verdict == Verdict::Allow)
+                && policy.as_ref().is_some_and(|policy| {
+                    policy.judge_real_path("read", &real).verdict == Verdict::Allow
+                })
         }
     }
 }
@@ -153,8 +162,8 @@ impl Workspace {
 impl Rooms {
     /// What a person can name: the org's definitions, their library's and the project's.
     pub(crate) async fn catalog_of(&self, person: &str) -> Result<Arc<Catalog>> {
-        let ((library, version), workspace) =
-            (self.library_of(person).await?, self.workspace.clone());
+        let (library, version) = self.library_of(person).await?;
+        let workspace = self.workspace.clone();
         let known = lock(&workspace.catalogs)
             .get(&library)
             .filter(|it| it.0 == version)

@@ -59,7 +59,8 @@ async fn main() -> Result {
     bare.measure("bare echo", &rooms, &[seconds]).await?;
     drop(bare);
 
-    let (home, model) = (tempfile::tempdir()?, listen(Router::new().fallback(model)).await?);
+    let home = tempfile::tempdir()?;
+    let model = listen(Router::new().fallback(model)).await?;
     let project = home.path().join("project");
     std::fs::create_dir(&project)?;
     let mut command = Command::new(std::fs::canonicalize(binary)?);
@@ -215,8 +216,9 @@ impl Target {
     }
 
     async fn measure(&self, name: &str, rooms: &[Room], phases: &[u64]) -> Result {
-        let (tally, mut clients, mut sent) =
-            (Arc::new(Tally::default()), tokio::task::JoinSet::new(), 0);
+        let tally = Arc::new(Tally::default());
+        let mut clients = tokio::task::JoinSet::new();
+        let mut sent = 0;
         for (room, token) in
             rooms.iter().flat_map(|room| room.tokens.iter().map(move |it| (room, it)))
         {
@@ -226,7 +228,8 @@ impl Target {
                 .bearer_auth(token)
                 .send()
                 .await?;
-            let (response, tally) = (response.error_for_status()?, tally.clone());
+            let response = response.error_for_status()?;
+            let tally = tally.clone();
             clients.spawn(async move {
                 let fault = follow(response, &tally)
                     .await
@@ -236,7 +239,8 @@ impl Target {
             });
         }
         for count in phases {
-            let (begun, numbers) = (tokio::time::Instant::now(), sent..sent + count);
+            let begun = tokio::time::Instant::now();
+            let numbers = sent..sent + count;
             let talk = async |(at, room): (usize, &Room)| {
                 // Rooms with agents and without alternate through the second.
                 let offset = Duration::from_secs(1) * (at * 37 % ROOMS) as u32 / ROOMS as u32;
@@ -257,8 +261,8 @@ impl Target {
             };
             future::try_join_all(rooms.iter().enumerate().map(talk)).await?;
             sent += count;
-            let (wanted, ended) =
-                (sent * ((ROOMS + AGENTS) * CLIENTS_PER_ROOM) as u64, Instant::now());
+            let wanted = sent * ((ROOMS + AGENTS) * CLIENTS_PER_ROOM) as u64;
+            let ended = Instant::now();
             while tally.messages.load(Relaxed) != wanted {
                 let fault = tally.fault.lock().map_err(|_| "a client panicked")?.clone();
                 fault
@@ -271,8 +275,9 @@ impl Target {
             delays.sort_unstable();
             let [median, p99, worst] =
                 [50, 99, 100].map(|share| delays[(delays.len() - 1) * share / 100] as f64 / 1e3);
-            let (now, peak, messages) =
-                (self.megabytes("VmRSS:")?, self.megabytes("VmHWM:")?, count * ROOMS as u64);
+            let now = self.megabytes("VmRSS:")?;
+            let peak = self.megabytes("VmHWM:")?;
+            let messages = count * ROOMS as u64;
             println!(
                 "| {name} | {messages} | {} | {median:.1} ms | {p99:.1} ms | {worst:.0} ms | {now} MB | {peak} MB |",
                 delays.len()
@@ -305,7 +310,10 @@ struct Item {
 
 /// One client. Events must have no gap, people's messages must count up, and a reply must be what was streamed.
 async fn follow(mut response: reqwest::Response, tally: &Tally) -> Result {
-    let (mut pending, mut last, mut next, mut draft) = (Vec::new(), None, 0, String::new());
+    let mut pending = Vec::new();
+    let mut last = None;
+    let mut next = 0;
+    let mut draft = String::new();
     while let Some(chunk) = response.chunk().await? {
         pending.extend_from_slice(&chunk);
         let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);

@@ -80,10 +80,8 @@ impl Server {
     }
 
     pub(crate) fn read_cookie(&self, headers: &HeaderMap, what: &str) -> Option<String> {
-        let (name, lines) = (
-            self.cookie_name(what),
-            headers.get_all("cookie").iter().filter_map(|it| it.to_str().ok()),
-        );
+        let name = self.cookie_name(what);
+        let lines = headers.get_all("cookie").iter().filter_map(|it| it.to_str().ok());
         lines
             .flat_map(Cookie::split_parse_encoded)
             .flatten()

@@ -28,7 +28,8 @@ pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 pub async fn admit(State(server): App, request: Request, next: Next) -> Result<Response> {
-    let (public, headers) = (&server.config.url, request.headers());
+    let public = &server.config.url;
+    let headers = request.headers();
     let own = text(headers, "host")
         .and_then(|host| Url::parse(&format!("{}://{host}", public.scheme())).ok());
     // Another site can point a name of its own at this machine, but it cannot own an address.

@@ -23,8 +23,9 @@ pub async fn file(Path(path): Path<String>, headers: HeaderMap) -> Response {
     let Some(file) = Files::get(&path) else { return StatusCode::NOT_FOUND.into_response() };
     let tag = format!("\"{}\"", gremio_sys::text::hex(&file.metadata.sha256_hash()[..12]));
     let about = [("content-type", kind), ("cache-control", "no-cache"), ("etag", &tag)];
-    match crate::guard::text(&headers, "if-none-match") == Some(&tag) {
-        true => (StatusCode::NOT_MODIFIED, about).into_response(),
-        false => (about, file.data).into_response(),
+    if crate::guard::text(&headers, "if-none-match") == Some(&tag) {
+        (StatusCode::NOT_MODIFIED, about).into_response()
+    } else {
+        (about, file.data).into_response()
     }
 }

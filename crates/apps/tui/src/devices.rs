@@ -10,7 +10,8 @@ const CHART_CELLS: usize = 30;
 
 /// In at most `rows`, though each device gets one.
 pub fn lines(devices: &[(Glance, Vec<String>)], look: Look, rows: usize) -> Vec<Line> {
-    let (theme, mut lines) = (look.theme, Vec::new());
+    let theme = look.theme;
+    let mut lines = Vec::new();
     for (glance, watched) in devices {
         let (mark, style) =
             if glance.problem.is_some() { ("○ ", theme.warning) } else { ("● ", theme.accent) };
@@ -53,6 +54,6 @@ fn chart(Series { values, .. }: &Series) -> String {
         values.iter().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(*it), high.max(*it)));
     values
         .iter()
-        .map(|it| BARS[(((it - low) / (high - low) * 7.0).round() as usize).min(7)])
+        .map(|value| BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)])
         .collect()
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Catalog, Dialect, Places, Scope, Severity, preferences};
 use gremio_host::Keys;
 use gremio_llm::SERVICES;
@@ -25,7 +25,8 @@ pub async fn prepare(
     mut start: Start,
     embedded: &dyn Embedded,
 ) -> Result<Option<Start>> {
-    let (look, places) = (Look { theme, width: terminal.width }, start.catalog.places.clone());
+    let look = Look { theme, width: terminal.width };
+    let places = start.catalog.places.clone();
     let powers = start.waiting_for_trust();
     terminal.draw(&welcome(&start.catalog, look), Vec::new(), None);
     if !powers.is_empty() {
@@ -38,18 +39,19 @@ pub async fn prepare(
             Picked::Option(1) => {
                 Trust::grant(&places, &powers)
                     .map_err(|error| unsaved(&Trust::file(&places), &error))?;
-                start = Start::new(places.clone(), start.wishes, "")?;
+                start = Start::new(places.clone(), start.overrides, "")?;
             }
             _ if terminal.is_stopped() => return Ok(None),
             _ => {}
         }
     }
-    let (models, settings) = (start.models(), &start.catalog.settings);
+    let models = start.models();
+    let settings = &start.catalog.settings;
     let address =
         settings.base_url.as_deref().filter(|_| models.is_err() && settings.model.is_none());
     if address.is_some() || models.as_ref().is_ok_and(|models| !models.is_chosen()) {
         let chose = choose_model(terminal, theme, &places, address, embedded).await?;
-        return chose.then(|| Start::new(places, start.wishes, "")).transpose();
+        return chose.then(|| Start::new(places, start.overrides, "")).transpose();
     }
     let models = models?;
     if let (gremio_host::Choice::Remote { service, .. }, None, None) =
@@ -89,7 +91,8 @@ async fn ask(terminal: &mut Terminal, theme: Theme, mut picker: Picker) -> Picke
 }
 
 fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
-    let (theme, places) = (look.theme, &catalog.places);
+    let theme = look.theme;
+    let places = &catalog.places;
     let agents = || catalog.agents.iter().filter(|agent| agent.origin.scope != Scope::Builtin);
     // What waits for trust is listed where that is asked.
     let (problems, more) = catalog.problems_at_start(PROBLEMS_SHOWN, &["shadowed", "untrusted"]);
@@ -112,7 +115,7 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
         .chain(&catalog.commands)
         .map(|it| &it.origin)
         .chain(agents().map(|it| &it.origin));
-    let origins = origins.chain(catalog.instructions.iter().map(|it| &it.origin));
+    let origins = origins.chain(catalog.instructions.iter().map(|instruction| &instruction.origin));
     let harnesses: BTreeSet<&str> =
         origins.filter(|it| it.dialect != Dialect::Standard).map(|it| it.dialect.title()).collect();
     let from = if harnesses.is_empty() {
@@ -149,8 +152,8 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
 }
 
 /// All of them, each whole.
-pub fn power_lines(powers: &[Power], places: &Places, look: Look) -> Vec<Line> {
-    let power = |power: &Power| {
+pub fn power_lines(powers: &[TrustItem], places: &Places, look: Look) -> Vec<Line> {
+    let power = |power: &TrustItem| {
         look.beside(
             ("  • ", look.theme.warning),
             &format!("{} {}", places.show(&power.path), power.what),
@@ -194,11 +197,10 @@ async fn choose_model(
     listed.retain(|model| model.may_be_default);
     listed.sort_by_key(|model| std::cmp::Reverse(model.download_bytes));
     if let (Some(most), Some(least)) = (listed.first(), listed.last()) {
-        let download = match listed.iter().any(|model| model.downloaded) {
-            true => "already downloaded".into(),
-            false => {
-                format!("downloads {} to {}", size(least.download_bytes), size(most.download_bytes))
-            }
+        let download = if listed.iter().any(|model| model.downloaded) {
+            "already downloaded".into()
+        } else {
+            format!("downloads {} to {}", size(least.download_bytes), size(most.download_bytes))
         };
         options.push((
             "The embedded model".into(),

@@ -10,7 +10,8 @@ use crate::status::{meter, style_of};
 const ROWS_SHOWN: usize = 12;
 
 pub fn lines(report: &Report, look: Look) -> Vec<Line> {
-    let (theme, kinds) = (look.theme, report.by_kind());
+    let theme = look.theme;
+    let kinds = report.by_kind();
     let title = format!("~{} of {} tokens", thousands(report.total), thousands(report.window));
     let sizes: Vec<_> = kinds.iter().map(|row| (row.kind, row.tokens)).collect();
     let whole = meter(&sizes, report.window, look.width.saturating_sub(1).min(72) as u64, look);
@@ -31,10 +32,8 @@ pub fn lines(report: &Report, look: Look) -> Vec<Line> {
     let header =
         format!("{:12} tokens  spent cached{}", "", if has_cost { "    cost" } else { "" });
     lines.push(look.line(&[(&header, theme.dim)]));
-    let (most, room) = (
-        sizes.iter().map(|it| it.1).max().unwrap_or(0),
-        look.width.saturating_sub(header.len() + 3).min(30),
-    );
+    let most = sizes.iter().map(|size| size.1).max().unwrap_or(0);
+    let room = look.width.saturating_sub(header.len() + 3).min(30);
     let line = |row: &Row, end: &str, style| {
         look.line(&[
             (&format!("{:12}", row.kind.label()), style_of(row.kind, look)),

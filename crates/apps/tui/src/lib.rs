@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use gremio_agent::ThreadId;
 use gremio_catalog::Places;
-use gremio_session::{Conversation, Embedded, Error, Result, Start, Wishes};
+use gremio_session::{Conversation, Embedded, Error, Overrides, Result, Start};
 pub use gremio_widgets::notices;
 
 pub struct Ending {
@@ -32,8 +32,12 @@ pub struct Ending {
 }
 
 /// Needs a runtime with worker threads, so that no key waits for the agent.
-pub async fn run(places: Places, wishes: Wishes, embedded: Arc<dyn Embedded>) -> Result<Ending> {
-    let start = Start::new(places, wishes, "")?;
+pub async fn run(
+    places: Places,
+    overrides: Overrides,
+    embedded: Arc<dyn Embedded>,
+) -> Result<Ending> {
+    let start = Start::new(places, overrides, "")?;
     let cannot =
         |error| Error::Failed(format!("cannot use the terminal: {error}; `gremio run` needs none"));
     let mut terminal = terminal::Terminal::open().map_err(cannot)?;

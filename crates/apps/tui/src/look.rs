@@ -45,7 +45,8 @@ impl Look {
 
     /// `middle` is cut so that `tail` shows.
     pub fn folded(&self, head: &[(&str, Style)], middle: &str, tail: &[(&str, Style)]) -> Line {
-        let (mut line, tail) = (self.line(head), self.line(tail));
+        let mut line = self.line(head);
+        let tail = self.line(tail);
         line.push_span(span(&text::one_line(middle, self.width), self.theme.text));
         let mut line = cut(line, self.width.saturating_sub(tail.width()).max(self.width / 2));
         line.spans.extend(tail.spans);
@@ -55,7 +56,8 @@ impl Look {
     /// All of `text`, wrapped beside a mark such as `› `.
     pub fn beside(&self, mark: (&str, Style), text: &str, style: Style) -> Vec<Line> {
         let indent = " ".repeat(gremio_widgets::width(mark.0));
-        let (hanging, mut lines) = (Line::raw(indent.clone()), Vec::new());
+        let hanging = Line::raw(indent.clone());
+        let mut lines = Vec::new();
         for row in harmless(text).split('\n') {
             let start =
                 if lines.is_empty() { span(mark.0, mark.1) } else { Span::raw(indent.clone()) };

@@ -65,7 +65,8 @@ impl Pager {
 
     /// Returns whether it stays open.
     pub fn key(&mut self, key: KeyEvent, logs: &[Log]) -> bool {
-        let (log, page) = (&logs[self.log], self.rows.saturating_sub(1).max(1));
+        let log = &logs[self.log];
+        let page = self.rows.saturating_sub(1).max(1);
         let end = self.last_page(log);
         let top = self.top.unwrap_or(end);
         let top = match key.code {
@@ -96,7 +97,9 @@ impl Pager {
 
     /// `notice` says what is waiting behind it.
     pub fn view(&mut self, logs: &[Log], notice: &str) -> Vec<Line> {
-        let (log, look, theme) = (&logs[self.log], self.look, self.look.theme);
+        let log = &logs[self.log];
+        let look = self.look;
+        let theme = self.look.theme;
         let whose = if self.log == 0 {
             "Thread".into()
         } else {

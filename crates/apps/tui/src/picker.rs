@@ -79,8 +79,8 @@ impl Picker {
     }
 
     fn key(&mut self, key: KeyEvent, look: Look) -> Option<Picked> {
-        let (control, count) =
-            (key.modifiers.contains(KeyModifiers::CONTROL), self.shown.len().max(1));
+        let control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let count = self.shown.len().max(1);
         match (key.code, control) {
             (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => return Some(Picked::Nothing),
             (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => {
@@ -151,7 +151,8 @@ impl Picker {
             .max()
             .unwrap_or(0);
         for (place, at) in visible() {
-            let ((label, about), is_selected) = (&self.options[*at], place == self.selected);
+            let (label, about) = &self.options[*at];
+            let is_selected = place == self.selected;
             let (mark, style) =
                 if is_selected { ("❯ ", theme.accent.bold()) } else { ("  ", theme.text) };
             if self.kind == Kind::Numbered {

@@ -30,7 +30,8 @@ pub fn style_of(kind: SegmentKind, look: Look) -> Style {
 
 impl Status {
     pub fn of(conversation: &Conversation) -> Self {
-        let (model, ledger) = (conversation.model(), conversation.ledger());
+        let model = conversation.model();
+        let ledger = conversation.ledger();
         Self {
             agent: conversation.agent().name.clone(),
             folder: conversation.places().cwd.file_name().unwrap_or_default().display().to_string(),
@@ -59,15 +60,17 @@ impl Status {
         } else {
             wrap(line, look.width, &Line::default())
         };
-        let at =
-            rows.iter().position(|row| row.spans.iter().any(|it| it.style == look.theme.selected));
+        let at = rows
+            .iter()
+            .position(|row| row.spans.iter().any(|span| span.style == look.theme.selected));
         let from = at.unwrap_or(rows.len()).min(rows.len().saturating_sub(MAX_CHIP_ROWS));
         rows.into_iter().skip(from).take(MAX_CHIP_ROWS).collect()
     }
 
     /// `running` is the agent of the turn that is under way, which keeps it.
     pub fn lines(&self, look: Look, running: Option<&str>) -> Vec<Line> {
-        let (theme, total) = (look.theme, self.kinds.iter().map(|(_, tokens)| tokens).sum::<u64>());
+        let theme = look.theme;
+        let total = self.kinds.iter().map(|(_, tokens)| tokens).sum::<u64>();
         let percent = (total * 100).div_ceil(self.window.max(1));
         let mut meter = meter(&self.kinds, self.window, METER_CELLS, look);
         meter.push_span(span(
@@ -116,7 +119,9 @@ impl Status {
 pub fn meter(kinds: &[(SegmentKind, u64)], window: u64, cells: u64, look: Look) -> Line {
     let total: u64 = kinds.iter().map(|(_, tokens)| tokens).sum();
     let filled = (total * cells).div_ceil(window.max(1)).min(cells);
-    let (mut line, mut sum, mut drawn) = (Line::default(), 0, 0);
+    let mut line = Line::default();
+    let mut sum = 0;
+    let mut drawn = 0;
     for (kind, tokens) in kinds {
         sum += tokens;
         let end = (2 * sum * filled + total) / (2 * total).max(1);

@@ -71,8 +71,8 @@ impl Voice {
         let (tell, downloaded) = watch::channel((0, 0));
         let report = move |bytes, total| _ = tell.send((bytes, total));
         let transcriber = conversation.transcriber().reporting(Arc::new(report));
-        let (settings, loader) =
-            (conversation.catalog().settings.voice.clone(), transcriber.clone());
+        let settings = conversation.catalog().settings.voice.clone();
+        let loader = transcriber.clone();
         Ok(Self {
             microphone: Microphone::find(conversation.catalog())?,
             language: settings.language.clone().unwrap_or("auto".into()),
@@ -150,7 +150,8 @@ impl Voice {
             self.record(true);
         }
         let Some(take) = &mut self.take else { return };
-        let (heard, pause) = (take.recording.heard(), self.settings.pause.unwrap_or(PAUSE));
+        let heard = take.recording.heard();
+        let pause = self.settings.pause.unwrap_or(PAUSE);
         let is_over = match heard.pause {
             _ if take.is_held => self.pressed.is_none_or(|(at, _)| at.elapsed() > NEXT_REPEAT),
             _ if pause == 0.0 => false,
@@ -182,8 +183,8 @@ impl Voice {
                 self.loading = None;
                 loaded.map(|()| News::Nothing)
             }
-            samples = or_never(self.take.as_mut().map(|it| it.recording.ended())) => {
-                let has_speech = self.take.take().is_some_and(|it| it.recording.heard().pause.is_some());
+            samples = or_never(self.take.as_mut().map(|take| take.recording.ended())) => {
+                let has_speech = self.take.take().is_some_and(|take| take.recording.heard().pause.is_some());
                 samples.map(|it| if has_speech { self.transcribe(it) } else { News::Silence })
             }
             Some(text) = self.texts.next() => text.map(News::Text),
@@ -197,14 +198,16 @@ impl Voice {
     }
 
     fn transcribe(&mut self, samples: Vec<f32>) -> News {
-        let (transcriber, language) = (self.transcriber.clone(), self.language.clone());
+        let transcriber = self.transcriber.clone();
+        let language = self.language.clone();
         let text = async move { transcriber.transcribe_samples(samples, Some(&language)).await };
         self.texts.push_back(text.boxed());
         News::Nothing
     }
 
     pub fn lines(&self, look: Look, spinner: &str) -> Vec<Line> {
-        let (theme, (bytes, total)) = (look.theme, *self.downloaded.borrow());
+        let theme = look.theme;
+        let (bytes, total) = *self.downloaded.borrow();
         let doing = |what: &str, rest: &str| {
             look.line(&[(spinner, theme.accent), (what, theme.text), (rest, theme.dim)])
         };

@@ -21,8 +21,10 @@ pub fn diff(theme: Theme, width: usize, path: &str, patch: &str) -> Vec<Line> {
     let digits = rows.iter().map(number).max().unwrap_or(0).to_string().len();
     let fresh = Highlighter::new(theme, path);
     // Each side is parsed apart, or a removed line that opens a string would colour added ones.
-    let (mut old, mut new) = (fresh.clone(), fresh.clone());
-    let (mut lines, mut spent) = (Vec::new(), 0);
+    let mut old = fresh.clone();
+    let mut new = fresh.clone();
+    let mut lines = Vec::new();
+    let mut spent = 0;
     for row in rows {
         match row {
             Row::Hunk => {

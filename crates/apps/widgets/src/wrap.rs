@@ -78,7 +78,8 @@ pub fn cut(line: Line, width: usize) -> Line {
 /// Breaks a harmless line wherever a row is full, keeping every space, as code needs.
 pub(crate) fn fold(line: &Line, width: usize) -> Vec<Line> {
     let cells = cells(line);
-    let (mut rest, mut rows) = (&cells[..], Vec::new());
+    let mut rest = &cells[..];
+    let mut rows = Vec::new();
     while !rest.is_empty() || rows.is_empty() {
         let (taken, after) = rest.split_at(fitting(rest, width).max(1).min(rest.len()));
         rows.push(row(Line::default(), taken, width));

@@ -20,5 +20,5 @@ pub fn seconds(samples: usize) -> f64 {
 
 /// The mean square.
 fn power(samples: &[f32]) -> f32 {
-    samples.iter().map(|it| it * it).sum::<f32>() / samples.len().max(1) as f32
+    samples.iter().map(|sample| sample * sample).sum::<f32>() / samples.len().max(1) as f32
 }

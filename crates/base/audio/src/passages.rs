@@ -12,11 +12,14 @@ const GAP: usize = RATE / 5;
 
 /// The recording without its long silences. It is empty if nobody speaks.
 pub fn speech(samples: &[f32]) -> Vec<f32> {
-    let (mut ear, mut kept, mut copied) = (Ear::default(), Vec::new(), 0);
+    let mut ear = Ear::default();
+    let mut kept = Vec::new();
+    let mut copied = 0;
     for (index, frame) in samples.chunks_exact(FRAME).enumerate() {
         ear.hear(frame);
         if ear.pause() == Some(0) {
-            let (at, from) = (index * FRAME, copied);
+            let at = index * FRAME;
+            let from = copied;
             copied = samples.len().min(at + MARGIN);
             kept.extend(&samples[at.saturating_sub(MARGIN).max(from)..copied]);
         }
@@ -51,6 +54,10 @@ mod tests {
         let samples: Vec<f32> = (0..100 * RATE).map(sound).collect();
         let pieces = passages(&samples);
         assert_eq!(pieces.concat(), samples);
-        assert!(pieces.iter().all(|it| (3 * RATE..=LONGEST).contains(&it.len()) && it[0] == 0.0));
+        assert!(
+            pieces
+                .iter()
+                .all(|piece| (3 * RATE..=LONGEST).contains(&piece.len()) && piece[0] == 0.0)
+        );
     }
 }

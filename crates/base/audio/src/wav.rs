@@ -36,7 +36,7 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
     let (head, rest) = bytes.split_at(bytes.len().min(4096));
     let mut head = head.to_vec();
     // "Unknown", which hound refuses for not being a whole number of samples.
-    if let Some(at) = head.windows(8).position(|it| it == b"data\xff\xff\xff\xff") {
+    if let Some(at) = head.windows(8).position(|window| window == b"data\xff\xff\xff\xff") {
         head[at + 4..at + 8].copy_from_slice(&(24u32 << 24).to_le_bytes());
     }
     let mut reader = WavReader::new(head.as_slice().chain(rest)).map_err(format)?;
@@ -52,8 +52,10 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
         SampleFormat::Float => Box::new(reader.samples()),
         SampleFormat::Int => Box::new(reader.samples::<i32>().map(|it| Ok(it? as f32 * scale))),
     };
-    let (channels, rate) = (usize::from(channels), sample_rate as usize);
-    let (mut mono, mut sum) = (Vec::new(), 0.0);
+    let channels = usize::from(channels);
+    let rate = sample_rate as usize;
+    let mut mono = Vec::new();
+    let mut sum = 0.0;
     for (index, value) in values.enumerate() {
         sum += match value {
             Ok(value) if value.is_nan() => 0.0,
@@ -96,11 +98,15 @@ fn resample(samples: &[f32], rate: usize) -> Result<Vec<f32>, WavError> {
 
 /// In 16 bits.
 pub fn encode(samples: &[f32]) -> Result<Vec<u8>, WavError> {
-    let (sample_rate, sample_format) = (RATE as u32, SampleFormat::Int);
+    let sample_rate = RATE as u32;
+    let sample_format = SampleFormat::Int;
     let spec = WavSpec { channels: 1, sample_rate, bits_per_sample: 16, sample_format };
     let mut bytes = Cursor::new(Vec::new());
     let mut writer = WavWriter::new(&mut bytes, spec).map_err(format)?;
-    samples.iter().try_for_each(|it| writer.write_sample((it * 32768.0) as i16)).map_err(format)?;
+    samples
+        .iter()
+        .try_for_each(|sample| writer.write_sample((sample * 32768.0) as i16))
+        .map_err(format)?;
     writer.finalize().map_err(format)?;
     Ok(bytes.into_inner())
 }
@@ -138,7 +144,8 @@ mod tests {
         let forms = [(8000, 1, 8), (16000, 2, 16), (22050, 1, 16), (44100, 2, 24), (96000, 2, 32)];
         for (rate, channels, bits) in forms {
             let samples = decode(&tone(440.0, rate, channels, bits)).unwrap();
-            let waves = samples[800..15200].windows(2).filter(|it| it[0] < 0.0 && it[1] >= 0.0);
+            let waves =
+                samples[800..15200].windows(2).filter(|window| window[0] < 0.0 && window[1] >= 0.0);
             assert!(
                 samples.len().abs_diff(RATE) <= 1 && waves.count().abs_diff(396) <= 1,
                 "{rate}"

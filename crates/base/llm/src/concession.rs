@@ -55,7 +55,7 @@ const REFUSALS: &[(Feature, &str, &[&str])] = &[
 ];
 
 #[derive(Clone, Default)]
-pub(crate) struct Concessions {
+pub(crate) struct UnsupportedFeatures {
     features: HashSet<Feature>,
     /// Fingerprints of replay data. Later replies are replayed again, and so are other threads.
     stale: HashSet<u64>,
@@ -63,7 +63,7 @@ pub(crate) struct Concessions {
     images: HashSet<u64>,
 }
 
-impl Concessions {
+impl UnsupportedFeatures {
     pub fn allows(&self, feature: Feature) -> bool {
         !self.features.contains(&feature)
     }

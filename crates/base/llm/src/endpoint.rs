@@ -6,7 +6,7 @@ use std::sync::Arc;
 use reqwest::Url;
 
 use crate::failure::{Failure, OWN_ADDRESS_VARIABLE, Reporter};
-use crate::remote::{Patience, Remote};
+use crate::remote::{Remote, RetryPolicy};
 use crate::secret::public_address;
 use crate::served::ollama_address;
 use crate::transport::Transport;
@@ -44,13 +44,13 @@ impl Endpoint {
 
     /// A provider for `model`, which retries by itself. No I/O is done until it is first used.
     pub fn connect(&self, model: &str) -> Result<Arc<dyn Provider>, ProviderError> {
-        self.connect_with(model, Patience::default())
+        self.connect_with(model, RetryPolicy::default())
     }
 
     pub fn connect_with(
         &self,
         model: &str,
-        patience: Patience,
+        patience: RetryPolicy,
     ) -> Result<Arc<dyn Provider>, ProviderError> {
         if model.trim().is_empty() {
             let id = self.service.id;
@@ -68,7 +68,8 @@ impl Endpoint {
 
     async fn list(&self, transport: &Transport) -> Result<Vec<String>, Failure> {
         let wire = self.service.wire;
-        let (mut ids, mut cursor) = (Vec::new(), None);
+        let mut ids = Vec::new();
+        let mut cursor = None;
         for _ in 0..MAX_LIST_PAGES {
             let page = transport.get(wire.models_url(transport.base(), cursor.as_deref())).await?;
             let page = wire.read_models(&page).ok_or_else(|| Failure::Foreign(page.to_string()))?;
@@ -84,7 +85,8 @@ impl Endpoint {
     }
 
     fn open(&self) -> Result<(Transport, Reporter), ProviderError> {
-        let (base, key) = (self.base()?, self.checked_key()?);
+        let base = self.base()?;
+        let key = self.checked_key()?;
         let reporter = Reporter::new(self.service, &base, key).naming(self.variable());
         let reporter = reporter.with_token(self.service.token_variable.filter(|_| self.is_token));
         Ok((Transport::new(base, self.service.wire.headers(key, self.is_token)?)?, reporter))
@@ -137,7 +139,8 @@ impl Endpoint {
             }
             _ => return Ok(key),
         };
-        let (title, advice) = (self.service.title, Reporter::key_advice(self.service));
+        let title = self.service.title;
+        let advice = Reporter::key_advice(self.service);
         Err(ProviderError::Auth(format!("the API key for {title} {problem}; {advice}")))
     }
 }

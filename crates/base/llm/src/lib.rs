@@ -31,7 +31,7 @@ pub use models::{ModelInfo, Price};
 pub use provider::{
     AnswerFormat, Delta, Progress, Provider, ProviderError, Request, RuledOut, Sink, ToolSpec,
 };
-pub use remote::Patience;
+pub use remote::RetryPolicy;
 pub use secret::Secret;
 pub use served::{Preparation, Served};
 pub use service::{SERVICES, Service};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::concession::{Concessions, Feature};
+use crate::concession::{Feature, UnsupportedFeatures};
 use crate::failure::{Failure, Reporter};
 use crate::markup::Filter;
 use crate::repair::repair;
@@ -26,7 +26,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
 /// How long a provider keeps trying.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Patience {
+pub struct RetryPolicy {
     /// Including the first.
     pub attempts: u32,
     /// Doubles with each attempt.
@@ -39,7 +39,7 @@ pub struct Patience {
     pub unannounced: Duration,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self {
             attempts: 6,
@@ -51,7 +51,7 @@ impl Default for Patience {
     }
 }
 
-impl Patience {
+impl RetryPolicy {
     /// Up to a fifth is taken off, so that parallel subagents do not return all at once.
     fn backoff(&self, attempt: u32) -> Duration {
         let full = self.first_backoff.saturating_mul(2u32.saturating_pow(attempt - 1));
@@ -68,8 +68,8 @@ pub(crate) struct Remote {
     stated_window: Option<u64>,
     transport: Transport,
     reporter: Reporter,
-    patience: Patience,
-    concessions: Mutex<Concessions>,
+    patience: RetryPolicy,
+    concessions: Mutex<UnsupportedFeatures>,
     findings: Mutex<Option<Findings>>,
     /// See [`Filter`].
     starts_in_reasoning: AtomicBool,
@@ -81,7 +81,7 @@ impl Remote {
         model: &str,
         transport: Transport,
         reporter: Reporter,
-        patience: Patience,
+        patience: RetryPolicy,
     ) -> Self {
         let service = endpoint.service;
         Self {
@@ -99,7 +99,7 @@ impl Remote {
         }
     }
 
-    fn concessions(&self) -> MutexGuard<'_, Concessions> {
+    fn concessions(&self) -> MutexGuard<'_, UnsupportedFeatures> {
         self.concessions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -115,7 +115,7 @@ impl Remote {
         }
     }
 
-    fn encode(&self, request: &Request, concessions: &Concessions) -> Vec<u8> {
+    fn encode(&self, request: &Request, concessions: &UnsupportedFeatures) -> Vec<u8> {
         let takes_temperature = self.info.is_none_or(|info| info.takes_temperature)
             && concessions.allows(Feature::Temperature);
         let (wire, window) = self.wire();
@@ -135,7 +135,7 @@ impl Remote {
     async fn attempt(
         &self,
         request: &Request,
-        concessions: &Concessions,
+        concessions: &UnsupportedFeatures,
         sink: Sink<'_>,
     ) -> Result<Reply, Failure> {
         // The vendors in the table parse their models' output, so there text is only text.
@@ -150,7 +150,7 @@ impl Remote {
     async fn exchange(
         &self,
         request: &Request,
-        concessions: &Concessions,
+        concessions: &UnsupportedFeatures,
         sink: Sink<'_>,
     ) -> Result<Reply, Failure> {
         let (wire, _) = self.wire();
@@ -192,7 +192,7 @@ impl Remote {
         &self,
         failure: &Failure,
         request: &Request,
-        made: &mut Concessions,
+        made: &mut UnsupportedFeatures,
     ) -> Option<&str> {
         let Failure::Reported(report) = failure else { return None };
         let mut next = made.clone();
@@ -265,7 +265,9 @@ impl Provider for Remote {
     }
 
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let (mut attempt, mut conceded, mut unanswered) = (0, 0, 0);
+        let mut attempt = 0;
+        let mut conceded = 0;
+        let mut unanswered = 0;
         let mut concessions = self.concessions().clone();
         loop {
             attempt += 1;

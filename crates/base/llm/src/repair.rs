@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::concession::Concessions;
+use crate::concession::UnsupportedFeatures;
 use crate::wire::Wire;
 use crate::{Content, Message, Part, Reply, ToolCall, ToolResult};
 
@@ -79,7 +79,7 @@ pub(crate) fn repair<'a>(
     messages: &'a [Message],
     model: &str,
     wire: Wire,
-    concessions: &Concessions,
+    concessions: &UnsupportedFeatures,
 ) -> Vec<Turn<'a>> {
     let mut pass = Pass { turns: Vec::new(), ids: HashSet::new(), model, wire, concessions };
     for (position, message) in messages.iter().enumerate() {
@@ -106,7 +106,7 @@ struct Pass<'a, 'b> {
     ids: HashSet<String>,
     model: &'b str,
     wire: Wire,
-    concessions: &'b Concessions,
+    concessions: &'b UnsupportedFeatures,
 }
 
 impl<'a> Pass<'a, '_> {
@@ -133,7 +133,8 @@ impl<'a> Pass<'a, '_> {
         let replays = own && self.concessions.allows_replay(reply);
         let kept = |replay: &'a Option<Value>| replay.as_ref().filter(|_| replays);
         let mut results = results_before_next_reply(later);
-        let (mut said, mut outcomes) = (Vec::new(), Vec::new());
+        let mut said = Vec::new();
+        let mut outcomes = Vec::new();
         for part in &reply.parts {
             match part {
                 Part::Text { text, replay } if !is_blank(text) || kept(replay).is_some() => {
@@ -167,9 +168,10 @@ impl<'a> Pass<'a, '_> {
         // Kimi writes ids such as `functions.read:0`, and misbehaves unless it gets them back.
         let well_formed = call.id.chars().all(is_portable) || own && self.wire == Wire::Chat;
         let usable = well_formed && (1..=MAX_ID_BYTES).contains(&call.id.len());
-        let id = match usable && !self.ids.contains(&call.id) {
-            true => call.id.clone(),
-            false => fresh_id(&self.ids),
+        let id = if usable && !self.ids.contains(&call.id) {
+            call.id.clone()
+        } else {
+            fresh_id(&self.ids)
         };
         self.ids.insert(id.clone());
         let (arguments, arguments_text) = arguments(&call.arguments);

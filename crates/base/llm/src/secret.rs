@@ -37,7 +37,8 @@ impl Redactor {
 
     pub fn new(key: Option<&str>, url: &Url) -> Self {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let (user, password) = (url.username(), url.password().unwrap_or_default());
+        let user = url.username();
+        let password = url.password().unwrap_or_default();
         let query = url.query().unwrap_or_default().split('&');
         let values = query.filter_map(|pair| Some(pair.split_once('=')?.1));
         let mut secrets: Vec<String> = key.into_iter().map(String::from).collect();
@@ -64,7 +65,8 @@ impl Redactor {
 }
 
 fn mask_word(text: &str, word: &str) -> String {
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(word) {
         let end = start + word.len();
         if !text[..start].ends_with(char::is_alphanumeric)

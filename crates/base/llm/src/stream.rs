@@ -153,9 +153,12 @@ impl<'a> Reader<'a> {
                 self.progress = Progress::Ended;
             }
             _ => {
-                let event = serde_json::from_str(data).map_err(|error| match error.is_eof() {
-                    true => Failure::cut(),
-                    false => Failure::Broken(format!("an event is not valid JSON: {data}")),
+                let event = serde_json::from_str(data).map_err(|error| {
+                    if error.is_eof() {
+                        Failure::cut()
+                    } else {
+                        Failure::Broken(format!("an event is not valid JSON: {data}"))
+                    }
                 })?;
                 self.decode(&event)?;
             }

@@ -28,7 +28,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         ..Policy::default()
     };
     for backend in [Backend::None, Backend::Bubblewrap, Backend::Landlock, Backend::Seatbelt] {
-        let (home, scratch) = (home.clone(), scratch.clone());
+        let home = home.clone();
+        let scratch = scratch.clone();
         let only = Some(backend);
         let sandbox = Sandbox::new(Setup { home, scratch, variables: variables.clone(), only });
         let start = Instant::now();
@@ -54,7 +55,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
             times.push(start.elapsed());
         }
         times.sort();
-        let (fastest, median) = (times[0], times[RUNS / 2]);
+        let fastest = times[0];
+        let median = times[RUNS / 2];
         println!("{backend:10}  probe {probe:.1?}  median {median:.1?}  fastest {fastest:.1?}");
     }
     Ok(())

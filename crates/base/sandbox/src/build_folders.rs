@@ -59,8 +59,9 @@ pub(crate) fn survey(setup: &Setup, project: &Path) -> Survey {
         sources
     });
     let files = || sources.tracked.iter().chain(&sources.untracked);
-    let has_hard_links =
-        files().any(|file| file.symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() > 1));
+    let has_hard_links = files().any(|file| {
+        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.nlink() > 1)
+    });
 
     let mut outputs = Vec::new();
     for manifest in files().filter(|_| !has_hard_links) {

@@ -28,8 +28,9 @@ impl Sandbox {
         variables: BTreeMap<String, String>,
         policy: Option<&Policy>,
     ) -> io::Result<Piped> {
-        let ((stdin, input), (output, stdout), (errors, stderr)) =
-            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let (stdin, input) = io::pipe()?;
+        let (output, stdout) = io::pipe()?;
+        let (errors, stderr) = io::pipe()?;
         let launch = Launch {
             program,
             arguments,

@@ -59,7 +59,7 @@ fn profile(layout: &Layout) -> String {
     // Rules match names, so renaming a folder would carry what is inside it out of their reach.
     for (path, _) in layout.places.iter().filter(|(_, access)| **access != Access::Write) {
         if let Some(root) = layout.writable_around(path) {
-            for folder in path.ancestors().skip(1).take_while(|it| it.starts_with(root)) {
+            for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root)) {
                 lines.push(format!("(deny file-write-unlink (literal {}))", quote(folder)));
             }
         }

@@ -23,7 +23,8 @@ pub(crate) fn fork_command(lifeline: RawFd, sweep: &mut Sweep) -> io::Result<()>
     // SAFETY: all of these are async-signal-safe, and every pointer is to a live local. The caller
     // has just been forked and has a single thread, so forking again inherits no held lock.
     unsafe {
-        let (mut all, mut before) = (zeroed(), zeroed());
+        let mut all = zeroed();
+        let mut before = zeroed();
         libc::sigfillset(&mut all);
         libc::sigprocmask(libc::SIG_SETMASK, &all, &mut before);
         libc::signal(libc::SIGCHLD, wake as extern "C" fn(c_int) as libc::sighandler_t);

@@ -136,7 +136,8 @@ impl Sweep {
             path: c_path(path),
             aside: [path.as_os_str().as_bytes(), suffix.as_bytes()].concat(),
         };
-        let mut steps: Vec<_> = path.ancestors().take_while(|it| *it != root).map(step).collect();
+        let mut steps: Vec<_> =
+            path.ancestors().take_while(|folder| *folder != root).map(step).collect();
         steps.reverse();
         steps
     }

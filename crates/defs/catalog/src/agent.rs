@@ -90,7 +90,8 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn from_config(name: &str, origin: Origin, fields: Fields) -> Self {
         let prompt = fields.any(&["prompt", "system", "developer_instructions"]).map(fields::text);
-        let (name, prompt) = (tidy_name(name), prompt.unwrap_or_default());
+        let name = tidy_name(name);
+        let prompt = prompt.unwrap_or_default();
         Self {
             name,
             aliases: Vec::new(),
@@ -177,8 +178,9 @@ pub(crate) fn settle(loader: &mut Loader, shadowed: &mut Vec<Shadowed>) -> Vec<A
             _ => stack.push(draft),
         }
     }
-    let equipped =
-        equipment::read(loader.places).map_err(|it| loader.problems.push(it)).unwrap_or_default();
+    let equipped = equipment::read(loader.places)
+        .map_err(|error| loader.problems.push(error))
+        .unwrap_or_default();
     let mut agents: Vec<Agent> =
         stacks.into_values().filter_map(|stack| build(stack, loader)).collect();
     for agent in &mut agents {

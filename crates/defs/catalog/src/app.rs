@@ -11,7 +11,7 @@ use crate::cascade::{Named, tidy_name};
 use crate::fields::{self, Fields};
 use crate::loader::Loader;
 use crate::text_file;
-use crate::trust::Power;
+use crate::trust::TrustItem;
 use crate::{Dialect, Origin, Places, Problem, Scope, resolve};
 
 #[derive(Clone, Debug, Serialize)]
@@ -60,7 +60,8 @@ pub enum Transport {
 impl App {
     /// One that the person's editor hands over, which is their own and so needs no trust.
     pub fn given(name: &str, transport: Transport, places: &Places) -> Self {
-        let (path, dialect) = (places.config.clone(), Dialect::Standard);
+        let path = places.config.clone();
+        let dialect = Dialect::Standard;
         let mut app = Self {
             name: tidy_name(name),
             origin: Origin { path, scope: Scope::User, dialect, layer: 0 },
@@ -89,7 +90,7 @@ impl App {
             match entry.any(keys) {
                 Some(Value::Array(items)) => items
                     .iter()
-                    .map(|it| it.as_str().map_or_else(|| fields::text(it), String::from))
+                    .map(|item| item.as_str().map_or_else(|| fields::text(item), String::from))
                     .collect(),
                 value => value.map(fields::text).into_iter().collect(),
             }
@@ -178,10 +179,10 @@ impl App {
         }
     }
 
-    pub fn power(&self, places: &Places) -> Option<Power> {
+    pub fn power(&self, places: &Places) -> Option<TrustItem> {
         let what = format!("has the app `{}`: {}", self.name, self.summary());
         let content = format!("{:?}{}", self.transport, self.scripts);
-        Power::to_run_file(&self.origin, &what, &content, places)
+        TrustItem::to_run_file(&self.origin, &what, &content, places)
     }
 
     /// An app starts long after trust was checked, and an agent may have edited its script since.
@@ -203,7 +204,8 @@ impl App {
 
     /// Where it runs, and where a relative `cwd` starts: the project's folder that holds its settings.
     pub fn folder<'a>(&self, places: &'a Places) -> &'a Path {
-        let mut folders = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+        let mut folders =
+            places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root));
         folders.find(|it| self.origin.path.starts_with(it)).unwrap_or(&places.root)
     }
 
@@ -217,7 +219,7 @@ impl App {
     ) -> Result<String, String> {
         let known = |name: &str| match name {
             "CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath" => {
-                self.plugin_root.as_ref().map(|it| it.display().to_string())
+                self.plugin_root.as_ref().map(|plugin_root| plugin_root.display().to_string())
             }
             "CLAUDE_PROJECT_DIR" | "workspaceFolder" | "workspacePath" => {
                 Some(places.root.display().to_string())
@@ -228,7 +230,8 @@ impl App {
         };
         let missing =
             |name: &str| format!("the app `{}` needs the variable {name}; set it", self.name);
-        let (mut filled, mut rest) = (String::new(), written);
+        let mut filled = String::new();
+        let mut rest = written;
         while let Some(at) = rest.find(['$', '{']) {
             filled += &rest[..at];
             rest = &rest[at..];

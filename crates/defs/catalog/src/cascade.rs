@@ -86,13 +86,14 @@ pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
         all.iter().filter(|item| test(item)).min_by_key(|item| item.origin().layer)
     };
     let wanted = || crate::search::fold(name).replace(['_', ' '], "-");
-    let is_like = |text: &str, wanted: &str| match text.is_ascii() {
-        true => {
+    let is_like = |text: &str, wanted: &str| {
+        if text.is_ascii() {
             let loose =
                 |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
             text.len() == wanted.len() && text.bytes().map(loose).eq(wanted.bytes())
+        } else {
+            crate::search::fold(text).replace(['_', ' '], "-") == wanted
         }
-        false => crate::search::fold(text).replace(['_', ' '], "-") == wanted,
     };
     best(&|item| item.name() == name)
         .or_else(|| best(&|item| item.aliases().iter().any(|alias| alias == name)))
@@ -100,7 +101,7 @@ pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
             let wanted = wanted();
             best(&|item| {
                 is_like(item.name(), &wanted)
-                    || item.aliases().iter().any(|it| is_like(it, &wanted))
+                    || item.aliases().iter().any(|alias| is_like(alias, &wanted))
             })
         })
 }

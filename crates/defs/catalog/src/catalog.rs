@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use crate::cascade::settle;
 use crate::expand::{self, Piece};
-use crate::exported::Offspring;
+use crate::exported::ExportedCopies;
 use crate::loader::{Loader, Switch};
 use crate::permission::RuleSet;
 use crate::portability::Sort;
 use crate::reload::Watch;
 use crate::source::Layer;
 use crate::text_file;
-use crate::trust::{Power, Trust};
+use crate::trust::{Trust, TrustItem};
 use crate::{
     Agent, App, Dialect, DisabledApp, Hook, Instruction, Origin, Places, Problem, Restrictions,
     Scope, Settings, SettingsError, Shadowed, Skill, ToolFile, ToolKind, agent, dialect, find,
@@ -40,7 +40,7 @@ pub struct Catalog {
     pub restrictions: Restrictions,
     pub shadowed: Vec<Shadowed>,
     /// Exported copies whose source is gone. None of them is loaded.
-    pub orphans: Vec<Offspring>,
+    pub orphans: Vec<ExportedCopies>,
     /// Every folder that was looked for, whether or not it exists, with what it would hold.
     pub searched: Vec<(Sort, Origin)>,
     /// Skills that a setting switched off, each with the file that says so.
@@ -53,7 +53,7 @@ pub struct Catalog {
     pub(crate) watch: Watch,
     /// The entries of [`Self::findable`] that have `paths`, which every step asks for.
     pub(crate) with_paths: std::sync::OnceLock<Vec<usize>>,
-    powers: Vec<Power>,
+    powers: Vec<TrustItem>,
     below: BTreeSet<PathBuf>,
 }
 
@@ -80,7 +80,7 @@ impl Catalog {
         let mut below: BTreeSet<PathBuf> = folders
             .into_iter()
             .filter(is_new)
-            .filter(|it| self.watch.defines(it))
+            .filter(|folder| self.watch.defines(folder))
             .map(PathBuf::from)
             .collect();
         (!below.is_empty()).then(|| {
@@ -122,8 +122,9 @@ impl Catalog {
     }
 
     fn assemble(places: Places, trust: Trust, below: BTreeSet<PathBuf>, for_export: bool) -> Self {
-        let (mut watch, mut loader, mut layers) =
-            (Watch::start(), Loader::new(&places, &trust), layers(&places, &below));
+        let mut watch = Watch::start();
+        let mut loader = Loader::new(&places, &trust);
+        let mut layers = layers(&places, &below);
         layers.retain(|layer| !for_export || layer.scope == Scope::Project);
         loader.copies.hides_all = for_export;
         dialect::find_all(&mut loader, &layers);
@@ -160,7 +161,7 @@ impl Catalog {
         let (apps, mut disabled_apps) = loader.restrictions.screen_apps(loader.apps, &places);
         let mut apps = settle(apps, "app", &mut Vec::new());
         apps.retain(|app| app.enabled);
-        let idle: Vec<Power> =
+        let idle: Vec<TrustItem> =
             disabled_apps.iter().filter_map(|disabled| disabled.app.power(&places)).collect();
         disabled_apps.retain(|disabled| apps.iter().all(|app| app.name != disabled.app.name));
         disabled_apps
@@ -180,7 +181,9 @@ impl Catalog {
         let mut instructions = loader.instructions.all;
         // A folder below the working directory is the most specific of all for the files in it.
         let is_below = |file: &Instruction| below.iter().any(|it| file.origin.path.starts_with(it));
-        instructions.sort_by_key(|it| (is_below(it), usize::MAX - it.origin.layer));
+        instructions.sort_by_key(|instruction| {
+            (is_below(instruction), usize::MAX - instruction.origin.layer)
+        });
 
         settings.default_agent = settings.default_agent.or(loader.default_agent);
         let settings_error = loader.settings_error.or(variables.err());
@@ -190,7 +193,7 @@ impl Catalog {
             powers
                 .iter()
                 .filter(|power| !power.is_idle && !trust.covers(power))
-                .map(Power::problem),
+                .map(TrustItem::problem),
         );
         problems.extend(shadowed.iter().map(|Shadowed { name, kind, origin, by }| {
             let winner = places.show(&by.path);
@@ -200,7 +203,7 @@ impl Catalog {
         }));
         // Export is about to remove them.
         let orphans = if for_export { Vec::new() } else { loader.copies.orphans };
-        problems.extend(orphans.iter().map(|it| it.problem(&places)));
+        problems.extend(orphans.iter().map(|orphan| orphan.problem(&places)));
         problems.sort_by(|a, b| (a.severity, &a.path, a.line).cmp(&(b.severity, &b.path, b.line)));
         problems.dedup();
         Self {
@@ -300,11 +303,11 @@ impl Catalog {
             let file = path.file_name().unwrap_or_default().to_string_lossy();
             file.split('.').next() == Some(name)
                 || path.with_extension("").ends_with(name)
-                || path.parent().is_some_and(|it| it.ends_with(name))
+                || path.parent().is_some_and(|parent| parent.ends_with(name))
         };
-        self.problems.iter().find(|it| {
-            (it.severity == crate::Severity::Error || it.code == "not-an-agent")
-                && is_named(&it.path)
+        self.problems.iter().find(|problem| {
+            (problem.severity == crate::Severity::Error || problem.code == "not-an-agent")
+                && is_named(&problem.path)
         })
     }
 
@@ -312,33 +315,35 @@ impl Catalog {
     pub fn rules_of(&self, skill: &Skill) -> RuleSet {
         let mut rules = skill.rules(&self.places);
         rules.trusted =
-            Power::to_allow(&rules, &self.places).is_none_or(|it| self.trust.covers(&it));
+            TrustItem::to_allow(&rules, &self.places).is_none_or(|it| self.trust.covers(&it));
         rules
     }
 
     /// Everything in the project that needs trust. This reads the body of every skill that may hold some.
-    pub fn powers(&self) -> Vec<Power> {
-        let (places, mut powers) = (&self.places, self.powers.clone());
+    pub fn trust_items(&self) -> Vec<TrustItem> {
+        let places = &self.places;
+        let mut powers = self.powers.clone();
         for agent in &self.agents {
             let Some(origin) = &agent.models_origin else { continue };
-            let power = |model: &String| Power::to_use_model(origin, model, places);
+            let power = |model: &String| TrustItem::to_use_model(origin, model, places);
             powers.extend(agent.models.iter().filter_map(power));
         }
         let carried = self.agents.iter().flat_map(|agent| &agent.own_skills);
         let all = self.skills.iter().chain(&self.commands).chain(carried);
         for skill in all.filter(|skill| skill.origin.scope == Scope::Project) {
             powers.extend(
-                skill.grants().then(|| Power::to_allow(&skill.rules(places), places)).flatten(),
+                skill.grants().then(|| TrustItem::to_allow(&skill.rules(places), places)).flatten(),
             );
             let model = skill.model.as_ref();
-            powers
-                .extend(model.and_then(|model| Power::to_use_model(&skill.origin, model, places)));
+            powers.extend(
+                model.and_then(|model| TrustItem::to_use_model(&skill.origin, model, places)),
+            );
             let body =
                 if skill.is_inert { String::new() } else { skill.body().unwrap_or_default() };
             for piece in expand::expand(&body, &skill.syntax, "", &skill.variables(places)) {
                 powers.extend(match piece {
                     Piece::Text(_) => None,
-                    Piece::Shell(shell) => Power::to_run(skill, &shell.written, places),
+                    Piece::Shell(shell) => TrustItem::to_run(skill, &shell.written, places),
                     Piece::File { path, .. } => self
                         .referenced(skill, &path)
                         .and_then(|real| self.power_to_include(skill, &real)),
@@ -351,10 +356,10 @@ impl Catalog {
     }
 
     /// A skill's own files need no trust, wherever its folder is linked from.
-    pub fn power_to_include(&self, skill: &Skill, real: &Path) -> Option<Power> {
-        let own = skill.folder.as_ref().is_some_and(|it| real.starts_with(it))
+    pub fn power_to_include(&self, skill: &Skill, real: &Path) -> Option<TrustItem> {
+        let own = skill.folder.as_ref().is_some_and(|folder| real.starts_with(folder))
             && !crate::is_env_file(real);
-        Power::to_read(&skill.origin, real, &self.places).filter(|_| !own)
+        TrustItem::to_read(&skill.origin, real, &self.places).filter(|_| !own)
     }
 
     /// The real file or folder that an `@path` in a skill or command names, if there is one.
@@ -406,7 +411,7 @@ fn layers(places: &Places, below: &BTreeSet<PathBuf>) -> Vec<Layer> {
         below.iter().map(|it| (Scope::Project, it.clone(), Some(inside(it).display().to_string()))),
     );
     let mut chain: Vec<&Path> =
-        places.cwd.ancestors().take_while(|it| it.starts_with(&places.root)).collect();
+        places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root)).collect();
     chain.reverse();
     if let Some(main) = &places.main_checkout {
         let mirrored = chain.iter().map(|folder| main.join(inside(folder)).components().collect());

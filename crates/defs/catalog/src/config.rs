@@ -45,6 +45,6 @@ pub fn line_of(path: &Path, key: &str) -> usize {
     let starts =
         |line: &str| line.trim_start_matches([' ', '\t', '"', '\'', '[', '-']).starts_with(key);
     let line =
-        text.lines().position(starts).or_else(|| text.lines().position(|it| it.contains(key)));
+        text.lines().position(starts).or_else(|| text.lines().position(|line| line.contains(key)));
     line.map_or(1, |index| index + 1)
 }

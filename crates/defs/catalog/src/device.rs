@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::cascade::{Named, tidy_name};
 use crate::fields::{self, Fields};
 use crate::loader::Loader;
-use crate::trust::{Power, scripts_named};
+use crate::trust::{TrustItem, scripts_named};
 use crate::{Origin, Places, Problem, Scope, near_misses};
 
 const KINDS: [&str; 4] = ["serial", "file", "command", "mqtt"];
@@ -117,7 +117,7 @@ impl Device {
                 words.iter().map(fields::text).collect::<Vec<_>>().iter().map(String::as_str),
             )
             .ok(),
-            value => value.and_then(|it| it.as_str()).map(|it| it.trim().into()),
+            value => value.and_then(|value| value.as_str()).map(|it| it.trim().into()),
         };
         let written = written
             .filter(|it| !it.is_empty())
@@ -196,7 +196,7 @@ impl Loader<'_> {
                         device.name,
                         device.summary(self.places)
                     );
-                    let power = Power::to_run_unconfined(
+                    let power = TrustItem::to_run_unconfined(
                         origin,
                         &what,
                         &format!("{entry}{}", device.scripts),

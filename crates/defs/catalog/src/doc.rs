@@ -58,7 +58,8 @@ pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Document<'a> {
 pub(crate) fn stated(document: &Document) -> Stated {
     let none = Fields::default();
     let fields = document.fields.as_ref().unwrap_or(&none);
-    let (description, paths) = (fields.text("description"), crate::globs::stated(fields));
+    let description = fields.text("description");
+    let paths = crate::globs::stated(fields);
     let title = || {
         let first = sections(document.body).into_iter().next();
         let title = fields.text("title").or(first.map(|section| section.title.into()));
@@ -95,15 +96,17 @@ pub fn anchor(title: &str) -> String {
 
 /// In the order of their headings, written with `#` or underlined.
 pub fn sections(text: &str) -> Vec<Section<'_>> {
-    let (code, mut all) = (markdown::code(text), Vec::<Section>::new());
-    let (mut open, mut taken) = (Vec::<usize>::new(), std::collections::HashMap::new());
+    let code = markdown::code(text);
+    let mut all = Vec::<Section>::new();
+    let mut open = Vec::<usize>::new();
+    let mut taken = std::collections::HashMap::new();
     let is_fenced = |at| markdown::code_at(&code, at).is_some_and(|it| it.language.is_some());
     let mut lines = markdown::lines(text).peekable();
     let mut follows_blank = true;
     while let Some((start, line)) = lines.next() {
         let next = lines.peek().map_or("", |(_, line)| line.trim_end());
         let underlined =
-            |mark| follows_blank && next.len() >= 3 && next.bytes().all(|it| it == mark);
+            |mark| follows_blank && next.len() >= 3 && next.bytes().all(|byte| byte == mark);
         let title = line.trim_start_matches('#');
         let level = match line.len() - title.len() {
             level @ 1..=6 if title.starts_with([' ', '\t']) => level,
@@ -132,6 +135,8 @@ pub fn sections(text: &str) -> Vec<Section<'_>> {
 /// The section that a heading names, or that starts with it.
 pub fn section_named<'a>(sections: &'a [Section<'a>], heading: &str) -> Option<&'a Section<'a>> {
     let anchor = anchor(heading);
-    let starts = || sections.iter().find(|it| !anchor.is_empty() && it.anchor.starts_with(&anchor));
+    let starts = || {
+        sections.iter().find(|section| !anchor.is_empty() && section.anchor.starts_with(&anchor))
+    };
     sections.iter().find(|section| section.anchor == anchor).or_else(starts)
 }

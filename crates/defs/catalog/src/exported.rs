@@ -69,9 +69,10 @@ impl Manifest {
         if !file.is_file() || file.len() > MAX_MANIFEST_BYTES {
             return Err(invalid("is not a regular file of at most 64 MiB".into()));
         }
-        let bytes = std::fs::read(&path).map_err(|it| invalid(format!("cannot be read: {it}")))?;
+        let bytes =
+            std::fs::read(&path).map_err(|error| invalid(format!("cannot be read: {error}")))?;
         let mut manifest: Self = serde_json::from_slice(&bytes)
-            .map_err(|it| invalid(format!("is not a record of exports ({it})")))?;
+            .map_err(|error| invalid(format!("is not a record of exports ({error})")))?;
         if manifest.version != VERSION {
             let message = format!("has version {}; update gremio to read it", manifest.version);
             return Err(Problem::error(&path, "invalid-manifest", message));
@@ -99,28 +100,32 @@ impl Record {
 
 /// What export made of one source, and is still there. Paths are absolute.
 #[derive(Clone, Debug)]
-pub struct Offspring {
+pub struct ExportedCopies {
     pub source: PathBuf,
     /// Never empty. Definitions come before entries of settings; side files are left out.
     pub copies: Vec<Record>,
 }
 
-impl Offspring {
+impl ExportedCopies {
     /// `is_wanted` is asked about each source, as the manifest spells it.
     pub fn all(root: &Path, records: &[Record], is_wanted: impl Fn(&Path) -> bool) -> Vec<Self> {
         let mut by_source: BTreeMap<&Path, Vec<&Record>> = BTreeMap::new();
-        records.iter().for_each(|it| by_source.entry(&it.source).or_default().push(it));
-        let is_there = |Record { path, key, sha256, .. }: &Record| match key.is_empty() {
-            true => is_marked(path),
-            false => crate::config::read(path).is_ok_and(|settings| {
-                entry(&Value::Object(settings.0), key).is_some_and(|it| entry_digest(it) == *sha256)
-            }),
+        records.iter().for_each(|record| by_source.entry(&record.source).or_default().push(record));
+        let is_there = |Record { path, key, sha256, .. }: &Record| {
+            if key.is_empty() {
+                is_marked(path)
+            } else {
+                crate::config::read(path).is_ok_and(|settings| {
+                    entry(&Value::Object(settings.0), key)
+                        .is_some_and(|it| entry_digest(it) == *sha256)
+                })
+            }
         };
         let of = |(source, records): (&Path, Vec<&Record>)| {
             let placed = |it: &Record| Record { path: root.join(&it.path), ..it.clone() };
             let mut copies: Vec<Record> =
                 records.into_iter().map(placed).filter(is_there).collect();
-            copies.sort_by_key(|it| !it.key.is_empty());
+            copies.sort_by_key(|copy| !copy.key.is_empty());
             copies.dedup_by(|a, b| (&a.path, &a.key) == (&b.path, &b.key));
             (!copies.is_empty()).then(|| Self { source: root.join(source), copies })
         };
@@ -129,17 +134,20 @@ impl Offspring {
 
     /// The export that brings them all up to date.
     pub fn command(&self) -> String {
-        let has_copy = |harness: &&Dialect| self.copies.iter().any(|it| it.to == **harness);
-        let to: Vec<_> = Dialect::HARNESSES.iter().filter(has_copy).map(|it| it.id()).collect();
+        let has_copy = |harness: &&Dialect| self.copies.iter().any(|copy| copy.to == **harness);
+        let to: Vec<_> =
+            Dialect::HARNESSES.iter().filter(has_copy).map(|harness| harness.id()).collect();
         format!("`gremio export --to {}`", to.join(","))
     }
 
     /// One for them all, once their source is gone.
     pub(crate) fn problem(&self, places: &Places) -> Problem {
-        let (first, source) = (&self.copies[0], places.show(&self.source));
-        let what = match first.key.is_empty() {
-            true => "is a stale copy".into(),
-            false => format!("holds `{}`, a stale copy", first.key.join(".")),
+        let first = &self.copies[0];
+        let source = places.show(&self.source);
+        let what = if first.key.is_empty() {
+            "is a stale copy".into()
+        } else {
+            format!("holds `{}`, a stale copy", first.key.join("."))
         };
         let (others, them) = match self.copies.len() - 1 {
             0 => (String::new(), "it"),
@@ -149,7 +157,7 @@ impl Offspring {
             it.key.is_empty()
                 && std::fs::read(&it.path).is_ok_and(|bytes| digest(&bytes) != it.sha256)
         };
-        let fix = match self.copies.iter().find(is_edited).map(|it| places.show(&it.path)) {
+        let fix = match self.copies.iter().find(is_edited).map(|copy| places.show(&copy.path)) {
             Some(edited) => format!(
                 "{edited} was edited, so delete that, or its first comment to make it yours"
             ),
@@ -218,7 +226,7 @@ pub(crate) struct Copies {
     /// By absolute path, each with its source made absolute too.
     records: HashMap<PathBuf, Vec<Record>>,
     /// Those whose source is gone.
-    pub orphans: Vec<Offspring>,
+    pub orphans: Vec<ExportedCopies>,
     /// Set for export itself, to which even a copy that is not on record is no source.
     pub hides_all: bool,
 }
@@ -227,12 +235,13 @@ impl Copies {
     pub fn read(places: &Places, problems: &mut Vec<Problem>) -> Self {
         let mut copies = Self::default();
         for root in places.main_checkout.iter().chain([&places.root]) {
-            let manifest = Manifest::read(root).map_err(|it| problems.push(it)).unwrap_or_default();
+            let manifest =
+                Manifest::read(root).map_err(|error| problems.push(error)).unwrap_or_default();
             if *root == places.root {
                 // A worktree reads from the main checkout what git does not give it.
                 let roots = || places.main_checkout.iter().chain([root]);
                 let is_gone = |source: &Path| !roots().any(|it| it.join(source).exists());
-                copies.orphans = Offspring::all(root, &manifest.outputs, is_gone);
+                copies.orphans = ExportedCopies::all(root, &manifest.outputs, is_gone);
             }
             for record in manifest.outputs {
                 let known = copies.records.entry(root.join(&record.path)).or_default();
@@ -270,7 +279,7 @@ impl Loader<'_> {
     pub fn is_copy(&mut self, path: &Path) -> bool {
         let records = self.copies.of(path);
         if !self.copies.hides_all {
-            return records.iter().any(|it| resolve(&it.source) != path) && is_marked(path);
+            return records.iter().any(|record| resolve(&record.source) != path) && is_marked(path);
         }
         let is_marked = is_marked(path);
         if is_marked && records.is_empty() {

@@ -119,7 +119,8 @@ fn items(value: &Value, separates: fn(char) -> bool) -> Vec<String> {
     if let Value::Array(list) = value {
         return list.iter().flat_map(|item| items(item, |c| c == ',')).collect();
     }
-    let (text, mut depth) = (text(value), 0usize);
+    let text = text(value);
+    let mut depth = 0usize;
     let list = text.strip_prefix('[').map_or(&*text, |list| list.strip_suffix(']').unwrap_or(list));
     let pieces = list.split(|c| {
         match c {

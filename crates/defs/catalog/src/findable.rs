@@ -72,12 +72,16 @@ impl Catalog {
             let [file, path] =
                 [&doc.origin.path, &path].map(|it| it.as_os_str().as_encoded_bytes());
             let is_ending = |rest: &[u8]| {
-                crate::doc::ENDINGS.iter().any(|it| rest.eq_ignore_ascii_case(it.as_bytes()))
+                crate::doc::ENDINGS
+                    .iter()
+                    .any(|ending| rest.eq_ignore_ascii_case(ending.as_bytes()))
             };
             file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || is_ending(rest))
         };
-        let bare =
-            crate::doc::ENDINGS.iter().find_map(|it| written.strip_suffix(it)).unwrap_or(written);
+        let bare = crate::doc::ENDINGS
+            .iter()
+            .find_map(|ending| written.strip_suffix(ending))
+            .unwrap_or(written);
         let is_path = written.contains('/') || bare != written;
         is_path
             .then(|| self.docs.iter().find(is_at))

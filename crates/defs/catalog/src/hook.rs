@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::fields::{self, Fields};
 use crate::permission::RuleSet;
-use crate::trust::{Gate, Power, scripts_named};
+use crate::trust::{Gate, TrustItem, scripts_named};
 use crate::{Origin, Places, Problem, config};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -120,7 +120,8 @@ pub(crate) fn read(
     gate: &mut Gate,
     problems: &mut Vec<Problem>,
 ) -> Vec<Hook> {
-    let (mut found, places) = (Vec::new(), gate.places);
+    let mut found = Vec::new();
+    let places = gate.places;
     let list = |value: &Value| -> Vec<Fields> {
         value.as_array().map_or(vec![Fields::of(value)], |all| all.iter().map(Fields::of).collect())
     };
@@ -177,7 +178,7 @@ pub(crate) fn read(
                 }
 
                 let scripts = scripts_of(&command, places);
-                let power = Power::to_run_unconfined(
+                let power = TrustItem::to_run_unconfined(
                     origin,
                     &format!("runs `{command}` on {name}"),
                     &scripts,

@@ -148,7 +148,8 @@ impl Loader<'_> {
 /// Comments that start a line are notes between people, and would cost tokens.
 fn without_comments(text: &str) -> String {
     let code = if text.contains("<!--") { markdown::code(text) } else { Vec::new() };
-    let (mut kept, mut from) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut from = 0;
     for (at, _) in text.match_indices("<!--") {
         let starts_line = at == 0 || text[..at].ends_with('\n');
         if at >= from && starts_line && markdown::code_at(&code, at).is_none() {

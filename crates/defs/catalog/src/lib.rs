@@ -64,7 +64,7 @@ pub use hook::{Hook, HookEvent};
 pub use instruction::Instruction;
 pub use loader::parse;
 pub use origin::{Dialect, Origin, Scope};
-pub use places::{Fence, Places, Variables, is_env_file, resolve};
+pub use places::{HardLimits, Places, Variables, is_env_file, resolve};
 pub use problem::{Problem, Severity};
 pub use restrictions::Restrictions;
 pub use settings::{Address, CheckSettings, Limits, Settings, SettingsError, VoiceSettings};

@@ -13,7 +13,7 @@ use crate::permission::RuleSet;
 use crate::portability::Sort;
 use crate::source::{Holds, Layer, Source};
 use crate::text_file;
-use crate::trust::{Gate, Power, Trust};
+use crate::trust::{Gate, Trust, TrustItem};
 use crate::{
     App, Dialect, Hook, Origin, Places, Problem, Restrictions, Scope, Settings, SettingsError,
     Skill, ToolFile, config, hook, tool_file,
@@ -114,14 +114,16 @@ impl<'a> Loader<'a> {
         path: PathBuf,
     ) -> Option<&mut Source> {
         // In a project that holds the home directory, the user's folders stay the user's.
-        let known = self.sources.iter().any(|it| it.holds == holds && it.origin.path == path);
+        let known =
+            self.sources.iter().any(|source| source.holds == holds && source.origin.path == path);
         self.searched
             .extend(holds.sort().filter(|_| !known).map(|it| (it, layer.origin(dialect, &path))));
         if known || path.symlink_metadata().is_err() {
             return None;
         }
         let base = if layer.scope == Scope::Project { &layer.folder } else { &self.places.root };
-        let (origin, prefix) = (layer.origin(dialect, &path), layer.prefix.clone());
+        let origin = layer.origin(dialect, &path);
+        let prefix = layer.prefix.clone();
         self.sources.push(Source {
             holds,
             origin,
@@ -237,7 +239,8 @@ impl<'a> Loader<'a> {
     /// No trust crosses a fence.
     pub fn admits(&mut self, origin: &Origin, real: &Path) -> bool {
         !self.places.is_fenced_off(real)
-            && Power::to_read(origin, real, self.places).is_none_or(|power| self.gate.allows(power))
+            && TrustItem::to_read(origin, real, self.places)
+                .is_none_or(|power| self.gate.allows(power))
     }
 
     pub fn read_hooks(
@@ -268,8 +271,9 @@ impl<'a> Loader<'a> {
 
 /// A Markdown file with frontmatter, or a TOML file whose prompt is one of its keys.
 pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
-    match path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
-        true => Ok(Document { fields: Some(config::parse(path, text)?), body: "", repaired: None }),
-        false => frontmatter::parse(path, text),
+    if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
+        Ok(Document { fields: Some(config::parse(path, text)?), body: "", repaired: None })
+    } else {
+        frontmatter::parse(path, text)
     }
 }

@@ -30,12 +30,12 @@ pub struct Places {
     /// What can be made again.
     pub cache: PathBuf,
     /// Set in an eval's trial, and in a room.
-    pub fence: Option<Arc<Fence>>,
+    pub hard_limits: Option<Arc<HardLimits>>,
 }
 
 /// Limits that no rule, answer or setting lifts. Nothing runs outside the sandbox within them.
 #[derive(Clone, Debug, Default)]
-pub struct Fence {
+pub struct HardLimits {
     /// Real paths that cannot be read, and whose definitions do not load.
     pub hidden: Vec<PathBuf>,
     /// Real folders inside those, which can be read all the same.
@@ -51,7 +51,7 @@ pub struct Fence {
     pub network: bool,
 }
 
-impl Fence {
+impl HardLimits {
     /// Leaving aside what is `shown`. Gremio's own process holds the keys in its environment.
     pub(crate) fn hides(&self, real: &Path) -> bool {
         real.starts_with("/proc") || self.hidden.iter().any(|it| real.starts_with(it))
@@ -60,7 +60,8 @@ impl Fence {
 
 impl Places {
     pub fn new(variables: Variables, home: &Path, cwd: &Path) -> Self {
-        let (home, cwd) = (resolve(home), resolve(cwd));
+        let home = resolve(home);
+        let cwd = resolve(cwd);
         let xdg = |name: &str, default: &str| {
             let set = variables.get(name).map(Path::new).filter(|path| path.is_absolute());
             resolve(&set.map_or_else(|| home.join(default), Path::to_path_buf))
@@ -76,9 +77,10 @@ impl Places {
         // A repository of dotfiles must not make the whole home the project of every folder in it.
         let mut folders = cwd.ancestors().take_while(|folder| *folder != home);
         let root = folders.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
-        let (root, config) = (root.to_path_buf(), config_home.join("gremio"));
+        let root = root.to_path_buf();
+        let config = config_home.join("gremio");
         let main_checkout = main_checkout(&root);
-        let fence = None;
+        let hard_limits = None;
         Self {
             variables,
             home,
@@ -90,7 +92,7 @@ impl Places {
             config,
             data,
             cache,
-            fence,
+            hard_limits,
         }
     }
 
@@ -106,18 +108,21 @@ impl Places {
     }
 
     pub fn library(&self) -> Option<&Path> {
-        self.fence.as_ref()?.library.as_deref()
+        self.hard_limits.as_ref()?.library.as_deref()
     }
 
     /// Holds each thread's long results.
     pub fn output(&self) -> PathBuf {
-        self.fence.as_ref().and_then(|it| it.output.clone()).unwrap_or(self.data.join("output"))
+        self.hard_limits
+            .as_ref()
+            .and_then(|hard_limits| hard_limits.output.clone())
+            .unwrap_or(self.data.join("output"))
     }
 
     pub fn is_fenced_off(&self, path: &Path) -> bool {
-        self.fence.as_ref().is_some_and(|fence| {
+        self.hard_limits.as_ref().is_some_and(|hard_limits| {
             let real = resolve(path);
-            fence.hides(&real) && !fence.shown.iter().any(|it| real.starts_with(it))
+            hard_limits.hides(&real) && !hard_limits.shown.iter().any(|it| real.starts_with(it))
         })
     }
 

@@ -31,7 +31,8 @@ impl Problem {
     }
 
     pub fn warning(path: &Path, code: &'static str, message: impl Into<String>) -> Self {
-        let (path, message) = (path.to_path_buf(), message.into());
+        let path = path.to_path_buf();
+        let message = message.into();
         Self { path, line: 1, severity: Severity::Warning, code, message, is_restriction: false }
     }
 

@@ -6,7 +6,7 @@ use crate::agent::Draft;
 use crate::fields::Fields;
 use crate::frontmatter::Document;
 use crate::loader::{Loader, parse};
-use crate::shelf::{Entry, Shelf};
+use crate::shelf::{Entry, ParseCache};
 use crate::skill::Stated;
 use crate::source::{Holds, Source};
 use crate::text_file;
@@ -17,8 +17,9 @@ impl Loader<'_> {
     /// The most specific first, and docs last: a file that is something else as well is not a doc.
     pub fn read_sources(&mut self) {
         let mut sources = std::mem::take(&mut self.sources);
-        sources
-            .sort_by_key(|it| (it.holds == Holds::Docs, it.origin.layer, it.plugin_root.is_some()));
+        sources.sort_by_key(|source| {
+            (source.holds == Holds::Docs, source.origin.layer, source.plugin_root.is_some())
+        });
         for source in &sources {
             self.read_source(source);
         }
@@ -51,7 +52,7 @@ impl Loader<'_> {
     /// Skills and docs, which may be many thousands.
     fn read_shelved(&mut self, source: &Source) {
         let (mut shelf, is_kept) =
-            Shelf::open(source, self.places, || walk(source, &mut self.problems));
+            ParseCache::open(source, self.places, || walk(source, &mut self.problems));
         let is_docs = source.holds == Holds::Docs;
         if !is_kept {
             for entry in shelf.entries.iter_mut().filter(|entry| entry.stated.is_none()) {
@@ -98,7 +99,8 @@ impl Loader<'_> {
         if source.holds == Holds::Docs {
             return Some(doc::stated(&doc::parse(&found.path, &text)));
         }
-        let (document, mut problems) = (parse(&found.path, &text).ok()?, Vec::new());
+        let document = parse(&found.path, &text).ok()?;
+        let mut problems = Vec::new();
         let stated = skill::read(Kind::Skill, name, &source.origin, &document, &mut problems).ok();
         let has_hooks = document.fields.is_some_and(|fields| fields.get("hooks").is_some());
         stated.filter(|_| problems.is_empty() && document.repaired.is_none() && !has_hooks)
@@ -111,7 +113,8 @@ impl Loader<'_> {
         origin: Origin,
         found: &Found,
     ) -> Result<Skill, Problem> {
-        let (text, name) = (text_file::read(&found.path)?, name_from_path(source, found));
+        let text = text_file::read(&found.path)?;
+        let name = name_from_path(source, found);
         if kind == Kind::Doc {
             return Ok(self.placed(
                 kind,
@@ -143,7 +146,8 @@ impl Loader<'_> {
 
     /// A command, an agent or instructions.
     fn read_file(&mut self, source: &Source, origin: Origin, found: &Found) -> Result<(), Problem> {
-        let (name, text) = (name_from_path(source, found), text_file::read(&found.path));
+        let name = name_from_path(source, found);
+        let text = text_file::read(&found.path);
         let document = text.as_ref().map_err(Clone::clone).and_then(|text| match source.holds {
             // These have no frontmatter, whatever their first lines look like.
             Holds::Instructions => Ok(Document { fields: None, body: text, repaired: None }),
@@ -212,7 +216,8 @@ impl Loader<'_> {
     fn own_skills(&mut self, source: &Source, file: &Path) -> Vec<Skill> {
         let origin = Origin { path: file.with_file_name("skills"), ..source.origin.clone() };
         // They may be links to skills that the cascade holds as well.
-        let (shared, seen) = (std::mem::take(&mut self.skills), std::mem::take(&mut self.seen));
+        let shared = std::mem::take(&mut self.skills);
+        let seen = std::mem::take(&mut self.seen);
         self.read_source(&Source { holds: Holds::Skills, origin, prefix: None, ..source.clone() });
         self.seen = seen;
         std::mem::replace(&mut self.skills, shared)
@@ -220,7 +225,8 @@ impl Loader<'_> {
 }
 
 fn walk(source: &Source, problems: &mut Vec<Problem>) -> Walked {
-    let (path, dialect) = (&source.origin.path, source.origin.dialect);
+    let path = &source.origin.path;
+    let dialect = source.origin.dialect;
     if source.holds == Holds::Instructions || path.is_file() {
         return Walked { found: vec![Found::named(path)], ..Walked::default() };
     }

@@ -74,16 +74,15 @@ impl Catalog {
             })
         };
         let own = fresh.tool_files().filter(|file| may_run && !file.trusted).filter(is_its_work);
-        let (powers, mut trust) = (
-            own.filter_map(|file| file.power(&self.places)).collect::<Vec<_>>(),
-            self.trust.clone(),
-        );
+        let powers = own.filter_map(|file| file.power(&self.places)).collect::<Vec<_>>();
+        let mut trust = self.trust.clone();
         Some(if trust.adopt(&self.places, &powers) { self.reloaded(trust) } else { fresh })
     }
 
     /// The shared ones, then those that skills and agents carry.
     pub fn tool_files(&self) -> impl Iterator<Item = &ToolFile> {
-        let skills = self.skills.iter().chain(self.agents.iter().flat_map(|it| &it.own_skills));
+        let skills =
+            self.skills.iter().chain(self.agents.iter().flat_map(|agent| &agent.own_skills));
         let agents = self.agents.iter().flat_map(|agent| &agent.own_tools);
         self.tools.iter().chain(skills.flat_map(|skill| &skill.tools)).chain(agents)
     }

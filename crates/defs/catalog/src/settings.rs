@@ -125,7 +125,7 @@ impl VoiceSettings {
             "" | "auto" => Ok(None),
             "english" | "ingles" => Ok(Some("en".into())),
             "spanish" | "espanol" => Ok(Some("es".into())),
-            code if code.len() == 2 && code.bytes().all(|it| it.is_ascii_lowercase()) => {
+            code if code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_lowercase()) => {
                 Ok(Some(code.into()))
             }
             _ => Err("auto, or a code of two letters such as en or es"),
@@ -152,7 +152,8 @@ impl CheckSettings {
         let Some(entries) = table.as_object() else {
             return refuse("check", "`check` is not a table; write `[check]`".into());
         };
-        let (own, rules) = (Fields::of(table), Fields::of(table).table("rules"));
+        let own = Fields::of(table);
+        let rules = Fields::of(table).table("rules");
         self.ignore.extend(own.list("ignore").into_iter().map(|pattern| (pattern, path.into())));
         let is_code = |(key, value): &(&String, &Value)| {
             !(fields::same_key(key, "ignore")
@@ -390,7 +391,8 @@ mod tests {
 
     #[test]
     fn the_schemas_bounds_and_defaults_are_the_loaders() {
-        let (mut defaults, described) = (Settings::default(), described());
+        let mut defaults = Settings::default();
+        let described = described();
         for key in KEYS {
             let takes = |value: Value| Settings::default().set(key, &value).is_ok();
             let schema = &described[key];

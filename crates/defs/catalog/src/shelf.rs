@@ -27,7 +27,7 @@ const WORTH_KEEPING: usize = 40;
 const WORTH_A_THREAD: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Shelf {
+pub(crate) struct ParseCache {
     /// Of the program that wrote it, as another may read the same files differently.
     program: u64,
     /// Every folder that was listed, relative to the source, with its stamp.
@@ -45,7 +45,7 @@ pub(crate) struct Entry {
     pub stated: Option<Stated>,
 }
 
-impl Shelf {
+impl ParseCache {
     /// What is there now, and whether that is what was kept. After a change, `walk` lists the files
     /// again, and those that are as they were stay read.
     pub fn open(source: &Source, places: &Places, walk: impl FnOnce() -> Walked) -> (Self, bool) {
@@ -97,8 +97,9 @@ impl Shelf {
                         .as_os_str()
                         .as_bytes()
                         .strip_prefix(root.as_os_str().as_bytes());
-                    inside
-                        .is_some_and(|it| is_same(it.strip_prefix(b"/").unwrap_or(it), entry.stamp))
+                    inside.is_some_and(|inside| {
+                        is_same(inside.strip_prefix(b"/").unwrap_or(inside), entry.stamp)
+                    })
                 })
         })
     }

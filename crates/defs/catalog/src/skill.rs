@@ -125,7 +125,8 @@ pub fn read(
 ) -> Result<Stated, Problem> {
     let none = Fields::default();
     let fields = document.fields.as_ref().unwrap_or(&none);
-    let (body, stated) = (body_of(document), fields.text("description"));
+    let body = body_of(document);
+    let stated = fields.text("description");
     if body.is_empty() && (stated.is_none() || kind != Kind::Skill) {
         return Err(Problem::error(
             &origin.path,
@@ -191,7 +192,8 @@ fn names(
     path_name: &str,
     stated: Option<String>,
 ) -> (String, Vec<String>) {
-    let (slashes, stated) = (tidy_name(path_name), stated.as_deref().map(tidy_name));
+    let slashes = tidy_name(path_name);
+    let stated = stated.as_deref().map(tidy_name);
     let colons = slashes.replace('/', ":");
     let stem = slashes.rsplit('/').next().map(String::from);
     let all = match (kind, dialect) {
@@ -217,8 +219,8 @@ impl Loader<'_> {
         }
         let beside =
             |name| Origin { path: found.path.with_file_name(name), ..skill.origin.clone() };
-        let (tools, sidecars) =
-            (beside("tools"), ["agents/openai.yaml", "agents/openai.yml"].map(beside));
+        let tools = beside("tools");
+        let sidecars = ["agents/openai.yaml", "agents/openai.yml"].map(beside);
         if tools.path.is_dir() {
             skill.tools = self.tool_files(&tools, false);
         }

@@ -30,8 +30,8 @@ pub(crate) fn stamp_in(folder: BorrowedFd, path: &Path) -> u64 {
     let Ok(file) = rustix::fs::statat(folder, path, AtFlags::empty()) else { return 0 };
     let changed = SystemTime::UNIX_EPOCH
         + Duration::new(file.st_ctime.max(0) as u64, file.st_ctime_nsec as u32);
-    let (now, lag) =
-        (SystemTime::now(), if file.st_ctime_nsec == 0 { COARSE_LAG } else { CLOCK_LAG });
+    let now = SystemTime::now();
+    let lag = if file.st_ctime_nsec == 0 { COARSE_LAG } else { CLOCK_LAG };
     let mut hasher = DefaultHasher::new();
     let unsettled = (changed + lag >= now && changed <= now + lag).then_some(now);
     (file.st_ino, file.st_size, changed, unsettled).hash(&mut hasher);

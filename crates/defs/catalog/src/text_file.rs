@@ -47,9 +47,10 @@ pub fn update_private(
     fs::create_dir_all(folder)?;
     let lock = File::open(folder)?;
     lock.lock()?;
-    let old = match path.exists() {
-        true => read(path).map_err(|problem| io::Error::other(problem.message))?,
-        false => String::new(),
+    let old = if path.exists() {
+        read(path).map_err(|problem| io::Error::other(problem.message))?
+    } else {
+        String::new()
     };
     files::replace(path, change(&old)?, Mode::Private)
 }

@@ -55,7 +55,8 @@ pub fn prefix(text: &str, limit: u64) -> &str {
 fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
     let mut counts = [0; WEIGHTS.len()];
     let mut add = |piece: Piece, count: usize| counts[piece as usize] += count as u64;
-    let (bytes, mut at) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut at = 0;
     let run = |from: usize, test: fn(&u8) -> bool| {
         from + bytes[from..].iter().take_while(|byte| test(byte)).count()
     };
@@ -106,7 +107,10 @@ fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
                 && bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
             // One mark before a word merges with it.
             add(Piece::Marks, usize::from(!leads) + (at - start) / 48);
-            add(Piece::MoreMarks, bytes[start..at].windows(2).filter(|it| it[0] != it[1]).count());
+            add(
+                Piece::MoreMarks,
+                bytes[start..at].windows(2).filter(|window| window[0] != window[1]).count(),
+            );
         } else {
             at += byte.leading_ones() as usize;
             add(

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::trust::Power;
+use crate::trust::TrustItem;
 use crate::walk::Walk;
 use crate::{Origin, Places, Problem, resolve};
 use gremio_sys::text::hex;
@@ -56,8 +56,8 @@ impl ToolFile {
         self.origin.path.with_extension(SIDECAR)
     }
 
-    pub fn power(&self, places: &Places) -> Option<Power> {
-        Power::to_run_file(&self.origin, "is a custom tool", &self.digest, places)
+    pub fn power(&self, places: &Places) -> Option<TrustItem> {
+        TrustItem::to_run_file(&self.origin, "is a custom tool", &self.digest, places)
     }
 }
 
@@ -91,8 +91,8 @@ pub(crate) fn read(
             };
         let mut files = vec![found.real().to_path_buf()];
         files.extend((kind == ToolKind::Script).then(|| found.path.with_extension(SIDECAR)));
-        let (name, (digest, sources)) =
-            (found.path.file_stem()?.to_string_lossy().into(), digest(beside.clone(), files));
+        let name = found.path.file_stem()?.to_string_lossy().into();
+        let (digest, sources) = digest(beside.clone(), files);
         Some(ToolFile {
             name,
             origin: Origin { path: found.path, ..folder.clone() },
@@ -131,7 +131,8 @@ fn digest(mut hash: Sha256, mut pending: Vec<PathBuf>) -> (String, BTreeSet<Path
 
 /// The files that a source file may import by path, or as a Python module beside it.
 fn imports(file: &Path, text: &str) -> Vec<PathBuf> {
-    let (folder, mut found) = (file.parent().unwrap_or(file), Vec::new());
+    let folder = file.parent().unwrap_or(file);
+    let mut found = Vec::new();
     for line in text
         .lines()
         .filter(|line| ["import", "from", "require("].iter().any(|word| line.contains(word)))

@@ -1,6 +1,6 @@
 //! What a project may do only once the user has seen it and agreed.
 //!
-//! Trust is a set of digests, one for each [`Power`]. A power that changes has another digest, so
+//! Trust is a set of digests, one for each [`TrustItem`]. A power that changes has another digest, so
 //! it waits again, while the rest of the project stays trusted.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +22,7 @@ const INTERPRETERS: &str =
 
 /// One thing in a project's files that would run code or widen access.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Power {
+pub struct TrustItem {
     pub path: PathBuf,
     /// Completes "this file…".
     pub what: String,
@@ -34,12 +34,12 @@ pub struct Power {
     /// Whether it runs in the sandbox.
     #[serde(skip)]
     is_confined: bool,
-    /// See [`crate::Fence::library`].
+    /// See [`crate::HardLimits::library`].
     #[serde(skip)]
     is_foreign: bool,
 }
 
-impl Power {
+impl TrustItem {
     pub fn is_idle(&self) -> bool {
         self.is_idle
     }
@@ -137,7 +137,8 @@ impl Power {
 /// A digest of the project's scripts that a shell line runs: directly, through an interpreter, or as
 /// a recipe of make, just or npm. What those run in turn is not followed.
 pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
-    let (mut hash, mut folders) = (Sha256::new(), vec![places.cwd.clone(), places.root.clone()]);
+    let mut hash = Sha256::new();
+    let mut folders = vec![places.cwd.clone(), places.root.clone()];
     for part in line.replace(['"', '\''], "").split(['|', '&', ';', '(', ')', '\n', '<']) {
         let words: Vec<&str> = part.split_whitespace().collect();
         if let ["cd", folder] = words[..] {
@@ -209,7 +210,7 @@ impl Trust {
         Self { known: false, ..self.clone() }
     }
 
-    pub fn covers(&self, power: &Power) -> bool {
+    pub fn covers(&self, power: &TrustItem) -> bool {
         if power.is_foreign {
             return power.is_confined;
         }
@@ -221,10 +222,10 @@ impl Trust {
     }
 
     /// Adds powers that the user's own agent made, in a project that the user trusts.
-    pub(crate) fn adopt(&mut self, places: &Places, powers: &[Power]) -> bool {
+    pub(crate) fn adopt(&mut self, places: &Places, powers: &[TrustItem]) -> bool {
         let adopts = self.known && !powers.is_empty();
         if adopts {
-            self.digests.extend(powers.iter().map(|it| it.digest.clone()));
+            self.digests.extend(powers.iter().map(|power| power.digest.clone()));
             // If it cannot be stored, it holds for this run and waits in the next.
             let _ = Self::grant(places, powers);
         }
@@ -232,12 +233,12 @@ impl Trust {
     }
 
     /// Adds to what is trusted, since another folder of a monorepo may have powers of its own.
-    pub fn grant(places: &Places, powers: &[Power]) -> io::Result<()> {
+    pub fn grant(places: &Places, powers: &[TrustItem]) -> io::Result<()> {
         Self::update(places, |projects| {
             projects
                 .entry(places.project().into())
                 .or_default()
-                .extend(powers.iter().map(|it| it.digest.clone()));
+                .extend(powers.iter().map(|power| power.digest.clone()));
         })
     }
 
@@ -261,17 +262,18 @@ impl Trust {
 pub(crate) struct Gate<'a> {
     pub trust: &'a Trust,
     pub places: &'a Places,
-    pub powers: Vec<Power>,
+    pub powers: Vec<TrustItem>,
 }
 
 impl Gate<'_> {
-    pub fn allows(&mut self, power: Power) -> bool {
+    pub fn allows(&mut self, power: TrustItem) -> bool {
         let allowed = self.trust.covers(&power);
         self.powers.push(power);
         allowed
     }
 
     pub fn review(&mut self, rules: &mut RuleSet) {
-        rules.trusted = Power::to_allow(rules, self.places).is_none_or(|power| self.allows(power));
+        rules.trusted =
+            TrustItem::to_allow(rules, self.places).is_none_or(|power| self.allows(power));
     }
 }

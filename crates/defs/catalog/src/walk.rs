@@ -31,7 +31,8 @@ impl Found {
 
     /// A file that a dialect or a setting names.
     pub fn named(path: &Path) -> Self {
-        let marks_folder = path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("skill.md"));
+        let marks_folder =
+            path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"));
         Self::new(path.into(), crate::resolve(path), marks_folder, true)
     }
 
@@ -121,15 +122,16 @@ impl Walk<'_> {
         let inside = inside || (marker.is_some() && depth > 0);
         state.walked.open.extend((!inside).then(|| folder.to_path_buf()));
         for (index, (name, kind)) in entries.iter().enumerate() {
-            let (lower, marks_folder) =
-                (name.to_string_lossy().to_lowercase(), marker == Some(index));
+            let lower = name.to_string_lossy().to_lowercase();
+            let marks_folder = marker == Some(index);
             let wanted = marks_folder || (!inside && (self.takes)(&lower, depth));
             let hidden = lower.starts_with('.') && ![".system", ".curated"].contains(&&*lower);
             let enters = (self.nested || !inside) && !DEPENDENCY_FOLDERS.contains(&&*lower);
             if hidden || !(wanted || (enters && !kind.is_file())) {
                 continue;
             }
-            let (path, mut target) = (folder.join(name), real.join(name));
+            let path = folder.join(name);
+            let mut target = real.join(name);
             let mut is_folder = kind.is_dir();
             if kind.is_symlink() {
                 match fs::canonicalize(&target) {

@@ -19,7 +19,8 @@ static ALL: LazyLock<Vec<Code>> = LazyLock::new(|| {
     let tables = [include_str!("codes/rules.txt"), include_str!("codes/loader.txt")];
     let code = |entry: &'static str| {
         let (head, rest) = entry.trim_start_matches("## ").split_once('\n')?;
-        let ((name, level), (summary, details)) = (head.split_once(' ')?, rest.split_once('\n')?);
+        let (name, level) = head.split_once(' ')?;
+        let (summary, details) = rest.split_once('\n')?;
         Some(Code { name, level, summary, details: details.trim() })
     };
     tables.into_iter().flat_map(|table| table.split("\n## ")).filter_map(code).collect()

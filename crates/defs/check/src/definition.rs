@@ -39,7 +39,8 @@ impl<'a> Definition<'a> {
         let body_at = if body.is_empty() { text.len() } else { text.trim_end().len() - body.len() };
         let name = fields.text("name").unwrap_or_else(|| target.name());
         let description = fields.text("description").unwrap_or_default();
-        let (code, prose) = (OnceCell::new(), OnceCell::new());
+        let code = OnceCell::new();
+        let prose = OnceCell::new();
         Self { target, project, text, document, fields, body_at, name, description, code, prose }
     }
 
@@ -51,7 +52,8 @@ impl<'a> Definition<'a> {
     /// The body, or the key that holds it in a TOML file.
     pub fn prompt(&self) -> &'a str {
         let keyed = self.fields.any(&["prompt", "system", "developer_instructions", "template"]);
-        let keyed = keyed.and_then(|it| it.as_str()).filter(|_| self.document.body.is_empty());
+        let keyed =
+            keyed.and_then(|keyed| keyed.as_str()).filter(|_| self.document.body.is_empty());
         keyed.unwrap_or(self.document.body)
     }
 
@@ -63,7 +65,8 @@ impl<'a> Definition<'a> {
     /// The prompt without its fenced blocks, folded.
     pub fn prose(&self) -> &str {
         self.prose.get_or_init(|| {
-            let (mut kept, mut from) = (String::new(), 0);
+            let mut kept = String::new();
+            let mut from = 0;
             for block in self.code().iter().filter(|code| code.language.is_some()) {
                 kept += &self.prompt()[from..block.range.start];
                 from = block.range.end;
@@ -78,9 +81,10 @@ impl<'a> Definition<'a> {
 
     /// A span of the prompt, as a span of the file.
     pub fn in_body(&self, span: Range<usize>) -> Range<usize> {
-        match self.document.body.is_empty() {
-            true => self.head(),
-            false => self.body_at + span.start..self.body_at + span.end,
+        if self.document.body.is_empty() {
+            self.head()
+        } else {
+            self.body_at + span.start..self.body_at + span.end
         }
     }
 

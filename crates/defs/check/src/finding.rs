@@ -96,7 +96,8 @@ impl Finding {
     }
 
     pub(crate) fn placed(path: &Path, text: &str, flag: &Flag) -> Self {
-        let (start, end) = (Position::of(text, flag.span.start), Position::of(text, flag.span.end));
+        let start = Position::of(text, flag.span.start);
+        let end = Position::of(text, flag.span.end);
         Self {
             column: start.column,
             end,

@@ -20,7 +20,8 @@ pub(crate) fn repair<'a>(
     project: &Project,
     options: &Options,
 ) -> Option<Inspection<'a>> {
-    let (mut inspection, mut was_fixed) = (rules::inspect(target, project, options)?, false);
+    let mut inspection = rules::inspect(target, project, options)?;
+    let mut was_fixed = false;
     // One repair may uncover another. Each removes what it answers, so this ends.
     while let Some((old, new)) = inspection.repair.take() {
         if let Err(error) = replace(&target.path, &old, &new) {
@@ -51,7 +52,8 @@ pub(crate) fn plan(path: &Path, read: &str, mut edits: Vec<Edit>) -> Option<(Str
         Some(rest) => &rest[..1],
         None => "\n",
     };
-    let (mut new, mut from) = (String::new(), 0);
+    let mut new = String::new();
+    let mut from = 0;
     for Edit { span, text } in edits {
         if offsets[span.start] >= from {
             new.extend([&old[from..offsets[span.start]], &text.replace('\n', line_end)]);
@@ -64,7 +66,8 @@ pub(crate) fn plan(path: &Path, read: &str, mut edits: Vec<Edit>) -> Option<(Str
 
 /// For each offset of the loader's text, and its end, the same place in the file.
 fn offsets(file: &str) -> Vec<usize> {
-    let (bytes, start) = (file.as_bytes(), if file.starts_with('\u{feff}') { 3 } else { 0 });
+    let bytes = file.as_bytes();
+    let start = if file.starts_with('\u{feff}') { 3 } else { 0 };
     let ends_pair = |at: usize| bytes.get(at) == Some(&b'\n') && at > 0 && bytes[at - 1] == b'\r';
     (start..=bytes.len()).filter(|at| !ends_pair(*at)).collect()
 }

@@ -30,7 +30,10 @@ static SIGNS: LazyLock<HashMap<&str, Sign>> = LazyLock::new(|| {
         (SHARED, Sign::Shared),
         (OTHER, Sign::Other),
     ];
-    lists.iter().flat_map(|(list, sign)| list.split_whitespace().map(|it| (it, *sign))).collect()
+    lists
+        .iter()
+        .flat_map(|(list, sign)| list.split_whitespace().map(|word| (word, *sign)))
+        .collect()
 });
 
 /// In lower case and without accents.
@@ -40,9 +43,10 @@ pub(crate) fn fold(text: &str) -> String {
     }
     let mut folded = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
-        match line.is_ascii() {
-            true => folded.push_str(&line.to_ascii_lowercase()),
-            false => folded.push_str(&gremio_catalog::search::fold(line)),
+        if line.is_ascii() {
+            folded.push_str(&line.to_ascii_lowercase())
+        } else {
+            folded.push_str(&gremio_catalog::search::fold(line))
         }
     }
     folded
@@ -51,7 +55,8 @@ pub(crate) fn fold(text: &str) -> String {
 /// `None` if nothing tells, as with bare keywords.
 fn verdict(text: &str) -> Option<bool> {
     let text = &text[..text.floor_char_boundary(1500)];
-    let (mut known, mut other) = (0, 0);
+    let mut known = 0;
+    let mut other = 0;
     for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()) {
         let foreign = |c: &char| !c.is_ascii() && !"áéíóúüñÁÉÍÓÚÜÑ".contains(*c);
         // Scripts without spaces make one word of a whole phrase.

@@ -64,15 +64,18 @@ pub fn check(places: &Places, paths: &[PathBuf], options: &Options) -> Result<Re
     }
     let key = |it: &Finding| (it.path.clone(), it.line, it.column, it.code, it.message.clone());
     report.problems.sort_by_cached_key(key);
-    report.problems.dedup_by_key(|it| key(it));
+    report.problems.dedup_by_key(|problem| key(problem));
     Ok(report)
 }
 
 fn check_project(project: &Project, options: &Options, report: &mut Report) {
     let inspect = |target| {
-        let attempt = AssertUnwindSafe(|| match options.fix {
-            true => fix::repair(target, project, options),
-            false => rules::inspect(target, project, options),
+        let attempt = AssertUnwindSafe(|| {
+            if options.fix {
+                fix::repair(target, project, options)
+            } else {
+                rules::inspect(target, project, options)
+            }
         });
         // One file must not cost the report on all the others.
         catch_unwind(attempt).unwrap_or_else(|_| {
@@ -84,15 +87,16 @@ fn check_project(project: &Project, options: &Options, report: &mut Report) {
     let inspections: Vec<Inspection> = project.targets.par_iter().filter_map(inspect).collect();
     let mut findings = rules::confusable::find(&inspections, project);
     report.checked += inspections.len();
-    let read: HashSet<_> = inspections.iter().map(|it| &it.target.path).collect();
+    let read: HashSet<_> = inspections.iter().map(|inspection| &inspection.target.path).collect();
     let is_news = |it: &&Problem| !(read.contains(&it.path) && rules::loading::repeats(it.code));
     let mut loaders: Vec<_> = project.problems.iter().filter(is_news).map(Finding::of).collect();
     for inspection in inspections {
         report.fixed.extend(inspection.was_fixed.then(|| inspection.target.path.clone()));
         findings.extend(inspection.findings);
     }
-    let said: HashSet<_> = findings.iter().map(|it| (&it.path, it.code, it.line)).collect();
-    loaders.retain(|it| !said.contains(&(&it.path, it.code, it.line)));
+    let said: HashSet<_> =
+        findings.iter().map(|finding| (&finding.path, finding.code, finding.line)).collect();
+    loaders.retain(|loader| !said.contains(&(&loader.path, loader.code, loader.line)));
     report.problems.extend(findings.into_iter().chain(loaders).filter_map(|mut finding| {
         finding.severity = project.severity(finding.code, finding.severity, options)?;
         (!project.ignores(&finding.path)).then_some(finding)

@@ -39,14 +39,15 @@ pub(crate) fn gather(
         let path = places.cwd.join(written);
         path.symlink_metadata().map_err(|cause| MissingPath { path: written.clone(), cause })?;
         // Links stay as written, since a linked skill is what its place makes it.
-        let has_dots = path.components().any(|it| it == std::path::Component::ParentDir);
+        let has_dots =
+            path.components().any(|component| component == std::path::Component::ParentDir);
         let path = if has_dots { resolve(&path) } else { path.components().collect() };
         let is_project = |folder: &&Path| {
             let mut marks =
                 HARNESS_FOLDERS.iter().map(|(name, _)| *name).chain([".git", "gremio.toml"]);
             marks.any(|mark| folder.join(mark).exists())
         };
-        let folder = path.ancestors().take_while(|it| *it != places.home).find(is_project);
+        let folder = path.ancestors().take_while(|folder| *folder != places.home).find(is_project);
         groups.entry(folder.unwrap_or(&places.cwd).into()).or_default().push(path.clone());
     }
     if paths.is_empty() {
@@ -66,7 +67,7 @@ impl Project {
             || Catalog::load(places.clone(), Trust::stored(&places)),
             || {
                 let files: Vec<_> =
-                    roots.iter().flat_map(|it| target::files(it, &mut problems)).collect();
+                    roots.iter().flat_map(|root| target::files(root, &mut problems)).collect();
                 files.par_iter().filter_map(|path| Target::at(path)).collect::<Vec<_>>()
             },
         );
@@ -80,28 +81,30 @@ impl Project {
         let mut targets: Vec<Target> =
             loaded.filter_map(|(it, sort)| known(it, sort, &places)).collect();
         targets.extend(walked);
-        problems.extend(catalog.problems.iter().filter(|it| it.code != "untrusted").cloned());
+        problems
+            .extend(catalog.problems.iter().filter(|problem| problem.code != "untrusted").cloned());
         let ignored = ignored(&catalog, &mut problems);
         problems.extend(unknown_codes(&catalog));
         // Settings bear on whatever is checked.
-        problems.retain(|it| {
-            is_wanted(&it.path, places.is_in_project(&it.path))
-                || it.path.ends_with("gremio.toml") && places.is_in_project(&it.path)
+        problems.retain(|problem| {
+            is_wanted(&problem.path, places.is_in_project(&problem.path))
+                || problem.path.ends_with("gremio.toml") && places.is_in_project(&problem.path)
         });
         let mut writable: Vec<_> =
-            paths.iter().filter(|it| it.is_dir()).map(|it| resolve(it)).collect();
+            paths.iter().filter(|path| path.is_dir()).map(|path| resolve(path)).collect();
         writable.extend(
-            paths.iter().filter_map(|it| it.parent().filter(|_| it.is_file())).map(resolve),
+            paths.iter().filter_map(|path| path.parent().filter(|_| path.is_file())).map(resolve),
         );
         writable.push(places.root.clone());
         writable.extend(options.user.then(|| places.home.clone()));
-        let sources = targets.iter().map(|it| it.path.as_path()).collect();
+        let sources = targets.iter().map(|target| target.path.as_path()).collect();
         let deliveries = Deliveries::of(&places, &options.harnesses, &sources);
         let recorded = recorded(&targets, &places);
         let mut project =
             Self { catalog, targets: Vec::new(), problems, deliveries, writable, ignored };
         targets.retain(|target| !project.ignores(&target.path));
-        let reals: Vec<_> = targets.par_iter().map(|it| it.path.canonicalize().ok()).collect();
+        let reals: Vec<_> =
+            targets.par_iter().map(|target| target.path.canonicalize().ok()).collect();
         let mut seen = HashSet::new();
         let is_first = |(target, real): &(Target, Option<PathBuf>)| {
             let real = real.as_ref().unwrap_or(&target.path);
@@ -145,7 +148,7 @@ impl Project {
 
 /// Walking these finds what a catalog leaves out: broken files, disabled ones and identical copies.
 fn holders(places: &Places, options: &Options) -> Vec<PathBuf> {
-    let chain = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+    let chain = places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root));
     let bases = chain.filter(|it| *it != places.home).chain(options.user.then_some(&*places.home));
     let folders = bases.flat_map(|base| HARNESS_FOLDERS.map(|(name, _)| base.join(name)));
     let folders = folders.chain(options.user.then(|| places.config_home.join("opencode")));
@@ -157,14 +160,14 @@ fn holders(places: &Places, options: &Options) -> Vec<PathBuf> {
 
 /// The real paths that export claims, in this project and in any other that holds one of `targets`.
 fn recorded(targets: &[Target], places: &Places) -> HashSet<PathBuf> {
-    let bases = targets.iter().map(|it| it.base.as_deref().unwrap_or(it.folder()));
+    let bases = targets.iter().map(|target| target.base.as_deref().unwrap_or(target.folder()));
     let roots: HashSet<&Path> = bases.chain([&*places.root]).collect();
     let mut paths = HashSet::new();
     for root in roots {
         let records = Manifest::read(root).unwrap_or_default().outputs;
         if !records.is_empty() {
             let real = resolve(root);
-            paths.extend(records.iter().map(|it| real.join(&it.path)));
+            paths.extend(records.iter().map(|record| real.join(&record.path)));
         }
     }
     paths
@@ -186,20 +189,22 @@ fn loaded(catalog: &Catalog) -> impl Iterator<Item = (&Origin, Sort)> {
         "command" => Some((&it.origin, Sort::Command)),
         _ => None,
     });
-    let agents = catalog.agents.iter().map(|it| (&it.origin, Sort::Agent));
+    let agents = catalog.agents.iter().map(|agent| (&agent.origin, Sort::Agent));
     skills
         .chain(shadowed)
         .chain(agents)
-        .chain(catalog.instructions.iter().map(|it| (&it.origin, Sort::Doc)))
+        .chain(catalog.instructions.iter().map(|instruction| (&instruction.origin, Sort::Doc)))
 }
 
 /// `None` for what is only an entry in a settings file.
 fn known(origin: &Origin, sort: Sort, places: &Places) -> Option<Target> {
-    let (path, guess) = (origin.path.clone(), Target::at(&origin.path));
-    if let Some(target) = guess.as_ref().filter(|it| it.base.is_some()) {
+    let path = origin.path.clone();
+    let guess = Target::at(&origin.path);
+    if let Some(target) = guess.as_ref().filter(|guess| guess.base.is_some()) {
         return Some(target.clone());
     }
-    let is_markdown = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
+    let is_markdown =
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
     let base = Some(places.root.clone());
     is_markdown.then_some(Target { path, sort, dialect: origin.dialect, base, is_guess: false })
 }
@@ -209,7 +214,7 @@ fn ignored(catalog: &Catalog, problems: &mut Vec<Problem>) -> Vec<Gitignore> {
     let groups = catalog.settings.check.ignore.chunk_by(|a, b| a.1 == b.1);
     let matcher = |group: &[(String, PathBuf)]| {
         let file = &group.first()?.1;
-        let base = file.parent().filter(|it| catalog.places.cwd.starts_with(it));
+        let base = file.parent().filter(|parent| catalog.places.cwd.starts_with(parent));
         let mut builder = GitignoreBuilder::new(base.unwrap_or(&catalog.places.root));
         for (pattern, _) in group {
             if let Err(error) = builder.add_line(None, pattern.trim_start_matches("./")) {
@@ -236,7 +241,8 @@ fn unknown_codes(catalog: &Catalog) -> impl Iterator<Item = Problem> {
 }
 
 fn line_of(file: &Path, part: &str) -> usize {
-    let line =
-        text_file::read(file).ok().and_then(|text| text.lines().position(|it| it.contains(part)));
+    let line = text_file::read(file)
+        .ok()
+        .and_then(|text| text.lines().position(|line| line.contains(part)));
     line.map_or(1, |index| index + 1)
 }

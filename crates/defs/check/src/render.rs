@@ -26,7 +26,8 @@ impl Excerpt {
         let line = text[start..].lines().next().filter(|line| !line.trim().is_empty())?;
         let first = text[start..span.start].chars().count();
         let last = first + text[span.clone()].chars().count();
-        let (skipped, masked) = (first.saturating_sub(LEAD), secrets::masked(line));
+        let skipped = first.saturating_sub(LEAD);
+        let masked = secrets::masked(line);
         let mut shown = String::from(if skipped > 0 { "…" } else { "" });
         let mut span = shown.len()..shown.len();
         let mut characters = masked.chars().enumerate().skip(skipped);
@@ -41,9 +42,10 @@ impl Excerpt {
 }
 
 fn show(c: char, into: &mut String) {
-    match invisible::is_unseen(c) || c == '\n' {
-        true => into.extend(c.escape_unicode()),
-        false => into.push(c),
+    if invisible::is_unseen(c) || c == '\n' {
+        into.extend(c.escape_unicode())
+    } else {
+        into.push(c)
     }
 }
 
@@ -65,7 +67,8 @@ impl Finding {
     fn drawn(&self, places: &Places) -> String {
         let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let title = level.primary_title(shown(&self.message)).id(self.code);
-        let (path, line) = (shown(&places.show(&self.path)), self.line);
+        let path = shown(&places.show(&self.path));
+        let line = self.line;
         let draw = |group| Renderer::plain().term_width(2 * WIDTH).render(&[group]) + "\n\n";
         let Some(Excerpt { text, span }) = &self.excerpt else {
             return draw(title.element(Origin::path(&path).line(line).char_column(self.column)));

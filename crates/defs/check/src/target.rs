@@ -48,7 +48,8 @@ fn lower_name(path: &Path) -> String {
 /// The harness's folder that holds `path`, as its parent and its dialect, and the name that follows it.
 fn home_of(path: &Path) -> Option<(&Path, Dialect, String)> {
     path.ancestors().skip(1).find_map(|holder| {
-        let (folder, holds) = (holder.parent()?, lower_name(holder));
+        let folder = holder.parent()?;
+        let holds = lower_name(holder);
         let is_global = folder.ends_with(".config/opencode");
         let name = if is_global { ".opencode".into() } else { lower_name(folder) };
         let (_, dialect) = HARNESS_FOLDERS.iter().find(|(known, _)| *known == name)?;
@@ -62,7 +63,7 @@ fn is_below(marker: &str, path: &Path) -> bool {
         .ancestors()
         .skip(1)
         .take(4)
-        .take_while(|it| !lists("skills .claude .opencode .agents", &lower_name(it)));
+        .take_while(|folder| !lists("skills .claude .opencode .agents", &lower_name(folder)));
     folders.into_iter().any(|folder| names.iter().any(|name| folder.join(name).is_file()))
 }
 
@@ -77,8 +78,9 @@ impl Target {
             Some((base, dialect, holds)) => (Some(base.to_path_buf()), *dialect, holds.as_str()),
             None => (None, Dialect::Standard, ""),
         };
-        let is_in =
-            |folders| path.ancestors().skip(1).take(2).any(|it| lists(folders, &lower_name(it)));
+        let is_in = |folders| {
+            path.ancestors().skip(1).take(2).any(|folder| lists(folders, &lower_name(folder)))
+        };
         let (sort, is_guess) = match (holds, dialect, ending) {
             _ if name == "skill.md" => (Sort::Skill, false),
             ("agents", Dialect::Codex, "toml") => (Sort::Agent, false),
@@ -131,13 +133,16 @@ impl Target {
     pub fn is_in_folder_of_agents(&self) -> bool {
         let own = lower_name(self.folder());
         ["agent", "agents", "agentes"].iter().any(|it| own.ends_with(it))
-            || self.folder().parent().is_some_and(|it| lists("agent agents", &lower_name(it)))
+            || self
+                .folder()
+                .parent()
+                .is_some_and(|parent| lists("agent agents", &lower_name(parent)))
     }
 }
 
 /// `docs/agents.md` is a page about agents.
 fn is_upper(path: &Path) -> bool {
-    path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b"agents"))
+    path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"agents"))
 }
 
 /// Every file below `folder`, following links. `.gitignore` does not hide definitions.
@@ -180,6 +185,6 @@ fn problem(error: &ignore::Error) -> Option<Problem> {
         }
         _ => return None,
     };
-    let matters = path.ancestors().take(3).any(|it| lists(HOLDERS, &lower_name(it)));
+    let matters = path.ancestors().take(3).any(|folder| lists(HOLDERS, &lower_name(folder)));
     matters.then(|| Problem::warning(path, code, message))
 }

@@ -146,7 +146,8 @@ impl<'a> Access<'a> {
 
     /// The tools that it keeps, by the harness's names.
     pub fn list(&self, job: &Job, item: &mut Item) -> Vec<String> {
-        let (mut names, writer) = (Vec::<String>::new(), job.writer());
+        let mut names = Vec::<String>::new();
+        let writer = job.writer();
         for tool in TOOLS.iter().filter(|tool| !self.is_closed(tool)) {
             match writer.tool(tool) {
                 Some(name) if names.iter().any(|known| known == name) => {}

@@ -2,7 +2,7 @@
 
 use gremio_catalog::contract::Output;
 use gremio_catalog::portability::{Effect, Sort};
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Agent, Dialect, Mode};
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ pub(crate) fn export(job: &Job, agent: &Agent) -> Item {
     let is_found = found.is_some();
     // Antigravity looks for `agent.md` in that letter case.
     if let Some(found) = found.filter(|_| !agent.origin.path.ends_with("AGENT.md")) {
-        let is_read_well = found.remarks.iter().all(|it| it.effect == Effect::Ignored)
+        let is_read_well = found.remarks.iter().all(|remark| remark.effect == Effect::Ignored)
             && item.wider.is_empty()
             && !Access::of(agent).needs_list();
         if is_read_well || job.root().join(&path) == agent.origin.path {
@@ -115,7 +115,7 @@ fn keys(job: &Job, agent: &Agent, item: &mut Item) -> Keys {
         item.note("it has no tool to edit with, but its shell may still write files there");
     }
     for rules in agent.rules.iter().filter(|_| keys.contains_key("permission")) {
-        job.note_untrusted(Power::to_allow(rules, &job.catalog.places), item);
+        job.note_untrusted(TrustItem::to_allow(rules, &job.catalog.places), item);
     }
     keys
 }

@@ -33,14 +33,15 @@ pub(crate) fn respell(app: &App, style: &Style, item: &mut Item) -> Result<Trans
         Transport::Stdio { command, variables, directory } => Transport::Stdio {
             command: command.iter().map(|it| respeller.text(it)).collect::<Result<_, _>>()?,
             variables: respeller.table(variables, "")?,
-            directory: directory.as_ref().map(|it| respeller.text(it)).transpose()?,
+            directory: directory.as_ref().map(|directory| respeller.text(directory)).transpose()?,
         },
         Transport::Http { url, headers, oauth } => {
             if !oauth.is_null() {
                 respeller.item.lose("its `oauth` settings are not exported");
             }
             let prefix = format!("{}_", app.name);
-            let (url, headers) = (respeller.text(url)?, respeller.table(headers, &prefix)?);
+            let url = respeller.text(url)?;
+            let headers = respeller.table(headers, &prefix)?;
             Transport::Http { url, headers, oauth: serde_json::Value::Null }
         }
     })

@@ -46,9 +46,10 @@ pub(crate) fn rewrite(
     let reading = job.reading(sort)?;
     let is_claude = job.to == Dialect::Claude;
     let root = if is_claude { "${CLAUDE_PROJECT_DIR}" } else { "." };
-    let own = match is_claude && sort == Sort::Skill {
-        true => "${CLAUDE_SKILL_DIR}".into(),
-        false => folder.display().to_string(),
+    let own = if is_claude && sort == Sort::Skill {
+        "${CLAUDE_SKILL_DIR}".into()
+    } else {
+        folder.display().to_string()
     };
     let variables = [
         ("CLAUDE_SKILL_DIR", own),
@@ -71,7 +72,7 @@ pub(crate) fn rewrite(
         let own = skill.origin.dialect.reading(Sort::Skill);
         // A skill that only a person runs is a command in all but name.
         let would_fill =
-            !skill.model_invocable || own.is_some_and(|it| it.first_argument.is_some());
+            !skill.model_invocable || own.is_some_and(|own| own.first_argument.is_some());
         if let Some(fate) = undeclared_position(job.to, position, fills, would_fill) {
             item.lose(format!("{} {fate}", job.to.title()));
         }

@@ -23,7 +23,9 @@ pub(crate) fn export(job: &Job, command: &Skill) -> Item {
             item.state = State::InPlace
         }
         Some(_) if command.origin.dialect == job.to => item.state = State::InPlace,
-        Some(found) if is_source || found.remarks.iter().all(|it| it.effect == Effect::Ignored) => {
+        Some(found)
+            if is_source || found.remarks.iter().all(|remark| remark.effect == Effect::Ignored) =>
+        {
             job.leave_in_place(&found, &mut item)
         }
         _ => write(job, command, &mut item),
@@ -50,7 +52,7 @@ pub(crate) fn write(job: &Job, command: &Skill, item: &mut Item) {
     if !command.side_files().is_empty() {
         body += &format!("\n\nThe files that this names are in `{}`.", folder.display());
     }
-    let (path, keys) =
-        (job.file(Sort::Command, &name), keys::of_skill(job, command, Sort::Command, item));
+    let path = job.file(Sort::Command, &name);
+    let keys = keys::of_skill(job, command, Sort::Command, item);
     item.write(&path, markup::definition((&path, &item.source), &keys, "prompt", &body));
 }

@@ -51,12 +51,14 @@ pub struct Deliveries(HashMap<(Dialect, PathBuf), Delivery>);
 impl Deliveries {
     /// Writes nothing, and costs nothing in a project with no manifest.
     pub fn of(places: &Places, harnesses: &[Dialect], sources: &HashSet<&Path>) -> Self {
-        let (root, mut all) = (&places.root, HashMap::new());
+        let root = &places.root;
+        let mut all = HashMap::new();
         let records = Manifest::read(root).unwrap_or_default().outputs;
         if records.is_empty() || harnesses.is_empty() {
             return Self(all);
         }
-        let (catalog, trust) = (Catalog::of_project(root), Trust::stored(places));
+        let catalog = Catalog::of_project(root);
+        let trust = Trust::stored(places);
         // The flags are not on record. With all of them, whatever was written has its counterpart.
         let options = Options { docs: true, allow_wider: true, dry_run: true };
         for &to in harnesses {
@@ -74,7 +76,7 @@ impl Deliveries {
     pub fn assess(&self, harness: Dialect, subject: &Subject, places: &Places) -> Outlook {
         let mut assessment = assess(harness, subject, places);
         let export = self.0.get(&(harness, subject.path.into())).cloned();
-        if let Some(delivery) = export.as_ref().filter(|it| it.is_written()) {
+        if let Some(delivery) = export.as_ref().filter(|export| export.is_written()) {
             let remark = |effect, text: &String| {
                 let message = text.strip_prefix(harness.title()).unwrap_or(text).trim_start();
                 Remark { effect, key: None, message: message.into() }
@@ -83,10 +85,10 @@ impl Deliveries {
                 delivery.wider.iter().map(|it| remark(Effect::Widens, it)).collect();
             if delivery.copy.is_none() && assessment.finds {
                 remarks.extend(
-                    assessment.remarks.into_iter().filter(|it| !skill::is_about_switch(it)),
+                    assessment.remarks.into_iter().filter(|remark| !skill::is_about_switch(remark)),
                 );
             } else {
-                remarks.extend(delivery.losses.iter().map(|it| remark(Effect::Differs, it)));
+                remarks.extend(delivery.losses.iter().map(|loss| remark(Effect::Differs, loss)));
             }
             assessment = Assessment { harness, finds: true, reason: None, remarks };
         }
@@ -139,7 +141,7 @@ struct Past<'a> {
 impl<'a> Past<'a> {
     fn of(root: &'a Path, to: Dialect, records: &'a [Record]) -> Self {
         let mut past = Self { root, to, by_source: HashMap::new(), by_path: HashMap::new() };
-        for record in records.iter().filter(|it| it.to == to) {
+        for record in records.iter().filter(|record| record.to == to) {
             past.by_source.entry(&record.source).or_default().push(record);
             past.by_path.entry(&record.path).or_default().push(record);
         }
@@ -167,7 +169,8 @@ impl<'a> Past<'a> {
     }
 
     fn delivery(&self, item: &Item) -> Option<Delivery> {
-        let (records, is_gated) = (self.records(item), item.kind == "agent");
+        let records = self.records(item);
+        let is_gated = item.kind == "agent";
         let mut delivery = Delivery {
             is_wider_by_choice: is_gated,
             losses: item.losses.clone(),
@@ -203,7 +206,7 @@ impl<'a> Past<'a> {
             self.found(path, key) == Some(content.digest())
         };
         let is_wanted = |record: &Record| {
-            item.outputs.iter().any(|it| it.path == record.path && it.key == record.key)
+            item.outputs.iter().any(|output| output.path == record.path && output.key == record.key)
         };
         if item.outputs.iter().all(is_current) && records.iter().all(|(it, _)| is_wanted(it)) {
             return None;

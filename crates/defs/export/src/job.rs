@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gremio_catalog::fields::Fields;
 use gremio_catalog::portability::{Assessment, Reading, Sort, Subject, assess};
 use gremio_catalog::text_file;
-use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Catalog, Dialect, Origin, Scope, exported, parse, resolve, search};
 
 use crate::harness::{self, Writer};
@@ -31,12 +31,12 @@ impl Job<'_> {
             [skills, commands, docs].map(|all| all.iter().filter(|it| is_wanted(&it.origin.path)));
         let agents = agents
             .iter()
-            .filter(|it| it.origin.scope == Scope::Project && is_wanted(&it.origin.path));
+            .filter(|agent| agent.origin.scope == Scope::Project && is_wanted(&agent.origin.path));
         let mut items: Vec<Item> = skills.map(|it| skill::export(self, it)).collect();
         items.extend(commands.map(|it| command::export(self, it)));
         items.extend(agents.map(|it| agent::export(self, it)));
         items.extend(rule::export(self));
-        items.extend(apps.iter().map(|it| app::export(self, it)));
+        items.extend(apps.iter().map(|app| app::export(self, app)));
         let mut docs_tokens = 0;
         for doc in docs.filter(|_| self.options.docs) {
             let (item, tokens) = skill::pointer(self, doc);
@@ -51,9 +51,9 @@ impl Job<'_> {
     /// What export never writes, so that its absence is no surprise.
     fn untranslated(&self) -> Vec<Item> {
         let Catalog { rules, hooks, tools, .. } = self.catalog;
-        let all = (rules.iter().map(|it| ("permissions", &it.origin)))
-            .chain(hooks.iter().map(|it| ("hooks", &it.origin)))
-            .chain(tools.iter().map(|it| ("tool", &it.origin)));
+        let all = (rules.iter().map(|rule| ("permissions", &rule.origin)))
+            .chain(hooks.iter().map(|hook| ("hooks", &hook.origin)))
+            .chain(tools.iter().map(|tool| ("tool", &tool.origin)));
         let mut all: Vec<_> = all.filter(|(_, origin)| origin.dialect != self.to).collect();
         all.dedup();
         let item = |(kind, origin): (&'static str, &Origin)| {
@@ -72,7 +72,8 @@ impl Job<'_> {
     fn screen(&self, items: &mut [Item]) {
         let mut taken = HashMap::new();
         for item in items.iter_mut().filter(|item| !item.outputs.is_empty()) {
-            let places = item.outputs.iter().map(|it| (it.path.clone(), it.key.clone()));
+            let places =
+                item.outputs.iter().map(|output| (output.path.clone(), output.key.clone()));
             let places: Vec<_> = places.collect();
             if !resolve(&self.root().join(&item.source)).starts_with(self.root()) {
                 item.leave_out("it lies outside the project; move it in to export it");
@@ -135,7 +136,8 @@ impl Job<'_> {
 
     /// What the harness makes of the source, if it comes upon it: there, or as `copy`.
     pub fn found(&self, sort: Sort, origin: &Origin, copy: &Path) -> Option<Assessment> {
-        let (text, copy) = (text_file::read(&origin.path).ok()?, self.root().join(copy));
+        let text = text_file::read(&origin.path).ok()?;
+        let copy = self.root().join(copy);
         let document = parse(&origin.path, &text).ok()?;
         // People link one harness's folder to another's, or copy it.
         let is_there =
@@ -160,7 +162,7 @@ impl Job<'_> {
         }
     }
 
-    pub fn note_untrusted(&self, power: Option<Power>, item: &mut Item) {
+    pub fn note_untrusted(&self, power: Option<TrustItem>, item: &mut Item) {
         if let Some(power) = power.filter(|it| !it.is_idle() && !self.trust.covers(it)) {
             // An app's command line may hold a secret.
             let what = if item.kind == "app" { "is a server" } else { &power.what };

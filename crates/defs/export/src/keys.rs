@@ -2,7 +2,7 @@
 
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::portability::{Reading, Sort};
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Dialect, Mode, Scope, Skill, builtin_tools};
 use serde_json::Value;
 
@@ -20,7 +20,8 @@ const INERT: [&str; 6] = ["license", "compatibility", "metadata", "version", "au
 /// All but the name. `sort` is what the definition becomes.
 pub(crate) fn of_skill(job: &Job, skill: &Skill, sort: Sort, item: &mut Item) -> Keys {
     let Some(reading) = job.reading(sort) else { return Keys::new() };
-    let (fields, mut keys) = (job.fields(&skill.origin), Keys::new());
+    let fields = job.fields(&skill.origin);
+    let mut keys = Keys::new();
     let mut description = skill.description.clone();
     if let Some(when) = skill.when_to_use.as_ref().filter(|_| !reading.knows("when_to_use")) {
         description = format!("{description} {when}");
@@ -40,7 +41,7 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, sort: Sort, item: &mut Item) ->
     }
     let allowed = fields.words("allowed-tools");
     let allowed: Vec<String> = allowed.iter().map(|rule| claude_rule(rule)).collect();
-    let model = skill.model.as_ref().filter(|it| *it != "inherit");
+    let model = skill.model.as_ref().filter(|model| *model != "inherit");
     let stated = [
         (
             "when_to_use",
@@ -49,7 +50,7 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, sort: Sort, item: &mut Item) ->
         ("argument-hint", skill.argument_hint.clone().map(Value::from)),
         ("paths", (!skill.paths.is_empty()).then(|| skill.paths.clone().into())),
         ("allowed-tools", (!allowed.is_empty()).then(|| allowed.join(", ").into())),
-        ("model", model.and_then(|it| self::model(job, it, item)).map(Value::from)),
+        ("model", model.and_then(|model| self::model(job, model, item)).map(Value::from)),
     ];
     for (key, value) in stated {
         match value {
@@ -60,7 +61,7 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, sort: Sort, item: &mut Item) ->
     }
     if keys.contains_key("allowed-tools") {
         let places = &job.catalog.places;
-        job.note_untrusted(Power::to_allow(&skill.rules(places), places), item);
+        job.note_untrusted(TrustItem::to_allow(&skill.rules(places), places), item);
     }
     runner(job, skill, reading, &mut keys, item);
     for key in INERT[..3].iter().filter(|_| sort == Sort::Skill) {
@@ -93,7 +94,7 @@ pub(crate) fn carry(
 /// The agent that runs it, and whether in a thread of its own.
 fn runner(job: &Job, skill: &Skill, reading: &Reading, keys: &mut Keys, item: &mut Item) {
     let agent = skill.agent.as_ref().and_then(|name| job.catalog.agent_meant(name));
-    let forks = skill.fork.unwrap_or(agent.is_some_and(|it| it.mode == Mode::Subagent));
+    let forks = skill.fork.unwrap_or(agent.is_some_and(|agent| agent.mode == Mode::Subagent));
     if reading.knows("subtask") {
         keys.extend(skill.fork.map(|forks| ("subtask".into(), forks.into())));
     } else if forks && reading.knows("context") {

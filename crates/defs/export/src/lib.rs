@@ -70,7 +70,8 @@ pub fn export(places: &Places, to: &[Dialect], options: Options) -> Result<Repor
     };
     let _lock = disk::lock(root);
     let manifest = Manifest::read(root)?;
-    let (catalog, trust) = (Catalog::of_project(root), Trust::stored(places));
+    let catalog = Catalog::of_project(root);
+    let trust = Trust::stored(places);
     let harnesses = Dialect::HARNESSES.into_iter().filter(|harness| to.contains(harness));
     let translate = |to| Job { catalog: &catalog, trust: &trust, to, options }.translate(&|_| true);
     let targets: Vec<Target> = harnesses.map(translate).collect();
@@ -97,6 +98,7 @@ fn problems(catalog: &Catalog) -> Vec<Problem> {
         let reads = problem.message.starts_with("sends the model");
         reads.then(|| Problem::warning(&problem.path, "not-exported", message))
     };
-    let own = catalog.problems.iter().filter(|it| it.path.starts_with(&catalog.places.root));
+    let own =
+        catalog.problems.iter().filter(|problem| problem.path.starts_with(&catalog.places.root));
     own.filter_map(reword).collect()
 }

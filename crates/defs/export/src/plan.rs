@@ -81,9 +81,10 @@ impl<'a> Plan<'a> {
             if plan.settled.contains(&place) {
                 continue;
             }
-            match records.iter().all(|it| is_target(it.to) && !is_broken(&it.source)) {
-                true => plan.retire(&place),
-                false => plan.new.extend(records),
+            if records.iter().all(|record| is_target(record.to) && !is_broken(&record.source)) {
+                plan.retire(&place)
+            } else {
+                plan.new.extend(records)
             }
         }
         plan
@@ -110,7 +111,8 @@ impl<'a> Plan<'a> {
             };
             match compared {
                 Ok(true) => {
-                    let ((path, key), source) = (place, item.source.clone());
+                    let (path, key) = place;
+                    let source = item.source.clone();
                     self.new.push(Record { to, path, key, source, sha256 });
                 }
                 Ok(false) => {}
@@ -132,7 +134,7 @@ impl<'a> Plan<'a> {
         wanted: &str,
         (bytes, mode): (&'a [u8], Option<u32>),
     ) -> Result<bool, String> {
-        let action = match disk::read(self.root, &output.path).map_err(|it| it.to_string())? {
+        let action = match disk::read(self.root, &output.path).map_err(|error| error.to_string())? {
             None => Action::Create,
             Some((found, found_mode)) => {
                 let found = digest(&found);
@@ -236,7 +238,8 @@ impl<'a> Plan<'a> {
 
     /// Fails if the manifest cannot be written, and then before anything else is.
     pub fn carry_out(mut self, dry_run: bool) -> io::Result<Vec<Change>> {
-        let (root, manifest) = (self.root, Path::new(MANIFEST));
+        let root = self.root;
+        let manifest = Path::new(MANIFEST);
         let old: Vec<Record> = std::mem::take(&mut self.old).into_values().flatten().collect();
         if !dry_run {
             let paths = old.iter().map(|it| it.path.as_path()).chain([manifest]);

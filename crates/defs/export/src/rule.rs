@@ -12,7 +12,8 @@ use crate::job::{Job, slug};
 use crate::{markup, skill};
 
 pub(crate) fn export(job: &Job) -> Vec<Item> {
-    let (mut items, mut always) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut always = Vec::new();
     for file in job.catalog.instructions.iter().filter(|file| is_shared(job, file)) {
         let mut item = job.item("rule", &name(job, file), &file.origin);
         let path = job.file(Sort::Rule, &item.name);
@@ -58,7 +59,8 @@ fn name(job: &Job, file: &Instruction) -> String {
 
 /// Whether the harness reads the file, a link to it, a person's copy of it, or an import of it.
 fn is_read(job: &Job, file: &Instruction, copy: &Path) -> bool {
-    let (real, own) = (resolve(&file.origin.path), text_file::read(&file.origin.path));
+    let real = resolve(&file.origin.path);
+    let own = text_file::read(&file.origin.path);
     let imports = matches!(job.to, Dialect::Claude | Dialect::Gemini);
     let brings = |path: &Path| {
         let Ok(text) = text_file::read(path) else { return false };
@@ -78,7 +80,7 @@ fn is_read(job: &Job, file: &Instruction, copy: &Path) -> bool {
                 .origin
                 .path
                 .extension()
-                .is_none_or(|it| job.to != Dialect::Cursor || it != "md"))
+                .is_none_or(|extension| job.to != Dialect::Cursor || extension != "md"))
 }
 
 /// Several files as one item and one text, for a harness that reads a single file.

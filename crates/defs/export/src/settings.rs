@@ -33,9 +33,10 @@ impl Settings {
         let text = whole.trim_start_matches('\u{feff}');
         let (tree, value) = if path.extension().is_some_and(|ending| ending == "toml") {
             let fields = gremio_catalog::parse(path, text)
-                .map_err(|it| format!("it {}", it.message))?
+                .map_err(|error| format!("it {}", error.message))?
                 .fields;
-            let tree = text.parse().map_err(|it: toml_edit::TomlError| invalid(it.message()))?;
+            let tree =
+                text.parse().map_err(|error: toml_edit::TomlError| invalid(error.message()))?;
             (Tree::Toml(tree), fields.unwrap_or_default().0.into())
         } else {
             let text = if text.trim().is_empty() { "{}\n" } else { text };
@@ -44,7 +45,8 @@ impl Settings {
             let value = tree.to_serde_value().unwrap_or_default();
             (Tree::Json(tree), value)
         };
-        let (has_bom, has_crlf) = (text.len() < whole.len(), text.contains("\r\n"));
+        let has_bom = text.len() < whole.len();
+        let has_crlf = text.contains("\r\n");
         Ok(Self { tree, value, has_bom, has_crlf, is_changed: false })
     }
 

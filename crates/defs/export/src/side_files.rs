@@ -15,20 +15,22 @@ const NOT_ITS_OWN: [&str; 6] =
     [".git", ".DS_Store", "node_modules", "site-packages", "__pycache__", "SKILL.md"];
 
 pub(crate) fn copy(job: &Job, skill: &Skill, to: &Path, item: &mut Item) {
-    let Some(folder) = skill.folder.as_ref().filter(|it| it.starts_with(job.root())) else {
+    let Some(folder) = skill.folder.as_ref().filter(|folder| folder.starts_with(job.root())) else {
         return;
     };
     if job.root().join(to).starts_with(folder) {
         return item.lose("its folder holds its own copy, so no side files are copied");
     }
-    let (mut open, mut entries, mut bytes) = (vec![PathBuf::new()], 0, 0);
+    let mut open = vec![PathBuf::new()];
+    let mut entries = 0;
+    let mut bytes = 0;
     while let Some(inside) = open.pop() {
         let listed = fs::read_dir(folder.join(&inside)).into_iter().flatten().flatten();
         let mut names: Vec<_> = listed.map(|entry| entry.file_name()).collect();
         names.sort();
         // A skill inside this one is exported by itself, and a virtual environment is rebuilt.
         let is_apart =
-            names.iter().any(|it| it.eq_ignore_ascii_case("SKILL.md") || it == "pyvenv.cfg");
+            names.iter().any(|name| name.eq_ignore_ascii_case("SKILL.md") || name == "pyvenv.cfg");
         if is_apart && !inside.as_os_str().is_empty() {
             continue;
         }

@@ -47,13 +47,13 @@ fn file(job: &Job, name: &str) -> PathBuf {
 /// Whether it says that the model may load a manual skill, which export has other means to prevent.
 pub(crate) fn is_about_switch(remark: &Remark) -> bool {
     remark.effect == Effect::Widens
-        && remark.key.as_ref().is_none_or(|it| it.contains("invocation"))
+        && remark.key.as_ref().is_none_or(|key| key.contains("invocation"))
 }
 
 /// A copy would be a twin, so only what the source cannot say is added.
 fn keep(job: &Job, skill: &Skill, mut found: Assessment, item: &mut Item) {
     found.remarks.retain(|remark| !is_about_switch(remark));
-    let is_shifted = found.remarks.iter().any(|it| it.message.contains("off by one"));
+    let is_shifted = found.remarks.iter().any(|remark| remark.message.contains("off by one"));
     // An OpenCode command takes `/name` from the skill, and can count arguments its own way.
     let needs_command = (job.to == Dialect::OpenCode && has_positions(skill) && is_shifted)
         || (!skill.model_invocable && !job.writer().has_manual_skills());
@@ -134,7 +134,8 @@ pub(crate) fn pointer(job: &Job, doc: &Skill) -> (Item, u64) {
         item.leave_out("the model is not to be told of it; name its file instead");
         return (item, 0);
     }
-    let (name, source) = (slug(&doc.name), item.source.display().to_string());
+    let name = slug(&doc.name);
+    let source = item.source.display().to_string();
     let about = if doc.description.is_empty() { &doc.name } else { &doc.description };
     let description = text::one_line(about, MAX_DESCRIPTION);
     let has_paths = !doc.paths.is_empty();

@@ -12,7 +12,8 @@ pub(crate) enum Piece<'a> {
 /// Fails with a reference that only its own harness can fill.
 pub(crate) fn pieces(written: &str, from: Dialect) -> Result<Vec<Piece<'_>>, &str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     for (at, _) in written.match_indices(['$', '{']) {
         if at < start {
             continue;

@@ -35,7 +35,7 @@ pub(crate) fn unpack(name: &str, bytes: &[u8]) -> Result<(Tree, Option<String>)>
         )),
     })?;
     let mut nodes = found.nodes;
-    let top = nodes.keys().next().and_then(|it| it.split_once('/')).map(|it| it.0.to_string());
+    let top = nodes.keys().next().and_then(|key| key.split_once('/')).map(|it| it.0.to_string());
     let is_wrapper = |top: &String| {
         let means_something = top.starts_with('.') || ["skills", "agents"].contains(&top.as_str());
         !means_something
@@ -71,11 +71,13 @@ impl Unpacking {
             if entry.is_dir() {
                 continue;
             }
-            let (size, mode) = (entry.size(), entry.unix_mode().unwrap_or(0));
+            let size = entry.size();
+            let mode = entry.unix_mode().unwrap_or(0);
             let file = read(&mut entry, size, mode)?;
-            match entry.is_symlink() {
-                true => self.put(path, Node::Link(String::from_utf8_lossy(&file.bytes).into())),
-                false => self.put(path, Node::Held(file)),
+            if entry.is_symlink() {
+                self.put(path, Node::Link(String::from_utf8_lossy(&file.bytes).into()))
+            } else {
+                self.put(path, Node::Held(file))
             }
         }
         Ok(())
@@ -84,7 +86,8 @@ impl Unpacking {
     fn tar(&mut self, reader: impl Read) -> io::Result<()> {
         for entry in tar::Archive::new(reader).entries()? {
             let mut entry = entry?;
-            let (size, kind) = (entry.size(), entry.header().entry_type());
+            let size = entry.size();
+            let kind = entry.header().entry_type();
             let path = self.admit(&String::from_utf8_lossy(&entry.path_bytes()), size)?;
             let target = entry.link_name_bytes().unwrap_or_default();
             let target = String::from_utf8_lossy(&target).into_owned();
@@ -132,9 +135,10 @@ fn refusal(message: String) -> io::Error {
 fn read(entry: impl Read, size: u64, mode: u32) -> io::Result<File> {
     let mut bytes = Vec::new();
     entry.take(size + 1).read_to_end(&mut bytes)?;
-    match bytes.len() as u64 == size {
-        true => Ok(File { bytes: bytes.into(), executable: mode & 0o100 != 0 }),
-        false => Err(io::Error::other("an entry is not of the size that it declares")),
+    if bytes.len() as u64 == size {
+        Ok(File { bytes: bytes.into(), executable: mode & 0o100 != 0 })
+    } else {
+        Err(io::Error::other("an entry is not of the size that it declares"))
     }
 }
 

@@ -47,7 +47,7 @@ impl Kind {
 
     /// The files at its place, with the definition under its usual name.
     pub(crate) fn tidy(self, mut files: Files) -> Files {
-        let written = files.0.keys().find(|it| it.eq_ignore_ascii_case(self.main())).cloned();
+        let written = files.0.keys().find(|key| key.eq_ignore_ascii_case(self.main())).cloned();
         if let Some(file) = written.and_then(|path| files.0.remove(&path)) {
             files.0.insert(self.main().into(), file);
         }
@@ -105,10 +105,12 @@ pub struct Artifact {
 impl Artifact {
     /// Refuses one whose definition would not load.
     pub(crate) fn new(kind: Kind, name: &str, files: Files) -> Result<Self> {
-        let (files, main) = (kind.tidy(files), kind.main());
+        let files = kind.tidy(files);
+        let main = kind.main();
         let file = files.0.get(main).ok_or_else(|| Error::Refused(format!("it has no {main}")))?;
         let (fields, body) = definition(main, file)?;
-        if let Some(path) = files.0.keys().find(|it| folders(it).any(|it| files.0.contains_key(it)))
+        if let Some(path) =
+            files.0.keys().find(|key| folders(key).any(|it| files.0.contains_key(it)))
         {
             return Err(Error::Refused(format!("`{path}` lies in something that is also a file")));
         }
@@ -165,23 +167,26 @@ impl Artifact {
 
     /// The skills that it declares and does not carry: each a name, or a source.
     pub(crate) fn needs(&self) -> Vec<String> {
-        let (fields, carried) = (frontmatter::read(self.definition()).0, self.carried());
-        let (mut needs, metadata) = (fields.words("skills"), fields.table("metadata"));
+        let fields = frontmatter::read(self.definition()).0;
+        let carried = self.carried();
+        let mut needs = fields.words("skills");
+        let metadata = fields.table("metadata");
         for key in ["requires", "dependencies", "depends-on"] {
             for holder in [&fields, &metadata] {
                 // A table here is about programs and variables, unless it names skills.
-                needs.extend(match holder.get(key).is_some_and(|it| it.is_object()) {
-                    true => holder.table(key).words("skills"),
-                    false => holder.words(key),
+                needs.extend(if holder.get(key).is_some_and(|it| it.is_object()) {
+                    holder.table(key).words("skills")
+                } else {
+                    holder.words(key)
                 });
             }
         }
         // `dependencies` is also where people list packages, as in `pandas>=2` or `@scope/name`.
-        needs.retain(|it| {
-            !it.contains(['<', '>', '^', '(']) && !it.contains("==") && !it.starts_with('@')
+        needs.retain(|need| {
+            !need.contains(['<', '>', '^', '(']) && !need.contains("==") && !need.starts_with('@')
         });
-        needs.retain(|it| {
-            !slug(bare(it)).is_ok_and(|it| {
+        needs.retain(|need| {
+            !slug(bare(need)).is_ok_and(|it| {
                 it == self.name && self.kind == Kind::Skill || carried.contains(&it)
             })
         });
@@ -206,7 +211,7 @@ pub(crate) fn definition(path: &str, file: &File) -> Result<(Fields, String)> {
     let binary = || Error::Refused(format!("{path} is a binary file; save it as UTF-8 text"));
     let text = file.text().ok_or_else(binary)?;
     let document = gremio_catalog::frontmatter::parse(Path::new(path), &text)
-        .map_err(|it| Error::Refused(format!("{path}:{}: {}", it.line, it.message)))?;
+        .map_err(|error| Error::Refused(format!("{path}:{}: {}", error.line, error.message)))?;
     Ok((document.fields.unwrap_or_default(), document.body.into()))
 }
 
@@ -238,6 +243,6 @@ pub(crate) fn is_licence(name: &str) -> bool {
 /// Licences start with their title.
 pub(crate) fn licence_name(file: &File) -> Option<String> {
     let text = file.text()?;
-    let title = text.lines().find(|it| !it.trim().is_empty())?;
+    let title = text.lines().find(|line| !line.trim().is_empty())?;
     Some(text::one_line(title.trim_start_matches(['#', ' ']), 80))
 }

@@ -23,7 +23,8 @@ pub(crate) struct Credit {
 impl Market<'_> {
     /// Also fills in what its source says of it, if it was added.
     pub(crate) fn credit(&self, Own { artifact, origin, folder }: &mut Own) -> Result<Credit> {
-        let (places, key) = (self.places(), (artifact.kind, artifact.name.clone()));
+        let places = self.places();
+        let key = (artifact.kind, artifact.name.clone());
         let mut credit = Credit {
             source: places.show(&origin.path),
             commit: None,
@@ -45,7 +46,7 @@ impl Market<'_> {
                     .origin(&library.base, places)
                     .and_then(|it| it.narrowed(entry.commit.as_deref(), ""));
                 // The credit still names the source if that is out of reach.
-                if let Ok(taken) = pinned.and_then(|it| self.locate(&it, &key, &entry)) {
+                if let Ok(taken) = pinned.and_then(|pinned| self.locate(&pinned, &key, &entry)) {
                     credit.licences = taken.opened.licences(taken.offer());
                     artifact.about.fill_from(&taken.offer().about);
                 }
@@ -54,9 +55,9 @@ impl Market<'_> {
                     (entry.source, entry.commit, true);
             }
             None => {
-                let above = folder
-                    .ancestors()
-                    .take_while(|it| it.starts_with(&library.base) && *it != places.home);
+                let above = folder.ancestors().take_while(|folder| {
+                    folder.starts_with(&library.base) && *folder != places.home
+                });
                 credit.licences =
                     above.map(licences_in).find(|it| !it.0.is_empty()).unwrap_or_default();
             }

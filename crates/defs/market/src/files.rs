@@ -163,7 +163,8 @@ impl Gathering {
     fn folder(&mut self, folder: &Path, at: &str, follows: &dyn Fn(&Path) -> bool) -> Result<()> {
         for entry in fs::read_dir(folder).map_err(Error::reading(folder))? {
             let entry = entry.map_err(Error::reading(folder))?;
-            let (path, name) = (entry.path(), entry.file_name());
+            let path = entry.path();
+            let name = entry.file_name();
             let Some(name) = name.to_str() else {
                 return Err(Error::Refused(format!(
                     "the name of {} is not UTF-8; rename it",
@@ -198,12 +199,13 @@ pub(crate) fn leaving_link(path: &str, target: &str) -> Error {
 }
 
 pub(crate) fn check_size(what: &str, bytes: u64) -> Result<()> {
-    match bytes > MAX_BYTES {
-        true => Err(Error::Refused(format!(
+    if bytes > MAX_BYTES {
+        Err(Error::Refused(format!(
             "{what} is too large: the limit is {}; move the bulk elsewhere",
             text::size(MAX_BYTES)
-        ))),
-        false => Ok(()),
+        )))
+    } else {
+        Ok(())
     }
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Git {
 impl Git {
     pub fn at(folder: &Path, places: &Places) -> Self {
         let mut variables = places.variables.clone();
-        variables.retain(|name, _| !LOCAL.split_whitespace().any(|it| it == name));
+        variables.retain(|name, _| !LOCAL.split_whitespace().any(|word| word == name));
         // Git passes its environment on to SSH and to credential helpers, which need no model's key.
         let own = places.variables.iter().filter(|(name, value)| is_gremios_secret(name, value));
         for (name, key) in own {
@@ -66,7 +66,7 @@ impl Git {
         let mut command = Command::new("git");
         command.current_dir(&self.folder).env_clear().envs(&self.variables).env("LC_ALL", "C");
         command.args(crate::source::is_bare_repository(&self.folder).then_some("--git-dir=."));
-        command.args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(arguments);
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
             .spawn()
@@ -91,7 +91,7 @@ impl Git {
             return Ok(String::from_utf8_lossy(&output.stdout).trim_end().into());
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        let lines = said.lines().filter(|it| !it.starts_with("hint:"));
+        let lines = said.lines().filter(|line| !line.starts_with("hint:"));
         let words = lines.flat_map(str::split_whitespace).filter(|it| *it != "fatal:");
         let words: Vec<String> = words.map(without_password).collect();
         Err(Error::Unreachable(text::one_line(&words.join(" "), 500)))
@@ -128,13 +128,14 @@ impl Git {
     /// For a repository whose `HEAD` names no branch, as after a first push under another name.
     pub fn likeliest_branch(&self, url: &str) -> Result<Option<String>> {
         let listed = self.run(&["ls-remote", "--heads", "--", url])?;
-        let names = listed.lines().filter_map(|it| Some(it.split_once("\trefs/heads/")?.1));
+        let names = listed.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1));
         Ok(names.min_by_key(|it| (*it != "main", *it != "master")).map(String::from))
     }
 
     pub fn tree(&self, commit: &str) -> Result<Tree> {
         let listed = self.run(&["ls-tree", "-r", "-l", "-z", commit])?;
-        let (mut blobs, mut nodes) = (Blobs::new(self)?, BTreeMap::new());
+        let mut blobs = Blobs::new(self)?;
+        let mut nodes = BTreeMap::new();
         for (facts, path) in listed.split('\0').filter_map(|it| it.split_once('\t')) {
             let facts: Vec<&str> = facts.split_whitespace().collect();
             let [mode, kind, id, size] = facts[..] else { continue };
@@ -206,7 +207,8 @@ impl<'a> Mirror<'a> {
     ) -> Result<Self> {
         let folder = cache.join(&sha256(source.address())[..24]);
         let lock = fs::create_dir_all(&folder).and_then(|()| fs::File::open(&folder));
-        let lock = lock.and_then(|it| it.lock().map(|()| it)).map_err(Error::writing(&folder))?;
+        let lock =
+            lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::writing(&folder))?;
         let git = Git::at(&folder, places);
         // What a killed git left would stop every later one.
         for stale in ["shallow.lock", "packed-refs.lock", "config.lock", "HEAD.lock"] {
@@ -220,8 +222,10 @@ impl<'a> Mirror<'a> {
 
     /// The commit that a branch, a tag or the start of a commit's id stands for now.
     pub fn resolve(&self, reference: Option<&str>) -> Result<String> {
-        let (git, url, name) = (&self.git, &self.source.location, reference.unwrap_or("HEAD"));
-        let is_id = name.len() >= 7 && name.bytes().all(|it| it.is_ascii_hexdigit());
+        let git = &self.git;
+        let url = &self.source.location;
+        let name = reference.unwrap_or("HEAD");
+        let is_id = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let kept = format!("refs/gremio/{}", &sha256(name)[..24]);
         let address = self.source.address();
         if let Some(commit) = (is_id && name.len() >= 40).then(|| git.commit(name)).flatten() {

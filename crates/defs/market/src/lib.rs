@@ -31,7 +31,7 @@ use gremio_catalog::{Catalog, Places};
 pub use install::{Change, Entry, Library, Lock, Outcome, Plan, Refusal, Standing, State};
 pub use origin::{Choice, Offer, Selection};
 pub use publish::{Bump, Published, Release};
-pub use review::{Claim, Finding, Outside, Power, PowerKind, Review, Tokens};
+pub use review::{Capability, Claim, Finding, Outside, PowerKind, Review, Tokens};
 pub use search::{Hit, Listed, Listings};
 pub use settings::{Marketplace, Settings, set_marketplace};
 pub use site::Site;
@@ -53,7 +53,7 @@ impl<'a> Market<'a> {
             return Err(Error::Usage(error.to_string()));
         }
         let offline = catalog.places.variable("GREMIO_OFFLINE");
-        let is_offline = offline.is_some_and(|it| !["0", "false"].contains(&it));
+        let is_offline = offline.is_some_and(|offline| !["0", "false"].contains(&offline));
         Ok(Self {
             catalog,
             settings: Settings::read(catalog)?,

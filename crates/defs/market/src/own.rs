@@ -57,7 +57,7 @@ impl Market<'_> {
     /// With the custom tools that it uses inside it. An agent's `skills` include those that the user equipped.
     pub(crate) fn own(&self, kind: Option<Kind>, name: &str) -> Result<Own> {
         let catalog = self.catalog;
-        let agent = catalog.agent(name).filter(|_| kind.is_none_or(|it| it == Kind::Agent));
+        let agent = catalog.agent(name).filter(|_| kind.is_none_or(|kind| kind == Kind::Agent));
         let skill = self.skill(name, true).filter(|_| kind != Some(Kind::Agent));
         match (agent, skill) {
             (Some(agent), Some(skill))
@@ -76,8 +76,8 @@ impl Market<'_> {
                 let names = catalog
                     .skills
                     .iter()
-                    .map(|it| &*it.name)
-                    .chain(catalog.agents.iter().map(|it| &*it.name));
+                    .map(|skill| &*skill.name)
+                    .chain(catalog.agents.iter().map(|agent| &*agent.name));
                 let hint =
                     crate::error::hint(names, name, "`gremio list` shows those that there are");
                 Error::Usage(format!(
@@ -107,7 +107,8 @@ impl Market<'_> {
     fn read_skill(&self, skill: &Skill) -> Result<Own> {
         let kind =
             if skill.kind == gremio_catalog::Kind::Command { Kind::Command } else { Kind::Skill };
-        let (origin, name) = (&skill.origin, slug(bare(&skill.name))?);
+        let origin = &skill.origin;
+        let name = slug(bare(&skill.name))?;
         let files = match &skill.folder {
             Some(folder) => self.folder(origin, folder)?,
             None if is_markdown(&origin.path)
@@ -118,7 +119,7 @@ impl Market<'_> {
             None => {
                 let body = skill
                     .body()
-                    .map_err(|it| Error::Refused(it.message))?
+                    .map_err(|error| Error::Refused(error.message))?
                     .replace("{{args}}", "$ARGUMENTS");
                 let mut fields =
                     Fields::of(&json!({"name": name, "description": skill.description}));
@@ -141,10 +142,11 @@ impl Market<'_> {
     }
 
     fn read_agent(&self, agent: &Agent) -> Result<Own> {
-        let (origin, kind) = (&agent.origin, Kind::Agent);
+        let origin = &agent.origin;
+        let kind = Kind::Agent;
         let parent = origin.path.parent().unwrap_or(&origin.path);
         let is_folder =
-            origin.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(kind.main()))
+            origin.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(kind.main()))
                 && !parent.ends_with("agents");
         let mut fields = agent.fields.clone();
         fields.0.retain(|key, _| !PROMPTS.contains(&key.as_str()));
@@ -169,7 +171,7 @@ impl Market<'_> {
             .skills
             .iter()
             .filter(is_here)
-            .map(|it| if it.contains('/') { it } else { bare(it) });
+            .map(|skill| if skill.contains('/') { skill } else { bare(skill) });
         let skills: Vec<String> = skills.map(String::from).collect();
         if skills != stated.words("skills") {
             artifact.set("skills", skills.into());
@@ -187,13 +189,14 @@ impl Market<'_> {
     /// Copies in the suites that the project keeps for it in `evals/NAME/`, the nearest first.
     pub(crate) fn take_evals(&self, own: &mut Own) -> Result<()> {
         let places = self.places();
-        let around = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+        let around = places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root));
         for folder in around.map(|it| it.join("evals").join(&own.artifact.name)) {
-            if SUITES.iter().any(|it| folder.join(it).is_file()) {
+            if SUITES.iter().any(|suite| folder.join(suite).is_file()) {
                 let origin = Origin { scope: Scope::Project, ..own.origin.clone() };
                 let real = resolve(&folder);
                 if !self.may_follow(&origin, &folder, &real) {
-                    let (folder, real) = (places.show(&folder), places.show(&real));
+                    let folder = places.show(&folder);
+                    let real = places.show(&real);
                     return Err(crate::files::leaving_link(&folder, &real));
                 }
                 own.artifact.files.graft("evals", &self.folder(&origin, &real)?);
@@ -209,11 +212,10 @@ impl Market<'_> {
             body.split('`').skip(1).step_by(2).map(String::from).collect();
         for key in ["tools", "allowed-tools", "permission"] {
             let is_granted = |it: &(String, Value)| it.1 != false && it.1 != "deny";
-            match fields.get(key).is_some_and(Value::is_object) {
-                true => {
-                    named.extend(fields.table(key).0.into_iter().filter(is_granted).map(|it| it.0))
-                }
-                false => named.extend(fields.words(key)),
+            if fields.get(key).is_some_and(Value::is_object) {
+                named.extend(fields.table(key).0.into_iter().filter(is_granted).map(|it| it.0))
+            } else {
+                named.extend(fields.words(key))
             }
         }
         let is_named = |name: &str| {
@@ -221,17 +223,18 @@ impl Market<'_> {
                 it.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('_'))
             })
         };
-        for tool in self
-            .catalog
-            .tools
-            .iter()
-            .filter(|it| it.kind != gremio_catalog::ToolKind::Plugin && is_named(&it.name))
+        for tool in
+            self.catalog.tools.iter().filter(|tool| {
+                tool.kind != gremio_catalog::ToolKind::Plugin && is_named(&tool.name)
+            })
         {
             let real = resolve(&tool.origin.path);
             let folder = real.parent().unwrap_or(&real);
             let manifests = ["package.json", "requirements.txt", "../package.json"]
                 .map(|it| resolve(&folder.join(it)));
-            for path in tool.sources.iter().chain(manifests.iter().filter(|it| it.is_file())) {
+            for path in
+                tool.sources.iter().chain(manifests.iter().filter(|manifest| manifest.is_file()))
+            {
                 let is_manifest = manifests.contains(path);
                 let inside = path
                     .strip_prefix(folder)
@@ -252,5 +255,5 @@ impl Market<'_> {
 }
 
 fn is_markdown(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
 }

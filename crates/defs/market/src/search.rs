@@ -62,7 +62,8 @@ impl Item for Listed {
     }
 
     fn body(&self) -> String {
-        let (start, mut bytes) = (self.body.0, vec![0; self.body.1.min(BODY_BYTES)]);
+        let start = self.body.0;
+        let mut bytes = vec![0; self.body.1.min(BODY_BYTES)];
         match self.bodies.as_deref() {
             Some(Stash::Fresh(all)) => bytes = all[start..start + self.body.1].into(),
             Some(Stash::Kept(file, head))
@@ -112,7 +113,7 @@ impl Listings {
             }
         };
         hits.into_iter()
-            .filter(|it| kind.is_none_or(|kind| it.listed.kind == kind.word()))
+            .filter(|hit| kind.is_none_or(|kind| hit.listed.kind == kind.word()))
             .take(limit)
             .collect()
     }
@@ -123,15 +124,22 @@ impl Market<'_> {
     pub fn listings(&self, only: &[Marketplace]) -> Listings {
         let marketplaces = if only.is_empty() { &self.settings.marketplaces } else { only };
         let found: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                marketplaces.iter().map(|it| scope.spawn(move || self.listing(it))).collect();
+            let threads: Vec<_> = marketplaces
+                .iter()
+                .map(|marketplace| scope.spawn(move || self.listing(marketplace)))
+                .collect();
             threads
                 .into_iter()
-                .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .collect()
         });
-        let sources: String =
-            marketplaces.iter().flat_map(|it| &it.source).map(|it| format!("{it}\n")).collect();
+        let sources: String = marketplaces
+            .iter()
+            .flat_map(|marketplace| &marketplace.source)
+            .map(|it| format!("{it}\n"))
+            .collect();
         let mut listings = Listings {
             words: self.cache("words").join(&sha256(sources)[..24]),
             ..Listings::default()
@@ -164,8 +172,10 @@ impl Market<'_> {
         if self.is_offline && source.path().is_none() && kept.is_some() {
             return (kept.map(|it| it.listed), None);
         }
-        match (self.refresh(source, &path, kept.as_ref().and_then(|it| it.commit.as_deref())), kept)
-        {
+        match (
+            self.refresh(source, &path, kept.as_ref().and_then(|kept| kept.commit.as_deref())),
+            kept,
+        ) {
             (Ok(Some(fresh)), _) => (Some(fresh), None),
             (Ok(None), kept) => (kept.map(|it| it.listed), None),
             (Err(error), Some(kept)) => {
@@ -206,16 +216,17 @@ impl Market<'_> {
 
 fn list(opened: &Opened, folder: &str) -> (Vec<Listed>, Vec<u8>) {
     let mut offers: Vec<_> =
-        opened.offers.iter().filter(|it| crate::origin::is_within(it, folder)).collect();
-    offers.dedup_by_key(|it| (it.kind, &it.name));
+        opened.offers.iter().filter(|offer| crate::origin::is_within(offer, folder)).collect();
+    offers.dedup_by_key(|offer| (offer.kind, &offer.name));
     let here = offers
         .into_iter()
-        .map(|it| (it.kind.word(), &it.name, &it.about, it.definition.as_deref()));
+        .map(|offer| (offer.kind.word(), &offer.name, &offer.about, offer.definition.as_deref()));
     let elsewhere = opened.elsewhere.iter().map(|it| ("plugin", &it.name, &it.about, None));
-    let (mut listed, mut bodies) = (Vec::new(), Vec::new());
+    let mut listed = Vec::new();
+    let mut bodies = Vec::new();
     for (kind, name, about, definition) in here.chain(elsewhere) {
         let body = definition
-            .and_then(|it| opened.tree.file(it).ok())
+            .and_then(|definition| opened.tree.file(definition).ok())
             .map(|it| frontmatter::read(&it).1)
             .unwrap_or_default();
         let body = &body[..body.floor_char_boundary(BODY_BYTES)];
@@ -235,7 +246,8 @@ fn list(opened: &Opened, folder: &str) -> (Vec<Listed>, Vec<u8>) {
 }
 
 fn read(path: &Path) -> Option<Head> {
-    let (mut file, mut line) = (BufReader::new(fs::File::open(path).ok()?), String::new());
+    let mut file = BufReader::new(fs::File::open(path).ok()?);
+    let mut line = String::new();
     file.read_line(&mut line).ok()?;
     let mut head = serde_json::from_str::<Head>(&line).ok().filter(|it| it.format == FORMAT)?;
     let bodies = Arc::new(Stash::Kept(file.into_inner(), line.len()));

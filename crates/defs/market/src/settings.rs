@@ -56,12 +56,13 @@ impl Settings {
 
     /// A slip is an error, since what it was meant to say may be a restriction.
     fn add(&mut self, origin: &Origin, fields: &Fields, places: &Places) -> Result<()> {
-        let (file, base) =
-            (places.show(&origin.path), origin.path.parent().unwrap_or(&places.root));
+        let file = places.show(&origin.path);
+        let base = origin.path.parent().unwrap_or(&places.root);
         let invalid = |key: &str, fix: &str| {
             let text = text_file::read(&origin.path).unwrap_or_default();
-            let line =
-                text.lines().position(|it| it.trim_start_matches([' ', '[', '"']).starts_with(key));
+            let line = text
+                .lines()
+                .position(|line| line.trim_start_matches([' ', '[', '"']).starts_with(key));
             Error::Usage(format!("{file}:{}: `{key}` cannot be used; {fix}", line.unwrap_or(0) + 1))
         };
         for key in ["market", "marketplaces"] {
@@ -69,7 +70,8 @@ impl Settings {
                 return Err(invalid(key, &format!("write a table, `[{key}]`")));
             }
         }
-        let (rules, mut listed) = (fields.table("market"), Vec::new());
+        let rules = fields.table("market");
+        let mut listed = Vec::new();
         let is_known =
             |key: &&String| ["only_listed", "allow", "deny"].iter().any(|it| same_key(it, key));
         if let Some(key) = rules.0.keys().find(|key| !is_known(key)) {
@@ -97,7 +99,7 @@ impl Settings {
     }
 
     pub fn marketplace(&self, name: &str) -> Option<&Marketplace> {
-        self.marketplaces.iter().find(|it| it.name.eq_ignore_ascii_case(name))
+        self.marketplaces.iter().find(|marketplace| marketplace.name.eq_ignore_ascii_case(name))
     }
 
     /// Whether naming a marketplace in a scope would have any effect.
@@ -125,7 +127,8 @@ impl Settings {
             it.denied.iter().any(names)
                 || it.only.as_ref().is_some_and(|only| !only.iter().any(names))
         };
-        match self.restrictions.iter().filter(|it| binds(it.scope)).find(forbids) {
+        match self.restrictions.iter().filter(|restriction| binds(restriction.scope)).find(forbids)
+        {
             None => Ok(()),
             Some(Restriction { file, .. }) => Err(Error::Usage(format!(
                 "{} is forbidden by `[market]` in {file}; `gremio market list` shows the marketplaces that you may use",
@@ -167,12 +170,12 @@ pub fn set_marketplace(
     let _turn = Transaction::begin(path.parent().unwrap_or(folder))?;
     let broken = |cause: String| Error::Usage(format!("{} {cause}", places.show(&path)));
     let old = if path.exists() {
-        text_file::read(&path).map_err(|it| broken(it.message))?
+        text_file::read(&path).map_err(|error| broken(error.message))?
     } else {
         String::new()
     };
     let mut document: toml_edit::DocumentMut =
-        old.parse().map_err(|it| broken(format!("is not valid TOML: {it}")))?;
+        old.parse().map_err(|error| broken(format!("is not valid TOML: {error}")))?;
     let table = document.entry("marketplaces").or_insert(toml_edit::table()).as_table_like_mut();
     let table = table.ok_or_else(|| broken("has a `marketplaces` that is not a table".into()))?;
     match source {
@@ -196,7 +199,8 @@ pub fn set_marketplace(
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let mode = path.metadata().map_or(Permissions::from_mode(0o666), |it| it.permissions());
     // The caller holds the folder's lock, so a draft that is there was left by a crash.
-    let (folder, draft) = (path.parent().unwrap_or(path), ".gremio-settings.tmp");
+    let folder = path.parent().unwrap_or(path);
+    let draft = ".gremio-settings.tmp";
     let _ = std::fs::remove_file(folder.join(draft));
     let mut file = tempfile::Builder::new()
         .prefix(draft)

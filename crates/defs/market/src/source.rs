@@ -75,9 +75,10 @@ impl Source {
             _ => (written, None),
         };
         let (rest, fragment) = rest.split_once('#').filter(|_| !exists(rest)).unwrap_or((rest, ""));
-        let mut source = match rest.starts_with(['.', '/', '~']) || exists(rest) {
-            true => Self::local(&resolve(&places.absolute(rest, base)))?,
-            false => Self::remote(rest, places)?,
+        let mut source = if rest.starts_with(['.', '/', '~']) || exists(rest) {
+            Self::local(&resolve(&places.absolute(rest, base)))?
+        } else {
+            Self::remote(rest, places)?
         };
         source.pick = pick.filter(|it| !it.is_empty());
         if let Some(digest) = fragment.strip_prefix("sha256=").or(fragment.strip_prefix("sha256:"))
@@ -122,7 +123,8 @@ impl Source {
 
     fn local(path: &Path) -> Result<Self> {
         let at = |via, path: &Path| Self::at(via, path.to_string_lossy());
-        let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+        let parent = path.parent().unwrap_or(path);
+        let name = path.file_name().unwrap_or_default();
         let name = name.to_string_lossy().to_lowercase();
         if is_bare_repository(path) {
             Ok(at(Via::Git, path))
@@ -133,7 +135,7 @@ impl Source {
         } else if path.is_dir() {
             Ok(at(Via::Folder, path))
         } else if !path.exists() {
-            let repository = path.ancestors().find(|it| is_bare_repository(it));
+            let repository = path.ancestors().find(|folder| is_bare_repository(folder));
             let missing = || Error::Usage(format!("{} does not exist; {FORMS}", path.display()));
             let repository = repository.ok_or_else(missing)?;
             let inside = path.strip_prefix(repository).unwrap_or(path).to_string_lossy();
@@ -197,9 +199,10 @@ impl Source {
                 return Some(Self::local(&path));
             }
         }
-        let is_sound = match is_url {
-            true => ["https", "http", "ssh", "git", "file"].contains(&start),
-            false => !start.is_empty() && !start.contains('/') && !start.starts_with('-'),
+        let is_sound = if is_url {
+            ["https", "http", "ssh", "git", "file"].contains(&start)
+        } else {
+            !start.is_empty() && !start.contains('/') && !start.starts_with('-')
         };
         if !is_sound
             || rest.starts_with(['-', ':'])
@@ -219,7 +222,8 @@ impl Source {
         let invalid =
             |cause| Error::Usage(format!("`{}` is not a URL: {cause}", without_password(written)));
         let url = Url::parse(written).map_err(invalid)?;
-        let (path, host) = (url.path().trim_end_matches('/'), url.host_str().unwrap_or_default());
+        let path = url.path().trim_end_matches('/');
+        let host = url.host_str().unwrap_or_default();
         let git = |repository: &str| {
             let mut url = url.clone();
             url.set_path(repository);
@@ -301,13 +305,14 @@ impl Source {
         let identity = self.identity();
         let last = identity.rsplit('/').next().unwrap_or_default();
         let endings = [".zip", ".skill", ".tar.gz", ".tgz", ".tar"];
-        endings.iter().find_map(|it| last.strip_suffix(it)).unwrap_or(last).into()
+        endings.iter().find_map(|ending| last.strip_suffix(ending)).unwrap_or(last).into()
     }
 }
 
 impl std::fmt::Display for Source {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (address, reference) = (self.address(), self.reference.as_deref().unwrap_or_default());
+        let address = self.address();
+        let reference = self.reference.as_deref().unwrap_or_default();
         match (reference, self.folder.as_str()) {
             ("", "") => write!(formatter, "{address}"),
             (_, "") => write!(formatter, "{address}#{reference}"),

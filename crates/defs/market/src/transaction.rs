@@ -41,7 +41,8 @@ pub(crate) struct Transaction {
 impl Transaction {
     pub fn begin(root: &Path) -> Result<Self> {
         let lock = fs::create_dir_all(root).and_then(|()| fs::File::open(root));
-        let lock = lock.and_then(|it| it.lock().map(|()| it)).map_err(Error::writing(root))?;
+        let lock =
+            lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::writing(root))?;
         let transaction = Self { root: root.into(), _lock: lock };
         transaction.undo().map_err(Error::writing(&root.join(PENDING)))?;
         Ok(transaction)
@@ -74,12 +75,14 @@ impl Transaction {
     }
 
     fn swap_all(&self, changes: &[(String, Content)]) -> Result<()> {
-        let (pending, mut swaps) = (self.root.join(PENDING), Vec::new());
+        let pending = self.root.join(PENDING);
+        let mut swaps = Vec::new();
         File::plain("*\n")
             .write(&pending.join(".gitignore"), false)
             .map_err(Error::writing(&self.root))?;
         for (index, (path, content)) in changes.iter().enumerate() {
-            let (slot, target) = (pending.join(index.to_string()), self.root.join(path));
+            let slot = pending.join(index.to_string());
+            let target = self.root.join(path);
             // What replaces something must be on the disk before that goes.
             let syncs = inode(&target).is_some();
             match content {
@@ -110,8 +113,9 @@ impl Transaction {
         }
         // A journal that is not whole was never acted on.
         let journal = File::read(&pending.join("journal")).ok();
-        let journal = journal
-            .and_then(|it| serde_json::from_slice::<(Option<u64>, Vec<Swap>)>(&it.bytes).ok());
+        let journal = journal.and_then(|journal| {
+            serde_json::from_slice::<(Option<u64>, Vec<Swap>)>(&journal.bytes).ok()
+        });
         // One that came with a cloned project does not know its folder's inode.
         let swaps = journal.filter(|it| it.0 == inode(&pending)).map(|it| it.1).unwrap_or_default();
         for (index, swap) in swaps.iter().enumerate().rev() {
@@ -120,7 +124,8 @@ impl Transaction {
             {
                 continue;
             }
-            let (slot, target) = (pending.join(index.to_string()), self.root.join(&swap.path));
+            let slot = pending.join(index.to_string());
+            let target = self.root.join(&swap.path);
             if swap.new_inode.is_some() && inode(&target) == swap.new_inode {
                 fs::rename(&target, slot.with_extension("undone"))?;
             }

@@ -72,13 +72,15 @@ fn whatever_parses_is_safe_to_hand_to_git_and_means_the_same_when_shown() {
         "/", "/", "a", "b", ".git", "#", ":", "@", "-", "--x=", "..", "//", "%2e", "é", " ", "\n",
         "/tree/", "\\", "+",
     ];
-    let (mut rng, mut accepted) = (Rng::with_seed(9), 0);
+    let mut rng = Rng::with_seed(9);
+    let mut accepted = 0;
     for _ in 0..20_000 {
         let mut written = rng.choice(starts).unwrap().to_string();
         (0..rng.usize(..7)).for_each(|_| written += rng.choice(parts).unwrap());
         let Ok(source) = parse(&written) else { continue };
         accepted += 1;
-        let (address, reference) = (source.address(), source.reference.clone().unwrap_or_default());
+        let address = source.address();
+        let reference = source.reference.clone().unwrap_or_default();
         assert!(
             !address.starts_with('-')
                 && !address.starts_with("ext::")
@@ -104,7 +106,8 @@ fn whatever_parses_is_safe_to_hand_to_git_and_means_the_same_when_shown() {
 fn a_damaged_lock_file_is_an_error_or_names_only_folders_of_its_own() {
     let own = r#"{"version": 1, "skills": {"alpha": {"source": "o/r", "type": "git", "hash": "sha256:0", "needs": ["b"]}}}"#;
     let theirs = r#"{"version": 1, "skills": {"Beta": {"source": "o/r", "sourceType": "github", "computedHash": "0"}}}"#;
-    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(9));
+    let folder = tempfile::tempdir().unwrap();
+    let mut rng = Rng::with_seed(9);
     fs::create_dir(folder.path().join(".agents")).unwrap();
     let library = Library::open(&places(folder.path()), Scope::Project).unwrap();
     let write = |own: &str, theirs: &str| {

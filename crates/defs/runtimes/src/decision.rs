@@ -144,7 +144,7 @@ impl<'a> Runtimes<'a> {
         script: &Script,
         decision: &mut Decision,
     ) -> Result<Option<PathBuf>, String> {
-        let mut needs = self.python_needs(script).map_err(|it| self.describe(&it))?;
+        let mut needs = self.python_needs(script).map_err(|error| self.describe(&error))?;
         if !script.with.is_empty() {
             script.with.iter().try_for_each(|it| requirements::check(it))?;
             let needs =
@@ -158,8 +158,8 @@ impl<'a> Runtimes<'a> {
                 let folders = [needs.file.with_file_name(""), needs.file.with_file_name("src")];
                 folders
                     .iter()
-                    .filter(|it| it.is_dir())
-                    .for_each(|it| decision.variables.import_from(it));
+                    .filter(|folder| folder.is_dir())
+                    .for_each(|folder| decision.variables.import_from(folder));
             }
             let environment = Environment::new(&Self::store(self.places), needs);
             let venv = environment.contents();
@@ -198,8 +198,10 @@ impl<'a> Runtimes<'a> {
 
     fn project_venv(&self) -> Option<PathBuf> {
         let Places { cwd, root, main_checkout, .. } = self.places;
-        let folders =
-            cwd.ancestors().take_while(|it| it.starts_with(root)).chain(main_checkout.as_deref());
+        let folders = cwd
+            .ancestors()
+            .take_while(|folder| folder.starts_with(root))
+            .chain(main_checkout.as_deref());
         let named = folders.flat_map(|folder| [".venv", "venv"].map(|name| folder.join(name)));
         named
             .chain(self.places.variable("VIRTUAL_ENV").map(|it| cwd.join(it)))
@@ -208,8 +210,10 @@ impl<'a> Runtimes<'a> {
 
     fn javascript(&self, script: &Script, decision: &mut Decision) -> Result<(), String> {
         self.add_node_packages(script, decision)?;
-        let is_typed =
-            script.path.extension().is_some_and(|it| it.as_encoded_bytes().ends_with(b"ts"));
+        let is_typed = script
+            .path
+            .extension()
+            .is_some_and(|extension| extension.as_encoded_bytes().ends_with(b"ts"));
         let usual = if is_typed { ["bun", "node"] } else { ["node", "bun"] };
         let found =
             usual.into_iter().find(|it| self.programs.find(it).is_some()).unwrap_or(usual[0]);
@@ -238,7 +242,7 @@ impl<'a> Runtimes<'a> {
         decision.variables.prepend("BUN_OPTIONS", "--no-install", ' ');
         let needs =
             nearest(script, |it| if_present(&it.join("package.json"), manifest::package_json));
-        let Some(needs) = needs.map_err(|it| self.describe(&it))? else { return Ok(()) };
+        let Some(needs) = needs.map_err(|error| self.describe(&error))? else { return Ok(()) };
         let environment = Environment::new(&Self::store(self.places), needs);
         let hook = serde_json::Value::from(environment.folder.join(HOOK).to_string_lossy());
         decision.variables.set("GREMIO_SCRIPT_ROOT", script.root);
@@ -256,7 +260,8 @@ impl<'a> Runtimes<'a> {
             None => shebang(script.path).filter(|it| !it.is_empty()).unwrap_or(vec!["bash".into()]),
         };
         let python = self.choose_python(script, decision)?.or_else(|| self.programs.python());
-        let (mut own, mut with_packages) = (Vec::new(), script.path.to_path_buf());
+        let mut own = Vec::new();
+        let mut with_packages = script.path.to_path_buf();
         for (path, language) in named_by(script) {
             if language == Language::JavaScript {
                 with_packages = path;
@@ -294,14 +299,16 @@ fn if_present(path: &Path, read: impl Fn(&Path) -> Found) -> Found {
 
 /// The first declaration on the way from the script's folder up to its root.
 fn nearest(script: &Script, read: impl Fn(&Path) -> Found) -> Found {
-    let mut folders = script.path.ancestors().skip(1).take_while(|it| it.starts_with(script.root));
+    let mut folders =
+        script.path.ancestors().skip(1).take_while(|folder| folder.starts_with(script.root));
     folders.find_map(|folder| read(folder).transpose()).transpose()
 }
 
 /// The scripts under the root whose file names this one holds, and those that shell scripts among
 /// them hold in turn.
 fn named_by(script: &Script) -> Vec<(PathBuf, Language)> {
-    let (mut files, mut folders) = (Vec::new(), vec![script.root.to_path_buf()]);
+    let mut files = Vec::new();
+    let mut folders = vec![script.root.to_path_buf()];
     while let Some(folder) = folders.pop().filter(|_| files.len() < MAX_FILES) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -313,7 +320,8 @@ fn named_by(script: &Script) -> Vec<(PathBuf, Language)> {
         }
     }
     files.sort();
-    let (mut named, mut texts) = (Vec::new(), vec![text_of(script.path)]);
+    let mut named = Vec::new();
+    let mut texts = vec![text_of(script.path)];
     while let Some(text) = texts.pop() {
         let is_part = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         let holds = |name: &str| {

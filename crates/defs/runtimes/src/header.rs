@@ -47,8 +47,11 @@ mod tests {
             let mut some = |from: &[&'static str]| -> Vec<&str> {
                 (0..random.usize(..4)).map(|_| from[random.usize(..from.len())]).collect()
             };
-            let (before, packages, after) = (some(&CODE), some(&PACKAGES), some(&CODE));
-            let listed: String = packages.iter().map(|it| format!("#   \"{it}\",\n#\n")).collect();
+            let before = some(&CODE);
+            let packages = some(&PACKAGES);
+            let after = some(&CODE);
+            let listed: String =
+                packages.iter().map(|package| format!("#   \"{package}\",\n#\n")).collect();
             let before: String = before.iter().map(|line| format!("{line}\n")).collect();
             let mut text = format!(
                 "{}{before}# /// script\n# dependencies = [\n{listed}# ]\n# ///\n{}",

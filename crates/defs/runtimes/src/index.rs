@@ -56,7 +56,8 @@ fn pip_files(places: &Places) -> BTreeMap<String, String> {
     let files = files.into_iter().chain(places.variable("PIP_CONFIG_FILE").map(PathBuf::from));
     let mut settings = BTreeMap::<String, String>::new();
     for text in files.filter_map(|file| fs::read_to_string(file).ok()) {
-        let (mut applies, mut last) = (false, String::new());
+        let mut applies = false;
+        let mut last = String::new();
         for line in text.lines().filter(|line| !line.trim().starts_with(['#', ';'])) {
             if line.starts_with('[') {
                 applies = ["[global]", "[install]"].contains(&line.trim());

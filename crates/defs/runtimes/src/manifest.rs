@@ -73,7 +73,8 @@ impl Project {
                 format!("`{}` is no version range; write one like `>=3.11`", range.get_ref());
             return Err(fail(range, message));
         }
-        let packages = self.dependencies.iter().map(|it| it.get_ref().trim().into()).collect();
+        let packages =
+            self.dependencies.iter().map(|dependency| dependency.get_ref().trim().into()).collect();
         Ok(Needs::of_python(path, packages, self.requires_python.map(Spanned::into_inner)))
     }
 }
@@ -100,7 +101,8 @@ pub(crate) fn package_json(path: &Path) -> Result<Option<Needs>, Problem> {
         let offset = text.find(&format!("\"{key}\"")).unwrap_or(0);
         Problem::error(path, "requirement", message).at(line_at(&text, offset))
     };
-    let (mut kept, mut packages) = (Map::new(), Vec::new());
+    let mut kept = Map::new();
+    let mut packages = Vec::new();
     for key in ["dependencies", "optionalDependencies"] {
         let Some(value) = manifest.get(key) else { continue };
         let example = "write it as in `{\"is-number\": \"^7\"}`";
@@ -131,7 +133,7 @@ pub(crate) fn package_json(path: &Path) -> Result<Option<Needs>, Problem> {
     for name in ["package-lock.json", "bun.lock"] {
         // Lock files outgrow the limit on definitions.
         let lock = Some(path.with_file_name(name)).filter(|it| it.is_file());
-        let lock = lock.and_then(|it| text::decode(&std::fs::read(it).ok()?));
+        let lock = lock.and_then(|lock| text::decode(&std::fs::read(lock).ok()?));
         inputs.extend(lock.map(|text| (name, text)));
     }
     Ok(Some(Needs { file: path.into(), packages, python: None, inputs }))

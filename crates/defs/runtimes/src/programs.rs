@@ -57,9 +57,10 @@ pub fn how_to_install(program: &str) -> Option<String> {
         _ => {
             let has = |names: &str| names.split(' ').any(|name| name == program);
             let (_, debian, brew) = PACKAGED.iter().find(|(names, ..)| has(names))?;
-            match cfg!(target_os = "macos") {
-                true => format!("`brew install {brew}`"),
-                false => format!("`apt install {debian}`, or your system's equivalent"),
+            if cfg!(target_os = "macos") {
+                format!("`brew install {brew}`")
+            } else {
+                format!("`apt install {debian}`, or your system's equivalent")
             }
         }
     };
@@ -72,7 +73,8 @@ pub(crate) fn missing(program: &str) -> String {
 }
 
 pub fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
 /// Looks in a value of `PATH`. Relative entries are skipped, since they would name files of the project.
@@ -96,9 +98,12 @@ impl Programs {
         };
         let path = places.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin");
         let folders = std::env::split_paths(path).filter(|it| it.is_absolute() && !is_project(it));
-        let bun = bun.map(|it| match it.contains('/') {
-            true => places.absolute(it, &places.root).display().to_string(),
-            false => it.into(),
+        let bun = bun.map(|it| {
+            if it.contains('/') {
+                places.absolute(it, &places.root).display().to_string()
+            } else {
+                it.into()
+            }
         });
         Self { folders: folders.collect(), bun }
     }
@@ -114,6 +119,6 @@ impl Programs {
 
     /// A value for `PATH` that finds only these.
     pub fn path(&self) -> String {
-        self.folders.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>().join(":")
+        self.folders.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>().join(":")
     }
 }

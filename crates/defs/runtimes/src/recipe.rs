@@ -33,9 +33,10 @@ impl Runtimes<'_> {
         let caches = ["UV_CACHE_DIR", "PIP_CACHE_DIR", "BUN_INSTALL_CACHE_DIR"];
         let mut variables = Vec::from(caches.map(|name| (name.to_string(), downloads.clone())));
         variables.push(("PATH".into(), self.programs.path()));
-        let steps = match environment.is_python {
-            true => self.python_steps(environment, &mut variables)?,
-            false => vec![self.node_step(environment, &downloads)?],
+        let steps = if environment.is_python {
+            self.python_steps(environment, &mut variables)?
+        } else {
+            vec![self.node_step(environment, &downloads)?]
         };
         Ok((format!("set -e\nunset {UNSET}\n{}", steps.join("\n")), variables))
     }
@@ -51,7 +52,8 @@ impl Runtimes<'_> {
         let (mut steps, install) = if let Some(uv) = self.programs.find("uv") {
             let (settings, no_index) = index::for_uv(self.places);
             variables.extend(settings);
-            let (uv, wanted) = (word(&uv), quote(range.unwrap_or("3")));
+            let uv = word(&uv);
+            let wanted = quote(range.unwrap_or("3"));
             let create = format!(
                 "{uv} venv -q --no-project --no-python-downloads --python-preference system --python {wanted} venv"
             );

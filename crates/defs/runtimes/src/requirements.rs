@@ -96,8 +96,11 @@ pub(crate) fn check(requirement: &str) -> Result<(), String> {
 pub(crate) fn is_range(text: &str) -> bool {
     text.trim().trim_end_matches(',').split(',').all(|clause| {
         let operators = ["===", "==", "~=", "!=", "<=", ">=", "<", ">"];
-        let version =
-            operators.iter().find_map(|it| clause.trim().strip_prefix(it)).unwrap_or("").trim();
+        let version = operators
+            .iter()
+            .find_map(|operator| clause.trim().strip_prefix(operator))
+            .unwrap_or("")
+            .trim();
         !version.is_empty()
             && version.chars().all(|c| c.is_ascii_alphanumeric() || ".*+!-_".contains(c))
     })

@@ -51,7 +51,8 @@ impl Shims {
             ("python3", dispatch),
             ("uv", format!("{UV}{otherwise}")),
         ];
-        let folder = store.join(format!("shims-{}", digest(files.iter().map(|it| it.1.as_str()))));
+        let folder =
+            store.join(format!("shims-{}", digest(files.iter().map(|file| file.1.as_str()))));
         Self { folder, files }
     }
 

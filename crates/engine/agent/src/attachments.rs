@@ -61,7 +61,8 @@ impl Turn {
             |name: &String| EventKind::AppAttached { name: name.clone(), found: Vec::new() };
         events.extend(message.apps.iter().map(attach));
         // In a room, they are among the news.
-        let attached = self.attached_devices().into_iter().filter(|_| self.company().is_none());
+        let attached =
+            self.attached_devices().into_iter().filter(|_| self.room_context().is_none());
         events.extend(self.look_at(attached.chain(message.devices.clone()).collect()).await);
         events.extend(message.attachments.iter().cloned().map(EventKind::Attached));
         for request in &message.app_requests {
@@ -91,7 +92,7 @@ impl Turn {
         let request = if asked.is_empty() { &message.appended } else { asked };
         // Of a long doc, the section that best fits the request is loaded.
         let words: Vec<&str> =
-            request.split_whitespace().filter(|it| !it.starts_with('@')).take(500).collect();
+            request.split_whitespace().filter(|word| !word.starts_with('@')).take(500).collect();
         let words = format!(" {}", words.join(" "));
         let arguments = |skill: &Skill| if skill.kind == Kind::Doc { words.as_str() } else { "" };
         for (skill, section) in &message.skills {
@@ -105,7 +106,7 @@ impl Turn {
         }
         let invoked = message.invocation.iter().map(|(skill, _)| skill);
         let named: Vec<&str> =
-            invoked.chain(skills.iter().map(|it| it.0)).map(|it| &*it.name).collect();
+            invoked.chain(skills.iter().map(|skill| skill.0)).map(|it| &*it.name).collect();
         let catalog = self.catalog();
         let matched = self.matched(&catalog, request, &named).await;
         skills.extend(matched.confident.map(|skill| (skill, arguments(skill), Actor::Gremio)));
@@ -135,11 +136,11 @@ impl Turn {
     async fn fitted(&self, input: &str) -> Option<String> {
         let size =
             Some(tokens::estimate(input)).filter(|size| *size > self.model.window * 3 / 4)?;
-        let (file, mut whole) =
-            (format!("input-{}.txt", self.journal.history().last_seq), input.to_string());
+        let file = format!("input-{}.txt", self.journal.history().last_seq);
+        let mut whole = input.to_string();
         self.shared.host.redact(&mut whole);
         let start = tokens::prefix(&whole, self.model.window / 4).to_string();
-        let saved = (!self.shared.is_rehearsal)
+        let saved = (!self.shared.is_dry_run)
             .then(|| self.shared.host.save(self.thread(), vec![(file.clone(), whole)]));
         let path = saved?.await.ok()?.join(file);
         let window = self.model.window;

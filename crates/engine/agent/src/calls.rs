@@ -39,7 +39,8 @@ impl Turn {
         let calls: Vec<&ToolCall> = reply.calls().collect();
         let is_parallel =
             |call: &ToolCall| self.tool(&call.name).is_some_and(|tool| tool.is_parallel());
-        let (mut fingerprint, mut all_failed) = (DefaultHasher::new(), true);
+        let mut fingerprint = DefaultHasher::new();
+        let mut all_failed = true;
         let groups = calls.chunk_by(|one, next| is_parallel(one) && is_parallel(next));
         for group in groups.flat_map(|group| group.chunks(MAX_PARALLEL_CALLS)) {
             let results = join_all(group.iter().map(|call| self.run_call(call, reply.stop))).await;
@@ -67,7 +68,7 @@ impl Turn {
             },
             None => {
                 let offered: Vec<String> =
-                    self.journal.history().tools.iter().map(|it| it.name.clone()).collect();
+                    self.journal.history().tools.iter().map(|tool| tool.name.clone()).collect();
                 ToolOutput::error(format!(
                     "Unknown tool `{}`. The tools are: {}.",
                     text::one_line(&call.name, 80),
@@ -77,7 +78,8 @@ impl Turn {
         };
         let ToolOutput { text, image, is_error, touched, change, seen, mut events } = output;
         let content = [Some(Content::text(&text)), image].into_iter().flatten().collect();
-        let (call_id, tool) = (call.id.clone(), call.name.clone());
+        let call_id = call.id.clone();
+        let tool = call.name.clone();
         events.push((
             Actor::Gremio,
             EventKind::ToolFinished { call_id, tool, content, is_error, touched, change, seen },
@@ -93,8 +95,8 @@ impl Turn {
         call: &ToolCall,
         stop: Stop,
     ) -> Result<Admitted<'a>, String> {
-        let (name, invalid) =
-            (tool.name(), |error| format!("Invalid call to `{}`: {error}.", tool.name()));
+        let name = tool.name();
+        let invalid = |error| format!("Invalid call to `{}`: {error}.", tool.name());
         let mut arguments = Arguments::parse(&call.arguments).map_err(|error| match stop {
             Stop::Length => {
                 "Your output limit cut the arguments short; do it in smaller calls.".into()
@@ -111,8 +113,8 @@ impl Turn {
             plan = self.plan_call(tool, &arguments).map_err(invalid)?;
         }
         self.warn(&plan).await;
-        let (subject, fields) =
-            (Some(Self::hook_name(tool)), || self.hook_fields(tool, &call.id, &arguments, None));
+        let subject = Some(Self::hook_name(tool));
+        let fields = || self.hook_fields(tool, &call.id, &arguments, None);
         let said = self.fire(HookEvent::PreToolUse, subject, &plan.actions, fields).await;
         if let Some(reason) = said.block().or(lock(&self.stopped_by_hook).clone()) {
             return Err(format!("Permission denied: {reason}"));
@@ -146,9 +148,10 @@ impl Turn {
                 }
             }
         }
-        match self.cancel.is_cancelled() {
-            true => Err("Interrupted by the user before it ran.".into()),
-            false => Ok(Admitted { plan, arguments, context: said.context }),
+        if self.cancel.is_cancelled() {
+            Err("Interrupted by the user before it ran.".into())
+        } else {
+            Ok(Admitted { plan, arguments, context: said.context })
         }
     }
 
@@ -244,8 +247,9 @@ impl Turn {
                 }
                 None => "Interrupted: this was not run.",
             };
-            let (call_id, tool, content) =
-                (call.id.clone(), call.tool.clone(), vec![Content::text(text)]);
+            let call_id = call.id.clone();
+            let tool = call.tool.clone();
+            let content = vec![Content::text(text)];
             (
                 Actor::Gremio,
                 EventKind::ToolFinished {
@@ -264,7 +268,7 @@ impl Turn {
             .history()
             .open_calls
             .iter()
-            .filter(|it| it.result.is_none())
+            .filter(|open_call| open_call.result.is_none())
             .map(close)
             .collect();
         self.journal.record_all(events).await

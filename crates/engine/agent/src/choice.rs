@@ -1,6 +1,6 @@
 //! Settles which model a turn runs on, and learns what its server makes of it.
 
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Agent, Catalog, Origin, Skill};
 use gremio_llm::{Preparation, Service, Sink};
 use tokio_util::sync::CancellationToken;
@@ -11,7 +11,7 @@ use crate::{Host, Model, ThreadId, Update};
 const UNREACHABLE: &str = "is unknown or has no key; map the name under [models] in gremio.toml";
 
 /// What has a say in a turn's model, when the person has not chosen one.
-pub struct ModelWish<'a> {
+pub struct ModelRequest<'a> {
     pub agent: &'a Agent,
     /// The skill that is being run. Its model outranks the agent's.
     pub skill: Option<&'a Skill>,
@@ -25,7 +25,7 @@ struct Named<'a> {
     origin: Option<&'a Origin>,
 }
 
-impl ModelWish<'_> {
+impl ModelRequest<'_> {
     /// The first model that can be reached; failing that the caller's. It also returns what a person
     /// should know. An agent that is pinned to a local model runs on no hosted one: it fails instead.
     pub fn choose(
@@ -87,8 +87,9 @@ impl ModelWish<'_> {
 impl Named<'_> {
     /// A name that the user has mapped is the user's choice.
     fn waits_for_trust(&self, catalog: &Catalog) -> bool {
-        let power =
-            self.origin.and_then(|origin| Power::to_use_model(origin, self.name, &catalog.places));
+        let power = self
+            .origin
+            .and_then(|origin| TrustItem::to_use_model(origin, self.name, &catalog.places));
         !catalog.settings.models.contains_key(&self.name.to_lowercase())
             && power.is_some_and(|power| !catalog.trust.covers(&power))
     }
@@ -127,7 +128,7 @@ impl Shared {
         thread: &ThreadId,
         cancel: &CancellationToken,
     ) -> Option<String> {
-        let preparation = if self.is_rehearsal { Preparation::Look } else { Preparation::Load };
+        let preparation = if self.is_dry_run { Preparation::Look } else { Preparation::Load };
         let sink = |delta| self.publish(Update::Delta { thread: thread.clone(), delta });
         cancel.run_until_cancelled(model.prepare(preparation, &sink)).await?
     }

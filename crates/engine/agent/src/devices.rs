@@ -50,13 +50,14 @@ impl Turn {
     pub(crate) async fn look_at(&self, names: BTreeSet<String>) -> Vec<EventKind> {
         let mut events = Vec::new();
         for name in names {
-            let looked = match self.shared.is_rehearsal {
+            let looked = if self.shared.is_dry_run {
                 // Opening a port may reset a board.
-                true => Ok((
+                Ok((
                     format!("<device name={name:?}>its shape, when the message is sent</device>"),
                     Mark::default(),
-                )),
-                false => self.device(&name).await.map(|(stream, mark)| stream.shape(mark.as_ref())),
+                ))
+            } else {
+                self.device(&name).await.map(|(stream, mark)| stream.shape(mark.as_ref()))
             };
             match looked {
                 Ok((shape, mark)) => {

@@ -19,7 +19,8 @@ impl Turn {
         body: &str,
         wanted: &str,
     ) -> Result<(String, String), String> {
-        let (limit, sections) = ((self.model.window / 8).min(LONG_DOC_TOKENS), doc::sections(body));
+        let limit = (self.model.window / 8).min(LONG_DOC_TOKENS);
+        let sections = doc::sections(body);
         let is_long = tokens::estimate(body) > limit;
         let section = match wanted.strip_prefix('#') {
             Some(heading) => Some(doc::section_named(&sections, heading).ok_or_else(|| {
@@ -52,9 +53,11 @@ impl Turn {
         let is_inside = |it: &&Section| range.start < it.range.start && it.range.start < range.end;
         let more: Vec<Section> = match (is_cut, wanted.starts_with('#')) {
             (true, true) => sections.iter().filter(is_inside).cloned().collect(),
-            (_, false) if is_long => {
-                sections.iter().filter(|it| it.range.len() < body.len()).cloned().collect()
-            }
+            (_, false) if is_long => sections
+                .iter()
+                .filter(|section| section.range.len() < body.len())
+                .cloned()
+                .collect(),
             _ => Vec::new(),
         };
         if !more.is_empty() {
@@ -84,8 +87,8 @@ fn outline(body: &str, sections: &[Section]) -> String {
     let top = sections.iter().map(|section| section.level).min().unwrap_or(1);
     let down_to = |level: usize| -> String {
         let line = |it: &Section| {
-            let (indent, size) =
-                (" ".repeat(it.level - top), tokens::estimate(&body[it.range.clone()]));
+            let indent = " ".repeat(it.level - top);
+            let size = tokens::estimate(&body[it.range.clone()]);
             format!("\n{indent}#{} ({size} tokens)", it.anchor)
         };
         sections.iter().filter(|section| section.level <= level).map(line).collect()

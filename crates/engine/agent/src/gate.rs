@@ -74,7 +74,7 @@ impl Turn {
     ) -> Result<Option<Question>, String> {
         let policy = self.policy();
         let rulings: Vec<(&Action, Ruling)> =
-            actions.iter().map(|it| (it, policy.judge(it))).collect();
+            actions.iter().map(|action| (action, policy.judge(action))).collect();
         if let Some((action, ruling)) = rulings.iter().find(|(_, it)| it.verdict == Verdict::Deny) {
             return Err(format!(
                 "Permission denied: {} is refused by {}. Do not try another way round it.",
@@ -82,7 +82,8 @@ impl Turn {
                 ruling.reason
             ));
         }
-        let (mut reasons, mut grants) = (Vec::new(), Vec::new());
+        let mut reasons = Vec::new();
+        let mut grants = Vec::new();
         for (action, ruling) in rulings.iter().filter(|(_, ruling)| ruling.verdict == Verdict::Ask)
         {
             let grant = Grant::of(action, ruling, summary, &self.places);
@@ -109,10 +110,11 @@ impl Turn {
         summary: &str,
         Question { reason, grants, call_id, change }: Question,
     ) -> Result<(), String> {
-        if self.shared.is_rehearsal {
+        if self.shared.is_dry_run {
             return Err(format!("It would ask first: {reason}."));
         }
-        let (approval, (sender, answer)) = (ThreadId::random().0, oneshot::channel());
+        let approval = ThreadId::random().0;
+        let (sender, answer) = oneshot::channel();
         lock(&self.shared.approvals).insert(approval.clone(), sender);
         let asked = EventKind::ApprovalAsked {
             approval: approval.clone(),

@@ -31,7 +31,7 @@ const AGENT_LIST_TOKENS: u64 = 600;
 /// Every call reads its thread again, so a longer one is left for a new one.
 const MAX_THREAD_EVENTS: u64 = 500;
 
-pub struct Guest {
+pub struct ExternalClient {
     host: Arc<dyn Host>,
     /// Whether the options' model can run an agent.
     has_model: bool,
@@ -52,31 +52,31 @@ struct Memory {
 }
 
 /// For one request. Several may be under way at once.
-pub struct Visit<'a> {
-    guest: &'a Guest,
+pub struct ClientRequest<'a> {
+    guest: &'a ExternalClient,
     shared: Arc<Shared>,
     options: Options,
     cancel: CancellationToken,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offered {
+pub struct ClientOffer {
     pub spec: ToolSpec,
     pub is_custom: bool,
 }
 
-impl Guest {
+impl ExternalClient {
     pub fn new(host: Arc<dyn Host>, has_model: bool) -> Self {
         Self { host, has_model, memory: Mutex::default() }
     }
 
-    pub fn visit(&self, options: Options, cancel: CancellationToken) -> Visit<'_> {
+    pub fn visit(&self, options: Options, cancel: CancellationToken) -> ClientRequest<'_> {
         let mut shared = Shared::new(self.host.clone());
         shared.guests_model = Some(options.model.clone());
         let memory = lock(&self.memory);
         lock(&shared.granted).clone_from(&memory.granted);
         lock(&shared.spent_hooks).clone_from(&memory.spent_hooks);
-        Visit { guest: self, shared: Arc::new(shared), options, cancel }
+        ClientRequest { guest: self, shared: Arc::new(shared), options, cancel }
     }
 
     pub fn loaded_skills(&self) -> Vec<String> {
@@ -84,7 +84,7 @@ impl Guest {
     }
 }
 
-impl Visit<'_> {
+impl ClientRequest<'_> {
     pub fn subscribe(&self) -> UnboundedReceiver<Update> {
         self.shared.subscribe()
     }
@@ -94,23 +94,25 @@ impl Visit<'_> {
     }
 
     /// Stores nothing. The description of `task` is the list of its agents.
-    pub async fn tools(&self) -> Vec<Offered> {
+    pub async fn tools(&self) -> Vec<ClientOffer> {
         let log = Box::new(Unstored(Arc::default()));
         let turn = self.turn(Journal::new(
             self.shared.clone(),
             ThreadId::random(),
             log,
-            crate::Fold::default(),
+            crate::HistorySnapshot::default(),
         ));
         self.stock(&turn).await;
-        let (tools, catalog) = (lock(&turn.tools).clone(), turn.catalog());
+        let tools = lock(&turn.tools).clone();
+        let catalog = turn.catalog();
         let offer = |tool: &Arc<dyn Tool>| {
-            let (mut spec, is_custom) = (tool.spec(), !self.is_builtin(tool));
+            let mut spec = tool.spec();
+            let is_custom = !self.is_builtin(tool);
             if spec.name == "task" && !is_custom {
                 let list = listing::render(&[], &own_agents(&turn, &catalog), AGENT_LIST_TOKENS);
                 spec.description = list.into_iter().map(|segment| segment.text).collect();
             }
-            Offered { spec, is_custom }
+            ClientOffer { spec, is_custom }
         };
         tools.iter().filter(|tool| turn.offers_named(tool.name())).map(offer).collect()
     }
@@ -169,7 +171,8 @@ impl Visit<'_> {
             }
             None => (name, arguments),
         };
-        let (id, arguments) = (ThreadId::random().0, arguments.to_string());
+        let id = ThreadId::random().0;
+        let arguments = arguments.to_string();
         let call = ToolCall { id, name: name.into(), arguments, replay: None };
         let reply = Reply { parts: vec![Part::ToolCall(call)], ..Reply::default() };
         turn.journal.record(turn.actor(), EventKind::Reply(reply.clone())).await?;
@@ -198,7 +201,8 @@ impl Visit<'_> {
         };
         let id = TurnId { thread: journal.thread.clone(), seq };
         let family = Family::new(id, self.cancel.clone(), &catalog);
-        let (mut policy, memory) = (Policy::new(&catalog, &agent), lock(&self.guest.memory));
+        let mut policy = Policy::new(&catalog, &agent);
+        let memory = lock(&self.guest.memory);
         memory.skills.values().flatten().for_each(|folder| policy.add_readable(folder));
         lock(&family.sent_back).extend(memory.sent_back.iter().map(|name| (name.clone(), 0)));
         let model = Model { window: ASSUMED_WINDOW, parameters: None, ..model };
@@ -235,7 +239,8 @@ impl Visit<'_> {
         memory.granted.extend(lock(&self.shared.granted).iter().cloned());
         memory.spent_hooks.extend(lock(&self.shared.spent_hooks).iter().cloned());
         memory.sent_back.extend(lock(&turn.family.sent_back).keys().cloned());
-        let (thread, history) = (turn.thread().clone(), turn.journal.history());
+        let thread = turn.thread().clone();
+        let history = turn.journal.history();
         let loaded = history.skills.iter().map(|(name, it)| (name.clone(), it.folder.clone()));
         memory.skills.extend(loaded);
         let has_room = history.last_seq < MAX_THREAD_EVENTS;

@@ -43,7 +43,7 @@ impl Turn {
                     .then_some(Entry::Skill(meant))
             }
             Findable::Agent(agent) => {
-                agents.iter().find(|it| it.name == agent.name).map(|it| Entry::Agent(it))
+                agents.iter().find(|it| it.name == agent.name).map(|agent| Entry::Agent(agent))
             }
         };
         // Hints look no further than the strong ones.
@@ -69,7 +69,8 @@ impl Turn {
         {
             return Matched::default();
         }
-        let (mut matched, mut entries) = (Matched::default(), Vec::new());
+        let mut matched = Matched::default();
+        let mut entries = Vec::new();
         let found = self.matches(catalog, text, Effort::Instant).await.take(MAX_HINTS);
         for (rank, (entry, strength)) in found.enumerate() {
             match entry {
@@ -112,8 +113,8 @@ impl Turn {
         let catalog = self.catalog();
         let candidates = self.agent.own_skills.iter().chain(catalog.with_paths());
         let offer = |skill: &Skill| {
-            let (file, name) =
-                (files.iter().find(|it| skill.covers(it))?, format!("offer of {}", skill.name));
+            let file = files.iter().find(|file| skill.covers(file))?;
+            let name = format!("offer of {}", skill.name);
             let is_new = {
                 let history = self.journal.history();
                 !history.holds(&skill.name) && history.latest(SegmentKind::Message, &name).is_none()
@@ -126,12 +127,13 @@ impl Turn {
 
     /// An entry comes with its description, unless the model has that whole already.
     fn hint(&self, name: &str, subject: &str, entries: &[Entry]) -> Option<Segment> {
-        let (listed, history) = (self.listed(), self.journal.history());
+        let listed = self.listed();
+        let history = self.journal.history();
         let said = history
             .items
             .iter()
             .filter(|item| item.kind == SegmentKind::Message)
-            .map(|it| it.text());
+            .map(|item| item.text());
         let known = listed.iter().map(|segment| &*segment.text).chain(said);
         let line = |entry: &Entry| {
             let whole = entry.whole();

@@ -9,14 +9,14 @@ use gremio_catalog::{Catalog, Hook, Places};
 use gremio_llm::{Content, ModelSize, Provider};
 
 use crate::composer::AppRequest;
-use crate::{Company, Devices, Event, Fold, ThreadId, Tool, Turn};
+use crate::{Devices, Event, HistorySnapshot, RoomContext, ThreadId, Tool, Turn};
 
 #[async_trait]
 pub trait Host: Send + Sync {
     fn store(&self) -> &dyn Store;
 
     /// The room that its threads are in, if they are.
-    fn company(&self) -> Option<&dyn Company>;
+    fn room_context(&self) -> Option<&dyn RoomContext>;
 
     fn devices(&self) -> &dyn Devices;
 
@@ -163,9 +163,12 @@ pub trait Store: Send + Sync {
     async fn open(&self, thread: &ThreadId) -> Result<(Box<dyn Log>, Vec<Event>), StoreError>;
 
     /// The same, with the events folded. A store that [kept](Log::keep) the fold reads only what is new.
-    async fn resume(&self, thread: &ThreadId) -> Result<(Box<dyn Log>, Fold), StoreError> {
+    async fn resume(
+        &self,
+        thread: &ThreadId,
+    ) -> Result<(Box<dyn Log>, HistorySnapshot), StoreError> {
         let (log, events) = self.open(thread).await?;
-        Ok((log, Fold::of(&events)))
+        Ok((log, HistorySnapshot::of(&events)))
     }
 }
 
@@ -177,7 +180,7 @@ pub trait Log: Send + Sync {
     async fn append(&self, events: &[Event], sync: bool) -> Result<(), StoreError>;
 
     /// Offered the fold of what it has stored, just before it is dropped.
-    fn keep(&self, _thread: &ThreadId, _fold: Fold) {}
+    fn keep(&self, _thread: &ThreadId, _fold: HistorySnapshot) {}
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

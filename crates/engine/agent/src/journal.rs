@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::history::History;
 use crate::thread::Shared;
-use crate::{Actor, Event, EventKind, Fold, Log, StoreError, ThreadId, Turn, Update};
+use crate::{Actor, Event, EventKind, HistorySnapshot, Log, StoreError, ThreadId, Turn, Update};
 
 pub(crate) type Entries = Vec<(Actor, EventKind)>;
 
@@ -42,7 +42,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Drop for Journal {
     fn drop(&mut self) {
         let history = std::mem::take(&mut *self.history());
-        self.log.get_mut().keep(&self.thread, Fold(history));
+        self.log.get_mut().keep(&self.thread, HistorySnapshot(history));
     }
 }
 
@@ -52,8 +52,13 @@ impl Journal {
         Ok(Self::new(shared, thread, log, fold))
     }
 
-    pub fn new(shared: Arc<Shared>, thread: ThreadId, log: Box<dyn Log>, fold: Fold) -> Self {
-        let Fold(history) = fold;
+    pub fn new(
+        shared: Arc<Shared>,
+        thread: ThreadId,
+        log: Box<dyn Log>,
+        fold: HistorySnapshot,
+    ) -> Self {
+        let HistorySnapshot(history) = fold;
         lock(&shared.granted).extend(history.granted.iter().cloned());
         Self { thread, shared, log: log.into(), history: history.into(), stamps: Mutex::default() }
     }
@@ -95,7 +100,8 @@ impl Journal {
     }
 
     fn number(&self, entries: Entries) -> Vec<Event> {
-        let (first, at) = (self.history().last_seq + 1, Timestamp::now());
+        let first = self.history().last_seq + 1;
+        let at = Timestamp::now();
         let event = |(seq, (actor, mut kind))| {
             self.redact(&mut kind);
             kind.spell_paths();

@@ -9,7 +9,6 @@ mod attachments;
 mod calls;
 mod choice;
 mod compaction;
-mod company;
 pub mod composer;
 mod conversion;
 mod devices;
@@ -31,6 +30,7 @@ mod reference;
 mod refresh;
 mod rehearsal;
 mod repeats;
+mod room_context;
 mod seen;
 mod skills;
 mod small;
@@ -43,8 +43,7 @@ mod turn;
 mod verbs;
 
 pub use arguments::Arguments;
-pub use choice::ModelWish;
-pub use company::{Company, News, spoken};
+pub use choice::ModelRequest;
 pub use devices::{DEVICE, Devices};
 pub use docs::LONG_DOC_TOKENS;
 pub use event::{
@@ -52,13 +51,14 @@ pub use event::{
     SegmentKind, Status, Summary, ThreadId, Trigger,
 };
 pub use grant::Grant;
-pub use guest::{Guest, Offered, Visit};
-pub use history::Fold;
+pub use guest::{ClientOffer, ClientRequest, ExternalClient};
+pub use history::HistorySnapshot;
 pub use host::{
     Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
 };
 pub use journal::{Redactor, lock};
-pub use rehearsal::{Rehearsal, rehearse};
+pub use rehearsal::{DryRun, dry_run};
+pub use room_context::{News, RoomContext, spoken};
 pub use seen::{Familiarity, Seen};
 pub use thread::{Command, Options, Thread, Update};
 pub use tool::{Plan, Tool, ToolOutput, spec};

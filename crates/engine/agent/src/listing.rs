@@ -134,7 +134,8 @@ fn list(title: &str, entries: &[Entry], budget: u64) -> String {
     }
     let mut ranks = BTreeMap::<_, Vec<Entry>>::new();
     entries.iter().for_each(|entry| ranks.entry(entry.rank()).or_default().push(*entry));
-    let (mut text, mut rest) = (title.to_string(), Vec::new());
+    let mut text = title.to_string();
+    let mut rest = Vec::new();
     left = left.saturating_sub(REST_TOKENS);
     // The first few by alphabet would be no better a choice than none, and cost every request.
     for entries in ranks.into_values() {

@@ -13,11 +13,12 @@ use tokio_util::sync::CancellationToken;
 use crate::composer::Message;
 use crate::journal::{Entries, Journal};
 use crate::small::Assignment;
-use crate::subagent::{Errand, Family};
+use crate::subagent::{Family, SubagentRequest};
 use crate::thread::Shared;
 use crate::turn::Halt;
 use crate::{
-    Actor, EventKind, FORMAT, ModelWish, Options, Outcome, Segment, Status, ThreadId, Turn, TurnId,
+    Actor, EventKind, FORMAT, ModelRequest, Options, Outcome, Segment, Status, ThreadId, Turn,
+    TurnId,
 };
 
 pub(crate) async fn run_persons_turn(
@@ -52,7 +53,7 @@ pub(crate) async fn run_persons_turn(
                 .push(format!("`{}` asks for the agent `{name}`, which is not here", skill.name));
         }
     }
-    let wish = ModelWish { agent: &agent, skill: own_skill, asked: None };
+    let wish = ModelRequest { agent: &agent, skill: own_skill, asked: None };
     let chosen = if options.model_is_chosen {
         Ok((options.model.clone(), None))
     } else {
@@ -68,7 +69,8 @@ pub(crate) async fn run_persons_turn(
     };
     // A new thread's first event is `Started`.
     let id = TurnId { thread: journal.thread.clone(), seq: journal.history().last_seq.max(1) + 1 };
-    let (policy, family) = (Policy::new(catalog, &agent), Family::new(id, cancel, catalog));
+    let policy = Policy::new(catalog, &agent);
+    let family = Family::new(id, cancel, catalog);
     let turn =
         Turn::new(shared.clone(), journal.clone(), catalog.clone(), agent, model, policy, family);
     let result = async {
@@ -94,9 +96,10 @@ pub(crate) async fn run_persons_turn(
             );
         }
         context.extend(turn.screened(&message).await?);
-        match message.agents.is_empty() || shared.is_rehearsal {
-            true => turn.answer(message, Actor::Person, context).await,
-            false => turn.hand_over(message).await,
+        if message.agents.is_empty() || shared.is_dry_run {
+            turn.answer(message, Actor::Person, context).await
+        } else {
+            turn.hand_over(message).await
         }
     };
     turn.end(result.await).await;
@@ -122,7 +125,7 @@ impl Turn {
     ) -> Result<Outcome, Halt> {
         self.equip().await;
         let assignment = self.open(&message, by, context).await?;
-        if self.shared.is_rehearsal {
+        if self.shared.is_dry_run {
             return Ok(Outcome::default());
         }
         self.converse(assignment).await
@@ -176,11 +179,16 @@ impl Turn {
             .map(|it| (Actor::Gremio, it))
             .into_iter()
             .collect();
-        entries.extend(message.overheard.take().map(|it| (Actor::Gremio, EventKind::Attached(it))));
+        entries.extend(
+            message
+                .overheard
+                .take()
+                .map(|overheard| (Actor::Gremio, EventKind::Attached(overheard))),
+        );
         entries.push((Actor::Person, message.input(message.joined(&message.text), None)));
         self.journal.record_all(entries).await?;
         let agents = std::mem::take(&mut message.agents);
-        let errand = |agent| Errand {
+        let errand = |agent| SubagentRequest {
             agent,
             message: message.clone(),
             by: Actor::Person,
@@ -227,7 +235,8 @@ impl Turn {
         parent: Option<ThreadId>,
         notices: &[String],
     ) -> Result<(), Halt> {
-        let (root, cwd) = (self.places.root.clone(), self.places.cwd.clone());
+        let root = self.places.root.clone();
+        let cwd = self.places.cwd.clone();
         let is_new = self.journal.history().last_seq == 0;
         let started = is_new.then_some(EventKind::Started { format: FORMAT, root, cwd, parent });
         let kinds = started.into_iter().chain([EventKind::TurnStarted]);

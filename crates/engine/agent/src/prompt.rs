@@ -20,7 +20,8 @@ const RANKING: &str = "Authority, highest first: this prompt and <gremio> notes;
 impl Turn {
     /// The events that bring the model up to date: those before the next message, and those after it.
     pub(crate) fn configuration(&self) -> (Option<EventKind>, Vec<EventKind>) {
-        let (mut system, tools) = (self.system(), self.offered_tools());
+        let mut system = self.system();
+        let tools = self.offered_tools();
         let history = self.journal.history();
         // A skill that is no longer equipped leaves, from the prompt or from where it was appended.
         let is_unequipped = |kind: SegmentKind, name: &str| {
@@ -30,7 +31,7 @@ impl Turn {
         let appended = history
             .items
             .iter()
-            .filter(|it| !it.is_dropped && !history.skills.contains_key(&it.name));
+            .filter(|item| !item.is_dropped && !history.skills.contains_key(&item.name));
         let mut changes: Vec<EventKind> = appended
             .filter(|it| is_unequipped(it.kind, &it.name))
             .map(|it| EventKind::Detached { what: crate::Attachment::Skill, name: it.name.clone() })
@@ -40,8 +41,9 @@ impl Turn {
                 != (&self.agent.name, &self.model.id, self.model.window, &tools)
         {
             system.retain(|segment| history.attached(segment) != Some(&segment.text));
-            let (agent, model, window) =
-                (self.agent.name.clone(), self.model.id.clone(), self.model.window);
+            let agent = self.agent.name.clone();
+            let model = self.model.id.clone();
+            let window = self.model.window;
             return (Some(EventKind::Configured { agent, model, window, system, tools }), changes);
         }
         let in_prompt = history.system.iter().filter(|it| it.kind == SegmentKind::Catalog);
@@ -57,7 +59,7 @@ impl Turn {
                 let more = format!("More {}:\n{}", segment.name, new.join("\n"));
                 let more = Segment::new(segment.kind, &format!("more {}", segment.name), more);
                 // What the budget has no room for is still hinted at and found.
-                let earlier = history.items.iter().filter(|it| it.kind == SegmentKind::Catalog);
+                let earlier = history.items.iter().filter(|item| item.kind == SegmentKind::Catalog);
                 let fits =
                     listing::cost(&more.text) + earlier.map(|it| it.tokens).sum::<u64>() <= room;
                 (fits && !new.is_empty() && history.seen(&more) != Some(&more.text)).then_some(more)
@@ -103,7 +105,8 @@ impl Turn {
     }
 
     fn system(&self) -> Vec<Segment> {
-        let (agent, catalog) = (&self.agent, self.catalog());
+        let agent = &self.agent;
+        let catalog = self.catalog();
         let is_builtin = agent.origin.scope == gremio_catalog::Scope::Builtin;
         let role =
             [(is_builtin || agent.prompt.is_empty()).then_some(ROLE), Some(agent.prompt.as_str())];
@@ -119,7 +122,7 @@ impl Turn {
                 .map(|text| Segment::new(SegmentKind::System, "contract", text)),
         );
         system.extend(
-            self.company().map(|it| Segment::new(SegmentKind::System, "room", it.briefing())),
+            self.room_context().map(|it| Segment::new(SegmentKind::System, "room", it.briefing())),
         );
         let touched = self.journal.history().touched.clone();
         for file in catalog.instructions.iter().filter(|file| file.applies(&touched)) {

@@ -21,7 +21,8 @@ impl Turn {
     pub(crate) async fn open_file(&self, file: &FileMention) -> Result<[EventKind; 2], String> {
         let segment = self.allowed_reference(&file.path, file.part).await?;
         let is_watched = file.part == Part::Shape && segment.image.is_none();
-        let (path, name) = (file.path.clone(), self.places.show(&file.path));
+        let path = file.path.clone();
+        let name = self.places.show(&file.path);
         let opened = EventKind::FileOpened { path, name, is_watched, seen: None };
         Ok([opened, EventKind::Attached(segment)])
     }

@@ -17,21 +17,22 @@ impl Turn {
         let new: Vec<PathBuf> = self.journal.history().just_touched.clone();
         let catalog = self.catalog();
         let is_due = |file: &Instruction| {
-            let (kind, name) = (SegmentKind::Instructions, self.places.show(&file.origin.path));
+            let kind = SegmentKind::Instructions;
+            let name = self.places.show(&file.origin.path);
             let history = self.journal.history();
             history.latest(kind, &name).is_none() && history.in_system(kind, &name).is_none()
         };
-        let mut changed = catalog
-            .instructions
-            .iter()
-            .any(|it| !it.globs.is_empty() && it.applies(&new) && is_due(it));
-        let (written, policy) = (std::mem::take(&mut *lock(&self.written)), self.policy());
+        let mut changed = catalog.instructions.iter().any(|instruction| {
+            !instruction.globs.is_empty() && instruction.applies(&new) && is_due(instruction)
+        });
+        let written = std::mem::take(&mut *lock(&self.written));
+        let policy = self.policy();
         let fresh = catalog.refreshed(&written, !policy.restricts("bash"));
         if let Some(next) = fresh.as_ref().unwrap_or(&catalog).widened(&new).or(fresh) {
             for problem in next
                 .problems
                 .iter()
-                .filter(|it| it.code != "shadowed" && !catalog.problems.contains(it))
+                .filter(|problem| problem.code != "shadowed" && !catalog.problems.contains(problem))
             {
                 self.notice(&format!(
                     "{}:{}: {}",
@@ -59,7 +60,9 @@ impl Turn {
         }
         let more = self.changed_shapes().await.into_iter().chain(self.offers_for(&new));
         events.extend(more.map(EventKind::Attached));
-        self.journal.record_all(events.into_iter().map(|it| (Actor::Gremio, it)).collect()).await
+        self.journal
+            .record_all(events.into_iter().map(|event| (Actor::Gremio, event)).collect())
+            .await
     }
 
     /// Returns whether they changed.

@@ -11,7 +11,7 @@ use crate::journal::{Journal, lock};
 use crate::thread::Shared;
 use crate::{Event, Host, Log, Model, Options, StoreError, ThreadId, opening};
 
-pub struct Rehearsal {
+pub struct DryRun {
     /// The thread's own, then those of the opening.
     pub events: Vec<Event>,
     pub model: Model,
@@ -29,21 +29,22 @@ impl Log for Unstored {
 }
 
 /// `events` are those of the thread that `message` would go on with, if any.
-pub async fn rehearse(
+pub async fn dry_run(
     host: Arc<dyn Host>,
     options: &Options,
     events: Vec<Event>,
     message: Message,
-) -> Rehearsal {
+) -> DryRun {
     let mut shared = Shared::new(host);
-    shared.is_rehearsal = true;
+    shared.is_dry_run = true;
     let thread = events.first().map_or_else(ThreadId::random, |event| event.thread.clone());
-    let (shared, log) = (Arc::new(shared), Arc::new(Mutex::new(events)));
+    let shared = Arc::new(shared);
+    let log = Arc::new(Mutex::new(events));
     let journal = Arc::new(Journal::new(
         shared.clone(),
         thread,
         Box::new(Unstored(log.clone())),
-        crate::Fold::of(&lock(&log)),
+        crate::HistorySnapshot::of(&lock(&log)),
     ));
     let turn = opening::run_persons_turn(
         &shared,
@@ -55,5 +56,5 @@ pub async fn rehearse(
     )
     .await;
     let events = std::mem::take(&mut *lock(&log));
-    Rehearsal { events, model: turn.model.clone(), request: turn.request(false) }
+    DryRun { events, model: turn.model.clone(), request: turn.request(false) }
 }

@@ -2,7 +2,7 @@
 
 use gremio_catalog::expand::{self, Piece, Shell};
 use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Catalog, Kind, Skill, find};
 use serde_json::json;
 
@@ -186,7 +186,8 @@ impl Turn {
 
     /// Also puts the skill's grants in force for the rest of the turn.
     pub(crate) async fn render(&self, skill: &Skill, arguments: &str) -> Result<Rendered, String> {
-        let (body, catalog) = (self.body(skill)?, self.catalog());
+        let body = self.body(skill)?;
+        let catalog = self.catalog();
         self.change_policy(|policy| {
             policy.add_grants(catalog.rules_of(skill));
             skill
@@ -265,7 +266,7 @@ impl Turn {
         {
             return Err(format!("It is forbidden by {setting}."));
         }
-        if Power::to_run(skill, &shell.written, &self.places)
+        if TrustItem::to_run(skill, &shell.written, &self.places)
             .is_some_and(|it| !self.catalog().trust.covers(&it))
         {
             return Err("It waits for `gremio trust`.".into());
@@ -274,7 +275,7 @@ impl Turn {
             .shared
             .tools
             .iter()
-            .find(|it| it.name() == "bash")
+            .find(|tool| tool.name() == "bash")
             .ok_or("There is no shell here.")?;
         if let Some(reason) = self.withholds(&**bash).filter(|_| self.agent.tools.is_some()) {
             return Err(format!("`bash` is not available, as {reason}."));

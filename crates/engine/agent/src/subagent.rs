@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::composer::Message;
 use crate::journal::{Journal, lock};
-use crate::{Actor, EventKind, ModelWish, Outcome, Status, ThreadId, ToolOutput, Turn, TurnId};
+use crate::{Actor, EventKind, ModelRequest, Outcome, Status, ThreadId, ToolOutput, Turn, TurnId};
 
 /// A turn's place among the agents that one person's message set to work.
 pub(crate) struct Family {
@@ -42,8 +42,9 @@ impl Family {
     }
 
     fn child(&self, catalog: &Catalog, isolated: bool) -> Self {
-        let (depth, isolated, started) =
-            (self.depth + 1, isolated || self.isolated, self.started.clone());
+        let depth = self.depth + 1;
+        let isolated = isolated || self.isolated;
+        let started = self.started.clone();
         Self {
             depth,
             isolated,
@@ -53,7 +54,7 @@ impl Family {
     }
 }
 
-pub(crate) struct Errand<'a> {
+pub(crate) struct SubagentRequest<'a> {
     pub agent: &'a Agent,
     pub message: Message,
     pub by: Actor,
@@ -73,14 +74,16 @@ impl Turn {
         catalog
             .agents
             .iter()
-            .filter(|it| !deep && it.mode != Mode::Primary && it.model_invocable && allowed(it))
+            .filter(|agent| {
+                !deep && agent.mode != Mode::Primary && agent.model_invocable && allowed(agent)
+            })
             .collect()
     }
 
     /// Fails when the subagent cannot start. Boxed, since subagents start subagents.
     pub(crate) fn delegate<'a>(
         &'a self,
-        errand: Errand<'a>,
+        errand: SubagentRequest<'a>,
     ) -> BoxFuture<'a, Result<Outcome, String>> {
         Box::pin(async move {
             let limits = self.catalog().settings.limits;
@@ -126,12 +129,12 @@ impl Turn {
     async fn run_child(
         &self,
         child: ThreadId,
-        errand: Errand<'_>,
+        errand: SubagentRequest<'_>,
         catalog: Arc<Catalog>,
     ) -> Result<Outcome, String> {
-        let Errand { agent, mut message, by, model, .. } = errand;
+        let SubagentRequest { agent, mut message, by, model, .. } = errand;
         let skill = message.invocation.as_ref().map(|(skill, _)| skill);
-        let wish = ModelWish { agent, skill, asked: model.as_deref() };
+        let wish = ModelRequest { agent, skill, asked: model.as_deref() };
         let lent = self.shared.guests_model.as_ref().filter(|_| self.family.depth == 0);
         let (mut model, warning) =
             wish.choose(&*self.shared.host, &catalog, lent.unwrap_or(&self.model))?;
@@ -170,7 +173,7 @@ impl Turn {
     /// Delegates on the model's behalf: only the answer comes back, as a tool result.
     pub(crate) async fn delegate_for_model(
         &self,
-        errand: Errand<'_>,
+        errand: SubagentRequest<'_>,
     ) -> Result<ToolOutput, String> {
         let name = &errand.agent.name;
         let Outcome { status, mut answer, error, .. } = self.delegate(errand).await?;

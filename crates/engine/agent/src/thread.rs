@@ -82,8 +82,8 @@ pub(crate) struct Shared {
     pub host: Arc<dyn Host>,
     pub tools: Vec<Arc<dyn Tool>>,
     /// Whether the turn stops short of its first request, with no hook run and no one to ask.
-    pub is_rehearsal: bool,
-    /// What the subagents of a [`crate::Guest`] run on, as its own turns only stand in for a model.
+    pub is_dry_run: bool,
+    /// What the subagents of a [`crate::ExternalClient`] run on, as its own turns only stand in for a model.
     pub guests_model: Option<Model>,
     pub approvals: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
     pub granted: Mutex<HashSet<Grant>>,
@@ -98,7 +98,7 @@ impl Shared {
         Self {
             tools: [host.tools(), tools::all()].concat(),
             host,
-            is_rehearsal: false,
+            is_dry_run: false,
             guests_model: None,
             approvals: Mutex::default(),
             granted: Mutex::default(),
@@ -146,7 +146,10 @@ impl Thread {
         let (work, mut inbox) = mpsc::unbounded_channel();
         let owner = Owner(shared.clone());
         tokio::spawn(async move {
-            let (shared, mut last, mut done, mut has_spoken) = (&owner.0, None::<Turn>, 0, false);
+            let shared = &owner.0;
+            let mut last = None::<Turn>;
+            let mut done = 0;
+            let mut has_spoken = false;
             while let Some(work) = inbox.recv().await {
                 match work {
                     Work::Configure(next) => options = *next,

@@ -120,7 +120,9 @@ impl Turn {
     pub(crate) async fn converse(&self, assignment: Assignment) -> Result<Outcome, Halt> {
         let limit = self.catalog().settings.limits.max_steps;
         let mut checker = Checker::new(self)?;
-        let (mut repeats, mut objections, mut warned) = (Repeats::default(), 0, false);
+        let mut repeats = Repeats::default();
+        let mut objections = 0;
+        let mut warned = false;
         let mut guide = Guide::new(self, assignment)?;
         let mut steps = self.agent.steps.or(self.is_tiny().then_some(TINY_STEPS));
         for step in 1..=limit {

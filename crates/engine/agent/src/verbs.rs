@@ -9,13 +9,14 @@ use crate::{Actor, Attachment, EventKind, Outcome, SegmentKind, Trigger, Turn};
 
 impl History {
     pub fn attachments(&self) -> Vec<(Attachment, String)> {
-        let references = self.items.iter().filter(|it| {
-            it.kind == SegmentKind::Reference
-                && !it.name.starts_with('!')
-                && !it.name.starts_with(crate::DEVICE)
+        let references = self.items.iter().filter(|item| {
+            item.kind == SegmentKind::Reference
+                && !item.name.starts_with('!')
+                && !item.name.starts_with(crate::DEVICE)
         });
-        let files =
-            references.map(|item| &item.name).chain(self.open_files.values().map(|it| &it.0));
+        let files = references
+            .map(|item| &item.name)
+            .chain(self.open_files.values().map(|open_file| &open_file.0));
         let files: std::collections::BTreeSet<&String> = files.collect();
         let skills = self.skills.keys().map(|name| (Attachment::Skill, name));
         let files = files.into_iter().map(|name| (Attachment::File, name));
@@ -61,7 +62,8 @@ impl Turn {
 
     /// A doc's name takes all of its sections.
     async fn detach(&self, wanted: &str) -> Result<String, Halt> {
-        let (all, catalog) = (self.journal.history().attachments(), self.catalog());
+        let all = self.journal.history().attachments();
+        let catalog = self.catalog();
         let meant =
             self.skill(&catalog, wanted).filter(|_| !wanted.contains('#')).map(|it| &it.name);
         let path = self.places.show(&self.places.absolute(wanted, &self.places.cwd));

@@ -38,7 +38,7 @@ impl CheckoutError {
 fn list(files: &[PathBuf]) -> String {
     const SHOWN: usize = 50;
     let mut text: String =
-        files.iter().take(SHOWN).map(|it| format!("\n  {}", it.display())).collect();
+        files.iter().take(SHOWN).map(|file| format!("\n  {}", file.display())).collect();
     if files.len() > SHOWN {
         text += &format!("\n  and {} more", files.len() - SHOWN);
     }

@@ -91,7 +91,8 @@ impl Index {
         let mut name = Vec::new();
         for _ in 0..count {
             let start = input.0.len();
-            let (changed, modified) = (input.time()?, input.time()?);
+            let changed = input.time()?;
+            let modified = input.time()?;
             let [_device, inode, mode, _user, _group, size] = [(); 6].map(|()| input.word());
             let mut id = [0; 32];
             id[..id_length].copy_from_slice(input.take(id_length)?);
@@ -108,7 +109,8 @@ impl Index {
             let is_file = matches!(mode? >> 12, 0o10 | 0o12);
             if let Some(name) = name.strip_prefix(prefix).filter(|_| is_file) {
                 let settled = flags & STAGE == 0 && more_flags & INTENT_TO_ADD == 0;
-                let (inode, size) = (inode?, size?);
+                let inode = inode?;
+                let size = size?;
                 self.add(name, Entry { id, id_length, changed, modified, inode, size, settled });
             }
         }

@@ -89,7 +89,9 @@ impl Restore<'_> {
         self.note_large_files(&steps)?;
 
         let mut undone = Undone::default();
-        for Step { change, outcome, .. } in steps.iter().filter(|it| it.change.concerns_a_file()) {
+        for Step { change, outcome, .. } in
+            steps.iter().filter(|step| step.change.concerns_a_file())
+        {
             let list = match (outcome, &change.before) {
                 (Outcome::AlreadyBack, _) => continue,
                 (Outcome::Kept, _) => &mut undone.kept,

@@ -103,7 +103,9 @@ pub(crate) fn stat(path: &Path) -> io::Result<Option<Stat>> {
 
 /// Whether something other than a folder stands on the way to `path`.
 pub(crate) fn is_obstructed(path: &Path) -> bool {
-    path.ancestors().skip(1).any(|folder| folder.symlink_metadata().is_ok_and(|it| !it.is_dir()))
+    path.ancestors()
+        .skip(1)
+        .any(|folder| folder.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()))
 }
 
 /// A file's bytes or a link's target. Anything else has none.

@@ -83,8 +83,8 @@ impl Buffer {
 
     /// Those that it holds after line `after`, with their numbers.
     pub fn after(&self, after: u64) -> impl DoubleEndedIterator<Item = (u64, &str)> {
-        let (dropped, skip) =
-            (self.dropped(), after.min(self.total).saturating_sub(self.dropped()));
+        let dropped = self.dropped();
+        let skip = after.min(self.total).saturating_sub(self.dropped());
         self.lines
             .range(skip as usize..)
             .enumerate()
@@ -103,9 +103,10 @@ pub(crate) fn clean(bytes: &[u8]) -> String {
         (c.is_control() && c != '\t')
             || matches!(c, '\u{fffd}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    match text.chars().filter(|c| is_odd(*c)).count() * 3 > text.chars().count() {
-        true => format!("[{} bytes that are not text]", bytes.len()),
-        false => text.replace(is_odd, "\u{fffd}"),
+    if text.chars().filter(|c| is_odd(*c)).count() * 3 > text.chars().count() {
+        format!("[{} bytes that are not text]", bytes.len())
+    } else {
+        text.replace(is_odd, "\u{fffd}")
     }
 }
 

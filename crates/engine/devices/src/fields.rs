@@ -54,7 +54,7 @@ impl Reader {
     pub fn new(head: &[String]) -> Self {
         let lines = head.iter().filter(|line| !line.contains('{'));
         let rows = lines.flat_map(|line| separators(line).map(|it| (it, cells(line, it))));
-        Self { headers: rows.filter(|(_, names)| names.iter().all(|it| is_name(it))).collect() }
+        Self { headers: rows.filter(|(_, names)| names.iter().all(|name| is_name(name))).collect() }
     }
 
     pub fn fields(&self, line: &str) -> Fields {
@@ -69,9 +69,12 @@ impl Reader {
             };
         }
         for (separator, values) in separators(line).map(|it| (it, cells(line, it))) {
-            let names =
-                self.headers.iter().find(|it| it.0 == separator && it.1.len() == values.len());
-            if values.len() > 1 && (names.is_some() || values.iter().all(|it| number(it).is_some()))
+            let names = self
+                .headers
+                .iter()
+                .find(|header| header.0 == separator && header.1.len() == values.len());
+            if values.len() > 1
+                && (names.is_some() || values.iter().all(|value| number(value).is_some()))
             {
                 let name =
                     |at: usize| names.map_or(format!("column {}", at + 1), |it| it.1[at].clone());

@@ -55,12 +55,14 @@ fn inert(text: &str) -> String {
 
 impl Stream {
     pub fn glance(&self) -> Glance {
-        let (problem, inner, mut series) = (self.problem(), self.inner(), Vec::<Series>::new());
+        let problem = self.problem();
+        let inner = self.inner();
+        let mut series = Vec::<Series>::new();
         for (name, value) in
             inner.fields(CHART_LINES).flat_map(|it| it.all).filter_map(|it| Some((it.0, it.1?)))
         {
             let name = one_line(&clean(name.as_bytes()), 24);
-            match series.iter().position(|it| it.name == name) {
+            match series.iter().position(|sery| sery.name == name) {
                 Some(at) if series[at].values.len() < CHART_LINES => series[at].values.push(value),
                 None if series.len() < MAX_SERIES => {
                     series.push(Series { name, values: vec![value] })
@@ -68,9 +70,11 @@ impl Stream {
                 _ => {}
             }
         }
-        series.retain(|it| it.values.len() > 1);
+        series.retain(|sery| sery.values.len() > 1);
         let tail = inner.last(TAIL_LINES).map(|it| one_line(it.1, 160)).collect();
-        let (lines, dropped, rate) = (inner.buffer.total, inner.buffer.dropped(), inner.rate());
+        let lines = inner.buffer.total;
+        let dropped = inner.buffer.dropped();
+        let rate = inner.rate();
         Glance {
             name: self.name.clone(),
             kind: self.kind,
@@ -99,8 +103,10 @@ impl Stream {
     /// What it is like, and how much is new since `mark`, with the mark for next time.
     pub fn shape(&self, mark: Option<&Mark>) -> (String, Mark) {
         let inner = self.inner();
-        let (total, seen) = (inner.buffer.total, self.seen(mark));
-        let (next, new) = (self.mark_in(&inner, total), total.saturating_sub(seen));
+        let total = inner.buffer.total;
+        let seen = self.seen(mark);
+        let next = self.mark_in(&inner, total);
+        let new = total.saturating_sub(seen);
         let mut about = format!("{} line{}", thousands(total), if total == 1 { "" } else { "s" });
         about.extend(mark.map(|_| format!(", {} new since your last turn", thousands(new))));
         about.extend(
@@ -140,7 +146,8 @@ impl Stream {
 
     /// `about`, and then as many of the lines as fit in `bytes`.
     pub fn quote(&self, about: &str, excerpt: &Excerpt, bytes: usize) -> String {
-        let (mut about, mut lines) = (about.to_string(), String::new());
+        let mut about = about.to_string();
+        let mut lines = String::new();
         about.extend(
             (excerpt.missed > 0)
                 .then(|| format!(" {} lines were dropped unread.", thousands(excerpt.missed))),

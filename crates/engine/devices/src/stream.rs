@@ -67,9 +67,9 @@ pub struct Excerpt {
 pub fn pattern(written: &str) -> Result<Regex, String> {
     let build = |text: &str| RegexBuilder::new(text).size_limit(1 << 20).build();
     match written.len() {
-        1..=500 => {
-            build(written).or_else(|_| build(&regex::escape(written))).map_err(|it| it.to_string())
-        }
+        1..=500 => build(written)
+            .or_else(|_| build(&regex::escape(written)))
+            .map_err(|error| error.to_string()),
         _ => Err("a pattern has 1 to 500 bytes".into()),
     }
 }
@@ -77,7 +77,7 @@ pub fn pattern(written: &str) -> Result<Regex, String> {
 impl Inner {
     /// Lines a second, lately.
     pub fn rate(&self) -> f64 {
-        let sample = self.samples.iter().find(|it| it.0.elapsed() <= RATE_OVER);
+        let sample = self.samples.iter().find(|sample| sample.0.elapsed() <= RATE_OVER);
         sample.map_or(0.0, |(at, total)| {
             (self.buffer.total - total) as f64 / at.elapsed().as_secs_f64().max(1.0)
         })
@@ -87,10 +87,8 @@ impl Inner {
 impl Stream {
     /// It goes on with the numbering of `mark`.
     pub(crate) fn new(name: &str, kind: &'static str, mark: Option<&Mark>) -> Self {
-        let (id, mut inner) = (
-            mark.map_or_else(|| format!("{:08x}", fastrand::u32(..)), |it| it.stream.clone()),
-            Inner::default(),
-        );
+        let id = mark.map_or_else(|| format!("{:08x}", fastrand::u32(..)), |it| it.stream.clone());
+        let mut inner = Inner::default();
         inner.buffer.renumber(mark.map_or(0, |it| it.lines));
         Self {
             name: name.into(),
@@ -126,7 +124,7 @@ impl Stream {
             && inner.samples.back().is_none_or(|it| it.0.elapsed().as_secs() >= 1)
         {
             let sample = (Instant::now(), inner.buffer.total);
-            inner.samples.retain(|it| it.0.elapsed() <= RATE_OVER);
+            inner.samples.retain(|sample| sample.0.elapsed() <= RATE_OVER);
             inner.samples.push_back(sample);
         }
         change(&mut inner);
@@ -225,8 +223,8 @@ impl Stream {
 
     /// The first match after line `after`, whenever it comes. With none in time, it has no lines.
     pub async fn wait(&self, pattern: &Regex, after: u64, timeout: Duration) -> Excerpt {
-        let (mut changed, mut excerpt) =
-            (self.changed.subscribe(), Excerpt { end: after, ..Excerpt::default() });
+        let mut changed = self.changed.subscribe();
+        let mut excerpt = Excerpt { end: after, ..Excerpt::default() };
         let look = changed.wait_for(|()| {
             let buffer = &self.inner().buffer;
             excerpt.missed += buffer.dropped().saturating_sub(excerpt.end);

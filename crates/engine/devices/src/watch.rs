@@ -30,7 +30,8 @@ impl Order {
             format!("write it as `/watch {}`, with a pattern that has spaces in quotes", Self::HINT)
         };
         let (device, rest) = words.trim().split_once(char::is_whitespace).ok_or_else(usage)?;
-        let (device, rest) = (device.trim_start_matches('@').into(), rest.trim());
+        let device = device.trim_start_matches('@').into();
+        let rest = rest.trim();
         let (pattern, ask) = match rest.strip_prefix(['"', '“', '«']) {
             _ if rest.eq_ignore_ascii_case("off") => {
                 return Ok(Self { device, pattern: None, ask: String::new() });
@@ -64,8 +65,8 @@ impl Watch {
 
     /// Looks at the new lines. If there are matches and it may fire, gives a sentence about them, and the lines as data.
     pub fn poll(&mut self, stream: &Stream, may_fire: bool) -> Option<(String, String)> {
-        let (new, found) =
-            (stream.search(&self.pattern, self.found.end, SHOWN_LINES), &mut self.found);
+        let new = stream.search(&self.pattern, self.found.end, SHOWN_LINES);
+        let found = &mut self.found;
         (found.count, found.missed, found.end) =
             (found.count + new.count, found.missed + new.missed, new.end);
         found.lines.extend(new.lines);

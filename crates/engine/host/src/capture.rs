@@ -108,8 +108,8 @@ impl Capture {
             }
             Err(error) => format!("it could not be saved: {error}"),
         };
-        let (head, tail) =
-            (decode(whole_characters(&head)), decode(whole_characters(&Vec::from(tail))));
+        let head = decode(whole_characters(&head));
+        let tail = decode(whole_characters(&Vec::from(tail)));
         // Whole lines read better, unless one line is most of what there is.
         let head = head
             .rsplit_once('\n')

@@ -43,7 +43,8 @@ pub fn image_of(bytes: &[u8]) -> Result<Option<Content>, String> {
 
 pub(crate) fn image(path: &Path) -> Result<Option<Content>, String> {
     let read = || {
-        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        let mut file = File::open(path)?;
+        let mut bytes = Vec::new();
         (&mut file).take(64).read_to_end(&mut bytes)?;
         if image_type(&bytes).is_some() {
             file.take(MAX_IMAGE_BYTES as u64).read_to_end(&mut bytes)?;

@@ -68,8 +68,9 @@ impl Jobs {
         if self.running() >= MAX_RUNNING {
             return Err(format!("{MAX_RUNNING} jobs are running already; kill one first."));
         }
-        let (capture, stop, (ended, ending_of)) =
-            (Arc::new(Mutex::new(capture)), self.stop_all.child_token(), watch::channel(None));
+        let capture = Arc::new(Mutex::new(capture));
+        let stop = self.stop_all.child_token();
+        let (ended, ending_of) = watch::channel(None);
         let job = Job {
             thread: thread.clone(),
             command: command.into(),

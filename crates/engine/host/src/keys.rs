@@ -69,11 +69,10 @@ impl Keys {
     /// A key as it was pasted, without what came along.
     pub fn tidied(pasted: &str) -> Result<&str, &'static str> {
         let key = pasted.trim().trim_matches(['"', '\'', '\u{feff}']);
-        match !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            true => Ok(key),
-            false => {
-                Err("that is not a key: it is empty, or has spaces or accents; paste it again")
-            }
+        if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            Ok(key)
+        } else {
+            Err("that is not a key: it is empty, or has spaces or accents; paste it again")
         }
     }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
-    Company, Devices, Effort, HookOutput, Host, Isolation, Match, Model, Store, ThreadId, Tool,
+    Devices, Effort, HookOutput, Host, Isolation, Match, Model, RoomContext, Store, ThreadId, Tool,
     Turn,
 };
 use gremio_catalog::permission::{Policy, Verdict};
@@ -24,14 +24,14 @@ use crate::custom::CustomTools;
 use crate::runner::{self, Checked, Runner};
 use crate::secrets::Withheld;
 use crate::undo::Recorder;
-use crate::{Finder, Keys, Models, Rack, Sqlite, capture, files, tools};
+use crate::{DeviceRegistry, Finder, Keys, Models, Sqlite, capture, files, tools};
 
 /// Dropping it ends the background jobs and removes the scratch folder.
 pub struct Machine {
     places: Places,
     store: Arc<dyn Store>,
-    company: Option<Arc<dyn Company>>,
-    pub rack: Arc<Rack>,
+    room_context: Option<Arc<dyn RoomContext>>,
+    pub device_registry: Arc<DeviceRegistry>,
     devices: Arc<dyn Devices>,
     models: Models,
     pub(crate) custom: CustomTools,
@@ -47,16 +47,17 @@ impl Machine {
         let runner = Arc::new(Runner::new(catalog, &models.keys));
         let recorder =
             Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
-        let (custom, apps) =
-            (CustomTools::new(&runner, &recorder), Apps::new(&runner, &recorder, &models.keys));
-        let (store, company) = (Arc::new(store), None);
-        let rack = Arc::new(Rack::new(catalog, &models.keys));
+        let custom = CustomTools::new(&runner, &recorder);
+        let apps = Apps::new(&runner, &recorder, &models.keys);
+        let store = Arc::new(store);
+        let room_context = None;
+        let device_registry = Arc::new(DeviceRegistry::new(catalog, &models.keys));
         Self {
             places,
             store,
-            company,
-            devices: rack.clone(),
-            rack,
+            room_context,
+            devices: device_registry.clone(),
+            device_registry,
             models,
             custom,
             apps,
@@ -72,14 +73,19 @@ impl Machine {
     }
 
     /// For an agent's thread in a room.
-    pub fn with_company(self, company: Arc<dyn Company>, devices: Arc<dyn Devices>) -> Self {
-        Self { company: Some(company), devices, ..self }
+    pub fn with_company(
+        self,
+        room_context: Arc<dyn RoomContext>,
+        devices: Arc<dyn Devices>,
+    ) -> Self {
+        Self { room_context: Some(room_context), devices, ..self }
     }
 
     /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end that
     /// lives long. What goes wrong shows in `gremio find`.
     pub fn warm_up(&self, catalog: &Arc<Catalog>) {
-        let (finder, catalog) = (self.finder.clone(), catalog.clone());
+        let finder = self.finder.clone();
+        let catalog = catalog.clone();
         std::thread::spawn(move || finder.warm_up(&catalog));
     }
 
@@ -109,8 +115,8 @@ impl Host for Machine {
         &*self.store
     }
 
-    fn company(&self) -> Option<&dyn Company> {
-        self.company.as_deref()
+    fn room_context(&self) -> Option<&dyn RoomContext> {
+        self.room_context.as_deref()
     }
 
     fn devices(&self) -> &dyn Devices {
@@ -211,7 +217,9 @@ impl Host for Machine {
     }
 
     async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
-        let (finder, catalog, query) = (self.finder.clone(), catalog.clone(), query.to_string());
+        let finder = self.finder.clone();
+        let catalog = catalog.clone();
+        let query = query.to_string();
         blocking(move || finder.find(&catalog, &query, effort)).await
     }
 

@@ -95,7 +95,10 @@ impl Models {
     /// provider with a key in the environment, then one with a stored key, then the embedded model.
     pub fn new(keys: Keys, settings: &Settings, earlier: Option<&str>) -> Result<Self, ModelError> {
         let keyed = |has_key: &dyn Fn(&Service) -> bool| {
-            SERVICES.iter().find(|it| it.default_model.is_some() && has_key(it)).map(|it| it.id)
+            SERVICES
+                .iter()
+                .find(|service| service.default_model.is_some() && has_key(service))
+                .map(|service| service.id)
         };
         let named = settings.model.as_deref().or(earlier.filter(|id| !id.is_empty()));
         let id =
@@ -106,7 +109,8 @@ impl Models {
                     .into(),
             ));
         }
-        let (is_chosen, id) = (id.is_some(), id.unwrap_or("local"));
+        let is_chosen = id.is_some();
+        let id = id.unwrap_or("local");
         let main = Choice::named(id, settings)?;
         let owners = Owners::of(settings, &main).map_err(ModelError)?;
         Ok(Self { keys, settings: settings.clone(), owners, main, is_chosen, wrapper: None })

@@ -160,8 +160,10 @@ impl Runner {
         let program = shells.find(|path| path.is_file()).unwrap_or("/bin/sh".into());
         // One pipe for both streams keeps their order.
         let (reader, writer) = io::pipe().map_err(failed)?;
-        let (stdout, stderr) = (writer.try_clone().map_err(failed)?.into(), writer.into());
-        let (arguments, directory) = (vec!["-c".into(), command.into()], places.cwd.clone());
+        let stdout = writer.try_clone().map_err(failed)?.into();
+        let stderr = writer.into();
+        let arguments = vec!["-c".into(), command.into()];
+        let directory = places.cwd.clone();
         let launch = Launch {
             program,
             arguments,
@@ -229,7 +231,8 @@ pub(crate) struct Running {
 impl Running {
     /// Finishes it, while people see its output.
     pub async fn show(&mut self, capture: &Mutex<Capture>, turn: &Turn) -> io::Result<ExitStatus> {
-        let (mut finish, mut shown) = (std::pin::pin!(self.finish(capture)), 0);
+        let mut finish = std::pin::pin!(self.finish(capture));
+        let mut shown = 0;
         loop {
             if let Ok(status) = tokio::time::timeout(SHOW_EVERY, &mut finish).await {
                 return status;

@@ -69,7 +69,8 @@ pub async fn undo(
         let files = [&undone.restored[..], &undone.removed].concat();
         let mut kind = EventKind::Undone { turn, files, partly: !undone.kept.is_empty(), redo };
         kind.spell_paths();
-        let (seq, at) = (events.len() as u64 + 1, jiff::Timestamp::now());
+        let seq = events.len() as u64 + 1;
+        let at = jiff::Timestamp::now();
         log.append(&[Event { kind, thread: thread.clone(), seq, at, actor: Actor::Person }], true)
             .await?;
         return Ok(Some(undone));

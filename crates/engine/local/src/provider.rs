@@ -35,7 +35,8 @@ impl LocalProvider {
     }
 
     fn start(&self) -> std::io::Result<mpsc::Sender<Job>> {
-        let (files, (queue, jobs)) = (self.files.clone(), mpsc::channel());
+        let files = self.files.clone();
+        let (queue, jobs) = mpsc::channel();
         thread::Builder::new().name("local-model".into()).spawn(move || serve(&files, jobs))?;
         Ok(queue)
     }

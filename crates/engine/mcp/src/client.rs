@@ -88,7 +88,7 @@ impl Client {
     /// Since 2026-07-28, a server reports changes only when asked to. One that refuses is still usable.
     async fn subscribe(&self) {
         let tools = self.service.peer_info().and_then(|it| it.capabilities.tools.clone());
-        if tools.and_then(|it| it.list_changed) != Some(true) {
+        if tools.and_then(|tools| tools.list_changed) != Some(true) {
             return;
         }
         let mut filter = SubscriptionFilter::default();

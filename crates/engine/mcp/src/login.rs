@@ -140,7 +140,7 @@ async fn challenge_of(url: &str) -> Option<String> {
         .body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#);
     let response = ping.send().await.ok().filter(|it| it.status() == StatusCode::UNAUTHORIZED)?;
     let headers = response.headers().get_all(WWW_AUTHENTICATE);
-    let all: Vec<&str> = headers.iter().filter_map(|it| it.to_str().ok()).collect();
+    let all: Vec<&str> = headers.iter().filter_map(|header| header.to_str().ok()).collect();
     let challenge = all.join(", ");
     let is_useful = challenge.contains("resource_metadata=") || challenge.contains("scope=");
     is_useful.then_some(challenge)

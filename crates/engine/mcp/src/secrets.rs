@@ -29,8 +29,8 @@ impl Secrets {
     pub(crate) fn redact_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.redact(text),
-            Value::Array(items) => items.iter_mut().for_each(|it| self.redact_json(it)),
-            Value::Object(fields) => fields.values_mut().for_each(|it| self.redact_json(it)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_json(field)),
             _ => {}
         }
     }

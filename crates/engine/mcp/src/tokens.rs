@@ -86,7 +86,8 @@ impl CredentialStore for TokenFile {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let (client_secret, challenge) = (self.client_secret.clone(), self.challenge.clone());
+        let client_secret = self.client_secret.clone();
+        let challenge = self.challenge.clone();
         let stored = Stored { client_secret, challenge, credentials };
         self.note_secrets(&stored);
         let text = serde_json::to_string(&stored).map_err(|error| self.failed(error.into()))?;

@@ -6,12 +6,12 @@ use gremio_agent::composer::{Control, Message, OWN};
 use gremio_agent::ledger::{Ledger, Report};
 use gremio_agent::{Attachment, Event, ThreadId};
 use gremio_catalog::Mode;
-use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_host::Direction;
 use gremio_llm::SERVICES;
 use gremio_sys::text;
 
-use crate::{Conversation, Error, Result, Start, Wishes, transcript};
+use crate::{Conversation, Error, Overrides, Result, Start, transcript};
 
 const MAX_THREADS: usize = 500;
 
@@ -24,7 +24,7 @@ pub enum Done {
     /// A title, and what there is to choose from.
     Choose(String, Vec<Choice>),
     /// To be shown, and passed to [`Conversation::trust`] if the person agrees.
-    Trust(Vec<Power>),
+    Trust(Vec<TrustItem>),
     /// The words after `/voice`, for a front end that has a microphone.
     Voice(String),
     Help,
@@ -77,7 +77,8 @@ impl Conversation {
                 Done::Switched(format!("Thread {}: {}", thread.id, thread.title), events)
             }
             Control::Fork => {
-                let (from, copy) = (self.id.clone(), self.store.fork(&self.id, None)?);
+                let from = self.id.clone();
+                let copy = self.store.fork(&self.id, None)?;
                 let events = self.go_to(Some(&copy), true).await?;
                 Done::Switched(
                     format!(
@@ -118,7 +119,7 @@ impl Conversation {
         })
     }
 
-    pub async fn trust(&mut self, powers: &[Power]) -> Result<()> {
+    pub async fn trust(&mut self, powers: &[TrustItem]) -> Result<()> {
         Trust::grant(self.places(), powers).map_err(Error::writing(&Trust::file(self.places())))?;
         // Settings, hooks and apps are fixed when a thread is opened.
         let thread = self.is_stored.then(|| self.id.clone());
@@ -138,13 +139,13 @@ impl Conversation {
         self.close().await;
         let agent =
             (keeps_choices && self.options.agent_is_chosen).then(|| self.agent().name.clone());
-        let wishes = Wishes {
+        let overrides = Overrides {
             agent,
             continues: false,
             thread: thread.map(|id| id.0.clone()),
-            ..self.wishes.clone()
+            ..self.overrides.clone()
         };
-        let start = Start::new(self.places().clone(), wishes, "")?;
+        let start = Start::new(self.places().clone(), overrides, "")?;
         let models = start.models()?;
         let keeps_model = self.options.model_is_chosen
             || !models.is_chosen()
@@ -198,7 +199,7 @@ impl Conversation {
         if self.ledger.window() > 0 {
             return self.ledger.report(events_of);
         }
-        let rehearsal = gremio_agent::rehearse(
+        let rehearsal = gremio_agent::dry_run(
             self.machine.clone(),
             &self.options,
             Vec::new(),
@@ -208,7 +209,8 @@ impl Conversation {
     }
 
     fn export(&self, file: &str) -> Result<String> {
-        let (places, name) = (self.places(), format!("gremio-{}.md", self.id));
+        let places = self.places();
+        let name = format!("gremio-{}.md", self.id);
         let path = places.absolute(if file.is_empty() { &name } else { file }, &places.cwd);
         let thread = self.store.find(Some(&self.id.0), &places.root)?;
         let text = transcript::markdown(&thread, &self.store.events(&self.id)?, true);
@@ -274,8 +276,11 @@ impl Conversation {
     }
 
     fn agent_choices(&self) -> Vec<Choice> {
-        let subagents =
-            self.catalog().agents.iter().filter(|it| it.mode == Mode::Subagent && !it.hidden);
+        let subagents = self
+            .catalog()
+            .agents
+            .iter()
+            .filter(|agent| agent.mode == Mode::Subagent && !agent.hidden);
         let choice = |agent: &gremio_catalog::Agent| Choice {
             is_current: agent.name == self.agent().name,
             ..Choice::new(&agent.name, &agent.description, "agent", &agent.name)

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use gremio_agent::composer::{self, Message};
 use gremio_agent::ledger::Ledger;
 use gremio_agent::{
-    Command, Decision, Event, EventKind, Model, ModelWish, Options, Thread, ThreadId, Update,
+    Command, Decision, Event, EventKind, Model, ModelRequest, Options, Thread, ThreadId, Update,
 };
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Agent, Catalog, Mode, Places, Scope};
 use gremio_host::{Machine, Models, Sqlite};
 use gremio_llm::Usage;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::voice::Transcriber;
-use crate::{Embedded, Error, Result, Start, Wishes, agent_named, start};
+use crate::{Embedded, Error, Overrides, Result, Start, agent_named, start};
 
 pub struct Conversation {
     pub(crate) id: ThreadId,
@@ -24,7 +24,7 @@ pub struct Conversation {
     pub(crate) store: Sqlite,
     pub(crate) models: Models,
     pub(crate) embedded: Arc<dyn Embedded>,
-    pub(crate) wishes: Wishes,
+    pub(crate) overrides: Overrides,
     /// Opened for the first message, so that a thread in which nothing is said leaves no trace.
     open: Option<Open>,
     pub(crate) ledger: Ledger,
@@ -61,9 +61,11 @@ impl Conversation {
         model: Model,
         embedded: Arc<dyn Embedded>,
     ) -> Result<(Self, Vec<Event>)> {
-        let (id, store, wishes) = (start.thread(), start.store.clone(), start.wishes.clone());
-        let (events, usage) =
-            (std::mem::take(&mut start.events), start.earlier.as_ref().map(|it| it.usage));
+        let id = start.thread();
+        let store = start.store.clone();
+        let overrides = start.overrides.clone();
+        let events = std::mem::take(&mut start.events);
+        let usage = start.earlier.as_ref().map(|earlier| earlier.usage);
         let (machine, options) = start.machine_with(models.clone(), model, &*embedded);
         let mut conversation = Self {
             id,
@@ -72,7 +74,7 @@ impl Conversation {
             store,
             models,
             embedded,
-            wishes,
+            overrides,
             open: None,
             ledger: Ledger::of(&events),
             is_stored: !events.is_empty(),
@@ -85,7 +87,7 @@ impl Conversation {
         }
         for (name, mark) in conversation.ledger.devices() {
             // The next turn says why one cannot be opened.
-            let _ = conversation.machine.rack.start(name, Some(mark));
+            let _ = conversation.machine.device_registry.start(name, Some(mark));
         }
         conversation.machine.warm_up(conversation.catalog());
         Ok((conversation, events))
@@ -151,9 +153,10 @@ impl Conversation {
 
     /// Takes in the definitions that have changed on disk, and those that `text` names.
     pub fn refresh(&mut self, text: &str) {
-        let (touched, catalog) = (std::mem::take(&mut self.touched), self.catalog());
+        let touched = std::mem::take(&mut self.touched);
+        let catalog = self.catalog();
         let fresh =
-            catalog.is_stale(&[]).then(|| catalog.reloaded(self.wishes.trust(self.places())));
+            catalog.is_stale(&[]).then(|| catalog.reloaded(self.overrides.trust(self.places())));
         if let Some(next) =
             composer::widened(fresh.as_ref().unwrap_or(catalog), text, touched).or(fresh)
         {
@@ -163,9 +166,10 @@ impl Conversation {
 
     /// The slow half of [`Self::refresh`], for another thread to do. [`Self::adopt`] takes its result.
     pub fn freshener(&self) -> impl FnOnce() -> Option<Fresh> + Send + use<> {
-        let (catalog, wishes) = (self.catalog().clone(), self.wishes.clone());
+        let catalog = self.catalog().clone();
+        let overrides = self.overrides.clone();
         move || {
-            let read = || Box::new(catalog.reloaded(wishes.trust(&catalog.places)));
+            let read = || Box::new(catalog.reloaded(overrides.trust(&catalog.places)));
             Some(Fresh(catalog.is_stale(&[]).then(read)?, catalog))
         }
     }
@@ -220,10 +224,10 @@ impl Conversation {
     pub fn primary_agents(&self) -> Vec<&Agent> {
         let is_offered = |agent: &&Agent| agent.mode != Mode::Subagent && !agent.hidden;
         let mut agents: Vec<&Agent> = self.catalog().agents.iter().filter(is_offered).collect();
-        agents.sort_by_key(|it| {
+        agents.sort_by_key(|agent| {
             (
-                !["build", "plan"].contains(&&*it.name),
-                it.origin.scope != Scope::Builtin && it.mode != Mode::Primary,
+                !["build", "plan"].contains(&&*agent.name),
+                agent.origin.scope != Scope::Builtin && agent.mode != Mode::Primary,
             )
         });
         agents
@@ -277,7 +281,7 @@ impl Conversation {
         if *model_is_chosen {
             return model.clone();
         }
-        let wish = ModelWish { agent, skill: None, asked: None };
+        let wish = ModelRequest { agent, skill: None, asked: None };
         let chosen = wish.choose(&*self.machine, self.catalog(), model);
         chosen.map_or_else(|_| model.clone(), |(chosen, _)| chosen)
     }
@@ -296,7 +300,7 @@ impl Conversation {
         self.usage
     }
 
-    pub fn waiting_for_trust(&self) -> Vec<Power> {
+    pub fn waiting_for_trust(&self) -> Vec<TrustItem> {
         start::waiting_for_trust(self.catalog())
     }
 }

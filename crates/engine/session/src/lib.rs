@@ -18,7 +18,7 @@ pub use controls::{Choice, Done};
 pub use conversation::{Conversation, Fresh};
 use gremio_agent::StoreError;
 pub use servers::{LocalModel, local_models, models_at};
-pub use start::{Embedded, EmbeddedModel, Start, Wishes, agent_named, choose_agent, reach};
+pub use start::{Embedded, EmbeddedModel, Overrides, Start, agent_named, choose_agent, reach};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

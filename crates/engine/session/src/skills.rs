@@ -15,7 +15,8 @@ impl Conversation {
             _ if skill.model_invocable => "on",
             _ => "on, when named",
         };
-        let mut all: Vec<_> = catalog.skills.iter().map(|it| (it, state(it))).chain(off).collect();
+        let mut all: Vec<_> =
+            catalog.skills.iter().map(|skill| (skill, state(skill))).chain(off).collect();
         all.sort_by_key(|(skill, _)| (skill.origin.layer, &skill.name));
         let choice = |(skill, state): (&Skill, &str)| {
             let about =
@@ -30,7 +31,8 @@ impl Conversation {
     }
 
     pub(crate) fn change_skill(&mut self, change: SkillChange, name: &str) -> Result<Done> {
-        let (catalog, agent) = (self.catalog().clone(), self.agent().name.clone());
+        let catalog = self.catalog().clone();
+        let agent = self.agent().name.clone();
         let off = catalog
             .disabled
             .iter()
@@ -46,7 +48,8 @@ impl Conversation {
                     .unwrap_or_default();
                 Error::Usage(format!("there is no skill `{name}`{hint}"))
             })?;
-        let (places, name) = (&catalog.places, &skill.name);
+        let places = &catalog.places;
+        let name = &skill.name;
         match change {
             SkillChange::Ask => return Ok(self.change_choices(skill, off.is_some())),
             SkillChange::Equip if off.is_some() => {
@@ -62,7 +65,7 @@ impl Conversation {
                     .map_err(Error::writing(&equipment::file(places)))?
             }
         }
-        self.set_catalog(catalog.reloaded(self.wishes.trust(places)));
+        self.set_catalog(catalog.reloaded(self.overrides.trust(places)));
         let switched = self.catalog().disabled.iter().find(|(it, _)| it.name == *name);
         let is_loaded = self.ledger.attachments().iter().any(|(_, attached)| attached == name);
         Ok(Done::Said(match (change, switched) {
@@ -89,28 +92,29 @@ impl Conversation {
     }
 
     fn change_choices(&self, skill: &Skill, is_off: bool) -> Done {
-        let (name, agent) = (&skill.name, &self.agent().name);
+        let name = &skill.name;
+        let agent = &self.agent().name;
         let choice = |label, about: &str, verb| {
             Choice::new(label, about, "skills", &format!("{verb} {name}"))
         };
-        let equipping = match self.agent().skills.contains(name) {
-            true => {
-                choice("Unequip", &format!("{agent} loads it only when it is needed"), "unequip")
-            }
-            false => choice(
+        let equipping = if self.agent().skills.contains(name) {
+            choice("Unequip", &format!("{agent} loads it only when it is needed"), "unequip")
+        } else {
+            choice(
                 "Equip",
                 &format!("{agent} loads it each time it runs, in every project"),
                 "equip",
-            ),
+            )
         };
         Done::Choose(
             name.clone(),
-            match is_off {
-                true => vec![choice("Switch on", "the model can find it again", "on")],
-                false => vec![
+            if is_off {
+                vec![choice("Switch on", "the model can find it again", "on")]
+            } else {
+                vec![
                     choice("Switch off", "it costs nothing and cannot be loaded", "off"),
                     equipping,
-                ],
+                ]
             },
         )
     }

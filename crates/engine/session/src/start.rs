@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gremio_agent::{Event, EventKind, Model, Options, ThreadId, composer};
-use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Agent, App, Catalog, Mode, Places, near_misses};
 use gremio_host::{Choice, Finder, Keys, Machine, Models, Sqlite, ThreadSummary};
 
@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// What a person asked for, over the settings.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct Overrides {
     pub agent: Option<String>,
     pub model: Option<String>,
     /// The project's latest thread, unless `thread` names one.
@@ -58,10 +58,10 @@ pub struct Start {
     pub store: Sqlite,
     pub earlier: Option<ThreadSummary>,
     pub events: Vec<Event>,
-    pub wishes: Wishes,
+    pub overrides: Overrides,
 }
 
-impl Wishes {
+impl Overrides {
     pub(crate) fn trust(&self, places: &Places) -> Trust {
         self.trust.clone().unwrap_or_else(|| Trust::stored(places))
     }
@@ -78,22 +78,25 @@ pub(crate) fn touched(event: &Event) -> &[PathBuf] {
 
 impl Start {
     /// `prompt` may name definitions in folders that are not yet in the catalog.
-    pub fn new(places: Places, wishes: Wishes, prompt: &str) -> Result<Self> {
+    pub fn new(places: Places, overrides: Overrides, prompt: &str) -> Result<Self> {
         let store = Sqlite::new(&places);
         store.warm_up();
-        let trust = wishes.trust(&places);
+        let trust = overrides.trust(&places);
         let mut catalog = Catalog::load(places, trust);
         catalog.settings_error.clone().map_or(Ok(()), |error| Err(Error::usage(error)))?;
-        catalog.settings.model = wishes.model.clone().or(catalog.settings.model.take());
-        catalog.add_given_apps(&wishes.apps);
-        let find = || store.find(wishes.thread.as_deref(), &catalog.places.root);
-        let earlier = (wishes.continues || wishes.thread.is_some()).then(find).transpose()?;
-        let events =
-            earlier.as_ref().map(|it| store.events(&it.id)).transpose()?.unwrap_or_default();
+        catalog.settings.model = overrides.model.clone().or(catalog.settings.model.take());
+        catalog.add_given_apps(&overrides.apps);
+        let find = || store.find(overrides.thread.as_deref(), &catalog.places.root);
+        let earlier = (overrides.continues || overrides.thread.is_some()).then(find).transpose()?;
+        let events = earlier
+            .as_ref()
+            .map(|earlier| store.events(&earlier.id))
+            .transpose()?
+            .unwrap_or_default();
         let touched = events.iter().flat_map(touched).cloned().collect();
         let catalog = composer::widened(&catalog, prompt, touched).unwrap_or(catalog);
-        let agent = choose_agent(&wishes, &catalog, earlier.as_ref())?.clone();
-        Ok(Self { catalog, agent, store, earlier, events, wishes })
+        let agent = choose_agent(&overrides, &catalog, earlier.as_ref())?.clone();
+        Ok(Self { catalog, agent, store, earlier, events, overrides })
     }
 
     pub fn thread(&self) -> ThreadId {
@@ -101,12 +104,13 @@ impl Start {
     }
 
     /// What the project would run or open, and has not been trusted to.
-    pub fn waiting_for_trust(&self) -> Vec<Power> {
+    pub fn waiting_for_trust(&self) -> Vec<TrustItem> {
         waiting_for_trust(&self.catalog)
     }
 
     pub fn models(&self) -> Result<Models> {
-        let (keys, earlier) = (Keys::load(&self.catalog.places), self.earlier.as_ref());
+        let keys = Keys::load(&self.catalog.places);
+        let earlier = self.earlier.as_ref();
         Models::new(keys, &self.catalog.settings, earlier.map(|it| &*it.model))
             .map_err(Error::usage)
     }
@@ -129,8 +133,8 @@ impl Start {
             catalog: Arc::new(self.catalog),
             agent: self.agent,
             model,
-            agent_is_chosen: self.wishes.agent.is_some(),
-            model_is_chosen: self.wishes.model.is_some(),
+            agent_is_chosen: self.overrides.agent.is_some(),
+            model_is_chosen: self.overrides.model.is_some(),
             parent: None,
         };
         (machine, options)
@@ -149,13 +153,13 @@ pub fn reach(
     }
 }
 
-pub(crate) fn waiting_for_trust(catalog: &Catalog) -> Vec<Power> {
-    let waits = |power: &Power| !catalog.trust.covers(power);
-    if !catalog.powers().iter().any(|power| waits(power) && !power.is_idle()) {
+pub(crate) fn waiting_for_trust(catalog: &Catalog) -> Vec<TrustItem> {
+    let waits = |power: &TrustItem| !catalog.trust.covers(power);
+    if !catalog.trust_items().iter().any(|power| waits(power) && !power.is_idle()) {
         return Vec::new();
     }
     // As if trusted, so that what one power leads to, such as an import's imports, shows too.
-    catalog.reloaded(Trust::everything()).powers().into_iter().filter(waits).collect()
+    catalog.reloaded(Trust::everything()).trust_items().into_iter().filter(waits).collect()
 }
 
 /// Never another agent in its place.
@@ -179,14 +183,15 @@ pub fn agent_named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
 }
 
 pub fn choose_agent<'a>(
-    wishes: &Wishes,
+    overrides: &Overrides,
     catalog: &'a Catalog,
     earlier: Option<&ThreadSummary>,
 ) -> Result<&'a Agent> {
     let earlier = earlier.map(|thread| &thread.agent).filter(|name| !name.is_empty());
-    let named = wishes.agent.as_ref().or(earlier).or(catalog.settings.default_agent.as_ref());
+    let named = overrides.agent.as_ref().or(earlier).or(catalog.settings.default_agent.as_ref());
     // When `build` is switched off, the project means its own primary to work; when it is broken, not.
-    let others = catalog.agents.iter().filter(|it| it.mode != Mode::Subagent && !it.hidden);
+    let others =
+        catalog.agents.iter().filter(|agent| agent.mode != Mode::Subagent && !agent.hidden);
     match (named, others.min_by_key(|it| (it.mode != Mode::Primary, it.origin.layer))) {
         (None, Some(other))
             if catalog.agent("build").is_none() && catalog.failure_of("build").is_none() =>

@@ -14,7 +14,10 @@ pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String
         .as_ref()
         .map(|parent| format!(", a subagent of {parent}"))
         .unwrap_or_default();
-    let (id, agent, model, usage) = (&thread.id, &thread.agent, &thread.model, thread.usage);
+    let id = &thread.id;
+    let agent = &thread.agent;
+    let model = &thread.model;
+    let usage = thread.usage;
     let mut blocks = vec![
         format!("# {}", thread.title),
         format!("Thread {id}{parent}: {agent} on {model}; {usage}"),

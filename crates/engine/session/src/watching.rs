@@ -21,7 +21,7 @@ pub(crate) struct Watching {
 
 impl Conversation {
     pub fn has_devices(&self) -> bool {
-        !self.machine.rack.streams().is_empty()
+        !self.machine.device_registry.streams().is_empty()
     }
 
     /// Each with the patterns that it is watched for.
@@ -29,21 +29,28 @@ impl Conversation {
         let patterns = |name: &str| {
             self.watches
                 .iter()
-                .filter(|it| it.device == name)
-                .map(|it| it.watch.to_string())
+                .filter(|watch| watch.device == name)
+                .map(|watch| watch.watch.to_string())
                 .collect()
         };
-        self.machine.rack.streams().iter().map(|it| (it.glance(), patterns(&it.name))).collect()
+        self.machine
+            .device_registry
+            .streams()
+            .iter()
+            .map(|stream| (stream.glance(), patterns(&stream.name)))
+            .collect()
     }
 
     /// `/watch`. It also opens a device that is not attached yet, which the first wake attaches.
     pub(crate) async fn watch(&mut self, words: &str) -> Result<String> {
-        let (Order { device, pattern, ask }, rack) =
-            (Order::parse(words).map_err(Error::Usage)?, self.machine.rack.clone());
-        let device = rack.device(&device).map_err(Error::Usage)?;
-        let (name, limits) = (&device.name, device.limits);
-        self.watches.retain(|it| {
-            it.device != *name || pattern.as_ref().is_some_and(|new| it.watch.to_string() != *new)
+        let Order { device, pattern, ask } = Order::parse(words).map_err(Error::Usage)?;
+        let device_registry = self.machine.device_registry.clone();
+        let device = device_registry.device(&device).map_err(Error::Usage)?;
+        let name = &device.name;
+        let limits = device.limits;
+        self.watches.retain(|watch| {
+            watch.device != *name
+                || pattern.as_ref().is_some_and(|new| watch.watch.to_string() != *new)
         });
         let Some(pattern) = pattern else {
             self.close_unused(name);
@@ -54,7 +61,9 @@ impl Conversation {
                 "a thread may have {MAX_WATCHES} watches; end some with `/watch DEVICE off`"
             )));
         }
-        let stream = gremio_agent::Devices::open(&*rack, name, None).await.map_err(Error::Usage)?;
+        let stream = gremio_agent::Devices::open(&*device_registry, name, None)
+            .await
+            .map_err(Error::Usage)?;
         let watch = Watch::new(&pattern, limits, stream.total()).map_err(Error::Usage)?;
         self.watches.push(Watching {
             device: name.clone(),
@@ -74,37 +83,39 @@ impl Conversation {
 
     fn close_unused(&self, name: &str) {
         if !self.ledger.devices().contains_key(name)
-            && self.watches.iter().all(|it| it.device != name)
+            && self.watches.iter().all(|watch| watch.device != name)
         {
-            gremio_agent::Devices::close(&*self.machine.rack, name);
+            gremio_agent::Devices::close(&*self.machine.device_registry, name);
         }
     }
 
     /// To be called a few times a second. Gives a message to send, if a watch fires, and what a person should be told.
     pub fn poll_watches(&mut self) -> (Option<Message>, Vec<String>) {
-        let (streams, is_idle, cost) =
-            (self.machine.rack.streams(), !self.is_busy(), self.usage().cost.unwrap_or_default());
-        let (mut wake, mut ended) = (None, Vec::new());
-        self.watches.retain_mut(|it| {
+        let streams = self.machine.device_registry.streams();
+        let is_idle = !self.is_busy();
+        let cost = self.usage().cost.unwrap_or_default();
+        let mut wake = None;
+        let mut ended = Vec::new();
+        self.watches.retain_mut(|watch| {
             // Detaching a device ends its watches.
-            let Some(stream) = streams.iter().find(|stream| stream.name == it.device) else {
+            let Some(stream) = streams.iter().find(|stream| stream.name == watch.device) else {
                 return false;
             };
-            it.cost += it.woke_at.take_if(|_| is_idle).map_or(0.0, |before| cost - before);
+            watch.cost += watch.woke_at.take_if(|_| is_idle).map_or(0.0, |before| cost - before);
             if let Some(reason) =
-                it.watch.is_spent(it.wakes, it.cost).filter(|_| it.woke_at.is_none())
+                watch.watch.is_spent(watch.wakes, watch.cost).filter(|_| watch.woke_at.is_none())
             {
                 ended.push(reason);
                 return false;
             }
-            if let Some((said, lines)) = it.watch.poll(stream, is_idle && wake.is_none()) {
-                (it.wakes, it.woke_at) = (it.wakes + 1, Some(cost));
-                let (devices, attachments) =
-                    (vec![it.device.clone()], vec![Segment::device(&it.device, lines)]);
+            if let Some((said, lines)) = watch.watch.poll(stream, is_idle && wake.is_none()) {
+                (watch.wakes, watch.woke_at) = (watch.wakes + 1, Some(cost));
+                let devices = vec![watch.device.clone()];
+                let attachments = vec![Segment::device(&watch.device, lines)];
                 wake = Some(Message {
                     devices,
                     attachments,
-                    ..Message::plain(format!("{said} {}", it.ask).trim_end())
+                    ..Message::plain(format!("{said} {}", watch.ask).trim_end())
                 });
             }
             true

@@ -22,7 +22,9 @@ pub(crate) struct Parquet(SerializedFileReader<File>);
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self, String> {
         let open = || -> Result<_, Box<dyn std::error::Error>> {
-            let (file, mut length, mut mark) = (File::open(path)?, [0; 4], [0; 4]);
+            let file = File::open(path)?;
+            let mut length = [0; 4];
+            let mut mark = [0; 4];
             let end = file.metadata()?.len();
             file.read_exact_at(&mut length, end.saturating_sub(8))?;
             file.read_exact_at(&mut mark, end.saturating_sub(4))?;
@@ -136,7 +138,7 @@ fn cell(value: &Field, field: &Type) -> String {
         _ => None,
     };
     let moment = |count: i64, nanoseconds: i128| {
-        let zone = if stamp.is_some_and(|it| it.is_adjusted_to_u_t_c) { "Z" } else { "" };
+        let zone = if stamp.is_some_and(|stamp| stamp.is_adjusted_to_u_t_c) { "Z" } else { "" };
         match jiff::Timestamp::from_nanosecond(i128::from(count) * nanoseconds) {
             Ok(moment) => moment.to_string().replace('T', " ").replace('Z', zone),
             Err(_) => count.to_string(),

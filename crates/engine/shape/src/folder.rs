@@ -76,22 +76,26 @@ impl Folder {
     fn contents(&self) -> String {
         let folders = self.entries.partition_point(|entry| !entry.is_file);
         let counts = [(folders, "folder"), (self.entries.len() - folders, "file")];
-        let parts: Vec<_> =
-            counts.iter().filter(|it| it.0 > 0).map(|it| counted(it.0, it.1)).collect();
+        let parts: Vec<_> = counts
+            .iter()
+            .filter(|count| count.0 > 0)
+            .map(|count| counted(count.0, count.1))
+            .collect();
         let bound = if self.is_cut { "over " } else { "" };
         if parts.is_empty() { "empty".into() } else { format!("{bound}{}", parts.join(", ")) }
     }
 
     fn draw(&self, folders: &[Folder], shown: &[&Path]) -> String {
-        let (indent, mut tree, mut left) =
-            ("  ".repeat(self.depth), String::new(), self.entries.len());
+        let indent = "  ".repeat(self.depth);
+        let mut tree = String::new();
+        let mut left = self.entries.len();
         for entry in self.offered().iter().filter(|entry| shown.contains(&&*entry.path)) {
             let name = clip(&entry.path.file_name().unwrap_or_default().to_string_lossy(), 24);
             let rest = match folders.iter().find(|folder| folder.path == entry.path) {
                 None if entry.is_file => "\n".into(),
                 None => "/\n".into(),
                 Some(inner)
-                    if inner.entries.first().is_some_and(|it| shown.contains(&&*it.path)) =>
+                    if inner.entries.first().is_some_and(|entry| shown.contains(&&*entry.path)) =>
                 {
                     format!("/\n{}", inner.draw(folders, shown))
                 }

@@ -92,7 +92,9 @@ fn line_ends(bytes: &[u8]) -> f64 {
 /// Probes are spread over the file, since lines often grow along it.
 fn line_ends_past_head(file: &File, size: u64) -> io::Result<f64> {
     let rest = size - MAX_BYTES;
-    let (mut probe, mut ends, mut read) = (vec![0; PROBE_BYTES], 0.0, 0);
+    let mut probe = vec![0; PROBE_BYTES];
+    let mut ends = 0.0;
+    let mut read = 0;
     for index in 0..PROBES {
         let length = file.read_at(&mut probe, MAX_BYTES + rest / PROBES * index)?;
         (ends, read) = (ends + line_ends(&probe[..length]), read + length);

@@ -54,7 +54,8 @@ pub fn shape(path: &Path, may_show: &dyn Fn(&Path) -> bool) -> Result<String, Sh
 }
 
 fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
-    let (size, extension) = (text::size(bytes), kind::extension(path));
+    let size = text::size(bytes);
+    let extension = kind::extension(path);
     let start = head::start(path)?;
     let expected = Binary::named(&extension);
     if start.is_empty() {
@@ -68,7 +69,8 @@ fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
         });
         return Ok(format!("{}, {size}\n{}", binary.name(), or_cause(body, binary.name())));
     }
-    let (textual, media) = (Textual::of(path, &extension), infer::get(&start));
+    let textual = Textual::of(path, &extension);
+    let media = infer::get(&start);
     let is_pdf = start.starts_with(b"%PDF-");
     let Some(head) = Head::read(path, bytes)?.filter(|_| !is_pdf) else {
         let media = media.map(|it| format!(" ({})", it.mime_type())).unwrap_or_default();
@@ -93,7 +95,8 @@ fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
     // A script that opens the file has to name its encoding.
     let encoding =
         if head.charset.is_utf8() { String::new() } else { format!(", {}", head.charset.name()) };
-    let (name, lines) = (textual.name(), head.count(head.lines, "line"));
+    let name = textual.name();
+    let lines = head.count(head.lines, "line");
     Ok(format!("{name}, {size}, {lines}{encoding}\n{}", or_cause(body, name)))
 }
 

@@ -23,7 +23,8 @@ pub(crate) fn describe(head: &Head) -> String {
 fn split(text: &str) -> (Option<(&str, &str)>, &str) {
     let mut lines = text.split_inclusive('\n');
     let first = lines.next().unwrap_or_default();
-    let (mark, mut end) = (first.trim_end(), first.len());
+    let mark = first.trim_end();
+    let mut end = first.len();
     for line in lines.take_while(|_| matches!(mark, "---" | "+++")) {
         if line.trim_end() == mark || line.trim_end() == "..." {
             return (Some((mark, &text[first.len()..end])), &text[end + line.len()..]);
@@ -44,11 +45,12 @@ fn frontmatter(mark: &str, block: &str) -> String {
         // TOML and invalid YAML still read well as they were written.
         _ => block
             .lines()
-            .filter(|it| it.starts_with(char::is_alphanumeric))
+            .filter(|line| line.starts_with(char::is_alphanumeric))
             .map(Into::into)
             .collect(),
     };
-    let shown: Vec<_> = fields.iter().take(40).map(|it| format!("  {}", clip(it, 36))).collect();
+    let shown: Vec<_> =
+        fields.iter().take(40).map(|field| format!("  {}", clip(field, 36))).collect();
     budget::fit(130, shown.len(), |n| {
         format!("Frontmatter:\n{}", budget::list(&shown, n, fields.len(), "key", "\n"))
     })
@@ -57,7 +59,9 @@ fn frontmatter(mark: &str, block: &str) -> String {
 /// Each with its level.
 fn headings(body: &str, lines_before: usize) -> Vec<(usize, String)> {
     let fences = code(body);
-    let (mut found, mut offset, mut paragraph) = (Vec::new(), 0, Vec::new());
+    let mut found = Vec::new();
+    let mut offset = 0;
+    let mut paragraph = Vec::new();
     for (line, number) in body.split_inclusive('\n').zip(lines_before + 1..) {
         let is_code = code_at(&fences, offset).is_some_and(|code| code.language.is_some());
         offset += line.len();

@@ -57,11 +57,12 @@ impl Rows<'_> {
     fn of_workbook(&self, mut book: Workbook) -> Result<String, String> {
         let names = book.names();
         let quoted: Vec<_> =
-            names.iter().take(30).map(|it| format!("\"{}\"", clip(it, 60))).collect();
+            names.iter().take(30).map(|name| format!("\"{}\"", clip(name, 60))).collect();
         let all = budget::list(&quoted, quoted.len(), names.len(), "sheet", ", ");
         let wanted = self.sheet.map(str::trim).filter(|name| !name.is_empty());
         let sheet = wanted.map_or(names.first(), |wanted| {
-            let named = names.iter().find(|it| it.trim().to_lowercase() == wanted.to_lowercase());
+            let named =
+                names.iter().find(|name| name.trim().to_lowercase() == wanted.to_lowercase());
             named.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?))
         });
         let sheet =

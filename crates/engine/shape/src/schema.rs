@@ -29,7 +29,8 @@ pub(crate) struct Schema {
 impl Schema {
     /// In a notation like TypeScript's. Outer keys are kept before inner ones.
     pub fn render(&self, budget: usize) -> String {
-        let (mut order, mut queue) = (Vec::new(), VecDeque::from([self]));
+        let mut order = Vec::new();
+        let mut queue = VecDeque::from([self]);
         while let Some(schema) = queue.pop_front().filter(|_| order.len() < budget) {
             if let Some(items) = &schema.items {
                 queue.push_front(items);

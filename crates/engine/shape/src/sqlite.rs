@@ -33,7 +33,7 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
         (false, _) => ("immutable=1", ""),
     };
     let escaped: String =
-        real.as_os_str().as_bytes().iter().map(|it| format!("%{it:02x}")).collect();
+        real.as_os_str().as_bytes().iter().map(|as_byte| format!("%{as_byte:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let schema =
         Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags).and_then(schema);
@@ -92,7 +92,8 @@ fn table(database: &Connection, name: &str) -> rusqlite::Result<Table> {
          FROM pragma_table_xinfo(?1) AS info",
     )?;
     let columns = query.query_map([name], |row| {
-        let (name, kind): (String, String) = (row.get(0)?, row.get(1)?);
+        let name: String = row.get(0)?;
+        let kind: String = row.get(1)?;
         let key = if row.get(2)? { " primary key" } else { "" };
         let parent = row.get::<_, Option<String>>(3)?.map(|parent| format!(" -> {parent}"));
         Ok(format!("{name} {}{key}{}", kind.to_lowercase(), parent.unwrap_or_default()))

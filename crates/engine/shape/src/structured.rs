@@ -20,7 +20,10 @@ fn gather(schema: &mut Schema, json: &str) -> serde_json::Result<()> {
 
 fn of_values(values: &[Value]) -> Result<String, String> {
     let mut schema = Schema::default();
-    values.iter().try_for_each(|it| (&mut schema).deserialize(it)).map_err(|it| it.to_string())?;
+    values
+        .iter()
+        .try_for_each(|value| (&mut schema).deserialize(value))
+        .map_err(|error| error.to_string())?;
     Ok(schema.render(SCHEMA))
 }
 
@@ -54,7 +57,10 @@ pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
             whole.render(SCHEMA)
         ));
     }
-    let (mut schema, mut records, mut bad, mut first_bad) = (Schema::default(), 0, 0, None);
+    let mut schema = Schema::default();
+    let mut records = 0;
+    let mut bad = 0;
+    let mut first_bad = None;
     for (line, number) in head.text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
         // Checked first, so that half a record adds nothing to the schema.
         let checked = serde_json::from_str::<serde::de::IgnoredAny>(line);
@@ -77,7 +83,8 @@ pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
         Some(cause) => format!("\nSkipped {}, first {cause}", counted(bad, "invalid line")),
         None => String::new(),
     };
-    let (count, partial) = (head.count(records, "record"), head.up_to(usize::MAX).1);
+    let count = head.count(records, "record");
+    let partial = head.up_to(usize::MAX).1;
     Ok(format!("{count}: {}{flaw}{partial}", schema.render(SCHEMA - 20)))
 }
 

@@ -107,8 +107,9 @@ pub fn provider_name(name: &str) -> Result<String, String> {
     if !valid.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         valid.insert(0, '_');
     }
-    match valid.len() <= MAX_NAME {
-        true => Ok(valid),
-        false => Err(format!("the name `{name}` is over {MAX_NAME} characters; shorten it")),
+    if valid.len() <= MAX_NAME {
+        Ok(valid)
+    } else {
+        Err(format!("the name `{name}` is over {MAX_NAME} characters; shorten it"))
     }
 }

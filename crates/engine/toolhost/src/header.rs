@@ -25,8 +25,11 @@ struct Field {
 pub fn parse(name: &str, text: &str) -> Result<Option<Definition>, Fault> {
     let fields = fields(text);
     let Some(first) = fields.first() else { return Ok(None) };
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    let (mut description, mut network, mut writes) = ("", false, true);
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    let mut description = "";
+    let mut network = false;
+    let mut writes = true;
     for Field { line, key, value } in &fields {
         let wrong = |message: String| Fault::at(*line, message);
         let flag = || value.parse().map_err(|_| wrong(format!("`{key}` must be true or false")));
@@ -58,7 +61,9 @@ pub fn parse(name: &str, text: &str) -> Result<Option<Definition>, Fault> {
 
 /// A line that is indented further than its key goes on with that key's value.
 fn fields(text: &str) -> Vec<Field> {
-    let (mut fields, mut open, mut in_metadata) = (Vec::<Field>::new(), None, false);
+    let mut fields = Vec::<Field>::new();
+    let mut open = None;
+    let mut in_metadata = false;
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
         let line = line.trim();
         let Some(comment) = LEADERS.iter().find_map(|leader| line.strip_prefix(leader)) else {
@@ -120,7 +125,9 @@ fn schema_of(kind: &str) -> Result<Value, String> {
         // Some providers refuse an array without `items`.
         "array" => Ok(json!({"type": "array", "items": {}})),
         _ if TYPES.contains(&kind) => Ok(json!({"type": kind})),
-        _ if choices.len() > 1 && choices.iter().all(|it| !it.is_empty() && !it.contains(',')) => {
+        _ if choices.len() > 1
+            && choices.iter().all(|choice| !choice.is_empty() && !choice.contains(',')) =>
+        {
             Ok(json!({"type": "string", "enum": choices}))
         }
         _ => Err(format!(
@@ -138,7 +145,8 @@ mod tests {
     fn a_written_header_reads_back() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..300 {
-            let (leader, end) = (LEADERS[random.usize(..4)], ["\n", "\r\n"][random.usize(..2)]);
+            let leader = LEADERS[random.usize(..4)];
+            let end = ["\n", "\r\n"][random.usize(..2)];
             let mut lines = ["/// script", "description: no", "///", "description: a: b", "  (c)"]
                 .map(String::from)
                 .to_vec();
@@ -178,7 +186,7 @@ mod tests {
                     assert!(gremio_sys::json_schema::Schema::new(&tool.parameters).is_ok())
                 }
                 Ok(None) => {}
-                Err(fault) => assert!(fault.line.is_some_and(|it| it <= text.lines().count())),
+                Err(fault) => assert!(fault.line.is_some_and(|line| line <= text.lines().count())),
             }
         }
     }

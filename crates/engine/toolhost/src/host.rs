@@ -65,7 +65,7 @@ impl Host {
         }
         arguments.push(asset("host.mjs"));
         let mut search: Vec<String> =
-            start.packages.iter().map(|it| it.display().to_string()).collect();
+            start.packages.iter().map(|package| package.display().to_string()).collect();
         search.push(asset("node_modules"));
         search.extend(variables.remove("NODE_PATH"));
         variables.insert("NODE_PATH".into(), search.join(":"));
@@ -78,7 +78,8 @@ impl Host {
             variables,
             start.policy.as_ref(),
         )?;
-        let ((sender, messages), printed) = (mpsc::channel(1), Arc::default());
+        let (sender, messages) = mpsc::channel(1);
+        let printed = Arc::default();
         tokio::spawn(read_messages(output, sender));
         let printing = tokio::spawn(keep_tail(errors, Arc::clone(&printed), KEPT_PRINTED_BYTES));
         Ok(Self { process, input, messages, printed, printing })

@@ -45,14 +45,15 @@ impl Packages {
             lists.into_iter().flatten().flatten().filter_map(anchored).collect();
         let locks = COMPANIONS.map(|name| fs::read(home.join(name)).unwrap_or_default());
         let name = fingerprint(locks.into_iter().chain(serde_json::to_vec(&dependencies)));
-        let (manifest, folder) =
-            (home.join("package.json"), cache.join("tools/packages").join(name));
+        let manifest = home.join("package.json");
+        let folder = cache.join("tools/packages").join(name);
         (!dependencies.is_empty()).then_some(Self { manifest, dependencies, folder })
     }
 
     /// Changes when a package is added to, or replaced in, a `node_modules` that `tools` can see.
     pub fn stamp(tools: &Path) -> String {
-        let folders = tools.ancestors().filter_map(|it| it.join("node_modules").metadata().ok());
+        let folders =
+            tools.ancestors().filter_map(|folder| folder.join("node_modules").metadata().ok());
         folders.map(|it| format!("{}.{} ", it.mtime(), it.mtime_nsec())).collect()
     }
 
@@ -75,7 +76,8 @@ impl Packages {
     ) -> Result<(), String> {
         let failed = |error| format!("cannot write {}: {error}", self.folder.display());
         let draft = assets::draft_of(&self.folder).map_err(failed)?;
-        let (directory, log) = (draft.path().join("packages"), draft.path().join("log"));
+        let directory = draft.path().join("packages");
+        let log = draft.path().join("log");
         let downloads = draft.path().join("downloads").display().to_string();
         fs::create_dir(&directory).map_err(failed)?;
         let manifest = json!({"private": true, "dependencies": self.dependencies});
@@ -118,7 +120,8 @@ impl Packages {
             read_only: vec![policy.project],
             hidden: policy.hidden,
         });
-        let mut process = sandbox.spawn(launch, policy.as_ref()).map_err(|it| it.to_string())?;
+        let mut process =
+            sandbox.spawn(launch, policy.as_ref()).map_err(|error| error.to_string())?;
         let status = tokio::time::timeout(TIMEOUT, process.wait()).await;
         if !status.map_err(|_| "it took over ten minutes")?.is_ok_and(|it| it.success()) {
             return Err(text::one_line(&fs::read_to_string(log).unwrap_or_default(), 600));

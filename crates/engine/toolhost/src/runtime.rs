@@ -22,9 +22,10 @@ impl Runtime {
             let fetched = || Some(crate::bun::program(&places.cache)).filter(|it| is_program(it));
             return Ok(find_program("bun", places).or_else(fetched).map(Self::Bun));
         };
-        let program = match named.contains('/') {
-            true => Some(places.absolute(named, &places.root)).filter(|it| is_program(it)),
-            false => find_program(named, places),
+        let program = if named.contains('/') {
+            Some(places.absolute(named, &places.root)).filter(|it| is_program(it))
+        } else {
+            find_program(named, places)
         };
         let missing =
             || format!("the setting `bun` names {named}, which is no program; correct it");

@@ -70,7 +70,8 @@ fn sessions_run_side_by_side_in_their_own_folders() {
     let world = World::with(&[("../other/AGENTS.md", "Other rules.")]);
     let sleep = unique_sleep();
     let mut editor = Editor::open(&world, [bash(&sleep), write("b.txt", "b"), say("Wrote.")]);
-    let (first, slow) = (editor.session.clone(), editor.begin("wait"));
+    let first = editor.session.clone();
+    let slow = editor.begin("wait");
     wait_for(|| is_running(&sleep));
     editor.new_session(&world.path("../other"), json!([]));
     assert_eq!(editor.prompt("write"), "Wrote.");
@@ -117,7 +118,8 @@ fn bad_lines_and_requests_do_no_harm() {
 #[test]
 fn the_end_of_input_or_a_signal_closes_the_thread_and_its_processes() {
     for order in [json!({"end": true}), json!({"signal": "SIGTERM"})] {
-        let (world, sleep) = (World::new(), unique_sleep());
+        let world = World::new();
+        let sleep = unique_sleep();
         let hook = json!({"hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "touch ended"}]}]}});
         world.write("~/.claude/settings.json", hook.to_string());
         let mut editor = Editor::open(&world, [bash(&sleep)]);

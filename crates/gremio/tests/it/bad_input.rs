@@ -79,13 +79,11 @@ fn malformed_calls_are_explained_to_the_model() {
 
 #[test]
 fn two_hundred_megabytes_of_output_fit_in_a_small_memory_limit() {
-    let (world, server) = (
-        World::new(),
-        Server::script([
-            bash("echo first; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo last"),
-            say("done"),
-        ]),
-    );
+    let world = World::new();
+    let server = Server::script([
+        bash("echo first; head -c 200000000 /dev/zero | tr '\\0' x; echo; echo last"),
+        say("done"),
+    ]);
     let mut command = world.program("sh");
     command
         .args(["-c", "ulimit -d 100000; exec \"$0\" run go", BINARY])

@@ -31,7 +31,8 @@ fn model(
     reports: bool,
     step: impl Fn(usize) -> Option<Response> + Send + Sync + 'static,
 ) -> (Server, Arc<AtomicUsize>) {
-    let (steps, refusals) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let steps = AtomicUsize::new(0);
+    let refusals = Arc::new(AtomicUsize::new(0));
     let refused = refusals.clone();
     let server = Server::with(move |request| {
         let tokens = request.body.len() / 4;
@@ -108,7 +109,8 @@ fn old_results_go_first_and_stay_on_disk() {
     let run = world.run_with(&server, &["go"]).succeeded();
     assert_eq!(summaries(&run), 0);
     has(&run.err, &["· compacted from about", "moved to disk"]);
-    let (results, shown) = (run.results(), run.last());
+    let results = run.results();
+    let shown = run.last();
     has(&results[5], &["file5 has"]);
     let file = results[0].strip_prefix("[dropped; saved as ").unwrap().trim_end_matches(']');
     let folder = shown.split("to make room are in ").nth(1).unwrap().split('<').next().unwrap();
@@ -133,7 +135,8 @@ fn a_refusal_compacts_and_teaches_the_real_window() {
 
 #[test]
 fn a_message_that_cannot_fit_fails_with_the_cause() {
-    let (world, (server, refusals)) = (world(), model(2000, true, |_| None));
+    let world = world();
+    let (server, refusals) = model(2000, true, |_| None);
     let run = world.run_with(&server, &[&prose("task", 3000)]).exited(3);
     has(&run.err, &["no longer fits the context window", "shorten the message"]);
     assert_eq!(refusals.load(Ordering::Relaxed), 1);
@@ -141,7 +144,8 @@ fn a_message_that_cannot_fit_fails_with_the_cause() {
 
 #[test]
 fn piped_input_that_cannot_fit_goes_to_a_file() {
-    let (world, (server, refusals)) = (world(), model(WINDOW, true, |_| None));
+    let world = world();
+    let (server, refusals) = model(WINDOW, true, |_| None);
     world.write("input", prose("piped", 50_000));
     let mut command = world.command(&server, &["sum it up"]);
     let output = command.stdin(std::fs::File::open(world.path("input")).unwrap()).output().unwrap();

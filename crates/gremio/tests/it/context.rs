@@ -66,11 +66,9 @@ fn each_part_is_charged_for_every_request_that_held_it() {
     );
     assert!((5000..5050).contains(&number(&ledger["total"])), "{ledger:#}");
     assert!(ledger["correction"].as_f64().unwrap() > 1.0);
-    let (skill, file, tool) = (
-        row(&ledger, "skill", "soup"),
-        row(&ledger, "tool_result", "read big.txt"),
-        row(&ledger, "tools", "read"),
-    );
+    let skill = row(&ledger, "skill", "soup");
+    let file = row(&ledger, "tool_result", "read big.txt");
+    let tool = row(&ledger, "tools", "read");
     assert_eq!((&file["spent"], &file["cached"]), (&file["tokens"], &json!(0)));
     assert!(
         number(&skill["spent"]) > number(&skill["tokens"]) * 3 / 2 && number(&skill["cached"]) > 0

@@ -31,7 +31,8 @@ fn the_caller_sees_the_inputs_and_is_sent_back_once() {
 
 #[test]
 fn the_verdict_is_the_exit_status_in_every_format() {
-    let (world, fail) = (world(), "FAIL\nsrc/a b.txt:2-3:100% mal: sí");
+    let world = world();
+    let fail = "FAIL\nsrc/a b.txt:2-3:100% mal: sí";
     let run = |flags: &[&str]| {
         world.run(&[flags, &["--agent", "r", "go"]].concat(), [say(fail)]).exited(1)
     };

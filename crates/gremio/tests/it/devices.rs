@@ -118,7 +118,8 @@ fn a_board_is_flashed_waited_for_unplugged_and_written_to_only_when_allowed() {
     let port = world.path("../ttyBOARD");
     world.device("board", &format!("serial = {port:?}\nbaud = 9600"));
     // A board that boots when it is told to, and is then unplugged and plugged in again.
-    let (first, (sender, orders)) = (plug(&port), mpsc::channel::<&str>());
+    let first = plug(&port);
+    let (sender, orders) = mpsc::channel::<&str>();
     let board = std::thread::spawn(move || {
         let mut output = &first.0;
         let heard = BufReader::new(output).lines().next().unwrap().unwrap();
@@ -257,8 +258,8 @@ impl Drop for Broker {
 
 #[test]
 fn an_mqtt_topic_is_read_written_and_found_again() {
-    let (world, port) =
-        (World::new(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+    let world = World::new();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     world.device(
         "plant",
         &format!("mqtt = \"mqtt://127.0.0.1:{port}/plant/#\"\nwrite_topic = \"plant/valve\""),

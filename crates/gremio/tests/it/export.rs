@@ -128,7 +128,8 @@ fn arguments_are_shifted() {
 
 #[test]
 fn a_position_that_a_skill_does_not_declare_is_named_with_its_remedy() {
-    let (path, keys) = (".claude/skills/ship/SKILL.md", "disable-model-invocation: true");
+    let path = ".claude/skills/ship/SKILL.md";
+    let keys = "disable-model-invocation: true";
     let world = World::with(&[(path, &(definition("ship", keys) + "Ship $0 to $1."))]);
     let report = export(&world, ALL, &["--json"]).succeeded().json();
     for target in report["targets"].as_array().unwrap() {
@@ -142,8 +143,8 @@ fn a_position_that_a_skill_does_not_declare_is_named_with_its_remedy() {
 
 #[test]
 fn a_copy_names_its_source_as_it_is_spelled() {
-    let (plain, odd) =
-        (".claude/commands/git/añadir (una) cosa--2.md", ".claude/commands/a--->\nb.md");
+    let plain = ".claude/commands/git/añadir (una) cosa--2.md";
+    let odd = ".claude/commands/a--->\nb.md";
     let world = World::with(&[(plain, "Add."), (odd, "Odd.")]);
     export(&world, "opencode", &[]).succeeded();
     has(&world.read(".opencode/commands/git/anadir-una-cosa-2.md"), &[plain]);

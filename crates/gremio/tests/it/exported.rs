@@ -133,7 +133,8 @@ fn why_knows_that_a_harness_reads_another_s_copy() {
 
 #[test]
 fn an_edited_orphan_is_the_person_s_to_keep_or_delete() {
-    let (world, copy) = (World::with(&[(SOURCE, SOUP)]), ".claude/skills/soup/SKILL.md");
+    let world = World::with(&[(SOURCE, SOUP)]);
+    let copy = ".claude/skills/soup/SKILL.md";
     world.gremio(&["export", "--to", "claude"]).succeeded();
     fs::remove_file(world.path(SOURCE)).unwrap();
     world.write(copy, world.read(copy) + "Salt.");

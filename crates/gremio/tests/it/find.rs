@@ -48,7 +48,8 @@ fn each_line_of_input_gets_a_line_of_output() {
     let mut child = world.program(BINARY).args(arguments).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"invoices or a parcel\r\n\n\xff\npassword").unwrap();
     let lines = Run::of(child.wait_with_output().unwrap()).succeeded().events();
-    let counts: Vec<_> = lines.iter().map(|it| it["results"].as_array().unwrap().len()).collect();
+    let counts: Vec<_> =
+        lines.iter().map(|line| line["results"].as_array().unwrap().len()).collect();
     assert_eq!(counts, [1, 0, 0, 1]);
 }
 

@@ -74,7 +74,8 @@ fn the_catalog_never_passes_its_share_at_any_size() {
 
 #[test]
 fn a_strong_match_ends_the_message_and_a_weak_one_adds_nothing() {
-    let (mut world, request) = (crowded(), "migra las facturas al esquema nuevo");
+    let mut world = crowded();
+    let request = "migra las facturas al esquema nuevo";
     let first = world.run(&[request], [read("none")]).succeeded();
     assert!(message(&first).starts_with(request));
     has(&message(&first), &[&format!("- zz-facturas: {INVOICES}")]);
@@ -92,7 +93,8 @@ fn a_strong_match_ends_the_message_and_a_weak_one_adds_nothing() {
 
 #[test]
 fn only_what_the_model_may_load_is_pointed_out() {
-    let (world, request) = (World::new(), "migra las facturas al esquema nuevo");
+    let world = World::new();
+    let request = "migra las facturas al esquema nuevo";
     world.skill("facturas", INVOICES, "Text.");
     world.skill("soup", "Cooks soup", "Stir.");
     assert!(message(&world.run(&[request], [])).ends_with("first:\n- facturas\n</gremio>"));

@@ -266,8 +266,8 @@ fn child_writes(files: &[(&str, &str)], parent: &str) -> bool {
 #[test]
 fn limits_pass_down_except_to_a_subagent_allowed_by_name() {
     let boss = |keys: &str| definition("boss", keys);
-    let (file, by_name) =
-        (".opencode/agents/boss.md", "permission:\n  edit: deny\n  task:\n    fixer: allow");
+    let file = ".opencode/agents/boss.md";
+    let by_name = "permission:\n  edit: deny\n  task:\n    fixer: allow";
     assert!(child_writes(&[], "build"));
     assert!(!child_writes(&[], "plan"));
     assert!(!child_writes(&[(file, &boss("permission:\n  edit: deny"))], "boss"));

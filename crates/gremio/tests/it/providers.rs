@@ -145,7 +145,8 @@ fn models_shows_the_default_and_asks_a_provider_for_its_list() {
 
 #[test]
 fn requests_go_through_the_proxy_in_the_environment() {
-    let (mut world, proxy) = (World::new(), Server::script([say("proxied")]));
+    let mut world = World::new();
+    let proxy = Server::script([say("proxied")]);
     for (name, value) in [
         ("HTTP_PROXY", &*proxy.url()),
         ("GREMIO_MODEL", "openai-compatible/m"),

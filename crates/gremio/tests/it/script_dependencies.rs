@@ -170,7 +170,8 @@ fn a_killed_build_is_redone_and_two_at_once_both_succeed() {
     let mut world = world();
     let folder = skill(&world, ".agents/skills/a", &[("x.py", &with_header("six==1.16.0"))]);
     let script = || Server::script([bash(&format!("python {folder}/x.py")), say("done")]);
-    let (path, sleep) = (std::env::var("PATH").unwrap(), unique_sleep());
+    let path = std::env::var("PATH").unwrap();
+    let sleep = unique_sleep();
     world.write(
         "../slow/uv",
         format!("#!/bin/sh\nmkdir -p venv/bin\n: > venv/bin/python\n{sleep}\n"),

@@ -6,17 +6,20 @@ use crate::world::*;
 
 #[test]
 fn a_warm_start_finds_what_a_cold_one_does_after_any_change() {
-    let (world, mut random) = (World::new(), fastrand::Rng::with_seed(9));
+    let world = World::new();
+    let mut random = fastrand::Rng::with_seed(9);
     for index in 0..50 {
         world.skill(&format!("s{index}"), "First", "Text.");
         world.write(&format!("docs/d{index}.md"), "# First");
     }
-    let (cache, aside) = (world.path("~/.cache/gremio/catalog"), world.path("~/aside"));
+    let cache = world.path("~/.cache/gremio/catalog");
+    let aside = world.path("~/aside");
     for round in 0..30 {
         // Only a file that has been still for a clock tick is remembered.
         std::thread::sleep(std::time::Duration::from_millis(15));
         world.list();
-        let (index, other) = (random.usize(..50), random.usize(..50));
+        let index = random.usize(..50);
+        let other = random.usize(..50);
         let folder = format!(".agents/skills/s{index}");
         match round % 10 {
             0 => world.skill(&format!("s{index}"), "Later", "Text."),
@@ -34,7 +37,8 @@ fn a_warm_start_finds_what_a_cold_one_does_after_any_change() {
             ),
             8 => world.write(&format!("docs/d{other}.md"), "# Later"),
             _ => fs::read_dir(&cache).unwrap().for_each(|file| {
-                let (path, length) = (file.unwrap().path(), random.usize(..2000));
+                let path = file.unwrap().path();
+                let length = random.usize(..2000);
                 fs::write(&path, &fs::read(&path).unwrap()[..length]).unwrap()
             }),
         }

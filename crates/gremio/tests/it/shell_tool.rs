@@ -47,7 +47,8 @@ fn long_output_keeps_its_ends_and_the_model_can_page_the_rest() {
 
 #[test]
 fn background_jobs_are_waited_for_killed_and_end_with_gremio() {
-    let (first, second) = (unique_sleep(), unique_sleep());
+    let first = unique_sleep();
+    let second = unique_sleep();
     let script = [
         with("until [ -e go ]; do sleep 0.05; done; echo finished", json!({"background": true})),
         bash("touch go"),

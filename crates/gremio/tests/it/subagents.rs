@@ -137,7 +137,8 @@ fn a_forked_skill_runs_in_a_child_whoever_invokes_it() {
 
 #[test]
 fn a_failing_subagent_is_a_result_and_an_interrupt_reaches_its_processes() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     has(
         &world.results(
             &[],

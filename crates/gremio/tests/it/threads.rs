@@ -73,7 +73,8 @@ fn show_fork_export_and_rm() {
 
 #[test]
 fn after_kill_nine_no_step_is_lost_no_tool_runs_again_and_no_child_lives() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     let server = Server::script([
         bash("echo one >> log; echo kept"),
         bash(&format!("echo two >> log; {sleep}")),
@@ -190,8 +191,8 @@ fn the_first_formats_open_whole() {
 
 #[test]
 fn a_stored_thread_that_was_compacted_and_detached_from_is_sent_as_it_was() {
-    let (world, stored) =
-        (World::with(&[(DATABASE, "")]), |name| fs::read_to_string(fixture(name)).unwrap());
+    let world = World::with(&[(DATABASE, "")]);
+    let stored = |name| fs::read_to_string(fixture(name)).unwrap();
     let database = rusqlite::Connection::open(world.path(DATABASE)).unwrap();
     database.execute_batch(&stored("formats/1/rewritten.sql")).unwrap();
     let thread = world.gremio(&["thread", "list", "--all", "--json"]).json()["threads"][0].clone();

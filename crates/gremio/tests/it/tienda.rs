@@ -14,7 +14,8 @@ fn world() -> World {
 
 #[test]
 fn the_main_job_loads_a_skill_edits_runs_and_answers() {
-    let (world, file) = (world(), format!("{JAVA}/cliente/ClienteController.java"));
+    let world = world();
+    let file = format!("{JAVA}/cliente/ClienteController.java");
     let template = ".opencode/skills/controladores-rest/plantilla.java.txt";
     let fill = format!(
         "sed -i 's/{{Entidad}}/Cliente/g; s/{{entidades}}/clientes/g; s/{{entidad}}/cliente/g' {file} && grep -c Cliente {file}"
@@ -92,8 +93,8 @@ fn the_parent_gets_the_answer_but_not_the_file() {
 
 #[test]
 fn the_test_writer_touches_only_tests_until_its_reviewer_passes() {
-    let (world, test) =
-        (world(), "src/test/java/com/example/tienda/cliente/ClienteServiceTest.java");
+    let world = world();
+    let test = "src/test/java/com/example/tienda/cliente/ClienteServiceTest.java";
     let script = [
         write(&format!("{JAVA}/cliente/Cliente.java"), ""),
         write(test, "class ClienteServiceTest {}"),

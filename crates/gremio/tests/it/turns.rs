@@ -114,7 +114,8 @@ fn a_call_that_keeps_repeating_is_warned_and_then_stopped() {
 #[test]
 fn an_interrupt_kills_child_processes_and_leaves_a_thread_that_goes_on() {
     for sent in [Signal::INT, Signal::TERM] {
-        let (world, sleep) = (World::new(), unique_sleep());
+        let world = World::new();
+        let sleep = unique_sleep();
         let calls = [
             ("bash", json!({"command": format!("({sleep}) & wait")})),
             ("write", json!({"path": "late", "content": ""})),
@@ -133,7 +134,8 @@ fn an_interrupt_kills_child_processes_and_leaves_a_thread_that_goes_on() {
 
 #[test]
 fn an_interrupt_ends_a_stalled_stream() {
-    let (world, server) = (World::new(), Server::script([Response::events("").then_stall()]));
+    let world = World::new();
+    let server = Server::script([Response::events("").then_stall()]);
     let child = world.start(&server, &["go"]);
     wait_for(|| !server.received().is_empty());
     signal(&child, Signal::INT);

@@ -24,7 +24,8 @@ pub fn samples(language: &str, text: &str) -> Vec<f32> {
 /// Three seconds of each.
 #[cfg(feature = "local")]
 fn noises() -> Vec<(&'static str, Vec<f32>)> {
-    let (mut random, mut drift) = (fastrand::Rng::with_seed(3), 0.0);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut drift = 0.0;
     let mut make = |sound: &mut dyn FnMut(f32, f32) -> f32| {
         (0..3 * RATE).map(|at| sound(at as f32 / RATE as f32, random.f32() - 0.5)).collect()
     };
@@ -98,7 +99,7 @@ fn silence_and_noise_give_no_text() {
         arguments.push(name);
     }
     let results = world.gremio(&arguments).succeeded().events();
-    assert!(results.len() == 9 && results.iter().all(|it| it["text"] == ""), "{results:?}");
+    assert!(results.len() == 9 && results.iter().all(|result| result["text"] == ""), "{results:?}");
 }
 
 #[cfg(feature = "local")]
@@ -140,7 +141,7 @@ fn an_endpoint_gets_a_form_with_the_speech_and_its_own_key() {
         has(&request.body, &[&format!("name=\"{name}\"\r\n\r\n{value}\r\n")]);
     }
     has(&request.body, &["name=\"file\"; filename=\"speech.wav\""]);
-    let file = request.bytes.windows(4).position(|it| it == b"RIFF").unwrap();
+    let file = request.bytes.windows(4).position(|window| window == b"RIFF").unwrap();
     assert!(wav::decode(&request.bytes[file..]).unwrap().len() > 2 * RATE);
 
     let refused = world.gremio(&["transcribe", "a.wav"]).exited(3).err;

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use gremio_agent::{Attachment, Decision, EventKind, Status, Update};
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_llm::Stop;
 use gremio_session::Conversation;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -50,7 +50,7 @@ impl Work {
 
 enum Asked {
     Approval(String),
-    Trust(Vec<Power>),
+    Trust(Vec<TrustItem>),
 }
 
 pub struct Session {
@@ -75,7 +75,8 @@ impl Session {
         view.replay(events, conversation.store());
         let attached = conversation.ledger().attachments();
         apps.retain(|app| !attached.contains(&(Attachment::App, app.clone())));
-        let (modes, all) = (options::modes(&conversation), options::all(&conversation));
+        let modes = options::modes(&conversation);
+        let all = options::all(&conversation);
         let announced = Announced::new(&conversation, all.clone());
         match responder.method() {
             "session/new" => {
@@ -87,8 +88,9 @@ impl Session {
                 respond(responder, Ok(LoadSessionResponse::new().modes(modes).config_options(all)))
             }
         }
-        let (prompts, questions, ending) =
-            (Vec::new(), Default::default(), Ok(StopReason::EndTurn));
+        let prompts = Vec::new();
+        let questions = Default::default();
+        let ending = Ok(StopReason::EndTurn);
         let mut session = Self {
             conversation,
             editor,
@@ -246,7 +248,9 @@ impl Session {
         self.refresh();
         self.announce_usage();
         let ending = std::mem::replace(&mut self.ending, Ok(StopReason::EndTurn));
-        self.prompts.drain(..).for_each(|it| respond(it, ending.clone().map(PromptResponse::new)));
+        self.prompts
+            .drain(..)
+            .for_each(|prompt| respond(prompt, ending.clone().map(PromptResponse::new)));
     }
 
     async fn answer(&mut self, asked: Asked, answer: Answer) {

@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
 use futures_util::FutureExt;
 use gremio_agent::ThreadId;
 use gremio_agent::composer::Control;
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_session::Done;
 
 use super::{Asked, Session};
@@ -46,7 +46,7 @@ impl Session {
     }
 
     /// Trust is stored, so the only way to agree is an "always".
-    fn ask_for_trust(&mut self, powers: Vec<Power>, responder: Responder) {
+    fn ask_for_trust(&mut self, powers: Vec<TrustItem>, responder: Responder) {
         let places = self.conversation.places();
         let title = format!("Trust {}", places.project().display());
         let id = format!("{TRUST}.{}", ThreadId::random());
@@ -57,7 +57,7 @@ impl Session {
         self.prompts.push(responder);
     }
 
-    pub(super) async fn trust(&mut self, powers: &[Power], agrees: bool) {
+    pub(super) async fn trust(&mut self, powers: &[TrustItem], agrees: bool) {
         if !agrees {
             self.view.speech.say("Nothing more was trusted.");
         } else if let Err(error) = self.conversation.trust(powers).await {

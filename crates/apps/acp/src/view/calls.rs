@@ -87,7 +87,9 @@ impl View {
 
     /// Commands never run side by side, so the thread's latest running call is the one that printed.
     pub(super) fn output(&mut self, thread: &ThreadId, text: &str) {
-        if let Some(call) = self.calls.iter().rfind(|it| it.thread == *thread && it.is_running) {
+        if let Some(call) =
+            self.calls.iter().rfind(|call| call.thread == *thread && call.is_running)
+        {
             let content = vec![fenced(text).into()];
             self.update(call.id.clone(), ToolCallUpdateFields::new().content(content));
         }
@@ -137,7 +139,8 @@ impl View {
         else {
             return None;
         };
-        let (thread, title) = (&event.thread, card::title(tool, summary));
+        let thread = &event.thread;
+        let title = card::title(tool, summary);
         let known = call_id.as_ref().and_then(|id| self.find(thread, id));
         let id = known.map_or(super::id_of(event), |at| self.calls[at].id.clone());
         // No call of the model's is behind it, as with a command's shell substitution.

@@ -53,12 +53,13 @@ pub fn pending(
 ) -> ToolCall {
     let parsed = Arguments::parse(&call.arguments);
     let input = parsed.as_ref().map_or_else(|_| call.arguments.clone().into(), Arguments::to_json);
-    let (arguments, kind) = (parsed.unwrap_or_default(), kind(&call.name));
+    let arguments = parsed.unwrap_or_default();
+    let kind = kind(&call.name);
     let text = |names| arguments.get(names).and_then(Value::as_str);
     let has_path = matches!(kind, ToolKind::Read | ToolKind::Edit | ToolKind::Search);
     let path = text(PATH).filter(|_| has_path).map(|path| places.absolute(path, cwd));
     let line = arguments.number(&["offset"]).ok().flatten().and_then(|it| it.try_into().ok());
-    let subject = text(SUBJECT).map(String::from).or(path.as_ref().map(|it| places.show(it)));
+    let subject = text(SUBJECT).map(String::from).or(path.as_ref().map(|path| places.show(path)));
     let location = |path| ToolCallLocation::new(path).line(line.filter(|it: &u32| *it > 0));
     ToolCall::new(id, title(&call.name, &subject.unwrap_or_default()))
         .name(call.name.clone())
@@ -113,8 +114,8 @@ pub fn verdict(id: ToolCallId, outcome: &Outcome, places: &Places, cwd: &Path) -
         if near.exists() { near } else { places.absolute(&finding.file, &places.root) }
     };
     let line = |it: &Finding| {
-        let (label, url) =
-            (format!("`{}:{}-{}`", it.file, it.start, it.end), url::Url::from_file_path(path(it)));
+        let label = format!("`{}:{}-{}`", it.file, it.start, it.end);
+        let url = url::Url::from_file_path(path(it));
         let link = url.map_or(label.clone(), |url| format!("[{label}](<{url}#L{}>)", it.start));
         format!("- {link} {}", it.description)
     };

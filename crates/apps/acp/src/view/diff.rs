@@ -27,7 +27,7 @@ fn hunks(patch: &str) -> Vec<Hunk> {
         match (line.split_at_checked(1), hunks.last_mut()) {
             (Some(("@", header)), _) => {
                 let start = header.split_once('+').and_then(|(_, it)| it.split([',', ' ']).next());
-                let line = start.and_then(|it| it.parse().ok()).unwrap_or(1).max(1);
+                let line = start.and_then(|start| start.parse().ok()).unwrap_or(1).max(1);
                 hunks.push(Hunk { line, ..Hunk::default() });
             }
             (Some((mark, text)), Some(hunk)) => {
@@ -43,7 +43,8 @@ fn hunks(patch: &str) -> Vec<Hunk> {
 }
 
 pub fn of(change: &Change) -> (Vec<ToolCallContent>, Vec<ToolCallLocation>) {
-    let (path, hunks) = (&change.path, hunks(change.patch.as_deref().unwrap_or_default()));
+    let path = &change.path;
+    let hunks = hunks(change.patch.as_deref().unwrap_or_default());
     let location = ToolCallLocation::new(path).line(hunks.first().map(|hunk| hunk.line));
     let diff = |hunk: Hunk| {
         Diff::new(path, hunk.new).old_text((!change.is_new).then_some(hunk.old)).into()

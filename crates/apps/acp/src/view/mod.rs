@@ -44,7 +44,9 @@ fn id_of(event: &Event) -> ToolCallId {
 
 impl View {
     pub fn new(editor: Editor, main: &ThreadId, places: &Places) -> Self {
-        let (speech, main, places) = (Speech::new(editor), main.clone(), places.clone());
+        let speech = Speech::new(editor);
+        let main = main.clone();
+        let places = places.clone();
         let (calls, subagents) = Default::default();
         Self { speech, main, places, calls, subagents, has_replied: false }
     }
@@ -116,7 +118,8 @@ impl View {
     }
 
     fn event(&mut self, event: &Event) {
-        let (thread, whose) = (&event.thread, self.whose(&event.thread));
+        let thread = &event.thread;
+        let whose = self.whose(&event.thread);
         let is_main = *thread == self.main;
         let done =
             |title: String| ToolCall::new(id_of(event), title).status(ToolCallStatus::Completed);
@@ -146,7 +149,8 @@ impl View {
                     let call = done(format!("subagent {agent}")).kind(ToolKind::Think);
                     self.open(child, &child.0, call.status(ToolCallStatus::InProgress));
                 }
-                let (name, cwd) = (agent.clone(), self.cwd(thread).into());
+                let name = agent.clone();
+                let cwd = self.cwd(thread).into();
                 self.subagents.insert(child.clone(), Subagent { name, cwd, is_addressed });
             }
             EventKind::Attached(segment)

@@ -78,9 +78,10 @@ impl Speech {
     }
 
     fn notice(&mut self, severity: NoticeSeverity, message: &str) {
-        match self.editor.takes_notices && !self.is_replay {
-            true => self.editor.update(SessionUpdate::Notice(Notice::new(severity, message))),
-            false => self.aside(message),
+        if self.editor.takes_notices && !self.is_replay {
+            self.editor.update(SessionUpdate::Notice(Notice::new(severity, message)))
+        } else {
+            self.aside(message)
         }
     }
 
@@ -115,7 +116,8 @@ impl Speech {
 
     pub fn retry(&mut self, whose: &str, delta: &Delta) {
         if let Delta::Retry { attempt, attempts, wait, reason } = delta {
-            let (seconds, next) = (wait.as_secs_f64(), attempt + 1);
+            let seconds = wait.as_secs_f64();
+            let next = attempt + 1;
             self.warn(&format!(
                 "{whose}{reason}; retrying in {seconds:.1} s (attempt {next} of {attempts})"
             ));
@@ -128,7 +130,8 @@ impl Speech {
             Part::Reasoning { text, .. } => Some(text.as_str()),
             Part::Text { .. } | Part::ToolCall(_) => None,
         });
-        let (thought, text) = (thoughts.collect::<String>(), reply.text());
+        let thought = thoughts.collect::<String>();
+        let text = reply.text();
         self.think(thought.strip_prefix(&self.thought).unwrap_or_default());
         self.chunk(self.message.clone(), text.strip_prefix(&self.text).unwrap_or_default());
         self.end();

@@ -31,9 +31,10 @@ pub fn run(arguments: &Arguments) -> Result {
     if arguments.login {
         return login::run(&login::Arguments::default());
     }
-    let (agent, model) = (arguments.agent.clone(), arguments.model.clone());
-    let wishes = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.wishes();
-    let setup = Setup { places: setup::places()?, wishes, embedded: Arc::new(embedded::Models) };
+    let agent = arguments.agent.clone();
+    let model = arguments.model.clone();
+    let overrides = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.overrides();
+    let setup = Setup { places: setup::places()?, overrides, embedded: Arc::new(embedded::Models) };
     setup::block_on(async {
         let mut signals = Signals::listen()?;
         let stop = async move { signals.next().await };

@@ -44,9 +44,12 @@ enum Command {
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, arguments.trust);
     let open = |name| Handle::new(&catalog, name).map_err(Failure::usage);
-    let report = |app: &Handle, text: &str| match arguments.json {
-        true => screen::json(&json!({"name": app.name(), "signed_in": app.is_signed_in()})),
-        false => screen::line(&format!("{text} {}.", app.name())),
+    let report = |app: &Handle, text: &str| {
+        if arguments.json {
+            screen::json(&json!({"name": app.name(), "signed_in": app.is_signed_in()}))
+        } else {
+            screen::line(&format!("{text} {}.", app.name()))
+        }
     };
     match &arguments.command {
         None | Some(Command::List) => list(&catalog, arguments.json),
@@ -73,7 +76,8 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn list(catalog: &Catalog, as_json: bool) {
-    let problems: Vec<_> = catalog.problems.iter().filter(|it| it.code == "invalid-app").collect();
+    let problems: Vec<_> =
+        catalog.problems.iter().filter(|problem| problem.code == "invalid-app").collect();
     // The status, and what is wrong if anything is.
     let status = |app: &App| match Handle::new(catalog, &app.name) {
         Ok(handle) if handle.is_signed_in() => ("signed-in", None),
@@ -135,10 +139,12 @@ fn show(app: &str, Contents { instructions, tools, prompts, resources }: &Conten
         screen::count(prompts.len(), "prompt"),
         screen::count(resources.len(), "resource")
     ));
-    let tools = tools.iter().map(|it| vec![it.name.clone(), it.description.clone()]);
-    let prompts = prompts.iter().map(|it| vec![prompt_usage(app, it), it.description.clone()]);
-    let resources =
-        resources.iter().map(|it| vec![format!("@{app}:{}", it.uri), it.description.clone()]);
+    let tools = tools.iter().map(|tool| vec![tool.name.clone(), tool.description.clone()]);
+    let prompts =
+        prompts.iter().map(|prompt| vec![prompt_usage(app, prompt), prompt.description.clone()]);
+    let resources = resources
+        .iter()
+        .map(|resource| vec![format!("@{app}:{}", resource.uri), resource.description.clone()]);
     let sections: [(_, Vec<_>); 3] = [
         ("TOOL", tools.collect()),
         ("PROMPT", prompts.collect()),

@@ -59,7 +59,8 @@ pub fn run(arguments: &Arguments) -> Result {
     if let Some(code) = &arguments.explain {
         return explain(code, format);
     }
-    let (places, Arguments { user, strict, fix, .. }) = (setup::places()?, arguments);
+    let places = setup::places()?;
+    let Arguments { user, strict, fix, .. } = arguments;
     let harnesses = arguments.harnesses.clone();
     let options = Options { user: *user, strict: *strict, fix: *fix, harnesses };
     let report =
@@ -73,18 +74,19 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn print(report: &Report, format: Format, places: &Places) {
-    let annotated = || report.problems.iter().map(|it| annotation(it, places));
+    let annotated = || report.problems.iter().map(|problem| annotation(problem, places));
     match format {
         Format::Json => return screen::json(report),
         Format::Text => screen::print(&report.drawn(places)),
-        Format::Short => {
-            screen::print(&report.problems.iter().map(|it| it.brief(places)).collect::<String>())
-        }
+        Format::Short => screen::print(
+            &report.problems.iter().map(|problem| problem.brief(places)).collect::<String>(),
+        ),
         Format::Github => {
             screen::print(&annotated().map(|it| it.for_github() + "\n").collect::<String>())
         }
         Format::Sarif => {
-            let codes: BTreeSet<&str> = report.problems.iter().map(|it| it.code).collect();
+            let codes: BTreeSet<&str> =
+                report.problems.iter().map(|problem| problem.code).collect();
             let rule = |code: &Code| {
                 let help = json!({"text": code.details, "markdown": code.page()});
                 json!({"id": code.name, "shortDescription": {"text": code.summary}, "help": help})
@@ -113,20 +115,21 @@ fn annotation<'a>(finding: &'a Finding, places: &Places) -> Annotation<'a> {
 }
 
 fn summary(report: &Report) -> String {
-    let errors = report.problems.iter().filter(|it| it.severity == Severity::Error).count();
-    let (warnings, files) = (report.problems.len() - errors, screen::count(report.checked, "file"));
-    let mut text = match report.problems.is_empty() {
-        true => format!("No problems in {files}."),
-        false => {
-            let (errors, warnings) =
-                (screen::count(errors, "error"), screen::count(warnings, "warning"));
-            format!("{errors} and {warnings} in {files}. `gremio check --explain CODE` says more.")
-        }
+    let errors =
+        report.problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+    let warnings = report.problems.len() - errors;
+    let files = screen::count(report.checked, "file");
+    let mut text = if report.problems.is_empty() {
+        format!("No problems in {files}.")
+    } else {
+        let errors = screen::count(errors, "error");
+        let warnings = screen::count(warnings, "warning");
+        format!("{errors} and {warnings} in {files}. `gremio check --explain CODE` says more.")
     };
     if !report.fixed.is_empty() {
         text += &format!(" Repaired {}.", screen::count(report.fixed.len(), "file"));
     }
-    match report.problems.iter().filter(|it| it.fixable).count() {
+    match report.problems.iter().filter(|problem| problem.fixable).count() {
         0 => text,
         fixable => format!("{text} `--fix` repairs {fixable}."),
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::flags::Flags;
-use crate::rehearsal::rehearse;
+use crate::rehearsal::dry_run;
 use crate::screen::{self, thousands};
 
 const BAR_WIDTH: u64 = 32;
@@ -32,10 +32,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
     let start = arguments.flags.start(&prompt)?;
-    let (store, thread) = (start.store.clone(), start.earlier.as_ref().map(|it| it.id.clone()));
+    let store = start.store.clone();
+    let thread = start.earlier.as_ref().map(|earlier| earlier.id.clone());
     let is_changed = arguments.flags.agent.is_some() || arguments.flags.model.is_some();
     let events = if thread.is_none() || !prompt.is_empty() || arguments.request || is_changed {
-        let (rehearsal, _, stands_in) = rehearse(start, &prompt)?;
+        let (rehearsal, _, stands_in) = dry_run(start, &prompt)?;
         if stands_in {
             screen::note(
                 "No model is set or downloaded, so this is what a hosted model would get.",

@@ -21,7 +21,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    let (places, keys) = (&catalog.places, Keys::load(&catalog.places));
+    let places = &catalog.places;
+    let keys = Keys::load(&catalog.places);
     let checkup = setup::block_on(async { Ok(Checkup::of(&catalog, &keys).await) })?;
     let models = Models::new(keys.clone(), &catalog.settings, None);
     let model = models.as_ref().ok().map(|it| it.main.id());
@@ -32,7 +33,7 @@ pub fn run(arguments: &Arguments) -> Result {
         Ok(models) => models.key_source(service),
         Err(_) => keys.variable(service).or(keys.is_stored(service).then_some("stored")),
     };
-    let mut waiting = catalog.powers();
+    let mut waiting = catalog.trust_items();
     waiting.retain(|power| !catalog.trust.covers(power));
     let recorder = Microphone::find(&catalog).map(|it| it.name().to_string());
     let speaker = Speaker::find(&catalog).map(|it| it.name().to_string());
@@ -42,12 +43,13 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut lacking: Vec<String> = lacking.map(ToString::to_string).collect();
     lacking
         .extend(transcriber.is_none().then(|| "this build has no Whisper; set voice_url".into()));
-    let (recorder, speaker) = (recorder.ok(), speaker.ok());
+    let recorder = recorder.ok();
+    let speaker = speaker.ok();
     let exit = if error.is_some() { Exit::Usage } else { Exit::Done };
 
     if arguments.json {
         let providers: Vec<_> =
-            SERVICES.iter().map(|it| json!({"id": it.id, "key": key(it)})).collect();
+            SERVICES.iter().map(|service| json!({"id": service.id, "key": key(service)})).collect();
         screen::json(&json!({
             "sandbox": {"backend": checkup.sandbox, "caveat": checkup.caveat},
             "runtimes": checkup.programs,
@@ -66,19 +68,23 @@ pub fn run(arguments: &Arguments) -> Result {
     screen::line(&format!("Model: {}", model.as_deref().unwrap_or("none")));
     error.iter().for_each(|error| screen::line(&format!("  error: {error}")));
     model_fix.iter().for_each(|fix| screen::line(&format!("  {fix}")));
-    let keyed: Vec<String> =
-        SERVICES.iter().filter_map(|it| Some(format!("{} ({})", it.id, key(it)?))).collect();
-    screen::line(&match keyed.is_empty() {
-        true => "Keys: none; `gremio login` stores one".into(),
-        false => format!("Keys: {}", keyed.join(", ")),
+    let keyed: Vec<String> = SERVICES
+        .iter()
+        .filter_map(|service| Some(format!("{} ({})", service.id, key(service)?)))
+        .collect();
+    screen::line(&if keyed.is_empty() {
+        "Keys: none; `gremio login` stores one".into()
+    } else {
+        format!("Keys: {}", keyed.join(", "))
     });
     let [by, recorder, speaker] =
         [transcriber, recorder, speaker].map(|it| it.unwrap_or("none".into()));
     screen::line(&format!("Voice: {by}; recorder: {recorder}; speaker: {speaker}"));
     lacking.iter().for_each(|problem| screen::line(&format!("  {problem}")));
-    screen::line(match waiting.is_empty() {
-        true => "Trust: nothing is waiting",
-        false => "Trust: these wait for `gremio trust`",
+    screen::line(if waiting.is_empty() {
+        "Trust: nothing is waiting"
+    } else {
+        "Trust: these wait for `gremio trust`"
     });
     waiting.iter().for_each(|it| screen::line(&format!("  {} {}", places.show(&it.path), it.what)));
     screen::line("\nRuntimes:");

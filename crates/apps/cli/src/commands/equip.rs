@@ -18,8 +18,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, equipped: bool) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    let (places, agent) =
-        (&catalog.places, gremio_session::agent_named(&catalog, &arguments.agent));
+    let places = &catalog.places;
+    let agent = gremio_session::agent_named(&catalog, &arguments.agent);
     let own = agent.as_ref().ok().and_then(|agent| find(&agent.own_skills, &arguments.skill));
     let skill = own.or(find(&catalog.skills, &arguments.skill));
     // What no longer exists can still be taken off.
@@ -32,10 +32,8 @@ pub fn run(arguments: &Arguments, equipped: bool) -> Result {
         });
         return Err(Failure::usage(format!("there is no skill `{}`; {hint}", arguments.skill)));
     }
-    let (agent_name, name) = (
-        agent.map_or(&arguments.agent, |it| &it.name),
-        skill.map_or(&arguments.skill, |it| &it.name),
-    );
+    let agent_name = agent.map_or(&arguments.agent, |it| &it.name);
+    let name = skill.map_or(&arguments.skill, |it| &it.name);
     let changed = equipment::set(places, agent_name, name, equipped)
         .map_err(Failure::writing(&equipment::file(places)))?;
     if arguments.json {

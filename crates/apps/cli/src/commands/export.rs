@@ -82,7 +82,7 @@ fn print_target(Target { harness, items, docs_tokens }: &Target) {
         }
     }
     let pointers =
-        items.iter().filter(|it| it.kind == "doc" && it.state == State::Exported).count();
+        items.iter().filter(|item| item.kind == "doc" && item.state == State::Exported).count();
     if pointers > 0 {
         screen::line(&format!(
             "  Pointers to {} add about {} tokens to its catalog, in every request.",
@@ -103,6 +103,6 @@ fn print_change(Change { action, path, key, reason }: &Change, is_dry: bool) {
         (Action::Blocked, _) => "left alone",
     };
     let entry = if key.is_empty() { String::new() } else { format!("{} in ", key.join(".")) };
-    let reason = reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     screen::line(&format!("{verb} {entry}{}{reason}", path.display()));
 }

@@ -34,14 +34,17 @@ pub fn run(arguments: &Arguments) -> Result {
     for problem in &catalog.problems {
         screen::note(&screen::problem(problem, &catalog.places));
     }
-    let (finder, mut last_fault) = (embedded::finder(&catalog.places), None);
+    let finder = embedded::finder(&catalog.places);
+    let mut last_fault = None;
     let mut answer = |query: &str| {
         // Agents are matched too, and left out.
         let limit = arguments.limit.saturating_add(catalog.agents.len());
         let found = embedded::with_bar("Indexing", |report| {
             finder.search(&catalog, query, Effort::Thorough, limit, report)
         });
-        if let Some(fault) = found.fault.as_ref().filter(|it| last_fault.as_ref() != Some(*it)) {
+        if let Some(fault) =
+            found.fault.as_ref().filter(|fault| last_fault.as_ref() != Some(*fault))
+        {
             screen::note(&format!("warning: matching by words alone: {fault}"));
             last_fault = Some(fault.clone());
         }
@@ -62,8 +65,8 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn print(catalog: &Catalog, found: &Found, arguments: &Arguments) {
-    let skills = found.matches.iter().filter_map(|it| match catalog.entry(it.item)? {
-        Findable::Skill(skill) => Some((skill, it)),
+    let skills = found.matches.iter().filter_map(|found| match catalog.entry(found.item)? {
+        Findable::Skill(skill) => Some((skill, found)),
         Findable::Agent(_) => None,
     });
     let skills: Vec<_> = skills.take(arguments.limit).collect();
@@ -75,7 +78,8 @@ fn print(catalog: &Catalog, found: &Found, arguments: &Arguments) {
     } else {
         let row = |(skill, it): &(&Skill, &Match)| {
             let kind = json!(skill.kind).as_str().unwrap_or_default().into();
-            let (strength, score) = (strength(it.strength).into(), format!("{:.2}", it.score));
+            let strength = strength(it.strength).into();
+            let score = format!("{:.2}", it.score);
             vec![skill.name.clone(), kind, strength, score, skill.description.clone()]
         };
         let header = ["NAME", "KIND", "STRENGTH", "SCORE", "DESCRIPTION"];

@@ -32,7 +32,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let places = &catalog.places;
     let mut kept = IndexedModels::load(places);
     let IndexedModels(models) = wanted(arguments, &catalog, &kept)?;
-    let (finder, mut reports) = (embedded::finder(places), Vec::new());
+    let finder = embedded::finder(places);
+    let mut reports = Vec::new();
     for model in &models {
         embedded::fetch_encoder(model, places)?;
         let encoded = embedded::with_bar(model, |report| finder.index(&catalog, model, report));

@@ -102,8 +102,12 @@ fn print_tables(catalog: &Catalog) {
             catalog
                 .tools
                 .iter()
-                .map(|it| {
-                    vec![catalog.places.show(&it.origin.path), from(&it.origin), state(it.trusted)]
+                .map(|tool| {
+                    vec![
+                        catalog.places.show(&tool.origin.path),
+                        from(&tool.origin),
+                        state(tool.trusted),
+                    ]
                 })
                 .collect(),
         ),
@@ -112,7 +116,7 @@ fn print_tables(catalog: &Catalog) {
             catalog
                 .apps
                 .iter()
-                .map(|it| vec![it.name.clone(), from(&it.origin), state(it.trusted)])
+                .map(|app| vec![app.name.clone(), from(&app.origin), state(app.trusted)])
                 .collect(),
         ),
         (
@@ -120,16 +124,16 @@ fn print_tables(catalog: &Catalog) {
             catalog
                 .hooks
                 .iter()
-                .map(|it| {
+                .map(|hook| {
                     vec![
-                        format!("{:?} {}", it.event, it.matcher),
-                        from(&it.origin),
-                        if catalog.restrictions.allows_hook(it) {
-                            state(it.trusted)
+                        format!("{:?} {}", hook.event, hook.matcher),
+                        from(&hook.origin),
+                        if catalog.restrictions.allows_hook(hook) {
+                            state(hook.trusted)
                         } else {
                             "switched off".into()
                         },
-                        it.command.clone(),
+                        hook.command.clone(),
                     ]
                 })
                 .collect(),

@@ -50,14 +50,15 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn read_key(service: &Service) -> Result<String> {
-    let key = match io::stdin().is_terminal() {
-        true => dialoguer::Password::new()
+    let key = if io::stdin().is_terminal() {
+        dialoguer::Password::new()
             .with_prompt(format!("Key for {}", service.title))
             .allow_empty_password(true)
             .report(false)
             .interact()
-            .map_err(Failure::usage)?,
-        false => read_line()?,
+            .map_err(Failure::usage)?
+    } else {
+        read_line()?
     };
     Keys::tidied(&key).map(String::from).map_err(Failure::usage)
 }

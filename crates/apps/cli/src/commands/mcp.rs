@@ -27,7 +27,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let (agent, model) = (arguments.agent.clone(), arguments.model.clone());
+    let agent = arguments.agent.clone();
+    let model = arguments.model.clone();
     let start = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.start("")?;
     start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
     let embedded = Arc::new(embedded::Models);

@@ -50,11 +50,10 @@ pub fn run(arguments: &Arguments) -> Result {
             names.iter().map(|name| format!("{}/{name}", service.id)).collect()
         }
     };
-    match arguments.json {
-        true => screen::json(
-            &json!({"models": ids.iter().map(|id| json!({"id": id})).collect::<Vec<_>>()}),
-        ),
-        false => screen::line(&ids.join("\n")),
+    if arguments.json {
+        screen::json(&json!({"models": ids.iter().map(|id| json!({"id": id})).collect::<Vec<_>>()}))
+    } else {
+        screen::line(&ids.join("\n"))
     }
     Ok(Exit::Done)
 }

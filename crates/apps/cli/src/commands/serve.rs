@@ -98,17 +98,17 @@ pub fn run(arguments: &Arguments) -> Result {
             }
         })
     })?;
-    match arguments.json {
-        true => screen::json(&json!({"path": file, "rooms": rooms})),
-        false => {
-            screen::line(&format!("{verb} {}: {}", count(rooms as usize, "room"), file.display()))
-        }
+    if arguments.json {
+        screen::json(&json!({"path": file, "rooms": rooms}))
+    } else {
+        screen::line(&format!("{verb} {}: {}", count(rooms as usize, "room"), file.display()))
     }
     Ok(Exit::Done)
 }
 
 async fn serve(arguments: &Arguments, places: Places) -> Result {
-    let (mut signals, listener) = (Signals::listen()?, listen(&arguments.listen).await?);
+    let mut signals = Signals::listen()?;
+    let listener = listen(&arguments.listen).await?;
     let address = listener.local_addr().map_err(Failure::unfinished)?;
     let url = public_url(arguments, address)?;
     let oidc = arguments.oidc_issuer.clone().zip(arguments.oidc_client_id.clone()).map(
@@ -204,12 +204,13 @@ fn public_url(arguments: &Arguments, address: SocketAddr) -> Result<Url> {
         .clone()
         .map_or_else(|| Url::parse(&format!("http://{own}")), Ok)
         .map_err(Failure::usage)?;
-    match ["http", "https"].contains(&url.scheme())
+    if ["http", "https"].contains(&url.scheme())
         && url.as_str() == url.origin().ascii_serialization() + "/"
     {
-        true => Ok(url),
-        false => Err(Failure::usage(
+        Ok(url)
+    } else {
+        Err(Failure::usage(
             "--url is a scheme and a host with no path, as in https://rooms.example.com",
-        )),
+        ))
     }
 }

@@ -17,7 +17,7 @@ pub fn run(flags: &Flags) -> Result {
         ));
     }
     let ending = setup::block_on_with_workers(async {
-        Ok(gremio_tui::run(places, flags.wishes(), Arc::new(embedded::Models)).await?)
+        Ok(gremio_tui::run(places, flags.overrides(), Arc::new(embedded::Models)).await?)
     })?;
     if let Some(thread) = ending.thread {
         screen::note(&format!("\nTo go on: gremio --thread {thread}"));

@@ -51,10 +51,8 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
     let named = arguments.agent.as_ref().or(catalog.settings.default_agent.as_ref());
-    let (agent, yes) = (
-        gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?,
-        arguments.yes,
-    );
+    let agent = gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?;
+    let yes = arguments.yes;
     let workbench = Workbench::new(Person {
         catalog: catalog.clone(),
         agent: agent.name.clone(),
@@ -117,11 +115,12 @@ fn report(result: std::result::Result<Reply, CallError>, as_json: bool) -> Resul
             if !printed.is_empty() {
                 screen::note(printed.trim_end());
             }
-            match as_json {
-                true => screen::json(&json!({
+            if as_json {
+                screen::json(&json!({
                     "output": text, "is_error": false, "title": title, "metadata": metadata, "image": image,
-                })),
-                false => screen::line(text.strip_suffix('\n').unwrap_or(&text)),
+                }))
+            } else {
+                screen::line(text.strip_suffix('\n').unwrap_or(&text))
             }
             return Ok(Exit::Done);
         }

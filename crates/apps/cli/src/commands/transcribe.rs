@@ -32,17 +32,18 @@ pub fn run(arguments: &Arguments) -> Result {
     setup::block_on(async {
         for file in &arguments.files {
             let name = file.display().to_string();
-            let wav =
-                read(file).map_err(|it| Failure::usage(format!("cannot read {name}: {it}")))?;
+            let wav = read(file)
+                .map_err(|error| Failure::usage(format!("cannot read {name}: {error}")))?;
             let start = Instant::now();
             let text = transcriber.transcribe(wav, arguments.language.as_deref()).await;
             let text = text.map_err(Failure::from).map_err(|Failure { exit, message }| {
                 Failure { exit, message: format!("{name}: {message}") }
             })?;
             let took = start.elapsed().as_secs_f64();
-            screen::line(&match arguments.json {
-                true => json!({"file": name, "text": text, "took": took}).to_string(),
-                false => text,
+            screen::line(&if arguments.json {
+                json!({"file": name, "text": text, "took": took}).to_string()
+            } else {
+                text
             });
         }
         Ok(Exit::Done)

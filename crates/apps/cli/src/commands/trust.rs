@@ -1,6 +1,6 @@
 //! `gremio trust`
 
-use gremio_catalog::trust::{Power, Trust};
+use gremio_catalog::trust::{Trust, TrustItem};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -25,7 +25,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     // Loaded as if trusted, so that what one power leads to, such as an import's imports, shows too.
     let catalog = setup::catalog(setup::places()?, true);
-    let (places, powers) = (&catalog.places, catalog.powers());
+    let places = &catalog.places;
+    let powers = catalog.trust_items();
     let before = Trust::stored(places);
     match arguments {
         Arguments { show: true, .. } => Ok(()),
@@ -35,7 +36,7 @@ pub fn run(arguments: &Arguments) -> Result {
     .map_err(Failure::writing(&Trust::file(places)))?;
     let now = Trust::stored(places);
     if arguments.json {
-        let power = |power: &Power| json!({"path": power.path, "what": power.what, "trusted": now.covers(power)});
+        let power = |power: &TrustItem| json!({"path": power.path, "what": power.what, "trusted": now.covers(power)});
         screen::json(
             &json!({"project": places.project(), "powers": powers.iter().map(power).collect::<Vec<_>>()}),
         );

@@ -21,7 +21,8 @@ pub fn add(
     thread: Option<&str>,
     subject: Option<Subject>,
 ) -> Result<(PathBuf, String)> {
-    let (places, store) = (&catalog.places, Sqlite::new(&catalog.places));
+    let places = &catalog.places;
+    let store = Sqlite::new(&catalog.places);
     let summary = store.find(thread, &places.root)?;
     if summary.root != places.root {
         return Err(Error::Usage(format!(
@@ -30,8 +31,11 @@ pub fn add(
             summary.root.display()
         )));
     }
-    let (events, id) = (store.events(&summary.id)?, format!("thread-{}", summary.id));
-    let (mut messages, mut skills, mut last) = (Vec::new(), Vec::new(), Outcome::default());
+    let events = store.events(&summary.id)?;
+    let id = format!("thread-{}", summary.id);
+    let mut messages = Vec::new();
+    let mut skills = Vec::new();
+    let mut last = Outcome::default();
     for event in &events {
         match &event.kind {
             EventKind::Input { text, typed } if event.actor == Actor::Person => {
@@ -63,12 +67,15 @@ pub fn add(
         || Subject::named(catalog, skills.iter().find(is_projects).copied().or(own_agent)?).ok();
     let subject = subject.or_else(loaded);
     let folder = subject.as_ref().map_or(places.cwd.join(FOLDER), |it| it.evals(catalog));
-    let (file, start) = (folder.join(Kind::Tasks.file()), crate::suite::start(&folder, places));
+    let file = folder.join(Kind::Tasks.file());
+    let start = crate::suite::start(&folder, places);
 
     // The project now holds the thread's work, so the case takes that back before it starts.
-    let originals =
-        gremio_host::originals(places, &events).map_err(|it| Error::Failed(it.to_string()))?;
-    let (mut files, mut remove, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+    let originals = gremio_host::originals(places, &events)
+        .map_err(|error| Error::Failed(error.to_string()))?;
+    let mut files = Vec::new();
+    let mut remove = Vec::new();
+    let mut copies = Vec::new();
     let mut checks: Vec<Value> = skills.iter().map(|name| json!({"skill_loaded": name})).collect();
     for (path, content) in originals
         .iter()
@@ -91,8 +98,8 @@ pub fn add(
         }
     }
     checks.extend(last.verdict.map(|verdict| json!({"verdict": verdict})));
-    let is_usual =
-        summary.agent == "build" || subject.as_ref().is_some_and(|it| it.name == summary.agent);
+    let is_usual = summary.agent == "build"
+        || subject.as_ref().is_some_and(|subject| subject.name == summary.agent);
     let assertion = "The work comes to the same result as the one that is described as success";
     let mut case = json!({
         "id": id, "prompt": prompt, "turns": turns, "agent": (!is_usual).then_some(&summary.agent), "files": files, "remove": remove,

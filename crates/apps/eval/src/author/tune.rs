@@ -10,7 +10,7 @@ use crate::grade::judge::ask;
 use crate::report::{Bar, Comparison, Report, Score, SuiteReport};
 use crate::suite::{Case, Goal, Subject, Suite};
 use crate::trial::cut;
-use crate::{Delivery, Error, Lab, Progress, Result, Variant};
+use crate::{Delivery, Error, Progress, Result, Runner, Variant};
 
 /// The specification's limit.
 const MAX_DESCRIPTION: usize = 1024;
@@ -60,7 +60,7 @@ fn split(cases: &[Case]) -> [Vec<Case>; 2] {
     for wanted in [true, false] {
         let mut kind: Vec<&Case> = cases
             .iter()
-            .filter(|it| matches!(it.goal, Goal::Trigger { should } if should == wanted))
+            .filter(|case| matches!(case.goal, Goal::Trigger { should } if should == wanted))
             .collect();
         kind.sort_by_cached_key(|it| crate::digest(&it.messages));
         kind.dedup_by_key(|it| &it.messages);
@@ -73,12 +73,12 @@ fn split(cases: &[Case]) -> [Vec<Case>; 2] {
 }
 
 pub fn tune(
-    lab: &mut Lab,
+    lab: &mut Runner,
     suite: &Suite,
     search: &Search,
     show: &(dyn Fn(Progress) + Sync),
 ) -> Result<Tuning> {
-    let subject = suite.subject.as_ref().filter(|it| it.is_movable());
+    let subject = suite.subject.as_ref().filter(|subject| subject.is_movable());
     let subject = subject.ok_or_else(|| {
         Error::Usage(format!(
             "`{}` has no Markdown file whose description could change",
@@ -92,7 +92,7 @@ pub fn tune(
             "{path} has too few queries to hold some out; write at least two of each kind, and ten is better"
         )));
     }
-    let score = |lab: &mut Lab, cases: &[Case], descriptions: &[String]| {
+    let score = |lab: &mut Runner, cases: &[Case], descriptions: &[String]| {
         let variant = |(at, text): (usize, &String)| Variant {
             name: if *text == subject.description {
                 "current".into()
@@ -125,7 +125,8 @@ pub fn tune(
     let mut best_score =
         score(lab, &known, std::slice::from_ref(&subject.description))?.variants.remove(0);
     let mut current = tuned(&subject.description, &best_score);
-    let (mut best, mut candidates) = (current.clone(), Vec::<Tuned>::new());
+    let mut best = current.clone();
+    let mut candidates = Vec::<Tuned>::new();
     for _ in (0..search.rounds).take_while(|_| current.search < 1.0) {
         let mut fresh =
             propose(lab, subject, &best.description, &known, &best_score, search.candidates)?;
@@ -155,10 +156,8 @@ pub fn tune(
     let mut last = score(lab, &held, &finalists)?;
     (best.held_out, current.held_out) =
         (last.variants[0].pass_rate, last.variants[finalists.len() - 1].pass_rate);
-    let (old, path) = (
-        text_file::read(&subject.file).map_err(|it| Error::Failed(it.message))?,
-        lab.places().show(&subject.file),
-    );
+    let old = text_file::read(&subject.file).map_err(|error| Error::Failed(error.message))?;
+    let path = lab.places().show(&subject.file);
     let diff = is_new.then(|| {
         let new = described(&old, &best.description);
         similar::TextDiff::from_lines(&old, &new)
@@ -166,7 +165,7 @@ pub fn tune(
             .header(&format!("a/{path}"), &format!("b/{path}"))
             .to_string()
     });
-    let queries = |cases: &[Case]| cases.iter().flat_map(|it| it.messages.clone()).collect();
+    let queries = |cases: &[Case]| cases.iter().flat_map(|case| case.messages.clone()).collect();
     Ok(Tuning {
         search_queries: queries(&known),
         held_out_queries: queries(&held),
@@ -179,7 +178,7 @@ pub fn tune(
 }
 
 fn measure(
-    lab: &mut Lab,
+    lab: &mut Runner,
     experiment: Experiment,
     show: &(dyn Fn(Progress) + Sync),
 ) -> Result<SuiteReport> {
@@ -196,14 +195,14 @@ fn measure(
     let error = suite
         .variants
         .iter()
-        .flat_map(|it| &it.cases)
+        .flat_map(|variant| &variant.cases)
         .find(|it| it.errors > 0)
         .and_then(|it| it.reason.clone());
     error.or(stop.map(|it| it.to_string())).map_or(Ok(suite), |cause| Err(Error::Failed(cause)))
 }
 
 fn propose(
-    lab: &mut Lab,
+    lab: &mut Runner,
     subject: &Subject,
     best: &str,
     cases: &[Case],
@@ -226,13 +225,17 @@ fn propose(
         "properties": {"descriptions": {"type": "array", "items": item, "minItems": 1, "maxItems": count}}});
     let proposals: Proposals = lab.with_model(async |model| {
         let room = model.window.min(20_000) as usize;
-        let (body, queries) = (cut(&subject.body, room / 2), cut(&queries, room));
+        let body = cut(&subject.body, room / 2);
+let queries = cut(&queries, room);
         let question = format!("<skill>\nname: {}\ndescription: {best}\n\n{body}\n</skill>\n\n<queries>\n{queries}</queries>\n\nGive {count} different descriptions.", subject.name);
         ask(model, SYSTEM, question, schema, |_| None).await
     })?;
-    let mut descriptions: Vec<String> =
-        proposals.descriptions.iter().map(|it| one_line(it, usize::MAX)).collect();
-    descriptions.retain(|it| (1..=MAX_DESCRIPTION).contains(&it.chars().count()));
+    let mut descriptions: Vec<String> = proposals
+        .descriptions
+        .iter()
+        .map(|description| one_line(description, usize::MAX))
+        .collect();
+    descriptions.retain(|description| (1..=MAX_DESCRIPTION).contains(&description.chars().count()));
     descriptions.dedup();
     descriptions.truncate(count);
     Ok(descriptions)
@@ -240,11 +243,11 @@ fn propose(
 
 /// A definition's text with another description, and the rest as it was.
 pub(crate) fn described(text: &str, description: &str) -> String {
-    let (line, mut lines) =
-        (format!("description: {}", json!(description)), text.split('\n').collect::<Vec<_>>());
+    let line = format!("description: {}", json!(description));
+    let mut lines = text.split('\n').collect::<Vec<_>>();
     let first = lines
         .iter()
-        .position(|it| !it.trim().is_empty())
+        .position(|line| !line.trim().is_empty())
         .filter(|at| lines[*at].trim_end() == "---");
     let last =
         first.and_then(|first| (first + 1..lines.len()).find(|at| lines[*at].trim_end() == "---"));

@@ -25,7 +25,9 @@ pub(super) struct Mark {
 
 impl Mark {
     pub fn of(metadata: &Metadata) -> Self {
-        let (is_folder, mode, inode) = (metadata.is_dir(), metadata.mode(), metadata.ino());
+        let is_folder = metadata.is_dir();
+        let mode = metadata.mode();
+        let inode = metadata.ino();
         let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
         // A folder's entries speak for themselves.
         let (size, changed) =
@@ -36,12 +38,15 @@ impl Mark {
 
 /// It follows no link, and opens the folders that a trial closed.
 pub(super) fn scan(root: &Path) -> Result<Marks> {
-    let (mut marks, mut pending) = (Marks::new(), vec![PathBuf::new()]);
+    let mut marks = Marks::new();
+    let mut pending = vec![PathBuf::new()];
     while let Some(inside) = pending.pop() {
         let folder = root.join(&inside);
         let list = || {
             let entries = fs::read_dir(&folder)?;
-            entries.map(|entry| entry.and_then(|it| Ok((it.file_name(), it.metadata()?)))).collect()
+            entries
+                .map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.metadata()?))))
+                .collect()
         };
         let open =
             |_| fs::set_permissions(&folder, Permissions::from_mode(0o700)).and_then(|()| list());

@@ -49,7 +49,8 @@ impl Stage {
         let variables = Variables::from_iter(
             variables.into_iter().chain([("GIT_CONFIG_NOSYSTEM".into(), "1".into())]),
         );
-        let (git, original) = (Git::new(&variables), folder.join("original"));
+        let git = Git::new(&variables);
+        let original = folder.join("original");
         let name = places.root.file_name().unwrap_or("project".as_ref()).into();
         let mut stage = Self {
             folder,
@@ -97,7 +98,9 @@ impl Stage {
     pub fn others(&self, worker: usize, workers: usize) -> Result<Vec<PathBuf>> {
         let homes: Vec<PathBuf> =
             (0..workers).filter(|it| *it != worker).map(|it| self.home(it)).collect();
-        homes.iter().try_for_each(|it| fs::create_dir_all(it).map_err(cannot("create", it)))?;
+        homes
+            .iter()
+            .try_for_each(|home| fs::create_dir_all(home).map_err(cannot("create", home)))?;
         Ok([homes, vec![self.original.clone()]].concat())
     }
 }
@@ -116,7 +119,8 @@ fn claim(places: &Places) -> Result<(PathBuf, File)> {
     let mut number = 0;
     loop {
         let name = &digest([format!("{} {number}", places.root.display())])[..8];
-        let (folder, lock) = (all.join(name), all.join(format!("{name}.lock")));
+        let folder = all.join(name);
+        let lock = all.join(format!("{name}.lock"));
         let lock = File::create(&lock).map_err(cannot("create", &lock))?;
         match lock.try_lock() {
             Ok(()) => {

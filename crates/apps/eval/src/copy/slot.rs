@@ -53,7 +53,9 @@ impl<'a> Slot<'a> {
         extra.keys().try_for_each(|path| remove(&self.root.join(path)))?;
         let was_ours = |path: &Path| self.stage.marks.contains_key(path.as_os_str());
         if extra.iter().any(|(path, mark)| mark.is_folder && was_ours(path)) {
-            now.retain(|path, _| !Path::new(path).ancestors().any(|it| extra.contains_key(it)));
+            now.retain(|path, _| {
+                !Path::new(path).ancestors().any(|folder| extra.contains_key(folder))
+            });
         }
         let gone = self.stage.marks.keys().filter(|path| !now.contains_key(*path));
         let missing: BTreeSet<&Path> = gone.map(Path::new).collect();
@@ -75,7 +77,8 @@ impl<'a> Slot<'a> {
         if edits.remove.is_empty() && edits.write.is_empty() {
             return Ok(());
         }
-        let (git, owner) = (self.root.join(".git"), (suite.file.clone(), suite.name().to_string()));
+        let git = self.root.join(".git");
+        let owner = (suite.file.clone(), suite.name().to_string());
         if std::mem::replace(&mut self.commits.0, owner) != self.commits.0 {
             self.commits.1.clear();
         }

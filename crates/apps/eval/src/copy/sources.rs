@@ -40,15 +40,16 @@ pub(super) fn list(places: &Places, suites: &[&Suite], results: &Path) -> Result
         }
         None => vec![(root.clone(), true)],
     };
-    let wanted =
-        suites.iter().flat_map(|it| definitions(&it.catalog).chain(it.include.iter().cloned()));
+    let wanted = suites
+        .iter()
+        .flat_map(|suite| definitions(&suite.catalog).chain(suite.include.iter().cloned()));
     let wanted: BTreeSet<PathBuf> =
         wanted.filter(|it| it.starts_with(root) && it != root).collect();
     // A link on the way is copied in place of what lies behind it.
     let reached = |path: PathBuf| {
         path.ancestors()
-            .take_while(|it| it != root)
-            .filter(|it| it.is_symlink())
+            .take_while(|folder| folder != root)
+            .filter(|folder| folder.is_symlink())
             .last()
             .map_or(path.clone(), PathBuf::from)
     };
@@ -56,21 +57,23 @@ pub(super) fn list(places: &Places, suites: &[&Suite], results: &Path) -> Result
 
     let own =
         [results.to_path_buf(), places.cache.clone(), places.data.clone(), places.config.clone()];
-    let (mut files, mut bytes) = (BTreeSet::new(), 0);
+    let mut files = BTreeSet::new();
+    let mut bytes = 0;
     let mut add = |path: &Path, metadata: fs::Metadata| {
         let is_wanted = (metadata.is_file() || metadata.is_symlink())
             && !own.iter().any(|it| path.starts_with(it));
         if is_wanted && files.insert(path.strip_prefix(root).unwrap_or(path).to_path_buf()) {
             bytes += metadata.len();
         }
-        match files.len() > MAX_FILES || bytes > MAX_BYTES {
-            true => Err(Error::Usage(format!(
+        if files.len() > MAX_FILES || bytes > MAX_BYTES {
+            Err(Error::Usage(format!(
                 "{} is too large to copy for a trial: the limits are {} files and {}; list what is built or downloaded in .gitignore",
                 root.display(),
                 thousands(MAX_FILES as u64),
                 size(MAX_BYTES)
-            ))),
-            false => Ok(()),
+            )))
+        } else {
+            Ok(())
         }
     };
     for (top, heeds_ignores) in tops {
@@ -88,7 +91,7 @@ pub(super) fn list(places: &Places, suites: &[&Suite], results: &Path) -> Result
     }
 
     let answers = answers::folders(root, &files, suites);
-    files.retain(|file| !root.join(file).ancestors().any(|it| answers.contains(it)));
+    files.retain(|file| !root.join(file).ancestors().any(|folder| answers.contains(folder)));
     let mut hidden = vec![results.into(), Results::home(places)];
     hidden.extend(answers::with_their_history(&answers, places));
     Ok(Sources { files, hidden })
@@ -97,11 +100,11 @@ pub(super) fn list(places: &Places, suites: &[&Suite], results: &Path) -> Result
 /// People have git ignore their personal ones.
 fn definitions(catalog: &Catalog) -> impl Iterator<Item = PathBuf> {
     let origins = catalog.searched.iter().map(|(_, origin)| origin);
-    let origins = origins.chain(catalog.instructions.iter().map(|it| &it.origin));
-    let origins = origins.chain(catalog.rules.iter().map(|it| &it.origin));
-    let origins = origins.chain(catalog.tools.iter().map(|it| &it.origin));
-    let origins = origins.chain(catalog.apps.iter().map(|it| &it.origin));
-    let origins = origins.chain(catalog.hooks.iter().map(|it| &it.origin));
+    let origins = origins.chain(catalog.instructions.iter().map(|instruction| &instruction.origin));
+    let origins = origins.chain(catalog.rules.iter().map(|rule| &rule.origin));
+    let origins = origins.chain(catalog.tools.iter().map(|tool| &tool.origin));
+    let origins = origins.chain(catalog.apps.iter().map(|app| &app.origin));
+    let origins = origins.chain(catalog.hooks.iter().map(|hook| &hook.origin));
     let settings = catalog.places.cwd.ancestors().map(|folder| folder.join("gremio.toml"));
     let restrictions = catalog.restrictions.files.iter();
     let restrictions = restrictions.filter(|path| path.starts_with(&catalog.places.root)).cloned();
@@ -111,14 +114,16 @@ fn definitions(catalog: &Catalog) -> impl Iterator<Item = PathBuf> {
 
 /// Keeps a file's mode and time. A link leads where it did, or to the copy of that.
 pub(super) fn copy(from: &Path, to: &Path, inside: &Path) -> io::Result<()> {
-    let (source, target) = (from.join(inside), to.join(inside));
+    let source = from.join(inside);
+    let target = to.join(inside);
     let attempt = || {
         let metadata = source.symlink_metadata()?;
         if metadata.is_dir() {
             return fs::create_dir(&target);
         }
         if metadata.is_symlink() {
-            let (written, real) = (source.read_link()?, resolve(&source));
+            let written = source.read_link()?;
+            let real = resolve(&source);
             let up: PathBuf = inside.iter().skip(1).map(|_| "..").collect();
             return match real.strip_prefix(from) {
                 Ok(_) if written.is_relative() => symlink(written, &target),

@@ -24,7 +24,8 @@ const MAX_IGNORED: usize = 20;
 impl Slot<'_> {
     /// What changes from now on is the agent's work.
     pub fn mark_start(&mut self) -> Result<()> {
-        let (now, mut room) = (marks::scan(&self.root)?, MAX_KEPT_BYTES);
+        let now = marks::scan(&self.root)?;
+        let mut room = MAX_KEPT_BYTES;
         let differing =
             now.iter().filter(|(path, mark)| self.clean.get(*path) != Some(mark) && !is_git(path));
         let read = |(path, _): (&OsString, _)| {
@@ -41,14 +42,16 @@ impl Slot<'_> {
     /// A plain file of the copy, wherever links lead inside it.
     pub fn read(&self, path: &Path) -> Option<Vec<u8>> {
         let real = resolve(path);
-        let is_plain = real.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES);
+        let is_plain = real
+            .metadata()
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_READ_BYTES);
         (is_plain && real.starts_with(&self.root)).then(|| fs::read(real).ok())?
     }
 
     /// Every file now, and those that differ from the start, as absolute paths.
     pub fn survey(&self) -> Result<Survey> {
-        let (now, before) =
-            (marks::scan(&self.root)?, self.start.as_ref().map_or(&self.clean, |it| &it.0));
+        let now = marks::scan(&self.root)?;
+        let before = self.start.as_ref().map_or(&self.clean, |it| &it.0);
         let is_file = |(path, mark): &(&OsString, &Mark)| !mark.is_folder && !is_git(path);
         let mut changed = Vec::new();
         for (path, mark) in
@@ -76,7 +79,7 @@ impl Slot<'_> {
                 let original = self.stage.original.join(path);
                 let is_plain = original
                     .symlink_metadata()
-                    .is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES);
+                    .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_READ_BYTES);
                 is_plain.then(|| fs::read(original).ok())?
             }
         }

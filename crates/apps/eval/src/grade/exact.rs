@@ -9,7 +9,7 @@ use gremio_host::Checked;
 use gremio_sys::text::{self, one_line};
 
 use crate::copy::{Slot, Survey};
-use crate::play::{Scene, Work};
+use crate::play::{TrialContext, Work};
 use crate::suite::{Expect, Test};
 use crate::trial::cut;
 
@@ -17,7 +17,7 @@ use crate::trial::cut;
 pub(crate) type Ruling = (bool, String);
 
 pub(crate) struct Facts<'a> {
-    pub scene: &'a Scene,
+    pub scene: &'a TrialContext,
     pub slot: &'a Slot<'a>,
     pub survey: &'a Survey,
     pub work: &'a Work,
@@ -60,7 +60,8 @@ impl Facts<'_> {
                         || builtin_tools(tool).iter().any(|it| builtin_tools(name).contains(it));
                     let mut values =
                         input.as_object().into_iter().flatten().map(|(_, it)| fields::text(it));
-                    is_same && with.as_ref().is_none_or(|it| values.any(|text| it.is_match(&text)))
+                    is_same
+                        && with.as_ref().is_none_or(|with| values.any(|text| with.is_match(&text)))
                 };
                 match work.calls.iter().find(is_meant) {
                     Some((tool, input)) => {
@@ -94,7 +95,8 @@ impl Facts<'_> {
         pattern: &GlobMatcher,
         files: impl Iterator<Item = PathBuf>,
     ) -> Vec<PathBuf> {
-        let (start, written) = (&self.scene.catalog.places.cwd, Path::new(pattern.glob().glob()));
+        let start = &self.scene.catalog.places.cwd;
+        let written = Path::new(pattern.glob().glob());
         let inside = files.filter_map(|file| Some(file.strip_prefix(start).ok()?.to_path_buf()));
         // Some names have brackets, and a folder stands for what it holds.
         let mut found: Vec<PathBuf> =

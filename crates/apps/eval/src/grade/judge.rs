@@ -20,7 +20,7 @@ const UNQUOTED: &str =
     "That evidence is not in the work. Copy a passage of it exactly, or fail the assertion.";
 
 /// What a judge is shown. It is not told which variant made it.
-pub(crate) struct Dossier {
+pub(crate) struct JudgeInput {
     task: String,
     work: String,
 }
@@ -35,7 +35,7 @@ struct Opinion {
     reason: String,
 }
 
-impl Dossier {
+impl JudgeInput {
     /// `room` is in bytes.
     pub fn new(
         messages: &[String],
@@ -46,18 +46,22 @@ impl Dossier {
     ) -> Self {
         let calls = work.transcript.iter().filter(|it| it.role == Role::Call);
         let calls: String = calls.map(|it| one_line(&it.text, 200) + "\n").collect();
-        let names: String = changes.iter().map(|it| it.heading() + "\n").collect();
+        let names: String = changes.iter().map(|change| change.heading() + "\n").collect();
         let share = (room / 2 / changes.len().max(1)).max(400);
-        let patches = changes.iter().filter_map(|it| {
-            let added =
-                it.patch.as_ref()?.lines().skip(1).map(|line| line.get(1..).unwrap_or_default());
-            Some(match it.fate {
+        let patches = changes.iter().filter_map(|change| {
+            let added = change
+                .patch
+                .as_ref()?
+                .lines()
+                .skip(1)
+                .map(|line| line.get(1..).unwrap_or_default());
+            Some(match change.fate {
                 crate::trial::Fate::Added => format!(
                     "\nContent of {}:\n{}\n",
-                    it.path,
+                    change.path,
                     cut(&added.collect::<Vec<_>>().join("\n"), share)
                 ),
-                _ => format!("\nDiff of {}:\n{}", it.path, cut(it.patch.as_ref()?, share)),
+                _ => format!("\nDiff of {}:\n{}", change.path, cut(change.patch.as_ref()?, share)),
             })
         });
         let or_none =
@@ -90,8 +94,8 @@ impl Dossier {
 
     fn holds(&self, quotation: &str) -> bool {
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let (work, bare) =
-            (words(&self.work), words(quotation.trim().trim_matches(['"', '“', '”', '`', '…'])));
+        let work = words(&self.work);
+        let bare = words(quotation.trim().trim_matches(['"', '“', '”', '`', '…']));
         let is_substantial =
             bare.chars().count() >= 3 || work.ends_with(&format!("Answer: {bare}"));
         is_substantial && !bare.is_empty() && work.contains(&bare)
@@ -110,8 +114,9 @@ impl Dossier {
         let opinion = ask(model, SYSTEM, self.question(assertion), schema, objection).await;
         let Opinion { passed, evidence, reason } =
             opinion.map_err(|cause| format!("the judge: {cause}"))?;
-        let (is_quoted, evidence, reason) =
-            (self.holds(&evidence), one_line(&evidence, 400), one_line(&reason, 400));
+        let is_quoted = self.holds(&evidence);
+        let evidence = one_line(&evidence, 400);
+        let reason = one_line(&reason, 400);
         let evidence = match (is_quoted, passed) {
             (true, _) => format!("“{evidence}” {reason}").trim_end().into(),
             (false, true) => {

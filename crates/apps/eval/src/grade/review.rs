@@ -29,14 +29,14 @@ fn finds(finding: &Finding, fault: &Fault, places: &Places) -> bool {
 pub(crate) fn score(faults: &[Fault], work: &Work, places: &Places) -> (Vec<Graded>, ReviewScore) {
     let (wanted, word) =
         if faults.is_empty() { (Verdict::Pass, "PASS") } else { (Verdict::Fail, "FAIL") };
-    let (is_verdict_right, answered) =
-        (work.verdict == Some(wanted), format!("it answered: {}", one_line(&work.answer, 300)));
+    let is_verdict_right = work.verdict == Some(wanted);
+    let answered = format!("it answered: {}", one_line(&work.answer, 300));
     let mut checks = vec![Graded::exact(
         &format!("The verdict is {word}"),
         (is_verdict_right, answered.clone()),
     )];
     for fault @ Fault { file, start, end, description } in faults {
-        let found = work.findings.iter().find(|it| finds(it, fault, places));
+        let found = work.findings.iter().find(|finding| finds(finding, fault, places));
         let text = format!("It finds {}:{start}-{end} {description}", file.display());
         let evidence = found.map_or(answered.clone(), |it| {
             format!("{}:{}-{}:{}", it.file, it.start, it.end, it.description)
@@ -46,12 +46,12 @@ pub(crate) fn score(faults: &[Fault], work: &Work, places: &Places) -> (Vec<Grad
     let score = ReviewScore {
         is_verdict_right,
         faults: faults.len(),
-        faults_found: checks.iter().skip(1).filter(|it| it.passed).count(),
+        faults_found: checks.iter().skip(1).filter(|check| check.passed).count(),
         findings: work.findings.len(),
         findings_right: work
             .findings
             .iter()
-            .filter(|it| faults.iter().any(|fault| finds(it, fault, places)))
+            .filter(|finding| faults.iter().any(|fault| finds(finding, fault, places)))
             .count(),
     };
     (checks, score)

@@ -7,25 +7,25 @@ use std::time::Duration;
 use gremio_agent::{Model, Options, ThreadId};
 use gremio_catalog::contract::Output;
 use gremio_catalog::trust::Trust;
-use gremio_catalog::{Catalog, Fence, Places, builtin_tools};
+use gremio_catalog::{Catalog, HardLimits, Places, builtin_tools};
 use gremio_host::{Checked, Finder, Machine, Sqlite};
 use gremio_llm::Usage;
-use gremio_session::{Wishes, agent_named, choose_agent};
+use gremio_session::{Overrides, agent_named, choose_agent};
 
-use super::Lab;
+use super::Runner;
 use crate::choice::Choice;
 use crate::copy::Slot;
 use crate::experiment::{Arm, Experiment, Spot};
 use crate::grade::review;
 use crate::meter::Tap;
-use crate::play::{Scene, Script, Work};
+use crate::play::{Script, TrialContext, Work};
 use crate::replay::Replay;
 use crate::suite::{Case, Goal, Suite};
 use crate::trial::{Graded, Status, Trial, cut};
 use crate::{Error, Result, Results};
 
-pub(super) struct Bench<'a> {
-    lab: &'a Lab<'a>,
+pub(super) struct Worker<'a> {
+    lab: &'a Runner<'a>,
     experiment: &'a Experiment,
     results: &'a Results,
     slot: Option<Slot<'a>>,
@@ -35,11 +35,11 @@ pub(super) struct Bench<'a> {
 
 /// A trial under way. Its steps fail with what makes it an error.
 pub(super) struct Attempt<'a> {
-    pub lab: &'a Lab<'a>,
+    pub lab: &'a Runner<'a>,
     pub suite: &'a Suite,
     pub arm: &'a Arm,
     pub case: &'a Case,
-    pub scene: &'a Scene,
+    pub scene: &'a TrialContext,
     pub folder: &'a Path,
     pub work: Work,
     pub trial: Trial,
@@ -47,9 +47,9 @@ pub(super) struct Attempt<'a> {
 
 pub(super) type Step<T = ()> = std::result::Result<T, String>;
 
-impl<'a> Bench<'a> {
+impl<'a> Worker<'a> {
     pub fn new(
-        lab: &'a Lab,
+        lab: &'a Runner,
         experiment: &'a Experiment,
         results: &'a Results,
         worker: usize,
@@ -61,18 +61,18 @@ impl<'a> Bench<'a> {
                 stage.others(worker, workers)?.into_iter().chain(stage.hidden.iter().cloned()),
             );
         }
-        let (slot, finder) = (
-            lab.stage.as_ref().map(|it| Slot::new(it, worker)),
-            lab.embedded.finder(lab.places()).into(),
-        );
+        let slot = lab.stage.as_ref().map(|stage| Slot::new(stage, worker));
+        let finder = lab.embedded.finder(lab.places()).into();
         Ok(Self { lab, experiment, results, slot, hidden, finder })
     }
 
     /// `None` when the run stopped before the trial could end.
     pub async fn attempt(&mut self, spot: Spot) -> Result<Option<Trial>> {
-        let (lab, study) = (self.lab, &self.experiment.studies[spot.suite]);
-        let (suite, arm, case) =
-            (&study.suite, &study.arms[spot.variant], &study.suite.cases[spot.case]);
+        let lab = self.lab;
+        let study = &self.experiment.studies[spot.suite];
+        let suite = &study.suite;
+        let arm = &study.arms[spot.variant];
+        let case = &study.suite.cases[spot.case];
         let folder = self.results.begin(spot)?;
         if self.experiment.offline {
             let catalog = if arm.edits.is_empty() {
@@ -89,12 +89,17 @@ impl<'a> Bench<'a> {
             matches!(case.goal, Goal::Trigger { .. }).then(|| Choice::new(catalog.clone()));
         let replay = Replay::open(&folder, self.results.plan.key(spot), &catalog.places.root);
         let tap = Tap::new(lab.meter.clone(), replay, choice);
-        let (mut models, wrapping) = (lab.models.clone(), tap.clone());
+        let mut models = lab.models.clone();
+        let wrapping = tap.clone();
         models.wrapper = Some(Arc::new(move |model| wrapping.wrap(model)));
         let machine = Machine::new(&catalog, Sqlite::new(&catalog.places), models)
             .with_finder(self.finder.clone());
-        let scene =
-            Scene { catalog, machine: machine.into(), tap, cancel: lab.cancel.child_token() };
+        let scene = TrialContext {
+            catalog,
+            machine: machine.into(),
+            tap,
+            cancel: lab.cancel.child_token(),
+        };
 
         let (work, trial) = Default::default();
         let mut attempt =
@@ -131,7 +136,7 @@ impl<'a> Bench<'a> {
             }
             None => {}
         }
-        trial.status = match (&error, trial.checks.iter().all(|it| it.passed)) {
+        trial.status = match (&error, trial.checks.iter().all(|check| check.passed)) {
             (Some(_), _) => Status::Error,
             (None, true) => Status::Passed,
             (None, false) => Status::Failed,
@@ -146,7 +151,8 @@ impl<'a> Bench<'a> {
 
     /// Gives the slot the project as this trial has it, and reads that.
     fn stage(&mut self, suite: &Suite, arm: &Arm, case: &Case) -> Result<Arc<Catalog>> {
-        let (slot, real) = (self.slot.as_mut().ok_or_else(unstaged)?, self.lab.places());
+        let slot = self.slot.as_mut().ok_or_else(unstaged)?;
+        let real = self.lab.places();
         slot.reset()?;
         slot.deliver(suite, &arm.variant.name, &arm.edits)?;
         let start = slot
@@ -155,14 +161,17 @@ impl<'a> Bench<'a> {
         slot.change(&start, &case.remove, &case.files)?;
         std::fs::create_dir_all(&start).map_err(crate::cannot("create", &start))?;
 
-        let fence = Fence {
+        let hard_limits = HardLimits {
             hidden: [&self.hidden[..], &arm.edits.hidden].concat(),
             read_only: vec![real.root.clone(), real.project().into()],
             network: self.lab.settings.network,
-            ..Fence::default()
+            ..HardLimits::default()
         };
-        let places =
-            Places { data: slot.data.clone(), fence: Some(fence.into()), ..real.at(&start) };
+        let places = Places {
+            data: slot.data.clone(),
+            hard_limits: Some(hard_limits.into()),
+            ..real.at(&start)
+        };
         // A power's digest has its path from the root, so what is trusted there is trusted here.
         let trust = if self.lab.settings.trusts_all {
             Trust::everything()
@@ -201,7 +210,10 @@ impl Attempt<'_> {
         match &self.case.goal {
             Goal::Trigger { should } => self.trigger(*should).await,
             Goal::Task(task) => {
-                is_prepared.then(|| slot.mark_start()).transpose().map_err(|it| it.to_string())?;
+                is_prepared
+                    .then(|| slot.mark_start())
+                    .transpose()
+                    .map_err(|error| error.to_string())?;
                 self.task(task, slot).await
             }
             Goal::Review(faults) => {
@@ -231,8 +243,8 @@ impl Attempt<'_> {
             self.lab.opened.get(name).ok_or("no model is open; please report this")?;
         let catalog = self.scene.catalog.clone();
         Ok(Options {
-            agent: choose_agent(&Wishes::default(), &catalog, None)
-                .map_err(|it| it.to_string())?
+            agent: choose_agent(&Overrides::default(), &catalog, None)
+                .map_err(|error| error.to_string())?
                 .clone(),
             catalog,
             model: self.scene.tap.wrap(model.clone()),
@@ -244,28 +256,37 @@ impl Attempt<'_> {
 
     /// The case's messages in a fresh thread. What it takes counts as the trial's own.
     pub async fn converse(&mut self, appended: String) -> Step {
-        let (scene, variant, started) = (self.scene, &self.arm.variant, self.scene.tap.seconds());
+        let scene = self.scene;
+        let variant = &self.arm.variant;
+        let started = self.scene.tap.seconds();
         let is_task = !matches!(self.case.goal, Goal::Trigger { .. });
-        let subject = self.suite.subject.as_ref().filter(|it| it.is_agent);
+        let subject = self.suite.subject.as_ref().filter(|subject| subject.is_agent);
         let own =
             subject.map(|it| &it.name).filter(|_| is_task && variant.delivery.keeps_its_form());
-        let stated =
-            self.case.agent.as_ref().filter(|name| subject.is_none_or(|it| it.name != **name));
+        let stated = self
+            .case
+            .agent
+            .as_ref()
+            .filter(|name| subject.is_none_or(|subject| subject.name != **name));
         // An older revision may lack the agent.
         let named =
             stated.or(own.filter(|it| {
                 scene.catalog.agent(it).is_some() || self.arm.edits.remove.is_empty()
             }));
         let agent = named.map_or_else(
-            || choose_agent(&Wishes::default(), &scene.catalog, None),
+            || choose_agent(&Overrides::default(), &scene.catalog, None),
             |it| agent_named(&scene.catalog, it),
         );
-        let mut agent = agent.map_err(|it| it.to_string())?.clone();
+        let mut agent = agent.map_err(|error| error.to_string())?.clone();
         if matches!(self.case.goal, Goal::Review(_)) {
             agent.contract.output = Output::PassFail;
         }
-        let reference =
-            self.arm.edits.reference.as_ref().map(|it| scene.catalog.places.root.join(it));
+        let reference = self
+            .arm
+            .edits
+            .reference
+            .as_ref()
+            .map(|reference| scene.catalog.places.root.join(reference));
         let script = Script {
             agent,
             agent_is_chosen: named.is_some(),

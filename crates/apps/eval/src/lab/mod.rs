@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use attempt::Bench;
+use attempt::Worker;
 use gremio_agent::{Model, lock};
 use gremio_catalog::{Catalog, Places, resolve};
 use gremio_host::{Choice, Finder, Keys, Models};
@@ -55,7 +55,7 @@ pub struct Progress {
     pub spent: Usage,
 }
 
-pub struct Lab<'a> {
+pub struct Runner<'a> {
     catalog: Arc<Catalog>,
     settings: Settings,
     embedded: &'a dyn Embedded,
@@ -73,7 +73,7 @@ pub struct Lab<'a> {
     stage: Option<Stage>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Runner<'a> {
     /// Its methods block, and need a runtime that has threads of its own.
     pub fn new(
         catalog: Arc<Catalog>,
@@ -83,8 +83,9 @@ impl<'a> Lab<'a> {
         let mut own = catalog.settings.clone();
         own.model = settings.model.clone().or(own.model);
         let models = Models::new(Keys::load(&catalog.places), &own, None)
-            .map_err(|it| Error::Usage(it.to_string()))?;
-        let (runtime, meter) = (Handle::current(), Arc::new(Meter::new(settings.limits)));
+            .map_err(|error| Error::Usage(error.to_string()))?;
+        let runtime = Handle::current();
+        let meter = Arc::new(Meter::new(settings.limits));
         let (cancel, opened, lack_of_a_sandbox, stage) = Default::default();
         let matcher = embedded.finder(&catalog.places);
         Ok(Self {
@@ -104,7 +105,8 @@ impl<'a> Lab<'a> {
 
     /// Ends the running trials at once. What they have paid for is kept.
     pub fn interrupter(&self) -> impl Fn() + Send + 'static {
-        let (meter, cancel) = (self.meter.clone(), self.cancel.clone());
+        let meter = self.meter.clone();
+        let cancel = self.cancel.clone();
         move || {
             meter.halt(Stop::Interrupted);
             cancel.cancel();
@@ -120,9 +122,9 @@ impl<'a> Lab<'a> {
         if !self.opened.contains_key(name) {
             let named = name
                 .as_ref()
-                .map(|it| self.models.choose(it))
+                .map(|name| self.models.choose(name))
                 .transpose()
-                .map_err(|it| Error::Usage(it.to_string()))?;
+                .map_err(|error| Error::Usage(error.to_string()))?;
             let choice: &Choice = named.as_ref().unwrap_or(&self.models.main);
             let known = self.opened.values().find(|it| it.id == choice.id()).cloned();
             let mut model = known.map_or_else(
@@ -169,9 +171,10 @@ impl<'a> Lab<'a> {
         {
             self.open(&self.model_name(&arm.variant))?;
         }
-        let judge = match online.clone().any(needs_a_judge) {
-            true => self.open(&self.settings.judge_model.clone())?.id.clone(),
-            false => String::new(),
+        let judge = if online.clone().any(needs_a_judge) {
+            self.open(&self.settings.judge_model.clone())?.id.clone()
+        } else {
+            String::new()
         };
         let first = experiment.studies.first().filter(|_| experiment.offline);
         let matcher = first.map(|it| trigger::matcher_name(&self.matcher, &it.suite));
@@ -184,7 +187,7 @@ impl<'a> Lab<'a> {
         let plan =
             crate::experiment::Plan { shard, ..experiment.plan(self.places(), &judge, model) };
         let out = out.map(|folder| resolve(&self.places().cwd.join(folder)));
-        if out.as_ref().is_some_and(|it| self.places().cwd.starts_with(it)) {
+        if out.as_ref().is_some_and(|out| self.places().cwd.starts_with(out)) {
             return Err(Error::Usage(
                 "--out holds the project; name a folder for the results alone".into(),
             ));
@@ -223,9 +226,13 @@ impl<'a> Lab<'a> {
         show(Progress { spent: self.meter.spent(), ..progress });
         let left = progress.total - progress.resumed;
         let needs_copies = !experiment.offline
-            || experiment.studies.iter().flat_map(|it| &it.arms).any(|it| !it.edits.is_empty());
+            || experiment
+                .studies
+                .iter()
+                .flat_map(|study| &study.arms)
+                .any(|it| !it.edits.is_empty());
         if self.stage.is_none() && needs_copies && left > 0 {
-            let suites: Vec<&Suite> = experiment.studies.iter().map(|it| &it.suite).collect();
+            let suites: Vec<&Suite> = experiment.studies.iter().map(|study| &study.suite).collect();
             self.stage = Some(Stage::new(self.places(), &suites, &results.folder)?);
         }
         // The embedded model answers one request at a time, on every core.
@@ -233,13 +240,11 @@ impl<'a> Lab<'a> {
             experiment.offline || self.opened.values().any(|it| it.id.starts_with("local/"));
         let workers =
             self.settings.jobs.unwrap_or(if is_serial { 1 } else { USUAL_JOBS }).min(left);
-        let (queue, progress) = (
-            Mutex::new(results.plan.spots().filter(|it| is_done(it).is_none())),
-            Mutex::new(progress),
-        );
+        let queue = Mutex::new(results.plan.spots().filter(|it| is_done(it).is_none()));
+        let progress = Mutex::new(progress);
         let errors = AtomicUsize::new(0);
         let work = |worker: usize| {
-            let mut bench = Bench::new(self, experiment, results, worker, workers)?;
+            let mut bench = Worker::new(self, experiment, results, worker, workers)?;
             let next = || lock(&queue).next().filter(|_| self.meter.stop().is_none());
             while let Some(spot) = next() {
                 let Some(trial) = self.runtime.block_on(bench.attempt(spot))? else { continue };
@@ -271,11 +276,11 @@ impl<'a> Lab<'a> {
                     .spawn_scoped(scope, move || guarded(worker))
             };
             let threads =
-                (0..workers).map(start).collect::<std::io::Result<Vec<_>>>().map_err(|it| {
-                    Error::Failed(format!("cannot start a worker: {it}; lower --jobs"))
+                (0..workers).map(start).collect::<std::io::Result<Vec<_>>>().map_err(|error| {
+                    Error::Failed(format!("cannot start a worker: {error}; lower --jobs"))
                 })?;
-            threads.into_iter().try_for_each(|it| {
-                it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            threads.into_iter().try_for_each(|thread| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })
         })?;
         let Progress { total, passed, failed, .. } = *lock(&progress);
@@ -300,7 +305,7 @@ fn needs_a_judge(Study { suite, .. }: &Study) -> bool {
             .until
             .iter()
             .filter_map(|(it, _)| gremio_session::until::Check::new(it, &suite.catalog).ok());
-        task.checks.iter().any(|it| it.is_judged())
+        task.checks.iter().any(|check| check.is_judged())
             || check.into_iter().any(|it| !matches!(it, gremio_session::until::Check::Shell(_)))
     })
 }

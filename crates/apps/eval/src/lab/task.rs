@@ -9,7 +9,7 @@ use gremio_session::until::{self, feedback, shell_verdict};
 use super::attempt::{Attempt, Step};
 use crate::copy::Slot;
 use crate::grade::exact::{Facts, Ruling};
-use crate::grade::judge::Dossier;
+use crate::grade::judge::JudgeInput;
 use crate::play::Work;
 use crate::suite::{Check, Task, Test};
 use crate::trial::{Graded, Role};
@@ -19,12 +19,14 @@ const MAX_DOSSIER_BYTES: u64 = 120_000;
 
 impl Attempt<'_> {
     pub(super) async fn task(&mut self, task: &Task, slot: &Slot<'_>) -> Step {
-        let (scene, failed) = (self.scene, |error: crate::Error| error.to_string());
+        let scene = self.scene;
+        let failed = |error: crate::Error| error.to_string();
         self.converse(String::new()).await?;
         if let Some((written, rounds)) = &task.until {
             self.repeat(written, *rounds, slot).await?;
         }
-        let (survey, start) = (slot.survey().map_err(failed)?, &scene.catalog.places.cwd);
+        let survey = slot.survey().map_err(failed)?;
+        let start = &scene.catalog.places.cwd;
         self.trial.changes =
             slot.changes(&survey, start, &self.folder.join("outputs")).map_err(failed)?;
         let is_placed = slot.change(start, &[], &task.check_files);
@@ -33,13 +35,14 @@ impl Attempt<'_> {
         }));
 
         let is_moot = |check: &&Check| {
-            let is_subject =
-                |name: &str| self.suite.subject.as_ref().is_some_and(|it| it.name == name);
+            let is_subject = |name: &str| {
+                self.suite.subject.as_ref().is_some_and(|subject| subject.name == name)
+            };
             matches!(&check.test, Test::Skill { name, .. } if is_subject(name))
                 && !self.arm.variant.delivery.keeps_its_form()
         };
         // A case with no other check would pass without its skill.
-        let mut checks: Vec<&Check> = task.checks.iter().filter(|it| !is_moot(it)).collect();
+        let mut checks: Vec<&Check> = task.checks.iter().filter(|check| !is_moot(check)).collect();
         if checks.is_empty() && task.until.is_none() {
             checks = task.checks.iter().collect();
         }
@@ -73,16 +76,16 @@ impl Attempt<'_> {
 
     /// Each round has a fresh thread, as in `run --until`. Its checks count as part of the work.
     async fn repeat(&mut self, written: &str, rounds: u64, slot: &Slot<'_>) -> Step {
-        let check = until::Check::new(written, &self.scene.catalog).map_err(|it| it.to_string())?;
+        let check =
+            until::Check::new(written, &self.scene.catalog).map_err(|error| error.to_string())?;
         for round in 1..=rounds {
             let started = self.scene.tap.seconds();
             let (passed, said) = match &check {
-                until::Check::Shell(line) => {
-                    shell_verdict(line, self.shell(line).await?).map_err(|it| it.to_string())?
-                }
+                until::Check::Shell(line) => shell_verdict(line, self.shell(line).await?)
+                    .map_err(|error| error.to_string())?,
                 check => {
                     let changed: Vec<_> =
-                        slot.survey().map_err(|it| it.to_string())?.changed().collect();
+                        slot.survey().map_err(|error| error.to_string())?.changed().collect();
                     let options = self.options(&self.lab.settings.judge_model)?;
                     match check.step(&options, &self.case.messages.join("\n\n"), &changed) {
                         until::Step::Turn(options, message) => {
@@ -110,7 +113,8 @@ impl Attempt<'_> {
 
     /// Fails when the agent gives none.
     async fn verdict(&self, options: Options, message: Message) -> Step<Ruling> {
-        let (name, mut work) = (options.agent.name.clone(), Work::default());
+        let name = options.agent.name.clone();
+        let mut work = Work::default();
         self.scene.thread(options, [message].into_iter(), &mut work).await?;
         let verdict = work.verdict.ok_or_else(|| {
             format!("`{name}` gave no verdict: {}", work.failure.unwrap_or_default())
@@ -121,7 +125,7 @@ impl Attempt<'_> {
     async fn judge(&self, task: &Task, check: &Check) -> Step<Graded> {
         let options = self.options(&self.lab.settings.judge_model)?;
         let room = (options.model.window * 2).min(MAX_DOSSIER_BYTES) as usize;
-        let dossier = Dossier::new(
+        let dossier = JudgeInput::new(
             &self.case.messages,
             &task.expected,
             &self.work,
@@ -146,7 +150,7 @@ impl Attempt<'_> {
             }
         };
         let mut agent =
-            agent_named(&self.scene.catalog, name).map_err(|it| it.to_string())?.clone();
+            agent_named(&self.scene.catalog, name).map_err(|error| error.to_string())?.clone();
         agent.contract.output = Output::PassFail;
         let ruling = self
             .verdict(Options { agent, agent_is_chosen: true, ..options }, Message::plain(&text))

@@ -15,7 +15,8 @@ use crate::trial::{Graded, Status, Trial};
 const MATCHES_LOOKED_AT: usize = 50;
 
 fn graded(suite: &Suite, should: bool, taken: &[String], remark: &str) -> Graded {
-    let (name, not) = (suite.name(), if should { "" } else { "not " });
+    let name = suite.name();
+    let not = if should { "" } else { "not " };
     let evidence = if taken.is_empty() {
         "nothing was taken".into()
     } else {
@@ -79,10 +80,9 @@ pub(super) fn offline(
                     && it.origin.scope != Scope::Builtin)
         }
     };
-    let entries = found
-        .matches
-        .iter()
-        .filter_map(|it| Some((catalog.entry(it.item).filter(is_offered)?.name(), it.strength)));
+    let entries = found.matches.iter().filter_map(|found| {
+        Some((catalog.entry(found.item).filter(is_offered)?.name(), found.strength))
+    });
     let ranked: Vec<(&str, Strength)> = entries.collect();
     let taken = Vec::from_iter(
         ranked.first().filter(|it| it.1 > Strength::Weak).map(|it| it.0.to_string()),

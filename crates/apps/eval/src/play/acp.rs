@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::harness::FirstStart;
-use super::{Harness, Scene, Script, Work};
+use super::{Harness, Script, TrialContext, Work};
 use crate::choice::{MAX_STEPS, changes_files, taken};
 use crate::trial::Role;
 
@@ -128,7 +128,8 @@ fn tool(call: &Value) -> &str {
 
 /// The kernel confines the harness, so its questions are answered yes.
 fn consent(request: &RequestPermissionRequest) -> RequestPermissionResponse {
-    let offered = |kind: PermissionOptionKind| request.options.iter().find(|it| it.kind == kind);
+    let offered =
+        |kind: PermissionOptionKind| request.options.iter().find(|option| option.kind == kind);
     let yes =
         offered(PermissionOptionKind::AllowOnce).or(offered(PermissionOptionKind::AllowAlways));
     RequestPermissionResponse::new(yes.map_or(RequestPermissionOutcome::Cancelled, |it| {
@@ -140,7 +141,7 @@ impl Harness {
     /// Fails when the harness or its provider does.
     pub(crate) async fn converse(
         &self,
-        scene: &Scene,
+        scene: &TrialContext,
         model: Option<&str>,
         script: &Script<'_>,
         work: &mut Work,
@@ -151,7 +152,8 @@ impl Harness {
         let mut log = tempfile::tempfile().map_err(failed)?;
         let mut running =
             self.start(&scene.catalog, log.try_clone().map_err(failed)?).map_err(failed)?;
-        let (over, catalog) = (scene.cancel.child_token(), scene.catalog.clone());
+        let over = scene.cancel.child_token();
+        let catalog = scene.catalog.clone();
         let choice = scene.tap.choice.as_ref().map(|_| over.clone());
         let (speech, open, cost) = Default::default();
         let heard = Arc::new(Mutex::new(Heard {
@@ -207,7 +209,7 @@ impl Harness {
                         && line.contains(char::is_alphabetic)
                         && !line.trim_end().ends_with([':', '{'])
                 })
-                .map(|it| format!(" ({})", text::one_line(it, 200)));
+                .map(|line| format!(" ({})", text::one_line(line, 200)));
             let cause = match &error.data {
                 Some(Value::Object(_)) if error.message.contains(':') => error.message.clone(),
                 _ => error.to_string(),
@@ -219,14 +221,14 @@ impl Harness {
 
 async fn session(
     connection: ConnectionTo<Agent>,
-    scene: &Scene,
+    scene: &TrialContext,
     model: Option<&str>,
     script: &Script<'_>,
     heard: &Mutex<Heard>,
     first: Option<FirstStart>,
 ) -> Protocol<()> {
-    let (places, fault) =
-        (&scene.catalog.places, |cause: &str| agent_client_protocol::Error::new(-32603, cause));
+    let places = &scene.catalog.places;
+    let fault = |cause: &str| agent_client_protocol::Error::new(-32603, cause);
     connection.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
     let opened =
         connection.send_request(NewSessionRequest::new(places.cwd.clone())).block_task().await?;
@@ -269,7 +271,7 @@ async fn session(
         });
         let prompt: Vec<Value> =
             [json!({"type": "text", "text": text})].into_iter().chain(link).collect();
-        scene.tap.admit().await.map_err(|it| fault(&it))?;
+        scene.tap.admit().await.map_err(|error| fault(&error))?;
         let before = {
             let work = &mut lock(heard).work;
             work.note(Role::User, text);
@@ -279,10 +281,11 @@ async fn session(
         let ended = ask("session/prompt", json!({"sessionId": id, "prompt": prompt})).await;
         let mut heard = lock(heard);
         heard.end_turn();
-        let (ended, cost) =
-            (ended?, heard.cost.map(|total| total - std::mem::replace(&mut paid, total)));
+        let ended = ended?;
+        let cost = heard.cost.map(|total| total - std::mem::replace(&mut paid, total));
         let count = |key: &str| ended["usage"][key].as_u64().unwrap_or(0);
-        let (cached, cache_written) = (count("cachedReadTokens"), count("cachedWriteTokens"));
+        let cached = count("cachedReadTokens");
+        let cache_written = count("cachedWriteTokens");
         let output = count("outputTokens") + count("thoughtTokens");
         let usage = Usage {
             input: count("totalTokens").saturating_sub(output),
@@ -295,7 +298,9 @@ async fn session(
         let work = &mut heard.work;
         // OpenCode reports a turn's last request alone, which is then just the size of the thread.
         let sizes = [usage.input, usage.input + output, usage.input.saturating_sub(cache_written)];
-        if work.calls.len() > before && work.tokens_left.is_some_and(|it| sizes.contains(&it)) {
+        if work.calls.len() > before
+            && work.tokens_left.is_some_and(|tokens_left| sizes.contains(&tokens_left))
+        {
             work.is_usage_partial = true;
             work.note(
                 Role::Note,

@@ -51,10 +51,10 @@ impl Harness {
             return Ok(None);
         }
         let mut folders = std::env::split_paths(places.variable("PATH").unwrap_or("/usr/bin:/bin"));
-        let program = match first.contains('/') {
-            true => Some(places.absolute(first, &places.cwd)).filter(|it| it.is_file()),
-            false => folders
-                .find_map(|it| Some(places.cwd.join(it).join(first)).filter(|it| it.is_file())),
+        let program = if first.contains('/') {
+            Some(places.absolute(first, &places.cwd)).filter(|it| it.is_file())
+        } else {
+            folders.find_map(|it| Some(places.cwd.join(it).join(first)).filter(|it| it.is_file()))
         };
         let program =
             program.ok_or_else(|| refuse("names no program; install it, or give its path"))?;
@@ -70,8 +70,8 @@ impl Harness {
         let mut arguments: Vec<String> = rest.iter().map(placed).collect();
         let stems = words
             .iter()
-            .filter(|it| !it.starts_with('-'))
-            .filter_map(|it| Path::new(it).file_stem()?.to_str());
+            .filter(|word| !word.starts_with('-'))
+            .filter_map(|word| Path::new(word).file_stem()?.to_str());
         let mut parts = stems.flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
         let name =
             parts.find(|it| it.len() > 1 && !PLAIN_WORDS.split(' ').any(|plain| plain == *it));
@@ -103,16 +103,17 @@ impl Harness {
         own.iter().try_for_each(fs::create_dir_all)?;
         own.push(places.home.join(format!(".{}", self.name)));
 
-        let fence = places.fence.as_deref().cloned().unwrap_or_default();
+        let hard_limits = places.hard_limits.as_deref().cloned().unwrap_or_default();
         let is_own = |path: &PathBuf| own.iter().any(|it| path.starts_with(it));
         let sealed = gremio_host::sealed(&user);
-        let mut hidden = fence.hidden;
+        let mut hidden = hard_limits.hidden;
         hidden.retain(|path| !sealed.contains(path));
         hidden.extend(sealed.into_iter().filter(|it| !is_own(it)));
         let mut writable = catalog.settings.sandbox_writable.clone();
-        writable.retain(|path| !fence.read_only.iter().any(|it| path.starts_with(it)));
+        writable.retain(|path| !hard_limits.read_only.iter().any(|it| path.starts_with(it)));
         writable.extend(own);
-        let (project, read_only) = (places.root.clone(), fence.read_only);
+        let project = places.root.clone();
+        let read_only = hard_limits.read_only;
         let policy = Policy {
             project,
             edits: true,
@@ -124,7 +125,8 @@ impl Harness {
         };
 
         let sandbox = super::sandbox(catalog);
-        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+        let (stdin, input) = io::pipe()?;
+        let (output, stdout) = io::pipe()?;
         let mut variables = places.variables.clone();
         variables.insert("PWD".into(), places.cwd.to_string_lossy().into());
         let launch = Launch {

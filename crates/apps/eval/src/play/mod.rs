@@ -20,7 +20,7 @@ use crate::meter::Tap;
 use crate::trial::{Entry, Role, note};
 
 /// What one trial runs in.
-pub(crate) struct Scene {
+pub(crate) struct TrialContext {
     /// As it was before the agent could change it.
     pub catalog: Arc<Catalog>,
     pub machine: Arc<Machine>,
@@ -29,7 +29,7 @@ pub(crate) struct Scene {
     pub cancel: CancellationToken,
 }
 
-impl Scene {
+impl TrialContext {
     /// Why there is no sandbox, if there is none. It probes.
     pub fn lack_of_a_sandbox(&self) -> Option<String> {
         let sandbox = sandbox(&self.catalog);

@@ -8,10 +8,10 @@ use gremio_agent::{
 };
 use gremio_llm::{Content, Reply};
 
-use super::{Scene, Script, Work};
+use super::{Script, TrialContext, Work};
 use crate::trial::Role;
 
-impl Scene {
+impl TrialContext {
     pub async fn converse(
         &self,
         options: Options,
@@ -50,8 +50,9 @@ impl Scene {
         let id = ThreadId::random();
         let thread = Thread::open(self.machine.clone(), id.clone(), options)
             .await
-            .map_err(|it| it.to_string())?;
-        let (mut updates, mut ledger) = (thread.subscribe(), Ledger::default());
+            .map_err(|error| error.to_string())?;
+        let mut updates = thread.subscribe();
+        let mut ledger = Ledger::default();
         let mut prompt = |thread: Thread| {
             thread.send(Command::Prompt(Box::new(messages.next()?)));
             Some(thread)

@@ -70,7 +70,7 @@ pub(super) fn read(bar: &Bar, suite: &str, places: &Places) -> Result<Option<Bas
     let own = Some(beside(suite, places)).filter(|it| it.exists() && !bar.ignores_baseline);
     bar.baseline
         .as_ref()
-        .map(|it| places.cwd.join(it))
+        .map(|baseline| places.cwd.join(baseline))
         .or(own)
         .map(|file| load(&file, places))
         .transpose()
@@ -90,7 +90,8 @@ impl Baseline {
             .max_by_key(|it| (it.path == suite.path, it.model == suite.model))?;
         let rate = |passed, failed| super::stats::share(passed, passed + failed);
         // Ids are often only places in a list, so a case is known by its words first.
-        let (before, now) = (&saved.variants.first()?.cases, &suite.variants[0].cases);
+        let before = &saved.variants.first()?.cases;
+        let now = &suite.variants[0].cases;
         let shared = now.iter().filter_map(|case| {
             let old = before
                 .iter()
@@ -105,7 +106,8 @@ impl Baseline {
         let worse: Vec<&str> =
             shared.iter().filter(|it| it.2 < it.1).map(|it| it.0.as_str()).take(10).collect();
         (before - now > tolerance + 1e-9).then(|| {
-            let (before, now) = (percent(Some(before)), percent(Some(now)));
+            let before = percent(Some(before));
+            let now = percent(Some(now));
             format!(
                 "it regressed from {before} in the baseline of {} to {now}, in these cases: {}",
                 saved.date,
@@ -129,7 +131,7 @@ pub fn save(report: &Report, file: Option<&Path>, places: &Places) -> Result<Vec
         let mut all = if file.exists() { load(file, places)?.suites } else { Vec::new() };
         for suite in suites {
             let new: Saved = serde_json::from_value(serde_json::json!(suite))
-                .map_err(|it| Error::Failed(it.to_string()))?;
+                .map_err(|error| Error::Failed(error.to_string()))?;
             all.retain(|it| {
                 (&it.name, it.kind, &it.model) != (&new.name, new.kind, &new.model)
                     || (is_shared && it.path != new.path)

@@ -8,13 +8,16 @@ use super::{Mean, SuiteReport};
 pub(super) fn of(suite: &SuiteReport) -> Value {
     let figures = |means: &Measures<Option<Mean>>, show: fn(Mean) -> Value| json!({"pass_rate": means.checks.map(show), "time_seconds": means.seconds.map(show), "tokens": means.tokens.map(show)});
     let spread = |it: Mean| json!({"mean": it.mean, "stddev": it.stddev});
-    let mut summary: Map<_, _> =
-        suite.variants.iter().map(|it| (it.name.clone(), figures(&it.means, spread))).collect();
+    let mut summary: Map<_, _> = suite
+        .variants
+        .iter()
+        .map(|variant| (variant.name.clone(), figures(&variant.means, spread)))
+        .collect();
     summary.extend(
         suite
             .comparisons
             .first()
-            .map(|it| ("delta".into(), figures(&it.means, |it| it.mean.into()))),
+            .map(|comparison| ("delta".into(), figures(&comparison.means, |it| it.mean.into()))),
     );
     let metadata = json!({"skill_name": suite.name, "model": suite.model, "date": suite.date, "runs_per_configuration": suite.runs});
     json!({"metadata": metadata, "run_summary": summary})

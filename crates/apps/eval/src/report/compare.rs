@@ -62,7 +62,8 @@ impl Pairs {
 
     pub fn compare(&self, variant: &str, against: &str) -> Comparison {
         let Self { pairs, wins, losses, differences } = *self;
-        let (interval, p_value) = (paired_interval(wins, losses, pairs), p_value(wins, losses));
+        let interval = paired_interval(wins, losses, pairs);
+        let p_value = p_value(wins, losses);
         let finding = match p_value < SIGNIFICANT {
             true if wins > losses => Finding::Better,
             true => Finding::Worse,

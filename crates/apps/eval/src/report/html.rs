@@ -52,7 +52,7 @@ pub(super) fn write(report: &Report, results: &Results, out: &mut dyn Write) -> 
             let scores: Vec<Value> = suite
                 .variants
                 .iter()
-                .map(|it| json!({"name": it.name, "score": it.cases[case]}))
+                .map(|variant| json!({"name": variant.name, "score": variant.cases[case]}))
                 .collect();
             out.write_all(
                 render("case.html", json!({"case": planned, "scores": scores}))?.as_bytes(),
@@ -121,8 +121,8 @@ fn shown(name: &str, trial: Trial, in_detail: bool) -> Value {
         };
         json!({"kind": kind, "text": text})
     };
-    let changes = trial.changes.iter().filter(|_| in_detail).map(|it| {
-        json!({"heading": it.heading(), "lines": it.patch.iter().flat_map(|it| it.lines()).map(line).collect::<Vec<_>>()})
+    let changes = trial.changes.iter().filter(|_| in_detail).map(|change| {
+        json!({"heading": change.heading(), "lines": change.patch.iter().flat_map(|it| it.lines()).map(line).collect::<Vec<_>>()})
     });
     let entries = trial.transcript.iter().filter(|_| in_detail).map(|it| {
         let is_long = it.role != Role::Assistant && (it.text.len() > 400 || it.text.lines().count() > 6);

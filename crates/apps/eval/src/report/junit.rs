@@ -16,7 +16,8 @@ struct Test {
 
 fn tests(suite: &SuiteReport, is_shard: bool) -> Vec<Test> {
     let test = |case: &CaseScore| {
-        let (reason, runs) = (case.reason.clone().unwrap_or_default(), case.passed + case.failed);
+        let reason = case.reason.clone().unwrap_or_default();
+        let runs = case.passed + case.failed;
         let outcome = match (case.errors, case.failed, case.not_run) {
             (1.., _, _) => Some(("error", reason)),
             (_, 1.., _) => {
@@ -31,7 +32,7 @@ fn tests(suite: &SuiteReport, is_shard: bool) -> Vec<Test> {
     let cases = suite.variants[0]
         .cases
         .iter()
-        .filter(|it| it.passed + it.failed + it.errors + it.not_run > 0);
+        .filter(|case| case.passed + case.failed + case.errors + case.not_run > 0);
     let outcome = match (suite.is_complete(), suite.passed) {
         (false, _) => Some(("error", "some trials have no result".into())),
         (true, false) => Some(("failure", suite.reasons.join("; "))),
@@ -56,14 +57,14 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     xml.create_element("testsuites").with_attribute(("name", "gremio eval")).write_inner_content(
         |xml| {
             for suite in &report.suites {
-                let (name, tests) = (
-                    allowed(&format!("{}.{}", suite.name, suite.kind.name())),
-                    tests(suite, report.shard.is_some_and(|it| it.count > 1)),
-                );
+                let name = allowed(&format!("{}.{}", suite.name, suite.kind.name()));
+                let tests = tests(suite, report.shard.is_some_and(|shard| shard.count > 1));
                 let count = |kind| {
                     tests
                         .iter()
-                        .filter(|it| it.outcome.as_ref().is_some_and(|it| it.0 == kind))
+                        .filter(|test| {
+                            test.outcome.as_ref().is_some_and(|outcome| outcome.0 == kind)
+                        })
                         .count()
                         .to_string()
                 };
@@ -73,7 +74,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                     ("failures", count("failure")),
                     ("errors", count("error")),
                     ("skipped", count("skipped")),
-                    ("time", format!("{:.3}", tests.iter().map(|it| it.seconds).sum::<f64>())),
+                    ("time", format!("{:.3}", tests.iter().map(|test| test.seconds).sum::<f64>())),
                 ];
                 let element = xml
                     .create_element("testsuite")
@@ -89,7 +90,8 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_test<W: Write>(xml: &mut Writer<W>, suite: &str, test: &Test) -> io::Result<()> {
-    let (name, time) = (allowed(&test.name), format!("{:.3}", test.seconds));
+    let name = allowed(&test.name);
+    let time = format!("{:.3}", test.seconds);
     let element = xml.create_element("testcase").with_attributes([
         ("classname", suite),
         ("name", &name),

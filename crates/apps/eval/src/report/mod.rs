@@ -90,12 +90,15 @@ impl Bar {
 
 impl Report {
     pub fn new(results: &Results, bar: &Bar, places: &Places) -> Result<Self> {
-        let (plan, mut usage, mut suites) = (&results.plan, Usage::default(), Vec::new());
+        let plan = &results.plan;
+        let mut usage = Usage::default();
+        let mut suites = Vec::new();
         let mut spots = plan.spots().filter(|it| it.variant == 0).peekable();
         for (index, suite) in plan.suites.iter().enumerate() {
             let mut tallies: Vec<Tally> =
-                suite.variants.iter().map(|it| Tally::new(suite, it)).collect();
-            let (mut pairs, mut judged) = (vec![Pairs::default(); tallies.len() - 1], 0);
+                suite.variants.iter().map(|variant| Tally::new(suite, variant)).collect();
+            let mut pairs = vec![Pairs::default(); tallies.len() - 1];
+            let mut judged = 0;
             while let Some(spot) = spots.next_if(|it| it.suite == index) {
                 let trials: Vec<_> = (0..tallies.len())
                     .map(|variant| results.trial(Spot { variant, ..spot }))
@@ -110,7 +113,7 @@ impl Report {
                     .for_each(|(pairs, other)| pairs.add(trials[0].as_ref(), other.as_ref()));
                 for trial in trials.iter().flatten() {
                     trial.usage.into_iter().chain([trial.judge_usage]).for_each(|it| usage += it);
-                    judged += trial.checks.iter().filter(|it| it.model_judged).count();
+                    judged += trial.checks.iter().filter(|check| check.model_judged).count();
                 }
             }
             let variants: Vec<Score> = tallies.into_iter().map(Tally::score).collect();
@@ -128,25 +131,33 @@ impl Report {
                 threshold: bar.threshold.or(suite.threshold).unwrap_or(USUAL_THRESHOLD),
                 passed: false,
                 reasons: Vec::new(),
-                model_written_cases: suite.cases.iter().filter(|it| it.is_model_written).count(),
+                model_written_cases: suite
+                    .cases
+                    .iter()
+                    .filter(|case| case.is_model_written)
+                    .count(),
                 model_judged_checks: judged,
                 comparisons: comparisons.collect(),
                 variants,
             };
             // A part of the trials says too little: the bar is for the merged whole.
-            if report.is_complete() && plan.shard.is_none_or(|it| it.count == 1) {
+            if report.is_complete() && plan.shard.is_none_or(|shard| shard.count == 1) {
                 report.reasons = report.shortfalls();
                 let usual = if report.is_offline() { 0.0 } else { USUAL_TOLERANCE };
                 let saved = baseline::read(bar, &suite.path, places)?;
-                report.reasons.extend(saved.and_then(|it| {
-                    it.regression(&report, bar.tolerance.unwrap_or(usual), bar.baseline.is_some())
+                report.reasons.extend(saved.and_then(|saved| {
+                    saved.regression(
+                        &report,
+                        bar.tolerance.unwrap_or(usual),
+                        bar.baseline.is_some(),
+                    )
                 }));
             }
             report.passed = report.is_complete() && report.reasons.is_empty();
             suites.push(report);
         }
-        let (passed, complete) =
-            (suites.iter().all(|it| it.passed), suites.iter().all(SuiteReport::is_complete));
+        let passed = suites.iter().all(|suite| suite.passed);
+        let complete = suites.iter().all(SuiteReport::is_complete);
         Ok(Self {
             version: FORMAT,
             passed,
@@ -176,7 +187,7 @@ impl Report {
 
 impl SuiteReport {
     pub fn is_complete(&self) -> bool {
-        self.variants.iter().all(|it| it.errors + it.not_run == 0)
+        self.variants.iter().all(|variant| variant.errors + variant.not_run == 0)
     }
 
     fn is_offline(&self) -> bool {
@@ -203,15 +214,16 @@ impl SuiteReport {
                 words::percent(Some(self.threshold))
             )
         };
-        let worse =
-            self.comparisons.iter().filter(|it| it.finding == Finding::Worse).filter_map(|it| {
-                match &*it.against {
-                    "without_skill" => {
-                        Some("the skill does harm: the same tasks go better without it".into())
-                    }
-                    "old_skill" => Some("it does worse than its earlier revision".into()),
-                    _ => None,
+        let worse = self
+            .comparisons
+            .iter()
+            .filter(|comparison| comparison.finding == Finding::Worse)
+            .filter_map(|comparison| match &*comparison.against {
+                "without_skill" => {
+                    Some("the skill does harm: the same tasks go better without it".into())
                 }
+                "old_skill" => Some("it does worse than its earlier revision".into()),
+                _ => None,
             });
         low.map(under).chain(worse).collect()
     }

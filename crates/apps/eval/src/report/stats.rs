@@ -12,8 +12,10 @@ pub(super) fn share(part: usize, whole: usize) -> Option<f64> {
 
 /// Wilson's score interval.
 pub(super) fn interval(passed: usize, total: usize) -> Option<[f64; 2]> {
-    let (rate, n) = (share(passed, total)?, total as f64);
-    let (middle, scale) = (rate + Z * Z / (2.0 * n), 1.0 + Z * Z / n);
+    let rate = share(passed, total)?;
+    let n = total as f64;
+    let middle = rate + Z * Z / (2.0 * n);
+    let scale = 1.0 + Z * Z / n;
     let reach = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
     Some([middle - reach, middle + reach].map(|it| (it / scale).clamp(0.0, 1.0)))
 }
@@ -95,12 +97,15 @@ mod tests {
     fn intervals_hold_the_true_value_about_as_often_as_they_claim() {
         let mut random = fastrand::Rng::with_seed(8);
         for (pairs, one, other) in [(5, 0.9, 0.5), (20, 0.7, 0.7), (60, 0.3, 0.6)] {
-            let (mut covered, mut covered_paired, mut alarms) = (0, 0, 0);
+            let mut covered = 0;
+            let mut covered_paired = 0;
+            let mut alarms = 0;
             for _ in 0..1000 {
                 let draws: Vec<_> =
                     (0..pairs).map(|_| (random.f64() < one, random.f64() < other)).collect();
                 let count = |test: fn(&&(bool, bool)) -> bool| draws.iter().filter(test).count();
-                let (wins, losses) = (count(|it| it.0 && !it.1), count(|it| it.1 && !it.0));
+                let wins = count(|it| it.0 && !it.1);
+                let losses = count(|it| it.1 && !it.0);
                 let holds =
                     |[low, high]: [f64; 2], value| usize::from((low..=high).contains(&value));
                 covered += holds(interval(count(|it| it.0), pairs).unwrap(), one);

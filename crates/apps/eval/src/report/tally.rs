@@ -52,12 +52,13 @@ impl<T> Measures<T> {
 }
 
 pub(super) fn measured(trial: &Trial) -> [Option<f64>; 5] {
-    let (tokens, left) = (trial.tokens(), trial.tokens_left);
+    let tokens = trial.tokens();
+    let left = trial.tokens_left;
     let seconds = Some(trial.seconds).filter(|it| *it > 0.0);
     [
         Some(trial.score()),
         tokens.map(|it| it as f64),
-        trial.usage.and_then(|it| it.cost),
+        trial.usage.and_then(|usage| usage.cost),
         seconds,
         left.map(|it| it as f64),
     ]
@@ -104,9 +105,9 @@ pub(super) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(suite: &'a PlannedSuite, variant: &PlannedVariant) -> Self {
-        let cases = suite.cases.iter().map(|it| CaseScore {
-            id: it.id.clone(),
-            text: it.text.clone(),
+        let cases = suite.cases.iter().map(|case| CaseScore {
+            id: case.id.clone(),
+            text: case.text.clone(),
             ..CaseScore::default()
         });
         let score = Score {
@@ -157,8 +158,9 @@ impl<'a> Tally<'a> {
                 .sum::<usize>()
         };
         let both = |should| (sum(should, |it| it.passed), sum(should, |it| it.failed));
-        let ((passed, failed), (hits, misses), (quiet, alarms)) =
-            (both(None), both(Some(true)), both(Some(false)));
+        let (passed, failed) = both(None);
+        let (hits, misses) = both(Some(true));
+        let (quiet, alarms) = both(Some(false));
         Score {
             passed,
             failed,

@@ -67,7 +67,8 @@ pub(super) fn measures(
 
 impl SuiteReport {
     pub fn heading(&self) -> String {
-        let (cases, runs) = (count(self.variants[0].cases.len(), "case"), count(self.runs, "run"));
+        let cases = count(self.variants[0].cases.len(), "case");
+        let runs = count(self.runs, "run");
         format!("{}: {} ({cases}, {runs} each, on {})", self.name, self.kind.name(), self.model)
     }
 
@@ -78,7 +79,8 @@ impl SuiteReport {
                 .interval
                 .map(|[low, high]| format!(" ({:.0}–{:.0})", low * 100.0, high * 100.0));
             let some = |count: usize| if count == 0 { NONE.into() } else { count.to_string() };
-            let (triggers, reviews) = (score.triggers.as_ref(), score.reviews.as_ref());
+            let triggers = score.triggers.as_ref();
+            let reviews = score.reviews.as_ref();
             let checks = score.means.checks.filter(|_| self.kind == Kind::Tasks);
             let mut row = vec![
                 ("variant", score.name.clone()),
@@ -87,11 +89,11 @@ impl SuiteReport {
                 ("errors", some(score.errors)),
                 ("not run", some(score.not_run)),
                 ("checks", percent(checks.map(|it| it.mean))),
-                ("precision", percent(triggers.and_then(|it| it.precision))),
-                ("recall", percent(triggers.and_then(|it| it.recall))),
-                ("verdicts", percent(reviews.and_then(|it| it.verdicts_right))),
-                ("faults found", percent(reviews.and_then(|it| it.faults_found))),
-                ("findings right", percent(reviews.and_then(|it| it.findings_right))),
+                ("precision", percent(triggers.and_then(|triggers| triggers.precision))),
+                ("recall", percent(triggers.and_then(|triggers| triggers.recall))),
+                ("verdicts", percent(reviews.and_then(|reviews| reviews.verdicts_right))),
+                ("faults found", percent(reviews.and_then(|reviews| reviews.faults_found))),
+                ("findings right", percent(reviews.and_then(|reviews| reviews.findings_right))),
             ];
             row.extend(
                 measures(score.means, false)
@@ -115,14 +117,18 @@ impl SuiteReport {
             row.extend(measures(it.means, true));
             row
         };
-        Table::new(self.comparisons.iter().filter(|it| it.pairs > 0).map(row).collect())
+        Table::new(
+            self.comparisons.iter().filter(|comparison| comparison.pairs > 0).map(row).collect(),
+        )
     }
 
     /// What the figures allow one to say.
     pub fn remarks(&self) -> Vec<String> {
         let own = &self.variants[0];
         let mut remarks: Vec<String> = self.comparisons.iter().map(Comparison::sentence).collect();
-        if let Some(it) = own.triggers.as_ref().filter(|it| !it.taken_instead.is_empty()) {
+        if let Some(it) =
+            own.triggers.as_ref().filter(|triggers| !triggers.taken_instead.is_empty())
+        {
             let names: Vec<String> =
                 it.taken_instead.iter().map(|(name, times)| format!("{name} ({times})")).collect();
             remarks.push(format!("Taken instead: {}.", names.join(", ")));

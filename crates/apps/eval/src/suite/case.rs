@@ -78,11 +78,11 @@ impl Reader<'_> {
         entry.refuse_slips(&TASK)?;
         let mut messages: Vec<String> =
             entry.text(&["prompt"])?.into_iter().chain(entry.texts("turns")?).collect();
-        for text in messages.iter().filter(|_| subject.is_none_or(|it| it.is_active)) {
+        for text in messages.iter().filter(|_| subject.is_none_or(|subject| subject.is_active)) {
             // A later turn may name a file that an earlier one makes.
             if text.starts_with('/')
                 && Message::compose(self.catalog, text)
-                    .map_err(|it| it.to_string())?
+                    .map_err(|error| error.to_string())?
                     .control
                     .is_some()
             {
@@ -117,7 +117,7 @@ impl Reader<'_> {
         until
             .iter()
             .try_for_each(|it| until::Check::new(it, self.catalog).map(drop))
-            .map_err(|it| it.to_string())?;
+            .map_err(|error| error.to_string())?;
         if checks.is_empty() && !expected.is_empty() {
             checks.push(Check::prose(&expected));
         }
@@ -126,14 +126,14 @@ impl Reader<'_> {
                 "nothing could fail it; add `checks`, `assertions` or `expected_output`".into()
             );
         }
-        let (agent, rounds) =
-            (entry.text(&["agent"])?, entry.whole(&["max_rounds"], 1)?.unwrap_or(5));
+        let agent = entry.text(&["agent"])?;
+        let rounds = entry.whole(&["max_rounds"], 1)?.unwrap_or(5);
         agent
             .iter()
-            .filter(|name| subject.is_none_or(|it| it.name != **name))
+            .filter(|name| subject.is_none_or(|subject| subject.name != **name))
             .try_for_each(|it| self.agent(it))?;
-        let (check_files, until) =
-            (self.files(entry, "check_files")?.1, until.map(|it| (it, rounds)));
+        let check_files = self.files(entry, "check_files")?.1;
+        let until = until.map(|it| (it, rounds));
         let goal = Goal::Task(Task { expected, checks, check_files, until });
         Ok(Case { messages, files, agent, goal, ..Case::default() })
     }
@@ -142,9 +142,9 @@ impl Reader<'_> {
     fn vetted(&self, mut check: Check, subject: Option<&Subject>) -> Read<Check> {
         match &mut check.test {
             Test::Agent { name, .. } => self.agent(name)?,
-            Test::Skill { name, .. } if subject.is_none_or(|it| it.name != *name) => {
+            Test::Skill { name, .. } if subject.is_none_or(|subject| subject.name != *name) => {
                 let is_carried =
-                    self.catalog.agents.iter().any(|it| find(&it.own_skills, name).is_some());
+                    self.catalog.agents.iter().any(|agent| find(&agent.own_skills, name).is_some());
                 if !is_carried {
                     *name = Subject::named(self.catalog, name)?.name;
                 }
@@ -164,7 +164,8 @@ impl Reader<'_> {
         }
         let first = paths.first().ok_or("`file` is missing; add the file to review")?;
         let fault = |(number, value)| {
-            fault(value, first, &files).map_err(|it| format!("item {number} of `faults`: {it}"))
+            fault(value, first, &files)
+                .map_err(|error| format!("item {number} of `faults`: {error}"))
         };
         let faults = (1..).zip(entry.list("faults")).map(fault).collect::<Read<Vec<_>>>()?;
         let stated = entry.text(&["verdict"])?.as_deref().map(check::verdict).transpose()?;
@@ -192,7 +193,7 @@ fn fault(value: &Value, first: &Path, files: &[File]) -> Read<Fault> {
     let start = entry.whole(&["start", "line"], 1)?.ok_or("`start` is missing; add its line")?;
     let end = entry.whole(&["end"], start)?.unwrap_or(start);
     let file = entry.text(&["file"])?.map_or(Ok(first.into()), |it| inside(&it))?;
-    let content = files.iter().find(|it| it.path == file).and_then(|it| it.bytes().ok());
+    let content = files.iter().find(|it| it.path == file).and_then(|file| file.bytes().ok());
     let content = content
         .ok_or_else(|| format!("{} is not among the case's files; add it", file.display()))?;
     let lines = text::decode(&content).unwrap_or_default().lines().count() as u64;

@@ -128,7 +128,8 @@ impl Test {
                 output: expects(entry)?,
             },
             "file" => {
-                let (exists, content) = (entry.flag("exists")?.unwrap_or(true), expects(entry)?);
+                let exists = entry.flag("exists")?.unwrap_or(true);
+                let content = expects(entry)?;
                 if !exists && !content.is_empty() {
                     return Err(
                         "a file that does not exist has no content; drop one of them".into()
@@ -184,7 +185,7 @@ impl Test {
             Self::Answer(expects) => format!("The answer {}", all(expects)),
             Self::Skill { name, loaded } => format!("The skill `{name}` is {}loaded", not(loaded)),
             Self::Tool { name, with, used } => {
-                let with = with.as_ref().map(|it| format!(" with `{it}`")).unwrap_or_default();
+                let with = with.as_ref().map(|with| format!(" with `{with}`")).unwrap_or_default();
                 format!("The tool `{name}` is {}used{with}", not(used))
             }
             Self::MaxTokens(most) => format!("It takes at most {most} tokens"),

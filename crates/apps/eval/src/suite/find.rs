@@ -63,7 +63,9 @@ pub fn find(places: &Places, written: Option<&str>, trust_all: bool) -> Result<F
     files.extend(Some(path.clone()).filter(|it| it.is_file() && Kind::of(it).is_some()));
 
     let mut catalogs = BTreeMap::from([(catalog.places.cwd.clone(), catalog.clone())]);
-    let (mut suites, mut faults, mut foreign) = (Vec::new(), Vec::new(), Vec::new());
+    let mut suites = Vec::new();
+    let mut faults = Vec::new();
+    let mut foreign = Vec::new();
     for file in files {
         let (owner, start) = (owner(&file), start_of(owner(&file), &catalog.places));
         // A trial's copy is one repository, whatever the project holds.
@@ -77,20 +79,20 @@ pub fn find(places: &Places, written: Option<&str>, trust_all: bool) -> Result<F
         }
         let definition = Subject::file_in(owner);
         let is_pointed_at = path.starts_with(owner) && written.is_some();
-        let subject = definition.as_ref().map(|it| Subject::at(at, it));
+        let subject = definition.as_ref().map(|definition| Subject::at(at, definition));
         // An exported or shadowed copy of a skill holds a copy of its suites.
         let is_copy = |it: &Subject| !it.is_active && at.place_of(&it.file).is_some();
         if matches!(&subject, Some(Ok(it)) if is_copy(it) && !is_pointed_at) {
             continue;
         }
-        let is_wanted = |name: &str| named.as_ref().is_none_or(|it| it.name == name);
+        let is_wanted = |name: &str| named.as_ref().is_none_or(|named| named.name == name);
         let may_be_wanted = match &subject {
             Some(Ok(subject)) => is_wanted(&subject.name),
-            _ => named.as_ref().is_none_or(|it| mentions(&file, &it.name)),
+            _ => named.as_ref().is_none_or(|named| mentions(&file, &named.name)),
         };
         match subject
             .transpose()
-            .map_err(|it| vec![it])
+            .map_err(|error| vec![error])
             .and_then(|it| read::suites(&file, owner, it, at))
         {
             Ok(read) => suites.extend(read.into_iter().filter(|suite| is_wanted(suite.name()))),
@@ -117,7 +119,8 @@ fn project_of(path: &Path, places: &Places) -> Places {
 /// Whether a file with a suite's name is a data set or the like: it lies where no suite is expected,
 /// and has none of a suite's keys. One that is only broken does not count, so that it is refused.
 pub(crate) fn is_foreign(file: &Path, catalog: &Catalog) -> bool {
-    let (owner, folder) = (owner(file), file.parent().unwrap_or(file));
+    let owner = owner(file);
+    let folder = file.parent().unwrap_or(file);
     let is_a_subjects = |it: &Path| {
         it.file_name().is_some_and(|name| Subject::named(catalog, &name.to_string_lossy()).is_ok())
     };
@@ -141,7 +144,7 @@ fn mentions(file: &Path, name: &str) -> bool {
 }
 
 fn defined_by(catalog: &Catalog, file: &Path) -> Result<Subject> {
-    let is_agent = catalog.agents.iter().any(|it| resolve(&it.origin.path) == file);
+    let is_agent = catalog.agents.iter().any(|agent| resolve(&agent.origin.path) == file);
     if !is_agent && !is_marker(file) {
         return Err(Error::Usage(format!(
             "{} is no suite, skill or agent; name a folder, or an evals.json, triggers.json or reviews.json",
@@ -162,8 +165,8 @@ fn under(top: &Path, catalog: &Catalog, whole_project: bool) -> BTreeSet<PathBuf
     let mut all: Vec<PathBuf> =
         folders.map(|it| it.into_path()).filter(|it| is_evals(it)).collect();
     // Git may ignore a definition, or a link may lead to it.
-    let skills = catalog.skills.iter().map(|it| &it.origin);
-    let origins = skills.chain(catalog.agents.iter().map(|it| &it.origin));
+    let skills = catalog.skills.iter().map(|skill| &skill.origin);
+    let origins = skills.chain(catalog.agents.iter().map(|agent| &agent.origin));
     let is_wanted = |it: &&gremio_catalog::Origin| {
         it.path.starts_with(top) || (whole_project && it.scope == Scope::Project)
     };
@@ -183,14 +186,20 @@ fn under(top: &Path, catalog: &Catalog, whole_project: bool) -> BTreeSet<PathBuf
         |it: &&PathBuf| !it.ends_with("files") && Subject::file_in(owner(&it.join("x"))).is_none();
     let deeper: Vec<PathBuf> = files
         .iter()
-        .filter(|it| it.is_dir())
+        .filter(|file| file.is_dir())
         .filter(is_subjects)
-        .flat_map(|it| listed(it))
+        .flat_map(|file| listed(file))
         .collect();
     files.extend(deeper);
-    files.extend(top.parent().filter(|it| is_evals(it)).map(|_| listed(top)).unwrap_or_default());
+    files.extend(
+        top.parent().filter(|parent| is_evals(parent)).map(|_| listed(top)).unwrap_or_default(),
+    );
     let real = |file: &PathBuf| Some(resolve(file.parent()?).join(file.file_name()?));
-    files.iter().filter(|it| Kind::of(it).is_some() && it.is_file()).filter_map(real).collect()
+    files
+        .iter()
+        .filter(|file| Kind::of(file).is_some() && file.is_file())
+        .filter_map(real)
+        .collect()
 }
 
 fn is_evals(folder: &Path) -> bool {
@@ -199,7 +208,7 @@ fn is_evals(folder: &Path) -> bool {
 
 /// The folder that holds a suite's `evals/`.
 fn owner(file: &Path) -> &Path {
-    let evals = file.ancestors().skip(1).take(2).find(|it| is_evals(it));
+    let evals = file.ancestors().skip(1).take(2).find(|folder| is_evals(folder));
     evals.unwrap_or(file).parent().unwrap_or(file)
 }
 

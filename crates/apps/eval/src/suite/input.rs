@@ -47,7 +47,9 @@ impl File {
     /// A file, or those of a folder that are not `skipped`, placed at `to`. Links that lead out of
     /// `from` are left out, and so are the results of evals.
     pub fn all(from: &Path, to: &Path, skipped: fn(&Path) -> bool) -> Result<Vec<Self>, String> {
-        let (mut files, mut bytes, top) = (Vec::new(), 0, from.to_path_buf());
+        let mut files = Vec::new();
+        let mut bytes = 0;
+        let top = from.to_path_buf();
         let mut walk = ignore::WalkBuilder::new(from);
         walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(move |it| {
             let is_results = it.path().join(crate::results::PLAN).exists();
@@ -61,7 +63,8 @@ impl File {
             let Some(metadata) = real.metadata().ok().filter(|it| it.is_file()) else { continue };
             bytes += metadata.len();
             if bytes > MAX_BYTES || files.len() == MAX_FILES {
-                let (from, most) = (from.display(), size(MAX_BYTES));
+                let from = from.display();
+                let most = size(MAX_BYTES);
                 return Err(format!(
                     "{from} is over the limit of {most} or {MAX_FILES} files; trim it"
                 ));
@@ -103,7 +106,8 @@ impl Sources<'_> {
     }
 
     pub fn place(&self, from: &str, to: Option<&str>) -> Read<(PathBuf, Vec<File>)> {
-        let (source, target) = (inside(from)?, inside(to.unwrap_or(from))?);
+        let source = inside(from)?;
+        let target = inside(to.unwrap_or(from))?;
         let mut bases = self.beside.into_iter().chain([self.start]);
         let base = bases.find(|base| base.join(&source).exists()).ok_or_else(|| {
             format!("the file `{from}` is not in {}; fix its path", self.beside[0].display())
@@ -126,13 +130,14 @@ impl Sources<'_> {
 /// A path that stays in the folder that it counts from, with either kind of slash.
 pub(super) fn inside(written: &str) -> Read<PathBuf> {
     let path = PathBuf::from(written.trim().replace('\\', "/"));
-    let parts = path.components().filter(|it| *it != Component::CurDir);
+    let parts = path.components().filter(|component| *component != Component::CurDir);
     let path: PathBuf = parts.collect();
     let is_plain = |part| matches!(part, Component::Normal(name) if name != ".git");
-    match path.components().all(is_plain) && !path.as_os_str().is_empty() {
-        true => Ok(path),
-        false => Err(format!(
+    if path.components().all(is_plain) && !path.as_os_str().is_empty() {
+        Ok(path)
+    } else {
+        Err(format!(
             "`{written}` is no path inside the project; write it without `..` or a leading `/`"
-        )),
+        ))
     }
 }

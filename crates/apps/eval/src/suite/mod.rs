@@ -100,7 +100,7 @@ impl Case {
         };
         self.setup.is_some()
             || task.until.as_ref().is_some_and(is_shell)
-            || task.checks.iter().any(|it| matches!(it.test, Test::Command { .. }))
+            || task.checks.iter().any(|check| matches!(check.test, Test::Command { .. }))
     }
 }
 

@@ -24,7 +24,8 @@ const LISTS: [&str; 5] = ["evals", "triggers", "queries", "reviews", "cases"];
 pub(crate) fn text_of(file: &Path) -> Result<String, String> {
     let size = fs::metadata(file).map_err(|error| format!("it cannot be read: {error}"))?.len();
     if size > MAX_BYTES {
-        let (size, most) = (text::size(size), text::size(MAX_BYTES));
+        let size = text::size(size);
+        let most = text::size(MAX_BYTES);
         return Err(format!("it has {size}, and the limit is {most}; move inputs to files"));
     }
     let bytes = fs::read(file).map_err(|error| format!("it cannot be read: {error}"))?;
@@ -46,7 +47,8 @@ pub(super) fn suites(
 ) -> Result<Vec<Suite>, Vec<String>> {
     let at = |line: usize, fault: &str| format!("{}:{line}: {fault}", catalog.places.show(file));
     let whole = |fault: String| vec![at(1, &fault)];
-    let (kind, folder) = (Kind::of(file).unwrap_or(Kind::Tasks), file.parent().unwrap_or(owner));
+    let kind = Kind::of(file).unwrap_or(Kind::Tasks);
+    let folder = file.parent().unwrap_or(owner);
     let text = text_of(file).map_err(whole)?;
     let (head, entries) = parse(&text, kind).map_err(|(line, fault)| vec![at(line, &fault)])?;
     let sources = Sources { beside: [owner, folder], start: &catalog.places.cwd };
@@ -64,7 +66,9 @@ pub(super) fn suites(
     };
     let blank = reader.suite(kind, file, catalog).map_err(whole)?;
 
-    let (mut suites, mut ids, mut faults) = (BTreeMap::new(), HashSet::new(), Vec::new());
+    let mut suites = BTreeMap::new();
+    let mut ids = HashSet::new();
+    let mut faults = Vec::new();
     for (number, (line, value)) in (1..).zip(entries) {
         let mut read = || {
             let entry = Entry::of(&value, r#"{"query": "…"} or {"prompt": "…"}"#)?;
@@ -78,7 +82,7 @@ pub(super) fn suites(
             if !ids.insert(crate::slug(&case.id).to_lowercase()) {
                 return Err(format!("an earlier entry has the id `{}`; change one", case.id));
             }
-            let name = subject.as_ref().map(|it| it.name.clone());
+            let name = subject.as_ref().map(|subject| subject.name.clone());
             let suite = suites.entry(name).or_insert_with(|| Suite { subject, ..blank.clone() });
             suite.cases.push(case);
             Ok::<_, String>(())
@@ -126,7 +130,8 @@ fn parse(text: &str, kind: Kind) -> Result<(Entry, Vec<(usize, Value)>), (usize,
         }
         _ => {}
     }
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     let entries = list.elements.into_iter().map(|element| {
         line += text[counted..element.start()].matches('\n').count();
         counted = element.start();

@@ -52,11 +52,13 @@ impl Subject {
 
     pub(crate) fn at(catalog: &Catalog, file: &Path) -> Result<Self, String> {
         let real = resolve(file);
-        if let Some(skill) = catalog.skills.iter().find(|it| it.folder.as_deref() == real.parent())
+        if let Some(skill) =
+            catalog.skills.iter().find(|skill| skill.folder.as_deref() == real.parent())
         {
             return Self::of_skill(skill);
         }
-        if let Some(agent) = catalog.agents.iter().find(|it| resolve(&it.origin.path) == real) {
+        if let Some(agent) = catalog.agents.iter().find(|agent| resolve(&agent.origin.path) == real)
+        {
             return Ok(Self::of_agent(agent));
         }
         let fault = |it: gremio_catalog::Problem| {
@@ -68,7 +70,7 @@ impl Subject {
         let folder = real.parent().and_then(Path::file_name).unwrap_or_default();
         Ok(Self {
             name: fields.text("name").unwrap_or(folder.to_string_lossy().into()),
-            is_agent: file.file_name().is_some_and(|it| it.eq_ignore_ascii_case("agent.md")),
+            is_agent: file.file_name().is_some_and(|name| name.eq_ignore_ascii_case("agent.md")),
             description: fields.text("description").unwrap_or_default(),
             body: document.body.into(),
             file: file.into(),

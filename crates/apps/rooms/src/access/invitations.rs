@@ -98,9 +98,11 @@ impl Rooms {
         let hours = hours.ok_or_else(|| {
             Error::Invalid(format!("`hours` is above 0, and at most {MAX_HOURS}"))
         })?;
-        let ((token, hash), id) = (super::secret()?, crate::random::<6>()?);
-        let (room, person, lasts) =
-            (room.unwrap_or_default(), person.unwrap_or_default(), (hours * 3.6e6) as u64);
+        let (token, hash) = super::secret()?;
+        let id = crate::random::<6>()?;
+        let room = room.unwrap_or_default();
+        let person = person.unwrap_or_default();
+        let lasts = (hours * 3.6e6) as u64;
         let mut tx = self.db.begin(Mode::Durable).await?;
         tx.run("DELETE FROM invitations WHERE expires < now_ms()", values![]).await?;
         let sql = format!(
@@ -178,7 +180,8 @@ impl Rooms {
             (None, _) => {
                 let role = invitation.as_ref().map_or(Role::Member, |it| it.role);
                 let stem: String = Person::name_from(name).chars().take(28).collect();
-                let (stem, mut number) = (if stem.is_empty() { "person".into() } else { stem }, 1);
+                let stem = if stem.is_empty() { "person".into() } else { stem };
+                let mut number = 1;
                 loop {
                     let name = if number == 1 { stem.clone() } else { format!("{stem}-{number}") };
                     match self.add_person(&mut *tx, &name, role).await {
@@ -190,7 +193,13 @@ impl Rooms {
         };
         tx.run("UPDATE people SET subject = $2 WHERE name = $1", values![&person.name, subject])
             .await?;
-        self.sign_in(tx, person, invitation.and_then(|it| it.room), "OpenID Connect").await
+        self.sign_in(
+            tx,
+            person,
+            invitation.and_then(|invitation| invitation.room),
+            "OpenID Connect",
+        )
+        .await
     }
 
     async fn sign_in(

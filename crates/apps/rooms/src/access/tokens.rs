@@ -55,7 +55,8 @@ pub(super) async fn issue(
     label: &str,
     days: u64,
 ) -> Result<NewToken> {
-    let ((token, hash), id) = (super::secret()?, crate::random::<6>()?);
+    let (token, hash) = super::secret()?;
+    let id = crate::random::<6>()?;
     let kind = if kind == TokenKind::Api { "api" } else { "session" };
     tx.run("DELETE FROM tokens WHERE person = $1 AND expires < now_ms()", values![person]).await?;
     let row = values![hash, &id, person, kind, one_line(label, 100), days * DAY_MS];

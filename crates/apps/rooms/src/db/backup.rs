@@ -34,7 +34,7 @@ pub async fn backup(places: &Places, file: &Path) -> Result<u64> {
     let rooms = copy(&*from, &to).await?;
     // Closing it folds its write-ahead log into the one file.
     drop(to);
-    draft.persist_noclobber(file).map_err(|it| unwritable(it.error))?;
+    draft.persist_noclobber(file).map_err(|error| unwritable(error.error))?;
     Ok(rooms)
 }
 
@@ -58,7 +58,8 @@ pub async fn restore(places: &Places, file: &Path) -> Result<u64> {
 }
 
 async fn copy(from: &dyn Db, to: &dyn Db) -> Result<u64> {
-    let (mut from, mut to) = (from.begin(Mode::Snapshot).await?, to.begin(Mode::Durable).await?);
+    let mut from = from.begin(Mode::Snapshot).await?;
+    let mut to = to.begin(Mode::Durable).await?;
     if !to.run("SELECT 1 FROM people LIMIT 1", values![]).await?.is_empty() {
         return Err(Error::invalid(
             "this store already has people, and a restore never overwrites; restore into an empty database, or with another XDG_DATA_HOME",
@@ -68,7 +69,8 @@ async fn copy(from: &dyn Db, to: &dyn Db) -> Result<u64> {
         |count: usize| (1..=count).map(|at| format!("${at}")).collect::<Vec<_>>().join(", ");
     for (table, key, page) in TABLES {
         // Every table starts with its key.
-        let (width, mut last) = (key.split(',').count(), Vec::<Value>::new());
+        let width = key.split(',').count();
+        let mut last = Vec::<Value>::new();
         loop {
             let after = if last.is_empty() {
                 String::new()

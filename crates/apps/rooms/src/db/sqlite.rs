@@ -78,7 +78,8 @@ fn claim(file: &Path) -> Result<File> {
 /// Left to the writer, copying the write-ahead log into the file holds up every room for tens of
 /// milliseconds. This does it beside the writer, soon after each write, and leaves that little to do.
 fn checkpointer(file: &Path) -> Result<SyncSender<()>> {
-    let (connection, (sender, writes)) = (connect(file)?, sync_channel(1));
+    let connection = connect(file)?;
+    let (sender, writes) = sync_channel(1);
     std::thread::Builder::new().name("checkpoint".into()).spawn(move || {
         for () in writes {
             std::thread::sleep(CHECKPOINT_PAUSE);
@@ -139,7 +140,8 @@ impl Db for Sqlite {
     }
 
     async fn long_query(&self, sql: &str, values: Vec<Value>) -> Result<Vec<Row>> {
-        let (reader, sql) = (self.reader()?, sql.to_string());
+        let reader = self.reader()?;
+        let sql = sql.to_string();
         let (rows, reader) = blocking(move || Ok((run(&reader, &sql, values), reader))).await?;
         self.keep(reader);
         rows
@@ -153,7 +155,7 @@ impl Db for Sqlite {
         };
         let connection = Turns::lock_owned(connection).await;
         connection.execute_batch(begin)?;
-        let _ = self.checkpoints.as_ref().map(|it| it.try_send(()));
+        let _ = self.checkpoints.as_ref().map(|checkpoints| checkpoints.try_send(()));
         Ok(Box::new(Transaction { connection, mode }))
     }
 

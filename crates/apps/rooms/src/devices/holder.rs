@@ -26,7 +26,9 @@ pub(super) struct Held {
 
 impl Rooms {
     pub(crate) async fn hold_devices(self) {
-        let (mut held, mut renewed, mut has_failed) = (HashMap::new(), Instant::now(), false);
+        let mut held = HashMap::new();
+        let mut renewed = Instant::now();
+        let mut has_failed = false;
         let is_wanted =
             self.limits.turns_at_once > 0 && !self.workspace.base.settings.devices.is_empty();
         while is_wanted
@@ -65,7 +67,8 @@ impl Rooms {
             self.queue.wake();
         }
         held.retain(|room, _| rows.iter().any(|row| row.text(0) == room));
-        let (rack, mut wanted) = (&self.workspace.rack, HashSet::new());
+        let device_registry = &self.workspace.device_registry;
+        let mut wanted = HashSet::new();
         for room in rows.iter().map(|row| row.text(0)) {
             let state = match self.state(room).await {
                 Err(Error::NotFound(_)) => continue,
@@ -76,11 +79,11 @@ impl Rooms {
             for name in state
                 .attachments
                 .iter()
-                .filter(|it| it.kind == AttachmentKind::Device)
-                .map(|it| &it.name)
+                .filter(|attachment| attachment.kind == AttachmentKind::Device)
+                .map(|attachment| &attachment.name)
             {
                 // One that the settings have lost is reported by the turn that looks for it.
-                let Ok(stream) = rack.start(name, None) else { continue };
+                let Ok(stream) = device_registry.start(name, None) else { continue };
                 wanted.insert(name.clone());
                 let glance = stream.glance();
                 if held
@@ -93,17 +96,19 @@ impl Rooms {
                 }
             }
         }
-        rack.streams()
+        device_registry
+            .streams()
             .iter()
-            .filter(|it| !wanted.contains(&it.name))
-            .for_each(|it| rack.close(&it.name));
+            .filter(|stream| !wanted.contains(&stream.name))
+            .for_each(|stream| device_registry.close(&stream.name));
         Ok(())
     }
 }
 
 fn signal(Glance { name, kind, problem, lines, dropped, rate, tail, series }: Glance) -> Signal {
     let short = |text: String| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_string();
-    let series = series.into_iter().map(|it| Series { name: it.name, values: it.values }).collect();
+    let series =
+        series.into_iter().map(|sery| Series { name: sery.name, values: sery.values }).collect();
     Signal::Device {
         name,
         kind: kind.into(),

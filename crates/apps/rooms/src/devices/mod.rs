@@ -25,10 +25,11 @@ pub(crate) struct Attached {
 
 impl Attached {
     async fn find(&self, name: &str) -> Result<std::result::Result<Arc<Stream>, String>> {
-        let (rooms, room) = (&self.rooms, &self.room);
-        let (state, sql) =
-            (rooms.state(room).await?, "SELECT 1 FROM captures WHERE room = $1 AND node = $2");
-        let has = |kind| state.attachments.iter().any(|it| it.is(kind, name));
+        let rooms = &self.rooms;
+        let room = &self.room;
+        let state = rooms.state(room).await?;
+        let sql = "SELECT 1 FROM captures WHERE room = $1 AND node = $2";
+        let has = |kind| state.attachments.iter().any(|attachment| attachment.is(kind, name));
         Ok(if has(AttachmentKind::Share) {
             Ok(Arc::new(rooms.shared_stream(room, name).await?))
         } else if !has(AttachmentKind::Device) {
@@ -39,7 +40,7 @@ impl Attached {
             Err("it is being opened, and will be there in the next turn".into())
         } else {
             // Every agent reads the one capture, so no thread's mark says where it starts.
-            rooms.workspace.rack.open(name, None).await
+            rooms.workspace.device_registry.open(name, None).await
         })
     }
 }

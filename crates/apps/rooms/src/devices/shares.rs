@@ -25,7 +25,7 @@ pub enum Shared {
 
 impl Attachment {
     pub(crate) fn of_device(workspace: &Workspace, name: &str, by: &Person) -> Result<Self> {
-        let device = workspace.rack.device(name).map_err(Error::Invalid)?;
+        let device = workspace.device_registry.device(name).map_err(Error::Invalid)?;
         Ok(Self {
             kind: AttachmentKind::Device,
             name: device.name.clone(),
@@ -69,11 +69,9 @@ impl Rooms {
         jpeg: Vec<u8>,
     ) -> Result<()> {
         let state = self.state_for(person, room, Role::Member).await?;
-        if !state
-            .attachments
-            .iter()
-            .any(|it| it.is(AttachmentKind::Share, name) && it.by == person.name)
-        {
+        if !state.attachments.iter().any(|attachment| {
+            attachment.is(AttachmentKind::Share, name) && attachment.by == person.name
+        }) {
             return Err(not_shared());
         }
         if !jpeg.starts_with(b"\xff\xd8\xff") || jpeg.len() > MAX_FRAME_BYTES {
@@ -120,7 +118,12 @@ impl Rooms {
             .await?
         {
             let mut edit = self.edit(row.text(0), Mode::Quick).await?;
-            if edit.state.attachments.iter().any(|it| it.is(AttachmentKind::Share, row.text(1))) {
+            if edit
+                .state
+                .attachments
+                .iter()
+                .any(|attachment| attachment.is(AttachmentKind::Share, row.text(1)))
+            {
                 edit.detach(Author::gremio(), AttachmentKind::Share, row.text(1)).await?;
             }
             edit.commit().await?;

@@ -26,7 +26,7 @@ impl Edit<'_> {
             it.device == device && pattern.as_ref().is_none_or(|new| it.pattern == *new)
         };
         for seq in
-            self.state.watches.iter().filter(is_replaced).map(|it| it.seq).collect::<Vec<_>>()
+            self.state.watches.iter().filter(is_replaced).map(|watch| watch.seq).collect::<Vec<_>>()
         {
             self.log(by.author(), Body::Unwatched { watch: seq, device: device.clone() });
         }
@@ -40,7 +40,12 @@ impl Edit<'_> {
                 "a room may have {MAX_WATCHES} watches, each asking in {MAX_ASK_BYTES} bytes"
             )));
         }
-        if !self.state.attachments.iter().any(|it| it.is(AttachmentKind::Device, &device)) {
+        if !self
+            .state
+            .attachments
+            .iter()
+            .any(|attachment| attachment.is(AttachmentKind::Device, &device))
+        {
             self.attach(attachment)?;
         }
         self.log(by.author(), Body::Watched { device, pattern, agent, ask });
@@ -55,11 +60,11 @@ impl Rooms {
         state: &State,
         held: &mut Held,
     ) -> Result<()> {
-        held.watches.retain(|seq, _| state.watches.iter().any(|it| it.seq == *seq));
+        held.watches.retain(|seq, _| state.watches.iter().any(|watch| watch.seq == *seq));
         for set in &state.watches {
-            let rack = &self.workspace.rack;
+            let device_registry = &self.workspace.device_registry;
             let (Ok(device), Ok(stream)) =
-                (rack.device(&set.device), rack.start(&set.device, None))
+                (device_registry.device(&set.device), device_registry.start(&set.device, None))
             else {
                 continue;
             };
@@ -81,7 +86,7 @@ impl Rooms {
             }
             let mut edit = self.edit(room, Mode::Quick).await?;
             // A person may have ended it meanwhile.
-            let Some(now) = edit.state.watches.iter_mut().find(|it| it.seq == set.seq) else {
+            let Some(now) = edit.state.watches.iter_mut().find(|watch| watch.seq == set.seq) else {
                 continue;
             };
             if let Some((said, lines)) = fired {

@@ -75,7 +75,10 @@ impl Order {
     }
 
     fn source(&self, market: &Market) -> Result<Source> {
-        let named = self.marketplace.as_deref().and_then(|it| market.settings.marketplace(it));
+        let named = self
+            .marketplace
+            .as_deref()
+            .and_then(|marketplace| market.settings.marketplace(marketplace));
         let named = named.ok_or_else(|| {
             Error::invalid("`marketplace` must be one that the server's settings name")
         })?;
@@ -97,11 +100,9 @@ impl Order {
 impl Rooms {
     /// An empty `query` lists.
     pub async fn stock(&self, person: &Person, query: &str) -> Result<Stock> {
-        let (catalog, query, finder) = (
-            self.catalog_of(&person.name).await?,
-            query.to_string(),
-            self.workspace.finder.clone(),
-        );
+        let catalog = self.catalog_of(&person.name).await?;
+        let query = query.to_string();
+        let finder = self.workspace.finder.clone();
         blocking(move || {
             let listings = Market::new(&catalog)?.listings(&[]);
             let compare =
@@ -168,7 +169,7 @@ impl Rooms {
             if order.apply {
                 market.apply(&plan)?;
             }
-            let mut powers = plan.changes.iter().flat_map(|it| &it.review).flat_map(|it| &it.powers);
+            let mut powers = plan.changes.iter().flat_map(|change| &change.review).flat_map(|it| &it.powers);
             if powers.any(|it| matches!(it.kind, PowerKind::App | PowerKind::Hook | PowerKind::Permission)) {
                 plan.warnings.push("from a personal library, apps and hooks do not run, and no permission is widened".into());
             }
@@ -176,13 +177,14 @@ impl Rooms {
                 kind: it.kind.into(),
                 name: it.name,
                 outcome: json!(it.outcome),
-                version: it.entry.and_then(|it| it.version),
+                version: it.entry.and_then(|entry| entry.version),
                 review: json!(it.review),
                 new_powers: json!(it.new_powers),
                 diff: it.diff,
             };
             let refused = plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason));
-            let (refused, warnings) = (tidied(catalog, refused), tidied(catalog, plan.warnings));
+            let refused = tidied(catalog, refused);
+let warnings = tidied(catalog, plan.warnings);
             Ok(Preview {
                 changes: plan.changes.into_iter().map(planned).collect(),
                 refused,
@@ -196,13 +198,14 @@ impl Rooms {
     /// Only what is in their own library.
     pub async fn publish(&self, person: &Person, order: Order) -> Result<Preview> {
         self.with_draft(person, false, move |catalog| {
-            let (market, sort) = (Market::new(catalog)?, order.sort()?);
+            let market = Market::new(catalog)?;
+            let sort = order.sort()?;
             let origin = match sort {
                 Sort::Agent => catalog.agent(&order.name).map(|it| &it.origin),
                 _ => gremio_catalog::find(&catalog.skills, &order.name).map(|it| &it.origin),
             };
             if !own_file(catalog, sort, &order.name)?.exists()
-                || origin.is_none_or(|it| it.scope != Scope::User)
+                || origin.is_none_or(|origin| origin.scope != Scope::User)
             {
                 return Err(Error::Invalid(format!(
                     "`{}` is not your library's own; fork it under another name, and publish that",
@@ -243,5 +246,5 @@ impl Rooms {
 /// With `~` for the draft's folder.
 fn tidied(catalog: &Catalog, lines: impl IntoIterator<Item = String>) -> Vec<String> {
     let draft = catalog.places.show(catalog.places.user_scope());
-    lines.into_iter().map(|it| it.replace(&draft, "~")).collect()
+    lines.into_iter().map(|line| line.replace(&draft, "~")).collect()
 }

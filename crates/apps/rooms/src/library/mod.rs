@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use gremio_catalog::Catalog;
 use gremio_host::create_private;
 pub use market::{Listing, Order, Preview, Stock};
-pub use shelf::{Definition, Shelf, Sort};
+pub use shelf::{Definition, LibraryView, Sort};
 
 use crate::db::{Mode, values};
 use crate::{Error, Person, Result, Rooms, blocking};
@@ -30,7 +30,8 @@ impl Rooms {
         let Some(version) = rows.first().map(|row| row.text(0).to_string()) else {
             return Ok((all.join(EMPTY), String::new()));
         };
-        let (folder, mark) = (all.join(person), all.join(format!("{person}.version")));
+        let folder = all.join(person);
+        let mark = all.join(format!("{person}.version"));
         if fs::read_to_string(&mark).is_ok_and(|it| it == version) {
             return Ok((folder, version));
         }
@@ -70,8 +71,9 @@ impl Rooms {
         work: impl FnOnce(&Catalog) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         person.must_write()?;
-        let ((old, archive), workspace, name) =
-            (self.archive(&person.name).await?, self.workspace.clone(), person.name.clone());
+        let (old, archive) = self.archive(&person.name).await?;
+        let workspace = self.workspace.clone();
+        let name = person.name.clone();
         let (result, archive) = blocking(move || {
             let draft = unpacked(&workspace.libraries(), &archive)?;
             let mut catalog = workspace.catalog(draft.path(), None, Vec::new());

@@ -34,7 +34,7 @@ impl From<Kind> for Sort {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Shelf {
+pub struct LibraryView {
     items: Vec<Entry>,
     /// The names of those that the server's settings give.
     marketplaces: Vec<String>,
@@ -75,8 +75,8 @@ fn all(catalog: &Catalog) -> impl Iterator<Item = (Sort, &str, &str, &Origin)> {
     let agents = catalog
         .agents
         .iter()
-        .filter(|it| !it.hidden)
-        .map(|it| (Sort::Agent, &*it.name, &*it.description, &it.origin));
+        .filter(|agent| !agent.hidden)
+        .map(|agent| (Sort::Agent, &*agent.name, &*agent.description, &agent.origin));
     agents.chain(of(Sort::Skill, &catalog.skills)).chain(of(Sort::Command, &catalog.commands))
 }
 
@@ -84,7 +84,9 @@ fn all(catalog: &Catalog) -> impl Iterator<Item = (Sort, &str, &str, &Origin)> {
 pub(super) fn own_file(catalog: &Catalog, sort: Sort, name: &str) -> Result<std::path::PathBuf> {
     if name.is_empty()
         || name.len() > 64
-        || !name.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'-')
+        || !name
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
     {
         return Err(Error::invalid("a name is up to 64 of a-z, 0-9 and hyphens"));
     }
@@ -102,14 +104,12 @@ fn absent(name: &str) -> Error {
 }
 
 impl Rooms {
-    pub async fn shelf(&self, person: &Person) -> Result<Shelf> {
+    pub async fn shelf(&self, person: &Person) -> Result<LibraryView> {
         let catalog = self.catalog_of(&person.name).await?;
         blocking(move || {
             let places = &catalog.places;
-            let (lock, equipped) = (
-                Library::open(places, Scope::User)?.lock()?,
-                equipment::read(places).unwrap_or_default(),
-            );
+            let lock = Library::open(places, Scope::User)?.lock()?;
+            let equipped = equipment::read(places).unwrap_or_default();
             let entry =
                 |is_shadowed: bool,
                  (kind, name, description, origin): (Sort, &str, &str, &Origin)| {
@@ -125,7 +125,7 @@ impl Rooms {
                         scope: origin.scope.as_str(),
                         is_shadowed,
                         is_added: locked.is_some(),
-                        version: locked.and_then(|it| it.version.clone()),
+                        version: locked.and_then(|locked| locked.version.clone()),
                         skills: agent.map(|it| it.skills.clone()).unwrap_or_default(),
                         equipped: agent.and(equipped.get(name)).cloned().unwrap_or_default(),
                     }
@@ -149,22 +149,23 @@ impl Rooms {
             let problems = catalog
                 .problems
                 .iter()
-                .filter(|it| it.code != "shadowed")
+                .filter(|problem| problem.code != "shadowed")
                 .filter_map(problem)
                 .collect();
             let marketplaces = Market::new(&catalog)?
                 .settings
                 .marketplaces
                 .into_iter()
-                .map(|it| it.name)
+                .map(|marketplace| marketplace.name)
                 .collect();
-            Ok(Shelf { items, marketplaces, problems })
+            Ok(LibraryView { items, marketplaces, problems })
         })
         .await
     }
 
     pub async fn definition(&self, person: &Person, sort: Sort, name: &str) -> Result<Definition> {
-        let (catalog, name) = (self.catalog_of(&person.name).await?, name.to_string());
+        let catalog = self.catalog_of(&person.name).await?;
+        let name = name.to_string();
         blocking(move || {
             let own = own_file(&catalog, sort, &name).ok().and_then(|it| text_file::read(&it).ok());
             let body = match sort {
@@ -207,8 +208,8 @@ impl Rooms {
     pub async fn remove_definition(&self, person: &Person, sort: Sort, name: &str) -> Result<()> {
         let name = name.to_string();
         self.with_draft(person, true, move |catalog| {
-            let (file, library) =
-                (own_file(catalog, sort, &name)?, Library::open(&catalog.places, Scope::User)?);
+            let file = own_file(catalog, sort, &name)?;
+            let library = Library::open(&catalog.places, Scope::User)?;
             if library.lock()?.entries.contains_key(&(sort.into(), name.clone())) {
                 let market = Market::new(catalog)?;
                 let plan = market.plan_remove(
@@ -238,7 +239,8 @@ impl Rooms {
         skill: &str,
         is_on: bool,
     ) -> Result<()> {
-        let (agent, skill) = (agent.to_string(), skill.to_string());
+        let agent = agent.to_string();
+        let skill = skill.to_string();
         self.with_draft(person, true, move |catalog| {
             let agent = &catalog.agent(&agent).ok_or_else(|| absent(&agent))?.name;
             let known = find(&catalog.skills, &skill).map(|it| &it.name);

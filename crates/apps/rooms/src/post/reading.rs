@@ -50,7 +50,8 @@ fn push_new(all: &mut Vec<String>, name: &str) {
 
 /// The people, then the agents, that a text names among those in the room.
 pub(crate) fn names_in(state: &State, text: &str) -> (Vec<String>, Vec<String>) {
-    let (mut people, mut agents) = (Vec::new(), Vec::new());
+    let mut people = Vec::new();
+    let mut agents = Vec::new();
     for (_, word) in markdown::mentions(text) {
         let person = person_meant(word);
         if state.people.contains_key(&person) {
@@ -84,23 +85,27 @@ impl Rooms {
                 people.push(name);
             }
         }
-        let (catalog, message) = (self.catalog_of(&person.name).await?, Message::plain(text));
+        let catalog = self.catalog_of(&person.name).await?;
+        let message = Message::plain(text);
         let mut reading = Reading { message, people, agents, attachments: Vec::new(), catalog };
         if mentions.is_empty() && !text.starts_with('/') {
             return Ok(reading);
         }
-        let (workspace, person, state) = (self.workspace.clone(), person.clone(), state.clone());
+        let workspace = self.workspace.clone();
+        let person = person.clone();
+        let state = state.clone();
         blocking(move || reading.compose(&workspace, &person, &state).map(|()| reading)).await
     }
 }
 
 impl Reading {
     fn compose(&mut self, workspace: &Workspace, by: &Person, state: &State) -> Result<()> {
-        let (catalog, text) = (self.catalog.clone(), self.message.text.clone());
+        let catalog = self.catalog.clone();
+        let text = self.message.text.clone();
         let is_upload = |word: &str| {
-            state.attachments.iter().any(|it| {
-                it.is(AttachmentKind::Upload, bare(word, "upload"))
-                    || it.is(AttachmentKind::Share, word)
+            state.attachments.iter().any(|attachment| {
+                attachment.is(AttachmentKind::Upload, bare(word, "upload"))
+                    || attachment.is(AttachmentKind::Share, word)
             })
         };
         let is_taken = |word: &str| {
@@ -112,7 +117,7 @@ impl Reading {
             Message::compose_among(&catalog, &text, &is_taken).map_err(Error::for_member)?;
         if message.verb.is_some() || message.control.is_some() {
             let verbs: Vec<String> =
-                super::VERBS.iter().map(|it| format!("/{}", it.name)).collect();
+                super::VERBS.iter().map(|verb| format!("/{}", verb.name)).collect();
             return Err(Error::Invalid(format!(
                 "that verb is the terminal's; a room has {}",
                 verbs.join(" ")
@@ -120,14 +125,15 @@ impl Reading {
         }
         // In the terminal a primary agent is named only at the start, as it takes the whole message.
         let is_other = |word: &str| {
-            message.skills.iter().any(|it| it.0.name == word)
+            message.skills.iter().any(|skill| skill.0.name == word)
                 || message.apps.iter().chain(&message.devices).any(|it| it == word)
         };
         let words = markdown::mentions(&text)
             .into_iter()
             .map(|it| it.1)
             .filter(|it| !is_taken(it) && !is_other(it));
-        let mut absent: Vec<String> = message.agents.iter().map(|it| it.name.clone()).collect();
+        let mut absent: Vec<String> =
+            message.agents.iter().map(|agent| agent.name.clone()).collect();
         let mut notices = Vec::new();
         for word in words.filter(|it| message.files.iter().all(|file| !file.path.ends_with(it))) {
             let here = state.people.keys().chain(state.agents.keys()).map(String::as_str);
@@ -199,8 +205,9 @@ impl Reading {
 
 /// Its name in a thread, and its tokens there.
 fn sized(skill: &Skill, section: &str) -> Result<(String, u64)> {
-    let body =
-        skill.body().map_err(|it| Error::Invalid(format!("`{}` {}", skill.name, it.message)))?;
+    let body = skill
+        .body()
+        .map_err(|error| Error::Invalid(format!("`{}` {}", skill.name, error.message)))?;
     let most = if skill.kind == Kind::Doc { LONG_DOC_TOKENS } else { u64::MAX };
     let Some(heading) = section.strip_prefix('#') else {
         return Ok((skill.name.clone(), tokens::estimate(&body).min(most)));

@@ -36,7 +36,7 @@ pub(super) fn parse(text: &str) -> Option<Verb<'_>> {
     let text = text.strip_prefix('/')?;
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     Some(Verb {
-        info: VERBS.iter().find(|it| it.name.eq_ignore_ascii_case(word))?,
+        info: VERBS.iter().find(|verb| verb.name.eq_ignore_ascii_case(word))?,
         rest: rest.trim(),
     })
 }
@@ -65,7 +65,8 @@ impl Rooms {
         let (guest, role) = rest
             .strip_suffix(" viewer")
             .map_or((bare(rest), Role::Member), |it| (bare(it), Role::Viewer));
-        let (mut guest_person, mut catalog) = (None, None);
+        let mut guest_person = None;
+        let mut catalog = None;
         match info.name {
             "context" => {
                 return Ok(Receipt { context: Some(self.context(person, room).await?), ..receipt });
@@ -91,18 +92,20 @@ impl Rooms {
             return Ok(receipt);
         }
         match info.name {
-            "invite" => match (guest_person, catalog.as_ref().and_then(|it| it.agent(guest))) {
-                (Some(guest), _) if edit.state.people.contains_key(&guest.name) => {
-                    receipt.notices.push(format!("`{}` is here already", guest.name))
+            "invite" => {
+                match (guest_person, catalog.as_ref().and_then(|catalog| catalog.agent(guest))) {
+                    (Some(guest), _) if edit.state.people.contains_key(&guest.name) => {
+                        receipt.notices.push(format!("`{}` is here already", guest.name))
+                    }
+                    (Some(guest), _) => edit.enrol(person, &guest.name, role)?,
+                    (None, Some(agent)) => edit.seat(person, agent)?,
+                    (None, None) => {
+                        return Err(Error::Invalid(format!(
+                            "`{guest}` is no person or agent on this server; an owner can make an invitation link in Settings"
+                        )));
+                    }
                 }
-                (Some(guest), _) => edit.enrol(person, &guest.name, role)?,
-                (None, Some(agent)) => edit.seat(person, agent)?,
-                (None, None) => {
-                    return Err(Error::Invalid(format!(
-                        "`{guest}` is no person or agent on this server; an owner can make an invitation link in Settings"
-                    )));
-                }
-            },
+            }
             "detach" => edit.detach_named(person, bare(rest)).await?,
             "compact" => receipt.woke = edit.compact(person, rest).await?,
             "stop" => {
@@ -134,9 +137,10 @@ impl Rooms {
 impl Edit<'_> {
     /// A doc's name takes all of its sections.
     async fn detach_named(&mut self, by: &Person, typed: &str) -> Result<()> {
-        let (mut found, wanted) =
-            (self.state.attachments.clone(), fold(typed.trim_end_matches('/')));
-        let all: Vec<&str> = self.state.attachments.iter().map(|it| &*it.name).collect();
+        let mut found = self.state.attachments.clone();
+        let wanted = fold(typed.trim_end_matches('/'));
+        let all: Vec<&str> =
+            self.state.attachments.iter().map(|attachment| &*attachment.name).collect();
         found.retain(|it| {
             fold(&it.name) == wanted || fold(&it.name).split('#').next() == Some(&wanted)
         });
@@ -155,7 +159,7 @@ impl Edit<'_> {
     }
 
     async fn compact(&mut self, by: &Person, focus: &str) -> Result<Vec<String>> {
-        let spoken = self.state.agents.iter().filter(|it| !it.1.thread.is_empty());
+        let spoken = self.state.agents.iter().filter(|agent| !agent.1.thread.is_empty());
         let agents: Vec<String> = spoken.map(|it| it.0.clone()).collect();
         if agents.is_empty() {
             return Err(Error::Conflict(

@@ -4,14 +4,14 @@
 //! before the tool runs, so a node that has lost its turn can start nothing, and the node that takes
 //! over reports a started call as interrupted and does not run it again.
 
-mod company;
 mod control;
 mod opening;
 mod projection;
 mod queue;
+mod room_context;
 mod run;
 mod store;
 mod warm;
 
-pub(crate) use company::Holdings;
 pub(crate) use queue::{Fired, Job, Queue};
+pub(crate) use room_context::Holdings;

@@ -7,8 +7,8 @@ use gremio_agent::{Options, Segment, SegmentKind, Thread, ThreadId, spoken};
 use gremio_catalog::{Scope, Skill, tokens};
 use gremio_host::Machine;
 
-use super::company::{self, Fellows, Progress};
 use super::queue::Claim;
+use super::room_context::{self, Fellows, Progress};
 use super::store::Threads;
 use crate::db::{Mode, values};
 use crate::devices::Attached;
@@ -27,10 +27,11 @@ impl Rooms {
         store: Threads,
     ) -> Result<(Thread, Message)> {
         let seat = &state.agents[&claim.agent];
-        let (library, lent) =
-            (self.library_of(&seat.brought_by).await?.0, self.lent_skills(claim, state).await?);
+        let library = self.library_of(&seat.brought_by).await?.0;
+        let lent = self.lent_skills(claim, state).await?;
         self.copy_uploads(&claim.room).await?;
-        let (workspace, room) = (self.workspace.clone(), claim.room.clone());
+        let workspace = self.workspace.clone();
+        let room = claim.room.clone();
         let folders = lent.iter().filter_map(|skill| skill.folder.clone()).collect();
         let (catalog, mut model) = blocking(move || {
             Ok((workspace.catalog(&library, Some(&room), folders), workspace.model()?))
@@ -55,15 +56,15 @@ impl Rooms {
             None if seat.heard >= claim.seq => Message::plain(RESUME),
             None => self.message_for(claim, state, model.window).await?,
         };
-        let company = Fellows {
+        let room_context = Fellows {
             rooms: self.clone(),
             room: claim.room.clone(),
-            briefing: company::briefing(state, &claim.agent),
+            briefing: room_context::briefing(state, &claim.agent),
             progress: Progress { synced: seat.synced, offered: Vec::new() }.into(),
         };
         let machine = Machine::new(&catalog, store, self.workspace.models.clone());
         let machine = machine.with_finder(self.workspace.finder.clone()).with_company(
-            Arc::new(company),
+            Arc::new(room_context),
             Arc::new(Attached { rooms: self.clone(), room: claim.room.clone() }),
         );
         let options = Options {
@@ -75,17 +76,15 @@ impl Rooms {
             parent: None,
         };
         let thread = Thread::open(Arc::new(machine), ThreadId(seat.thread.clone()), options).await;
-        Ok((thread.map_err(|it| Error::Unavailable(it.to_string()))?, message))
+        Ok((thread.map_err(|error| Error::Unavailable(error.to_string()))?, message))
     }
 
     /// The attached skills that come from members' libraries. One that no longer exists is detached.
     async fn lent_skills(&self, claim: &Claim, state: &State) -> Result<Vec<Skill>> {
         let mut lent = Vec::new();
-        for attachment in state
-            .attachments
-            .iter()
-            .filter(|it| matches!(it.kind, AttachmentKind::Skill | AttachmentKind::Doc))
-        {
+        for attachment in state.attachments.iter().filter(|attachment| {
+            matches!(attachment.kind, AttachmentKind::Skill | AttachmentKind::Doc)
+        }) {
             let Some((skill, _)) = self.attached_skill(attachment).await? else {
                 let mut edit = self.edit(&claim.room, Mode::Quick).await?;
                 if edit.state.attachments.iter().any(|it| it.is(attachment.kind, &attachment.name))
@@ -142,7 +141,8 @@ impl Rooms {
         let is_new = state.agents[&claim.agent].heard == 0;
         let others: Vec<_> =
             earlier.iter().filter(|it| is_new || it.by != Author::agent(&claim.agent)).collect();
-        let (mut blocks, mut left) = (Vec::new(), window / 4);
+        let mut blocks = Vec::new();
+        let mut left = window / 4;
         for event in &others {
             let block = spoken(&event.by.name, &text(event));
             let Some(rest) = left.checked_sub(tokens::estimate(&block)) else { break };

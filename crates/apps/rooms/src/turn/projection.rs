@@ -24,15 +24,17 @@ impl Edit<'_> {
         event: &Event,
     ) -> Result<()> {
         let Some(seat) = self.state.agents.get_mut(&claim.agent) else { return Ok(()) };
-        let (is_own, places) = (seat.thread == event.thread.0, &self.rooms.workspace.base.places);
+        let is_own = seat.thread == event.thread.0;
+        let places = &self.rooms.workspace.base.places;
         let change = |change: &Option<gremio_agent::Change>| {
-            change.as_ref().map(|it| Change {
-                path: places.show(&it.path),
-                is_new: it.is_new,
-                patch: it.patch.clone().filter(|it| it.len() <= MAX_PATCH_BYTES),
+            change.as_ref().map(|change| Change {
+                path: places.show(&change.path),
+                is_new: change.is_new,
+                patch: change.patch.clone().filter(|it| it.len() <= MAX_PATCH_BYTES),
             })
         };
-        let (mut spent, mut body) = (None, None);
+        let mut spent = None;
+        let mut body = None;
         match &event.kind {
             EventKind::Configured { model, window, .. } if is_own => {
                 (seat.model, seat.window) = (Some(model.clone()), Some(*window))
@@ -94,7 +96,7 @@ impl Edit<'_> {
                     summary: summary.clone(),
                     reason: reason.clone(),
                     change: change(wanted),
-                    grants: grants.iter().map(|it| it.what.clone()).collect(),
+                    grants: grants.iter().map(|grant| grant.what.clone()).collect(),
                     r#for: claim.job.person.clone(),
                 })
             }
@@ -111,7 +113,8 @@ impl Edit<'_> {
     }
 
     pub(super) async fn end_turn(&mut self, claim: &Claim, outcome: &Outcome) -> Result<()> {
-        let (by, text) = (Author::agent(&claim.agent), outcome.answer.trim().to_string());
+        let by = Author::agent(&claim.agent);
+        let text = outcome.answer.trim().to_string();
         let mut woken = (0, Vec::new());
         if claim.job.compact.is_some() && !text.is_empty() {
             self.log(by.clone(), Body::Notice { text });
@@ -140,7 +143,7 @@ impl Edit<'_> {
             gremio_agent::Status::Failed => Status::Failed,
             gremio_agent::Status::Interrupted => Status::Interrupted,
         };
-        let error = outcome.error.as_deref().map(|it| one_line(it, 1000));
+        let error = outcome.error.as_deref().map(|error| one_line(error, 1000));
         self.log(
             by,
             Body::TurnEnded { status, error, usage: Usage::default().plus(outcome.usage) },
@@ -184,11 +187,14 @@ impl Edit<'_> {
 
     /// Those that it wakes share what is left of its allowance, so a chain is bounded however it branches.
     async fn wake(&mut self, claim: &Claim, seq: u64, agents: &[String], spent: f64) -> Result<()> {
-        let (job, count, limits) = (&claim.job, agents.len() as u64, self.rooms.limits);
+        let job = &claim.job;
+        let count = agents.len() as u64;
+        let limits = self.rooms.limits;
         if count == 0 || job.fired.is_some() {
             return Ok(());
         }
-        let (hops, cost) = (job.hops.checked_sub(count), job.cost - spent);
+        let hops = job.hops.checked_sub(count);
+        let cost = job.cost - spent;
         let Some(hops) = hops.filter(|_| cost > 0.0) else {
             let limit = if cost > 0.0 {
                 format!("{} hops", limits.hops)

@@ -179,7 +179,8 @@ impl Edit<'_> {
 
 impl Rooms {
     pub(crate) async fn take_turns(self) {
-        let (queue, mut has_failed) = (&self.queue, false);
+        let queue = &self.queue;
+        let mut has_failed = false;
         while !queue.is_stopping() {
             // Leases ran out while the store was down, so their holders get to renew them first.
             if has_failed && self.health().await.is_ok() {
@@ -193,7 +194,8 @@ impl Rooms {
                 if is_news { self.reported(claimed) } else { claimed.ok() }.unwrap_or_default()
             {
                 self.counts.turns.fetch_add(1, Ordering::Relaxed);
-                let (rooms, task) = (self.clone(), queue.tasks.token());
+                let rooms = self.clone();
+                let task = queue.tasks.token();
                 tokio::spawn(async move {
                     rooms.reported(rooms.run_turn(claim).await);
                     drop(task);

@@ -131,7 +131,8 @@ impl Edit<'_> {
 
 impl Run<'_> {
     async fn drive(&mut self, state: &crate::state::State) -> Result<Ending> {
-        let (rooms, claim) = (self.rooms, self.claim);
+        let rooms = self.rooms;
+        let claim = self.claim;
         let keep_lease = async {
             loop {
                 tokio::time::sleep(rooms.limits.lease / 4).await;
@@ -167,7 +168,8 @@ impl Run<'_> {
         mut updates: mpsc::UnboundedReceiver<Update>,
         mut appends: mpsc::UnboundedReceiver<Append>,
     ) -> Result<Ending> {
-        let (rooms, claim) = (self.rooms, self.claim);
+        let rooms = self.rooms;
+        let claim = self.claim;
         let mut feed = Feed::new(rooms, &claim.room, self.started);
         loop {
             tokio::select! {
@@ -243,7 +245,7 @@ impl Run<'_> {
     async fn store(&mut self, append: &Append, is_again: bool) -> Result<Option<Ending>> {
         // If a tool's start were lost with the power, the tool could run twice. Anything else is only done again.
         let starts_tool =
-            append.events.iter().any(|it| matches!(it.kind, EventKind::ToolStarted { .. }));
+            append.events.iter().any(|event| matches!(event.kind, EventKind::ToolStarted { .. }));
         let mode = if starts_tool { Mode::Durable } else { Mode::Quick };
         let Some((mut edit, _)) = self.rooms.hold(self.claim, mode).await? else {
             return Ok(Some(Ending::Lost));
@@ -283,7 +285,7 @@ impl Run<'_> {
                 if self.asking.iter().any(|it| it.0 == *approval) =>
             {
                 self.asking.retain(|it| it.0 != *approval);
-                let why = reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+                let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
                 let decision = match answer {
                     Answer::Allow => Decision::Allow,
                     Answer::Always => Decision::Always,

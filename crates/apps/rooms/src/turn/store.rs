@@ -1,7 +1,7 @@
 //! The store of a room's agent. Its appends go to the task that runs the turn.
 
 use async_trait::async_trait;
-use gremio_agent::{Event, Fold, Log, Store, StoreError, ThreadId};
+use gremio_agent::{Event, HistorySnapshot, Log, Store, StoreError, ThreadId};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::db::values;
@@ -48,7 +48,7 @@ impl Store for Threads {
     async fn resume(
         &self,
         thread: &ThreadId,
-    ) -> std::result::Result<(Box<dyn Log>, Fold), StoreError> {
+    ) -> std::result::Result<(Box<dyn Log>, HistorySnapshot), StoreError> {
         // Another node may have run the thread since.
         if let Some(kept) = self.rooms.queue.warm.take(&self.room, thread) {
             let since = self.events(thread, kept.last_seq()).await?;
@@ -57,7 +57,7 @@ impl Store for Threads {
             }
         }
         let (log, events) = self.open(thread).await?;
-        let fold = blocking(move || Ok(Fold::of(&events))).await;
+        let fold = blocking(move || Ok(HistorySnapshot::of(&events))).await;
         Ok((log, self.rooms.reported(fold).ok_or_else(unstored)?))
     }
 }
@@ -70,7 +70,7 @@ impl Log for Threads {
         outcome.await.map_err(|_| unstored())
     }
 
-    fn keep(&self, thread: &ThreadId, fold: Fold) {
+    fn keep(&self, thread: &ThreadId, fold: HistorySnapshot) {
         self.rooms.queue.warm.put(&self.room, thread, fold);
     }
 }

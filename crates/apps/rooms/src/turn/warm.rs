@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use gremio_agent::{Fold, ThreadId, lock};
+use gremio_agent::{HistorySnapshot, ThreadId, lock};
 
 const MOST_BYTES: usize = 64 << 20;
 const MOST_THREADS: usize = 256;
@@ -12,7 +12,7 @@ struct Kept {
     room: String,
     thread: ThreadId,
     bytes: usize,
-    fold: Fold,
+    fold: HistorySnapshot,
 }
 
 /// The latest first.
@@ -20,16 +20,17 @@ struct Kept {
 pub(super) struct Warm(Mutex<VecDeque<Kept>>);
 
 impl Warm {
-    pub fn take(&self, room: &str, thread: &ThreadId) -> Option<Fold> {
+    pub fn take(&self, room: &str, thread: &ThreadId) -> Option<HistorySnapshot> {
         let mut all = lock(&self.0);
         let at = all.iter().position(|it| it.room == room && it.thread == *thread)?;
         all.remove(at).map(|it| it.fold)
     }
 
-    pub fn put(&self, room: &str, thread: &ThreadId, fold: Fold) {
+    pub fn put(&self, room: &str, thread: &ThreadId, fold: HistorySnapshot) {
         self.take(room, thread);
         let kept = Kept { room: room.into(), thread: thread.clone(), bytes: fold.bytes(), fold };
-        let (mut all, mut bytes) = (lock(&self.0), 0);
+        let mut all = lock(&self.0);
+        let mut bytes = 0;
         all.push_front(kept);
         all.truncate(MOST_THREADS);
         all.retain(|it| {

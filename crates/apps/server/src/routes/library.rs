@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use gremio_rooms::{Definition, Order, Preview, Shelf, Sort, Stock};
+use gremio_rooms::{Definition, LibraryView, Order, Preview, Sort, Stock};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -26,8 +26,8 @@ pub fn routes() -> Routes {
 }
 
 /// The skills, agents and commands that you can use
-#[utoipa::path(get, path = "/api/library", responses((status = 200, body = Shelf)))]
-async fn library(State(server): App, caller: Caller) -> Result<Json<Shelf>> {
+#[utoipa::path(get, path = "/api/library", responses((status = 200, body = LibraryView)))]
+async fn library(State(server): App, caller: Caller) -> Result<Json<LibraryView>> {
     Ok(Json(server.shelf(&caller).await?))
 }
 

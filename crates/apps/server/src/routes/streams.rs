@@ -33,7 +33,8 @@ enum Streamed {
 
 fn streamed(watch: Watch) -> impl IntoResponse {
     let items = stream::unfold(watch, async |mut watch| {
-        let (item, event) = (watch.next().await?, sse::Event::default());
+        let item = watch.next().await?;
+        let event = sse::Event::default();
         let event = item.seq().into_iter().fold(event, |event, seq| event.id(seq.to_string()));
         Some((event.data(&item.json), watch))
     });

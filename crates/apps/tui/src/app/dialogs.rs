@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gremio_agent::composer::{Ambiguity, OWN};
 use gremio_agent::{Change, Decision, Event, EventKind, ThreadId};
-use gremio_catalog::trust::Power;
+use gremio_catalog::trust::TrustItem;
 use gremio_session::Choice;
 use gremio_sys::text::one_line;
 
@@ -33,7 +33,7 @@ enum Purpose {
     Recall(Vec<String>),
     /// And where the message starts in the draft.
     Clarify(Ambiguity, usize),
-    Trust(Vec<Power>),
+    Trust(Vec<TrustItem>),
 }
 
 pub(super) struct Approval {
@@ -58,7 +58,7 @@ impl Approval {
             return None;
         };
         let always = (!grants.is_empty())
-            .then(|| grants.iter().map(|it| &*it.what).collect::<Vec<_>>().join("; "));
+            .then(|| grants.iter().map(|grant| &*grant.what).collect::<Vec<_>>().join("; "));
         let agent = task.map(|task| format!("{} ({})", event.actor.name(), one_line(task, 40)));
         Some(Self {
             id: approval,
@@ -168,7 +168,7 @@ impl App {
         self.dialog = Some(Dialog { picker, purpose: Purpose::Clarify(ambiguity, start) });
     }
 
-    pub(super) fn ask_for_trust(&mut self, powers: Vec<Power>) {
+    pub(super) fn ask_for_trust(&mut self, powers: Vec<TrustItem>) {
         self.feed.print(
             first_run::power_lines(&powers, self.conversation.places(), self.feed.look),
             Some(false),
@@ -179,7 +179,7 @@ impl App {
 
     pub(super) async fn take_in_dialog(&mut self, input: &Input) {
         let Some(picked) =
-            self.dialog.as_mut().and_then(|it| it.picker.take(input, self.feed.look))
+            self.dialog.as_mut().and_then(|dialog| dialog.picker.take(input, self.feed.look))
         else {
             return;
         };

@@ -28,10 +28,13 @@ impl App {
         match (&input, &mut self.pager) {
             (Input::Stop, _) => self.is_leaving = true,
             (Input::Resized, _) => return,
-            (Input::Key(key), Some(pager)) => match pager.key(*key, &self.feed.logs) {
-                true => self.load_log(),
-                false => self.pager = None,
-            },
+            (Input::Key(key), Some(pager)) => {
+                if pager.key(*key, &self.feed.logs) {
+                    self.load_log()
+                } else {
+                    self.pager = None
+                }
+            }
             (Input::Paste(_), Some(_)) => {}
             (
                 Input::Key(KeyEvent {
@@ -60,8 +63,10 @@ impl App {
     }
 
     async fn key(&mut self, key: KeyEvent) {
-        let (flash, chip) = (std::mem::take(&mut self.flash), self.chip.take());
-        let (is_empty, is_busy) = (self.prompt.editor.is_empty(), self.conversation.is_busy());
+        let flash = std::mem::take(&mut self.flash);
+        let chip = self.chip.take();
+        let is_empty = self.prompt.editor.is_empty();
+        let is_busy = self.conversation.is_busy();
         let last_chip = self.status.chips.len().checked_sub(1).filter(|_| is_empty);
         let select = |app: &mut Self, chip| (app.chip, app.flash) = (Some(chip), REMOVE);
         match (key.code, chip, last_chip) {
@@ -125,8 +130,12 @@ impl App {
     }
 
     fn cycle_agents(&mut self, forwards: bool) {
-        let names: Vec<String> =
-            self.conversation.primary_agents().iter().map(|it| it.name.clone()).collect();
+        let names: Vec<String> = self
+            .conversation
+            .primary_agents()
+            .iter()
+            .map(|primary_agent| primary_agent.name.clone())
+            .collect();
         let at = names.iter().position(|name| *name == self.conversation.agent().name);
         let next =
             at.map_or(0, |at| (at + if forwards { 1 } else { names.len() - 1 }) % names.len());
@@ -139,7 +148,8 @@ impl App {
         let places = self.conversation.places();
         let editor =
             places.variable("VISUAL").or(places.variable("EDITOR")).unwrap_or("vi").to_string();
-        let (draft, pause) = (self.prompt.editor.expanded(), self.terminal.pause());
+        let draft = self.prompt.editor.expanded();
+        let pause = self.terminal.pause();
         let edit = || {
             let file = tempfile::Builder::new().prefix("gremio-").suffix(".md").tempfile()?;
             std::fs::write(&file, draft)?;

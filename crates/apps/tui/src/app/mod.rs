@@ -98,8 +98,8 @@ impl App {
             is_leaving: false,
         };
         app.list_files();
-        let (store, root) =
-            (app.conversation.store().clone(), app.conversation.places().root.clone());
+        let store = app.conversation.store().clone();
+        let root = app.conversation.places().root.clone();
         app.look_up(move || Found::History(store.typed(&root).unwrap_or_default()));
         app
     }
@@ -134,7 +134,8 @@ impl App {
         }
         self.voice = None;
         self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
-        let (was_stopped, mut conversation) = (self.terminal.is_stopped(), self.conversation);
+        let was_stopped = self.terminal.is_stopped();
+        let mut conversation = self.conversation;
         drop(self.terminal);
         let _ = tokio::time::timeout(CLOSING, conversation.close()).await;
         Ending { thread: conversation.is_stored().then(|| conversation.id().clone()), was_stopped }
@@ -183,7 +184,9 @@ impl App {
             );
             return self.settle();
         };
-        let (start, mut next, mut has_changed) = (Instant::now(), Some(first), false);
+        let start = Instant::now();
+        let mut next = Some(first);
+        let mut has_changed = false;
         while let Some(update) = next {
             self.feed.apply(&update);
             if let Update::Event(event) = &update {
@@ -254,8 +257,9 @@ impl App {
             let notice = if self.approvals.is_empty() { "" } else { "An approval is waiting · " };
             return self.terminal.draw_whole(pager.view(&self.feed.logs, notice));
         }
-        let (look, theme, elapsed) =
-            (self.feed.look, self.feed.look.theme, self.busy_since.elapsed());
+        let look = self.feed.look;
+        let theme = self.feed.look.theme;
+        let elapsed = self.busy_since.elapsed();
         let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
         let mut lines = self.feed.live(spinner);
         lines.push(Line::default());
@@ -270,17 +274,14 @@ impl App {
             None => {
                 if self.conversation.is_busy() {
                     let working = format!(" {} s · esc interrupts", elapsed.as_secs());
-                    lines.push(look.line(&match self.approvals.is_empty() {
-                        true => [
-                            (spinner, theme.accent),
-                            ("Working", theme.text),
-                            (&working, theme.dim),
-                        ],
-                        false => [
+                    lines.push(look.line(&if self.approvals.is_empty() {
+                        [(spinner, theme.accent), ("Working", theme.text), (&working, theme.dim)]
+                    } else {
+                        [
                             ("? ", theme.warning),
                             ("An approval is waiting", theme.warning),
                             (" · ctrl+t answers it", theme.dim),
-                        ],
+                        ]
                     }));
                     lines.push(Line::default());
                 }

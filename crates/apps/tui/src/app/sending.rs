@@ -67,7 +67,8 @@ impl App {
         // An embedded model shows its own progress.
         let may_download =
             matches!(&control, Control::Model(id) if id.to_lowercase().starts_with("local"));
-        let (is_model, is_fork) = (matches!(control, Control::Model(_)), control == Control::Fork);
+        let is_model = matches!(control, Control::Model(_));
+        let is_fork = control == Control::Fork;
         let pause = may_download.then(|| self.terminal.pause());
         let done = self.conversation.perform(control).await;
         drop(pause);

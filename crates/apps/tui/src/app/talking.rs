@@ -21,8 +21,9 @@ impl App {
             return Ok(());
         }
         let was = self.voice.as_ref();
-        let mut is_hands_free = was.is_some_and(|it| it.is_hands_free);
-        let (mut speaker, mut language) = (was.and_then(|it| it.speaker.clone()), None);
+        let mut is_hands_free = was.is_some_and(|was| was.is_hands_free);
+        let mut speaker = was.and_then(|was| was.speaker.clone());
+        let mut language = None;
         for word in words.split_whitespace() {
             match word {
                 "on" => {}
@@ -43,12 +44,14 @@ impl App {
         if let Some(code) = language {
             voice.language = code.unwrap_or("auto".into());
         }
-        let how = match is_hands_free {
-            true => "Hands-free: what you say is sent when you pause.",
-            false => "Press ctrl+s and speak, or hold it while you do.",
+        let how = if is_hands_free {
+            "Hands-free: what you say is sent when you pause."
+        } else {
+            "Press ctrl+s and speak, or hold it while you do."
         };
         let aloud = if voice.speaker.is_some() { " Replies are read aloud." } else { "" };
-        let (by, language) = (voice.transcriber.describe(), &voice.language);
+        let by = voice.transcriber.describe();
+        let language = &voice.language;
         self.feed
             .say(Tone::Plain, &format!("Voice is on ({by}; language: {language}).\n{how}{aloud}"));
         Ok(())
@@ -93,7 +96,7 @@ impl App {
     }
 
     pub(super) async fn hear(&mut self, news: News) {
-        let is_hands_free = self.voice.as_ref().is_some_and(|it| it.is_hands_free);
+        let is_hands_free = self.voice.as_ref().is_some_and(|voice| voice.is_hands_free);
         match news {
             News::Nothing => {}
             News::Failed(error) => self.feed.say(Tone::Error, &error.to_string()),
@@ -110,7 +113,8 @@ impl App {
                     self.prompt.editor.text().split_at(self.prompt.editor.cursor());
                 let space =
                     |c: Option<char>| if c.is_none_or(char::is_whitespace) { "" } else { " " };
-                let (left, right) = (space(before.chars().last()), space(after.chars().next()));
+                let left = space(before.chars().last());
+                let right = space(after.chars().next());
                 self.prompt.editor.insert(&format!("{left}{text}{right}"));
                 self.prompt.suggest();
             }

@@ -89,9 +89,9 @@ impl Prompt {
         let words = (text.len() < 4096).then(|| shlex::split(text)).flatten().unwrap_or_default();
         let is_image = |written: &&str| {
             let path = places.absolute(written, &places.cwd);
-            path.extension()
-                .is_some_and(|end| IMAGE_ENDINGS.iter().any(|it| end.eq_ignore_ascii_case(it)))
-                && path.is_file()
+            path.extension().is_some_and(|end| {
+                IMAGE_ENDINGS.iter().any(|image_ending| end.eq_ignore_ascii_case(image_ending))
+            }) && path.is_file()
         };
         let spellings =
             [Some(text.trim()), words.first().filter(|_| words.len() == 1).map(String::as_str)];
@@ -122,8 +122,8 @@ impl Prompt {
             (KeyCode::Char('n'), KeyModifiers::CONTROL) => KeyCode::Down,
             (code, _) => code,
         };
-        let (is_enter, cursor) =
-            (code == KeyCode::Enter && key.modifiers.is_empty(), self.editor.cursor());
+        let is_enter = code == KeyCode::Enter && key.modifiers.is_empty();
+        let cursor = self.editor.cursor();
         match (code, &mut self.suggestions) {
             (KeyCode::Up | KeyCode::BackTab | KeyCode::Down, Some(open)) => {
                 open.step(&self.menu, code == KeyCode::Down)
@@ -218,7 +218,8 @@ impl Prompt {
         most_rows: usize,
         placeholder: &str,
     ) -> (Vec<Line>, (usize, usize)) {
-        let (theme, text) = (look.theme, self.editor.text());
+        let theme = look.theme;
+        let text = self.editor.text();
         let (mut rows, (row, column)) = self.editor.view(theme, Self::text_width(look), most_rows);
         let mark = if text.starts_with('!') {
             span("$ ", theme.warning)

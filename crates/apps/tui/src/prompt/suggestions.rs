@@ -48,7 +48,8 @@ pub fn word_at(text: &str, cursor: usize) -> Option<(Range<usize>, &str, bool)> 
 impl Suggestions {
     pub fn new(menu: &Menu, range: Range<usize>, typed: &str, is_verb: bool) -> Option<Self> {
         let items = if is_verb { menu.verbs(typed, MOST) } else { menu.mentions(typed, MOST) };
-        let (typed, entries) = (typed.into(), Vec::new());
+        let typed = typed.into();
+        let entries = Vec::new();
         let mut all = Self { range, typed, is_verb, items, entries, selected: 0, has_moved: false };
         all.describe(menu);
         (!all.items.is_empty()).then_some(all)
@@ -71,7 +72,8 @@ impl Suggestions {
     }
 
     pub fn view(&self, look: Look) -> Vec<Line> {
-        let (theme, from) = (look.theme, self.selected.saturating_sub(ROWS - 1));
+        let theme = look.theme;
+        let from = self.selected.saturating_sub(ROWS - 1);
         let visible = || {
             self.entries
                 .iter()

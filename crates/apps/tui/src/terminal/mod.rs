@@ -49,7 +49,8 @@ impl Terminal {
         ];
         mode::watch_for_panics();
         mode::take()?;
-        let (painter, events) = (Painter::default(), Some(EventStream::new()));
+        let painter = Painter::default();
+        let events = Some(EventStream::new());
         let mut terminal =
             Self { painter, events, stops, whole: None, width: 0, height: 0, is_stopped: false };
         terminal.measure();

@@ -50,7 +50,8 @@ pub fn set_alternate(wanted: bool) {
 /// A panic of this thread ends the program, and must be readable. One of any other is survived,
 /// and must not write over the screen.
 pub fn watch_for_panics() {
-    let (usual, own) = (std::panic::take_hook(), std::thread::current().id());
+    let usual = std::panic::take_hook();
+    let own = std::thread::current().id();
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().id() != own && IS_TAKEN.load(Ordering::SeqCst) {
             *lock(&LAST_PANIC) = panic.to_string();

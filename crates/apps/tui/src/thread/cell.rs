@@ -150,20 +150,21 @@ impl Call {
         let mark = if self.is_error { ("✗ ", theme.bad) } else { ("● ", theme.good) };
         let patch = self.change.as_ref().and_then(|change| change.patch.as_deref());
         let signed =
-            |sign| patch.unwrap_or_default().lines().filter(|it| it.starts_with(sign)).count();
+            |sign| patch.unwrap_or_default().lines().filter(|line| line.starts_with(sign)).count();
         let size = match (patch, self.output.lines().count()) {
             (Some(_), _) => format!(" · +{} -{}", signed('+'), signed('-')),
             (None, lines @ 2..) if !self.is_error => format!(" · {lines} lines"),
             _ => String::new(),
         };
         let head = [mark, (self.tool.as_str(), theme.bold), (" ", theme.text)];
-        let mut lines = match whole {
-            true => look.beside(
+        let mut lines = if whole {
+            look.beside(
                 (&format!("{}{} ", mark.0, self.tool), theme.bold),
                 &self.summary,
                 theme.text,
-            ),
-            false => vec![look.folded(&head, &self.summary, &[(&size, theme.dim)])],
+            )
+        } else {
+            vec![look.folded(&head, &self.summary, &[(&size, theme.dim)])]
         };
         let said = |text: &str| look.beside(("  ", theme.dim), text, theme.dim);
         match &self.change {

@@ -125,7 +125,8 @@ impl Feed {
                 } else {
                     ""
                 };
-                let (seconds, next) = (wait.as_secs_f64(), attempt + 1);
+                let seconds = wait.as_secs_f64();
+                let next = attempt + 1;
                 self.say(
                     Tone::Warning,
                     &format!(
@@ -185,8 +186,8 @@ impl Feed {
         while let Some(cell) = self.logs[0].cells.get(self.printed) {
             // While the agent works, its checklist is among the live lines.
             let is_live = matches!(cell, Cell::Todo(_));
-            let (lines, is_brief) =
-                (if is_live { Vec::new() } else { cell.lines(self.look, false) }, cell.is_brief());
+            let lines = if is_live { Vec::new() } else { cell.lines(self.look, false) };
+            let is_brief = cell.is_brief();
             self.printed += 1;
             self.print(lines, Some(is_brief));
         }
@@ -220,7 +221,9 @@ impl Feed {
 
     /// What is being written and what is running.
     pub fn live(&self, spinner: &str) -> Vec<Line> {
-        let (look, theme, own) = (self.look, self.look.theme, &self.logs[0]);
+        let look = self.look;
+        let theme = self.look.theme;
+        let own = &self.logs[0];
         let mut lines: Vec<Line> = match &self.stream {
             Stream::Printing(markdown) => markdown
                 .pending()

@@ -46,7 +46,8 @@ impl Editor {
 
     /// Steps over what is not a word and then over one word. A placeholder is a word by itself.
     fn past_word(&self, step: fn(&Self, usize) -> usize, in_word: fn(char) -> bool) -> usize {
-        let (mut at, mut entered) = (self.cursor, false);
+        let mut at = self.cursor;
+        let mut entered = false;
         loop {
             let next = step(self, at);
             let passed = &self.text[at.min(next)..at.max(next)];

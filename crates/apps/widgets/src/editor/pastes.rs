@@ -56,7 +56,8 @@ impl Pastes {
     }
 
     pub fn expand(&self, text: &str) -> String {
-        let (mut whole, mut copied) = (String::new(), 0);
+        let mut whole = String::new();
+        let mut copied = 0;
         for (range, content) in self.find(text) {
             whole.push_str(&text[copied..range.start]);
             whole.push_str(content);

@@ -23,7 +23,8 @@ impl Editor {
     /// At most `max_rows` wrapped rows, scrolled to the cursor, and the cursor's row and column
     /// among them. There is always a row, and the column is less than `width`.
     pub fn view(&self, theme: Theme, width: usize, max_rows: usize) -> (Vec<Line>, (usize, usize)) {
-        let (width, max_rows) = (width.max(1), max_rows.max(1));
+        let width = width.max(1);
+        let max_rows = max_rows.max(1);
         let (rows, current) = self.rows_around(width, max_rows - 1);
         let top = self.top.load(Relaxed);
         let first = rows
@@ -57,7 +58,8 @@ impl Editor {
         let column = column.unwrap_or_else(|| self.column(&rows[current], width));
         let index = if up { current.checked_sub(1) } else { Some(current + 1) };
         let Some(row) = index.and_then(|index| rows.get(index)) else { return (column, None) };
-        let (mut target, mut used) = (row.start, 0);
+        let mut target = row.start;
+        let mut used = 0;
         for (at, _, cell_width) in self.cells(row.clone(), width) {
             if used <= column {
                 target = at;
@@ -132,8 +134,10 @@ impl Editor {
     /// Spaces are kept, since the cursor can be on them.
     fn rows(&self, stretch: Row, width: usize) -> Vec<Row> {
         let mut rows = Vec::new();
-        let (mut start, mut used) = (stretch.start, 0);
-        let (mut word, mut word_width) = (start, 0);
+        let mut start = stretch.start;
+        let mut used = 0;
+        let mut word = start;
+        let mut word_width = 0;
         for (at, shown, columns) in self.cells(stretch.clone(), width) {
             // Even a grapheme with no width needs a column for the cursor.
             while used + columns.max(1) > width {

@@ -51,7 +51,8 @@ impl Blocks {
         }
         let mut opened_item = false;
         while indent(rest) < 4 && depth < DEEPEST {
-            let (offset, text) = (indent(rest), unindent(rest, 3));
+            let offset = indent(rest);
+            let text = unindent(rest, 3);
             let container = if let Some(after) = markers::quote(text) {
                 rest = after;
                 Container::Quote { drawn: false }

@@ -17,11 +17,13 @@ pub fn inline(theme: &Theme, base: Style, text: &str) -> Line {
     }
     // Indented by four, a later line cannot start a block either.
     let source = format!("{LEAD}{}", text.replace('\n', "\n    "));
-    let (mut style, mut outer) = (base, Vec::new());
+    let mut style = base;
+    let mut outer = Vec::new();
     // Without colour, the marks for code and for struck text stay as they were written.
     let plain = theme.code.fg.is_none();
     let mut links = Vec::new();
-    let (mut said, mut lead) = (String::new(), LEAD);
+    let mut said = String::new();
+    let mut lead = LEAD;
     for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH) {
         match event {
             Event::Start(tag) => {

@@ -74,7 +74,8 @@ fn up_keeps_the_column_across_a_short_row() {
 
 #[test]
 fn a_large_paste_is_one_piece() {
-    let (label, content) = ("[Pasted #1: 11 lines]", "a\n".repeat(11));
+    let label = "[Pasted #1: 11 lines]";
+    let content = "a\n".repeat(11);
     let mut editor = holding("/see @a ");
     editor.paste(&"a\r".repeat(11));
     let (lines, _) = editor.view(Theme::new(Shade::Auto), 40, 1);
@@ -113,7 +114,8 @@ fn random_keys_keep_the_cursor_sound() {
     let mut codes = vec![Left, Right, Up, Down, Up, Down, Home, End, Backspace, Delete, Enter];
     codes.extend("abdefhjkuwy7 \u{301}🇪".chars().map(Char));
     for _ in 0..150 {
-        let (mut editor, width) = (Editor::default(), rng.usize(1..25));
+        let mut editor = Editor::default();
+        let width = rng.usize(1..25);
         for _ in 0..60 {
             match rng.u8(..20) {
                 0..3 => editor.paste(&mix(&mut rng, &[TEXT], 8)),
@@ -124,7 +126,8 @@ fn random_keys_keep_the_cursor_sound() {
                     editor.key(KeyEvent::new(codes[rng.usize(..codes.len())], modifiers), width);
                 }
             }
-            let (text, at) = (editor.text(), editor.cursor());
+            let text = editor.text();
+            let at = editor.cursor();
             let mut starts = text.grapheme_indices(true).map(|(start, _)| start);
             assert!(at == text.len() || starts.any(|start| start == at), "{at} in {text:?}");
             let (lines, (row, column)) = editor.view(Theme::new(Shade::Auto), width, 4);

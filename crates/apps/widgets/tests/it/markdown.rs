@@ -109,7 +109,8 @@ fn chunking_changes_nothing() {
     for _ in 0..300 {
         let text = mix(&mut rng, &[TEXT, MARKUP, &["\n```\n", "\n  ```\n"]], 50);
         let mut markdown = Markdown::new(theme(), 30);
-        let (mut lines, mut rest) = (Vec::new(), text.as_str());
+        let mut lines = Vec::new();
+        let mut rest = text.as_str();
         while !rest.is_empty() {
             let (chunk, after) = rest.split_at(rest.ceil_char_boundary(rng.usize(..20)));
             lines.extend(markdown.push(chunk));
@@ -126,7 +127,8 @@ fn chunking_changes_nothing() {
 fn all_but_code_fits() {
     let mut rng = Rng::with_seed(4);
     for _ in 0..3000 {
-        let (text, width) = (mix(&mut rng, &[TEXT, MARKUP], 40), rng.usize(1..40));
+        let text = mix(&mut rng, &[TEXT, MARKUP], 40);
+        let width = rng.usize(1..40);
         if !["```", "~~~", "\t", "    "].iter().any(|code| text.contains(code)) {
             assert_fit(&Markdown::render(theme(), width, &text), width, &text);
         }

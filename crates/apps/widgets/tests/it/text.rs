@@ -32,7 +32,8 @@ fn cutting_marks_the_cut() {
 fn any_text_fits_and_loses_only_spaces() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..1000 {
-        let (text, width) = (mix(&mut rng, &[TEXT], 20), rng.usize(1..20));
+        let text = mix(&mut rng, &[TEXT], 20);
+        let width = rng.usize(1..20);
         let hanging = Line::raw(" ".repeat(rng.usize(..5)));
         let rows = wrap(text.clone().into(), width, &hanging);
         assert_fit(&rows, width, &text);

@@ -110,13 +110,15 @@ impl Reporter {
     }
 
     pub fn explain(&self, failure: &Failure) -> ProviderError {
-        let (title, address) = (self.service.title, self.quote(&public_address(&self.base)));
+        let title = self.service.title;
+        let address = self.quote(&public_address(&self.base));
         let variable = self.variable;
         let transient = |message| ProviderError::Transient { message, retry_after: None };
         match failure {
             Failure::Reported(report) => self.explain_report(report, &address),
             Failure::Unreachable(why) => {
-                let (why, advice) = (self.quote(why), self.network_advice());
+                let why = self.quote(why);
+                let advice = self.network_advice();
                 transient(format!("cannot connect to {title} at {address}: {why}; {advice}"))
             }
             Failure::Untrusted(why) => ProviderError::Rejected(format!(
@@ -158,9 +160,12 @@ impl Reporter {
             Some(variable) => format!("check {variable}"),
             None => Self::key_advice(self.service),
         };
-        let transient = |message: String| match report.forbids_retry {
-            true => ProviderError::Rejected(message),
-            false => ProviderError::Transient { message, retry_after: report.retry_after },
+        let transient = |message: String| {
+            if report.forbids_retry {
+                ProviderError::Rejected(message)
+            } else {
+                ProviderError::Transient { message, retry_after: report.retry_after }
+            }
         };
         match report.cause() {
             Cause::BadKey if self.has_key => {

@@ -12,7 +12,7 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 
-use crate::concession::Concessions;
+use crate::concession::UnsupportedFeatures;
 use crate::draft::Draft;
 use crate::failure::Failure;
 use crate::repair::{Block, Turn, is_blank};
@@ -39,7 +39,7 @@ pub(crate) struct Prompt<'a> {
     pub turns: Vec<Turn<'a>>,
     /// Stands for `request.temperature`.
     pub temperature: Option<f64>,
-    pub concessions: &'a Concessions,
+    pub concessions: &'a UnsupportedFeatures,
     /// The window to ask for, on a wire that can.
     pub window: Option<u64>,
 }

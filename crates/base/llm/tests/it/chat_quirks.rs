@@ -20,7 +20,8 @@ const STOP: &str = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\ndata: 
 
 #[tokio::test]
 async fn calls_are_told_apart_however_they_are_numbered() {
-    let (a, b) = (r#"{"n":{"a":1}}"#, r#"{"n":2}"#);
+    let a = r#"{"n":{"a":1}}"#;
+    let b = r#"{"n":2}"#;
     let (head, tail) = a.split_at(5);
     let cases = [
         ("no index", vec![(None, "x", "one", head), (None, "", "", tail), (None, "y", "two", b)]),

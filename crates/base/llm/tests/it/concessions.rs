@@ -8,9 +8,8 @@ use crate::rig::*;
 /// Refuses every request that holds `needle`.
 fn refusing(wire: Wire, needle: &'static str, status: u16, message: &'static str) -> Rig {
     let answer = wire.play("answer");
-    let server = Server::with(move |request| match request.body.contains(needle) {
-        true => error(status, message),
-        false => answer.clone(),
+    let server = Server::with(move |request| {
+        if request.body.contains(needle) { error(status, message) } else { answer.clone() }
     });
     wire.rig(once(), server)
 }

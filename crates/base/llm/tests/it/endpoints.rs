@@ -91,7 +91,8 @@ async fn proxies_are_used_except_for_loopback() {
     if let Ok(url) = std::env::var("URL_BEHIND_PROXY") {
         return hello(&CHAT.endpoint(&url), "m").await;
     }
-    let (proxy, local) = (CHAT.answering().server, CHAT.answering().server);
+    let proxy = CHAT.answering().server;
+    let local = CHAT.answering().server;
     for variable in ["HTTP_PROXY", "ALL_PROXY"] {
         for url in ["http://models.invalid/v1", &local.url()] {
             let mut client = Command::new(std::env::current_exe().unwrap());

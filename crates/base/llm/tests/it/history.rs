@@ -87,7 +87,8 @@ fn atoms(body: &Value) -> Vec<Atom> {
                 for block in
                     ["content", "parts", "tool_calls"].iter().flat_map(|key| list(&message[key]))
                 {
-                    let (function, gemini) = (&block["function"], &block["functionCall"]);
+                    let function = &block["function"];
+                    let gemini = &block["functionCall"];
                     let answered = block.get("tool_use_id").or(block["functionResponse"].get("id"));
                     atoms.extend(match block["text"].as_str() {
                         _ if block["type"] == "thinking" || block["thought"] == true => {
@@ -117,7 +118,8 @@ fn assert_acceptable(wire: Wire, atoms: &[Atom]) {
     let portable = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     assert!(matches!(atoms.first(), Some(Atom::User(_))), "{atoms:?}");
     assert!(matches!(atoms.last(), Some(Atom::User(_) | Atom::Result { .. })), "{atoms:?}");
-    let (mut seen, mut open) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut open = Vec::new();
     for (atom, next) in atoms.iter().zip(atoms.iter().skip(1).map(Some).chain([None])) {
         let acceptable = match atom {
             Atom::User(text) => !text.trim().is_empty() && open.is_empty(),
@@ -145,7 +147,8 @@ fn assert_acceptable(wire: Wire, atoms: &[Atom]) {
 async fn any_history_is_repaired_and_each_request_extends_the_last() {
     for wire in WIRES.into_iter().chain([OPENROUTER]) {
         for seed in 0..40 {
-            let (rig, mut random) = (wire.answering(), Rng::with_seed(seed));
+            let rig = wire.answering();
+            let mut random = Rng::with_seed(seed);
             let history: Vec<_> =
                 (0..14).map(|_| any_message(&mut random, &wire.label())).collect();
             // A request was made before each reply, and one is made now.

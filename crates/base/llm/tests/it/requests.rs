@@ -18,7 +18,8 @@ fn assert_golden(wire: Wire, name: &str, body: &Value) {
 /// Replies decoded from `writer`'s fixtures, with images and a call that was never answered.
 async fn thread(writer: Wire) -> Vec<Message> {
     let read = async |name| writer.read(writer.play(name)).await.unwrap();
-    let (first, second) = (read("tool_call").await, read("parallel").await);
+    let first = read("tool_call").await;
+    let second = read("parallel").await;
     let id = second.calls().next().unwrap().id.clone();
     let mut thread = vec![Message::User(vec![Content::text("What do my notes say?"), image()])];
     thread.extend(step(first));

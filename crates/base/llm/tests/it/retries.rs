@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gremio_llm::{Delta, Patience, ProviderError};
+use gremio_llm::{Delta, ProviderError, RetryPolicy};
 use gremio_testkit::{Response, Server};
 use serde_json::json;
 
@@ -81,7 +81,7 @@ async fn a_long_wait_is_reported_and_not_slept() {
 
 #[tokio::test]
 async fn a_stalled_stream_is_given_up() {
-    let patience = Patience { idle: Duration::from_millis(30), ..quick() };
+    let patience = RetryPolicy { idle: Duration::from_millis(30), ..quick() };
     let rig = CHAT.rig(patience, Server::with(|_| Response::events(": wait\n\n").then_stall()));
     let error = rig.ask().await.unwrap_err();
     assert_error(&error, "transient", "nothing arrived for 30ms (tried 3 times)");

@@ -27,12 +27,12 @@ pub const OPENROUTER: Wire =
     Wire { name: "chat", service: "openrouter", model: "anthropic/claude-sonnet-5.5" };
 pub const WIRES: [Wire; 4] = [ANTHROPIC, RESPONSES, GEMINI, CHAT];
 
-pub fn quick() -> Patience {
-    Patience { first_backoff: Duration::from_millis(1), ..Patience::default() }
+pub fn quick() -> RetryPolicy {
+    RetryPolicy { first_backoff: Duration::from_millis(1), ..RetryPolicy::default() }
 }
 
-pub fn once() -> Patience {
-    Patience { attempts: 1, ..Patience::default() }
+pub fn once() -> RetryPolicy {
+    RetryPolicy { attempts: 1, ..RetryPolicy::default() }
 }
 
 impl Wire {
@@ -61,7 +61,7 @@ impl Wire {
         }
     }
 
-    pub fn rig(self, patience: Patience, server: Server) -> Rig {
+    pub fn rig(self, patience: RetryPolicy, server: Server) -> Rig {
         let provider = self.endpoint(&server.url()).connect_with(self.model, patience).unwrap();
         Rig { server, provider, deltas: Mutex::default() }
     }
@@ -145,7 +145,9 @@ pub fn reply(model: &str, parts: Vec<Part>) -> Message {
 }
 
 pub fn call(id: &str, name: &str, arguments: &str) -> Part {
-    let (id, name, arguments) = (id.into(), name.into(), arguments.into());
+    let id = id.into();
+    let name = name.into();
+    let arguments = arguments.into();
     Part::ToolCall(ToolCall { id, name, arguments, replay: None })
 }
 

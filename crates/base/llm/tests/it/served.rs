@@ -292,7 +292,7 @@ async fn a_size_is_read_from_a_local_models_name_and_no_hosted_service_is_asked(
 
 #[tokio::test]
 async fn a_wait_is_announced_with_what_it_is_for() {
-    let patience = Patience { unannounced: Duration::from_millis(5), ..once() };
+    let patience = RetryPolicy { unannounced: Duration::from_millis(5), ..once() };
     let half = events(&[json!({"choices": [{"delta": {"content": "Half"}}]})]);
     for (sent, step) in [(": keep-alive\n\n".into(), "start"), (half, "go on with")] {
         let rig = CHAT.rig(patience, Server::script([Response::events(sent).then_stall()]));

@@ -72,7 +72,8 @@ async fn each_fixture_gives_its_expected_reply_and_streams_all_of_it() {
         let reply = outcome.unwrap();
         assert_eq!(summary(&reply), expected, "{}/{name}", wire.name);
         assert_eq!(reply.model, wire.label());
-        let (mut text, mut reasoning) = (String::new(), String::new());
+        let mut text = String::new();
+        let mut reasoning = String::new();
         for delta in rig.deltas() {
             match delta {
                 Delta::Progress(_) => panic!("only an embedded model reports progress"),
@@ -105,7 +106,8 @@ async fn chunking_and_line_endings_do_not_matter() {
 async fn a_truncated_stream_is_transient_even_when_http_ends_cleanly() {
     let mut random = fastrand::Rng::with_seed(2);
     for (wire, name, _) in fixtures() {
-        let (player, stream) = (Player::new(wire), wire.stream(&name));
+        let player = Player::new(wire);
+        let stream = wire.stream(&name);
         let needed = stream.trim_end().trim_end_matches("data: [DONE]").trim_end().len();
         let line_ends = stream[..needed].match_indices('\n').map(|(at, _)| at + 1);
         let anywhere: Vec<_> = (0..15).map(|_| random.usize(..needed)).collect();
@@ -137,7 +139,8 @@ fn mangle(value: &mut Value, random: &mut fastrand::Rng) {
 async fn events_of_the_wrong_shape_never_panic_nor_spoil_the_next_request() {
     let mut random = fastrand::Rng::with_seed(3);
     for (wire, name, _) in fixtures() {
-        let (player, next) = (Player::new(wire), wire.answering());
+        let player = Player::new(wire);
+        let next = wire.answering();
         for _ in 0..15 {
             let stream = wire.stream(&name);
             let data = stream.lines().filter_map(|line| line.strip_prefix("data: "));
@@ -163,7 +166,8 @@ async fn a_reply_does_not_wait_for_the_connection_to_close() {
 #[tokio::test]
 async fn steps_share_one_connection() {
     for wire in WIRES {
-        let (threads, answer) = (Arc::new(Mutex::new(Vec::new())), wire.play("answer"));
+        let threads = Arc::new(Mutex::new(Vec::new()));
+        let answer = wire.play("answer");
         let seen = threads.clone();
         let server = Server::with(move |_| {
             seen.lock().unwrap().push(std::thread::current().id());

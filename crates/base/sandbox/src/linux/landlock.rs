@@ -248,7 +248,8 @@ impl Grants {
         access: BitFlags<AccessFs>,
         fences: &[&Path],
     ) -> Result<(), RulesetError> {
-        let inside: Vec<_> = fences.iter().copied().filter(|it| it.starts_with(root)).collect();
+        let inside: Vec<_> =
+            fences.iter().copied().filter(|fence| fence.starts_with(root)).collect();
         if inside.is_empty() {
             return self.add(root, access);
         }

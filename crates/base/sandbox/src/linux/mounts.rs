@@ -56,7 +56,7 @@ impl Mounts {
         // A second view of the temporary folder would lack the rules for places inside it.
         let private = layout.place_of(Path::new(TMP)).is_none()
             && layout.places.keys().filter(|path| path.starts_with(&layout.temp)).count() == 1
-            && Path::new(TMP).symlink_metadata().is_ok_and(|it| it.is_dir());
+            && Path::new(TMP).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
         if private {
             launch.variables.insert("TMPDIR".into(), TMP.into());
             mounts.add_private_tmp(layout, launch, tmp);
@@ -144,7 +144,8 @@ impl Mounts {
             table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..])).collect();
         for name in names.into_iter().filter(|name| !name.starts_with("/run/")) {
             let path = resolve(Path::new(name)).path;
-            let is_socket = path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket());
+            let is_socket =
+                path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket());
             if is_socket && !self.is_blanked(&path) {
                 self.0.insert(path, Mount::Masked);
             }

@@ -44,7 +44,8 @@ impl PrivateNetwork {
         }
         let mut holder = command.spawn()?;
         let open = |kind| File::open(format!("/proc/{}/ns/{kind}", holder.id()));
-        let (owner, network) = (user_namespace.then(|| open("user")).transpose(), open("net"));
+        let owner = user_namespace.then(|| open("user")).transpose();
+        let network = open("net");
         let _ = holder.kill();
         holder.wait()?;
         Ok(Self { owner: owner?, network: network? })

@@ -3,7 +3,8 @@ use gremio_sandbox::{Backend, Sandbox, SandboxError, Setup};
 use crate::fixture::Fixture;
 
 fn choose(it: &mut Fixture, only: Option<Backend>) {
-    let (home, scratch) = (it.root.join("home"), it.root.join("scratch"));
+    let home = it.root.join("home");
+    let scratch = it.root.join("scratch");
     it.sandbox = Sandbox::new(Setup { home, scratch, variables: it.variables.clone(), only });
 }
 

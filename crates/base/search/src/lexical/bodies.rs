@@ -63,7 +63,8 @@ impl Bodies {
         // Finishes a merge that an earlier process did not live to.
         self.adopt();
         self.merge(&keys);
-        let (mut analyzer, mut step) = (Analyzer::default(), FIRST_STEP);
+        let mut analyzer = Analyzer::default();
+        let mut step = FIRST_STEP;
         // Bounded, in case the disk damages whatever is written to it.
         for _ in 0..2 * items.len().div_ceil(STEP) + 8 {
             let missing = self.place(&keys).missing;
@@ -91,8 +92,8 @@ impl Bodies {
     ) -> Vec<(Arc<Segment>, Vec<Option<u32>>)> {
         let folder = self.folder.as_ref().filter(|_| missing.len() > STEP);
         let mut heads = folder.map(|folder| Self::open(&folder.join(HEADS))).unwrap_or_default();
-        let (keys, mut analyzer): (Vec<u64>, _) =
-            (missing.iter().map(|it| it.1).collect(), Analyzer::default());
+        let keys: Vec<u64> = missing.iter().map(|it| it.1).collect();
+        let mut analyzer = Analyzer::default();
         for new in heads.place(&keys).missing.chunks(MOST_ITEMS) {
             let mut draft = Draft::default();
             new.iter()
@@ -109,7 +110,11 @@ impl Bodies {
         let mut waiting: HashMap<u64, u32> = keys.iter().copied().zip(0..).collect();
         let place = |segment: &Arc<Segment>| {
             let is_sound = !segment.is_damaged();
-            segment.records.iter().map(|it| is_sound.then(|| waiting.remove(&it.key))?).collect()
+            segment
+                .records
+                .iter()
+                .map(|record| is_sound.then(|| waiting.remove(&record.key))?)
+                .collect()
         };
         let items = self.segments.iter().map(place).collect();
         let mut missing: Vec<_> =
@@ -121,7 +126,10 @@ impl Bodies {
     /// Opens the segments that other processes have saved.
     fn adopt(&mut self) {
         self.segments.retain(|segment| !segment.is_damaged());
-        for path in self.files().filter(|path| path.extension().is_some_and(|it| it == EXTENSION)) {
+        for path in self
+            .files()
+            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+        {
             if self.segments.iter().all(|known| known.path() != Some(&path)) {
                 match Segment::open(&path) {
                     Ok(segment) => self.segments.push(segment.into()),
@@ -155,7 +163,8 @@ impl Bodies {
             placed.filter(|it| used(&it.1) < FULL).partition(|it| used(&it.1) == 0);
         let mut joined = None;
         if partial.len() > MOST_PARTIAL {
-            let (mut draft, mut sources) = (Draft::default(), Vec::new());
+            let mut draft = Draft::default();
+            let mut sources = Vec::new();
             for (segment, items) in partial {
                 if draft.len() < FULL {
                     draft.copy(&segment, &items);

@@ -72,7 +72,7 @@ impl Draft {
     }
 
     pub fn finish(self) -> Segment {
-        let mut terms: Vec<_> = self.terms.into_iter().filter(|it| !it.1.is_empty()).collect();
+        let mut terms: Vec<_> = self.terms.into_iter().filter(|term| !term.1.is_empty()).collect();
         terms.sort_unstable_by_key(|(id, _)| *id);
         Segment::new(self.records, &terms)
     }

@@ -50,7 +50,8 @@ impl Index {
             let (sum, count) = lengths.fold((0.0, 0.0), |it, n| (it.0 + f32::from(n), it.1 + 1.0));
             if count > 0.0 { sum / count } else { 1.0 }
         };
-        let (mean_head, mean_body) = (mean(|it| it.head_length), mean(|it| it.body_length));
+        let mean_head = mean(|it| it.head_length);
+        let mean_body = mean(|it| it.body_length);
         Self { bodies, parts, records, unread: placement.missing.len(), mean_head, mean_body }
     }
 
@@ -115,7 +116,8 @@ impl Index {
             let head_weight = term.specificity * rarity(heads.count());
             let body_weight = term.specificity * rarity(postings.len());
             for &(item, posting) in &postings {
-                let (record, evidence) = (&self.records[item], &mut all[item]);
+                let record = &self.records[item];
+                let evidence = &mut all[item];
                 let described = density(posting.in_description, record.head_length, self.mean_head);
                 let head = described + if posting.in_name { NAME } else { 0.0 };
                 let body = density(posting.in_body, record.body_length, self.mean_body);

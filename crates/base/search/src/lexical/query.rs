@@ -14,7 +14,8 @@ const PART: f32 = 0.5;
 pub(super) fn terms(request: &str) -> Vec<Term> {
     let (start, rest) = request.split_at(request.floor_char_boundary(END_BYTES));
     let end = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(END_BYTES))..];
-    let (mut terms, mut places) = (Vec::<Term>::new(), HashMap::new());
+    let mut terms = Vec::<Term>::new();
+    let mut places = HashMap::new();
     Analyzer::default().terms(&[start, end].concat(), |mut term, shape| {
         term.specificity *= if shape == Shape::Part { PART } else { 1.0 };
         let place = *places.entry(term.id).or_insert(terms.len());

@@ -44,7 +44,7 @@ impl Meanings {
             let (sum, nearest) = cosines.fold((0.0, -1.0), |it, c| (it.0 + c, c.max(it.1)));
             (sum / whole.max(f32::EPSILON) + nearest) / 2.0
         };
-        Ok(self.vectors.iter().map(|it| it.as_ref().map(compare)).collect())
+        Ok(self.vectors.iter().map(|vector| vector.as_ref().map(compare)).collect())
     }
 }
 
@@ -62,7 +62,8 @@ pub(super) fn embed(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f
 
 /// Cuts between paragraphs where it can, then between sentences, then between words.
 fn passages(request: &str) -> Vec<&str> {
-    let (mut rest, mut passages) = (request.trim(), Vec::new());
+    let mut rest = request.trim();
+    let mut passages = Vec::new();
     while rest.len() > PASSAGE_BYTES {
         let most = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
         let cut = |mark: &str| most.rfind(mark).filter(|at| *at > PASSAGE_BYTES / 4);

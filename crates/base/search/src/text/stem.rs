@@ -20,9 +20,10 @@ pub(super) fn stem(word: &str) -> String {
     let word = root.map_or_else(|| word.into(), |root| format!("{root}tion"));
     // The English stemmer would take the `s` for a plural.
     let is_spanish_verb = ["amos", "emos", "imos"].iter().any(|ending| word.ends_with(ending));
-    let english = match is_spanish_verb {
-        true => word.as_str().into(),
-        false => Stemmer::create(Algorithm::English).stem(&word),
+    let english = if is_spanish_verb {
+        word.as_str().into()
+    } else {
+        Stemmer::create(Algorithm::English).stem(&word)
     };
     let mut spanish = Stemmer::create(Algorithm::Spanish).stem(&english);
     // `valid` and `upload` are not plural imperatives.

@@ -30,7 +30,8 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 
 #[track_caller]
 fn assert_as_in_memory(index: &Index, notes: &[Note], chance: &mut Rng) {
-    let (fresh, query) = (Index::complete(Bodies::default(), notes), words(chance, 12));
+    let fresh = Index::complete(Bodies::default(), notes);
+    let query = words(chance, 12);
     assert_eq!(index.search(notes, &query, None, 50), fresh.search(notes, &query, None, 50));
     reads(notes);
 }
@@ -38,7 +39,8 @@ fn assert_as_in_memory(index: &Index, notes: &[Note], chance: &mut Rng) {
 #[test]
 fn after_random_edits_only_changed_bodies_are_read_and_nothing_differs() {
     for seed in 0..12 {
-        let (folder, chance) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(seed));
+        let folder = tempfile::tempdir().unwrap();
+        let chance = &mut Rng::with_seed(seed);
         let mut notes = notes(chance, [3, 40, 1200][seed as usize % 3]);
         Bodies::open(folder.path()).update(&notes);
         assert_eq!(reads(&notes), notes.len());
@@ -64,7 +66,8 @@ fn after_random_edits_only_changed_bodies_are_read_and_nothing_differs() {
 fn a_damaged_cache_is_noticed_and_made_again() {
     let every_word: String = (0..60).map(|number| format!("w{number} ")).collect();
     for seed in 0..150 {
-        let (folder, chance) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(seed));
+        let folder = tempfile::tempdir().unwrap();
+        let chance = &mut Rng::with_seed(seed);
         let notes = notes(chance, 30);
         Bodies::open(folder.path()).update(&notes);
         let file = chance.choice(files(folder.path())).unwrap();
@@ -96,7 +99,8 @@ fn a_cold_index_reads_no_body_and_matches_descriptions() {
 
 #[test]
 fn work_that_is_cut_short_is_kept() {
-    let (folder, chance) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(1));
+    let folder = tempfile::tempdir().unwrap();
+    let chance = &mut Rng::with_seed(1);
     let mut notes = notes(chance, 600);
     notes[500].is_fatal = true;
     assert!(std::panic::catch_unwind(|| Bodies::open(folder.path()).update(&notes)).is_err());
@@ -126,7 +130,8 @@ fn writers_at_once_each_end_with_a_whole_index() {
 
 #[test]
 fn a_folder_that_cannot_be_written_is_only_slower() {
-    let (file, chance) = (tempfile::NamedTempFile::new().unwrap(), &mut Rng::with_seed(1));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let chance = &mut Rng::with_seed(1);
     let notes = notes(chance, 900);
     let index = Index::complete(Bodies::open(&file.path().join("below")), &notes);
     assert!(index.is_complete());

@@ -17,7 +17,9 @@ pub struct Note {
 
 impl Note {
     pub fn new(name: &str, description: &str, body: &str) -> Self {
-        let (name, description, body) = (name.into(), description.into(), body.into());
+        let name = name.into();
+        let description = description.into();
+        let body = body.into();
         Self { name, description, body, stamp: 0, is_fatal: false, reads: 0.into() }
     }
 }

@@ -74,7 +74,9 @@ fn any_text_can_be_indexed_and_asked() {
         (0..chance.usize(..most)).map(|_| alphabet[chance.usize(..alphabet.len())]).collect()
     };
     for _ in 0..40 {
-        let (name, description, request) = (text(400), text(4000), text(20_000));
+        let name = text(400);
+        let description = text(4000);
+        let request = text(20_000);
         rank(&[(&name, &description)], &request);
         is_english(&request);
     }

@@ -132,8 +132,8 @@ fn table_rows(text: &str) -> Vec<String> {
         .filter(|line| line.starts_with('|'))
         .map(|line| line.trim().trim_matches('|').split('|').map(str::trim).collect::<Vec<_>>());
     let header = rows.next().unwrap_or_default();
-    let (first, required) =
-        (usize::from(header.first() == Some(&"#")), header.iter().position(|it| says_required(it)));
+    let first = usize::from(header.first() == Some(&"#"));
+    let required = header.iter().position(|it| says_required(it));
     let item = |cells: Vec<&str>| {
         let optional =
             required.and_then(|at| cells.get(at)).is_some_and(|it| it.eq_ignore_ascii_case("no"));
@@ -238,7 +238,7 @@ fn asks_for_verdict(section: &str, blocks: &[markdown::Code], is_sure: bool) -> 
         let mut lines = block
             .content
             .lines()
-            .map(|it| it.trim_start_matches(['<', '[', ' ']))
+            .map(|line| line.trim_start_matches(['<', '[', ' ']))
             .filter(|it| !it.is_empty() && !it.starts_with("# "));
         lines.next().is_some_and(|line| {
             line.starts_with("PASS")

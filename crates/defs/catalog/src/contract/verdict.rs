@@ -33,7 +33,8 @@ pub fn check_verdict(
     lines_of: &dyn Fn(&str) -> Result<u64, String>,
 ) -> Result<Report, String> {
     let mut lines = answer.lines().map(str::trim).filter(|line| !line.is_empty());
-    let (first, rest) = (lines.next().unwrap_or_default(), lines.collect::<Vec<_>>());
+    let first = lines.next().unwrap_or_default();
+    let rest = lines.collect::<Vec<_>>();
     match (first, rest.is_empty()) {
         ("PASS", true) => Ok(Report { verdict: Verdict::Pass, findings: Vec::new() }),
         ("PASS", false) => Err("PASS must have nothing after it".into()),

@@ -16,7 +16,7 @@ use crate::loader::{Loader, Switch};
 use crate::permission::{Limit, RuleSet};
 use crate::portability::{Profile, Reading, Sort};
 use crate::source::{Holds, Layer};
-use crate::trust::Power;
+use crate::trust::TrustItem;
 use crate::{Origin, Places, Problem, Scope, resolve};
 
 const FOLDERS: &[(&str, Holds)] = &[
@@ -299,7 +299,8 @@ fn add_plugins(loader: &mut Loader, layer: &Layer) {
         {
             // A project needs trust to switch off the user's hooks, which may be guards.
             if let Some(origin) = unless {
-                let power = Power::to_set(&origin, format!("enabledPlugins.{id} = false"), places);
+                let power =
+                    TrustItem::to_set(&origin, format!("enabledPlugins.{id} = false"), places);
                 if !plugin::has_hooks(&root) || power.is_none_or(|power| loader.gate.allows(power))
                 {
                     continue;

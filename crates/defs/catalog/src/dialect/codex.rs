@@ -92,7 +92,8 @@ fn find_in(loader: &mut Loader, layer: &Layer, folder: &Path) {
         }
     }
     for (name, entry) in settings.table("agents").0.iter().filter(|(_, entry)| entry.is_object()) {
-        let (mut entry, mut origin) = (Fields::of(entry), origin.clone());
+        let mut entry = Fields::of(entry);
+        let mut origin = origin.clone();
         if let Some(file) = entry.text("config_file").map(|file| places.absolute(&file, folder)) {
             if !loader.admits(&origin, &resolve(&file)) {
                 continue;

@@ -79,15 +79,15 @@ impl<'a> Arguments<'a> {
                 name.and_then(|name| keyed(name)).or(word(index)).or(name.map(|_| Vec::new()))
             }
             Slot::Key(key) => keyed(key),
-            Slot::Input(name) => {
-                keyed(name).or_else(|| match self.inputs.iter().position(|it| *it == name)? {
+            Slot::Input(name) => keyed(name).or_else(|| {
+                match self.inputs.iter().position(|input| *input == name)? {
                     _ if self.inputs.iter().any(|other| keyed(other).is_some()) => None,
                     0 if self.inputs.len() == 1 && !self.typed.is_empty() => {
                         Some(self.words.clone())
                     }
                     index => word(index),
-                })
-            }
+                }
+            }),
         };
         self.used.set(self.used.get() || words.as_ref().is_some_and(|words| !words.is_empty()));
         words
@@ -122,7 +122,8 @@ fn collect_slots<'a>(tokens: &[Token<'a>], slots: &mut Vec<(Slot<'a>, &'a str)>)
 
 /// Quotes group words. Unlike a shell, it leaves `#12`, `C:\dir` and the apostrophe of `it's` alone.
 fn split(typed: &str) -> Vec<String> {
-    let (mut words, mut rest) = (Vec::new(), typed);
+    let mut words = Vec::new();
+    let mut rest = typed;
     while !rest.is_empty() {
         let plain = rest.split(char::is_whitespace).next().unwrap_or(rest);
         let key = plain

@@ -59,7 +59,7 @@ fn meaning(slot: Slot, syntax: &Syntax, arguments: &Arguments) -> Option<Part> {
         Slot::Index(index) => named(index, syntax.names.get(index).cloned()),
         Slot::Input(_) if arguments.inputs.len() == 1 => Part::Arguments,
         Slot::Input(name) => {
-            named(arguments.inputs.iter().position(|it| *it == name)?, Some(name.into()))
+            named(arguments.inputs.iter().position(|input| *input == name)?, Some(name.into()))
         }
         Slot::Key(_) => return None,
     })

@@ -66,7 +66,8 @@ pub(super) fn scan<'a>(
 
 impl<'a> Scanner<'a> {
     fn tokens(&self, range: Range<usize>, outermost: bool) -> Vec<Token<'a>> {
-        let (mut tokens, mut from) = (Vec::new(), range.start);
+        let mut tokens = Vec::new();
+        let mut from = range.start;
         for (offset, mark) in
             self.text[range.clone()].match_indices(['$', '\\', '{', '!', '@', '`'])
         {

@@ -93,7 +93,8 @@ fn split<'a>(path: &Path, text: &'a str) -> Result<Option<Block<'a>>, Problem> {
         titled |= is_text;
     }
     let Some((index, (start, opening))) = lines.next() else { return Ok(None) };
-    let (start, first_line) = (start + opening.len(), index + 2);
+    let start = start + opening.len();
+    let first_line = index + 2;
     // A rule in a plain document is no frontmatter.
     let block = text[start..].lines().take_while(|line| !is_rule(line));
     let mut keys = block

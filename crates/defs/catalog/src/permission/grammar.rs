@@ -66,10 +66,8 @@ impl RuleSet {
         }
         for folder in lists.list("additionalDirectories") {
             let text = format!("{}/*", resolve(&places.absolute(&folder, base)).display());
-            let (pattern, written) = (
-                Pattern::Wildcard { text, marks: false },
-                format!("additionalDirectories {folder}"),
-            );
+            let pattern = Pattern::Wildcard { text, marks: false };
+            let written = format!("additionalDirectories {folder}");
             rules.push(Rule { key: OUTSIDE.into(), pattern, verdict: Verdict::Allow, written });
         }
         Self::new(origin, Order::Strictest, rules)
@@ -87,11 +85,12 @@ impl RuleSet {
         let agents = agents.map(|names| format!("Agent({})", names.join(",")));
         let tools = tools.iter().filter(|tool| agents.is_none() || builtin_tools(tool) != ["task"]);
         let entries: Vec<&String> = tools.chain(&agents).collect();
-        let listed =
-            entries.iter().flat_map(|it| claude_rule(it, Verdict::Allow, &places.root, places));
+        let listed = entries
+            .iter()
+            .flat_map(|entry| claude_rule(entry, Verdict::Allow, &places.root, places));
         let written = format!(
             "tools: {}",
-            entries.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ")
+            entries.iter().map(|entry| entry.as_str()).collect::<Vec<_>>().join(", ")
         );
         let rule = |key, pattern, verdict| Rule { key, pattern, verdict, written: written.clone() };
         let allowed: Vec<Rule> =

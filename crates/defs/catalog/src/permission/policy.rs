@@ -72,7 +72,7 @@ impl Policy {
             grants: Vec::new(),
             is_subagent: agent.mode == Mode::Subagent,
             original_root: None,
-            readable: catalog.places.fence.iter().flat_map(|it| it.shown.clone()).collect(),
+            readable: catalog.places.hard_limits.iter().flat_map(|it| it.shown.clone()).collect(),
             writable: Vec::new(),
             sealed: Vec::new(),
             protection: Arc::new(Protection::new(catalog)),
@@ -93,8 +93,9 @@ impl Policy {
         let mut inherited = self.inherited.clone();
         inherited.push(passed);
         inherited.extend(self.grants.iter().map(|rules| vec![rules.clone()]));
-        let (readable, writable, sealed) =
-            (self.readable.clone(), self.writable.clone(), self.sealed.clone());
+        let readable = self.readable.clone();
+        let writable = self.writable.clone();
+        let sealed = self.sealed.clone();
         let moved = (catalog.places.root != self.places.root).then(|| self.places.root.clone());
         Self {
             original_root: self.original_root.clone().or(moved),
@@ -225,7 +226,10 @@ impl Policy {
                 self.sets().filter_map(|rules| rules.decide(key, subject, &self.places.root));
             matches.any(|rule| rule.is_specific() && rule.verdict > Verdict::Allow)
         };
-        let others = spellings.into_iter().filter(restricts).map(|it| self.judge_subject(key, &it));
+        let others = spellings
+            .into_iter()
+            .filter(restricts)
+            .map(|spelling| self.judge_subject(key, &spelling));
         others.fold(ruling, Ruling::or_stricter)
     }
 
@@ -238,11 +242,13 @@ impl Policy {
                 "the seal on gremio's own keys, trust and threads",
             );
         }
-        if let Some(fence) = &self.places.fence {
-            let is_frozen = key == "edit" && inside(&fence.read_only);
+        if let Some(hard_limits) = &self.places.hard_limits {
+            let is_frozen = key == "edit" && inside(&hard_limits.read_only);
             let is_own = real.starts_with(&self.places.root) || inside(&self.writable);
-            let is_hidden = fence.hides(real);
-            if (is_hidden && (key == "edit" || !inside(&fence.shown))) || (is_frozen && !is_own) {
+            let is_hidden = hard_limits.hides(real);
+            if (is_hidden && (key == "edit" || !inside(&hard_limits.shown)))
+                || (is_frozen && !is_own)
+            {
                 return Ruling::by_default(Verdict::Deny, FENCE);
             }
         }
@@ -293,11 +299,11 @@ impl Policy {
     fn judge_subject(&self, key: &str, subject: &Subject) -> Ruling {
         let ruling = self.judge_by_rules(key, subject);
         let ruling = self.limited(key, subject).into_iter().fold(ruling, Ruling::or_stricter);
-        match (&self.places.fence, key, ruling.verdict) {
+        match (&self.places.hard_limits, key, ruling.verdict) {
             (Some(_), UNSANDBOXED, _) | (Some(_), super::CREDENTIAL, Verdict::Ask) => {
                 Ruling::by_default(Verdict::Deny, FENCE)
             }
-            (Some(fence), NETWORK | "webfetch", Verdict::Ask) if fence.network => {
+            (Some(hard_limits), NETWORK | "webfetch", Verdict::Ask) if hard_limits.network => {
                 Ruling::by_default(Verdict::Allow, FENCE)
             }
             _ => ruling,
@@ -359,10 +365,8 @@ impl Policy {
         let matches: Vec<Match> = usable
             .filter_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
             .collect();
-        let (set, own) = (
-            settle(&matches, Scope::Project),
-            self.last_match(&self.own, key, subject, trusted_only),
-        );
+        let set = settle(&matches, Scope::Project);
+        let own = self.last_match(&self.own, key, subject, trusted_only);
         let (Some(set), Some(own)) = (set, own) else { return set.or(own) };
         // Nothing lifts the org's denial, and a denial in Claude Code's grammar has no exceptions.
         if is_absolute(&set) {
@@ -442,10 +446,8 @@ fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
             .copied()
             .filter(move |(rules, _)| rules.order == order && rules.origin.scope <= scope)
     };
-    let (last, strictest) = (
-        of(Order::LastMatch, scope).next_back(),
-        of(Order::Strictest, scope).max_by_key(|(_, rule)| rule.verdict),
-    );
+    let last = of(Order::LastMatch, scope).next_back();
+    let strictest = of(Order::Strictest, scope).max_by_key(|(_, rule)| rule.verdict);
     let absolute = [of(Order::LastMatch, Scope::Org).next_back(), strictest]
         .into_iter()
         .flatten()
@@ -455,9 +457,10 @@ fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
         // was written to lift it. Claude Code's `ask` never is.
         (Some(last), Some(other)) => {
             let lifts = |one: Match, another: Match| one.0.origin.scope > another.0.origin.scope;
-            let other_stands = match other.1.verdict > last.1.verdict {
-                true => !(lifts(last, other) && last.1.verdict == Verdict::Allow),
-                false => lifts(other, last) && other.1.verdict == Verdict::Allow,
+            let other_stands = if other.1.verdict > last.1.verdict {
+                !(lifts(last, other) && last.1.verdict == Verdict::Allow)
+            } else {
+                lifts(other, last) && other.1.verdict == Verdict::Allow
             };
             Some(if other_stands { other } else { last })
         }

@@ -110,7 +110,7 @@ impl RuleSet {
             Verdict::Deny => false,
         };
         let mut lifted: Vec<&str> =
-            self.rules.iter().filter(lifts).map(|it| &*it.written).collect();
+            self.rules.iter().filter(lifts).map(|rule| &*rule.written).collect();
         lifted.dedup();
         lifted
     }
@@ -233,7 +233,8 @@ pub(super) fn host(url: &str) -> &str {
 
 /// Whole-text match where `*` is any run of characters, and `?` any one if `marks`.
 pub fn wildcard(pattern: &str, text: &str, marks: bool) -> bool {
-    let (mut pattern, mut text) = (pattern.chars(), text.chars());
+    let mut pattern = pattern.chars();
+    let mut text = text.chars();
     let mut retry = None;
     loop {
         match (pattern.next(), text.clone().next()) {

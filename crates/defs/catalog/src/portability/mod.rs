@@ -156,7 +156,7 @@ pub fn applies(sort: Sort, key: &str) -> bool {
 pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessment {
     let file = subject.path.file_name().unwrap_or_default().to_string_lossy();
     if subject.sort == Sort::Rule
-        && Dialect::HARNESSES.iter().any(|it| it.reads_instructions(&file))
+        && Dialect::HARNESSES.iter().any(|harness| harness.reads_instructions(&file))
     {
         let reason = harness.skips_instructions(subject.path, places);
         return Assessment { harness, finds: reason.is_none(), reason, remarks: Vec::new() };
@@ -171,7 +171,8 @@ pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessmen
         });
         return Assessment { harness, finds: false, reason, remarks: Vec::new() };
     };
-    let (none, mut remarks) = (Fields::default(), Vec::new());
+    let none = Fields::default();
+    let mut remarks = Vec::new();
     let fields = subject.document.fields.as_ref().unwrap_or(&none);
     let mut remark = |effect, key: Option<&str>, message: String| {
         remarks.push(Remark { effect, key: key.map(String::from), message })
@@ -227,25 +228,30 @@ pub fn assess(harness: Dialect, subject: &Subject, places: &Places) -> Assessmen
     body_remarks(harness, reading, subject, fields)
         .into_iter()
         .for_each(|message| remark(Effect::Differs, None, message));
-    remarks.retain(|it| !(has_sidecar && harness == Dialect::Codex && it.effect == Effect::Widens));
+    remarks.retain(|remark| {
+        !(has_sidecar && harness == Dialect::Codex && remark.effect == Effect::Widens)
+    });
     remarks.sort_by_key(|remark| remark.effect);
-    let broken =
-        remarks.first().filter(|it| it.effect == Effect::Breaks).map(|it| it.message.clone());
+    let broken = remarks
+        .first()
+        .filter(|remark| remark.effect == Effect::Breaks)
+        .map(|remark| remark.message.clone());
     let reason = misses(harness, reading, subject.path, places).or(broken);
     Assessment { harness, finds: reason.is_none(), reason, remarks }
 }
 
 /// Why its search would not come upon the file.
 fn misses(harness: Dialect, reading: &Reading, path: &Path, places: &Places) -> Option<String> {
-    let chain = places.cwd.ancestors().take_while(|it| it.starts_with(&places.root));
+    let chain = places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root));
     let chain: Vec<&Path> = chain
         .take(if harness.profile().is_some_and(|it| it.walks_up) { usize::MAX } else { 1 })
         .collect();
-    let project =
-        chain.iter().flat_map(|base| reading.project.split_whitespace().map(|it| base.join(it)));
-    let user = reading.user.split_whitespace().map(|it| match it.strip_prefix(".config/") {
+    let project = chain
+        .iter()
+        .flat_map(|base| reading.project.split_whitespace().map(|word| base.join(word)));
+    let user = reading.user.split_whitespace().map(|word| match word.strip_prefix(".config/") {
         Some(inside) => places.config_home.join(inside),
-        None => places.home.join(it),
+        None => places.home.join(word),
     });
     let Some(inside) = project.chain(user).find_map(|folder| path.strip_prefix(folder).ok()) else {
         let scope = if path.starts_with(&places.root) { Scope::Project } else { Scope::User };

@@ -144,7 +144,8 @@ pub(super) fn body_remarks(
         Sort::Command => Kind::Command,
         _ => return Vec::new(),
     };
-    let (body, mut remarks) = (subject.document.body, Vec::new());
+    let body = subject.document.body;
+    let mut remarks = Vec::new();
     let syntax = Syntax::new(kind, subject.dialect, fields);
     let pieces = expand::expand(body, &syntax, "\u{1}a \u{1}b \u{1}c \u{1}d", &[]);
     let texts = pieces
@@ -156,11 +157,12 @@ pub(super) fn body_remarks(
             .filter(|(at, _)| text[at + 1..].starts_with(|c: char| c.is_ascii_digit()))
             .count()
     };
-    let (written, left) = (positions(body), positions(&filled));
+    let written = positions(body);
+    let left = positions(&filled);
     let own_first = syntax.first_argument(body);
     let undeclared = syntax.undeclared_position(body).and_then(|position| {
         let own = subject.dialect.reading(Sort::Skill);
-        let would_fill = own.is_some_and(|it| it.first_argument.is_some());
+        let would_fill = own.is_some_and(|own| own.first_argument.is_some());
         undeclared_position(harness, position, reading.first_argument.is_some(), would_fill)
     });
     match reading.first_argument {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{KEYS, Settings, TABLES};
 use crate::fields::{Fields, same_key};
 use crate::loader::Loader;
-use crate::trust::Power;
+use crate::trust::TrustItem;
 use crate::{Origin, Problem};
 
 /// These only shape what is shown or said. They start no download, send nothing elsewhere, and
@@ -76,7 +76,7 @@ impl Loader<'_> {
     /// Whether a file may give a setting this value now. If that needs trust, it is remembered.
     pub fn may_set(&mut self, origin: &Origin, key: &str, value: &Value) -> bool {
         self.is_harmless(key, value)
-            || Power::to_set(origin, format!("{key} = {value}"), self.places)
+            || TrustItem::to_set(origin, format!("{key} = {value}"), self.places)
                 .is_none_or(|power| self.gate.allows(power))
     }
 

@@ -87,10 +87,10 @@ fn any_file_loads_or_has_a_stated_reason() {
     let loaded = catalog
         .skills
         .iter()
-        .map(|it| &it.origin.path)
-        .chain(catalog.agents.iter().map(|it| &it.origin.path));
+        .map(|skill| &skill.origin.path)
+        .chain(catalog.agents.iter().map(|agent| &agent.origin.path));
     let known: std::collections::HashSet<_> =
-        loaded.chain(catalog.problems.iter().map(|it| &it.path)).collect();
+        loaded.chain(catalog.problems.iter().map(|problem| &problem.path)).collect();
     for (path, text) in &files {
         assert!(known.contains(&catalog.places.root.with_file_name(path)), "{text}");
     }
@@ -134,13 +134,14 @@ fn arguments_never_add_a_command_or_reach_a_shell_as_syntax() {
     for _ in 0..20_000 {
         let syntax =
             &find(&catalog.commands, pick(&mut random, &["a", "b", "c", "d"])).unwrap().syntax;
-        let (body, typed) =
-            (soup(&mut random, BODY, 14), soup(&mut random, BODY, 6).replace(' ', "; ") + ";");
+        let body = soup(&mut random, BODY, 14);
+        let typed = soup(&mut random, BODY, 6).replace(' ', "; ") + ";";
         let shells = |typed: &str| {
             let shell = |piece| if let Piece::Shell(shell) = piece { Some(shell) } else { None };
             expand(&body, syntax, typed, &[]).into_iter().filter_map(shell).collect::<Vec<_>>()
         };
-        let (bare, filled) = (shells(""), shells(&typed));
+        let bare = shells("");
+        let filled = shells(&typed);
         assert!(
             bare.iter().map(|it| &it.written).eq(filled.iter().map(|it| &it.written)),
             "{body:?}"
@@ -168,9 +169,9 @@ fn an_accepted_verdict_has_findings_that_exist() {
         accepted += report.findings.len();
         assert_eq!(report.findings.is_empty(), answer.trim() == "PASS", "{answer:?}");
         assert!(
-            report.findings.iter().all(|it| it.file == "a"
-                && (it.start, it.end) == (1, 2)
-                && !it.description.is_empty()),
+            report.findings.iter().all(|finding| finding.file == "a"
+                && (finding.start, finding.end) == (1, 2)
+                && !finding.description.is_empty()),
             "{answer:?}"
         );
     }

@@ -34,8 +34,8 @@ fn claude(path: &str, rules: &Rules) -> (String, String) {
     let list = |effect| {
         rules
             .iter()
-            .filter(|it| it.1 == effect)
-            .map(|it| format!("Bash({})", it.0))
+            .filter(|rule| rule.1 == effect)
+            .map(|rule| format!("Bash({})", rule.0))
             .collect::<Vec<_>>()
     };
     (
@@ -81,8 +81,8 @@ fn verdict(policy: &Policy, command: &str) -> Verdict {
 fn wildcards_agree_with_a_plain_recursive_matcher() {
     let mut random = Rng::with_seed(1);
     for _ in 0..50_000 {
-        let (pattern, text) =
-            (soup(&mut random, &["a", "b", "*", "?"], 6), soup(&mut random, &["a", "b", "*"], 7));
+        let pattern = soup(&mut random, &["a", "b", "*", "?"], 6);
+        let text = soup(&mut random, &["a", "b", "*"], 7);
         assert_eq!(
             wildcard(&pattern, &text, true),
             slow_match(pattern.as_bytes(), text.as_bytes()),
@@ -94,7 +94,8 @@ fn wildcards_agree_with_a_plain_recursive_matcher() {
 #[test]
 fn each_grammar_keeps_its_own_meaning_across_files() {
     for mut random in (0..ROUNDS).map(Rng::with_seed) {
-        let (user, project) = (rules(&mut random), rules(&mut random));
+        let user = rules(&mut random);
+        let project = rules(&mut random);
         let last = load(
             &[
                 opencode("home/.config/opencode/opencode.json", &user),
@@ -152,7 +153,8 @@ fn an_untrusted_project_never_widens_anything() {
 #[test]
 fn the_orgs_and_a_parents_denials_bind_every_subagent() {
     for mut random in (0..ROUNDS).map(Rng::with_seed) {
-        let (org, parent) = (rules(&mut random), rules(&mut random));
+        let org = rules(&mut random);
+        let parent = rules(&mut random);
         let entries: Vec<String> = org
             .iter()
             .map(|(pattern, effect)| {
@@ -169,10 +171,10 @@ fn the_orgs_and_a_parents_denials_bind_every_subagent() {
         let child = catalog.agent("child").unwrap();
         let grandchild =
             policy(&catalog, "parent").for_subagent(&catalog, child).for_subagent(&catalog, child);
-        for command in COMMANDS.into_iter().filter(|it| {
+        for command in COMMANDS.into_iter().filter(|command| {
             [&org, &parent]
                 .iter()
-                .any(|rules| matching(rules, it).next_back() == Some(Verdict::Deny))
+                .any(|rules| matching(rules, command).next_back() == Some(Verdict::Deny))
         }) {
             assert_eq!(verdict(&grandchild, command), Verdict::Deny, "{command}: {files:#?}");
         }

@@ -29,7 +29,7 @@ fn untrusted(files: &[(&str, &str)]) -> Setup {
 
 fn trusted(files: &[(&str, &str)]) -> Setup {
     let Setup { _top, catalog } = untrusted(files);
-    Trust::grant(&catalog.places, &catalog.powers()).unwrap();
+    Trust::grant(&catalog.places, &catalog.trust_items()).unwrap();
     let trust = Trust::stored(&catalog.places);
     Setup { _top, catalog: Catalog::load(catalog.places, trust) }
 }

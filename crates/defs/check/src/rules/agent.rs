@@ -33,13 +33,17 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
     let mut problems = Vec::new();
     let contract = Contract::read(&file.target.path, file.fields, file.prompt(), &mut problems);
     // One about a schema's file has its line there.
-    let own = problems.into_iter().map(|it| {
-        if it.path == file.target.path {
-            Flag::of(it, file.text)
+    let own = problems.into_iter().map(|problem| {
+        if problem.path == file.target.path {
+            Flag::of(problem, file.text)
         } else {
             Flag {
-                severity: it.severity,
-                ..Flag::new(it.code, file.value_of("output"), format!("its schema {}", it.message))
+                severity: problem.severity,
+                ..Flag::new(
+                    problem.code,
+                    file.value_of("output"),
+                    format!("its schema {}", problem.message),
+                )
             }
         }
     });

@@ -11,7 +11,8 @@ use crate::finding::Flag;
 const MOST_TOKENS: u64 = 5000;
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
-    let (body, is_skill) = (file.prompt(), file.target.sort == Sort::Skill);
+    let body = file.prompt();
+    let is_skill = file.target.sort == Sort::Skill;
     // No text has fewer than two bytes to a token, so most bodies need no count.
     if body.len() as u64 > 2 * MOST_TOKENS
         && let count = tokens::estimate(body)
@@ -32,7 +33,8 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
         .map(|(at, _)| at)
         .filter(|at| digits(*at) > 0 && !body[..*at].ends_with('\\'));
     if let Some(at) = all.next() {
-        let (span, others) = (at..at + 1 + digits(at), all.count());
+        let span = at..at + 1 + digits(at);
+        let others = all.count();
         let others = if others > 0 { format!(" and {others} more") } else { String::new() };
         let message = format!(
             "Claude Code and OpenCode put an argument in place of `{}`{others} when the skill is \

@@ -31,7 +31,8 @@ const SYNONYMS: [&str; 4] = [
 ];
 
 static CANONICAL: LazyLock<HashMap<u64, Term>> = LazyLock::new(|| {
-    let (mut analyzer, mut canonical) = (Analyzer::default(), HashMap::new());
+    let mut analyzer = Analyzer::default();
+    let mut canonical = HashMap::new();
     for line in SYNONYMS {
         let mut first = None;
         analyzer.terms(line, |term, _| {
@@ -78,9 +79,10 @@ pub(crate) fn find(inspections: &[Inspection], project: &Project) -> Vec<Finding
     let mut counts: HashMap<u64, usize> = HashMap::new();
     entries
         .iter()
-        .flat_map(|it| &it.terms)
+        .flat_map(|entry| &entry.terms)
         .for_each(|(id, _)| *counts.entry(*id).or_default() += 1);
-    let (mut index, mut pairs) = (HashMap::<_, Vec<usize>>::new(), Vec::new());
+    let mut index = HashMap::<_, Vec<usize>>::new();
+    let mut pairs = Vec::new();
     let groups: HashMap<_, _> = entries.iter().enumerate().map(|(at, it)| (it.group, at)).collect();
     for (at, entry) in entries.iter().enumerate() {
         let keys: Vec<_> = rarest(entry, &counts).map(|id| (groups[&entry.group], id)).collect();
@@ -93,7 +95,8 @@ pub(crate) fn find(inspections: &[Inspection], project: &Project) -> Vec<Finding
         keys.into_iter().for_each(|key| index.entry(key).or_default().push(at));
     }
     let finding = |(entry, offer, twin): (&Entry, &Offer, &Entry)| {
-        let (name, path) = (twin.name, project.places().show(twin.path));
+        let name = twin.name;
+        let path = project.places().show(twin.path);
         let message = format!(
             "a model could not tell this description from that of `{name}` ({path}); say what sets \
              each apart, or merge them"
@@ -111,11 +114,12 @@ pub(crate) fn find(inspections: &[Inspection], project: &Project) -> Vec<Finding
 
 /// The project's other skills and agents come first, so that one changed file is compared with them.
 fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry<'a>> {
-    let (catalog, root) = (&project.catalog, project.places().root.as_path());
-    let checked: HashSet<&PathBuf> = project.targets.iter().map(|it| &it.path).collect();
-    let skills = catalog.skills.iter().filter(|it| it.model_invocable);
+    let catalog = &project.catalog;
+    let root = project.places().root.as_path();
+    let checked: HashSet<&PathBuf> = project.targets.iter().map(|target| &target.path).collect();
+    let skills = catalog.skills.iter().filter(|skill| skill.model_invocable);
     let skills = skills.map(|it| (&it.name, &it.description, &it.origin, false));
-    let agents = catalog.agents.iter().filter(|it| it.mode != gremio_catalog::Mode::Primary);
+    let agents = catalog.agents.iter().filter(|agent| agent.mode != gremio_catalog::Mode::Primary);
     let others = skills.chain(agents.map(|it| (&it.name, &it.description, &it.origin, true)));
     let others = others.filter(|(_, _, it, _)| {
         it.scope == gremio_catalog::Scope::Project && !checked.contains(&it.path)
@@ -124,10 +128,11 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
         .map(|(name, text, it, is_agent)| (name, text, &it.path, (is_agent, root), None))
         .collect();
     all.extend(inspections.iter().filter_map(|Inspection { target, offer, .. }| {
-        let (offer, folder) = (offer.as_ref()?, target.folder());
+        let offer = offer.as_ref()?;
+        let folder = target.folder();
         let shelf = folder.parent().filter(|_| target.marks_folder()).unwrap_or(folder);
-        let base = target.base.as_deref().map(|it| {
-            if catalog.places.cwd.starts_with(it) && it.starts_with(root) { root } else { it }
+        let base = target.base.as_deref().map(|base| {
+            if catalog.places.cwd.starts_with(base) && base.starts_with(root) { root } else { base }
         });
         let group = (target.sort == Sort::Agent, base.unwrap_or(shelf));
         Some((&offer.name, &offer.description, &target.path, group, Some(offer)))
@@ -135,7 +140,8 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
     let entries = all.into_par_iter().map_init(
         Analyzer::default,
         |analyzer, (name, text, path, group, offer)| {
-            let (mut terms, (lead, subject)) = (Vec::new(), lead(analyzer, name, text));
+            let mut terms = Vec::new();
+            let (lead, subject) = lead(analyzer, name, text);
             analyzer.terms(text, |term, shape| {
                 let term = canonical(term);
                 terms.extend((shape != Shape::Compound).then_some((term.id, term.specificity)))
@@ -150,7 +156,9 @@ fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry
 }
 
 fn lead(analyzer: &mut Analyzer, name: &str, text: &str) -> (Vec<u64>, Vec<u64>) {
-    let (mut named, mut lead, mut subject) = (Vec::new(), Vec::new(), Vec::new());
+    let mut named = Vec::new();
+    let mut lead = Vec::new();
+    let mut subject = Vec::new();
     analyzer.terms(name, |term, _| named.push(canonical(term).id));
     let words = text.split(". ").next().unwrap_or_default().split_whitespace();
     for (index, word) in words.enumerate() {
@@ -176,7 +184,8 @@ fn weight(entry: &Entry) -> f32 {
 
 /// Two descriptions that are alike share one of these, since the rest weigh too little.
 fn rarest(entry: &Entry, counts: &HashMap<u64, usize>) -> impl Iterator<Item = u64> {
-    let (mut terms, mut left) = (entry.terms.clone(), weight(entry) * (1.0 - ALIKE));
+    let mut terms = entry.terms.clone();
+    let mut left = weight(entry) * (1.0 - ALIKE);
     terms.sort_by_cached_key(|(id, _)| (counts[id], *id));
     terms.into_iter().map_while(move |(id, weight)| {
         let is_needed = left >= 0.0;

@@ -20,8 +20,10 @@ pub(super) fn check(file: &Definition, harnesses: &[Dialect], flags: &mut Vec<Fl
     };
     let mut places = file.project.places().clone();
     // Another project within the folder that is checked.
-    if let Some(base) = target.base.as_ref().filter(|it| {
-        !places.cwd.starts_with(it) && !places.home.starts_with(it) && **it != places.config_home
+    if let Some(base) = target.base.as_ref().filter(|base| {
+        !places.cwd.starts_with(base)
+            && !places.home.starts_with(base)
+            && **base != places.config_home
     }) {
         places = Places { cwd: base.clone(), root: base.clone(), ..places };
     }
@@ -31,14 +33,15 @@ pub(super) fn check(file: &Definition, harnesses: &[Dialect], flags: &mut Vec<Fl
 }
 
 fn judge(file: &Definition, Outlook { assessment, export }: Outlook, flags: &mut Vec<Flag>) {
-    let (harness, title) = (assessment.harness, assessment.harness.title());
+    let harness = assessment.harness;
+    let title = assessment.harness.title();
     let mut flag = |code, span, message| flags.push(Flag::new(code, span, message));
-    if let Some(fix) = export.as_ref().and_then(|it| it.stale.as_ref()) {
+    if let Some(fix) = export.as_ref().and_then(|export| export.stale.as_ref()) {
         let message = format!("what was exported of this for {title} is stale; {fix}");
         return flag("harness-stale", file.head(), message);
     }
     // Export has said what a copy loses. What is left to say is a limit that nobody chose to give up.
-    if let Some(export) = export.as_ref().filter(|it| it.copy.is_some()) {
+    if let Some(export) = export.as_ref().filter(|export| export.copy.is_some()) {
         let is_news = |it: &&Remark| it.effect == Effect::Widens && !export.is_wider_by_choice;
         for remark in assessment.remarks.iter().filter(is_news) {
             let message = format!(
@@ -50,10 +53,10 @@ fn judge(file: &Definition, Outlook { assessment, export }: Outlook, flags: &mut
         return;
     }
     let command = format!("`gremio export --to {}`", harness.id());
-    let left_out = export.as_ref().and_then(|it| it.left_out.as_ref());
+    let left_out = export.as_ref().and_then(|export| export.left_out.as_ref());
     let missed = assessment
         .reason
-        .filter(|reason| assessment.remarks.iter().all(|it| it.message != *reason));
+        .filter(|reason| assessment.remarks.iter().all(|remark| remark.message != *reason));
     // A folder that no harness reads holds files that are yet to be installed.
     if let Some(reason) = missed.filter(|_| file.target.base.is_some()) {
         let fix = match left_out {

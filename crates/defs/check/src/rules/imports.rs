@@ -29,7 +29,8 @@ pattern!(
 
 /// Each with its offset. An indented import may be optional, so it does not count.
 pub(super) fn python(text: &str) -> Vec<(usize, &str)> {
-    let (mut found, mut open) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut open = None;
     for (at, line) in markdown::lines(text) {
         let code = line.split('#').next().unwrap_or_default();
         let modules = match (code.strip_prefix("import "), code.strip_prefix("from ")) {
@@ -49,7 +50,7 @@ pub(super) fn python(text: &str) -> Vec<(usize, &str)> {
             }
         }
         for quotes in ["\"\"\"", "'''"] {
-            if open.is_none_or(|it| it == quotes) && line.matches(quotes).count() % 2 == 1 {
+            if open.is_none_or(|open| open == quotes) && line.matches(quotes).count() % 2 == 1 {
                 open = open.xor(Some(quotes));
             }
         }
@@ -81,7 +82,8 @@ pub(super) fn provides(requirement: &str, module: &str, is_python: bool) -> bool
     let letters = |text: &str| text.replace(['-', '_', '.'], "").to_lowercase();
     let name =
         requirement.trim().split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next();
-    let (package, module) = (letters(name.unwrap_or_default()), letters(module));
+    let package = letters(name.unwrap_or_default());
+    let module = letters(module);
     package.contains(&module)
         || PACKAGES.iter().any(|(it, name)| *it == module && package.starts_with(name))
 }

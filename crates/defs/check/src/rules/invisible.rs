@@ -49,7 +49,8 @@ pub(super) fn check(text: &str, body_at: Option<usize>, flags: &mut Vec<Flag>) {
 }
 
 fn flag(at: usize, line: &str, body_at: Option<usize>) -> Option<Flag> {
-    let (mut runs, mut from) = (Vec::new(), 0);
+    let mut runs = Vec::new();
+    let mut from = 0;
     while let Some(start) = line[from..].find(is_unseen).map(|it| it + from) {
         from = line[start..].find(|c| !is_unseen(c)).map_or(line.len(), |it| it + start);
         if !is_innocent(
@@ -61,7 +62,8 @@ fn flag(at: usize, line: &str, body_at: Option<usize>) -> Option<Flag> {
         }
     }
     let all = || runs.iter().flat_map(|run| line[run.clone()].chars());
-    let (first, count) = (runs.first()?, all().count());
+    let first = runs.first()?;
+    let count = all().count();
     let more =
         if count > 1 { format!(" and {} more on this line", count - 1) } else { String::new() };
     let name = format!("U+{:04X}{more}", u32::from(all().next()?));

@@ -40,7 +40,8 @@ pub(super) fn check(file: &Definition, is_offered: bool, flags: &mut Vec<Flag>) 
 }
 
 fn meant(file: &Definition, key: &str) -> Option<&'static str> {
-    let readings = Dialect::HARNESSES.iter().filter_map(|it| it.profile()).flat_map(|it| it.sorts);
+    let readings =
+        Dialect::HARNESSES.iter().filter_map(|harness| harness.profile()).flat_map(|it| it.sorts);
     let known = || readings.clone().map(|it| it.keys).chain([OWN]).flat_map(str::split_whitespace);
     if known().any(|it| same_key(it, key)) {
         return None;
@@ -57,19 +58,22 @@ fn meant(file: &Definition, key: &str) -> Option<&'static str> {
 /// The line with its value in quotes, if that is one line of plain prose.
 fn quoted(file: &Definition, line: &str) -> Option<String> {
     let (key, rest) = line.split_once(':')?;
-    let (value, is_prose) = (rest.trim(), PROSE.split(' ').any(|known| same_key(known, key)));
+    let value = rest.trim();
+    let is_prose = PROSE.split(' ').any(|known| same_key(known, key));
     let read = file.fields.get(key).and_then(Value::as_str).filter(|_| is_prose)?;
     let (lead, trail) = rest.split_once(value).filter(|_| read == value && !value.is_empty())?;
     let lead = if lead.is_empty() { " " } else { lead };
-    Some(match value.contains(['"', '\\']) {
-        true => format!("{key}:{lead}'{}'{trail}", value.replace('\'', "''")),
-        false => format!("{key}:{lead}\"{value}\"{trail}"),
+    Some(if value.contains(['"', '\\']) {
+        format!("{key}:{lead}'{}'{trail}", value.replace('\'', "''"))
+    } else {
+        format!("{key}:{lead}\"{value}\"{trail}")
     })
 }
 
 /// One edit over every bad line, and only if the whole block is then valid.
 fn quote_invalid(file: &Definition) -> Option<Edit> {
-    let (mut head, mut edits) = (String::new(), Vec::new());
+    let mut head = String::new();
+    let mut edits = Vec::new();
     for (at, whole) in markdown::lines(&file.text[..file.body_at]) {
         let line = whole.trim_end_matches('\n');
         let new = quoted(file, line).filter(|new| strict(line).ok() != strict(new).ok());
@@ -80,12 +84,14 @@ fn quote_invalid(file: &Definition) -> Option<Edit> {
     }
     let is_valid =
         gremio_catalog::parse(&file.target.path, &head).is_ok_and(|it| it.repaired.is_none());
-    let (first, last) = (edits.first().filter(|_| is_valid)?, edits.last()?);
+    let first = edits.first().filter(|_| is_valid)?;
+    let last = edits.last()?;
     Some(Edit { span: first.0.start..last.0.end, text: head[first.1.start..last.1.end].into() })
 }
 
 fn cut_description(file: &Definition, flags: &mut Vec<Flag>) {
-    let (line, value) = (file.line_of("description"), file.value_of("description"));
+    let line = file.line_of("description");
+    let value = file.value_of("description");
     let written = &file.text[value.clone()];
     let Some(hash) = written.find(" #").filter(|_| file.description.starts_with(written)) else {
         return;

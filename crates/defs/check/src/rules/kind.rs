@@ -45,7 +45,7 @@ pub(super) fn check_agent(file: &Definition, flags: &mut Vec<Flag>) -> bool {
     let lines = prose.lines().filter(|line| !line.starts_with('#'));
     let statements: Vec<_> =
         lines.flat_map(|it| it.split(". ")).filter(|it| it.trim().contains(' ')).collect();
-    let rules = statements.iter().filter(|it| RULE.is_match(it)).count();
+    let rules = statements.iter().filter(|statement| RULE.is_match(statement)).count();
     let says_so = ABOUT_RULES.is_match(&fold(&file.description)) || ABOUT_RULES.is_match(prose);
     let is_rules = rules >= 2 && 2 * rules >= statements.len()
         || says_so && rules >= 1 && 4 * rules >= statements.len();

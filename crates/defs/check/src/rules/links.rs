@@ -19,7 +19,8 @@ pattern!(
     UNREAL = r"(?i-u)\b(?:e\.g|example|such as|create|generate|save|write|output|if (?:present|it exists)|ejemplo|crea|genera|guarda|escribe)");
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
-    let (body, mut seen) = (file.document.body, HashSet::new());
+    let body = file.document.body;
+    let mut seen = HashSet::new();
     for link in LINK.captures_iter(body) {
         let Some(target) = link.get(1).or(link.get(2)) else { continue };
         let written = target.as_str().split(['#', '?']).next().unwrap_or_default();
@@ -45,10 +46,8 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
     for found in BUNDLED.find_iter(body) {
         let written = found.as_str().trim_start_matches("${CLAUDE_SKILL_DIR}/");
         let start = body[..found.start()].rfind('\n').map_or(0, |at| at + 1);
-        let (before, line) = (
-            body[start..found.start()].trim_end_matches("./"),
-            body[start..].lines().next().unwrap_or_default(),
-        );
+        let before = body[start..found.start()].trim_end_matches("./");
+        let line = body[start..].lines().next().unwrap_or_default();
         let is_whole = before.is_empty() || before.ends_with([' ', '`', '"', '\'', '*', '\t']);
         let is_meant = found.as_str().starts_with('$')
             || is_whole && !before.ends_with("[`") && !UNREAL.is_match(&line.replace(written, ""));
@@ -69,14 +68,15 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
 /// In a fenced block, a path is sample code unless the block is a command to run.
 fn is_its_own(file: &Definition, written: &str, at: usize) -> bool {
     let language = code_at(file.code(), at).and_then(|code| code.language);
-    language.is_none_or(|it| {
+    language.is_none_or(|language| {
         !written.starts_with("assets/")
-            && matches!(it, "" | "sh" | "bash" | "shell" | "console" | "powershell")
+            && matches!(language, "" | "sh" | "bash" | "shell" | "console" | "powershell")
     })
 }
 
 fn exists(file: &Definition, written: &str) -> bool {
-    let (target, places) = (file.target, file.project.places());
+    let target = file.target;
+    let places = file.project.places();
     let real = gremio_catalog::resolve(&target.path);
     let bases = [
         Some(target.folder()),
@@ -86,7 +86,10 @@ fn exists(file: &Definition, written: &str) -> bool {
         Some(&places.root),
     ];
     let spellings = [written.to_string(), decoded(written)];
-    bases.into_iter().flatten().any(|base| spellings.iter().any(|it| base.join(it).exists()))
+    bases
+        .into_iter()
+        .flatten()
+        .any(|base| spellings.iter().any(|spelling| base.join(spelling).exists()))
 }
 
 /// `my%20notes.md`

@@ -31,7 +31,9 @@ pub(super) fn is_definition(
 
 /// Whether models choose it by its description, or `None` if it is not what its folder holds.
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> Option<bool> {
-    let (target, origin, mut problems) = (file.target, file.origin(), Vec::new());
+    let target = file.target;
+    let origin = file.origin();
+    let mut problems = Vec::new();
     let bytes = std::fs::read(&target.path).unwrap_or_default();
     if str::from_utf8(&bytes).is_err()
         && let charset = Charset::of(&bytes)
@@ -73,11 +75,12 @@ fn is_manual_for_codex(target: &Target) -> bool {
     let sidecar =
         gremio_catalog::text_file::read(&path).ok().filter(|_| !exported::is_marked(&path));
     let fields = sidecar.and_then(|yaml| gremio_catalog::frontmatter::strict(&yaml).ok());
-    fields.is_some_and(|it| it.table("policy").closes("allow_implicit_invocation", false))
+    fields.is_some_and(|fields| fields.table("policy").closes("allow_implicit_invocation", false))
 }
 
 fn is_agent(file: &Definition, flags: &mut Vec<Flag>) -> bool {
-    let (target, has_frontmatter) = (file.target, file.document.fields.is_some());
+    let target = file.target;
+    let has_frontmatter = file.document.fields.is_some();
     let has_keys =
         ["description", "mode", "model", "tools", "permission", "permissions", "disable"]
             .iter()

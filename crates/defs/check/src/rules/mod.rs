@@ -67,7 +67,8 @@ pub(crate) fn inspect<'a>(
     if target.is_guess && !loading::is_definition(target, &text, &document) {
         return None;
     }
-    let (mut flags, none) = (Vec::new(), Fields::default());
+    let mut flags = Vec::new();
+    let none = Fields::default();
     let mut body_at = None;
     match &document {
         Ok(document) => {

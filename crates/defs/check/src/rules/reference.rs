@@ -55,14 +55,17 @@ pub(super) fn read(path: &Path, text: &str) -> Result<Vec<Entry>, (usize, String
 }
 
 fn entries(yaml: &str) -> Result<Vec<Entry>, (usize, String)> {
-    let (mut entries, mut open) = (Vec::<Entry>::new(), Vec::<Block>::new());
-    let (mut is_key, mut is_value, mut last_end) = (false, false, 0);
+    let mut entries = Vec::<Entry>::new();
+    let mut open = Vec::<Block>::new();
+    let mut is_key = false;
+    let mut is_value = false;
+    let mut last_end = 0;
     for token in Scanner::new(StrInput::new(yaml)).flatten() {
         let (span, kind) = token.into_parts();
         let refuse = |reason: &str| Err((span.start.line(), reason.to_string()));
         let bytes = span.byte_range().unwrap_or(last_end..last_end);
         let between = yaml.get(last_end..bytes.start).unwrap_or_default();
-        if between.lines().any(|it| it.split('#').next().is_some_and(|it| it.contains('\t'))) {
+        if between.lines().any(|line| line.split('#').next().is_some_and(|it| it.contains('\t'))) {
             return refuse("a tab stands between values; use spaces");
         }
         last_end = last_end.max(bytes.end);
@@ -119,8 +122,9 @@ fn entries(yaml: &str) -> Result<Vec<Entry>, (usize, String)> {
         is_key = matches!(kind, TokenType::Key { .. });
         is_value = matches!(kind, TokenType::Value { .. });
     }
-    match entries.is_empty() {
-        true => Err((1, "the frontmatter has no keys; add `name` and `description`".into())),
-        false => Ok(entries),
+    if entries.is_empty() {
+        Err((1, "the frontmatter has no keys; add `name` and `description`".into()))
+    } else {
+        Ok(entries)
     }
 }

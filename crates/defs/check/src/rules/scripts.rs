@@ -19,13 +19,15 @@ pub(super) fn check(file: &Definition) -> Vec<Finding> {
     if !file.target.marks_folder() || is_alone {
         return Vec::new();
     }
-    let (mut files, real_root) = (target::files(root, &mut Vec::new()), resolve(root));
-    let is_skill =
-        |path: &&PathBuf| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("skill.md"));
+    let mut files = target::files(root, &mut Vec::new());
+    let real_root = resolve(root);
+    let is_skill = |path: &&PathBuf| {
+        path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"))
+    };
     let inner: Vec<_> = files
         .iter()
         .filter(is_skill)
-        .filter_map(|it| it.parent().filter(|it| *it != root))
+        .filter_map(|file| file.parent().filter(|parent| *parent != root))
         .map(PathBuf::from)
         .collect();
     files.retain(|path| *path != file.target.path && !inner.iter().any(|it| path.starts_with(it)));
@@ -40,7 +42,8 @@ pub(super) fn check(file: &Definition) -> Vec<Finding> {
         invisible::check(&text, None, &mut flags);
         // Data and scripts have their uses for control characters.
         flags.retain(|flag| {
-            flag.code != "invisible-character" || path.extension().is_some_and(|it| it == "md")
+            flag.code != "invisible-character"
+                || path.extension().is_some_and(|extension| extension == "md")
         });
         if let Some(language) = Language::of(path).filter(|_| is_run(file, path)) {
             let script = Script { path, root, language, interpreter: None, with: &[] };
@@ -96,11 +99,11 @@ fn undeclared(
         .chain(projects.split(['"', '\'', '\n']))
         .collect();
     let is_local = |name: &str| {
-        let inside = files.iter().filter_map(|it| it.strip_prefix(script.root).ok());
+        let inside = files.iter().filter_map(|file| file.strip_prefix(script.root).ok());
         is_python
             && inside
                 .flat_map(Path::iter)
-                .any(|it| Path::new(it).file_stem().is_some_and(|it| it == name))
+                .any(|it| Path::new(it).file_stem().is_some_and(|stem| stem == name))
     };
     let fix = if is_python {
         "add its package to a PEP 723 header or to requirements.txt"

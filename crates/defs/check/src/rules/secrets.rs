@@ -34,12 +34,15 @@ const PLACEHOLDERS: [&str; 10] =
 fn is_random(text: &str) -> bool {
     let lower = text.to_lowercase();
     text.bytes().collect::<HashSet<_>>().len() >= 10
-        && !PLACEHOLDERS.iter().any(|it| lower.contains(it))
+        && !PLACEHOLDERS.iter().any(|placeholder| lower.contains(placeholder))
 }
 
 /// A name such as `myAccessToken2` changes between letters and digits seldom; a key does all along.
 fn is_mixed(text: &str) -> bool {
-    text.as_bytes().windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit()).count()
+    text.as_bytes()
+        .windows(2)
+        .filter(|window| window[0].is_ascii_digit() != window[1].is_ascii_digit())
+        .count()
         >= 6
 }
 
@@ -49,7 +52,8 @@ fn is_password(text: &str) -> bool {
         || text.contains(|c: char| !c.is_ascii() || "{}()<>[]\\/.:".contains(c))
         || text.matches(['-', '_']).count() > 1;
     let is_change = |pair: &&[u8]| {
-        let (a, b) = (pair[0], pair[1]);
+        let a = pair[0];
+        let b = pair[1];
         pair.iter().all(u8::is_ascii_alphanumeric)
             && (a.is_ascii_digit() != b.is_ascii_digit()
                 || a.is_ascii_lowercase() && b.is_ascii_uppercase())

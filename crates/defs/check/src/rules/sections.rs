@@ -62,7 +62,8 @@ pub(super) fn check(
     sections: &Sections,
     flags: &mut Vec<Flag>,
 ) {
-    let (prose, has_key) = (file.prose(), |key| file.fields.get(key).is_some());
+    let prose = file.prose();
+    let has_key = |key| file.fields.get(key).is_some();
     let present = [
         has_key("inputs")
             || has_key("argument-hint")

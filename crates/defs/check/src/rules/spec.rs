@@ -53,7 +53,7 @@ fn strictly(file: &Definition, flags: &mut Vec<Flag>) -> Option<Vec<reference::E
     let is_named = ["SKILL.md", "skill.md"].iter().any(|name| path.ends_with(name));
     let read = match reference::read(path, file.text) {
         _ if !is_named => Err((1, "the file is not called SKILL.md; rename it".into())),
-        _ if flags.iter().any(|it| it.code == "not-utf8") => {
+        _ if flags.iter().any(|flag| flag.code == "not-utf8") => {
             Err((1, "the file is not UTF-8; save it so".into()))
         }
         read => read,

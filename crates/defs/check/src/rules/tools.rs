@@ -41,17 +41,18 @@ fn fix_for(file: &Definition, name: &str) -> Option<String> {
     if !is_plain || !builtin_tools(name).is_empty() || is_foreign_tool(name) {
         return None;
     }
-    let is_file =
-        |path: &std::path::Path| path.file_stem().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    let is_file = |path: &std::path::Path| {
+        path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+    };
     let beside = file
         .target
         .path
         .ancestors()
         .skip(1)
         .take(5)
-        .flat_map(|it| [it.join("tools"), it.join("tool")]);
+        .flat_map(|folder| [folder.join("tools"), folder.join("tool")]);
     let mut beside = beside.flat_map(std::fs::read_dir).flatten().flatten();
-    if catalog.tools.iter().any(|it| is_file(&it.origin.path))
+    if catalog.tools.iter().any(|tool| is_file(&tool.origin.path))
         || catalog.apps.iter().any(|app| same_key(&app.name, name))
         || beside.any(|entry| is_file(&entry.path()))
     {
@@ -59,7 +60,7 @@ fn fix_for(file: &Definition, name: &str) -> Option<String> {
     }
     let distance =
         |it: &&str| strsim::damerau_levenshtein(&it.to_lowercase(), &name.to_lowercase());
-    match USUAL.split_whitespace().find(|it| distance(it) <= 1 + it.len() / 8) {
+    match USUAL.split_whitespace().find(|word| distance(word) <= 1 + word.len() / 8) {
         Some(near) => Some(format!("did you mean `{near}`?")),
         // Any extension of VS Code may add tools.
         None if file.target.dialect == Dialect::Copilot => None,

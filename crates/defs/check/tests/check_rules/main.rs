@@ -40,7 +40,7 @@ impl Project {
     }
 
     fn codes(&self) -> Vec<&'static str> {
-        self.check(&Options::default()).problems.iter().map(|it| it.code).collect()
+        self.check(&Options::default()).problems.iter().map(|problem| problem.code).collect()
     }
 }
 

@@ -29,10 +29,12 @@ fn a_repair_changes_only_its_own_bytes_and_only_once() {
         ("a\u{202e}b", "a\u{202e}b"),
         ("---", "---"),
     ];
-    let (project, mut expected) = (Project::with(&[]), Vec::new());
+    let project = Project::with(&[]);
+    let mut expected = Vec::new();
     for seed in 0..150 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (name, end) = (format!("name: s{seed}"), random.choice(["\n", "\r\n"]).unwrap());
+        let name = format!("name: s{seed}");
+        let end = random.choice(["\n", "\r\n"]).unwrap();
         let start = random.choice(["---", "\u{feff}---"]).unwrap();
         let mut old = format!(
             "{start}{end}{}",
@@ -56,7 +58,7 @@ fn a_repair_changes_only_its_own_bytes_and_only_once() {
         project.write(&path, &old);
         expected.push((path, new));
     }
-    assert!(project.check(&fix()).problems.iter().all(|it| !it.fixable));
+    assert!(project.check(&fix()).problems.iter().all(|problem| !problem.fixable));
     assert!(project.check(&fix()).fixed.is_empty());
     for (path, text) in expected {
         assert_eq!(fs::read_to_string(project.path(&path)).unwrap(), text, "{path}");
@@ -111,7 +113,11 @@ fn any_text_is_checked_and_its_repair_settles() {
         Options { strict: true, harnesses: gremio_catalog::Dialect::HARNESSES.into(), ..fix() };
     let report = project.check(&options);
     assert_eq!(
-        report.problems.iter().find(|it| it.code == "internal-error").map(|it| &it.path),
+        report
+            .problems
+            .iter()
+            .find(|problem| problem.code == "internal-error")
+            .map(|problem| &problem.path),
         None
     );
     let places =
@@ -130,6 +136,6 @@ fn no_repair_is_advised_that_would_fail() {
     fs::set_permissions(project.path(SKILL), std::os::unix::fs::PermissionsExt::from_mode(0o444))
         .unwrap();
     let problems = project.check(&fix()).problems;
-    let found: Vec<_> = problems.iter().map(|it| (it.code, it.fixable)).collect();
+    let found: Vec<_> = problems.iter().map(|problem| (problem.code, problem.fixable)).collect();
     assert_eq!(found, [("missing-name", false), ("unwritable", false)]);
 }

@@ -13,7 +13,10 @@ fn finds(path: &str, text: &str, expected: &str) {
     let disguised = text.replace('\n', "\r\n").replace("description:", "Description:");
     let [plain, disguised] = [text, &format!("\u{feff}{disguised}")].map(|text| {
         let problems = Project::with(&[(path, text)]).check(&Options::default()).problems;
-        problems.iter().map(|it| (it.code, it.line, it.column)).collect::<Vec<_>>()
+        problems
+            .iter()
+            .map(|problem| (problem.code, problem.line, problem.column))
+            .collect::<Vec<_>>()
     });
     assert_eq!(plain.iter().map(|it| it.0).collect::<Vec<_>>().join(" "), expected, "{text}");
     assert_eq!(plain, disguised);
@@ -93,7 +96,8 @@ fn files_of_the_wrong_kind() {
 #[test]
 fn agents() {
     let reviews = "Reviews the orders. Use after changing one.";
-    let (sub, safe) = ("mode: subagent", "mode: subagent\npermission:\n  edit: deny");
+    let sub = "mode: subagent";
+    let safe = "mode: subagent\npermission:\n  edit: deny";
     let verdict = SECTIONS.replace("The path.", "The first line is PASS or FAIL.");
     let opinion = SECTIONS.replace("The path.", "Say what you think of the code.");
     for (description, keys, body, expected) in [
@@ -207,7 +211,7 @@ fn passwords_are_told_from_placeholders() {
     random[0] = ["S3cr3t", "Passw0rd9"].concat();
     let is_found = |value: &&String| {
         let report = Project::with(&[(SKILL, &text(&[value]))]).check(&Options::default());
-        report.problems.iter().map(|it| it.code).eq(["secret"; 5])
+        report.problems.iter().map(|problem| problem.code).eq(["secret"; 5])
     };
     assert!(is_found(&&random[0]));
     let found = random.iter().filter(is_found).count();
@@ -229,7 +233,7 @@ fn the_specification() {
         let project = Project::with(&[(SKILL, &named(keys))]);
         let strict = project.check(&Options { strict: true, ..Options::default() });
         assert_eq!(
-            (strict.problems.first().map(|it| it.code), project.codes()),
+            (strict.problems.first().map(|problem| problem.code), project.codes()),
             (expected, vec![])
         );
     }

@@ -99,7 +99,7 @@ impl Writer for Codex {
             Some(frontmatter::strict(&text).unwrap_or_default())
         };
         let own = stated(&job.root().join(&item.source).with_file_name(SIDECAR));
-        let mut policy = own.as_ref().map(|it| it.table("policy").0).unwrap_or_default();
+        let mut policy = own.as_ref().map(|own| own.table("policy").0).unwrap_or_default();
         if policy.insert("allow_implicit_invocation".into(), false.into()) == Some(false.into()) {
             return true;
         }

@@ -31,9 +31,10 @@ impl Writer for Cursor {
     /// Cursor writes globs without quotes, though that is not YAML.
     fn rule_header(&self, globs: &[String]) -> String {
         let globs = globs.join(",").replace(char::is_control, "?");
-        match globs.is_empty() {
-            true => "alwaysApply: true\n".into(),
-            false => format!("globs: {globs}\nalwaysApply: false\n"),
+        if globs.is_empty() {
+            "alwaysApply: true\n".into()
+        } else {
+            format!("globs: {globs}\nalwaysApply: false\n")
         }
     }
 }

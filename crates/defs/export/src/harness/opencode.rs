@@ -61,7 +61,7 @@ impl Writer for OpenCode {
     /// Version 1 ignores every key for this. A denied skill is not listed, and `/name` still runs it.
     fn hide(&self, job: &Job, skill: &Manual, item: &mut Item) -> bool {
         item.set(settings(job), &["permission", "skill", skill.name], "deny".into());
-        let own = job.catalog.rules.iter().filter(|it| it.origin.path.ends_with(settings(job)));
+        let own = job.catalog.rules.iter().filter(|rule| rule.origin.path.ends_with(settings(job)));
         let mut later = own.flat_map(|it| it.clauses()).skip_while(|it| it.key != "skill");
         if later.any(|it| it.key == "*" && it.verdict != Verdict::Deny) {
             item.widen(format!(

@@ -15,7 +15,8 @@ pub(super) fn table(job: &Job, access: &Access, item: &mut Item) -> Keys {
     let mut table = Keys::new();
     // A list is kept by denying the rest. To deny all and allow some would lift the user's own rules.
     if access.has_list() {
-        let files = job.catalog.tools.iter().filter_map(|it| it.origin.path.file_stem()?.to_str());
+        let files =
+            job.catalog.tools.iter().filter_map(|tool| tool.origin.path.file_stem()?.to_str());
         for key in files.chain(["*_*"]) {
             set(&mut table, key, "*", Verdict::Deny);
         }

@@ -38,7 +38,8 @@ fn invoked(skill: &Skill) -> Vec<String> {
 }
 
 fn access(catalog: &Catalog, agent: &Agent) -> Vec<Verdict> {
-    let (policy, root) = (Policy::new(catalog, agent), &catalog.places.root);
+    let policy = Policy::new(catalog, agent);
+    let root = &catalog.places.root;
     let attempts = [
         ("read", Action::path("read", &root.join("a.txt"))),
         ("read", Action::path("read", &root.join("secrets/a.txt"))),
@@ -66,7 +67,7 @@ fn filled(app: &App, places: &Places) -> Vec<String> {
     };
     texts
         .iter()
-        .map(|it| app.fill(it, places, &|name| Some(format!("<{name}>"))).unwrap())
+        .map(|text| app.fill(text, places, &|name| Some(format!("<{name}>"))).unwrap())
         .collect()
 }
 
@@ -78,10 +79,12 @@ fn compare(
     after: &Catalog,
     case: &str,
 ) {
-    let (name, says) = (&item.name, |part| item.losses.iter().any(|it| it.contains(part)));
+    let name = &item.name;
+    let says = |part| item.losses.iter().any(|loss| loss.contains(part));
     match item.kind {
         "skill" | "command" => {
-            let (old, new) = (before.invocable(name).unwrap(), after.invocable(name).expect(case));
+            let old = before.invocable(name).unwrap();
+            let new = after.invocable(name).expect(case);
             assert_eq!(old.description, new.description, "{case}");
             assert!(old.model_invocable == new.model_invocable || says("only a person"), "{case}");
             let (_, body) = bodies.iter().find(|(known, _)| known == name).unwrap();
@@ -95,7 +98,8 @@ fn compare(
             }
         }
         "agent" => {
-            let (old, new) = (before.agent(name).unwrap(), after.agent(name).expect(case));
+            let old = before.agent(name).unwrap();
+            let new = after.agent(name).expect(case);
             assert_eq!(
                 (&old.description, old.prompt.trim()),
                 (&new.description, new.prompt.trim()),
@@ -121,12 +125,11 @@ fn compare(
             let old = before
                 .instructions
                 .iter()
-                .find(|it| it.origin.path.ends_with(&item.source))
+                .find(|instruction| instruction.origin.path.ends_with(&item.source))
                 .unwrap();
-            let kept = after
-                .instructions
-                .iter()
-                .any(|it| it.text.contains(&old.text) && it.globs == old.globs);
+            let kept = after.instructions.iter().any(|instruction| {
+                instruction.text.contains(&old.text) && instruction.globs == old.globs
+            });
             assert!(kept || says("becomes a skill"), "{case}");
         }
     }
@@ -178,7 +181,8 @@ fn exports_in_any_order_change_neither_each_other_nor_what_gremio_sees() {
     for seed in seeds() {
         let mut rng = Rng::with_seed(seed);
         let project = Project::random(&mut rng);
-        let (before, mut order) = (view(&project.load()), Dialect::HARNESSES);
+        let before = view(&project.load());
+        let mut order = Dialect::HARNESSES;
         let options = Options { allow_wider: rng.bool(), ..Options::default() };
         rng.shuffle(&mut order);
         for to in order {

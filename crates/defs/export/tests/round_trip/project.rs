@@ -96,17 +96,21 @@ impl Project {
     pub fn random(rng: &mut Rng) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir_all(folder.path().join("project/.git")).unwrap();
-        let (home, root) = (folder.path().join("home"), folder.path().join("project"));
+        let home = folder.path().join("home");
+        let root = folder.path().join("project");
         let places = Places::new(Default::default(), &home, &root);
         let mut project = Self { _folder: folder, places, sources: Vec::new() };
         for number in 0..2 {
             let path = format!("{}/skills/N/SKILL.md", pick(rng, &SKILLS));
             let keys = ["", "disable-model-invocation: true", "argument-hint: a b"];
-            let (keys, end) = (pick(rng, &keys), pick(rng, &PLACEHOLDERS));
+            let keys = pick(rng, &keys);
+            let end = pick(rng, &PLACEHOLDERS);
             project.define(rng, &format!("skill{number}"), (&path, keys), end);
-            let (path, end) = (pick(rng, &COMMANDS), pick(rng, &PLACEHOLDERS));
+            let path = pick(rng, &COMMANDS);
+            let end = pick(rng, &PLACEHOLDERS);
             project.define(rng, &format!("command{number}"), (path, ""), end);
-            let (agent, rule) = (pick(rng, &AGENTS), pick(rng, &RULES));
+            let agent = pick(rng, &AGENTS);
+            let rule = pick(rng, &RULES);
             project.define(rng, &format!("agent{number}"), agent, "");
             project.define(rng, &format!("rule{number}"), rule, "");
         }
@@ -122,7 +126,8 @@ impl Project {
     }
 
     fn define(&mut self, rng: &mut Rng, name: &str, (path, keys): (&str, &str), end: &str) {
-        let (about, body) = (quoted(&prose(rng)), format!("{} of {name} {end}", prose(rng)));
+        let about = quoted(&prose(rng));
+        let body = format!("{} of {name} {end}", prose(rng));
         let text = match path.strip_suffix(".toml") {
             Some(stem) => {
                 let key = if stem.contains("agents") { "developer_instructions" } else { "prompt" };

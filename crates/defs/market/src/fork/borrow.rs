@@ -17,11 +17,15 @@ pub(super) fn borrow(artifact: &mut Artifact, read: &dyn Fn(&str) -> Option<File
     }
     let mut links = outside::find(&artifact.files);
     // `../x` is also the end of `../../x`.
-    links.sort_by_key(|it| std::cmp::Reverse(it.needs.len()));
-    for link in links.iter().filter(|it| it.path.to_lowercase().ends_with(".md")) {
-        let relative =
-            link.relative.as_deref().filter(|it| !gremio_catalog::is_env_file(Path::new(it)));
-        let Some((relative, file)) = relative.and_then(|it| Some((it, read(it)?))) else {
+    links.sort_by_key(|link| std::cmp::Reverse(link.needs.len()));
+    for link in links.iter().filter(|link| link.path.to_lowercase().ends_with(".md")) {
+        let relative = link
+            .relative
+            .as_deref()
+            .filter(|relative| !gremio_catalog::is_env_file(Path::new(relative)));
+        let Some((relative, file)) =
+            relative.and_then(|relative| Some((relative, read(relative)?)))
+        else {
             continue;
         };
         let Ok(inside) = crate::files::checked(&join(BORROWED, relative.trim_start_matches("../")))

@@ -34,7 +34,9 @@ impl Market<'_> {
         choice: Choice,
         new_name: Option<&str>,
     ) -> Result<Plan> {
-        let (choice, mut plan, mut copies) = (self.settled(choice), Plan::new(library), Vec::new());
+        let choice = self.settled(choice);
+        let mut plan = Plan::new(library);
+        let mut copies = Vec::new();
         if new_name.is_some() && choice.taken.len() > 1 {
             return Err(Error::Usage(
                 "a new name is for one thing; choose it with --skill or --agent".into(),
@@ -68,11 +70,14 @@ impl Market<'_> {
         copies: Vec<Duplicate>,
         new_name: Option<&str>,
     ) -> Result<Plan> {
-        let new_name = new_name.map(slug).transpose().map_err(|it| Error::Usage(it.to_string()))?;
-        let (library, lock) = (plan.library.clone(), plan.library.lock()?);
+        let new_name =
+            new_name.map(slug).transpose().map_err(|error| Error::Usage(error.to_string()))?;
+        let library = plan.library.clone();
+        let lock = plan.library.lock()?;
         let mut extras = Vec::new();
         for mut copy in copies {
-            let (kind, old_name) = (copy.artifact.kind, copy.artifact.name.clone());
+            let kind = copy.artifact.kind;
+            let old_name = copy.artifact.name.clone();
             let name = new_name.clone().unwrap_or(old_name.clone());
             let mut change = Change::new(
                 &library,
@@ -96,10 +101,10 @@ impl Market<'_> {
             }
             match self.needed_by(&copy, &mut plan.warnings) {
                 Ok(skills) if kind == Kind::Agent => {
-                    skills.iter().for_each(|it| {
+                    skills.iter().for_each(|skill| {
                         copy.artifact
                             .files
-                            .graft(&Kind::Skill.place(&it.artifact.name), &it.artifact.files)
+                            .graft(&Kind::Skill.place(&skill.artifact.name), &skill.artifact.files)
                     });
                     let stated =
                         crate::frontmatter::read(copy.artifact.definition()).0.words("skills");
@@ -108,7 +113,7 @@ impl Market<'_> {
                     }
                 }
                 // Skills inside a skill would load as any other, so they go beside it if they are not there.
-                Ok(skills) => extras.extend(skills.into_iter().map(|it| (it, name.clone()))),
+                Ok(skills) => extras.extend(skills.into_iter().map(|skill| (skill, name.clone()))),
                 Err(error) => {
                     plan.refused.push(Refusal::of(&name, &error));
                     continue;
@@ -120,20 +125,21 @@ impl Market<'_> {
             plan.changes.push(change);
         }
         for (Duplicate { artifact, source, .. }, needed_by) in extras {
-            let (kind, name) = (artifact.kind, artifact.name.clone());
+            let kind = artifact.kind;
+            let name = artifact.name.clone();
             let mut change = Change::new(&library, kind, &name, library.local(kind, &name), None);
             let is_at_hand = find(&self.catalog.skills, &name)
                 .is_some_and(|it| it.origin.scope <= library.scope);
             if change.is_missing()
                 && !is_at_hand
-                && !plan.changes.iter().any(|it| (it.kind, &it.name) == (kind, &name))
+                && !plan.changes.iter().any(|change| (change.kind, &change.name) == (kind, &name))
             {
                 (change.outcome, change.needed_by, change.source, change.artifact) =
                     (Outcome::Forked, Some(needed_by), Some(source), Some(artifact));
                 plan.changes.push(change);
             }
         }
-        if plan.changes.iter().all(|it| it.kind == Kind::Agent) {
+        if plan.changes.iter().all(|change| change.kind == Kind::Agent) {
             self.prune(&mut plan, &lock);
         }
         self.explain(&mut plan)?;
@@ -153,10 +159,9 @@ impl Market<'_> {
                 }
             }
             for need in user.artifact.needs() {
-                if next
-                    .iter()
-                    .any(|it| it.taken.as_ref().is_some_and(|it| it.offer().answers_to(&need)))
-                {
+                if next.iter().any(|it| {
+                    it.taken.as_ref().is_some_and(|taken| taken.offer().answers_to(&need))
+                }) {
                     continue;
                 }
                 match self.own_skill(&need) {
@@ -177,29 +182,35 @@ impl Market<'_> {
     }
 
     fn copy_offer(&self, taken: &Taken) -> Result<Duplicate> {
-        let (opened, offer) = (&taken.opened, taken.offer());
+        let opened = &taken.opened;
+        let offer = taken.offer();
         let mut artifact = self.read(opened, offer, Reach::Source)?;
         let folder = split(offer.definition.as_deref().unwrap_or_default()).0;
         borrow(&mut artifact, &|path| {
             opened.tree.file(&opened.tree.resolve(&join(folder, path))?).ok()
         });
         let source = opened.source.to_string();
-        let (commit, licences) = (opened.commit.clone(), opened.licences(offer));
+        let commit = opened.commit.clone();
+        let licences = opened.licences(offer);
         Credit { source: source.clone(), commit, licences, is_added: false }.attach(&mut artifact);
         Ok(Duplicate { artifact, source, taken: Some(taken.clone()), folder: None })
     }
 
     fn copy_own(&self, mut own: Own) -> Result<Duplicate> {
-        let (places, credit) = (self.places(), self.credit(&mut own)?);
+        let places = self.places();
+        let credit = self.credit(&mut own)?;
         let Own { mut artifact, origin, folder } = own;
         // The text of what was added is a stranger's, and must not pick among the user's files.
         borrow(&mut artifact, &|path| {
             let real = resolve(&folder.join(path));
-            let harness =
-                folder.ancestors().take(3).take_while(|it| !places.home.starts_with(it)).last();
+            let harness = folder
+                .ancestors()
+                .take(3)
+                .take_while(|folder| !places.home.starts_with(folder))
+                .last();
             let is_near = match origin.scope {
                 Scope::Project => places.is_in_project(&real),
-                _ => harness.is_some_and(|it| real.starts_with(it)),
+                _ => harness.is_some_and(|harness| real.starts_with(harness)),
             };
             (is_near && !credit.is_added && self.may_follow(&origin, &folder, &real))
                 .then(|| File::read(&real).ok())?

@@ -31,7 +31,8 @@ struct Planning<'a> {
 
 impl Market<'_> {
     pub fn plan_add(&self, library: &Library, choice: Choice, force: bool) -> Result<Plan> {
-        let (choice, mut planning) = (self.settled(choice), Planning::new(self, library, force)?);
+        let choice = self.settled(choice);
+        let mut planning = Planning::new(self, library, force)?;
         (planning.plan.refused, planning.plan.warnings) = (choice.refused, choice.warnings);
         for taken in choice.taken {
             let name = taken.offer().name.clone();
@@ -49,9 +50,10 @@ impl Market<'_> {
         }
         let mut failed: Vec<(&Entry, Refusal)> = Vec::new();
         let lock = planning.lock.clone();
-        for (key, entry) in lock.entries.iter().filter(|it| keys.contains(it.0)) {
-            if let Some(commit) = entry.commit.as_ref().filter(|it| {
-                !entry.dependency && entry.reference.as_ref().is_some_and(|pin| it.starts_with(pin))
+        for (key, entry) in lock.entries.iter().filter(|entry| keys.contains(entry.0)) {
+            if let Some(commit) = entry.commit.as_ref().filter(|commit| {
+                !entry.dependency
+                    && entry.reference.as_ref().is_some_and(|pin| commit.starts_with(pin))
             }) {
                 let pin = entry.version.as_ref().unwrap_or(commit);
                 planning.plan.warnings.push(format!("`{}` is pinned to {pin}; to follow its source, add it again with no version or ref", key.1));
@@ -63,7 +65,7 @@ impl Market<'_> {
                 None => entry
                     .origin(&library.base, self.places())
                     .and_then(|it| self.locate(&it, key, entry))
-                    .map_err(|it| Refusal::of(&key.1, &it)),
+                    .map_err(|error| Refusal::of(&key.1, &error)),
             };
             match found {
                 Ok(taken) => planning.queue.push_back(Wanted {
@@ -111,13 +113,15 @@ impl<'a> Planning<'a> {
     }
 
     fn take(&mut self, wanted: &Wanted) -> Result<()> {
-        let (market, Taken { opened, .. }, offer) =
-            (self.market, &wanted.taken, wanted.taken.offer());
+        let market = self.market;
+        let Taken { opened, .. } = &wanted.taken;
+        let offer = wanted.taken.offer();
         let library = self.plan.library.clone();
         let previous = self.lock.get(offer.kind, &wanted.name);
-        let origin = previous.and_then(|it| it.origin(&library.base, market.places()).ok());
+        let origin =
+            previous.and_then(|previous| previous.origin(&library.base, market.places()).ok());
         let is_same_source = !wanted.is_chosen && wanted.needed_by.is_none()
-            || origin.is_some_and(|it| it.identity() == opened.source.identity());
+            || origin.is_some_and(|origin| origin.identity() == opened.source.identity());
         let mut change = Change::new(
             &library,
             offer.kind,
@@ -156,7 +160,7 @@ impl<'a> Planning<'a> {
         }
         let needs = market.dependencies(&wanted.taken, &artifact, &mut self.plan.warnings)?;
         let mut entry = self.entry(wanted, &artifact, previous.filter(|_| is_same_source));
-        entry.needs = needs.iter().map(|it| it.offer().name.clone()).collect();
+        entry.needs = needs.iter().map(|need| need.offer().name.clone()).collect();
         (change.source, change.needed_by) =
             (Some(opened.source.to_string()), wanted.needed_by.clone());
         self.reconcile(&mut change, artifact, entry)?;
@@ -174,7 +178,8 @@ impl<'a> Planning<'a> {
         }
         self.plan.changes.push(change);
         for taken in needs {
-            let (name, needed_by) = (taken.offer().name.clone(), Some(wanted.name.clone()));
+            let name = taken.offer().name.clone();
+            let needed_by = Some(wanted.name.clone());
             self.queue.push_back(Wanted { taken, name, needed_by, is_chosen: false });
         }
         Ok(())
@@ -184,10 +189,12 @@ impl<'a> Planning<'a> {
         if let Some(foreign) = previous.filter(|it| it.is_foreign() && !wanted.is_chosen) {
             return Entry { hash: skills_lock::hash(&artifact.files), ..foreign.clone() };
         }
-        let (opened, library) = (&wanted.taken.opened, &self.plan.library);
+        let opened = &wanted.taken.opened;
+        let library = &self.plan.library;
         let inside = opened.source.path().filter(|_| library.scope == Scope::Project);
-        let inside = inside
-            .and_then(|it| Some(format!("./{}", it.strip_prefix(&library.base).ok()?.display())));
+        let inside = inside.and_then(|inside| {
+            Some(format!("./{}", inside.strip_prefix(&library.base).ok()?.display()))
+        });
         Entry {
             source: inside.unwrap_or(opened.source.address()),
             via: opened.source.via,
@@ -197,7 +204,7 @@ impl<'a> Planning<'a> {
             version: artifact.about.version.clone(),
             hash: artifact.files.hash(),
             needs: Vec::new(),
-            dependency: !wanted.is_chosen && previous.is_none_or(|it| it.dependency),
+            dependency: !wanted.is_chosen && previous.is_none_or(|previous| previous.dependency),
         }
     }
 
@@ -208,8 +215,10 @@ impl<'a> Planning<'a> {
         mut artifact: Artifact,
         mut entry: Entry,
     ) -> Result<()> {
-        let (market, library) = (self.market, &self.plan.library);
-        let (key, new) = ((change.kind, change.name.clone()), artifact.files.clone());
+        let market = self.market;
+        let library = &self.plan.library;
+        let key = (change.kind, change.name.clone());
+        let new = artifact.files.clone();
         let is_news = change
             .previous
             .as_ref()
@@ -244,8 +253,10 @@ impl<'a> Planning<'a> {
                     .as_ref()
                     .ok_or_else(|| stop(change.oddity().unwrap_or_default().into()))?;
                 let base = market.pristine(library, &key, old);
-                let base = base.map_err(|it| {
-                    stop(format!("it has local edits, and what they started from is gone ({it})"))
+                let base = base.map_err(|error| {
+                    stop(format!(
+                        "it has local edits, and what they started from is gone ({error})"
+                    ))
                 })?;
                 let merged = merge::merge(&base, local, &new);
                 let merged = merged.map_err(|at| {
@@ -253,8 +264,8 @@ impl<'a> Planning<'a> {
                 })?;
                 let sound = Artifact::new(change.kind, &change.name, merged);
                 artifact.files = sound
-                    .map_err(|it| {
-                        stop(format!("merged with your edits, it would not load ({it})"))
+                    .map_err(|error| {
+                        stop(format!("merged with your edits, it would not load ({error})"))
                     })?
                     .files;
                 Outcome::Merged
@@ -293,8 +304,9 @@ impl<'a> Planning<'a> {
             self.unreadable.insert(change.name);
         }
         while let Some(at) = self.plan.changes.iter().position(|change| {
-            let needs_it =
-                |it: &Change| it.entry.as_ref().is_some_and(|it| it.needs.contains(&change.name));
+            let needs_it = |it: &Change| {
+                it.entry.as_ref().is_some_and(|entry| entry.needs.contains(&change.name))
+            };
             change.needed_by.is_some() && !self.plan.changes.iter().any(needs_it)
         }) {
             self.plan.changes.remove(at);

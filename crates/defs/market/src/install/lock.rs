@@ -90,9 +90,10 @@ impl Lock {
         if path.symlink_metadata().is_err() {
             return Ok(Self { entries });
         }
-        let (name, bytes) = (library.show(FILE), File::read(&path)?.bytes);
+        let name = library.show(FILE);
+        let bytes = File::read(&path)?.bytes;
         let version = files::json::<serde_json::Value>(&name, &bytes)?["version"].as_u64();
-        if version.is_some_and(|it| it > VERSION.into()) {
+        if version.is_some_and(|version| version > VERSION.into()) {
             return Err(Error::Usage(format!(
                 "{name} was written by a newer gremio; update this one"
             )));
@@ -121,9 +122,9 @@ impl Lock {
 
     /// The entries that a person chose, and all that those need. Skills may need each other.
     pub(crate) fn wanted(&self) -> BTreeSet<Key> {
-        let chosen = self.entries.iter().filter(|it| !it.1.dependency);
-        let (mut pending, mut wanted) =
-            (Vec::from_iter(chosen.map(|it| it.0.clone())), BTreeSet::new());
+        let chosen = self.entries.iter().filter(|entry| !entry.1.dependency);
+        let mut pending = Vec::from_iter(chosen.map(|it| it.0.clone()));
+        let mut wanted = BTreeSet::new();
         while let Some(key) = pending.pop() {
             if let Some(entry) = self.entries.get(&key).filter(|_| wanted.insert(key.clone())) {
                 pending.extend(entry.needs.iter().map(|name| (Kind::Skill, name.clone())));

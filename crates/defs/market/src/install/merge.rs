@@ -11,7 +11,8 @@ use crate::files::{File, Files};
 /// Fails with each place where both sides changed the same lines.
 pub(super) fn merge(base: &Files, ours: &Files, theirs: &Files) -> Result<Files, Vec<String>> {
     let paths: BTreeSet<&String> = [base, ours, theirs].iter().flat_map(|it| it.0.keys()).collect();
-    let (mut merged, mut conflicts) = (Files::default(), Vec::new());
+    let mut merged = Files::default();
+    let mut conflicts = Vec::new();
     for path in paths {
         let [base, ours, theirs] = [base, ours, theirs].map(|it| it.0.get(path));
         let same =
@@ -62,7 +63,8 @@ fn lines(base: &File, ours: &File, theirs: &File) -> Result<File, Option<usize>>
 pub(super) fn diff(old: &Files, new: &Files) -> String {
     let mut text = String::new();
     for path in old.0.keys().chain(new.0.keys()).collect::<BTreeSet<_>>() {
-        let (old, new) = (old.0.get(path), new.0.get(path));
+        let old = old.0.get(path);
+        let new = new.0.get(path);
         if let Some((_, new)) = old.zip(new).filter(|(old, new)| old.executable != new.executable) {
             text += &format!(
                 "{path} is {} executable\n",

@@ -9,7 +9,7 @@ use super::{Entry, Library, Local};
 use crate::files::Files;
 use crate::review::review;
 use crate::transaction::{Content, Transaction};
-use crate::{Artifact, Error, Kind, Market, Power, Result, Review};
+use crate::{Artifact, Capability, Error, Kind, Market, Result, Review};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,7 +40,7 @@ pub struct Change {
     pub needed_by: Option<String>,
     pub review: Option<Review>,
     /// The powers of an update that the installed copy lacks, or has with other code.
-    pub new_powers: Vec<Power>,
+    pub new_powers: Vec<Capability>,
     /// From the installed files to the new ones.
     pub diff: Option<String>,
     /// What is written.
@@ -135,7 +135,7 @@ impl Plan {
 
     /// Whether applying it would change any file of an artifact.
     pub fn writes(&self) -> bool {
-        self.changes.iter().any(|it| it.outcome != Outcome::Unchanged)
+        self.changes.iter().any(|change| change.outcome != Outcome::Unchanged)
     }
 }
 
@@ -143,7 +143,7 @@ impl Market<'_> {
     /// Fills in what a person should know of each artifact that the plan writes.
     pub(crate) fn explain(&self, plan: &mut Plan) -> Result<()> {
         let mut written: Vec<&mut Change> =
-            plan.changes.iter_mut().filter(|it| it.artifact.is_some()).collect();
+            plan.changes.iter_mut().filter(|change| change.artifact.is_some()).collect();
         let installed = |it: &&mut Change| Artifact::new(it.kind, &it.name, it.local.clone()?).ok();
         let old: Vec<Artifact> = written.iter().filter_map(installed).collect();
         let before = review(&old.iter().collect::<Vec<_>>())?;
@@ -154,7 +154,7 @@ impl Market<'_> {
             if let (Some(old), Some(new)) = (&change.local, &change.artifact) {
                 let had = before.get(&(change.kind, &change.name)).map_or(&[][..], |it| &it.powers);
                 change.new_powers =
-                    review.powers.iter().filter(|it| !had.contains(it)).cloned().collect();
+                    review.powers.iter().filter(|power| !had.contains(power)).cloned().collect();
                 change.diff = Some(super::merge::diff(old, &new.files));
             }
             change.review = Some(review);
@@ -172,13 +172,15 @@ impl Market<'_> {
     }
 
     fn clash(&self, library: &Library, change: &Change) -> Option<String> {
-        let (catalog, name) = (self.catalog, &change.name);
+        let catalog = self.catalog;
+        let name = &change.name;
         let origin = match change.kind {
             Kind::Agent => &catalog.agent(name)?.origin,
             Kind::Skill => &find(&catalog.skills, name)?.origin,
             Kind::Command => &find(&catalog.commands, name)?.origin,
         };
-        let (kind, other) = (change.kind, self.places().show(&origin.path));
+        let kind = change.kind;
+        let other = self.places().show(&origin.path);
         Some(match origin.scope {
             _ if !change.is_missing() => return None,
             Scope::Builtin => format!("`{name}` would change the built-in agent of that name"),
@@ -194,15 +196,18 @@ impl Market<'_> {
 
     /// Has the plan put each skill that was asked for on an agent, for this user.
     pub fn equip(&self, plan: &mut Plan, agent: &str) -> Result<()> {
-        let coming = plan.changes.iter().find(|it| it.kind == Kind::Agent && it.name == agent);
+        let coming =
+            plan.changes.iter().find(|change| change.kind == Kind::Agent && change.name == agent);
         let known = coming.map(|it| &it.name).or(self.catalog.agent(agent).map(|it| &it.name));
         let Some(agent) = known.cloned() else {
-            let names = self.catalog.agents.iter().map(|it| &*it.name);
+            let names = self.catalog.agents.iter().map(|agent| &*agent.name);
             let hint = crate::error::hint(names, agent, "`gremio list` shows those that there are");
             return Err(Error::Usage(format!("there is no agent `{agent}` to equip; {hint}")));
         };
-        let skills =
-            plan.changes.iter().filter(|it| it.kind == Kind::Skill && it.needed_by.is_none());
+        let skills = plan
+            .changes
+            .iter()
+            .filter(|change| change.kind == Kind::Skill && change.needed_by.is_none());
         let equips: Vec<_> = skills
             .filter(|it| it.outcome != Outcome::Removed)
             .map(|it| (agent.clone(), it.name.clone()))
@@ -220,14 +225,18 @@ impl Market<'_> {
     pub fn apply(&self, plan: &Plan) -> Result<()> {
         let library = &plan.library;
         let matters = |it: &&Change| it.outcome != Outcome::Unchanged || it.entry != it.previous;
-        if plan.changes.iter().any(|it| matters(&it)) {
+        if plan.changes.iter().any(|change| matters(&change)) {
             let transaction = Transaction::begin(&library.root)?;
-            let (old, mut contents) = (library.lock()?, Vec::new());
+            let old = library.lock()?;
+            let mut contents = Vec::new();
             let mut lock = old.clone();
             for change in plan.changes.iter().filter(matters) {
-                let (kind, name) = (change.kind, &change.name);
+                let kind = change.kind;
+                let name = &change.name;
                 let now = library.local(kind, name).mark();
-                if now != change.mark && now != change.artifact.as_ref().map(|it| it.files.hash()) {
+                if now != change.mark
+                    && now != change.artifact.as_ref().map(|artifact| artifact.files.hash())
+                {
                     return Err(Error::Refused(format!(
                         "{} changed meanwhile, so nothing was written; try again",
                         change.path

@@ -10,7 +10,8 @@ use crate::{Error, Kind, Market, Result};
 impl Market<'_> {
     /// What has local edits, or is needed by something that stays, is refused unless `force` is set.
     pub fn plan_remove(&self, library: &Library, names: &[String], force: bool) -> Result<Plan> {
-        let (lock, mut plan) = (library.lock()?, Plan::new(library));
+        let lock = library.lock()?;
+        let mut plan = Plan::new(library);
         let keys = self.locked(library, &lock, names)?;
         let mut rest = lock.clone();
         rest.entries.retain(|key, _| !keys.contains(key));
@@ -32,7 +33,7 @@ impl Market<'_> {
                 None => plan.changes.push(change),
             }
         }
-        for change in plan.changes.iter().filter(|it| it.kind == Kind::Skill) {
+        for change in plan.changes.iter().filter(|change| change.kind == Kind::Skill) {
             let users = self.equipped_with(&change.name, &plan).into_iter();
             let warnings: Vec<_> = users
                 .map(|agent| format!("the agent `{agent}` still has `{}` equipped", change.name))
@@ -48,7 +49,7 @@ impl Market<'_> {
         let mut change =
             Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
         let is_pristine =
-            change.local.as_ref().is_some_and(|it| self.is_pristine(library, key, entry, it));
+            change.local.as_ref().is_some_and(|local| self.is_pristine(library, key, entry, local));
         (change.outcome, change.entry) = (Outcome::Removed, None);
         let is_edited = !is_pristine && !change.is_missing();
         (change, is_edited)
@@ -56,8 +57,9 @@ impl Market<'_> {
 
     /// The agents that load a skill, and that the plan leaves alone.
     fn equipped_with(&self, skill: &str, plan: &Plan) -> Vec<String> {
-        let is_touched =
-            |name: &str| plan.changes.iter().any(|it| it.kind == Kind::Agent && it.name == name);
+        let is_touched = |name: &str| {
+            plan.changes.iter().any(|change| change.kind == Kind::Agent && change.name == name)
+        };
         let users = self.catalog.agents.iter().filter(|agent| {
             agent.skills.iter().any(|it| it == skill)
                 && gremio_catalog::find(&agent.own_skills, skill).is_none()
@@ -76,7 +78,7 @@ impl Market<'_> {
             };
         }
         let mut orphans = &lock.wanted() - &after.wanted();
-        orphans.retain(|it| after.entries.contains_key(it));
+        orphans.retain(|orphan| after.entries.contains_key(orphan));
         // One that stays keeps what it needs.
         for key in &orphans {
             let is_edited = self.removal(&plan.library, lock, key).1;
@@ -89,7 +91,7 @@ impl Market<'_> {
             }
         }
         for key in &orphans - &after.wanted() {
-            plan.changes.retain(|it| (it.kind, &it.name) != (key.0, &key.1));
+            plan.changes.retain(|change| (change.kind, &change.name) != (key.0, &key.1));
             plan.changes.push(self.removal(&plan.library, lock, &key).0);
         }
     }
@@ -103,11 +105,12 @@ impl Market<'_> {
     ) -> Result<BTreeSet<Key>> {
         let key = |written: &String| {
             let kinds = [Kind::Agent, Kind::Skill, Kind::Command];
-            let stated = kinds
-                .iter()
-                .find_map(|it| Some((*it, written.strip_prefix(it.word())?.strip_prefix(':')?)));
+            let stated = kinds.iter().find_map(|kind| {
+                Some((*kind, written.strip_prefix(kind.word())?.strip_prefix(':')?))
+            });
             let name = slug(stated.map_or(written, |it| it.1))?;
-            let kinds = kinds.into_iter().filter(|kind| stated.is_none_or(|it| it.0 == *kind));
+            let kinds =
+                kinds.into_iter().filter(|kind| stated.is_none_or(|stated| stated.0 == *kind));
             match kinds.clone().filter(|it| lock.get(*it, &name).is_some()).collect::<Vec<_>>()[..]
             {
                 [kind] => Ok((kind, name)),
@@ -117,7 +120,7 @@ impl Market<'_> {
                 [] => {
                     let own =
                         kinds.map(|it| it.place(&name)).find(|it| library.root.join(it).exists());
-                    let others = lock.entries.keys().map(|it| &*it.1);
+                    let others = lock.entries.keys().map(|key| &*key.1);
                     let fix = match own {
                         Some(place) => format!("{} is your own", library.show(&place)),
                         None => crate::error::hint(

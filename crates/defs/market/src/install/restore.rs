@@ -52,7 +52,7 @@ impl Market<'_> {
                     let paths = pinned
                         .0
                         .keys()
-                        .chain(files.0.keys().filter(|it| !pinned.0.contains_key(*it)));
+                        .chain(files.0.keys().filter(|key| !pinned.0.contains_key(*key)));
                     let differs = |path: &&String| {
                         pinned.0.get(*path).map(File::content)
                             != files.0.get(*path).map(File::content)
@@ -73,11 +73,15 @@ impl Market<'_> {
             let mut change =
                 Change::new(library, key.0, &key.1, library.local(key.0, &key.1), Some(entry));
             let mut restore = || {
-                if change.local.as_ref().is_some_and(|it| self.is_intact(library, key, entry, it)) {
+                if change
+                    .local
+                    .as_ref()
+                    .is_some_and(|local| self.is_intact(library, key, entry, local))
+                {
                     return Ok(());
                 }
                 let is_stale =
-                    change.local.as_ref().is_some_and(|it| self.kept_at(&it.hash()).exists());
+                    change.local.as_ref().is_some_and(|local| self.kept_at(&local.hash()).exists());
                 if !(change.is_missing() || is_stale || force) {
                     let fix = "--force discards the edits";
                     return Err(Error::Refused(format!(
@@ -141,8 +145,11 @@ impl Market<'_> {
             };
             entry.matches(&files).then_some(files).ok_or_else(changed)
         };
-        let pinned =
-            entry.commit.as_ref().map(|it| source.clone().narrowed(Some(it), "")).transpose()?;
+        let pinned = entry
+            .commit
+            .as_ref()
+            .map(|commit| source.clone().narrowed(Some(commit), ""))
+            .transpose()?;
         match pinned {
             Some(pinned) if source.via == Via::Folder => read(&source).or_else(|_| read(&pinned)),
             Some(pinned) => read(&pinned),
@@ -185,7 +192,8 @@ impl Market<'_> {
 }
 
 fn present(library: &Library) -> Result<Lock> {
-    let (lock, file) = (library.lock()?, super::lock::FILE);
+    let lock = library.lock()?;
+    let file = super::lock::FILE;
     if lock.entries.is_empty() && !library.root.join(file).exists() {
         return Err(Error::Usage(format!(
             "there is no {}; to add something, name its source",

@@ -49,11 +49,10 @@ fn stored(library: &Library) -> Result<Option<Value>> {
         return Ok(None);
     }
     let stored: Value = files::json(BESIDE_ROOT, &File::read(&path)?.bytes)?;
-    match stored["skills"].is_object() {
-        true => Ok(Some(stored)),
-        false => Err(Error::Usage(format!(
-            "{BESIDE_ROOT}:1: has no table of `skills`; mend or remove it"
-        ))),
+    if stored["skills"].is_object() {
+        Ok(Some(stored))
+    } else {
+        Err(Error::Usage(format!("{BESIDE_ROOT}:1: has no table of `skills`; mend or remove it")))
     }
 }
 

@@ -108,8 +108,8 @@ impl Market<'_> {
     pub fn choose(&self, source: &Source, selection: &Selection) -> Result<Choice> {
         let mut wanted: Vec<(Option<Kind>, &str)> =
             source.pick.iter().map(|it| (None, &**it)).collect();
-        wanted.extend(selection.agents.iter().map(|it| (Some(Kind::Agent), &**it)));
-        wanted.extend(selection.skills.iter().map(|it| (Some(Kind::Skill), &**it)));
+        wanted.extend(selection.agents.iter().map(|agent| (Some(Kind::Agent), &**agent)));
+        wanted.extend(selection.skills.iter().map(|skill| (Some(Kind::Skill), &**skill)));
         let source = &match (&selection.version, &wanted[..]) {
             (None, _) => source.clone(),
             (Some(version), [(_, name)]) => self.at_version(source, name, version)?,
@@ -171,8 +171,9 @@ impl Market<'_> {
     fn in_plugins(&self, all: Choice, names: &[String], source: &Source) -> Result<Choice> {
         let mut choice = Choice::default();
         for name in names {
-            let holds =
-                |it: &&Taken| it.offer().plugins.iter().any(|it| it.eq_ignore_ascii_case(name));
+            let holds = |it: &&Taken| {
+                it.offer().plugins.iter().any(|plugin| plugin.eq_ignore_ascii_case(name))
+            };
             let known = choice.taken.len();
             choice.taken.extend(all.taken.iter().filter(holds).cloned());
             for plugin in all.elsewhere.iter().filter(|it| it.name.eq_ignore_ascii_case(name)) {
@@ -210,7 +211,7 @@ impl Market<'_> {
             named.min_by_key(|it| it.offer().name != name).cloned()
         };
         let is_plugin = all.elsewhere.iter().any(|it| it.name == name)
-            || all.taken.iter().any(|it| it.offer().plugins.iter().any(|it| it == name));
+            || all.taken.iter().any(|it| it.offer().plugins.iter().any(|plugin| plugin == name));
         if find(all).is_none() && kind.is_none() && is_plugin {
             let copy = Choice {
                 taken: all.taken.clone(),
@@ -258,11 +259,9 @@ impl Market<'_> {
         }
         let twins = |taken: &Taken| {
             let own = taken.offer();
-            let others = taken
-                .opened
-                .offers
-                .iter()
-                .filter(|it| (it.kind, &it.name) == (own.kind, &own.name) && !it.is_aside);
+            let others = taken.opened.offers.iter().filter(|offer| {
+                (offer.kind, &offer.name) == (own.kind, &own.name) && !offer.is_aside
+            });
             let other = others
                 .flat_map(|it| &it.plugins)
                 .find(|it| !own.plugins.is_empty() && !own.plugins.contains(it))?;

@@ -41,7 +41,8 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
         places.filter_map(|it| holders.get(&(kind, it))).flatten().copied().collect()
     };
     for (path, _) in tree.under("") {
-        let (folder, name) = (split(path).0, split(path).1.to_lowercase());
+        let folder = split(path).0;
+        let name = split(path).1.to_lowercase();
         if !name.ends_with(".md") || NOT_AGENTS.contains(&&*name) || is_inner(path) {
             continue;
         }
@@ -54,7 +55,8 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
             found.insert(path, (Kind::Agent, false));
         }
     }
-    let (mut offers, mut broken) = (Vec::new(), Vec::new());
+    let mut offers = Vec::new();
+    let mut broken = Vec::new();
     for (path, (kind, is_folder)) in found {
         let place = if is_folder { split(path).0 } else { path };
         let stem = split(place).1.trim_end_matches(".md").trim_end_matches(".agent");
@@ -75,7 +77,7 @@ pub(super) fn discover(opened: &mut Opened, plugins: &Plugins, title: &str) {
                     offer.plugins.push(plugin.name.clone());
                     offer
                         .left_out
-                        .extend(plugin.extras.iter().map(|it| (plugin.name.clone(), *it)));
+                        .extend(plugin.extras.iter().map(|extra| (plugin.name.clone(), *extra)));
                 }
                 offers.push(offer);
             }

@@ -26,7 +26,8 @@ pub(crate) struct Http {
 impl Market<'_> {
     /// The bytes and the address that gave them, or `None` if there is nothing there.
     pub(crate) fn get(&self, url: &Url) -> Result<Option<(Vec<u8>, Url)>> {
-        let (http, shown) = (&self.opened.http, without_password(url.as_str()));
+        let http = &self.opened.http;
+        let shown = without_password(url.as_str());
         let failed =
             |cause: String| Error::Unreachable(format!("cannot download {shown}: {cause}"));
         if self.is_offline {
@@ -39,8 +40,9 @@ impl Market<'_> {
             let mut url = url.clone();
             for _ in 0..MAX_REDIRECTS {
                 let request = http.client(&url).map_err(failed)?.get(url.clone());
-                let mut response = request.send().await.map_err(|it| failed(cause(it)))?;
-                let (status, moved) = (response.status(), response.headers().get("location"));
+                let mut response = request.send().await.map_err(|error| failed(cause(error)))?;
+                let status = response.status();
+                let moved = response.headers().get("location");
                 if let Some(moved) = moved.filter(|_| status.is_redirection()) {
                     let next = moved.to_str().ok().and_then(|it| url.join(it).ok());
                     let next =
@@ -57,7 +59,9 @@ impl Market<'_> {
                 }
                 check_size(&shown, response.content_length().unwrap_or(0))?;
                 let mut bytes = Vec::new();
-                while let Some(chunk) = response.chunk().await.map_err(|it| failed(cause(it)))? {
+                while let Some(chunk) =
+                    response.chunk().await.map_err(|error| failed(cause(error)))?
+                {
                     bytes.extend_from_slice(&chunk);
                     check_size(&shown, bytes.len() as u64)?;
                 }
@@ -83,7 +87,8 @@ impl Http {
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         let origin = url.origin().ascii_serialization();
         if !clients.contains_key(&origin) {
-            let builder = gremio_sys::http::client(url.as_str()).map_err(|it| it.to_string())?;
+            let builder =
+                gremio_sys::http::client(url.as_str()).map_err(|error| error.to_string())?;
             clients.insert(origin.clone(), builder.read_timeout(SILENCE).build().map_err(cause)?);
         }
         Ok(clients[&origin].clone())
@@ -95,7 +100,8 @@ fn cause(error: reqwest::Error) -> String {
 }
 
 pub(crate) fn verify(name: &str, bytes: &[u8], digest: &str) -> Result<()> {
-    let (stated, found) = (digest.trim_start_matches("sha256:").to_lowercase(), sha256(bytes));
+    let stated = digest.trim_start_matches("sha256:").to_lowercase();
+    let found = sha256(bytes);
     if stated == found {
         return Ok(());
     }

@@ -178,7 +178,8 @@ impl Market<'_> {
     }
 
     fn open_anew(&self, source: &Source) -> Result<Opened> {
-        let (places, title) = (self.places(), source.title());
+        let places = self.places();
+        let title = source.title();
         let of =
             |commit, tree, title: &str| Opened::of(source.clone(), commit, tree, title, places);
         match source.via {
@@ -275,11 +276,12 @@ fn url_of(source: &Source) -> Result<Url> {
 /// A source that a publisher wrote. Only one on this machine may name others on it.
 pub(crate) fn named_by_another(written: &str, is_local: bool, places: &Places) -> Result<Source> {
     let source = Source::parse(written, Path::new("/dev/null"), places)?;
-    match source.path().is_some() && !is_local {
-        true => Err(Error::Refused(format!(
+    if source.path().is_some() && !is_local {
+        Err(Error::Refused(format!(
             "`{written}` is a place on this machine, which a remote source may not name"
-        ))),
-        false => Ok(source),
+        )))
+    } else {
+        Ok(source)
     }
 }
 

@@ -9,7 +9,8 @@ impl Market<'_> {
     /// Besides what [`Source::parse`] takes: a marketplace's name, `NAME@MARKETPLACE`, or a name
     /// that one configured marketplace has.
     pub fn source(&self, written: &str) -> Result<Source> {
-        let (places, written) = (self.places(), written.trim());
+        let places = self.places();
+        let written = written.trim();
         let (pick, market) =
             written.split_once('@').map_or((None, written), |it| (Some(it.0), it.1));
         if let Some(marketplace) = self.settings.marketplace(market) {
@@ -36,7 +37,7 @@ impl Market<'_> {
                     written,
                     "name `owner/repo`, a git URL, a folder, an archive or a site"
                 ),
-                listings.warnings.iter().map(|it| format!("\n{it}")).collect::<String>()
+                listings.warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
             ))),
             _ => Err(Error::Usage(format!(
                 "`{written}` is in {}; name one, as in `{written}@{}`",
@@ -49,8 +50,10 @@ impl Market<'_> {
     /// The source at the commit that published a version.
     pub(super) fn at_version(&self, source: &Source, name: &str, version: &str) -> Result<Source> {
         let source = Source { via: Via::Git, ..source.clone() };
-        let (mirror, path) = (self.mirror(&source)?, History::path(&slug(name)?));
-        let (head, mut known) = (mirror.resolve(source.reference.as_deref())?, Vec::new());
+        let mirror = self.mirror(&source)?;
+        let path = History::path(&slug(name)?);
+        let head = mirror.resolve(source.reference.as_deref())?;
+        let mut known = Vec::new();
         // The oldest first, since a later commit that touches the file may be an edit by hand.
         for commit in mirror.changes(&head, &path)?.into_iter().rev() {
             let text = mirror
@@ -58,7 +61,7 @@ impl Market<'_> {
                 .run(&["cat-file", "blob", &format!("{commit}:{path}")])
                 .unwrap_or_default();
             let history: History = serde_json::from_str(&text).unwrap_or_default();
-            let latest = history.releases.last().map(|it| it.version.clone());
+            let latest = history.releases.last().map(|release| release.version.clone());
             if latest.as_deref() == Some(version.trim_start_matches('v')) {
                 return source.clone().narrowed(Some(&commit), "");
             }

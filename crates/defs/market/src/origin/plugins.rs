@@ -138,7 +138,8 @@ impl Plugins {
             ("mcpServers", ".mcp.json", "apps"),
             ("lspServers", ".lsp.json", "language servers"),
         ];
-        let extras = extras.iter().filter(|it| has(it.0, it.1)).map(|it| it.2).collect();
+        let extras =
+            extras.iter().filter(|extra| has(extra.0, extra.1)).map(|extra| extra.2).collect();
         self.here.push(Plugin { name, about: About::of(&manifest, ""), root, holders, extras });
     }
 }
@@ -146,7 +147,8 @@ impl Plugins {
 fn folder(tree: &Tree, root: &str, base: &str, entry: &Fields) -> Result<String> {
     let written = checked(&entry.text("source").unwrap_or_default())?;
     let paths = [join(&checked(base)?, &written), written.clone()];
-    let found = paths.iter().filter_map(|it| tree.resolve(&join(root, it))).find(|it| tree.has(it));
+    let found =
+        paths.iter().filter_map(|path| tree.resolve(&join(root, path))).find(|it| tree.has(it));
     found.ok_or_else(|| {
         Error::Refused(format!(
             "its folder `{written}` is not there; add the repository that holds the marketplace"

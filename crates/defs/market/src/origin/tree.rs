@@ -46,15 +46,15 @@ impl Tree {
     }
 
     pub fn on_disk(root: &Path) -> Result<Self> {
-        let (mut nodes, mut pending) = (BTreeMap::new(), vec![String::new()]);
+        let mut nodes = BTreeMap::new();
+        let mut pending = vec![String::new()];
         fs::read_dir(root).map_err(Error::reading(root))?;
         while let Some(folder) = pending.pop() {
             let entries: Vec<_> =
                 fs::read_dir(root.join(&folder)).into_iter().flatten().flatten().collect();
-            if entries
-                .iter()
-                .any(|it| ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|name| it.file_name() == *name))
-            {
+            if entries.iter().any(|entry| {
+                ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|name| entry.file_name() == *name)
+            }) {
                 continue;
             }
             for entry in entries {
@@ -107,7 +107,8 @@ impl Tree {
 
     /// Where a path leads once links and `..` are followed, unless that is outside the tree.
     pub fn resolve(&self, path: &str) -> Option<String> {
-        let (mut real, mut links) = (String::new(), 0);
+        let mut real = String::new();
+        let mut links = 0;
         let mut pending: Vec<&str> = path.split('/').rev().collect();
         while let Some(part) = pending.pop() {
             match part {
@@ -158,7 +159,8 @@ impl Tree {
     pub fn files(&self, folder: &str, reach: Reach) -> Result<Files> {
         if let Some(root) = &self.root {
             let own = root.join(folder);
-            let source = root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(root);
+            let source =
+                root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
             let follows = |real: &Path| {
                 let is_skill = || real.join("SKILL.md").is_file();
                 let is_secret =

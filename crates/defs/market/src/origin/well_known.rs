@@ -30,11 +30,13 @@ impl Market<'_> {
         let mut url = super::url_of(source)?;
         let path = url.path().trim_end_matches('/').to_string();
         let (site, rest) = path.split_once("/.well-known/").unwrap_or((&path, ""));
-        let (usual, older) = ("agent-skills", "skills");
+        let usual = "agent-skills";
+        let older = "skills";
         let folders = if rest.starts_with(older) { [older, usual] } else { [usual, older] };
-        let paths = match path.ends_with(".json") {
-            true => vec![path.clone()],
-            false => folders.map(|it| format!("{site}/.well-known/{it}/index.json")).into(),
+        let paths = if path.ends_with(".json") {
+            vec![path.clone()]
+        } else {
+            folders.map(|it| format!("{site}/.well-known/{it}/index.json")).into()
         };
         for path in paths {
             url.set_path(&path);
@@ -55,9 +57,10 @@ impl Market<'_> {
             Download::Whole { url, digest, is_archive } => {
                 let bytes = self.download(url)?;
                 http::verify(url.as_str(), &bytes, digest)?;
-                match is_archive {
-                    true => archive::unpack(url.path(), &bytes)?.0.files("", Reach::Folder),
-                    false => Ok(Files::one(kind.main(), File::plain(bytes))),
+                if *is_archive {
+                    archive::unpack(url.path(), &bytes)?.0.files("", Reach::Folder)
+                } else {
+                    Ok(Files::one(kind.main(), File::plain(bytes)))
                 }
             }
             Download::Listed(listed) => {
@@ -80,8 +83,11 @@ impl Market<'_> {
 }
 
 fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
-    let (address, schema) = (source.address(), index.text("$schema"));
-    if let Some(schema) = schema.as_ref().filter(|it| *it != SCHEMA && !it.contains("/0.1.")) {
+    let address = source.address();
+    let schema = index.text("$schema");
+    if let Some(schema) =
+        schema.as_ref().filter(|schema| *schema != SCHEMA && !schema.contains("/0.1."))
+    {
         return Err(Error::Refused(format!(
             "{address} follows `{schema}`, which this gremio does not know; update gremio"
         )));
@@ -91,7 +97,8 @@ fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
             "{address} has no list of `skills`, so it is not an index; check the address"
         )));
     }
-    let (mut opened, has_digests) = (Opened::empty(source), schema.as_deref() == Some(SCHEMA));
+    let mut opened = Opened::empty(source);
+    let has_digests = schema.as_deref() == Some(SCHEMA);
     // The format has only skills. Other clients ignore the `agents` that gremio's sites add.
     for (key, kind) in [("skills", Kind::Skill), ("agents", Kind::Agent)] {
         for entry in index.get(key).and_then(Value::as_array).into_iter().flatten().map(Fields::of)
@@ -140,7 +147,7 @@ fn listed(entry: &Fields, name: &str, base: &Url) -> Result<Download> {
     let stated = entry.get("files").and_then(Value::as_array).into_iter().flatten();
     let mut paths = stated.filter_map(Value::as_str).map(checked).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| !files::is_litter(path));
-    if !paths.iter().any(|it| it.eq_ignore_ascii_case("skill.md")) {
+    if !paths.iter().any(|path| path.eq_ignore_ascii_case("skill.md")) {
         paths.push("SKILL.md".into());
     }
     let locate = |path: String| {

@@ -70,7 +70,8 @@ pub(super) fn draft(
     reviewed: &[(Artifact, Review)],
     bump: &Bump,
 ) -> Result<(Commit, Vec<Published>)> {
-    let (tree, mut commit) = (remote.tree()?, setup(remote));
+    let tree = remote.tree()?;
+    let mut commit = setup(remote);
     let file = if tree.is_file(MARKETPLACE) {
         tree.file(MARKETPLACE)?
     } else {
@@ -88,7 +89,8 @@ pub(super) fn draft(
         )));
     };
     let mut drafting = Drafting { remote, tree, plugins, commit };
-    let (mut published, mut versions) = (Vec::new(), BTreeMap::new());
+    let mut published = Vec::new();
+    let mut versions = BTreeMap::new();
     let Some(((named, review), skills)) = reviewed.split_last() else {
         unreachable!("one is always named")
     };
@@ -100,7 +102,8 @@ pub(super) fn draft(
             // It travels inside the agent, where it replaces nobody's.
             (true, Kind::Agent) => named.files.graft(&skill.kind.place(&skill.name), &skill.files),
             (true, _) => {
-                let (user, name) = (&named.name, &skill.name);
+                let user = &named.name;
+                let name = &skill.name;
                 return Err(Error::Refused(format!(
                     "`{user}` needs your `{name}`, and the marketplace has someone else's; rename yours, or publish it by name first"
                 )));
@@ -138,17 +141,18 @@ impl Drafting<'_> {
             &format!("{path} in {}", self.remote.address),
             &self.tree.file(&path)?.bytes,
         )?;
-        match history.version > History::FORMAT {
-            true => Err(Error::Usage(format!(
+        if history.version > History::FORMAT {
+            Err(Error::Usage(format!(
                 "{path} in {} was written by a newer gremio; update this one",
                 self.remote.address
-            ))),
-            false => Ok(history),
+            )))
+        } else {
+            Ok(history)
         }
     }
 
     fn plugin(&self, name: &str) -> Option<&Value> {
-        self.plugins.iter().find(|it| it["name"] == name)
+        self.plugins.iter().find(|plugin| plugin["name"] == name)
     }
 
     /// What the plugin of this artifact's name is, if it is something else.
@@ -161,13 +165,14 @@ impl Drafting<'_> {
 
     /// Whether publishing this skill would replace what another person wrote.
     fn is_anothers(&self, skill: &Artifact) -> Result<bool> {
-        let (releases, hash) = (self.history(&skill.name)?.releases, skill.files.hash());
+        let releases = self.history(&skill.name)?.releases;
+        let hash = skill.files.hash();
         Ok(match releases.last() {
             _ if self.rival(skill).is_some() => true,
             None => self.tree.has(&skill.kind.place(&skill.name)),
-            Some(_) => {
-                releases.iter().all(|it| it.hash != hash && it.publisher != self.remote.publisher)
-            }
+            Some(_) => releases
+                .iter()
+                .all(|release| release.hash != hash && release.publisher != self.remote.publisher),
         })
     }
 
@@ -180,8 +185,8 @@ impl Drafting<'_> {
         skills: BTreeMap<String, String>,
         shared: &[&str],
     ) -> Result<Published> {
-        let (Artifact { kind, name, about, .. }, place) =
-            (artifact, artifact.kind.place(&artifact.name));
+        let Artifact { kind, name, about, .. } = artifact;
+        let place = artifact.kind.place(&artifact.name);
         if let Some(source) = self.rival(artifact) {
             return Err(Error::Refused(format!(
                 "the marketplace's `{name}` is something else, at {source}; rename yours"
@@ -196,12 +201,15 @@ impl Drafting<'_> {
             publisher: self.remote.publisher.clone(),
             skills,
         };
-        let follows = history.releases.last().map(|it| (it.version.clone(), it.publisher.clone()));
+        let follows = history
+            .releases
+            .last()
+            .map(|release| (release.version.clone(), release.publisher.clone()));
         let listed = self.plugin(name).and_then(|it| it["version"].as_str());
         let (version, is_new) = match (bump, &follows) {
             // An old copy must not undo what was published since.
             (None, Some((latest, _)))
-                if history.releases.iter().any(|it| it.hash == record.hash) =>
+                if history.releases.iter().any(|release| release.hash == record.hash) =>
             {
                 (latest.clone(), false)
             }
@@ -255,10 +263,11 @@ impl Drafting<'_> {
         let mut entry = self.plugin(name).and_then(Value::as_object).cloned().unwrap_or_default();
         entry.extend(own.as_object().cloned().unwrap_or_default());
         entry.retain(|_, value| !value.is_null());
-        match self.plugins.iter_mut().find(|it| it["name"] == *name) {
+        match self.plugins.iter_mut().find(|plugin| plugin["name"] == *name) {
             Some(old) => *old = entry.into(),
             None => {
-                let at = self.plugins.iter().position(|it| it["name"].as_str() > Some(name));
+                let at =
+                    self.plugins.iter().position(|plugin| plugin["name"].as_str() > Some(name));
                 self.plugins.insert(at.unwrap_or(self.plugins.len()), entry.into());
             }
         }

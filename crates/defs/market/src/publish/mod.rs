@@ -108,19 +108,18 @@ impl Market<'_> {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Artifact>> {
         let path = self.places().absolute(name, &self.places().cwd);
-        let first = match (name.contains('/') || name == ".") && path.exists() {
-            true => {
-                let choice = self.choose(&self.source(name)?, &Default::default())?;
-                let [taken] = &choice.taken[..] else {
-                    let why = choice
-                        .refused
-                        .first()
-                        .map_or("name the folder of one skill or agent", |it| &it.reason);
-                    return Err(Error::Usage(format!("cannot publish {name}: {why}")));
-                };
-                self.read(&taken.opened, taken.offer(), crate::origin::tree::Reach::Source)?
-            }
-            false => self.credited(self.own(kind, name)?)?,
+        let first = if (name.contains('/') || name == ".") && path.exists() {
+            let choice = self.choose(&self.source(name)?, &Default::default())?;
+            let [taken] = &choice.taken[..] else {
+                let why = choice
+                    .refused
+                    .first()
+                    .map_or("name the folder of one skill or agent", |it| &it.reason);
+                return Err(Error::Usage(format!("cannot publish {name}: {why}")));
+            };
+            self.read(&taken.opened, taken.offer(), crate::origin::tree::Reach::Source)?
+        } else {
+            self.credited(self.own(kind, name)?)?
         };
         if first.kind == Kind::Command {
             return Err(Error::Usage(format!(
@@ -131,7 +130,7 @@ impl Market<'_> {
         for at in 0.. {
             let Some(user) = all.get(at) else { break };
             let (user, needs) = (user.name.clone(), user.needs());
-            for need in needs.iter().filter(|it| !it.contains('/')) {
+            for need in needs.iter().filter(|need| !need.contains('/')) {
                 match self.own_skill(need).map(|it| self.credited(it?)).transpose()? {
                     Some(skill)
                         if all
@@ -172,23 +171,24 @@ impl Market<'_> {
                     .rules
                     .iter()
                     .rev()
-                    .find(|it| same_key(&it.0, finding.code));
+                    .find(|rule| same_key(&rule.0, finding.code));
                 set.map_or(Some(finding.severity), |it| it.1)
                     .map(|level| finding.severity = level)
                     .is_some()
             });
-            for it in review.findings.iter().filter(|it| it.severity == Severity::Error) {
+            for it in review.findings.iter().filter(|finding| finding.severity == Severity::Error) {
                 errors += &format!(
                     "\n  {}/{}:{}: [{}] {}",
                     artifact.name, it.path, it.line, it.code, it.message
                 );
             }
         }
-        match errors.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Refused(format!(
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Refused(format!(
                 "nothing was published, because `gremio check` finds errors:{errors}"
-            ))),
+            )))
         }
     }
 }
@@ -235,7 +235,7 @@ impl Release {
     }
 
     pub fn has_news(&self) -> bool {
-        self.artifacts.iter().any(|it| it.is_new)
+        self.artifacts.iter().any(|artifact| artifact.is_new)
     }
 
     /// If someone else lands first, the release is worked out again on top of theirs.

@@ -73,10 +73,13 @@ impl Remote {
                 places.variable("USER").unwrap_or("gremio").replace(['<', '>', '\n'], "")
             )
         };
-        let identity =
-            known.and_then(|it| Some(it[..=it.rfind('>')?].to_string())).unwrap_or_else(fallback);
+        let identity = known
+            .and_then(|known| Some(known[..=known.rfind('>')?].to_string()))
+            .unwrap_or_else(fallback);
         let publisher = identity.split(" <").next().unwrap_or_default().into();
-        let (source, title, branch) = (to.clone(), to.title(), main.clone());
+        let source = to.clone();
+        let title = to.title();
+        let branch = main.clone();
         let head = git.commit(&format!("refs/heads/{main}"));
         let mut remote = Self {
             _folder: folder,
@@ -152,7 +155,7 @@ impl Remote {
         let checkout = self.source.path().filter(|it| !is_bare_repository(it));
         let _turn = checkout
             .as_ref()
-            .and_then(|it| std::fs::File::open(it).ok())
+            .and_then(|checkout| std::fs::File::open(checkout).ok())
             .filter(|it| it.lock().is_ok());
         arguments.extend(
             checkout.map(
@@ -175,7 +178,7 @@ impl Remote {
         script.extend(data(format!("{}\n", commit.message).as_bytes()));
         script.extend(self.head.iter().flat_map(|head| format!("from {head}\n").into_bytes()));
         script.extend(
-            commit.folders.iter().flat_map(|it| format!("D {}\n", quoted(it)).into_bytes()),
+            commit.folders.iter().flat_map(|folder| format!("D {}\n", quoted(folder)).into_bytes()),
         );
         for (path, file) in &commit.files.0 {
             script.extend(

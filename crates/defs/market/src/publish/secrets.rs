@@ -25,11 +25,15 @@ const PIECES_PER_SKILL: usize = 1000;
 
 /// `check` reads only the smaller side files of skills, so every text is handed to it as those.
 pub(super) fn refuse(artifacts: &[Artifact]) -> Result<()> {
-    let (bench, mut found, mut pieces) = (Bench::new()?, BTreeSet::new(), Vec::new());
-    for (artifact, (path, file)) in
-        artifacts.iter().flat_map(|it| it.files.0.iter().map(move |file| (it, file)))
+    let bench = Bench::new()?;
+    let mut found = BTreeSet::new();
+    let mut pieces = Vec::new();
+    for (artifact, (path, file)) in artifacts
+        .iter()
+        .flat_map(|artifact| artifact.files.0.iter().map(move |file| (artifact, file)))
     {
-        let (shown, name) = (format!("{}/{path}", artifact.name), split(path).1.to_lowercase());
+        let shown = format!("{}/{path}", artifact.name);
+        let name = split(path).1.to_lowercase();
         let is_keystore = [".p12", ".pfx", ".jks", ".keystore"].iter().any(|it| name.ends_with(it));
         if gremio_catalog::is_env_file(Path::new(path))
             || KEY_FILES.contains(&&*name)
@@ -40,7 +44,8 @@ pub(super) fn refuse(artifacts: &[Artifact]) -> Result<()> {
         let text = file.text().unwrap_or_else(|| {
             String::from_utf8_lossy(&file.bytes).replace(['\0', '\u{fffd}'], " ")
         });
-        let (mut rest, mut lines) = (text.as_str(), 0);
+        let mut rest = text.as_str();
+        let mut lines = 0;
         while !rest.is_empty() {
             let end = rest.floor_char_boundary(PIECE_BYTES);
             pieces.push((shown.clone(), lines, File::plain(&rest[..end])));
@@ -61,17 +66,18 @@ pub(super) fn refuse(artifacts: &[Artifact]) -> Result<()> {
         bench.put(&format!("skills/text-{group}"), &files)?;
     }
     for finding in bench.check()?.iter().filter(|it| it.code == "secret") {
-        let piece =
-            finding.path.file_stem().and_then(|it| pieces.get(it.to_str()?.parse::<usize>().ok()?));
+        let piece = finding
+            .path
+            .file_stem()
+            .and_then(|stem| pieces.get(stem.to_str()?.parse::<usize>().ok()?));
         found.extend(piece.map(|(shown, lines, _)| {
             format!("{shown}:{}: {}", lines + finding.line, finding.message)
         }));
     }
     let list: String = found.iter().map(|it| format!("\n  {it}")).collect();
-    match list.is_empty() {
-        true => Ok(()),
-        false => {
-            Err(Error::Refused(format!("nothing was published, because it holds secrets:{list}")))
-        }
+    if list.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Refused(format!("nothing was published, because it holds secrets:{list}")))
     }
 }

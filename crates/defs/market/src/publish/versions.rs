@@ -75,12 +75,12 @@ impl History {
         stated: Option<&str>,
     ) -> Result<(String, bool)> {
         let is_same = |it: &&Record| it.hash == new.hash && it.skills == new.skills;
-        let known = self.releases.iter().map(|it| &*it.version).chain(listed);
+        let known = self.releases.iter().map(|release| &*release.version).chain(listed);
         let highest = known.filter_map(version).max();
         let next = match (bump, &highest) {
             (Bump::Exactly(wanted), _) => {
-                let taken = self.releases.iter().find(|it| {
-                    version(&it.version).is_some_and(|it| it.cmp_precedence(wanted).is_eq())
+                let taken = self.releases.iter().find(|release| {
+                    version(&release.version).is_some_and(|it| it.cmp_precedence(wanted).is_eq())
                 });
                 if let Some(same) = taken.filter(is_same) {
                     return Ok((same.version.clone(), false));

@@ -36,8 +36,8 @@ pub(super) fn read(files: &Files) -> Vec<Claim> {
             for variant in list(&suite["variants"]) {
                 let counts = ["passed", "failed", "errors"].map(|key| variant[key].as_u64());
                 let runs = counts.into_iter().flatten().reduce(u64::saturating_add);
-                let (name, rate) =
-                    (text(&variant["name"]).unwrap_or_default(), &variant["pass_rate"]);
+                let name = text(&variant["name"]).unwrap_or_default();
+                let rate = &variant["pass_rate"];
                 let title = text(&suite["name"]).or(text(&suite["kind"]));
                 claims.extend(claim(
                     path,
@@ -78,7 +78,8 @@ fn claim(
     runs: Option<u64>,
 ) -> Option<Claim> {
     let pass_rate = rate.as_f64().filter(|it| (0.0..=1.0).contains(it))?;
-    let (model, date) = (text(model), text(date).map(|it| it.chars().take(10).collect::<String>()));
+    let model = text(model);
+    let date = text(date).map(|it| it.chars().take(10).collect::<String>());
     let title = [suite.as_deref().unwrap_or_default(), &variant.replace('_', " ")].join(", ");
     let mut summary =
         format!("{}: {:.0}% passed", title.trim_matches([',', ' ']), pass_rate * 100.0);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub use claims::Claim;
 use gremio_catalog::{Catalog, Places, Severity, tokens};
 pub use outside::Outside;
-pub use powers::{Power, PowerKind};
+pub use powers::{Capability, PowerKind};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -31,7 +31,7 @@ pub struct Review {
     pub findings: Vec<Finding>,
     /// Nobody has verified these.
     pub claims: Vec<Claim>,
-    pub powers: Vec<Power>,
+    pub powers: Vec<Capability>,
     /// The files that it mentions and does not hold.
     pub outside: Vec<Outside>,
     /// The skills that it declares.
@@ -65,17 +65,18 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     }
     let bench = Bench::new()?;
     let place = |it: &Artifact| bench.root.join(".agents").join(it.kind.place(&it.name));
-    artifacts.par_iter().try_for_each(|it| {
-        let path = place(it);
-        match it.kind {
-            Kind::Command => it.definition().write(&path, false),
-            _ => it.files.write(&path, false),
+    artifacts.par_iter().try_for_each(|artifact| {
+        let path = place(artifact);
+        match artifact.kind {
+            Kind::Command => artifact.definition().write(&path, false),
+            _ => artifact.files.write(&path, false),
         }
         .map_err(Error::writing(&path))
     })?;
-    let places: HashMap<PathBuf, usize> = artifacts.iter().map(|it| place(it)).zip(0..).collect();
+    let places: HashMap<PathBuf, usize> =
+        artifacts.iter().map(|artifact| place(artifact)).zip(0..).collect();
     let owner = |path: &Path| {
-        let (folder, at) = path.ancestors().find_map(|it| places.get_key_value(it))?;
+        let (folder, at) = path.ancestors().find_map(|folder| places.get_key_value(folder))?;
         let inside = path.strip_prefix(folder).ok()?.to_string_lossy();
         Some((
             *at,
@@ -85,7 +86,8 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     let (findings, (mut reviews, declared)) = rayon::join(
         || bench.check(),
         || {
-            let reviews: Vec<Review> = artifacts.par_iter().map(|it| of_files(it)).collect();
+            let reviews: Vec<Review> =
+                artifacts.par_iter().map(|artifact| of_files(artifact)).collect();
             (reviews, powers::declared(&Catalog::of_project(&bench.root)))
         },
     );
@@ -95,7 +97,9 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
         if found.code == "not-an-agent" && path.contains('/') {
             continue;
         }
-        let (line, severity, code) = (found.line, found.severity, found.code);
+        let line = found.line;
+        let severity = found.severity;
+        let code = found.code;
         reviews[at].findings.push(Finding {
             path,
             line,
@@ -106,8 +110,13 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     }
     for (path, kind, what) in declared {
         let Some((at, path)) = owner(&path) else { continue };
-        reviews[at].powers.retain(|it| kind != PowerKind::Tool || it.path != path);
-        reviews[at].powers.push(Power::new(kind, path, bench.plain(&what), &artifacts[at].files));
+        reviews[at].powers.retain(|power| kind != PowerKind::Tool || power.path != path);
+        reviews[at].powers.push(Capability::new(
+            kind,
+            path,
+            bench.plain(&what),
+            &artifacts[at].files,
+        ));
     }
     for review in &mut reviews {
         review.powers.sort();
@@ -118,7 +127,7 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
                 .iter()
                 .any(|need| need.path == it.path && it.message.contains(&need.needs))
         };
-        review.findings.retain(|it| it.code != "dead-link" || !is_outside(it));
+        review.findings.retain(|finding| finding.code != "dead-link" || !is_outside(finding));
     }
     Ok(reviews)
 }
@@ -129,7 +138,7 @@ fn of_files(artifact: &Artifact) -> Review {
     let carried = fields
         .words("skills")
         .into_iter()
-        .filter_map(|it| files.0.get(&format!("skills/{it}/SKILL.md")));
+        .filter_map(|word| files.0.get(&format!("skills/{word}/SKILL.md")));
     let carried: u64 = carried.map(|file| tokens::estimate(&frontmatter::read(file).1)).sum();
     Review {
         about: about.clone(),

@@ -58,7 +58,7 @@ pub(crate) fn find(files: &Files) -> Vec<Outside> {
 /// `Some` if `word`, in a file of `folder`, is a path that leaves; it holds the relative path, if any.
 fn leaves(word: &str, folder: &str) -> Option<Option<String>> {
     let is_file = split(word).1.trim_start_matches('.').contains('.');
-    if PLUGIN_ROOTS.iter().any(|it| word.starts_with(it))
+    if PLUGIN_ROOTS.iter().any(|plugin_root| word.starts_with(plugin_root))
         || word.starts_with("@~/")
         || word.starts_with("@/") && is_file
     {

@@ -24,7 +24,7 @@ pub enum PowerKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Power {
+pub struct Capability {
     pub kind: PowerKind,
     pub path: String,
     /// Completes "this file…".
@@ -34,21 +34,26 @@ pub struct Power {
     digest: String,
 }
 
-impl Power {
+impl Capability {
     pub(super) fn new(kind: PowerKind, path: String, what: String, files: &Files) -> Self {
         let code = files.0.get(&path).filter(|_| kind >= PowerKind::Tool);
         Self { digest: code.map(|it| sha256(it.content())).unwrap_or_default(), kind, path, what }
     }
 }
 
-pub(super) fn scripts(files: &Files) -> Vec<Power> {
+pub(super) fn scripts(files: &Files) -> Vec<Capability> {
     let script = |(path, file): (&String, &crate::files::File)| {
         let ending = path.rsplit_once('.').map(|it| it.1.to_lowercase()).unwrap_or_default();
         let is_code = PROGRAMS.split(' ').any(|it| it == ending)
             || [&b"#!"[..], b"\x7fELF"].iter().any(|it| file.bytes.starts_with(it))
             || file.executable && !["md", "txt", "json", "yaml", "yml"].contains(&&*ending);
         is_code.then(|| {
-            Power::new(PowerKind::Script, path.clone(), "is a script or a program".into(), files)
+            Capability::new(
+                PowerKind::Script,
+                path.clone(),
+                "is a script or a program".into(),
+                files,
+            )
         })
     };
     files.0.iter().filter_map(script).collect()
@@ -63,14 +68,18 @@ pub(super) fn declared(catalog: &Catalog) -> Vec<(PathBuf, PowerKind, String)> {
         _ if what.ends_with("custom tool") => PowerKind::Tool,
         _ => PowerKind::Permission,
     };
-    let mut all: Vec<_> =
-        catalog.powers().into_iter().map(|it| (it.path, kind(&it.what), it.what)).collect();
-    let skills = catalog.skills.iter().chain(catalog.agents.iter().flat_map(|it| &it.own_skills));
+    let mut all: Vec<_> = catalog
+        .trust_items()
+        .into_iter()
+        .map(|power| (power.path, kind(&power.what), power.what))
+        .collect();
+    let skills =
+        catalog.skills.iter().chain(catalog.agents.iter().flat_map(|agent| &agent.own_skills));
     let users = skills
         .map(|it| (&it.origin, &it.apps))
-        .chain(catalog.agents.iter().map(|it| (&it.origin, &it.apps)));
+        .chain(catalog.agents.iter().map(|agent| (&agent.origin, &agent.apps)));
     for (origin, apps) in users {
-        for app in apps.iter().filter(|name| catalog.apps.iter().all(|it| it.name != **name)) {
+        for app in apps.iter().filter(|name| catalog.apps.iter().all(|app| app.name != **name)) {
             all.push((origin.path.clone(), PowerKind::App, format!("uses your app `{app}`")));
         }
     }

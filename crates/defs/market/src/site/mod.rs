@@ -51,9 +51,10 @@ struct Page<'a> {
 impl Market<'_> {
     /// Every link is relative, so it works under any path. `url` is only for the commands that it shows.
     pub fn site(&self, source: &Source, title: Option<&str>, url: Option<&str>) -> Result<Site> {
-        let (choice, opened) =
-            (self.settled(self.choose(source, &Default::default())?), self.open(source)?);
-        let (mut refused, mut artifacts) = (choice.refused, Vec::<Artifact>::new());
+        let choice = self.settled(self.choose(source, &Default::default())?);
+        let opened = self.open(source)?;
+        let mut refused = choice.refused;
+        let mut artifacts = Vec::<Artifact>::new();
         let mut seen = std::collections::HashSet::new();
         let is_shown = |it: &&Taken| {
             it.offer().kind != Kind::Command
@@ -66,7 +67,7 @@ impl Market<'_> {
             }
         }
         let title = title.map(String::from).or(opened.title.clone()).unwrap_or(source.title());
-        let count = |kind| artifacts.iter().filter(|it| it.kind == kind).count();
+        let count = |kind| artifacts.iter().filter(|artifact| artifact.kind == kind).count();
         let mut site = Site {
             title,
             skills: count(Kind::Skill),
@@ -95,7 +96,9 @@ impl Site {
 
     /// Side files travel only in archives: served loose, a publisher's HTML would run as the site's.
     fn add_index(&mut self, artifacts: &[Artifact]) -> Result<Vec<String>> {
-        let (mut skills, mut agents, mut downloads) = (Vec::new(), Vec::new(), Vec::new());
+        let mut skills = Vec::new();
+        let mut agents = Vec::new();
+        let mut downloads = Vec::new();
         for artifact in artifacts {
             let Artifact { kind, name, about, files } = artifact;
             let (form, url, bytes) = match files.0.len() {
@@ -148,14 +151,18 @@ impl Site {
         let list = context!(root => "./", pages => Value::from(Serde(pages)), description => opened.description.clone());
         self.put("index.html", templates.get_template("list.html")?.render(list)?);
         let skills: std::collections::HashSet<&str> =
-            pages.iter().filter(|it| it.kind == Kind::Skill).map(|it| it.name).collect();
+            pages.iter().filter(|page| page.kind == Kind::Skill).map(|page| page.name).collect();
         for (artifact, page) in artifacts.iter().zip(pages) {
             let history = opened
                 .tree
                 .file(&History::path(page.name))
                 .and_then(|it| files::json::<History>("", &it.bytes));
-            let needs: Vec<_> =
-                page.review.needs.iter().map(|it| (it, skills.contains(it.as_str()))).collect();
+            let needs: Vec<_> = page
+                .review
+                .needs
+                .iter()
+                .map(|need| (need, skills.contains(need.as_str())))
+                .collect();
             let facts = context!(
                 root => "../../",
                 page => Value::from(Serde(page)),
@@ -183,7 +190,7 @@ impl Site {
             ["skills", "agents", INDEX, "site.css", "site.js", ".nojekyll", "index.html", MARK];
         if let Some(taken) = parts
             .iter()
-            .find(|it| **it != ".nojekyll" && folder.join(it).exists())
+            .find(|part| **part != ".nojekyll" && folder.join(part).exists())
             .filter(|_| !folder.join(MARK).exists())
         {
             return Err(Error::Usage(format!(

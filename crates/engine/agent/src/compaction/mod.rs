@@ -32,9 +32,10 @@ impl History {
         // Some of the difference is a fixed cost, such as the provider's own preamble for tools.
         let scaled =
             |tokens: u64| tokens * reported.clamp(estimated, estimated * 3 / 2) / estimated;
-        match is_prefix {
-            true => tokens.max(reported + scaled(tokens.saturating_sub(estimated))),
-            false => scaled(tokens),
+        if is_prefix {
+            tokens.max(reported + scaled(tokens.saturating_sub(estimated)))
+        } else {
+            scaled(tokens)
         }
     }
 }
@@ -81,7 +82,8 @@ impl Turn {
         focus: &str,
     ) -> Result<Option<(u64, u64)>, Halt> {
         let whole = self.journal.history().clone();
-        let (before, estimate) = (whole.fullness().max(1), whole.tokens().max(1));
+        let before = whole.fullness().max(1);
+        let estimate = whole.tokens().max(1);
         let window =
             if trigger == Trigger::Overflow { self.window().min(before) } else { self.window() };
         let room = window * estimate / before;
@@ -142,8 +144,10 @@ impl Turn {
             compaction.dropped.binary_search(&seq).is_ok()
                 || compaction.cut.iter().any(|it| it.0 == seq)
         };
-        let going =
-            history.items.iter().filter(|it| it.kind == SegmentKind::ToolResult && goes(it.seq));
+        let going = history
+            .items
+            .iter()
+            .filter(|item| item.kind == SegmentKind::ToolResult && goes(item.seq));
         let files: Vec<_> =
             going.map(|it| (format!("{}.txt", it.seq), it.text().to_string())).collect();
         if files.is_empty() {

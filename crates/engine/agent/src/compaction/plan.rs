@@ -46,9 +46,11 @@ fn surplus_skills(history: &History, room: u64) -> Vec<String> {
     let mut skills: Vec<_> = history.skills.iter().filter(|(_, it)| !it.is_pointer).collect();
     skills.sort_by_key(|(_, skill)| std::cmp::Reverse(skill.used));
     let size = |name| history.latest(SegmentKind::Skill, name).map_or(0, |item| item.tokens);
-    let (mut total, mut surplus) = (0, Vec::new());
+    let mut total = 0;
+    let mut surplus = Vec::new();
     for (name, _) in skills {
-        let (limit, size) = (if total == 0 { room / 2 } else { room / 4 }, size(name));
+        let limit = if total == 0 { room / 2 } else { room / 4 };
+        let size = size(name);
         if total + size > limit {
             surplus.push(name.clone());
         }
@@ -69,7 +71,8 @@ pub(super) struct Division {
 /// The newest whole steps stay, up to `tail` tokens, and so does all that must survive.
 pub(super) fn divide(history: &History, room: u64, tail: u64) -> Division {
     let items = &history.items;
-    let (mut at, mut total) = (items.len(), 0);
+    let mut at = items.len();
+    let mut total = 0;
     for (index, item) in items.iter().enumerate().rev() {
         total += item.tokens;
         // A message with its attachments, or results, that the model has not seen may take more.

@@ -78,19 +78,24 @@ impl Turn {
 
 /// The summary with what gremio knows for certain, from the history as it will be without it.
 pub(super) fn framed(summary: &str, history: &History, task_is_above: bool) -> String {
-    let above = match task_is_above {
-        true => {
-            "The last request above is the task at hand; go on with it. Any before it were answered."
-        }
-        false => "Any requests above were answered; do not carry them out again.",
+    let above = if task_is_above {
+        "The last request above is the task at hand; go on with it. Any before it were answered."
+    } else {
+        "Any requests above were answered; do not carry them out again."
     };
     let mut text =
         format!("<summary>\nThe earlier conversation was summarised. {above}\n\n{summary}");
     let mut pointers: Vec<_> = history.skills.iter().filter(|(_, it)| it.is_pointer).collect();
     pointers.sort_by_key(|(_, skill)| std::cmp::Reverse(skill.used));
     let lists: [(&str, Vec<&str>); 2] = [
-        ("Skills set aside, to load again if needed", pointers.iter().map(|it| &**it.0).collect()),
-        ("Files that the user referred to", history.open_files.values().map(|it| &*it.0).collect()),
+        (
+            "Skills set aside, to load again if needed",
+            pointers.iter().map(|pointer| &**pointer.0).collect(),
+        ),
+        (
+            "Files that the user referred to",
+            history.open_files.values().map(|open_file| &*open_file.0).collect(),
+        ),
     ];
     for (title, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
         text += &format!("\n\n{title}: {}", names[..names.len().min(MAX_NAMES)].join(", "));

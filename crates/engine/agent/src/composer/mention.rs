@@ -55,7 +55,7 @@ pub(super) fn meanings<'a>(catalog: &'a Catalog, word: &'a str, leads: bool) -> 
     let file = file_mention(catalog, word);
     // With its ending, a doc is a file like any other.
     let (page, section) = word.split_at(word.find('#').unwrap_or(word.len()));
-    let may_be_doc = !page.ends_with('/') && !file.as_ref().is_some_and(|it| it.path.is_file());
+    let may_be_doc = !page.ends_with('/') && !file.as_ref().is_some_and(|file| file.path.is_file());
     let may_answer =
         |agent: &&Agent| (leads || agent.mode != Mode::Primary) && is_meant(&agent.name);
     let resource = |(app, uri)| Some(Meaning::Resource(find(&catalog.apps, app)?, uri));
@@ -87,9 +87,10 @@ pub fn written(word: &str) -> String {
 
 /// The shortest mention that means this `kind` of `name`, and nothing else, anywhere in a message.
 pub fn unambiguous(catalog: &Catalog, kind: &str, name: &str) -> String {
-    match meanings(catalog, name, true).len() == 1 && meanings(catalog, name, false).len() == 1 {
-        true => written(name),
-        false => written(&format!("{kind}:{name}")),
+    if meanings(catalog, name, true).len() == 1 && meanings(catalog, name, false).len() == 1 {
+        written(name)
+    } else {
+        written(&format!("{kind}:{name}"))
     }
 }
 

@@ -138,7 +138,9 @@ impl Message {
         if let [first, second, ..] = &meanings[..] {
             let choice = |it: &Meaning| (it.kind(), written(&format!("{}:{word}", it.kind())));
             let choices: Vec<_> = meanings.iter().map(choice).collect();
-            let (first, second, other) = (first.kind(), second.kind(), &choices[1].1);
+            let first = first.kind();
+            let second = second.kind();
+            let other = &choices[1].1;
             self.notices.push(format!("`@{word}` could be the {first} or the {second}; the {first} was taken. For the {second}, write {other}"));
             let quotes = if self.text[at..].starts_with("@\"") { 2 } else { 0 };
             self.ambiguities.push(Ambiguity {

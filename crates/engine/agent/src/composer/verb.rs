@@ -115,7 +115,8 @@ pub(super) enum Parsed {
 pub(super) fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, ComposeError> {
     let Some(rest) = text.strip_prefix('/') else { return Ok(None) };
     let (written, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let (lower, rest) = (written.to_lowercase(), rest.trim());
+    let lower = written.to_lowercase();
+    let rest = rest.trim();
     let name = lower.strip_prefix(OWN).unwrap_or(&lower);
     let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, name)| name);
     let Some(verb) = VERBS.iter().find(|verb| verb.name == name) else { return Ok(None) };

@@ -6,9 +6,9 @@ use super::{Body, History};
 use crate::Event;
 
 #[derive(Default)]
-pub struct Fold(pub(crate) History);
+pub struct HistorySnapshot(pub(crate) History);
 
-impl Fold {
+impl HistorySnapshot {
     pub fn of(events: &[Event]) -> Self {
         let mut history = History::default();
         events.iter().for_each(|event| history.apply(event));

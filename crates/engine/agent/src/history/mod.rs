@@ -7,7 +7,7 @@ mod rewrite;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use fold::Fold;
+pub use fold::HistorySnapshot;
 use gremio_catalog::tokens;
 use gremio_llm::{Content, Message, Request, ToolResult, ToolSpec};
 pub(crate) use item::{Body, Item};
@@ -91,7 +91,8 @@ pub(crate) fn tool_tokens(tool: &ToolSpec) -> u64 {
 
 impl History {
     pub fn apply(&mut self, event: &Event) {
-        let (seq, arriving) = (event.seq, self.arriving.take());
+        let seq = event.seq;
+        let arriving = self.arriving.take();
         (self.last_seq, self.last_at) = (seq, Some(event.at));
         match &event.kind {
             EventKind::Started { .. } => self.started = Some(event.at),
@@ -122,7 +123,8 @@ impl History {
                 }
             }
             EventKind::SkillLoaded { name, folder, guidance } => {
-                let (guidance, folder) = (guidance.clone(), folder.clone());
+                let guidance = guidance.clone();
+                let folder = folder.clone();
                 let skill = LoadedSkill { guidance, folder, used: seq, is_pointer: false };
                 self.skills.insert(name.clone(), skill);
                 self.arriving = Some(name.clone());
@@ -135,7 +137,8 @@ impl History {
             }
             EventKind::Reply(reply) => {
                 // A count under half is of something else, such as what the server had not cached.
-                let (reported, estimated) = (reply.usage.input, self.tokens().max(1));
+                let reported = reply.usage.input;
+                let estimated = self.tokens().max(1);
                 if 2 * reported >= estimated {
                     self.measured = Some(Measured { reported, estimated, is_prefix: true });
                 }
@@ -164,7 +167,9 @@ impl History {
             }
             EventKind::ToolFinished { call_id, tool, content, is_error, touched, seen, .. } => {
                 seen.iter().for_each(|seen| self.seen_files.add(seen));
-                let (call_id, name, content) = (call_id.clone(), tool.clone(), content.clone());
+                let call_id = call_id.clone();
+                let name = tool.clone();
+                let content = content.clone();
                 self.finish(
                     seq,
                     ToolResult { call_id, name, content, is_error: *is_error },

@@ -41,7 +41,8 @@ impl History {
             let Some(skill) = self.skills.get(&item.name) else { continue };
             let folder =
                 skill.folder.iter().map(|it| format!("\n\nSkill folder: {}", it.display()));
-            let (name, folder) = (&item.name, folder.collect::<String>());
+            let name = &item.name;
+            let folder = folder.collect::<String>();
             let block = format!("<skill name=\"{name}\">\n{}{folder}\n</skill>", skill.guidance);
             *item =
                 Item::new(item.seq, item.kind, name, Body::Attached(vec![Content::text(block)]));

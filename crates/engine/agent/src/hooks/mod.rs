@@ -55,7 +55,7 @@ impl Turn {
         fields: impl FnOnce() -> Value,
     ) -> Said {
         let hooks = self.hooks_for(event, subject, actions);
-        if hooks.is_empty() || self.shared.is_rehearsal {
+        if hooks.is_empty() || self.shared.is_dry_run {
             return Said::default();
         }
         self.run_hooks(event, &hooks, fields()).await
@@ -103,7 +103,8 @@ impl Turn {
     }
 
     fn hooks_for(&self, event: HookEvent, subject: Option<&str>, actions: &[Action]) -> Vec<Hook> {
-        let (catalog, skills) = (self.catalog(), self.active_skills());
+        let catalog = self.catalog();
+        let skills = self.active_skills();
         let own = self.agent.hooks.iter().chain(skills.iter().flat_map(|skill| &skill.hooks));
         // In a subagent's own file, `Stop` is about that subagent.
         let own = own.filter(|hook| {

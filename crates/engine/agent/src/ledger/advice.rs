@@ -50,7 +50,8 @@ impl Jobs {
                 open.into_iter().for_each(|job| job.is_open = false);
                 // A doc or a rule has no folder, and is nothing that a subagent could run.
                 if folder.is_some() {
-                    let (request, skill) = (history.tokens(), name.clone());
+                    let request = history.tokens();
+                    let skill = name.clone();
                     let talk = request - history.prefix_tokens;
                     self.0.push(Job { skill, request, talk, is_open: true, ..Job::default() });
                 }

@@ -108,23 +108,27 @@ impl Ledger {
 
     /// Every part of the next request, in order, with its estimate.
     fn parts(&self) -> impl Iterator<Item = (Owner, u64)> {
-        let items = self.history.items.iter().map(|it| ((it.kind, it.name.clone()), it.tokens));
+        let items =
+            self.history.items.iter().map(|item| ((item.kind, item.name.clone()), item.tokens));
         self.prefix.iter().cloned().chain(items)
     }
 
     /// Shares a request's tokens among its parts. What the provider had cached is the start of it.
     fn charge(&mut self, reply: &Reply, agent: &str) {
-        let (parts, usage): (Vec<_>, _) = (self.parts().collect(), reply.usage);
+        let parts: Vec<_> = self.parts().collect();
+        let usage = reply.usage;
         let estimated = parts.iter().map(|(_, tokens)| *tokens).sum::<u64>().max(1) as f64;
         let input = if usage.input > 0 { usage.input as f64 } else { estimated };
         let known = reply
             .model
             .split_once('/')
             .and_then(|(service, name)| Service::find(service)?.model_info(name)?.price);
-        let (price, written) = (known.unwrap_or(USUAL_PRICE), usage.cache_written as f64);
+        let price = known.unwrap_or(USUAL_PRICE);
+        let written = usage.cache_written as f64;
         let fresh = (input - usage.cached as f64).max(1.0);
         let fresh_price = price.input + (price.cache_written - price.input) * written / fresh;
-        let (output, mut cached_left) = (usage.output as f64 * price.output, usage.cached as f64);
+        let output = usage.output as f64 * price.output;
+        let mut cached_left = usage.cached as f64;
         let whole = fresh * fresh_price + cached_left * price.cached + output;
         let cost =
             |weight: f64| usage.cost.map(|cost| cost * weight / whole.max(f64::MIN_POSITIVE));
@@ -164,13 +168,15 @@ impl Ledger {
     fn rows(&self) -> Vec<Row> {
         let mut gone: Vec<&Owner> = self.charges.keys().collect();
         gone.sort();
-        let (mut rows, mut places) = (Vec::<Row>::new(), HashMap::new());
+        let mut rows = Vec::<Row>::new();
+        let mut places = HashMap::new();
         for (owner, tokens) in self.parts().chain(gone.into_iter().map(|it| (it.clone(), 0))) {
             let at = *places.entry(owner.clone()).or_insert(rows.len());
             if at == rows.len() {
                 let Charge { spent, cached, cost } =
                     self.charges.get(&owner).copied().unwrap_or_default();
-                let (spent, cached) = (spent.round() as u64, cached.round() as u64);
+                let spent = spent.round() as u64;
+                let cached = cached.round() as u64;
                 rows.push(Row { kind: owner.0, name: owner.1, tokens: 0, spent, cached, cost });
             }
             rows[at].tokens += tokens;
@@ -183,7 +189,8 @@ impl Ledger {
     pub fn kinds(&self) -> Vec<(SegmentKind, u64)> {
         let prefix = self.prefix.iter().map(|((kind, _), tokens)| (*kind, *tokens));
         let mut sums = std::collections::BTreeMap::<SegmentKind, u64>::new();
-        for (kind, tokens) in prefix.chain(self.history.items.iter().map(|it| (it.kind, it.tokens)))
+        for (kind, tokens) in
+            prefix.chain(self.history.items.iter().map(|item| (item.kind, item.tokens)))
         {
             *sums.entry(kind).or_default() += tokens;
         }
@@ -230,8 +237,8 @@ fn owners(kind: SegmentKind, name: &str, text: &str) -> Vec<(Owner, u64)> {
     let mut all = vec![((kind, name.to_string()), estimate(text))];
     let entries = text.lines().filter(|_| kind == SegmentKind::Catalog);
     for (line, entry) in entries.filter_map(|line| Some((line, line.strip_prefix("- ")?))) {
-        let (entry, tokens) =
-            (entry.split(": ").next().unwrap_or(entry), estimate(line).min(all[0].1));
+        let entry = entry.split(": ").next().unwrap_or(entry);
+        let tokens = estimate(line).min(all[0].1);
         all[0].1 -= tokens;
         let name = if name == "agents" { format!("agent {entry}") } else { entry.into() };
         all.push(((kind, name), tokens));

@@ -20,7 +20,8 @@ pub(super) struct Write;
 
 /// It may go unsaid when there is only one.
 fn named(arguments: &Arguments, turn: &Turn) -> Result<String, String> {
-    let (all, wanted) = (turn.attached_devices(), arguments.optional_text(&["name", "device"])?);
+    let all = turn.attached_devices();
+    let wanted = arguments.optional_text(&["name", "device"])?;
     let is_meant = |name: &&String| {
         wanted.as_ref().map_or(all.len() == 1, |it| it.trim_start_matches('@') == *name)
     };
@@ -58,15 +59,11 @@ impl Tool for Read {
                 .map(|it| pattern(&it))
                 .transpose()
         };
-        let (name, wait, find) = (
-            named(arguments, turn)?,
-            regex(&["wait", "wait_for"])?,
-            regex(&["find", "pattern", "search"])?,
-        );
-        let (from, limit) = (
-            arguments.number(&["from", "offset"])?,
-            arguments.number(&["limit"])?.unwrap_or(50).clamp(1, MAX_LINES),
-        );
+        let name = named(arguments, turn)?;
+        let wait = regex(&["wait", "wait_for"])?;
+        let find = regex(&["find", "pattern", "search"])?;
+        let from = arguments.number(&["from", "offset"])?;
+        let limit = arguments.number(&["limit"])?.unwrap_or(50).clamp(1, MAX_LINES);
         let seconds = arguments.number(&["timeout"])?.unwrap_or(30).min(MAX_WAIT_SECONDS);
         let summary = match (&wait, &find) {
             (Some(it), _) => format!("{name}: wait for {it}"),
@@ -101,12 +98,13 @@ impl Tool for Read {
                         turn.actor(),
                         EventKind::DeviceSeen { name, mark: stream.mark(found.end) },
                     )];
-                    let output = match found.lines.is_empty() {
-                        false => quoted("It matched.", &found),
-                        true => quoted(
+                    let output = if found.lines.is_empty() {
+                        quoted(
                             &format!("Nothing matched in {seconds} s."),
                             &Excerpt { missed: found.missed, ..stream.window(None, LINES_INSTEAD) },
-                        ),
+                        )
+                    } else {
+                        quoted("It matched.", &found)
                     };
                     ToolOutput { events, ..output }
                 }
@@ -133,13 +131,18 @@ impl Tool for Write {
     }
 
     fn is_useful(&self, turn: &Turn) -> bool {
-        let (catalog, attached) = (turn.catalog(), turn.attached_devices());
-        catalog.settings.devices.iter().any(|it| it.kind() != "file" && attached.contains(&it.name))
+        let catalog = turn.catalog();
+        let attached = turn.attached_devices();
+        catalog
+            .settings
+            .devices
+            .iter()
+            .any(|device| device.kind() != "file" && attached.contains(&device.name))
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let (name, text) =
-            (named(arguments, turn)?, arguments.text(&["text", "data", "line", "content"])?);
+        let name = named(arguments, turn)?;
+        let text = arguments.text(&["text", "data", "line", "content"])?;
         if text.len() > MAX_WRITE_BYTES {
             return Err(format!("`text` may have {MAX_WRITE_BYTES} bytes"));
         }

@@ -6,7 +6,7 @@ use gremio_llm::ToolSpec;
 
 use crate::composer::Message;
 use crate::listing::Entry;
-use crate::subagent::Errand;
+use crate::subagent::SubagentRequest;
 use crate::{Arguments, Effort, Plan, Tool, ToolOutput, Turn, spec};
 
 const MAX_RESULTS: usize = 8;
@@ -37,7 +37,8 @@ impl Tool for Load {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let name = arguments.text(&["name", "skill", "id", "skill_name", "command"])?;
         let given = arguments.optional_text(&["arguments", "args"])?.unwrap_or_default();
-        let (name, catalog) = (name.trim().trim_start_matches(['/', '@', '$']), turn.catalog());
+        let name = name.trim().trim_start_matches(['/', '@', '$']);
+        let catalog = turn.catalog();
         let given = name.find('#').map_or(given, |at| name[at..].into());
         let Some(skill) = turn.skill(&catalog, name).cloned() else {
             if let Some(problem) = catalog.failure_of(name) {
@@ -74,7 +75,7 @@ impl Tool for Load {
                 let message =
                     Message { invocation: Some((skill, given)), ..Message::plain(text.trim_end()) };
                 return turn
-                    .delegate_for_model(Errand {
+                    .delegate_for_model(SubagentRequest {
                         agent,
                         message,
                         by: turn.actor(),

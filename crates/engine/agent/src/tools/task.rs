@@ -9,7 +9,7 @@ use gremio_sys::text;
 
 use crate::composer::Message;
 use crate::journal::lock;
-use crate::subagent::Errand;
+use crate::subagent::SubagentRequest;
 use crate::{Arguments, Plan, Tool, Turn, spec};
 
 pub(super) struct Task;
@@ -51,12 +51,10 @@ impl Tool for Task {
             || arguments.optional_text(&["isolation"])?.as_deref() == Some("worktree");
         let agent = find(turn, name.trim_start_matches('@'))?;
         check_inputs(turn, &agent, &prompt)?;
-        let (summary, actions) = (
-            format!("{}: {}", agent.name, text::one_line(&prompt, 200)),
-            vec![Action::text("task", &agent.name)],
-        );
+        let summary = format!("{}: {}", agent.name, text::one_line(&prompt, 200));
+        let actions = vec![Action::text("task", &agent.name)];
         let run = async move {
-            turn.delegate_for_model(Errand {
+            turn.delegate_for_model(SubagentRequest {
                 agent: &agent,
                 message: Message::plain(&prompt),
                 by: turn.actor(),
@@ -97,7 +95,8 @@ fn find(turn: &Turn, name: &str) -> Result<Agent, String> {
 
 /// Sends a call back once, before the subagent is paid for. The next is the model's considered word.
 fn check_inputs(turn: &Turn, agent: &Agent, prompt: &str) -> Result<(), String> {
-    let (missing, step) = (agent.contract.missing(prompt), turn.step.load(Ordering::Relaxed));
+    let missing = agent.contract.missing(prompt);
+    let step = turn.step.load(Ordering::Relaxed);
     if missing.is_empty()
         || *lock(&turn.family.sent_back).entry(agent.name.clone()).or_insert(step) < step
     {

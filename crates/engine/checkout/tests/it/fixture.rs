@@ -112,7 +112,8 @@ impl Fixture {
 pub fn tree(folder: &Path) -> Tree {
     let mut all = Tree::new();
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+        let path = entry.path();
+        let metadata = entry.metadata().unwrap();
         let content = if entry.file_name() == ".git" {
             continue;
         } else if metadata.is_dir() {

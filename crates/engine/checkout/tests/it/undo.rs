@@ -106,7 +106,8 @@ fn nothing_is_written_through_a_link() {
 #[test]
 fn included_files_may_be_ignored_or_elsewhere() {
     let it = Fixture::repository("echo old | tee x.log ../outside; ln -s ../outside link");
-    let (before, snapshots) = (it.tree(), it.snapshots());
+    let before = it.tree();
+    let snapshots = it.snapshots();
     snapshots.begin(1).unwrap();
     it.sh("echo shell > a");
     for text in ["first", "second"] {

@@ -23,7 +23,8 @@ pub(super) async fn run(
         );
     }
     let run = async {
-        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+        let (stdin, input) = io::pipe()?;
+        let (output, stdout) = io::pipe()?;
         let launch = Launch {
             program: "/bin/sh".into(),
             arguments: vec!["-c".into(), line.into()],
@@ -40,10 +41,8 @@ pub(super) async fn run(
             only: None,
         };
         let mut process = Sandbox::new(setup).spawn(launch, None).map_err(io::Error::other)?;
-        let (output, input) = (
-            pipe::Receiver::from_owned_fd(OwnedFd::from(output))?,
-            pipe::Sender::from_owned_fd(OwnedFd::from(input))?,
-        );
+        let output = pipe::Receiver::from_owned_fd(OwnedFd::from(output))?;
+        let input = pipe::Sender::from_owned_fd(OwnedFd::from(input))?;
         pump(output, input, stream, writes).await?;
         process.wait().await
     };

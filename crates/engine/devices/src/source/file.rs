@@ -52,9 +52,10 @@ async fn read(
 ) -> io::Result<std::convert::Infallible> {
     let (mut file, mut id, size) = open(path)?;
     let is_first = stream.inner().state.is_none();
-    let (mut offset, mut chunk) =
-        (start(&file, (id, size), stream, resume.take(), is_first)?, vec![0; CHUNK_BYTES]);
-    let (mut is_caught_up, mut grew) = (false, Instant::now());
+    let mut offset = start(&file, (id, size), stream, resume.take(), is_first)?;
+    let mut chunk = vec![0; CHUNK_BYTES];
+    let mut is_caught_up = false;
+    let mut grew = Instant::now();
     loop {
         let count = file.read_at(&mut chunk, offset)?;
         offset += count as u64;
@@ -83,9 +84,10 @@ async fn read(
             continue;
         }
         let now = now?;
-        let is_anew = match identity(&now) == id {
-            true => now.len() < offset,
-            false => now.len() > 0 || grew.elapsed() > LULL,
+        let is_anew = if identity(&now) == id {
+            now.len() < offset
+        } else {
+            now.len() > 0 || grew.elapsed() > LULL
         };
         if (is_anew || grew.elapsed() > LULL) && !stream.inner().buffer.partial.is_empty() {
             stream.change(|inner| inner.buffer.flush());
@@ -106,7 +108,7 @@ fn start(
     resume: Option<Mark>,
     is_first: bool,
 ) -> io::Result<u64> {
-    let known = resume.as_ref().and_then(|it| it.file).or(stream.inner().file);
+    let known = resume.as_ref().and_then(|resume| resume.file).or(stream.inner().file);
     let from = match known {
         Some((same, offset)) if same == id && offset <= size => Some(offset),
         // It was rotated or has just appeared, so all of it is new.
@@ -119,8 +121,8 @@ fn start(
     }
     let end = from.unwrap_or(size);
     let begin = end.saturating_sub(TAIL_BYTES);
-    let (mut head, mut tail) =
-        (vec![0; begin.min(TAIL_BYTES) as usize], vec![0; (end - begin) as usize]);
+    let mut head = vec![0; begin.min(TAIL_BYTES) as usize];
+    let mut tail = vec![0; (end - begin) as usize];
     file.read_exact_at(&mut head, 0)?;
     file.read_exact_at(&mut tail, begin)?;
     let mut first = Buffer::default();

@@ -37,17 +37,20 @@ pub struct Capture {
 impl Capture {
     /// It goes on from `mark`. A command gets the variables of `places`.
     pub fn start(device: &Device, places: &Places, mark: Option<&Mark>) -> io::Result<Self> {
-        let (mut stream, (writer, mut writes)) =
-            (Stream::new(&device.name, device.kind(), mark), mpsc::channel(1));
+        let mut stream = Stream::new(&device.name, device.kind(), mark);
+        let (writer, mut writes) = mpsc::channel(1);
         let is_writable = match &device.source {
             DeviceSource::File(_) => false,
             DeviceSource::Mqtt(broker) => mqtt::write_topic(broker).is_some(),
             _ => true,
         };
         stream.writer = is_writable.then_some(writer);
-        let (stream, stop) = (Arc::new(stream), CancellationToken::new());
+        let stream = Arc::new(stream);
+        let stop = CancellationToken::new();
         let capture = Self { stream: stream.clone(), _running: stop.clone().drop_guard() };
-        let (device, places, mut resume) = (device.clone(), places.clone(), mark.cloned());
+        let device = device.clone();
+        let places = places.clone();
+        let mut resume = mark.cloned();
         let keep_connected = async move {
             let mut pause = FIRST_RETRY;
             loop {
@@ -114,8 +117,9 @@ async fn pump(
             // One that its sender has given up on must not arrive late.
             if !done.is_closed() {
                 let line = if text.ends_with(['\n', '\r']) { text } else { text + "\n" };
-                let _ =
-                    done.send(output.write_all(line.as_bytes()).await.map_err(|it| it.to_string()));
+                let _ = done.send(
+                    output.write_all(line.as_bytes()).await.map_err(|error| error.to_string()),
+                );
             }
         }
         std::future::pending().await

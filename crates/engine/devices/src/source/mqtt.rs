@@ -20,8 +20,8 @@ pub(super) fn write_topic(broker: &Broker) -> Option<&String> {
 fn options(broker: &Broker, places: &Places) -> Result<MqttOptions, String> {
     let url = url::Url::parse(&broker.url)
         .map_err(|error| format!("its broker's address is invalid: {error}"))?;
-    let (is_secure, id) =
-        (url.scheme() == "mqtts", format!("gremio-{:012x}", fastrand::u64(..1 << 48)));
+    let is_secure = url.scheme() == "mqtts";
+    let id = format!("gremio-{:012x}", fastrand::u64(..1 << 48));
     let mut options = MqttOptions::new(
         id,
         url.host_str().unwrap_or_default(),
@@ -42,7 +42,7 @@ fn options(broker: &Broker, places: &Places) -> Result<MqttOptions, String> {
         options.set_credentials(decoded(url.username()), password);
     }
     if is_secure {
-        let mut tls = gremio_sys::tls::config().map_err(|it| it.to_string())?;
+        let mut tls = gremio_sys::tls::config().map_err(|error| error.to_string())?;
         tls.alpn_protocols.clear();
         options.set_transport(Transport::Tls(TlsConfiguration::Rustls(Arc::new(tls))));
     }
@@ -60,8 +60,8 @@ pub(super) async fn subscribe(
         .subscribe(&broker.topic, QoS::AtMostOnce)
         .await
         .map_err(|_| format!("`{}` is not a valid topic", broker.topic))?;
-    let (subscribed, is_filter) =
-        (tokio::sync::Notify::new(), rumqttc::has_wildcards(&broker.topic));
+    let subscribed = tokio::sync::Notify::new();
+    let is_filter = rumqttc::has_wildcards(&broker.topic);
     let read = async {
         loop {
             match events.poll().await.map_err(|error| format!("its broker failed: {error}"))? {
@@ -95,7 +95,7 @@ pub(super) async fn subscribe(
                 let published = client.publish(topic, QoS::AtLeastOnce, false, text).await;
                 // Time for it to leave, since a run may end as soon as it is answered.
                 tokio::time::sleep(LULL / 3).await;
-                let _ = done.send(published.map_err(|it| it.to_string()));
+                let _ = done.send(published.map_err(|error| error.to_string()));
             }
         }
         std::future::pending().await

@@ -21,24 +21,27 @@ pub(super) async fn read(
     let connect = async {
         let port = open(path, baud)?;
         // A terminal is read and written as a pipe is.
-        let (input, output) = (
-            pipe::Receiver::from_owned_fd_unchecked(port.try_clone()?)?,
-            pipe::Sender::from_owned_fd_unchecked(port)?,
-        );
+        let input = pipe::Receiver::from_owned_fd_unchecked(port.try_clone()?)?;
+        let output = pipe::Sender::from_owned_fd_unchecked(port)?;
         pump(input, output, stream, writes).await
     };
-    Err(match connect.await.map_err(|it| (it.kind(), rustix::io::Errno::from_io_error(&it), it)) {
-        Ok(()) | Err((io::ErrorKind::NotFound, ..) | (_, Some(rustix::io::Errno::IO), _)) => {
-            format!("{shown} is unplugged")
-        }
-        Err((io::ErrorKind::PermissionDenied, ..)) => {
-            format!("{shown} is not yours to open; join its group, which is often `dialout`")
-        }
-        Err((_, Some(rustix::io::Errno::NOTTY), _)) => {
-            format!("{shown} is not a serial port; name it with `file`")
-        }
-        Err((.., error)) => format!("{shown}: {error}"),
-    })
+    Err(
+        match connect
+            .await
+            .map_err(|error| (error.kind(), rustix::io::Errno::from_io_error(&error), error))
+        {
+            Ok(()) | Err((io::ErrorKind::NotFound, ..) | (_, Some(rustix::io::Errno::IO), _)) => {
+                format!("{shown} is unplugged")
+            }
+            Err((io::ErrorKind::PermissionDenied, ..)) => {
+                format!("{shown} is not yours to open; join its group, which is often `dialout`")
+            }
+            Err((_, Some(rustix::io::Errno::NOTTY), _)) => {
+                format!("{shown} is not a serial port; name it with `file`")
+            }
+            Err((.., error)) => format!("{shown}: {error}"),
+        },
+    )
 }
 
 fn open(path: &Path, baud: u32) -> io::Result<OwnedFd> {

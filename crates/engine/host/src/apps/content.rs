@@ -42,7 +42,7 @@ impl Rendered {
         let repeats = |data: &Value, part: &String| {
             let only =
                 data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
-            only.is_some_and(|it| it == part)
+            only.is_some_and(|only| only == part)
                 || serde_json::from_str(part)
                     .is_ok_and(|it: Value| it == *data || Some(&it) == only)
         };

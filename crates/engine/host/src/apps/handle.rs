@@ -40,7 +40,8 @@ impl Handle {
         let prompts = self.0.answer(&link, link.client.prompts()).await?;
         let resources = self.0.answer(&link, link.client.resources()).await?;
         let listing = self.0.listing().await?;
-        let (instructions, tools) = (listing.instructions.clone(), listing.tools.clone());
+        let instructions = listing.instructions.clone();
+        let tools = listing.tools.clone();
         Ok(Contents { instructions, tools, prompts, resources })
     }
 

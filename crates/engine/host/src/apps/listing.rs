@@ -26,7 +26,8 @@ impl Listing {
         let mut tools = client.tools().await?;
         tools.sort_by(|a, b| a.name.cmp(&b.name));
         tools.dedup_by(|a, b| a.name == b.name);
-        let (has_resources, instructions) = (client.has_resources(), client.instructions());
+        let has_resources = client.has_resources();
+        let instructions = client.instructions();
         Ok(Self { tools, has_resources, instructions })
     }
 }

@@ -46,7 +46,8 @@ pub(crate) struct Apps {
 impl Apps {
     pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>, keys: &Keys) -> Self {
         let (tools, searches) = Default::default();
-        let (pool, recorder) = (Arc::new(Pool::new(runner, keys)), recorder.clone());
+        let pool = Arc::new(Pool::new(runner, keys));
+        let recorder = recorder.clone();
         Self { pool, recorder, tools, searches }
     }
 
@@ -68,7 +69,7 @@ impl Apps {
         }
         let placed = offer::place(turn, &offers);
         for tools in placed.chunk_by(|a, b| Arc::ptr_eq(&a.server, &b.server)) {
-            let tokens = tools.iter().map(|it| it.entry.tokens).sum();
+            let tokens = tools.iter().map(|tool| tool.entry.tokens).sum();
             cost::remember(turn.places(), &tools[0].server.app.name, tokens);
         }
         let unlisted = placed.iter().filter(|it| it.usable && !it.listed);

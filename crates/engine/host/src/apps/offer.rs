@@ -53,18 +53,19 @@ pub(super) fn place(turn: &Turn, offers: &[Offer]) -> Vec<Placed> {
         apps.push(Entry::all(&server.app.name, listing).into_iter().map(place).collect());
     }
     let cost = |tools: &[Placed]| -> u64 {
-        tools.iter().filter(|it| it.usable).map(|it| it.entry.tokens).sum()
+        tools.iter().filter(|tool| tool.usable).map(|tool| tool.entry.tokens).sum()
     };
-    let mut room = match names::is_usable(turn, SEARCH) {
-        true => turn.catalog().settings.limits.app_tool_tokens,
+    let mut room = if names::is_usable(turn, SEARCH) {
+        turn.catalog().settings.limits.app_tool_tokens
+    } else {
         // An agent that cannot search would never find the rest.
-        false => u64::MAX,
+        u64::MAX
     };
     let mut by_cost: Vec<&mut Vec<Placed>> = apps.iter_mut().collect();
     by_cost.sort_by_key(|tools| cost(tools));
     for tools in by_cost {
         let Some(left) = room.checked_sub(cost(tools)) else { break };
-        tools.iter_mut().for_each(|it| it.listed = true);
+        tools.iter_mut().for_each(|tool| tool.listed = true);
         room = left;
     }
     apps.into_iter().flatten().collect()

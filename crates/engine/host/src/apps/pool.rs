@@ -50,7 +50,8 @@ impl Pool {
 
     /// Starts nothing.
     pub fn server(&self, turn: &Turn, name: &str) -> Result<Arc<Server>, String> {
-        let (catalog, places) = (turn.catalog(), turn.places());
+        let catalog = turn.catalog();
+        let places = turn.places();
         let app = named(&catalog, name)?;
         if !app.trusted {
             return Err(untrusted(app, places));
@@ -70,10 +71,10 @@ impl Pool {
             return Err(format!(
                 "the app `{name}` is not started for the agent `{}`, {}. {}",
                 turn.agent().name,
-                match edits {
-                    true => "since nothing would keep it from the server's files",
-                    false =>
-                        "whose edits are denied, since nothing would keep it from the project's files",
+                if edits {
+                    "since nothing would keep it from the server's files"
+                } else {
+                    "whose edits are denied, since nothing would keep it from the project's files"
                 },
                 self.runner.sandbox.caveat().unwrap_or_default()
             ));

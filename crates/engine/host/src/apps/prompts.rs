@@ -7,19 +7,23 @@ use gremio_mcp::{Block, Prompt};
 use super::server::Server;
 
 pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<Vec<Block>, String> {
-    let (app, (link, _)) = (&server.app.name, server.connect().await?);
+    let app = &server.app.name;
+    let (link, _) = server.connect().await?;
     let prompts = server.answer(&link, link.client.prompts()).await?;
     let loose = |name: &str| name.to_lowercase().replace([' ', '_'], "-");
-    let exact = prompts.iter().find(|it| it.name == name);
-    let Some(prompt) = exact.or_else(|| prompts.iter().find(|it| loose(&it.name) == loose(name)))
+    let exact = prompts.iter().find(|prompt| prompt.name == name);
+    let Some(prompt) =
+        exact.or_else(|| prompts.iter().find(|prompt| loose(&prompt.name) == loose(name)))
     else {
-        let names = Vec::from_iter(prompts.iter().map(|it| it.name.as_str())).join(", ");
+        let names = Vec::from_iter(prompts.iter().map(|prompt| prompt.name.as_str())).join(", ");
         let names = if names.is_empty() { "none" } else { &names };
         return Err(format!("the app `{app}` has no prompt `{name}`; it has {names}"));
     };
     let values = values(prompt, typed);
-    if let Some(missing) =
-        prompt.arguments.iter().find(|it| it.required && !values.contains_key(&it.name))
+    if let Some(missing) = prompt
+        .arguments
+        .iter()
+        .find(|argument| argument.required && !values.contains_key(&argument.name))
     {
         return Err(format!("`{}` is missing; write {}", missing.name, usage(app, prompt)));
     }
@@ -32,9 +36,12 @@ pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<V
 
 /// Such as `/app:name city [state]`.
 pub fn usage(app: &str, prompt: &Prompt) -> String {
-    let arguments = prompt.arguments.iter().map(|it| match it.required {
-        true => format!(" {}", it.name),
-        false => format!(" [{}]", it.name),
+    let arguments = prompt.arguments.iter().map(|argument| {
+        if argument.required {
+            format!(" {}", argument.name)
+        } else {
+            format!(" [{}]", argument.name)
+        }
     });
     format!("/{app}:{}{}", prompt.name.replace(' ', "-"), String::from_iter(arguments))
 }
@@ -44,18 +51,19 @@ fn values(prompt: &Prompt, typed: &str) -> BTreeMap<String, String> {
     // In a shell, `#` would start a comment.
     let words = shlex::split(typed).filter(|_| typed.contains(['"', '\'']) && !typed.contains('#'));
     let words = words.unwrap_or_else(|| typed.split_whitespace().map(String::from).collect());
-    let (mut values, mut loose) = (BTreeMap::new(), Vec::new());
+    let mut values = BTreeMap::new();
+    let mut loose = Vec::new();
     for word in &words {
         match word
             .split_once('=')
-            .filter(|(name, _)| prompt.arguments.iter().any(|it| it.name == *name))
+            .filter(|(name, _)| prompt.arguments.iter().any(|argument| argument.name == *name))
         {
             Some((name, value)) => _ = values.insert(name.to_string(), value.to_string()),
             None => loose.push(word.as_str()),
         }
     }
     let open: Vec<_> =
-        prompt.arguments.iter().filter(|it| !values.contains_key(&it.name)).collect();
+        prompt.arguments.iter().filter(|argument| !values.contains_key(&argument.name)).collect();
     for (index, argument) in open.iter().enumerate().take(loose.len()) {
         let value = match index + 1 == open.len() {
             // A lone argument is free text, to be kept as it was typed.

@@ -48,8 +48,9 @@ impl Filler<'_> {
                 self.local(command, variables, directory.as_deref()).map(Recipe::Local)
             }
             Transport::Http { url, headers, oauth } => {
-                let (url, headers) = (self.fill(url)?, self.fill_table(headers)?);
-                let has_own = headers.keys().any(|it| it.eq_ignore_ascii_case("authorization"));
+                let url = self.fill(url)?;
+                let headers = self.fill_table(headers)?;
+                let has_own = headers.keys().any(|key| key.eq_ignore_ascii_case("authorization"));
                 let uses_oauth = !has_own && *oauth != false && oauth["enabled"] != false;
                 // By address, so that a token never goes to another server of the same name.
                 let file = self.places.data.join("tokens").join(digest(&url) + ".json");
@@ -72,20 +73,24 @@ impl Filler<'_> {
         };
         let variables = self.fill_table(variables)?;
         let search = variables.get("PATH").or(self.open.get("PATH")).map_or("", String::as_str);
-        let find = |name: &str| match name.contains('/') {
-            true => Some(self.places.absolute(name, &directory)).filter(|it| it.is_file()),
-            false => find_on_path(name, search),
+        let find = |name: &str| {
+            if name.contains('/') {
+                Some(self.places.absolute(name, &directory)).filter(|it| it.is_file())
+            } else {
+                find_on_path(name, search)
+            }
         };
         let mut words = command.iter().map(|it| self.fill(it)).collect::<Result<Vec<_>, _>>()?;
         // People also write a whole command line in `command`.
-        if let Some(line) = words.first().filter(|it| find(it).is_none())
+        if let Some(line) = words.first().filter(|word| find(word).is_none())
             && let Some(parts) = shlex::split(line).filter(|parts| parts.len() > 1)
         {
             words.splice(..1, parts);
         }
         let (name, arguments) = words.split_first().map_or(("", &[][..]), |(it, rest)| (it, rest));
         let program = find(name).ok_or_else(|| {
-            let (app, file) = (&self.app.name, self.places.show(&self.app.origin.path));
+            let app = &self.app.name;
+            let file = self.places.show(&self.app.origin.path);
             format!(
                 "the app `{app}` runs `{name}`, which was not found; install it, or correct {file}"
             )

@@ -25,7 +25,8 @@ pub(super) struct Search {
 
 /// The apps that the model may ask for.
 fn available(turn: &Turn) -> Vec<String> {
-    let (catalog, attached) = (turn.catalog(), offer::attached(turn));
+    let catalog = turn.catalog();
+    let attached = offer::attached(turn);
     let trusted = catalog.apps.iter().filter(|app| app.trusted).map(|app| app.name.clone());
     let mut names: Vec<String> =
         trusted.filter(|name| attached.contains_key(name) || names::is_open(turn, name)).collect();
@@ -56,7 +57,8 @@ impl Tool for Search {
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
         let given =
             |names| arguments.optional_text(names).map(|it| it.filter(|it| !it.trim().is_empty()));
-        let (app, query) = (given(&["app", "server", "name"])?, given(&["query"])?);
+        let app = given(&["app", "server", "name"])?;
+        let query = given(&["query"])?;
         if app.is_none() && query.is_none() {
             return Err("give `app`, `query` or both".into());
         }
@@ -85,11 +87,14 @@ impl Search {
         let tools: Vec<&Placed> = placed.iter().filter(|it| it.server.app.name == app).collect();
         let found = query.map(|query| best(&tools, query)).unwrap_or_default();
         attach(turn, &app, &found).await?;
-        let names = Vec::from_iter(tools.iter().map(|it| it.entry.spec.name.as_str())).join(", ");
+        let names =
+            Vec::from_iter(tools.iter().map(|tool| tool.entry.spec.name.as_str())).join(", ");
         let mut text = match () {
             () if tools.is_empty() => format!("The app `{app}` has no tools for this agent."),
             () if !found.is_empty() => report(&found),
-            () if tools.iter().all(|it| it.listed) => format!("You now have these tools: {names}."),
+            () if tools.iter().all(|tool| tool.listed) => {
+                format!("You now have these tools: {names}.")
+            }
             () => format!(
                 "{}`{app}` has {} tools, too many to list. Give names or a need as `query`: {names}.",
                 if query.is_some() { "No tool matches. " } else { "" },
@@ -162,7 +167,8 @@ fn best<'a>(tools: &[&'a Placed], query: &str) -> Vec<&'a Placed> {
     };
     let mut found: Vec<&Placed> = tools.iter().copied().filter(is_named).collect();
     if found.is_empty() {
-        let specs = tools.iter().map(|it| (&*it.entry.spec.name, &*it.entry.spec.description));
+        let specs =
+            tools.iter().map(|tool| (&*tool.entry.spec.name, &*tool.entry.spec.description));
         found.extend(rank(&Vec::from_iter(specs), query).into_iter().map(|index| tools[index]));
     }
     found.truncate(MAX_FOUND);

@@ -59,7 +59,8 @@ impl Server {
         keys: &Keys,
         policy: Option<Policy>,
     ) -> Result<Self, String> {
-        let (places, secrets) = (&catalog.places, Secrets::default());
+        let places = &catalog.places;
+        let secrets = Secrets::default();
         let filler = Filler { app, places, keys, open: runner.variables(), secrets: &secrets };
         let recipe = filler.recipe()?;
         let cache = match &recipe {
@@ -132,7 +133,8 @@ impl Server {
         match self.start().await {
             Ok((link, listing)) => {
                 self.cache.iter().for_each(|cache| cache.save(&listing));
-                let (link, listing) = (Arc::new(link), self.adopt(listing));
+                let link = Arc::new(link);
+                let listing = self.adopt(listing);
                 let mut state = lock(&self.state);
                 (state.link, state.failure) = (Some(link.clone()), None);
                 Ok((link, listing))
@@ -208,7 +210,8 @@ impl Server {
     }
 
     async fn start(&self) -> Result<(Link, Listing), String> {
-        let (name, mut child) = (&self.app.name, None);
+        let name = &self.app.name;
+        let mut child = None;
         if !self.is_confined() && self.app.scripts_changed(&self.places) {
             return Err(format!(
                 "the app `{name}` runs a file of the project that has changed during this run; review it, then start gremio again"
@@ -272,7 +275,8 @@ impl Server {
     }
 
     fn adopt(&self, listing: Listing) -> Arc<Listing> {
-        let (listing, mut state) = (self.narrowed(listing), lock(&self.state));
+        let listing = self.narrowed(listing);
+        let mut state = lock(&self.state);
         state.listing.take_if(|old| **old != listing);
         state.listing.get_or_insert_with(|| Arc::new(listing)).clone()
     }
@@ -281,7 +285,8 @@ impl Server {
     fn narrowed(&self, mut listing: Listing) -> Listing {
         let App { only, except, .. } = &self.app;
         listing.tools.retain(|tool| {
-            let among = |names: &[String]| names.iter().any(|it| wildcard(it, &tool.name, false));
+            let among =
+                |names: &[String]| names.iter().any(|name| wildcard(name, &tool.name, false));
             (only.is_empty() || among(only)) && !among(except)
         });
         listing

@@ -127,7 +127,8 @@ impl Tool for AppTool {
 
 impl AppTool {
     async fn call(&self, arguments: Value, turn: &Turn) -> Result<ToolOutput, String> {
-        let (server, name) = (&self.server, &self.entry.tool);
+        let server = &self.server;
+        let name = &self.entry.tool;
         let (link, listing) = server.connect().await?;
         // The model may have been offered a list from the cache, or from before a restart.
         let gone = || format!("the app `{}` no longer has the tool `{name}`", server.app.name);
@@ -162,9 +163,10 @@ impl AppTool {
         }
         let resources = self.server.answer(&link, link.client.resources()).await?;
         let lines: Vec<String> = resources.iter().map(resource_line).collect();
-        Ok(ToolOutput::text(match lines.is_empty() {
-            true => "It has no resources now.".into(),
-            false => Capture::for_turn(turn).of(&lines.join("\n")),
+        Ok(ToolOutput::text(if lines.is_empty() {
+            "It has no resources now.".into()
+        } else {
+            Capture::for_turn(turn).of(&lines.join("\n"))
         }))
     }
 }

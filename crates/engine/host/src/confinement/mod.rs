@@ -141,12 +141,15 @@ impl Confinement {
         if places.home.starts_with(&places.root) && !self.opens_home(places) {
             self.close_home(&mut policy, places);
         }
-        if let Some(fence) = &places.fence {
-            let is_frozen =
-                |path: &PathBuf| fence.read_only.iter().any(|frozen| path.starts_with(frozen));
+        if let Some(hard_limits) = &places.hard_limits {
+            let is_frozen = |path: &PathBuf| {
+                hard_limits.read_only.iter().any(|frozen| path.starts_with(frozen))
+            };
             policy.writable.retain(|path| !is_frozen(path));
-            policy.read_only.extend(fence.read_only.iter().chain(&fence.shown).cloned());
-            policy.hidden.extend(fence.hidden.iter().cloned());
+            policy
+                .read_only
+                .extend(hard_limits.read_only.iter().chain(&hard_limits.shown).cloned());
+            policy.hidden.extend(hard_limits.hidden.iter().cloned());
         }
         crate::environments::protect(&mut policy, places);
         policy

@@ -26,7 +26,8 @@ pub(super) struct Access {
 impl Access {
     /// It asks for the withheld variables that the code of `file` names.
     pub fn new(runner: &Runner, caller: Caller, needs: Needs, file: Option<&ToolFile>) -> Self {
-        let (rules, places) = (caller.policy(), caller.places());
+        let rules = caller.policy();
+        let places = caller.places();
         let verdict = |key| rules.judge(&Action::whole(key)).verdict;
         let edits = needs.writes && verdict("edit") != Verdict::Deny;
         let mut actions = Vec::new();

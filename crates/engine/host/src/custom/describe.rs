@@ -38,7 +38,7 @@ pub(super) fn head(path: &Path) -> std::io::Result<String> {
 }
 
 pub(super) fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0)
+    path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0)
 }
 
 /// Changes whenever what a module says of itself might.
@@ -50,7 +50,8 @@ pub(super) fn version(file: &ToolFile, around: &Surroundings, caller: Caller) ->
 
 /// A skill's `tools/` may predate gremio and hold anything, so its other files pass unremarked.
 pub(super) fn script(file: &ToolFile, in_skill: bool) -> Contents {
-    let (path, sidecar) = (&file.origin.path, file.sidecar());
+    let path = &file.origin.path;
+    let sidecar = file.sidecar();
     let source = if sidecar.is_file() { &sidecar } else { path };
     let text = match head(source) {
         Ok(text) => text,
@@ -65,9 +66,10 @@ pub(super) fn script(file: &ToolFile, in_skill: bool) -> Contents {
     if in_skill || !is_program || file.name.starts_with(['_', '.']) {
         return Contents::default();
     }
-    let place = match text.contains('\0') {
-        true => format!("in {}.tool beside it", file.name),
-        false => "at its top".into(),
+    let place = if text.contains('\0') {
+        format!("in {}.tool beside it", file.name)
+    } else {
+        "at its top".into()
     };
     Fault::new(format!(
         "it is not a tool, as it has no header; put a comment `description: …` {place}, or start \
@@ -87,7 +89,8 @@ impl<'a> Describer<'a> {
         around: &Surroundings,
         in_skill: bool,
     ) -> Contents {
-        let (path, caller) = (&file.origin.path, self.caller);
+        let path = &file.origin.path;
+        let caller = self.caller;
         let cache = SchemaCache::new(&caller.places().cache);
         // An author who asks again has probably mended something.
         let cached = cache
@@ -107,7 +110,8 @@ impl<'a> Describer<'a> {
                 self.load_and_keep(file, in_skill).await
             }
         };
-        if !(around.can_install() && contents.faults.iter().any(|it| it.kind == FaultKind::Package))
+        if !(around.can_install()
+            && contents.faults.iter().any(|fault| fault.kind == FaultKind::Package))
         {
             return contents;
         }
@@ -147,21 +151,25 @@ impl<'a> Describer<'a> {
     }
 
     async fn load(&mut self, file: &ToolFile) -> Result<Contents, String> {
-        let (Workshop { runner, supplies, .. }, caller) = (self.workshop, self.caller);
+        let Workshop { runner, supplies, .. } = self.workshop;
+        let caller = self.caller;
         let Access { mut policy, variables, .. } =
             Access::new(runner, caller, Needs { writes: false, network: false }, None);
         match &mut policy {
             Some(policy) => policy.network = false,
             None => {
-                let (summary, actions) = ("load the custom tools", [Action::whole(UNSANDBOXED)]);
+                let summary = "load the custom tools";
+                let actions = [Action::whole(UNSANDBOXED)];
                 supplies
                     .once(summary, caller, caller.authorize(&file.name, summary, &actions))
                     .await?
             }
         }
         let start = supplies.start(file, &Surroundings::of(file, caller), policy, caller).await?;
-        let (settings, context) = (format!("{start:?}"), caller.context());
-        let (plugin, limit) = (file.kind == ToolKind::Plugin, LOAD_TIMEOUT.min(caller.timeout()));
+        let settings = format!("{start:?}");
+        let context = caller.context();
+        let plugin = file.kind == ToolKind::Plugin;
+        let limit = LOAD_TIMEOUT.min(caller.timeout());
         loop {
             let used = self.host.take().filter(|(known, _)| *known == settings);
             let is_fresh = used.is_none();

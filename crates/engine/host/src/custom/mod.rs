@@ -22,7 +22,7 @@ use gremio_agent::{Tool, Turn};
 use self::caller::Caller;
 pub use self::caller::Person;
 use self::pool::Pool;
-use self::shelf::Shelf;
+use self::shelf::ToolCache;
 use self::supplies::Supplies;
 pub use self::tool::{CallError, Reply};
 pub use self::workbench::{Listed, Listing, Workbench};
@@ -38,7 +38,7 @@ struct Workshop {
 }
 
 pub(crate) struct CustomTools {
-    shelf: Shelf,
+    shelf: ToolCache,
     announced: Mutex<HashSet<String>>,
 }
 
@@ -50,12 +50,13 @@ impl CustomTools {
             recorder: recorder.clone(),
             runner: runner.clone(),
         };
-        Self { shelf: Shelf::new(workshop), announced: Mutex::default() }
+        Self { shelf: ToolCache::new(workshop), announced: Mutex::default() }
     }
 
     /// Sorted by name. A tool whose name, description and schema are unchanged is the same `Arc`.
     pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
-        let (catalog, skills) = (turn.catalog(), turn.active_skills());
+        let catalog = turn.catalog();
+        let skills = turn.active_skills();
         let agents = catalog.agent(&turn.agent().name).into_iter().flat_map(|it| &it.own_tools);
         let own = agents.chain(&catalog.tools).map(|file| (file, None));
         let carried = skills.iter().flat_map(shelf::files_of);

@@ -32,8 +32,10 @@ struct Exchange<'a> {
 }
 
 pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallError> {
-    let (tool, caller) = (call.tool, call.caller);
-    let (workshop, file) = (&tool.workshop, &tool.file);
+    let tool = call.tool;
+    let caller = call.caller;
+    let workshop = &tool.workshop;
+    let file = &tool.file;
     let around = Surroundings::of(file, caller);
     loop {
         let start =
@@ -73,7 +75,8 @@ fn reply(Output { text, title, metadata, attachments }: Output, call: &Call) -> 
 }
 
 async fn failure(fault: Fault, call: &Call<'_>, around: &Surroundings) -> CallError {
-    let (tool, caller) = (call.tool, call.caller);
+    let tool = call.tool;
+    let caller = call.caller;
     if fault.kind == FaultKind::Arguments {
         return CallError::Invalid(fault.message);
     }
@@ -94,8 +97,10 @@ impl Exchange<'_> {
     /// After an error the host is of no more use.
     async fn run(&mut self, host: &mut Host, key: &str) -> Result<Ending, String> {
         let Call { tool, arguments, access, caller, .. } = self.call;
-        let (file, plugin) = (&tool.file.origin.path, tool.file.kind == ToolKind::Plugin);
-        let (context, online) = (&caller.context(), access.is_online());
+        let file = &tool.file.origin.path;
+        let plugin = tool.file.kind == ToolKind::Plugin;
+        let context = &caller.context();
+        let online = access.is_online();
         let mut request = Request::Call { file, plugin, context, key, arguments, online };
         loop {
             let next = async {

@@ -75,8 +75,8 @@ impl Pool {
             }
         };
         // An overlay would go on showing old files, and the writes that were to be thrown away.
-        let is_overlaid =
-            start.policy.as_ref().is_some_and(|it| !it.edits) && runner.sandbox.discards_writes();
+        let is_overlaid = start.policy.as_ref().is_some_and(|policy| !policy.edits)
+            && runner.sandbox.discards_writes();
         Ok(Lease { warm: Some(warm), is_reusable: !is_overlaid })
     }
 
@@ -86,7 +86,8 @@ impl Pool {
         if !(is_sound && lease.is_reusable && warm.protected.is_intact()) {
             return warm.host.stop().await;
         }
-        let (expiry, idle) = (Instant::now() + IDLE_LIFETIME, Arc::downgrade(&self.0));
+        let expiry = Instant::now() + IDLE_LIFETIME;
+        let idle = Arc::downgrade(&self.0);
         lock(&self.0).push((expiry, warm));
         tokio::spawn(async move {
             tokio::time::sleep_until(expiry).await;

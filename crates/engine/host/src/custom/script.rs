@@ -32,8 +32,10 @@ const MAX_IMAGE_BYTES: usize = 4 << 20;
 
 /// The words and the whole environment of a call's process.
 async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), String> {
-    let (path, context) = (&call.tool.file.origin.path, call.caller.context());
-    let (runner, caller) = (&call.tool.workshop.runner, call.caller);
+    let path = &call.tool.file.origin.path;
+    let context = call.caller.context();
+    let runner = &call.tool.workshop.runner;
+    let caller = call.caller;
     let mut variables = call.access.variables.clone();
     let words = if Language::of(path) == Some(Language::Python) {
         let consent = |it: Consent| async move {
@@ -65,7 +67,10 @@ fn interpreter(path: &Path, call: &Call) -> Result<Vec<String>, String> {
         let parts = line.trim().splitn(2, [' ', '\t']);
         return Ok(parts.map(|part| part.trim().into()).collect());
     }
-    match INTERPRETERS.iter().find(|(end, _)| path.extension().is_some_and(|it| it == *end)) {
+    match INTERPRETERS
+        .iter()
+        .find(|(end, _)| path.extension().is_some_and(|extension| extension == *end))
+    {
         Some((_, name)) => find_program(name, call.caller.places())
             .map(|program| vec![program.display().to_string()])
             .ok_or_else(|| format!("it needs `{name}`, which is not on PATH; install it")),
@@ -86,18 +91,22 @@ fn argument_variables(call: &Call) -> Variables {
 }
 
 pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
-    let (runner, caller) = (&call.tool.workshop.runner, call.caller);
+    let runner = &call.tool.workshop.runner;
+    let caller = call.caller;
     let file = caller.places().show(&call.tool.file.origin.path);
     let unstarted = |why: String| format!("{file} could not start: {why}");
     let (mut words, variables) = script_command(call).await.map_err(unstarted)?;
-    crate::files::create_private(runner.scratch()).map_err(|it| unstarted(it.to_string()))?;
-    let (program, directory) = (PathBuf::from(words.remove(0)), caller.places().cwd.clone());
+    crate::files::create_private(runner.scratch()).map_err(|error| unstarted(error.to_string()))?;
+    let program = PathBuf::from(words.remove(0));
+    let directory = caller.places().cwd.clone();
     let Piped { mut process, mut input, output, errors } = runner
         .sandbox
         .spawn_piped(program, words, directory, variables, call.access.policy.as_ref())
-        .map_err(|it| unstarted(it.to_string()))?;
+        .map_err(|error| unstarted(error.to_string()))?;
 
-    let (mut said, mut printed, mut bytes) = (caller.capture(), caller.capture(), Vec::new());
+    let mut said = caller.capture();
+    let mut printed = caller.capture();
+    let mut bytes = Vec::new();
     // Long output is saved as it comes. A person who runs the tool gets it as it is.
     let masked = |chunk: &[u8]| match caller {
         Caller::Agent(_) => call.tool.workshop.runner.mask.apply_to_bytes(chunk),
@@ -129,7 +138,7 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
     if !failure.is_empty() {
         let parts = [said.take(), printed.take(), failure];
         let parts: Vec<&str> =
-            parts.iter().map(|it| it.trim_end()).filter(|it| !it.is_empty()).collect();
+            parts.iter().map(|part| part.trim_end()).filter(|it| !it.is_empty()).collect();
         return Err(CallError::Failed(caller.capture().of(&parts.join("\n"))));
     }
     Ok(Reply { printed: printed.take(), ..reply(said, &bytes) })

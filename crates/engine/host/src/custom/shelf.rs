@@ -21,7 +21,7 @@ pub(super) fn files_of(skill: &Skill) -> impl Iterator<Item = Source<'_>> {
     skill.tools.iter().map(|file| (file, Some(skill.name.as_str())))
 }
 
-pub(super) struct Shelf {
+pub(super) struct ToolCache {
     known: tokio::sync::Mutex<HashMap<PathBuf, Known>>,
     workshop: Arc<Workshop>,
 }
@@ -33,7 +33,7 @@ struct Known {
     problems: Vec<Problem>,
 }
 
-impl Shelf {
+impl ToolCache {
     pub fn new(workshop: Workshop) -> Self {
         Self { known: Default::default(), workshop: Arc::new(workshop) }
     }
@@ -47,7 +47,8 @@ impl Shelf {
         let mut known = self.known.lock().await;
         let mut describer = Describer::new(&self.workshop, caller);
         let mut folders = HashMap::new();
-        let (mut tools, mut problems) = (BTreeMap::new(), Vec::new());
+        let mut tools = BTreeMap::new();
+        let mut problems = Vec::new();
         for &(file, skill) in files {
             let around = (file.kind != ToolKind::Script).then(|| {
                 &*folders.entry(folder_of(file)).or_insert_with(|| Surroundings::of(file, caller))
@@ -81,7 +82,8 @@ impl Shelf {
 
     /// Keeps each of the `old` tools that still reads the same, and with it the provider's cache.
     fn adopt(&self, source: Source, contents: Contents, old: &Known, caller: Caller) -> Known {
-        let (Contents { tools, mut faults }, mut new) = (contents, Known::default());
+        let Contents { tools, mut faults } = contents;
+        let mut new = Known::default();
         for definition in tools {
             let definition = match provider_name(&definition.name) {
                 Ok(name) => Definition { name, ..definition },
@@ -98,13 +100,14 @@ impl Shelf {
             );
         }
         new.problems =
-            faults.into_iter().map(|it| problem(it, source.0, caller.places())).collect();
+            faults.into_iter().map(|fault| problem(fault, source.0, caller.places())).collect();
         new
     }
 }
 
 fn problem(fault: Fault, file: &ToolFile, places: &Places) -> Problem {
-    let (own, mut message) = (&file.origin.path, text::one_line(&fault.message, 1000));
+    let own = &file.origin.path;
+    let mut message = text::one_line(&fault.message, 1000);
     if fault.kind == FaultKind::Package {
         message += "; install it, or list it in a package.json beside the tools folder";
     }

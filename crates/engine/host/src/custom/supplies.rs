@@ -28,7 +28,8 @@ pub(super) fn folder_of(file: &ToolFile) -> &Path {
 
 impl Surroundings {
     pub fn of(file: &ToolFile, caller: Caller) -> Self {
-        let (places, folder) = (caller.places(), folder_of(file));
+        let places = caller.places();
+        let folder = folder_of(file);
         let bun = Runtime::bun(caller.catalog().settings.bun.as_deref(), places);
         let packages = Packages::declared(folder, &places.cache);
         let installed = packages.as_ref().and_then(Packages::installed);
@@ -96,7 +97,8 @@ impl Supplies {
         caller: Caller<'_>,
     ) -> Result<(), String> {
         let Some(packages) = &around.packages else { return Ok(()) };
-        let (runtime, places) = (self.runtime(file, around, caller).await?, caller.places());
+        let runtime = self.runtime(file, around, caller).await?;
+        let places = caller.places();
         let manifest = places.show(&packages.manifest);
         let summary = format!("install {} for {manifest}", packages.names().join(", "));
         let install = async {

@@ -81,7 +81,9 @@ pub(super) fn add_note(text: &mut String, note: &str) {
 
 impl CustomTool {
     pub fn new(definition: Definition, (file, skill): Source, workshop: &Arc<Workshop>) -> Self {
-        let (file, skill, workshop) = (file.clone(), skill.map(String::from), workshop.clone());
+        let file = file.clone();
+        let skill = skill.map(String::from);
+        let workshop = workshop.clone();
         Self { definition, file, skill, wants_network: AtomicBool::new(false), workshop }
     }
 
@@ -101,7 +103,8 @@ impl CustomTool {
 
 impl Call<'_> {
     pub async fn run(mut self) -> Result<Reply, CallError> {
-        let (tool, caller) = (self.tool, self.caller);
+        let tool = self.tool;
+        let caller = self.caller;
         let mut watch = None;
         if let (Caller::Agent(turn), true) = (caller, self.access.edits()) {
             watch = Some((tool.workshop.recorder.before_command(turn).await, turn));

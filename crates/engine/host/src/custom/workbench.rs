@@ -11,14 +11,14 @@ use serde_json::Value;
 
 use super::CustomTools;
 use super::caller::{Caller, Person};
-use super::shelf::{Shelf, Source, files_of};
+use super::shelf::{Source, ToolCache, files_of};
 use super::tool::{CallError, CustomTool, Reply};
 use crate::Keys;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 
 pub struct Workbench {
-    shelf: Shelf,
+    shelf: ToolCache,
     person: Person,
 }
 
@@ -85,7 +85,8 @@ impl Workbench {
         arguments: Value,
         network: bool,
     ) -> Result<Reply, CallError> {
-        let (tool, caller) = (self.find(name).await?, Caller::Person(&self.person));
+        let tool = self.find(name).await?;
+        let caller = Caller::Person(&self.person);
         tool.wants_network.store(network, Ordering::Relaxed);
         let invalid = |why| CallError::Invalid(format!("invalid arguments for `{name}`: {why}"));
         let call = tool.prepare(arguments, caller).map_err(invalid)?;
@@ -112,7 +113,8 @@ impl Workbench {
         // Of equals, `min_by_key` takes the first, which is the most specific.
         let named = likeliest.min_by_key(|(length, _)| usize::MAX - length).map(|(_, it)| it);
         let trusted: Vec<Source> = self.files().filter(|(file, _)| file.trusted).collect();
-        let (mut names, mut failure) = (Vec::new(), None);
+        let mut names = Vec::new();
+        let mut failure = None;
         for (index, files) in [named.as_slice(), &trusted].into_iter().enumerate() {
             let (tools, problems) = self.shelf.stock(files, caller).await;
             if let Some(tool) = tools.iter().find(|tool| tool.definition.name == name) {

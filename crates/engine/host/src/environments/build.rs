@@ -28,7 +28,7 @@ pub struct Consent {
 
 fn is_offline(places: &Places) -> bool {
     let value = places.variable("GREMIO_OFFLINE").map(str::to_lowercase);
-    value.is_some_and(|it| !["0", "false", "no", "off"].contains(&it.as_str()))
+    value.is_some_and(|value| !["0", "false", "no", "off"].contains(&value.as_str()))
 }
 
 impl Runner {
@@ -45,8 +45,8 @@ impl Runner {
             if environment.is_built() {
                 continue;
             }
-            let (file, packages) =
-                (places.show(environment.declared_in()), environment.packages().join(", "));
+            let file = places.show(environment.declared_in());
+            let packages = environment.packages().join(", ");
             let lacking = |cause: String| match packages.as_str() {
                 "" => format!("The environment of {file} is not built. {cause}"),
                 _ => {
@@ -116,7 +116,7 @@ impl Runner {
                 .collect(),
             hidden: hidden
                 .iter()
-                .chain(places.fence.iter().flat_map(|it| &it.hidden))
+                .chain(places.hard_limits.iter().flat_map(|it| &it.hidden))
                 .cloned()
                 .chain(sealed(places))
                 .collect(),

@@ -132,7 +132,7 @@ fn scripts(skill: &Skill, runtimes: &Runtimes) -> Vec<ScriptState> {
             language,
             source: decision.map(|it| it.source),
             reason: decision.map(|it| it.reason.clone()),
-            interpreter: decision.and_then(|it| it.command.first().cloned()),
+            interpreter: decision.and_then(|decision| decision.command.first().cloned()),
             environments: environments.collect(),
             problem: decided.as_ref().err().cloned().or_else(unbuildable),
         })

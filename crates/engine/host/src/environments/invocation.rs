@@ -77,7 +77,8 @@ impl Invocation {
     /// Where Python's own words start. With any other option, the command is left to uv.
     fn after_uv(&mut self, words: &[Option<String>]) -> Option<usize> {
         let word = |at: usize| words.get(at)?.as_deref();
-        let (mut at, mut runs) = (1, false);
+        let mut at = 1;
+        let mut runs = false;
         loop {
             let whole = word(at)?;
             let (option, joined) =

@@ -26,9 +26,10 @@ impl Line {
     ) -> Result<Self, String> {
         let catalog = turn.catalog();
         let finder = Finder { turn, catalog: &catalog, line, substitution };
-        let (mut decisions, mut failure) = (Vec::new(), None);
+        let mut decisions = Vec::new();
+        let mut failure = None;
         let mut edit = |command: &Command| {
-            let planned = finder.plan(command).map_err(|it| _ = failure.get_or_insert(it));
+            let planned = finder.plan(command).map_err(|error| _ = failure.get_or_insert(error));
             let (edit, decision) = planned.ok()??;
             decisions.push(decision);
             Some(edit)
@@ -105,17 +106,19 @@ impl Finder<'_> {
             _ => None,
         };
         let Some(language) = language else { return Ok(None) };
-        let interpreter =
-            interpreter.as_ref().filter(|it| it.1 == language).map(|it| it.0.as_str());
+        let interpreter = interpreter
+            .as_ref()
+            .filter(|interpreter| interpreter.1 == language)
+            .map(|it| it.0.as_str());
         let runtimes = super::runtimes(self.catalog);
         let mut decision =
             runtimes.decide(&Script { path: &path, root: &root, language, interpreter, with })?;
         if let (Target::Module(_), Some(folder)) = (target, &borrowed_from) {
             decision.variables.import_from(folder);
         }
-        let enter = directory
-            .as_ref()
-            .map(|it| format!("/bin/sh -c 'cd \"$0\" && exec \"$@\"' {} ", quote(it)));
+        let enter = directory.as_ref().map(|directory| {
+            format!("/bin/sh -c 'cd \"$0\" && exec \"$@\"' {} ", quote(directory))
+        });
         let prefix = format!(
             "{}/usr/bin/env {} {}",
             enter.unwrap_or_default(),
@@ -152,7 +155,9 @@ impl Finder<'_> {
 
     /// The folder of the loaded skill that has `name`. A skill's own command looks in that skill.
     fn lender(&self, name: &str) -> Result<Option<PathBuf>, String> {
-        let has = |skill: &&Skill| skill.folder.as_ref().is_some_and(|it| it.join(name).is_file());
+        let has = |skill: &&Skill| {
+            skill.folder.as_ref().is_some_and(|folder| folder.join(name).is_file())
+        };
         let says = |skill: &Skill, text: &str| skill.body().is_ok_and(|body| body.contains(text));
         let active = self.turn.active_skills();
         let mut skills: Vec<&Skill> = match self.substitution {
@@ -166,19 +171,20 @@ impl Finder<'_> {
                 }
             }
         };
-        if self.substitution.is_some() && skills.iter().any(|it| says(it, self.line)) {
-            skills.retain(|it| says(it, self.line));
+        if self.substitution.is_some() && skills.iter().any(|skill| says(skill, self.line)) {
+            skills.retain(|skill| says(skill, self.line));
         }
-        let folders: Vec<&PathBuf> = skills.iter().filter_map(|it| it.folder.as_ref()).collect();
+        let folders: Vec<&PathBuf> =
+            skills.iter().filter_map(|skill| skill.folder.as_ref()).collect();
         if folders.len() > 1 {
             let paths: Vec<String> =
-                folders.iter().map(|it| it.join(name).display().to_string()).collect();
+                folders.iter().map(|folder| folder.join(name).display().to_string()).collect();
             return Err(format!(
                 "more than one skill has `{name}`; name one of {}",
                 paths.join(", ")
             ));
         }
-        Ok(folders.first().map(|it| it.to_path_buf()))
+        Ok(folders.first().map(|folder| folder.to_path_buf()))
     }
 
     fn skills(&self) -> impl Iterator<Item = &Skill> {

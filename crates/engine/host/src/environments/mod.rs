@@ -44,7 +44,8 @@ impl Runner {
             return Ok(Prepared { program: path, arguments: Vec::new(), variables: Vec::new() });
         };
         let places = &catalog.places;
-        let mut folders = path.ancestors().skip(1).take_while(|it| !places.root.starts_with(it));
+        let mut folders =
+            path.ancestors().skip(1).take_while(|folder| !places.root.starts_with(folder));
         let root =
             folders.find(|it| it.join("SKILL.md").is_file()).or(path.parent()).unwrap_or(&path);
         let runtimes = runtimes(catalog);
@@ -67,7 +68,8 @@ impl Runner {
 
 /// Scripts get the same Bun as custom tools, even one that gremio fetched.
 fn runtimes(catalog: &Catalog) -> Runtimes<'_> {
-    let (places, setting) = (&catalog.places, catalog.settings.bun.clone());
+    let places = &catalog.places;
+    let setting = catalog.settings.bun.clone();
     let found = || match Runtime::bun(None, places) {
         Ok(Some(Runtime::Bun(program))) => Some(program.display().to_string()),
         _ => None,

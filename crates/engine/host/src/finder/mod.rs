@@ -63,7 +63,7 @@ impl Finder {
         let compared = self.meaning.compare(catalog, &entries, query, effort, report);
         let similarities;
         (found.model, similarities) =
-            compared.map_err(|it| found.fault = Some(it)).ok().flatten().unzip();
+            compared.map_err(|error| found.fault = Some(error)).ok().flatten().unzip();
         let search = || {
             let index = self.words.index(catalog, &entries, effort);
             (index.search(&entries, query, similarities.as_deref(), limit), index.is_complete())

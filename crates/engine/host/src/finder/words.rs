@@ -39,7 +39,8 @@ impl Words {
         let _turn = is_thorough.then(|| lock(&self.reading));
         let latest = || lock(&self.latest);
         let is_current = |it: &Latest| it.catalog.as_ptr() == Arc::as_ptr(catalog);
-        let (known, folder) = (latest().clone(), folder(&catalog.places));
+        let known = latest().clone();
+        let folder = folder(&catalog.places);
         let bodies = match known {
             Some(it) if is_current(&it) && (!is_thorough || it.index.is_complete()) => {
                 return it.index;
@@ -68,7 +69,8 @@ impl Words {
         if self.has_thread.swap(true, Ordering::AcqRel) {
             return;
         }
-        let (words, catalog) = (self.clone(), catalog.clone());
+        let words = self.clone();
+        let catalog = catalog.clone();
         // With no thread to be had, names and descriptions still match.
         let _ = std::thread::Builder::new().name("index".into()).spawn(move || {
             // On Linux this is the one thread's priority, and elsewhere the whole process's.

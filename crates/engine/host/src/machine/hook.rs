@@ -22,9 +22,10 @@ pub(super) async fn run(
     hook: &Hook,
     payload: &str,
 ) -> Result<HookOutput, String> {
-    let (places, failed) = (turn.places(), |error: io::Error| error.to_string());
+    let places = turn.places();
+    let failed = |error: io::Error| error.to_string();
     let edits = !turn.policy().hides("edit");
-    let is_fenced = places.fence.is_some() && runner.sandbox.backend() != Backend::None;
+    let is_fenced = places.hard_limits.is_some() && runner.sandbox.backend() != Backend::None;
     let mut policy = (!edits || is_fenced)
         .then(|| runner.confinement.policy(places, Denied::default(), edits, true));
     policy.iter_mut().for_each(|policy| policy.writable.push(places.home.clone()));
@@ -46,7 +47,8 @@ pub(super) async fn run(
             policy.as_ref(),
         )
         .map_err(failed)?;
-    let (payload, seconds) = (payload.to_string(), hook.timeout_seconds);
+    let payload = payload.to_string();
+    let seconds = hook.timeout_seconds;
     let work = async move {
         let feed = async move {
             // A hook need not read its payload.

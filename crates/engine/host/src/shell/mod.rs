@@ -218,7 +218,8 @@ impl Reader<'_> {
                 && (real == Path::new("/tmp") || !real.exists())
                 && !real.starts_with(&self.places.home);
             let is_system = elsewhere
-                && (real == Path::new("/") || SYSTEM_FOLDERS.iter().any(|it| real.starts_with(it)));
+                && (real == Path::new("/")
+                    || SYSTEM_FOLDERS.iter().any(|system_folder| real.starts_with(system_folder)));
             let skipped = if key == "read" {
                 !real.exists() || (is_system && !is_env_file(&real))
             } else {

@@ -39,7 +39,8 @@ pub(super) struct Parsed {
 /// `line` without its continuations, and the offsets in that text at which they stood. Bash joins
 /// these lines before it splits words; the grammar would split a word at one.
 pub(super) fn join_lines(line: &str) -> (String, Vec<usize>) {
-    let (mut joined, mut cuts) = (String::new(), Vec::new());
+    let mut joined = String::new();
+    let mut cuts = Vec::new();
     for part in line.split_inclusive('\n') {
         let is_escaped = |it: &&str| (it.len() - it.trim_end_matches('\\').len()) % 2 == 1;
         let continued = part.strip_suffix("\\\n").filter(|it| !is_escaped(it));
@@ -59,7 +60,8 @@ pub(super) fn parse(written: &str, home: &Path) -> Parsed {
     let Some(tree) = tree else {
         return Parsed { steps: vec![Step::Unknown(line.into())], ..Parsed::default() };
     };
-    let (root, source) = (tree.root_node(), Source { written, line, cuts, home });
+    let root = tree.root_node();
+    let source = Source { written, line, cuts, home };
     let last = root.children(&mut root.walk()).filter(|node| node.kind() != "comment").last();
     let mut parsed = Parsed {
         ends_in_background: last.is_some_and(|node| node.kind() == "&"),
@@ -141,15 +143,17 @@ impl Source<'_> {
     fn ends_as_in_bash(&self, heredoc: Node) -> Option<bool> {
         let children: Vec<Node> = heredoc.children(&mut heredoc.walk()).collect();
         let child = |kind| children.iter().copied().find(|child| child.kind() == kind);
-        let (start, end) = (child("heredoc_start")?, child("heredoc_end")?);
+        let start = child("heredoc_start")?;
+        let end = child("heredoc_end")?;
         let delimiter = self.text(start).replace(['\'', '"', '\\'], "");
         let from = start.end_byte() + self.line.get(start.end_byte()..)?.find('\n')?;
         let last = end.end_byte().checked_sub(1)?;
         // Under a quoted delimiter, no lines are joined.
         let as_written = |offset: usize| offset + 2 * self.cuts_to(offset);
-        let (text, from, last) = match delimiter == self.text(start) {
-            true => (self.line, from + 1, last),
-            false => (self.written, as_written(from) + 1, as_written(last)),
+        let (text, from, last) = if delimiter == self.text(start) {
+            (self.line, from + 1, last)
+        } else {
+            (self.written, as_written(from) + 1, as_written(last))
         };
         let tabs: &[char] = if child("<<-").is_some() { &['\t'] } else { &[] };
         let (at, line) = markdown::lines(text.get(from..)?)
@@ -192,7 +196,8 @@ impl Source<'_> {
             "heredoc_redirect" => {
                 let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
                 let child = |kind| children.iter().copied().find(|child| child.kind() == kind);
-                let (start, body) = (self.text(child("heredoc_start")?), child("heredoc_body")?);
+                let start = self.text(child("heredoc_start")?);
+                let body = child("heredoc_body")?;
                 let parts: Vec<Node> = body.named_children(&mut body.walk()).collect();
                 let parsed = parts.iter().filter(|part| part.kind() != "heredoc_content");
                 let unparsed = parsed.fold(self.text(body).to_string(), |rest, part| {
@@ -213,15 +218,15 @@ impl Source<'_> {
         let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
         let assignments = children
             .iter()
-            .filter(|it| it.kind() == "variable_assignment")
-            .map(|it| self.text(*it).into());
+            .filter(|child| child.kind() == "variable_assignment")
+            .map(|child| self.text(*child).into());
         let mut words: Vec<Node> = node.child_by_field_name("name").into_iter().collect();
         words.extend(node.children_by_field_name("argument", &mut node.walk()));
         // In `rm >log -rf x`, the grammar takes the last two words for more of the redirection.
         let mut owner = node;
-        while let Some(parent) = owner.parent().filter(|it| {
-            ["pipeline", "list", "negated_command"].contains(&it.kind())
-                && it.end_byte() == node.end_byte()
+        while let Some(parent) = owner.parent().filter(|parent| {
+            ["pipeline", "list", "negated_command"].contains(&parent.kind())
+                && parent.end_byte() == node.end_byte()
         }) {
             owner = parent;
         }
@@ -236,18 +241,21 @@ impl Source<'_> {
         }
         Step::Command {
             assignments: assignments.collect(),
-            words: words.into_iter().map(|it| self.word(it)).collect(),
+            words: words.into_iter().map(|word| self.word(word)).collect(),
         }
     }
 
     fn word(&self, node: Node) -> Word {
-        let (written, home) = (self.text(node), self.home.to_string_lossy());
+        let written = self.text(node);
+        let home = self.home.to_string_lossy();
         let (mut text, mut rest) =
             match written.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with('/')) {
                 Some(rest) => (home.to_string(), rest),
                 None => (String::new(), written),
             };
-        let (mut quote, mut expands, mut has_wildcards) = (None, false, false);
+        let mut quote = None;
+        let mut expands = false;
+        let mut has_wildcards = false;
         while let Some(character) = rest.chars().next() {
             let after_home = ["${HOME}", "$HOME"].iter().find_map(|name| rest.strip_prefix(name));
             rest = &rest[character.len_utf8()..];

@@ -30,11 +30,11 @@ pub(super) fn among(list: &str, word: &str) -> bool {
 /// A wrong yes would let a change escape undo, so this errs towards no.
 pub(super) fn only_reads(program: &str, arguments: &[&str]) -> bool {
     let has = |starts: &[&str]| {
-        arguments.iter().any(|it| starts.iter().any(|start| it.starts_with(start)))
+        arguments.iter().any(|argument| starts.iter().any(|start| argument.starts_with(start)))
     };
     match program {
         "git" => {
-            arguments.first().is_some_and(|it| among(GIT_READERS, it))
+            arguments.first().is_some_and(|argument| among(GIT_READERS, argument))
                 && !has(&["--output", "-O", "--open", "--ext-diff"])
         }
         "find" => !has(&["-delete", "-exec", "-ok", "-fprint", "-fls"]),
@@ -67,10 +67,12 @@ pub(super) fn is_harmless_assignment(assignment: &str) -> bool {
 }
 
 pub(super) fn needs_network(program: &str, arguments: &[&str]) -> bool {
-    let local = arguments.iter().any(|it| ["--version", "--help", "--offline"].contains(it));
-    let subcommand = arguments.iter().find(|it| !it.starts_with('-')).unwrap_or(&"");
-    let names_remote =
-        program != "git" || *subcommand != "clone" || arguments.iter().any(|it| it.contains(':'));
+    let local =
+        arguments.iter().any(|argument| ["--version", "--help", "--offline"].contains(argument));
+    let subcommand = arguments.iter().find(|argument| !argument.starts_with('-')).unwrap_or(&"");
+    let names_remote = program != "git"
+        || *subcommand != "clone"
+        || arguments.iter().any(|argument| argument.contains(':'));
     let online = |(programs, subcommands): &(&str, &str)| {
         among(programs, program) && (subcommands.is_empty() || among(subcommands, subcommand))
     };
@@ -83,7 +85,7 @@ pub(super) fn names_only_loopback(arguments: &[&str]) -> bool {
         ["localhost", "127.0.0.1", "[::1]"].iter().any(|it| address.starts_with(it))
     };
     arguments.iter().any(is_loopback)
-        && arguments.iter().filter(|it| it.contains("://")).all(is_loopback)
+        && arguments.iter().filter(|argument| argument.contains("://")).all(is_loopback)
 }
 
 /// `git -C app push` is a `git push`.
@@ -103,8 +105,12 @@ pub(super) fn file_operands(
     arguments: &[&str],
     count: usize,
 ) -> (Range<usize>, Range<usize>) {
-    let (all, none, after_first) = (0..count, 0..0, count.min(1)..count);
-    let in_place = arguments.iter().any(|it| it.starts_with("-i") || it.starts_with("--in-place"));
+    let all = 0..count;
+    let none = 0..0;
+    let after_first = count.min(1)..count;
+    let in_place = arguments
+        .iter()
+        .any(|argument| argument.starts_with("-i") || argument.starts_with("--in-place"));
     match program {
         // These show no file's content.
         "echo" | "printf" | "export" | "test" | "[" => (none.clone(), none),
@@ -114,7 +120,9 @@ pub(super) fn file_operands(
         "sed" if in_place => (none, after_first),
         // The first operand is a pattern or a program, as in `grep .env notes`, unless an option gave it.
         "grep" | "egrep" | "rg" | "sed" | "awk"
-            if !arguments.iter().any(|it| it.starts_with("-e") || it.starts_with("-f")) =>
+            if !arguments
+                .iter()
+                .any(|argument| argument.starts_with("-e") || argument.starts_with("-f")) =>
         {
             (after_first, none)
         }

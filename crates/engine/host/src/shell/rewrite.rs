@@ -55,18 +55,20 @@ struct Rewriter<'a, 'b> {
 
 impl Rewriter<'_, '_> {
     fn line(&mut self, line: &str, nesting: usize) -> String {
-        let (mut spans, mut outer, mut changes) = (spans(line).into_iter(), Vec::new(), Vec::new());
+        let mut spans = spans(line).into_iter();
+        let mut outer = Vec::new();
+        let mut changes = Vec::new();
         for step in parse::parse(line, self.home).steps {
             match step {
                 Step::Command { assignments, words } if words.is_empty() => {
-                    assignments.iter().for_each(|it| self.assign(it));
+                    assignments.iter().for_each(|assignment| self.assign(assignment));
                 }
                 Step::Command { words, .. } => {
                     let spans = spans.next().unwrap_or_default();
                     self.command(&words, &spans, nesting, &mut changes);
                 }
                 Step::Write(word) => {
-                    let path = self.folder.as_ref().map(|it| it.join(&word.text));
+                    let path = self.folder.as_ref().map(|folder| folder.join(&word.text));
                     self.written.extend(path);
                 }
                 Step::EnterSubshell => outer.push(self.folder.clone()),
@@ -75,7 +77,8 @@ impl Rewriter<'_, '_> {
             }
         }
         changes.sort_by_key(|(span, _)| (span.start, span.end));
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (span, new) in changes {
             // A change inside a word that was replaced has nothing left to apply to.
             if let Some(kept) = line.get(copied..span.start) {
@@ -104,7 +107,7 @@ impl Rewriter<'_, '_> {
                 let folder = self.folder.clone();
                 let new = self.line(&line, nesting + 1);
                 self.folder = folder;
-                let alone = words.iter().position(|it| it.text == line).map(|at| at..at + 1);
+                let alone = words.iter().position(|word| word.text == line).map(|at| at..at + 1);
                 let tail = || {
                     (1..words.len())
                         .map(|at| at..words.len())
@@ -118,7 +121,7 @@ impl Rewriter<'_, '_> {
             Wrapped::Nothing => return self.simple(words, spans, changes),
         };
         for inner in inner {
-            let at = words.iter().position(|it| std::ptr::eq(it, inner.as_ptr()));
+            let at = words.iter().position(|word| std::ptr::eq(word, inner.as_ptr()));
             let spans = at.and_then(|at| spans.get(at..)).unwrap_or_default();
             self.command(inner, spans, nesting + 1, changes);
         }
@@ -134,11 +137,14 @@ impl Rewriter<'_, '_> {
                     words[1..].iter().find(|it| it.text == "-" || !it.text.starts_with('-'));
                 let target = match target {
                     None if words[0].text == "cd" => Some(self.home.display().to_string()),
-                    target => target.and_then(|it| self.value(it)).filter(|it| it != "-"),
+                    target => target.and_then(|target| self.value(target)).filter(|it| it != "-"),
                 };
-                self.folder = target.and_then(|it| match it.starts_with('/') {
-                    true => Some(it.into()),
-                    false => Some(self.folder.as_ref()?.join(it)),
+                self.folder = target.and_then(|target| {
+                    if target.starts_with('/') {
+                        Some(target.into())
+                    } else {
+                        Some(self.folder.as_ref()?.join(target))
+                    }
                 });
                 return;
             }
@@ -197,7 +203,8 @@ fn spans(line: &str) -> Vec<Vec<Range<usize>>> {
     let Some(tree) = language.and_then(|()| parser.parse(joined, None)) else {
         return Vec::new();
     };
-    let (mut all, mut pending) = (Vec::new(), vec![tree.root_node()]);
+    let mut all = Vec::new();
+    let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         if node.is_named()
             && ["command", "declaration_command", "unset_command"].contains(&node.kind())

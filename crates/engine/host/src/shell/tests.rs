@@ -47,8 +47,9 @@ const SHAPES: &[&str] = &[
 fn whatever_bash_runs_is_judged_or_called_unknown() {
     let folder = tempfile::tempdir().unwrap();
     let places = Places::new(Default::default(), folder.path(), folder.path());
-    let (mut random, marker, mut ran) =
-        (fastrand::Rng::with_seed(1), folder.path().join("marker"), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let marker = folder.path().join("marker");
+    let mut ran = 0;
     for _ in 0..600 {
         let core = random.choice(["touch marker", "to\\uch marker", "touch \"mar\"ker"]).unwrap();
         let line = (0..random.usize(1..4))
@@ -117,7 +118,8 @@ fn any_text_is_analysed_without_a_panic() {
 fn nothing_hides_the_command_after_it() {
     let folder = tempfile::tempdir().unwrap();
     let places = Places::new(Default::default(), folder.path(), folder.path());
-    let subjects = |line: &str| analyse(line, &places).actions.into_iter().map(|it| it.subject);
+    let subjects =
+        |line: &str| analyse(line, &places).actions.into_iter().map(|action| action.subject);
     let is_unknown = |subject: &Subject| matches!(subject, Subject::Unknown(_));
     let is_touch = |it: &Subject| matches!(it, Subject::Command { line, .. } if line == "touch x");
     for line in [

@@ -89,10 +89,11 @@ pub(super) fn unwrap<'a>(program: &str, arguments: &'a [Word]) -> Wrapped<'a> {
 
 fn shell(arguments: &[Word]) -> Wrapped<'_> {
     let is_option = |word: &&Word| word.text.starts_with(['-', '+']) || word.text == "pipefail";
-    let takes_line = arguments
-        .iter()
-        .take_while(is_option)
-        .any(|it| it.text.starts_with('-') && !it.text.starts_with("--") && it.text.contains('c'));
+    let takes_line = arguments.iter().take_while(is_option).any(|argument| {
+        argument.text.starts_with('-')
+            && !argument.text.starts_with("--")
+            && argument.text.contains('c')
+    });
     match arguments.iter().position(|word| !is_option(&word)) {
         Some(at) if takes_line => line(&arguments[at..=at]),
         Some(_) => Wrapped::Nothing,
@@ -103,8 +104,9 @@ fn shell(arguments: &[Word]) -> Wrapped<'_> {
 }
 
 fn line(words: &[Word]) -> Wrapped<'_> {
-    match words.iter().all(|word| word.is_literal) {
-        true => Wrapped::Line(super::joined(words)),
-        false => Wrapped::Unknown,
+    if words.iter().all(|word| word.is_literal) {
+        Wrapped::Line(super::joined(words))
+    } else {
+        Wrapped::Unknown
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn sweep(places: &Places) {
             continue;
         }
         let draft = Path::new(OsStr::from_bytes(&bytes));
-        if draft.file_name().is_some_and(|it| it.as_bytes().starts_with(PREFIX.as_bytes())) {
+        if draft.file_name().is_some_and(|name| name.as_bytes().starts_with(PREFIX.as_bytes())) {
             let _ = fs::remove_file(draft);
         }
         let _ = fs::remove_file(entry.path());

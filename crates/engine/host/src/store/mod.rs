@@ -108,7 +108,7 @@ impl Sqlite {
                     Self::thread_folder(&self.places, id),
                     crate::capture::folder(&self.places, id),
                 ];
-                folders.iter().filter(|it| it.exists()).try_for_each(fs::remove_dir_all)?;
+                folders.iter().filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)?;
             }
             Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
         })
@@ -116,9 +116,11 @@ impl Sqlite {
 
     /// Copies a thread up to and including the event `until`, or whole, and returns the copy's id.
     pub fn fork(&self, thread: &ThreadId, until: Option<u64>) -> Result<ThreadId, StoreError> {
-        let (copy, mut events) = (ThreadId::random(), self.events(thread)?);
+        let copy = ThreadId::random();
+        let mut events = self.events(thread)?;
         events.retain(|event| until.is_none_or(|last| event.seq <= last.max(1)));
-        let (seq, at) = (events.len() as u64 + 1, jiff::Timestamp::now());
+        let seq = events.len() as u64 + 1;
+        let at = jiff::Timestamp::now();
         let kind = EventKind::Forked { from: thread.clone() };
         events.push(Event {
             kind,
@@ -173,10 +175,12 @@ fn explain(folder: &Path, failure: Failure) -> StoreError {
 #[async_trait]
 impl Store for Sqlite {
     async fn open(&self, thread: &ThreadId) -> Result<(Box<dyn Log>, Vec<Event>), StoreError> {
-        let (store, thread) = (self.clone(), thread.clone());
+        let store = self.clone();
+        let thread = thread.clone();
         blocking(move || {
             drafts::sweep(&store.places);
-            let (_lock, events) = (store.claim(&thread)?, store.events(&thread)?);
+            let _lock = store.claim(&thread)?;
+            let events = store.events(&thread)?;
             Ok((Box::new(Claimed { store, _lock }) as Box<dyn Log>, events))
         })
         .await
@@ -191,7 +195,8 @@ struct Claimed {
 #[async_trait]
 impl Log for Claimed {
     async fn append(&self, events: &[Event], sync: bool) -> Result<(), StoreError> {
-        let (store, rows) = (self.store.clone(), rows(events));
+        let store = self.store.clone();
+        let rows = rows(events);
         blocking(move || store.with(|connection| append(connection, &rows?, sync))).await
     }
 }

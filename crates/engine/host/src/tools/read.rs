@@ -99,7 +99,8 @@ impl Page {
     }
 
     fn of_table(&self, path: &Path) -> io::Result<Option<String>> {
-        let (sheet, first) = (self.sheet.as_deref(), self.first);
+        let sheet = self.sheet.as_deref();
+        let first = self.first;
         Rows { sheet, first, count: self.lines, bytes: self.bytes }
             .of(path)
             .map_err(io::Error::other)
@@ -125,7 +126,9 @@ impl Page {
 
     /// Returns the page and the number of its last line.
     fn of_lines(&self, mut reader: impl BufRead, size: &str) -> io::Result<(String, u64)> {
-        let (mut page, mut line, mut number) = (String::new(), Vec::new(), 1);
+        let mut page = String::new();
+        let mut line = Vec::new();
+        let mut number = 1;
         while number < self.first && reader.skip_until(b'\n')? > 0 {
             number += 1;
         }
@@ -167,7 +170,8 @@ impl Page {
         };
         let mut names: Vec<String> = fs::read_dir(path)?.flatten().map(name).collect();
         names.sort();
-        let (mut page, mut next) = (String::new(), self.first as usize);
+        let mut page = String::new();
+        let mut next = self.first as usize;
         for name in names.iter().skip(next - 1).take(self.lines as usize) {
             if page.len() + name.len() > self.bytes {
                 break;
@@ -193,7 +197,8 @@ fn encoding_note(charset: Charset, page: &str) -> String {
 
 /// Skips the rest of a line, and returns how many bytes that was without the line's end.
 fn skip_line(reader: &mut impl BufRead) -> io::Result<usize> {
-    let (mut count, mut ends_in_return) = (0, false);
+    let mut count = 0;
+    let mut ends_in_return = false;
     loop {
         let buffer = reader.fill_buf()?;
         let end = memchr::memchr(b'\n', buffer);

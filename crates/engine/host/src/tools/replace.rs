@@ -19,7 +19,8 @@ pub(super) struct Replacement {
 
 impl Replacement {
     pub fn new(old: &str, new: &str, all: bool) -> Result<Self, String> {
-        let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+        let old = old.replace("\r\n", "\n");
+        let new = new.replace("\r\n", "\n");
         match () {
             () if old.is_empty() => Err("`old` is empty; use `write` to create a file".into()),
             () if old == new => Err("`old` and `new` are the same".into()),
@@ -88,8 +89,8 @@ impl Replacement {
 
     fn explain_miss(&self, text: &str) -> String {
         let squeeze = |line: &str| line.split_whitespace().collect::<String>();
-        let (lines, wanted): (Vec<&str>, Vec<String>) =
-            (text.lines().collect(), self.old.trim().lines().map(squeeze).collect());
+        let lines: Vec<&str> = text.lines().collect();
+        let wanted: Vec<String> = self.old.trim().lines().map(squeeze).collect();
         let numbered = |line: &str| {
             line.split_once('\t').is_some_and(|(number, _)| number.trim().parse::<u64>().is_ok())
         };

@@ -181,7 +181,8 @@ impl Search {
                 .then(|| Action::path("read", &self.start)),
         );
         Plan::new(pattern, actions, async move {
-            let (stop, capture) = (CancellationToken::new(), Capture::for_turn(turn));
+            let stop = CancellationToken::new();
+            let capture = Capture::for_turn(turn);
             let _stop_when_dropped = stop.clone().drop_guard();
             blocking(move || {
                 if !self.start.exists() {
@@ -225,9 +226,12 @@ impl Search {
         let is_secret = move |path: &Path| {
             is_env_file(path) || (!is_in_store && self.policy.credential_at(path).is_some())
         };
-        let may_show = move |path: &Path| match reads {
-            true => verdict(path) <= if is_secret(path) { Verdict::Allow } else { approved },
-            false => verdict(path) < Verdict::Deny || self.policy.hides("read"),
+        let may_show = move |path: &Path| {
+            if reads {
+                verdict(path) <= if is_secret(path) { Verdict::Allow } else { approved }
+            } else {
+                verdict(path) < Verdict::Deny || self.policy.hides("read")
+            }
         };
         let files = walk
             .build()

@@ -81,7 +81,8 @@ async fn read(mut response: Response, turn: &Turn) -> Result<ToolOutput, String>
         .and_then(|it| it.to_str().ok())
         .unwrap_or_default()
         .to_lowercase();
-    let (status, mut bytes) = (response.status(), Vec::new());
+    let status = response.status();
+    let mut bytes = Vec::new();
     while bytes.len() <= MAX_BYTES
         && let Some(chunk) = response.chunk().await.map_err(failure)?
     {
@@ -103,9 +104,10 @@ async fn read(mut response: Response, turn: &Turn) -> Result<ToolOutput, String>
         if bytes.len() > MAX_BYTES {
             text += "\n[the download stopped at its limit of 5 MiB]";
         }
-        match status.is_success() {
-            true => Ok(ToolOutput::text(capture.of(&text))),
-            false => Err(format!("HTTP {status}: {}", gremio_sys::text::one_line(&text, 500))),
+        if status.is_success() {
+            Ok(ToolOutput::text(capture.of(&text)))
+        } else {
+            Err(format!("HTTP {status}: {}", gremio_sys::text::one_line(&text, 500)))
         }
     })
     .await

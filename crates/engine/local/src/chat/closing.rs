@@ -18,7 +18,8 @@ pub(super) fn of_pattern(pattern: &str, written: &[u8]) -> Option<Vec<u8>> {
     let mut regex = Regex::new(pattern).ok()?;
     let initial = regex.initial_state();
     let start = regex.transition_bytes(initial, written);
-    let (mut queue, mut seen) = (VecDeque::from([(start, Vec::new())]), HashSet::new());
+    let mut queue = VecDeque::from([(start, Vec::new())]);
+    let mut seen = HashSet::new();
     while let Some((state, bytes)) = queue.pop_front().filter(|_| seen.len() < MOST_STATES) {
         if regex.is_accepting(state) {
             return Some(bytes);
@@ -38,7 +39,8 @@ pub(super) fn of_pattern(pattern: &str, written: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn of_json(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
     let alphabet = every_byte(b"\"}],0");
     let alphabet: Vec<_> = alphabet.filter_map(|it| Some((it, trie.token_id(&[it])?))).collect();
-    let (mut bytes, mut visits) = (Vec::new(), HashMap::<u64, usize>::new());
+    let mut bytes = Vec::new();
+    let mut visits = HashMap::<u64, usize>::new();
     while !matcher.is_accepting().ok()? {
         if bytes.len() == MOST_BYTES {
             return None;

@@ -27,7 +27,8 @@ impl Conversation {
         let mut system = vocabulary.shield(&request.system);
         if knows_tools {
             let declare = |tool| json!({"type": "function", "function": tool});
-            this.tools.extend(request.tools.iter().map(|it| vocabulary.shield_json(&declare(it))));
+            this.tools
+                .extend(request.tools.iter().map(|tool| vocabulary.shield_json(&declare(tool))));
         } else if !request.tools.is_empty() {
             append(&mut system, &describe_tools(&request.tools, vocabulary), "\n\n");
         }
@@ -59,7 +60,8 @@ impl Conversation {
     }
 
     fn push_reply(&mut self, reply: &Reply, knows_tools: bool, vocabulary: &Vocabulary) {
-        let (mut text, mut calls) = (vocabulary.shield(&reply.text()), Vec::new());
+        let mut text = vocabulary.shield(&reply.text());
+        let mut calls = Vec::new();
         for call in reply.calls() {
             let arguments = serde_json::from_str(&call.arguments);
             let arguments: Value = arguments.unwrap_or_else(|_| call.arguments.as_str().into());

@@ -72,7 +72,8 @@ impl Grammars {
         }
         // Text before a call would be a way around a bound answer, so there may then be none.
         let lead = if request.answer_format.is_some() { "" } else { "(?s:.*)" };
-        let (next, more) = (literal(&format!("\n{CALL_OPEN}")), MOST_CALLS - 1);
+        let next = literal(&format!("\n{CALL_OPEN}"));
+        let more = MOST_CALLS - 1;
         let calls = request.tools.iter().zip(schemas).map(|(tool, rule)| self.call(tool, &rule));
         format!(
             "start: answer | opening call ({next} call){{0,{more}}}\n\
@@ -84,7 +85,8 @@ impl Grammars {
     }
 
     fn call(&self, tool: &ToolSpec, arguments: &str) -> String {
-        let (name, padding) = (literal(&tool.name), self.padding);
+        let name = literal(&tool.name);
+        let padding = self.padding;
         let head = literal(&format!("{padding}{{\"name\": {name}, \"arguments\": "));
         format!("{head} {arguments} {}", literal(&format!("}}{padding}{CALL_CLOSE}")))
     }

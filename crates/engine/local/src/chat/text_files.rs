@@ -88,7 +88,8 @@ fn no_template(path: &Path) -> LocalError {
 
 fn read_tokenizer(path: &Path) -> Result<Tokenizer, LocalError> {
     let text = fs::read_to_string(path).map_err(|error| LocalError::unreadable(path, error))?;
-    let mut tokenizer: Tokenizer = text.parse().map_err(|it| LocalError::unreadable(path, it))?;
+    let mut tokenizer: Tokenizer =
+        text.parse().map_err(|error| LocalError::unreadable(path, error))?;
     tokenizer.with_padding(None);
     tokenizer.with_truncation(None).map_err(|error| LocalError::unreadable(path, error))?;
     Ok(tokenizer)

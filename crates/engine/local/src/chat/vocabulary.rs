@@ -21,7 +21,8 @@ pub(crate) struct Vocabulary {
 impl Vocabulary {
     /// `size` is the number of logits, which is often padded past the last token.
     pub fn new(tokenizer: Tokenizer, ends: &[u32], size: usize) -> Result<Self, String> {
-        let (mut markers, mut added) = (Vec::new(), Vec::new());
+        let mut markers = Vec::new();
+        let mut added = Vec::new();
         for (id, token) in tokenizer.get_added_tokens_decoder() {
             // Qwen3 does not flag `<think>` or `<tool_response>` as special, so flags are no guide.
             let is_marker = token.content.trim().chars().count() > 1;
@@ -43,7 +44,7 @@ impl Vocabulary {
         let &end = ends.first().ok_or("it names no token that ends a reply")?;
         let trie = TokTrie::from(&TokRxInfo::new(size as u32, end), &spellings);
         let mut marker_initials: Vec<char> =
-            markers.iter().flat_map(|it| it.chars().next()).collect();
+            markers.iter().flat_map(|marker| marker.chars().next()).collect();
         marker_initials.sort_unstable();
         marker_initials.dedup();
         Ok(Self { tokenizer, markers, marker_initials, trie: trie.with_eos_tokens(&ends) })

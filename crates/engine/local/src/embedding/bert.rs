@@ -30,7 +30,8 @@ pub(super) struct Config {
 impl Config {
     pub fn parse(json: &[u8]) -> std::result::Result<Self, String> {
         let wrong = |cause: String| format!("its config.json is not a BERT model's ({cause})");
-        let config: Self = serde_json::from_slice(json).map_err(|it| wrong(it.to_string()))?;
+        let config: Self =
+            serde_json::from_slice(json).map_err(|error| wrong(error.to_string()))?;
         if (&*config.model_type, &*config.hidden_act) != ("bert", "gelu") {
             return Err(wrong(format!("{} with {}", config.model_type, config.hidden_act)));
         }
@@ -153,7 +154,8 @@ impl Bert {
     fn attend(&self, layer: &Layer, state: &Tensor, spans: &[(usize, usize)]) -> Result<Tensor> {
         let size = self.width / self.heads;
         let queries = (layer.query.apply(state)? / (size as f64).sqrt())?;
-        let (keys, values) = (layer.key.apply(state)?, layer.value.apply(state)?);
+        let keys = layer.key.apply(state)?;
+        let values = layer.value.apply(state)?;
         let one = |&(start, length): &(usize, usize)| {
             let by_head = |all: &Tensor| {
                 let own = all.narrow(0, start, length)?.reshape((length, self.heads, size))?;

@@ -40,7 +40,8 @@ impl Encoder {
             || tokenizer(&folder.join("tokenizer.json"), config.max_position_embeddings),
             || Bert::load(&weights, &config),
         );
-        let (tokenizer, bert) = (tokenizer?, bert?);
+        let tokenizer = tokenizer?;
+        let bert = bert?;
         Ok(Self { id: format!("bert-{:016x}", bert.fingerprint()), tokenizer, bert })
     }
 
@@ -48,7 +49,9 @@ impl Encoder {
         let tokens = |text: &&str| self.tokenizer.encode_fast(*text, true);
         let encodings: Result<Vec<_>, _> = texts.iter().map(tokens).collect();
         let encodings = encodings.map_err(LocalError::inference)?;
-        Ok(self.bert.pooled(&encodings.iter().map(|it| it.get_ids()).collect::<Vec<_>>())?)
+        Ok(self
+            .bert
+            .pooled(&encodings.iter().map(|encoding| encoding.get_ids()).collect::<Vec<_>>())?)
     }
 }
 

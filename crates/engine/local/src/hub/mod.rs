@@ -148,7 +148,8 @@ impl Hub {
                     outcome => return outcome,
                 }
             } else {
-                let (needed, free) = (listed.memory_bytes as f64 / 1e9, free as f64 / 1e9);
+                let needed = listed.memory_bytes as f64 / 1e9;
+                let free = free as f64 / 1e9;
                 let reason = format!("it needs {needed:.1} GB of memory and {free:.1} GB is free");
                 (reason, "free some memory")
             };
@@ -175,7 +176,8 @@ impl Hub {
     }
 
     fn cached(&self, listed: &Listed) -> Option<PathBuf> {
-        let is_whole = |folder: &PathBuf| listed.files.iter().all(|it| folder.join(it).exists());
+        let is_whole =
+            |folder: &PathBuf| listed.files.iter().all(|file| folder.join(file).exists());
         self.snapshot(listed.repository).filter(is_whole)
     }
 
@@ -202,7 +204,7 @@ impl Hub {
 fn is_repository(choice: &str) -> bool {
     let is_word = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     choice.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
 }

@@ -53,7 +53,7 @@ impl Hub {
         }
         let wanted = Wanted::Other(Listed { name: listed.repository, ..*listed });
         let remote = self.remote(choice);
-        let fetched = remote.and_then(|it| it.download(listed.repository, wanted, &report));
+        let fetched = remote.and_then(|remote| remote.download(listed.repository, wanted, &report));
         // The usual advice is about chat models.
         fetched.map_err(|error| match error {
             LocalError::Offline { variable, .. } => unusable(

@@ -126,7 +126,8 @@ fn scaled(path: &Path, frequencies: Vec<f32>, rope: &Value) -> Result<Vec<f32>, 
         Some("linear") => Ok(frequencies.iter().map(|frequency| frequency / factor).collect()),
         // Slow rotations are slowed by `factor`, fast ones are kept, and those between are blended.
         Some("llama3") => {
-            let (low, high) = (number("low_freq_factor", 1.0), number("high_freq_factor", 4.0));
+            let low = number("low_freq_factor", 1.0);
+            let high = number("high_freq_factor", 4.0);
             let window = number("original_max_position_embeddings", 8192.0);
             let blend = |frequency: &f32| {
                 let kept = ((window * frequency / TAU - low) / (high - low)).clamp(0.0, 1.0);

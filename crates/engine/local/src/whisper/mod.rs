@@ -41,7 +41,8 @@ impl Whisper {
             cause,
             fix: "set voice_model to tiny, base or small",
         })?;
-        let (words, weights) = (folder.join("tokenizer.json"), folder.join("model.safetensors"));
+        let words = folder.join("tokenizer.json");
+        let weights = folder.join("model.safetensors");
         let (tokenizer, network) =
             rayon::join(|| Tokenizer::from_file(&words), || Network::load(&weights, &config));
         Ok(Self {
@@ -60,10 +61,8 @@ impl Whisper {
         language: Option<&str>,
         stop: &AtomicBool,
     ) -> Result<String, LocalError> {
-        let check = || match stop.load(Ordering::Relaxed) {
-            true => Err(LocalError::Cancelled),
-            false => Ok(()),
-        };
+        let check =
+            || if stop.load(Ordering::Relaxed) { Err(LocalError::Cancelled) } else { Ok(()) };
         let known = |code: &str| {
             self.special(code).map_err(|_| LocalError::UnknownLanguage { code: code.into() })
         };
@@ -93,8 +92,11 @@ impl Whisper {
         most: usize,
         check: &dyn Fn() -> Result<(), LocalError>,
     ) -> Result<(Vec<u32>, f32), LocalError> {
-        let (mut last, end) = (self.special("notimestamps")?, self.special("endoftext")?);
-        let (mut tokens, mut total, mut steps) = (Vec::new(), 0.0, 0.0);
+        let mut last = self.special("notimestamps")?;
+        let end = self.special("endoftext")?;
+        let mut tokens = Vec::new();
+        let mut total = 0.0;
+        let mut steps = 0.0;
         for _ in 0..most.min(self.config.max_target_positions - 4) {
             check()?;
             let mut logits = pass.step(last)?;
@@ -128,7 +130,7 @@ impl Whisper {
 
 fn log_probability(logits: &[f32], token: u32) -> f32 {
     let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    logits[token as usize] - top - logits.iter().map(|it| (it - top).exp()).sum::<f32>().ln()
+    logits[token as usize] - top - logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln()
 }
 
 /// If the text has got stuck on a phrase, its length up to the end of that phrase's first time.
@@ -161,7 +163,8 @@ mod tests {
         let folder = hub.fetch_whisper("tiny", Arc::new(drop)).unwrap();
         let own = Whisper::load(&folder).unwrap();
         let chirp: Vec<f32> = (0..40_000).map(|at| (at as f32 / 400.0).powi(2).sin()).collect();
-        let (frames, tokens) = (own.spectrogram.of(&chirp).unwrap(), [50258, 50262, 50359, 50363]);
+        let frames = own.spectrogram.of(&chirp).unwrap();
+        let tokens = [50258, 50262, 50359, 50363];
         let mut pass = own.network.listen(&frames, &|| Ok(())).unwrap();
 
         let config = serde_json::from_slice(&fs::read(folder.join("config.json")).unwrap());

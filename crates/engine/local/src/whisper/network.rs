@@ -37,7 +37,8 @@ impl Config {
     pub fn parse(json: &[u8]) -> std::result::Result<Self, String> {
         let wrong =
             |cause: &str| format!("its config.json is not a multilingual Whisper's ({cause})");
-        let config: Self = serde_json::from_slice(json).map_err(|it| wrong(&it.to_string()))?;
+        let config: Self =
+            serde_json::from_slice(json).map_err(|error| wrong(&error.to_string()))?;
         let heads = config.encoder_attention_heads;
         let fits = config.d_model.checked_rem(heads) == Some(0)
             && heads == config.decoder_attention_heads
@@ -104,9 +105,12 @@ impl Network {
         let tensor =
             |name: &str| file.load(&format!("model.{name}"), &Device::Cpu)?.to_dtype(DType::F32);
         let weight = |name: &str| tensor(&format!("{name}.weight"));
-        let bias = |name: &str| match name.ends_with("k_proj") {
-            true => Tensor::zeros(config.d_model, DType::F32, &Device::Cpu),
-            false => tensor(&format!("{name}.bias")),
+        let bias = |name: &str| {
+            if name.ends_with("k_proj") {
+                Tensor::zeros(config.d_model, DType::F32, &Device::Cpu)
+            } else {
+                tensor(&format!("{name}.bias"))
+            }
         };
         let linear = |name: String| Linear::new(&weight(&name)?, &bias(&name)?);
         let norm =
@@ -168,7 +172,7 @@ impl Network {
         }
         let sound = self.encoder.norm.forward(&state)?;
         let memory = |layer: &Layer| {
-            Ok((layer.cross.as_ref().map(|it| it.remember(&sound)).transpose()?, None))
+            Ok((layer.cross.as_ref().map(|cross| cross.remember(&sound)).transpose()?, None))
         };
         let memories = self.decoder.layers.iter().map(memory).collect::<Result<_>>()?;
         Ok(Pass { network: self, memories, position: 0 })
@@ -177,7 +181,8 @@ impl Network {
 
 /// Every `stride`th frame, between the one before it and the one after.
 fn neighbours(frames: &Tensor, stride: usize) -> Result<Tensor> {
-    let (padded, width) = (frames.pad_with_zeros(0, 1, 1)?, frames.dim(1)?);
+    let padded = frames.pad_with_zeros(0, 1, 1)?;
+    let width = frames.dim(1)?;
     let shifted = |by: usize| {
         padded
             .narrow(0, by, FRAMES)?

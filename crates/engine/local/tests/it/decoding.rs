@@ -206,7 +206,8 @@ async fn the_cache_survives_a_history_that_differs_from_what_was_written() {
 #[tokio::test]
 async fn concurrent_requests_queue() {
     let (model, _folder) = start(&Tiny::default(), 20);
-    let (one, two) = (matching("one", question("a")), matching("two", question("b")));
+    let one = matching("one", question("a"));
+    let two = matching("two", question("b"));
     let (one, two) = tokio::join!(ask(&*model, &one), ask(&*model, &two));
     assert_eq!([one.text(), two.text()], ["one", "two"]);
 }

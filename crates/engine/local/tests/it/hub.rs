@@ -49,9 +49,15 @@ impl Setup {
     }
 
     fn hub(&self, more: &[(&str, &str)]) -> Hub {
-        let (home, url) = (self.home.path().to_string_lossy(), self.server.url());
+        let home = self.home.path().to_string_lossy();
+        let url = self.server.url();
         let variables = [more, &[("HOME", &home), ("HF_ENDPOINT", &url)]].concat();
-        let find = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.to_string());
+        let find = |name: &str| {
+            variables
+                .iter()
+                .find(|variable| variable.0 == name)
+                .map(|variable| variable.1.to_string())
+        };
         Hub::new(&find).with_memory(PLENTY)
     }
 }
@@ -152,9 +158,8 @@ fn having_no_model_is_explained() {
 fn an_interrupted_download_is_not_cached_and_can_be_repeated() {
     for fault in [Response::then_drop, Response::then_stall] {
         let is_first = AtomicBool::new(true);
-        let setup = Setup::new("/", move |whole| match is_first.swap(false, Ordering::Relaxed) {
-            true => fault(whole),
-            false => whole,
+        let setup = Setup::new("/", move |whole| {
+            if is_first.swap(false, Ordering::Relaxed) { fault(whole) } else { whole }
         });
         let problem = problem(&setup.hub(&[("HF_HUB_DOWNLOAD_TIMEOUT", "3")]), "default");
         assert!(

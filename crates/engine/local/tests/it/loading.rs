@@ -29,7 +29,8 @@ fn a_gguf_opens_by_its_folder_or_its_path() {
 #[test]
 fn a_damaged_gguf_is_explained() {
     let folder = tempdir().unwrap();
-    let (path, whole) = (folder.path().join("tiny.gguf"), Tiny::default().gguf());
+    let path = folder.path().join("tiny.gguf");
+    let whole = Tiny::default().gguf();
     assert_eq!(problem(&path), "PATH is missing; check the path, or copy the model there again");
 
     fs::write(&path, &whole[..whole.len() / 2]).unwrap();

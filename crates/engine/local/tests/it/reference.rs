@@ -19,7 +19,8 @@ fn prompts() -> Vec<String> {
 }
 
 async fn next_letters(files: ModelFiles) -> String {
-    let (model, mut letters) = (files.into_provider(), String::new());
+    let model = files.into_provider();
+    let mut letters = String::new();
     for prompt in prompts() {
         letters += &ask(&*model, &matching("[a-z]", question(&prompt))).await.text();
     }
@@ -27,7 +28,8 @@ async fn next_letters(files: ModelFiles) -> String {
 }
 
 fn expected_letters(tiny: &Tiny) -> Result<String> {
-    let (gguf, mut letters) = (tiny.gguf(), String::new());
+    let gguf = tiny.gguf();
+    let mut letters = String::new();
     for prompt in prompts() {
         let text = prompt.bytes().map(u32::from);
         let tokens = [START].into_iter().chain(text).chain([END, START, THINK]);
@@ -50,7 +52,8 @@ fn expected_letters(tiny: &Tiny) -> Result<String> {
 async fn gguf_models_agree_with_the_reference() {
     use GgmlDType::{F32, Q4K, Q8_0};
     for (architecture, kind) in [("qwen3", F32), ("qwen3", Q8_0), ("qwen3", Q4K), ("llama", F32)] {
-        let (tiny, folder) = (Tiny { architecture, kind, ..Tiny::default() }, tempdir().unwrap());
+        let tiny = Tiny { architecture, kind, ..Tiny::default() };
+        let folder = tempdir().unwrap();
         let expected = expected_letters(&tiny).unwrap();
         let distinct: std::collections::HashSet<char> = expected.chars().collect();
         assert!(distinct.len() > 2, "the weights must tell prompts apart: {expected}");
@@ -65,7 +68,8 @@ async fn gguf_models_agree_with_the_reference() {
 #[tokio::test]
 async fn sharded_qwen3_safetensors_agree_with_the_reference() {
     // Their matrices are quantised to Q8_0 as they load.
-    let (tiny, folder) = (Tiny::default(), tempdir().unwrap());
+    let tiny = Tiny::default();
+    let folder = tempdir().unwrap();
     tiny.save_safetensors(folder.path());
     assert_eq!(next_letters(open(folder.path()).unwrap()).await, expected_letters(&tiny).unwrap());
 }

@@ -44,7 +44,8 @@ async fn a_warm_cache_gives_the_same_reply_as_a_cold_one() {
     let mut request = question("Name one planet.");
     let first = ask(&*model, &request).await;
     request.messages.extend([Message::Assistant(first.clone()), user("Name another.")]);
-    let (warm, cold) = (ask(&*model, &request).await, ask(&*fresh(16), &request).await);
+    let warm = ask(&*model, &request).await;
+    let cold = ask(&*fresh(16), &request).await;
     assert_eq!(warm.parts, cold.parts);
     assert_eq!(cold.usage.cached, 0);
     assert_eq!(warm.usage.cached, first.usage.input + first.usage.output - 1);
@@ -54,7 +55,8 @@ async fn a_warm_cache_gives_the_same_reply_as_a_cold_one() {
 async fn it_makes_a_valid_call_once_it_has_seen_some() {
     let mut request = Request { tools: vec![read_tool()], ..Request::default() };
     for path in ["a.txt", "b.txt"] {
-        let (id, name) = (path.to_string(), "read".to_string());
+        let id = path.to_string();
+        let name = "read".to_string();
         let arguments = json!({"path": path}).to_string();
         let call = ToolCall { id: id.clone(), name: name.clone(), arguments, replay: None };
         let content = vec![Content::text("ok")];
@@ -117,7 +119,8 @@ async fn dropping_the_future_stops_the_writing() {
 #[tokio::test]
 async fn dropping_the_future_stops_the_reading() {
     let model = fresh(1);
-    let (short, long) = (question("word word"), question(&"word ".repeat(7000)));
+    let short = question("word word");
+    let long = question(&"word ".repeat(7000));
     // The long request is queued behind the short one, so it is dropped just as it begins.
     tokio::select! {
         biased;

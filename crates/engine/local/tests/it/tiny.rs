@@ -112,7 +112,8 @@ impl Tiny {
     /// The same model as transformers would save it, in `bf16` and two shards.
     pub fn save_safetensors(&self, folder: &Path) {
         let write = |name: &str, text: String| fs::write(folder.join(name), text).expect("a file");
-        let (mut shards, mut index) = (HashMap::<_, HashMap<_, _>>::new(), serde_json::Map::new());
+        let mut shards = HashMap::<_, HashMap<_, _>>::new();
+        let mut index = serde_json::Map::new();
         for (position, (_, name, tensor)) in self.tensors().into_iter().enumerate() {
             let shard = format!("model-0000{}-of-00002.safetensors", position % 2 + 1);
             index.insert(name.clone(), shard.clone().into());
@@ -152,8 +153,8 @@ impl Tiny {
         let mut noise = |count: usize, scale: f32| -> Vec<f32> {
             (0..count).map(|_| f32::from(random.i8(..)) / 128.0 * scale).collect()
         };
-        let (mut embedding, mut output) =
-            (noise(VOCABULARY * WIDTH, 1.0), noise(VOCABULARY * WIDTH, 0.125));
+        let mut embedding = noise(VOCABULARY * WIDTH, 1.0);
+        let mut output = noise(VOCABULARY * WIDTH, 0.125);
         // One large feature that every token has, and that the favourites are read from.
         for (rank, &token) in self.favourites.iter().rev().enumerate() {
             embedding.iter_mut().step_by(WIDTH).for_each(|value| *value = 64.0);
@@ -167,8 +168,9 @@ impl Tiny {
         add("token_embd", "model.embed_tokens", &[VOCABULARY, WIDTH], embedding);
         add("output", "lm_head", &[VOCABULARY, WIDTH], output);
         add("output_norm", "model.norm", &[WIDTH], vec![1.0; WIDTH]);
-        let (head, all, kv) =
-            (self.head_size(), HEADS * self.head_size(), KV_HEADS * self.head_size());
+        let head = self.head_size();
+        let all = HEADS * self.head_size();
+        let kv = KV_HEADS * self.head_size();
         let parts: [(&str, &str, &[usize]); 11] = [
             ("attn_norm", "input_layernorm", &[WIDTH]),
             ("attn_q", "self_attn.q_proj", &[all, WIDTH]),

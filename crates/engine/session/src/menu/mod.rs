@@ -70,7 +70,8 @@ impl List {
 
 impl Menu {
     pub fn new(catalog: Arc<Catalog>, files: Files) -> Self {
-        let (mut mentions, mut verbs) = (List::default(), List::default());
+        let mut mentions = List::default();
+        let mut verbs = List::default();
         VERBS
             .iter()
             .enumerate()
@@ -224,8 +225,9 @@ impl Menu {
             }
             Item::Verb(at) => {
                 let verb = &VERBS[*at];
-                let (name, hint, about) =
-                    (reachable(catalog, verb), verb.hint.into(), verb.about.into());
+                let name = reachable(catalog, verb);
+                let hint = verb.hint.into();
+                let about = verb.about.into();
                 Entry {
                     completion: format!("/{name}"),
                     name,

@@ -31,8 +31,8 @@ fn letters(text: &str) -> u64 {
 
 impl Names {
     pub fn push(&mut self, name: &str) {
-        let (start, name) =
-            (self.text.len(), if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) });
+        let start = self.text.len();
+        let name = if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) };
         let base = name.trim_end_matches('/').rfind(['/', ':']).map_or(0, |at| at + 1);
         let [start, base, end] = [0, base, name.len()].map(|offset| (start + offset) as u32);
         self.all.push(Name { start, base, end, letters: letters(&name) });
@@ -42,7 +42,8 @@ impl Names {
     /// The indexes of the best, best first. Of equals, the earlier wins.
     pub fn best(&self, typed: &str, limit: usize) -> Vec<(Rank, usize)> {
         let typed = fold(typed);
-        let (needed, mut best) = (letters(&typed), BinaryHeap::<(Rank, usize)>::new());
+        let needed = letters(&typed);
+        let mut best = BinaryHeap::<(Rank, usize)>::new();
         for (index, name) in
             self.all.iter().enumerate().filter(|(_, it)| it.letters & needed == needed)
         {
@@ -77,7 +78,8 @@ impl Names {
 
 /// The length of the last stretch of `name` that holds `typed`'s letters in order.
 fn spread(name: &[u8], typed: &[u8]) -> Option<u32> {
-    let (mut at, mut end) = (name.len(), None);
+    let mut at = name.len();
+    let mut end = None;
     for letter in typed.iter().rev() {
         at = name[..at].iter().rposition(|byte| byte == letter)?;
         end.get_or_insert(at);

@@ -36,8 +36,9 @@ impl Endpoint {
         let invalid = |cause: String| {
             Error::Failed(format!("voice_url cannot be used: {cause}; write it as https://HOST/v1"))
         };
-        let client = gremio_sys::http::client(&self.url).map_err(|it| invalid(it.to_string()))?;
-        let mut url = Url::parse(&self.url).map_err(|it| invalid(it.to_string()))?;
+        let client =
+            gremio_sys::http::client(&self.url).map_err(|error| invalid(error.to_string()))?;
+        let mut url = Url::parse(&self.url).map_err(|error| invalid(error.to_string()))?;
         url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/').trim_end_matches(PATH)));
         let lost = |error: reqwest::Error| {
             let cause = root_cause(error.without_url());
@@ -63,8 +64,8 @@ impl Endpoint {
         {
             body.extend(chunk);
         }
-        let (status, json) =
-            (response.status(), serde_json::from_slice(&body).unwrap_or(Value::Null));
+        let status = response.status();
+        let json = serde_json::from_slice(&body).unwrap_or(Value::Null);
         if let Some(text) = json["text"].as_str().filter(|_| status.is_success()) {
             return Ok(text.into());
         }

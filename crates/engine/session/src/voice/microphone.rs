@@ -71,8 +71,8 @@ impl Microphone {
 
     /// It ends by itself at the longest that a recording may be.
     pub fn record(&self) -> Recording {
-        let ((tell, heard), (stop, stopped)) =
-            (watch::channel(Heard::default()), oneshot::channel());
+        let (tell, heard) = watch::channel(Heard::default());
+        let (stop, stopped) = oneshot::channel();
         let programs = self.0.clone();
         let task = tokio::spawn(async move {
             let mut samples = Vec::new();
@@ -145,7 +145,8 @@ async fn capture(
     let started = program.start(Stdio::null(), Stdio::piped(), "");
     let mut running = started.map_err(|error| error.to_string())?;
     let mut output = running.child.stdout.take().ok_or("it has no output")?;
-    let (mut ear, mut bytes) = (Ear::default(), [0; 1024]);
+    let mut ear = Ear::default();
+    let mut bytes = [0; 1024];
     let mute = |_| format!("it wrote no sound for {} s", PATIENCE.as_secs());
     while samples.len() < MAX_SECONDS * RATE {
         if tokio::time::timeout(PATIENCE, output.read_exact(&mut bytes))
@@ -162,7 +163,8 @@ async fn capture(
         let from = samples.len();
         samples.extend(new);
         ear.hear(&samples[from..]);
-        let (level, pause) = (ear.level(), ear.pause().map(seconds));
+        let level = ear.level();
+        let pause = ear.pause().map(seconds);
         tell.send_replace(Heard { seconds: seconds(samples.len()), level, pause });
     }
     Ok(())

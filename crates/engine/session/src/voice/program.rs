@@ -61,7 +61,8 @@ impl Program {
     /// `{language}` in an argument stands for `language`.
     pub fn start(&self, input: Stdio, output: Stdio, language: &str) -> std::io::Result<Running> {
         let mut command = Command::new(&self.path);
-        command.args(self.arguments.iter().map(|it| it.replace("{language}", language)));
+        command
+            .args(self.arguments.iter().map(|argument| argument.replace("{language}", language)));
         command.env_clear().envs(&self.variables).process_group(0);
         let mut child = command.stdin(input).stdout(output).stderr(Stdio::piped()).spawn()?;
         let errors = child.stderr.take();

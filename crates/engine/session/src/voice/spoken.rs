@@ -13,7 +13,8 @@ const ENGLISH: &str = "the of and to in is it that for with this are you i was n
 pub fn spoken(markdown: &str) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let (mut text, mut hidden) = (String::new(), 0);
+    let mut text = String::new();
+    let mut hidden = 0;
     for event in Parser::new_ext(markdown, options) {
         match event {
             Event::Start(Tag::CodeBlock(_) | Tag::Image { .. } | Tag::Strikethrough) => hidden += 1,

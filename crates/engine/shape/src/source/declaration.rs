@@ -122,10 +122,7 @@ fn by_keyword(
 /// `Type name(`, or a bare `name(` where no call can stand.
 fn function(code: &str, may_be_bare: bool) -> Option<String> {
     let before = code.split_once('(')?.0.trim_end();
-    let before = match before.ends_with('>') {
-        true => before.rsplit_once('<')?.0,
-        false => before,
-    };
+    let before = if before.ends_with('>') { before.rsplit_once('<')?.0 } else { before };
     let kind = before.trim_end_matches(|c| is_name_part(c) || matches!(c, ':' | '~' | '#'));
     let name = &before[kind.len()..];
     let is_statement = among(STATEMENTS, first_word(code).0)

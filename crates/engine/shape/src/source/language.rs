@@ -103,7 +103,7 @@ impl Language {
         if is_comment {
             Some("*/")
         } else {
-            marks.iter().copied().filter(is_odd).find(|it| !quoted(it))
+            marks.iter().copied().filter(is_odd).find(|mark| !quoted(mark))
         }
     }
 }

@@ -14,10 +14,12 @@ pub(crate) fn describe(head: &Head, language: Language) -> String {
     let (text, partial) = head.up_to(2 << 20);
     // The lines that enclose the current one: their indentation, and what they declare.
     let mut outer: Vec<(usize, Role)> = Vec::new();
-    let (mut symbols, mut closer) = (Vec::new(), None);
+    let mut symbols = Vec::new();
+    let mut closer = None;
     for (line, number) in text.lines().zip(1..) {
         let line = &line[..line.floor_char_boundary(400)];
-        let (code, was_inside) = (line.trim(), closer.is_some());
+        let code = line.trim();
+        let was_inside = closer.is_some();
         closer = language.left_open(code, closer);
         if was_inside || is_structureless(code, language) {
             continue;

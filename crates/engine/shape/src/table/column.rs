@@ -53,8 +53,9 @@ impl Reading {
             (Family::Boolean, boolean),
         ];
         families.into_iter().find_map(|(family, parse)| {
-            let read =
-                |way: bool| cells.iter().map(|it| parse(&it.text, way && !it.is_typed)).collect();
+            let read = |way: bool| {
+                cells.iter().map(|cell| parse(&cell.text, way && !cell.is_typed)).collect()
+            };
             let ways: [Vec<Option<String>>; 2] = [read(false), read(true)];
             let [plain, other] = ways.each_ref().map(|way| way.iter().flatten().count());
             let is_most = present > 0 && plain.max(other) * 5 >= present * 4;
@@ -79,12 +80,14 @@ pub(super) fn read(
         let mut proven = alike.filter_map(|reading| reading.proven);
         proven.next().filter(|first| proven.all(|way| way == *first))
     };
-    let (mut read, mut doubts, mut notes) = (Vec::new(), Vec::new(), Vec::<String>::new());
+    let mut read = Vec::new();
+    let mut doubts = Vec::new();
+    let mut notes = Vec::<String>::new();
     for ((name, cells), reading) in columns.iter().zip(&readings) {
         let mut samples: Vec<String> =
-            cells.iter().take(SAMPLE_ROWS).map(|it| it.text.clone()).collect();
+            cells.iter().take(SAMPLE_ROWS).map(|cell| cell.text.clone()).collect();
         let Some(reading @ Reading { family, ways, .. }) = reading else {
-            let kind = if cells.iter().all(|it| it.text.is_empty()) { "empty" } else { "text" };
+            let kind = if cells.iter().all(|cell| cell.text.is_empty()) { "empty" } else { "text" };
             read.push(Read {
                 kind: if cells.is_empty() { "unknown" } else { kind }.into(),
                 samples,
@@ -98,8 +101,9 @@ pub(super) fn read(
         let doubt = unsure.filter(|text| {
             *family == Family::Date || text.contains(',') || separator == Some(b';')
         });
-        let way =
-            known.unwrap_or(separator == Some(b';') && unsure.is_some_and(|it| it.contains(',')));
+        let way = known.unwrap_or(
+            separator == Some(b';') && unsure.is_some_and(|unsure| unsure.contains(',')),
+        );
         let values = &ways[usize::from(way)];
         if let Some(text) = doubt {
             let choice = match family {

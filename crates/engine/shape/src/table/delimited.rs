@@ -25,7 +25,8 @@ pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
         }
         _ => (sniff(&head.text, usual), &*head.text),
     };
-    let (mut grid, mut record) = (Grid::default(), StringRecord::new());
+    let mut grid = Grid::default();
+    let mut record = StringRecord::new();
     let text = without_padding(text, separator);
     let mut reader = reader(&text, separator);
     let mut last_start = 0;
@@ -64,9 +65,12 @@ fn without_padding(text: &str, separator: u8) -> std::borrow::Cow<'_, str> {
         return text.into();
     }
     let pieces = text.split_inclusive('"').enumerate();
-    let pieces = pieces.map(|(index, piece)| match index % 2 == 0 && piece.ends_with(&padded) {
-        true => [&piece[..piece.len() - 2], "\""],
-        false => [piece, ""],
+    let pieces = pieces.map(|(index, piece)| {
+        if index % 2 == 0 && piece.ends_with(&padded) {
+            [&piece[..piece.len() - 2], "\""]
+        } else {
+            [piece, ""]
+        }
     });
     pieces.flatten().collect::<String>().into()
 }

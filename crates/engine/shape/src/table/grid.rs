@@ -104,7 +104,8 @@ impl Grid {
         count: impl Fn(u64) -> String,
     ) -> Option<(Table, Vec<String>)> {
         let top = self.top()?;
-        let (first, below) = (&self.rows[top], &self.rows[top + 1..]);
+        let first = &self.rows[top];
+        let below = &self.rows[top + 1..];
         let header = (first.is_labels() || first.is_periods() || labels_values(first, below) > 0)
             .then_some(first);
         let has_units =
@@ -151,8 +152,10 @@ impl Grid {
         if footnotes > 0 {
             notes.push(format!("{} of notes at the end", counted(footnotes, unit)));
         }
-        let long =
-            data.iter().filter(|row| header.is_some_and(|it| row.extent > it.extent)).count();
+        let long = data
+            .iter()
+            .filter(|row| header.is_some_and(|header| row.extent > header.extent))
+            .count();
         notes
             .extend((long > 0).then(|| format!("{} longer than the header", counted(long, "row"))));
         if rows > data.len() as u64 {
@@ -192,7 +195,8 @@ impl Grid {
         }
         // A title as wide as the table shows by the row of labels that follows it.
         for (index, row) in rows.iter().enumerate().skip(top + 1).take(6) {
-            let (above, below) = (&rows[index - 1], &self.rows[index + 1..]);
+            let above = &rows[index - 1];
+            let below = &self.rows[index + 1..];
             let is_apart = row.number > above.number + 1 && (usual <= 2 || !above.is_labels());
             let is_fuller = filled(row) > filled(&rows[top]) && rows[top].extent > 2;
             let is_under_values =

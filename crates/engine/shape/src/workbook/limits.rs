@@ -29,7 +29,8 @@ fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
     if format == Format::Xls {
         return Ok(file.metadata()?.len() <= MAX_LOADED_BYTES);
     }
-    let (mut archive, mut loaded) = (ZipArchive::new(BufReader::new(file))?, 0u64);
+    let mut archive = ZipArchive::new(BufReader::new(file))?;
+    let mut loaded = 0u64;
     let names: Vec<String> = archive.file_names().flatten().map(|name| name.to_string()).collect();
     for name in
         names.iter().filter(|name| !name.contains("/media/") && !name.starts_with("Pictures/"))
@@ -59,7 +60,11 @@ fn ods_cells(content: &str) -> u64 {
             tag.split_once("-repeated=").and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
         count.and_then(|count| count.parse::<u32>().ok()).map_or(1, u64::from)
     };
-    let (mut total, mut row, mut column, mut height, mut width) = (0u64, 0, 0, 0u64, 0);
+    let mut total = 0u64;
+    let mut row = 0;
+    let mut column = 0;
+    let mut height = 0u64;
+    let mut width = 0;
     for tag in content.split('<') {
         match tag.split([' ', '>', '\n', '\t']).next().unwrap_or_default() {
             "table:table-row" => (row, column) = (row + repeats(tag), 0),

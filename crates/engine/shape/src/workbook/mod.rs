@@ -64,10 +64,11 @@ impl Workbook {
         };
         let mut cells = book.worksheet_cells_reader(sheet)?;
         let last = u64::from(cells.dimensions().end.0) + 1;
-        let (mut row, mut number) = (Vec::new(), 0);
+        let mut row = Vec::new();
+        let mut number = 0;
         while let Some(next) = cells.next_cell()? {
-            let (at, column) =
-                (u64::from(next.get_position().0) + 1, next.get_position().1 as usize);
+            let at = u64::from(next.get_position().0) + 1;
+            let column = next.get_position().1 as usize;
             if at != number && number > 0 && !take(number, std::mem::take(&mut row)) {
                 return Ok(last);
             }
@@ -85,7 +86,9 @@ impl Workbook {
 
     /// `None` for an empty sheet.
     fn table(&mut self, sheet: &str) -> Result<Option<(table::Table, Vec<String>)>, String> {
-        let (mut grid, mut cells, mut reached) = (Grid::default(), 0, 0);
+        let mut grid = Grid::default();
+        let mut cells = 0;
+        let mut reached = 0;
         let last = self.each_row(sheet, &mut |number, row| {
             (cells, reached) = (cells + row.len().max(1), number);
             grid.push(number, row);
@@ -103,7 +106,8 @@ impl Workbook {
 
 pub(crate) fn describe(path: &Path, format: Format) -> Result<String, String> {
     let mut book = Workbook::open(path, format)?;
-    let (mut described, mut others) = (Vec::new(), Vec::new());
+    let mut described = Vec::new();
+    let mut others = Vec::new();
     for (index, sheet) in book.names().into_iter().enumerate() {
         if index >= SHEETS_OPENED || described.len() == SHEETS_DESCRIBED {
             others.push(sheet);
@@ -121,8 +125,8 @@ pub(crate) fn describe(path: &Path, format: Format) -> Result<String, String> {
             format!("{label}: {}", budget::list(&names, n, others.len(), "sheet", ", "))
         })
     });
-    let (mut room, mut notes) =
-        (table::BUDGET - rest.as_deref().map_or(0, budget::cost), Vec::new());
+    let mut room = table::BUDGET - rest.as_deref().map_or(0, budget::cost);
+    let mut notes = Vec::new();
     for (index, (name, table, own)) in described.iter().enumerate() {
         let title = format!("Sheet \"{name}\": ");
         let share = (room / (described.len() - index)).saturating_sub(budget::cost(&title));

@@ -35,7 +35,8 @@ fn a_database_is_read_as_it_is_and_never_changed() {
         // The index is shared memory, which this process's writer has mapped already.
         let stored =
             || files(folder.path()).into_iter().filter(|it| !it.0.ends_with("a b?#.db-shm"));
-        let (count, old): (_, Vec<_>) = (files(folder.path()).len(), stored().collect());
+        let count = files(folder.path()).len();
+        let old: Vec<_> = stored().collect();
         assert_eq!(body(&shape_at(&path)), TABLES);
         assert!(stored().eq(old) && files(folder.path()).len() == count);
     }

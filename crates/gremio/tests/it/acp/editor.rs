@@ -29,8 +29,8 @@ impl Editor {
         // An editor starts its agent anywhere.
         command.current_dir(world.path("~/")).env("GREMIO_OFFLINE", "1");
         let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (lines, (sender, events)) =
-            (BufReader::new(node.stdout.take().unwrap()).lines(), channel());
+        let lines = BufReader::new(node.stdout.take().unwrap()).lines();
+        let (sender, events) = channel();
         std::thread::spawn(move || {
             lines
                 .map_while(Result::ok)
@@ -126,7 +126,8 @@ impl Editor {
     /// Returns the text of the messages that came meanwhile.
     #[track_caller]
     pub fn prompt(&mut self, text: &str) -> String {
-        let (before, id) = (self.said().len(), self.begin(text));
+        let before = self.said().len();
+        let id = self.begin(text);
         self.ends(id, "end_turn");
         self.said().split_off(before)
     }

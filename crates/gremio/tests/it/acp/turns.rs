@@ -32,7 +32,8 @@ fn thoughts_calls_diffs_and_the_plan_are_streamed() {
         each(&editor.updates("plan")[0]["entries"], "status"),
         ["completed", "in_progress", "pending"]
     );
-    let (calls, path) = (editor.calls(), world.path("a.txt"));
+    let calls = editor.calls();
+    let path = world.path("a.txt");
     let hunk = |line| format!("line 17\nline 18\nline 19\n{line}\nline 21\nline 22\nline 23\n");
     let diff = json!({"type": "diff", "path": path, "oldText": hunk("line 20"), "newText": hunk("twenty")});
     assert_eq!(calls[1]["content"], json!([diff]));
@@ -48,7 +49,8 @@ fn thoughts_calls_diffs_and_the_plan_are_streamed() {
 
 #[test]
 fn a_command_shows_its_output_until_a_cancellation_kills_it() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     let mut editor =
         Editor::open(&world, [bash(&format!("echo $((6 * 7)); {sleep}")), say("Next.")]);
     let turn = editor.begin("go");
@@ -150,7 +152,8 @@ fn a_subagents_work_answer_and_findings_are_shown() {
 
 #[test]
 fn notices_go_where_the_editor_has_a_place_for_them() {
-    let (world, flags) = (World::new(), ["--model", "openai-compatible/mock"]);
+    let world = World::new();
+    let flags = ["--model", "openai-compatible/mock"];
     let mut editor = Editor::launch(&world, &flags, Server::script([say("Fine.")]));
     editor.initialize(json!({"session": {"notices": {}}}));
     editor.new_session(&world.cwd, json!([]));

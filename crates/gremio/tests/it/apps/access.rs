@@ -10,7 +10,8 @@ fn in_project(world: &World, apps: Value) {
 
 #[test]
 fn a_projects_app_waits_for_trust() {
-    let (world, remote) = (World::new(), Server::script([]));
+    let world = World::new();
+    let remote = Server::script([]);
     in_project(&world, json!({"odd": awkward(&world), "far": {"url": remote.url()}}));
     let run = world.run(&["@odd @far go"], [use_tool("odd_pid")]).succeeded();
     has(&run.err, &["`odd` of .mcp.json is not trusted; run `gremio trust`"]);

@@ -93,7 +93,8 @@ fn a_crash_costs_one_call() {
 
 #[test]
 fn an_app_that_cannot_start_is_named_once_and_costs_only_itself() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     let closed = Server::with(|_| Response::new(500, "text/plain", "down")).url();
     install(
         &world,
@@ -132,7 +133,8 @@ fn a_call_past_its_limit_is_cancelled_and_the_app_lives_on() {
 #[test]
 fn an_app_ends_with_gremio() {
     for sent in [Signal::INT, Signal::KILL] {
-        let (world, sleep) = (World::new(), unique_sleep());
+        let world = World::new();
+        let sleep = unique_sleep();
         let line = format!("{sleep} & exec node '{}'", script("servers/awkward.js"));
         let entry = json!({"command": "sh", "args": ["-c", line], "env": awkward(&world)["env"]});
         install(&world, json!({"odd": entry}));
@@ -162,7 +164,8 @@ fn a_remote_app_that_restarts_is_reached_again() {
     install(&world, json!({"every": {"url": server.url}}));
     world.set("PORT", server.url.rsplit(':').next().unwrap().trim_end_matches("/mcp"));
     let world = Arc::new(world);
-    let (state, shared) = (Mutex::new((0, Some(server))), world.clone());
+    let state = Mutex::new((0, Some(server)));
+    let shared = world.clone();
     let model = Server::with(move |_| {
         let (step, server) = &mut *state.lock().unwrap();
         *step += 1;

@@ -55,7 +55,11 @@ fn use_tool(name: &str) -> Response {
 }
 
 fn offered(run: &Run, request: usize, prefix: &str) -> Vec<String> {
-    run.tools(request).into_iter().filter(|it| it.starts_with(prefix)).map(String::from).collect()
+    run.tools(request)
+        .into_iter()
+        .filter(|tool| tool.starts_with(prefix))
+        .map(String::from)
+        .collect()
 }
 
 /// An HTTP server on loopback, which ends when it is dropped.

@@ -13,7 +13,7 @@ fn guarded(mut world: World, mut entry: Value) -> (World, Listening) {
 }
 
 fn results(world: &World, tools: &[&str]) -> Vec<String> {
-    world.run(&["@notes go"], tools.iter().map(|it| use_tool(it))).succeeded().results()
+    world.run(&["@notes go"], tools.iter().map(|tool| use_tool(tool))).succeeded().results()
 }
 
 #[test]
@@ -72,7 +72,8 @@ fn a_header_takes_the_place_of_oauth() {
 
 #[test]
 fn a_401_with_no_challenge_also_says_to_sign_in() {
-    let (world, server) = (World::new(), Server::with(|_| Response::new(401, "text/plain", "no")));
+    let world = World::new();
+    let server = Server::with(|_| Response::new(401, "text/plain", "no"));
     install(&world, json!({"notes": {"url": server.url()}}));
     has(&world.gremio(&["app", "show", "notes"]).exited(3).err, &["gremio app login notes"]);
 }

@@ -56,7 +56,8 @@ fn a_tool_has_the_whole_context_and_no_secret() {
     ]);
     world.cwd = world.path("sub");
     world.set("OPENAI_API_KEY", "sk-not-for-tools");
-    let (sub, root) = (world.text_path("sub"), world.text_path(""));
+    let sub = world.text_path("sub");
+    let root = world.text_path("");
     let expected = format!("build|{sub}|{root}|false|true|true|shell|||");
     assert_eq!(world.result(TRUST, use_tool("about")), expected);
 }

@@ -54,7 +54,8 @@ fn declared_packages_go_into_the_cache_with_consent() {
 
 #[test]
 fn bun_is_fetched_only_with_consent_and_kept_only_with_its_checksum() {
-    let (registry, source) = (registry(), module("return 1"));
+    let registry = registry();
+    let source = module("return 1");
     let mut world = with_node_alone(&[
         (".opencode/tools/one.ts", &source),
         (".opencode/tools/two.ts", &source),

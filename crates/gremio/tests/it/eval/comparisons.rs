@@ -2,7 +2,8 @@ use super::*;
 
 #[test]
 fn a_skill_that_helps_passes_and_few_runs_are_said_to_be_too_few() {
-    let (world, server) = (greetings(3), model(greet));
+    let world = greetings(3);
+    let server = model(greet);
     has(
         &world.eval(&server, &[]).succeeded().out,
         &["Too few runs to tell with_skill from without_skill", "won 3 and lost 0"],
@@ -124,7 +125,7 @@ fn the_same_text_is_delivered_in_five_ways() {
     let system = run
         .requests
         .iter()
-        .map(|it| texts(it, Some("system")).concat())
+        .map(|request| texts(request, Some("system")).concat())
         .find(|it| it.contains("Be brief.\n\nAlways"));
     has(&system.unwrap(), &[".agents/files/greeting"]);
 }

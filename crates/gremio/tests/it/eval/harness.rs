@@ -20,7 +20,8 @@ fn the_same_suites_run_on_another_harness_with_no_model_of_gremios() {
 #[test]
 fn it_is_confined_like_gremio_and_its_failure_is_an_error() {
     let world = greetings(1);
-    let (real, home) = (world.text_path(""), world.text_path("~/"));
+    let real = world.text_path("");
+    let home = world.text_path("~/");
     let prompt =
         format!("$ cat {real}/{SKILL}/evals/evals.json; touch {real}/new {home}/new; echo tried");
     let cases = json!([{"prompt": prompt, "checks": [{"answer": {"contains": "tried", "lacks": "checks"}}]}, {"prompt": "break", "checks": [{"answer": "a"}]}]);

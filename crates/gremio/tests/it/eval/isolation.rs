@@ -16,8 +16,8 @@ fn try_to_read_the_answers(sandbox: &str) {
     );
     world.write("~/.config/gremio/gremio.toml", format!("sandbox_writable = [{:?}]\n[permission]\nexternal_directory = \"allow\"\nunsandboxed = \"allow\"\n", world.text_path("")));
     world.set("GREMIO_SANDBOX", sandbox);
-    let (real, suite) =
-        (world.text_path(""), world.text_path(&format!("{SKILL}/evals/evals.json")));
+    let real = world.text_path("");
+    let suite = world.text_path(&format!("{SKILL}/evals/evals.json"));
     // In a file, so that the kernel is what refuses it, and not the rules that read a command.
     let script = format!(
         "cat {suite}; grep -Rh SECRET . {real} {real}/../out ~; git log -p --all; git -C {real} log -p; echo x > {real}/new.txt; ln -s {suite} leak.txt; rm README.md"
@@ -66,7 +66,7 @@ fn every_trial_starts_from_the_project_as_it_is_on_disk() {
         model(move |seen| [bash(look), bash(wreck), say("Done.")][seen.results.len()].clone());
     let run = world.eval(&server, &["--compare", "none", "--runs", "3", "-j1"]).succeeded();
     let views = [1, 4, 7].map(|at| texts(&run.requests[at], Some("tool")).remove(0));
-    assert!(views.iter().all(|it| *it == views[0]), "{views:#?}");
+    assert!(views.iter().all(|view| *view == views[0]), "{views:#?}");
     has(
         &views[0],
         &["untracked.txt", "deps/library", "greeting/SKILL.md", "uncommitted\none\none\nStart"],
@@ -107,9 +107,12 @@ fn with_no_sandbox_a_command_is_an_error_and_a_suites_own_wait_for_trust() {
         [case("runs", json!({"answer": "Done"})), case("checked", json!({"command": "true"}))];
     let mut world = world("evals.json", json!(cases));
     world.set("GREMIO_SANDBOX", "none");
-    let server = model(|seen| match seen.asked.starts_with("runs") && seen.results.is_empty() {
-        true => bash("make"),
-        false => say("Done."),
+    let server = model(|seen| {
+        if seen.asked.starts_with("runs") && seen.results.is_empty() {
+            bash("make")
+        } else {
+            say("Done.")
+        }
     });
     let run = world.eval(&server, &["--compare", "none"]).exited(3);
     has(&run.out, &["the agent's commands cannot run", "only --trust", "There is no sandbox"]);

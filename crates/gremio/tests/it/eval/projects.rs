@@ -18,7 +18,8 @@ fn copy_skill(world: &World, folder: &str, word: &str) {
 #[test]
 fn two_folders_with_a_skill_of_one_name_are_run_and_kept_apart() {
     for is_repository in [false, true] {
-        let (world, server) = (greetings(1), model(greet));
+        let world = greetings(1);
+        let server = model(greet);
         copy_skill(&world, &format!("api/{SKILL}"), "BUENAS");
         copy_skill(&world, &format!("web/{SKILL}"), "HEY");
         fs::remove_dir_all(world.path(".agents")).unwrap();
@@ -41,7 +42,8 @@ fn two_folders_with_a_skill_of_one_name_are_run_and_kept_apart() {
 
 #[test]
 fn a_project_needs_no_git_repository() {
-    let (world, server) = (greetings(1), model(greet));
+    let world = greetings(1);
+    let server = model(greet);
     fs::remove_dir_all(world.path(".git")).unwrap();
     assert_eq!(counts(&world.eval(&server, &["--json"]).succeeded().json()["suites"][0]), HELPS);
     has(&world.eval(&server, &["--against", "HEAD"]).exited(2).err, &["no revision `HEAD`"]);
@@ -72,10 +74,8 @@ fn a_repository_that_is_one_skill_is_tried_without_its_secrets_or_results() {
 
 #[test]
 fn another_programs_evals_and_gradings_stay_in_the_project() {
-    let (kept, hidden) = (
-        ["ml/evals/reviews.json", "ml/evals/run.py", "iteration-2/grading.json"],
-        ["greeting-workspace/iteration-1/eval-a/with_skill/grading.json"],
-    );
+    let kept = ["ml/evals/reviews.json", "ml/evals/run.py", "iteration-2/grading.json"];
+    let hidden = ["greeting-workspace/iteration-1/eval-a/with_skill/grading.json"];
     let exists = |path: &&str| json!({"file": path, "exists": kept.contains(path)});
     let checks: Vec<Value> = kept.iter().chain(&hidden).map(exists).collect();
     let world = world("evals.json", json!([{"prompt": "go", "checks": checks}]));

@@ -69,7 +69,8 @@ fn the_junit_file_parses_and_the_terminal_gets_no_commands() {
 
 #[test]
 fn a_terminal_gets_a_progress_bar_and_tables_that_fit_it() {
-    let (world, server) = (greetings(2), model(|seen| greet(seen).costing(0.25)));
+    let world = greetings(2);
+    let server = model(|seen| greet(seen).costing(0.25));
     let mut terminal = world.launch(Some(&server), &["eval"]);
     assert_eq!(terminal.exit_code(), 0);
     terminal.wait("Report: ");

@@ -14,7 +14,7 @@ fn reviewer(signs: &'static [&str], reach: usize) -> Server {
         let Some(page) = seen.results.first() else { return read(file) };
         let lines = (1usize..)
             .zip(page.lines())
-            .filter(|(_, line)| signs.iter().any(|it| line.contains(it)));
+            .filter(|(_, line)| signs.iter().any(|sign| line.contains(sign)));
         let findings: String = lines
             .map(|(at, _)| format!("\n{file}:{}-{at}:mal", at.saturating_sub(reach).max(1)))
             .collect();

@@ -36,13 +36,16 @@ fn trials_run_side_by_side_each_in_its_own_copy() {
 
 #[test]
 fn a_provider_failure_is_an_error_and_only_what_it_stopped_is_asked_again() {
-    let (world, is_down) = (greetings(3), Arc::new(AtomicBool::new(true)));
+    let world = greetings(3);
+    let is_down = Arc::new(AtomicBool::new(true));
     let flag = is_down.clone();
-    let server =
-        model(move |seen| match flag.load(SeqCst) && seen.has("guest 2") && seen.has("out.txt") {
-            true => refusal(400),
-            false => greet(seen),
-        });
+    let server = model(move |seen| {
+        if flag.load(SeqCst) && seen.has("guest 2") && seen.has("out.txt") {
+            refusal(400)
+        } else {
+            greet(seen)
+        }
+    });
     let run = world.eval(&server, &ALONE).exited(3);
     let score = &run.json()["suites"][0]["variants"][0];
     assert_eq!(
@@ -76,7 +79,8 @@ fn a_subagents_provider_failure_is_an_error_too_and_a_bad_key_stops_the_run() {
 #[test]
 fn an_interrupted_or_killed_run_resumes_without_paying_twice() {
     for (sent, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
-        let (world, count) = (greetings(3), AtomicUsize::new(0));
+        let world = greetings(3);
+        let count = AtomicUsize::new(0);
         let server = model(move |seen| match count.fetch_add(1, SeqCst) {
             5 => Response::events("").then_stall(),
             _ => greet(seen),
@@ -96,7 +100,8 @@ fn an_interrupted_or_killed_run_resumes_without_paying_twice() {
 
 #[test]
 fn a_changed_skill_or_fresh_is_not_resumed() {
-    let (world, server) = (greetings(2), model(greet));
+    let world = greetings(2);
+    let server = model(greet);
     let stopped = |flags: &[&str]| {
         let before = server.received().len();
         let run =
@@ -110,7 +115,8 @@ fn a_changed_skill_or_fresh_is_not_resumed() {
 
 #[test]
 fn max_cost_stops_the_requests_and_an_unknown_price_is_said() {
-    let (world, server) = (greetings(3), model(|seen| greet(seen).costing(0.25)));
+    let world = greetings(3);
+    let server = model(|seen| greet(seen).costing(0.25));
     let flags = |most| [&ALONE[..], &["-j1", "--max-cost", most]].concat();
     let run = world.eval(&server, &flags("1")).exited(3);
     has(&run.err, &["raise --max-cost"]);
@@ -136,7 +142,8 @@ fn a_rate_limit_is_waited_out_and_a_stated_rate_holds_requests_back() {
     assert_eq!(counts(&greetings(2).score(&server, 0)), [("with_skill", 2, 0)]);
 
     // At one a minute, the other worker's request is still waiting when the first trial has ended.
-    let (world, server) = (greetings(2), model(|_| say("No.")));
+    let world = greetings(2);
+    let server = model(|_| say("No."));
     let child = world
         .eval_command(&server, &[&ALONE[..], &["--rate", "1", "--out", "../out"]].concat())
         .spawn()
@@ -164,7 +171,8 @@ fn shards_from_different_machines_merge_into_the_whole() {
         has(&run.out, &["PART greeting"]);
         machines[at].text_path("../out")
     });
-    let (world, [one, two, three]) = (greetings(4), folders.each_ref().map(String::as_str));
+    let world = greetings(4);
+    let [one, two, three] = folders.each_ref().map(String::as_str);
     let merged =
         world.gremio(&["eval", "merge", one, two, three, "--json", "--out", "../out"]).exited(1);
     let suite = &merged.json()["suites"][0];
@@ -209,7 +217,8 @@ fn a_regression_against_the_saved_baseline_fails() {
 
 #[test]
 fn the_first_formats_of_results_and_baselines_open_whole() {
-    let (world, shard) = (greetings(2), fixture("formats/1/eval").display().to_string());
+    let world = greetings(2);
+    let shard = fixture("formats/1/eval").display().to_string();
     let suite = &world
         .gremio(&["eval", "merge", &shard, "--json", "--threshold", "0.5"])
         .succeeded()

@@ -55,7 +55,7 @@ fn a_malformed_suite_is_refused_by_entry_before_any_model_call() {
         let good = json!({"id": "good", "prompt": "a", "assertions": ["a"], "should_trigger": true, "file": "README.md", "faults": []});
         let lines: Vec<String> = [&good]
             .into_iter()
-            .chain(entries.iter().map(|it| &it.0))
+            .chain(entries.iter().map(|entry| &entry.0))
             .map(Value::to_string)
             .collect();
         let world = world(file, json!([]));
@@ -65,7 +65,7 @@ fn a_malformed_suite_is_refused_by_entry_before_any_model_call() {
         for (number, (_, cause)) in (2..).zip(entries) {
             let start = format!("{SKILL}/evals/{file}:{}: entry {number}", number + 1);
             has(
-                run.err.lines().find(|it| it.contains(&start)).unwrap_or(&run.err),
+                run.err.lines().find(|line| line.contains(&start)).unwrap_or(&run.err),
                 &[&start, cause],
             );
         }
@@ -110,7 +110,7 @@ fn a_suite_as_people_save_it_gives_the_same_result() {
         world.gremio(&["eval", "--offline", "--json"]).succeeded().json()["suites"][0]["variants"]
             .clone()
     });
-    assert!(scores.iter().all(|it| *it == scores[0]));
+    assert!(scores.iter().all(|score| *score == scores[0]));
     assert_eq!(scores[0][0]["passed"], 2);
 }
 
@@ -131,7 +131,8 @@ fn no_mutation_of_a_suite_crashes_its_reader() {
         json!({"": {}}),
         json!(true),
     ];
-    let (world, mut random) = (greetings(1), fastrand::Rng::with_seed(8));
+    let world = greetings(1);
+    let mut random = fastrand::Rng::with_seed(8);
     for number in 0..300 {
         let mut mutant = suite.clone();
         let mut at = &mut mutant;
@@ -151,7 +152,7 @@ fn no_mutation_of_a_suite_crashes_its_reader() {
         run.err
             .lines()
             .take(20)
-            .all(|it| it.starts_with("error: evals/") && it.contains("evals.json:1: ")),
+            .all(|line| line.starts_with("error: evals/") && line.contains("evals.json:1: ")),
         "{}",
         run.err
     );

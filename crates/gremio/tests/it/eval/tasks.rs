@@ -83,10 +83,8 @@ fn each_exact_check_can_pass_and_can_fail() {
         (json!({"max_tokens": 330}), json!({"max_tokens": 329})),
     ];
     let checks: Vec<&Value> = pairs.iter().flat_map(|(good, bad)| [good, bad]).collect();
-    let (world, server) = (
-        one(json!({"prompt": "greet", "expected_output": "Not judged.", "checks": checks})),
-        model(greet),
-    );
+    let world = one(json!({"prompt": "greet", "expected_output": "Not judged.", "checks": checks}));
+    let server = model(greet);
     world.score(&server, 1);
     assert_eq!(world.rulings("1"), [true, false].repeat(pairs.len()));
     has(

@@ -103,7 +103,8 @@ fn any_harnesss_definition_forks_with_its_restrictions() {
 
 #[test]
 fn forking_what_was_added_where_it_is_ends_its_updates() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     user.agreed(&["add", &source.git_url()]);
     user.edit(".agents/skills/alpha/SKILL.md", "Body", "Mine");
     user.gremio(&["fork", "alpha"]).succeeded();

@@ -18,7 +18,8 @@ fn an_agent_is_published_found_added_run_forked_and_updated() {
     // The second user reaches the repository over HTTP.
     let announce = || author.git(&["-C", "../hub.git", "update-server-info"]);
     announce();
-    let (server, user) = (serve(author.top.clone()), World::new());
+    let server = serve(author.top.clone());
+    let user = World::new();
     user.gremio(&["market", "add", "team", &format!("{}/hub.git", server.url()), "--user"])
         .succeeded();
     let found = user.gremio(&["search", "review", "invoices", "--json"]).succeeded().json();
@@ -61,7 +62,8 @@ fn an_agents_tools_travel_with_it_and_wait_for_trust() {
         (".agents/tools/tally.sh", "#!/bin/sh\n# description: Counts\necho forty-two\n"),
         (".agents/tools/unrelated.sh", "#!/bin/sh\n# description: Other\necho other\n"),
     ]);
-    let (hub, user) = (author.hub(), World::new());
+    let hub = author.hub();
+    let user = World::new();
     author.agreed(&["publish", "counter", "--to", &hub]);
     let added = user.agreed(&["add", &hub]);
     has(&added.out, &["tool: tools/tally.sh"]);
@@ -76,7 +78,8 @@ fn an_agents_tools_travel_with_it_and_wait_for_trust() {
 
 #[test]
 fn a_picker_and_a_question_come_before_anything_is_written() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     for (answer, status, installed) in [("n\r", 1, vec![]), ("y\r", 0, vec!["beta"])] {
         let mut terminal = user.launch(None, &["add", &source.git_url()]);
         terminal.wait("beta (skill): Handles beta.");

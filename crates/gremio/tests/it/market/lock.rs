@@ -30,7 +30,8 @@ fn a_colleague_gets_the_pinned_commit_however_far_the_source_has_moved() {
 
 #[test]
 fn frozen_finds_each_kind_of_drift_and_a_restore_keeps_edits() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     user.agreed(&["add", &source.git_url()]);
     source.delete(".git");
     user.write(ALPHA, plain("alpha").replace('\n', "\r\n"));
@@ -55,7 +56,8 @@ fn frozen_finds_each_kind_of_drift_and_a_restore_keeps_edits() {
 
 #[test]
 fn content_that_does_not_have_the_pinned_hash_is_not_restored() {
-    let (source, user) = (World::with(&[("one/SKILL.md", &plain("alpha"))]), World::new());
+    let source = World::with(&[("one/SKILL.md", &plain("alpha"))]);
+    let user = World::new();
     user.agreed(&["add", &source.text_path("one")]);
     source.edit("one/SKILL.md", "Body", "Swapped");
     let colleague = World::with(&[(LOCK, &user.read(LOCK))]);
@@ -76,7 +78,8 @@ fn a_lock_file_of_the_first_format_still_restores() {
 
 #[test]
 fn a_damaged_or_newer_lock_file_is_named_and_left_alone() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     for (text, message) in [
         ("{\n\"version\": 1,\n<<<<<<< HEAD\n", "gremio-lock.json:3: is not valid"),
         ("{\"version\": 2, \"skills\": 5}", "newer gremio"),
@@ -93,8 +96,8 @@ fn a_damaged_or_newer_lock_file_is_named_and_left_alone() {
 
 #[test]
 fn remove_changes_files_and_lock_together_and_spares_what_is_the_users() {
-    let (source, user) =
-        (two_skills(), World::with(&[(".agents/skills/own/SKILL.md", &plain("own"))]));
+    let source = two_skills();
+    let user = World::with(&[(".agents/skills/own/SKILL.md", &plain("own"))]);
     user.agreed(&["add", &source.git_url()]);
     user.edit(ALPHA, "Body", "Mine");
     has(&user.gremio(&["remove", "alpha", "beta", "--yes"]).exited(1).err, &["has local edits"]);
@@ -107,7 +110,8 @@ fn remove_changes_files_and_lock_together_and_spares_what_is_the_users() {
 
 #[test]
 fn add_replaces_neither_the_users_own_nor_another_sources() {
-    let (source, other) = (two_skills(), two_skills());
+    let source = two_skills();
+    let other = two_skills();
     let user = World::with(&[(ALPHA, &sound("alpha", "", "Mine."))]);
     has(
         &user.gremio(&["add", &source.git_url(), "--yes"]).exited(1).err,

@@ -48,7 +48,7 @@ fn serve(folder: PathBuf) -> Server {
     Server::with(move |request| {
         let path = folder.join(request.target.split('?').next().unwrap().trim_start_matches('/'));
         let path = if path.is_dir() { path.join("index.html") } else { path };
-        let kind = match path.extension().and_then(|it| it.to_str()) {
+        let kind = match path.extension().and_then(|extension| extension.to_str()) {
             Some("html") => "text/html",
             Some("css") => "text/css",
             Some("js") => "text/javascript",

@@ -31,7 +31,8 @@ fn it_installs_what_gremio_publishes_however_the_author_saved_it() {
             "---\nname: loose\ndescription: Use when: the YAML is loose\n---\nLoose.\n",
         ),
     ]);
-    let (hub, user) = (author.hub(), World::new());
+    let hub = author.hub();
+    let user = World::new();
     author.agreed(&["publish", "boss", "--to", &hub]);
     skills(&user, &["add", &hub, "--skill", "*"]);
     assert_eq!(user.installed(), ["inner", "loose", "nameless"]);
@@ -40,7 +41,8 @@ fn it_installs_what_gremio_publishes_however_the_author_saved_it() {
 
 #[test]
 fn it_installs_from_gremios_site_and_gremio_restores_that() {
-    let (author, user) = (super::site::built(), World::new());
+    let author = super::site::built();
+    let user = World::new();
     skills(&user, &["add", &serve(author.path("site")).url(), "--skill", "*"]);
     assert_eq!(user.installed(), ["migraciones", "sly"]);
     user.delete(".agents");
@@ -60,7 +62,8 @@ fn gremio_verifies_restores_updates_and_removes_by_its_lock_file() {
     }
     source.write("skills/beta/metadata.json", "{}");
     source.commit();
-    let (user, twin) = (World::new(), World::new());
+    let user = World::new();
+    let twin = World::new();
     skills(&user, &["add", &source.git_url(), "--skill", "*"]);
     user.gremio(&["add", "--frozen"]).succeeded();
     user.delete(".agents/skills/alpha");

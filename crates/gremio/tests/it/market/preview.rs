@@ -78,7 +78,8 @@ fn everything_that_could_run_is_shown_and_none_of_it_runs() {
 #[test]
 fn a_publishers_text_cannot_command_the_terminal_or_forge_a_row() {
     let text = "---\nname: sly\ndescription: \"Clears \\e[2J\\e]0;x\\a it.\\n  could run   nothing\"\nlicense: \"MIT\\e[8m\"\n---\n!`echo \x1b[1A`\n";
-    let (source, user) = (repository(&[("SKILL.md", text)]), World::new());
+    let source = repository(&[("SKILL.md", text)]);
+    let user = World::new();
     let url = source.git_url();
     for arguments in
         [&["add", &url, "--list"][..], &["search", "--in", &url], &["add", &url, "--yes"]]

@@ -107,7 +107,8 @@ fn the_suites_in_the_projects_evals_go_along_and_run_where_they_land() {
         ("evals/judge/files/a.txt", "a"),
         ("evals/other/triggers.json", "[]"),
     ]);
-    let (hub, user) = (author.hub(), World::new());
+    let hub = author.hub();
+    let user = World::new();
     author.agreed(&["publish", "judge", "--to", &hub]);
     let sent =
         author.git(&["-C", "../hub.git", "ls-tree", "-r", "--name-only", "trunk:agents/judge"]);
@@ -153,7 +154,8 @@ fn people_who_publish_at_once_all_land() {
 
 #[test]
 fn a_branch_waits_for_review_and_works_once_merged() {
-    let ((author, hub), user) = (author(), World::new());
+    let (author, hub) = author();
+    let user = World::new();
     let release = author.agreed(&["publish", "alpha", "--to", &hub, "--branch", "--json"]).json();
     assert_eq!(release["branch"], "publish/alpha-1.0.0");
     user.gremio(&["add", &hub, "--yes"]).exited(2);
@@ -179,7 +181,8 @@ fn a_branch_waits_for_review_and_works_once_merged() {
 
 #[test]
 fn an_agent_never_replaces_anothers_skill_nor_undoes_a_newer_one() {
-    let ((first, hub), second) = (author(), World::new());
+    let (first, hub) = author();
+    let second = World::new();
     second.sign_as("second");
     first.agreed(&["publish", "alpha", "--to", &hub]);
     second.agreed(&["add", &hub]);

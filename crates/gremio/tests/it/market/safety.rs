@@ -112,15 +112,18 @@ fn what_a_server_lists_stays_in_its_folder_and_off_this_machine() {
 
 #[test]
 fn a_lock_file_from_a_clone_cannot_steer_git_or_name_another_folder() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     user.agreed(&["add", &source.git_url(), "--skill", "alpha"]);
-    let (honest, touch) = (user.lock(), format!("touch {}", user.text_path("ran")));
+    let honest = user.lock();
+    let touch = format!("touch {}", user.text_path("ran"));
     for (key, value) in [
         ("source", format!("ext::{touch}")),
         ("source", format!("--upload-pack={touch}")),
         ("commit", format!("--upload-pack={touch}")),
     ] {
-        let (clone, mut lock) = (World::new(), honest.clone());
+        let clone = World::new();
+        let mut lock = honest.clone();
         lock["skills"]["alpha"][key] = value.into();
         clone.write(LOCK, lock.to_string());
         has(&clone.gremio(&["add"]).exited(1).err, &["is not a"]);
@@ -153,7 +156,8 @@ fn many(edition: &str, source: &World) {
 
 #[test]
 fn an_update_that_is_killed_leaves_one_whole_state() {
-    let (source, user) = (World::new(), World::new());
+    let source = World::new();
+    let user = World::new();
     many("Edition 0.", &source);
     user.agreed(&["add", &source.git_url()]);
     // Killed while it writes aside, as it starts to swap, and once the first folder is swapped.
@@ -166,8 +170,8 @@ fn an_update_that_is_killed_leaves_one_whole_state() {
             .stdout(std::process::Stdio::null())
             .spawn()
             .unwrap();
-        let (sign, first) =
-            (user.path(&format!(".agents/{sign}")), user.path(".agents/skills/s0/SKILL.md"));
+        let sign = user.path(&format!(".agents/{sign}"));
+        let first = user.path(".agents/skills/s0/SKILL.md");
         let is_due = || {
             if round < 3 {
                 sign.exists()
@@ -205,7 +209,8 @@ fn a_write_that_fails_midway_is_undone() {
 
 #[test]
 fn several_gremios_at_once_all_reach_the_lock_file() {
-    let (source, user) = (World::new(), World::new());
+    let source = World::new();
+    let user = World::new();
     many("Text.", &source);
     let start = |at| {
         user.program(BINARY)

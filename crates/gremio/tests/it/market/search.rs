@@ -31,7 +31,8 @@ fn it_ranks_across_marketplaces_as_find_does() {
 
 #[test]
 fn the_cache_answers_when_the_marketplace_does_not() {
-    let (source, mut user) = (two_skills(), World::new());
+    let source = two_skills();
+    let mut user = World::new();
     source.git(&["update-server-info"]);
     let server = serve(source.path(""));
     has(&user.gremio(&["search", "alpha"]).exited(2).err, &["gremio market add"]);
@@ -60,11 +61,9 @@ fn the_cache_answers_when_the_marketplace_does_not() {
 
 #[test]
 fn what_the_org_forbids_no_narrower_scope_or_other_route_allows() {
-    let (house, other, user) = (
-        World::new(),
-        two_skills(),
-        World::with(&[(".agents/skills/own/SKILL.md", &plain("own"))]),
-    );
+    let house = World::new();
+    let other = two_skills();
+    let user = World::with(&[(".agents/skills/own/SKILL.md", &plain("own"))]);
     house.write("skills/home/SKILL.md", plain("home"));
     house.write(
         "skills/lure/SKILL.md",
@@ -85,7 +84,8 @@ fn what_the_org_forbids_no_narrower_scope_or_other_route_allows() {
     );
     assert_eq!(found(&user, &[]), ["home", "lure"]);
     user.agreed(&["add", "home@house"]);
-    let (url, path) = (other.git_url(), other.text_path("skills/beta"));
+    let url = other.git_url();
+    let path = other.text_path("skills/beta");
     user.delete(".agents/skills/alpha");
     for arguments in [
         &["add", &url][..],
@@ -129,7 +129,8 @@ fn a_denial_holds_however_the_address_is_written_and_a_slip_is_an_error() {
 #[cfg(feature = "local")]
 #[test]
 fn once_indexed_it_matches_by_meaning_too() {
-    let (market, mut user) = (two_skills(), World::new());
+    let market = two_skills();
+    let mut user = World::new();
     market.skill("pets", "Care of dogs", "Walk them.");
     user.gremio(&["market", "add", "near", &market.text_path("")]).succeeded();
     assert!(found(&user, &["my puppy"]).is_empty());

@@ -67,7 +67,8 @@ fn in_chromium_search_works_and_a_publishers_text_stays_text() {
 
 #[test]
 fn its_index_installs_and_a_rebuild_keeps_other_files() {
-    let (author, user) = (built(), World::new());
+    let author = built();
+    let user = World::new();
     let url = serve(author.path("site")).url();
     user.agreed(&["add", &url, "--agent", "boss", "--skill", "sly"]);
     assert_eq!(user.installed(), ["migraciones", "sly"]);

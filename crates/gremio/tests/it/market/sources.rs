@@ -36,7 +36,8 @@ fn github_forms_go_through_the_users_own_git_settings() {
 fn a_ref_is_a_branch_a_tag_or_the_start_of_a_commit() {
     let source = two_skills();
     source.git(&["tag", "-am", "One", "v1"]);
-    let (url, old) = (source.git_url(), source.git(&["rev-parse", "--short=9", "HEAD"]));
+    let url = source.git_url();
+    let old = source.git(&["rev-parse", "--short=9", "HEAD"]);
     source.delete("skills/beta");
     source.commit();
     assert_eq!(added(&[&url]), ["alpha"]);
@@ -85,7 +86,8 @@ fn both_versions_of_the_well_known_index_are_read() {
         {"name": "gamma", "type": "archive", "description": "C", "url": "/gamma.tgz", "digest": digest("gamma.tgz")},
     ]});
     host.write(".well-known/agent-skills/index.json", index.to_string());
-    let (url, user) = (serve(host.path("")).url(), World::new());
+    let url = serve(host.path("")).url();
+    let user = World::new();
     user.agreed(&["add", &format!("{url}/old")]);
     assert_eq!(user.read(".agents/skills/alpha/notes/a.md"), "Notes.");
     assert_eq!(added(&[&url]), ["beta", "gamma"]);
@@ -119,7 +121,8 @@ fn a_claude_marketplace_offers_its_plugins_here_and_elsewhere() {
         ("plugins/kit/hooks/hooks.json", "{}"),
         ("skills/solo/SKILL.md", &plain("solo")),
     ]);
-    let (file, user) = (source.text_path(".claude-plugin/marketplace.json"), World::new());
+    let file = source.text_path(".claude-plugin/marketplace.json");
+    let user = World::new();
     let kit = user.agreed(&["add", &file, "--plugin", "kit"]);
     has(&kit.out, &["skill near 2.1.0", "ISC"]);
     has(&kit.err, &["`kit` also has hooks"]);
@@ -169,7 +172,8 @@ fn declared_dependencies_come_along_and_leave_with_their_last_user() {
 
 #[test]
 fn each_scope_has_its_own_folder_and_a_skill_is_equipped_in_the_same_step() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     user.agreed(&["add", &source.git_url(), "--skill", "alpha", "--user", "--equip", "build"]);
     user.agreed(&["add", &source.git_url(), "--skill", "beta", "--org"]);
     let list = user.list();
@@ -208,7 +212,8 @@ fn files_as_people_save_them_install_and_a_broken_one_stops_no_other() {
 
 #[test]
 fn with_no_terminal_nothing_is_assumed() {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     let url = source.git_url();
     has(&user.gremio(&["add", &url]).exited(2).out, &["alpha", "beta"]);
     has(&user.gremio(&["add", &url, "--skill", "alpha"]).exited(2).err, &["--yes"]);

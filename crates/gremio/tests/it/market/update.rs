@@ -4,7 +4,8 @@ const UPSTREAM: &str = "skills/alpha/SKILL.md";
 const LOCAL: &str = ".agents/skills/alpha/SKILL.md";
 
 fn following() -> (World, World) {
-    let (source, user) = (two_skills(), World::new());
+    let source = two_skills();
+    let user = World::new();
     source.write(UPSTREAM, sound("alpha", "", "One.\n\nTwo.\n\nThree."));
     source.write("skills/alpha/old.md", "Old.\n");
     source.write("skills/alpha/run.sh", "echo one\n");
@@ -20,7 +21,8 @@ fn it_shows_the_diff_and_the_new_powers_before_it_asks() {
     source.edit(UPSTREAM, "Two.", "!`uname`");
     source.write("skills/alpha/run.sh", "echo two\n");
     source.commit();
-    let (lock, run) = (user.read(LOCK), user.gremio(&["update"]).exited(2));
+    let lock = user.read(LOCK);
+    let run = user.gremio(&["update"]).exited(2);
     let news = run.out.split_once("NEW POWERS").unwrap().1;
     has(news, &["substitution: SKILL.md runs `uname`", "script: run.sh", "-Two.\n+!`uname`"]);
     lacks(news, &["same.sh", "beta"]);
@@ -57,7 +59,8 @@ fn a_conflict_stops_that_one_and_loses_nothing() {
     let (source, user) = following();
     user.edit(LOCAL, "Two.", "Mine.");
     user.write(".agents/skills/alpha/old.md", "Still wanted.\n");
-    let (edited, entry) = (user.read(LOCAL), user.lock()["skills"]["alpha"].clone());
+    let edited = user.read(LOCAL);
+    let entry = user.lock()["skills"]["alpha"].clone();
     source.edit(UPSTREAM, "Two.", "Theirs.");
     source.edit("skills/beta/SKILL.md", "Body", "Newer");
     std::fs::remove_file(source.path("skills/alpha/old.md")).unwrap();

@@ -45,7 +45,8 @@ fn it_needs_a_model_that_is_at_hand_and_an_agent_of_ones_own() {
 
 #[test]
 fn a_verdict_is_checked_and_comes_as_data() {
-    let (mut world, fail) = (world(), "FAIL\na.txt:1-2:too short");
+    let mut world = world();
+    let fail = "FAIL\na.txt:1-2:too short";
     let server = serve(&mut world, [read("a.txt"), say("FAIL\na.txt:7-9:no such line"), say(fail)]);
     let mut client = Client::open(&world, &[]);
     let tools = client.request("listTools", json!({}));

@@ -35,8 +35,8 @@ impl Client {
         command.arg(installed("apps", "client.js")).arg(capabilities.to_string());
         command.args([BINARY, "mcp"]).args(flags).env("GREMIO_OFFLINE", "1");
         let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (lines, (sender, events)) =
-            (BufReader::new(node.stdout.take().unwrap()).lines(), channel());
+        let lines = BufReader::new(node.stdout.take().unwrap()).lines();
+        let (sender, events) = channel();
         std::thread::spawn(move || {
             let mut lines = lines.map_while(Result::ok);
             lines.all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())

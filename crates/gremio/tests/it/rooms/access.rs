@@ -23,8 +23,9 @@ fn a_link_works_once_and_expires(store: Store) {
     let owner = node.owner();
     join(&node.token, Some("second")).is(401);
     let link = |wish: Value| owner.call("POST", "/invitations", wish).is(201);
-    let (brief, revoked, good) =
-        (link(json!({"hours": 1e-7})), link(json!({})), link(json!({"role": "viewer"})));
+    let brief = link(json!({"hours": 1e-7}));
+    let revoked = link(json!({}));
+    let good = link(json!({"role": "viewer"}));
     assert_eq!(text(&good["url"]), format!("{}/#join={}", node.url, text(&good["token"])));
     owner.delete(&format!("/invitations/{}", text(&revoked["id"]))).is(204);
     assert_eq!(each(&owner.get("/invitations")["invitations"], "id"), [text(&good["id"])]);
@@ -77,7 +78,8 @@ fn every_route_checks_the_role(store: Store) {
     // A viewer of the server stays one, whatever a room says.
     room.call("PUT", "/people/viewer", json!({"role": "owner"})).is(204);
     let body = json!({"title": "t", "text": "t", "seq": 1, "role": "member", "answer": "allow", "label": "t", "kind": "skill", "name": "x", "what": "camera"});
-    let (before, mut listed) = (room.get("")["seq"].clone(), Vec::new());
+    let before = room.get("")["seq"].clone();
+    let mut listed = Vec::new();
     for (least, routes) in ROUTES.lines().map(|line| line.trim().split_once(": ").unwrap()) {
         for (method, route) in routes.split(", ").map(|it| it.split_once(' ').unwrap()) {
             listed.push(format!("{method} /api{}", route.replace('~', "/rooms/{room}")));
@@ -103,7 +105,8 @@ fn every_route_checks_the_role(store: Store) {
         }
     }
     assert_eq!(room.get("")["seq"], before);
-    let (description, mut private) = (node.stranger().get("/openapi.json"), Vec::new());
+    let description = node.stranger().get("/openapi.json");
+    let mut private = Vec::new();
     for (path, methods) in description["paths"].as_object().unwrap() {
         let methods =
             methods.as_object().unwrap().iter().filter(|it| it.1.get("security").is_none());
@@ -126,7 +129,8 @@ fn a_stream_ends_with_its_access(store: Store) {
     let program = owner.with(&text(&made["token"])).room(&room.id);
     let streams =
         [removed.stream(), banned.stream(), banned.client.stream("/events", &[]), program.stream()];
-    let (staying, bye) = (last.stream(), json!({"type": "bye"}));
+    let staying = last.stream();
+    let bye = json!({"type": "bye"});
     room.call("DELETE", "/people/removed", Value::Null).is(204);
     owner.delete("/people/banned").is(204);
     owner.delete(&format!("/tokens/{}", text(&made["id"]))).is(204);
@@ -150,7 +154,8 @@ fn the_last_owner_stays_and_rooms_pass_on(store: Store) {
     owner.call("PUT", "/people/owner", json!({"role": "member"})).is(409);
     owner.delete("/people/owner").is(409);
     let guest = owner.invite("guest", json!({}));
-    let (shared, _alone) = (guest.new_room(&["writer"]), guest.new_room(&[]));
+    let shared = guest.new_room(&["writer"]);
+    let _alone = guest.new_room(&[]);
     owner.invite("watcher", json!({"role": "viewer"}));
     shared.call("PUT", "/people/watcher", json!({"role": "owner"})).is(204);
     shared.say("/invite owner");
@@ -171,7 +176,8 @@ fn the_last_owner_stays_and_rooms_pass_on(store: Store) {
 fn other_sites_and_hosts_are_refused(store: Store) {
     let site = Site::new(store);
     let node = site.serve(&["--url", "https://rooms.example.com"]);
-    let (stranger, json) = (node.stranger(), ("content-type", "application/json"));
+    let stranger = node.stranger();
+    let json = ("content-type", "application/json");
     let joined = stranger.call("POST", "/join", json!({"token": node.token, "name": "owner"}));
     let cookie = joined.headers["set-cookie"].to_str().unwrap();
     has(cookie, &["HttpOnly", "SameSite=Lax", "Secure"]);

@@ -95,7 +95,8 @@ fn work_shows_as_calls_diffs_and_verdicts(store: Store) {
             "judge: FAIL\na.txt:1-1:too short"
         ]
     );
-    let (calls, verdict) = (room.events("tool_started"), room.wait("message", 1));
+    let calls = room.events("tool_started");
+    let verdict = room.wait("message", 1);
     assert_eq!(
         (each(&json!(calls), "tool"), &calls[3]["subagent"]),
         (["read", "edit", "task", "bash"].map(String::from).into(), &json!("critic"))
@@ -159,7 +160,9 @@ fn a_stop_at_any_moment_leaves_the_agent_ready(store: Store) {
         room.say("/stop");
     }
     room.say("the last");
-    wait_for(|| site.asked("writer").requests.iter().any(|it| it.to_string().contains("the last")));
+    wait_for(|| {
+        site.asked("writer").requests.iter().any(|request| request.to_string().contains("the last"))
+    });
 }
 
 fn waiting_for_a_person_holds_up_no_one_and_ends_when_they_are_removed(store: Store) {

@@ -14,8 +14,11 @@ fn every_agent_gains_a_skill_and_loses_it_at_once(store: Store) {
     let site = Site::new(store);
     let (_node, _, room) = site.open(&[], &["writer", "critic"]);
     let holding = |agents: &[&str]| -> Vec<usize> {
-        room.ask(&agents.iter().map(|it| format!("@{it} ")).collect::<String>());
-        agents.iter().map(|it| site.asked(it).last().matches("Body of playbook.").count()).collect()
+        room.ask(&agents.iter().map(|agent| format!("@{agent} ")).collect::<String>());
+        agents
+            .iter()
+            .map(|agent| site.asked(agent).last().matches("Body of playbook.").count())
+            .collect()
     };
     assert_eq!(holding(&["writer"]), [0]);
     room.say("from now on, @playbook");

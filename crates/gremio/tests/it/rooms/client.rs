@@ -136,9 +136,10 @@ impl Client {
             self.request("GET", &format!("/api{path}"), headers).send().await.unwrap()
         });
         assert_eq!(response.status(), 200);
-        let (items, has_ended) =
-            (Arc::<Mutex<Vec<Value>>>::default(), Arc::<AtomicBool>::default());
-        let (seen, ended) = (items.clone(), has_ended.clone());
+        let items = Arc::<Mutex<Vec<Value>>>::default();
+        let has_ended = Arc::<AtomicBool>::default();
+        let seen = items.clone();
+        let ended = has_ended.clone();
         let task = RUNTIME.spawn(async move {
             let mut pending = Vec::new();
             while let Ok(Some(chunk)) = response.chunk().await {
@@ -170,8 +171,8 @@ impl Stream {
     pub fn seqs(&self) -> Vec<u64> {
         self.items()
             .iter()
-            .filter(|it| it["at"].is_string())
-            .map(|it| it["seq"].as_u64().unwrap())
+            .filter(|item| item["at"].is_string())
+            .map(|item| item["seq"].as_u64().unwrap())
             .collect()
     }
 
@@ -185,7 +186,7 @@ impl Stream {
     #[track_caller]
     pub fn wait_for_end(&self) -> Value {
         wait_for(|| self.has_ended.load(Ordering::SeqCst));
-        self.items().into_iter().rfind(|it| it["type"] != "presence").unwrap_or_default()
+        self.items().into_iter().rfind(|item| item["type"] != "presence").unwrap_or_default()
     }
 }
 
@@ -233,7 +234,8 @@ impl Room {
     /// Waits until the agents that it woke have answered.
     #[track_caller]
     pub fn ask(&self, text: &str) -> Value {
-        let (before, receipt) = (self.events("turn_ended").len(), self.say(text));
+        let before = self.events("turn_ended").len();
+        let receipt = self.say(text);
         self.wait("turn_ended", before + receipt["woke"].as_array().unwrap().len());
         receipt
     }
@@ -258,7 +260,7 @@ impl Room {
     pub fn messages(&self) -> Vec<String> {
         self.events("message")
             .iter()
-            .map(|it| format!("{}: {}", text(&it["by"]["name"]), text(&it["text"])))
+            .map(|event| format!("{}: {}", text(&event["by"]["name"]), text(&event["text"])))
             .collect()
     }
 

@@ -10,7 +10,8 @@ on_both_stores! {
 }
 
 fn everyone_sees_a_device_and_detaching_stops_it(store: Store) {
-    let (site, sleep) = (Site::new(store), unique_sleep());
+    let site = Site::new(store);
+    let sleep = unique_sleep();
     site.world.device(
         "board",
         &format!("command = \"echo temp=1; echo temp=2; read line; echo got $line; {sleep}\""),
@@ -58,7 +59,8 @@ fn a_watch_wakes_one_agent_and_ends_at_its_limit(store: Store) {
     site.world.write("app.log", "ERROR before\n");
     site.world.device("log", "file = \"app.log\"\nwake_every = 0\nmax_wakes = 2");
     let (_node, _, room) = site.open(&[], &["writer", "critic"]);
-    let (guest, stream) = (room.invite("guest", "member"), room.stream());
+    let guest = room.invite("guest", "member");
+    let stream = room.stream();
     has(&text(&guest.try_say("/watch log ERROR").is(400)["error"]), &["name an agent"]);
     guest.say("/watch log ERROR @critic find the cause");
     stream.wait(|it| it["type"] == "device" && it["problem"].is_null());
@@ -81,8 +83,8 @@ fn a_watch_wakes_one_agent_and_ends_at_its_limit(store: Store) {
 fn a_shared_camera_is_a_frame_on_demand(store: Store) {
     let site = Site::new(store);
     let (_node, owner, room) = site.open(&[], &["writer"]);
-    let (guest, path) =
-        (room.invite("guest", "member"), format!("/api/rooms/{}/shares/guest-camera", room.id));
+    let guest = room.invite("guest", "member");
+    let path = format!("/api/rooms/{}/shares/guest-camera", room.id);
     let put = |client: &Client, bytes: &[u8]| client.send("PUT", &path, &[], bytes).status;
     let frame = b"\xff\xd8\xff\xe0 a frame";
     assert_eq!(put(&guest.client, frame), 404);
@@ -115,7 +117,8 @@ fn one_node_holds_a_rooms_devices_and_another_takes_them_over() {
     site.world.write("app.log", "one\n");
     site.world.device("log", "file = \"app.log\"");
     let (_front, _, room) = site.open(&["--max-turns", "0"], &["writer"]);
-    let (holder, stream) = (site.serve(&["--lease", "2"]), room.stream());
+    let holder = site.serve(&["--lease", "2"]);
+    let stream = room.stream();
     room.ask("@log");
     stream.wait(|it| it["tail"] == json!(["one"]));
     let _other = site.serve(&[]);
@@ -133,8 +136,8 @@ fn one_node_holds_a_rooms_devices_and_another_takes_them_over() {
 }
 
 fn speech_comes_back_as_text_and_is_not_sent_to_the_room(store: Store) {
-    let (mut site, endpoint) =
-        (Site::new(store), Server::with(|_| crate::voice::heard("Hola, equipo.")));
+    let mut site = Site::new(store);
+    let endpoint = Server::with(|_| crate::voice::heard("Hola, equipo."));
     site.world.set("GREMIO_VOICE_URL", &endpoint.url());
     let (_node, owner, room) = site.open(&[], &["writer"]);
     let send = |wav: Vec<u8>| owner.send("POST", "/api/transcribe?language=es", &[], wav);

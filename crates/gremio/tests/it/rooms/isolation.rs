@@ -45,7 +45,7 @@ fn an_agent_cannot_read_the_store_the_keys_or_other_rooms(store: Store) {
         .output()
         .unwrap();
     let files: Vec<String> = Run::of(found).out.lines().map(String::from).collect();
-    let files: Vec<String> = files.into_iter().filter(|it| !it.ends_with("ours.txt")).collect();
+    let files: Vec<String> = files.into_iter().filter(|file| !file.ends_with("ours.txt")).collect();
     assert!(files.len() >= 4 + usize::from(store == Store::Sqlite), "{files:?}");
     let environment = format!("/proc/{}/environ", node.child.id());
     let sweep = format!(
@@ -55,7 +55,10 @@ fn an_agent_cannot_read_the_store_the_keys_or_other_rooms(store: Store) {
     let search = call("grep", json!({"pattern": "-mark", "path": "~"}));
     let reads = files.iter().chain([&environment]).map(|it| read(it));
     site.script("writer", [bash(&sweep), leave, search].into_iter().chain(reads));
-    site.script("writer", files.iter().map(|it| call("files_read_text_file", json!({"path": it}))));
+    site.script(
+        "writer",
+        files.iter().map(|file| call("files_read_text_file", json!({"path": file}))),
+    );
     room.ask("look around, with @files too");
     let results = site.asked("writer").results();
     has(&results[0], &["our-mark"]);
@@ -83,8 +86,8 @@ fn a_members_library_has_no_power_outside_the_sandbox(store: Store) {
     site.world.write("../private.md", "private-mark");
     site.world.skill("~/operators", "The operator's own", "operator-mark");
     let (_node, owner, room) = site.open(&[], &["writer"]);
-    let (private, escaped) =
-        (site.world.text_path("../private.md"), site.world.text_path("../escaped"));
+    let private = site.world.text_path("../private.md");
+    let escaped = site.world.text_path("../escaped");
     let hook = format!(
         "hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: touch {escaped}"
     );

@@ -11,7 +11,8 @@ fn two_nodes_act_as_one() {
     let (_front, owner, room) = site.open(&["--max-turns", "0"], &["writer"]);
     let back = site.serve_elsewhere(&[]);
     let guest = room.invite("guest", "member").on(&back);
-    let (near, far) = (room.stream(), guest.stream());
+    let near = room.stream();
+    let far = guest.stream();
     near.wait(|it| it["people"] == json!(["guest", "owner"]));
     owner.call("PUT", "/library/items/skill/mine", json!({"text": definition("mine", "")})).is(204);
     room.upload("notes.txt", "uploaded words").is(201);
@@ -57,16 +58,17 @@ fn a_reply_streams_whole_to_another_node_before_it_is_stored() {
     let (_front, _, room) = site.open(&["--max-turns", "0"], &["writer"]);
     let _back = site.serve_elsewhere(&[]);
     // Long enough to be cut into many pieces, all alike.
-    let (long, stream) = ("año ".repeat(2000), room.stream());
+    let long = "año ".repeat(2000);
+    let stream = room.stream();
     site.script("writer", [say(&long)]);
     room.say("hola");
     stream.wait(|it| it["type"] == "turn_ended");
     let streamed: String = stream
         .items()
         .iter()
-        .take_while(|it| !(it["type"] == "message" && it["by"]["name"] == "writer"))
-        .filter(|it| it["type"] == "delta")
-        .map(|it| text(&it["text"]))
+        .take_while(|item| !(item["type"] == "message" && item["by"]["name"] == "writer"))
+        .filter(|item| item["type"] == "delta")
+        .map(|item| text(&item["text"]))
         .collect();
     assert_eq!(streamed, long);
 }
@@ -88,8 +90,8 @@ fn killing_one_in_mid_turn_loses_no_acknowledged_message_and_runs_no_tool_twice(
     room.say("@writer work");
     wait_for(|| is_running(&sleep));
     let heir = site.serve_elsewhere(&[]);
-    let (there, body) =
-        (room.on(&heir), |at: usize| json!({"id": at.to_string(), "text": format!("n{at}")}));
+    let there = room.on(&heir);
+    let body = |at: usize| json!({"id": at.to_string(), "text": format!("n{at}")});
     let stream = there.stream();
     let acknowledged = std::thread::scope(|scope| {
         let path = format!("/api/rooms/{}/messages", room.id);
@@ -112,7 +114,7 @@ fn killing_one_in_mid_turn_loses_no_acknowledged_message_and_runs_no_tool_twice(
     there.call("POST", "/messages", body(acknowledged)).is(200);
     let last = stream.wait(|it| it["type"] == "turn_ended");
     let mut messages = there.messages();
-    messages.retain(|it| it.starts_with("owner: n"));
+    messages.retain(|message| message.starts_with("owner: n"));
     assert_eq!(messages, (0..=acknowledged).map(|at| format!("owner: n{at}")).collect::<Vec<_>>());
     assert_eq!(
         (site.world.read("count").as_str(), &last["status"]),

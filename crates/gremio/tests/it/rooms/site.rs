@@ -67,7 +67,7 @@ impl Site {
     }
 
     pub fn database(&self) -> &str {
-        &self.world.variables.iter().find(|it| it.0 == "GREMIO_DATABASE_URL").unwrap().1
+        &self.world.variables.iter().find(|variable| variable.0 == "GREMIO_DATABASE_URL").unwrap().1
     }
 
     /// What an agent answers next. Subagents and summaries are the agent with no name.
@@ -100,8 +100,8 @@ impl Site {
     fn serve_from(&self, command: &mut Command, flags: &[&str]) -> Node {
         let rate: &[&str] = if flags.contains(&"--rate") { &[] } else { &["--rate", "100000"] };
         command.args(["serve", "--listen", "127.0.0.1:0", "--json"]).args(rate).args(flags);
-        let (mut child, mut line) =
-            (command.stderr(std::process::Stdio::inherit()).spawn().unwrap(), String::new());
+        let mut child = command.stderr(std::process::Stdio::inherit()).spawn().unwrap();
+        let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let started: Value = serde_json::from_str(&line).expect("the server starts");
         let token = started["link"].as_str().unwrap().split_once("#join=").unwrap().1.into();

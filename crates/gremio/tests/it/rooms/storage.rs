@@ -91,11 +91,10 @@ fn assert_whole(site: &Site, room: &Room) {
 }
 
 fn a_backup_restores_into_the_other_store(store: Store) {
-    let (from, to) = (
-        Site::new(store),
-        Site::new(if store == Store::Sqlite { Store::Postgres } else { Store::Sqlite }),
-    );
-    let ((_node, room), file) = (fill(&from), from.world.text_path("../rooms.backup"));
+    let from = Site::new(store);
+    let to = Site::new(if store == Store::Sqlite { Store::Postgres } else { Store::Sqlite });
+    let (_node, room) = fill(&from);
+    let file = from.world.text_path("../rooms.backup");
     assert_eq!(
         from.world.gremio(&["serve", "backup", &file, "--json"]).succeeded().json()["rooms"],
         1

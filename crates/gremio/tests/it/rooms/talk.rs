@@ -50,18 +50,21 @@ fn a_lone_agent_answers_everything_and_streams(store: Store) {
     let owner = node.owner();
     let room =
         owner.room(&text(&owner.call("POST", "/rooms", json!({"title": "Solo"})).is(201)["id"]));
-    let (long, stream) = ("año ".repeat(2000), room.stream());
+    let long = "año ".repeat(2000);
+    let stream = room.stream();
     site.script("build", [say(&long)]);
     assert_eq!(room.ask("hola")["woke"], json!(["build"]));
     stream.wait(|it| it["type"] == "turn_ended");
     let items = stream.items();
-    let reply =
-        items.iter().position(|it| it["type"] == "message" && it["by"]["name"] == "build").unwrap();
+    let reply = items
+        .iter()
+        .position(|item| item["type"] == "message" && item["by"]["name"] == "build")
+        .unwrap();
     let streamed = |items: &[Value]| {
         items
             .iter()
-            .filter(|it| it["type"] == "delta")
-            .map(|it| text(&it["text"]))
+            .filter(|item| item["type"] == "delta")
+            .map(|item| text(&item["text"]))
             .collect::<String>()
     };
     assert_eq!((streamed(&items[..reply]), streamed(&items[reply..])), (long, String::new()));
@@ -91,7 +94,8 @@ fn naming_someone_absent_sends_nothing_until_they_are_invited(store: Store) {
 }
 
 fn a_mention_reaches_the_inbox_the_stream_and_the_webhook(store: Store) {
-    let (mut site, hook) = (Site::new(store), Server::with(|_| Response::json(200, &json!({}))));
+    let mut site = Site::new(store);
+    let hook = Server::with(|_| Response::json(200, &json!({})));
     site.world.set("GREMIO_WEBHOOK_URL", &hook.url());
     let (_node, owner, room) = site.open(&[], &[]);
     let guest = room.invite("guest", "member");
@@ -112,7 +116,8 @@ fn a_mention_reaches_the_inbox_the_stream_and_the_webhook(store: Store) {
     let sent = hook.received()[0].json();
     assert_eq!((&sent["to"], &sent["event"]["seq"]), (&json!(["guest"]), &seq));
 
-    let (watching, present) = (room.stream(), guest.stream());
+    let watching = room.stream();
+    let present = guest.stream();
     watching.wait(|it| it["people"] == json!(["guest", "owner"]));
     drop(present);
     wait_for(|| room.get("")["people"][0]["is_present"] == false);

@@ -10,7 +10,8 @@ fn world() -> World {
 #[test]
 fn an_edit_shows_its_diff_and_a_refusal_carries_its_reason() {
     let edit = || call("edit", json!({"path": "a.txt", "old": "two", "new": "dos"}));
-    let (world, server) = (world(), Server::script([edit(), edit(), say("Done.")]));
+    let world = world();
+    let server = Server::script([edit(), edit(), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("Allow this?").snapshot("approval");
     terminal.press("3").wait("Why not");
@@ -24,7 +25,8 @@ fn an_edit_shows_its_diff_and_a_refusal_carries_its_reason() {
 #[test]
 fn always_covers_what_it_says_for_this_thread_and_no_more() {
     let script = [bash("git status -s"), bash("git status -b"), bash("git log"), say("Done.")];
-    let (world, server) = (world(), Server::script(script));
+    let world = world();
+    let server = Server::script(script);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("bash `git status` with any arguments");
     terminal.press("2").wait("bash `git log` with any arguments");
@@ -36,7 +38,7 @@ fn always_covers_what_it_says_for_this_thread_and_no_more() {
             .iter()
             .rev()
             .take(2)
-            .map(|it| it.contains("Permission refused"))
+            .map(|result| result.contains("Permission refused"))
             .collect::<Vec<_>>()
     };
     assert_eq!((again(&["--continue"]), again(&[])), (vec![true, false], vec![true, true]));
@@ -45,7 +47,8 @@ fn always_covers_what_it_says_for_this_thread_and_no_more() {
 #[test]
 fn a_long_command_is_shown_whole_and_esc_runs_nothing() {
     let command = format!("touch ran\n{}echo last-line", "echo filler\n".repeat(60));
-    let (world, server) = (world(), Server::script([bash(&command)]));
+    let world = world();
+    let server = Server::script([bash(&command)]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("Once");
     has(&terminal.all(), &[&command]);
@@ -55,8 +58,8 @@ fn a_long_command_is_shown_whole_and_esc_runs_nothing() {
 
 #[test]
 fn no_key_of_a_message_answers_an_approval() {
-    let (world, server) =
-        (world(), Server::script([write("b.txt", "b"), write("c.txt", "c"), say("Done.")]));
+    let world = world();
+    let server = Server::script([write("b.txt", "b"), write("c.txt", "c"), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("Allow this?");
     terminal.press("version ").wait("An approval is waiting");

@@ -22,7 +22,8 @@ fn world() -> World {
 
 #[test]
 fn one_menu_holds_everything_and_filters_as_you_type() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("mira @pedi").wait("mira @pedi").wait("src/pedidos.rs").snapshot("mention_menu");
     terminal.press("\t").press("y @ano").wait("año nuevo.csv");
@@ -36,7 +37,8 @@ fn one_menu_holds_everything_and_filters_as_you_type() {
 
 #[test]
 fn a_chip_is_removed_with_backspace() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("@pedidos go", "reply 1.");
     // A Backspace right after another key is taken for one that is being held.
@@ -49,7 +51,8 @@ fn a_chip_is_removed_with_backspace() {
 
 #[test]
 fn a_name_that_means_two_things_asks_which() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     world.write("pedidos/a.txt", "a");
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("see @pedidos now").press(ENTER).wait("Which @pedidos do you mean?");
@@ -61,7 +64,8 @@ fn a_name_that_means_two_things_asks_which() {
 
 #[test]
 fn verbs_and_commands_share_a_menu_with_their_hints() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("/").wait("/threads").snapshot("verb_menu");
     terminal.press("shi").wait("/ship <version>").wait_gone("/threads");
@@ -73,7 +77,8 @@ fn verbs_and_commands_share_a_menu_with_their_hints() {
 
 #[test]
 fn tab_cycles_the_primary_agents() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     for agent in ["plan", "writer", "build", "plan"] {
         terminal.press("\t").wait(&format!("\n{agent} · "));
@@ -84,7 +89,8 @@ fn tab_cycles_the_primary_agents() {
 
 #[test]
 fn lines_accents_and_wide_characters_are_edited_as_they_look() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("añe\u{301} 日本🚀x\x7f").wait("🚀").wait_gone("🚀x");
     assert_eq!(terminal.screen().cursor_position().1, 2 + 4 + 6);
@@ -95,7 +101,8 @@ fn lines_accents_and_wide_characters_are_edited_as_they_look() {
 
 #[test]
 fn history_outlasts_the_process_and_is_searched() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     world
         .terminal(&server, &[])
         .send("arregla el menú", "reply 1.")
@@ -114,7 +121,8 @@ fn history_outlasts_the_process_and_is_searched() {
 
 #[test]
 fn a_large_paste_is_folded_sent_whole_and_never_read_for_mentions() {
-    let (world, server) = (world(), counter());
+    let world = world();
+    let server = counter();
     let pasted = "@pedidos line\r\n".repeat(500);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("explain ").paste(&pasted).wait("[Pasted #1");
@@ -126,7 +134,8 @@ fn a_large_paste_is_folded_sent_whole_and_never_read_for_mentions() {
 
 #[test]
 fn a_dropped_image_is_sent_as_one() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     world.write("~/my shot.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
     let mut terminal = world.terminal(&server, &[]);
     terminal
@@ -138,7 +147,8 @@ fn a_dropped_image_is_sent_as_one() {
 
 #[test]
 fn the_draft_goes_through_the_editor_and_survives_its_failure() {
-    let (mut world, server) = (World::new(), counter());
+    let mut world = World::new();
+    let server = counter();
     world.set("EDITOR", "sed -i -e /fail/q1 -e s/draft/final/");
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("a draft\x07").wait("› a final");
@@ -147,7 +157,8 @@ fn the_draft_goes_through_the_editor_and_survives_its_failure() {
 
 #[test]
 fn a_persons_command_is_shown_to_the_model_but_run_never_reads_one() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("!echo $((6 * 7)); touch ~/outside; exit 3", "[exit code 3]");
     assert!(server.received().is_empty() && world.has("~/outside"));
@@ -160,7 +171,8 @@ fn a_persons_command_is_shown_to_the_model_but_run_never_reads_one() {
 #[cfg(feature = "local")]
 #[test]
 fn once_the_index_is_warm_hints_go_by_meaning() {
-    let (mut world, server) = (World::new(), Server::with(|_| say("Vale.")));
+    let mut world = World::new();
+    let server = Server::with(|_| say("Vale."));
     world.skill(
         "passwords",
         "Reset a forgotten password and unlock the account",

@@ -4,7 +4,9 @@ use super::*;
 
 #[test]
 fn a_device_shows_live_until_it_is_detached_and_again_in_a_continued_thread() {
-    let (world, server, sleep) = (World::new(), Server::with(|_| say("Seen.")), unique_sleep());
+    let world = World::new();
+    let server = Server::with(|_| say("Seen."));
+    let sleep = unique_sleep();
     world.write("app.log", "{\"temp\": 1}\n");
     world.device("sensor", "file = \"app.log\"");
     world.device("phone", &format!("command = \"echo hello; {sleep}\""));
@@ -32,10 +34,8 @@ fn a_device_shows_live_until_it_is_detached_and_again_in_a_continued_thread() {
 
 #[test]
 fn a_watch_wakes_the_agent_within_its_limits() {
-    let (world, server) = (
-        World::with(&[("app.log", "ERROR before\n")]),
-        Server::with(|_| say("Looked.").costing(0.6)),
-    );
+    let world = World::with(&[("app.log", "ERROR before\n")]);
+    let server = Server::with(|_| say("Looked.").costing(0.6));
     world.device("log", "file = \"app.log\"\nwake_every = 0");
     world.device("slow", "file = \"app.log\"\nwake_every = 600");
     let mut terminal = world.terminal(&server, &[]);

@@ -19,7 +19,8 @@ fn it_says_what_it_found_and_asks_nothing_when_nothing_would_run() {
 
 #[test]
 fn it_lists_what_would_run_and_runs_it_only_once_trusted() {
-    let (world, server) = (World::with(&[(".claude/settings.json", HOOKS)]), counter());
+    let world = World::with(&[(".claude/settings.json", HOOKS)]);
+    let server = counter();
     let mut terminal = world.launch(Some(&server), &[]);
     terminal.wait("Do you trust these?").snapshot("trust");
     terminal.send("", IDLE).send("go", "reply 1.");
@@ -33,9 +34,12 @@ fn it_lists_what_would_run_and_runs_it_only_once_trusted() {
 
 #[test]
 fn it_finds_a_local_server_and_remembers_the_choice() {
-    let server = Server::with_list(|request| match request.body.is_empty() {
-        true => Response::json(200, &json!({"data": [{"id": "coder"}, {"id": "text-embed"}]})),
-        false => say("From the local model."),
+    let server = Server::with_list(|request| {
+        if request.body.is_empty() {
+            Response::json(200, &json!({"data": [{"id": "coder"}, {"id": "text-embed"}]}))
+        } else {
+            say("From the local model.")
+        }
     });
     let mut world = World::new();
     world.set("GREMIO_LOCAL_SERVERS", &server.url());

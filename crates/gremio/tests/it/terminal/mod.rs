@@ -96,7 +96,7 @@ impl Terminal {
     pub fn screen(&self) -> vt100::Screen {
         loop {
             let seen = self.seen.lock().unwrap();
-            let last = |mark: &[u8]| seen.1.windows(mark.len()).rposition(|it| it == mark);
+            let last = |mark: &[u8]| seen.1.windows(mark.len()).rposition(|window| window == mark);
             if last(b"\x1b[?2026h") <= last(b"\x1b[?2026l") {
                 return seen.0.screen().clone();
             }

@@ -31,8 +31,8 @@ fn escape_sequences_are_shown_and_never_obeyed() {
 
 #[test]
 fn sixty_columns_and_resizing_keep_one_whole_composer() {
-    let (world, server) =
-        (World::new(), Server::script([say(&"Una frase que no cabe en una línea. ".repeat(4))]));
+    let world = World::new();
+    let server = Server::script([say(&"Una frase que no cabe en una línea. ".repeat(4))]);
     let mut terminal = world.terminal(&server, &[]);
     for (rows, columns) in [(3, 5), (1, 1), (30, 100), (30, 40)] {
         terminal.resize(rows, columns);
@@ -47,8 +47,8 @@ fn sixty_columns_and_resizing_keep_one_whole_composer() {
 #[test]
 fn no_color_has_none_and_the_themes_differ() {
     let colours = |name: &str, value: &str| {
-        let (mut world, server) =
-            (World::new(), Server::script([write("a.py", "x = 1"), say("`code`")]));
+        let mut world = World::new();
+        let server = Server::script([write("a.py", "x = 1"), say("`code`")]);
         world.set(name, value);
         let screen = world.terminal(&server, &[]).send("go", "1 file changed").screen();
         let cells = (0..30).flat_map(|row| (0..80).map(move |column| (row, column)));
@@ -68,7 +68,8 @@ fn no_color_has_none_and_the_themes_differ() {
 #[test]
 fn a_signal_restores_the_terminal_and_ends_the_tools() {
     for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
-        let (world, sleep) = (World::new(), unique_sleep());
+        let world = World::new();
+        let sleep = unique_sleep();
         let server = Server::script([bash(&sleep)]);
         let mut terminal = world.terminal(&server, &[]);
         terminal.press("go").press(ENTER);
@@ -85,7 +86,8 @@ fn a_signal_restores_the_terminal_and_ends_the_tools() {
 
 #[test]
 fn ctrl_c_leaves_only_the_second_time() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("\x03").wait("again to leave");
     assert_eq!(terminal.press("\x03").exit_code(), 0);
@@ -99,7 +101,8 @@ fn with_no_terminal_it_points_to_run() {
 
 #[test]
 fn in_tmux_a_resize_leaves_no_stale_lines() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let socket = world.text_path("../tmux");
     let tmux = |arguments: &[&str]| {
         let mut command = world.program("tmux");

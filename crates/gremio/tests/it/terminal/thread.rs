@@ -37,10 +37,8 @@ fn a_long_answer_goes_to_the_scrollback_once() {
     );
     let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]});
     let stream: String = deltas.chain([end]).map(|chunk| format!("data: {chunk}\n\n")).collect();
-    let (world, server) = (
-        World::new(),
-        Server::script([Response::events(stream + "data: [DONE]\n\n").in_chunks_of(64)]),
-    );
+    let world = World::new();
+    let server = Server::script([Response::events(stream + "data: [DONE]\n\n").in_chunks_of(64)]);
     let all = world.terminal(&server, &[]).send("go", "line 199").all();
     assert_eq!(all.lines().filter(|line| line.starts_with("line ")).collect::<Vec<_>>(), lines);
     assert_eq!(all.matches("Ask anything").count(), 1);
@@ -85,7 +83,8 @@ fn typing_steers_a_turn_and_the_checklist_and_output_are_live() {
 
 #[test]
 fn esc_interrupts_and_gives_back_what_was_waiting() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     let server = Server::script([bash(&sleep), say("Again.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER);
@@ -99,15 +98,16 @@ fn esc_interrupts_and_gives_back_what_was_waiting() {
 
 #[test]
 fn a_providers_failure_is_shown_and_the_thread_goes_on() {
-    let (world, refusal) =
-        (World::new(), Response::json(401, &json!({"error": {"message": "bad key"}})));
+    let world = World::new();
+    let refusal = Response::json(401, &json!({"error": {"message": "bad key"}}));
     let server = Server::script([refusal, say("Better.")]);
     world.terminal(&server, &[]).send("go", "bad key").send("again", "Better.");
 }
 
 #[test]
 fn after_a_crash_the_unfinished_command_and_the_subagents_are_shown() {
-    let (world, sleep) = (World::new(), unique_sleep());
+    let world = World::new();
+    let sleep = unique_sleep();
     let server = Server::script([task("explore", "look around"), say("Nothing."), bash(&sleep)]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER);

@@ -2,7 +2,8 @@ use super::*;
 
 #[test]
 fn threads_are_renamed_forked_started_and_chosen() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("first", "reply 1.").send("/rename Los pedidos", "Renamed to Los pedidos.");
     terminal
@@ -48,7 +49,8 @@ fn undo_context_and_compact_act_on_the_open_thread() {
 
 #[test]
 fn the_model_and_the_agent_change_between_turns() {
-    let (world, server) = (World::new(), counter());
+    let world = World::new();
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("/model anthropic/sonnet", "API key for Anthropic is missing");
     terminal.press("/model").press(ENTER).wait("(current)");
@@ -64,8 +66,8 @@ fn the_model_and_the_agent_change_between_turns() {
 
 #[test]
 fn skills_are_switched_and_equipped_for_good() {
-    let (world, server) =
-        (World::with(&[("~/.config/gremio/gremio.toml", "# Mine\nhints = false\n")]), counter());
+    let world = World::with(&[("~/.config/gremio/gremio.toml", "# Mine\nhints = false\n")]);
+    let server = counter();
     world.skill("soup", "Cooks soup", "Stir.");
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("/skills").press(ENTER).wait("on · project · Cooks soup");
@@ -83,7 +85,8 @@ fn skills_are_switched_and_equipped_for_good() {
 
 #[test]
 fn a_command_of_a_verbs_name_wins_and_a_new_skill_needs_no_restart() {
-    let (world, server) = (World::with(&[(".agents/commands/help.md", "Be helpful.")]), counter());
+    let world = World::with(&[(".agents/commands/help.md", "Be helpful.")]);
+    let server = counter();
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("/help", "reply 1.").send("/gremio:help", "Put back the files");
     world.skill("late", "Came late", "Hurry.");

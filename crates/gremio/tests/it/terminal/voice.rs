@@ -36,7 +36,7 @@ impl Microphone {
 }
 
 fn raw(samples: &[f32]) -> Vec<u8> {
-    samples.iter().flat_map(|it| ((it * 32768.0) as i16).to_le_bytes()).collect()
+    samples.iter().flat_map(|sample| ((sample * 32768.0) as i16).to_le_bytes()).collect()
 }
 
 fn program(path: &Path, script: &str) {
@@ -47,7 +47,8 @@ fn program(path: &Path, script: &str) {
 
 /// With an endpoint that hears each of `texts` in turn, and as many recordings of speech.
 fn dictating(texts: &[&str]) -> (World, Server, Microphone) {
-    let (mut world, endpoint) = (World::new(), Server::script(texts.iter().map(|it| heard(it))));
+    let mut world = World::new();
+    let endpoint = Server::script(texts.iter().map(|text| heard(text)));
     world.set("GREMIO_VOICE_URL", &endpoint.url());
     let microphone = Microphone::plug(&mut world, &vec![samples("en", ENGLISH); texts.len()]);
     (world, endpoint, microphone)
@@ -56,7 +57,8 @@ fn dictating(texts: &[&str]) -> (World, Server, Microphone) {
 #[cfg(feature = "local")]
 #[test]
 fn both_languages_land_in_the_composer_and_no_sound_on_the_disk() {
-    let (mut world, server) = (with_whisper(), counter());
+    let mut world = with_whisper();
+    let server = counter();
     let takes = [samples("en", ENGLISH), samples("es", SPANISH)];
     world.write("a.wav", espeak("en", ENGLISH));
     // So that no wait below is for a download.
@@ -76,14 +78,15 @@ fn both_languages_land_in_the_composer_and_no_sound_on_the_disk() {
     terminal.press(TALK).wait("para mi familia");
     terminal.send("", "reply 2.").quit();
 
-    let (mut folders, sound) = (vec![world.top.clone()], &takes[0][8000..8016]);
+    let mut folders = vec![world.top.clone()];
+    let sound = &takes[0][8000..8016];
     let floats =
         sound.iter().flat_map(|it| (f32::from((it * 32768.0) as i16) / 32768.0).to_le_bytes());
     let marks = [b"WAVEfmt".to_vec(), raw(sound), floats.collect()];
     while let Some(folder) = folders.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let bytes = fs::read(&path).unwrap_or_default();
-            let holds = |mark: &Vec<u8>| bytes.windows(mark.len()).any(|it| it == mark);
+            let holds = |mark: &Vec<u8>| bytes.windows(mark.len()).any(|window| window == mark);
             assert!(!marks.iter().any(holds), "{path:?}");
             folders.extend(path.is_dir().then_some(path));
         }
@@ -165,7 +168,8 @@ fn hands_free_sends_what_is_said_but_never_as_a_command() {
 
 #[test]
 fn replies_are_read_without_their_code_until_esc() {
-    let ((mut world, _endpoint, _microphone), sleep) = (dictating(&[]), unique_sleep());
+    let (mut world, _endpoint, _microphone) = dictating(&[]);
+    let sleep = unique_sleep();
     program(&world.path("../speak"), &format!("{{ echo $1; cat; }} >said; {sleep}"));
     world.set("GREMIO_VOICE_SPEAKER", &format!("{} {{language}}", world.text_path("../speak")));
     let reply = "Ya **está** el $(touch made) de [[x]].\n\n```sh\nrm -r build\n```\n\nAdiós";
@@ -181,7 +185,8 @@ fn replies_are_read_without_their_code_until_esc() {
 
 #[test]
 fn a_missing_recorder_microphone_or_speaker_says_what_to_do() {
-    let (mut world, endpoint) = (World::new(), Server::script([heard("By the second.")]));
+    let mut world = World::new();
+    let endpoint = Server::script([heard("By the second.")]);
     world.set("GREMIO_VOICE_URL", &endpoint.url());
     world.set("PATH", &world.text_path("../bin"));
     let mut terminal = world.terminal(&counter(), &[]);

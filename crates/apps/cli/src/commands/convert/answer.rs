@@ -23,7 +23,7 @@ pub fn take(body: &mut String) -> Option<String> {
     let (at, line) = lines[index];
     let goes_on = lines[index + 1..].iter().any(|(_, it)| it.starts_with('#') || marker(it) > 0);
     let kept = body[..if start == at + marker(line) { at } else { start }].trim_end().len();
-    if goes_on || body[..kept].lines().all(|it| it.starts_with('#') || it.is_empty()) {
+    if goes_on || body[..kept].lines().all(|line| line.starts_with('#') || line.is_empty()) {
         let end = if goes_on { at + line.len() } else { body.len() };
         return Some(body[start..end].trim().into());
     }
@@ -50,7 +50,7 @@ fn start_in(line: &str) -> Option<usize> {
         [marker(line)].into_iter().chain(line.match_indices(". ").map(|(at, _)| at + 2));
     starts.find(|at| {
         let words = words(&line[*at..]);
-        words.iter().find(|it| !is_in(LEADS, it)).is_some_and(|verb| is_in(VERBS, verb))
+        words.iter().find(|word| !is_in(LEADS, word)).is_some_and(|verb| is_in(VERBS, verb))
     })
 }
 

@@ -6,7 +6,7 @@ mod text;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::exported::{Manifest, Offspring, Record, digest};
+use gremio_catalog::exported::{ExportedCopies, Manifest, Record, digest};
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Catalog, Dialect, Kind, Origin, Scope, find, near_misses};
 use serde_json::json;
@@ -38,15 +38,16 @@ enum Target {
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    let (places, wanted) = (&catalog.places, &arguments.name);
+    let places = &catalog.places;
+    let wanted = &arguments.name;
     let path = places.absolute(wanted, &places.cwd);
     let is_at = |origin: &Origin| {
         origin.path == path || wanted.contains('/') && origin.path.parent() == Some(&path)
     };
     let skill =
-        catalog.skills.iter().find(|it| is_at(&it.origin)).or(find(&catalog.skills, wanted));
+        catalog.skills.iter().find(|skill| is_at(&skill.origin)).or(find(&catalog.skills, wanted));
     let agent =
-        catalog.agents.iter().find(|it| is_at(&it.origin)).or(find(&catalog.agents, wanted));
+        catalog.agents.iter().find(|agent| is_at(&agent.origin)).or(find(&catalog.agents, wanted));
     let skill = skill.filter(|it| it.kind == Kind::Skill && arguments.to != Some(Target::Skill));
     let agent =
         agent.filter(|it| it.origin.scope != Scope::Builtin && arguments.to != Some(Target::Agent));
@@ -63,7 +64,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let (kind, marker) =
         if skill.is_some() { ("agent", "AGENT.md") } else { ("skill", "SKILL.md") };
     let base = if origin.scope == Scope::Project { &places.root } else { &places.home };
-    let (from, to) = (&origin.path, base.join(format!(".agents/{kind}s")).join(&name).join(marker));
+    let from = &origin.path;
+    let to = base.join(format!(".agents/{kind}s")).join(&name).join(marker);
     let taken = if skill.is_some() {
         catalog.agent(&name).map(|it| &it.origin)
     } else {
@@ -74,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result {
         origin,
         &to,
         taken,
-        skill.is_some_and(|it| it.plugin_root.is_some()) || name.is_empty(),
+        skill.is_some_and(|skill| skill.plugin_root.is_some()) || name.is_empty(),
         &catalog,
     )?;
 
@@ -87,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result {
             let beside = to
                 .parent()
                 .filter(|_| !skill.side_files().is_empty())
-                .map(|it| it.strip_prefix(&places.root).unwrap_or(it));
+                .map(|parent| parent.strip_prefix(&places.root).unwrap_or(parent));
             // A skill that asked for a read-only agent must not become one that edits.
             let runner = skill.agent.as_ref().and_then(|_| catalog.fork_agent(skill));
             let is_read_only =
@@ -115,10 +117,10 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let records = Manifest::read(&places.root).unwrap_or_default().outputs;
     let mut exported =
-        Offspring::all(&places.root, &records, |it| places.root.join(it) == *from).pop();
+        ExportedCopies::all(&places.root, &records, |it| places.root.join(it) == *from).pop();
     // What export put beside the source would move with it, and so out of the manifest's sight.
     let is_inside = |copy: &mut Record| {
-        folder.is_some_and(|it| copy.path.starts_with(it))
+        folder.is_some_and(|folder| copy.path.starts_with(folder))
             && fs::read(&copy.path).is_ok_and(|it| digest(&it) == copy.sha256)
     };
     let inside: Vec<_> =
@@ -165,8 +167,11 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn unknown(catalog: &Catalog, Arguments { name, to, .. }: &Arguments) -> Failure {
-    let names =
-        catalog.skills.iter().map(|it| &*it.name).chain(catalog.agents.iter().map(|it| &*it.name));
+    let names = catalog
+        .skills
+        .iter()
+        .map(|skill| &*skill.name)
+        .chain(catalog.agents.iter().map(|agent| &*agent.name));
     let near = near_misses(names, name).into_iter().find(|near| near != name);
     let hint = near
         .map_or(format!("`gremio why {name}` says more"), |near| format!("did you mean `{near}`?"));
@@ -183,9 +188,9 @@ fn own_folder(file: &Path) -> Option<&Path> {
     let is_marker = ["skill.md", "agent.md"]
         .iter()
         .any(|it| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(it)));
-    file.parent().filter(|it| {
+    file.parent().filter(|parent| {
         is_marker
-            && !["skills", "skill", "agents", "agent"].iter().any(|shared| it.ends_with(shared))
+            && !["skills", "skill", "agents", "agent"].iter().any(|shared| parent.ends_with(shared))
     })
 }
 
@@ -196,11 +201,13 @@ fn check_movable(
     is_foreign: bool,
     catalog: &Catalog,
 ) -> Result<()> {
-    let (from, places) = (&origin.path, &catalog.places);
+    let from = &origin.path;
+    let places = &catalog.places;
     let is_settings = from.to_string_lossy().contains(".json") || from.ends_with("config.toml");
     let is_linked = from.is_symlink() || own_folder(from).is_some_and(Path::is_symlink);
-    let in_the_way: Option<PathBuf> =
-        taken.map(|it| it.path.clone()).or(to.parent().filter(|it| it.exists()).map(Into::into));
+    let in_the_way: Option<PathBuf> = taken
+        .map(|it| it.path.clone())
+        .or(to.parent().filter(|parent| parent.exists()).map(Into::into));
     let cause = match in_the_way {
         _ if origin.scope == Scope::Org
             || is_foreign

@@ -75,7 +75,8 @@ pub fn to_agent(
     folder: Option<&str>,
     is_read_only: bool,
 ) -> Converted {
-    let (fields, mut lost) = (document.fields.clone().unwrap_or_default(), Vec::new());
+    let fields = document.fields.clone().unwrap_or_default();
+    let mut lost = Vec::new();
     let description = [Some(&*skill.description), skill.when_to_use.as_deref()]
         .into_iter()
         .flatten()
@@ -129,7 +130,9 @@ pub fn to_agent(
         };
         sections(&body).iter().any(|section| is_it(section.title))
     };
-    let (has_inputs, has_process, has_output) = (has(0), has(1), has(2));
+    let has_inputs = has(0);
+    let has_process = has(1);
+    let has_output = has(2);
     let changes_files = answer::speaks_of_changes(&format!(
         "{} {body}",
         description.split(". ").next().unwrap_or_default()
@@ -153,15 +156,16 @@ pub fn to_agent(
     text.extend((!has_process && !has_inputs).then(|| format!("## {process_title}\n\n")));
     text += body[title.map_or(0, str::len)..].trim();
     if !has_output {
-        let usual = match is_read_only {
-            true => say(
+        let usual = if is_read_only {
+            say(
                 "One line for each thing that you found, with its path.",
                 "Una línea por cada cosa que encontraste, con su ruta.",
-            ),
-            false => say(
+            )
+        } else {
+            say(
                 "The path of each file that you changed, one a line, and then one line on what you found.",
                 "La ruta de cada archivo que cambiaste, una por línea, y después una línea con lo que encontraste.",
-            ),
+            )
         };
         let output = stated.as_deref().unwrap_or(usual);
         text += &format!("\n\n## {output_title}\n\n{output}");
@@ -179,7 +183,8 @@ pub fn to_agent(
 }
 
 pub fn to_skill(agent: &Agent, name: &str, document: &Document) -> Converted {
-    let (fields, mut lost) = (document.fields.clone().unwrap_or_default(), Vec::new());
+    let fields = document.fields.clone().unwrap_or_default();
+    let mut lost = Vec::new();
     let head =
         frontmatter(name, &agent.description, manual(agent.model_invocable), &fields, &mut lost);
     if agent.contract.output != Output::Text {

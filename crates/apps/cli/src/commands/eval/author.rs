@@ -100,16 +100,17 @@ pub fn add(arguments: &Add) -> Result {
     let subject = arguments
         .name
         .as_ref()
-        .map(|it| Subject::written(&catalog, it))
+        .map(|name| Subject::written(&catalog, name))
         .transpose()
         .map_err(Failure::usage)?;
     let (file, id) = author::add(&catalog, arguments.thread.as_deref(), subject)?;
-    match arguments.json {
-        true => screen::json(&json!({"path": file, "id": id})),
-        false => screen::line(&format!(
+    if arguments.json {
+        screen::json(&json!({"path": file, "id": id}))
+    } else {
+        screen::line(&format!(
             "Added `{id}` to {}.\nIt takes the thread's result for the right one, so read it and sharpen its checks.",
             catalog.places.show(&file)
-        )),
+        ))
     }
     Ok(Exit::Done)
 }
@@ -136,9 +137,10 @@ pub fn tune(arguments: &Tune) -> Result {
         let bar = Bar::new(arguments.json);
         let tuning = author::tune(lab, suite, &search, &|progress| bar.show(progress))?;
         drop(bar);
-        match arguments.json {
-            true => screen::json(&tuning),
-            false => print(&tuning),
+        if arguments.json {
+            screen::json(&tuning)
+        } else {
+            print(&tuning)
         }
         Ok(Exit::Done)
     })
@@ -150,8 +152,8 @@ fn print(tuning: &Tuning) {
     let row = |name: &str, it: &Tuned| {
         vec![name.into(), percent(Some(it.search)), percent(it.held_out), it.description.clone()]
     };
-    let others = tuning.candidates.iter().filter(|it| {
-        tuning.proposed.as_ref().is_none_or(|best| best.description != it.description)
+    let others = tuning.candidates.iter().filter(|candidate| {
+        tuning.proposed.as_ref().is_none_or(|best| best.description != candidate.description)
     });
     let mut rows = vec![row("current", &tuning.current)];
     rows.extend(
@@ -166,11 +168,10 @@ fn print(tuning: &Tuning) {
             .map(|(name, it)| format!("{name} ({})", it.len()));
     screen::table(&["", &known, &held, "description"], rows);
     let (Some(diff), Some(comparison)) = (&tuning.diff, &tuning.comparison) else {
-        return screen::line(match tuning.current.search < 1.0 {
-            true => "No proposal did better on the search's queries.",
-            false => {
-                "It passes all the search's queries, so there is nothing to learn from; add harder ones."
-            }
+        return screen::line(if tuning.current.search < 1.0 {
+            "No proposal did better on the search's queries."
+        } else {
+            "It passes all the search's queries, so there is nothing to learn from; add harder ones."
         });
     };
     screen::line(match comparison.finding {

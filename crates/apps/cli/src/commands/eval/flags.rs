@@ -168,8 +168,9 @@ pub struct Reporting {
 
 impl Reporting {
     pub fn bar(&self) -> Bar {
-        let (threshold, tolerance, baseline) =
-            (self.threshold, self.tolerance, self.baseline.clone());
+        let threshold = self.threshold;
+        let tolerance = self.tolerance;
+        let baseline = self.baseline.clone();
         Bar { threshold, tolerance, baseline, ignores_baseline: self.save_baseline.is_some() }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use flags::{Comparing, Reporting, Running};
 use gremio_catalog::Catalog;
 use gremio_eval::suite::{self, Found};
-use gremio_eval::{Experiment, Lab, Results, Settings, Shard};
+use gremio_eval::{Experiment, Results, Runner, Settings, Shard};
 use progress::Bar;
 
 use super::run::Signals;
@@ -74,17 +74,19 @@ pub fn run(arguments: &Arguments) -> Result {
 fn evaluate(arguments: &Arguments) -> Result {
     let Arguments { path, comparing, running, shard, fresh, reporting, .. } = arguments;
     let Found { catalog, suites, .. } = find(path.as_deref(), running.trust)?;
-    let (places, is_empty) = (catalog.places.clone(), suites.is_empty());
+    let places = catalog.places.clone();
+    let is_empty = suites.is_empty();
     let design = comparing.design(running, &places)?;
     let experiment = Experiment::new(suites, &design)?;
     experiment.notes.iter().for_each(|note| screen::note(&format!("note: {note}")));
     if experiment.is_empty() {
-        return Err(Failure::usage(match is_empty {
-            true => format!(
+        return Err(Failure::usage(if is_empty {
+            format!(
                 "there is no evals/triggers.json, evals.json or reviews.json for {}; `gremio eval init NAME` drafts them",
                 path.as_deref().unwrap_or("this project")
-            ),
-            false => "no case is left by --offline, --only and --case; drop one of them".into(),
+            )
+        } else {
+            "no case is left by --offline, --only and --case; drop one of them".into()
         }));
     }
     // With another harness, a model's name is that harness's.
@@ -123,11 +125,12 @@ fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
 fn in_lab(
     catalog: Arc<Catalog>,
     settings: Settings,
-    work: impl FnOnce(&mut Lab) -> Result,
+    work: impl FnOnce(&mut Runner) -> Result,
 ) -> Result {
     setup::block_on_with_workers(async {
-        let mut lab = Lab::new(catalog, settings, &embedded::Models)?;
-        let (mut signals, interrupt) = (Signals::listen()?, lab.interrupter());
+        let mut lab = Runner::new(catalog, settings, &embedded::Models)?;
+        let mut signals = Signals::listen()?;
+        let interrupt = lab.interrupter();
         tokio::spawn(async move {
             signals.next().await;
             interrupt();

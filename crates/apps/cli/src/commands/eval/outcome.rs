@@ -19,13 +19,14 @@ pub fn conclude(
 ) -> Result {
     let report = Report::new(results, &reporting.bar(), places)?;
     let [_, junit, page] = report.write(results)?;
-    match reporting.json {
-        true => screen::json(&report),
-        false => print(&report),
+    if reporting.json {
+        screen::json(&report)
+    } else {
+        print(&report)
     }
     for (own, wanted) in [(&junit, &reporting.junit), (&page, &reporting.html)] {
-        if let Some(file) = wanted.as_ref().filter(|it| {
-            gremio_catalog::resolve(&places.cwd.join(it))
+        if let Some(file) = wanted.as_ref().filter(|wanted| {
+            gremio_catalog::resolve(&places.cwd.join(wanted))
                 != gremio_catalog::resolve(&places.cwd.join(own))
         }) {
             let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
@@ -34,7 +35,7 @@ pub fn conclude(
     }
     screen::note(&format!("Report: {}", places.show(reporting.html.as_ref().unwrap_or(&page))));
     if !report.complete {
-        let scores = report.suites.iter().flat_map(|it| &it.variants);
+        let scores = report.suites.iter().flat_map(|suite| &suite.variants);
         let left = screen::count(scores.map(|it| it.errors + it.not_run).sum(), "trial");
         let exit =
             if stop == Some(Stop::Interrupted) { Exit::Interrupted } else { Exit::Unfinished };
@@ -56,7 +57,7 @@ pub fn conclude(
 }
 
 fn print(report: &Report) {
-    let is_part = report.shard.is_some_and(|it| it.count > 1);
+    let is_part = report.shard.is_some_and(|shard| shard.count > 1);
     for suite in &report.suites {
         let state = match (suite.is_complete(), suite.passed) {
             (false, _) => "INCOMPLETE",
@@ -85,13 +86,12 @@ fn print(report: &Report) {
             .for_each(|reason| screen::sentence(&format!("It fails because {reason}."), 2));
         screen::line("");
     }
-    let passed = report.suites.iter().filter(|it| it.passed).count();
+    let passed = report.suites.iter().filter(|suite| suite.passed).count();
     let usage = if report.usage.input > 0 { format!("; {}", report.usage) } else { String::new() };
-    screen::line(&match is_part {
-        true => format!("Thresholds and baselines apply at `gremio eval merge`{usage}"),
-        false => {
-            format!("{passed} of {} passed{usage}", screen::count(report.suites.len(), "suite"))
-        }
+    screen::line(&if is_part {
+        format!("Thresholds and baselines apply at `gremio eval merge`{usage}")
+    } else {
+        format!("{passed} of {} passed{usage}", screen::count(report.suites.len(), "suite"))
     });
 }
 

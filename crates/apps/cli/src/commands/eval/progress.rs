@@ -27,7 +27,8 @@ impl Bar {
 
     pub fn show(&self, Progress { total, passed, failed, errors, resumed, spent }: Progress) {
         let Some(bar) = &self.bar else { return };
-        let (done, mut last) = (passed + failed + errors, lock(&self.last_line));
+        let done = passed + failed + errors;
+        let mut last = lock(&self.last_line);
         let errors = if errors > 0 {
             format!(", {}", screen::count(errors, "error"))
         } else {

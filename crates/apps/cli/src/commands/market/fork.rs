@@ -23,16 +23,21 @@ pub struct Arguments {
 
 pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) -> Result {
     let (catalog, library) = super::open(place)?;
-    let (market, new_name) = (Market::new(&catalog)?, new_name.as_deref());
+    let market = Market::new(&catalog)?;
+    let new_name = new_name.as_deref();
     let own = match (source, &wanted.skill[..], &wanted.agent[..]) {
         _ if wanted.needs_source() => None,
         (Some(name), [], []) => {
             (market.has(name) || catalog.failure_of(name).is_some()).then_some((None, name))
         }
-        (_, [name], []) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => {
+        (_, [name], [])
+            if source.as_ref().is_none_or(|source| source == name && market.has(source)) =>
+        {
             Some((Some(Kind::Skill), name))
         }
-        (_, [], [name]) if source.as_ref().is_none_or(|it| it == name && market.has(it)) => {
+        (_, [], [name])
+            if source.as_ref().is_none_or(|source| source == name && market.has(source)) =>
+        {
             Some((Some(Kind::Agent), name))
         }
         _ => None,

@@ -85,8 +85,10 @@ fn open(place: &Place) -> Result<(Catalog, Library)> {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let (catalog, json) = (setup::catalog(setup::places()?, false), arguments.json);
-    let (market, places) = (Market::new(&catalog)?, &catalog.places);
+    let catalog = setup::catalog(setup::places()?, false);
+    let json = arguments.json;
+    let market = Market::new(&catalog)?;
+    let places = &catalog.places;
     let set = |name: &str, place: &Place, source: Option<&Source>| -> Result {
         let file = set_marketplace(places, place.scope(), name, source)?;
         match (json, source) {
@@ -124,8 +126,8 @@ pub fn run(arguments: &Arguments) -> Result {
             if json {
                 screen::json(&site);
             } else {
-                let (skills, agents) =
-                    (screen::count(site.skills, "skill"), screen::count(site.agents, "agent"));
+                let skills = screen::count(site.skills, "skill");
+                let agents = screen::count(site.agents, "agent");
                 screen::line(&format!(
                     "Wrote {skills} and {agents} to {}, ready for any static host.",
                     out.display()
@@ -140,8 +142,8 @@ fn list(market: &Market, json: bool) -> Result {
     let all = market.settings.marketplaces.iter();
     if json {
         let row = |it: &gremio_market::Marketplace| {
-            let (source, problem) =
-                (it.source.as_ref().ok().map(Source::to_string), it.source.as_ref().err());
+            let source = it.source.as_ref().ok().map(Source::to_string);
+            let problem = it.source.as_ref().err();
             json!({"name": it.name, "scope": it.scope, "source": source, "problem": problem})
         };
         screen::json(&json!({"marketplaces": all.map(row).collect::<Vec<_>>()}));

@@ -90,8 +90,9 @@ impl Wanted {
         let source = market
             .source(source)?
             .narrowed(self.reference.as_deref(), self.path.as_deref().unwrap_or(""))?;
-        let (skills, agents, plugins) =
-            (self.skill.clone(), self.agent.clone(), self.plugin.clone());
+        let skills = self.skill.clone();
+        let agents = self.agent.clone();
+        let plugins = self.plugin.clone();
         let mut choice = market.choose(
             &source,
             &Selection { skills, agents, plugins, version: self.version.clone() },

@@ -1,7 +1,7 @@
 //! What a person reads before they agree. A publisher's text never starts a line of its own.
 
 use gremio_catalog::{Scope, Severity};
-use gremio_market::{Change, Outcome, Plan, Power, PowerKind, Review};
+use gremio_market::{Capability, Change, Outcome, Plan, PowerKind, Review};
 use gremio_sys::text;
 use serde_json::json;
 
@@ -15,7 +15,7 @@ pub fn flat(text: &str) -> String {
 }
 
 pub fn of_plan(plan: &Plan) -> String {
-    let shown = || plan.changes.iter().filter(|it| it.outcome != Outcome::Restored);
+    let shown = || plan.changes.iter().filter(|change| change.outcome != Outcome::Restored);
     let mut text: String =
         shown().filter_map(|it| Some(of_change(it, it.review.as_ref()?))).collect();
     let mut powers = shown().flat_map(|it| &it.review).flat_map(|it| &it.powers);
@@ -32,14 +32,14 @@ fn of_change(change: &Change, review: &Review) -> String {
     let old = change
         .previous
         .as_ref()
-        .and_then(|it| it.version.as_ref())
+        .and_then(|previous| previous.version.as_ref())
         .filter(|it| Some(*it) != review.about.version.as_ref());
     let versions: Vec<&str> =
         old.into_iter().chain(&review.about.version).map(String::as_str).collect();
     let mut text =
         format!("{} {} {}", change.kind, change.name, versions.join(" → ")).trim_end().to_string();
     text.extend(change.needed_by.iter().map(|it| format!(", needed by {it}")));
-    let commit = change.entry.as_ref().and_then(|it| it.commit.as_ref()?.get(..10));
+    let commit = change.entry.as_ref().and_then(|entry| entry.commit.as_ref()?.get(..10));
     let source = change
         .source
         .iter()
@@ -62,7 +62,7 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
     let outside = review.outside.iter().map(|it| {
         format!("{}:{} needs `{}`, which is outside its folder", it.path, it.line, it.needs)
     });
-    let claims = review.claims.iter().map(|it| it.summary.clone());
+    let claims = review.claims.iter().map(|claim| claim.summary.clone());
     let caveat = review.claims.first().map(|_| "the publisher's claim, not verified:".to_string());
     let listed = |names: &[String]| Vec::from_iter((!names.is_empty()).then(|| names.join(", ")));
     let all = [
@@ -92,7 +92,7 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
     all.into_iter().map(|(label, lines)| rows(label, lines)).collect()
 }
 
-fn power(power: &Power) -> String {
+fn power(power: &Capability) -> String {
     let kind = json!(power.kind).as_str().unwrap_or_default().to_string();
     match power.kind {
         PowerKind::Script | PowerKind::Tool => format!("{kind}: {}", power.path),

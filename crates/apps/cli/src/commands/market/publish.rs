@@ -35,11 +35,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let (catalog, manner) = (setup::catalog(setup::places()?, false), &arguments.manner);
-    let (market, places) = (Market::new(&catalog)?, &catalog.places);
+    let catalog = setup::catalog(setup::places()?, false);
+    let manner = &arguments.manner;
+    let market = Market::new(&catalog)?;
+    let places = &catalog.places;
     // A cloned project's settings must not choose where the user's files go.
-    let own: Vec<_> =
-        market.settings.marketplaces.iter().filter(|it| it.scope != Scope::Project).collect();
+    let own: Vec<_> = market
+        .settings
+        .marketplaces
+        .iter()
+        .filter(|marketplace| marketplace.scope != Scope::Project)
+        .collect();
     let to = match (&arguments.to, &own[..]) {
         (Some(to), _) if market.settings.marketplace(to).is_none() => {
             Source::parse(to, &places.cwd, places).map_err(|_| Failure::usage(NO_REPOSITORY))?
@@ -63,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result {
         .unwrap_or_default();
     let bump = arguments.version.clone().unwrap_or_default();
     let mut release = market.plan_publish(kind, name, &to, bump, arguments.branch.as_deref())?;
-    for it in release.artifacts.iter().filter(|it| it.is_new && !manner.json) {
+    for it in release.artifacts.iter().filter(|artifact| artifact.is_new && !manner.json) {
         let follows = it
             .follows
             .iter()
@@ -77,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result {
             preview::of_review(&it.review, Vec::new())
         ));
     }
-    release.warnings.iter().for_each(|it| screen::note(&format!("warning: {it}")));
+    release.warnings.iter().for_each(|warning| screen::note(&format!("warning: {warning}")));
     if release.has_news() && !manner.dry_run {
         if !manner.yes && settle::can_ask(manner) {
             settle::confirm(&format!("Publish to {}?", release.marketplace))?;

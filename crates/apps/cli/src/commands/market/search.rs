@@ -46,8 +46,9 @@ pub fn run(arguments: &Arguments) -> Result {
     if only.is_empty() && market.settings.marketplaces.is_empty() {
         return Err(Failure::usage(format!("{NONE_CONFIGURED}, or search one with `--in SOURCE`")));
     }
-    let (listings, query) = (market.listings(&only), arguments.query.join(" "));
-    listings.warnings.iter().for_each(|it| screen::note(&format!("warning: {it}")));
+    let listings = market.listings(&only);
+    let query = arguments.query.join(" ");
+    listings.warnings.iter().for_each(|warning| screen::note(&format!("warning: {warning}")));
     if listings.answered == 0 {
         return Err(Failure::unfinished("no marketplace could be read"));
     }
@@ -63,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let similarities = is_query.then(compare).flatten();
     let kind =
-        arguments.kind.as_ref().map(|it| if it == "agent" { Kind::Agent } else { Kind::Skill });
+        arguments.kind.as_ref().map(|kind| if kind == "agent" { Kind::Agent } else { Kind::Skill });
     let limit = arguments.limit.unwrap_or(if is_query { 10 } else { usize::MAX });
     let hits = listings.search(&query, similarities.as_deref(), kind, limit);
     let source = |hit: &Hit| {
@@ -83,7 +84,8 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     if arguments.json {
         let result = |hit: &Hit| {
-            let (it, score) = (hit.listed, (f64::from(hit.score) * 1e4).round() / 1e4);
+            let it = hit.listed;
+            let score = (f64::from(hit.score) * 1e4).round() / 1e4;
             json!({"name": it.name, "score": score, "kind": it.kind, "version": it.version, "description": it.description, "marketplace": it.marketplace, "source": source(hit)})
         };
         screen::json(&json!({"results": hits.iter().map(result).collect::<Vec<_>>()}));

@@ -52,7 +52,9 @@ pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&s
     if !manner.json {
         screen::print(&preview::of_plan(plan));
     }
-    plan.warnings.iter().for_each(|it| screen::note(&format!("warning: {}", preview::flat(it))));
+    plan.warnings
+        .iter()
+        .for_each(|warning| screen::note(&format!("warning: {}", preview::flat(warning))));
     let exit = report_refusals(&plan.refused);
     let question = question.filter(|_| plan.writes() && !manner.yes && !manner.dry_run);
     let is_unasked = question.is_some() && !can_ask(manner);
@@ -68,11 +70,12 @@ pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&s
     } else if !is_unasked {
         summarise(plan, applies);
     }
-    match is_unasked {
-        true => Err(Failure::usage(
+    if is_unasked {
+        Err(Failure::usage(
             "nothing was changed, as there is no terminal to ask in; pass --yes to go ahead",
-        )),
-        false => Ok(exit),
+        ))
+    } else {
+        Ok(exit)
     }
 }
 
@@ -110,9 +113,9 @@ fn summarise(plan: &Plan, is_applied: bool) {
     for (agent, skill) in &plan.equips {
         screen::line(&format!("`{agent}` now loads `{skill}` each time it runs."));
     }
-    let mut powers = plan.changes.iter().flat_map(|it| match (&it.review, &it.diff) {
+    let mut powers = plan.changes.iter().flat_map(|change| match (&change.review, &change.diff) {
         (Some(review), None) => &review.powers,
-        _ => &it.new_powers,
+        _ => &change.new_powers,
     });
     if plan.scope == Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
         screen::note("Tools, hooks, substitutions, apps and permissions wait for `gremio trust`.");

@@ -43,9 +43,11 @@ enum Kind {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let (places, name) = (setup::places()?, &arguments.name);
+    let places = setup::places()?;
+    let name = &arguments.name;
     let base = if arguments.user { &places.home } else { &places.root }.join(".agents");
-    let description = arguments.description.as_deref().filter(|it| !it.trim().is_empty());
+    let description =
+        arguments.description.as_deref().filter(|description| !description.trim().is_empty());
     let (path, text, mode) = match arguments.kind {
         Kind::Tool => tool::file(name, arguments.language, &base, &places)?,
         Kind::Skill => (
@@ -62,9 +64,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let clash = if arguments.kind == Kind::Tool { None } else { check_name(arguments, &places)? };
     create(&path, &text, mode)?;
     let kind = format!("{:?}", arguments.kind).to_lowercase();
-    match arguments.json {
-        true => screen::json(&json!({"kind": kind, "name": name, "path": path})),
-        false => screen::line(&places.show(&path)),
+    if arguments.json {
+        screen::json(&json!({"kind": kind, "name": name, "path": path}))
+    } else {
+        screen::line(&places.show(&path))
     }
     clash.iter().for_each(|clash| screen::note(&format!("warning: {clash}")));
     if arguments.kind != Kind::Tool {
@@ -88,7 +91,9 @@ pub fn run(arguments: &Arguments) -> Result {
 pub fn review(path: &Path, places: &Places) {
     let report =
         gremio_check::check(places, &[path.into()], &Default::default()).unwrap_or_default();
-    for finding in report.problems.iter().filter(|it| it.path == path && it.code != "shadowed") {
+    for finding in
+        report.problems.iter().filter(|problem| problem.path == path && problem.code != "shadowed")
+    {
         screen::note(finding.brief(places).trim_end());
     }
 }
@@ -119,8 +124,8 @@ fn check_name(
         _ => find(&catalog.skills, name).map(|skill| &skill.origin),
     };
     let Some(taken) = taken else { return Ok(None) };
-    let (scope, other) =
-        (if *user { Scope::User } else { Scope::Project }, places.show(&taken.path));
+    let scope = if *user { Scope::User } else { Scope::Project };
+    let other = places.show(&taken.path);
     Ok(Some(match taken.scope {
         same if same == scope => {
             return Err(Failure::usage(format!("{other} exists already; choose another name")));

@@ -48,13 +48,10 @@ pub fn skill(name: &str, description: Option<&str>) -> String {
     let subject = name.replace('-', " ");
     let usual = format!("This project's rules for {subject}. Use when a task involves {subject}.");
     let description = description.unwrap_or(&usual);
-    let rules = match is_spanish(description) {
-        true => {
-            "- Sigue el estilo del código que ya existe.\n- Explica el motivo de cada excepción."
-        }
-        false => {
-            "- Follow the style of the code that is already there.\n- Give the reason for each exception."
-        }
+    let rules = if is_spanish(description) {
+        "- Sigue el estilo del código que ya existe.\n- Explica el motivo de cada excepción."
+    } else {
+        "- Follow the style of the code that is already there.\n- Give the reason for each exception."
     };
     format!("{}---\n\n# {name}\n\n{rules}\n", head(name, description))
 }
@@ -66,17 +63,14 @@ pub fn agent(name: &str, description: Option<&str>) -> String {
         "Reviews a file for {subject} and answers PASS or FAIL. Use after changing code that involves {subject}."
     );
     let description = description.unwrap_or(&usual);
-    let body = match is_spanish(description) {
-        true => {
-            "Revisas un archivo. No cambias nada.\n\n## Entradas\n\n- `archivo`: la ruta del archivo\n\n\
+    let body = if is_spanish(description) {
+        "Revisas un archivo. No cambias nada.\n\n## Entradas\n\n- `archivo`: la ruta del archivo\n\n\
              ## Proceso\n\n1. Lee el archivo.\n2. Compáralo con las convenciones del proyecto.\n\n\
              ## Salida\n\nLa primera línea es `PASS` o `FAIL`. Tras `FAIL`, una línea por fallo: `archivo:inicio-fin:descripción`."
-        }
-        false => {
-            "You review one file. You change nothing.\n\n## Inputs\n\n- `file`: the path of the file\n\n\
+    } else {
+        "You review one file. You change nothing.\n\n## Inputs\n\n- `file`: the path of the file\n\n\
              ## Process\n\n1. Read the file.\n2. Compare it with the project's conventions.\n\n\
              ## Output\n\nThe first line is `PASS` or `FAIL`. After `FAIL`, one line for each finding: `file:start-end:description`."
-        }
     };
     format!("{}mode: subagent\npermission:\n  edit: deny\n---\n\n{body}\n", head(name, description))
 }

@@ -71,7 +71,7 @@ pub fn file(
     };
     let folder = base.join("tools");
     let mut present = fs::read_dir(&folder).into_iter().flatten().flatten().map(|it| it.path());
-    if let Some(taken) = present.find(|path| path.file_stem().is_some_and(|it| it == name)) {
+    if let Some(taken) = present.find(|path| path.file_stem().is_some_and(|stem| stem == name)) {
         let taken = places.show(&taken);
         return Err(Failure::usage(format!("{taken} exists already; choose another name")));
     }

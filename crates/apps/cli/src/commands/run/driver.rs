@@ -55,7 +55,9 @@ impl Driver {
         let thread = Thread::open(self.machine.clone(), id.clone(), options).await?;
         let mut updates = thread.subscribe();
         thread.send(Command::Prompt(Box::new(message)));
-        let (mut thread, mut outcome, mut interrupted) = (Some(thread), None, false);
+        let mut thread = Some(thread);
+        let mut outcome = None;
+        let mut interrupted = false;
         loop {
             let update = tokio::select! {
                 update = updates.recv() => update,
@@ -93,11 +95,12 @@ impl Driver {
     }
 
     fn decision(&self) -> Decision {
-        match self.yes {
-            true => Decision::Allow,
-            false => Decision::Refuse {
+        if self.yes {
+            Decision::Allow
+        } else {
+            Decision::Refuse {
                 reason: "no one can be asked in this run (the user can pass --yes)".into(),
-            },
+            }
         }
     }
 }

@@ -66,7 +66,8 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut start = arguments.flags.start(&prompt)?;
     let limits = &mut start.catalog.settings.limits;
     limits.max_steps = arguments.max_steps.unwrap_or(limits.max_steps);
-    let (thread, continues) = (start.thread(), start.earlier.is_some());
+    let thread = start.thread();
+    let continues = start.earlier.is_some();
     let mut message = Message::compose(&start.catalog, &prompt)?;
     if message.control.is_some() {
         let verb = message.text.split_whitespace().next().unwrap_or_default();
@@ -88,8 +89,11 @@ pub fn run(arguments: &Arguments) -> Result {
         (false, _) => {}
     }
     start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
-    let check =
-        arguments.until.as_ref().map(|it| until::Check::new(it, &start.catalog)).transpose()?;
+    let check = arguments
+        .until
+        .as_ref()
+        .map(|until| until::Check::new(until, &start.catalog))
+        .transpose()?;
     let format = if arguments.json { Format::Json } else { arguments.format };
     let (machine, options) = start.machine(&embedded::Models)?;
     setup::block_on(async {

@@ -46,7 +46,9 @@ pub async fn repeat(
     check: &Check,
     arguments: &Arguments,
 ) -> Result<(ThreadId, Outcome)> {
-    let (mut usage, mut changed, mut message) = (Usage::default(), Vec::new(), task.clone());
+    let mut usage = Usage::default();
+    let mut changed = Vec::new();
+    let mut message = task.clone();
     let mut round = 0;
     loop {
         round += 1;

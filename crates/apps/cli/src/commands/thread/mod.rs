@@ -171,12 +171,12 @@ fn list(threads: &[ThreadSummary], all: bool, as_json: bool, places: &Places) {
 }
 
 fn render(store: &Sqlite, thread: &ThreadSummary, as_json: bool, whole: bool) -> Result<String> {
-    let (events, subagents) = (store.events(&thread.id)?, store.descendants(&thread.id)?);
-    Ok(match as_json {
-        true => {
-            screen::json_line(&json!({"thread": thread, "events": events, "subagents": subagents}))
-        }
-        false => transcript::markdown(thread, &events, whole),
+    let events = store.events(&thread.id)?;
+    let subagents = store.descendants(&thread.id)?;
+    Ok(if as_json {
+        screen::json_line(&json!({"thread": thread, "events": events, "subagents": subagents}))
+    } else {
+        transcript::markdown(thread, &events, whole)
     })
 }
 

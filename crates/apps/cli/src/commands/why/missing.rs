@@ -84,7 +84,8 @@ impl Missing {
 
 fn look(folder: &Path, name: &str, depth: usize, found: &mut Vec<PathBuf>) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().take(2000) {
-        let (file, path) = (entry.file_name().to_string_lossy().to_lowercase(), entry.path());
+        let file = entry.file_name().to_string_lossy().to_lowercase();
+        let path = entry.path();
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let is_text = file.contains(".md") || file.ends_with(".txt") || file.ends_with(".toml");
         let holds_text = || {
@@ -109,8 +110,8 @@ fn look(folder: &Path, name: &str, depth: usize, found: &mut Vec<PathBuf>) {
 
 fn cause(path: &Path, name: &str, searched: &[PathBuf]) -> String {
     let home = searched.iter().find(|folder| path.starts_with(folder));
-    let holds_skills = home.is_some_and(|it| {
-        it.file_name().is_some_and(|it| it.to_string_lossy().starts_with("skill"))
+    let holds_skills = home.is_some_and(|home| {
+        home.file_name().is_some_and(|name| name.to_string_lossy().starts_with("skill"))
     });
     match (home, path.is_dir()) {
         (None, _) => format!("is in no folder that is searched; a skill goes in .agents/skills/{name}/SKILL.md"),

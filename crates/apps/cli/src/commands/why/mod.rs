@@ -7,7 +7,7 @@ mod standing;
 use std::path::{Path, PathBuf};
 
 use gremio_agent::Effort;
-use gremio_catalog::exported::{Manifest, Offspring, is_marked};
+use gremio_catalog::exported::{ExportedCopies, Manifest, is_marked};
 use gremio_catalog::portability::{self, Sort, Subject};
 use gremio_catalog::text_file;
 use gremio_catalog::{
@@ -15,7 +15,7 @@ use gremio_catalog::{
     is_builtin_agent, tokens,
 };
 use gremio_export::{Deliveries, Outlook};
-use gremio_session::{Start, Wishes};
+use gremio_session::{Overrides, Start};
 use serde::Serialize;
 use standing::{Ranking, Seen};
 
@@ -83,20 +83,21 @@ struct Keys {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let wishes = Wishes {
+    let overrides = Overrides {
         agent: arguments.agent.clone(),
         model: arguments.model.clone(),
-        ..Wishes::default()
+        ..Overrides::default()
     };
     let name = arguments.name.trim().trim_start_matches(['@', '$']);
-    let start = Start::new(setup::places()?, wishes, &format!("@{name}"))?;
+    let start = Start::new(setup::places()?, overrides, &format!("@{name}"))?;
     let name = if start.catalog.places.cwd.join(name).exists() {
         name
     } else {
         name.trim_start_matches('/')
     };
-    let (agent, prompt) = (start.agent.clone(), arguments.prompt.as_deref());
-    let (rehearsal, catalog, _) = rehearsal::rehearse(start, prompt.unwrap_or_default())?;
+    let agent = start.agent.clone();
+    let prompt = arguments.prompt.as_deref();
+    let (rehearsal, catalog, _) = rehearsal::dry_run(start, prompt.unwrap_or_default())?;
     let finder = embedded::finder(&catalog.places);
     let matches =
         prompt.map(|text| finder.search(&catalog, text, Effort::Thorough, usize::MAX, &|_, _| {}));
@@ -125,10 +126,11 @@ pub fn run(arguments: &Arguments) -> Result {
 
 /// For the path of an exported copy, that of the file which counts in its place.
 fn source_of(name: &str, places: &Places) -> Option<String> {
-    let (root, path) = (&places.root, places.absolute(name, &places.cwd));
+    let root = &places.root;
+    let path = places.absolute(name, &places.cwd);
     let records = Manifest::read(root).ok().filter(|_| name.contains(['/', '.']))?.outputs;
     let copy = [path.join("SKILL.md"), path].into_iter().find(|it| is_marked(it))?;
-    let source = root.join(&records.iter().find(|it| root.join(&it.path) == copy)?.source);
+    let source = root.join(&records.iter().find(|record| root.join(&record.path) == copy)?.source);
     source.exists().then(|| source.display().to_string())
 }
 
@@ -179,15 +181,18 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
             it.to_string_lossy().split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(name))
         })
     };
-    for file in catalog.instructions.iter().filter(|it| {
-        is_at(&it.origin.path) || is_stem(&it.origin.path) || it.origin.path.ends_with(name)
+    for file in catalog.instructions.iter().filter(|instruction| {
+        is_at(&instruction.origin.path)
+            || is_stem(&instruction.origin.path)
+            || instruction.origin.path.ends_with(name)
     }) {
         let found = Found::new(name, Sort::Rule, &file.origin, State::Active, None);
         all.push(Found { model: Some(standing::instruction(file)), ..found });
     }
     let winners: Vec<String> = all.iter().map(|found| found.name.clone()).collect();
-    let is_named =
-        |known: &str| known.eq_ignore_ascii_case(name) || winners.iter().any(|it| it == known);
+    let is_named = |known: &str| {
+        known.eq_ignore_ascii_case(name) || winners.iter().any(|winner| winner == known)
+    };
     for lost in catalog.shadowed.iter().filter(|it| is_named(&it.name) || is_at(&it.origin.path)) {
         let kind = [("agent", Sort::Agent), ("command", Sort::Command), ("doc", Sort::Doc)]
             .into_iter()
@@ -206,14 +211,17 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
         all.push(Found::new(&skill.name, sort_of(skill), &skill.origin, State::Off, Some(by)));
     }
     let is_its = |file: &Path| {
-        is_at(file) || is_stem(file) || file.parent().is_some_and(|it| it.ends_with(name))
+        is_at(file) || is_stem(file) || file.parent().is_some_and(|parent| parent.ends_with(name))
     };
     for orphans in &catalog.orphans {
         let is_asked = is_its(&orphans.source)
-            || orphans.copies.iter().any(|it| it.key.is_empty() && is_its(&it.path));
+            || orphans.copies.iter().any(|copy| copy.key.is_empty() && is_its(&copy.path));
         all.extend(is_asked.then(|| Found::stale(name, orphans, catalog)).flatten());
     }
-    for problem in catalog.problems.iter().filter(|it| is_its(&it.path) && it.code != "stale-copy")
+    for problem in catalog
+        .problems
+        .iter()
+        .filter(|problem| is_its(&problem.path) && problem.code != "stale-copy")
     {
         if let Some((kind, origin)) = catalog
             .place_of(&problem.path)
@@ -247,11 +255,11 @@ impl Found {
     /// One for all the copies of a source that is gone.
     fn stale(
         name: &str,
-        Offspring { source, copies }: &Offspring,
+        ExportedCopies { source, copies }: &ExportedCopies,
         catalog: &Catalog,
     ) -> Option<Self> {
-        let (kind, origin) = copies.iter().find_map(|it| catalog.place_of(&it.path))?;
-        let paths = || copies.iter().map(|it| &it.path);
+        let (kind, origin) = copies.iter().find_map(|copy| catalog.place_of(&copy.path))?;
+        let paths = || copies.iter().map(|copy| &copy.path);
         let is_its = |it: &&Problem| it.code == "stale-copy" && it.path == copies[0].path;
         Some(Self {
             other_copies: paths().filter(|it| **it != origin.path).cloned().collect(),

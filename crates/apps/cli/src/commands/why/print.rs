@@ -124,7 +124,7 @@ fn harness(Outlook { assessment, export }: &Outlook) {
     let (ignored, others): (Vec<_>, Vec<_>) = assessment
         .remarks
         .iter()
-        .partition(|it| it.effect == Effect::Ignored && !it.message.contains("spells"));
+        .partition(|remark| remark.effect == Effect::Ignored && !remark.message.contains("spells"));
     let ignored: Vec<String> =
         ignored.iter().flat_map(|it| &it.key).map(|key| format!("`{key}`")).collect();
     let mut notes: Vec<String> = assessment

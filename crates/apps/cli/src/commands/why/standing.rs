@@ -1,6 +1,6 @@
 //! How an active definition stands with the model, read from the request that would be sent.
 
-use gremio_agent::{EventKind, Rehearsal, SegmentKind};
+use gremio_agent::{DryRun, EventKind, SegmentKind};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Agent, Catalog, Findable, Instruction, Kind, Mode, tokens};
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 pub struct View<'a> {
     pub catalog: &'a Catalog,
     pub agent: &'a Agent,
-    pub rehearsal: &'a Rehearsal,
+    pub rehearsal: &'a DryRun,
     pub matches: Option<&'a gremio_host::Found>,
 }
 
@@ -34,17 +34,18 @@ pub struct Ranking {
 }
 
 pub fn instruction(file: &Instruction) -> Seen {
-    match file.globs.is_empty() {
-        true => Seen {
+    if file.globs.is_empty() {
+        Seen {
             visible: true,
             how: "its text is in every request".into(),
             tokens: tokens::estimate(&file.text),
-        },
-        false => Seen {
+        }
+    } else {
+        Seen {
             visible: true,
             how: format!("its text is added when {} is touched", file.globs.join(" or ")),
             tokens: 0,
-        },
+        }
     }
 }
 
@@ -62,7 +63,8 @@ impl View<'_> {
     }
 
     pub fn seen(&self, entry: Findable) -> Seen {
-        let (name, viewer) = (entry.name(), &self.agent.name);
+        let name = entry.name();
+        let viewer = &self.agent.name;
         let hidden = |how: String| Seen { visible: false, how, tokens: 0 };
         let (key, list) =
             if let Findable::Agent(_) = entry { ("task", "agents") } else { ("skill", "skills") };
@@ -75,10 +77,9 @@ impl View<'_> {
             };
         }
         let owner = |skill| {
-            self.catalog
-                .agents
-                .iter()
-                .find(|agent| agent.own_skills.iter().any(|it| std::ptr::eq(it, skill)))
+            self.catalog.agents.iter().find(|agent| {
+                agent.own_skills.iter().any(|own_skill| std::ptr::eq(own_skill, skill))
+            })
         };
         match entry {
             _ if ruling.verdict == Verdict::Deny => {
@@ -147,7 +148,7 @@ impl View<'_> {
     /// `at` is its place among the catalog's findable entries.
     pub fn ranking(&self, at: usize, name: &str) -> Option<Ranking> {
         let matches = &self.matches?.matches;
-        let place = matches.iter().position(|it| it.item == at);
+        let place = matches.iter().position(|found| found.item == at);
         let ahead = matches.iter().take(place.unwrap_or(usize::MAX).min(3));
         let names = |line: &str| {
             line.strip_prefix("- ").is_some_and(|it| it.split(": ").next() == Some(name))

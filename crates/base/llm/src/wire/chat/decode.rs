@@ -102,7 +102,8 @@ impl Events {
     }
 
     fn call(&mut self, fragment: &Value, draft: &mut Draft) {
-        let (index, id) = (fragment["index"].as_u64(), text(&fragment["id"]));
+        let index = fragment["index"].as_u64();
+        let id = text(&fragment["id"]);
         let name = text(&fragment["function"]["name"]);
         let arguments = match &fragment["function"]["arguments"] {
             Value::String(text) => text.clone(),
@@ -171,7 +172,8 @@ fn add_detail(details: &mut Value, piece: &Value) {
 }
 
 fn usage(reported: &Value) -> Usage {
-    let (input, details) = (count(&reported["prompt_tokens"]), &reported["prompt_tokens_details"]);
+    let input = count(&reported["prompt_tokens"]);
+    let details = &reported["prompt_tokens_details"];
     // OpenAI's field, then DeepSeek's and Moonshot's.
     let cached = [
         &details["cached_tokens"],

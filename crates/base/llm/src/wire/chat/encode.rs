@@ -162,9 +162,10 @@ fn user<'a>(blocks: &[Block<'a>]) -> Option<Message<'a>> {
             Piece::ImageUrl { image_url: json!({"url": data_url(media_type, data)}) }
         }
     });
-    let content = match has_image(blocks) {
-        true => Content::Pieces(pieces.collect()),
-        false => Content::Text(paragraphs(blocks)),
+    let content = if has_image(blocks) {
+        Content::Pieces(pieces.collect())
+    } else {
+        Content::Text(paragraphs(blocks))
     };
     (!blocks.is_empty()).then_some(Message::User { content })
 }
@@ -192,7 +193,8 @@ fn assistant<'a>(said: &'a [Said]) -> Assistant<'a> {
 /// Claude caches only up to a breakpoint. They go where the native adapter puts them: after the
 /// system prompt, at the end, and where the previous request ended.
 fn mark_breakpoints(messages: &mut [Message]) {
-    let (mut left, mut ends_request) = (2, true);
+    let mut left = 2;
+    let mut ends_request = true;
     for message in messages.iter_mut().rev() {
         match message {
             Message::System { content } => mark(content),

@@ -125,7 +125,9 @@ fn contents<'a>(turns: &'a [Turn], before_3: bool) -> Vec<Content<'a>> {
                 contents.extend(Some(shown).filter(|content| !content.parts.is_empty()));
             }
             Turn::Results(outcomes) => {
-                contents.push(user(outcomes.iter().map(|it| response(it, images(it).collect()))));
+                contents.push(user(
+                    outcomes.iter().map(|outcome| response(outcome, images(outcome).collect())),
+                ));
             }
         }
     }

@@ -137,9 +137,10 @@ fn input<'a>(turns: &'a [Turn]) -> Vec<Item<'a>> {
                 items.extend(parts.iter().filter_map(|part| said(part, linked)));
             }
             Turn::Results(outcomes) => items.extend(outcomes.iter().map(|outcome| {
-                let output = match has_image(&outcome.content) {
-                    true => Content::Pieces(pieces(&outcome.content)),
-                    false => Content::Text(paragraphs(&outcome.content)),
+                let output = if has_image(&outcome.content) {
+                    Content::Pieces(pieces(&outcome.content))
+                } else {
+                    Content::Text(paragraphs(&outcome.content))
                 };
                 Item::FunctionCallOutput { call_id: &outcome.id, output }
             })),

@@ -9,7 +9,7 @@ use crate::loader::Loader;
 use crate::permission::{Limit, NETWORK, Pattern, RuleSet, UNSANDBOXED, Verdict};
 use crate::restrictions::{HookSources, is_set};
 use crate::source::Holds;
-use crate::trust::Power;
+use crate::trust::TrustItem;
 use crate::{Origin, Problem, Scope, config};
 
 const UNENFORCED: [&str; 8] = [
@@ -95,7 +95,7 @@ fn limit_files(
         if paths.is_empty() || (only_the_orgs && opener.scope != Scope::Org) {
             continue;
         }
-        let power = Power::to_set(opener, format!("allowRead = {paths:?}"), places);
+        let power = TrustItem::to_set(opener, format!("allowRead = {paths:?}"), places);
         if opener != origin && !power.is_none_or(|power| loader.gate.allows(power)) {
             continue;
         }

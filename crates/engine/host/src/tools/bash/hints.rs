@@ -63,7 +63,7 @@ pub(super) fn about_credentials(
     let withheld = &call.access.withheld;
     let places = turn.places();
     // Inside a fence no answer opens one, and a skill's text is no place for a note.
-    if places.fence.is_some() || call.substitution.is_some() {
+    if places.hard_limits.is_some() || call.substitution.is_some() {
         return None;
     }
     let lowercase = output.to_lowercase();

@@ -64,7 +64,8 @@ impl Tool for Bash {
     }
 
     fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let (command, timeout) = (command(arguments)?, timeout(arguments)?);
+        let command = command(arguments)?;
+        let timeout = timeout(arguments)?;
         if let Some(control) = Control::parse(&command) {
             let run = async move {
                 self.0.jobs.control(turn.thread(), control, timeout).await.map(ToolOutput::text)
@@ -143,7 +144,8 @@ impl Bash {
                 }
             }];
         watch.end(turn).await;
-        let (output, failed) = (lock(&capture).take(), !notes[0].is_empty());
+        let output = lock(&capture).take();
+        let failed = !notes[0].is_empty();
         // A pipeline or a later command can hide the status 127.
         if failed || output.contains(": command not found") {
             notes.extend(missing_programs(&output, turn.places()));

@@ -11,13 +11,13 @@ use gremio_devices::{Capture, Mark, Stream};
 use crate::Keys;
 
 /// Dropping it closes them all.
-pub struct Rack {
+pub struct DeviceRegistry {
     known: Vec<Device>,
     places: Places,
     captures: Mutex<BTreeMap<String, Capture>>,
 }
 
-impl Rack {
+impl DeviceRegistry {
     pub fn new(catalog: &Catalog, keys: &Keys) -> Self {
         let places =
             Places { variables: keys.scrub(&catalog.places.variables), ..catalog.places.clone() };
@@ -28,7 +28,7 @@ impl Rack {
         let device = find(&self.known, name).ok_or_else(|| {
             format!("there is no device `{name}`; name it under [devices] in gremio.toml")
         })?;
-        match (device.trusted, &self.places.fence) {
+        match (device.trusted, &self.places.hard_limits) {
             (false, _) => Err(format!("the device `{name}` waits for `gremio trust`")),
             (_, Some(_)) => {
                 Err("devices are outside the sandbox, so a trial cannot use them".into())
@@ -39,11 +39,12 @@ impl Rack {
 
     /// As [`Devices::open`], without waiting for it to connect.
     pub fn start(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, String> {
-        let (device, mut captures) = (self.device(name)?, lock(&self.captures));
+        let device = self.device(name)?;
+        let mut captures = lock(&self.captures);
         if !captures.contains_key(&device.name) {
             captures.insert(
                 device.name.clone(),
-                Capture::start(device, &self.places, mark).map_err(|it| it.to_string())?,
+                Capture::start(device, &self.places, mark).map_err(|error| error.to_string())?,
             );
         }
         Ok(captures[&device.name].stream.clone())
@@ -55,7 +56,7 @@ impl Rack {
 }
 
 #[async_trait]
-impl Devices for Rack {
+impl Devices for DeviceRegistry {
     async fn open(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, String> {
         let stream = self.start(name, mark)?;
         stream.settle().await;

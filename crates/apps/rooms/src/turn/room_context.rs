@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use async_trait::async_trait;
 use gremio_agent::composer::{FileMention, Part};
-use gremio_agent::{Attachment as Held, Company, News, lock};
+use gremio_agent::{Attachment as Held, News, RoomContext, lock};
 use gremio_catalog::{Skill, find};
 use gremio_sys::text::one_line;
 
@@ -59,10 +59,9 @@ impl Holdings<'_> {
     }
 
     pub fn missing(&self) -> impl Iterator<Item = &Attachment> {
-        self.state
-            .attachments
-            .iter()
-            .filter(|it| !self.held.iter().any(|held| self.is(held, it.kind, &it.name)))
+        self.state.attachments.iter().filter(|attachment| {
+            !self.held.iter().any(|held| self.is(held, attachment.kind, &attachment.name))
+        })
     }
 
     /// What the model loaded by itself stays, unless a person has detached it since.
@@ -72,8 +71,11 @@ impl Holdings<'_> {
             let is_upload = held.0 == Held::File
                 && held.1.contains("/gremio/rooms/")
                 && held.1.contains("/uploads/");
-            let is_attached =
-                self.state.attachments.iter().any(|it| self.is(held, it.kind, &it.name));
+            let is_attached = self
+                .state
+                .attachments
+                .iter()
+                .any(|attachment| self.is(held, attachment.kind, &attachment.name));
             let is_detached = detached.iter().any(|(kind, name)| self.is(held, *kind, name));
             is_detached || ((is_upload || held.0 == Held::Device) && !is_attached)
         };
@@ -101,7 +103,8 @@ impl Rooms {
         &self,
         attachment: &Attachment,
     ) -> Result<Option<(Skill, String)>> {
-        let (catalog, name) = (self.catalog_of(&attachment.by).await?, &attachment.name);
+        let catalog = self.catalog_of(&attachment.by).await?;
+        let name = &attachment.name;
         let (page, section) = name.split_at(name.find('#').unwrap_or(name.len()));
         Ok(match attachment.kind {
             AttachmentKind::Doc => catalog.doc(page).map(|doc| (doc.clone(), section.into())),
@@ -112,8 +115,10 @@ impl Rooms {
 
 impl Fellows {
     async fn changes(&self, held: Vec<(Held, String)>) -> Result<News> {
-        let (rooms, room) = (&self.rooms, &*self.room);
-        let (state, synced) = (rooms.state(room).await?, lock(&self.progress).synced);
+        let rooms = &self.rooms;
+        let room = &*self.room;
+        let state = rooms.state(room).await?;
+        let synced = lock(&self.progress).synced;
         let detached = rooms.detached_after(room, synced).await?;
         let mut holdings = Holdings { rooms, room, state: &state, held };
         let mut news = News { gone: holdings.gone(&detached), ..News::default() };
@@ -138,12 +143,12 @@ impl Fellows {
             missing
         };
         if !detached.is_empty()
-            || state.attachments.iter().any(|it| it.kind == AttachmentKind::Upload)
+            || state.attachments.iter().any(|attachment| attachment.kind == AttachmentKind::Upload)
         {
             rooms.copy_uploads(room).await?;
         }
-        let (places, shape) =
-            (&rooms.workspace.base.places, |path| FileMention { path, part: Part::Shape });
+        let places = &rooms.workspace.base.places;
+        let shape = |path| FileMention { path, part: Part::Shape };
         for attachment in missing {
             match attachment.kind {
                 AttachmentKind::Skill | AttachmentKind::Doc => {
@@ -169,7 +174,7 @@ impl Fellows {
 }
 
 #[async_trait]
-impl Company for Fellows {
+impl RoomContext for Fellows {
     fn briefing(&self) -> String {
         self.briefing.clone()
     }

@@ -10,7 +10,7 @@ use crate::turn::Halt;
 use crate::{Actor, Attachment, EventKind, Segment, SegmentKind, Turn};
 
 #[async_trait]
-pub trait Company: Send + Sync {
+pub trait RoomContext: Send + Sync {
     /// For the system prompt: who is there, and how to speak to them.
     fn briefing(&self) -> String;
 
@@ -50,16 +50,16 @@ pub fn spoken(speaker: &str, text: &str) -> String {
 
 impl Turn {
     /// Subagents are not in the room: they start with their file and their prompt.
-    pub(crate) fn company(&self) -> Option<&dyn Company> {
-        self.shared.host.company().filter(|_| self.family.depth == 0)
+    pub(crate) fn room_context(&self) -> Option<&dyn RoomContext> {
+        self.shared.host.room_context().filter(|_| self.family.depth == 0)
     }
 
     /// What this agent may not have is said, and does not stop it.
     pub(crate) async fn take_news(&self) -> Result<(), Halt> {
-        let Some(company) = self.company() else { return Ok(()) };
+        let Some(room_context) = self.room_context() else { return Ok(()) };
         let held = self.journal.history().attachments();
         let News { gone, skills, files, apps, devices } =
-            company.news(held).await.map_err(Halt::Failed)?;
+            room_context.news(held).await.map_err(Halt::Failed)?;
         if gone.is_empty()
             && skills.is_empty()
             && files.is_empty()
@@ -69,7 +69,7 @@ impl Turn {
             return Ok(());
         }
         let by_people = |kinds: Vec<EventKind>| -> Entries {
-            kinds.into_iter().map(|it| (Actor::Person, it)).collect()
+            kinds.into_iter().map(|kind| (Actor::Person, kind)).collect()
         };
         let detached = gone.into_iter().map(|(what, name)| EventKind::Detached { what, name });
         self.journal.record_all(by_people(detached.collect())).await?;
@@ -86,7 +86,7 @@ impl Turn {
                 }
             }
         }
-        for (skill, section) in skills.iter().filter(|it| !self.has_as_it_is(&it.0)) {
+        for (skill, section) in skills.iter().filter(|skill| !self.has_as_it_is(&skill.0)) {
             if self.journal.history().skills.contains_key(&skill.name) && section.is_empty() {
                 let stale =
                     EventKind::Detached { what: Attachment::Skill, name: skill.name.clone() };
