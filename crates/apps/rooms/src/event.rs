@@ -335,7 +335,7 @@ impl Event {
     /// As it is shown, from how it is stored.
     pub(crate) fn rendered(mut self) -> Self {
         if let Body::Message(said) = &mut self.body {
-            said.html = gremio_market::inert_html(&said.text);
+            said.html = gremio_sys::markdown::safe_html(&said.text);
         }
         self
     }

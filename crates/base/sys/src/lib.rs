@@ -7,6 +7,7 @@ pub mod files;
 pub mod git;
 pub mod http;
 pub mod json_schema;
+pub mod markdown;
 pub mod programs;
 pub mod text;
 pub mod tls;

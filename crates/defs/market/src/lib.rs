@@ -35,7 +35,6 @@ pub use review::{Capability, Claim, Finding, Outside, PowerKind, Review, Tokens}
 pub use search::{Hit, Listed, Listings};
 pub use settings::{Marketplace, Settings, set_marketplace};
 pub use site::Site;
-pub use site::prose::html as inert_html;
 pub use source::{Source, Via};
 
 /// The way in. It remembers each source that it has opened, so make one for each request.

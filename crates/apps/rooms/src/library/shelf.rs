@@ -175,7 +175,7 @@ impl Rooms {
             };
             let body = body.or(own.as_ref().map(|_| String::new())).ok_or_else(|| absent(&name))?;
             Ok(Definition {
-                html: gremio_market::inert_html(&body),
+                html: gremio_sys::markdown::safe_html(&body),
                 tokens: tokens::estimate(&body),
                 text: own,
             })

@@ -1,7 +1,5 @@
 //! A marketplace as a static site: a list with search, a page for each artifact, and the well-known index.
 
-pub(crate) mod prose;
-
 use std::path::Path;
 
 use gremio_sys::text::sha256;
@@ -168,7 +166,7 @@ impl Site {
                 page => Value::from(Serde(page)),
                 needs => Value::from(Serde(&needs)),
                 releases => Value::from(Serde(&history.unwrap_or_default().releases)),
-                body => Value::from_safe_string(prose::html(&frontmatter::read(artifact.definition()).1)),
+                body => Value::from_safe_string(gremio_sys::markdown::safe_html(&frontmatter::read(artifact.definition()).1)),
             );
             self.put(
                 &format!("{}/index.html", page.place),
