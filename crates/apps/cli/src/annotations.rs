@@ -4,11 +4,11 @@ use gremio_catalog::Severity;
 use serde_json::{Value, json};
 
 pub struct Annotation<'a> {
-    /// From the repository's root.
+    /// The file's path from the repository's root.
     pub file: String,
-    /// The first and the last.
+    /// The first line and the last.
     pub lines: (usize, usize),
-    /// In characters from 1: the first, and the one after the last.
+    /// The first column and the one after the last, counted in characters from 1.
     pub columns: Option<(usize, usize)>,
     pub severity: Severity,
     pub rule: &'a str,
@@ -50,26 +50,30 @@ impl Annotation<'_> {
     fn for_sarif(&self) -> Value {
         let uri = percent_encoded(&self.file, |c| c.is_ascii_alphanumeric() || "/-._~".contains(c));
         let uri = if uri.starts_with('/') { format!("file://{uri}") } else { uri };
-        let mut region = json!({"startLine": self.lines.0, "endLine": self.lines.1});
+        let (start, end) = self.lines;
+        let mut region = json!({"startLine": start, "endLine": end});
         if let Some((first, after)) = self.columns {
-            (region["startColumn"], region["endColumn"]) = (first.into(), after.into());
+            region["startColumn"] = first.into();
+            region["endColumn"] = after.into();
         }
+        let location = json!({"artifactLocation": {"uri": uri}, "region": region});
         json!({
             "ruleId": self.rule,
             "level": self.level(),
             "message": {"text": self.message},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+            "locations": [{"physicalLocation": location}],
         })
     }
 }
 
-/// SARIF 2.1.0. Each of `rules` is a `reportingDescriptor`.
+/// A report in SARIF 2.1.0. Each of `rules` is a `reportingDescriptor`.
 pub fn sarif(all: &[Annotation], rules: Vec<Value>, has_finished: bool) -> Value {
+    let driver = json!({"name": "gremio", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "gremio", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "tool": {"driver": driver},
             "invocations": [{"executionSuccessful": has_finished}],
             "columnKind": "unicodeCodePoints",
             "results": all.iter().map(Annotation::for_sarif).collect::<Vec<_>>(),

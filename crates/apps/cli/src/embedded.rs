@@ -74,7 +74,8 @@ mod present {
     /// `choice` is what follows `local/`. Blocks while it downloads.
     pub fn open(choice: &str, catalog: &Catalog) -> Result<Model> {
         let fetched = downloading(|report| hub(&catalog.places).fetch(choice, report));
-        let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key (see `gremio models`)";
+        let hosted = "for a hosted model or Ollama, set GREMIO_MODEL or a provider's key \
+            (see `gremio models`)";
         let files = fetched.map_err(|error| match error {
             // Running the command again would not help: the person has to choose.
             LocalError::NoneUsable { .. } => Failure::usage(format!("{error}\n{hosted}")),
@@ -82,8 +83,8 @@ mod present {
         })?;
         let download = SHORT_LIST
             .iter()
-            .find(|it| it.name == files.name)
-            .map_or(files.bytes, |it| it.download_bytes);
+            .find(|listed| listed.name == files.name)
+            .map_or(files.bytes, |listed| listed.download_bytes);
         screen::note(&format!(
             "Using the embedded model {} ({} download). It is too small for {}; {hosted}.",
             files.name,
@@ -241,7 +242,8 @@ mod absent {
 
     pub fn open(_: &str, _: &Catalog) -> Result<gremio_agent::Model> {
         Err(Failure::usage(
-            "this gremio was built without the embedded model; set GREMIO_MODEL or a provider's key",
+            "this gremio was built without the embedded model; set GREMIO_MODEL or a \
+             provider's key",
         ))
     }
 }

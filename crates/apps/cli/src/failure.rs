@@ -7,11 +7,11 @@ use gremio_host::{ModelError, UndoError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
-    /// Done, or PASS.
+    /// The work was done, or the verdict is PASS.
     Done = 0,
-    /// FAIL, or done only in part.
+    /// The verdict is FAIL, or the work was done only in part.
     Fail = 1,
-    /// Bad usage or settings.
+    /// The command line or the settings are wrong.
     Usage = 2,
     /// The work could not finish.
     Unfinished = 3,
@@ -35,7 +35,7 @@ impl Failure {
         Self { exit: Exit::Unfinished, message: message.to_string() }
     }
 
-    /// For `map_err` on an attempt to write the file at `path`.
+    /// Describes a failed attempt to write the file at `path`, for `map_err`.
     pub fn writing(path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |error| Self::unfinished(format!("cannot write {}: {error}", path.display()))
     }

@@ -17,8 +17,8 @@ use commands::{
     market, mcp, models, new, run, serve, support, thread, tool, transcribe, trust, why,
 };
 
-/// A coding agent that runs every harness's skills, agents and commands unchanged. With no command, it
-/// opens the terminal interface.
+/// A coding agent that runs every harness's skills, agents and commands unchanged. With no command,
+/// it opens the terminal interface.
 #[derive(Parser)]
 #[command(name = "gremio", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 struct Cli {
@@ -54,7 +54,8 @@ enum Command {
     Unequip(equip::Arguments),
     /// List custom tools, or call one without a model
     Tool(tool::Arguments),
-    /// Say where a skill or agent was found, whether the model sees it, and what other harnesses make of it
+    /// Say where a skill or agent was found, whether the model sees it, and what other harnesses
+    /// make of it
     Why(why::Arguments),
     /// Create a skill, an agent or a custom tool
     New(new::Arguments),

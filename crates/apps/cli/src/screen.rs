@@ -57,11 +57,12 @@ pub fn json(value: &impl Serialize) {
     write(&json_line(value));
 }
 
-/// Byte for byte, unless a terminal would read it.
+/// Prints the text byte for byte, unless a terminal would read it.
 pub fn exactly(text: &str) {
     if io::IsTerminal::is_terminal(&io::stdout()) { line(text) } else { write(text) }
 }
 
+/// Prints a line on standard error.
 pub fn note(text: &str) {
     let _ = io::stderr().write_all(format!("{}\n", harmless(text)).as_bytes());
 }
@@ -71,7 +72,8 @@ pub fn problem(problem: &Problem, places: &Places) -> String {
     format!("{severity}: {}:{}: {}", places.show(&problem.path), problem.line, problem.message)
 }
 
-/// Aligned columns, of which the last is cut to the terminal's width. With no rows it prints nothing.
+/// Prints aligned columns, of which the last is cut to the terminal's width. With no rows it prints
+/// nothing.
 pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
     if rows.is_empty() {
         return;
@@ -81,7 +83,7 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
     all.extend(rows.iter().map(|row| row.iter().map(|text| cell(text)).collect()));
     // One very long name should not push every description off the screen.
     let width = |column: usize| {
-        all.iter().map(|row| row[column].width()).filter(|it| *it <= 48).max().unwrap_or(0)
+        all.iter().map(|row| row[column].width()).filter(|width| *width <= 48).max().unwrap_or(0)
     };
     let widths: Vec<usize> = (0..header.len() - 1).map(width).collect();
     let screen = screen_width();
@@ -98,7 +100,8 @@ pub fn table(header: &[&str], rows: Vec<Vec<String>>) {
     write(&text);
 }
 
-/// A table of figures. The columns that do not fit go on below, after the first one again.
+/// Prints a table of figures. The columns that do not fit go in another table below, which repeats
+/// the first column.
 pub fn figures(header: &[&str], rows: &[Vec<String>]) {
     let width = |at: usize| {
         rows.iter().map(|row| row[at].width()).max().unwrap_or(0).max(header[at].width())
@@ -117,7 +120,7 @@ pub fn figures(header: &[&str], rows: &[Vec<String>]) {
     }
 }
 
-/// One line, which a terminal gets broken between words. What follows a break is indented.
+/// Prints one line, broken between words on a terminal. What follows a break is indented.
 pub fn sentence(text: &str, indent: usize) {
     let mut all = String::new();
     let mut used = 0;
@@ -141,6 +144,7 @@ fn screen_width() -> usize {
     terminal_width().unwrap_or(200)
 }
 
+/// Shortens `text` to `room` columns, with an ellipsis.
 pub fn cut(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into();

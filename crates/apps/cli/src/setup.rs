@@ -33,7 +33,16 @@ pub fn catalog(places: Places, trust_all: bool) -> Catalog {
     Catalog::load(places, trust)
 }
 
-/// One thread is enough: the work is waiting, and blocking calls have a pool of their own.
+/// Fails if a settings file did not load.
+pub fn check_settings(catalog: &Catalog) -> Result<()> {
+    match &catalog.settings_error {
+        Some(error) => Err(Failure::usage(error)),
+        None => Ok(()),
+    }
+}
+
+/// Runs async work. One thread is enough: the work is waiting, and blocking calls have a pool of
+/// their own.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     finish(Builder::new_current_thread(), work)
 }
@@ -55,7 +64,8 @@ pub fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T>
 fn finish<T>(mut builder: Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = builder.enable_all().build().map_err(Failure::unfinished)?;
     let result = runtime.block_on(work);
-    // Ends what is left, such as background jobs, without waiting for a search that was interrupted.
+    // Ends what is left, such as background jobs, without waiting for a search that was
+    // interrupted.
     runtime.shutdown_background();
     result
 }

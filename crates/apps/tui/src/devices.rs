@@ -8,7 +8,7 @@ use crate::look::{Look, brief};
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const CHART_CELLS: usize = 30;
 
-/// In at most `rows`, though each device gets one.
+/// Draws the devices in at most `rows` rows, though each device gets at least one.
 pub fn lines(devices: &[(Glance, Vec<String>)], look: Look, rows: usize) -> Vec<Line> {
     let theme = look.theme;
     let mut lines = Vec::new();
@@ -19,11 +19,15 @@ pub fn lines(devices: &[(Glance, Vec<String>)], look: Look, rows: usize) -> Vec<
             glance.problem.clone().unwrap_or(glance.kind.into()),
             format!("{} line{}", brief(glance.lines), if glance.lines == 1 { "" } else { "s" }),
         ];
-        about.extend(
-            (glance.rate >= 0.5).then(|| format!("{}/s", brief(glance.rate.round() as u64))),
-        );
-        about.extend((glance.dropped > 0).then(|| format!("{} dropped", brief(glance.dropped))));
-        about.extend((!watched.is_empty()).then(|| format!("watching for {}", watched.join(", "))));
+        if glance.rate >= 0.5 {
+            about.push(format!("{}/s", brief(glance.rate.round() as u64)));
+        }
+        if glance.dropped > 0 {
+            about.push(format!("{} dropped", brief(glance.dropped)));
+        }
+        if !watched.is_empty() {
+            about.push(format!("watching for {}", watched.join(", ")));
+        }
         lines.push(look.folded(
             &[(mark, style), (&glance.name, style), (" · ", theme.dim)],
             &about.join(" · "),
@@ -31,10 +35,10 @@ pub fn lines(devices: &[(Glance, Vec<String>)], look: Look, rows: usize) -> Vec<
         ));
         let room = (rows / devices.len()).saturating_sub(1);
         let charts = &glance.series[..glance.series.len().min(room / 2)];
-        lines.extend(charts.iter().map(|it| {
+        lines.extend(charts.iter().map(|series| {
             look.folded(
-                &[("  ", theme.dim), (&chart(it), theme.accent), (" ", theme.dim)],
-                &label(it),
+                &[("  ", theme.dim), (&chart(series), theme.accent), (" ", theme.dim)],
+                &label(series),
                 &[],
             )
         }));
@@ -50,8 +54,8 @@ fn label(series: &Series) -> String {
 
 fn chart(Series { values, .. }: &Series) -> String {
     let values = &values[values.len().saturating_sub(CHART_CELLS)..];
-    let (low, high) =
-        values.iter().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(*it), high.max(*it)));
+    let low = values.iter().copied().fold(f64::MAX, f64::min);
+    let high = values.iter().copied().fold(f64::MIN, f64::max);
     values
         .iter()
         .map(|value| BARS[(((value - low) / (high - low) * 7.0).round() as usize).min(7)])

@@ -12,13 +12,13 @@ use gremio_sys::text::{count, size};
 use gremio_widgets::{Line, Theme};
 
 use crate::look::Look;
-use crate::picker::{Kind, Picked, Picker};
+use crate::picker::{Picked, Picker, PickerKind};
 use crate::terminal::Terminal;
 
 const PROBLEMS_SHOWN: usize = 3;
 const LOCAL_MODELS_SHOWN: usize = 5;
 
-/// `None` if the person leaves.
+/// Asks what must be settled before the first message. Returns `None` if the person leaves.
 pub async fn prepare(
     terminal: &mut Terminal,
     theme: Theme,
@@ -27,17 +27,17 @@ pub async fn prepare(
 ) -> Result<Option<Start>> {
     let look = Look { theme, width: terminal.width };
     let places = start.catalog.places.clone();
-    let powers = start.waiting_for_trust();
+    let items = start.waiting_for_trust();
     terminal.draw(&welcome(&start.catalog, look), Vec::new(), None);
-    if !powers.is_empty() {
+    if !items.is_empty() {
         terminal.draw(
-            &[vec![Line::default()], power_lines(&powers, &places, look)].concat(),
+            &[vec![Line::default()], trust_lines(&items, &places, look)].concat(),
             Vec::new(),
             None,
         );
         match ask(terminal, theme, trust_question()).await {
             Picked::Option(1) => {
-                Trust::grant(&places, &powers)
+                Trust::grant(&places, &items)
                     .map_err(|error| unsaved(&Trust::file(&places), &error))?;
                 start = Start::new(places.clone(), start.overrides, "")?;
             }
@@ -54,8 +54,9 @@ pub async fn prepare(
         return chose.then(|| Start::new(places, start.overrides, "")).transpose();
     }
     let models = models?;
-    if let (gremio_host::Choice::Remote { service, .. }, None, None) =
-        (&models.main, &start.catalog.settings.model, &start.earlier)
+    if let gremio_host::Choice::Remote { service, .. } = &models.main
+        && start.catalog.settings.model.is_none()
+        && start.earlier.is_none()
     {
         let source = models.keys.variable(service).unwrap_or("the stored key");
         terminal.draw(
@@ -113,11 +114,13 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
         .skills
         .iter()
         .chain(&catalog.commands)
-        .map(|it| &it.origin)
-        .chain(agents().map(|it| &it.origin));
+        .map(|skill| &skill.origin)
+        .chain(agents().map(|agent| &agent.origin));
     let origins = origins.chain(catalog.instructions.iter().map(|instruction| &instruction.origin));
-    let harnesses: BTreeSet<&str> =
-        origins.filter(|it| it.dialect != Dialect::Standard).map(|it| it.dialect.title()).collect();
+    let harnesses: BTreeSet<&str> = origins
+        .filter(|origin| origin.dialect != Dialect::Standard)
+        .map(|origin| origin.dialect.title())
+        .collect();
     let from = if harnesses.is_empty() {
         String::new()
     } else {
@@ -129,12 +132,9 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
         &folder,
         &[],
     )];
-    lines.extend(
-        (!counts.is_empty())
-            .then(|| look.plain(&format!("{}{from}", counts.join(", ")), theme.dim))
-            .into_iter()
-            .flatten(),
-    );
+    if !counts.is_empty() {
+        lines.extend(look.plain(&format!("{}{from}", counts.join(", ")), theme.dim));
+    }
     for problem in problems {
         let mark = if problem.severity == Severity::Error {
             ("error: ", theme.bad)
@@ -147,22 +147,24 @@ fn welcome(catalog: &Catalog, look: Look) -> Vec<Line> {
             theme.dim,
         ));
     }
-    lines.extend((more > 0).then(|| look.line(&[("`gremio list` shows the rest.", theme.dim)])));
+    if more > 0 {
+        lines.push(look.line(&[("`gremio list` shows the rest.", theme.dim)]));
+    }
     lines
 }
 
-/// All of them, each whole.
-pub fn power_lines(powers: &[TrustItem], places: &Places, look: Look) -> Vec<Line> {
-    let power = |power: &TrustItem| {
+/// Lists everything that waits for trust, with nothing cut.
+pub fn trust_lines(items: &[TrustItem], places: &Places, look: Look) -> Vec<Line> {
+    let item = |item: &TrustItem| {
         look.beside(
             ("  • ", look.theme.warning),
-            &format!("{} {}", places.show(&power.path), power.what),
+            &format!("{} {}", places.show(&item.path), item.what),
             look.theme.text,
         )
     };
     look.plain("This project would run code or widen access:", look.theme.bold)
         .into_iter()
-        .chain(powers.iter().flat_map(power))
+        .chain(items.iter().flat_map(item))
         .collect()
 }
 
@@ -175,8 +177,8 @@ pub fn trust_question() -> Picker {
     Picker::numbered("Do you trust these?", &answers)
 }
 
-/// Saves the choice as the user's. Returns whether one was made. `address` is a server that a setting
-/// names with no model.
+/// Saves the choice as the user's. Returns whether one was made. `address` is a server that a
+/// setting names with no model.
 async fn choose_model(
     terminal: &mut Terminal,
     theme: Theme,
@@ -190,7 +192,7 @@ async fn choose_model(
     };
     local.truncate(LOCAL_MODELS_SHOWN);
     let mut options: Vec<_> =
-        local.iter().map(|it| (it.id.clone(), "already running".to_string())).collect();
+        local.iter().map(|model| (model.id.clone(), "already running".to_string())).collect();
     options.push(("A provider's key".into(), "Anthropic, OpenAI, Google or OpenRouter".into()));
     options.push(("A server's address".into(), "Ollama, or any that speaks OpenAI's API".into()));
     let mut listed = embedded.listed(places);
@@ -208,7 +210,7 @@ async fn choose_model(
         ));
     }
     loop {
-        let mut picker = Picker::new(Kind::Numbered, "Which model?", options.clone());
+        let mut picker = Picker::new(PickerKind::Numbered, "Which model?", options.clone());
         picker.note = format!(
             "No model is set. The choice is kept in {}. Esc leaves.",
             places.show(&places.config)
@@ -238,7 +240,7 @@ async fn ask_for_server(
     let mut note =
         "Such as http://127.0.0.1:8080/v1. If it needs a key, set GREMIO_API_KEY.".to_string();
     loop {
-        let mut picker = Picker::new(Kind::Text, "Its address", Vec::new());
+        let mut picker = Picker::new(PickerKind::Text, "Its address", Vec::new());
         picker.note = note;
         let Picked::Text(address) = ask(terminal, theme, picker).await else { return None };
         note = match models_at(&address, places).await {
@@ -246,9 +248,12 @@ async fn ask_for_server(
             Ok(models) => {
                 let options =
                     models.iter().map(|model| (model.id.clone(), String::new())).collect();
-                let Picked::Option(at) =
-                    ask(terminal, theme, Picker::new(Kind::Filtered, "Which model?", options))
-                        .await
+                let Picked::Option(at) = ask(
+                    terminal,
+                    theme,
+                    Picker::new(PickerKind::Filtered, "Which model?", options),
+                )
+                .await
                 else {
                     return None;
                 };
@@ -270,7 +275,7 @@ async fn ask_for_key(terminal: &mut Terminal, theme: Theme, places: &Places) -> 
         format!("It is kept in {}, which only you can read.", places.show(&Keys::file(places)));
     loop {
         let mut picker = Picker::new(
-            Kind::Secret,
+            PickerKind::Secret,
             &format!("Paste your {} key", services[at].title),
             Vec::new(),
         );

@@ -20,7 +20,8 @@ pub fn lines(report: &Report, look: Look) -> Vec<Line> {
 
     let has_cost = report.usage.cost.is_some_and(|cost| cost > 0.0);
     let figures = |row: &Row| {
-        let cost = row.cost.filter(|_| has_cost).map(|it| format!("{:>8}", format!("${it:.3}")));
+        let cost =
+            row.cost.filter(|_| has_cost).map(|cost| format!("{:>8}", format!("${cost:.3}")));
         format!(
             "{:>7}{:>7}{:>7}{}  ",
             brief(row.tokens),
@@ -32,7 +33,7 @@ pub fn lines(report: &Report, look: Look) -> Vec<Line> {
     let header =
         format!("{:12} tokens  spent cached{}", "", if has_cost { "    cost" } else { "" });
     lines.push(look.line(&[(&header, theme.dim)]));
-    let most = sizes.iter().map(|size| size.1).max().unwrap_or(0);
+    let most = kinds.iter().map(|row| row.tokens).max().unwrap_or(0);
     let room = look.width.saturating_sub(header.len() + 3).min(30);
     let line = |row: &Row, end: &str, style| {
         look.line(&[
@@ -49,16 +50,19 @@ pub fn lines(report: &Report, look: Look) -> Vec<Line> {
     lines.push(Line::default());
     lines.extend(rows.iter().take(ROWS_SHOWN).map(|row| line(row, &row.name, theme.text)));
     lines.push(Line::default());
-    for it in &report.subagents {
-        let text =
-            format!("{} kept {} tokens out of this thread.", it.agent, thousands(it.kept_out));
+    for subagent in &report.subagents {
+        let text = format!(
+            "{} kept {} tokens out of this thread.",
+            subagent.agent,
+            thousands(subagent.kept_out)
+        );
         lines.extend(look.beside(("▸ ", theme.accent), &text, theme.text));
     }
     lines.extend(
         report
             .advice
             .iter()
-            .flat_map(|it| look.beside(("◆ ", theme.warning), &it.to_string(), theme.text)),
+            .flat_map(|advice| look.beside(("◆ ", theme.warning), &advice.to_string(), theme.text)),
     );
     lines.extend(look.plain(
         &format!("{} `gremio context -c --all` lists every part.", report.caveat()),

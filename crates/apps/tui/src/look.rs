@@ -22,12 +22,12 @@ pub fn theme(catalog: &Catalog) -> Theme {
     })
 }
 
-/// For one line of anyone's text.
+/// Makes one harmless line of anyone's text.
 pub fn span(text: &str, style: Style) -> Span {
     Span::styled(harmless(text).replace('\n', " "), style)
 }
 
-/// `842`, `9.1k`, `200k`, `1.0M`
+/// A number in a few characters, such as `842`, `9.1k`, `200k` or `1.0M`.
 pub fn brief(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -38,12 +38,12 @@ pub fn brief(number: u64) -> String {
 }
 
 impl Look {
-    /// Cut to the width.
+    /// A line of these parts, cut to the width.
     pub fn line(&self, parts: &[(&str, Style)]) -> Line {
         cut(parts.iter().map(|(text, style)| span(text, *style)).collect(), self.width)
     }
 
-    /// `middle` is cut so that `tail` shows.
+    /// A line whose `middle` is cut so that `tail` shows.
     pub fn folded(&self, head: &[(&str, Style)], middle: &str, tail: &[(&str, Style)]) -> Line {
         let mut line = self.line(head);
         let tail = self.line(tail);
@@ -55,12 +55,13 @@ impl Look {
 
     /// All of `text`, wrapped beside a mark such as `› `.
     pub fn beside(&self, mark: (&str, Style), text: &str, style: Style) -> Vec<Line> {
-        let indent = " ".repeat(gremio_widgets::width(mark.0));
+        let (mark, mark_style) = mark;
+        let indent = " ".repeat(gremio_widgets::width(mark));
         let hanging = Line::raw(indent.clone());
         let mut lines = Vec::new();
         for row in harmless(text).split('\n') {
             let start =
-                if lines.is_empty() { span(mark.0, mark.1) } else { Span::raw(indent.clone()) };
+                if lines.is_empty() { span(mark, mark_style) } else { Span::raw(indent.clone()) };
             lines.extend(wrap(Line::from(vec![start, span(row, style)]), self.width, &hanging));
         }
         lines

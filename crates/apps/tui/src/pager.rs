@@ -45,7 +45,8 @@ impl Pager {
 
     fn up(&mut self, log: &Log, (mut cell, mut row): Place, mut rows: usize) -> Place {
         while rows > row && cell > 0 {
-            (rows, cell) = (rows - row, cell - 1);
+            rows -= row;
+            cell -= 1;
             row = self.cell(log, cell).len();
         }
         (cell, row.saturating_sub(rows))
@@ -54,7 +55,8 @@ impl Pager {
     fn down(&mut self, log: &Log, (mut cell, row): Place, rows: usize) -> Place {
         let mut row = row + rows;
         while cell < log.cells.len() && row >= self.cell(log, cell).len() {
-            (row, cell) = (row - self.cell(log, cell).len(), cell + 1);
+            row -= self.cell(log, cell).len();
+            cell += 1;
         }
         (cell, row)
     }
@@ -63,7 +65,7 @@ impl Pager {
         self.up(log, (log.cells.len(), 0), self.rows)
     }
 
-    /// Returns whether it stays open.
+    /// Handles a key, and returns whether the pager stays open.
     pub fn key(&mut self, key: KeyEvent, logs: &[Log]) -> bool {
         let log = &logs[self.log];
         let page = self.rows.saturating_sub(1).max(1);
@@ -95,7 +97,7 @@ impl Pager {
         true
     }
 
-    /// `notice` says what is waiting behind it.
+    /// The whole screen. `notice` says what is waiting behind it.
     pub fn view(&mut self, logs: &[Log], notice: &str) -> Vec<Line> {
         let log = &logs[self.log];
         let look = self.look;
@@ -112,7 +114,8 @@ impl Pager {
         while lines.len() <= self.rows && cell < log.cells.len() {
             let room = self.rows + 1 - lines.len();
             lines.extend(self.cell(log, cell).iter().skip(row).take(room).cloned());
-            (cell, row) = (cell + 1, 0);
+            cell += 1;
+            row = 0;
         }
         lines.resize(self.rows + 1, Line::default());
         let more = if logs.len() > 1 { " · tab subagents" } else { "" };

@@ -11,7 +11,7 @@ use crate::terminal::Input;
 const ROWS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum PickerKind {
     Numbered,
     Filtered,
     Text,
@@ -20,13 +20,15 @@ pub enum Kind {
 }
 
 pub struct Picker {
-    kind: Kind,
+    kind: PickerKind,
     title: String,
-    /// Said under the title.
+    /// The text under the title.
     pub note: String,
-    /// Each with what is said beside it.
+    /// Each option's label, with the text beside it.
     options: Vec<(String, String)>,
+    /// Each option without case or accents, for filtering.
     folded: Vec<String>,
+    /// The indexes of the options that pass the filter.
     shown: Vec<usize>,
     selected: usize,
     editor: Editor,
@@ -34,13 +36,13 @@ pub struct Picker {
 
 pub enum Picked {
     Option(usize),
-    /// Also what was typed into a filter that matches nothing.
+    /// A text, or what was typed into a filter that matches nothing.
     Text(String),
     Nothing,
 }
 
 impl Picker {
-    pub fn new(kind: Kind, title: &str, options: Vec<(String, String)>) -> Self {
+    pub fn new(kind: PickerKind, title: &str, options: Vec<(String, String)>) -> Self {
         let folded = |(label, about): &(String, String)| match format!("{label} {about}") {
             ascii if ascii.is_ascii() => ascii.to_ascii_lowercase(),
             other => fold(&other),
@@ -59,7 +61,7 @@ impl Picker {
 
     pub fn numbered(title: &str, options: &[(&str, &str)]) -> Self {
         Self::new(
-            Kind::Numbered,
+            PickerKind::Numbered,
             title,
             options.iter().map(|(label, about)| (label.to_string(), about.to_string())).collect(),
         )
@@ -68,7 +70,7 @@ impl Picker {
     pub fn take(&mut self, input: &Input, look: Look) -> Option<Picked> {
         match input {
             Input::Key(key) => return self.key(*key, look),
-            Input::Paste(text) if self.kind != Kind::Numbered => {
+            Input::Paste(text) if self.kind != PickerKind::Numbered => {
                 self.editor.insert(&one_line(text, 4000))
             }
             Input::Stop => return Some(Picked::Nothing),
@@ -97,24 +99,28 @@ impl Picker {
             }
             (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(ROWS),
             (KeyCode::PageDown, _) => self.selected = (self.selected + ROWS).min(count - 1),
-            (KeyCode::Char(digit), false) if self.kind == Kind::Numbered => {
+            (KeyCode::Char(digit), false) if self.kind == PickerKind::Numbered => {
                 let at = (digit.to_digit(10)? as usize).checked_sub(1)?;
                 return (at < self.options.len()).then_some(Picked::Option(at));
             }
-            _ if self.kind != Kind::Numbered && self.editor.key(key, look.width) => self.filter(),
+            _ if self.kind != PickerKind::Numbered && self.editor.key(key, look.width) => {
+                self.filter()
+            }
             _ => {}
         }
         None
     }
 
-    /// Those whose label matches come before those that only mention it.
+    /// Applies the filter. Options whose label matches come before those that only mention it.
     fn filter(&mut self) {
-        if self.kind == Kind::Filtered {
+        if self.kind == PickerKind::Filtered {
             let typed = fold(self.editor.text());
             let holds = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
             self.shown = (0..self.options.len()).filter(|at| holds(&self.folded[*at])).collect();
             let label = |at: usize| {
-                &self.folded[at][..self.folded[at].floor_char_boundary(self.options[at].0.len())]
+                let (label, _) = &self.options[at];
+                let folded = &self.folded[at];
+                &folded[..folded.floor_char_boundary(label.len())]
             };
             self.shown.sort_by_cached_key(|at| !holds(label(*at)));
             self.selected = 0;
@@ -124,17 +130,13 @@ impl Picker {
     pub fn view(&self, look: Look) -> (Vec<Line>, Option<(usize, usize)>) {
         let theme = look.theme;
         let mut lines = look.plain(&self.title, theme.bold);
-        lines.extend(
-            (!self.note.is_empty())
-                .then(|| look.plain(&self.note, theme.dim))
-                .into_iter()
-                .flatten()
-                .take(4),
-        );
+        if !self.note.is_empty() {
+            lines.extend(look.plain(&self.note, theme.dim).into_iter().take(4));
+        }
         let mut cursor = None;
-        if self.kind != Kind::Numbered {
+        if self.kind != PickerKind::Numbered {
             let (mut rows, (_, column)) = match self.kind {
-                Kind::Secret => {
+                PickerKind::Secret => {
                     let dots = self.editor.text().len().min(look.width.saturating_sub(4));
                     (vec![Line::raw("•".repeat(dots))], (0, dots))
                 }
@@ -147,7 +149,8 @@ impl Picker {
         let from = self.selected.saturating_sub(ROWS - 1);
         let visible = || self.shown.iter().enumerate().skip(from).take(ROWS);
         let column = visible()
-            .map(|(_, at)| width(&one_line(&self.options[*at].0, look.width)))
+            .map(|(_, at)| &self.options[*at])
+            .map(|(label, _)| width(&one_line(label, look.width)))
             .max()
             .unwrap_or(0);
         for (place, at) in visible() {
@@ -155,7 +158,7 @@ impl Picker {
             let is_selected = place == self.selected;
             let (mark, style) =
                 if is_selected { ("❯ ", theme.accent.bold()) } else { ("  ", theme.text) };
-            if self.kind == Kind::Numbered {
+            if self.kind == PickerKind::Numbered {
                 // An answer is never cut: it may say what it lets through.
                 let about = if about.is_empty() { String::new() } else { format!(": {about}") };
                 lines.extend(look.beside(
@@ -177,11 +180,11 @@ impl Picker {
             }
         }
         let keys = match (self.kind, self.shown.len()) {
-            (Kind::Filtered, 0) => "nothing matches · esc".into(),
-            (Kind::Filtered, all) => {
+            (PickerKind::Filtered, 0) => "nothing matches · esc".into(),
+            (PickerKind::Filtered, all) => {
                 format!("{} of {all} · type to filter · enter · esc", self.selected + 1)
             }
-            (Kind::Numbered, _) => "a number, or ↑ ↓ and enter · esc".into(),
+            (PickerKind::Numbered, _) => "a number, or ↑ ↓ and enter · esc".into(),
             _ => "enter · esc".into(),
         };
         lines.push(look.line(&[(&keys, theme.dim)]));

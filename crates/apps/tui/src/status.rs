@@ -12,7 +12,7 @@ const FILLS: [&str; 2] = ["█", "▓"];
 const LEGEND_WIDTH: usize = 64;
 const MAX_CHIP_ROWS: usize = 3;
 
-/// Taken when the conversation changes, and not at every key.
+/// A snapshot that is taken when the session changes, and not at every key.
 #[derive(Default)]
 pub struct Status {
     agent: String,
@@ -44,7 +44,7 @@ impl Status {
         }
     }
 
-    /// `selected` is the one that Backspace would remove.
+    /// A chip for each attachment. `selected` is the one that Backspace would remove.
     pub fn chip_lines(&self, look: Look, selected: Option<usize>) -> Vec<Line> {
         let mut line = Line::default();
         for (at, (_, name)) in self.chips.iter().enumerate() {
@@ -67,7 +67,8 @@ impl Status {
         rows.into_iter().skip(from).take(MAX_CHIP_ROWS).collect()
     }
 
-    /// `running` is the agent of the turn that is under way, which keeps it.
+    /// The two status lines. `running` is the agent of the turn that is under way, which stays
+    /// until that ends.
     pub fn lines(&self, look: Look, running: Option<&str>) -> Vec<Line> {
         let theme = look.theme;
         let total = self.kinds.iter().map(|(_, tokens)| tokens).sum::<u64>();
@@ -82,10 +83,10 @@ impl Status {
             .map(|cost| format!(" · ${cost:.*}", if cost < 0.1 { 3 } else { 2 }))
             .unwrap_or_default();
         let room = Look { width: look.width.saturating_sub(line_width(&meter) + 3).max(1), ..look };
-        let earlier = running.filter(|it| !it.is_empty() && *it != self.agent);
+        let earlier = running.filter(|agent| !agent.is_empty() && *agent != self.agent);
         let agent =
             earlier.map_or(self.agent.clone(), |earlier| format!("{earlier}, then {}", self.agent));
-        // The provider is the first to go.
+        // When room is short, the provider's name is left out first.
         let is_tight = agent.len() + self.model.len() + cost.len() + 3 > room.width;
         let model = self.model.rsplit('/').next().filter(|_| is_tight).unwrap_or(&self.model);
         let mut first = room.folded(

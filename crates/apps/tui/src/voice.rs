@@ -1,4 +1,5 @@
-//! What is being recorded, transcribed or read aloud, and the line that shows it. None of it blocks.
+//! What is being recorded, transcribed or read aloud, and the line that shows it. None of it
+//! blocks.
 
 use std::future::pending;
 use std::sync::Arc;
@@ -18,29 +19,32 @@ use crate::look::Look;
 
 /// The seconds of silence that end a recording, unless `voice_pause` is set.
 const PAUSE: f64 = 1.5;
-/// The seconds that a recording waits for its first word, by hand and hands-free.
-const WAITS: (f64, f64) = (15.0, 120.0);
-/// Terminals tell of no key's release, but repeat one that is held: first within this long,
+/// The seconds that a recording waits for its first word, when a key started it.
+const WAIT: f64 = 15.0;
+/// The seconds that a hands-free recording waits for its first word.
+const HANDS_FREE_WAIT: f64 = 120.0;
+/// Terminals do not report a key's release, but they repeat a key that is held. The first repeat
+/// comes within this long.
 const FIRST_REPEAT: Duration = Duration::from_millis(750);
-/// and then within this long.
+/// Each later repeat comes within this long.
 const NEXT_REPEAT: Duration = Duration::from_millis(250);
 const METER_CELLS: usize = 12;
 
 pub struct Voice {
-    /// Those that it was made with.
+    /// The settings that it was made with.
     pub settings: VoiceSettings,
     pub transcriber: Transcriber,
-    /// A code, or `auto`.
+    /// A language's code, or `auto`.
     pub language: String,
     pub is_hands_free: bool,
-    /// Hands-free, it does not listen again until it is asked to.
+    /// Whether hands-free listening waits to be asked before it goes on.
     pub is_paused: bool,
-    /// Set while replies are read aloud.
+    /// The speaker, while replies are read aloud.
     pub speaker: Option<Speaker>,
     microphone: Microphone,
-    take: Option<Take>,
+    take: Option<OpenRecording>,
     loading: Option<BoxFuture<'static, Result<()>>>,
-    /// The bytes so far, and in all.
+    /// The bytes of the model that are downloaded, and its size.
     downloaded: watch::Receiver<(u64, u64)>,
     texts: FuturesOrdered<BoxFuture<'static, Result<String>>>,
     speech: Option<BoxFuture<'static, Result<()>>>,
@@ -48,15 +52,15 @@ pub struct Voice {
     pressed: Option<(Instant, u32)>,
 }
 
-struct Take {
+struct OpenRecording {
     recording: Recording,
     is_held: bool,
     /// Whether hands-free started it, and not a key.
     is_unasked: bool,
 }
 
-pub enum News {
-    /// Empty if there were no words in it.
+pub enum VoiceEvent {
+    /// A recording's text, which is empty if there were no words in it.
     Text(String),
     /// A recording ended with no speech in it.
     Silence,
@@ -103,7 +107,8 @@ impl Voice {
         self.is_recording() || !self.texts.is_empty() || self.speech.is_some()
     }
 
-    /// The key to talk: a tap starts or ends a recording, and holding it records until it is let go.
+    /// The key to talk: a tap starts or ends a recording, and holding it records until it is let
+    /// go.
     pub fn press(&mut self) {
         let last = self.pressed.filter(|(at, _)| at.elapsed() < FIRST_REPEAT);
         let repeats = last.map_or(0, |(_, repeats)| repeats + 1);
@@ -122,27 +127,34 @@ impl Voice {
     }
 
     fn record(&mut self, is_unasked: bool) {
-        // It would hear itself.
-        (self.speech, self.is_paused) = (None, false);
-        self.take = Some(Take { recording: self.microphone.record(), is_held: false, is_unasked });
+        // Speech is stopped, since the microphone would hear it.
+        self.speech = None;
+        self.is_paused = false;
+        self.take =
+            Some(OpenRecording { recording: self.microphone.record(), is_held: false, is_unasked });
     }
 
     /// Ends the recording and has it transcribed.
     pub fn finish(&mut self) {
         self.pressed = None;
-        self.take.iter_mut().for_each(|take| take.recording.stop());
+        if let Some(take) = &mut self.take {
+            take.recording.stop();
+        }
     }
 
     /// Drops the recording, its transcription and the speech. Returns whether there was any.
     pub fn cancel(&mut self) -> bool {
         let was_in_use = self.is_in_use();
         self.is_paused |= self.is_recording() || !self.texts.is_empty();
-        (self.take, self.texts, self.speech) = (None, FuturesOrdered::new(), None);
+        self.take = None;
+        self.texts = FuturesOrdered::new();
+        self.speech = None;
         self.pressed = None;
         was_in_use
     }
 
-    /// To be called before each frame. Hands-free, it listens while it `is_their_turn`.
+    /// Starts or ends a recording when it is time. Call it before each frame. Hands-free, it
+    /// listens while it `is_their_turn`.
     pub fn follow(&mut self, is_their_turn: bool) {
         let listens = is_their_turn && self.is_hands_free && !self.is_paused;
         self.take.take_if(|take| take.is_unasked && !listens);
@@ -156,14 +168,14 @@ impl Voice {
             _ if take.is_held => self.pressed.is_none_or(|(at, _)| at.elapsed() > NEXT_REPEAT),
             _ if pause == 0.0 => false,
             Some(seconds) => seconds >= pause,
-            None => heard.seconds >= if take.is_unasked { WAITS.1 } else { WAITS.0 },
+            None => heard.seconds >= if take.is_unasked { HANDS_FREE_WAIT } else { WAIT },
         };
         if is_over {
             take.recording.stop();
         }
     }
 
-    /// If replies are read aloud, and the person is not speaking.
+    /// Reads a reply aloud, if that is switched on and the person is not speaking.
     pub fn read(&mut self, reply: &str) {
         let Some(speaker) = self.speaker.clone().filter(|_| self.take.is_none()) else { return };
         let text = spoken(reply);
@@ -175,34 +187,38 @@ impl Voice {
         }
     }
 
-    /// Safe to cancel. It waits for ever while nothing is going on.
-    pub async fn next(&mut self) -> News {
+    /// Waits for the next event, for ever if nothing is going on. It is safe to cancel.
+    pub async fn next(&mut self) -> VoiceEvent {
         let outcome = tokio::select! {
             biased;
             loaded = or_never(self.loading.as_mut()) => {
                 self.loading = None;
-                loaded.map(|()| News::Nothing)
+                loaded.map(|()| VoiceEvent::Nothing)
             }
             samples = or_never(self.take.as_mut().map(|take| take.recording.ended())) => {
-                let has_speech = self.take.take().is_some_and(|take| take.recording.heard().pause.is_some());
-                samples.map(|it| if has_speech { self.transcribe(it) } else { News::Silence })
+                let heard = self.take.take().map(|take| take.recording.heard());
+                if heard.is_some_and(|heard| heard.pause.is_some()) {
+                    samples.map(|samples| self.transcribe(samples))
+                } else {
+                    samples.map(|_| VoiceEvent::Silence)
+                }
             }
-            Some(text) = self.texts.next() => text.map(News::Text),
+            Some(text) = self.texts.next() => text.map(VoiceEvent::Text),
             said = or_never(self.speech.as_mut()) => {
                 self.speech = None;
-                said.map(|()| News::Nothing)
+                said.map(|()| VoiceEvent::Nothing)
             }
         };
-        self.is_paused |= matches!(outcome, Err(_) | Ok(News::Silence));
-        outcome.unwrap_or_else(News::Failed)
+        self.is_paused |= matches!(outcome, Err(_) | Ok(VoiceEvent::Silence));
+        outcome.unwrap_or_else(VoiceEvent::Failed)
     }
 
-    fn transcribe(&mut self, samples: Vec<f32>) -> News {
+    fn transcribe(&mut self, samples: Vec<f32>) -> VoiceEvent {
         let transcriber = self.transcriber.clone();
         let language = self.language.clone();
         let text = async move { transcriber.transcribe_samples(samples, Some(&language)).await };
         self.texts.push_back(text.boxed());
-        News::Nothing
+        VoiceEvent::Nothing
     }
 
     pub fn lines(&self, look: Look, spinner: &str) -> Vec<Line> {

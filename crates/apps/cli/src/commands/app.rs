@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result {
 fn list(catalog: &Catalog, as_json: bool) {
     let problems: Vec<_> =
         catalog.problems.iter().filter(|problem| problem.code == "invalid-app").collect();
-    // The status, and what is wrong if anything is.
+    // This gives an app's status, and what is wrong with it if anything is.
     let status = |app: &App| match Handle::new(catalog, &app.name) {
         Ok(handle) if handle.is_signed_in() => ("signed-in", None),
         Ok(_) => ("ready", None),
@@ -93,7 +93,8 @@ fn list(catalog: &Catalog, as_json: bool) {
                 Transport::Http { .. } => "http",
             });
             fields["target"] = json!(app.summary());
-            (fields["status"], fields["error"]) = (json!(status), json!(error));
+            fields["status"] = json!(status);
+            fields["error"] = json!(error);
             fields
         };
         let apps: Vec<_> = apps.iter().map(describe).collect();
@@ -120,7 +121,9 @@ fn list(catalog: &Catalog, as_json: bool) {
     for error in apps.iter().filter_map(|(_, (_, error))| error.as_ref()) {
         screen::note(&format!("warning: {error}"));
     }
-    problems.iter().for_each(|problem| screen::note(&screen::problem(problem, &catalog.places)));
+    for problem in problems {
+        screen::note(&screen::problem(problem, &catalog.places));
+    }
 }
 
 fn show(app: &str, Contents { instructions, tools, prompts, resources }: &Contents, as_json: bool) {

@@ -69,7 +69,8 @@ pub fn run(arguments: &Arguments) -> Result {
     if let Some(error) = report.settings_error {
         return Err(Failure::usage(error));
     }
-    let fails = |it: &Finding| it.severity == Severity::Error || arguments.fail_on_warnings;
+    let fails =
+        |finding: &Finding| finding.severity == Severity::Error || arguments.fail_on_warnings;
     Ok(if report.problems.iter().any(fails) { Exit::Fail } else { Exit::Done })
 }
 
@@ -81,9 +82,9 @@ fn print(report: &Report, format: Format, places: &Places) {
         Format::Short => screen::print(
             &report.problems.iter().map(|problem| problem.brief(places)).collect::<String>(),
         ),
-        Format::Github => {
-            screen::print(&annotated().map(|it| it.for_github() + "\n").collect::<String>())
-        }
+        Format::Github => screen::print(
+            &annotated().map(|annotation| annotation.for_github() + "\n").collect::<String>(),
+        ),
         Format::Sarif => {
             let codes: BTreeSet<&str> =
                 report.problems.iter().map(|problem| problem.code).collect();
@@ -146,7 +147,7 @@ fn explain(name: &str, format: Format) -> Result {
         "" => Code::all(),
         _ => std::slice::from_ref(Code::named(name).ok_or_else(unknown)?),
     };
-    let row = |it: &Code| [it.name, it.level, it.summary].map(String::from).into();
+    let row = |code: &Code| [code.name, code.level, code.summary].map(String::from).into();
     match (format, codes) {
         (Format::Json, _) => screen::json(&json!({"codes": codes})),
         (_, [code]) => screen::print(&code.page()),

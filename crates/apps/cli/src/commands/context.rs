@@ -84,7 +84,7 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     };
     let titles: String = ["TOKENS", "SPENT", "CACHED", "COST"][..columns]
         .iter()
-        .map(|it| format!("{it:>10}"))
+        .map(|title| format!("{title:>10}"))
         .collect();
     let kinds = report.by_kind();
     let most = kinds.iter().map(|row| row.tokens).max().unwrap_or(0).max(1);
@@ -110,9 +110,14 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     if !report.subagents.is_empty() {
         screen::line("");
     }
-    let row = |it: &gremio_agent::ledger::Subagent| {
-        let figures = [it.kept_out, it.saved].map(thousands);
-        [&[it.agent.clone(), it.thread.0.clone()], &figures[..], &[it.usage.to_string()]].concat()
+    let row = |subagent: &gremio_agent::ledger::Subagent| {
+        let figures = [subagent.kept_out, subagent.saved].map(thousands);
+        [
+            &[subagent.agent.clone(), subagent.thread.0.clone()],
+            &figures[..],
+            &[subagent.usage.to_string()],
+        ]
+        .concat()
     };
     let header = ["SUBAGENT", "THREAD", "KEPT OUT", "SAVED SINCE", "USED"];
     screen::table(&header, report.subagents.iter().map(row).collect());
@@ -126,7 +131,7 @@ fn print(report: &Report, thread: Option<&ThreadId>, all: bool) {
     }
 }
 
-/// In eighths of a cell.
+/// A bar whose length is exact to an eighth of a cell.
 fn bar(tokens: u64, most: u64) -> String {
     let eighths = (tokens * BAR_WIDTH * 8).div_ceil(most) as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]

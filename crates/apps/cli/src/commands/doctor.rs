@@ -25,24 +25,25 @@ pub fn run(arguments: &Arguments) -> Result {
     let keys = Keys::load(&catalog.places);
     let checkup = setup::block_on(async { Ok(Checkup::of(&catalog, &keys).await) })?;
     let models = Models::new(keys.clone(), &catalog.settings, None);
-    let model = models.as_ref().ok().map(|it| it.main.id());
+    let model = models.as_ref().ok().map(|models| models.main.id());
     let model_fix = models.as_ref().ok().and_then(|models| model_fix(models, &catalog));
     let settings_error = catalog.settings_error.as_ref().map(ToString::to_string);
-    let error = settings_error.or(models.as_ref().err().map(|it| it.to_string()));
+    let error = settings_error.or(models.as_ref().err().map(|error| error.to_string()));
     let key = |service: &Service| match &models {
         Ok(models) => models.key_source(service),
         Err(_) => keys.variable(service).or(keys.is_stored(service).then_some("stored")),
     };
     let mut waiting = catalog.trust_items();
-    waiting.retain(|power| !catalog.trust.covers(power));
-    let recorder = Microphone::find(&catalog).map(|it| it.name().to_string());
-    let speaker = Speaker::find(&catalog).map(|it| it.name().to_string());
+    waiting.retain(|item| !catalog.trust.covers(item));
+    let recorder = Microphone::find(&catalog).map(|microphone| microphone.name().to_string());
+    let speaker = Speaker::find(&catalog).map(|speaker| speaker.name().to_string());
     let transcriber = (cfg!(feature = "local") || catalog.settings.voice.url.is_some())
         .then(|| Transcriber::new(&catalog, Arc::new(embedded::Models)).describe());
-    let lacking = [&recorder, &speaker].into_iter().filter_map(|it| it.as_ref().err());
+    let lacking = [&recorder, &speaker].into_iter().filter_map(|found| found.as_ref().err());
     let mut lacking: Vec<String> = lacking.map(ToString::to_string).collect();
-    lacking
-        .extend(transcriber.is_none().then(|| "this build has no Whisper; set voice_url".into()));
+    if transcriber.is_none() {
+        lacking.push("this build has no Whisper; set voice_url".into());
+    }
     let recorder = recorder.ok();
     let speaker = speaker.ok();
     let exit = if error.is_some() { Exit::Usage } else { Exit::Done };
@@ -56,7 +57,12 @@ pub fn run(arguments: &Arguments) -> Result {
             "model": model,
             "model_fix": model_fix,
             "providers": providers,
-            "voice": {"transcriber": transcriber, "recorder": recorder, "speaker": speaker, "problems": lacking},
+            "voice": {
+                "transcriber": transcriber,
+                "recorder": recorder,
+                "speaker": speaker,
+                "problems": lacking,
+            },
             "settings_error": error,
             "waiting_for_trust": waiting,
             "scripts": checkup.scripts,
@@ -78,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result {
         format!("Keys: {}", keyed.join(", "))
     });
     let [by, recorder, speaker] =
-        [transcriber, recorder, speaker].map(|it| it.unwrap_or("none".into()));
+        [transcriber, recorder, speaker].map(|part| part.unwrap_or("none".into()));
     screen::line(&format!("Voice: {by}; recorder: {recorder}; speaker: {speaker}"));
     lacking.iter().for_each(|problem| screen::line(&format!("  {problem}")));
     screen::line(if waiting.is_empty() {
@@ -86,7 +92,9 @@ pub fn run(arguments: &Arguments) -> Result {
     } else {
         "Trust: these wait for `gremio trust`"
     });
-    waiting.iter().for_each(|it| screen::line(&format!("  {} {}", places.show(&it.path), it.what)));
+    waiting
+        .iter()
+        .for_each(|item| screen::line(&format!("  {} {}", places.show(&item.path), item.what)));
     screen::line("\nRuntimes:");
     checkup.programs.iter().for_each(|program| screen::line(&runtime(program, places)));
     for scripts in checkup.scripts.chunk_by(|a, b| a.skill == b.skill) {
@@ -101,13 +109,14 @@ fn model_fix(models: &Models, catalog: &Catalog) -> Option<String> {
     let hosted = "set a provider's key or GREMIO_MODEL (see `gremio models`)";
     match &models.main {
         Choice::Remote { service, name } => {
-            models.connect(service, name).err().map(|it| it.to_string())
+            models.connect(service, name).err().map(|error| error.to_string())
         }
         Choice::Embedded(_) if !cfg!(feature = "local") => {
             Some(format!("this build has no embedded model; {hosted}"))
         }
         Choice::Embedded(name) if embedded::on_disk(name, catalog).is_none() => Some(format!(
-            "it is not on this machine; run `gremio models download {name}`, or for real work {hosted}"
+            "it is not on this machine; run `gremio models download {name}`, or for real \
+             work {hosted}"
         )),
         Choice::Embedded(_) => {
             (!models.is_chosen()).then(|| format!("it is for small jobs; for real work {hosted}"))
@@ -117,7 +126,8 @@ fn model_fix(models: &Models, catalog: &Catalog) -> Option<String> {
 
 fn runtime(ProgramState { name, path, version, fix }: &ProgramState, places: &Places) -> String {
     let state = version.as_deref().unwrap_or(if path.is_some() { "broken" } else { "missing" });
-    let details: Vec<String> = path.iter().map(|it| places.show(it)).chain(fix.clone()).collect();
+    let details: Vec<String> =
+        path.iter().map(|path| places.show(path)).chain(fix.clone()).collect();
     format!("  {name:<7} {state:<9} {}", details.join(": "))
 }
 
@@ -134,7 +144,7 @@ fn show(script: &ScriptState, places: &Places) {
     });
     for environment in &script.environments {
         let state = if environment.built { "built" } else { "not built yet" };
-        let packages = Some(environment.packages.join(", ")).filter(|it| !it.is_empty());
+        let packages = Some(environment.packages.join(", ")).filter(|list| !list.is_empty());
         let packages = packages.unwrap_or("no packages".into());
         screen::line(&format!("    {} ({state}): {packages}", places.show(&environment.path)));
     }

@@ -32,8 +32,8 @@ pub fn run(arguments: &Arguments, equipped: bool) -> Result {
         });
         return Err(Failure::usage(format!("there is no skill `{}`; {hint}", arguments.skill)));
     }
-    let agent_name = agent.map_or(&arguments.agent, |it| &it.name);
-    let name = skill.map_or(&arguments.skill, |it| &it.name);
+    let agent_name = agent.map_or(&arguments.agent, |agent| &agent.name);
+    let name = skill.map_or(&arguments.skill, |skill| &skill.name);
     let changed = equipment::set(places, agent_name, name, equipped)
         .map_err(Failure::writing(&equipment::file(places)))?;
     if arguments.json {
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, equipped: bool) -> Result {
         (false, false, None) => format!("`{agent_name}` did not have `{name}` equipped."),
     });
     if let Some(skill) =
-        skill.filter(|it| equipped && it.origin.scope == gremio_catalog::Scope::Project)
+        skill.filter(|skill| equipped && skill.origin.scope == gremio_catalog::Scope::Project)
     {
         screen::note(&format!(
             "The skill belongs to this project. To have it in others, copy {} to ~/.agents/skills.",

@@ -73,9 +73,9 @@ fn print_target(Target { harness, items, docs_tokens }: &Target) {
     for Item { kind, name, source, state, losses, wider, notes, .. } in items {
         let lost = if *state == State::LeftOut { "left out" } else { "lost" };
         let labelled = [(lost, losses), ("wider access", wider), ("note", notes)];
-        let lines = labelled
-            .iter()
-            .flat_map(|(label, all)| all.iter().map(move |it| format!("    {label}: {it}\n")));
+        let lines = labelled.iter().flat_map(|(label, all)| {
+            all.iter().map(move |remark| format!("    {label}: {remark}\n"))
+        });
         let lines: String = lines.collect();
         if !lines.is_empty() {
             screen::print(&format!("  {kind} {name} ({})\n{lines}", source.display()));

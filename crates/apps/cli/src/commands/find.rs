@@ -30,14 +30,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = Arc::new(setup::catalog(setup::places()?, false));
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     for problem in &catalog.problems {
         screen::note(&screen::problem(problem, &catalog.places));
     }
     let finder = embedded::finder(&catalog.places);
     let mut last_fault = None;
     let mut answer = |query: &str| {
-        // Agents are matched too, and left out.
+        // Agents are matched too but not shown, so the limit leaves room for them.
         let limit = arguments.limit.saturating_add(catalog.agents.len());
         let found = embedded::with_bar("Indexing", |report| {
             finder.search(&catalog, query, Effort::Thorough, limit, report)
@@ -71,15 +71,16 @@ fn print(catalog: &Catalog, found: &Found, arguments: &Arguments) {
     });
     let skills: Vec<_> = skills.take(arguments.limit).collect();
     if arguments.json {
-        let results = skills.iter().map(|(skill, it)| result(skill, it, arguments.explain));
+        let results =
+            skills.iter().map(|(skill, matched)| result(skill, matched, arguments.explain));
         screen::json(&json!({"results": results.collect::<Vec<_>>(), "model": found.model}));
     } else if skills.is_empty() {
         screen::note("Nothing matches.");
     } else {
-        let row = |(skill, it): &(&Skill, &Match)| {
+        let row = |(skill, matched): &(&Skill, &Match)| {
             let kind = json!(skill.kind).as_str().unwrap_or_default().into();
-            let strength = strength(it.strength).into();
-            let score = format!("{:.2}", it.score);
+            let strength = strength(matched.strength).into();
+            let score = format!("{:.2}", matched.score);
             vec![skill.name.clone(), kind, strength, score, skill.description.clone()]
         };
         let header = ["NAME", "KIND", "STRENGTH", "SCORE", "DESCRIPTION"];
@@ -97,14 +98,14 @@ fn result(skill: &Skill, found: &Match, explain: bool) -> Value {
         "path": skill.origin.path.to_string_lossy(),
     });
     if explain {
-        let it = found.evidence;
+        let evidence = found.evidence;
         result["evidence"] = json!({
-            "head": short(it.head),
-            "body": short(it.body),
-            "name": short(it.name),
-            "covered": short(it.covered),
-            "request": short(it.request),
-            "similarity": it.similarity.map(short),
+            "head": short(evidence.head),
+            "body": short(evidence.body),
+            "name": short(evidence.name),
+            "covered": short(evidence.covered),
+            "request": short(evidence.request),
+            "similarity": evidence.similarity.map(short),
         });
     }
     result

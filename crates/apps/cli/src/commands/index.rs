@@ -28,7 +28,7 @@ pub fn run(arguments: &Arguments) -> Result {
         return remove(&setup::places()?, arguments.json);
     }
     let catalog = Arc::new(setup::catalog(setup::places()?, false));
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     let places = &catalog.places;
     let mut kept = IndexedModels::load(places);
     let IndexedModels(models) = wanted(arguments, &catalog, &kept)?;
@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Result {
             screen::line(&format!("{model}: {vectors}, {} new", encoded.new));
         }
     }
-    // Listed only now, so that no search finds itself finishing an interrupted first run.
+    // The models are listed only now, so that no search has to finish an interrupted first run.
     kept.0.retain(|known| arguments.model.is_none() && !models.contains(known));
     kept.0.splice(..0, models);
     kept.save(places).map_err(Failure::writing(&IndexedModels::file(places)))?;
@@ -64,7 +64,8 @@ fn wanted(arguments: &Arguments, catalog: &Catalog, kept: &IndexedModels) -> Res
         None | Some("auto") => return Ok(IndexedModels::automatic(catalog)),
         Some("none") => {
             return Err(Failure::usage(
-                "the embedding model is `none`; choose one with --model, or delete the index with --drop",
+                "the embedding model is `none`; choose one with --model, or delete the \
+                 index with --drop",
             ));
         }
         Some(listed @ ("multilingual" | "english")) => listed.into(),
@@ -73,7 +74,8 @@ fn wanted(arguments: &Arguments, catalog: &Catalog, kept: &IndexedModels) -> Res
         }
         Some(other) => {
             return Err(Failure::usage(format!(
-                "`{other}` is no embedding model; choose `auto`, `multilingual`, `english` or a folder"
+                "`{other}` is no embedding model; choose `auto`, `multilingual`, `english` \
+                 or a folder"
             )));
         }
     };
@@ -85,10 +87,12 @@ fn remove(places: &Places, as_json: bool) -> Result {
         let cache = places.show(&places.cache);
         Failure::unfinished(format!("cannot delete the index in {cache}: {error}"))
     })?;
-    match (as_json, dropped) {
-        (true, _) => screen::json(&json!({"dropped": dropped})),
-        (_, true) => screen::line("Dropped the index. Models stay in the Hugging Face cache."),
-        (_, false) => screen::line("There is no index."),
+    if as_json {
+        screen::json(&json!({"dropped": dropped}));
+    } else if dropped {
+        screen::line("Dropped the index. Models stay in the Hugging Face cache.");
+    } else {
+        screen::line("There is no index.");
     }
     Ok(Exit::Done)
 }

@@ -31,7 +31,7 @@ enum Command {
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     let models = Models::new(Keys::load(&catalog.places), &catalog.settings, None)?;
     let ids = match &arguments.command {
         None | Some(Command::List { provider: None }) => {
@@ -70,18 +70,28 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
     let local = embedded::listed(&catalog.places);
     if as_json {
         let price = |model: &ModelInfo| {
-            model
-                .price
-                .map(|it| json!({"input": it.input, "output": it.output, "cached": it.cached}))
+            let price = model.price?;
+            Some(json!({"input": price.input, "output": price.output, "cached": price.cached}))
         };
-        let hosted = known().map(|(service, model)| json!({"id": id(service, model), "window": model.window, "price": price(model)}));
-        let providers = SERVICES.iter().map(
-            |service| json!({"id": service.id, "key": key(service), "address": address(service)}),
-        );
-        let all: Vec<_> = hosted.chain(local.iter().map(|model| json!({"id": model.id, "download_bytes": model.download_bytes, "downloaded": model.downloaded}))).collect();
-        screen::json(
-            &json!({"default": models.main.id(), "providers": providers.collect::<Vec<_>>(), "models": all}),
-        );
+        let mut all = Vec::new();
+        for (service, model) in known() {
+            all.push(
+                json!({"id": id(service, model), "window": model.window, "price": price(model)}),
+            );
+        }
+        for model in &local {
+            all.push(json!({
+                "id": model.id,
+                "download_bytes": model.download_bytes,
+                "downloaded": model.downloaded,
+            }));
+        }
+        let provider = |service: &'static Service| {
+            let key = key(service);
+            json!({"id": service.id, "key": key, "address": address(service)})
+        };
+        let providers: Vec<_> = SERVICES.iter().map(provider).collect();
+        screen::json(&json!({"default": models.main.id(), "providers": providers, "models": all}));
         return Exit::Done;
     }
     let provider = |service: &'static Service| {
@@ -99,7 +109,8 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
     let hosted = known()
         .filter(|(service, _)| service.id != "openrouter" || key(service).is_some())
         .map(|(service, model)| {
-            let price = model.price.map(|it| format!("${} in, ${} out", it.input, it.output));
+            let price =
+                model.price.map(|price| format!("${} in, ${} out", price.input, price.output));
             vec![id(service, model), model.window.to_string(), price.unwrap_or_default()]
         });
     screen::line("");
@@ -110,10 +121,14 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
     screen::line("");
     screen::table(
         &["EMBEDDED MODEL", "SIZE", ""],
-        local.iter().map(|it| vec![it.id.clone(), size(it.download_bytes), state(it)]).collect(),
+        local
+            .iter()
+            .map(|model| vec![model.id.clone(), size(model.download_bytes), state(model)])
+            .collect(),
     );
     screen::line(&format!(
-        "\nIn use: {}. Set GREMIO_MODEL for another; `gremio models list PROVIDER` asks for all of a provider's.",
+        "\nIn use: {}. Set GREMIO_MODEL for another; `gremio models list PROVIDER` asks for \
+         all of a provider's.",
         models.main.id()
     ));
     Exit::Done

@@ -48,7 +48,8 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value = "30", help_heading = "Limits")]
     rate: NonZeroU32,
     /// How long a server may be silent before another takes over its turns
-    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = 1..=3600, help_heading = "Limits")]
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = 1..=3600)]
+    #[arg(help_heading = "Limits")]
     lease: i64,
     /// How long running turns get to finish when it is stopped
     #[arg(long, value_name = "SECONDS", default_value_t = 20, help_heading = "Limits")]
@@ -120,7 +121,7 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
         },
     );
     let mut catalog = setup::catalog(places, arguments.trust);
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     catalog.settings.model = arguments.model.clone().or(catalog.settings.model.take());
     flags::report_problems(&catalog);
     let project = catalog.places.root.clone();
@@ -138,13 +139,17 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
     let link = gremio_server::link(&url, &rooms.owners_link().await?.token);
     if !address.ip().is_loopback() && url.scheme() == "http" {
         screen::note(
-            "warning: tokens and messages cross the network in the clear; put an HTTPS proxy in front, and name it with --url",
+            "warning: tokens and messages cross the network in the clear; put an HTTPS \
+             proxy in front, and name it with --url",
         );
     }
     if arguments.json {
-        screen::json(
-            &json!({"url": url.as_str(), "address": address, "link": link, "store": rooms.store_name()}),
-        );
+        screen::json(&json!({
+            "url": url.as_str(),
+            "address": address,
+            "link": link,
+            "store": rooms.store_name(),
+        }));
     } else {
         screen::line(&format!(
             "Serving the rooms of {}, stored in {}.",
@@ -156,16 +161,11 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
     let stopped = async {
         signals.next().await;
         screen::note(
-            "Stopping. Turns that do not finish in time go on at the next start; signal again not to wait.",
+            "Stopping. Turns that do not finish in time go on at the next start; signal \
+             again not to wait.",
         );
-        rooms
-            .stop(async {
-                drop(
-                    tokio::time::timeout(Duration::from_secs(arguments.grace), signals.next())
-                        .await,
-                )
-            })
-            .await;
+        let grace = tokio::time::timeout(Duration::from_secs(arguments.grace), signals.next());
+        rooms.stop(async { drop(grace.await) }).await;
     };
     let config =
         gremio_server::Config { rooms: rooms.clone(), url, rate: arguments.rate, oidc, report };
@@ -190,7 +190,12 @@ async fn listen(written: &str) -> Result<TcpListener> {
         // After a restart, every client comes back at once.
         socket.listen(4096)
     };
-    bind.await.map_err(|error| Failure::usage(format!("cannot listen on {written}: {error}; give another address, as in --listen 127.0.0.1:4748")))
+    bind.await.map_err(|error| {
+        Failure::usage(format!(
+            "cannot listen on {written}: {error}; give another address, as in --listen \
+             127.0.0.1:4748"
+        ))
+    })
 }
 
 fn public_url(arguments: &Arguments, address: SocketAddr) -> Result<Url> {

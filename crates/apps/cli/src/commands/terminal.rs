@@ -13,7 +13,8 @@ pub fn run(flags: &Flags) -> Result {
         || places.variable("TERM") == Some("dumb")
     {
         return Err(Failure::usage(
-            "there is no terminal to draw on; for scripts and pipes, use: gremio run \"the task\". `gremio --help` has the rest",
+            "there is no terminal to draw on; for scripts and pipes, use: gremio run \"the \
+             task\". `gremio --help` has the rest",
         ));
     }
     let ending = setup::block_on_with_workers(async {

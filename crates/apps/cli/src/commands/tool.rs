@@ -117,7 +117,11 @@ fn report(result: std::result::Result<Reply, CallError>, as_json: bool) -> Resul
             }
             if as_json {
                 screen::json(&json!({
-                    "output": text, "is_error": false, "title": title, "metadata": metadata, "image": image,
+                    "output": text,
+                    "is_error": false,
+                    "title": title,
+                    "metadata": metadata,
+                    "image": image,
                 }))
             } else {
                 screen::line(text.strip_suffix('\n').unwrap_or(&text))

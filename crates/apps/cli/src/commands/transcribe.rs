@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     let transcriber = Transcriber::new(&catalog, Arc::new(embedded::Models));
     setup::block_on(async {
         for file in &arguments.files {
@@ -50,7 +50,7 @@ pub fn run(arguments: &Arguments) -> Result {
     })
 }
 
-/// No more of it than shows that it is too large.
+/// Reads a recording, but no more of it than shows that it is too large.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };

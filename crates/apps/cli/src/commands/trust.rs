@@ -23,37 +23,39 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    // Loaded as if trusted, so that what one power leads to, such as an import's imports, shows too.
+    // The catalog is loaded as if trusted, so that what one item leads to, such as an import's
+    // imports, shows too.
     let catalog = setup::catalog(setup::places()?, true);
     let places = &catalog.places;
-    let powers = catalog.trust_items();
+    let items = catalog.trust_items();
     let before = Trust::stored(places);
-    match arguments {
-        Arguments { show: true, .. } => Ok(()),
-        Arguments { revoke: true, .. } => Trust::revoke(places),
-        _ => Trust::grant(places, &powers),
+    if !arguments.show {
+        let saved =
+            if arguments.revoke { Trust::revoke(places) } else { Trust::grant(places, &items) };
+        saved.map_err(Failure::writing(&Trust::file(places)))?;
     }
-    .map_err(Failure::writing(&Trust::file(places)))?;
     let now = Trust::stored(places);
     if arguments.json {
-        let power = |power: &TrustItem| json!({"path": power.path, "what": power.what, "trusted": now.covers(power)});
-        screen::json(
-            &json!({"project": places.project(), "powers": powers.iter().map(power).collect::<Vec<_>>()}),
-        );
+        let describe = |item: &TrustItem| {
+            let trusted = now.covers(item);
+            json!({"path": item.path, "what": item.what, "trusted": trusted})
+        };
+        let described: Vec<_> = items.iter().map(describe).collect();
+        screen::json(&json!({"project": places.project(), "powers": described}));
         return Ok(Exit::Done);
     }
-    for power in &powers {
-        let state = match (before.covers(power), now.covers(power)) {
+    for item in &items {
+        let state = match (before.covers(item), now.covers(item)) {
             (false, true) => "new    ",
             (true, true) => "trusted",
             (_, false) => "waiting",
         };
-        screen::line(&format!("{state}  {} {}", places.show(&power.path), power.what));
+        screen::line(&format!("{state}  {} {}", places.show(&item.path), item.what));
     }
     let project = places.project().display();
     screen::line(&match arguments {
         Arguments { revoke: true, .. } => format!("{project} is no longer trusted."),
-        _ if powers.is_empty() => format!("Nothing in {project} needs trust."),
+        _ if items.is_empty() => format!("Nothing in {project} needs trust."),
         Arguments { show: true, .. } => "`gremio trust` trusts all of these.".into(),
         _ => format!(
             "{project} is trusted with these. Any that is added or changed will wait again."

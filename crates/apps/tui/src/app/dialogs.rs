@@ -11,9 +11,9 @@ use gremio_sys::text::one_line;
 
 use super::App;
 use crate::first_run;
-use crate::picker::{Kind, Picked, Picker};
+use crate::picker::{Picked, Picker, PickerKind};
 use crate::terminal::Input;
-use crate::thread::{self, Tone};
+use crate::thread::{self, Spacing, Tone};
 
 /// No key that is meant for a message may answer an approval. So one opens by itself only over an
 /// empty composer, and this long after the last key.
@@ -26,20 +26,26 @@ pub(super) struct Dialog {
 
 enum Purpose {
     Approve(Approval),
-    /// Asks why not.
+    /// The person refused, and is asked why.
     Refuse(Approval),
-    /// Messages to send. With a model, anything that is typed may be one too.
-    Choose(Vec<Choice>, bool),
+    /// Each choice is a message to send. Among models, anything that is typed may be one too.
+    Choose {
+        choices: Vec<Choice>,
+        is_model: bool,
+    },
     Recall(Vec<String>),
-    /// And where the message starts in the draft.
-    Clarify(Ambiguity, usize),
+    /// A mention has several meanings. The message starts at `start` in the draft.
+    Clarify {
+        ambiguity: Ambiguity,
+        start: usize,
+    },
     Trust(Vec<TrustItem>),
 }
 
 pub(super) struct Approval {
     id: String,
     thread: ThreadId,
-    /// Set for a subagent's: its name and its task.
+    /// The name and the task of the subagent that asks, if one does.
     agent: Option<String>,
     is_printed: bool,
     tool: String,
@@ -88,24 +94,23 @@ impl Approval {
 }
 
 impl App {
-    /// Opens the next one when it is safe to, or at once if the person `asks` for it.
+    /// Opens the next approval when that is safe, or at once if the person `asks` for it.
     pub(super) fn show_approval(&mut self, asks: bool) {
         let is_safe = self.prompt.editor.is_empty() && self.last_key.elapsed() >= TYPING;
         let is_free = self.dialog.is_none() && self.pager.is_none();
-        let Some(mut approval) =
-            (is_free && (asks || is_safe)).then(|| self.approvals.pop_front()).flatten()
-        else {
+        if !is_free || !(asks || is_safe) {
             return;
-        };
+        }
+        let Some(mut approval) = self.approvals.pop_front() else { return };
         if !std::mem::replace(&mut approval.is_printed, true) {
-            // Printed, since it may be longer than the screen.
+            // The call is printed into the scrollback, since it may be longer than the screen.
             let lines = thread::asked(
                 &approval.tool,
                 &approval.summary,
                 approval.change.as_ref(),
                 self.feed.look,
             );
-            self.feed.print(lines, Some(false));
+            self.feed.print(lines, Spacing::Apart);
         }
         self.dialog = Some(approval.question());
     }
@@ -119,39 +124,41 @@ impl App {
             other => matches!(other, Input::Paste(_)),
         };
         if let Some(Dialog { purpose: Purpose::Approve(approval), .. }) =
-            self.dialog.take_if(|it| is_text && matches!(it.purpose, Purpose::Approve(_)))
+            self.dialog.take_if(|dialog| is_text && matches!(dialog.purpose, Purpose::Approve(_)))
         {
             self.approvals.push_front(approval);
         }
     }
 
-    /// Those of a thread whose turn has ended, or all.
+    /// Withdraws the approvals of a thread whose turn has ended, or with `None` all of them.
     pub(super) fn withdraw_approvals(&mut self, thread: Option<&ThreadId>) {
         let is_over = |approval: &Approval| thread.is_none_or(|thread| *thread == approval.thread);
         self.approvals.retain(|approval| !is_over(approval));
-        self.dialog.take_if(
-            |it| matches!(&it.purpose, Purpose::Approve(it) | Purpose::Refuse(it) if is_over(it)),
-        );
+        self.dialog.take_if(|dialog| match &dialog.purpose {
+            Purpose::Approve(approval) | Purpose::Refuse(approval) => is_over(approval),
+            _ => false,
+        });
     }
 
     pub(super) fn ask_to_choose(&mut self, title: &str, choices: Vec<Choice>, is_model: bool) {
-        let option = |it: &Choice| {
+        let option = |choice: &Choice| {
             (
-                it.label.clone(),
-                format!("{}{}", if it.is_current { "(current) " } else { "" }, it.about),
+                choice.label.clone(),
+                format!("{}{}", if choice.is_current { "(current) " } else { "" }, choice.about),
             )
         };
-        let mut picker = Picker::new(Kind::Filtered, title, choices.iter().map(option).collect());
+        let mut picker =
+            Picker::new(PickerKind::Filtered, title, choices.iter().map(option).collect());
         picker.note = if is_model { "Or type any provider/model." } else { "" }.into();
-        self.dialog = Some(Dialog { picker, purpose: Purpose::Choose(choices, is_model) });
+        self.dialog = Some(Dialog { picker, purpose: Purpose::Choose { choices, is_model } });
     }
 
     pub(super) fn search_history(&mut self) {
         let mut seen = std::collections::HashSet::new();
         let all: Vec<String> =
-            self.prompt.history.iter().rev().filter(|it| seen.insert(*it)).cloned().collect();
+            self.prompt.history.iter().rev().filter(|text| seen.insert(*text)).cloned().collect();
         let option = |text: &String| (one_line(text, 1000), String::new());
-        let picker = Picker::new(Kind::Filtered, "History", all.iter().map(option).collect());
+        let picker = Picker::new(PickerKind::Filtered, "History", all.iter().map(option).collect());
         self.dialog = Some(Dialog { picker, purpose: Purpose::Recall(all) });
     }
 
@@ -161,20 +168,20 @@ impl App {
             .iter()
             .map(|(kind, mention)| (format!("The {kind}"), mention.clone()));
         let picker = Picker::new(
-            Kind::Numbered,
+            PickerKind::Numbered,
             &format!("Which @{} do you mean?", ambiguity.word),
             options.collect(),
         );
-        self.dialog = Some(Dialog { picker, purpose: Purpose::Clarify(ambiguity, start) });
+        self.dialog = Some(Dialog { picker, purpose: Purpose::Clarify { ambiguity, start } });
     }
 
-    pub(super) fn ask_for_trust(&mut self, powers: Vec<TrustItem>) {
+    pub(super) fn ask_for_trust(&mut self, items: Vec<TrustItem>) {
         self.feed.print(
-            first_run::power_lines(&powers, self.conversation.places(), self.feed.look),
-            Some(false),
+            first_run::trust_lines(&items, self.conversation.places(), self.feed.look),
+            Spacing::Apart,
         );
         self.dialog =
-            Some(Dialog { picker: first_run::trust_question(), purpose: Purpose::Trust(powers) });
+            Some(Dialog { picker: first_run::trust_question(), purpose: Purpose::Trust(items) });
     }
 
     pub(super) async fn take_in_dialog(&mut self, input: &Input) {
@@ -192,16 +199,17 @@ impl App {
                 self.conversation.answer(&approval.id, Decision::Always);
                 // Calls that were made beside this one asked before the answer was given.
                 let (same, rest) =
-                    std::mem::take(&mut self.approvals).into_iter().partition(|it| {
-                        (&it.always, &it.reason) == (&approval.always, &approval.reason)
+                    std::mem::take(&mut self.approvals).into_iter().partition(|other| {
+                        other.always == approval.always && other.reason == approval.reason
                     });
                 self.approvals = rest;
-                same.iter()
-                    .for_each(|it: &Approval| self.conversation.answer(&it.id, Decision::Allow));
+                for other in same {
+                    self.conversation.answer(&other.id, Decision::Allow);
+                }
             }
             (Purpose::Approve(approval), Picked::Option(_)) => {
                 let mut picker = Picker::new(
-                    Kind::Text,
+                    PickerKind::Text,
                     "Why not, or what instead? The model is told.",
                     Vec::new(),
                 );
@@ -221,19 +229,21 @@ impl App {
                 self.conversation.answer(&approval.id, Decision::Refuse { reason });
             }
             (Purpose::Refuse(approval), _) => self.dialog = Some(approval.question()),
-            (Purpose::Choose(choices, _), Picked::Option(at)) => {
+            (Purpose::Choose { choices, .. }, Picked::Option(at)) => {
                 self.send_text(&choices[at].message).await
             }
-            (Purpose::Choose(_, true), Picked::Text(id)) => {
+            (Purpose::Choose { is_model: true, .. }, Picked::Text(id)) => {
                 self.send_text(&format!("/{OWN}model {id}")).await
             }
             (Purpose::Recall(all), Picked::Option(at)) => self.prompt.set(&all[at]),
-            (Purpose::Clarify(Ambiguity { range, choices, .. }, start), Picked::Option(at)) => {
-                self.prompt.editor.replace(start + range.start..start + range.end, &choices[at].1);
+            (Purpose::Clarify { ambiguity, start }, Picked::Option(at)) => {
+                let Ambiguity { range, choices, .. } = ambiguity;
+                let (_, mention) = &choices[at];
+                self.prompt.editor.replace(start + range.start..start + range.end, mention);
                 self.send_draft().await;
             }
-            (Purpose::Trust(powers), Picked::Option(1)) => {
-                match self.conversation.trust(&powers).await {
+            (Purpose::Trust(items), Picked::Option(1)) => {
+                match self.conversation.trust(&items).await {
                     Ok(()) => self.feed.say(Tone::Plain, "Trusted."),
                     Err(error) => self.feed.say(Tone::Error, &error.to_string()),
                 }

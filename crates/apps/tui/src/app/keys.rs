@@ -68,7 +68,10 @@ impl App {
         let is_empty = self.prompt.editor.is_empty();
         let is_busy = self.conversation.is_busy();
         let last_chip = self.status.chips.len().checked_sub(1).filter(|_| is_empty);
-        let select = |app: &mut Self, chip| (app.chip, app.flash) = (Some(chip), REMOVE);
+        let select = |app: &mut Self, chip| {
+            app.chip = Some(chip);
+            app.flash = REMOVE;
+        };
         match (key.code, chip, last_chip) {
             // A held Backspace that has just emptied the composer takes nothing with it.
             (KeyCode::Backspace, ..)
@@ -79,7 +82,7 @@ impl App {
                 return;
             }
             (KeyCode::Backspace | KeyCode::Delete, Some(at), _) => {
-                let name = self.status.chips[at].1.clone();
+                let (_, name) = self.status.chips[at].clone();
                 return self
                     .deliver(Message { verb: Some(Verb::Detach { name }), ..Message::default() })
                     .await;
@@ -90,14 +93,12 @@ impl App {
             (KeyCode::Esc, Some(_), _) => return,
             _ => {}
         }
-        match (
-            self.prompt.key(key, self.feed.look),
-            key.code,
-            key.modifiers == KeyModifiers::CONTROL,
-        ) {
+        let handled = self.prompt.key(key, self.feed.look);
+        let is_control = key.modifiers == KeyModifiers::CONTROL;
+        match (handled, key.code, is_control) {
             (Handled::Send, ..) => self.send_draft().await,
             (Handled::Yes, KeyCode::Char('@' | '/'), _) if self.prompt.is_at_mark() => {
-                self.freshen_menu()
+                self.refresh_menu()
             }
             (Handled::Yes, ..) => {}
             (_, KeyCode::Tab | KeyCode::BackTab, _) => self.cycle_agents(key.code == KeyCode::Tab),
@@ -121,12 +122,12 @@ impl App {
     }
 
     /// The menu is drawn first as it was, and again if anything has changed on disk.
-    fn freshen_menu(&mut self) {
+    fn refresh_menu(&mut self) {
         if self.files_listed.is_some_and(|at| at.elapsed() > FILES_FRESH) {
             self.list_files();
         }
         let freshen = self.conversation.freshener();
-        self.look_up(move || super::Found::Catalog(freshen()));
+        self.look_up(move || super::Lookup::Catalog(freshen()));
     }
 
     fn cycle_agents(&mut self, forwards: bool) {
@@ -153,7 +154,7 @@ impl App {
         let edit = || {
             let file = tempfile::Builder::new().prefix("gremio-").suffix(".md").tempfile()?;
             std::fs::write(&file, draft)?;
-            // As git does, so that the variable may hold arguments.
+            // A shell runs the editor, as it does for git, so that the variable may hold arguments.
             let mut shell = std::process::Command::new("/bin/sh");
             match shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status()? {
                 status if status.success() => std::fs::read(&file),

@@ -1,4 +1,5 @@
-//! The loop: wait for a key or an update, change the state, and draw. Idle, it waits on nothing else.
+//! The loop: wait for a key or an update, change the state, and draw. Idle, it waits on nothing
+//! else.
 
 mod dialogs;
 mod keys;
@@ -39,30 +40,32 @@ pub struct App {
     status: Status,
     dialog: Option<Dialog>,
     pager: Option<Pager>,
-    /// Those that are not on the screen yet.
+    /// The approvals that are not on the screen yet.
     approvals: VecDeque<Approval>,
     /// Messages that were sent and are not in the thread yet.
     queued: VecDeque<String>,
     /// The chip that Backspace would remove.
     chip: Option<usize>,
-    /// Said in place of the status until the next key.
+    /// A hint that is shown in place of the status until the next key.
     flash: &'static str,
     busy_since: Instant,
     last_key: Instant,
-    found: (UnboundedSender<Found>, UnboundedReceiver<Found>),
-    /// When the project's files were last listed; `None` while they are being.
+    lookup_sender: UnboundedSender<Lookup>,
+    lookups: UnboundedReceiver<Lookup>,
+    /// When the project's files were last listed. It is `None` while they are being listed.
     files_listed: Option<Instant>,
-    /// Of the terminal at the last frame.
+    /// The terminal's height at the last frame.
     height: usize,
-    /// The devices as they were at that moment, each with the patterns that it is watched for.
-    glances: (Instant, Vec<(gremio_devices::Glance, Vec<String>)>),
-    /// Set while `/voice` is on.
+    /// The devices as they were at `devices_polled`, each with the patterns that it is watched for.
+    glances: Vec<(gremio_devices::Glance, Vec<String>)>,
+    devices_polled: Instant,
+    /// The microphone and the speaker, while `/voice` is on.
     voice: Option<Voice>,
     is_leaving: bool,
 }
 
 /// What other threads look up, so that the composer is there at once.
-enum Found {
+enum Lookup {
     Files(Files),
     History(Vec<String>),
     Catalog(Option<Fresh>),
@@ -76,6 +79,7 @@ impl App {
         events: &[Event],
     ) -> Self {
         let look = Look { theme, width: terminal.width };
+        let (lookup_sender, lookups) = unbounded_channel();
         let mut app = Self {
             feed: Feed::new(look, &conversation, events),
             prompt: Prompt::new(Menu::new(conversation.catalog().clone(), Files::default())),
@@ -90,29 +94,31 @@ impl App {
             flash: "",
             busy_since: Instant::now(),
             last_key: Instant::now(),
-            found: unbounded_channel(),
+            lookup_sender,
+            lookups,
             files_listed: None,
             height: 0,
-            glances: (Instant::now(), Vec::new()),
+            glances: Vec::new(),
+            devices_polled: Instant::now(),
             voice: None,
             is_leaving: false,
         };
         app.list_files();
         let store = app.conversation.store().clone();
         let root = app.conversation.places().root.clone();
-        app.look_up(move || Found::History(store.typed(&root).unwrap_or_default()));
+        app.look_up(move || Lookup::History(store.typed(&root).unwrap_or_default()));
         app
     }
 
-    fn look_up(&self, work: impl FnOnce() -> Found + Send + 'static) {
-        let sender = self.found.0.clone();
+    fn look_up(&self, work: impl FnOnce() -> Lookup + Send + 'static) {
+        let sender = self.lookup_sender.clone();
         std::thread::spawn(move || drop(sender.send(work())));
     }
 
     fn list_files(&mut self) {
         let places = self.conversation.places().clone();
         self.files_listed = None;
-        self.look_up(move || Found::Files(Files::find(&places)));
+        self.look_up(move || Lookup::Files(Files::find(&places)));
     }
 
     pub async fn run(mut self) -> Ending {
@@ -125,9 +131,9 @@ impl App {
             tokio::select! {
                 biased;
                 input = self.terminal.next() => self.take(input).await,
-                update = self.conversation.next() => self.see_all(update),
-                news = or_never(self.voice.as_mut().map(Voice::next)) => self.hear(news).await,
-                Some(found) = self.found.1.recv() => self.keep(found),
+                update = self.conversation.next() => self.apply_updates(update),
+                event = or_never(self.voice.as_mut().map(Voice::next)) => self.hear(event).await,
+                Some(found) = self.lookups.recv() => self.apply_lookup(found),
                 () = tokio::time::sleep(TICK), if is_busy || self.conversation.has_devices() => {}
             }
             self.follow_devices().await;
@@ -141,48 +147,51 @@ impl App {
         Ending { thread: conversation.is_stored().then(|| conversation.id().clone()), was_stopped }
     }
 
-    /// Once a tick at most, however fast lines or keys come.
+    /// Polls the devices once a tick at most, however fast lines or keys come.
     async fn follow_devices(&mut self) {
-        if self.glances.0.elapsed() < TICK && self.conversation.has_devices() {
+        if self.devices_polled.elapsed() < TICK && self.conversation.has_devices() {
             return;
         }
         let (wake, ended) = self.conversation.poll_watches();
-        self.glances = (Instant::now(), self.conversation.glances());
-        ended.iter().for_each(|it| self.feed.say(Tone::Plain, it));
+        self.devices_polled = Instant::now();
+        self.glances = self.conversation.glances();
+        for reason in &ended {
+            self.feed.say(Tone::Plain, reason);
+        }
         if let Some(message) = wake {
             self.deliver(message).await;
         }
     }
 
-    fn keep(&mut self, found: Found) {
+    fn apply_lookup(&mut self, found: Lookup) {
         match found {
-            Found::Files(files) => {
+            Lookup::Files(files) => {
                 let old = std::mem::replace(&mut self.prompt.menu.files, files);
                 // Freeing 100,000 names takes most of a frame.
                 std::thread::spawn(move || drop(old));
                 self.files_listed = Some(Instant::now());
                 self.prompt.suggest_again();
             }
-            Found::Catalog(None) => {}
-            Found::Catalog(Some(fresh)) => {
+            Lookup::Catalog(None) => {}
+            Lookup::Catalog(Some(fresh)) => {
                 self.conversation.adopt(fresh);
                 self.follow_conversation();
                 self.prompt.suggest_again();
             }
-            Found::History(mut earlier) => {
+            Lookup::History(mut earlier) => {
                 earlier.dedup();
                 self.prompt.history.splice(0..0, earlier);
             }
         }
     }
 
-    fn see_all(&mut self, first: Option<Update>) {
+    fn apply_updates(&mut self, first: Option<Update>) {
         let Some(first) = first else {
             self.feed.say(
                 Tone::Error,
                 &format!("the turn broke down; please report this. {}", last_panic()),
             );
-            return self.settle();
+            return self.become_idle();
         };
         let start = Instant::now();
         let mut next = Some(first);
@@ -190,20 +199,21 @@ impl App {
         while let Some(update) = next {
             self.feed.apply(&update);
             if let Update::Event(event) = &update {
-                self.see(event);
+                self.apply_event(event);
                 has_changed = true;
             }
-            next = (start.elapsed() < BATCH).then(|| self.conversation.waiting()).flatten();
+            next = if start.elapsed() < BATCH { self.conversation.waiting() } else { None };
         }
         if has_changed {
-            (self.status, self.chip) = (Status::of(&self.conversation), None);
+            self.status = Status::of(&self.conversation);
+            self.chip = None;
         }
         if !self.conversation.is_busy() {
-            self.settle();
+            self.become_idle();
         }
     }
 
-    fn see(&mut self, event: &Event) {
+    fn apply_event(&mut self, event: &Event) {
         let is_own = event.thread == *self.conversation.id();
         match &event.kind {
             EventKind::ApprovalAsked { .. } => {
@@ -211,13 +221,19 @@ impl App {
                 self.approvals.extend(Approval::of(event, child.map(|log| &*log.task)))
             }
             EventKind::Input { text, typed } if is_own && event.actor == Actor::Person => {
-                let at = self.queued.iter().position(|it| it == typed.as_ref().unwrap_or(text));
-                at.and_then(|at| self.queued.remove(at));
+                let at =
+                    self.queued.iter().position(|queued| queued == typed.as_ref().unwrap_or(text));
+                if let Some(at) = at {
+                    self.queued.remove(at);
+                }
             }
             EventKind::TurnEnded(outcome) => {
                 self.withdraw_approvals(Some(&event.thread));
-                if is_own && outcome.status == Ended::Done {
-                    self.voice.iter_mut().for_each(|voice| voice.read(&outcome.answer));
+                if is_own
+                    && outcome.status == Ended::Done
+                    && let Some(voice) = &mut self.voice
+                {
+                    voice.read(&outcome.answer);
                 }
                 // A message that never got in is not lost.
                 if is_own && outcome.status == Ended::Failed && self.feed.logs[0].said_nothing() {
@@ -229,8 +245,8 @@ impl App {
         }
     }
 
-    /// Nothing is running or waiting any more.
-    fn settle(&mut self) {
+    /// Forgets what was waiting, now that nothing is running.
+    fn become_idle(&mut self) {
         self.queued.clear();
         self.withdraw_approvals(None);
     }
@@ -239,19 +255,22 @@ impl App {
     fn give_back(&mut self, texts: impl IntoIterator<Item = String>) {
         let mut all: Vec<String> = texts.into_iter().collect();
         if !all.is_empty() {
-            all.extend(
-                Some(self.prompt.editor.text().to_string()).filter(|draft| !draft.is_empty()),
-            );
+            let draft = self.prompt.editor.text();
+            if !draft.is_empty() {
+                all.push(draft.into());
+            }
             self.prompt.set(&all.join("\n"));
         }
     }
 
     fn draw(&mut self) {
         self.terminal.follow_size();
-        if (self.feed.look.width, self.height) != (self.terminal.width, self.terminal.height) {
+        if self.feed.look.width != self.terminal.width || self.height != self.terminal.height {
             self.height = self.terminal.height;
             self.feed.resize(self.terminal.width);
-            self.pager.iter_mut().for_each(|pager| pager.resize(self.feed.look, self.height));
+            if let Some(pager) = &mut self.pager {
+                pager.resize(self.feed.look, self.height);
+            }
         }
         if let Some(pager) = &mut self.pager {
             let notice = if self.approvals.is_empty() { "" } else { "An approval is waiting · " };
@@ -293,11 +312,11 @@ impl App {
         self.terminal.draw(&self.feed.take_finished(), lines, cursor);
     }
 
-    /// No line of it is padded to the width. A terminal that narrows would wrap those, and push the
-    /// first into its scrollback, where they cannot be erased.
+    /// The composer's lines and its cursor. No line is padded to the width: a terminal that narrows
+    /// would wrap those, and push the first into its scrollback, where they cannot be erased.
     fn composer(&self) -> (Vec<Line>, Option<(usize, usize)>) {
         let look = self.feed.look;
-        let mut lines = crate::devices::lines(&self.glances.1, look, self.terminal.height / 3);
+        let mut lines = crate::devices::lines(&self.glances, look, self.terminal.height / 3);
         lines.extend(self.status.chip_lines(look, self.chip));
         let placeholder =
             if self.conversation.is_busy() { "Type to steer" } else { "Ask anything" };

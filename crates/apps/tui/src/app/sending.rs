@@ -7,11 +7,11 @@ use gremio_session::Done;
 
 use super::App;
 use crate::status::Status;
-use crate::thread::{Feed, Tone};
+use crate::thread::{Feed, Spacing, Tone};
 use crate::{help, ledger};
 
 impl App {
-    /// A draft that cannot be read stays in the composer.
+    /// Sends what is in the composer. A draft that cannot be read stays there.
     pub(super) async fn send_draft(&mut self) {
         let (text, pastes) = self.prompt.editor.parts();
         if text.trim().is_empty() {
@@ -25,7 +25,9 @@ impl App {
         if let Some(ambiguity) = message.ambiguities.first() {
             return self.ask_which(ambiguity.clone(), text.len() - text.trim_start().len());
         }
-        pastes.iter().for_each(|(placeholder, content)| message.fill(placeholder, content));
+        for (placeholder, content) in &pastes {
+            message.fill(placeholder, content);
+        }
         self.prompt.clear();
         self.deliver(message).await;
     }
@@ -54,7 +56,9 @@ impl App {
                 sent
             }
         };
-        result.unwrap_or_else(|error| self.feed.say(Tone::Error, &error.to_string()));
+        if let Err(error) = result {
+            self.feed.say(Tone::Error, &error.to_string());
+        }
         self.follow_conversation();
     }
 
@@ -76,20 +80,20 @@ impl App {
         match done? {
             Done::Said(text) => self.feed.say(Tone::Plain, &text),
             Done::Switched(text, events) => {
-                self.feed.print(vec![look.rule()], Some(false));
+                self.feed.print(vec![look.rule()], Spacing::Apart);
                 self.feed.say(Tone::Plain, &text);
                 self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
                 self.feed = Feed::new(look, &self.conversation, &events);
                 if is_fork {
-                    // It is all just above.
+                    // A fork's history is already on the screen, just above.
                     self.feed.take_finished();
                 }
             }
-            Done::Context(report) => self.feed.print(ledger::lines(&report, look), Some(false)),
+            Done::Context(report) => self.feed.print(ledger::lines(&report, look), Spacing::Apart),
             Done::Choose(title, choices) => self.ask_to_choose(&title, choices, is_model),
-            Done::Trust(powers) => self.ask_for_trust(powers),
+            Done::Trust(items) => self.ask_for_trust(items),
             Done::Voice(words) => self.set_voice(&words)?,
-            Done::Help => self.feed.print(help::lines(look), Some(false)),
+            Done::Help => self.feed.print(help::lines(look), Spacing::Apart),
             Done::Quit => self.is_leaving = true,
         }
         Ok(())

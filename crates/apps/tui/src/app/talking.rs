@@ -7,13 +7,14 @@ use gremio_session::{Error, Result};
 
 use super::App;
 use crate::thread::Tone;
-use crate::voice::{News, Voice};
+use crate::voice::{Voice, VoiceEvent};
 
 const USAGE: &str = "write it as `/voice`, or with any of: off, hands-free, aloud, en, es, auto";
 const SILENCE: &str = "No speech was heard. If you spoke, check that the microphone is not muted.";
 
 impl App {
-    /// Alone, the verb switches speech on or off; `hands-free` and `aloud` switch themselves.
+    /// Carries out `/voice`. Alone, it switches speech on or off; `hands-free` and `aloud` each
+    /// switch their own mode.
     pub(super) fn set_voice(&mut self, words: &str) -> Result<()> {
         if words == "off" || (words.is_empty() && self.voice.is_some()) {
             self.voice = None;
@@ -40,7 +41,9 @@ impl App {
             Some(voice) => voice,
             off => off.insert(Voice::new(&self.conversation)?),
         };
-        (voice.is_hands_free, voice.is_paused, voice.speaker) = (is_hands_free, false, speaker);
+        voice.is_hands_free = is_hands_free;
+        voice.is_paused = false;
+        voice.speaker = speaker;
         if let Some(code) = language {
             voice.language = code.unwrap_or("auto".into());
         }
@@ -92,23 +95,25 @@ impl App {
             self.feed
                 .say(Tone::Warning, "Voice is off, as its settings changed; /voice turns it on.");
         }
-        self.voice.iter_mut().for_each(|voice| voice.follow(is_their_turn));
+        if let Some(voice) = &mut self.voice {
+            voice.follow(is_their_turn);
+        }
     }
 
-    pub(super) async fn hear(&mut self, news: News) {
+    pub(super) async fn hear(&mut self, event: VoiceEvent) {
         let is_hands_free = self.voice.as_ref().is_some_and(|voice| voice.is_hands_free);
-        match news {
-            News::Nothing => {}
-            News::Failed(error) => self.feed.say(Tone::Error, &error.to_string()),
-            News::Silence => self.feed.say(Tone::Warning, SILENCE),
-            News::Text(text) if text.is_empty() => {
+        match event {
+            VoiceEvent::Nothing => {}
+            VoiceEvent::Failed(error) => self.feed.say(Tone::Error, &error.to_string()),
+            VoiceEvent::Silence => self.feed.say(Tone::Warning, SILENCE),
+            VoiceEvent::Text(text) if text.is_empty() => {
                 self.feed.say(Tone::Warning, "No words were made out.")
             }
-            News::Text(text) if is_hands_free && self.is_free() => {
+            VoiceEvent::Text(text) if is_hands_free && self.is_free() => {
                 self.prompt.set(&text);
                 self.send_draft().await
             }
-            News::Text(text) => {
+            VoiceEvent::Text(text) => {
                 let (before, after) =
                     self.prompt.editor.text().split_at(self.prompt.editor.cursor());
                 let space =

@@ -19,7 +19,7 @@ pub struct Prompt {
     suggestions: Option<Suggestions>,
     /// Where the word starts whose menu was closed.
     dismissed: Option<usize>,
-    /// The oldest first.
+    /// What was sent before, the oldest first.
     pub history: Vec<String>,
     /// The entry that is shown, and the draft that it took the place of.
     recalled: Option<(usize, String)>,
@@ -61,27 +61,31 @@ impl Prompt {
         });
     }
 
-    /// The same for a menu whose sources have changed, unless the person is choosing in it.
+    /// Suggests again after the menu's sources have changed, unless the person is choosing in it.
     pub fn suggest_again(&mut self) {
         if self.suggestions.as_ref().is_none_or(|open| !open.has_moved) {
             self.suggest();
         }
     }
 
-    /// With no menu, until the person types on.
+    /// Replaces the text. No menu opens until the person types on.
     pub fn set(&mut self, text: &str) {
         self.editor.set(text);
         self.dismissed = word_at(text, text.len()).map(|(range, ..)| range.start);
         self.suggestions = None;
     }
 
-    /// Empties it, keeping its text in the history.
+    /// Empties the composer, and keeps its text in the history.
     pub fn clear(&mut self) {
         let text = self.editor.expanded();
         self.history.retain(|earlier| *earlier != text);
-        self.history.extend((!text.trim().is_empty()).then_some(text));
+        if !text.trim().is_empty() {
+            self.history.push(text);
+        }
         self.editor.clear();
-        (self.suggestions, self.dismissed, self.recalled) = (None, None, None);
+        self.suggestions = None;
+        self.dismissed = None;
+        self.recalled = None;
     }
 
     /// A terminal pastes the path of a file that is dropped on it. An image's becomes a mention.
@@ -99,7 +103,7 @@ impl Prompt {
         match spellings
             .into_iter()
             .flatten()
-            .map(|it| it.trim_start_matches("file://"))
+            .map(|spelling| spelling.trim_start_matches("file://"))
             .find(is_image)
         {
             Some(path) if !is_mentioned && !self.editor.text().starts_with('!') => {
@@ -122,6 +126,7 @@ impl Prompt {
             (KeyCode::Char('n'), KeyModifiers::CONTROL) => KeyCode::Down,
             (code, _) => code,
         };
+        let modifiers = if code == key.code { key.modifiers } else { KeyModifiers::NONE };
         let is_enter = code == KeyCode::Enter && key.modifiers.is_empty();
         let cursor = self.editor.cursor();
         match (code, &mut self.suggestions) {
@@ -129,7 +134,8 @@ impl Prompt {
                 open.step(&self.menu, code == KeyCode::Down)
             }
             (KeyCode::Esc, Some(open)) => {
-                (self.dismissed, self.suggestions) = (Some(open.range.start), None)
+                self.dismissed = Some(open.range.start);
+                self.suggestions = None;
             }
             (KeyCode::Tab, Some(_)) => self.complete(),
             (_, Some(_)) if is_enter => return self.enter_in_menu(),
@@ -137,15 +143,7 @@ impl Prompt {
                 self.editor.replace(cursor - 1..cursor, "\n")
             }
             _ if is_enter => return Handled::Send,
-            _ if self.editor.key(
-                KeyEvent {
-                    code,
-                    modifiers: if code == key.code { key.modifiers } else { KeyModifiers::NONE },
-                    ..key
-                },
-                Self::text_width(look),
-            ) =>
-            {
+            _ if self.editor.key(KeyEvent { code, modifiers, ..key }, Self::text_width(look)) => {
                 self.suggest()
             }
             (KeyCode::Up | KeyCode::Down, None) => self.recall(code == KeyCode::Up),
@@ -186,7 +184,7 @@ impl Prompt {
         let is_begun = [Some(name), name.rsplit(['/', ':']).next()]
             .into_iter()
             .flatten()
-            .any(|it| it.starts_with(&open.typed));
+            .any(|part| part.starts_with(&open.typed));
         if !open.has_moved && (!is_begun || name == open.typed.trim_end_matches('/')) {
             return Handled::Send;
         }
@@ -211,7 +209,7 @@ impl Prompt {
         look.width.saturating_sub(2).max(1)
     }
 
-    /// Its rows, and the cursor's place in them.
+    /// The composer's rows, and the cursor's place in them.
     pub fn view(
         &self,
         look: Look,
@@ -231,10 +229,10 @@ impl Prompt {
         }
         let name = text
             .strip_prefix('/')
-            .and_then(|it| it.strip_suffix(' '))
-            .filter(|it| it.len() < 200 && !it.contains(' '));
+            .and_then(|rest| rest.strip_suffix(' '))
+            .filter(|word| word.len() < 200 && !word.contains(' '));
         let entry = name.and_then(|name| {
-            self.menu.describe(self.menu.verbs(name, 1).first()?).filter(|it| it.name == name)
+            self.menu.describe(self.menu.verbs(name, 1).first()?).filter(|entry| entry.name == name)
         });
         let hint = entry
             .as_ref()

@@ -12,13 +12,13 @@ const MOST: usize = 50;
 const ROWS: usize = 8;
 
 pub struct Suggestions {
-    /// Of the word being typed, with its `@` or `/`.
+    /// Where the word that is being typed is, with its `@` or `/`.
     pub range: Range<usize>,
     /// What follows that mark.
     pub typed: String,
     pub is_verb: bool,
     items: Vec<Item>,
-    /// Those that have been in view.
+    /// The descriptions of the items that have been in view.
     entries: Vec<Option<Entry>>,
     selected: usize,
     pub has_moved: bool,
@@ -28,7 +28,8 @@ pub struct Suggestions {
 pub fn word_at(text: &str, cursor: usize) -> Option<(Range<usize>, &str, bool)> {
     let before = &text[..cursor];
     let end = cursor + text[cursor..].find(char::is_whitespace).unwrap_or(text.len() - cursor);
-    if let Some(verb) = before.strip_prefix('/').filter(|it| !it.contains(char::is_whitespace)) {
+    if let Some(verb) = before.strip_prefix('/').filter(|word| !word.contains(char::is_whitespace))
+    {
         return Some((0..end, verb, true));
     }
     let near = before.floor_char_boundary(cursor.saturating_sub(300));
@@ -62,8 +63,9 @@ impl Suggestions {
 
     pub fn step(&mut self, menu: &Menu, forwards: bool) {
         let count = self.items.len();
-        (self.selected, self.has_moved) =
-            ((self.selected + if forwards { 1 } else { count - 1 }) % count, true);
+        let step = if forwards { 1 } else { count - 1 };
+        self.selected = (self.selected + step) % count;
+        self.has_moved = true;
         self.describe(menu);
     }
 
@@ -80,7 +82,7 @@ impl Suggestions {
                 .enumerate()
                 .skip(from)
                 .take(ROWS)
-                .filter_map(|(at, it)| Some((at, it.as_ref()?)))
+                .filter_map(|(at, entry)| Some((at, entry.as_ref()?)))
         };
         let title = |entry: &Entry| match (self.is_verb, entry.hint.is_empty()) {
             (false, _) => entry.name.clone(),
@@ -121,13 +123,13 @@ impl Suggestions {
             line
         };
         let mut lines: Vec<Line> = visible().map(row).collect();
-        // In a narrow terminal the rows have no room for it.
+        // In a narrow terminal the rows have no room for the description, so it goes below them.
         let about = self
             .selected()
-            .filter(|it| {
-                !it.about.is_empty() && column + 28 + width(&it.about).max(12) > look.width
+            .filter(|entry| {
+                !entry.about.is_empty() && column + 28 + width(&entry.about).max(12) > look.width
             })
-            .map(|it| one_line(&it.about, look.width));
+            .map(|entry| one_line(&entry.about, look.width));
         lines.push(look.line(&[
             (
                 &about.unwrap_or(
@@ -140,7 +142,7 @@ impl Suggestions {
     }
 }
 
-/// Of a long path, the start and the end say the most.
+/// Cuts the middle out of a long path, since its start and its end say the most.
 fn shortened(name: &str, columns: usize) -> String {
     if width(name) <= columns {
         return name.into();

@@ -26,10 +26,13 @@ pub enum Input {
 /// Dropping it erases the live lines and gives the terminal back.
 pub struct Terminal {
     painter: Painter,
-    /// `None` while another program may be reading the keys.
+    /// The keys. It is `None` while another program may be reading them.
     events: Option<EventStream>,
-    stops: [Signal; 4],
-    /// Set while the alternate screen is shown.
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Signal,
+    quit: Signal,
+    /// The alternate screen, while it is shown.
     whole: Option<ratatui_core::terminal::Terminal<CrosstermBackend<io::Stdout>>>,
     pub width: usize,
     pub height: usize,
@@ -37,35 +40,47 @@ pub struct Terminal {
 }
 
 /// Until it is dropped, the terminal is as gremio found it.
-pub struct Pause<'a>(&'a mut Terminal);
+pub struct Pause<'a> {
+    terminal: &'a mut Terminal,
+}
 
 impl Terminal {
     pub fn open() -> io::Result<Self> {
-        let stops = [
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-            signal(SignalKind::quit())?,
-        ];
+        let interrupt = signal(SignalKind::interrupt())?;
+        let terminate = signal(SignalKind::terminate())?;
+        let hangup = signal(SignalKind::hangup())?;
+        let quit = signal(SignalKind::quit())?;
         mode::watch_for_panics();
         mode::take()?;
         let painter = Painter::default();
         let events = Some(EventStream::new());
-        let mut terminal =
-            Self { painter, events, stops, whole: None, width: 0, height: 0, is_stopped: false };
+        let mut terminal = Self {
+            painter,
+            events,
+            interrupt,
+            terminate,
+            hangup,
+            quit,
+            whole: None,
+            width: 0,
+            height: 0,
+            is_stopped: false,
+        };
         terminal.measure();
         Ok(terminal)
     }
 
-    /// Some, such as serial lines, do not know their size.
+    /// Reads the size. Some terminals, such as serial lines, do not know theirs.
     fn measure(&mut self) {
         let known =
             crossterm::terminal::size().ok().filter(|(width, height)| *width > 0 && *height > 0);
         let (width, height) = known.unwrap_or((80, 24));
-        (self.width, self.height) = (width.into(), height.into());
+        self.width = width.into();
+        self.height = height.into();
     }
 
-    /// To be called before each frame, as a key may come ahead of the news of a resize.
+    /// Reads the size again. Call it before each frame, as a key may come ahead of the news of a
+    /// resize.
     pub fn follow_size(&mut self) {
         let before = (self.width, self.height);
         self.measure();
@@ -74,18 +89,19 @@ impl Terminal {
         }
     }
 
-    /// Safe to cancel.
+    /// Waits for the next input. It is safe to cancel.
     pub async fn next(&mut self) -> Input {
         loop {
-            let ([a, b, c, d], false) = (&mut self.stops, self.is_stopped) else {
+            if self.is_stopped {
                 return Input::Stop;
-            };
+            }
+            let events = self.events.get_or_insert_with(EventStream::new);
             let event = tokio::select! {
-                event = self.events.get_or_insert_with(EventStream::new).next() => event.and_then(Result::ok),
-                _ = a.recv() => None,
-                _ = b.recv() => None,
-                _ = c.recv() => None,
-                _ = d.recv() => None,
+                event = events.next() => event.and_then(Result::ok),
+                _ = self.interrupt.recv() => None,
+                _ = self.terminate.recv() => None,
+                _ = self.hangup.recv() => None,
+                _ = self.quit.recv() => None,
             };
             match event {
                 Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
@@ -136,7 +152,7 @@ impl Terminal {
         self.draw(&[], Vec::new(), None);
         self.events = None;
         mode::give_back();
-        Pause(self)
+        Pause { terminal: self }
     }
 
     /// Stops the process as Ctrl+Z does any other, and returns when it is resumed.
@@ -149,8 +165,8 @@ impl Terminal {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         // Ctrl+C was for whatever had the terminal.
-        self.0.stops[0].recv().now_or_never();
-        self.0.is_stopped |= mode::take().is_err();
+        self.terminal.interrupt.recv().now_or_never();
+        self.terminal.is_stopped |= mode::take().is_err();
     }
 }
 

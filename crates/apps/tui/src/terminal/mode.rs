@@ -10,9 +10,9 @@ use crossterm::event::{
 };
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use gremio_agent::lock;
+use gremio_sys::lock;
 
-// A panic hook has nothing else to go by.
+// These are statics because a panic hook can reach nothing else.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static IS_ALTERNATE: AtomicBool = AtomicBool::new(false);
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -20,12 +20,12 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 pub fn take() -> io::Result<()> {
     terminal::enable_raw_mode()?;
     IS_TAKEN.store(true, Ordering::SeqCst);
-    // Where it is understood, the second tells Shift+Enter from Enter.
+    // A terminal that understands these flags tells Shift+Enter from Enter.
     let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
     execute!(io::stdout(), EnableBracketedPaste, keys)
 }
 
-/// A terminal that has gone away needs nothing put back.
+/// Restores the terminal. Errors are ignored, since one that has gone away needs nothing put back.
 pub fn give_back() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         set_alternate(false);
@@ -96,7 +96,7 @@ mod tests {
         assert!(!child.wait().unwrap().success());
         assert_eq!(format!("{:?}", tcgetattr(&pty).unwrap()), before);
         let restored = ["\x1b[?1049l", "\x1b[?2004l", "\x1b[?25h", "on purpose"]
-            .map(|it| output.find(it).unwrap());
+            .map(|sequence| output.find(sequence).unwrap());
         assert!(restored.is_sorted(), "{output:?}");
     }
 }

@@ -70,7 +70,8 @@ impl Painter {
             std::cmp::Ordering::Greater => queue!(out, MoveDown((row - self.row) as u16))?,
             std::cmp::Ordering::Equal => {}
         }
-        (self.row, self.column) = (row, column);
+        self.row = row;
+        self.column = column;
         queue!(out, MoveToColumn(column as u16))
     }
 
@@ -93,8 +94,8 @@ impl Painter {
     }
 }
 
-/// From the start of the cursor's row. In one step at the screen's corner, tmux would take it for
-/// clearing the screen, and copy that into the scrollback.
+/// Clears the screen from the start of the cursor's row down. If that were done in one step at the
+/// screen's corner, tmux would take it for clearing the screen, and copy that into the scrollback.
 fn clear_down(out: &mut Vec<u8>) -> io::Result<()> {
     queue!(
         out,

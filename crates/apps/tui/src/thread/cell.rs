@@ -7,7 +7,7 @@ use gremio_widgets::{Line, Markdown, diff, highlight};
 
 use crate::look::{Look, brief};
 
-/// Of a folded cell.
+/// The most lines of each kind that a folded cell shows.
 const MESSAGE_LINES: usize = 14;
 const DIFF_LINES: usize = 40;
 const LAST_LINES: usize = 4;
@@ -15,8 +15,9 @@ const OUTPUT_LINES: usize = 40;
 
 #[derive(Clone, Debug)]
 pub enum Cell {
+    /// A person's message.
     Said(String),
-    /// Markdown.
+    /// A reply, in Markdown.
     Text(String),
     Thought(String),
     Call(Call),
@@ -99,8 +100,9 @@ impl Cell {
                     .concat()
             }
             Self::Joined { kind, name, by, tokens } => {
-                let tokens =
-                    tokens.map(|it| format!(" · ~{} tokens", brief(it))).unwrap_or_default();
+                let tokens = tokens
+                    .map(|tokens| format!(" · ~{} tokens", brief(tokens)))
+                    .unwrap_or_default();
                 let head = [("◆ ", theme.accent), (*kind, theme.bold), (" ", theme.text)];
                 vec![look.folded(&head, name, &[(&format!(" · {by}{tokens}"), theme.dim)])]
             }
@@ -147,7 +149,8 @@ impl Cell {
 impl Call {
     fn lines(&self, look: Look, whole: bool) -> Vec<Line> {
         let theme = look.theme;
-        let mark = if self.is_error { ("✗ ", theme.bad) } else { ("● ", theme.good) };
+        let (mark, mark_style) =
+            if self.is_error { ("✗ ", theme.bad) } else { ("● ", theme.good) };
         let patch = self.change.as_ref().and_then(|change| change.patch.as_deref());
         let signed =
             |sign| patch.unwrap_or_default().lines().filter(|line| line.starts_with(sign)).count();
@@ -156,13 +159,9 @@ impl Call {
             (None, lines @ 2..) if !self.is_error => format!(" · {lines} lines"),
             _ => String::new(),
         };
-        let head = [mark, (self.tool.as_str(), theme.bold), (" ", theme.text)];
+        let head = [(mark, mark_style), (self.tool.as_str(), theme.bold), (" ", theme.text)];
         let mut lines = if whole {
-            look.beside(
-                (&format!("{}{} ", mark.0, self.tool), theme.bold),
-                &self.summary,
-                theme.text,
-            )
+            look.beside((&format!("{mark}{} ", self.tool), theme.bold), &self.summary, theme.text)
         } else {
             vec![look.folded(&head, &self.summary, &[(&size, theme.dim)])]
         };
@@ -174,7 +173,9 @@ impl Call {
                 let (start, rest) = patch
                     .split_at(patch.split_inclusive('\n').take(DIFF_LINES).map(str::len).sum());
                 lines.extend(diff(theme, look.width, &self.summary, start));
-                lines.extend((!rest.is_empty()).then(|| more(rest.lines().count(), look)));
+                if !rest.is_empty() {
+                    lines.push(more(rest.lines().count(), look));
+                }
             }
             None if whole => lines.extend(said(self.output.trim_end())),
             // A command's last lines say how it ended; any other failure starts with its cause.

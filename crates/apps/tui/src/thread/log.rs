@@ -8,7 +8,7 @@ use gremio_sys::text::count;
 use super::cell::{Call, Cell, Tone};
 use crate::look::brief;
 
-/// A shorter one was watched from start to end.
+/// A turn that takes this long says how long it took. A shorter one was watched from start to end.
 const LONG_TURN_SECONDS: i64 = 30;
 
 pub struct Log {
@@ -18,7 +18,7 @@ pub struct Log {
     /// The calls of the last reply that have no result yet.
     pub open: Vec<OpenCall>,
     pub is_running: bool,
-    /// Its first message.
+    /// The thread's first message.
     pub task: String,
     pub calls: usize,
     /// The latest checklist.
@@ -41,7 +41,7 @@ pub struct OpenCall {
     pub call: Call,
 }
 
-/// The start of a text that may turn out to be PASS or FAIL.
+/// Whether a text that starts like this may turn out to be PASS or FAIL.
 pub fn may_be_verdict(text: &str) -> bool {
     let first = text.trim_start().lines().next().unwrap_or_default().trim_end();
     ["PASS", "FAIL"].iter().any(|word| word.starts_with(first))
@@ -72,7 +72,8 @@ impl Log {
         self.cells.push(cell);
     }
 
-    /// Of a thread that no process is running. A call that had started may have partly run.
+    /// Applies the events of a thread that no process is running. A call that had started may have
+    /// partly run.
     pub fn replay(&mut self, events: &[Event]) {
         events.iter().for_each(|event| self.apply(event, None));
         for open in self.open.iter_mut().filter(|open| open.has_started) {
@@ -99,8 +100,9 @@ impl Log {
         match &event.kind {
             EventKind::Configured { agent, .. } => self.agent.clone_from(agent),
             EventKind::TurnStarted => {
-                (self.is_running, self.cells_before_turn, self.started) =
-                    (true, self.cells.len(), event.at.as_second())
+                self.is_running = true;
+                self.cells_before_turn = self.cells.len();
+                self.started = event.at.as_second();
             }
             EventKind::Input { text, typed } => {
                 let said = typed.as_ref().unwrap_or(text);
@@ -114,7 +116,7 @@ impl Log {
             }
             EventKind::Attached(segment) => match (segment.kind, loading) {
                 (_, Some(skill)) => self.loaded(skill, &segment.text),
-                // It is on the screen, live.
+                // A device is on the screen already, live.
                 (SegmentKind::Reference, _) if segment.name.starts_with(gremio_agent::DEVICE) => {}
                 (SegmentKind::Reference, _) => {
                     let kind = if segment.image.is_some() { "image" } else { "file" };
@@ -141,17 +143,19 @@ impl Log {
             }),
             EventKind::Reply(reply) => self.replied(reply),
             EventKind::ApprovalAsked { call_id, summary, change, .. } => {
-                for open in self.open.iter_mut().filter(|it| Some(&it.id) == call_id.as_ref()) {
-                    (open.call.summary, open.call.was_shown) = (summary.clone(), change.is_some());
+                for open in self.open.iter_mut().filter(|open| Some(&open.id) == call_id.as_ref()) {
+                    open.call.summary.clone_from(summary);
+                    open.call.was_shown = change.is_some();
                 }
             }
             EventKind::ApprovalAnswered { decision: Decision::Always, .. } => {
                 self.note(Tone::Aside, "allowed for the rest of this thread")
             }
             EventKind::ToolStarted { call_id, tool, summary } => {
-                for open in self.open.iter_mut().filter(|it| it.id == *call_id) {
-                    (open.has_started, open.call.tool, open.call.summary) =
-                        (true, tool.clone(), summary.clone());
+                for open in self.open.iter_mut().filter(|open| open.id == *call_id) {
+                    open.has_started = true;
+                    open.call.tool.clone_from(tool);
+                    open.call.summary.clone_from(summary);
                 }
             }
             EventKind::ToolFinished { call_id, content, is_error, change, .. } => {
@@ -165,7 +169,7 @@ impl Log {
                         self.todo.clone_from(&output);
                         self.push(Cell::Todo(output));
                     }
-                    // Its subagent has a cell.
+                    // The subagent has a cell of its own.
                     ("task", _) if !is_error => {}
                     _ => self.push(Cell::Call(Call {
                         output,
@@ -176,8 +180,9 @@ impl Log {
                 }
             }
             EventKind::SubagentFinished { agent, usage, .. } => {
-                let calls =
-                    child.map(|it| format!("{} · ", count(it.calls, "call"))).unwrap_or_default();
+                let calls = child
+                    .map(|child| format!("{} · ", count(child.calls, "call")))
+                    .unwrap_or_default();
                 let outcome = format!("{calls}{} tokens", brief(usage.input + usage.output));
                 let task = child.map(|child| child.task.clone()).unwrap_or_default();
                 self.push(Cell::Subagent { agent: agent.clone(), task, outcome });
@@ -249,7 +254,8 @@ impl Log {
     }
 
     fn ended(&mut self, outcome: &Outcome, seconds: i64) {
-        (self.is_running, self.open) = (false, Vec::new());
+        self.is_running = false;
+        self.open.clear();
         match (outcome.verdict, self.held.take()) {
             (Some(_), _) if self.is_passed_on => {}
             (Some(verdict), _) => {
@@ -273,16 +279,18 @@ impl Log {
             }
             Status::Done => {}
         }
-        let changed = (!outcome.changed.is_empty()).then(|| {
-            format!("{} changed, which /undo takes back", count(outcome.changed.len(), "file"))
-        });
-        let took = (seconds >= LONG_TURN_SECONDS)
-            .then(|| format!("took {} min {} s", seconds / 60, seconds % 60).replace(" 0 min", ""));
-        if changed.is_some() || took.is_some() {
-            self.note(
-                Tone::Aside,
-                [changed, took].into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        let mut remarks = Vec::new();
+        if !outcome.changed.is_empty() {
+            let files = count(outcome.changed.len(), "file");
+            remarks.push(format!("{files} changed, which /undo takes back"));
+        }
+        if seconds >= LONG_TURN_SECONDS {
+            remarks.push(
+                format!("took {} min {} s", seconds / 60, seconds % 60).replace(" 0 min", ""),
             );
+        }
+        if !remarks.is_empty() {
+            self.note(Tone::Aside, remarks.join(" · "));
         }
     }
 }

@@ -15,14 +15,14 @@ pub use log::Log;
 
 use crate::look::Look;
 
-/// Of a thread that is taken up again. The pager has the rest.
+/// How many cells of a resumed thread are printed. The pager has the rest.
 const CELLS_REPLAYED: usize = 60;
 const OUTPUT_ROWS: usize = 4;
 const MAX_THOUGHT_BYTES: usize = 2000;
 
 pub struct Feed {
     pub look: Look,
-    /// The thread's own, then its subagents' in the order in which they started.
+    /// The thread's own log, then its subagents' in the order in which they started.
     pub logs: Vec<Log>,
     /// How many of the first log's cells are in `finished` or past it.
     printed: usize,
@@ -36,8 +36,25 @@ pub struct Feed {
     output: String,
 }
 
+/// Whether an empty line comes before what is printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spacing {
+    /// An empty line always comes first.
+    Apart,
+    /// An empty line comes first, unless what was printed last was brief too.
+    Brief,
+    /// No empty line is added.
+    Joined,
+}
+
+impl Spacing {
+    fn of(cell: &Cell) -> Self {
+        if cell.is_brief() { Self::Brief } else { Self::Apart }
+    }
+}
+
 enum Stream {
-    /// With the text so far, which may be a verdict.
+    /// Nothing is printed yet, since the text so far may be a verdict.
     Waiting(String),
     Printing(Box<Markdown>),
 }
@@ -57,9 +74,10 @@ impl Feed {
         };
         for (at, event) in events.iter().enumerate() {
             feed.fold(event);
-            // The subagents that may be printed are read now, and the others when they are looked at.
-            if let (EventKind::SubagentStarted { child, .. }, Some(log)) =
-                (&event.kind, feed.logs.last_mut())
+            // The subagents that may be printed are read now, and the others when they are looked
+            // at.
+            if let EventKind::SubagentStarted { child, .. } = &event.kind
+                && let Some(log) = feed.logs.last_mut()
                 && events.len() - at < 5 * CELLS_REPLAYED
             {
                 log.replay(&conversation.store().events(child).unwrap_or_default());
@@ -139,11 +157,8 @@ impl Feed {
             }
             Update::Delta { thread, delta: Delta::Reasoning(text) } if *thread == own => {
                 self.thought += text;
-                self.thought.drain(
-                    ..self
-                        .thought
-                        .floor_char_boundary(self.thought.len().saturating_sub(MAX_THOUGHT_BYTES)),
-                );
+                let excess = self.thought.len().saturating_sub(MAX_THOUGHT_BYTES);
+                self.thought.drain(..self.thought.floor_char_boundary(excess));
             }
             Update::Delta { delta: Delta::Progress(progress), .. } => {
                 self.progress = Some(*progress)
@@ -163,7 +178,7 @@ impl Feed {
                     let start = std::mem::take(start);
                     self.stream =
                         Stream::Printing(Box::new(Markdown::new(self.look.theme, self.look.width)));
-                    self.print(vec![Line::default()], None);
+                    self.print(vec![Line::default()], Spacing::Joined);
                     self.stream(&start);
                 }
             }
@@ -187,25 +202,28 @@ impl Feed {
             // While the agent works, its checklist is among the live lines.
             let is_live = matches!(cell, Cell::Todo(_));
             let lines = if is_live { Vec::new() } else { cell.lines(self.look, false) };
-            let is_brief = cell.is_brief();
+            let spacing = Spacing::of(cell);
             self.printed += 1;
-            self.print(lines, Some(is_brief));
+            self.print(lines, spacing);
         }
     }
 
-    /// After an empty line, unless these and the last are both brief, or neither is said.
-    pub fn print(&mut self, lines: Vec<Line>, is_brief: Option<bool>) {
-        if !lines.is_empty() {
-            let is_apart = is_brief.is_some_and(|is_brief| !(is_brief && self.follows_brief));
-            self.finished.extend(is_apart.then(Line::default).into_iter().chain(lines));
-            self.follows_brief = is_brief == Some(true);
+    /// Queues lines for the scrollback.
+    pub fn print(&mut self, lines: Vec<Line>, spacing: Spacing) {
+        if lines.is_empty() {
+            return;
         }
+        if spacing == Spacing::Apart || (spacing == Spacing::Brief && !self.follows_brief) {
+            self.finished.push_back(Line::default());
+        }
+        self.finished.extend(lines);
+        self.follows_brief = spacing == Spacing::Brief;
     }
 
     /// Prints something that is no part of the thread.
     pub fn say(&mut self, tone: Tone, text: &str) {
         let cell = Cell::Note(tone, text.into());
-        self.print(cell.lines(self.look, true), Some(cell.is_brief()));
+        self.print(cell.lines(self.look, true), Spacing::of(&cell));
     }
 
     pub fn resize(&mut self, width: usize) {
@@ -232,7 +250,9 @@ impl Feed {
                 .collect(),
             Stream::Waiting(_) => Vec::new(),
         };
-        if let (Some(progress), Stream::Waiting(_)) = (self.progress, &self.stream) {
+        if let Some(progress) = self.progress
+            && matches!(self.stream, Stream::Waiting(_))
+        {
             lines.extend(look.plain(&progress.to_string(), theme.dim));
         }
         if let Some(thought) = self.thought.lines().rfind(|line| !line.trim().is_empty()) {
@@ -242,8 +262,8 @@ impl Feed {
         let doing = |log: &Log| {
             log.open
                 .iter()
-                .filter(|it| it.has_started)
-                .map(|it| it.call.clone())
+                .filter(|open| open.has_started)
+                .map(|open| open.call.clone())
                 .collect::<Vec<_>>()
         };
         let written = lines.len();
@@ -255,7 +275,7 @@ impl Feed {
             ));
         }
         let output: Vec<&str> =
-            self.output.trim_end().split(['\n', '\r']).filter(|it| !it.is_empty()).collect();
+            self.output.trim_end().split(['\n', '\r']).filter(|line| !line.is_empty()).collect();
         let last = &output[output.len().saturating_sub(OUTPUT_ROWS)..];
         lines.extend(last.iter().map(|line| look.line(&[("  ", theme.dim), (line, theme.dim)])));
         for child in self.logs[1..].iter().filter(|log| log.is_running) {

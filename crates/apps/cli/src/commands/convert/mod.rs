@@ -48,9 +48,11 @@ pub fn run(arguments: &Arguments) -> Result {
         catalog.skills.iter().find(|skill| is_at(&skill.origin)).or(find(&catalog.skills, wanted));
     let agent =
         catalog.agents.iter().find(|agent| is_at(&agent.origin)).or(find(&catalog.agents, wanted));
-    let skill = skill.filter(|it| it.kind == Kind::Skill && arguments.to != Some(Target::Skill));
-    let agent =
-        agent.filter(|it| it.origin.scope != Scope::Builtin && arguments.to != Some(Target::Agent));
+    let skill =
+        skill.filter(|found| found.kind == Kind::Skill && arguments.to != Some(Target::Skill));
+    let agent = agent.filter(|found| {
+        found.origin.scope != Scope::Builtin && arguments.to != Some(Target::Agent)
+    });
     let (origin, name) = match (skill, agent) {
         (Some(_), Some(_)) => {
             return Err(Failure::usage(format!(
@@ -67,9 +69,9 @@ pub fn run(arguments: &Arguments) -> Result {
     let from = &origin.path;
     let to = base.join(format!(".agents/{kind}s")).join(&name).join(marker);
     let taken = if skill.is_some() {
-        catalog.agent(&name).map(|it| &it.origin)
+        catalog.agent(&name).map(|agent| &agent.origin)
     } else {
-        find(&catalog.skills, &name).map(|it| &it.origin)
+        find(&catalog.skills, &name).map(|skill| &skill.origin)
     };
     let folder = own_folder(from);
     check_movable(
@@ -106,10 +108,9 @@ pub fn run(arguments: &Arguments) -> Result {
         (None, None) => return Err(unknown(&catalog, arguments)),
     };
     if let Some(skill) = skill {
-        converted.lost.extend(
-            (!skill.tools.is_empty())
-                .then(|| "its `tools/` no longer load; move them to .agents/tools".into()),
-        );
+        if !skill.tools.is_empty() {
+            converted.lost.push("its `tools/` no longer load; move them to .agents/tools".into());
+        }
         let users = catalog.agents.iter().filter(|agent| agent.skills.contains(&skill.name));
         converted.lost.extend(
             users.map(|agent| format!("`{}` can no longer be equipped with it", agent.name)),
@@ -117,33 +118,43 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let records = Manifest::read(&places.root).unwrap_or_default().outputs;
     let mut exported =
-        ExportedCopies::all(&places.root, &records, |it| places.root.join(it) == *from).pop();
+        ExportedCopies::all(&places.root, &records, |source| places.root.join(source) == *from)
+            .pop();
     // What export put beside the source would move with it, and so out of the manifest's sight.
     let is_inside = |copy: &mut Record| {
         folder.is_some_and(|folder| copy.path.starts_with(folder))
-            && fs::read(&copy.path).is_ok_and(|it| digest(&it) == copy.sha256)
+            && fs::read(&copy.path).is_ok_and(|bytes| digest(&bytes) == copy.sha256)
     };
     let inside: Vec<_> =
-        exported.iter_mut().flat_map(|it| it.copies.extract_if(.., is_inside)).collect();
-    let stale: Vec<_> = exported.iter().flat_map(|it| &it.copies).map(|it| &it.path).collect();
+        exported.iter_mut().flat_map(|group| group.copies.extract_if(.., is_inside)).collect();
+    let stale: Vec<_> =
+        exported.iter().flat_map(|group| &group.copies).map(|copy| &copy.path).collect();
     if !arguments.dry_run {
         replace(from, folder, &to, &converted.text)?;
-        for copy in inside.iter().filter_map(|it| it.path.strip_prefix(folder?).ok()) {
+        for copy in inside.iter().filter_map(|copy| copy.path.strip_prefix(folder?).ok()) {
             let moved = to.with_file_name(copy);
             fs::remove_file(&moved).map_err(Failure::writing(&moved))?;
             let _ = fs::remove_dir(moved.with_file_name(""));
         }
     }
     match (arguments.json, arguments.dry_run) {
-        (true, _) => screen::json(
-            &json!({"kind": kind, "name": name, "from": from, "path": to, "text": converted.text, "lost": converted.lost, "stale": stale}),
-        ),
+        (true, _) => screen::json(&json!({
+            "kind": kind,
+            "name": name,
+            "from": from,
+            "path": to,
+            "text": converted.text,
+            "lost": converted.lost,
+            "stale": stale,
+        })),
         (false, true) => screen::print(&converted.text),
         (false, false) => {
             screen::line(&format!("{} is now the {kind} {}", places.show(from), places.show(&to)))
         }
     }
-    converted.lost.iter().for_each(|lost| screen::note(&format!("warning: {lost}")));
+    for lost in &converted.lost {
+        screen::note(&format!("warning: {lost}"));
+    }
     if let Some(exported) = exported.as_ref().filter(|_| !stale.is_empty()) {
         let paths: Vec<String> = stale.iter().map(|path| places.show(path)).collect();
         screen::note(&format!(
@@ -187,7 +198,7 @@ fn unknown(catalog: &Catalog, Arguments { name, to, .. }: &Arguments) -> Failure
 fn own_folder(file: &Path) -> Option<&Path> {
     let is_marker = ["skill.md", "agent.md"]
         .iter()
-        .any(|it| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(it)));
+        .any(|marker| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(marker)));
     file.parent().filter(|parent| {
         is_marker
             && !["skills", "skill", "agents", "agent"].iter().any(|shared| parent.ends_with(shared))
@@ -206,27 +217,19 @@ fn check_movable(
     let is_settings = from.to_string_lossy().contains(".json") || from.ends_with("config.toml");
     let is_linked = from.is_symlink() || own_folder(from).is_some_and(Path::is_symlink);
     let in_the_way: Option<PathBuf> = taken
-        .map(|it| it.path.clone())
+        .map(|origin| origin.path.clone())
         .or(to.parent().filter(|parent| parent.exists()).map(Into::into));
-    let cause = match in_the_way {
-        _ if origin.scope == Scope::Org
-            || is_foreign
-            || is_settings
-            || from.iter().any(|it| it == "plugins") =>
-        {
-            "belongs to a plugin, the org or a settings file; copy it into .agents first".into()
-        }
-        _ if is_linked => {
-            "is a link, and others may use what it points to; put a copy in its place first".into()
-        }
-        _ if own_folder(from).is_some_and(|folder| to.starts_with(folder)) => {
-            "holds the whole project; move it into a folder of its own first".into()
-        }
-        Some(path) => format!(
-            "cannot be converted, as that name is taken by {}; rename one",
-            places.show(&path)
-        ),
-        None => return Ok(()),
+    let is_in_plugin = from.iter().any(|part| part == "plugins");
+    let cause = if origin.scope == Scope::Org || is_foreign || is_settings || is_in_plugin {
+        "belongs to a plugin, the org or a settings file; copy it into .agents first".into()
+    } else if is_linked {
+        "is a link, and others may use what it points to; put a copy in its place first".into()
+    } else if own_folder(from).is_some_and(|folder| to.starts_with(folder)) {
+        "holds the whole project; move it into a folder of its own first".into()
+    } else if let Some(path) = in_the_way {
+        format!("cannot be converted, as that name is taken by {}; rename one", places.show(&path))
+    } else {
+        return Ok(());
     };
     Err(Failure::usage(format!("{} {cause}", places.show(from))))
 }

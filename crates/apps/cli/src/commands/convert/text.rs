@@ -12,9 +12,9 @@ use gremio_catalog::{Agent, Skill};
 use super::answer;
 use crate::commands::new::scaffold::{ENGLISH, SPANISH, entry, is_spanish};
 
-/// These mean the same in both.
+/// The keys that mean the same in a skill and in an agent.
 const SHARED: [&str; 5] = ["model", "hooks", "license", "compatibility", "metadata"];
-/// These are restated, or only say what kind of file it was.
+/// The keys that are restated, or that only say what kind of file it was.
 const REPLACED: [&str; 11] = [
     "name",
     "description",
@@ -47,14 +47,14 @@ fn frontmatter(
         entry("name", &name.into()),
         entry("description", &description.into())
     );
-    let is_in = |list: &[&str], key: &str| list.iter().any(|it| same_key(it, key));
+    let is_in = |list: &[&str], key: &str| list.iter().any(|listed| same_key(listed, key));
     for (key, value) in fields.0.iter().filter(|(key, _)| !is_in(&REPLACED, key)) {
         let key = gremio_sys::text::one_line(key, 80);
         if is_in(&SHARED, &key) {
             text += &entry(&key, value);
         } else if !more
             .lines()
-            .any(|line| line.split(':').next().is_some_and(|it| same_key(it, &key)))
+            .any(|line| line.split(':').next().is_some_and(|written| same_key(written, &key)))
         {
             text += &format!("# {}", entry(&key, value));
             lost.push(format!("`{key}` no longer applies"));
@@ -67,7 +67,7 @@ fn manual(is_model_invocable: bool) -> &'static str {
     if is_model_invocable { "" } else { "disable-model-invocation: true\n" }
 }
 
-/// `folder` is where its side files will be, if it has any.
+/// Rewrites a skill as an agent. `folder` is where its side files will be, if it has any.
 pub fn to_agent(
     skill: &Skill,
     name: &str,
@@ -122,13 +122,13 @@ pub fn to_agent(
 
     let [inputs_title, process_title, output_title] = if spanish { SPANISH } else { ENGLISH };
     let has = |at: usize| {
-        let is_it = |title: &str| {
+        let is_titled = |title: &str| {
             section_named(title) == Some(at)
-                || [ENGLISH[at], SPANISH[at]].iter().any(|it| {
-                    title.to_lowercase().starts_with(it.to_lowercase().trim_end_matches('s'))
+                || [ENGLISH[at], SPANISH[at]].iter().any(|heading| {
+                    title.to_lowercase().starts_with(heading.to_lowercase().trim_end_matches('s'))
                 })
         };
-        sections(&body).iter().any(|section| is_it(section.title))
+        sections(&body).iter().any(|section| is_titled(section.title))
     };
     let has_inputs = has(0);
     let has_process = has(1);
@@ -144,7 +144,7 @@ pub fn to_agent(
     let mut text = String::new();
     let title = sections(&body)
         .first()
-        .filter(|it| it.level == 1 && it.range.start == 0)
+        .filter(|section| section.level == 1 && section.range.start == 0)
         .map(|_| body.lines().next().unwrap_or_default());
     text.extend(title.map(|title| format!("{title}\n\n")));
     if !has_inputs {
@@ -163,8 +163,10 @@ pub fn to_agent(
             )
         } else {
             say(
-                "The path of each file that you changed, one a line, and then one line on what you found.",
-                "La ruta de cada archivo que cambiaste, una por línea, y después una línea con lo que encontraste.",
+                "The path of each file that you changed, one a line, and then one line on \
+                 what you found.",
+                "La ruta de cada archivo que cambiaste, una por línea, y después una línea \
+                 con lo que encontraste.",
             )
         };
         let output = stated.as_deref().unwrap_or(usual);

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::flags::Running;
 use super::progress::Bar;
-use super::{find, in_lab};
+use super::{find, with_runner};
 use crate::failure::{Exit, Failure, Result};
 use crate::{screen, setup};
 
@@ -47,13 +47,16 @@ pub struct Tune {
     #[arg(long)]
     offline: bool,
     /// The most rounds of proposals
-    #[arg(long, value_name = "N", default_value = "2", value_parser = value_parser!(u16).range(1..=20))]
+    #[arg(long, value_name = "N", default_value = "2")]
+    #[arg(value_parser = value_parser!(u16).range(1..=20))]
     rounds: u16,
     /// Descriptions proposed in each round
-    #[arg(long, value_name = "N", default_value = "3", value_parser = value_parser!(u16).range(1..=10))]
+    #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(value_parser = value_parser!(u16).range(1..=10))]
     candidates: u16,
     /// The times that each query runs
-    #[arg(long, value_name = "N", default_value = "3", value_parser = value_parser!(u16).range(1..=100))]
+    #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(value_parser = value_parser!(u16).range(1..=100))]
     runs: u16,
     #[command(flatten)]
     running: Running,
@@ -64,7 +67,7 @@ pub struct Tune {
 
 fn catalog() -> Result<Arc<Catalog>> {
     let catalog = setup::catalog(setup::places()?, false);
-    catalog.settings_error.clone().map_or(Ok(()), Err)?;
+    setup::check_settings(&catalog)?;
     Ok(catalog.into())
 }
 
@@ -72,8 +75,8 @@ pub fn init(arguments: &Init) -> Result {
     let catalog = catalog()?;
     let subject = Subject::written(&catalog, &arguments.name).map_err(Failure::usage)?;
     let settings = gremio_eval::Settings { model: arguments.model.clone(), ..Default::default() };
-    in_lab(catalog.clone(), settings, |lab| {
-        let written = author::init(lab, &catalog, &subject)?;
+    with_runner(catalog.clone(), settings, |runner| {
+        let written = author::init(runner, &catalog, &subject)?;
         if arguments.json {
             let files: Vec<_> =
                 written.iter().map(|(path, cases)| json!({"path": path, "cases": cases})).collect();
@@ -108,7 +111,8 @@ pub fn add(arguments: &Add) -> Result {
         screen::json(&json!({"path": file, "id": id}))
     } else {
         screen::line(&format!(
-            "Added `{id}` to {}.\nIt takes the thread's result for the right one, so read it and sharpen its checks.",
+            "Added `{id}` to {}.\nIt takes the thread's result for the right one, so read \
+             it and sharpen its checks.",
             catalog.places.show(&file)
         ))
     }
@@ -133,9 +137,9 @@ pub fn tune(arguments: &Tune) -> Result {
     let [rounds, candidates, runs] =
         [arguments.rounds, arguments.candidates, arguments.runs].map(usize::from);
     let search = Search { rounds, candidates, runs, offline: arguments.offline };
-    in_lab(found.catalog.clone(), arguments.running.settings(true), |lab| {
+    with_runner(found.catalog.clone(), arguments.running.settings(true), |runner| {
         let bar = Bar::new(arguments.json);
-        let tuning = author::tune(lab, suite, &search, &|progress| bar.show(progress))?;
+        let tuning = author::tune(runner, suite, &search, &|progress| bar.show(progress))?;
         drop(bar);
         if arguments.json {
             screen::json(&tuning)
@@ -148,9 +152,14 @@ pub fn tune(arguments: &Tune) -> Result {
 
 fn print(tuning: &Tuning) {
     let percent =
-        |rate: Option<f64>| rate.map_or(String::new(), |it| format!("{:.0}%", it * 100.0));
-    let row = |name: &str, it: &Tuned| {
-        vec![name.into(), percent(Some(it.search)), percent(it.held_out), it.description.clone()]
+        |rate: Option<f64>| rate.map_or(String::new(), |rate| format!("{:.0}%", rate * 100.0));
+    let row = |name: &str, tuned: &Tuned| {
+        vec![
+            name.into(),
+            percent(Some(tuned.search)),
+            percent(tuned.held_out),
+            tuned.description.clone(),
+        ]
     };
     let others = tuning.candidates.iter().filter(|candidate| {
         tuning.proposed.as_ref().is_none_or(|best| best.description != candidate.description)
@@ -160,18 +169,19 @@ fn print(tuning: &Tuning) {
         tuning
             .proposed
             .iter()
-            .map(|it| row("proposed", it))
-            .chain(others.map(|it| row("tried", it))),
+            .map(|tuned| row("proposed", tuned))
+            .chain(others.map(|tuned| row("tried", tuned))),
     );
     let [known, held] =
         [("search", &tuning.search_queries), ("held out", &tuning.held_out_queries)]
-            .map(|(name, it)| format!("{name} ({})", it.len()));
+            .map(|(name, queries)| format!("{name} ({})", queries.len()));
     screen::table(&["", &known, &held, "description"], rows);
     let (Some(diff), Some(comparison)) = (&tuning.diff, &tuning.comparison) else {
         return screen::line(if tuning.current.search < 1.0 {
             "No proposal did better on the search's queries."
         } else {
-            "It passes all the search's queries, so there is nothing to learn from; add harder ones."
+            "It passes all the search's queries, so there is nothing to learn from; add \
+             harder ones."
         });
     };
     screen::line(match comparison.finding {

@@ -31,7 +31,8 @@ pub struct Comparing {
     /// Also run the skill or agent as git has it at this revision
     #[arg(long, value_name = "REVISION")]
     against: Option<String>,
-    /// Run on an agent that speaks ACP, such as `opencode`. Repeat it to compare; `gremio` is gremio
+    /// Run on an agent that speaks ACP, such as `opencode`. Repeat it to compare; `gremio` is
+    /// gremio
     #[arg(long, value_name = "COMMAND")]
     harness: Vec<String>,
     /// The model that judges assertions in prose [default: the first model]
@@ -49,7 +50,7 @@ enum Only {
     Reviews,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Form {
     Without,
     Skill,
@@ -63,12 +64,18 @@ enum Form {
 
 impl Comparing {
     pub fn design(&self, running: &Running, places: &Places) -> Result<Design> {
-        use Delivery::{AgentsMd, Doc, Reference, Skill, Subagent, Without};
-        let all = [Without, Skill, Subagent, Reference, AgentsMd, Doc];
-        let is_asked =
-            |at: usize| self.compare.iter().any(|it| *it as usize == at || matches!(it, Form::All));
-        let deliveries =
-            all.into_iter().enumerate().filter(|(at, _)| is_asked(*at)).map(|(_, it)| it);
+        let forms = [
+            (Form::Without, Delivery::Without),
+            (Form::Skill, Delivery::Skill),
+            (Form::Subagent, Delivery::Subagent),
+            (Form::Reference, Delivery::Reference),
+            (Form::AgentsMd, Delivery::AgentsMd),
+            (Form::Doc, Delivery::Doc),
+        ];
+        let deliveries = forms
+            .into_iter()
+            .filter(|(form, _)| self.compare.contains(form) || self.compare.contains(&Form::All))
+            .map(|(_, delivery)| delivery);
         let harnesses = self.harness.iter().map(|line| Harness::parse(line, places));
         let kind = |only: &Only| match only {
             Only::Triggers => Kind::Triggers,
@@ -107,7 +114,8 @@ pub struct Running {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     rate: Option<u64>,
     /// The longest that one trial may take
-    #[arg(long, value_name = "SECONDS", default_value = "1800", value_parser = value_parser!(u64).range(1..=86_400))]
+    #[arg(long, value_name = "SECONDS", default_value = "1800")]
+    #[arg(value_parser = value_parser!(u64).range(1..=86_400))]
     timeout: u64,
     /// Let the agent's commands and fetches use the network
     #[arg(long)]
@@ -175,22 +183,28 @@ impl Reporting {
     }
 }
 
-/// So that the PATH which follows the flag is not taken for its value.
+/// Accepts only what looks like a file, so that the PATH which follows the flag is not taken for
+/// its value.
 fn file(written: &str) -> std::result::Result<PathBuf, &'static str> {
-    let path = Some(PathBuf::from(written)).filter(|it| it.extension().is_some() && !it.is_dir());
+    let path =
+        Some(PathBuf::from(written)).filter(|path| path.extension().is_some() && !path.is_dir());
     path.ok_or("name a file such as baseline.json, or put the skill or folder before this flag")
 }
 
 fn amount(written: &str) -> std::result::Result<f64, &'static str> {
     let number = written.trim().trim_start_matches('$').replace(',', ".").parse().ok();
-    number.filter(|it: &f64| it.is_finite() && *it >= 0.0).ok_or("write a number that is 0 or more")
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("write a number that is 0 or more")
 }
 
 fn rate(written: &str) -> std::result::Result<f64, &'static str> {
-    let share =
-        written.trim().strip_suffix('%').map_or(amount(written), |it| Ok(amount(it)? / 100.0));
+    let share = written
+        .trim()
+        .strip_suffix('%')
+        .map_or(amount(written), |percent| Ok(amount(percent)? / 100.0));
     share
         .ok()
-        .filter(|it| *it <= 1.0)
+        .filter(|share| *share <= 1.0)
         .ok_or("write a share from 0 to 1, or a percentage such as 90%")
 }

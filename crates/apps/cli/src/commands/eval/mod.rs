@@ -82,7 +82,8 @@ fn evaluate(arguments: &Arguments) -> Result {
     if experiment.is_empty() {
         return Err(Failure::usage(if is_empty {
             format!(
-                "there is no evals/triggers.json, evals.json or reviews.json for {}; `gremio eval init NAME` drafts them",
+                "there is no evals/triggers.json, evals.json or reviews.json for {}; \
+                 `gremio eval init NAME` drafts them",
                 path.as_deref().unwrap_or("this project")
             )
         } else {
@@ -93,17 +94,17 @@ fn evaluate(arguments: &Arguments) -> Result {
     let is_own = design.harnesses.first().is_none_or(Option::is_none);
     let settings =
         Settings { judge_model: comparing.judge_model.clone(), ..running.settings(is_own) };
-    in_lab(catalog, settings, |lab| {
-        let results = lab.prepare(&experiment, reporting.out.clone(), *shard, *fresh)?;
+    with_runner(catalog, settings, |runner| {
+        let results = runner.prepare(&experiment, reporting.out.clone(), *shard, *fresh)?;
         reporting.bar().check(&results, &places)?;
         let bar = Bar::new(reporting.quiet);
-        let stop = lab.run(&experiment, &results, &|progress| bar.show(progress));
+        let stop = runner.run(&experiment, &results, &|progress| bar.show(progress));
         drop(bar);
         outcome::conclude(&results, stop?, reporting, &places)
     })
 }
 
-/// Refuses them all if one is malformed, so that nothing is paid for twice.
+/// Finds the suites. If one is malformed, all are refused, so that nothing is paid for twice.
 fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
     let found = suite::find(&setup::places()?, path, trust_all)?;
     crate::flags::report_problems(&found.catalog);
@@ -121,24 +122,25 @@ fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
     }
 }
 
-/// The first signal stops the trials and keeps what they paid for. The second does not wait.
-fn in_lab(
+/// Does `work` with a runner. The first signal stops the trials and keeps what they paid for, and
+/// the second does not wait.
+fn with_runner(
     catalog: Arc<Catalog>,
     settings: Settings,
     work: impl FnOnce(&mut Runner) -> Result,
 ) -> Result {
     setup::block_on_with_workers(async {
-        let mut lab = Runner::new(catalog, settings, &embedded::Models)?;
+        let mut runner = Runner::new(catalog, settings, &embedded::Models)?;
         let mut signals = Signals::listen()?;
-        let interrupt = lab.interrupter();
+        let interrupt = runner.interrupter();
         tokio::spawn(async move {
             signals.next().await;
             interrupt();
             signals.next().await;
             std::process::exit(Exit::Interrupted as i32);
         });
-        let result = tokio::task::block_in_place(|| work(&mut lab));
-        match (result, lab.stop()) {
+        let result = tokio::task::block_in_place(|| work(&mut runner));
+        match (result, runner.stop()) {
             (Err(failure), Some(gremio_eval::Stop::Interrupted)) => {
                 Err(Failure { exit: Exit::Interrupted, ..failure })
             }

@@ -36,10 +36,10 @@ pub fn conclude(
     screen::note(&format!("Report: {}", places.show(reporting.html.as_ref().unwrap_or(&page))));
     if !report.complete {
         let scores = report.suites.iter().flat_map(|suite| &suite.variants);
-        let left = screen::count(scores.map(|it| it.errors + it.not_run).sum(), "trial");
+        let left = screen::count(scores.map(|score| score.errors + score.not_run).sum(), "trial");
         let exit =
             if stop == Some(Stop::Interrupted) { Exit::Interrupted } else { Exit::Unfinished };
-        let why = stop.map(|it| format!("{it}\n")).unwrap_or_default();
+        let why = stop.map(|stop| format!("{stop}\n")).unwrap_or_default();
         return Err(Failure {
             exit,
             message: format!(
@@ -66,13 +66,9 @@ fn print(report: &Report) {
             (true, false) => "FAIL",
         };
         screen::sentence(&format!("{state} {}", one_line(&suite.heading(), 300)), 2);
-        if report
-            .suites
-            .iter()
-            .filter(|it| (&it.name, it.kind) == (&suite.name, suite.kind))
-            .count()
-            > 1
-        {
+        let is_namesake =
+            |other: &&SuiteReport| other.name == suite.name && other.kind == suite.kind;
+        if report.suites.iter().filter(is_namesake).count() > 1 {
             screen::line(&suite.path);
         }
         for Table { header, rows } in [suite.scores(), suite.differences()] {
@@ -80,10 +76,9 @@ fn print(report: &Report) {
         }
         suite.remarks().iter().for_each(|remark| screen::sentence(remark, 2));
         print_cases(suite);
-        suite
-            .reasons
-            .iter()
-            .for_each(|reason| screen::sentence(&format!("It fails because {reason}."), 2));
+        for reason in &suite.reasons {
+            screen::sentence(&format!("It fails because {reason}."), 2);
+        }
         screen::line("");
     }
     let passed = report.suites.iter().filter(|suite| suite.passed).count();
@@ -95,13 +90,12 @@ fn print(report: &Report) {
     });
 }
 
-/// The failures of the variant under test, and the errors of all.
+/// Prints the failures of the variant under test, and the errors of all variants.
 fn print_cases(suite: &SuiteReport) {
-    let all = suite
-        .variants
-        .iter()
-        .enumerate()
-        .flat_map(|(at, it)| it.cases.iter().map(move |case| (at, &it.name, case)));
+    let all =
+        suite.variants.iter().enumerate().flat_map(|(at, variant)| {
+            variant.cases.iter().map(move |case| (at, &variant.name, case))
+        });
     let wrong: Vec<_> =
         all.filter(|(at, _, case)| case.errors > 0 || (*at == 0 && case.failed > 0)).collect();
     for (_, variant, CaseScore { id, text, passed, failed, errors, reason, .. }) in

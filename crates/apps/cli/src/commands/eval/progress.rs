@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use gremio_agent::lock;
 use gremio_eval::Progress;
+use gremio_sys::lock;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::screen;
@@ -34,8 +34,11 @@ impl Bar {
         } else {
             String::new()
         };
-        let cost =
-            spent.cost.filter(|it| *it > 0.0).map(|it| format!(", ${it:.2}")).unwrap_or_default();
+        let cost = spent
+            .cost
+            .filter(|cost| *cost > 0.0)
+            .map(|cost| format!(", ${cost:.2}"))
+            .unwrap_or_default();
         let message = format!("{passed} passed, {failed} failed{errors}{cost}");
         if last.is_none() {
             let resumed = if resumed > 0 {

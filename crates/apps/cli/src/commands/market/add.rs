@@ -3,18 +3,18 @@
 use gremio_market::{Market, Standing, State};
 use serde_json::json;
 
-use super::options::{Manner, Place, Wanted};
-use super::settle::settle;
+use super::consent::confirm_and_apply;
+use super::options::{Consent, ScopeFlags, SelectionFlags};
 use crate::failure::{Exit, Failure, Result};
 use crate::screen;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// `owner/repo`, a git URL with `#REF:FOLDER`, a folder, an archive, a site, or a name from `search`
-    /// [default: restore what the lock file pins]
+    /// `owner/repo`, a git URL with `#REF:FOLDER`, a folder, an archive, a site, or a name from
+    /// `search` [default: restore what the lock file pins]
     source: Option<String>,
     #[command(flatten)]
-    wanted: Wanted,
+    wanted: SelectionFlags,
     /// Change nothing, and exit with 1 unless the files are what the lock file pins
     #[arg(long, conflicts_with_all = ["source", "force"])]
     frozen: bool,
@@ -22,33 +22,34 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    place: Place,
+    place: ScopeFlags,
     #[command(flatten)]
-    manner: Manner,
+    consent: Consent,
 }
 
-pub fn run(Arguments { source, wanted, frozen, force, place, manner }: &Arguments) -> Result {
+pub fn run(Arguments { source, wanted, frozen, force, place, consent }: &Arguments) -> Result {
     let (catalog, library) = super::open(place)?;
     let market = Market::new(&catalog)?;
     if let Some(source) = source {
-        let Some(choice) = wanted.choose(&market, source, manner)? else { return Ok(Exit::Done) };
+        let Some(choice) = wanted.choose(&market, source, consent)? else { return Ok(Exit::Done) };
         let mut plan = market.plan_add(&library, choice, *force)?;
         wanted.equip.iter().try_for_each(|agent| market.equip(&mut plan, agent))?;
-        return settle(&market, &plan, manner, Some("Install?"));
+        return confirm_and_apply(&market, &plan, consent, Some("Install?"));
     }
     if wanted.needs_source()
-        || [&wanted.skill, &wanted.agent, &wanted.equip].iter().any(|it| !it.is_empty())
+        || [&wanted.skill, &wanted.agent, &wanted.equip].iter().any(|names| !names.is_empty())
     {
         return Err(Failure::usage(
             "name the source too; with none, `gremio add` restores the whole lock file",
         ));
     }
     if !frozen {
-        return settle(&market, &market.plan_restore(&library, *force)?, manner, None);
+        return confirm_and_apply(&market, &market.plan_restore(&library, *force)?, consent, None);
     }
     let all = market.verify(&library)?;
-    print_standings(&all, manner.json);
-    let drifted: Vec<&Standing> = all.iter().filter(|it| it.state != State::Intact).collect();
+    print_standings(&all, consent.json);
+    let drifted: Vec<&Standing> =
+        all.iter().filter(|standing| standing.state != State::Intact).collect();
     for Standing { kind, name, state, differing, .. } in &drifted {
         let what = match state {
             State::Missing => "is missing; `gremio add` restores it".into(),
@@ -70,14 +71,14 @@ pub fn print_standings(all: &[Standing], json: bool) {
     if json {
         return screen::json(&json!({"installed": all}));
     }
-    let row = |it: &Standing| {
-        let state = json!(it.state).as_str().unwrap_or_default().into();
+    let row = |standing: &Standing| {
+        let state = json!(standing.state).as_str().unwrap_or_default().into();
         vec![
-            it.name.clone(),
-            it.kind.to_string(),
-            it.entry.version.clone().unwrap_or_default(),
+            standing.name.clone(),
+            standing.kind.to_string(),
+            standing.entry.version.clone().unwrap_or_default(),
             state,
-            it.entry.source.clone(),
+            standing.entry.source.clone(),
         ]
     };
     screen::table(&["NAME", "KIND", "VERSION", "STATE", "SOURCE"], all.iter().map(row).collect());

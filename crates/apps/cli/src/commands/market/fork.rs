@@ -2,8 +2,8 @@
 
 use gremio_market::{Kind, Market};
 
-use super::options::{Manner, Place, Wanted};
-use super::settle::settle;
+use super::consent::confirm_and_apply;
+use super::options::{Consent, ScopeFlags, SelectionFlags};
 use crate::failure::{Exit, Failure, Result};
 
 #[derive(clap::Args)]
@@ -14,14 +14,14 @@ pub struct Arguments {
     #[arg(long = "as", visible_alias = "name", alias = "rename", value_name = "NAME")]
     new_name: Option<String>,
     #[command(flatten)]
-    wanted: Wanted,
+    wanted: SelectionFlags,
     #[command(flatten)]
-    place: Place,
+    place: ScopeFlags,
     #[command(flatten)]
-    manner: Manner,
+    consent: Consent,
 }
 
-pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) -> Result {
+pub fn run(Arguments { source, new_name, wanted, place, consent }: &Arguments) -> Result {
     let (catalog, library) = super::open(place)?;
     let market = Market::new(&catalog)?;
     let new_name = new_name.as_deref();
@@ -44,7 +44,7 @@ pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) ->
     };
     let mut plan = match (own, source) {
         (Some((kind, name)), _) => market.plan_fork_own(&library, kind, name, new_name)?,
-        (None, Some(source)) => match wanted.choose(&market, source, manner)? {
+        (None, Some(source)) => match wanted.choose(&market, source, consent)? {
             Some(choice) => market.plan_fork(&library, choice, new_name)?,
             None => return Ok(Exit::Done),
         },
@@ -53,7 +53,8 @@ pub fn run(Arguments { source, new_name, wanted, place, manner }: &Arguments) ->
         }
     };
     wanted.equip.iter().try_for_each(|agent| market.equip(&mut plan, agent))?;
-    // Outside a project nothing waits for trust, so a copy to there is a grant.
+    // Outside a project nothing waits for trust, so a copy to there grants it and must be
+    // confirmed.
     let is_known = own.is_some() && library.scope == gremio_catalog::Scope::Project;
-    settle(&market, &plan, manner, (!is_known).then_some("Fork?"))
+    confirm_and_apply(&market, &plan, consent, (!is_known).then_some("Fork?"))
 }

@@ -1,19 +1,19 @@
 //! The marketplace: `add`, `fork`, `update`, `remove`, `publish`, `search` and `market`.
 
 pub mod add;
+mod consent;
 pub mod fork;
 mod options;
 mod preview;
 pub mod publish;
 pub mod search;
-mod settle;
 pub mod update;
 
 use std::path::PathBuf;
 
 use gremio_catalog::Catalog;
 use gremio_market::{Error, Library, Market, Source, set_marketplace};
-use options::Place;
+use options::ScopeFlags;
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -37,18 +37,18 @@ enum Command {
         name: String,
         source: String,
         #[command(flatten)]
-        place: Place,
+        place: ScopeFlags,
     },
     /// Take a marketplace out of the settings
     Remove {
         name: String,
         #[command(flatten)]
-        place: Place,
+        place: ScopeFlags,
     },
     /// Show what was added, from where, and whether it has been edited
     Installed {
         #[command(flatten)]
-        place: Place,
+        place: ScopeFlags,
     },
     /// Build a static site of a marketplace
     Site {
@@ -78,7 +78,7 @@ impl From<Error> for Failure {
     }
 }
 
-fn open(place: &Place) -> Result<(Catalog, Library)> {
+fn open(place: &ScopeFlags) -> Result<(Catalog, Library)> {
     let catalog = setup::catalog(setup::places()?, false);
     let library = Library::open(&catalog.places, place.scope())?;
     Ok((catalog, library))
@@ -89,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let json = arguments.json;
     let market = Market::new(&catalog)?;
     let places = &catalog.places;
-    let set = |name: &str, place: &Place, source: Option<&Source>| -> Result {
+    let set = |name: &str, place: &ScopeFlags, source: Option<&Source>| -> Result {
         let file = set_marketplace(places, place.scope(), name, source)?;
         match (json, source) {
             (true, _) => screen::json(
@@ -133,7 +133,7 @@ pub fn run(arguments: &Arguments) -> Result {
                     out.display()
                 ));
             }
-            Ok(settle::report_refusals(&site.refused))
+            Ok(consent::report_refusals(&site.refused))
         }
     }
 }
@@ -141,20 +141,25 @@ pub fn run(arguments: &Arguments) -> Result {
 fn list(market: &Market, json: bool) -> Result {
     let all = market.settings.marketplaces.iter();
     if json {
-        let row = |it: &gremio_market::Marketplace| {
-            let source = it.source.as_ref().ok().map(Source::to_string);
-            let problem = it.source.as_ref().err();
-            json!({"name": it.name, "scope": it.scope, "source": source, "problem": problem})
+        let row = |marketplace: &gremio_market::Marketplace| {
+            let source = marketplace.source.as_ref().ok().map(Source::to_string);
+            let problem = marketplace.source.as_ref().err();
+            json!({
+                "name": marketplace.name,
+                "scope": marketplace.scope,
+                "source": source,
+                "problem": problem,
+            })
         };
         screen::json(&json!({"marketplaces": all.map(row).collect::<Vec<_>>()}));
     } else if all.len() == 0 {
         screen::note(search::NONE_CONFIGURED);
     } else {
-        let rows = all.map(|it| {
+        let rows = all.map(|marketplace| {
             vec![
-                it.name.clone(),
-                it.scope.as_str().into(),
-                it.source.as_ref().map_or_else(String::clone, Source::to_string),
+                marketplace.name.clone(),
+                marketplace.scope.as_str().into(),
+                marketplace.source.as_ref().map_or_else(String::clone, Source::to_string),
             ]
         });
         screen::table(&["NAME", "SCOPE", "SOURCE"], rows.collect());

@@ -5,13 +5,13 @@ use gremio_market::{Choice, Market, Selection};
 use gremio_sys::text;
 use serde_json::json;
 
-use super::settle;
+use super::consent;
 use crate::failure::{Failure, Result};
 use crate::screen;
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
-pub struct Place {
+pub struct ScopeFlags {
     /// For you, in every project [default: this project]
     #[arg(long, short = 'g', visible_alias = "global")]
     user: bool,
@@ -22,7 +22,7 @@ pub struct Place {
     scope: Option<String>,
 }
 
-impl Place {
+impl ScopeFlags {
     pub fn scope(&self) -> Scope {
         match self.scope.as_deref() {
             scope if self.user || scope == Some("user") => Scope::User,
@@ -33,7 +33,7 @@ impl Place {
 }
 
 #[derive(clap::Args)]
-pub struct Manner {
+pub struct Consent {
     /// Ask nothing. This never discards local edits
     #[arg(long, short)]
     pub yes: bool,
@@ -46,7 +46,7 @@ pub struct Manner {
 }
 
 #[derive(clap::Args)]
-pub struct Wanted {
+pub struct SelectionFlags {
     /// Take this skill; may be repeated, and `*` is all
     #[arg(long, short, value_name = "NAME", value_delimiter = ',')]
     pub skill: Vec<String>,
@@ -76,17 +76,23 @@ pub struct Wanted {
     pub equip: Vec<String>,
 }
 
-impl Wanted {
-    /// Whether it says anything that only a source could answer.
+impl SelectionFlags {
+    /// Whether the flags say anything that only a source could answer.
     pub fn needs_source(&self) -> bool {
         self.all
             || self.list
             || !self.plugin.is_empty()
-            || [&self.reference, &self.path, &self.version].iter().any(|it| it.is_some())
+            || [&self.reference, &self.path, &self.version].iter().any(|flag| flag.is_some())
     }
 
-    /// Asks which, if there are several. `None` if the source was only listed.
-    pub fn choose(&self, market: &Market, source: &str, manner: &Manner) -> Result<Option<Choice>> {
+    /// Chooses what to take from a source, and asks if there are several things. Returns `None` if
+    /// the source was only listed.
+    pub fn choose(
+        &self,
+        market: &Market,
+        source: &str,
+        consent: &Consent,
+    ) -> Result<Option<Choice>> {
         let source = market
             .source(source)?
             .narrowed(self.reference.as_deref(), self.path.as_deref().unwrap_or(""))?;
@@ -97,11 +103,11 @@ impl Wanted {
             &source,
             &Selection { skills, agents, plugins, version: self.version.clone() },
         )?;
-        let is_open = !(choice.is_settled || self.all || manner.yes || manner.dry_run)
+        let is_open = !(choice.is_settled || self.all || consent.yes || consent.dry_run)
             && choice.rows().len() > 1;
-        if self.list || is_open && !settle::can_ask(manner) {
-            list(&choice, manner.json);
-            settle::report_refusals(&choice.refused);
+        if self.list || is_open && !consent::can_ask(consent) {
+            list(&choice, consent.json);
+            consent::report_refusals(&choice.refused);
             let unsure = || {
                 Failure::usage(format!(
                     "{source} has several things; name some with --skill or --agent, or pass --all"
@@ -120,7 +126,14 @@ impl Wanted {
 fn list(choice: &Choice, json: bool) {
     let rows = choice.rows().into_iter();
     if json {
-        let offers = rows.map(|(kind, name, about)| json!({"name": name, "kind": kind, "version": about.version, "description": about.description}));
+        let offers = rows.map(|(kind, name, about)| {
+            json!({
+                "name": name,
+                "kind": kind,
+                "version": about.version,
+                "description": about.description,
+            })
+        });
         return screen::json(
             &json!({"offers": offers.collect::<Vec<_>>(), "refused": choice.refused}),
         );
@@ -137,8 +150,8 @@ fn list(choice: &Choice, json: bool) {
 }
 
 fn pick(choice: &Choice) -> Result<Vec<usize>> {
-    let width =
-        terminal_size::terminal_size_of(std::io::stderr()).map_or(80, |it| usize::from(it.0.0));
+    let size = terminal_size::terminal_size_of(std::io::stderr());
+    let width = size.map_or(80, |(terminal_size::Width(columns), _)| usize::from(columns));
     let row = |(kind, name, about): (&str, &str, &gremio_market::About)| {
         let line = screen::harmless(&text::one_line(
             &format!("{name} ({kind}): {}", about.description),
@@ -150,8 +163,8 @@ fn pick(choice: &Choice) -> Result<Vec<usize>> {
     let rows: Vec<String> = choice.rows().into_iter().map(row).collect();
     let picker =
         dialoguer::MultiSelect::new().with_prompt("Space marks, `a` marks all, and Enter goes on");
-    match settle::answer(picker.items(&rows).report(false).interact_opt())? {
+    match consent::answer(picker.items(&rows).report(false).interact_opt())? {
         Some(picked) if !picked.is_empty() => Ok(picked),
-        _ => Err(settle::declined()),
+        _ => Err(consent::declined()),
     }
 }

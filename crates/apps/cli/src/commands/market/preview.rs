@@ -7,9 +7,9 @@ use serde_json::json;
 
 use crate::screen::{count, thousands};
 
-const LABEL: usize = 12;
+const LABEL_WIDTH: usize = 12;
 
-/// On one line, with nothing cut.
+/// The text on one line, with nothing cut.
 pub fn flat(text: &str) -> String {
     text.lines().map(str::trim).collect::<Vec<_>>().join(" ⏎ ")
 }
@@ -17,9 +17,9 @@ pub fn flat(text: &str) -> String {
 pub fn of_plan(plan: &Plan) -> String {
     let shown = || plan.changes.iter().filter(|change| change.outcome != Outcome::Restored);
     let mut text: String =
-        shown().filter_map(|it| Some(of_change(it, it.review.as_ref()?))).collect();
-    let mut powers = shown().flat_map(|it| &it.review).flat_map(|it| &it.powers);
-    if plan.scope != Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
+        shown().filter_map(|change| Some(of_change(change, change.review.as_ref()?))).collect();
+    let mut powers = shown().flat_map(|change| &change.review).flat_map(|review| &review.powers);
+    if plan.scope != Scope::Project && powers.any(|power| power.kind != PowerKind::Script) {
         text += &format!(
             "In the {}'s scope, all of this runs without `gremio trust`.\n\n",
             plan.scope.as_str()
@@ -33,17 +33,17 @@ fn of_change(change: &Change, review: &Review) -> String {
         .previous
         .as_ref()
         .and_then(|previous| previous.version.as_ref())
-        .filter(|it| Some(*it) != review.about.version.as_ref());
+        .filter(|version| Some(*version) != review.about.version.as_ref());
     let versions: Vec<&str> =
         old.into_iter().chain(&review.about.version).map(String::as_str).collect();
     let mut text =
         format!("{} {} {}", change.kind, change.name, versions.join(" → ")).trim_end().to_string();
-    text.extend(change.needed_by.iter().map(|it| format!(", needed by {it}")));
+    text.extend(change.needed_by.iter().map(|dependent| format!(", needed by {dependent}")));
     let commit = change.entry.as_ref().and_then(|entry| entry.commit.as_ref()?.get(..10));
     let source = change
         .source
         .iter()
-        .map(|it| commit.map_or(it.clone(), |commit| format!("{it} at {commit}")));
+        .map(|source| commit.map_or(source.clone(), |commit| format!("{source} at {commit}")));
     text += &format!("\n{}", of_review(review, source.collect()));
     let Some(diff) = change.diff.as_ref().filter(|_| change.outcome != Outcome::Forked) else {
         return text + "\n";
@@ -54,13 +54,13 @@ fn of_change(change: &Change, review: &Review) -> String {
 
 pub fn of_review(review: &Review, source: Vec<String>) -> String {
     let Review { about, tokens, .. } = review;
-    let finding = |it: &gremio_market::Finding| {
-        let level = if it.severity == Severity::Error { "error" } else { "warning" };
-        format!("{level}[{}] {}:{}: {}", it.code, it.path, it.line, it.message)
+    let finding = |finding: &gremio_market::Finding| {
+        let level = if finding.severity == Severity::Error { "error" } else { "warning" };
+        format!("{level}[{}] {}:{}: {}", finding.code, finding.path, finding.line, finding.message)
     };
     let or = |all: Vec<String>, none: &str| if all.is_empty() { vec![none.into()] } else { all };
-    let outside = review.outside.iter().map(|it| {
-        format!("{}:{} needs `{}`, which is outside its folder", it.path, it.line, it.needs)
+    let outside = review.outside.iter().map(|link| {
+        format!("{}:{} needs `{}`, which is outside its folder", link.path, link.line, link.needs)
     });
     let claims = review.claims.iter().map(|claim| claim.summary.clone());
     let caveat = review.claims.first().map(|_| "the publisher's claim, not verified:".to_string());
@@ -102,5 +102,8 @@ fn power(power: &Capability) -> String {
 
 fn rows(label: &str, lines: Vec<String>) -> String {
     let labels = std::iter::once(label).chain(std::iter::repeat(""));
-    labels.zip(lines).map(|(label, line)| format!("  {label:LABEL$}{}\n", flat(&line))).collect()
+    labels
+        .zip(lines)
+        .map(|(label, line)| format!("  {label:LABEL_WIDTH$}{}\n", flat(&line)))
+        .collect()
 }

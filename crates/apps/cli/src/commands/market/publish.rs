@@ -3,17 +3,19 @@
 use gremio_catalog::Scope;
 use gremio_market::{Bump, Kind, Market, Release, Source};
 
-use super::options::Manner;
-use super::{preview, settle};
+use super::options::Consent;
+use super::{consent, preview};
 use crate::failure::{Exit, Failure, Result};
 use crate::{screen, setup};
 
-const NO_REPOSITORY: &str = "`--to` is neither a git repository nor a marketplace's name; `git init --bare PATH` makes an empty one";
+const NO_REPOSITORY: &str = "`--to` is neither a git repository nor a marketplace's name; \
+    `git init --bare PATH` makes an empty one";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A skill or an agent, by its name or its folder
-    #[arg(required_unless_present_any = ["skill", "agent"], conflicts_with_all = ["skill", "agent"])]
+    #[arg(required_unless_present_any = ["skill", "agent"])]
+    #[arg(conflicts_with_all = ["skill", "agent"])]
     name: Option<String>,
     /// The skill of this name, if an agent has it too
     #[arg(long, value_name = "NAME", conflicts_with = "agent")]
@@ -21,7 +23,8 @@ pub struct Arguments {
     /// The agent of this name
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// A git repository, which may be empty, or a marketplace's name [default: your only marketplace]
+    /// A git repository, which may be empty, or a marketplace's name [default: your only
+    /// marketplace]
     #[arg(long, value_name = "URL")]
     to: Option<String>,
     /// A version, or `patch`, `minor` or `major` [default: the next]
@@ -31,12 +34,12 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     branch: Option<String>,
     #[command(flatten)]
-    manner: Manner,
+    consent: Consent,
 }
 
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
-    let manner = &arguments.manner;
+    let consent = &arguments.consent;
     let market = Market::new(&catalog)?;
     let places = &catalog.places;
     // A cloned project's settings must not choose where the user's files go.
@@ -69,28 +72,28 @@ pub fn run(arguments: &Arguments) -> Result {
         .unwrap_or_default();
     let bump = arguments.version.clone().unwrap_or_default();
     let mut release = market.plan_publish(kind, name, &to, bump, arguments.branch.as_deref())?;
-    for it in release.artifacts.iter().filter(|artifact| artifact.is_new && !manner.json) {
-        let follows = it
+    for artifact in release.artifacts.iter().filter(|artifact| artifact.is_new && !consent.json) {
+        let follows = artifact
             .follows
             .iter()
             .map(|(version, by)| format!(", after {version} by {}", preview::flat(by)));
         screen::line(&format!(
             "{} {} {}{}\n{}",
-            it.kind,
-            it.name,
-            it.version,
+            artifact.kind,
+            artifact.name,
+            artifact.version,
             follows.collect::<String>(),
-            preview::of_review(&it.review, Vec::new())
+            preview::of_review(&artifact.review, Vec::new())
         ));
     }
     release.warnings.iter().for_each(|warning| screen::note(&format!("warning: {warning}")));
-    if release.has_news() && !manner.dry_run {
-        if !manner.yes && settle::can_ask(manner) {
-            settle::confirm(&format!("Publish to {}?", release.marketplace))?;
+    if release.has_news() && !consent.dry_run {
+        if !consent.yes && consent::can_ask(consent) {
+            consent::confirm(&format!("Publish to {}?", release.marketplace))?;
         }
         release.send()?;
     }
-    if manner.json {
+    if consent.json {
         screen::json(&release)
     } else {
         summarise(&release)
@@ -99,9 +102,9 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn summarise(release: &Release) {
-    for it in &release.artifacts {
-        let what = format!("the {} `{}` {}", it.kind, it.name, it.version);
-        screen::line(&match (it.is_new, &release.commit, &release.branch) {
+    for artifact in &release.artifacts {
+        let what = format!("the {} `{}` {}", artifact.kind, artifact.name, artifact.version);
+        screen::line(&match (artifact.is_new, &release.commit, &release.branch) {
             (false, ..) => format!("The marketplace already has {what}."),
             (true, None, _) => format!("Would publish {what}."),
             (true, _, Some(branch)) => format!("Left {what} for review, on the branch {branch}."),

@@ -74,9 +74,9 @@ pub fn run(arguments: &Arguments) -> Result {
             None => format!(
                 "{}@{}",
                 only.iter()
-                    .filter(|it| it.name == *name)
-                    .flat_map(|it| &it.source)
-                    .map(|it| it.to_string())
+                    .filter(|marketplace| marketplace.name == *name)
+                    .flat_map(|marketplace| &marketplace.source)
+                    .map(|source| source.to_string())
                     .collect::<String>(),
                 hit.listed.name
             ),
@@ -84,19 +84,27 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     if arguments.json {
         let result = |hit: &Hit| {
-            let it = hit.listed;
+            let listed = hit.listed;
             let score = (f64::from(hit.score) * 1e4).round() / 1e4;
-            json!({"name": it.name, "score": score, "kind": it.kind, "version": it.version, "description": it.description, "marketplace": it.marketplace, "source": source(hit)})
+            json!({
+                "name": listed.name,
+                "score": score,
+                "kind": listed.kind,
+                "version": listed.version,
+                "description": listed.description,
+                "marketplace": listed.marketplace,
+                "source": source(hit),
+            })
         };
         screen::json(&json!({"results": hits.iter().map(result).collect::<Vec<_>>()}));
     } else if let Some(best) = hits.first() {
-        let row = |Hit { listed: it, .. }: &Hit| {
+        let row = |Hit { listed, .. }: &Hit| {
             vec![
-                it.name.clone(),
-                it.kind.clone(),
-                it.version.clone().unwrap_or_default(),
-                it.marketplace.clone(),
-                it.description.clone(),
+                listed.name.clone(),
+                listed.kind.clone(),
+                listed.version.clone().unwrap_or_default(),
+                listed.marketplace.clone(),
+                listed.description.clone(),
             ]
         };
         screen::table(

@@ -2,8 +2,8 @@
 
 use gremio_market::Market;
 
-use super::options::{Manner, Place};
-use super::settle::settle;
+use super::consent::confirm_and_apply;
+use super::options::{Consent, ScopeFlags};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -21,16 +21,16 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    place: Place,
+    place: ScopeFlags,
     #[command(flatten)]
-    manner: Manner,
+    consent: Consent,
 }
 
 impl Arguments {
     fn names(&self) -> Vec<String> {
-        let skills = self.skill.iter().map(|it| format!("skill:{it}"));
+        let skills = self.skill.iter().map(|name| format!("skill:{name}"));
         skills
-            .chain(self.agent.iter().map(|it| format!("agent:{it}")))
+            .chain(self.agent.iter().map(|name| format!("agent:{name}")))
             .chain(self.names.iter().cloned())
             .collect()
     }
@@ -40,7 +40,7 @@ pub fn update(arguments: &Arguments) -> Result {
     let (catalog, library) = super::open(&arguments.place)?;
     let market = Market::new(&catalog)?;
     let plan = market.plan_update(&library, &arguments.names(), arguments.force)?;
-    settle(&market, &plan, &arguments.manner, Some("Update?"))
+    confirm_and_apply(&market, &plan, &arguments.consent, Some("Update?"))
 }
 
 pub fn remove(arguments: &Arguments) -> Result {
@@ -51,10 +51,10 @@ pub fn remove(arguments: &Arguments) -> Result {
     }
     let (catalog, library) = super::open(&arguments.place)?;
     let market = Market::new(&catalog)?;
-    settle(
+    confirm_and_apply(
         &market,
         &market.plan_remove(&library, &arguments.names(), arguments.force)?,
-        &arguments.manner,
+        &arguments.consent,
         None,
     )
 }

@@ -78,7 +78,8 @@ pub fn run(arguments: &Arguments) -> Result {
             format!(r#"Try it: gremio tool call {name} --args '{{"name": "Ada"}}'"#)
         }
         Kind::Tool => format!(
-            "Try it: gremio tool call {name} --args '{{\"name\": \"Ada\"}}'\nAgents get it after `gremio trust`."
+            "Try it: gremio tool call {name} --args '{{\"name\": \"Ada\"}}'\nAgents get it \
+             after `gremio trust`."
         ),
         _ => format!(
             "Write it, then run `gremio check` and `gremio why {name} --prompt \"a request\"`."
@@ -98,7 +99,7 @@ pub fn review(path: &Path, places: &Places) {
     }
 }
 
-/// Never over a file that is there.
+/// Creates a file, and fails if one is there already.
 pub fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| OpenOptions::new().write(true).create_new(true).mode(mode).open(path))
@@ -106,7 +107,8 @@ pub fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
         .map_err(Failure::writing(path))
 }
 
-/// A project's may shadow the user's on purpose, but not another of its own. Returns what to warn of.
+/// Checks the new name, and returns what to warn of. A project's definition may shadow the user's
+/// on purpose, but not another of its own.
 fn check_name(
     Arguments { kind, name, user, .. }: &Arguments,
     places: &Places,
@@ -115,7 +117,8 @@ fn check_name(
     if slug != *name || slug.is_empty() {
         let hint = if slug.is_empty() { String::new() } else { format!(", as in `{slug}`") };
         return Err(Failure::usage(format!(
-            "`{name}` would not load everywhere; use up to 64 lower-case letters, digits and single hyphens{hint}"
+            "`{name}` would not load everywhere; use up to 64 lower-case letters, digits \
+             and single hyphens{hint}"
         )));
     }
     let catalog = setup::catalog(places.clone(), false);

@@ -48,7 +48,7 @@ pub enum Language {
     Sh,
 }
 
-/// Its path under `base`, its text and its mode.
+/// The new tool's path under `base`, its text and its mode.
 pub fn file(
     name: &str,
     language: Language,
@@ -60,7 +60,8 @@ pub fn file(
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if !is_valid {
         return Err(Failure::usage(format!(
-            "`{name}` cannot name a tool; use up to 64 letters, digits, `_` and `-`, from a letter on"
+            "`{name}` cannot name a tool; use up to 64 letters, digits, `_` and `-`, from a \
+             letter on"
         )));
     }
     let (extension, text, mode) = match language {
@@ -70,7 +71,8 @@ pub fn file(
         Language::Sh => ("sh", SHELL, 0o777),
     };
     let folder = base.join("tools");
-    let mut present = fs::read_dir(&folder).into_iter().flatten().flatten().map(|it| it.path());
+    let mut present =
+        fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
     if let Some(taken) = present.find(|path| path.file_stem().is_some_and(|stem| stem == name)) {
         let taken = places.show(&taken);
         return Err(Failure::usage(format!("{taken} exists already; choose another name")));

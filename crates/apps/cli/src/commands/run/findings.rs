@@ -27,7 +27,7 @@ fn annotated<'a>(outcome: &'a Outcome, agent: &'a str, places: &Places) -> Vec<A
     outcome.findings.iter().map(annotation).collect()
 }
 
-/// The checking agent is the one rule.
+/// The findings as SARIF, in which the checking agent is the one rule.
 pub fn sarif(outcome: &Outcome, agent: &str, places: &Places) -> Value {
     let all = annotated(outcome, agent, places);
     annotations::sarif(&all, vec![json!({"id": agent})], outcome.status == Status::Done)
@@ -36,5 +36,5 @@ pub fn sarif(outcome: &Outcome, agent: &str, places: &Places) -> Value {
 pub fn annotations(outcome: &Outcome, agent: &str, places: &Places) -> String {
     let verdict = if outcome.verdict == Some(Verdict::Pass) { "PASS" } else { "FAIL" };
     let all = annotated(outcome, agent, places);
-    all.iter().fold(verdict.into(), |text, it| text + "\n" + &it.for_github())
+    all.iter().fold(verdict.into(), |text, annotation| text + "\n" + &annotation.for_github())
 }

@@ -15,10 +15,12 @@ const MAX_BYTES: u64 = 2 << 20;
 
 /// All of standard input, if something is piped there.
 pub fn piped() -> Result<String> {
-    let kind =
-        io::stdin().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
-    let is_piped =
-        !io::stdin().is_terminal() && kind.is_ok_and(|it| !it.file_type().is_char_device());
+    let kind = io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|descriptor| std::fs::File::from(descriptor).metadata());
+    let is_piped = !io::stdin().is_terminal()
+        && kind.is_ok_and(|metadata| !metadata.file_type().is_char_device());
     let bytes = if is_piped {
         read().map_err(|error| Failure::usage(format!("cannot read the piped input: {error}")))?
     } else {
@@ -26,7 +28,8 @@ pub fn piped() -> Result<String> {
     };
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Failure::usage(format!(
-            "the piped input is over the limit of {}; save it to a file and name that in the prompt",
+            "the piped input is over the limit of {}; save it to a file and name that in \
+             the prompt",
             text::size(MAX_BYTES)
         )));
     }
@@ -36,7 +39,8 @@ pub fn piped() -> Result<String> {
     Ok(text.trim_end().into())
 }
 
-/// A caller that leaves the pipe open would otherwise look like a hang.
+/// Reads standard input, and says so if that takes long: a caller that leaves the pipe open would
+/// otherwise look like a hang.
 fn read() -> io::Result<Vec<u8>> {
     let (done, waiting) = mpsc::channel::<()>();
     std::thread::spawn(move || {

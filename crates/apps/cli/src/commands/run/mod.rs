@@ -41,7 +41,8 @@ pub struct Arguments {
     #[arg(long, value_name = "AGENT|COMMAND", conflicts_with_all = ["continues", "thread"])]
     until: Option<String>,
     /// The most rounds of --until
-    #[arg(long, value_name = "N", default_value = "5", requires = "until", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value = "5", requires = "until")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     max_rounds: u64,
     /// Start no round of --until once this many US dollars are spent
     #[arg(long, value_name = "USD", requires = "until")]

@@ -16,7 +16,7 @@ use super::progress::{ProgressEvent, ProgressLine};
 use super::{Arguments, Format, findings};
 use crate::screen;
 
-/// From here on a wait is a warning, which `--quiet` shows too.
+/// A wait this long is a warning, which `--quiet` shows too.
 const LONG_SILENCE: Duration = Duration::from_secs(60);
 
 pub struct View {
@@ -85,17 +85,24 @@ impl View {
                     attempt + 1
                 ));
                 if as_json {
-                    screen::json(
-                        &json!({"type": "retry", "thread": thread, "attempt": attempt, "wait": seconds, "reason": reason}),
-                    );
+                    screen::json(&json!({
+                        "type": "retry",
+                        "thread": thread,
+                        "attempt": attempt,
+                        "wait": seconds,
+                        "reason": reason,
+                    }));
                 }
             }
             Update::Delta { thread, delta: Delta::Waiting { what, waited, is_silent } } => {
                 let seconds = waited.as_secs();
                 if as_json {
-                    screen::json(
-                        &json!({"type": "waiting", "thread": thread, "for": what, "seconds": seconds}),
-                    );
+                    screen::json(&json!({
+                        "type": "waiting",
+                        "thread": thread,
+                        "for": what,
+                        "seconds": seconds,
+                    }));
                 }
                 let line = format!("waiting for {what} ({seconds} s so far)");
                 if *is_silent && *waited >= LONG_SILENCE {
@@ -182,7 +189,9 @@ impl View {
             EventKind::Notice { message } => return screen::note(&format!("warning: {message}")),
             _ => None,
         };
-        line.inspect(|line| self.progress(&format!("{whose}{line}")));
+        if let Some(line) = line {
+            self.progress(&format!("{whose}{line}"));
+        }
     }
 
     pub fn progress(&self, line: &str) {
@@ -200,9 +209,9 @@ impl View {
         match self.format {
             Format::Json => {
                 let mut done = json!({"type": "done", "thread": thread});
-                done.as_object_mut().into_iter().for_each(|done| {
-                    done.extend(json!(outcome).as_object().cloned().unwrap_or_default())
-                });
+                for (key, value) in json!(outcome).as_object().into_iter().flatten() {
+                    done[key] = value.clone();
+                }
                 screen::json(&done);
             }
             Format::Sarif => screen::json(&findings::sarif(outcome, &self.agent, places)),
@@ -223,10 +232,10 @@ impl View {
                 screen::note("Interrupted; `gremio run --continue` goes on from here.")
             }
         }
-        let changed = Some(outcome.changed.len()).filter(|count| *count > 0);
-        let changed = changed
-            .map(|count| format!("; {} changed", screen::count(count, "file")))
-            .unwrap_or_default();
+        let changed = match outcome.changed.len() {
+            0 => String::new(),
+            count => format!("; {} changed", screen::count(count, "file")),
+        };
         self.progress(&format!("thread {thread}: {}{changed}", outcome.usage));
     }
 }

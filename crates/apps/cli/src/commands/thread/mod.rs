@@ -69,7 +69,8 @@ pub enum Command {
     },
     /// Free disk space by deleting the saved output of every project's threads
     Prune {
-        /// Also delete the threads that have not been used for this many days, with their undo records
+        /// Also delete the threads that have not been used for this many days, with their undo
+        /// records
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u32>,
         /// Say what would be deleted, and delete nothing

@@ -2,7 +2,7 @@
 
 mod missing;
 mod print;
-mod standing;
+mod visibility;
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ use gremio_catalog::{
 use gremio_export::{Deliveries, Outlook};
 use gremio_session::{Overrides, Start};
 use serde::Serialize;
-use standing::{Ranking, Seen};
+use visibility::{Ranking, Visibility};
 
 use crate::failure::{Exit, Result};
 use crate::{embedded, rehearsal, screen, setup};
@@ -50,13 +50,13 @@ struct Found {
     state: State,
     /// The file that wins over it, that switches it off, or that it was copied from.
     by: Option<PathBuf>,
-    /// A built-in agent is `builtin:NAME`.
+    /// The files that it wins over. A built-in agent is `builtin:NAME`.
     shadows: Vec<PathBuf>,
-    /// Set when it is stale: the other copies of its source.
+    /// The other copies of its source, when it is stale.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     other_copies: Vec<PathBuf>,
-    /// Set when it is active.
-    model: Option<Seen>,
+    /// What the model sees of it, when it is active.
+    model: Option<Visibility>,
     /// What it adds to a thread once loaded; for an agent, to its own.
     body_tokens: u64,
     keys: Keys,
@@ -101,7 +101,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let finder = embedded::finder(&catalog.places);
     let matches =
         prompt.map(|text| finder.search(&catalog, text, Effort::Thorough, usize::MAX, &|_, _| {}));
-    let view = standing::View {
+    let view = visibility::View {
         catalog: &catalog,
         agent: &agent,
         rehearsal: &rehearsal,
@@ -129,7 +129,7 @@ fn source_of(name: &str, places: &Places) -> Option<String> {
     let root = &places.root;
     let path = places.absolute(name, &places.cwd);
     let records = Manifest::read(root).ok().filter(|_| name.contains(['/', '.']))?.outputs;
-    let copy = [path.join("SKILL.md"), path].into_iter().find(|it| is_marked(it))?;
+    let copy = [path.join("SKILL.md"), path].into_iter().find(|file| is_marked(file))?;
     let source = root.join(&records.iter().find(|record| root.join(&record.path) == copy)?.source);
     source.exists().then(|| source.display().to_string())
 }
@@ -143,8 +143,8 @@ fn sort_of(skill: &Skill) -> Sort {
     }
 }
 
-/// The winners first.
-fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found> {
+/// Every file that answers to the name, the winners first.
+fn candidates(catalog: &Catalog, name: &str, view: &visibility::View) -> Vec<Found> {
     let path = catalog.places.absolute(name, &catalog.places.cwd);
     let is_at =
         |file: &Path| name.contains(['/', '.']) && (file == path || file.parent() == Some(&path));
@@ -160,16 +160,18 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
             Findable::Skill(skill) => (sort_of(skill), &skill.origin),
             Findable::Agent(agent) => (Sort::Agent, &agent.origin),
         };
-        if named.iter().any(|it| std::ptr::eq(*it, origin)) || is_at(&origin.path) {
-            let losers =
-                catalog.shadowed.iter().filter(|it| it.by == *origin && it.name == entry.name());
+        if named.iter().any(|wanted| std::ptr::eq(*wanted, origin)) || is_at(&origin.path) {
+            let losers = catalog
+                .shadowed
+                .iter()
+                .filter(|loser| loser.by == *origin && loser.name == entry.name());
             let overrides = kind == Sort::Agent
                 && origin.scope != Scope::Builtin
                 && is_builtin_agent(entry.name());
             let builtin = overrides.then(|| format!("builtin:{}", entry.name()).into());
             all.push(Found {
-                shadows: losers.map(|it| it.origin.path.clone()).chain(builtin).collect(),
-                model: Some(view.seen(entry)),
+                shadows: losers.map(|loser| loser.origin.path.clone()).chain(builtin).collect(),
+                model: Some(view.visibility(entry)),
                 ranking: view.ranking(at, entry.name()),
                 body_tokens: tokens::estimate(&entry.body()),
                 ..Found::new(entry.name(), kind, origin, State::Active, None)
@@ -177,8 +179,12 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
         }
     }
     let is_stem = |file: &Path| {
-        file.file_name().is_some_and(|it| {
-            it.to_string_lossy().split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(name))
+        file.file_name().is_some_and(|file_name| {
+            file_name
+                .to_string_lossy()
+                .split('.')
+                .next()
+                .is_some_and(|stem| stem.eq_ignore_ascii_case(name))
         })
     };
     for file in catalog.instructions.iter().filter(|instruction| {
@@ -187,26 +193,27 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
             || instruction.origin.path.ends_with(name)
     }) {
         let found = Found::new(name, Sort::Rule, &file.origin, State::Active, None);
-        all.push(Found { model: Some(standing::instruction(file)), ..found });
+        all.push(Found { model: Some(visibility::instruction(file)), ..found });
     }
     let winners: Vec<String> = all.iter().map(|found| found.name.clone()).collect();
     let is_named = |known: &str| {
         known.eq_ignore_ascii_case(name) || winners.iter().any(|winner| winner == known)
     };
-    for lost in catalog.shadowed.iter().filter(|it| is_named(&it.name) || is_at(&it.origin.path)) {
-        let kind = [("agent", Sort::Agent), ("command", Sort::Command), ("doc", Sort::Doc)]
-            .into_iter()
-            .find(|it| it.0 == lost.kind);
-        all.push(Found::new(
-            &lost.name,
-            kind.map_or(Sort::Skill, |it| it.1),
-            &lost.origin,
-            State::Shadowed,
-            Some(&lost.by.path),
-        ));
+    for lost in
+        catalog.shadowed.iter().filter(|loser| is_named(&loser.name) || is_at(&loser.origin.path))
+    {
+        let kind = match lost.kind {
+            "agent" => Sort::Agent,
+            "command" => Sort::Command,
+            "doc" => Sort::Doc,
+            _ => Sort::Skill,
+        };
+        all.push(Found::new(&lost.name, kind, &lost.origin, State::Shadowed, Some(&lost.by.path)));
     }
-    for (skill, by) in
-        catalog.disabled.iter().filter(|(it, _)| is_named(&it.name) || is_at(&it.origin.path))
+    for (skill, by) in catalog
+        .disabled
+        .iter()
+        .filter(|(skill, _)| is_named(&skill.name) || is_at(&skill.origin.path))
     {
         all.push(Found::new(&skill.name, sort_of(skill), &skill.origin, State::Off, Some(by)));
     }
@@ -216,7 +223,9 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
     for orphans in &catalog.orphans {
         let is_asked = is_its(&orphans.source)
             || orphans.copies.iter().any(|copy| copy.key.is_empty() && is_its(&copy.path));
-        all.extend(is_asked.then(|| Found::stale(name, orphans, catalog)).flatten());
+        if is_asked {
+            all.extend(Found::stale(name, orphans, catalog));
+        }
     }
     for problem in catalog
         .problems
@@ -225,7 +234,7 @@ fn candidates(catalog: &Catalog, name: &str, view: &standing::View) -> Vec<Found
     {
         if let Some((kind, origin)) = catalog
             .place_of(&problem.path)
-            .filter(|_| all.iter().all(|it| it.origin.path != problem.path))
+            .filter(|_| all.iter().all(|found| found.origin.path != problem.path))
         {
             all.push(Found::new(name, kind, &origin, State::Failed, None));
         }
@@ -252,7 +261,7 @@ impl Found {
         }
     }
 
-    /// One for all the copies of a source that is gone.
+    /// The one finding that stands for all the copies of a source that is gone.
     fn stale(
         name: &str,
         ExportedCopies { source, copies }: &ExportedCopies,
@@ -260,9 +269,10 @@ impl Found {
     ) -> Option<Self> {
         let (kind, origin) = copies.iter().find_map(|copy| catalog.place_of(&copy.path))?;
         let paths = || copies.iter().map(|copy| &copy.path);
-        let is_its = |it: &&Problem| it.code == "stale-copy" && it.path == copies[0].path;
+        let is_its =
+            |problem: &&Problem| problem.code == "stale-copy" && problem.path == copies[0].path;
         Some(Self {
-            other_copies: paths().filter(|it| **it != origin.path).cloned().collect(),
+            other_copies: paths().filter(|path| **path != origin.path).cloned().collect(),
             problems: catalog.problems.iter().filter(is_its).cloned().collect(),
             ..Self::new(name, kind, &origin, State::Stale, Some(source))
         })

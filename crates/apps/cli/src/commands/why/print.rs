@@ -6,7 +6,7 @@ use gremio_catalog::portability::{Effect, Sort};
 use gremio_catalog::{Places, Scope};
 use gremio_export::{Delivery, Outlook};
 
-use super::standing::Ranking;
+use super::visibility::Ranking;
 use super::{Found, State};
 use crate::screen;
 
@@ -54,15 +54,22 @@ fn one(found: &Found, places: &Places) {
             None => row("shadows", &places.show(path)),
         }
     }
-    if let Some(seen) = &found.model {
+    if let Some(visibility) = &found.model {
         row(
             "model",
-            &format!("{}: {}", if seen.visible { "sees it" } else { "cannot see it" }, seen.how),
+            &format!(
+                "{}: {}",
+                if visibility.visible { "sees it" } else { "cannot see it" },
+                visibility.how
+            ),
         );
         let body = if found.kind == Sort::Agent { "in its own thread" } else { "once loaded" };
         row(
             "costs",
-            &format!("~{} tokens in every request, ~{} {body}", seen.tokens, found.body_tokens),
+            &format!(
+                "~{} tokens in every request, ~{} {body}",
+                visibility.tokens, found.body_tokens
+            ),
         );
     }
     if !found.keys.applied.is_empty() || !found.keys.ignored.is_empty() {
@@ -73,10 +80,9 @@ fn one(found: &Found, places: &Places) {
         };
         row("keys", format!("{}{ignored}", found.keys.applied.join(", ")).trim_start_matches("; "));
     }
-    found
-        .problems
-        .iter()
-        .for_each(|problem| row("problem", &format!("line {}: {}", problem.line, problem.message)));
+    for problem in &found.problems {
+        row("problem", &format!("line {}: {}", problem.line, problem.message));
+    }
     found.ranking.iter().for_each(|ranking| row("request", &ranked(ranking, found)));
     if !found.harnesses.is_empty() {
         screen::line(&format!("\n  {:13}{:10}NOTES", "HARNESS", "FINDS IT"));
@@ -93,13 +99,14 @@ fn ranked(ranking: &Ranking, found: &Found) -> String {
     let (Some(rank), Some(strength)) = (ranking.rank, &ranking.strength) else {
         let unlike = behind.replacen("behind", "unlike", 1);
         return format!(
-            "does not match{unlike}; put the request's words in its description, or run `gremio index`"
+            "does not match{unlike}; put the request's words in its description, or run \
+             `gremio index`"
         );
     };
     let outcome = match (ranking.loaded, ranking.hinted) {
         (true, _) => "would be loaded",
         (_, true) => "would be pointed out to the model",
-        _ if found.model.as_ref().is_some_and(|seen| !seen.visible) => {
+        _ if found.model.as_ref().is_some_and(|visibility| !visibility.visible) => {
             "would not be pointed out, as the model cannot see it"
         }
         _ if strength == "weak" => "would not be pointed out, as that takes a strong match",
@@ -121,22 +128,29 @@ fn exported(Delivery { copy, settings, stale, left_out, .. }: &Delivery) -> Vec<
 }
 
 fn harness(Outlook { assessment, export }: &Outlook) {
-    let (ignored, others): (Vec<_>, Vec<_>) = assessment
-        .remarks
-        .iter()
-        .partition(|remark| remark.effect == Effect::Ignored && !remark.message.contains("spells"));
+    let mut ignored = Vec::new();
+    let mut others = Vec::new();
+    for remark in &assessment.remarks {
+        if remark.effect == Effect::Ignored && !remark.message.contains("spells") {
+            ignored.push(remark);
+        } else {
+            others.push(remark);
+        }
+    }
     let ignored: Vec<String> =
-        ignored.iter().flat_map(|it| &it.key).map(|key| format!("`{key}`")).collect();
+        ignored.iter().flat_map(|remark| &remark.key).map(|key| format!("`{key}`")).collect();
     let mut notes: Vec<String> = assessment
         .reason
         .iter()
         .cloned()
         .chain(export.iter().flat_map(exported))
-        .chain(others.iter().map(|it| it.message.clone()))
+        .chain(others.iter().map(|remark| remark.message.clone()))
         .collect();
     let mut said = HashSet::new();
     notes.retain(|note| said.insert(note.clone()));
-    notes.extend((!ignored.is_empty()).then(|| format!("ignores {}", ignored.join(", "))));
+    if !ignored.is_empty() {
+        notes.push(format!("ignores {}", ignored.join(", ")));
+    }
     let head = format!(
         "  {:13}{:10}",
         assessment.harness.title(),

@@ -6,13 +6,13 @@ use gremio_catalog::Scope;
 use gremio_market::{Market, Outcome, Plan, PowerKind, Refusal};
 use serde_json::json;
 
-use super::options::Manner;
+use super::options::Consent;
 use super::preview;
 use crate::failure::{Exit, Failure, Result};
 use crate::screen;
 
-pub fn can_ask(manner: &Manner) -> bool {
-    !manner.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+pub fn can_ask(consent: &Consent) -> bool {
+    !consent.json && io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 pub fn declined() -> Failure {
@@ -35,35 +35,43 @@ pub fn confirm(question: &str) -> Result<()> {
     if answer(asked)? { Ok(()) } else { Err(declined()) }
 }
 
-/// The status that they lead to.
+/// Prints the refusals, and returns the exit status that they lead to.
 pub fn report_refusals(refused: &[Refusal]) -> Exit {
-    refused.iter().for_each(|it| {
-        screen::note(&format!("error: `{}`: {}", preview::flat(&it.name), it.reason))
-    });
+    for refusal in refused {
+        screen::note(&format!("error: `{}`: {}", preview::flat(&refusal.name), refusal.reason));
+    }
     match refused {
         [] => Exit::Done,
-        _ if refused.iter().all(|it| it.is_passing) => Exit::Unfinished,
+        _ if refused.iter().all(|refusal| refusal.is_passing) => Exit::Unfinished,
         _ => Exit::Fail,
     }
 }
 
-/// `question` is asked before anything is written. There is none for what brings in nothing new.
-pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&str>) -> Result {
-    if !manner.json {
+/// Shows a plan, asks `question`, and applies the plan. A plan that brings in nothing new has no
+/// question.
+pub fn confirm_and_apply(
+    market: &Market,
+    plan: &Plan,
+    consent: &Consent,
+    question: Option<&str>,
+) -> Result {
+    if !consent.json {
         screen::print(&preview::of_plan(plan));
     }
-    plan.warnings
-        .iter()
-        .for_each(|warning| screen::note(&format!("warning: {}", preview::flat(warning))));
+    for warning in &plan.warnings {
+        screen::note(&format!("warning: {}", preview::flat(warning)));
+    }
     let exit = report_refusals(&plan.refused);
-    let question = question.filter(|_| plan.writes() && !manner.yes && !manner.dry_run);
-    let is_unasked = question.is_some() && !can_ask(manner);
-    let applies = !manner.dry_run && !is_unasked;
+    let question = question.filter(|_| plan.writes() && !consent.yes && !consent.dry_run);
+    let is_unasked = question.is_some() && !can_ask(consent);
+    let applies = !consent.dry_run && !is_unasked;
     if applies {
-        question.map_or(Ok(()), confirm)?;
+        if let Some(question) = question {
+            confirm(question)?;
+        }
         market.apply(plan)?;
     }
-    if manner.json {
+    if consent.json {
         let mut report = json!(plan);
         report["applied"] = applies.into();
         screen::json(&report);
@@ -81,8 +89,8 @@ pub fn settle(market: &Market, plan: &Plan, manner: &Manner, question: Option<&s
 
 fn summarise(plan: &Plan, is_applied: bool) {
     for change in &plan.changes {
-        let [old, new] = [&change.previous, &change.entry]
-            .map(|it| it.as_ref().and_then(|it| it.version.as_deref()));
+        let old = change.previous.as_ref().and_then(|entry| entry.version.as_deref());
+        let new = change.entry.as_ref().and_then(|entry| entry.version.as_deref());
         let (done, to_do) = match change.outcome {
             Outcome::Unchanged if change.previous.is_none() => ("Locked", "lock"),
             Outcome::Unchanged if old == new => continue,
@@ -93,7 +101,7 @@ fn summarise(plan: &Plan, is_applied: bool) {
             Outcome::Removed => ("Removed", "remove"),
         };
         let verb = if is_applied { done.into() } else { format!("Would {to_do}") };
-        let version = new.map(|it| format!(" {it}")).unwrap_or_default();
+        let version = new.map(|version| format!(" {version}")).unwrap_or_default();
         let edits = if change.outcome == Outcome::Merged { ", with your edits merged" } else { "" };
         screen::line(&format!(
             "{verb} the {} `{}`{version}: {}{edits}",
@@ -117,7 +125,7 @@ fn summarise(plan: &Plan, is_applied: bool) {
         (Some(review), None) => &review.powers,
         _ => &change.new_powers,
     });
-    if plan.scope == Scope::Project && powers.any(|it| it.kind != PowerKind::Script) {
+    if plan.scope == Scope::Project && powers.any(|power| power.kind != PowerKind::Script) {
         screen::note("Tools, hooks, substitutions, apps and permissions wait for `gremio trust`.");
     }
 }

@@ -1,4 +1,4 @@
-//! How an active definition stands with the model, read from the request that would be sent.
+//! What the model sees of an active definition, read from the request that would be sent.
 
 use gremio_agent::{DryRun, EventKind, SegmentKind};
 use gremio_catalog::permission::{Action, Policy, Verdict};
@@ -13,17 +13,17 @@ pub struct View<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Seen {
+pub struct Visibility {
     /// Whether the model is told of it or can find it.
     pub visible: bool,
     pub how: String,
-    /// In every request.
+    /// The tokens that it takes in every request.
     pub tokens: u64,
 }
 
 #[derive(Serialize)]
 pub struct Ranking {
-    /// From 1; `None` when it does not match at all.
+    /// Its place among the matches, counted from 1. It is `None` when it does not match at all.
     pub rank: Option<usize>,
     pub strength: Option<String>,
     /// Whether a run with that message would point it out, or load it.
@@ -33,15 +33,15 @@ pub struct Ranking {
     pub ahead: Vec<String>,
 }
 
-pub fn instruction(file: &Instruction) -> Seen {
+pub fn instruction(file: &Instruction) -> Visibility {
     if file.globs.is_empty() {
-        Seen {
+        Visibility {
             visible: true,
             how: "its text is in every request".into(),
             tokens: tokens::estimate(&file.text),
         }
     } else {
-        Seen {
+        Visibility {
             visible: true,
             how: format!("its text is added when {} is touched", file.globs.join(" or ")),
             tokens: 0,
@@ -59,18 +59,20 @@ impl View<'_> {
             EventKind::Configured { system, .. } => &system[..],
             _ => &[],
         });
-        prompt.find(|it| it.kind == kind && it.name == name).map(|it| it.text.as_str())
+        prompt
+            .find(|segment| segment.kind == kind && segment.name == name)
+            .map(|segment| segment.text.as_str())
     }
 
-    pub fn seen(&self, entry: Findable) -> Seen {
+    pub fn visibility(&self, entry: Findable) -> Visibility {
         let name = entry.name();
         let viewer = &self.agent.name;
-        let hidden = |how: String| Seen { visible: false, how, tokens: 0 };
+        let hidden = |how: String| Visibility { visible: false, how, tokens: 0 };
         let (key, list) =
             if let Findable::Agent(_) = entry { ("task", "agents") } else { ("skill", "skills") };
         let ruling = Policy::new(self.catalog, self.agent).judge(&Action::text(key, name));
         if let Some(text) = self.in_prompt(SegmentKind::Skill, name).filter(|_| key == "skill") {
-            return Seen {
+            return Visibility {
                 visible: true,
                 how: format!("`{viewer}` is equipped with it"),
                 tokens: tokens::estimate(text),
@@ -119,12 +121,12 @@ impl View<'_> {
         }
         let listing = self.in_prompt(SegmentKind::Catalog, list).unwrap_or_default();
         let line = listing.lines().find(|line| {
-            line.strip_prefix("- ").is_some_and(|it| it.split(": ").next() == Some(name))
+            line.strip_prefix("- ").is_some_and(|item| item.split(": ").next() == Some(name))
         });
         let is_named = listing
             .lines()
             .filter_map(|line| line.strip_prefix("Also: "))
-            .any(|all| all.split(", ").any(|it| it == name));
+            .any(|all| all.split(", ").any(|listed| listed == name));
         let over = "the catalog is over its budget (pin it under `[skills]` to keep it whole)";
         let (how, text) = match (line, entry) {
             (Some(line), _)
@@ -142,23 +144,34 @@ impl View<'_> {
                 "",
             ),
         };
-        Seen { visible: true, how, tokens: tokens::estimate(text) }
+        Visibility { visible: true, how, tokens: tokens::estimate(text) }
     }
 
-    /// `at` is its place among the catalog's findable entries.
+    /// How an entry ranks for the request. `at` is its place among the catalog's findable entries.
     pub fn ranking(&self, at: usize, name: &str) -> Option<Ranking> {
         let matches = &self.matches?.matches;
         let place = matches.iter().position(|found| found.item == at);
         let ahead = matches.iter().take(place.unwrap_or(usize::MAX).min(3));
         let names = |line: &str| {
-            line.strip_prefix("- ").is_some_and(|it| it.split(": ").next() == Some(name))
+            line.strip_prefix("- ").is_some_and(|item| item.split(": ").next() == Some(name))
         };
+        let is_hint = |event: &EventKind| match event {
+            EventKind::Attached(hint) => {
+                hint.kind == SegmentKind::Message && hint.text.lines().any(names)
+            }
+            _ => false,
+        };
+        let is_loading = |event: &EventKind| match event {
+            EventKind::SkillLoaded { name: loaded, .. } => loaded.split('#').next() == Some(name),
+            _ => false,
+        };
+        let ahead = ahead.filter_map(|found| self.catalog.entry(found.item));
         Some(Ranking {
             rank: place.map(|at| at + 1),
             strength: place.map(|at| format!("{:?}", matches[at].strength).to_lowercase()),
-            hinted: self.events().any(|it| matches!(it, EventKind::Attached(hint) if hint.kind == SegmentKind::Message && hint.text.lines().any(names))),
-            loaded: self.events().any(|it| matches!(it, EventKind::SkillLoaded { name: loaded, .. } if loaded.split('#').next() == Some(name))),
-            ahead: ahead.filter_map(|it| Some(self.catalog.entry(it.item)?.name().to_string())).collect(),
+            hinted: self.events().any(is_hint),
+            loaded: self.events().any(is_loading),
+            ahead: ahead.map(|entry| entry.name().to_string()).collect(),
         })
     }
 }
