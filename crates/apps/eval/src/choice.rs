@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::{Arguments, lock};
+use gremio_catalog::tools::{self, Activity};
 use gremio_catalog::{Catalog, builtin_tools};
 use gremio_llm::{Content, Message, Reply, Request};
 use serde_json::Value;
@@ -58,7 +59,8 @@ impl Choice {
 }
 
 pub(crate) fn changes_files(tool: &str) -> bool {
-    builtin_tools(tool).iter().any(|it| ["edit", "write"].contains(it))
+    let mut rows = builtin_tools(tool).iter().filter_map(|name| tools::named(name));
+    rows.any(|row| row.activity == Activity::Edit)
 }
 
 fn skill_named(catalog: &Catalog, written: &str) -> Option<String> {

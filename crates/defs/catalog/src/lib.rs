@@ -47,7 +47,7 @@ mod stamp;
 pub mod text_file;
 pub mod tokens;
 mod tool_file;
-mod tool_names;
+pub mod tools;
 pub mod trust;
 mod unreadable;
 mod walk;
@@ -71,4 +71,4 @@ pub use settings::{Address, CheckSettings, Limits, Settings, SettingsError, Voic
 pub use skill::{Kind, Skill, Stated, read as read_stated};
 pub use stamp::stamp;
 pub use tool_file::{ToolFile, ToolKind};
-pub use tool_names::{builtin_tools, is_foreign_tool};
+pub use tools::{builtin_tools, is_foreign_tool};

@@ -3,9 +3,9 @@
 use crate::app_rules::AppTest;
 use crate::loader::Loader;
 use crate::permission::{Limit, Pattern, Verdict, permission_key};
+use crate::tools::{self, Activity};
 use crate::{Origin, Problem, Scope};
 
-const TOOLS: [&str; 4] = ["read", "edit", "bash", "webfetch"];
 const WRITTEN: &str = "rules that cannot be read until the file is fixed";
 
 /// The words of each harness's restrictions, in lower case and with no `_`.
@@ -14,6 +14,13 @@ const DENIALS: &str = "deny denyread denywrite deniedurls denieddomains forbidde
 const QUESTIONS: &str = "ask askuser confirmationrequired sandboxmode";
 const APP_RESTRICTIONS: &str = "allowedmcpservers deniedmcpservers disabledmcpservers \
     disabledmcpjsonservers excludemcpservers allowmcpservers";
+
+/// The keys of the tools that read, write, run or fetch.
+fn guarded_keys() -> Vec<&'static str> {
+    let guarded = [Activity::Read, Activity::Edit, Activity::Execute, Activity::Fetch];
+    let tools = tools::with_own_key().filter(|tool| guarded.contains(&tool.activity));
+    tools.map(|tool| tool.name).collect()
+}
 
 struct Words(Vec<String>);
 
@@ -41,9 +48,9 @@ impl Words {
     /// The tools that it names, or all of them if it names none.
     fn tools(&self) -> Vec<&'static str> {
         let names = |tool: &&str| self.0.iter().any(|word| permission_key(word) == *tool);
-        let mut tools: Vec<&str> = TOOLS.into_iter().filter(names).collect();
+        let mut tools: Vec<&str> = guarded_keys().into_iter().filter(names).collect();
         if tools.is_empty() || self.has("denyread denywrite core coretools ignorepatterns") {
-            return TOOLS.into();
+            return guarded_keys();
         }
         // No one knows which paths to hide from commands, or to keep them from writing.
         if tools.contains(&"read") {
@@ -76,7 +83,7 @@ impl Loader<'_> {
         if verdict == Verdict::Allow && !restricts_apps {
             return self.problems.push(problem);
         }
-        let tools = if text.contains("\"*\"") { TOOLS.into() } else { words.tools() };
+        let tools = if text.contains("\"*\"") { guarded_keys() } else { words.tools() };
         self.restrict_until_fixed(origin, &tools, verdict, problem);
     }
 

@@ -1,27 +1,28 @@
 //! What an agent may do, tool by tool, for harnesses that only have a list of tools.
 
+use std::sync::LazyLock;
+
 use gremio_catalog::permission::{Clause, Reach, Verdict, wildcard};
+use gremio_catalog::tools::{self, Activity, BuiltinTool};
 use gremio_catalog::{Agent, Catalog, builtin_tools};
 
 use crate::item::Item;
 use crate::job::Job;
 
-pub(crate) const TOOLS: [&str; 11] = [
-    "read",
-    "grep",
-    "glob",
-    "edit",
-    "write",
-    "bash",
-    "webfetch",
-    "websearch",
-    "task",
-    "todo",
-    "skill",
-];
-/// Harnesses with a list of tools ask before these, unless their settings say otherwise.
-const ASKED_ANYWAY: [&str; 6] =
-    ["edit", "write", "bash", "webfetch", "websearch", "external_directory"];
+/// The tools that harnesses have in common: gremio's, and a web search.
+pub(crate) static TOOLS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let common = || tools::ALL.iter().filter(|tool| tool.claude.is_some());
+    let on_the_machine = common().filter(|tool| tool.uses_the_machine()).map(|tool| tool.name);
+    let in_the_thread = common().filter(|tool| !tool.uses_the_machine()).map(|tool| tool.name);
+    on_the_machine.chain(["websearch"]).chain(in_the_thread).collect()
+});
+
+/// Whether harnesses with a list of tools ask about `key`, unless their settings say otherwise.
+fn is_asked_anyway(key: &str) -> bool {
+    let is_risky = |tool: &BuiltinTool| tool.can_change_files() || tool.activity == Activity::Fetch;
+    ["websearch", "external_directory"].contains(&key) || tools::named(key).is_some_and(is_risky)
+}
+
 /// Keys that are no tool elsewhere, and guard nothing.
 const HARMLESS: [&str; 6] = ["doom_loop", "question", "lsp", "list", "todoread", "skill_search"];
 
@@ -77,7 +78,7 @@ impl<'a> Access<'a> {
     }
 
     pub fn closed(&self) -> Vec<&'static str> {
-        TOOLS.into_iter().filter(|tool| self.is_closed(tool)).collect()
+        TOOLS.iter().copied().filter(|tool| self.is_closed(tool)).collect()
     }
 
     /// The rules against keys that are none of [`TOOLS`]: other tools, wildcards, the sandbox.
@@ -114,7 +115,7 @@ impl<'a> Access<'a> {
             match clause.verdict {
                 Verdict::Allow if clause.reach == Reach::Any => {}
                 Verdict::Allow => item.lose(format!("`{written}` has no counterpart")),
-                Verdict::Ask if ASKED_ANYWAY.contains(&key) => {
+                Verdict::Ask if is_asked_anyway(key) => {
                     item.lose(format!("`{written}` is left to the harness's own approval settings"))
                 }
                 Verdict::Deny if clause.reach == Reach::Any && TOOLS.contains(&key) => {

@@ -15,8 +15,6 @@ use crate::journal::lock;
 use crate::turn::Halt;
 use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
 
-/// A mask in their arguments reaches no file and no program.
-const INERT_TOOLS: [&str; 7] = ["read", "grep", "glob", "skill", "skill_search", "task", "todo"];
 const MAX_PARALLEL_CALLS: usize = 32;
 
 pub(crate) struct Step {
@@ -163,7 +161,8 @@ impl Turn {
         plan: &Plan,
     ) -> Result<Option<Arguments>, String> {
         let mut values = arguments.to_json();
-        if INERT_TOOLS.contains(&tool.name()) || !values.to_string().contains(MASK_START) {
+        let is_inert = gremio_catalog::tools::named(tool.name()).is_some_and(|row| row.is_inert);
+        if is_inert || !values.to_string().contains(MASK_START) {
             return Ok(None);
         }
         let file = plan.actions.iter().find_map(|action| match &action.subject {

@@ -2,6 +2,7 @@
 
 use gremio_catalog::guarded::has_guarded_name;
 use gremio_catalog::permission::{Action, Ruling, Subject, UNSANDBOXED};
+use gremio_catalog::tools::{self, Target};
 use gremio_catalog::{Places, is_env_file, resolve};
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +39,7 @@ impl Grant {
                 }
                 _ => format!("{key} `{line}`"),
             },
-            Subject::Text(url) if key == "webfetch" => {
+            Subject::Text(url) if tools::target_of(key) == Target::Url => {
                 let site: Vec<&str> = url.splitn(4, '/').take(3).collect();
                 format!("{key} from {}", site.join("/"))
             }

@@ -5,6 +5,7 @@ use std::path::Path;
 use agent_client_protocol::v1::schema::*;
 use gremio_agent::{Arguments, Outcome};
 use gremio_catalog::contract::Finding;
+use gremio_catalog::tools::{self, Activity};
 use gremio_catalog::{Places, builtin_tools};
 use gremio_llm::Content;
 use gremio_sys::text::{count, one_line};
@@ -25,14 +26,14 @@ pub fn tool_name(called: &str) -> &str {
 }
 
 pub fn kind(tool: &str) -> ToolKind {
-    match tool_name(tool) {
-        "read" => ToolKind::Read,
-        "edit" | "write" => ToolKind::Edit,
-        "bash" => ToolKind::Execute,
-        "grep" | "glob" | "skill_search" => ToolKind::Search,
-        "webfetch" => ToolKind::Fetch,
-        "todo" | "task" => ToolKind::Think,
-        _ => ToolKind::Other,
+    match tools::named(tool_name(tool)).map_or(Activity::Other, |row| row.activity) {
+        Activity::Read => ToolKind::Read,
+        Activity::Edit => ToolKind::Edit,
+        Activity::Execute => ToolKind::Execute,
+        Activity::Search => ToolKind::Search,
+        Activity::Fetch => ToolKind::Fetch,
+        Activity::Think => ToolKind::Think,
+        Activity::Other => ToolKind::Other,
     }
 }
 

@@ -13,6 +13,7 @@ use futures_util::{SinkExt, TryStreamExt};
 use gremio_agent::lock;
 use gremio_catalog::Catalog;
 use gremio_catalog::contract::{Output, check_verdict};
+use gremio_catalog::tools::{self, Activity};
 use gremio_llm::Usage;
 use gremio_sys::text;
 use serde_json::{Map, Value, json};
@@ -114,13 +115,14 @@ impl Heard {
 fn tool(call: &Value) -> &str {
     let word =
         call["title"].as_str().and_then(|it| it.split([' ', ':']).next()).unwrap_or_default();
+    let usual = |activity| tools::for_activity(activity).map_or(word, |tool| tool.name);
     let by_kind = match call["kind"].as_str() {
-        Some("execute") => "bash",
+        Some("execute") => usual(Activity::Execute),
         Some(_) if !gremio_catalog::builtin_tools(word).is_empty() => word,
-        Some("read") => "read",
-        Some("edit" | "delete" | "move") => "edit",
-        Some("search") => "grep",
-        Some("fetch") => "webfetch",
+        Some("read") => usual(Activity::Read),
+        Some("edit" | "delete" | "move") => usual(Activity::Edit),
+        Some("search") => usual(Activity::Search),
+        Some("fetch") => usual(Activity::Fetch),
         _ => word,
     };
     call["name"].as_str().unwrap_or(by_kind)

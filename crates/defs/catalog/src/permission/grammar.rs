@@ -8,6 +8,7 @@ use super::rule::{Order, Pattern, Rule, RuleSet};
 use super::{KEYS, OUTSIDE, Verdict, slips};
 use crate::fields::{self, Fields};
 use crate::globs::Globs;
+use crate::tools::{self, Target};
 use crate::{Origin, Places, Problem, builtin_tools, config, resolve};
 
 impl RuleSet {
@@ -192,9 +193,14 @@ pub(crate) fn permission_key(written: &str) -> String {
     match builtin_tools(written) {
         // These are tools of their own in OpenCode, and denying one must not take another away.
         _ if ["list", "todoread"].contains(&written) => written.into(),
-        ["write"] | ["edit", ..] => "edit".into(),
-        [tool] => tool.to_string(),
-        _ => KEYS.into_iter().find(|key| fields::same_key(written, key)).unwrap_or(written).into(),
+        ["edit", ..] => "edit".into(),
+        [name] => tools::named(name).map_or(*name, |tool| tool.key()).into(),
+        _ => KEYS
+            .iter()
+            .copied()
+            .find(|key| fields::same_key(written, key))
+            .unwrap_or(written)
+            .into(),
     }
 }
 
@@ -261,30 +267,15 @@ impl Pattern {
     }
 }
 
-/// The parameters that a rule may name, under Claude Code's names and gremio's. Those of apps'
-/// tools and custom tools are not known here.
-fn parameters_of(key: &str) -> Option<&'static str> {
-    Some(match key {
-        "bash" => "timeout description run_in_background dangerouslyDisableSandbox access",
-        "task" => "model isolation worktree prompt description run_in_background",
-        "read" => "offset limit pages",
-        "edit" => "content old_string new_string replace_all",
-        "grep" | "glob" => "pattern path glob type output_mode",
-        "webfetch" => "prompt",
-        "skill" => "args",
-        _ => return None,
-    })
-}
-
 /// The parameter that a tool's ordinary specifier is about.
-fn main_parameter(key: &str) -> &'static str {
-    match key {
-        "bash" => "command",
-        "read" | "edit" => "file_path",
-        "webfetch" => "url",
-        "task" => "subagent_type",
-        "skill" => "skill",
-        _ => "",
+fn main_parameter(target: Target) -> Option<&'static str> {
+    match target {
+        Target::Command => Some("command"),
+        Target::File => Some("file_path"),
+        Target::Url => Some("url"),
+        Target::Agent => Some("subagent_type"),
+        Target::Skill => Some("skill"),
+        Target::SearchPattern | Target::Other => None,
     }
 }
 
@@ -324,14 +315,15 @@ fn claude_rule(
         None => Pattern::Wildcard { text: text.into(), marks: false },
     };
     let restricts = verdict > Verdict::Allow;
+    let target = tools::target_of(&key);
     let mut by_parameter = None;
     // Only `deny` and `ask` rules can name a parameter.
     if let Some((name, value)) = split_parameter(specifier).filter(|_| restricts) {
-        let has = |names: &str| names.split(' ').any(|known| fields::same_key(known, name));
+        let has = |names: &[&str]| names.iter().any(|known| fields::same_key(known, name));
         // `Bash(command:*)` is about the shell's `command`.
-        if name == main_parameter(&key) && (key != "bash" || value != "*") {
+        if Some(name) == main_parameter(target) && (key != "bash" || value != "*") {
             specifier = value;
-        } else if parameters_of(&key).is_none_or(has) {
+        } else if tools::of_key(&key).and_then(|tool| tool.rule_parameters).is_none_or(has) {
             by_parameter = Some(Pattern::Parameter { name: name.into(), value: value.into() });
         }
     }
@@ -341,22 +333,22 @@ fn claude_rule(
         return as_prefix.into_iter().chain([pattern]).map(|one| (key.clone(), one)).collect();
     }
     let is_unclosed = entry.contains('(') && !entry.ends_with(')');
-    let patterns = match key.as_str() {
+    let patterns = match target {
         // What was cut off may have narrowed it.
         _ if is_unclosed && verdict == Verdict::Allow => vec![nothing()],
         _ if specifier == "*" => vec![Pattern::Any],
-        "read" | "edit" => vec![claude_paths(specifier, verdict, base, places)],
-        "task" => {
+        Target::File => vec![claude_paths(specifier, verdict, base, places)],
+        Target::Agent => {
             specifier.split(',').map(|name| wildcard(crate::builtin::meant(name.trim()))).collect()
         }
-        "webfetch" if specifier.starts_with("domain:") => {
+        Target::Url if specifier.starts_with("domain:") => {
             vec![Pattern::Domain(specifier["domain:".len()..].trim().to_lowercase())]
         }
-        "webfetch" if restricts && !specifier.contains('/') => {
+        Target::Url if restricts && !specifier.contains('/') => {
             vec![Pattern::site(specifier)]
         }
         // An app's call has nothing else that a specifier could match.
-        app if restricts && app.starts_with("mcp__") => vec![Pattern::Any],
+        _ if restricts && key.starts_with("mcp__") => vec![Pattern::Any],
         _ => vec![wildcard(specifier)],
     };
     let also_edits = key == "read" && verdict == Verdict::Deny && specifier != "*";

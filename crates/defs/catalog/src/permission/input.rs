@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Subject, wildcard};
 use crate::fields::{self, same_key};
+use crate::tools::{self, Target};
 
 /// Whether `input` has a scalar `name` whose value fits `wanted`, in which `*` is any text.
 pub(super) fn has_parameter(input: &Value, name: &str, wanted: &str) -> bool {
@@ -62,12 +63,12 @@ impl ArgumentsRegex {
                 forms.any(|form| self.finds(&json!({"file_path": form.to_string_lossy()})))
             }
             Subject::Text(text) | Subject::Command { line: text, .. } => {
-                let names: &[&str] = match key {
-                    "bash" => &["command"],
-                    "webfetch" => &["prompt", "url"],
-                    "grep" | "glob" => &["pattern"],
-                    "task" => &["agent_name"],
-                    _ => &["name"],
+                let names: &[&str] = match tools::target_of(key) {
+                    Target::Command => &["command"],
+                    Target::Url => &["prompt", "url"],
+                    Target::SearchPattern => &["pattern"],
+                    Target::Agent => &["agent_name"],
+                    Target::File | Target::Skill | Target::Other => &["name"],
                 };
                 names.iter().any(|name| self.finds(&json!({*name: text})))
             }

@@ -13,6 +13,7 @@ mod rule;
 mod slips;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use clause::{Clause, Reach};
 pub(crate) use grammar::{permission_key, split_entry};
@@ -23,6 +24,8 @@ pub use policy::{Policy, Ruling};
 pub(crate) use rule::{Pattern, Rule};
 pub use rule::{RuleSet, wildcard};
 use serde::Serialize;
+
+use crate::tools::{self, Target};
 
 /// From the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,38 +43,17 @@ pub const UNSANDBOXED: &str = "unsandboxed";
 pub const DEVICE_WRITE: &str = "device_write";
 /// Its subject is the name of a [store](crate::credentials) or of a withheld variable.
 pub const CREDENTIAL: &str = "credential";
+/// The key of the tool that finds apps' tools, which is there only where apps are.
+pub const APP_SEARCH: &str = "app_search";
 
-/// The keys of the built-in tools that are allowed unless a rule says otherwise.
-const ALLOWED_KEYS: [&str; 11] = [
-    "read",
-    "edit",
-    "bash",
-    "grep",
-    "glob",
-    "task",
-    "skill",
-    "skill_search",
-    "app_search",
-    "todo",
-    "device",
-];
-
-/// The keys that people write rules about.
-const KEYS: [&str; 13] = [
-    "read",
-    "edit",
-    "bash",
-    "grep",
-    "glob",
-    "webfetch",
-    "task",
-    "skill",
-    OUTSIDE,
-    NETWORK,
-    CREDENTIAL,
-    UNSANDBOXED,
-    DEVICE_WRITE,
-];
+/// The keys that people write rules about, in the order in which they are shown.
+static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let mut tools: Vec<_> =
+        tools::with_own_key().filter(|tool| tool.target != Target::Other).collect();
+    tools.sort_by_key(|tool| tool.activity);
+    let others = [OUTSIDE, NETWORK, CREDENTIAL, UNSANDBOXED, DEVICE_WRITE];
+    tools.iter().map(|tool| tool.name).chain(others).collect()
+});
 
 /// One thing that a tool call would do.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use protection::Protection;
 
 use super::rule::{Order, Pattern, Rule, RuleSet};
-use super::{ALLOWED_KEYS, Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use super::{APP_SEARCH, Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use crate::tools::{self, Activity, ByDefault};
 use crate::{Agent, Catalog, Mode, Places, Scope, is_env_file, resolve};
 
 const FENCE: &str = "the limits of this workspace";
@@ -303,7 +304,7 @@ impl Policy {
             (Some(_), UNSANDBOXED, _) | (Some(_), super::CREDENTIAL, Verdict::Ask) => {
                 Ruling::by_default(Verdict::Deny, FENCE)
             }
-            (Some(hard_limits), NETWORK | "webfetch", Verdict::Ask) if hard_limits.network => {
+            (Some(hard_limits), _, Verdict::Ask) if hard_limits.network && uses_network(key) => {
                 Ruling::by_default(Verdict::Allow, FENCE)
             }
             _ => ruling,
@@ -468,17 +469,22 @@ fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
     })
 }
 
+fn uses_network(key: &str) -> bool {
+    key == NETWORK || tools::of_key(key).is_some_and(|tool| tool.activity == Activity::Fetch)
+}
+
 fn by_default(key: &str, subject: &Subject) -> Ruling {
-    let (verdict, reason) = match key {
-        OUTSIDE => (Verdict::Ask, "the default for places outside the project"),
-        NETWORK | "webfetch" => (Verdict::Ask, "the default for the network"),
-        UNSANDBOXED => (Verdict::Ask, "the default for leaving the sandbox"),
-        super::CREDENTIAL => (Verdict::Ask, "the default for credentials"),
-        super::DEVICE_WRITE => (Verdict::Ask, "the default for writing to a device"),
-        _ if ALLOWED_KEYS.contains(&key) || *subject == Subject::Tool => {
-            (Verdict::Allow, "the default")
-        }
-        _ => (Verdict::Ask, "the default for a permission that gremio does not know"),
+    let default = match (key, tools::of_key(key)) {
+        (_, Some(tool)) => tool.by_default,
+        (OUTSIDE, _) => ByDefault::Ask("the default for places outside the project"),
+        (NETWORK, _) => ByDefault::Ask("the default for the network"),
+        (UNSANDBOXED, _) => ByDefault::Ask("the default for leaving the sandbox"),
+        (super::CREDENTIAL, _) => ByDefault::Ask("the default for credentials"),
+        _ if key == APP_SEARCH || *subject == Subject::Tool => ByDefault::Allow,
+        _ => ByDefault::Ask("the default for a permission that gremio does not know"),
     };
-    Ruling::by_default(verdict, reason)
+    match default {
+        ByDefault::Allow => Ruling::by_default(Verdict::Allow, "the default"),
+        ByDefault::Ask(reason) => Ruling::by_default(Verdict::Ask, reason),
+    }
 }

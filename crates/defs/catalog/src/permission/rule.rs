@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{ArgumentsRegex, IgnoreList, Subject, Verdict, input};
 use crate::Origin;
 use crate::globs::Globs;
+use crate::tools::{self, ByDefault};
 
 /// The keys that widen the sandbox.
 const SANDBOX_KEYS: [&str; 4] =
@@ -118,7 +119,9 @@ impl RuleSet {
     /// Whether it allows something that would ask, or pass down a denial, with no other rule around.
     pub(crate) fn lifts_defaults(&self) -> bool {
         let asks = |rule: &Rule| {
-            SANDBOX_KEYS.iter().chain(&[super::OUTSIDE, "webfetch"]).any(|key| rule.is_about(key))
+            let asking = tools::with_own_key().filter(|tool| tool.by_default != ByDefault::Allow);
+            let mut keys = asking.map(|tool| tool.name).chain(SANDBOX_KEYS).chain([super::OUTSIDE]);
+            keys.any(|key| rule.is_about(key))
         };
         let lifts = |rule: &Rule| {
             asks(rule)

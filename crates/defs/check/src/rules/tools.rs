@@ -2,14 +2,18 @@
 
 use gremio_catalog::fields::same_key;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Dialect, builtin_tools, is_foreign_tool};
+use gremio_catalog::{Dialect, builtin_tools, is_foreign_tool, tools};
 
 use crate::definition::Definition;
 use crate::finding::Flag;
 
-/// Those that people reach for, as a slip is corrected to them.
-const USUAL: &str = "Bash Read Write Edit Glob Grep WebFetch WebSearch Task TodoWrite Skill \
-    AskUserQuestion NotebookEdit MultiEdit";
+/// The names that people reach for, to which a slip is corrected.
+fn usual_names() -> impl Iterator<Item = &'static str> {
+    let builtin = tools::ALL.iter().filter_map(|tool| Some(tool.claude.as_ref()?.name));
+    // People still write `Task`, which Claude Code has renamed to `Agent`.
+    let others = ["WebSearch", "Task", "AskUserQuestion", "NotebookEdit", "MultiEdit"];
+    builtin.filter(|name| *name != "Agent").chain(others)
+}
 
 pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) {
     let keys = if file.target.sort == Sort::Agent {
@@ -60,7 +64,7 @@ fn fix_for(file: &Definition, name: &str) -> Option<String> {
     }
     let distance =
         |it: &&str| strsim::damerau_levenshtein(&it.to_lowercase(), &name.to_lowercase());
-    match USUAL.split_whitespace().find(|word| distance(word) <= 1 + word.len() / 8) {
+    match usual_names().find(|word| distance(word) <= 1 + word.len() / 8) {
         Some(near) => Some(format!("did you mean `{near}`?")),
         // Any extension of VS Code may add tools.
         None if file.target.dialect == Dialect::Copilot => None,

@@ -1,5 +1,7 @@
 //! Claude Code.
 
+use std::sync::LazyLock;
+
 use std::path::Path;
 
 use gremio_catalog::permission::{Reach, Verdict};
@@ -49,19 +51,12 @@ impl Writer for Claude {
     }
 
     fn tools(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("read", "Read"),
-            ("grep", "Grep"),
-            ("glob", "Glob"),
-            ("edit", "Edit"),
-            ("write", "Write"),
-            ("bash", "Bash"),
-            ("webfetch", "WebFetch"),
-            ("websearch", "WebSearch"),
-            ("task", "Agent"),
-            ("todo", "TodoWrite"),
-            ("skill", "Skill"),
-        ]
+        static NAMES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+            let rows = gremio_catalog::tools::ALL.iter();
+            let builtin = rows.filter_map(|tool| Some((tool.name, tool.claude.as_ref()?.name)));
+            builtin.chain([("websearch", "WebSearch")]).collect()
+        });
+        &NAMES
     }
 
     fn app_tool(&self, app: &str, tool: &str) -> Option<String> {

@@ -2,40 +2,20 @@
 
 use gremio_catalog::HookEvent;
 use gremio_catalog::permission::{Action, Subject};
+use gremio_catalog::tools::{self, ClaudeTool};
 use serde_json::{Value, json};
 
 use super::Said;
 use crate::{Arguments, Plan, Tool, ToolOutput, Turn};
 
-type Renamed = &'static [(&'static str, &'static str)];
-
-/// Each built-in tool's name there, and the arguments whose names differ.
-const SPELLINGS: &[(&str, &str, Renamed)] = &[
-    ("read", "Read", &[("path", "file_path")]),
-    ("write", "Write", &[("path", "file_path")]),
-    (
-        "edit",
-        "Edit",
-        &[
-            ("path", "file_path"),
-            ("old", "old_string"),
-            ("new", "new_string"),
-            ("all", "replace_all"),
-        ],
-    ),
-    ("bash", "Bash", &[("background", "run_in_background")]),
-    ("grep", "Grep", &[]),
-    ("glob", "Glob", &[]),
-    ("webfetch", "WebFetch", &[]),
-    ("todo", "TodoWrite", &[("items", "todos")]),
-    ("task", "Agent", &[("agent", "subagent_type")]),
-    ("skill", "Skill", &[("name", "skill"), ("arguments", "args")]),
-];
+/// The built-in tool of this name, as Claude Code has it.
+fn claude_tool(tool: &dyn Tool) -> Option<&'static ClaudeTool> {
+    tools::named(tool.name())?.claude.as_ref()
+}
 
 impl Turn {
     pub(crate) fn hook_name(tool: &dyn Tool) -> &str {
-        let builtin =
-            SPELLINGS.iter().find(|(name, ..)| *name == tool.name()).map(|(_, name, _)| *name);
+        let builtin = claude_tool(tool).map(|claude| claude.name);
         let from_app = tool
             .key()
             .split('|')
@@ -96,12 +76,9 @@ impl Turn {
     /// The arguments are the ones that the tool took, so no other spelling gets past a guard.
     fn hook_input(&self, tool: &dyn Tool, arguments: &Arguments) -> Value {
         let mut input = arguments.to_json();
-        if let Some((.., renamed)) = SPELLINGS.iter().find(|(name, ..)| *name == tool.name()) {
+        if let Some(claude) = claude_tool(tool) {
             for (name, value) in arguments.taken() {
-                let spelled = renamed
-                    .iter()
-                    .find(|(ours, _)| *ours == name)
-                    .map_or(&*name, |(_, theirs)| theirs);
+                let spelled = claude.argument(&name);
                 input[spelled] = match (spelled, value) {
                     ("file_path", Value::String(path)) => {
                         json!(self.places.absolute(&path, &self.places.cwd))

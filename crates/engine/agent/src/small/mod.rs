@@ -14,17 +14,12 @@ mod whole_file;
 mod words;
 
 pub(crate) use briefing::Assignment;
+use gremio_catalog::tools::{self, BuiltinTool, OfferedTo};
 use gremio_llm::ModelSize;
 pub(crate) use guide::Guide;
 
 use crate::history::Body;
 use crate::{Tool, Turn};
-
-/// What a tiny model is not trusted with.
-const CHANGING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
-
-/// These need a model that can plan, or that can choose from a list.
-const DEMANDING_TOOLS: [&str; 5] = ["skill", "skill_search", "task", "todo", "glob"];
 
 impl Turn {
     /// Tiny models are small too.
@@ -39,21 +34,26 @@ impl Turn {
     /// Whether the tool is refused even if the model calls it.
     pub(crate) fn is_too_small_for(&self, tool: &dyn Tool) -> bool {
         self.is_tiny()
-            && CHANGING_TOOLS.contains(&tool.name())
+            && tools::named(tool.name()).is_some_and(BuiltinTool::can_change_files)
             && !self.catalog().settings.all_tools
     }
 
     /// Whether the tool is left out of the request, as it would only lead this model astray.
     pub(crate) fn would_distract(&self, tool: &dyn Tool) -> bool {
         let name = tool.name();
+        let offered_to = tools::named(name).map_or(OfferedTo::TinyModels, |row| row.offered_to);
         if self.is_tiny() {
-            return DEMANDING_TOOLS.contains(&name) || ["webfetch", "device_write"].contains(&name);
+            return offered_to != OfferedTo::TinyModels;
         }
         let is_asked_for = self.agent.tools.iter().flatten().any(|listed| listed == name);
         if !self.is_small() || is_asked_for || self.catalog().settings.all_tools {
             return false;
         }
-        DEMANDING_TOOLS.contains(&name) || (name == "webfetch" && !self.has_seen_an_address())
+        match offered_to {
+            OfferedTo::TinyModels | OfferedTo::SmallModels => false,
+            OfferedTo::SmallModelsGivenUrl => !self.has_seen_an_address(),
+            OfferedTo::LargeModels => true,
+        }
     }
 
     fn has_seen_an_address(&self) -> bool {

@@ -12,10 +12,7 @@ use crate::fields::Fields;
 use crate::loader::Loader;
 use crate::permission::{Limit, Pattern, Rule, Verdict, split_entry, wildcard};
 use crate::source::Layer;
-use crate::{Origin, Scope};
-
-/// The tools that a `tools.core` list has a say in.
-const CORE_KEYS: [&str; 6] = ["read", "edit", "bash", "grep", "glob", "webfetch"];
+use crate::{Origin, Scope, tools};
 
 const UNENFORCED: [&str; 5] = [
     "security.auth.enforcedType",
@@ -103,8 +100,8 @@ pub(super) fn limit_tools(loader: &mut Loader, origin: &Origin, settings: &Field
 
     for key in ["tools.core", "coreTools"].into_iter().filter(|key| settings.at(key).is_some()) {
         let mut limit = Limit::new(origin);
-        for tool in CORE_KEYS {
-            limit.deny_all(tool, key);
+        for tool in tools::with_own_key().filter(|tool| tool.uses_the_machine()) {
+            limit.deny_all(tool.name, key);
         }
         for entry in settings.texts(key) {
             for rule in rules_of(&entry, Verdict::Allow, key) {
