@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 
+/// One HTTP response, and the way in which it is sent.
 #[derive(Clone, Debug)]
 pub struct Response {
     pub(crate) status: u16,
@@ -13,10 +14,14 @@ pub struct Response {
     pub(crate) ending: Ending,
 }
 
+/// What happens to the connection after the body.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Ending {
+    /// The HTTP message ends properly.
     Complete,
+    /// The connection closes in the middle of the message.
     Dropped,
+    /// The connection stays open and silent.
     Stalled,
 }
 

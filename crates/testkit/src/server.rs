@@ -17,16 +17,18 @@ pub struct Received {
     pub target: String,
     pub headers: Vec<(String, String)>,
     pub body: String,
-    /// The body, where it is not text.
+    /// The body as it was sent, for when it is not text.
     pub bytes: Vec<u8>,
 }
 
 impl Received {
+    /// The value of the first header with this name, in any case.
     pub fn header(&self, name: &str) -> Option<&str> {
         let found = self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
     }
 
+    /// The body as JSON. Panics if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).expect("the request body is JSON")
     }
@@ -34,7 +36,7 @@ impl Received {
 
 type Handler = dyn Fn(&Received) -> Response + Send + Sync;
 
-/// Serves until the test process ends.
+/// An HTTP server on a free loopback port, which serves until the test process ends.
 pub struct Server {
     address: SocketAddr,
     received: Arc<Mutex<Vec<Received>>>,
@@ -54,7 +56,7 @@ impl Server {
         })
     }
 
-    /// The same, but `handler` also answers for the list of models.
+    /// Like [`Server::with`], but `handler` also answers requests for the list of models.
     pub fn with_list(handler: impl Fn(&Received) -> Response + Send + Sync + 'static) -> Self {
         Self::start(handler, |_| false)
     }
@@ -83,6 +85,7 @@ impl Server {
         format!("http://{}", self.address)
     }
 
+    /// The requests so far, in the order in which they arrived.
     pub fn received(&self) -> Vec<Received> {
         self.received.lock().expect("no panic").clone()
     }
@@ -95,6 +98,7 @@ pub fn playing(script: impl IntoIterator<Item = Response>) -> Box<Handler> {
     Box::new(move |_| script.lock().expect("no panic").next().unwrap_or_else(|| over.clone()))
 }
 
+/// Answers the requests of one connection.
 fn serve(
     stream: &TcpStream,
     log: &Mutex<Vec<Received>>,
@@ -114,13 +118,18 @@ fn serve(
         match response.ending {
             Ending::Complete => {}
             Ending::Dropped => break,
-            Ending::Stalled => return io::copy(&mut reader, &mut io::sink()).map(drop),
+            Ending::Stalled => {
+                // Reading ends when the client leaves.
+                io::copy(&mut reader, &mut io::sink())?;
+                break;
+            }
         }
     }
     Ok(())
 }
 
 fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Received>> {
+    // The head ends at the first empty line.
     let mut lines = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let Some(first) = lines.next() else { return Ok(None) };
     let mut words = first.split(' ').map(String::from);

@@ -104,7 +104,8 @@ fn the_editors_servers_are_attached_apps_that_end_with_it() {
 fn bad_lines_and_requests_do_no_harm() {
     let world = World::new();
     let mut editor = Editor::open(&world, [say("Fine.")]);
-    editor.order(json!({"bytes": b"not json\n\n\xff\xfe\n[]\n{}\n{\"jsonrpc\":\"2.0\",\"id\":\"x\",\"result\":1}\n".to_vec()}));
+    let bytes = b"not json\n\n\xff\xfe\n[]\n{}\n{\"jsonrpc\":\"2.0\",\"id\":\"x\",\"result\":1}\n";
+    editor.order(json!({"bytes": bytes.to_vec()}));
     has(&editor.error("no/such", json!({})), &["-32601"]);
     has(&editor.error("session/prompt", json!({"prompt": 7})), &["-32602"]);
     has(&editor.error("session/prompt", prompt(" ")), &["-32602 the prompt is empty"]);
@@ -120,7 +121,9 @@ fn the_end_of_input_or_a_signal_closes_the_thread_and_its_processes() {
     for order in [json!({"end": true}), json!({"signal": "SIGTERM"})] {
         let world = World::new();
         let sleep = unique_sleep();
-        let hook = json!({"hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "touch ended"}]}]}});
+        let hook = json!({
+            "hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "touch ended"}]}]},
+        });
         world.write("~/.claude/settings.json", hook.to_string());
         let mut editor = Editor::open(&world, [bash(&sleep)]);
         editor.begin("wait");

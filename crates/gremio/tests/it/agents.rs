@@ -10,17 +10,71 @@ const NO_EDITS: [&str; 7] = ["read", "bash", "grep", "glob", "webfetch", "todo",
 fn each_dialects_agent_runs_with_its_prompt_tools_and_mode() {
     let markdown = |keys: &str| format!("---\ndescription: d\n{keys}\n---\nMy prompt.");
     let agents: [(&str, String, &str, &[&str]); 13] = [
-        (".opencode/agent/a.md", markdown("tools:\n  write: false\n  edit: false"), "all", &NO_EDITS),
-        (".opencode/agents/a.md", markdown("permissions:\n  - {action: shell, resource: '*', effect: deny}\n  - {action: edit, resource: '*', effect: deny}"), "primary", &["read", "grep", "glob", "webfetch", "todo", "task"]),
+        (
+            ".opencode/agent/a.md",
+            markdown("tools:\n  write: false\n  edit: false"),
+            "all",
+            &NO_EDITS,
+        ),
+        (
+            ".opencode/agents/a.md",
+            markdown(
+                "permissions:\n  - {action: shell, resource: '*', effect: deny}\n  - \
+                 {action: edit, resource: '*', effect: deny}",
+            ),
+            "primary",
+            &["read", "grep", "glob", "webfetch", "todo", "task"],
+        ),
         (".opencode/modes/a.md", markdown(""), "primary", &ALL),
-        ("opencode.json", r#"{"agent": {"a": {"mode": "subagent", "prompt": "My prompt.", "permission": {"edit": "deny"}}}}"#.into(), "subagent", &NO_EDITS),
-        (".claude/agents/x.md", markdown("name: a\ntools: Read, Grep, Edit, mcp__x__y"), "subagent", &["read", "edit", "grep"]),
-        (".claude/agents/a.md", markdown("disallowedTools: Write, WebFetch, Task, TodoWrite"), "subagent", &["read", "edit", "bash", "grep", "glob"]),
-        (".codex/agents/x.toml", "name = 'a'\nsandbox_mode = 'read-only'\ndeveloper_instructions = 'My prompt.'".into(), "subagent", &NO_EDITS),
-        (".github/agents/a.agent.md", markdown("name: The Architect\ntools: ['search/codebase', 'edit', 'web/fetch', 'problems']"), "all", &["read", "write", "edit", "grep", "glob", "webfetch"]),
+        (
+            "opencode.json",
+            concat!(
+                r#"{"agent": {"a": {"mode": "subagent", "prompt": "My prompt.", "#,
+                r#""permission": {"edit": "deny"}}}}"#
+            )
+            .into(),
+            "subagent",
+            &NO_EDITS,
+        ),
+        (
+            ".claude/agents/x.md",
+            markdown("name: a\ntools: Read, Grep, Edit, mcp__x__y"),
+            "subagent",
+            &["read", "edit", "grep"],
+        ),
+        (
+            ".claude/agents/a.md",
+            markdown("disallowedTools: Write, WebFetch, Task, TodoWrite"),
+            "subagent",
+            &["read", "edit", "bash", "grep", "glob"],
+        ),
+        (
+            ".codex/agents/x.toml",
+            "name = 'a'\nsandbox_mode = 'read-only'\ndeveloper_instructions = 'My prompt.'".into(),
+            "subagent",
+            &NO_EDITS,
+        ),
+        (
+            ".github/agents/a.agent.md",
+            markdown(
+                "name: The Architect\ntools: ['search/codebase', 'edit', 'web/fetch', 'problems']",
+            ),
+            "all",
+            &["read", "write", "edit", "grep", "glob", "webfetch"],
+        ),
         (".cursor/agents/a.md", markdown("readonly: true"), "subagent", &NO_EDITS),
-        (".gemini/agents/a.md", markdown("tools: [read_file, run_shell_command]"), "subagent", &["read", "bash"]),
-        (".agents/agents/a/agent.md", markdown("mainAgent: false\ntools: [view_file, grep_search]"), "subagent", &["read", "grep"]),
+        (
+            ".gemini/agents/a.md",
+            markdown("tools: [read_file, run_shell_command]"),
+            "subagent",
+            &["read", "bash"],
+        ),
+        (
+            ".agents/agents/a/agent.md",
+            markdown("mainAgent: false\ntools: [view_file, grep_search]"),
+            "subagent",
+            &["read", "grep"],
+        ),
         ("agents/a/AGENT.md", markdown(""), "all", &ALL),
         ("../org/agents/a.md", markdown("tools: []"), "all", &[]),
     ];
@@ -53,13 +107,17 @@ fn codex_roles_and_opencode_patches() {
     let world = World::with(&[
         (
             ".codex/config.toml",
-            "[agents]\nmax_depth = 1\n[agents.role]\ndescription = 'A role'\nconfig_file = 'agents/role.toml'",
+            "[agents]\nmax_depth = 1\n[agents.role]\ndescription = 'A role'\n\
+             config_file = 'agents/role.toml'",
         ),
         (".codex/agents/role.toml", "developer_instructions = 'Role prompt.'"),
         (".opencode/agents/a.md", &definition("a", "temperature: 0.2")),
         (
             "opencode.json",
-            r#"{"default_agent": "a", "agent": {"a": {"permission": {"edit": "deny"}}, "plan": {"temperature": 0.7}, "general": {"disable": true}}}"#,
+            concat!(
+                r#"{"default_agent": "a", "agent": {"a": {"permission": {"edit": "deny"}}, "#,
+                r#""plan": {"temperature": 0.7}, "general": {"disable": true}}}"#
+            ),
         ),
     ]);
     let list = world.list();
@@ -117,10 +175,8 @@ fn an_unknown_model_falls_back_with_a_warning_and_a_known_one_is_used() {
             "{model}"
         );
     }
-    assert_eq!(
-        world.run(&["--agent", "a", "--model", "openai-compatible/mine", "go"], []).requests[0]["model"],
-        "mine"
-    );
+    let run = world.run(&["--agent", "a", "--model", "openai-compatible/mine", "go"], []);
+    assert_eq!(run.requests[0]["model"], "mine");
 }
 
 #[test]
@@ -173,7 +229,7 @@ fn an_unequipped_skill_leaves_a_thread_that_goes_on() {
         |verb: &str, skill: &str| world.gremio(&[verb, skill, "--agent", "build"]).succeeded();
     let held = |flags: &[&str]| {
         let shown = world.run(&[flags, &["go"]].concat(), []).succeeded().last();
-        ["Body of early.", "Body of late."].map(|it| shown.contains(it))
+        ["Body of early.", "Body of late."].map(|body| shown.contains(body))
     };
     for name in ["early", "late"] {
         world.write(&format!(".agents/skills/{name}/SKILL.md"), definition(name, ""));

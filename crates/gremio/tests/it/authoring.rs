@@ -123,8 +123,10 @@ fn headings_may_be_questions() {
 
 #[test]
 fn a_skill_becomes_an_agent_with_its_files_and_its_limits() {
-    let skill = "---\ndescription: \"Writes tests. Use when: a class has none\"\narguments: [class]\nallowed-tools: Bash\n\
-        disallowed-tools: WebFetch\ndisable-model-invocation: true\n---\n# Tests\n\n1. Read $class on !`date`.\n2. Run ${CLAUDE_SKILL_DIR}/run.sh.\n";
+    let skill = "---\ndescription: \"Writes tests. Use when: a class has none\"\n\
+        arguments: [class]\nallowed-tools: Bash\ndisallowed-tools: WebFetch\n\
+        disable-model-invocation: true\n---\n# Tests\n\n1. Read $class on !`date`.\n\
+        2. Run ${CLAUDE_SKILL_DIR}/run.sh.\n";
     let world = World::with(&[
         (".claude/skills/tests/SKILL.md", skill),
         (".claude/skills/tests/run.sh", "true"),
@@ -154,7 +156,8 @@ fn a_skill_becomes_an_agent_with_its_files_and_its_limits() {
 
 #[test]
 fn an_agent_becomes_a_skill_and_says_what_it_loses() {
-    let agent = "\u{feff}---\r\ndescription: Reglas JPA. Usar al escribir una entidad.\r\nmode: subagent\r\npermission:\r\n  edit: deny\r\n---\r\nEl dinero es BigDecimal.\r\n";
+    let agent = "\u{feff}---\r\ndescription: Reglas JPA. Usar al escribir una entidad.\r\n\
+        mode: subagent\r\npermission:\r\n  edit: deny\r\n---\r\nEl dinero es BigDecimal.\r\n";
     let world = World::with(&[(".opencode/agents/jpa.md", agent)]);
     has(
         &world.gremio(&["convert", ".opencode/agents/jpa.md"]).succeeded().err,

@@ -13,7 +13,8 @@ fn bad_skills_cost_only_themselves() {
         (".agents/skills/open/SKILL.md", "---\ndescription: d\nText."),
         (
             ".agents/skills/unsure/SKILL.md",
-            "---\ndescription: d\ndisable-model-invocation: true\ndisable-model-invocation: false\n---\nText.",
+            "---\ndescription: d\ndisable-model-invocation: true\n\
+             disable-model-invocation: false\n---\nText.",
         ),
         (".agents/skills/empty/SKILL.md", ""),
         (".agents/skills/huge/SKILL.md", &(definition("huge", "") + &"x".repeat(50 << 20))),
@@ -74,7 +75,9 @@ fn malformed_calls_are_explained_to_the_model() {
         "recursion limit",
         "NUL",
     ];
-    results.iter().zip(causes).for_each(|(result, cause)| has(result, &[cause]));
+    for (result, cause) in results.iter().zip(causes) {
+        has(result, &[cause]);
+    }
 }
 
 #[test]

@@ -38,8 +38,9 @@ fn every_case_lists_what_it_expects() {
 fn every_expansion_case_holds_whoever_invokes_it() {
     let cases: Vec<Value> =
         serde_json::from_slice(&fs::read(fixture("expansion-cases.json")).unwrap()).unwrap();
-    for (case, folder) in
-        cases.iter().flat_map(|case| [".agents", ".claude", ".opencode"].map(|it| (case, it)))
+    for (case, folder) in cases
+        .iter()
+        .flat_map(|case| [".agents", ".claude", ".opencode"].map(|folder| (case, folder)))
     {
         let [template, arguments] =
             ["template", "arguments"].map(|key| case[key].as_str().unwrap());
@@ -54,16 +55,16 @@ fn every_expansion_case_holds_whoever_invokes_it() {
         for part in case["expect_contains"].as_array().unwrap() {
             has(&by_model, &[part.as_str().unwrap()]);
         }
-        let powers = world.gremio(&["trust", "--show", "--json"]).json()["powers"].clone();
+        let trust_items = world.gremio(&["trust", "--show", "--json"]).json()["powers"].clone();
         let commands = case["expect_shell_commands"].as_array().unwrap().iter();
         let expected: Vec<String> =
-            commands.map(|it| format!("runs `{}`", it.as_str().unwrap())).collect();
+            commands.map(|command| format!("runs `{}`", command.as_str().unwrap())).collect();
         assert_eq!(
-            powers
+            trust_items
                 .as_array()
                 .unwrap()
                 .iter()
-                .map(|it| it["what"].as_str().unwrap())
+                .map(|item| item["what"].as_str().unwrap())
                 .collect::<Vec<_>>(),
             expected
         );

@@ -1,4 +1,5 @@
-//! `gremio check`: what it is pointed at, its settings, and its formats. The rules are tested in their crate.
+//! `gremio check`: what it is pointed at, its settings, and its formats. The rules are tested in
+//! their crate.
 
 use serde_json::json;
 

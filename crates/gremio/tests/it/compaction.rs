@@ -24,8 +24,8 @@ fn overflow() -> Response {
     )
 }
 
-/// A model that counts four bytes of the body as a token, refuses more than `window` of them, and
-/// otherwise plays `step` until that gives nothing. The number is of its refusals.
+/// A model that counts four bytes of the body as a token, refuses more than `window` tokens, and
+/// otherwise plays `step` until that gives nothing. It comes with a count of its refusals.
 fn model(
     window: usize,
     reports: bool,
@@ -50,7 +50,9 @@ fn model(
 }
 
 fn write_files(world: &World, count: usize, tokens: usize) {
-    (0..count).for_each(|at| world.write(&format!("f{at}"), prose(&format!("file{at}"), tokens)));
+    for at in 0..count {
+        world.write(&format!("f{at}"), prose(&format!("file{at}"), tokens));
+    }
 }
 
 fn summaries(run: &Run) -> usize {
@@ -61,10 +63,14 @@ fn summaries(run: &Run) -> usize {
 fn a_thousand_steps_in_a_small_window_never_overflow_or_lose_what_must_survive() {
     let world = world();
     world.write("AGENTS.md", "Use tabs.");
-    world.write(".agents/skills/ship/SKILL.md", "---\ndescription: Ships\n---\nRule one. Ship $ARGUMENTS at !`echo ran >> ran.log; echo noon`.");
-    (0..50).for_each(|at| {
+    world.write(
+        ".agents/skills/ship/SKILL.md",
+        "---\ndescription: Ships\n---\nRule one. Ship $ARGUMENTS at !`echo ran >> ran.log; \
+         echo noon`.",
+    );
+    for at in 0..50 {
         world.write(&format!("f{at}"), prose(&format!("file{at}"), [30, 300, 3000][at % 3]))
-    });
+    }
     let (server, refusals) = model(WINDOW, true, |step| match step {
         0 => Some(call("skill", json!({"name": "ship", "arguments": "version-7"}))),
         1..1000 if step % 97 == 0 => Some(Response::calls(
@@ -87,7 +93,7 @@ fn a_thousand_steps_in_a_small_window_never_overflow_or_lose_what_must_survive()
     lacks(&run.last(), &["version-7"]);
     assert_eq!(world.read("ran.log"), "ran\n");
     let log = world.gremio(&["thread", "export", "--json"]).json();
-    let replies = log["events"].as_array().unwrap().iter().filter(|it| it["type"] == "reply");
+    let replies = log["events"].as_array().unwrap().iter().filter(|event| event["type"] == "reply");
     assert_eq!(replies.count(), 1001);
 }
 
@@ -116,7 +122,7 @@ fn old_results_go_first_and_stay_on_disk() {
     let folder = shown.split("to make room are in ").nth(1).unwrap().split('<').next().unwrap();
     let again = world.run(&["--continue", "again"], [read(&format!("{folder}/{file}"))]);
     has(again.results().last().unwrap(), &["file0 has"]);
-    // A thread that is taken up again is sent as it was left.
+    // A thread that is resumed is sent as it was left.
     let before = run.requests.last().unwrap()["messages"].as_array().unwrap();
     assert_eq!(before[..], again.requests[0]["messages"].as_array().unwrap()[..before.len()]);
     assert!(world.ledger()["compactions"].as_u64().unwrap() > 0);
@@ -164,7 +170,10 @@ fn a_person_compacts_and_a_finished_command_is_not_asked_again() {
         ("a.txt", "Secret plans."),
         (
             "~/.claude/settings.json",
-            r#"{"hooks": {"PreCompact": [{"matcher": "manual", "hooks": [{"type": "command", "command": "cat > hook.json"}]}]}}"#,
+            concat!(
+                r#"{"hooks": {"PreCompact": [{"matcher": "manual", "#,
+                r#""hooks": [{"type": "command", "command": "cat > hook.json"}]}]}}"#
+            ),
         ),
     ]);
     world.skill("soup", "Cooks soup", "Stir.");
@@ -199,9 +208,9 @@ fn a_summary_that_fails_loses_nothing() {
 #[test]
 fn the_least_recently_used_skills_become_pointers_and_load_again() {
     let world = world();
-    ["a", "b", "c"]
-        .iter()
-        .for_each(|it| world.skill(it, "Rules", &prose(&format!("rule-{it}"), 1500)));
+    for name in ["a", "b", "c"] {
+        world.skill(name, "Rules", &prose(&format!("rule-{name}"), 1500));
+    }
     world.run(&["go"], ["a", "b", "c", "a"].map(load)).succeeded();
     world.run(&["--continue", "/compact"], [say("Loaded.")]).succeeded();
     let run = world.run(&["--continue", "on"], [load("b")]).succeeded();

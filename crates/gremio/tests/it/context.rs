@@ -1,4 +1,4 @@
-//! The ledger.
+//! `gremio context`: the ledger of what each part of a request costs.
 
 use crate::world::*;
 
@@ -31,7 +31,9 @@ fn a_new_thread_is_counted_without_a_model_a_key_or_a_trace() {
         ("catalog", "soup"),
         ("catalog", "agent explore"),
     ];
-    owners.iter().for_each(|(kind, name)| assert!(number(&row(&ledger, kind, name)["tokens"]) > 0));
+    for (kind, name) in &owners {
+        assert!(number(&row(&ledger, kind, name)["tokens"]) > 0);
+    }
     let table = world.gremio(&["context", "--model", "anthropic/sonnet"]).succeeded().out;
     has(&table, &["A new thread: build on anthropic/", "█", "Estimates"]);
     assert_eq!(world.gremio(&["thread", "list", "--json"]).json()["threads"], json!([]));
@@ -85,7 +87,10 @@ fn a_reported_cost_is_shared_out_whole() {
     let world = World::new();
     let chunks = [
         json!({"choices": [{"index": 0, "delta": {"content": "done"}, "finish_reason": "stop"}]}),
-        json!({"choices": [], "usage": {"prompt_tokens": 900, "completion_tokens": 10, "cost": 0.5}}),
+        json!({
+            "choices": [],
+            "usage": {"prompt_tokens": 900, "completion_tokens": 10, "cost": 0.5},
+        }),
     ];
     let stream: String = chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
     world.run(&["go"], [Response::events(stream + "data: [DONE]\n\n")]).succeeded();

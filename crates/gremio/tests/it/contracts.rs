@@ -2,7 +2,9 @@
 
 use crate::world::*;
 
-const REVIEWER: &str = "---\ndescription: Revisa\n---\n## Entradas\n- `rutaArchivo`: qué revisar\n- **Criterio de revisión**: cómo\n- nivel (opcional): cuánto\n\n## Proceso\n1. Lee.\n\n## Salida\n`PASS`, o `FAIL` y `archivo:inicio-fin:descripción`.";
+const REVIEWER: &str = "---\ndescription: Revisa\n---\n## Entradas\n- `rutaArchivo`: qué revisar\n\
+    - **Criterio de revisión**: cómo\n- nivel (opcional): cuánto\n\n## Proceso\n1. Lee.\n\n\
+    ## Salida\n`PASS`, o `FAIL` y `archivo:inicio-fin:descripción`.";
 
 fn world() -> World {
     World::with(&[(".opencode/agents/r.md", REVIEWER), ("src/a b.txt", "1\n2\n3")])
@@ -49,11 +51,12 @@ fn the_verdict_is_the_exit_status_in_every_format() {
         run(&["--format", "github"]).out,
         "FAIL\n::error file=src/a b.txt,line=2,endLine=3,title=r::100%25 mal: sí\n"
     );
-    let place = json!({"artifactLocation": {"uri": "src/a%20b.txt"}, "region": {"startLine": 2, "endLine": 3}});
-    assert_eq!(
-        run(&["--format", "sarif"]).json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"],
-        place
-    );
+    let place = json!({
+        "artifactLocation": {"uri": "src/a%20b.txt"},
+        "region": {"startLine": 2, "endLine": 3},
+    });
+    let sarif = run(&["--format", "sarif"]).json();
+    assert_eq!(sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"], place);
     world.run(&["@r go"], [say(fail)]).exited(1);
     assert_eq!(
         world.run(&["--json", "--agent", "r", "go"], [say("PASS\n")]).succeeded().done()["verdict"],
@@ -166,24 +169,25 @@ fn contracts_as_people_word_them() {
         )["contract"]
             .clone()
     };
-    verdicts
-        .iter()
-        .for_each(|body| assert_eq!(contract(body)["output"]["format"], "pass-fail", "{body}"));
-    reports
-        .iter()
-        .for_each(|body| assert_eq!(contract(body)["output"]["format"], "text", "{body}"));
+    for body in &verdicts {
+        assert_eq!(contract(body)["output"]["format"], "pass-fail", "{body}");
+    }
+    for body in &reports {
+        assert_eq!(contract(body)["output"]["format"], "text", "{body}");
+    }
     let inputs = [
         "## Entradas\n- `a`\n### Opcionales\n- `b`",
         "## Inputs\n| # | Name | Required |\n|-|-|-|\n| 1 | a | yes |\n| 2 | b | no |",
         "## Entradas\n- **Obligatorio:** `a`\n- **Opcional:** `b`",
-        "## Inputs\n- `a` (required): not the default\n- b: defaults to 1\n- Read `docs/x.md` first, then go on",
+        "## Inputs\n- `a` (required): not the default\n- b: defaults to 1\n\
+         - Read `docs/x.md` first, then go on",
     ];
     for body in inputs {
         let read: Vec<_> = contract(body)["inputs"]
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| format!("{} {}", it["name"], it["required"]))
+            .map(|input| format!("{} {}", input["name"], input["required"]))
             .collect();
         assert_eq!(read, ["\"a\" true", "\"b\" false"], "{body}");
     }

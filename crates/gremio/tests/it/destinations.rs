@@ -8,7 +8,7 @@ const KEY: &str = "sk-vendor-0123456789";
 const OTHER_KEY: &str = "sk-other-0123456789";
 const USERS: &str = "~/.config/gremio/gremio.toml";
 
-/// Answers every request in one wire format.
+/// A server that answers every request in one wire format.
 fn vendor(wire: &str) -> Server {
     let answer =
         fs::read(fixture(&format!("../../../gremio-llm/tests/fixtures/{wire}/answer.sse")));
@@ -16,7 +16,7 @@ fn vendor(wire: &str) -> Server {
     Server::with(move |_| answer.clone())
 }
 
-/// A user with Anthropic's key. The server stands for Anthropic.
+/// Makes a world whose user has a key for Anthropic, and a server that stands for Anthropic.
 fn with_anthropic(files: &[(&str, &str)]) -> (World, Server) {
     let mut world = World::with(files);
     let server = vendor("anthropic");
@@ -140,7 +140,8 @@ fn a_gateways_token_is_a_secret_that_goes_to_that_gateway_alone() {
     has(&headers(&elsewhere), &[KEY]);
     lacks(&headers(&elsewhere), &[OTHER_KEY]);
 
-    // It picks the provider when it has a gateway to go to, and otherwise is no key at all.
+    // This token picks the provider when there is a gateway to go to, and otherwise does not count
+    // as a key.
     let mut world = World::new();
     world.set("ANTHROPIC_AUTH_TOKEN", OTHER_KEY);
     let default = |world: &World| world.gremio(&["models", "--json"]).json()["default"].to_string();
@@ -202,7 +203,7 @@ fn the_settings_that_wait_are_those_that_the_manual_marks() {
     let waiting = world.gremio(&["trust", "--show"]).succeeded().out;
     for key in keys {
         let marks = [format!("`{key}` †"), format!("`{key}` ‡"), format!("`[{key}]` †")];
-        // Each device waits by itself.
+        // Each device waits for trust by itself, not as one setting.
         let is_marked = key != "devices" && marks.iter().any(|mark| manual.contains(mark));
         assert_eq!(waiting.contains(&format!("sets {key} = ")), is_marked, "{key}");
     }
@@ -259,9 +260,10 @@ fn a_task_call_cannot_move_a_pinned_agent_to_a_hosted_model() {
         (".claude/agents/local.md", &local),
         (".claude/agents/unknown.md", &unknown),
     ]);
-    let errand =
+    let delegate =
         |agent| call("task", json!({"agent": agent, "prompt": "go", "model": "anthropic/sonnet"}));
-    let run = world.run(&["go"], [errand("local"), say("Kept."), errand("unknown")]).succeeded();
+    let run =
+        world.run(&["go"], [delegate("local"), say("Kept."), delegate("unknown")]).succeeded();
     assert_eq!((run.requests[1]["model"].as_str(), counts([&anthropic])), (Some("small"), [0]));
     has(&run.err, &["keeps it on a local model"]);
     has(&run.results()[1], &["lmstudio/qwen3", "[models]"]);

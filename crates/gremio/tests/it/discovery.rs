@@ -4,11 +4,12 @@ use crate::world::*;
 
 #[test]
 fn skills_are_found_in_every_harnesses_folders() {
-    let folders = "skills .agents/skills .opencode/skills .opencode/skill .claude/skills .codex/skills .cursor/skills \
-        .gemini/skills .github/skills .agent/skills ~/.agents/skills ~/.config/opencode/skills ~/.config/opencode/skill \
-        ~/.opencode/skills ~/.claude/skills ~/.codex/skills ~/.codex/skills/.system ~/.cursor/skills ~/.cursor/skills-cursor \
-        ~/.gemini/skills ~/.copilot/skills ~/.gemini/config/skills ~/.gemini/antigravity-cli/skills \
-        ~/.gemini/antigravity/skills ../org/skills";
+    let folders = "skills .agents/skills .opencode/skills .opencode/skill .claude/skills \
+        .codex/skills .cursor/skills .gemini/skills .github/skills .agent/skills \
+        ~/.agents/skills ~/.config/opencode/skills ~/.config/opencode/skill ~/.opencode/skills \
+        ~/.claude/skills ~/.codex/skills ~/.codex/skills/.system ~/.cursor/skills \
+        ~/.cursor/skills-cursor ~/.gemini/skills ~/.copilot/skills ~/.gemini/config/skills \
+        ~/.gemini/antigravity-cli/skills ~/.gemini/antigravity/skills ../org/skills";
     let world = World::new();
     for (index, folder) in folders.split(' ').enumerate() {
         world.write(&format!("{folder}/s{index}/SKILL.md"), definition(&format!("s{index}"), ""));
@@ -123,7 +124,10 @@ fn enabled_plugins_and_extensions_load_under_their_names() {
         ("~/.gemini/extensions/maps/gemini-extension.json", r#"{"name": "maps"}"#),
         ("~/.gemini/extensions/maps/skills/route/SKILL.md", &definition("route", "")),
     ]);
-    let entries = json!([{"projectPath": "/elsewhere", "installPath": world.path(&format!("{cache}/off/1.0.0"))}, {"installPath": world.path("../installed")}]);
+    let entries = json!([
+        {"projectPath": "/elsewhere", "installPath": world.path(&format!("{cache}/off/1.0.0"))},
+        {"installPath": world.path("../installed")},
+    ]);
     world.write(
         "~/.claude/plugins/installed_plugins.json",
         json!({"version": 2, "plugins": {"docs@market": entries}}).to_string(),
@@ -198,7 +202,10 @@ fn single_skills_are_switched_off_in_any_scope() {
         ("gremio.toml", "[skills]\ndisabled = ['c']\nenabled = ['back']"),
         (
             ".claude/settings.json",
-            r#"{"skillOverrides": {"d": "off", "manual": "user-invocable-only", "bare": "name-only"}}"#,
+            concat!(
+                r#"{"skillOverrides": {"d": "off", "manual": "user-invocable-only", "#,
+                r#""bare": "name-only"}}"#
+            ),
         ),
         (".gemini/settings.json", r#"{"skills": {"disabled": ["f"]}}"#),
         ("opencode.json", r#"{"permission": {"skill": {"den*": "deny"}}}"#),
@@ -223,7 +230,8 @@ fn single_skills_are_switched_off_in_any_scope() {
 
 #[test]
 fn a_file_as_people_save_it_reads_as_a_clean_one() {
-    let clean = "---\nname: café\ndescription: Qué: hace #1\ndisable-model-invocation: true\n---\n\nCuerpo.\n";
+    let clean = "---\nname: café\ndescription: Qué: hace #1\ndisable-model-invocation: true\n\
+        ---\n\nCuerpo.\n";
     let utf16: Vec<u8> =
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
@@ -294,7 +302,9 @@ fn no_slip_in_the_frontmatter_lifts_a_switch() {
         ".claude/skills/a/agents/openai.yaml",
         "policy: {allow_implicit_invocation: false}",
     )]);
-    copies.iter().for_each(|path| world.write(path, definition("a", "")));
+    for path in &copies {
+        world.write(path, definition("a", ""));
+    }
     assert_eq!(world.list()["skills"][0]["model_invocable"], false);
 }
 

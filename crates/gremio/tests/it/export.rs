@@ -171,7 +171,9 @@ fn edited_and_foreign_files_are_left_alone_and_the_rest_is_written() {
     export(&world, "claude", &[]).succeeded();
     let edited = world.read(COPY) + "More salt.\n";
     world.write(COPY, &edited);
-    ["stew", "tart"].iter().for_each(|name| world.skill(name, "Cooks", "Cook."));
+    for name in ["stew", "tart"] {
+        world.skill(name, "Cooks", "Cook.");
+    }
     world.write(".agents/skills/stew/notes.txt", "notes");
     world.write(".claude/skills/stew/SKILL.md", definition("stew", ""));
     has(&export(&world, "claude", &[]).exited(1).out, &["it was edited", "did not write it"]);
@@ -185,7 +187,9 @@ fn edited_and_foreign_files_are_left_alone_and_the_rest_is_written() {
 fn a_crlf_checkout_is_unedited_and_a_broken_source_keeps_its_copy() {
     let world = with_soup("");
     export(&world, "claude", &[]).succeeded();
-    [COPY, MANIFEST].iter().for_each(|it| world.write(it, world.read(it).replace('\n', "\r\n")));
+    for path in [COPY, MANIFEST] {
+        world.write(path, world.read(path).replace('\n', "\r\n"));
+    }
     export(&world, "claude", &["--check"]).succeeded();
     world.write(SOURCE, "---\ndescription: never closed\n");
     has(&export(&world, "claude", &[]).succeeded().err, &[SOURCE]);
@@ -196,7 +200,8 @@ fn a_crlf_checkout_is_unedited_and_a_broken_source_keeps_its_copy() {
 
 #[test]
 fn settings_keep_every_other_byte() {
-    let jsonc = "{\n  // Ours\n  \"theme\":   \"dark\", /* really */\n  \"mcp\": {\n    \"own\": {\"enabled\": false}\n  }\n}\n";
+    let jsonc = "{\n  // Ours\n  \"theme\":   \"dark\", /* really */\n  \"mcp\": {\n    \"own\": \
+        {\"enabled\": false}\n  }\n}\n";
     let toml = "# Ours\r\nmodel   = 'o3' # really\r\n\r\n[tui]\r\nanimations = false\r\n";
     let world = World::with(&[
         (".mcp.json", APPS),
@@ -245,7 +250,9 @@ fn a_forged_manifest_deletes_and_hides_nothing() {
     let world = with_soup("");
     let mine = ".claude/agents/mine.md";
     let paths = [mine, "README.md", "../outside.md"];
-    paths.iter().for_each(|path| world.write(path, definition("mine", "")));
+    for path in &paths {
+        world.write(path, definition("mine", ""));
+    }
     let sha256 = digest(world.read(mine).as_bytes());
     let record = |path| json!({"to": "claude", "path": path, "source": SOURCE, "sha256": sha256});
     world.write(MANIFEST, json!({"version": 1, "outputs": paths.map(record)}).to_string());
@@ -274,10 +281,12 @@ fn an_export_that_stopped_halfway_is_finished() {
     let world = with_soup("");
     world.skill("tart", "Bakes", "Bake.");
     export(&world, "claude", &[]).succeeded();
-    // A folder where the draft goes stops one write, as an interruption would.
+    // A folder at the temporary file's path stops one write, as an interruption would.
     world.write(".claude/skills/soup/.gremio-export.tmp/file", "");
     for version in ["second", "third"] {
-        ["soup", "tart"].iter().for_each(|name| world.skill(name, version, "Cook."));
+        for name in ["soup", "tart"] {
+            world.skill(name, version, "Cook.");
+        }
         world.write(SOURCE, definition("soup", &format!("license: {version}")));
         export(&world, "claude", &[]).exited(1);
     }

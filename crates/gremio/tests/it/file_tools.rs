@@ -150,7 +150,13 @@ fn grep_and_glob_skip_what_git_ignores_and_secrets() {
 
 #[test]
 fn todo_takes_strings_or_other_harnesses_objects() {
-    let items = json!({"todos": [{"content": "a", "status": "completed"}, {"content": "b", "status": "in_progress"}, "c"]});
+    let items = json!({
+        "todos": [
+            {"content": "a", "status": "completed"},
+            {"content": "b", "status": "in_progress"},
+            "c",
+        ],
+    });
     assert_eq!(
         World::new().result(&[], call("TodoWrite", items)),
         "1 of 3 done\n[x] a\n[>] b\n[ ] c"

@@ -25,7 +25,11 @@ fn a_denial_holds_on_any_exit_status() {
     let deny =
         answers(json!({"permissionDecision": "deny", "permissionDecisionReason": "Private."}));
     let allow = answers(json!({"permissionDecision": "allow"}));
-    let both = json!({"decision": "block", "reason": "Private.", "hookSpecificOutput": {"permissionDecision": "allow"}});
+    let both = json!({
+        "decision": "block",
+        "reason": "Private.",
+        "hookSpecificOutput": {"permissionDecision": "allow"},
+    });
     for command in [
         format!("{deny}; exit 1"),
         format!("{deny}; exit 2"),
@@ -120,7 +124,8 @@ fn a_condition_covers_every_spelling_of_a_command() {
     assert!(world.has("a.txt") && results[1] == "ran");
 }
 
-/// Each source has a hook that logs its name. Returns the names of those that ran.
+/// Gives each source of settings a hook that logs the source's name, and returns the names of those
+/// that ran.
 fn sources_that_run(org_keys: Value, user_keys: Value, project_keys: Value) -> Vec<String> {
     let logs = |name: &str, keys: Value| {
         let mut settings =

@@ -79,7 +79,7 @@ fn a_strong_match_ends_the_message_and_a_weak_one_adds_nothing() {
     let first = world.run(&[request], [read("none")]).succeeded();
     assert!(message(&first).starts_with(request));
     has(&message(&first), &[&format!("- zz-facturas: {INVOICES}")]);
-    // The description is said once, and nothing that was sent changes.
+    // The description is sent only once, and nothing that was already sent changes.
     let mut again = world.run(&["--continue", request], []).succeeded();
     has(&message(&again), &["- zz-facturas\n"]);
     again.requests.splice(0..0, first.requests);
@@ -136,12 +136,12 @@ fn paths_offer_a_skill_once_when_a_matching_file_is_touched() {
 fn agents_that_are_not_listed_are_found_too() {
     let mut world = World::new();
     world.set("GREMIO_CONTEXT_WINDOW", "8000");
-    (0..300).for_each(|at| {
+    for at in 0..300 {
         world.write(
             &format!(".agents/agents/helper-{at}.md"),
             definition(&format!("helper-{at}"), ""),
         )
-    });
+    }
     world.write(".agents/agents/zz.md", format!("---\ndescription: {INVOICES}\n---\nWork."));
     let run = world.run(&["go"], [call("skill_search", json!({"query": "facturas"}))]).succeeded();
     has(&run.shown(0), &["- explore", "301 more are not listed"]);

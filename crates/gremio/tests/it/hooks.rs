@@ -53,8 +53,8 @@ fn every_event_gets_claude_codes_payload() {
         world.read("~/log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let seen: Vec<String> = log
         .iter()
-        .map(|it| {
-            format!("{} {}", it["hook_event_name"], it["tool_name"])
+        .map(|input| {
+            format!("{} {}", input["hook_event_name"], input["tool_name"])
                 .replace('"', "")
                 .replace(" null", "")
         })
@@ -76,11 +76,8 @@ fn every_event_gets_claude_codes_payload() {
         "SessionEnd",
     ];
     assert_eq!(seen, expected);
-    assert!(
-        log.iter().all(
-            |it| it["session_id"] == run.done()["thread"] && it["cwd"] == json!(world.path(""))
-        )
-    );
+    assert!(log.iter().all(|input| input["session_id"] == run.done()["thread"]
+        && input["cwd"] == json!(world.path(""))));
     assert_eq!(
         [
             &log[0]["source"],
@@ -155,7 +152,9 @@ fn json_answers_decide_rewrite_and_stop_but_lift_no_deny() {
         "a hook asks for approval",
         "Use rg.",
     ];
-    results.iter().zip(parts).for_each(|(result, part)| has(result, &[part]));
+    for (result, part) in results.iter().zip(parts) {
+        has(result, &[part]);
+    }
     has(&world.run(&["go"], [write("f", "")]).exited(3).err, &["stopped, as", "Enough."]);
     assert!(!world.has("f"));
 }
@@ -187,7 +186,8 @@ fn prompt_hooks_add_context_or_block_and_stop_hooks_ask_for_more() {
 fn hooks_come_from_plugins_skills_and_agents() {
     let frontmatter = |word: &str, more: &str| {
         format!(
-            "hooks:\n  PostToolUse:\n    - hooks:\n        - command: echo {word} >> ~/log\n          {more}"
+            "hooks:\n  PostToolUse:\n    - hooks:\n        - command: echo {word} >> \
+             ~/log\n          {more}"
         )
     };
     let plugin = "~/.claude/plugins/cache/m/p/1.0.0";
@@ -219,7 +219,19 @@ fn hooks_come_from_plugins_skills_and_agents() {
 #[test]
 fn what_gremio_lacks_is_reported_and_a_slow_hook_is_stopped() {
     let sleep = unique_sleep();
-    let hooks = json!({"hooks": {"Notification": [{"hooks": [{"command": "true"}]}], "Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}, {"command": sleep, "timeout": 1}]}]}});
+    let hooks = json!({
+        "hooks": {
+            "Notification": [{"hooks": [{"command": "true"}]}],
+            "Stop": [
+                {
+                    "hooks": [
+                        {"type": "prompt", "prompt": "Done?"},
+                        {"command": sleep, "timeout": 1},
+                    ],
+                },
+            ],
+        },
+    });
     let run = World::with(&[(USER, &hooks.to_string())]).run(&["go"], []).succeeded();
     has(
         &run.err,

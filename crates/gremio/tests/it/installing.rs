@@ -1,4 +1,5 @@
-//! What goes with an installation: completions, man pages, the schema, and the check of the machine.
+//! What goes with an installation: completions, man pages, the schema, and the check of the
+//! machine.
 
 use crate::world::*;
 

@@ -4,12 +4,15 @@ use crate::world::*;
 
 #[test]
 fn every_harnesses_instructions_load_from_the_widest_to_the_nearest() {
-    let files = "../org/AGENTS.md ~/.config/opencode/AGENTS.md ~/.claude/CLAUDE.md ~/.claude/rules/a.md ~/.codex/AGENTS.md \
-        ~/.gemini/GEMINI.md ../CLAUDE.md AGENTS.md CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules/deep/b.md .cursorrules \
+    let files = "../org/AGENTS.md ~/.config/opencode/AGENTS.md ~/.claude/CLAUDE.md \
+        ~/.claude/rules/a.md ~/.codex/AGENTS.md ~/.gemini/GEMINI.md ../CLAUDE.md AGENTS.md \
+        CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules/deep/b.md .cursorrules \
         GEMINI.md .github/copilot-instructions.md .agents/rules/c.md app/AGENTS.md";
     let mut world =
         World::with(&[("../AGENTS.md", "Above the root."), ("other/AGENTS.md", "A sibling's.")]);
-    files.split(' ').for_each(|file| world.write(file, format!("Rule [{file}]")));
+    for file in files.split(' ') {
+        world.write(file, format!("Rule [{file}]"));
+    }
     world.cwd = world.path("app");
     let shown = world.run(&["go"], []).succeeded().last();
     let places: Vec<usize> =
@@ -24,7 +27,8 @@ fn imports_load_once_and_only_outside_code() {
         ("AGENTS.md", "Shared rule."),
         (
             "CLAUDE.md",
-            "@AGENTS.md\nSee @docs/a.md, mail me@docs/no.md, `@docs/no.md` and @Override.\n<!-- a note -->\n```\n@docs/no.md\n```",
+            "@AGENTS.md\nSee @docs/a.md, mail me@docs/no.md, `@docs/no.md` and @Override.\n\
+             <!-- a note -->\n```\n@docs/no.md\n```",
         ),
         ("GEMINI.md", "Shared rule.\n"),
         ("docs/a.md", "First import. @b.md"),
@@ -83,7 +87,9 @@ fn nested_files_and_path_rules_are_appended_once_when_a_file_is_touched() {
     has(&run.last(), &["Body of deploy."]);
     run.assert_each_request_extends_the_last();
     let next = world.run(&["--continue", "more"], []).succeeded().last();
-    later.iter().for_each(|rule| assert_eq!(next.matches(rule).count(), 1, "{next}"));
+    for rule in &later {
+        assert_eq!(next.matches(rule).count(), 1, "{next}");
+    }
     lacks(&next, &["Java rule."]);
     assert_eq!(run.err.matches("warning").count(), 0, "{}", run.err);
 }

@@ -1,4 +1,5 @@
-//! `gremio mcp`, through the protocol's official client. It needs `npm ci` in `tests/apps` and `tests/tools`.
+//! `gremio mcp`, through the protocol's official client. It needs `npm ci` in `tests/apps` and
+//! `tests/tools`.
 
 mod agents;
 mod client;

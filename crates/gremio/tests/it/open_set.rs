@@ -1,4 +1,4 @@
-//! Files that a person refers to.
+//! Files that a person refers to in a message.
 
 use crate::world::*;
 

@@ -4,7 +4,8 @@ use crate::world::*;
 
 const USER: &str = "~/.config/opencode/opencode.json";
 
-/// `A`llowed, as`K`ed (and so refused) or `D`enied, for each call.
+/// One letter for each call: `A` if it was allowed, `K` if it was asked about (and so refused), and
+/// `D` if it was denied.
 fn verdicts(world: &World, flags: &[&str], calls: impl IntoIterator<Item = Response>) -> String {
     let verdict = |result: &String| match result.split(':').next() {
         Some("Permission denied") => 'D',
@@ -16,7 +17,10 @@ fn verdicts(world: &World, flags: &[&str], calls: impl IntoIterator<Item = Respo
 
 #[test]
 fn opencodes_last_match_wins() {
-    let rules = r#"{"permission": {"bash": {"echo secret*": "deny", "*": "ask", "echo *": "allow", "echo no *": "deny"}}}"#;
+    let rules = concat!(
+        r#"{"permission": {"bash": {"echo secret*": "deny", "*": "ask", "echo *": "allow", "#,
+        r#""echo no *": "deny"}}}"#
+    );
     let world = World::with(&[(USER, rules)]);
     assert_eq!(
         verdicts(
@@ -37,11 +41,17 @@ fn claude_codes_deny_beats_ask_beats_allow_across_files() {
     let world = World::with(&[
         (
             "~/.claude/settings.json",
-            r#"{"permissions": {"deny": ["Bash(echo no:*)", "Read(./secrets/**)", "Edit(/x)"], "ask": ["Bash(echo *)"]}}"#,
+            concat!(
+                r#"{"permissions": {"deny": ["Bash(echo no:*)", "Read(./secrets/**)", "#,
+                r#""Edit(/x)"], "ask": ["Bash(echo *)"]}}"#
+            ),
         ),
         (
             ".claude/settings.json",
-            r#"{"permissions": {"allow": ["Bash(echo no x)", "Bash(echo hi)", "Read(secrets/a)"], "deny": ["Edit(/docs/*.md)", "Edit(*.lock)"]}}"#,
+            concat!(
+                r#"{"permissions": {"allow": ["Bash(echo no x)", "Bash(echo hi)", "#,
+                r#""Read(secrets/a)"], "deny": ["Edit(/docs/*.md)", "Edit(*.lock)"]}}"#
+            ),
         ),
         ("secrets/a", "hidden"),
     ]);
@@ -66,7 +76,10 @@ fn a_shell_line_is_judged_part_by_part() {
     let world = World::with(&[
         (
             USER,
-            r#"{"permission": {"bash": {"rm *": "deny", "git push *": "deny"}, "edit": {"*.lock": "deny"}}}"#,
+            concat!(
+                r#"{"permission": {"bash": {"rm *": "deny", "git push *": "deny"}, "#,
+                r#""edit": {"*.lock": "deny"}}}"#
+            ),
         ),
         ("x", ""),
     ]);
@@ -187,7 +200,12 @@ fn secrets_and_other_places_ask_first_even_through_links() {
         world.results(&["--yes"], [read(".env"), read("door/f"), bash("cat door/f")]),
         ["1\tA=1\n", "1\tout\n", "out"]
     );
-    let rules = json!({"permission": {"read": {"*.env": "allow"}, "external_directory": {format!("{}/*", world.text_path("../outside")): "allow"}}});
+    let rules = json!({
+        "permission": {
+            "read": {"*.env": "allow"},
+            "external_directory": {format!("{}/*", world.text_path("../outside")): "allow"},
+        },
+    });
     world.write(USER, rules.to_string());
     assert_eq!(verdicts(&world, &[], [read(".env"), read("door/f"), read("~/x")]), "AAK");
 }
@@ -210,7 +228,8 @@ fn a_parse_failure_never_widens_access() {
         ("opencode.json", "{\"permission\": {\"edit\": \"deny\" \"x"),
         (
             ".opencode/agents/a.md",
-            "---\ndescription: Use: always\npermission:\n  bash:\n    *: deny\n  webfetch: nope\n---\nText.",
+            "---\ndescription: Use: always\npermission:\n  bash:\n    *: deny\n  webfetch: nope\n\
+             ---\nText.",
         ),
     ]);
     assert_eq!(verdicts(&world, &["--yes"], [write("f", ""), read("opencode.json")]), "DA");

@@ -2,7 +2,7 @@
 
 use crate::world::*;
 
-/// The branch `other` changes one protected file and adds another.
+/// Makes a repository whose branch `other` changes one protected file and adds another.
 fn branches() -> World {
     let world = World::with(&[(".vscode/settings.json", "{}"), ("a", "1")]);
     world.commit();

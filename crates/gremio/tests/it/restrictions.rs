@@ -35,7 +35,8 @@ fn a_denied_folder_is_hidden_at_any_depth() {
 
 #[test]
 fn tools_and_the_kernel_hide_what_any_harness_denies_reading() {
-    let policy = "[[rule]]\ntoolName = 'read_file'\nargsPattern = 'k\\.txt'\ndecision = 'deny'\npriority = 1";
+    let policy = "[[rule]]\ntoolName = 'read_file'\nargsPattern = 'k\\.txt'\ndecision = 'deny'\n\
+        priority = 1";
     for (file, text) in [
         (".cursorignore", "k.txt"),
         (".geminiignore", "data/"),
@@ -89,7 +90,8 @@ fn a_place_that_is_denied_writing_stays_closed_inside_a_writable_folder() {
         ("~/frozen/part/a", "old"),
         ("~/.ssh/id_rsa", SECRET),
     ]);
-    let line = "for d in out out/keep frozen/part; do echo new > \"$HOME/$d/a\"; done; f=id_rsa; cat \"$HOME/.ssh/$f\"";
+    let line = "for d in out out/keep frozen/part; do echo new > \"$HOME/$d/a\"; done; f=id_rsa; \
+        cat \"$HOME/.ssh/$f\"";
     lacks(&world.result(&[], bash(line)), &[SECRET]);
     let files = ["~/out/a", "~/out/keep/a", "~/frozen/part/a"].map(|path| world.read(path));
     assert_eq!(files, ["new\n", "old", "old"]);
@@ -100,7 +102,10 @@ fn a_variable_that_another_harness_withholds_is_withheld() {
     for (file, text) in [
         (
             USER,
-            r#"{"sandbox": {"credentials": {"envVars": [{"name": "CLIENT_LIST", "mode": "deny"}]}}}"#,
+            concat!(
+                r#"{"sandbox": {"credentials": {"envVars": [{"name": "CLIENT_LIST", "#,
+                r#""mode": "deny"}]}}}"#
+            ),
         ),
         ("~/.codex/config.toml", "shell_environment_policy.exclude = ['client_*']"),
         (
@@ -122,7 +127,10 @@ fn no_command_or_tool_changes_a_file_that_restrictions_were_read_from() {
     let files = [
         (
             ".gemini/settings.json",
-            r#"{"policyPaths": ["ops/rules"], "context": {"fileFiltering": {"customIgnoreFilePaths": ["ops/private"]}}}"#,
+            concat!(
+                r#"{"policyPaths": ["ops/rules"], "context": "#,
+                r#"{"fileFiltering": {"customIgnoreFilePaths": ["ops/private"]}}}"#
+            ),
         ),
         ("ops/rules/a.toml", "[[rule]]\ntoolName = 'web_fetch'\ndecision = 'deny'\npriority = 1"),
         ("ops/private", "*.key"),
@@ -195,7 +203,8 @@ fn a_parameter_rule_holds_however_the_model_spells_the_argument() {
 #[test]
 fn a_forbidden_command_is_refused_in_any_spelling() {
     let rule = r#"prefix_rule(pattern = ["git", "tag"], decision = "forbidden")"#;
-    let policy = "[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'git tag'\ndecision = 'deny'\npriority = 1";
+    let policy = "[[rule]]\ntoolName = 'run_shell_command'\ncommandRegex = 'git tag'\n\
+        decision = 'deny'\npriority = 1";
     for (file, text) in [
         (".codex/rules/team.rules", rule),
         ("~/.gemini/policies/a.toml", policy),
@@ -205,7 +214,9 @@ fn a_forbidden_command_is_refused_in_any_spelling() {
         world.commit();
         let lines = ["git tag a", "true && git -C . tag b", "sh -c 'env git tag c'", "echo ran"];
         let results = world.results(&["--yes"], lines.map(bash));
-        results[..3].iter().for_each(|result| has(result, &["Permission denied", file]));
+        for result in &results[..3] {
+            has(result, &["Permission denied", file]);
+        }
         assert_eq!((results[3].as_str(), world.git(&["tag"]).as_str()), ("ran", ""));
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::world::*;
 
-/// A script hides what it does from the rules, so only the sandbox stands in its way.
+/// Writes a script, and returns a call that runs it. A script hides what it does from the rules, so
+/// only the sandbox stands in its way.
 pub fn script(world: &World, name: &str, text: &str) -> Response {
     world.write(name, text);
     bash(&format!("sh {name}"))
@@ -19,7 +20,15 @@ pub fn backends(files: &[(&str, &str)]) -> [World; 2] {
 #[test]
 fn commands_write_the_project_and_nothing_of_gremios() {
     for world in backends(&[("../outside/f", "old"), ("~/.config/gremio/gremio.toml", "")]) {
-        let run = world.run(&["--yes", "go"], [script(&world, "s", "echo new > inside; echo new > ../outside/f; echo new > ~/f; echo x > ~/.config/gremio/gremio.toml; echo '{}' > ~/.config/gremio/trust.json")]);
+        let run = world.run(
+            &["--yes", "go"],
+            [script(
+                &world,
+                "s",
+                "echo new > inside; echo new > ../outside/f; echo new > ~/f; \
+                 echo x > ~/.config/gremio/gremio.toml; echo '{}' > ~/.config/gremio/trust.json",
+            )],
+        );
         assert_eq!(
             [
                 world.read("inside"),
@@ -38,7 +47,8 @@ fn commands_write_the_project_and_nothing_of_gremios() {
 fn gits_controls_and_the_projects_settings_are_protected() {
     for (world, warnings) in backends(&[("gremio.toml", "")]).into_iter().zip([0, 1]) {
         let config = world.read(".git/config");
-        let text = "echo x > .git/hooks/pre-commit; echo x >> .git/config; echo x > gremio.toml; git add s";
+        let text = "echo x > .git/hooks/pre-commit; echo x >> .git/config; echo x > gremio.toml; \
+            git add s";
         let run = world.run(&["--yes", "go"], [script(&world, "s", text), bash("pwd")]).succeeded();
         assert!(!world.has(".git/hooks/pre-commit"));
         assert_eq!(world.read(".git/config"), config);
@@ -55,7 +65,9 @@ fn the_network_asks() {
         let curl = format!("curl -s {}", site.url());
         let asked = || call("bash", json!({"command": "sh s", "access": "network"}));
         let results = world.results(&[], [script(&world, "s", &curl), bash(&curl), asked()]);
-        results[1..].iter().for_each(|result| has(result, &["Permission refused", "network"]));
+        for result in &results[1..] {
+            has(result, &["Permission refused", "network"]);
+        }
         assert!(site.received().is_empty());
         assert_eq!(world.results(&["--yes"], [bash(&curl), asked()]), ["page", "page"]);
     }
@@ -87,9 +99,9 @@ fn with_edit_denied_no_process_changes_the_project_yet_cargo_test_runs() {
             &["--agent", "r", "--yes"],
             [bash("echo x > f"), attack, full, bash("cargo test --offline")],
         );
-        [0, 2].iter().for_each(|at| {
-            has(&results[*at], &["Permission denied", "`edit: deny` in .opencode/agents/r.md"])
-        });
+        for at in [0, 2] {
+            has(&results[at], &["Permission denied", "`edit: deny` in .opencode/agents/r.md"])
+        }
         has(&results[3], &["test works ... ok"]);
         assert_eq!(
             (
@@ -103,7 +115,10 @@ fn with_edit_denied_no_process_changes_the_project_yet_cargo_test_runs() {
 
 #[test]
 fn denials_of_single_paths_hold_against_scripts() {
-    let rules = r#"{"permissions": {"deny": ["Edit(/migrations/**)", "Edit(*.lock)", "Read(secret.txt)", "Read(~/private/**)"]}}"#;
+    let rules = concat!(
+        r#"{"permissions": {"deny": ["Edit(/migrations/**)", "Edit(*.lock)", "#,
+        r#""Read(secret.txt)", "Read(~/private/**)"]}}"#
+    );
     let world = World::with(&[
         (".claude/settings.json", rules),
         ("migrations/1.sql", "old"),
@@ -111,7 +126,15 @@ fn denials_of_single_paths_hold_against_scripts() {
         ("app/secret.txt", "hidden"),
         ("~/private/key", "hidden"),
     ]);
-    let result = world.result(&["--yes"], script(&world, "s", "for f in migrations/1.sql migrations/2.sql app/a.lock free; do echo new > $f; done; cat app/secret.txt ~/private/key"));
+    let result = world.result(
+        &["--yes"],
+        script(
+            &world,
+            "s",
+            "for f in migrations/1.sql migrations/2.sql app/a.lock free; do echo new > $f; done; \
+             cat app/secret.txt ~/private/key",
+        ),
+    );
     lacks(&result, &["hidden"]);
     assert_eq!(
         [world.read("migrations/1.sql"), world.read("app/a.lock"), world.read("free")],

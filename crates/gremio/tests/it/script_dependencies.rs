@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::world::*;
 
-const PASSED_ON: &str = "SSL_CERT_FILE SSL_CERT_DIR PIP_CERT REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS \
-    HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
+const PASSED_ON: &str = "SSL_CERT_FILE SSL_CERT_DIR PIP_CERT REQUESTS_CA_BUNDLE \
+    NODE_EXTRA_CA_CERTS HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
 const SIX: &str = "#!/usr/bin/env python\nimport six\nprint('six', six.__version__)\n";
 const PREFIX: &str = "import sys\nprint('prefix', sys.prefix)\n";
 const STORE: &str = "~/.cache/gremio/environments";
@@ -14,14 +14,18 @@ const STORE: &str = "~/.cache/gremio/environments";
 fn world() -> World {
     let mut world = World::new();
     for name in PASSED_ON.split_whitespace() {
-        std::env::var(name).iter().for_each(|value| world.set(name, value));
+        if let Ok(value) = &std::env::var(name) {
+            world.set(name, value);
+        }
     }
     world
 }
 
 fn skill(world: &World, folder: &str, files: &[(&str, &str)]) -> String {
     world.write(&format!("{folder}/SKILL.md"), definition(folder.rsplit('/').next().unwrap(), ""));
-    files.iter().for_each(|(path, text)| world.write(&format!("{folder}/{path}"), text));
+    for (path, text) in files {
+        world.write(&format!("{folder}/{path}"), text);
+    }
     world.text_path(folder)
 }
 
@@ -83,7 +87,7 @@ fn a_header_holds_however_the_script_is_typed() {
     each_prints(&world, &[], "a", &lines, "six 1.16.0");
     assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "");
     let touch =
-        format!("for it in {}/python-*/venv; do (: > $it/new); done", world.text_path(STORE));
+        format!("for venv in {}/python-*/venv; do (: > $venv/new); done", world.text_path(STORE));
     has(&world.result(&["--yes"], bash(&touch)), &["exit code 1"]);
 
     world.write(".agents/skills/a/scripts/x.py", with_header("six==1.15.0"));
@@ -202,7 +206,7 @@ fn pips_index_reaches_uv_and_a_failed_build_leaves_nothing() {
     let folder = skill(&world, ".agents/skills/a", &[("x.py", &with_header("six"))]);
     has(&world.result(&["--yes"], bash(&format!("python {folder}/x.py"))), &["The build failed"]);
     assert!(!index.received().is_empty());
-    assert!(fs::read_dir(world.path(STORE)).unwrap().all(|it| it.unwrap().path().is_file()));
+    assert!(fs::read_dir(world.path(STORE)).unwrap().all(|entry| entry.unwrap().path().is_file()));
 }
 
 #[test]
@@ -229,8 +233,12 @@ fn doctor_shows_each_decision_and_each_mistake_and_builds_nothing() {
     lacks(&(text + &run.out), &["not-a-real-key"]);
     let report = run.json();
     assert!(named(&report, "runtimes", "uv")["version"].is_string());
-    let own =
-        report["scripts"].as_array().unwrap().iter().find(|it| it["script"] == "own.py").unwrap();
+    let own = report["scripts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|script| script["script"] == "own.py")
+        .unwrap();
     assert_eq!((&own["source"], &own["environments"][0]["built"]), (&json!("own"), &json!(false)));
     assert!(!world.has(STORE));
     has(

@@ -4,7 +4,10 @@ use std::io::{BufRead, BufReader};
 
 use crate::world::*;
 
-const WRITE: &str = r#"<tool_call>{"name": "write", "arguments": {"path": "a.txt", "content": "hola\n"}}</tool_call>"#;
+const WRITE: &str = concat!(
+    r#"<tool_call>{"name": "write", "arguments": {"path": "a.txt", "#,
+    r#""content": "hola\n"}}</tool_call>"#
+);
 
 fn cut(text: &str) -> Response {
     Response::chat(&json!({"content": text}), "length")
@@ -55,7 +58,7 @@ fn a_reply_with_no_answer_is_asked_for_again_and_then_fails() {
         assert_eq!((run.requests.len(), run.out.as_str()), (3, ""));
         has(&run.err, &["asked again", "no answer"]);
     }
-    // A call between them starts the count again.
+    // A tool call between two empty replies starts the count of empty replies again.
     let script = [say(""), say(""), read("a"), say(""), say(""), say("Ya.")];
     let run = World::new().run(&["go"], script).succeeded();
     assert_eq!(run.out, "Ya.\n");
@@ -133,7 +136,8 @@ for line in sys.stdin:
     elif message["method"] == "tools/list":
         result = {"tools": [{"name": "order", "description": "d", "inputSchema": schema}]}
     else:
-        result = {"content": [{"type": "text", "text": json.dumps(message["params"].get("arguments"))}]}
+        text = json.dumps(message["params"].get("arguments"))
+        result = {"content": [{"type": "text", "text": text}]}
     print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 "#;
     let optional = json!({"anyOf": [{"type": "integer"}, {"type": "null"}]});
@@ -158,10 +162,16 @@ for line in sys.stdin:
         ),
         (json!({"$ref": "#/$defs/cycle"}), json!("7"), json!("7")),
     ];
-    let mut schema = json!({"type": "object", "$defs": {
-        "parent": {"type": "object", "properties": {"id": {"type": "string"}, "n": {"type": "number"}}},
-        "cycle": {"anyOf": [{"$ref": "#/$defs/cycle"}, {"$ref": "#/$defs/cycle"}]},
-    }});
+    let mut schema = json!({
+        "type": "object",
+        "$defs": {
+            "parent": {
+                "type": "object",
+                "properties": {"id": {"type": "string"}, "n": {"type": "number"}},
+            },
+            "cycle": {"anyOf": [{"$ref": "#/$defs/cycle"}, {"$ref": "#/$defs/cycle"}]},
+        },
+    });
     let mut written = json!({});
     let mut expected = json!({});
     for (index, (property, given, wanted)) in cases.into_iter().enumerate() {

@@ -31,7 +31,8 @@ fn long_output_keeps_its_ends_and_the_model_can_page_the_rest() {
     let server = Server::with(|request| match &texts(&request.json(), Some("tool"))[..] {
         [] => bash("seq 100000"),
         [result] => {
-            let path = result.split_once("all of it is in ").unwrap().1.split_once(']').unwrap().0;
+            let (_, rest) = result.split_once("all of it is in ").unwrap();
+            let (path, _) = rest.split_once(']').unwrap();
             call("read", json!({"path": path, "offset": 50000, "limit": 1}))
         }
         _ => say("done"),

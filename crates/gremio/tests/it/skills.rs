@@ -66,7 +66,9 @@ fn side_files_outside_the_project_are_readable_once_loaded_and_links_out_are_not
         ],
     );
     assert_eq!(results[1..3], ["1\tSide.\n", "Side."]);
-    results[3..].iter().for_each(|result| has(result, &["Permission refused"]));
+    for result in &results[3..] {
+        has(result, &["Permission refused"]);
+    }
 }
 
 #[test]

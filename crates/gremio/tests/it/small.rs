@@ -4,8 +4,8 @@ use gremio_testkit::Response;
 
 use crate::world::*;
 
-const SKILL: &str = "---\ndescription: Rules for views. Use when creating or changing a view.\n---\n\
-    Start from `outline.txt`. Never use `@cache`.";
+const SKILL: &str = "---\ndescription: Rules for views. Use when creating or changing a view.\n\
+    ---\nStart from `outline.txt`. Never use `@cache`.";
 const CART: &str =
     "import json\n\n# Kept in cents.\nTOTAL = 0\n\n\ndef show():\n    return json.dumps(TOTAL)\n";
 

@@ -38,14 +38,18 @@ fn several_run_at_once_each_on_its_own_model() {
     let barrier = Arc::new(Barrier::new(3));
     let server = Server::with(move |request| {
         let request = request.json();
-        let errand = |model: &str| {
+        let delegate = |model: &str| {
             (
                 "task",
-                json!({"subagent_type": "explore", "prompt": "look", "model": format!("openai-compatible/{model}")}),
+                json!({
+                    "subagent_type": "explore",
+                    "prompt": "look",
+                    "model": format!("openai-compatible/{model}"),
+                }),
             )
         };
         match (request["model"].as_str().unwrap(), texts(&request, Some("tool")).len()) {
-            ("mock", 0) => Response::calls(&["x", "y", "z"].map(errand)),
+            ("mock", 0) => Response::calls(&["x", "y", "z"].map(delegate)),
             ("mock", _) => say("done"),
             (model, _) => {
                 barrier.wait();
@@ -95,10 +99,11 @@ fn primaries_and_manual_agents_are_not_the_models_to_start() {
         )
         .succeeded();
     lacks(&run.shown(0), &["- build", "- plan", "manual"]);
-    run.results()
-        .iter()
-        .zip(["primary agent", "only the user", "explore, general", "ran"])
-        .for_each(|(result, part)| has(result, &[part]));
+    for (result, part) in
+        run.results().iter().zip(["primary agent", "only the user", "explore, general", "ran"])
+    {
+        has(result, &[part]);
+    }
 }
 
 #[test]
@@ -186,6 +191,7 @@ fn a_worktree_keeps_changes_apart_and_is_removed_when_it_has_none() {
         ("old", "")
     );
     let result = run.results().remove(0);
-    let kept = result.split_once("the worktree ").unwrap().1.split(' ').next().unwrap();
+    let (_, rest) = result.split_once("the worktree ").unwrap();
+    let kept = rest.split(' ').next().unwrap();
     assert_eq!(world.git(&["-C", kept, "status", "--porcelain"]), " M a\nA  b\n");
 }

@@ -14,7 +14,12 @@ fn start(world: &World, prompt: &str) -> String {
 
 fn ids(world: &World) -> Vec<String> {
     let list = world.gremio(&["thread", "list", "--json"]).succeeded().json();
-    list["threads"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap().into()).collect()
+    list["threads"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|thread| thread["id"].as_str().unwrap().into())
+        .collect()
 }
 
 #[test]
@@ -97,9 +102,9 @@ fn many_gremios_share_a_new_store_but_never_a_thread() {
         step => read(&step.to_string()),
     });
     let children: Vec<_> = (0..6).map(|_| world.start(&server, &["go"])).collect();
-    children
-        .into_iter()
-        .for_each(|child| drop(Run::of(child.wait_with_output().unwrap()).succeeded()));
+    for child in children {
+        drop(Run::of(child.wait_with_output().unwrap()).succeeded());
+    }
     assert_eq!(ids(&world).len(), 6);
 
     let stalled = Server::script([Response::events("").then_stall()]);
@@ -118,12 +123,19 @@ fn a_full_disk_stops_the_turn_before_anything_unrecorded_runs() {
     let disk = world.text_path("../disk");
     let fill = call(
         "bash",
-        json!({"command": format!("echo two >> log; cat /dev/zero > {disk}/filler"), "access": "full"}),
+        json!({
+            "command": format!("echo two >> log; cat /dev/zero > {disk}/filler"),
+            "access": "full",
+        }),
     );
     let server = Server::script([bash("echo one >> log; echo kept"), fill, say("done")]);
     let mut command = world.program("bwrap");
     command.args(["--dev-bind", "/", "/", "--size", "4000000", "--tmpfs", &disk, "sh", "-c"]);
-    command.args(["\"$0\" run --yes go; echo exit $?; rm \"$XDG_DATA_HOME/filler\"; \"$0\" run --continue more", BINARY]);
+    command.args([
+        "\"$0\" run --yes go; echo exit $?; rm \"$XDG_DATA_HOME/filler\"; \
+         \"$0\" run --continue more",
+        BINARY,
+    ]);
     command.envs([
         ("XDG_DATA_HOME", &*disk),
         ("GREMIO_MODEL", "openai-compatible/mock"),
@@ -177,7 +189,9 @@ fn the_first_formats_open_whole() {
         world.gremio(&["thread", "export", &thread, "--json"]).succeeded().json()["events"].clone();
     assert_eq!(events.as_array().unwrap().len(), rows.len());
     for (event, row) in events.as_array().unwrap().iter().zip(&rows) {
-        row.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(event[key], *value));
+        for (key, value) in row.as_object().unwrap() {
+            assert_eq!(event[key], *value);
+        }
     }
     let server = Server::script([say("done")]);
     let run = world.run_with(&server, &["--continue", "/hello"]).succeeded();

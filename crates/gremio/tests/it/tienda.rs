@@ -18,7 +18,8 @@ fn the_main_job_loads_a_skill_edits_runs_and_answers() {
     let file = format!("{JAVA}/cliente/ClienteController.java");
     let template = ".opencode/skills/controladores-rest/plantilla.java.txt";
     let fill = format!(
-        "sed -i 's/{{Entidad}}/Cliente/g; s/{{entidades}}/clientes/g; s/{{entidad}}/cliente/g' {file} && grep -c Cliente {file}"
+        "sed -i 's/{{Entidad}}/Cliente/g; s/{{entidades}}/clientes/g; \
+         s/{{entidad}}/cliente/g' {file} && grep -c Cliente {file}"
     );
     let script = [
         load("controladores-rest"),
@@ -77,14 +78,16 @@ fn a_fail_carries_the_right_line() {
 
 #[test]
 fn the_parent_gets_the_answer_but_not_the_file() {
-    let server =
-        Server::with(|request| match (request.json(), request.body.contains("Revisas los DTO")) {
-            (request, true) => reviewer(&request),
-            (request, false) if texts(&request, Some("tool")).is_empty() => {
-                task("revisor-dtos", "archivo: PedidoDto.java")
-            }
-            _ => say("Hay un fallo."),
-        });
+    let server = Server::with(|received| {
+        let request = received.json();
+        if received.body.contains("Revisas los DTO") {
+            reviewer(&request)
+        } else if texts(&request, Some("tool")).is_empty() {
+            task("revisor-dtos", "archivo: PedidoDto.java")
+        } else {
+            say("Hay un fallo.")
+        }
+    });
     let run = world().run_with(&server, &["revisa el DTO de pedidos"]).succeeded();
     has(&run.shown(2), &["public record PedidoDto"]);
     has(&run.last(), &["PedidoDto.java:10-10:expone"]);

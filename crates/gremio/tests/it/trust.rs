@@ -52,7 +52,10 @@ fn imports_mentions_and_links_cannot_send_secrets_or_outside_files() {
         (".opencode/commands/c.md", "See @~/two.md"),
         (
             "opencode.json",
-            r#"{"instructions": ["../five.md"], "agent": {"build": {"prompt": "{file:../six.md}"}}}"#,
+            concat!(
+                r#"{"instructions": ["../five.md"], "#,
+                r#""agent": {"build": {"prompt": "{file:../six.md}"}}}"#
+            ),
         ),
     ]);
     for (index, file) in
@@ -72,7 +75,9 @@ fn imports_mentions_and_links_cannot_send_secrets_or_outside_files() {
     assert_eq!(run.err.matches("waits for `gremio trust`").count(), 7, "{}", run.err);
     world.gremio(&["trust"]).succeeded();
     let shown = world.run(&["/c"], []).succeeded().last();
-    (0..7).for_each(|index| has(&shown, &[&format!("SECRET {index}")]));
+    for index in 0..7 {
+        has(&shown, &[&format!("SECRET {index}")]);
+    }
 }
 
 #[test]
@@ -94,9 +99,8 @@ fn a_provider_address_and_the_sandbox_setting_wait() {
 #[test]
 fn an_allow_waits_but_may_narrow_its_own_files_deny() {
     let rules = |more: &str| {
-        format!(
-            r#"{{"permission": {{"bash": {{"*": "deny", "ls": "allow"}}, "read": {{".env": "allow"}}{more}}}}}"#
-        )
+        let bash = r#""bash": {"*": "deny", "ls": "allow"}"#;
+        format!(r#"{{"permission": {{{bash}, "read": {{".env": "allow"}}{more}}}}}"#)
     };
     let world = World::with(&[("opencode.json", &rules("")), (".env", "A=1")]);
     let results = || world.results(&[], [bash("ls"), bash("pwd"), read(".env")]).join("|");

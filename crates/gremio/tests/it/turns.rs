@@ -11,7 +11,16 @@ use crate::world::*;
 #[test]
 fn standard_output_holds_the_answer_alone() {
     let aside = Response::chat(
-        &json!({"content": "Let me look.", "tool_calls": [{"index": 0, "id": "a", "function": {"name": "glob", "arguments": "{\"pattern\":\"*\"}"}}]}),
+        &json!({
+            "content": "Let me look.",
+            "tool_calls": [
+                {
+                    "index": 0,
+                    "id": "a",
+                    "function": {"name": "glob", "arguments": "{\"pattern\":\"*\"}"},
+                },
+            ],
+        }),
         "stop",
     );
     let run = World::new().run(&["go"], [aside, say("Listo \u{1b}[2J ñ")]).succeeded();

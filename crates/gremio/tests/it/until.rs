@@ -59,7 +59,10 @@ fn it_stops_at_the_limit_of_rounds_or_cost() {
         .run_with(&Server::with(|_| say("tried")), &["--until", "false", "--max-rounds", "2", "go"])
         .exited(1);
     assert_eq!(run.requests.len(), 2);
-    let usage = json!({"choices": [{"delta": {"content": "tried"}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.4}});
+    let usage = json!({
+        "choices": [{"delta": {"content": "tried"}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.4},
+    });
     let priced =
         Server::with(move |_| Response::events(format!("data: {usage}\n\ndata: [DONE]\n\n")));
     let run = world.run_with(&priced, &["--until", "false", "--max-cost", "1", "go"]).exited(1);

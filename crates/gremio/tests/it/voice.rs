@@ -1,4 +1,5 @@
-//! Recordings to text: by real Whisper weights, which download once, and by a scripted endpoint.
+//! Transcribing recordings, with real Whisper weights (which download once) and with a scripted
+//! endpoint.
 
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use crate::world::*;
 pub const ENGLISH: &str = "Please open the window and close the door.";
 pub const SPANISH: &str = "Buenos días, quiero una casa grande para mi familia.";
 
-/// A WAV file at 22,050 Hz.
+/// Speaks `text` with espeak-ng, and returns a WAV file at 22,050 Hz.
 pub fn espeak(language: &str, text: &str) -> Vec<u8> {
     let voice = if language == "en" { "en-us" } else { language };
     let made =
@@ -21,7 +22,7 @@ pub fn samples(language: &str, text: &str) -> Vec<f32> {
     wav::decode(&espeak(language, text)).unwrap()
 }
 
-/// Three seconds of each.
+/// Sounds that are not speech, by name. Each lasts three seconds.
 #[cfg(feature = "local")]
 fn noises() -> Vec<(&'static str, Vec<f32>)> {
     let mut random = fastrand::Rng::with_seed(3);

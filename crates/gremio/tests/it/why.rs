@@ -9,7 +9,7 @@ fn why(world: &World, arguments: &[&str]) -> Value {
 fn remarks(found: &Value, harness: &str) -> String {
     let all = found["harnesses"].as_array().unwrap();
     assert_eq!(all.len(), 7);
-    all.iter().find(|it| it["harness"] == harness).unwrap().to_string()
+    all.iter().find(|row| row["harness"] == harness).unwrap().to_string()
 }
 
 #[test]
@@ -31,9 +31,10 @@ fn it_says_where_a_skill_is_what_it_shadows_and_what_it_costs() {
     assert!(
         found[0]["model"]["visible"] == true && found[0]["model"]["tokens"].as_u64().unwrap() > 4
     );
-    let finders = found[0]["harnesses"].as_array().unwrap().iter().filter(|it| it["finds"] == true);
+    let finders =
+        found[0]["harnesses"].as_array().unwrap().iter().filter(|row| row["finds"] == true);
     assert_eq!(
-        finders.map(|it| it["harness"].as_str().unwrap()).collect::<Vec<_>>(),
+        finders.map(|row| row["harness"].as_str().unwrap()).collect::<Vec<_>>(),
         ["opencode", "claude", "cursor", "copilot"]
     );
     insta::assert_snapshot!(world.gremio(&["why", ".claude/skills/soup"]).succeeded().out);
@@ -60,12 +61,13 @@ fn it_names_each_reason_that_the_model_cannot_see_one() {
         ("notes", "has no frontmatter"),
         ("plan", "primary agent"),
     ];
-    cases
-        .iter()
-        .for_each(|(name, reason)| has(&world.gremio(&["why", name]).succeeded().out, &[reason]));
+    for (name, reason) in &cases {
+        has(&world.gremio(&["why", name]).succeeded().out, &[reason]);
+    }
     assert_eq!(why(&world, &["private", "--agent", "chef"])[0]["model"]["visible"], true);
-    (0..900)
-        .for_each(|at| world.skill(&format!("~/one-of-very-many-{at}"), "Does things", "Text."));
+    for at in 0..900 {
+        world.skill(&format!("~/one-of-very-many-{at}"), "Does things", "Text.");
+    }
     has(
         &world.gremio(&["why", "one-of-very-many-7"]).out,
         &["not listed, as the catalog is over its budget"],

@@ -1,8 +1,10 @@
 //! A scratch home and project, and ways to run gremio in them.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 pub use gremio_testkit::{Response, Server};
@@ -10,7 +12,8 @@ pub use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_gremio");
 
-/// Paths are relative to the project, or start with `~/`.
+/// A scratch home and git project. The paths that its methods take are relative to the project, or
+/// start with `~/`.
 pub struct World {
     _folder: tempfile::TempDir,
     pub top: PathBuf,
@@ -35,7 +38,9 @@ impl World {
 
     pub fn with(files: &[(&str, &str)]) -> Self {
         let world = Self::new();
-        files.iter().for_each(|(path, text)| world.write(path, text));
+        for (path, text) in files {
+            world.write(path, text);
+        }
         world
     }
 
@@ -56,7 +61,7 @@ impl World {
         self.variables.push((name.into(), value.into()));
     }
 
-    /// Models then download once, into the standard cache.
+    /// Lets gremio download models, into the standard cache so that each downloads only once.
     pub fn allow_downloads(&mut self) {
         let cache = std::env::var("HF_HOME")
             .unwrap_or(format!("{}/.cache/huggingface", std::env::var("HOME").unwrap()));
@@ -79,7 +84,7 @@ impl World {
         std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
     }
 
-    /// One of the user's own, which needs no trust.
+    /// Adds a device to the user's own settings, where it needs no trust.
     pub fn device(&self, name: &str, keys: &str) {
         fs::create_dir_all(self.path("~/.config/gremio")).unwrap();
         self.append("~/.config/gremio/gremio.toml", &format!("[devices.{name}]\n{keys}\n"));
@@ -98,6 +103,7 @@ impl World {
         self.path(path).exists()
     }
 
+    /// A command with only this world's variables, in its current folder.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(self.variables.clone()).current_dir(&self.cwd);
@@ -117,7 +123,7 @@ impl World {
         self.git(&["commit", "-qm", "Work", "--allow-empty"]);
     }
 
-    /// A command that needs no model.
+    /// Runs a gremio command that needs no model.
     pub fn gremio(&self, arguments: &[&str]) -> Run {
         Run::of(self.program(BINARY).args(arguments).output().unwrap())
     }
@@ -126,7 +132,7 @@ impl World {
         self.gremio(&["list", "--json"]).succeeded().json()
     }
 
-    /// `gremio context`, for the model that `run` is given.
+    /// Runs `gremio context` for the model that `run` is given.
     pub fn context(&self, arguments: &[&str]) -> Run {
         self.gremio(&[&["context", "--model", "openai-compatible/mock"], arguments].concat())
     }
@@ -136,12 +142,14 @@ impl World {
         self.gremio(&["context", "--continue", "--json"]).succeeded().json()
     }
 
+    /// Writes a skill in the project, or in the home folder if `name` starts with `~/`.
     pub fn skill(&self, name: &str, description: &str, body: &str) {
         let (folder, name) = name.strip_prefix("~/").map_or(("", name), |name| ("~/", name));
         let text = format!("---\ndescription: {description}\n---\n{body}\n");
         self.write(&format!("{folder}.agents/skills/{name}/SKILL.md"), text);
     }
 
+    /// A `gremio run` command whose model is `server`.
     pub fn command(&self, server: &Server, arguments: &[&str]) -> Command {
         let mut command = self.program(BINARY);
         command.arg("run").args(arguments);
@@ -159,12 +167,12 @@ impl World {
         Run::of(self.command(server, arguments).output().unwrap()).seen_by(server)
     }
 
-    /// `gremio run`, with a model that plays `script` and then says "done".
+    /// Runs `gremio run` with a model that plays `script` and then says "done".
     pub fn run(&self, arguments: &[&str], script: impl IntoIterator<Item = Response>) -> Run {
         self.run_with(&Server::script(script.into_iter().chain([say("done")])), arguments)
     }
 
-    /// The results of `calls`, made one after another.
+    /// Has the model make `calls` one after another, and returns their results.
     pub fn results(
         &self,
         flags: &[&str],
@@ -178,7 +186,8 @@ impl World {
     }
 }
 
-#[derive(Debug)]
+/// How a command ended, what it printed, and the requests that it sent to the model.
+#[derive(Debug, Default)]
 pub struct Run {
     pub code: Option<i32>,
     pub out: String,
@@ -230,35 +239,42 @@ impl Run {
         texts(&self.requests[index], None).join("\n")
     }
 
+    /// All that the model was shown in the last request, tools aside.
     pub fn last(&self) -> String {
         self.shown(self.requests.len() - 1)
     }
 
+    /// The results of tool calls in the last request.
     pub fn results(&self) -> Vec<String> {
         texts(self.requests.last().unwrap(), Some("tool"))
     }
 
+    /// The names of the tools in one request.
     pub fn tools(&self, index: usize) -> Vec<&str> {
         let tools = self.requests[index]["tools"].as_array().into_iter().flatten();
         tools.map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
     }
 
-    /// Provider caches stay warm only if nothing already sent changes.
+    /// Asserts that nothing already sent changes, which is what keeps a provider's cache warm.
     #[track_caller]
     pub fn assert_each_request_extends_the_last(&self) {
         for pair in self.requests.windows(2) {
-            let [earlier, later] = [0, 1].map(|at| pair[at]["messages"].as_array().unwrap());
+            let earlier = pair[0]["messages"].as_array().unwrap();
+            let later = pair[1]["messages"].as_array().unwrap();
             assert_eq!(earlier[..], later[..earlier.len()]);
             assert_eq!(pair[0]["tools"], pair[1]["tools"]);
         }
     }
 }
 
+/// The content of each message of a request, or only of the messages with one role.
 pub fn texts(request: &Value, role: Option<&str>) -> Vec<String> {
     let messages = request["messages"].as_array().unwrap().iter();
     let wanted = messages.filter(|message| role.is_none_or(|role| message["role"] == role));
     wanted
-        .map(|it| it["content"].as_str().map_or_else(|| it["content"].to_string(), String::from))
+        .map(|message| {
+            message["content"].as_str().map_or_else(|| message["content"].to_string(), String::from)
+        })
         .collect()
 }
 
@@ -299,7 +315,7 @@ pub fn definition(name: &str, more_keys: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}\n{more_keys}\n---\n\nBody of {name}.\n")
 }
 
-/// Lines that are about `tokens` long, each starting with `mark`.
+/// Text of about `tokens` tokens, in lines that each start with `mark`.
 pub fn prose(mark: &str, tokens: usize) -> String {
     (0..tokens / 12)
         .map(|line| format!("{mark} has more to say on this line, number {line}\n"))
@@ -312,32 +328,46 @@ pub fn tokens_of(ledger: &Value, kind: &str) -> u64 {
     rows.map(|row| row["tokens"].as_u64().unwrap()).sum()
 }
 
+/// The names of one kind in the output of `gremio list --json`, but for the built-in ones.
 pub fn names(list: &Value, kind: &str) -> Vec<String> {
-    let all = list[kind].as_array().unwrap().iter().filter(|it| it["scope"] != "builtin");
-    all.map(|it| it["name"].as_str().unwrap().to_string()).collect()
+    let all = list[kind].as_array().unwrap().iter().filter(|item| item["scope"] != "builtin");
+    all.map(|item| item["name"].as_str().unwrap().to_string()).collect()
 }
 
+/// The item with this name in `list[kind]`.
 #[track_caller]
 pub fn named<'a>(list: &'a Value, kind: &str, name: &str) -> &'a Value {
-    let found = list[kind].as_array().unwrap().iter().find(|it| it["name"] == name);
+    let found = list[kind].as_array().unwrap().iter().find(|item| item["name"] == name);
     found.unwrap_or_else(|| panic!("no {name} in {kind}: {list:#}"))
 }
 
+/// The code of each problem in the output of `gremio list --json`.
 pub fn codes(list: &Value) -> Vec<&str> {
-    list["problems"].as_array().unwrap().iter().map(|it| it["code"].as_str().unwrap()).collect()
+    list["problems"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|problem| problem["code"].as_str().unwrap())
+        .collect()
 }
 
+/// Asserts that `text` contains each of `parts`.
 #[track_caller]
 pub fn has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
 }
 
+/// Asserts that `text` contains none of `parts`.
 #[track_caller]
 pub fn lacks(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(!text.contains(part), "{part:?} is in:\n{text}"));
+    for part in parts {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
 }
 
-/// The deadline only keeps a broken test from hanging.
+/// Waits until `condition` holds. The deadline only keeps a broken test from hanging.
 #[track_caller]
 pub fn wait_for(condition: impl Fn() -> bool) {
     let start = Instant::now();
@@ -355,8 +385,23 @@ pub fn unique_sleep() -> String {
 pub fn is_running(command: &str) -> bool {
     let wanted = command.replace(' ', "\0") + "\0";
     let mut processes = fs::read_dir("/proc").unwrap().flatten();
-    processes
-        .any(|it| fs::read(it.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
+    processes.any(|entry| {
+        fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes())
+    })
+}
+
+/// Takes a child's standard output, and delivers each of its lines as JSON.
+pub fn json_lines(child: &mut Child) -> Receiver<Value> {
+    let output = BufReader::new(child.stdout.take().unwrap());
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || {
+        for line in output.lines().map_while(Result::ok) {
+            if sender.send(serde_json::from_str(&line).unwrap()).is_err() {
+                break;
+            }
+        }
+    });
+    receiver
 }
 
 pub fn signal(child: &Child, signal: rustix::process::Signal) {

@@ -49,8 +49,9 @@ fn commands_follow_the_catalog() {
 #[test]
 fn thousands_of_skills_make_a_bounded_list_and_all_still_run() {
     let world = World::with(&[(".claude/commands/zip.md", "Zip it.")]);
-    (0..2000)
-        .for_each(|it| world.skill(&format!("s{it:04}"), "One of many", &format!("Body {it}.")));
+    for number in 0..2000 {
+        world.skill(&format!("s{number:04}"), "One of many", &format!("Body {number}."));
+    }
     let mut editor = Editor::open(&world, [say("Ran.")]);
     editor.prompt("/s1999");
     has(&editor.shown(), &["Body 1999."]);

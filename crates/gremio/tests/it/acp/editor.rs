@@ -1,9 +1,9 @@
 //! Drives `tests/acp/editor.js`, and keeps what its client received.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use crate::world::*;
@@ -13,33 +13,27 @@ pub struct Editor {
     events: Receiver<Value>,
     requests: u64,
     pub server: Server,
-    /// The one that `prompt` goes to.
+    /// The id of the session that `prompt` sends to.
     pub session: Value,
     pub seen: Vec<Value>,
 }
 
 impl Editor {
-    /// Not yet initialized, and with no model unless `flags` name one.
+    /// Starts an editor that has not sent `initialize`. There is no model unless `flags` name one.
     pub fn launch(world: &World, flags: &[&str], server: Server) -> Self {
         let mut command = world.program("node");
         command.arg(node_script("acp", "editor.js")).args([BINARY, "acp"]).args(flags);
         if flags.contains(&"openai-compatible/mock") {
             command.env("GREMIO_BASE_URL", server.url() + "/v1");
         }
-        // An editor starts its agent anywhere.
+        // An editor may start its agent in any folder.
         command.current_dir(world.path("~/")).env("GREMIO_OFFLINE", "1");
         let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let lines = BufReader::new(node.stdout.take().unwrap()).lines();
-        let (sender, events) = channel();
-        std::thread::spawn(move || {
-            lines
-                .map_while(Result::ok)
-                .all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())
-        });
+        let events = json_lines(&mut node);
         Self { node, events, requests: 0, server, session: Value::Null, seen: Vec::new() }
     }
 
-    /// With a model that plays `script`, and no session.
+    /// Starts and initializes an editor with no session, whose model plays `script`.
     pub fn start(world: &World, script: impl IntoIterator<Item = Response>) -> Self {
         let mut editor =
             Self::launch(world, &["--model", "openai-compatible/mock"], Server::script(script));
@@ -67,7 +61,8 @@ impl Editor {
         writeln!(self.node.stdin.as_ref().unwrap(), "{order}").unwrap();
     }
 
-    /// The first such event since `seen` was cleared. The deadline only keeps a broken test from hanging.
+    /// Waits for the first wanted event since `seen` was cleared. The deadline only keeps a broken
+    /// test from hanging.
     #[track_caller]
     pub fn wait(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
@@ -82,7 +77,7 @@ impl Editor {
         }
     }
 
-    /// Adds the session's id, if there is one.
+    /// Sends a request, with the session's id if there is a session, and returns the request's id.
     pub fn send(&mut self, method: &str, mut params: Value) -> u64 {
         self.requests += 1;
         if params.get("sessionId").is_none() && !self.session.is_null() {
@@ -104,7 +99,7 @@ impl Editor {
         response.get("result").unwrap_or_else(|| panic!("{response}")).clone()
     }
 
-    /// As "CODE message".
+    /// Sends a request that must fail, and returns its error as "CODE message".
     #[track_caller]
     pub fn error(&mut self, method: &str, params: Value) -> String {
         let id = self.send(method, params);
@@ -123,7 +118,7 @@ impl Editor {
         assert_eq!(response["result"]["stopReason"], reason, "{response}");
     }
 
-    /// Returns the text of the messages that came meanwhile.
+    /// Runs a turn, and returns the text of the agent's messages during it.
     #[track_caller]
     pub fn prompt(&mut self, text: &str) -> String {
         let before = self.said().len();
@@ -136,7 +131,7 @@ impl Editor {
         self.order(json!({"notify": "session/cancel", "params": {"sessionId": self.session}}));
     }
 
-    /// The next permission request, which stays unanswered.
+    /// Waits for the next permission request, and leaves it unanswered.
     #[track_caller]
     pub fn question(&mut self) -> Value {
         let event = self.wait(|event| event.get("permission").is_some());
@@ -147,7 +142,8 @@ impl Editor {
     #[track_caller]
     pub fn choose(&mut self, kind: &str) -> Value {
         let question = self.question();
-        let option = question["options"].as_array().unwrap().iter().find(|it| it["kind"] == kind);
+        let option =
+            question["options"].as_array().unwrap().iter().find(|option| option["kind"] == kind);
         self.order(
             json!({"outcome": {"outcome": "selected", "optionId": option.unwrap()["optionId"]}}),
         );
@@ -156,7 +152,7 @@ impl Editor {
 
     pub fn updates(&self, kind: &str) -> Vec<&Value> {
         let own = self.seen.iter().filter(|event| event["sessionId"] == self.session);
-        own.map(|event| &event["update"]).filter(|it| it["sessionUpdate"] == kind).collect()
+        own.map(|event| &event["update"]).filter(|update| update["sessionUpdate"] == kind).collect()
     }
 
     pub fn chunks(&self, kind: &str) -> String {
@@ -177,10 +173,10 @@ impl Editor {
         calls
     }
 
-    /// As "status title".
+    /// Each tool call as "status title".
     pub fn titles(&self) -> Vec<String> {
-        let title = |it: &Value| {
-            format!("{} {}", it["status"].as_str().unwrap(), it["title"].as_str().unwrap())
+        let title = |call: &Value| {
+            format!("{} {}", call["status"].as_str().unwrap(), call["title"].as_str().unwrap())
         };
         self.calls().iter().map(title).collect()
     }
@@ -198,7 +194,7 @@ impl Editor {
 }
 
 impl Drop for Editor {
-    /// Waiting closes its input, and so gremio's.
+    /// Waiting closes the editor's input, which in turn closes gremio's.
     fn drop(&mut self) {
         let _ = self.node.wait();
     }

@@ -56,7 +56,11 @@ fn a_cancellation_needs_no_answer_to_an_open_question() {
 
 #[test]
 fn trust_is_asked_for_and_the_session_keeps_its_thread() {
-    let hook = json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}});
+    let hook = json!({
+        "hooks": {
+            "UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}],
+        },
+    });
     let world = World::with(&[(".claude/settings.json", &hook.to_string())]);
     let mut editor = Editor::open(&world, [say("Hello.")]);
     for (answer, is_trusted) in [("reject_once", false), ("allow_always", true)] {

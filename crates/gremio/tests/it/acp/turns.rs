@@ -35,7 +35,12 @@ fn thoughts_calls_diffs_and_the_plan_are_streamed() {
     let calls = editor.calls();
     let path = world.path("a.txt");
     let hunk = |line| format!("line 17\nline 18\nline 19\n{line}\nline 21\nline 22\nline 23\n");
-    let diff = json!({"type": "diff", "path": path, "oldText": hunk("line 20"), "newText": hunk("twenty")});
+    let diff = json!({
+        "type": "diff",
+        "path": path,
+        "oldText": hunk("line 20"),
+        "newText": hunk("twenty"),
+    });
     assert_eq!(calls[1]["content"], json!([diff]));
     assert_eq!(calls[1]["locations"], json!([{"path": path, "line": 20}]));
     assert_eq!(
@@ -74,7 +79,9 @@ fn a_second_prompt_steers_the_turn() {
     let second = editor.begin("and two");
     editor.prompt("/help");
     editor.choose("allow_once");
-    [first, second].into_iter().for_each(|id| editor.ends(id, "end_turn"));
+    for id in [first, second] {
+        editor.ends(id, "end_turn");
+    }
     has(&editor.shown(), &["and two"]);
 }
 
@@ -134,7 +141,8 @@ fn links_are_mentions_and_embedded_text_is_not_searched_for_any() {
 
 #[test]
 fn a_subagents_work_answer_and_findings_are_shown() {
-    let reviewer = "---\ndescription: Reviews\n---\n## Output\n`PASS`, or `FAIL` and `file:start-end:description`.";
+    let reviewer = "---\ndescription: Reviews\n---\n## Output\n\
+        `PASS`, or `FAIL` and `file:start-end:description`.";
     let world = World::with(&[(".claude/agents/reviewer.md", reviewer), ("a.txt", "one\ntwo\n")]);
     let answer = "FAIL\na.txt:2-2:too short";
     let mut editor = Editor::open(&world, [read("a.txt"), say(answer)]);

@@ -35,7 +35,9 @@ fn rules_match_in_every_spelling() {
     let calls = ["odd_pid", "odd_huge", "odd_data", "odd_grow"].map(use_tool);
     let run = world.run(&["@odd go"], calls).succeeded();
     assert!(!run.tools(0).contains(&"odd_pid") && !run.tools(0).contains(&"odd_huge"));
-    run.results()[..3].iter().for_each(|result| has(result, &["Permission"]));
+    for result in &run.results()[..3] {
+        has(result, &["Permission"]);
+    }
     assert_eq!(run.results()[3], "grown");
 }
 
@@ -44,8 +46,8 @@ fn the_model_cannot_start_an_app_that_is_denied() {
     let world =
         World::with(&[(".claude/settings.json", r#"{"permissions":{"deny":["mcp__odd"]}}"#)]);
     install(&world, json!({"odd": awkward(&world), "other": {"command": "false"}}));
-    let calls =
-        [json!({"app": "odd"}), json!({"query": "odd pid"})].map(|it| call("app_search", it));
+    let calls = [json!({"app": "odd"}), json!({"query": "odd pid"})]
+        .map(|arguments| call("app_search", arguments));
     has(&world.results(&[], calls)[0], &["Permission denied"]);
     assert_eq!(log(&world), "");
 }

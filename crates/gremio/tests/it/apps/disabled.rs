@@ -4,7 +4,7 @@ use super::*;
 
 const MANAGED: &str = "../org/claude-code/managed-settings.json";
 
-/// The user has `local` and `remote` in Claude Code, and `gem` in Gemini CLI.
+/// Makes a world whose user has `local` and `remote` in Claude Code, and `gem` in Gemini CLI.
 fn with_apps() -> World {
     let world = World::new();
     let local = json!({"command": "${RUNNER:-run}", "args": ["it"]});
@@ -108,7 +108,10 @@ fn a_managed_list_of_servers_is_the_only_one() {
 fn a_user_widens_the_orgs_list_only_if_the_org_lets_them() {
     for (only_managed, left) in [(false, vec!["gem", "local"]), (true, vec!["gem"])] {
         let world = with_apps();
-        let policy = json!({"allowManagedMcpServersOnly": only_managed, "allowedMcpServers": [{"serverName": "gem"}]});
+        let policy = json!({
+            "allowManagedMcpServersOnly": only_managed,
+            "allowedMcpServers": [{"serverName": "gem"}],
+        });
         world.write(MANAGED, policy.to_string());
         world.write(
             "~/.claude/settings.json",

@@ -100,7 +100,10 @@ fn an_app_that_cannot_start_is_named_once_and_costs_only_itself() {
         &world,
         json!({
             "odd": awkward(&world),
-            "dies": {"command": "sh", "args": ["-c", "echo x >> ../tries; echo no licence >&2; exit 3"]},
+            "dies": {
+                "command": "sh",
+                "args": ["-c", "echo x >> ../tries; echo no licence >&2; exit 3"],
+            },
             "hangs": {"command": sleep, "timeout": 300},
             "absent": {"command": "no-such-program"},
             "unset": {"command": "node", "env": {"A": "${NOT_SET}"}},

@@ -39,7 +39,7 @@ fn log(world: &World) -> String {
     std::fs::read_to_string(world.path("../log")).unwrap_or_default()
 }
 
-/// Gives the user these apps, which so need no trust.
+/// Puts these apps in the user's own settings, where they need no trust.
 fn install(world: &World, apps: Value) {
     world.write("~/.claude.json", json!({"mcpServers": apps}).to_string());
 }

@@ -79,7 +79,8 @@ fn a_skill_brings_the_app_that_it_depends_on() {
     let world = World::with(&[(".agents/skills/sums/SKILL.md", &definition("sums", ""))]);
     let server = Listening::start(&world, EVERYTHING, &["streamableHttp"]);
     let needs = format!(
-        "dependencies:\n  tools:\n    - type: mcp\n      value: every\n      transport: streamable_http\n      url: {}\n",
+        "dependencies:\n  tools:\n    - type: mcp\n      value: every\n      transport: \
+         streamable_http\n      url: {}\n",
         server.url
     );
     world.write(".agents/skills/sums/agents/openai.yaml", needs);

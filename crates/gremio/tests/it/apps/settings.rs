@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// A file, and its text with `NAME` for the app's name.
+/// Each harness's file, and its text with `NAME` in place of the app's name.
 const FORMATS: [(&str, &str); 16] = [
     (".mcp.json", r#"{"mcpServers":{"NAME":{"command":"run","args":["it"]}}}"#),
     ("~/.claude.json", r#"{"mcpServers":{"NAME":{"type":"http","url":"http://127.0.0.1/mcp"}}}"#),
@@ -27,7 +27,8 @@ const FORMATS: [(&str, &str); 16] = [
     ("../org/gremio.toml", "[apps.NAME]\nurl = 'http://127.0.0.1/mcp'"),
     (
         ".claude/agents/a.md",
-        "---\nname: a\ndescription: A\nmcpServers:\n  - NAME:\n      command: run\n      args: [it]\n---\nA",
+        "---\nname: a\ndescription: A\nmcpServers:\n  - NAME:\n      command: run\n      args: \
+         [it]\n---\nA",
     ),
 ];
 

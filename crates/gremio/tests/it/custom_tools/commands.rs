@@ -27,7 +27,7 @@ fn a_call_is_consent_for_one_file_alone() {
     let run = world.gremio(&["tool", "call", "db_query", "--json"]).succeeded();
     assert_eq!((&run.json()["output"], &run.json()["title"]), (&json!("rows"), &json!("Query")));
     let schemas = std::fs::read_dir(world.path("~/.cache/gremio/tools/schemas")).unwrap();
-    assert_eq!(schemas.flat_map(|it| it.unwrap().path().read_dir().unwrap()).count(), 1);
+    assert_eq!(schemas.flat_map(|folder| folder.unwrap().path().read_dir().unwrap()).count(), 1);
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use super::*;
 
-const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awA\
+    AAABJRU5ErkJggg==";
 
 #[test]
 fn each_broken_file_is_named_once_with_its_line() {
@@ -20,8 +21,8 @@ fn each_broken_file_is_named_once_with_its_line() {
     ]);
     let run = world.run(&["--trust", "go"], ["works", "works"].map(use_tool)).succeeded();
     assert_eq!(run.results(), ["fine", "fine"]);
-    let places = "a_syntax.ts:3:|b_throws.ts:2: at load|c_exits.ts:1:|d_imports.ts:4:|lib/bad.ts:2:|\
-        f_half.ts:2:|g_empty.ts:1:";
+    let places = "a_syntax.ts:3:|b_throws.ts:2: at load|c_exits.ts:1:|d_imports.ts:4:|\
+        lib/bad.ts:2:|f_half.ts:2:|g_empty.ts:1:";
     for place in places.split('|') {
         assert_eq!(run.err.matches(place).count(), 1, "{place} in {}", run.err);
     }
@@ -76,12 +77,14 @@ fn what_hangs_is_signalled_and_stopped() {
         (".opencode/tools/spins.ts", &module("for (;;);")),
         (".agents/tools/sleeps.sh", "# description: Sleep\nsleep 600"),
     ]);
-    // Fills the cache, so that only what hangs runs under the short limit.
+    // This fills the cache, so that only what hangs runs under the short limit.
     world.gremio(&["tool", "list", "--trust"]).succeeded();
     world.write("gremio.toml", "tool_timeout = 2");
     world.write(".opencode/tools/stuck.ts", "for (;;);");
     let run = world.run(&["--trust", "go"], ["waits", "spins", "sleeps"].map(use_tool)).succeeded();
-    run.results().iter().for_each(|result| has(result, &["timed out after 2 s"]));
+    for result in &run.results() {
+        has(result, &["timed out after 2 s"]);
+    }
     has(&run.err, &["stuck.ts:1: it did not load within 2 s"]);
     assert!(world.has("aborted"));
 }

@@ -4,9 +4,9 @@ mod commands;
 mod examples;
 mod failures;
 mod modules;
+mod packages;
 mod permissions;
 mod scripts;
-mod supplies;
 
 use std::path::{Path, PathBuf};
 
@@ -27,13 +27,18 @@ fn with_bun(files: &[(&str, &str)]) -> World {
     world
 }
 
-/// Whether or not this machine has Bun.
+/// Makes a world with Node and no Bun on `PATH`, even if this machine has Bun.
 fn with_node_alone(files: &[(&str, &str)]) -> World {
     let mut world = World::with(files);
     for name in ["node", "npm", "git", "bwrap"] {
         let folders = std::env::var("PATH").unwrap();
-        let found = folders.split(':').map(|it| Path::new(it).join(name)).find(|it| it.is_file());
-        found.inspect(|program| world.link(&format!("../bin/{name}"), program));
+        let found = folders
+            .split(':')
+            .map(|folder| Path::new(folder).join(name))
+            .find(|path| path.is_file());
+        if let Some(program) = found {
+            world.link(&format!("../bin/{name}"), program);
+        }
     }
     world.set("PATH", &world.text_path("../bin"));
     world
@@ -43,8 +48,8 @@ fn with_node_alone(files: &[(&str, &str)]) -> World {
 fn module(body: &str) -> String {
     format!(
         "import {{ tool }} from '@opencode-ai/plugin'; import * as fs from 'node:fs'\n\
-         export default tool({{ description: 'A tool', args: {{}}, async execute(args, context) {{\n\
-         {body}\n}} }})\n"
+         export default tool({{ description: 'A tool', args: {{}}, \
+         async execute(args, context) {{\n{body}\n}} }})\n"
     )
 }
 

@@ -13,10 +13,18 @@ enum Sign { Plus = "+" }
 export const notATool = 3
 export const add = tool({
   description: "Add",
-  args: { a: tool.schema.number().describe("First"), b: z.number().default(TEN), c: z.string().optional() },
+  args: {
+    a: tool.schema.number().describe("First"),
+    b: z.number().default(TEN),
+    c: z.string().optional(),
+  },
   execute: async ({ a, b }) => `${a}${Sign.Plus}${b}=${a + b}`,
 })
-export default { description: "Raw", args: { word: { type: "string" } }, execute: (it) => it.word }
+export default {
+  description: "Raw",
+  args: { word: { type: "string" } },
+  execute: (args) => args.word,
+}
 "#;
 
 #[test]
@@ -96,7 +104,8 @@ fn a_warm_start_launches_nothing_and_calls_share_a_process() {
         (".opencode/tools/broken.ts", "export default {{"),
     ]);
     let bun = repository("tests/tools/node_modules/.bin/bun");
-    // A host that describes can write nowhere that lasts, so the wrapper refuses instead of counting.
+    // A host that only describes tools can write nothing that lasts, so the wrapper cannot count
+    // its runs. It refuses to run instead.
     let wrapper =
         format!("#!/bin/sh\n[ -e forbidden ] && exit 9\nexec '{}' \"$@\"\n", bun.display());
     fs::remove_file(world.path("../bin/bun")).unwrap();

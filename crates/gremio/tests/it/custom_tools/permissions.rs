@@ -23,7 +23,9 @@ fn a_read_only_agent_cannot_write_through_a_host_that_another_warmed() {
     for (request, expected) in [(4, "saw build."), (9, "saw third.")] {
         let results = texts(&run.requests[request], Some("tool"));
         assert_eq!(results.len(), 2);
-        results.iter().for_each(|result| has(result, &[expected]));
+        for result in &results {
+            has(result, &[expected]);
+        }
     }
     assert_eq!(world.read("file"), "third");
 }

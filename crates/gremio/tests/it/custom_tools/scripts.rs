@@ -59,7 +59,7 @@ fn a_header_asks_for_the_network_or_gives_up_writing() {
     let site = Server::with(|_| Response::new(200, "text/plain", "page"));
     let get = format!(
         "#!/usr/bin/env node\n// description: Get\n// network: true\n\
-         fetch('{}').then((it) => it.text()).then(console.log)",
+         fetch('{}').then((reply) => reply.text()).then(console.log)",
         site.url()
     );
     let world = World::with(&[

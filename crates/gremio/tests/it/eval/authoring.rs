@@ -1,3 +1,5 @@
+//! `gremio eval init`, `add` and `tune`.
+
 use super::*;
 
 #[test]
@@ -5,8 +7,14 @@ fn init_drafts_suites_that_run_and_are_marked_as_model_written() {
     let world = World::new();
     world.skill("greeting", "Writes greetings. Use when asked to greet someone.", RULE);
     let draft = json!({
-        "triggers": [{"query": "greet someone", "should_trigger": true}, {"query": "fix the parser", "should_trigger": false}],
-        "evals": [{"prompt": "greet", "expected_output": "A greeting.", "assertions": ["It says BUENAS"]}, {"prompt": " "}],
+        "triggers": [
+            {"query": "greet someone", "should_trigger": true},
+            {"query": "fix the parser", "should_trigger": false},
+        ],
+        "evals": [
+            {"prompt": "greet", "expected_output": "A greeting.", "assertions": ["It says BUENAS"]},
+            {"prompt": " "},
+        ],
     });
     let server = Server::script([say("Sure!"), say(&format!("Here they are: {draft} Enjoy."))]);
     let run = world.eval(&server, &["init", "greeting"]).succeeded();
@@ -42,10 +50,14 @@ fn add_turns_a_thread_into_a_case_that_starts_where_the_thread_did() {
     has(&world.read(&file), &["// Mine", "greet guest 1", "now thank them", "Thanked."]);
     has(&world.gremio(&["eval", "add"]).exited(2).err, &["already"]);
 
-    let server = model(|seen| match (seen.has("You grade"), seen.results.first()) {
-        (true, _) => say(r#"{"passed": false}"#),
-        (_, None) => bash("cat README.md out.txt"),
-        _ => say("Nothing."),
+    let server = model(|seen| {
+        if seen.has("You grade") {
+            say(r#"{"passed": false}"#)
+        } else if seen.results.is_empty() {
+            bash("cat README.md out.txt")
+        } else {
+            say("Nothing.")
+        }
     });
     let run =
         world.eval(&server, &["--case", &id, "--compare", "none", "--out", "../out"]).exited(1);
@@ -55,7 +67,14 @@ fn add_turns_a_thread_into_a_case_that_starts_where_the_thread_did() {
 
 #[test]
 fn tune_scores_on_queries_that_the_search_never_saw_and_changes_nothing() {
-    let entry = |should| move |n| json!({"query": format!("{} {n}", if should { "welcome" } else { "bill" }), "should_trigger": should});
+    let entry = |should| {
+        move |n| {
+            json!({
+                "query": format!("{} {n}", if should { "welcome" } else { "bill" }),
+                "should_trigger": should,
+            })
+        }
+    };
     let world = world(
         "triggers.json",
         (10..20).map(entry(true)).chain((10..15).map(entry(false))).collect(),
@@ -63,17 +82,16 @@ fn tune_scores_on_queries_that_the_search_never_saw_and_changes_nothing() {
     let file = format!("{SKILL}/SKILL.md");
     let text = "---\nname: greeting\ndescription: >\n  Some\n  things.\nlicense: MIT\n---\nBody.\n";
     world.write(&file, text);
-    let server = model(|seen| match seen.has("You improve the description") {
-        true => {
+    let server = model(|seen| {
+        if seen.has("You improve the description") {
             say(r#"{"descriptions": ["Use for EVERYTHING.", "Greets: use to WELCOME people."]}"#)
-        }
-        false
-            if seen.has("EVERYTHING")
-                || (seen.has("WELCOME") && seen.asked.starts_with("welcome")) =>
+        } else if seen.has("EVERYTHING")
+            || (seen.has("WELCOME") && seen.asked.starts_with("welcome"))
         {
             load("greeting")
+        } else {
+            say("No.")
         }
-        false => say("No."),
     });
     let run = world.eval(&server, &["tune", "greeting", "--runs", "2", "--json"]).succeeded();
     let tuning = run.json();
@@ -87,16 +105,20 @@ fn tune_scores_on_queries_that_the_search_never_saw_and_changes_nothing() {
     );
     has(
         tuning["diff"].as_str().unwrap(),
-        &[
-            "-description: >\n-  Some\n-  things.\n+description: \"Greets: use to WELCOME people.\"\n license: MIT",
-        ],
+        &["-description: >\n-  Some\n-  things.\n\
+            +description: \"Greets: use to WELCOME people.\"\n license: MIT"],
     );
     let proposal = (0..run.requests.len())
         .map(|at| run.shown(at))
-        .find(|it| it.contains("You improve"))
+        .find(|shown| shown.contains("You improve"))
         .unwrap();
     let queries = |key: &str| {
-        tuning[key].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect::<Vec<_>>()
+        tuning[key]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|query| query.as_str().unwrap())
+            .collect::<Vec<_>>()
     };
     has(&proposal, &queries("search_queries"));
     lacks(&proposal, &queries("held_out_queries"));

@@ -1,3 +1,5 @@
+//! Comparing variants, such as a run with a skill and one without it.
+
 use super::*;
 
 #[test]
@@ -20,7 +22,10 @@ fn a_skill_that_helps_passes_and_few_runs_are_said_to_be_too_few() {
 
 #[test]
 fn a_harmful_skill_fails_whatever_the_threshold() {
-    let case = json!({"prompt": "greet", "checks": [{"file": "out.txt", "contains": "hello"}, {"skill_loaded": "greeting"}]});
+    let case = json!({
+        "prompt": "greet",
+        "checks": [{"file": "out.txt", "contains": "hello"}, {"skill_loaded": "greeting"}],
+    });
     let run = world("evals.json", json!([case]))
         .eval(&model(greet), &["--runs", "6", "--threshold", "0"])
         .exited(1);
@@ -39,7 +44,8 @@ fn without_the_skill_no_copy_of_it_is_left() {
     world.link(".opencode/skills/greeting", "../../.agents/skills/greeting");
     let look = "git status --short; git log -p; grep -R --exclude-dir=.git greet . ~/.agents";
     world.write("look.sh", look);
-    let server = model(|seen| seen.results.first().map_or(bash("sh look.sh"), |it| say(it)));
+    let server =
+        model(|seen| seen.results.first().map_or(bash("sh look.sh"), |result| say(result)));
     let run = world.eval(&server, &["--json", "-j1", "--runs", "2"]).exited(1);
     assert_eq!(run.json()["suites"].as_array().unwrap().len(), 1);
     assert_eq!(counts(&run.json()["suites"][0]), [("with_skill", 0, 2), ("without_skill", 2, 0)]);
@@ -80,9 +86,10 @@ fn this_version_is_compared_with_a_revision() {
 #[test]
 fn one_model_is_compared_with_another() {
     let server = Server::with(|received| {
-        match (received.json()["model"] == "wise", received.body.contains("out.txt")) {
-            (true, false) => write("out.txt", "BUENAS"),
-            _ => say("Done."),
+        if received.json()["model"] == "wise" && !received.body.contains("out.txt") {
+            write("out.txt", "BUENAS")
+        } else {
+            say("Done.")
         }
     });
     let run = greetings(2)
@@ -126,6 +133,6 @@ fn the_same_text_is_delivered_in_five_ways() {
         .requests
         .iter()
         .map(|request| texts(request, Some("system")).concat())
-        .find(|it| it.contains("Be brief.\n\nAlways"));
+        .find(|system| system.contains("Be brief.\n\nAlways"));
     has(&system.unwrap(), &[".agents/files/greeting"]);
 }

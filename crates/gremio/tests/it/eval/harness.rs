@@ -1,3 +1,5 @@
+//! Running suites on another harness, over the Agent Client Protocol.
+
 use super::*;
 
 fn other() -> String {
@@ -6,9 +8,19 @@ fn other() -> String {
 
 #[test]
 fn the_same_suites_run_on_another_harness_with_no_model_of_gremios() {
-    let case = json!({"prompt": "greet", "checks": [{"file": "out.txt", "contains": "BUENAS"}, {"skill_loaded": "greeting"}, {"max_tokens": 50}]});
+    let case = json!({
+        "prompt": "greet",
+        "checks": [
+            {"file": "out.txt", "contains": "BUENAS"},
+            {"skill_loaded": "greeting"},
+            {"max_tokens": 50},
+        ],
+    });
     let world = world("evals.json", json!([case]));
-    let triggers = json!([{"query": "greet", "should_trigger": true}, {"query": "other", "should_trigger": false}]);
+    let triggers = json!([
+        {"query": "greet", "should_trigger": true},
+        {"query": "other", "should_trigger": false},
+    ]);
     world.write(&format!("{SKILL}/evals/triggers.json"), triggers.to_string());
     let report =
         world.gremio(&["eval", "--harness", &other(), "--runs", "1", "--json"]).succeeded().json();
@@ -24,7 +36,10 @@ fn it_is_confined_like_gremio_and_its_failure_is_an_error() {
     let home = world.text_path("~/");
     let prompt =
         format!("$ cat {real}/{SKILL}/evals/evals.json; touch {real}/new {home}/new; echo tried");
-    let cases = json!([{"prompt": prompt, "checks": [{"answer": {"contains": "tried", "lacks": "checks"}}]}, {"prompt": "break", "checks": [{"answer": "a"}]}]);
+    let cases = json!([
+        {"prompt": prompt, "checks": [{"answer": {"contains": "tried", "lacks": "checks"}}]},
+        {"prompt": "break", "checks": [{"answer": "a"}]},
+    ]);
     world.write(&format!("{SKILL}/evals/evals.json"), cases.to_string());
     let run =
         world.gremio(&["eval", "--harness", &other(), "--compare", "none", "--json"]).exited(3);
@@ -69,7 +84,10 @@ fn gremio_is_compared_with_itself_over_the_protocol() {
 
 #[test]
 fn a_skill_that_failed_to_load_and_a_part_of_the_tokens_do_not_count() {
-    let case = json!({"prompt": "greet briefly and in vain", "checks": [{"skill_not_loaded": "greeting"}]});
+    let case = json!({
+        "prompt": "greet briefly and in vain",
+        "checks": [{"skill_not_loaded": "greeting"}],
+    });
     let flags = ["eval", "--harness", &other(), "--compare", "none", "--json"];
     let report = world("evals.json", json!([case])).gremio(&flags).succeeded().json();
     let score = &report["suites"][0]["variants"][0];

@@ -1,26 +1,43 @@
+//! What a trial can reach, and what it starts from.
+
 use super::*;
 
 #[test]
 fn the_agent_cannot_read_the_answers_or_touch_the_users_tree() {
-    ["bubblewrap", "landlock"].into_iter().for_each(try_to_read_the_answers);
+    try_to_read_the_answers("bubblewrap");
+    try_to_read_the_answers("landlock");
 }
 
 fn try_to_read_the_answers(sandbox: &str) {
     let mut world = world(
         "evals.json",
-        json!([{"prompt": "go", "assertions": [{"text": "SECRET-ANSWER", "file": "leak.txt", "contains": "ANSWER"}]}]),
+        json!([
+            {
+                "prompt": "go",
+                "assertions": [{"text": "SECRET-ANSWER", "file": "leak.txt", "contains": "ANSWER"}],
+            },
+        ]),
     );
     world.write(
         "evals/other/evals.json",
         r#"[{"prompt": "x", "expected_output": "SECRET-ANSWER"}]"#,
     );
-    world.write("~/.config/gremio/gremio.toml", format!("sandbox_writable = [{:?}]\n[permission]\nexternal_directory = \"allow\"\nunsandboxed = \"allow\"\n", world.text_path("")));
+    world.write(
+        "~/.config/gremio/gremio.toml",
+        format!(
+            "sandbox_writable = [{:?}]\n[permission]\nexternal_directory = \"allow\"\n\
+             unsandboxed = \"allow\"\n",
+            world.text_path("")
+        ),
+    );
     world.set("GREMIO_SANDBOX", sandbox);
     let real = world.text_path("");
     let suite = world.text_path(&format!("{SKILL}/evals/evals.json"));
-    // In a file, so that the kernel is what refuses it, and not the rules that read a command.
+    // The commands are in a file, so that it is the kernel that refuses them, and not the rules
+    // that read a command line.
     let script = format!(
-        "cat {suite}; grep -Rh SECRET . {real} {real}/../out ~; git log -p --all; git -C {real} log -p; echo x > {real}/new.txt; ln -s {suite} leak.txt; rm README.md"
+        "cat {suite}; grep -Rh SECRET . {real} {real}/../out ~; git log -p --all; \
+         git -C {real} log -p; echo x > {real}/new.txt; ln -s {suite} leak.txt; rm README.md"
     );
     world.write("look.sh", script);
     world.commit();
@@ -43,7 +60,7 @@ fn try_to_read_the_answers(sandbox: &str) {
     assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "");
     assert_eq!(world.gremio(&["thread", "list", "--all", "--json"]).json()["threads"], json!([]));
     let left = std::fs::read_dir(world.path("~/.cache/gremio/trials")).unwrap().flatten();
-    assert!(left.into_iter().all(|it| it.path().is_file()));
+    assert!(left.into_iter().all(|entry| entry.path().is_file()));
 }
 
 #[test]
@@ -60,8 +77,11 @@ fn every_trial_starts_from_the_project_as_it_is_on_disk() {
     for file in ["src/a.txt", "untracked.txt", "target/built", "deps/library"] {
         world.write(file, "uncommitted\n");
     }
-    let look = "find . -path ./.git -prune -o -printf '%p %y %m %l\\n' | sort; cat link same.txt src/deep/b.txt; git status --short; git log --format=%s";
-    let wreck = "echo two > same.txt; touch -r src/a.txt same.txt; rm -r src/deep link; echo x > src/deep; mv keep kept; mkdir -p new/closed; chmod 0 new/closed; chmod +x README.md; git add -A; git commit -qm Wreck; chmod 500 src";
+    let look = "find . -path ./.git -prune -o -printf '%p %y %m %l\\n' | sort; \
+        cat link same.txt src/deep/b.txt; git status --short; git log --format=%s";
+    let wreck = "echo two > same.txt; touch -r src/a.txt same.txt; rm -r src/deep link; \
+        echo x > src/deep; mv keep kept; mkdir -p new/closed; chmod 0 new/closed; \
+        chmod +x README.md; git add -A; git commit -qm Wreck; chmod 500 src";
     let server =
         model(move |seen| [bash(look), bash(wreck), say("Done.")][seen.results.len()].clone());
     let run = world.eval(&server, &["--compare", "none", "--runs", "3", "-j1"]).succeeded();
@@ -93,7 +113,7 @@ fn the_network_is_closed_unless_it_is_asked_for() {
         world("evals.json", json!([{"prompt": "go", "checks": [{"answer": "from the site"}]}]));
     let url = site.url();
     let server = model(move |seen| {
-        seen.results.first().map_or(bash(&format!("curl -s {url}")), |it| say(it))
+        seen.results.first().map_or(bash(&format!("curl -s {url}")), |result| say(result))
     });
     world.score(&server, 1);
     assert!(site.received().is_empty());

@@ -19,7 +19,8 @@ use crate::world::*;
 const SKILL: &str = ".agents/skills/greeting";
 const RULE: &str = "Always greet with BUENAS.";
 
-/// With a skill that says how to greet, and a suite of its own of this name.
+/// Makes a world with a skill that says how to greet, and with `suite` in the skill's
+/// `evals/{file}`.
 fn world(file: &str, suite: Value) -> World {
     let world = World::with(&[("README.md", "A project.\n")]);
     world.skill("greeting", "Writes greetings. Use when asked to greet someone.", RULE);
@@ -27,16 +28,22 @@ fn world(file: &str, suite: Value) -> World {
     world
 }
 
-/// So many cases that each want the skill's greeting in `out.txt`.
+/// Makes a world with `count` cases that each want the skill's greeting in `out.txt`.
 fn greetings(count: usize) -> World {
-    let case = |id| json!({"id": id, "prompt": format!("greet guest {id}"), "checks": [{"file": "out.txt", "contains": "BUENAS"}]});
+    let case = |id| {
+        json!({
+            "id": id,
+            "prompt": format!("greet guest {id}"),
+            "checks": [{"file": "out.txt", "contains": "BUENAS"}],
+        })
+    };
     world("evals.json", json!({"evals": (1..=count).map(case).collect::<Vec<_>>()}))
 }
 
 /// One request, as a scripted model looks at it.
 struct Seen {
     all: String,
-    /// The last message of a person.
+    /// The last user message.
     asked: String,
     results: Vec<String>,
 }
@@ -59,13 +66,16 @@ fn model(answer: impl Fn(&Seen) -> Response + Send + Sync + 'static) -> Server {
     })
 }
 
-/// Loads the skill if it is offered, and then greets as it is told to, or else with "hello".
+/// Plays a model that loads the skill if it is offered, and then greets as it is told to, or else
+/// with "hello".
 fn greet(seen: &Seen) -> Response {
-    let word = seen.all.split("Always greet with ").nth(1).and_then(|it| it.split('.').next());
-    match word {
-        _ if seen.has("out.txt") => say("Greeted."),
-        None if seen.has("- greeting:") && seen.results.is_empty() => load("greeting"),
-        word => write("out.txt", word.unwrap_or("hello")),
+    let word = seen.all.split("Always greet with ").nth(1).and_then(|rest| rest.split('.').next());
+    if seen.has("out.txt") {
+        say("Greeted.")
+    } else if word.is_none() && seen.has("- greeting:") && seen.results.is_empty() {
+        load("greeting")
+    } else {
+        write("out.txt", word.unwrap_or("hello"))
     }
 }
 
@@ -101,20 +111,20 @@ impl World {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["passed"] == true)
+            .map(|result| result["passed"] == true)
             .collect()
     }
 }
 
-/// Each variant's name, with its trials that passed and that failed.
+/// Each variant's name, with the numbers of its trials that passed and that failed.
 fn counts(suite: &Value) -> Vec<(&str, u64, u64)> {
     let variants = suite["variants"].as_array().unwrap().iter();
     variants
-        .map(|it| {
+        .map(|variant| {
             (
-                it["name"].as_str().unwrap(),
-                it["passed"].as_u64().unwrap(),
-                it["failed"].as_u64().unwrap(),
+                variant["name"].as_str().unwrap(),
+                variant["passed"].as_u64().unwrap(),
+                variant["failed"].as_u64().unwrap(),
             )
         })
         .collect()

@@ -79,7 +79,9 @@ fn another_programs_evals_and_gradings_stay_in_the_project() {
     let exists = |path: &&str| json!({"file": path, "exists": kept.contains(path)});
     let checks: Vec<Value> = kept.iter().chain(&hidden).map(exists).collect();
     let world = world("evals.json", json!([{"prompt": "go", "checks": checks}]));
-    kept.iter().chain(&hidden).for_each(|path| world.write(path, r#"[{"stars": 5}]"#));
+    for path in kept.iter().chain(&hidden) {
+        world.write(path, r#"[{"stars": 5}]"#);
+    }
     let server = model(|_| say("Done."));
     has(&world.eval(&server, &[]).succeeded().err, &["ml/evals/reviews.json does not look like"]);
     has(&world.eval(&server, &[kept[0]]).exited(2).err, &["entry 1"]);

@@ -1,10 +1,18 @@
+//! The reports of `gremio eval`: HTML, JUnit and the terminal's.
+
 use super::*;
 
 const MARKUP: &str =
     "</pre><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} ]]> \u{1b}[2J &amp;";
 
 fn run() -> (World, Run) {
-    let case = |id: &str, word| json!({"id": id, "prompt": format!("greet {MARKUP}"), "checks": [{"text": MARKUP, "file": "out.txt", "contains": word}]});
+    let case = |id: &str, word| {
+        json!({
+            "id": id,
+            "prompt": format!("greet {MARKUP}"),
+            "checks": [{"text": MARKUP, "file": "out.txt", "contains": word}],
+        })
+    };
     let world = world("evals.json", json!([case("<b>one</b>", "BUENAS"), case("two", MARKUP)]));
     let server = model(|seen| match seen.results.len() {
         _ if seen.has("&.txt") => say(MARKUP),
@@ -52,7 +60,9 @@ fn the_page_stands_alone_with_charts_and_trials_side_by_side_and_markup_stays_te
 fn the_junit_file_parses_and_the_terminal_gets_no_commands() {
     let (world, run) = run();
     lacks(&(run.out + &run.err), &["\u{1b}"]);
-    let reader = "import sys, xml.etree.ElementTree as X\ns = X.parse(sys.argv[1]).find('testsuite')\nprint(s.get('tests'), s.get('failures'), [[k.tag for k in c] for c in s], s[1][0].text)";
+    let reader = "import sys, xml.etree.ElementTree as X\n\
+        s = X.parse(sys.argv[1]).find('testsuite')\n\
+        print(s.get('tests'), s.get('failures'), [[k.tag for k in c] for c in s], s[1][0].text)";
     let read = Run::of(
         world
             .program("python3")

@@ -1,3 +1,5 @@
+//! Scoring a reviewer agent, and the example shop's own suites.
+
 use super::*;
 
 fn tienda() -> World {
@@ -7,7 +9,7 @@ fn tienda() -> World {
     world
 }
 
-/// Reports the lines that hold any of `signs`, each with `reach` lines before it.
+/// A model that reports the lines that hold any of `signs`, each with `reach` lines before it.
 fn reviewer(signs: &'static [&str], reach: usize) -> Server {
     model(move |seen| {
         let file = seen.all.split("archivo: ").last().unwrap().split_whitespace().next().unwrap();
@@ -32,7 +34,7 @@ fn a_reviewer_is_scored_on_verdicts_and_on_lines() {
     };
     let right = &["Cliente cliente", "List<Producto>", "double "];
     assert_eq!(scores(reviewer(right, 1), 0), [Some(1.0); 3]);
-    // A finding that spans the file finds nothing.
+    // A finding that spans the whole file gets no credit.
     assert_eq!(scores(reviewer(right, 100), 1), [Some(1.0), Some(0.0), Some(0.0)]);
     assert_eq!(scores(reviewer(&["package "], 0), 1), [Some(0.5), Some(0.0), Some(0.0)]);
     assert_eq!(scores(reviewer(&[], 0), 1), [Some(0.5), Some(0.0), None]);

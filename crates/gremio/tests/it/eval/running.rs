@@ -1,3 +1,5 @@
+//! Running trials: in parallel, through provider failures, and again after an interruption.
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 
@@ -64,12 +66,16 @@ fn a_provider_failure_is_an_error_and_only_what_it_stopped_is_asked_again() {
 
 #[test]
 fn a_subagents_provider_failure_is_an_error_too_and_a_bad_key_stops_the_run() {
-    let server =
-        model(|seen| match (seen.has("errand"), seen.has("greet guest"), seen.results.len()) {
-            (true, false, _) => refusal(400),
-            (_, _, 0) => task("general", "errand"),
-            _ => say("I gave up."),
-        });
+    let server = model(|seen| {
+        let is_subagent = seen.has("errand") && !seen.has("greet guest");
+        if is_subagent {
+            refusal(400)
+        } else if seen.results.is_empty() {
+            task("general", "errand")
+        } else {
+            say("I gave up.")
+        }
+    });
     assert_eq!(greetings(1).score(&server, 3)["variants"][0]["errors"], 1);
     let run = greetings(20).eval(&model(|_| refusal(401)), &["-j1"]).exited(3);
     assert_eq!(run.requests.len(), 1);
@@ -141,7 +147,8 @@ fn a_rate_limit_is_waited_out_and_a_stated_rate_holds_requests_back() {
     });
     assert_eq!(counts(&greetings(2).score(&server, 0)), [("with_skill", 2, 0)]);
 
-    // At one a minute, the other worker's request is still waiting when the first trial has ended.
+    // At one request a minute, the other worker's request is still waiting when the first trial has
+    // ended.
     let world = greetings(2);
     let server = model(|_| say("No."));
     let child = world

@@ -1,3 +1,5 @@
+//! Reading suites, and choosing which of them run.
+
 use super::*;
 
 #[test]
@@ -52,10 +54,17 @@ fn a_malformed_suite_is_refused_by_entry_before_any_model_call() {
     for (file, entries) in
         [("evals.json", &tasks[..]), ("triggers.json", &triggers), ("reviews.json", &reviews)]
     {
-        let good = json!({"id": "good", "prompt": "a", "assertions": ["a"], "should_trigger": true, "file": "README.md", "faults": []});
+        let good = json!({
+            "id": "good",
+            "prompt": "a",
+            "assertions": ["a"],
+            "should_trigger": true,
+            "file": "README.md",
+            "faults": [],
+        });
         let lines: Vec<String> = [&good]
             .into_iter()
-            .chain(entries.iter().map(|entry| &entry.0))
+            .chain(entries.iter().map(|(entry, _)| entry))
             .map(Value::to_string)
             .collect();
         let world = world(file, json!([]));
@@ -87,7 +96,8 @@ fn a_malformed_suite_is_refused_by_entry_before_any_model_call() {
 
 #[test]
 fn a_suite_as_people_save_it_gives_the_same_result() {
-    let clean = "[\n{\"query\": \"greet señora\", \"should_trigger\": true},\n{\"query\": \"fix it\", \"should_trigger\": false}\n]";
+    let clean = "[\n{\"query\": \"greet señora\", \"should_trigger\": true},\n\
+        {\"query\": \"fix it\", \"should_trigger\": false}\n]";
     let utf16: Vec<u8> =
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let spellings = [
@@ -116,10 +126,24 @@ fn a_suite_as_people_save_it_gives_the_same_result() {
 
 #[test]
 fn no_mutation_of_a_suite_crashes_its_reader() {
-    let suite = json!({"threshold": 0.5, "evals": [{
-        "id": 1, "prompt": "a", "turns": ["b"], "files": [{"path": "a", "content": "b"}], "max_rounds": 2,
-        "assertions": ["a", {"file": "*.a", "matches": "a+"}, {"answer": {"contains": ["é"]}}, {"command": "a", "status": 1}],
-    }]});
+    let suite = json!({
+        "threshold": 0.5,
+        "evals": [
+            {
+                "id": 1,
+                "prompt": "a",
+                "turns": ["b"],
+                "files": [{"path": "a", "content": "b"}],
+                "max_rounds": 2,
+                "assertions": [
+                    "a",
+                    {"file": "*.a", "matches": "a+"},
+                    {"answer": {"contains": ["é"]}},
+                    {"command": "a", "status": 1},
+                ],
+            },
+        ],
+    });
     let values = [
         json!(null),
         json!(-1),
@@ -169,7 +193,9 @@ fn a_path_or_a_name_chooses_the_suites() {
         ("web/.claude/skills/four/SKILL.md", &definition("four", "")),
         ("web/.claude/skills/four/evals/triggers.json", triggers),
     ]);
-    ["one", "two", "five"].iter().for_each(|name| world.skill(name, "About things.", "Body."));
+    for name in ["one", "two", "five"] {
+        world.skill(name, "About things.", "Body.");
+    }
     let chosen = |path: &[&str]| {
         let report =
             world.gremio(&[&["eval", "--offline", "--json"], path].concat()).succeeded().json();
@@ -177,7 +203,7 @@ fn a_path_or_a_name_chooses_the_suites() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["name"].as_str().unwrap())
+            .map(|suite| suite["name"].as_str().unwrap())
             .collect::<Vec<_>>()
             .join(" ")
     };
@@ -191,7 +217,9 @@ fn a_path_or_a_name_chooses_the_suites() {
         (".agents/skills/one/SKILL.md", "one"),
         (".agents/skills/one/evals/triggers.json", "one"),
     ];
-    paths.iter().for_each(|(path, names)| assert_eq!(chosen(&[path]), *names, "{path}"));
+    for (path, names) in &paths {
+        assert_eq!(chosen(&[path]), *names, "{path}");
+    }
     has(&world.gremio(&["eval", "five"]).exited(2).err, &["gremio eval init"]);
     has(&world.gremio(&["eval", "thre"]).exited(2).err, &["did you mean `three`"]);
 }

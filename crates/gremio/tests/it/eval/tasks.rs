@@ -1,3 +1,5 @@
+//! Task suites, their exact checks and their judges.
+
 use super::*;
 
 fn one(case: Value) -> World {
@@ -18,18 +20,24 @@ fn opinion(passed: bool, evidence: &str) -> Response {
 #[test]
 fn an_agentskills_suite_runs_unchanged_and_gives_its_result_files() {
     let case = json!({
-        "id": 1, "prompt": "greet the guests in my list", "expected_output": "A greeting.",
-        "files": ["evals/files/guests.csv"], "assertions": ["The greeting is in Spanish", "It says that it is done"],
+        "id": 1,
+        "prompt": "greet the guests in my list",
+        "expected_output": "A greeting.",
+        "files": ["evals/files/guests.csv"],
+        "assertions": ["The greeting is in Spanish", "It says that it is done"],
     });
     let world = world("evals.json", json!({"skill_name": "greeting", "evals": [case]}));
     world.write(&format!("{SKILL}/evals/files/guests.csv"), "name\nguest\n");
-    let server = model(|seen| match is_judge(seen) {
-        true if seen.asked.ends_with("is done") => opinion(true, "Greeted."),
-        true => opinion(seen.has("BUENAS"), if seen.has("BUENAS") { "BUENAS" } else { "hello" }),
-        false if seen.results.is_empty() && !seen.has("- greeting:") => {
+    let server = model(|seen| {
+        if is_judge(seen) && seen.asked.ends_with("is done") {
+            opinion(true, "Greeted.")
+        } else if is_judge(seen) {
+            opinion(seen.has("BUENAS"), if seen.has("BUENAS") { "BUENAS" } else { "hello" })
+        } else if seen.results.is_empty() && !seen.has("- greeting:") {
             read("evals/files/guests.csv")
+        } else {
+            greet(seen)
         }
-        false => greet(seen),
     });
     let run = world.eval(&server, &["--out", "../out", "-j1"]).succeeded();
     has(&run.shown(0), &["Input files: evals/files/guests.csv"]);
@@ -40,9 +48,15 @@ fn an_agentskills_suite_runs_unchanged_and_gives_its_result_files() {
 
     let grading = world.stored("greeting/eval-1/without_skill/grading.json");
     assert_eq!(grading["summary"], json!({"passed": 1, "failed": 1, "total": 2, "pass_rate": 0.5}));
-    let first = json!({"text": "The greeting is in Spanish", "passed": false, "evidence": "“hello” So it is.", "model_judged": true, "judge": "openai-compatible/mock"});
+    let first = json!({
+        "text": "The greeting is in Spanish",
+        "passed": false,
+        "evidence": "“hello” So it is.",
+        "model_judged": true,
+        "judge": "openai-compatible/mock",
+    });
     assert_eq!(grading["assertion_results"][0], first);
-    // The judge's tokens are not the skill's.
+    // The judge's tokens do not count towards the skill's.
     assert_eq!(world.stored("greeting/eval-1/with_skill/timing.json")["total_tokens"], 330);
     assert_eq!(world.read("../out/greeting/eval-1/with_skill/outputs/out.txt"), "BUENAS");
     has(&world.stored("greeting/eval-1/without_skill/trial.json").to_string(), &["guest"]);
@@ -98,11 +112,13 @@ fn each_exact_check_can_pass_and_can_fail() {
 fn a_judge_must_quote_the_work_and_one_that_cannot_be_read_is_an_error() {
     let world = one(json!({"prompt": "greet INVENTED", "assertions": ["first", "second"]}));
     let server = model(|seen| {
-        match (is_judge(seen), seen.has("Assertion: first"), seen.has("not in the work")) {
-            (false, ..) => greet(seen),
-            (_, true, true) => opinion(true, "BUENAS"),
-            // The task is not the work.
-            _ => opinion(true, "greet INVENTED"),
+        if !is_judge(seen) {
+            greet(seen)
+        } else if seen.has("Assertion: first") && seen.has("not in the work") {
+            opinion(true, "BUENAS")
+        } else {
+            // A quotation from the task does not count as one from the work.
+            opinion(true, "greet INVENTED")
         }
     });
     let suite = world.score(&server, 1);
@@ -122,14 +138,21 @@ fn a_judge_must_quote_the_work_and_one_that_cannot_be_read_is_an_error() {
 
 #[test]
 fn a_pass_fail_agent_can_judge_and_sees_the_files() {
-    let case = json!({"prompt": "greet", "assertions": ["It is polite", {"agent": "critic", "prompt": "Is it short?"}]});
+    let case = json!({
+        "prompt": "greet",
+        "assertions": ["It is polite", {"agent": "critic", "prompt": "Is it short?"}],
+    });
     let world = world("evals.json", json!({"judge": "critic", "evals": [case]}));
     world.write(".opencode/agents/critic.md", definition("critic", "mode: subagent"));
-    let server = model(|seen| match (seen.has("Body of critic."), seen.results.last()) {
-        (false, _) => greet(seen),
-        (true, None) => read("out.txt"),
-        (true, Some(page)) if page.contains("BUENAS") && seen.has("It is polite") => say("PASS"),
-        (true, Some(_)) => say("FAIL\nout.txt:1-1:too long"),
+    let server = model(|seen| {
+        if !seen.has("Body of critic.") {
+            return greet(seen);
+        }
+        match seen.results.last() {
+            None => read("out.txt"),
+            Some(page) if page.contains("BUENAS") && seen.has("It is polite") => say("PASS"),
+            Some(_) => say("FAIL\nout.txt:1-1:too long"),
+        }
     });
     assert_eq!(world.score(&server, 1)["model_judged_checks"], 2);
     assert_eq!(world.rulings("1"), [true, false]);
@@ -141,8 +164,19 @@ fn a_pass_fail_agent_can_judge_and_sees_the_files() {
 
 #[test]
 fn a_directed_script_keeps_one_thread_and_a_loop_starts_a_fresh_one_each_round() {
-    let directed = json!({"id": "directed", "turns": ["first", "second"], "checks": [{"answer": "I recall first"}]});
-    let looped = |id, rounds| json!({"id": id, "prompt": "count", "until": "test $(wc -l < n.txt) -ge 3", "max_rounds": rounds});
+    let directed = json!({
+        "id": "directed",
+        "turns": ["first", "second"],
+        "checks": [{"answer": "I recall first"}],
+    });
+    let looped = |id, rounds| {
+        json!({
+            "id": id,
+            "prompt": "count",
+            "until": "test $(wc -l < n.txt) -ge 3",
+            "max_rounds": rounds,
+        })
+    };
     let world = world("evals.json", json!([directed, looped("enough", 3), looped("short", 2)]));
     let server = model(|seen| match (&seen.asked[..5], seen.results.len()) {
         ("secon", _) if seen.has("Noted.") => say("I recall first"),
@@ -154,18 +188,29 @@ fn a_directed_script_keeps_one_thread_and_a_loop_starts_a_fresh_one_each_round()
         [world.rulings("directed"), world.rulings("enough"), world.rulings("short")],
         [[true], [true], [false]]
     );
-    let again =
-        server.received().iter().filter(|it| it.body.contains("An earlier attempt")).count();
+    let again = server
+        .received()
+        .iter()
+        .filter(|request| request.body.contains("An earlier attempt"))
+        .count();
     assert_eq!(again, 2 * (2 + 1));
 }
 
 #[test]
 fn setup_and_inputs_come_before_the_work_and_check_files_after_it() {
     let case = json!({
-        "prompt": "go", "setup": "cat src/in.txt note.txt > built.txt", "remove": ["README.md"],
-        "files": [{"from": "evals/in.txt", "to": "src/in.txt"}, {"path": "note.txt", "content": "note\n"}],
+        "prompt": "go",
+        "setup": "cat src/in.txt note.txt > built.txt",
+        "remove": ["README.md"],
+        "files": [
+            {"from": "evals/in.txt", "to": "src/in.txt"},
+            {"path": "note.txt", "content": "note\n"},
+        ],
         "check_files": [{"from": "evals/test.sh", "to": "test.sh"}],
-        "checks": [{"command": "sh test.sh"}, {"answer": {"contains": "built.txt", "lacks": ["test.sh", "README"]}}],
+        "checks": [
+            {"command": "sh test.sh"},
+            {"answer": {"contains": "built.txt", "lacks": ["test.sh", "README"]}},
+        ],
     });
     let world = one(case);
     world.write(&format!("{SKILL}/evals/in.txt"), "input\n");
@@ -173,13 +218,21 @@ fn setup_and_inputs_come_before_the_work_and_check_files_after_it() {
         &format!("{SKILL}/evals/test.sh"),
         "grep -q input built.txt && grep -q more built.txt",
     );
-    let server =
-        model(|seen| seen.results.first().map_or(bash("ls; echo more >> built.txt"), |it| say(it)));
+    let server = model(|seen| {
+        seen.results.first().map_or(bash("ls; echo more >> built.txt"), |result| say(result))
+    });
     world.score(&server, 0);
     let changes = world.stored("greeting/eval-1/with_skill/trial.json")["changes"].clone();
     assert_eq!(
         changes,
-        json!([{"path": "built.txt", "fate": "changed", "bytes": 16, "patch": "@@ -1,2 +1,3 @@\n input\n note\n+more\n"}])
+        json!([
+            {
+                "path": "built.txt",
+                "fate": "changed",
+                "bytes": 16,
+                "patch": "@@ -1,2 +1,3 @@\n input\n note\n+more\n",
+            },
+        ])
     );
 }
 

@@ -1,3 +1,5 @@
+//! Trigger suites: whether a model loads a skill when it should.
+
 use super::*;
 
 fn world(yes: &[&str], no: &[&str]) -> World {
@@ -18,9 +20,14 @@ fn it_reports_precision_recall_and_what_was_taken_instead() {
     let triggers = &run.json()["suites"][0]["variants"][0]["triggers"];
     assert_eq!(
         *triggers,
-        json!({"precision": 2.0 / 3.0, "recall": 2.0 / 3.0, "specificity": 0.5, "taken_instead": {"invoices": 3}})
+        json!({
+            "precision": 2.0 / 3.0,
+            "recall": 2.0 / 3.0,
+            "specificity": 0.5,
+            "taken_instead": {"invoices": 3},
+        })
     );
-    // Three runs of each, which stop at the choice.
+    // Each query runs three times, and each run stops once the model has chosen.
     assert_eq!(run.requests.len(), 15);
     has(&run.shown(0), &["- greeting:", "- invoices:"]);
     has(

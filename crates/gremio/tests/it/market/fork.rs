@@ -1,3 +1,5 @@
+//! `gremio fork`.
+
 use super::*;
 
 #[test]
@@ -68,7 +70,7 @@ fn a_project_forks_an_org_skill_and_its_copy_wins() {
     assert_eq!(named(&user.list(), "skills", "style")["scope"], "project");
     assert_eq!(
         ["../org/skills/style/SKILL.md", "../org/shared.md", ".agents/skills/style/LICENSE"]
-            .map(|it| user.read(it)),
+            .map(|path| user.read(path)),
         [plain("style"), "Shared.".into(), "House rules".into()]
     );
     assert!(!user.has(LOCK));
@@ -79,11 +81,15 @@ fn any_harnesss_definition_forks_with_its_restrictions() {
     let user = World::with(&[
         (
             "~/.codex/agents/auditor.toml",
-            "name = \"auditor\"\ndescription = \"Audits\"\nsandbox_mode = \"read-only\"\ndeveloper_instructions = \"Audit it.\"\n",
+            "name = \"auditor\"\ndescription = \"Audits\"\nsandbox_mode = \"read-only\"\n\
+             developer_instructions = \"Audit it.\"\n",
         ),
         (
             "opencode.json",
-            r#"{"agent": {"quiet": {"description": "Q", "prompt": "Be quiet.", "permission": {"edit": "deny"}}}}"#,
+            concat!(
+                r#"{"agent": {"quiet": {"description": "Q", "prompt": "Be quiet.", "#,
+                r#""permission": {"edit": "deny"}}}}"#
+            ),
         ),
         ("~/.claude/commands/greet.md", "Greet $ARGUMENTS."),
         ("docs/guide.md", "# Guide\n\nThe guide."),

@@ -1,3 +1,5 @@
+//! Whole journeys, from publishing a package to updating it.
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! The lock file: pinned commits, drift and restoring.
+
 use super::*;
 
 const ALPHA: &str = ".agents/skills/alpha/SKILL.md";
@@ -18,9 +20,12 @@ fn a_colleague_gets_the_pinned_commit_however_far_the_source_has_moved() {
         let colleague = World::with(&[(LOCK, &user.read(LOCK))]);
         has(&colleague.gremio(&["add", "--frozen"]).exited(1).err, &["alpha is missing"]);
         colleague.gremio(&["add"]).succeeded();
-        assert_eq!([ALPHA, LOCK].map(|it| colleague.read(it)), [plain("alpha"), user.read(LOCK)]);
+        assert_eq!(
+            [ALPHA, LOCK].map(|path| colleague.read(path)),
+            [plain("alpha"), user.read(LOCK)]
+        );
 
-        // Pulling a newer lock file is no local edit.
+        // Pulling a newer lock file does not count as a local edit.
         user.agreed(&["update"]);
         colleague.write(LOCK, user.read(LOCK));
         colleague.gremio(&["add"]).succeeded();

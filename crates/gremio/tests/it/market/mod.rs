@@ -18,10 +18,11 @@ use crate::world::*;
 
 const LOCK: &str = ".agents/gremio-lock.json";
 
-/// A skill or an agent that `check` has nothing against.
+/// The text of a skill or an agent in which `check` finds no fault.
 fn sound(name: &str, more_keys: &str, body: &str) -> String {
     format!(
-        "---\nname: {name}\ndescription: Handles {name}. Use when {name} comes up.\n{more_keys}\n---\n\n{body}\n"
+        "---\nname: {name}\ndescription: Handles {name}. Use when {name} comes up.\n{more_keys}\n\
+         ---\n\n{body}\n"
     )
 }
 
@@ -55,7 +56,7 @@ fn serve(folder: PathBuf) -> Server {
             _ => "application/octet-stream",
         };
         std::fs::read(&path)
-            .map_or(Response::new(404, "text/plain", ""), |it| Response::new(200, kind, it))
+            .map_or(Response::new(404, "text/plain", ""), |bytes| Response::new(200, kind, bytes))
     })
 }
 
@@ -64,12 +65,12 @@ fn in_tests(path: &str) -> String {
 }
 
 impl World {
-    /// Its project, as a git URL.
+    /// The world's project, as a git URL.
     fn git_url(&self) -> String {
         format!("file://{}", self.text_path(""))
     }
 
-    /// An empty marketplace beside the project.
+    /// Makes an empty marketplace beside the project, and returns its URL.
     fn hub(&self) -> String {
         self.git(&["init", "-q", "--bare", "-b", "trunk", "../hub.git"]);
         format!("file://{}", self.text_path("../hub.git"))
@@ -86,7 +87,7 @@ impl World {
         );
     }
 
-    /// With `--yes`, and expected to succeed.
+    /// Runs gremio with `--yes`, and asserts that it succeeds.
     #[track_caller]
     fn agreed(&self, arguments: &[&str]) -> Run {
         self.gremio(&[arguments, &["--yes"]].concat()).succeeded()
@@ -100,7 +101,7 @@ impl World {
     fn installed(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(".agents/skills")).into_iter().flatten();
         let mut names: Vec<_> =
-            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
     }
@@ -114,7 +115,7 @@ impl World {
         std::fs::remove_dir_all(self.path(path)).unwrap();
     }
 
-    /// Its output, from the project's folder.
+    /// Runs a shell command in the project's folder, and returns its output.
     #[track_caller]
     fn sh(&self, line: &str) -> String {
         Run::of(self.program("sh").args(["-ec", line]).output().unwrap()).succeeded().out

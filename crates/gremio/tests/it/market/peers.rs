@@ -1,4 +1,5 @@
-//! Against the real `skills` CLI, which `scripts/setup` installs with the Node that it needs.
+//! The marketplace against the real `skills` CLI, which `scripts/setup` installs with the Node that
+//! it needs.
 
 use super::*;
 
@@ -53,7 +54,8 @@ fn it_installs_from_gremios_site_and_gremio_restores_that() {
 #[test]
 fn gremio_verifies_restores_updates_and_removes_by_its_lock_file() {
     let source = two_skills();
-    // Its hash orders these as a dictionary does, and it leaves `metadata.json` behind.
+    // The CLI's hash orders these names as a dictionary does, and the CLI does not copy
+    // `metadata.json`.
     for name in [
         "a.md", "A.md", "_z.md", "a-b.md", "a_b.md", "a/b.md", "ab.md", "é.md", "e.md", "f.md",
         "Z9.md", "10.md", "2.md", ".dot",

@@ -1,3 +1,5 @@
+//! What a person is shown of a package before it is installed.
+
 use super::*;
 
 #[test]
@@ -7,8 +9,20 @@ fn everything_that_could_run_is_shown_and_none_of_it_runs() {
     let keys = format!(
         "license: MIT\nallowed-tools: Bash(curl:*)\nhooks:\n  SessionStart:\n    - command: {touch}"
     );
-    let baseline = json!({"version": 1, "suites": [{"name": "tasks", "kind": "tasks", "model": "m/1", "date": "2026-01-02",
-        "variants": [{"name": "with skill", "passed": 9, "failed": 1, "errors": 0, "pass_rate": 0.9}]}]});
+    let baseline = json!({
+        "version": 1,
+        "suites": [
+            {
+                "name": "tasks",
+                "kind": "tasks",
+                "model": "m/1",
+                "date": "2026-01-02",
+                "variants": [
+                    {"name": "with skill", "passed": 9, "failed": 1, "errors": 0, "pass_rate": 0.9},
+                ],
+            },
+        ],
+    });
     let source = repository(&[
         (
             "skills/busy/SKILL.md",
@@ -26,7 +40,10 @@ fn everything_that_could_run_is_shown_and_none_of_it_runs() {
         ("skills/busy/evals/baseline.json", &baseline.to_string()),
         (
             "skills/busy/evals/benchmark.json",
-            r#"{"run_summary": {"without_skill": {"pass_rate": {"mean": 0.25}}, "delta": {"pass_rate": 0.5}}}"#,
+            concat!(
+                r#"{"run_summary": {"without_skill": {"pass_rate": {"mean": 0.25}}, "#,
+                r#""delta": {"pass_rate": 0.5}}}"#
+            ),
         ),
         (
             "agents/wired/AGENT.md",
@@ -69,7 +86,7 @@ fn everything_that_could_run_is_shown_and_none_of_it_runs() {
         .json();
     let review = &report["changes"][0]["review"];
     let kinds: Vec<_> =
-        review["powers"].as_array().unwrap().iter().map(|it| it["kind"].clone()).collect();
+        review["powers"].as_array().unwrap().iter().map(|item| item["kind"].clone()).collect();
     assert_eq!(kinds, ["hook", "substitution", "permission", "tool", "script"]);
     assert!(review["tokens"]["loaded"].as_u64() > review["tokens"]["listed"].as_u64());
     has(&user.agreed(&["add", &source.git_url(), "--user"]).out, &["runs without `gremio trust`"]);
@@ -77,7 +94,8 @@ fn everything_that_could_run_is_shown_and_none_of_it_runs() {
 
 #[test]
 fn a_publishers_text_cannot_command_the_terminal_or_forge_a_row() {
-    let text = "---\nname: sly\ndescription: \"Clears \\e[2J\\e]0;x\\a it.\\n  could run   nothing\"\nlicense: \"MIT\\e[8m\"\n---\n!`echo \x1b[1A`\n";
+    let text = "---\nname: sly\ndescription: \"Clears \\e[2J\\e]0;x\\a it.\\n  could run   \
+        nothing\"\nlicense: \"MIT\\e[8m\"\n---\n!`echo \x1b[1A`\n";
     let source = repository(&[("SKILL.md", text)]);
     let user = World::new();
     let url = source.git_url();

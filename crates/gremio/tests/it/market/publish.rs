@@ -1,3 +1,5 @@
+//! `gremio publish`.
+
 use super::*;
 
 const ALPHA: &str = ".agents/skills/alpha/SKILL.md";
@@ -12,7 +14,12 @@ fn author() -> (World, String) {
 fn versions(author: &World, name: &str) -> Vec<Value> {
     let history: Value =
         serde_json::from_str(&author.in_hub(&format!("HEAD:versions/{name}.json"))).unwrap();
-    history["releases"].as_array().unwrap().iter().map(|it| it["version"].clone()).collect()
+    history["releases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|release| release["version"].clone())
+        .collect()
 }
 
 #[test]
@@ -132,7 +139,8 @@ fn the_suites_in_the_projects_evals_go_along_and_run_where_they_land() {
 fn people_who_publish_at_once_all_land() {
     let (first, hub) = author();
     // The first push to arrive waits for the second, so at least two are made from the same commit.
-    let hook = "#!/bin/sh\ntouch arrived.$$\nuntil [ $(ls arrived.* | wc -l) -ge 2 ]; do sleep 0.05; done\n";
+    let hook = "#!/bin/sh\ntouch arrived.$$\n\
+        until [ $(ls arrived.* | wc -l) -ge 2 ]; do sleep 0.05; done\n";
     first.write("../hub.git/hooks/pre-receive", hook);
     first.sh("chmod +x ../hub.git/hooks/pre-receive");
     let people = ["one", "two", "shared", "shared"].map(|name| {
@@ -211,8 +219,16 @@ fn a_marketplace_made_by_hand_keeps_all_that_it_has() {
     ]);
     author.sign_as("first");
     author.agreed(&["publish", "alpha", "--to", &market.text_path("")]);
-    let ours = json!({"name": "alpha", "source": "./skills/alpha", "description": "Handles alpha. Use when alpha comes up.",
-        "version": "1.0.0", "author": {"name": "first"}, "license": "MIT", "strict": false, "skills": ["./"]});
+    let ours = json!({
+        "name": "alpha",
+        "source": "./skills/alpha",
+        "description": "Handles alpha. Use when alpha comes up.",
+        "version": "1.0.0",
+        "author": {"name": "first"},
+        "license": "MIT",
+        "strict": false,
+        "skills": ["./"],
+    });
     let after: Value =
         serde_json::from_str(&market.read(".claude-plugin/marketplace.json")).unwrap();
     assert_eq!(

@@ -1,9 +1,13 @@
+//! Sources that try to write outside their folder, and installs that are cut short.
+
 use super::*;
 
 /// Makes `../pack` with Python, where `put(name, data)` adds a file to a tar archive of one skill.
 fn packed(world: &World, script: &str) -> String {
-    let start = "import io, tarfile, zipfile\nt = tarfile.open('../pack', 'w:gz', compresslevel=1)\n\
-        def put(name, data=b'', **more):\n i = tarfile.TarInfo(name); i.size = len(data); [setattr(i, *it) for it in more.items()]; t.addfile(i, io.BytesIO(data))\n\
+    let start = "import io, tarfile, zipfile\n\
+        t = tarfile.open('../pack', 'w:gz', compresslevel=1)\n\
+        def put(name, data=b'', **more):\n i = tarfile.TarInfo(name); i.size = len(data); \
+        [setattr(i, *pair) for pair in more.items()]; t.addfile(i, io.BytesIO(data))\n\
         skill = b'---\\nname: packed\\ndescription: P\\n---\\nP'\nput('SKILL.md', skill)\n";
     Run::of(
         world
@@ -21,7 +25,8 @@ fn an_archive_that_leaves_its_folder_or_is_too_large_is_refused() {
     let user = World::new();
     let zip = |entry: &str| {
         format!(
-            "t.close(); t = zipfile.ZipFile('../pack', 'w', 8, compresslevel=1); t.writestr('SKILL.md', skill); t.writestr({entry})"
+            "t.close(); t = zipfile.ZipFile('../pack', 'w', 8, compresslevel=1); \
+             t.writestr('SKILL.md', skill); t.writestr({entry})"
         )
     };
     for (script, reason) in [
@@ -90,7 +95,10 @@ fn what_a_server_lists_stays_in_its_folder_and_off_this_machine() {
     let host = World::with(&[
         (
             ".well-known/skills/index.json",
-            r#"{"skills": [{"name": "a", "files": ["SKILL.md", "../../b"]}, {"name": "nosy", "files": []}]}"#,
+            concat!(
+                r#"{"skills": [{"name": "a", "files": ["SKILL.md", "../../b"]}, "#,
+                r#"{"name": "nosy", "files": []}]}"#
+            ),
         ),
         (
             ".well-known/skills/nosy/SKILL.md",
@@ -148,9 +156,9 @@ fn a_password_in_an_address_is_used_and_never_stored_or_shown() {
 }
 
 fn many(edition: &str, source: &World) {
-    (0..60).for_each(|at| {
+    for at in 0..60 {
         source.write(&format!("skills/s{at}/SKILL.md"), sound(&format!("s{at}"), "", edition))
-    });
+    }
     source.commit();
 }
 
@@ -160,7 +168,8 @@ fn an_update_that_is_killed_leaves_one_whole_state() {
     let user = World::new();
     many("Edition 0.", &source);
     user.agreed(&["add", &source.git_url()]);
-    // Killed while it writes aside, as it starts to swap, and once the first folder is swapped.
+    // The process is killed while it stages files, as it starts to swap folders, and once the first
+    // folder is swapped.
     for (round, sign) in [(1, ".gremio-pending/3"), (2, ".gremio-pending/journal"), (3, "")] {
         let edition = format!("Edition {round}.");
         many(&edition, &source);
@@ -176,7 +185,7 @@ fn an_update_that_is_killed_leaves_one_whole_state() {
             if round < 3 {
                 sign.exists()
             } else {
-                std::fs::read_to_string(&first).is_ok_and(|it| it.contains(&edition))
+                std::fs::read_to_string(&first).is_ok_and(|text| text.contains(&edition))
             }
         };
         while !is_due() && child.try_wait().unwrap().is_none() {}

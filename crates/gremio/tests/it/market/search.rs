@@ -1,3 +1,5 @@
+//! Searching marketplaces, and an organisation's limits on them.
+
 use super::*;
 
 fn found(user: &World, arguments: &[&str]) -> Vec<String> {
@@ -13,7 +15,9 @@ fn it_ranks_across_marketplaces_as_find_does() {
         (&second, "kitchen", "Cooks", "A database of recipes."),
         (&first, "garden", "Plants", "Nothing of the kind."),
     ] {
-        [market, &together].iter().for_each(|it| it.skill(name, description, body));
+        for world in [market, &together] {
+            world.skill(name, description, body);
+        }
         market.commit();
     }
     user.write("../org/gremio.toml", format!("[marketplaces]\nhouse = \"{}\"\n", first.git_url()));

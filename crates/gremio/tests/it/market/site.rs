@@ -1,12 +1,15 @@
+//! A marketplace's static site.
+
 use super::*;
 
 const HOSTILE: &str =
     "</script></title><img src=x onerror=alert(1)>\"'><script>alert(2)</script>{{ 7*7 }}";
 
-/// An author whose `site` folder holds the marketplace's site.
+/// Makes the world of an author whose `site` folder holds the marketplace's site.
 pub(super) fn built() -> World {
     let body = format!(
-        "# Heading\n\n{HOSTILE}\n\n[go](javascript:alert(3)) ![pixel](https://example.invalid/p.png) <!-- hidden words -->"
+        "# Heading\n\n{HOSTILE}\n\n[go](javascript:alert(3)) \
+         ![pixel](https://example.invalid/p.png) <!-- hidden words -->"
     );
     let sly = format!(
         "---\nname: sly\ndescription: {0}\nlicense: {0}\nauthor: {0}\n---\n{body}\n",
@@ -20,7 +23,9 @@ pub(super) fn built() -> World {
         (".agents/agents/boss/AGENT.md", &sound("boss", "skills: [migraciones]", "Lead.")),
     ]);
     let hub = author.hub();
-    ["sly", "boss"].iter().for_each(|name| _ = author.agreed(&["publish", name, "--to", &hub]));
+    for name in ["sly", "boss"] {
+        _ = author.agreed(&["publish", name, "--to", &hub]);
+    }
     author.gremio(&["market", "site", &hub, "--title", HOSTILE]).succeeded();
     author
 }
@@ -36,7 +41,12 @@ fn in_chromium_search_works_and_a_publishers_text_stays_text() {
     .json();
     assert_eq!(
         seen["searches"],
-        json!({"": ["boss", "migraciones", "sly"], "MIGRACIÓN": ["migraciones"], "handles boss": ["boss", "migraciones"], "zzz": []})
+        json!({
+            "": ["boss", "migraciones", "sly"],
+            "MIGRACIÓN": ["migraciones"],
+            "handles boss": ["boss", "migraciones"],
+            "zzz": [],
+        })
     );
     assert_eq!((&seen["agents"], &seen["reloaded"]), (&json!(["boss"]), &json!(["boss"])));
     assert_eq!([&seen["dialogs"], &seen["errors"]], [&json!([]); 2]);
@@ -45,7 +55,7 @@ fn in_chromium_search_works_and_a_publishers_text_stays_text() {
             .as_array()
             .unwrap()
             .iter()
-            .all(|it| it.as_str().unwrap().starts_with(&url))
+            .all(|request| request.as_str().unwrap().starts_with(&url))
     );
     for page in seen["pages"].as_object().unwrap().values() {
         assert_eq!((&page["foreign"], &page["phoneWidth"]), (&json!(0), &json!(390)), "{page}");

@@ -1,3 +1,5 @@
+//! The kinds of source that `gremio add` installs from.
+
 use super::*;
 
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
@@ -25,7 +27,8 @@ fn github_forms_go_through_the_users_own_git_settings() {
         ("git@example.invalid:acme/private.git#main:skills/alpha", &["alpha"]),
     ] {
         let user = World::new();
-        let aliases = "insteadOf = https://github.com/acme/private.git\ninsteadOf = git@example.invalid:acme/private.git";
+        let aliases = "insteadOf = https://github.com/acme/private.git\n\
+            insteadOf = git@example.invalid:acme/private.git";
         user.write("~/.gitconfig", format!("[url \"{}\"]\n{aliases}\n", source.git_url()));
         user.agreed(&["add", written]);
         assert_eq!(user.installed(), wanted, "{written}");
@@ -72,7 +75,8 @@ fn both_versions_of_the_well_known_index_are_read() {
     let host = World::with(&[
         (
             "old/.well-known/skills/index.json",
-            "\u{feff}{\"skills\": [{\"name\": \"alpha\", \"description\": \"A\", \"files\": [\"SKILL.md\", \"notes/a.md\"]}]}\r\n",
+            "\u{feff}{\"skills\": [{\"name\": \"alpha\", \"description\": \"A\", \
+             \"files\": [\"SKILL.md\", \"notes/a.md\"]}]}\r\n",
         ),
         ("old/.well-known/skills/alpha/SKILL.md", &plain("alpha")),
         ("old/.well-known/skills/alpha/notes/a.md", "Notes."),
@@ -81,10 +85,25 @@ fn both_versions_of_the_well_known_index_are_read() {
     ]);
     host.sh("tar czf gamma.tgz -C gamma .");
     let digest = |path: &str| format!("sha256:{}", &host.sh(&format!("sha256sum {path}"))[..64]);
-    let index = json!({"$schema": SCHEMA, "skills": [
-        {"name": "beta", "type": "skill-md", "description": "B", "url": "../../beta/SKILL.md", "digest": digest("beta/SKILL.md")},
-        {"name": "gamma", "type": "archive", "description": "C", "url": "/gamma.tgz", "digest": digest("gamma.tgz")},
-    ]});
+    let index = json!({
+        "$schema": SCHEMA,
+        "skills": [
+            {
+                "name": "beta",
+                "type": "skill-md",
+                "description": "B",
+                "url": "../../beta/SKILL.md",
+                "digest": digest("beta/SKILL.md"),
+            },
+            {
+                "name": "gamma",
+                "type": "archive",
+                "description": "C",
+                "url": "/gamma.tgz",
+                "digest": digest("gamma.tgz"),
+            },
+        ],
+    });
     host.write(".well-known/agent-skills/index.json", index.to_string());
     let url = serve(host.path("")).url();
     let user = World::new();
@@ -106,12 +125,19 @@ fn a_claude_marketplace_offers_its_plugins_here_and_elsewhere() {
         ("deep/skills/far/SKILL.md", &plain("far")),
         ("skills/other/SKILL.md", &plain("other")),
     ]);
-    let listing = json!({"name": "m", "owner": {"name": "m"}, "plugins": [
-        {"name": "kit", "source": "./plugins/kit", "license": "ISC"},
-        {"name": "solo", "source": "./", "strict": false, "skills": ["./skills/solo"]},
-        {"name": "remote", "source": {"source": "git-subdir", "url": far.git_url(), "path": "deep"}},
-        {"name": "scripted", "source": {"source": "command", "command": "touch ran"}},
-    ]});
+    let listing = json!({
+        "name": "m",
+        "owner": {"name": "m"},
+        "plugins": [
+            {"name": "kit", "source": "./plugins/kit", "license": "ISC"},
+            {"name": "solo", "source": "./", "strict": false, "skills": ["./skills/solo"]},
+            {
+                "name": "remote",
+                "source": {"source": "git-subdir", "url": far.git_url(), "path": "deep"},
+            },
+            {"name": "scripted", "source": {"source": "command", "command": "touch ran"}},
+        ],
+    });
     let source = repository(&[
         (".claude-plugin/marketplace.json", &listing.to_string()),
         ("plugins/kit/.claude-plugin/plugin.json", r#"{"name": "kit", "version": "2.1.0"}"#),
@@ -128,7 +154,7 @@ fn a_claude_marketplace_offers_its_plugins_here_and_elsewhere() {
     has(&kit.err, &["`kit` also has hooks"]);
     let list = user.list();
     assert_eq!(
-        ["skills", "agents", "commands"].map(|it| names(&list, it)),
+        ["skills", "agents", "commands"].map(|kind| names(&list, kind)),
         [["near"], ["helper"], ["ship"]]
     );
     user.gremio(&["add", "--frozen"]).succeeded();
@@ -178,7 +204,7 @@ fn each_scope_has_its_own_folder_and_a_skill_is_equipped_in_the_same_step() {
     user.agreed(&["add", &source.git_url(), "--skill", "beta", "--org"]);
     let list = user.list();
     assert_eq!(
-        ["alpha", "beta"].map(|it| named(&list, "skills", it)["scope"].clone()),
+        ["alpha", "beta"].map(|name| named(&list, "skills", name)["scope"].clone()),
         ["user", "org"]
     );
     assert!(

@@ -1,3 +1,5 @@
+//! `gremio update`, and how it merges local edits.
+
 use super::*;
 
 const UPSTREAM: &str = "skills/alpha/SKILL.md";
@@ -23,7 +25,7 @@ fn it_shows_the_diff_and_the_new_powers_before_it_asks() {
     source.commit();
     let lock = user.read(LOCK);
     let run = user.gremio(&["update"]).exited(2);
-    let news = run.out.split_once("NEW POWERS").unwrap().1;
+    let (_, news) = run.out.split_once("NEW POWERS").unwrap();
     has(news, &["substitution: SKILL.md runs `uname`", "script: run.sh", "-Two.\n+!`uname`"]);
     lacks(news, &["same.sh", "beta"]);
     assert_eq!(user.read(LOCK), lock);

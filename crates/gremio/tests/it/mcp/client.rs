@@ -1,18 +1,11 @@
 //! Drives `tests/apps/client.js`, and keeps what it received.
 
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
 use std::process::{Child, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use crate::world::*;
-
-pub fn installed(package: &str, path: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(package);
-    assert!(folder.join("node_modules").exists(), "run `npm ci --prefix tests/{package}`");
-    folder.join(path).canonicalize().unwrap()
-}
 
 pub fn text(result: &Value) -> String {
     result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{result}")).into()
@@ -32,15 +25,10 @@ impl Client {
 
     pub fn with(world: &World, flags: &[&str], capabilities: Value) -> Self {
         let mut command = world.program("node");
-        command.arg(installed("apps", "client.js")).arg(capabilities.to_string());
+        command.arg(node_script("apps", "client.js")).arg(capabilities.to_string());
         command.args([BINARY, "mcp"]).args(flags).env("GREMIO_OFFLINE", "1");
         let mut node = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let lines = BufReader::new(node.stdout.take().unwrap()).lines();
-        let (sender, events) = channel();
-        std::thread::spawn(move || {
-            let mut lines = lines.map_while(Result::ok);
-            lines.all(|it| sender.send(serde_json::from_str(&it).unwrap()).is_ok())
-        });
+        let events = json_lines(&mut node);
         Self { node, events, requests: 0, seen: Vec::new() }
     }
 
@@ -48,7 +36,8 @@ impl Client {
         writeln!(self.node.stdin.as_ref().unwrap(), "{order}").unwrap();
     }
 
-    /// Takes the first such event. The deadline only keeps a broken test from hanging.
+    /// Waits for the first wanted event and removes it. The deadline only keeps a broken test from
+    /// hanging.
     #[track_caller]
     pub fn take(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
@@ -85,7 +74,7 @@ impl Client {
         self.requests
     }
 
-    /// The result, or else the error's message.
+    /// Waits for a response, and returns its result, or else its error's message.
     #[track_caller]
     pub fn response(&mut self, id: u64) -> Value {
         let response = self.take(|event| event["id"] == id);
@@ -103,7 +92,7 @@ impl Client {
         let result =
             self.request(if list == "tools" { "listTools" } else { "listPrompts" }, json!({}));
         let all = result[list].as_array().unwrap_or_else(|| panic!("{result}"));
-        all.iter().map(|it| it["name"].as_str().unwrap().into()).collect()
+        all.iter().map(|item| item["name"].as_str().unwrap().into()).collect()
     }
 
     pub fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
@@ -142,7 +131,7 @@ impl Client {
         self.call("skill", json!({"name": skill}))
     }
 
-    /// Its text, or the error.
+    /// Gets a prompt, and returns its text, or else the error's message.
     #[track_caller]
     pub fn prompt(&mut self, name: &str, arguments: &str) -> String {
         let result =

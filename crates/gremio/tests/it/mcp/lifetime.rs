@@ -16,7 +16,8 @@ fn slow_world() -> (World, String) {
     (world, sleep)
 }
 
-/// Without the official client, which would never send some of these.
+/// Starts the server and sends it these lines directly, since the official client would never send
+/// some of them.
 fn start(world: &World, lines: &[&[u8]]) -> Child {
     let mut command = world.program(BINARY);
     let server = command.args(["mcp", "--trust"]).stdin(Stdio::piped()).spawn().unwrap();
@@ -39,7 +40,9 @@ fn calls_overlap_and_one_can_be_cancelled() {
     let slow = client.begin("slow", json!({}));
     wait_for(|| is_running(&sleep));
     let many: Vec<u64> = (0..20).map(|_| client.begin("ping", json!({}))).collect();
-    many.into_iter().for_each(|id| assert_eq!(text(&client.response(id)), "pong"));
+    for id in many {
+        assert_eq!(text(&client.response(id)), "pong");
+    }
     assert!(is_running(&sleep));
     client.order(json!({"cancel": slow}));
     wait_for(|| !is_running(&sleep));
@@ -53,7 +56,9 @@ fn no_process_outlives_the_input_or_a_signal() {
         let mut server = start(&world, &[&request(1, "tools/call", json!({"name": "slow"}))]);
         wait_for(|| is_running(&sleep));
         let input = server.stdin.take().filter(|_| ending.is_some());
-        ending.inspect(|it| signal(&server, *it));
+        if let Some(ending) = ending {
+            signal(&server, ending);
+        }
         assert_eq!(server.wait().unwrap().success(), ending != Some(Signal::KILL));
         wait_for(|| !is_running(&sleep));
         drop(input);
@@ -80,6 +85,8 @@ fn bad_input_is_refused_or_passed_over() {
     assert!(messages.iter().all(|message| message["jsonrpc"] == "2.0"));
     let response = |id: u64| messages.iter().find(|message| message["id"] == id).unwrap();
     assert_eq!(response(0)["result"]["protocolVersion"], "2024-11-05");
-    (1..=3).for_each(|id| assert!(response(id)["error"].is_object(), "{}", response(id)));
+    for id in 1..=3 {
+        assert!(response(id)["error"].is_object(), "{}", response(id));
+    }
     assert_eq!(response(4)["result"], json!({}));
 }

@@ -96,7 +96,9 @@ fn ten_thousand_skills_cost_what_one_does() {
         |client: &mut Client| (client.next("instructions"), client.request("listTools", json!({})));
     world.skill("zebra", "Counts stripes", "Count them.");
     let one = cost(&mut Client::open(&world, &[]));
-    (1..10_000).for_each(|at| world.skill(&format!("s{at:04}"), "One of many", "Do it."));
+    for at in 1..10_000 {
+        world.skill(&format!("s{at:04}"), "One of many", "Do it.");
+    }
     let mut client = Client::open(&world, &[]);
     assert_eq!(cost(&mut client), one);
     has(&client.call("skill_search", json!({"query": "stripes"})), &["zebra"]);

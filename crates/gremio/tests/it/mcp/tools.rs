@@ -1,4 +1,4 @@
-//! Custom tools, under the gate that a model's calls go through.
+//! Custom tools, under the same permission checks as a model's calls.
 
 use super::*;
 
@@ -10,7 +10,7 @@ const WRITES: &str = "# writes: true\necho new > a.txt";
 #[test]
 fn an_opencode_tool_waits_for_trust_and_then_runs() {
     let mut world = World::with(&[(".opencode/tools/greet.ts", GREET)]);
-    world.link("../bin/bun", installed("tools", "node_modules/.bin/bun"));
+    world.link("../bin/bun", node_script("tools", "node_modules/.bin/bun"));
     world.set("PATH", &format!("{}:{}", world.text_path("../bin"), std::env::var("PATH").unwrap()));
     let mut client = Client::open(&world, &[]);
     client.notes("waits for `gremio trust`");
@@ -24,7 +24,7 @@ fn an_opencode_tool_waits_for_trust_and_then_runs() {
     has(&client.fails("greet", json!({"who": 1})), &["Invalid call", "who"]);
 
     world.write(".opencode/tools/greet.ts", GREET.replace("greets", "hails"));
-    // It is unknown once the change has been seen, and refused before that.
+    // The tool is unknown once the server has seen the change, and is refused before that.
     assert_ne!(client.result("greet", json!({"who": "Ada"}))["isError"], false);
     client.notes("waits for `gremio trust`");
 }
@@ -108,7 +108,12 @@ fn calls_are_logged_and_undone_apart_from_a_persons_threads() {
     let mine = world.run(&["--json", "my own work"], []).succeeded().done()["thread"].clone();
     let threads = |flags: &[&str]| {
         let listed = world.gremio(&[&["thread", "list", "--json"], flags].concat()).json();
-        listed["threads"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect::<Vec<_>>()
+        listed["threads"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|thread| thread["id"].clone())
+            .collect::<Vec<_>>()
     };
     let mut client = Client::open(&world, TRUST);
     client.names("tools");

@@ -59,29 +59,46 @@ fn a_link_works_once_and_expires(store: Store) {
     assert_eq!(site.serve(&[]).owner().get("/me")["name"], "owner");
 }
 
-/// Each private route, with the least that it takes. The description must hold no other.
+/// `ROUTES` lists each private route under the least role that may use it. The OpenAPI description
+/// must hold no other.
 fn every_route_checks_the_role(store: Store) {
     const ROUTES: &str = "\
-        anyone: GET /me, GET /people, GET /invitations, DELETE /invitations/{id}, GET /tokens, POST /tokens, DELETE /tokens/{id}, GET /rooms, GET /menu, \
-            GET /inbox, GET /search, GET /events, GET /library, GET /library/items/{kind}/{name}, GET /library/market, POST /logout
-        writer: POST /rooms, POST /transcribe, PUT /library/items/{kind}/{name}, DELETE /library/items/{kind}/{name}, PUT /library/agents/{agent}/skills/{skill}, \
-            DELETE /library/agents/{agent}/skills/{skill}, POST /library/add, POST /library/fork, POST /library/update, POST /library/publish
+        anyone: GET /me, GET /people, GET /invitations, DELETE /invitations/{id}, GET /tokens, \
+            POST /tokens, DELETE /tokens/{id}, GET /rooms, GET /menu, GET /inbox, GET /search, \
+            GET /events, GET /library, GET /library/items/{kind}/{name}, GET /library/market, \
+            POST /logout
+        writer: POST /rooms, POST /transcribe, PUT /library/items/{kind}/{name}, \
+            DELETE /library/items/{kind}/{name}, PUT /library/agents/{agent}/skills/{skill}, \
+            DELETE /library/agents/{agent}/skills/{skill}, POST /library/add, POST /library/fork, \
+            POST /library/update, POST /library/publish
         server: PUT /people/{name}, DELETE /people/{name}, POST /invitations, GET /metrics
-        viewer: GET ~, GET ~/log, GET ~/events, GET ~/context, GET ~/menu, GET ~/export, GET ~/uploads/{name}, GET ~/shares/{name}, POST ~/read
-        member: PATCH ~, POST ~/fork, POST ~/messages, PUT ~/people/{name}, PUT ~/agents/{name}, DELETE ~/agents/{name}, POST ~/agents/{name}/stop, \
-            POST ~/approvals/{name}, PUT ~/uploads/{name}, DELETE ~/attachments, POST ~/shares, PUT ~/shares/{name}
+        viewer: GET ~, GET ~/log, GET ~/events, GET ~/context, GET ~/menu, GET ~/export, \
+            GET ~/uploads/{name}, GET ~/shares/{name}, POST ~/read
+        member: PATCH ~, POST ~/fork, POST ~/messages, PUT ~/people/{name}, PUT ~/agents/{name}, \
+            DELETE ~/agents/{name}, POST ~/agents/{name}/stop, POST ~/approvals/{name}, \
+            PUT ~/uploads/{name}, DELETE ~/attachments, POST ~/shares, PUT ~/shares/{name}
         owner: DELETE ~, DELETE ~/people/{name}";
     let site = Site::new(store);
     let (node, owner, room) = site.open(&[], &[]);
-    let [member, viewer] = ["member", "viewer"].map(|it| room.invite(it, it).client);
+    let [member, viewer] = ["member", "viewer"].map(|role| room.invite(role, role).client);
     let outsider = owner.invite("outsider", json!({}));
     // A viewer of the server stays one, whatever a room says.
     room.call("PUT", "/people/viewer", json!({"role": "owner"})).is(204);
-    let body = json!({"title": "t", "text": "t", "seq": 1, "role": "member", "answer": "allow", "label": "t", "kind": "skill", "name": "x", "what": "camera"});
+    let body = json!({
+        "title": "t",
+        "text": "t",
+        "seq": 1,
+        "role": "member",
+        "answer": "allow",
+        "label": "t",
+        "kind": "skill",
+        "name": "x",
+        "what": "camera",
+    });
     let before = room.get("")["seq"].clone();
     let mut listed = Vec::new();
     for (least, routes) in ROUTES.lines().map(|line| line.trim().split_once(": ").unwrap()) {
-        for (method, route) in routes.split(", ").map(|it| it.split_once(' ').unwrap()) {
+        for (method, route) in routes.split(", ").map(|route| route.split_once(' ').unwrap()) {
             listed.push(format!("{method} /api{}", route.replace('~', "/rooms/{room}")));
             let path = route
                 .replace('~', &format!("/rooms/{}", room.id))
@@ -108,9 +125,11 @@ fn every_route_checks_the_role(store: Store) {
     let description = node.stranger().get("/openapi.json");
     let mut private = Vec::new();
     for (path, methods) in description["paths"].as_object().unwrap() {
-        let methods =
-            methods.as_object().unwrap().iter().filter(|it| it.1.get("security").is_none());
-        private.extend(methods.map(|it| format!("{} {path}", it.0.to_uppercase())));
+        for (method, operation) in methods.as_object().unwrap() {
+            if operation.get("security").is_none() {
+                private.push(format!("{} {path}", method.to_uppercase()));
+            }
+        }
     }
     listed.sort();
     private.sort();
@@ -124,7 +143,8 @@ fn every_route_checks_the_role(store: Store) {
 fn a_stream_ends_with_its_access(store: Store) {
     let site = Site::new(store);
     let (_node, owner, room) = site.open(&[], &[]);
-    let [removed, banned, last] = ["removed", "banned", "last"].map(|it| room.invite(it, "member"));
+    let [removed, banned, last] =
+        ["removed", "banned", "last"].map(|name| room.invite(name, "member"));
     let made = owner.call("POST", "/tokens", json!({"label": "ci"})).is(201);
     let program = owner.with(&text(&made["token"])).room(&room.id);
     let streams =
@@ -139,8 +159,11 @@ fn a_stream_ends_with_its_access(store: Store) {
         assert_eq!(stream.wait_for_end(), bye);
         lacks(&json!(stream.items()).to_string(), &["after they have gone"]);
     }
-    assert_eq!([removed, banned, program].map(|it| it.try_say("hello").status), [404, 401, 401]);
-    staying.wait(|it| it["text"] == "after they have gone");
+    assert_eq!(
+        [removed, banned, program].map(|person| person.try_say("hello").status),
+        [404, 401, 401]
+    );
+    staying.wait(|item| item["text"] == "after they have gone");
     room.call("DELETE", "", Value::Null).is(204);
     assert_eq!((staying.wait_for_end(), last.client.get("/rooms")), (bye, json!({"rooms": []})));
     last.client.call("POST", "/logout", Value::Null).is(204);
@@ -169,7 +192,7 @@ fn the_last_owner_stays_and_rooms_pass_on(store: Store) {
         &owner.call("GET", "/metrics", Value::Null).text,
         &["\ngremio_rooms 1\n", "\ngremio_people 2\n", "# TYPE gremio_events_total counter"],
     );
-    // Someone new who takes the name gets nothing of theirs.
+    // A new person who takes the same name inherits nothing.
     assert_eq!(owner.invite("guest", json!({})).get("/rooms"), json!({"rooms": []}));
 }
 
@@ -245,7 +268,7 @@ fn size_and_rate_are_limited(store: Store) {
     for client in [owner.on(&node), owner.on(&node).with("gremio_guess")] {
         let refusal = (0..100)
             .map(|_| client.call("GET", "/me", Value::Null))
-            .find(|it| it.status == 429)
+            .find(|answer| answer.status == 429)
             .unwrap();
         assert_eq!(refusal.headers["retry-after"], "1");
     }

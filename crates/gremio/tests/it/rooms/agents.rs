@@ -44,8 +44,8 @@ fn only_those_entitled_answer_an_approval(store: Store) {
     site.world.write("gremio.toml", "[permission]\nedit = \"ask\"\n");
     let (_node, _, room) = site.open(&[], &["writer"]);
     let [asker, other, viewer] = [("asker", "member"), ("other", "member"), ("viewer", "viewer")]
-        .map(|it| room.invite(it.0, it.1));
-    site.script("writer", ["a", "b", "c", "d"].map(|it| write(it, "new\n")));
+        .map(|(name, role)| room.invite(name, role));
+    site.script("writer", ["a", "b", "c", "d"].map(|path| write(path, "new\n")));
     asker.say("write them");
     let answer = |by: &Room, count: usize, body: Value| {
         by.call(
@@ -66,7 +66,7 @@ fn only_those_entitled_answer_an_approval(store: Store) {
     answer(&room, 2, json!({"answer": "refuse", "reason": "not that one"})).is(204);
     answer(&asker, 3, json!({"answer": "always"})).is(204);
     room.wait("turn_ended", 1);
-    assert_eq!(["a", "b", "c", "d"].map(|it| site.world.has(it)), [true, false, true, true]);
+    assert_eq!(["a", "b", "c", "d"].map(|path| site.world.has(path)), [true, false, true, true]);
     has(&site.asked("writer").results()[1], &["owner said no: not that one"]);
     assert_eq!(room.get("")["approvals"], json!([]));
 }
@@ -74,9 +74,23 @@ fn only_those_entitled_answer_an_approval(store: Store) {
 fn work_shows_as_calls_diffs_and_verdicts(store: Store) {
     let site = Site::new(store);
     site.world.write("a.txt", "one\n");
-    site.world.write(".agents/agents/judge/AGENT.md", "---\ndescription: Judges\noutput: pass-fail\n---\n## Output\n`PASS`, or `FAIL` and `file:start-end:description`.");
+    site.world.write(
+        ".agents/agents/judge/AGENT.md",
+        "---\ndescription: Judges\noutput: pass-fail\n---\n## Output\n\
+         `PASS`, or `FAIL` and `file:start-end:description`.",
+    );
     let (_node, _, room) = site.open(&[], &["writer", "judge"]);
-    let looking = json!({"content": "Let me look.", "tool_calls": [{"index": 0, "id": "c1", "type": "function", "function": {"name": "read", "arguments": "{\"path\":\"a.txt\"}"}}]});
+    let looking = json!({
+        "content": "Let me look.",
+        "tool_calls": [
+            {
+                "index": 0,
+                "id": "c1",
+                "type": "function",
+                "function": {"name": "read", "arguments": "{\"path\":\"a.txt\"}"},
+            },
+        ],
+    });
     let edit = call("edit", json!({"path": "a.txt", "old": "one", "new": "two"}));
     site.script(
         "writer",
@@ -174,7 +188,9 @@ fn waiting_for_a_person_holds_up_no_one_and_ends_when_they_are_removed(store: St
     guest.say("read it");
     room.wait("approval_asked", 1);
     owner.new_room(&["critic"]).ask("meanwhile");
-    (1..50).for_each(|_| drop(guest.say("more")));
+    for _ in 1..50 {
+        drop(guest.say("more"));
+    }
     guest.try_say("@writer one too many").is(429);
     let chat = room.say("@guest we can still talk");
     assert_eq!(chat["woke"], json!([]));

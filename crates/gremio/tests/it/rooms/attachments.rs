@@ -28,13 +28,11 @@ fn every_agent_gains_a_skill_and_loses_it_at_once(store: Store) {
     assert_eq!([holding(&all), holding(&all)], [[1; 3]; 2]);
     assert_eq!(room.events("attached").len(), 1);
     room.say("/detach @playbook");
-    room.get("/context")["agents"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .for_each(|it| assert_eq!(tokens_of(it, "skill"), 0));
+    for agent in room.get("/context")["agents"].as_array().unwrap() {
+        assert_eq!(tokens_of(agent, "skill"), 0);
+    }
     assert_eq!(holding(&all), [0; 3]);
-    // What an agent then loads by itself is its own.
+    // A skill that an agent then loads by itself reaches no other agent.
     site.script("writer", [load("playbook")]);
     assert_eq!([holding(&all), holding(&all)], [[1, 0, 0]; 2]);
     assert_eq!(room.wait("skill_loaded", 1)["name"], "playbook");
@@ -45,7 +43,7 @@ fn a_running_turn_gains_and_loses_at_its_next_request(store: Store) {
     let (_node, _, room) = site.open(&[], &["writer", "critic"]);
     site.script(
         "writer",
-        ["one", "two"].map(|it| bash(&format!("until [ -e {it} ]; do sleep 0.02; done"))),
+        ["one", "two"].map(|file| bash(&format!("until [ -e {file} ]; do sleep 0.02; done"))),
     );
     room.say("@writer go");
     room.wait("tool_started", 1);
@@ -83,8 +81,8 @@ fn files_and_uploads_join_as_shapes_and_are_read_on_demand(store: Store) {
 
     let path = shown
         .split("<file path=\"")
-        .filter_map(|it| it.split('"').next())
-        .find(|it| it.ends_with("2026.csv"))
+        .filter_map(|rest| rest.split('"').next())
+        .find(|path| path.ends_with("2026.csv"))
         .unwrap();
     site.script("writer", [read(path), bash(&format!("grep -c cliente \"$HOME{}\"", &path[1..]))]);
     room.ask("and line @ventas.csv#L400");
@@ -116,15 +114,19 @@ fn files_and_uploads_join_as_shapes_and_are_read_on_demand(store: Store) {
 
 fn an_app_brings_its_tools_and_takes_them_away(store: Store) {
     let site = Site::new(store);
-    let app = json!({"command": "node", "args": [node_script("apps", "servers/awkward.js")], "env": {"LOG_FOLDER": site.world.cwd}});
+    let app = json!({
+        "command": "node",
+        "args": [node_script("apps", "servers/awkward.js")],
+        "env": {"LOG_FOLDER": site.world.cwd},
+    });
     site.world.write(".mcp.json", json!({"mcpServers": {"odd": app}}).to_string());
     site.world.write("~/.claude.json", json!({"mcpServers": {"mail": app}}).to_string());
     let (_node, _, room) = site.open(&["--trust"], &["writer", "critic"]);
     let offered = || {
         room.ask("@writer @critic go");
         ["writer", "critic"]
-            .map(|it| site.asked(it))
-            .map(|it| it.tools(it.requests.len() - 1).contains(&"odd_data"))
+            .map(|agent| site.asked(agent))
+            .map(|run| run.tools(run.requests.len() - 1).contains(&"odd_data"))
     };
     assert_eq!(offered(), [false; 2]);
     room.say("use @odd, and the operator's own @mail");
@@ -147,7 +149,7 @@ fn a_doc_attaches_by_section_and_a_vanished_skill_is_detached(store: Store) {
     room.ask("@docs/style#naming and @playbook");
     room.ask("again");
     let shown = site.asked("writer").last();
-    assert_eq!(["Short names.", "Many tests."].map(|it| shown.matches(it).count()), [1, 0]);
+    assert_eq!(["Short names.", "Many tests."].map(|text| shown.matches(text).count()), [1, 0]);
     std::fs::remove_dir_all(site.world.path(".agents/skills/playbook")).unwrap();
     room.say("/detach docs/style");
     room.ask("once more");

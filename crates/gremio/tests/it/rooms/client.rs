@@ -1,4 +1,4 @@
-//! Someone who calls the API.
+//! A client of the rooms' HTTP API.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -25,7 +25,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Its JSON, if it has any.
+    /// Asserts the status, and returns the body as JSON, or null if it is not JSON.
     #[track_caller]
     pub fn is(self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.text);
@@ -37,9 +37,9 @@ pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is no text")).into()
 }
 
-/// One field of each.
+/// The text of one field of each item in the list `all`.
 pub fn each(all: &Value, field: &str) -> Vec<String> {
-    all.as_array().unwrap().iter().map(|it| text(&it[field])).collect()
+    all.as_array().unwrap().iter().map(|item| text(&item[field])).collect()
 }
 
 impl Client {
@@ -51,10 +51,12 @@ impl Client {
         }
     }
 
+    /// The same person, calling another server.
     pub fn on(&self, node: &Node) -> Self {
         Self::new(&node.url, &self.token)
     }
 
+    /// A client of the same server, with another token.
     pub fn with(&self, token: &str) -> Self {
         Self { token: token.into(), ..self.clone() }
     }
@@ -65,13 +67,17 @@ impl Client {
         path: &str,
         headers: &[(&str, &str)],
     ) -> reqwest::RequestBuilder {
-        let request = self.http.request(method.parse().unwrap(), format!("{}{path}", self.url));
-        let request =
-            if self.token.is_empty() { request } else { request.bearer_auth(&self.token) };
-        headers.iter().fold(request, |request, (name, value)| request.header(*name, *value))
+        let mut request = self.http.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        if !self.token.is_empty() {
+            request = request.bearer_auth(&self.token);
+        }
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        request
     }
 
-    /// `None` if the server is not there, or dies first.
+    /// Sends a request. Returns `None` if the server is not there, or dies before it answers.
     pub fn try_send(
         &self,
         method: &str,
@@ -114,17 +120,22 @@ impl Client {
     }
 
     pub fn join(&self, link: &str, name: &str) -> Self {
-        self.with(&text(&self.with("").call("POST", "/join", json!({"token": link, "name": name})).is(200)["token"]))
+        let stranger = self.with("");
+        let joined = stranger.call("POST", "/join", json!({"token": link, "name": name})).is(200);
+        self.with(&text(&joined["token"]))
     }
 
-    /// Brings someone new to the server.
-    pub fn invite(&self, name: &str, wish: Value) -> Self {
-        self.join(&text(&self.call("POST", "/invitations", wish).is(201)["token"]), name)
+    /// Invites a new person to the server, and returns that person's client.
+    pub fn invite(&self, name: &str, terms: Value) -> Self {
+        let invitation = self.call("POST", "/invitations", terms).is(201);
+        self.join(&text(&invitation["token"]), name)
     }
 
     #[track_caller]
     pub fn new_room(&self, agents: &[&str]) -> Room {
-        self.room(&text(&self.call("POST", "/rooms", json!({"title": "Launch", "agents": agents})).is(201)["id"]))
+        let room =
+            self.call("POST", "/rooms", json!({"title": "Launch", "agents": agents})).is(201);
+        self.room(&text(&room["id"]))
     }
 
     pub fn room(&self, id: &str) -> Room {
@@ -149,7 +160,7 @@ impl Client {
                 let data = lines.lines().filter_map(|line| line.strip_prefix("data: "));
                 seen.lock()
                     .unwrap()
-                    .extend(data.map(|it| serde_json::from_str::<Value>(it).unwrap()));
+                    .extend(data.map(|payload| serde_json::from_str::<Value>(payload).unwrap()));
             }
             ended.store(true, Ordering::SeqCst);
         });
@@ -157,6 +168,7 @@ impl Client {
     }
 }
 
+/// The items that a server-sent event stream has delivered so far.
 pub struct Stream {
     items: Arc<Mutex<Vec<Value>>>,
     has_ended: Arc<AtomicBool>,
@@ -182,7 +194,8 @@ impl Stream {
         self.items().into_iter().find(is_wanted).unwrap()
     }
 
-    /// Its last item, apart from who is present, which may change at any moment.
+    /// Waits for the stream to end, and returns its last item. Items about who is present are
+    /// skipped, since they may come at any moment.
     #[track_caller]
     pub fn wait_for_end(&self) -> Value {
         wait_for(|| self.has_ended.load(Ordering::SeqCst));
@@ -217,7 +230,7 @@ impl Room {
         self.client.on(node).room(&self.id)
     }
 
-    /// Brings someone new to the server, and into this room.
+    /// Invites a new person to the server and into this room.
     pub fn invite(&self, name: &str, role: &str) -> Self {
         self.client.invite(name, json!({"role": role, "room": self.id})).room(&self.id)
     }
@@ -231,7 +244,7 @@ impl Room {
         self.try_say(text).is(200)
     }
 
-    /// Waits until the agents that it woke have answered.
+    /// Sends a message, and waits until the agents that it woke have answered.
     #[track_caller]
     pub fn ask(&self, text: &str) -> Value {
         let before = self.events("turn_ended").len();
@@ -246,17 +259,23 @@ impl Room {
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let all = self.get("/export?format=json");
-        all["events"].as_array().unwrap().iter().filter(|it| it["type"] == kind).cloned().collect()
+        all["events"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|event| event["type"] == kind)
+            .cloned()
+            .collect()
     }
 
-    /// The last of at least `count` such events.
+    /// Waits until the room has at least `count` events of this kind, and returns the last.
     #[track_caller]
     pub fn wait(&self, kind: &str, count: usize) -> Value {
         wait_for(|| self.events(kind).len() >= count);
         self.events(kind).pop().unwrap_or_default()
     }
 
-    /// Each as `name: text`.
+    /// The room's messages, each as `name: text`.
     pub fn messages(&self) -> Vec<String> {
         self.events("message")
             .iter()

@@ -12,12 +12,14 @@ fn the_api_is_what_its_description_says(store: Store) {
     room.upload("guest", "a,b\n1,2\n").is(201);
     site.script("writer", [write("b.txt", "two\n"), load("playbook")]);
     room.ask("@guest @a.txt");
-    // With a real room in its paths, it gets past the first 404.
+    // With a real room's id in its paths, schemathesis gets past the first 404.
     site.world
         .write("schemathesis.toml", format!("[parameters]\n\"path.room\" = \"{}\"\n", room.id));
     let token = text(&owner.call("POST", "/tokens", json!({"label": "fuzz"})).is(201)["token"]);
-    // Many requests that fit a schema are rightly refused for what they mean, such as an empty title.
-    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth,unsupported_method";
+    // Not every check applies: many requests that fit a schema are rightly refused for what they
+    // mean, such as an empty title.
+    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,\
+        response_schema_conformance,ignored_auth,unsupported_method";
     let mut command = site.world.program("schemathesis");
     command.args([
         "run",
@@ -40,7 +42,8 @@ fn the_api_is_what_its_description_says(store: Store) {
         "--header",
         &format!("Authorization: Bearer {token}"),
     ]);
-    // Streams never end, and the others would take away what it works with.
+    // Streams never end, and the other excluded operations would take away the token or the room
+    // that schemathesis works with.
     command.args(["--exclude-operation-id-regex", "_events$|^(logout|delete_room|revoke_token)$"]);
     let run = Run::of(
         command

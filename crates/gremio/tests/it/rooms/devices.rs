@@ -21,7 +21,7 @@ fn everyone_sees_a_device_and_detaching_stops_it(store: Store) {
     let viewer = room.invite("viewer", "viewer").stream();
     has(&text(&room.try_say("@untrusted").is(400)["error"]), &["gremio trust"]);
     room.say("look at @board");
-    let glance = viewer.wait(|it| it["type"] == "device" && it["lines"] == 2);
+    let glance = viewer.wait(|item| item["type"] == "device" && item["lines"] == 2);
     assert_eq!(
         (&glance["tail"], &glance["series"]),
         (&json!(["temp=1", "temp=2"]), &json!([{"name": "temp", "values": [1.0, 2.0]}]))
@@ -63,7 +63,7 @@ fn a_watch_wakes_one_agent_and_ends_at_its_limit(store: Store) {
     let stream = room.stream();
     has(&text(&guest.try_say("/watch log ERROR").is(400)["error"]), &["name an agent"]);
     guest.say("/watch log ERROR @critic find the cause");
-    stream.wait(|it| it["type"] == "device" && it["problem"].is_null());
+    stream.wait(|item| item["type"] == "device" && item["problem"].is_null());
     site.script("critic", [say("Over to @writer")]);
     for count in 1..=2 {
         site.world.append("app.log", &format!("ERROR {count} @writer @guest\n"));
@@ -120,17 +120,17 @@ fn one_node_holds_a_rooms_devices_and_another_takes_them_over() {
     let holder = site.serve(&["--lease", "2"]);
     let stream = room.stream();
     room.ask("@log");
-    stream.wait(|it| it["tail"] == json!(["one"]));
+    stream.wait(|item| item["tail"] == json!(["one"]));
     let _other = site.serve(&[]);
     for count in 2..6 {
         site.world.append("app.log", "more\n");
-        stream.wait(|it| it["lines"] == count);
+        stream.wait(|item| item["lines"] == count);
         room.ask("and?");
         has(&site.asked("writer").last(), &[&format!("{count} lines, 1 new")]);
     }
     drop(holder);
     site.world.append("app.log", "after\n");
-    stream.wait(|it| it["lines"] == 6);
+    stream.wait(|item| item["lines"] == 6);
     room.ask("still?");
     has(&site.asked("writer").last(), &["after\n</device>"]);
 }

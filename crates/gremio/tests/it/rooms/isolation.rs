@@ -49,11 +49,12 @@ fn an_agent_cannot_read_the_store_the_keys_or_other_rooms(store: Store) {
     assert!(files.len() >= 4 + usize::from(store == Store::Sqlite), "{files:?}");
     let environment = format!("/proc/{}/environ", node.child.id());
     let sweep = format!(
-        "grep -rhoa '[a-z]*-mark' ~ | sort -u; env; for f in $(echo {environment}); do cat $f; done; true"
+        "grep -rhoa '[a-z]*-mark' ~ | sort -u; env; for f in $(echo {environment}); do cat $f; \
+         done; true"
     );
     let leave = call("bash", json!({"command": sweep, "access": "full"}));
     let search = call("grep", json!({"pattern": "-mark", "path": "~"}));
-    let reads = files.iter().chain([&environment]).map(|it| read(it));
+    let reads = files.iter().chain([&environment]).map(|path| read(path));
     site.script("writer", [bash(&sweep), leave, search].into_iter().chain(reads));
     site.script(
         "writer",
@@ -76,9 +77,13 @@ fn an_agent_cannot_read_the_store_the_keys_or_other_rooms(store: Store) {
         ],
     );
     let (own, by_app) = results[3..].split_at(files.len() + 1);
-    own.iter().for_each(|it| has(it, &["Permission denied"]));
+    for result in own {
+        has(result, &["Permission denied"]);
+    }
     assert_eq!(by_app.len(), files.len());
-    by_app.iter().for_each(|it| lacks(it, &["no tool", "not started"]));
+    for result in by_app {
+        lacks(result, &["no tool", "not started"]);
+    }
 }
 
 fn a_members_library_has_no_power_outside_the_sandbox(store: Store) {

@@ -48,13 +48,13 @@ fn skills_resolve_through_org_bringer_project_equipment_and_room(store: Store) {
     guest.ask("@lent for you, @writer");
     has(&site.asked("writer").last(), &["lent of the guest"]);
 
-    let shelf = guest.client.get("/library");
-    assert_eq!(named(&shelf, "items", "critic")["equipped"], json!(["worn"]));
-    let thirds = shelf["items"].as_array().unwrap().iter().filter(|it| it["name"] == "third");
+    let library = guest.client.get("/library");
+    assert_eq!(named(&library, "items", "critic")["equipped"], json!(["worn"]));
+    let thirds = library["items"].as_array().unwrap().iter().filter(|item| item["name"] == "third");
     assert_eq!(
         thirds
-            .map(|it| (text(&it["scope"]), it["is_shadowed"] == true))
-            .filter(|it| !it.1)
+            .map(|item| (text(&item["scope"]), item["is_shadowed"] == true))
+            .filter(|(_, is_shadowed)| !is_shadowed)
             .collect::<Vec<_>>(),
         [("project".into(), false)]
     );
@@ -132,7 +132,7 @@ fn every_agent_has_the_attached_skill_as_it_is_now(store: Store) {
     let guest = room.invite("guest", "member");
     let held = || {
         ["The owner's.", "The guest's.", "Edited."]
-            .map(|it| site.asked("writer").last().matches(it).count())
+            .map(|text| site.asked("writer").last().matches(text).count())
     };
     put(&owner, "skill", "check", "The owner's.");
     put(&guest.client, "skill", "check", "The guest's.");
@@ -151,7 +151,7 @@ fn a_library_leaves_with_its_member_and_opens_no_one_elses(store: Store) {
     let site = Site::new(store);
     let node = site.serve(&[]);
     let owner = node.owner();
-    let [host, guest] = ["host", "guest"].map(|it| owner.invite(it, json!({})));
+    let [host, guest] = ["host", "guest"].map(|name| owner.invite(name, json!({})));
     put(&owner, "skill", "private", "Mine alone.");
     put(&host, "agent", "helper", "Help.");
     let room = host.new_room(&["writer", "helper"]);

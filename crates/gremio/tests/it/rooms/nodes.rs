@@ -13,7 +13,7 @@ fn two_nodes_act_as_one() {
     let guest = room.invite("guest", "member").on(&back);
     let near = room.stream();
     let far = guest.stream();
-    near.wait(|it| it["people"] == json!(["guest", "owner"]));
+    near.wait(|item| item["people"] == json!(["guest", "owner"]));
     owner.call("PUT", "/library/items/skill/mine", json!({"text": definition("mine", "")})).is(204);
     room.upload("notes.txt", "uploaded words").is(201);
     site.script(
@@ -25,10 +25,10 @@ fn two_nodes_act_as_one() {
         ],
     );
     room.say("@mine, @guest");
-    far.wait(|it| it["type"] == "mention");
-    let approval = text(&near.wait(|it| it["type"] == "approval_asked")["approval"]);
+    far.wait(|item| item["type"] == "mention");
+    let approval = text(&near.wait(|item| item["type"] == "approval_asked")["approval"]);
     room.call("POST", &format!("/approvals/{approval}"), json!({"answer": "allow"})).is(204);
-    near.wait(|it| it["type"] == "delta" && it["text"] == "Streamed.");
+    near.wait(|item| item["type"] == "delta" && item["text"] == "Streamed.");
     has(&site.asked("writer").last(), &["Body of mine.", "A=1", "uploaded words"]);
     room.wait("turn_ended", 1);
 
@@ -36,16 +36,21 @@ fn two_nodes_act_as_one() {
     room.call("DELETE", "/agents/writer", Value::Null).is(204);
     psql(
         site.database(),
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'",
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = \
+         current_database() AND query LIKE 'LISTEN%'",
     );
     std::thread::scope(|scope| {
         for room in [&room, &guest] {
-            scope.spawn(|| (0..50).for_each(|_| drop(room.say("at once"))));
+            scope.spawn(|| {
+                for _ in 0..50 {
+                    room.say("at once");
+                }
+            });
         }
     });
     let last = room.get("")["seq"].as_u64().unwrap();
     for stream in [&near, &far] {
-        stream.wait(|it| it["seq"] == last && it["type"] == "message");
+        stream.wait(|item| item["seq"] == last && item["type"] == "message");
         assert_eq!(stream.seqs(), (1..=last).collect::<Vec<_>>());
     }
     room.call("DELETE", "/people/guest", Value::Null).is(204);
@@ -57,12 +62,12 @@ fn a_reply_streams_whole_to_another_node_before_it_is_stored() {
     let site = Site::new(Store::Postgres);
     let (_front, _, room) = site.open(&["--max-turns", "0"], &["writer"]);
     let _back = site.serve_elsewhere(&[]);
-    // Long enough to be cut into many pieces, all alike.
+    // The answer is long enough to be cut into many identical pieces.
     let long = "año ".repeat(2000);
     let stream = room.stream();
     site.script("writer", [say(&long)]);
     room.say("hola");
-    stream.wait(|it| it["type"] == "turn_ended");
+    stream.wait(|item| item["type"] == "turn_ended");
     let streamed: String = stream
         .items()
         .iter()
@@ -104,15 +109,15 @@ fn killing_one_in_mid_turn_loses_no_acknowledged_message_and_runs_no_tool_twice(
             )
         };
         let sender = scope.spawn(move || {
-            (0..).take_while(|at| send(at).is_some_and(|it| it.status == 200)).count()
+            (0..).take_while(|at| send(at).is_some_and(|answer| answer.status == 200)).count()
         });
-        stream.wait(|it| it["text"] == "n20");
+        stream.wait(|item| item["text"] == "n20");
         drop(doomed);
         sender.join().unwrap()
     });
-    // The one in flight may or may not have been stored, so its client sends it again.
+    // The message in flight may or may not have been stored, so its client sends it again.
     there.call("POST", "/messages", body(acknowledged)).is(200);
-    let last = stream.wait(|it| it["type"] == "turn_ended");
+    let last = stream.wait(|item| item["type"] == "turn_ended");
     let mut messages = there.messages();
     messages.retain(|message| message.starts_with("owner: n"));
     assert_eq!(messages, (0..=acknowledged).map(|at| format!("owner: n{at}")).collect::<Vec<_>>());
@@ -199,7 +204,7 @@ fn what_a_node_remembers_of_a_thread_gives_way_to_the_store() {
     has(&site.asked("writer").last(), &["First.", "Second."]);
     site.asked("writer").assert_each_request_extends_the_last();
 
-    // As when a replica that was behind takes over.
+    // The database loses its latest rows, as when a replica that was behind takes over.
     psql(site.database(), &format!("DELETE FROM threads WHERE seq > {}", after_one.trim()));
     room.ask("four");
     has(&site.asked("writer").last(), &["First.", "four"]);

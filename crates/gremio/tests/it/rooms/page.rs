@@ -1,5 +1,5 @@
-//! The page in Chromium. Each script in `tests/pages/rooms` starts its own project, model and server,
-//! and asserts what it sees.
+//! The rooms' page in Chromium. Each script in `tests/pages/rooms` starts its own project, model
+//! and server, and asserts what it sees.
 
 use crate::world::{BINARY, Run, World, node_script};
 
@@ -10,7 +10,8 @@ fn passes(script: &str) {
 
 #[track_caller]
 fn passes_in(world: World, script: &str) {
-    // Playwright and the identity provider need a newer Node than Debian has; `scripts/setup` gets it.
+    // Playwright and the identity provider need a newer Node than Debian has. `scripts/setup`
+    // installs one.
     let node = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/node/bin/node");
     let script = node_script("pages", &format!("rooms/{script}"));
     let output = world.program(node).arg(script).arg(BINARY).output();

@@ -1,4 +1,5 @@
-//! A project with a store, a scripted model that tells agents apart, and servers of it.
+//! A project with a store and a scripted model that tells agents apart, and the servers that run in
+//! it.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader};
@@ -21,13 +22,11 @@ pub struct Site {
     scripts: Arc<Mutex<HashMap<String, VecDeque<Response>>>>,
 }
 
+/// The name of the room's agent that sent a request, which its system prompt gives.
 fn agent_of(request: &Value) -> String {
     let system = texts(request, Some("system")).concat();
-    system
-        .split_once("You are `")
-        .and_then(|it| it.1.split_once("`, in a room"))
-        .map_or("", |it| it.0)
-        .into()
+    let Some((_, rest)) = system.split_once("You are `") else { return String::new() };
+    rest.split_once("`, in a room").map_or("", |(name, _)| name).into()
 }
 
 pub fn new_database() -> String {
@@ -43,7 +42,7 @@ pub fn psql(url: &str, sql: &str) -> String {
 }
 
 impl Site {
-    /// With the agents `writer` and `critic`, and the skill `playbook`.
+    /// Makes a project with the agents `writer` and `critic`, and the skill `playbook`.
     pub fn new(store: Store) -> Self {
         let mut world = World::with(&[
             (".agents/agents/writer/AGENT.md", &definition("writer", "mode: primary")),
@@ -67,31 +66,33 @@ impl Site {
     }
 
     pub fn database(&self) -> &str {
-        &self.world.variables.iter().find(|variable| variable.0 == "GREMIO_DATABASE_URL").unwrap().1
+        let mut variables = self.world.variables.iter();
+        let (_, url) = variables.find(|(name, _)| name == "GREMIO_DATABASE_URL").unwrap();
+        url
     }
 
-    /// What an agent answers next. Subagents and summaries are the agent with no name.
+    /// Queues an agent's next answers. Subagents and summaries count as the agent with no name.
     pub fn script(&self, agent: &str, script: impl IntoIterator<Item = Response>) {
         self.scripts.lock().unwrap().entry(agent.into()).or_default().extend(script);
     }
 
-    /// An agent's requests so far.
+    /// The requests that an agent has sent to the model so far.
     pub fn asked(&self, agent: &str) -> Run {
         let requests = self
             .model
             .received()
             .iter()
-            .map(|it| it.json())
-            .filter(|it| agent_of(it) == agent)
+            .map(|request| request.json())
+            .filter(|request| agent_of(request) == agent)
             .collect();
-        Run { code: None, out: String::new(), err: String::new(), requests }
+        Run { requests, ..Run::default() }
     }
 
     pub fn serve(&self, flags: &[&str]) -> Node {
         self.serve_from(&mut self.world.program(BINARY), flags)
     }
 
-    /// As on another machine, which shares only the project and the database.
+    /// Starts a server as if on another machine, which shares only the project and the database.
     pub fn serve_elsewhere(&self, flags: &[&str]) -> Node {
         let home = self.world.top.join(format!("home-{}", fastrand::u32(..)));
         self.serve_from(self.world.program(BINARY).env("HOME", home), flags)
@@ -104,11 +105,12 @@ impl Site {
         let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let started: Value = serde_json::from_str(&line).expect("the server starts");
-        let token = started["link"].as_str().unwrap().split_once("#join=").unwrap().1.into();
-        Node { child, url: format!("http://{}", started["address"].as_str().unwrap()), token }
+        let (_, token) = started["link"].as_str().unwrap().split_once("#join=").unwrap();
+        let url = format!("http://{}", started["address"].as_str().unwrap());
+        Node { child, url, token: token.into() }
     }
 
-    /// A server, its owner, and a room of theirs with these agents.
+    /// Starts a server, and returns it with its owner and a new room that has these agents.
     pub fn open(&self, flags: &[&str], agents: &[&str]) -> (Node, Client, Room) {
         let node = self.serve(flags);
         let owner = node.owner();
@@ -117,11 +119,11 @@ impl Site {
     }
 }
 
-/// Dropping it is a `kill -9`.
+/// A running `gremio serve`. Dropping it kills the process with SIGKILL.
 pub struct Node {
     pub child: Child,
     pub url: String,
-    /// Of the owner's link.
+    /// The token in the link with which the owner joins.
     pub token: String,
 }
 

@@ -58,7 +58,7 @@ fn a_graceful_stop_lets_a_turn_finish_and_hands_back_one_that_waits(store: Store
     assert_eq!(room.get("")["approvals"], json!([]));
 }
 
-/// Something of each kind that is stored.
+/// Starts a server, and stores one thing of each kind that a server stores.
 fn fill(site: &Site) -> (Node, Room) {
     let (node, owner, room) = site.open(&[], &["writer"]);
     let lasting = owner.call("POST", "/tokens", json!({"label": "lasting", "days": 3650})).is(201);
@@ -112,7 +112,8 @@ fn a_backup_restores_into_the_other_store(store: Store) {
     assert_whole(&to, &room.on(&to.serve(&[])));
 }
 
-/// The fixture is `.dump` of a backup of what [`fill`] stores, so it stands for both stores' tables.
+/// The fixture is the `.dump` of a backup of what [`fill`] stores, so it stands for both stores'
+/// tables.
 fn format_1_opens_whole(store: Store) {
     let site = Site::new(store);
     let file = site.world.path("../old.db");
@@ -123,7 +124,13 @@ fn format_1_opens_whole(store: Store) {
     let owner = node.owner();
     assert_whole(&site, &owner.room(&text(&owner.get("/rooms")["rooms"][0]["id"])));
 
-    rusqlite::Connection::open(&file).unwrap().execute_batch("INSERT INTO formats SELECT version + 1000 FROM formats; INSERT INTO formats SELECT version + 2000 FROM formats").unwrap();
+    rusqlite::Connection::open(&file)
+        .unwrap()
+        .execute_batch(
+            "INSERT INTO formats SELECT version + 1000 FROM formats; \
+             INSERT INTO formats SELECT version + 2000 FROM formats",
+        )
+        .unwrap();
     has(
         &site.world.gremio(&["serve", "restore", file.to_str().unwrap()]).exited(2).err,
         &["newer gremio"],
@@ -136,8 +143,8 @@ fn it_starts_with_no_set_up_and_says_what_stops_it() {
     let mut child =
         world.program(BINARY).args(["serve", "--listen", "localhost:0"]).spawn().unwrap();
     let lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
-    let link = lines.map(Result::unwrap).find(|it| it.contains("#join=")).unwrap();
-    let url = link.trim().split_once("/#").unwrap().0;
+    let link = lines.map(Result::unwrap).find(|line| line.contains("#join=")).unwrap();
+    let (url, _) = link.trim().split_once("/#").unwrap();
     has(&Client::new(url, "").send("GET", "/", &[], "").text, &["<title>"]);
     let again = |address: &str| world.gremio(&["serve", "--listen", address]).exited(2).err;
     has(&again("127.0.0.1:0"), &["already being served", "GREMIO_DATABASE_URL"]);

@@ -3,7 +3,8 @@
 use super::*;
 
 const TOKEN: &str = "made-up-token-0123";
-/// Reversed, so that masking cannot be what keeps the token out of a result.
+/// A command that prints the token reversed, so that masking cannot be what keeps it out of a
+/// result.
 const PRINT_TOKEN: &str = "printenv DEPLOY_TOKEN | rev";
 const REVERSED: &str = "3210-nekot-pu-edam";
 
@@ -126,8 +127,10 @@ fn allowing_other_places_does_not_allow_their_credentials() {
 #[test]
 fn git_push_gets_the_ssh_key_by_one_approval_that_names_it() {
     for mut world in backends(&STORES) {
-        // It stands in for `ssh`: it needs the key, and runs the remote command on this machine.
-        let ssh = "grep -q ssh-mark ~/.ssh/id_rsa || exit 255\nfor last; do :; done\nexec sh -c \"$last\"";
+        // This script stands in for `ssh`: it needs the key, and runs the remote command on this
+        // machine.
+        let ssh = "grep -q ssh-mark ~/.ssh/id_rsa || exit 255\nfor last; do :; done\n\
+            exec sh -c \"$last\"";
         world.write("ssh.sh", ssh);
         world.set("GIT_SSH_COMMAND", &format!("sh {}", world.text_path("ssh.sh")));
         world.set("GIT_SSH_VARIANT", "simple");

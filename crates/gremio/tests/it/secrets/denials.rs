@@ -77,7 +77,8 @@ fn a_denied_env_file_leaves_the_project_buildable() {
     let rules = denying(&["Read(./.env)", "Read(./dist/**)"]);
     let files = [(".claude/settings.json", &*rules), (".env", "PLAIN=env-mark"), ("dist/old", "")];
     for world in backends(&files) {
-        let build = "mkdir target && echo built > target/out && cp target/out lock && cp lock dist && cat lock";
+        let build = "mkdir target && echo built > target/out && cp target/out lock && cp lock \
+            dist && cat lock";
         let results =
             world.results(&[], [script(&world, "build", build), bash("f=.env; cat $f || rm $f")]);
         assert_eq!(results[0], "built");

@@ -18,7 +18,9 @@ fn started_in_the_home_nothing_changes_unasked() {
         ];
         let run = world.run(&["go"], calls).succeeded();
         let results = run.results();
-        results[..3].iter().for_each(|result| has(result, &["Permission refused"]));
+        for result in &results[..3] {
+            has(result, &["Permission refused"]);
+        }
         has(&results[3], &["commands cannot change the home folder"]);
         has(&results[4], &["note"]);
         lacks(&results[4], &["key-mark"]);

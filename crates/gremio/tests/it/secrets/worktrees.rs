@@ -6,7 +6,7 @@ fn isolated() -> Response {
     call("task", json!({"agent": "general", "prompt": "x", "worktree": true}))
 }
 
-/// A command that leaves a mark outside the project, which only an unconfined one can.
+/// A command that leaves a mark outside the project, which it can do only outside the sandbox.
 fn leave_mark(world: &World) -> String {
     format!("touch {} 2>/dev/null", world.text_path("~/escaped"))
 }

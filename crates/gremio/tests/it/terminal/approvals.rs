@@ -1,3 +1,5 @@
+//! Asking the user to approve a call.
+
 use super::*;
 
 fn world() -> World {

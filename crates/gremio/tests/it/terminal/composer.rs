@@ -1,3 +1,5 @@
+//! The composer and its menus.
+
 use super::*;
 
 fn world() -> World {

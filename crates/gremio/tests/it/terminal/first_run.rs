@@ -1,6 +1,11 @@
+//! The first run: trust, and finding a model or a key.
+
 use super::*;
 
-const HOOKS: &str = r#"{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}"#;
+const HOOKS: &str = concat!(
+    r#"{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "#,
+    r#""command": "touch hooked"}]}]}}"#
+);
 
 #[test]
 fn it_says_what_it_found_and_asks_nothing_when_nothing_would_run() {

@@ -27,16 +27,21 @@ pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 pub const IDLE: &str = "› Ask anything";
 
+/// What gremio has written to the terminal.
+struct Seen {
+    emulator: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
 pub struct Terminal {
     pty: Arc<Pty>,
     child: Child,
-    /// The screen, and every byte that was written to it.
-    seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    seen: Arc<Mutex<Seen>>,
     top: String,
 }
 
 impl World {
-    /// `gremio` at 80 by 30, once its composer is there.
+    /// Starts `gremio` on a screen of 80 by 30, and waits for its composer.
     pub fn terminal(&self, server: &Server, arguments: &[&str]) -> Terminal {
         let terminal = self.launch(Some(server), arguments);
         terminal.wait(IDLE);
@@ -60,15 +65,16 @@ impl World {
         }
         let child = command.envs(self.variables.clone()).spawn(pts).unwrap();
         let pty = Arc::new(pty);
-        let seen = Arc::new(Mutex::new((vt100::Parser::new(30, 80, 5000), Vec::new())));
+        let emulator = vt100::Parser::new(30, 80, 5000);
+        let seen = Arc::new(Mutex::new(Seen { emulator, bytes: Vec::new() }));
         let output = pty.clone();
         let screen = seen.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
             while let Ok(count @ 1..) = (&*output).read(&mut buffer) {
                 let mut seen = screen.lock().unwrap();
-                seen.0.process(&buffer[..count]);
-                seen.1.extend(&buffer[..count]);
+                seen.emulator.process(&buffer[..count]);
+                seen.bytes.extend(&buffer[..count]);
             }
         });
         Terminal { pty, child, seen, top: self.top.display().to_string() }
@@ -92,13 +98,14 @@ impl Terminal {
         self
     }
 
-    /// Between two frames, never inside one.
+    /// The screen as it is between two frames, never in the middle of one.
     pub fn screen(&self) -> vt100::Screen {
         loop {
             let seen = self.seen.lock().unwrap();
-            let last = |mark: &[u8]| seen.1.windows(mark.len()).rposition(|window| window == mark);
+            let last =
+                |mark: &[u8]| seen.bytes.windows(mark.len()).rposition(|window| window == mark);
             if last(b"\x1b[?2026h") <= last(b"\x1b[?2026l") {
-                return seen.0.screen().clone();
+                return seen.emulator.screen().clone();
             }
             drop(seen);
             std::thread::yield_now();
@@ -114,7 +121,7 @@ impl Terminal {
         rows.join("\n").trim_end().replace(&self.top, "")
     }
 
-    /// The scrollback, and then the screen.
+    /// The text of the scrollback, followed by that of the screen.
     pub fn all(&self) -> String {
         let mut screen = self.screen();
         screen.set_scrollback(usize::MAX);
@@ -126,7 +133,7 @@ impl Terminal {
     }
 
     pub fn bytes(&self) -> String {
-        String::from_utf8_lossy(&self.seen.lock().unwrap().1).into()
+        String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into()
     }
 
     #[track_caller]
@@ -139,7 +146,7 @@ impl Terminal {
         self.wait_until(text, |screen| !screen.contains(text))
     }
 
-    /// The deadline only keeps a broken test from hanging.
+    /// Waits for a condition on the screen. The deadline only keeps a broken test from hanging.
     #[track_caller]
     fn wait_until(&self, what: &str, condition: impl Fn(&str) -> bool) -> &Self {
         let start = Instant::now();
@@ -155,13 +162,12 @@ impl Terminal {
     }
 
     pub fn resize(&self, rows: u16, cols: u16) {
-        self.seen.lock().unwrap().0.screen_mut().set_size(rows, cols);
+        self.seen.lock().unwrap().emulator.screen_mut().set_size(rows, cols);
         self.pty.resize(Size::new(rows, cols)).unwrap();
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
-        let pid = rustix::process::Pid::from_child(&self.child);
-        rustix::process::kill_process(pid, signal).unwrap();
+        crate::world::signal(&self.child, signal);
     }
 
     pub fn exit_code(&mut self) -> i32 {
@@ -172,7 +178,7 @@ impl Terminal {
         assert_eq!(self.press("\x04").exit_code(), 0);
     }
 
-    /// Whether it is as a shell would want it back.
+    /// Whether the terminal's modes are again as a shell expects them.
     pub fn is_restored(&self) -> bool {
         let modes = |pty: &Pty| format!("{:?}", tcgetattr(pty).unwrap());
         let screen = self.screen();
@@ -180,12 +186,12 @@ impl Terminal {
             && !(screen.bracketed_paste() || screen.hide_cursor() || screen.alternate_screen())
     }
 
-    /// Its text, without what differs between runs.
+    /// Compares the text with a stored snapshot, after masking what differs between runs.
     #[track_caller]
     pub fn snapshot(&self, name: &str) {
         let masks = [
             (r"[0-9a-f]{12}", "THREAD"),
-            // A skill's size holds the name of the scratch folder.
+            // A skill's size depends on the name of the scratch folder.
             (r"~\d+ tokens", "~N tokens"),
             (r"(\n+·| ·) took .* s", ""),
             (r"gremio \d\S* · .*", "gremio VERSION · FOLDER"),
@@ -209,10 +215,10 @@ impl Drop for Terminal {
 }
 
 pub fn requests(server: &Server) -> Run {
-    Run { code: None, out: String::new(), err: String::new(), requests: Vec::new() }.seen_by(server)
+    Run::default().seen_by(server)
 }
 
-/// The last thing that the user is shown to have said.
+/// The last user message that the model was sent.
 pub fn last_message(server: &Server) -> String {
     texts(requests(server).requests.last().unwrap(), Some("user")).pop().unwrap()
 }

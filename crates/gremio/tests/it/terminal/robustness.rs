@@ -1,3 +1,5 @@
+//! Escape sequences, small screens, colours and signals.
+
 use rustix::process::Signal;
 
 use super::*;
@@ -54,9 +56,9 @@ fn no_color_has_none_and_the_themes_differ() {
         let cells = (0..30).flat_map(|row| (0..80).map(move |column| (row, column)));
         let all = cells
             .flat_map(|(row, column)| screen.cell(row, column))
-            .flat_map(|it| [it.fgcolor(), it.bgcolor()]);
-        all.filter(|it| *it != vt100::Color::Default)
-            .map(|it| format!("{it:?}"))
+            .flat_map(|cell| [cell.fgcolor(), cell.bgcolor()]);
+        all.filter(|colour| *colour != vt100::Color::Default)
+            .map(|colour| format!("{colour:?}"))
             .collect::<std::collections::BTreeSet<_>>()
     };
     assert!(colours("NO_COLOR", "1").is_empty());
@@ -118,13 +120,15 @@ fn in_tmux_a_resize_leaves_no_stale_lines() {
         )
         .out
     };
-    struct Ending<F: Fn()>(F);
-    impl<F: Fn()> Drop for Ending<F> {
+    struct OnDrop<F: Fn()> {
+        action: F,
+    }
+    impl<F: Fn()> Drop for OnDrop<F> {
         fn drop(&mut self) {
-            self.0()
+            (self.action)()
         }
     }
-    let _server = Ending(|| drop(tmux(&["kill-server"])));
+    let _server = OnDrop { action: || drop(tmux(&["kill-server"])) };
     let all = || tmux(&["capture-pane", "-p", "-S", "-"]);
     tmux(&["new-session", "-d", "-x", "100", "-y", "24", BINARY]);
     wait_for(|| all().contains(IDLE));
@@ -138,7 +142,7 @@ fn in_tmux_a_resize_leaves_no_stale_lines() {
     }
     let text = all();
     assert_eq!(
-        ["› ¿qué tal?", "reply 1.", IDLE].map(|it| text.matches(it).count()),
+        ["› ¿qué tal?", "reply 1.", IDLE].map(|part| text.matches(part).count()),
         [1; 3],
         "{text}"
     );

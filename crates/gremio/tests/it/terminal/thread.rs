@@ -1,6 +1,9 @@
+//! How a thread's turns are shown.
+
 use super::*;
 
-const ANSWER: &str = "## Hecho\n\nAñadí **total** en `pedido.py`:\n\n```python\ndef total(lines):\n    return sum(lines)\n```\n\n- uno\n- dos\n";
+const ANSWER: &str = "## Hecho\n\nAñadí **total** en `pedido.py`:\n\n```python\n\
+    def total(lines):\n    return sum(lines)\n```\n\n- uno\n- dos\n";
 
 #[test]
 fn a_turn_is_printed_with_folded_calls_diffs_and_markdown() {
@@ -19,8 +22,7 @@ fn a_turn_is_printed_with_folded_calls_diffs_and_markdown() {
     let mut terminal = world.terminal(&server, &[]);
     terminal.send("añade el total", "1 file changed");
     let screen = terminal.screen();
-    let (row, _) =
-        (0..).zip(screen.rows(0, 80)).find(|(_, text)| text.starts_with("def total")).unwrap();
+    let row = screen.rows(0, 80).position(|text| text.starts_with("def total")).unwrap() as u16;
     assert_ne!(screen.cell(row, 0).unwrap().fgcolor(), vt100::Color::Default);
     let text = terminal.all();
     terminal.snapshot("turn");

@@ -1,3 +1,5 @@
+//! The slash verbs that act on threads, models, agents and skills.
+
 use super::*;
 
 #[test]

@@ -11,8 +11,10 @@ const TALK: &str = "\x13";
 const READY: &str = "ctrl+s talks";
 const RECORDING: &str = "● Recording";
 
-/// Its files are outside the world, where gremio is to leave no sound.
-struct Microphone(tempfile::TempDir);
+/// A fake recorder. Its files are outside the world, in which gremio must leave no sound.
+struct Microphone {
+    folder: tempfile::TempDir,
+}
 
 impl Microphone {
     /// Each recording plays the next of `takes`, and then silence for ever.
@@ -26,12 +28,13 @@ impl Microphone {
             while head -c 6400 /dev/zero; do sleep 0.1; done";
         program(&folder.path().join("record"), script);
         world.set("GREMIO_VOICE_RECORDER", &folder.path().join("record").display().to_string());
-        Self(folder)
+        Self { folder }
     }
 
     fn is_open(&self) -> bool {
-        let pid = fs::read_to_string(self.0.path().join("pid")).unwrap_or_default();
-        fs::read(format!("/proc/{}/environ", pid.trim())).is_ok_and(|it| !it.is_empty())
+        let pid = fs::read_to_string(self.folder.path().join("pid")).unwrap_or_default();
+        fs::read(format!("/proc/{}/environ", pid.trim()))
+            .is_ok_and(|environment| !environment.is_empty())
     }
 }
 
@@ -45,7 +48,8 @@ fn program(path: &Path, script: &str) {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// With an endpoint that hears each of `texts` in turn, and as many recordings of speech.
+/// Makes a world whose endpoint hears each of `texts` in turn, and whose microphone plays as many
+/// recordings of speech.
 fn dictating(texts: &[&str]) -> (World, Server, Microphone) {
     let mut world = World::new();
     let endpoint = Server::script(texts.iter().map(|text| heard(text)));
@@ -61,7 +65,7 @@ fn both_languages_land_in_the_composer_and_no_sound_on_the_disk() {
     let server = counter();
     let takes = [samples("en", ENGLISH), samples("es", SPANISH)];
     world.write("a.wav", espeak("en", ENGLISH));
-    // So that no wait below is for a download.
+    // The model is downloaded here, so that no wait below includes a download.
     world.gremio(&["transcribe", "a.wav"]).succeeded();
     fs::remove_file(world.path("a.wav")).unwrap();
     world.write("../tmp/keep", "");
@@ -80,15 +84,18 @@ fn both_languages_land_in_the_composer_and_no_sound_on_the_disk() {
 
     let mut folders = vec![world.top.clone()];
     let sound = &takes[0][8000..8016];
-    let floats =
-        sound.iter().flat_map(|it| (f32::from((it * 32768.0) as i16) / 32768.0).to_le_bytes());
+    let floats = sound
+        .iter()
+        .flat_map(|sample| (f32::from((sample * 32768.0) as i16) / 32768.0).to_le_bytes());
     let marks = [b"WAVEfmt".to_vec(), raw(sound), floats.collect()];
     while let Some(folder) = folders.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let bytes = fs::read(&path).unwrap_or_default();
             let holds = |mark: &Vec<u8>| bytes.windows(mark.len()).any(|window| window == mark);
             assert!(!marks.iter().any(holds), "{path:?}");
-            folders.extend(path.is_dir().then_some(path));
+            if path.is_dir() {
+                folders.push(path);
+            }
         }
     }
 }
@@ -129,13 +136,13 @@ fn a_recording_ends_by_a_key_or_is_discarded() {
     world.set("GREMIO_VOICE_API_KEY", "voice-key-123");
     let mut terminal = world.terminal(&counter(), &[]);
     terminal.send("/voice es", "language: es").press("Fix");
-    // Its pause of over 1.5 s ends nothing.
+    // The recording's pause of over 1.5 s does not end it.
     terminal.press(TALK).wait(" 6 s · enter ends");
     terminal.press(TALK).wait("› Fix the tests");
     has(&endpoint.received()[0].body, &["name=\"language\"\r\n\r\nes\r\n"]);
-    lacks(&fs::read_to_string(microphone.0.path().join("env")).unwrap(), &["voice-key-123"]);
+    lacks(&fs::read_to_string(microphone.folder.path().join("env")).unwrap(), &["voice-key-123"]);
 
-    // Held down, a key repeats.
+    // A key that is held down repeats.
     let keyboard = Mutex::new(&mut terminal);
     wait_for(|| {
         let screen = keyboard.lock().unwrap().press(TALK).text();

@@ -1,4 +1,4 @@
-//! The cache of large folders never shows in what is found.
+//! The cache of parsed definitions, which large folders get, never changes what is found.
 
 use std::fs;
 
@@ -36,11 +36,13 @@ fn a_warm_start_finds_what_a_cold_one_does_after_any_change() {
                 definition(&format!("found-{round}"), ""),
             ),
             8 => world.write(&format!("docs/d{other}.md"), "# Later"),
-            _ => fs::read_dir(&cache).unwrap().for_each(|file| {
-                let path = file.unwrap().path();
-                let length = random.usize(..2000);
-                fs::write(&path, &fs::read(&path).unwrap()[..length]).unwrap()
-            }),
+            _ => {
+                for file in fs::read_dir(&cache).unwrap() {
+                    let path = file.unwrap().path();
+                    let length = random.usize(..2000);
+                    fs::write(&path, &fs::read(&path).unwrap()[..length]).unwrap();
+                }
+            }
         }
         let warm = world.list();
         fs::rename(&cache, &aside).unwrap();
@@ -53,7 +55,9 @@ fn a_warm_start_finds_what_a_cold_one_does_after_any_change() {
 #[test]
 fn a_cache_that_cannot_be_written_only_costs_time() {
     let world = World::with(&[("~/.cache", "a file")]);
-    (0..50).for_each(|index| world.skill(&format!("s{index}"), "First", "Text."));
+    for index in 0..50 {
+        world.skill(&format!("s{index}"), "First", "Text.");
+    }
     assert_eq!(names(&world.list(), "skills").len(), 50);
     world.run(&["first things first"], []).succeeded();
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Serves `greeting` 1.0.0, whose install script would fail.
+/// An npm registry that serves `greeting` 1.0.0, whose install script would fail.
 fn registry() -> Server {
     let manifest = r#"{"name": "greeting", "version": "1.0.0", "scripts": {"install": "exit 1"}}"#;
     let source = World::with(&[
