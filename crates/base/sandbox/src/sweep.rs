@@ -17,6 +17,10 @@ const RANDOM_LETTERS: usize = 6;
 #[cfg(target_os = "linux")]
 const MAX_KEPT_BYTES: u64 = 1 << 20;
 
+/// A protected folder with more entries than this is guarded only in part.
+#[cfg(target_os = "linux")]
+const MAX_GUARDS: usize = 2000;
+
 #[derive(Clone)]
 pub(crate) struct Sweep {
     guards: Vec<Guard>,
@@ -43,6 +47,9 @@ enum Expected {
     Link(CString),
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     File(Vec<u8>, Mode),
+    /// A folder that holds no entries but those with these names.
+    #[cfg(target_os = "linux")]
+    Entries(Vec<CString>),
     /// A person has agreed to what is there now.
     Anything,
 }
@@ -86,12 +93,22 @@ impl Sweep {
         }
     }
 
-    /// Has a small file put back as it is now. Anything else at `path` is left unguarded.
+    /// Has a small file, or a folder of them, put back as it is now.
     #[cfg(target_os = "linux")]
     pub fn keep_content(&mut self, root: &Path, path: &Path) {
         let Ok(stat) = fs::lstat(path) else { return };
-        let is_file = FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile;
-        if is_file
+        let kind = FileType::from_raw_mode(stat.st_mode);
+        if kind == FileType::Symlink {
+            self.keep_link(root, path);
+        } else if kind == FileType::Directory && self.guards.len() < MAX_GUARDS {
+            let names: Vec<_> =
+                crate::paths::entries(path).map(|entry| entry.file_name()).collect();
+            let known = names.iter().map(|name| c_path(name.as_ref())).collect();
+            self.guard(root, path, Expected::Entries(known), false);
+            for name in names.iter().filter(|name| !is_set_aside(name.as_bytes())) {
+                self.keep_content(root, &path.join(name));
+            }
+        } else if kind == FileType::RegularFile
             && stat.st_size as u64 <= MAX_KEPT_BYTES
             && let Ok(content) = std::fs::read(path)
         {
@@ -163,11 +180,20 @@ impl Sweep {
 
     /// The folders in which it may set something aside.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.guards.iter().flat_map(|guard| &guard.steps).map(|step| as_path(&step.parent))
+        let parents = self.guards.iter().flat_map(|guard| &guard.steps).map(|step| &step.parent);
+        parents.chain(self.guards.iter().filter_map(Guard::kept_folder)).map(|path| as_path(path))
     }
 }
 
 impl Guard {
+    fn kept_folder(&self) -> Option<&CString> {
+        match self.expected {
+            #[cfg(target_os = "linux")]
+            Expected::Entries(_) => self.steps.last().map(|step| &step.path),
+            _ => None,
+        }
+    }
+
     fn enforce(&mut self, random: &mut fastrand::Rng) {
         if matches!(self.expected, Expected::Anything) {
             return;
@@ -195,6 +221,14 @@ impl Guard {
                 last.create(&[], *mode);
                 last.set_aside(random);
                 last.create(content, *mode);
+            }
+            #[cfg(target_os = "linux")]
+            Expected::Entries(known) => {
+                if last.kind().is_some_and(|kind| kind != FileType::Directory) {
+                    last.set_aside(random);
+                }
+                let _ = fs::mkdir(last.path.as_c_str(), Mode::from_raw_mode(0o777));
+                last.set_aside_new_entries(known, random);
             }
             _ => {}
         }
@@ -234,11 +268,47 @@ impl Step {
         }
     }
 
-    /// Renames rather than deletes: it may have been a person who made the file meanwhile.
-    fn set_aside(&mut self, random: &mut fastrand::Rng) {
+    #[cfg(target_os = "linux")]
+    fn set_aside_new_entries(&mut self, known: &[CString], random: &mut fastrand::Rng) {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        // The command may have closed the folder to keep its file there.
+        if let Ok(stat) = fs::lstat(self.path.as_c_str())
+            && let mode = Mode::from_raw_mode(stat.st_mode)
+            && !mode.contains(Mode::RWXU)
+        {
+            let _ = fs::chmod(self.path.as_c_str(), mode | Mode::RWXU);
+        }
+        let Ok(folder) = fs::open(self.path.as_c_str(), flags, Mode::empty()) else { return };
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
+        let mut entries = fs::RawDir::new(&folder, &mut buffer);
+        while let Some(Ok(entry)) = entries.next() {
+            let name = entry.file_name();
+            let is_known = [c".", c".."].contains(&name) || known.iter().any(|old| **old == *name);
+            if is_known || is_set_aside(name.to_bytes()) {
+                continue;
+            }
+            self.draw_letters(random);
+            let suffix = &self.aside[self.path.count_bytes()..];
+            // A name has at most 255 bytes, and so has the new one.
+            let kept = &name.to_bytes()[..name.count_bytes().min(256 - suffix.len())];
+            let mut aside = [0; 256];
+            aside[..kept.len()].copy_from_slice(kept);
+            aside[kept.len()..][..suffix.len()].copy_from_slice(suffix);
+            if let Ok(aside) = CStr::from_bytes_until_nul(&aside) {
+                let _ = fs::renameat(&folder, name, &folder, aside);
+            }
+        }
+    }
+
+    fn draw_letters(&mut self, random: &mut fastrand::Rng) {
         for letter in self.aside.iter_mut().rev().skip(1).take(RANDOM_LETTERS) {
             *letter = random.u8(b'a'..=b'z');
         }
+    }
+
+    /// Renames rather than deletes: it may have been a person who made the file meanwhile.
+    fn set_aside(&mut self, random: &mut fastrand::Rng) {
+        self.draw_letters(random);
         let Ok(aside) = CStr::from_bytes_with_nul(&self.aside) else { return };
         if fs::rename(self.path.as_c_str(), aside).is_err()
             && let Ok(stat) = fs::stat(self.parent.as_c_str())
@@ -250,6 +320,12 @@ impl Step {
     }
 }
 
+#[cfg(target_os = "linux")]
+fn is_set_aside(name: &[u8]) -> bool {
+    let start = name.len().saturating_sub(SUFFIX.len() + MARK_LETTERS + RANDOM_LETTERS);
+    name[start..].starts_with(SUFFIX.as_bytes())
+}
+
 fn as_path(path: &CStr) -> &Path {
     Path::new(OsStr::from_bytes(path.to_bytes()))
 }
@@ -257,4 +333,37 @@ fn as_path(path: &CStr) -> &Path {
 /// A path with a NUL in it names nothing, and neither does the empty string.
 fn c_path(path: &Path) -> CString {
     CString::new(path.as_os_str().as_bytes()).unwrap_or_default()
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_kept_folder_is_put_back_and_what_was_added_is_set_aside() {
+        let root = tempfile::tempdir().unwrap();
+        let hooks = root.path().join("hooks");
+        fs::create_dir_all(hooks.join("lib")).unwrap();
+        fs::write(hooks.join("pre-commit"), "old").unwrap();
+        let mut sweep = Sweep::marked(7);
+        sweep.keep_content(root.path(), &hooks);
+        for name in ["pre-commit", "post-commit", "lib/new"] {
+            fs::write(hooks.join(name), "new").unwrap();
+        }
+        sweep.run();
+        sweep.run();
+
+        assert_eq!(fs::read_to_string(hooks.join("pre-commit")).unwrap(), "old");
+        assert!(!hooks.join("post-commit").exists() && !hooks.join("lib/new").exists());
+        let folders: std::collections::BTreeSet<&Path> = sweep.folders().collect();
+        let entries = folders.into_iter().flat_map(crate::paths::entries);
+        let mut moved: Vec<_> = entries.filter_map(|entry| origin_of(&entry.path())).collect();
+        moved.sort();
+        assert_eq!(
+            moved,
+            ["lib/new", "post-commit", "pre-commit"].map(|name| (hooks.join(name), 7))
+        );
+    }
 }

@@ -103,8 +103,8 @@ impl Engine for Landlock {
             None => ", and commands without network cannot use the loopback",
         };
         Some(format!(
-            "Without user namespaces, Landlock cannot keep commands from changing .git/hooks, \
-             .git/config and your build caches{loopback}. For the full sandbox, install \
+            "Without user namespaces, Landlock cannot keep commands from changing your build \
+             caches, and protects .git/hooks and .git/config only by putting them back{loopback}. For the full sandbox, install \
              bubblewrap and allow it user namespaces."
         ))
     }
