@@ -64,3 +64,11 @@ fn a_database_password_is_masked_however_it_is_named_and_passes_by_approval() {
     has(&world.result(&[], length()), &["Permission refused", "PGPASSWORD"]);
     assert_eq!(world.result(&["--yes"], length()).trim(), "9");
 }
+
+#[test]
+fn a_pull_that_a_protected_file_stops_is_explained() {
+    let world = branches();
+    let pull = "git pull -q . other";
+    let result = world.result(&["--yes"], bash(pull));
+    has(&result, &["could not replace .vscode/settings.json", "which will now ask"]);
+}

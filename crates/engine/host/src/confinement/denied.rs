@@ -201,22 +201,30 @@ impl Denied {
         actions
     }
 
-    pub fn unreadable(&self) -> &[PathBuf] {
-        &self.unreadable
+    /// The paths inside the project that the command will not see.
+    pub fn hidden_in(&self, root: &Path) -> Vec<PathBuf> {
+        let hidden = self.unreadable.iter().chain(&self.secret);
+        hidden.filter(|path| path.starts_with(root) && *path != root).cloned().collect()
     }
 
-    /// Makes these unreadable paths read-only instead.
+    /// The project's `.env` files that the model may not read without asking.
+    pub fn private_env_files(&self, rules: &Policy) -> impl Iterator<Item = &PathBuf> {
+        let asks = |path: &&PathBuf| rules.judge_real_path("read", path).verdict == Verdict::Ask;
+        self.env_files.iter().filter(asks)
+    }
+
+    /// Makes these hidden paths read-only instead.
     pub fn show(&mut self, paths: &[PathBuf]) {
         self.unwritable.extend(self.unreadable.extract_if(.., |path| paths.contains(path)));
+        self.secret.retain(|path| !paths.contains(path));
     }
 
     /// Hides the project's `.env` files, unless they are allowed or `named`.
     pub fn hide_env_files(&mut self, rules: &Policy, named: &[Action]) {
-        let asks = |path: &&PathBuf| {
-            rules.judge_real_path("read", path).verdict == Verdict::Ask
-                && !named.contains(&Action::path("read", path))
-        };
-        self.secret.extend(self.env_files.iter().filter(asks).take(MAX_PROTECTED).cloned());
+        let unnamed = |path: &&PathBuf| !named.contains(&Action::path("read", path));
+        let files = self.private_env_files(rules).filter(unnamed).take(MAX_PROTECTED);
+        let files: Vec<PathBuf> = files.cloned().collect();
+        self.secret.extend(files);
     }
 
     /// Lets the command change a guarded path. The call must have an action that edits it.

@@ -1,6 +1,7 @@
 //! Turns an agent's permissions into what the kernel should enforce on its commands.
 
 mod denied;
+mod git_settings;
 mod outside;
 mod survey;
 mod tree;
@@ -11,6 +12,8 @@ use std::sync::Arc;
 
 pub(crate) use denied::Denied;
 use denied::Searches;
+use git_settings::Repositories;
+pub(crate) use git_settings::{GitSettings, checkout_of};
 use gremio_catalog::{Places, Settings, guarded, permission, resolve};
 use gremio_sandbox::Policy;
 use survey::Surveys;
@@ -55,6 +58,7 @@ pub(crate) struct Confinement {
     writable: Vec<PathBuf>,
     /// An empty folder that stands in for the project when gremio is started in the home folder.
     no_project: PathBuf,
+    pub repositories: Repositories,
     searches: Searches,
     surveys: Surveys,
     mask: Arc<Mask>,
@@ -65,6 +69,7 @@ impl Confinement {
         Self {
             writable: settings.sandbox_writable.clone(),
             no_project: scratch.join("no-project"),
+            repositories: Repositories::default(),
             searches: Searches::default(),
             surveys: Surveys::default(),
             mask,

@@ -36,6 +36,8 @@ pub(crate) struct Analysis {
     /// For each part that plainly needs the network, whether it names only this machine.
     pub network: Vec<bool>,
     pub runs_git: bool,
+    /// Whether a program other than git could read a file that the line does not name.
+    pub others_may_read: bool,
     /// Whether it prints from every file below a folder, as `grep -r` does.
     pub sweeps: bool,
     /// Whether it ends in `&`.
@@ -78,7 +80,10 @@ impl Reader<'_> {
                 Step::Command { assignments, words } => {
                     self.command(&assignments, &words, Vec::new(), nesting)
                 }
-                Step::Read(word) => self.path("read", &word),
+                Step::Read(word) => {
+                    self.analysis.others_may_read |= !word.is_known();
+                    self.path("read", &word);
+                }
                 Step::Write(word) if word.is_literal && word.text.starts_with("/dev/") => {}
                 Step::Write(word) => {
                     self.analysis.may_write = true;
@@ -94,6 +99,7 @@ impl Reader<'_> {
     fn unknown(&mut self, text: String) {
         self.analysis.may_write = true;
         self.analysis.may_run_script = true;
+        self.analysis.others_may_read = true;
         self.analysis.actions.push(Action::new("bash", Subject::Unknown(text)));
     }
 
@@ -165,7 +171,12 @@ impl Reader<'_> {
         let is_plain = program == name.text && risky.is_empty();
         self.analysis.may_write |= !(is_plain && programs::only_reads(program, &texts));
         self.analysis.runs_git |= program == "git";
-        self.analysis.sweeps |= programs::sweeps(program, &texts);
+        let sweeps = programs::sweeps(program, &texts);
+        self.analysis.sweeps |= sweeps;
+        let names_its_files = programs::only_reads(program, &texts)
+            && !sweeps
+            && (programs::prints_no_file(program) || arguments.iter().all(Word::is_known));
+        self.analysis.others_may_read |= !(is_plain && (program == "git" || names_its_files));
         if programs::needs_network(program, &texts) {
             self.analysis.network.push(programs::names_only_loopback(&texts));
         }
@@ -205,7 +216,7 @@ impl Reader<'_> {
     /// A word counts as read only when it names something that exists.
     fn path(&mut self, key: &str, word: &Word) {
         // A path that is only known when the line runs is left to the sandbox.
-        if word.text.is_empty() || word.text.len() > 4096 || !(word.is_literal || word.is_pattern) {
+        if word.text.is_empty() || word.text.len() > 4096 || !word.is_known() {
             return;
         }
         let named: PathBuf = self.folder.join(&word.text).components().collect();

@@ -15,6 +15,13 @@ pub(super) struct Word {
     pub is_pattern: bool,
 }
 
+impl Word {
+    /// Whether the files that it names can be told before the line runs.
+    pub fn is_known(&self) -> bool {
+        self.is_literal || self.is_pattern
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Step {
     Command {

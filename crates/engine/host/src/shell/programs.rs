@@ -49,7 +49,11 @@ pub(super) fn sweeps(program: &str, arguments: &[&str]) -> bool {
         *it == "--recursive"
             || (it.starts_with('-') && !it.starts_with("--") && it.contains(['r', 'R']))
     };
-    program == "rg" || (among("grep egrep fgrep", program) && arguments.iter().any(recurses))
+    program == "rg" || (among("grep egrep fgrep diff", program) && arguments.iter().any(recurses))
+}
+
+pub(super) fn prints_no_file(program: &str) -> bool {
+    among("echo printf export test [", program)
 }
 
 pub(super) fn lists_variables(program: &str, arguments: &[&str]) -> bool {
@@ -112,8 +116,7 @@ pub(super) fn file_operands(
         .iter()
         .any(|argument| argument.starts_with("-i") || argument.starts_with("--in-place"));
     match program {
-        // These show no file's content.
-        "echo" | "printf" | "export" | "test" | "[" => (none.clone(), none),
+        _ if prints_no_file(program) => (none.clone(), none),
         "rm" | "rmdir" | "mv" | "touch" | "mkdir" | "tee" | "unlink" | "shred" => (none, all),
         "chmod" | "chown" | "chgrp" => (none, after_first),
         "cp" | "ln" | "install" => (0..count.saturating_sub(1), count.saturating_sub(1)..count),

@@ -3,6 +3,7 @@
 
 mod credentials;
 mod denials;
+mod git_history;
 mod home;
 mod masking;
 mod settings_files;

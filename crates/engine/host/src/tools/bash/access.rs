@@ -9,11 +9,10 @@ use std::path::PathBuf;
 use gremio_agent::{Arguments, Turn};
 use gremio_catalog::permission::{self, Action, CREDENTIAL, NETWORK, Subject, Verdict};
 use gremio_catalog::{Places, credentials, is_env_file, resolve};
-use gremio_checkout::Git;
 use gremio_sandbox::{Backend, Policy};
 use serde_json::Value;
 
-use super::git::GitLine;
+use super::git_access;
 use crate::runner::Runner;
 use crate::secrets::Withheld;
 use crate::shell::Analysis;
@@ -31,6 +30,8 @@ pub(super) struct Access {
     /// `None` is outside the sandbox.
     pub policy: Option<Policy>,
     pub withheld: Withheld,
+    /// What it gets besides the user's variables.
+    pub variables: Vec<(String, String)>,
     /// The guarded files that it may change.
     pub approved: Vec<PathBuf>,
     /// The folders that are closed whole, as they hold too many denied paths.
@@ -56,13 +57,11 @@ pub(super) fn confine(
     let edits = edit == Verdict::Allow || asks_to_edit;
     let mut denied = runner.confinement.denied(&rules, places, edits);
 
-    let mut needed_by_git = Vec::new();
-    if analysis.runs_git {
-        let line = GitLine::new(Git::new(runner.variables()), analysis, places);
-        needed_by_git = line.needs_to_see(denied.unreadable());
-        let changes = if edits { line.guarded_changes(&rules) } else { Default::default() };
-        analysis.actions.extend(changes.iter().map(|path| Action::path("edit", path)));
+    if analysis.sweeps {
+        denied.hide_env_files(&rules, &analysis.actions);
     }
+    let git = git_access::decide(runner, &rules, places, analysis, &denied, edits)?;
+    analysis.actions.extend(git.actions);
 
     let mut approved = Vec::new();
     for action in &analysis.actions {
@@ -114,21 +113,20 @@ pub(super) fn confine(
         }
     }
 
+    let variables = git.settings.variables(runner.variables());
     if is_unconfined {
         analysis.actions.extend(denied.to_run_unconfined(&rules, analysis.may_write));
-        return Ok(Access { policy: None, withheld, approved, closed_folders: Vec::new() });
+        let closed_folders = Vec::new();
+        return Ok(Access { policy: None, withheld, variables, approved, closed_folders });
     }
-    if analysis.runs_git {
-        denied.show(&needed_by_git);
-    } else if analysis.sweeps {
-        denied.hide_env_files(&rules, &analysis.actions);
-    }
+    denied.show(&git.shown);
     approved.iter().for_each(|path| denied.approve(path.clone()));
     let closed_folders = denied.fit(&places.root);
     analysis.actions.extend((wants_network && !by_name).then(|| Action::whole(NETWORK)));
     let mut policy = runner.confinement.policy(places, denied, edits, has_network);
+    policy.read_only.extend(git.settings.files());
     policy.only_reads = !analysis.may_write;
-    Ok(Access { policy: Some(policy), withheld, approved, closed_folders })
+    Ok(Access { policy: Some(policy), withheld, variables, approved, closed_folders })
 }
 
 fn is_denied(rules: &permission::Policy, credential: &str) -> bool {

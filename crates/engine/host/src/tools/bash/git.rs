@@ -20,10 +20,10 @@ use crate::shell::Analysis;
 const MAX_REVISIONS: usize = 3;
 
 pub(super) struct GitLine<'a> {
-    git: Git,
-    places: &'a Places,
+    pub git: Git,
+    pub places: &'a Places,
     /// Each git command's subcommand, and the words after it.
-    commands: Vec<(&'a str, Vec<&'a str>)>,
+    pub commands: Vec<(&'a str, Vec<&'a str>)>,
 }
 
 impl<'a> GitLine<'a> {
@@ -46,7 +46,7 @@ impl<'a> GitLine<'a> {
             for range in ranges(verb, words) {
                 let diff =
                     ["diff", "--name-only", "--no-renames", "--relative", "-z", &range, "--"];
-                changed.extend(self.paths(&diff).unwrap_or_default());
+                changed.extend(self.paths_in(&self.places.root, &diff));
             }
             if discards_edits(verb, words) {
                 changed.extend(self.edited_settings());
@@ -54,38 +54,6 @@ impl<'a> GitLine<'a> {
         }
         changed.retain(|path| rules.guards(path));
         changed
-    }
-
-    /// Those of the `hidden` paths that git has to see. It would commit a hidden file that it tracks
-    /// as deleted, and `git add` fails on any other hidden file that it does not ignore.
-    pub fn needs_to_see(&self, hidden: &[PathBuf]) -> Vec<PathBuf> {
-        let root = &self.places.root;
-        let inside = hidden.iter().filter(|path| path.starts_with(root));
-        let inside: Vec<PathBuf> = inside.cloned().collect();
-        if inside.is_empty() {
-            return inside;
-        }
-        let list = |options: &[&str]| {
-            let words = ["--literal-pathspecs", "ls-files", "-z"].iter().chain(options);
-            let words = words.map(OsStr::new).chain(inside.iter().map(|path| path.as_os_str()));
-            self.paths(&words.collect::<Vec<_>>()).unwrap_or_default()
-        };
-        let tracked = list(&["--"]);
-        let adds = self.commands.iter().any(|(verb, _)| ["add", "stash"].contains(verb));
-        let untracked =
-            if adds { list(&["--others", "--exclude-standard", "--"]) } else { Vec::new() };
-        let is_needed = |path: &&PathBuf| {
-            untracked.contains(path)
-                || tracked.iter().any(|file| file.starts_with(path))
-                || self.is_in_another_repository(path)
-        };
-        inside.iter().filter(is_needed).cloned().collect()
-    }
-
-    /// What a submodule or a nested repository tracks is not in the project's index.
-    fn is_in_another_repository(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().take_while(|folder| *folder != self.places.root);
-        folders.any(|folder| folder.join(".git").exists())
     }
 
     fn edited_settings(&self) -> Vec<PathBuf> {
@@ -99,12 +67,12 @@ impl<'a> GitLine<'a> {
         paths.filter(|path| path.is_file() && is_edited(path)).collect()
     }
 
-    /// `None` if git fails, as it does for a word that is no revision.
-    fn paths(&self, arguments: &[impl AsRef<OsStr>]) -> Option<Vec<PathBuf>> {
-        let root = &self.places.root;
-        let output = self.git.run(root, arguments, &[]).ok()?;
+    /// The paths that git lists in `checkout`. There are none if it fails, as it does for a word
+    /// that is no revision.
+    pub fn paths_in(&self, checkout: &Path, arguments: &[impl AsRef<OsStr>]) -> Vec<PathBuf> {
+        let output = self.git.run(checkout, arguments, &[]).unwrap_or_default();
         let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        Some(names.map(|name| root.join(OsStr::from_bytes(name))).collect())
+        names.map(|name| checkout.join(OsStr::from_bytes(name))).collect()
     }
 }
 

@@ -53,6 +53,25 @@ pub(super) fn about_the_sandbox(
     }
 }
 
+/// Git stops partway when it cannot replace a protected file. That is asked about beforehand,
+/// except for what the same command fetches.
+pub(super) fn about_stale_files(output: &str) -> Option<String> {
+    let stale = output.lines().filter_map(|line| {
+        let (_, rest) = line.split_once("unable to unlink ")?;
+        rest.split('\'').nth(1)
+    });
+    let mut stale: Vec<&str> = stale.collect();
+    stale.retain(|file| guarded::names().any(|name| file.contains(name)));
+    if stale.is_empty() {
+        return None;
+    }
+    let files = stale.join(" ");
+    Some(format!(
+        "git stopped partway, as it could not replace {files}, which is protected. The files that \
+         it did update show as changed: put those back and repeat the command, which will now ask"
+    ))
+}
+
 pub(super) fn about_credentials(
     runner: &Runner,
     call: &Call,

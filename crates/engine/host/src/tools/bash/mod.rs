@@ -2,6 +2,8 @@
 
 mod access;
 mod git;
+mod git_access;
+mod git_reads;
 mod hints;
 
 use std::path::PathBuf;
@@ -118,7 +120,8 @@ impl Bash {
         let edits =
             call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed);
         let watch = if edits { self.1.before_command(turn).await } else { Default::default() };
-        let variables = call.substitution.clone().unwrap_or_default();
+        let mut variables = call.access.variables.clone();
+        variables.extend(call.substitution.clone().unwrap_or_default());
         approved.iter().for_each(|path| runner.sandbox.accept(path));
         let closed_folders = self.tell_of_closed_folders(&call, turn).await;
         let mut running =
@@ -154,6 +157,10 @@ impl Bash {
         notes.extend(hint.map(String::from));
         notes.extend(hints::about_credentials(runner, &call, &output, failed, turn));
         notes.extend(closed_folders);
+        if let Some(note) = hints::about_stale_files(&output).filter(|_| policy.is_some()) {
+            turn.notice(&note).await;
+            notes.push(format!("[{note}]"));
+        }
         if let Some(paths) = some_of(running.process.discarded(), turn) {
             let note = format!(
                 "commands cannot change what is in a shared cache, so changes to {paths} were discarded"

@@ -1,0 +1,98 @@
+//! Git shows nothing of a file that the model may not read, and still works beside it.
+
+use super::*;
+
+const RULES: &str = r#"{"permissions": {"deny": ["Read(secrets/**)", "Read(*.pem)"]}}"#;
+
+/// Its denied files are tracked, and one of them is only in the history.
+fn tracking_denied_files(more: &[(&str, &str)]) -> [World; 2] {
+    let files = [
+        (".claude/settings.json", RULES),
+        ("secrets/my key", "WORD private one\n"),
+        ("gone.pem", "WORD private two\n"),
+        ("open", "WORD open\n"),
+    ];
+    backends(&[&files, more].concat()).map(|world| {
+        world.commit();
+        world.git(&["rm", "-q", "gone.pem"]);
+        world.commit();
+        world.write("secrets/my key", "WORD private three\n");
+        world.write("open", "WORD open again\n");
+        world
+    })
+}
+
+#[test]
+fn diffs_logs_and_searches_leave_out_denied_files() {
+    let commands = ["git diff | cat", "git log -p", "git show HEAD~1", "git grep WORD HEAD~1"];
+    for world in tracking_denied_files(&[]) {
+        let in_a_script = script(&world, "history", "git log -p -- secrets open");
+        for result in world.results(&[], commands.map(bash).into_iter().chain([in_a_script])) {
+            has(&result, &["WORD open"]);
+            lacks(&result, &["private"]);
+        }
+    }
+}
+
+#[test]
+fn a_command_that_would_print_one_all_the_same_is_refused() {
+    let [world, _] = tracking_denied_files(&[]);
+    let blob = world.git(&["rev-parse", "HEAD~1:gone.pem"]);
+    let commands = [
+        "git show HEAD~1:gone.pem",
+        "git cat-file -p 'HEAD:secrets/my key'",
+        "git blame HEAD~1 -- gone.pem",
+        &format!("git show {}", blob.trim()),
+        "git log -p --text",
+        "git archive HEAD",
+        "git status; grep -r WORD .",
+        "git status; f=secrets/*; cat \"$f\"",
+    ];
+    for (command, result) in commands.iter().zip(world.results(&["--yes"], commands.map(bash))) {
+        let is_refused =
+            ["Permission", "could print", "of their own"].map(|sign| result.contains(sign));
+        assert!(is_refused.contains(&true), "{command}: {result}");
+        lacks(&result, &["private"]);
+    }
+    has(&world.result(&[], bash("git log -p --text -- open")), &["WORD open"]);
+}
+
+#[test]
+fn a_projects_own_diff_driver_reveals_nothing() {
+    let [world, _] = tracking_denied_files(&[(".gitattributes", "*.pem diff=keys\n")]);
+    let results = world.results(&[], [bash("git log -p"), bash("git log -p -- open")]);
+    has(&results[0], &["could print gone.pem"]);
+    has(&results[1], &["WORD open"]);
+}
+
+#[test]
+fn a_commit_keeps_tracked_denied_files_and_passes_over_the_others() {
+    for world in tracking_denied_files(&[("~/.config/git/ignore", "*.swp")]) {
+        world.write("new.pem", "private");
+        world.write("open.swp", "");
+        let commit = "git add -A && git -c user.name=T -c user.email=t@example.com commit -qm all";
+        assert_eq!(world.result(&[], bash(commit)), "[no output]");
+        let tracked = world.git(&["ls-tree", "-r", "--name-only", "HEAD"]);
+        has(&tracked, &["secrets/my key"]);
+        lacks(&tracked, &["new.pem", "open.swp"]);
+    }
+}
+
+#[test]
+fn an_env_files_old_values_stay_out_of_git_and_of_searches_beside_it() {
+    let world = World::with(&[(".env", "HOST=mark-old\n"), (".env.example", "HOST=sample\n")]);
+    world.commit();
+    world.write(".env", "HOST=mark-new\n");
+    let commands = ["git log -p", "git diff", "git show HEAD:.env", "git diff --text"];
+    let results = world.results(&[], commands.map(bash));
+    has(&results[0], &["HOST=sample"]);
+    has(&results[2], &["Permission refused"]);
+    has(&results[3], &["Permission refused"]);
+    lacks(&results.concat(), &["mark-"]);
+    has(&world.result(&["--yes"], bash("git show HEAD:.env")), &["mark-old"]);
+
+    world.git(&["rm", "-qf", "--cached", ".env"]);
+    let found = world.result(&[], bash("git status -s; grep -r HOST ."));
+    has(&found, &["HOST=sample"]);
+    lacks(&found, &["mark-"]);
+}
