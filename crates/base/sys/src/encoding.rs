@@ -38,6 +38,11 @@ impl Charset {
         Self { encoding: UTF_8, has_mark: false }
     }
 
+    /// The charset that has this [name](Self::name), with no byte order mark.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(Self { encoding: Encoding::for_label(name.as_bytes())?, has_mark: false })
+    }
+
     /// The charset of a whole text.
     pub fn of(bytes: &[u8]) -> Self {
         Self::detect(bytes, true)

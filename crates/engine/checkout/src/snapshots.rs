@@ -44,6 +44,8 @@ pub struct Finished {
     pub changed: Vec<PathBuf>,
     /// Those of `changed` that undo cannot bring back.
     pub lost: Vec<PathBuf>,
+    /// The git folders in which the turn destroyed or rewrote something that undo can bring back.
+    pub repositories: Vec<PathBuf>,
 }
 
 /// The paths that one write may change.
@@ -421,7 +423,7 @@ fn repository_of<'a>(change: &Change, repositories: &'a [PathBuf]) -> Option<&'a
 }
 
 fn summarise(changes: &[Change], repositories: &[PathBuf]) -> Finished {
-    let mut finished = Finished { changed: repositories.to_vec(), lost: Vec::new() };
+    let mut finished = Finished { changed: repositories.to_vec(), ..Finished::default() };
     for change in changes.iter().filter(|change| change.concerns_a_file()) {
         let path = repository_of(change, repositories).unwrap_or(as_path(&change.path));
         finished.changed.push(path.into());
@@ -433,5 +435,7 @@ fn summarise(changes: &[Change], repositories: &[PathBuf]) -> Finished {
         list.sort();
         list.dedup();
     }
+    let restorable = repositories.iter().filter(|folder| !finished.lost.contains(folder));
+    finished.repositories = restorable.cloned().collect();
     finished
 }

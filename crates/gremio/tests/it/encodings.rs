@@ -84,3 +84,12 @@ fn a_file_with_a_latin_1_name_is_listed_changed_and_undone() {
     assert_eq!(undone["restored"], json!([world.text_path("canción.txt")]));
     assert_eq!(fs::read_to_string(&path).unwrap(), "uno\n");
 }
+
+#[test]
+fn a_file_that_loses_its_last_accent_keeps_its_encoding() {
+    let world = World::new();
+    world.write("A.java", windows_1252(JAVA));
+    world.results(&[], [read("A.java"), write("A.java", "// plain\n")]);
+    world.results(&[], [read("A.java"), edit("A.java", "plain", "año")]);
+    assert_eq!(fs::read(world.path("A.java")).unwrap(), windows_1252("// año\n"));
+}

@@ -161,3 +161,14 @@ fn the_start_of_a_call_that_changes_things_is_on_disk_before_it_runs() {
     world.results(&[], script);
     has(&world.read("log"), &["sync\nfirst\nsync\nsecond\n"]);
 }
+
+#[test]
+fn history_that_a_turn_destroys_is_named_when_it_ends() {
+    let world = World::with(&[("a", "1")]);
+    world.commit();
+    world.git(&["branch", "unpushed"]);
+    let harmless = world.run(&["go"], [bash("git branch another")]).succeeded();
+    lacks(&harmless.err, &["undo brings"]);
+    let run = world.run(&["go"], [bash("git branch -D unpushed")]).succeeded();
+    has(&run.err, &["in .git; undo brings them back"]);
+}

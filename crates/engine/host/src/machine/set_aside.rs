@@ -37,9 +37,7 @@ async fn is_approved(file: &SetAside, turn: &Turn) -> bool {
 
 fn change(file: &SetAside) -> Change {
     let old = text_file::read(&file.path).ok();
-    let patch = text_file::read(&file.moved_to).ok().map(|new| {
-        let diff = similar::TextDiff::from_lines(old.as_deref().unwrap_or_default(), &new);
-        diff.unified_diff().missing_newline_hint(false).to_string()
-    });
+    let new = text_file::read(&file.moved_to).ok();
+    let patch = new.map(|new| gremio_sys::diff::unified(old.as_deref().unwrap_or_default(), &new));
     Change { path: file.path.clone(), is_new: old.is_none(), patch }
 }

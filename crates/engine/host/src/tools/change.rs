@@ -5,22 +5,20 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use gremio_agent::{Change, Familiarity, Plan, Seen, ToolOutput, Turn, lock};
 use gremio_catalog::permission::Action;
-use gremio_catalog::resolve;
+use gremio_catalog::{Places, resolve};
 use gremio_sys::encoding::Charset;
-use gremio_sys::text;
+use gremio_sys::{diff, text};
 
+use super::former_charset;
 use crate::files;
 use crate::machine::blocking;
 use crate::undo::Recorder;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_COMPARED_BYTES: usize = 4 << 20;
-/// Past this, a rougher diff is as true.
-const DIFF_TIME: Duration = Duration::from_millis(200);
 /// How often a change starts again because the file changed under it.
 const MAX_ATTEMPTS: usize = 20;
 
@@ -66,6 +64,7 @@ struct Call<R> {
     tool: &'static str,
     real: PathBuf,
     shown: String,
+    places: Places,
     rewrite: R,
     /// The change that a person was last shown, if one was asked.
     approved: Mutex<Option<Change>>,
@@ -81,7 +80,9 @@ pub(super) fn plan<'a>(
 ) -> Plan<'a> {
     let shown = turn.places().show(path);
     let real = resolve(path);
-    let call = Arc::new(Call { tool, real, shown: shown.clone(), rewrite, approved: None.into() });
+    let places = turn.places().clone();
+    let call =
+        Arc::new(Call { tool, real, shown: shown.clone(), places, rewrite, approved: None.into() });
     let mut plan = Plan::new(shown, actions, call.clone().run(recorder, turn));
     plan.preview = Some(Box::new(move || call.preview()));
     plan
@@ -89,7 +90,7 @@ pub(super) fn plan<'a>(
 
 impl<R: Rewrite> Call<R> {
     fn preview(&self) -> Option<Change> {
-        let file = TextFile::load(&self.real, &self.shown).ok();
+        let file = self.load().ok();
         let change = file.and_then(|file| self.draft(&file).ok()).map(|draft| draft.change);
         let unknown = || Change { path: self.real.clone(), is_new: false, patch: None };
         *lock(&self.approved) = Some(change.clone().unwrap_or_else(unknown));
@@ -99,11 +100,8 @@ impl<R: Rewrite> Call<R> {
     async fn run(self: Arc<Self>, recorder: &Recorder, turn: &Turn) -> Result<ToolOutput, String> {
         for _ in 0..MAX_ATTEMPTS {
             let call = self.clone();
-            let places = turn.places().clone();
-            let (held, file) = blocking(move || {
-                (files::lock(&places, &call.real), TextFile::load(&call.real, &call.shown))
-            })
-            .await;
+            let (held, file) =
+                blocking(move || (files::lock(&call.places, &call.real), call.load())).await;
             let file = file?;
             self.rewrite.check(&file, turn)?;
             let call = self.clone();
@@ -127,6 +125,9 @@ impl<R: Rewrite> Call<R> {
                 let _held = held;
                 let is_unchanged = || fs::read(&file.real).ok() == file.bytes;
                 let written = files::replace_if(&places, &file.real, &bytes, is_unchanged);
+                if matches!(written, Ok(true)) {
+                    former_charset::note(&file.real, &bytes, file.charset, &places);
+                }
                 if let Some(undo) = undo {
                     undo.end(matches!(written, Ok(true)));
                 }
@@ -164,10 +165,9 @@ impl<R: Rewrite> Call<R> {
         let approved = lock(&self.approved);
         approved.as_ref().is_none_or(|old| old.is_new == change.is_new && body(old) == body(change))
     }
-}
 
-impl TextFile {
-    fn load(real: &Path, shown: &str) -> Result<Self, String> {
+    fn load(&self) -> Result<TextFile, String> {
+        let Self { real, shown, places, .. } = self;
         let explain = |error| files::explain(real, shown, &error);
         let bytes = match fs::metadata(real) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -179,12 +179,16 @@ impl TextFile {
             Ok(_) => Some(fs::read(real).map_err(explain)?),
         };
         let stored = bytes.as_deref().unwrap_or_default();
-        let charset = Charset::of(stored);
+        let charset = if bytes.is_some() {
+            former_charset::of(real, stored, places)
+        } else {
+            Charset::utf8()
+        };
         let text = charset.decode(stored).into_owned();
         if text.contains('\0') {
             return Err(format!("{shown} was not changed: it is a binary file."));
         }
-        Ok(Self { real: real.into(), shown: shown.into(), bytes, text, charset })
+        Ok(TextFile { real: real.into(), shown: shown.into(), bytes, text, charset })
     }
 }
 
@@ -193,8 +197,5 @@ fn patch(old: &str, new: &str) -> Option<String> {
     if old.len().max(new.len()) > MAX_COMPARED_BYTES {
         return None;
     }
-    let old = text::with_line_feeds(old);
-    let new = text::with_line_feeds(new);
-    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*old, &*new);
-    Some(diff.unified_diff().missing_newline_hint(false).to_string())
+    Some(diff::unified(&text::with_line_feeds(old), &text::with_line_feeds(new)))
 }

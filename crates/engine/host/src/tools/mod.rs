@@ -3,6 +3,7 @@
 mod bash;
 mod change;
 mod edit;
+mod former_charset;
 mod read;
 mod replace;
 mod search;

@@ -113,6 +113,14 @@ impl Recorder {
             ))
             .await;
         }
+        for folder in &finished.repositories {
+            let folder = self.places.show(folder);
+            let notice = format!(
+                "this turn removed or rewrote commits, branches, stashes or settings in {folder}; \
+                 undo brings them back"
+            );
+            turn.notice(&notice).await;
+        }
         let spell = |file: &PathBuf| file_names::spelled(file).into_owned().into();
         Ok(finished.changed.iter().map(spell).collect())
     }
