@@ -8,6 +8,7 @@ mod flags;
 mod rehearsal;
 mod screen;
 mod setup;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -114,6 +115,7 @@ pub fn main() -> ExitCode {
 }
 
 fn perform(cli: Cli) -> failure::Result {
+    trace::start()?;
     if cli.notices {
         screen::line(&gremio_tui::notices());
         return Ok(failure::Exit::Done);

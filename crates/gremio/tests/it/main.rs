@@ -54,6 +54,7 @@ mod subagents;
 mod terminal;
 mod threads;
 mod tienda;
+mod traces;
 mod trust;
 mod turns;
 mod undo;
