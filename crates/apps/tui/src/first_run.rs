@@ -193,7 +193,9 @@ async fn choose_model(
     local.truncate(LOCAL_MODELS_SHOWN);
     let mut options: Vec<_> =
         local.iter().map(|model| (model.id.clone(), "already running".to_string())).collect();
-    options.push(("A provider's key".into(), "Anthropic, OpenAI, Google or OpenRouter".into()));
+    let with_keys = SERVICES.iter().filter(|service| service.needs_key);
+    let titles: Vec<&str> = with_keys.map(|service| service.short_title).collect();
+    options.push(("A provider's key".into(), gremio_sys::text::one_of(&titles)));
     options.push(("A server's address".into(), "Ollama, or any that speaks OpenAI's API".into()));
     let mut listed = embedded.listed(places);
     listed.retain(|model| model.may_be_default);

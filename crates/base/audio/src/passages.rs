@@ -1,23 +1,24 @@
 //! Cuts a recording down to its speech, and that into pieces that a model can take.
 
-use crate::ear::FRAME;
-use crate::{Ear, RATE, power};
+use crate::detector::FRAME;
+use crate::{RATE, SpeechDetector, power};
 
-/// Kept on each side of speech, for the soft starts and ends of words.
+/// This much is kept on each side of speech, for the soft starts and ends of words.
 const MARGIN: usize = RATE * 3 / 4;
-/// Whisper takes 30 seconds, and is more apt to skip a sentence when they are full.
+/// The length of the longest passage. Whisper takes 30 seconds, and is more apt to skip a sentence
+/// when they are full.
 const LONGEST: usize = 24 * RATE;
-/// Longer than the stop inside a word.
+/// A cut is made in a quiet stretch of this length, which is longer than the stop inside a word.
 const GAP: usize = RATE / 5;
 
 /// The recording without its long silences. It is empty if nobody speaks.
 pub fn speech(samples: &[f32]) -> Vec<f32> {
-    let mut ear = Ear::default();
+    let mut detector = SpeechDetector::default();
     let mut kept = Vec::new();
     let mut copied = 0;
     for (index, frame) in samples.chunks_exact(FRAME).enumerate() {
-        ear.hear(frame);
-        if ear.pause() == Some(0) {
+        detector.hear(frame);
+        if detector.pause() == Some(0) {
             let at = index * FRAME;
             let from = copied;
             copied = samples.len().min(at + MARGIN);
@@ -34,11 +35,16 @@ pub fn passages(mut samples: &[f32]) -> Vec<&[f32]> {
         // The last piece is never a scrap, in which a model would hear anything.
         let starts = (LONGEST / 2..(LONGEST - GAP).min(samples.len() - 4 * RATE)).step_by(FRAME);
         let gaps = starts.map(|at| (power(&samples[at..at + GAP]), at + GAP / 2));
-        let cut = gaps.rev().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(LONGEST, |(_, at)| at);
+        let cut = gaps
+            .rev()
+            .min_by(|(one, _), (other, _)| one.total_cmp(other))
+            .map_or(LONGEST, |(_, at)| at);
         all.push(&samples[..cut]);
         samples = &samples[cut..];
     }
-    all.extend((!samples.is_empty()).then_some(samples));
+    if !samples.is_empty() {
+        all.push(samples);
+    }
     all
 }
 

@@ -7,10 +7,11 @@ use resampler::{Attenuation, Latency, ResamplerFir};
 
 use crate::{MAX_SECONDS, RATE};
 
-/// Room for the longest recording in 16-bit stereo at 48 kHz.
+/// The size of the largest file. It has room for the longest recording in 16-bit stereo at 48 kHz.
 pub const MAX_BYTES: usize = 64 << 20;
 
-#[derive(Debug, PartialEq, thiserror::Error)]
+/// Why a recording cannot be used.
+#[derive(Debug, thiserror::Error)]
 pub enum WavError {
     #[error("the recording is over {} MiB; shorten it, or use 16 kHz mono", MAX_BYTES >> 20)]
     Large,
@@ -21,25 +22,25 @@ pub enum WavError {
     #[error("the recording has {0} channels; use mono or stereo")]
     Channels(u16),
     #[error("the recording cannot be read as WAV ({0}); use a WAV file of PCM or float samples")]
-    Format(String),
+    Format(#[from] hound::Error),
+    #[error("the recording cannot be resampled: {0}")]
+    Resample(#[from] resampler::ResampleError),
 }
 
-fn format(cause: impl ToString) -> WavError {
-    WavError::Format(cause.to_string())
-}
-
-/// A file may hold less than its header says, as one that was written to a pipe does.
+/// Reads a WAV file as mono samples at [`RATE`]. A file may hold less than its header says, as one
+/// that was written to a pipe does.
 pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
     if bytes.len() > MAX_BYTES {
         return Err(WavError::Large);
     }
     let (head, rest) = bytes.split_at(bytes.len().min(4096));
     let mut head = head.to_vec();
-    // "Unknown", which hound refuses for not being a whole number of samples.
+    // A length of all ones means "unknown". Hound refuses it for not being a whole number of
+    // samples, so a large one that is takes its place.
     if let Some(at) = head.windows(8).position(|window| window == b"data\xff\xff\xff\xff") {
         head[at + 4..at + 8].copy_from_slice(&(24u32 << 24).to_le_bytes());
     }
-    let mut reader = WavReader::new(head.as_slice().chain(rest)).map_err(format)?;
+    let mut reader = WavReader::new(head.as_slice().chain(rest))?;
     let WavSpec { channels, sample_rate, bits_per_sample, sample_format } = reader.spec();
     if !(1..=2).contains(&channels) {
         return Err(WavError::Channels(channels));
@@ -50,7 +51,9 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
     let scale = 0.5f32.powi(i32::from(bits_per_sample) - 1);
     let values: Box<dyn Iterator<Item = hound::Result<f32>>> = match sample_format {
         SampleFormat::Float => Box::new(reader.samples()),
-        SampleFormat::Int => Box::new(reader.samples::<i32>().map(|it| Ok(it? as f32 * scale))),
+        SampleFormat::Int => {
+            Box::new(reader.samples::<i32>().map(|sample| Ok(sample? as f32 * scale)))
+        }
     };
     let channels = usize::from(channels);
     let rate = sample_rate as usize;
@@ -61,7 +64,7 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
             Ok(value) if value.is_nan() => 0.0,
             Ok(value) => value.clamp(-1.0, 1.0),
             Err(hound::Error::IoError(_)) => break,
-            Err(error) => return Err(format(error)),
+            Err(error) => return Err(error.into()),
         };
         if (index + 1) % channels == 0 {
             mono.push(std::mem::take(&mut sum) / channels as f32);
@@ -88,7 +91,7 @@ fn resample(samples: &[f32], rate: usize) -> Result<Vec<f32>, WavError> {
     let mut block = vec![0.0; resampler.buffer_size_output()];
     let mut output = Vec::new();
     while !rest.is_empty() {
-        let (consumed, produced) = resampler.resample(rest, &mut block).map_err(format)?;
+        let (consumed, produced) = resampler.resample(rest, &mut block)?;
         rest = &rest[consumed..];
         output.extend(&block[..produced]);
     }
@@ -96,18 +99,17 @@ fn resample(samples: &[f32], rate: usize) -> Result<Vec<f32>, WavError> {
     Ok(output)
 }
 
-/// In 16 bits.
+/// Writes samples as a 16-bit WAV file.
 pub fn encode(samples: &[f32]) -> Result<Vec<u8>, WavError> {
     let sample_rate = RATE as u32;
     let sample_format = SampleFormat::Int;
     let spec = WavSpec { channels: 1, sample_rate, bits_per_sample: 16, sample_format };
     let mut bytes = Cursor::new(Vec::new());
-    let mut writer = WavWriter::new(&mut bytes, spec).map_err(format)?;
-    samples
-        .iter()
-        .try_for_each(|sample| writer.write_sample((sample * 32768.0) as i16))
-        .map_err(format)?;
-    writer.finalize().map_err(format)?;
+    let mut writer = WavWriter::new(&mut bytes, spec)?;
+    for sample in samples {
+        writer.write_sample((sample * 32768.0) as i16)?;
+    }
+    writer.finalize()?;
     Ok(bytes.into_inner())
 }
 
@@ -127,13 +129,12 @@ mod tests {
         for at in 0..sample_rate * u32::from(channels) {
             let time = f64::from(at / u32::from(channels)) / f64::from(sample_rate);
             let value = (time * hertz * std::f64::consts::TAU).sin() / 2.0;
-            match is_float {
-                true => writer.write_sample(value as f32),
-                false => {
-                    writer.write_sample((value * f64::from(1 << (bits_per_sample - 1))) as i32)
-                }
+            if is_float {
+                writer.write_sample(value as f32).unwrap();
+            } else {
+                let full_scale = f64::from(1 << (bits_per_sample - 1));
+                writer.write_sample((value * full_scale) as i32).unwrap();
             }
-            .unwrap();
         }
         writer.finalize().unwrap();
         bytes.into_inner()
@@ -157,6 +158,18 @@ mod tests {
     }
 
     #[test]
+    fn a_resampled_sound_stays_in_its_place() {
+        for rate in [8000, 11_025, 44_100, 48_000, 192_000] {
+            let mut click = vec![0.0; rate];
+            click[rate / 5] = 1.0;
+            let samples = resample(&click, rate).unwrap();
+            let loudest = (0..samples.len()).max_by(|&a, &b| samples[a].total_cmp(&samples[b]));
+            assert!(loudest.unwrap().abs_diff(RATE / 5) <= 2, "{rate}: {loudest:?}");
+            assert_eq!(resample(&[0.5], rate).unwrap().len(), RATE.div_ceil(rate));
+        }
+    }
+
+    #[test]
     fn a_voice_from_a_pipe_has_no_stated_length() {
         let mut bytes = tone(440.0, 16000, 1, 16);
         let whole = decode(&bytes).unwrap();
@@ -167,11 +180,11 @@ mod tests {
 
     #[test]
     fn what_cannot_be_a_voice_message_is_refused() {
-        assert_eq!(decode(&tone(440.0, 4000, 1, 16)), Err(WavError::Rate(4000)));
-        assert_eq!(decode(&tone(440.0, 8000, 6, 16)), Err(WavError::Channels(6)));
-        assert_eq!(decode(&vec![0; MAX_BYTES + 1]), Err(WavError::Large));
+        assert!(matches!(decode(&tone(440.0, 4000, 1, 16)), Err(WavError::Rate(4000))));
+        assert!(matches!(decode(&tone(440.0, 8000, 6, 16)), Err(WavError::Channels(6))));
+        assert!(matches!(decode(&vec![0; MAX_BYTES + 1]), Err(WavError::Large)));
         let long = encode(&vec![0.0; MAX_SECONDS * RATE + 1]).unwrap();
-        assert_eq!(decode(&long), Err(WavError::Long));
+        assert!(matches!(decode(&long), Err(WavError::Long)));
         assert!(matches!(decode(b"OggS and so on"), Err(WavError::Format(_))));
     }
 
@@ -185,7 +198,7 @@ mod tests {
                 let value = [0, 0xff, random.u8(..)][random.usize(..3)];
                 bytes.get_mut(random.usize(..68)).into_iter().for_each(|byte| *byte = value);
             }
-            assert!(decode(&bytes).unwrap_or_default().iter().all(|it| it.abs() < 2.0));
+            assert!(decode(&bytes).unwrap_or_default().iter().all(|sample| sample.abs() < 2.0));
         }
     }
 }

@@ -12,27 +12,30 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_PARTS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum PartKind {
     Text,
     Reasoning,
     Call,
 }
 
-/// A part of a [`Draft`].
+/// Names one part of a [`ReplyDraft`].
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Slot(usize);
 
+/// A part of a reply that may still grow.
 struct Piece {
-    kind: Kind,
-    /// Text, reasoning, or a call's arguments.
+    kind: PartKind,
+    /// The text, the reasoning, or a call's arguments.
     body: String,
+    /// The id and name are set only for a call.
     id: String,
     name: String,
     replay: Option<Value>,
 }
 
-/// Everything that a decoder keeps goes through here, so that one place bounds it.
-pub(crate) struct Draft<'a> {
+/// A reply that is being put together. Everything that a decoder keeps goes through here, so that
+/// one place bounds its size.
+pub(crate) struct ReplyDraft<'a> {
     pub stop: Stop,
     pub usage: Usage,
     pieces: Vec<Piece>,
@@ -40,32 +43,39 @@ pub(crate) struct Draft<'a> {
     sink: Sink<'a>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ReplyDraft<'a> {
     pub fn new(sink: Sink<'a>) -> Self {
         Self { stop: Stop::Done, usage: Usage::default(), pieces: Vec::new(), bytes: 0, sink }
     }
 
-    pub fn open(&mut self, kind: Kind) -> Slot {
-        let (body, id, name) = Default::default();
-        self.pieces.push(Piece { kind, body, id, name, replay: None });
+    /// Starts a new part.
+    pub fn open(&mut self, kind: PartKind) -> Slot {
+        self.pieces.push(Piece {
+            kind,
+            body: String::new(),
+            id: String::new(),
+            name: String::new(),
+            replay: None,
+        });
         Slot(self.pieces.len() - 1)
     }
 
-    /// The last part, if it is of this kind and no replay data has sealed it; else a new one.
-    pub fn extend(&mut self, kind: Kind) -> Slot {
+    /// Returns the last part if it is of this kind and has no replay data yet, or else a new one.
+    pub fn last_or_open(&mut self, kind: PartKind) -> Slot {
         match self.pieces.last() {
             Some(last) if last.kind == kind && last.replay.is_none() => Slot(self.pieces.len() - 1),
             _ => self.open(kind),
         }
     }
 
+    /// Adds `fragment` to a part, and shows it unless it belongs to a call.
     pub fn append(&mut self, slot: Slot, fragment: &str) {
         let piece = &mut self.pieces[slot.0];
         piece.body.push_str(fragment);
         self.bytes += fragment.len();
         match piece.kind {
-            Kind::Text if !fragment.is_empty() => (self.sink)(Delta::Text(fragment.into())),
-            Kind::Reasoning if !fragment.is_empty() => {
+            PartKind::Text if !fragment.is_empty() => (self.sink)(Delta::Text(fragment.into())),
+            PartKind::Reasoning if !fragment.is_empty() => {
                 (self.sink)(Delta::Reasoning(fragment.into()))
             }
             _ => {}
@@ -73,7 +83,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Makes `whole` the body of the part, showing only what had not been streamed.
-    pub fn settle(&mut self, slot: Slot, whole: &str) {
+    pub fn set_body(&mut self, slot: Slot, whole: &str) {
         match whole.strip_prefix(self.body(slot)) {
             Some(rest) => self.append(slot, rest),
             None => {
@@ -117,7 +127,7 @@ impl<'a> Draft<'a> {
         &self.pieces[slot.0].name
     }
 
-    /// How much has arrived.
+    /// How many bytes of the reply have arrived.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -132,21 +142,23 @@ impl<'a> Draft<'a> {
     /// Leaves out empty parts, gives each call an id of its own, and reads no arguments as `{}`.
     pub fn finish(self) -> Reply {
         let mut ids = HashSet::new();
-        let parts = self.pieces.into_iter().filter_map(|piece| {
-            let Piece { kind, body, id, name, replay } = piece;
+        let mut parts = Vec::new();
+        for Piece { kind, body, mut id, name, replay } in self.pieces {
             match kind {
-                Kind::Text | Kind::Reasoning if body.is_empty() && replay.is_none() => None,
-                Kind::Call if body.is_empty() && name.is_empty() => None,
-                Kind::Text => Some(Part::Text { text: body, replay }),
-                Kind::Reasoning => Some(Part::Reasoning { text: body, replay }),
-                Kind::Call => {
-                    let id = if id.is_empty() || ids.contains(&id) { fresh_id(&ids) } else { id };
+                PartKind::Text | PartKind::Reasoning if body.is_empty() && replay.is_none() => {}
+                PartKind::Call if body.is_empty() && name.is_empty() => {}
+                PartKind::Text => parts.push(Part::Text { text: body, replay }),
+                PartKind::Reasoning => parts.push(Part::Reasoning { text: body, replay }),
+                PartKind::Call => {
+                    if id.is_empty() || ids.contains(&id) {
+                        id = fresh_id(&ids);
+                    }
                     ids.insert(id.clone());
                     let arguments = if body.trim().is_empty() { "{}".into() } else { body };
-                    Some(Part::ToolCall(ToolCall { id, name, arguments, replay }))
+                    parts.push(Part::ToolCall(ToolCall { id, name, arguments, replay }));
                 }
             }
-        });
-        Reply { model: String::new(), parts: parts.collect(), stop: self.stop, usage: self.usage }
+        }
+        Reply { model: String::new(), parts, stop: self.stop, usage: self.usage }
     }
 }

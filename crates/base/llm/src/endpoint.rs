@@ -3,25 +3,29 @@
 use std::fmt;
 use std::sync::Arc;
 
+use gremio_sys::http::parse_url;
 use reqwest::Url;
 
-use crate::failure::{Failure, OWN_ADDRESS_VARIABLE, Reporter};
+use crate::failure::{Explainer, Failure, OWN_ADDRESS_VARIABLE};
 use crate::remote::{Remote, RetryPolicy};
 use crate::secret::public_address;
 use crate::served::ollama_address;
+use crate::service::AddressForm;
 use crate::transport::Transport;
-use crate::{Provider, ProviderError, Secret, Service};
-use gremio_sys::http::parse_url;
+use crate::{Provider, ProviderError, Secret, Service, wire};
 
 const MAX_LIST_PAGES: usize = 20;
 
+/// A service, with the address and key at which to reach it.
 #[derive(Clone)]
 pub struct Endpoint {
+    /// The service whose wire format and models it has.
     pub service: &'static Service,
-    /// Replaces the service's own address.
+    /// An address that replaces the service's own.
     pub base_url: Option<String>,
     /// Whether `base_url` is the value of the service's own variable, and means what it does there.
     pub is_from_service_variable: bool,
+    /// The API key, or a gateway's token.
     pub key: Option<Secret>,
     /// Whether `key` is a bearer token, whatever header the service takes its keys in.
     pub is_token: bool,
@@ -30,7 +34,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// At the service's own address, with no key.
+    /// An endpoint at the service's own address, with no key.
     pub fn new(service: &'static Service) -> Self {
         Self {
             service,
@@ -47,23 +51,24 @@ impl Endpoint {
         self.connect_with(model, RetryPolicy::default())
     }
 
+    /// Does what [`Self::connect`] does, with other rules for trying again.
     pub fn connect_with(
         &self,
         model: &str,
-        patience: RetryPolicy,
+        retry_policy: RetryPolicy,
     ) -> Result<Arc<dyn Provider>, ProviderError> {
         if model.trim().is_empty() {
             let id = self.service.id;
             return Err(ProviderError::Rejected(format!("no model is named; write {id}/MODEL")));
         }
-        let (transport, reporter) = self.open()?;
-        Ok(Arc::new(Remote::new(self, model, transport, reporter, patience)))
+        let (transport, explainer) = self.open()?;
+        Ok(Arc::new(Remote::new(self, model, transport, explainer, retry_policy)))
     }
 
-    /// The service's own list of model ids, sorted. It is tried once.
+    /// Asks the service for the ids of its models, and sorts them. A failure is not retried.
     pub async fn models(&self) -> Result<Vec<String>, ProviderError> {
-        let (transport, reporter) = self.open()?;
-        self.list(&transport).await.map_err(|failure| reporter.explain(&failure))
+        let (transport, explainer) = self.open()?;
+        self.list(&transport).await.map_err(|failure| explainer.explain(&failure))
     }
 
     async fn list(&self, transport: &Transport) -> Result<Vec<String>, Failure> {
@@ -84,19 +89,22 @@ impl Endpoint {
         Ok(ids)
     }
 
-    fn open(&self) -> Result<(Transport, Reporter), ProviderError> {
+    fn open(&self) -> Result<(Transport, Explainer), ProviderError> {
         let base = self.base()?;
         let key = self.checked_key()?;
-        let reporter = Reporter::new(self.service, &base, key).naming(self.variable());
-        let reporter = reporter.with_token(self.service.token_variable.filter(|_| self.is_token));
-        Ok((Transport::new(base, self.service.wire.headers(key, self.is_token)?)?, reporter))
+        let mut explainer = Explainer::new(self.service, &base, key);
+        explainer.address_variable = self.variable();
+        explainer.token_variable = self.service.token_variable.filter(|_| self.is_token);
+        let headers = wire::headers(self.service.wire, key, self.is_token)?;
+        Ok((Transport::new(base, headers)?, explainer))
     }
 
-    /// Where its requests go, without credentials. `None` if it has no address that can be used.
+    /// Where its requests go, without credentials, or `None` if it has no usable address.
     pub fn address(&self) -> Option<String> {
         self.base().ok().map(|url| public_address(&url))
     }
 
+    /// The environment variable that holds the address, or that would.
     fn variable(&self) -> &'static str {
         let own = self.service.address_variable.filter(|_| self.is_from_service_variable);
         own.unwrap_or(OWN_ADDRESS_VARIABLE)
@@ -111,18 +119,19 @@ impl Endpoint {
                 self.service.id
             ))
         })?;
-        let text = match self.variable() {
-            "OLLAMA_HOST" => ollama_address(text),
-            _ => text.into(),
+        let form = if self.is_from_service_variable {
+            self.service.address_form
+        } else {
+            AddressForm::Url
         };
+        let text = if form == AddressForm::OllamaHost { ollama_address(text) } else { text.into() };
         let mut url = parse_url(&text).map_err(|why| {
             ProviderError::Rejected(format!("the base URL {why}; check {}", self.variable()))
         })?;
         let mut path = url.path().trim_end_matches('/').to_owned();
         let last = path.rsplit('/').next().unwrap_or_default();
         let versioned = matches!(last.as_bytes(), [b'v', b'0'..=b'9', ..]);
-        // OpenAI's clients add nothing to their variable, and some gateways' paths have no version.
-        let is_complete = versioned || self.variable() == "OPENAI_BASE_URL";
+        let is_complete = versioned || form == AddressForm::CompleteUrl;
         if let Some(version) = self.service.version.filter(|_| !is_complete) {
             path.extend(["/", version]);
         }
@@ -130,6 +139,8 @@ impl Endpoint {
         Ok(url)
     }
 
+    /// The key without surrounding space. It is an error if the key is needed and missing, or
+    /// cannot be one.
     fn checked_key(&self) -> Result<Option<&str>, ProviderError> {
         let key = self.key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty());
         let problem = match key {
@@ -140,7 +151,7 @@ impl Endpoint {
             _ => return Ok(key),
         };
         let title = self.service.title;
-        let advice = Reporter::key_advice(self.service);
+        let advice = Explainer::key_advice(self.service);
         Err(ProviderError::Auth(format!("the API key for {title} {problem}; {advice}")))
     }
 }

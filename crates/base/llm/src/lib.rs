@@ -1,10 +1,21 @@
 //! Model providers behind one interface.
 //!
-//! An [`Endpoint`] gives a [`Provider`]. Each request it makes passes through `repair`, one wire
-//! format's `encode`, `transport`, and that format's decoder; `remote` repeats that on failure.
-//! For a model that its user serves, `served` finds the window and `markup` what the server left unparsed.
+//! A [`Provider`] takes a [`Request`] and gives a [`Reply`]. Implement it to bring your own model,
+//! or get one for a built-in [`Service`] from an [`Endpoint`].
+//!
+//! A request to a built-in service passes through these modules:
+//!
+//! 1. `repair` turns the history into one that every server accepts.
+//! 2. A module of `wire` encodes it, and `transport` sends it.
+//! 3. `stream` and the wire format's decoder read the answer.
+//! 4. `markup` recovers the calls and reasoning that a server left in the text.
+//! 5. `remote` tries again if that failed.
+//!
+//! To add a service that speaks a known wire format, add a row to [`SERVICES`]. To add a wire
+//! format, add a module to `wire` that implements its `Wire` trait.
 
-mod concession;
+#![warn(missing_docs)]
+
 mod draft;
 mod endpoint;
 mod failure;
@@ -21,9 +32,12 @@ mod service;
 mod size;
 mod stream;
 mod transport;
+mod unsupported;
 mod waiting;
 mod wire;
 
+/// The attribute that an implementation of [`Provider`] needs.
+pub use async_trait::async_trait;
 pub use endpoint::Endpoint;
 pub use markup::{parse_literal, shown_call};
 pub use message::{Content, Message, Part, Reply, Stop, ToolCall, ToolResult, Usage};

@@ -8,11 +8,12 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::concession::UnsupportedFeatures;
+use crate::unsupported::UnsupportedFeatures;
 use crate::wire::Wire;
 use crate::{Content, Message, Part, Reply, ToolCall, ToolResult};
 
-/// The tightest limit of any wire: Chat Completions at OpenAI.
+/// The longest id of a call that every wire format takes. OpenAI's Chat Completions sets this
+/// limit.
 const MAX_ID_BYTES: usize = 40;
 const MAX_NAME_BYTES: usize = 64;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -22,18 +23,21 @@ const NO_RESULT: &str = "This call was interrupted before it gave a result.";
 const NO_OUTPUT: &str = "(no output)";
 const NO_IMAGE: &str = "[an image that this model cannot take]";
 
+/// One turn of a repaired history.
+///
 /// A history starts with `User`, ends with `User` or `Results`, and has no empty turn. `Results`
-/// comes straight after each `Assistant` that has calls, and answers them in order. No turn
-/// follows one of its own kind.
+/// comes straight after each `Assistant` that has calls, and answers them in order. No turn follows
+/// one of its own kind.
 pub(crate) enum Turn<'a> {
     User(Vec<Block<'a>>),
-    Assistant(Vec<Said<'a>>),
-    Results(Vec<Outcome<'a>>),
+    Assistant(Vec<AssistantPart<'a>>),
+    Results(Vec<CallResult<'a>>),
 }
 
+/// A piece of a user's turn or of a result.
 #[derive(Clone, Copy)]
 pub(crate) enum Block<'a> {
-    /// Never blank.
+    /// Text, which is never blank.
     Text(&'a str),
     Image {
         media_type: &'a str,
@@ -41,8 +45,9 @@ pub(crate) enum Block<'a> {
     },
 }
 
-pub(crate) enum Said<'a> {
-    /// Blank only if it carries replay data.
+/// A piece of the model's turn.
+pub(crate) enum AssistantPart<'a> {
+    /// Text, which is blank only if it carries replay data.
     Text {
         text: &'a str,
         replay: Option<&'a Value>,
@@ -57,7 +62,7 @@ pub(crate) enum Said<'a> {
 }
 
 pub(crate) struct Call<'a> {
-    /// Unique in the whole history.
+    /// The id is unique in the whole history.
     pub id: String,
     pub name: Cow<'a, str>,
     pub arguments: Map<String, Value>,
@@ -66,50 +71,53 @@ pub(crate) struct Call<'a> {
     pub replay: Option<&'a Value>,
 }
 
-pub(crate) struct Outcome<'a> {
+/// The result of one [`Call`].
+pub(crate) struct CallResult<'a> {
     pub id: String,
     pub name: Cow<'a, str>,
-    /// Never empty.
+    /// The content is never empty.
     pub content: Vec<Block<'a>>,
     pub is_error: bool,
 }
 
-/// `model` is the `service/model` that will read the history.
+/// Repairs `messages` for the `service/model` that will read them.
 pub(crate) fn repair<'a>(
     messages: &'a [Message],
     model: &str,
-    wire: Wire,
-    concessions: &UnsupportedFeatures,
+    wire: &dyn Wire,
+    unsupported: &UnsupportedFeatures,
 ) -> Vec<Turn<'a>> {
-    let mut pass = Pass { turns: Vec::new(), ids: HashSet::new(), model, wire, concessions };
+    let mut repair = Repair { turns: Vec::new(), ids: HashSet::new(), model, wire, unsupported };
     for (position, message) in messages.iter().enumerate() {
         match message {
-            Message::User(content) => pass.user(content),
-            Message::Assistant(reply) => pass.assistant(reply, &messages[position + 1..]),
+            Message::User(content) => repair.user(content),
+            Message::Assistant(reply) => repair.assistant(reply, &messages[position + 1..]),
             // Results are collected by the reply that asked for them. An orphan is left out:
             // as user text, it would be data speaking with a person's authority.
             Message::Tool(_) => {}
         }
     }
-    pass.ensure_prompt();
-    pass.turns
+    repair.ensure_prompt();
+    repair.turns
 }
 
-/// Nine letters and digits, which is the only form that Mistral takes.
+/// An id that is not `taken`. It has nine letters and digits, which is the only form that Mistral
+/// takes.
 pub(crate) fn fresh_id(taken: &HashSet<String>) -> String {
     let mut candidates = (taken.len() + 1..).map(|number| format!("call{number:05}"));
     candidates.find(|id| !taken.contains(id)).unwrap_or_default()
 }
 
-struct Pass<'a, 'b> {
+/// A repair in progress.
+struct Repair<'a, 'b> {
     turns: Vec<Turn<'a>>,
     ids: HashSet<String>,
     model: &'b str,
-    wire: Wire,
-    concessions: &'b UnsupportedFeatures,
+    wire: &'b dyn Wire,
+    unsupported: &'b UnsupportedFeatures,
 }
 
-impl<'a> Pass<'a, '_> {
+impl<'a> Repair<'a, '_> {
     fn user(&mut self, content: &'a [Content]) {
         let blocks = self.blocks(content);
         match self.turns.last_mut() {
@@ -119,8 +127,9 @@ impl<'a> Pass<'a, '_> {
         }
     }
 
-    /// Strict chat templates need roles to alternate, and recent Claude models refuse a history
-    /// that ends with their own words.
+    /// Adds a user's turn if the model's would otherwise come first, twice or last. Strict chat
+    /// templates need roles to alternate, and recent Claude models refuse a history that ends with
+    /// their own words.
     fn ensure_prompt(&mut self) {
         if matches!(self.turns.last(), None | Some(Turn::Assistant(_))) {
             self.turns.push(Turn::User(vec![Block::Text(GO_ON)]));
@@ -129,44 +138,52 @@ impl<'a> Pass<'a, '_> {
 
     fn assistant(&mut self, reply: &'a Reply, later: &'a [Message]) {
         self.ensure_prompt();
-        let own = reply.model == self.model;
-        let replays = own && self.concessions.allows_replay(reply);
+        let is_own = reply.model == self.model;
+        let replays = is_own && self.unsupported.allows_replay(reply);
         let kept = |replay: &'a Option<Value>| replay.as_ref().filter(|_| replays);
         let mut results = results_before_next_reply(later);
-        let mut said = Vec::new();
-        let mut outcomes = Vec::new();
+        let mut parts = Vec::new();
+        let mut answers = Vec::new();
         for part in &reply.parts {
             match part {
                 Part::Text { text, replay } if !is_blank(text) || kept(replay).is_some() => {
-                    let phase = replay.as_ref().filter(|_| own).and_then(|it| it["phase"].as_str());
-                    said.push(Said::Text { text, replay: kept(replay), phase });
+                    let phase = replay
+                        .as_ref()
+                        .filter(|_| is_own)
+                        .and_then(|replay| replay["phase"].as_str());
+                    parts.push(AssistantPart::Text { text, replay: kept(replay), phase });
                 }
                 Part::Text { .. } => {}
                 Part::Reasoning { text, replay } => {
-                    said.extend(kept(replay).map(|replay| Said::Reasoning { text, replay }));
+                    parts.extend(
+                        kept(replay).map(|replay| AssistantPart::Reasoning { text, replay }),
+                    );
                 }
                 Part::ToolCall(written) => {
-                    let call = self.call(written, own, kept(&written.replay));
+                    let call = self.call(written, is_own, kept(&written.replay));
                     let answer = results.iter().position(|result| result.call_id == written.id);
-                    outcomes.push(self.outcome(&call, answer.map(|at| results.remove(at))));
-                    said.push(Said::Call(call));
+                    answers.push(self.result_of(&call, answer.map(|at| results.remove(at))));
+                    parts.push(AssistantPart::Call(call));
                 }
             }
         }
         // Anthropic and OpenAI refuse reasoning that led to nothing.
-        while let Some(Said::Reasoning { .. }) = said.last() {
-            said.pop();
+        while let Some(AssistantPart::Reasoning { .. }) = parts.last() {
+            parts.pop();
         }
-        if !outcomes.is_empty() {
-            self.turns.extend([Turn::Assistant(said), Turn::Results(outcomes)]);
-        } else if said.iter().any(|it| matches!(it, Said::Text { text, .. } if !is_blank(text))) {
-            self.turns.push(Turn::Assistant(said));
+        if !answers.is_empty() {
+            self.turns.extend([Turn::Assistant(parts), Turn::Results(answers)]);
+        } else if parts
+            .iter()
+            .any(|part| matches!(part, AssistantPart::Text { text, .. } if !is_blank(text)))
+        {
+            self.turns.push(Turn::Assistant(parts));
         }
     }
 
-    fn call(&mut self, call: &'a ToolCall, own: bool, replay: Option<&'a Value>) -> Call<'a> {
-        // Kimi writes ids such as `functions.read:0`, and misbehaves unless it gets them back.
-        let well_formed = call.id.chars().all(is_portable) || own && self.wire == Wire::Chat;
+    fn call(&mut self, call: &'a ToolCall, is_own: bool, replay: Option<&'a Value>) -> Call<'a> {
+        let well_formed =
+            call.id.chars().all(is_portable) || (is_own && self.wire.takes_own_call_ids());
         let usable = well_formed && (1..=MAX_ID_BYTES).contains(&call.id.len());
         let id = if usable && !self.ids.contains(&call.id) {
             call.id.clone()
@@ -178,13 +195,13 @@ impl<'a> Pass<'a, '_> {
         Call { id, name: portable_name(&call.name), arguments, arguments_text, replay }
     }
 
-    fn outcome(&self, call: &Call<'a>, result: Option<&'a ToolResult>) -> Outcome<'a> {
+    fn result_of(&self, call: &Call<'a>, result: Option<&'a ToolResult>) -> CallResult<'a> {
         let mut content = result.map(|result| self.blocks(&result.content)).unwrap_or_default();
         if content.is_empty() {
             content.push(Block::Text(if result.is_some() { NO_OUTPUT } else { NO_RESULT }));
         }
         let is_error = result.is_none_or(|result| result.is_error);
-        Outcome { id: call.id.clone(), name: call.name.clone(), content, is_error }
+        CallResult { id: call.id.clone(), name: call.name.clone(), content, is_error }
     }
 
     fn blocks(&self, content: &'a [Content]) -> Vec<Block<'a>> {
@@ -193,7 +210,7 @@ impl<'a> Pass<'a, '_> {
             Content::Image { media_type, data } => {
                 let readable = IMAGE_TYPES.contains(&media_type.as_str())
                     && !data.is_empty()
-                    && self.concessions.allows_image(data);
+                    && self.unsupported.allows_image(data);
                 Some(if readable {
                     Block::Image { media_type, data }
                 } else {
@@ -214,8 +231,9 @@ fn results_before_next_reply(later: &[Message]) -> Vec<&ToolResult> {
     results.collect()
 }
 
-/// Servers parse the arguments of earlier calls, and refuse a history in which they are not an
-/// object. Wrapping them lets the model see the mistake that its result complains of.
+/// A call's arguments as an object and as JSON. Servers refuse a history in which they are not an
+/// object, so invalid ones are wrapped in one. The model then sees the mistake that the call's
+/// result complains of.
 fn arguments(written: &str) -> (Map<String, Value>, Cow<'_, str>) {
     match serde_json::from_str(written) {
         Ok(object) => (object, written.into()),
@@ -228,7 +246,8 @@ fn arguments(written: &str) -> (Map<String, Value>, Cow<'_, str>) {
     }
 }
 
-/// A model may call a tool by any name at all, but servers check the names in a history.
+/// A name that every server takes. A model may call a tool by any name at all, but servers check
+/// the names in a history.
 fn portable_name(name: &str) -> Cow<'_, str> {
     match name {
         "" => "unnamed".into(),

@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
-/// Only ever loosens a schema: tools check their own arguments.
+/// Rewrites a tool's schema so that every server takes it. This only ever loosens the schema, since
+/// tools check their own arguments.
 pub(crate) fn portable(schema: &Value) -> Value {
     let mut root = schema.as_object().cloned().unwrap_or_default();
     // Anthropic and OpenAI want a plain object at the top, with `properties` even when empty.
@@ -17,7 +18,9 @@ pub(crate) fn portable(schema: &Value) -> Value {
     }
     for key in COMBINATORS {
         if let Some(Value::Array(branches)) = root.shift_remove(key) {
-            branches.iter().for_each(|branch| merge_properties(&mut root, branch));
+            for branch in &branches {
+                merge_properties(&mut root, branch);
+            }
         }
     }
     let mut root = Value::Object(root);
@@ -35,7 +38,7 @@ fn merge_properties(root: &mut Map<String, Value>, branch: &Value) {
     }
 }
 
-/// OpenAI and Gemini refuse an array without `items`.
+/// Adds `items` to each array that has none, since OpenAI and Gemini refuse those.
 fn give_arrays_items(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     let is_array = schema.get("type").is_some_and(|kind| match kind {

@@ -13,10 +13,12 @@ const MASK: &str = "[redacted]";
 pub struct Secret(String);
 
 impl Secret {
+    /// Wraps a key.
     pub fn new(key: impl Into<String>) -> Self {
         Self(key.into())
     }
 
+    /// The key itself, which must never be shown or logged.
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -29,7 +31,10 @@ impl fmt::Debug for Secret {
 }
 
 /// Masks every form in which a server could echo an endpoint's credentials.
-pub(crate) struct Redactor(Vec<String>);
+pub(crate) struct Redactor {
+    /// The longest comes first, so that one that holds another is masked whole.
+    secrets: Vec<String>,
+}
 
 impl Redactor {
     /// Placeholder keys such as `x` are masked only as whole words, or nothing would be legible.
@@ -50,17 +55,19 @@ impl Redactor {
         }
         secrets.retain(|secret| !secret.is_empty());
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self(secrets)
+        Self { secrets }
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| {
-            if secret.len() >= Self::SHORTEST_REAL_KEY {
+        let mut text = text.to_owned();
+        for secret in &self.secrets {
+            text = if secret.len() >= Self::SHORTEST_REAL_KEY {
                 text.replace(secret, MASK)
             } else {
                 mask_word(&text, secret)
-            }
-        })
+            };
+        }
+        text
     }
 }
 

@@ -8,9 +8,9 @@ use reqwest::Url;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
-use crate::draft::Draft;
-use crate::failure::{Failure, Report, Reporter};
-use crate::wire::{Decoder, Progress};
+use crate::draft::ReplyDraft;
+use crate::failure::{Explainer, Failure, ServerError};
+use crate::wire::{Completeness, Decoder};
 use crate::{ProviderError, Reply, Service, Sink};
 
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).expect("not zero");
@@ -22,7 +22,7 @@ fn oversized_event() -> Failure {
 }
 
 impl Service {
-    /// What a response that arrived in these chunks gives. This is the way in for `fuzz/`.
+    /// Decodes a response that arrived in these chunks. The fuzzer enters here.
     #[doc(hidden)]
     pub fn decode(&'static self, chunks: &[&[u8]], sink: Sink) -> Result<Reply, ProviderError> {
         let read = || {
@@ -36,16 +36,17 @@ impl Service {
         };
         read().map_err(|failure| {
             let base = Url::parse("http://model.invalid").expect("a valid URL");
-            Reporter::new(self, &base, None).explain(&failure)
+            Explainer::new(self, &base, None).explain(&failure)
         })
     }
 }
 
+/// Splits a response into events, and gives each to a wire format's decoder.
 pub(crate) struct Reader<'a> {
     framing: SseDecoder,
     decoder: Box<dyn Decoder>,
-    draft: Draft<'a>,
-    progress: Progress,
+    draft: ReplyDraft<'a>,
+    completeness: Completeness,
     has_events: bool,
     /// The whole body until an event is seen, and its end after that.
     tail: Vec<u8>,
@@ -58,8 +59,8 @@ impl<'a> Reader<'a> {
         Self {
             framing: SseDecoder::with_limit(MAX_EVENT_BYTES),
             decoder,
-            draft: Draft::new(sink),
-            progress: Progress::Partial,
+            draft: ReplyDraft::new(sink),
+            completeness: Completeness::Partial,
             has_events: false,
             tail: Vec::new(),
             bytes: 0,
@@ -67,7 +68,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Breaks at the terminal event.
+    /// Takes the next bytes of the response. It breaks once the last event has come.
     pub fn feed(&mut self, mut chunk: &[u8]) -> Result<ControlFlow<()>, Failure> {
         self.bytes += chunk.len();
         self.bytes_since_event += chunk.len();
@@ -87,9 +88,10 @@ impl<'a> Reader<'a> {
             self.tail.extend_from_slice(&unread[..unread.len() - chunk.len()]);
             let Some(event) = event else { break };
             let SseEvent::Message(event) = event.map_err(|_| oversized_event())? else { continue };
-            (self.has_events, self.bytes_since_event) = (true, chunk.len());
+            self.has_events = true;
+            self.bytes_since_event = chunk.len();
             self.event(event.data.trim())?;
-            if self.progress == Progress::Ended {
+            if self.completeness == Completeness::Ended {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -99,7 +101,7 @@ impl<'a> Reader<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// Here the tail is the line so far.
+    /// Takes the next bytes where each line is an event. The tail then holds the unfinished line.
     fn feed_lines(&mut self, chunk: &[u8]) -> Result<ControlFlow<()>, Failure> {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             self.tail.extend_from_slice(piece);
@@ -111,7 +113,7 @@ impl<'a> Reader<'a> {
                 self.has_events = true;
                 self.event(String::from_utf8_lossy(&line).trim())?;
             }
-            if self.progress == Progress::Ended {
+            if self.completeness == Completeness::Ended {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -123,18 +125,20 @@ impl<'a> Reader<'a> {
         self.draft.bytes()
     }
 
-    /// To be called after the terminal event, or when the HTTP body has ended cleanly.
+    /// Returns the reply. Call it after the last event, or when the HTTP body has ended cleanly.
     pub fn finish(mut self) -> Result<Reply, Failure> {
-        if self.progress != Progress::Ended {
+        if self.completeness != Completeness::Ended {
             // Some servers leave out the blank line after their last event.
             let _ = self.feed(b"\n\n")?;
         }
         if !self.has_events {
             self.document()?;
         }
-        match self.progress {
-            Progress::Partial => Err(self.unframed_error().map_or_else(Failure::cut, Into::into)),
-            Progress::Whole | Progress::Ended => Ok(self.draft.finish()),
+        match self.completeness {
+            Completeness::Partial => {
+                Err(self.unframed_error().map_or_else(Failure::cut, Into::into))
+            }
+            Completeness::Whole | Completeness::Ended => Ok(self.draft.finish()),
         }
     }
 
@@ -142,15 +146,17 @@ impl<'a> Reader<'a> {
         match data {
             "" => {}
             "[DONE]" => {
-                if self.progress == Progress::Partial
+                if self.completeness == Completeness::Partial
                     && let Some(report) = self.unframed_error()
                 {
                     return Err(report.into());
                 }
-                if self.progress == Progress::Partial && !self.decoder.accepts_done(&self.draft) {
+                if self.completeness == Completeness::Partial
+                    && !self.decoder.accepts_done(&self.draft)
+                {
                     return Err(Failure::cut());
                 }
-                self.progress = Progress::Ended;
+                self.completeness = Completeness::Ended;
             }
             _ => {
                 let event = serde_json::from_str(data).map_err(|error| {
@@ -167,14 +173,14 @@ impl<'a> Reader<'a> {
     }
 
     fn decode(&mut self, event: &Value) -> Result<(), Failure> {
-        if let Some(report) = Report::inside(event) {
+        if let Some(report) = ServerError::found_in(event) {
             return Err(report.into());
         }
-        self.progress = self.decoder.event(event, &mut self.draft)?;
+        self.completeness = self.decoder.event(event, &mut self.draft)?;
         self.draft.check_size()
     }
 
-    /// A body with no event in it: an error, a reply from a server that does not stream, the
+    /// Reads a body with no event in it: an error, a reply from a server that does not stream, the
     /// start of a stream that was cut, or a web page. Content types are too often wrong to tell.
     fn document(&mut self) -> Result<(), Failure> {
         let body = self.tail_text().trim().to_owned();
@@ -184,7 +190,7 @@ impl<'a> Reader<'a> {
         match serde_json::from_str::<Value>(&body) {
             Ok(json) => {
                 self.decode(&json)?;
-                let is_reply = self.progress != Progress::Partial;
+                let is_reply = self.completeness != Completeness::Partial;
                 if is_reply { Ok(()) } else { Err(Failure::Foreign(json.to_string())) }
             }
             Err(error) if begins_stream || error.is_eof() => Ok(()),
@@ -196,13 +202,13 @@ impl<'a> Reader<'a> {
         String::from_utf8_lossy(self.tail.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.tail))
     }
 
-    /// Gemini breaks off with bare JSON and older llama-servers with an `error:` field, both of
-    /// which the rules of SSE would have us ignore.
-    fn unframed_error(&self) -> Option<Report> {
+    /// Finds an error that the rules of SSE would ignore. Gemini breaks off with bare JSON, and
+    /// older llama-servers with an `error:` field.
+    fn unframed_error(&self) -> Option<ServerError> {
         let tail = self.tail_text().replace('\r', "");
         tail.rsplit("\n\n").map(str::trim).find_map(|block| match block.strip_prefix("error:") {
-            Some(error) => Some(Report::from_error(&serde_json::from_str(error).ok()?)),
-            None => Report::inside(&serde_json::from_str(block).ok()?),
+            Some(error) => Some(ServerError::from_error(&serde_json::from_str(error).ok()?)),
+            None => ServerError::found_in(&serde_json::from_str(block).ok()?),
         })
     }
 }

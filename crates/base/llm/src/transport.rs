@@ -1,14 +1,14 @@
 //! One HTTP exchange with a service.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Client, RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::failure::{Failure, Report};
+use crate::failure::{Failure, ServerError};
 use crate::stream::Reader;
 use crate::{ProviderError, Reply};
 
@@ -16,9 +16,11 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_LIST_BYTES: usize = 16 << 20;
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a finished reply waits for the end of its HTTP body. See [`release`].
 const DRAIN_IN_LINE: Duration = Duration::from_millis(2);
 const DRAIN_IN_BACKGROUND: Duration = Duration::from_secs(5);
 
+/// An HTTP client with one service's address and headers.
 pub(crate) struct Transport {
     client: Client,
     base: Url,
@@ -53,9 +55,9 @@ impl Transport {
         let request = request.header(CONTENT_TYPE, "application/json");
         let request = request.header(ACCEPT, "text/event-stream, application/json");
         let mut response = self.send(request, idle).await?;
-        while let Some(chunk) =
-            timeout(idle, response.chunk()).await.map_err(|_| Failure::Stalled(idle))??
-        {
+        loop {
+            let waited = timeout(idle, response.chunk()).await;
+            let Some(chunk) = waited.map_err(|_| Failure::Stalled(idle))?? else { break };
             if reader.feed(&chunk)?.is_break() {
                 release(response).await;
                 break;
@@ -69,7 +71,7 @@ impl Transport {
         self.json(url, None, LIST_TIMEOUT).await
     }
 
-    /// Gets a JSON document, or with `posted` the answer to that.
+    /// Gets a JSON document, or posts `posted` and returns the JSON answer.
     pub async fn json(
         &self,
         url: Url,
@@ -90,13 +92,19 @@ impl Transport {
         read.await.map_err(|_| Failure::Stalled(limit))??;
         let json = serde_json::from_slice(&body)
             .map_err(|_| Failure::Foreign(String::from_utf8_lossy(&body).into()))?;
-        Report::inside(&json).map_or(Ok(json), |report| Err(report.into()))
+        match ServerError::found_in(&json) {
+            Some(report) => Err(report.into()),
+            None => Ok(json),
+        }
     }
 
     async fn send(&self, request: RequestBuilder, idle: Duration) -> Result<Response, Failure> {
+        let started = Instant::now();
         let sent = timeout(idle, request.headers(self.headers.clone()).send());
         let mut response = sent.await.map_err(|_| Failure::Stalled(idle))??;
         let status = response.status();
+        let elapsed = started.elapsed();
+        tracing::debug!(status = status.as_u16(), ?elapsed, "the server answered");
         if status.is_success() {
             return Ok(response);
         }
@@ -104,11 +112,11 @@ impl Transport {
         {
             return Err(Failure::Redirected(String::from_utf8_lossy(location.as_bytes()).into()));
         }
-        // The status is the news; a body that breaks off only makes the message shorter.
+        // The status is what matters. A body that breaks off only makes the message shorter.
         let mut body = Vec::new();
         let read = read_into(&mut body, &mut response, MAX_ERROR_BYTES);
         let _ = timeout(idle.min(ERROR_BODY_TIMEOUT), read).await;
-        Err(Report::from_response(status.as_u16(), response.headers(), &body).into())
+        Err(ServerError::from_response(status.as_u16(), response.headers(), &body).into())
     }
 }
 
@@ -126,8 +134,8 @@ async fn read_into(
     Ok(())
 }
 
-/// An HTTP/1 connection is reused only if its body was read to the end. That end nearly always
-/// comes with the last event; when it does not, the reply need not wait for it.
+/// Reads the body to its end, without which an HTTP/1 connection is not reused. That end nearly
+/// always comes with the last event; when it does not, the reply need not wait for it.
 async fn release(mut response: Response) {
     async fn drain(response: &mut Response) {
         while let Ok(Some(_)) = response.chunk().await {}

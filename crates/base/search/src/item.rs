@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
+/// Something that a search can find, such as a skill, a doc or a tool.
 pub trait Item {
     fn name(&self) -> &str;
 
     fn description(&self) -> Cow<'_, str>;
 
-    /// Must change whenever the body does, and be known without reading it.
+    /// A number that changes whenever the body does, and is known without reading the body.
     fn stamp(&self) -> u64 {
         0
     }
 
-    /// Asked for once for each name, description and stamp, for as long as the cache lasts.
+    /// The item's whole text. It is read once for each name, description and stamp, for as long as
+    /// the cache lasts.
     fn body(&self) -> String {
         String::new()
     }
@@ -24,13 +26,15 @@ pub trait Item {
     }
 }
 
-/// A name and a description.
+/// A pair of a name and a description is an item with no body.
 impl Item for (&str, &str) {
     fn name(&self) -> &str {
-        self.0
+        let (name, _) = *self;
+        name
     }
 
     fn description(&self) -> Cow<'_, str> {
-        self.1.into()
+        let (_, description) = *self;
+        description.into()
     }
 }

@@ -84,6 +84,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Alternatives as a phrase, such as `a, b or c`.
+pub fn one_of(choices: &[&str]) -> String {
+    match choices {
+        [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),
+        _ => choices.concat(),
+    }
+}
+
 /// An error followed by each of its causes, with colons between them.
 pub fn with_causes(error: impl Error) -> String {
     messages(&error).join(": ")

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use gremio_search::{Bodies, Index, Item};
+use gremio_search::{Index, IndexCache, Item};
 use gremio_sys::text::sha256;
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +102,7 @@ impl Listings {
         let hits: Vec<Hit> = match query.trim() {
             "" => self.all.iter().map(|listed| Hit { listed, score: 0.0 }).collect(),
             query => {
-                let index = Index::complete(Bodies::open(&self.words), &self.all);
+                let index = Index::complete(IndexCache::open(&self.words), &self.all);
                 let found = index.search(
                     &self.all,
                     query,

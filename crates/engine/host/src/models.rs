@@ -36,8 +36,7 @@ impl Choice {
         if provider == "local" {
             return Ok(Self::Embedded(if name.is_empty() { "default" } else { name }.into()));
         }
-        let Some(service) = Service::find(if provider == "gemini" { "google" } else { &provider })
-        else {
+        let Some(service) = Service::named(&provider) else {
             let all: Vec<&str> =
                 SERVICES.iter().map(|service| service.id).chain(["local"]).collect();
             let hint = near_misses(all.clone(), &provider)
@@ -232,7 +231,7 @@ impl Models {
             }
             Choice::Remote { service, name } => {
                 // Where gremio has a table of the provider's models, a name outside it is unknown.
-                let is_open = is_mapped || service.id == "openrouter";
+                let is_open = is_mapped || !service.has_complete_table();
                 let name = if is_open { Some(&*name) } else { known(service, &name) };
                 Ok(name.and_then(|name| self.connect(service, name).ok()))
             }

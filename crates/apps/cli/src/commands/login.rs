@@ -11,11 +11,16 @@ use crate::{screen, setup};
 #[derive(Default, clap::Args)]
 #[command(after_help = "The key is asked for without echo, or read from standard input.")]
 pub struct Arguments {
-    /// anthropic, openai, google, openrouter, ollama or openai-compatible
+    #[arg(help = provider_help())]
     provider: Option<String>,
     /// Forget the stored key
     #[arg(long)]
     remove: bool,
+}
+
+fn provider_help() -> String {
+    let ids: Vec<&str> = SERVICES.iter().map(|service| service.id).collect();
+    gremio_sys::text::one_of(&ids)
 }
 
 pub fn run(arguments: &Arguments) -> Result {

@@ -107,7 +107,7 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
     };
     screen::table(&["PROVIDER", "ADDRESS", "KEY"], SERVICES.iter().map(provider).collect());
     let hosted = known()
-        .filter(|(service, _)| service.id != "openrouter" || key(service).is_some())
+        .filter(|(service, _)| !service.is_reseller() || key(service).is_some())
         .map(|(service, model)| {
             let price =
                 model.price.map(|price| format!("${} in, ${} out", price.input, price.output));

@@ -5,42 +5,61 @@ mod report;
 use std::error::Error;
 use std::time::Duration;
 
+use gremio_sys::http::proxy_variable;
 use reqwest::Url;
 
-pub(crate) use self::report::{Cause, Report};
+pub(crate) use self::report::{Cause, ServerError};
 use crate::secret::{Redactor, public_address};
+use crate::service::Hosting;
 use crate::{ProviderError, Service};
-use gremio_sys::http::proxy_variable;
 
 pub(crate) const OWN_ADDRESS_VARIABLE: &str = "GREMIO_BASE_URL";
 const MAX_QUOTE_CHARS: usize = 600;
 
-/// Its text may hold credentials, so it leaves the crate only through [`Reporter::explain`].
+/// Why one attempt failed. Its text may hold credentials, so it leaves the crate only through
+/// [`Explainer::explain`].
 pub(crate) enum Failure {
     /// The server said what was wrong.
-    Reported(Report),
+    Reported(ServerError),
+    /// No connection could be made.
     Unreachable(String),
     /// The TLS handshake failed, as it would again.
     Untrusted(String),
     /// The reply was cut short or garbled.
     Broken(String),
+    /// Nothing arrived for this long.
     Stalled(Duration),
-    /// To this location.
+    /// The server redirected the request to this location.
     Redirected(String),
     /// This body came with status 200, but is nothing that the API would send.
     Foreign(String),
-    /// Names the limit that was passed.
+    /// The answer passed the limit that is named here.
     Oversized(&'static str),
 }
 
 impl Failure {
+    /// The failure of a stream that ends too soon.
     pub fn cut() -> Self {
         Self::Broken("the stream ended before the reply was complete".into())
     }
+
+    /// A word for the trace, which must not hold what the server said.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Reported(_) => "reported",
+            Self::Unreachable(_) => "unreachable",
+            Self::Untrusted(_) => "tls",
+            Self::Broken(_) => "broken",
+            Self::Stalled(_) => "stalled",
+            Self::Redirected(_) => "redirected",
+            Self::Foreign(_) => "not an API",
+            Self::Oversized(_) => "oversized",
+        }
+    }
 }
 
-impl From<Report> for Failure {
-    fn from(report: Report) -> Self {
+impl From<ServerError> for Failure {
+    fn from(report: ServerError) -> Self {
         Self::Reported(report)
     }
 }
@@ -48,55 +67,50 @@ impl From<Report> for Failure {
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
-        let mut root: &(dyn Error + 'static) = &error;
-        // `io::Error::source` skips the error that it wraps.
-        while let Some(next) = match root.downcast_ref::<std::io::Error>() {
-            Some(io) => io.get_ref().map(|inner| inner as &(dyn Error + 'static)),
-            None => root.source(),
-        } {
-            root = next;
-        }
-        match error.is_connect() {
-            true if root.is::<rustls::Error>() => Self::Untrusted(root.to_string()),
-            true if error.is_timeout() => Self::Unreachable("timed out".into()),
-            true => Self::Unreachable(root.to_string()),
-            false => Self::Broken(format!("the connection was lost ({root})")),
+        let root = root_cause(&error);
+        if !error.is_connect() {
+            Self::Broken(format!("the connection was lost ({root})"))
+        } else if root.is::<rustls::Error>() {
+            Self::Untrusted(root.to_string())
+        } else if error.is_timeout() {
+            Self::Unreachable("timed out".into())
+        } else {
+            Self::Unreachable(root.to_string())
         }
     }
 }
 
+/// The innermost cause. It also looks inside an `io::Error`, whose `source` skips what it wraps.
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    let cause = match error.downcast_ref::<std::io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as &(dyn Error + 'static)),
+        None => error.source(),
+    };
+    cause.map_or(error, root_cause)
+}
+
 /// Turns the failures of one endpoint into messages that name a cause and a fix.
-pub(crate) struct Reporter {
+pub(crate) struct Explainer {
     service: &'static Service,
     base: Url,
     /// The variable that holds the address, or would.
-    variable: &'static str,
+    pub address_variable: &'static str,
     /// The variable that the key came from, if it is a token.
-    token: Option<&'static str>,
+    pub token_variable: Option<&'static str>,
     has_key: bool,
     redactor: Redactor,
 }
 
-impl Reporter {
+impl Explainer {
     pub fn new(service: &'static Service, base: &Url, key: Option<&str>) -> Self {
-        let redactor = Redactor::new(key, base);
-        let variable = OWN_ADDRESS_VARIABLE;
         Self {
             service,
             base: base.clone(),
-            variable,
-            token: None,
+            address_variable: OWN_ADDRESS_VARIABLE,
+            token_variable: None,
             has_key: key.is_some(),
-            redactor,
+            redactor: Redactor::new(key, base),
         }
-    }
-
-    pub fn naming(self, variable: &'static str) -> Self {
-        Self { variable, ..self }
-    }
-
-    pub fn with_token(self, token: Option<&'static str>) -> Self {
-        Self { token, ..self }
     }
 
     /// The service and its address, for people.
@@ -112,7 +126,7 @@ impl Reporter {
     pub fn explain(&self, failure: &Failure) -> ProviderError {
         let title = self.service.title;
         let address = self.quote(&public_address(&self.base));
-        let variable = self.variable;
+        let variable = self.address_variable;
         let transient = |message| ProviderError::Transient { message, retry_after: None };
         match failure {
             Failure::Reported(report) => self.explain_report(report, &address),
@@ -149,14 +163,14 @@ impl Reporter {
         }
     }
 
-    fn explain_report(&self, report: &Report, address: &str) -> ProviderError {
+    fn explain_report(&self, report: &ServerError, address: &str) -> ProviderError {
         let title = self.service.title;
         let status = report.status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
         let said = match self.quote(&report.message).trim_end_matches('.') {
             "" => status,
             message => format!("{status}: {message}"),
         };
-        let key_advice = match self.token {
+        let key_advice = match self.token_variable {
             Some(variable) => format!("check {variable}"),
             None => Self::key_advice(self.service),
         };
@@ -185,11 +199,11 @@ impl Reporter {
             )),
             Cause::RateLimit => transient(format!("{title} hit a rate limit{said}")),
             Cause::Fault => transient(format!("{title} failed{said}")),
-            Cause::NotFound if self.variable == "OPENAI_BASE_URL" => {
+            Cause::NotFound if self.address_variable == "OPENAI_BASE_URL" => {
                 ProviderError::Rejected(format!(
-                    "{title} at {address} has no such model or path{said}; check the model's name and \
-                 OPENAI_BASE_URL. A server that has only Chat Completions needs \
-                 GREMIO_MODEL=openai-compatible/NAME and GREMIO_BASE_URL"
+                    "{title} at {address} has no such model or path{said}; check the model's name \
+                     and OPENAI_BASE_URL. A server that has only Chat Completions needs \
+                     GREMIO_MODEL=openai-compatible/NAME and GREMIO_BASE_URL"
                 ))
             }
             Cause::NotFound => ProviderError::Rejected(format!(
@@ -206,14 +220,17 @@ impl Reporter {
     fn network_advice(&self) -> String {
         match proxy_variable(&self.base) {
             Some(variable) => format!("check the proxy in {variable}, NO_PROXY and the base URL"),
-            None if self.service.id == "ollama" => {
+            None if self.service.hosting == Hosting::Ollama => {
                 "check that `ollama serve` is running, or set OLLAMA_HOST".into()
             }
-            None => format!("check the network, that the server is running, and {}", self.variable),
+            None => format!(
+                "check the network, that the server is running, and {}",
+                self.address_variable
+            ),
         }
     }
 
-    /// Foreign text as one short line, free of credentials and terminal controls.
+    /// Puts a server's text on one short line, free of credentials and terminal controls.
     fn quote(&self, text: &str) -> String {
         let text = self.redactor.redact(text);
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());

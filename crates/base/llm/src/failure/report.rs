@@ -31,7 +31,8 @@ const OVERFLOW: &[&str] = &[
     // Qwen's template says this once the server has dropped the start of the thread.
     "no user query found in messages",
 ];
-/// Most of these come with status 429, though waiting does not help.
+/// The wordings of an account that is out of credit. Most come with status 429, though waiting does
+/// not help.
 const BILLING: &[&str] = &[
     "insufficient_quota",
     "billing_error",
@@ -47,7 +48,7 @@ const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "api key expi
 
 /// An error from an HTTP status or from inside a stream.
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct ServerError {
     pub status: Option<u16>,
     /// Every machine-readable label that came with it, separated by spaces.
     pub labels: String,
@@ -57,6 +58,7 @@ pub(crate) struct Report {
     pub forbids_retry: bool,
 }
 
+/// What an error means, whatever its status and wording.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cause {
     BadKey,
@@ -64,16 +66,19 @@ pub(crate) enum Cause {
     Billing,
     Overflow,
     RateLimit,
+    /// The server failed, and may not do so again.
     Fault,
     NotFound,
+    /// A proxy wants credentials.
     Proxy,
+    /// The server does not accept the request as it is.
     Invalid,
 }
 
-impl Report {
+impl ServerError {
     pub fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
         let report = match serde_json::from_slice::<Value>(body) {
-            Ok(json) => Self::inside(&json).unwrap_or_else(|| Self::from_error(&json)),
+            Ok(json) => Self::found_in(&json).unwrap_or_else(|| Self::from_error(&json)),
             Err(_) => Self { message: String::from_utf8_lossy(body).into(), ..Self::default() },
         };
         let retry_after = retry_after(headers).or(report.retry_after);
@@ -82,7 +87,7 @@ impl Report {
     }
 
     /// The error that a body or an event carries, if any. Gemini may wrap it in a list.
-    pub fn inside(json: &Value) -> Option<Self> {
+    pub fn found_in(json: &Value) -> Option<Self> {
         let json = json.get(0).unwrap_or(json);
         match &json["error"] {
             error @ Value::Object(fields) if !fields.is_empty() => Some(Self::from_error(error)),
@@ -94,6 +99,7 @@ impl Report {
         }
     }
 
+    /// Reads the value of an `error` field, in any server's shape.
     pub fn from_error(error: &Value) -> Self {
         let texts = [error, &error["message"], &error["detail"]];
         let text = texts.into_iter().find_map(Value::as_str);
@@ -119,7 +125,7 @@ impl Report {
         }
     }
 
-    /// Labels and message together, in lower case.
+    /// The labels and the message together, in lower case.
     pub fn wording(&self) -> String {
         format!("{} {}", self.labels, self.message).to_lowercase()
     }
@@ -148,7 +154,7 @@ impl Report {
         }
     }
 
-    /// For errors inside a stream, which have labels but no status.
+    /// Guesses the status of an error inside a stream, which has only labels.
     fn implied_status(&self) -> u16 {
         const STATUSES: &[(&str, u16)] = &[
             ("authentication", 401),
@@ -170,13 +176,15 @@ impl Report {
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| headers.get(name)?.to_str().ok();
-    header("retry-after-ms").and_then(|text| duration(text, 0.001)).or_else(|| {
-        let text = header("retry-after")?;
-        duration(text, 1.0).or_else(|| {
-            let date = httpdate::parse_http_date(text).ok()?;
-            Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-        })
-    })
+    if let Some(wait) = header("retry-after-ms").and_then(|text| duration(text, 0.001)) {
+        return Some(wait);
+    }
+    let text = header("retry-after")?;
+    if let Some(wait) = duration(text, 1.0) {
+        return Some(wait);
+    }
+    let date = httpdate::parse_http_date(text).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
 }
 
 fn duration(count: &str, unit_seconds: f64) -> Option<Duration> {

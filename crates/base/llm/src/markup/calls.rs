@@ -1,12 +1,13 @@
 //! Tells the calls in a reply's text from examples of calls.
 //!
-//! A doubt is settled against running. A call counts only if it starts or ends the reply, is not
-//! set as code or as a quotation, is not presented as an example, and was not copied from the prompt.
+//! When in doubt, the text is not a call. A call counts only if it starts or ends the reply, is not
+//! set as code or as a quotation, is not presented as an example, and was not copied from the
+//! prompt.
 
 use std::ops::Range;
 
 use super::forms::{self, Call};
-use crate::{AnswerFormat, Content, Message, Request, ToolResult, ToolSpec};
+use crate::{AnswerFormat, Content, Message, Request, ToolSpec};
 
 const FENCE: &str = "```";
 /// The languages under which a reply that is one fenced block may be a call.
@@ -27,10 +28,11 @@ const EXAMPLE_PHRASES: [&str; 14] = [
     "formato es",
     "sintaxis es",
 ];
-/// Enough of a text to hold a call's first key or its tool's name.
+/// This much of a text is enough to hold a call's first key or its tool's name.
 const HEAD_BYTES: usize = 120;
 const MAX_SHOWN_LINES: usize = 200;
 
+/// Calls, and the bytes of the text that they take up.
 pub(super) struct Found {
     pub calls: Vec<Call>,
     pub span: Range<usize>,
@@ -48,19 +50,21 @@ pub(super) fn find(text: &str, request: &Request) -> Option<Found> {
 /// The tool of a call that stands on lines of its own in `text`, though it was not taken for one.
 pub fn shown_call(text: &str, tools: &[ToolSpec]) -> Option<String> {
     let mut offset = 0;
-    let starts = text.split_inclusive('\n').map(|line| {
+    for line in text.split_inclusive('\n').take(MAX_SHOWN_LINES) {
+        let rest = text[offset..].trim_start_matches([' ', '\t']);
         offset += line.len();
-        offset - line.len()
-    });
-    let calls_at = |start: usize| {
-        let rest = text[start..].trim_start_matches([' ', '\t']);
-        if starts_with_marker(rest) {
-            return Some(forms::marked(rest).0);
+        let calls = if starts_with_marker(rest) {
+            let (calls, _after) = forms::marked(rest);
+            calls
+        } else {
+            let before_fence = rest.split_once("\n```").map_or(rest, |(before, _)| before);
+            forms::unmarked(before_fence).unwrap_or_default()
+        };
+        if let Some(call) = calls.into_iter().find(|call| is_offered(call, tools)) {
+            return Some(call.name);
         }
-        forms::unmarked(rest.split("\n```").next()?)
-    };
-    let mut calls = starts.take(MAX_SHOWN_LINES).filter_map(calls_at).flatten();
-    calls.find(|call| is_offered(call, tools)).map(|call| call.name)
+    }
+    None
 }
 
 /// Whether a reply that starts like this may yet turn out to be a call with no marker.
@@ -81,7 +85,7 @@ pub(super) fn may_be_unmarked(start: &str, tools: &[ToolSpec]) -> bool {
     start.len() < HEAD_BYTES || signs.any(|sign| head.contains(sign))
 }
 
-/// A reply that is nothing but calls to offered tools, bare or in fenced blocks.
+/// Reads a reply that is nothing but calls to offered tools, bare or in fenced blocks.
 fn whole(text: &str, request: &Request) -> Option<Found> {
     let calls = forms::unmarked(text)
         .or_else(|| fenced(text))
@@ -93,6 +97,7 @@ fn whole(text: &str, request: &Request) -> Option<Found> {
     is_call.then_some(Found { calls, span: 0..text.len() })
 }
 
+/// Reads a reply that is nothing but fenced blocks of calls.
 fn fenced(text: &str) -> Option<Vec<Call>> {
     let mut rest = text.trim();
     let mut calls = Vec::new();
@@ -104,7 +109,10 @@ fn fenced(text: &str) -> Option<Vec<Call>> {
         let (code, after) = body.split_once("\n```")?;
         if starts_with_marker(code.trim_start()) {
             let (more, left) = forms::marked(code.trim());
-            calls.extend(Some(more).filter(|_| left.is_empty())?);
+            if !left.is_empty() {
+                return None;
+            }
+            calls.extend(more);
         } else {
             calls.extend(forms::unmarked(code)?);
         }
@@ -165,10 +173,7 @@ fn is_copied(written: &str, request: &Request) -> bool {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
     let lines = written.lines().filter(|line| !line.trim_start().starts_with(FENCE));
     let lines: Vec<String> = lines.take(MAX_SHOWN_LINES).map(squeeze).collect();
-    let contents = request.messages.iter().flat_map(|message| match message {
-        Message::User(content) | Message::Tool(ToolResult { content, .. }) => &content[..],
-        Message::Assistant(_) => &[],
-    });
+    let contents = request.messages.iter().flat_map(Message::content);
     let texts = contents.filter_map(Content::as_text).chain([request.system.as_str()]);
     texts.map(squeeze).any(|text| lines.iter().all(|line| text.contains(line)))
 }
@@ -198,6 +203,7 @@ pub(super) fn prose_positions(text: &str) -> impl Iterator<Item = usize> {
     prose_lines.flat_map(|(start, line)| outside_spans(line).map(move |at| start + at))
 }
 
+/// The run of backticks or tildes that starts `line`, if it is long enough to be a fence.
 fn fence_of(line: &str) -> Option<&str> {
     let sign = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
     let length = line.len() - line.trim_start_matches(sign).len();

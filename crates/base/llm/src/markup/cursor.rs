@@ -14,7 +14,8 @@ pub fn parse_literal(text: &str) -> Option<Value> {
     cursor.is_at_end().then_some(value)
 }
 
-/// Methods that look for a token skip white space first. After `None`, the position is undefined.
+/// A position in a text. Methods that look for a token skip white space first. After a method has
+/// returned `None`, the position is undefined.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     pub rest: &'a str,
@@ -29,6 +30,7 @@ impl<'a> Cursor<'a> {
         self.rest.trim_start().is_empty()
     }
 
+    /// Whether `token` comes next.
     pub fn sees(&self, token: &str) -> bool {
         self.rest.trim_start().starts_with(token)
     }
@@ -40,12 +42,14 @@ impl<'a> Cursor<'a> {
         true
     }
 
+    /// Moves past whichever of `tokens` comes next, and returns it.
     pub fn eat_any(&mut self, tokens: &[&'static str]) -> Option<&'static str> {
         tokens.iter().copied().find(|token| self.eat(token))
     }
 
+    /// Does what [`Self::eat`] does, in a form that `?` can stop at.
     pub fn expect(&mut self, token: &str) -> Option<()> {
-        self.eat(token).then_some(())
+        if self.eat(token) { Some(()) } else { None }
     }
 
     /// Moves past the next `token`, and returns what came before it.
@@ -55,7 +59,7 @@ impl<'a> Cursor<'a> {
         Some(before)
     }
 
-    /// The name of a tool or an argument.
+    /// Reads the name of a tool or an argument.
     pub fn name(&mut self) -> Option<&'a str> {
         self.run_of(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'))
     }
@@ -67,7 +71,7 @@ impl<'a> Cursor<'a> {
         (!run.is_empty()).then_some(run)
     }
 
-    /// JSON, and what models write in its place: Python's quotes and constants, keys without
+    /// Reads JSON, and what models write in its place: Python's quotes and constants, keys without
     /// quotes, trailing commas, and line breaks inside strings. An unclosed value is never closed.
     pub fn value(&mut self) -> Option<Value> {
         self.value_at(0)
@@ -96,7 +100,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Keys with their values, up to and including `closer`.
+    /// Reads keys and values with `sign` between them, up to and including `closer`.
     pub fn pairs(&mut self, sign: &str, closer: &str, depth: usize) -> Option<Map<String, Value>> {
         let mut pairs = Map::new();
         self.separated(closer, |cursor| {
@@ -165,7 +169,8 @@ impl<'a> Cursor<'a> {
                 string.push_str(&String::from_utf16(&units).ok()?);
             }
             itself @ ('\\' | '"' | '\'' | '/') => string.push(itself),
-            // As in Python, so that `\d` in a pattern arrives whole.
+            // An unknown escape keeps its backslash, as in Python, so that `\d` in a pattern
+            // arrives whole.
             other => string.extend(['\\', other]),
         }
         Some(())

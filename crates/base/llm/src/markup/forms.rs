@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::cursor::Cursor;
 
+/// The tokens that start a call, by the family of models that writes them.
 const OPENERS: &[&str] = &[
     // Hermes, Qwen, GLM and their kin.
     "<tool_call>",
@@ -83,7 +84,7 @@ pub(super) const END_TOKENS: &[&str] = &[
 /// What may stand between a tool's name and its arguments.
 const SEPARATORS: [&str; 4] =
     ["[ARGS]", "<｜tool▁sep｜>", "<|tool_call_argument_begin|>", "<|message|>"];
-/// Room for a call's id, channel and type before a separator.
+/// A call's id, channel and type take at most this much room before a separator.
 const MAX_HEADER_BYTES: usize = 120;
 const NAME_KEYS: [&str; 4] = ["name", "tool_name", "tool", "function"];
 const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "args", "input"];
@@ -146,7 +147,8 @@ pub(super) fn markers() -> impl Iterator<Item = &'static str> {
     OPENERS.iter().copied().chain(ELEMENTS.iter().map(|element| element.open))
 }
 
-/// The calls that follow one another at the start of `text`, which is a marker, and what is left.
+/// Reads the calls that follow one another from the marker that starts `text`. Returns them with
+/// the text that is left.
 pub(super) fn marked(text: &str) -> (Vec<Call>, &str) {
     let mut cursor = Cursor::new(text);
     let mut calls = Vec::new();
@@ -201,7 +203,7 @@ pub(super) fn malformed_json(text: &str) -> Option<Call> {
     malformed(&mut cursor)
 }
 
-/// One call, or one list of calls, in any syntax.
+/// Reads one call, or one list of calls, in any syntax.
 fn body(cursor: &mut Cursor, is_marked: bool) -> Option<Vec<Call>> {
     if is_marked {
         cursor.eat("```json");
@@ -220,16 +222,18 @@ fn body(cursor: &mut Cursor, is_marked: bool) -> Option<Vec<Call>> {
     if cursor.sees("{") {
         return Some(vec![object(cursor, is_marked)?]);
     }
-    // By itself, `read()` is how a function is mentioned.
-    let is_mention = |call: &Call, cursor: &Cursor, start: &str| {
-        call.arguments == "{}" && start[..start.len() - cursor.rest.len()].ends_with(')')
-    };
     let start = cursor.rest;
     let call = named(cursor)?;
-    (is_marked || !is_mention(&call, cursor, start)).then(|| vec![call])
+    // By itself, `read()` is how a function is mentioned.
+    let written = &start[..start.len() - cursor.rest.len()];
+    let is_mention = call.arguments == "{}" && written.ends_with(')');
+    if is_mention && !is_marked {
+        return None;
+    }
+    Some(vec![call])
 }
 
-/// `{"name": …, "arguments": …}`, or OpenAI's wrapping of that.
+/// Reads `{"name": …, "arguments": …}`, or OpenAI's wrapping of that.
 fn object(cursor: &mut Cursor, is_marked: bool) -> Option<Call> {
     let Value::Object(mut fields) = cursor.value()? else { return None };
     if let Some(Value::Object(inner)) = fields.get("function") {
@@ -237,7 +241,7 @@ fn object(cursor: &mut Cursor, is_marked: bool) -> Option<Call> {
     }
     let name = NAME_KEYS.iter().find_map(|key| fields.shift_remove(*key))?;
     let name = name.as_str()?;
-    // That is a tool's definition.
+    // An object with a description is a tool's definition.
     if fields.contains_key("description") {
         return None;
     }
@@ -248,13 +252,13 @@ fn object(cursor: &mut Cursor, is_marked: bool) -> Option<Call> {
     (is_marked || is_plain).then(|| Call::new(name, arguments))
 }
 
-/// A tool's name, past the words that templates put before it.
+/// Reads a tool's name, past the words that templates put before it.
 fn leading_name<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
     cursor.eat_any(&["call:", "to=", "function<｜tool▁sep｜>"]);
     cursor.name()
 }
 
-/// A name and then its arguments: as in Python, as GLM's pairs, or as an object.
+/// Reads a name and then its arguments: as in Python, as GLM's pairs, or as an object.
 fn named(cursor: &mut Cursor) -> Option<Call> {
     let is_printed = cursor.eat("print(");
     let name = leading_name(cursor)?;
@@ -281,6 +285,7 @@ fn skip_header(cursor: &mut Cursor) -> bool {
     separator.and_then(|separator| cursor.until(separator)).is_some()
 }
 
+/// Reads GLM's `<arg_key>` and `<arg_value>` pairs.
 fn tagged_pairs(cursor: &mut Cursor) -> Option<Map<String, Value>> {
     let mut pairs = Map::new();
     while cursor.eat("<arg_key>") {
@@ -293,7 +298,8 @@ fn tagged_pairs(cursor: &mut Cursor) -> Option<Map<String, Value>> {
 }
 
 impl Element {
-    /// Values stay strings, which the tool's schema converts later.
+    /// Reads the call after its opening token. Values stay strings, which the tool's schema
+    /// converts later.
     fn read(&self, cursor: &mut Cursor) -> Option<Call> {
         let name = attribute(cursor)?;
         // Llama 3.1 puts JSON inside the element.
@@ -316,7 +322,8 @@ impl Element {
         Some(Call::new(name, Value::Object(arguments)))
     }
 
-    /// Nothing is escaped, so a closing tag counts only where another tag of the call follows it.
+    /// Reads one argument's value. Nothing is escaped, so a closing tag counts only where another
+    /// tag of the call follows it.
     fn value<'a>(&self, cursor: &mut Cursor<'a>) -> Option<&'a str> {
         let start = cursor.rest;
         loop {
@@ -332,7 +339,7 @@ impl Element {
     }
 }
 
-/// The name in a tag, with or without quotes. It moves past the tag's end.
+/// Reads the name in a tag, with or without quotes, and moves past the tag's end.
 fn attribute<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
     cursor.eat_any(&["\"", "'"]);
     let name = cursor.name()?;
@@ -340,8 +347,8 @@ fn attribute<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
     Some(name)
 }
 
-/// A call that is garbled or cut short. Its arguments are not valid, so it is never run, and the
-/// model is told what was wrong.
+/// Reads a call that is garbled or cut short. Its arguments are not valid, so it is never run, and
+/// the model is told what was wrong.
 fn malformed(cursor: &mut Cursor) -> Option<Call> {
     let text = cursor.rest;
     let name = malformed_name(*cursor)?;
@@ -355,7 +362,7 @@ fn malformed_name(mut cursor: Cursor) -> Option<String> {
     if ELEMENTS.iter().any(|element| cursor.eat(element.open)) {
         return attribute(&mut cursor).map(String::from);
     }
-    // A whole value that is no call, such as a tool's definition.
+    // A whole value is not a garbled call. It may be a tool's definition.
     if cursor.clone().value().is_some() {
         return None;
     }

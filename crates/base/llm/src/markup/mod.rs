@@ -9,8 +9,10 @@ mod forms;
 mod reasoning;
 
 use std::collections::HashSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+
+use gremio_sys::lock;
 
 pub use self::calls::shown_call;
 pub use self::cursor::parse_literal;
@@ -19,17 +21,18 @@ use crate::repair::{fresh_id, is_blank};
 use crate::{Delta, Part, Reply, Request, Sink, Stop, ToolCall};
 
 /// Stands between one attempt's decoder and the caller, so that no markup is shown as the answer.
-pub(crate) struct Filter<'a> {
+pub(crate) struct MarkupFilter<'a> {
     request: &'a Request,
     sink: Sink<'a>,
     /// Whether this model's replies start inside a `<think>` that its template opened. The first
     /// reply that closes such a tag shows it.
     starts_in_reasoning: &'a AtomicBool,
-    display: Mutex<Display>,
+    display: Mutex<Streamed>,
 }
 
+/// What has streamed through a [`MarkupFilter`] so far.
 #[derive(Default)]
-struct Display {
+struct Streamed {
     splitter: Splitter,
     /// The text so far, without reasoning.
     text: String,
@@ -37,9 +40,9 @@ struct Display {
     shown: usize,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> MarkupFilter<'a> {
     pub fn new(request: &'a Request, starts_in_reasoning: &'a AtomicBool, sink: Sink<'a>) -> Self {
-        let mut display = Display::default();
+        let mut display = Streamed::default();
         if starts_in_reasoning.load(Ordering::Relaxed) {
             display.splitter = Splitter::inside_reasoning();
         }
@@ -49,7 +52,7 @@ impl<'a> Filter<'a> {
     /// Passes a delta on, but holds back the text from where a call may start.
     pub fn take(&self, delta: Delta) {
         let Delta::Text(fragment) = delta else { return (self.sink)(delta) };
-        let mut display = self.display.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut display = lock(&self.display);
         for piece in display.splitter.feed(&fragment) {
             match piece {
                 Delta::Text(text) => display.text += &text,
@@ -73,7 +76,7 @@ impl<'a> Filter<'a> {
         if !reply.parts.iter().any(|part| matches!(part, Part::Text { replay: Some(_), .. })) {
             self.recover(&mut reply);
         }
-        let display = self.display.lock().unwrap_or_else(PoisonError::into_inner);
+        let display = lock(&self.display);
         let shown = &display.text[..display.shown];
         let text = reply.text();
         match text.strip_prefix(shown) {
@@ -85,6 +88,7 @@ impl<'a> Filter<'a> {
         reply
     }
 
+    /// Moves the reasoning and the calls out of the reply's text, into parts of their own.
     fn recover(&self, reply: &mut Reply) {
         let written = reply.text();
         let (mut reasoning, mut text) = Splitter::split(&written);
@@ -115,6 +119,9 @@ impl<'a> Filter<'a> {
             parts.push(Part::Text { text: text.into(), replay: None });
         }
         parts.extend(others);
+        if !found.is_empty() {
+            tracing::debug!(calls = found.len(), "recovered calls from the reply's text");
+        }
         let mut ids = HashSet::new();
         for forms::Call { name, arguments } in found {
             let id = fresh_id(&ids);
@@ -161,7 +168,8 @@ fn plain_length(text: &str) -> usize {
     starts.find(|&at| starts_token(&text[at..])).unwrap_or(text.len())
 }
 
-/// An answer that is about such a token has a space before it.
+/// Strips a template's end token. One that follows a space stays, since the answer is then about
+/// that token.
 fn without_end_token(text: &str) -> &str {
     let stripped = forms::END_TOKENS.iter().find_map(|token| text.trim_end().strip_suffix(token));
     stripped.filter(|rest| !rest.is_empty() && !rest.ends_with(' ')).unwrap_or(text)

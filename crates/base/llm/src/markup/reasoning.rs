@@ -3,6 +3,7 @@
 use crate::Delta;
 
 pub(super) const THINK_END: &str = "</think>";
+/// The tags that open and close reasoning.
 const TAGS: [(&str, &str); 8] = [
     ("<think>", THINK_END),
     ("<thinking>", "</thinking>"),
@@ -25,10 +26,10 @@ const HEADERS: [&str; 6] = [
 
 #[derive(Clone, Copy, Default)]
 enum State {
-    /// Before any of the answer.
+    /// None of the answer has come yet.
     #[default]
     Undecided,
-    /// Until this tag.
+    /// The text is reasoning until this tag.
     Reasoning(&'static str),
     Answer,
 }
@@ -36,13 +37,13 @@ enum State {
 #[derive(Default)]
 pub(super) struct Splitter {
     state: State,
-    /// What may be the start of a tag.
+    /// The end of the text so far, which is held back since it may be the start of a tag.
     pending: String,
     has_seen_tag: bool,
 }
 
 impl Splitter {
-    /// For a model whose template ends the prompt with `<think>`.
+    /// A splitter for a model whose template ends the prompt with `<think>`.
     pub fn inside_reasoning() -> Self {
         Self { state: State::Reasoning(THINK_END), ..Self::default() }
     }
@@ -67,6 +68,7 @@ impl Splitter {
         (reasoning, answer)
     }
 
+    /// Takes the next fragment, and returns what is now certain to be reasoning or answer.
     pub fn feed(&mut self, fragment: &str) -> Vec<Delta> {
         let text = std::mem::take(&mut self.pending) + fragment;
         let mut rest = text.as_str();

@@ -2,44 +2,44 @@
 
 use serde_json::{Value, json};
 
-use super::{Preparation, Served, Survey, WANTED_WINDOW, size, tokens};
+use super::{Preparation, Probe, Served, WANTED_WINDOW, size, tokens};
 use crate::failure::Failure;
 use crate::wire::{list, text};
 
-/// What it gives a model that it loads by itself, unless its user has chosen otherwise.
+/// The window of a model that LM Studio loads by itself, unless its user has chosen otherwise.
 const USUAL_WINDOW: u64 = 4096;
 const FIX: &str = "load it again in LM Studio with a larger context length";
 
-pub(super) async fn survey(survey: &Survey<'_>) -> Result<Served, Failure> {
-    let page = survey.get(survey.url(&["api", "v1", "models"])).await.unwrap_or_default();
-    let Value::Array(models) = &page["models"] else { return before_version_1(survey).await };
-    let is_named = |instance: &&Value| survey.is_named(text(&instance["id"]));
+pub(super) async fn probe(probe: &Probe<'_>) -> Result<Served, Failure> {
+    let page = probe.get(probe.url(&["api", "v1", "models"])).await.unwrap_or_default();
+    let Value::Array(models) = &page["models"] else { return before_version_1(probe).await };
+    let is_named = |instance: &&Value| probe.is_named(text(&instance["id"]));
     let model = models.iter().find(|model| {
-        survey.is_named(text(&model["key"]))
+        probe.is_named(text(&model["key"]))
             || list(&model["loaded_instances"]).iter().any(|instance| is_named(&instance))
     });
-    let Some(model) = model else { return Ok(survey.unknown().served) };
+    let Some(model) = model else { return Ok(probe.unknown().served) };
     let trained = tokens(&model["max_context_length"]);
     let instances = list(&model["loaded_instances"]);
     // A model that is loaded stays as it is, since its user chose that and may be using it.
     let window = match instances.iter().find(is_named).or(instances.first()) {
         Some(instance) => tokens(&instance["config"]["context_length"]),
-        None => Some(load(survey, trained.unwrap_or(u64::MAX)).await),
+        None => Some(load(probe, trained.unwrap_or(u64::MAX)).await),
     };
-    let parameters = size::in_name(text(&model["params_string"])).or(size::in_name(survey.model));
-    Ok(Served { window, parameters, notice: survey.if_small(window, trained, FIX) })
+    let parameters = size::in_name(text(&model["params_string"])).or(size::in_name(probe.model));
+    Ok(Served { window, parameters, notice: probe.small_window_notice(window, trained, FIX) })
 }
 
 /// Returns the window that the model has, or will have once a request loads it.
-async fn load(survey: &Survey<'_>, trained: u64) -> u64 {
-    let wanted = survey.stated.unwrap_or(WANTED_WINDOW).min(trained);
-    if survey.preparation == Preparation::Look {
+async fn load(probe: &Probe<'_>, trained: u64) -> u64 {
+    let wanted = probe.stated.unwrap_or(WANTED_WINDOW).min(trained);
+    if probe.preparation == Preparation::Look {
         return wanted;
     }
-    for window in Survey::attempts(wanted, USUAL_WINDOW) {
+    for window in Probe::attempts(wanted, USUAL_WINDOW) {
         let body =
-            json!({"model": survey.model, "context_length": window, "echo_load_config": true});
-        match survey.load(survey.url(&["api", "v1", "models", "load"]), Some(&body)).await {
+            json!({"model": probe.model, "context_length": window, "echo_load_config": true});
+        match probe.load(probe.url(&["api", "v1", "models", "load"]), Some(&body)).await {
             Ok(loaded) => {
                 return tokens(&loaded["load_config"]["context_length"]).unwrap_or(window);
             }
@@ -50,12 +50,12 @@ async fn load(survey: &Survey<'_>, trained: u64) -> u64 {
     USUAL_WINDOW.min(trained)
 }
 
-/// Before version 0.4, its API could only report.
-async fn before_version_1(survey: &Survey<'_>) -> Result<Served, Failure> {
-    let page = survey.get(survey.url(&["api", "v0", "models"])).await?;
-    let model = list(&page["data"]).iter().find(|model| survey.is_named(text(&model["id"])));
-    let Some(model) = model else { return Ok(survey.unknown().served) };
+/// Asks LM Studio before 0.4, whose API can report a window but not choose one.
+async fn before_version_1(probe: &Probe<'_>) -> Result<Served, Failure> {
+    let page = probe.get(probe.url(&["api", "v0", "models"])).await?;
+    let model = list(&page["data"]).iter().find(|model| probe.is_named(text(&model["id"])));
+    let Some(model) = model else { return Ok(probe.unknown().served) };
     let window = tokens(&model["loaded_context_length"]).or(Some(USUAL_WINDOW));
-    let notice = survey.if_small(window, tokens(&model["max_context_length"]), FIX);
-    Ok(Served { window, parameters: size::in_name(survey.model), notice })
+    let notice = probe.small_window_notice(window, tokens(&model["max_context_length"]), FIX);
+    Ok(Served { window, parameters: size::in_name(probe.model), notice })
 }

@@ -9,45 +9,50 @@ mod size;
 
 use std::time::Duration;
 
+use gremio_sys::http::is_private;
 use reqwest::Url;
 use serde_json::Value;
 
 pub(crate) use self::ollama::{address as ollama_address, is_in_cloud as is_in_ollamas_cloud};
 use crate::Service;
 use crate::failure::Failure;
+use crate::service::Hosting;
 use crate::transport::Transport;
 use crate::wire::{join, list, text};
-use gremio_sys::http::is_private;
 
-/// What is asked for where the server lets a client choose. A larger window costs gigabytes.
+/// The window that is asked for where the server lets a client choose. A larger one costs
+/// gigabytes.
 const WANTED_WINDOW: u64 = 32_768;
-/// Below this, a few files fill the window.
+/// A few files fill a window that is smaller than this.
 const SMALL_WINDOW: u64 = 8192;
-/// No server is believed below this.
+/// A server that reports a smaller window than this is not believed.
 const LEAST_WINDOW: u64 = 256;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a server says of a model. A hosted service says nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Served {
-    /// In tokens, and never more than the user's setting.
+    /// The size of the context window in tokens. It is never more than the user's setting.
     pub window: Option<u64>,
+    /// The model's number of parameters.
     pub parameters: Option<u64>,
-    /// What a person should know. It is given once.
+    /// A warning or a hint for the user. A provider gives it only once.
     pub notice: Option<String>,
 }
 
 /// How far a provider may go to learn what is [`Served`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Preparation {
-    /// It changes nothing on the server, and foresees the window that loading would give.
+    /// The provider changes nothing on the server, and predicts the window that loading would give.
     Look,
-    /// It has the server load the model, with a larger window where that can be asked for.
+    /// The provider has the server load the model, with a larger window where that can be asked
+    /// for.
     Load,
 }
 
+/// What a [`Probe`] learnt.
 #[derive(Clone, Default)]
-pub(crate) struct Findings {
+pub(crate) struct ProbeResult {
     pub served: Served,
     /// Whether requests go to Ollama's own API, with the window in each.
     pub is_ollama: bool,
@@ -55,7 +60,8 @@ pub(crate) struct Findings {
     pub is_provisional: bool,
 }
 
-pub(crate) struct Survey<'a> {
+/// The questions that are put to one server about one model.
+pub(crate) struct Probe<'a> {
     pub transport: &'a Transport,
     pub model: &'a str,
     /// The `context_window` setting.
@@ -64,20 +70,23 @@ pub(crate) struct Survey<'a> {
     pub load_timeout: Duration,
 }
 
-impl Survey<'_> {
-    /// It never fails: a server that is down is reported by the request that follows.
-    pub async fn run(&self, service: &Service) -> Findings {
-        let mut findings = if service.id == "ollama" {
-            ollama::survey(self).await
+impl Probe<'_> {
+    /// Asks the server. This never fails: a server that is down is reported by the request that
+    /// follows.
+    pub async fn run(&self, service: &Service) -> ProbeResult {
+        let mut probed = if service.hosting == Hosting::Ollama {
+            ollama::probe(self).await
         } else {
-            self.compatible().await.unwrap_or_else(|failure| Findings {
-                is_provisional: may_pass(&failure),
+            self.compatible().await.unwrap_or_else(|failure| ProbeResult {
+                is_provisional: is_temporary(&failure),
                 ..self.unknown()
             })
         };
-        findings.is_provisional |= self.preparation == Preparation::Look;
-        let served = &mut findings.served;
-        if let (Some(real), Some(stated)) = (served.window, self.stated) {
+        probed.is_provisional |= self.preparation == Preparation::Look;
+        let served = &mut probed.served;
+        if let Some(real) = served.window
+            && let Some(stated) = self.stated
+        {
             served.window = Some(real.min(stated));
             served.notice = (real < stated).then(|| {
                 format!(
@@ -87,31 +96,34 @@ impl Survey<'_> {
                 )
             });
         }
-        findings
+        probed
     }
 
-    /// The list of models tells the servers apart.
-    async fn compatible(&self) -> Result<Findings, Failure> {
+    /// Asks an OpenAI-compatible server. Its list of models tells which program it is.
+    async fn compatible(&self) -> Result<ProbeResult, Failure> {
         let entry = self.listed().await?;
         let owner = text(&entry["owned_by"]);
         let id = text(&entry["id"]);
         let is_ollamas =
             id.contains(':') && (owner == "library" || id.contains(&format!("{owner}/")));
         let served = match owner {
-            "llamacpp" => llama_server::survey(self, entry.clone()).await,
-            "organization_owner" => lm_studio::survey(self).await?,
-            // vLLM and SGLang.
+            "llamacpp" => llama_server::probe(self, entry.clone()).await,
+            "organization_owner" => lm_studio::probe(self).await?,
+            // Only vLLM and SGLang report this field.
             _ if entry["max_model_len"].is_u64() => {
                 let window = tokens(&entry["max_model_len"]);
                 let parameters = size::in_name(text(&entry["root"])).or(size::in_name(self.model));
-                let notice =
-                    self.if_small(window, None, "restart it with a larger --max-model-len");
+                let notice = self.small_window_notice(
+                    window,
+                    None,
+                    "restart it with a larger --max-model-len",
+                );
                 Served { window, parameters, notice }
             }
-            _ if is_ollamas && !owner.is_empty() => return Ok(ollama::survey(self).await),
+            _ if is_ollamas && !owner.is_empty() => return Ok(ollama::probe(self).await),
             _ => return Ok(self.unknown()),
         };
-        Ok(Findings { served, ..Findings::default() })
+        Ok(ProbeResult { served, ..ProbeResult::default() })
     }
 
     /// The model's entry in the server's list, or null.
@@ -122,7 +134,8 @@ impl Survey<'_> {
             let mut names = [&entry["id"]].into_iter().chain(list(&entry["aliases"]));
             names.any(|name| self.is_named(text(name)))
         };
-        // A llama-server with one model answers to any name. vLLM's adapters have their parent's window.
+        // A llama-server with one model answers to any name. vLLM's adapters have their parent's
+        // window.
         let entry =
             entries.iter().find(is_named).or(entries.first().filter(|_| entries.len() == 1));
         let parent = entry.and_then(|entry| {
@@ -138,14 +151,20 @@ impl Survey<'_> {
         name.eq_ignore_ascii_case(self.model) || short.eq_ignore_ascii_case(self.model)
     }
 
-    /// For a server that does not say what it is. One on the internet is taken to be hosted.
-    fn unknown(&self) -> Findings {
+    /// What can be guessed of a server that does not say what it is. One on the internet is taken
+    /// to be hosted, so its model is not treated as small.
+    fn unknown(&self) -> ProbeResult {
         let parameters = size::in_name(self.model).filter(|_| is_private(self.transport.base()));
-        Findings { served: Served { parameters, ..Served::default() }, ..Findings::default() }
+        ProbeResult { served: Served { parameters, ..Served::default() }, ..ProbeResult::default() }
     }
 
     /// A warning, when the server holds the model to a small window that its user could raise.
-    fn if_small(&self, window: Option<u64>, trained: Option<u64>, fix: &str) -> Option<String> {
+    fn small_window_notice(
+        &self,
+        window: Option<u64>,
+        trained: Option<u64>,
+        fix: &str,
+    ) -> Option<String> {
         let window =
             window.filter(|window| *window < SMALL_WINDOW.min(trained.unwrap_or(u64::MAX)))?;
         Some(format!(
@@ -182,7 +201,7 @@ pub(crate) fn own_url(base: &Url, path: &[&str]) -> Url {
 }
 
 /// Whether the server is down or still starting.
-fn may_pass(failure: &Failure) -> bool {
+fn is_temporary(failure: &Failure) -> bool {
     match failure {
         Failure::Unreachable(_) => true,
         Failure::Reported(report) => report.status == Some(503),

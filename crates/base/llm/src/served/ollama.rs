@@ -4,58 +4,58 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use serde_json::{Value, json};
 
-use super::{ANSWER_TIMEOUT, Findings, Preparation, Served, Survey, WANTED_WINDOW, size, tokens};
+use super::{ANSWER_TIMEOUT, Preparation, Probe, ProbeResult, Served, WANTED_WINDOW, size, tokens};
 use crate::failure::{Cause, Failure};
 use crate::wire::{list, text};
 
-/// What it gives a model on a machine with less than 24 GiB of video memory.
+/// The window that Ollama gives a model on a machine with less than 24 GiB of video memory.
 const USUAL_WINDOW: u64 = 4096;
 const DEFAULT_PORT: &str = "11434";
 const FIX: &str = "set `context_window` to ask for more";
 
-pub(super) async fn survey(survey: &Survey<'_>) -> Findings {
-    let request = json!({"model": survey.model});
-    let url = survey.url(&["api", "show"]);
-    let shown = match survey.transport.json(url, Some(&request), ANSWER_TIMEOUT).await {
+pub(super) async fn probe(probe: &Probe<'_>) -> ProbeResult {
+    let request = json!({"model": probe.model});
+    let url = probe.url(&["api", "show"]);
+    let shown = match probe.transport.json(url, Some(&request), ANSWER_TIMEOUT).await {
         Ok(shown) if shown["model_info"].is_object() || shown["details"].is_object() => shown,
-        Ok(other) => return unanswered(survey, &Failure::Foreign(other.to_string())),
-        Err(failure) => return unanswered(survey, &failure),
+        Ok(other) => return unanswered(probe, &Failure::Foreign(other.to_string())),
+        Err(failure) => return unanswered(probe, &failure),
     };
     let facts = &shown["model_info"];
     let architecture = text(&facts["general.architecture"]);
     let trained = tokens(&facts[format!("{architecture}.context_length")]);
     // A model in Ollama's cloud always has its whole window.
-    if is_hosted(survey) || !text(&shown["remote_host"]).is_empty() {
+    if is_hosted(probe) || !text(&shown["remote_host"]).is_empty() {
         let served = Served { window: trained, ..Served::default() };
-        return Findings { served, ..Findings::default() };
+        return ProbeResult { served, ..ProbeResult::default() };
     }
     let limit = trained.unwrap_or(u64::MAX);
-    let mut findings = match survey.stated.or(modelfile_window(&shown)) {
+    let mut probed = match probe.stated.or(modelfile_window(&shown)) {
         Some(chosen) => asking_for(chosen.min(limit)),
-        None => enlarge(survey, limit).await,
+        None => enlarge(probe, limit).await,
     };
-    let served = &mut findings.served;
+    let served = &mut probed.served;
     served.parameters = facts["general.parameter_count"]
         .as_u64()
         .filter(|count| *count > 0)
         .or(size::in_name(text(&shown["details"]["parameter_size"])))
-        .or(size::in_name(survey.model));
-    served.notice = served.notice.take().or(survey.if_small(served.window, trained, FIX));
-    findings
+        .or(size::in_name(probe.model));
+    served.notice = served.notice.take().or(probe.small_window_notice(served.window, trained, FIX));
+    probed
 }
 
 pub(crate) fn is_in_cloud(model: &str) -> bool {
     [":cloud", "-cloud"].iter().any(|tag| model.to_lowercase().ends_with(tag))
 }
 
-fn is_hosted(survey: &Survey) -> bool {
-    is_in_cloud(survey.model) || survey.transport.base().host_str() == Some("ollama.com")
+fn is_hosted(probe: &Probe) -> bool {
+    is_in_cloud(probe.model) || probe.transport.base().host_str() == Some("ollama.com")
 }
 
-/// With no word from the server, the usual window is the only safe guess.
-fn unanswered(survey: &Survey, failure: &Failure) -> Findings {
-    if is_hosted(survey) {
-        return Findings::default();
+/// What to assume when the server says nothing. The usual window is the only safe guess.
+fn unanswered(probe: &Probe, failure: &Failure) -> ProbeResult {
+    if is_hosted(probe) {
+        return ProbeResult::default();
     }
     // The request that follows will fail in the same way, and say so.
     let will_fail = match failure {
@@ -65,22 +65,22 @@ fn unanswered(survey: &Survey, failure: &Failure) -> Findings {
     };
     let notice = (!will_fail).then(|| {
         format!(
-            "Ollama did not say what window {} has, so gremio takes it to be {USUAL_WINDOW} tokens; \
-             if it is larger, set `context_window`",
-            survey.model
+            "Ollama did not say what window {} has, so gremio takes it to be {USUAL_WINDOW} \
+             tokens; if it is larger, set `context_window`",
+            probe.model
         )
     });
-    let window = survey.stated.or(Some(USUAL_WINDOW));
-    let served = Served { window, parameters: size::in_name(survey.model), notice };
-    Findings { served, is_ollama: false, is_provisional: will_fail }
+    let window = probe.stated.or(Some(USUAL_WINDOW));
+    let served = Served { window, parameters: size::in_name(probe.model), notice };
+    ProbeResult { served, is_ollama: false, is_provisional: will_fail }
 }
 
-fn asking_for(window: u64) -> Findings {
+fn asking_for(window: u64) -> ProbeResult {
     let served = Served { window: Some(window), ..Served::default() };
-    Findings { served, is_ollama: true, is_provisional: false }
+    ProbeResult { served, is_ollama: true, is_provisional: false }
 }
 
-/// `PARAMETER num_ctx`, which is the choice of whoever made the model.
+/// The window in `PARAMETER num_ctx`, which is the choice of whoever made the model.
 fn modelfile_window(shown: &Value) -> Option<u64> {
     let value =
         text(&shown["parameters"]).lines().find_map(|line| line.strip_prefix("num_ctx "))?;
@@ -88,58 +88,58 @@ fn modelfile_window(shown: &Value) -> Option<u64> {
 }
 
 /// Keeps the server's own window if it is large enough, and otherwise loads the largest that fits.
-async fn enlarge(survey: &Survey<'_>, trained: u64) -> Findings {
+async fn enlarge(probe: &Probe<'_>, trained: u64) -> ProbeResult {
     let wanted = WANTED_WINDOW.min(trained);
-    let mut usual = loaded_window(survey).await;
-    if survey.preparation == Preparation::Look {
+    let mut usual = loaded_window(probe).await;
+    if probe.preparation == Preparation::Look {
         return asking_for(wanted.max(usual.unwrap_or_default()));
     }
     // The server's own window may be larger than is wanted, and only a loaded model shows it.
-    if usual.is_none() && trained > wanted && load(survey, None).await.is_ok() {
-        usual = loaded_window(survey).await;
+    if usual.is_none() && trained > wanted && load(probe, None).await.is_ok() {
+        usual = loaded_window(probe).await;
     }
     let usual = usual.unwrap_or(USUAL_WINDOW.min(trained));
-    let mut findings = asking_for(usual);
-    for window in Survey::attempts(wanted, usual) {
-        match load(survey, Some(window)).await {
+    let mut probed = asking_for(usual);
+    for window in Probe::attempts(wanted, usual) {
+        match load(probe, Some(window)).await {
             Ok(_) => {
-                findings.served.window = loaded_window(survey).await.or(Some(window));
+                probed.served.window = loaded_window(probe).await.or(Some(window));
                 break;
             }
             // A gateway passes on only a part of the API, so the window cannot be asked for.
             Err(Failure::Reported(report)) if report.cause() == Cause::NotFound => {
-                findings.is_ollama = false;
+                probed.is_ollama = false;
                 break;
             }
             Err(Failure::Reported(_)) => {}
             Err(_) => break,
         }
     }
-    if let Some(window) = findings.served.window.filter(|window| *window > usual) {
-        findings.served.notice = Some(format!(
-            "Ollama was asked to load {} with a window of {window} tokens, which takes more memory \
-             than its usual one; `context_window` sets another size",
-            survey.model
+    if let Some(window) = probed.served.window.filter(|window| *window > usual) {
+        probed.served.notice = Some(format!(
+            "Ollama was asked to load {} with a window of {window} tokens, which takes more \
+             memory than its usual one; `context_window` sets another size",
+            probe.model
         ));
     }
-    findings
+    probed
 }
 
-async fn loaded_window(survey: &Survey<'_>) -> Option<u64> {
-    let running = survey.get(survey.url(&["api", "ps"])).await.ok()?;
+async fn loaded_window(probe: &Probe<'_>) -> Option<u64> {
+    let running = probe.get(probe.url(&["api", "ps"])).await.ok()?;
     let model =
-        list(&running["models"]).iter().find(|model| survey.is_named(text(&model["name"])))?;
+        list(&running["models"]).iter().find(|model| probe.is_named(text(&model["name"])))?;
     tokens(&model["context_length"])
 }
 
-/// A chat with no messages only loads the model. Ollama would load it again for a request whose
+/// Loads the model, by a chat with no messages. Ollama would load it again for a request whose
 /// `shift` or `num_ctx` differs.
-async fn load(survey: &Survey<'_>, window: Option<u64>) -> Result<Value, Failure> {
-    let mut body = json!({"model": survey.model, "messages": [], "stream": false, "shift": false});
+async fn load(probe: &Probe<'_>, window: Option<u64>) -> Result<Value, Failure> {
+    let mut body = json!({"model": probe.model, "messages": [], "stream": false, "shift": false});
     if let Some(window) = window {
         body["options"] = json!({"num_ctx": window});
     }
-    survey.load(survey.url(&["api", "chat"]), Some(&body)).await
+    probe.load(probe.url(&["api", "chat"]), Some(&body)).await
 }
 
 /// The URL that a value of `OLLAMA_HOST` stands for. Its scheme, host and port are all optional.

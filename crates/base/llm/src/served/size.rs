@@ -3,13 +3,12 @@
 /// The parameters in a name such as `qwen3:1.7b`, `SmolLM2-135M-Instruct` or `mixtral:8x7b`.
 pub(super) fn in_name(name: &str) -> Option<u64> {
     let name = name.rsplit('/').next()?.to_lowercase();
-    let words = name.split(['-', ':', ' ', '@']);
+    let mut words = name.split(['-', ':', ' ', '@']);
     // An underscore stands for the point in `1_8b`, and for a space in `qwen3_4b_q8_0`.
-    words
-        .flat_map(|word| size(&word.replacen('_', ".", 1)).or(word.split('_').find_map(size)))
-        .next()
+    words.find_map(|word| size(&word.replacen('_', ".", 1)).or(word.split('_').find_map(size)))
 }
 
+/// Reads one word such as `7b`, `135m` or `8x7b`.
 fn size(word: &str) -> Option<u64> {
     let (experts, word) = match word.split_once('x') {
         Some((count, each)) if count.parse::<u8>().is_ok() => (count.parse().ok()?, each),

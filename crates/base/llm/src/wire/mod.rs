@@ -1,32 +1,62 @@
-//! The wire formats. Each has a pure `encode` and a decoder state machine.
+//! The wire formats: how a request is written for a server, and how its answer is read.
+//!
+//! Each format is one module with a type that implements [`Wire`]. None of them does any I/O.
 
-mod anthropic;
-mod chat;
-mod gemini;
-mod ollama;
-mod responses;
+pub(crate) mod anthropic;
+pub(crate) mod chat;
+pub(crate) mod gemini;
+pub(crate) mod ollama;
+pub(crate) mod responses;
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::concession::UnsupportedFeatures;
-use crate::draft::Draft;
+use crate::draft::ReplyDraft;
 use crate::failure::Failure;
 use crate::repair::{Block, Turn, is_blank};
-use crate::served::own_url;
+use crate::unsupported::UnsupportedFeatures;
 use crate::{ModelInfo, ProviderError, Request, Service};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Wire {
-    Anthropic,
-    Responses,
-    Gemini,
-    Chat,
-    /// No service has it from the start: a survey of the server switches to it from `Chat`.
-    Ollama,
+/// A wire format. The defaults are what OpenAI does.
+pub(crate) trait Wire: Debug + Sync {
+    /// The address to which a request for `model` is posted.
+    fn reply_url(&self, base: &Url, model: &str) -> Url;
+
+    /// The body of a request.
+    fn encode(&self, prompt: &Prompt) -> Vec<u8>;
+
+    /// A decoder for one reply.
+    fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// The header that carries a key, if it is not sent as a bearer token.
+    fn key_header(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The headers that every request has.
+    fn fixed_headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// Whether a model gets the ids of its own calls back, whatever characters they hold.
+    fn takes_own_call_ids(&self) -> bool {
+        false
+    }
+
+    /// The address of the page of the list of models that `cursor` names, or of the first.
+    fn models_url(&self, base: &Url, _cursor: Option<&str>) -> Url {
+        join(base, &["models"], [])
+    }
+
+    /// Reads one page of the list of models. Returns `None` if `page` is no such thing.
+    fn read_models(&self, page: &Value) -> Option<ModelPage> {
+        Some(ModelPage::new(ids_in_data(page)?, ""))
+    }
 }
 
 /// All that an encoder may depend on.
@@ -35,11 +65,11 @@ pub(crate) struct Prompt<'a> {
     pub model: &'a str,
     pub info: Option<&'static ModelInfo>,
     pub request: &'a Request,
-    /// Stands for `request.messages`.
+    /// The repaired history, which replaces `request.messages`.
     pub turns: Vec<Turn<'a>>,
-    /// Stands for `request.temperature`.
+    /// The temperature that this model takes, which replaces `request.temperature`.
     pub temperature: Option<f64>,
-    pub concessions: &'a UnsupportedFeatures,
+    pub unsupported: &'a UnsupportedFeatures,
     /// The window to ask for, on a wire that can.
     pub window: Option<u64>,
 }
@@ -49,26 +79,32 @@ impl Prompt<'_> {
         Some(self.request.system.as_str()).filter(|text| !is_blank(text))
     }
 
-    /// Servers refuse a tool choice that comes without tools.
+    /// Whether to tell the server to call no tool. Servers refuse a tool choice that comes without
+    /// tools.
     fn forbids_calls(&self) -> bool {
         self.request.text_only && !self.request.tools.is_empty()
     }
 }
 
+/// How much of a reply has been read.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Progress {
+pub(crate) enum Completeness {
+    /// The reply is cut short if the body ends here.
     Partial,
     /// Nothing is missing if the body ends here, but more may follow.
     Whole,
+    /// The last event has come.
     Ended,
 }
 
-/// Events and fields that a decoder does not know are ignored, as every vendor asks.
+/// Reads the events of one reply. It ignores events and fields that it does not know, as every
+/// vendor asks.
 pub(crate) trait Decoder: Send {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure>;
+    /// Adds what `event` says to `draft`.
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure>;
 
     /// Whether `[DONE]` may end a reply that is still `Partial`.
-    fn accepts_done(&self, _draft: &Draft) -> bool {
+    fn accepts_done(&self, _draft: &ReplyDraft) -> bool {
         false
     }
 
@@ -78,97 +114,54 @@ pub(crate) trait Decoder: Send {
     }
 }
 
+/// One page of a service's list of models.
 pub(crate) struct ModelPage {
     pub ids: Vec<String>,
+    /// The cursor of the next page.
     pub next: Option<String>,
 }
 
-impl Wire {
-    pub fn encode(self, prompt: &Prompt) -> Vec<u8> {
-        let body = match self {
-            Self::Anthropic => serde_json::to_vec(&anthropic::encode(prompt)),
-            Self::Responses => serde_json::to_vec(&responses::encode(prompt)),
-            Self::Gemini => serde_json::to_vec(&gemini::encode(prompt)),
-            Self::Chat => serde_json::to_vec(&chat::encode(prompt)),
-            Self::Ollama => serde_json::to_vec(&ollama::encode(prompt)),
-        };
-        body.expect("every map in a request has string keys")
-    }
-
-    pub fn decoder(self) -> Box<dyn Decoder> {
-        match self {
-            Self::Anthropic => Box::<anthropic::Events>::default(),
-            Self::Responses => Box::<responses::Events>::default(),
-            Self::Gemini => Box::<gemini::Events>::default(),
-            Self::Chat => Box::<chat::Events>::default(),
-            Self::Ollama => Box::<ollama::Events>::default(),
-        }
-    }
-
-    /// Keys travel in headers only, never in a URL.
-    pub fn headers(self, key: Option<&str>, is_token: bool) -> Result<HeaderMap, ProviderError> {
-        let mut headers = HeaderMap::new();
-        if self == Self::Anthropic {
-            // Version 2026-10-21 removes `temperature`, which agent files set.
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-        }
-        let (name, scheme) = match self {
-            Self::Anthropic if !is_token => ("x-api-key", ""),
-            Self::Gemini if !is_token => ("x-goog-api-key", ""),
-            _ => ("authorization", "Bearer "),
-        };
-        if let Some(key) = key {
-            let mut value = HeaderValue::try_from(format!("{scheme}{key}")).map_err(|_| {
-                ProviderError::Auth("the API key cannot be sent in a header".into())
-            })?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
-        Ok(headers)
-    }
-
-    pub fn reply_url(self, base: &Url, model: &str) -> Url {
-        match self {
-            Self::Anthropic => join(base, &["messages"], []),
-            Self::Responses => join(base, &["responses"], []),
-            Self::Chat => join(base, &["chat", "completions"], []),
-            Self::Ollama => own_url(base, &["api", "chat"]),
-            Self::Gemini => {
-                let method = format!("{}:streamGenerateContent", gemini::bare_name(model));
-                join(base, &["models", &method], [("alt", "sse")])
-            }
-        }
-    }
-
-    pub fn models_url(self, base: &Url, cursor: Option<&str>) -> Url {
-        let (size, after) = match self {
-            Self::Anthropic => ("limit", "after_id"),
-            Self::Gemini => ("pageSize", "pageToken"),
-            Self::Responses | Self::Chat | Self::Ollama => return join(base, &["models"], []),
-        };
-        join(base, &["models"], [(size, "1000")].into_iter().chain(cursor.map(|at| (after, at))))
-    }
-
-    pub fn read_models(self, page: &Value) -> Option<ModelPage> {
-        let (ids, next): (Vec<&str>, _) = if self == Self::Gemini {
-            let chats = |model: &&Value| {
-                list(&model["supportedGenerationMethods"]).iter().any(|it| it == "generateContent")
-            };
-            let models = page["models"].as_array()?.iter().filter(chats);
-            let ids = models.map(|model| gemini::bare_name(text(&model["name"])));
-            (ids.collect(), text(&page["nextPageToken"]))
-        } else {
-            // Ollama sends `null` when nothing is installed.
-            let ids = list(page.get("data")?).iter().map(|model| text(&model["id"]));
-            let more = self == Self::Anthropic && page["has_more"] == true;
-            (ids.collect(), if more { text(&page["last_id"]) } else { "" })
-        };
-        let ids = ids.into_iter().filter(|id| !id.is_empty() && !id.contains(char::is_control));
-        let next = Some(next.to_owned()).filter(|next| !next.is_empty());
-        Some(ModelPage { ids: ids.map(String::from).collect(), next })
+impl ModelPage {
+    /// Keeps the ids that can be shown. `next` is empty on the last page.
+    fn new<'a>(ids: impl Iterator<Item = &'a str>, next: &str) -> Self {
+        let ids = ids.filter(|id| !id.is_empty() && !id.contains(char::is_control));
+        let next = if next.is_empty() { None } else { Some(next.into()) };
+        Self { ids: ids.map(String::from).collect(), next }
     }
 }
 
+/// The ids in a list of the form `{"data": [{"id": …}]}`. Ollama sends `null` for an empty one.
+fn ids_in_data(page: &Value) -> Option<impl Iterator<Item = &str>> {
+    Some(list(page.get("data")?).iter().map(|model| text(&model["id"])))
+}
+
+/// The headers of every request in the format `wire`. Keys travel only here, never in a URL.
+pub(crate) fn headers(
+    wire: &dyn Wire,
+    key: Option<&str>,
+    is_token: bool,
+) -> Result<HeaderMap, ProviderError> {
+    let mut headers = HeaderMap::new();
+    for &(name, value) in wire.fixed_headers() {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    let Some(key) = key else { return Ok(headers) };
+    let (name, value) = match wire.key_header() {
+        Some(name) if !is_token => (name, key.to_owned()),
+        _ => ("authorization", format!("Bearer {key}")),
+    };
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| ProviderError::Auth("the API key cannot be sent in a header".into()))?;
+    value.set_sensitive(true);
+    headers.insert(name, value);
+    Ok(headers)
+}
+
+fn to_json(body: impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(&body).expect("every map in a request has string keys")
+}
+
+/// `base` with more path segments and query parameters.
 pub(crate) fn join<'a>(
     base: &Url,
     path: &[&str],

@@ -13,7 +13,11 @@ async fn read(deltas: &[Value], ending: &str) -> Result<Reply, ProviderError> {
 }
 
 fn fragment(index: Option<u8>, id: &str, name: &str, arguments: Value) -> Value {
-    json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]})
+    json!({
+        "tool_calls": [
+            {"index": index, "id": id, "function": {"name": name, "arguments": arguments}},
+        ],
+    })
 }
 
 const STOP: &str = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n";
@@ -112,14 +116,25 @@ async fn reasoning_under_two_names_is_shown_once_and_goes_back_with_signatures()
     let mut delta = fragment(Some(0), "functions.read:0", "read", json!("{}"));
     let extra = json!({"google": {"thought_signature": "c2ln"}});
     delta["tool_calls"][0]["extra_content"] = extra.clone();
-    (delta["reasoning"], delta["reasoning_content"]) = ("Hm".into(), "Hm".into());
+    delta["reasoning"] = "Hm".into();
+    delta["reasoning_content"] = "Hm".into();
     let rig = CHAT.script([Response::chat(&delta, "stop"), Response::say("Done")]);
     let reply = rig.ask().await.unwrap();
     assert_eq!(rig.deltas(), [Delta::Reasoning("Hm".into())]);
     let body = rig.encode(&request([vec![user("Hello")], step(reply)].concat())).await;
     let function = json!({"name": "read", "arguments": "{}"});
-    let call = json!({"type": "function", "id": "functions.read:0", "function": function, "extra_content": extra});
-    let expected = json!({"role": "assistant", "content": "", "reasoning_content": "Hm", "tool_calls": [call]});
+    let call = json!({
+        "type": "function",
+        "id": "functions.read:0",
+        "function": function,
+        "extra_content": extra,
+    });
+    let expected = json!({
+        "role": "assistant",
+        "content": "",
+        "reasoning_content": "Hm",
+        "tool_calls": [call],
+    });
     assert_eq!(body["messages"][2], expected);
 }
 
@@ -132,7 +147,12 @@ async fn content_may_come_in_typed_pieces() {
 
 #[tokio::test]
 async fn usage_is_found_inside_the_choice_and_counts_hidden_reasoning() {
-    let usage = json!({"prompt_tokens": 90, "completion_tokens": 4, "total_tokens": 100, "prompt_cache_hit_tokens": 64});
+    let usage = json!({
+        "prompt_tokens": 90,
+        "completion_tokens": 4,
+        "total_tokens": 100,
+        "prompt_cache_hit_tokens": 64,
+    });
     let last = json!({"choices": [{"finish_reason": "stop", "usage": usage}]});
     let usage = read(&[json!({"content": "Hi"})], &events(&[last])).await.unwrap().usage;
     assert_eq!((usage.input, usage.output, usage.cached), (90, 10, 64));
@@ -151,6 +171,7 @@ async fn the_vendors_charge_is_added_only_when_it_is_billed_apart() {
 
 #[tokio::test]
 async fn an_error_field_of_an_older_llama_server_is_read() {
-    let ending = "error: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\ndata: [DONE]\n\n";
+    let ending = "error: {\"code\":400,\"message\":\"the request exceeds the available context \
+        size\"}\n\ndata: [DONE]\n\n";
     assert_error(&read(&[], ending).await.unwrap_err(), "overflow", "context size");
 }

@@ -68,7 +68,9 @@ async fn models_are_listed_across_pages() {
     let gemini = |name, method| json!({"name": name, "supportedGenerationMethods": [method]});
     let gemini_pages = vec![
         json!({"models": [gemini("models/b", "generateContent")], "nextPageToken": "t"}),
-        json!({"models": [gemini("models/a", "generateContent"), gemini("models/c", "embedContent")]}),
+        json!({
+            "models": [gemini("models/a", "generateContent"), gemini("models/c", "embedContent")],
+        }),
     ];
     let anthropic_pages = vec![
         json!({"data": [{"id": "b"}], "has_more": true, "last_id": "b"}),

@@ -39,7 +39,11 @@ async fn errors_are_sorted_by_remedy() {
     let upstream =
         json!({"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}});
     let quota = json!({"code": "insufficient_quota", "message": "You exceeded your current quota"});
-    let vllm = json!({"object": "error", "code": 400, "message": "This model's maximum context length is 8192"});
+    let vllm = json!({
+        "object": "error",
+        "code": 400,
+        "message": "This model's maximum context length is 8192",
+    });
     let html = |status| Response::new(status, "text/html", "<html>\x1b[2J\n<h1>Gateway</h1>");
     for (response, kind, fragment) in [
         (error(400, "prompt is too long: 210000 tokens > 200000 maximum"), "overflow", "210000"),
@@ -73,7 +77,13 @@ async fn errors_are_sorted_by_remedy() {
 
 #[tokio::test]
 async fn a_spending_limit_is_not_taken_for_a_rate_limit() {
-    let anthropic = |code: &str| json!({"type": "rate_limit_error", "message": "No", "details": {"error_code": code}});
+    let anthropic = |code: &str| {
+        json!({
+            "type": "rate_limit_error",
+            "message": "No",
+            "details": {"error_code": code},
+        })
+    };
     let openai = |code: &str| json!({"code": code, "message": "No"});
     for (wire, status, error) in [
         (ANTHROPIC, 429, anthropic("enforced_spend_limit_reached")),
@@ -90,7 +100,12 @@ async fn a_spending_limit_is_not_taken_for_a_rate_limit() {
 
 #[tokio::test]
 async fn errors_inside_a_stream_are_sorted_too() {
-    let failed = |code| json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No"}}});
+    let failed = |code| {
+        json!({
+            "type": "response.failed",
+            "response": {"error": {"code": code, "message": "No"}},
+        })
+    };
     for (wire, event, kind) in [
         (
             ANTHROPIC,
@@ -108,7 +123,9 @@ async fn errors_inside_a_stream_are_sorted_too() {
         (GEMINI, json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}), "transient"),
         (
             CHAT,
-            json!({"choices": [{"finish_reason": "error", "error": {"code": 401, "message": "No"}}]}),
+            json!({
+                "choices": [{"finish_reason": "error", "error": {"code": 401, "message": "No"}}],
+            }),
             "auth",
         ),
     ] {

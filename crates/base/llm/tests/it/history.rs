@@ -180,8 +180,12 @@ async fn a_request_is_the_last_one_byte_for_byte_with_more_at_the_end() {
             history.extend(step(rig.send(&request(history.clone())).await.unwrap()));
         }
         let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
-        let bodies: Vec<_> =
-            rig.server.received().iter().map(|it| it.body.replace(breakpoint, "")).collect();
+        let bodies: Vec<_> = rig
+            .server
+            .received()
+            .iter()
+            .map(|request| request.body.replace(breakpoint, ""))
+            .collect();
         for pair in bodies.windows(2) {
             assert!(pair[1].starts_with(pair[0].strip_suffix("]}").unwrap()), "{pair:#?}");
         }
@@ -204,7 +208,11 @@ async fn a_reused_id_keeps_each_result_with_its_own_call() {
     let body = CHAT.answering().encode(&request(history)).await;
     let calls = |id| {
         let function = json!({"name": "read", "arguments": r#"{"invalid_json":"{oops"}"#});
-        json!({"role": "assistant", "content": "", "tool_calls": [{"type": "function", "id": id, "function": function}]})
+        json!({
+            "role": "assistant",
+            "content": "",
+            "tool_calls": [{"type": "function", "id": id, "function": function}],
+        })
     };
     let expected = json!([
         {"role": "system", "content": "Be brief."},

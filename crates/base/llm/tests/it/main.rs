@@ -2,7 +2,6 @@
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod chat_quirks;
-mod concessions;
 mod endpoints;
 mod failures;
 mod history;
@@ -13,3 +12,4 @@ mod retries;
 mod rig;
 mod served;
 mod streams;
+mod unsupported;

@@ -19,12 +19,18 @@ const MARKED: &[&str] = &[
     r#"<tool_call>[{"name": "read", "arguments": {"path": "a b.txt"}}]</tool_call>"#,
     r#"<tool_call>{"name": "read", "path": "a b.txt"}</tool_call><|im_end|>"#,
     "<tool_call>{'name': 'read', 'arguments': {'path': 'a b.txt',}}</tool_call>",
-    "<tool_call>\n```json\n{\"name\": \"read\", \"arguments\": {\"path\": \"a b.txt\"}}\n```\n</tool_call>",
-    "<tool_call>\n<function=read>\n<parameter=path>\na b.txt\n</parameter>\n</function>\n</tool_call>",
+    "<tool_call>\n```json\n{\"name\": \"read\", \"arguments\": {\"path\": \"a b.txt\"}}\n```\n\
+     </tool_call>",
+    "<tool_call>\n<function=read>\n<parameter=path>\na b.txt\n</parameter>\n</function>\n\
+     </tool_call>",
     "<function=read>\n<parameter=path>\na b.txt\n</parameter>\n</function>\n</tool_call>",
-    "<seed:tool_call><function=read><parameter=path>a b.txt</parameter></function></seed:tool_call>",
+    "<seed:tool_call><function=read><parameter=path>a b.txt</parameter></function>\
+     </seed:tool_call>",
     "<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>a b.txt</arg_value>\n</tool_call>",
-    r#"<|python_tag|>{"type": "function", "name": "read", "parameters": {"path": "a b.txt"}}<|eom_id|>"#,
+    concat!(
+        r#"<|python_tag|>{"type": "function", "name": "read", "parameters": {"path": "a "#,
+        r#"b.txt"}}<|eom_id|>"#,
+    ),
     r#"<function=read>{"path": "a b.txt"}</function>"#,
     r#"<|python_start|>[read(path="a b.txt")]<|python_end|>"#,
     r#"[TOOL_CALLS] [{"name": "read", "arguments": {"path": "a b.txt"}, "id": "abcdefghi"}]"#,
@@ -32,20 +38,42 @@ const MARKED: &[&str] = &[
     r#"[TOOL_CALLS]read[CALL_ID]abcdefghi[ARGS]{"path": "a b.txt"}"#,
     r#"[TOOL_CALLS]read{"path": "a b.txt"}"#,
     r#"[TOOL_REQUEST]{"name": "read", "arguments": {"path": "a b.txt"}}[END_TOOL_REQUEST]"#,
-    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n```json\n{\"path\": \"a b.txt\"}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
-    r#"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>{"path": "a b.txt"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>"#,
-    "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"read\">\n<｜DSML｜parameter name=\"path\" string=\"true\">a b.txt</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls>",
-    r#"<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{"path": "a b.txt"}<|tool_call_end|><|tool_calls_section_end|>"#,
-    r#"<minimax:tool_call><invoke name="read"><parameter name="path">a b.txt</parameter></invoke></minimax:tool_call>"#,
-    r#"<|channel|>commentary to=functions.read <|constrain|>json<|message|>{"path": "a b.txt"}<|call|>"#,
-    r#"<|start|>assistant to=functions.read<|channel|>commentary json<|message|>{"path": "a b.txt"}"#,
+    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n```json\n\
+     {\"path\": \"a b.txt\"}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    concat!(
+        r#"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>{"path": "a "#,
+        r#"b.txt"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>"#,
+    ),
+    "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"read\">\n\
+     <｜DSML｜parameter name=\"path\" string=\"true\">a b.txt</｜DSML｜parameter>\n\
+     </｜DSML｜invoke>\n</｜DSML｜function_calls>",
+    concat!(
+        r#"<|tool_calls_section_begin|>"#,
+        r#"<|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{"path": "a "#,
+        r#"b.txt"}<|tool_call_end|><|tool_calls_section_end|>"#,
+    ),
+    concat!(
+        r#"<minimax:tool_call><invoke name="read"><parameter name="path">a b.txt</parameter>"#,
+        r#"</invoke></minimax:tool_call>"#,
+    ),
+    concat!(
+        r#"<|channel|>commentary to=functions.read <|constrain|>json<|message|>{"path": "a "#,
+        r#"b.txt"}<|call|>"#,
+    ),
+    concat!(
+        r#"<|start|>assistant to=functions.read<|channel|>commentary json<|message|>{"path": "a "#,
+        r#"b.txt"}"#,
+    ),
     r#"<|tool_call>call:read{path:<|"|>a b.txt<|"|>}<tool_call|>"#,
     "<start_function_call>call:read{path:<escape>a b.txt<escape>}<end_function_call>",
     "```tool_code\nprint(default_api.read(path='a b.txt'))\n```",
     "<|tool_call_start|>[read(path='a b.txt')]<|tool_call_end|>",
     r#"<function_calls>read(path="a b.txt")</function_calls>"#,
     r#"<|tool_call|>[{"name": "read", "arguments": {"path": "a b.txt"}}]"#,
-    r#"<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "read", "parameters": {"path": "a b.txt"}}]<|END_ACTION|>"#,
+    concat!(
+        r#"<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "read", "parameters": {"path": "#,
+        r#""a b.txt"}}]<|END_ACTION|>"#,
+    ),
 ];
 const UNMARKED: &[&str] = &[
     BARE,
@@ -260,7 +288,8 @@ async fn reasoning_in_tags_is_not_the_answer() {
         "<thinking>Dos y dos.</thinking> Son 4.",
         "[THINK]Dos y dos.[/THINK]Son 4.",
         "<|channel>thought\nDos y dos.<channel|>Son 4.",
-        "<|channel|>analysis<|message|>Dos y dos.<|end|><|start|>assistant<|channel|>final<|message|>Son 4.<|return|>",
+        "<|channel|>analysis<|message|>Dos y dos.<|end|>\
+         <|start|>assistant<|channel|>final<|message|>Son 4.<|return|>",
     ] {
         let (reply, shown) = read(text).await;
         assert_eq!((reasoning(&reply).as_str(), reply.text().as_str()), ("Dos y dos.", "Son 4."));

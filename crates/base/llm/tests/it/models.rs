@@ -6,7 +6,7 @@ use crate::rig::*;
 
 #[test]
 fn every_default_model_is_a_current_one() {
-    for service in SERVICES {
+    for service in SERVICES.iter().filter(|service| service.known_models().next().is_some()) {
         let known = |id| service.known_models().any(|info| info.id == id);
         assert!(service.default_model.is_none_or(known), "{}", service.id);
     }
@@ -63,4 +63,14 @@ fn a_long_prompt_costs_more_for_each_token() {
     let info = Service::find("openai").unwrap().model_info("gpt-6.2-sol").unwrap();
     let cost = |input| info.cost(&Usage { input, ..Usage::default() });
     assert_eq!((cost(250_000), cost(500_000)), (Some(0.5), Some(2.0)));
+}
+
+#[test]
+fn every_service_has_names_of_its_own_and_a_way_to_give_its_key() {
+    for service in SERVICES {
+        assert_eq!(Service::named(service.id).unwrap().title, service.title);
+        let is_complete = !service.key_variables.is_empty() && service.base_url.is_some();
+        assert!(service.is_self_hosted() || is_complete, "{}", service.id);
+    }
+    assert_eq!(Service::named("gemini").unwrap().id, "google");
 }

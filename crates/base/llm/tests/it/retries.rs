@@ -81,8 +81,8 @@ async fn a_long_wait_is_reported_and_not_slept() {
 
 #[tokio::test]
 async fn a_stalled_stream_is_given_up() {
-    let patience = RetryPolicy { idle: Duration::from_millis(30), ..quick() };
-    let rig = CHAT.rig(patience, Server::with(|_| Response::events(": wait\n\n").then_stall()));
+    let retry_policy = RetryPolicy { idle: Duration::from_millis(30), ..quick() };
+    let rig = CHAT.rig(retry_policy, Server::with(|_| Response::events(": wait\n\n").then_stall()));
     let error = rig.ask().await.unwrap_err();
     assert_error(&error, "transient", "nothing arrived for 30ms (tried 3 times)");
 }

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
+/// A wire format, with a service and a model that speak it.
 #[derive(Clone, Copy, Debug)]
 pub struct Wire {
-    /// Its folder of fixtures.
+    /// The name of its folder of fixtures.
     pub name: &'static str,
     pub service: &'static str,
     pub model: &'static str,
@@ -61,8 +62,8 @@ impl Wire {
         }
     }
 
-    pub fn rig(self, patience: RetryPolicy, server: Server) -> Rig {
-        let provider = self.endpoint(&server.url()).connect_with(self.model, patience).unwrap();
+    pub fn rig(self, retry_policy: RetryPolicy, server: Server) -> Rig {
+        let provider = self.endpoint(&server.url()).connect_with(self.model, retry_policy).unwrap();
         Rig { server, provider, deltas: Mutex::default() }
     }
 
@@ -82,6 +83,7 @@ impl Wire {
     }
 }
 
+/// A provider, the scripted server that it talks to, and all that it has streamed.
 pub struct Rig {
     pub server: Server,
     pub provider: Arc<dyn Provider>,
@@ -133,7 +135,7 @@ pub fn request(messages: Vec<Message>) -> Request {
 }
 
 pub fn user(text: &str) -> Message {
-    Message::User(vec![Content::text(text)])
+    Message::user(text)
 }
 
 pub fn image() -> Content {
@@ -145,10 +147,12 @@ pub fn reply(model: &str, parts: Vec<Part>) -> Message {
 }
 
 pub fn call(id: &str, name: &str, arguments: &str) -> Part {
-    let id = id.into();
-    let name = name.into();
-    let arguments = arguments.into();
-    Part::ToolCall(ToolCall { id, name, arguments, replay: None })
+    Part::ToolCall(ToolCall {
+        id: id.into(),
+        name: name.into(),
+        arguments: arguments.into(),
+        replay: None,
+    })
 }
 
 pub fn result(id: &str, content: Vec<Content>) -> Message {

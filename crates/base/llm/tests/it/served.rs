@@ -152,7 +152,14 @@ async fn ollamas_own_api_carries_calls_images_and_reasoning() {
     let body = rig.encode(&request([vec![opening], step(reply)].concat())).await;
     let sent =
         |id, path| json!({"id": id, "function": {"name": "read", "arguments": {"path": path}}});
-    let result = |id| json!({"role": "tool", "content": "buy beans", "tool_call_id": id, "tool_name": "read"});
+    let result = |id| {
+        json!({
+            "role": "tool",
+            "content": "buy beans",
+            "tool_call_id": id,
+            "tool_name": "read",
+        })
+    };
     let calls = [sent("call00001", "a"), sent("call00002", "b")];
     let expected = json!([
         {"role": "system", "content": "Be brief."},
@@ -292,13 +299,16 @@ async fn a_size_is_read_from_a_local_models_name_and_no_hosted_service_is_asked(
 
 #[tokio::test]
 async fn a_wait_is_announced_with_what_it_is_for() {
-    let patience = RetryPolicy { unannounced: Duration::from_millis(5), ..once() };
+    let retry_policy = RetryPolicy { unannounced: Duration::from_millis(5), ..once() };
     let half = events(&[json!({"choices": [{"delta": {"content": "Half"}}]})]);
     for (sent, step) in [(": keep-alive\n\n".into(), "start"), (half, "go on with")] {
-        let rig = CHAT.rig(patience, Server::script([Response::events(sent).then_stall()]));
+        let rig = CHAT.rig(retry_policy, Server::script([Response::events(sent).then_stall()]));
         let wanted =
             format!("OpenAI-compatible server at {} to {step} its reply", rig.server.url());
-        let is_announced = |delta: &Delta| matches!(delta, Delta::Waiting { what, is_silent: true, .. } if *what == wanted);
+        let is_announced = |delta: &Delta| match delta {
+            Delta::Waiting { what, is_silent, .. } => *is_silent && *what == wanted,
+            _ => false,
+        };
         let announcement = async {
             while !rig.deltas().iter().any(is_announced) {
                 tokio::time::sleep(Duration::from_millis(5)).await;

@@ -31,7 +31,10 @@ fn summary(reply: &Reply) -> Value {
         _ => None,
     });
     let calls = reply.calls().map(|call| {
-        json!({"name": call.name, "arguments": serde_json::from_str::<Value>(&call.arguments).unwrap()})
+        json!({
+            "name": call.name,
+            "arguments": serde_json::from_str::<Value>(&call.arguments).unwrap(),
+        })
     });
     let mut usage = json!(reply.usage);
     usage.as_object_mut().unwrap().remove("cost");
@@ -45,18 +48,22 @@ fn summary(reply: &Reply) -> Value {
 }
 
 /// One provider and one server, playing whatever it is handed.
-struct Player(Rig, Arc<Mutex<Option<Response>>>);
+struct Player {
+    rig: Rig,
+    next: Arc<Mutex<Option<Response>>>,
+}
 
 impl Player {
     fn new(wire: Wire) -> Self {
         let next = Arc::new(Mutex::new(None));
         let shared = next.clone();
-        Self(wire.rig(once(), Server::with(move |_| shared.lock().unwrap().take().unwrap())), next)
+        let server = Server::with(move |_| shared.lock().unwrap().take().unwrap());
+        Self { rig: wire.rig(once(), server), next }
     }
 
     async fn play(&self, response: Response) -> Result<Reply, ProviderError> {
-        *self.1.lock().unwrap() = Some(response);
-        self.0.ask().await
+        *self.next.lock().unwrap() = Some(response);
+        self.rig.ask().await
     }
 }
 
@@ -195,7 +202,9 @@ async fn a_server_that_ignores_stream_is_understood() {
         ),
         (
             GEMINI,
-            json!([{"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]}]),
+            json!([
+                {"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]},
+            ]),
         ),
     ] {
         assert_eq!(wire.read(Response::json(200, &body)).await.unwrap().text(), "Hi");

@@ -11,33 +11,37 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::{Embedder, Meanings, VectorError};
+use super::{Embedder, ItemVectors, VectorError};
 use crate::Item;
 use crate::text::spaced;
 
-const KEY: usize = 16;
-const CHECKSUM: usize = 8;
-/// Texts encoded between saves.
+const KEY_BYTES: usize = 16;
+const CHECKSUM_BYTES: usize = 8;
+/// How many texts are encoded between two saves.
 const STEP: usize = 32;
 const TEXT_BYTES: usize = 1024;
 
 /// A direction, scaled so that its largest part is 127.
 pub(super) type Vector = Arc<[i8]>;
 
-pub struct Vectors {
+/// All the vectors that one model has made, in memory and in a file.
+pub struct VectorCache {
     embedder: Arc<dyn Embedder>,
     path: Option<PathBuf>,
     /// How much of the file has been read.
     offset: u64,
     known: HashMap<u128, Vector>,
+    /// Why the last save failed, until someone has been told.
     unsaved: Option<VectorError>,
 }
 
-impl Vectors {
-    /// With no `folder`, or one that cannot be written, vectors last as long as this value.
+impl VectorCache {
+    /// Reads nothing yet. With no `folder`, or one that cannot be written, vectors last as long as
+    /// this value.
     pub fn open(embedder: Arc<dyn Embedder>, folder: Option<&Path>) -> Self {
         let model = format!("{} {}", embedder.id(), embedder.dimensions());
-        let path = folder.map(|it| it.join(format!("{:016x}.vectors", xxh3_64(model.as_bytes()))));
+        let path =
+            folder.map(|folder| folder.join(format!("{:016x}.vectors", xxh3_64(model.as_bytes()))));
         Self { embedder, path, offset: 0, known: HashMap::new(), unsaved: None }
     }
 
@@ -62,14 +66,15 @@ impl Vectors {
             self.encode(&batch.map(String::as_str).collect::<Vec<_>>())?;
         }
         report(texts.len(), texts.len());
+        tracing::debug!(items = items.len(), encoded = texts.len(), "updated the vectors");
         Ok(texts.len())
     }
 
     /// The vectors that `items` have so far.
-    pub fn meanings(&mut self, items: &[impl Item]) -> Meanings {
+    pub fn item_vectors(&mut self, items: &[impl Item]) -> ItemVectors {
         let _ = self.read();
         let vectors = items.iter().map(|item| self.known.get(&key(&text(item))).cloned());
-        Meanings::new(self.embedder.clone(), vectors)
+        ItemVectors::new(self.embedder.clone(), vectors)
     }
 
     /// Why some vectors are only in memory, if they are.
@@ -78,15 +83,16 @@ impl Vectors {
     }
 
     fn encode(&mut self, texts: &[&str]) -> Result<(), VectorError> {
-        let vectors = super::meanings::embed(&*self.embedder, texts)?;
+        let vectors = super::item_vectors::embed(&*self.embedder, texts)?;
         let mut records = Vec::new();
         for (text, vector) in texts.iter().zip(vectors) {
-            let largest = vector.iter().fold(f32::MIN_POSITIVE, |most, it| most.max(it.abs()));
+            let largest =
+                vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()));
             let vector: Vector =
-                vector.iter().map(|it| (it / largest * 127.0).round() as i8).collect();
+                vector.iter().map(|value| (value / largest * 127.0).round() as i8).collect();
             let start = records.len();
             records.extend(key(text).to_le_bytes());
-            records.extend(vector.iter().map(|it| it.cast_unsigned()));
+            records.extend(vector.iter().map(|value| value.cast_unsigned()));
             records.extend(xxh3_64(&records[start..]).to_le_bytes());
             self.known.insert(key(text), vector);
         }
@@ -106,7 +112,7 @@ impl Vectors {
         let mut record = vec![0; self.record_size()];
         while file.read_exact(&mut record).is_ok() {
             self.offset += record.len() as u64;
-            let (content, checksum) = record.split_at(record.len() - CHECKSUM);
+            let (content, checksum) = record.split_at(record.len() - CHECKSUM_BYTES);
             if let Some((key, vector)) = content.split_first_chunk()
                 && checksum == xxh3_64(content).to_le_bytes()
             {
@@ -118,19 +124,22 @@ impl Vectors {
     }
 
     fn record_size(&self) -> usize {
-        KEY + self.embedder.dimensions() + CHECKSUM
+        KEY_BYTES + self.embedder.dimensions() + CHECKSUM_BYTES
     }
 }
 
 fn append(path: &Path, records: &[u8], size: usize) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     let mut file = File::options().create(true).append(true).open(path)?;
     file.lock()?;
-    // Fills out a record that was cut short, so that those after it stay in step.
+    // Zeros fill out a record that was cut short, so that those after it stay in step.
     let length = file.metadata()?.len() as usize;
     file.write_all(&[&vec![0; length.next_multiple_of(size) - length], records].concat())
 }
 
+/// The text that is encoded for an item.
 fn text(item: &impl Item) -> String {
     let mut text = format!("{}: {}", spaced(item.name()), item.description());
     text.truncate(text.floor_char_boundary(TEXT_BYTES));

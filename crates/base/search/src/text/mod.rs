@@ -14,21 +14,24 @@ use xxhash_rust::xxh3::xxh3_64;
 /// How much an everyday word says about a subject, where any other word says 1.
 pub(crate) const EVERYDAY: f32 = 0.25;
 
+/// A word, reduced to what matching needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Term {
     /// The hash of the stem.
     pub id: u64,
-    /// Needs no catalog, so it holds where there are too few items to count words in.
+    /// How much the word says about a subject. This needs no catalog, so it holds where there are
+    /// too few items to count words in.
     pub specificity: f32,
 }
 
-/// Remembers each word, since stemming is most of the cost of indexing.
+/// Turns text into terms. It remembers each word, since stemming is most of the cost of indexing.
 #[derive(Default)]
 pub struct Analyzer {
     known: HashMap<Box<str>, Option<Term>>,
 }
 
 impl Analyzer {
+    /// Calls `each` for every word of `text` that is not a stop word.
     pub fn terms(&mut self, text: &str, mut each: impl FnMut(Term, Shape)) {
         words::split(text, |word, shape| {
             let term = self.known.get(word).copied().unwrap_or_else(|| {

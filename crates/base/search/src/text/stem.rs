@@ -9,7 +9,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 const LEFTOVERS: [&str; 3] = ["at", "iz", "i"];
 const SHORTEST: usize = 4;
 
-/// `word` is in lower case and has no accents.
+/// The stem of a `word` that is in lower case and has no accents.
 pub(super) fn stem(word: &str) -> String {
     if word.len() < SHORTEST || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return word.into();
@@ -30,9 +30,13 @@ pub(super) fn stem(word: &str) -> String {
     if matches!(english.strip_prefix(&*spanish), Some("ad" | "ed" | "id")) {
         spanish = english.clone();
     }
-    let shorten = |stem: &'_ str, ending| -> usize {
-        stem.strip_suffix(ending).map(str::len).filter(|it| *it >= SHORTEST).unwrap_or(stem.len())
-    };
-    let length = LEFTOVERS.iter().fold(spanish.len(), |end, it| shorten(&spanish[..end], *it));
-    spanish[..length].into()
+    let mut stem = &*spanish;
+    for ending in LEFTOVERS {
+        if let Some(shorter) = stem.strip_suffix(ending)
+            && shorter.len() >= SHORTEST
+        {
+            stem = shorter;
+        }
+    }
+    stem.into()
 }

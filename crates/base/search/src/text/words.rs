@@ -3,14 +3,18 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Anything longer is a hash or encoded data.
+/// A word that is longer than this is a hash or encoded data.
 const LONGEST_BYTES: usize = 48;
 
-/// `GitHub` is one word and `ClienteController` is two, so such words are given both ways.
+/// How a word was written. `GitHub` is one word and `ClienteController` is two, so such words are
+/// given both whole and in parts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
+    /// The word has no capital after a small letter.
     Plain,
+    /// The word is the whole of one such as `GitHub`.
     Compound,
+    /// The word is a part of a compound, such as `Git`.
     Part,
 }
 
@@ -26,14 +30,14 @@ pub(super) fn split(text: &str, mut each: impl FnMut(&str, Shape)) {
     let mut rest = text;
     while let Some(start) = rest.find(is_inside) {
         let from = &rest[start..];
-        let word;
-        (word, rest) = from.split_at(from.find(|c| !is_inside(c)).unwrap_or(from.len()));
+        let (word, after) = from.split_at(from.find(|c| !is_inside(c)).unwrap_or(from.len()));
+        rest = after;
         match word {
             "c" | "C" if rest.starts_with("++") => emit("cpp", Shape::Plain),
             "c" | "C" if rest.starts_with('#') => emit("csharp", Shape::Plain),
             "f" | "F" if rest.starts_with('#') => emit("fsharp", Shape::Plain),
             _ if word.len() > LONGEST_BYTES => {}
-            _ if hump(word).is_none() => emit(word, Shape::Plain),
+            _ if case_boundary(word).is_none() => emit(word, Shape::Plain),
             _ => {
                 emit(word, Shape::Compound);
                 parts(word).for_each(|part| emit(part, Shape::Part));
@@ -62,15 +66,15 @@ pub(crate) fn spaced(name: &str) -> String {
 }
 
 /// Where the first capital follows a small letter.
-fn hump(word: &str) -> Option<usize> {
+fn case_boundary(word: &str) -> Option<usize> {
     let mut pairs = word.chars().zip(word.char_indices().skip(1));
     pairs.find(|(before, (_, c))| c.is_uppercase() && before.is_lowercase()).map(|(_, (at, _))| at)
 }
 
 fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let part;
-        (part, rest) = rest.split_at(hump(rest).unwrap_or(rest.len()));
+        let (part, after) = rest.split_at(case_boundary(rest).unwrap_or(rest.len()));
+        rest = after;
         Some(part).filter(|part| !part.is_empty())
     })
 }

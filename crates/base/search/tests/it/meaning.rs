@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use gremio_search::{Bodies, Embedder, Index, Strength, Vectors};
+use gremio_search::{EmbedError, Embedder, Index, IndexCache, Strength, VectorCache};
 
 const ITEMS: [(&str, &str); 3] = [("a", "Dogs"), ("b", "Cats"), ("c", "Birds")];
 
@@ -19,27 +19,30 @@ impl Embedder for Animals {
         3
     }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let subjects = [["Dog", "perro"], ["Cat", "gato"], ["Bird", "ave"]];
         let has = |text: &str, words: [&str; 2]| words.iter().any(|word| text.contains(word));
-        Ok(texts.iter().map(|text| subjects.map(|it| f32::from(has(text, it))).into()).collect())
+        Ok(texts
+            .iter()
+            .map(|text| subjects.map(|subject| f32::from(has(text, subject))).into())
+            .collect())
     }
 }
 
-fn open(folder: &Path) -> Vectors {
-    Vectors::open(Arc::new(Animals("one")), Some(folder))
+fn open(folder: &Path) -> VectorCache {
+    VectorCache::open(Arc::new(Animals("one")), Some(folder))
 }
 
-fn best(vectors: &mut Vectors, items: &[(&str, &str)], request: &str) -> (usize, Strength) {
-    let similarities = vectors.meanings(items).compare(request).unwrap();
-    let index = Index::new(Bodies::default(), items);
+fn best(vectors: &mut VectorCache, items: &[(&str, &str)], request: &str) -> (usize, Strength) {
+    let similarities = vectors.item_vectors(items).compare(request).unwrap();
+    let index = Index::new(IndexCache::default(), items);
     let found = index.search(items, request, Some(&similarities), 1)[0];
     (found.item, found.strength)
 }
 
 #[test]
 fn meaning_finds_what_words_cannot() {
-    let mut vectors = Vectors::open(Arc::new(Animals("one")), None);
+    let mut vectors = VectorCache::open(Arc::new(Animals("one")), None);
     vectors.update(&ITEMS, |_, _| {}).unwrap();
     let (item, strength) = best(&mut vectors, &ITEMS, "pasea al perro");
     assert!(item == 0 && strength >= Strength::Strong);
@@ -52,7 +55,7 @@ fn each_text_is_encoded_once_for_each_model() {
     assert_eq!(open(folder.path()).update(&ITEMS, |_, _| {}).unwrap(), 3);
     let edited = [ITEMS[2], ("b", "Cats and kittens"), ITEMS[0]];
     assert_eq!(open(folder.path()).update(&edited, |_, _| {}).unwrap(), 1);
-    let mut other = Vectors::open(Arc::new(Animals("two")), Some(folder.path()));
+    let mut other = VectorCache::open(Arc::new(Animals("two")), Some(folder.path()));
     assert_eq!(other.update(&ITEMS, |_, _| {}).unwrap(), 3);
 }
 

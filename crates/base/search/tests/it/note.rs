@@ -17,10 +17,14 @@ pub struct Note {
 
 impl Note {
     pub fn new(name: &str, description: &str, body: &str) -> Self {
-        let name = name.into();
-        let description = description.into();
-        let body = body.into();
-        Self { name, description, body, stamp: 0, is_fatal: false, reads: 0.into() }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            body: body.into(),
+            stamp: 0,
+            is_fatal: false,
+            reads: 0.into(),
+        }
     }
 }
 
@@ -44,7 +48,7 @@ impl Item for Note {
     }
 }
 
-/// Since the last call.
+/// How many bodies were read since the last call.
 pub fn reads(notes: &[Note]) -> usize {
     notes.iter().map(|note| note.reads.swap(0, Ordering::Relaxed)).sum()
 }

@@ -1,7 +1,7 @@
 //! What matches, and how strongly.
 
 use gremio_search::Strength::{self, Confident, Strong, Weak};
-use gremio_search::{Bodies, Index, is_english, rank};
+use gremio_search::{Index, IndexCache, is_english, rank};
 
 const SKILLS: [(&str, &str); 4] = [
     ("controladores-rest", "Reglas de los controladores REST. Usar al crear un endpoint."),
@@ -16,8 +16,9 @@ fn best(size: usize, request: &str) -> (&'static str, Strength) {
     let others: Vec<_> = (SKILLS.len()..size).map(filler).collect();
     let others = others.iter().map(|(name, description)| (&**name, &**description));
     let items: Vec<_> = SKILLS.into_iter().chain(others).take(size).collect();
-    let found = Index::new(Bodies::default(), &items).search(&items, request, None, 1);
-    found.first().map_or(("", Weak), |it| (SKILLS.get(it.item).map_or("", |it| it.0), it.strength))
+    let found = Index::new(IndexCache::default(), &items).search(&items, request, None, 1);
+    let Some(best) = found.first() else { return ("", Weak) };
+    (SKILLS.get(best.item).map_or("", |(name, _)| name), best.strength)
 }
 
 #[test]
@@ -68,10 +69,10 @@ fn a_long_request_needs_more_than_one_stray_word() {
 
 #[test]
 fn any_text_can_be_indexed_and_asked() {
-    let mut chance = fastrand::Rng::with_seed(1);
+    let mut random = fastrand::Rng::with_seed(1);
     let alphabet: Vec<char> = "aAcCeiosn ñÓ\u{301}İß漢🙂+#-_\n\0".chars().collect();
     let mut text = |most| -> String {
-        (0..chance.usize(..most)).map(|_| alphabet[chance.usize(..alphabet.len())]).collect()
+        (0..random.usize(..most)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
     };
     for _ in 0..40 {
         let name = text(400);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use gremio_agent::{Effort, lock};
 use gremio_catalog::Catalog;
-use gremio_search::{Item, Meanings, Vectors};
+use gremio_search::{Item, ItemVectors, VectorCache};
 
 use super::entry::Entry;
 use super::indexed::{self, IndexedModels};
@@ -20,9 +20,9 @@ pub(super) struct Meaning {
 #[derive(Default)]
 struct Model {
     /// Locked while the model loads or encodes items. It is `None` until it has loaded.
-    vectors: Mutex<Option<Vectors>>,
+    vectors: Mutex<Option<VectorCache>>,
     /// Locked only to look or to swap.
-    latest: Mutex<Option<(Weak<Catalog>, Arc<Meanings>)>>,
+    latest: Mutex<Option<(Weak<Catalog>, Arc<ItemVectors>)>>,
 }
 
 /// What indexing with one model came to.
@@ -73,9 +73,10 @@ impl Meaning {
         let Some(load) = &self.load else { return Ok(None) };
         let usable = IndexedModels::usable(catalog)?;
         let Some(name) = usable.for_request(request) else { return Ok(None) };
-        let mut vectors = Vectors::open(load(name)?, Some(&indexed::folder(&catalog.places)));
-        let compared =
-            vectors.update(items, report).and_then(|_| vectors.meanings(items).compare(request));
+        let mut vectors = VectorCache::open(load(name)?, Some(&indexed::folder(&catalog.places)));
+        let compared = vectors
+            .update(items, report)
+            .and_then(|_| vectors.item_vectors(items).compare(request));
         Ok(Some((name.into(), compared.map_err(|error| error.to_string())?)))
     }
 
@@ -96,7 +97,7 @@ impl Meaning {
         report: Report,
     ) -> Result<Encoded, String> {
         let new = self.update(catalog, entries, name, report)?.0;
-        match lock(&self.model(name).vectors).as_mut().and_then(Vectors::take_unsaved) {
+        match lock(&self.model(name).vectors).as_mut().and_then(VectorCache::take_unsaved) {
             Some(error) => Err(error.to_string()),
             None => Ok(Encoded { entries: entries.len(), new }),
         }
@@ -108,7 +109,7 @@ impl Meaning {
         entries: &[Entry],
         name: &str,
         report: Report,
-    ) -> Result<Arc<Meanings>, String> {
+    ) -> Result<Arc<ItemVectors>, String> {
         match self.model(name).current(catalog).filter(|it| it.is_complete()) {
             Some(meanings) => Ok(meanings),
             None => Ok(self.update(catalog, entries, name, report)?.1),
@@ -121,7 +122,7 @@ impl Meaning {
         entries: &[Entry],
         name: &str,
         report: Report,
-    ) -> Result<(usize, Arc<Meanings>), String> {
+    ) -> Result<(usize, Arc<ItemVectors>), String> {
         let model = self.model(name);
         let mut held = lock(&model.vectors);
         let vectors = match &mut *held {
@@ -129,11 +130,11 @@ impl Meaning {
             unloaded => {
                 let load = self.load.as_ref().ok_or("this gremio has no embedding models")?;
                 let folder = indexed::folder(&catalog.places);
-                unloaded.insert(Vectors::open(load(name)?, Some(&folder)))
+                unloaded.insert(VectorCache::open(load(name)?, Some(&folder)))
             }
         };
         let new = vectors.update(entries, report).map_err(|error| error.to_string())?;
-        Ok((new, model.publish(catalog, vectors.meanings(entries))))
+        Ok((new, model.publish(catalog, vectors.item_vectors(entries))))
     }
 
     fn model(&self, name: &str) -> Arc<Model> {
@@ -142,20 +143,20 @@ impl Meaning {
 }
 
 impl Model {
-    fn current(&self, catalog: &Arc<Catalog>) -> Option<Arc<Meanings>> {
+    fn current(&self, catalog: &Arc<Catalog>) -> Option<Arc<ItemVectors>> {
         let (known, meanings) = lock(&self.latest).clone()?;
         (known.as_ptr() == Arc::as_ptr(catalog)).then_some(meanings)
     }
 
     /// Waits for nothing, so entries that are new go without a vector.
-    fn at_hand(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Option<Arc<Meanings>> {
+    fn at_hand(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Option<Arc<ItemVectors>> {
         self.current(catalog).or_else(|| {
             let mut vectors = self.vectors.try_lock().ok()?;
-            Some(self.publish(catalog, vectors.as_mut()?.meanings(entries)))
+            Some(self.publish(catalog, vectors.as_mut()?.item_vectors(entries)))
         })
     }
 
-    fn publish(&self, catalog: &Arc<Catalog>, meanings: Meanings) -> Arc<Meanings> {
+    fn publish(&self, catalog: &Arc<Catalog>, meanings: ItemVectors) -> Arc<ItemVectors> {
         lock(&self.latest).insert((Arc::downgrade(catalog), meanings.into())).1.clone()
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use gremio_agent::{Effort, lock};
 use gremio_catalog::{Catalog, Places};
-use gremio_search::{Bodies, Index};
+use gremio_search::{Index, IndexCache};
 
 use super::entry::{self, Entry};
 use super::indexed;
@@ -45,8 +45,8 @@ impl Words {
             Some(it) if is_current(&it) && (!is_thorough || it.index.is_complete()) => {
                 return it.index;
             }
-            Some(it) if it.folder == folder => it.index.bodies(),
-            _ => Bodies::open(&folder),
+            Some(it) if it.folder == folder => it.index.cache(),
+            _ => IndexCache::open(&folder),
         };
         let index = Arc::new(if is_thorough {
             if !folder.exists() {

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use bert::{Bert, Config};
-use gremio_search::Embedder;
+use gremio_search::{EmbedError, Embedder};
 pub(crate) use linear::Linear;
 use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
@@ -64,10 +64,10 @@ impl Embedder for Encoder {
         self.bert.width()
     }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let batches: Result<Vec<_>, _> =
             texts.par_chunks(BATCH).map(|it| self.encode(it)).collect();
-        batches.map(|batches| batches.concat()).map_err(|error| error.to_string())
+        Ok(batches?.concat())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use gremio_audio::{Ear, MAX_SECONDS, RATE, seconds};
+use gremio_audio::{MAX_SECONDS, RATE, SpeechDetector, seconds};
 use gremio_catalog::Catalog;
 use tokio::io::AsyncReadExt;
 use tokio::sync::{oneshot, watch};
@@ -145,7 +145,7 @@ async fn capture(
     let started = program.start(Stdio::null(), Stdio::piped(), "");
     let mut running = started.map_err(|error| error.to_string())?;
     let mut output = running.child.stdout.take().ok_or("it has no output")?;
-    let mut ear = Ear::default();
+    let mut ear = SpeechDetector::default();
     let mut bytes = [0; 1024];
     let mute = |_| format!("it wrote no sound for {} s", PATIENCE.as_secs());
     while samples.len() < MAX_SECONDS * RATE {

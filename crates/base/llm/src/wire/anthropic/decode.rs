@@ -1,26 +1,30 @@
+//! Reads a reply from Anthropic's Messages API.
+
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
 use crate::Stop;
-use crate::draft::{Draft, Kind, Slot};
+use crate::draft::{PartKind, ReplyDraft, Slot};
 use crate::failure::Failure;
-use crate::wire::{Decoder, Progress, count, list, text};
+use crate::wire::{Completeness, Decoder, count, list, text};
 
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct EventDecoder {
     blocks: HashMap<u64, Slot>,
     /// Anthropic's `input_tokens`, which leaves out what the cache read or wrote.
     uncached: u64,
 }
 
-impl Decoder for Events {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+impl Decoder for EventDecoder {
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         let index = count(&event["index"]);
         match text(&event["type"]) {
             "message_start" => self.usage(&event["message"]["usage"], draft),
             "content_block_start" => {
-                self.blocks.extend(open(&event["content_block"], draft).map(|slot| (index, slot)));
+                if let Some(slot) = open(&event["content_block"], draft) {
+                    self.blocks.insert(index, slot);
+                }
             }
             "content_block_delta" => {
                 if let Some(&slot) = self.blocks.get(&index) {
@@ -31,25 +35,26 @@ impl Decoder for Events {
                 stop(&event["delta"], draft);
                 self.usage(&event["usage"], draft);
             }
-            "message_stop" => return Ok(Progress::Ended),
-            // A gateway that does not stream.
+            "message_stop" => return Ok(Completeness::Ended),
+            // A gateway that does not stream sends the whole message at once.
             "message" => {
                 for block in list(&event["content"]) {
                     open(block, draft);
                 }
                 stop(event, draft);
                 self.usage(&event["usage"], draft);
-                return Ok(Progress::Ended);
+                return Ok(Completeness::Ended);
             }
             _ => {}
         }
-        Ok(Progress::Partial)
+        Ok(Completeness::Partial)
     }
 }
 
-impl Events {
-    /// Counts are running totals, and a later event may leave some out.
-    fn usage(&mut self, reported: &Value, draft: &mut Draft) {
+impl EventDecoder {
+    /// Takes in reported token counts. They are running totals, and a later event may leave some
+    /// out.
+    fn usage(&mut self, reported: &Value, draft: &mut ReplyDraft) {
         let usage = &mut draft.usage;
         for (total, key) in [
             (&mut self.uncached, "input_tokens"),
@@ -65,12 +70,13 @@ impl Events {
     }
 }
 
-fn open(block: &Value, draft: &mut Draft) -> Option<Slot> {
+/// Starts the part for a content block, unless the block is of an unknown type.
+fn open(block: &Value, draft: &mut ReplyDraft) -> Option<Slot> {
     let kind = text(&block["type"]);
     let slot = draft.open(match kind {
-        "text" => Kind::Text,
-        "thinking" | "redacted_thinking" => Kind::Reasoning,
-        "tool_use" => Kind::Call,
+        "text" => PartKind::Text,
+        "thinking" | "redacted_thinking" => PartKind::Reasoning,
+        "tool_use" => PartKind::Call,
         _ => return None,
     });
     match kind {
@@ -87,7 +93,7 @@ fn open(block: &Value, draft: &mut Draft) -> Option<Slot> {
     Some(slot)
 }
 
-fn delta(delta: &Value, slot: Slot, draft: &mut Draft) {
+fn delta(delta: &Value, slot: Slot, draft: &mut ReplyDraft) {
     for key in ["text", "thinking", "partial_json"] {
         draft.append(slot, text(&delta[key]));
     }
@@ -96,7 +102,7 @@ fn delta(delta: &Value, slot: Slot, draft: &mut Draft) {
     }
 }
 
-fn stop(message: &Value, draft: &mut Draft) {
+fn stop(message: &Value, draft: &mut ReplyDraft) {
     match text(&message["stop_reason"]) {
         "max_tokens" | "model_context_window_exceeded" => draft.stop = Stop::Length,
         "refusal" => draft.stop = Stop::Refusal,

@@ -1,9 +1,11 @@
+//! Writes a request for Anthropic's Messages API.
+
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::concession::Feature;
-use crate::repair::{Block, Outcome, Said, Turn, is_blank};
+use crate::repair::{AssistantPart, Block, CallResult, Turn, is_blank};
 use crate::schema;
+use crate::unsupported::Feature;
 use crate::wire::{Prompt, has_image};
 
 /// `max_tokens` is required. Every Claude model still in service allows at least this.
@@ -40,6 +42,7 @@ struct Message<'a> {
     content: Vec<Cacheable<'a>>,
 }
 
+/// A content block that may carry a cache breakpoint.
 #[derive(Serialize)]
 struct Cacheable<'a> {
     #[serde(flatten)]
@@ -70,7 +73,7 @@ pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
     // Models that still take a temperature refuse it together with thinking.
     let thinks = prompt.info.is_some_and(|info| info.reasons)
         && prompt.temperature.is_none()
-        && prompt.concessions.allows(Feature::ReasoningSummary);
+        && prompt.unsupported.allows(Feature::ReasoningSummary);
     let tools = prompt.request.tools.iter().map(|tool| Tool {
         name: &tool.name,
         description: &tool.description,
@@ -91,6 +94,7 @@ pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
     }
 }
 
+/// The mark up to which a prompt is cached.
 fn breakpoint() -> Option<Value> {
     Some(json!({"type": "ephemeral"}))
 }
@@ -100,8 +104,10 @@ fn messages<'a>(turns: &'a [Turn]) -> Vec<Message<'a>> {
     for turn in turns {
         let (role, blocks): (_, Vec<_>) = match turn {
             Turn::User(blocks) => ("user", blocks.iter().map(content).collect()),
-            Turn::Assistant(parts) => ("assistant", parts.iter().filter_map(said).collect()),
-            Turn::Results(outcomes) => ("user", outcomes.iter().map(result).collect()),
+            Turn::Assistant(parts) => {
+                ("assistant", parts.iter().filter_map(assistant_block).collect())
+            }
+            Turn::Results(results) => ("user", results.iter().map(result).collect()),
         };
         let blocks = blocks.into_iter().map(|block| Cacheable { block, cache_control: None });
         match messages.last_mut() {
@@ -127,27 +133,27 @@ fn content<'a>(block: &Block<'a>) -> WireBlock<'a> {
     }
 }
 
-fn said<'a>(part: &'a Said) -> Option<WireBlock<'a>> {
+fn assistant_block<'a>(part: &'a AssistantPart) -> Option<WireBlock<'a>> {
     match part {
-        Said::Text { text, .. } => (!is_blank(text)).then_some(WireBlock::Text { text }),
-        Said::Reasoning { text, replay } => match replay["redacted"].as_str() {
+        AssistantPart::Text { text, .. } => (!is_blank(text)).then_some(WireBlock::Text { text }),
+        AssistantPart::Reasoning { text, replay } => match replay["redacted"].as_str() {
             Some(data) => Some(WireBlock::RedactedThinking { data }),
             None => Some(WireBlock::Thinking {
                 thinking: text,
                 signature: replay["signature"].as_str()?,
             }),
         },
-        Said::Call(call) => {
+        AssistantPart::Call(call) => {
             Some(WireBlock::ToolUse { id: &call.id, name: &call.name, input: &call.arguments })
         }
     }
 }
 
-fn result<'a>(outcome: &'a Outcome) -> WireBlock<'a> {
+fn result<'a>(result: &'a CallResult) -> WireBlock<'a> {
     WireBlock::ToolResult {
-        tool_use_id: &outcome.id,
-        content: outcome.content.iter().map(content).collect(),
+        tool_use_id: &result.id,
+        content: result.content.iter().map(content).collect(),
         // An error result may hold text only.
-        is_error: outcome.is_error && !has_image(&outcome.content),
+        is_error: result.is_error && !has_image(&result.content),
     }
 }

@@ -3,5 +3,44 @@
 mod decode;
 mod encode;
 
-pub(super) use decode::Events;
-pub(super) use encode::encode;
+use reqwest::Url;
+use serde_json::Value;
+
+use super::{Decoder, ModelPage, Prompt, Wire, ids_in_data, join, text, to_json};
+
+#[derive(Debug)]
+pub(crate) struct Messages;
+
+impl Wire for Messages {
+    fn reply_url(&self, base: &Url, _model: &str) -> Url {
+        join(base, &["messages"], [])
+    }
+
+    fn encode(&self, prompt: &Prompt) -> Vec<u8> {
+        to_json(encode::encode(prompt))
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::EventDecoder>::default()
+    }
+
+    fn key_header(&self) -> Option<&'static str> {
+        Some("x-api-key")
+    }
+
+    fn fixed_headers(&self) -> &'static [(&'static str, &'static str)] {
+        // Version 2026-10-21 removes `temperature`, which agent files set.
+        &[("anthropic-version", "2023-06-01")]
+    }
+
+    fn models_url(&self, base: &Url, cursor: Option<&str>) -> Url {
+        let mut query = vec![("limit", "1000")];
+        query.extend(cursor.map(|cursor| ("after_id", cursor)));
+        join(base, &["models"], query)
+    }
+
+    fn read_models(&self, page: &Value) -> Option<ModelPage> {
+        let next = if page["has_more"] == true { text(&page["last_id"]) } else { "" };
+        Some(ModelPage::new(ids_in_data(page)?, next))
+    }
+}

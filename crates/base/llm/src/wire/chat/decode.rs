@@ -1,26 +1,80 @@
+//! Reads a reply from Chat Completions.
+
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::draft::{Draft, Kind, Slot};
-use crate::failure::{Failure, Report};
-use crate::wire::{Decoder, Progress, count, list, text};
+use crate::draft::{PartKind, ReplyDraft, Slot};
+use crate::failure::{Failure, ServerError};
+use crate::wire::{Completeness, Decoder, count, list, text};
 use crate::{Stop, Usage};
 
 /// A reply has at most one text and one reasoning part, as a message on this wire does.
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct EventDecoder {
     text: Option<Slot>,
     reasoning: Option<Slot>,
-    /// Each call, with the index that the server gave it.
-    calls: Vec<(Option<u64>, Slot)>,
+    calls: Vec<OpenCall>,
+    /// Whether a finish reason has come.
     finished: bool,
-    counted: bool,
+    /// Whether the usage has come with or after the finish reason.
+    has_final_usage: bool,
 }
 
-impl Decoder for Events {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+struct OpenCall {
+    /// The index that the server gave the call, if it gave one.
+    index: Option<u64>,
+    slot: Slot,
+}
+
+/// One streamed piece of a call. Any of its fields may be empty.
+struct CallFragment<'a> {
+    index: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: String,
+}
+
+impl<'a> CallFragment<'a> {
+    fn read(fragment: &'a Value) -> Self {
+        let arguments = match &fragment["function"]["arguments"] {
+            Value::String(text) => text.clone(),
+            Value::Null => String::new(),
+            parsed => parsed.to_string(),
+        };
+        Self {
+            index: fragment["index"].as_u64(),
+            id: text(&fragment["id"]),
+            name: text(&fragment["function"]["name"]),
+            arguments,
+        }
+    }
+
+    /// Whether it goes on with the call in `slot`, rather than starting another.
+    ///
+    /// Servers that imitate OpenAI omit the index or the id, number every call 0, give every call
+    /// one id, repeat the name in each fragment, or send the arguments before the name.
+    fn continues(&self, slot: Slot, draft: &ReplyDraft) -> bool {
+        let known_id = draft.id(slot);
+        let has_new_id = !self.id.is_empty() && !known_id.is_empty() && known_id != self.id;
+        let opens_object = self.arguments.trim_start().starts_with('{');
+        let is_complete = || is_json(draft.body(slot));
+        // Arguments with no name start another call only after a complete one.
+        if self.name.is_empty() {
+            return !(opens_object && is_complete());
+        }
+        // A name joins the call that lacks one.
+        if draft.name(slot).is_empty() {
+            return !(has_new_id && self.index.is_none());
+        }
+        let looks_like_start = opens_object || (self.index.is_none() && self.arguments.is_empty());
+        !(has_new_id || (looks_like_start && is_complete()))
+    }
+}
+
+impl Decoder for EventDecoder {
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         let choice = &event["choices"][0];
-        if let Some(report) = Report::inside(choice) {
+        if let Some(report) = ServerError::found_in(choice) {
             return Err(report.into());
         }
         // A server that does not stream sends `message`.
@@ -38,47 +92,53 @@ impl Decoder for Events {
         self.finished |= !reason.is_empty();
         // Moonshot puts usage inside the choice.
         if let Some(reported) =
-            [&event["usage"], &choice["usage"]].into_iter().find(|it| it.is_object())
+            [&event["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object())
         {
             draft.usage = usage(reported);
-            self.counted = self.finished;
+            self.has_final_usage = self.finished;
         }
         // `[DONE]` adds nothing to a finish reason and final usage, and a few servers omit it.
-        Ok(if self.counted || unstreamed { Progress::Whole } else { Progress::Partial })
+        Ok(if self.has_final_usage || unstreamed {
+            Completeness::Whole
+        } else {
+            Completeness::Partial
+        })
     }
 
     /// Some servers never give a finish reason; but some gateways also close a stream that broke
     /// upstream with `[DONE]`, which shows when nothing was said or a call stops half-way.
-    fn accepts_done(&self, draft: &Draft) -> bool {
-        let whole =
-            |&(_, slot): &(_, Slot)| draft.body(slot).is_empty() || is_json(draft.body(slot));
-        let spoke = self.text.is_some() || !self.calls.is_empty();
-        self.finished || spoke && self.calls.iter().all(whole)
+    fn accepts_done(&self, draft: &ReplyDraft) -> bool {
+        let is_whole = |call: &OpenCall| {
+            let arguments = draft.body(call.slot);
+            arguments.is_empty() || is_json(arguments)
+        };
+        let has_content = self.text.is_some() || !self.calls.is_empty();
+        self.finished || (has_content && self.calls.iter().all(is_whole))
     }
 }
 
-impl Events {
-    fn delta(&mut self, delta: &Value, draft: &mut Draft) {
+impl EventDecoder {
+    fn delta(&mut self, delta: &Value, draft: &mut ReplyDraft) {
         // Some servers send the same reasoning under both names.
         let fields = ["reasoning_content", "reasoning"];
         if let Some(field) = fields.into_iter().find(|field| !text(&delta[field]).is_empty()) {
-            let slot = self.think(text(&delta[field]), draft);
+            let slot = self.add_reasoning(text(&delta[field]), draft);
             draft.replay(slot, &Value::Null)["field"] = field.into();
         }
-        for detail in list(&delta["reasoning_details"]).iter().filter(|it| it.is_object()) {
-            let slot = self.think("", draft);
+        for detail in list(&delta["reasoning_details"]).iter().filter(|detail| detail.is_object()) {
+            let slot = self.add_reasoning("", draft);
             add_detail(&mut draft.replay(slot, detail)["details"], detail);
         }
-        self.say(text(&delta["content"]), draft);
+        self.add_text(text(&delta["content"]), draft);
         // Mistral's reasoning models send typed pieces instead of a string.
         for piece in list(&delta["content"]) {
             for thought in list(&piece["thinking"]) {
-                self.think(text(&thought["text"]), draft);
+                self.add_reasoning(text(&thought["text"]), draft);
             }
-            self.say(text(&piece["text"]), draft);
+            self.add_text(text(&piece["text"]), draft);
         }
         if !text(&delta["refusal"]).is_empty() {
-            self.say(text(&delta["refusal"]), draft);
+            self.add_text(text(&delta["refusal"]), draft);
             draft.stop = Stop::Refusal;
         }
         for fragment in list(&delta["tool_calls"]) {
@@ -88,64 +148,48 @@ impl Events {
         }
     }
 
-    fn say(&mut self, fragment: &str, draft: &mut Draft) {
+    fn add_text(&mut self, fragment: &str, draft: &mut ReplyDraft) {
         if !fragment.is_empty() {
-            let slot = *self.text.get_or_insert_with(|| draft.open(Kind::Text));
+            let slot = *self.text.get_or_insert_with(|| draft.open(PartKind::Text));
             draft.append(slot, fragment);
         }
     }
 
-    fn think(&mut self, fragment: &str, draft: &mut Draft) -> Slot {
-        let slot = *self.reasoning.get_or_insert_with(|| draft.open(Kind::Reasoning));
+    fn add_reasoning(&mut self, fragment: &str, draft: &mut ReplyDraft) -> Slot {
+        let slot = *self.reasoning.get_or_insert_with(|| draft.open(PartKind::Reasoning));
         draft.append(slot, fragment);
         slot
     }
 
-    fn call(&mut self, fragment: &Value, draft: &mut Draft) {
-        let index = fragment["index"].as_u64();
-        let id = text(&fragment["id"]);
-        let name = text(&fragment["function"]["name"]);
-        let arguments = match &fragment["function"]["arguments"] {
-            Value::String(text) => text.clone(),
-            Value::Null => String::new(),
-            parsed => parsed.to_string(),
-        };
-        // Look-alikes omit the index or the id, number every call 0, give every call one id, or
-        // repeat the name in each fragment. So a named fragment starts another call if its id is
-        // new, or if it opens an object when the call so far is already complete. Some send the
-        // arguments first: a name then joins the call that lacks one, and an object with no name
-        // starts another call only after a complete one.
-        let continues = |slot: &Slot| {
-            let new_id = !id.is_empty() && !draft.id(*slot).is_empty() && draft.id(*slot) != id;
-            let opens_object = arguments.trim_start().starts_with('{');
-            let is_complete = || is_json(draft.body(*slot));
-            if name.is_empty() {
-                return !(opens_object && is_complete());
+    fn call(&mut self, written: &Value, draft: &mut ReplyDraft) {
+        let fragment = CallFragment::read(written);
+        let slot = match self.likeliest_call(&fragment, draft) {
+            Some(slot) if fragment.continues(slot, draft) => slot,
+            _ => {
+                let slot = draft.open(PartKind::Call);
+                self.calls.push(OpenCall { index: fragment.index, slot });
+                slot
             }
-            if draft.name(*slot).is_empty() {
-                return !(new_id && index.is_none());
-            }
-            let opens = opens_object || index.is_none() && arguments.is_empty();
-            !(new_id || opens && is_complete())
         };
-        let earlier = || self.calls.iter().rev();
-        let known = match index {
-            Some(_) => earlier().find(|(at, _)| *at == index),
-            None => earlier()
-                .find(|(_, slot)| !id.is_empty() && draft.id(*slot) == id)
-                .or(earlier().next()),
-        };
-        let slot = known.map(|(_, slot)| *slot).filter(continues).unwrap_or_else(|| {
-            let slot = draft.open(Kind::Call);
-            self.calls.push((index, slot));
-            slot
-        });
-        draft.identify(slot, id, name);
-        draft.append(slot, &arguments);
-        // Gemini's thought signature.
-        if fragment["extra_content"].is_object() {
-            draft.set_replay(slot, json!({"extra_content": fragment["extra_content"]}));
+        draft.identify(slot, fragment.id, fragment.name);
+        draft.append(slot, &fragment.arguments);
+        // Gemini puts its thought signature here.
+        if written["extra_content"].is_object() {
+            draft.set_replay(slot, json!({"extra_content": written["extra_content"]}));
         }
+    }
+
+    /// The call that `fragment` may belong to: the one with its index, or else with its id, or
+    /// else the last.
+    fn likeliest_call(&self, fragment: &CallFragment, draft: &ReplyDraft) -> Option<Slot> {
+        let has_its_id =
+            |call: &&OpenCall| !fragment.id.is_empty() && draft.id(call.slot) == fragment.id;
+        let call = if fragment.index.is_some() {
+            self.calls.iter().rfind(|call| call.index == fragment.index)
+        } else {
+            self.calls.iter().rfind(has_its_id).or(self.calls.last())
+        };
+        call.map(|call| call.slot)
     }
 }
 
@@ -153,10 +197,13 @@ fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
-/// OpenRouter streams each block of reasoning in pieces, with its signature last, and wants the
-/// blocks back whole.
+/// Adds a piece to its block of reasoning. OpenRouter streams each block in pieces, with its
+/// signature last, and wants the blocks back whole.
 fn add_detail(details: &mut Value, piece: &Value) {
-    let Value::Array(blocks) = details else { return *details = json!([piece]) };
+    let Value::Array(blocks) = details else {
+        *details = json!([piece]);
+        return;
+    };
     let open = blocks.last_mut().filter(|last| {
         let same = last["type"] == piece["type"] && last["index"] == piece["index"];
         same && last["type"] != "reasoning.encrypted" && text(&last["signature"]).is_empty()
@@ -174,7 +221,7 @@ fn add_detail(details: &mut Value, piece: &Value) {
 fn usage(reported: &Value) -> Usage {
     let input = count(&reported["prompt_tokens"]);
     let details = &reported["prompt_tokens_details"];
-    // OpenAI's field, then DeepSeek's and Moonshot's.
+    // These are the fields of OpenAI, DeepSeek and Moonshot.
     let cached = [
         &details["cached_tokens"],
         &reported["prompt_cache_hit_tokens"],

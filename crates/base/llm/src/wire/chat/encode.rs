@@ -1,17 +1,20 @@
+//! Writes a request for Chat Completions.
+
 use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::concession::Feature;
-use crate::repair::{Block, Said, Turn};
+use crate::repair::{AssistantPart, Block, Turn};
 use crate::schema;
+use crate::unsupported::Feature;
 use crate::wire::{Prompt, data_url, has_image, paragraphs};
 
 const IMAGE_FOLLOWS: &str = "The image is in the next message.";
 const IMAGES_OF_RESULTS: &str = "Images from the tool results above:";
 
-/// Holds nothing that only some servers know, such as `store`, `strict` or a token limit.
+/// A request. It holds nothing that only some servers know, such as `store`, `strict` or a token
+/// limit.
 #[derive(Serialize)]
 pub(crate) struct Body<'a> {
     model: &'a str,
@@ -49,7 +52,7 @@ enum Message<'a> {
     Tool { tool_call_id: &'a str, content: Content<'a> },
 }
 
-/// Reasoning goes back in the field that it came in.
+/// A model's message. Its reasoning goes back in the field that it came in.
 #[derive(Default, Serialize)]
 struct Assistant<'a> {
     content: Cow<'a, str>,
@@ -107,12 +110,12 @@ pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
         },
     });
     let mut messages = messages(prompt);
-    if prompt.service.id == "openrouter"
+    if prompt.service.is_reseller()
         && prompt.model.trim_start_matches('~').starts_with("anthropic/")
     {
         mark_breakpoints(&mut messages);
     }
-    let wants_usage = prompt.concessions.allows(Feature::StreamUsage);
+    let wants_usage = prompt.unsupported.allows(Feature::StreamUsage);
     Body {
         model: prompt.model,
         stream: true,
@@ -133,17 +136,17 @@ fn messages<'a>(prompt: &'a Prompt) -> Vec<Message<'a>> {
     for turn in &prompt.turns {
         match turn {
             Turn::User(blocks) => from_user.extend_from_slice(blocks),
-            Turn::Assistant(said) => {
+            Turn::Assistant(parts) => {
                 messages.extend(user(&std::mem::take(&mut from_user)));
-                messages.push(Message::Assistant(assistant(said)));
+                messages.push(Message::Assistant(assistant(parts)));
             }
-            Turn::Results(outcomes) => {
-                messages.extend(outcomes.iter().map(|outcome| {
-                    let text = Some(paragraphs(&outcome.content)).filter(|text| !text.is_empty());
+            Turn::Results(results) => {
+                messages.extend(results.iter().map(|result| {
+                    let text = Some(paragraphs(&result.content)).filter(|text| !text.is_empty());
                     let content = Content::Text(text.unwrap_or(IMAGE_FOLLOWS.into()));
-                    Message::Tool { tool_call_id: &outcome.id, content }
+                    Message::Tool { tool_call_id: &result.id, content }
                 }));
-                let blocks = outcomes.iter().flat_map(|outcome| &outcome.content);
+                let blocks = results.iter().flat_map(|result| &result.content);
                 from_user.extend(blocks.filter(|block| matches!(block, Block::Image { .. })));
                 if !from_user.is_empty() {
                     from_user.insert(0, Block::Text(IMAGES_OF_RESULTS));
@@ -170,17 +173,17 @@ fn user<'a>(blocks: &[Block<'a>]) -> Option<Message<'a>> {
     (!blocks.is_empty()).then_some(Message::User { content })
 }
 
-fn assistant<'a>(said: &'a [Said]) -> Assistant<'a> {
+fn assistant<'a>(parts: &'a [AssistantPart]) -> Assistant<'a> {
     let mut message = Assistant::default();
-    for part in said {
+    for part in parts {
         match part {
-            Said::Text { text, .. } => message.content += *text,
-            Said::Reasoning { text, replay } => match replay.get("details") {
+            AssistantPart::Text { text, .. } => message.content += *text,
+            AssistantPart::Reasoning { text, replay } => match replay.get("details") {
                 Some(details) => message.reasoning_details = Some(details),
                 None if replay["field"] == "reasoning" => message.reasoning = Some(text),
                 None => message.reasoning_content = Some(text),
             },
-            Said::Call(call) => message.tool_calls.push(Call {
+            AssistantPart::Call(call) => message.tool_calls.push(Call {
                 id: &call.id,
                 function: Invocation { name: &call.name, arguments: &call.arguments_text },
                 extra_content: call.replay.and_then(|replay| replay.get("extra_content")),
@@ -190,8 +193,8 @@ fn assistant<'a>(said: &'a [Said]) -> Assistant<'a> {
     message
 }
 
-/// Claude caches only up to a breakpoint. They go where the native adapter puts them: after the
-/// system prompt, at the end, and where the previous request ended.
+/// Marks where Claude may cache. The breakpoints go where Anthropic's own format has them: after
+/// the system prompt, at the end, and where the previous request ended.
 fn mark_breakpoints(messages: &mut [Message]) {
     let mut left = 2;
     let mut ends_request = true;

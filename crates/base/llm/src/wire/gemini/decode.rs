@@ -1,30 +1,34 @@
+//! Reads a reply from Gemini.
+
 use serde_json::{Value, json};
 
-use crate::draft::{Draft, Kind};
+use crate::draft::{PartKind, ReplyDraft};
 use crate::failure::Failure;
-use crate::wire::{Decoder, Progress, count, list, text};
+use crate::wire::{Completeness, Decoder, count, list, text};
 use crate::{Stop, Usage};
 
 /// This wire has no closing event: a reply is whole once it has a finish reason.
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct EventDecoder {
     finished: bool,
 }
 
-impl Decoder for Events {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+impl Decoder for EventDecoder {
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         // A gateway that drops `alt=sse` gets the chunks as one JSON array.
         for chunk in event.as_array().map_or(std::slice::from_ref(event), Vec::as_slice) {
             self.chunk(chunk, draft)?;
         }
-        Ok(if self.finished { Progress::Whole } else { Progress::Partial })
+        Ok(if self.finished { Completeness::Whole } else { Completeness::Partial })
     }
 }
 
-impl Events {
-    fn chunk(&mut self, chunk: &Value, draft: &mut Draft) -> Result<(), Failure> {
+impl EventDecoder {
+    fn chunk(&mut self, chunk: &Value, draft: &mut ReplyDraft) -> Result<(), Failure> {
         let candidate = &chunk["candidates"][0];
-        list(&candidate["content"]["parts"]).iter().for_each(|it| part(it, draft));
+        for part in list(&candidate["content"]["parts"]) {
+            add_part(part, draft);
+        }
         let usage = &chunk["usageMetadata"];
         if count(&usage["promptTokenCount"]) > 0 {
             draft.usage = Usage {
@@ -53,17 +57,21 @@ impl Events {
     }
 }
 
-fn part(part: &Value, draft: &mut Draft) {
+fn add_part(part: &Value, draft: &mut ReplyDraft) {
     let call = &part["functionCall"];
     let slot = if call.is_object() {
-        let slot = draft.open(Kind::Call);
+        let slot = draft.open(PartKind::Call);
         draft.identify(slot, text(&call["id"]), text(&call["name"]));
         if !call["args"].is_null() {
             draft.append(slot, &call["args"].to_string());
         }
         slot
     } else {
-        let slot = draft.extend(if part["thought"] == true { Kind::Reasoning } else { Kind::Text });
+        let slot = draft.last_or_open(if part["thought"] == true {
+            PartKind::Reasoning
+        } else {
+            PartKind::Text
+        });
         draft.append(slot, text(&part["text"]));
         slot
     };

@@ -1,12 +1,14 @@
+//! Writes a request for Gemini.
+
 use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::bare_name;
-use crate::concession::Feature;
-use crate::repair::{Block, Outcome, Said, Turn};
+use crate::repair::{AssistantPart, Block, CallResult, Turn};
 use crate::schema;
+use crate::unsupported::Feature;
 use crate::wire::{Prompt, paragraphs};
 
 /// From Gemini 3 on, the first call of a reply must be signed. Google documents this value for
@@ -90,7 +92,7 @@ enum Response<'a> {
 pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
     let mut generation_config = Map::new();
     generation_config.extend(prompt.temperature.map(|value| ("temperature".into(), json!(value))));
-    if prompt.concessions.allows(Feature::ReasoningSummary) {
+    if prompt.unsupported.allows(Feature::ReasoningSummary) {
         generation_config.insert("thinkingConfig".into(), json!({"includeThoughts": true}));
     }
     let tools = &prompt.request.tools;
@@ -99,8 +101,8 @@ pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
         description: &tool.description,
         parameters_json_schema: schema::portable(&tool.parameters),
     });
-    let before_3 =
-        ["gemini-1", "gemini-2"].iter().any(|it| bare_name(prompt.model).starts_with(it));
+    let is_before_gemini_3 =
+        ["gemini-1", "gemini-2"].iter().any(|family| bare_name(prompt.model).starts_with(family));
     Body {
         generation_config,
         tools: (!tools.is_empty()).then(|| [Tools { function_declarations: functions.collect() }]),
@@ -108,25 +110,27 @@ pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
             .forbids_calls()
             .then(|| json!({"functionCallingConfig": {"mode": "NONE"}})),
         system_instruction: prompt.system().map(|text| user([Payload::Text(text)])),
-        contents: contents(&prompt.turns, before_3),
+        contents: contents(&prompt.turns, is_before_gemini_3),
     }
 }
 
-fn contents<'a>(turns: &'a [Turn], before_3: bool) -> Vec<Content<'a>> {
+fn contents<'a>(turns: &'a [Turn], is_before_gemini_3: bool) -> Vec<Content<'a>> {
     let mut contents = Vec::new();
     for turn in turns {
         match turn {
             Turn::User(blocks) => contents.push(user(blocks.iter().map(data))),
-            Turn::Assistant(said) => contents.push(model(said, before_3)),
+            Turn::Assistant(parts) => contents.push(model(parts, is_before_gemini_3)),
             // Older models take no media inside a response, nor beside one.
-            Turn::Results(outcomes) if before_3 => {
-                contents.push(user(outcomes.iter().map(|outcome| response(outcome, Vec::new()))));
-                let shown = user(outcomes.iter().flat_map(images));
-                contents.extend(Some(shown).filter(|content| !content.parts.is_empty()));
+            Turn::Results(results) if is_before_gemini_3 => {
+                contents.push(user(results.iter().map(|result| response(result, Vec::new()))));
+                let shown = user(results.iter().flat_map(images));
+                if !shown.parts.is_empty() {
+                    contents.push(shown);
+                }
             }
-            Turn::Results(outcomes) => {
+            Turn::Results(results) => {
                 contents.push(user(
-                    outcomes.iter().map(|outcome| response(outcome, images(outcome).collect())),
+                    results.iter().map(|result| response(result, images(result).collect())),
                 ));
             }
         }
@@ -139,21 +143,21 @@ fn user<'a>(data: impl IntoIterator<Item = Payload<'a>>) -> Content<'a> {
     Content { role: "user", parts: parts.collect() }
 }
 
-fn model<'a>(said: &'a [Said], before_3: bool) -> Content<'a> {
-    let mut stand_in = Some(UNSIGNED).filter(|_| !before_3);
+fn model<'a>(parts: &'a [AssistantPart], is_before_gemini_3: bool) -> Content<'a> {
+    let mut stand_in = Some(UNSIGNED).filter(|_| !is_before_gemini_3);
     let signature = |replay: Option<&'a Value>| replay?["signature"].as_str();
-    let parts = said.iter().map(|part| match part {
-        Said::Text { text, replay, .. } => Part {
+    let parts = parts.iter().map(|part| match part {
+        AssistantPart::Text { text, replay, .. } => Part {
             data: Payload::Text(text),
             thought: false,
             thought_signature: signature(*replay),
         },
-        Said::Reasoning { text, replay } => Part {
+        AssistantPart::Reasoning { text, replay } => Part {
             data: Payload::Text(text),
             thought: true,
             thought_signature: signature(Some(replay)),
         },
-        Said::Call(call) => Part {
+        AssistantPart::Call(call) => Part {
             data: Payload::FunctionCall { id: &call.id, name: &call.name, args: &call.arguments },
             thought: false,
             thought_signature: signature(call.replay).or(stand_in.take()),
@@ -169,12 +173,12 @@ fn data<'a>(block: &Block<'a>) -> Payload<'a> {
     }
 }
 
-fn images<'a>(outcome: &'a Outcome) -> impl Iterator<Item = Payload<'a>> {
-    outcome.content.iter().filter(|block| matches!(block, Block::Image { .. })).map(data)
+fn images<'a>(result: &'a CallResult) -> impl Iterator<Item = Payload<'a>> {
+    result.content.iter().filter(|block| matches!(block, Block::Image { .. })).map(data)
 }
 
-fn response<'a>(outcome: &'a Outcome, parts: Vec<Payload<'a>>) -> Payload<'a> {
-    let text = paragraphs(&outcome.content);
-    let response = if outcome.is_error { Response::Error(text) } else { Response::Output(text) };
-    Payload::FunctionResponse { id: &outcome.id, name: &outcome.name, response, parts }
+fn response<'a>(result: &'a CallResult, parts: Vec<Payload<'a>>) -> Payload<'a> {
+    let text = paragraphs(&result.content);
+    let response = if result.is_error { Response::Error(text) } else { Response::Output(text) };
+    Payload::FunctionResponse { id: &result.id, name: &result.name, response, parts }
 }

@@ -1,18 +1,20 @@
+//! Reads a reply from Ollama's own API.
+
 use serde_json::{Value, json};
 
-use crate::draft::Draft;
+use crate::draft::ReplyDraft;
 use crate::failure::Failure;
-use crate::wire::{Decoder, Progress, chat, list, text};
+use crate::wire::{Completeness, Decoder, chat, list, text};
 
 /// Turns each line into the chunk that Chat Completions would have sent.
 #[derive(Default)]
-pub(crate) struct Events {
-    chat: chat::Events,
+pub(crate) struct EventDecoder {
+    chat: chat::EventDecoder,
     calls: usize,
 }
 
-impl Decoder for Events {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+impl Decoder for EventDecoder {
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         let message = &event["message"];
         let mut calls = Vec::new();
         // Each call arrives whole.
@@ -34,7 +36,7 @@ impl Decoder for Events {
             },
         });
         self.chat.event(&chunk, draft)?;
-        Ok(if event["done"] == true { Progress::Ended } else { Progress::Partial })
+        Ok(if event["done"] == true { Completeness::Ended } else { Completeness::Partial })
     }
 
     fn reads_lines(&self) -> bool {

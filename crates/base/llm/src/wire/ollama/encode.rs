@@ -1,8 +1,10 @@
+//! Writes a request for Ollama's own API.
+
 use serde_json::{Value, json};
 
 use crate::wire::{Prompt, chat, list, text};
 
-/// The same messages and tools as in Chat Completions, under Ollama's names.
+/// Writes the same messages and tools as Chat Completions has, under Ollama's names.
 pub(crate) fn encode(prompt: &Prompt) -> Value {
     let chat = json!(chat::encode(prompt));
     let mut body = json!({

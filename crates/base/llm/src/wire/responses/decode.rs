@@ -1,21 +1,23 @@
+//! Reads a reply from OpenAI's Responses API.
+
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::draft::{Draft, Kind, Slot};
-use crate::failure::{Failure, Report};
-use crate::wire::{Decoder, Progress, count, list, text};
+use crate::draft::{PartKind, ReplyDraft, Slot};
+use crate::failure::{Failure, ServerError};
+use crate::wire::{Completeness, Decoder, count, list, text};
 use crate::{Stop, Usage};
 
-/// Deltas are shown as they come; the finished item has the last word.
+/// Deltas are shown as they come, but the finished item replaces them if it differs.
 #[derive(Default)]
-pub(crate) struct Events {
-    items: HashMap<(u64, Kind), Slot>,
+pub(crate) struct EventDecoder {
+    items: HashMap<(u64, PartKind), Slot>,
     finished_items: bool,
 }
 
-impl Decoder for Events {
-    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+impl Decoder for EventDecoder {
+    fn event(&mut self, event: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         let index = count(&event["output_index"]);
         let mut append = |kind, fragment: &str| {
             let slot = self.slot(index, kind, draft);
@@ -23,15 +25,19 @@ impl Decoder for Events {
         };
         let delta = text(&event["delta"]);
         match text(&event["type"]) {
-            "response.output_text.delta" | "response.refusal.delta" => append(Kind::Text, delta),
+            "response.output_text.delta" | "response.refusal.delta" => {
+                append(PartKind::Text, delta)
+            }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                append(Kind::Reasoning, delta);
+                append(PartKind::Reasoning, delta);
             }
             "response.reasoning_summary_part.added" if count(&event["summary_index"]) > 0 => {
-                append(Kind::Reasoning, "\n\n");
+                append(PartKind::Reasoning, "\n\n");
             }
-            "response.function_call_arguments.delta" => append(Kind::Call, delta),
-            "response.output_item.added" => drop(self.open(index, &event["item"], draft)),
+            "response.function_call_arguments.delta" => append(PartKind::Call, delta),
+            "response.output_item.added" => {
+                self.open(index, &event["item"], draft);
+            }
             "response.output_item.done" => {
                 self.finished_items = true;
                 self.item(index, &event["item"], draft);
@@ -40,24 +46,29 @@ impl Decoder for Events {
                 return self.end(&event["response"], draft);
             }
             "response.failed" => return Err(failure(&event["response"])),
-            // A gateway that does not stream.
+            // A gateway that does not stream sends the whole response at once.
             "" if event["object"] == "response" => return self.end(event, draft),
             _ => {}
         }
-        Ok(Progress::Partial)
+        Ok(Completeness::Partial)
     }
 }
 
-impl Events {
-    fn slot(&mut self, index: u64, kind: Kind, draft: &mut Draft) -> Slot {
+impl EventDecoder {
+    fn slot(&mut self, index: u64, kind: PartKind, draft: &mut ReplyDraft) -> Slot {
         *self.items.entry((index, kind)).or_insert_with(|| draft.open(kind))
     }
 
-    fn open(&mut self, index: u64, item: &Value, draft: &mut Draft) -> Option<(Slot, Kind)> {
+    fn open(
+        &mut self,
+        index: u64,
+        item: &Value,
+        draft: &mut ReplyDraft,
+    ) -> Option<(Slot, PartKind)> {
         let kind = match text(&item["type"]) {
-            "message" => Kind::Text,
-            "reasoning" => Kind::Reasoning,
-            "function_call" => Kind::Call,
+            "message" => PartKind::Text,
+            "reasoning" => PartKind::Reasoning,
+            "function_call" => PartKind::Call,
             _ => return None,
         };
         let slot = self.slot(index, kind, draft);
@@ -65,7 +76,7 @@ impl Events {
         Some((slot, kind))
     }
 
-    fn item(&mut self, index: u64, item: &Value, draft: &mut Draft) {
+    fn item(&mut self, index: u64, item: &Value, draft: &mut ReplyDraft) {
         let Some((slot, kind)) = self.open(index, item, draft) else { return };
         let texts = |key| {
             let pieces = list(&item[key]).iter();
@@ -74,12 +85,12 @@ impl Events {
             texts.collect::<Vec<_>>()
         };
         let whole = match kind {
-            Kind::Text => texts("content").concat(),
-            Kind::Reasoning => [texts("summary"), texts("content")].concat().join("\n\n"),
-            Kind::Call => text(&item["arguments"]).to_owned(),
+            PartKind::Text => texts("content").concat(),
+            PartKind::Reasoning => [texts("summary"), texts("content")].concat().join("\n\n"),
+            PartKind::Call => text(&item["arguments"]).to_owned(),
         };
         if !whole.is_empty() {
-            draft.settle(slot, &whole);
+            draft.set_body(slot, &whole);
         }
         if list(&item["content"]).iter().any(|piece| piece["type"] == "refusal") {
             draft.stop = Stop::Refusal;
@@ -87,13 +98,13 @@ impl Events {
         let kept =
             ["id", "phase", "encrypted_content"].into_iter().filter(|key| item[key].is_string());
         let mut replay: Map<_, _> = kept.map(|key| (key.to_owned(), item[key].clone())).collect();
-        if kind == Kind::Reasoning {
+        if kind == PartKind::Reasoning {
             replay.insert("summary".into(), list(&item["summary"]).into());
         }
         draft.set_replay(slot, replay.into());
     }
 
-    fn end(&mut self, response: &Value, draft: &mut Draft) -> Result<Progress, Failure> {
+    fn end(&mut self, response: &Value, draft: &mut ReplyDraft) -> Result<Completeness, Failure> {
         if response["status"] == "failed" {
             return Err(failure(response));
         }
@@ -115,11 +126,11 @@ impl Events {
             cache_written: count(&usage["input_tokens_details"]["cache_write_tokens"]),
             cost: None,
         };
-        Ok(Progress::Ended)
+        Ok(Completeness::Ended)
     }
 }
 
 fn failure(response: &Value) -> Failure {
     let unexplained = || Failure::Broken("the response failed, and no reason was given".into());
-    Report::inside(response).map_or_else(unexplained, Into::into)
+    ServerError::found_in(response).map_or_else(unexplained, Into::into)
 }

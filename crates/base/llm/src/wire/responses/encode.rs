@@ -1,11 +1,13 @@
+//! Writes a request for OpenAI's Responses API.
+
 use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::concession::Feature;
-use crate::repair::{Block, Said, Turn};
+use crate::repair::{AssistantPart, Block, Turn};
 use crate::schema;
+use crate::unsupported::Feature;
 use crate::wire::{Prompt, data_url, has_image, paragraphs};
 
 const MAX_CACHE_KEY_BYTES: usize = 64;
@@ -38,7 +40,7 @@ struct Tool<'a> {
     name: &'a str,
     description: &'a str,
     parameters: Value,
-    /// On by default, when it would make every optional argument required.
+    /// Strict mode is on by default, and would make every optional argument required.
     strict: bool,
 }
 
@@ -96,7 +98,7 @@ enum Piece<'a> {
 
 pub(crate) fn encode<'a>(prompt: &'a Prompt) -> Body<'a> {
     let wants =
-        |feature| prompt.info.is_none_or(|info| info.reasons) && prompt.concessions.allows(feature);
+        |feature| prompt.info.is_none_or(|info| info.reasons) && prompt.unsupported.allows(feature);
     let tools = prompt.request.tools.iter().map(|tool| Tool {
         name: &tool.name,
         description: &tool.description,
@@ -131,33 +133,35 @@ fn input<'a>(turns: &'a [Turn]) -> Vec<Item<'a>> {
                 // An item's id is refused unless the reasoning before it comes too, and nothing
                 // is stored, so reasoning can come only with its encrypted content.
                 let linked = parts.iter().all(|part| match part {
-                    Said::Reasoning { replay, .. } => replay["encrypted_content"].is_string(),
-                    Said::Text { .. } | Said::Call(_) => true,
+                    AssistantPart::Reasoning { replay, .. } => {
+                        replay["encrypted_content"].is_string()
+                    }
+                    AssistantPart::Text { .. } | AssistantPart::Call(_) => true,
                 });
-                items.extend(parts.iter().filter_map(|part| said(part, linked)));
+                items.extend(parts.iter().filter_map(|part| assistant_item(part, linked)));
             }
-            Turn::Results(outcomes) => items.extend(outcomes.iter().map(|outcome| {
-                let output = if has_image(&outcome.content) {
-                    Content::Pieces(pieces(&outcome.content))
+            Turn::Results(results) => items.extend(results.iter().map(|result| {
+                let output = if has_image(&result.content) {
+                    Content::Pieces(pieces(&result.content))
                 } else {
-                    Content::Text(paragraphs(&outcome.content))
+                    Content::Text(paragraphs(&result.content))
                 };
-                Item::FunctionCallOutput { call_id: &outcome.id, output }
+                Item::FunctionCallOutput { call_id: &result.id, output }
             })),
         }
     }
     items
 }
 
-fn said<'a>(part: &'a Said, linked: bool) -> Option<Item<'a>> {
+fn assistant_item<'a>(part: &'a AssistantPart, linked: bool) -> Option<Item<'a>> {
     let field = |replay: Option<&'a Value>, key| replay.filter(|_| linked)?[key].as_str();
     Some(match part {
-        Said::Reasoning { replay, .. } => Item::Reasoning {
+        AssistantPart::Reasoning { replay, .. } => Item::Reasoning {
             id: field(Some(replay), "id")?,
             summary: &replay["summary"],
             encrypted_content: field(Some(replay), "encrypted_content")?,
         },
-        Said::Text { text, replay, phase } => match field(*replay, "id") {
+        AssistantPart::Text { text, replay, phase } => match field(*replay, "id") {
             Some(id) => Item::Output {
                 id,
                 role: "assistant",
@@ -171,7 +175,7 @@ fn said<'a>(part: &'a Said, linked: bool) -> Option<Item<'a>> {
                 phase: *phase,
             },
         },
-        Said::Call(call) => Item::FunctionCall {
+        AssistantPart::Call(call) => Item::FunctionCall {
             id: field(call.replay, "id"),
             call_id: &call.id,
             name: &call.name,

@@ -7,27 +7,37 @@ use super::{Embedder, VectorError};
 
 /// Sentence encoders are trained on about this much text, and blur or cut what is longer.
 const PASSAGE_BYTES: usize = 400;
-/// Passages taken from each end of a long request.
+/// How many passages are taken from each end of a long request.
 const END_PASSAGES: usize = 2;
 
-pub struct Meanings {
+/// The vectors of one list of items.
+pub struct ItemVectors {
     embedder: Arc<dyn Embedder>,
-    /// Each with its norm.
-    vectors: Vec<Option<(Vector, f32)>>,
+    /// An item that has not been encoded yet has `None`.
+    vectors: Vec<Option<ItemVector>>,
 }
 
-impl Meanings {
+struct ItemVector {
+    values: Vector,
+    norm: f32,
+}
+
+impl ItemVector {
+    fn new(values: Vector) -> Self {
+        let squares: i32 = values.iter().map(|&value| i32::from(value).pow(2)).sum();
+        Self { values, norm: (squares.max(1) as f32).sqrt() }
+    }
+}
+
+impl ItemVectors {
     pub(super) fn new(
         embedder: Arc<dyn Embedder>,
         vectors: impl Iterator<Item = Option<Vector>>,
     ) -> Self {
-        let measured = |vector: Vector| {
-            let squares: i32 = vector.iter().map(|&it| i32::from(it).pow(2)).sum();
-            (vector, (squares.max(1) as f32).sqrt())
-        };
-        Self { embedder, vectors: vectors.map(|it| it.map(measured)).collect() }
+        Self { embedder, vectors: vectors.map(|vector| vector.map(ItemVector::new)).collect() }
     }
 
+    /// Whether every item has a vector.
     pub fn is_complete(&self) -> bool {
         self.vectors.iter().all(Option::is_some)
     }
@@ -39,28 +49,34 @@ impl Meanings {
         passages.iter_mut().for_each(|vector| normalize(vector));
         let sum = |at: usize| passages.iter().map(|vector| vector[at]).sum::<f32>();
         let whole = (0..self.embedder.dimensions()).map(|at| sum(at).powi(2)).sum::<f32>().sqrt();
-        let compare = |(vector, norm): &(Vector, f32)| {
-            let cosines = passages.iter().map(|passage| dot(passage, vector) / norm);
-            let (sum, nearest) = cosines.fold((0.0, -1.0), |it, c| (it.0 + c, c.max(it.1)));
+        let compare = |item: &ItemVector| {
+            let mut sum = 0.0;
+            let mut nearest = -1.0;
+            for passage in &passages {
+                let cosine = dot(passage, &item.values) / item.norm;
+                sum += cosine;
+                nearest = cosine.max(nearest);
+            }
             (sum / whole.max(f32::EPSILON) + nearest) / 2.0
         };
         Ok(self.vectors.iter().map(|vector| vector.as_ref().map(compare)).collect())
     }
 }
 
-/// Holds the embedder to its contract.
+/// Encodes `texts`, and checks that the embedder gave what its trait promises.
 pub(super) fn embed(embedder: &dyn Embedder, texts: &[&str]) -> Result<Vec<Vec<f32>>, VectorError> {
     let vectors = embedder.embed(texts).map_err(VectorError::Model)?;
-    let is_sound =
-        |it: &Vec<f32>| it.len() == embedder.dimensions() && it.iter().all(|it| it.is_finite());
+    let is_sound = |vector: &Vec<f32>| {
+        vector.len() == embedder.dimensions() && vector.iter().all(|value| value.is_finite())
+    };
     if vectors.len() != texts.len() || !vectors.iter().all(is_sound) {
-        let fault = format!("{} gave malformed vectors; choose another model", embedder.id());
-        return Err(VectorError::Model(fault));
+        return Err(VectorError::Malformed { model: embedder.id().into() });
     }
     Ok(vectors)
 }
 
-/// Cuts between paragraphs where it can, then between sentences, then between words.
+/// Cuts a request into passages: between paragraphs where it can, then between sentences, then
+/// between words.
 fn passages(request: &str) -> Vec<&str> {
     let mut rest = request.trim();
     let mut passages = Vec::new();
@@ -82,11 +98,12 @@ fn passages(request: &str) -> Vec<&str> {
 }
 
 fn normalize(vector: &mut [f32]) {
-    let norm = vector.iter().map(|it| it * it).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|it| *it /= norm);
+    let norm = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= norm);
 }
 
-/// Keeps separate sums, since the compiler may not reorder additions to vectorise a single one.
+/// The dot product. It keeps separate sums, since the compiler may not reorder additions to
+/// vectorise a single one.
 fn dot(passage: &[f32], vector: &[i8]) -> f32 {
     let mut sums = [0.0; 16];
     for (left, right) in passage.chunks(16).zip(vector.chunks(16)) {

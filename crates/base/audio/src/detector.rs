@@ -4,64 +4,69 @@ use earshot::Detector;
 
 use crate::{RATE, power};
 
-/// What the detector takes at a time: 16 ms.
+/// The samples that the detector takes at a time, which last 16 ms.
 pub(crate) const FRAME: usize = 256;
-/// The detector's scores. Speech starts with sure frames; a rumble gets likely ones too.
+/// A frame with this score is surely speech. Only such frames can start speech.
 const SURE: f32 = 0.85;
+/// A frame with this score is likely to be speech, but a rumble scores this too.
 const LIKELY: f32 = 0.6;
 /// For this long after sure speech, likely speech counts, as a voice trails off.
 const TRAIL: usize = 2 * RATE;
-/// Of the last 16 frames, so that a click is not a word.
+/// Speech needs this many of the last 16 frames, so that a click is not a word.
 const VOICED_FRAMES: u32 = 7;
-/// In decibels under full scale.
+/// The loudness that counts as silence, in decibels under full scale.
 const FLOOR: f32 = -60.0;
 
+/// Detects speech in sound that arrives piece by piece.
 #[derive(Default)]
-pub struct Ear {
+pub struct SpeechDetector {
     detector: Box<Detector>,
-    /// Less than a frame.
+    /// The samples that do not fill a frame yet.
     waiting: Vec<f32>,
-    /// A bit for each of the last frames.
+    /// One bit for each of the last 16 frames, set if it was surely speech.
     sure: u16,
+    /// The same bits, set if the frame was likely to be speech.
     likely: u16,
+    /// How many samples have been judged. The next two fields are positions on this count.
     heard: usize,
     last_sure: Option<usize>,
     last_speech: Option<usize>,
     level: f32,
 }
 
-impl Ear {
+impl SpeechDetector {
+    /// Takes the next samples.
     pub fn hear(&mut self, samples: &[f32]) {
         for sample in samples {
             self.waiting.push(if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) });
             if self.waiting.len() == FRAME {
-                self.judge();
+                self.judge_frame();
                 self.waiting.clear();
             }
         }
     }
 
-    fn judge(&mut self) {
+    fn judge_frame(&mut self) {
         let level = (1.0 - 10.0 * power(&self.waiting).log10() / FLOOR).clamp(0.0, 1.0);
         let score = self.detector.predict_f32(&self.waiting);
-        // It falls slowly, as a meter's needle does.
+        // The level falls slowly, as a meter's needle does.
         self.level = level.max(self.level - 0.04);
         self.heard += FRAME;
-        let goes_on = |frames: &mut u16, least: f32| {
+        let add_frame = |frames: &mut u16, least: f32| {
             *frames = *frames << 1 | u16::from(score >= least && level > 0.0);
             *frames & 1 == 1 && frames.count_ones() >= VOICED_FRAMES
         };
-        if goes_on(&mut self.sure, SURE) {
+        if add_frame(&mut self.sure, SURE) {
             self.last_sure = Some(self.heard);
         }
-        if goes_on(&mut self.likely, LIKELY)
+        if add_frame(&mut self.likely, LIKELY)
             && self.last_sure.is_some_and(|at| self.heard - at < TRAIL)
         {
             self.last_speech = Some(self.heard);
         }
     }
 
-    /// From 0 to 1.
+    /// The loudness of the latest sound, from 0 to 1.
     pub fn level(&self) -> f32 {
         self.level
     }

@@ -6,32 +6,36 @@ use super::segment::{Posting, Record, Segment};
 use crate::Item;
 use crate::text::{Analyzer, Shape};
 
-/// A text says what it is about long before these.
+// Only the start of each text is indexed, since it says what it is about long before these limits.
+const NAME_BYTES: usize = 256;
 const DESCRIPTION_BYTES: usize = 2048;
 const BODY_BYTES: usize = 32 * 1024;
 
-/// Holds at most `MOST_ITEMS` items.
+/// Builds a segment of at most `MOST_ITEMS` items.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct SegmentBuilder {
     records: Vec<Record>,
+    /// Each term's postings, as [`Posting::to_bytes`] gives them.
     terms: HashMap<u64, Vec<[u8; 4]>>,
 }
 
-impl Draft {
+impl SegmentBuilder {
     pub fn add(&mut self, analyzer: &mut Analyzer, key: u64, item: &impl Item, body: &str) {
-        let mut record = Record { key, name_weight: 0, head_length: 0, body_length: 0 };
-        analyzer.terms(start(item.name(), 256), |term, shape| {
-            let posting = self.count(term.id, |it| it.in_name = true);
+        let mut record = Record { key, ..Record::default() };
+        analyzer.terms(start(item.name(), NAME_BYTES), |term, shape| {
+            let posting = self.count(term.id, |posting| posting.in_name = true);
             if shape != Shape::Compound && !posting.in_name {
                 record.name_weight += (100.0 * term.specificity) as u16;
             }
         });
         analyzer.terms(start(&item.description(), DESCRIPTION_BYTES), |term, _| {
-            self.count(term.id, |it| it.in_description = (it.in_description + 1).min(127));
+            self.count(term.id, |posting| {
+                posting.in_description = (posting.in_description + 1).min(127)
+            });
             record.head_length += 1;
         });
         analyzer.terms(start(body, BODY_BYTES), |term, _| {
-            self.count(term.id, |it| it.in_body = it.in_body.saturating_add(1));
+            self.count(term.id, |posting| posting.in_body = posting.in_body.saturating_add(1));
             record.body_length += 1;
         });
         self.records.push(record);
@@ -42,8 +46,8 @@ impl Draft {
         let record = self.records.len() as u16;
         let postings = self.terms.entry(term).or_default();
         let last = postings.pop_if(|last| Posting::from_bytes(last).record == record);
-        let before =
-            last.map_or(Posting { record, ..Posting::default() }, |it| Posting::from_bytes(&it));
+        let before = last
+            .map_or(Posting { record, ..Posting::default() }, |bytes| Posting::from_bytes(&bytes));
         let mut after = before;
         change(&mut after);
         postings.push(after.to_bytes());
@@ -52,12 +56,16 @@ impl Draft {
 
     /// Takes over those of the segment's records that have an item in `items`.
     pub fn copy(&mut self, segment: &Segment, items: &[Option<u32>]) {
-        let mut keep = |record: &Record| {
-            self.records.push(*record);
-            (self.records.len() - 1) as u16
-        };
-        let records = segment.records.iter().zip(items);
-        let moved: Vec<_> = records.map(|(record, item)| item.map(|_| keep(record))).collect();
+        // This holds the new number of each of the segment's records that is kept.
+        let mut moved = Vec::new();
+        for (record, item) in segment.records.iter().zip(items) {
+            if item.is_some() {
+                moved.push(Some(self.records.len() as u16));
+                self.records.push(*record);
+            } else {
+                moved.push(None);
+            }
+        }
         segment.each_term(|term, postings| {
             let kept = postings.iter().map(Posting::from_bytes).filter_map(|posting| {
                 let record = (*moved.get(usize::from(posting.record))?)?;
@@ -72,7 +80,8 @@ impl Draft {
     }
 
     pub fn finish(self) -> Segment {
-        let mut terms: Vec<_> = self.terms.into_iter().filter(|term| !term.1.is_empty()).collect();
+        let mut terms: Vec<_> =
+            self.terms.into_iter().filter(|(_, postings)| !postings.is_empty()).collect();
         terms.sort_unstable_by_key(|(id, _)| *id);
         Segment::new(self.records, &terms)
     }

@@ -64,7 +64,7 @@ async fn a_message_keeps_its_phase_when_its_reasoning_is_dropped() {
 }
 
 #[tokio::test]
-async fn a_concession_that_does_not_help_is_forgotten() {
+async fn a_feature_that_was_dropped_in_vain_is_sent_again() {
     let refusal = || error(400, "Invalid schema for function 'make_image'");
     let rig = CHAT.script([refusal(), refusal(), CHAT.play("answer")]);
     let request = request(vec![Message::User(vec![image()])]);
