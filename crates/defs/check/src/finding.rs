@@ -8,7 +8,7 @@ use gremio_sys::text;
 use serde::Serialize;
 
 use crate::render::Excerpt;
-use crate::rules::secrets;
+use crate::secrets;
 
 /// Offsets count bytes of the text as the loader reads it: no byte order mark, and `\n` line ends.
 pub(crate) struct Flag {

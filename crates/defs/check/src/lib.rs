@@ -12,6 +12,7 @@ mod pattern;
 mod project;
 mod render;
 mod rules;
+pub mod secrets;
 mod target;
 
 use std::collections::HashSet;
@@ -102,6 +103,6 @@ fn check_project(project: &Project, options: &Options, report: &mut Report) {
         (!project.ignores(&finding.path)).then_some(finding)
     }));
     let error = project.catalog.settings_error.as_ref();
-    let error = error.map(|error| rules::secrets::masked(&error.to_string()));
+    let error = error.map(|error| secrets::masked(&error.to_string()));
     report.settings_error = report.settings_error.take().or(error);
 }

@@ -6,8 +6,8 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use gremio_catalog::{Places, Severity};
 use rayon::prelude::*;
 
-use crate::rules::{invisible, secrets};
-use crate::{Finding, Report};
+use crate::rules::invisible;
+use crate::{Finding, Report, secrets};
 
 /// How many characters are shown before a span, and in all.
 const LEAD: usize = 50;

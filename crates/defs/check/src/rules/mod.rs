@@ -13,7 +13,7 @@ mod links;
 pub(crate) mod loading;
 mod reference;
 mod scripts;
-pub(crate) mod secrets;
+mod secrets;
 mod sections;
 pub(crate) mod spec;
 mod tools;

@@ -16,7 +16,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::artifact::About;
-use crate::files::Files;
 use crate::{Artifact, Error, Kind, Result, frontmatter};
 
 /// Paths are relative to the artifact's folder.
@@ -158,7 +157,7 @@ fn of_files(artifact: &Artifact) -> Review {
 }
 
 /// A scratch project that nothing of the user's reaches, so that what is found in it is the same for all.
-pub(crate) struct Bench {
+struct Bench {
     _folder: tempfile::TempDir,
     root: PathBuf,
 }
@@ -170,11 +169,6 @@ impl Bench {
         let root = folder.path().canonicalize().map_err(failed())?;
         fs::create_dir(root.join(".git")).map_err(failed())?;
         Ok(Self { _folder: folder, root })
-    }
-
-    pub fn put(&self, place: &str, files: &Files) -> Result<()> {
-        let folder = self.root.join(".agents").join(place);
-        files.write(&folder, false).map_err(Error::writing(&folder))
     }
 
     pub fn check(&self) -> Result<Vec<gremio_check::Finding>> {
