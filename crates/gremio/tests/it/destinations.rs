@@ -189,7 +189,7 @@ fn a_trusted_address_is_not_handed_to_another_provider_by_a_later_edit() {
 /// The manual's table is checked against the schema, so a new setting cannot be left out of either.
 #[test]
 fn the_settings_that_wait_are_those_that_the_manual_marks() {
-    let schema = fs::read_to_string(fixture("../../../gremio-catalog/src/gremio.schema.json"));
+    let schema = fs::read_to_string(fixture("../../../defs/catalog/src/gremio.schema.json"));
     let schema: Value = serde_json::from_str(&schema.unwrap()).unwrap();
     let manual = fs::read_to_string(fixture("../../../../docs/running.md")).unwrap();
     let keys: Vec<&String> = schema["properties"].as_object().unwrap().keys().collect();

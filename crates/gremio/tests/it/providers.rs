@@ -11,7 +11,7 @@ const KEY: &str = "sk-test-0123456789";
 
 fn stream(wire: &str, name: &str) -> Response {
     Response::events(
-        fs::read(fixture(&format!("../../../gremio-llm/tests/fixtures/{wire}/{name}.sse")))
+        fs::read(fixture(&format!("../../../base/llm/tests/fixtures/{wire}/{name}.sse")))
             .unwrap(),
     )
 }
