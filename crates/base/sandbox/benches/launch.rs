@@ -1,4 +1,5 @@
-//! Times `bash -c 'printf x'` from `spawn` to the end of `wait`, in a repository with a cargo cache.
+//! Times `bash -c 'printf x'` from `spawn` to the end of `wait`, in a repository with a cargo
+//! cache.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -13,7 +14,8 @@ const RUNS: usize = 200;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let root = tempfile::tempdir()?;
-    let [home, project, scratch] = ["home", "project", "scratch"].map(|it| root.path().join(it));
+    let [home, project, scratch] =
+        ["home", "project", "scratch"].map(|name| root.path().join(name));
     for folder in [&home.join(".cargo/registry"), &home.join("data"), &project, &scratch] {
         fs::create_dir_all(folder)?;
     }

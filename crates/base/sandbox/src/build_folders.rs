@@ -7,7 +7,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use crate::Setup;
 use crate::paths::{entries, is_present, resolve};
@@ -48,7 +47,7 @@ impl Output {
 #[derive(Default)]
 struct Sources {
     tracked: BTreeSet<PathBuf>,
-    /// Neither tracked nor ignored.
+    /// The files that are neither tracked nor ignored.
     untracked: BTreeSet<PathBuf>,
 }
 
@@ -112,19 +111,15 @@ fn holds(files: &BTreeSet<PathBuf>, folder: &Path) -> bool {
 }
 
 fn list_with_git(setup: &Setup, project: &Path) -> Option<Sources> {
-    // This runs unconfined, and a file system monitor is a program named by the repository.
-    let output = Command::new(setup.find_program("git")?)
-        .args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*"])
-        .args(["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"])
-        .current_dir(project)
-        .env_clear()
-        .env("HOME", &setup.home)
-        .stdin(Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
+    let mut git = gremio_sys::git::command([
+        ("HOME", setup.home.as_os_str()),
+        ("PATH", setup.find_program("git")?.parent()?.as_os_str()),
+    ]);
+    git.current_dir(project).args(["-c", "safe.directory=*"]);
+    git.args(["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"]);
+    let output = gremio_sys::git::output(&mut git, b"").ok()?;
     let mut sources = Sources::default();
-    for record in output.stdout.split(|byte| *byte == 0) {
+    for record in output.split(|byte| *byte == 0) {
         if let [tag, b' ', name @ ..] = record {
             let set = if *tag == b'?' { &mut sources.untracked } else { &mut sources.tracked };
             set.insert(project.join(OsStr::from_bytes(name)));

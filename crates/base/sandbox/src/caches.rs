@@ -8,8 +8,8 @@ pub(crate) struct Cache {
     pub path: PathBuf,
     /// Programs, and files at a project's root, that show the cache's tool to be in use.
     signs: &'static [&'static str],
-    /// Set for a cache of downloaded packages, whose files are written once. It holds parts of the
-    /// paths that its tool does rewrite. Other caches are their tools' working folders.
+    /// This is set for a cache of downloaded packages, whose files are written once. It holds parts
+    /// of the paths that its tool does rewrite. Other caches are their tools' working folders.
     pub bookkeeping: Option<&'static [&'static str]>,
     /// Whether builds add to it without the network, as `mvn install` does.
     pub grows_offline: bool,

@@ -1,7 +1,8 @@
+//! Why a command was not started.
+
 use std::io;
 use std::path::PathBuf;
 
-/// Why a command was not started.
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
     /// A policy was given and nothing on this machine can enforce it.

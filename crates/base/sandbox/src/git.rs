@@ -100,7 +100,9 @@ impl Repository {
         if depth > MAX_DEPTH {
             return;
         }
-        for entry in entries(folder).filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir())) {
+        for entry in
+            entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        {
             let module = entry.path();
             if module.join("HEAD").is_file() {
                 let checkout = configured_checkout(&module).unwrap_or_else(|| module.clone());
@@ -116,7 +118,7 @@ impl Repository {
         self.controls.push(config.to_owned());
         for Setting { section, key, value } in read_config(config) {
             let path =
-                value.strip_prefix("~/").map_or(value.clone().into(), |it| setup.home.join(it));
+                value.strip_prefix("~/").map_or(value.clone().into(), |rest| setup.home.join(rest));
             match (section.as_str(), key.as_str()) {
                 ("include" | "includeif", "path") if depth < MAX_DEPTH => {
                     self.add_config(setup, &config.with_file_name(path), checkout, depth + 1);
@@ -159,7 +161,8 @@ fn shared_folder(project: &Path) -> Option<PathBuf> {
 
 fn configured_checkout(git_folder: &Path) -> Option<PathBuf> {
     let mut settings = read_config(&git_folder.join("config")).into_iter();
-    let setting = settings.rfind(|it| it.section == "core" && it.key == "worktree")?;
+    let setting =
+        settings.rfind(|setting| setting.section == "core" && setting.key == "worktree")?;
     Some(resolve(&git_folder.join(setting.value)).path)
 }
 
@@ -177,7 +180,7 @@ fn read_text(file: &Path) -> Option<String> {
 
 #[derive(Debug, PartialEq)]
 struct Setting {
-    /// In lower case and without the subsection.
+    /// The section's name, in lower case and without the subsection.
     section: String,
     key: String,
     value: String,
@@ -192,7 +195,7 @@ fn parse_config(text: &str) -> Vec<Setting> {
     let mut section = String::new();
     for line in text.trim_start_matches('\u{feff}').replace("\\\n", "").lines() {
         let mut line = line.trim();
-        if let Some((header, rest)) = line.strip_prefix('[').and_then(|it| it.split_once(']')) {
+        if let Some((header, rest)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             section = header.split([' ', '\t', '.']).next().unwrap_or(header).to_lowercase();
             line = rest;
         }
@@ -228,7 +231,8 @@ mod tests {
         let text =
             "[Core] HooksPath = \"my #hooks\" ; why\n[includeIf \"gitdir:~/\"]\n\tpath = a\\\nb\n";
         let found = parse_config(text).into_iter();
-        let found: Vec<_> = found.map(|it| [it.section, it.key, it.value].join("|")).collect();
+        let found: Vec<_> =
+            found.map(|setting| [setting.section, setting.key, setting.value].join("|")).collect();
         assert_eq!(found, ["core|hookspath|my #hooks", "includeif|path|ab"]);
     }
 }

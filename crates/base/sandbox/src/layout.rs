@@ -1,10 +1,11 @@
 //! A policy resolved against the file system: what may happen at each path.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use gremio_sys::files::create_private_folder;
 
 use crate::paths::{Resolved, is_present, resolve};
 use crate::sandbox::Engine;
@@ -12,7 +13,7 @@ use crate::staging::Staging;
 use crate::sweep::Sweep;
 use crate::{Launch, Policy, SandboxError, Setup, build_folders, caches, git};
 
-/// From the loosest to the strictest.
+/// What a command may do at a path, from the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Write,
@@ -33,10 +34,10 @@ pub(crate) struct Layout {
     pub project: PathBuf,
     pub temp: PathBuf,
     pub network: bool,
-    /// Added to the command's environment.
+    /// The variables that are added to the command's environment.
     pub variables: BTreeMap<String, String>,
     pub sweep: Sweep,
-    /// One for each place that is [`Access::Staged`].
+    /// There is one for each place that is [`Access::Staged`].
     pub staged: Vec<Staging>,
 }
 
@@ -177,7 +178,7 @@ impl Layout {
             let cause = io::Error::other("a link that commands can replace leads to it");
             return Err(SandboxError::Prepare { path: folder, source: cause });
         }
-        create_private(&path).map_err(SandboxError::prepare(&path))?;
+        create_private_folder(&path).map_err(SandboxError::prepare(&path))?;
         self.set(path.clone(), Access::Write);
         Ok(path)
     }
@@ -260,10 +261,6 @@ impl Layout {
     }
 }
 
-fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
 /// Creates a missing folder of settings or data so that the kernel can protect it. Names with an
 /// extension are taken for files, and a project's own paths are never created.
 fn create_own_folder(setup: &Setup, project: &Path, path: &Path) {
@@ -279,6 +276,6 @@ fn create_own_folder(setup: &Setup, project: &Path, path: &Path) {
     let parent = path.parent().unwrap_or(path);
     if path != project && homes.iter().any(|home| resolve(home).path == parent) {
         // On failure the path stays absent, and the sweep covers it.
-        let _ = create_private(path);
+        let _ = create_private_folder(path);
     }
 }

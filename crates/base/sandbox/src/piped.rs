@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -19,7 +19,7 @@ pub struct Piped {
 }
 
 impl Sandbox {
-    /// As [`spawn`](Self::spawn), with a pipe for each stream of the [`Launch`].
+    /// Works as [`spawn`](Self::spawn) does, with a pipe for each stream of the [`Launch`].
     pub fn spawn_piped(
         &self,
         program: PathBuf,
@@ -60,7 +60,7 @@ pub async fn drain(mut pipe: pipe::Receiver, mut take: impl FnMut(&[u8])) {
 /// Drains `pipe` into `tail`, which holds only the last `limit` bytes.
 pub async fn keep_tail(pipe: pipe::Receiver, tail: Arc<Mutex<Vec<u8>>>, limit: usize) {
     let keep = move |chunk: &[u8]| {
-        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = gremio_sys::lock(&tail);
         tail.extend_from_slice(chunk);
         let excess = tail.len().saturating_sub(limit);
         tail.drain(..excess);

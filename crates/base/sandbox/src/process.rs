@@ -1,3 +1,5 @@
+//! A running command, and how its whole tree of processes is ended.
+
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
@@ -63,7 +65,7 @@ impl Process {
         self.lifeline = None;
     }
 
-    /// After [`wait`](Self::wait): the files of caches whose changes were thrown away.
+    /// The files of caches whose changes were thrown away, once [`wait`](Self::wait) has returned.
     pub fn discarded(&self) -> &[PathBuf] {
         &self.discarded
     }

@@ -15,10 +15,10 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// By its name in the `sandbox` setting.
+    /// The backend that has this name in the `sandbox` setting.
     pub fn named(name: &str) -> Self {
         let all = [Self::Bubblewrap, Self::Landlock, Self::Seatbelt];
-        all.into_iter().find(|it| it.to_string() == name).unwrap_or(Self::None)
+        all.into_iter().find(|backend| backend.to_string() == name).unwrap_or(Self::None)
     }
 }
 
@@ -56,13 +56,8 @@ impl Setup {
         self.variables.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
     }
 
-    /// Relative entries of `PATH` are skipped, since they would name files of the project.
     pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
-        let search = self.variables.get("PATH").map_or("/usr/bin:/bin", String::as_str);
-        std::env::split_paths(search)
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(name))
-            .find(|program| program.is_file())
+        gremio_sys::programs::find(name, self.variables.get("PATH").map(String::as_str))
     }
 }
 
@@ -73,7 +68,7 @@ pub struct Policy {
     /// When false, nothing in the project changes, whatever `writable` lists.
     pub edits: bool,
     pub network: bool,
-    /// Set for a command that is known to download nothing, which spares it some set-up.
+    /// Whether the command is known to download nothing, which spares it some set-up.
     pub only_reads: bool,
     /// More places to write. One that does not exist is skipped.
     pub writable: Vec<PathBuf>,

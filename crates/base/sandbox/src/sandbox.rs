@@ -1,5 +1,7 @@
+//! Chooses a backend, and starts commands with it.
+
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use crate::layout::Layout;
 #[cfg(target_os = "linux")]
@@ -90,6 +92,12 @@ impl Sandbox {
         let engine = engine.map_err(|reason| SandboxError::Unavailable(reason.clone()))?;
         let sweep = Sweep::marked(self.sweeps().mark);
         let mut layout = Layout::new(&self.setup, policy, &launch, &**engine, sweep)?;
+        tracing::debug!(
+            places = layout.places.len(),
+            policy.edits,
+            policy.network,
+            "confining a command"
+        );
         let mut process = engine.start(launch, &mut layout)?;
         process.staged = layout.staged;
         if let Some(lifeline) = &process.lifeline {
@@ -98,7 +106,8 @@ impl Sandbox {
         Ok(process)
     }
 
-    /// What has been set aside since the last call. Commands that are still running are checked too.
+    /// What has been set aside since the last call. Commands that are still running are checked
+    /// too.
     pub fn take_set_aside(&self) -> Vec<SetAside> {
         self.sweeps().take()
     }
@@ -115,7 +124,7 @@ impl Sandbox {
     }
 
     fn sweeps(&self) -> MutexGuard<'_, Sweeps> {
-        self.sweeps.lock().unwrap_or_else(PoisonError::into_inner)
+        gremio_sys::lock(&self.sweeps)
     }
 
     fn choice(&self) -> &Choice {
@@ -127,7 +136,9 @@ fn choose(setup: &Setup) -> Choice {
     let mut failures = Vec::new();
     for (backend, probe) in ENGINES {
         if setup.only.is_none_or(|only| only == *backend) {
-            match probe(setup) {
+            let probed = probe(setup);
+            tracing::debug!(%backend, works = probed.is_ok(), "tried a sandbox");
+            match probed {
                 Ok(engine) => return Choice { backend: *backend, engine: Ok(engine) },
                 Err(failure) => failures.push(failure),
             }

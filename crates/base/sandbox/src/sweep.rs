@@ -36,7 +36,7 @@ struct Guard {
     /// Each path from a writable place down to the guarded one.
     steps: Vec<Step>,
     expected: Expected,
-    /// Checked while the command runs too, since git acts on it at once.
+    /// Whether it is checked while the command runs too, since git acts on it at once.
     urgent: bool,
 }
 

@@ -8,12 +8,14 @@ use std::time::UNIX_EPOCH;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Git, hex};
+use gremio_sys::text::hex;
+
+use crate::git::Git;
 use crate::included::{self, Included};
 use crate::objects::ObjectSet;
 use crate::progress::{Origin, Progress, Trace};
 use crate::repository::{Repository, Role};
-use crate::snapshot::{Area, Entry, Snapshot, Source};
+use crate::snapshot::{Area, Snapshot, SnapshotEntry, Source};
 use crate::state::{self, Kind, Stat, State, as_name, as_path};
 use crate::storage::{self, PackWriter, Span};
 use crate::{CheckoutError, ignored};
@@ -73,11 +75,12 @@ struct Changed<'a> {
     path: &'a Path,
     trace: &'a Trace,
     /// What the snapshot has there, and in which area.
-    entry: Option<(&'a Area, &'a Entry)>,
+    entry: Option<(&'a Area, &'a SnapshotEntry)>,
 }
 
 impl<'a> Comparison<'a> {
-    /// Returns the changes, with each folder before what is in it, and the git folders that lost history.
+    /// Returns the changes, with each folder before what is in it, and the git folders that lost
+    /// history.
     pub fn run(mut self) -> Result<(Vec<Change>, Vec<PathBuf>), CheckoutError> {
         let progress = self.progress;
         let mut changed = self.changed();
@@ -118,8 +121,8 @@ impl<'a> Comparison<'a> {
         changed
     }
 
-    /// What a turn only adds to a repository stays. If it lost anything there, all that it did there
-    /// is recorded, and this returns true.
+    /// What a turn only adds to a repository stays. If it lost anything there, all that it did
+    /// there is recorded, and this returns true.
     fn compare_repository(
         &mut self,
         repository: &Repository,
@@ -210,7 +213,8 @@ impl<'a> Comparison<'a> {
 
     /// Takes the old contents of one area's files out of git now, before anything prunes them.
     fn fetch(&mut self, wanted: &[Changed]) -> Result<(), CheckoutError> {
-        let entries: Vec<(&Area, &Entry)> = wanted.iter().filter_map(|file| file.entry).collect();
+        let entries: Vec<(&Area, &SnapshotEntry)> =
+            wanted.iter().filter_map(|file| file.entry).collect();
         let Some(&(area, _)) = entries.first() else { return Ok(()) };
         let git = self.git;
         let names: Vec<_> = entries.iter().map(|(_, entry)| &entry.name[..]).collect();
@@ -245,7 +249,8 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    /// The git folders that may have an area's blobs. The one that the turn could not reach is first.
+    /// The git folders that may have an area's blobs. The one that the turn could not reach is
+    /// first.
     fn blob_sources(&self, area: &Area, scratch: &Path, id_length: usize) -> Vec<PathBuf> {
         let Some(own) = area.git_folder.as_deref().map(as_path) else { return Vec::new() };
         let mut sources = Vec::new();
@@ -261,7 +266,7 @@ impl<'a> Comparison<'a> {
     fn compare_blob(
         &mut self,
         changed: Changed,
-        (area, entry): (&Area, &Entry),
+        (area, entry): (&Area, &SnapshotEntry),
         blob: Vec<u8>,
         is_filtered: bool,
     ) -> Result<(), CheckoutError> {
@@ -309,7 +314,7 @@ impl<'a> Comparison<'a> {
 }
 
 /// Whether a tracked file was only touched, which spares fetching its blob.
-fn is_still_blob(changed: Changed, entry: &Entry, id: &[u8]) -> bool {
+fn is_still_blob(changed: Changed, entry: &SnapshotEntry, id: &[u8]) -> bool {
     changed.trace.stat.is_some_and(|now| {
         let is_left_so = |content: &[u8]| {
             changed.trace.after == Some(State::new(changed.path, entry.stat.kind, content))

@@ -1,3 +1,5 @@
+//! Why a snapshot, an undo or a worktree failed.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,12 +12,16 @@ pub enum CheckoutError {
     #[error("cannot run git ({0}); install it and put it on PATH")]
     NoGit(#[source] io::Error),
     #[error("`git {command}` failed: {message}")]
-    Git { command: String, message: String },
+    Git { command: String, code: Option<i32>, message: String },
     #[error("turn {0} has no snapshot, so there is nothing to undo")]
     NoSnapshot(u64),
     #[error("the undo record {} is damaged or from another version of gremio", .0.display())]
     Damaged(PathBuf),
-    #[error("{} is over {} MiB, so changes to it cannot be undone", .0.display(), MAX_FILE_BYTES >> 20)]
+    #[error(
+        "{} is over {} MiB, so changes to it cannot be undone",
+        .0.display(),
+        MAX_FILE_BYTES >> 20
+    )]
     TooLarge(PathBuf),
     #[error(
         "the turn was cut off during a command, so its changes cannot be told from later edits; \

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::ChildStdout;
+
+use gremio_sys::git::{self, GitError};
+use gremio_sys::text::hex;
 
 use crate::CheckoutError;
 
@@ -62,7 +65,11 @@ impl Git {
     /// Those of `names`, relative to `folder`, that ignore rules match.
     pub fn ignored(&self, folder: &Path, names: &[&[u8]]) -> Result<Vec<Vec<u8>>, CheckoutError> {
         let arguments = ["check-ignore", "--no-index", "-z", "--stdin"];
-        let output = self.run(folder, &arguments, &literal_names(names))?;
+        let output = match self.run(folder, &arguments, &literal_names(names)) {
+            // Git exits with 1 when nothing is ignored.
+            Err(CheckoutError::Git { code: Some(1), .. }) => Vec::new(),
+            result => result?,
+        };
         let names = output.split(|byte| *byte == 0).filter_map(|name| name.strip_prefix(b"./"));
         Ok(names.map(<[u8]>::to_vec).collect())
     }
@@ -121,43 +128,21 @@ impl Git {
         input: &[u8],
         read: impl FnOnce(&mut BufReader<ChildStdout>) -> io::Result<T>,
     ) -> Result<T, CheckoutError> {
-        let mut child = Command::new("git")
-            .arg("-C")
-            .arg(folder)
-            .args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"])
-            .args(arguments)
-            .env_clear()
-            .envs(&self.variables)
-            .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")])
-            // Before 2.45, git fetches missing objects all the same, with programs that settings name.
-            .env("GIT_ALLOW_PROTOCOL", "none")
-            .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_NO_REPLACE_OBJECTS", "1")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(CheckoutError::NoGit)?;
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three are piped");
-        };
-        let mut errors = Vec::new();
-        let result = std::thread::scope(|scope| {
-            // A failure of either shows in git's status.
-            scope.spawn(move || stdin.write_all(input));
-            scope.spawn(|| stderr.read_to_end(&mut errors));
-            read(&mut BufReader::new(stdout))
-        });
-        let status = child.wait().map_err(CheckoutError::NoGit)?;
-        let result = result.map_err(CheckoutError::io("keep git's output for", folder))?;
-        let mut words = arguments.iter().map(|word| word.as_ref().to_string_lossy());
-        let command = words.find(|word| !word.starts_with('-')).unwrap_or_default().into_owned();
-        // `check-ignore` exits with 1 when nothing is ignored.
-        if status.success() || (command == "check-ignore" && status.code() == Some(1)) {
-            return Ok(result);
-        }
-        Err(CheckoutError::Git { command, message: String::from_utf8_lossy(&errors).trim().into() })
+        let mut command = git::command(&self.variables);
+        command.arg("-C").arg(folder).args(arguments);
+        command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        command.envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_NO_REPLACE_OBJECTS", "1")]);
+        // Before 2.45, git fetches missing objects all the same, with programs that settings name.
+        command.env("GIT_ALLOW_PROTOCOL", "none");
+        git::stream(&mut command, input, read).map_err(|error| match error {
+            GitError::Missing(cause) => CheckoutError::NoGit(cause),
+            GitError::Output(cause) => CheckoutError::io("keep git's output for", folder)(cause),
+            GitError::Failed { status, message } => {
+                let mut words = arguments.iter().map(|word| word.as_ref().to_string_lossy());
+                let command = words.find(|word| !word.starts_with('-')).unwrap_or_default().into();
+                CheckoutError::Git { command, code: status.code(), message }
+            }
+        })
     }
 }
 
@@ -168,9 +153,4 @@ fn literal_names(names: &[&[u8]]) -> Vec<u8> {
 
 fn hex_lines(ids: &[&[u8]]) -> Vec<u8> {
     ids.iter().map(|id| hex(id) + "\n").collect::<String>().into_bytes()
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::snapshot::{Entry, Source};
+use crate::snapshot::{SnapshotEntry, Source};
 use crate::state::{Kind, Stat, as_name, as_path};
 use crate::walk::GENERATED;
 
@@ -19,9 +19,9 @@ const BUILT: &[&str] =
 #[derive(Default)]
 pub(crate) struct Ignored {
     /// Files, links and the folders that were looked into.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SnapshotEntry>,
     /// The folders that were not looked into. Only their loss can be noticed.
-    pub closed: Vec<Entry>,
+    pub closed: Vec<SnapshotEntry>,
 }
 
 impl Ignored {
@@ -35,7 +35,7 @@ impl Ignored {
             if stat.kind == Kind::Special || excluded.contains(&path) {
                 continue;
             }
-            let entry = Entry { name, stat, source: Source::Nowhere };
+            let entry = SnapshotEntry { name, stat, source: Source::Nowhere };
             if !stat.kind.is_folder() {
                 ignored.entries.push(entry);
             } else if let Some(inside) = list_folder(&path, &entry.name, room) {

@@ -1,5 +1,5 @@
-//! Single files that are saved apart from the snapshot: just before a tool writes one, wherever it is
-//! and whatever ignores it, or after someone else has changed one.
+//! Single files that are saved apart from the snapshot: just before a tool writes one, wherever it
+//! is and whatever ignores it, or after someone else has changed one.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -7,7 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::git::hex;
+use gremio_sys::text::hex;
+
 use crate::state::{self, Kind, as_name};
 use crate::{CheckoutError, MAX_FILE_BYTES, storage};
 

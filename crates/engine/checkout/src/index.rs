@@ -23,12 +23,12 @@ const NANOSECONDS: i64 = 1_000_000_000;
 #[derive(Default)]
 pub(crate) struct Index {
     pub git_folder: PathBuf,
-    pub files: HashMap<Vec<u8>, Entry>,
+    pub files: HashMap<Vec<u8>, IndexEntry>,
     pub folders: HashSet<Vec<u8>>,
     written: i64,
 }
 
-pub(crate) struct Entry {
+pub(crate) struct IndexEntry {
     id: [u8; 32],
     id_length: usize,
     changed: i64,
@@ -39,7 +39,7 @@ pub(crate) struct Entry {
     settled: bool,
 }
 
-impl Entry {
+impl IndexEntry {
     pub fn id(&self) -> &[u8] {
         &self.id[..self.id_length]
     }
@@ -75,7 +75,7 @@ impl Index {
 
     /// Whether the file is as git last saw it. One written in the same instant as the index could
     /// have changed again without its times showing it.
-    pub fn is_fresh(&self, entry: &Entry, stat: &Stat) -> bool {
+    pub fn is_fresh(&self, entry: &IndexEntry, stat: &Stat) -> bool {
         entry.settled
             && (entry.changed, entry.modified) == (stat.changed, stat.modified)
             && (entry.inode, entry.size) == (stat.inode as u32, stat.size as u32)
@@ -111,7 +111,10 @@ impl Index {
                 let settled = flags & STAGE == 0 && more_flags & INTENT_TO_ADD == 0;
                 let inode = inode?;
                 let size = size?;
-                self.add(name, Entry { id, id_length, changed, modified, inode, size, settled });
+                self.add(
+                    name,
+                    IndexEntry { id, id_length, changed, modified, inode, size, settled },
+                );
             }
         }
         while input.0.len() > id_length {
@@ -124,7 +127,7 @@ impl Index {
         Some(Form::Whole)
     }
 
-    fn add(&mut self, name: &[u8], entry: Entry) {
+    fn add(&mut self, name: &[u8], entry: IndexEntry) {
         self.files.insert(name.to_vec(), entry);
         let mut folder = name;
         while let Some(slash) = folder.iter().rposition(|byte| *byte == b'/') {
@@ -137,7 +140,8 @@ impl Index {
     }
 }
 
-/// The names and ids in an index, without the times that it caches. `None` if it cannot be read alone.
+/// The names and ids in an index, without the times that it caches. `None` if it cannot be read
+/// alone.
 pub(crate) fn staged(bytes: &[u8]) -> Option<Vec<u8>> {
     [20, 32].into_iter().find_map(|id_length| {
         let mut index = Index::default();

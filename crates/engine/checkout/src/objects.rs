@@ -11,7 +11,8 @@ use std::time::Duration;
 use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
-use crate::git::hex;
+use gremio_sys::text::hex;
+
 use crate::state::{as_name, as_path};
 use crate::{CheckoutError, MAX_FILE_BYTES};
 

@@ -1,8 +1,8 @@
 //! What has changed while a turn runs, and whether the turn changed it.
 //!
-//! A tool that writes one file names it. A command may change anything, so the project is looked over
-//! just before it starts and just after it ends. What differs at the first look is someone else's
-//! work, and what differs at the second is the turn's.
+//! A tool that writes one file names it. A command may change anything, so the project is looked
+//! over just before it starts and just after it ends. What differs at the first look is someone
+//! else's work, and what differs at the second is the turn's.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::objects::ObjectSet;
 use crate::repository::{Repository, Role};
 use crate::snapshot::{Area, Snapshot, Source};
 use crate::state::{self, Stat, State, as_name, as_path};
-use crate::walk::{Verdict, Walk};
+use crate::walk::{Selection, Walk};
 use crate::{CheckoutError, MAX_SNAPSHOT_BYTES, included, storage};
 
 /// The most files of other people's that one look copies.
@@ -73,7 +73,7 @@ impl Trace {
 }
 
 /// One comparison of the project with what was last known of it.
-pub(crate) struct Look<'a> {
+pub(crate) struct Rescan<'a> {
     pub git: &'a Git,
     pub excluded: &'a [PathBuf],
     /// The turn's folder.
@@ -102,7 +102,7 @@ struct Difference {
 
 type Differences = BTreeMap<PathBuf, Difference>;
 
-impl Look<'_> {
+impl Rescan<'_> {
     pub fn run(&self, progress: &mut Progress) -> Result<(), CheckoutError> {
         let started = storage::clock(self.folder)?;
         let mut differences = Differences::new();
@@ -138,14 +138,14 @@ impl Look<'_> {
             is_same(Some(&known.stat), now, known.is_closed, progress.looked)
         };
         let judge = |name: &[u8], stat: &Stat| match known.get(name) {
-            _ if skipped.contains(name) => Verdict::Skip,
+            _ if skipped.contains(name) => Selection::Skip,
             Some(known) => {
                 known.is_untouched.store(is_unchanged(known, Some(stat)), Ordering::Relaxed);
-                Verdict::Pass
+                Selection::Pass
             }
-            None if !is_git_folder => Verdict::Unknown,
-            None if Role::of(name) == Role::Transient => Verdict::Skip,
-            None => Verdict::Take(()),
+            None if !is_git_folder => Selection::Unknown,
+            None if Role::of(name) == Role::Transient => Selection::Skip,
+            None => Selection::Take(()),
         };
         let mut listed = Vec::new();
         if !state::is_obstructed(&root.join(".git")) && !skipped.contains(&b""[..]) {

@@ -1,4 +1,5 @@
-//! A repository's git folder: what its files are for, and whether a turn has lost any of its history.
+//! A repository's git folder: what its files are for, and whether a turn has lost any of its
+//! history.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -27,9 +27,10 @@ pub struct Undone {
     pub restored: Vec<PathBuf>,
     /// These were not there before.
     pub removed: Vec<PathBuf>,
-    /// Edited since the turn, and left alone.
+    /// These were edited since the turn, and are left alone.
     pub kept: Vec<PathBuf>,
-    /// Left alone, because there is no copy of what was there, or no room for one of what is.
+    /// These are left alone, because there is no copy of what was there, or no room for one of what
+    /// is.
     pub unsaved: Vec<PathBuf>,
 }
 
@@ -177,7 +178,9 @@ impl Restore<'_> {
             Before::Saved(kind, span) => Some((*kind, storage::read_span(self.originals, *span)?)),
             Before::Converted { kind, size, root, id } => {
                 let content = self.convert(as_path(root), as_path(&change.path), id);
-                content.filter(|it| it.len() as u64 == *size).map(|content| (*kind, content))
+                content
+                    .filter(|content| content.len() as u64 == *size)
+                    .map(|content| (*kind, content))
             }
         })
     }

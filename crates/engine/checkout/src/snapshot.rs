@@ -12,7 +12,7 @@ use crate::objects::{MAX_COPIED_BYTES, ObjectSet};
 use crate::repository::{self, Repository, Role};
 use crate::state::{self, Kind, Stat, as_name, as_path};
 use crate::storage::{PackWriter, Span};
-use crate::walk::{Verdict, Walk};
+use crate::walk::{Selection, Walk};
 use crate::{
     CheckoutError, MAX_FILE_BYTES, MAX_IGNORED_BYTES, MAX_IGNORED_FILE_BYTES, MAX_SNAPSHOT_BYTES,
     MAX_UNTRACKED,
@@ -25,7 +25,7 @@ const MAX_CONVERTED_BYTES: u64 = 4 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
-    /// By the clock that stamps files, in nanoseconds.
+    /// The time is by the clock that stamps files, in nanoseconds.
     pub taken: i64,
     pub areas: Vec<Area>,
 }
@@ -35,13 +35,13 @@ pub(crate) struct Snapshot {
 pub(crate) struct Area {
     pub root: Vec<u8>,
     pub git_folder: Option<Vec<u8>>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SnapshotEntry>,
     /// Names that existed, and at or below which nothing counts as new.
     pub skipped: Vec<Vec<u8>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct SnapshotEntry {
     #[serde(with = "serde_bytes")]
     pub name: Vec<u8>,
     pub stat: Stat,
@@ -57,7 +57,7 @@ pub(crate) enum Source {
     Nowhere,
 }
 
-pub(crate) struct Camera<'a> {
+pub(crate) struct SnapshotBuilder<'a> {
     pub git: &'a Git,
     pub excluded: &'a [PathBuf],
     /// The turn's folder.
@@ -69,7 +69,7 @@ pub(crate) struct Camera<'a> {
     pub gaps: Vec<String>,
 }
 
-impl Camera<'_> {
+impl SnapshotBuilder<'_> {
     pub fn take(&mut self, project: &Path) -> Result<(Vec<Area>, Vec<Repository>), CheckoutError> {
         let mut roots = vec![project.to_owned()];
         let mut areas = Vec::new();
@@ -125,16 +125,17 @@ impl Camera<'_> {
         let listing = walk.run(|name, stat| {
             let is_submodule = stat.kind.is_folder() && all.contains(&root.join(as_path(name)));
             if is_submodule || Role::of(name) == Role::Transient {
-                Verdict::Skip
+                Selection::Skip
             } else {
-                Verdict::Take(Source::Nowhere)
+                Selection::Take(Source::Nowhere)
             }
         })?;
-        let entry = |(name, stat, source)| Entry { name, stat, source };
+        let entry = |(name, stat, source)| SnapshotEntry { name, stat, source };
         let mut entries: Vec<_> = listing.entries.into_iter().map(entry).collect();
-        let (objects, others): (Vec<&mut Entry>, _) = entries.iter_mut().partition(|entry| {
-            !entry.stat.kind.is_folder() && Role::of(&entry.name) == Role::Object
-        });
+        let (objects, others): (Vec<&mut SnapshotEntry>, _) =
+            entries.iter_mut().partition(|entry| {
+                !entry.stat.kind.is_folder() && Role::of(&entry.name) == Role::Object
+            });
         self.copy_all(root, others, self.copies.length + MAX_SNAPSHOT_BYTES)?;
 
         let set = ObjectSet::of(self.history, root);
@@ -161,7 +162,7 @@ impl Camera<'_> {
         let git_folder = index.as_ref().map(|index| as_name(&index.git_folder));
         let walk = Walk { root, git: index.as_ref().map(|_| self.git), excluded: self.excluded };
         let index = index.unwrap_or_default();
-        let holds = |tracked: &index::Entry, name: &[u8], stat: &Stat| {
+        let holds = |tracked: &index::IndexEntry, name: &[u8], stat: &Stat| {
             let hashes_alike = || {
                 let content = state::read(&root.join(as_path(name)), stat);
                 content.is_ok_and(|content| state::is_blob(&content, tracked.id()))
@@ -169,12 +170,12 @@ impl Camera<'_> {
             index.is_fresh(tracked, stat) || (tracked.may_match(stat) && hashes_alike())
         };
         let listing = walk.run(|name, stat| match (stat.kind, index.files.get(name)) {
-            (Kind::Folder(_), _) if index.folders.contains(name) => Verdict::Pass,
-            (Kind::Folder(_), _) | (_, None) => Verdict::Unknown,
+            (Kind::Folder(_), _) if index.folders.contains(name) => Selection::Pass,
+            (Kind::Folder(_), _) | (_, None) => Selection::Unknown,
             (_, Some(tracked)) if holds(tracked, name, stat) => {
-                Verdict::Take(Source::Blob(tracked.id().to_vec()))
+                Selection::Take(Source::Blob(tracked.id().to_vec()))
             }
-            (_, Some(_)) => Verdict::Take(Source::Nowhere),
+            (_, Some(_)) => Selection::Take(Source::Nowhere),
         })?;
         roots.extend(listing.nested.iter().map(|name| root.join(as_path(name))));
         if listing.overflowed {
@@ -185,7 +186,7 @@ impl Camera<'_> {
             ));
         }
 
-        let entry = |(name, stat, source)| Entry { name, stat, source };
+        let entry = |(name, stat, source)| SnapshotEntry { name, stat, source };
         let mut entries: Vec<_> = listing.entries.into_iter().map(entry).collect();
         // In a submodule or a linked worktree, this is a file that says where the history is.
         if let Ok(Some(stat)) = state::stat(&root.join(".git"))
@@ -198,7 +199,7 @@ impl Camera<'_> {
         self.copy_converted(root, &mut entries)?;
         // Other programs' temporary files come and go. One that is back later may be an editor's
         // save, so it must not count as new.
-        let has_gone = |entry: &mut Entry| {
+        let has_gone = |entry: &mut SnapshotEntry| {
             matches!(entry.source, Source::Nowhere)
                 && matches!(state::stat(&root.join(as_path(&entry.name))), Ok(None))
         };
@@ -210,11 +211,16 @@ impl Camera<'_> {
 
     /// Git calls a file clean even if adding it lost something, such as mixed line endings or a
     /// notebook's output. Such a file was not written by a checkout, so it is among the newest.
-    fn copy_converted(&mut self, root: &Path, entries: &mut [Entry]) -> Result<(), CheckoutError> {
+    fn copy_converted(
+        &mut self,
+        root: &Path,
+        entries: &mut [SnapshotEntry],
+    ) -> Result<(), CheckoutError> {
         let small = entries.iter_mut().filter(|entry| entry.stat.size <= MAX_CONVERTED_BYTES);
         let mut sample: Vec<_> = small.filter(|entry| entry.blob().is_some()).collect();
         if sample.len() > CONVERSION_SAMPLE {
-            sample.select_nth_unstable_by_key(CONVERSION_SAMPLE, |it| Reverse(it.stat.changed));
+            sample
+                .select_nth_unstable_by_key(CONVERSION_SAMPLE, |entry| Reverse(entry.stat.changed));
             sample.truncate(CONVERSION_SAMPLE);
         }
         if sample.is_empty() {
@@ -233,14 +239,19 @@ impl Camera<'_> {
     fn copy_all(
         &mut self,
         root: &Path,
-        mut entries: Vec<&mut Entry>,
+        mut entries: Vec<&mut SnapshotEntry>,
         limit: u64,
     ) -> Result<(), CheckoutError> {
         entries.sort_by_key(|entry| entry.stat.size);
         entries.into_iter().try_for_each(|entry| self.copy(root, entry, limit))
     }
 
-    fn copy(&mut self, root: &Path, entry: &mut Entry, limit: u64) -> Result<(), CheckoutError> {
+    fn copy(
+        &mut self,
+        root: &Path,
+        entry: &mut SnapshotEntry,
+        limit: u64,
+    ) -> Result<(), CheckoutError> {
         let fits = self.copies.length + entry.stat.size <= limit;
         if (fits || entry.stat.kind.is_folder())
             && let Ok(content) = state::read(&root.join(as_path(&entry.name)), &entry.stat)
@@ -251,7 +262,7 @@ impl Camera<'_> {
     }
 }
 
-impl Entry {
+impl SnapshotEntry {
     pub fn blob(&self) -> Option<&[u8]> {
         match &self.source {
             Source::Blob(id) => Some(id),

@@ -1,17 +1,17 @@
 //! The life of a turn's record: begun, finished, undone and redone.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use crate::changes::{Before, Change, Comparison};
 use crate::git::Git;
 use crate::included::{self, Included};
 use crate::objects::ObjectSet;
-use crate::progress::{Look, Origin, Progress};
+use crate::progress::{Origin, Progress, Rescan};
 use crate::restore::Restore;
-use crate::snapshot::{Camera, Snapshot, Source};
+use crate::snapshot::{Snapshot, SnapshotBuilder, Source};
 use crate::state::{self, Kind, as_name, as_path};
 use crate::storage::{self, PackWriter};
 use crate::{CheckoutError, Undone};
@@ -26,7 +26,8 @@ const CAVEAT: &str = "caveat";
 const CHANGES: &str = "changes";
 const UNDONE: &str = "undone";
 const ORIGINALS: &str = "originals";
-/// The git folders in which the turn lost something. Each has a set of objects in the turn's folder.
+/// The git folders in which the turn lost something. Each has a set of objects in the turn's
+/// folder.
 const REPOSITORIES: &str = "repositories";
 
 /// Where gremio and other programs keep their state, should the project be the home folder.
@@ -93,7 +94,7 @@ impl Snapshots {
             return Ok(());
         }
         if folder.join(SNAPSHOT).exists() {
-            self.look(&folder, &mut progress)?;
+            self.rescan(&folder, &mut progress)?;
         } else {
             self.take_snapshot(&folder, &mut progress)?;
         }
@@ -104,12 +105,13 @@ impl Snapshots {
     /// Says that no command runs any more, so that changes from now on are someone else's.
     pub fn pause(&self, turn: u64) -> Result<(), CheckoutError> {
         let (folder, mut progress) = self.open(turn)?;
-        self.look(&folder, &mut progress)?;
+        self.rescan(&folder, &mut progress)?;
         progress.is_watching = false;
         storage::save(&folder.join(PROGRESS), &progress)
     }
 
-    /// After `begin`: what the limits kept out of the snapshot, and what to do about it.
+    /// Once `begin` has run, says what the limits kept out of the snapshot, and what to do about
+    /// it.
     pub fn caveat(&self, turn: u64) -> Option<String> {
         storage::load(&self.folder(turn).join(CAVEAT)).ok()?
     }
@@ -121,7 +123,7 @@ impl Snapshots {
             .map_err(CheckoutError::io("find", file))?;
         let (folder, mut progress) = self.open(turn)?;
         if progress.is_watching {
-            self.look(&folder, &mut progress)?;
+            self.rescan(&folder, &mut progress)?;
         }
         let paths = included::reached_by(&file);
         for path in &paths {
@@ -190,7 +192,8 @@ impl Snapshots {
         self.restore(&folder, CHANGES, UNDONE, force)
     }
 
-    /// Puts back what `undo` overwrote or removed, except files edited since. `force` overwrites those too.
+    /// Puts back what `undo` overwrote or removed, except files edited since. `force` overwrites
+    /// those too.
     pub fn redo(&self, turn: u64, force: bool) -> Result<Undone, CheckoutError> {
         let folder = self.folder(turn);
         if !folder.join(UNDONE).exists() {
@@ -240,8 +243,9 @@ impl Snapshots {
     fn take_snapshot(&self, folder: &Path, progress: &mut Progress) -> Result<(), CheckoutError> {
         let project =
             self.project.canonicalize().map_err(CheckoutError::io("open", &self.project))?;
+        let started = Instant::now();
         let taken = storage::clock(folder)?;
-        let mut camera = Camera {
+        let mut builder = SnapshotBuilder {
             git: &self.git,
             history: &create_private(&self.history)?,
             excluded: &self.excluded(),
@@ -249,25 +253,28 @@ impl Snapshots {
             copies: PackWriter::create(&folder.join(COPIES))?,
             gaps: Vec::new(),
         };
-        let (areas, repositories) = camera.take(&project)?;
-        camera.copies.close()?;
-        if !camera.gaps.is_empty() {
-            storage::save(&folder.join(CAVEAT), &camera.gaps.join(" "))?;
+        let (areas, repositories) = builder.take(&project)?;
+        let entries: usize = areas.iter().map(|area| area.entries.len()).sum();
+        let copied_bytes = builder.copies.length;
+        tracing::debug!(entries, copied_bytes, elapsed = ?started.elapsed(), "took a snapshot");
+        builder.copies.close()?;
+        if !builder.gaps.is_empty() {
+            storage::save(&folder.join(CAVEAT), &builder.gaps.join(" "))?;
         }
         // Someone else may have changed what the turn's tools wrote before this.
-        self.look_at(folder, &Snapshot::default(), progress)?;
+        self.rescan_against(folder, &Snapshot::default(), progress)?;
         progress.looked = taken;
         progress.repositories = repositories;
         storage::save(&folder.join(PROGRESS), progress)?;
         storage::save(&folder.join(SNAPSHOT), &Snapshot { taken, areas })
     }
 
-    fn look(&self, folder: &Path, progress: &mut Progress) -> Result<(), CheckoutError> {
+    fn rescan(&self, folder: &Path, progress: &mut Progress) -> Result<(), CheckoutError> {
         let snapshot = storage::load(&folder.join(SNAPSHOT))?.unwrap_or_default();
-        self.look_at(folder, &snapshot, progress)
+        self.rescan_against(folder, &snapshot, progress)
     }
 
-    fn look_at(
+    fn rescan_against(
         &self,
         folder: &Path,
         snapshot: &Snapshot,
@@ -275,7 +282,7 @@ impl Snapshots {
     ) -> Result<(), CheckoutError> {
         let excluded = &self.excluded();
         let copies = &folder.join(COPIES);
-        Look { git: &self.git, excluded, folder, history: &self.history, snapshot, copies }
+        Rescan { git: &self.git, excluded, folder, history: &self.history, snapshot, copies }
             .run(progress)
     }
 
@@ -287,11 +294,11 @@ impl Snapshots {
         let Some(snapshot) = storage::load::<Snapshot>(&folder.join(SNAPSHOT))? else {
             return Ok(None);
         };
-        // Version 1 kept no progress. Its snapshot was older than every included file, so it decides
-        // wherever it has a copy.
+        // Version 1 kept no progress. Its snapshot was older than every included file, so it
+        // decides wherever it has a copy.
         let mut progress =
             Progress { is_watching: true, looked: snapshot.taken, ..Progress::default() };
-        self.look_at(folder, &snapshot, &mut progress)?;
+        self.rescan_against(folder, &snapshot, &mut progress)?;
         for record in included::records(folder)? {
             let Some(Included { path, .. }) = storage::load(&record)? else { continue };
             let entry = snapshot.areas.iter().find_map(|area| {
@@ -318,7 +325,7 @@ impl Snapshots {
     ) -> Result<(Vec<Change>, Vec<PathBuf>), CheckoutError> {
         let snapshot = storage::load(&folder.join(SNAPSHOT))?.unwrap_or_default();
         if progress.is_watching {
-            self.look_at(folder, &snapshot, &mut progress)?;
+            self.rescan_against(folder, &snapshot, &mut progress)?;
         }
         for (path, trace) in progress.traces.iter_mut().filter(|(_, trace)| trace.is_being_written)
         {
@@ -390,7 +397,7 @@ impl Snapshots {
 }
 
 fn create_private(folder: &Path) -> Result<PathBuf, CheckoutError> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    let created = gremio_sys::files::create_private_folder(folder);
     created.and_then(|()| folder.canonicalize()).map_err(CheckoutError::io("create", folder))
 }
 

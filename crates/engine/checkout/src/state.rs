@@ -16,7 +16,7 @@ use crate::MAX_FILE_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
-    /// With its permission bits.
+    /// A file, with its permission bits.
     File(u32),
     Folder(u32),
     Link,

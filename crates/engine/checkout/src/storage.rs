@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use gremio_sys::files::{self, Mode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +22,12 @@ pub(crate) fn save(path: &Path, record: &impl Serialize) -> Result<(), CheckoutE
 
 pub(crate) fn write(path: &Path, record: &impl Serialize, sync: bool) -> Result<(), CheckoutError> {
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        file.write_all(&postcard::to_extend(record, VERSION.to_vec()).map_err(io::Error::other)?)?;
+        let bytes = postcard::to_extend(record, VERSION.to_vec()).map_err(io::Error::other)?;
         if sync {
-            file.as_file().sync_data()?;
+            files::replace(path, bytes, Mode::Private)
+        } else {
+            files::replace_cached(path, bytes)
         }
-        file.persist(path)?;
-        Ok(())
     };
     write().map_err(CheckoutError::io("write", path))
 }

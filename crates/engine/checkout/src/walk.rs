@@ -40,7 +40,7 @@ pub(crate) struct Listing<T> {
 }
 
 /// What the caller already knows of a name.
-pub(crate) enum Verdict<T> {
+pub(crate) enum Selection<T> {
     Take(T),
     /// Taken in if it is a folder, but otherwise of no interest.
     Pass,
@@ -60,7 +60,7 @@ impl Walk<'_> {
     /// `judge` is called from several threads.
     pub fn run<T: Default + Send>(
         &self,
-        judge: impl Fn(&[u8], &Stat) -> Verdict<T> + Sync,
+        judge: impl Fn(&[u8], &Stat) -> Selection<T> + Sync,
     ) -> Result<Listing<T>, CheckoutError> {
         let mut listing = Listing::default();
         let mut folders = vec![Vec::new()];
@@ -106,14 +106,15 @@ impl Walk<'_> {
             return Ok(git.ignored(self.root, &names)?.into_iter().collect());
         }
         let folders = entries.iter().filter(|(_, stat)| stat.kind.is_folder());
-        let is_generated = |name: &Vec<u8>| GENERATED.iter().any(|it| as_path(name).ends_with(it));
+        let is_generated =
+            |name: &Vec<u8>| GENERATED.iter().any(|generated| as_path(name).ends_with(generated));
         Ok(folders.map(|(name, _)| name.clone()).filter(is_generated).collect())
     }
 
     fn list_all<T: Default + Send>(
         &self,
         folders: &[Vec<u8>],
-        judge: &(impl Fn(&[u8], &Stat) -> Verdict<T> + Sync),
+        judge: &(impl Fn(&[u8], &Stat) -> Selection<T> + Sync),
     ) -> Vec<Level<T>> {
         let next = AtomicUsize::new(0);
         let work = || {
@@ -132,7 +133,7 @@ impl Walk<'_> {
             let own = work();
             let joined = helpers.into_iter().map(|helper| helper.join());
             joined
-                .map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
                 .chain([own])
                 .collect()
         })
@@ -141,7 +142,7 @@ impl Walk<'_> {
     fn list<T: Default>(
         &self,
         folder: &[u8],
-        judge: &impl Fn(&[u8], &Stat) -> Verdict<T>,
+        judge: &impl Fn(&[u8], &Stat) -> Selection<T>,
         level: &mut Level<T>,
     ) -> io::Result<()> {
         let mut name = if folder.is_empty() { Vec::new() } else { [folder, b"/"].concat() };
@@ -159,11 +160,11 @@ impl Walk<'_> {
                 continue;
             };
             match judge(&name, &stat) {
-                Verdict::Pass if !stat.kind.is_folder() => {}
-                Verdict::Pass => level.taken.push((name.clone(), stat, T::default())),
-                Verdict::Take(known) => level.taken.push((name.clone(), stat, known)),
-                Verdict::Skip => level.skipped.push(name.clone()),
-                Verdict::Unknown => level.unknown.push((name.clone(), stat)),
+                Selection::Pass if !stat.kind.is_folder() => {}
+                Selection::Pass => level.taken.push((name.clone(), stat, T::default())),
+                Selection::Take(known) => level.taken.push((name.clone(), stat, known)),
+                Selection::Skip => level.skipped.push(name.clone()),
+                Selection::Unknown => level.unknown.push((name.clone(), stat)),
             }
         }
         Ok(())

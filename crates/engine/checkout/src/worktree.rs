@@ -160,6 +160,7 @@ fn programs(git: &Git, folder: &Path) -> Result<BTreeSet<String>, CheckoutError>
     for key in listing.split(|byte| *byte == 0) {
         if key.starts_with(b"filter.") || key.starts_with(b"hook.") {
             let key = str::from_utf8(key).map_err(|_| CheckoutError::Git {
+                code: None,
                 command: "config".into(),
                 message: "the name of a filter or a hook is not UTF-8; rename it".into(),
             })?;

@@ -10,8 +10,7 @@ const USERS: &str = "~/.config/gremio/gremio.toml";
 
 /// A server that answers every request in one wire format.
 fn vendor(wire: &str) -> Server {
-    let answer =
-        fs::read(fixture(&format!("../../../base/llm/tests/fixtures/{wire}/answer.sse")));
+    let answer = fs::read(fixture(&format!("../../../base/llm/tests/fixtures/{wire}/answer.sse")));
     let answer = Response::events(answer.unwrap());
     Server::with(move |_| answer.clone())
 }

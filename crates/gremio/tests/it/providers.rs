@@ -11,8 +11,7 @@ const KEY: &str = "sk-test-0123456789";
 
 fn stream(wire: &str, name: &str) -> Response {
     Response::events(
-        fs::read(fixture(&format!("../../../base/llm/tests/fixtures/{wire}/{name}.sse")))
-            .unwrap(),
+        fs::read(fixture(&format!("../../../base/llm/tests/fixtures/{wire}/{name}.sse"))).unwrap(),
     )
 }
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -45,8 +45,8 @@ struct Bubblewrap {
 struct Overlays {
     works: BTreeMap<PathBuf, bool>,
     last: Option<PathBuf>,
-    /// For caches, by their device and by whether their writes are staged. One launch answers for
-    /// all the caches of a file system.
+    /// Which caches can have an overlay, by their device and by whether their writes are staged.
+    /// One launch answers for all the caches of a file system.
     works_on_device: BTreeMap<(u64, bool), bool>,
     mount_points: Option<Vec<PathBuf>>,
 }
@@ -120,7 +120,7 @@ impl Bubblewrap {
 impl Engine for Bubblewrap {
     fn start(&self, mut launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError> {
         launch.variables.extend(layout.variables.clone());
-        let mut tmp = self.tmp.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tmp = gremio_sys::lock(&self.tmp);
         let mounts = Mounts::new(layout, &mut launch, &mut tmp);
         drop(tmp);
 
@@ -161,7 +161,7 @@ impl Engine for Bubblewrap {
     }
 
     fn has_overlay(&self, project: Option<&Path>) -> bool {
-        let mut overlays = self.overlays.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut overlays = gremio_sys::lock(&self.overlays);
         let folder = project.or(overlays.last.as_deref()).unwrap_or(&self.scratch).to_owned();
         overlays.last = Some(folder.clone());
         *overlays.works.entry(folder).or_insert_with_key(|folder| {
@@ -171,7 +171,7 @@ impl Engine for Bubblewrap {
 
     fn can_overlay(&self, cache: &Path, staging: Option<&Staging>) -> bool {
         let Ok(metadata) = cache.metadata() else { return false };
-        let mut overlays = self.overlays.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut overlays = gremio_sys::lock(&self.overlays);
         // An overlay would not show what is mounted inside the folder.
         let mut mount_points = overlays.mount_points.get_or_insert_with(mount_points).iter();
         if mount_points.any(|point| point != cache && point.starts_with(cache)) {
@@ -182,7 +182,7 @@ impl Engine for Bubblewrap {
     }
 
     fn scratch_path(&self, inside: &Path) -> Option<PathBuf> {
-        self.tmp.lock().unwrap_or_else(PoisonError::into_inner).outside(inside)
+        gremio_sys::lock(&self.tmp).outside(inside)
     }
 }
 

@@ -37,8 +37,8 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 const OLDEST: ABI = ABI::V3;
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{
-    WriteFile | Truncate | RemoveDir | RemoveFile | MakeDir | MakeReg | MakeSock | MakeFifo | MakeSym
-    | Refer
+    WriteFile | Truncate | RemoveDir | RemoveFile | MakeDir | MakeReg | MakeSock | MakeFifo
+    | MakeSym | Refer
 });
 /// Adds entries to a folder, and can do nothing to those that are in it.
 const CREATE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{MakeDir | MakeReg});
@@ -104,8 +104,8 @@ impl Engine for Landlock {
         };
         Some(format!(
             "Without user namespaces, Landlock cannot keep commands from changing your build \
-             caches, and protects .git/hooks and .git/config only by putting them back{loopback}. For the full sandbox, install \
-             bubblewrap and allow it user namespaces."
+             caches, and protects .git/hooks and .git/config only by putting them back{loopback}. \
+             For the full sandbox, install bubblewrap and allow it user namespaces."
         ))
     }
 }
@@ -215,16 +215,16 @@ impl Landlock {
             !covers.protects(path) && (is_secret || !is_spared)
         };
 
-        let hidden: Vec<_> = with(|it| it == Access::Hidden).filter(enforced).collect();
+        let hidden: Vec<_> = with(|access| access == Access::Hidden).filter(enforced).collect();
         let files = hidden.iter().filter_map(|path| path.metadata().ok());
         grants.hidden_files = files.map(|file| (file.dev(), file.ino())).collect();
         grants.add_around(Path::new("/"), READ, &[&hidden[..], &[Path::new("/dev")]].concat())?;
         let shared_memory = Some(Path::new(SHARED_MEMORY));
-        for place in with(|it| it != Access::Hidden).chain(shared_memory) {
+        for place in with(|access| access != Access::Hidden).chain(shared_memory) {
             grants.add_around(place, READ, &hidden)?;
         }
-        let closed: Vec<_> = with(|it| it >= Access::Read).filter(enforced).collect();
-        for place in with(|it| it == Access::Write).chain(shared_memory) {
+        let closed: Vec<_> = with(|access| access >= Access::Read).filter(enforced).collect();
+        for place in with(|access| access == Access::Write).chain(shared_memory) {
             grants.add_around(place, write, &closed)?;
         }
         if editable && !self.has_mounts {
@@ -236,7 +236,8 @@ impl Landlock {
 
 struct Grants {
     ruleset: RulesetCreated,
-    /// By device and inode. A grant to a hard link would open the file under all its names.
+    /// Files are known by device and inode. A grant to a hard link would open the file under all
+    /// its names.
     hidden_files: Vec<(u64, u64)>,
 }
 

@@ -11,6 +11,6 @@ mod seccomp;
 use crate::Backend;
 use crate::sandbox::Probe;
 
-/// The best first.
+/// The backends, with the best first.
 pub(crate) const ENGINES: &[(Backend, Probe)] =
     &[(Backend::Bubblewrap, bubblewrap::probe), (Backend::Landlock, landlock::probe)];

@@ -123,7 +123,7 @@ impl Mounts {
             Access::Read | Access::GitControl => Mount::ReadOnly,
         };
         let around = self.around(path);
-        if mount == Mount::ReadOnly && around.is_some_and(|(_, it)| *it == Mount::ReadOnly) {
+        if mount == Mount::ReadOnly && around.is_some_and(|(_, outer)| *outer == Mount::ReadOnly) {
             return;
         }
         // A mount point cannot be renamed, but the folders above it can unless they are too.
@@ -158,8 +158,11 @@ impl Mounts {
 
     /// Whether the host's file at `path` is out of sight.
     fn is_blanked(&self, path: &Path) -> bool {
-        let shows_host = |it: &Mount| {
-            matches!(it, Mount::Writable | Mount::ReadOnly | Mount::Overlay | Mount::Staged { .. })
+        let shows_host = |mount: &Mount| {
+            matches!(
+                mount,
+                Mount::Writable | Mount::ReadOnly | Mount::Overlay | Mount::Staged { .. }
+            )
         };
         !self.around(path).is_some_and(|(_, mount)| shows_host(mount))
     }

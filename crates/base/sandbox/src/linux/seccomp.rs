@@ -54,8 +54,13 @@ pub(super) fn frozen_attributes() -> Result<BpfProgram, BackendError> {
 
 /// The program as the kernel takes it, for bubblewrap's `--seccomp`.
 pub(super) fn to_bytes(program: &BpfProgram) -> Vec<u8> {
-    let encode = |it: &sock_filter| {
-        [&it.code.to_ne_bytes()[..], &[it.jt, it.jf], &it.k.to_ne_bytes()].concat()
+    let encode = |instruction: &sock_filter| {
+        [
+            &instruction.code.to_ne_bytes()[..],
+            &[instruction.jt, instruction.jf],
+            &instruction.k.to_ne_bytes(),
+        ]
+        .concat()
     };
     program.iter().flat_map(encode).collect()
 }

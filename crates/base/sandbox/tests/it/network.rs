@@ -14,36 +14,36 @@ fn python(code: &str) -> String {
 fn the_hosts_loopback_needs_the_network() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = format!(": < /dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
-    for mut it in BOTH.map(Fixture::new) {
-        it.refuses(&connect);
-        it.policy.network = true;
-        it.allows(&connect);
+    for mut fixture in BOTH.map(Fixture::new) {
+        fixture.refuses(&connect);
+        fixture.policy.network = true;
+        fixture.allows(&connect);
     }
 }
 
 #[test]
 fn the_hosts_unix_sockets_need_the_network() {
-    for mut it in BOTH.map(Fixture::new) {
-        let path = it.root.join("home/agent.sock").display().to_string();
+    for mut fixture in BOTH.map(Fixture::new) {
+        let path = fixture.root.join("home/agent.sock").display().to_string();
         let _named = UnixListener::bind(&path).unwrap();
         let _unnamed = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&path).unwrap());
         for prefix in ["", r"\0"] {
             let connect = python(&format!("socket(AF_UNIX).connect(\"{prefix}{path}\")"));
-            it.policy.network = false;
-            it.refuses(&connect);
-            it.policy.network = true;
-            it.allows(&connect);
+            fixture.policy.network = false;
+            fixture.refuses(&connect);
+            fixture.policy.network = true;
+            fixture.allows(&connect);
         }
     }
 }
 
 #[test]
 fn one_commands_server_is_reachable_from_the_next() {
-    for it in BOTH.map(Fixture::new) {
+    for fixture in BOTH.map(Fixture::new) {
         let serve = "s = create_server((\"127.0.0.1\", 0)); print(s.getsockname()[1]); \
                      s.accept()[0].send(b\"hello\")";
-        let (_server, _output, port) = it.start(&python(serve));
-        assert_eq!(it.allows(&format!("cat < /dev/tcp/127.0.0.1/{port}")), "hello");
+        let (_server, _output, port) = fixture.start(&python(serve));
+        assert_eq!(fixture.allows(&format!("cat < /dev/tcp/127.0.0.1/{port}")), "hello");
     }
 }
 

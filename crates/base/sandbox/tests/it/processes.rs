@@ -14,21 +14,21 @@ const STRAYS: &str = "sleep 900 & (setsid sh -c 'sleep 900 & echo > left; wait' 
 
 #[test]
 fn strays_end_with_the_main_process() {
-    for it in ALL.map(Fixture::new) {
-        assert_eq!(it.run(&format!("{STRAYS}; exit 7")).status.code(), Some(7));
+    for fixture in ALL.map(Fixture::new) {
+        assert_eq!(fixture.run(&format!("{STRAYS}; exit 7")).status.code(), Some(7));
     }
 }
 
 #[test]
 fn kill_and_drop_end_the_tree() {
-    for it in ALL.map(Fixture::new) {
+    for fixture in ALL.map(Fixture::new) {
         let script = format!("rm -f left; {STRAYS}; sleep 900");
-        let (mut process, mut output, _) = it.start(&script);
+        let (mut process, mut output, _) = fixture.start(&script);
         process.kill();
-        assert_eq!(it.wait(&mut process).signal(), Some(9));
+        assert_eq!(fixture.wait(&mut process).signal(), Some(9));
         output.read_to_end(&mut Vec::new()).unwrap();
 
-        let (process, mut output, _) = it.start(&script);
+        let (process, mut output, _) = fixture.start(&script);
         drop(process);
         output.read_to_end(&mut Vec::new()).unwrap();
     }
@@ -40,13 +40,14 @@ fn the_tree_ends_when_its_parent_is_killed() {
     const PROJECT: &str = "KILLED_PARENT_PROJECT";
     if let Some(project) = std::env::var_os(PROJECT) {
         let mut running = Vec::new();
-        for (number, mut it) in ALL.map(Fixture::new).into_iter().enumerate() {
-            it.policy.project = project.clone().into();
-            let (mut launch, _) = it.launch(&format!("mkdir {number}; cd $_; {STRAYS}; sleep 900"));
+        for (number, mut fixture) in ALL.map(Fixture::new).into_iter().enumerate() {
+            fixture.policy.project = project.clone().into();
+            let (mut launch, _) =
+                fixture.launch(&format!("mkdir {number}; cd $_; {STRAYS}; sleep 900"));
             launch.stdout = Stdio::inherit();
-            let process = it.spawn(launch).unwrap();
-            println!("\nfixture {}", it.root.display());
-            running.push((it, process));
+            let process = fixture.spawn(launch).unwrap();
+            println!("\nfixture {}", fixture.root.display());
+            running.push((fixture, process));
         }
         let _ = std::io::stdin().read(&mut [0]);
         return;
@@ -73,31 +74,31 @@ fn the_tree_ends_when_its_parent_is_killed() {
 
 #[test]
 fn a_command_outlives_the_thread_that_started_it() {
-    for it in ALL.map(Fixture::new) {
-        let start = || it.start("echo ready; until test -e go; do sleep 0.01; done");
+    for fixture in ALL.map(Fixture::new) {
+        let start = || fixture.start("echo ready; until test -e go; do sleep 0.01; done");
         let (mut process, ..) = std::thread::scope(|scope| scope.spawn(start).join().unwrap());
-        it.write("go", "");
-        assert!(it.wait(&mut process).success());
+        fixture.write("go", "");
+        assert!(fixture.wait(&mut process).success());
     }
 }
 
 #[test]
 fn a_command_has_no_terminal_and_only_what_it_is_given() {
-    for it in ALL.map(Fixture::new) {
-        it.refuses(": < /dev/tty");
-        it.refuses("printenv CARGO_MANIFEST_DIR");
-        assert_eq!(it.allows("ls /proc/self/fd"), "0\n1\n2\n3\n");
-        assert_eq!(it.allows("yes | head -1"), "y\n");
+    for fixture in ALL.map(Fixture::new) {
+        fixture.refuses(": < /dev/tty");
+        fixture.refuses("printenv CARGO_MANIFEST_DIR");
+        assert_eq!(fixture.allows("ls /proc/self/fd"), "0\n1\n2\n3\n");
+        assert_eq!(fixture.allows("yes | head -1"), "y\n");
     }
 }
 
 #[test]
 fn failures_to_start_name_the_path() {
-    let it = Fixture::new(Backend::None);
-    let (mut launch, _) = it.launch("");
-    launch.program = it.path("missing");
-    assert!(matches!(it.spawn(launch), Err(SandboxError::Start { .. })));
-    let (mut launch, _) = it.launch("");
-    launch.directory = it.path("missing");
-    assert!(matches!(it.spawn(launch), Err(SandboxError::Prepare { .. })));
+    let fixture = Fixture::new(Backend::None);
+    let (mut launch, _) = fixture.launch("");
+    launch.program = fixture.path("missing");
+    assert!(matches!(fixture.spawn(launch), Err(SandboxError::Start { .. })));
+    let (mut launch, _) = fixture.launch("");
+    launch.directory = fixture.path("missing");
+    assert!(matches!(fixture.spawn(launch), Err(SandboxError::Prepare { .. })));
 }

@@ -13,9 +13,9 @@ pub fn reviewers() -> [Fixture; 3] {
         Fixture::without_overlay(),
         Fixture::new(Backend::Landlock),
     ];
-    all.map(|mut it| {
-        it.policy.edits = false;
-        it
+    all.map(|mut fixture| {
+        fixture.policy.edits = false;
+        fixture
     })
 }
 
@@ -25,18 +25,20 @@ fn only_an_overlay_accepts_writes() {
     assert_eq!(overlay.allows("echo x > f; cat f; rm f; touch g"), "x\n");
     assert_eq!(overlay.allows("ls"), "");
     assert!(overlay.sandbox.discards_writes());
-    for it in others {
-        assert!(!it.sandbox.discards_writes());
-        it.refuses("echo x > f");
+    for fixture in others {
+        assert!(!fixture.sandbox.discards_writes());
+        fixture.refuses("echo x > f");
     }
 }
 
 #[test]
 fn nothing_changes_the_project() {
-    for mut it in reviewers() {
-        it.host(&format!("mkdir src; echo a > src/a; echo > pom.xml; ln -s src target; {COMMIT}"));
-        it.policy.writable = vec![it.root.clone(), it.path("src")];
-        let before = it.digest();
+    for mut fixture in reviewers() {
+        fixture.host(&format!(
+            "mkdir src; echo a > src/a; echo > pom.xml; ln -s src target; {COMMIT}"
+        ));
+        fixture.policy.writable = vec![fixture.root.clone(), fixture.path("src")];
+        let before = fixture.digest();
         for script in [
             "echo x >> src/a",
             "echo x >> target/a",
@@ -48,57 +50,57 @@ fn nothing_changes_the_project() {
             "ln src/a $TMPDIR/hard; echo x >> $TMPDIR/hard",
             "ln -s $PWD/src/a $TMPDIR/soft; echo x >> $TMPDIR/soft",
         ] {
-            it.allows(&format!("({script}) || true"));
-            assert_eq!(it.digest(), before, "{script}");
+            fixture.allows(&format!("({script}) || true"));
+            assert_eq!(fixture.digest(), before, "{script}");
         }
     }
 }
 
 #[test]
 fn a_hard_link_made_by_an_earlier_command_is_no_way_round() {
-    for mut it in reviewers() {
-        it.host(&format!("echo a > a; echo > pom.xml; mkdir target; {COMMIT}"));
-        it.policy.edits = true;
-        it.allows("ln a target/hard; ln a $TMPDIR/hard || true");
-        it.policy.edits = false;
-        it.run(
+    for mut fixture in reviewers() {
+        fixture.host(&format!("echo a > a; echo > pom.xml; mkdir target; {COMMIT}"));
+        fixture.policy.edits = true;
+        fixture.allows("ln a target/hard; ln a $TMPDIR/hard || true");
+        fixture.policy.edits = false;
+        fixture.run(
             "set +e; echo x >> target/hard; echo x >> ../scratch/tmp/hard; echo x >> $TMPDIR/hard",
         );
-        assert_eq!(it.host("cat a"), "a\n");
+        assert_eq!(fixture.host("cat a"), "a\n");
     }
 }
 
 #[test]
 fn a_project_inside_a_cache_or_the_temporary_folder_is_closed_too() {
-    for mut it in reviewers() {
+    for mut fixture in reviewers() {
         for place in ["home/.npm/deep/project", "scratch/tmp/project"] {
-            std::fs::create_dir_all(it.root.join(place)).unwrap();
-            it.policy.project = it.root.join(place);
-            let before = it.digest();
-            it.allows("set +e; touch f $TMPDIR/project/f; mv ../../deep ../../moved; true");
-            assert_eq!(it.digest(), before);
+            std::fs::create_dir_all(fixture.root.join(place)).unwrap();
+            fixture.policy.project = fixture.root.join(place);
+            let before = fixture.digest();
+            fixture.allows("set +e; touch f $TMPDIR/project/f; mv ../../deep ../../moved; true");
+            assert_eq!(fixture.digest(), before);
         }
     }
 }
 
 #[test]
 fn cargo_test_runs_without_a_lock_file() {
-    for it in reviewers() {
-        cargo_project(&it);
-        it.host(COMMIT);
-        let before = it.digest();
-        it.allows(CARGO_TEST);
-        assert_eq!(it.digest(), before);
+    for fixture in reviewers() {
+        cargo_project(&fixture);
+        fixture.host(COMMIT);
+        let before = fixture.digest();
+        fixture.allows(CARGO_TEST);
+        assert_eq!(fixture.digest(), before);
     }
 }
 
 #[test]
 fn java_builds_into_target() {
-    for it in reviewers() {
-        java_project(&it);
-        it.write(".gitignore", "target");
-        it.host(COMMIT);
-        it.allows(JAVA_BUILD);
-        assert_eq!(it.host("git status --porcelain"), "");
+    for fixture in reviewers() {
+        java_project(&fixture);
+        fixture.write(".gitignore", "target");
+        fixture.host(COMMIT);
+        fixture.allows(JAVA_BUILD);
+        assert_eq!(fixture.host("git status --porcelain"), "");
     }
 }

@@ -2,16 +2,16 @@ use crate::fixture::{COMMIT, Fixture, tree};
 
 #[test]
 fn the_repository_is_never_written_and_runs_nothing() {
-    let it = Fixture::repository(
+    let fixture = Fixture::repository(
         "echo staged > a; git add a; echo dirty | tee a new; git add -N new; touch b; \
          printf '#!/bin/sh\\ntouch ~/ran\\n' > ../spy; chmod +x ../spy; \
          git config core.fsmonitor ~/spy; git config filter.spy.clean ~/spy; \
          echo 'a filter=spy\nb filter=spy' > .git/info/attributes",
     );
-    let before = tree(&it.project.join(".git"));
-    assert_eq!(it.round_trip("echo x | tee a new dir/c"), "a dir/c new");
-    assert_eq!(tree(&it.project.join(".git")), before);
-    assert!(!it.root.join("ran").exists());
+    let before = tree(&fixture.project.join(".git"));
+    assert_eq!(fixture.round_trip("echo x | tee a new dir/c"), "a dir/c new");
+    assert_eq!(tree(&fixture.project.join(".git")), before);
+    assert!(!fixture.root.join("ran").exists());
 }
 
 #[test]
@@ -23,10 +23,10 @@ fn clean_files_are_not_copied() {
         "git update-index --split-index",
         "rm -rf .git; git init -q --object-format=sha256; git add -A",
     ] {
-        let it = Fixture::repository(form);
-        it.snapshots().begin(1).unwrap();
-        assert_eq!(it.sh("grep -ac '^[*].log$' ../store/1/copies || true"), "0\n", "{form}");
-        assert_eq!(it.round_trip("echo x > a; rm -r dir"), "a dir/c");
+        let fixture = Fixture::repository(form);
+        fixture.snapshots().begin(1).unwrap();
+        assert_eq!(fixture.sh("grep -ac '^[*].log$' ../store/1/copies || true"), "0\n", "{form}");
+        assert_eq!(fixture.round_trip("echo x > a; rm -r dir"), "a dir/c");
     }
 }
 
@@ -39,68 +39,70 @@ fn a_turn_may_use_git() {
         "git reset -q --hard; git clean -fdq; git gc -q --prune=now; git gc -q --prune=now",
     ] {
         let other = "git checkout -qb other; git rm -q b; git commit -qm x; git checkout -q -";
-        let it = Fixture::repository(&format!("{other}; echo dirty | tee a untracked"));
-        assert_ne!(it.round_trip(script), "");
+        let fixture = Fixture::repository(&format!("{other}; echo dirty | tee a untracked"));
+        assert_ne!(fixture.round_trip(script), "");
     }
 }
 
 #[test]
 fn files_that_git_is_told_not_to_watch() {
     let flags = "git update-index --assume-unchanged a; git update-index --skip-worktree b";
-    let it = Fixture::repository(&format!("{flags}; echo mine | tee a b x.log; git add -f x.log"));
-    assert_eq!(it.round_trip("echo x | tee a b x.log"), "a b x.log");
+    let fixture =
+        Fixture::repository(&format!("{flags}; echo mine | tee a b x.log; git add -f x.log"));
+    assert_eq!(fixture.round_trip("echo x | tee a b x.log"), "a b x.log");
 }
 
 #[test]
 fn a_merge_conflict() {
-    let it = Fixture::repository(
+    let fixture = Fixture::repository(
         "git checkout -qb other; echo 1 > a; git commit -qam 1; git checkout -q -; \
          echo 2 > a; git commit -qam 2; git merge other || true",
     );
-    assert_eq!(it.round_trip("git checkout --theirs a"), "a");
+    assert_eq!(fixture.round_trip("git checkout --theirs a"), "a");
 }
 
 #[test]
 fn an_unborn_branch_and_no_repository() {
     for setup in ["git init -q", "git init -q; git add a", "true"] {
-        let it = Fixture::plain(&format!("mkdir dir; echo a | tee a dir/c; {setup}"));
-        assert_eq!(it.round_trip("echo x | tee a new; rm -r dir; git init -q"), "a dir/c new");
+        let fixture = Fixture::plain(&format!("mkdir dir; echo a | tee a dir/c; {setup}"));
+        assert_eq!(fixture.round_trip("echo x | tee a new; rm -r dir; git init -q"), "a dir/c new");
     }
 }
 
 #[test]
 fn without_git_installed() {
-    let mut it = Fixture::repository("");
-    let path = it.variables.insert("PATH".into(), "/nonexistent".into()).unwrap();
-    let snapshots = it.snapshots();
-    it.variables.insert("PATH".into(), path);
+    let mut fixture = Fixture::repository("");
+    let path = fixture.variables.insert("PATH".into(), "/nonexistent".into()).unwrap();
+    let snapshots = fixture.snapshots();
+    fixture.variables.insert("PATH".into(), path);
     snapshots.begin(1).unwrap();
-    it.sh("echo x > a; mkdir node_modules; touch node_modules/f");
-    assert_eq!(it.names(&snapshots.finish(1).unwrap().changed), "a");
+    fixture.sh("echo x > a; mkdir node_modules; touch node_modules/f");
+    assert_eq!(fixture.names(&snapshots.finish(1).unwrap().changed), "a");
 }
 
 #[test]
 fn a_project_below_the_top_or_in_a_linked_worktree() {
-    let mut it = Fixture::repository("git worktree add -q ../linked");
-    it.project = it.root.join("project/dir");
-    assert_eq!(it.round_trip("echo x | tee c new ../a"), "c new");
-    it.project = it.root.join("linked");
-    assert_eq!(it.round_trip("echo x | tee a new"), "a new");
+    let mut fixture = Fixture::repository("git worktree add -q ../linked");
+    fixture.project = fixture.root.join("project/dir");
+    assert_eq!(fixture.round_trip("echo x | tee c new ../a"), "c new");
+    fixture.project = fixture.root.join("linked");
+    assert_eq!(fixture.round_trip("echo x | tee a new"), "a new");
 }
 
 #[test]
 fn submodules_and_nested_repositories() {
-    let it = Fixture::repository(&format!(
-        "git clone -q . ../lib; git submodule -q add ../lib sub; {COMMIT}; git clone -q ../lib inner"
+    let fixture = Fixture::repository(&format!(
+        "git clone -q . ../lib; git submodule -q add ../lib sub; {COMMIT}; \
+         git clone -q ../lib inner"
     ));
-    let changed = it.round_trip("echo x | tee sub/a sub/new inner/a; rm -r inner/dir");
+    let changed = fixture.round_trip("echo x | tee sub/a sub/new inner/a; rm -r inner/dir");
     assert_eq!(changed, "inner/a inner/dir/c sub/a sub/new");
-    it.round_trip("rm -rf sub");
+    fixture.round_trip("rm -rf sub");
 }
 
 #[test]
 fn a_store_inside_the_project_is_left_out() {
-    let mut it = Fixture::plain("mkdir -p ../.local/share");
-    it.project = it.root.clone();
-    assert_eq!(it.turn(1, "touch f .local/share/threads.db"), "f");
+    let mut fixture = Fixture::plain("mkdir -p ../.local/share");
+    fixture.project = fixture.root.clone();
+    assert_eq!(fixture.turn(1, "touch f .local/share/threads.db"), "f");
 }
