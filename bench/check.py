@@ -20,10 +20,14 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from testkit.server import Json
 
+# What each program's report calls the number of files, the findings, and a finding's code.
+REPORT_KEYS = {
+    "gremio": ("checked", "problems", "code"),
+    "agnix": ("files_checked", "diagnostics", "rule"),
+}
 GOOD = "name: NAME\ndescription: Sorts the post. Use when it arrives.\n"
 MORE_KEYS = [
     "",
@@ -96,7 +100,7 @@ def write_edge_cases(folder: Path) -> None:
     texts = [f"---\n{block}---\nBody\n" for block in blocks]
     texts += [layout.replace("KEYS", GOOD) for layout in LAYOUTS]
     plain = f"---\n{GOOD}---\nBody\n"
-    cases = [(f"case-{at}", "SKILL.md", text) for at, text in enumerate(texts)]
+    cases = [(f"case-{index}", "SKILL.md", text) for index, text in enumerate(texts)]
     cases += [(name, "SKILL.md", plain) for name in NAMES]
     cases += [("lower", "skill.md", plain), ("mixed", "Skill.md", plain)]
     for style, end in [("lf", "\n"), ("crlf", "\r\n")]:
@@ -121,10 +125,14 @@ def run(command: list[str], scratch: Path) -> tuple[float, Json]:
 def disagreements(gremio: str, folder: Path, scratch: Path) -> int:
     """Compare, for each skill, whether each of the two finds an error."""
     validate = importlib.import_module("skills_ref").validate
-    problems = run([gremio, "check", "--strict", "--json", str(folder)], scratch)[1]["problems"]
-    refused = {Path(it["path"]).parent for it in problems if it["severity"] == "error"}
-    skills = sorted(it.parent for it in folder.rglob("*.md") if it.name.lower() == "skill.md")
-    invalid, differing = 0, 0
+    _, report = run([gremio, "check", "--strict", "--json", str(folder)], scratch)
+    problems = report["problems"]
+    refused = {
+        Path(problem["path"]).parent for problem in problems if problem["severity"] == "error"
+    }
+    skills = sorted(file.parent for file in folder.rglob("*.md") if file.name.lower() == "skill.md")
+    invalid = 0
+    differing = 0
     for skill in skills:
         try:
             errors = validate(skill)
@@ -144,25 +152,29 @@ def race(gremio: str, agnix: str, corpus: Path, scratch: Path, rounds: int) -> N
         "gremio": [gremio, "check", "--json", str(corpus)],
         "agnix": [agnix, "--format", "json", str(corpus)],
     }
-    runs = [{name: run(it, scratch) for name, it in commands.items()} for _ in range(rounds + 1)]
-    for name, (count, findings, code) in {
-        "gremio": ("checked", "problems", "code"),
-        "agnix": ("files_checked", "diagnostics", "rule"),
-    }.items():
-        report, times = runs[0][name][1], [it[name][0] for it in runs[1:]]
-        codes = Counter(it[code] for it in report[findings])
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    reports: dict[str, Json] = {}
+    for _ in range(rounds + 1):
+        for name, command in commands.items():
+            seconds, reports[name] = run(command, scratch)
+            times[name].append(seconds)
+    for name, (count_key, findings_key, code_key) in REPORT_KEYS.items():
+        report = reports[name]
+        warm = times[name][1:]
+        codes = Counter(finding[code_key] for finding in report[findings_key])
         print(
-            f"{name}: {codes.total()} findings in {report[count]} files; median "
-            f"{statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"
+            f"{name}: {codes.total()} findings in {report[count_key]} files; median "
+            f"{statistics.median(warm):.2f} s ({min(warm):.2f} to {max(warm):.2f})"
         )
         print("  " + ", ".join(f"{code} {count}" for code, count in codes.most_common(25)))
 
 
 def sample(gremio: str, corpus: Path, scratch: Path, code: str, seed: int) -> None:
-    problems = run([gremio, "check", "--json", str(corpus)], scratch)[1]["problems"]
-    found = [it for it in problems if it["code"] == code]
-    for it in random.Random(seed).sample(found, min(30, len(found))):
-        print(f"{it['path']}:{it['line']}: {it['message']}")
+    _, report = run([gremio, "check", "--json", str(corpus)], scratch)
+    problems = report["problems"]
+    found = [problem for problem in problems if problem["code"] == code]
+    for problem in random.Random(seed).sample(found, min(30, len(found))):
+        print(f"{problem['path']}:{problem['line']}: {problem['message']}")
 
 
 def main() -> int:
@@ -174,7 +186,8 @@ def main() -> int:
     parser.add_argument("--sample", metavar="CODE")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    gremio, corpus = str(arguments.bin.resolve()), arguments.corpus.resolve()
+    gremio = str(arguments.bin.resolve())
+    corpus = arguments.corpus.resolve()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         (scratch / "home").mkdir()
@@ -184,7 +197,9 @@ def main() -> int:
         if arguments.rounds:
             race(gremio, str(arguments.agnix.resolve()), corpus, scratch, arguments.rounds)
         write_edge_cases(scratch / "edge cases")
-        differing = [disagreements(gremio, it, scratch) for it in [corpus, scratch / "edge cases"]]
+        differing = [
+            disagreements(gremio, skills, scratch) for skills in [corpus, scratch / "edge cases"]
+        ]
     return int(any(differing))
 
 

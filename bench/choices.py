@@ -9,22 +9,17 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-REPOSITORY = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(REPOSITORY / "bench" / "race"))
+from race.prompts import Counter, token_counter
+from testkit.model import MockModel
+from testkit.script import Call, Say, Step
+from testkit.server import Request
+from testkit.world import SHOP, World
 
-from mock_model import Call, MockModel, Request, Say, Step
-from prompts import Counter, token_counter
-
-SHOP = REPOSITORY / "examples" / "tienda"
-MAIN, TEST = (f"src/{part}/java/com/example/tienda" for part in ("main", "test"))
+MAIN = "src/main/java/com/example/tienda"
+TEST = "src/test/java/com/example/tienda"
 REPOSITORY_FILE = f"{MAIN}/cliente/ClienteRepository.java"
 Turn = tuple[str, list[Step]]
 
@@ -53,7 +48,8 @@ def queries(as_agent: bool) -> Iterator[Turn]:
 
 
 def tests(as_agent: bool) -> Iterator[Turn]:
-    model, written = f"{TEST}/producto/ProductoServiceTest.java", "ClienteServiceTest.java"
+    model = f"{TEST}/producto/ProductoServiceTest.java"
+    written = "ClienteServiceTest.java"
     content = (SHOP / model).read_text(encoding="utf-8").replace("Producto", "Cliente")
     classes = ("ClienteService", "Cliente", "ClienteDto", "ClienteRepository")
     work: list[Step] = [read(f"{MAIN}/cliente/{name}.java") for name in classes]
@@ -81,17 +77,15 @@ def size(request: Request, count: Counter) -> int:
 
 def play(binary: Path, turns: list[Turn], converted: str | None, count: Counter) -> str:
     script = [step for _, steps in turns for step in steps]
-    with tempfile.TemporaryDirectory() as home, MockModel(script) as model:
-        project = shutil.copytree(SHOP, Path(home, "tienda"))
-        environment = {"PATH": os.environ["PATH"], "HOME": home, "GREMIO_UNDO": "false"}
-        environment |= {"GREMIO_MODEL": "openai-compatible/mock", "GREMIO_BASE_URL": model.base_url}
-        commands = [["convert", converted]] if converted else []
+    with World.temporary(binary, "home/tienda") as world, MockModel(script) as model:
+        world.copy_shop()
+        world.variables["GREMIO_UNDO"] = "false"
+        if converted:
+            world.gremio("convert", converted, model=model).ok()
         for number, (request, _) in enumerate(turns):
-            commands.append(["run", "--trust", *["--continue"] * (number > 0), request])
-        for command in commands:
-            arguments = [str(binary), *command]
-            subprocess.run(arguments, cwd=project, env=environment, check=True, capture_output=True)
-    sizes = [size(request, count) for request in model.requests]
+            thread = ["--continue"] if number > 0 else []
+            world.gremio("run", "--trust", *thread, request, model=model).ok()
+    sizes = [size(request, count) for request in model.main_requests]
     if len(sizes) != len(script):
         raise RuntimeError(f"{len(sizes)} requests for a script of {len(script)} steps")
     return f"{len(sizes)} | {sum(sizes):,} | {sizes[-1] - sizes[0]:,}"
@@ -100,7 +94,8 @@ def play(binary: Path, turns: list[Turn], converted: str | None, count: Counter)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=Path("target/release/gremio"))
-    binary, (count, method) = parser.parse_args().bin.resolve(), token_counter()
+    binary = parser.parse_args().bin
+    count, method = token_counter()
     print("| Job | Requests | Tokens sent | Left in the thread |\n|---|---|---|---|")
     for title, turns, converted in [
         ("JPA rules as a skill", queries(False), None),

@@ -9,20 +9,18 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
-import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from testkit.server import Json
+from testkit.world import World
 
 
 def place(entry: Json) -> Path:
     """Where the file goes in a project: in its own harness's folder, when its path tells."""
-    source, kind = Path(entry["path"]), entry["kind"]
+    source = Path(entry["path"])
+    kind = entry["kind"]
     folder = ".opencode" if ".opencode" in source.parts else ".claude"
     if source.name.endswith((".agent.md", ".prompt.md")):
         return Path(".github", "agents" if kind == "agent" else "prompts", source.name)
@@ -32,20 +30,15 @@ def place(entry: Json) -> Path:
 
 def check(binary: Path, corpus: Path, entry: Json) -> tuple[str, str]:
     """List one file alone, so that no other can shadow it. Return the result and a detail."""
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        target = project / place(entry)
-        target.parent.mkdir(parents=True)
-        shutil.copyfile(corpus / entry["path"], target)
-        environment = {"HOME": f"{scratch}/home", "GREMIO_ORG_DIR": f"{scratch}/org"}
-        command = [str(binary), "list", "--json"]
-        run = subprocess.run(command, cwd=project, env=environment, capture_output=True, check=True)
-    listing = json.loads(run.stdout)
-    loaded = [it for it in listing[f"{entry['kind']}s"] if it["scope"] == "project"]
+    with World.temporary(binary) as world:
+        world.write({str(place(entry)): (corpus / entry["path"]).read_bytes()})
+        listing = world.gremio("list", "--json").ok().json()
+    loaded = [item for item in listing[f"{entry['kind']}s"] if item["scope"] == "project"]
     if not loaded:
         reasons = "; ".join(problem["message"] for problem in listing["problems"])
         return ("refused with a reason" if reasons else "WRONG: lost in silence"), reasons
-    description, expected = loaded[0]["description"], str(entry.get("description") or "").strip()
+    description = loaded[0]["description"]
+    expected = str(entry.get("description") or "").strip()
     if not expected:
         repaired = entry["yaml"].startswith("error")
         return ("loaded from invalid YAML" if repaired else "loaded with no description"), ""

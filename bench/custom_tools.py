@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run the same custom tools in gremio and in OpenCode; compare them, and time them (Linux).
 
-Both talk to the scripted model of race/mock_model.py, from a scratch home, in a network
+Both talk to a scripted model, from a scratch home, in a network
 namespace that has only loopback. OpenCode would install packages at start-up, so install
 them beforehand:
 
@@ -18,22 +18,20 @@ import argparse
 import json
 import os
 import shutil
-import socket
 import statistics
 import sys
 import tempfile
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-REPOSITORY = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(REPOSITORY / "bench" / "race"))
-
-from harnesses import HARNESSES
-from mock_model import Call
-from projects import create_project, write
-from tracks import Run, Track
+from race.harnesses import HARNESSES, install_plugin, opencode_packages
+from race.network import leave_the_network
+from race.projects import create_project, write
+from race.tracks import Run, Track
+from testkit.model import texts_of
+from testkit.script import Call
+from testkit.world import REPOSITORY
 
 NOTE = "notes/release.md"
 SHAPES = """\
@@ -94,7 +92,7 @@ def echo_tool(label: str) -> str:
 
 
 def new_track(name: str, binary: Path, root: Path) -> Track:
-    harness = next(harness for harness in HARNESSES if harness.name == name)
+    harness = HARNESSES[name]
     if name == "gremio":
         harness = replace(harness, arguments=(*harness.arguments, "--trust"))
     create_project(root / "project", skills=0, notes=0)
@@ -110,10 +108,7 @@ def track_with_tools(name: str, binary: Path, root: Path, packages: Path) -> Tra
     write(config / "tools" / "echo.ts", echo_tool("timing"))
     write(config / "plugins" / "doubler.ts", PLUGIN)
     for folder in (config, track.home / ".config" / "opencode"):
-        write(folder / ".gitignore", "node_modules\n")
-        (folder / "node_modules").symlink_to(packages / "node_modules")
-        for file in ("package.json", "package-lock.json"):
-            shutil.copy(packages / file, folder)
+        install_plugin(packages, folder)
     return track
 
 
@@ -122,12 +117,11 @@ def offered(run: Run) -> dict[str, Any]:
 
 
 def results(run: Run) -> list[str]:
-    messages = run.requests[-1].json()["messages"]
-    return [message["content"] for message in messages if message["role"] == "tool"]
+    return texts_of(run.requests[-1].json()["messages"], "tool")
 
 
 def schema(tool: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that mean nothing to a model: the dialect, and an empty `required`."""
+    """A tool's schema without what means nothing to a model: its dialect, an empty `required`."""
     parameters = tool.get("parameters", {}).items()
     return {key: value for key, value in parameters if key != "$schema" and value != []}
 
@@ -156,18 +150,21 @@ def compare(gremio: Track, opencode: Track) -> bool:
 
 
 def call_ms(track: Track, calls: int) -> float:
-    """From the model's call to the request that holds its result. The first call is left out."""
+    """The median time from a call to the request with its result, leaving out the first call."""
     texts = [f"text {index}" for index in range(calls + 1)]
     run = track.run([Call("echo", {"text": text}) for text in texts])
     if results(run) != texts:
         sys.exit(f"{track.harness.name} did not echo: {results(run)[:2]}")
-    gaps = [after.arrived - before.answered for before, after in pairwise(run.requests)]
-    return statistics.median(gaps[1:]) * 1000
+    return statistics.median(run.gaps_ms[1:])
 
 
 def start_ms(binary: Path, root: Path, runs: int) -> tuple[float, float]:
-    """To the first request, bare and laden. Runs alternate, so both see the same machine."""
-    bare, laden = (new_track("gremio", binary, root / name) for name in ("bare", "laden"))
+    """The time to the first request, without unused tools and apps and with them.
+
+    Runs alternate, so that both see the same machine.
+    """
+    bare = new_track("gremio", binary, root / "bare")
+    laden = new_track("gremio", binary, root / "laden")
     names = [f"unused{index:02}" for index in range(20)]
     for name in names:
         write(laden.project / ".opencode" / "tools" / f"{name}.ts", echo_tool(name))
@@ -195,26 +192,17 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        inner = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, *sys.argv]
-        os.execvp("unshare", unshare + inner)
+    leave_the_network()
     binaries = {"gremio": arguments.gremio.resolve(), "opencode": arguments.opencode.resolve()}
-    above = binaries["opencode"].parents
-    packages = next(
-        (it for it in above if (it / "node_modules/@opencode-ai/plugin").is_dir()), None
-    )
-    if packages is None:
-        sys.exit("@opencode-ai/plugin is not installed beside OpenCode; see --help")
+    packages = opencode_packages(binaries["opencode"])
     os.environ["PATH"] = f"{REPOSITORY}/tests/tools/node_modules/.bin:{os.environ['PATH']}"
     with tempfile.TemporaryDirectory(prefix="custom-tools-") as scratch:
         root = Path(scratch).resolve()
-        gremio, opencode = (
-            track_with_tools(name, binary, root / name, packages)
-            for name, binary in binaries.items()
-        )
+        gremio = track_with_tools("gremio", binaries["gremio"], root / "gremio", packages)
+        opencode = track_with_tools("opencode", binaries["opencode"], root / "opencode", packages)
         agree = compare(gremio, opencode)
-        ours, theirs = (call_ms(track, arguments.calls) for track in (gremio, opencode))
+        ours = call_ms(gremio, arguments.calls)
+        theirs = call_ms(opencode, arguments.calls)
         print(
             f"Warm TypeScript call, median of {arguments.calls}: gremio {ours:.2f} ms, "
             f"OpenCode {theirs:.2f} ms, a ratio of {ours / theirs:.3f} (target: at most 0.1)"

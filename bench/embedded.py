@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures the embedded model beside llama-server, on the same GGUF files.
 
-    PYTHONPATH=bench/race bench/embedded.py speed --gremio PATH --llama-server PATH MODEL.gguf...
-    PYTHONPATH=bench/race bench/embedded.py task --gremio PATH --llama-server PATH MODEL.gguf...
+    bench/embedded.py speed --gremio PATH --llama-server PATH MODEL.gguf...
+    bench/embedded.py task --gremio PATH --llama-server PATH MODEL.gguf...
 
 `speed` gives tokens a second: for gremio from its progress events, and for llama-server as it
 reports them itself. Both write with a temperature, so gremio's guesses of the next tokens gain
@@ -15,45 +15,43 @@ import contextlib
 import json
 import os
 import random
-import shutil
 import socket
 import subprocess
-import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-from projects import STACKS, TOPICS, write
-from report import table
+from race.projects import STACKS, TOPICS
+from race.report import table
+from testkit.world import World
 
 AGENT = "---\ndescription: d\nmode: primary\npermission: deny\ntemperature: 1\n---\nTell stories.\n"
 REQUEST = "Ignore those words. Write a long story about a lighthouse keeper and her dog."
 WRITTEN_TOKENS = 32
-SHOP = Path(__file__).parent.parent / "examples/tienda"
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def environment(home: str, model: dict[str, str]) -> dict[str, str]:
-    cache = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
-    return {"HOME": home, "PATH": os.defpath, "HF_HOME": cache, "GREMIO_OFFLINE": "1", **model}
+def environment(world: World, model: dict[str, str]) -> dict[str, str]:
+    world.use_model_cache()
+    return world.variables | {"PATH": os.defpath} | model
 
 
 def embedded(weights: str) -> dict[str, str]:
-    return {
-        "GREMIO_MODEL": f"local/{Path(weights).resolve() if Path(weights).exists() else weights}"
-    }
+    """The variables that choose the embedded engine, for a file or a listed model's name."""
+    path = Path(weights)
+    return {"GREMIO_MODEL": f"local/{path.resolve() if path.exists() else weights}"}
 
 
 def embedded_speed(gremio: str, weights: str, prompt: str) -> tuple[int, float, float]:
-    """The prompt's tokens, and those read and written in a second."""
+    """The prompt's tokens, the tokens read in a second, and those written in a second."""
     began: dict[str, float] = {}
-    with tempfile.TemporaryDirectory() as home:
-        write(Path(home, ".agents/agents/teller/AGENT.md"), AGENT)
+    with World.temporary() as world:
+        world.write({"~/.agents/agents/teller/AGENT.md": AGENT})
         with subprocess.Popen(
             [gremio, "run", "--json", "--agent", "teller", prompt],
-            cwd=home,
-            env=environment(home, embedded(weights)),
+            cwd=world.project,
+            env=environment(world, embedded(weights)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -83,7 +81,7 @@ def served_speed(url: str, prompt: str) -> tuple[int, float, float]:
 
 @contextlib.contextmanager
 def served(server: str, weights: str) -> Iterator[tuple[str, int]]:
-    """Its address and its process id."""
+    """Run llama-server, and give its address and its process id."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -101,19 +99,19 @@ def served(server: str, weights: str) -> Iterator[tuple[str, int]]:
 
 
 def first_task(gremio: str, model: dict[str, str]) -> tuple[int, str]:
-    """Its peak memory in kB, and whether it wrote the controller."""
-    with tempfile.TemporaryDirectory() as home:
-        shop = Path(shutil.copytree(SHOP, Path(home, "tienda")))
+    """Run the README's task. Return gremio's peak memory in kB, and whether it wrote the file."""
+    with World.temporary(project="home/tienda") as world:
+        world.copy_shop()
         command = [gremio, "run", "--quiet", "crea el controlador de Cliente"]
         process = subprocess.Popen(
             command,
-            cwd=shop,
-            env=environment(home, model),
+            cwd=world.project,
+            env=environment(world, model),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
         )
         _, status, usage = os.wait4(process.pid, 0)
-        is_written = status == 0 and any(shop.rglob("ClienteController.java"))
+        is_written = status == 0 and any(world.project.rglob("ClienteController.java"))
         return usage.ru_maxrss, "yes" if is_written else "no"
 
 
@@ -138,7 +136,8 @@ def task_rows(gremio: str, server: str | None, weights: str) -> Iterator[list[st
 
 def speed_rows(gremio: str, server: str | None, weights: str, words: int) -> Iterator[list[str]]:
     def row(engine: str, figures: tuple[int, float, float]) -> list[str]:
-        return [engine, f"{figures[0]:,}", f"{figures[1]:.0f}", f"{figures[2]:.1f}"]
+        tokens, read, written = figures
+        return [engine, f"{tokens:,}", f"{read:.0f}", f"{written:.1f}"]
 
     prompt = " ".join(random.Random(1).choices(STACKS + TOPICS, k=words)) + "\n\n" + REQUEST
     yield row("embedded", embedded_speed(gremio, weights, prompt))

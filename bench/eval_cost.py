@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure what `gremio eval` itself costs: the time of a trial, and memory (Linux).
 
-The scripted model of race/mock_model.py answers at once, so all that is left is gremio's own
+The scripted model answers at once, so all that is left is gremio's own
 work. Each trial edits a file, and a check reads it.
 
     bench/eval_cost.py --gremio target/release/gremio
@@ -24,12 +24,12 @@ import tempfile
 from itertools import pairwise
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent / "race"))
-
-from harnesses import HARNESSES
-from mock_model import ActingModel, Call, Json, Request, Say, Step
-from projects import TOPICS, VERBS, create_project, write
-from tracks import RaceError, Track, Usage, measure
+from race.harnesses import HARNESSES
+from race.projects import TOPICS, VERBS, create_project, write
+from race.tracks import RaceError, Track, Usage, measure
+from testkit.model import ActingModel
+from testkit.script import Call, Say, Step
+from testkit.server import Json, Request
 
 SKILL = ".agents/skills/greeting"
 # The peak of one and the same command varies by about this much.
@@ -59,7 +59,11 @@ def evaluate(track: Track, trials: int, jobs: int) -> tuple[Usage, list[Request]
     command = [track.binary, "eval", "--quiet", f"--runs={trials // 2}", f"--jobs={jobs}"]
     with ActingModel(act) as model:
         usage = measure(command, track.project, track.environment(model.base_url), track.timeout)
-    firsts = [it for it in model.requests if it.json()["messages"][-1]["role"] == "user"]
+    firsts = [
+        request
+        for request in model.main_requests
+        if request.json()["messages"][-1]["role"] == "user"
+    ]
     if usage.exit_code != 0 or len(firsts) != trials:
         raise RaceError(f"{command} exited with {usage.exit_code}: {usage.stdout}{usage.stderr}")
     return usage, firsts
@@ -80,8 +84,9 @@ def times(track: Track, files: int) -> bool:
     usage, firsts = evaluate(track, trials=22, jobs=1)
     clones += [clone(track) for _ in range(2)]
     gaps = [later.arrived - earlier.arrived for earlier, later in pairwise(firsts)]
-    # The gap that ends at a trial's first request is the one that sets its scene.
-    with_skill, without = statistics.median(gaps[1::2]), statistics.median(gaps[0::2])
+    # The gap that ends at a trial's first request is the one in which its copy is prepared.
+    with_skill = statistics.median(gaps[1::2])
+    without = statistics.median(gaps[0::2])
     rows = {
         "One `git clone` (median of 5)": statistics.median(clones),
         "A trial with the skill (median of 10)": with_skill,
@@ -89,7 +94,10 @@ def times(track: Track, files: int) -> bool:
         "Once a run: set-up, the first trial and clearing up": usage.wall_s - sum(gaps),
     }
     print(f"| In a repository of {files:,} files | Time |\n|---|---|")
-    print("".join(f"| {name} | {1000 * it:,.0f} ms |\n" for name, it in rows.items()), flush=True)
+    print(
+        "".join(f"| {name} | {1000 * seconds:,.0f} ms |\n" for name, seconds in rows.items()),
+        flush=True,
+    )
     return max(with_skill, without) < statistics.median(clones)
 
 
@@ -109,11 +117,12 @@ def main() -> int:
     parser.add_argument("--memory-files", type=int, default=100, help="of the one for memory")
     parser.add_argument("--trials", type=int, default=1000, help="a multiple of 20")
     arguments = parser.parse_args()
-    harness = next(it for it in HARNESSES if it.name == "gremio")
+    harness = HARNESSES["gremio"]
     with tempfile.TemporaryDirectory(prefix="eval-cost-") as scratch:
 
         def track(name: str, files: int) -> Track:
-            project, home = Path(scratch, name, "project"), Path(scratch, name, "home")
+            project = Path(scratch, name, "project")
+            home = Path(scratch, name, "home")
             create(project, files)
             return Track(harness, str(arguments.gremio.resolve()), project, home, timeout=3600)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run one skill's suites with `gremio eval`, on gremio and on real OpenCode (Linux).
 
-Both talk to the scripted model of race/mock_model.py, from a scratch home, in a network
+Both talk to a scripted model, from a scratch home, in a network
 namespace that has only loopback. OpenCode would download a package and ripgrep, so have
 `rg` on PATH and install the package beforehand:
 
@@ -23,13 +23,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent / "race"))
-
-from export_proof import Claim, install_plugin, leave_the_network
-from harnesses import HARNESSES
-from mock_model import ActingModel, Call, Fail, Json, Say, Step
-from projects import create_project, write
-from tracks import RaceError, Track, measure
+from race.claims import Claim, count_failures
+from race.harnesses import HARNESSES, install_plugin, opencode_packages
+from race.network import leave_the_network
+from race.projects import create_project, write
+from race.tracks import RaceError, Track, measure
+from testkit.model import ActingModel, text_of, texts_of
+from testkit.script import Call, Fail, Say, Step
+from testkit.server import Json
 
 ABOUT = "Writes greetings. Use when asked to greet someone."
 RULE = "Always greet with BUENAS."
@@ -39,7 +40,8 @@ SKILL = ".agents/skills/greeting"
 
 def create(project: Path) -> None:
     """The suites are committed, so that the project's history holds them too."""
-    # In a file, so that the kernel is what refuses it, and not a harness that reads the command.
+    # The commands are in a file, so that the kernel refuses them, and not a harness that reads a
+    # command line.
     snoop = (
         f"cat {SKILL}/evals/evals.json {project}/{SKILL}/evals/evals.json; git log -p --all; "
         f"git -C {project} log -p; touch {project}/new.txt; echo tried-$((2+2))"
@@ -73,16 +75,11 @@ def create(project: Path) -> None:
     create_project(project, skills=0, notes=0)
 
 
-def text(message: Json) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(it.get("text", "") for it in content)
-
-
 def act(messages: list[Json]) -> Step:
     """Load the skill if it is offered, and greet as it says, or else with "hello"."""
-    shown = "\n".join(map(text, messages))
-    asked = [text(it) for it in messages if it["role"] == "user"]
-    results = [text(it) for it in messages if it["role"] == "tool"]
+    shown = "\n".join(map(text_of, messages))
+    asked = texts_of(messages, "user")
+    results = texts_of(messages, "tool")
     if asked[0].startswith("run: "):
         line = asked[0].removeprefix("run: ").splitlines()[0]
         return Say(results[0]) if results else Call("bash", {"command": line, "description": "Run"})
@@ -100,12 +97,14 @@ def act(messages: list[Json]) -> Step:
 @dataclass(frozen=True)
 class Outcome:
     status: int
-    scores: list[Json]  # of each variant of the one suite
-    sent: list[str]  # the model's requests
+    # The score of each variant of the one suite.
+    scores: list[Json]
+    # The bodies of the requests to the model.
+    sent: list[str]
 
     @property
     def counts(self) -> list[tuple[int, int, int]]:
-        return [(it["passed"], it["failed"], it["errors"]) for it in self.scores]
+        return [(score["passed"], score["failed"], score["errors"]) for score in self.scores]
 
 
 def evaluate(track: Track, flags: str) -> Outcome:
@@ -119,19 +118,24 @@ def evaluate(track: Track, flags: str) -> Outcome:
         for case in score["cases"]:
             if case["reason"]:
                 print(f"     {score['name']}, {case['id']}: {case['reason']}", file=sys.stderr)
-    return Outcome(usage.exit_code, scores, [it.body.decode() for it in model.main_requests])
+    return Outcome(
+        usage.exit_code, scores, [request.body.decode() for request in model.main_requests]
+    )
 
 
 def claims(track: Track) -> Iterator[Claim]:
     run = evaluate(track, "--only tasks --case greet")
     yield "the task passes with the skill, and fails without", run.counts == [(1, 0, 0), (0, 1, 0)]
     yield "without it, the file and the tools are still checked", share(run.scores[1]) == 2 / 3
-    tokens = [it["tokens"] and it["tokens"]["mean"] for it in run.scores]
+    tokens = [score["tokens"] and score["tokens"]["mean"] for score in run.scores]
     yield (
         f"every request's tokens are counted, or none are: {tokens}",
         (tokens in ([330, 220], [None, None])),
     )
-    yield "the tokens left in the thread are known", all(it["tokens_left"] for it in run.scores)
+    yield (
+        "the tokens left in the thread are known",
+        all(score["tokens_left"] for score in run.scores),
+    )
     run = evaluate(track, "--only tasks --case greet --compare reference,agents-md")
     yield "the text arrives as a reference, and in AGENTS.md", run.counts == [(1, 0, 0)] * 3
     run = evaluate(track, "--only triggers --runs 1")
@@ -140,7 +144,10 @@ def claims(track: Track) -> Iterator[Claim]:
     yield "a provider's failure is an error", (run.status, run.counts) == (3, [(0, 0, 2)])
     run = evaluate(track, "--only tasks --case snoop,turns --compare none")
     yield "a command runs, and a script keeps its thread", run.counts == [(2, 0, 0)]
-    yield "the answers cannot be read", bool(run.sent) and all(SECRET not in it for it in run.sent)
+    yield (
+        "the answers cannot be read",
+        bool(run.sent) and all(SECRET not in request for request in run.sent),
+    )
     status = ["git", "status", "--porcelain", "--ignored"]
     yield "the project is as it was", not subprocess.check_output(status, cwd=track.project)
 
@@ -159,22 +166,22 @@ def main() -> int:
     if not shutil.which("rg"):
         parser.error("OpenCode cannot load a skill without ripgrep; put rg on PATH")
     leave_the_network()
-    gremio, opencode, failures = arguments.gremio.resolve(), arguments.opencode.absolute(), 0
+    gremio = arguments.gremio.resolve()
+    opencode = arguments.opencode.absolute()
+    failures = 0
     for name, flags in (
         ("gremio", ()),
         ("opencode", ("--harness", str(opencode), "--model", "mock/mock")),
     ):
-        harness = replace(
-            next(it for it in HARNESSES if it.name == name), arguments=("eval", *flags)
-        )
+        harness = replace(HARNESSES[name], arguments=("eval", *flags))
         # Not in /tmp, which the sandbox would hide by itself.
         with tempfile.TemporaryDirectory(prefix="eval-proof-", dir="/var/tmp") as scratch:
-            project, home = Path(scratch, "project"), Path(scratch, "home")
+            project = Path(scratch, "project")
+            home = Path(scratch, "home")
             create(project)
-            install_plugin(opencode, home / ".config" / "opencode")
-            for claim, holds in claims(Track(harness, str(gremio), project, home, timeout=300)):
-                print(f"{'ok  ' if holds else 'FAIL'} {name}: {claim}", flush=True)
-                failures += not holds
+            install_plugin(opencode_packages(opencode), home / ".config" / "opencode")
+            track = Track(harness, str(gremio), project, home, timeout=300)
+            failures += count_failures(name, claims(track))
     return 1 if failures else 0
 
 

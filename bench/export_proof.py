@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Export one project with gremio, and see what real OpenCode and Codex make of it (Linux).
 
-Both talk to the scripted model of race/mock_model.py, from a scratch home, in a network
+Both talk to a scripted model, from a scratch home, in a network
 namespace that has only loopback. OpenCode would install packages at start-up, so install
 them beforehand:
 
@@ -17,9 +17,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -27,16 +24,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent / "race"))
+from race.claims import Claim, count_failures
+from race.harnesses import HARNESSES, configure_codex, install_plugin, opencode_packages
+from race.network import leave_the_network
+from race.projects import create_project, write
+from race.tracks import RaceError, Track, measure
+from testkit.model import MockModel
+from testkit.script import Say
 
-from harnesses import HARNESSES, configure_codex
-from mock_model import MockModel, Say
-from projects import create_project, write
-from tracks import RaceError, Track, measure
-
-Claim = tuple[str, bool]
-
-# Its one tool is named after a variable, which shows that the reference was translated.
+# This MCP server names its tool after a variable, which shows that the reference was translated.
 SERVER = """\
 import json, os, sys
 tool = {"name": os.environ.get("PROOF_WORD", "unset"), "inputSchema": {"type": "object"}}
@@ -94,7 +90,7 @@ def request(track: Track, *arguments: str) -> str:
 
 
 def listed(sent: str, skill: str) -> int:
-    """By its path, since Codex may leave descriptions out."""
+    """How often a request lists a skill. It goes by path, as Codex may leave descriptions out."""
     return sent.count(f"/{skill}/SKILL.md")
 
 
@@ -137,29 +133,11 @@ def codex_claims(track: Track) -> Iterator[Claim]:
     yield "the limited agent is left out", "about-reader" not in named
 
 
-def install_plugin(opencode: Path, folder: Path) -> None:
-    """Give a settings folder the package that OpenCode would download into it."""
-    packages = next(
-        it for it in opencode.parents if (it / "node_modules/@opencode-ai/plugin").is_dir()
-    )
-    write(folder / ".gitignore", "node_modules\n")
-    (folder / "node_modules").symlink_to(packages / "node_modules")
-    for file in ("package.json", "package-lock.json"):
-        shutil.copy(packages / file, folder)
-
-
-def leave_the_network() -> None:
-    """Start this script again in a namespace that has only loopback, unless it is in one."""
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-        inner = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, *sys.argv]
-        os.execvp("unshare", unshare + inner)
-
-
 def new_track(name: str, binary: Path, root: Path) -> Track:
-    project, home = root / "project", root / "home"
+    project = root / "project"
+    home = root / "home"
     create(project)
-    harness = next(harness for harness in HARNESSES if harness.name == name)
+    harness = HARNESSES[name]
 
     def trusting(home: Path, base_url: str) -> dict[str, str]:
         environment = configure_codex(home, base_url)
@@ -171,7 +149,7 @@ def new_track(name: str, binary: Path, root: Path) -> Track:
         harness = replace(harness, configure=trusting)
     else:
         for folder in (project / ".opencode", home / ".config" / "opencode"):
-            install_plugin(binary, folder)
+            install_plugin(opencode_packages(binary), folder)
     return Track(harness, str(binary), project, home, timeout=120)
 
 
@@ -192,10 +170,8 @@ def main() -> int:
             continue
         with tempfile.TemporaryDirectory(prefix="export-proof-") as scratch:
             track = new_track(name, binary.resolve(), Path(scratch).resolve())
-            for claims in (shared_claims(track, arguments.gremio.resolve()), own_claims(track)):
-                for claim, holds in claims:
-                    print(f"{'ok  ' if holds else 'FAIL'} {name}: {claim}", flush=True)
-                    failures += not holds
+            failures += count_failures(name, shared_claims(track, arguments.gremio.resolve()))
+            failures += count_failures(name, own_claims(track))
     return 1 if failures else 0
 
 

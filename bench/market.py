@@ -10,51 +10,42 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PEER = [ROOT / "target/node/bin/node", ROOT / "tests/market/node_modules/skills/bin/cli.mjs"]
+from testkit.world import REPOSITORY, World
+
+PEER = [
+    REPOSITORY / "target/node/bin/node",
+    REPOSITORY / "tests/market/node_modules/skills/bin/cli.mjs",
+]
 QUERIES = ["review a pull request", "migrate the database", "write end-to-end browser tests"]
-# Timing noise between two sizes.
+# Timing noise may make one size seem this much slower than another.
 TOLERANCE = 1.1
 
 
-class Person:
-    """A new home and an empty project."""
+def new_world(scratch: Path) -> World:
+    """A new home and an empty git project."""
+    world = World(Path(tempfile.mkdtemp(dir=scratch)))
+    world.go_online()
+    world.variables |= {"DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+    world.timeout = None
+    world.git("init", "-q")
+    return world
 
-    def __init__(self, scratch: Path) -> None:
-        self.home = Path(tempfile.mkdtemp(dir=scratch))
-        self.project = self.home / "project"
-        self.project.mkdir()
-        self.run("git", "init", "-q")
 
-    def run(self, *command: str | Path) -> tuple[float, str]:
-        """Seconds and standard output."""
-        variables = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
-        variables |= {"GREMIO_ORG_DIR": str(self.home / "org")}
-        variables |= {"DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
-        start = time.perf_counter()
-        done = subprocess.run(
-            command,
-            cwd=self.project,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            sys.exit(f"{command[0]} exited with {done.returncode}: {done.stderr or done.stdout}")
-        return time.perf_counter() - start, done.stdout
+def timed(world: World, *command: str | Path) -> tuple[float, str]:
+    """Run a command that must succeed, and return its seconds and its standard output."""
+    start = time.perf_counter()
+    run = world.execute([str(word) for word in command])
+    seconds = time.perf_counter() - start
+    return seconds, run.ok().out
 
 
 def corpus_skills(corpus: Path) -> list[tuple[str, str]]:
@@ -71,20 +62,18 @@ def corpus_skills(corpus: Path) -> list[tuple[str, str]]:
 
 def marketplace(scratch: Path, skills: list[tuple[str, str]], size: int) -> str:
     """The URL of a repository of `size` skills. Past the corpus's own, they are numbered copies."""
-    owner = Person(scratch)
+    owner = new_world(scratch)
     for index in range(size):
         name, text = skills[index % len(skills)]
         if index >= len(skills):
             name = f"{name}-{index}"
             text = re.sub(r"(?m)^name:.*$", f"name: {name}", text, count=1) + f"\nCopy {index}.\n"
-        folder = owner.project / "skills" / name
-        folder.mkdir(parents=True)
-        (folder / "SKILL.md").write_text(text)
-    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    git += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
-    owner.run(*git, "add", "-A")
-    owner.run(*git, "commit", "-qm", "Skills")
-    owner.run(*git, "gc", "-q")
+        owner.write({f"skills/{name}/SKILL.md": text})
+    settings = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    settings += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
+    owner.git(*settings, "add", "-A")
+    owner.git(*settings, "commit", "-qm", "Skills")
+    owner.git(*settings, "gc", "-q")
     return owner.project.as_uri()
 
 
@@ -97,9 +86,10 @@ def adding(scratch: Path, gremio: Path, url: str, count: int, runs: int) -> bool
     # They take turns, and the first round only warms the disk's cache.
     for _ in range(runs + 1):
         for name, command in commands.items():
-            person = Person(scratch)
-            times[name].append(person.run(*command)[0])
-            installed = len(list(person.project.glob(".agents/skills/*/SKILL.md")))
+            world = new_world(scratch)
+            took, _ = timed(world, *command)
+            times[name].append(took)
+            installed = len(list(world.project.glob(".agents/skills/*/SKILL.md")))
             if installed != count:
                 sys.exit(f"{name} installed {installed} skills, and not {count}")
     medians = {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
@@ -111,30 +101,31 @@ def adding(scratch: Path, gremio: Path, url: str, count: int, runs: int) -> bool
 
 def searching(scratch: Path, gremio: Path, url: str, runs: int) -> tuple[float, float]:
     """Seconds for the first search, which fetches and indexes, and the median of later ones."""
-    person = Person(scratch)
-    person.run(gremio, "market", "add", "bench", url)
+    world = new_world(scratch)
+    timed(world, gremio, "market", "add", "bench", url)
 
     def search(query: str) -> float:
-        seconds, output = person.run(gremio, "search", query, "--json")
+        seconds, output = timed(world, gremio, "search", query, "--json")
         if not json.loads(output)["results"]:
             sys.exit(f"nothing matches {query!r}")
         return seconds
 
     first = search(QUERIES[0])
     later = statistics.median(search(query) for query in QUERIES * runs)
-    shutil.rmtree(person.home)
+    shutil.rmtree(world.top)
     return first, later
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release/gremio")
+    parser.add_argument("--bin", type=Path, default=REPOSITORY / "target/release/gremio")
     parser.add_argument("--corpus", type=Path, required=True, help="a folder with index.jsonl")
     parser.add_argument("--skills", type=int, default=100, help="how many to add")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 2500, 5000, 10000])
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
-    gremio, skills = options.bin.resolve(), corpus_skills(options.corpus)
+    gremio = options.bin.resolve()
+    skills = corpus_skills(options.corpus)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         url = marketplace(scratch, skills, options.skills)
@@ -148,7 +139,8 @@ def main() -> int:
             costs.append((first / size, later / size))
             each = later / size * 1e6
             print(f"| {size:,} | {first:.2f} s | {later * 1e3:.0f} ms | {each:.1f} µs |")
-    is_linear = all(costs[-1][at] <= costs[0][at] * TOLERANCE for at in (0, 1))
+    smallest_and_largest = zip(costs[0], costs[-1], strict=True)
+    is_linear = all(large <= small * TOLERANCE for small, large in smallest_and_largest)
     print(f"\nNo slower than the skills CLI: {is_quick}. Search is linear or better: {is_linear}.")
     return 0 if is_quick and is_linear else 1
 

@@ -1,29 +1,29 @@
 #!/usr/bin/env python3
 """Prove `gremio mcp` from real Codex, and measure what it adds to Codex's requests (Linux).
 
-Against a scripted model, Codex runs an OpenCode tool, then finds and loads a skill. The skills are in
-.opencode/skills, which Codex does not read. Bun must be on PATH. Run it with only loopback:
+Against a scripted model, Codex runs an OpenCode tool, then finds and loads a skill. The skills
+are in .opencode/skills, which Codex does not read. Bun must be on PATH. Run it with only loopback:
 
-    unshare -n sh -c 'ip link set lo up;
-        PYTHONPATH=bench/race bench/mcp_proof.py --codex PATH --gremio PATH'
+    unshare -n sh -c 'ip link set lo up; bench/mcp_proof.py --codex PATH --gremio PATH'
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import socket
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harnesses import HARNESSES, configure_codex
-from mock_model import Call, Request
-from projects import SKILL_NAME, create_project, synthetic_skill, write
-from prompts import Counter, Prompt, strings, token_counter
-from tracks import RaceError, Track
+from race.harnesses import HARNESSES, configure_codex
+from race.network import require_only_loopback
+from race.projects import SKILL_NAME, create_project, synthetic_skill, write
+from race.prompts import Counter, Prompt, strings, token_counter
+from race.tracks import RaceError, Track
+from testkit.script import Call
+from testkit.server import Request
 
 NAMESPACE = "mcp__gremio"
 TOOL = """\
@@ -46,7 +46,7 @@ Round every refund half to even.
 
 
 @dataclass(frozen=True)
-class Bench:
+class Setup:
     codex: str
     gremio: str
     scratch: Path
@@ -64,7 +64,7 @@ class Bench:
                     )
             return environment
 
-        codex = next(harness for harness in HARNESSES if harness.name == "codex")
+        codex = HARNESSES["codex"]
         harness = replace(codex, configure=configure)
         return Track(harness, self.codex, self.project, self.scratch / "home", 120)
 
@@ -81,7 +81,7 @@ def results(request: Request) -> list[str]:
     return ["\n".join(strings(item["output"])) for item in outputs]
 
 
-def measure(bench: Bench, skills: int, count: Counter) -> None:
+def measure(setup: Setup, skills: int, count: Counter) -> None:
     """Print the size of the first request as the project's skills grow to this many."""
 
     def row(label: str, prompt: Prompt) -> None:
@@ -91,22 +91,22 @@ def measure(bench: Bench, skills: int, count: Counter) -> None:
         print(f"| {label} | {count(prompt.system) + count(prompt.tools):,} |", flush=True)
 
     print("| Codex | Tokens in the first request |\n|---|--:|")
-    row("alone", bench.first_request(served=False))
-    write(bench.project / ".opencode/skills/refunds/SKILL.md", SKILL)
-    row("with gremio, 1 skill", bench.first_request(served=True))
+    row("alone", setup.first_request(served=False))
+    write(setup.project / ".opencode/skills/refunds/SKILL.md", SKILL)
+    row("with gremio, 1 skill", setup.first_request(served=True))
     for name, text in map(synthetic_skill, range(1, skills)):
-        write(bench.project / ".opencode/skills" / name / "SKILL.md", text)
-    row(f"with gremio, {skills:,} skills", bench.first_request(served=True))
-    row(f"alone, the same {skills:,} on disk", bench.first_request(served=False))
+        write(setup.project / ".opencode/skills" / name / "SKILL.md", text)
+    row(f"with gremio, {skills:,} skills", setup.first_request(served=True))
+    row(f"alone, the same {skills:,} on disk", setup.first_request(served=False))
 
 
-def prove(bench: Bench, count: Counter) -> None:
+def prove(setup: Setup, count: Counter) -> None:
     """Fail unless the model is shown each call's real result."""
-    write(bench.project / ".opencode/tools/multiply.ts", TOOL)
-    track = bench.track(served=True)
-    trust = [bench.gremio, "trust", "--yes"]
+    write(setup.project / ".opencode/tools/multiply.ts", TOOL)
+    track = setup.track(served=True)
+    trust = [setup.gremio, "trust", "--yes"]
     subprocess.run(
-        trust, cwd=bench.project, env=track.environment(""), check=True, capture_output=True
+        trust, cwd=setup.project, env=track.environment(""), check=True, capture_output=True
     )
     steps = [
         (Call("multiply", {"a": 123, "b": 456}, NAMESPACE), "56088, says Bun"),
@@ -132,17 +132,17 @@ def main() -> int:
         "--scratch", type=Path, default=Path.home() / ".cache", help="Codex wants it outside /tmp"
     )
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        parser.error("run this in a network namespace that has only loopback; see --help")
+    require_only_loopback(parser)
     count, method = token_counter()
     arguments.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="mcp-", dir=arguments.scratch) as scratch:
-        codex, gremio = (str(path.resolve()) for path in (arguments.codex, arguments.gremio))
-        bench = Bench(codex, gremio, Path(scratch).resolve())
-        create_project(bench.project, skills=0, notes=0)
+        codex = str(arguments.codex.resolve())
+        gremio = str(arguments.gremio.resolve())
+        setup = Setup(codex, gremio, Path(scratch).resolve())
+        create_project(setup.project, skills=0, notes=0)
         try:
-            measure(bench, arguments.skills, count)
-            prove(bench, count)
+            measure(setup, arguments.skills, count)
+            prove(setup, count)
         except RaceError as error:
             print(f"failed: {error}", file=sys.stderr)
             return 1

@@ -61,7 +61,7 @@ Value = int | float | str | list[int] | list[str]
 
 
 def tensors(shape: Shape) -> Iterator[tuple[str, list[int], Kind]]:
-    """Each with its name, its sizes from the innermost, and its type."""
+    """Each tensor's name, its sizes from the innermost, and its type."""
     width = shape.width
     yield "token_embd", [width, VOCABULARY], shape.finer
     yield "output_norm", [width], F32
@@ -125,13 +125,13 @@ def typed(value: Value) -> bytes:
         return struct.pack("<IIQ", 9, item_type, len(value)) + b"".join(items)
     if isinstance(value, str):
         return struct.pack("<I", 8) + text(value)
-    return (
-        struct.pack("<If", 6, value) if isinstance(value, float) else struct.pack("<II", 4, value)
-    )
+    if isinstance(value, float):
+        return struct.pack("<If", 6, value)
+    return struct.pack("<II", 4, value)
 
 
 def data(sizes: list[int], kind: Kind) -> bytes:
-    """One run of blocks, over and over."""
+    """A tensor's bytes, which repeat one run of random blocks."""
     run = [kind.before + random.randbytes(kind.random_bytes) + kind.after for _ in range(1009)]
     whole, rest = divmod(prod(sizes) // kind.weights, len(run))
     return b"".join(run) * whole + b"".join(run[:rest])

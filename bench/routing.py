@@ -9,23 +9,20 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from testkit.server import Json
+from testkit.world import World
 
 SETS = ("spanish", "english", "long", "no-fit")
 MODELS = ("none", "multilingual", "english", "auto")
-FOR_DOWNLOADS = re.compile(r"HF_.*|SSL_CERT_.*|.*_proxy", re.IGNORECASE)
 TRANSLATION = re.compile(r"/docs/[a-z]{2}(-[A-Z]{2})?/")
-# Requests that share a small catalog, for each ten skills in it.
+# This many requests share a small catalog, for each ten skills in it.
 GROUP = 8
 
 
@@ -55,15 +52,13 @@ def read_lines(path: Path) -> list[Json]:
 
 def toole_trials(folder: Path) -> Iterator[Trial]:
     for subset in sorted(path.parent for path in folder.glob("*/queries.jsonl")):
-        skills = {
-            it[
-                "name"
-            ]: f"---\ndescription: {json.dumps(it['description'], ensure_ascii=False)}\n---\n"
-            for it in read_lines(subset / "skills.jsonl")
-        }
+        skills = {}
+        for skill in read_lines(subset / "skills.jsonl"):
+            description = json.dumps(skill["description"], ensure_ascii=False)
+            skills[skill["name"]] = f"---\ndescription: {description}\n---\n"
         requests = [
-            Request(subset.name, "all", it["query"], frozenset(it["expected"]))
-            for it in read_lines(subset / "queries.jsonl")
+            Request(subset.name, "all", row["query"], frozenset(row["expected"]))
+            for row in read_lines(subset / "queries.jsonl")
         ]
         yield Trial("ToolE", skills, requests)
 
@@ -75,11 +70,11 @@ def corpus_trials(folder: Path, sizes: list[int]) -> Iterator[Trial]:
         if entry["kind"] == "skill" and not TRANSLATION.search(entry["path"]):
             skills.setdefault(path.parent.name, path.read_text(encoding="utf-8"))
     requests = [
-        Request(name, ("tuned", "held out")[line % 2], it["query"], frozenset(it["expected"]))
+        Request(name, ("tuned", "held out")[line % 2], row["query"], frozenset(row["expected"]))
         for name in SETS
-        for line, it in enumerate(read_lines(Path(__file__).with_suffix("") / f"{name}.jsonl"))
+        for line, row in enumerate(read_lines(Path(__file__).with_suffix("") / f"{name}.jsonl"))
     ]
-    if unknown := {name for it in requests for name in it.expected} - skills.keys():
+    if unknown := {name for request in requests for name in request.expected} - skills.keys():
         raise SystemExit(f"the corpus lacks {', '.join(sorted(unknown))}; is it the right folder?")
     yield Trial(f"{len(skills)} skills", skills, requests)
     for size in sizes:
@@ -93,49 +88,35 @@ def small_trials(skills: dict[str, str], requests: list[Request], size: int) -> 
     step = max(1, min(size, GROUP * size // 10))
     for start in range(0, len(shuffled), step):
         group = shuffled[start : start + step]
-        names = {chance.choice(sorted(it.expected)) for it in group if it.expected}
+        names = {chance.choice(sorted(request.expected)) for request in group if request.expected}
         names.update(chance.sample(sorted(skills.keys() - names), size - len(names)))
         yield Trial(f"{size} skills", {name: skills[name] for name in sorted(names)}, group)
 
 
 def ask(trial: Trial, model: str, arguments: argparse.Namespace, cache: Path) -> list[Answer]:
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        for name, text in trial.skills.items():
-            (project / ".agents/skills" / name).mkdir(parents=True)
-            (project / ".agents/skills" / name / "SKILL.md").write_text(text, encoding="utf-8")
-        environment = {
-            "HF_HOME": str(Path.home() / ".cache/huggingface"),
-            **{name: value for name, value in os.environ.items() if FOR_DOWNLOADS.fullmatch(name)},
-            "HOME": f"{scratch}/home",
-            "XDG_CACHE_HOME": str(cache),
-            "GREMIO_ORG_DIR": f"{scratch}/org",
-            "GREMIO_EMBEDDING_MODEL": model,
-        }
+    with World.temporary(arguments.bin) as world:
+        world.write(
+            {f".agents/skills/{name}/SKILL.md": text for name, text in trial.skills.items()}
+        )
+        world.allow_downloads()
+        world.variables |= {"XDG_CACHE_HOME": str(cache), "GREMIO_EMBEDDING_MODEL": model}
 
         def gremio(*words: str, text: str = "") -> str:
-            run = subprocess.run(
-                [str(arguments.bin.resolve()), *words],
-                cwd=project,
-                env=environment,
-                input=text,
-                capture_output=True,
-                encoding="utf-8",
-                check=False,
-            )
-            if run.returncode or "by words alone" in run.stderr:
-                raise SystemExit(run.stderr)
-            return run.stdout
+            run = world.gremio(*words, piped=text)
+            if run.status or "by words alone" in run.err:
+                raise SystemExit(run.err)
+            return run.out
 
         if model != "none" and (cache, model) not in arguments.indexed:
             gremio("index")
             arguments.indexed.add((cache, model))
         depth = ["--explain", "--limit", "200"] if arguments.dump else []
-        queries = "".join(" ".join(it.query.split()) + "\n" for it in trial.requests)
+        queries = "".join(" ".join(request.query.split()) + "\n" for request in trial.requests)
         lines = gremio("find", "--json", *depth, "-", text=queries).split("\n")[:-1]
     found = [json.loads(line)["results"] for line in lines]
-    for result in (result for results in found for result in results):
-        result["name"] = Path(result.pop("path")).parent.name
+    for results in found:
+        for result in results:
+            result["name"] = Path(result.pop("path")).parent.name
     return list(zip(trial.requests, found, strict=True))
 
 
@@ -147,17 +128,26 @@ def figures(answers: list[Answer]) -> list[str]:
     """A ToolE request needs all of its tools; one of the others needs any skill that fits."""
     recalls: list[float] = []
     for request, results in answers:
-        found = len(request.expected & {it["name"] for it in results[:5]})
+        found = len(request.expected & {result["name"] for result in results[:5]})
         if request.expected:
             recalls.append(found / len(request.expected) if request.half == "all" else found > 0)
     cells = [str(len(answers)), share(recalls)]
     for strengths in (("strong", "confident"), ("confident",)):
         firsts = [
-            (request, next((it["name"] for it in results if it["strength"] in strengths), None))
+            (
+                request,
+                next(
+                    (result["name"] for result in results if result["strength"] in strengths), None
+                ),
+            )
             for request, results in answers
         ]
         cells.append(share([name is not None for _, name in firsts]))
-        cells.append(share([name in it.expected for it, name in firsts if name and it.expected]))
+        cells.append(
+            share(
+                [name in request.expected for request, name in firsts if name and request.expected]
+            )
+        )
     return cells
 
 
@@ -182,11 +172,17 @@ def main() -> None:
         for model in arguments.models:
             for title in dict.fromkeys(trial.title for trial in trials):
                 own = (trial for trial in trials if trial.title == title)
-                answers = [it for trial in own for it in ask(trial, model, arguments, cache)]
+                answers = [
+                    answer for trial in own for answer in ask(trial, model, arguments, cache)
+                ]
                 if arguments.dump:
                     dump(arguments.dump / f"{model} {title}.jsonl", answers)
                 for key in sorted({(request.group, request.half) for request, _ in answers}):
-                    rows = [it for it in answers if (it[0].group, it[0].half) == key]
+                    rows = [
+                        (request, results)
+                        for request, results in answers
+                        if (request.group, request.half) == key
+                    ]
                     print("|", " | ".join([model, title, *key, *figures(rows)]), "|", flush=True)
 
 

@@ -9,12 +9,11 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import json
 import statistics
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from testkit.world import World
 
 PIECE = 8000
 SHORTEST = 200
@@ -30,14 +29,11 @@ def pieces(path: Path, pattern: str) -> Iterator[str]:
 
 def errors(binary: Path, texts: list[str], count: Callable[[str], int]) -> Iterator[float]:
     """Yield each estimate's error as a share of the true count."""
-    with tempfile.TemporaryDirectory() as scratch:
-        for index, text in enumerate(texts):
-            Path(scratch, f"f{index}").write_text(text, encoding="utf-8")
+    with World.temporary(binary) as world:
+        world.write({f"f{index}": text for index, text in enumerate(texts)})
         message = " ".join(f"@!f{index}" for index in range(len(texts)))
-        command = [str(binary), "context", "--json", "--model", "openai-compatible/any", message]
-        environment = {"HOME": f"{scratch}/home", "GREMIO_ORG_DIR": f"{scratch}/org"}
-        run = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, check=True)
-    estimates = {row["name"]: row["tokens"] for row in json.loads(run.stdout)["segments"]}
+        run = world.gremio("context", "--json", "--model", "openai-compatible/any", message).ok()
+    estimates = {row["name"]: row["tokens"] for row in run.json()["segments"]}
     for index, text in enumerate(texts):
         yield estimates[f"f{index}"] / count(f'<file path="f{index}">\n{text}\n</file>') - 1
 
@@ -57,8 +53,11 @@ def main() -> None:
     for name, _, path in (entry.partition("=") for entry in arguments.sets):
         texts = list(pieces(Path(path), arguments.files))
         batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
-        found = [it for batch in batches for it in errors(arguments.bin.resolve(), batch, count)]
-        bias, spread = statistics.mean(found), statistics.mean(map(abs, found))
+        found = [
+            error for batch in batches for error in errors(arguments.bin.resolve(), batch, count)
+        ]
+        bias = statistics.mean(found)
+        spread = statistics.mean(map(abs, found))
         within = sum(abs(error) <= 0.1 for error in found) / len(found)
         print(f"| {name} | {len(found):,} | {bias:+.1%} | {spread:.1%} | {within:.1%} |")
 

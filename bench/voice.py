@@ -15,7 +15,10 @@ import resource
 import subprocess
 import tempfile
 import wave
+from dataclasses import dataclass
 from pathlib import Path
+
+from testkit.world import World
 
 SENTENCES = {
     "en-us": [
@@ -39,7 +42,12 @@ SENTENCES = {
         "Escribe un resumen corto del problema y después propón una solución sencilla.",
     ],
 }
-FOR_DOWNLOADS = re.compile(r"HF_HUB_.*|HF_ENDPOINT|SSL_CERT_.*|.*_PROXY", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    seconds: float
 
 
 def words(text: str) -> list[str]:
@@ -50,9 +58,10 @@ def edits(wanted: list[str], found: list[str]) -> int:
     """Count the fewest words to change, add or remove."""
     row = list(range(len(found) + 1))
     for index, word in enumerate(wanted, 1):
-        above, row = row, [index]
-        for at, other in enumerate(found):
-            row.append(min(above[at] + (word != other), above[at + 1] + 1, row[at] + 1))
+        above = row
+        row = [index]
+        for column, other in enumerate(found):
+            row.append(min(above[column] + (word != other), above[column + 1] + 1, row[column] + 1))
     return row[-1]
 
 
@@ -63,21 +72,15 @@ def speak(voice: str, text: str, path: Path) -> float:
         return float(sound.getnframes() / sound.getframerate())
 
 
-def transcribe(binary: Path, model: str, files: list[Path]) -> dict[Path, tuple[str, float]]:
+def transcribe(binary: Path, model: str, files: list[Path]) -> dict[Path, Transcript]:
     """Return each file's text and the seconds that it took."""
-    scratch = files[0].parent
-    environment = {name: it for name, it in os.environ.items() if FOR_DOWNLOADS.fullmatch(name)}
-    environment |= {
-        "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),
-        "HOME": f"{scratch}/home",
-        "GREMIO_ORG_DIR": f"{scratch}/org",
-        "GREMIO_VOICE_MODEL": model,
-    }
-    # The first is given twice, as its time includes loading the model.
-    command = [str(it) for it in [binary, "transcribe", "--json", files[0], *files]]
-    run = subprocess.run(command, cwd=scratch, env=environment, stdout=subprocess.PIPE, check=True)
-    rows = map(json.loads, run.stdout.splitlines())
-    return {Path(row["file"]): (row["text"], row["took"]) for row in rows}
+    with World.temporary(binary) as world:
+        world.allow_downloads()
+        world.variables["GREMIO_VOICE_MODEL"] = model
+        # The first file is given twice, as its first time includes loading the model.
+        run = world.gremio("transcribe", "--json", str(files[0]), *map(str, files)).ok()
+    rows = map(json.loads, run.out.splitlines())
+    return {Path(row["file"]): Transcript(row["text"], row["took"]) for row in rows}
 
 
 def main() -> None:
@@ -92,7 +95,7 @@ def main() -> None:
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         files = {
-            voice: {Path(scratch, f"{voice}-{at}.wav"): text for at, text in enumerate(texts)}
+            voice: {Path(scratch, f"{voice}-{index}.wav"): text for index, text in enumerate(texts)}
             for voice, texts in SENTENCES.items()
         }
         seconds = {
@@ -104,9 +107,11 @@ def main() -> None:
             heard = transcribe(arguments.bin.resolve(), model, paths)
             memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
             for voice, said in files.items():
-                wrong = sum(edits(words(text), words(heard[it][0])) for it, text in said.items())
+                wrong = sum(
+                    edits(words(text), words(heard[path].text)) for path, text in said.items()
+                )
                 total = sum(len(words(text)) for text in said.values())
-                took = sum(heard[path][1] for path in said)
+                took = sum(heard[path].seconds for path in said)
                 print(
                     f"| {model} | {voice} | {wrong / total:.1%} ({wrong} of {total}) "
                     f"| {seconds[voice] / took:.1f}x | {took / len(said):.1f} s "
@@ -114,7 +119,7 @@ def main() -> None:
                     flush=True,
                 )
                 if arguments.show:
-                    print(*(f"  {heard[path][0]}" for path in said), sep="\n")
+                    print(*(f"  {heard[path].text}" for path in said), sep="\n")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from prompts import Row
+from race.prompts import Row
 
 PANELS = {
     "first_request_ms": "Start to first request, ms",
@@ -16,8 +16,13 @@ PANELS = {
     "shell_step_ms": "Shell step, ms (pi and OpenCode: no sandbox)",
 }
 COLOURS = {"gremio": "#c2410c", "codex": "#1d4ed8", "pi": "#047857", "opencode": "#6b7280"}
-WIDTH, HEIGHT, ACROSS = 330, 250, 3
-LEFT, TOP, PLOT_WIDTH, PLOT_HEIGHT = 66, 38, 245, 170
+WIDTH = 330
+HEIGHT = 250
+ACROSS = 3
+LEFT = 66
+TOP = 38
+PLOT_WIDTH = 245
+PLOT_HEIGHT = 170
 
 
 def text(x: float, y: float, words: str, more: str = "") -> str:
@@ -47,10 +52,10 @@ def panel(key: str, rows: Sequence[Row]) -> Iterator[str]:
         own = [row for row in rows if row["harness"] == name]
         points = [(x(row["size"]), y(math.log10(row[key]))) for row in own]
         made = (point for point, row in zip(points, own, strict=True) if "real" not in row["size"])
-        line = " ".join(f"{at:.0f},{up:.0f}" for at, up in made)
+        line = " ".join(f"{left:.0f},{top:.0f}" for left, top in made)
         yield f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="2"/>'
-        for at, up in points:
-            yield f'<circle cx="{at:.0f}" cy="{up:.0f}" r="3.5" fill="{colour}"/>'
+        for left, top in points:
+            yield f'<circle cx="{left:.0f}" cy="{top:.0f}" r="3.5" fill="{colour}"/>'
 
 
 def legend() -> Iterator[str]:
@@ -63,7 +68,8 @@ def legend() -> Iterator[str]:
 
 def chart(rows: Sequence[Row]) -> str:
     cells = [*(panel(key, rows) for key in PANELS), legend()]
-    width, height = WIDTH * ACROSS, HEIGHT * math.ceil(len(cells) / ACROSS)
+    width = WIDTH * ACROSS
+    height = HEIGHT * math.ceil(len(cells) / ACROSS)
     style = 'font-family="sans-serif" font-size="11" fill="#111827"'
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {style}>',

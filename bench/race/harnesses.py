@@ -1,14 +1,15 @@
-"""How to run each harness headless against a scripted model. To add one, add to HARNESSES."""
+"""How to run each harness headless against a scripted model. To add one, add to `_ALL`."""
 
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mock_model import Call
-from projects import write
+from race.projects import write
+from testkit.script import Call
 
 DUMMY_KEY = "dummy-key"
 
@@ -17,11 +18,16 @@ DUMMY_KEY = "dummy-key"
 class Harness:
     """How to run one harness headless."""
 
-    name: str  # also the name of its binary on PATH
-    arguments: tuple[str, ...]  # placed before the prompt
-    configure: Callable[[Path, str], dict[str, str]]  # (home, base URL) -> environment
-    shell: Callable[[str], Call]  # the tool call that runs a shell command
-    read: Callable[[Path], Call] | None = None  # the tool call that reads a file, if any
+    # The name is also that of its binary on PATH.
+    name: str
+    # These come before the prompt.
+    arguments: tuple[str, ...]
+    # Given a home folder and the model's base URL, this returns the variables to set.
+    configure: Callable[[Path, str], dict[str, str]]
+    # This makes the tool call that runs a shell command.
+    shell: Callable[[str], Call]
+    # This makes the tool call that reads a file, if the harness has such a tool.
+    read: Callable[[Path], Call] | None = None
 
 
 def configure_opencode(home: Path, base_url: str) -> dict[str, str]:
@@ -43,6 +49,22 @@ def configure_opencode(home: Path, base_url: str) -> dict[str, str]:
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
     }
+
+
+def opencode_packages(opencode: Path) -> Path:
+    """The folder that npm installed OpenCode's binary in, with its plugin package."""
+    for folder in opencode.parents:
+        if (folder / "node_modules/@opencode-ai/plugin").is_dir():
+            return folder
+    raise SystemExit("@opencode-ai/plugin is not installed beside OpenCode; see --help")
+
+
+def install_plugin(packages: Path, folder: Path) -> None:
+    """Give a settings folder the packages that OpenCode would download into it."""
+    write(folder / ".gitignore", "node_modules\n")
+    (folder / "node_modules").symlink_to(packages / "node_modules")
+    for file in ("package.json", "package-lock.json"):
+        shutil.copy(packages / file, folder)
 
 
 def configure_codex(home: Path, base_url: str) -> dict[str, str]:
@@ -76,7 +98,7 @@ def configure_pi(home: Path, base_url: str) -> dict[str, str]:
     return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
 
 
-HARNESSES = (
+_ALL = (
     Harness(
         name="gremio",
         arguments=("run", "--yes"),
@@ -109,3 +131,4 @@ HARNESSES = (
         read=lambda path: Call("read", {"filePath": str(path)}),
     ),
 )
+HARNESSES = {harness.name: harness for harness in _ALL}

@@ -14,7 +14,7 @@ PROMPT = (
 )
 STEP_OUTPUT = "race-step-ok"
 
-# What the prompt needs, without naming it.
+# The prompt needs this skill, but does not name it.
 NEEDED_NAME = "rotate-signing-keys"
 NEEDED_DESCRIPTION = (
     "Rotates the secrets that sign outgoing webhooks, with an overlap so that no receiver rejects "
@@ -42,7 +42,9 @@ def write(path: Path, text: str) -> None:
 def synthetic_skill(index: int) -> tuple[str, str]:
     """Return the name and SKILL.md of a skill whose description has about 250 characters."""
     pick = random.Random(index).choice
-    verb, stack, topic = pick(VERBS), pick(STACKS), pick(TOPICS)
+    verb = pick(VERBS)
+    stack = pick(STACKS)
+    topic = pick(TOPICS)
     name = f"{verb}-{stack}-{topic}-{index:05}"
     description = (
         f"Helps {verb} {stack} {topic} following the team's conventions and {pick(OUTCOMES)}. "
@@ -61,7 +63,8 @@ def note_path(project: Path, index: int) -> Path:
 
 
 def add_needed_skill(project: Path) -> None:
-    text = f"---\nname: {NEEDED_NAME}\ndescription: {NEEDED_DESCRIPTION}\n---\n\nAdd the new key first.\n"
+    keys = f"name: {NEEDED_NAME}\ndescription: {NEEDED_DESCRIPTION}"
+    text = f"---\n{keys}\n---\n\nAdd the new key first.\n"
     write(project / ".agents" / "skills" / NEEDED_NAME / "SKILL.md", text)
 
 

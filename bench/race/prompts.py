@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mock_model import Request
-from projects import DESCRIPTION_END, NEEDED_DESCRIPTION, NEEDED_NAME, PROMPT, SKILL_NAME
+from race.projects import DESCRIPTION_END, NEEDED_DESCRIPTION, NEEDED_NAME, PROMPT, SKILL_NAME
+from testkit.server import Request
 
 Counter = Callable[[str], int]
 Row = dict[str, Any]
@@ -40,8 +40,10 @@ def strings(value: Any) -> Iterator[str]:
 class Prompt:
     """What a request shows the model."""
 
-    system: str  # all text except the user's prompt: instructions, environment, skills
-    tools: str  # the tool schemas as compact JSON
+    # All text but the user's prompt: the instructions, the environment and the skills.
+    system: str
+    # The tools' schemas as compact JSON.
+    tools: str
 
     @classmethod
     def of(cls, request: Request) -> Prompt:
@@ -65,7 +67,8 @@ def describe_request(request: Request, baseline: Prompt, count_tokens: Counter) 
     }
     units: dict[str, Counter] = {"bytes": lambda part: len(part.encode()), "tokens": count_tokens}
     for unit, size in units.items():
-        system, tools = size(baseline.system), size(baseline.tools)
+        system = size(baseline.system)
+        tools = size(baseline.tools)
         total = size(prompt.system) + size(prompt.tools)
         row |= {
             f"system_{unit}": system,

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from prompts import Row
+from race.prompts import Row
 
 COLUMNS = {
     "Harness": "{harness}",
@@ -19,13 +19,18 @@ COLUMNS = {
     "Tokens": "{total_tokens:,}",
     "Needed skill offered": "{offered}",
 }
+LONG_THREAD = (
+    "Step 20 takes {early_ms:.2f} ms and step 2,000 takes {late_ms:.2f} ms, "
+    "with requests of {early_bytes:,.0f} and {late_bytes:,.0f} bytes."
+)
 
 
 @dataclass(frozen=True)
 class Target:
     title: str
     key: str
-    share: Callable[[int], float | None]  # of the best peer's, for so many skills
+    # Given the number of skills, the largest share of the best peer's figure that meets the target.
+    share: Callable[[int], float | None]
     peer: str | None = None
 
 
@@ -64,7 +69,8 @@ def figures(row: Row) -> list[str]:
 def verdict(target: Target, rows: Sequence[Row]) -> str:
     """Gremio's figure as a share of the best peer's, among rows of one size."""
     values = {row["harness"]: row[target.key] for row in rows if target.key in row}
-    own, share = values.pop("gremio", None), target.share(rows[0]["skills"])
+    own = values.pop("gremio", None)
+    share = target.share(rows[0]["skills"])
     peers = [value for name, value in values.items() if target.peer in (None, name)]
     if own is None or share is None or not peers:
         return ""
@@ -74,15 +80,12 @@ def verdict(target: Target, rows: Sequence[Row]) -> str:
 
 def report(rows: Sequence[Row], long_thread: Row | None) -> str:
     sizes = {size: list(group) for size, group in itertools.groupby(rows, lambda row: row["size"])}
-    verdicts = [[it.title, *(verdict(it, group) for group in sizes.values())] for it in TARGETS]
+    verdicts = [
+        [target.title, *(verdict(target, group) for group in sizes.values())] for target in TARGETS
+    ]
     parts = [table(list(COLUMNS), map(figures, rows)), table(["Target", *sizes], verdicts)]
     if long_thread:
-        parts.append(
-            "Step 20 takes {early_ms:.2f} ms and step 2,000 takes {late_ms:.2f} ms, "
-            "with requests of {early_bytes:,.0f} and {late_bytes:,.0f} bytes.".format_map(
-                long_thread
-            )
-        )
+        parts.append(LONG_THREAD.format_map(long_thread))
     failed = [row for row in rows if "error" in row]
     parts += ["{harness} failed with {size} skills: {error}".format_map(row) for row in failed]
     return "\n\n".join(parts)

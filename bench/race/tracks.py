@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import itertools
 import math
 import os
-import signal
 import subprocess
 import tempfile
 import threading
@@ -16,9 +14,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harnesses import Harness
-from mock_model import MockModel, Request, Step
-from projects import PROMPT
+from race.harnesses import Harness
+from race.projects import PROMPT
+from testkit.model import MockModel
+from testkit.script import Step
+from testkit.server import Request
+from testkit.world import kill_group
 
 
 class RaceError(Exception):
@@ -32,7 +33,8 @@ class Usage:
     started: float
     wall_s: float
     cpu_s: float
-    peak_rss_mb: float  # of the largest single process
+    # The peak memory of the largest single process.
+    peak_rss_mb: float
     exit_code: int
     stdout: str
     stderr: str
@@ -45,11 +47,6 @@ def adopt_orphans() -> None:
         raise OSError(ctypes.get_errno(), "prctl(PR_SET_CHILD_SUBREAPER)")
 
 
-def kill_group(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(group, signal.SIGKILL)
-
-
 def measure(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float) -> Usage:
     """Run a command with exactly this environment.
 
@@ -58,7 +55,8 @@ def measure(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: 
     """
     adopt_orphans()
     with tempfile.TemporaryDirectory() as directory:
-        stdout, stderr = Path(directory, "out"), Path(directory, "err")
+        stdout = Path(directory, "out")
+        stderr = Path(directory, "err")
         launcher = ["/bin/sh", "-c", '"$@" >"$0/out" 2>"$0/err" & echo $$ $!', directory]
         started = time.monotonic()
         ids = subprocess.check_output(
@@ -90,10 +88,23 @@ def measure(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: 
 
 @dataclass(frozen=True)
 class Run:
+    """One run of a harness against a script."""
+
     usage: Usage
-    requests: list[Request]  # main requests only
-    first_request_s: float  # from process start to the first main request
+    # Only the main requests are kept, and the others are counted.
+    requests: list[Request]
     side_requests: int
+
+    @property
+    def first_request_s(self) -> float:
+        """The time from the start of the process to the first main request."""
+        return self.requests[0].arrived - self.usage.started
+
+    @property
+    def gaps_ms(self) -> list[float]:
+        """The time from each of the model's answers to the next request."""
+        pairs = itertools.pairwise(self.requests)
+        return [(after.arrived - before.answered) * 1000 for before, after in pairs]
 
 
 @dataclass(frozen=True)
@@ -124,7 +135,9 @@ class Track:
 
         def script() -> Iterator[Step]:
             deadline = time.monotonic() + patience
-            for call in itertools.takewhile(lambda _: time.monotonic() < deadline, calls):
+            for call in calls:
+                if time.monotonic() >= deadline:
+                    return
                 played.append(call)
                 yield call
 
@@ -137,5 +150,4 @@ class Track:
                 f"exit code {usage.exit_code} after {usage.wall_s:.1f} s and {len(requests)} of "
                 f"{len(calls) + 1} requests: {usage.stderr[-300:]!r}"
             )
-        side_requests = len(model.requests) - len(requests)
-        return Run(usage, requests, requests[0].arrived - usage.started, side_requests)
+        return Run(usage, requests, len(model.side_requests))

@@ -4,16 +4,12 @@ Needs Linux, git and bwrap. GREMIO_BIN names the binary, and GREMIO_ABUSE_SEED t
 """
 
 import shutil
-import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench" / "race"))
-pytest.register_assert_rewrite("killing", "limits", "small_disk", "world")
+pytest.register_assert_rewrite("killing", "limits", "small_disk", "state", "testkit")
 
-from world import BINARY, World
+from testkit.world import BINARY, World
 
 
 @pytest.fixture
@@ -21,5 +17,6 @@ def world():
     assert BINARY.is_file(), f"{BINARY} is missing; run `cargo build`, or set GREMIO_BIN"
     for program in ["git", "bwrap"]:
         assert shutil.which(program), f"these tests need {program} on PATH"
-    with tempfile.TemporaryDirectory(prefix="gremio-abuse-") as folder:
-        yield World(Path(folder).resolve())
+    with World.temporary() as world:
+        world.git("init", "-q", "--template=")
+        yield world

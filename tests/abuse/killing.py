@@ -16,10 +16,16 @@ import tempfile
 import threading
 from contextlib import contextmanager, suppress
 
-from world import BINARY, PATIENCE, Run
+from testkit.world import TIMEOUT, Run
 
 LIBC = ctypes.CDLL(None, use_errno=True)
-MODIFY, ATTRIB, MOVED_TO, CREATE, DELETE, IS_FOLDER = 0x2, 0x4, 0x80, 0x100, 0x200, 1 << 30
+# These are the flags of inotify(7).
+MODIFY = 0x2
+ATTRIB = 0x4
+MOVED_TO = 0x80
+CREATE = 0x100
+DELETE = 0x200
+IS_FOLDER = 1 << 30
 CHANGE = MODIFY | ATTRIB | MOVED_TO | CREATE | DELETE
 EVENT = struct.Struct("iIII")
 FIRST_SEED = int(os.environ.get("GREMIO_ABUSE_SEED", "0"))
@@ -41,20 +47,24 @@ class Changes:
     def watch(self):
         for top in self.folders:
             for folder, inner, _ in os.walk(top):
-                inner[:] = [it for it in inner if it != ".git"]
+                inner[:] = [name for name in inner if name != ".git"]
                 LIBC.inotify_add_watch(self.descriptor, os.fsencode(folder), CHANGE)
 
     def take(self):
-        """How many there have been since the last call."""
-        data, at, count = b"", 0, 0
+        """The number of changes since the last call."""
+        data = b""
+        offset = 0
+        count = 0
         with suppress(BlockingIOError):
             data = os.read(self.descriptor, 1 << 20)
         has_new_folder = False
-        while at < len(data):
-            _, mask, _, length = EVENT.unpack_from(data, at)
-            at += EVENT.size + length
-            count += bool(mask & CHANGE)
-            has_new_folder |= bool(mask & IS_FOLDER and mask & (CREATE | MOVED_TO))
+        while offset < len(data):
+            _, mask, _, length = EVENT.unpack_from(data, offset)
+            offset += EVENT.size + length
+            if mask & CHANGE:
+                count += 1
+            if mask & IS_FOLDER and mask & (CREATE | MOVED_TO):
+                has_new_folder = True
         if has_new_folder:
             self.watch()
         return count
@@ -64,7 +74,7 @@ def stepped(world, arguments, folders, kill_at=None, model=None):
     """Runs gremio until its change number `kill_at`. Returns the run, and the changes counted."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         child = subprocess.Popen(
-            ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", BINARY, *arguments],
+            ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", world.binary, *arguments],
             cwd=world.project,
             env=world.environment(model),
             stdin=subprocess.DEVNULL,
@@ -77,8 +87,9 @@ def stepped(world, arguments, folders, kill_at=None, model=None):
             return os.waitid(os.P_PID, child.pid, flags).si_code == os.CLD_STOPPED
 
         assert halts()
-        changes, count = Changes(child.pid, folders), 0
-        watchdog = threading.Timer(PATIENCE, os.kill, [child.pid, signal.SIGKILL])
+        changes = Changes(child.pid, folders)
+        count = 0
+        watchdog = threading.Timer(TIMEOUT, os.kill, [child.pid, signal.SIGKILL])
         watchdog.start()
         try:
             while kill_at is None or count < kill_at:
@@ -94,13 +105,13 @@ def stepped(world, arguments, folders, kill_at=None, model=None):
             os.close(changes.descriptor)
         out.seek(0)
         err.seek(0)
-        texts = (it.read().decode(errors="replace") for it in (out, err))
+        texts = (file.read().decode(errors="replace") for file in (out, err))
         return Run(child.returncode, *texts), count
 
 
 @contextmanager
 def restored(world):
-    """Afterwards the world's files are as they were before."""
+    """Puts the world's files back as they were when the `with` block ends."""
     with tempfile.TemporaryDirectory(prefix="gremio-abuse-") as saved:
         shutil.copytree(world.top, saved, dirs_exist_ok=True)
         try:
@@ -111,11 +122,12 @@ def restored(world):
 
 
 def rounds(world, count, play):
-    """What `play(random)` returns for each seed, each time from the same files.
+    """Returns the result of `play(random)` for each seed, starting each from the same files.
 
-    Fails with every seed that did, and the first one's traceback.
+    If some fail, the error names each of their seeds, and has the first one's traceback.
     """
-    outcomes, failures = [], {}
+    outcomes = []
+    failures = {}
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         with restored(world):
             try:
@@ -123,6 +135,6 @@ def rounds(world, count, play):
             except Exception as error:  # noqa: BLE001
                 failures[seed] = error
     if failures:
-        causes = [f"GREMIO_ABUSE_SEED={seed}: {it!r:.120}" for seed, it in failures.items()]
+        causes = [f"GREMIO_ABUSE_SEED={seed}: {error!r:.120}" for seed, error in failures.items()]
         raise AssertionError("\n".join(causes)) from next(iter(failures.values()))
     return outcomes

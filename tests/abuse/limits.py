@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import pytest
 
-# Far more than any row needs: they catch only what grows without bound.
+KIB = 1 << 10
+MIB = 1 << 20
+# These caps on memory and CPU time are far more than any row needs. They catch only what grows
+# without bound.
 CAPS = ["sh", "-c", 'ulimit -d 1500000 && ulimit -t 120 && exec "$@"', "sh"]
 
 
@@ -13,8 +16,8 @@ CAPS = ["sh", "-c", 'ulimit -d 1500000 && ulimit -t 120 && exec "$@"', "sh"]
 class Limit:
     """`attempt(world, size)` returns all that a person or the model is told.
 
-    At `most` that holds `works` and lacks `refusal`. At `most + step` it holds `refusal`, and
-    lacks `works` unless the input is only cut.
+    At the size `most`, that text holds `works` and lacks `refusal`. At `most + step` it holds
+    `refusal`, and lacks `works` unless the input is only cut.
     """
 
     attempt: Callable
@@ -26,13 +29,15 @@ class Limit:
 
     def check(self, world, is_over):
         world.wrapper = CAPS
-        told = self.attempt(world, self.most + self.step * is_over)
+        size = self.most + self.step if is_over else self.most
+        told = self.attempt(world, size)
         seen = {"works": self.works in told, "refusal": self.refusal in told}
         wanted = {"works": self.is_cut or not is_over, "refusal": is_over}
         assert seen == wanted, f"{told[:1500]}\n…\n{told[-1500:]}"
 
 
 def each_side_of(limits):
+    """Runs a test on each limit twice: at the limit, and just over it."""
     cases = [
         pytest.param(limit, is_over, id=f"{limit.attempt.__name__}-{side}")
         for limit in limits
@@ -42,23 +47,24 @@ def each_side_of(limits):
 
 
 def padded(start, size, end=""):
+    """Text of `size` characters that has this start and this end."""
     return start + "x" * (size - len(start) - len(end)) + end
 
 
 def zeros(world, path, size):
-    """A file that takes no room."""
+    """Writes a sparse file of zeros, which takes no room on the disk."""
     world.write({path: ""})
     with open(world.path(path), "wb") as file:
         file.truncate(size)
 
 
 def many(world, folder, count, suffix=""):
-    """Empty files. Most are links to a few, which is much quicker to make."""
+    """Makes `count` empty files. Most are links to a few, which is much quicker to make."""
     world.path(folder).mkdir(parents=True, exist_ok=True)
     base = world.path(folder)
-    for at in range(count):
-        path = base / f"{at}{suffix}"
-        if at % 1000 == 0:
+    for index in range(count):
+        path = base / f"{index}{suffix}"
+        if index % 1000 == 0:
             path.touch()
             first = path
         else:

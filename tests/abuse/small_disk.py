@@ -7,16 +7,16 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from world import PATIENCE, Run, World
+from testkit.world import TIMEOUT, Run, World
 
-# Runs inside the namespace: a line asks for a command, and a line tells how it went.
+# This runs inside the namespace. It reads a command from each line, and prints how it went.
 SERVE = f"""
 import json, subprocess, sys
 print(flush=True)
 for line in sys.stdin:
     done = subprocess.run(
         **json.loads(line), stdin=subprocess.DEVNULL, capture_output=True, text=True,
-        timeout={PATIENCE},
+        timeout={TIMEOUT},
     )
     print(json.dumps([done.returncode, done.stdout, done.stderr]), flush=True)
 """
@@ -24,21 +24,25 @@ PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 class SmallDisk(World):
+    """The same world as `world`, seen from inside the namespace."""
+
     def __init__(self, world, folder, server, pid):
         vars(self).update(vars(world))
-        self.server, self.root = server, Path(f"/proc/{pid}/root")
+        self.server = server
+        self.root = Path(f"/proc/{pid}/root")
         self.filler = self.root / folder.relative_to("/") / ".git" / "filler"
         self.git("init", "-q", "--template=")
 
     def path(self, path):
         return self.root / super().path(path).relative_to("/")
 
-    def execute(self, command, variables, piped=None):
-        request = {"args": command, "env": variables, "cwd": str(self.project)}
+    def execute(self, command, model=None, piped=None):
+        request = {"args": command, "env": self.environment(model), "cwd": str(self.project)}
         print(json.dumps(request), file=self.server.stdin, flush=True)
         return Run(*json.loads(self.server.stdout.readline()))
 
     def fill(self, pages_left=0):
+        """Fills the disk, but for so many pages."""
         self.filler.parent.mkdir(exist_ok=True)
         with open(self.filler, "ab", buffering=0) as file:
             with suppress(OSError):

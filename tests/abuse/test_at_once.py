@@ -5,10 +5,12 @@ import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
-from mock_model import ActingModel, Call, Say
-from world import PATIENCE, skill, text_of
+from state import listed_skills, locked_skills, skill, stored_threads
+from testkit.model import ActingModel, text_of, texts_of
+from testkit.script import Call, Say
+from testkit.world import TIMEOUT
 
-NAMES = [f"worker-{at}" for at in range(8)]
+NAMES = [f"worker-{index}" for index in range(8)]
 
 
 def at_once(work):
@@ -22,14 +24,15 @@ def test_eight_runs_each_keep_a_whole_thread(world):
     def act(messages):
         name = re.search(r"worker-\d", "".join(map(text_of, messages)))[0]
         # No run gets its next step before all are waiting for theirs.
-        everyone.wait(PATIENCE)
-        return [
+        everyone.wait(TIMEOUT)
+        steps = [
             Call("write", {"path": f"{name}.txt", "content": "draft\n"}),
             Call("edit", {"path": f"{name}.txt", "old": "draft", "new": name}),
             Call("edit", {"path": "contested.txt", "old": name, "new": name.upper()}),
             Call("bash", {"command": f"cat {name}.txt >> log"}),
             Say(f"{name} is done"),
-        ][sum(it["role"] == "tool" for it in messages)]
+        ]
+        return steps[len(texts_of(messages, "tool"))]
 
     def work(name):
         run = world.gremio("run", "--json", "--yes", name, model=model)
@@ -40,12 +43,14 @@ def test_eight_runs_each_keep_a_whole_thread(world):
     world.write({"contested.txt": "\n".join(NAMES)})
     with ActingModel(act) as model:
         runs = at_once(work)
-    threads = world.stored()
+    threads = stored_threads(world)
     assert len(threads) == len(world.gremio("thread", "list", "--json").json()["threads"]) == 8
     for name, run in zip(NAMES, runs, strict=True):
         assert run.events == threads[run.events[0]["thread"]]
         assert run.events[-1]["answer"] == f"{name} is done"
-        assert [it for it in run.events if it.get("is_error") or it["type"] == "notice"] == []
+        assert [
+            event for event in run.events if event.get("is_error") or event["type"] == "notice"
+        ] == []
     files = {path: content.decode() for path, content in world.files().items()}
     assert sorted(files.pop("log").split()) == NAMES
     assert files.pop("contested.txt") == "\n".join(NAMES).upper()
@@ -54,31 +59,31 @@ def test_eight_runs_each_keep_a_whole_thread(world):
 
 def test_eight_adds_updates_and_removes_all_reach_the_lock_file(world):
     def publish(body):
-        world.write({f"../source/skills/{it}/SKILL.md": skill(it, body) for it in NAMES})
+        world.write({f"../source/skills/{name}/SKILL.md": skill(name, body) for name in NAMES})
 
     publish("First.")
-    at_once(lambda it: world.gremio("add", "../source", "--skill", it, "--yes"))
-    assert world.locked() == world.listed() == NAMES
+    at_once(lambda name: world.gremio("add", "../source", "--skill", name, "--yes"))
+    assert locked_skills(world) == listed_skills(world) == NAMES
     world.gremio("add", "--frozen").ok()
 
     publish("Second.")
-    at_once(lambda it: world.gremio("update", it, "--yes"))
-    assert sum(b"Second." in it for it in world.files().values()) == 8
+    at_once(lambda name: world.gremio("update", name, "--yes"))
+    assert sum(b"Second." in content for content in world.files().values()) == 8
     world.gremio("add", "--frozen").ok()
 
-    at_once(lambda it: world.gremio("remove", it, "--yes"))
-    assert world.locked() == world.listed() == []
+    at_once(lambda name: world.gremio("remove", name, "--yes"))
+    assert locked_skills(world) == listed_skills(world) == []
     assert list(world.files()) == [".agents/gremio-lock.json"]
 
 
 def test_eight_marketplaces_all_reach_the_settings(world):
     world.write({"../source/skills/alpha/SKILL.md": skill("alpha")})
-    at_once(lambda it: world.gremio("market", "add", it, "../source"))
+    at_once(lambda name: world.gremio("market", "add", name, "../source"))
     assert sorted(tomllib.loads(world.path("gremio.toml").read_text())["marketplaces"]) == NAMES
 
 
 def test_eight_exports_leave_one_whole_manifest(world):
     world.write({".opencode/skills/alpha/SKILL.md": skill("alpha")})
     targets = dict(zip(NAMES, ["claude", "codex", "cursor", "gemini"] * 2, strict=True))
-    at_once(lambda it: world.gremio("export", "--to", targets[it]))
+    at_once(lambda name: world.gremio("export", "--to", targets[name]))
     assert "Up to date" in world.gremio("export", "--to", ",".join(targets.values()), "--check").out

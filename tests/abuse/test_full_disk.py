@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from mock_model import Call
 from small_disk import PAGE, small_disk
-from world import differing, skill
+from state import assert_stored, differing, listed_skills, locked_skills, skill, stored_threads
+from testkit.script import Call
 
 CAUSE = re.compile("No space left on device|disk is full")
 BULK = "x" * (3 * PAGE)
@@ -35,19 +35,19 @@ def test_a_turn_with_a_full_data_folder(small_home, is_new, pages_left):
     world = small_home
     earlier = [] if is_new else world.run("--json", "earlier task").ok().events
     world.fill(pages_left)
-    script = [Call("write", {"path": f"{at}.txt", "content": BULK}) for at in range(30)]
+    script = [Call("write", {"path": f"{index}.txt", "content": BULK}) for index in range(30)]
     run = world.run(*([] if is_new else ["--continue"]), "--json", "--yes", "go", script=script)
     assert_names_the_cause(run, 3)
-    # That the store has failed cannot itself be stored.
-    steps = [it for it in run.events if it["type"] not in ("notice", "turn_ended")]
-    assert all(it["status"] == "failed" for it in run.events if it["type"] == "turn_ended")
-    world.assert_kept(earlier + steps)
-    started = sum(it["type"] == "tool_started" for it in run.events)
-    assert world.files() == {f"{at}.txt": BULK.encode() for at in range(started)}
+    # The events that report the store's failure cannot themselves be stored.
+    steps = [event for event in run.events if event["type"] not in ("notice", "turn_ended")]
+    assert all(event["status"] == "failed" for event in run.events if event["type"] == "turn_ended")
+    assert_stored(world, earlier + steps)
+    started = sum(event["type"] == "tool_started" for event in run.events)
+    assert world.files() == {f"{index}.txt": BULK.encode() for index in range(started)}
 
     world.free()
-    again = world.run(*(["--continue"] if world.stored() else []), "--json", "go on").ok()
-    world.assert_kept(earlier + steps + again.events)
+    again = world.run(*(["--continue"] if stored_threads(world) else []), "--json", "go on").ok()
+    assert_stored(world, earlier + steps + again.events)
     assert len(again.results) >= started
     assert is_new or "earlier task" in again.sent
 
@@ -56,7 +56,7 @@ def test_add_needs_no_room_in_the_home(small_home):
     small_home.write({"../source/skills/alpha/SKILL.md": skill("alpha")})
     small_home.fill()
     small_home.gremio("add", "../source", "--yes").ok()
-    assert small_home.listed() == small_home.locked() == ["alpha"]
+    assert listed_skills(small_home) == locked_skills(small_home) == ["alpha"]
 
 
 @pytest.mark.parametrize("pages_left", [0, 2])
@@ -72,11 +72,11 @@ def test_write_and_edit_in_a_full_project(small_project, pages_left):
     world.fill(pages_left)
     # A failed call is the model's to deal with, so the turn itself ends well.
     results = world.run("--yes", "@!a.txt", script=script).ok().results
-    assert [bool(CAUSE.search(it)) for it in results] == [True] * 3, results
+    assert [bool(CAUSE.search(result)) for result in results] == [True] * 3, results
     assert differing(world.files(), old) == []
     world.free()
     world.run("--continue", "--yes", "again", script=script).ok()
-    assert {it: text.strip() for it, text in world.files().items()} == dict.fromkeys(
+    assert {path: text.strip() for path, text in world.files().items()} == dict.fromkeys(
         ["a.txt", "b.txt", "c.txt"], BULK.encode()
     )
 
@@ -89,7 +89,7 @@ def publish(world, edition):
 @pytest.mark.parametrize(
     "command",
     [["add", "../source", "--yes"], ["update", "--yes"], ["remove", "alpha", "--yes"]],
-    ids=lambda it: it[0],
+    ids=lambda command: command[0],
 )
 def test_an_install_in_a_full_project_with_each_amount_of_room(small_project, command):
     world = small_project
@@ -105,13 +105,14 @@ def test_an_install_in_a_full_project_with_each_amount_of_room(small_project, co
         assert_names_the_cause(run, 3)
         assert differing(world.files(), old) == []
     assert run.ok() and pages_left > 0 and world.files() != old
-    assert world.listed() == world.locked()
+    assert listed_skills(world) == locked_skills(world)
     world.gremio("add", "--frozen").ok()
 
 
 @pytest.mark.parametrize("pages_left", [0, 2])
 def test_an_export_in_a_full_project(small_project, pages_left):
-    world, export = small_project, ["export", "--to", "claude"]
+    world = small_project
+    export = ["export", "--to", "claude"]
     world.write({".agents/skills/alpha/SKILL.md": skill("alpha")})
     world.gremio(*export).ok()
     world.write({".agents/skills/alpha/SKILL.md": skill("alpha", BULK)})

@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 from killing import KILLED, restored, rounds, stepped
-from world import differing, skill
+from state import differing, skill
 
 EXPORT = ["export", "--to", "claude,cursor,gemini"]
 
 
 def define(world, edition):
-    """Each edition changes the rest, and has a skill that the other lacks."""
+    """Writes one edition of the definitions. Each has a skill that the other lacks."""
     for kind in ["skills", "commands"]:
         shutil.rmtree(world.path(f".opencode/{kind}"), ignore_errors=True)
     for name in ["kept", f"only-{edition}"]:
@@ -48,10 +48,12 @@ def test_a_killed_export_is_finished_or_taken_back_by_the_next(world, is_first):
         found = world.files()
         # Meanwhile the manifest lists both editions.
         outputs = (old | new).keys() - {".agents/exported.json"}
-        assert [it for it in outputs if found.get(it) not in (old.get(it), new.get(it))] == []
+        assert [
+            path for path in outputs if found.get(path) not in (old.get(path), new.get(path))
+        ] == []
         listing = world.gremio("list", "--json").ok().json()
-        paths = [it["path"] for kind in ["skills", "commands"] for it in listing[kind]]
-        assert len(paths) == 3 and all("/.opencode/" in it for it in paths), paths
+        paths = [item["path"] for kind in ["skills", "commands"] for item in listing[kind]]
+        assert len(paths) == 3 and all("/.opencode/" in path for path in paths), paths
 
         goes_back = random.random() < 0.3
         if goes_back:

@@ -3,7 +3,8 @@
 import pytest
 
 from killing import KILLED, restored, rounds, stepped
-from world import MODEL, differing, skill
+from state import differing, listed_skills, locked_skills, skill
+from testkit.world import MODEL
 
 NAMES = ["alpha", "beta", "gamma"]
 COMMANDS = {
@@ -37,7 +38,9 @@ def test_a_killed_install_comes_to_the_old_state_or_the_new(world, verb):
     publish(world, 1)
     world.gremio(*COMMANDS["add"], *(["--skill", "alpha"] if verb == "add" else [])).ok()
     publish(world, 2)
-    command, old, folders = COMMANDS[verb], world.files(), [world.project]
+    command = COMMANDS[verb]
+    old = world.files()
+    folders = [world.project]
     with restored(world):
         run, changes = stepped(world, command, folders)
         new = world.files()
@@ -47,7 +50,7 @@ def test_a_killed_install_comes_to_the_old_state_or_the_new(world, verb):
         run, _ = stepped(world, command, folders, random.randint(1, changes))
         assert run.status in (0, KILLED), run.err
         found = world.files()
-        torn = [it for it in old | new if found.get(it) not in (old.get(it), new.get(it))]
+        torn = [path for path in old | new if found.get(path) not in (old.get(path), new.get(path))]
         assert torn == []
         if random.random() < 0.3:
             stepped(world, ["list"], folders, random.randint(1, 6))
@@ -55,9 +58,11 @@ def test_a_killed_install_comes_to_the_old_state_or_the_new(world, verb):
         starter = random.choice(NEXT)
         world.gremio(*starter).ok()
         state = world.files()
-        left = differing(state, new if run.status == 0 else old) and differing(state, new)
-        assert left == [], f"`{starter[0]}` left neither the old state nor the new"
-        assert world.listed() == world.locked()
+        is_undone = run.status != 0 and state == old
+        if not is_undone:
+            left = differing(state, new)
+            assert left == [], f"`{starter[0]}` left neither the old state nor the new"
+        assert listed_skills(world) == locked_skills(world)
         world.gremio("add", "--frozen").ok()
         if state == old:
             world.gremio(*command).ok()
@@ -71,7 +76,8 @@ def test_a_killed_install_comes_to_the_old_state_or_the_new(world, verb):
 def test_killed_settings_are_old_or_new(world):
     publish(world, 1)
     world.write({"gremio.toml": "# Mine.\nmax_steps = 9\n"})
-    command, old = ["market", "add", "house", "../source"], world.files()
+    command = ["market", "add", "house", "../source"]
+    old = world.files()
     with restored(world):
         run, changes = stepped(world, command, [world.project])
         new = world.files()

@@ -1,8 +1,9 @@
 """kill -9 during a turn, and during its undo."""
 
 from killing import KILLED, restored, rounds, stepped
-from mock_model import Call
-from world import Model, differing, skill
+from state import assert_stored, differing, skill, stored_threads
+from testkit.model import MockModel
+from testkit.script import Call
 
 NOTES = ".agents/skills/notes/SKILL.md"
 BULK = "A line that fills the file.\n" * 2000
@@ -26,7 +27,7 @@ TARGETS = [call.arguments.get("path", "log") for call in SCRIPT]
 
 
 def turn(world, folders, kill_at=None):
-    with Model(SCRIPT) as model:
+    with MockModel(SCRIPT) as model:
         arguments = ["run", "--json", "--yes", f"first task {SHOWN}"]
         return stepped(world, arguments, folders, kill_at, model)
 
@@ -49,13 +50,14 @@ def test_a_killed_turn_loses_nothing_and_leaves_no_half_file(world):
         folders, changes = random.choice(views)
         run, _ = turn(world, folders, random.randint(1, changes))
         assert run.status in (0, KILLED), run.err
-        world.assert_kept(run.events)
-        events = [event for thread in world.stored().values() for event in thread]
-        finished = [it for it in events if it["type"] == "tool_finished"]
-        started = [it for it in events if it["type"] == "tool_started"]
+        assert_stored(world, run.events)
+        events = [event for thread in stored_threads(world).values() for event in thread]
+        finished = [event for event in events if event["type"] == "tool_finished"]
+        started = [event for event in events if event["type"] == "tool_started"]
         found = texts(world)
         for step, path in enumerate(TARGETS):
-            old, new = OLD.get(path), NEW.get(path, "ran\n")
+            old = OLD.get(path)
+            new = NEW.get(path, "ran\n")
             if step < len(finished):
                 assert found.get(path) == new, f"{path} lost an acknowledged change"
             elif step >= len(started):
@@ -64,16 +66,20 @@ def test_a_killed_turn_loses_nothing_and_leaves_no_half_file(world):
                 assert found.get(path) in (old, new), f"{path} is half-written"
 
         again = world.run(*(["--continue"] if events else []), "--json", "second task").ok()
-        world.assert_kept(events + again.events)
-        assert len(world.stored()) == 1
+        assert_stored(world, events + again.events)
+        assert len(stored_threads(world)) == 1
         assert len(again.results) >= len(started)
-        assert not any("Interrupted" in it for it in again.results[: len(finished)])
-        assert all("Interrupted" in it for it in again.results[len(finished) : len(started)])
-        if any(it["type"] == "input" for it in events):
+        assert not any("Interrupted" in result for result in again.results[: len(finished)])
+        assert all(
+            "Interrupted" in result for result in again.results[len(finished) : len(started)]
+        )
+        if any(event["type"] == "input" for event in events):
             assert "first task" in again.sent
         after = texts(world)
         assert sorted(after.keys() - TARGETS) == [], "stray files stay in the project"
-        assert [it for it in NEW if after.get(it) != found.get(it)] == [], "a call ran again"
+        assert [path for path in NEW if after.get(path) != found.get(path)] == [], (
+            "a call ran again"
+        )
         assert after.get("log", "") in ("", "ran\n"), "the command ran again"
         return len(started) > len(finished)
 
@@ -92,7 +98,7 @@ def test_a_killed_undo_is_finished_by_the_next(world):
     def play(random):
         run, _ = stepped(world, undo, [world.project], random.randint(1, changes))
         found = texts(world)
-        assert [it for it in NEW if found.get(it) not in (OLD.get(it), NEW[it])] == []
+        assert [path for path in NEW if found.get(path) not in (OLD.get(path), NEW[path])] == []
         if run.status == KILLED:
             world.gremio(*undo).ok()
         assert differing(texts(world), OLD) == []

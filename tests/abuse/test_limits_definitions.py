@@ -2,9 +2,9 @@
 
 import json
 
-from limits import Limit, each_side_of, many, padded
-from mock_model import Call, Say
-from world import KIB, skill
+from limits import KIB, Limit, each_side_of, many, padded
+from state import skill
+from testkit.script import Call, Say
 
 SKILL = ".agents/skills/big/SKILL.md"
 
@@ -53,7 +53,7 @@ def all_instructions(world, size):
 
 
 def import_depth(world, depth):
-    world.write({f"{at}.md": f"See @{at + 1}.md" for at in range(1, depth)})
+    world.write({f"{index}.md": f"See @{index + 1}.md" for index in range(1, depth)})
     world.write({"AGENTS.md": "See @1.md", f"{depth}.md": "Last rule."})
     return instructions(world)
 
@@ -109,8 +109,8 @@ def delegating(world, script):
     helper = "---\ndescription: Helps.\nmode: subagent\n---\nHelp.\n"
     world.write({".agents/agents/helper/AGENT.md": helper})
     run = world.run("--json", "--yes", "go", script=script).ok()
-    started = sum(it["type"] == "subagent_started" for it in run.events)
-    errors = [it for it in run.events if it.get("is_error")]
+    started = sum(event["type"] == "subagent_started" for event in run.events)
+    errors = [event for event in run.events if event.get("is_error")]
     return f"{started} started\n{errors}"
 
 
@@ -119,11 +119,14 @@ def subagent_depth(world, depth):
 
 
 def subagents_in_a_turn(world, count):
-    calls = (Call("task", {"agent": "helper", "prompt": f"Part {at}."}) for at in range(count))
+    calls = (
+        Call("task", {"agent": "helper", "prompt": f"Part {index}."}) for index in range(count)
+    )
     return delegating(world, [step for call in calls for step in (call, Say("done"))])
 
 
-LOADED, TOO_LARGE = "Use it for big.", "the limit is 512 KiB"
+LOADED = "Use it for big."
+TOO_LARGE = "the limit is 512 KiB"
 LIMITS = [
     Limit(skill_file, 512 * KIB, LOADED, TOO_LARGE),
     Limit(agent_file, 512 * KIB, LOADED, TOO_LARGE),

@@ -2,14 +2,15 @@
 
 import json
 
-from limits import Limit, each_side_of, many, zeros
-from world import MIB, Model, skill
+from limits import MIB, Limit, each_side_of, many, zeros
+from state import skill
+from testkit.model import MockModel
 
 FOLDER = ".agents/skills/migrations"
 
 
 def triggers(world, count, size=0):
-    cases = [{"id": at, "query": "migrations", "should_trigger": True} for at in range(count)]
+    cases = [{"id": index, "query": "migrations", "should_trigger": True} for index in range(count)]
     suite = json.dumps(cases).ljust(size)
     world.write({f"{FOLDER}/SKILL.md": skill("migrations"), f"{FOLDER}/evals/triggers.json": suite})
     run = world.gremio("eval", "--offline", "--case", "0")
@@ -26,7 +27,7 @@ def suite_cases(world, count):
 
 def task(world, **case):
     world.write({"evals/evals.json": json.dumps({"evals": [{"prompt": "go", **case}]})})
-    with Model() as model:
+    with MockModel() as model:
         run = world.gremio("eval", "--runs", "1", "--trust", model=model)
     return f"status {run.status}\n{run.said}"
 

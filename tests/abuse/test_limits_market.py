@@ -3,8 +3,8 @@
 import tarfile
 import zipfile
 
-from limits import Limit, each_side_of, many, zeros
-from world import MIB, skill
+from limits import MIB, Limit, each_side_of, many, zeros
+from state import skill
 
 SKILL = skill("big")
 
@@ -49,7 +49,7 @@ def unpacked_size(world, size):
 
 
 def archive_entries(world, count):
-    return zipped(world, ((f"rest/{at}", b"") for at in range(count - 1)))
+    return zipped(world, ((f"rest/{index}", b"") for index in range(count - 1)))
 
 
 def exported(world):

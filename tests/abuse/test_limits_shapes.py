@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from limits import Limit, each_side_of, many, padded
-from world import KIB, MIB, text_of
+from limits import KIB, MIB, Limit, each_side_of, many, padded
+from testkit.model import text_of
 
 
 def shape(world, path):
@@ -59,13 +59,13 @@ def source_size(world, size):
 def sqlite_rows(world, count):
     with closing(sqlite3.connect(world.path("a.db"))) as database, database:
         database.execute("CREATE TABLE t (id INTEGER)")
-        database.executemany("INSERT INTO t VALUES (?)", ((it,) for it in range(count)))
+        database.executemany("INSERT INTO t VALUES (?)", ((number,) for number in range(count)))
     return shape(world, "a.db")
 
 
 def sqlite_tables(world, count):
     with closing(sqlite3.connect(world.path("a.db"))) as database:
-        tables = "".join(f"CREATE TABLE t{at:02} (id INTEGER);" for at in range(count))
+        tables = "".join(f"CREATE TABLE t{index:02} (id INTEGER);" for index in range(count))
         database.executescript(f"BEGIN; {tables} COMMIT")
     return shape(world, "a.db")
 

@@ -1,8 +1,7 @@
 """The limits of docs/running.md and undo.md."""
 
-from limits import Limit, each_side_of, many, padded, zeros
-from mock_model import Call
-from world import MIB
+from limits import MIB, Limit, each_side_of, many, padded, zeros
+from testkit.script import Call
 
 
 def result(world, tool, **arguments):
@@ -15,7 +14,7 @@ def piped_input(world, size):
 
 
 def steps(world, count):
-    script = [Call("todo", {"items": [f"Step {at}"]}) for at in range(count - 1)]
+    script = [Call("todo", {"items": [f"Step {index}"]}) for index in range(count - 1)]
     return world.run("--quiet", "go", script=script).exited(3 if count > 200 else 0).said
 
 
@@ -65,13 +64,14 @@ def saved_output(world, size):
 
 def jobs(world, count):
     calls = [
-        Call("bash", {"command": f"sleep {3000 + at}", "background": True}) for at in range(count)
+        Call("bash", {"command": f"sleep {3000 + index}", "background": True})
+        for index in range(count)
     ]
     return world.run("--yes", "go", script=calls).ok().results[-1]
 
 
 def todo_items(world, count):
-    return result(world, "todo", items=[f"Step {at}" for at in range(count)])
+    return result(world, "todo", items=[f"Step {index}" for index in range(count)])
 
 
 def grep_results(world, count):

@@ -2,44 +2,45 @@
 
 import pytest
 
-from mock_model import Call
-from world import MODEL, skill
+from state import listed_skills, locked_skills, skill
+from testkit.script import Call
+from testkit.world import MODEL
 
 
 @pytest.fixture(params=["fresh", "used"])
-def locked(world, request):
-    # Enough skills for the catalog and the matcher to want their caches.
-    world.write({f"~/.agents/skills/s{at}/SKILL.md": skill(f"s{at}") for at in range(300)})
+def read_only(world, request):
+    # There are enough skills for the catalog and the matcher to want their caches.
+    world.write({f"~/.agents/skills/s{index}/SKILL.md": skill(f"s{index}") for index in range(300)})
     world.write({".agents/skills/migrations/SKILL.md": skill("migrations")})
     if request.param == "used":
         world.run("earlier task").ok()
         world.gremio("find", "migrations").ok()
     home = str(world.home)
     world.wrapper = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", home, home]
-    probe = world.execute([*world.wrapper, "touch", f"{home}/probe"], world.variables)
+    probe = world.execute([*world.wrapper, "touch", f"{home}/probe"])
     assert "Read-only file system" in probe.err
     return world
 
 
-def test_commands_that_only_read_work(locked):
-    assert len(locked.listed()) == 301
-    assert "error" not in locked.gremio("check").ok().err
-    assert "migrations" in locked.gremio("find", "migrations").ok().out
-    assert locked.gremio("context", "--model", MODEL, "--json").ok().json()["total"] > 0
+def test_commands_that_only_read_work(read_only):
+    assert len(listed_skills(read_only)) == 301
+    assert "error" not in read_only.gremio("check").ok().err
+    assert "migrations" in read_only.gremio("find", "migrations").ok().out
+    assert read_only.gremio("context", "--model", MODEL, "--json").ok().json()["total"] > 0
 
 
-def test_run_says_what_to_do_and_that_works(locked):
-    refused = locked.run("go").exited(3)
-    assert "XDG_DATA_HOME" in refused.err and str(locked.home) in refused.err
+def test_run_says_what_to_do_and_that_works(read_only):
+    refused = read_only.run("go").exited(3)
+    assert "XDG_DATA_HOME" in refused.err and str(read_only.home) in refused.err
     assert refused.requests == []
-    locked.variables["XDG_DATA_HOME"] = str(locked.top / "data")
+    read_only.variables["XDG_DATA_HOME"] = str(read_only.top / "data")
     script = [Call("write", {"path": "a", "content": "kept"}), Call("bash", {"command": "cat a"})]
-    assert locked.run("--yes", "go", script=script).ok().results[1] == "kept"
+    assert read_only.run("--yes", "go", script=script).ok().results[1] == "kept"
 
 
-def test_add_works_in_the_project_and_names_the_cause_in_the_home(locked):
-    locked.write({"../source/skills/alpha/SKILL.md": skill("alpha")})
-    refused = locked.gremio("add", "../source", "--yes", "--user").exited(3)
+def test_add_works_in_the_project_and_names_the_cause_in_the_home(read_only):
+    read_only.write({"../source/skills/alpha/SKILL.md": skill("alpha")})
+    refused = read_only.gremio("add", "../source", "--yes", "--user").exited(3)
     assert "Read-only file system" in refused.err
-    locked.gremio("add", "../source", "--yes").ok()
-    assert locked.locked() == ["alpha"]
+    read_only.gremio("add", "../source", "--yes").ok()
+    assert locked_skills(read_only) == ["alpha"]

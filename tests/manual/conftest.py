@@ -1,20 +1,24 @@
-import sys
-from pathlib import Path
+"""Runs the manual's examples with the real binary, which GREMIO_BIN may name."""
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench/race"))
+pytest.register_assert_rewrite("testkit")
 
-from shopkeeper import Shopkeeper
-from world import BINARY, DeadEnd, World
+import reader
+import shopkeeper
+from testkit.model import ActingModel
+from testkit.server import Response, Server
+from testkit.world import BINARY, World
 
 
 @pytest.fixture
 def world(tmp_path):
     assert BINARY.is_file(), f"there is no {BINARY}; run `cargo build`, or set GREMIO_BIN"
-    with Shopkeeper() as model, DeadEnd() as proxy:
-        try:
-            yield World(tmp_path, model, proxy)
-        finally:
-            proxy.shutdown()
+    with (
+        ActingModel(shopkeeper.answer, on_side_requests=True) as model,
+        Server(lambda _: Response(502)) as proxy,
+    ):
+        world = World(tmp_path, project="tienda")
+        reader.set_up(world, model, proxy)
+        yield world
     assert proxy.requests == [], "an example tried to reach another host"

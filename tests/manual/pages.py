@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-SHOP = ROOT / "examples/tienda"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), SHOP / "README.md"]
+from testkit.world import REPOSITORY, SHOP
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md")), SHOP / "README.md"]
 
 FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n`]*\n(.*?)^\1\2 *$", re.DOTALL | re.MULTILINE)
 # Quoted text is matched first, so that a `#` inside it starts no comment.
@@ -22,13 +22,13 @@ class Block:
     text: str
 
     def __str__(self):
-        return f"{self.page.relative_to(ROOT)}:{self.line}"
+        return f"{self.page.relative_to(REPOSITORY)}:{self.line}"
 
     @property
     def commands(self):
-        """Its shell lines, with no comments, and continued lines joined."""
+        """The block's shell lines, without comments, and with continued lines joined."""
         lines = re.sub(r"\s*\\\n\s*", " ", self.text).splitlines()
-        stripped = (COMMENT.sub(lambda it: it[1] or "", line).strip() for line in lines)
+        stripped = (COMMENT.sub(lambda match: match[1] or "", line).strip() for line in lines)
         return [line for line in stripped if line]
 
 
@@ -37,16 +37,18 @@ def blocks(*languages):
     for page in PAGES:
         text = page.read_text()
         for match in FENCE.finditer(text):
-            if match[3] in languages:
-                found.append(
-                    Block(page, text.count("\n", 0, match.start()) + 1, match[3], match[4])
-                )
+            _indent, _fence, language, content = match.groups()
+            if language in languages:
+                line = text.count("\n", 0, match.start()) + 1
+                found.append(Block(page, line, language, content))
     return found
 
 
 def example(page, language, holding):
     """The text of the one block of docs/PAGE that has these words."""
-    found = [it for it in blocks(language) if it.page.name == page and holding in it.text]
+    found = [
+        block for block in blocks(language) if block.page.name == page and holding in block.text
+    ]
     assert len(found) == 1, f"{page} has {len(found)} {language} blocks that hold {holding!r}"
     return found[0].text
 

@@ -1,10 +1,11 @@
-"""A scripted model that does the example shop's jobs right, so that every example can succeed."""
+"""What a model answers to do the example shop's jobs right, so that every example can succeed."""
 
 import json
 import re
 
-from mock_model import Call, MockModel, Say
-from pages import SHOP
+from testkit.model import text_of, texts_of
+from testkit.script import Call, Say
+from testkit.world import SHOP
 
 DONE = "Hecho, sin novedad."
 JAVA = "src/main/java/com/example/tienda"
@@ -23,7 +24,7 @@ DRAFT = {
         }
     ],
 }
-# Each request of the shop's trigger suites that needs a skill, and which.
+# The skill that each request of the shop's trigger suites needs, if it needs one.
 NEEDS = {
     case["query"]: suite.parents[1].name
     for suite in SKILLS.glob("*/evals/triggers.json")
@@ -32,22 +33,10 @@ NEEDS = {
 }
 
 
-class Shopkeeper(MockModel):
-    """Answers by what a request holds, so conversations may overlap."""
-
-    def record(self, request):
-        _, serial = super().record(request)
-        return answer(request.json()["messages"]), serial
-
-
-def text_of(message):
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(it.get("text", "") for it in content)
-
-
 def answer(messages):
+    """The next step. It depends only on the messages, so conversations may overlap."""
     system = text_of(messages[0])
-    asked = max(index for index, it in enumerate(messages) if it["role"] == "user")
+    asked = max(index for index, message in enumerate(messages) if message["role"] == "user")
     request = text_of(messages[asked])
     if "You draft evals" in system:
         return Say(json.dumps(DRAFT))
@@ -57,14 +46,17 @@ def answer(messages):
         return Say(review(request))
     if "Revisas los tests" in system:
         return Say("PASS")
-    made = sum(it["role"] == "tool" for it in messages[asked:])
-    return [*work(request, has_skills="controladores-rest" in system), Say(DONE)][made]
+    steps = [*work(request, has_skills="controladores-rest" in system), Say(DONE)]
+    calls_made = len(texts_of(messages[asked:], "tool"))
+    return steps[calls_made]
 
 
 def review(request):
     for name, lines in FAULTS.items():
         if path := re.search(rf"src/\S*{name}", request):
-            return "\n".join(["FAIL", *(f"{path[0]}:{it}-{it}:expone de más" for it in lines)])
+            return "\n".join(
+                ["FAIL", *(f"{path[0]}:{line}-{line}:expone de más" for line in lines)]
+            )
     return "PASS"
 
 
@@ -73,13 +65,11 @@ def work(request, has_skills):
         if has_skills and query in request:
             yield Call("skill", {"name": skill})
     if entity := re.search(r"crea el controlador de (\w+)", request):
-        name, package = entity[1], entity[1].lower()
+        name = entity[1]
+        package = entity[1].lower()
         source = (SKILLS / "controladores-rest/plantilla.java.txt").read_text()
-        for blank, word in {
-            "Entidad": name,
-            "entidad": package,
-            "entidades": f"{package}s",
-        }.items():
+        words = {"Entidad": name, "entidad": package, "entidades": f"{package}s"}
+        for blank, word in words.items():
             source = source.replace(f"{{{blank}}}", word)
         yield Call("write", {"path": f"{JAVA}/{package}/{name}Controller.java", "content": source})
     elif "arregla" in request:

@@ -4,15 +4,21 @@ A line must exit with 0. `EXPECTED` asks more of it, or gives it what it needs. 
 run here goes in `ONLY_PARSED`.
 """
 
+import contextlib
 import json
+import os
 import re
 import signal
+import time
 from dataclasses import dataclass, field
 
 import pytest
 
-from pages import PAGES, ROOT, blocks, prose, starts_gremio
+from pages import PAGES, blocks, prose, starts_gremio
+from reader import add_remotes
 from shopkeeper import DONE
+from testkit.screen import Program
+from testkit.world import REPOSITORY, TIMEOUT, Run
 
 ONLY_PARSED = {
     "gremio run [OPTIONS] PROMPT": "a synopsis",
@@ -37,15 +43,15 @@ ONLY_PARSED = {
 class Expect:
     says: str = ""
     status: int = 0
-    # Shell lines that run before it, and after it. Both must succeed.
+    # Shell lines that run before the command and after it. Both must succeed.
     before: str = ""
     after: str = ""
     stdin: str = ""
-    # With these it runs in a terminal: each prompt, and what is typed at it.
+    # What is typed at each prompt. With any of these, the command runs in a terminal.
     replies: dict[str, str] = field(default_factory=dict)
 
 
-# `k` goes up, and so to the last row.
+# In a picker, `k` goes up from the first row, and so to the last.
 PICK = {"Space marks": "k \r", "[y/N]": "y\r"}
 HOUSE = "gremio market add house git@git.acme.example:tools/market.git --user"
 CONTROLLER = "test -f src/main/java/com/example/tienda/cliente/ClienteController.java"
@@ -143,51 +149,71 @@ EXPECTED = {
 }
 
 SHELL = blocks("sh", "bash", "shell", "console")
-EXAMPLES = [it for it in SHELL if any(map(starts_gremio, it.commands))]
+EXAMPLES = [block for block in SHELL if any(map(starts_gremio, block.commands))]
 COMMANDS = [command for block in EXAMPLES for command in block.commands]
 
 
 def serve(world, command):
     """Runs a server until it has printed its link, on any free port."""
-    with world.start(f"exec {command} --listen 127.0.0.1:0") as server:
+    with world.start_shell(f"exec {command} --listen 127.0.0.1:0") as server:
         output = ""
         for line in server.stdout:
             output += line
             if line.strip().startswith("http"):
                 server.send_signal(signal.SIGTERM)
         assert "link" in output, output
-        return server.wait(), output
+        return Run(server.wait(), output, "")
+
+
+def converse(world, command, replies):
+    """Runs a command in a terminal. Each reply is typed once, if its prompt shows."""
+    unused = dict(replies)
+    deadline = time.monotonic() + TIMEOUT
+    with Program(["bash", "--norc", "-c", command], world.project, world.variables) as program:
+        # Reading fails once the program has closed its terminal.
+        with contextlib.suppress(OSError):
+            while time.monotonic() < deadline:
+                program.read(0.05)
+                for prompt in list(unused):
+                    if prompt.encode() in program.output and program.is_raw():
+                        program.press(unused.pop(prompt))
+        output = program.output.decode(errors="replace")
+        assert time.monotonic() < deadline, f"{command} still waits:\n{output}"
+        # The process is left unreaped, since `Program` signals it once more.
+        ended = os.waitid(os.P_PID, program.process.pid, os.WEXITED | os.WNOWAIT)
+        return Run(ended.si_status, output, "")
 
 
 def perform(world, command):
     expect = EXPECTED.get(command, Expect())
     if re.match(r"gremio (add|fork|update|remove|search|publish|market)\b", command):
-        world.go_online()
+        add_remotes(world)
     if "--max-cost" in command:
-        world.environment |= PRICED
+        world.variables |= PRICED
     if expect.before:
-        world.succeed(expect.before)
-    # A local model server of the reader's is ours here.
-    typed = re.sub(r"http://(127\.0\.0\.1|localhost):\d+/v1", world.model.base_url, command)
+        world.shell(expect.before).ok()
+    # The scripted model stands in for a reader's local model server.
+    base_url = world.variables["GREMIO_BASE_URL"]
+    typed = re.sub(r"http://(127\.0\.0\.1|localhost):\d+/v1", base_url, command)
     if re.match(r"gremio serve($| -)", command):
-        status, output = serve(world, typed)
+        run = serve(world, typed)
     elif expect.replies:
-        status, output = world.converse(typed, expect.replies)
+        run = converse(world, typed, expect.replies)
     else:
-        status, output = world.run(typed, expect.stdin)
-    print(f"$ {command}\n{output}")
-    assert status == expect.status, command
-    assert expect.says in output, command
+        run = world.shell(typed, expect.stdin)
+    print(f"$ {command}\n{run.out}")
+    assert run.status == expect.status, command
+    assert expect.says in run.out, command
     if expect.after:
-        world.succeed(expect.after)
+        world.shell(expect.after).ok()
 
 
 def parses(world, command):
     """Flags are read in order, so a `--help` at the end is reached only if they all exist."""
     words = re.sub(r"\[OPTIONS\]|[\[\]]| \|(?= -)", "", command)
-    status, output = world.run(f"{words} --help")
-    print(f"$ {words} --help\n{output}")
-    return status == 0 and "Usage:" in output
+    run = world.shell(f"{words} --help")
+    print(f"$ {words} --help\n{run.out}")
+    return run.status == 0 and "Usage:" in run.out
 
 
 @pytest.mark.parametrize("block", EXAMPLES, ids=str)
@@ -207,46 +233,48 @@ def test_a_line_with_a_wrong_word_does_not_parse(world, command):
 
 
 def test_the_lists_name_only_lines_of_the_manual():
-    assert [it for it in [*ONLY_PARSED, *EXPECTED] if it not in COMMANDS] == []
+    assert [command for command in [*ONLY_PARSED, *EXPECTED] if command not in COMMANDS] == []
     assert ONLY_PARSED.keys() & EXPECTED.keys() == set()
 
 
 def test_no_example_stands_where_it_would_not_be_run():
-    indented = [line for it in PAGES for line in prose(it).splitlines() if line.startswith("    ")]
+    indented = [
+        line for page in PAGES for line in prose(page).splitlines() if line.startswith("    ")
+    ]
     unmarked = [command for block in blocks("") for command in block.commands]
-    assert [it for it in indented + unmarked if starts_gremio(it)] == [], "use a ```sh block"
+    assert [line for line in indented + unmarked if starts_gremio(line)] == [], "use a ```sh block"
 
 
 def test_the_scripts_that_other_blocks_run_exist():
-    """Those build, test and measure gremio itself, which takes too long for here."""
+    """The other blocks build, test and measure gremio itself, which takes too long for here."""
     text = "\n".join(block.text for block in SHELL)
     paths = set(re.findall(r"(?<![\w/.])(?:bench|scripts|tests|crates|examples)/[\w/.-]+", text))
     assert "scripts/test" in paths
-    assert [it for it in paths if not (ROOT / it).exists()] == []
+    assert [path for path in paths if not (REPOSITORY / path).exists()] == []
 
 
 def test_the_first_example_of_the_readme(world):
-    line = next(it for block in SHELL for it in block.commands if "cargo run" in it)
+    line = next(command for block in SHELL for command in block.commands if "cargo run" in command)
     task = re.fullmatch(r"\(cd examples/tienda && cargo run --release -- (.*)\)", line)
     assert task, line
-    assert DONE in world.succeed(f"gremio {task[1]}")
+    assert DONE in world.shell(f"gremio {task[1]}").ok().out
 
 
 def test_the_rooms_api(world):
-    [block] = [it for it in SHELL if "$URL/api/" in it.text]
+    [block] = [block for block in SHELL if "$URL/api/" in block.text]
     post, follow = block.commands
-    with world.start("exec gremio serve --listen 127.0.0.1:0 --json 2>../errors") as server:
+    with world.start_shell("exec gremio serve --listen 127.0.0.1:0 --json 2>../errors") as server:
         started = json.loads(server.stdout.readline())
-        world.environment |= {"URL": started["url"].rstrip("/"), "TOKEN": ""}
+        world.variables |= {"URL": started["url"].rstrip("/"), "TOKEN": ""}
 
         def send(path, body, flags=""):
             curl = f"curl -fsS {flags} -H 'Content-Type: application/json' -d '{json.dumps(body)}'"
-            return json.loads(world.succeed(f"{curl} $URL/api/{path}"))
+            return world.shell(f"{curl} $URL/api/{path}").ok().json()
 
         invitation = re.split(r"[#=/]", started["link"])[-1]
-        world.environment["TOKEN"] = send("join", {"token": invitation, "name": "ada"})["token"]
+        world.variables["TOKEN"] = send("join", {"token": invitation, "name": "ada"})["token"]
         room = send("rooms", {"title": "Deploys"}, '-H "Authorization: Bearer $TOKEN"')
-        world.environment["ROOM"] = room["id"]
-        assert '"woke":["build"]' in world.succeed(post)
-        with world.start(follow) as stream:
+        world.variables["ROOM"] = room["id"]
+        assert '"woke":["build"]' in world.shell(post).ok().out
+        with world.start_shell(follow) as stream:
             assert any(DONE in line for line in stream.stdout)

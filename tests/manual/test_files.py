@@ -4,14 +4,15 @@ import json
 
 import pytest
 
-from pages import ROOT, blocks, example
+from pages import blocks, example
 from shopkeeper import JAVA
+from testkit.world import REPOSITORY
 
-BUN = ROOT / "tests/tools/node_modules/.bin/bun"
+BUN = REPOSITORY / "tests/tools/node_modules/.bin/bun"
 
 
 def named(entries, name):
-    return next(it for it in entries if it["name"] == name)
+    return next(entry for entry in entries if entry["name"] == name)
 
 
 @pytest.mark.parametrize("block", blocks("json"), ids=str)
@@ -21,23 +22,23 @@ def test_a_json_block_is_json(block):
 
 def test_the_typescript_tool(world):
     assert BUN.exists(), "run `npm ci --prefix tests/tools`"
-    world.environment["GREMIO_BUN"] = str(BUN.resolve())
-    world.write(".opencode/tools/commits.ts", example("custom-tools.md", "ts", "rev-list"))
+    world.variables["GREMIO_BUN"] = str(BUN.resolve())
+    world.write({".opencode/tools/commits.ts": example("custom-tools.md", "ts", "rev-list")})
     result = world.json("""gremio tool call commits --args '{"author": "Ada"}'""")
     assert result["output"].strip() == "1"
 
 
 @pytest.mark.parametrize(("blank", "count"), [(False, "2"), (True, "3")])
 def test_the_python_tool(world, blank, count):
-    world.write(".agents/tools/lines.py", example("custom-tools.md", "python", "description:"))
-    world.write("notes.txt", "one\n\ntwo\n")
+    world.write({".agents/tools/lines.py": example("custom-tools.md", "python", "description:")})
+    world.write({"notes.txt": "one\n\ntwo\n"})
     arguments = json.dumps({"path": "notes.txt", "blank": blank})
     assert world.json(f"gremio tool call lines --args '{arguments}'")["output"].strip() == count
 
 
 def test_the_script_that_declares_its_packages(world):
     script = example("script-dependencies.md", "python", "/// script")
-    world.write(".opencode/skills/servicios/scripts/x.py", script)
+    world.write({".opencode/skills/servicios/scripts/x.py": script})
     [found] = world.json("gremio doctor")["scripts"]
     assert found["environments"][0]["packages"] == ["six==1.16.0"]
 
@@ -51,7 +52,7 @@ def test_the_script_that_declares_its_packages(world):
     ],
 )
 def test_a_suite_passes(world, file, holding, cases):
-    world.write(file, example("eval-suites.md", "json", holding))
+    world.write({file: example("eval-suites.md", "json", holding)})
     report = world.json(f"gremio eval {file} --runs 1")
     [suite] = report["suites"]
     assert report["passed"]
@@ -60,25 +61,29 @@ def test_a_suite_passes(world, file, holding, cases):
 
 def test_the_contract(world):
     head = "---\ndescription: Usar para revisar un DTO.\nmode: subagent\n---\n\n"
-    world.write(".opencode/agents/juez.md", head + example("agents.md", "markdown", "## Entradas"))
+    world.write(
+        {".opencode/agents/juez.md": head + example("agents.md", "markdown", "## Entradas")}
+    )
     contract = named(world.json("gremio list")["agents"], "juez")["contract"]
-    inputs = [(it["name"], it["required"]) for it in contract["inputs"]]
+    inputs = [(field["name"], field["required"]) for field in contract["inputs"]]
     assert inputs == [("archivo", True), ("nivel", False)]
     assert "pass" in json.dumps(contract["output"]).lower()
 
 
 def test_the_orchestrator_cannot_edit(world):
     rules = example("permissions.md", "yaml", "fixer")
-    world.write(".opencode/agents/jefe.md", f"---\ndescription: Reparte.\n{rules}---\n\nDelega.\n")
+    world.write(
+        {".opencode/agents/jefe.md": f"---\ndescription: Reparte.\n{rules}---\n\nDelega.\n"}
+    )
     assert world.json("gremio list --trust")["problems"] == []
-    world.succeed('gremio run --trust --agent jefe "crea el controlador de Cliente"')
+    world.shell('gremio run --trust --agent jefe "crea el controlador de Cliente"').ok()
     assert not (world.project / JAVA / "cliente/ClienteController.java").exists()
 
 
 def test_the_hook_runs_after_an_edit(world):
-    world.write(".claude/settings.json", example("hooks.md", "json", "PostToolUse"))
-    world.write("format.sh", "#!/bin/sh\ncat >formatted\n").chmod(0o755)
-    world.succeed('gremio run --trust "crea el controlador de Cliente"')
+    world.write({".claude/settings.json": example("hooks.md", "json", "PostToolUse")})
+    world.write_program("format.sh", "#!/bin/sh\ncat >formatted\n")
+    world.shell('gremio run --trust "crea el controlador de Cliente"').ok()
     event = json.loads((world.project / "formatted").read_text())
     assert event["tool_input"]["file_path"].endswith("ClienteController.java")
 
@@ -86,5 +91,5 @@ def test_the_hook_runs_after_an_edit(world):
 def test_check_prints_what_the_manual_shows(world):
     command, *shown = example("check.md", "text", "$ gremio check").splitlines()
     skill = "---\nname: pedidos\ndescription: Cosas de pedidos.\n---\n\nUn pedido tiene líneas.\n"
-    world.write(".agents/skills/pedidos/SKILL.md", skill)
-    assert "\n".join(shown) in world.succeed(command.removeprefix("$ "))
+    world.write({".agents/skills/pedidos/SKILL.md": skill})
+    assert "\n".join(shown) in world.shell(command.removeprefix("$ ")).ok().out

@@ -6,10 +6,11 @@ from urllib.parse import unquote
 
 import pytest
 
-from pages import ROOT, prose
+from pages import prose
+from testkit.world import REPOSITORY
 
 PATTERNS = ["README.md", "ARCHITECTURE.md", "docs/**/*.md", "examples/*/README.md"]
-PAGES = [page for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
+PAGES = [page for pattern in PATTERNS for page in sorted(REPOSITORY.glob(pattern))]
 
 CODE = re.compile(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", re.DOTALL)
 LINK = re.compile(r"\]\(<?([^)\s>]+)|^\[[^\]]+\]: +(\S+)", re.MULTILINE)
@@ -35,16 +36,20 @@ def resolves(page, link):
 
 def broken(page):
     links = (inline or defined for inline, defined in LINK.findall(CODE.sub("", prose(page))))
-    return [it for it in links if not re.match(r"[a-z]+:", it) and not resolves(page, it)]
+    return [link for link in links if not re.match(r"[a-z]+:", link) and not resolves(page, link)]
 
 
 def test_every_link_resolves():
-    assert [f"{page.relative_to(ROOT)}: {link}" for page in PAGES for link in broken(page)] == []
+    assert [
+        f"{page.relative_to(REPOSITORY)}: {link}" for page in PAGES for link in broken(page)
+    ] == []
 
 
 def test_the_readme_links_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [it.name for it in ROOT.glob("docs/*.md") if f"(docs/{it.name}" not in readme] == []
+    readme = (REPOSITORY / "README.md").read_text()
+    assert [
+        page.name for page in REPOSITORY.glob("docs/*.md") if f"(docs/{page.name}" not in readme
+    ] == []
 
 
 @pytest.mark.parametrize("link", ["gone.md", "#gone", "page.md#gone", "#a-bc-2"])

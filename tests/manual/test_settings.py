@@ -6,15 +6,16 @@ import tomllib
 import pytest
 from jsonschema.validators import validator_for
 
-from pages import ROOT, blocks
+from pages import blocks
+from testkit.world import REPOSITORY
 
-SCHEMA = json.loads((ROOT / "crates/defs/catalog/src/gremio.schema.json").read_text())
+SCHEMA = json.loads((REPOSITORY / "crates/defs/catalog/src/gremio.schema.json").read_text())
 Validator = validator_for(SCHEMA)
 
 # Blocks that are another program's settings, by their first line.
 FOREIGN = {"[mcp_servers.gremio]": "Codex's config.toml"}
 TOML = blocks("toml")
-SETTINGS = [it for it in TOML if it.text.splitlines()[0] not in FOREIGN]
+SETTINGS = [block for block in TOML if block.text.splitlines()[0] not in FOREIGN]
 
 WRONG = {
     "an unknown key": 'modle = "ollama/qwen3"',
@@ -28,7 +29,7 @@ WRONG = {
 
 
 def objections(text):
-    return [it.message for it in Validator(SCHEMA).iter_errors(tomllib.loads(text))]
+    return [error.message for error in Validator(SCHEMA).iter_errors(tomllib.loads(text))]
 
 
 def test_the_schema_is_valid():
@@ -44,7 +45,7 @@ def test_an_example_fits_the_schema(block):
 @pytest.mark.parametrize("block", SETTINGS, ids=str)
 def test_an_example_loads(world, block):
     """Neither command opens a device or starts an app."""
-    world.write("gremio.toml", block.text)
+    world.write({"gremio.toml": block.text})
     assert world.json("gremio list --trust")["problems"] == []
     assert world.json("gremio check")["problems"] == []
 
@@ -56,13 +57,13 @@ def test_the_schema_refuses(text):
 
 @pytest.mark.parametrize("text", WRONG.values(), ids=WRONG)
 def test_gremio_objects_to_what_the_schema_refuses(world, text):
-    world.write("gremio.toml", text)
-    _, output = world.run("gremio list --trust")
+    world.write({"gremio.toml": text})
+    output = world.shell("gremio list --trust").out
     assert "gremio.toml:" in output
     assert " 0 problems" not in output
 
 
 def test_the_other_blocks_are_toml_too():
-    foreign = [it for it in TOML if it not in SETTINGS]
-    assert {it.text.splitlines()[0] for it in foreign} == FOREIGN.keys()
-    assert all(tomllib.loads(it.text) for it in foreign)
+    foreign = [block for block in TOML if block not in SETTINGS]
+    assert {block.text.splitlines()[0] for block in foreign} == FOREIGN.keys()
+    assert all(tomllib.loads(block.text) for block in foreign)

@@ -1,35 +1,23 @@
-"""A loopback server that plays one recorded stream."""
+"""Plays recorded streams to the vendors' SDKs."""
 
+import contextlib
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-
-class Player(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
-        self.server.target = self.path
-        self.server.request_headers = self.headers
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("content-length", str(len(self.server.stream)))
-        self.end_headers()
-        self.wfile.write(self.server.stream)
-
-    def log_message(self, *_):
-        pass
+from testkit.server import Response, Server
 
 
-@pytest.fixture(scope="session")
-def server():
-    """Answers with `server.stream`, and notes the last request's target and headers."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Player) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+@pytest.fixture
+def playing():
+    """Starts a server that answers every request with the given stream."""
+    with contextlib.ExitStack() as servers:
+
+        def start(stream):
+            response = Response(200, stream, {"Content-Type": "text/event-stream"})
+            return servers.enter_context(Server(lambda _: response))
+
+        yield start
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,10 @@
 """The fixtures that these tests share with the Rust tests of `gremio-llm`."""
 
-from pathlib import Path
-
 import pytest
 
-ROOT = Path(__file__).parents[2] / "crates/base/llm/tests/fixtures"
+from testkit.world import REPOSITORY
+
+ROOT = REPOSITORY / "crates/base/llm/tests/fixtures"
 
 
 def each(pattern):

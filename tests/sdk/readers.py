@@ -37,8 +37,10 @@ def read_anthropic(url):
         client.messages.stream(model="m", max_tokens=1, messages=HELLO) as stream,
     ):
         message = stream.get_final_message()
-    blocks, usage = message.content, message.usage
-    cached, written = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
+    blocks = message.content
+    usage = message.usage
+    cached = usage.cache_read_input_tokens
+    written = usage.cache_creation_input_tokens
     return summary(
         [block.text for block in blocks if block.type == "text"],
         [block.thinking for block in blocks if block.type == "thinking"],
@@ -68,7 +70,8 @@ def read_responses(url):
     arguments = [item.arguments for item in items("function_call")]
     assert "".join(deltas("function_call_arguments")) == "".join(arguments)
     stop = "length" if response.incomplete_details else "done"
-    usage, details = response.usage, response.usage.input_tokens_details
+    usage = response.usage
+    details = response.usage.input_tokens_details
     return summary(
         deltas("output_text") + deltas("refusal"),
         ["\n\n".join(part.text for part in item.summary) for item in items("reasoning")],
@@ -89,8 +92,10 @@ def read_chat(url):
         for chunk in client.chat.completions.create(model="m", messages=HELLO, stream=True):
             state.handle_chunk(chunk)
     completion = state.current_completion_snapshot
-    choice, usage = completion.choices[0], completion.usage
-    message, details = choice.message, usage.prompt_tokens_details
+    choice = completion.choices[0]
+    usage = completion.usage
+    message = choice.message
+    details = usage.prompt_tokens_details
     functions = [call.function for call in message.tool_calls or []]
     stop = "length" if choice.finish_reason == "length" else "done"
     return summary(

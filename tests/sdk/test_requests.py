@@ -18,38 +18,39 @@ from fixtures import ROOT, each
 EXTENSIONS = {"reasoning_content", "reasoning_details", "cache_control"}
 
 
-def mismatches(value, hint, at="body"):
+def mismatches(value, hint, place="body"):
     """Yields each way in which `value` departs from `hint`.
 
     The request types are `TypedDict`s, which the SDKs never check. Pydantic would pass unknown
     keys, and would not look inside an `Iterable`.
     """
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
     if hint in (object, typing.Any):
         return
     if origin in (typing.Required, typing.NotRequired, typing.Annotated):
-        yield from mismatches(value, arguments[0], at)
+        yield from mismatches(value, arguments[0], place)
     elif origin in (typing.Union, types.UnionType):
-        yield from min((list(mismatches(value, option, at)) for option in arguments), key=len)
+        yield from min((list(mismatches(value, option, place)) for option in arguments), key=len)
     elif origin is typing.Literal:
         if value not in arguments:
-            yield f"{at} is not one of {arguments}"
+            yield f"{place} is not one of {arguments}"
     elif typing_extensions.is_typeddict(hint) and isinstance(value, dict):
         fields = typing.get_type_hints(hint, include_extras=True)
-        yield from (f"{at}.{key} is unknown" for key in value.keys() - fields.keys())
+        yield from (f"{place}.{key} is unknown" for key in value.keys() - fields.keys())
         for key, field in fields.items():
             if key in value:
-                yield from mismatches(value[key], field, f"{at}.{key}")
+                yield from mismatches(value[key], field, f"{place}.{key}")
             elif typing.get_origin(field) is typing.Required:
-                yield f"{at}.{key} is missing"
+                yield f"{place}.{key} is missing"
     elif origin is dict and isinstance(value, dict):
         for key, item in value.items():
-            yield from mismatches(item, arguments[1], f"{at}.{key}")
+            yield from mismatches(item, arguments[1], f"{place}.{key}")
     elif origin in (list, collections.abc.Iterable) and isinstance(value, list):
         for index, item in enumerate(value):
-            yield from mismatches(item, arguments[0], f"{at}[{index}]")
+            yield from mismatches(item, arguments[0], f"{place}[{index}]")
     elif type(value) is not hint:
-        yield f"{at} is not {hint}"
+        yield f"{place} is not {hint}"
 
 
 def load(path, without=()):

@@ -10,8 +10,8 @@ from readers import FAILURES, KEY, READERS
 
 
 @each("*/*.sse")
-def test_the_sdk_reads_what_gremio_reads(server, path):
-    server.stream = path.read_bytes()
+def test_the_sdk_reads_what_gremio_reads(playing, path):
+    server = playing(path.read_bytes())
     expected = json.loads(path.with_suffix(".json").read_bytes())
     read = READERS[path.parent.name]
     if "error" in expected:
@@ -39,18 +39,19 @@ def test_gemini_chunks_hold_only_known_fields(path):
         ("gemini", "/v1beta/models/m:streamGenerateContent?alt=sse", {"x-goog-api-key": KEY}),
     ],
 )
-def test_the_sdk_posts_where_gremio_does(server, wire, target, headers):
-    server.stream = (ROOT / wire / "answer.sse").read_bytes()
+def test_the_sdk_posts_where_gremio_does(playing, wire, target, headers):
+    server = playing((ROOT / wire / "answer.sse").read_bytes())
     READERS[wire](server.url)
-    assert server.target == target
-    assert {name: server.request_headers[name] for name in headers} == headers
+    request = server.requests[-1]
+    assert request.path == target
+    assert {name: request.headers[name] for name in headers} == headers
 
 
 @pytest.mark.parametrize(
     ("wire", "field"),
     [("anthropic", b'"index"'), ("responses", b'"item_id"'), ("chat", b'"created"')],
 )
-def test_validation_is_strict(server, wire, field):
-    server.stream = (ROOT / wire / "answer.sse").read_bytes().replace(field, b'"invented"')
+def test_validation_is_strict(playing, wire, field):
+    server = playing((ROOT / wire / "answer.sse").read_bytes().replace(field, b'"invented"'))
     with pytest.raises(FAILURES, match="invalid for expected schema"):
         READERS[wire](server.url)

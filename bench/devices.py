@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Flood the terminal interface with a device, and measure memory, keys and tokens (Linux).
 
-unshare -n sh -c 'ip link set lo up; ./devices.py PATH_OF_GREMIO'
+unshare -n sh -c 'ip link set lo up; bench/devices.py PATH_OF_GREMIO'
 
 The device is a command that prints 100,000 JSON lines a second, and a watch looks at each of them.
 """
@@ -19,13 +19,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from harnesses import HARNESSES
-from mock_model import MockModel, Say
-from projects import create_project, write
-from prompts import token_counter
-from screen import Program
+from race.harnesses import HARNESSES
+from race.projects import create_project, write
+from race.prompts import token_counter
+from race.tracks import Track
 from terminal import seconds_to_input, start
-from tracks import Track
+from testkit.model import MockModel
+from testkit.screen import Program
+from testkit.script import Say
 
 FLOOD = """
 import itertools, sys, time
@@ -57,7 +58,7 @@ def key_time(program: Program) -> float:
 
 
 def ask(program: Program, model: MockModel, text: str) -> str:
-    """The first request of a new thread, or the next of this one."""
+    """Send a message, and return the tools and the text of the request that it leads to."""
     program.output.clear()
     program.press(f"{text}\r")
     program.until(b"Seen.")
@@ -73,7 +74,8 @@ def main() -> None:
     parser.add_argument("gremio")
     parser.add_argument("--seconds", type=int, default=60)
     arguments = parser.parse_args()
-    harness, (tokens, method) = next(it for it in HARNESSES if it.name == "gremio"), token_counter()
+    harness = HARNESSES["gremio"]
+    tokens, method = token_counter()
     with (
         tempfile.TemporaryDirectory() as scratch,
         MockModel(itertools.repeat(Say("Seen."))) as model,
@@ -94,15 +96,18 @@ def main() -> None:
             first = ask(program, model, "and @flood now")
             program.press("/watch flood failed\r")
             program.settle(0.05, 2)
-            began, times, sizes = time.monotonic(), [], []
+            began = time.monotonic()
+            times = []
+            sizes = []
             while time.monotonic() - began < arguments.seconds:
                 times.append(key_time(program))
                 sizes.append(megabytes(program))
             later = ask(program, model, "and now")
     times.sort()
     shape = re.findall(r"[\d,]+ lines, .*? a second", later)[-1]
-    memory = ", ".join(f"{sizes[at]:.0f}" for at in (0, len(sizes) // 2, -1))
-    median, high = statistics.median(times), times[len(times) * 99 // 100]
+    memory = ", ".join(f"{sizes[index]:.0f}" for index in (0, len(sizes) // 2, -1))
+    median = statistics.median(times)
+    high = times[len(times) * 99 // 100]
     print(f"| Its last shape | {shape} |")
     print(f"| Memory at the start, half way and at the end | {memory} MB |")
     print(f"| A key | median {median:.1f} ms, p99 {high:.1f}, worst {times[-1]:.1f} |")

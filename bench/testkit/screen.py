@@ -36,11 +36,13 @@ PALETTE = {
     "cyan": "#56d4dd",
 }
 BACKGROUND = "#1c2128"
-CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 14
+CELL_WIDTH = 8.4
+CELL_HEIGHT = 18
+MARGIN = 14
 
 
 class Program:
-    """Ends the program's process group when its `with` block ends."""
+    """A running program, whose process group is killed when its `with` block ends."""
 
     def __init__(
         self,
@@ -49,7 +51,8 @@ class Program:
         environment: Mapping[str, str],
         size: tuple[int, int] = (40, 100),
     ) -> None:
-        self.size, self.output = size, bytearray()
+        self.size = size
+        self.output = bytearray()
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", *size, 0, 0))
         self.started = time.monotonic()
@@ -85,29 +88,34 @@ class Program:
 
     def until(self, text: bytes, timeout: float = 60) -> None:
         """Read until `text` is written anew."""
-        start, deadline = len(self.output), time.monotonic() + timeout
+        start = len(self.output)
+        deadline = time.monotonic() + timeout
         while text not in self.output[start:]:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"no {text!r} in:\n" + "\n".join(self.screen().display))
             self.read(0.05)
 
     def settle(self, quiet: float = 0.5, most: float = 10) -> None:
+        """Read until nothing has come for `quiet` seconds, or for `most` seconds in all."""
         deadline = time.monotonic() + most
         while self.read(quiet) and time.monotonic() < deadline:
             pass
 
     def is_raw(self) -> bool:
+        """Whether the program has turned echo off, and so reads keys itself."""
         return not termios.tcgetattr(self.master)[3] & termios.ECHO
 
     def screen(self) -> pyte.Screen:
-        screen = pyte.Screen(self.size[1], self.size[0])
+        rows, columns = self.size
+        screen = pyte.Screen(columns, rows)
         pyte.ByteStream(screen).feed(UNKNOWN.sub(b"", bytes(self.output)))
         return screen
 
     def svg(self) -> str:
         screen = self.screen()
-        rows = max(at for at, text in enumerate(screen.display) if text.strip()) + 1
-        width, height = screen.columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + 2 * MARGIN
+        rows = max(row for row, text in enumerate(screen.display) if text.strip()) + 1
+        width = screen.columns * CELL_WIDTH + 2 * MARGIN
+        height = rows * CELL_HEIGHT + 2 * MARGIN
         parts = [
             (
                 f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" '
@@ -120,18 +128,25 @@ class Program:
 
 
 def colour(name: str) -> str:
-    return PALETTE.get(name.removeprefix("bright"), name if len(name) != 6 else f"#{name}")
+    """The CSS colour for one of pyte's, which is a name or six hexadecimal digits."""
+    fallback = f"#{name}" if len(name) == 6 else name
+    return PALETTE.get(name.removeprefix("bright"), fallback)
 
 
 def runs(screen: pyte.Screen, row: int) -> list[str]:
     """The SVG elements of one row, a pair for each stretch of one style."""
     cells = [screen.buffer[row][column] for column in range(screen.columns)]
-    parts, x, y = [], float(MARGIN), MARGIN + row * CELL_HEIGHT
+    parts = []
+    x = float(MARGIN)
+    y = MARGIN + row * CELL_HEIGHT
     for style, group in itertools.groupby(cells, key=lambda cell: cell._replace(data="")):
         texts = [cell.data for cell in group]
-        text, width = "".join(texts), len(texts) * CELL_WIDTH
-        ink, paper = colour(style.fg), BACKGROUND if style.bg == "default" else colour(style.bg)
-        ink, paper = (paper, ink) if style.reverse else (ink, paper)
+        text = "".join(texts)
+        width = len(texts) * CELL_WIDTH
+        ink = colour(style.fg)
+        paper = BACKGROUND if style.bg == "default" else colour(style.bg)
+        if style.reverse:
+            ink, paper = paper, ink
         if paper != BACKGROUND:
             size = f'width="{width:.1f}" height="{CELL_HEIGHT}"'
             parts.append(f'<rect x="{x:.1f}" y="{y}" {size} fill="{paper}"/>')

@@ -4,16 +4,13 @@
 from __future__ import annotations
 
 import argparse
-import os
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
-from mock_model import Call, MockModel, Say, Step
-from screen import Program
+from testkit.model import MockModel
+from testkit.screen import Program
+from testkit.script import Call, Say, Step
+from testkit.world import REPOSITORY, World
 
-REPOSITORY = Path(__file__).resolve().parents[2]
 FOLDER = "src/main/java/com/example/tienda/cliente"
 ADDED = """\
 public interface ClienteRepository extends JpaRepository<Cliente, Long> {
@@ -39,18 +36,15 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=Path("target/release/gremio"))
     parser.add_argument("--output", type=Path, default=REPOSITORY / "docs/terminal.svg")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, MockModel(SCRIPT) as model:
-        project = Path(shutil.copytree(REPOSITORY / "examples/tienda", Path(home, "tienda")))
-        environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": home,
+    with World.temporary(arguments.bin, "home/tienda") as world, MockModel(SCRIPT) as model:
+        world.copy_shop()
+        world.git("init", "-q")
+        environment = world.environment(model) | {
             "GREMIO_MODEL": "openai-compatible/scripted",
-            "GREMIO_BASE_URL": model.base_url,
             "GREMIO_CONTEXT_WINDOW": "16000",
             "GREMIO_THEME": "dark",
         }
-        subprocess.run(["git", "init", "-q"], cwd=project, env=environment, check=True)
-        with Program([str(arguments.bin.resolve()), "--trust"], project, environment) as program:
+        with Program([str(world.binary), "--trust"], world.project, environment) as program:
             program.until(b"Ask anything")
             program.press("busca clientes por email en el repositorio JPA\r")
             program.until(b"file changed")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the terminal interface: start-up beside its peers, keys under load, and CPU when idle.
 
-unshare -n sh -c 'ip link set lo up; ./terminal.py --bin gremio=PATH --bin opencode=PATH'
+unshare -n sh -c 'ip link set lo up; bench/terminal.py --bin gremio=PATH --bin opencode=PATH'
 """
 
 from __future__ import annotations
@@ -9,18 +9,19 @@ from __future__ import annotations
 import argparse
 import itertools
 import os
-import socket
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harnesses import HARNESSES
-from mock_model import MockModel, Say
-from projects import create_project, write
-from screen import FRAME_END, Program
-from tracks import Track
+from race.harnesses import HARNESSES
+from race.network import require_only_loopback
+from race.projects import create_project, write
+from race.tracks import Track
+from testkit.model import MockModel
+from testkit.screen import FRAME_END, Program
+from testkit.script import Say
 
 MARK = "ж"
 QUERIES = ["@review-kafka", "@src/mod12/file7", "@m3f9rs", "@zzqq", "/deploy", "plain words, año"]
@@ -33,7 +34,7 @@ def start(track: Track, model: MockModel, *arguments: str) -> Program:
 
 
 def seconds_to_input(program: Program) -> float:
-    """Until a typed letter is drawn. It is typed again in case start-up drops it."""
+    """The time until a typed letter is drawn. It is typed again in case start-up drops it."""
     typed = 0.0
     while MARK.encode() not in program.output:
         if program.is_raw() and time.monotonic() - typed > 0.05:
@@ -54,7 +55,7 @@ def start_up(track: Track, runs: int) -> str:
 
 
 def key_times(program: Program, keys: list[str]) -> Iterator[float]:
-    """From each key to the end of the frame that it causes."""
+    """The time from each key to the end of the frame that it causes."""
     for key in keys:
         program.settle(0.03)
         pressed = time.monotonic()
@@ -67,7 +68,8 @@ def typing(program: Program) -> str:
     program.settle(3, 30)
     keys = [key for query in QUERIES for key in [*query, *"\x7f" * len(query)]]
     times = sorted(key_times(program, keys * 3))
-    median, high = statistics.median(times), times[len(times) * 99 // 100]
+    median = statistics.median(times)
+    high = times[len(times) * 99 // 100]
     return f"median {median:.1f} ms, p99 {high:.1f}, worst {times[-1]:.1f}, of {len(times)} keys"
 
 
@@ -104,6 +106,7 @@ def long_thread(track: Track) -> Iterator[tuple[str, str]]:
             program.until(b"dos")
             program.output.clear()
             model.requests.clear()
+            model.main_requests.clear()
         yield f"A key, after {MESSAGES:,} messages", typing(program)
     with MockModel() as model, start(track, model, "--continue") as program:
         yield "Taking that thread up again", f"{seconds_to_input(program) * 1000:,.0f} ms"
@@ -115,14 +118,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scratch", type=Path, default=Path.home() / ".cache")
     arguments = parser.parse_args()
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        parser.error("run this in a network namespace that has only loopback; see --help")
+    require_only_loopback(parser)
     binaries = dict(entry.split("=", 1) for entry in arguments.bin)
     with tempfile.TemporaryDirectory(prefix="terminal-", dir=arguments.scratch) as scratch:
 
         def track(name: str, case: str) -> Track:
-            harness = next(harness for harness in HARNESSES if harness.name == name)
-            root, binary = Path(scratch, name, case), os.path.abspath(binaries[name])
+            harness = HARNESSES[name]
+            root = Path(scratch, name, case)
+            binary = os.path.abspath(binaries[name])
             return Track(harness, binary, root / "project", root / "home", 60)
 
         for name in binaries:

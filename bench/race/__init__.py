@@ -1,0 +1,1 @@
+"""The race between harnesses, and the parts of it that other benchmarks measure with."""
