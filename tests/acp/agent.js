@@ -1,5 +1,5 @@
-// Another harness, on the official SDK. It follows the first skill under .agents/skills, or else runs
-// its prompt as a shell command, and says what came of it.
+// Another harness, on the official SDK. It follows the first skill under .agents/skills, or else
+// runs its prompt as a shell command, and says what came of it.
 import { execSync } from "node:child_process";
 import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
@@ -14,7 +14,13 @@ function work(text) {
   }
 }
 
-async function prompt({ params: { sessionId, prompt: [{ text }] }, client }) {
+async function prompt({
+  params: {
+    sessionId,
+    prompt: [{ text }],
+  },
+  client,
+}) {
   const tell = (update) => client.notify("session/update", { sessionId, update });
   if (text === "break") throw new Error("the provider is down");
   const [name] = existsSync(".agents/skills") ? readdirSync(".agents/skills") : [];
@@ -22,7 +28,13 @@ async function prompt({ params: { sessionId, prompt: [{ text }] }, client }) {
   if (name && text.startsWith("greet")) {
     const toolCall = { toolCallId: "1", title: "skill", kind: "other", rawInput: { name } };
     await tell({ sessionUpdate: "tool_call", ...toolCall });
-    const options = [{ optionId: "yes", name: "Yes", kind: text.includes("oddly") ? "allow_always" : "allow_once" }];
+    const options = [
+      {
+        optionId: "yes",
+        name: "Yes",
+        kind: text.includes("oddly") ? "allow_always" : "allow_once",
+      },
+    ];
     const question = { sessionId, toolCall, options };
     const { outcome } = await client.request("session/request_permission", question);
     if (outcome.optionId === "yes") {
@@ -40,7 +52,16 @@ async function prompt({ params: { sessionId, prompt: [{ text }] }, client }) {
 }
 
 const models = [{ value: "big", name: "Big" }];
-const configOptions = [{ id: "brain", name: "Brain", category: "model", type: "select", currentValue: "big", options: models }];
+const configOptions = [
+  {
+    id: "brain",
+    name: "Brain",
+    category: "model",
+    type: "select",
+    currentValue: "big",
+    options: models,
+  },
+];
 
 acp
   .agent({ name: "other" })

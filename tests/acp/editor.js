@@ -1,6 +1,7 @@
-// Stands in for an editor: runs the command in its arguments, and talks to it through the official client.
-// It takes one order a line on standard input, and reports one event a line on standard output.
-// Every line that the agent writes is checked against the SDK's schema, since the client itself is lenient.
+// Stands in for an editor: runs the command in its arguments, and talks to it through the official
+// client. It takes one order a line on standard input, and reports one event a line on standard
+// output. Every line that the agent writes is checked against the SDK's schema, since the client
+// itself is lenient.
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
@@ -27,7 +28,8 @@ const methods = new Map();
 function fault(line) {
   const message = JSON.parse(line);
   const method = message.method ?? methods.get(message.id);
-  const isMeant = ([name, type]) => type["x-method"] === method && name.endsWith("Response") === !message.method;
+  const isMeant = ([name, type]) =>
+    type["x-method"] === method && name.endsWith("Response") === !message.method;
   const type = message.error ? "Error" : Object.entries(schema.$defs).find(isMeant)[0];
   const value = message.error ?? message.params ?? message.result;
   if (message.jsonrpc !== "2.0") return "it is not JSON-RPC 2.0";
@@ -67,7 +69,7 @@ async function request({ id, request: method, params }) {
     (result) => ({ id, result }),
     ({ code, message }) => ({ id, error: { code, message } }),
   );
-  // After the handlers of the updates that came before it.
+  // The response is reported after the handlers of the updates that came before it have run.
   setImmediate(report, response);
 }
 

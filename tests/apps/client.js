@@ -1,6 +1,7 @@
-// Stands in for a harness: runs the command in its arguments, and talks to it through the official client.
-// It takes one order a line on standard input, and reports one event a line on standard output.
-// The client checks each result against its schema, and reports any line that is not the protocol's.
+// Stands in for a harness: runs the command in its arguments, and talks to it through the official
+// client. It takes one order a line on standard input, and reports one event a line on standard
+// output. The client checks each result against its schema, and reports any line that is not the
+// protocol's.
 import { createInterface } from "node:readline";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -8,7 +9,10 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const report = (event) => console.log(JSON.stringify(event));
 const [capabilities, command, ...args] = process.argv.slice(2);
-const client = new Client({ name: "harness", version: "1" }, { capabilities: JSON.parse(capabilities) });
+const client = new Client(
+  { name: "harness", version: "1" },
+  { capabilities: JSON.parse(capabilities) },
+);
 const transport = new StdioClientTransport({ command, args, env: process.env, stderr: "pipe" });
 createInterface({ input: transport.stderr }).on("line", (note) => report({ note }));
 
@@ -32,7 +36,10 @@ report({ pid: transport.pid, instructions: client.getInstructions() });
 const running = new Map();
 async function request({ id, method, params }) {
   running.set(id, new AbortController());
-  const options = { signal: running.get(id).signal, onprogress: (progress) => report({ progress }) };
+  const options = {
+    signal: running.get(id).signal,
+    onprogress: (progress) => report({ progress }),
+  };
   try {
     const given = method === "callTool" ? [params, undefined, options] : [params, options];
     report({ id, result: await client[method](...given) });

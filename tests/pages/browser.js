@@ -5,10 +5,13 @@ import { chromium } from "playwright-core";
 
 export function launch(...flags) {
   const paths = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  return chromium.launch({ executablePath: paths.find(existsSync), args: ["--disable-quic", ...flags] });
+  return chromium.launch({
+    executablePath: paths.find(existsSync),
+    args: ["--disable-quic", ...flags],
+  });
 }
 
-// `seen` gathers dialogs, errors and every address that the page asks for.
+// Opens a page. `seen` gathers its dialogs, its errors and every address that it asks for.
 export async function open(browser, url, options = {}) {
   const page = await (await browser.newContext(options)).newPage();
   const seen = { dialogs: [], errors: [], requests: [] };

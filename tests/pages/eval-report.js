@@ -6,9 +6,11 @@ const [file, screenshot] = process.argv.slice(2);
 const browser = await launch();
 const viewport = { width: 1280, height: 900 };
 const { page, seen } = await open(browser, pathToFileURL(file).href, { viewport });
-await page.locator("details").evaluateAll((all) => all.forEach((it) => (it.open = true)));
+await page.locator("details").evaluateAll((all) => all.forEach((details) => (details.open = true)));
 const boxes = (selector) =>
-  page.locator(selector).evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
+  page
+    .locator(selector)
+    .evaluateAll((all) => all.map((element) => element.getBoundingClientRect().toJSON()));
 const shown = {
   ...seen,
   text: await page.locator("body").innerText(),

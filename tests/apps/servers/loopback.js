@@ -3,5 +3,7 @@ import http from "node:http";
 
 const listen = http.Server.prototype.listen;
 http.Server.prototype.listen = function () {
-  return listen.call(this, Number(process.env.PORT ?? 0), "127.0.0.1", () => console.log(`port ${this.address().port}`));
+  return listen.call(this, Number(process.env.PORT ?? 0), "127.0.0.1", () =>
+    console.log(`port ${this.address().port}`),
+  );
 };

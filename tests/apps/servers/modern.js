@@ -6,7 +6,8 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 function create() {
   const server = new McpServer({ name: "modern", version: "1" });
-  const add = (name, run) => server.registerTool(name, {}, () => ({ content: [{ type: "text", text: run() }] }));
+  const add = (name, run) =>
+    server.registerTool(name, {}, () => ({ content: [{ type: "text", text: run() }] }));
   add("grow", () => {
     add("sprout", () => "sprouted");
     return "grown";
@@ -19,7 +20,9 @@ if (process.argv[2] === "http") {
   const serve = async (incoming, outgoing) => {
     const { method, headers, url } = incoming;
     const body = method === "POST" ? Buffer.concat(await incoming.toArray()) : undefined;
-    const response = await handler.fetch(new Request(`http://${headers.host}${url}`, { method, headers, body }));
+    const response = await handler.fetch(
+      new Request(`http://${headers.host}${url}`, { method, headers, body }),
+    );
     outgoing.writeHead(response.status, Object.fromEntries(response.headers));
     Readable.from(response.body ?? []).pipe(outgoing);
   };

@@ -95,7 +95,8 @@ async function tokensAreMadeAndRevoked(stage, page) {
 
 await onStage(async (stage) => {
   await stage.serve();
-  const [owner, spent] = [await stage.person("owner"), stage.link];
+  const owner = await stage.person("owner");
+  const spent = stage.link;
   const { id: room } = await owner.api("POST", "rooms", { title: "Plans", agents: [] });
   const post = (text) => owner.api("POST", `rooms/${room}/messages`, { text });
   for (let line = 1; line <= COUNT; line++) await post(`line ${line}.`);

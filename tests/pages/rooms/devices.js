@@ -1,8 +1,19 @@
-// A followed file and a shared camera, seen by two people, one on a phone. Usage: node devices.js BINARY
+// A followed file and a shared camera, seen by two people, one on a phone.
+// Usage: node devices.js BINARY
 import assert from "node:assert/strict";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { assertInert, assertUsable, follow, loses, MARKUP, PHONE, press, say, sees } from "./checks.js";
+import {
+  assertInert,
+  assertUsable,
+  follow,
+  loses,
+  MARKUP,
+  PHONE,
+  press,
+  say,
+  sees,
+} from "./checks.js";
 import { capturesNothing, enter, withCamera } from "./media.js";
 import { onStage } from "./stage.js";
 
@@ -18,7 +29,9 @@ async function aFileIsFollowedAndWatched(stage, owner, guest) {
   await onBoth("ERROR wakes build: find the cause");
   append("temp=20 rpm=900\ntemp=23.5 rpm=1200\ntemp=21 rpm=1100\n");
   await onBoth(/^Connected$/);
-  for (const page of [owner, guest]) await card(page, "log").getByRole("img", { name: "temp, from 20 to 23.5" }).waitFor();
+  for (const page of [owner, guest]) {
+    await card(page, "log").getByRole("img", { name: "temp, from 20 to 23.5" }).waitFor();
+  }
 
   stage.model.script("build", ["The fan has stalled."]);
   append(`ERROR ${MARKUP}\n`);
@@ -48,7 +61,10 @@ async function aFileIsFollowedAndWatched(stage, owner, guest) {
     await onBoth(`round ${round}`);
     drawn = await owner.evaluate(() => [...window.drawn]);
   }
-  assert.deepEqual(["Device", "Thread", "Composer"].filter((name) => drawn.includes(name)), ["Device"]);
+  assert.deepEqual(
+    ["Device", "Thread", "Composer"].filter((name) => drawn.includes(name)),
+    ["Device"],
+  );
   await onBoth("dropped");
 }
 
@@ -57,8 +73,13 @@ async function aCameraIsSeenAndStopped(stage, owner, guest) {
   await sees(owner, "You are sharing your camera");
   await sees(card(guest, "owner-camera"), "owner is sharing their camera");
   const canvas = picture(guest, "owner-camera");
-  const [red, green, blue] = await canvas.evaluate((it) => [...it.getContext("2d").getImageData(it.width - 5, it.height - 5, 1, 1).data]);
-  assert.ok(green > red + 50 && green > blue + 50, `Chromium's camera shows green, not ${[red, green, blue]}`);
+  const [red, green, blue] = await canvas.evaluate((element) => [
+    ...element.getContext("2d").getImageData(element.width - 5, element.height - 5, 1, 1).data,
+  ]);
+  assert.ok(
+    green > red + 50 && green > blue + 50,
+    `Chromium's camera shows green, not ${[red, green, blue]}`,
+  );
 
   stage.model.script("build", [{ tool: "device", name: "owner-camera" }], ["It is green."]);
   await say(owner, "What is on @owner-camera?");
@@ -104,10 +125,16 @@ await onStage(async (stage) => {
   const host = await stage.person("owner");
   const { id: room } = await host.api("POST", "rooms", { title: "Bench", agents: ["build"] });
   const invited = await stage.person("guest", host, { room });
-  const [owner, guest] = await Promise.all([enter(stage, host, room), enter(stage, invited, room, PHONE)]);
+  const [owner, guest] = await Promise.all([
+    enter(stage, host, room),
+    enter(stage, invited, room, PHONE),
+  ]);
   await aFileIsFollowedAndWatched(stage, owner, guest);
   await aCameraIsSeenAndStopped(stage, owner, guest);
-  await stoppingOrLeavingEndsAShare(owner, guest, () => host.api("DELETE", `rooms/${room}/people/guest`));
-  // A preview may ask before the first frame, and a frame may be on its way when the share or the access ends.
+  await stoppingOrLeavingEndsAShare(owner, guest, () =>
+    host.api("DELETE", `rooms/${room}/people/guest`),
+  );
+  // A preview may ask before the first frame, and a frame may be on its way when the share or the
+  // access ends.
   stage.assertQuiet({ refusals: /40[34]/ });
 }, withCamera);

@@ -4,10 +4,18 @@ import { join } from "node:path";
 import { assertInert, assertUsable, follow, loses, MARKUP, press, say, sees } from "./checks.js";
 import { onStage } from "./stage.js";
 
-const skill = (name, description, body, more = "") => `---\nname: ${name}\ndescription: "${description}"\n${more}---\n${body}\n`;
+const skill = (name, description, body, more = "") =>
+  `---\nname: ${name}\ndescription: "${description}"\n${more}---\n${body}\n`;
 const pricing = (rule) =>
-  skill("pricing", `Use when setting a price ${MARKUP}`, `# Pricing\n\n${rule}\n\nSee [the table](missing.md). ${MARKUP}`, "license: MIT\n");
-const BASELINE = { suites: [{ name: "prices", variants: [{ name: "with", pass_rate: 0.9, passed: 9, failed: 1 }] }] };
+  skill(
+    "pricing",
+    `Use when setting a price ${MARKUP}`,
+    `# Pricing\n\n${rule}\n\nSee [the table](missing.md). ${MARKUP}`,
+    "license: MIT\n",
+  );
+const BASELINE = {
+  suites: [{ name: "prices", variants: [{ name: "with", pass_rate: 0.9, passed: 9, failed: 1 }] }],
+};
 
 const dialog = (page) => page.getByRole("dialog");
 
@@ -21,20 +29,37 @@ function stock(stage) {
   stage.write({
     "home/.gitconfig": "[user]\nname = publisher\nemail = publisher@example.invalid\n",
     "project/gremio.toml": `[marketplaces]\nhouse = "file://${join(stage.top, "market.git")}"\n`,
-    "project/.agents/skills/naming/SKILL.md": skill("naming", "Use when naming a product.", "Names are short."),
+    "project/.agents/skills/naming/SKILL.md": skill(
+      "naming",
+      "Use when naming a product.",
+      "Names are short.",
+    ),
     "author/.agents/skills/pricing/SKILL.md": pricing("Round every price up."),
     "author/.agents/skills/pricing/round.sh": "#!/bin/sh\necho 1\n",
     "author/.agents/skills/pricing/evals/baseline.json": JSON.stringify(BASELINE),
-    "author/.agents/skills/shipping/SKILL.md": skill("shipping", "Use when sending a parcel.", "Weigh it first."),
+    "author/.agents/skills/shipping/SKILL.md": skill(
+      "shipping",
+      "Use when sending a parcel.",
+      "Weigh it first.",
+    ),
   });
-  const publish = (name) => stage.run("author", stage.binary, "publish", name, "--to", `file://${join(stage.top, "market.git")}`);
+  const publish = (name) =>
+    stage.run(
+      "author",
+      stage.binary,
+      "publish",
+      name,
+      "--to",
+      `file://${join(stage.top, "market.git")}`,
+    );
   ["pricing", "shipping"].forEach(publish);
   return publish;
 }
 
-// What `build` is sent in a new room of the member's.
+// Returns the request that `build` sends in a new room of the member's.
 async function requestInANewRoom(stage, member, page) {
-  const [back, { id }] = [page.url(), await member.api("POST", "rooms", { title: "Trial", agents: ["build"] })];
+  const back = page.url();
+  const { id } = await member.api("POST", "rooms", { title: "Trial", agents: ["build"] });
   stage.model.script("build", ["Heard."]);
   await page.goto(`${stage.url}#/rooms/${id}`);
   await say(page, "hello");
@@ -44,7 +69,10 @@ async function requestInANewRoom(stage, member, page) {
 }
 
 async function equip(page, name, isOn) {
-  await Promise.all([page.waitForResponse("**/api/library/agents/**"), page.getByRole("checkbox", { name }).setChecked(isOn)]);
+  await Promise.all([
+    page.waitForResponse("**/api/library/agents/**"),
+    page.getByRole("checkbox", { name }).setChecked(isOn),
+  ]);
   await page.locator(".choices[aria-busy=false]").waitFor();
   assert.equal(await page.getByRole("checkbox", { name }).isChecked(), isOn);
 }
@@ -57,11 +85,22 @@ async function addAndEquip(stage, member, page) {
   await page.getByRole("searchbox").fill("price");
   await loses(page, "shipping");
   await press(page, "Add pricing");
-  const shown = ["MIT", "in every request", "round.sh", "missing.md", "90% passed", "The publisher's claim. Nobody has verified it.", MARKUP];
+  const shown = [
+    "MIT",
+    "in every request",
+    "round.sh",
+    "missing.md",
+    "90% passed",
+    "The publisher's claim. Nobody has verified it.",
+    MARKUP,
+  ];
   for (const text of shown) await sees(dialog(page), text);
   await assertUsable(page);
   await assertInert(page);
-  assert.ok((await member.api("GET", "library")).items.every(({ name }) => name !== "pricing"), "a preview changes nothing");
+  assert.ok(
+    (await member.api("GET", "library")).items.every(({ name }) => name !== "pricing"),
+    "a preview changes nothing",
+  );
   await agree(page, "Add");
   await follow(page, "In your library");
   await sees(page.locator(".prose"), MARKUP);
@@ -117,7 +156,9 @@ async function writeAndRemove(page) {
   await follow(page, "Available to you");
   await follow(page, "Write your own");
   await page.getByLabel("Name", { exact: true }).fill("labels");
-  await page.getByLabel("Markdown, with its frontmatter").fill("---\ndescription: Use for notes.\nallowed-tools: [\n");
+  await page
+    .getByLabel("Markdown, with its frontmatter")
+    .fill("---\ndescription: Use for notes.\nallowed-tools: [\n");
   await press(page, "Save");
   await sees(page, "Your library already has labels.");
   await page.getByLabel("Name", { exact: true }).fill("notes");
@@ -144,7 +185,10 @@ await onStage(async (stage) => {
   await updateAndUnequip(stage, member, page, publish);
   await forkEditAndPublish(stage, page);
   await writeAndRemove(page);
-  assert.ok((await owner.api("GET", "library")).items.every(({ scope }) => scope !== "user"), "a library is one person's");
+  assert.ok(
+    (await owner.api("GET", "library")).items.every(({ scope }) => scope !== "user"),
+    "a library is one person's",
+  );
   // The editor asks whether a new name is free.
   stage.assertQuiet({ refusals: /404/ });
 });

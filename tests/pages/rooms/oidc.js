@@ -15,10 +15,18 @@ async function signIn(page, address) {
 await onStage(async (stage) => {
   const { issuer, admit } = await startProvider();
   stage.env.GREMIO_OIDC_CLIENT_SECRET = CLIENT.client_secret;
-  await stage.serve("--oidc-issuer", issuer, "--oidc-client-id", CLIENT.client_id, "--oidc-domain", "team.example");
+  await stage.serve(
+    "--oidc-issuer",
+    issuer,
+    "--oidc-client-id",
+    CLIENT.client_id,
+    "--oidc-domain",
+    "team.example",
+  );
   admit(`${stage.url}api/oidc/callback`);
   const owner = await stage.person("owner");
-  const people = async () => (await owner.api("GET", "people")).people.map(({ name, role }) => `${name} ${role}`).sort();
+  const people = async () =>
+    (await owner.api("GET", "people")).people.map(({ name, role }) => `${name} ${role}`).sort();
   const { id: room } = await owner.api("POST", "rooms", { title: "Plans", agents: [] });
   const invitation = () => owner.api("POST", "invitations", { room, role: "viewer" });
 

@@ -13,7 +13,9 @@ async function translationsKeepTheirHoles() {
   const holes = (text) => [...text.matchAll(/\{\w+\}/g)].map(String).sort();
   for (const name of ["library", "live", "pages", "room"]) {
     const { [name]: phrases } = await import(new URL(`es-${name}.js`, WORDS));
-    for (const [english, spanish] of Object.entries(phrases)) assert.deepEqual(holes(spanish), holes(english), english);
+    for (const [english, spanish] of Object.entries(phrases)) {
+      assert.deepEqual(holes(spanish), holes(english), english);
+    }
   }
 }
 
@@ -29,7 +31,9 @@ async function talk(stage, page) {
     "build",
     [{ tool: "edit", path: DTO, old: "    Cliente cliente,", new: "    Long clienteId," }],
     [{ tool: "write", path: ".env", content: `CLAVE=${"x".repeat(90)}\n` }],
-    [`Hecho, @frontend: ${"muy".repeat(40)} bien.\n\n| ${"Columna | ".repeat(9)}\n|${"---|".repeat(9)}\n\n\`\`\`\n${"ancho ".repeat(30)}\n\`\`\``],
+    [
+      `Hecho, @frontend: ${"muy".repeat(40)} bien.\n\n| ${"Columna | ".repeat(9)}\n|${"---|".repeat(9)}\n\n\`\`\`\n${"ancho ".repeat(30)}\n\`\`\``,
+    ],
   );
   await page.locator("#composer").fill("/");
   await sees(page, "Quitar un adjunto");
@@ -80,11 +84,19 @@ async function choicesOutliveAReload(page) {
 
 await translationsKeepTheirHoles();
 await onStage(async (stage) => {
-  cpSync(new URL("../../../examples/tienda", import.meta.url), join(stage.top, "project"), { recursive: true });
+  cpSync(new URL("../../../examples/tienda", import.meta.url), join(stage.top, "project"), {
+    recursive: true,
+  });
   await stage.serve();
   const backend = await stage.person("backend");
-  const { id: room } = await backend.api("POST", "rooms", { title: "El endpoint de pedidos y todo lo que arrastra", agents: ["build"] });
-  const page = await stage.visit((await backend.api("POST", "invitations", { room })).url, { ...PHONE, locale: "es-ES" });
+  const { id: room } = await backend.api("POST", "rooms", {
+    title: "El endpoint de pedidos y todo lo que arrastra",
+    agents: ["build"],
+  });
+  const page = await stage.visit((await backend.api("POST", "invitations", { room })).url, {
+    ...PHONE,
+    locale: "es-ES",
+  });
   await page.getByLabel("Tu nombre").fill("backend");
   await press(page, "Entrar");
   await sees(page, "Ese nombre ya está en uso.");
@@ -95,6 +107,6 @@ await onStage(async (stage) => {
   await talk(stage, page);
   await browse(page);
   await choicesOutliveAReload(page);
-  // A name is needed, and the first is taken.
+  // Two refusals are expected: a name is needed, and the first name is taken.
   stage.assertQuiet({ refusals: /409/ });
 });

@@ -1,6 +1,7 @@
 // Takes the README's picture: a room on examples/tienda, with a scripted model.
 // Usage: node rooms/screenshot.js BINARY ../../docs/rooms.png
-// It looks as it should with the fonts Inter and JetBrains Mono (Debian: fonts-inter, fonts-jetbrains-mono).
+// It looks as it should with the fonts Inter and JetBrains Mono (Debian: fonts-inter,
+// fonts-jetbrains-mono).
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { follow, loses, sees } from "./checks.js";
@@ -9,15 +10,21 @@ import { onStage } from "./stage.js";
 const DTO = "src/main/java/com/example/tienda/pedido/PedidoDto.java";
 
 await onStage(async (stage) => {
-  cpSync(new URL("../../../examples/tienda", import.meta.url), join(stage.top, "project"), { recursive: true });
+  cpSync(new URL("../../../examples/tienda", import.meta.url), join(stage.top, "project"), {
+    recursive: true,
+  });
   await stage.serve();
   const backend = await stage.person("backend");
   const open = async (title, agents) => (await backend.api("POST", "rooms", { title, agents })).id;
-  const [release, catalogue] = [await open("Release notes", []), await open("Product catalogue", [])];
+  const release = await open("Release notes", []);
+  const catalogue = await open("Product catalogue", []);
   const room = await open("Orders endpoint", ["build", "revisor-dtos"]);
   const frontend = await stage.person("frontend", backend, { room });
-  const post = (person, id, text) => person.api("POST", `rooms/${id}/messages`, { text, invite: true });
-  for (const id of [release, catalogue]) await backend.api("PUT", `rooms/${id}/people/frontend`, { role: "member" });
+  const post = (person, id, text) =>
+    person.api("POST", `rooms/${id}/messages`, { text, invite: true });
+  for (const id of [release, catalogue]) {
+    await backend.api("PUT", `rooms/${id}/people/frontend`, { role: "member" });
+  }
 
   stage.model.script(
     "revisor-dtos",
@@ -37,7 +44,11 @@ await onStage(async (stage) => {
     await sees(visit.page, "brought build");
   }
   await post(frontend, catalogue, "@backend can prices come with their currency?");
-  await post(frontend, room, `Orders come back with the whole customer inside. @revisor-dtos is @${DTO} right?`);
+  await post(
+    frontend,
+    room,
+    `Orders come back with the whole customer inside. @revisor-dtos is @${DTO} right?`,
+  );
   await sees(page, "1 finding");
   await post(backend, room, "@build fix that, following @controladores-rest");
   await sees(page, "PASS");

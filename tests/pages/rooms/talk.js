@@ -46,7 +46,8 @@ async function arrive(stage) {
 async function menusFilterAndComplete({ owner }) {
   const composer = owner.getByRole("textbox", { name: "Message" });
   const option = (name) => owner.getByRole("option", { name });
-  const holds = (text) => owner.waitForFunction((it) => document.getElementById("composer").value === it, text);
+  const holds = (text) =>
+    owner.waitForFunction((wanted) => document.getElementById("composer").value === wanted, text);
   await composer.pressSequentially("/");
   await option("rename").waitFor();
   await composer.pressSequentially("ren");
@@ -111,15 +112,24 @@ async function aReplyStreamsAndAsks({ owner, guest }, { model, top }) {
     "build",
     ["Let me look.", { tool: "read", path: "prices.js" }],
     [{ tool: "edit", path: "prices.js", old: "tea = 1;", new: `tea = 3; // ${MARKUP}` }],
-    [`**Tea** ${MARKUP} costs`, rest, " **three** now.\n\n## Prices\n\n| Drink | Price |\n|---|---|\n| tea | `3` |\n\n- [run](javascript:alert(3))\n- ![seen](http://127.0.0.1:9/x.png)\n\n```js\nconst tea = 3;\n```"],
+    [
+      `**Tea** ${MARKUP} costs`,
+      rest,
+      " **three** now.\n\n## Prices\n\n| Drink | Price |\n|---|---|\n| tea | `3` |\n\n- [run](javascript:alert(3))\n- ![seen](http://127.0.0.1:9/x.png)\n\n```js\nconst tea = 3;\n```",
+    ],
   );
   await say(owner, "@build raise it");
   await sees(guest, "Waiting for owner or an owner of the room.");
   assert.equal(await guest.getByRole("button", { name: "Allow once" }).count(), 0);
-  await sees(owner.getByRole("group", { name: "Approval needed" }), `+export const tea = 3; // ${MARKUP}`);
+  await sees(
+    owner.getByRole("group", { name: "Approval needed" }),
+    `+export const tea = 3; // ${MARKUP}`,
+  );
   await assertUsable(owner);
   await press(owner, "Allow once");
-  for (const page of [owner, guest]) await sees(page.locator(".is-streaming"), `Tea ${MARKUP} costs`);
+  for (const page of [owner, guest]) {
+    await sees(page.locator(".is-streaming"), `Tea ${MARKUP} costs`);
+  }
   await sees(owner.locator(".is-streaming strong"), "Tea");
   await assertInert(owner);
   await guest.reload();
@@ -137,7 +147,11 @@ async function aReplyStreamsAndAsks({ owner, guest }, { model, top }) {
   await call.locator("summary").press("Enter");
   await sees(call, "coffee = 2");
 
-  model.script("build", [{ tool: "edit", path: "prices.js", old: "coffee = 2", new: "coffee = 9" }], ["Coffee stays."]);
+  model.script(
+    "build",
+    [{ tool: "edit", path: "prices.js", old: "coffee = 2", new: "coffee = 9" }],
+    ["Coffee stays."],
+  );
   await say(guest, "@build and coffee");
   await press(guest, "Refuse…");
   await guest.getByLabel("Reason").fill("Too dear");
@@ -149,11 +163,22 @@ async function aReplyStreamsAndAsks({ owner, guest }, { model, top }) {
 
 async function thePanelShowsWhatAgentsHold({ owner, guest }, { model }) {
   const name = "<img src=x onerror=alert(4)>.csv";
-  await guest.locator("input[type=file]").setInputFiles({ name, mimeType: "text/csv", buffer: Buffer.from("drink,sold\ntea,4\n") });
+  await guest
+    .locator("input[type=file]")
+    .setInputFiles({ name, mimeType: "text/csv", buffer: Buffer.from("drink,sold\ntea,4\n") });
   await sees(panel(owner), "onerror");
   await sees(panel(owner).locator("pre"), "sold");
-  assert.ok(Number(await owner.getByRole("meter", { name: "Context of build" }).getAttribute("aria-valuenow")) > 0);
-  await sees(panel(owner).getByRole("listitem").filter({ hasText: /guest\s*Member/ }), "$0.0");
+  assert.ok(
+    Number(
+      await owner.getByRole("meter", { name: "Context of build" }).getAttribute("aria-valuenow"),
+    ) > 0,
+  );
+  await sees(
+    panel(owner)
+      .getByRole("listitem")
+      .filter({ hasText: /guest\s*Member/ }),
+    "$0.0",
+  );
   await assertUsable(owner);
   await say(owner, "/context");
   await sees(owner.getByRole("dialog", { name: "Context" }), "System prompt");
@@ -198,6 +223,6 @@ await onStage(async (stage) => {
   await aReplyStreamsAndAsks(pages, stage);
   await thePanelShowsWhatAgentsHold(pages, stage);
   await historyIsSearchedAndCopied(pages);
-  // A name is needed, and then an invitation is offered.
+  // Two refusals are expected: a name is needed, and then an invitation is offered.
   stage.assertQuiet({ refusals: /409/ });
 });

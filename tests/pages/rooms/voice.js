@@ -1,4 +1,5 @@
-// Push to talk, hands-free and reading aloud, with a scripted transcriber. Usage: node voice.js BINARY
+// Push to talk, hands-free and reading aloud, with a scripted transcriber.
+// Usage: node voice.js BINARY
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -8,14 +9,18 @@ import { assertUsable, loses, PHONE, press, say, sees } from "./checks.js";
 import { capturesNothing, enter, holds, tapMicrophone, willHear, withMicrophone } from "./media.js";
 import { onStage } from "./stage.js";
 
-const REPLY = "Ya está hecho en `buscar_todo()`, con `rm -rf $(pwd)`.\n\n```\nlet secreto = 1;\n```\n\nMira https://a.example/b la guía. Y nada más.";
+const REPLY =
+  "Ya está hecho en `buscar_todo()`, con `rm -rf $(pwd)`.\n\n```\nlet secreto = 1;\n```\n\nMira https://a.example/b la guía. Y nada más.";
 
-// It answers with `texts` in turn, and then with nothing.
+// Starts a transcriber that answers with `texts` in turn, and then with nothing.
 async function startTranscriber() {
-  const [texts, forms] = [[], []];
+  const texts = [];
+  const forms = [];
   const server = createServer(async (request, response) => {
     forms.push(String(await buffer(request)));
-    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ text: texts.shift() ?? "" }));
+    response
+      .writeHead(200, { "content-type": "application/json" })
+      .end(JSON.stringify({ text: texts.shift() ?? "" }));
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return { url: `http://127.0.0.1:${server.address().port}/v1`, texts, forms };
@@ -24,7 +29,10 @@ async function startTranscriber() {
 async function hold(page, seconds) {
   await page.getByRole("button", { name: "Dictate" }).hover();
   await page.mouse.down();
-  await page.waitForFunction((it) => parseInt(document.querySelector(".voice .figure")?.textContent) >= it, seconds);
+  await page.waitForFunction(
+    (least) => parseInt(document.querySelector(".voice .figure")?.textContent) >= least,
+    seconds,
+  );
   await page.mouse.up();
 }
 
@@ -35,7 +43,10 @@ async function pushToTalk(stage, page, transcriber) {
   willHear(stage, "");
   await hold(page, 1);
   await sees(page, "No speech was heard.");
-  assert.deepEqual([transcriber.forms.length, await page.locator("#composer").inputValue()], [0, ""]);
+  assert.deepEqual(
+    [transcriber.forms.length, await page.locator("#composer").inputValue()],
+    [0, ""],
+  );
 
   willHear(stage, "Buenos días a todos.", "es");
   transcriber.texts.push("buenos días");
@@ -71,7 +82,7 @@ async function handsFree(stage, page, transcriber) {
     ["es", "Mira la guía."],
     ["es", "Y nada más."],
   ]);
-  // It would hear itself.
+  // The microphone stays closed, or it would hear the speech.
   await capturesNothing(page);
   await assertUsable(page);
   await press(page, "Stop reading");
@@ -108,7 +119,10 @@ await onStage(async (stage) => {
   await pushToTalk(stage, page, transcriber);
   await handsFree(stage, page, transcriber);
   const { events } = await owner.api("GET", `rooms/${room}/log`);
-  assert.deepEqual(events.filter(({ type }) => type === "message").map(({ text }) => text), ["Arregla la búsqueda.", REPLY]);
+  assert.deepEqual(
+    events.filter(({ type }) => type === "message").map(({ text }) => text),
+    ["Arregla la búsqueda.", REPLY],
+  );
   await aRefusalSaysWhatToDo(await enter(stage, owner, room, { ...PHONE, locale: "es-ES" }));
 
   await stage.browser.close();

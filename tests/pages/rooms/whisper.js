@@ -5,12 +5,16 @@ import { say, sees } from "./checks.js";
 import { capturesNothing, enter, tapMicrophone, willHear, withMicrophone } from "./media.js";
 import { onStage } from "./stage.js";
 
-const FOR_THE_MODEL = /^(HF_HOME|HF_HUB_.*|SSL_CERT_.*|.*_proxy|GREMIO_VOICE_MODEL|GREMIO_OFFLINE)$/i;
+const FOR_THE_MODEL =
+  /^(HF_HOME|HF_HUB_.*|SSL_CERT_.*|.*_proxy|GREMIO_VOICE_MODEL|GREMIO_OFFLINE)$/i;
 // The first run downloads the weights.
-const PATIENCE = 300_000;
+const TIMEOUT = 300_000;
 
 await onStage(async (stage) => {
-  Object.assign(stage.env, Object.fromEntries(Object.entries(process.env).filter(([name]) => FOR_THE_MODEL.test(name))));
+  Object.assign(
+    stage.env,
+    Object.fromEntries(Object.entries(process.env).filter(([name]) => FOR_THE_MODEL.test(name))),
+  );
   await stage.serve();
   const owner = await stage.person("owner");
   const { id: room } = await owner.api("POST", "rooms", { title: "Dictation", agents: [] });
@@ -19,13 +23,22 @@ await onStage(async (stage) => {
   await say(page, "/voice en");
   await tapMicrophone(page);
   await sees(page, /^Recording$/);
-  await page.waitForFunction(() => document.getElementById("composer").value || document.querySelector(".voice .problem"), null, { timeout: PATIENCE });
+  await page.waitForFunction(
+    () => document.getElementById("composer").value || document.querySelector(".voice .problem"),
+    null,
+    { timeout: TIMEOUT },
+  );
   const text = await page.locator("#composer").inputValue();
   // A busy machine drops a little of the sound, and a word with it.
-  const words = ["morning", "friend", "please", "open", "window", "close", "door"].filter((word) => text.toLowerCase().includes(word));
+  const words = ["morning", "friend", "please", "open", "window", "close", "door"].filter((word) =>
+    text.toLowerCase().includes(word),
+  );
   assert.ok(words.length >= 4, text);
   await capturesNothing(page);
   const { events } = await owner.api("GET", `rooms/${room}/log`);
-  assert.deepEqual(events.filter(({ type }) => type === "message"), []);
+  assert.deepEqual(
+    events.filter(({ type }) => type === "message"),
+    [],
+  );
   stage.assertQuiet({ refusals: /^$/ });
 }, withMicrophone);

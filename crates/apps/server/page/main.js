@@ -1,4 +1,5 @@
-// Starts the page: the door for a visitor, the shell for someone who is signed in.
+// Starts the page, with the sign-in view for a visitor and the whole app for someone who is signed
+// in.
 import { get, isPassing, me, path } from "./lib/api.js";
 import { applyPrefs, prefs } from "./lib/prefs.js";
 import { route } from "./lib/route.js";
@@ -20,7 +21,9 @@ async function identify() {
 
 function Resume() {
   const known = useLoad(identify, []);
-  return known.data ? html`<${SignedOut} />` : html`<main class="door"><${Waiting} ...${known} /></main>`;
+  return known.data
+    ? html`<${SignedOut} />`
+    : html`<main class="door"><${Waiting} ...${known} /></main>`;
 }
 
 function App() {

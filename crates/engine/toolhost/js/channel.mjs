@@ -1,4 +1,5 @@
-// Lines of JSON, in on descriptor 3 and out on 4. `src/protocol.rs` defines them.
+// The channel to gremio: lines of JSON, which come in on descriptor 3 and go out on 4.
+// `src/protocol.rs` defines them.
 
 import { writeSync } from "node:fs";
 
@@ -6,7 +7,7 @@ import { writeSync } from "node:fs";
 const questions = new Map();
 let asked = 0;
 
-/** Half of a surrogate pair is not valid JSON to the other side. */
+/** Mends strings, since half of a surrogate pair is not valid JSON to the other side. */
 const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value) =>
   typeof value === "string" ? value.toWellFormed() : value;
 

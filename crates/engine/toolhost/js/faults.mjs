@@ -77,7 +77,8 @@ export function lineOf(file, text) {
 }
 
 /**
- * Node tells where a module's syntax error is only when it prints one itself.
+ * Has Node check a file, since it tells where a module's syntax error is only when it prints one
+ * itself.
  * @param {string} file
  */
 async function lineByNode(file) {

@@ -42,8 +42,9 @@ async function call(work) {
 async function perform(work) {
   const { request } = work;
   if (request.type === "describe") return { type: "described", ...(await describe(request)) };
-  if (request.type === "fetch")
+  if (request.type === "fetch") {
     return { type: "fetched", response: await fetchFor(request.request) };
+  }
   return { type: "done", ...(await call(work)) };
 }
 
@@ -70,15 +71,16 @@ async function serve(request) {
  */
 function onStray(error) {
   const files = frames(error).map(({ file }) => file);
-  const isOthers = !files.includes(current?.request.file) && files.some((it) => loaded.has(it));
+  const isOthers = !files.includes(current?.request.file) && files.some((file) => loaded.has(file));
   if (current && !isOthers) current.fail(error);
   else console.error(error);
 }
 
 process.on("uncaughtException", onStray);
 process.on("unhandledRejection", onStray);
-if (!process.versions.bun)
+if (!process.versions.bun) {
   (await import("node:module")).register("./node-hooks.mjs", import.meta.url);
+}
 relayFetch(() => current?.request.type === "call" && !current.request.online);
 
 for await (const request of requests()) {

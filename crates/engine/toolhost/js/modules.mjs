@@ -155,7 +155,8 @@ async function schemaOf(tool) {
  */
 export async function checked(tool, given) {
   if (!usesZod(tool)) return given;
-  const [values, wrong] = [{ ...given }, /** @type {string[]} */ ([])];
+  const values = { ...given };
+  const wrong = /** @type {string[]} */ ([]);
   for (const [name, field] of Object.entries(fieldsOf(tool))) {
     const { validate } = field["~standard"];
     let result = await validate(given[name]);

@@ -13,7 +13,12 @@ import { z } from "zod";
  * @property {(update: {title?: string, metadata?: object}) => void} metadata
  * @property {(wanted: Question) => Promise<void>} ask
  *
- * @typedef {{permission: string, patterns: string[], always?: string[], metadata?: object}} Question
+ * @typedef {{
+ *   permission: string,
+ *   patterns: string[],
+ *   always?: string[],
+ *   metadata?: object,
+ * }} Question
  */
 
 /**

@@ -32,7 +32,8 @@ export function relayFetch(isNeeded) {
     if (!isNeeded() || !/^https?:/i.test(input?.url ?? input)) return direct(input, options);
     const original = new Request(input, options);
     const { url, method, redirect, signal } = original;
-    const [headers, body] = [[...original.headers], await bodyOf(original)];
+    const headers = [...original.headers];
+    const body = await bodyOf(original);
     const { hostname, origin } = new URL(url);
     signal.throwIfAborted();
     if (LOOPBACK.test(hostname)) {

@@ -2,7 +2,7 @@
 
 import { readFile } from "node:fs/promises";
 
-/** In UTF-16 units. With escapes, it still fits in one message. */
+/** The longest text, in UTF-16 units. With escapes, it still fits in one message. */
 const MAX_TEXT = 16 << 20;
 const MAX_ATTACHMENT_BYTES = 4 << 20;
 const MAX_ATTACHMENTS = 4;
@@ -40,14 +40,14 @@ function jsonOf(value) {
 /** @param {any} value */
 async function textOf(value) {
   if (typeof value !== "object" || value === null) return String(value ?? "");
-  // What awaiting `Bun.$` gives.
+  // Awaiting `Bun.$` gives an object like this.
   if (Buffer.isBuffer(value.stdout)) return String(value.stdout);
   const isPlain = Array.isArray(value) || value.constructor === Object || value.toJSON;
   return (isPlain && jsonOf(value)) || (await import("node:util")).inspect(value);
 }
 
 /**
- * Empty for an attachment that cannot be had without the network, or at all.
+ * An attachment's content, which is empty if it cannot be had without the network, or at all.
  * @param {any} attachment
  */
 async function contentOf(attachment) {
@@ -57,7 +57,8 @@ async function contentOf(attachment) {
 }
 
 /**
- * Gremio refuses an image well under the limit, so one that is cut here is never shown.
+ * Encodes bytes up to the limit. Gremio refuses an image well under it, so one that is cut here is
+ * never shown.
  * @param {Buffer} bytes
  */
 function encode(bytes) {

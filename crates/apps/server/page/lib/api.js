@@ -3,7 +3,7 @@ import { language } from "./prefs.js";
 import { Cell } from "./ui.js";
 import { t } from "./words.js";
 
-/** Who is signed in: null for nobody. */
+/** The person who is signed in, or null if nobody is. */
 export const me = new Cell(/** @type {Person | null} */ (null));
 
 export class Refusal extends Error {
@@ -43,14 +43,16 @@ export async function call(method, url, body) {
     headers: { "content-type": isBytes ? "application/octet-stream" : "application/json" },
     body: isBytes ? body : JSON.stringify(body),
   };
-  let response, text;
+  let response;
+  let text;
   try {
     response = await fetch(url, { method, ...content });
     text = await response.text();
   } catch {
     throw new Refusal(0, { code: "offline" });
   }
-  const answer = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : {};
+  const answer =
+    text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : {};
   if (response.ok) return answer;
   if (response.status === 401 && me.value && url !== path`/join`) me.set(null);
   throw new Refusal(response.status, answer);
@@ -73,7 +75,8 @@ const REASONS = {
 };
 
 /**
- * The server explains in English, so other languages get the gist first.
+ * An error's text for a person. The server explains in English, so other languages get the gist
+ * first.
  * @param {unknown} error
  */
 export function explain(error) {

@@ -2,14 +2,18 @@
 import { language } from "./prefs.js";
 import { t } from "./words.js";
 
-/** Keeps the browser's region (24-hour clocks, decimal marks) when it speaks the page's language. */
+/**
+ * The locale to format with. It keeps the browser's region (24-hour clocks, decimal marks) when the
+ * browser speaks the page's language.
+ */
 const locale = () => navigator.languages.find((tag) => tag.startsWith(language())) ?? language();
 
 /** @type {Map<string, Intl.DateTimeFormat>} */
 const formats = new Map();
 
 /**
- * Making a format is slow, and a thread asks for hundreds of times.
+ * Makes a date formatter that is reused, since making one is slow and a thread asks for hundreds of
+ * times.
  * @param {Intl.DateTimeFormatOptions} options
  */
 const dated = (options) => (/** @type {string} */ at) => {
@@ -37,13 +41,20 @@ export function day(at) {
 export const compact = (number) =>
   number.toLocaleString(locale(), { notation: "compact", maximumFractionDigits: 1 });
 
-/** What a device measured, which may be of any size. @param {number} number */
+/** Formats a number that a device measured, which may be of any size. @param {number} number */
 export function reading(number) {
   const isPlain = number === 0 || (Math.abs(number) >= 1e-4 && Math.abs(number) < 1e7);
-  return number.toLocaleString(locale(), isPlain ? { maximumSignificantDigits: 7 } : { notation: "scientific" });
+  return number.toLocaleString(
+    locale(),
+    isPlain ? { maximumSignificantDigits: 7 } : { notation: "scientific" },
+  );
 }
 
-/** The server puts its own name on what was brought by a person who is gone. @param {string} name */
+/**
+ * A person's name as it is shown. The server puts its own name on what was brought by a person who
+ * is gone.
+ * @param {string} name
+ */
 export const who = (name) => (name === "gremio" ? t("someone who has left") : name);
 
 /** @param {number} count */
@@ -66,13 +77,22 @@ export const percent = (share) => share.toLocaleString(locale(), { style: "perce
 
 /** @param {number} bytes */
 export function size(bytes) {
-  const [unit, scale] = bytes < 1e6 ? ["kilobyte", 1e3] : ["megabyte", 1e6];
-  return Math.max(bytes / scale, 0.1).toLocaleString(locale(), { style: "unit", unit, maximumFractionDigits: 1 });
+  const isSmall = bytes < 1e6;
+  const unit = isSmall ? "kilobyte" : "megabyte";
+  const scale = isSmall ? 1e3 : 1e6;
+  return Math.max(bytes / scale, 0.1).toLocaleString(locale(), {
+    style: "unit",
+    unit,
+    maximumFractionDigits: 1,
+  });
 }
 
 /**
- * Control and direction characters could make a command look like another, so they are spelled out.
+ * Spells out control and direction characters, which could make one command look like another.
  * @param {string} text
  */
 export const revealed = (text) =>
-  text.replace(/(?![\n\t]|\r\n)[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+  text.replace(
+    /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}]/gu,
+    (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
+  );

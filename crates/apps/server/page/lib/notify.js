@@ -16,7 +16,7 @@ export function notify({ room, title, seq, by, text }) {
   if (route.value.id !== room) toast(`${heading}: ${body}`, { link });
   if (document.hasFocus() || permission.value !== "granted") return;
   try {
-    // The tag makes several tabs show it once.
+    // With a tag, several open tabs show the notification only once.
     const note = new Notification(heading, { body, tag: `${room}/${seq}`, icon: "/page/icon.svg" });
     note.addEventListener("click", () => {
       focus();

@@ -12,7 +12,10 @@ export const refreshOverview = coalesced(async () => {
   inbox.set(waiting.items);
 }, 400);
 
-/** Takes a room off the list at once, so that the home view does not lead back to it. @param {string} id */
+/**
+ * Takes a room off the list at once, so that the home view does not lead back to it.
+ * @param {string} id
+ */
 export function forgetRoom(id) {
   rooms.set(rooms.value?.filter((room) => room.id !== id) ?? null);
   refreshOverview();

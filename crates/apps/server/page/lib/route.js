@@ -5,7 +5,13 @@ function read() {
   const [place, ...rest] = location.hash.slice(1).split("?");
   const [, view = "", id = ""] = place.split("/");
   const door = new URLSearchParams(place);
-  return { view, id, query: new URLSearchParams(rest.join("?")), invitation: door.get("join"), refusal: door.get("refused") };
+  return {
+    view,
+    id,
+    query: new URLSearchParams(rest.join("?")),
+    invitation: door.get("join"),
+    refusal: door.get("refused"),
+  };
 }
 
 export const route = new Cell(read());
@@ -17,7 +23,10 @@ export function go(fragment) {
   else location.hash = fragment;
 }
 
-/** Moves without leaving the present address in the browser's history. @param {string} fragment */
+/**
+ * Goes to `fragment` without leaving the present address in the browser's history.
+ * @param {string} fragment
+ */
 export function replace(fragment) {
   history.replaceState(null, "", fragment);
   route.set(read());

@@ -1,7 +1,7 @@
 // Browser storage that may be full or turned off, in which case nothing is remembered.
 
 /** @param {() => Storage} storage */
-const shelf = (storage) => ({
+const store = (storage) => ({
   /**
    * @param {string} key
    * @returns {any}
@@ -26,5 +26,5 @@ const shelf = (storage) => ({
   },
 });
 
-export const forBrowser = shelf(() => localStorage);
-export const forTab = shelf(() => sessionStorage);
+export const forBrowser = store(() => localStorage);
+export const forTab = store(() => sessionStorage);

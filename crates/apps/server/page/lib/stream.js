@@ -76,5 +76,8 @@ export function listen({ url, probe, onEvent, onOpen, onEnd }) {
   return close;
 }
 
-/** A room's stream carries the personal signals; this does where no room is open. */
-export const listenOutsideRooms = () => listen({ url: () => path`/events`, probe: path`/me`, onEnd: refreshMe });
+/**
+ * Listens for the person's own signals where no room is open. In a room, its stream carries them.
+ */
+export const listenOutsideRooms = () =>
+  listen({ url: () => path`/events`, probe: path`/me`, onEnd: refreshMe });

@@ -44,7 +44,8 @@ export class Cell {
 }
 
 /**
- * Loads again when `keys` change, keeping the last data meanwhile. A late answer is dropped.
+ * Loads data, and loads it again when `keys` change, keeping the last data meanwhile. A late answer
+ * is dropped.
  * @template T
  * @param {() => Promise<T>} load
  * @param {unknown[]} keys
@@ -87,7 +88,8 @@ export const submitted = (handle) => (/** @type {SubmitEvent} */ event) => {
 };
 
 /**
- * Turns a burst of calls into one run now and at most one more after it, so answers keep their order.
+ * Turns a burst of calls into one run now and at most one more after it, so answers keep their
+ * order.
  * @param {() => Promise<unknown>} work
  * @param {number} rest Milliseconds between runs.
  */

@@ -62,7 +62,8 @@ const TERMS = {
 };
 
 /**
- * The name of a role, a kind or a scope; one that the page does not know is shown as it came.
+ * Translates the name of a role, a kind or a scope. One that the page does not know is shown as it
+ * came.
  * @param {string} word
  */
 export const term = (word) => (Object.hasOwn(TERMS, word) ? t(TERMS[word]) : word);

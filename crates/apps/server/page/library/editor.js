@@ -6,14 +6,18 @@ import { html, submitted, useLoad, useState } from "../lib/ui.js";
 import { t, term } from "../lib/words.js";
 import { Field, ticked, Waiting } from "../parts/bits.js";
 import { toast } from "../parts/toasts.js";
-import { itemLink, itemPath, refreshShelf } from "./shelf.js";
+import { itemLink, itemPath, refreshLibrary } from "./contents.js";
 
 /** @typedef {{kind: string, name: string, text: string}} Draft */
 
-/** @param {import("./shelf.js").Named} item */
+/** @param {import("./contents.js").Named} item */
 const ownText = async (item) => /** @type {Written} */ (await get(itemPath(item))).text;
 
-/** Writing replaces whatever has the name, even a file too broken to be listed. @param {Draft} draft */
+/**
+ * Fails if the name is taken. Writing would replace whatever has it, even a file too broken to be
+ * listed.
+ * @param {Draft} draft
+ */
 async function mustBeFree(draft) {
   const text = await ownText(draft).catch((error) => {
     if (error instanceof Refusal && error.status === 404) return null;
@@ -47,7 +51,7 @@ function Form({ person, start }) {
       if (isNew) await mustBeFree(draft);
       await call("PUT", itemPath(draft), { text: draft.text });
       forget();
-      await refreshShelf();
+      await refreshLibrary();
       toast(t("Saved {name}.", { name: draft.name }));
       go(itemLink("read", draft));
     } catch (error) {
@@ -57,20 +61,38 @@ function Form({ person, start }) {
 
   return html`<form class="stack editor" onSubmit=${submitted(save)}>
     <h2>${isNew ? t("Write your own") : t("Edit {name}", { name: start.name })}</h2>
-    ${isNew &&
-    html`<div class="row wraps">
-      <${Field} label=${t("Kind")}>
-        <select ...${bound("kind")}>${["skill", "agent", "command"].map((kind) => html`<option value=${kind}>${term(kind)}</option>`)}</select>
-      <//>
-      <${Field} label=${t("Name")}>
-        <input ...${bound("name")} required maxlength="64" pattern="[a-z0-9\\-]+" autocomplete="off" autocapitalize="none"
-          placeholder=${t("a–z, digits and hyphens")} title=${t("a–z, digits and hyphens")} />
-      <//>
-    </div>`}
-    <${Field} label=${t("Markdown, with its frontmatter")}><textarea ...${bound("text")} rows="18" required spellcheck=${false}></textarea><//>
+    ${
+      isNew &&
+      html`<div class="row wraps">
+        <${Field} label=${t("Kind")}>
+          <select ...${bound("kind")}>
+            ${["skill", "agent", "command"].map(
+              (kind) => html`<option value=${kind}>${term(kind)}</option>`,
+            )}
+          </select>
+        <//>
+        <${Field} label=${t("Name")}>
+          <input
+            ...${bound("name")}
+            required
+            maxlength="64"
+            pattern="[a-z0-9\\-]+"
+            autocomplete="off"
+            autocapitalize="none"
+            placeholder=${t("a–z, digits and hyphens")}
+            title=${t("a–z, digits and hyphens")}
+          />
+        <//>
+      </div>`
+    }
+    <${Field} label=${t("Markdown, with its frontmatter")}>
+      <textarea ...${bound("text")} rows="18" required spellcheck=${false}></textarea>
+    <//>
     ${state.problem && html`<p class="problem" role="alert">${ticked(state.problem)}</p>`}
     <div class="actions">
-      <a class="button" href=${isNew ? "#/library" : itemLink("read", start)} onClick=${forget}>${t("Cancel")}</a>
+      <a class="button" href=${isNew ? "#/library" : itemLink("read", start)} onClick=${forget}>
+        ${t("Cancel")}
+      </a>
       <button class="button primary" aria-disabled=${state.isBusy}>${t("Save")}</button>
     </div>
   </form>`;
@@ -80,7 +102,11 @@ function Form({ person, start }) {
 export function Editor({ person, kind, name }) {
   const start = useLoad(async () => {
     const blank = `---\ndescription: ${t("What it does, and when to use it.")}\n---\n\n`;
-    return name ? { kind, name, text: (await ownText({ kind, name })) ?? blank } : { kind: "skill", name, text: blank };
+    return name
+      ? { kind, name, text: (await ownText({ kind, name })) ?? blank }
+      : { kind: "skill", name, text: blank };
   }, []);
-  return start.data ? html`<${Form} person=${person} start=${start.data} />` : html`<${Waiting} ...${start} />`;
+  return start.data
+    ? html`<${Form} person=${person} start=${start.data} />`
+    : html`<${Waiting} ...${start} />`;
 }

@@ -9,7 +9,7 @@ import { DialogForm, openDialog } from "../parts/dialog.js";
 import { Icon } from "../parts/icon.js";
 import { toast } from "../parts/toasts.js";
 import { Planned } from "./review.js";
-import { itemLink, refreshShelf, shelved } from "./shelf.js";
+import { itemLink, refreshLibrary, libraryState } from "./contents.js";
 
 /** @typedef {import("../lib/words.js").Phrase} Phrase */
 /** @typedef {{kind: string, name: string, marketplace?: string, rename?: string}} Order */
@@ -31,39 +31,89 @@ function Ordering({ verb, start }) {
   const [order, setOrder] = useState(start);
   /** @type {(apply: boolean) => Promise<Preview>} */
   const place = (apply) =>
-    call("POST", path`/library/${verb}`, { ...order, rename: (order.rename !== order.name && order.rename) || undefined, apply });
-  const shown = useLoad(async () => ({ order, ...(await place(false)) }), [order], order === start ? 0 : 400);
+    call("POST", path`/library/${verb}`, {
+      ...order,
+      rename: (order.rename !== order.name && order.rename) || undefined,
+      apply,
+    });
+  const shown = useLoad(
+    async () => ({ order, ...(await place(false)) }),
+    [order],
+    order === start ? 0 : 400,
+  );
   const preview = shown.data;
 
   async function apply() {
     const result = await place(true);
     const made = news(result);
-    await refreshShelf();
-    if (!made.length) throw new Error(result.refused.join("\n") || t("There is nothing to change."));
+    await refreshLibrary();
+    if (!made.length) {
+      throw new Error(result.refused.join("\n") || t("There is nothing to change."));
+    }
     toast(t(VERBS[verb].done, { name: list(made.map(({ name }) => name)) }));
     if (verb === "fork") go(itemLink("read", made[0]));
   }
 
-  return html`<${DialogForm} action=${t(VERBS[verb].action)} isBlocked=${preview?.order !== order || !news(preview).length} onSubmit=${apply}>
-    ${verb === "fork" && html`<p class="hint">${t("A fork is your own copy: you can edit it, and it gets no updates.")}</p>`}
-    ${verb === "fork" && order.kind !== "plugin" &&
-    html`<${Field} label=${t("Name of your copy")}>
-      <input value=${order.rename ?? order.name} maxlength="64" autocomplete="off" autocapitalize="none"
-        onInput=${(event) => setOrder({ ...order, rename: event.target.value.trim() })} />
-    <//>`}
-    ${verb === "publish" &&
-    html`<${Field} label=${t("Marketplace")}>
-        <select value=${order.marketplace} onChange=${(event) => setOrder({ ...order, marketplace: event.target.value })}>
-          ${shelved.value.shelf?.marketplaces.map((name) => html`<option value=${name}>${name}</option>`)}
-        </select>
-      <//>
-      <p class="hint">${t("Everyone who reads that marketplace can have it, and a published version never changes.")}</p>`}
-    ${preview
-      ? html`<${Lines} isError title=${t("Refused")} lines=${preview.refused} />
+  return html`<${DialogForm}
+    action=${t(VERBS[verb].action)}
+    isBlocked=${preview?.order !== order || !news(preview).length}
+    onSubmit=${apply}
+  >
+    ${
+      verb === "fork" &&
+      html`<p class="hint">
+        ${t("A fork is your own copy: you can edit it, and it gets no updates.")}
+      </p>`
+    }
+    ${
+      verb === "fork" &&
+      order.kind !== "plugin" &&
+      html`<${Field} label=${t("Name of your copy")}>
+        <input
+          value=${order.rename ?? order.name}
+          maxlength="64"
+          autocomplete="off"
+          autocapitalize="none"
+          onInput=${(event) => setOrder({ ...order, rename: event.target.value.trim() })}
+        />
+      <//>`
+    }
+    ${
+      verb === "publish" &&
+      html`
+        <${Field} label=${t("Marketplace")}>
+          <select
+            value=${order.marketplace}
+            onChange=${(event) => setOrder({ ...order, marketplace: event.target.value })}
+          >
+            ${libraryState.value.library?.marketplaces.map(
+              (name) => html`<option value=${name}>${name}</option>`,
+            )}
+          </select>
+        <//>
+        <p class="hint">
+          ${t(
+            "Everyone who reads that marketplace can have it, and a published version never changes.",
+          )}
+        </p>
+      `
+    }
+    ${
+      preview
+        ? html`
+          <${Lines} isError title=${t("Refused")} lines=${preview.refused} />
           <${Lines} title=${t("Warnings")} lines=${preview.warnings} />
-          ${!news(preview).length && !preview.refused.length && html`<p role="status">${t("There is nothing to change.")}</p>`}
-          ${preview.changes.map((change) => html`<${Planned} key="${change.kind} ${change.name}" change=${change} />`)}`
-      : html`<${Waiting} ...${shown} />`}
+          ${
+            !news(preview).length &&
+            !preview.refused.length &&
+            html`<p role="status">${t("There is nothing to change.")}</p>`
+          }
+          ${preview.changes.map(
+            (change) => html`<${Planned} key="${change.kind} ${change.name}" change=${change} />`,
+          )}
+        `
+        : html`<${Waiting} ...${shown} />`
+    }
   <//>`;
 }
 
@@ -72,7 +122,12 @@ export function OrderButton({ verb, order, class: extra }) {
   const { icon, action, title } = VERBS[verb];
   const label = t(title, { name: order.name });
   const open = () => openDialog(label, html`<${Ordering} verb=${verb} start=${order} />`, true);
-  return html`<button type="button" class=${classes("button", extra)} aria-label=${label} onClick=${open}>
+  return html`<button
+    type="button"
+    class=${classes("button", extra)}
+    aria-label=${label}
+    onClick=${open}
+  >
     <${Icon} name=${icon} />${t(action)}
   </button>`;
 }

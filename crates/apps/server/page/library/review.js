@@ -10,10 +10,12 @@ import { Icon } from "../parts/icon.js";
 
 /** @type {(label: string, content: Children, isRisky?: boolean) => Children} */
 const fact = (label, content, isRisky) =>
-  content && html`<div class=${classes(isRisky && "is-risky")}><dt>${label}</dt><dd>${content}</dd></div>`;
+  content &&
+  html`<div class=${classes(isRisky && "is-risky")}><dt>${label}</dt><dd>${content}</dd></div>`;
 
 /** @type {<T>(items: T[], draw: (item: T) => Children) => Children} */
-const each = (items, draw) => items.length > 0 && html`<ul>${items.map((item) => html`<li>${draw(item)}</li>`)}</ul>`;
+const each = (items, draw) =>
+  items.length > 0 && html`<ul>${items.map((item) => html`<li>${draw(item)}</li>`)}</ul>`;
 
 /** @param {Power} power */
 const drawPower = ({ kind, path, what }) =>
@@ -21,29 +23,65 @@ const drawPower = ({ kind, path, what }) =>
 
 /** @param {Review["findings"][0]} finding */
 const drawFinding = ({ severity, path, line, message }) =>
-  html`<span class="tag ${severity === "error" ? "is-bad" : "is-warn"}">${term(severity)}</span> <code>${path}:${line}</code> ${ticked(message)}`;
+  html`<span class="tag ${severity === "error" ? "is-bad" : "is-warn"}">${term(severity)}</span> <code>
+    ${path}:${line}
+  </code> ${ticked(message)}`;
 
 /** @param {Review["claims"][0]} claim */
 function drawClaim({ pass_rate, runs, suite, variant, model, date }) {
   const terms = [suite, variant, runs !== null && t("Runs: {count}", { count: runs }), model, date];
-  return html`<b>${t("{share} passed", { share: percent(pass_rate) })}</b> <span class="hint">${terms.filter(Boolean).join(" · ")}</span>`;
+  return html`<b>${t("{share} passed", { share: percent(pass_rate) })}</b> <span class="hint">
+    ${terms.filter(Boolean).join(" · ")}
+  </span>`;
 }
 
 /** @param {{review: Review, newPowers: Power[]}} props */
 function Facts({ review, newPowers }) {
-  const { author, license, tokens, files, bytes, findings, outside, claims, powers, needs, carries } = review;
+  const {
+    author,
+    license,
+    tokens,
+    files,
+    bytes,
+    findings,
+    outside,
+    claims,
+    powers,
+    needs,
+    carries,
+  } = review;
   const count = t(files.length === 1 ? "1 file" : "{count} files", { count: files.length });
   const caveat = html`<p class="caveat">${t("The publisher's claim. Nobody has verified it.")}</p>`;
   return html`<dl class="facts">
     ${fact(t("New, or changed, that could run"), each(newPowers, drawPower), true)}
     ${fact(t("Could run"), each(powers, drawPower) || t("Nothing"), powers.length > 0)}
     ${fact(t("Licence"), license ?? t("None stated"))} ${fact(t("Author"), author)}
-    ${fact(t("Token cost"), t("About {listed} in every request, and {loaded} in use", { listed: compact(tokens.listed), loaded: compact(tokens.loaded) }))}
+    ${fact(
+      t("Token cost"),
+      t("About {listed} in every request, and {loaded} in use", {
+        listed: compact(tokens.listed),
+        loaded: compact(tokens.loaded),
+      }),
+    )}
     ${fact(t("Findings"), each(findings, drawFinding) || t("No problems"))}
-    ${fact(t("Needs files that it lacks"), each(outside, (one) => html`<code>${one.needs}</code> <span class="hint">${one.path}:${one.line}</span>`))}
-    ${fact(t("Eval results"), claims.length ? html`${caveat}${each(claims, drawClaim)}` : t("None published"))}
+    ${fact(
+      t("Needs files that it lacks"),
+      each(
+        outside,
+        (one) => html`<code>${one.needs}</code> <span class="hint">${one.path}:${one.line}</span>`,
+      ),
+    )}
+    ${fact(
+      t("Eval results"),
+      claims.length ? html`${caveat}${each(claims, drawClaim)}` : t("None published"),
+    )}
     ${fact(t("Needs"), list(needs))} ${fact(t("Carries"), list(carries))}
-    ${fact(t("Files"), html`<${Fold} summary="${count}, ${size(bytes)}">${each(files, (file) => html`<code>${revealed(file)}</code>`)}<//>`)}
+    ${fact(
+      t("Files"),
+      html`<${Fold} summary="${count}, ${size(bytes)}">
+        ${each(files, (file) => html`<code>${revealed(file)}</code>`)}
+      <//>`,
+    )}
   </dl>`;
 }
 
@@ -56,10 +94,21 @@ export function Planned({ change: { kind, name, outcome, version, review, new_po
   return html`<section class="card planned" aria-label=${name}>
     <div class="row">
       <span class="tile is-${kind}"><${Icon} name=${kind} /></span>
-      <div class="grow"><h3>${name}</h3><small>${[term(kind), version ?? review?.version].filter(Boolean).join(" · ")}</small></div>
+      <div class="grow">
+        <h3>${name}</h3>
+        <small>${[term(kind), version ?? review?.version].filter(Boolean).join(" · ")}</small>
+      </div>
       ${OUTCOMES[outcome] && html`<span class="tag">${t(OUTCOMES[outcome])}</span>`}
     </div>
-    ${isNews && review && html`<p>${review.description}</p><${Facts} review=${review} newPowers=${new_powers} />`}
-    ${diff && outcome !== "forked" && html`<${Diff} change=${{ path: name, patch: revealed(diff) }} />`}
+    ${
+      isNews &&
+      review &&
+      html`<p>${review.description}</p><${Facts} review=${review} newPowers=${new_powers} />`
+    }
+    ${
+      diff &&
+      outcome !== "forked" &&
+      html`<${Diff} change=${{ path: name, patch: revealed(diff) }} />`
+    }
   </section>`;
 }

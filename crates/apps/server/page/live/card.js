@@ -16,10 +16,23 @@ export function Card({ room, attachment, startsOpen, icon, about, tags, children
   return html`<div class="live-card" role="group" aria-label=${name}>
     <div class="row">
       <span class="tile"><${Icon} name=${icon} /></span>
-      <span class="grow"><span class="row wraps"><b>${name}</b>${tags}</span><small>${about}</small></span>
-      <${IconButton} icon="chevron" label=${t("Details of {name}", { name })} aria-expanded=${isOpen} onClick=${() => choose(!isOpen)} />
-      ${room.role !== "viewer" &&
-      html`<${IconButton} icon="close" label=${t("Detach {name}", { name })} onClick=${() => detach(room, attachment)} />`}
+      <span class="grow">
+        <span class="row wraps"><b>${name}</b>${tags}</span><small>${about}</small>
+      </span>
+      <${IconButton}
+        icon="chevron"
+        label=${t("Details of {name}", { name })}
+        aria-expanded=${isOpen}
+        onClick=${() => choose(!isOpen)}
+      />
+      ${
+        room.role !== "viewer" &&
+        html`<${IconButton}
+          icon="close"
+          label=${t("Detach {name}", { name })}
+          onClick=${() => detach(room, attachment)}
+        />`
+      }
     </div>
     ${isOpen && children}
   </div>`;

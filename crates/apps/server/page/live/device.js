@@ -8,7 +8,10 @@ import { send } from "../room/outbox.js";
 import { Card } from "./card.js";
 import { Chart } from "./chart.js";
 
-/** The server repeats a quiet device's signal every two seconds, so a longer gap is the server's. */
+/**
+ * The milliseconds after which a device's state is stale. The server repeats a quiet device's
+ * signal every two seconds, so a longer gap is the server's fault.
+ */
 const STALE_AFTER = 10_000;
 
 /** @param {Glance | undefined} glance */
@@ -23,9 +26,13 @@ function useIsStale(glance) {
 
 /** @param {{glance: Glance | undefined}} props */
 function State({ glance }) {
-  if (useIsStale(glance)) return html`<span class="tag is-warn">${t("No news from the server")}</span>`;
+  if (useIsStale(glance)) {
+    return html`<span class="tag is-warn">${t("No news from the server")}</span>`;
+  }
   if (!glance) return html`<span class="tag">${t("Connecting…")}</span>`;
-  return glance.problem ? html`<span class="tag is-bad">${t("Disconnected")}</span>` : html`<span class="tag is-accent">${t("Connected")}</span>`;
+  return glance.problem
+    ? html`<span class="tag is-bad">${t("Disconnected")}</span>`
+    : html`<span class="tag is-accent">${t("Connected")}</span>`;
 }
 
 /** @param {{name: string, glance: Glance}} props */
@@ -35,17 +42,30 @@ function Readings({ name, glance: { problem, lines, dropped, rate, tail, series 
     t("{count} a second", { count: compact(rate) }),
     dropped > 0 && t("{count} dropped", { count: compact(dropped) }),
   ];
-  return html`${problem && html`<p class="problem">${ticked(revealed(problem))}</p>`}
+  return html`
+    ${problem && html`<p class="problem">${ticked(revealed(problem))}</p>`}
     <div class="readings">
-      <pre class="tail" role="group" aria-label=${t("Last lines of {name}", { name })} tabindex="0">${revealed(tail.join("\n"))}</pre>
-      ${series.length > 0 && html`<ul class="charts">${series.map((one) => html`<${Chart} key=${one.name} series=${one} />`)}</ul>`}
+      <pre class="tail" role="group" aria-label=${t("Last lines of {name}", { name })} tabindex="0">
+        ${revealed(tail.join("\n"))}
+      </pre>
+      ${
+        series.length > 0 &&
+        html`<ul class="charts">
+          ${series.map((one) => html`<${Chart} key=${one.name} series=${one} />`)}
+        </ul>`
+      }
     </div>
-    <p class="figure">${figures.filter(Boolean).join(" · ")}</p>`;
+    <p class="figure">${figures.filter(Boolean).join(" · ")}</p>
+  `;
 }
 
 /** @param {Watch} watch */
 function drawWatch({ seq, pattern, agent, ask, by, wakes, cost }) {
-  const figures = [t("Set by {name}", { name: by }), t(wakes === 1 ? "1 wake" : "{count} wakes", { count: wakes }), cost > 0 && dollars(cost)];
+  const figures = [
+    t("Set by {name}", { name: by }),
+    t(wakes === 1 ? "1 wake" : "{count} wakes", { count: wakes }),
+    cost > 0 && dollars(cost),
+  ];
   return html`<li key=${seq}>
     <code>${revealed(pattern)}</code> ${t("wakes {name}", { name: agent })}${ask && `: ${ask}`}
     <small>${figures.filter(Boolean).join(" · ")}</small>
@@ -59,15 +79,28 @@ export function Device({ feed, ...card }) {
   const glance = feed.glanceAt(name).use();
   const watches = room.watches.filter(({ device }) => device === name);
   const about = `${term(attachment.shape ?? "device")} · ${t("Attached by {name}", { name: who(attachment.attached_by) })}`;
-  const tags = html`<${State} glance=${glance} />${watches.length > 0 && html`<span class="tag">${t("Watched")}</span>`}`;
+  const tags = html`
+    <${State} glance=${glance} />
+    ${watches.length > 0 && html`<span class="tag">${t("Watched")}</span>`}
+  `;
   return html`<${Card} ...${card} icon="device" about=${about} tags=${tags}>
     ${glance && html`<${Readings} name=${name} glance=${glance} />`}
-    ${watches.length > 0 &&
-    html`<div class="row watches">
-      <${Icon} name="watch" />
-      <ul class="grow">${watches.map(drawWatch)}</ul>
-      ${room.role !== "viewer" &&
-      html`<button type="button" class="button small" onClick=${() => send(room.id, `/watch ${name} off`)}>${t("Stop watching")}</button>`}
-    </div>`}
+    ${
+      watches.length > 0 &&
+      html`<div class="row watches">
+        <${Icon} name="watch" />
+        <ul class="grow">${watches.map(drawWatch)}</ul>
+        ${
+          room.role !== "viewer" &&
+          html`<button
+            type="button"
+            class="button small"
+            onClick=${() => send(room.id, `/watch ${name} off`)}
+          >
+            ${t("Stop watching")}
+          </button>`
+        }
+      </div>`
+    }
   <//>`;
 }

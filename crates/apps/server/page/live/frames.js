@@ -1,17 +1,29 @@
 // Still frames of a camera or a screen.
 
 const MAX_BYTES = 500 * 1024;
-/** The longest side and the quality, tried in turn. Text on a screen needs the first; the last always fits. */
-const GRADES = [[1568, 0.8], [1280, 0.6], [800, 0.5], [480, 0.4]];
+/**
+ * Pairs of a frame's longest side and its quality, which are tried in turn. Text on a screen needs
+ * the first, and the last always fits.
+ */
+const GRADES = [
+  [1568, 0.8],
+  [1280, 0.6],
+  [800, 0.5],
+  [480, 0.4],
+];
 
 /**
  * @param {MediaStream} stream
  * @returns {() => Promise<Blob | undefined>} Takes a JPEG, once there is a picture.
  */
 export function framesOf(stream) {
-  const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true, srcObject: stream });
+  const video = Object.assign(document.createElement("video"), {
+    muted: true,
+    playsInline: true,
+    srcObject: stream,
+  });
   const canvas = document.createElement("canvas");
-  // It fails only if the stream ends first, which its track reports.
+  // Playing fails only if the stream ends first, which its track reports.
   video.play().catch(() => {});
   return async () => {
     if (video.readyState < video.HAVE_CURRENT_DATA) return;

@@ -26,7 +26,13 @@ export function Preview({ room, name }) {
     /** @param {HTMLCanvasElement} element */
     async function follow(element) {
       while (!leaving.signal.aborted) {
-        if (!document.hidden) setPicture(await draw(path`/rooms/${room}/shares/${name}`, element, leaving.signal).catch(() => false));
+        if (!document.hidden) {
+          setPicture(
+            await draw(path`/rooms/${room}/shares/${name}`, element, leaving.signal).catch(
+              () => false,
+            ),
+          );
+        }
         await pause(FRAME_EVERY);
       }
     }
@@ -34,7 +40,12 @@ export function Preview({ room, name }) {
     return () => leaving.abort();
   }, [room, name]);
   return html`<span class="preview">
-    <canvas ref=${canvas} role="img" aria-label=${t("Latest frame of {name}", { name })} hidden=${!hasPicture}></canvas>
+    <canvas
+      ref=${canvas}
+      role="img"
+      aria-label=${t("Latest frame of {name}", { name })}
+      hidden=${!hasPicture}
+    ></canvas>
     ${!hasPicture && html`<span class="hint">${t("No picture is arriving.")}</span>`}
   </span>`;
 }

@@ -10,13 +10,23 @@ import { attempt } from "../parts/toasts.js";
 /** @param {Props} props */
 export function ShareButtons({ sharing }) {
   const captures = sharing.captures.use();
-  /** @type {(what: import("./sharing.js").Shared, label: string) => import("../lib/ui.js").Children} */
+  /**
+   * @type {(what: import("./sharing.js").Shared, label: string) => import("../lib/ui.js").Children}
+   */
   const button = (what, label) =>
-    html`<${IconButton} icon=${what} label=${label} aria-pressed=${captures.some((one) => one.what === what)}
-      onClick=${() => attempt(() => sharing.toggle(what))} />`;
-  // Phones cannot. An insecure page keeps the button, which says why it cannot either.
+    html`<${IconButton}
+      icon=${what}
+      label=${label}
+      aria-pressed=${captures.some((one) => one.what === what)}
+      onClick=${() => attempt(() => sharing.toggle(what))}
+    />`;
+  // Phones cannot share a screen. An insecure page cannot either, but it keeps the button, which
+  // says why.
   const hasScreen = !navigator.mediaDevices || "getDisplayMedia" in navigator.mediaDevices;
-  return [button("camera", t("Share your camera")), hasScreen && button("screen", t("Share your screen"))];
+  return [
+    button("camera", t("Share your camera")),
+    hasScreen && button("screen", t("Share your screen")),
+  ];
 }
 
 /** @param {Props} props */
@@ -26,8 +36,16 @@ export const OnAir = ({ sharing }) =>
       (capture) =>
         html`<p key=${capture.what} class="on-air">
           <${Icon} name=${capture.what} />
-          <b>${t(capture.what === "camera" ? "You are sharing your camera with this room." : "You are sharing your screen with this room.")}</b>
-          <button type="button" class="button small" onClick=${() => sharing.stop(capture)}>${t("Stop sharing")}</button>
+          <b>
+            ${t(
+              capture.what === "camera"
+                ? "You are sharing your camera with this room."
+                : "You are sharing your screen with this room.",
+            )}
+          </b>
+          <button type="button" class="button small" onClick=${() => sharing.stop(capture)}>
+            ${t("Stop sharing")}
+          </button>
         </p>`,
     )}
   </div>`;

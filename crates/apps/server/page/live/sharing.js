@@ -1,4 +1,5 @@
-// What this tab captures for a room. No capture outlives its attachment, or the visit.
+// What this tab captures for a room. A capture ends when it is detached, or when the person leaves
+// the room.
 import { call, explain, isPassing, path, Refusal } from "../lib/api.js";
 import { closeMedia, openMedia } from "../lib/media.js";
 import { Cell, pause } from "../lib/ui.js";
@@ -9,14 +10,20 @@ import { framesOf } from "./frames.js";
 const FRAME_EVERY = 1000;
 
 /** @typedef {"camera" | "screen"} Shared */
-/** @typedef {{what: Shared, stream: MediaStream, name?: string}} Capture It has a name once the room has it. */
+/**
+ * A capture has a name once the room has it.
+ * @typedef {{what: Shared, stream: MediaStream, name?: string}} Capture
+ */
 
 export class Sharing {
   captures = new Cell(/** @type {Capture[]} */ ([]));
 
   /** @type {Set<Shared>} */
   #opening = new Set();
-  /** Counts the times that everything was stopped, as the browser may grant a camera long after it was asked. */
+  /**
+   * Counts the times that everything was stopped, as the browser may grant a camera long after it
+   * was asked.
+   */
   #round = 0;
 
   /** @param {string} room */
@@ -40,12 +47,17 @@ export class Sharing {
   async #share(capture) {
     this.captures.set([...this.captures.value, capture]);
     // The browser has its own button to stop, and a camera can be unplugged.
-    for (const track of capture.stream.getTracks()) track.addEventListener("ended", () => this.stop(capture));
+    for (const track of capture.stream.getTracks()) {
+      track.addEventListener("ended", () => this.stop(capture));
+    }
     try {
       const { name } = await call("POST", path`/rooms/${this.room}/shares`, { what: capture.what });
       capture.name = name;
-      if (this.#isLive(capture)) await this.#sendFrames(capture, path`/rooms/${this.room}/shares/${name}`);
-      else this.#detach(capture);
+      if (this.#isLive(capture)) {
+        await this.#sendFrames(capture, path`/rooms/${this.room}/shares/${name}`);
+      } else {
+        this.#detach(capture);
+      }
     } catch (error) {
       const isDetached = capture.name && error instanceof Refusal && error.status === 404;
       if (!this.#release(capture)) return;
@@ -73,7 +85,7 @@ export class Sharing {
     return this.captures.value.includes(capture);
   }
 
-  /** Returns whether it was still going. @param {Capture} capture */
+  /** Stops a capture, and returns whether it was still going. @param {Capture} capture */
   #release(capture) {
     const wasLive = this.#isLive(capture);
     closeMedia(capture.stream);
@@ -81,10 +93,17 @@ export class Sharing {
     return wasLive;
   }
 
-  /** It outlives a closing tab. If it fails, the server ends the share for want of frames. @param {Capture} capture */
+  /**
+   * Tells the server that a share has ended. The request outlives a closing tab. If it fails, the
+   * server ends the share once no more frames come.
+   * @param {Capture} capture
+   */
   #detach({ name }) {
     if (!name) return;
-    fetch(path`/rooms/${this.room}/attachments?kind=share&name=${name}`, { method: "DELETE", keepalive: true }).catch(() => {});
+    fetch(path`/rooms/${this.room}/attachments?kind=share&name=${name}`, {
+      method: "DELETE",
+      keepalive: true,
+    }).catch(() => {});
   }
 
   /** @param {Capture} capture */
@@ -101,6 +120,8 @@ export class Sharing {
   follow = (event) => {
     if (event.type !== "detached" || event.kind !== "share") return;
     const capture = this.captures.value.find(({ name }) => name === event.name);
-    if (capture && this.#release(capture)) toast(t("{by} ended your sharing.", { by: event.by.name }));
+    if (capture && this.#release(capture)) {
+      toast(t("{by} ended your sharing.", { by: event.by.name }));
+    }
   };
 }

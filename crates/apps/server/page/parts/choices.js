@@ -6,7 +6,15 @@ import { Avatar, Waiting } from "./bits.js";
 /** @param {HTMLFormElement} form */
 export const chosenIn = (form) => new FormData(form).getAll("chosen").map(String);
 
-/** @param {{legend: string, kind: string, data?: {name: string, about: string}[], error?: unknown, reload: () => void}} props */
+/**
+ * @param {{
+ *   legend: string,
+ *   kind: string,
+ *   data?: {name: string, about: string}[],
+ *   error?: unknown,
+ *   reload: () => void,
+ * }} props
+ */
 export const Choices = ({ legend, kind, data, error, reload }) =>
   html`<fieldset>
     <legend>${legend}</legend>

@@ -14,7 +14,8 @@ let serial = 0;
  * @param {string} title
  * @param {Children} body
  */
-export const openDialog = (title, body, isWide = false) => shown.set({ id: serial++, title, body, isWide });
+export const openDialog = (title, body, isWide = false) =>
+  shown.set({ id: serial++, title, body, isWide });
 
 export function closeDialog() {
   document.querySelector("dialog")?.close();
@@ -25,8 +26,12 @@ export function closeDialog() {
 function Modal({ id, title, body, isWide }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  return html`<dialog ref=${dialog} class=${classes(isWide && "is-wide")} aria-labelledby="dialog-title"
-    onClose=${() => shown.value?.id === id && shown.set(null)}>
+  return html`<dialog
+    ref=${dialog}
+    class=${classes(isWide && "is-wide")}
+    aria-labelledby="dialog-title"
+    onClose=${() => shown.value?.id === id && shown.set(null)}
+  >
     <h2 id="dialog-title">${title}</h2>
     ${body}
     <${IconButton} class="dialog-close" icon="close" label=${t("Close")} onClick=${closeDialog} />
@@ -61,10 +66,20 @@ export function DialogForm({ action, isDanger, isBlocked, onSubmit, children }) 
     }
   });
   return html`<form class="stack" onSubmit=${submit}>
-    ${children} ${state.problem && html`<p class="problem" role="alert">${ticked(state.problem)}</p>`}
+    ${children} ${
+      state.problem &&
+      html`<p class="problem" role="alert">
+        ${ticked(state.problem)}
+      </p>`
+    }
     <div class="actions">
       <button type="button" class="button" onClick=${closeDialog}>${t("Cancel")}</button>
-      <button class=${classes("button", isDanger ? "danger" : "primary")} aria-disabled=${state.isBusy || isBlocked}>${action}</button>
+      <button
+        class=${classes("button", isDanger ? "danger" : "primary")}
+        aria-disabled=${state.isBusy || isBlocked}
+      >
+        ${action}
+      </button>
     </div>
   </form>`;
 }
@@ -75,4 +90,7 @@ export function DialogForm({ action, isDanger, isBlocked, onSubmit, children }) 
  * @param {() => Promise<unknown>} work
  */
 export const confirmThen = ({ title, text, action }, work) =>
-  openDialog(title, html`<${DialogForm} action=${action} isDanger onSubmit=${work}><p>${text}</p><//>`);
+  openDialog(
+    title,
+    html`<${DialogForm} action=${action} isDanger onSubmit=${work}><p>${text}</p><//>`,
+  );

@@ -8,12 +8,17 @@ import { t } from "../lib/words.js";
 function parse(patch) {
   /** @type {Line[]} */
   const lines = [];
-  let [before, after, beforeEnd, afterEnd] = [0, 0, 0, 0];
+  let before = 0;
+  let after = 0;
+  let beforeEnd = 0;
+  let afterEnd = 0;
   for (const text of patch.replace(/\n$/, "").split("\n")) {
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?/.exec(text);
     if (hunk) {
-      [before, after] = [Number(hunk[1]), Number(hunk[3])];
-      [beforeEnd, afterEnd] = [before + Number(hunk[2] ?? 1), after + Number(hunk[4] ?? 1)];
+      before = Number(hunk[1]);
+      after = Number(hunk[3]);
+      beforeEnd = before + Number(hunk[2] ?? 1);
+      afterEnd = after + Number(hunk[4] ?? 1);
     }
     // Only the counts tell a file's `---` heading from a removed line.
     const isBetween = before >= beforeEnd && after >= afterEnd;
@@ -45,6 +50,15 @@ const draw = ({ kind, text, before, after }) =>
 /** @param {{change: Change}} props */
 export function Diff({ change: { path, patch } }) {
   const lines = useMemo(() => patch && parse(patch).map(draw), [patch]);
-  if (!lines) return html`<p class="hint padded">${t("There is no diff to show for {path}.", { path })}</p>`;
-  return html`<div class="diff" tabindex="0" role="group" aria-label=${t("Changes to {path}", { path })}>${lines}</div>`;
+  if (!lines) {
+    return html`<p class="hint padded">${t("There is no diff to show for {path}.", { path })}</p>`;
+  }
+  return html`<div
+    class="diff"
+    tabindex="0"
+    role="group"
+    aria-label=${t("Changes to {path}", { path })}
+  >
+    ${lines}
+  </div>`;
 }

@@ -16,8 +16,12 @@ export function Bar({ title, children }) {
     document.title = `${unread ? `(${unread}) ` : ""}${title} · gremio`;
   }, [title, unread]);
   return html`<header class="bar">
-    <${IconButton} class=${classes("phone-only", unread && "has-news")} icon="menu" label=${t("Show rooms")}
-      onClick=${() => isNavOpen.set(true)} />
+    <${IconButton}
+      class=${classes("phone-only", unread && "has-news")}
+      icon="menu"
+      label=${t("Show rooms")}
+      onClick=${() => isNavOpen.set(true)}
+    />
     <h1>${title}</h1>
     ${children}
   </header>`;
@@ -25,11 +29,16 @@ export function Bar({ title, children }) {
 
 /** @param {{title: string, isWide?: boolean, children: Children}} props */
 export const Frame = ({ title, isWide, children }) =>
-  html`<${Bar} title=${title} />
-    <div class="view"><div class=${classes("sheet", isWide && "is-wide")}>${children}</div></div>`;
+  html`
+    <${Bar} title=${title} />
+    <div class="view"><div class=${classes("sheet", isWide && "is-wide")}>${children}</div></div>
+  `;
 
 /** @param {{label: string, current: string, tabs: [link: string, name: string][]}} props */
 export const Tabs = ({ label, current, tabs }) =>
   html`<nav class="tabs" aria-label=${label}>
-    ${tabs.map(([link, name]) => html`<a href=${link} aria-current=${link === current ? "page" : null}>${name}</a>`)}
+    ${tabs.map(
+      ([link, name]) =>
+        html`<a href=${link} aria-current=${link === current ? "page" : null}>${name}</a>`,
+    )}
   </nav>`;

@@ -6,7 +6,8 @@ const RING = "M10 2.5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15";
 
 /** @type {Record<string, string>} */
 const PATHS = {
-  agent: "M6 6.5h8a2.5 2.5 0 0 1 2.5 2.5v5a2.5 2.5 0 0 1-2.5 2.5H6a2.5 2.5 0 0 1-2.5-2.5V9A2.5 2.5 0 0 1 6 6.5M10 6.5v-3M7.5 10.5v2M12.5 10.5v2",
+  agent:
+    "M6 6.5h8a2.5 2.5 0 0 1 2.5 2.5v5a2.5 2.5 0 0 1-2.5 2.5H6a2.5 2.5 0 0 1-2.5-2.5V9A2.5 2.5 0 0 1 6 6.5M10 6.5v-3M7.5 10.5v2M12.5 10.5v2",
   aloud: "M3 7.5h3l4-3.5v12l-4-3.5H3zM13 7.5a3.5 3.5 0 0 1 0 5M15.3 5a7 7 0 0 1 0 10",
   app: "M7 2.5v4M13 2.5v4M5 6.5h10V9a5 5 0 0 1-10 0zM10 14v3.5",
   at: "M13 10a3 3 0 1 0-6 0 3 3 0 0 0 6 0v1a2.2 2.2 0 0 0 4.5 0v-1a7.5 7.5 0 1 0-3.5 6.3",
@@ -31,7 +32,8 @@ const PATHS = {
   library: "M3.5 3.5v13M7.5 3.5v13M11.5 4.5l4.5 11.5",
   link: "M8 12l4-4M9 5.5l1.3-1.3a3.9 3.9 0 0 1 5.5 5.5L14.5 11M11 14.5l-1.3 1.3a3.9 3.9 0 0 1-5.5-5.5L5.5 9",
   menu: "M3 5.5h14M3 10h14M3 14.5h14",
-  microphone: "M7.5 5a2.5 2.5 0 0 1 5 0v4.5a2.5 2.5 0 0 1-5 0zM4.5 9.5a5.5 5.5 0 0 0 11 0M10 15v2.5",
+  microphone:
+    "M7.5 5a2.5 2.5 0 0 1 5 0v4.5a2.5 2.5 0 0 1-5 0zM4.5 9.5a5.5 5.5 0 0 0 11 0M10 15v2.5",
   more: "M4 10h.6M9.7 10h.6M15.4 10h.6",
   panel: "M2.5 4h15v12h-15zM12.5 4v12",
   pass: `${RING}M6.8 10.3l2.2 2.2 4.2-5`,
@@ -47,12 +49,16 @@ const PATHS = {
   skill: "M11 2.5 4 11.5h5.5l-.5 6 7-9h-5.5z",
   stop: "M5.5 5.5h9v9h-9z",
   trash: "M3.5 5.5h13M8 5.5V3h4v2.5M5 5.5 6 17h8l1-11.5",
-  upload: "m16 9.5-6 6a3.7 3.7 0 0 1-5.3-5.3l6.5-6.4a2.4 2.4 0 0 1 3.4 3.4l-6.3 6.3a1.1 1.1 0 0 1-1.6-1.6L12 6.5",
+  upload:
+    "m16 9.5-6 6a3.7 3.7 0 0 1-5.3-5.3l6.5-6.4a2.4 2.4 0 0 1 3.4 3.4l-6.3 6.3a1.1 1.1 0 0 1-1.6-1.6L12 6.5",
   verb: "M13 3.5 7 16.5",
   watch: "M2 10c4-7 12-7 16 0-4 7-12 7-16 0M10 8a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
 };
 
-/** Always decoration: its meaning is in text nearby. @param {{name: string}} props */
+/**
+ * An icon. It is always decoration, whose meaning is in text nearby.
+ * @param {{name: string}} props
+ */
 export const Icon = ({ name }) =>
   html`<svg class="icon icon-${name}" viewBox="0 0 20 20" aria-hidden="true">
     <path d=${PATHS[name] ?? PAGE} />

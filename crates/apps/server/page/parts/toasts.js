@@ -26,7 +26,7 @@ export function toast(text, options = {}) {
 /** @param {string} text */
 export const announce = (text) => spoken.set([...spoken.value.slice(-4), { id: serial++, text }]);
 
-/** What was announced stays in the page, unseen, until this. */
+/** Clears the announcements, which otherwise stay in the page unseen. */
 export const hush = () => spoken.set([]);
 
 /**
@@ -44,14 +44,25 @@ export async function attempt(work) {
 /** @param {Note} note */
 const draw = ({ id, text, isError, link }) =>
   html`<div key=${id} class=${classes("toast", isError && "is-error")}>
-    ${link ? html`<a href=${link} onClick=${() => dismiss(id)}>${text}</a>` : html`<span>${text}</span>`}
-    <button type="button" class="icon-button" aria-label=${t("Dismiss")} onClick=${() => dismiss(id)}>
+    ${
+      link
+        ? html`<a href=${link} onClick=${() => dismiss(id)}>${text}</a>`
+        : html`<span>${text}</span>`
+    }
+    <button
+      type="button"
+      class="icon-button"
+      aria-label=${t("Dismiss")}
+      onClick=${() => dismiss(id)}
+    >
       <${Icon} name="close" />
     </button>
   </div>`;
 
 export const Toasts = () =>
-  html`<div class="toasts" aria-live="polite">${toasts.use().map(draw)}</div>
+  html`
+    <div class="toasts" aria-live="polite">${toasts.use().map(draw)}</div>
     <div class="unseen" id="spoken" aria-live="polite">
       ${spoken.use().map(({ id, text }) => html`<p key=${id}>${text}</p>`)}
-    </div>`;
+    </div>
+  `;

@@ -7,11 +7,15 @@ import { Fold, IconButton, Verbatim } from "../parts/bits.js";
 import { Icon } from "../parts/icon.js";
 import { attempt } from "../parts/toasts.js";
 
-/** The `shape` of these is only their kind. @param {Attachment} attachment */
+/**
+ * Whether an attachment is a device or a share, whose `shape` is only its kind.
+ * @param {Attachment} attachment
+ */
 export const isLive = ({ kind }) => kind === "device" || kind === "share";
 
 /** @type {(room: Room, attachment: Attachment) => Promise<void>} */
-export const detach = (room, { kind, name }) => attempt(() => call("DELETE", path`/rooms/${room.id}/attachments?kind=${kind}&name=${name}`));
+export const detach = (room, { kind, name }) =>
+  attempt(() => call("DELETE", path`/rooms/${room.id}/attachments?kind=${kind}&name=${name}`));
 
 /** @param {{room: Room, attachment: Attachment}} props */
 function Attached({ room, attachment }) {
@@ -21,15 +25,36 @@ function Attached({ room, attachment }) {
     <div class="row">
       <span class="tile"><${Icon} name=${kind} /></span>
       <span class="clip" title="${name} · ${t("Attached by {name}", { name: who(attached_by) })}">
-        <b>${short}</b><small class="clip">${term(kind)}${count > 0 && ` · ${tokens(count)}`}</small>
+        <b>${short}</b>
+        <small class="clip">${term(kind)}${count > 0 && ` · ${tokens(count)}`}</small>
       </span>
-      ${kind === "upload" &&
-      html`<a class="icon-button" href=${path`/rooms/${room.id}/uploads/${name}`} download aria-label=${t("Download {name}", { name })}>
-        <${Icon} name="download" />
-      </a>`}
-      ${room.role !== "viewer" && html`<${IconButton} icon="close" label=${t("Detach {name}", { name })} onClick=${() => detach(room, attachment)} />`}
+      ${
+        kind === "upload" &&
+        html`<a
+          class="icon-button"
+          href=${path`/rooms/${room.id}/uploads/${name}`}
+          download
+          aria-label=${t("Download {name}", { name })}
+        >
+          <${Icon} name="download" />
+        </a>`
+      }
+      ${
+        room.role !== "viewer" &&
+        html`<${IconButton}
+          icon="close"
+          label=${t("Detach {name}", { name })}
+          onClick=${() => detach(room, attachment)}
+        />`
+      }
     </div>
-    ${shape && !isLive(attachment) && html`<${Fold} summary=${t("Shape")} startsOpen=${kind === "upload"}><${Verbatim} text=${shape} /><//>`}
+    ${
+      shape &&
+      !isLive(attachment) &&
+      html`<${Fold} summary=${t("Shape")} startsOpen=${kind === "upload"}>
+        <${Verbatim} text=${shape} />
+      <//>`
+    }
   </li>`;
 }
 
@@ -37,9 +62,19 @@ function Attached({ room, attachment }) {
 export const Attachments = ({ room }) =>
   html`<section aria-labelledby="attachments-title">
     <div class="section-head"><h2 id="attachments-title">${t("Attachments")}</h2></div>
-    ${!room.attachments.length &&
-    html`<p class="blank">
-      ${t(room.role === "viewer" ? "Nothing is attached." : "Mention a skill, a file or an app with @, and every agent here has it.")}
-    </p>`}
-    <ul>${room.attachments.map((one) => html`<${Attached} key="${one.kind} ${one.name}" room=${room} attachment=${one} />`)}</ul>
+    ${
+      !room.attachments.length &&
+      html`<p class="blank">
+        ${t(
+          room.role === "viewer"
+            ? "Nothing is attached."
+            : "Mention a skill, a file or an app with @, and every agent here has it.",
+        )}
+      </p>`
+    }
+    <ul>
+      ${room.attachments.map(
+        (one) => html`<${Attached} key="${one.kind} ${one.name}" room=${room} attachment=${one} />`,
+      )}
+    </ul>
   </section>`;

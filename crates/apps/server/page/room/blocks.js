@@ -10,7 +10,13 @@ import { dayOf } from "../lib/format.js";
  */
 /** @typedef {{kind: "run" | "note" | "day" | "unread", first: RoomEvent, items: Item[]}} Block */
 
-const IN_RUN = new Set(["message", "tool_started", "tool_finished", "skill_loaded", "approval_asked"]);
+const IN_RUN = new Set([
+  "message",
+  "tool_started",
+  "tool_finished",
+  "skill_loaded",
+  "approval_asked",
+]);
 const RUN_GAP = 5 * 60_000;
 
 /** Joins each call to its result and each approval to its answer. @param {RoomEvent[]} events */
@@ -28,13 +34,20 @@ function pair(events) {
     const item = { event };
     if (event.type === "tool_started") open.set(`${event.by.name} ${event.call}`, item);
     if (event.type === "approval_asked") open.set(event.approval, item);
-    if (event.type === "tool_finished" && settle(`${event.by.name} ${event.call}`, { result: event })) continue;
+    if (
+      event.type === "tool_finished" &&
+      settle(`${event.by.name} ${event.call}`, { result: event })
+    ) {
+      continue;
+    }
     if (event.type === "approval_answered") {
       settle(event.approval, { answer: event });
       continue;
     }
     if (event.type === "turn_started" || event.type === "turn_ended") {
-      for (const [key, waiting] of open) if (waiting.event.by.name === event.by.name) settle(key, { isOver: true });
+      for (const [key, waiting] of open) {
+        if (waiting.event.by.name === event.by.name) settle(key, { isOver: true });
+      }
       if (event.type === "turn_started" || event.status === "done") continue;
     }
     items.push(item);
@@ -53,11 +66,14 @@ export function blocksOf(events, firstUnread) {
   for (const item of pair(events)) {
     const first = item.event;
     const before = blocks.at(-1)?.first;
-    if (!before || dayOf(before.at) !== dayOf(first.at)) blocks.push({ kind: "day", first, items: [] });
+    if (!before || dayOf(before.at) !== dayOf(first.at)) {
+      blocks.push({ kind: "day", first, items: [] });
+    }
     if (first.seq === firstUnread) blocks.push({ kind: "unread", first, items: [] });
     const kind = IN_RUN.has(first.type) ? "run" : "note";
     const last = blocks[blocks.length - 1];
-    const isSameAuthor = last.first.by.name === first.by.name && last.first.by.kind === first.by.kind;
+    const isSameAuthor =
+      last.first.by.name === first.by.name && last.first.by.kind === first.by.kind;
     const isSoon = Date.parse(first.at) - Date.parse(last.first.at) < RUN_GAP;
     if (last.kind === kind && (kind === "note" || (isSameAuthor && isSoon))) last.items.push(item);
     else blocks.push({ kind, first, items: [item] });

@@ -1,4 +1,4 @@
-// Where a person writes. A draft is kept for each room.
+// The box in which a person writes. A draft is kept for each room.
 import { forTab } from "../lib/saved.js";
 import { html, useEffect, useElement, useLoad, useRef, useState } from "../lib/ui.js";
 import { t } from "../lib/words.js";
@@ -7,13 +7,16 @@ import { IconButton } from "../parts/bits.js";
 import { attempt } from "../parts/toasts.js";
 import { MicrophoneButton, VoiceBar } from "../voice/controls.js";
 import { useVoice } from "../voice/use-voice.js";
-import { isVoiceVerb, obey } from "../voice/verb.js";
+import { isVoiceVerb, runVoiceVerb } from "../voice/verb.js";
 import { Held } from "./held.js";
 import { lookUp, Menu, wordAt } from "./menu.js";
 import { discard, inviteAndSend, isHeld, outbox, send } from "./outbox.js";
 import { upload, Uploading } from "./uploads.js";
 
-/** On a touch screen Enter breaks the line, and the keyboard waits to be asked for. */
+/**
+ * Whether there is a real keyboard. On a touch screen Enter breaks the line, and the keyboard opens
+ * only when it is asked for.
+ */
 const hasKeyboard = () => !matchMedia("(pointer: coarse)").matches;
 
 /** @param {Room} room */
@@ -23,7 +26,14 @@ function placeholder({ agents }) {
   return t("Write to the room. Only the agents you @mention answer.");
 }
 
-/** @param {{feed: import("./feed.js").Feed, room: Room, person: Person, sharing: import("../live/sharing.js").Sharing}} props */
+/**
+ * @param {{
+ *   feed: import("./feed.js").Feed,
+ *   room: Room,
+ *   person: Person,
+ *   sharing: import("../live/sharing.js").Sharing,
+ * }} props
+ */
 export function Composer({ feed, room, person, sharing }) {
   const draftKey = `draft.${person.name}.${room.id}`;
   const area = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
@@ -38,7 +48,10 @@ export function Composer({ feed, room, person, sharing }) {
   const field = () => /** @type {HTMLTextAreaElement} */ (area.current);
   const typedWord = () => wordAt(field().value, field().selectionStart);
   const isTheirTurn = !text && !letters.length && !room.agents.some((agent) => agent.is_working);
-  const voice = useVoice(feed, isTheirTurn, { onText: takeDown, isInSight: () => getComputedStyle(field()).visibility === "visible" });
+  const voice = useVoice(feed, isTheirTurn, {
+    onText: takeDown,
+    isInSight: () => getComputedStyle(field()).visibility === "visible",
+  });
 
   useEffect(() => {
     if (hasKeyboard() && !location.hash.includes("?at=")) field().focus();
@@ -76,10 +89,14 @@ export function Composer({ feed, room, person, sharing }) {
     write(completion + gap, caret - typedWord().length, caret + rest.length);
   }
 
-  /** Tab may come before the menu has caught up with the typing. */
+  /**
+   * Completes the word at the caret. Tab may be pressed before the menu has caught up with the
+   * typing.
+   */
   async function complete() {
     const typed = typedWord();
-    const entry = menu?.word === typed ? menu.entries[active] : (await lookUp(room.id, typed)).entries[0];
+    const entry =
+      menu?.word === typed ? menu.entries[active] : (await lookUp(room.id, typed)).entries[0];
     if (entry && area.current && typedWord() === typed) pick(entry);
   }
 
@@ -87,7 +104,7 @@ export function Composer({ feed, room, person, sharing }) {
     const message = field().value.trim();
     const offered = held.findLast((letter) => letter.offer);
     if (isVoiceVerb(message)) {
-      if (!obey(voice, message)) return;
+      if (!runVoiceVerb(voice, message)) return;
     } else if (message) send(room.id, message);
     else if (offered) inviteAndSend(offered.id);
     write("", 0, field().value.length);
@@ -110,8 +127,9 @@ export function Composer({ feed, room, person, sharing }) {
     if (step && entries.length) setActive((active + step + entries.length) % entries.length);
     else if (key === "Tab" && word && (chosen || !isFresh)) attempt(complete);
     else if (key === "Enter" && chosen && chosen.completion.trim() !== word) pick(chosen);
-    else if (key === "Enter" && voice.state.value.take && !isVoiceVerb(field().value)) voice.finish();
-    else if (key === "Enter" && hasKeyboard() && !event.repeat) submit();
+    else if (key === "Enter" && voice.state.value.take && !isVoiceVerb(field().value)) {
+      voice.finish();
+    } else if (key === "Enter" && hasKeyboard() && !event.repeat) submit();
     else if (key === "Escape" && entries.length) setWord("");
     else if (key === "Escape" && held.length) takeBack(held[held.length - 1]);
     else if (key !== "Enter" || !hasKeyboard()) return;
@@ -122,7 +140,12 @@ export function Composer({ feed, room, person, sharing }) {
   function onPaste(event) {
     const { clipboardData: data } = event;
     // Spreadsheets and editors put a picture beside the text that was copied.
-    if (!data?.files.length || (data.types.includes("text/html") && data.types.includes("text/plain"))) return;
+    if (
+      !data?.files.length ||
+      (data.types.includes("text/html") && data.types.includes("text/plain"))
+    ) {
+      return;
+    }
     event.preventDefault();
     upload(room.id, data.files);
   }
@@ -136,18 +159,38 @@ export function Composer({ feed, room, person, sharing }) {
   const closeIfMoved = () => word && typedWord() !== word && setWord("");
   return html`<div class="dock column">
     <${Uploading} />
-    ${held.map((letter) => html`<${Held} key=${letter.id} letter=${letter} onEdit=${() => takeBack(letter)} />`)}
+    ${held.map(
+      (letter) =>
+        html`<${Held} key=${letter.id} letter=${letter} onEdit=${() => takeBack(letter)} />`,
+    )}
     <${VoiceBar} voice=${voice} />
     <div class="composer">
-      <textarea ref=${area} id="composer" value=${text} rows=${Math.min(text.split("\n").length, 8)}
-        aria-label=${t("Message")} placeholder=${placeholder(room)} aria-describedby="composer-keys"
-        aria-autocomplete="list" aria-haspopup="listbox" aria-controls=${isOpen ? "menu" : null}
+      <textarea
+        ref=${area}
+        id="composer"
+        value=${text}
+        rows=${Math.min(text.split("\n").length, 8)}
+        aria-label=${t("Message")}
+        placeholder=${placeholder(room)}
+        aria-describedby="composer-keys"
+        aria-autocomplete="list"
+        aria-haspopup="listbox"
+        aria-controls=${isOpen ? "menu" : null}
         aria-activedescendant=${isOpen ? `option-${active}` : null}
-        onInput=${sync} onKeyDown=${onKeyDown} onKeyUp=${closeIfMoved} onClick=${closeIfMoved}
-        onBlur=${() => setWord("")} onPaste=${onPaste}></textarea>
+        onInput=${sync}
+        onKeyDown=${onKeyDown}
+        onKeyUp=${closeIfMoved}
+        onClick=${closeIfMoved}
+        onBlur=${() => setWord("")}
+        onPaste=${onPaste}
+      ></textarea>
       ${isOpen && html`<${Menu} entries=${entries} active=${active} onPick=${pick} />`}
       <div class="composer-tools">
-        <${IconButton} icon="upload" label=${t("Upload a file")} onClick=${() => picker.current?.click()} />
+        <${IconButton}
+          icon="upload"
+          label=${t("Upload a file")}
+          onClick=${() => picker.current?.click()}
+        />
         <${IconButton} icon="at" label=${t("Mention or attach")} onClick=${startMention} />
         <${ShareButtons} sharing=${sharing} />
         <p class="keys" id="composer-keys">
@@ -155,12 +198,24 @@ export function Composer({ feed, room, person, sharing }) {
           <span><kbd>/</kbd>${t("actions")}</span>
         </p>
         <${MicrophoneButton} voice=${voice} />
-        <${IconButton} class="send" icon="send" label=${t("Send")} disabled=${!text.trim()} onClick=${submit} />
+        <${IconButton}
+          class="send"
+          icon="send"
+          label=${t("Send")}
+          disabled=${!text.trim()}
+          onClick=${submit}
+        />
       </div>
-      <input ref=${picker} type="file" multiple hidden onChange=${({ target }) => {
-        upload(room.id, target.files);
-        target.value = "";
-      }} />
+      <input
+        ref=${picker}
+        type="file"
+        multiple
+        hidden
+        onChange=${({ target }) => {
+          upload(room.id, target.files);
+          target.value = "";
+        }}
+      />
     </div>
   </div>`;
 }

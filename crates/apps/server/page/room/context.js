@@ -9,7 +9,8 @@ function Bar({ parts, whole }) {
   let start = 0;
   return html`<svg class="meter" viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">
     ${parts.map((part) => {
-      const [x, width] = [start, (100 * part.tokens) / Math.max(whole, 1)];
+      const x = start;
+      const width = (100 * part.tokens) / Math.max(whole, 1);
       start += width;
       return html`<rect class="kind-${part.kind}" x=${x} width=${width} height="1" />`;
     })}
@@ -26,8 +27,14 @@ export function Meter({ agent: { name, tokens: used, window } }) {
   const kind = used > 0.8 * window ? "full" : "used";
   // A sliver shows that something is there, however large the window.
   const shown = used && Math.max(used, window / 50);
-  return html`<div role="meter" aria-label=${t("Context of {name}", { name })} aria-valuemin="0" aria-valuemax=${window}
-    aria-valuenow=${Math.min(used, window)} aria-valuetext=${fullness(used, window)}>
+  return html`<div
+    role="meter"
+    aria-label=${t("Context of {name}", { name })}
+    aria-valuemin="0"
+    aria-valuemax=${window}
+    aria-valuenow=${Math.min(used, window)}
+    aria-valuetext=${fullness(used, window)}
+  >
     <${Bar} parts=${[{ kind, tokens: shown }]} whole=${window} />
   </div>`;
 }
@@ -39,11 +46,19 @@ export function Split({ ledger: { segments, total } }) {
     return { kind, items, tokens: items.reduce((sum, item) => sum + item.tokens, 0) };
   });
   const draw = (/** @type {typeof parts[0]} */ part) => {
-    const summary = html`<span class="swatch kind-${part.kind}"></span>
-      <span class="clip">${term(part.kind)}</span><span class="figure">${compact(part.tokens)}</span>`;
+    const summary = html`
+      <span class="swatch kind-${part.kind}"></span>
+      <span class="clip">${term(part.kind)}</span>
+      <span class="figure">${compact(part.tokens)}</span>
+    `;
     return html`<${Fold} key=${part.kind} summary=${summary}>
       <ul>
-        ${part.items.map(({ name, tokens: count }) => html`<li><span class="clip">${name}</span><span class="figure">${compact(count)}</span></li>`)}
+        ${part.items.map(
+          ({ name, tokens: count }) =>
+            html`<li>
+              <span class="clip">${name}</span><span class="figure">${compact(count)}</span>
+            </li>`,
+        )}
       </ul>
     <//>`;
   };

@@ -5,7 +5,7 @@ import { listen } from "../lib/stream.js";
 import { Cell, coalesced } from "../lib/ui.js";
 
 const PAGE = 100;
-/** Events after which the room's state is as it was. */
+/** The types of event that do not change the room's state. */
 const INERT = new Set(["message", "tool_started", "tool_finished", "skill_loaded", "notice"]);
 
 /** @typedef {{events: RoomEvent[], hasOlder: boolean, hasNewer: boolean}} Log */
@@ -16,11 +16,14 @@ const ordered = (events) =>
 
 export class Feed {
   room = new Cell(/** @type {Room | null} */ (null));
-  /** Has no gaps. After a jump to an old message it stops short of the present. */
+  /**
+   * The loaded part of the log, which has no gaps. After a jump to an old message it stops short of
+   * the present.
+   */
   log = new Cell(/** @type {Log} */ ({ events: [], hasOlder: false, hasNewer: false }));
   /** The text so far of each agent's reply. */
   drafts = new Cell(/** @type {Map<string, string>} */ (new Map()));
-  /** Where this person had read to on arriving. */
+  /** The last event that this person had read on arriving. */
   readOnArrival = 0;
 
   #last = 0;
@@ -73,13 +76,20 @@ export class Feed {
     this.#stop();
   }
 
-  /** Tells of each new event, until what it returns is called. @param {(event: RoomEvent) => void} subscriber */
+  /**
+   * Calls `subscriber` with each new event, and returns a function that stops it.
+   * @param {(event: RoomEvent) => void} subscriber
+   */
   subscribe(subscriber) {
     this.#subscribers.add(subscriber);
     return () => void this.#subscribers.delete(subscriber);
   }
 
-  /** Each device has a cell of its own, so that a fast one redraws nothing else. @param {string} name */
+  /**
+   * The cell with a device's latest state. Each has its own, so that a fast device redraws nothing
+   * else.
+   * @param {string} name
+   */
   glanceAt(name) {
     const cell = this.#glances.get(name) ?? new Cell(/** @type {Glance | undefined} */ (undefined));
     this.#glances.set(name, cell);
@@ -93,7 +103,9 @@ export class Feed {
   /** @param {Room} room */
   #show(room) {
     const present = this.#present;
-    const people = room.people.map((one) => (present ? { ...one, is_present: present.includes(one.name) } : one));
+    const people = room.people.map((one) =>
+      present ? { ...one, is_present: present.includes(one.name) } : one,
+    );
     this.room.set({ ...room, people });
   }
 
@@ -120,11 +132,14 @@ export class Feed {
     if (!log.hasNewer && event.seq > (log.events.at(-1)?.seq ?? 0)) {
       this.log.set({ ...log, events: [...log.events, event] });
     }
-    const agent = event.type === "agent_left" ? event.name : event.by.kind === "agent" && event.by.name;
+    const agent =
+      event.type === "agent_left" ? event.name : event.by.kind === "agent" && event.by.name;
     if (agent) {
       this.drafts.set(new Map([...this.drafts.value].filter(([name]) => name !== agent)));
     }
-    if (event.type === "detached" && event.kind === "device") this.glanceAt(event.name).set(undefined);
+    if (event.type === "detached" && event.kind === "device") {
+      this.glanceAt(event.name).set(undefined);
+    }
     if (!INERT.has(event.type)) this.refresh();
     if (event.type === "renamed") refreshOverview();
     this.listener.onEvent(event);
@@ -154,8 +169,15 @@ export class Feed {
   /** @param {number} seq */
   async showAround(seq) {
     if (this.log.value.events.some((event) => event.seq === seq)) return;
-    const [older, newer] = await Promise.all([this.#page(`&before=${seq}`), this.#page(`&after=${seq - 1}`)]);
-    this.#settle({ events: [...older, ...newer], hasOlder: older.length === PAGE, hasNewer: newer.length === PAGE });
+    const [older, newer] = await Promise.all([
+      this.#page(`&before=${seq}`),
+      this.#page(`&after=${seq - 1}`),
+    ]);
+    this.#settle({
+      events: [...older, ...newer],
+      hasOlder: older.length === PAGE,
+      hasNewer: newer.length === PAGE,
+    });
   }
 
   async showOlder() {
@@ -174,10 +196,12 @@ export class Feed {
     this.#settle({ ...log, events: [...log.events, ...newer], hasNewer: newer.length === PAGE });
   }
 
-  /** Keeps a tab that stays open for days from growing without end. */
+  /** Drops old events, so that a tab that stays open for days does not grow without end. */
   trim() {
     const log = this.log.value;
-    if (log.events.length > 6 * PAGE) this.log.set({ ...log, events: log.events.slice(-4 * PAGE), hasOlder: true });
+    if (log.events.length > 6 * PAGE) {
+      this.log.set({ ...log, events: log.events.slice(-4 * PAGE), hasOlder: true });
+    }
   }
 
   #report = coalesced(async () => {

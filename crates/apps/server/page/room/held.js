@@ -9,7 +9,10 @@ import { discard, inviteAndSend } from "./outbox.js";
 /** @param {{letter: import("./outbox.js").Letter, onEdit: () => void}} props */
 export function Held({ letter: { id, text, offer, problem }, onEdit }) {
   const names = offer ? [...offer.people, ...offer.agents] : [];
-  const absent = t(names.length === 1 ? "{names} is not in this room." : "{names} are not in this room.", { names: list(names) });
+  const absent = t(
+    names.length === 1 ? "{names} is not in this room." : "{names} are not in this room.",
+    { names: list(names) },
+  );
   /** @param {(id: string) => void} act */
   function settle(act) {
     act(id);
@@ -17,12 +20,24 @@ export function Held({ letter: { id, text, offer, problem }, onEdit }) {
   }
   return html`<div class=${classes("callout", "held", !offer && "is-error")} role="alert">
     <${Icon} name=${offer ? "person" : "fail"} />
-    <p><b>${problem ? ticked(problem) : absent}</b><small class="clip">${t("Not sent")}: ${text}</small></p>
-    ${offer &&
-    html`<button type="button" class="button small primary" aria-keyshortcuts="Enter" onClick=${() => settle(inviteAndSend)}>
-      ${t("Invite and send")}<span aria-hidden="true">↵</span>
-    </button>`}
-    <button type="button" class="button small" aria-keyshortcuts="Escape" onClick=${onEdit}>${t("Edit")}</button>
+    <p>
+      <b>${problem ? ticked(problem) : absent}</b>
+      <small class="clip">${t("Not sent")}: ${text}</small>
+    </p>
+    ${
+      offer &&
+      html`<button
+        type="button"
+        class="button small primary"
+        aria-keyshortcuts="Enter"
+        onClick=${() => settle(inviteAndSend)}
+      >
+        ${t("Invite and send")}<span aria-hidden="true">↵</span>
+      </button>`
+    }
+    <button type="button" class="button small" aria-keyshortcuts="Escape" onClick=${onEdit}>
+      ${t("Edit")}
+    </button>
     <${IconButton} icon="close" label=${t("Dismiss")} onClick=${() => settle(discard)} />
   </div>`;
 }

@@ -26,7 +26,8 @@ const VERBS = new Map([
  * The word before the caret, if it opens a menu: `@` anywhere, `/` only at the start.
  * @type {(text: string, caret: number) => string}
  */
-export const wordAt = (text, caret) => /^\/\S*$|(?<=^|[\s(])@(?:"[^"\n]*|[^\s"]*)$/.exec(text.slice(0, caret))?.[0] ?? "";
+export const wordAt = (text, caret) =>
+  /^\/\S*$|(?<=^|[\s(])@(?:"[^"\n]*|[^\s"]*)$/.exec(text.slice(0, caret))?.[0] ?? "";
 
 /** @type {(room: string, word: string) => Promise<{word: string, entries: MenuEntry[]}>} */
 export const lookUp = async (room, word) => ({
@@ -43,13 +44,21 @@ function about({ kind, name, about: text }) {
 /** @param {{entries: MenuEntry[], active: number, onPick: (entry: MenuEntry) => void}} props */
 export function Menu({ entries, active, onPick }) {
   const list = useElement();
-  useEffect(() => list.current?.children[active]?.scrollIntoView({ block: "nearest" }), [active, entries]);
+  useEffect(
+    () => list.current?.children[active]?.scrollIntoView({ block: "nearest" }),
+    [active, entries],
+  );
 
   /** @type {(entry: MenuEntry, index: number) => import("../lib/ui.js").Children} */
   function draw(entry, index) {
     const { kind, name, hint, is_here } = entry;
     const isSomeone = kind === "person" || kind === "agent";
-    return html`<li id="option-${index}" role="option" aria-selected=${index === active} onClick=${() => onPick(entry)}>
+    return html`<li
+      id="option-${index}"
+      role="option"
+      aria-selected=${index === active}
+      onClick=${() => onPick(entry)}
+    >
       ${isSomeone ? html`<${Avatar} name=${name} kind=${kind} />` : html`<${Icon} name=${kind} />`}
       <b>${name}</b>
       ${hint && html`<code class="hint">${hint}</code>`}
@@ -62,7 +71,9 @@ export function Menu({ entries, active, onPick }) {
 
   // A press must not take the focus from the text.
   return html`<div class="menu" onMouseDown=${(event) => event.preventDefault()}>
-    <ul ref=${list} id="menu" role="listbox" tabindex="0" aria-label=${t("Suggestions")}>${entries.map(draw)}</ul>
+    <ul ref=${list} id="menu" role="listbox" tabindex="0" aria-label=${t("Suggestions")}>
+      ${entries.map(draw)}
+    </ul>
     <p class="keys" aria-hidden="true">
       <span><kbd>↑</kbd><kbd>↓</kbd>${t("choose")}</span>
       <span><kbd>Tab</kbd>${t("complete")}</span>

@@ -8,7 +8,13 @@ import { Prose } from "./prose.js";
 
 /**
  * What one author said or did in a row.
- * @param {{by: Author, at?: string, status?: string, class?: string, children: import("../lib/ui.js").Children}} props
+ * @param {{
+ *   by: Author,
+ *   at?: string,
+ *   status?: string,
+ *   class?: string,
+ *   children: import("../lib/ui.js").Children,
+ * }} props
  */
 export const Run = ({ by, at, status, class: extra, children }) =>
   html`<article class=${classes("run", extra)} aria-label=${by.name}>
@@ -26,7 +32,9 @@ export const Run = ({ by, at, status, class: extra, children }) =>
 
 /** @param {Finding} finding */
 const drawFinding = ({ file, start, end, description }) =>
-  html`<li><code>${file}:${start}${end > start ? `–${end}` : ""}</code><span>${description}</span></li>`;
+  html`<li>
+    <code>${file}:${start}${end > start ? `–${end}` : ""}</code><span>${description}</span>
+  </li>`;
 
 /** @param {{message: Logged<"message">}} props */
 export function Message({ message }) {
@@ -36,14 +44,28 @@ export function Message({ message }) {
   const saysMore = text
     .split("\n")
     .map((line) => line.replace(/^[\s`*#]+|[\s`*]+$/g, ""))
-    .some((line) => line && line !== verdict && !findings.some(({ file }) => line.includes(`${file}:`)));
+    .some(
+      (line) => line && line !== verdict && !findings.some(({ file }) => line.includes(`${file}:`)),
+    );
   const count = findings.length;
-  return html`<div class="verdict is-${verdict.toLowerCase()}">
+  return html`
+    <div class="verdict is-${verdict.toLowerCase()}">
       <p class="verdict-head">
         <${Icon} name=${verdict.toLowerCase()} /><b>${verdict}</b>
-        ${count > 0 && html`<span>${t(count === 1 ? "1 finding" : "{count} findings", { count })}</span>`}
+        ${
+          count > 0 &&
+          html`<span>${t(count === 1 ? "1 finding" : "{count} findings", { count })}</span>`
+        }
       </p>
       ${count > 0 && html`<ul>${findings.map(drawFinding)}</ul>`}
     </div>
-    ${saysMore && (count ? html`<${Fold} class="step" summary=${t("Full reply")}><div class="padded">${prose}</div><//>` : prose)}`;
+    ${
+      saysMore &&
+      (count
+        ? html`<${Fold} class="step" summary=${t("Full reply")}>
+          <div class="padded">${prose}</div>
+        <//>`
+        : prose)
+    }
+  `;
 }

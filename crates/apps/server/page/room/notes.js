@@ -1,4 +1,4 @@
-// The quiet lines of a thread: who came, what was attached, what went wrong.
+// The notes between a thread's messages: who came, what was attached, and what went wrong.
 import { moment } from "../lib/format.js";
 import { classes, html } from "../lib/ui.js";
 import { t, term } from "../lib/words.js";
@@ -20,20 +20,38 @@ export function describe(event) {
     case "renamed":
       return ["edit", t("{by} renamed the room to “{title}”", { by, title: event.title })];
     case "joined":
-      return ["person", t("{name} is in the room as {role}", { name, role: term(event.role).toLowerCase() })];
+      return [
+        "person",
+        t("{name} is in the room as {role}", { name, role: term(event.role).toLowerCase() }),
+      ];
     case "left":
     case "agent_left":
       return ["leave", t(by === name ? "{name} left" : "{by} removed {name}", { by, name })];
     case "agent_joined":
       return ["agent", t("{by} brought {name}", { by, name })];
     case "attached":
-      if (event.kind === "share") return ["share", t(event.shape === "screen" ? "{by} shared their screen" : "{by} shared their camera", { by })];
+      if (event.kind === "share") {
+        return [
+          "share",
+          t(event.shape === "screen" ? "{by} shared their screen" : "{by} shared their camera", {
+            by,
+          }),
+        ];
+      }
       return [event.kind, t("{by} attached {name}", { by, name })];
     case "detached":
       return ["close", t("{by} detached {name}", { by, name })];
     case "watched": {
       const { device, pattern, agent } = event;
-      return ["watch", t("{by} set a watch on {device}: “{pattern}” wakes {agent}", { by, device, pattern, agent })];
+      return [
+        "watch",
+        t("{by} set a watch on {device}: “{pattern}” wakes {agent}", {
+          by,
+          device,
+          pattern,
+          agent,
+        }),
+      ];
     }
     case "unwatched":
       return ["watch", t("{by} ended a watch on {device}", { by, device: event.device })];
@@ -54,7 +72,12 @@ export function describe(event) {
 export function Note({ event }) {
   const [icon, text] = describe(event) ?? [];
   if (!text) return null;
-  return html`<p class=${classes("note", icon === "fail" && "is-error")} data-seq=${event.seq} title=${moment(event.at)}>
-    <${Icon} name=${icon} /><span>${event.type === "notice" || event.type === "turn_ended" ? ticked(text) : text}</span>
+  return html`<p
+    class=${classes("note", icon === "fail" && "is-error")}
+    data-seq=${event.seq}
+    title=${moment(event.at)}
+  >
+    <${Icon} name=${icon} />
+    <span>${event.type === "notice" || event.type === "turn_ended" ? ticked(text) : text}</span>
   </p>`;
 }

@@ -30,7 +30,8 @@ function keep(letters) {
 }
 
 /** @type {(id: string, change: Partial<Letter>) => void} */
-const amend = (id, change) => keep(outbox.value.map((one) => (one.id === id ? { ...one, ...change } : one)));
+const amend = (id, change) =>
+  keep(outbox.value.map((one) => (one.id === id ? { ...one, ...change } : one)));
 
 /** @param {string} id */
 export const discard = (id) => keep(outbox.value.filter((one) => one.id !== id));
@@ -41,7 +42,9 @@ export const inviteAndSend = (id) => amend(id, { invite: true, offer: undefined 
 /** @type {(room: string, text: string) => void} */
 export function send(room, text) {
   // `randomUUID` is missing on plain HTTP beyond loopback.
-  const id = [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("-");
+  const id = [...crypto.getRandomValues(new Uint32Array(4))]
+    .map((part) => part.toString(36))
+    .join("-");
   keep([...outbox.value, { id, room, text }]);
 }
 

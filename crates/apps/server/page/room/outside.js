@@ -17,7 +17,11 @@ export function Outside({ id, onInvited }) {
   }, [isListed]);
   return html`<${Frame} title=${t("Room")}>
     <div role="alert">
-      <${Empty} icon="leave" title=${t("You are not in this room")} text=${t("It was deleted, or your access ended. A member can invite you.")}>
+      <${Empty}
+        icon="leave"
+        title=${t("You are not in this room")}
+        text=${t("It was deleted, or your access ended. A member can invite you.")}
+      >
         <a class="button" href="#/">${t("Back to your rooms")}</a>
       <//>
     </div>

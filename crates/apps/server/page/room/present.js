@@ -5,21 +5,37 @@ import { Approval } from "./approval.js";
 import { Draft } from "./draft.js";
 import { Run } from "./message.js";
 
-/** @param {{feed: import("./feed.js").Feed, room: Room, person: Person, sending: import("./outbox.js").Letter[]}} props */
+/**
+ * @param {{
+ *   feed: import("./feed.js").Feed,
+ *   room: Room,
+ *   person: Person,
+ *   sending: import("./outbox.js").Letter[],
+ * }} props
+ */
 export function Present({ feed, room, person, sending }) {
   const drafts = feed.drafts.use();
-  // The log runs a moment ahead of the room's state and of the outbox, so it has the last word.
+  // The log runs a moment ahead of the room's state and of the outbox, so where they differ the log
+  // is right.
   const { events } = feed.log.value;
-  const unsent = sending.filter(({ id }) => !events.some((event) => event.type === "message" && event.id === id));
+  const unsent = sending.filter(
+    ({ id }) => !events.some((event) => event.type === "message" && event.id === id),
+  );
   const approvals = room.approvals.filter(
-    ({ approval }) => !events.some((event) => event.type === "approval_answered" && event.approval === approval),
+    ({ approval }) =>
+      !events.some((event) => event.type === "approval_answered" && event.approval === approval),
   );
 
   /** @param {Agent} agent */
   function drawAgent({ name, is_working }) {
     const text = drafts.get(name);
     if (text) {
-      return html`<${Run} key=${name} class="is-streaming" by=${{ kind: "agent", name }} status=${t("writing…")}>
+      return html`<${Run}
+        key=${name}
+        class="is-streaming"
+        by=${{ kind: "agent", name }}
+        status=${t("writing…")}
+      >
         <${Draft} text=${text} />
       <//>`;
     }
@@ -27,14 +43,26 @@ export function Present({ feed, room, person, sending }) {
     const isWorking = turn && turn.seq > room.seq ? turn.type === "turn_started" : is_working;
     if (!isWorking || approvals.some(({ by }) => by.name === name)) return null;
     return html`<p key=${name} class="note working">
-      <span class="dots" aria-hidden="true"><i></i><i></i><i></i></span>${t("{name} is working", { name })}
+      <span class="dots" aria-hidden="true"><i></i><i></i><i></i></span>
+      ${t("{name} is working", { name })}
     </p>`;
   }
 
-  return html`${unsent.length > 0 &&
-    html`<${Run} class="is-sending" by=${{ kind: "person", name: person.name }} status=${t("sending…")}>
-      ${unsent.map(({ id, text }) => html`<p key=${id} class="plain">${text}</p>`)}
-    <//>`}
-    ${approvals.map((asked) => html`<${Approval} key=${asked.approval} room=${room} person=${person} asked=${asked} />`)}
-    ${room.agents.map(drawAgent)}`;
+  return html`
+    ${
+      unsent.length > 0 &&
+      html`<${Run}
+        class="is-sending"
+        by=${{ kind: "person", name: person.name }}
+        status=${t("sending…")}
+      >
+        ${unsent.map(({ id, text }) => html`<p key=${id} class="plain">${text}</p>`)}
+      <//>`
+    }
+    ${approvals.map(
+      (asked) =>
+        html`<${Approval} key=${asked.approval} room=${room} person=${person} asked=${asked} />`,
+    )}
+    ${room.agents.map(drawAgent)}
+  `;
 }

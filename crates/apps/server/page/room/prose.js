@@ -36,5 +36,9 @@ export function Prose({ message }) {
     }
     nodes.forEach(markMentions);
   }
-  return html`<${Markdown} safe=${message.html} class=${classes(message.is_aside && "is-aside")} adorn=${adorn} />`;
+  return html`<${Markdown}
+    safe=${message.html}
+    class=${classes(message.is_aside && "is-aside")}
+    adorn=${adorn}
+  />`;
 }

@@ -2,7 +2,15 @@
 import { Refusal } from "../lib/api.js";
 import { forgetRoom, refreshMe } from "../lib/overview.js";
 import { forBrowser } from "../lib/saved.js";
-import { classes, html, useEffect, useLayoutEffect, useLoad, useMemo, useState } from "../lib/ui.js";
+import {
+  classes,
+  html,
+  useEffect,
+  useLayoutEffect,
+  useLoad,
+  useMemo,
+  useState,
+} from "../lib/ui.js";
 import { t } from "../lib/words.js";
 import { Live } from "../live/live.js";
 import { OnAir } from "../live/share-controls.js";
@@ -29,8 +37,12 @@ const wide = matchMedia("(width >= 1100px)");
 function speak(event, person) {
   const name = event.by.name;
   let text = describe(event)?.[1];
-  if (event.type === "approval_asked") text = t("{name} asks to use {tool}", { name, tool: event.tool });
-  if (event.type === "message" && !event.is_aside && name !== person.name) text = `${name}: ${event.text.slice(0, 500)}`;
+  if (event.type === "approval_asked") {
+    text = t("{name} asks to use {tool}", { name, tool: event.tool });
+  }
+  if (event.type === "message" && !event.is_aside && name !== person.name) {
+    text = `${name}: ${event.text.slice(0, 500)}`;
+  }
   if (text) announce(text);
 }
 
@@ -94,22 +106,40 @@ function Visit({ id, person, query, onInvited }) {
   if (hasEnded || isRefused) return html`<${Outside} id=${id} onInvited=${onInvited} />`;
   if (!room) return html`<${Frame} title=${t("Room")}><${Waiting} ...${opening} /><//>`;
 
-  return html`<${Header} room=${room} person=${person} isPanelOpen=${panel.isOpen} togglePanel=${panel.toggle} />
+  return html`
+    <${Header}
+      room=${room}
+      person=${person}
+      isPanelOpen=${panel.isOpen}
+      togglePanel=${panel.toggle}
+    />
     <${OnAir} sharing=${sharing} />
     <${Live} feed=${feed} room=${room} isWide=${wide.matches} />
     <div class=${classes("room", panel.isOpen && "has-panel")} ...${mayWrite ? drop.handlers : {}}>
       <div class="conversation">
         <${Thread} feed=${feed} room=${room} person=${person} query=${query} />
-        ${mayWrite
-          ? html`<${Composer} feed=${feed} room=${room} person=${person} sharing=${sharing} />`
-          : html`<p class="read-only">${t("You are a viewer here: you can read, search and export.")}</p>`}
+        ${
+          mayWrite
+            ? html`<${Composer} feed=${feed} room=${room} person=${person} sharing=${sharing} />`
+            : html`<p class="read-only">
+              ${t("You are a viewer here: you can read, search and export.")}
+            </p>`
+        }
       </div>
-      ${panel.isOpen &&
-      html`<section class="panel" aria-label=${t("Members and attachments")} tabindex="0">
-        <${Members} room=${room} person=${person} /><${Agents} room=${room} /><${Attachments} room=${room} />
-      </section>`}
-      ${drop.isOver && html`<p class="drop"><${Icon} name="upload" />${t("Drop to attach to the room")}</p>`}
-    </div>`;
+      ${
+        panel.isOpen &&
+        html`<section class="panel" aria-label=${t("Members and attachments")} tabindex="0">
+          <${Members} room=${room} person=${person} />
+          <${Agents} room=${room} />
+          <${Attachments} room=${room} />
+        </section>`
+      }
+      ${
+        drop.isOver &&
+        html`<p class="drop"><${Icon} name="upload" />${t("Drop to attach to the room")}</p>`
+      }
+    </div>
+  `;
 }
 
 /** @param {{id: string, person: Person, query: URLSearchParams}} props */

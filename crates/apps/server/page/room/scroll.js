@@ -1,4 +1,5 @@
-// Keeps a thread where its reader wants it: at the end as it grows, and still as history loads above.
+// Keeps a thread where its reader wants it: at the end as it grows, and still as history loads
+// above.
 import { useEffect, useElement, useLayoutEffect, useRef, useState } from "../lib/ui.js";
 
 const NEAR_END = 40;
@@ -26,14 +27,16 @@ export function useScroll(log) {
   function onScroll() {
     const { scrollTop, scrollHeight, clientHeight } = /** @type {HTMLElement} */ (scroller.current);
     const isNearEnd = scrollHeight - scrollTop - clientHeight < NEAR_END;
-    // Growth alone also leaves the end behind; only moving up means that the reader did.
+    // The view also leaves the end when the thread grows. Only a move upwards means that the reader
+    // has left it.
     if (isNearEnd || scrollTop < state.top) state.isPinned = isNearEnd && !log.hasNewer;
     state.top = scrollTop;
     setAtEnd(state.isPinned);
   }
 
   /** @param {number} seq */
-  const find = (seq) => /** @type {HTMLElement | null} */ (scroller.current?.querySelector(`[data-seq="${seq}"]`));
+  const find = (seq) =>
+    /** @type {HTMLElement | null} */ (scroller.current?.querySelector(`[data-seq="${seq}"]`));
 
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (scroller.current);
@@ -46,7 +49,9 @@ export function useScroll(log) {
     const element = /** @type {HTMLElement} */ (scroller.current);
     const before = find(state.first);
     const first = /** @type {HTMLElement | null} */ (element.querySelector("[data-seq]"));
-    if (before && before !== first && !state.isPinned) element.scrollTop += before.offsetTop - state.firstTop;
+    if (before && before !== first && !state.isPinned) {
+      element.scrollTop += before.offsetTop - state.firstTop;
+    }
     state.first = Number(first?.dataset.seq);
     state.firstTop = first?.offsetTop ?? 0;
     follow();

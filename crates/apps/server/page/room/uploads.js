@@ -8,7 +8,11 @@ import { attempt, toast } from "../parts/toasts.js";
 const LIMIT_MIB = 25;
 const underWay = new Cell(/** @type {File[]} */ ([]));
 
-/** Browsers call every pasted picture image.png, and a second would replace the first. @param {File} file */
+/**
+ * The name to upload a file under. Browsers call every pasted picture image.png, and a second would
+ * replace the first.
+ * @param {File} file
+ */
 const nameOf = ({ name }) => (name === "image.png" ? `image-${Date.now().toString(36)}.png` : name);
 
 /** @type {(room: string, files: Iterable<File>) => Promise<void>} */
@@ -17,7 +21,9 @@ export async function upload(room, files) {
   underWay.set([...underWay.value, ...batch]);
   for (const file of batch) {
     if (file.size > LIMIT_MIB * 2 ** 20) {
-      toast(t("{name} is over the limit of {count} MiB.", { name: file.name, count: LIMIT_MIB }), { isError: true });
+      toast(t("{name} is over the limit of {count} MiB.", { name: file.name, count: LIMIT_MIB }), {
+        isError: true,
+      });
     } else {
       await attempt(() => call("PUT", path`/rooms/${room}/uploads/${nameOf(file)}`, file));
     }
@@ -27,7 +33,11 @@ export async function upload(room, files) {
 
 export const Uploading = () =>
   html`<div role="status">
-    ${underWay.use().map(({ name }) => html`<p class="note"><${Spinner} />${t("Uploading {name}", { name })}</p>`)}
+    ${underWay
+      .use()
+      .map(
+        ({ name }) => html`<p class="note"><${Spinner} />${t("Uploading {name}", { name })}</p>`,
+      )}
   </div>`;
 
 /** The handlers that make an element take dropped files. @param {string} room */
@@ -41,7 +51,11 @@ export function useDrop(room) {
       setOver(true);
     },
     onDragLeave({ currentTarget, relatedTarget }) {
-      if (!(/** @type {Node} */ (currentTarget).contains(/** @type {Node | null} */ (relatedTarget)))) setOver(false);
+      if (
+        !(/** @type {Node} */ (currentTarget).contains(/** @type {Node | null} */ (relatedTarget)))
+      ) {
+        setOver(false);
+      }
     },
     onDrop(event) {
       setOver(false);

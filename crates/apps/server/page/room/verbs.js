@@ -25,6 +25,8 @@ export function follow(id, { notices, context, room, download, left }) {
   if (notices?.length) toast(notices.join("\n"));
   if (context) openDialog(t("Context"), html`<${Ledgers} ledgers=${context.agents} />`);
   if (room) enterFork(room);
-  if (download) Object.assign(document.createElement("a"), { href: download, download: "" }).click();
+  if (download) {
+    Object.assign(document.createElement("a"), { href: download, download: "" }).click();
+  }
   if (left) showOut(id);
 }

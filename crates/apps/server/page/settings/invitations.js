@@ -9,7 +9,15 @@ import { DialogForm, openDialog } from "../parts/dialog.js";
 import { attempt } from "../parts/toasts.js";
 import { Row, Section } from "./section.js";
 
-/** @typedef {{id: string, role: Role, room: string | null, person: string | null, expires: string}} Invitation */
+/**
+ * @typedef {{
+ *   id: string,
+ *   role: Role,
+ *   room: string | null,
+ *   person: string | null,
+ *   expires: string,
+ * }} Invitation
+ */
 
 const made = new Cell(0);
 
@@ -25,7 +33,8 @@ async function makeLink(title, terms) {
 }
 
 /** @param {string} name */
-export const signInLink = (name) => makeLink(t("Sign-in link for {name}", { name }), { person: name });
+export const signInLink = (name) =>
+  makeLink(t("Sign-in link for {name}", { name }), { person: name });
 
 /** @param {Record<string, string>} fields */
 const create = ({ role, room, hours }) =>
@@ -36,11 +45,15 @@ export const inviteByLink = (room) =>
   openDialog(
     t("Invite by link"),
     html`<${DialogForm} action=${t("Create link")} onSubmit=${create}>
-      <${Field} label=${t("Role")}><select name="role"><${RoleOptions} chosen="member" /></select><//>
+      <${Field} label=${t("Role")}>
+        <select name="role"><${RoleOptions} chosen="member" /></select>
+      <//>
       <${Field} label=${t("Room")}>
         <select name="room">
           <option value="">${t("None")}</option>
-          ${rooms.value?.map(({ id, title }) => html`<option value=${id} selected=${id === room}>${title}</option>`)}
+          ${rooms.value?.map(
+            ({ id, title }) => html`<option value=${id} selected=${id === room}>${title}</option>`,
+          )}
         </select>
       <//>
       <${Field} label=${t("Expires in")}>
@@ -54,23 +67,53 @@ export const inviteByLink = (room) =>
   );
 
 export function Invitations() {
-  const open = useLoad(async () => /** @type {Invitation[]} */ ((await get(path`/invitations`)).invitations), [made.use()]);
+  const open = useLoad(
+    async () => /** @type {Invitation[]} */ ((await get(path`/invitations`)).invitations),
+    [made.use()],
+  );
   const listed = rooms.use();
 
   /** @param {Invitation} invitation */
   function draw({ id, role, room, person, expires }) {
     const place = listed?.find((line) => line.id === room)?.title;
-    const title = person ? t("Sign-in link for {name}", { name: person }) : [term(role), place].filter(Boolean).join(" · ");
+    const title = person
+      ? t("Sign-in link for {name}", { name: person })
+      : [term(role), place].filter(Boolean).join(" · ");
     const revoke = () => attempt(() => call("DELETE", path`/invitations/${id}`).then(open.reload));
-    return html`<${Row} key=${id} title=${title} text=${t("Expires {time}", { time: moment(expires) })}>
-      <button type="button" class="button small" aria-label="${t("Revoke")}: ${title}" onClick=${revoke}>${t("Revoke")}</button>
+    return html`<${Row}
+      key=${id}
+      title=${title}
+      text=${t("Expires {time}", { time: moment(expires) })}
+    >
+      <button
+        type="button"
+        class="button small"
+        aria-label="${t("Revoke")}: ${title}"
+        onClick=${revoke}
+      >
+        ${t("Revoke")}
+      </button>
     <//>`;
   }
 
-  const action = html`<button type="button" class="button primary" onClick=${() => inviteByLink()}>${t("Invite by link")}</button>`;
-  return html`<${Section} title=${t("Invitations")} text=${t("Each link lets one person in.")} action=${action}>
-    ${open.data
-      ? html`<ul class="card rows">${open.data.length ? open.data.map(draw) : html`<li class="hint">${t("No open invitations.")}</li>`}</ul>`
-      : html`<${Waiting} ...${open} />`}
+  const action = html`<button type="button" class="button primary" onClick=${() => inviteByLink()}>
+    ${t("Invite by link")}
+  </button>`;
+  return html`<${Section}
+    title=${t("Invitations")}
+    text=${t("Each link lets one person in.")}
+    action=${action}
+  >
+    ${
+      open.data
+        ? html`<ul class="card rows">
+          ${
+            open.data.length
+              ? open.data.map(draw)
+              : html`<li class="hint">${t("No open invitations.")}</li>`
+          }
+        </ul>`
+        : html`<${Waiting} ...${open} />`
+    }
   <//>`;
 }

@@ -18,7 +18,10 @@ function textOf(event) {
  */
 function excerpt(text, words) {
   if (!words.length) return text.slice(0, 300);
-  const pattern = new RegExp(`(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`, "i");
+  const pattern = new RegExp(
+    `(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`,
+    "i",
+  );
   const start = Math.max(0, text.search(pattern) - 60);
   const parts = `${start ? "…" : ""}${text.slice(start, start + 300)}`.split(pattern);
   return parts.map((part, index) => (index % 2 ? html`<mark>${part}</mark>` : part));

@@ -17,14 +17,30 @@ export function Home({ person }) {
   }, [latest]);
   if (!listed || latest) return html`<${Frame} title=${t("Rooms")}><${Waiting} /><//>`;
   return html`<${Frame} title=${t("Rooms")}>
-    ${person.role === "viewer"
-      ? html`<${Empty} icon="room" title=${t("No rooms yet")} text=${t("Rooms appear here when someone invites you.")} />`
-      : html`<${Empty} icon="room" title=${t("Start your first room")}
-          text=${t("A room is one thread for your team and its agents, with the skills and files that they all share.")}>
+    ${
+      person.role === "viewer"
+        ? html`<${Empty}
+          icon="room"
+          title=${t("No rooms yet")}
+          text=${t("Rooms appear here when someone invites you.")}
+        />`
+        : html`<${Empty}
+          icon="room"
+          title=${t("Start your first room")}
+          text=${t(
+            "A room is one thread for your team and its agents, with the skills and files that they all share.",
+          )}
+        >
           <div class="row">
-            <button type="button" class="button primary" onClick=${newRoom}><${Icon} name="plus" />${t("Create a room")}</button>
-            ${person.role === "owner" && html`<a class="button" href="#/settings/people">${t("Invite your team")}</a>`}
+            <button type="button" class="button primary" onClick=${newRoom}>
+              <${Icon} name="plus" />${t("Create a room")}
+            </button>
+            ${
+              person.role === "owner" &&
+              html`<a class="button" href="#/settings/people">${t("Invite your team")}</a>`
+            }
           </div>
-        <//>`}
+        <//>`
+    }
   <//>`;
 }

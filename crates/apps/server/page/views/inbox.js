@@ -11,15 +11,23 @@ import { FoundList } from "./found.js";
 export function Inbox() {
   const items = inbox.use();
   return html`<${Frame} title=${t("Inbox")}>
-    ${permission.use() === "default" &&
-    html`<div class="callout">
-      <${Icon} name="bell" />
-      <p>${t("Get a notification when someone mentions you.")}</p>
-      <button type="button" class="button small" onClick=${askToNotify}>${t("Turn on")}</button>
-    </div>`}
+    ${
+      permission.use() === "default" &&
+      html`<div class="callout">
+        <${Icon} name="bell" />
+        <p>${t("Get a notification when someone mentions you.")}</p>
+        <button type="button" class="button small" onClick=${askToNotify}>${t("Turn on")}</button>
+      </div>`
+    }
     ${!items && html`<${Waiting} />`}
-    ${items?.length === 0 &&
-    html`<${Empty} icon="inbox" title=${t("Nothing for you yet")} text=${t("Mentions of you, and approvals that wait for you, arrive here.")} />`}
+    ${
+      items?.length === 0 &&
+      html`<${Empty}
+        icon="inbox"
+        title=${t("Nothing for you yet")}
+        text=${t("Mentions of you, and approvals that wait for you, arrive here.")}
+      />`
+    }
     ${!!items?.length && html`<${FoundList} items=${items} showsUnread />`}
   <//>`;
 }

@@ -11,7 +11,10 @@ import { DialogForm, openDialog } from "../parts/dialog.js";
 /** @type {(fields: Record<string, string>, form: HTMLFormElement) => Promise<void>} */
 async function create({ title }, form) {
   const agents = chosenIn(form);
-  const room = await call("POST", path`/rooms`, { title, agents: agents.length ? agents : undefined });
+  const room = await call("POST", path`/rooms`, {
+    title,
+    agents: agents.length ? agents : undefined,
+  });
   refreshOverview();
   go(roomLink(room.id));
 }

@@ -15,32 +15,56 @@ import { FoundList } from "./found.js";
  */
 async function search(text, room) {
   if (!text) return { text, results: [] };
-  return { text, ...(await get(room ? path`/search?q=${text}&room=${room}` : path`/search?q=${text}`)) };
+  return {
+    text,
+    ...(await get(room ? path`/search?q=${text}&room=${room}` : path`/search?q=${text}`)),
+  };
 }
 
 /** @param {{text: string, results: Found[]}} props */
 function Results({ text, results }) {
   if (results.length) return html`<${FoundList} items=${results} words=${text.split(/\s+/)} />`;
   return text
-    ? html`<${Empty} icon="search" title=${t("Nothing matches")} text=${t("Try fewer words, or other words.")} />`
-    : html`<${Empty} icon="search" title=${t("Search the history")} text=${t("Find what people and agents said in your rooms.")} />`;
+    ? html`<${Empty}
+      icon="search"
+      title=${t("Nothing matches")}
+      text=${t("Try fewer words, or other words.")}
+    />`
+    : html`<${Empty}
+      icon="search"
+      title=${t("Search the history")}
+      text=${t("Find what people and agents said in your rooms.")}
+    />`;
 }
 
 /** @param {{query: URLSearchParams}} props */
 export function Search({ query }) {
-  const [q, room] = [query.get("q") ?? "", query.get("room") ?? ""];
+  const q = query.get("q") ?? "";
+  const room = query.get("room") ?? "";
   const found = useLoad(() => search(q.trim(), room), [q.trim(), room], 150);
   useEffect(() => document.getElementById("search")?.focus(), []);
-  const change = (/** @type {object} */ part) => replace(`#/search?${new URLSearchParams({ q, room, ...part })}`);
+  const change = (/** @type {object} */ part) =>
+    replace(`#/search?${new URLSearchParams({ q, room, ...part })}`);
   return html`<${Frame} title=${t("Search")}>
     <div class="row wraps" role="search">
-      <${SearchBox} id="search" label=${t("Search the history")} value=${q} onInput=${(event) => change({ q: event.target.value })} />
-      <select aria-label=${t("Room")} value=${room} onChange=${(event) => change({ room: event.target.value })}>
+      <${SearchBox}
+        id="search"
+        label=${t("Search the history")}
+        value=${q}
+        onInput=${(event) => change({ q: event.target.value })}
+      />
+      <select
+        aria-label=${t("Room")}
+        value=${room}
+        onChange=${(event) => change({ room: event.target.value })}
+      >
         <option value="">${t("All rooms")}</option>
         ${rooms.use()?.map(({ id, title }) => html`<option value=${id}>${title}</option>`)}
       </select>
     </div>
-    <p class="unseen" role="status">${found.data?.text && t("Results: {count}", { count: found.data.results.length })}</p>
+    <p class="unseen" role="status">
+      ${found.data?.text && t("Results: {count}", { count: found.data.results.length })}
+    </p>
     ${found.data ? html`<${Results} ...${found.data} />` : html`<${Waiting} ...${found} />`}
   <//>`;
 }

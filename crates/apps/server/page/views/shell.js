@@ -16,7 +16,9 @@ import { Inbox } from "./inbox.js";
 import { Search } from "./search.js";
 import { Sidebar } from "./sidebar.js";
 
-const VIEWS = new Map(Object.entries({ inbox: Inbox, search: Search, library: Library, settings: Settings }));
+const VIEWS = new Map(
+  Object.entries({ inbox: Inbox, search: Search, library: Library, settings: Settings }),
+);
 
 /** @param {KeyboardEvent} event */
 function shortcut(event) {
@@ -49,13 +51,25 @@ export function Shell({ person }) {
 
   const View = isInRoom ? RoomView : (VIEWS.get(place.view) ?? Home);
   return html`<div class=${classes("shell", isNavOpen.use() && "is-nav-open")}>
-    <button type="button" class="button skip" onClick=${() => main.current?.focus()}>${t("Skip to the content")}</button>
+    <button type="button" class="button skip" onClick=${() => main.current?.focus()}>
+      ${t("Skip to the content")}
+    </button>
     <${Sidebar} person=${person} />
     <main ref=${main} tabindex="-1">
       <div role="status">
-        ${isOffline.use() && html`<p class="offline"><${Spinner} />${t("Reconnecting. What you send will be delivered.")}</p>`}
+        ${
+          isOffline.use() &&
+          html`<p class="offline">
+            <${Spinner} />${t("Reconnecting. What you send will be delivered.")}
+          </p>`
+        }
       </div>
-      <${View} key=${isInRoom ? place.id : place.view} person=${person} id=${place.id} query=${place.query} />
+      <${View}
+        key=${isInRoom ? place.id : place.view}
+        person=${person}
+        id=${place.id}
+        query=${place.query}
+      />
     </main>
     <${Dialogs} />
   </div>`;

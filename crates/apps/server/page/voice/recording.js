@@ -18,7 +18,7 @@ export class Recording {
   /** @param {{onSound: () => void, onUnplugged: () => void}} listener */
   async open({ onSound, onUnplugged }) {
     const stream = await openMedia("microphone");
-    // The browser may grant it long after it was asked.
+    // The browser may grant the microphone long after it was asked.
     if (this.#isClosed) return closeMedia(stream);
     this.#release = () => closeMedia(stream);
     const context = new AudioContext();
@@ -30,7 +30,10 @@ export class Recording {
     await context.audioWorklet.addModule(new URL("tap.js", import.meta.url));
     if (this.#isClosed) return;
     this.#rate = context.sampleRate;
-    const tap = new AudioWorkletNode(context, "tap", { channelCount: 1, channelCountMode: "explicit" });
+    const tap = new AudioWorkletNode(context, "tap", {
+      channelCount: 1,
+      channelCountMode: "explicit",
+    });
     tap.port.addEventListener("message", ({ data }) => {
       if (this.#isClosed) return;
       this.#blocks.push(data);

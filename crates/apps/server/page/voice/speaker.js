@@ -1,10 +1,21 @@
 // Reads replies aloud with the browser's voices, in the order that they came.
 import { languageOf, sentencesOf } from "./spoken.js";
 
-/** One on this machine if there is any, since the others send the text to their maker. @param {string} language */
+/**
+ * A voice for the language. One on this machine comes first, since the others send the text to
+ * their maker.
+ * @param {string} language
+ */
 function voiceFor(language) {
-  const voices = speechSynthesis.getVoices().filter(({ lang, localService }) => localService && lang.startsWith(language));
-  return voices.find((voice) => voice.default) ?? voices.find(({ lang }) => navigator.languages.includes(lang)) ?? voices[0] ?? null;
+  const voices = speechSynthesis
+    .getVoices()
+    .filter(({ lang, localService }) => localService && lang.startsWith(language));
+  return (
+    voices.find((voice) => voice.default) ??
+    voices.find(({ lang }) => navigator.languages.includes(lang)) ??
+    voices[0] ??
+    null
+  );
 }
 
 export class Speaker {
@@ -22,7 +33,10 @@ export class Speaker {
     return this.#current !== null || this.#waiting.length > 0;
   }
 
-  /** It waits for `resume`. @param {string} safe A message's HTML. */
+  /**
+   * Queues a reply, which is not read until `resume` is called.
+   * @param {string} safe A message's HTML.
+   */
   add(safe) {
     const sentences = sentencesOf(safe);
     const lang = languageOf(sentences.join(" "));
@@ -33,7 +47,10 @@ export class Speaker {
     const next = !this.#current && this.#waiting.shift();
     if (!next) return;
     if (!window.speechSynthesis) return this.listener.onFailed();
-    const utterance = Object.assign(new SpeechSynthesisUtterance(next.text), { lang: next.lang, voice: voiceFor(next.lang) });
+    const utterance = Object.assign(new SpeechSynthesisUtterance(next.text), {
+      lang: next.lang,
+      voice: voiceFor(next.lang),
+    });
     utterance.addEventListener("end", () => {
       if (this.#current !== utterance) return;
       this.#current = null;

@@ -1,9 +1,13 @@
-// What of a reply is read aloud, and in which language. The terminal's rules are in gremio-session.
+// Which parts of a reply are read aloud, and in which language. The terminal has the same rules.
 
 /** Inline code like this is a name, without which its sentence makes no sense. */
 const NAME = /^[\p{L}\p{N}_.-]{1,32}(\(\))?$/u;
-const SPANISH = new Set("el la los las de del que y en un una es por para con se lo esta ya hola hecho".split(" "));
-const ENGLISH = new Set("the of and to in is it that for with this are you i was not hello done".split(" "));
+const SPANISH = new Set(
+  "el la los las de del que y en un una es por para con se lo esta ya hola hecho".split(" "),
+);
+const ENGLISH = new Set(
+  "the of and to in is it that for with this are you i was not hello done".split(" "),
+);
 
 /** @param {Node} node @returns {string} */
 function proseOf(node) {
@@ -18,20 +22,28 @@ function proseOf(node) {
 }
 
 /**
- * A sentence at a time, as some voices give up on a long text. Code, markup and addresses are left out.
+ * Splits a reply into sentences, as some voices give up on a long text. Code, markup and addresses
+ * are left out.
  * @param {string} safe A message's HTML.
  */
 export const sentencesOf = (safe) =>
   proseOf(new DOMParser().parseFromString(safe, "text/html").body)
     .replace(/<\/?[a-z][^<>\n]*>|\S+:\/\/\S*/gi, " ")
     .split(/\n|(?<=[.!?…])\s/)
-    .map((sentence) => sentence.replace(/\s+/g, " ").replace(/ (?=[,.](\s|$))/g, "").replace(/,\s*$/, "").trim())
+    .map((sentence) =>
+      sentence
+        .replace(/\s+/g, " ")
+        .replace(/ (?=[,.](\s|$))/g, "")
+        .replace(/,\s*$/, "")
+        .trim(),
+    )
     .filter((sentence) => /[\p{L}\p{N}]/u.test(sentence));
 
-/** By the commonest words of each. @param {string} text */
+/** Guesses a text's language by the commonest words of each. @param {string} text */
 export function languageOf(text) {
   const words = text.toLowerCase().match(/\p{L}+/gu) ?? [];
-  const count = (/** @type {Set<string>} */ common) => words.filter((word) => common.has(word)).length;
+  const count = (/** @type {Set<string>} */ common) =>
+    words.filter((word) => common.has(word)).length;
   const marks = text.match(/[¿¡ñáíóú]/g)?.length ?? 0;
   return count(SPANISH) + marks > count(ENGLISH) ? "es" : "en";
 }

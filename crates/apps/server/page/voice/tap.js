@@ -1,6 +1,6 @@
 // Runs on the audio thread, and hands the microphone's samples to the page.
 
-/** About 43 ms, which is what ear.js judges at a time. */
+/** The samples in a block: about 43 ms, which is what ear.js judges at a time. */
 const BLOCK = 2048;
 
 class Tap extends AudioWorkletProcessor {

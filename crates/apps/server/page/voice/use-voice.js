@@ -21,7 +21,9 @@ export function useVoice(feed, isTheirTurn, composer) {
     const leaving = new AbortController();
     const { signal } = leaving;
     addEventListener("keydown", onKeyDown, { signal });
-    addEventListener("keyup", ({ key }) => (key === "s" || key === "Control") && voice.release(), { signal });
+    addEventListener("keyup", ({ key }) => (key === "s" || key === "Control") && voice.release(), {
+      signal,
+    });
     // A key that is let go in another window is never reported.
     addEventListener("blur", voice.release, { signal });
     addEventListener("pagehide", voice.turnOff, { signal });

@@ -6,12 +6,13 @@ import { toast } from "../parts/toasts.js";
 export const isVoiceVerb = (message) => /^\/voice(\s|$)/i.test(message);
 
 /**
- * Alone, the verb switches speech on or off; `hands-free` and `aloud` switch themselves.
+ * Runs `/voice`. Alone, it switches speech on or off. `hands-free` and `aloud` each switch their
+ * own option.
  * @param {import("./voice.js").Voice} voice
  * @param {string} message
  * @returns {boolean} Whether it was understood.
  */
-export function obey(voice, message) {
+export function runVoiceVerb(voice, message) {
   const words = message.toLowerCase().split(/\s+/).slice(1);
   const { isOn, isHandsFree, isAloud } = voice.state.value;
   if (words.join() === "off" || (isOn && !words.length)) {
@@ -25,7 +26,9 @@ export function obey(voice, message) {
     else if (word === "aloud") options.isAloud = !isAloud;
     else if (["en", "es", "auto"].includes(word)) options.language = word;
     else if (word !== "on") {
-      toast(t("Write it as /voice, or with any of: off, hands-free, aloud, en, es, auto."), { isError: true });
+      toast(t("Write it as /voice, or with any of: off, hands-free, aloud, en, es, auto."), {
+        isError: true,
+      });
       return false;
     }
   }

@@ -6,23 +6,29 @@ import { t } from "../lib/words.js";
 import { Recording } from "./recording.js";
 import { Speaker } from "./speaker.js";
 
-/** In seconds: the silence that ends a recording, and how long one waits for its first word. */
+/** The seconds of silence that end a recording. The other times below are in seconds too. */
 const PAUSE = 1.5;
+/** How long a recording waits for its first word. */
 const WAITS = { byHand: 15, handsFree: 120 };
-/** The server takes five minutes. */
+/** The longest recording. The server takes five minutes. */
 const LONGEST = 299;
-/** A press that is shorter is a tap. */
+/** A press that is shorter than this is a tap. */
 const HOLD = 0.5;
-/** How long it goes on when told to end, for the last syllable. */
+/** How long a recording goes on after it is told to end, to catch the last syllable. */
 const TAIL = 0.2;
 
-/** @typedef {{isHandsFree: boolean, isAloud: boolean, language: string}} Options With no language, the server's setting decides. */
+/**
+ * @typedef {object} Options
+ * @property {boolean} isHandsFree
+ * @property {boolean} isAloud
+ * @property {string} language If it is empty, the server's setting decides.
+ */
 /**
  * @typedef {object} Take
  * @property {Recording} recording
  * @property {boolean} isUnasked Hands-free started it, and not a press.
- * @property {number | null} heldSince In its own seconds, as is the next.
- * @property {number} endsAt
+ * @property {number | null} heldSince The recording's own time when the button went down.
+ * @property {number} endsAt The recording's own time at which it ends.
  */
 /**
  * @typedef {object} Progress
@@ -47,11 +53,14 @@ const off = () => ({
   problem: "",
 });
 
-const silence = () => t("No speech was heard. If you spoke, check that the microphone is not muted.");
+const silence = () =>
+  t("No speech was heard. If you spoke, check that the microphone is not muted.");
 
 export class Voice {
   state = new Cell(off());
-  /** Apart from the state, as it changes many times a second. */
+  /**
+   * What the microphone hears. It is kept apart from the state, as it changes many times a second.
+   */
   heard = new Cell(/** @type {import("./ear.js").Heard | null} */ (null));
 
   #isTheirTurn = false;
@@ -62,27 +71,48 @@ export class Voice {
     onDone: () => this.#set({}),
     onFailed: () => {
       this.#speaker.stop();
-      this.#set({ isAloud: false, problem: t("This browser has no voice to read with. Install one in the system's speech settings, or use another browser.") });
+      this.#set({
+        isAloud: false,
+        problem: t(
+          "This browser has no voice to read with. Install one in the system's speech settings, or use another browser.",
+        ),
+      });
     },
   });
 
-  /** @param {{onText: (text: string, isHandsFree: boolean) => void, isInSight: () => boolean}} composer */
+  /**
+   * @param {{
+   *   onText: (text: string, isHandsFree: boolean) => void,
+   *   isInSight: () => boolean,
+   * }} composer
+   */
   constructor(composer) {
     this.composer = composer;
   }
 
-  /** Changes the state, and starts or drops whatever follows from it. @param {Partial<Options & Progress>} change */
+  /**
+   * Changes the state, and starts or drops whatever follows from it.
+   * @param {Partial<Options & Progress>} change
+   */
   #set(change) {
     const state = { ...this.state.value, ...change, isSpeaking: this.#speaker.isBusy };
-    const listens = state.isHandsFree && !state.isPaused && this.#isTheirTurn && !state.isSpeaking && !state.transcribing;
+    const listens =
+      state.isHandsFree &&
+      !state.isPaused &&
+      this.#isTheirTurn &&
+      !state.isSpeaking &&
+      !state.transcribing;
     // Others set agents to work too, and that must not cut off someone who has begun to speak.
-    if (state.take?.isUnasked && (!state.isHandsFree || (!listens && state.take.recording.heard.pause === null))) {
+    if (
+      state.take?.isUnasked &&
+      (!state.isHandsFree || (!listens && state.take.recording.heard.pause === null))
+    ) {
       state.take.recording.close();
       state.take = null;
     }
     if (listens && !state.take) state.take = this.#record(true);
     this.state.set(state);
-    // It would hear itself.
+    // Speech waits while a recording is open, or the microphone would hear it.
     if (!state.take) this.#speaker.resume();
   }
 
@@ -115,7 +145,10 @@ export class Voice {
     return true;
   };
 
-  /** Hands-free, it listens only while it is. @param {boolean} isTheirTurn */
+  /**
+   * Notes whether it is the person's turn to speak. Hands-free listens only while it is.
+   * @param {boolean} isTheirTurn
+   */
   follow(isTheirTurn) {
     if (this.#isTheirTurn === isTheirTurn) return;
     this.#isTheirTurn = isTheirTurn;
@@ -124,7 +157,14 @@ export class Voice {
 
   /** @param {RoomEvent} event */
   read = (event) => {
-    if (!this.state.value.isAloud || event.type !== "message" || event.by.kind !== "agent" || event.is_aside) return;
+    if (
+      !this.state.value.isAloud ||
+      event.type !== "message" ||
+      event.by.kind !== "agent" ||
+      event.is_aside
+    ) {
+      return;
+    }
     this.#speaker.add(event.html);
     this.#set({});
   };
@@ -133,7 +173,9 @@ export class Voice {
   press() {
     const before = this.state.value.take;
     // If hands-free has heard nothing yet, the person means to start.
-    if (before && !(before.isUnasked && before.recording.heard.pause === null)) return this.finish();
+    if (before && !(before.isUnasked && before.recording.heard.pause === null)) {
+      return this.finish();
+    }
     this.#speaker.stop();
     const take = before ?? this.#record(false);
     Object.assign(take, { isUnasked: false, heldSince: take.recording.heard.seconds });
@@ -166,7 +208,9 @@ export class Voice {
       else this.#fail(take, t("No microphone was found. Connect one, then try again."));
     };
     this.heard.set(null);
-    take.recording.open({ onSound: () => this.#judge(take), onUnplugged }).catch((error) => this.#fail(take, explain(error)));
+    take.recording
+      .open({ onSound: () => this.#judge(take), onUnplugged })
+      .catch((error) => this.#fail(take, explain(error)));
     return take;
   }
 
@@ -180,7 +224,9 @@ export class Voice {
     else if (seconds >= take.endsAt) this.#transcribe(take);
     else if (take.heldSince !== null) return;
     else if (pause !== null && pause >= PAUSE) this.#transcribe(take);
-    else if (pause === null && seconds >= (take.isUnasked ? WAITS.handsFree : WAITS.byHand)) this.#fail(take, silence());
+    else if (pause === null && seconds >= (take.isUnasked ? WAITS.handsFree : WAITS.byHand)) {
+      this.#fail(take, silence());
+    }
   }
 
   /** @type {(take: Take, problem: string) => void} */
@@ -200,14 +246,25 @@ export class Voice {
       /** @type {Partial<Progress>} */
       let outcome = { problem: "" };
       try {
-        const { text } = await call("POST", language ? path`/transcribe?language=${language}` : path`/transcribe`, await recording.wav());
+        const { text } = await call(
+          "POST",
+          language ? path`/transcribe?language=${language}` : path`/transcribe`,
+          await recording.wav(),
+        );
         if (round !== this.#round) return;
-        if (text) this.composer.onText(text, this.state.value.isHandsFree);
-        else outcome = { problem: recording.heard.pause === null ? silence() : t("No words were made out.") };
+        if (text) {
+          this.composer.onText(text, this.state.value.isHandsFree);
+        } else {
+          outcome = {
+            problem: recording.heard.pause === null ? silence() : t("No words were made out."),
+          };
+        }
       } catch (error) {
         outcome = { problem: explain(error), isPaused: true };
       }
-      if (round === this.#round) this.#set({ ...outcome, transcribing: this.state.value.transcribing - 1 });
+      if (round === this.#round) {
+        this.#set({ ...outcome, transcribing: this.state.value.transcribing - 1 });
+      }
     };
     this.#texts = this.#texts.then(ask);
   }

@@ -7,8 +7,21 @@ const HEADER_BYTES = 44;
 function encode(blocks, rate) {
   const bytes = 2 * blocks.reduce((sum, block) => sum + block.length, 0);
   const view = new DataView(new ArrayBuffer(HEADER_BYTES + bytes));
-  const [isPcmAndMono, hasTwoBytesOf16Bits] = [0x1_0001, 0x10_0002];
-  const header = ["RIFF", HEADER_BYTES - 8 + bytes, "WAVE", "fmt ", 16, isPcmAndMono, rate, 2 * rate, hasTwoBytesOf16Bits, "data", bytes];
+  const isPcmAndMono = 0x1_0001;
+  const hasTwoBytesOf16Bits = 0x10_0002;
+  const header = [
+    "RIFF",
+    HEADER_BYTES - 8 + bytes,
+    "WAVE",
+    "fmt ",
+    16,
+    isPcmAndMono,
+    rate,
+    2 * rate,
+    hasTwoBytesOf16Bits,
+    "data",
+    bytes,
+  ];
   for (const [index, field] of header.entries()) {
     if (typeof field === "number") view.setUint32(4 * index, field, true);
     else new Uint8Array(view.buffer).set(new TextEncoder().encode(field), 4 * index);
@@ -24,7 +37,8 @@ function encode(blocks, rate) {
 }
 
 /**
- * Not every browser can record at 16 kHz, but each resamples what it decodes.
+ * Encodes blocks of samples. Not every browser can record at 16 kHz, but each resamples what it
+ * decodes.
  * @type {(blocks: Float32Array[], rate: number) => Promise<Blob>}
  */
 export async function wavOf(blocks, rate) {

@@ -9,7 +9,8 @@ export const library = {
     "Viene de los archivos del proyecto. Prevalece sobre lo demás que se llame igual.",
   "Shared by your whole organization.": "Lo comparte toda tu organización.",
   "Comes with gremio.": "Viene con gremio.",
-  "Not in use: a more specific one has its name.": "Sin uso: hay una definición más específica con el mismo nombre.",
+  "Not in use: a more specific one has its name.":
+    "Sin uso: hay una definición más específica con el mismo nombre.",
   "Nothing yet. Add from a marketplace, fork one of those below, or write your own.":
     "Aún no hay nada. Añade algo de un mercado, bifurca algo de lo de abajo o escribe lo tuyo.",
   "Filter by name or description": "Filtrar por nombre o descripción",
@@ -73,12 +74,14 @@ export const library = {
   "None stated": "No consta",
   Author: "Autoría",
   "Token cost": "Coste en tokens",
-  "About {listed} in every request, and {loaded} in use": "Unos {listed} en cada petición y {loaded} en uso",
+  "About {listed} in every request, and {loaded} in use":
+    "Unos {listed} en cada petición y {loaded} en uso",
   Findings: "Hallazgos",
   "No problems": "Sin problemas",
   "Needs files that it lacks": "Archivos que le faltan",
   "Eval results": "Evaluaciones",
-  "The publisher's claim. Nobody has verified it.": "Según quien lo publica. Nadie lo ha verificado.",
+  "The publisher's claim. Nobody has verified it.":
+    "Según quien lo publica. Nadie lo ha verificado.",
   "None published": "No se han publicado",
   "{share} passed": "{share} de aciertos",
   "Runs: {count}": "Ejecuciones: {count}",

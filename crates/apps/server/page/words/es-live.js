@@ -20,14 +20,16 @@ export const live = {
   "Last lines of {name}": "Últimas líneas de {name}",
   "{name}, from {low} to {high}": "{name}, entre {low} y {high}",
 
-  "Wake an agent when a device prints something": "Despertar a un agente cuando un dispositivo escriba algo",
+  "Wake an agent when a device prints something":
+    "Despertar a un agente cuando un dispositivo escriba algo",
   Watched: "Vigilado",
   "wakes {name}": "despierta a {name}",
   "Set by {name}": "Lo pidió {name}",
   "1 wake": "1 aviso",
   "{count} wakes": "{count} avisos",
   "Stop watching": "Dejar de vigilar",
-  "{by} set a watch on {device}: “{pattern}” wakes {agent}": "{by} puso a vigilar {device}: «{pattern}» despierta a {agent}",
+  "{by} set a watch on {device}: “{pattern}” wakes {agent}":
+    "{by} puso a vigilar {device}: «{pattern}» despierta a {agent}",
   "{by} ended a watch on {device}": "{by} quitó una vigilancia de {device}",
 
   "Share your camera": "Compartir tu cámara",
@@ -47,17 +49,20 @@ export const live = {
 
   "Browsers allow the microphone, the camera and the screen only over HTTPS or on localhost. Open this server at such an address.":
     "Los navegadores solo permiten usar el micrófono, la cámara y la pantalla con HTTPS o en localhost. Abre este servidor en una dirección así.",
-  "No microphone was found. Connect one, then try again.": "No se encontró ningún micrófono. Conecta uno y vuelve a intentarlo.",
+  "No microphone was found. Connect one, then try again.":
+    "No se encontró ningún micrófono. Conecta uno y vuelve a intentarlo.",
   "This page may not use the microphone. Allow it in the browser's settings for this site, then try again.":
     "Esta página no tiene permiso para usar el micrófono. Dáselo en los ajustes del navegador para este sitio y vuelve a intentarlo.",
   "The microphone could not be opened. Close other programs that use it, then try again.":
     "No se pudo abrir el micrófono. Cierra los demás programas que lo usen y vuelve a intentarlo.",
-  "No camera was found. Connect one, then try again.": "No se encontró ninguna cámara. Conecta una y vuelve a intentarlo.",
+  "No camera was found. Connect one, then try again.":
+    "No se encontró ninguna cámara. Conecta una y vuelve a intentarlo.",
   "This page may not use the camera. Allow it in the browser's settings for this site, then try again.":
     "Esta página no tiene permiso para usar la cámara. Dáselo en los ajustes del navegador para este sitio y vuelve a intentarlo.",
   "The camera could not be opened. Close other programs that use it, then try again.":
     "No se pudo abrir la cámara. Cierra los demás programas que la usen y vuelve a intentarlo.",
-  "This browser cannot share a screen. Use one on a computer.": "Este navegador no puede compartir la pantalla. Usa uno de escritorio.",
+  "This browser cannot share a screen. Use one on a computer.":
+    "Este navegador no puede compartir la pantalla. Usa uno de escritorio.",
   "The screen was not shared. Choose what to share when the browser asks, and let it record the screen in the system's settings.":
     "No se compartió la pantalla. Elige qué compartir cuando el navegador lo pregunte, y permítele grabar la pantalla en los ajustes del sistema.",
   "The screen could not be captured. Let the browser record it in the system's settings, then try again.":
@@ -73,16 +78,20 @@ export const live = {
   "Read aloud": "Leer en voz alta",
   "The language that you speak": "El idioma en que hablas",
   "Any language": "Cualquier idioma",
-  "Press the microphone and speak, or hold it while you do.": "Pulsa el micrófono y habla, o mantenlo pulsado mientras hablas.",
-  "Hands-free: what you say is sent when you pause.": "Manos libres: lo que digas se envía cuando hagas una pausa.",
-  "Hands-free is paused. Press the microphone to go on.": "Manos libres está en pausa. Pulsa el micrófono para seguir.",
+  "Press the microphone and speak, or hold it while you do.":
+    "Pulsa el micrófono y habla, o mantenlo pulsado mientras hablas.",
+  "Hands-free: what you say is sent when you pause.":
+    "Manos libres: lo que digas se envía cuando hagas una pausa.",
+  "Hands-free is paused. Press the microphone to go on.":
+    "Manos libres está en pausa. Pulsa el micrófono para seguir.",
   "Opening the microphone…": "Abriendo el micrófono…",
   Recording: "Grabando",
   "let go to end": "suelta para terminar",
   "a pause ends it": "termina con una pausa",
   Discard: "Descartar",
   "Transcribing…": "Transcribiendo…",
-  "The first time, the server may have to download its model.": "La primera vez, puede que el servidor tenga que descargar su modelo.",
+  "The first time, the server may have to download its model.":
+    "La primera vez, puede que el servidor tenga que descargar su modelo.",
   Speaking: "Leyendo",
   "Stop reading": "Dejar de leer",
   "No speech was heard. If you spoke, check that the microphone is not muted.":

@@ -62,7 +62,8 @@ export const pages = {
 
   "Same as the browser": "Según el navegador",
   Notifications: "Notificaciones",
-  "Get a notification when someone mentions you.": "Recibe una notificación cuando alguien te mencione.",
+  "Get a notification when someone mentions you.":
+    "Recibe una notificación cuando alguien te mencione.",
   "Turn on": "Activar",
   On: "Activadas",
   "Blocked by the browser": "Bloqueadas por el navegador",
@@ -118,9 +119,11 @@ export const pages = {
   "You are signed out": "No has iniciado sesión",
   "To come in, open an invitation link. An owner of this server can make one for you in Settings.":
     "Para entrar, abre un enlace de invitación. Un propietario de este servidor puede crearte uno en Ajustes.",
-  "Rooms where people and agents work in one thread.": "Salas donde personas y agentes trabajan en un mismo hilo.",
+  "Rooms where people and agents work in one thread.":
+    "Salas donde personas y agentes trabajan en un mismo hilo.",
   "Your name": "Tu nombre",
-  "Others mention you by it. Use a–z, digits, - and _.": "Con él te mencionarán. Usa a–z, dígitos y guiones (- o _).",
+  "Others mention you by it. Use a–z, digits, - and _.":
+    "Con él te mencionarán. Usa a–z, dígitos y guiones (- o _).",
   Join: "Entrar",
   "Welcome to gremio": "Te damos la bienvenida a gremio",
   "This link no longer works": "Este enlace ya no funciona",
@@ -137,7 +140,8 @@ export const pages = {
   New: "Nuevo",
   Rooms: "Salas",
   "No rooms yet": "Aún no hay salas",
-  "Rooms appear here when someone invites you.": "Las salas aparecerán aquí cuando alguien te invite.",
+  "Rooms appear here when someone invites you.":
+    "Las salas aparecerán aquí cuando alguien te invite.",
   "Start your first room": "Crea tu primera sala",
   "A room is one thread for your team and its agents, with the skills and files that they all share.":
     "Una sala es un solo hilo para tu equipo y sus agentes, con las skills y los archivos que todos comparten.",
@@ -153,7 +157,8 @@ export const pages = {
   "Nothing matches": "No hay resultados",
   "Try fewer words, or other words.": "Prueba con menos palabras, o con otras.",
   "Search the history": "Buscar en el historial",
-  "Find what people and agents said in your rooms.": "Encuentra lo que han dicho personas y agentes en tus salas.",
+  "Find what people and agents said in your rooms.":
+    "Encuentra lo que han dicho personas y agentes en tus salas.",
   Search: "Buscar",
   "All rooms": "Todas las salas",
   "Results: {count}": "Resultados: {count}",

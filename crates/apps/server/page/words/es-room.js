@@ -1,7 +1,8 @@
 // Spanish for a room.
 export const room = {
   Agents: "Agentes",
-  "It stops working here. Its messages stay.": "Dejará de trabajar aquí. Sus mensajes se conservan.",
+  "It stops working here. Its messages stay.":
+    "Dejará de trabajar aquí. Sus mensajes se conservan.",
   "Stop {name}": "Detener a {name}",
   Stop: "Detener",
   Context: "Contexto",
@@ -22,7 +23,8 @@ export const room = {
   "“Always” covers": "«Siempre» abarca",
   "Approval needed": "Hace falta aprobación",
   "{name} asks to use {tool}": "{name} pide usar {tool}",
-  "Waiting for {name} or an owner of the room.": "A la espera de {name} o de un propietario de la sala.",
+  "Waiting for {name} or an owner of the room.":
+    "A la espera de {name} o de un propietario de la sala.",
   "{by} allowed once": "{by} lo permitió una vez",
   "{by} allowed always": "{by} lo permitió siempre",
   "{by} refused": "{by} lo rechazó",
@@ -72,7 +74,8 @@ export const room = {
   "Someone will have to invite you back.": "Para volver, alguien tendrá que invitarte.",
   Leave: "Salir",
   "Delete {title}?": "¿Eliminar {title}?",
-  "Its history and its uploads are deleted for everyone.": "Su historial y sus archivos subidos se eliminarán para todos.",
+  "Its history and its uploads are deleted for everyone.":
+    "Su historial y sus archivos subidos se eliminarán para todos.",
   Delete: "Eliminar",
   "Room actions": "Acciones de la sala",
   "Fork the room": "Bifurcar la sala",
@@ -92,7 +95,8 @@ export const room = {
   "They lose access to this room at once. Their messages stay.":
     "Perderá al instante el acceso a esta sala. Sus mensajes se conservan.",
   "Remove from the room": "Quitar de la sala",
-  "{input} in, {cached} cached, {output} out": "{input} de entrada, {cached} en caché, {output} de salida",
+  "{input} in, {cached} cached, {output} out":
+    "{input} de entrada, {cached} en caché, {output} de salida",
   "Invite people": "Invitar a personas",
   "here now": "en la sala",
   "Manage {name}": "Gestionar a {name}",
@@ -131,7 +135,8 @@ export const room = {
   "It was deleted, or your access ended. A member can invite you.":
     "Se ha eliminado, o ya no tienes acceso. Un miembro puede invitarte.",
   "Back to your rooms": "Volver a tus salas",
-  "You are a viewer here: you can read, search and export.": "Aquí eres lector: puedes leer, buscar y exportar.",
+  "You are a viewer here: you can read, search and export.":
+    "Aquí eres lector: puedes leer, buscar y exportar.",
   "New messages": "Mensajes nuevos",
   "Messages will appear here.": "Los mensajes aparecerán aquí.",
   "Type @ to call an agent, mention a person, or attach a skill or a file for everyone here.":

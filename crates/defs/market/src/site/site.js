@@ -1,4 +1,4 @@
-// The pages are whole without this. It adds search, the site's own address and copying.
+// The pages work without this script. It adds search, the site's own address and copying.
 "use strict";
 
 const site = new URL(".", document.currentScript.src).href.replace(/\/$/, "");
@@ -29,7 +29,8 @@ function has(all, word) {
   return all.some((known) => known.startsWith(stem));
 }
 
-// A rare word counts for more than a usual one, and one in the name for three.
+// Ranks the items. A rare word counts for more than a usual one, and a word in the name counts
+// three times.
 function rank(items, query) {
   const scores = new Map();
   for (const word of new Set(words(query))) {
@@ -62,12 +63,16 @@ function offerSearch(form) {
   };
   const asked = new URLSearchParams(location.search);
   q.value = asked.get("q") ?? "";
-  kind.value = ["skill", "agent"].find((it) => it === asked.get("kind")) ?? "";
+  kind.value = ["skill", "agent"].find((known) => known === asked.get("kind")) ?? "";
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
     show();
     const filled = [...new FormData(form)].filter(([, value]) => value);
-    history.replaceState(null, "", filled.length ? `?${new URLSearchParams(filled)}` : location.pathname);
+    history.replaceState(
+      null,
+      "",
+      filled.length ? `?${new URLSearchParams(filled)}` : location.pathname,
+    );
   });
   form.hidden = false;
   if (q.value || kind.value) show();
