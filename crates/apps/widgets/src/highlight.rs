@@ -8,18 +8,19 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet
 use crate::text::{append, styled};
 use crate::{Line, Style, Theme, harmless};
 
-/// Some grammars take quadratic time over a line.
+/// A line of more bytes than this stays plain, since some grammars take quadratic time over a line.
 const LONGEST_LINE: usize = 500;
 /// The bytes of one block that are highlighted; the rest is plain.
 pub(crate) const BUDGET: usize = 24 * 1024;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-type Pick = fn(&Theme) -> Style;
+type StyleOf = fn(&Theme) -> Style;
 
-/// For each scope from the innermost outwards, the first prefix that matches decides.
-static RULES: LazyLock<Vec<(Scope, Pick)>> = LazyLock::new(|| {
-    let rules: [(&str, Pick); 12] = [
+/// The style for each prefix of a scope's name. Scopes are tried from the innermost outwards, and
+/// the first prefix that matches decides.
+static RULES: LazyLock<Vec<(Scope, StyleOf)>> = LazyLock::new(|| {
+    let rules: [(&str, StyleOf); 12] = [
         ("comment", |theme| theme.syntax.comment),
         ("keyword.operator.word keyword.operator.logical.python", |theme| theme.syntax.keyword),
         ("keyword.operator meta.interpolation meta.template.expression", |theme| theme.text),
@@ -36,10 +37,13 @@ static RULES: LazyLock<Vec<(Scope, Pick)>> = LazyLock::new(|| {
         ("markup.deleted", |theme| theme.bad),
         ("meta.diff", |theme| theme.dim),
     ];
-    let each = |(names, pick): (&'static str, Pick)| {
-        names.split(' ').filter_map(move |name| Some((Scope::new(name).ok()?, pick)))
-    };
-    rules.into_iter().flat_map(each).collect()
+    let mut by_scope = Vec::new();
+    for (names, style_of) in rules {
+        for scope in names.split(' ').flat_map(Scope::new) {
+            by_scope.push((scope, style_of));
+        }
+    }
+    by_scope
 });
 
 /// One unwrapped line for each line of `code`. `language` is a fence tag, an extension or a file
@@ -51,10 +55,13 @@ pub fn highlight(theme: Theme, language: &str, code: &str) -> Vec<Line> {
     harmless(code).lines().map(|line| highlighter.line(line)).collect()
 }
 
+/// Highlights the lines of one block of code, in order.
 #[derive(Clone)]
 pub(crate) struct Highlighter {
     theme: Theme,
+    /// The parser's state, or `None` if the language is unknown or highlighting has stopped.
     state: Option<(ParseState, ScopeStack)>,
+    /// The bytes that may still be highlighted.
     budget: usize,
 }
 
@@ -64,7 +71,7 @@ impl Highlighter {
         Self { theme, state, budget: BUDGET }
     }
 
-    /// `text` is the next line, already harmless and without its line end.
+    /// Highlights the next line, which is already harmless and has no line end.
     pub fn line(&mut self, text: &str) -> Line {
         if text.len() <= LONGEST_LINE {
             self.budget = self.budget.saturating_sub(text.len() + 1);
@@ -77,7 +84,10 @@ impl Highlighter {
     }
 
     fn parse(&mut self, text: &str) -> Option<Line> {
-        let (parser, scopes) = self.state.as_mut().filter(|_| self.budget > 0)?;
+        if self.budget == 0 {
+            return None;
+        }
+        let (parser, scopes) = self.state.as_mut()?;
         let ended = format!("{text}\n");
         let changes = parser.parse_line(&ended, &SYNTAXES).ok()?;
         let mut line = Line::default();
@@ -93,10 +103,17 @@ impl Highlighter {
 }
 
 fn style(theme: &Theme, scopes: &ScopeStack) -> Style {
-    let rule = |scope: &Scope| RULES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
-    scopes.as_slice().iter().rev().find_map(rule).map_or(theme.text, |(_, pick)| pick(theme))
+    for scope in scopes.as_slice().iter().rev() {
+        for (prefix, style_of) in RULES.iter() {
+            if prefix.is_prefix_of(*scope) {
+                return style_of(theme);
+            }
+        }
+    }
+    theme.text
 }
 
+/// The grammar for a fence tag, an extension or a file name.
 fn syntax(language: &str) -> Option<&'static SyntaxReference> {
     let name = language.rsplit(['/', '\\']).next()?;
     let extension = name.rsplit('.').next()?.to_ascii_lowercase();

@@ -19,7 +19,9 @@ pub use text::{harmless, line_width, width};
 pub use theme::{Shade, Theme};
 pub use wrap::{cut, wrap};
 
+/// One row of styled text, which owns its text.
 pub type Line = ratatui_core::text::Line<'static>;
+/// A run of text in one style, which owns its text.
 pub type Span = ratatui_core::text::Span<'static>;
 
 /// The licences of the syntax definitions that are built in, as Markdown.

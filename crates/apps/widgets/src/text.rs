@@ -7,17 +7,22 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::{Line, Span, Style};
 
-/// Text that a terminal will show and not obey. `\n` stays, CRLF becomes `\n` and a tab becomes
-/// four spaces; any other control, and anything that reorders text, is spelled out.
+/// Makes text safe to print, so that none of it can control the terminal.
+///
+/// `\n` stays, CRLF becomes `\n` and a tab becomes four spaces. Any other control character, and
+/// anything that reorders text, is spelled out.
 pub fn harmless(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_obeyed) {
+    if !text.contains(controls_terminal) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 16);
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
+        if !controls_terminal(c) {
+            shown.push(c);
+            continue;
+        }
         match c {
-            _ if !is_obeyed(c) => shown.push(c),
             '\r' if chars.peek() == Some(&'\n') => {}
             '\t' => shown.push_str("    "),
             // Unicode's Control Pictures are in the order of C0.
@@ -29,7 +34,8 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-fn is_obeyed(c: char) -> bool {
+/// Whether a terminal would act on this character, by a control code or by reordering text.
+fn controls_terminal(c: char) -> bool {
     (c.is_control() && c != '\n') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -48,15 +54,19 @@ pub(crate) fn grapheme_width(grapheme: &str) -> usize {
     grapheme.width() + grapheme.matches(['\u{ff9e}', '\u{ff9f}']).count()
 }
 
-/// Adds to the last span if it has the same style, so that lines stay cheap to print.
+/// Adds text to a line. It joins the last span if that has the same style, so that lines stay cheap
+/// to print.
 pub(crate) fn append(line: &mut Line, text: &str, style: Style) {
+    if text.is_empty() {
+        return;
+    }
     match line.spans.last_mut() {
-        _ if text.is_empty() => {}
         Some(last) if last.style == style => last.content.to_mut().push_str(text),
         _ => line.spans.push(Span::styled(text.to_owned(), style)),
     }
 }
 
+/// A line of one style.
 pub(crate) fn styled(text: &str, style: Style) -> Line {
     let mut line = Line::default();
     append(&mut line, text, style);

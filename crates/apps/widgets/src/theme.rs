@@ -5,15 +5,16 @@ use ratatui_core::style::{Color, Style};
 /// What is known about the terminal's background.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shade {
-    /// Nothing: only the terminal's own palette is used, and no backgrounds.
+    /// The background is unknown, so only the terminal's own palette is used, and no backgrounds.
     #[default]
     Auto,
     Dark,
     Light,
-    /// No colour at all, as `NO_COLOR` asks.
+    /// No colour is used at all, as `NO_COLOR` asks.
     Plain,
 }
 
+/// The style for each role that text can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Theme {
     pub text: Style,
@@ -25,7 +26,9 @@ pub struct Theme {
     pub warning: Style,
     pub code: Style,
     pub selected: Style,
+    /// The style of a line that a diff adds.
     pub added: Style,
+    /// The style of a line that a diff removes.
     pub removed: Style,
     /// Foregrounds for a stacked meter. Under [`Shade::Plain`] only neighbours differ, so a
     /// meter needs labels or glyphs of its own too.
@@ -33,6 +36,7 @@ pub struct Theme {
     pub(crate) syntax: Syntax,
 }
 
+/// The styles of highlighted code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Syntax {
     pub comment: Style,
@@ -40,6 +44,7 @@ pub(crate) struct Syntax {
     pub string: Style,
     pub constant: Style,
     pub function: Style,
+    /// The style of a type's name.
     pub kind: Style,
 }
 
@@ -57,16 +62,17 @@ impl Theme {
                 [210, 114, 179, 111, 176, 80].map(Indexed),
                 [75, 114, 176, 221, 80, 203, 141, 215, 247].map(Indexed),
             )
-            .tuned(246, 22, 52),
+            .with_grey_and_backgrounds(246, 22, 52),
             Shade::Light => Self::coloured(
                 [124, 28, 130, 25, 90, 30].map(Indexed),
                 [26, 28, 127, 136, 30, 160, 56, 166, 242].map(Indexed),
             )
-            .tuned(242, 194, 224),
+            .with_grey_and_backgrounds(242, 194, 224),
             Shade::Plain => Self::plain(),
         }
     }
 
+    /// A theme of these colours. `hues` are red, green, yellow, blue, magenta and cyan.
     fn coloured(hues: [Color; 6], series: [Color; 9]) -> Self {
         let [red, green, yellow, blue, magenta, cyan] = hues.map(|hue| NONE.fg(hue));
         Self {
@@ -90,7 +96,8 @@ impl Theme {
         }
     }
 
-    fn tuned(mut self, grey: u8, added: u8, removed: u8) -> Self {
+    /// Sets the grey of dim text and the backgrounds of diffs, as indices of the 256 colours.
+    fn with_grey_and_backgrounds(mut self, grey: u8, added: u8, removed: u8) -> Self {
         self.dim = NONE.fg(Color::Indexed(grey));
         self.syntax.comment = self.dim.italic();
         self.added = self.added.bg(Color::Indexed(added));

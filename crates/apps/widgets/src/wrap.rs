@@ -5,6 +5,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::text::{append, grapheme_width};
 use crate::{Line, Style, harmless, line_width};
 
+/// One grapheme, with the columns that it takes.
 #[derive(Clone, Copy)]
 struct Cell<'a> {
     text: &'a str,
@@ -38,14 +39,15 @@ pub fn wrap(line: Line, width: usize, hanging: &Line) -> Vec<Line> {
     let mut rows = Vec::new();
     for mut rest in cells(&line).split(|cell| cell.text == "\n") {
         loop {
-            let (room, spans) =
-                if rows.is_empty() { (width, vec![]) } else { (later_room, hanging.spans.clone()) };
+            let is_first = rows.is_empty();
+            let room = if is_first { width } else { later_room };
+            let spans = if is_first { Vec::new() } else { hanging.spans.clone() };
             let (mut taken, after) = rest.split_at(row_end(rest, room, later_room));
             while !after.is_empty() && taken.last().is_some_and(Cell::is_space) {
                 taken = &taken[..taken.len() - 1];
             }
-            rows.push(row(Line { spans, ..line }, taken, room));
-            rest = &after[after.iter().take_while(|cell| cell.is_space()).count()..];
+            rows.push(with_cells(Line { spans, ..line }, taken, room));
+            rest = &after[leading_spaces(after)..];
             if rest.is_empty() {
                 break;
             }
@@ -76,18 +78,21 @@ pub fn cut(line: Line, width: usize) -> Line {
 }
 
 /// Breaks a harmless line wherever a row is full, keeping every space, as code needs.
-pub(crate) fn fold(line: &Line, width: usize) -> Vec<Line> {
+pub(crate) fn wrap_anywhere(line: &Line, width: usize) -> Vec<Line> {
     let cells = cells(line);
     let mut rest = &cells[..];
     let mut rows = Vec::new();
     while !rest.is_empty() || rows.is_empty() {
-        let (taken, after) = rest.split_at(fitting(rest, width).max(1).min(rest.len()));
-        rows.push(row(Line::default(), taken, width));
+        // A cell that is wider than the row is taken too, or the loop would never end.
+        let count = cells_that_fit(rest, width).max(1).min(rest.len());
+        let (taken, after) = rest.split_at(count);
+        rows.push(with_cells(Line::default(), taken, width));
         rest = after;
     }
     rows
 }
 
+/// Makes each span [`harmless`], with `newline` in place of each line end.
 fn made_harmless(mut line: Line, newline: &str) -> Line {
     for span in &mut line.spans {
         span.content = harmless(&span.content).replace('\n', newline).into();
@@ -104,31 +109,43 @@ fn cells(line: &Line) -> Vec<Cell<'_>> {
     cells
 }
 
-fn fitting(cells: &[Cell], room: usize) -> usize {
+/// How many of the first cells fit in `room` columns.
+fn cells_that_fit(cells: &[Cell], room: usize) -> usize {
     let mut used = 0;
-    let overflows = |cell: &Cell| {
+    for (index, cell) in cells.iter().enumerate() {
         used += cell.width;
-        used > room
-    };
-    cells.iter().position(overflows).unwrap_or(cells.len())
+        if used > room {
+            return index;
+        }
+    }
+    cells.len()
 }
 
+fn leading_spaces(cells: &[Cell]) -> usize {
+    cells.iter().take_while(|cell| cell.is_space()).count()
+}
+
+/// How many cells go on a row of `room` columns, when the rows after it have `later_room`.
 fn row_end(cells: &[Cell], room: usize, later_room: usize) -> usize {
-    let full = fitting(cells, room);
+    let full = cells_that_fit(cells, room);
     if full == cells.len() {
         return full;
     }
-    let may_break =
-        |&at: &usize| cells[at].is_space() || cells[at - 1].is_space() || cells[at].width > 1;
-    let indent = cells[..full].iter().take_while(|cell| cell.is_space()).count();
-    let Some(word) = (indent + 1..=full).rev().find(may_break) else { return full.max(1) };
+    let may_break_before = |index: usize| {
+        cells[index].is_space() || cells[index - 1].is_space() || cells[index].width > 1
+    };
+    let indent = leading_spaces(&cells[..full]);
+    let Some(word_start) = (indent + 1..=full).rfind(|&index| may_break_before(index)) else {
+        return full.max(1);
+    };
     // A word that must be split anyway may as well start on this row.
-    let next_full = word + fitting(&cells[word..], later_room);
-    let word_fits = next_full == cells.len() || (word + 1..=next_full).any(|at| may_break(&at));
-    if word_fits { word } else { full }
+    let next_full = word_start + cells_that_fit(&cells[word_start..], later_room);
+    let word_fits = next_full == cells.len() || (word_start + 1..=next_full).any(may_break_before);
+    if word_fits { word_start } else { full }
 }
 
-fn row(mut row: Line, cells: &[Cell], room: usize) -> Line {
+/// `row` with `cells` added. A cell that is wider than `room` becomes `…`.
+fn with_cells(mut row: Line, cells: &[Cell], room: usize) -> Line {
     for cell in cells {
         append(&mut row, if cell.width > room { "…" } else { cell.text }, cell.style);
     }

@@ -2,55 +2,64 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
-use super::{Editor, Last};
+use super::{Editor, LastKey};
 
 impl Editor {
-    /// Whether `key` was an editing key and had something to do: Up on the first row, Left at the
-    /// start and Backspace in an empty editor are all left to the caller. `width` is the view's.
+    /// Handles a key, and returns whether it was an editing key that had something to do. Up on the
+    /// first row, Left at the start and Backspace in an empty editor are all left to the caller.
+    /// `width` is that of the view.
     pub fn key(&mut self, key: KeyEvent, width: usize) -> bool {
         use KeyCode::*;
-        let foreign = KeyModifiers::SUPER | KeyModifiers::HYPER | KeyModifiers::META;
-        if key.kind == KeyEventKind::Release || key.modifiers.intersects(foreign) {
+        let unbound = KeyModifiers::SUPER | KeyModifiers::HYPER | KeyModifiers::META;
+        if key.kind == KeyEventKind::Release || key.modifiers.intersects(unbound) {
             return false;
         }
-        let [control, alt, shift] = [KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT]
-            .map(|modifier| key.modifiers.contains(modifier));
-        let last = std::mem::take(&mut self.last);
-        let at = self.cursor;
+        let control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let alt = key.modifiers.contains(KeyModifiers::ALT);
+        let shift = key.modifiers.contains(KeyModifiers::SHIFT);
+        let last = std::mem::take(&mut self.last_key);
+        let cursor = self.cursor;
+        if let Char(c) = key.code
+            && is_typed(c, control, alt)
+        {
+            self.type_char(c, last);
+            return true;
+        }
         let code = match key.code {
-            // Windows reports AltGr as Ctrl+Alt, with the character that it made.
-            Char(c) if !c.is_control() && control == alt && !(alt && c.is_ascii_alphabetic()) => {
-                self.type_char(c, last);
-                return true;
-            }
             Char(c) => Char(c.to_ascii_lowercase()),
             code => code,
         };
         match (code, control, alt) {
-            (Enter, ..) if shift || alt => self.put("\n"),
-            (Char('j'), true, false) => self.put("\n"),
+            (Enter, ..) if shift || alt => self.insert_any("\n"),
+            (Char('j'), true, false) => self.insert_any("\n"),
 
-            (Left, false, false) | (Char('b'), true, false) => self.go(self.left(at)),
-            (Right, false, false) | (Char('f'), true, false) => self.go(self.right(at)),
-            (Left, ..) | (Char('b'), false, true) => self.go(self.word_left(in_word)),
-            (Right, ..) | (Char('f'), false, true) => self.go(self.word_right(in_word)),
-            (Home, true, _) => self.go(0),
-            (End, true, _) => self.go(self.text.len()),
-            (Home, ..) | (Char('a'), true, false) => self.go(self.line_start(at)),
-            (End, ..) | (Char('e'), true, false) => self.go(self.line_end(at)),
-            (Up | Down, false, false) => self.climb(code == Up, width.max(1), last),
+            (Left, false, false) | (Char('b'), true, false) => self.move_to(self.left(cursor)),
+            (Right, false, false) | (Char('f'), true, false) => self.move_to(self.right(cursor)),
+            (Left, ..) | (Char('b'), false, true) => self.move_to(self.word_left(in_word)),
+            (Right, ..) | (Char('f'), false, true) => self.move_to(self.word_right(in_word)),
+            (Home, true, _) => self.move_to(0),
+            (End, true, _) => self.move_to(self.text.len()),
+            (Home, ..) | (Char('a'), true, false) => self.move_to(self.line_start(cursor)),
+            (End, ..) | (Char('e'), true, false) => self.move_to(self.line_end(cursor)),
+            (Up | Down, false, false) => self.move_vertically(code == Up, width.max(1), last),
 
-            (Backspace, false, false) | (Char('h'), true, false) => self.delete_to(self.left(at)),
-            (Delete, false, false) => self.delete_to(self.right(at)),
+            (Backspace, false, false) | (Char('h'), true, false) => {
+                self.delete_to(self.left(cursor))
+            }
+            (Delete, false, false) => self.delete_to(self.right(cursor)),
             (Backspace, ..) | (Char('h'), true, true) => {
                 self.kill_to(self.word_left(in_word), last)
             }
             (Delete, ..) | (Char('d'), false, true) => self.kill_to(self.word_right(in_word), last),
             (Char('w'), true, false) => self.kill_to(self.word_left(|c| !c.is_whitespace()), last),
-            // At the edge of a line these take the line end.
-            (Char('k'), true, false) => self.kill_to(self.line_end(at).max(self.right(at)), last),
-            (Char('u'), true, false) => self.kill_to(self.line_start(at).min(self.left(at)), last),
-            (Char('y'), true, false) => self.put(&self.killed.clone()),
+            // At the edge of a line, these two keys kill the line end.
+            (Char('k'), true, false) => {
+                self.kill_to(self.line_end(cursor).max(self.right(cursor)), last)
+            }
+            (Char('u'), true, false) => {
+                self.kill_to(self.line_start(cursor).min(self.left(cursor)), last)
+            }
+            (Char('y'), true, false) => self.insert_any(&self.killed.clone()),
 
             // Most terminals send Ctrl+_ as 0x1F, which crossterm reads as Ctrl+7. Those with the
             // kitty protocol name the key itself.
@@ -59,21 +68,38 @@ impl Editor {
         }
     }
 
-    fn go(&mut self, offset: usize) -> bool {
-        std::mem::replace(&mut self.cursor, offset) != offset
+    /// Moves the cursor, and returns whether it was elsewhere.
+    fn move_to(&mut self, offset: usize) -> bool {
+        let has_moved = self.cursor != offset;
+        self.cursor = offset;
+        has_moved
     }
 
-    fn put(&mut self, text: &str) -> bool {
+    /// Inserts `text`, and returns whether there was any.
+    fn insert_any(&mut self, text: &str) -> bool {
         self.insert(text);
         !text.is_empty()
     }
 
-    fn climb(&mut self, up: bool, width: usize, last: Last) -> bool {
-        let column = if let Last::Climbed { column } = last { Some(column) } else { None };
-        let (column, target) = self.row_step(up, width, column);
-        self.last = Last::Climbed { column };
-        target.is_some_and(|offset| self.go(offset))
+    /// Moves up or down a row. Several such moves in a row all aim for the first one's column.
+    fn move_vertically(&mut self, up: bool, width: usize, last: LastKey) -> bool {
+        let column =
+            if let LastKey::MovedVertically { column } = last { Some(column) } else { None };
+        let step = self.row_step(up, width, column);
+        self.last_key = LastKey::MovedVertically { column: step.column };
+        match step.offset {
+            Some(offset) => self.move_to(offset),
+            None => false,
+        }
     }
+}
+
+/// Whether a key types its character, and is not a shortcut.
+fn is_typed(c: char, control: bool, alt: bool) -> bool {
+    // Windows reports AltGr as Ctrl+Alt, with the character that it made.
+    let is_alt_gr = control && alt && !c.is_ascii_alphabetic();
+    let is_unmodified = !control && !alt;
+    !c.is_control() && (is_unmodified || is_alt_gr)
 }
 
 fn in_word(c: char) -> bool {

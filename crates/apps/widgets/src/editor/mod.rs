@@ -8,37 +8,42 @@ mod view;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
+use gremio_sys::text::with_line_feeds;
+
 use pastes::Pastes;
 
-/// The cursor is always between graphemes and outside placeholders, and line ends are always `\n`.
+/// The text being composed, with its cursor. The cursor is always between graphemes and outside
+/// placeholders, and line ends are always `\n`.
 #[derive(Default)]
 pub struct Editor {
     text: String,
     cursor: usize,
     pastes: Pastes,
     undo: Vec<Change>,
-    /// What Ctrl+Y brings back.
+    /// The text that Ctrl+Y brings back.
     killed: String,
-    last: Last,
+    last_key: LastKey,
     /// The offset of the first row last shown, so that the view scrolls only when it must.
     top: AtomicUsize,
 }
 
 /// What the previous key did, for keys that act together when repeated.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Last {
+enum LastKey {
     #[default]
     Other,
     Typed,
     Killed,
-    Climbed {
+    MovedVertically {
         column: usize,
     },
 }
 
+/// One edit, with what is needed to undo it.
 struct Change {
     inserted: Range<usize>,
     removed: String,
+    /// Where the cursor was before the edit.
     cursor: usize,
 }
 
@@ -47,7 +52,7 @@ impl Editor {
         &self.text
     }
 
-    /// A byte offset into [`text`](Self::text).
+    /// The cursor, as a byte offset into [`text`](Self::text).
     pub fn cursor(&self) -> usize {
         self.cursor
     }
@@ -61,18 +66,19 @@ impl Editor {
         self.replace(0..self.text.len(), text);
     }
 
+    /// Inserts `text` at the cursor.
     pub fn insert(&mut self, text: &str) {
         self.replace(self.cursor..self.cursor, text);
     }
 
-    /// Leaves the cursor after `text`. `range` is kept within the text and grown to cover whole
-    /// graphemes and placeholders.
+    /// Replaces `range`, and leaves the cursor after `text`. The range is kept within the text, and
+    /// grown to cover whole graphemes and placeholders.
     pub fn replace(&mut self, range: Range<usize>, text: &str) {
         let start = self.stop_at_or_before(range.start);
         let end = if range.is_empty() { start } else { self.stop_at_or_after(range.end) };
-        let text = with_newlines(text);
-        self.last = Last::Other;
-        if self.text[start..end] != text {
+        let text = with_line_feeds(text);
+        self.last_key = LastKey::Other;
+        if self.text[start..end] != *text {
             let removed = self.text[start..end].to_owned();
             let inserted = start..start + text.len();
             self.undo.push(Change { inserted, removed, cursor: self.cursor });
@@ -83,11 +89,11 @@ impl Editor {
 
     /// Inserts `text`, or a placeholder for it if it has over 10 lines or 1,000 bytes.
     pub fn paste(&mut self, text: &str) {
-        let shown = self.pastes.shorten(with_newlines(text), &self.text);
+        let shown = self.pastes.shorten(with_line_feeds(text).into_owned(), &self.text);
         self.insert(&shown);
     }
 
-    /// The text with its placeholders, and each `(placeholder, content)` in it, once and in order.
+    /// The text with its placeholders, and the `(placeholder, content)` of each, once and in order.
     pub fn parts(&self) -> (String, Vec<(String, String)>) {
         let mut parts: Vec<(String, String)> = Vec::new();
         for (range, content) in self.pastes.find(&self.text) {
@@ -109,34 +115,36 @@ impl Editor {
         *self = Self { killed: self.pastes.expand(&self.killed), ..Self::default() };
     }
 
-    /// A word and the spaces after it are undone together.
-    fn type_char(&mut self, c: char, last: Last) {
+    /// Inserts a typed character, so that a word and the spaces after it are undone together.
+    fn type_char(&mut self, c: char, last: LastKey) {
         let starts_word =
             !c.is_whitespace() && self.text[..self.cursor].ends_with(char::is_whitespace);
         self.insert(c.encode_utf8(&mut [0; 4]));
         if let [.., earlier, latest] = &mut self.undo[..]
-            && last == Last::Typed
+            && last == LastKey::Typed
             && !starts_word
             && earlier.inserted.end == latest.inserted.start
         {
             earlier.inserted.end = latest.inserted.end;
             self.undo.pop();
         }
-        self.last = Last::Typed;
+        self.last_key = LastKey::Typed;
     }
 
+    /// Deletes from the cursor to `offset`, and returns whether there was anything between them.
     fn delete_to(&mut self, offset: usize) -> bool {
         let range = self.cursor.min(offset)..self.cursor.max(offset);
         self.replace(range.clone(), "");
         !range.is_empty()
     }
 
-    /// Kills in a row are yanked back as one.
-    fn kill_to(&mut self, offset: usize, last: Last) -> bool {
+    /// Deletes from the cursor to `offset`, and keeps the text for Ctrl+Y. Several kills in a row
+    /// come back as one.
+    fn kill_to(&mut self, offset: usize, last: LastKey) -> bool {
         if offset == self.cursor {
             return false;
         }
-        if last != Last::Killed {
+        if last != LastKey::Killed {
             self.killed.clear();
         }
         if offset < self.cursor {
@@ -145,7 +153,7 @@ impl Editor {
             self.killed.push_str(&self.text[self.cursor..offset]);
         }
         self.delete_to(offset);
-        self.last = Last::Killed;
+        self.last_key = LastKey::Killed;
         true
     }
 
@@ -155,8 +163,4 @@ impl Editor {
         self.cursor = self.stop_at_or_after(change.cursor);
         true
     }
-}
-
-fn with_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }

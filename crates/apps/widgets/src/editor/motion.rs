@@ -13,11 +13,11 @@ impl Editor {
     }
 
     pub(super) fn stop_at_or_before(&self, offset: usize) -> usize {
-        (0..=offset.min(self.text.len())).rfind(|&at| self.is_stop(at)).unwrap_or(0)
+        (0..=offset.min(self.text.len())).rfind(|&offset| self.is_stop(offset)).unwrap_or(0)
     }
 
     pub(super) fn stop_at_or_after(&self, offset: usize) -> usize {
-        (offset..self.text.len()).find(|&at| self.is_stop(at)).unwrap_or(self.text.len())
+        (offset..self.text.len()).find(|&offset| self.is_stop(offset)).unwrap_or(self.text.len())
     }
 
     pub(super) fn left(&self, offset: usize) -> usize {
@@ -29,11 +29,11 @@ impl Editor {
     }
 
     pub(super) fn line_start(&self, offset: usize) -> usize {
-        self.text[..offset].rfind('\n').map_or(0, |at| at + 1)
+        self.text[..offset].rfind('\n').map_or(0, |newline| newline + 1)
     }
 
     pub(super) fn line_end(&self, offset: usize) -> usize {
-        self.text[offset..].find('\n').map_or(self.text.len(), |at| offset + at)
+        self.text[offset..].find('\n').map_or(self.text.len(), |length| offset + length)
     }
 
     pub(super) fn word_left(&self, in_word: fn(char) -> bool) -> usize {
@@ -46,19 +46,20 @@ impl Editor {
 
     /// Steps over what is not a word and then over one word. A placeholder is a word by itself.
     fn past_word(&self, step: fn(&Self, usize) -> usize, in_word: fn(char) -> bool) -> usize {
-        let mut at = self.cursor;
-        let mut entered = false;
+        let mut offset = self.cursor;
+        let mut is_inside_word = false;
         loop {
-            let next = step(self, at);
-            let passed = &self.text[at.min(next)..at.max(next)];
+            let next = step(self, offset);
+            let passed = &self.text[offset.min(next)..offset.max(next)];
             if passed.len() > 1 && self.pastes.find(passed).next().is_some() {
-                return if entered { at } else { next };
+                return if is_inside_word { offset } else { next };
             }
             let is_word = passed.starts_with(in_word);
-            if next == at || (entered && !is_word) {
-                return at;
+            if next == offset || (is_inside_word && !is_word) {
+                return offset;
             }
-            (at, entered) = (next, is_word);
+            offset = next;
+            is_inside_word = is_word;
         }
     }
 }

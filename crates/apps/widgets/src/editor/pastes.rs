@@ -6,46 +6,59 @@
 use std::ops::Range;
 
 const OPENING: &str = "[Pasted #";
+/// No placeholder has more bytes than this, which bounds the search for one around an offset.
 const LONGEST_LABEL: usize = 64;
 
+/// A paste with more lines or more bytes than these gets a placeholder.
+const MOST_LINES: usize = 10;
+const MOST_BYTES: usize = 1000;
+
+struct Paste {
+    /// The placeholder, such as `[Pasted #1: 11 lines]`.
+    label: String,
+    content: String,
+}
+
 #[derive(Default)]
-pub struct Pastes(Vec<(String, String)>);
+pub struct Pastes {
+    all: Vec<Paste>,
+}
 
 impl Pastes {
-    /// What to insert into `text` for a paste of `content`.
+    /// Returns what to insert into `text` for a paste: `content` itself, or a new placeholder for
+    /// it.
     pub fn shorten(&mut self, content: String, text: &str) -> String {
         let lines = content.lines().count();
-        if lines <= 10 && content.len() <= 1000 {
+        if lines <= MOST_LINES && content.len() <= MOST_BYTES {
             return content;
         }
         let size = match lines {
             1 => format!("{} characters", content.chars().count()),
             _ => format!("{lines} lines"),
         };
-        let mut number = self.0.len();
+        let mut number = self.all.len();
         let label = loop {
             number += 1;
             let label = format!("{OPENING}{number}: {size}]");
-            if !text.contains(&label) && self.0.iter().all(|(known, _)| *known != label) {
+            if !text.contains(&label) && self.all.iter().all(|paste| paste.label != label) {
                 break label;
             }
         };
-        self.0.push((label.clone(), content));
+        self.all.push(Paste { label: label.clone(), content });
         label
     }
 
     /// Where each placeholder is in `text`, with its content.
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        text.match_indices(OPENING).filter_map(move |(at, _)| {
-            let (label, content) =
-                self.0.iter().find(|(label, _)| text[at..].starts_with(label))?;
-            Some((at..at + label.len(), content.as_str()))
+        text.match_indices(OPENING).filter_map(move |(start, _)| {
+            let paste = self.all.iter().find(|paste| text[start..].starts_with(&paste.label))?;
+            Some((start..start + paste.label.len(), paste.content.as_str()))
         })
     }
 
     /// The placeholder that `offset` is strictly inside.
     pub fn around(&self, text: &str, offset: usize) -> Option<Range<usize>> {
-        if self.0.is_empty() {
+        if self.all.is_empty() {
             return None;
         }
         let start = text.floor_char_boundary(offset.saturating_sub(LONGEST_LABEL));
@@ -55,6 +68,7 @@ impl Pastes {
             .find(|range| range.start < offset && offset < range.end)
     }
 
+    /// `text` with each paste in place of its placeholder.
     pub fn expand(&self, text: &str) -> String {
         let mut whole = String::new();
         let mut copied = 0;

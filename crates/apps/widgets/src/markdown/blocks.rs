@@ -1,8 +1,8 @@
-//! Source lines into blocks, after CommonMark but never looking ahead.
+//! Groups source lines into blocks, as CommonMark does but without looking ahead.
 
 use std::mem::take;
 
-use super::HELD;
+use super::MOST_HELD_PROSE;
 use super::inline::inline;
 use super::markers::{self, Fence, Item, indent, unindent};
 use super::page::{Container, Page};
@@ -14,6 +14,7 @@ use crate::{Span, Theme};
 /// Markers nested deeper than this are text, which bounds the work for a line.
 const DEEPEST: usize = 16;
 
+/// The open block that holds text, and no other blocks.
 #[derive(Clone, Default)]
 enum Leaf {
     #[default]
@@ -28,6 +29,7 @@ enum Leaf {
     },
 }
 
+/// The blocks that are open, and the page that they are drawn on.
 #[derive(Clone)]
 pub struct Blocks {
     pub page: Page,
@@ -43,7 +45,7 @@ impl Blocks {
         matches!(self.leaf, Leaf::Code { .. })
     }
 
-    /// `line` is harmless and has no line end.
+    /// Takes the next source line, which is harmless and has no line end.
     pub fn line(&mut self, line: &str) {
         let (mut depth, mut rest) = self.continued_containers(line);
         if depth == self.page.containers.len() && self.code_line(rest) {
@@ -55,7 +57,7 @@ impl Blocks {
             let text = unindent(rest, 3);
             let container = if let Some(after) = markers::quote(text) {
                 rest = after;
-                Container::Quote { drawn: false }
+                Container::Quote { is_drawn: false }
             } else if let Some(item) = markers::item(text) {
                 rest = item.rest;
                 self.item(depth, offset, &item)
@@ -73,7 +75,7 @@ impl Blocks {
         }
     }
 
-    /// More of a line whose start was forced out, so that nothing in it is a marker.
+    /// Takes more of a line whose start was forced out. Nothing in it counts as a marker.
     pub fn rest_of_line(&mut self, text: &str) {
         if self.in_fence() {
             self.page.code(styled(text, self.page.theme.text));
@@ -102,10 +104,10 @@ impl Blocks {
                     None => return (depth, line),
                 },
                 // CommonMark wants the text's column, but models nest by two spaces under `1. `.
-                Container::Item { columns: (marker, text), .. }
-                    if indent(line) >= marker + 2 || indent(line) == line.len() =>
+                Container::Item { marker_column, text_column, .. }
+                    if indent(line) >= marker_column + 2 || indent(line) == line.len() =>
                 {
-                    unindent(line, text)
+                    unindent(line, text_column)
                 }
                 Container::Item { .. } => return (depth, line),
             };
@@ -113,6 +115,7 @@ impl Blocks {
         (self.page.containers.len(), line)
     }
 
+    /// Gives `line` to the open fenced block, and returns whether there is one.
     fn code_line(&mut self, line: &str) -> bool {
         let Leaf::Code { fence, indent, highlighter } = &mut self.leaf else { return false };
         if fence.is_closed_by(unindent(line, 3)) {
@@ -123,6 +126,7 @@ impl Blocks {
         true
     }
 
+    /// The container for a list item at `depth`, whose marker is in the column `offset`.
     fn item(&self, depth: usize, offset: usize, item: &Item) -> Container {
         // A list written as 1, 1, 1 counts up; any other number is the author's to choose.
         let number = match (item.number, self.page.containers.get(depth)) {
@@ -135,30 +139,39 @@ impl Blocks {
         let marker = match (number, check) {
             (Some(number), _) => format!("{number}. {}", check.unwrap_or("")),
             (None, Some(check)) => check.to_owned(),
-            (None, None) => ["• ", "◦ "][level % 2].to_owned(),
+            (None, None) if level % 2 == 0 => "• ".to_owned(),
+            (None, None) => "◦ ".to_owned(),
         };
         let marker = Span::styled(marker, self.page.theme.dim);
-        Container::Item { drawn: false, marker, columns: (offset, offset + item.width), number }
+        Container::Item {
+            is_drawn: false,
+            marker,
+            marker_column: offset,
+            text_column: offset + item.width,
+            number,
+        }
     }
 
+    /// Takes what is left of a line after the markers of its `depth` containers.
     fn leaf_line(&mut self, depth: usize, line: &str) {
         let theme = self.page.theme;
         let text = unindent(line, 3);
-        let inside = depth == self.page.containers.len();
+        let is_in_same_container = depth == self.page.containers.len();
         if text.trim().is_empty() {
             self.close_to(depth);
             self.page.draw_marker();
-            self.page.gap = true;
+            self.page.needs_gap = true;
         } else if let Some((fence, language)) = Fence::open(text) {
             self.close_to(depth);
             self.page.draw_marker();
-            self.page.gap = true;
+            self.page.needs_gap = true;
             let highlighter = Box::new(Highlighter::new(theme, language));
             self.leaf = Leaf::Code { fence, indent: indent(line), highlighter };
         } else if let Some((level, title)) = markers::heading(text) {
             self.close_to(depth);
             self.heading(level, title);
-        } else if inside && self.extend_leaf(line) {
+        } else if is_in_same_container && self.extend_leaf(line) {
+            // The open leaf has taken the line.
         } else if markers::is_rule(text) {
             self.close_to(depth);
             self.page.row(styled(&"─".repeat(self.page.room()), theme.dim));
@@ -166,10 +179,10 @@ impl Blocks {
             self.close_to(depth);
             self.leaf = Leaf::Html;
             self.page.prose(styled(line, theme.text));
-        } else if let (Leaf::Paragraph(held), true) = (&mut self.leaf, inside) {
+        } else if is_in_same_container && let Leaf::Paragraph(held) = &mut self.leaf {
             held.push('\n');
             held.push_str(text.trim_start());
-            if held.len() > HELD {
+            if held.len() > MOST_HELD_PROSE {
                 self.close_leaf();
             }
         } else {
@@ -221,10 +234,13 @@ impl Blocks {
             3 => theme.bold,
             _ => theme.bold.italic(),
         };
-        self.page.gap |= self.page.containers.is_empty();
+        if self.page.containers.is_empty() {
+            self.page.needs_gap = true;
+        }
         self.page.prose(inline(&theme, style, title));
     }
 
+    /// Closes the leaf, and all but the outermost `depth` containers.
     fn close_to(&mut self, depth: usize) {
         self.close_leaf();
         while self.page.containers.len() > depth {
@@ -240,7 +256,7 @@ impl Blocks {
                 self.page.prose(inline(&theme, theme.text, &text));
             }
             Leaf::Table(mut table) => table.draw(&mut self.page),
-            Leaf::Code { .. } => self.page.gap = true,
+            Leaf::Code { .. } => self.page.needs_gap = true,
             Leaf::Paragraph(_) | Leaf::Html | Leaf::None => {}
         }
     }

@@ -3,27 +3,32 @@
 use pulldown_cmark::{Event, Parser, Tag};
 
 pub fn indent(line: &str) -> usize {
-    run(line, ' ')
+    count_leading(line, ' ')
 }
 
+/// `line` without up to `most` of its leading spaces.
 pub fn unindent(line: &str, most: usize) -> &str {
     &line[indent(line).min(most)..]
 }
 
-fn run(line: &str, c: char) -> usize {
+fn count_leading(line: &str, c: char) -> usize {
     line.len() - line.trim_start_matches(c).len()
 }
 
+/// The text after the marker, if `line` is quoted.
 pub fn quote(line: &str) -> Option<&str> {
     line.strip_prefix('>').map(|rest| unindent(rest, 1))
 }
 
+/// The start of a list item.
 pub struct Item<'a> {
     /// The number, for an item of a numbered list.
     pub number: Option<u32>,
     /// The columns from the marker to the text.
     pub width: usize,
+    /// Whether its box is ticked, for an item of a task list.
     pub done: Option<bool>,
+    /// The text after the marker and the box.
     pub rest: &'a str,
 }
 
@@ -48,31 +53,41 @@ pub fn item(line: &str) -> Option<Item<'_>> {
 }
 
 pub fn is_rule(line: &str) -> bool {
-    let of = |mark| line.chars().all(|c| c == mark || c == ' ') && line.matches(mark).count() > 2;
-    ['-', '*', '_'].into_iter().any(of)
+    let is_made_of =
+        |mark: char| line.chars().all(|c| c == mark || c == ' ') && line.matches(mark).count() > 2;
+    ['-', '*', '_'].into_iter().any(is_made_of)
 }
 
+/// The level and the title, if `line` is a heading that starts with `#`.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
-    let level = run(line, '#');
+    let level = count_leading(line, '#');
     let text = line[level..].trim_end();
     if !(1..=6).contains(&level) || !(text.is_empty() || text.starts_with(' ')) {
         return None;
     }
     let unclosed = text.trim_end_matches('#');
-    Some((level, if unclosed.ends_with(' ') { unclosed } else { text }.trim()))
+    let title = if unclosed.ends_with(' ') { unclosed } else { text };
+    Some((level, title.trim()))
 }
 
 /// The level of the heading that this line makes of the paragraph above it.
 pub fn underline(line: &str) -> Option<usize> {
     let line = line.trim_end();
-    let index = ['=', '-'].iter().position(|&c| line.len() > 2 && run(line, c) == line.len())?;
-    Some(index + 1)
+    let is_made_of = |mark: char| line.len() > 2 && count_leading(line, mark) == line.len();
+    if is_made_of('=') {
+        Some(1)
+    } else if is_made_of('-') {
+        Some(2)
+    } else {
+        None
+    }
 }
 
 pub fn opens_html(line: &str) -> bool {
     line.starts_with('<') && Parser::new(line).next() == Some(Event::Start(Tag::HtmlBlock))
 }
 
+/// The row of backticks or tildes that opened a block of code.
 #[derive(Clone, Copy)]
 pub struct Fence {
     mark: char,
@@ -83,15 +98,18 @@ impl Fence {
     /// The fence that `line` opens, and its language.
     pub fn open(line: &str) -> Option<(Self, &str)> {
         let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-        let length = run(line, mark);
+        let length = count_leading(line, mark);
         let info = line[length..].trim();
+        let is_inline_code = mark == '`' && info.contains('`');
+        if length < 3 || is_inline_code {
+            return None;
+        }
         let language = info.split([' ', ',', ':', '{']).next()?;
-        (length > 2 && !(mark == '`' && info.contains('`')))
-            .then_some((Self { mark, length }, language))
+        Some((Self { mark, length }, language))
     }
 
     pub fn is_closed_by(self, line: &str) -> bool {
-        let length = run(line, self.mark);
+        let length = count_leading(line, self.mark);
         length >= self.length && line[length..].trim().is_empty()
     }
 }

@@ -15,39 +15,42 @@ use crate::{Line, Theme, harmless};
 use blocks::Blocks;
 
 /// The bytes of prose held back before they are forced out.
-const HELD: usize = 4 * 1024;
-/// Higher for a line of code, where a forced break would change what is copied.
-const HELD_CODE: usize = 64 * 1024;
+const MOST_HELD_PROSE: usize = 4 * 1024;
+/// The same limit for a line of code. It is higher, since a forced break would change what is
+/// copied.
+const MOST_HELD_CODE: usize = 64 * 1024;
 
-/// Gives the same lines however its text is split into pushes. Code is not wrapped and starts in
-/// the first column even inside a list, so that it can be copied; all else fits the width.
+/// A renderer that gives the same lines however its text is split into pushes. Code is not wrapped,
+/// and starts in the first column even inside a list, so that it can be copied. All else fits the
+/// width.
 #[derive(Clone)]
 pub struct Markdown {
     blocks: Blocks,
     /// The source line that has not ended yet.
     partial: String,
     /// Whether the start of that line was forced out.
-    continued: bool,
+    is_continued: bool,
 }
 
 impl Markdown {
     pub fn new(theme: Theme, width: usize) -> Self {
-        Self { blocks: Blocks::new(theme, width), partial: String::new(), continued: false }
+        Self { blocks: Blocks::new(theme, width), partial: String::new(), is_continued: false }
     }
 
-    /// Applies to every line that is not yet final.
+    /// Changes the width for every line that is not yet final.
     pub fn set_width(&mut self, width: usize) {
         self.blocks.page.width = width.max(1);
     }
 
-    /// Returns the lines that are now final.
+    /// Adds text, and returns the lines that are now final.
     pub fn push(&mut self, text: &str) -> Vec<Line> {
         for c in text.chars() {
             if c == '\n' {
                 self.end_line();
                 continue;
             }
-            if self.partial.len() >= if self.blocks.in_fence() { HELD_CODE } else { HELD } {
+            let limit = if self.blocks.in_fence() { MOST_HELD_CODE } else { MOST_HELD_PROSE };
+            if self.partial.len() >= limit {
                 self.force_out();
             }
             self.partial.push(c);
@@ -65,6 +68,7 @@ impl Markdown {
         rest.finish()
     }
 
+    /// Ends the document, and returns the lines that `push` has not returned.
     pub fn finish(mut self) -> Vec<Line> {
         if !self.partial.is_empty() {
             self.end_line();
@@ -73,6 +77,7 @@ impl Markdown {
         self.blocks.page.lines
     }
 
+    /// Renders a whole document at once.
     pub fn render(theme: Theme, width: usize, text: &str) -> Vec<Line> {
         let mut markdown = Self::new(theme, width);
         let mut lines = markdown.push(text);
@@ -83,23 +88,24 @@ impl Markdown {
     fn end_line(&mut self) {
         let line = take(&mut self.partial);
         self.feed(line.strip_suffix('\r').unwrap_or(&line));
-        self.continued = false;
+        self.is_continued = false;
     }
 
+    /// Renders the start of an overlong line, up to a late sentence end or space if it has one.
     fn force_out(&mut self) {
         let mut head = take(&mut self.partial);
-        let near_end = |at: &usize| *at > head.len() / 2;
-        let sentence = head.rfind(". ").map(|at| at + 1).filter(near_end);
-        if let Some(at) = sentence.or_else(|| head.rfind(' ').filter(near_end)) {
-            self.partial = head.split_off(at + 1);
+        let near_end = |offset: &usize| *offset > head.len() / 2;
+        let sentence = head.rfind(". ").map(|stop| stop + 1).filter(near_end);
+        if let Some(space) = sentence.or_else(|| head.rfind(' ').filter(near_end)) {
+            self.partial = head.split_off(space + 1);
         }
         self.feed(&head);
         self.blocks.flush_paragraph();
-        self.continued = true;
+        self.is_continued = true;
     }
 
     fn feed(&mut self, text: &str) {
         let text = harmless(text);
-        if self.continued { self.blocks.rest_of_line(&text) } else { self.blocks.line(&text) }
+        if self.is_continued { self.blocks.rest_of_line(&text) } else { self.blocks.line(&text) }
     }
 }

@@ -3,36 +3,49 @@
 use crate::text::append;
 use crate::{Line, Span, Theme, line_width, width, wrap};
 
+/// A block that holds other blocks. `is_drawn` says whether a row of it has been drawn yet.
 #[derive(Clone)]
 pub enum Container {
     Quote {
-        drawn: bool,
+        is_drawn: bool,
     },
     Item {
-        drawn: bool,
+        is_drawn: bool,
         marker: Span,
-        /// The source columns of the marker and of the text.
-        columns: (usize, usize),
+        /// The marker's column in the source.
+        marker_column: usize,
+        /// The column in the source at which the item's text starts.
+        text_column: usize,
         number: Option<u32>,
     },
 }
 
+/// The rendered lines, and the state that decides how the next one starts.
 #[derive(Clone)]
 pub struct Page {
     pub theme: Theme,
     pub width: usize,
+    /// The final lines that have not been handed out yet.
     pub lines: Vec<Line>,
     /// The open quotes and items, outermost first.
     pub containers: Vec<Container>,
-    /// Whether a blank line is owed. It waits for what follows, so none leads or trails.
-    pub gap: bool,
-    started: bool,
+    /// Whether a blank line must come before the next. It waits for that line, so that a document
+    /// neither starts nor ends with one.
+    pub needs_gap: bool,
+    has_started: bool,
 }
 
 impl Page {
     pub fn new(theme: Theme, width: usize) -> Self {
         let width = width.max(1);
-        Self { theme, width, lines: vec![], containers: vec![], gap: false, started: false }
+        Self {
+            theme,
+            width,
+            lines: vec![],
+            containers: vec![],
+            needs_gap: false,
+            has_started: false,
+        }
     }
 
     /// The columns left beside the margin.
@@ -40,65 +53,74 @@ impl Page {
         self.width - line_width(&self.margin())
     }
 
+    /// Wraps a line to the room, and adds its rows.
     pub fn prose(&mut self, line: Line) {
         for row in wrap(line, self.room(), &Line::default()) {
             self.row(row);
         }
     }
 
-    /// `row` already fits the room.
+    /// Adds a row, which already fits the room, after the margin.
     pub fn row(&mut self, row: Line) {
-        self.pay_gap();
+        self.draw_gap();
         let mut line = self.margin();
         for span in &row.spans {
             append(&mut line, &span.content, span.style);
         }
         self.lines.push(line);
-        for Container::Quote { drawn } | Container::Item { drawn, .. } in &mut self.containers {
-            *drawn = true;
+        for Container::Quote { is_drawn } | Container::Item { is_drawn, .. } in &mut self.containers
+        {
+            *is_drawn = true;
         }
     }
 
+    /// Adds a line of code, with no margin and no wrapping.
     pub fn code(&mut self, line: Line) {
         self.draw_marker();
-        self.pay_gap();
+        self.draw_gap();
         self.lines.push(line);
     }
 
-    /// Gives an item's marker a row of its own, if no text has brought it out.
+    /// Gives an item's marker a row of its own, if no text has been drawn beside it.
     pub fn draw_marker(&mut self) {
-        if matches!(self.containers.last(), Some(Container::Item { drawn: false, .. })) {
+        if matches!(self.containers.last(), Some(Container::Item { is_drawn: false, .. })) {
             self.row(Line::default());
         }
     }
 
-    fn pay_gap(&mut self) {
-        if self.gap && self.started {
+    fn draw_gap(&mut self) {
+        if self.needs_gap && self.has_started {
             let quoted =
-                |container: &Container| matches!(container, Container::Quote { drawn: true });
+                |container: &Container| matches!(container, Container::Quote { is_drawn: true });
             let depth = self.containers.iter().rposition(quoted).map_or(0, |index| index + 1);
             self.lines.push(self.margin_of(&self.containers[..depth]));
         }
-        (self.gap, self.started) = (false, true);
+        self.needs_gap = false;
+        self.has_started = true;
     }
 
     fn margin(&self) -> Line {
         self.margin_of(&self.containers)
     }
 
-    /// Outer levels are left out once the margin would take over half of the width.
+    /// The margin inside these containers. Outer levels are left out once it would take over half
+    /// of the width.
     fn margin_of(&self, containers: &[Container]) -> Line {
         let mut left = self.width / 2;
-        let spans = containers.iter().rev().map_while(|container| {
+        let mut spans = Vec::new();
+        for container in containers.iter().rev() {
             let span = match container {
                 Container::Quote { .. } => Span::styled("│ ", self.theme.dim),
-                Container::Item { drawn: false, marker, .. } => marker.clone(),
+                Container::Item { is_drawn: false, marker, .. } => marker.clone(),
                 Container::Item { marker, .. } => Span::raw(" ".repeat(width(&marker.content))),
             };
-            left = left.checked_sub(width(&span.content))?;
-            Some(span)
-        });
-        let mut spans: Vec<_> = spans.collect();
+            let columns = width(&span.content);
+            if columns > left {
+                break;
+            }
+            left -= columns;
+            spans.push(span);
+        }
         spans.reverse();
         Line::from(spans)
     }

@@ -2,13 +2,14 @@
 
 use ratatui_core::layout::Alignment;
 
-use super::HELD;
+use super::MOST_HELD_PROSE;
 use super::inline::inline;
 use super::page::Page;
 use crate::text::{append, styled};
 use crate::{Line, Style, Theme, line_width, wrap};
 
-const BETWEEN: usize = 3;
+/// The columns that ` │ ` takes between two cells.
+const SEPARATOR_WIDTH: usize = 3;
 /// A column squeezed below this is harder to read than a list of records.
 const NARROWEST: usize = 8;
 
@@ -17,6 +18,7 @@ pub struct Table {
     alignments: Vec<Alignment>,
     header: Vec<Line>,
     rows: Vec<Vec<Line>>,
+    /// About how many bytes of source the rows that are held came from.
     bytes: usize,
 }
 
@@ -29,12 +31,10 @@ impl Table {
         let alignments: Vec<_> =
             split(rule).iter().map(|cell| alignment(cell.trim())).collect::<Option<_>>()?;
         let header = cells(theme, theme.bold, header);
-        (header.len() == alignments.len()).then_some(Self {
-            alignments,
-            header,
-            rows: vec![],
-            bytes: 0,
-        })
+        if header.len() != alignments.len() {
+            return None;
+        }
+        Some(Self { alignments, header, rows: Vec::new(), bytes: 0 })
     }
 
     pub fn push(&mut self, theme: &Theme, line: &str) {
@@ -52,23 +52,25 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// Whether so many rows are held that they should be drawn before the table ends.
     pub fn is_full(&self) -> bool {
-        self.bytes > 2 * HELD
+        self.bytes > 2 * MOST_HELD_PROSE
     }
 
     /// Draws the rows so far and forgets them. Later rows get the header again.
     pub fn draw(&mut self, page: &mut Page) {
-        page.gap = true;
+        page.needs_gap = true;
         match self.widths(page.room()) {
-            Some(widths) => self.grid(page, &widths),
-            None => self.records(page),
+            Some(widths) => self.draw_grid(page, &widths),
+            None => self.draw_records(page),
         }
-        page.gap = true;
+        page.needs_gap = true;
         self.rows.clear();
         self.bytes = 0;
     }
 
-    /// Narrow columns get all they need, and the wide ones share the rest.
+    /// The width of each column, or `None` if they do not fit in `room`. Narrow columns get all
+    /// they need, and the wide ones share the rest.
     fn widths(&self, room: usize) -> Option<Vec<usize>> {
         let mut widths = vec![1; self.header.len()];
         for row in self.rows.iter().chain([&self.header]) {
@@ -76,11 +78,12 @@ impl Table {
                 *width = line_width(cell).max(*width);
             }
         }
-        let mut left = room.checked_sub(BETWEEN * (widths.len() - 1))?;
-        let mut order: Vec<_> = widths.iter_mut().collect();
-        order.sort();
-        for (sharing, width) in (1..=order.len()).rev().zip(order) {
-            let share = left / sharing;
+        let mut left = room.checked_sub(SEPARATOR_WIDTH * (widths.len() - 1))?;
+        let columns = widths.len();
+        let mut narrowest_first: Vec<_> = widths.iter_mut().collect();
+        narrowest_first.sort();
+        for (served, width) in narrowest_first.into_iter().enumerate() {
+            let share = left / (columns - served);
             if share < NARROWEST.min(*width) {
                 return None;
             }
@@ -90,22 +93,27 @@ impl Table {
         Some(widths)
     }
 
-    fn grid(&self, page: &mut Page, widths: &[usize]) {
+    fn draw_grid(&self, page: &mut Page, widths: &[usize]) {
         let dashes: Vec<_> = widths.iter().map(|&width| "─".repeat(width)).collect();
         let rule = styled(&dashes.join("─┼─"), page.theme.dim);
         let theme = page.theme;
         let rows: Vec<_> = self.rows.iter().map(|row| self.lines(&theme, row, widths)).collect();
         // Once a cell wraps, only a rule tells where its row ends.
-        let ruled = rows.iter().any(|lines| lines.len() > 1);
-        self.lines(&theme, &self.header, widths).into_iter().for_each(|line| page.row(line));
+        let has_rules = rows.iter().any(|lines| lines.len() > 1);
+        for line in self.lines(&theme, &self.header, widths) {
+            page.row(line);
+        }
         for (index, lines) in rows.into_iter().enumerate() {
-            if index == 0 || ruled {
+            if index == 0 || has_rules {
                 page.row(rule.clone());
             }
-            lines.into_iter().for_each(|line| page.row(line));
+            for line in lines {
+                page.row(line);
+            }
         }
     }
 
+    /// The lines of one row of the grid, which are several if a cell wraps.
     fn lines(&self, theme: &Theme, row: &[Line], widths: &[usize]) -> Vec<Line> {
         let empty = Line::default();
         let cells: Vec<_> = row
@@ -134,18 +142,23 @@ impl Table {
         lines
     }
 
-    fn records(&self, page: &mut Page) {
+    /// Draws each row as `name: value` lines, for a table that is too wide for a grid.
+    fn draw_records(&self, page: &mut Page) {
         if self.rows.is_empty() {
-            self.header.iter().for_each(|name| page.prose(name.clone()));
+            for name in &self.header {
+                page.prose(name.clone());
+            }
         }
         for row in &self.rows {
-            page.gap = true;
+            page.needs_gap = true;
             for (name, cell) in self.header.iter().zip(row) {
                 if cell.spans.is_empty() {
                     continue;
                 }
                 let mut line = name.clone();
-                append(&mut line, if name.spans.is_empty() { "" } else { ": " }, page.theme.dim);
+                if !name.spans.is_empty() {
+                    append(&mut line, ": ", page.theme.dim);
+                }
                 line.spans.extend(cell.spans.iter().cloned());
                 for piece in wrap(line, page.room(), &Line::raw("  ")) {
                     page.row(piece);
@@ -155,21 +168,27 @@ impl Table {
     }
 }
 
+/// The alignment that a cell of the delimiter row, such as `:-:`, asks for.
 fn alignment(cell: &str) -> Option<Alignment> {
     let dashes = cell.trim_matches(':');
-    let alignment = match (cell.starts_with(':'), cell.ends_with(':')) {
-        (true, true) => Alignment::Center,
-        (false, true) => Alignment::Right,
-        _ => Alignment::Left,
-    };
-    (!dashes.is_empty() && dashes.bytes().all(|byte| byte == b'-')).then_some(alignment)
+    if dashes.is_empty() || dashes.bytes().any(|byte| byte != b'-') {
+        return None;
+    }
+    if !cell.ends_with(':') {
+        Some(Alignment::Left)
+    } else if cell.starts_with(':') {
+        Some(Alignment::Center)
+    } else {
+        Some(Alignment::Right)
+    }
 }
 
 fn cells(theme: &Theme, style: Style, line: &str) -> Vec<Line> {
     split(line).iter().map(|cell| inline(theme, style, cell)).collect()
 }
 
-/// Never empty.
+/// The source of each of a row's cells, of which there is always at least one. `\|` does not end a
+/// cell.
 fn split(line: &str) -> Vec<String> {
     let line = line.trim();
     let line = line.strip_prefix('|').unwrap_or(line);

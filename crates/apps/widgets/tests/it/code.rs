@@ -1,3 +1,5 @@
+//! Highlighted code and diffs.
+
 use fastrand::Rng;
 use gremio_widgets::{Shade, Theme, diff, highlight};
 use insta::assert_snapshot;

@@ -1,3 +1,5 @@
+//! The editor's keys, pastes and view.
+
 use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{KeyEvent, KeyModifiers};
 use fastrand::Rng;
@@ -103,8 +105,11 @@ fn the_view_scrolls_only_when_it_must() {
 fn every_row_of_a_very_long_line_is_reached() {
     let mut editor = holding(&"é".repeat(8192));
     for code in [Up, Down] {
-        let step = || editor.key(KeyEvent::new(code, NONE), 1024).then_some(());
-        assert_eq!(std::iter::from_fn(step).count(), 8);
+        let mut moves = 0;
+        while editor.key(KeyEvent::new(code, NONE), 1024) {
+            moves += 1;
+        }
+        assert_eq!(moves, 8);
     }
 }
 
@@ -127,11 +132,17 @@ fn random_keys_keep_the_cursor_sound() {
                 }
             }
             let text = editor.text();
-            let at = editor.cursor();
+            let cursor = editor.cursor();
             let mut starts = text.grapheme_indices(true).map(|(start, _)| start);
-            assert!(at == text.len() || starts.any(|start| start == at), "{at} in {text:?}");
+            assert!(
+                cursor == text.len() || starts.any(|start| start == cursor),
+                "{cursor} in {text:?}"
+            );
             let (lines, (row, column)) = editor.view(Theme::new(Shade::Auto), width, 4);
-            assert!(row < lines.len() && lines.len() <= 4 && column < width, "{at} in {text:?}");
+            assert!(
+                row < lines.len() && lines.len() <= 4 && column < width,
+                "{cursor} in {text:?}"
+            );
             assert_fit(&lines, width, text);
         }
         while press(&mut editor, CONTROL, Char('7')) {}

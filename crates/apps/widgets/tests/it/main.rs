@@ -1,3 +1,5 @@
+//! Tests of the widgets through their public interface.
+
 mod code;
 mod editor;
 mod markdown;

@@ -1,3 +1,5 @@
+//! Markdown, whole and as it arrives.
+
 use fastrand::Rng;
 use gremio_widgets::{Markdown, Shade, Theme};
 use insta::assert_snapshot;

@@ -33,8 +33,8 @@ pub fn plain(lines: &[Line]) -> Vec<String> {
 pub fn assert_fit(lines: &[Line], width: usize, source: &str) {
     for line in lines {
         assert!(line_width(line) <= width, "{line:?} is wider than {width}, from {source:?}");
-        let obeyed = |c: char| c.is_control() || c == '\u{202e}';
+        let is_control = |c: char| c.is_control() || c == '\u{202e}';
         let mut spans = line.spans.iter();
-        assert!(!spans.any(|span| span.content.contains(obeyed)), "{line:?}, from {source:?}");
+        assert!(!spans.any(|span| span.content.contains(is_control)), "{line:?}, from {source:?}");
     }
 }

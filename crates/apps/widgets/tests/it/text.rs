@@ -1,3 +1,5 @@
+//! Making text harmless, measuring it and wrapping it.
+
 use fastrand::Rng;
 use gremio_widgets::{Line, Span, Style, cut, harmless, width, wrap};
 
