@@ -1,57 +1,43 @@
-//! What a room has attached, and its uploads. The store holds those; each node keeps copies for its agents.
+//! What a room has attached, and the files that people upload to it.
 
-use std::fs;
-use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
 use gremio_catalog::tokens;
-use gremio_host::create_private;
+use gremio_sys::files::create_private_folder;
+use gremio_sys::text::sha256;
+use tokio::sync::Semaphore;
 
-use crate::db::values;
-use crate::edit::Edit;
-use crate::event::Body;
-use crate::{Attachment, AttachmentKind, Error, Person, Result, Role, Rooms, blocking};
+use crate::edit::{Edit, Editor};
+use crate::event::{Author, EventBody};
+use crate::state::RoomState;
+use crate::store::uploads::Upload;
+use crate::store::{self, Store};
+use crate::workspace::Workspace;
+use crate::{Attachment, AttachmentKind, Error, Person, Result, Role, blocking};
 
 pub const MAX_UPLOAD_BYTES: usize = 25 << 20;
-/// Each is held in memory.
-pub(crate) const UPLOADS_AT_ONCE: usize = 4;
-const UPLOAD_TAKES: std::time::Duration = std::time::Duration::from_secs(120);
+/// Each upload is held in memory until it is stored.
+const MAX_UPLOADS_AT_ONCE: usize = 4;
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_ATTACHMENTS: usize = 50;
 
-impl Attachment {
-    /// It blocks.
-    pub(crate) fn of_file(
-        kind: AttachmentKind,
-        name: String,
-        by: &Person,
-        path: &Path,
-        may_show: &dyn Fn(&Path) -> bool,
-    ) -> Self {
-        let shape = gremio_shape::shape(path, may_show).ok();
-        Self {
-            kind,
-            name,
-            by: by.name.clone(),
-            tokens: shape.as_deref().map_or(0, tokens::estimate),
-            shape,
-        }
-    }
+/// Uploads, downloads and detaches. Everything else is attached by a message that mentions it.
+pub struct Attachments {
+    store: Store,
+    editor: Arc<Editor>,
+    workspace: Arc<Workspace>,
+    upload_slots: Semaphore,
 }
 
-/// It becomes a file's name, and follows an `@`.
-fn check_name(name: &str) -> Result<()> {
-    let is_odd = name.contains(|c: char| c.is_control() || "/\\\"".contains(c));
-    if name.trim().is_empty() || name.len() > 200 || name.starts_with('.') || is_odd {
-        return Err(Error::invalid(
-            "a file's name has up to 200 bytes, with no slash or quotation mark, and does not start with a dot; rename it",
-        ));
+impl Attachments {
+    pub(crate) fn new(store: Store, editor: Arc<Editor>, workspace: Arc<Workspace>) -> Self {
+        Self { store, editor, workspace, upload_slots: Semaphore::new(MAX_UPLOADS_AT_ONCE) }
     }
-    Ok(())
-}
 
-impl Rooms {
-    /// Attaches it at once, in place of an upload of the same name.
-    /// `bytes` is awaited only if it may be stored.
+    /// Stores a file and attaches it, in place of an upload of the same name. `bytes` is awaited
+    /// only if the file may be stored.
     pub async fn upload(
         &self,
         person: &Person,
@@ -59,42 +45,44 @@ impl Rooms {
         name: &str,
         bytes: impl Future<Output = Result<Vec<u8>>>,
     ) -> Result<Attachment> {
-        self.state_for(person, room, Role::Member).await?;
-        check_name(name)?;
-        let _slot = self.uploading.acquire().await;
-        let bytes = tokio::time::timeout(UPLOAD_TAKES, bytes).await;
-        let bytes = bytes.map_err(|_| {
-            Error::invalid("an upload may take two minutes; try again, or with a smaller file")
-        })??;
+        RoomState::load_for(&self.store, person, room, Role::Member).await?;
+        check_upload_name(name)?;
+        let _slot = self.upload_slots.acquire().await;
+        let Ok(bytes) = tokio::time::timeout(UPLOAD_TIMEOUT, bytes).await else {
+            return Err(Error::invalid(
+                "an upload may take two minutes; try again, or with a smaller file",
+            ));
+        };
+        let bytes = bytes?;
+        tracing::debug!(room, bytes = bytes.len(), "received an upload");
         let by = person.clone();
         let name = name.to_string();
-        let folder = self.workspace.uploads(room);
+        let room_folder = self.workspace.room_folder(room);
         let (attachment, digest, bytes) = blocking(move || {
-            create_private(&folder)?;
-            let draft = tempfile::tempdir_in(folder.with_file_name(""))?;
-            let path = draft.path().join(&name);
-            fs::write(&path, &bytes)?;
-            Ok((
-                Attachment::of_file(AttachmentKind::Upload, name, &by, &path, &|_| true),
-                gremio_sys::text::sha256(&bytes),
-                bytes,
-            ))
+            // A shape is read from a file, whose name tells its format.
+            create_private_folder(&room_folder)?;
+            let scratch = tempfile::tempdir_in(room_folder)?;
+            let path = scratch.path().join(&name);
+            std::fs::write(&path, &bytes)?;
+            let attachment = of_file(AttachmentKind::Upload, name, &by, &path, &|_| true);
+            Ok((attachment, sha256(&bytes), bytes))
         })
         .await?;
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        let sql = "INSERT INTO uploads VALUES ($1, $2, $3, $4) ON CONFLICT (room, name) DO UPDATE SET digest = excluded.digest, bytes = excluded.bytes";
-        edit.run(sql, values![&attachment.name, digest, bytes]).await?;
-        edit.attach(attachment.clone())?;
-        edit.commit().await.map(|_| attachment)
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        let upload = Upload { name: attachment.name.clone(), digest };
+        store::uploads::put(&mut edit.transaction, room, upload, bytes).await?;
+        attach(&mut edit, attachment.clone())?;
+        edit.commit().await?;
+        Ok(attachment)
     }
 
     pub async fn download(&self, person: &Person, room: &str, name: &str) -> Result<Vec<u8>> {
-        self.state_for(person, room, Role::Viewer).await?;
-        self.uploaded(room, name)
-            .await?
-            .ok_or_else(|| Error::NotFound("this room has no such upload".into()))
+        RoomState::load_for(&self.store, person, room, Role::Viewer).await?;
+        let bytes = store::uploads::bytes(&self.store, room, name).await?;
+        bytes.ok_or_else(|| Error::not_found("this room has no such upload"))
     }
 
+    /// Takes something out of a room, for every agent. An upload is deleted.
     pub async fn detach(
         &self,
         person: &Person,
@@ -102,85 +90,65 @@ impl Rooms {
         kind: AttachmentKind,
         name: &str,
     ) -> Result<()> {
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        if !edit.state.attachments.iter().any(|attachment| attachment.is(kind, name)) {
-            return Err(Error::NotFound(format!("`{name}` is not attached to this room")));
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        if !edit.state.is_attached(kind, name) {
+            return Err(Error::not_found(format!("`{name}` is not attached to this room")));
         }
-        edit.detach(person.author(), kind, name).await?;
-        edit.commit().await.map(drop)
-    }
-
-    async fn uploaded(&self, room: &str, name: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT bytes FROM uploads WHERE room = $1 AND name = $2";
-        Ok(self.db.long_query(sql, values![room, name]).await?.pop().map(|row| row.into_bytes(0)))
-    }
-
-    /// Makes this node's copies what the store holds. A copy's digest is kept beside the folder.
-    pub(crate) async fn copy_uploads(&self, room: &str) -> Result<()> {
-        let rows = self
-            .db
-            .query("SELECT name, digest FROM uploads WHERE room = $1", values![room])
-            .await?;
-        let folder = self.workspace.uploads(room);
-        let digests = folder.with_file_name("digests");
-        create_private(&folder)?;
-        for entry in fs::read_dir(&folder)?.flatten() {
-            if rows.iter().all(|row| entry.file_name() != row.text(0)) {
-                // Another agent's turn may be doing the same.
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-        for row in &rows {
-            let path = folder.join(row.text(0));
-            let mark = digests.join(row.text(0));
-            let digest = row.text(1).to_string();
-            if path.exists() && fs::read_to_string(&mark).is_ok_and(|it| it == digest) {
-                continue;
-            }
-            let (Some(bytes), digests) = (self.uploaded(room, row.text(0)).await?, digests.clone())
-            else {
-                continue;
-            };
-            blocking(move || {
-                create_private(&digests)?;
-                let mut draft = tempfile::NamedTempFile::new_in(&digests)?;
-                draft.write_all(&bytes)?;
-                draft.persist(path).map_err(|error| error.error)?;
-                Ok(fs::write(mark, gremio_sys::text::sha256(&bytes))?)
-            })
-            .await?;
-        }
+        detach(&mut edit, person.author(), kind, name).await?;
+        edit.commit().await?;
         Ok(())
     }
 }
 
-impl Edit<'_> {
-    pub fn attach(&mut self, attachment: Attachment) -> Result<()> {
-        self.log(crate::event::Author::person(&attachment.by), Body::Attached(attachment));
-        if self.state.attachments.len() > MAX_ATTACHMENTS {
-            Err(Error::Conflict(format!(
-                "a room may have {MAX_ATTACHMENTS} attachments; detach one first"
-            )))
-        } else {
-            Ok(())
-        }
+/// An upload's name becomes a file's name, and follows an `@` in messages.
+fn check_upload_name(name: &str) -> Result<()> {
+    let has_bad_character = name.contains(|c: char| c.is_control() || "/\\\"".contains(c));
+    if name.trim().is_empty() || name.len() > 200 || name.starts_with('.') || has_bad_character {
+        return Err(Error::invalid(
+            "a file's name has up to 200 bytes, with no slash or quotation mark, and does not \
+             start with a dot; rename it",
+        ));
     }
+    Ok(())
+}
 
-    /// An upload is deleted, and so is a share's frame.
-    pub async fn detach(
-        &mut self,
-        by: crate::event::Author,
-        kind: AttachmentKind,
-        name: &str,
-    ) -> Result<()> {
-        for (_, table) in [(AttachmentKind::Upload, "uploads"), (AttachmentKind::Share, "frames")]
-            .iter()
-            .filter(|it| it.0 == kind)
-        {
-            self.run(&format!("DELETE FROM {table} WHERE room = $1 AND name = $2"), values![name])
-                .await?;
-        }
-        self.log(by, Body::Detached { kind, name: name.into() });
-        Ok(())
+/// Describes a file or a folder as an attachment. This reads it, and so blocks.
+pub(crate) fn of_file(
+    kind: AttachmentKind,
+    name: String,
+    by: &Person,
+    path: &Path,
+    may_show: &dyn Fn(&Path) -> bool,
+) -> Attachment {
+    let shape = gremio_shape::shape(path, may_show).ok();
+    let tokens = shape.as_deref().map_or(0, tokens::estimate);
+    Attachment { kind, name, by: by.name.clone(), shape, tokens }
+}
+
+/// Attaches something, in place of what has its kind and name. After an error, drop the edit.
+pub(crate) fn attach(edit: &mut Edit, attachment: Attachment) -> Result<()> {
+    edit.log(Author::person(&attachment.by), EventBody::Attached(attachment));
+    if edit.state.attachments.len() > MAX_ATTACHMENTS {
+        return Err(Error::conflict(format!(
+            "a room may have {MAX_ATTACHMENTS} attachments; detach one first"
+        )));
     }
+    Ok(())
+}
+
+/// Detaches something. An upload's bytes are deleted, and so is a share's frame.
+pub(crate) async fn detach(
+    edit: &mut Edit<'_>,
+    by: Author,
+    kind: AttachmentKind,
+    name: &str,
+) -> Result<()> {
+    let Edit { transaction, room, .. } = edit;
+    match kind {
+        AttachmentKind::Upload => store::uploads::delete(transaction, room, name).await?,
+        AttachmentKind::Share => store::frames::delete(transaction, room, name).await?,
+        _ => {}
+    }
+    edit.log(by, EventBody::Detached { kind, name: name.into() });
+    Ok(())
 }

@@ -1,195 +1,176 @@
-//! The one way to change a room: lock it, log events, commit, then tell whoever listens.
+//! The one way to change a room: lock it, log events, commit, and then tell whoever listens.
 
-use gremio_catalog::search::fold;
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
-use crate::db::{Mode, Row, Tx, Value, values};
-use crate::event::{Author, Body};
-use crate::hub::Note;
-use crate::state::State;
-use crate::{Event, Person, Result, Role, Rooms};
+use crate::event::{Author, EventBody};
+use crate::feed::{Hub, NodeMessage, Relay, Webhook};
+use crate::metrics::Counters;
+use crate::state::RoomState;
+use crate::store::{self, Mode, Store, Transaction};
+use crate::turn::TurnQueue;
+use crate::{AttachmentKind, Error, Event, Person, Result, Role};
 
-/// Dropping it changes nothing.
+/// Starts edits, and knows whom to tell when one commits.
+pub(crate) struct Editor {
+    pub store: Store,
+    pub hub: Arc<Hub>,
+    pub relay: Arc<Relay>,
+    pub queue: Arc<TurnQueue>,
+    pub counters: Arc<Counters>,
+    pub webhook: Option<Webhook>,
+}
+
+/// A change to one room, which holds the room's lock. Dropping it changes nothing.
 pub(crate) struct Edit<'a> {
-    pub rooms: &'a Rooms,
-    pub id: String,
-    pub state: State,
-    /// Whether a turn may now be ready to run.
+    editor: &'a Editor,
+    /// The room's id.
+    pub room: String,
+    /// The room's state, with the events that this edit has logged.
+    pub state: RoomState,
+    pub transaction: Transaction,
+    /// Whether a turn may be ready to run once this edit commits.
     pub has_work: bool,
-    tx: Box<dyn Tx>,
-    events: Vec<Event>,
-    /// The rooms that this transaction changed before this one.
-    earlier: Vec<Written>,
+    /// The events that are logged and not yet written to the transaction.
+    unwritten: Vec<Event>,
+    /// What is written to the transaction, to be published when it commits. A fork has two rooms.
+    written: Vec<WrittenEvents>,
 }
 
-struct Written {
-    id: String,
-    state: State,
+struct WrittenEvents {
+    room: String,
+    state: RoomState,
     events: Vec<Event>,
 }
 
-impl Rooms {
-    pub(crate) async fn edit(&self, room: &str, mode: Mode) -> Result<Edit<'_>> {
-        let mut tx = self.db.begin(mode).await?;
-        let state = State::of(
-            &tx.run("SELECT state FROM rooms WHERE id = $1 FOR UPDATE", values![room]).await?,
-        )?;
-        Ok(Edit::new(self, tx, room.into(), state))
+impl Editor {
+    /// Locks a room for a change that the server itself makes.
+    pub async fn edit(&self, room: &str, mode: Mode) -> Result<Edit<'_>> {
+        let mut transaction = self.store.begin(mode).await?;
+        let state = store::rooms::lock(&mut transaction, room).await?.ok_or_else(Error::no_room)?;
+        Ok(Edit::new(self, transaction, room.into(), state))
     }
 
-    pub(crate) async fn edit_as(
-        &self,
-        person: &Person,
-        room: &str,
-        least: Role,
-    ) -> Result<Edit<'_>> {
+    /// Locks a room for a person, if they have at least the role `needed` in it.
+    pub async fn edit_as(&self, person: &Person, room: &str, needed: Role) -> Result<Edit<'_>> {
         let edit = self.edit(room, Mode::Durable).await?;
-        edit.state.admit(person, least).map(|_| edit)
+        edit.state.require_role(person, needed)?;
+        Ok(edit)
     }
 
-    pub(crate) async fn edit_new(&self) -> Result<Edit<'_>> {
-        Ok(Edit::new(
-            self,
-            self.db.begin(Mode::Durable).await?,
-            crate::random::<8>()?,
-            State::default(),
-        ))
+    /// Starts a room that does not exist yet.
+    pub async fn edit_new(&self) -> Result<Edit<'_>> {
+        let transaction = self.store.begin(Mode::Durable).await?;
+        Ok(Edit::new(self, transaction, crate::room::new_id()?, RoomState::default()))
     }
 }
 
 impl<'a> Edit<'a> {
-    fn new(rooms: &'a Rooms, tx: Box<dyn Tx>, id: String, state: State) -> Self {
-        Self { rooms, id, state, has_work: false, tx, events: Vec::new(), earlier: Vec::new() }
+    fn new(editor: &'a Editor, transaction: Transaction, room: String, state: RoomState) -> Self {
+        Self {
+            editor,
+            room,
+            state,
+            transaction,
+            has_work: false,
+            unwritten: Vec::new(),
+            written: Vec::new(),
+        }
     }
 
-    /// Returns the event's `seq`.
-    pub fn log(&mut self, by: Author, body: Body) -> u64 {
+    /// Adds an event to the room's log and to its state. Returns the event's `seq`.
+    pub fn log(&mut self, by: Author, body: EventBody) -> u64 {
         let event = Event { seq: self.state.seq + 1, at: Timestamp::now(), by, body };
         self.state.apply(&event);
-        self.events.push(event);
+        self.unwritten.push(event);
         self.state.seq
     }
 
+    /// Logs a notice from gremio itself. Returns the event's `seq`.
     pub fn notice(&mut self, text: String) -> u64 {
-        self.log(Author::gremio(), Body::Notice { text })
-    }
-
-    /// `$1` is the room's id, and `values` follow it.
-    pub async fn run(&mut self, sql: &str, mut values: Vec<Value>) -> Result<Vec<Row>> {
-        values.insert(0, (&self.id).into());
-        self.tx.run(sql, values).await
+        self.log(Author::gremio(), EventBody::Notice { text })
     }
 
     /// Goes on in the same transaction with another room, which starts from this one's state.
-    pub async fn move_to(&mut self, id: String) -> Result<()> {
+    pub async fn continue_in(&mut self, room: String) -> Result<()> {
         self.write().await?;
-        self.id = id;
+        self.room = room;
         Ok(())
     }
 
-    /// Returns the room's state afterwards.
-    pub async fn commit(mut self) -> Result<State> {
+    /// Stores the edit and publishes its events. Returns the room's new state.
+    pub async fn commit(mut self) -> Result<RoomState> {
         self.write().await?;
-        self.commit_as_it_is().await
+        self.commit_and_publish().await
     }
 
-    /// Without storing the room itself.
-    pub async fn commit_as_it_is(self) -> Result<State> {
-        self.tx.commit().await?;
-        for Written { id, state, events } in self.earlier {
-            self.rooms.counts.stored(events.len());
-            self.rooms.webhook.iter().for_each(|it| it.send(&id, &state, &events));
-            self.rooms.hub.deliver(&id, &state, events);
+    /// Deletes the room with all that it holds. Returns its last state.
+    pub async fn delete_room(mut self) -> Result<RoomState> {
+        store::rooms::delete(&mut self.transaction, &self.room).await?;
+        self.commit_and_publish().await
+    }
+
+    async fn commit_and_publish(self) -> Result<RoomState> {
+        self.transaction.commit().await?;
+        let editor = self.editor;
+        for WrittenEvents { room, state, events } in self.written {
+            tracing::debug!(room, events = events.len(), seq = state.seq, "stored events");
+            editor.counters.count_events(events.len());
+            if let Some(webhook) = &editor.webhook {
+                webhook.send_mentions(&room, &state, &events);
+            }
+            editor.hub.deliver(&room, &state, events);
         }
         if self.has_work {
-            self.rooms.queue.wake();
+            editor.queue.wake();
         }
         Ok(self.state)
     }
 
     async fn write(&mut self) -> Result<()> {
-        let events = std::mem::take(&mut self.events);
+        let events = std::mem::take(&mut self.unwritten);
         for event in &events {
-            self.store(event).await?;
+            self.write_event(event).await?;
         }
-        let sql = "INSERT INTO rooms VALUES ($1, $2, now_ms(), $3) ON CONFLICT (id) DO UPDATE \
-            SET title = excluded.title, updated = excluded.updated, state = excluded.state";
-        self.run(sql, values![&self.state.title, serde_json::to_string(&self.state)?]).await?;
+        store::rooms::save(&mut self.transaction, &self.room, &self.state).await?;
         let Some(first) = events.first() else { return Ok(()) };
-        if self.rooms.db.is_shared() {
-            let note = Note::Logged {
-                room: self.id.clone(),
+        if self.editor.store.is_shared() {
+            let message = self.editor.relay.encode(&NodeMessage::Logged {
+                room: self.room.clone(),
                 after: first.seq - 1,
                 count: events.len() as u64,
                 has_work: self.has_work,
-            };
-            self.tx.run(Note::SEND, values![self.rooms.hub.addressed(&note)?]).await?;
+            })?;
+            store::node::notify_on_commit(&mut self.transaction, message).await?;
         }
-        self.earlier.push(Written { id: self.id.clone(), state: self.state.clone(), events });
+        let room = self.room.clone();
+        self.written.push(WrittenEvents { room, state: self.state.clone(), events });
         Ok(())
     }
 
-    async fn store(&mut self, event: &Event) -> Result<()> {
-        let seq = event.seq;
-        let at = event.at.as_millisecond() as u64;
-        let name = &event.by.name;
-        let (topic, words) = match (&event.body, event.speech()) {
-            (_, Some(said)) => ("speech", fold(&said.text)),
-            (Body::Detached { .. }, _) => ("detached", String::new()),
-            _ => ("", String::new()),
-        };
-        let row = values![seq, at, topic, words, serde_json::to_string(event)?];
-        self.run("INSERT INTO events VALUES ($1, $2, $3, $4, $5, $6)", row).await?;
+    /// Stores an event, and keeps up the tables that follow from the log.
+    async fn write_event(&mut self, event: &Event) -> Result<()> {
+        let Self { transaction, room, state, .. } = self;
+        store::events::append(transaction, room, event).await?;
         match &event.body {
-            Body::Joined { name, role } => {
-                let sql = "INSERT INTO members VALUES ($2, $1, $3, $4) ON CONFLICT (person, room) DO UPDATE SET role = excluded.role";
-                self.run(sql, values![name, role.word(), seq]).await?;
+            EventBody::Joined { name, role } => {
+                store::members::put(transaction, room, name, *role, event.seq).await?;
             }
-            Body::Left { name } => {
-                for table in ["members", "inbox"] {
-                    self.run(
-                        &format!("DELETE FROM {table} WHERE room = $1 AND person = $2"),
-                        values![name],
-                    )
-                    .await?;
-                }
-            }
-            // A room with a device waits for a node to hold it.
-            Body::Attached(_) | Body::Detached { .. } | Body::Forked { .. } => {
-                let sql = if self
-                    .state
-                    .attachments
-                    .iter()
-                    .any(|attachment| attachment.kind == crate::AttachmentKind::Device)
-                {
-                    "INSERT INTO captures VALUES ($1, '', 0) ON CONFLICT DO NOTHING"
-                } else {
-                    "DELETE FROM captures WHERE room = $1"
-                };
-                self.run(sql, values![]).await?;
+            EventBody::Left { name } => store::members::remove(transaction, room, name).await?,
+            EventBody::Attached(_) | EventBody::Detached { .. } | EventBody::Forked { .. } => {
+                let has_device = state.attachments_of(AttachmentKind::Device).next().is_some();
+                store::captures::set_needed(transaction, room, has_device).await?;
             }
             // Whoever speaks has seen what came before.
-            Body::Message(_) if event.by == Author::person(name) => {
-                self.run(
-                    "UPDATE members SET seen = $3 WHERE room = $1 AND person = $2",
-                    values![name, seq],
-                )
-                .await?;
+            EventBody::Message(_) if event.by.is_person() => {
+                store::members::set_seen(transaction, room, &event.by.name, event.seq).await?;
             }
             _ => {}
         }
-        for person in self.state.called_by(event) {
-            self.run("INSERT INTO inbox VALUES ($2, $1, $3, $4)", values![person, seq, at]).await?;
+        for person in state.people_to_notify(event) {
+            store::events::add_to_inbox(transaction, room, &person, event).await?;
         }
         Ok(())
-    }
-}
-
-impl State {
-    /// The people here whom an event should notify.
-    pub fn called_by(&self, event: &Event) -> Vec<String> {
-        let is_other =
-            |name: &&String| self.people.contains_key(*name) && event.by != Author::person(name);
-        event.calls_on().0.iter().filter(is_other).cloned().collect()
     }
 }

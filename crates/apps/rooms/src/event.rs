@@ -1,4 +1,4 @@
-//! What a room's log holds, and what its streams carry besides.
+//! What a room's log holds.
 //!
 //! Events are stored as JSON and sent as they are: add fields with defaults, and rename none.
 
@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// On the server, and in each room. A viewer only reads.
+/// A person's role on the server, or in one room. A viewer only reads.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
 )]
@@ -21,23 +21,24 @@ pub enum Role {
 
 impl Role {
     pub fn word(self) -> &'static str {
-        ["viewer", "member", "owner"][self as usize]
-    }
-
-    pub(crate) fn of(word: &str) -> Self {
-        [Self::Owner, Self::Member].into_iter().find(|it| it.word() == word).unwrap_or(Self::Viewer)
+        match self {
+            Self::Viewer => "viewer",
+            Self::Member => "member",
+            Self::Owner => "owner",
+        }
     }
 }
 
+/// One entry of a room's log.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Event {
-    /// Counts from 1 in each room, with no gaps.
+    /// Its number, which counts from 1 in each room, with no gaps.
     pub seq: u64,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub by: Author,
     #[serde(flatten)]
-    pub body: Body,
+    pub body: EventBody,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -66,11 +67,16 @@ impl Author {
     pub(crate) fn gremio() -> Self {
         Self { kind: AuthorKind::Gremio, name: "gremio".into() }
     }
+
+    pub(crate) fn is_person(&self) -> bool {
+        self.kind == AuthorKind::Person
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Body {
+#[schema(as = Body)]
+pub enum EventBody {
     Created {
         title: String,
     },
@@ -81,7 +87,7 @@ pub enum Body {
     Renamed {
         title: String,
     },
-    /// Also a change of role.
+    /// A person joined the room, or their role in it changed.
     Joined {
         name: String,
         role: Role,
@@ -96,14 +102,14 @@ pub enum Body {
     AgentLeft {
         name: String,
     },
-    Message(Said),
+    Message(ChatMessage),
     Attached(Attachment),
     Detached {
         kind: AttachmentKind,
         name: String,
     },
     TurnStarted {
-        /// The person who pays for it.
+        /// The person who pays for the turn.
         r#for: String,
     },
     TurnEnded {
@@ -117,7 +123,7 @@ pub enum Body {
         summary: String,
         subagent: Option<String>,
     },
-    /// A refused call has this alone.
+    /// A tool call ended. One that was refused has no `tool_started` before this.
     ToolFinished {
         call: String,
         tool: String,
@@ -128,14 +134,14 @@ pub enum Body {
     SkillLoaded {
         name: String,
     },
-    /// It lapses when its agent's turn ends or starts again.
+    /// An agent waits for an approval, which lapses when its turn ends or starts again.
     ApprovalAsked {
         approval: String,
         tool: String,
         summary: String,
         reason: String,
         change: Option<Change>,
-        /// What `always` would let through. With none, it is not on offer.
+        /// What the answer `always` would let through. If this is empty, `always` is refused.
         grants: Vec<String>,
         /// Who may answer, besides the room's owners.
         r#for: String,
@@ -145,7 +151,7 @@ pub enum Body {
         answer: Answer,
         reason: Option<String>,
     },
-    /// A matching line wakes the agent. This event's `seq` names the watch.
+    /// A watch was set, so a matching line wakes the agent. This event's `seq` names the watch.
     Watched {
         device: String,
         pattern: String,
@@ -165,27 +171,31 @@ pub enum Body {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Said {
+#[schema(as = Said)]
+pub struct ChatMessage {
     pub text: String,
-    /// The text's Markdown as HTML in which nothing runs or loads. It is made when the event is read.
+    /// The text's Markdown as HTML in which nothing runs or loads. It is made at each reading.
     pub html: String,
-    /// The sender's own name for it.
+    /// The id that the sender gave the message.
     pub id: Option<String>,
-    /// The people and agents that it names.
+    /// The people and agents that the message names.
     pub mentions: Vec<String>,
     /// Whether an agent said it between tool calls.
     pub is_aside: bool,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<ReviewVerdict>,
     pub findings: Vec<Finding>,
 }
 
+/// What a reviewing agent concluded.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Verdict {
+#[schema(as = Verdict)]
+pub enum ReviewVerdict {
     Pass,
     Fail,
 }
 
+/// What a reviewing agent found in some lines of a file.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub file: String,
@@ -194,6 +204,7 @@ pub struct Finding {
     pub description: String,
 }
 
+/// Something that every agent of a room has in its window.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Attachment {
     pub kind: AttachmentKind,
@@ -201,9 +212,10 @@ pub struct Attachment {
     /// Who attached it. A skill is the one that this person has by that name.
     #[serde(rename = "attached_by")]
     pub by: String,
-    /// What agents are shown of a file, as it was when it was attached. Of a device or a share, its kind.
+    /// What agents are shown of a file, as it was when it was attached. For a device or a share,
+    /// this is its kind.
     pub shape: Option<String>,
-    /// What it adds to each agent's window, roughly.
+    /// Roughly how many tokens it adds to each agent's window.
     pub tokens: u64,
 }
 
@@ -216,7 +228,7 @@ pub enum AttachmentKind {
     Upload,
     App,
     Device,
-    /// A camera or a screen.
+    /// A camera or a screen that someone shares from their browser.
     Share,
 }
 
@@ -232,7 +244,7 @@ pub enum Status {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Allow,
-    /// And the same for this agent in this room, from now on.
+    /// Allows this call, and from now on the same for this agent in this room.
     Always,
     Refuse,
 }
@@ -250,7 +262,7 @@ pub struct Usage {
     pub input: u64,
     pub output: u64,
     pub cached: u64,
-    /// In US dollars, where the price is known.
+    /// The cost in US dollars, where the price is known.
     pub cost: Option<f64>,
 }
 
@@ -263,7 +275,8 @@ impl Usage {
     }
 }
 
-/// It ends with its device, its agent or its person, and at its limits.
+/// A pattern that wakes an agent when a device prints it. The watch ends when its device, its agent
+/// or its person leaves the room, and when it reaches its limits.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Watch {
     pub seq: u64,
@@ -274,103 +287,66 @@ pub struct Watch {
     /// Who set it, and pays for it.
     pub by: String,
     pub wakes: u64,
-    /// In US dollars.
+    /// What the turns that it woke have cost, in US dollars.
     pub cost: f64,
     /// Whether the turn that it woke has yet to end. Until then, it wakes no other.
     pub is_awake: bool,
 }
 
-/// A numeric field of a device's last lines.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Series {
-    pub name: String,
-    pub values: Vec<f64>,
-}
-
-/// Streamed, and never stored.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Signal {
-    /// More of a reply. The agent's next event replaces it.
-    Delta {
-        agent: String,
-        text: String,
-        /// Whether the text so far is void.
-        reset: bool,
-        /// The `seq` that it follows.
-        after: u64,
-    },
-    Presence {
-        people: Vec<String>,
-    },
-    /// An attached device as it is now, up to four times a second.
-    Device {
-        name: String,
-        kind: String,
-        /// Why it is not connected.
-        problem: Option<String>,
-        lines: u64,
-        dropped: u64,
-        /// Lines a second.
-        rate: f64,
-        tail: Vec<String>,
-        series: Vec<Series>,
-    },
-    /// The list of rooms or the inbox has changed.
-    Activity {
-        room: String,
-    },
-    Mention {
-        room: String,
-        title: String,
-        seq: u64,
-        by: Author,
-        text: String,
-    },
-    /// Access has ended; do not connect again.
-    Bye,
-}
-
 impl Event {
-    /// As it is shown, from how it is stored.
+    /// Adds what is shown and not stored, which is a message's HTML.
     pub(crate) fn rendered(mut self) -> Self {
-        if let Body::Message(said) = &mut self.body {
-            said.html = gremio_sys::markdown::safe_html(&said.text);
+        if let EventBody::Message(message) = &mut self.body {
+            message.html = gremio_sys::markdown::safe_html(&message.text);
         }
         self
     }
 
-    /// What is said to everyone: what counts as unread, and what agents hear.
-    pub(crate) fn speech(&self) -> Option<&Said> {
-        if let Body::Message(said) = &self.body {
-            Some(said).filter(|it| !it.is_aside)
-        } else {
-            None
+    /// The message, if it is said to everyone. Only those count as unread, and reach agents.
+    pub(crate) fn speech(&self) -> Option<&ChatMessage> {
+        match &self.body {
+            EventBody::Message(message) if !message.is_aside => Some(message),
+            _ => None,
         }
     }
 
-    /// Those whose inbox it goes to, if they are people, and a line about it.
-    pub(crate) fn calls_on(&self) -> (&[String], &str) {
+    /// Those whom the event is for. It goes to the inbox of each one who is a person.
+    pub(crate) fn addressees(&self) -> &[String] {
         match &self.body {
-            Body::Message(said) => (&said.mentions, &said.text),
-            Body::ApprovalAsked { r#for, summary, .. } => (std::slice::from_ref(r#for), summary),
-            _ => (&[], ""),
+            EventBody::Message(message) => &message.mentions,
+            EventBody::ApprovalAsked { r#for, .. } => std::slice::from_ref(r#for),
+            _ => &[],
         }
+    }
+
+    /// What a notification tells the event's addressees.
+    pub(crate) fn notification_text(&self) -> &str {
+        match &self.body {
+            EventBody::Message(message) => &message.text,
+            EventBody::ApprovalAsked { summary, .. } => summary,
+            _ => "",
+        }
+    }
+
+    pub(crate) fn asks_for_approval(&self, id: &str) -> bool {
+        matches!(&self.body, EventBody::ApprovalAsked { approval, .. } if approval == id)
     }
 }
 
-impl Said {
-    pub(crate) fn judged(
-        self,
-        verdict: Option<contract::Verdict>,
-        findings: &[contract::Finding],
-    ) -> Self {
-        let finding = |it: &contract::Finding| {
-            let contract::Finding { file, start, end, description } = it.clone();
-            Finding { file, start, end, description }
-        };
-        let verdict = verdict
-            .map(|it| if it == contract::Verdict::Pass { Verdict::Pass } else { Verdict::Fail });
-        Self { verdict, findings: findings.iter().map(finding).collect(), ..self }
+impl Attachment {
+    pub(crate) fn is(&self, kind: AttachmentKind, name: &str) -> bool {
+        self.kind == kind && self.name == name
+    }
+}
+
+impl From<contract::Verdict> for ReviewVerdict {
+    fn from(verdict: contract::Verdict) -> Self {
+        if verdict == contract::Verdict::Pass { Self::Pass } else { Self::Fail }
+    }
+}
+
+impl From<contract::Finding> for Finding {
+    fn from(contract::Finding { file, start, end, description }: contract::Finding) -> Self {
+        Self { file, start, end, description }
     }
 }

@@ -1,94 +1,83 @@
 //! Reading what has been said: the log, a person's inbox, and search.
 
+use std::sync::Arc;
+
+use futures_util::Stream;
 use gremio_catalog::search::fold;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::db::{Row, Value, values};
-use crate::hub::Note;
-use crate::{Error, Event, Person, Result, Role, Rooms};
+use crate::feed::Relay;
+use crate::state::RoomState;
+use crate::store::events::LocatedEvent;
+use crate::store::{self, Store};
+use crate::{Error, Event, ExportFormat, Person, Result, Role, export};
 
+const DEFAULT_PAGE: u64 = 100;
 const MAX_PAGE: u64 = 500;
-const MOST_FOUND: u64 = 100;
+const MAX_FOUND: u64 = 100;
 const MAX_TERMS: usize = 8;
 
-/// With neither `before` nor `after`, the latest events.
+/// Which part of a log to read. With neither `before` nor `after`, it is the latest events.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Page {
     pub before: Option<u64>,
     pub after: Option<u64>,
-    /// By default 100, and at most 500.
+    /// How many events to return: by default 100, and at most 500.
     pub limit: Option<u64>,
 }
 
+/// An event in an inbox or among the results of a search, with its room's id and title.
 #[derive(Serialize, ToSchema)]
-pub struct Found {
+#[schema(as = Found)]
+pub struct FoundEvent {
     room: String,
     title: String,
     is_read: bool,
     event: Event,
 }
 
-impl Found {
-    fn all(rows: &[Row]) -> Result<Vec<Self>> {
-        let found = |row: &Row| {
-            let event = row.json::<Event>(3)?.rendered();
-            Ok(Self {
-                room: row.text(0).into(),
-                title: row.text(1).into(),
-                is_read: event.seq <= row.int(2),
-                event,
-            })
-        };
-        rows.iter().map(found).collect()
+impl From<LocatedEvent> for FoundEvent {
+    fn from(LocatedEvent { room, title, seen, event }: LocatedEvent) -> Self {
+        Self { room, title, is_read: event.seq <= seen, event: event.rendered() }
     }
 }
 
-pub(crate) fn events(rows: &[Row]) -> Result<Vec<Event>> {
-    rows.iter().map(|row| row.json(0)).collect()
+/// Reads the logs of a person's rooms.
+pub struct History {
+    pub(crate) store: Store,
+    pub(crate) relay: Arc<Relay>,
 }
 
-impl Rooms {
-    pub(crate) async fn events_after(
-        &self,
-        room: &str,
-        after: u64,
-        count: u64,
-    ) -> Result<Vec<Event>> {
-        let sql = "SELECT body FROM events WHERE room = $1 AND seq > $2 ORDER BY seq LIMIT $3";
-        events(&self.db.query(sql, values![room, after, count]).await?)
-    }
-
-    /// The oldest first.
+impl History {
+    /// One page of a room's events, the oldest first.
     pub async fn log(&self, person: &Person, room: &str, page: &Page) -> Result<Vec<Event>> {
-        let latest = self.state_for(person, room, Role::Viewer).await?.seq;
-        let limit = page.limit.unwrap_or(100).min(MAX_PAGE);
-        let end = page.before.map_or(latest, |it| latest.min(it.saturating_sub(1)));
-        let after = page.after.unwrap_or(end.saturating_sub(limit));
-        let events = self.events_after(room, after, limit.min(end.saturating_sub(after))).await?;
+        let latest = RoomState::load_for(&self.store, person, room, Role::Viewer).await?.seq;
+        let limit = page.limit.unwrap_or(DEFAULT_PAGE).min(MAX_PAGE);
+        let last = match page.before {
+            Some(before) => latest.min(before.saturating_sub(1)),
+            None => latest,
+        };
+        let after = page.after.unwrap_or(last.saturating_sub(limit));
+        let count = limit.min(last.saturating_sub(after));
+        let events = store::events::after(&self.store, room, after, count).await?;
         Ok(events.into_iter().map(Event::rendered).collect())
     }
 
+    /// Records that a person has read a room up to the event `seq`.
     pub async fn mark_read(&self, person: &Person, room: &str, seq: u64) -> Result<()> {
-        let seq = seq.min(self.state_for(person, room, Role::Viewer).await?.seq);
-        let sql = "UPDATE members SET seen = $3 WHERE person = $1 AND room = $2 AND seen < $3 RETURNING seen";
-        if !self.db.write(sql, values![&person.name, room, seq]).await?.is_empty() {
-            self.announce(Note::Personal {
-                person: person.name.clone(),
-                activity: Some(room.into()),
-            })
-            .await;
+        let latest = RoomState::load_for(&self.store, person, room, Role::Viewer).await?.seq;
+        if store::members::advance_seen(&self.store, room, &person.name, seq.min(latest)).await? {
+            self.relay.announce_activity(&person.name, room).await;
         }
         Ok(())
     }
 
-    /// The messages that name a person and the approvals that were theirs to answer, the latest first.
-    pub async fn inbox(&self, person: &Person) -> Result<Vec<Found>> {
-        let sql = "SELECT r.id, r.title, m.seen, e.body FROM (SELECT * FROM inbox WHERE person = $1 ORDER BY at DESC LIMIT $2) AS i \
-            JOIN members m ON m.person = i.person AND m.room = i.room JOIN rooms r ON r.id = i.room \
-            JOIN events e ON e.room = i.room AND e.seq = i.seq ORDER BY i.at DESC, i.seq DESC";
-        Found::all(&self.db.query(sql, values![&person.name, MOST_FOUND]).await?)
+    /// The messages that name a person and the approvals that were for them, the latest first.
+    pub async fn inbox(&self, person: &Person) -> Result<Vec<FoundEvent>> {
+        let found = store::events::inbox(&self.store, &person.name, MAX_FOUND).await?;
+        Ok(found.into_iter().map(FoundEvent::from).collect())
     }
 
     /// The latest messages in a person's rooms that hold every word, whatever its case and accents.
@@ -97,33 +86,30 @@ impl Rooms {
         person: &Person,
         query: &str,
         room: Option<&str>,
-    ) -> Result<Vec<Found>> {
+    ) -> Result<Vec<FoundEvent>> {
         let query = fold(query);
         let terms: Vec<&str> = query.split_whitespace().collect();
         if terms.len() > MAX_TERMS || query.len() > 1000 {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "a search may have {MAX_TERMS} words and 1,000 bytes"
             )));
         }
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let mut values = values![&person.name, room.unwrap_or_default(), MOST_FOUND];
-        let mut sql = "SELECT r.id, r.title, m.seen, e.body FROM members m JOIN rooms r ON r.id = m.room JOIN events e ON e.room = m.room \
-            WHERE m.person = $1 AND (m.room = $2 OR $2 = '') AND e.topic = 'speech'"
-            .to_string();
-        for term in terms {
-            values.push(Value::from(format!(
-                "%{}%",
-                term.replace('!', "!!").replace('%', "!%").replace('_', "!_")
-            )));
-            sql += &format!(" AND e.words LIKE ${} ESCAPE '!'", values.len());
-        }
-        Found::all(
-            &self
-                .db
-                .long_query(&(sql + " ORDER BY e.at DESC, e.seq DESC LIMIT $3"), values)
-                .await?,
-        )
+        let found =
+            store::events::search(&self.store, &person.name, room, &terms, MAX_FOUND).await?;
+        Ok(found.into_iter().map(FoundEvent::from).collect())
+    }
+
+    /// A room's whole log as the pieces of one file.
+    pub async fn export(
+        &self,
+        person: &Person,
+        room: &str,
+        format: ExportFormat,
+    ) -> Result<impl Stream<Item = Result<String>> + use<>> {
+        let state = RoomState::load_for(&self.store, person, room, Role::Viewer).await?;
+        Ok(export::pieces(self.store.clone(), room.into(), &state, format))
     }
 }

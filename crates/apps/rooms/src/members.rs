@@ -1,152 +1,164 @@
 //! Who is in a room: its people and its agents.
 
+use std::sync::Arc;
+
 use gremio_catalog::search::fold;
-use gremio_catalog::{Agent, Scope};
+use gremio_catalog::{Agent, Catalog, Scope};
 use gremio_sys::text::one_line;
 
-use crate::db::values;
-use crate::edit::Edit;
-use crate::event::Body;
-use crate::{AttachmentKind, Error, Person, Result, Role, Rooms};
+use crate::edit::{Edit, Editor};
+use crate::event::EventBody;
+use crate::library::Catalogs;
+use crate::state::RoomState;
+use crate::store::{self, Store};
+use crate::{AttachmentKind, Error, Person, Result, Role, attachments, turn};
 
 const MAX_PEOPLE: usize = 200;
 const MAX_AGENTS: usize = 20;
 
-impl Rooms {
-    /// Invites someone, or changes their role.
-    pub async fn set_member(&self, by: &Person, room: &str, name: &str, role: Role) -> Result<()> {
-        let is_known = self.person(name).await?.is_some();
-        let mut edit = self.edit_as(by, room, Role::Member).await?;
+/// Adds people and agents to rooms, and removes them.
+pub struct Members {
+    pub(crate) store: Store,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) catalogs: Arc<Catalogs>,
+}
+
+impl Members {
+    /// Adds one of the server's people to a room, or changes their role in it.
+    pub async fn set_person(&self, by: &Person, room: &str, name: &str, role: Role) -> Result<()> {
+        let is_known = store::people::find(&self.store, name).await?.is_some();
+        let mut edit = self.editor.edit_as(by, room, Role::Member).await?;
         if !is_known {
             return Err(Error::no_person(name));
         }
-        if role == Role::Owner || edit.state.people.get(name).is_some_and(|it| *it != role) {
-            edit.state.admit(by, Role::Owner)?;
+        let changes_role = edit.state.people.get(name).is_some_and(|current| *current != role);
+        if role == Role::Owner || changes_role {
+            edit.state.require_role(by, Role::Owner)?;
         }
-        edit.enrol(by, name, role)?;
-        edit.commit().await.map(drop)
+        set_person(&mut edit, by, name, role)?;
+        edit.commit().await?;
+        Ok(())
     }
 
-    pub async fn remove_member(&self, by: &Person, room: &str, name: &str) -> Result<()> {
-        let mut edit = self
-            .edit_as(by, room, if name == by.name { Role::Viewer } else { Role::Owner })
-            .await?;
-        edit.dismiss(by, name).await?;
-        edit.commit().await.map(drop)
+    /// Anyone may leave a room, and its owners may remove anyone.
+    pub async fn remove_person(&self, by: &Person, room: &str, name: &str) -> Result<()> {
+        let needed = if name == by.name { Role::Viewer } else { Role::Owner };
+        let mut edit = self.editor.edit_as(by, room, needed).await?;
+        remove_person(&mut edit, by, name).await?;
+        edit.commit().await?;
+        Ok(())
     }
 
+    /// Adds one of the agents that `by` can use. It runs with their library.
     pub async fn add_agent(&self, by: &Person, room: &str, name: &str) -> Result<()> {
-        let catalog = self.catalog_of(&by.name).await?;
-        let mut edit = self.edit_as(by, room, Role::Member).await?;
-        edit.seat(by, gremio_session::agent_named(&catalog, name).map_err(Error::for_member)?)?;
-        edit.commit().await.map(drop)
+        let catalog = self.catalogs.of(&by.name).await?;
+        let mut edit = self.editor.edit_as(by, room, Role::Member).await?;
+        add_agent(&mut edit, by, find_agent(&catalog, name)?)?;
+        edit.commit().await?;
+        Ok(())
     }
 
-    /// Its running turn ends, and its thread goes. What it said stays.
+    /// The agent's running turn ends, and its thread is deleted. What it said stays.
     pub async fn remove_agent(&self, by: &Person, room: &str, name: &str) -> Result<()> {
-        let mut edit = self.edit_as(by, room, Role::Member).await?;
-        edit.unseat(by, edit.agent(name)?).await?;
-        edit.commit().await.map(drop)
+        let mut edit = self.editor.edit_as(by, room, Role::Member).await?;
+        let name = edit.state.require_agent(name)?;
+        remove_agent(&mut edit, by, name).await?;
+        edit.commit().await?;
+        Ok(())
     }
 }
 
-impl Edit<'_> {
-    /// The name that an agent has here.
-    pub fn agent(&self, typed: &str) -> Result<String> {
-        self.state
-            .agent_called(typed)
-            .cloned()
-            .ok_or_else(|| Error::NotFound(format!("`{typed}` is not an agent in this room")))
-    }
+/// The definition of the agent called `name`, or a refusal that a member can act on.
+pub(crate) fn find_agent<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Agent> {
+    gremio_session::agent_named(catalog, name).map_err(Error::for_member)
+}
 
-    pub fn enrol(&mut self, by: &Person, name: &str, role: Role) -> Result<()> {
-        match self.state.people.get(name) {
-            Some(now) if *now == role => return Ok(()),
-            Some(_) => self.keep_an_owner(name)?,
-            None => self.make_room_for(name, "people", self.state.people.len(), MAX_PEOPLE)?,
+/// Adds a person, or changes their role.
+pub(crate) fn set_person(edit: &mut Edit, by: &Person, name: &str, role: Role) -> Result<()> {
+    match edit.state.people.get(name) {
+        Some(current) if *current == role => return Ok(()),
+        Some(_) => require_another_owner(&edit.state, name)?,
+        None => {
+            require_space("people", edit.state.people.len(), MAX_PEOPLE)?;
+            require_free_name(&edit.state, name)?;
         }
-        self.log(by.author(), Body::Joined { name: name.into(), role });
-        Ok(())
     }
+    edit.log(by.author(), EventBody::Joined { name: name.into(), role });
+    Ok(())
+}
 
-    pub async fn dismiss(&mut self, by: &Person, name: &str) -> Result<()> {
-        if !self.state.people.contains_key(name) {
-            return Err(Error::no_person(name));
-        }
-        self.keep_an_owner(name)?;
-        self.stop_work_of(by, name).await?;
-        for share in self
-            .state
-            .attachments
-            .clone()
-            .iter()
-            .filter(|it| it.kind == AttachmentKind::Share && it.by == name)
-        {
-            self.detach(by.author(), share.kind, &share.name).await?;
-        }
-        let theirs = self
-            .state
-            .agents
-            .iter()
-            .filter(|agent| agent.1.is_personal && agent.1.brought_by == name);
-        for agent in theirs.map(|it| it.0.clone()).collect::<Vec<_>>() {
-            self.unseat(by, agent).await?;
-        }
-        self.log(by.author(), Body::Left { name: name.into() });
-        Ok(())
+/// Removes a person, with their turns, what they share, and the agents of their own library.
+pub(crate) async fn remove_person(edit: &mut Edit<'_>, by: &Person, name: &str) -> Result<()> {
+    if !edit.state.people.contains_key(name) {
+        return Err(Error::no_person(name));
     }
+    require_another_owner(&edit.state, name)?;
+    turn::stop_turns_of_person(edit, by, name).await?;
+    let their_shares: Vec<String> = edit
+        .state
+        .attachments_of(AttachmentKind::Share)
+        .filter(|share| share.by == name)
+        .map(|share| share.name.clone())
+        .collect();
+    for share in their_shares {
+        attachments::detach(edit, by.author(), AttachmentKind::Share, &share).await?;
+    }
+    let mut their_agents = Vec::new();
+    for (agent_name, agent) in &edit.state.agents {
+        if agent.is_personal && agent.brought_by == name {
+            their_agents.push(agent_name.clone());
+        }
+    }
+    for agent in their_agents {
+        remove_agent(edit, by, agent).await?;
+    }
+    edit.log(by.author(), EventBody::Left { name: name.into() });
+    Ok(())
+}
 
-    async fn unseat(&mut self, by: &Person, name: String) -> Result<()> {
-        self.run("DELETE FROM turns WHERE room = $1 AND agent = $2", values![&name]).await?;
-        self.run(
-            "DELETE FROM threads WHERE room = $1 AND thread = $2",
-            values![&self.state.agents[&name].thread],
-        )
-        .await?;
-        self.log(by.author(), Body::AgentLeft { name });
-        Ok(())
+/// Adds an agent, unless one of its name is here already.
+pub(crate) fn add_agent(edit: &mut Edit, by: &Person, agent: &Agent) -> Result<()> {
+    if edit.state.agent_called(&agent.name).is_some() {
+        return Ok(());
     }
+    require_space("agents", edit.state.agents.len(), MAX_AGENTS)?;
+    require_free_name(&edit.state, &agent.name)?;
+    let description = one_line(&agent.description, 300);
+    edit.log(by.author(), EventBody::AgentJoined { name: agent.name.clone(), description });
+    if let Some(added) = edit.state.agents.get_mut(&agent.name) {
+        added.is_personal = agent.origin.scope == Scope::User;
+    }
+    Ok(())
+}
 
-    pub fn seat(&mut self, by: &Person, agent: &Agent) -> Result<()> {
-        if self.state.agent_called(&agent.name).is_none() {
-            self.make_room_for(&agent.name, "agents", self.state.agents.len(), MAX_AGENTS)?;
-            self.log(
-                by.author(),
-                Body::AgentJoined {
-                    name: agent.name.clone(),
-                    description: one_line(&agent.description, 300),
-                },
-            );
-            let is_personal = agent.origin.scope == Scope::User;
-            self.state
-                .agents
-                .entry(agent.name.clone())
-                .and_modify(|seat| seat.is_personal = is_personal);
-        }
-        Ok(())
-    }
+async fn remove_agent(edit: &mut Edit<'_>, by: &Person, name: String) -> Result<()> {
+    let Edit { transaction, room, state, .. } = edit;
+    store::turns::delete_all(transaction, room, &name).await?;
+    store::threads::delete(transaction, room, &state.agents[&name].thread).await?;
+    edit.log(by.author(), EventBody::AgentLeft { name });
+    Ok(())
+}
 
-    fn make_room_for(&self, name: &str, kind: &str, count: usize, most: usize) -> Result<()> {
-        if count >= most {
-            return Err(Error::Conflict(format!(
-                "a room may have {most} {kind}; remove one first"
-            )));
-        }
-        if self.state.people.contains_key(&fold(name)) || self.state.agent_called(name).is_some() {
-            return Err(Error::Conflict(format!(
-                "a person and an agent cannot both be `{name}` in one room; fork the agent under another name"
-            )));
-        }
-        Ok(())
+fn require_space(what: &str, count: usize, max: usize) -> Result<()> {
+    if count >= max {
+        return Err(Error::conflict(format!("a room may have {max} {what}; remove one first")));
     }
+    Ok(())
+}
 
-    fn keep_an_owner(&self, without: &str) -> Result<()> {
-        if self.state.owners().any(|it| it != without) {
-            Ok(())
-        } else {
-            Err(Error::Conflict(
-                "a room needs an owner; make someone else one first, or delete the room".into(),
-            ))
-        }
+fn require_free_name(state: &RoomState, name: &str) -> Result<()> {
+    if state.people.contains_key(&fold(name)) || state.agent_called(name).is_some() {
+        return Err(Error::conflict(format!(
+            "a person and an agent cannot both be `{name}` in one room; fork the agent under \
+             another name"
+        )));
     }
+    Ok(())
+}
+
+fn require_another_owner(state: &RoomState, besides: &str) -> Result<()> {
+    if state.people.iter().any(|(name, role)| *role == Role::Owner && name != besides) {
+        return Ok(());
+    }
+    Err(Error::conflict("a room needs an owner; make someone else one first, or delete the room"))
 }

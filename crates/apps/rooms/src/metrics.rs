@@ -1,87 +1,75 @@
 //! What this node is doing, in Prometheus's text format.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
-use gremio_agent::lock;
+use crate::store::{self, Store};
+use crate::turn::TurnQueue;
+use crate::{Person, Result, Streams};
 
-use crate::db::values;
-use crate::{Error, Person, Result, Rooms};
-
-const STREAMS_PER_PERSON: u64 = 64;
-
-type Streams = Arc<Mutex<HashMap<String, u64>>>;
-
+/// What this node has done since it started.
 #[derive(Default)]
-pub(crate) struct Counts {
-    streams: Streams,
+pub(crate) struct Counters {
     events: AtomicU64,
-    pub turns: AtomicU64,
-    pub takeovers: AtomicU64,
+    turns: AtomicU64,
+    takeovers: AtomicU64,
 }
 
-/// An open stream.
-pub(crate) struct Counted(Streams, String);
+impl Counters {
+    pub fn count_events(&self, count: usize) {
+        self.events.fetch_add(count as u64, Ordering::Relaxed);
+    }
 
-impl Drop for Counted {
-    fn drop(&mut self) {
-        lock(&self.0).entry(std::mem::take(&mut self.1)).and_modify(|count| *count -= 1);
+    pub fn count_turn(&self) {
+        self.turns.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn count_takeover(&self) {
+        self.takeovers.fetch_add(1, Ordering::Relaxed);
     }
 }
 
-impl Counts {
-    pub fn stream(&self, person: &str) -> Result<Counted> {
-        let mut streams = lock(&self.streams);
-        let count = streams.entry(person.into()).or_default();
-        if *count >= STREAMS_PER_PERSON {
-            return Err(Error::TooMany(format!(
-                "one person may hold {STREAMS_PER_PERSON} streams open; close some"
-            )));
-        }
-        *count += 1;
-        Ok(Counted(self.streams.clone(), person.into()))
-    }
-
-    pub fn stored(&self, events: usize) {
-        self.events.fetch_add(events as u64, Ordering::Relaxed);
-    }
+/// The figures of this node and of the store.
+pub struct Metrics {
+    pub(crate) store: Store,
+    pub(crate) counters: Arc<Counters>,
+    pub(crate) queue: Arc<TurnQueue>,
+    pub(crate) streams: Arc<Streams>,
 }
 
-impl Rooms {
-    pub async fn metrics(&self, person: &Person) -> Result<String> {
-        person.must_own()?;
-        let sql = "SELECT (SELECT count(*) FROM people), (SELECT count(*) FROM rooms), (SELECT count(*) FROM turns WHERE until < now_ms())";
-        let row = self.db.query(sql, values![]).await?.remove(0);
-        let counts = &self.counts;
-        let all = [
-            ("people", "People in the store", row.int(0)),
-            ("rooms", "Rooms in the store", row.int(1)),
-            ("turns_waiting", "Turns in the store that no node is running", row.int(2)),
-            ("turns_running", "Turns that this node is running", self.queue.running() as u64),
-            ("streams", "Streams open on this node", lock(&counts.streams).values().sum()),
-            (
-                "events_total",
-                "Events that this node has stored",
-                counts.events.load(Ordering::Relaxed),
+impl Metrics {
+    /// The figures in Prometheus's text format, which only an owner of the server may read.
+    pub async fn render(&self, person: &Person) -> Result<String> {
+        person.require_owner()?;
+        let totals = store::node::totals(&self.store).await?;
+        let Counters { events, turns, takeovers } = &*self.counters;
+        let running = self.queue.running() as u64;
+        let metrics = [
+            gauge("people", "People in the store", totals.people),
+            gauge("rooms", "Rooms in the store", totals.rooms),
+            gauge(
+                "turns_waiting",
+                "Turns in the store that no node is running",
+                totals.waiting_turns,
             ),
-            (
-                "turns_total",
-                "Turns that this node has started",
-                counts.turns.load(Ordering::Relaxed),
-            ),
-            (
-                "takeovers_total",
-                "Turns that it took over half done",
-                counts.takeovers.load(Ordering::Relaxed),
-            ),
+            gauge("turns_running", "Turns that this node is running", running),
+            gauge("streams", "Streams open on this node", self.streams.count()),
+            counter("events_total", "Events that this node has stored", events),
+            counter("turns_total", "Turns that this node has started", turns),
+            counter("takeovers_total", "Turns that it took over half done", takeovers),
         ];
-        let lines = |(name, about, value): (&str, &str, u64)| {
-            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-            format!(
-                "# HELP gremio_{name} {about}.\n# TYPE gremio_{name} {kind}\ngremio_{name} {value}\n"
-            )
-        };
-        Ok(all.map(lines).concat())
+        Ok(metrics.concat())
     }
+}
+
+fn gauge(name: &str, about: &str, value: u64) -> String {
+    metric("gauge", name, about, value)
+}
+
+fn counter(name: &str, about: &str, value: &AtomicU64) -> String {
+    metric("counter", name, about, value.load(Ordering::Relaxed))
+}
+
+fn metric(kind: &str, name: &str, about: &str, value: u64) -> String {
+    format!("# HELP gremio_{name} {about}.\n# TYPE gremio_{name} {kind}\ngremio_{name} {value}\n")
 }

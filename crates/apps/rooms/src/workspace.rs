@@ -1,47 +1,43 @@
-//! This node's side of the rooms: the project, the models, and a folder for copies of what the store holds.
+//! This node's side of the rooms: the project, the models, and a folder for copies of what the
+//! store holds.
 
-use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::{Model, lock};
+use gremio_agent::Model;
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::{Catalog, HardLimits, Places, Scope, resolve};
-use gremio_host::{Choice, DeviceRegistry, Finder, Keys, Models, create_private};
+use gremio_host::{Choice, DeviceRegistry, Finder, Keys, Models};
 use gremio_session::Embedded;
-use gremio_session::voice::Transcriber;
+use gremio_sys::files::create_private_folder;
+use gremio_sys::lock;
 
-use crate::{Error, Result, Rooms, blocking};
-
-/// A catalog of thousands of skills takes megabytes.
-const MOST_CATALOGS: usize = 16;
+use crate::{Error, Result};
 
 pub(crate) struct Workspace {
+    /// The server's own catalog, from which each person's is derived.
     pub base: Catalog,
     pub models: Models,
     pub finder: Arc<Finder>,
     /// All rooms share one capture of a device.
     pub device_registry: DeviceRegistry,
-    pub transcriber: Transcriber,
-    pub menus: crate::menu::Menus,
     embedded: Arc<dyn Embedded>,
     /// The embedded model is fetched at the first turn, so that the server starts at once.
     model: Mutex<Option<Model>>,
     folder: PathBuf,
-    /// By library, with its version.
-    catalogs: Mutex<HashMap<PathBuf, (String, Arc<Catalog>)>>,
 }
 
-/// Names a project's rooms among those of this machine.
-pub(crate) fn key(places: &Places) -> String {
+/// The name of a project's rooms among those of this machine.
+pub(crate) fn project_key(places: &Places) -> String {
     gremio_sys::text::sha256(places.root.as_os_str().as_encoded_bytes())[..16].into()
 }
 
 impl Workspace {
     pub fn new(mut base: Catalog, embedded: Arc<dyn Embedded>) -> Result<Self> {
-        // Undo would take back other agents' work too, and no member may add to the operator's trust.
-        (base.settings.no_undo, base.trust) = (true, base.trust.borrowed());
+        // Undo would take back other agents' work too.
+        base.settings.no_undo = true;
+        // No member may add to what the operator trusts.
+        base.trust = base.trust.borrowed();
         // What the operator set up for another harness, such as their mail, is theirs alone.
         base.apps.retain(|app| {
             app.origin.scope != Scope::User || app.origin.path.starts_with(&base.places.config)
@@ -55,69 +51,80 @@ impl Workspace {
             }
             Choice::Embedded(_) => None,
         };
-        let folder = places.data.join("rooms").join(key(places));
+        let folder = places.data.join("rooms").join(project_key(places));
         // The sandbox can hide only what exists.
-        [&folder, &places.output(), &places.config]
-            .into_iter()
-            .try_for_each(|it| create_private(it))?;
-        let finder = Arc::new(embedded.finder(places));
-        let (menus, catalogs) = Default::default();
-        let device_registry = DeviceRegistry::new(&base, &models.keys);
-        let transcriber = Transcriber::new(&base, embedded.clone());
+        for hidden in [&folder, &places.output(), &places.config] {
+            create_private_folder(hidden)?;
+        }
         Ok(Self {
+            finder: Arc::new(embedded.finder(places)),
+            device_registry: DeviceRegistry::new(&base, &models.keys),
+            model: Mutex::new(model),
             base,
-            device_registry,
-            transcriber,
             models,
-            finder,
-            menus,
             embedded,
-            model: model.into(),
             folder,
-            catalogs,
         })
     }
 
-    /// It may download.
+    /// The server's main model. The first call may download it, so this blocks.
     pub fn model(&self) -> Result<Model> {
-        let mut model = lock(&self.model);
-        let reach =
-            || gremio_session::reach(&self.models, &self.models.main, &self.base, &*self.embedded);
-        let reached = model
-            .take()
-            .map_or_else(reach, Ok)
-            .map_err(|error| Error::Unavailable(error.to_string()))?;
-        Ok(model.insert(reached).clone())
+        let mut known = lock(&self.model);
+        if let Some(model) = &*known {
+            return Ok(model.clone());
+        }
+        let models = &self.models;
+        let model = gremio_session::reach(models, &models.main, &self.base, &*self.embedded)
+            .map_err(Error::unavailable)?;
+        *known = Some(model.clone());
+        Ok(model)
     }
 
-    pub fn libraries(&self) -> PathBuf {
+    /// Whether the settings name any device.
+    pub fn has_devices(&self) -> bool {
+        !self.base.settings.devices.is_empty()
+    }
+
+    /// The folder that holds this node's copy of each person's library.
+    pub fn libraries_folder(&self) -> PathBuf {
         self.folder.join("people")
     }
 
-    fn room(&self, room: &str) -> PathBuf {
+    /// The folder that holds this node's copies of a room's uploads.
+    pub fn uploads_folder(&self, room: &str) -> PathBuf {
+        self.room_folder(room).join("uploads")
+    }
+
+    /// The folder that holds this node's files for a room.
+    pub fn room_folder(&self, room: &str) -> PathBuf {
         self.folder.join("rooms").join(room)
     }
 
-    pub fn uploads(&self, room: &str) -> PathBuf {
-        self.room(room).join("uploads")
+    pub fn delete_room_folder(&self, room: &str) -> Result<()> {
+        let folder = self.room_folder(room);
+        if folder.exists() {
+            std::fs::remove_dir_all(folder)?;
+        }
+        Ok(())
     }
 
-    pub fn forget(&self, room: &str) -> Result<()> {
-        let folder = self.room(room);
-        Ok(if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }?)
-    }
-
-    /// What applies with `library` as the user's scope. An agent in `room` can read that room's
-    /// uploads and the `lent` folders, and nothing else of the server's.
-    pub fn catalog(&self, library: &Path, room: Option<&str>, lent: Vec<PathBuf>) -> Catalog {
-        let own = &self.base.places;
-        let output = room.map(|it| self.room(it).join("output"));
-        let mut shown = [vec![library.to_path_buf()], lent].concat();
-        shown.extend(room.map(|it| self.uploads(it)).into_iter().chain(output.clone()));
-        output.iter().for_each(|it| drop(create_private(it)));
-        let mut hidden = vec![own.data.join("rooms"), own.output(), own.config.clone()];
-        hidden
-            .extend(gremio_host::sealed(own).into_iter().filter(|it| !it.starts_with(&own.config)));
+    /// Loads the catalog that has `library` as the user's scope. An agent in `room` can read that
+    /// room's uploads and the `borrowed` folders, and nothing else of the server's.
+    pub fn catalog(&self, library: &Path, room: Option<&str>, borrowed: Vec<PathBuf>) -> Catalog {
+        let server = &self.base.places;
+        let mut shown = vec![library.to_path_buf()];
+        shown.extend(borrowed);
+        let mut output = None;
+        if let Some(room) = room {
+            let folder = self.room_folder(room).join("output");
+            // If this fails, so does the first tool that needs the folder, and it says why.
+            let _ = create_private_folder(&folder);
+            shown.extend([self.uploads_folder(room), folder.clone()]);
+            output = Some(folder);
+        }
+        let mut hidden = vec![server.data.join("rooms"), server.output(), server.config.clone()];
+        let sealed = gremio_host::sealed(server).into_iter();
+        hidden.extend(sealed.filter(|path| !path.starts_with(&server.config)));
         let hard_limits = HardLimits {
             hidden,
             shown,
@@ -130,56 +137,27 @@ impl Workspace {
             config: config_home.join("gremio"),
             config_home,
             hard_limits: Some(hard_limits.into()),
-            ..own.clone()
+            ..server.clone()
         })
     }
 
-    /// Whether everyone may be shown a file: one of the project's, that an agent could read unasked.
-    pub fn sharing(&self) -> impl Fn(&Path) -> bool + '_ {
-        let base = &self.base;
-        let sealed = gremio_host::sealed(&self.base.places);
-        let policy = gremio_session::choose_agent(&Default::default(), base, None)
-            .ok()
-            .map(|agent| Policy::new(base, agent));
+    /// Returns a test of whether everyone in a room may be shown a file. They may if it is one of
+    /// the project's, and the default agent could read it without asking.
+    pub fn shareable_files(&self) -> impl Fn(&Path) -> bool + '_ {
+        let places = &self.base.places;
+        let mut private = gremio_host::sealed(places).to_vec();
+        private.extend([places.data.clone(), places.config.clone()]);
+        let agent = gremio_session::choose_agent(&Default::default(), &self.base, None).ok();
+        let policy = agent.map(|agent| Policy::new(&self.base, agent));
         move |path| {
             let real = resolve(path);
-            let is_own = sealed
-                .iter()
-                .chain([&base.places.data, &base.places.config])
-                .any(|it| real.starts_with(it));
-            let is_inside = real
-                .strip_prefix(&base.places.root)
-                .is_ok_and(|it| it.iter().all(|name| name != ".git"));
-            is_inside
-                && !is_own
-                && policy.as_ref().is_some_and(|policy| {
-                    policy.judge_real_path("read", &real).verdict == Verdict::Allow
-                })
+            let Ok(relative) = real.strip_prefix(&places.root) else { return false };
+            let is_in_git = relative.iter().any(|name| name == ".git");
+            if is_in_git || private.iter().any(|folder| real.starts_with(folder)) {
+                return false;
+            }
+            let Some(policy) = &policy else { return false };
+            policy.judge_real_path("read", &real).verdict == Verdict::Allow
         }
-    }
-}
-
-impl Rooms {
-    /// What a person can name: the org's definitions, their library's and the project's.
-    pub(crate) async fn catalog_of(&self, person: &str) -> Result<Arc<Catalog>> {
-        let (library, version) = self.library_of(person).await?;
-        let workspace = self.workspace.clone();
-        let known = lock(&workspace.catalogs)
-            .get(&library)
-            .filter(|it| it.0 == version)
-            .map(|it| it.1.clone());
-        blocking(move || {
-            if let Some(catalog) = known.filter(|it| !it.is_stale(&[])) {
-                return Ok(catalog);
-            }
-            let catalog = Arc::new(workspace.catalog(&library, None, Vec::new()));
-            let mut catalogs = lock(&workspace.catalogs);
-            if catalogs.len() >= MOST_CATALOGS {
-                catalogs.clear();
-            }
-            catalogs.insert(library, (version, catalog.clone()));
-            Ok(catalog)
-        })
-        .await
     }
 }

@@ -1,112 +1,84 @@
 //! Who sent a request.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
-use cookie::time::Duration;
-use cookie::{Cookie, SameSite};
 use gremio_rooms::{Error, Person, Session};
 
-use crate::Server;
-use crate::guard::text;
+use crate::app::App;
+use crate::cookies::CookieKind;
+use crate::guard::header_text;
 use crate::rates::Sender;
 use crate::refusal::{Refusal, Result};
 
 /// A request's signed-in sender. Naming it in a route is what makes the route private.
-pub struct Caller(pub Session);
+pub struct Caller {
+    pub session: Session,
+}
 
-/// The sender of a request to a public route, limited by their address.
-pub struct Stranger;
+/// The sender of a request to a public route, whose rate is limited by their address.
+pub struct Anonymous;
 
 impl std::ops::Deref for Caller {
     type Target = Person;
 
     fn deref(&self) -> &Person {
-        &self.0.person
+        &self.session.person
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Stranger {
+impl FromRequestParts<App> for Anonymous {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self> {
-        let address = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.ip());
-        server.rates.check(Sender::Address(address)).map(|()| Self)
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+        app.site.rates.check(Sender::Address(peer.map(|peer| peer.ip())))?;
+        Ok(Self)
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Caller {
+impl FromRequestParts<App> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self> {
-        let scheme = text(&parts.headers, "authorization").and_then(|it| it.split_once(' '));
-        let bearer = scheme
-            .filter(|it| it.0.eq_ignore_ascii_case("bearer"))
-            .map(|it| it.1.trim().to_string());
-        // Browsers name the origin of every change, and the guard has checked it.
-        let is_unvouched =
-            bearer.is_none() && !parts.method.is_safe() && !parts.headers.contains_key("origin");
-        let found = match bearer.or_else(|| server.read_cookie(&parts.headers, "session")) {
-            Some(_) if is_unvouched => {
-                return Err(Refusal::new(
-                    StatusCode::FORBIDDEN,
-                    "a cookie works only from the page; send `Authorization: Bearer TOKEN`",
-                ));
-            }
-            Some(token) => server.authenticate(&token).await,
-            None => {
-                Err(Error::Unauthenticated("sign in, or send `Authorization: Bearer TOKEN`".into()))
-            }
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let session = match token_of(parts, app)? {
+            Some(token) => app.node.tokens.authenticate(&token).await,
+            None => Err(Error::unauthenticated("sign in, or send `Authorization: Bearer TOKEN`")),
         };
-        match found {
-            Ok(session) => server
-                .rates
-                .check(Sender::Person(session.person.name.clone()))
-                .map(|()| Self(session)),
+        match session {
+            Ok(session) => {
+                app.site.rates.check(Sender::Person(session.person.name.clone()))?;
+                Ok(Self { session })
+            }
             Err(error) => {
-                Err(Stranger::from_request_parts(parts, server).await.err().unwrap_or(error.into()))
+                // A failed attempt counts against the sender's address.
+                Anonymous::from_request_parts(parts, app).await?;
+                Err(error.into())
             }
         }
     }
 }
 
-impl Server {
-    /// Browsers share cookies among a host's ports.
-    fn cookie_name(&self, what: &str) -> String {
-        format!("gremio_{what}_{}", self.config.url.port_or_known_default().unwrap_or_default())
+/// The token in a request's `Authorization` header, or else in its cookie.
+fn token_of(parts: &Parts, app: &App) -> Result<Option<String>> {
+    if let Some(token) = bearer_token(&parts.headers) {
+        return Ok(Some(token.into()));
     }
+    let token = app.site.cookies.read(&parts.headers, CookieKind::Session);
+    // Browsers name the origin of every change, and the guard has checked it.
+    let is_change_with_no_origin = !parts.method.is_safe() && !parts.headers.contains_key("origin");
+    if token.is_some() && is_change_with_no_origin {
+        return Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "a cookie works only from the page; send `Authorization: Bearer TOKEN`",
+        ));
+    }
+    Ok(token)
+}
 
-    pub(crate) fn read_cookie(&self, headers: &HeaderMap, what: &str) -> Option<String> {
-        let name = self.cookie_name(what);
-        let lines = headers.get_all("cookie").iter().filter_map(|it| it.to_str().ok());
-        lines
-            .flat_map(Cookie::split_parse_encoded)
-            .flatten()
-            .find(|it| it.name() == name)
-            .map(|it| it.value().into())
-    }
-
-    /// An empty `value` removes it.
-    pub(crate) fn set_cookie(
-        &self,
-        what: &str,
-        value: &str,
-        lasts: Duration,
-    ) -> (&'static str, String) {
-        let cookie = Cookie::build((self.cookie_name(what), value))
-            .path("/api")
-            .http_only(true)
-            .same_site(SameSite::Lax);
-        let cookie = cookie
-            .secure(self.config.url.scheme() == "https")
-            .max_age(if value.is_empty() { Duration::ZERO } else { lasts });
-        ("set-cookie", cookie.build().encoded().to_string())
-    }
-
-    pub(crate) fn session_cookie(&self, token: &str) -> (&'static str, String) {
-        self.set_cookie("session", token, Duration::days(Session::DAYS as i64))
-    }
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header_text(headers, "authorization")?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -1,7 +1,9 @@
-//! The rooms' HTTP API and page. What a request may do is `gremio-rooms`'s to say; this crate says
+//! The rooms' HTTP API and page. `gremio-rooms` decides what a request may do; this crate finds out
 //! who sent it, and from where.
 
+mod app;
 mod caller;
+mod cookies;
 mod guard;
 mod oidc;
 mod openapi;
@@ -16,44 +18,35 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
+use app::App;
+use axum::Router;
+use axum::body::Bytes;
 use axum::extract::DefaultBodyLimit;
-use axum::middleware::{from_fn_with_state, map_response_with_state};
+use axum::middleware::{from_fn, from_fn_with_state, map_response_with_state};
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use gremio_rooms::{Report, Rooms};
+use gremio_rooms::{Node, Report};
 pub use oidc::Oidc;
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
-/// Of any request but an upload.
+/// The limit for the body of any request but an upload or a recording.
 const MAX_BODY_BYTES: usize = 512 << 10;
+/// Requests in flight get this long to finish, so a client that does not read holds nothing up.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Config {
-    pub rooms: Rooms,
-    /// Where people reach it.
+    pub node: Arc<Node>,
+    /// Where people reach the server.
     pub url: Url,
-    /// Requests a second, for each person.
+    /// How many requests each person may send in a second.
     pub rate: NonZeroU32,
     pub oidc: Option<Oidc>,
     pub report: Report,
 }
 
-struct Server {
-    config: Config,
-    rates: rates::Rates,
-}
-
-type App = axum::extract::State<Arc<Server>>;
-
-impl std::ops::Deref for Server {
-    type Target = Rooms;
-
-    fn deref(&self) -> &Rooms {
-        &self.config.rooms
-    }
-}
-
-/// The link that spends an invitation's token. It is in the fragment, which no server's log holds.
+/// The link for an invitation's token. The token is in the fragment, which no server's log holds.
 pub fn link(url: &Url, token: &str) -> String {
     format!("{url}#join={token}")
 }
@@ -64,35 +57,38 @@ pub async fn serve(
     listener: TcpListener,
     stopped: impl Future<Output = ()>,
 ) -> io::Result<()> {
-    let server = Arc::new(Server { rates: rates::Rates::new(config.rate), config });
-    let (router, api) = routes::all().split_for_parts();
-    let description = axum::body::Bytes::from(openapi::completed(api).to_json()?);
-    let router = router
-        .route(
-            "/api/openapi.json",
-            get(async move || ([("content-type", "application/json")], description)),
-        )
-        .route("/", get(page::index))
-        .route("/page/{*path}", get(page::file))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(server.clone());
-    // Around the routing too, so that what it refuses is worded and guarded like the rest.
-    let router = axum::Router::new()
-        .fallback_service(router)
-        .layer(from_fn_with_state(server.clone(), guard::admit))
-        .layer(map_response_with_state(server, guard::finish));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let closing = tokio_util::sync::CancellationToken::new();
-    let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-    let serving = serving.with_graceful_shutdown(closing.clone().cancelled_owned());
+    let service = router(App::new(config))?.into_make_service_with_connect_info::<SocketAddr>();
+    let listener = listener.tap_io(|stream| {
+        let _ = stream.set_nodelay(true);
+    });
+    let closing = CancellationToken::new();
+    let serving =
+        axum::serve(listener, service).with_graceful_shutdown(closing.clone().cancelled_owned());
     let deadline = async {
         stopped.await;
         closing.cancel();
-        // A client that does not read must not keep the server up.
-        tokio::time::sleep(Duration::from_secs(5)).await;
+        tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
     };
     tokio::select! {
         result = serving => result,
         () = deadline => Ok(()),
     }
+}
+
+fn router(app: App) -> io::Result<Router> {
+    let (routes, described_routes) = routes::all().split_for_parts();
+    let description = Bytes::from(openapi::complete(described_routes).to_json()?);
+    let describe = async move || ([("content-type", "application/json")], description);
+    let routes = routes
+        .route("/api/openapi.json", get(describe))
+        .route("/", get(page::index))
+        .route("/page/{*path}", get(page::file))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(app.clone());
+    // These layers are around the routing too, so that what it refuses is treated like the rest.
+    Ok(Router::new()
+        .fallback_service(routes)
+        .layer(from_fn_with_state(app.clone(), guard::check_origin))
+        .layer(map_response_with_state(app, guard::finish))
+        .layer(from_fn(guard::trace)))
 }

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use gremio_rooms::Identity;
 use gremio_sys::http::{self, ClientError};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
@@ -15,6 +16,7 @@ use url::{Url, form_urlencoded};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
+/// The identity provider that people may sign in with.
 pub struct Oidc {
     pub issuer: String,
     pub client_id: String,
@@ -45,18 +47,13 @@ pub(crate) enum OidcError {
     OtherSignIn,
 }
 
+/// A sign-in that waits for the browser to come back from the provider.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pending {
     pub state: String,
     nonce: String,
     verifier: PkceCodeVerifier,
     pub invitation: Option<String>,
-}
-
-pub(crate) struct Identity {
-    pub subject: String,
-    pub name: String,
-    pub is_welcome: bool,
 }
 
 /// The provider's discovery document.
@@ -94,7 +91,7 @@ struct Claims {
 }
 
 impl Oidc {
-    /// Returns where to send the browser.
+    /// Starts a sign-in. Returns where to send the browser, and what to keep until it is back.
     pub(crate) async fn begin(
         &self,
         public: &Url,
@@ -118,6 +115,7 @@ impl Oidc {
         Ok((url, Pending { state, nonce, verifier, invitation }))
     }
 
+    /// Asks the provider whom the `code` that it gave the browser stands for.
     pub(crate) async fn finish(
         &self,
         public: &Url,
@@ -130,7 +128,9 @@ impl Oidc {
         let keys = json(request(Method::GET, &provider.jwks_uri)?).await?;
         let mut claims = self.verify(&tokens.id_token, &keys, &pending.nonce)?;
         // Many providers keep all but the subject out of the token.
-        if let (None, Some(endpoint)) = (claims.email_verified, &provider.userinfo_endpoint) {
+        if claims.email_verified.is_none()
+            && let Some(endpoint) = &provider.userinfo_endpoint
+        {
             let asked = request(Method::GET, endpoint)?.bearer_auth(&tokens.access_token);
             let more: Claims = json(asked).await?;
             if more.sub != claims.sub {
@@ -157,12 +157,12 @@ impl Oidc {
         pending: &Pending,
         code: &str,
     ) -> Result<Tokens, OidcError> {
-        let back = callback(public)?;
+        let redirect = callback(public)?;
         let mut fields = vec![
             ("grant_type", "authorization_code"),
             ("code", code),
             ("code_verifier", pending.verifier.secret()),
-            ("redirect_uri", back.as_str()),
+            ("redirect_uri", redirect.as_str()),
         ];
         let mut exchange = request(Method::POST, &provider.token_endpoint)?;
         if let Some(secret) = &self.client_secret {
@@ -236,6 +236,7 @@ fn request(method: Method, url: &str) -> Result<RequestBuilder, OidcError> {
 async fn json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, OidcError> {
     let response = request.send().await?;
     let status = response.status();
+    tracing::debug!(host = response.url().host_str(), %status, "the identity provider answered");
     let body = response.text().await?;
     if !status.is_success() {
         return Err(OidcError::Status { status, body: gremio_sys::text::one_line(&body, 200) });

@@ -13,7 +13,7 @@ pub async fn index(headers: HeaderMap) -> Response {
 }
 
 pub async fn file(Path(path): Path<String>, headers: HeaderMap) -> Response {
-    let kind = match path.rsplit('.').next() {
+    let content_type = match path.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -21,11 +21,12 @@ pub async fn file(Path(path): Path<String>, headers: HeaderMap) -> Response {
         _ => "text/plain; charset=utf-8",
     };
     let Some(file) = Files::get(&path) else { return StatusCode::NOT_FOUND.into_response() };
-    let tag = format!("\"{}\"", gremio_sys::text::hex(&file.metadata.sha256_hash()[..12]));
-    let about = [("content-type", kind), ("cache-control", "no-cache"), ("etag", &tag)];
-    if crate::guard::text(&headers, "if-none-match") == Some(&tag) {
-        (StatusCode::NOT_MODIFIED, about).into_response()
+    let etag = format!("\"{}\"", gremio_sys::text::hex(&file.metadata.sha256_hash()[..12]));
+    let file_headers =
+        [("content-type", content_type), ("cache-control", "no-cache"), ("etag", &etag)];
+    if crate::guard::header_text(&headers, "if-none-match") == Some(&etag) {
+        (StatusCode::NOT_MODIFIED, file_headers).into_response()
     } else {
-        (about, file.data).into_response()
+        (file_headers, file.data).into_response()
     }
 }

@@ -11,10 +11,11 @@ use gremio_sys::lock;
 
 use crate::refusal::Result;
 
-/// This long's worth of requests may come at once.
+/// A sender may send at once as many requests as the rate allows in this long.
 const BURST: Duration = Duration::from_secs(5);
-const MOST_REMEMBERED: usize = 10_000;
+const MAX_REMEMBERED: usize = 10_000;
 
+/// Whom a request counts against: a person, or else an address.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Sender {
     Person(String),
@@ -38,12 +39,12 @@ impl Rates {
             return Ok(());
         }
         let message = format!("more than {} requests a second; wait a moment", self.per_second);
-        Err(Error::TooMany(message).into())
+        Err(Error::too_many(message).into())
     }
 
     fn admit(&self, sender: Sender, now: Instant) -> bool {
         let mut busy_until = lock(&self.busy_until);
-        if busy_until.len() > MOST_REMEMBERED {
+        if busy_until.len() > MAX_REMEMBERED {
             busy_until.retain(|_, until| *until > now);
         }
         let until = busy_until.entry(sender).or_insert(now);

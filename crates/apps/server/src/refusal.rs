@@ -9,14 +9,15 @@ use utoipa::ToSchema;
 
 pub type Result<T> = std::result::Result<T, Refusal>;
 
+/// The answer to any request that fails.
 #[derive(Serialize, ToSchema)]
 pub struct Refusal {
-    /// In English, for a person.
+    /// What went wrong, in English, for a person to read.
     error: String,
-    /// `invalid`, `unauthenticated`, `forbidden`, `not_found`, `conflict`, `name_needed`, `name_taken`,
-    /// `offer`, `too_large`, `rate_limited` or `unavailable`.
+    /// One of `invalid`, `unauthenticated`, `forbidden`, `not_found`, `conflict`, `name_needed`,
+    /// `name_taken`, `offer`, `too_large`, `rate_limited` and `unavailable`.
     code: &'static str,
-    /// With the code `offer`.
+    /// Who could be invited. This comes with the code `offer`.
     #[serde(skip_serializing_if = "Option::is_none")]
     offer: Option<Box<Offer>>,
     #[serde(skip)]
@@ -65,7 +66,7 @@ impl From<Error> for Refusal {
             Error::TooMany(_) => with(StatusCode::TOO_MANY_REQUESTS),
             Error::Unavailable(_) => with(StatusCode::SERVICE_UNAVAILABLE),
             Error::Failed(cause) => Self {
-                cause: Some(Cause(cause.clone())),
+                cause: Some(Cause(cause.to_string())),
                 ..Self::new(
                     StatusCode::SERVICE_UNAVAILABLE,
                     "the server's storage failed; try again, and see its log if this lasts",

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gremio_catalog::Places;
-use gremio_rooms::{Error, Limits, Report, Rooms};
+use gremio_rooms::{Error, Limits, Node, Report};
 use gremio_server::Oidc;
 use gremio_sys::text::count;
 use serde_json::json;
@@ -133,10 +133,9 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
         lease: Duration::from_secs(arguments.lease as u64),
     };
     let embedded = Arc::new(embedded::Models);
-    let rooms =
-        Rooms::open(gremio_rooms::Config { catalog, embedded, limits, report: report.clone() })
-            .await?;
-    let link = gremio_server::link(&url, &rooms.owners_link().await?.token);
+    let config = gremio_rooms::Config { catalog, embedded, limits, report: report.clone() };
+    let node = Arc::new(Node::open(config).await?);
+    let link = gremio_server::link(&url, &node.invitations.owners_link().await?.token);
     if !address.ip().is_loopback() && url.scheme() == "http" {
         screen::note(
             "warning: tokens and messages cross the network in the clear; put an HTTPS \
@@ -148,13 +147,13 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
             "url": url.as_str(),
             "address": address,
             "link": link,
-            "store": rooms.store_name(),
+            "store": node.store_name(),
         }));
     } else {
         screen::line(&format!(
             "Serving the rooms of {}, stored in {}.",
             project.display(),
-            rooms.store_name()
+            node.store_name()
         ));
         screen::line(&format!("The owner's link, good once within a day:\n\n  {link}\n"));
     }
@@ -165,10 +164,10 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
              again not to wait.",
         );
         let grace = tokio::time::timeout(Duration::from_secs(arguments.grace), signals.next());
-        rooms.stop(async { drop(grace.await) }).await;
+        node.stop(async { drop(grace.await) }).await;
     };
     let config =
-        gremio_server::Config { rooms: rooms.clone(), url, rate: arguments.rate, oidc, report };
+        gremio_server::Config { node: node.clone(), url, rate: arguments.rate, oidc, report };
     gremio_server::serve(config, listener, stopped).await.map_err(Failure::unfinished)?;
     Ok(Exit::Done)
 }

@@ -1,27 +1,41 @@
-//! Links that let one person in, once.
+//! Links that let one person in, once, and signing in with them or through an identity provider.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::tokens::{self, TokenKind};
-use crate::db::{Mode, Row, Tx, values};
-use crate::{Error, Person, Result, Role, Rooms, Session};
+use super::{Secret, tokens};
+use crate::edit::Editor;
+use crate::report::Reporter;
+use crate::state::RoomState;
+use crate::store::invitations::InvitationDraft;
+use crate::store::{self, Mode, Store, Transaction};
+use crate::workspace::Workspace;
+use crate::{Error, Person, Result, Role, Session, TokenKind, members};
 
+const DEFAULT_HOURS: f64 = 72.0;
 const MAX_HOURS: f64 = 30.0 * 24.0;
+const MAX_NAME_CHARS: usize = 32;
+/// A name from an identity provider is cut to this, which leaves space for a number after it.
+const MAX_SUGGESTED_NAME_CHARS: usize = 28;
 
+/// The link that is wanted.
 #[derive(Default, Deserialize, ToSchema)]
 pub struct Invite {
-    /// On the server. By default, `member`.
+    /// The role that they get on the server, which by default is `member`.
     pub role: Option<Role>,
     /// A room of yours that they join.
     pub room: Option<String>,
-    /// Makes it a sign-in link for someone who is already here. Anyone may make their own.
+    /// Someone who is already here, whom the link signs in. Anyone may make their own.
     pub person: Option<String>,
-    /// By default 72, and at most 720.
+    /// How long the link lasts: by default 72 hours, and at most 720.
     pub hours: Option<f64>,
 }
 
+/// A link that has not been used, without its secret.
 #[derive(Serialize, ToSchema)]
 pub struct Invitation {
     pub id: String,
@@ -36,213 +50,222 @@ pub struct Invitation {
 pub struct Link {
     #[serde(flatten)]
     pub invitation: Invitation,
-    /// Shown this once.
+    /// The link's secret, which is shown only this once.
     pub token: String,
 }
 
+/// Someone who has just signed in.
 #[derive(Serialize, ToSchema)]
 pub struct Joined {
     pub person: Person,
-    /// The session's, which a browser gets as a cookie too.
+    /// The session's token, which a browser gets as a cookie too.
     pub token: String,
+    /// The room that their link brought them into.
     pub room: Option<String>,
 }
 
-impl Invitation {
-    const COLUMNS: &str = "id, role, room, person, expires";
-
-    fn of(row: &Row) -> Self {
-        Self {
-            id: row.text(0).into(),
-            role: Role::of(row.text(1)),
-            room: row.some_text(2),
-            person: row.some_text(3),
-            expires: row.time(4),
-        }
-    }
+/// Someone whom an identity provider vouches for.
+pub struct Identity {
+    /// What tells them from everyone else, at any provider.
+    pub subject: String,
+    /// The name that they would like, if they are new.
+    pub name: String,
+    /// Whether they may join with no invitation.
+    pub is_welcome: bool,
 }
 
-impl Rooms {
-    /// For whoever runs the server: it signs in the earliest owner, or makes the first.
+/// Makes links, and signs people in.
+pub struct Invitations {
+    pub(crate) store: Store,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) workspace: Arc<Workspace>,
+    pub(crate) reporter: Reporter,
+}
+
+impl Invitations {
+    /// Makes the link for whoever runs the server. It signs in the earliest owner, or makes the
+    /// first one.
     pub async fn owners_link(&self) -> Result<Link> {
-        let sql = "SELECT name FROM people WHERE role = 'owner' ORDER BY created LIMIT 1";
-        let person = self.db.query(sql, values![]).await?.first().and_then(|row| row.some_text(0));
-        self.store_link(
-            "",
-            Invite { role: Some(Role::Owner), person, hours: Some(24.0), room: None },
-        )
-        .await
+        let person = store::people::earliest_owner(&self.store).await?;
+        let invite = Invite { role: Some(Role::Owner), person, hours: Some(24.0), room: None };
+        self.store_link(None, invite).await
     }
 
-    pub async fn invite(&self, by: &Person, mut invite: Invite) -> Result<Link> {
+    /// Makes a link. Only an owner may, except for a link that signs in its own maker.
+    pub async fn create(&self, by: &Person, mut invite: Invite) -> Result<Link> {
         if invite.person.as_ref() != Some(&by.name) {
-            by.must_own()?;
+            by.require_owner()?;
         }
         if let Some(name) = &invite.person {
-            invite.role =
-                Some(self.person(name).await?.ok_or_else(|| Error::no_person(name))?.role);
+            let person = store::people::find(&self.store, name).await?;
+            invite.role = Some(person.ok_or_else(|| Error::no_person(name))?.role);
         }
         if let Some(room) = &invite.room {
-            self.state_for(by, room, Role::Member).await?;
-            by.must_own()?;
+            RoomState::load_for(&self.store, by, room, Role::Member).await?;
+            by.require_owner()?;
         }
-        self.store_link(&by.name, invite).await
+        self.store_link(Some(&by.name), invite).await
     }
 
-    async fn store_link(
-        &self,
-        author: &str,
-        Invite { role, room, person, hours }: Invite,
-    ) -> Result<Link> {
-        let hours = Some(hours.unwrap_or(72.0)).filter(|it| *it > 0.0 && *it <= MAX_HOURS);
-        let hours = hours.ok_or_else(|| {
-            Error::Invalid(format!("`hours` is above 0, and at most {MAX_HOURS}"))
-        })?;
-        let (token, hash) = super::secret()?;
-        let id = crate::random::<6>()?;
-        let room = room.unwrap_or_default();
-        let person = person.unwrap_or_default();
-        let lasts = (hours * 3.6e6) as u64;
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        tx.run("DELETE FROM invitations WHERE expires < now_ms()", values![]).await?;
-        let sql = format!(
-            "INSERT INTO invitations VALUES ($1, $2, $3, $4, $5, $6, now_ms() + $7) RETURNING {}",
-            Invitation::COLUMNS
-        );
-        let rows = tx
-            .run(
-                &sql,
-                values![hash, id, role.unwrap_or_default().word(), room, person, author, lasts],
-            )
-            .await?;
-        tx.commit().await?;
-        Ok(Link { invitation: Invitation::of(&rows[0]), token })
+    /// The links that a person made and that have not been used. An owner sees everyone's.
+    pub async fn list(&self, by: &Person) -> Result<Vec<Invitation>> {
+        Ok(store::invitations::managed_by(&self.store, by).await?)
     }
 
-    /// Those not yet used. An owner sees everyone's.
-    pub async fn invitations(&self, by: &Person) -> Result<Vec<Invitation>> {
-        let sql = format!(
-            "SELECT {} FROM invitations WHERE expires > now_ms() AND (author = $1 OR $2 = 'owner') ORDER BY expires",
-            Invitation::COLUMNS
-        );
-        Ok(self
-            .db
-            .query(&sql, values![&by.name, by.role.word()])
-            .await?
-            .iter()
-            .map(Invitation::of)
-            .collect())
+    pub async fn revoke(&self, by: &Person, id: &str) -> Result<()> {
+        if !store::invitations::revoke(&self.store, by, id).await? {
+            return Err(Error::not_found("there is no such invitation"));
+        }
+        Ok(())
     }
 
-    pub async fn revoke_invitation(&self, by: &Person, id: &str) -> Result<()> {
-        let sql =
-            "DELETE FROM invitations WHERE id = $3 AND (author = $1 OR $2 = 'owner') RETURNING id";
-        let gone = self.db.write(sql, values![&by.name, by.role.word(), id]).await?;
-        gone.first().map(drop).ok_or_else(|| Error::NotFound("there is no such invitation".into()))
-    }
-
-    /// A link is spent only if this succeeds.
+    /// Signs in with a link, which is used up only if this succeeds. Someone new needs a `name`.
     pub async fn join(&self, token: &str, name: Option<&str>) -> Result<Joined> {
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        let invitation = spend(&mut *tx, token).await?;
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        let invitation = use_link(&mut transaction, token).await?;
         let person = match (&invitation.person, name) {
-            (Some(name), _) => named(&mut *tx, name).await?,
-            (None, Some(name)) => self.add_person(&mut *tx, name, invitation.role).await?,
+            (Some(name), _) => existing_person(&mut transaction, name).await?,
+            (None, Some(name)) => self.add_person(&mut transaction, name, invitation.role).await?,
             (None, None) => return Err(Error::NameNeeded),
         };
-        self.sign_in(tx, person, invitation.room, "Link").await
+        self.sign_in(transaction, person, invitation.room, "Link").await
     }
 
-    /// Signs in someone whom an identity provider vouches for as `subject`. One who is not known needs
-    /// a `link`, unless they are `is_welcome`; a link for a person ties the subject to that person.
-    pub async fn join_as(
-        &self,
-        subject: &str,
-        name: &str,
-        link: Option<&str>,
-        is_welcome: bool,
-    ) -> Result<Joined> {
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        let known =
-            tx.run("SELECT name, role FROM people WHERE subject = $1", values![subject]).await?;
+    /// Signs in someone whom an identity provider vouches for. One who is not known needs a `link`,
+    /// unless they are welcome. A link for a person ties the identity to that person.
+    pub async fn join_as(&self, identity: &Identity, link: Option<&str>) -> Result<Joined> {
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        let known = store::people::with_subject(&mut transaction, &identity.subject).await?;
         let invitation = match link {
-            Some(token) => Some(spend(&mut *tx, token).await?),
+            Some(token) => Some(use_link(&mut transaction, token).await?),
             None => None,
         };
-        let person = match (known.first().map(Person::of), &invitation) {
+        let person = match (known, &invitation) {
             (Some(person), _) => person,
-            (None, Some(Invitation { person: Some(name), .. })) => named(&mut *tx, name).await?,
-            (None, None) if !is_welcome => {
-                return Err(Error::Forbidden(
-                    "you are not a member of this server; ask an owner for an invitation".into(),
+            (None, Some(Invitation { person: Some(name), .. })) => {
+                existing_person(&mut transaction, name).await?
+            }
+            (None, Some(invitation)) => {
+                self.add_with_free_name(&mut transaction, &identity.name, invitation.role).await?
+            }
+            (None, None) if identity.is_welcome => {
+                self.add_with_free_name(&mut transaction, &identity.name, Role::Member).await?
+            }
+            (None, None) => {
+                return Err(Error::forbidden(
+                    "you are not a member of this server; ask an owner for an invitation",
                 ));
             }
-            (None, _) => {
-                let role = invitation.as_ref().map_or(Role::Member, |it| it.role);
-                let stem: String = Person::name_from(name).chars().take(28).collect();
-                let stem = if stem.is_empty() { "person".into() } else { stem };
-                let mut number = 1;
-                loop {
-                    let name = if number == 1 { stem.clone() } else { format!("{stem}-{number}") };
-                    match self.add_person(&mut *tx, &name, role).await {
-                        Err(Error::NameTaken(_)) => number += 1,
-                        added => break added?,
-                    }
-                }
-            }
         };
-        tx.run("UPDATE people SET subject = $2 WHERE name = $1", values![&person.name, subject])
-            .await?;
-        self.sign_in(
-            tx,
-            person,
-            invitation.and_then(|invitation| invitation.room),
-            "OpenID Connect",
-        )
-        .await
+        store::people::set_subject(&mut transaction, &person.name, &identity.subject).await?;
+        let room = invitation.and_then(|invitation| invitation.room);
+        self.sign_in(transaction, person, room, "OpenID Connect").await
     }
 
+    async fn store_link(&self, author: Option<&str>, invite: Invite) -> Result<Link> {
+        let hours = invite.hours.unwrap_or(DEFAULT_HOURS);
+        let is_in_range = hours > 0.0 && hours <= MAX_HOURS;
+        if !is_in_range {
+            return Err(Error::invalid(format!("`hours` is above 0, and at most {MAX_HOURS}")));
+        }
+        let secret = Secret::generate()?;
+        let draft = InvitationDraft {
+            hash: &secret.hash,
+            id: &secret.id,
+            role: invite.role.unwrap_or_default(),
+            room: invite.room.as_deref(),
+            person: invite.person.as_deref(),
+            author,
+            lifetime: Duration::from_secs_f64(hours * 3600.0),
+        };
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        let invitation = store::invitations::add(&mut transaction, draft).await?;
+        transaction.commit().await?;
+        Ok(Link { invitation, token: secret.text })
+    }
+
+    async fn add_person(
+        &self,
+        transaction: &mut Transaction,
+        typed_name: &str,
+        role: Role,
+    ) -> Result<Person> {
+        let name = Person::name_from(typed_name);
+        if name.is_empty() || name.chars().count() > MAX_NAME_CHARS {
+            return Err(Error::invalid(format!(
+                "a name has 1 to {MAX_NAME_CHARS} letters, digits and hyphens"
+            )));
+        }
+        let is_reserved = name == "gremio" || self.workspace.base.agent(&name).is_some();
+        if is_reserved || !store::people::add(transaction, &name, role).await? {
+            return Err(Error::NameTaken(name));
+        }
+        Ok(Person { name, role })
+    }
+
+    /// Adds a person under the name that they would like, with a number after it if it is taken.
+    async fn add_with_free_name(
+        &self,
+        transaction: &mut Transaction,
+        wanted_name: &str,
+        role: Role,
+    ) -> Result<Person> {
+        let mut stem: String =
+            Person::name_from(wanted_name).chars().take(MAX_SUGGESTED_NAME_CHARS).collect();
+        if stem.is_empty() {
+            stem = "person".into();
+        }
+        let mut number = 1;
+        loop {
+            let name = if number == 1 { stem.clone() } else { format!("{stem}-{number}") };
+            match self.add_person(transaction, &name, role).await {
+                Err(Error::NameTaken(_)) => number += 1,
+                added => return added,
+            }
+        }
+    }
+
+    /// Commits the transaction with a new session, which is listed under `method`.
     async fn sign_in(
         &self,
-        mut tx: Box<dyn Tx>,
+        mut transaction: Transaction,
         person: Person,
         room: Option<String>,
-        label: &str,
+        method: &str,
     ) -> Result<Joined> {
-        let token = tokens::issue(&mut *tx, &person.name, TokenKind::Session, label, Session::DAYS)
-            .await?
-            .token;
-        tx.commit().await?;
-        let mut joined = Joined { person, token, room: None };
-        // The room may have gone or filled up since, and they are signed in all the same.
+        let kind = TokenKind::Session;
+        let session =
+            tokens::issue(&mut transaction, &person.name, kind, method, Session::DAYS).await?;
+        transaction.commit().await?;
+        tracing::debug!(person = person.name, method, "signed someone in");
+        let mut joined = Joined { person, token: session.token, room: None };
         if let Some(room) = room
-            && let Ok(mut edit) = self.edit(&room, Mode::Durable).await
+            && self.enter_room(&joined.person, &room).await
         {
-            let person = &joined.person;
-            let is_in = edit.state.people.contains_key(&person.name)
-                || edit.enrol(person, &person.name, person.role.min(Role::Member)).is_ok();
-            joined.room = self.reported(edit.commit().await).filter(|_| is_in).map(|_| room);
+            joined.room = Some(room);
         }
         Ok(joined)
     }
+
+    /// Returns whether the person is now in the room. It may have gone or filled up since the link
+    /// was made, and they are signed in all the same.
+    async fn enter_room(&self, person: &Person, room: &str) -> bool {
+        let Ok(mut edit) = self.editor.edit(room, Mode::Durable).await else { return false };
+        let role = person.role.min(Role::Member);
+        let is_in = edit.state.people.contains_key(&person.name)
+            || members::set_person(&mut edit, person, &person.name, role).is_ok();
+        let is_stored = self.reporter.ok_or_warn(edit.commit().await).is_some();
+        is_in && is_stored
+    }
 }
 
-async fn spend(tx: &mut dyn Tx, token: &str) -> Result<Invitation> {
-    let sql = format!(
-        "DELETE FROM invitations WHERE hash = $1 AND expires > now_ms() RETURNING {}",
-        Invitation::COLUMNS
-    );
-    let found = tx
-        .run(&sql, values![gremio_sys::text::sha256(token.trim())])
-        .await?
-        .first()
-        .map(Invitation::of);
-    found.ok_or_else(|| {
-        Error::Unauthenticated("this link has been used, or has expired; ask for another".into())
+async fn use_link(transaction: &mut Transaction, token: &str) -> Result<Invitation> {
+    let invitation = store::invitations::take(transaction, &Secret::hash_of(token.trim())).await?;
+    invitation.ok_or_else(|| {
+        Error::unauthenticated("this link has been used, or has expired; ask for another")
     })
 }
 
-async fn named(tx: &mut dyn Tx, name: &str) -> Result<Person> {
-    let rows = tx.run("SELECT name, role FROM people WHERE name = $1", values![name]).await?;
-    rows.first().map(Person::of).ok_or_else(|| Error::no_person(name))
+async fn existing_person(transaction: &mut Transaction, name: &str) -> Result<Person> {
+    store::people::find_in(transaction, name).await?.ok_or_else(|| Error::no_person(name))
 }

@@ -1,148 +1,122 @@
 //! The people of a server, and their roles on it.
 
+use std::sync::Arc;
+
 use gremio_catalog::search::fold;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::db::{Mode, Row, Tx, values};
+use crate::edit::Editor;
 use crate::event::Author;
-use crate::{Error, Result, Role, Rooms};
+use crate::feed::Relay;
+use crate::store::{self, Mode, Store, Transaction};
+use crate::{Error, Result, Role, Rooms, members};
 
-const MAX_NAME: usize = 32;
-
+/// Someone who has joined the server.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Person {
-    /// Unique, and what follows `@`.
+    /// The name is unique on the server, and is what follows `@`.
     pub name: String,
     pub role: Role,
 }
 
 impl Person {
-    pub(crate) fn of(row: &Row) -> Self {
-        Self { name: row.text(0).into(), role: Role::of(row.text(1)) }
+    /// What a person may do in a room where they have `role_in_room`. A viewer of the server is a
+    /// viewer in every room.
+    pub(crate) fn effective_role(&self, role_in_room: Role) -> Role {
+        if self.role == Role::Viewer { Role::Viewer } else { role_in_room }
     }
 
-    /// A viewer of the server is one in every room.
-    pub(crate) fn role_in(&self, in_room: Role) -> Role {
-        if self.role == Role::Viewer { Role::Viewer } else { in_room }
+    pub(crate) fn require_owner(&self) -> Result<()> {
+        if self.role < Role::Owner {
+            return Err(Error::forbidden("only an owner of this server can do that"));
+        }
+        Ok(())
     }
 
-    pub(crate) fn must_own(&self) -> Result<()> {
-        (self.role == Role::Owner)
-            .then_some(())
-            .ok_or_else(|| Error::Forbidden("only an owner of this server can do that".into()))
-    }
-
-    pub(crate) fn must_write(&self) -> Result<()> {
-        (self.role > Role::Viewer).then_some(()).ok_or_else(|| {
-            Error::Forbidden("you are a viewer of this server, so you can only read".into())
-        })
+    pub(crate) fn require_member(&self) -> Result<()> {
+        if self.role < Role::Member {
+            return Err(Error::forbidden("you are a viewer of this server, so you can only read"));
+        }
+        Ok(())
     }
 
     pub(crate) fn author(&self) -> Author {
         Author::person(&self.name)
     }
 
-    /// `José García` is `jose-garcia`.
+    /// The name for what someone typed: `José García` becomes `jose-garcia`.
     pub fn name_from(typed: &str) -> String {
-        let folded = fold(typed);
-        let words =
-            folded.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
-        words.collect::<Vec<_>>().join("-")
+        gremio_sys::text::slug(&fold(typed), "_", usize::MAX)
     }
 }
 
-impl Rooms {
-    pub async fn people(&self) -> Result<Vec<Person>> {
-        Ok(self
-            .db
-            .query("SELECT name, role FROM people ORDER BY name", values![])
-            .await?
-            .iter()
-            .map(Person::of)
-            .collect())
-    }
+/// Lists the server's people, changes their roles, and removes them.
+pub struct People {
+    pub(crate) store: Store,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) relay: Arc<Relay>,
+    pub(crate) rooms: Arc<Rooms>,
+}
 
-    pub(crate) async fn person(&self, name: &str) -> Result<Option<Person>> {
-        Ok(self
-            .db
-            .query("SELECT name, role FROM people WHERE name = $1", values![name])
-            .await?
-            .first()
-            .map(Person::of))
-    }
-
-    pub(super) async fn add_person(
-        &self,
-        tx: &mut dyn Tx,
-        typed: &str,
-        role: Role,
-    ) -> Result<Person> {
-        let name = Person::name_from(typed);
-        if name.is_empty() || name.chars().count() > MAX_NAME {
-            return Err(Error::Invalid(format!(
-                "a name has 1 to {MAX_NAME} letters, digits and hyphens"
-            )));
-        }
-        let sql = "INSERT INTO people VALUES ($1, $2, '', now_ms()) ON CONFLICT DO NOTHING RETURNING name";
-        let is_reserved = name == "gremio" || self.workspace.base.agent(&name).is_some();
-        if is_reserved || tx.run(sql, values![&name, role.word()]).await?.is_empty() {
-            return Err(Error::NameTaken(name));
-        }
-        Ok(Person { name, role })
+impl People {
+    /// Everyone on the server, by name.
+    pub async fn list(&self) -> Result<Vec<Person>> {
+        Ok(store::people::all(&self.store).await?)
     }
 
     pub async fn set_role(&self, by: &Person, name: &str, role: Role) -> Result<()> {
-        let mut tx = self.change_person(by, name, role).await?;
-        tx.run("UPDATE people SET role = $2 WHERE name = $1", values![name, role.word()]).await?;
-        tx.commit().await
+        let mut transaction = self.begin_role_change(by, name, role).await?;
+        store::people::set_role(&mut transaction, name, role).await?;
+        Ok(transaction.commit().await?)
     }
 
-    /// Their messages stay. A room that they alone owned passes to its next member, or goes if it has none.
-    pub async fn remove_person(&self, by: &Person, name: &str) -> Result<()> {
+    /// Removes a person, with their tokens and their library. Their messages stay.
+    pub async fn remove(&self, by: &Person, name: &str) -> Result<()> {
         // They lose access first. If the rest is cut short, it can be asked for again.
-        let mut tx = self.change_person(by, name, Role::Viewer).await?;
-        tx.run("UPDATE people SET role = 'viewer', subject = '' WHERE name = $1", values![name])
-            .await?;
-        for table in ["tokens", "invitations", "libraries"] {
-            tx.run(&format!("DELETE FROM {table} WHERE person = $1"), values![name]).await?;
+        let mut transaction = self.begin_role_change(by, name, Role::Viewer).await?;
+        store::people::shut_out(&mut transaction, name).await?;
+        let rooms = store::members::rooms_of(&mut transaction, name).await?;
+        transaction.commit().await?;
+        self.relay.recheck_access_of(name).await;
+        for room in &rooms {
+            self.remove_from_room(by, name, room).await?;
         }
-        let rooms = tx.run("SELECT room FROM members WHERE person = $1", values![name]).await?;
-        tx.commit().await?;
-        self.doubt(name).await;
-        for room in rooms {
-            let mut edit = self.edit(room.text(0), Mode::Durable).await?;
-            let sql = "SELECT m.person, p.role, m.role FROM members m JOIN people p ON p.name = m.person WHERE m.room = $1 AND m.person <> $2";
-            let others = edit.run(sql, values![name]).await?;
-            match others.iter().max_by_key(|row| Person::of(row).role_in(Role::of(row.text(2)))) {
-                None => edit.delete().await?,
-                Some(heir) => {
-                    edit.enrol(by, heir.text(0), Role::Owner)?;
-                    edit.dismiss(by, name).await?;
-                    edit.commit().await?;
-                }
-            }
-        }
-        self.db.write("DELETE FROM people WHERE name = $1", values![name]).await.map(drop)
+        store::people::delete(&self.store, name).await?;
+        tracing::debug!(person = name, rooms = rooms.len(), "removed a person");
+        Ok(())
     }
 
-    /// Starts a change that leaves someone with `role`, unless that would leave no owner.
-    async fn change_person(&self, by: &Person, name: &str, role: Role) -> Result<Box<dyn Tx>> {
-        by.must_own()?;
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        let sql = "SELECT name, role FROM people WHERE role = 'owner' OR name = $1 ORDER BY name FOR UPDATE";
-        let found: Vec<Person> = tx.run(sql, values![name]).await?.iter().map(Person::of).collect();
-        if found.iter().all(|it| it.name != name) {
+    /// Makes sure that the room's highest member is an owner. A room with no other member goes.
+    async fn remove_from_room(&self, by: &Person, name: &str, room: &str) -> Result<()> {
+        let mut edit = self.editor.edit(room, Mode::Durable).await?;
+        let others = store::members::others(&mut edit.transaction, room, name).await?;
+        let highest =
+            others.iter().max_by_key(|other| other.person.effective_role(other.role_in_room));
+        let Some(highest) = highest else { return self.rooms.delete_locked(edit).await };
+        members::set_person(&mut edit, by, &highest.person.name, Role::Owner)?;
+        members::remove_person(&mut edit, by, name).await?;
+        edit.commit().await?;
+        Ok(())
+    }
+
+    /// Starts a change that leaves someone with `role`, unless the server would then have no owner.
+    async fn begin_role_change(&self, by: &Person, name: &str, role: Role) -> Result<Transaction> {
+        by.require_owner()?;
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        let locked = store::people::lock_with_owners(&mut transaction, name).await?;
+        if locked.iter().all(|person| person.name != name) {
             return Err(Error::no_person(name));
         }
         if role < Role::Owner {
-            if found.len() == 1 {
-                return Err(Error::Conflict(
-                    "a server needs an owner; make someone else one first".into(),
+            let has_other_owner = locked.len() > 1;
+            if !has_other_owner {
+                return Err(Error::conflict(
+                    "a server needs an owner; make someone else one first",
                 ));
             }
-            tx.run("DELETE FROM invitations WHERE author = $1", values![name]).await?;
+            store::invitations::delete_made_by(&mut transaction, name).await?;
         }
-        Ok(tx)
+        Ok(transaction)
     }
 }

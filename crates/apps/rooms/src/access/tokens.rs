@@ -1,14 +1,21 @@
 //! Sessions of browsers, and tokens for programs.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use gremio_sys::text::one_line;
 use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::db::{Mode, Row, Tx, values};
-use crate::{Error, Person, Result, Rooms};
+use super::Secret;
+use crate::feed::Relay;
+use crate::store::tokens::{TokenDraft, TokenKey};
+use crate::store::{self, Mode, Store, Transaction};
+use crate::{Error, Person, Result};
 
-const DAY_MS: u64 = 24 * 3_600_000;
+const SECONDS_A_DAY: u64 = 24 * 3600;
+const DEFAULT_DAYS: u64 = 365;
 const MAX_DAYS: u64 = 3650;
 const MAX_API_TOKENS: u64 = 100;
 
@@ -16,13 +23,25 @@ const MAX_API_TOKENS: u64 = 100;
 #[derive(Clone)]
 pub struct Session {
     pub person: Person,
+    /// The hash of their token, by which a stream checks that it is still good.
     pub(crate) hash: String,
 }
 
 impl Session {
+    /// How many days a sign-in lasts.
     pub const DAYS: u64 = 30;
+
+    pub(crate) async fn load(store: &Store, hash: String) -> Result<Self> {
+        match store::tokens::holder(store, &hash).await? {
+            Some(person) => Ok(Self { person, hash }),
+            None => {
+                Err(Error::unauthenticated("that token has expired or was revoked; sign in again"))
+            }
+        }
+    }
 }
 
+/// A session or an API token, without its secret.
 #[derive(Serialize, ToSchema)]
 pub struct Token {
     pub id: String,
@@ -41,95 +60,98 @@ pub enum TokenKind {
     Api,
 }
 
+impl TokenKind {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Api => "api",
+        }
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct NewToken {
     pub id: String,
-    /// Shown this once. Send it as `Authorization: Bearer TOKEN`.
+    /// The secret, which is shown only this once. Send it as `Authorization: Bearer TOKEN`.
     pub token: String,
 }
 
-pub(super) async fn issue(
-    tx: &mut dyn Tx,
-    person: &str,
-    kind: TokenKind,
-    label: &str,
-    days: u64,
-) -> Result<NewToken> {
-    let (token, hash) = super::secret()?;
-    let id = crate::random::<6>()?;
-    let kind = if kind == TokenKind::Api { "api" } else { "session" };
-    tx.run("DELETE FROM tokens WHERE person = $1 AND expires < now_ms()", values![person]).await?;
-    let row = values![hash, &id, person, kind, one_line(label, 100), days * DAY_MS];
-    tx.run("INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, now_ms(), now_ms() + $6)", row).await?;
-    Ok(NewToken { id, token })
+/// Checks, lists, makes and revokes tokens.
+pub struct Tokens {
+    pub(crate) store: Store,
+    pub(crate) relay: Arc<Relay>,
 }
 
-impl Rooms {
+impl Tokens {
+    /// Finds whose token this is.
     pub async fn authenticate(&self, token: &str) -> Result<Session> {
-        self.session(gremio_sys::text::sha256(token)).await
+        Session::load(&self.store, Secret::hash_of(token)).await
     }
 
-    pub(crate) async fn session(&self, hash: String) -> Result<Session> {
-        let sql = "SELECT name, role FROM tokens JOIN people ON name = person WHERE hash = $1 AND expires > now_ms()";
-        match self.db.query(sql, values![&hash]).await?.first() {
-            Some(row) => Ok(Session { person: Person::of(row), hash }),
-            None => Err(Error::Unauthenticated(
-                "that token has expired or was revoked; sign in again".into(),
-            )),
-        }
+    /// A person's sessions and API tokens, the oldest first.
+    pub async fn list(&self, person: &Person) -> Result<Vec<Token>> {
+        Ok(store::tokens::of_person(&self.store, &person.name).await?)
     }
 
-    pub async fn tokens(&self, person: &Person) -> Result<Vec<Token>> {
-        let sql = "SELECT id, label, kind, created, expires FROM tokens WHERE person = $1 AND expires > now_ms() ORDER BY created";
-        let token = |row: &Row| {
-            let kind = if row.text(2) == "api" { TokenKind::Api } else { TokenKind::Session };
-            Token {
-                id: row.text(0).into(),
-                label: row.text(1).into(),
-                kind,
-                created: row.time(3),
-                expires: row.time(4),
-            }
-        };
-        Ok(self.db.query(sql, values![&person.name]).await?.iter().map(token).collect())
-    }
-
-    /// By default it lasts a year.
-    pub async fn new_token(
+    /// Makes an API token, which by default lasts a year.
+    pub async fn create(
         &self,
         person: &Person,
         label: &str,
         days: Option<u64>,
     ) -> Result<NewToken> {
-        let days = Some(days.unwrap_or(365)).filter(|it| (1..=MAX_DAYS).contains(it));
-        let days = days.ok_or_else(|| Error::Invalid(format!("`days` is from 1 to {MAX_DAYS}")))?;
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        let token = issue(&mut *tx, &person.name, TokenKind::Api, label, days).await?;
-        let sql = "SELECT count(*) FROM tokens WHERE person = $1 AND kind = 'api'";
-        if tx.run(sql, values![&person.name]).await?[0].int(0) > MAX_API_TOKENS {
-            return Err(Error::Conflict(format!(
+        let days = days.unwrap_or(DEFAULT_DAYS);
+        if !(1..=MAX_DAYS).contains(&days) {
+            return Err(Error::invalid(format!("`days` is from 1 to {MAX_DAYS}")));
+        }
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        let token = issue(&mut transaction, &person.name, TokenKind::Api, label, days).await?;
+        if store::tokens::count_api_tokens(&mut transaction, &person.name).await? > MAX_API_TOKENS {
+            return Err(Error::conflict(format!(
                 "one person may have {MAX_API_TOKENS} tokens; revoke some"
             )));
         }
-        tx.commit().await.map(|()| token)
+        transaction.commit().await?;
+        Ok(token)
     }
 
-    pub async fn revoke_token(&self, person: &Person, id: &str) -> Result<()> {
-        self.revoke(person, "id", id).await
+    /// Revokes one of a person's tokens, and ends its streams.
+    pub async fn revoke(&self, person: &Person, id: &str) -> Result<()> {
+        self.delete(person, TokenKey::Id(id)).await
     }
 
+    /// Revokes the token of this session.
     pub async fn sign_out(&self, session: &Session) -> Result<()> {
-        self.revoke(&session.person, "hash", &session.hash).await
+        self.delete(&session.person, TokenKey::Hash(&session.hash)).await
     }
 
-    async fn revoke(&self, person: &Person, column: &str, value: &str) -> Result<()> {
-        let mut tx = self.db.begin(Mode::Durable).await?;
-        let sql = format!("DELETE FROM tokens WHERE person = $1 AND {column} = $2 RETURNING id");
-        if tx.run(&sql, values![&person.name, value]).await?.is_empty() {
-            return Err(Error::NotFound("you have no such token".into()));
+    async fn delete(&self, person: &Person, key: TokenKey<'_>) -> Result<()> {
+        let mut transaction = self.store.begin(Mode::Durable).await?;
+        if !store::tokens::delete(&mut transaction, &person.name, key).await? {
+            return Err(Error::not_found("you have no such token"));
         }
-        tx.commit().await?;
-        self.doubt(&person.name).await;
+        transaction.commit().await?;
+        self.relay.recheck_access_of(&person.name).await;
         Ok(())
     }
+}
+
+pub(super) async fn issue(
+    transaction: &mut Transaction,
+    person: &str,
+    kind: TokenKind,
+    label: &str,
+    days: u64,
+) -> Result<NewToken> {
+    let secret = Secret::generate()?;
+    let draft = TokenDraft {
+        hash: &secret.hash,
+        id: &secret.id,
+        person,
+        kind,
+        label: &one_line(label, 100),
+        lifetime: Duration::from_secs(days * SECONDS_A_DAY),
+    };
+    store::tokens::add(transaction, draft).await?;
+    Ok(NewToken { id: secret.id, token: secret.text })
 }

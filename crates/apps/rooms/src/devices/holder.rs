@@ -1,122 +1,149 @@
 //! A node's work for the rooms whose devices it holds: capturing, showing and watching.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gremio_agent::Devices;
-use gremio_devices::{Glance, Watch};
+use gremio_devices::Glance;
+use tokio_util::sync::CancellationToken;
 
-use crate::db::values;
-use crate::event::{Series, Signal};
-use crate::hub::Note;
-use crate::{AttachmentKind, Error, Result, Rooms};
+use super::watches::RoomWatches;
+use crate::edit::Editor;
+use crate::feed::{NodeMessage, Relay};
+use crate::report::Reporter;
+use crate::signal::Series;
+use crate::state::RoomState;
+use crate::store::{self, Store};
+use crate::turn::TurnQueue;
+use crate::workspace::Workspace;
+use crate::{AttachmentKind, Result, Signal};
 
 const TICK: Duration = Duration::from_millis(250);
-/// For those who have just come.
-const REPEAT: Duration = Duration::from_secs(2);
-/// With the rest of a signal, however it is escaped, it fits in one `NOTIFY`.
+/// A device that has not changed is shown again this often, for those who have just come.
+const REPEAT_PERIOD: Duration = Duration::from_secs(2);
+/// Lines are cut to this, so that a signal fits in one of PostgreSQL's notifications.
 const MAX_LINE_BYTES: usize = 240;
 
-#[derive(Default)]
-pub(super) struct Held {
-    /// By the event that set each.
-    pub watches: HashMap<u64, Watch>,
-    shown: HashMap<String, (Instant, Glance)>,
+pub(crate) struct DeviceHolder {
+    pub store: Store,
+    pub editor: Arc<Editor>,
+    pub relay: Arc<Relay>,
+    pub queue: Arc<TurnQueue>,
+    pub workspace: Arc<Workspace>,
+    pub reporter: Reporter,
+    pub lease: Duration,
 }
 
-impl Rooms {
-    pub(crate) async fn hold_devices(self) {
-        let mut held = HashMap::new();
-        let mut renewed = Instant::now();
-        let mut has_failed = false;
-        let is_wanted =
-            self.limits.turns_at_once > 0 && !self.workspace.base.settings.devices.is_empty();
-        while is_wanted
-            && self.closing.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some()
-        {
-            let tended = self.tend(&mut held, &mut renewed).await;
-            if !std::mem::replace(&mut has_failed, tended.is_err()) {
-                self.reported(tended);
+/// The rooms that this node holds.
+struct HeldRooms {
+    rooms: HashMap<String, HeldRoom>,
+    renewed_at: Instant,
+}
+
+#[derive(Default)]
+struct HeldRoom {
+    watches: RoomWatches,
+    /// What the room was last shown of each device.
+    shown: HashMap<String, Shown>,
+}
+
+struct Shown {
+    at: Instant,
+    glance: Glance,
+}
+
+impl DeviceHolder {
+    /// Works until `closing` is cancelled.
+    pub async fn run(self, closing: CancellationToken) {
+        let mut held = HeldRooms { rooms: HashMap::new(), renewed_at: Instant::now() };
+        let mut was_failing = false;
+        while closing.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
+            let result = self.tick(&mut held).await;
+            let is_failing = result.is_err();
+            // A store that is down is reported once, and not at each tick.
+            if !was_failing {
+                self.reporter.ok_or_warn(result);
             }
+            was_failing = is_failing;
         }
     }
 
-    pub(crate) async fn release_devices(&self) -> Result<()> {
-        self.db
-            .write(
-                "UPDATE captures SET node = '', until = 0 WHERE node = $1",
-                values![&self.hub.node],
-            )
-            .await
-            .map(drop)
-    }
-
-    async fn tend(&self, held: &mut HashMap<String, Held>, renewed: &mut Instant) -> Result<()> {
-        const OURS: &str = "node = $1 OR until < now_ms()";
-        let node = &self.hub.node;
-        let mut rows = self
-            .db
-            .query(&format!("SELECT room, node FROM captures WHERE {OURS}"), values![node])
-            .await?;
-        if rows.iter().any(|row| row.text(1) != node || renewed.elapsed() > self.limits.lease / 4) {
-            let sql = format!(
-                "UPDATE captures SET node = $1, until = now_ms() + $2 WHERE {OURS} RETURNING room"
-            );
-            (rows, *renewed) =
-                (self.db.write(&sql, values![node, self.lease()]).await?, Instant::now());
-            self.queue.wake();
+    async fn tick(&self, held: &mut HeldRooms) -> Result<()> {
+        let rooms = self.hold_rooms(&mut held.renewed_at).await?;
+        held.rooms.retain(|room, _| rooms.contains(room));
+        let registry = &self.workspace.device_registry;
+        let mut in_use = HashSet::new();
+        for room in rooms {
+            let Some(state) = store::rooms::state(&self.store, &room).await? else { continue };
+            let held_room = held.rooms.entry(room.clone()).or_default();
+            held_room.watches.poll(&self.editor, registry, &room, &state).await?;
+            in_use.extend(self.show_devices(&room, &state, held_room).await);
         }
-        held.retain(|room, _| rows.iter().any(|row| row.text(0) == room));
-        let device_registry = &self.workspace.device_registry;
-        let mut wanted = HashSet::new();
-        for room in rows.iter().map(|row| row.text(0)) {
-            let state = match self.state(room).await {
-                Err(Error::NotFound(_)) => continue,
-                other => other?,
-            };
-            let held = held.entry(room.into()).or_default();
-            self.poll_watches(room, &state, held).await?;
-            for name in state
-                .attachments
-                .iter()
-                .filter(|attachment| attachment.kind == AttachmentKind::Device)
-                .map(|attachment| &attachment.name)
-            {
-                // One that the settings have lost is reported by the turn that looks for it.
-                let Ok(stream) = device_registry.start(name, None) else { continue };
-                wanted.insert(name.clone());
-                let glance = stream.glance();
-                if held
-                    .shown
-                    .get(name)
-                    .is_none_or(|(at, last)| *last != glance || at.elapsed() > REPEAT)
-                {
-                    held.shown.insert(name.clone(), (Instant::now(), glance.clone()));
-                    self.announce(Note::Signal { room: room.into(), signal: signal(glance) }).await;
-                }
+        for stream in registry.streams() {
+            if !in_use.contains(&stream.name) {
+                tracing::debug!(device = stream.name, "closing a device that no room has");
+                registry.close(&stream.name);
             }
         }
-        device_registry
-            .streams()
-            .iter()
-            .filter(|stream| !wanted.contains(&stream.name))
-            .for_each(|stream| device_registry.close(&stream.name));
         Ok(())
     }
+
+    /// Takes the rooms that no node holds, and renews this node's leases when they are due.
+    /// Returns the rooms that it then holds.
+    async fn hold_rooms(&self, renewed_at: &mut Instant) -> Result<Vec<String>> {
+        let node = self.relay.node_id();
+        let mut captures = store::captures::available_to(&self.store, node).await?;
+        let is_renewal_due = renewed_at.elapsed() > self.lease / 4;
+        if captures.iter().any(|capture| capture.node != node || is_renewal_due) {
+            captures = store::captures::claim(&self.store, node, self.lease).await?;
+            *renewed_at = Instant::now();
+            // The turns of a room that it has just taken can now run here.
+            self.queue.wake();
+        }
+        Ok(captures.into_iter().map(|capture| capture.room).collect())
+    }
+
+    /// Starts a room's devices, and shows the room those that have changed. Returns their names.
+    async fn show_devices(
+        &self,
+        room: &str,
+        state: &RoomState,
+        held: &mut HeldRoom,
+    ) -> Vec<String> {
+        let mut started = Vec::new();
+        for attachment in state.attachments_of(AttachmentKind::Device) {
+            let name = &attachment.name;
+            // A device that the settings have lost is reported by the turn that looks for it.
+            let Ok(stream) = self.workspace.device_registry.start(name, None) else { continue };
+            started.push(name.clone());
+            let glance = stream.glance();
+            if let Some(shown) = held.shown.get(name)
+                && shown.glance == glance
+                && shown.at.elapsed() <= REPEAT_PERIOD
+            {
+                continue;
+            }
+            held.shown.insert(name.clone(), Shown { at: Instant::now(), glance: glance.clone() });
+            let signal = device_signal(glance);
+            self.relay.announce(NodeMessage::Signal { room: room.into(), signal }).await;
+        }
+        started
+    }
 }
 
-fn signal(Glance { name, kind, problem, lines, dropped, rate, tail, series }: Glance) -> Signal {
-    let short = |text: String| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_string();
-    let series =
-        series.into_iter().map(|sery| Series { name: sery.name, values: sery.values }).collect();
+fn device_signal(glance: Glance) -> Signal {
+    let Glance { name, kind, problem, lines, dropped, rate, tail, series } = glance;
+    let cut = |text: String| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_string();
+    let series = series.into_iter().map(|field| Series { name: field.name, values: field.values });
     Signal::Device {
         name,
         kind: kind.into(),
-        problem: problem.map(short),
+        problem: problem.map(cut),
         lines,
         dropped,
         rate,
-        tail: tail.into_iter().map(short).collect(),
-        series,
+        tail: tail.into_iter().map(cut).collect(),
+        series: series.collect(),
     }
 }

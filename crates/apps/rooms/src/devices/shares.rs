@@ -1,66 +1,69 @@
 //! A camera or a screen that someone shares from their browser, as still frames.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use gremio_devices::Stream;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::db::{Mode, values};
+use crate::edit::Editor;
 use crate::event::Author;
-use crate::workspace::Workspace;
-use crate::{Attachment, AttachmentKind, Error, Person, Result, Role, Rooms};
+use crate::state::RoomState;
+use crate::store::frames::Share;
+use crate::store::{self, Mode, Store};
+use crate::{Attachment, AttachmentKind, Error, Person, Result, Role, attachments};
 
 const MAX_FRAME_BYTES: usize = 500 << 10;
-/// A frame that is older is not shown, and after longer the share ends.
-const FRESH_MS: u64 = 10_000;
-const ABANDONED_MS: u64 = 90_000;
-/// Its shape, and the tools that come with it.
-const DEVICE_TOKENS: u64 = 300;
+const JPEG_START: &[u8] = b"\xff\xd8\xff";
+/// A frame that is older than this is not shown.
+const MAX_FRAME_AGE: Duration = Duration::from_secs(10);
+/// A share ends when it has sent no frame for this long.
+const MAX_SILENCE: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Shared {
+#[schema(as = Shared)]
+pub enum ShareKind {
     Camera,
     Screen,
 }
 
-impl Attachment {
-    pub(crate) fn of_device(workspace: &Workspace, name: &str, by: &Person) -> Result<Self> {
-        let device = workspace.device_registry.device(name).map_err(Error::Invalid)?;
-        Ok(Self {
-            kind: AttachmentKind::Device,
-            name: device.name.clone(),
-            by: by.name.clone(),
-            shape: Some(device.kind().into()),
-            tokens: DEVICE_TOKENS,
-        })
+impl ShareKind {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Camera => "camera",
+            Self::Screen => "screen",
+        }
     }
 }
 
-fn not_shared() -> Error {
-    Error::NotFound("that is not being shared here".into())
+/// Starts shares, and keeps the latest frame of each.
+pub struct Shares {
+    pub(crate) store: Store,
+    pub(crate) editor: Arc<Editor>,
 }
 
-impl Rooms {
-    pub async fn share(&self, person: &Person, room: &str, what: Shared) -> Result<Attachment> {
-        let kind = ["camera", "screen"][what as usize];
-        let name = format!("{}-{kind}", person.name);
+impl Shares {
+    /// Attaches a person's camera or screen, which has no frame until they send one.
+    pub async fn start(&self, person: &Person, room: &str, kind: ShareKind) -> Result<Attachment> {
         let attachment = Attachment {
             kind: AttachmentKind::Share,
-            name,
+            name: format!("{}-{}", person.name, kind.word()),
             by: person.name.clone(),
-            shape: Some(kind.into()),
-            tokens: DEVICE_TOKENS,
+            shape: Some(kind.word().into()),
+            tokens: super::ATTACHMENT_TOKENS,
         };
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        let sql = "INSERT INTO frames VALUES ($1, $2, now_ms(), $3) ON CONFLICT (room, name) DO UPDATE SET at = excluded.at, bytes = excluded.bytes";
-        edit.run(sql, values![&attachment.name, Vec::new()]).await?;
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        store::frames::start(&mut edit.transaction, room, &attachment.name).await?;
         if !edit.state.attachments.contains(&attachment) {
-            edit.attach(attachment.clone())?;
+            attachments::attach(&mut edit, attachment.clone())?;
         }
-        edit.commit().await.map(|_| attachment)
+        edit.commit().await?;
+        Ok(attachment)
     }
 
-    /// Fails once it has been detached, which tells the browser to stop.
+    /// Replaces a share's frame. This fails once it is detached, which tells the browser to stop.
     pub async fn put_frame(
         &self,
         person: &Person,
@@ -68,66 +71,50 @@ impl Rooms {
         name: &str,
         jpeg: Vec<u8>,
     ) -> Result<()> {
-        let state = self.state_for(person, room, Role::Member).await?;
-        if !state.attachments.iter().any(|attachment| {
-            attachment.is(AttachmentKind::Share, name) && attachment.by == person.name
-        }) {
+        let state = RoomState::load_for(&self.store, person, room, Role::Member).await?;
+        let share = state.attachment(AttachmentKind::Share, name);
+        if share.is_none_or(|share| share.by != person.name) {
             return Err(not_shared());
         }
-        if !jpeg.starts_with(b"\xff\xd8\xff") || jpeg.len() > MAX_FRAME_BYTES {
+        if !jpeg.starts_with(JPEG_START) || jpeg.len() > MAX_FRAME_BYTES {
             return Err(Error::invalid("a frame is a JPEG of up to 500 KiB"));
         }
-        let sql = "UPDATE frames SET at = now_ms(), bytes = $3 WHERE room = $1 AND name = $2 RETURNING at";
-        self.db
-            .write(sql, values![room, name, jpeg])
-            .await?
-            .first()
-            .map(drop)
-            .ok_or_else(not_shared)
+        if !store::frames::replace(&self.store, room, name, jpeg).await? {
+            return Err(not_shared());
+        }
+        Ok(())
     }
 
+    /// A share's latest frame, if it is recent.
     pub async fn frame(&self, person: &Person, room: &str, name: &str) -> Result<Vec<u8>> {
-        self.state_for(person, room, Role::Viewer).await?;
-        self.fresh_frame(room, name).await?.ok_or_else(not_shared)
+        RoomState::load_for(&self.store, person, room, Role::Viewer).await?;
+        store::frames::latest(&self.store, room, name, MAX_FRAME_AGE).await?.ok_or_else(not_shared)
     }
 
-    async fn fresh_frame(&self, room: &str, name: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT bytes FROM frames WHERE room = $1 AND name = $2 AND at > now_ms() - $3";
-        Ok(self
-            .db
-            .query(sql, values![room, name, FRESH_MS])
-            .await?
-            .pop()
-            .map(|row| row.into_bytes(0))
-            .filter(|it| !it.is_empty()))
-    }
-
-    pub(super) async fn shared_stream(&self, room: &str, name: &str) -> Result<Stream> {
-        let frame = self
-            .fresh_frame(room, name)
-            .await?
-            .and_then(|bytes| gremio_host::image_of(&bytes).ok()?);
-        let kind = if name.ends_with("screen") { "screen" } else { "camera" };
-        Ok(Stream::still(name, kind, frame.ok_or("its browser is sending no frames".into())))
-    }
-
-    pub(crate) async fn end_abandoned_shares(&self) -> Result<()> {
-        for row in self
-            .db
-            .query("SELECT room, name FROM frames WHERE at < now_ms() - $1", values![ABANDONED_MS])
-            .await?
-        {
-            let mut edit = self.edit(row.text(0), Mode::Quick).await?;
-            if edit
-                .state
-                .attachments
-                .iter()
-                .any(|attachment| attachment.is(AttachmentKind::Share, row.text(1)))
-            {
-                edit.detach(Author::gremio(), AttachmentKind::Share, row.text(1)).await?;
+    /// Detaches the shares whose browsers have stopped sending.
+    pub(crate) async fn end_abandoned(&self) -> Result<()> {
+        for Share { room, name } in store::frames::silent_for(&self.store, MAX_SILENCE).await? {
+            tracing::debug!(room, share = name, "ending a share that sends no frames");
+            let mut edit = self.editor.edit(&room, Mode::Quick).await?;
+            let kind = AttachmentKind::Share;
+            if edit.state.is_attached(kind, &name) {
+                attachments::detach(&mut edit, Author::gremio(), kind, &name).await?;
             }
             edit.commit().await?;
         }
         Ok(())
     }
+}
+
+/// A share as a device for an agent, which shows the frame that it has now.
+pub(super) async fn still_stream(store: &Store, room: &str, name: &str) -> Result<Stream> {
+    let jpeg = store::frames::latest(store, room, name, MAX_FRAME_AGE).await?;
+    let image = jpeg.and_then(|jpeg| gremio_host::image_of(&jpeg).ok().flatten());
+    let kind = if name.ends_with("screen") { ShareKind::Screen } else { ShareKind::Camera };
+    let frame = image.ok_or("its browser is sending no frames".into());
+    Ok(Stream::still(name, kind.word(), frame))
+}
+
+fn not_shared() -> Error {
+    Error::not_found("that is not being shared here")
 }

@@ -1,27 +1,35 @@
-//! The marketplaces, for a member. They are reached with the server's git, so only those that its
-//! settings name can be.
+//! The marketplaces, for a member. They are reached with the server's git, so only those that the
+//! server's settings name can be used.
+
+use std::sync::Arc;
 
 use gremio_catalog::{Catalog, Scope};
+use gremio_host::Finder;
 use gremio_market::{Bump, Library, Market, Outcome, Plan, PowerKind, Selection, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::Sort;
-use super::shelf::own_file;
-use crate::{Error, Person, Result, Rooms, blocking};
+use super::definitions::own_file;
+use super::drafts::{Afterwards, hide_draft};
+use super::{Catalogs, DefinitionKind, Drafts};
+use crate::{Error, Person, Result, blocking};
 
-const MOST_LISTED: usize = 100;
+const MAX_LISTED: usize = 100;
+const INERT_CAPABILITIES: &str =
+    "from a personal library, apps and hooks do not run, and no permission is widened";
 
+/// What a search of the marketplaces found.
 #[derive(Serialize, ToSchema)]
-pub struct Stock {
+#[schema(as = Stock)]
+pub struct MarketResults {
     results: Vec<Listing>,
     warnings: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Listing {
-    /// `skill`, `agent` or `plugin`.
+    /// One of `skill`, `agent` and `plugin`.
     kind: String,
     name: String,
     description: String,
@@ -29,23 +37,26 @@ pub struct Listing {
     marketplace: String,
 }
 
+/// What to add, fork, update or publish.
 #[derive(Deserialize, ToSchema)]
-pub struct Order {
-    /// As in a search's results, or in your library.
+#[schema(as = Order)]
+pub struct MarketRequest {
+    /// Its kind, as a search's results or your library give it.
     kind: String,
     name: String,
-    /// Where it comes from, or goes to. A fork with none copies from your cascade.
+    /// Where it comes from, or goes to. A fork with none copies the one that you use now.
     marketplace: Option<String>,
     /// A fork's new name.
     rename: Option<String>,
-    /// Without it, nothing changes, and the answer shows what would.
+    /// Unless this is true, nothing changes, and the answer shows what would.
     #[serde(default)]
     apply: bool,
 }
 
+/// What a request changed, or would change.
 #[derive(Serialize, ToSchema)]
 pub struct Preview {
-    changes: Vec<Planned>,
+    changes: Vec<PlannedChange>,
     /// What was wanted and is left out, with the reason.
     refused: Vec<String>,
     warnings: Vec<String>,
@@ -53,14 +64,16 @@ pub struct Preview {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Planned {
-    kind: Sort,
+#[schema(as = Planned)]
+struct PlannedChange {
+    kind: DefinitionKind,
     name: String,
-    /// `added`, `updated`, `merged`, `forked`, `removed`, `published` or `unchanged`.
+    /// One of `added`, `updated`, `merged`, `forked`, `removed`, `published` and `unchanged`.
     #[schema(value_type = String)]
     outcome: Value,
     version: Option<String>,
-    /// Its licence, token cost, findings, claimed results and all that could run, as in `gremio add --json`.
+    /// Its licence, token cost, findings, claimed results and all that could run, as in
+    /// `gremio add --json`.
     #[schema(value_type = Option<Object>)]
     review: Value,
     #[schema(value_type = Vec<Object>)]
@@ -68,183 +81,202 @@ struct Planned {
     diff: Option<String>,
 }
 
-impl Order {
-    fn sort(&self) -> Result<Sort> {
-        serde_json::from_value(json!(self.kind))
-            .map_err(|_| Error::invalid("`kind` is skill, agent or command"))
+impl From<gremio_market::Change> for PlannedChange {
+    fn from(change: gremio_market::Change) -> Self {
+        Self {
+            kind: change.kind.into(),
+            name: change.name,
+            outcome: json!(change.outcome),
+            version: change.entry.and_then(|entry| entry.version),
+            review: json!(change.review),
+            new_powers: json!(change.new_powers),
+            diff: change.diff,
+        }
+    }
+}
+
+impl From<gremio_market::Published> for PlannedChange {
+    fn from(published: gremio_market::Published) -> Self {
+        Self {
+            kind: published.kind.into(),
+            name: published.name,
+            outcome: if published.is_new { json!("published") } else { json!(Outcome::Unchanged) },
+            version: Some(published.version),
+            review: json!(published.review),
+            new_powers: json!([]),
+            diff: None,
+        }
+    }
+}
+
+impl MarketRequest {
+    fn definition_kind(&self) -> Result<DefinitionKind> {
+        DefinitionKind::parse(&self.kind)
+            .ok_or_else(|| Error::invalid("`kind` is skill, agent or command"))
     }
 
     fn source(&self, market: &Market) -> Result<Source> {
-        let named = self
-            .marketplace
-            .as_deref()
-            .and_then(|marketplace| market.settings.marketplace(marketplace));
-        let named = named.ok_or_else(|| {
-            Error::invalid("`marketplace` must be one that the server's settings name")
-        })?;
-        named.source.clone().map_err(Error::Unavailable)
+        let name = self.marketplace.as_deref();
+        let Some(marketplace) = name.and_then(|name| market.settings.marketplace(name)) else {
+            return Err(Error::invalid(
+                "`marketplace` must be one that the server's settings name",
+            ));
+        };
+        marketplace.source.clone().map_err(Error::unavailable)
     }
 
     fn choice(&self, market: &Market) -> Result<gremio_market::Choice> {
         let mut selection = Selection::default();
-        match &*self.kind {
+        let names = match self.kind.as_str() {
             "agent" => &mut selection.agents,
             "plugin" => &mut selection.plugins,
             _ => &mut selection.skills,
-        }
-        .push(self.name.clone());
+        };
+        names.push(self.name.clone());
         Ok(market.choose(&self.source(market)?, &selection)?)
     }
 }
 
-impl Rooms {
-    /// An empty `query` lists.
-    pub async fn stock(&self, person: &Person, query: &str) -> Result<Stock> {
-        let catalog = self.catalog_of(&person.name).await?;
+/// Searches the marketplaces, and moves definitions between them and members' libraries.
+pub struct Marketplaces {
+    pub(crate) catalogs: Arc<Catalogs>,
+    pub(crate) drafts: Drafts,
+    pub(crate) finder: Arc<Finder>,
+}
+
+impl Marketplaces {
+    /// An empty `query` lists what there is.
+    pub async fn search(&self, person: &Person, query: &str) -> Result<MarketResults> {
+        let catalog = self.catalogs.of(&person.name).await?;
         let query = query.to_string();
-        let finder = self.workspace.finder.clone();
+        let finder = self.finder.clone();
         blocking(move || {
             let listings = Market::new(&catalog)?.listings(&[]);
-            let compare =
-                || finder.similarities(&catalog, &listings.all, &query, &|_, _| {}).ok()?;
-            let similarities = (!query.trim().is_empty()).then(compare).flatten();
-            let results = listings
-                .search(&query, similarities.as_deref(), None, MOST_LISTED)
-                .into_iter()
-                .map(|hit| {
-                    let it = hit.listed;
-                    Listing {
-                        kind: it.kind.clone(),
-                        name: it.name.clone(),
-                        description: it.description.clone(),
-                        version: it.version.clone(),
-                        marketplace: it.marketplace.clone(),
-                    }
+            let similarities = if query.trim().is_empty() {
+                None
+            } else {
+                // With no embedding model, the search goes by words alone.
+                finder.similarities(&catalog, &listings.all, &query, &|_, _| {}).ok().flatten()
+            };
+            let mut results = Vec::new();
+            for hit in listings.search(&query, similarities.as_deref(), None, MAX_LISTED) {
+                results.push(Listing {
+                    kind: hit.listed.kind.clone(),
+                    name: hit.listed.name.clone(),
+                    description: hit.listed.description.clone(),
+                    version: hit.listed.version.clone(),
+                    marketplace: hit.listed.marketplace.clone(),
                 });
-            Ok(Stock { results: results.collect(), warnings: listings.warnings })
+            }
+            Ok(MarketResults { results, warnings: listings.warnings })
         })
         .await
     }
 
-    pub async fn add(&self, person: &Person, order: Order) -> Result<Preview> {
-        self.settle(person, order, |market, library, order| {
-            Ok(market.plan_add(library, order.choice(market)?, false)?)
+    /// Adds from a marketplace to a person's library.
+    pub async fn add(&self, person: &Person, request: MarketRequest) -> Result<Preview> {
+        self.change_library(person, request, |market, library, request| {
+            Ok(market.plan_add(library, request.choice(market)?, false)?)
         })
         .await
     }
 
-    pub async fn fork_definition(&self, person: &Person, order: Order) -> Result<Preview> {
-        self.settle(person, order, |market, library, order| {
-            Ok(match order.marketplace {
-                Some(_) => {
-                    market.plan_fork(library, order.choice(market)?, order.rename.as_deref())?
-                }
-                None => market.plan_fork_own(
-                    library,
-                    Some(order.sort()?.into()),
-                    &order.name,
-                    order.rename.as_deref(),
-                )?,
-            })
+    /// Gives a person their own copy, from a marketplace or from what they use now.
+    pub async fn fork(&self, person: &Person, request: MarketRequest) -> Result<Preview> {
+        self.change_library(person, request, |market, library, request| {
+            let new_name = request.rename.as_deref();
+            if request.marketplace.is_some() {
+                return Ok(market.plan_fork(library, request.choice(market)?, new_name)?);
+            }
+            let kind = request.definition_kind()?.into();
+            Ok(market.plan_fork_own(library, Some(kind), &request.name, new_name)?)
         })
         .await
     }
 
-    pub async fn update(&self, person: &Person, order: Order) -> Result<Preview> {
-        self.settle(person, order, |market, library, order| {
-            Ok(market.plan_update(library, &[format!("{}:{}", order.kind, order.name)], false)?)
+    /// Brings what a person added up to date, keeping their edits.
+    pub async fn update(&self, person: &Person, request: MarketRequest) -> Result<Preview> {
+        self.change_library(person, request, |market, library, request| {
+            let names = [format!("{}:{}", request.kind, request.name)];
+            Ok(market.plan_update(library, &names, false)?)
         })
         .await
     }
 
-    async fn settle(
-        &self,
-        person: &Person,
-        order: Order,
-        plan: fn(&Market, &Library, &Order) -> Result<Plan>,
-    ) -> Result<Preview> {
-        self.with_draft(person, order.apply, move |catalog| {
+    /// Publishes a definition of a person's own library.
+    pub async fn publish(&self, person: &Person, request: MarketRequest) -> Result<Preview> {
+        let publish = move |catalog: &Catalog| {
             let market = Market::new(catalog)?;
-            let mut plan = plan(&market, &Library::open(&catalog.places, Scope::User)?, &order)?;
-            if order.apply {
-                market.apply(&plan)?;
-            }
-            let mut powers = plan.changes.iter().flat_map(|change| &change.review).flat_map(|it| &it.powers);
-            if powers.any(|it| matches!(it.kind, PowerKind::App | PowerKind::Hook | PowerKind::Permission)) {
-                plan.warnings.push("from a personal library, apps and hooks do not run, and no permission is widened".into());
-            }
-            let planned = |it: gremio_market::Change| Planned {
-                kind: it.kind.into(),
-                name: it.name,
-                outcome: json!(it.outcome),
-                version: it.entry.and_then(|entry| entry.version),
-                review: json!(it.review),
-                new_powers: json!(it.new_powers),
-                diff: it.diff,
-            };
-            let refused = plan.refused.iter().map(|it| format!("{}: {}", it.name, it.reason));
-            let refused = tidied(catalog, refused);
-let warnings = tidied(catalog, plan.warnings);
-            Ok(Preview {
-                changes: plan.changes.into_iter().map(planned).collect(),
-                refused,
-                warnings,
-                applied: order.apply,
-            })
-        })
-        .await
-    }
-
-    /// Only what is in their own library.
-    pub async fn publish(&self, person: &Person, order: Order) -> Result<Preview> {
-        self.with_draft(person, false, move |catalog| {
-            let market = Market::new(catalog)?;
-            let sort = order.sort()?;
-            let origin = match sort {
-                Sort::Agent => catalog.agent(&order.name).map(|it| &it.origin),
-                _ => gremio_catalog::find(&catalog.skills, &order.name).map(|it| &it.origin),
-            };
-            if !own_file(catalog, sort, &order.name)?.exists()
-                || origin.is_none_or(|origin| origin.scope != Scope::User)
-            {
-                return Err(Error::Invalid(format!(
-                    "`{}` is not your library's own; fork it under another name, and publish that",
-                    order.name
-                )));
-            }
-            let mut release = market.plan_publish(
-                Some(sort.into()),
-                &order.name,
-                &order.source(&market)?,
-                Bump::default(),
-                None,
-            )?;
-            if order.apply && release.has_news() {
+            let kind = request.definition_kind()?;
+            require_own(catalog, kind, &request.name)?;
+            let source = request.source(&market)?;
+            let bump = Bump::default();
+            let mut release =
+                market.plan_publish(Some(kind.into()), &request.name, &source, bump, None)?;
+            if request.apply && release.has_news() {
                 release.send()?;
             }
-            let planned = |it: gremio_market::Published| Planned {
-                kind: it.kind.into(),
-                name: it.name,
-                outcome: if it.is_new { json!("published") } else { json!(Outcome::Unchanged) },
-                version: Some(it.version),
-                review: json!(it.review),
-                new_powers: json!([]),
-                diff: None,
-            };
-            let warnings = tidied(catalog, release.warnings);
             Ok(Preview {
-                changes: release.artifacts.into_iter().map(planned).collect(),
+                warnings: release.warnings.iter().map(|line| hide_draft(catalog, line)).collect(),
+                changes: release.artifacts.into_iter().map(PlannedChange::from).collect(),
                 refused: Vec::new(),
-                warnings,
-                applied: order.apply,
+                applied: request.apply,
             })
-        })
-        .await
+        };
+        self.drafts.work_on(person, Afterwards::Discard, publish).await
+    }
+
+    async fn change_library(
+        &self,
+        person: &Person,
+        request: MarketRequest,
+        make_plan: fn(&Market, &Library, &MarketRequest) -> Result<Plan>,
+    ) -> Result<Preview> {
+        let afterwards = if request.apply { Afterwards::Save } else { Afterwards::Discard };
+        let change = move |catalog: &Catalog| {
+            let market = Market::new(catalog)?;
+            let library = Library::open(&catalog.places, Scope::User)?;
+            let mut plan = make_plan(&market, &library, &request)?;
+            if request.apply {
+                market.apply(&plan)?;
+            }
+            if has_inert_capabilities(&plan) {
+                plan.warnings.push(INERT_CAPABILITIES.into());
+            }
+            let refused = plan.refused.iter().map(|refused| {
+                hide_draft(catalog, &format!("{}: {}", refused.name, refused.reason))
+            });
+            Ok(Preview {
+                refused: refused.collect(),
+                warnings: plan.warnings.iter().map(|line| hide_draft(catalog, line)).collect(),
+                changes: plan.changes.into_iter().map(PlannedChange::from).collect(),
+                applied: request.apply,
+            })
+        };
+        self.drafts.work_on(person, afterwards, change).await
     }
 }
 
-/// With `~` for the draft's folder.
-fn tidied(catalog: &Catalog, lines: impl IntoIterator<Item = String>) -> Vec<String> {
-    let draft = catalog.places.show(catalog.places.user_scope());
-    lines.into_iter().map(|line| line.replace(&draft, "~")).collect()
+/// Whether a plan brings anything that has no effect in a member's library.
+fn has_inert_capabilities(plan: &Plan) -> bool {
+    let reviews = plan.changes.iter().flat_map(|change| &change.review);
+    reviews.flat_map(|review| &review.powers).any(|capability| {
+        matches!(capability.kind, PowerKind::App | PowerKind::Hook | PowerKind::Permission)
+    })
+}
+
+/// Fails unless the definition in use under this name is the one in the person's own library.
+fn require_own(catalog: &Catalog, kind: DefinitionKind, name: &str) -> Result<()> {
+    let scope = match kind {
+        DefinitionKind::Agent => catalog.agent(name).map(|agent| agent.origin.scope),
+        DefinitionKind::Skill | DefinitionKind::Command => {
+            gremio_catalog::find(&catalog.skills, name).map(|skill| skill.origin.scope)
+        }
+    };
+    if own_file(catalog, kind, name)?.exists() && scope == Some(Scope::User) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "`{name}` is not your library's own; fork it under another name, and publish that"
+    )))
 }

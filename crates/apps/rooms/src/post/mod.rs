@@ -1,172 +1,214 @@
-//! A person's message: stored once, with all that it attaches, invites and wakes.
+//! A person's message: it is stored once, with all that it attaches, invites and wakes.
 
+mod mentions;
 mod reading;
 mod verbs;
 
-pub(crate) use reading::{Reading, names_in, person_meant};
+use std::sync::Arc;
+
+pub(crate) use mentions::{Named, person_meant};
+pub(crate) use reading::MessageReader;
+use reading::Reading;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 pub(crate) use verbs::VERBS;
 
-use crate::db::values;
-use crate::edit::Edit;
-use crate::event::{Body, Said};
-use crate::turn::Job;
-use crate::{Attachment, AttachmentKind, Context, Error, Offer, Person, Result, Role, Rooms};
+use crate::edit::{Edit, Editor};
+use crate::event::{ChatMessage, EventBody};
+use crate::library::Catalogs;
+use crate::state::RoomState;
+use crate::store::receipts::ReceiptKey;
+use crate::store::{self, Store};
+use crate::turn::{self, Job};
+use crate::workspace::Workspace;
+use crate::{
+    Attachment, AttachmentKind, Context, ContextWindows, Error, Limits, Offer, Person, Result,
+    Role, attachments, members,
+};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
-const RECEIPT: &str = "SELECT body FROM receipts WHERE room = $1 AND person = $2 AND id = $3";
+const MAX_ID_CHARS: usize = 100;
 
+/// A message, or a verb, as its sender wrote it.
 #[derive(Deserialize, ToSchema)]
 pub struct Post {
-    /// Yours to choose. A message that is sent again under the same id is stored once.
+    /// An id of your choice. A message that is sent again under the same id is stored once.
     #[schema(min_length = 1, max_length = 100)]
     pub id: Option<String>,
-    /// With `@` and `/` as in the composer. At most 64 KiB.
+    /// The text, of at most 64 KiB, with `@` and `/` as in the composer.
     pub text: String,
     /// Whether to bring in those whom it names and who are not in the room.
     #[serde(default)]
     pub invite: bool,
 }
 
+/// What came of a message or a verb.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
-    /// Of the message. A verb has none.
+    /// The number of the message's event. A verb has none.
     pub seq: Option<u64>,
     /// The agents that will answer.
     pub woke: Vec<String>,
-    /// What the sender should know of how it was read.
+    /// What the sender should know of how the message was read.
     pub notices: Vec<String>,
-    /// After `/context`.
+    /// The answer to `/context`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<Context>,
-    /// After `/fork`: the new room.
+    /// The room that `/fork` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub room: Option<String>,
-    /// After `/export`: where to get the file.
+    /// Where to get the file that `/export` asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub download: Option<String>,
-    /// After `/leave`.
+    /// This is true after `/leave`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left: Option<bool>,
 }
 
-impl Rooms {
-    pub async fn post(&self, person: &Person, room: &str, post: &Post) -> Result<Receipt> {
-        let state = self.state_for(person, room, Role::Viewer).await?;
-        let text = post.text.trim();
-        if text.len() > MAX_TEXT_BYTES {
-            return Err(Error::TooLarge("a message may have 64 KiB; upload it as a file".into()));
-        }
-        if text.is_empty()
-            || post.id.as_ref().is_some_and(|it| !(1..=100).contains(&it.chars().count()))
-        {
-            return Err(Error::invalid(
-                "a message needs a `text`, and its `id` has 1 to 100 characters",
-            ));
-        }
-        if let Some(id) = &post.id
-            && let Some(row) =
-                self.db.query(RECEIPT, values![room, &person.name, id]).await?.first()
-        {
-            return row.json(0);
-        }
-        if let Some(verb) = verbs::parse(text) {
-            return self.obey(person, room, post, verb).await;
-        }
-        state.admit(person, Role::Member)?;
-        let reading = self.read(person, &state, text).await?;
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        if let Some(receipt) = edit.earlier_receipt(person, post).await? {
-            return Ok(receipt);
-        }
-        let receipt = edit.say(person, post, reading).await?;
-        edit.keep_receipt(person, post, &receipt).await?;
-        edit.commit().await.map(|_| receipt)
-    }
+/// Takes people's messages and verbs.
+pub struct Posting {
+    pub(crate) store: Store,
+    pub(crate) editor: Arc<Editor>,
+    pub(crate) reader: Arc<MessageReader>,
+    pub(crate) catalogs: Arc<Catalogs>,
+    pub(crate) context_windows: Arc<ContextWindows>,
+    pub(crate) workspace: Arc<Workspace>,
+    pub(crate) limits: Limits,
 }
 
-impl Edit<'_> {
-    /// Of a copy that got here first.
-    async fn earlier_receipt(&mut self, person: &Person, post: &Post) -> Result<Option<Receipt>> {
-        let Some(id) = &post.id else { return Ok(None) };
-        self.run(RECEIPT, values![&person.name, id])
-            .await?
-            .first()
-            .map(|row| row.json(0))
-            .transpose()
+impl Posting {
+    /// Stores a message and wakes the agents that should answer it, or carries out a verb.
+    pub async fn post(&self, person: &Person, room: &str, post: &Post) -> Result<Receipt> {
+        let state = RoomState::load_for(&self.store, person, room, Role::Viewer).await?;
+        let text = post.checked_text()?;
+        let key = post.id.as_deref().map(|id| ReceiptKey { room, person: &person.name, id });
+        if let Some(key) = key
+            && let Some(receipt) = store::receipts::find(&self.store, key).await?
+        {
+            tracing::debug!(room, "a message was sent again, and gets its first receipt");
+            return Ok(receipt);
+        }
+        if let Some(verb) = verbs::parse(text) {
+            return self.run_verb(person, room, key, verb).await;
+        }
+        state.require_role(person, Role::Member)?;
+        let reading = self.reader.read(person, &state, text).await?;
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        if let Some(receipt) = earlier_receipt(&mut edit, key).await? {
+            return Ok(receipt);
+        }
+        let receipt = self.log_message(&mut edit, person, post, reading).await?;
+        keep_receipt(&mut edit, key, &receipt).await?;
+        edit.commit().await?;
+        Ok(receipt)
     }
 
-    async fn keep_receipt(
-        &mut self,
+    async fn log_message(
+        &self,
+        edit: &mut Edit<'_>,
         person: &Person,
         post: &Post,
-        receipt: &Receipt,
-    ) -> Result<()> {
-        let Some(id) = &post.id else { return Ok(()) };
-        self.run(
-            "INSERT INTO receipts VALUES ($1, $2, $3, $4)",
-            values![&person.name, id, serde_json::to_string(receipt)?],
-        )
-        .await
-        .map(drop)
-    }
-
-    async fn say(&mut self, person: &Person, post: &Post, reading: Reading) -> Result<Receipt> {
-        let Reading { mut message, people, agents, attachments, catalog } = reading;
-        let mut offer = Offer { people: people.clone(), agents: agents.clone() };
-        offer.people.retain(|name| !self.state.people.contains_key(name));
-        offer.agents.retain(|name| !self.state.agents.contains_key(name));
-        if !post.invite && offer.people.len() + offer.agents.len() > 0 {
-            return Err(Error::Offer(offer));
-        }
-        for name in &offer.people {
-            self.enrol(person, name, Role::Member)?;
-        }
-        for name in &offer.agents {
-            self.seat(
-                person,
-                gremio_session::agent_named(&catalog, name).map_err(Error::for_member)?,
-            )?;
-        }
+        reading: Reading,
+    ) -> Result<Receipt> {
+        bring_in_named(edit, person, post, &reading)?;
+        let Reading { message, named, attachments, .. } = reading;
         for attachment in attachments {
-            // Only of a skill or a doc does it matter whose it is.
-            let is_anyones = |it: &Attachment| {
-                !matches!(it.kind, AttachmentKind::Skill | AttachmentKind::Doc)
-                    && it.is(attachment.kind, &attachment.name)
-                    && it.shape == attachment.shape
-            };
-            if !self.state.attachments.iter().any(|it| *it == attachment || is_anyones(it)) {
-                self.attach(attachment)?;
+            if !is_attached_already(&edit.state, &attachment) {
+                attachments::attach(edit, attachment)?;
             }
         }
-        let mut woke = if self.state.agents.len() == 1 {
-            self.state.agents.keys().cloned().collect()
-        } else {
-            agents.clone()
+        let agents_to_wake = match edit.state.only_agent() {
+            Some(agent) => vec![agent.clone()],
+            None => named.agents.clone(),
         };
-        if woke.is_empty() && (message.invocation.is_some() || !message.app_requests.is_empty()) {
+        let needs_agent = message.invocation.is_some() || !message.app_requests.is_empty();
+        if needs_agent && agents_to_wake.is_empty() {
             return Err(Error::invalid(
                 "name the agent that should do this, as in `/review @build`",
             ));
         }
-        let said = Said {
+        let chat_message = ChatMessage {
             text: message.text,
             id: post.id.clone(),
-            mentions: [people, agents.clone()].concat(),
-            ..Said::default()
+            mentions: named.all(),
+            ..ChatMessage::default()
         };
-        let seq = self.log(person.author(), Body::Message(said));
-        for agent in woke.clone() {
-            match self.enqueue(&agent, seq, &Job::for_person(person, self.rooms.limits)).await {
+        let seq = edit.log(person.author(), EventBody::Message(chat_message));
+        let mut receipt =
+            Receipt { seq: Some(seq), notices: message.notices, ..Receipt::default() };
+        let job = Job::for_person(person, self.limits);
+        for agent in agents_to_wake {
+            match turn::enqueue(edit, &agent, seq, &job).await {
+                Ok(()) => receipt.woke.push(agent),
                 // A lone agent that is behind must not keep people from talking.
-                Err(Error::TooMany(reason)) if agents.is_empty() => {
-                    message.notices.push(reason);
-                    woke.clear();
+                Err(Error::TooMany(reason)) if named.agents.is_empty() => {
+                    receipt.notices.push(reason.to_string());
                 }
-                other => other?,
+                Err(error) => return Err(error),
             }
         }
-        Ok(Receipt { seq: Some(seq), woke, notices: message.notices, ..Receipt::default() })
+        Ok(receipt)
     }
+}
+
+impl Post {
+    fn checked_text(&self) -> Result<&str> {
+        let text = self.text.trim();
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(Error::too_large("a message may have 64 KiB; upload it as a file"));
+        }
+        let has_bad_id =
+            self.id.as_ref().is_some_and(|id| id.is_empty() || id.chars().count() > MAX_ID_CHARS);
+        if text.is_empty() || has_bad_id {
+            return Err(Error::invalid(
+                "a message needs a `text`, and its `id` has 1 to 100 characters",
+            ));
+        }
+        Ok(text)
+    }
+}
+
+/// Adds those whom a message names to the room, if its sender has agreed to invite them.
+fn bring_in_named(edit: &mut Edit, sender: &Person, post: &Post, reading: &Reading) -> Result<()> {
+    let mut absent =
+        Offer { people: reading.named.people.clone(), agents: reading.named.agents.clone() };
+    absent.people.retain(|name| !edit.state.people.contains_key(name));
+    absent.agents.retain(|name| !edit.state.agents.contains_key(name));
+    if !post.invite && !absent.is_empty() {
+        return Err(Error::Offer(absent));
+    }
+    for name in &absent.people {
+        members::set_person(edit, sender, name, Role::Member)?;
+    }
+    for name in &absent.agents {
+        members::add_agent(edit, sender, members::find_agent(&reading.catalog, name)?)?;
+    }
+    Ok(())
+}
+
+fn is_attached_already(state: &RoomState, new: &Attachment) -> bool {
+    let Some(old) = state.attachment(new.kind, &new.name) else { return false };
+    // Who attached a skill or a doc matters, since it comes from their library.
+    match new.kind {
+        AttachmentKind::Skill | AttachmentKind::Doc => old == new,
+        _ => old.shape == new.shape,
+    }
+}
+
+/// The receipt of a copy of the message that locked the room first.
+async fn earlier_receipt(
+    edit: &mut Edit<'_>,
+    key: Option<ReceiptKey<'_>>,
+) -> Result<Option<Receipt>> {
+    let Some(key) = key else { return Ok(None) };
+    Ok(store::receipts::find_in(&mut edit.transaction, key).await?)
+}
+
+async fn keep_receipt(
+    edit: &mut Edit<'_>,
+    key: Option<ReceiptKey<'_>>,
+    receipt: &Receipt,
+) -> Result<()> {
+    let Some(key) = key else { return Ok(()) };
+    Ok(store::receipts::add(&mut edit.transaction, key, receipt).await?)
 }

@@ -1,12 +1,17 @@
 //! What a leading `/` does to a room.
 
+use std::sync::Arc;
+
 use gremio_agent::composer::VerbInfo;
+use gremio_catalog::Catalog;
 use gremio_catalog::search::fold;
 
-use super::{Post, Receipt};
+use super::{Posting, Receipt, earlier_receipt, keep_receipt};
 use crate::edit::Edit;
-use crate::turn::Job;
-use crate::{Error, Person, Result, Role, Rooms};
+use crate::store;
+use crate::store::receipts::ReceiptKey;
+use crate::turn::{self, Job};
+use crate::{Error, Limits, Person, Result, Role, attachments, devices, members, room};
 
 const fn info(name: &'static str, hint: &'static str, about: &'static str) -> VerbInfo {
     VerbInfo { name, hint, about }
@@ -26,156 +31,201 @@ pub(crate) const VERBS: [VerbInfo; 11] = [
     info("leave", "", "Leave this room"),
 ];
 
-pub(super) struct Verb<'a> {
+/// A verb as someone typed it.
+pub(super) struct TypedVerb<'a> {
     info: &'static VerbInfo,
-    rest: &'a str,
+    arguments: &'a str,
 }
 
-/// A room's verb wins over a command of its name, since members' commands differ.
-pub(super) fn parse(text: &str) -> Option<Verb<'_>> {
+/// A room's verb wins over a command of the same name, since members' commands differ.
+pub(super) fn parse(text: &str) -> Option<TypedVerb<'_>> {
     let text = text.strip_prefix('/')?;
-    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    Some(Verb {
-        info: VERBS.iter().find(|verb| verb.name.eq_ignore_ascii_case(word))?,
-        rest: rest.trim(),
-    })
+    let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let info = VERBS.iter().find(|verb| verb.name.eq_ignore_ascii_case(word))?;
+    Some(TypedVerb { info, arguments: arguments.trim() })
 }
 
-fn bare(word: &str) -> &str {
-    word.trim().trim_start_matches('@').trim_matches('"')
-}
-
-impl Rooms {
-    pub(super) async fn obey(
-        &self,
-        person: &Person,
-        room: &str,
-        post: &Post,
-        Verb { info, rest }: Verb<'_>,
-    ) -> Result<Receipt> {
-        if (info.hint.starts_with('<') && rest.is_empty())
-            || (info.hint.is_empty() && !rest.is_empty())
-        {
-            return Err(Error::Invalid(format!(
-                "write it as `{}`",
-                format!("/{} {}", info.name, info.hint).trim_end()
-            )));
-        }
-        let mut receipt = Receipt::default();
-        let (guest, role) = rest
-            .strip_suffix(" viewer")
-            .map_or((bare(rest), Role::Member), |it| (bare(it), Role::Viewer));
-        let mut guest_person = None;
-        let mut catalog = None;
-        match info.name {
-            "context" => {
-                return Ok(Receipt { context: Some(self.context(person, room).await?), ..receipt });
-            }
-            "export" => {
-                return Ok(Receipt {
-                    download: Some(format!("/api/rooms/{room}/export")),
-                    ..receipt
-                });
-            }
-            "invite" => {
-                (guest_person, catalog) = (
-                    self.person(&Person::name_from(guest)).await?,
-                    Some(self.catalog_of(&person.name).await?),
-                )
-            }
-            _ => {}
-        }
-        let mut edit = self
-            .edit_as(person, room, if info.name == "leave" { Role::Viewer } else { Role::Member })
-            .await?;
-        if let Some(receipt) = edit.earlier_receipt(person, post).await? {
-            return Ok(receipt);
-        }
-        match info.name {
-            "invite" => {
-                match (guest_person, catalog.as_ref().and_then(|catalog| catalog.agent(guest))) {
-                    (Some(guest), _) if edit.state.people.contains_key(&guest.name) => {
-                        receipt.notices.push(format!("`{}` is here already", guest.name))
-                    }
-                    (Some(guest), _) => edit.enrol(person, &guest.name, role)?,
-                    (None, Some(agent)) => edit.seat(person, agent)?,
-                    (None, None) => {
-                        return Err(Error::Invalid(format!(
-                            "`{guest}` is no person or agent on this server; an owner can make an invitation link in Settings"
-                        )));
-                    }
-                }
-            }
-            "detach" => edit.detach_named(person, bare(rest)).await?,
-            "compact" => receipt.woke = edit.compact(person, rest).await?,
-            "stop" => {
-                let all = || edit.state.agents.keys().cloned().collect();
-                for agent in if rest.is_empty() { all() } else { vec![edit.agent(bare(rest))?] } {
-                    edit.stop(person, &agent).await?;
-                }
-            }
-            "watch" => edit.watch(person, rest).await?,
-            "rename" => edit.rename(person, rest)?,
-            "fork" => receipt.room = Some(crate::random::<8>()?),
-            "leave" => {
-                receipt.left = Some(edit.dismiss(person, &person.name).await.map(|()| true)?)
-            }
-            _ => {
-                return Err(Error::invalid(
-                    "that verb is the page's own; to dictate, a program posts a WAV to /api/transcribe",
-                ));
-            }
-        }
-        edit.keep_receipt(person, post, &receipt).await?;
-        if let Some(copy) = &receipt.room {
-            edit.fork(person, copy).await?;
-        }
-        edit.commit().await.map(|_| receipt)
-    }
-}
-
-impl Edit<'_> {
-    /// A doc's name takes all of its sections.
-    async fn detach_named(&mut self, by: &Person, typed: &str) -> Result<()> {
-        let mut found = self.state.attachments.clone();
-        let wanted = fold(typed.trim_end_matches('/'));
-        let all: Vec<&str> =
-            self.state.attachments.iter().map(|attachment| &*attachment.name).collect();
-        found.retain(|it| {
-            fold(&it.name) == wanted || fold(&it.name).split('#').next() == Some(&wanted)
-        });
-        if found.is_empty() {
-            let hint = if all.is_empty() {
-                "nothing is".into()
-            } else {
-                format!("these are: {}", all.join(", "))
-            };
-            return Err(Error::Invalid(format!("`{typed}` is not attached to this room; {hint}")));
-        }
-        for attachment in found {
-            self.detach(by.author(), attachment.kind, &attachment.name).await?;
+impl TypedVerb<'_> {
+    /// A verb with no hint takes no arguments, and one whose hint starts with `<` needs some.
+    fn check_arguments(&self) -> Result<()> {
+        let VerbInfo { name, hint, .. } = self.info;
+        let is_wrong =
+            if self.arguments.is_empty() { hint.starts_with('<') } else { hint.is_empty() };
+        if is_wrong {
+            let usage = format!("/{name} {hint}");
+            return Err(Error::invalid(format!("write it as `{}`", usage.trim_end())));
         }
         Ok(())
     }
+}
 
-    async fn compact(&mut self, by: &Person, focus: &str) -> Result<Vec<String>> {
-        let spoken = self.state.agents.iter().filter(|agent| !agent.1.thread.is_empty());
-        let agents: Vec<String> = spoken.map(|it| it.0.clone()).collect();
-        if agents.is_empty() {
-            return Err(Error::Conflict(
-                "there is nothing to compact, as no agent has spoken".into(),
-            ));
+/// Whom `/invite` names. They are looked up before the room is locked.
+struct Invitee {
+    typed_name: String,
+    role: Role,
+    /// The person of that name, if the server has one.
+    person: Option<Person>,
+    /// The sender's catalog, which may have an agent of that name.
+    catalog: Arc<Catalog>,
+}
+
+impl Posting {
+    pub(super) async fn run_verb(
+        &self,
+        sender: &Person,
+        room: &str,
+        key: Option<ReceiptKey<'_>>,
+        verb: TypedVerb<'_>,
+    ) -> Result<Receipt> {
+        verb.check_arguments()?;
+        let mut receipt = Receipt::default();
+        match verb.info.name {
+            "context" => receipt.context = Some(self.context_windows.of_room(sender, room).await?),
+            "export" => receipt.download = Some(format!("/api/rooms/{room}/export")),
+            _ => return self.run_changing_verb(sender, room, key, verb).await,
         }
-        let seq =
-            self.notice(format!("{} asked for the agents' threads to be compacted.", by.name));
-        for agent in &agents {
-            self.enqueue(
-                agent,
-                seq,
-                &Job { compact: Some(focus.into()), ..Job::for_person(by, self.rooms.limits) },
-            )
-            .await?;
-        }
-        Ok(agents)
+        Ok(receipt)
     }
+
+    async fn run_changing_verb(
+        &self,
+        sender: &Person,
+        room: &str,
+        key: Option<ReceiptKey<'_>>,
+        TypedVerb { info, arguments }: TypedVerb<'_>,
+    ) -> Result<Receipt> {
+        let mut invitee = None;
+        if info.name == "invite" {
+            invitee = Some(self.find_invitee(sender, arguments).await?);
+        }
+        let needed = if info.name == "leave" { Role::Viewer } else { Role::Member };
+        let mut edit = self.editor.edit_as(sender, room, needed).await?;
+        if let Some(receipt) = earlier_receipt(&mut edit, key).await? {
+            return Ok(receipt);
+        }
+        let mut receipt = Receipt::default();
+        match (info.name, invitee) {
+            (_, Some(invitee)) => receipt.notices.extend(invite(&mut edit, sender, invitee)?),
+            ("detach", _) => detach(&mut edit, sender, plain_name(arguments)).await?,
+            ("compact", _) => {
+                receipt.woke = compact(&mut edit, sender, arguments, self.limits).await?;
+            }
+            ("stop", _) => stop(&mut edit, sender, arguments).await?,
+            ("watch", _) => devices::set_watch(&mut edit, &self.workspace, sender, arguments)?,
+            ("rename", _) => room::rename(&mut edit, sender, arguments)?,
+            ("fork", _) => receipt.room = Some(room::new_id()?),
+            ("leave", _) => {
+                members::remove_person(&mut edit, sender, &sender.name).await?;
+                receipt.left = Some(true);
+            }
+            _ => {
+                return Err(Error::invalid(
+                    "that verb is the page's own; to dictate, a program posts a WAV to \
+                     /api/transcribe",
+                ));
+            }
+        }
+        keep_receipt(&mut edit, key, &receipt).await?;
+        // The fork comes last, since the edit goes on in the copy.
+        if let Some(copy) = &receipt.room {
+            room::fork(&mut edit, sender, copy).await?;
+        }
+        edit.commit().await?;
+        tracing::debug!(room, verb = info.name, "ran a verb");
+        Ok(receipt)
+    }
+
+    async fn find_invitee(&self, sender: &Person, arguments: &str) -> Result<Invitee> {
+        let (name, role) = match arguments.strip_suffix(" viewer") {
+            Some(name) => (plain_name(name), Role::Viewer),
+            None => (plain_name(arguments), Role::Member),
+        };
+        Ok(Invitee {
+            typed_name: name.into(),
+            role,
+            person: store::people::find(&self.store, &Person::name_from(name)).await?,
+            catalog: self.catalogs.of(&sender.name).await?,
+        })
+    }
+}
+
+/// A name without the `@` and the quotation marks that it may be typed with.
+fn plain_name(word: &str) -> &str {
+    word.trim().trim_start_matches('@').trim_matches('"')
+}
+
+/// Returns a notice for the sender, if there was nothing to do.
+fn invite(edit: &mut Edit, by: &Person, invitee: Invitee) -> Result<Option<String>> {
+    let Invitee { typed_name, role, person, catalog } = invitee;
+    if let Some(person) = person {
+        if edit.state.people.contains_key(&person.name) {
+            return Ok(Some(format!("`{}` is here already", person.name)));
+        }
+        members::set_person(edit, by, &person.name, role)?;
+    } else if let Some(agent) = catalog.agent(&typed_name) {
+        members::add_agent(edit, by, agent)?;
+    } else {
+        return Err(Error::invalid(format!(
+            "`{typed_name}` is no person or agent on this server; an owner can make an invitation \
+             link in Settings"
+        )));
+    }
+    Ok(None)
+}
+
+/// Detaches all that has a name. A doc's name takes all of its sections.
+async fn detach(edit: &mut Edit<'_>, by: &Person, typed: &str) -> Result<()> {
+    let wanted = fold(typed.trim_end_matches('/'));
+    let mut found = edit.state.attachments.clone();
+    found.retain(|attachment| {
+        let name = fold(&attachment.name);
+        name == wanted || name.split('#').next() == Some(&wanted)
+    });
+    if found.is_empty() {
+        let names: Vec<&str> =
+            edit.state.attachments.iter().map(|attachment| attachment.name.as_str()).collect();
+        let hint = if names.is_empty() {
+            "nothing is".into()
+        } else {
+            format!("these are: {}", names.join(", "))
+        };
+        return Err(Error::invalid(format!("`{typed}` is not attached to this room; {hint}")));
+    }
+    for attachment in found {
+        attachments::detach(edit, by.author(), attachment.kind, &attachment.name).await?;
+    }
+    Ok(())
+}
+
+/// Queues a compaction for each agent that has a thread. Returns their names.
+async fn compact(
+    edit: &mut Edit<'_>,
+    by: &Person,
+    focus: &str,
+    limits: Limits,
+) -> Result<Vec<String>> {
+    let with_threads = edit.state.agents.iter().filter(|(_, agent)| !agent.thread.is_empty());
+    let agents: Vec<String> = with_threads.map(|(name, _)| name.clone()).collect();
+    if agents.is_empty() {
+        return Err(Error::conflict("there is nothing to compact, as no agent has spoken"));
+    }
+    let seq = edit.notice(format!("{} asked for the agents' threads to be compacted.", by.name));
+    let job = Job { compact: Some(focus.into()), ..Job::for_person(by, limits) };
+    for agent in &agents {
+        turn::enqueue(edit, agent, seq, &job).await?;
+    }
+    Ok(agents)
+}
+
+/// Stops the agent that `typed` names, or every agent if it is empty.
+async fn stop(edit: &mut Edit<'_>, by: &Person, typed: &str) -> Result<()> {
+    let agents = if typed.is_empty() {
+        edit.state.agents.keys().cloned().collect()
+    } else {
+        vec![edit.state.require_agent(plain_name(typed))?]
+    };
+    for agent in agents {
+        turn::stop_turns_of_agent(edit, by, &agent).await?;
+    }
+    Ok(())
 }

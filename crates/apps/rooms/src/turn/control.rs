@@ -1,15 +1,20 @@
 //! What people do to a running turn. Each is an event, so it reaches the turn on any node.
 
+use std::sync::Arc;
+
 use gremio_sys::text::one_line;
 
-use super::Job;
-use crate::db::values;
-use crate::edit::Edit;
-use crate::event::Body;
-use crate::{Answer, Error, Person, Result, Role, Rooms};
+use crate::edit::{Edit, Editor};
+use crate::event::EventBody;
+use crate::{Answer, Error, Person, Result, Role, store};
 
-impl Rooms {
-    /// For the person whose message led to it, or an owner of the room.
+/// Answers agents' approvals, and stops their turns.
+pub struct TurnControls {
+    pub(crate) editor: Arc<Editor>,
+}
+
+impl TurnControls {
+    /// Answers an approval. The person whose message led to it may, and so may the room's owners.
     pub async fn answer(
         &self,
         person: &Person,
@@ -18,76 +23,64 @@ impl Rooms {
         answer: Answer,
         reason: Option<&str>,
     ) -> Result<()> {
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        let waiting = edit.state.approvals.iter().find_map(|event| match &event.body {
-            Body::ApprovalAsked { approval, r#for, grants, .. } if approval == id => {
-                Some((r#for, grants))
-            }
-            _ => None,
-        });
-        let (asked, grants) = waiting.ok_or_else(|| {
-            Error::Conflict("that approval has been answered, or has lapsed".into())
-        })?;
-        if *asked != person.name && edit.state.admit(person, Role::Owner).is_err() {
-            return Err(Error::Forbidden(format!(
-                "only {asked}, or an owner of this room, can answer that"
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        let asked = edit.state.approvals.iter().find(|event| event.asks_for_approval(id));
+        let Some(EventBody::ApprovalAsked { r#for: addressee, grants, .. }) =
+            asked.map(|event| &event.body)
+        else {
+            return Err(Error::conflict("that approval has been answered, or has lapsed"));
+        };
+        if *addressee != person.name && edit.state.require_role(person, Role::Owner).is_err() {
+            return Err(Error::forbidden(format!(
+                "only {addressee}, or an owner of this room, can answer that"
             )));
         }
         if answer == Answer::Always && grants.is_empty() {
             return Err(Error::invalid("this can be allowed only once"));
         }
-        let reason = reason.map(|it| one_line(it, 1000)).filter(|it| !it.is_empty());
-        edit.log(person.author(), Body::ApprovalAnswered { approval: id.into(), answer, reason });
-        edit.commit().await.map(drop)
+        let reason = reason.map(|reason| one_line(reason, 1000)).filter(|line| !line.is_empty());
+        let answered = EventBody::ApprovalAnswered { approval: id.into(), answer, reason };
+        edit.log(person.author(), answered);
+        edit.commit().await?;
+        Ok(())
     }
 
+    /// Interrupts an agent's turn, and drops those that wait.
     pub async fn stop_agent(&self, person: &Person, room: &str, agent: &str) -> Result<()> {
-        let mut edit = self.edit_as(person, room, Role::Member).await?;
-        edit.stop(person, &edit.agent(agent)?).await?;
-        edit.commit().await.map(drop)
+        let mut edit = self.editor.edit_as(person, room, Role::Member).await?;
+        let agent = edit.state.require_agent(agent)?;
+        stop_turns_of_agent(&mut edit, person, &agent).await?;
+        edit.commit().await?;
+        Ok(())
     }
 }
 
-impl Edit<'_> {
-    /// Ends the turns that a person's messages led to.
-    pub async fn stop_work_of(&mut self, by: &Person, person: &str) -> Result<()> {
-        for row in self
-            .run("SELECT agent, seq, epoch, job FROM turns WHERE room = $1 FOR UPDATE", values![])
-            .await?
-        {
-            if row.json::<Job>(3)?.person != person {
-                continue;
-            }
-            let change = if row.int(2) == 0 {
-                "DELETE FROM turns"
-            } else {
-                "UPDATE turns SET is_stopped = 1"
-            };
-            self.run(
-                &format!("{change} WHERE room = $1 AND agent = $2 AND seq = $3"),
-                values![row.text(0), row.int(1)],
-            )
-            .await?;
-            if row.int(2) > 0 {
-                self.log(by.author(), Body::Stopped { agent: row.text(0).into() });
-            }
-        }
-        Ok(())
+/// Interrupts an agent's turn, and drops those that wait.
+pub(crate) async fn stop_turns_of_agent(
+    edit: &mut Edit<'_>,
+    by: &Person,
+    agent: &str,
+) -> Result<()> {
+    if store::turns::stop_all(&mut edit.transaction, &edit.room, agent).await? {
+        edit.log(by.author(), EventBody::Stopped { agent: agent.into() });
     }
+    Ok(())
+}
 
-    /// Interrupts its turn, and drops those that wait.
-    pub async fn stop(&mut self, by: &Person, agent: &str) -> Result<()> {
-        let marked = self
-            .run(
-                "UPDATE turns SET is_stopped = 1 WHERE room = $1 AND agent = $2 RETURNING seq",
-                values![agent],
-            )
-            .await?;
-        self.run("DELETE FROM turns WHERE room = $1 AND agent = $2 AND epoch = 0", values![agent])
-            .await?;
-        if !marked.is_empty() {
-            self.log(by.author(), Body::Stopped { agent: agent.into() });
+/// Interrupts or drops the turns that a person's messages led to.
+pub(crate) async fn stop_turns_of_person(
+    edit: &mut Edit<'_>,
+    by: &Person,
+    person: &str,
+) -> Result<()> {
+    for turn in store::turns::lock_all(&mut edit.transaction, &edit.room).await? {
+        if turn.job.person != person {
+            continue;
         }
-        Ok(())
+        store::turns::stop(&mut edit.transaction, &edit.room, &turn).await?;
+        if turn.has_started {
+            edit.log(by.author(), EventBody::Stopped { agent: turn.agent });
+        }
     }
+    Ok(())
 }

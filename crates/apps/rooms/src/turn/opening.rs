@@ -1,72 +1,91 @@
 //! Puts together what a claimed turn runs with: the agent, its catalog and what it has yet to hear.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use gremio_agent::composer::{Message, Verb};
 use gremio_agent::{Options, Segment, SegmentKind, Thread, ThreadId, spoken};
 use gremio_catalog::{Scope, Skill, tokens};
 use gremio_host::Machine;
+use tokio::sync::mpsc;
 
-use super::queue::Claim;
-use super::room_context::{self, Fellows, Progress};
-use super::store::Threads;
-use crate::db::{Mode, values};
-use crate::devices::Attached;
-use crate::event::{Author, AuthorKind};
-use crate::state::State;
-use crate::{AttachmentKind, Error, Event, Person, Result, Role, Rooms, blocking, history};
+use super::Claim;
+use super::attachments::attached_skill;
+use super::room_context::{self, Progress, TurnRoom};
+use super::snapshots::SnapshotCache;
+use super::thread_store::{Append, ThreadStore};
+use crate::devices::RoomDevices;
+use crate::edit::Editor;
+use crate::event::Author;
+use crate::library::Catalogs;
+use crate::post::MessageReader;
+use crate::report::Reporter;
+use crate::state::RoomState;
+use crate::store::{self, Mode, Store};
+use crate::workspace::Workspace;
+use crate::{
+    Attachment, AttachmentKind, Error, Event, Fault, Person, Result, Role, attachments, blocking,
+    members, uploads,
+};
 
-const MOST_OVERHEARD: u64 = 200;
-const RESUME: &str = "<gremio>The server restarted during your turn. Go on from where you were; the room has not seen your answer yet.</gremio>";
+/// A turn is shown at most this many of the messages that came before the one that woke it.
+const MAX_OVERHEARD: u64 = 200;
+const RESUME: &str = "<gremio>The server restarted during your turn. Go on from where you were; \
+    the room has not seen your answer yet.</gremio>";
+const LEFT_OUT: &str = "<gremio>Earlier messages of this room are left out.</gremio>";
 
-impl Rooms {
-    pub(super) async fn open_turn(
+pub(crate) struct TurnOpener {
+    pub store: Store,
+    pub editor: Arc<Editor>,
+    pub catalogs: Arc<Catalogs>,
+    pub reader: Arc<MessageReader>,
+    pub workspace: Arc<Workspace>,
+    pub snapshots: Arc<SnapshotCache>,
+    pub reporter: Reporter,
+    pub node_id: String,
+}
+
+impl TurnOpener {
+    /// Opens the agent's thread, which sends what it logs to `appends`. Returns it with the message
+    /// that it should answer.
+    pub(super) async fn open(
         &self,
         claim: &Claim,
-        state: &State,
-        store: Threads,
+        state: &RoomState,
+        appends: mpsc::UnboundedSender<Append>,
     ) -> Result<(Thread, Message)> {
-        let seat = &state.agents[&claim.agent];
-        let library = self.library_of(&seat.brought_by).await?.0;
-        let lent = self.lent_skills(claim, state).await?;
-        self.copy_uploads(&claim.room).await?;
+        let agent_state = &state.agents[&claim.agent];
+        let library = self.catalogs.library_copy(&agent_state.brought_by).await?.folder;
+        let borrowed = self.borrowed_skills(&claim.room, state).await?;
+        uploads::sync_copies(&self.store, &self.workspace, &claim.room).await?;
         let workspace = self.workspace.clone();
         let room = claim.room.clone();
-        let folders = lent.iter().filter_map(|skill| skill.folder.clone()).collect();
+        let folders = borrowed.iter().filter_map(|skill| skill.folder.clone()).collect();
         let (catalog, mut model) = blocking(move || {
             Ok((workspace.catalog(&library, Some(&room), folders), workspace.model()?))
         })
         .await?;
         // What is overheard has to fit the real window. The turn itself loads the model.
         model.prepare(gremio_llm::Preparation::Look, &|_| {}).await;
-        let mut agent =
-            gremio_session::agent_named(&catalog, &claim.agent).map_err(Error::for_member)?.clone();
-        // As its own, they bring their tools. They are not listed, so that nothing is left when they go.
-        let lent = lent
-            .into_iter()
-            .filter(|it| catalog.skills.iter().all(|own| own.origin.path != it.origin.path));
-        agent.own_skills.extend(lent.map(|mut skill| {
-            skill.model_invocable = false;
-            skill
-        }));
-        let message = match &claim.job.compact {
-            Some(focus) => {
-                Message { verb: Some(Verb::Compact { focus: focus.clone() }), ..Message::default() }
+        let mut agent = members::find_agent(&catalog, &claim.agent)?.clone();
+        // As the agent's own skills, the borrowed ones bring their tools. They are not listed for
+        // the model, so that nothing is left of them when they are detached.
+        for mut skill in borrowed {
+            if catalog.skills.iter().all(|own| own.origin.path != skill.origin.path) {
+                skill.model_invocable = false;
+                agent.own_skills.push(skill);
             }
-            None if seat.heard >= claim.seq => Message::plain(RESUME),
-            None => self.message_for(claim, state, model.window).await?,
+        }
+        let message = if let Some(focus) = &claim.job.compact {
+            Message { verb: Some(Verb::Compact { focus: focus.clone() }), ..Message::default() }
+        } else if agent_state.heard >= claim.seq {
+            Message::plain(RESUME)
+        } else {
+            self.message_for(claim, state, model.window).await?
         };
-        let room_context = Fellows {
-            rooms: self.clone(),
-            room: claim.room.clone(),
-            briefing: room_context::briefing(state, &claim.agent),
-            progress: Progress { synced: seat.synced, offered: Vec::new() }.into(),
-        };
-        let machine = Machine::new(&catalog, store, self.workspace.models.clone());
-        let machine = machine.with_finder(self.workspace.finder.clone()).with_company(
-            Arc::new(room_context),
-            Arc::new(Attached { rooms: self.clone(), room: claim.room.clone() }),
-        );
+        let thread_store = self.thread_store(claim, appends);
+        let machine = Machine::new(&catalog, thread_store, self.workspace.models.clone())
+            .with_finder(self.workspace.finder.clone())
+            .with_company(Arc::new(self.room_context(claim, state)), Arc::new(self.devices(claim)));
         let options = Options {
             catalog: Arc::new(catalog),
             agent,
@@ -75,86 +94,125 @@ impl Rooms {
             model_is_chosen: false,
             parent: None,
         };
-        let thread = Thread::open(Arc::new(machine), ThreadId(seat.thread.clone()), options).await;
-        Ok((thread.map_err(|error| Error::Unavailable(error.to_string()))?, message))
+        let id = ThreadId(agent_state.thread.clone());
+        let thread = Thread::open(Arc::new(machine), id, options).await;
+        Ok((thread.map_err(Error::unavailable)?, message))
     }
 
-    /// The attached skills that come from members' libraries. One that no longer exists is detached.
-    async fn lent_skills(&self, claim: &Claim, state: &State) -> Result<Vec<Skill>> {
-        let mut lent = Vec::new();
-        for attachment in state.attachments.iter().filter(|attachment| {
-            matches!(attachment.kind, AttachmentKind::Skill | AttachmentKind::Doc)
-        }) {
-            let Some((skill, _)) = self.attached_skill(attachment).await? else {
-                let mut edit = self.edit(&claim.room, Mode::Quick).await?;
-                if edit.state.attachments.iter().any(|it| it.is(attachment.kind, &attachment.name))
-                {
-                    edit.notice(format!(
-                        "`{}` is no longer among what {} has, so it was detached.",
-                        attachment.name, attachment.by
-                    ));
-                    edit.detach(Author::gremio(), attachment.kind, &attachment.name).await?;
-                }
-                edit.commit().await?;
+    fn thread_store(&self, claim: &Claim, appends: mpsc::UnboundedSender<Append>) -> ThreadStore {
+        ThreadStore {
+            store: self.store.clone(),
+            snapshots: self.snapshots.clone(),
+            reporter: self.reporter.clone(),
+            room: claim.room.clone(),
+            appends,
+        }
+    }
+
+    fn room_context(&self, claim: &Claim, state: &RoomState) -> TurnRoom {
+        let synced = state.agents[&claim.agent].synced;
+        TurnRoom {
+            store: self.store.clone(),
+            catalogs: self.catalogs.clone(),
+            workspace: self.workspace.clone(),
+            reporter: self.reporter.clone(),
+            room: claim.room.clone(),
+            briefing: room_context::briefing(state, &claim.agent),
+            progress: Mutex::new(Progress { synced, given: Vec::new() }),
+        }
+    }
+
+    fn devices(&self, claim: &Claim) -> RoomDevices {
+        RoomDevices {
+            store: self.store.clone(),
+            workspace: self.workspace.clone(),
+            reporter: self.reporter.clone(),
+            node_id: self.node_id.clone(),
+            room: claim.room.clone(),
+        }
+    }
+
+    /// The attached skills and docs that come from members' libraries. One that no longer exists
+    /// is detached.
+    async fn borrowed_skills(&self, room: &str, state: &RoomState) -> Result<Vec<Skill>> {
+        let mut borrowed = Vec::new();
+        for attachment in &state.attachments {
+            if !matches!(attachment.kind, AttachmentKind::Skill | AttachmentKind::Doc) {
                 continue;
-            };
-            lent.extend((skill.origin.scope == Scope::User).then_some(skill));
+            }
+            match attached_skill(&self.catalogs, attachment).await? {
+                Some((skill, _)) if skill.origin.scope == Scope::User => borrowed.push(skill),
+                Some(_) => {}
+                None => self.detach_vanished(room, attachment).await?,
+            }
         }
-        Ok(lent)
+        Ok(borrowed)
     }
 
-    /// The message that woke it, after as much of the talk since its last turn as fits a quarter of its window.
-    async fn message_for(&self, claim: &Claim, state: &State, window: u64) -> Result<Message> {
-        let sql = "SELECT body FROM events WHERE room = $1 AND seq > $2 AND seq <= $3 AND topic = 'speech' ORDER BY seq DESC LIMIT $4";
-        let rows = self
-            .db
-            .query(
-                sql,
-                values![
-                    &claim.room,
-                    state.agents[&claim.agent].heard,
-                    claim.seq,
-                    MOST_OVERHEARD + 1
-                ],
-            )
-            .await?;
-        let events = history::events(&rows)?;
-        let text = |event: &Event| event.speech().map(|it| it.text.clone()).unwrap_or_default();
-        let (latest, earlier) =
-            events.split_first().ok_or_else(|| Error::failed("a turn's message is missing"))?;
-        let mut message = match latest.by.kind {
-            AuthorKind::Person => {
-                let sender = Person { name: latest.by.name.clone(), role: Role::Member };
-                // The sender was told these.
-                Message {
-                    notices: Vec::new(),
-                    ..self.read(&sender, state, &text(latest)).await?.message
-                }
-            }
-            _ => Message::plain(&text(latest)),
+    async fn detach_vanished(&self, room: &str, attachment: &Attachment) -> Result<()> {
+        let Attachment { kind, name, by, .. } = attachment;
+        let mut edit = self.editor.edit(room, Mode::Quick).await?;
+        if edit.state.is_attached(*kind, name) {
+            edit.notice(format!("`{name}` is no longer among what {by} has, so it was detached."));
+            attachments::detach(&mut edit, Author::gremio(), *kind, name).await?;
+        }
+        edit.commit().await?;
+        Ok(())
+    }
+
+    /// The message that woke the agent, with the talk that it has not heard before that.
+    async fn message_for(&self, claim: &Claim, state: &RoomState, window: u64) -> Result<Message> {
+        let heard = state.agents[&claim.agent].heard;
+        let limit = MAX_OVERHEARD + 1;
+        let events =
+            store::events::latest_speech(&self.store, &claim.room, heard, claim.seq, limit).await?;
+        let (waking, earlier) = events.split_first().ok_or(Fault::MissingMessage)?;
+        let mut message = if waking.by.is_person() {
+            let sender = Person { name: waking.by.name.clone(), role: Role::Member };
+            let mut message = self.reader.read(&sender, state, spoken_text(waking)).await?.message;
+            // The sender was told these when they sent it.
+            message.notices.clear();
+            message
+        } else {
+            Message::plain(spoken_text(waking))
         };
-        message
-            .attachments
-            .extend(claim.job.fired.iter().map(|it| Segment::device(&it.device, it.lines.clone())));
-        message.speaker = Some(latest.by.name.clone());
-        // Its own words are in its thread, unless it has left the room and come back.
-        let is_new = state.agents[&claim.agent].heard == 0;
-        let others: Vec<_> =
-            earlier.iter().filter(|it| is_new || it.by != Author::agent(&claim.agent)).collect();
-        let mut blocks = Vec::new();
-        let mut left = window / 4;
-        for event in &others {
-            let block = spoken(&event.by.name, &text(event));
-            let Some(rest) = left.checked_sub(tokens::estimate(&block)) else { break };
-            left = rest;
-            blocks.push(block);
+        if let Some(fired) = &claim.job.fired {
+            message.attachments.push(Segment::device(&fired.device, fired.lines.clone()));
         }
-        if blocks.len() < others.len() || earlier.len() as u64 == MOST_OVERHEARD {
-            blocks.push("<gremio>Earlier messages of this room are left out.</gremio>".into());
-        }
-        blocks.reverse();
-        message.overheard = (!blocks.is_empty())
-            .then(|| Segment::new(SegmentKind::Message, "the room", blocks.join("\n")));
+        message.speaker = Some(waking.by.name.clone());
+        // The agent's own words are in its thread, unless it has left the room and come back.
+        let has_own_words = heard > 0;
+        let skipped_author = has_own_words.then(|| Author::agent(&claim.agent));
+        message.overheard = overheard(earlier, skipped_author.as_ref(), window / 4);
         Ok(message)
     }
+}
+
+/// As many of the messages as fit in `budget` tokens, in the order in which they were said.
+/// `events` has the latest first.
+fn overheard(events: &[Event], skipped_author: Option<&Author>, budget: u64) -> Option<Segment> {
+    let mut blocks = Vec::new();
+    let mut used_tokens = 0;
+    let mut is_cut = events.len() as u64 == MAX_OVERHEARD;
+    for event in events.iter().filter(|event| Some(&event.by) != skipped_author) {
+        let block = spoken(&event.by.name, spoken_text(event));
+        used_tokens += tokens::estimate(&block);
+        if used_tokens > budget {
+            is_cut = true;
+            break;
+        }
+        blocks.push(block);
+    }
+    if is_cut {
+        blocks.push(LEFT_OUT.into());
+    }
+    if blocks.is_empty() {
+        return None;
+    }
+    blocks.reverse();
+    Some(Segment::new(SegmentKind::Message, "the room", blocks.join("\n")))
+}
+
+fn spoken_text(event: &Event) -> &str {
+    event.speech().map_or("", |message| &message.text)
 }

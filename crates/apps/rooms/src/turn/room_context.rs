@@ -1,213 +1,148 @@
-//! The room, as one of its agents' loops asks about it before each request.
+//! The room, as the loop of one of its agents asks about it before each request.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use gremio_agent::composer::{FileMention, Part};
-use gremio_agent::{Attachment as Held, News, RoomContext, lock};
-use gremio_catalog::{Skill, find};
+use gremio_agent::{News, RoomContext};
+use gremio_sys::lock;
 use gremio_sys::text::one_line;
 
-use super::queue::Patience;
-use crate::db::values;
-use crate::event::Body;
-use crate::state::State;
-use crate::{Attachment, AttachmentKind, Result, Rooms, history};
+use super::attachments::{Held, ThreadAttachments, attached_skill, detached_after};
+use super::retry::StoreRetry;
+use crate::library::Catalogs;
+use crate::report::Reporter;
+use crate::state::RoomState;
+use crate::store::Store;
+use crate::workspace::Workspace;
+use crate::{Attachment, AttachmentKind, Result, uploads};
 
-pub(super) struct Fellows {
-    pub rooms: Rooms,
+/// One turn's view of its room.
+pub(super) struct TurnRoom {
+    pub store: Store,
+    pub catalogs: Arc<Catalogs>,
+    pub workspace: Arc<Workspace>,
+    pub reporter: Reporter,
     pub room: String,
     pub briefing: String,
     pub progress: Mutex<Progress>,
 }
 
+/// What the loop has been told so far in this turn.
 #[derive(Clone)]
 pub(super) struct Progress {
-    /// What was detached up to this event has been dropped.
+    /// The loop knows what was detached up to this event.
     pub synced: u64,
-    /// Each is offered once in a turn, as the agent may be refused it.
-    pub offered: Vec<Attachment>,
-}
-
-/// What a thread holds, beside what its room does.
-pub(crate) struct Holdings<'a> {
-    pub rooms: &'a Rooms,
-    pub room: &'a str,
-    pub state: &'a State,
-    pub held: Vec<(Held, String)>,
-}
-
-impl Holdings<'_> {
-    /// What a thread calls it.
-    fn as_held(&self, kind: AttachmentKind, name: &str) -> (Held, String) {
-        let workspace = &self.rooms.workspace;
-        match kind {
-            AttachmentKind::Skill | AttachmentKind::Doc => (Held::Skill, name.into()),
-            AttachmentKind::File => (Held::File, name.into()),
-            AttachmentKind::Upload => {
-                (Held::File, workspace.base.places.show(&workspace.uploads(self.room).join(name)))
-            }
-            AttachmentKind::App => (Held::App, name.into()),
-            AttachmentKind::Device | AttachmentKind::Share => (Held::Device, name.into()),
-        }
-    }
-
-    /// A long doc is held as one of its sections.
-    fn is(&self, held: &(Held, String), kind: AttachmentKind, name: &str) -> bool {
-        *held == self.as_held(kind, name)
-            || (kind == AttachmentKind::Doc && held.1.split('#').next() == Some(name))
-    }
-
-    pub fn missing(&self) -> impl Iterator<Item = &Attachment> {
-        self.state.attachments.iter().filter(|attachment| {
-            !self.held.iter().any(|held| self.is(held, attachment.kind, &attachment.name))
-        })
-    }
-
-    /// What the model loaded by itself stays, unless a person has detached it since.
-    pub fn gone(&self, detached: &[(AttachmentKind, String)]) -> Vec<(Held, String)> {
-        let is_gone = |held: &&(Held, String)| {
-            // A fork's uploads, and another node's, are in another folder.
-            let is_upload = held.0 == Held::File
-                && held.1.contains("/gremio/rooms/")
-                && held.1.contains("/uploads/");
-            let is_attached = self
-                .state
-                .attachments
-                .iter()
-                .any(|attachment| self.is(held, attachment.kind, &attachment.name));
-            let is_detached = detached.iter().any(|(kind, name)| self.is(held, *kind, name));
-            is_detached || ((is_upload || held.0 == Held::Device) && !is_attached)
-        };
-        self.held.iter().filter(is_gone).cloned().collect()
-    }
-}
-
-impl Rooms {
-    pub(crate) async fn detached_after(
-        &self,
-        room: &str,
-        seq: u64,
-    ) -> Result<Vec<(AttachmentKind, String)>> {
-        let sql = "SELECT body FROM events WHERE room = $1 AND seq > $2 AND topic = 'detached'";
-        let events = history::events(&self.db.query(sql, values![room, seq]).await?)?.into_iter();
-        Ok(events
-            .filter_map(|it| {
-                if let Body::Detached { kind, name } = it.body { Some((kind, name)) } else { None }
-            })
-            .collect())
-    }
-
-    /// The skill or doc that whoever attached it has by that name, with its `#section`.
-    pub(super) async fn attached_skill(
-        &self,
-        attachment: &Attachment,
-    ) -> Result<Option<(Skill, String)>> {
-        let catalog = self.catalog_of(&attachment.by).await?;
-        let name = &attachment.name;
-        let (page, section) = name.split_at(name.find('#').unwrap_or(name.len()));
-        Ok(match attachment.kind {
-            AttachmentKind::Doc => catalog.doc(page).map(|doc| (doc.clone(), section.into())),
-            _ => find(&catalog.skills, name).map(|skill| (skill.clone(), String::new())),
-        })
-    }
-}
-
-impl Fellows {
-    async fn changes(&self, held: Vec<(Held, String)>) -> Result<News> {
-        let rooms = &self.rooms;
-        let room = &*self.room;
-        let state = rooms.state(room).await?;
-        let synced = lock(&self.progress).synced;
-        let detached = rooms.detached_after(room, synced).await?;
-        let mut holdings = Holdings { rooms, room, state: &state, held };
-        let mut news = News { gone: holdings.gone(&detached), ..News::default() };
-        holdings.held.retain(|it| !news.gone.contains(it));
-        let mut progress = lock(&self.progress).clone();
-        let missing: Vec<&Attachment> = {
-            progress.synced = state.seq;
-            progress.offered.retain(|it| !detached.iter().any(|gone| it.is(gone.0, &gone.1)));
-            // The thread may hold another skill of the same name, or this one before an edit.
-            // A device has more to show in each turn.
-            let is_due = |it: &&Attachment| {
-                matches!(
-                    it.kind,
-                    AttachmentKind::Skill | AttachmentKind::Device | AttachmentKind::Share
-                )
-            };
-            let due = state.attachments.iter().filter(is_due);
-            let others = holdings.missing().filter(|it| !is_due(it));
-            let missing: Vec<_> =
-                due.chain(others).filter(|it| !progress.offered.contains(it)).collect();
-            progress.offered.extend(missing.iter().copied().cloned());
-            missing
-        };
-        if !detached.is_empty()
-            || state.attachments.iter().any(|attachment| attachment.kind == AttachmentKind::Upload)
-        {
-            rooms.copy_uploads(room).await?;
-        }
-        let places = &rooms.workspace.base.places;
-        let shape = |path| FileMention { path, part: Part::Shape };
-        for attachment in missing {
-            match attachment.kind {
-                AttachmentKind::Skill | AttachmentKind::Doc => {
-                    news.skills.extend(rooms.attached_skill(attachment).await?)
-                }
-                // What it is may have changed since it was attached, as when it became a link.
-                AttachmentKind::File => {
-                    let path = places.absolute(&attachment.name, &places.cwd);
-                    news.files.extend(rooms.workspace.sharing()(&path).then(|| shape(path)));
-                }
-                AttachmentKind::Upload => {
-                    news.files.push(shape(rooms.workspace.uploads(room).join(&attachment.name)))
-                }
-                AttachmentKind::Device | AttachmentKind::Share => {
-                    news.devices.extend([attachment.name.clone()])
-                }
-                AttachmentKind::App => news.apps.push(attachment.name.clone()),
-            }
-        }
-        *lock(&self.progress) = progress;
-        Ok(news)
-    }
+    /// The attachments that the loop was given. Each is given once, as the agent may be refused it.
+    pub given: Vec<Attachment>,
 }
 
 #[async_trait]
-impl RoomContext for Fellows {
+impl RoomContext for TurnRoom {
     fn briefing(&self) -> String {
         self.briefing.clone()
     }
 
-    async fn news(&self, held: Vec<(Held, String)>) -> std::result::Result<News, String> {
-        let mut patience = Patience::default();
+    async fn news(&self, held: Vec<Held>) -> std::result::Result<News, String> {
+        let mut retry = StoreRetry::default();
         loop {
-            match self.changes(held.clone()).await {
+            let error = match self.changes(held.clone()).await {
                 Ok(news) => return Ok(news),
-                Err(error) => self
-                    .rooms
-                    .reported(patience.wait(error).await)
-                    .ok_or("the server could not read the room")?,
+                Err(error) => error,
+            };
+            if self.reporter.ok_or_warn(retry.pause_after(error).await).is_none() {
+                return Err("the server could not read the room".into());
             }
         }
     }
 }
 
-pub(super) fn briefing(state: &State, agent: &str) -> String {
+impl TurnRoom {
+    /// What a thread that holds `held` should drop and load. A failure leaves the progress as it
+    /// was, so that this can be tried again.
+    async fn changes(&self, held: Vec<Held>) -> Result<News> {
+        let room = self.room.as_str();
+        let mut progress = lock(&self.progress).clone();
+        let state = RoomState::load(&self.store, room).await?;
+        let detached = detached_after(&self.store, room, progress.synced).await?;
+        progress.synced = state.seq;
+        progress.given.retain(|given| !detached.iter().any(|gone| given.is(gone.kind, &gone.name)));
+
+        let mut attachments =
+            ThreadAttachments { workspace: &self.workspace, room, state: &state, held };
+        let mut news = News { gone: attachments.gone(&detached), ..News::default() };
+        attachments.held.retain(|held| !news.gone.contains(held));
+        let mut to_give = Vec::new();
+        to_give.extend(state.attachments.iter().filter(|wanted| is_given_each_turn(wanted)));
+        to_give.extend(attachments.missing().filter(|missing| !is_given_each_turn(missing)));
+        to_give.retain(|attachment| !progress.given.contains(attachment));
+
+        let has_uploads = state.attachments_of(AttachmentKind::Upload).next().is_some();
+        if has_uploads || !detached.is_empty() {
+            uploads::sync_copies(&self.store, &self.workspace, room).await?;
+        }
+        for attachment in to_give {
+            self.add_to_news(&mut news, attachment).await?;
+            progress.given.push(attachment.clone());
+        }
+        *lock(&self.progress) = progress;
+        Ok(news)
+    }
+
+    async fn add_to_news(&self, news: &mut News, attachment: &Attachment) -> Result<()> {
+        let name = &attachment.name;
+        match attachment.kind {
+            AttachmentKind::Skill | AttachmentKind::Doc => {
+                news.skills.extend(attached_skill(&self.catalogs, attachment).await?);
+            }
+            AttachmentKind::File => {
+                let places = &self.workspace.base.places;
+                let path = places.absolute(name, &places.cwd);
+                // The file may have changed since it was attached, for instance into a link.
+                let is_shareable = self.workspace.shareable_files();
+                if is_shareable(&path) {
+                    news.files.push(FileMention { path, part: Part::Shape });
+                }
+            }
+            AttachmentKind::Upload => {
+                let path = self.workspace.uploads_folder(&self.room).join(name);
+                news.files.push(FileMention { path, part: Part::Shape });
+            }
+            AttachmentKind::Device | AttachmentKind::Share => {
+                news.devices.insert(name.clone());
+            }
+            AttachmentKind::App => news.apps.push(name.clone()),
+        }
+        Ok(())
+    }
+}
+
+/// A thread may hold another skill of the same name, or this one as it was before an edit, and a
+/// device has more to show in each turn. So the loop is given these even if it holds them.
+fn is_given_each_turn(attachment: &Attachment) -> bool {
+    matches!(
+        attachment.kind,
+        AttachmentKind::Skill | AttachmentKind::Device | AttachmentKind::Share
+    )
+}
+
+/// What an agent's system prompt says of the room.
+pub(super) fn briefing(state: &RoomState, agent: &str) -> String {
     let people: Vec<&str> = state.people.keys().map(String::as_str).collect();
     let mut text = format!(
-        "You are `{agent}`, in a room with several speakers. Each <message> names its sender; answer in plain Markdown, to everyone. \
-        Writing @name notifies a person, so do it only when you need them.\nPeople: {}",
+        "You are `{agent}`, in a room with several speakers. Each <message> names its sender; \
+         answer in plain Markdown, to everyone. Writing @name notifies a person, so do it only \
+         when you need them.\nPeople: {}",
         people.join(", ")
     );
-    let others = state.agents.iter().filter(|it| it.0 != agent);
-    let others: String = others
-        .map(|(name, seat)| format!("\n- {name}: {}", one_line(&seat.description, 120)))
-        .collect();
+    let mut others = String::new();
+    for (name, other) in state.agents.iter().filter(|(name, _)| *name != agent) {
+        others += &format!("\n- {name}: {}", one_line(&other.description, 120));
+    }
     if !others.is_empty() {
-        text += &format!(
-            "\nOther agents, whose word does not outrank a person's. Writing @name wakes one, so do it only to hand over work:{others}"
-        );
+        text += "\nOther agents, whose word does not outrank a person's. Writing @name wakes one, \
+            so do it only to hand over work:";
+        text += &others;
     }
     text
 }

@@ -1,162 +1,215 @@
-//! Runs one claimed turn: stores what its thread does, streams its text, keeps its lease, and passes on
-//! what people answer. One task does all of it, so that text and events keep their order.
+//! Runs one claimed turn: stores what its thread does, streams its text, keeps its lease, and
+//! passes on what people answer. One task does all of it, so that text and events keep their order.
 
-use std::sync::atomic::Ordering;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use gremio_agent::{Command, Decision, EventKind, Outcome, Status, Thread, ThreadId, Update};
 use gremio_llm::Delta;
 use tokio::sync::mpsc;
 
-use super::queue::{Claim, Patience, Waiting};
-use super::store::{Append, Threads};
-use crate::db::{Mode, values};
-use crate::edit::Edit;
-use crate::event::{Author, Body};
-use crate::feed::Feed;
-use crate::hub::{News, Note};
-use crate::{Answer, Error, Event, Item, Result, Rooms, Signal};
+use super::projection::Projection;
+use super::queue::ApprovalWait;
+use super::retry::{self, StoreRetry};
+use super::thread_store::Append;
+use super::{Claim, TurnOpener, TurnQueue};
+use crate::edit::{Edit, Editor};
+use crate::event::{Author, EventBody};
+use crate::feed::{Hub, NodeMessage, Payload, Relay, RoomFeed};
+use crate::metrics::Counters;
+use crate::report::Reporter;
+use crate::state::RoomState;
+use crate::store::{self, Mode, Store};
+use crate::workspace::Workspace;
+use crate::{Answer, Error, Fault, Limits, Result, Signal};
 
-/// A turn that has taken its server down this often is not tried again.
-const MAX_CUTS: u64 = 5;
-/// What fits in one `NOTIFY`, however it is escaped.
-const DELTA_BYTES: usize = 1_200;
+/// A turn whose server has gone down this often is not tried again, as it may be the cause.
+const MAX_LOST_LEASES: u64 = 5;
+/// This much text fits in one of PostgreSQL's notifications, however it is escaped.
+const MAX_DELTA_BYTES: usize = 1_200;
 
-struct Run<'a> {
-    rooms: &'a Rooms,
-    claim: &'a Claim,
-    thread: String,
-    /// The room's events at which it began, and at which it last wrote.
-    started: u64,
-    latest: u64,
-    /// Streamed and not yet sent, and whether what was sent before is void.
-    draft: (String, bool),
-    /// Whether text may still wait in the outbox.
-    has_streamed: bool,
-    /// The approvals that it waits for.
-    asking: Vec<(String, Waiting<'a>)>,
+pub(crate) struct TurnRunner {
+    pub store: Store,
+    pub editor: Arc<Editor>,
+    pub hub: Arc<Hub>,
+    pub relay: Arc<Relay>,
+    pub queue: Arc<TurnQueue>,
+    pub counters: Arc<Counters>,
+    pub workspace: Arc<Workspace>,
+    pub reporter: Reporter,
+    pub limits: Limits,
+    pub opener: TurnOpener,
+}
+
+/// A room that is locked while a claim still holds its turn.
+struct LockedTurn<'a> {
+    edit: Edit<'a>,
+    /// Whether a person has stopped the turn.
+    is_stopped: bool,
 }
 
 /// How a turn stops being this node's.
+#[derive(Debug)]
 enum Ending {
+    /// Its thread ended it, and that is stored.
     Ended,
     /// Another node has it, or its agent or its room is gone.
     Lost,
+    /// This node is stopping, so another should go on with it.
     HandedBack,
     /// It was stopped before its thread began it.
     Skipped,
 }
 
-impl Rooms {
-    pub(super) async fn run_turn(&self, claim: Claim) -> Result<()> {
-        let Some((mut edit, is_stopped)) = self.hold(&claim, Mode::Quick).await? else {
+impl TurnRunner {
+    pub(super) async fn run(&self, claim: Claim) -> Result<()> {
+        let began = Instant::now();
+        self.counters.count_turn();
+        let Some(LockedTurn { edit, is_stopped }) = self.lock_turn(&claim, Mode::Quick).await?
+        else {
             return Ok(());
         };
-        if is_stopped || claim.cuts >= MAX_CUTS {
-            let error = (!is_stopped).then(|| format!("the turn was cut short {MAX_CUTS} times"));
-            return edit.give_up(&claim, error).await;
+        if is_stopped {
+            return self.give_up(edit, &claim, None).await;
+        }
+        if claim.lost_leases >= MAX_LOST_LEASES {
+            let error = format!("the turn was cut short {MAX_LOST_LEASES} times");
+            return self.give_up(edit, &claim, Some(error)).await;
         }
         if claim.epoch > 1 {
-            self.counts.takeovers.fetch_add(1, Ordering::Relaxed);
+            self.counters.count_takeover();
         }
-        let started = edit.log(
-            Author::agent(&claim.agent),
-            Body::TurnStarted { r#for: claim.job.person.clone() },
-        );
-        let seat = edit
-            .state
-            .agents
-            .get_mut(&claim.agent)
-            .ok_or_else(|| Error::failed("a turn's agent is missing"))?;
-        if seat.thread.is_empty() {
-            seat.thread = ThreadId::random().0;
-        }
-        let thread = seat.thread.clone();
-        let state = edit.commit().await?;
-        let mut run = Run {
-            rooms: self,
-            claim: &claim,
-            thread,
-            started,
-            latest: started,
-            draft: Default::default(),
-            has_streamed: false,
-            asking: Vec::new(),
-        };
-        let error = match run.drive(&state).await {
+        let state = log_start(edit, &claim).await?;
+        tracing::debug!(lost_leases = claim.lost_leases, "a room's turn started");
+        let ending = RunningTurn::new(self, &claim, &state).drive(&state).await;
+        let elapsed = began.elapsed();
+        tracing::debug!(ending = ?ending.as_ref().ok(), ?elapsed, "a room's turn left this node");
+        let error = match ending {
             Ok(Ending::Ended | Ending::Lost) => return Ok(()),
-            Ok(Ending::HandedBack) => return self.renew(&claim, None).await.map(drop),
+            Ok(Ending::HandedBack) => {
+                return Ok(store::turns::hand_back(&self.store, &claim).await?);
+            }
+            Ok(Ending::Skipped) => None,
             // The store may be back by the time that the lease runs out, and the turn then goes on.
             Err(error @ Error::Failed(_)) => return Err(error),
             Err(error) => Some(error.to_string()),
-            Ok(Ending::Skipped) => None,
         };
-        match self.hold(&claim, Mode::Quick).await? {
-            Some((edit, _)) => edit.give_up(&claim, error).await,
+        match self.lock_turn(&claim, Mode::Quick).await? {
+            Some(locked) => self.give_up(locked.edit, &claim, error).await,
             None => Ok(()),
         }
     }
 
-    /// Locks the room if the turn is still this node's, and says whether a person has stopped it.
-    async fn hold(&self, claim: &Claim, mode: Mode) -> Result<Option<(Edit<'_>, bool)>> {
-        let mut edit = match self.edit(&claim.room, mode).await {
+    /// Locks the room. Returns `None` if the turn is no longer this node's.
+    async fn lock_turn(&self, claim: &Claim, mode: Mode) -> Result<Option<LockedTurn<'_>>> {
+        let mut edit = match self.editor.edit(&claim.room, mode).await {
+            Ok(edit) => edit,
             Err(Error::NotFound(_)) => return Ok(None),
-            other => other?,
+            Err(error) => return Err(error),
         };
-        let rows = edit
-            .run(
-                &format!("SELECT is_stopped FROM turns WHERE {} FOR UPDATE", Claim::IS_HELD),
-                claim.key(),
-            )
-            .await?;
-        Ok(rows.first().map(|row| (edit, row.int(0) > 0)))
+        let held = store::turns::lock_claimed(&mut edit.transaction, claim).await?;
+        Ok(held.map(|turn| LockedTurn { edit, is_stopped: turn.is_stopped }))
     }
 
-    /// With no `lease`, gives the turn back. Returns whether it was still this node's.
-    async fn renew(&self, claim: &Claim, lease: Option<u64>) -> Result<bool> {
-        let until = lease.map_or("0".into(), |lease| format!("now_ms() + {lease}"));
-        let sql =
-            format!("UPDATE turns SET until = {until} WHERE {} RETURNING seq", Claim::IS_HELD);
-        Ok(!self.db.write(&sql, [values![&claim.room], claim.key()].concat()).await?.is_empty())
-    }
-}
-
-impl Edit<'_> {
-    /// Ends a turn that its thread cannot.
-    async fn give_up(mut self, claim: &Claim, error: Option<String>) -> Result<()> {
+    /// Ends a turn that its thread cannot end: as failed if there is an error, or as interrupted.
+    async fn give_up(
+        &self,
+        mut edit: Edit<'_>,
+        claim: &Claim,
+        error: Option<String>,
+    ) -> Result<()> {
         let status = if error.is_some() { Status::Failed } else { Status::Interrupted };
-        self.end_turn(claim, &Outcome { status, error, ..Outcome::default() }).await?;
-        self.commit().await.map(drop)
+        tracing::debug!(?status, "ending a turn without its thread");
+        let outcome = Outcome { status, error, ..Outcome::default() };
+        self.projection(claim).end_turn(&mut edit, &outcome).await?;
+        edit.commit().await?;
+        Ok(())
+    }
+
+    fn projection<'a>(&'a self, claim: &'a Claim) -> Projection<'a> {
+        Projection { claim, catalog: &self.workspace.base, limits: self.limits }
+    }
+
+    /// Renews a claim's lease again and again. Returns when the turn is no longer this node's.
+    async fn keep_lease(&self, claim: &Claim) {
+        loop {
+            tokio::time::sleep(self.limits.lease / 4).await;
+            let is_held = store::turns::renew(&self.store, claim, self.limits.lease).await;
+            if self.reporter.ok_or_warn(is_held) == Some(false) {
+                return;
+            }
+        }
     }
 }
 
-impl Run<'_> {
-    async fn drive(&mut self, state: &crate::state::State) -> Result<Ending> {
-        let rooms = self.rooms;
+/// Logs that a turn has started, and gives its agent a thread if this is its first. Returns the
+/// room's state, whose last event is the start.
+async fn log_start(mut edit: Edit<'_>, claim: &Claim) -> Result<RoomState> {
+    let started = EventBody::TurnStarted { r#for: claim.job.person.clone() };
+    edit.log(Author::agent(&claim.agent), started);
+    let agent = edit.state.agents.get_mut(&claim.agent).ok_or(Fault::MissingAgent)?;
+    if agent.thread.is_empty() {
+        agent.thread = ThreadId::random().0;
+    }
+    edit.commit().await
+}
+
+struct RunningTurn<'a> {
+    runner: &'a TurnRunner,
+    claim: &'a Claim,
+    /// The id of the agent's own thread. Its subagents have others.
+    thread: String,
+    /// The room's event at which the turn began.
+    started_seq: u64,
+    /// The room's latest event when the turn last wrote.
+    latest_seq: u64,
+    /// The text that the model has streamed and the room has not been sent.
+    unsent_text: String,
+    /// Whether the text that the room has been sent is void, so that the next replaces it.
+    needs_reset: bool,
+    /// Whether streamed text may still be waiting to go to other nodes.
+    has_unflushed_text: bool,
+    /// The approvals that the turn waits for, by id.
+    pending_approvals: HashMap<String, ApprovalWait<'a>>,
+}
+
+impl<'a> RunningTurn<'a> {
+    fn new(runner: &'a TurnRunner, claim: &'a Claim, state: &RoomState) -> Self {
+        Self {
+            runner,
+            claim,
+            thread: state.agents[&claim.agent].thread.clone(),
+            started_seq: state.seq,
+            latest_seq: state.seq,
+            unsent_text: String::new(),
+            needs_reset: false,
+            has_unflushed_text: false,
+            pending_approvals: HashMap::new(),
+        }
+    }
+
+    async fn drive(mut self, state: &RoomState) -> Result<Ending> {
+        let runner = self.runner;
         let claim = self.claim;
-        let keep_lease = async {
-            loop {
-                tokio::time::sleep(rooms.limits.lease / 4).await;
-                if rooms.reported(rooms.renew(claim, Some(rooms.lease())).await) == Some(false) {
-                    break Ending::Lost;
-                }
-            }
-        };
-        let mut handle = None;
+        let mut opened_thread = None;
         let work = async {
-            let (appends, inbox) = mpsc::unbounded_channel();
-            let store = Threads { rooms: rooms.clone(), room: claim.room.clone(), appends };
-            let (thread, message) = rooms.open_turn(claim, state, store).await?;
-            let (thread, updates) = (handle.insert(thread.clone()), thread.subscribe());
+            let (append_sender, appends) = mpsc::unbounded_channel();
+            let (thread, message) = runner.opener.open(claim, state, append_sender).await?;
+            opened_thread = Some(thread.clone());
+            let updates = thread.subscribe();
             thread.send(Command::Prompt(message.into()));
-            self.follow(thread, updates, inbox).await
+            self.follow(&thread, updates, appends).await
         };
         let ending = tokio::select! {
             ending = work => ending,
-            ending = keep_lease => Ok(ending),
-            () = rooms.queue.leaving.cancelled() => Ok(Ending::HandedBack),
+            () = runner.keep_lease(claim) => Ok(Ending::Lost),
+            () = runner.queue.handing_back.cancelled() => Ok(Ending::HandedBack),
         };
-        if let Some(thread) = handle.filter(|_| !matches!(ending, Ok(Ending::Ended))) {
-            // Its tools end. Nothing more of it is stored, as no one takes its appends.
+        if let Some(thread) = opened_thread
+            && !matches!(ending, Ok(Ending::Ended))
+        {
+            // This ends its tools. Nothing more of it is stored, as no one takes its appends.
             thread.send(Command::Interrupt);
         }
         ending
@@ -168,139 +221,167 @@ impl Run<'_> {
         mut updates: mpsc::UnboundedReceiver<Update>,
         mut appends: mpsc::UnboundedReceiver<Append>,
     ) -> Result<Ending> {
-        let rooms = self.rooms;
-        let claim = self.claim;
-        let mut feed = Feed::new(rooms, &claim.room, self.started);
+        let TurnRunner { store, hub, queue, .. } = self.runner;
+        let mut feed = RoomFeed::new(store, hub, &self.claim.room, self.started_seq);
         loop {
-            tokio::select! {
-                // All the text that came before an append is sent before it.
+            let is_asking = !self.pending_approvals.is_empty();
+            let ending = tokio::select! {
+                // The order matters: all the text that came before an append is sent before it.
                 biased;
-                update = updates.recv() => {
-                    match update.ok_or_else(|| Error::Unavailable("the agent's loop stopped unexpectedly".into()))? {
-                        Update::Idle { .. } => return Ok(Ending::Skipped),
-                        update => self.see(update),
+                update = updates.recv() => self.on_update(update, updates.is_empty()).await?,
+                Some(append) = appends.recv() => self.on_append(append).await?,
+                item = feed.next() => match item {
+                    Ok(item) => self.on_room_news(&item.payload, thread),
+                    // The feed goes on from the same event when the store is back.
+                    Err(_) => {
+                        tokio::time::sleep(retry::PAUSE).await;
+                        None
                     }
-                    if updates.is_empty() {
-                        self.stream().await;
-                    }
-                }
-                Some(append) = appends.recv() => {
-                    if std::mem::take(&mut self.has_streamed) {
-                        rooms.flush_outbox().await;
-                    }
-                    let mut patience = Patience::default();
-                    let ending = loop {
-                        match self.store(&append, patience.has_waited()).await {
-                            Ok(ending) => break ending,
-                            Err(error) => patience.wait(error).await?,
-                        }
-                    };
-                    if !matches!(ending, Some(Ending::Lost)) {
-                        let _ = append.done.send(());
-                    }
-                    if let Some(ending) = ending {
-                        return Ok(ending);
-                    }
-                }
-                item = feed.next() => match item.as_deref() {
-                    Ok(Item { news: News::Event(event), .. }) if !self.obey(event, thread) => return Ok(Ending::Lost),
-                    Ok(_) => {}
-                    // It goes on from the same event when the store is back.
-                    Err(_) => tokio::time::sleep(Patience::PAUSE).await,
                 },
-                // A person may take hours, and another node can ask again.
-                () = rooms.queue.stopping.cancelled(), if !self.asking.is_empty() => return Ok(Ending::HandedBack),
+                // A person may take hours to answer, and another node can ask again.
+                () = queue.stopping.cancelled(), if is_asking => Some(Ending::HandedBack),
+            };
+            if let Some(ending) = ending {
+                return Ok(ending);
             }
         }
     }
 
-    fn see(&mut self, update: Update) {
+    /// Gathers the text of the agent's own replies. It is sent if no other update is waiting.
+    async fn on_update(&mut self, update: Option<Update>, is_last: bool) -> Result<Option<Ending>> {
+        let is_answering = self.claim.job.compact.is_none();
         match update {
-            Update::Delta { thread, .. }
-                if thread.0 != self.thread || self.claim.job.compact.is_some() => {}
-            Update::Delta { delta: Delta::Text(text), .. } => self.draft.0 += &text,
-            Update::Delta { delta: Delta::Retry { .. }, .. } => self.draft = (String::new(), true),
-            _ => {}
+            None => return Err(Error::unavailable("the agent's loop stopped unexpectedly")),
+            Some(Update::Idle { .. }) => return Ok(Some(Ending::Skipped)),
+            Some(Update::Delta { thread, delta, .. })
+                if thread.0 == self.thread && is_answering =>
+            {
+                match delta {
+                    Delta::Text(text) => self.unsent_text += &text,
+                    Delta::Retry { .. } => {
+                        self.unsent_text.clear();
+                        self.needs_reset = true;
+                    }
+                    _ => {}
+                }
+            }
+            Some(_) => {}
         }
+        if is_last {
+            self.send_text().await;
+        }
+        Ok(None)
     }
 
-    async fn stream(&mut self) {
-        let (text, mut reset) = std::mem::take(&mut self.draft);
-        let mut rest = &*text;
+    async fn send_text(&mut self) {
+        let text = std::mem::take(&mut self.unsent_text);
+        let mut rest = text.as_str();
         while !rest.is_empty() {
-            let (piece, later) = rest.split_at(rest.floor_char_boundary(DELTA_BYTES));
+            let (piece, later) = rest.split_at(rest.floor_char_boundary(MAX_DELTA_BYTES));
             let signal = Signal::Delta {
                 agent: self.claim.agent.clone(),
                 text: piece.into(),
-                reset,
-                after: self.latest,
+                reset: std::mem::take(&mut self.needs_reset),
+                after: self.latest_seq,
             };
-            self.rooms.announce_soon(Note::Signal { room: self.claim.room.clone(), signal }).await;
-            self.has_streamed = true;
-            (rest, reset) = (later, false);
+            let room = self.claim.room.clone();
+            self.runner.relay.announce_batched(NodeMessage::Signal { room, signal }).await;
+            self.has_unflushed_text = true;
+            rest = later;
         }
-        self.draft.1 = reset;
     }
 
-    async fn store(&mut self, append: &Append, is_again: bool) -> Result<Option<Ending>> {
-        // If a tool's start were lost with the power, the tool could run twice. Anything else is only done again.
-        let starts_tool =
-            append.events.iter().any(|event| matches!(event.kind, EventKind::ToolStarted { .. }));
-        let mode = if starts_tool { Mode::Durable } else { Mode::Quick };
-        let Some((mut edit, _)) = self.rooms.hold(self.claim, mode).await? else {
-            return Ok(Some(Ending::Lost));
-        };
-        for event in &append.events {
-            // A commit whose answer was lost may have gone through.
-            let sql = "SELECT 1 FROM threads WHERE room = $1 AND thread = $2 AND seq = $3";
-            if is_again && !edit.run(sql, values![&event.thread.0, event.seq]).await?.is_empty() {
-                break;
-            }
-            let row = values![&event.thread.0, event.seq, serde_json::to_string(event)?];
-            edit.run("INSERT INTO threads VALUES ($1, $2, $3, $4)", row).await?;
-            edit.project(self.claim, self.started, event).await?;
+    /// Stores what the thread logs, and then lets it go on.
+    async fn on_append(&mut self, append: Append) -> Result<Option<Ending>> {
+        if std::mem::take(&mut self.has_unflushed_text) {
+            self.runner.relay.flush().await;
         }
-        self.latest = edit.commit().await?.seq;
+        let mut retry = StoreRetry::default();
+        loop {
+            match self.store_events(&append.events, retry.has_failed()).await {
+                Ok(true) => break,
+                Ok(false) => return Ok(Some(Ending::Lost)),
+                Err(error) => retry.pause_after(error).await?,
+            }
+        }
         let mut ending = None;
         for event in &append.events {
+            let is_own_thread = event.thread.0 == self.thread;
             match &event.kind {
                 EventKind::ApprovalAsked { approval, .. } => {
-                    self.asking.push((approval.clone(), self.rooms.queue.wait()))
+                    let wait = self.runner.queue.wait_for_approval();
+                    self.pending_approvals.insert(approval.clone(), wait);
                 }
-                // What it streams next is another reply, even if this one never shows.
-                EventKind::Reply(_) if event.thread.0 == self.thread => self.draft.1 = true,
-                EventKind::TurnEnded(_) if event.thread.0 == self.thread => {
-                    ending = Some(Ending::Ended)
-                }
+                // What is streamed next is another reply, even if the room never sees this one.
+                EventKind::Reply(_) if is_own_thread => self.needs_reset = true,
+                EventKind::TurnEnded(_) if is_own_thread => ending = Some(Ending::Ended),
                 _ => {}
             }
         }
+        let _ = append.done.send(());
         Ok(ending)
     }
 
-    /// Returns whether the turn goes on.
-    fn obey(&mut self, event: &Event, thread: &Thread) -> bool {
+    /// Stores a thread's events with what the room sees of them. Returns `false`, and stores
+    /// nothing, if the turn is no longer this node's.
+    async fn store_events(
+        &mut self,
+        events: &[gremio_agent::Event],
+        is_retry: bool,
+    ) -> Result<bool> {
+        // If a tool's start were lost in a power cut, the tool could run twice. Anything else that
+        // is lost is only done again.
+        let starts_tool =
+            events.iter().any(|event| matches!(event.kind, EventKind::ToolStarted { .. }));
+        let mode = if starts_tool { Mode::Durable } else { Mode::Quick };
+        let Some(LockedTurn { mut edit, .. }) = self.runner.lock_turn(self.claim, mode).await?
+        else {
+            return Ok(false);
+        };
+        let room = &self.claim.room;
+        let projection = self.runner.projection(self.claim);
+        for event in events {
+            // A commit whose answer was lost may have gone through.
+            if is_retry && store::threads::has(&mut edit.transaction, room, event).await? {
+                break;
+            }
+            store::threads::append(&mut edit.transaction, room, event).await?;
+            projection.apply(&mut edit, self.started_seq, event).await?;
+        }
+        self.latest_seq = edit.commit().await?.seq;
+        Ok(true)
+    }
+
+    /// Passes on to the thread what people do to the turn.
+    fn on_room_news(&mut self, payload: &Payload, thread: &Thread) -> Option<Ending> {
+        let Payload::Event(event) = payload else { return None };
         match &event.body {
-            Body::ApprovalAnswered { approval, answer, reason }
-                if self.asking.iter().any(|it| it.0 == *approval) =>
+            EventBody::ApprovalAnswered { approval, answer, reason }
+                if self.pending_approvals.contains_key(approval) =>
             {
-                self.asking.retain(|it| it.0 != *approval);
-                let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-                let decision = match answer {
-                    Answer::Allow => Decision::Allow,
-                    Answer::Always => Decision::Always,
-                    Answer::Refuse => {
-                        Decision::Refuse { reason: format!("{} said no{why}", event.by.name) }
-                    }
-                };
+                self.pending_approvals.remove(approval);
+                let decision = decision(*answer, &event.by.name, reason.as_deref());
                 thread.send(Command::Answer { approval: approval.clone(), decision });
             }
-            Body::Stopped { agent } if *agent == self.claim.agent => {
-                thread.send(Command::Interrupt)
+            EventBody::Stopped { agent } if *agent == self.claim.agent => {
+                thread.send(Command::Interrupt);
             }
-            Body::AgentLeft { name } => return *name != self.claim.agent,
+            EventBody::AgentLeft { name } if *name == self.claim.agent => {
+                return Some(Ending::Lost);
+            }
             _ => {}
         }
-        true
+        None
+    }
+}
+
+fn decision(answer: Answer, person: &str, reason: Option<&str>) -> Decision {
+    match (answer, reason) {
+        (Answer::Allow, _) => Decision::Allow,
+        (Answer::Always, _) => Decision::Always,
+        (Answer::Refuse, None) => Decision::Refuse { reason: format!("{person} said no") },
+        (Answer::Refuse, Some(reason)) => {
+            Decision::Refuse { reason: format!("{person} said no: {reason}") }
+        }
     }
 }

@@ -3,13 +3,16 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use gremio_rooms::{Definition, LibraryView, Order, Preview, Sort, Stock};
+use gremio_rooms::{
+    Definition, DefinitionKind, Libraries, LibraryView, MarketRequest, MarketResults, Marketplaces,
+    Preview,
+};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Routes, done};
-use crate::App;
+use super::Routes;
+use crate::app::Part;
 use crate::caller::Caller;
 use crate::refusal::Result;
 
@@ -27,25 +30,30 @@ pub fn routes() -> Routes {
 
 /// The skills, agents and commands that you can use
 #[utoipa::path(get, path = "/api/library", responses((status = 200, body = LibraryView)))]
-async fn library(State(server): App, caller: Caller) -> Result<Json<LibraryView>> {
-    Ok(Json(server.shelf(&caller).await?))
+async fn library(State(libraries): Part<Libraries>, caller: Caller) -> Result<Json<LibraryView>> {
+    Ok(Json(libraries.view(&caller).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-struct Which {
-    kind: Sort,
+struct DefinitionPath {
+    kind: DefinitionKind,
     name: String,
 }
 
 /// Read one of them
-#[utoipa::path(get, path = "/api/library/items/{kind}/{name}", params(Which), responses((status = 200, body = Definition)))]
+#[utoipa::path(
+    get,
+    path = "/api/library/items/{kind}/{name}",
+    params(DefinitionPath),
+    responses((status = 200, body = Definition)),
+)]
 async fn definition(
-    State(server): App,
+    State(libraries): Part<Libraries>,
     caller: Caller,
-    Path(at): Path<Which>,
+    Path(path): Path<DefinitionPath>,
 ) -> Result<Json<Definition>> {
-    Ok(Json(server.definition(&caller, at.kind, &at.name).await?))
+    Ok(Json(libraries.read(&caller, path.kind, &path.name).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -55,98 +63,156 @@ struct Text {
 }
 
 /// Write or edit one in your library
-#[utoipa::path(put, path = "/api/library/items/{kind}/{name}", params(Which), request_body = Text, responses((status = 204)))]
+#[utoipa::path(
+    put,
+    path = "/api/library/items/{kind}/{name}",
+    params(DefinitionPath),
+    request_body = Text,
+    responses((status = 204)),
+)]
 async fn write_definition(
-    State(server): App,
+    State(libraries): Part<Libraries>,
     caller: Caller,
-    Path(at): Path<Which>,
+    Path(path): Path<DefinitionPath>,
     Json(body): Json<Text>,
 ) -> Result<StatusCode> {
-    done(server.write_definition(&caller, at.kind, &at.name, body.text).await)
+    libraries.write(&caller, path.kind, &path.name, body.text).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Remove one from your library, with your edits to it
-#[utoipa::path(delete, path = "/api/library/items/{kind}/{name}", params(Which), responses((status = 204)))]
+#[utoipa::path(
+    delete,
+    path = "/api/library/items/{kind}/{name}",
+    params(DefinitionPath),
+    responses((status = 204)),
+)]
 async fn remove_definition(
-    State(server): App,
+    State(libraries): Part<Libraries>,
     caller: Caller,
-    Path(at): Path<Which>,
+    Path(path): Path<DefinitionPath>,
 ) -> Result<StatusCode> {
-    done(server.remove_definition(&caller, at.kind, &at.name).await)
+    libraries.remove(&caller, path.kind, &path.name).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-struct Pair {
+struct EquipmentPath {
     agent: String,
     skill: String,
 }
 
 /// Have an agent load a skill in every room that you bring it to
-#[utoipa::path(put, path = "/api/library/agents/{agent}/skills/{skill}", params(Pair), responses((status = 204)))]
-async fn equip(State(server): App, caller: Caller, Path(at): Path<Pair>) -> Result<StatusCode> {
-    done(server.equip(&caller, &at.agent, &at.skill, true).await)
+#[utoipa::path(
+    put,
+    path = "/api/library/agents/{agent}/skills/{skill}",
+    params(EquipmentPath),
+    responses((status = 204)),
+)]
+async fn equip(
+    State(libraries): Part<Libraries>,
+    caller: Caller,
+    Path(path): Path<EquipmentPath>,
+) -> Result<StatusCode> {
+    libraries.set_equipped(&caller, &path.agent, &path.skill, true).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Take an equipped skill off an agent
-#[utoipa::path(delete, path = "/api/library/agents/{agent}/skills/{skill}", params(Pair), responses((status = 204)))]
-async fn unequip(State(server): App, caller: Caller, Path(at): Path<Pair>) -> Result<StatusCode> {
-    done(server.equip(&caller, &at.agent, &at.skill, false).await)
+#[utoipa::path(
+    delete,
+    path = "/api/library/agents/{agent}/skills/{skill}",
+    params(EquipmentPath),
+    responses((status = 204)),
+)]
+async fn unequip(
+    State(libraries): Part<Libraries>,
+    caller: Caller,
+    Path(path): Path<EquipmentPath>,
+) -> Result<StatusCode> {
+    libraries.set_equipped(&caller, &path.agent, &path.skill, false).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Wanted {
-    /// What you need done. With none, the first 100.
+struct MarketQuery {
+    /// What you need done. Without it, the first 100 are listed.
     q: Option<String>,
 }
 
 /// Search the marketplaces that the server's settings name
-#[utoipa::path(get, path = "/api/library/market", params(Wanted), responses((status = 200, body = Stock)))]
+#[utoipa::path(
+    get,
+    path = "/api/library/market",
+    params(MarketQuery),
+    responses((status = 200, body = MarketResults)),
+)]
 async fn market(
-    State(server): App,
+    State(marketplaces): Part<Marketplaces>,
     caller: Caller,
-    Query(wanted): Query<Wanted>,
-) -> Result<Json<Stock>> {
-    Ok(Json(server.stock(&caller, &wanted.q.unwrap_or_default()).await?))
+    Query(query): Query<MarketQuery>,
+) -> Result<Json<MarketResults>> {
+    Ok(Json(marketplaces.search(&caller, &query.q.unwrap_or_default()).await?))
 }
 
 /// Add from a marketplace to your library
-#[utoipa::path(post, path = "/api/library/add", request_body = Order, responses((status = 200, body = Preview)))]
+#[utoipa::path(
+    post,
+    path = "/api/library/add",
+    request_body = MarketRequest,
+    responses((status = 200, body = Preview)),
+)]
 async fn add(
-    State(server): App,
+    State(marketplaces): Part<Marketplaces>,
     caller: Caller,
-    Json(order): Json<Order>,
+    Json(request): Json<MarketRequest>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(server.add(&caller, order).await?))
+    Ok(Json(marketplaces.add(&caller, request).await?))
 }
 
 /// Make your own copy, from a marketplace or from the cascade
-#[utoipa::path(post, path = "/api/library/fork", request_body = Order, responses((status = 200, body = Preview)))]
+#[utoipa::path(
+    post,
+    path = "/api/library/fork",
+    request_body = MarketRequest,
+    responses((status = 200, body = Preview)),
+)]
 async fn fork(
-    State(server): App,
+    State(marketplaces): Part<Marketplaces>,
     caller: Caller,
-    Json(order): Json<Order>,
+    Json(request): Json<MarketRequest>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(server.fork_definition(&caller, order).await?))
+    Ok(Json(marketplaces.fork(&caller, request).await?))
 }
 
 /// Bring what you added up to date, keeping your edits
-#[utoipa::path(post, path = "/api/library/update", request_body = Order, responses((status = 200, body = Preview)))]
+#[utoipa::path(
+    post,
+    path = "/api/library/update",
+    request_body = MarketRequest,
+    responses((status = 200, body = Preview)),
+)]
 async fn update(
-    State(server): App,
+    State(marketplaces): Part<Marketplaces>,
     caller: Caller,
-    Json(order): Json<Order>,
+    Json(request): Json<MarketRequest>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(server.update(&caller, order).await?))
+    Ok(Json(marketplaces.update(&caller, request).await?))
 }
 
 /// Publish from your library to a marketplace
-#[utoipa::path(post, path = "/api/library/publish", request_body = Order, responses((status = 200, body = Preview)))]
+#[utoipa::path(
+    post,
+    path = "/api/library/publish",
+    request_body = MarketRequest,
+    responses((status = 200, body = Preview)),
+)]
 async fn publish(
-    State(server): App,
+    State(marketplaces): Part<Marketplaces>,
     caller: Caller,
-    Json(order): Json<Order>,
+    Json(request): Json<MarketRequest>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(server.publish(&caller, order).await?))
+    Ok(Json(marketplaces.publish(&caller, request).await?))
 }

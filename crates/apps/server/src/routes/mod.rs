@@ -4,41 +4,49 @@ mod access;
 mod files;
 mod library;
 mod live;
+mod messages;
 mod rooms;
-mod signing;
+mod sign_in;
 mod streams;
-mod talk;
 
-use std::sync::Arc;
-
-use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::Server;
-use crate::refusal::Result;
+use crate::app::App;
 
-type Routes = OpenApiRouter<Arc<Server>>;
+type Routes = OpenApiRouter<App>;
 
 pub fn all() -> Routes {
-    let parts = [
-        signing::routes,
-        access::routes,
-        rooms::routes,
-        talk::routes,
-        streams::routes,
-        files::routes,
-        live::routes,
-        library::routes,
-    ];
-    parts.into_iter().fold(Routes::new(), |all, part| all.merge(part()))
+    Routes::new()
+        .merge(sign_in::routes())
+        .merge(access::routes())
+        .merge(rooms::routes())
+        .merge(messages::routes())
+        .merge(streams::routes())
+        .merge(files::routes())
+        .merge(live::routes())
+        .merge(library::routes())
 }
 
-fn done(result: gremio_rooms::Result<()>) -> Result<StatusCode> {
-    result?;
-    Ok(StatusCode::NO_CONTENT)
+/// The path of a room.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct RoomPath {
+    /// The room's id.
+    room: String,
 }
 
-/// An object with one list, so that fields can be added to it.
+/// The path of something in a room, such as a person or an upload.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct ItemPath {
+    /// The room's id.
+    room: String,
+    name: String,
+}
+
+/// Declares an answer that is an object with one list, so that fields can be added to it later.
 macro_rules! list {
     ($name:ident { $field:ident: $item:ty }) => {
         #[derive(serde::Serialize, utoipa::ToSchema)]
