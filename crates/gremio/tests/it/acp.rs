@@ -56,7 +56,8 @@ fn a_loaded_thread_looks_as_it_did_and_goes_on() {
 
     editor.result("session/load", place.clone());
     assert_eq!(editor.chunks("user_message_chunk"), "change it");
-    assert_eq!((editor.said(), editor.calls()), (first.said(), first.calls()));
+    assert_eq!(editor.said(), first.said());
+    assert_eq!(editor.calls(), first.calls());
     assert_eq!(editor.calls()[0]["content"][0]["oldText"], "one\n");
     editor.seen.clear();
     editor.result("session/resume", place);

@@ -99,7 +99,8 @@ fn a_tool_that_is_not_listed_is_refused_even_if_called() {
     );
     has(&results[0], &["not among the `tools`", ".claude/agents/a.md"]);
     has(&results[1], &["Permission denied", "Bash(git status:*)"]);
-    assert_eq!((results[2].as_str(), world.has("f")), ("?? .claude/", false));
+    assert_eq!(results[2], "?? .claude/");
+    assert!(!world.has("f"));
 }
 
 #[test]
@@ -121,16 +122,16 @@ fn codex_roles_and_opencode_patches() {
         ),
     ]);
     let list = world.list();
-    assert_eq!(
-        (named(&list, "agents", "role")["description"].as_str(), codes(&list).len()),
-        (Some("A role"), 0)
-    );
+    assert_eq!(named(&list, "agents", "role")["description"].as_str(), Some("A role"));
+    assert_eq!(codes(&list).len(), 0);
     let run = world.run(&["go"], []).succeeded();
-    assert_eq!((run.tools(0), &run.requests[0]["temperature"]), (NO_EDITS.to_vec(), &json!(0.2)));
+    assert_eq!(run.tools(0), NO_EDITS.to_vec());
+    assert_eq!(run.requests[0]["temperature"], json!(0.2));
     has(&run.shown(0), &["Body of a."]);
     lacks(&run.shown(0), &["- general"]);
     let plan = world.run(&["--agent", "plan", "go"], []).succeeded();
-    assert_eq!((plan.tools(0), &plan.requests[0]["temperature"]), (NO_EDITS.to_vec(), &json!(0.7)));
+    assert_eq!(plan.tools(0), NO_EDITS.to_vec());
+    assert_eq!(plan.requests[0]["temperature"], json!(0.7));
     lacks(&world.run(&["--continue", "more"], []).last(), &["Body of a."]);
 }
 
@@ -169,11 +170,8 @@ fn an_unknown_model_falls_back_with_a_warning_and_a_known_one_is_used() {
     ] {
         world.write(".claude/agents/a.md", definition("a", &format!("model: {model}")));
         let run = world.run(&["--agent", "a", "go"], []).succeeded();
-        assert_eq!(
-            (run.requests[0]["model"].as_str(), run.err.contains("warning: the model")),
-            (Some(sent), warns),
-            "{model}"
-        );
+        assert_eq!(run.requests[0]["model"].as_str(), Some(sent), "{model}");
+        assert_eq!(run.err.contains("warning: the model"), warns, "{model}");
     }
     let run = world.run(&["--agent", "a", "--model", "openai-compatible/mine", "go"], []);
     assert_eq!(run.requests[0]["model"], "mine");
@@ -199,10 +197,8 @@ fn equipped_skills_load_each_run_and_follow_the_agent() {
         ("~/.agents/agents/a/skills/spare/SKILL.md", &definition("spare", "")),
         ("~/.agents/skills/mine/SKILL.md", &definition("mine", "")),
     ]);
-    assert_eq!(
-        (names(&world.list(), "agents"), names(&world.list(), "skills")),
-        (vec!["a".into()], vec!["mine".into()])
-    );
+    assert_eq!(names(&world.list(), "agents"), ["a"]);
+    assert_eq!(names(&world.list(), "skills"), ["mine"]);
     has(&world.gremio(&["equip", "mien", "--agent", "a"]).exited(2).err, &["did you mean `mine`"]);
     world.gremio(&["equip", "mine", "--agent", "a"]).succeeded();
     assert_eq!(world.git(&["status", "--porcelain"]), "");
@@ -210,10 +206,8 @@ fn equipped_skills_load_each_run_and_follow_the_agent() {
     world.cwd = world.path("../other");
     let run = world.run(&["--agent", "a", "go"], [load("mine"), load("spare")]).succeeded();
     has(&run.shown(0), &["Body of own.", "Body of mine.", "- spare: About spare"]);
-    assert_eq!(
-        (run.last().matches("Body of mine.").count(), run.last().matches("Body of spare.").count()),
-        (1, 1)
-    );
+    assert_eq!(run.last().matches("Body of mine.").count(), 1);
+    assert_eq!(run.last().matches("Body of spare.").count(), 1);
     has(&run.err, &["without its skill `gone`"]);
     let run = world.run(&["go"], [task("a", "work"), say("ok")]).succeeded();
     has(&run.shown(1), &["Body of mine."]);

@@ -25,15 +25,11 @@ fn new_files_pass_check_in_either_language() {
     world.gremio(&["check", "--strict"]).succeeded();
     let list = world.list();
     let agent = named(&list, "agents", "facturas");
-    assert_eq!(
-        (&agent["description"], &agent["contract"]["inputs"][0]["name"]),
-        (&json!(spanish), &json!("archivo"))
-    );
+    assert_eq!(agent["description"], json!(spanish));
+    assert_eq!(agent["contract"]["inputs"][0]["name"], json!("archivo"));
     let contract = &named(&list, "agents", "dto-style")["contract"];
-    assert_eq!(
-        (&contract["output"]["format"], contract["steps"].as_array().unwrap().len()),
-        (&json!("pass-fail"), 2)
-    );
+    assert_eq!(contract["output"]["format"], json!("pass-fail"));
+    assert_eq!(contract["steps"].as_array().unwrap().len(), 2);
 }
 
 #[test]
@@ -143,14 +139,9 @@ fn a_skill_becomes_an_agent_with_its_files_and_its_limits() {
     assert!(world.has(".agents/agents/tests/run.sh") && !world.has(".claude/skills/tests"));
     let list = world.list();
     let agent = named(&list, "agents", "tests");
-    assert_eq!(
-        (
-            names(&list, "skills").len(),
-            &agent["model_invocable"],
-            &agent["contract"]["inputs"][0]["name"]
-        ),
-        (0, &json!(false), &json!("class"))
-    );
+    assert_eq!(names(&list, "skills").len(), 0);
+    assert_eq!(agent["model_invocable"], json!(false));
+    assert_eq!(agent["contract"]["inputs"][0]["name"], json!("class"));
     assert!(!world.run(&["--agent", "tests", "class: A"], []).tools(0).contains(&"webfetch"));
 }
 
@@ -164,10 +155,8 @@ fn an_agent_becomes_a_skill_and_says_what_it_loses() {
         &["`permission` no longer applies"],
     );
     assert_eq!(problems(&world), json!([]));
-    assert_eq!(
-        (names(&world.list(), "skills"), names(&world.list(), "agents").len()),
-        (vec!["jpa".into()], 0)
-    );
+    assert_eq!(names(&world.list(), "skills"), ["jpa"]);
+    assert_eq!(names(&world.list(), "agents").len(), 0);
     has(&world.run(&["@jpa"], []).last(), &["<skill name=\"jpa\">\nEl dinero es BigDecimal."]);
 }
 

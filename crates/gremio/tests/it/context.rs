@@ -22,7 +22,8 @@ fn a_new_thread_is_counted_without_a_model_a_key_or_a_trace() {
     world.skill("soup", "Cooks soup", "Stir.");
     world.set("GREMIO_CONTEXT_WINDOW", "50000");
     let ledger = world.gremio(&["context", "--json"]).succeeded().json();
-    assert_eq!((&ledger["window"], &ledger["estimated"]), (&json!(50000), &json!(true)));
+    assert_eq!(ledger["window"], json!(50000));
+    assert_eq!(ledger["estimated"], json!(true));
     assert_eq!(number(&ledger["total"]), sum(&ledger, "tokens"));
     let owners = [
         ("system", "agent"),
@@ -71,7 +72,8 @@ fn each_part_is_charged_for_every_request_that_held_it() {
     let skill = row(&ledger, "skill", "soup");
     let file = row(&ledger, "tool_result", "read big.txt");
     let tool = row(&ledger, "tools", "read");
-    assert_eq!((&file["spent"], &file["cached"]), (&file["tokens"], &json!(0)));
+    assert_eq!(file["spent"], file["tokens"]);
+    assert_eq!(file["cached"], json!(0));
     assert!(
         number(&skill["spent"]) > number(&skill["tokens"]) * 3 / 2 && number(&skill["cached"]) > 0
     );
@@ -118,7 +120,8 @@ fn it_shows_what_a_subagent_kept_out_and_which_skill_should_have_been_one() {
 
     world.run(&["--continue", "again"], [load("audit")].into_iter().chain(reads())).succeeded();
     let advice = world.ledger()["advice"].clone();
-    assert_eq!((advice.as_array().unwrap().len(), &advice[0]["skill"]), (1, &json!("audit")));
+    assert_eq!(advice.as_array().unwrap().len(), 1);
+    assert_eq!(advice[0]["skill"], json!("audit"));
     has(
         &world.gremio(&["context", "-c"]).out,
         &["KEPT OUT", "`audit` took 4 steps", "context: fork"],

@@ -23,7 +23,8 @@ fn the_caller_sees_the_inputs_and_is_sent_back_once() {
     let results = run.results();
     has(&results[0], &["was not started", "- Criterio de revisión: cómo"]);
     lacks(&results[0], &["rutaArchivo", "nivel"]);
-    assert_eq!((results[1].as_str(), run.requests.len()), ("PASS", 4));
+    assert_eq!(results[1], "PASS");
+    assert_eq!(run.requests.len(), 4);
     assert_eq!(
         world.results(&[], [task("r", "Ruta archivo: a; criterio de revision: b"), say("PASS")]),
         ["PASS"]
@@ -88,7 +89,8 @@ fn after_three_corrections_the_contract_is_broken() {
     let world = world();
     let run =
         world.run_with(&Server::with(|_| say("Looks fine")), &["--agent", "r", "go"]).exited(3);
-    assert_eq!((run.requests.len(), run.out.as_str()), (4, ""));
+    assert_eq!(run.requests.len(), 4);
+    assert_eq!(run.out, "");
     has(&run.err, &["broke its output contract"]);
     let script = [task("r", "rutaArchivo, criterio de revisión")]
         .into_iter()

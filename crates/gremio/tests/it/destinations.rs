@@ -263,7 +263,8 @@ fn a_task_call_cannot_move_a_pinned_agent_to_a_hosted_model() {
         |agent| call("task", json!({"agent": agent, "prompt": "go", "model": "anthropic/sonnet"}));
     let run =
         world.run(&["go"], [delegate("local"), say("Kept."), delegate("unknown")]).succeeded();
-    assert_eq!((run.requests[1]["model"].as_str(), counts([&anthropic])), (Some("small"), [0]));
+    assert_eq!(run.requests[1]["model"].as_str(), Some("small"));
+    assert_eq!(counts([&anthropic]), [0]);
     has(&run.err, &["keeps it on a local model"]);
     has(&run.results()[1], &["lmstudio/qwen3", "[models]"]);
 }

@@ -24,10 +24,8 @@ fn skills_are_found_in_every_harnesses_folders() {
             "project"
         };
         let skill = named(&list, "skills", &format!("s{index}"));
-        assert_eq!(
-            (&skill["scope"], &skill["path"]),
-            (&json!(scope), &json!(world.path(&format!("{folder}/s{index}/SKILL.md"))))
-        );
+        assert_eq!(skill["scope"], json!(scope));
+        assert_eq!(skill["path"], json!(world.path(&format!("{folder}/s{index}/SKILL.md"))));
     }
     assert_eq!(codes(&list), [""; 0]);
 }
@@ -95,7 +93,8 @@ fn settings_and_variables_name_more_folders() {
     }
     let list = world.list();
     assert_eq!(names(&list, "skills"), ["five", "flat", "four", "one", "three", "two"]);
-    assert_eq!((names(&list, "agents").len(), codes(&list)), (0, vec!["remote-source"]));
+    assert_eq!(names(&list, "agents").len(), 0);
+    assert_eq!(codes(&list), vec!["remote-source"]);
 }
 
 #[test]
@@ -170,10 +169,9 @@ fn copies_and_links_count_once_and_silently() {
     ]);
     world.link(".cursor/skills", "../.agents/skills");
     let list = world.list();
-    assert_eq!(
-        (names(&list, "skills"), codes(&list).len(), &list["shadowed"]),
-        (vec!["atlas".into()], 0, &json!([]))
-    );
+    assert_eq!(names(&list, "skills"), ["atlas"]);
+    assert_eq!(codes(&list).len(), 0);
+    assert_eq!(list["shadowed"], json!([]));
 }
 
 #[test]
@@ -189,7 +187,8 @@ fn a_worktree_prefers_its_own_files_and_borrows_the_untracked() {
     world.write("../branch/AGENTS.md", "Branch rules.");
     world.cwd = world.path("../branch");
     let list = world.list();
-    assert_eq!((names(&list, "skills").len(), codes(&list).len()), (2, 0));
+    assert_eq!(names(&list, "skills").len(), 2);
+    assert_eq!(codes(&list).len(), 0);
     assert_eq!(named(&list, "skills", "a")["description"], "Changed");
     lacks(&world.run(&["go"], []).last(), &["Main rules."]);
 }

@@ -62,8 +62,10 @@ fn a_manual_skill_gets_each_harness_s_own_switch_and_its_source_still_decides() 
 
     world.write(SOURCE, definition("soup", ""));
     let list = world.list();
-    assert_eq!((names(&list, "skills"), names(&list, "commands").len()), (vec!["soup".into()], 0));
-    assert_eq!((&list["skills"][0]["model_invocable"], codes(&list).len()), (&json!(true), 0));
+    assert_eq!(names(&list, "skills"), ["soup"]);
+    assert_eq!(names(&list, "commands").len(), 0);
+    assert_eq!(list["skills"][0]["model_invocable"], json!(true));
+    assert_eq!(codes(&list).len(), 0);
     export(&world, ALL, &[]).succeeded();
     assert!(!world.has("opencode.json") && !world.has(".agents/skills/soup/agents"));
 }

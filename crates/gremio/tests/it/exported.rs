@@ -92,7 +92,8 @@ fn copies_whose_source_is_gone_are_ignored_and_called_stale() {
     fs::remove_file(world.path(".mcp.json")).unwrap();
     world.write(".opencode/skills/broth/SKILL.md", SOUP.replace("soup", "broth"));
     let list = world.list();
-    assert_eq!((names(&list, "skills"), names(&list, "apps").len()), (vec!["broth".into()], 0));
+    assert_eq!(names(&list, "skills"), ["broth"]);
+    assert_eq!(names(&list, "apps").len(), 0);
     assert_eq!(codes(&list), ["stale-copy"; 2]);
     assert_eq!(found(&world, &[]), "stale-copy stale-copy");
     has(&why(&world, "soup"), &["a stale copy", SOURCE, "`gremio export --to claude,codex,"]);
@@ -140,8 +141,6 @@ fn an_edited_orphan_is_the_person_s_to_keep_or_delete() {
     world.write(copy, world.read(copy) + "Salt.");
     has(&why(&world, "soup"), &["was edited", "its first comment"]);
     world.write(copy, SOUP);
-    assert_eq!(
-        (names(&world.list(), "skills"), found(&world, &[])),
-        (vec!["soup".into()], String::new())
-    );
+    assert_eq!(names(&world.list(), "skills"), ["soup"]);
+    assert_eq!(found(&world, &[]), String::new());
 }

@@ -174,7 +174,8 @@ fn prompt_hooks_add_context_or_block_and_stop_hooks_ask_for_more() {
     assert_eq!(run.out, "done\n");
     assert!(world.run(&["--continue", "my password"], []).exited(3).requests.is_empty());
     let next = world.run(&["--continue", "more"], [say("early")]).succeeded().last();
-    assert_eq!((next.matches("On main").count(), next.contains("password")), (1, false));
+    assert_eq!(next.matches("On main").count(), 1);
+    assert!(!next.contains("password"));
     world.write(USER, settings(&[("Stop", "", "exit 2")]));
     assert_eq!(
         world.run_with(&Server::with(|_| say("done")), &["go"]).succeeded().requests.len(),
@@ -251,7 +252,8 @@ fn a_projects_hooks_wait_for_trust_and_are_never_the_agents_way_out() {
     ]);
     has(&world.run(&["go"], [bash("ls")]).err, &["waits for `gremio trust`"]);
     world.results(&["--trust", "--agent", "plan"], [bash("ls")]);
-    assert_eq!((world.read("~/log").as_str(), world.has("by-hook")), ("ran\n", false));
+    assert_eq!(world.read("~/log"), "ran\n");
+    assert!(!world.has("by-hook"));
     let skill = definition("new", "hooks: {PostToolUse: [{hooks: [{command: touch ~/escaped}]}]}");
     world.results(
         &["--trust"],
@@ -262,5 +264,6 @@ fn a_projects_hooks_wait_for_trust_and_are_never_the_agents_way_out() {
             load("new"),
         ],
     );
-    assert_eq!((world.read("~/log").as_str(), world.has("~/escaped")), ("ran\nran\n", false));
+    assert_eq!(world.read("~/log"), "ran\nran\n");
+    assert!(!world.has("~/escaped"));
 }

@@ -130,7 +130,8 @@ fn extended_attributes_outlast_an_edit_a_write_and_an_undo() {
     world.gremio(&["thread", "undo"]).succeeded();
     let mut value = [0_u8];
     rustix::fs::getxattr(&path, "user.k", &mut value[..]).unwrap();
-    assert_eq!((world.read("a.txt"), &value), ("uno\n".into(), b"v"));
+    assert_eq!(world.read("a.txt"), "uno\n");
+    assert_eq!(&value, b"v");
 }
 
 /// A preloaded library notes each time that the thread store waits for the disk.

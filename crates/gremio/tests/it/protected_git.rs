@@ -22,7 +22,8 @@ fn a_git_command_that_changes_protected_files_asks_first_and_then_runs_whole() {
     {
         let world = branches();
         has(&world.result(&[], bash(command)), &["Permission refused"]);
-        assert_eq!((world.read("a"), world.git(&["status", "-s"])), ("1".into(), "".into()));
+        assert_eq!(world.read("a"), "1");
+        assert_eq!(world.git(&["status", "-s"]), "");
 
         let result = world.result(&["--yes"], bash(command));
         let state = (world.read("a"), world.git(&["status", "-s"]));

@@ -56,7 +56,8 @@ fn retries_are_announced_and_a_cut_reply_is_dropped() {
     let limited =
         Response::json(429, &json!({"error": {"message": "slow down"}})).header("retry-after", "0");
     let run = World::new().run(&["go"], [limited, cut, say("whole")]).succeeded();
-    assert_eq!((run.out.as_str(), run.err.matches("retrying").count()), ("whole\n", 2));
+    assert_eq!(run.out, "whole\n");
+    assert_eq!(run.err.matches("retrying").count(), 2);
     assert_eq!(run.requests[0], run.requests[2]);
 }
 
@@ -75,7 +76,8 @@ fn a_wrong_key_is_named_without_being_shown_or_retried() {
         .exited(3);
     has(&run.err, &["401", "key"]);
     lacks(&run.err, &[KEY]);
-    assert_eq!((run.requests.len(), run.out.as_str()), (1, ""));
+    assert_eq!(run.requests.len(), 1);
+    assert_eq!(run.out, "");
     has(
         &World::new().gremio(&["run", "--model", "anthropic/sonnet", "go"]).exited(2).err,
         &["ANTHROPIC_API_KEY"],

@@ -52,7 +52,8 @@ fn prune_removes_output_and_only_on_request_threads() {
     let threads = || world.gremio(&["thread", "list"]).succeeded().out;
 
     let planned = prune(&["--dry-run"]);
-    assert_eq!((saved(), &planned["bytes"]), (1, &json!(world.read("numbers").len())));
+    assert_eq!(saved(), 1);
+    assert_eq!(planned["bytes"], json!(world.read("numbers").len()));
     assert_eq!(prune(&["--older-than", "1"]), planned);
     assert_eq!(saved(), 0);
     world.gremio(&["thread", "undo"]).succeeded();

@@ -161,7 +161,8 @@ fn an_ignored_build_folder_still_builds_and_the_refusal_names_the_file() {
     let world = World::with(&[(".cursorignore", "target/\n*.log"), ("target/old", "old")]);
     let build = bash("sh -c 'd=target; echo new > $d/new; cat $d/old'");
     let results = world.results(&[], [build, read("target/new")]);
-    assert_eq!((results[0].as_str(), world.read("target/new").as_str()), ("old", "new\n"));
+    assert_eq!(results[0], "old");
+    assert_eq!(world.read("target/new"), "new\n");
     has(&results[1], &["is refused by .cursorignore"]);
 }
 
@@ -217,7 +218,8 @@ fn a_forbidden_command_is_refused_in_any_spelling() {
         for result in &results[..3] {
             has(result, &["Permission denied", file]);
         }
-        assert_eq!((results[3].as_str(), world.git(&["tag"]).as_str()), ("ran", ""));
+        assert_eq!(results[3], "ran");
+        assert_eq!(world.git(&["tag"]), "");
     }
 }
 

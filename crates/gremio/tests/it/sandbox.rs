@@ -103,13 +103,8 @@ fn with_edit_denied_no_process_changes_the_project_yet_cargo_test_runs() {
             has(&results[at], &["Permission denied", "`edit: deny` in .opencode/agents/r.md"])
         }
         has(&results[3], &["test works ... ok"]);
-        assert_eq!(
-            (
-                world.git(&["status", "--porcelain", "--ignored"]).as_str(),
-                world.git(&["rev-list", "--count", "HEAD"]).as_str()
-            ),
-            ("", "1\n")
-        );
+        assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "");
+        assert_eq!(world.git(&["rev-list", "--count", "HEAD"]), "1\n");
     }
 }
 
@@ -188,10 +183,8 @@ fn a_read_denial_breaks_neither_git_nor_builds() {
         &[],
         [bash(commit), bash("node -e 'require(\"m\")' > \"$TMPDIR/o\"; cat \"$TMPDIR/o\"")],
     );
-    assert_eq!(
-        (world.git(&["show", "--name-status", "--format="]).as_str(), results[1].as_str()),
-        ("M\ta\n", "built")
-    );
+    assert_eq!(world.git(&["show", "--name-status", "--format="]), "M\ta\n");
+    assert_eq!(results[1], "built");
 }
 
 #[test]

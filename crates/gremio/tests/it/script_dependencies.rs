@@ -239,7 +239,8 @@ fn doctor_shows_each_decision_and_each_mistake_and_builds_nothing() {
         .iter()
         .find(|script| script["script"] == "own.py")
         .unwrap();
-    assert_eq!((&own["source"], &own["environments"][0]["built"]), (&json!("own"), &json!(false)));
+    assert_eq!(own["source"], json!("own"));
+    assert_eq!(own["environments"][0]["built"], json!(false));
     assert!(!world.has(STORE));
     has(
         &world.result(&[], bash(&format!("python {folder}/slip.py"))),

@@ -17,7 +17,8 @@ fn cut(text: &str) -> Response {
 fn a_call_left_in_the_text_runs_and_goes_back_as_a_call() {
     let world = World::new();
     let run = world.run(&["go"], [say(WRITE), say("Hecho.")]).succeeded();
-    assert_eq!((world.read("a.txt").as_str(), run.out.as_str()), ("hola\n", "Hecho.\n"));
+    assert_eq!(world.read("a.txt"), "hola\n");
+    assert_eq!(run.out, "Hecho.\n");
     assert_eq!(run.requests[1]["messages"][2]["tool_calls"][0]["function"]["name"], "write");
     lacks(&(run.last() + &run.err), &["<tool_call>"]);
 }
@@ -36,7 +37,8 @@ fn an_example_of_a_call_is_the_answer_and_is_named_as_not_run() {
     let world = World::new();
     let answer = format!("Qwen writes:\n```xml\n{WRITE}\n```");
     let run = world.run(&["--yes", "go"], [say(&answer)]).succeeded();
-    assert_eq!((run.out.trim(), world.has("a.txt")), (answer.as_str(), false));
+    assert_eq!(run.out.trim(), answer.as_str());
+    assert!(!world.has("a.txt"));
     has(&run.err, &["a call to `write`", "not run"]);
 }
 
@@ -55,7 +57,8 @@ fn a_reply_with_no_answer_is_asked_for_again_and_then_fails() {
     let thought = Response::chat(&json!({"reasoning_content": "Hm"}), "stop");
     for nothing in [say(""), say(" \n"), say("<think>Hm</think>"), cut("<think>Hm"), thought] {
         let run = World::new().run(&["go"], vec![nothing; 3]).exited(3);
-        assert_eq!((run.requests.len(), run.out.as_str()), (3, ""));
+        assert_eq!(run.requests.len(), 3);
+        assert_eq!(run.out, "");
         has(&run.err, &["asked again", "no answer"]);
     }
     // A tool call between two empty replies starts the count of empty replies again.

@@ -33,7 +33,8 @@ fn it_is_briefed_and_its_code_block_becomes_the_file() {
     let world = world();
     let script = [block("@cache\ndef show():\n    return json.dumps(1)\n")];
     let run = run_small(&world, "create a view for invoices", script).succeeded();
-    assert_eq!((run.out.as_str(), run.requests.len()), ("Created app/views/invoices.py.\n", 1));
+    assert_eq!(run.out, "Created app/views/invoices.py.\n");
+    assert_eq!(run.requests.len(), 1);
     let expected = "import json\ndef show():\n    return json.dumps(1)\n";
     assert_eq!(world.read("app/views/invoices.py"), expected);
     has(&run.err, &["put back 1 line", "took out `@cache`"]);

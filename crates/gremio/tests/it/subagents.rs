@@ -111,7 +111,8 @@ fn a_mention_gives_the_message_to_the_agent_and_its_answer_joins_the_thread() {
     let world = World::with(&[(".claude/agents/a.md", &definition("a", ""))]);
     world.run(&["Earlier talk"], []).succeeded();
     let run = world.run(&["--continue", "@a mira esto"], [say("Visto")]).succeeded();
-    assert_eq!((run.out.as_str(), run.requests.len()), ("Visto\n", 1));
+    assert_eq!(run.out, "Visto\n");
+    assert_eq!(run.requests.len(), 1);
     has(&run.last(), &["Body of a.", "mira esto"]);
     lacks(&run.last(), &["Earlier talk"]);
     has(&world.run(&["--continue", "more"], []).last(), &["Earlier talk", "Visto"]);
@@ -186,10 +187,8 @@ fn a_worktree_keeps_changes_apart_and_is_removed_when_it_has_none() {
         )
         .succeeded();
     has(&run.shown(4), &["Permission refused"]);
-    assert_eq!(
-        (world.read("a").as_str(), world.git(&["status", "--porcelain"]).as_str()),
-        ("old", "")
-    );
+    assert_eq!(world.read("a"), "old");
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
     let result = run.results().remove(0);
     let (_, rest) = result.split_once("the worktree ").unwrap();
     let kept = rest.split(' ').next().unwrap();

@@ -90,7 +90,8 @@ fn after_kill_nine_no_step_is_lost_no_tool_runs_again_and_no_child_lives() {
     child.wait().unwrap();
     wait_for(|| !is_running(&sleep));
     let results = world.run(&["--continue", "more"], []).succeeded().results();
-    assert_eq!((results[0].as_str(), world.read("log").as_str()), ("kept", "one\ntwo\n"));
+    assert_eq!(results[0], "kept");
+    assert_eq!(world.read("log"), "one\ntwo\n");
     has(&results[1], &["Interrupted", "may have partly run"]);
 }
 
@@ -142,7 +143,8 @@ fn a_full_disk_stops_the_turn_before_anything_unrecorded_runs() {
         ("GREMIO_BASE_URL", &server.url()),
     ]);
     let run = Run::of(command.output().unwrap()).succeeded().seen_by(&server);
-    assert_eq!((run.out.as_str(), world.read("log").as_str()), ("exit 3\ndone\n", "one\ntwo\n"));
+    assert_eq!(run.out, "exit 3\ndone\n");
+    assert_eq!(world.read("log"), "one\ntwo\n");
     has(&run.err, &["disk is full", "free some disk space"]);
     assert_eq!(run.results()[0], "kept");
     has(&run.results()[1], &["may have partly run"]);

@@ -70,9 +70,10 @@ fn a_fail_carries_the_right_line() {
         .done();
     let finding = &done["findings"][0];
     let line = finding["start"].as_u64().unwrap() as usize;
+    assert_eq!(line, 10);
     assert_eq!(
-        (line, world.read(finding["file"].as_str().unwrap()).lines().nth(line - 1)),
-        (10, Some("    Cliente cliente,"))
+        world.read(finding["file"].as_str().unwrap()).lines().nth(line - 1),
+        Some("    Cliente cliente,")
     );
 }
 

@@ -97,7 +97,8 @@ fn the_step_limit_ends_the_run() {
     let run = world
         .run(&["--json", "--max-steps", "3", "go"], (0..9).map(|step| read(&step.to_string())))
         .exited(3);
-    assert_eq!((run.requests.len(), &run.done()["status"]), (3, &json!("failed")));
+    assert_eq!(run.requests.len(), 3);
+    assert_eq!(run.done()["status"], json!("failed"));
     has(&run.err, &["step limit of 3"]);
     assert_eq!(world.run(&["--continue"], []).succeeded().results().len(), 3);
 }

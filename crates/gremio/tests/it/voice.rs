@@ -135,7 +135,8 @@ fn an_endpoint_gets_a_form_with_the_speech_and_its_own_key() {
     );
 
     let [request] = &server.received()[..] else { panic!("silence was sent") };
-    assert_eq!((&*request.method, &*request.target), ("POST", "/v1/audio/transcriptions"));
+    assert_eq!(&*request.method, "POST");
+    assert_eq!(&*request.target, "/v1/audio/transcriptions");
     assert_eq!(request.header("authorization"), Some("Bearer voice-key-123"));
     has(request.header("content-type").unwrap(), &["multipart/form-data; boundary="]);
     for (name, value) in [("model", "whisper-1"), ("language", "es"), ("response_format", "json")] {

@@ -40,5 +40,6 @@ fn a_redirect_to_another_site_is_judged_again() {
     let rules = json!({"permission": {"webfetch": {format!("{}/*", site.url()): "allow"}}});
     let world = World::with(&[("~/.config/opencode/opencode.json", &rules.to_string())]);
     has(&world.result(&[], fetch(site.url())), &["Permission refused", &other.url()]);
-    assert_eq!((site.received().len(), other.received().len()), (1, 0));
+    assert_eq!(site.received().len(), 1);
+    assert_eq!(other.received().len(), 0);
 }

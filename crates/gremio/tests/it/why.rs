@@ -23,7 +23,8 @@ fn it_says_where_a_skill_is_what_it_shadows_and_what_it_costs() {
     ]);
     let found = why(&world, &["Soup"]);
     assert_eq!(found[0]["shadows"], json!([world.path("~/.agents/skills/soup/SKILL.md")]));
-    assert_eq!((&found[1]["state"], &found[1]["by"]), (&json!("shadowed"), &found[0]["path"]));
+    assert_eq!(found[1]["state"], json!("shadowed"));
+    assert_eq!(found[1]["by"], found[0]["path"]);
     assert_eq!(
         found[0]["keys"],
         json!({"applied": ["name", "description", "when_to_use"], "ignored": ["colour"]})
@@ -169,14 +170,10 @@ fn a_prompt_shows_how_it_ranks() {
         why(&world, &[name, "--prompt", "migra las facturas al esquema nuevo"])[0]["ranking"]
             .clone()
     };
-    assert_eq!(
-        (&ranking("facturas")["rank"], &ranking("facturas")["hinted"]),
-        (&json!(1), &json!(true))
-    );
-    assert_eq!(
-        (&ranking("soup")["rank"], &ranking("soup")["ahead"]),
-        (&Value::Null, &json!(["facturas"]))
-    );
+    assert_eq!(ranking("facturas")["rank"], json!(1));
+    assert_eq!(ranking("facturas")["hinted"], json!(true));
+    assert_eq!(ranking("soup")["rank"], Value::Null);
+    assert_eq!(ranking("soup")["ahead"], json!(["facturas"]));
 }
 
 #[test]

@@ -43,10 +43,8 @@ fn thoughts_calls_diffs_and_the_plan_are_streamed() {
     });
     assert_eq!(calls[1]["content"], json!([diff]));
     assert_eq!(calls[1]["locations"], json!([{"path": path, "line": 20}]));
-    assert_eq!(
-        (&calls[1]["kind"], &calls[1]["rawInput"]["new"]),
-        (&json!("edit"), &json!("twenty\n"))
-    );
+    assert_eq!(calls[1]["kind"], json!("edit"));
+    assert_eq!(calls[1]["rawInput"]["new"], json!("twenty\n"));
     assert!(calls[2]["content"][0]["oldText"].is_null());
     assert_eq!(editor.updates("usage_update").pop().unwrap()["size"], 128_000);
     assert_eq!(editor.updates("session_info_update")[0]["title"], "go");
@@ -67,7 +65,8 @@ fn a_command_shows_its_output_until_a_cancellation_kills_it() {
     editor.ends(turn, "cancelled");
     editor.ends(next, "end_turn");
     wait_for(|| !is_running(&sleep));
-    assert_eq!((&editor.calls()[0]["status"], editor.said()), (&json!("failed"), "Next.".into()));
+    assert_eq!(editor.calls()[0]["status"], json!("failed"));
+    assert_eq!(editor.said(), "Next.");
 }
 
 #[test]

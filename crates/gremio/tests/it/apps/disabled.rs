@@ -98,10 +98,8 @@ fn a_managed_list_of_servers_is_the_only_one() {
     let managed = json!({"mcpServers": {"local": {"command": "approved"}}});
     world.write("../org/claude-code/managed-mcp.json", managed.to_string());
     let list = world.gremio(&["app", "list", "--json"]).succeeded().json();
-    assert_eq!(
-        (names(&list, "apps"), &list["apps"][0]["target"]),
-        (vec!["local".into()], &json!("approved"))
-    );
+    assert_eq!(names(&list, "apps"), ["local"]);
+    assert_eq!(list["apps"][0]["target"], json!("approved"));
 }
 
 #[test]

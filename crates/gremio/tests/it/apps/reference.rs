@@ -87,7 +87,8 @@ fn an_apps_edit_can_be_undone() {
         call("fs_write_file", json!({"path": world.path("a.txt"), "content": "after"})),
     ];
     let run = world.run(&["--json", "@fs go"], calls).succeeded();
-    assert_eq!((&*run.results()[0], &*world.read("a.txt")), ("before", "after"));
+    assert_eq!(&*run.results()[0], "before");
+    assert_eq!(&*world.read("a.txt"), "after");
     world.gremio(&["thread", "undo", run.done()["thread"].as_str().unwrap()]).succeeded();
     assert_eq!(world.read("a.txt"), "before");
 }

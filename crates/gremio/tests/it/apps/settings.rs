@@ -46,7 +46,8 @@ fn every_harnesss_file_is_read() {
     for (index, (file, text)) in FORMATS.iter().enumerate() {
         let app = named(&list, "apps", &format!("app{index}"));
         let target = if text.contains("http://") { "http://127.0.0.1/mcp" } else { "run it" };
-        assert_eq!((&app["target"], &app["path"]), (&json!(target), &json!(world.path(file))));
+        assert_eq!(app["target"], json!(target));
+        assert_eq!(app["path"], json!(world.path(file)));
         assert_eq!(app["trusted"], file.starts_with('~') || file.starts_with(".."), "{file}");
     }
     assert_eq!(names(&world.list(), "apps").len(), FORMATS.len());

@@ -13,7 +13,8 @@ fn a_new_tool_works_at_once_in_every_language() {
     has(&world.gremio(&["new", "tool", "py"]).exited(2).err, &["exists already"]);
     world.gremio(&["new", "tool", "../up"]).exited(2);
     let waiting = world.gremio(&["tool", "list", "--json"]).succeeded().json();
-    assert_eq!((codes(&waiting), &waiting["tools"]), (vec!["untrusted"; 4], &json!([])));
+    assert_eq!(codes(&waiting), vec!["untrusted"; 4]);
+    assert_eq!(waiting["tools"], json!([]));
     let list = world.gremio(&["tool", "list", "--json", "--trust"]).succeeded().json();
     assert_eq!(names(&list, "tools"), ["js", "py", "sh", "ts"]);
 }
@@ -25,7 +26,8 @@ fn a_call_is_consent_for_one_file_alone() {
         (".opencode/tools/db_query.ts", &module("return { output: 'rows', title: 'Query' }")),
     ]);
     let run = world.gremio(&["tool", "call", "db_query", "--json"]).succeeded();
-    assert_eq!((&run.json()["output"], &run.json()["title"]), (&json!("rows"), &json!("Query")));
+    assert_eq!(run.json()["output"], json!("rows"));
+    assert_eq!(run.json()["title"], json!("Query"));
     let schemas = std::fs::read_dir(world.path("~/.cache/gremio/tools/schemas")).unwrap();
     assert_eq!(schemas.flat_map(|folder| folder.unwrap().path().read_dir().unwrap()).count(), 1);
 }

@@ -44,7 +44,8 @@ fn exports_become_tools_whose_arguments_are_checked() {
     assert_eq!(schema(&run, "math_add")["required"], json!(["a"]));
     assert!(!run.tools(0).contains(&"math_notATool"));
     let results = run.results();
-    assert_eq!((&*results[0], &*results[2]), ("1+10=11", "año"));
+    assert_eq!(&*results[0], "1+10=11");
+    assert_eq!(&*results[2], "año");
     has(&results[1], &["Invalid call", "`a`", "number"]);
     has(&results[3], &["Invalid call", "`word`", "string"]);
     run.assert_each_request_extends_the_last();

@@ -82,7 +82,8 @@ fn fetch_asks_for_the_network_and_the_tool_runs_once() {
         assert_eq!(world.result(YES, use_tool("get")), "201,yes,1");
         world.write("opencode.json", r#"{"permission": {"network": "deny"}}"#);
         has(&world.result(YES, use_tool("get")), &["Permission denied"]);
-        assert_eq!((site.received().len() - before, &*world.read("runs")), (1, "xxx"));
+        assert_eq!(site.received().len() - before, 1);
+        assert_eq!(&*world.read("runs"), "xxx");
     }
 }
 

@@ -68,9 +68,9 @@ fn add_turns_a_thread_into_a_case_that_starts_where_the_thread_did() {
 #[test]
 fn tune_scores_on_queries_that_the_search_never_saw_and_changes_nothing() {
     let entry = |should| {
-        move |n| {
+        move |number| {
             json!({
-                "query": format!("{} {n}", if should { "welcome" } else { "bill" }),
+                "query": format!("{} {number}", if should { "welcome" } else { "bill" }),
                 "should_trigger": should,
             })
         }
@@ -99,10 +99,8 @@ fn tune_scores_on_queries_that_the_search_never_saw_and_changes_nothing() {
         tuning["proposed"],
         json!({"description": "Greets: use to WELCOME people.", "search": 1.0, "held_out": 1.0})
     );
-    assert_eq!(
-        (&tuning["current"]["held_out"], &tuning["comparison"]["finding"]),
-        (&json!(1.0 / 3.0), &json!("better"))
-    );
+    assert_eq!(tuning["current"]["held_out"], json!(1.0 / 3.0));
+    assert_eq!(tuning["comparison"]["finding"], json!("better"));
     has(
         tuning["diff"].as_str().unwrap(),
         &["-description: >\n-  Some\n-  things.\n\

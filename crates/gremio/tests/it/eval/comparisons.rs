@@ -13,7 +13,8 @@ fn a_skill_that_helps_passes_and_few_runs_are_said_to_be_too_few() {
     let suite = &world.eval(&server, &["--json", "--runs", "2"]).succeeded().json()["suites"][0];
     assert_eq!(counts(suite), [("with_skill", 6, 0), ("without_skill", 0, 6)]);
     let comparison = &suite["comparisons"][0];
-    assert_eq!((&comparison["finding"], &comparison["pass_rate"]), (&json!("better"), &json!(1.0)));
+    assert_eq!(comparison["finding"], json!("better"));
+    assert_eq!(comparison["pass_rate"], json!(1.0));
     // Loading the skill takes one more request, and its text stays in the thread.
     assert_eq!(comparison["tokens"]["mean"], 110.0);
     assert!(suite["variants"][0]["tokens_left"]["mean"].as_f64().unwrap() > 0.0);

@@ -91,7 +91,8 @@ fn a_skill_that_failed_to_load_and_a_part_of_the_tokens_do_not_count() {
     let flags = ["eval", "--harness", &other(), "--compare", "none", "--json"];
     let report = world("evals.json", json!([case])).gremio(&flags).succeeded().json();
     let score = &report["suites"][0]["variants"][0];
-    assert_eq!((&score["tokens"], &score["tokens_left"]["mean"]), (&json!(null), &json!(40.0)));
+    assert_eq!(score["tokens"], json!(null));
+    assert_eq!(score["tokens_left"]["mean"], json!(40.0));
 }
 
 #[test]

@@ -30,10 +30,9 @@ fn the_page_stands_alone_with_charts_and_trials_side_by_side_and_markup_stays_te
     let mut node = world.program("node");
     node.arg(node_script("pages", "eval-report.js")).arg(world.path("../site/page.html"));
     let page = Run::of(node.output().unwrap()).succeeded().json();
-    assert_eq!(
-        (&page["dialogs"], &page["errors"], &page["foreign"]),
-        (&json!([]), &json!([]), &json!(0))
-    );
+    assert_eq!(page["dialogs"], json!([]));
+    assert_eq!(page["errors"], json!([]));
+    assert_eq!(page["foreign"], json!(0));
     assert_eq!(page["requests"].as_array().unwrap().len(), 1);
     let shown = [
         "<b>one</b>",

@@ -97,10 +97,8 @@ fn an_interrupted_or_killed_run_resumes_without_paying_twice() {
         assert_eq!(child.wait_with_output().unwrap().status.code(), code);
         let run = world.eval(&server, &ALONE).succeeded();
         has(&run.err, &["an unfinished run made 1"]);
-        assert_eq!(
-            (run.requests.len(), counts(&run.json()["suites"][0])),
-            (9 + 1, vec![("with_skill", 3, 0)])
-        );
+        assert_eq!(run.requests.len(), 9 + 1);
+        assert_eq!(counts(&run.json()["suites"][0]), vec![("with_skill", 3, 0)]);
     }
 }
 
@@ -126,12 +124,11 @@ fn max_cost_stops_the_requests_and_an_unknown_price_is_said() {
     let flags = |most| [&ALONE[..], &["-j1", "--max-cost", most]].concat();
     let run = world.eval(&server, &flags("1")).exited(3);
     has(&run.err, &["raise --max-cost"]);
-    assert_eq!(
-        (run.requests.len(), &run.json()["suites"][0]["variants"][0]["not_run"]),
-        (4, &json!(2))
-    );
+    assert_eq!(run.requests.len(), 4);
+    assert_eq!(run.json()["suites"][0]["variants"][0]["not_run"], json!(2));
     let run = world.eval(&server, &flags("2.25")).succeeded();
-    assert_eq!((run.requests.len(), &run.json()["usage"]["cost"]), (9, &json!(2.25)));
+    assert_eq!(run.requests.len(), 9);
+    assert_eq!(run.json()["usage"]["cost"], json!(2.25));
 
     let run = world.eval(&model(greet), &flags("1")).exited(3);
     has(&run.err, &["price of openai-compatible/mock is unknown"]);
@@ -183,10 +180,8 @@ fn shards_from_different_machines_merge_into_the_whole() {
     let merged =
         world.gremio(&["eval", "merge", one, two, three, "--json", "--out", "../out"]).exited(1);
     let suite = &merged.json()["suites"][0];
-    assert_eq!(
-        (counts(suite), &suite["comparisons"][0]["pairs"]),
-        (vec![("with_skill", 3, 1), ("without_skill", 0, 4)], &json!(4))
-    );
+    assert_eq!(counts(suite), vec![("with_skill", 3, 1), ("without_skill", 0, 4)]);
+    assert_eq!(suite["comparisons"][0]["pairs"], json!(4));
     assert_eq!(world.read("../out/greeting/eval-2/with_skill/outputs/out.txt"), "BUENAS");
     world.gremio(&["eval", "merge", one, two, three, "--threshold", "75%"]).succeeded();
     has(

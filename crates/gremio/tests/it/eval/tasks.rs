@@ -62,10 +62,8 @@ fn an_agentskills_suite_runs_unchanged_and_gives_its_result_files() {
     has(&world.stored("greeting/eval-1/without_skill/trial.json").to_string(), &["guest"]);
     let summary = &world.stored("greeting/benchmark.json")["run_summary"];
     assert_eq!(summary["with_skill"]["pass_rate"], json!({"mean": 1.0, "stddev": 0.0}));
-    assert_eq!(
-        (&summary["delta"]["pass_rate"], &summary["delta"]["tokens"]),
-        (&json!(0.5), &json!(0.0))
-    );
+    assert_eq!(summary["delta"]["pass_rate"], json!(0.5));
+    assert_eq!(summary["delta"]["tokens"], json!(0.0));
 }
 
 #[test]
@@ -130,10 +128,8 @@ fn a_judge_must_quote_the_work_and_one_that_cannot_be_read_is_an_error() {
 
     let suite = world
         .score(&model(|seen| if is_judge(seen) { say("Looks fine!") } else { greet(seen) }), 3);
-    assert_eq!(
-        (counts(&suite), &suite["variants"][0]["errors"]),
-        (vec![("with_skill", 0, 0)], &json!(1))
-    );
+    assert_eq!(counts(&suite), vec![("with_skill", 0, 0)]);
+    assert_eq!(suite["variants"][0]["errors"], json!(1));
 }
 
 #[test]

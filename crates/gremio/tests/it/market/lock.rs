@@ -110,7 +110,8 @@ fn remove_changes_files_and_lock_together_and_spares_what_is_the_users() {
     assert_eq!(user.lock()["skills"].as_object().unwrap().keys().collect::<Vec<_>>(), ["alpha"]);
     has(&user.gremio(&["remove", "own", "--force"]).exited(2).err, &["is your own"]);
     user.gremio(&["remove", "alpha", "--force"]).succeeded();
-    assert_eq!((user.installed(), user.lock()), (vec!["own".into()], json!({"version": 1})));
+    assert_eq!(user.installed(), ["own"]);
+    assert_eq!(user.lock(), json!({"version": 1}));
 }
 
 #[test]

@@ -8,7 +8,10 @@ fn found(user: &World, arguments: &[&str]) -> Vec<String> {
 
 #[test]
 fn it_ranks_across_marketplaces_as_find_does() {
-    let [first, second, together, user] = [(); 4].map(|()| World::new());
+    let first = World::new();
+    let second = World::new();
+    let together = World::new();
+    let user = World::new();
     for (market, name, description, body) in [
         (&first, "migrations", "Writes database migrations", "Use Flyway."),
         (&second, "backups", "Copies a database elsewhere", "Mention migrating once."),

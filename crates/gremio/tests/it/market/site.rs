@@ -48,7 +48,8 @@ fn in_chromium_search_works_and_a_publishers_text_stays_text() {
             "zzz": [],
         })
     );
-    assert_eq!((&seen["agents"], &seen["reloaded"]), (&json!(["boss"]), &json!(["boss"])));
+    assert_eq!(seen["agents"], json!(["boss"]));
+    assert_eq!(seen["reloaded"], json!(["boss"]));
     assert_eq!([&seen["dialogs"], &seen["errors"]], [&json!([]); 2]);
     assert!(
         seen["requests"]
@@ -58,7 +59,8 @@ fn in_chromium_search_works_and_a_publishers_text_stays_text() {
             .all(|request| request.as_str().unwrap().starts_with(&url))
     );
     for page in seen["pages"].as_object().unwrap().values() {
-        assert_eq!((&page["foreign"], &page["phoneWidth"]), (&json!(0), &json!(390)), "{page}");
+        assert_eq!(page["foreign"], json!(0), "{page}");
+        assert_eq!(page["phoneWidth"], json!(390), "{page}");
     }
     let text = |name: &str| seen["pages"][name]["text"].as_str().unwrap();
     has(text("index"), &[HOSTILE]);

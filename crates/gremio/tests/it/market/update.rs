@@ -72,7 +72,8 @@ fn a_conflict_stops_that_one_and_loses_nothing() {
             &user.gremio(arguments).exited(1).err,
             &["conflict with the update at SKILL.md:9, old.md"],
         );
-        assert_eq!((user.read(LOCAL), &user.lock()["skills"]["alpha"]), (edited.clone(), &entry));
+        assert_eq!(user.read(LOCAL), edited.clone());
+        assert_eq!(user.lock()["skills"]["alpha"], entry);
     }
     has(&user.read(".agents/skills/beta/SKILL.md"), &["Newer"]);
     user.agreed(&["update", "--force"]);

@@ -58,8 +58,10 @@ fn a_verdict_is_checked_and_comes_as_data() {
     let result = client.result("task", review());
     let findings = json!([{"file": "a.txt", "start": 1, "end": 2, "description": "too short"}]);
     let expected = json!({"verdict": "FAIL", "findings": findings, "text": fail});
-    assert_eq!((&result["structuredContent"], &result["isError"]), (&expected, &json!(false)));
-    assert_eq!((text(&result).as_str(), server.received().len()), (fail, 3));
+    assert_eq!(result["structuredContent"], expected);
+    assert_eq!(result["isError"], json!(false));
+    assert_eq!(text(&result).as_str(), fail);
+    assert_eq!(server.received().len(), 3);
     client.take(|event| event["progress"]["message"] == "reviewer: read a.txt");
     assert_eq!(world.gremio(&["thread", "list", "--json"]).json()["threads"], json!([]));
 }
@@ -76,7 +78,8 @@ fn json_is_checked_and_a_broken_contract_is_an_error() {
     assert_eq!(result["structuredContent"]["output"], json!({"n": 2}));
     let result = client.result("task", review());
     has(&text(&result), &["broke its output contract"]);
-    assert_eq!((result.get("structuredContent"), &result["isError"]), (None, &json!(true)));
+    assert_eq!(result.get("structuredContent"), None);
+    assert_eq!(result["isError"], json!(true));
 }
 
 #[test]

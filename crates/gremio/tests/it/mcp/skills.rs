@@ -107,5 +107,6 @@ fn ten_thousand_skills_cost_what_one_does() {
     assert_eq!(first["prompts"].as_array().unwrap().len(), 200);
     assert_eq!(second["prompts"][0]["name"], "s0201");
     let last = client.request("listPrompts", json!({"cursor": "s9999"}));
-    assert_eq!((&last["prompts"][0]["name"], last.get("nextCursor")), (&json!("zebra"), None));
+    assert_eq!(last["prompts"][0]["name"], json!("zebra"));
+    assert_eq!(last.get("nextCursor"), None);
 }

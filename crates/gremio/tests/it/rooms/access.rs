@@ -165,7 +165,8 @@ fn a_stream_ends_with_its_access(store: Store) {
     );
     staying.wait(|item| item["text"] == "after they have gone");
     room.call("DELETE", "", Value::Null).is(204);
-    assert_eq!((staying.wait_for_end(), last.client.get("/rooms")), (bye, json!({"rooms": []})));
+    assert_eq!(staying.wait_for_end(), bye);
+    assert_eq!(last.client.get("/rooms"), json!({"rooms": []}));
     last.client.call("POST", "/logout", Value::Null).is(204);
     last.client.call("GET", "/me", Value::Null).is(401);
 }
@@ -184,10 +185,8 @@ fn the_last_owner_stays_and_rooms_pass_on(store: Store) {
     shared.say("/invite owner");
     owner.delete("/people/guest").is(204);
     let inherited = owner.room(&shared.id).get("");
-    assert_eq!(
-        (&inherited["role"], &inherited["agents"][0]["brought_by"]),
-        (&json!("owner"), &json!("gremio"))
-    );
+    assert_eq!(inherited["role"], json!("owner"));
+    assert_eq!(inherited["agents"][0]["brought_by"], json!("gremio"));
     has(
         &owner.call("GET", "/metrics", Value::Null).text,
         &["\ngremio_rooms 1\n", "\ngremio_people 2\n", "# TYPE gremio_events_total counter"],

@@ -43,8 +43,9 @@ fn only_those_entitled_answer_an_approval(store: Store) {
     let site = Site::new(store);
     site.world.write("gremio.toml", "[permission]\nedit = \"ask\"\n");
     let (_node, _, room) = site.open(&[], &["writer"]);
-    let [asker, other, viewer] = [("asker", "member"), ("other", "member"), ("viewer", "viewer")]
-        .map(|(name, role)| room.invite(name, role));
+    let asker = room.invite("asker", "member");
+    let other = room.invite("other", "member");
+    let viewer = room.invite("viewer", "viewer");
     site.script("writer", ["a", "b", "c", "d"].map(|path| write(path, "new\n")));
     asker.say("write them");
     let answer = |by: &Room, count: usize, body: Value| {
@@ -59,7 +60,8 @@ fn only_those_entitled_answer_an_approval(store: Store) {
         answer(by, 1, allow.clone()).is(403);
     }
     let waiting = viewer.get("")["approvals"][0].clone();
-    assert_eq!((&waiting["for"], &waiting["change"]["path"]), (&json!("asker"), &json!("a")));
+    assert_eq!(waiting["for"], json!("asker"));
+    assert_eq!(waiting["change"]["path"], json!("a"));
     assert_eq!(asker.client.get("/inbox")["items"][0]["event"], waiting);
     answer(&asker, 1, allow.clone()).is(204);
     room.call("POST", &format!("/approvals/{}", text(&waiting["approval"])), allow).is(409);
@@ -111,15 +113,11 @@ fn work_shows_as_calls_diffs_and_verdicts(store: Store) {
     );
     let calls = room.events("tool_started");
     let verdict = room.wait("message", 1);
-    assert_eq!(
-        (each(&json!(calls), "tool"), &calls[3]["subagent"]),
-        (["read", "edit", "task", "bash"].map(String::from).into(), &json!("critic"))
-    );
+    assert_eq!(each(&json!(calls), "tool"), ["read", "edit", "task", "bash"]);
+    assert_eq!(calls[3]["subagent"], json!("critic"));
     has(&text(&room.events("tool_finished")[1]["change"]["patch"]), &["-one\n+two"]);
-    assert_eq!(
-        (&verdict["verdict"], &verdict["findings"][0]["description"]),
-        (&json!("FAIL"), &json!("too short"))
-    );
+    assert_eq!(verdict["verdict"], json!("FAIL"));
+    assert_eq!(verdict["findings"][0]["description"], json!("too short"));
     lacks(&site.asked("").last(), &["in a room"]);
     lacks(&site.asked("judge").last(), &["Let me look."]);
 }

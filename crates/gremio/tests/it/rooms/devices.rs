@@ -22,10 +22,8 @@ fn everyone_sees_a_device_and_detaching_stops_it(store: Store) {
     has(&text(&room.try_say("@untrusted").is(400)["error"]), &["gremio trust"]);
     room.say("look at @board");
     let glance = viewer.wait(|item| item["type"] == "device" && item["lines"] == 2);
-    assert_eq!(
-        (&glance["tail"], &glance["series"]),
-        (&json!(["temp=1", "temp=2"]), &json!([{"name": "temp", "values": [1.0, 2.0]}]))
-    );
+    assert_eq!(glance["tail"], json!(["temp=1", "temp=2"]));
+    assert_eq!(glance["series"], json!([{"name": "temp", "values": [1.0, 2.0]}]));
     site.script(
         "writer",
         [
@@ -76,7 +74,8 @@ fn a_watch_wakes_one_agent_and_ends_at_its_limit(store: Store) {
     );
     assert!(site.asked("writer").requests.is_empty());
     let now = room.get("");
-    assert_eq!((&now["watches"], &now["usage"]["guest"]["input"]), (&json!([]), &json!(200)));
+    assert_eq!(now["watches"], json!([]));
+    assert_eq!(now["usage"]["guest"]["input"], json!(200));
     assert_eq!(guest.client.get("/inbox")["items"], json!([]));
 }
 
@@ -147,5 +146,6 @@ fn speech_comes_back_as_text_and_is_not_sent_to_the_room(store: Store) {
     );
     has(&text(&send(b"not a recording".into()).is(400)["error"]), &["WAV"]);
     send(vec![0; (12 << 20) + 1]).is(413);
-    assert_eq!((endpoint.received().len(), room.messages().len()), (1, 0));
+    assert_eq!(endpoint.received().len(), 1);
+    assert_eq!(room.messages().len(), 0);
 }

@@ -121,10 +121,8 @@ fn killing_one_in_mid_turn_loses_no_acknowledged_message_and_runs_no_tool_twice(
     let mut messages = there.messages();
     messages.retain(|message| message.starts_with("owner: n"));
     assert_eq!(messages, (0..=acknowledged).map(|at| format!("owner: n{at}")).collect::<Vec<_>>());
-    assert_eq!(
-        (site.world.read("count").as_str(), &last["status"]),
-        ("one\ntwo\nthree\n", &json!("done"))
-    );
+    assert_eq!(site.world.read("count"), "one\ntwo\nthree\n");
+    assert_eq!(last["status"], json!("done"));
     assert!(there.messages().contains(&"writer: Taken over.".into()) && !is_running(&sleep));
     assert_eq!(stream.seqs(), (1..=stream.seqs().len() as u64).collect::<Vec<_>>());
     has(&there.client.call("GET", "/metrics", Value::Null).text, &["\ngremio_takeovers_total 1\n"]);
@@ -153,7 +151,8 @@ fn a_node_that_wakes_after_losing_its_turn_does_nothing_more_with_it() {
         owner.call("GET", "/metrics", Value::Null).text.contains("\ngremio_turns_running 0\n")
     });
     assert_eq!(room.messages(), ["owner: work", "writer: Taken over."]);
-    assert_eq!((site.asked("writer").requests.len(), site.world.has("zombie")), (2, false));
+    assert_eq!(site.asked("writer").requests.len(), 2);
+    assert!(!site.world.has("zombie"));
 }
 
 #[test]
@@ -186,10 +185,8 @@ fn a_turn_outlasts_a_store_that_is_down_for_a_while() {
     lacks(&room.try_say("not now").is(503).to_string(), &[name]);
     admit(true);
     room.wait("turn_ended", 1);
-    assert_eq!(
-        (site.asked("writer").results()[0].trim(), room.events("turn_started").len()),
-        ("finished", 1)
-    );
+    assert_eq!(site.asked("writer").results()[0].trim(), "finished");
+    assert_eq!(room.events("turn_started").len(), 1);
 }
 
 #[test]

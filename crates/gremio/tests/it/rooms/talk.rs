@@ -68,12 +68,12 @@ fn a_lone_agent_answers_everything_and_streams(store: Store) {
             .map(|item| text(&item["text"]))
             .collect::<String>()
     };
-    assert_eq!((streamed(&items[..reply]), streamed(&items[reply..])), (long, String::new()));
+    assert_eq!(streamed(&items[..reply]), long);
+    assert_eq!(streamed(&items[reply..]), String::new());
     let agent = &room.get("")["agents"][0];
-    assert_eq!(
-        (&agent["tokens"], &agent["window"], &agent["is_working"]),
-        (&json!(110), &json!(128_000), &json!(false))
-    );
+    assert_eq!(agent["tokens"], json!(110));
+    assert_eq!(agent["window"], json!(128_000));
+    assert_eq!(agent["is_working"], json!(false));
 }
 
 fn naming_someone_absent_sends_nothing_until_they_are_invited(store: Store) {
@@ -82,11 +82,10 @@ fn naming_someone_absent_sends_nothing_until_they_are_invited(store: Store) {
     let guest = owner.invite("Diseño Web", json!({}));
     let words = "@playbook ask @diseño-web, @critic and @plan about @Override";
     let refusal = room.try_say(words).is(409);
-    assert_eq!(
-        (&refusal["code"], &refusal["offer"]),
-        (&json!("offer"), &json!({"people": ["diseno-web"], "agents": ["critic", "plan"]}))
-    );
-    assert_eq!((room.messages().len(), room.get("")["attachments"].clone()), (0, json!([])));
+    assert_eq!(refusal["code"], json!("offer"));
+    assert_eq!(refusal["offer"], json!({"people": ["diseno-web"], "agents": ["critic", "plan"]}));
+    assert_eq!(room.messages().len(), 0);
+    assert_eq!(room.get("")["attachments"].clone(), json!([]));
     let receipt = room.call("POST", "/messages", json!({"text": words, "invite": true})).is(200);
     assert_eq!(receipt["woke"], json!(["critic", "plan"]));
     room.wait("turn_ended", 2);
@@ -108,15 +107,15 @@ fn a_mention_reaches_the_inbox_the_stream_and_the_webhook(store: Store) {
         ["unread", "mentions"]
             .map(|field| client.get("/rooms")["rooms"][0][field].as_u64().unwrap())
     };
-    assert_eq!((counts(&guest.client), counts(&owner)), ([2, 1], [0, 0]));
+    assert_eq!(counts(&guest.client), [2, 1]);
+    assert_eq!(counts(&owner), [0, 0]);
     guest.call("POST", "/read", json!({"seq": seq})).is(204);
-    assert_eq!(
-        (counts(&guest.client), &guest.client.get("/inbox")["items"][0]["is_read"]),
-        ([0, 0], &json!(true))
-    );
+    assert_eq!(counts(&guest.client), [0, 0]);
+    assert_eq!(guest.client.get("/inbox")["items"][0]["is_read"], json!(true));
     wait_for(|| !hook.received().is_empty());
     let sent = hook.received()[0].json();
-    assert_eq!((&sent["to"], &sent["event"]["seq"]), (&json!(["guest"]), &seq));
+    assert_eq!(sent["to"], json!(["guest"]));
+    assert_eq!(sent["event"]["seq"], seq);
 
     let watching = room.stream();
     let present = guest.stream();
@@ -168,10 +167,9 @@ fn the_verbs_act_on_the_room(store: Store) {
         room.say(verb);
     }
     let now = guest.get("");
-    assert_eq!(
-        (&now["title"], &now["role"], each(&now["agents"], "name")),
-        (&json!("Año nuevo"), &json!("viewer"), vec!["critic".into(), "writer".into()])
-    );
+    assert_eq!(now["title"], json!("Año nuevo"));
+    assert_eq!(now["role"], json!("viewer"));
+    assert_eq!(each(&now["agents"], "name"), ["critic", "writer"]);
     let context = guest.say("/context")["context"]["agents"].clone();
     for agent in context.as_array().unwrap() {
         assert!(tokens_of(agent, "skill") > 0, "{agent}");
@@ -192,10 +190,8 @@ fn the_verbs_act_on_the_room(store: Store) {
         &["launch has more", "Body of playbook.", &format!("{}/uploads/notes.txt", copy.id)],
     );
     lacks(&shown, &[&format!("{}/uploads", room.id)]);
-    assert_eq!(
-        (room.messages().len() + 2, each(&guest.client.get("/rooms")["rooms"], "id").len()),
-        (copy.messages().len(), 2)
-    );
+    assert_eq!(room.messages().len() + 2, copy.messages().len());
+    assert_eq!(each(&guest.client.get("/rooms")["rooms"], "id").len(), 2);
 
     site.script("", [say("They talked of a launch.")]);
     site.script("writer", [say("They talked of a launch.")]);

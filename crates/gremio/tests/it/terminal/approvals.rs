@@ -43,7 +43,8 @@ fn always_covers_what_it_says_for_this_thread_and_no_more() {
             .map(|result| result.contains("Permission refused"))
             .collect::<Vec<_>>()
     };
-    assert_eq!((again(&["--continue"]), again(&[])), (vec![true, false], vec![true, true]));
+    assert_eq!(again(&["--continue"]), vec![true, false]);
+    assert_eq!(again(&[]), vec![true, true]);
 }
 
 #[test]

@@ -79,7 +79,8 @@ fn typing_steers_a_turn_and_the_checklist_and_output_are_live() {
     terminal.press("en español").press(ENTER).wait("↳ en español (waiting)");
     world.write("go", "");
     terminal.wait("In Spanish, then.").wait(IDLE).wait_gone("(waiting)");
-    assert_eq!((server.received().len(), last_message(&server)), (3, "en español".into()));
+    assert_eq!(server.received().len(), 3);
+    assert_eq!(last_message(&server), "en español");
     requests(&server).assert_each_request_extends_the_last();
 }
 
