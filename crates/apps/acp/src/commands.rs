@@ -33,8 +33,9 @@ pub fn verbs(catalog: &Catalog) -> Vec<AvailableCommand> {
 /// Of too many skills, it keeps those that only a person can invoke, and then the nearest.
 pub fn available(catalog: &Catalog) -> Vec<AvailableCommand> {
     let mut seen = HashSet::new();
-    let names = catalog.commands.iter().chain(&catalog.skills).map(|it| it.name.as_str());
-    let meant = names.filter(|it| seen.insert(*it)).filter_map(|it| catalog.invocable_exactly(it));
+    let names = catalog.commands.iter().chain(&catalog.skills).map(|skill| skill.name.as_str());
+    let meant =
+        names.filter(|name| seen.insert(*name)).filter_map(|name| catalog.invocable_exactly(name));
     let mut skills: Vec<&Skill> = meant.filter(|skill| skill.user_invocable).collect();
     skills.sort_by_key(|skill| {
         let is_for_people =

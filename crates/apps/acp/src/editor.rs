@@ -1,4 +1,5 @@
-//! The editor, as one session talks to it. Sending fails only once it has gone, which ends the session too.
+//! The editor, as one session talks to it. Sending fails only once it has gone, which ends the
+//! session too.
 
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
@@ -20,7 +21,7 @@ const REJECT: &str = "reject";
 pub struct Editor {
     pub connection: Connection,
     pub session: SessionId,
-    /// Without a place for them, notices are shown as messages.
+    /// Whether the editor has a place for notices. Without one, they are shown as messages.
     pub takes_notices: bool,
 }
 
@@ -34,7 +35,7 @@ pub struct Question {
 pub enum Answer {
     Once,
     Always,
-    /// With the reason, worded for the model.
+    /// It was rejected, for this reason, which is worded for the model.
     Rejected(String),
     Cancelled,
 }
@@ -45,7 +46,8 @@ impl Editor {
         drop(self.connection.send_notification(notification));
     }
 
-    /// Asks at once. Dropping the future withdraws the question. Only an offered answer allows anything.
+    /// Asks at once. Dropping the future withdraws the question. Only an offered answer allows
+    /// anything.
     pub fn ask(&self, question: Question) -> impl Future<Output = Answer> + Send + use<> {
         let Question { call, once, always } = question;
         let has_once = once.is_some();

@@ -30,8 +30,6 @@ pub fn no_session(id: &SessionId, message: impl ToString) -> Error {
 }
 
 pub fn of(error: impl Into<gremio_session::Error>) -> Error {
-    match error.into() {
-        gremio_session::Error::Usage(message) => usage(message),
-        gremio_session::Error::Failed(message) => failed(message),
-    }
+    let error = error.into();
+    if error.is_usage() { usage(error) } else { failed(error) }
 }

@@ -1,7 +1,8 @@
 //! The Agent Client Protocol, for editors.
 //!
-//! A session is a [`gremio_session::Conversation`] under its thread's id. `server` routes requests to
-//! the task that owns each one, `prompt` makes messages of them, and `view` shows what comes back.
+//! An editor's session is a [`gremio_session::Session`] under its thread's id. `server` routes
+//! requests to the `task` that owns each one, `prompt` makes messages of them, and `view` shows
+//! what comes back.
 
 mod commands;
 mod editor;
@@ -11,7 +12,7 @@ mod opening;
 mod options;
 mod prompt;
 mod server;
-mod session;
+mod task;
 mod transport;
 mod view;
 
@@ -21,16 +22,21 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
 use agent_client_protocol::{Agent, Lines, on_receive_notification, on_receive_request};
 use gremio_catalog::Places;
-use gremio_session::{Embedded, Overrides};
+use gremio_session::{Builder, Embedded};
 
 use crate::server::Server;
 
 /// What all sessions start from. Each has its own working directory.
 pub struct Setup {
     pub places: Places,
-    pub overrides: Overrides,
+    pub builder: Builder,
     pub embedded: Arc<dyn Embedded>,
 }
+
+/// The protocol failed, which ends every session.
+#[derive(Debug, thiserror::Error)]
+#[error("the connection to the editor broke: {0}")]
+pub struct ConnectionError(#[source] agent_client_protocol::Error);
 
 /// Serves one editor until `input` ends or `stop` completes, and then closes its threads.
 pub async fn serve(
@@ -38,7 +44,7 @@ pub async fn serve(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
     stop: impl Future<Output = ()> + Send + 'static,
-) -> gremio_session::Result<()> {
+) -> Result<(), ConnectionError> {
     let server = Arc::new(Server::new(setup));
     let requests = server.clone();
     let cancels = server.clone();
@@ -65,7 +71,5 @@ pub async fn serve(
         .connect_to(Lines::new(transport::outgoing(output), incoming))
         .await;
     server.close().await;
-    served.map_err(|error| {
-        gremio_session::Error::Failed(format!("the connection to the editor broke: {error}"))
-    })
+    served.map_err(ConnectionError)
 }

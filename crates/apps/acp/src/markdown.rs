@@ -11,13 +11,13 @@ use crate::commands;
 
 const MAX_ROWS: usize = 50;
 
-/// The fence is longer than any run of backticks inside it.
+/// Puts text in a code block.
 pub fn fenced(text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let fence = gremio_session::transcript::fence_for(text);
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
-/// Plain text, whose lines Markdown would run together.
+/// Makes a paragraph of each line of a plain text, since Markdown would run them together.
 pub fn paragraphs(text: &str) -> String {
     text.lines().collect::<Vec<_>>().join("\n\n")
 }
@@ -48,7 +48,8 @@ pub fn context(report: &Report) -> String {
         format!("| {} | {name} | {} |", row.kind.label(), thousands(row.tokens))
     });
     format!(
-        "**About {} of {} tokens**, for `{}` on `{}`\n\n| Kind | Name | Tokens |\n|---|---|--:|\n{}\n\n{} so far: {}.",
+        "**About {} of {} tokens**, for `{}` on `{}`\n\n| Kind | Name | Tokens \
+         |\n|---|---|--:|\n{}\n\n{} so far: {}.",
         thousands(report.total),
         thousands(report.window),
         report.agent,
@@ -59,19 +60,21 @@ pub fn context(report: &Report) -> String {
     )
 }
 
-/// All of them, in a fence, so that a project can neither hide one nor dress it up.
-pub fn powers(powers: &[TrustItem], places: &Places) -> String {
-    let line = |power: &TrustItem| format!("{} {}", places.show(&power.path), power.what);
-    fenced(&powers.iter().map(line).collect::<Vec<_>>().join("\n"))
+/// Lists what waits for trust. It is in a fence, so that a project can neither hide an item nor
+/// dress it up.
+pub fn trust_items(items: &[TrustItem], places: &Places) -> String {
+    let line = |item: &TrustItem| format!("{} {}", places.show(&item.path), item.what);
+    fenced(&items.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
 pub fn help(catalog: &Catalog) -> String {
     let rows = commands::verbs(catalog).into_iter().map(|verb| {
-        let hint = serde_json::json!(verb.input)["hint"].as_str().map(|it| format!(" {it}"));
+        let hint = serde_json::json!(verb.input)["hint"].as_str().map(|hint| format!(" {hint}"));
         format!("- `/{}{}` {}", verb.name, hint.unwrap_or_default(), verb.description)
     });
     format!(
-        "{}\n\n`/name arguments` runs a skill or command. `@name` attaches a skill, doc, file or app, or calls a subagent.",
+        "{}\n\n`/name arguments` runs a skill or command. `@name` attaches a skill, doc, \
+         file or app, or calls a subagent.",
         bounded(rows)
     )
 }

@@ -1,32 +1,33 @@
-//! Opens the conversation that an editor asks for.
+//! Opens the session that an editor asks for.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{McpServer, SessionId};
 use gremio_agent::{Event, Model};
-use gremio_catalog::{App, Catalog, Places, Severity, Transport};
+use gremio_catalog::{App, Places, Settings, Severity, Transport};
 use gremio_host::{Choice, Finder, Sqlite};
 use gremio_session::voice::{Downloaded, Recogniser};
-use gremio_session::{Conversation, Embedded, EmbeddedModel, Overrides, Start};
+use gremio_session::{Approvals, Embedded, EmbeddedError, EmbeddedModel, Loaded, Session};
 use gremio_sys::text::count;
 
 use crate::Setup;
 use crate::failure::{self, Result};
 
 const NO_MODEL: &str = "no model is set up; run `gremio login` in a terminal to store a provider's \
-    key, or start `gremio acp` with --model, as in `ollama/NAME`, or `local` to download the embedded one";
+    key, or start `gremio acp` with --model, as in `ollama/NAME`, or `local` to \
+    download the embedded one";
 
 pub struct Opening {
     pub cwd: PathBuf,
     pub servers: Vec<McpServer>,
-    /// `None` for a new one.
+    /// The thread to go on with, or `None` for a new one.
     pub thread: Option<SessionId>,
     pub replays: bool,
 }
 
 pub struct Opened {
-    pub conversation: Conversation,
+    pub session: Session,
     /// What the editor is to be shown of it.
     pub events: Vec<Event>,
     /// The names of the editor's apps.
@@ -46,7 +47,8 @@ pub fn places_at(setup: &Setup, cwd: &Path) -> Result<Places> {
 }
 
 impl Opening {
-    /// On a thread of its own, so that a large catalog or a download holds up no other session.
+    /// Opens the session on a thread of its own, so that a large catalog or a download holds up no
+    /// other.
     pub async fn open(self, setup: Arc<Setup>) -> Result<Opened> {
         let runtime = tokio::runtime::Handle::current();
         let open = move || runtime.block_on(self.open_here(&setup));
@@ -55,7 +57,9 @@ impl Opening {
 
     async fn open_here(self, setup: &Setup) -> Result<Opened> {
         let places = places_at(setup, &self.cwd)?;
-        self.thread.iter().try_for_each(|id| check_thread(id, &places))?;
+        if let Some(id) = &self.thread {
+            check_thread(id, &places)?;
+        }
         let mut apps = Vec::new();
         let mut notices = Vec::new();
         for server in self.servers {
@@ -64,25 +68,34 @@ impl Opening {
                 Err(notice) => notices.push(notice),
             }
         }
-        let names = apps.iter().map(|app| app.name.clone()).collect();
-        let thread = self.thread.map(|id| id.to_string());
-        let start = Start::new(places, Overrides { thread, apps, ..setup.overrides.clone() }, "");
-        let start = start.map_err(failure::of)?;
-        notices.extend(warnings(&start));
-        let models = start.models().map_err(failure::of)?;
+        let names: Vec<String> = apps.iter().map(|app| app.name.clone()).collect();
+        let mut builder = setup.builder.clone().places(places).apps(apps).approvals(Approvals::Ask);
+        if let Some(id) = &self.thread {
+            builder = builder.thread(id.to_string());
+        }
+        let mut loaded = builder.load("").map_err(failure::of)?;
+        notices.extend(warnings(&loaded, &names));
+        let models = loaded.models().map_err(failure::of)?;
+        if !models.is_chosen() {
+            return Err(failure::needs_key(NO_MODEL));
+        }
         let chosen = match &models.main {
-            _ if !models.is_chosen() => return Err(failure::needs_key(NO_MODEL)),
-            Choice::Remote { service, name } => {
-                models.connect(service, name).map_err(failure::needs_key)?;
+            Choice::Embedded(name) => {
+                loaded.catalog().settings.model.as_ref().map(|_| name.clone())
+            }
+            remote => {
+                loaded.set_model(models.connect_to(remote).map_err(failure::needs_key)?);
                 None
             }
-            Choice::Embedded(name) => start.catalog.settings.model.as_ref().map(|_| name.clone()),
         };
-        let embedded = Arc::new(AtHand { all: setup.embedded.clone(), chosen });
-        let (conversation, mut events) =
-            Conversation::open(start, embedded).await.map_err(failure::of)?;
-        events.retain(|_| self.replays);
-        Ok(Opened { conversation, events, apps: names, notices })
+        loaded.set_embedded(Arc::new(WithoutDownloads { all: setup.embedded.clone(), chosen }));
+        let mut session = loaded.open().await.map_err(failure::of)?;
+        let mut events = session.take_history();
+        if !self.replays {
+            events.clear();
+        }
+        tracing::debug!(thread = %session.id(), apps = names.len(), "an editor opened a session");
+        Ok(Opened { session, events, apps: names, notices })
     }
 }
 
@@ -109,71 +122,95 @@ fn check_thread(id: &SessionId, places: &Places) -> Result<()> {
 
 fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
     let (name, transport) = match server {
-        McpServer::Stdio(it) => {
-            let command = [it.command.display().to_string()].into_iter().chain(it.args).collect();
-            let variables = it.env.into_iter().map(|it| (it.name, it.value)).collect();
-            (it.name, Transport::Stdio { command, variables, directory: None })
+        McpServer::Stdio(stdio) => {
+            let command =
+                [stdio.command.display().to_string()].into_iter().chain(stdio.args).collect();
+            let variables =
+                stdio.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+            (stdio.name, Transport::Stdio { command, variables, directory: None })
         }
-        McpServer::Http(it) => {
+        McpServer::Http(http) => {
             let headers =
-                it.headers.into_iter().map(|header| (header.name, header.value)).collect();
-            (it.name, Transport::Http { url: it.url, headers, oauth: Default::default() })
+                http.headers.into_iter().map(|header| (header.name, header.value)).collect();
+            (http.name, Transport::Http { url: http.url, headers, oauth: Default::default() })
         }
         other => {
             let name = &serde_json::json!(other)["name"];
             return Err(format!(
-                "the editor's app {name} was left out; give it a command, or the URL of its streamable HTTP endpoint"
+                "the editor's app {name} was left out; give it a command, or the URL of its \
+                 streamable HTTP endpoint"
             ));
         }
     };
     Ok(App::given(&name, transport, places))
 }
 
-fn warnings(start: &Start) -> impl Iterator<Item = String> {
-    let catalog = &start.catalog;
-    let (restrictions, others): (Vec<_>, Vec<_>) =
-        catalog.problems.iter().partition(|problem| problem.is_restriction);
-    let restrictions = restrictions.into_iter().map(|problem| {
-        format!("{}:{}: {}", catalog.places.show(&problem.path), problem.line, problem.message)
-    });
-    let is_given = |name: &String| start.overrides.apps.iter().any(|given| given.name == *name);
-    let refused = catalog.disabled_apps.iter().filter(move |disabled| is_given(&disabled.app.name));
-    let broken = others.iter().filter(|problem| problem.severity == Severity::Error).count();
-    let broken = (broken > 0)
-        .then(|| format!("{} did not load; `gremio list` says why", count(broken, "definition")));
-    let waiting = Some(start.waiting_for_trust().len()).filter(|count| *count > 0);
-    let waiting = waiting.map(|waiting| {
-        format!("this project is not trusted with {}; see `/trust`", count(waiting, "thing"))
-    });
-    restrictions.chain(refused.map(|disabled| disabled.message())).chain(broken).chain(waiting)
+/// What the person should know as a session opens. `given_apps` names the editor's own apps.
+fn warnings(loaded: &Loaded, given_apps: &[String]) -> Vec<String> {
+    let catalog = loaded.catalog();
+    let mut warnings = Vec::new();
+    let mut broken = 0;
+    for problem in &catalog.problems {
+        if problem.is_restriction {
+            let file = catalog.places.show(&problem.path);
+            warnings.push(format!("{file}:{}: {}", problem.line, problem.message));
+        } else if problem.severity == Severity::Error {
+            broken += 1;
+        }
+    }
+    for disabled in &catalog.disabled_apps {
+        if given_apps.contains(&disabled.app.name) {
+            warnings.push(disabled.message());
+        }
+    }
+    if broken > 0 {
+        let definitions = count(broken, "definition");
+        warnings.push(format!("{definitions} did not load; `gremio list` says why"));
+    }
+    let waiting = loaded.waiting_for_trust().len();
+    if waiting > 0 {
+        let things = count(waiting, "thing");
+        warnings.push(format!("this project is not trusted with {things}; see `/trust`"));
+    }
+    warnings
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`local/{0}` may need a download; run `gremio models download {0}` in a terminal, or start \
+     `gremio acp` with `--model local/{0}`"
+)]
+struct NeedsDownload(String);
 
 /// The embedded models that need no download, and the one that a setting or a flag chose. An editor
 /// has nowhere to show a download's size or progress.
-struct AtHand {
+struct WithoutDownloads {
     all: Arc<dyn Embedded>,
     chosen: Option<String>,
 }
 
-impl Embedded for AtHand {
+impl Embedded for WithoutDownloads {
     fn recogniser(
         &self,
         model: &str,
         places: &Places,
         report: Option<Downloaded>,
-    ) -> gremio_session::Result<Recogniser> {
+    ) -> std::result::Result<Recogniser, EmbeddedError> {
         self.all.recogniser(model, places, report)
     }
 
-    fn open(&self, choice: &str, catalog: &Catalog) -> gremio_session::Result<Model> {
-        let id = format!("local/{choice}");
-        let is_downloaded = || self.listed(&catalog.places).iter().any(|it| it.id == id);
-        if self.chosen.as_deref() == Some(choice) || is_downloaded() {
-            self.all.open(choice, catalog)
+    fn open(
+        &self,
+        name: &str,
+        places: &Places,
+        settings: &Settings,
+    ) -> std::result::Result<Model, EmbeddedError> {
+        let id = format!("local/{name}");
+        let is_downloaded = || self.listed(places).iter().any(|model| model.id == id);
+        if self.chosen.as_deref() == Some(name) || is_downloaded() {
+            self.all.open(name, places, settings)
         } else {
-            Err(gremio_session::Error::Usage(format!(
-                "`{id}` may need a download; run `gremio models download {choice}` in a terminal, or start `gremio acp` with `--model {id}`"
-            )))
+            Err(EmbeddedError::Refused(NeedsDownload(name.into()).into()))
         }
     }
 

@@ -8,7 +8,7 @@ use gremio_agent::composer::{self, Message};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::resolve;
 use gremio_llm::Content;
-use gremio_session::Conversation;
+use gremio_session::Session;
 use gremio_sys::text;
 use url::Url;
 
@@ -19,7 +19,7 @@ const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/w
 const MAX_IMAGE_BASE64: usize = 5_000_000;
 
 struct Draft<'a> {
-    conversation: &'a Conversation,
+    session: &'a Session,
     text: String,
     /// What stands in the text for each block that is not to be read for mentions.
     labels: Vec<String>,
@@ -27,16 +27,25 @@ struct Draft<'a> {
     notices: Vec<String>,
 }
 
-pub fn compose(conversation: &mut Conversation, blocks: Vec<ContentBlock>) -> Result<Message> {
-    let (text, labels, attachments, notices) = Default::default();
-    let mut draft = Draft { conversation, text, labels, attachments, notices };
-    blocks.into_iter().try_for_each(|block| draft.add(block))?;
+pub fn compose(session: &mut Session, blocks: Vec<ContentBlock>) -> Result<Message> {
+    let mut draft = Draft {
+        session,
+        text: String::new(),
+        labels: Vec::new(),
+        attachments: Vec::new(),
+        notices: Vec::new(),
+    };
+    for block in blocks {
+        draft.add(block)?;
+    }
     let Draft { text, labels, attachments, notices, .. } = draft;
     if text.trim().is_empty() {
         return Err(failure::usage("the prompt is empty; say what to do"));
     }
-    let mut message = conversation.compose(&text).map_err(failure::of)?;
-    labels.iter().enumerate().for_each(|(index, it)| message.fill(&placeholder(index), it));
+    let mut message = session.compose(&text).map_err(failure::of)?;
+    for (index, label) in labels.iter().enumerate() {
+        message.fill(&placeholder(index), label);
+    }
     message.attachments.extend(attachments);
     message.notices.extend(notices);
     Ok(message)
@@ -58,36 +67,39 @@ fn file_of(uri: &str) -> Option<(PathBuf, String)> {
     });
     let path = url.to_file_path().ok()?;
     // The project's places have their links resolved, and an editor's may not.
-    let path = path.parent().zip(path.file_name()).map(|(it, name)| resolve(it).join(name))?;
+    let path =
+        path.parent().zip(path.file_name()).map(|(folder, name)| resolve(folder).join(name))?;
     Some((path, lines.unwrap_or_default()))
 }
 
 impl Draft<'_> {
     fn add(&mut self, block: ContentBlock) -> Result<()> {
         match block {
-            ContentBlock::Text(it) => self.word(&it.text),
-            ContentBlock::Image(it) => {
-                let name = it.uri.as_deref().and_then(file_of).map(|(path, _)| self.show(&path));
-                self.image(&name.unwrap_or("image".into()), it.mime_type, it.data)?
+            ContentBlock::Text(typed) => self.word(&typed.text),
+            ContentBlock::Image(image) => {
+                let name = image.uri.as_deref().and_then(file_of).map(|(path, _)| self.show(&path));
+                self.image(&name.unwrap_or("image".into()), image.mime_type, image.data)?
             }
-            ContentBlock::ResourceLink(it) => match file_of(&it.uri) {
+            ContentBlock::ResourceLink(link) => match file_of(&link.uri) {
                 Some((path, lines)) if path.exists() => {
                     let name = self.show(&path) + &lines;
-                    self.word(&composer::unambiguous(self.conversation.catalog(), "file", &name))
+                    self.word(&composer::unambiguous(self.session.catalog(), "file", &name))
                 }
                 Some((path, _)) => self.leave_out(&self.show(&path), "it is not on disk; save it"),
-                None => self.label(format!("[{}]({})", it.name, it.uri)),
+                None => self.label(format!("[{}]({})", link.name, link.uri)),
             },
-            ContentBlock::Resource(it) => match it.resource {
-                EmbeddedResourceResource::TextResourceContents(it) => {
-                    if let Some(name) = self.admit(&it.uri) {
-                        self.buffer(&name, &it.uri, &it.text);
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                EmbeddedResourceResource::TextResourceContents(contents) => {
+                    if let Some(name) = self.admit(&contents.uri) {
+                        self.buffer(&name, &contents.uri, &contents.text);
                     }
                 }
-                EmbeddedResourceResource::BlobResourceContents(it) => {
-                    match (self.admit(&it.uri), it.mime_type.filter(|it| it.starts_with("image/")))
-                    {
-                        (Some(name), Some(kind)) => self.image(&name, kind, it.blob)?,
+                EmbeddedResourceResource::BlobResourceContents(blob) => {
+                    match (
+                        self.admit(&blob.uri),
+                        blob.mime_type.filter(|kind| kind.starts_with("image/")),
+                    ) {
+                        (Some(name), Some(kind)) => self.image(&name, kind, blob.blob)?,
                         (Some(name), None) => {
                             self.leave_out(&name, "it is neither text nor an image; link to it")
                         }
@@ -108,10 +120,10 @@ impl Draft<'_> {
     }
 
     fn show(&self, path: &std::path::Path) -> String {
-        self.conversation.places().show(path)
+        self.session.places().show(path)
     }
 
-    /// Apart from what came before, so that no two blocks make one mention.
+    /// Adds a word apart from what came before, so that no two blocks make one mention.
     fn word(&mut self, word: &str) {
         let is_apart = self.text.is_empty()
             || self.text.ends_with(char::is_whitespace)
@@ -132,7 +144,7 @@ impl Draft<'_> {
     /// The resource's name, unless it is a file that `@file` would be refused too.
     fn admit(&mut self, uri: &str) -> Option<String> {
         let Some((path, lines)) = file_of(uri) else { return Some(text::one_line(uri, 200)) };
-        let policy = Policy::new(self.conversation.catalog(), self.conversation.agent());
+        let policy = Policy::new(self.session.catalog(), self.session.agent());
         let name = self.show(&path) + &lines;
         let ruling = policy.judge(&Action::path("read", &path));
         if ruling.verdict == Verdict::Deny {
@@ -143,7 +155,7 @@ impl Draft<'_> {
     }
 
     fn buffer(&mut self, name: &str, uri: &str, whole: &str) {
-        let limit = self.conversation.model().inline_limit();
+        let limit = self.session.model().inline_limit();
         let kept = &whole[..whole.floor_char_boundary(limit)];
         let mut body = kept.to_string();
         if kept.len() < whole.len() {
@@ -160,17 +172,16 @@ impl Draft<'_> {
     fn image(&mut self, name: &str, media_type: String, data: String) -> Result<()> {
         let is_base64 =
             data.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-        let fault = match () {
-            _ if !IMAGE_TYPES.contains(&&*media_type) => {
-                "is not PNG, JPEG, GIF or WebP; convert it"
-            }
-            _ if data.len() > MAX_IMAGE_BASE64 => "is too large for a model; scale it down",
-            _ if data.is_empty() || !is_base64 => "is not base64; attach it again",
-            _ => {
-                self.attachments.push(Segment::image(name, Content::Image { media_type, data }));
-                self.label(format!("[{name}]"));
-                return Ok(());
-            }
+        let fault = if !IMAGE_TYPES.contains(&&*media_type) {
+            "is not PNG, JPEG, GIF or WebP; convert it"
+        } else if data.len() > MAX_IMAGE_BASE64 {
+            "is too large for a model; scale it down"
+        } else if data.is_empty() || !is_base64 {
+            "is not base64; attach it again"
+        } else {
+            self.attachments.push(Segment::image(name, Content::Image { media_type, data }));
+            self.label(format!("[{name}]"));
+            return Ok(());
         };
         Err(failure::usage(format!("`{name}` {fault}")))
     }

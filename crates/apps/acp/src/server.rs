@@ -9,8 +9,8 @@ use std::time::Duration;
 use agent_client_protocol::Error;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::*;
-use gremio_agent::lock;
 use gremio_host::{Sqlite, ThreadSummary};
+use gremio_sys::lock;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -19,11 +19,11 @@ use crate::Setup;
 use crate::editor::{Connection, Editor, Responder, respond};
 use crate::failure::{self, Result};
 use crate::opening::{self, Opening};
-use crate::session::{Session, Work};
+use crate::task::{SessionTask, Work};
 
 const THREADS_PER_PAGE: usize = 100;
-/// For the last hooks of all threads. What is still running then is killed.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long the last hooks of all threads may take. What is still running then is killed.
+const CLOSING_TIME: Duration = Duration::from_secs(10);
 const STORED_KEY: &str = "stored-key";
 
 pub struct Server {
@@ -36,40 +36,54 @@ pub struct Server {
 
 impl Server {
     pub fn new(setup: Setup) -> Self {
-        let (takes_notices, sessions, tasks, closing) = Default::default();
-        Self { setup: Arc::new(setup), takes_notices, sessions, tasks, closing }
+        Self {
+            setup: Arc::new(setup),
+            takes_notices: AtomicBool::new(false),
+            sessions: Mutex::default(),
+            tasks: Mutex::default(),
+            closing: CancellationToken::new(),
+        }
     }
 
-    /// Never waits, since no other message is read meanwhile.
+    /// Answers a request or passes it on. It never waits, since no other message is read meanwhile.
     pub fn route(self: &Arc<Self>, request: ClientRequest, responder: Responder, to: Connection) {
+        tracing::debug!(method = responder.method(), "an editor sent a request");
         let opening = |cwd, servers, thread, replays| Opening { cwd, servers, thread, replays };
         match request {
-            ClientRequest::InitializeRequest(it) => respond(responder, Ok(self.initialize(&it))),
-            ClientRequest::AuthenticateRequest(it) => respond(responder, authenticate(&it)),
-            ClientRequest::ListSessionsRequest(it) => {
-                respond(responder, self.list(it.cwd.as_deref(), it.cursor.as_deref()))
+            ClientRequest::InitializeRequest(request) => {
+                respond(responder, Ok(self.initialize(&request)))
             }
-            ClientRequest::NewSessionRequest(it) => {
-                self.open(opening(it.cwd, it.mcp_servers, None, false), responder, to)
+            ClientRequest::AuthenticateRequest(request) => {
+                respond(responder, authenticate(&request))
             }
-            ClientRequest::LoadSessionRequest(it) => {
-                self.open(opening(it.cwd, it.mcp_servers, Some(it.session_id), true), responder, to)
+            ClientRequest::ListSessionsRequest(request) => {
+                respond(responder, self.list(request.cwd.as_deref(), request.cursor.as_deref()))
             }
-            ClientRequest::ResumeSessionRequest(it) => {
-                let opening = opening(it.cwd, it.mcp_servers, Some(it.session_id), false);
+            ClientRequest::NewSessionRequest(request) => {
+                self.open(opening(request.cwd, request.mcp_servers, None, false), responder, to)
+            }
+            ClientRequest::LoadSessionRequest(request) => self.open(
+                opening(request.cwd, request.mcp_servers, Some(request.session_id), true),
+                responder,
+                to,
+            ),
+            ClientRequest::ResumeSessionRequest(request) => {
+                let opening =
+                    opening(request.cwd, request.mcp_servers, Some(request.session_id), false);
                 self.open(opening, responder, to)
             }
-            ClientRequest::PromptRequest(it) => {
-                self.pass(&it.session_id, Work::Prompt(it.prompt, responder))
+            ClientRequest::PromptRequest(request) => {
+                self.pass(&request.session_id, Work::Prompt(request.prompt, responder))
             }
-            ClientRequest::SetSessionModeRequest(it) => {
-                self.pass(&it.session_id, Work::SetMode(it.mode_id, responder))
+            ClientRequest::SetSessionModeRequest(request) => {
+                self.pass(&request.session_id, Work::SetMode(request.mode_id, responder))
             }
-            ClientRequest::SetSessionConfigOptionRequest(it) => {
-                self.pass(&it.session_id, Work::SetOption(it.config_id, it.value, responder))
-            }
-            ClientRequest::CloseSessionRequest(it) => {
-                self.pass(&it.session_id, Work::Close(responder))
+            ClientRequest::SetSessionConfigOptionRequest(request) => self.pass(
+                &request.session_id,
+                Work::SetOption(request.config_id, request.value, responder),
+            ),
+            ClientRequest::CloseSessionRequest(request) => {
+                self.pass(&request.session_id, Work::Close(responder))
             }
             _ => drop(responder.respond_with_error(Error::method_not_found())),
         }
@@ -83,7 +97,7 @@ impl Server {
         self.closing.cancel();
         let mut tasks = std::mem::take(&mut *lock(&self.tasks));
         let all = async { while tasks.join_next().await.is_some() {} };
-        if tokio::time::timeout(PATIENCE, all).await.is_err() {
+        if tokio::time::timeout(CLOSING_TIME, all).await.is_err() {
             tasks.shutdown().await;
         }
     }
@@ -121,13 +135,13 @@ impl Server {
                 Ok(opened) => opened,
                 Err(error) => return drop(responder.respond_with_error(error)),
             };
-            let session = SessionId::new(opened.conversation.id().0.clone());
+            let session = SessionId::new(opened.session.id().0.clone());
             if is_new {
                 lock(&server.sessions).insert(session.clone(), sender);
             }
             let takes_notices = server.takes_notices.load(Ordering::Relaxed);
             let editor = Editor { connection, session, takes_notices };
-            Session::start(opened, editor, responder).run(inbox, &server.closing).await
+            SessionTask::start(opened, editor, responder).run(inbox, &server.closing).await
         });
     }
 
@@ -172,12 +186,13 @@ impl Server {
         let threads = threads.map_err(failure::of)?;
         let info = |thread: &ThreadSummary| {
             SessionInfo::new(thread.id.0.clone(), cwd.unwrap_or(&thread.root))
-                .title(Some(thread.title.clone()).filter(|it| !it.is_empty()))
+                .title(Some(thread.title.clone()).filter(|title| !title.is_empty()))
                 .updated_at(thread.updated.to_string())
         };
         let page = threads.iter().skip(skipped).take(THREADS_PER_PAGE).map(info).collect();
-        let next = Some(skipped.saturating_add(THREADS_PER_PAGE)).filter(|it| *it < threads.len());
-        Ok(ListSessionsResponse::new(page).next_cursor(next.map(|it| it.to_string())))
+        let next =
+            Some(skipped.saturating_add(THREADS_PER_PAGE)).filter(|next| *next < threads.len());
+        Ok(ListSessionsResponse::new(page).next_cursor(next.map(|next| next.to_string())))
     }
 }
 

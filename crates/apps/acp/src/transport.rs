@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use futures_util::{Sink, Stream, StreamExt, sink, stream};
 
-/// Ends with `input` or at `stop`, but only once `closing` has run.
+/// The editor's lines. They end with `input` or at `stop`, but only once `closing` has run.
 pub fn incoming(
     input: impl Read + Send + 'static,
     stop: impl Future<Output = ()> + Send + 'static,
@@ -16,7 +16,11 @@ pub fn incoming(
         let lines = BufReader::new(input).split(b'\n').map_while(Result::ok);
         // An error for bytes that are not UTF-8 would end the connection.
         let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-        lines.filter(|line| !line.trim().is_empty()).all(|it| sender.blocking_send(Ok(it)).is_ok())
+        for line in lines.filter(|line| !line.trim().is_empty()) {
+            if sender.blocking_send(Ok(line)).is_err() {
+                break;
+            }
+        }
     });
     let end = stream::once(closing).filter_map(|()| std::future::ready(None));
     stream::poll_fn(move |context| lines.poll_recv(context)).take_until(stop).chain(end)

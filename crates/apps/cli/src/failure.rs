@@ -4,6 +4,8 @@ use gremio_agent::StoreError;
 use gremio_agent::composer::ComposeError;
 use gremio_catalog::SettingsError;
 use gremio_host::{ModelError, UndoError};
+use gremio_session::voice::VoiceError;
+use gremio_session::{AgentError, EmbeddedError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -35,6 +37,11 @@ impl Failure {
         Self { exit: Exit::Unfinished, message: message.to_string() }
     }
 
+    /// The failure for an error that knows whether the person can put it right.
+    pub fn of(is_usage: bool, error: impl ToString) -> Self {
+        if is_usage { Self::usage(error) } else { Self::unfinished(error) }
+    }
+
     /// Describes a failed attempt to write the file at `path`, for `map_err`.
     pub fn writing(path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |error| Self::unfinished(format!("cannot write {}: {error}", path.display()))
@@ -43,10 +50,25 @@ impl Failure {
 
 impl From<gremio_session::Error> for Failure {
     fn from(error: gremio_session::Error) -> Self {
-        match error {
-            gremio_session::Error::Usage(message) => Self::usage(message),
-            gremio_session::Error::Failed(message) => Self::unfinished(message),
-        }
+        Self::of(error.is_usage(), error)
+    }
+}
+
+impl From<EmbeddedError> for Failure {
+    fn from(error: EmbeddedError) -> Self {
+        Self::of(error.is_usage(), error)
+    }
+}
+
+impl From<VoiceError> for Failure {
+    fn from(error: VoiceError) -> Self {
+        Self::of(error.is_usage(), error)
+    }
+}
+
+impl From<AgentError> for Failure {
+    fn from(error: AgentError) -> Self {
+        Self::usage(error)
     }
 }
 

@@ -1,11 +1,13 @@
 //! The flags of every command that opens a thread.
 
-use gremio_catalog::Catalog;
+use std::sync::Arc;
+
 use gremio_catalog::trust::Trust;
-use gremio_session::{Overrides, Start};
+use gremio_catalog::{Catalog, Places};
+use gremio_session::{Builder, Loaded, Session};
 
 use crate::failure::Result;
-use crate::{screen, setup};
+use crate::{embedded, screen};
 
 const MAX_PROBLEMS_SHOWN: usize = 20;
 
@@ -29,27 +31,37 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn overrides(&self) -> Overrides {
-        let Self { agent, model, continues, thread, trust } = self.clone();
-        Overrides {
-            agent,
-            model,
-            continues,
-            thread,
-            trust: trust.then(Trust::everything),
-            apps: Vec::new(),
+    /// A builder for the session that the flags describe.
+    pub fn builder(&self, places: Places) -> Builder {
+        let mut builder = Session::builder().places(places).embedded(Arc::new(embedded::models()));
+        if let Some(agent) = &self.agent {
+            builder = builder.agent(agent);
         }
-    }
-
-    /// Names the catalog's problems on standard error.
-    pub fn start(&self, prompt: &str) -> Result<Start> {
-        let start = Start::new(setup::places()?, self.overrides(), prompt)?;
-        report_problems(&start.catalog);
-        Ok(start)
+        if let Some(model) = &self.model {
+            builder = builder.model(model);
+        }
+        if self.continues {
+            builder = builder.latest_thread();
+        }
+        if let Some(thread) = &self.thread {
+            builder = builder.thread(thread);
+        }
+        if self.trust {
+            builder = builder.trust(Trust::everything());
+        }
+        builder
     }
 }
 
-/// One definition overriding another is the cascade at work, so only `list` says so.
+/// Reads the project for a command that does one job, and names its problems on standard error.
+pub fn load(builder: Builder, prompt: &str) -> Result<Loaded> {
+    let loaded = builder.short_lived().load(prompt)?;
+    report_problems(loaded.catalog());
+    Ok(loaded)
+}
+
+/// Names the catalog's problems. One definition overriding another is the cascade at work, so only
+/// `list` says so.
 pub fn report_problems(catalog: &Catalog) {
     let (problems, more) = catalog.problems_at_start(MAX_PROBLEMS_SHOWN, &["shadowed"]);
     for problem in problems {

@@ -2,12 +2,13 @@
 
 mod annotations;
 mod commands;
+mod dry_run;
 mod embedded;
 mod failure;
 mod flags;
-mod rehearsal;
 mod screen;
 mod setup;
+mod signals;
 mod trace;
 
 use std::process::ExitCode;
@@ -106,6 +107,7 @@ enum Command {
     Schema,
 }
 
+/// Runs the command line of this process, and returns its exit status.
 pub fn main() -> ExitCode {
     let exit = perform(Cli::parse()).unwrap_or_else(|failure| {
         screen::note(&format!("error: {}", failure.message));

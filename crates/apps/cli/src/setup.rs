@@ -7,23 +7,10 @@ use tokio::runtime::Builder;
 
 use crate::failure::{Failure, Result};
 
-/// Also undoes an interrupted install, so that no command reads half of one.
+/// This process's folders and variables. It also undoes an interrupted install, so that no command
+/// reads half of one.
 pub fn places() -> Result<Places> {
-    let variables = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let cwd = std::env::current_dir()
-        .map_err(|error| Failure::usage(format!("cannot use the working directory: {error}")))?;
-    let home = std::env::home_dir()
-        .ok_or_else(|| Failure::usage("there is no home directory; set HOME"))?;
-    let home = cwd.join(home);
-    // Threads store paths as text.
-    if let Some(path) = [&cwd, &home].iter().find(|path| path.to_str().is_none()) {
-        return Err(Failure::usage(format!(
-            "the name of {} is not UTF-8; rename the folder",
-            path.display()
-        )));
-    }
-    let places = Places::new(variables.collect(), &home, &cwd);
+    let places = gremio_session::places_of_process()?;
     gremio_market::Library::recover(&places);
     Ok(places)
 }
@@ -47,14 +34,15 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     finish(Builder::new_current_thread(), work)
 }
 
-/// For a front end that must answer keys while the agent works.
+/// Runs async work for a front end that must answer keys while the agent works.
 pub fn block_on_with_workers<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(2).thread_stack_size(8 << 20);
     finish(builder, work)
 }
 
-/// For a server.
+/// Runs async work for a server.
+#[cfg(feature = "rooms")]
 pub fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut builder = Builder::new_multi_thread();
     builder.thread_stack_size(8 << 20);

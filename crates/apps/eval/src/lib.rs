@@ -23,11 +23,48 @@ use std::path::Path;
 
 pub use delivery::{Delivery, Variant};
 pub use experiment::{Design, Experiment, Shard};
-pub use gremio_session::{Error, Result};
+
 pub use lab::{Progress, Runner, Settings};
 pub use meter::{Limits, Stop};
 pub use play::Harness;
 pub use results::Results;
+
+/// Why an eval could not be run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The person can put it right.
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error(transparent)]
+    Session(#[from] gremio_session::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Whether the request or the settings are at fault, so that trying again would not help.
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Self::Usage(_) => true,
+            Self::Failed(_) => false,
+            Self::Session(error) => error.is_usage(),
+        }
+    }
+}
+
+impl From<gremio_session::AgentError> for Error {
+    fn from(error: gremio_session::AgentError) -> Self {
+        Self::Session(error.into())
+    }
+}
+
+impl From<gremio_agent::StoreError> for Error {
+    fn from(error: gremio_agent::StoreError) -> Self {
+        Self::Session(error.into())
+    }
+}
 
 /// Of every file that a run or a baseline stores.
 const FORMAT: u32 = 1;

@@ -12,7 +12,7 @@ const MAX_PROBLEMS_SHOWN: usize = 20;
 
 pub struct Definitions {
     current: Mutex<Current>,
-    /// From `--trust`.
+    /// The trust that `--trust` gave.
     given: Option<Trust>,
     has_model: bool,
     note: fn(&str),
@@ -26,9 +26,11 @@ struct Current {
 
 /// Leaves out what the server cannot do, or must not.
 pub fn adapt(catalog: &mut Catalog, has_model: bool) {
-    // The client has them already, and gremio itself may be one.
+    // The client has its apps already, and gremio itself may be one of them.
     catalog.apps.clear();
-    catalog.agents.iter_mut().for_each(|agent| agent.apps.clear());
+    for agent in &mut catalog.agents {
+        agent.apps.clear();
+    }
     let own = catalog.agents.iter_mut().flat_map(|agent| &mut agent.own_skills);
     for skill in catalog.skills.iter_mut().chain(&mut catalog.commands).chain(own) {
         skill.apps.clear();
@@ -68,7 +70,8 @@ impl Definitions {
             if let Some(agent) = catalog.agent(&current.options.agent.name) {
                 current.options.agent = agent.clone();
             }
-            (current.options.catalog, current.trusted) = (Arc::new(catalog), trusted);
+            current.options.catalog = Arc::new(catalog);
+            current.trusted = trusted;
         }
         current.options.clone()
     }

@@ -1,14 +1,14 @@
 //! Offers skills, docs, tools and agents to any MCP client.
 //!
-//! The client's model is a [`gremio_agent::ExternalClient`]. `server` turns each request into a visit under the
-//! current `definitions`, `attendant` puts its questions and progress to the client, and `tools` and
+//! The client's model is a [`gremio_agent::ExternalClient`]. `server` runs each request under the
+//! current `definitions`, `relay` puts its questions and progress to the client, and `tools` and
 //! `prompts` word what comes back.
 
-mod attendant;
 mod definitions;
 mod model;
 mod pipes;
 mod prompts;
+mod relay;
 mod server;
 mod tools;
 
@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use gremio_agent::{StoreError, ThreadId};
 use gremio_host::{Sqlite, ThreadSummary};
-use gremio_session::{Embedded, Error, Start};
+use gremio_session::{Embedded, EmbeddedError, Loaded};
 use rmcp::service::ServerInitializeError;
 use rmcp::{ErrorData, ServiceExt};
 use tokio::time::timeout;
@@ -29,11 +29,34 @@ use crate::server::Server;
 
 /// The parent of the server's threads, which no thread is. Having one keeps them from `--continue`.
 const PARENT: &str = "mcp";
-/// For interrupted calls to be logged, and for a client that has stopped reading.
+/// How long interrupted calls get to be logged, and a client to read what is left.
 const CLOSING_TIME: Duration = Duration::from_secs(5);
 
+/// Why the server could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("local/{name} is not on this machine; run `gremio models download {name}`")]
+    NotDownloaded { name: String, source: EmbeddedError },
+    #[error("the client did not open an MCP session: {0}; have a harness start `gremio mcp`")]
+    Handshake(#[source] Box<ServerInitializeError>),
+    #[error(transparent)]
+    Session(#[from] gremio_session::Error),
+}
+
+impl Error {
+    /// Whether the request or the settings are at fault, so that trying again would not help.
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Self::NotDownloaded { .. } => true,
+            Self::Handshake(_) => false,
+            Self::Session(error) => error.is_usage(),
+        }
+    }
+}
+
+/// What the server starts from.
 pub struct Setup {
-    pub start: Start,
+    pub loaded: Loaded,
     pub embedded: Arc<dyn Embedded>,
     /// Answers every `ask` with yes.
     pub yes: bool,
@@ -47,8 +70,8 @@ pub async fn serve(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
     stop: impl Future<Output = ()> + Send + 'static,
-) -> gremio_session::Result<()> {
-    let server = Arc::new(Server::new(setup)?);
+) -> Result<(), Error> {
+    let server = Arc::new(Server::new(setup).await?);
     let stopped = CancellationToken::new();
     let signal = stopped.clone();
     tokio::spawn(async move {
@@ -69,9 +92,7 @@ pub async fn serve(
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
             Ok(())
         }
-        Err(error) => Err(Error::Failed(format!(
-            "the client did not open an MCP session: {error}; have a harness start `gremio mcp`"
-        ))),
+        Err(error) => Err(Error::Handshake(Box::new(error))),
     };
     let _ = timeout(CLOSING_TIME, async { tokio::join!(server.calls_ended(), written) }).await;
     served

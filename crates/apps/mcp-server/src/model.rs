@@ -1,84 +1,45 @@
 //! The model that agents run on, when there is one. Nothing else that is offered needs it.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
 use gremio_agent::Model;
-use gremio_catalog::{Catalog, Scope};
+use gremio_catalog::{Scope, Settings};
 use gremio_host::{Choice, Keys, Models};
-use gremio_llm::{Provider, ProviderError, Reply, Request, Sink};
-use gremio_session::{Embedded, Error, Result, Start};
+use gremio_session::embedded::offline;
+use gremio_session::{Embedded, Loaded, absent_model};
 
-const UNSET: &str = "no model is set; set GREMIO_MODEL or a provider's key, or run `gremio login`";
+use crate::Error;
 
-/// Downloads nothing. A model that cannot be used is a note, unless `--model` asked for it.
-pub fn choose(
-    start: &mut Start,
-    embedded: &dyn Embedded,
-    note: fn(&str),
-) -> Result<(Models, Option<Model>)> {
-    let (models, model) = match start.models() {
-        Ok(models) => {
-            let model = reach(&models, &mut start.catalog, embedded);
-            (models, model)
+/// Gives `loaded` its model, and returns whether that is a real one. It downloads nothing. A model
+/// that cannot be used is only a note, unless `--model` asked for it.
+pub fn choose(loaded: &mut Loaded, embedded: &dyn Embedded, note: fn(&str)) -> Result<bool, Error> {
+    let error = match reach(loaded, embedded) {
+        Ok(model) => {
+            loaded.set_model(model);
+            return Ok(true);
         }
-        Err(error) => {
-            let models = Models::new(Keys::load(&start.catalog.places), &Default::default(), None);
-            (models.map_err(|error| Error::Usage(error.to_string()))?, Err(error.to_string()))
-        }
+        Err(error) => error,
     };
-    if let Err(reason) = &model {
-        if start.overrides.model.is_some() {
-            return Err(Error::Usage(reason.clone()));
-        }
-        if start.catalog.agents.iter().any(|agent| agent.origin.scope != Scope::Builtin) {
-            note(&format!("agents are not offered: {reason}"));
-        }
+    if loaded.names_model() {
+        return Err(error);
     }
-    Ok((models, model.ok()))
+    if loaded.models().is_err() {
+        let keys = Keys::load(&loaded.catalog().places);
+        let models = Models::new(keys, &Settings::default(), None);
+        loaded.set_models(models.map_err(gremio_session::Error::from)?);
+    }
+    if loaded.catalog().agents.iter().any(|agent| agent.origin.scope != Scope::Builtin) {
+        note(&format!("agents are not offered: {error}"));
+    }
+    loaded.set_model(absent_model());
+    Ok(false)
 }
 
-fn reach(
-    models: &Models,
-    catalog: &mut Catalog,
-    embedded: &dyn Embedded,
-) -> std::result::Result<Model, String> {
-    match &models.main {
-        _ if !models.is_chosen() => Err(UNSET.into()),
-        Choice::Remote { service, name } => {
-            models.connect(service, name).map_err(|error| error.to_string())
-        }
-        Choice::Embedded(choice) => {
-            let variables = catalog.places.variables.clone();
-            catalog.places.variables.insert("GREMIO_OFFLINE".into(), "1".into());
-            let opened = embedded.open(choice, catalog);
-            catalog.places.variables = variables;
-            opened.map_err(|_| {
-                format!(
-                    "local/{choice} is not on this machine; run `gremio models download {choice}`"
-                )
-            })
-        }
+fn reach(loaded: &mut Loaded, embedded: &dyn Embedded) -> Result<Model, Error> {
+    let models = loaded.models()?;
+    if !models.is_chosen() {
+        return Err(gremio_session::Error::NoModel.into());
     }
-}
-
-pub fn absent() -> Model {
-    Model { id: "none".into(), window: 0, parameters: None, provider: Arc::new(Absent) }
-}
-
-struct Absent;
-
-#[async_trait]
-impl Provider for Absent {
-    async fn complete(
-        &self,
-        _: &Request,
-        _: Sink<'_>,
-    ) -> std::result::Result<Reply, ProviderError> {
-        Err(ProviderError::Rejected(UNSET.into()))
-    }
-
-    fn show(&self, _: &Request) -> std::result::Result<String, ProviderError> {
-        Err(ProviderError::Rejected(UNSET.into()))
-    }
+    let Choice::Embedded(name) = &models.main else { return Ok(loaded.reach_model()?) };
+    let catalog = loaded.catalog();
+    let opened = embedded.open(name, &offline(&catalog.places), &catalog.settings);
+    opened.map_err(|source| Error::NotDownloaded { name: name.clone(), source })
 }

@@ -16,7 +16,10 @@ pub fn incoming(mut input: impl Read + Send + 'static) -> DuplexStream {
         let mut buffer = vec![0; BUFFER_BYTES];
         loop {
             match input.read(&mut buffer) {
-                Ok(count @ 1..) if runtime.block_on(writer.write_all(&buffer[..count])).is_ok() => {
+                Ok(count @ 1..) => {
+                    if runtime.block_on(writer.write_all(&buffer[..count])).is_err() {
+                        return;
+                    }
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 _ => return,

@@ -12,7 +12,7 @@ const PAGE: usize = 200;
 const MAX_DESCRIPTION: usize = 200;
 pub const ARGUMENT: &str = "arguments";
 
-/// By name, as `/name` would choose among them.
+/// The skills and commands that may be invoked, by name, as `/name` would choose among them.
 fn all(Options { catalog, agent, .. }: &Options) -> Vec<&Skill> {
     let mut names: Vec<&str> =
         catalog.commands.iter().chain(&catalog.skills).map(|skill| &*skill.name).collect();
@@ -48,7 +48,7 @@ pub fn page(options: &Options, cursor: Option<&str>) -> Value {
     page
 }
 
-/// Changes when any page would.
+/// A number that changes when any page would.
 pub fn fingerprint(options: &Options) -> u64 {
     let mut hasher = DefaultHasher::new();
     for skill in all(options) {

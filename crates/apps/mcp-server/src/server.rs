@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::{Arc, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use gremio_agent::{ClientOffer, ExternalClient, Options, Status, ThreadId};
-use gremio_sys::text;
+use gremio_sys::{lock, text};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams,
     GetPromptResponse, GetPromptResult, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
@@ -17,21 +17,21 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
-use crate::attendant::{Attendant, Seen};
 use crate::definitions::{self, Definitions};
-use crate::{PARENT, Setup, model, prompts, tools, wire};
+use crate::relay::{CallRecord, Relay};
+use crate::{Error, PARENT, Setup, model, prompts, tools, wire};
 
-/// More wait their turn.
+/// The most calls that run at once. Any others wait.
 const MAX_CALLS_AT_ONCE: u32 = 16;
-const INSTRUCTIONS: &str = "This project's skills, docs, tools and agents. A loaded skill is a rule to \
-    follow for the rest of the conversation.";
+const INSTRUCTIONS: &str = "This project's skills, docs, tools and agents. A loaded skill \
+    is a rule to follow for the rest of the conversation.";
 /// Later revisions replace the session, which loaded skills and approvals belong to.
 static NEWEST_PROTOCOL: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 
 type Context = RequestContext<RoleServer>;
 
 pub struct Server {
-    guest: ExternalClient,
+    client: ExternalClient,
     definitions: Definitions,
     yes: bool,
     note: fn(&str),
@@ -43,17 +43,14 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(Setup { mut start, embedded, yes, note }: Setup) -> gremio_session::Result<Self> {
-        let (models, model) = model::choose(&mut start, &*embedded, note)?;
-        let has_model = model.is_some();
-        let trust = start.overrides.trust.clone();
-        definitions::adapt(&mut start.catalog, has_model);
-        start.agent = gremio_session::agent_named(&start.catalog, &start.agent.name)?.clone();
-        let (machine, options) =
-            start.machine_with(models, model.unwrap_or_else(model::absent), &*embedded);
+    pub async fn new(Setup { mut loaded, embedded, yes, note }: Setup) -> Result<Self, Error> {
+        let has_model = model::choose(&mut loaded, &*embedded, note)?;
+        let trust = loaded.given_trust().cloned();
+        let loaded = loaded.edit_catalog(|catalog| definitions::adapt(catalog, has_model))?;
+        let (client, options) = loaded.open().await?.into_external_client(has_model);
         let options = Options { parent: Some(ThreadId(PARENT.into())), ..options };
         Ok(Self {
-            guest: ExternalClient::new(machine, has_model),
+            client,
             definitions: Definitions::new(options, trust, has_model, note),
             yes,
             note,
@@ -96,24 +93,25 @@ impl Server {
     }
 
     async fn tools(&self, peer: &Peer<RoleServer>, cancel: CancellationToken) -> Vec<ClientOffer> {
-        let visit = self.guest.visit(self.definitions.fresh().await, cancel);
-        self.attend(peer, None, &visit, visit.tools()).await.0
+        let client_request = self.client.visit(self.definitions.fresh().await, cancel);
+        let (tools, _) = self.relay(peer, None, &client_request, client_request.tools()).await;
+        tools
     }
 
-    async fn attend<T>(
+    async fn relay<T>(
         &self,
         peer: &Peer<RoleServer>,
         token: Option<ProgressToken>,
-        visit: &gremio_agent::ClientRequest<'_>,
+        client_request: &gremio_agent::ClientRequest<'_>,
         work: impl Future<Output = T>,
-    ) -> (T, Seen) {
+    ) -> (T, CallRecord) {
         // Each call would say again what a turn says once.
         let note = |message: &str| {
-            if self.noted.lock().unwrap_or_else(PoisonError::into_inner).insert(message.into()) {
+            if lock(&self.noted).insert(message.into()) {
                 (self.note)(message);
             }
         };
-        Attendant { peer, token, yes: self.yes, note: &note }.attend(visit, work).await
+        Relay { peer, token, yes: self.yes, note: &note }.relay(client_request, work).await
     }
 
     async fn slot(&self, context: &Context) -> Result<SemaphorePermit<'_>, ErrorData> {
@@ -154,22 +152,24 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let _slot = self.slot(&context).await?;
         let options = self.definitions.fresh().await;
-        let loaded = self.guest.loaded_skills();
-        let visit = self.guest.visit(options.clone(), context.ct.clone());
-        let call = visit.call(&request.name, Value::Object(request.arguments.unwrap_or_default()));
+        let loaded = self.client.loaded_skills();
+        let client_request = self.client.visit(options.clone(), context.ct.clone());
+        let call = client_request
+            .call(&request.name, Value::Object(request.arguments.unwrap_or_default()));
         let token = context.meta.get_progress_token();
-        let (outcome, seen) = self.attend(&context.peer, token, &visit, call).await;
-        if loaded != self.guest.loaded_skills() {
+        let (outcome, record) = self.relay(&context.peer, token, &client_request, call).await;
+        tracing::debug!(tool = &*request.name, status = ?outcome.status, "a client's call ended");
+        if loaded != self.client.loaded_skills() {
             self.announce_tools(&context.peer).await;
         }
         // The protocol has an error for an unknown tool, and a result for one that failed.
-        if seen.result.is_none() && outcome.status == Status::Failed {
+        if record.result.is_none() && outcome.status == Status::Failed {
             let offered = self.tools(&context.peer, context.ct.clone()).await;
             if !offered.iter().any(|tool| tool.spec.name == *request.name) {
                 return Err(ErrorData::invalid_params(outcome.error.unwrap_or_default(), None));
             }
         }
-        let result = tools::result(&request.name, &outcome, seen, &options.catalog);
+        let result = tools::result(&request.name, &outcome, record, &options.catalog);
         wire::<CallToolResult>(result).map(Into::into)
     }
 
@@ -211,10 +211,10 @@ impl ServerHandler for Server {
             Some(_) => return Err(invalid(format!("`{}` must be a string", prompts::ARGUMENT))),
             None => "",
         };
-        let visit = self.guest.visit(options.clone(), context.ct.clone());
+        let client_request = self.client.visit(options.clone(), context.ct.clone());
         let token = context.meta.get_progress_token();
-        let work = visit.invoke(skill, arguments);
-        let (mut outcome, _) = self.attend(&context.peer, token, &visit, work).await;
+        let work = client_request.invoke(skill, arguments);
+        let (mut outcome, _) = self.relay(&context.peer, token, &client_request, work).await;
         if outcome.status != Status::Done {
             return Err(invalid(outcome.error.unwrap_or("it was interrupted".into())));
         }

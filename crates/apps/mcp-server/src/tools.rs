@@ -6,10 +6,10 @@ use gremio_catalog::contract::Output;
 use gremio_llm::{Content, ToolSpec};
 use serde_json::{Value, json};
 
-use crate::attendant::Seen;
+use crate::relay::CallRecord;
 
-const SEARCH: &str = "Find this project's skills and docs by keywords. They are listed nowhere else, so \
-    search before you start a task.";
+const SEARCH: &str = "Find this project's skills and docs by keywords. They are listed \
+    nowhere else, so search before you start a task.";
 const LOAD: &str = "Load a skill or doc that skill_search found, then follow it.";
 const TASK: &str = "Give work to an agent, which sees only your prompt: name its inputs there.";
 
@@ -32,15 +32,15 @@ pub fn describe(ClientOffer { spec: given, is_custom }: &ClientOffer) -> Value {
     tool
 }
 
-pub fn result(tool: &str, outcome: &Outcome, mut seen: Seen, catalog: &Catalog) -> Value {
-    let (mut content, is_error) = seen.result.take().unwrap_or_else(|| {
+pub fn result(tool: &str, outcome: &Outcome, mut record: CallRecord, catalog: &Catalog) -> Value {
+    let (mut content, is_error) = record.result.take().unwrap_or_else(|| {
         (vec![Content::text(outcome.error.as_deref().unwrap_or("It was interrupted."))], true)
     });
     if let Some(Content::Text { text }) = content.first_mut() {
         if tool == "skill" {
             point_to_side_files(text);
         }
-        if let Some(thread) = seen.thread.as_ref().filter(|_| !outcome.changed.is_empty()) {
+        if let Some(thread) = record.thread.as_ref().filter(|_| !outcome.changed.is_empty()) {
             *text += &format!("\n\n[files changed; `gremio thread undo {thread}` puts them back]");
         }
     }
@@ -52,7 +52,7 @@ pub fn result(tool: &str, outcome: &Outcome, mut seen: Seen, catalog: &Catalog) 
     };
     let mut result =
         json!({"content": content.iter().map(block).collect::<Vec<_>>(), "isError": is_error});
-    if let Some(mut checked) = checked(&seen, catalog).filter(|_| !is_error) {
+    if let Some(mut checked) = checked(&record, catalog).filter(|_| !is_error) {
         // Some clients show the model this in place of the content.
         checked["text"] = json!(content.first().and_then(Content::as_text));
         result["structuredContent"] = checked;
@@ -65,15 +65,15 @@ pub fn point_to_side_files(text: &mut String) {
     let name = text.strip_prefix("<skill name=\"").and_then(|rest| rest.split('"').next());
     if let Some(name) = name.filter(|_| text.contains("\nIts other files, ")) {
         *text += &format!(
-            "\nIf you cannot read its files there, load `{name}/FILE` as a skill, with a line to start \
-             from as `arguments`."
+            "\nIf you cannot read its files there, load `{name}/FILE` as a skill, with a line \
+             to start from as `arguments`."
         );
     }
 }
 
 /// An answer that has met its agent's contract.
-fn checked(seen: &Seen, catalog: &Catalog) -> Option<Value> {
-    let ((agent, _), answer) = seen.agent.as_ref().zip(seen.answer.as_ref())?;
+fn checked(record: &CallRecord, catalog: &Catalog) -> Option<Value> {
+    let ((agent, _), answer) = record.agent.as_ref().zip(record.answer.as_ref())?;
     match catalog.agent(agent)?.contract.output {
         Output::Text => None,
         Output::PassFail => Some(json!({"verdict": answer.verdict, "findings": answer.findings})),

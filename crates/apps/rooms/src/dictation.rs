@@ -45,9 +45,8 @@ impl Dictation {
         let text = self.transcriber.transcribe(wav, language).await;
         let elapsed = started.elapsed();
         tracing::debug!(bytes, ?elapsed, is_ok = text.is_ok(), "transcribed a recording");
-        text.map_err(|error| match error {
-            gremio_session::Error::Usage(_) => Error::invalid(error),
-            gremio_session::Error::Failed(_) => Error::unavailable(error),
+        text.map_err(|error| {
+            if error.is_usage() { Error::invalid(error) } else { Error::unavailable(error) }
         })
     }
 }

@@ -100,7 +100,7 @@ impl Rooms {
                 agents.collect::<Result<_>>()?
             }
             None => {
-                let default = gremio_session::choose_agent(&Default::default(), &catalog, None);
+                let default = gremio_session::default_agent(&catalog);
                 vec![default.map_err(Error::for_member)?]
             }
         };

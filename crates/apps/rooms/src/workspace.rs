@@ -46,10 +46,8 @@ impl Workspace {
         let models =
             Models::new(Keys::load(places), &base.settings, None).map_err(Error::invalid)?;
         let model = match &models.main {
-            Choice::Remote { service, name } => {
-                Some(models.connect(service, name).map_err(Error::invalid)?)
-            }
             Choice::Embedded(_) => None,
+            remote => Some(models.connect_to(remote).map_err(Error::invalid)?),
         };
         let folder = places.data.join("rooms").join(project_key(places));
         // The sandbox can hide only what exists.
@@ -74,7 +72,7 @@ impl Workspace {
             return Ok(model.clone());
         }
         let models = &self.models;
-        let model = gremio_session::reach(models, &models.main, &self.base, &*self.embedded)
+        let model = gremio_session::reach_model(models, &models.main, &self.base, &*self.embedded)
             .map_err(Error::unavailable)?;
         *known = Some(model.clone());
         Ok(model)
@@ -147,7 +145,7 @@ impl Workspace {
         let places = &self.base.places;
         let mut private = gremio_host::sealed(places).to_vec();
         private.extend([places.data.clone(), places.config.clone()]);
-        let agent = gremio_session::choose_agent(&Default::default(), &self.base, None).ok();
+        let agent = gremio_session::default_agent(&self.base).ok();
         let policy = agent.map(|agent| Policy::new(&self.base, agent));
         move |path| {
             let real = resolve(path);

@@ -7,7 +7,7 @@ use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Catalog, Dialect, Places, Scope, Severity, preferences};
 use gremio_host::Keys;
 use gremio_llm::SERVICES;
-use gremio_session::{Embedded, Error, LocalModel, Result, Start, local_models, models_at};
+use gremio_session::{Embedded, Error, Loaded, LocalModel, Result, local_models, models_at};
 use gremio_sys::text::{count, size};
 use gremio_widgets::{Line, Theme};
 
@@ -22,13 +22,13 @@ const LOCAL_MODELS_SHOWN: usize = 5;
 pub async fn prepare(
     terminal: &mut Terminal,
     theme: Theme,
-    mut start: Start,
+    mut loaded: Loaded,
     embedded: &dyn Embedded,
-) -> Result<Option<Start>> {
+) -> Result<Option<Loaded>> {
     let look = Look { theme, width: terminal.width };
-    let places = start.catalog.places.clone();
-    let items = start.waiting_for_trust();
-    terminal.draw(&welcome(&start.catalog, look), Vec::new(), None);
+    let places = loaded.catalog().places.clone();
+    let items = loaded.waiting_for_trust();
+    terminal.draw(&welcome(loaded.catalog(), look), Vec::new(), None);
     if !items.is_empty() {
         terminal.draw(
             &[vec![Line::default()], trust_lines(&items, &places, look)].concat(),
@@ -37,26 +37,25 @@ pub async fn prepare(
         );
         match ask(terminal, theme, trust_question()).await {
             Picked::Option(1) => {
-                Trust::grant(&places, &items)
-                    .map_err(|error| unsaved(&Trust::file(&places), &error))?;
-                start = Start::new(places.clone(), start.overrides, "")?;
+                Trust::grant(&places, &items).map_err(Error::writing(&Trust::file(&places)))?;
+                loaded = loaded.reload()?;
             }
             _ if terminal.is_stopped() => return Ok(None),
             _ => {}
         }
     }
-    let models = start.models();
-    let settings = &start.catalog.settings;
+    let models = loaded.models();
+    let settings = &loaded.catalog().settings;
     let address =
         settings.base_url.as_deref().filter(|_| models.is_err() && settings.model.is_none());
     if address.is_some() || models.as_ref().is_ok_and(|models| !models.is_chosen()) {
         let chose = choose_model(terminal, theme, &places, address, embedded).await?;
-        return chose.then(|| Start::new(places, start.overrides, "")).transpose();
+        return chose.then(|| loaded.reload()).transpose();
     }
     let models = models?;
     if let gremio_host::Choice::Remote { service, .. } = &models.main
-        && start.catalog.settings.model.is_none()
-        && start.earlier.is_none()
+        && loaded.catalog().settings.model.is_none()
+        && loaded.continued_thread().is_none()
     {
         let source = models.keys.variable(service).unwrap_or("the stored key");
         terminal.draw(
@@ -68,11 +67,7 @@ pub async fn prepare(
             None,
         );
     }
-    Ok(Some(start))
-}
-
-fn unsaved(path: &std::path::Path, error: &std::io::Error) -> Error {
-    Error::Failed(format!("cannot write {}: {error}", path.display()))
+    Ok(Some(loaded))
 }
 
 async fn ask(terminal: &mut Terminal, theme: Theme, mut picker: Picker) -> Picked {
@@ -227,9 +222,7 @@ async fn choose_model(
         };
         if let Some(LocalModel { id, base_url }) = model {
             let saved = preferences::set_model(places, &id, base_url.as_deref());
-            return saved
-                .map(|()| true)
-                .map_err(|error| unsaved(&preferences::file(places), &error));
+            return saved.map(|()| true).map_err(Error::writing(&preferences::file(places)));
         }
     }
 }
@@ -261,7 +254,7 @@ async fn ask_for_server(
                 };
                 return models.into_iter().nth(at);
             }
-            Err(cause) => cause,
+            Err(error) => error.to_string(),
         };
     }
 }
@@ -287,7 +280,7 @@ async fn ask_for_key(terminal: &mut Terminal, theme: Theme, places: &Places) -> 
             Ok(key) => {
                 return Keys::store(places, services[at], Some(key))
                     .map(|()| true)
-                    .map_err(|error| unsaved(&Keys::file(places), &error));
+                    .map_err(Error::writing(&Keys::file(places)));
             }
             Err(cause) => note = cause.into(),
         }

@@ -1,7 +1,7 @@
 //! The lines around the composer: what is attached, and who is answering at what cost.
 
 use gremio_agent::{Attachment, SegmentKind};
-use gremio_session::Conversation;
+use gremio_session::Session;
 use gremio_widgets::{Line, Style, line_width, wrap};
 
 use crate::look::{Look, brief, span};
@@ -29,16 +29,16 @@ pub fn style_of(kind: SegmentKind, look: Look) -> Style {
 }
 
 impl Status {
-    pub fn of(conversation: &Conversation) -> Self {
-        let model = conversation.model();
-        let ledger = conversation.ledger();
+    pub fn of(session: &Session) -> Self {
+        let model = session.model();
+        let ledger = session.ledger();
         Self {
-            agent: conversation.agent().name.clone(),
-            folder: conversation.places().cwd.file_name().unwrap_or_default().display().to_string(),
+            agent: session.agent().name.clone(),
+            folder: session.places().cwd.file_name().unwrap_or_default().display().to_string(),
             // Only a turn learns the real window of a served model.
             window: if ledger.model() == model.id { ledger.window() } else { model.window },
             model: model.id,
-            cost: conversation.usage().cost,
+            cost: session.usage().cost,
             kinds: ledger.kinds(),
             chips: ledger.attachments(),
         }

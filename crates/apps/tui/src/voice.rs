@@ -9,13 +9,16 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
 use gremio_catalog::VoiceSettings;
+use gremio_session::Session;
+use gremio_session::voice::VoiceError;
 use gremio_session::voice::{Microphone, Recording, Speaker, Transcriber, language_of, spoken};
-use gremio_session::{Conversation, Error, Result};
 use gremio_sys::text::size;
 use gremio_widgets::Line;
 use tokio::sync::watch;
 
 use crate::look::Look;
+
+type Result<T> = std::result::Result<T, VoiceError>;
 
 /// The seconds of silence that end a recording, unless `voice_pause` is set.
 const PAUSE: f64 = 1.5;
@@ -64,21 +67,21 @@ pub enum VoiceEvent {
     Text(String),
     /// A recording ended with no speech in it.
     Silence,
-    Failed(Error),
+    Failed(VoiceError),
     /// Only the indicator has changed.
     Nothing,
 }
 
 impl Voice {
     /// Starts to load the model, and does not open the microphone.
-    pub fn new(conversation: &Conversation) -> Result<Self> {
+    pub fn new(session: &Session) -> Result<Self> {
         let (tell, downloaded) = watch::channel((0, 0));
         let report = move |bytes, total| _ = tell.send((bytes, total));
-        let transcriber = conversation.transcriber().reporting(Arc::new(report));
-        let settings = conversation.catalog().settings.voice.clone();
+        let transcriber = session.transcriber().reporting(Arc::new(report));
+        let settings = session.catalog().settings.voice.clone();
         let loader = transcriber.clone();
         Ok(Self {
-            microphone: Microphone::find(conversation.catalog())?,
+            microphone: Microphone::find(session.catalog())?,
             language: settings.language.clone().unwrap_or("auto".into()),
             settings,
             transcriber,

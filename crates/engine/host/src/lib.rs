@@ -26,7 +26,7 @@ pub use files::{create_private, image_of};
 pub use finder::{Encoded, Finder, Found, IndexedModels, LoadEmbedder, Report};
 pub use keys::Keys;
 pub use machine::{Machine, sealed};
-pub use models::{Choice, ModelError, Models, Wrapper};
+pub use models::{Choice, Connect, ModelError, Models, Providers, Wrapper};
 pub use project_files::walk_project;
 pub use runner::Checked;
 pub use store::{Pruned, Sqlite, ThreadSummary};

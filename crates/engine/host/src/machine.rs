@@ -34,6 +34,8 @@ pub struct Machine {
     pub device_registry: Arc<DeviceRegistry>,
     devices: Arc<dyn Devices>,
     models: Models,
+    /// The tools that an embedder wrote in Rust.
+    added_tools: Vec<Arc<dyn Tool>>,
     pub(crate) custom: CustomTools,
     pub(crate) apps: Apps,
     runner: Arc<Runner>,
@@ -42,14 +44,14 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(catalog: &Catalog, store: impl Store + 'static, models: Models) -> Self {
+    pub fn new(catalog: &Catalog, store: Arc<dyn Store>, models: Models) -> Self {
         let places = catalog.places.clone();
         let runner = Arc::new(Runner::new(catalog, &models.keys));
         let recorder =
             Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
         let custom = CustomTools::new(&runner, &recorder);
         let apps = Apps::new(&runner, &recorder, &models.keys);
-        let store = Arc::new(store);
+
         let room_context = None;
         let device_registry = Arc::new(DeviceRegistry::new(catalog, &models.keys));
         Self {
@@ -59,6 +61,7 @@ impl Machine {
             devices: device_registry.clone(),
             device_registry,
             models,
+            added_tools: Vec::new(),
             custom,
             apps,
             runner,
@@ -67,17 +70,18 @@ impl Machine {
         }
     }
 
-    /// In place of the default, which matches by words alone.
+    /// Replaces the default finder, which matches by words alone.
     pub fn with_finder(self, finder: impl Into<Arc<Finder>>) -> Self {
         Self { finder: finder.into(), ..self }
     }
 
-    /// For an agent's thread in a room.
-    pub fn with_company(
-        self,
-        room_context: Arc<dyn RoomContext>,
-        devices: Arc<dyn Devices>,
-    ) -> Self {
+    /// Adds tools, each of which replaces any other of its name.
+    pub fn with_tools(self, added_tools: Vec<Arc<dyn Tool>>) -> Self {
+        Self { added_tools, ..self }
+    }
+
+    /// Puts its threads in a room, whose devices take the place of this machine's.
+    pub fn with_room(self, room_context: Arc<dyn RoomContext>, devices: Arc<dyn Devices>) -> Self {
         Self { room_context: Some(room_context), devices, ..self }
     }
 
@@ -128,10 +132,13 @@ impl Host for Machine {
     }
 
     async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
-        let mut tools = self.custom.tools(turn).await;
-        let mut from_apps = self.apps.tools(turn).await;
-        from_apps.retain(|tool| tools.iter().all(|custom| custom.name() != tool.name()));
-        tools.extend(from_apps);
+        let custom = self.custom.tools(turn).await;
+        let from_apps = self.apps.tools(turn).await;
+        let mut tools = self.added_tools.clone();
+        for mut group in [custom, from_apps] {
+            group.retain(|tool| tools.iter().all(|earlier| earlier.name() != tool.name()));
+            tools.extend(group);
+        }
         tools
     }
 

@@ -1,5 +1,6 @@
 //! Turns a model's name, or the lack of one, into a model that can be asked.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -12,75 +13,116 @@ use gremio_llm::{
 use crate::Keys;
 use crate::owners::Owners;
 
-/// For a model that is not in the table, and whose server does not say.
+/// The window of a model that is not in the table, and whose server does not say.
 const ASSUMED_WINDOW: u64 = 128_000;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ModelError(String);
+/// Makes the provider of a model, from what follows the slash in its id.
+pub type Connect = Arc<dyn Fn(&str) -> Arc<dyn Provider> + Send + Sync>;
 
+/// The providers that an embedder added, by their names in lower case.
+pub type Providers = BTreeMap<String, Connect>;
+
+/// Why a model cannot be chosen or reached.
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error(
+        "`{id}` names no provider{}; write PROVIDER/MODEL with one of: {}",
+        near.as_ref().map(|near| format!(" (did you mean `{near}`?)")).unwrap_or_default(),
+        known.join(", ")
+    )]
+    UnknownProvider { id: String, near: Option<String>, known: Vec<String> },
+    #[error("`{id}` names no model; write {provider}/MODEL")]
+    NoName { id: String, provider: String },
+    #[error("a base URL is set, but no model; set GREMIO_MODEL, as in openai-compatible/NAME")]
+    AddressWithoutModel,
+    /// The settings do not say which provider an address is for.
+    #[error(transparent)]
+    AmbiguousAddress(Box<dyn std::error::Error + Send + Sync>),
+    #[error("`{0}` cannot name a provider; use a word with no slash that no built-in one has")]
+    BadProviderName(String),
+    #[error("an embedded model can only be the main model")]
+    Embedded,
+    /// The provider lacks a key or an address.
+    #[error(transparent)]
+    Provider(#[from] ProviderError),
+}
+
+/// A model that has been named, and not yet reached.
 #[derive(Clone, Debug)]
 pub enum Choice {
-    Remote {
-        service: &'static Service,
-        name: String,
-    },
-    /// What follows `local/`.
+    /// A model of a built-in provider.
+    Remote { service: &'static Service, name: String },
+    /// A model of a provider that an embedder added.
+    Added { provider: String, name: String },
+    /// A model that runs in this process, by what follows `local/`.
     Embedded(String),
 }
 
 impl Choice {
+    /// Reads `provider/name`, where the provider is a built-in one.
     pub fn parse(id: &str) -> Result<Self, ModelError> {
+        Self::parse_among(id, &Providers::new())
+    }
+
+    fn parse_among(id: &str, added: &Providers) -> Result<Self, ModelError> {
         let (provider, name) = id.trim().split_once('/').unwrap_or((id.trim(), ""));
         let provider = provider.to_lowercase();
+        let name_or_default = if name.is_empty() { "default" } else { name };
         if provider == "local" {
-            return Ok(Self::Embedded(if name.is_empty() { "default" } else { name }.into()));
+            return Ok(Self::Embedded(name_or_default.into()));
+        }
+        if added.contains_key(&provider) {
+            return Ok(Self::Added { provider, name: name_or_default.into() });
         }
         let Some(service) = Service::named(&provider) else {
-            let all: Vec<&str> =
-                SERVICES.iter().map(|service| service.id).chain(["local"]).collect();
-            let hint = near_misses(all.clone(), &provider)
-                .first()
-                .map(|it| format!(" (did you mean `{it}`?)"));
-            let hint = hint.unwrap_or_default();
-            return Err(ModelError(format!(
-                "`{id}` names no provider{hint}; write PROVIDER/MODEL with one of: {}",
-                all.join(", ")
-            )));
+            let built_in = SERVICES.iter().map(|service| service.id).chain(["local"]);
+            let known: Vec<String> =
+                built_in.map(String::from).chain(added.keys().cloned()).collect();
+            let near = near_misses(known.iter().map(String::as_str), &provider);
+            let near = near.first().map(ToString::to_string);
+            return Err(ModelError::UnknownProvider { id: id.into(), near, known });
         };
-        let name = Some(name).filter(|name| !name.is_empty()).or(service.default_model);
-        let name = name
-            .ok_or_else(|| ModelError(format!("`{id}` names no model; write {provider}/MODEL")))?;
+        let Some(name) = (if name.is_empty() { service.default_model } else { Some(name) }) else {
+            return Err(ModelError::NoName { id: id.into(), provider });
+        };
         // A family's name stands for one of its models; any other id is sent as written.
         let family = service.alias(name).filter(|_| name.chars().all(char::is_alphabetic));
         Ok(Self::Remote { service, name: family.unwrap_or(name).into() })
     }
 
-    /// A name as a person writes it, which may be one of the `[models]` setting's.
+    /// Reads a name as a person writes it, which may be one of the `[models]` setting's.
     pub(crate) fn named(id: &str, settings: &Settings) -> Result<Self, ModelError> {
-        Self::parse(settings.models.get(&id.to_lowercase()).map_or(id, String::as_str))
+        Self::parse(mapped(id, settings))
     }
 
     pub(crate) fn service(&self) -> Option<&'static Service> {
         match self {
             Self::Remote { service, .. } => Some(service),
-            Self::Embedded(_) => None,
+            Self::Added { .. } | Self::Embedded(_) => None,
         }
     }
 
     pub fn id(&self) -> String {
         match self {
             Self::Remote { service, name } => format!("{}/{name}", service.id),
+            Self::Added { provider, name } => format!("{provider}/{name}"),
             Self::Embedded(name) => format!("local/{name}"),
         }
     }
 }
 
+/// What the `[models]` setting maps a name to, or else the name itself.
+fn mapped<'a>(id: &'a str, settings: &'a Settings) -> &'a str {
+    settings.models.get(&id.to_lowercase()).map_or(id, String::as_str)
+}
+
+/// The models that the user's keys, settings and providers can reach.
 #[derive(Clone)]
 pub struct Models {
     pub keys: Keys,
     settings: Settings,
     owners: Owners,
+    added: Providers,
     pub main: Choice,
     is_chosen: bool,
     /// What the models that agents' files name pass through.
@@ -90,9 +132,27 @@ pub struct Models {
 pub type Wrapper = Arc<dyn Fn(Model) -> Model + Send + Sync>;
 
 impl Models {
-    /// With no model in the settings: `earlier`, which a continued thread ran on, then the first
-    /// provider with a key in the environment, then one with a stored key, then the embedded model.
+    /// Chooses the main model. If the settings name none, it is `earlier`, which a continued thread
+    /// ran on; then the default of the first provider with a key in the environment; then of one
+    /// with a stored key; and last the embedded model.
     pub fn new(keys: Keys, settings: &Settings, earlier: Option<&str>) -> Result<Self, ModelError> {
+        Self::with_providers(keys, settings, earlier, Providers::new())
+    }
+
+    /// Does the same as [`Self::new`], with providers beside the built-in ones.
+    pub fn with_providers(
+        keys: Keys,
+        settings: &Settings,
+        earlier: Option<&str>,
+        added: Providers,
+    ) -> Result<Self, ModelError> {
+        // With a built-in provider's name, some of an added one's requests would go to the vendor.
+        for name in added.keys() {
+            let is_taken = name == "local" || Service::named(name).is_some();
+            if is_taken || name.is_empty() || name.contains('/') {
+                return Err(ModelError::BadProviderName(name.clone()));
+            }
+        }
         let keyed = |has_key: &dyn Fn(&Service) -> bool| {
             SERVICES
                 .iter()
@@ -100,19 +160,18 @@ impl Models {
                 .map(|service| service.id)
         };
         let named = settings.model.as_deref().or(earlier.filter(|id| !id.is_empty()));
-        let id =
-            named.or(keyed(&|it| keys.variable(it).is_some())).or(keyed(&|it| keys.is_stored(it)));
-        if let (None, Some(_)) = (id, &settings.base_url) {
-            return Err(ModelError(
-                "a base URL is set, but no model; set GREMIO_MODEL, as in openai-compatible/NAME"
-                    .into(),
-            ));
+        let id = named
+            .or_else(|| keyed(&|service| keys.variable(service).is_some()))
+            .or_else(|| keyed(&|service| keys.is_stored(service)));
+        if id.is_none() && settings.base_url.is_some() {
+            return Err(ModelError::AddressWithoutModel);
         }
         let is_chosen = id.is_some();
         let id = id.unwrap_or("local");
-        let main = Choice::named(id, settings)?;
-        let owners = Owners::of(settings, &main).map_err(ModelError)?;
-        Ok(Self { keys, settings: settings.clone(), owners, main, is_chosen, wrapper: None })
+        let main = Choice::parse_among(mapped(id, settings), &added)?;
+        let owners = Owners::of(settings, &main)
+            .map_err(|error| ModelError::AmbiguousAddress(error.into()))?;
+        Ok(Self { keys, settings: settings.clone(), owners, added, main, is_chosen, wrapper: None })
     }
 
     /// Whether a setting, a key or an earlier thread chose the main model.
@@ -122,10 +181,10 @@ impl Models {
 
     /// A name as a person types it, which may be one of the `[models]` setting's.
     pub fn choose(&self, id: &str) -> Result<Choice, ModelError> {
-        Choice::named(id, &self.settings)
+        Choice::parse_among(mapped(id, &self.settings), &self.added)
     }
 
-    /// Whether it has the key and the address that it needs.
+    /// Whether the service has the key and the address that it needs.
     pub fn is_ready(&self, service: &'static Service) -> bool {
         self.connect(service, "any").is_ok()
     }
@@ -161,9 +220,26 @@ impl Models {
         self.key(service).map(|(source, _)| source)
     }
 
-    /// Does no I/O.
+    /// The model that `choice` names, unless it is an embedded one. This does no I/O.
+    pub fn connect_to(&self, choice: &Choice) -> Result<Model, ModelError> {
+        let (provider, name) = match choice {
+            Choice::Remote { service, name } => return Ok(self.connect(service, name)?),
+            Choice::Added { provider, name } => (provider, name),
+            Choice::Embedded(_) => return Err(ModelError::Embedded),
+        };
+        let id = choice.id();
+        let Some(connect) = self.added.get(provider) else {
+            let known = self.added.keys().cloned().collect();
+            return Err(ModelError::UnknownProvider { id, near: None, known });
+        };
+        let stated = self.settings.context_window.filter(|_| id == self.main.id());
+        let window = stated.unwrap_or(ASSUMED_WINDOW);
+        Ok(Model { id, window, parameters: None, provider: connect(name) })
+    }
+
+    /// A model of a built-in provider. This does no I/O.
     pub fn connect(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
-        self.connect_to(self.endpoint(service), name)
+        self.model_at(self.endpoint(service), name)
     }
 
     /// A model whose requests are only to be looked at, so that it needs no key or address. A server
@@ -181,11 +257,11 @@ impl Models {
     pub fn stand_in(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
         let base_url = Some("http://unused.invalid".into());
         let key = Some(Secret::new("unused"));
-        let model = self.connect_to(Endpoint { base_url, key, ..Endpoint::new(service) }, name)?;
+        let model = self.model_at(Endpoint { base_url, key, ..Endpoint::new(service) }, name)?;
         Ok(Model { provider: Arc::new(Unasked(model.provider)), ..model })
     }
 
-    fn connect_to(&self, mut endpoint: Endpoint, name: &str) -> Result<Model, ProviderError> {
+    fn model_at(&self, mut endpoint: Endpoint, name: &str) -> Result<Model, ProviderError> {
         let service = endpoint.service;
         let id = format!("{}/{name}", service.id);
         let known = service.model_info(name).map(|info| info.window);
@@ -218,14 +294,21 @@ impl Models {
             let service = Service::find(caller.id.split('/').next()?)?;
             self.connect(service, known(service, id.rsplit('/').next()?)?).ok()
         });
-        Ok(model.map(|model| self.wrapper.iter().fold(model, |model, wrap| wrap(model))))
+        Ok(match &self.wrapper {
+            Some(wrap) => model.map(|model| wrap(model)),
+            None => model,
+        })
     }
 
     /// The model that `provider/name` states. It fails where another model must not stand in.
     fn stated(&self, id: &str, is_mapped: bool, caller: &Model) -> Result<Option<Model>, String> {
-        match Choice::parse(id).map_err(|_| "gremio does not know that provider")? {
+        let choice = Choice::parse_among(id, &self.added);
+        match choice.map_err(|_| "gremio does not know that provider")? {
+            added @ Choice::Added { .. } => {
+                self.connect_to(&added).map(Some).map_err(|error| error.to_string())
+            }
             Choice::Embedded(_) if caller.is_embedded() => Ok(None),
-            Choice::Embedded(_) => Err("an embedded model can only be the main model".into()),
+            Choice::Embedded(_) => Err(ModelError::Embedded.to_string()),
             Choice::Remote { service, name } if service.is_self_hosted() => {
                 self.connect(service, &name).map(Some).map_err(|error| error.to_string())
             }

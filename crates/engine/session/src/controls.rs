@@ -1,42 +1,98 @@
-//! The verbs that act on a conversation and not inside a turn.
+//! Carries out the verbs that act on a session, and not inside a turn.
 
-use std::io::Write;
+use std::path::PathBuf;
 
 use gremio_agent::composer::{Control, Message, OWN};
 use gremio_agent::ledger::{Ledger, Report};
-use gremio_agent::{Attachment, Event, ThreadId};
-use gremio_catalog::Mode;
+use gremio_agent::{Event, ThreadId};
 use gremio_catalog::trust::{Trust, TrustItem};
+use gremio_catalog::{Agent, Mode};
 use gremio_host::Direction;
 use gremio_llm::SERVICES;
 use gremio_sys::text;
 
-use crate::{Conversation, Error, Overrides, Result, Start, transcript};
+use crate::builder::{Prepared, Start};
+use crate::{Cause, Error, Result, Session, transcript};
 
 const MAX_THREADS: usize = 500;
 
-pub enum Done {
-    /// Plain text.
+/// What a verb asks the front end to show or do.
+pub enum VerbResult {
+    /// Show this plain text.
     Said(String),
-    /// The conversation is now another thread, which holds these events.
-    Switched(String, Vec<Event>),
+    /// The session is now in another thread.
+    Switched {
+        /// What to tell the person.
+        notice: String,
+        /// What that thread holds.
+        events: Vec<Event>,
+    },
+    /// Show where the window goes.
     Context(Box<Report>),
-    /// A title, and what there is to choose from.
-    Choose(String, Vec<Choice>),
-    /// To be shown, and passed to [`Conversation::trust`] if the person agrees.
+    /// Let the person choose.
+    Choose {
+        /// What is being chosen.
+        title: String,
+        /// What there is to choose from.
+        choices: Vec<Choice>,
+    },
+    /// Show these items, and pass them to [`Session::trust`] if the person agrees.
     Trust(Vec<TrustItem>),
-    /// The words after `/voice`, for a front end that has a microphone.
+    /// Carry out the words after `/voice`, if there is a microphone.
     Voice(String),
+    /// Show the help.
     Help,
+    /// Leave.
     Quit,
 }
 
+/// Why a verb cannot be carried out now, or as it was written.
+#[derive(Debug, thiserror::Error)]
+pub enum VerbError {
+    /// A verb that acts on the session was sent as a message.
+    #[error("that is a verb, and no message for a model")]
+    NotAMessage,
+    /// The verb would leave a turn that is running.
+    #[error("a turn is running; interrupt it first")]
+    TurnIsRunning,
+    /// The verb needs a thread that has events.
+    #[error("nothing has been said in this thread yet")]
+    EmptyThread,
+    /// `/export` would overwrite this file.
+    #[error("{0} exists; name another file")]
+    FileExists(String),
+    /// No skill has that name, but one has a name like it.
+    #[error("there is no skill `{name}`; did you mean `{near}`?")]
+    MisspeltSkill {
+        /// The name that was asked for.
+        name: String,
+        /// The name that is nearest to it.
+        near: String,
+    },
+    /// No skill has that name, or one like it.
+    #[error("there is no skill `{0}`")]
+    UnknownSkill(String),
+    /// A skill that is switched off cannot be equipped.
+    #[error("`{0}` is off; switch it on first")]
+    SkillIsOff(String),
+    /// The thread has this many watches already.
+    #[error("a thread may have {0} watches; end some with `/watch DEVICE off`")]
+    TooManyWatches(usize),
+    /// The device or the pattern of a watch cannot be used.
+    #[error(transparent)]
+    Watch(Cause),
+}
+
+/// One of the things that a verb lets the person choose.
 #[derive(Clone, Debug)]
 pub struct Choice {
+    /// Its name.
     pub label: String,
+    /// What is shown beside the name.
     pub about: String,
-    /// To choose it is to send this.
+    /// The message that chooses it.
     pub message: String,
+    /// Whether it is the one in use.
     pub is_current: bool,
 }
 
@@ -47,221 +103,104 @@ impl Choice {
     }
 }
 
-impl Conversation {
-    pub async fn perform(&mut self, control: Control) -> Result<Done> {
-        let leaves = matches!(
-            control,
-            Control::New
-                | Control::Fork
-                | Control::Undo { .. }
-                | Control::Redo { .. }
-                | Control::Trust
-        ) || matches!(&control, Control::Threads(id) if !id.is_empty());
-        if leaves && self.is_busy() {
-            return Err(Error::usage("a turn is running; interrupt it first"));
+impl VerbResult {
+    /// Offers the choices, or says `none` if there are none.
+    pub(crate) fn choose(title: &str, choices: Vec<Choice>, none: &str) -> Self {
+        if choices.is_empty() {
+            return Self::Said(none.into());
         }
-        if matches!(
-            control,
-            Control::Fork | Control::Undo { .. } | Control::Redo { .. } | Control::Export(_)
-        ) && !self.is_stored
-        {
-            return Err(Error::usage("nothing has been said in this thread yet"));
-        }
+        Self::Choose { title: title.into(), choices }
+    }
+}
+
+/// What gremio's own front ends need beyond an embedder. It may change in any release.
+#[doc(hidden)]
+impl Session {
+    /// Carries out a verb that [`Self::compose`] found.
+    pub async fn perform(&mut self, control: Control) -> Result<VerbResult> {
+        self.check_verb(&control)?;
         let later = if self.is_busy() { ", from the next turn" } else { "" };
         Ok(match control {
-            Control::New => Done::Switched("New thread.".into(), self.go_to(None, true).await?),
+            Control::New => {
+                let events = self.reopen(Start::New, self.chosen_agent()).await?;
+                VerbResult::Switched { notice: "New thread.".into(), events }
+            }
             Control::Threads(id) if id.is_empty() => self.thread_choices()?,
             Control::Threads(id) => {
-                let thread = self.store.find(Some(&id), &self.places().root)?;
-                let events = self.go_to(Some(&thread.id), false).await?;
-                Done::Switched(format!("Thread {}: {}", thread.id, thread.title), events)
+                let thread = self.sqlite()?.find(Some(&id), &self.places().root)?;
+                let notice = format!("Thread {}: {}", thread.id, thread.title);
+                let events = self.reopen(Start::Thread(thread.id.0), None).await?;
+                VerbResult::Switched { notice, events }
             }
-            Control::Fork => {
-                let from = self.id.clone();
-                let copy = self.store.fork(&self.id, None)?;
-                let events = self.go_to(Some(&copy), true).await?;
-                Done::Switched(
-                    format!(
-                        "This is thread {copy}, a copy of {from}. The two share the project's files, and earlier turns are undone from {from}."
-                    ),
-                    events,
-                )
-            }
-            Control::Undo { force } => Done::Said(self.undo(Direction::Undo, force).await?),
-            Control::Redo { force } => Done::Said(self.undo(Direction::Redo, force).await?),
+            Control::Fork => self.fork().await?,
+            Control::Undo { force } => VerbResult::Said(self.undo(Direction::Undo, force).await?),
+            Control::Redo { force } => VerbResult::Said(self.undo(Direction::Redo, force).await?),
             Control::Model(id) if id.is_empty() => {
-                Done::Choose("Model".into(), self.model_choices())
+                VerbResult::Choose { title: "Model".into(), choices: self.model_choices() }
             }
             Control::Model(id) => {
                 self.set_model(&id)?;
-                Done::Said(format!("The model is {}{later}.", self.options.model.id))
+                VerbResult::Said(format!("The model is {}{later}.", self.options.model.id))
             }
             Control::Agent(name) if name.is_empty() => {
-                Done::Choose("Agent".into(), self.agent_choices())
+                VerbResult::Choose { title: "Agent".into(), choices: self.agent_choices() }
             }
             Control::Agent(name) => {
                 self.set_agent(&name)?;
-                Done::Said(format!("The agent is {}{later}.", self.agent().name))
+                VerbResult::Said(format!("The agent is {}{later}.", self.agent().name))
             }
             Control::Skills(None) => self.skill_choices(),
             Control::Skills(Some((change, name))) => self.change_skill(change, &name)?,
             Control::Detach => self.attachment_choices(),
-            Control::Context => Done::Context(Box::new(self.report().await)),
-            Control::Export(file) => Done::Said(self.export(&file)?),
-            Control::Watch(words) => Done::Said(self.watch(&words).await?),
-            Control::Trust => match self.waiting_for_trust() {
-                none if none.is_empty() => Done::Said("Nothing here waits for trust.".into()),
-                powers => Done::Trust(powers),
-            },
-            Control::Voice(words) => Done::Voice(words),
-            Control::Help => Done::Help,
-            Control::Quit => Done::Quit,
+            Control::Context => VerbResult::Context(Box::new(self.context_report().await)),
+            Control::Export(file) => VerbResult::Said(self.export(&file)?),
+            Control::Watch(words) => VerbResult::Said(self.watch(&words).await?),
+            Control::Trust => {
+                let items = self.waiting_for_trust();
+                if items.is_empty() {
+                    VerbResult::Said("Nothing here waits for trust.".into())
+                } else {
+                    VerbResult::Trust(items)
+                }
+            }
+            Control::Voice(words) => VerbResult::Voice(words),
+            Control::Help => VerbResult::Help,
+            Control::Quit => VerbResult::Quit,
         })
     }
 
-    pub async fn trust(&mut self, powers: &[TrustItem]) -> Result<()> {
-        Trust::grant(self.places(), powers).map_err(Error::writing(&Trust::file(self.places())))?;
+    /// Stores the person's trust in these items, and opens the session again with it.
+    pub async fn trust(&mut self, items: &[TrustItem]) -> Result<()> {
+        Trust::grant(self.places(), items).map_err(Error::writing(&Trust::file(self.places())))?;
         // Settings, hooks and apps are fixed when a thread is opened.
-        let thread = self.is_stored.then(|| self.id.clone());
         let id = self.id.clone();
-        self.go_to(thread.as_ref(), true).await?;
+        let start = if self.is_stored { Start::Thread(id.0.clone()) } else { Start::New };
+        self.reopen(start, self.chosen_agent()).await?;
         // An editor knows a thread by its id before anything is stored under it.
         self.id = id;
         Ok(())
     }
 
-    /// Reads the settings again, and ends the background jobs. If it fails, the conversation stays.
-    async fn go_to(
-        &mut self,
-        thread: Option<&ThreadId>,
-        keeps_choices: bool,
-    ) -> Result<Vec<Event>> {
-        self.close().await;
-        let agent =
-            (keeps_choices && self.options.agent_is_chosen).then(|| self.agent().name.clone());
-        let overrides = Overrides {
-            agent,
-            continues: false,
-            thread: thread.map(|id| id.0.clone()),
-            ..self.overrides.clone()
-        };
-        let start = Start::new(self.places().clone(), overrides, "")?;
-        let models = start.models()?;
-        let keeps_model = self.options.model_is_chosen
-            || !models.is_chosen()
-            || models.main.id() == self.models.main.id();
-        let model = match &models.main {
-            // No download starts unasked, and a thread's old model may have lost its key.
-            gremio_host::Choice::Remote { service, name } if !keeps_model => {
-                models.connect(service, name).ok()
-            }
-            _ => None,
-        };
-        let model = model.unwrap_or(self.options.model.clone());
-        let (mut next, events) =
-            Self::with_model(start, models, model, self.embedded.clone()).await?;
-        next.options.model_is_chosen = self.options.model_is_chosen;
-        *self = next;
-        Ok(events)
-    }
-
-    async fn undo(&mut self, direction: Direction, force: bool) -> Result<String> {
-        self.close().await;
-        let undone =
-            gremio_host::undo(&self.store, self.places(), &self.id, direction, force).await;
-        let undone = undone.map_err(|error| Error::Failed(error.to_string()))?.unwrap_or_default();
-        self.ledger = Ledger::of(&self.store.events(&self.id)?);
-        let name = direction.name();
-        let edited = format!(" (edited since; `/{name} force` overwrites)");
-        let groups = [
-            ("Restored", &undone.restored, ""),
-            ("Removed", &undone.removed, ""),
-            ("Kept", &undone.kept, &edited),
-            ("Not restored", &undone.unsaved, " (no copy was kept)"),
-        ];
-        let line = |(verb, files, why): &(&str, &Vec<_>, &str)| {
-            let names: Vec<String> =
-                files.iter().map(|file: &std::path::PathBuf| self.places().show(file)).collect();
-            (!names.is_empty())
-                .then(|| format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)))
-        };
-        let lines: Vec<String> = groups.iter().filter_map(line).collect();
-        Ok(if lines.is_empty() {
-            format!("There are no changes to {name}.")
-        } else {
-            lines.join("\n")
-        })
-    }
-
-    /// Before the first message, of what that will start with.
-    pub async fn report(&self) -> Report {
-        let events_of = |child: &ThreadId| self.store.events(child).unwrap_or_default();
-        if self.ledger.window() > 0 {
-            return self.ledger.report(events_of);
-        }
-        let rehearsal = gremio_agent::dry_run(
-            self.machine.clone(),
-            &self.options,
-            Vec::new(),
-            Message::default(),
-        );
-        Ledger::of(&rehearsal.await.events).report(events_of)
-    }
-
-    fn export(&self, file: &str) -> Result<String> {
-        let places = self.places();
-        let name = format!("gremio-{}.md", self.id);
-        let path = places.absolute(if file.is_empty() { &name } else { file }, &places.cwd);
-        let thread = self.store.find(Some(&self.id.0), &places.root)?;
-        let text = transcript::markdown(&thread, &self.store.events(&self.id)?, true);
-        if path.exists() && !file.is_empty() {
-            return Err(Error::Usage(format!("{} exists; name another file", places.show(&path))));
-        }
-        std::fs::File::create(&path)
-            .and_then(|mut it| it.write_all(text.as_bytes()))
-            .map_err(Error::writing(&path))?;
-        Ok(format!("Wrote {}.", places.show(&path)))
-    }
-
-    fn thread_choices(&self) -> Result<Done> {
-        let zone = jiff::tz::TimeZone::system();
-        let choice = |thread: &gremio_host::ThreadSummary| {
-            let when = thread.updated.to_zoned_datetime(zone.clone()).strftime("%F %R").to_string();
-            let title = if thread.title.is_empty() { "(no title)" } else { &thread.title };
-            let choice =
-                Choice::new(title, &format!("{when}  {}", thread.id), "threads", &thread.id.0);
-            Choice { is_current: thread.id == self.id, ..choice }
-        };
-        let threads = self.store.list(Some(&self.places().root))?;
-        Ok(choose(
-            "Thread",
-            threads.iter().take(MAX_THREADS).map(choice).collect(),
-            "This project has no threads yet.",
-        ))
-    }
-
-    /// Those that can be reached with the keys at hand, the current one first.
+    /// The models that can be reached with the keys at hand, the current one first.
     pub fn model_choices(&self) -> Vec<Choice> {
         let mut all =
             vec![(self.model().id, String::new()), (self.models.main.id(), String::new())];
-        all.extend(
-            self.catalog().settings.models.iter().map(|(name, id)| (name.clone(), id.clone())),
-        );
-        for service in SERVICES.iter().filter(|service| self.models.is_ready(service)) {
-            all.extend(service.known_models().map(|info| {
-                let price = info
-                    .price
-                    .map(|it| format!(", ${} in and ${} out a million", it.input, it.output));
-                (
-                    format!("{}/{}", service.id, info.id),
-                    format!("{}k window{}", info.window / 1000, price.unwrap_or_default()),
-                )
-            }));
+        for (name, id) in &self.catalog().settings.models {
+            all.push((name.clone(), id.clone()));
         }
-        all.extend(self.embedded.listed(self.places()).into_iter().map(|model| {
+        for service in SERVICES.iter().filter(|service| self.models.is_ready(service)) {
+            for model in service.known_models() {
+                let mut about = format!("{}k window", model.window / 1000);
+                if let Some(price) = model.price {
+                    about += &format!(", ${} in and ${} out a million", price.input, price.output);
+                }
+                all.push((format!("{}/{}", service.id, model.id), about));
+            }
+        }
+        for model in self.builder.resolve_embedded().listed(self.places()) {
             let state = if model.downloaded { "downloaded" } else { "to download" };
-            (model.id, format!("embedded, {} {state}", text::size(model.download_bytes)))
-        }));
+            all.push((model.id, format!("embedded, {} {state}", text::size(model.download_bytes))));
+        }
         let mut choices: Vec<Choice> = Vec::new();
         for (id, about) in all.into_iter().filter(|(id, _)| id != "local/default") {
             match choices.iter_mut().find(|known| known.label == id) {
@@ -274,32 +213,144 @@ impl Conversation {
         }
         choices
     }
+}
+
+impl Session {
+    fn check_verb(&self, control: &Control) -> std::result::Result<(), VerbError> {
+        let changes_history =
+            matches!(control, Control::Fork | Control::Undo { .. } | Control::Redo { .. });
+        let leaves_thread = match control {
+            Control::New | Control::Trust => true,
+            Control::Threads(id) => !id.is_empty(),
+            _ => changes_history,
+        };
+        if leaves_thread && self.is_busy() {
+            return Err(VerbError::TurnIsRunning);
+        }
+        let needs_history = changes_history || matches!(control, Control::Export(_));
+        if needs_history && !self.is_stored {
+            return Err(VerbError::EmptyThread);
+        }
+        Ok(())
+    }
+
+    /// The agent's name, if the person chose it.
+    fn chosen_agent(&self) -> Option<String> {
+        self.options.agent_is_chosen.then(|| self.agent().name.clone())
+    }
+
+    /// Moves to another thread, and returns its events. That reads the settings again, and ends the
+    /// background jobs. If it fails, the session stays as it was.
+    async fn reopen(&mut self, start: Start, agent: Option<String>) -> Result<Vec<Event>> {
+        self.close().await;
+        let mut builder = self.builder.clone().places(self.places().clone());
+        builder.prepared = Prepared::default();
+        builder.thread = start;
+        builder.agent = agent;
+        let mut loaded = builder.load_thread().await?;
+        let models = loaded.models()?;
+        let keeps_model = self.options.model_is_chosen
+            || !models.is_chosen()
+            || models.main.id() == self.models.main.id();
+        // No download starts unasked, and a thread's old model may have lost its key.
+        let other = if keeps_model { None } else { models.connect_to(&models.main).ok() };
+        loaded.set_model(other.unwrap_or_else(|| self.options.model.clone()));
+        let mut next = loaded.open().await?;
+        next.options.model_is_chosen = self.options.model_is_chosen;
+        *self = next;
+        Ok(self.take_history())
+    }
+
+    async fn fork(&mut self) -> Result<VerbResult> {
+        let from = self.id.clone();
+        let copy = self.sqlite()?.fork(&from, None)?;
+        let notice = format!(
+            "This is thread {copy}, a copy of {from}. The two share the project's files, and \
+             earlier turns are undone from {from}."
+        );
+        let events = self.reopen(Start::Thread(copy.0), self.chosen_agent()).await?;
+        Ok(VerbResult::Switched { notice, events })
+    }
+
+    async fn undo(&mut self, direction: Direction, force: bool) -> Result<String> {
+        let store = self.sqlite()?.clone();
+        self.close().await;
+        let undone = gremio_host::undo(&store, self.places(), &self.id, direction, force).await?;
+        let undone = undone.unwrap_or_default();
+        self.ledger = Ledger::of(&store.events(&self.id)?);
+        let name = direction.name();
+        let edited = format!(" (edited since; `/{name} force` overwrites)");
+        let groups: [(&str, &[PathBuf], &str); 4] = [
+            ("Restored", &undone.restored, ""),
+            ("Removed", &undone.removed, ""),
+            ("Kept", &undone.kept, &edited),
+            ("Not restored", &undone.unsaved, " (no copy was kept)"),
+        ];
+        let mut lines = Vec::new();
+        for (verb, files, why) in groups {
+            if !files.is_empty() {
+                let names: Vec<_> = files.iter().map(|file| self.places().show(file)).collect();
+                lines.push(format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)));
+            }
+        }
+        if lines.is_empty() {
+            return Ok(format!("There are no changes to {name}."));
+        }
+        Ok(lines.join("\n"))
+    }
+
+    /// Where the window goes. Before the first message, it is what that message will start with.
+    async fn context_report(&self) -> Report {
+        let events_of = |child: &ThreadId| self.stored_events(child);
+        if self.ledger.window() > 0 {
+            return self.ledger.report(events_of);
+        }
+        let dry_run = self.dry_run(Vec::new(), Message::default()).await;
+        Ledger::of(&dry_run.events).report(events_of)
+    }
+
+    fn export(&self, file: &str) -> Result<String> {
+        let places = self.places();
+        let store = self.sqlite()?;
+        let name = format!("gremio-{}.md", self.id);
+        let path = places.absolute(if file.is_empty() { &name } else { file }, &places.cwd);
+        let thread = store.find(Some(&self.id.0), &places.root)?;
+        let text = transcript::markdown(&thread, &store.events(&self.id)?, true);
+        if path.exists() && !file.is_empty() {
+            return Err(VerbError::FileExists(places.show(&path)).into());
+        }
+        std::fs::write(&path, text).map_err(Error::writing(&path))?;
+        Ok(format!("Wrote {}.", places.show(&path)))
+    }
+
+    fn thread_choices(&self) -> Result<VerbResult> {
+        let zone = jiff::tz::TimeZone::system();
+        let mut choices = Vec::new();
+        for thread in self.sqlite()?.list(Some(&self.places().root))?.iter().take(MAX_THREADS) {
+            let when = thread.updated.to_zoned_datetime(zone.clone()).strftime("%F %R").to_string();
+            let title = if thread.title.is_empty() { "(no title)" } else { &thread.title };
+            let about = format!("{when}  {}", thread.id);
+            let choice = Choice::new(title, &about, "threads", &thread.id.0);
+            choices.push(Choice { is_current: thread.id == self.id, ..choice });
+        }
+        Ok(VerbResult::choose("Thread", choices, "This project has no threads yet."))
+    }
 
     fn agent_choices(&self) -> Vec<Choice> {
-        let subagents = self
-            .catalog()
-            .agents
-            .iter()
-            .filter(|agent| agent.mode == Mode::Subagent && !agent.hidden);
-        let choice = |agent: &gremio_catalog::Agent| Choice {
+        let agents = &self.catalog().agents;
+        let subagents = agents.iter().filter(|agent| agent.mode == Mode::Subagent && !agent.hidden);
+        let choice = |agent: &Agent| Choice {
             is_current: agent.name == self.agent().name,
             ..Choice::new(&agent.name, &agent.description, "agent", &agent.name)
         };
         self.primary_agents().into_iter().chain(subagents).map(choice).collect()
     }
 
-    fn attachment_choices(&self) -> Done {
-        let choice = |(what, name): &(Attachment, String)| {
-            Choice::new(name, &format!("{what:?}").to_lowercase(), "detach", name)
-        };
-        choose(
-            "Detach",
-            self.ledger.attachments().iter().map(choice).collect(),
-            "Nothing is attached to this thread.",
-        )
+    fn attachment_choices(&self) -> VerbResult {
+        let mut choices = Vec::new();
+        for (kind, name) in self.ledger.attachments() {
+            choices.push(Choice::new(&name, &format!("{kind:?}").to_lowercase(), "detach", &name));
+        }
+        VerbResult::choose("Detach", choices, "Nothing is attached to this thread.")
     }
-}
-
-pub(crate) fn choose(title: &str, choices: Vec<Choice>, none: &str) -> Done {
-    if choices.is_empty() { Done::Said(none.into()) } else { Done::Choose(title.into(), choices) }
 }

@@ -1,51 +1,35 @@
-//! What every front end needs to hold a thread open. It prints nothing and draws nothing.
+//! The one way to open a thread and run turns in it. It prints nothing and draws nothing.
 //!
-//! A [`Start`] finds the catalog, the agent and the thread. `run` takes it from there; the terminal
-//! and editors go on to a [`Conversation`], which passes commands and updates and carries out verbs.
+//! A [`Builder`] says where to work, and with which agent, model, tools and store. It gives a
+//! [`Session`]. [`Session::send`] starts a [`Turn`], which streams updates and ends in an outcome.
+//!
+//! A front end that has something to ask before a model is reached, such as whether to trust the
+//! project, stops halfway, at [`Loaded`].
 
+#![warn(missing_docs)]
+
+mod agents;
+mod builder;
 mod controls;
-mod conversation;
+pub mod embedded;
+mod error;
+mod loaded;
 pub mod menu;
 mod servers;
+mod session;
 mod skills;
-mod start;
 pub mod transcript;
+mod turn;
 pub mod until;
 pub mod voice;
 mod watching;
 
-pub use controls::{Choice, Done};
-pub use conversation::{Conversation, Fresh};
-use gremio_agent::StoreError;
-pub use servers::{LocalModel, local_models, models_at};
-pub use start::{Embedded, EmbeddedModel, Overrides, Start, agent_named, choose_agent, reach};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The person can put it right.
-    #[error("{0}")]
-    Usage(String),
-    #[error("{0}")]
-    Failed(String),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-impl Error {
-    fn usage(cause: impl ToString) -> Self {
-        Self::Usage(cause.to_string())
-    }
-
-    fn writing(path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |error| Self::Failed(format!("cannot write {}: {error}", path.display()))
-    }
-}
-
-impl From<StoreError> for Error {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::NotFound(_) => Self::usage(error),
-            StoreError::Busy(_) | StoreError::Failed(_) => Self::Failed(error.to_string()),
-        }
-    }
-}
+pub use agents::{AgentError, agent_named, default_agent};
+pub use builder::{Approvals, Builder, places_of_process};
+pub use controls::{Choice, VerbError, VerbResult};
+pub use embedded::{Embedded, EmbeddedError, EmbeddedModel};
+pub use error::{Cause, Error, Result};
+pub use loaded::{Loaded, absent_model, reach_model};
+pub use servers::{LocalModel, ServerError, local_models, models_at};
+pub use session::{Prompt, ReloadedCatalog, Session};
+pub use turn::Turn;

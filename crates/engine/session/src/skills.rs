@@ -1,19 +1,23 @@
-//! `/skills`: switches a skill on or off, or equips the agent with it. Each lasts, for this user.
+//! `/skills` switches a skill on or off, or equips the agent with it. The change is kept in the
+//! user's settings.
 
 use gremio_agent::composer::SkillChange;
 use gremio_catalog::{Skill, equipment, find, near_misses, preferences};
 
-use crate::controls::choose;
-use crate::{Choice, Conversation, Done, Error, Result};
+use crate::{Choice, Error, Result, Session, VerbError, VerbResult};
 
-impl Conversation {
-    pub(crate) fn skill_choices(&self) -> Done {
+impl Session {
+    pub(crate) fn skill_choices(&self) -> VerbResult {
         let catalog = self.catalog();
         let off = catalog.disabled.iter().map(|(skill, _)| (skill, "off"));
-        let state = |skill: &Skill| match skill {
-            _ if self.agent().skills.contains(&skill.name) => "equipped",
-            _ if skill.model_invocable => "on",
-            _ => "on, when named",
+        let state = |skill: &Skill| {
+            if self.agent().skills.contains(&skill.name) {
+                "equipped"
+            } else if skill.model_invocable {
+                "on"
+            } else {
+                "on, when named"
+            }
         };
         let mut all: Vec<_> =
             catalog.skills.iter().map(|skill| (skill, state(skill))).chain(off).collect();
@@ -23,37 +27,37 @@ impl Conversation {
                 format!("{state} · {} · {}", skill.origin.scope.as_str(), skill.description);
             Choice::new(&skill.name, &about, "skills", &format!("@{}", skill.name))
         };
-        choose(
+        VerbResult::choose(
             "Skill",
             all.into_iter().map(choice).collect(),
             "There are no skills here; put one in .agents/skills.",
         )
     }
 
-    pub(crate) fn change_skill(&mut self, change: SkillChange, name: &str) -> Result<Done> {
+    pub(crate) fn change_skill(&mut self, change: SkillChange, name: &str) -> Result<VerbResult> {
         let catalog = self.catalog().clone();
         let agent = self.agent().name.clone();
         let off = catalog
             .disabled
             .iter()
             .map(|(skill, _)| skill)
-            .find(|it| it.name.eq_ignore_ascii_case(name));
-        let skill =
-            off.or(find(&catalog.skills, name)).or_else(|| catalog.doc(name)).ok_or_else(|| {
-                let near =
-                    near_misses(catalog.skills.iter().map(|skill| skill.name.as_str()), name);
-                let hint = near
-                    .first()
-                    .map(|near| format!("; did you mean `{near}`?"))
-                    .unwrap_or_default();
-                Error::Usage(format!("there is no skill `{name}`{hint}"))
-            })?;
+            .find(|skill| skill.name.eq_ignore_ascii_case(name));
+        let Some(skill) = off.or(find(&catalog.skills, name)).or_else(|| catalog.doc(name)) else {
+            let names = catalog.skills.iter().map(|skill| skill.name.as_str());
+            let error = match near_misses(names, name).first() {
+                Some(near) => {
+                    VerbError::MisspeltSkill { name: name.into(), near: near.to_string() }
+                }
+                None => VerbError::UnknownSkill(name.into()),
+            };
+            return Err(error.into());
+        };
         let places = &catalog.places;
         let name = &skill.name;
         match change {
             SkillChange::Ask => return Ok(self.change_choices(skill, off.is_some())),
             SkillChange::Equip if off.is_some() => {
-                return Err(Error::Usage(format!("`{name}` is off; switch it on first")));
+                return Err(VerbError::SkillIsOff(name.clone()).into());
             }
             SkillChange::On | SkillChange::Off => {
                 preferences::switch_skill(places, skill, change == SkillChange::On)
@@ -65,10 +69,10 @@ impl Conversation {
                     .map_err(Error::writing(&equipment::file(places)))?
             }
         }
-        self.set_catalog(catalog.reloaded(self.overrides.trust(places)));
-        let switched = self.catalog().disabled.iter().find(|(it, _)| it.name == *name);
+        self.set_catalog(self.reloaded_catalog());
+        let switched = self.catalog().disabled.iter().find(|(skill, _)| skill.name == *name);
         let is_loaded = self.ledger.attachments().iter().any(|(_, attached)| attached == name);
-        Ok(Done::Said(match (change, switched) {
+        Ok(VerbResult::Said(match (change, switched) {
             (SkillChange::On, Some((_, file))) => {
                 format!("`{name}` stays off, as {} says so.", places.show(file))
             }
@@ -91,7 +95,7 @@ impl Conversation {
         }))
     }
 
-    fn change_choices(&self, skill: &Skill, is_off: bool) -> Done {
+    fn change_choices(&self, skill: &Skill, is_off: bool) -> VerbResult {
         let name = &skill.name;
         let agent = &self.agent().name;
         let choice = |label, about: &str, verb| {
@@ -106,16 +110,11 @@ impl Conversation {
                 "equip",
             )
         };
-        Done::Choose(
-            name.clone(),
-            if is_off {
-                vec![choice("Switch on", "the model can find it again", "on")]
-            } else {
-                vec![
-                    choice("Switch off", "it costs nothing and cannot be loaded", "off"),
-                    equipping,
-                ]
-            },
-        )
+        let choices = if is_off {
+            vec![choice("Switch on", "the model can find it again", "on")]
+        } else {
+            vec![choice("Switch off", "it costs nothing and cannot be loaded", "off"), equipping]
+        };
+        VerbResult::Choose { title: name.clone(), choices }
     }
 }

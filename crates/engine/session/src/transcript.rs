@@ -6,8 +6,10 @@ use gremio_llm::Content;
 use gremio_sys::text::count;
 
 const SHORT_LINES: usize = 8;
+const SHORT_LINE_BYTES: usize = 300;
 
-/// Unless `whole`, tool calls and results are cut to their first lines, and attachments to their names.
+/// Writes a thread as Markdown. Unless `whole`, tool calls and results are cut to their first
+/// lines, and attachments to their names.
 pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String {
     let parent = thread
         .parent
@@ -38,7 +40,7 @@ fn block(event: &Event, whole: bool) -> Option<String> {
                 .map(|call| format!("Calls `{}`:\n{}", call.name, fenced(&call.arguments, whole)));
             let parts: Vec<String> = [format!("## {who}"), reply.text()]
                 .into_iter()
-                .filter(|it| !it.is_empty())
+                .filter(|part| !part.is_empty())
                 .chain(calls)
                 .collect();
             parts.join("\n\n")
@@ -70,9 +72,11 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         }
         EventKind::Notice { message } => format!("> {message}"),
         EventKind::Compacted(compaction) => {
-            let summary =
-                compaction.summary.iter().map(|it| format!("\n{}", fenced(&it.text, whole)));
-            format!("> Gremio {}{}", compaction.describe(), summary.collect::<String>())
+            let mut text = format!("> Gremio {}", compaction.describe());
+            if let Some(summary) = &compaction.summary {
+                text += &format!("\n{}", fenced(&summary.text, whole));
+            }
+            text
         }
         EventKind::Ran { command, output, .. } => {
             format!("## {who}\n\n{}", fenced(&format!("$ {command}\n{output}"), whole))
@@ -91,18 +95,27 @@ fn block(event: &Event, whole: bool) -> Option<String> {
     })
 }
 
-/// The fence is longer than any run of backticks inside it.
+/// Puts text in a code block. Unless `whole`, it is cut to a few short lines.
 fn fenced(text: &str, whole: bool) -> String {
     let mut lines: Vec<String> = text.lines().map(String::from).collect();
     if !whole {
         let more = lines.len().saturating_sub(SHORT_LINES);
         lines.truncate(SHORT_LINES);
-        lines
-            .iter_mut()
-            .filter(|line| line.len() > 300)
-            .for_each(|line| line.replace_range(line.floor_char_boundary(300).., "…"));
-        lines.extend((more > 0).then(|| format!("… {} more", count(more, "line"))));
+        for line in &mut lines {
+            if line.len() > SHORT_LINE_BYTES {
+                line.replace_range(line.floor_char_boundary(SHORT_LINE_BYTES).., "…");
+            }
+        }
+        if more > 0 {
+            lines.push(format!("… {} more", count(more, "line")));
+        }
     }
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let fence = fence_for(text);
     format!("{fence}\n{}\n{fence}", lines.join("\n"))
+}
+
+/// A Markdown fence that is longer than any run of backticks in `text`.
+pub fn fence_for(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(longest.max(2) + 1)
 }

@@ -2,90 +2,104 @@
 
 use std::path::PathBuf;
 
-use gremio_agent::Options;
 use gremio_agent::composer::Message;
 use gremio_catalog::contract::Output;
-use gremio_catalog::{Agent, Catalog};
+use gremio_catalog::{Agent, Catalog, Places};
 use gremio_host::Checked;
+use gremio_sys::programs;
 
 use crate::{Error, Result, agent_named};
 
+/// The most changed files that a checking agent is told of.
+const MAX_FILES: usize = 200;
+
+/// What decides whether the work is done.
 pub enum Check {
+    /// An agent that answers PASS or FAIL.
     Agent(Box<Agent>),
-    /// `/name arguments`.
+    /// A command of the catalog, as `/name arguments`.
     Command(Box<Message>),
+    /// A command line, which passes if it succeeds.
     Shell(String),
 }
 
+/// How one round is checked.
+pub enum Step<'a> {
+    /// Run this command line.
+    Shell(&'a str),
+    /// Run a turn in a thread of its own, which ends with a verdict.
+    Turn {
+        /// The agent that gives the verdict.
+        agent: Box<Agent>,
+        /// What it is asked.
+        message: Box<Message>,
+    },
+}
+
 impl Check {
+    /// Reads a check as a person wrote it. An agent's name wins over a command's or a program's.
     pub fn new(written: &str, catalog: &Catalog) -> Result<Self> {
         let name = written.trim().trim_start_matches('@');
-        let is_word = !name.contains([' ', '.', '/', '=', ';', '|', '&']);
-        let folders = catalog.places.variable("PATH").unwrap_or("/usr/bin:/bin").split(':');
-        let is_program =
-            is_word && folders.map(std::path::Path::new).any(|folder| folder.join(name).is_file());
-        let command = name.strip_prefix('/').or(Some(name).filter(|_| is_word && !is_program));
-        let command = command
-            .filter(|it| catalog.invocable(it.split(' ').next().unwrap_or_default()).is_some());
-        match (
-            catalog.agent(name).filter(|agent| agent.name == name || !name.contains(' ')),
-            command,
-        ) {
-            (Some(agent), _) => Ok(Self::Agent(Box::new(agent.clone()))),
-            (None, Some(command)) => Ok(Self::Command(Box::new(
-                Message::compose(catalog, &format!("/{command}")).map_err(Error::usage)?,
-            ))),
-            // A slip in an agent's name should cost no round.
-            (None, None) if is_word && !is_program => {
-                Ok(Self::Agent(Box::new(agent_named(catalog, name)?.clone())))
-            }
-            (None, None) => Ok(Self::Shell(written.into())),
+        let agent = catalog.agent(name).filter(|agent| agent.name == name || !name.contains(' '));
+        if let Some(agent) = agent {
+            return Ok(Self::Agent(Box::new(agent.clone())));
         }
+        let is_word = !name.contains([' ', '.', '/', '=', ';', '|', '&']);
+        let is_bare_name =
+            is_word && programs::find(name, catalog.places.variable("PATH")).is_none();
+        if let Some(command) = name.strip_prefix('/').or(is_bare_name.then_some(name))
+            && catalog.invocable(command.split(' ').next().unwrap_or_default()).is_some()
+        {
+            let message = Message::compose(catalog, &format!("/{command}"))?;
+            return Ok(Self::Command(Box::new(message)));
+        }
+        if is_bare_name {
+            // This fails, so that a slip in an agent's name costs no round.
+            return Ok(Self::Agent(Box::new(agent_named(catalog, name)?.clone())));
+        }
+        Ok(Self::Shell(written.into()))
     }
 
-    /// How to check `task`, which changed these files.
-    pub fn step(&self, options: &Options, task: &str, changed: &[PathBuf]) -> Step<'_> {
+    /// How to check `task`, which changed these files. A command runs with the `usual` agent.
+    pub fn step(
+        &self,
+        usual: &Agent,
+        places: &Places,
+        task: &str,
+        changed: &[PathBuf],
+    ) -> Step<'_> {
         let (mut agent, message) = match self {
             Self::Shell(command) => return Step::Shell(command),
-            Self::Command(message) => (options.agent.clone(), (**message).clone()),
+            Self::Command(message) => (Box::new(usual.clone()), message.clone()),
             Self::Agent(agent) => {
-                let show = |file: &PathBuf| options.catalog.places.show(file);
-                let files: Vec<String> = changed.iter().take(200).map(show).collect();
+                let files: Vec<String> =
+                    changed.iter().take(MAX_FILES).map(|file| places.show(file)).collect();
                 let files = if files.is_empty() { "none".into() } else { files.join(", ") };
                 let text = format!(
-                    "Check the work that was done for this task.\n\nTask: {task}\n\nFiles changed: {files}"
+                    "Check the work that was done for this task.\n\nTask: {task}\n\n\
+                     Files changed: {files}"
                 );
-                ((**agent).clone(), Message::plain(&text))
+                (agent.clone(), Box::new(Message::plain(&text)))
             }
         };
         agent.contract.output = Output::PassFail;
-        Step::Turn(
-            Box::new(Options { agent, agent_is_chosen: true, ..options.clone() }),
-            Box::new(message),
-        )
+        Step::Turn { agent, message }
     }
-}
-
-pub enum Step<'a> {
-    Shell(&'a str),
-    /// In a thread of its own, which ends with a verdict.
-    Turn(Box<Options>, Box<Message>),
 }
 
 /// Whether a shell check passed, and what the next round should know. Fails if it could not run.
 pub fn shell_verdict(command: &str, Checked { code, output }: Checked) -> Result<(bool, String)> {
-    match code {
-        Some(126 | 127) => Err(Error::Usage(format!(
-            "`{command}` is no agent, no command of the catalog and no program: {}",
-            output.trim()
-        ))),
-        code => Ok((code == Some(0), format!("$ {command}\n{output}"))),
+    // These are the shell's statuses for a program that cannot be run, and for one that is missing.
+    if matches!(code, Some(126 | 127)) {
+        return Err(Error::UnknownCheck { command: command.into(), output: output.trim().into() });
     }
+    Ok((code == Some(0), format!("$ {command}\n{output}")))
 }
 
 /// What follows the task in a round after a failed check.
 pub fn feedback(answer: &str) -> String {
     format!(
-        "An earlier attempt is in the files, and its check failed. Fix this:\n<check>\n{answer}\n</check>"
+        "An earlier attempt is in the files, and its check failed. Fix this:\n\
+         <check>\n{answer}\n</check>"
     )
 }

@@ -1,95 +1,50 @@
-//! A conversation's devices: what a person sees of them, and the watches that wake its agent.
+//! A session's devices: what a person sees of them, and the watches that wake its agent.
 
-use gremio_agent::Segment;
 use gremio_agent::composer::Message;
+use gremio_agent::{Devices, Segment};
 use gremio_devices::{Glance, Order, Watch};
 
-use crate::{Conversation, Error, Result};
+use crate::{Cause, Result, Session, VerbError};
 
 const MAX_WATCHES: usize = 10;
 
-/// It lasts while the conversation is open.
-pub(crate) struct Watching {
+/// A pattern that a device is watched for. It lasts while the session is open.
+pub(crate) struct DeviceWatch {
     device: String,
+    /// What the agent is asked when the watch fires.
     ask: String,
     watch: Watch,
     wakes: u64,
+    /// What the turns that it woke have cost.
     cost: f64,
-    /// What the thread had cost when the turn that it woke began.
-    woke_at: Option<f64>,
+    /// What the thread had cost when the watch last fired, until that turn ends.
+    cost_at_wake: Option<f64>,
 }
 
-impl Conversation {
+fn unwatchable(cause: impl Into<Cause>) -> VerbError {
+    VerbError::Watch(cause.into())
+}
+
+/// What gremio's own front ends need beyond an embedder. It may change in any release.
+#[doc(hidden)]
+impl Session {
+    /// Whether any device is open.
     pub fn has_devices(&self) -> bool {
         !self.machine.device_registry.streams().is_empty()
     }
 
-    /// Each with the patterns that it is watched for.
+    /// The state of each open device, with the patterns that it is watched for.
     pub fn glances(&self) -> Vec<(Glance, Vec<String>)> {
-        let patterns = |name: &str| {
-            self.watches
-                .iter()
-                .filter(|watch| watch.device == name)
-                .map(|watch| watch.watch.to_string())
-                .collect()
-        };
-        self.machine
-            .device_registry
-            .streams()
-            .iter()
-            .map(|stream| (stream.glance(), patterns(&stream.name)))
-            .collect()
-    }
-
-    /// `/watch`. It also opens a device that is not attached yet, which the first wake attaches.
-    pub(crate) async fn watch(&mut self, words: &str) -> Result<String> {
-        let Order { device, pattern, ask } = Order::parse(words).map_err(Error::Usage)?;
-        let device_registry = self.machine.device_registry.clone();
-        let device = device_registry.device(&device).map_err(Error::Usage)?;
-        let name = &device.name;
-        let limits = device.limits;
-        self.watches.retain(|watch| {
-            watch.device != *name
-                || pattern.as_ref().is_some_and(|new| watch.watch.to_string() != *new)
-        });
-        let Some(pattern) = pattern else {
-            self.close_unused(name);
-            return Ok(format!("Nothing is watched for on {name}."));
-        };
-        if self.watches.len() >= MAX_WATCHES {
-            return Err(Error::Usage(format!(
-                "a thread may have {MAX_WATCHES} watches; end some with `/watch DEVICE off`"
-            )));
+        let mut glances = Vec::new();
+        for stream in self.machine.device_registry.streams() {
+            let watches = self.watches.iter().filter(|watch| watch.device == stream.name);
+            glances.push((stream.glance(), watches.map(|watch| watch.watch.to_string()).collect()));
         }
-        let stream = gremio_agent::Devices::open(&*device_registry, name, None)
-            .await
-            .map_err(Error::Usage)?;
-        let watch = Watch::new(&pattern, limits, stream.total()).map_err(Error::Usage)?;
-        self.watches.push(Watching {
-            device: name.clone(),
-            ask,
-            watch,
-            wakes: 0,
-            cost: 0.0,
-            woke_at: None,
-        });
-        Ok(format!(
-            "Watching {name} for `{pattern}`: at most one wake in {} s, until {} wakes or ${:.2}.",
-            limits.pause.as_secs_f64(),
-            limits.wakes,
-            limits.cost
-        ))
+        glances
     }
 
-    fn close_unused(&self, name: &str) {
-        if !self.ledger.devices().contains_key(name)
-            && self.watches.iter().all(|watch| watch.device != name)
-        {
-            gremio_agent::Devices::close(&*self.machine.device_registry, name);
-        }
-    }
-
-    /// To be called a few times a second. Gives a message to send, if a watch fires, and what a person should be told.
+    /// Call it a few times a second. It gives a message to send if a watch fires, and the reasons
+    /// why any watches have ended.
     pub fn poll_watches(&mut self) -> (Option<Message>, Vec<String>) {
         let streams = self.machine.device_registry.streams();
         let is_idle = !self.is_busy();
@@ -101,25 +56,65 @@ impl Conversation {
             let Some(stream) = streams.iter().find(|stream| stream.name == watch.device) else {
                 return false;
             };
-            watch.cost += watch.woke_at.take_if(|_| is_idle).map_or(0.0, |before| cost - before);
-            if let Some(reason) =
-                watch.watch.is_spent(watch.wakes, watch.cost).filter(|_| watch.woke_at.is_none())
+            if is_idle && let Some(before) = watch.cost_at_wake.take() {
+                watch.cost += cost - before;
+            }
+            if watch.cost_at_wake.is_none()
+                && let Some(reason) = watch.watch.is_spent(watch.wakes, watch.cost)
             {
                 ended.push(reason);
                 return false;
             }
             if let Some((said, lines)) = watch.watch.poll(stream, is_idle && wake.is_none()) {
-                (watch.wakes, watch.woke_at) = (watch.wakes + 1, Some(cost));
-                let devices = vec![watch.device.clone()];
-                let attachments = vec![Segment::device(&watch.device, lines)];
+                watch.wakes += 1;
+                watch.cost_at_wake = Some(cost);
                 wake = Some(Message {
-                    devices,
-                    attachments,
+                    devices: vec![watch.device.clone()],
+                    attachments: vec![Segment::device(&watch.device, lines)],
                     ..Message::plain(format!("{said} {}", watch.ask).trim_end())
                 });
             }
             true
         });
         (wake, ended)
+    }
+}
+
+impl Session {
+    /// Carries out `/watch`. It opens a device that is not attached yet, which the first wake
+    /// attaches.
+    pub(crate) async fn watch(&mut self, words: &str) -> Result<String> {
+        let Order { device, pattern, ask } = Order::parse(words).map_err(unwatchable)?;
+        let registry = self.machine.device_registry.clone();
+        let device = registry.device(&device).map_err(unwatchable)?;
+        let name = &device.name;
+        let limits = device.limits;
+        let Some(pattern) = pattern else {
+            self.watches.retain(|watch| watch.device != *name);
+            if !self.ledger.devices().contains_key(name) {
+                Devices::close(&*registry, name);
+            }
+            return Ok(format!("Nothing is watched for on {name}."));
+        };
+        self.watches.retain(|watch| watch.device != *name || watch.watch.to_string() != pattern);
+        if self.watches.len() >= MAX_WATCHES {
+            return Err(VerbError::TooManyWatches(MAX_WATCHES).into());
+        }
+        let stream = Devices::open(&*registry, name, None).await.map_err(unwatchable)?;
+        let watch = Watch::new(&pattern, limits, stream.total()).map_err(unwatchable)?;
+        self.watches.push(DeviceWatch {
+            device: name.clone(),
+            ask,
+            watch,
+            wakes: 0,
+            cost: 0.0,
+            cost_at_wake: None,
+        });
+        Ok(format!(
+            "Watching {name} for `{pattern}`: at most one wake in {} s, until {} wakes or ${:.2}.",
+            limits.pause.as_secs_f64(),
+            limits.wakes,
+            limits.cost
+        ))
     }
 }

@@ -7,8 +7,8 @@ use super::{View, card, diff};
 use crate::editor::Question;
 use crate::markdown::fenced;
 
-/// One that the editor has been shown, and that has not ended.
-pub(super) struct Open {
+/// A call that the editor has been shown, and that has not ended.
+pub(super) struct OpenCall {
     thread: ThreadId,
     /// What the thread's events call it. A model may use one call id again in a later reply.
     key: String,
@@ -33,7 +33,12 @@ impl View {
 
     pub(super) fn open(&mut self, thread: &ThreadId, key: &str, call: ToolCall) {
         let id = call.tool_call_id.clone();
-        self.calls.push(Open { thread: thread.clone(), key: key.into(), id, is_running: false });
+        self.calls.push(OpenCall {
+            thread: thread.clone(),
+            key: key.into(),
+            id,
+            is_running: false,
+        });
         self.card(thread, call);
     }
 
@@ -58,7 +63,8 @@ impl View {
         }
     }
 
-    /// Shows something of gremio's own that needs an answer. Unless completed, it fails with its prompt.
+    /// Shows something of gremio's own that needs an answer. Unless completed, it fails with its
+    /// prompt.
     pub fn begin(
         &mut self,
         key: &str,
@@ -85,7 +91,8 @@ impl View {
         self.speech.give_way();
     }
 
-    /// Commands never run side by side, so the thread's latest running call is the one that printed.
+    /// Commands never run side by side, so the thread's latest running call is the one that
+    /// printed.
     pub(super) fn output(&mut self, thread: &ThreadId, text: &str) {
         if let Some(call) =
             self.calls.iter().rfind(|call| call.thread == *thread && call.is_running)
@@ -132,7 +139,8 @@ impl View {
         }
     }
 
-    /// With the approval's id. It holds all that is to be judged, as some editors show nothing else.
+    /// The question for an approval, with the approval's id. It holds all that is to be judged, as
+    /// some editors show nothing else.
     pub(super) fn question(&mut self, event: &Event) -> Option<(String, Question)> {
         let EventKind::ApprovalAsked { approval, tool, summary, reason, call_id, change, grants } =
             &event.kind

@@ -45,7 +45,7 @@ pub fn title(tool: &str, summary: &str) -> String {
     }
 }
 
-/// As the model made it, which is all that is known of a call that is then refused.
+/// A call as the model made it, which is all that is known of one that is then refused.
 pub fn pending(
     id: ToolCallId,
     call: &gremio_llm::ToolCall,
@@ -59,9 +59,10 @@ pub fn pending(
     let text = |names| arguments.get(names).and_then(Value::as_str);
     let has_path = matches!(kind, ToolKind::Read | ToolKind::Edit | ToolKind::Search);
     let path = text(PATH).filter(|_| has_path).map(|path| places.absolute(path, cwd));
-    let line = arguments.number(&["offset"]).ok().flatten().and_then(|it| it.try_into().ok());
+    let line =
+        arguments.number(&["offset"]).ok().flatten().and_then(|offset| offset.try_into().ok());
     let subject = text(SUBJECT).map(String::from).or(path.as_ref().map(|path| places.show(path)));
-    let location = |path| ToolCallLocation::new(path).line(line.filter(|it: &u32| *it > 0));
+    let location = |path| ToolCallLocation::new(path).line(line.filter(|line: &u32| *line > 0));
     ToolCall::new(id, title(&call.name, &subject.unwrap_or_default()))
         .name(call.name.clone())
         .kind(kind)
@@ -87,7 +88,8 @@ pub fn result(tool: &str, content: &[Content]) -> Vec<ToolCallContent> {
     content.iter().map(shown).collect()
 }
 
-/// From the result of `todo`, which has the items in one form however the model wrote them.
+/// The checklist in the result of `todo`, which has the items in one form however the model wrote
+/// them.
 pub fn plan(result: &[Content]) -> Plan {
     let entry = |line: &str| {
         let status = match line.get(..3)? {
@@ -114,13 +116,15 @@ pub fn verdict(id: ToolCallId, outcome: &Outcome, places: &Places, cwd: &Path) -
         let near = places.absolute(&finding.file, cwd);
         if near.exists() { near } else { places.absolute(&finding.file, &places.root) }
     };
-    let line = |it: &Finding| {
-        let label = format!("`{}:{}-{}`", it.file, it.start, it.end);
-        let url = url::Url::from_file_path(path(it));
-        let link = url.map_or(label.clone(), |url| format!("[{label}](<{url}#L{}>)", it.start));
-        format!("- {link} {}", it.description)
+    let line = |finding: &Finding| {
+        let label = format!("`{}:{}-{}`", finding.file, finding.start, finding.end);
+        let url = url::Url::from_file_path(path(finding));
+        let link =
+            url.map_or(label.clone(), |url| format!("[{label}](<{url}#L{}>)", finding.start));
+        format!("- {link} {}", finding.description)
     };
-    let location = |it| ToolCallLocation::new(path(it)).line(u32::try_from(it.start).ok());
+    let location =
+        |finding| ToolCallLocation::new(path(finding)).line(u32::try_from(finding.start).ok());
     ToolCall::new(id, format!("FAIL: {}", count(outcome.findings.len(), "finding")))
         .status(ToolCallStatus::Failed)
         .locations(outcome.findings.iter().map(location).collect())

@@ -5,14 +5,14 @@ use gremio_agent::Change;
 
 #[derive(Default)]
 struct Hunk {
-    /// Of its first changed line, in the new file.
+    /// The number of its first changed line, in the new file.
     line: u32,
     has_changed: bool,
     old: String,
     new: String,
 }
 
-/// As the differ ends them: at a line feed, or at a carriage return without one.
+/// A patch's lines as the differ ends them: at a line feed, or at a carriage return without one.
 fn lines(patch: &str) -> impl Iterator<Item = &str> {
     patch.split_inclusive('\n').flat_map(|line| {
         let body = line.strip_suffix("\r\n").unwrap_or(line);
@@ -26,7 +26,8 @@ fn hunks(patch: &str) -> Vec<Hunk> {
     for line in lines(patch) {
         match (line.split_at_checked(1), hunks.last_mut()) {
             (Some(("@", header)), _) => {
-                let start = header.split_once('+').and_then(|(_, it)| it.split([',', ' ']).next());
+                let start =
+                    header.split_once('+').and_then(|(_, range)| range.split([',', ' ']).next());
                 let line = start.and_then(|start| start.parse().ok()).unwrap_or(1).max(1);
                 hunks.push(Hunk { line, ..Hunk::default() });
             }

@@ -13,7 +13,7 @@ use agent_client_protocol::v1::schema::{
 };
 use gremio_agent::{Actor, Event, EventKind, Outcome, Status, ThreadId, Update};
 use gremio_catalog::Places;
-use gremio_host::Sqlite;
+use gremio_session::Session;
 use gremio_sys::text::count;
 
 use self::speech::Speech;
@@ -24,7 +24,7 @@ pub struct View {
     pub speech: Speech,
     main: ThreadId,
     places: Places,
-    calls: Vec<calls::Open>,
+    calls: Vec<calls::OpenCall>,
     subagents: HashMap<ThreadId, Subagent>,
     /// Whether the turn has had a reply. A verb's has none, and answers only as it ends.
     has_replied: bool,
@@ -32,7 +32,7 @@ pub struct View {
 
 struct Subagent {
     name: String,
-    /// Its own, in a worktree.
+    /// Its working directory, which is its own in a worktree.
     cwd: PathBuf,
     /// Whether the person called it, so that its answer becomes the thread's.
     is_addressed: bool,
@@ -47,8 +47,14 @@ impl View {
         let speech = Speech::new(editor);
         let main = main.clone();
         let places = places.clone();
-        let (calls, subagents) = Default::default();
-        Self { speech, main, places, calls, subagents, has_replied: false }
+        Self {
+            speech,
+            main,
+            places,
+            calls: Vec::new(),
+            subagents: HashMap::new(),
+            has_replied: false,
+        }
     }
 
     /// Returns what the person has to be asked, with its approval's id.
@@ -66,14 +72,14 @@ impl View {
         None
     }
 
-    pub fn replay(&mut self, events: Vec<Event>, store: &Sqlite) {
+    pub fn replay(&mut self, events: Vec<Event>, session: &Session) {
         self.speech.is_replay = true;
-        self.replay_thread(events, store);
+        self.replay_thread(events, session);
         self.settle();
         self.speech.is_replay = false;
     }
 
-    fn replay_thread(&mut self, events: Vec<Event>, store: &Sqlite) {
+    fn replay_thread(&mut self, events: Vec<Event>, session: &Session) {
         for event in events {
             if event.thread == self.main {
                 self.recall(&event);
@@ -81,19 +87,21 @@ impl View {
             self.event(&event);
             if let EventKind::SubagentStarted { child, .. } = &event.kind {
                 // A fork names subagents that may have been removed with its original.
-                self.replay_thread(store.events(child).unwrap_or_default(), store);
+                self.replay_thread(session.stored_events(child), session);
             }
         }
     }
 
-    /// What the editor showed by itself when it happened.
+    /// Replays what the editor showed by itself when it happened.
     fn recall(&mut self, event: &Event) {
         match &event.kind {
             EventKind::Input { text, typed } => {
                 self.speech.quote(typed.as_ref().unwrap_or(text).into(), true)
             }
             EventKind::Attached(segment) if event.actor == Actor::Person => {
-                segment.image.iter().for_each(|it| self.speech.quote(card::block(it), false))
+                if let Some(image) = &segment.image {
+                    self.speech.quote(card::block(image), false);
+                }
             }
             EventKind::TurnEnded(outcome) => match (outcome.status, &outcome.error) {
                 (Status::Interrupted, _) => self.speech.aside("Interrupted"),
@@ -110,11 +118,14 @@ impl View {
 
     /// What starts a subagent's titles and notices.
     fn whose(&self, thread: &ThreadId) -> String {
-        self.subagents.get(thread).map(|it| format!("[{}] ", it.name)).unwrap_or_default()
+        self.subagents
+            .get(thread)
+            .map(|subagent| format!("[{}] ", subagent.name))
+            .unwrap_or_default()
     }
 
     fn cwd(&self, thread: &ThreadId) -> &Path {
-        self.subagents.get(thread).map_or(&self.places.cwd, |it| &it.cwd)
+        self.subagents.get(thread).map_or(&self.places.cwd, |subagent| &subagent.cwd)
     }
 
     fn event(&mut self, event: &Event) {
@@ -126,13 +137,15 @@ impl View {
         match &event.kind {
             EventKind::TurnStarted if is_main => self.has_replied = false,
             EventKind::Started { cwd, .. } => {
-                self.subagents.get_mut(thread).into_iter().for_each(|it| it.cwd = cwd.clone())
+                if let Some(subagent) = self.subagents.get_mut(thread) {
+                    subagent.cwd.clone_from(cwd);
+                }
             }
             EventKind::Reply(reply) if is_main => {
                 self.has_replied = true;
                 self.speech.reply(reply);
             }
-            // One that the model loads shows as its call of `skill`.
+            // A skill that the model loads shows as its call of `skill`.
             EventKind::SkillLoaded { name, .. } if !matches!(event.actor, Actor::Agent(_)) => {
                 let by = if event.actor == Actor::Person { "you asked" } else { "the best match" };
                 self.card(thread, done(format!("skill {name} ({by})")));
@@ -170,7 +183,7 @@ impl View {
 
     fn ended(&mut self, event: &Event, outcome: &Outcome) {
         let thread = &event.thread;
-        if self.subagents.get(thread).is_some_and(|it| it.is_addressed) {
+        if self.subagents.get(thread).is_some_and(|subagent| subagent.is_addressed) {
             let is_done = outcome.status == Status::Done;
             return self.close(thread, &thread.0, is_done, ToolCallUpdateFields::new());
         }

@@ -26,8 +26,14 @@ fn new_id() -> MessageId {
 
 impl Speech {
     pub fn new(editor: Editor) -> Self {
-        let (text, thought, last) = Default::default();
-        Self { editor, is_replay: false, message: new_id(), text, thought, last }
+        Self {
+            editor,
+            is_replay: false,
+            message: new_id(),
+            text: String::new(),
+            thought: String::new(),
+            last: None,
+        }
     }
 
     pub fn send(&mut self, update: SessionUpdate) {
@@ -55,12 +61,12 @@ impl Speech {
         }
     }
 
-    /// A whole message of gremio's own.
+    /// Sends a whole message of gremio's own.
     pub fn say(&mut self, markdown: &str) {
         self.chunk(new_id(), markdown);
     }
 
-    /// `is_new` unless it belongs to the person's last message.
+    /// Replays something that the person sent. It `is_new` unless it belongs to their last message.
     pub fn quote(&mut self, content: ContentBlock, is_new: bool) {
         if is_new {
             self.end();
@@ -124,7 +130,7 @@ impl Speech {
         }
     }
 
-    /// Sends whatever of it was not streamed.
+    /// Sends whatever of a reply was not streamed.
     pub fn reply(&mut self, reply: &Reply) {
         let thoughts = reply.parts.iter().filter_map(|part| match part {
             Part::Reasoning { text, .. } => Some(text.as_str()),
@@ -137,9 +143,11 @@ impl Speech {
         self.end();
     }
 
-    /// What follows is another message.
+    /// Ends the message, so that what follows is another.
     pub fn end(&mut self) {
-        (self.message, self.text, self.thought) = (new_id(), String::new(), String::new());
+        self.message = new_id();
+        self.text.clear();
+        self.thought.clear();
     }
 
     /// The person's next prompt will stand between the text so far and what follows.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use gremio_acp::Setup;
 
 use super::login;
-use super::run::Signals;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::flags::Flags;
+use crate::signals::Signals;
 use crate::{embedded, setup};
 
 #[derive(clap::Args)]
@@ -33,12 +33,19 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let agent = arguments.agent.clone();
     let model = arguments.model.clone();
-    let overrides = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.overrides();
-    let setup = Setup { places: setup::places()?, overrides, embedded: Arc::new(embedded::Models) };
+    let flags = Flags { agent, model, trust: arguments.trust, ..Flags::default() };
+    let places = setup::places()?;
+    let setup = Setup {
+        builder: flags.builder(places.clone()),
+        places,
+        embedded: Arc::new(embedded::models()),
+    };
     setup::block_on(async {
         let mut signals = Signals::listen()?;
         let stop = async move { signals.next().await };
-        gremio_acp::serve(setup, io::stdin(), io::stdout(), stop).await?;
+        gremio_acp::serve(setup, io::stdin(), io::stdout(), stop)
+            .await
+            .map_err(Failure::unfinished)?;
         Ok(Exit::Done)
     })
 }

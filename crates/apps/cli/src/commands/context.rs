@@ -4,10 +4,11 @@ use gremio_agent::ThreadId;
 use gremio_agent::ledger::{Ledger, Report, Row};
 use serde_json::json;
 
+use crate::dry_run::dry_run;
 use crate::failure::{Exit, Failure, Result};
-use crate::flags::Flags;
-use crate::rehearsal::dry_run;
+use crate::flags::{self, Flags};
 use crate::screen::{self, thousands};
+use crate::setup;
 
 const BAR_WIDTH: u64 = 32;
 const ROWS_SHOWN: usize = 25;
@@ -31,26 +32,24 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
-    let start = arguments.flags.start(&prompt)?;
-    let store = start.store.clone();
-    let thread = start.earlier.as_ref().map(|earlier| earlier.id.clone());
+    let mut loaded = flags::load(arguments.flags.builder(setup::places()?), &prompt)?;
+    let store = loaded.sqlite().clone();
+    let thread = loaded.continued_thread().cloned();
     let is_changed = arguments.flags.agent.is_some() || arguments.flags.model.is_some();
     let events = if thread.is_none() || !prompt.is_empty() || arguments.request || is_changed {
-        let (rehearsal, _, stands_in) = dry_run(start, &prompt)?;
+        let (turn, stands_in) = dry_run(loaded, &prompt)?;
         if stands_in {
             screen::note(
                 "No model is set or downloaded, so this is what a hosted model would get.",
             );
         }
         if arguments.request {
-            screen::exactly(
-                &rehearsal.model.provider.show(&rehearsal.request).map_err(Failure::unfinished)?,
-            );
+            screen::exactly(&turn.model.provider.show(&turn.request).map_err(Failure::unfinished)?);
             return Ok(Exit::Done);
         }
-        rehearsal.events
+        turn.events
     } else {
-        start.events
+        loaded.take_history()
     };
     let report = Ledger::of(&events).report(|child| store.events(child).unwrap_or_default());
     if arguments.json {

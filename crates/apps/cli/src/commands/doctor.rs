@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let recorder = Microphone::find(&catalog).map(|microphone| microphone.name().to_string());
     let speaker = Speaker::find(&catalog).map(|speaker| speaker.name().to_string());
     let transcriber = (cfg!(feature = "local") || catalog.settings.voice.url.is_some())
-        .then(|| Transcriber::new(&catalog, Arc::new(embedded::Models)).describe());
+        .then(|| Transcriber::new(&catalog, Arc::new(embedded::models())).describe());
     let lacking = [&recorder, &speaker].into_iter().filter_map(|found| found.as_ref().err());
     let mut lacking: Vec<String> = lacking.map(ToString::to_string).collect();
     if transcriber.is_none() {
@@ -108,8 +108,8 @@ pub fn run(arguments: &Arguments) -> Result {
 fn model_fix(models: &Models, catalog: &Catalog) -> Option<String> {
     let hosted = "set a provider's key or GREMIO_MODEL (see `gremio models`)";
     match &models.main {
-        Choice::Remote { service, name } => {
-            models.connect(service, name).err().map(|error| error.to_string())
+        Choice::Remote { .. } | Choice::Added { .. } => {
+            models.connect_to(&models.main).err().map(|error| error.to_string())
         }
         Choice::Embedded(_) if !cfg!(feature = "local") => {
             Some(format!("this build has no embedded model; {hosted}"))

@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let finder = embedded::finder(places);
     let mut reports = Vec::new();
     for model in &models {
-        embedded::fetch_encoder(model, places)?;
+        embedded::models().fetch_encoder(model, places)?;
         let encoded = embedded::with_bar(model, |report| finder.index(&catalog, model, report));
         let encoded = encoded.map_err(Failure::unfinished)?;
         reports.push(json!({"name": model, "entries": encoded.entries, "new": encoded.new}));

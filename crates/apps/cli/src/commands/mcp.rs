@@ -4,10 +4,11 @@ use std::io;
 use std::sync::Arc;
 
 use gremio_mcp_server::Setup;
+use gremio_session::Approvals;
 
-use super::run::Signals;
 use crate::failure::{Exit, Failure, Result};
-use crate::flags::Flags;
+use crate::flags::{self, Flags};
+use crate::signals::Signals;
 use crate::{embedded, screen, setup};
 
 #[derive(clap::Args)]
@@ -29,14 +30,17 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let agent = arguments.agent.clone();
     let model = arguments.model.clone();
-    let start = Flags { agent, model, trust: arguments.trust, ..Flags::default() }.start("")?;
-    start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
-    let embedded = Arc::new(embedded::Models);
-    let setup = Setup { start, embedded, yes: arguments.yes, note: screen::note };
+    let flags = Flags { agent, model, trust: arguments.trust, ..Flags::default() };
+    let approvals = if arguments.yes { Approvals::Allow } else { Approvals::Ask };
+    let loaded = flags::load(flags.builder(setup::places()?).approvals(approvals), "")?;
+    loaded.check_approvals()?;
+    let embedded = Arc::new(embedded::models());
+    let setup = Setup { loaded, embedded, yes: arguments.yes, note: screen::note };
     setup::block_on(async {
         let mut signals = Signals::listen()?;
         let stop = async move { signals.next().await };
-        gremio_mcp_server::serve(setup, io::stdin(), io::stdout(), stop).await?;
+        let served = gremio_mcp_server::serve(setup, io::stdin(), io::stdout(), stop).await;
+        served.map_err(|error| Failure::of(error.is_usage(), error))?;
         Ok(Exit::Done)
     })
 }

@@ -18,6 +18,10 @@ pub mod mcp;
 pub mod models;
 pub mod new;
 pub mod run;
+#[cfg(feature = "rooms")]
+pub mod serve;
+#[cfg(not(feature = "rooms"))]
+#[path = "serve_absent.rs"]
 pub mod serve;
 pub mod support;
 pub mod terminal;

@@ -3,6 +3,7 @@
 use gremio_catalog::Catalog;
 use gremio_host::{Keys, Models};
 use gremio_llm::{ModelInfo, SERVICES, Service};
+use gremio_session::Embedded;
 use gremio_sys::text::size;
 use serde_json::json;
 
@@ -38,7 +39,8 @@ pub fn run(arguments: &Arguments) -> Result {
             return Ok(overview(&catalog, &models, arguments.json));
         }
         Some(Command::Download { name }) => {
-            vec![embedded::open(name.trim_start_matches("local/"), &catalog)?.id]
+            let name = name.trim_start_matches("local/");
+            vec![embedded::models().open(name, &catalog.places, &catalog.settings)?.id]
         }
         Some(Command::List { provider: Some(name) }) => {
             let service = Service::find(name).ok_or_else(|| {
@@ -67,7 +69,7 @@ fn overview(catalog: &Catalog, models: &Models, as_json: bool) -> Exit {
             .flat_map(|service| service.known_models().map(move |model| (service, model)))
     };
     let id = |service: &Service, model: &ModelInfo| format!("{}/{}", service.id, model.id);
-    let local = embedded::listed(&catalog.places);
+    let local = embedded::models().listed(&catalog.places);
     if as_json {
         let price = |model: &ModelInfo| {
             let price = model.price?;

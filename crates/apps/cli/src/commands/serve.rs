@@ -14,8 +14,8 @@ use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
-use super::run::Signals;
 use crate::failure::{Exit, Failure, Result};
+use crate::signals::Signals;
 use crate::{embedded, flags, screen, setup};
 
 #[derive(clap::Args)]
@@ -132,7 +132,7 @@ async fn serve(arguments: &Arguments, places: Places) -> Result {
         turns_at_once: arguments.max_turns,
         lease: Duration::from_secs(arguments.lease as u64),
     };
-    let embedded = Arc::new(embedded::Models);
+    let embedded = Arc::new(embedded::models());
     let config = gremio_rooms::Config { catalog, embedded, limits, report: report.clone() };
     let node = Arc::new(Node::open(config).await?);
     let link = gremio_server::link(&url, &node.invitations.owners_link().await?.token);

@@ -1,7 +1,6 @@
 //! `gremio`, with no command
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
 
 use crate::failure::{Exit, Failure, Result};
 use crate::flags::Flags;
@@ -18,7 +17,8 @@ pub fn run(flags: &Flags) -> Result {
         ));
     }
     let ending = setup::block_on_with_workers(async {
-        Ok(gremio_tui::run(places, flags.overrides(), Arc::new(embedded::Models)).await?)
+        let ending = gremio_tui::run(flags.builder(places), &embedded::models()).await;
+        ending.map_err(|error| Failure::of(error.is_usage(), error))
     })?;
     if let Some(thread) = ending.thread {
         screen::note(&format!("\nTo go on: gremio --thread {thread}"));

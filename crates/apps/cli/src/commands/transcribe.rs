@@ -28,7 +28,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let catalog = setup::catalog(setup::places()?, false);
     setup::check_settings(&catalog)?;
-    let transcriber = Transcriber::new(&catalog, Arc::new(embedded::Models));
+    let transcriber = Transcriber::new(&catalog, Arc::new(embedded::models()));
     setup::block_on(async {
         for file in &arguments.files {
             let name = file.display().to_string();

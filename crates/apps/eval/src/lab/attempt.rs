@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gremio_agent::{Model, Options, ThreadId};
+use gremio_agent::{Model, ThreadId};
 use gremio_catalog::contract::Output;
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, HardLimits, Places, builtin_tools};
-use gremio_host::{Checked, Finder, Machine, Sqlite};
+use gremio_host::{Checked, Finder};
 use gremio_llm::Usage;
-use gremio_session::{Overrides, agent_named, choose_agent};
+use gremio_session::{Builder, Session, agent_named, default_agent};
 
 use super::Runner;
 use crate::choice::Choice;
@@ -92,14 +92,11 @@ impl<'a> Worker<'a> {
         let mut models = lab.models.clone();
         let wrapping = tap.clone();
         models.wrapper = Some(Arc::new(move |model| wrapping.wrap(model)));
-        let machine = Machine::new(&catalog, Sqlite::new(&catalog.places), models)
-            .with_finder(self.finder.clone());
-        let scene = TrialContext {
-            catalog,
-            machine: machine.into(),
-            tap,
-            cancel: lab.cancel.child_token(),
-        };
+        let mut builder =
+            Session::builder().short_lived().with_models(models).with_finder(self.finder.clone());
+        let machine = builder.share_machine(catalog.clone())?;
+        let scene =
+            TrialContext { catalog, machine, builder, tap, cancel: lab.cancel.child_token() };
 
         let (work, trial) = Default::default();
         let mut attempt =
@@ -237,21 +234,16 @@ impl Attempt<'_> {
         ran.await.unwrap_or(Err("stopped".into()))
     }
 
-    /// A thread's options, on the model that was opened by this name.
-    pub fn options(&self, name: &Option<String>) -> Step<Options> {
-        let model: &Model =
-            self.lab.opened.get(name).ok_or("no model is open; please report this")?;
-        let catalog = self.scene.catalog.clone();
-        Ok(Options {
-            agent: choose_agent(&Overrides::default(), &catalog, None)
-                .map_err(|error| error.to_string())?
-                .clone(),
-            catalog,
-            model: self.scene.tap.wrap(model.clone()),
-            agent_is_chosen: false,
-            model_is_chosen: name.is_some() || self.lab.settings.model.is_some(),
-            parent: None,
-        })
+    /// The model that was opened by this name, with its requests counted as the trial's.
+    pub fn model(&self, name: &Option<String>) -> Step<Model> {
+        let model = self.lab.opened.get(name).ok_or("no model is open; please report this")?;
+        Ok(self.scene.tap.wrap(model.clone()))
+    }
+
+    /// A builder for one of the trial's sessions, on the model that was opened by this name.
+    pub fn builder(&self, name: &Option<String>) -> Step<Builder> {
+        let is_chosen = name.is_some() || self.lab.settings.model.is_some();
+        Ok(self.scene.builder.clone().with_model(self.model(name)?, is_chosen))
     }
 
     /// The case's messages in a fresh thread. What it takes counts as the trial's own.
@@ -273,10 +265,8 @@ impl Attempt<'_> {
             stated.or(own.filter(|it| {
                 scene.catalog.agent(it).is_some() || self.arm.edits.remove.is_empty()
             }));
-        let agent = named.map_or_else(
-            || choose_agent(&Overrides::default(), &scene.catalog, None),
-            |it| agent_named(&scene.catalog, it),
-        );
+        let agent = named
+            .map_or_else(|| default_agent(&scene.catalog), |it| agent_named(&scene.catalog, it));
         let mut agent = agent.map_err(|error| error.to_string())?.clone();
         if matches!(self.case.goal, Goal::Review(_)) {
             agent.contract.output = Output::PassFail;
@@ -300,7 +290,7 @@ impl Attempt<'_> {
             }
             None => {
                 scene
-                    .converse(self.options(&self.lab.model_name(variant))?, &script, &mut self.work)
+                    .converse(self.builder(&self.lab.model_name(variant))?, &script, &mut self.work)
                     .await
             }
         };

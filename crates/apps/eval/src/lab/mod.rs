@@ -128,7 +128,7 @@ impl<'a> Runner<'a> {
             let choice: &Choice = named.as_ref().unwrap_or(&self.models.main);
             let known = self.opened.values().find(|it| it.id == choice.id()).cloned();
             let mut model = known.map_or_else(
-                || gremio_session::reach(&self.models, choice, &self.catalog, self.embedded),
+                || gremio_session::reach_model(&self.models, choice, &self.catalog, self.embedded),
                 Ok,
             )?;
             let prepared = model.prepare(gremio_llm::Preparation::Look, &|_| {});

@@ -1,10 +1,10 @@
 //! A task's trial: the work, its loop if it has one, and then the checks.
 
-use gremio_agent::Options;
 use gremio_agent::composer::Message;
+use gremio_catalog::Agent;
 use gremio_catalog::contract::{Output, Verdict};
-use gremio_session::agent_named;
 use gremio_session::until::{self, feedback, shell_verdict};
+use gremio_session::{agent_named, default_agent};
 
 use super::attempt::{Attempt, Step};
 use crate::copy::Slot;
@@ -86,10 +86,12 @@ impl Attempt<'_> {
                 check => {
                     let changed: Vec<_> =
                         slot.survey().map_err(|error| error.to_string())?.changed().collect();
-                    let options = self.options(&self.lab.settings.judge_model)?;
-                    match check.step(&options, &self.case.messages.join("\n\n"), &changed) {
-                        until::Step::Turn(options, message) => {
-                            self.verdict(*options, *message).await?
+                    let catalog = &self.scene.catalog;
+                    let usual = default_agent(catalog).map_err(|error| error.to_string())?;
+                    let task = self.case.messages.join("\n\n");
+                    match check.step(usual, &catalog.places, &task, &changed) {
+                        until::Step::Turn { agent, message } => {
+                            self.verdict(*agent, *message).await?
                         }
                         until::Step::Shell(_) => unreachable!("matched above"),
                     }
@@ -112,10 +114,11 @@ impl Attempt<'_> {
     }
 
     /// Fails when the agent gives none.
-    async fn verdict(&self, options: Options, message: Message) -> Step<Ruling> {
-        let name = options.agent.name.clone();
+    async fn verdict(&self, agent: Agent, message: Message) -> Step<Ruling> {
+        let name = agent.name.clone();
+        let builder = self.builder(&self.lab.settings.judge_model)?.with_agent(agent, true);
         let mut work = Work::default();
-        self.scene.thread(options, [message].into_iter(), &mut work).await?;
+        self.scene.thread(builder, [message].into_iter(), &mut work).await?;
         let verdict = work.verdict.ok_or_else(|| {
             format!("`{name}` gave no verdict: {}", work.failure.unwrap_or_default())
         })?;
@@ -123,8 +126,8 @@ impl Attempt<'_> {
     }
 
     async fn judge(&self, task: &Task, check: &Check) -> Step<Graded> {
-        let options = self.options(&self.lab.settings.judge_model)?;
-        let room = (options.model.window * 2).min(MAX_DOSSIER_BYTES) as usize;
+        let model = self.model(&self.lab.settings.judge_model)?;
+        let room = (model.window * 2).min(MAX_DOSSIER_BYTES) as usize;
         let dossier = JudgeInput::new(
             &self.case.messages,
             &task.expected,
@@ -142,19 +145,15 @@ impl Attempt<'_> {
                 dossier.question(&check.text) + "\n\nAnswer PASS only if the assertion holds.",
             ),
             (_, None) => {
-                let judged = self
-                    .scene
-                    .cancel
-                    .run_until_cancelled(dossier.judge(&options.model, &check.text));
+                let judged =
+                    self.scene.cancel.run_until_cancelled(dossier.judge(&model, &check.text));
                 return judged.await.unwrap_or(Err("stopped".into()));
             }
         };
         let mut agent =
             agent_named(&self.scene.catalog, name).map_err(|error| error.to_string())?.clone();
         agent.contract.output = Output::PassFail;
-        let ruling = self
-            .verdict(Options { agent, agent_is_chosen: true, ..options }, Message::plain(&text))
-            .await?;
+        let ruling = self.verdict(agent, Message::plain(&text)).await?;
         Ok(Graded {
             model_judged: true,
             judge: Some(name.clone()),

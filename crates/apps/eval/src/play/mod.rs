@@ -24,6 +24,8 @@ pub(crate) struct TrialContext {
     /// As it was before the agent could change it.
     pub catalog: Arc<Catalog>,
     pub machine: Arc<Machine>,
+    /// Every session of the trial is built from this, and so shares its catalog and its machine.
+    pub builder: gremio_session::Builder,
     pub tap: Arc<Tap>,
     /// On an interruption, or when time is up.
     pub cancel: CancellationToken,

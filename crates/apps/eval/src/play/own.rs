@@ -2,11 +2,9 @@
 
 use gremio_agent::composer::{self, Message};
 use gremio_agent::ledger::Ledger;
-use gremio_agent::{
-    Arguments, Command, Decision, Event, EventKind, Options, Outcome, SegmentKind, Status, Thread,
-    ThreadId, Update,
-};
+use gremio_agent::{Arguments, Event, EventKind, Outcome, SegmentKind, Status, Update};
 use gremio_llm::{Content, Reply};
+use gremio_session::{Builder, Turn};
 
 use super::{Script, TrialContext, Work};
 use crate::trial::Role;
@@ -14,7 +12,7 @@ use crate::trial::Role;
 impl TrialContext {
     pub async fn converse(
         &self,
-        options: Options,
+        builder: Builder,
         script: &Script<'_>,
         work: &mut Work,
     ) -> Result<(), String> {
@@ -32,78 +30,68 @@ impl TrialContext {
             appended: if at == 0 { script.appended.clone() } else { String::new() },
             ..Message::compose(&self.catalog, text).unwrap_or_else(|_| Message::plain(text))
         };
-        let options = Options {
-            agent: script.agent.clone(),
-            agent_is_chosen: script.agent_is_chosen,
-            ..options
-        };
-        self.thread(options, texts.iter().enumerate().map(compose), work).await
+        let builder = builder.with_agent(script.agent.clone(), script.agent_is_chosen);
+        self.thread(builder, texts.iter().enumerate().map(compose), work).await
     }
 
     /// Sends each message when the one before is answered. Fails when no thread can be opened.
     pub async fn thread(
         &self,
-        options: Options,
-        mut messages: impl Iterator<Item = Message>,
+        builder: Builder,
+        messages: impl Iterator<Item = Message>,
         work: &mut Work,
     ) -> Result<(), String> {
-        let id = ThreadId::random();
-        let thread = Thread::open(self.machine.clone(), id.clone(), options)
-            .await
-            .map_err(|error| error.to_string())?;
-        let mut updates = thread.subscribe();
+        let mut session = builder.build().await.map_err(|error| error.to_string())?;
         let mut ledger = Ledger::default();
-        let mut prompt = |thread: Thread| {
-            thread.send(Command::Prompt(Box::new(messages.next()?)));
-            Some(thread)
-        };
-        // The updates end once the handle is dropped and the thread has run its last hooks.
-        let mut thread = prompt(thread);
+        for message in messages {
+            let turn = session.send(message).await.map_err(|error| error.to_string())?;
+            self.record(turn, &mut ledger, work).await;
+            let outcome = session.turn().outcome().await;
+            let is_done = outcome.is_ok_and(|outcome| outcome.status == Status::Done);
+            if !is_done || self.cancel.is_cancelled() {
+                break;
+            }
+        }
+        // The thread's last hooks belong to the trial too.
+        self.record(session.turn().then_close(), &mut ledger, work).await;
+        work.tokens_left = Some(ledger.kinds().iter().map(|(_, tokens)| tokens).sum());
+        Ok(())
+    }
+
+    /// Writes down what a turn does, and interrupts it if the trial is cancelled.
+    async fn record(&self, mut turn: Turn<'_>, ledger: &mut Ledger, work: &mut Work) {
+        let mut was_interrupted = false;
         loop {
             let update = tokio::select! {
-                update = updates.recv() => update,
-                () = self.cancel.cancelled(), if thread.is_some() => {
-                    thread.take().inspect(|it| it.send(Command::Interrupt));
+                update = turn.next() => update,
+                () = self.cancel.cancelled(), if !was_interrupted => {
+                    was_interrupted = true;
+                    turn.interrupt();
                     continue;
                 }
             };
-            let event = match update {
-                Some(Update::Event(event)) => event,
-                Some(_) => continue,
-                None => break,
-            };
-            self.see(&event, event.thread == id, work);
-            if event.thread == id {
-                ledger.apply(&event);
-            }
-            match &event.kind {
-                EventKind::ApprovalAsked { approval, .. } => {
-                    let decision =
-                        Decision::Refuse { reason: "no one can be asked in this run".into() };
-                    thread.iter().for_each(|it| {
-                        it.send(Command::Answer {
-                            approval: approval.clone(),
-                            decision: decision.clone(),
-                        })
-                    });
+            let Some(update) = update else { return };
+            if let Update::Event(event) = update {
+                let is_own = event.thread == *turn.session().id();
+                self.see(&event, is_own, work);
+                if is_own {
+                    ledger.apply(&event);
                 }
-                EventKind::TurnEnded(outcome) if event.thread == id => {
-                    let Outcome { status, error, answer, verdict, findings, .. } = outcome.clone();
-                    (work.answer, work.verdict, work.findings, work.failure) =
-                        (answer, verdict, findings, error);
-                    thread = thread.filter(|_| status == Status::Done).and_then(&mut prompt);
-                }
-                _ => {}
             }
         }
-        work.tokens_left = Some(ledger.kinds().iter().map(|(_, tokens)| tokens).sum());
-        Ok(())
     }
 
     fn see(&self, event: &Event, is_own: bool, work: &mut Work) {
         match &event.kind {
             EventKind::Input { text, typed } if is_own => {
                 work.note(Role::User, typed.as_ref().unwrap_or(text))
+            }
+            EventKind::TurnEnded(outcome) if is_own => {
+                let Outcome { error, answer, verdict, findings, .. } = outcome.clone();
+                work.answer = answer;
+                work.verdict = verdict;
+                work.findings = findings;
+                work.failure = error;
             }
             EventKind::Reply(reply) => self.see_reply(reply, work),
             EventKind::ToolFinished { content, .. } => work.note(

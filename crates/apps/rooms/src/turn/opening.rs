@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::composer::{Message, Verb};
-use gremio_agent::{Options, Segment, SegmentKind, Thread, ThreadId, spoken};
+use gremio_agent::{Segment, SegmentKind, spoken};
 use gremio_catalog::{Scope, Skill, tokens};
-use gremio_host::Machine;
+use gremio_session::{Approvals, Session};
 use tokio::sync::mpsc;
 
 use super::Claim;
@@ -45,14 +45,14 @@ pub(crate) struct TurnOpener {
 }
 
 impl TurnOpener {
-    /// Opens the agent's thread, which sends what it logs to `appends`. Returns it with the message
+    /// Opens the agent's session, which sends what it logs to `appends`. Returns it with the message
     /// that it should answer.
     pub(super) async fn open(
         &self,
         claim: &Claim,
         state: &RoomState,
         appends: mpsc::UnboundedSender<Append>,
-    ) -> Result<(Thread, Message)> {
+    ) -> Result<(Session, Message)> {
         let agent_state = &state.agents[&claim.agent];
         let library = self.catalogs.library_copy(&agent_state.brought_by).await?.folder;
         let borrowed = self.borrowed_skills(&claim.room, state).await?;
@@ -82,21 +82,18 @@ impl TurnOpener {
         } else {
             self.message_for(claim, state, model.window).await?
         };
-        let thread_store = self.thread_store(claim, appends);
-        let machine = Machine::new(&catalog, thread_store, self.workspace.models.clone())
-            .with_finder(self.workspace.finder.clone())
-            .with_company(Arc::new(self.room_context(claim, state)), Arc::new(self.devices(claim)));
-        let options = Options {
-            catalog: Arc::new(catalog),
-            agent,
-            model,
-            agent_is_chosen: true,
-            model_is_chosen: false,
-            parent: None,
-        };
-        let id = ThreadId(agent_state.thread.clone());
-        let thread = Thread::open(Arc::new(machine), id, options).await;
-        Ok((thread.map_err(Error::unavailable)?, message))
+        let builder = Session::builder()
+            .short_lived()
+            .approvals(Approvals::Ask)
+            .store(self.thread_store(claim, appends))
+            .thread(&agent_state.thread)
+            .room(Arc::new(self.room_context(claim, state)), Arc::new(self.devices(claim)))
+            .with_catalog(Arc::new(catalog))
+            .with_agent(agent, true)
+            .with_models(self.workspace.models.clone())
+            .with_model(model, false)
+            .with_finder(self.workspace.finder.clone());
+        Ok((builder.build().await.map_err(Error::unavailable)?, message))
     }
 
     fn thread_store(&self, claim: &Claim, appends: mpsc::UnboundedSender<Append>) -> ThreadStore {

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gremio_agent::{Command, Decision, EventKind, Outcome, Status, Thread, ThreadId, Update};
+use gremio_agent::{Decision, EventKind, Outcome, Status, ThreadId, Update};
 use gremio_llm::Delta;
+use gremio_session::Turn;
 use tokio::sync::mpsc;
 
 use super::projection::Projection;
@@ -192,33 +193,29 @@ impl<'a> RunningTurn<'a> {
     async fn drive(mut self, state: &RoomState) -> Result<Ending> {
         let runner = self.runner;
         let claim = self.claim;
-        let mut opened_thread = None;
+
         let work = async {
             let (append_sender, appends) = mpsc::unbounded_channel();
-            let (thread, message) = runner.opener.open(claim, state, append_sender).await?;
-            opened_thread = Some(thread.clone());
-            let updates = thread.subscribe();
-            thread.send(Command::Prompt(message.into()));
-            self.follow(&thread, updates, appends).await
+            // Dropping the session ends its tools. Nothing more of it is then stored, as no one
+            // takes its appends.
+            let (mut session, message) = runner.opener.open(claim, state, append_sender).await?;
+            let turn = session.send(message).await.map_err(Error::unavailable)?;
+            let ending = self.follow(turn, appends).await?;
+            if matches!(ending, Ending::Ended) {
+                session.detach();
+            }
+            Ok(ending)
         };
-        let ending = tokio::select! {
+        tokio::select! {
             ending = work => ending,
             () = runner.keep_lease(claim) => Ok(Ending::Lost),
             () = runner.queue.handing_back.cancelled() => Ok(Ending::HandedBack),
-        };
-        if let Some(thread) = opened_thread
-            && !matches!(ending, Ok(Ending::Ended))
-        {
-            // This ends its tools. Nothing more of it is stored, as no one takes its appends.
-            thread.send(Command::Interrupt);
         }
-        ending
     }
 
     async fn follow(
         &mut self,
-        thread: &Thread,
-        mut updates: mpsc::UnboundedReceiver<Update>,
+        mut turn: Turn<'_>,
         mut appends: mpsc::UnboundedReceiver<Append>,
     ) -> Result<Ending> {
         let TurnRunner { store, hub, queue, .. } = self.runner;
@@ -228,10 +225,10 @@ impl<'a> RunningTurn<'a> {
             let ending = tokio::select! {
                 // The order matters: all the text that came before an append is sent before it.
                 biased;
-                update = updates.recv() => self.on_update(update, updates.is_empty()).await?,
+                update = turn.next() => self.on_update(update, !turn.session().has_update()).await?,
                 Some(append) = appends.recv() => self.on_append(append).await?,
                 item = feed.next() => match item {
-                    Ok(item) => self.on_room_news(&item.payload, thread),
+                    Ok(item) => self.on_room_news(&item.payload, &mut turn),
                     // The feed goes on from the same event when the store is back.
                     Err(_) => {
                         tokio::time::sleep(retry::PAUSE).await;
@@ -353,7 +350,7 @@ impl<'a> RunningTurn<'a> {
     }
 
     /// Passes on to the thread what people do to the turn.
-    fn on_room_news(&mut self, payload: &Payload, thread: &Thread) -> Option<Ending> {
+    fn on_room_news(&mut self, payload: &Payload, turn: &mut Turn) -> Option<Ending> {
         let Payload::Event(event) = payload else { return None };
         match &event.body {
             EventBody::ApprovalAnswered { approval, answer, reason }
@@ -361,10 +358,10 @@ impl<'a> RunningTurn<'a> {
             {
                 self.pending_approvals.remove(approval);
                 let decision = decision(*answer, &event.by.name, reason.as_deref());
-                thread.send(Command::Answer { approval: approval.clone(), decision });
+                turn.answer(approval, decision);
             }
             EventBody::Stopped { agent } if *agent == self.claim.agent => {
-                thread.send(Command::Interrupt);
+                turn.interrupt();
             }
             EventBody::AgentLeft { name } if *name == self.claim.agent => {
                 return Some(Ending::Lost);

@@ -177,7 +177,7 @@ impl App {
 
     pub(super) fn ask_for_trust(&mut self, items: Vec<TrustItem>) {
         self.feed.print(
-            first_run::trust_lines(&items, self.conversation.places(), self.feed.look),
+            first_run::trust_lines(&items, self.session.places(), self.feed.look),
             Spacing::Apart,
         );
         self.dialog =
@@ -193,10 +193,10 @@ impl App {
         let Some(Dialog { purpose, .. }) = self.dialog.take() else { return };
         match (purpose, picked) {
             (Purpose::Approve(approval), Picked::Option(0)) => {
-                self.conversation.answer(&approval.id, Decision::Allow)
+                self.session.turn().answer(&approval.id, Decision::Allow)
             }
             (Purpose::Approve(approval), Picked::Option(1)) if approval.always.is_some() => {
-                self.conversation.answer(&approval.id, Decision::Always);
+                self.session.turn().answer(&approval.id, Decision::Always);
                 // Calls that were made beside this one asked before the answer was given.
                 let (same, rest) =
                     std::mem::take(&mut self.approvals).into_iter().partition(|other| {
@@ -204,7 +204,7 @@ impl App {
                     });
                 self.approvals = rest;
                 for other in same {
-                    self.conversation.answer(&other.id, Decision::Allow);
+                    self.session.turn().answer(&other.id, Decision::Allow);
                 }
             }
             (Purpose::Approve(approval), Picked::Option(_)) => {
@@ -226,7 +226,7 @@ impl App {
                 } else {
                     format!("the user refused, saying: {why}")
                 };
-                self.conversation.answer(&approval.id, Decision::Refuse { reason });
+                self.session.turn().answer(&approval.id, Decision::Refuse { reason });
             }
             (Purpose::Refuse(approval), _) => self.dialog = Some(approval.question()),
             (Purpose::Choose { choices, .. }, Picked::Option(at)) => {
@@ -243,12 +243,12 @@ impl App {
                 self.send_draft().await;
             }
             (Purpose::Trust(items), Picked::Option(1)) => {
-                match self.conversation.trust(&items).await {
+                match self.session.trust(&items).await {
                     Ok(()) => self.feed.say(Tone::Plain, "Trusted."),
                     Err(error) => self.feed.say(Tone::Error, &error.to_string()),
                 }
-                self.feed.logs[0].thread = self.conversation.id().clone();
-                self.follow_conversation();
+                self.feed.logs[0].thread = self.session.id().clone();
+                self.follow_session();
             }
             _ => {}
         }

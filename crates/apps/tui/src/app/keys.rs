@@ -49,7 +49,7 @@ impl App {
             }
             _ if self.dialog.is_some() => self.take_in_dialog(&input).await,
             (Input::Key(key), None) => self.key(*key).await,
-            (Input::Paste(text), None) => self.prompt.paste(text, self.conversation.places()),
+            (Input::Paste(text), None) => self.prompt.paste(text, self.session.places()),
         }
         self.last_key = Instant::now();
     }
@@ -58,7 +58,7 @@ impl App {
     fn load_log(&mut self) {
         let log = self.pager.as_ref().map(|pager| &mut self.feed.logs[pager.log]);
         if let Some(log) = log.filter(|log| log.cells.is_empty() && !log.is_running) {
-            log.replay(&self.conversation.store().events(&log.thread).unwrap_or_default());
+            log.replay(&self.session.stored_events(&log.thread));
         }
     }
 
@@ -66,7 +66,7 @@ impl App {
         let flash = std::mem::take(&mut self.flash);
         let chip = self.chip.take();
         let is_empty = self.prompt.editor.is_empty();
-        let is_busy = self.conversation.is_busy();
+        let is_busy = self.session.is_busy();
         let last_chip = self.status.chips.len().checked_sub(1).filter(|_| is_empty);
         let select = |app: &mut Self, chip| {
             app.chip = Some(chip);
@@ -116,7 +116,7 @@ impl App {
     }
 
     pub(super) fn interrupt(&mut self) {
-        self.conversation.interrupt();
+        self.session.turn().interrupt();
         let waiting = std::mem::take(&mut self.queued);
         self.give_back(waiting);
     }
@@ -126,27 +126,27 @@ impl App {
         if self.files_listed.is_some_and(|at| at.elapsed() > FILES_FRESH) {
             self.list_files();
         }
-        let freshen = self.conversation.freshener();
-        self.look_up(move || super::Lookup::Catalog(freshen()));
+        let reload = self.session.reloader();
+        self.look_up(move || super::Lookup::Catalog(reload()));
     }
 
     fn cycle_agents(&mut self, forwards: bool) {
         let names: Vec<String> = self
-            .conversation
+            .session
             .primary_agents()
             .iter()
             .map(|primary_agent| primary_agent.name.clone())
             .collect();
-        let at = names.iter().position(|name| *name == self.conversation.agent().name);
+        let at = names.iter().position(|name| *name == self.session.agent().name);
         let next =
             at.map_or(0, |at| (at + if forwards { 1 } else { names.len() - 1 }) % names.len());
-        if names.get(next).is_some_and(|name| self.conversation.set_agent(name).is_ok()) {
-            self.status = Status::of(&self.conversation);
+        if names.get(next).is_some_and(|name| self.session.set_agent(name).is_ok()) {
+            self.status = Status::of(&self.session);
         }
     }
 
     fn edit_outside(&mut self) {
-        let places = self.conversation.places();
+        let places = self.session.places();
         let editor =
             places.variable("VISUAL").or(places.variable("EDITOR")).unwrap_or("vi").to_string();
         let draft = self.prompt.editor.expanded();

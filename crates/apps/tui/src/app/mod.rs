@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use dialogs::{Approval, Dialog};
 use gremio_agent::{Actor, Event, EventKind, Status as Ended, Update};
 use gremio_session::menu::{Files, Menu};
-use gremio_session::{Conversation, Fresh};
+use gremio_session::{ReloadedCatalog, Session};
 use gremio_widgets::{Line, Theme};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -34,7 +34,7 @@ const CLOSING: Duration = Duration::from_secs(10);
 
 pub struct App {
     terminal: Terminal,
-    conversation: Conversation,
+    session: Session,
     feed: Feed,
     prompt: Prompt,
     status: Status,
@@ -68,24 +68,19 @@ pub struct App {
 enum Lookup {
     Files(Files),
     History(Vec<String>),
-    Catalog(Option<Fresh>),
+    Catalog(Option<ReloadedCatalog>),
 }
 
 impl App {
-    pub fn new(
-        terminal: Terminal,
-        theme: Theme,
-        conversation: Conversation,
-        events: &[Event],
-    ) -> Self {
+    pub fn new(terminal: Terminal, theme: Theme, session: Session, events: &[Event]) -> Self {
         let look = Look { theme, width: terminal.width };
         let (lookup_sender, lookups) = unbounded_channel();
         let mut app = Self {
-            feed: Feed::new(look, &conversation, events),
-            prompt: Prompt::new(Menu::new(conversation.catalog().clone(), Files::default())),
-            status: Status::of(&conversation),
+            feed: Feed::new(look, &session, events),
+            prompt: Prompt::new(Menu::new(session.catalog().clone(), Files::default())),
+            status: Status::of(&session),
             terminal,
-            conversation,
+            session,
             dialog: None,
             pager: None,
             approvals: VecDeque::new(),
@@ -104,9 +99,10 @@ impl App {
             is_leaving: false,
         };
         app.list_files();
-        let store = app.conversation.store().clone();
-        let root = app.conversation.places().root.clone();
-        app.look_up(move || Lookup::History(store.typed(&root).unwrap_or_default()));
+        if let Ok(store) = app.session.sqlite().cloned() {
+            let root = app.session.places().root.clone();
+            app.look_up(move || Lookup::History(store.typed(&root).unwrap_or_default()));
+        }
         app
     }
 
@@ -116,7 +112,7 @@ impl App {
     }
 
     fn list_files(&mut self) {
-        let places = self.conversation.places().clone();
+        let places = self.session.places().clone();
         self.files_listed = None;
         self.look_up(move || Lookup::Files(Files::find(&places)));
     }
@@ -127,34 +123,34 @@ impl App {
             self.follow_voice();
             self.draw();
             let is_busy =
-                self.conversation.is_busy() || self.voice.as_ref().is_some_and(Voice::is_working);
+                self.session.is_busy() || self.voice.as_ref().is_some_and(Voice::is_working);
             tokio::select! {
                 biased;
                 input = self.terminal.next() => self.take(input).await,
-                update = self.conversation.next() => self.apply_updates(update),
+                update = self.session.next_update() => self.apply_updates(update),
                 event = or_never(self.voice.as_mut().map(Voice::next)) => self.hear(event).await,
                 Some(found) = self.lookups.recv() => self.apply_lookup(found),
-                () = tokio::time::sleep(TICK), if is_busy || self.conversation.has_devices() => {}
+                () = tokio::time::sleep(TICK), if is_busy || self.session.has_devices() => {}
             }
             self.follow_devices().await;
         }
         self.voice = None;
         self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
         let was_stopped = self.terminal.is_stopped();
-        let mut conversation = self.conversation;
+        let mut session = self.session;
         drop(self.terminal);
-        let _ = tokio::time::timeout(CLOSING, conversation.close()).await;
-        Ending { thread: conversation.is_stored().then(|| conversation.id().clone()), was_stopped }
+        let _ = tokio::time::timeout(CLOSING, session.close()).await;
+        Ending { thread: session.is_stored().then(|| session.id().clone()), was_stopped }
     }
 
     /// Polls the devices once a tick at most, however fast lines or keys come.
     async fn follow_devices(&mut self) {
-        if self.devices_polled.elapsed() < TICK && self.conversation.has_devices() {
+        if self.devices_polled.elapsed() < TICK && self.session.has_devices() {
             return;
         }
-        let (wake, ended) = self.conversation.poll_watches();
+        let (wake, ended) = self.session.poll_watches();
         self.devices_polled = Instant::now();
-        self.glances = self.conversation.glances();
+        self.glances = self.session.glances();
         for reason in &ended {
             self.feed.say(Tone::Plain, reason);
         }
@@ -174,8 +170,8 @@ impl App {
             }
             Lookup::Catalog(None) => {}
             Lookup::Catalog(Some(fresh)) => {
-                self.conversation.adopt(fresh);
-                self.follow_conversation();
+                self.session.adopt(fresh);
+                self.follow_session();
                 self.prompt.suggest_again();
             }
             Lookup::History(mut earlier) => {
@@ -202,19 +198,19 @@ impl App {
                 self.apply_event(event);
                 has_changed = true;
             }
-            next = if start.elapsed() < BATCH { self.conversation.waiting() } else { None };
+            next = if start.elapsed() < BATCH { self.session.try_next_update() } else { None };
         }
         if has_changed {
-            self.status = Status::of(&self.conversation);
+            self.status = Status::of(&self.session);
             self.chip = None;
         }
-        if !self.conversation.is_busy() {
+        if !self.session.is_busy() {
             self.become_idle();
         }
     }
 
     fn apply_event(&mut self, event: &Event) {
-        let is_own = event.thread == *self.conversation.id();
+        let is_own = event.thread == *self.session.id();
         match &event.kind {
             EventKind::ApprovalAsked { .. } => {
                 let child = self.feed.logs[1..].iter().find(|log| log.thread == event.thread);
@@ -291,7 +287,7 @@ impl App {
         let (below, cursor) = match &self.dialog {
             Some(dialog) => dialog.picker.view(look),
             None => {
-                if self.conversation.is_busy() {
+                if self.session.is_busy() {
                     let working = format!(" {} s · esc interrupts", elapsed.as_secs());
                     lines.push(look.line(&if self.approvals.is_empty() {
                         [(spinner, theme.accent), ("Working", theme.text), (&working, theme.dim)]
@@ -318,8 +314,7 @@ impl App {
         let look = self.feed.look;
         let mut lines = crate::devices::lines(&self.glances, look, self.terminal.height / 3);
         lines.extend(self.status.chip_lines(look, self.chip));
-        let placeholder =
-            if self.conversation.is_busy() { "Type to steer" } else { "Ask anything" };
+        let placeholder = if self.session.is_busy() { "Type to steer" } else { "Ask anything" };
         let (rows, (row, column)) =
             self.prompt.view(look, (self.terminal.height / 3).max(1), placeholder);
         let cursor = (lines.len() + row, column);

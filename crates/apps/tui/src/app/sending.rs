@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gremio_agent::composer::{Control, Message};
-use gremio_session::Done;
+use gremio_session::VerbResult;
 
 use super::App;
 use crate::status::Status;
@@ -17,7 +17,7 @@ impl App {
         if text.trim().is_empty() {
             return;
         }
-        let composed = Message::shell(&text).map_or_else(|| self.conversation.compose(&text), Ok);
+        let composed = Message::shell(&text).map_or_else(|| self.session.compose(&text), Ok);
         let mut message = match composed {
             Ok(message) => message,
             Err(error) => return self.feed.say(Tone::Error, &error.to_string()),
@@ -33,7 +33,7 @@ impl App {
     }
 
     pub(super) async fn send_text(&mut self, text: &str) {
-        match self.conversation.compose(text) {
+        match self.session.compose(text) {
             Ok(message) => self.deliver(message).await,
             Err(error) => self.feed.say(Tone::Error, &error.to_string()),
         }
@@ -43,11 +43,11 @@ impl App {
         let result = match message.control.take() {
             Some(control) => self.perform(control).await,
             None => {
-                if !self.conversation.is_busy() {
+                if !self.session.is_busy() {
                     self.busy_since = Instant::now();
                 }
                 let text = message.verb.is_none().then(|| message.text.clone());
-                let sent = self.conversation.send(message).await;
+                let sent = self.session.send(message).await.map(drop).map_err(crate::Error::from);
                 if sent.is_ok() {
                     self.queued.extend(text)
                 } else {
@@ -59,42 +59,44 @@ impl App {
         if let Err(error) = result {
             self.feed.say(Tone::Error, &error.to_string());
         }
-        self.follow_conversation();
+        self.follow_session();
     }
 
-    pub(super) fn follow_conversation(&mut self) {
-        self.status = Status::of(&self.conversation);
-        self.prompt.menu.follow(self.conversation.catalog());
+    pub(super) fn follow_session(&mut self) {
+        self.status = Status::of(&self.session);
+        self.prompt.menu.follow(self.session.catalog());
     }
 
-    async fn perform(&mut self, control: Control) -> gremio_session::Result<()> {
+    async fn perform(&mut self, control: Control) -> crate::Result<()> {
         // An embedded model shows its own progress.
         let may_download =
             matches!(&control, Control::Model(id) if id.to_lowercase().starts_with("local"));
         let is_model = matches!(control, Control::Model(_));
         let is_fork = control == Control::Fork;
         let pause = may_download.then(|| self.terminal.pause());
-        let done = self.conversation.perform(control).await;
+        let done = self.session.perform(control).await;
         drop(pause);
         let look = self.feed.look;
         match done? {
-            Done::Said(text) => self.feed.say(Tone::Plain, &text),
-            Done::Switched(text, events) => {
+            VerbResult::Said(text) => self.feed.say(Tone::Plain, &text),
+            VerbResult::Switched { notice, events } => {
                 self.feed.print(vec![look.rule()], Spacing::Apart);
-                self.feed.say(Tone::Plain, &text);
+                self.feed.say(Tone::Plain, &notice);
                 self.terminal.draw(&self.feed.take_finished(), Vec::new(), None);
-                self.feed = Feed::new(look, &self.conversation, &events);
+                self.feed = Feed::new(look, &self.session, &events);
                 if is_fork {
                     // A fork's history is already on the screen, just above.
                     self.feed.take_finished();
                 }
             }
-            Done::Context(report) => self.feed.print(ledger::lines(&report, look), Spacing::Apart),
-            Done::Choose(title, choices) => self.ask_to_choose(&title, choices, is_model),
-            Done::Trust(items) => self.ask_for_trust(items),
-            Done::Voice(words) => self.set_voice(&words)?,
-            Done::Help => self.feed.print(help::lines(look), Spacing::Apart),
-            Done::Quit => self.is_leaving = true,
+            VerbResult::Context(report) => {
+                self.feed.print(ledger::lines(&report, look), Spacing::Apart)
+            }
+            VerbResult::Choose { title, choices } => self.ask_to_choose(&title, choices, is_model),
+            VerbResult::Trust(items) => self.ask_for_trust(items),
+            VerbResult::Voice(words) => self.set_voice(&words)?,
+            VerbResult::Help => self.feed.print(help::lines(look), Spacing::Apart),
+            VerbResult::Quit => self.is_leaving = true,
         }
         Ok(())
     }

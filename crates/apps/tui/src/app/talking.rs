@@ -3,13 +3,12 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gremio_catalog::VoiceSettings;
 use gremio_session::voice::Speaker;
-use gremio_session::{Error, Result};
 
 use super::App;
 use crate::thread::Tone;
 use crate::voice::{Voice, VoiceEvent};
+use crate::{Error, Result};
 
-const USAGE: &str = "write it as `/voice`, or with any of: off, hands-free, aloud, en, es, auto";
 const SILENCE: &str = "No speech was heard. If you spoke, check that the microphone is not muted.";
 
 impl App {
@@ -30,16 +29,16 @@ impl App {
                 "on" => {}
                 "hands-free" | "handsfree" => is_hands_free = !is_hands_free,
                 "aloud" if speaker.is_some() => speaker = None,
-                "aloud" => speaker = Some(Speaker::find(self.conversation.catalog())?),
+                "aloud" => speaker = Some(Speaker::find(self.session.catalog())?),
                 _ => {
                     let code = VoiceSettings::language_code(word);
-                    language = Some(code.map_err(|_| Error::Usage(USAGE.into()))?);
+                    language = Some(code.map_err(|_| Error::VoiceOption)?);
                 }
             }
         }
         let voice = match &mut self.voice {
             Some(voice) => voice,
-            off => off.insert(Voice::new(&self.conversation)?),
+            off => off.insert(Voice::new(&self.session)?),
         };
         voice.is_hands_free = is_hands_free;
         voice.is_paused = false;
@@ -89,8 +88,8 @@ impl App {
     }
 
     pub(super) fn follow_voice(&mut self) {
-        let is_their_turn = self.is_free() && !self.conversation.is_busy();
-        let settings = &self.conversation.catalog().settings.voice;
+        let is_their_turn = self.is_free() && !self.session.is_busy();
+        let settings = &self.session.catalog().settings.voice;
         if self.voice.take_if(|voice| voice.settings != *settings).is_some() {
             self.feed
                 .say(Tone::Warning, "Voice is off, as its settings changed; /voice turns it on.");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gremio_session::menu::{Cost, Entry, Item, Menu};
+use gremio_session::menu::{Cost, Description, Item, Menu};
 use gremio_sys::text::one_line;
 use gremio_widgets::{Line, width};
 
@@ -19,7 +19,7 @@ pub struct Suggestions {
     pub is_verb: bool,
     items: Vec<Item>,
     /// The descriptions of the items that have been in view.
-    entries: Vec<Option<Entry>>,
+    entries: Vec<Option<Description>>,
     selected: usize,
     pub has_moved: bool,
 }
@@ -69,7 +69,7 @@ impl Suggestions {
         self.describe(menu);
     }
 
-    pub fn selected(&self) -> Option<&Entry> {
+    pub fn selected(&self) -> Option<&Description> {
         self.entries.get(self.selected)?.as_ref()
     }
 
@@ -84,7 +84,7 @@ impl Suggestions {
                 .take(ROWS)
                 .filter_map(|(at, entry)| Some((at, entry.as_ref()?)))
         };
-        let title = |entry: &Entry| match (self.is_verb, entry.hint.is_empty()) {
+        let title = |entry: &Description| match (self.is_verb, entry.hint.is_empty()) {
             (false, _) => entry.name.clone(),
             (true, true) => format!("/{}", entry.name),
             (true, false) => format!("/{} {}", entry.name, one_line(&entry.hint, 60)),
@@ -94,7 +94,7 @@ impl Suggestions {
             .max()
             .unwrap_or(0)
             .min(look.width.saturating_sub(30).max(8));
-        let row = |(at, entry): (usize, &Entry)| {
+        let row = |(at, entry): (usize, &Description)| {
             let (mark, style) = if at == self.selected {
                 ("❯ ", theme.accent.bold())
             } else {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 pub use cell::{Cell, Tone, asked};
 use gremio_agent::{Event, EventKind, ThreadId, Update};
 use gremio_llm::{Delta, Progress};
-use gremio_session::Conversation;
+use gremio_session::Session;
 use gremio_sys::text::{count, one_line};
 use gremio_widgets::{Line, Markdown, wrap};
 pub use log::Log;
@@ -60,10 +60,10 @@ enum Stream {
 }
 
 impl Feed {
-    pub fn new(look: Look, conversation: &Conversation, events: &[Event]) -> Self {
+    pub fn new(look: Look, session: &Session, events: &[Event]) -> Self {
         let mut feed = Self {
             look,
-            logs: vec![Log::new(conversation.id().clone(), "")],
+            logs: vec![Log::new(session.id().clone(), "")],
             printed: 0,
             finished: VecDeque::new(),
             follows_brief: false,
@@ -80,7 +80,7 @@ impl Feed {
                 && let Some(log) = feed.logs.last_mut()
                 && events.len() - at < 5 * CELLS_REPLAYED
             {
-                log.replay(&conversation.store().events(child).unwrap_or_default());
+                log.replay(&session.stored_events(child));
             }
         }
         feed.logs[0].replay(&[]);

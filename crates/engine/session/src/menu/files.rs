@@ -1,16 +1,14 @@
 //! The project's files, as the menu names them.
 
-use std::path::Path;
-
 use gremio_catalog::Places;
 
 use super::Names;
 
-/// Any other is still reached by typing its folder.
+/// The most files that are listed. Any other is still reached by typing its folder.
 const MAX_FILES: usize = 300_000;
 const MAX_IN_FOLDER: usize = 5_000;
 
-/// From the working directory, the shallowest first. A folder's name ends in `/`.
+/// Paths from the working directory, the shallowest first. A folder's name ends in `/`.
 #[derive(Default)]
 pub struct Files {
     pub(super) paths: Vec<String>,
@@ -18,11 +16,11 @@ pub struct Files {
 }
 
 impl Files {
-    /// All that git does not ignore. It blocks.
+    /// Lists all that git does not ignore. It blocks.
     pub fn find(places: &Places) -> Self {
         let walk = gremio_host::walk_project(&places.root, places);
-        let up =
-            "../".repeat(places.cwd.strip_prefix(&places.root).map_or(0, |it| it.iter().count()));
+        let depth = places.cwd.strip_prefix(&places.root).map_or(0, |below| below.iter().count());
+        let up = "../".repeat(depth);
         let name = |entry: ignore::DirEntry| {
             let end = if entry.file_type()?.is_dir() { "/" } else { "" };
             let (up, base) = if entry.path().starts_with(&places.cwd) {
@@ -31,7 +29,7 @@ impl Files {
                 (&*up, &places.root)
             };
             let inside =
-                entry.path().strip_prefix(base).ok()?.to_str().filter(|it| !it.is_empty())?;
+                entry.path().strip_prefix(base).ok()?.to_str().filter(|path| !path.is_empty())?;
             Some(format!("{up}{inside}{end}"))
         };
         Self::of(walk.build().flatten().filter_map(name).take(MAX_FILES).collect())
@@ -45,7 +43,7 @@ impl Files {
         let name = |entry: std::fs::DirEntry| {
             let is_folder = entry
                 .file_type()
-                .is_ok_and(|it| it.is_dir() || it.is_symlink() && Path::is_dir(&entry.path()));
+                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()));
             Some(format!(
                 "{folder}{}{}",
                 entry.file_name().to_str()?,
@@ -56,14 +54,16 @@ impl Files {
     }
 
     fn of(mut paths: Vec<String>) -> Self {
-        // A mention cannot hold these.
+        // A mention cannot hold a quote or a line feed.
         paths.retain(|path| !path.contains(['"', '\n']));
         paths.sort_unstable();
         paths.sort_by_cached_key(|path| {
             (path.starts_with('.'), path.trim_end_matches('/').matches('/').count())
         });
         let mut names = Names::default();
-        paths.iter().for_each(|path| names.push(path));
+        for path in &paths {
+            names.push(path);
+        }
         Self { paths, names }
     }
 }

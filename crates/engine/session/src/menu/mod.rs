@@ -13,10 +13,12 @@ pub use names::Names;
 /// The most that a file's shape, or a device, takes.
 const SHAPE_TOKENS: u64 = 400;
 
+/// The completions for `@` and `/` in one catalog.
 pub struct Menu {
     catalog: Arc<Catalog>,
     mentions: List,
     verbs: List,
+    /// The project's files, which a front end lists on another thread.
     pub files: Files,
 }
 
@@ -29,35 +31,50 @@ struct List {
 /// A place in one of the catalog's lists. [`Menu::describe`] says what it is.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
+    /// A skill, doc or agent, by its index among the catalog's findable entries.
     Mention(usize),
+    /// An app, by its index.
     App(usize),
+    /// A device, by its index.
     Device(usize),
+    /// A file or a folder, by its path.
     File(String),
+    /// A verb, by its index.
     Verb(usize),
+    /// A command or skill to run, by its index among the catalog's findable entries.
     Invocation(usize),
 }
 
-pub struct Entry {
+/// What a row of the menu shows.
+pub struct Description {
+    /// The item's name.
     pub name: String,
     /// What takes the place of the word that was being typed.
     pub completion: String,
+    /// What it is, such as `skill`, `file` or `verb`.
     pub kind: &'static str,
+    /// Where it comes from, such as `project`.
     pub scope: &'static str,
-    /// Of its arguments; `<this>` is required.
+    /// Its arguments, of which `<this>` is required and `[this]` is not.
     pub hint: String,
+    /// What it is for.
     pub about: String,
+    /// What it would cost.
     pub cost: Cost,
 }
 
-/// In the thread's window.
+/// The tokens that an item would take in the thread's window.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cost {
+    /// It takes about this many.
     About(u64),
+    /// It takes no more than this many.
     AtMost(u64),
     /// It has a window of its own, which starts with this much.
     Apart(u64),
-    /// An app that has never run.
+    /// It is an app that has never run, so nothing says.
     Unknown,
+    /// It takes none.
     Nothing,
 }
 
@@ -69,13 +86,13 @@ impl List {
 }
 
 impl Menu {
+    /// Indexes the catalog's names.
     pub fn new(catalog: Arc<Catalog>, files: Files) -> Self {
         let mut mentions = List::default();
         let mut verbs = List::default();
-        VERBS
-            .iter()
-            .enumerate()
-            .for_each(|(at, verb)| verbs.push(&reachable(&catalog, verb), Item::Verb(at)));
+        for (at, verb) in VERBS.iter().enumerate() {
+            verbs.push(&reachable(&catalog, verb), Item::Verb(at));
+        }
         let shared = catalog.skills.len()
             + catalog.commands.len()
             + catalog.docs.len()
@@ -94,22 +111,25 @@ impl Menu {
                     let is_meant = || {
                         catalog
                             .invocable_exactly(&skill.name)
-                            .is_some_and(|it| std::ptr::eq(it, skill))
+                            .is_some_and(|meant| std::ptr::eq(meant, skill))
                     };
                     (skill.kind != Kind::Command, skill.user_invocable && is_meant())
                 }
                 Findable::Agent(agent) => (!agent.hidden && agent.mode != Mode::Primary, false),
             };
-            is_mentioned.then(|| mentions.push(entry.name(), Item::Mention(at)));
-            is_invoked.then(|| verbs.push(entry.name(), Item::Invocation(at)));
+            if is_mentioned {
+                mentions.push(entry.name(), Item::Mention(at));
+            }
+            if is_invoked {
+                verbs.push(entry.name(), Item::Invocation(at));
+            }
         }
-        catalog
-            .apps
-            .iter()
-            .enumerate()
-            .for_each(|(at, app)| mentions.push(&app.name, Item::App(at)));
-        let devices = catalog.settings.devices.iter().enumerate();
-        devices.for_each(|(at, device)| mentions.push(&device.name, Item::Device(at)));
+        for (at, app) in catalog.apps.iter().enumerate() {
+            mentions.push(&app.name, Item::App(at));
+        }
+        for (at, device) in catalog.settings.devices.iter().enumerate() {
+            mentions.push(&device.name, Item::Device(at));
+        }
         Self { catalog, mentions, verbs, files }
     }
 
@@ -120,13 +140,14 @@ impl Menu {
         }
     }
 
-    /// The best for what follows a leading `/`.
+    /// The best matches for what follows a leading `/`.
     pub fn verbs(&self, typed: &str, limit: usize) -> Vec<Item> {
         let best = self.verbs.names.best(typed, limit);
         best.into_iter().map(|(_, at)| self.verbs.items[at].clone()).collect()
     }
 
-    /// The best for what follows an `@`. A definition comes before a file that matches as well.
+    /// The best matches for what follows an `@`. A definition comes before a file that matches as
+    /// well.
     pub fn mentions(&self, typed: &str, limit: usize) -> Vec<Item> {
         let defined = self.mentions.names.best(typed, limit).into_iter();
         let mut best: Vec<_> =
@@ -135,7 +156,9 @@ impl Menu {
         for files in [&beside, &self.files] {
             for ((way, _), at) in files.names.best(typed, limit) {
                 let file = Item::File(files.paths[at].clone());
-                best.extend(best.iter().all(|(_, known)| *known != file).then_some((way, file)));
+                if best.iter().all(|(_, known)| *known != file) {
+                    best.push((way, file));
+                }
             }
         }
         // A folder is on the way to a file, unless it is what was typed.
@@ -144,10 +167,10 @@ impl Menu {
         best.into_iter().take(limit).map(|(_, item)| item).collect()
     }
 
-    /// Reads a skill's file, so it is for the rows that are shown.
-    pub fn describe(&self, item: &Item) -> Option<Entry> {
+    /// Describes an item. That reads a skill's file, so call it only for the rows that are shown.
+    pub fn describe(&self, item: &Item) -> Option<Description> {
         let catalog = &*self.catalog;
-        let entry = |name: &str, kind, scope, about: &str, cost| Entry {
+        let entry = |name: &str, kind, scope, about: &str, cost| Description {
             name: name.into(),
             completion: composer::unambiguous(catalog, kind, name),
             kind,
@@ -212,8 +235,8 @@ impl Menu {
                 let size = path
                     .metadata()
                     .ok()
-                    .filter(|it| it.is_file())
-                    .map(|it| gremio_sys::text::size(it.len()));
+                    .filter(|file| file.is_file())
+                    .map(|file| gremio_sys::text::size(file.len()));
                 let file = entry(
                     name,
                     "file",
@@ -221,14 +244,14 @@ impl Menu {
                     &size.unwrap_or_default(),
                     Cost::AtMost(SHAPE_TOKENS),
                 );
-                Entry { kind: if name.ends_with('/') { "folder" } else { "file" }, ..file }
+                Description { kind: if name.ends_with('/') { "folder" } else { "file" }, ..file }
             }
             Item::Verb(at) => {
                 let verb = &VERBS[*at];
                 let name = reachable(catalog, verb);
                 let hint = verb.hint.into();
                 let about = verb.about.into();
-                Entry {
+                Description {
                     completion: format!("/{name}"),
                     name,
                     kind: "verb",
@@ -240,7 +263,7 @@ impl Menu {
             }
             Item::Invocation(at) => {
                 let Findable::Skill(skill) = catalog.entry(*at)? else { return None };
-                Entry {
+                Description {
                     name: skill.name.clone(),
                     // A name with a space in it answers to hyphens too.
                     completion: format!("/{}", skill.name.replace(' ', "-")),
@@ -255,7 +278,7 @@ impl Menu {
     }
 }
 
-/// Its name, qualified if a skill or command has taken that.
+/// A verb's name, qualified if a skill or command has taken that.
 fn reachable(catalog: &Catalog, verb: &VerbInfo) -> String {
     let own = if catalog.invocable_exactly(verb.name).is_some() { OWN } else { "" };
     format!("{own}{}", verb.name)

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use gremio_catalog::search::fold;
 
-/// Folded, in one allocation.
+/// A list of names without case or accents, kept in one allocation.
 #[derive(Default)]
 pub struct Names {
     text: String,
@@ -19,8 +19,11 @@ struct Name {
     letters: u64,
 }
 
-/// The lower the better: how it matches, then how well.
+/// How a name matches, and then how well. A lower rank is a better one.
 pub type Rank = (u8, u32);
+
+/// The worst way to match: the typed letters come in order, with others between them.
+const SCATTERED: u8 = 4;
 
 /// A bit for each kind of byte, so that most names are passed over without being read.
 fn letters(text: &str) -> u64 {
@@ -30,6 +33,7 @@ fn letters(text: &str) -> u64 {
 }
 
 impl Names {
+    /// Adds a name, whose index is the number of names before it.
     pub fn push(&mut self, name: &str) {
         let start = self.text.len();
         let name = if name.is_ascii() { name.to_ascii_lowercase() } else { fold(name) };
@@ -39,13 +43,13 @@ impl Names {
         self.text += &name;
     }
 
-    /// The indexes of the best, best first. Of equals, the earlier wins.
+    /// The indexes of the best matches, best first. Of equals, the earlier wins.
     pub fn best(&self, typed: &str, limit: usize) -> Vec<(Rank, usize)> {
         let typed = fold(typed);
         let needed = letters(&typed);
         let mut best = BinaryHeap::<(Rank, usize)>::new();
         for (index, name) in
-            self.all.iter().enumerate().filter(|(_, it)| it.letters & needed == needed)
+            self.all.iter().enumerate().filter(|(_, name)| name.letters & needed == needed)
         {
             let worst = best.peek().filter(|_| best.len() >= limit).map(|(rank, _)| *rank);
             if let Some(rank) = self.rank(name, &typed, worst.unwrap_or((u8::MAX, u32::MAX))) {
@@ -58,7 +62,7 @@ impl Names {
         best.into_sorted_vec()
     }
 
-    /// `None` unless it is better than `worst`.
+    /// The name's rank, if that is better than `worst`.
     fn rank(&self, name: &Name, typed: &str, worst: Rank) -> Option<Rank> {
         let [whole, base] =
             [name.start, name.base].map(|from| &self.text[from as usize..name.end as usize]);
@@ -69,10 +73,19 @@ impl Names {
             &|| base.contains(typed),
             &|| whole.contains(typed),
         ];
-        let mut hopeful = (0..).zip(tests).take_while(|(way, _)| (*way, length) < worst);
-        let found = hopeful.find(|(_, test)| test()).map(|(way, _)| (way, length));
-        let loosely = || Some((4, 4 * spread(whole.as_bytes(), typed.as_bytes())? + length));
-        found.or_else(|| ((4, length) < worst).then(loosely)?).filter(|rank| *rank < worst)
+        for (way, test) in (0..).zip(tests) {
+            if (way, length) >= worst {
+                return None;
+            }
+            if test() {
+                return Some((way, length));
+            }
+        }
+        if (SCATTERED, length) >= worst {
+            return None;
+        }
+        let rank = (SCATTERED, 4 * spread(whole.as_bytes(), typed.as_bytes())? + length);
+        (rank < worst).then_some(rank)
     }
 }
 

@@ -8,10 +8,10 @@ use reqwest::Url;
 use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 
-use crate::{Error, Result};
+use super::error::{Result, VoiceError};
 
 const PATH: &str = "/audio/transcriptions";
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -21,9 +21,10 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    /// Without the parts of an address that may hold a password.
+    /// The address without the parts that may hold a password.
     pub fn host(&self) -> String {
-        let origin = Url::parse(&self.url).ok().map(|url| url.origin()).filter(|it| it.is_tuple());
+        let origin =
+            Url::parse(&self.url).ok().map(|url| url.origin()).filter(|origin| origin.is_tuple());
         origin.map_or("an invalid voice_url".into(), |origin| origin.ascii_serialization())
     }
 
@@ -33,12 +34,9 @@ impl Endpoint {
         model: &str,
         language: Option<String>,
     ) -> Result<String> {
-        let invalid = |cause: String| {
-            Error::Failed(format!("voice_url cannot be used: {cause}; write it as https://HOST/v1"))
-        };
         let client =
-            gremio_sys::http::client(&self.url).map_err(|error| invalid(error.to_string()))?;
-        let mut url = Url::parse(&self.url).map_err(|error| invalid(error.to_string()))?;
+            gremio_sys::http::client(&self.url).map_err(|error| VoiceError::Url(error.into()))?;
+        let mut url = Url::parse(&self.url).map_err(|error| VoiceError::Url(error.into()))?;
         url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/').trim_end_matches(PATH)));
         let lost = |error: reqwest::Error| {
             let cause = root_cause(error.without_url());
@@ -53,7 +51,7 @@ impl Endpoint {
             let takes_several = model.starts_with("gpt-transcribe");
             form = form.text(if takes_several { "languages[]" } else { "language" }, language);
         }
-        let mut request = client.timeout(PATIENCE).build().map_err(lost)?.post(url);
+        let mut request = client.timeout(TIMEOUT).build().map_err(lost)?.post(url);
         if let Some(key) = self.keys.for_voice(&self.url) {
             request = request.bearer_auth(key.expose());
         }
@@ -65,6 +63,7 @@ impl Endpoint {
             body.extend(chunk);
         }
         let status = response.status();
+        tracing::debug!(%status, bytes = body.len(), "a transcription endpoint answered");
         let json = serde_json::from_slice(&body).unwrap_or(Value::Null);
         if let Some(text) = json["text"].as_str().filter(|_| status.is_success()) {
             return Ok(text.into());
@@ -81,9 +80,9 @@ impl Endpoint {
         Err(self.failed(&format!("answered {status} and no text: {said}"), fix))
     }
 
-    fn failed(&self, what: &str, fix: &str) -> Error {
+    fn failed(&self, what: &str, fix: &'static str) -> VoiceError {
         let mut what = what.to_string();
         self.keys.redact(&mut what);
-        Error::Failed(format!("{} {}; {fix}", self.host(), one_line(&what, 240)))
+        VoiceError::Endpoint { host: self.host(), what: one_line(&what, 240), fix }
     }
 }

@@ -8,44 +8,50 @@ use gremio_catalog::Catalog;
 use tokio::io::AsyncReadExt;
 use tokio::sync::{oneshot, watch};
 
-use super::program::Program;
-use crate::{Error, Result};
+use super::error::{Result, VoiceError};
+use super::program::{Program, ProgramError};
+use crate::Cause;
 
 const FFMPEG: &str = if cfg!(target_os = "macos") {
     "ffmpeg -nostdin -loglevel error -f avfoundation -i :default -ac 1 -ar 16000 -f s16le -"
 } else {
     "ffmpeg -nostdin -loglevel error -f alsa -i default -ac 1 -ar 16000 -f s16le -"
 };
-/// Tried in turn, as one may be installed while its sound server is not running.
+/// The recorders are tried in turn, as one may be installed while its sound server is not running.
 const RECORDERS: [&str; 6] = [
     "parec --raw --format=s16le --rate=16000 --channels=1 --latency-msec=50",
     "pw-record --raw --format=s16 --rate=16000 --channels=1 -",
-    // Before it had `--raw`, that is what it wrote.
+    // Older versions have no `--raw`, and write raw samples anyway.
     "pw-record --format=s16 --rate=16000 --channels=1 -",
     "arecord -q -t raw -f S16_LE -r 16000 -c 1",
     "rec -q --buffer 2048 -t raw -e signed-integer -b 16 -L -r 16000 -c 1 -",
     FFMPEG,
 ];
-const FORMAT: &str = "raw 16-bit mono samples at 16 kHz";
+
 /// A recorder that writes nothing for this long has no microphone.
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_SILENCE: Duration = Duration::from_secs(5);
 /// How long it goes on when told to stop, for the sound that is still in the recorder's buffer.
 const TAIL: Duration = Duration::from_millis(200);
 
+/// This machine's microphone.
 #[derive(Clone)]
-pub struct Microphone(Vec<Program>);
+pub struct Microphone {
+    /// The recorders to try, of which there is at least one.
+    programs: Vec<Program>,
+}
 
 /// A recording so far.
 #[derive(Clone, Copy, Default)]
 pub struct Heard {
+    /// Its length.
     pub seconds: f64,
-    /// From 0 to 1.
+    /// How loud it is now, from 0 to 1.
     pub level: f32,
     /// The seconds since the last speech, once there has been some.
     pub pause: Option<f64>,
 }
 
-/// Dropping it stops the recorder, and discards the sound.
+/// A recording that is under way. Dropping it stops the recorder, and discards the sound.
 pub struct Recording {
     heard: watch::Receiver<Heard>,
     stop: Option<oneshot::Sender<()>>,
@@ -53,27 +59,26 @@ pub struct Recording {
 }
 
 impl Microphone {
+    /// Finds the programs that can record. It does not open the microphone.
     pub fn find(catalog: &Catalog) -> Result<Self> {
         let set = catalog.settings.voice.recorder.as_deref();
-        match Program::find("voice_recorder", set, &RECORDERS, &catalog.places)? {
-            none if none.is_empty() => Err(Error::Usage(format!(
-                "there is no program to record with; install one of sox, alsa-utils, \
-                 pulseaudio-utils or ffmpeg, or set voice_recorder to a command that writes {FORMAT}"
-            ))),
-            programs => Ok(Self(programs)),
+        let programs = Program::find("voice_recorder", set, &RECORDERS, &catalog.places)?;
+        if programs.is_empty() {
+            return Err(VoiceError::NoRecorder);
         }
+        Ok(Self { programs })
     }
 
-    /// Of the first program that is tried.
+    /// The name of the first program that is tried.
     pub fn name(&self) -> &str {
-        &self.0[0].name
+        &self.programs[0].name
     }
 
-    /// It ends by itself at the longest that a recording may be.
+    /// Starts a recording, which ends by itself at the longest that one may be.
     pub fn record(&self) -> Recording {
         let (tell, heard) = watch::channel(Heard::default());
         let (stop, stopped) = oneshot::channel();
-        let programs = self.0.clone();
+        let programs = self.programs.clone();
         let task = tokio::spawn(async move {
             let mut samples = Vec::new();
             let told = async {
@@ -91,19 +96,19 @@ impl Microphone {
 }
 
 impl Recording {
+    /// What has been recorded so far.
     pub fn heard(&self) -> Heard {
         *self.heard.borrow()
     }
 
-    /// [`Self::ended`] follows shortly.
+    /// Stops recording. [`Self::ended`] returns shortly after.
     pub fn stop(&mut self) {
         self.stop = None;
     }
 
-    /// Its samples. Safe to cancel, but not to call again once it has returned.
+    /// Waits for the samples. It is safe to cancel, but not to call again once it has returned.
     pub async fn ended(&mut self) -> Result<Vec<f32>> {
-        let broke =
-            |error| Error::Failed(format!("recording broke down ({error}); please report it"));
+        let broke = |source| VoiceError::BrokeDown { work: "recording", source };
         (&mut self.task).await.map_err(broke)?
     }
 }
@@ -119,52 +124,45 @@ async fn capture_with_any(
     samples: &mut Vec<f32>,
     tell: &watch::Sender<Heard>,
 ) -> Result<()> {
-    let mut causes: Vec<(&str, String)> = Vec::new();
+    let mut failures: Vec<(String, Cause)> = Vec::new();
     for program in programs {
         let outcome = capture(program, samples, tell).await;
         // What was said before a microphone was unplugged is kept.
         if !samples.is_empty() {
             return Ok(());
         }
-        causes.retain(|(name, _)| *name != program.name);
-        causes.push((&program.name, outcome.err().unwrap_or("it wrote no sound".into())));
+        failures.retain(|(name, _)| *name != program.name);
+        failures
+            .push((program.name.clone(), outcome.err().unwrap_or(ProgramError::NoSound).into()));
     }
-    let causes: Vec<String> = causes.iter().map(|(name, why)| format!("{name}: {why}")).collect();
-    Err(Error::Failed(format!(
-        "no microphone could be opened ({}). Connect one and let this terminal use it, or set \
-         voice_recorder to a command that writes {FORMAT}",
-        causes.join("; ")
-    )))
+    Err(VoiceError::NoMicrophone { failures })
 }
 
 async fn capture(
     program: &Program,
     samples: &mut Vec<f32>,
     tell: &watch::Sender<Heard>,
-) -> std::result::Result<(), String> {
-    let started = program.start(Stdio::null(), Stdio::piped(), "");
-    let mut running = started.map_err(|error| error.to_string())?;
-    let mut output = running.child.stdout.take().ok_or("it has no output")?;
-    let mut ear = SpeechDetector::default();
+) -> std::result::Result<(), ProgramError> {
+    let mut running = program.start(Stdio::null(), Stdio::piped(), "")?;
+    let mut output = running.child.stdout.take().ok_or(ProgramError::NoOutput)?;
+    let mut detector = SpeechDetector::default();
     let mut bytes = [0; 1024];
-    let mute = |_| format!("it wrote no sound for {} s", PATIENCE.as_secs());
+    let mute = |_| ProgramError::SilentFor(MAX_SILENCE.as_secs());
     while samples.len() < MAX_SECONDS * RATE {
-        if tokio::time::timeout(PATIENCE, output.read_exact(&mut bytes))
-            .await
-            .map_err(mute)?
-            .is_err()
-        {
-            return tokio::time::timeout(PATIENCE, running.finish()).await.map_err(mute)?;
+        let read = tokio::time::timeout(MAX_SILENCE, output.read_exact(&mut bytes)).await;
+        if read.map_err(mute)?.is_err() {
+            return tokio::time::timeout(MAX_SILENCE, running.finish()).await.map_err(mute)?;
         }
         if samples.is_empty() && bytes.starts_with(b"RIFF") {
-            return Err("it writes a WAV file, and not raw samples".into());
+            return Err(ProgramError::NotRaw);
         }
-        let new = bytes.as_chunks().0.iter().map(|&it| f32::from(i16::from_le_bytes(it)) / 32768.0);
+        let (pairs, _) = bytes.as_chunks();
+        let new = pairs.iter().map(|&pair| f32::from(i16::from_le_bytes(pair)) / 32768.0);
         let from = samples.len();
         samples.extend(new);
-        ear.hear(&samples[from..]);
-        let level = ear.level();
-        let pause = ear.pause().map(seconds);
+        detector.hear(&samples[from..]);
+        let level = detector.level();
+        let pause = detector.pause().map(seconds);
         tell.send_replace(Heard { seconds: seconds(samples.len()), level, pause });
     }
     Ok(())

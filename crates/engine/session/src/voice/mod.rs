@@ -4,12 +4,14 @@
 //! Sound is only ever in memory.
 
 mod endpoint;
+mod error;
 mod microphone;
 mod program;
 mod speaker;
 mod spoken;
 mod transcriber;
 
+pub use error::VoiceError;
 pub use gremio_audio::MAX_SECONDS;
 pub use gremio_audio::wav::MAX_BYTES;
 pub use microphone::{Heard, Microphone, Recording};

@@ -5,16 +5,34 @@ use std::process::Stdio;
 
 use gremio_catalog::{Places, Variables};
 use gremio_host::Keys;
-use gremio_runtimes::{find_on_path, is_program};
+use gremio_sys::programs;
 use gremio_sys::text::one_line;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-use crate::{Error, Result};
+use super::error::{Result, VoiceError};
 
 const MAX_COMPLAINT_BYTES: u64 = 16 << 10;
+
+/// Why a program did not do its work.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ProgramError {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// It failed, and this is the last thing that it said, or else its status.
+    #[error("{0}")]
+    Failed(String),
+    #[error("it has no output")]
+    NoOutput,
+    #[error("it wrote no sound")]
+    NoSound,
+    #[error("it wrote no sound for {0} s")]
+    SilentFor(u64),
+    #[error("it writes a WAV file, and not raw samples")]
+    NotRaw,
+}
 
 #[derive(Clone)]
 pub(super) struct Program {
@@ -32,9 +50,9 @@ pub(super) struct Running {
 }
 
 impl Program {
-    /// The one that the setting `key` names, or else those of `usual` that are installed.
+    /// The program that the setting `key` names, or else those of `usual` that are installed.
     pub fn find(
-        key: &str,
+        key: &'static str,
         set: Option<&str>,
         usual: &[&str],
         places: &Places,
@@ -42,23 +60,25 @@ impl Program {
         let Some(line) = set else {
             return Ok(usual.iter().filter_map(|line| Self::parse(line, places)).collect());
         };
-        let missing =
-            format!("{key} is `{line}`, which is not a program here; correct or remove it");
-        Ok(vec![Self::parse(line, places).ok_or(Error::Usage(missing))?])
+        match Self::parse(line, places) {
+            Some(program) => Ok(vec![program]),
+            None => Err(VoiceError::NotAProgram { setting: key, line: line.into() }),
+        }
     }
 
     fn parse(line: &str, places: &Places) -> Option<Self> {
         let mut words = shlex::split(line)?.into_iter();
         let name = words.next()?;
-        let path = match name.contains('/') {
-            true => Some(places.absolute(&name, &places.root)).filter(|it| is_program(it)),
-            false => find_on_path(&name, places.variable("PATH").unwrap_or_default()),
-        }?;
+        let path = if name.contains('/') {
+            Some(places.absolute(&name, &places.root)).filter(|path| programs::is_program(path))?
+        } else {
+            programs::find(&name, Some(places.variable("PATH").unwrap_or_default()))?
+        };
         let variables = Keys::load(places).scrub(&places.variables);
         Some(Self { name, path, arguments: words.collect(), variables })
     }
 
-    /// `{language}` in an argument stands for `language`.
+    /// Starts the program. `{language}` in an argument stands for `language`.
     pub fn start(&self, input: Stdio, output: Stdio, language: &str) -> std::io::Result<Running> {
         let mut command = Command::new(&self.path);
         command
@@ -87,8 +107,9 @@ impl Program {
 
 impl Running {
     /// Waits for it to end. If it failed, the error is the last thing that it said.
-    pub async fn finish(mut self) -> std::result::Result<(), String> {
-        let status = self.child.wait().await.map_err(|error| error.to_string())?;
+    pub async fn finish(mut self) -> std::result::Result<(), ProgramError> {
+        let status = self.child.wait().await?;
+        tracing::debug!(%status, "a sound program ended");
         self.kill();
         if status.success() {
             return Ok(());
@@ -96,7 +117,7 @@ impl Running {
         let said = (&mut self.complaint).await.unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         let last = said.lines().rfind(|line| !line.trim().is_empty());
-        Err(last.map_or(status.to_string(), |line| one_line(line, 160)))
+        Err(ProgramError::Failed(last.map_or(status.to_string(), |line| one_line(line, 160))))
     }
 
     fn kill(&mut self) {

@@ -37,21 +37,22 @@ fn is_name(code: &str) -> bool {
     name.len() <= LONGEST_NAME && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-/// It ends in a stop, so that a voice pauses after it.
+/// Makes a sentence of a line. It ends in a stop, so that a voice pauses after it.
 fn sentence(line: &str) -> Option<String> {
     let words = line.split(|c: char| c.is_whitespace() || c.is_control());
-    let words: Vec<&str> = words.filter(|it| !it.is_empty() && !it.contains("://")).collect();
+    let words: Vec<&str> = words.filter(|word| !word.is_empty() && !word.contains("://")).collect();
     let line = words.join(" ").replace(" ,", ",").replace(" . ", ". ");
     let line = line.strip_suffix(" .").unwrap_or(&line).trim_end_matches(',');
     let stop = if line.ends_with(['.', '!', '?', ':', '…']) { "" } else { "." };
     line.contains(char::is_alphanumeric).then(|| format!("{line}{stop}"))
 }
 
-/// `es` or `en`, by the commonest words of each.
+/// Guesses `es` or `en`, by the commonest words of each.
 pub fn language_of(text: &str) -> &'static str {
     let words = search::words(text);
-    let count =
-        |list: &str| words.iter().filter(|word| list.split(' ').any(|it| it == *word)).count();
+    let count = |list: &str| {
+        words.iter().filter(|word| list.split(' ').any(|common| common == *word)).count()
+    };
     let marks = text.matches(['¿', '¡', 'ñ', 'á', 'í', 'ó', 'ú']).count();
     if count(SPANISH) + marks > count(ENGLISH) { "es" } else { "en" }
 }
@@ -62,7 +63,8 @@ mod tests {
 
     #[test]
     fn a_voice_reads_the_prose_and_skips_the_code() {
-        let reply = "# Done\nI changed `find_all()`, as [the guide](https://a.example) **says**.\n\n\
+        let reply = "# Done\nI changed `find_all()`, as [the guide](https://a.example) \
+            **says**.\n\n\
             ```rust\nfn secret() {}\n```\n\n    indented();\n\n- Run `rm -rf $(pwd)`\n  - nested\n\
             - [x] see https://b.example/c ![chart](d.png)\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n\
             <script>alert(1)</script>\n\n~~~\nnever closed";

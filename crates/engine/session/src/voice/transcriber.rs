@@ -3,25 +3,28 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::lock;
 use gremio_audio::wav;
 use gremio_catalog::{Catalog, Places, VoiceSettings};
 use gremio_host::Keys;
+use gremio_sys::lock;
 
 use super::endpoint::Endpoint;
-use crate::{Embedded, Error, Result};
+use super::error::{Result, VoiceError};
+use crate::{Embedded, EmbeddedError};
 
 const DEFAULT_SIZE: &str = "base";
 const DEFAULT_REMOTE_MODEL: &str = "whisper-1";
 
 /// A speech model inside the process. It takes up to 30 seconds of samples and a language, and
 /// gives up once the flag is set.
-pub type Recogniser = Box<dyn Fn(&[f32], Option<&str>, &AtomicBool) -> Result<String> + Send>;
-/// Told the bytes so far, and the bytes in all.
+pub type Recogniser = Box<
+    dyn Fn(&[f32], Option<&str>, &AtomicBool) -> std::result::Result<String, EmbeddedError> + Send,
+>;
+/// A function that is told the bytes that are downloaded so far, and the bytes in all.
 pub type Downloaded = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
-/// Its clones share one model, which is loaded when it is first needed and takes one recording at
-/// a time. None of its methods blocks the runtime.
+/// Turns recordings into text. Its clones share one model, which is loaded when it is first needed
+/// and takes one recording at a time. None of its methods blocks the runtime.
 #[derive(Clone)]
 pub struct Transcriber {
     model: String,
@@ -34,16 +37,18 @@ pub struct Transcriber {
 }
 
 /// Stops the work of a future that is dropped.
-struct Stop(Arc<AtomicBool>);
+struct StopOnDrop {
+    flag: Arc<AtomicBool>,
+}
 
-impl Drop for Stop {
+impl Drop for StopOnDrop {
     fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.flag.store(true, Ordering::Relaxed);
     }
 }
 
 impl Transcriber {
-    /// Follows the catalog's `voice_*` settings. A download shows its bar on standard error.
+    /// Follows the catalog's `voice_*` settings.
     pub fn new(catalog: &Catalog, embedded: Arc<dyn Embedded>) -> Self {
         let VoiceSettings { model, url, language, .. } = catalog.settings.voice.clone();
         let default = if url.is_some() { DEFAULT_REMOTE_MODEL } else { DEFAULT_SIZE };
@@ -58,7 +63,7 @@ impl Transcriber {
         }
     }
 
-    /// For a front end that draws the bar itself.
+    /// Tells `report` of a download, for a front end that draws the bar itself.
     pub fn reporting(self, report: Downloaded) -> Self {
         Self { report: Some(report), ..self }
     }
@@ -80,14 +85,13 @@ impl Transcriber {
     ///
     /// It may be mono or stereo, from 8 to 192 kHz, within [`super::MAX_BYTES`] and
     /// [`super::MAX_SECONDS`]. `language` is a code such as `es` or `es-MX`, or `auto`; with `None`
-    /// the setting decides. A recording or a language that cannot be used is an [`Error::Usage`],
-    /// and all else an [`Error::Failed`]. Dropping the future stops the work.
+    /// the setting decides. Dropping the future stops the work.
     pub async fn transcribe(&self, wav: Vec<u8>, language: Option<&str>) -> Result<String> {
-        let samples = apart(move || wav::decode(&wav).map_err(Error::usage)).await?;
+        let samples = blocking(move || Ok(wav::decode(&wav)?)).await?;
         self.transcribe_samples(samples, language).await
     }
 
-    /// The same for what a [`super::Microphone`] recorded.
+    /// The words in what a [`super::Microphone`] recorded.
     pub async fn transcribe_samples(
         &self,
         samples: Vec<f32>,
@@ -96,25 +100,27 @@ impl Transcriber {
         let language = match language {
             Some(written) => VoiceSettings::language_code(written).map_err(|wanted| {
                 let written = gremio_sys::text::one_line(written, 40);
-                Error::Usage(format!("`{written}` is no language; use {wanted}"))
+                VoiceError::Language { written, source: wanted.into() }
             })?,
             None => self.language.clone(),
         };
         // Given silence or noise, Whisper makes words up, wherever it runs.
-        let speech = apart(move || Ok(gremio_audio::speech(&samples))).await?;
+        let speech = blocking(move || Ok(gremio_audio::speech(&samples))).await?;
         let text = match &self.endpoint {
             _ if speech.is_empty() => String::new(),
             Some(endpoint) => {
-                let wav = apart(move || wav::encode(&speech).map_err(Error::usage)).await?;
+                let wav = blocking(move || Ok(wav::encode(&speech)?)).await?;
                 endpoint.transcribe(wav, &self.model, language).await?
             }
             None => {
-                let stop = Stop(Arc::default());
-                let flag = stop.0.clone();
+                let stop = StopOnDrop { flag: Arc::default() };
+                let flag = stop.flag.clone();
                 let work = move |recognise: &Recogniser| {
-                    let passages = gremio_audio::passages(&speech).into_iter();
-                    let texts = passages.map(|it| recognise(it, language.as_deref(), &flag));
-                    Ok(texts.collect::<Result<Vec<_>>>()?.join(" "))
+                    let mut texts = Vec::new();
+                    for passage in gremio_audio::passages(&speech) {
+                        texts.push(recognise(passage, language.as_deref(), &flag)?);
+                    }
+                    Ok(texts.join(" "))
                 };
                 self.with_model(work).await?
             }
@@ -127,7 +133,7 @@ impl Transcriber {
         work: impl FnOnce(&Recogniser) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { model, places, embedded, report, loaded, .. } = self.clone();
-        apart(move || match &mut *lock(&loaded) {
+        blocking(move || match &mut *lock(&loaded) {
             Some(recogniser) => work(recogniser),
             none => work(none.insert(embedded.recogniser(&model, &places, report)?)),
         })
@@ -135,9 +141,10 @@ impl Transcriber {
     }
 }
 
-async fn apart<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let broke =
-        |error| Error::Failed(format!("transcribing broke down ({error}); please report it"));
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let broke = |source| VoiceError::BrokeDown { work: "transcribing", source };
     tokio::task::spawn_blocking(work).await.map_err(broke)?
 }
 

@@ -14,8 +14,8 @@ use gremio_eval::suite::{self, Found};
 use gremio_eval::{Experiment, Results, Runner, Settings, Shard};
 use progress::Bar;
 
-use super::run::Signals;
 use crate::failure::{Exit, Failure, Result};
+use crate::signals::Signals;
 use crate::{embedded, screen, setup};
 
 #[derive(clap::Args)]
@@ -55,6 +55,12 @@ enum Command {
         #[command(flatten)]
         reporting: Reporting,
     },
+}
+
+impl From<gremio_eval::Error> for Failure {
+    fn from(error: gremio_eval::Error) -> Self {
+        Self::of(error.is_usage(), error)
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result {
@@ -130,7 +136,8 @@ fn with_runner(
     work: impl FnOnce(&mut Runner) -> Result,
 ) -> Result {
     setup::block_on_with_workers(async {
-        let mut runner = Runner::new(catalog, settings, &embedded::Models)?;
+        let models = embedded::models();
+        let mut runner = Runner::new(catalog, settings, &models)?;
         let mut signals = Signals::listen()?;
         let interrupt = runner.interrupter();
         tokio::spawn(async move {

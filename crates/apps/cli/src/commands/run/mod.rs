@@ -1,22 +1,25 @@
 //! `gremio run`
 
-mod driver;
 mod findings;
 mod input;
 mod progress;
 mod until;
 mod view;
 
-use driver::Driver;
-pub use driver::Signals;
 use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status};
+use gremio_catalog::Catalog;
 use gremio_catalog::contract::Verdict;
+use gremio_session::until::Check;
+use gremio_session::{Approvals, Session};
 use view::View;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::flags::Flags;
-use crate::{embedded, setup};
+use crate::flags::{self, Flags};
+use crate::setup;
+use crate::signals::Signals;
+
+const NO_ONE_TO_ASK: &str = "no one can be asked in this run (the user can pass --yes)";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,12 +67,46 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result {
     let prompt = arguments.prompt.join(" ");
-    let mut start = arguments.flags.start(&prompt)?;
-    let limits = &mut start.catalog.settings.limits;
-    limits.max_steps = arguments.max_steps.unwrap_or(limits.max_steps);
-    let thread = start.thread();
-    let continues = start.earlier.is_some();
-    let mut message = Message::compose(&start.catalog, &prompt)?;
+    let approvals = if arguments.yes {
+        Approvals::Allow
+    } else {
+        Approvals::Refuse { reason: NO_ONE_TO_ASK.into() }
+    };
+    let mut builder = arguments.flags.builder(setup::places()?).approvals(approvals);
+    if let Some(steps) = arguments.max_steps {
+        builder = builder.max_steps(steps);
+    }
+    let mut loaded = flags::load(builder, &prompt)?;
+    let message = compose(loaded.catalog(), &prompt, loaded.continued_thread().is_some())?;
+    loaded.check_approvals()?;
+    let check = match &arguments.until {
+        Some(written) => Some(Check::new(written, loaded.catalog())?),
+        None => None,
+    };
+    // A download comes before signals are caught, so that Ctrl+C ends it.
+    loaded.reach_model()?;
+    let format = if arguments.json { Format::Json } else { arguments.format };
+    setup::block_on(async {
+        let mut session = loaded.open().await?;
+        let view = View::new(format, arguments, session.agent(), &message);
+        let mut console = Console { view, signals: Signals::listen()? };
+        let (thread, outcome) = match check {
+            Some(check) => {
+                until::repeat(&mut console, &session, message, &check, arguments).await?
+            }
+            None => {
+                let outcome = console.show_turn(&mut session, message).await?;
+                (session.id().clone(), outcome)
+            }
+        };
+        console.view.finish(&thread, &outcome, session.places());
+        Ok(exit(&outcome))
+    })
+}
+
+/// The task, with the piped input after it. `continues` says whether its thread exists already.
+fn compose(catalog: &Catalog, prompt: &str, continues: bool) -> Result<Message> {
+    let mut message = Message::compose(catalog, prompt)?;
     if message.control.is_some() {
         let verb = message.text.split_whitespace().next().unwrap_or_default();
         return Err(Failure::usage(format!(
@@ -80,36 +117,46 @@ pub fn run(arguments: &Arguments) -> Result {
         return Err(Failure::usage("that is for a thread that exists; add --continue or --thread"));
     }
     message.appended = input::piped()?;
-    match (message.text.is_empty() && message.appended.is_empty(), continues) {
-        (true, true) => message.text = "Continue.".into(),
-        (true, false) => {
+    if message.text.is_empty() && message.appended.is_empty() {
+        if !continues {
             return Err(Failure::usage(
                 "there is no task; give one, as in: gremio run \"explain this project\"",
             ));
         }
-        (false, _) => {}
+        message.text = "Continue.".into();
     }
-    start.catalog.restrictions.check_yes(arguments.yes).map_err(Failure::usage)?;
-    let check = arguments
-        .until
-        .as_ref()
-        .map(|until| until::Check::new(until, &start.catalog))
-        .transpose()?;
-    let format = if arguments.json { Format::Json } else { arguments.format };
-    let (machine, options) = start.machine(&embedded::Models)?;
-    setup::block_on(async {
-        let view = View::new(format, arguments, &options, &message);
-        let mut driver = Driver::new(machine, view, arguments.yes)?;
-        let (thread, outcome) = match check {
-            Some(check) => until::repeat(&mut driver, &options, message, &check, arguments).await?,
-            None => {
-                let outcome = driver.turn(&thread, options.clone(), message).await?;
-                (thread, outcome)
+    Ok(message)
+}
+
+/// What a run has of the person who started it: a place to show its progress, and their signals.
+struct Console {
+    view: View,
+    signals: Signals,
+}
+
+impl Console {
+    /// Runs a thread's only turn. The first signal interrupts it, and the second does not wait.
+    async fn show_turn(&mut self, session: &mut Session, message: Message) -> Result<Outcome> {
+        let thread = session.id().clone();
+        let mut turn = session.send(message).await?.then_close();
+        let mut was_interrupted = false;
+        loop {
+            tokio::select! {
+                update = turn.next() => match update {
+                    Some(update) => self.view.show(&thread, &update),
+                    None => return Ok(turn.outcome().await?),
+                },
+                () = self.signals.next() => {
+                    if was_interrupted || !turn.session().is_busy() {
+                        let message = "interrupted, and gremio did not wait".into();
+                        return Err(Failure { exit: Exit::Interrupted, message });
+                    }
+                    was_interrupted = true;
+                    turn.interrupt();
+                }
             }
-        };
-        driver.view.finish(&thread, &outcome, &options.catalog.places);
-        Ok(exit(&outcome))
-    })
+        }
+    }
 }
 
 fn exit(outcome: &Outcome) -> Exit {

@@ -1,94 +1,98 @@
 //! `run --until`: the task, then a check, each in a fresh thread, until the check passes.
 
 use gremio_agent::composer::Message;
-use gremio_agent::{Options, Outcome, Status, ThreadId};
+use gremio_agent::{Outcome, Status, ThreadId};
 use gremio_catalog::contract::Verdict;
 use gremio_llm::Usage;
-pub use gremio_session::until::Check;
-use gremio_session::until::{Step, feedback, shell_verdict};
+use gremio_session::Session;
+use gremio_session::until::{Check, Step, feedback, shell_verdict};
 
-use super::Arguments;
-use super::driver::Driver;
+use super::{Arguments, Console};
 use crate::failure::{Failure, Result};
 use crate::screen;
 
-/// An outcome whose answer is what the next round should know.
-async fn check(driver: &mut Driver, step: Step<'_>, work: &ThreadId) -> Result<Outcome> {
-    let (options, message) = match step {
-        Step::Shell(command) => {
-            return Ok(tokio::select! {
-                result = driver.machine.check(command, work) => {
-                    let (passed, answer) = shell_verdict(command, result.map_err(Failure::usage)?)?;
-                    let verdict = Some(if passed { Verdict::Pass } else { Verdict::Fail });
-                    Outcome { verdict, answer, ..Outcome::default() }
-                }
-                () = driver.signals.next() => Outcome { status: Status::Interrupted, ..Outcome::default() },
-            });
-        }
-        Step::Turn(options, message) => {
-            (Options { parent: Some(work.clone()), ..*options }, *message)
-        }
-    };
-    let outcome = driver.turn(&ThreadId::random(), options, message).await?;
-    match (outcome.status, outcome.verdict) {
-        (Status::Done, None) => Err(Failure::unfinished(
-            "the check gave no verdict; give its agent `output: pass-fail`",
-        )),
-        _ => Ok(outcome),
-    }
-}
-
-/// The last round's thread and answer, with the last check's verdict and the usage of all.
-pub async fn repeat(
-    driver: &mut Driver,
-    options: &Options,
+/// Returns the last round's thread and answer, with the last check's verdict and the usage of all.
+/// Every thread shares the machine of `base`, in which nothing is said.
+pub(super) async fn repeat(
+    console: &mut Console,
+    base: &Session,
     task: Message,
     check: &Check,
     arguments: &Arguments,
 ) -> Result<(ThreadId, Outcome)> {
+    let described = [task.text.as_str(), &task.appended].join("\n\n");
     let mut usage = Usage::default();
     let mut changed = Vec::new();
     let mut message = task.clone();
     let mut round = 0;
     loop {
         round += 1;
-        driver.view.progress(&format!("Round {round} of at most {}", arguments.max_rounds));
-        let thread = ThreadId::random();
-        let mut outcome = driver.turn(&thread, options.clone(), message).await?;
-        usage += outcome.usage;
-        changed.append(&mut outcome.changed);
+        console.view.progress(&format!("Round {round} of at most {}", arguments.max_rounds));
+        let mut session = base.new_thread().build().await?;
+        let mut work = console.show_turn(&mut session, message).await?;
+        let thread = session.id().clone();
+        usage += work.usage;
+        changed.append(&mut work.changed);
         changed.sort();
         changed.dedup();
-        let work = (thread, Outcome { usage, changed: changed.clone(), ..outcome });
-        if work.1.status != Status::Done {
-            return Ok(work);
+        let work = Outcome { usage, changed: changed.clone(), ..work };
+        if work.status != Status::Done {
+            return Ok((thread, work));
         }
-        let described = [task.text.as_str(), &task.appended].join("\n\n");
+
+        let step = check.step(base.agent(), base.places(), described.trim(), &changed);
         let Outcome { status, error, verdict, findings, answer, usage: spent, .. } =
-            self::check(driver, check.step(options, described.trim(), &changed), &work.0).await?;
+            run_check(console, base, step, &thread).await?;
         usage += spent;
-        let result = (work.0, Outcome { status, error, verdict, findings, usage, ..work.1 });
+        let checked = Outcome { status, error, verdict, findings, usage, ..work };
         if verdict != Some(Verdict::Fail) {
-            driver.view.progress(if status == Status::Done {
+            console.view.progress(if status == Status::Done {
                 "The check passed."
             } else {
                 "The check did not finish."
             });
-            return Ok(result);
+            return Ok((thread, checked));
         }
         if let Some(limit) = limit_reached(round, &usage, arguments) {
-            screen::note(&format!(
-                "The check still fails after {}, and {limit}:\n{answer}",
-                screen::count(round as usize, "round")
-            ));
-            return Ok(result);
+            let rounds = screen::count(round as usize, "round");
+            screen::note(&format!("The check still fails after {rounds}, and {limit}:\n{answer}"));
+            return Ok((thread, checked));
         }
-        driver.view.progress(&format!("The check failed:\n{answer}"));
-        let feedback = feedback(&answer);
-        message = Message {
-            appended: format!("{}\n\n{feedback}", task.appended).trim_start().into(),
-            ..task.clone()
-        };
+        console.view.progress(&format!("The check failed:\n{answer}"));
+        let appended = format!("{}\n\n{}", task.appended, feedback(&answer));
+        message = Message { appended: appended.trim_start().into(), ..task.clone() };
+    }
+}
+
+/// Checks the `work` of one round. The outcome's answer is what the next round should know.
+async fn run_check(
+    console: &mut Console,
+    base: &Session,
+    step: Step<'_>,
+    work: &ThreadId,
+) -> Result<Outcome> {
+    match step {
+        Step::Shell(command) => {
+            let checked = tokio::select! {
+                checked = base.machine().check(command, work) => checked.map_err(Failure::usage)?,
+                () = console.signals.next() => {
+                    return Ok(Outcome { status: Status::Interrupted, ..Outcome::default() });
+                }
+            };
+            let (passed, answer) = shell_verdict(command, checked)?;
+            let verdict = Some(if passed { Verdict::Pass } else { Verdict::Fail });
+            Ok(Outcome { verdict, answer, ..Outcome::default() })
+        }
+        Step::Turn { agent, message } => {
+            let builder = base.new_thread().with_agent(*agent, true).parent(work.clone());
+            let outcome = console.show_turn(&mut builder.build().await?, *message).await?;
+            if outcome.status == Status::Done && outcome.verdict.is_none() {
+                return Err(Failure::unfinished(
+                    "the check gave no verdict; give its agent `output: pass-fail`",
+                ));
+            }
+            Ok(outcome)
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use gremio_agent::composer::Message;
-use gremio_agent::{Actor, Event, EventKind, Options, Outcome, Status, ThreadId, Update};
-use gremio_catalog::Places;
+use gremio_agent::{Actor, Event, EventKind, Outcome, Status, ThreadId, Update};
 use gremio_catalog::contract::Output;
+use gremio_catalog::{Agent, Places};
 use gremio_llm::{Content, Delta};
 use gremio_sys::text;
 use serde_json::json;
@@ -33,16 +33,11 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(
-        format: Format,
-        arguments: &Arguments,
-        options: &Options,
-        message: &Message,
-    ) -> Self {
+    pub fn new(format: Format, arguments: &Arguments, agent: &Agent, message: &Message) -> Self {
         let is_plain = format == Format::Text
-            && options.agent.contract.output == Output::Text
+            && agent.contract.output == Output::Text
             && arguments.until.is_none();
-        let named = message.agents.first().map_or(&options.agent.name, |agent| &agent.name);
+        let named = message.agents.first().map_or(&agent.name, |agent| &agent.name);
         Self {
             format,
             quiet: arguments.quiet || format == Format::Json,

@@ -15,12 +15,13 @@ use gremio_catalog::{
     is_builtin_agent, tokens,
 };
 use gremio_export::{Deliveries, Outlook};
-use gremio_session::{Overrides, Start};
+
 use serde::Serialize;
 use visibility::{Ranking, Visibility};
 
 use crate::failure::{Exit, Result};
-use crate::{embedded, rehearsal, screen, setup};
+use crate::flags::Flags;
+use crate::{dry_run, embedded, screen, setup};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -83,28 +84,26 @@ struct Keys {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let overrides = Overrides {
+    let flags = Flags {
         agent: arguments.agent.clone(),
         model: arguments.model.clone(),
-        ..Overrides::default()
+        ..Flags::default()
     };
     let name = arguments.name.trim().trim_start_matches(['@', '$']);
-    let start = Start::new(setup::places()?, overrides, &format!("@{name}"))?;
-    let name = if start.catalog.places.cwd.join(name).exists() {
-        name
-    } else {
-        name.trim_start_matches('/')
-    };
-    let agent = start.agent.clone();
+    let loaded = flags.builder(setup::places()?).short_lived().load(&format!("@{name}"))?;
+    let catalog = loaded.catalog().clone();
+    let name =
+        if catalog.places.cwd.join(name).exists() { name } else { name.trim_start_matches('/') };
+    let agent = loaded.agent().clone();
     let prompt = arguments.prompt.as_deref();
-    let (rehearsal, catalog, _) = rehearsal::dry_run(start, prompt.unwrap_or_default())?;
+    let (turn, _) = dry_run::dry_run(loaded, prompt.unwrap_or_default())?;
     let finder = embedded::finder(&catalog.places);
     let matches =
         prompt.map(|text| finder.search(&catalog, text, Effort::Thorough, usize::MAX, &|_, _| {}));
     let view = visibility::View {
         catalog: &catalog,
         agent: &agent,
-        rehearsal: &rehearsal,
+        turn: &turn,
         matches: matches.as_ref(),
     };
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 pub struct View<'a> {
     pub catalog: &'a Catalog,
     pub agent: &'a Agent,
-    pub rehearsal: &'a DryRun,
+    pub turn: &'a DryRun,
     pub matches: Option<&'a gremio_host::Found>,
 }
 
@@ -51,7 +51,7 @@ pub fn instruction(file: &Instruction) -> Visibility {
 
 impl View<'_> {
     fn events(&self) -> impl Iterator<Item = &EventKind> {
-        self.rehearsal.events.iter().map(|event| &event.kind)
+        self.turn.events.iter().map(|event| &event.kind)
     }
 
     fn in_prompt(&self, kind: SegmentKind, name: &str) -> Option<&str> {
@@ -105,8 +105,8 @@ impl View<'_> {
             }
             Findable::Skill(skill) => match owner(skill).filter(|owner| owner.name != *viewer) {
                 Some(owner) => return hidden(format!("it belongs to the agent `{}`", owner.name)),
-                None if self.rehearsal.model.size() < gremio_llm::ModelSize::Large
-                    && self.rehearsal.request.tools.iter().all(|tool| tool.name != "skill") =>
+                None if self.turn.model.size() < gremio_llm::ModelSize::Large
+                    && self.turn.request.tools.iter().all(|tool| tool.name != "skill") =>
                 {
                     return hidden(
                         "the model is too small to choose; the best match is loaded for it".into(),
@@ -116,7 +116,7 @@ impl View<'_> {
             },
             Findable::Agent(_) => {}
         }
-        if !self.rehearsal.request.tools.iter().any(|tool| tool.name == key) {
+        if !self.turn.request.tools.iter().any(|tool| tool.name == key) {
             return hidden(format!("`{viewer}` does not have the `{key}` tool"));
         }
         let listing = self.in_prompt(SegmentKind::Catalog, list).unwrap_or_default();

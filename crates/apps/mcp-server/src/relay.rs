@@ -1,4 +1,4 @@
-//! Stands between a visit and the client: passes on its questions and progress, and keeps its result.
+//! Passes a request's questions and progress on to the client, and keeps its result.
 
 use std::time::Duration;
 
@@ -19,27 +19,27 @@ use crate::wire;
 /// Clients give up on a request that is silent for long, as an agent is while its model thinks.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-pub struct Attendant<'a> {
+pub struct Relay<'a> {
     pub peer: &'a Peer<RoleServer>,
-    /// Set if the client asked for progress.
+    /// The token for progress, if the client asked for any.
     pub token: Option<ProgressToken>,
     pub yes: bool,
     pub note: &'a (dyn Fn(&str) + Sync),
 }
 
-/// What a visit's updates said.
+/// What the updates of one request said.
 #[derive(Default)]
-pub struct Seen {
+pub struct CallRecord {
     pub thread: Option<ThreadId>,
-    /// Redacted, as the log has it, and whether it is an error.
+    /// The call's result with secrets masked, as the log has it, and whether it is an error.
     pub result: Option<(Vec<Content>, bool)>,
     /// The agent that the call started, and how its turn ended.
     pub agent: Option<(String, ThreadId)>,
     pub answer: Option<Outcome>,
 }
 
-impl Seen {
-    fn see(&mut self, event: &Event) {
+impl CallRecord {
+    fn apply(&mut self, event: &Event) {
         let is_own = *self.thread.get_or_insert_with(|| event.thread.clone()) == event.thread;
         let is_agents = self.agent.as_ref().is_some_and(|(_, child)| *child == event.thread);
         match &event.kind {
@@ -55,21 +55,21 @@ impl Seen {
     }
 }
 
-impl Attendant<'_> {
-    /// `work` is one of `visit`'s.
-    pub async fn attend<T>(
+impl Relay<'_> {
+    /// Waits for `work`, which is something that `client_request` does.
+    pub async fn relay<T>(
         &self,
-        visit: &ClientRequest<'_>,
+        client_request: &ClientRequest<'_>,
         work: impl Future<Output = T>,
-    ) -> (T, Seen) {
-        let mut updates = visit.subscribe();
+    ) -> (T, CallRecord) {
+        let mut updates = client_request.subscribe();
         let ended = CancellationToken::new();
         let working = async {
             let _ends = ended.clone().drop_guard();
             work.await
         };
         let listening = async {
-            let mut seen = Seen::default();
+            let mut record = CallRecord::default();
             let mut steps = 0;
             let mut beat =
                 tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
@@ -79,10 +79,10 @@ impl Attendant<'_> {
                     biased;
                     Some(update) = updates.recv() => {
                         let Update::Event(event) = update else { continue };
-                        seen.see(&event);
-                        self.handle(&event, visit, &ended).await
+                        record.apply(&event);
+                        self.handle(&event, client_request, &ended).await
                     }
-                    () = ended.cancelled() => return seen,
+                    () = ended.cancelled() => return record,
                     _ = beat.tick() => Some("still working".into()),
                 };
                 if let (Some(token), Some(doing)) = (&self.token, doing) {
@@ -95,18 +95,18 @@ impl Attendant<'_> {
         tokio::join!(working, listening)
     }
 
-    /// Returns a line of progress.
+    /// Acts on an event, and returns a line of progress if it makes one.
     async fn handle(
         &self,
         event: &Event,
-        visit: &ClientRequest<'_>,
+        client_request: &ClientRequest<'_>,
         ended: &CancellationToken,
     ) -> Option<String> {
         match &event.kind {
             EventKind::Notice { message } => (self.note)(message),
             EventKind::ApprovalAsked { approval, tool, summary, reason, grants, .. } => {
                 let question = format!("Allow {tool} {summary}?\n{reason}.");
-                visit.answer(approval, self.decide(&question, grants, ended).await);
+                client_request.answer(approval, self.decide(&question, grants, ended).await);
             }
             EventKind::ToolStarted { tool, summary, .. } => {
                 let doing = format!("{}: {tool} {summary}", event.actor.name());

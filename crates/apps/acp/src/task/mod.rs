@@ -1,4 +1,4 @@
-//! The task that owns one conversation, from its opening to its close.
+//! The task that owns one session, from its opening to its close.
 
 mod settings;
 mod verbs;
@@ -12,7 +12,7 @@ use futures_util::{FutureExt, StreamExt};
 use gremio_agent::{Attachment, Decision, EventKind, Status, Update};
 use gremio_catalog::trust::TrustItem;
 use gremio_llm::Stop;
-use gremio_session::Conversation;
+use gremio_session::Session;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
@@ -39,10 +39,10 @@ pub enum Work {
 impl Work {
     pub fn into_responder(self) -> Option<Responder> {
         match self {
-            Self::Prompt(_, it)
-            | Self::SetMode(_, it)
-            | Self::SetOption(.., it)
-            | Self::Close(it) => Some(it),
+            Self::Prompt(_, responder)
+            | Self::SetMode(_, responder)
+            | Self::SetOption(.., responder)
+            | Self::Close(responder) => Some(responder),
             Self::Cancel | Self::Replaced => None,
         }
     }
@@ -53,11 +53,11 @@ enum Asked {
     Trust(Vec<TrustItem>),
 }
 
-pub struct Session {
-    conversation: Conversation,
+pub struct SessionTask {
+    session: Session,
     editor: Editor,
     view: View,
-    /// The one that began the turn, and those that steered it. All end together.
+    /// The prompt that began the turn, and those that steered it. They all end together.
     prompts: Vec<Responder>,
     /// What they will be answered with.
     ending: Result<StopReason>,
@@ -67,17 +67,17 @@ pub struct Session {
     announced: Announced,
 }
 
-impl Session {
+impl SessionTask {
     /// Replays the thread, and answers the request that opened it.
     pub fn start(opened: Opened, editor: Editor, responder: Responder) -> Self {
-        let Opened { conversation, events, mut apps, notices } = opened;
-        let mut view = View::new(editor.clone(), conversation.id(), conversation.places());
-        view.replay(events, conversation.store());
-        let attached = conversation.ledger().attachments();
+        let Opened { session, events, mut apps, notices } = opened;
+        let mut view = View::new(editor.clone(), session.id(), session.places());
+        view.replay(events, &session);
+        let attached = session.ledger().attachments();
         apps.retain(|app| !attached.contains(&(Attachment::App, app.clone())));
-        let modes = options::modes(&conversation);
-        let all = options::all(&conversation);
-        let announced = Announced::new(&conversation, all.clone());
+        let modes = options::modes(&session);
+        let all = options::all(&session);
+        let announced = Announced::new(&session, all.clone());
         match responder.method() {
             "session/new" => {
                 let response = NewSessionResponse::new(editor.session.clone());
@@ -88,27 +88,27 @@ impl Session {
                 respond(responder, Ok(LoadSessionResponse::new().modes(modes).config_options(all)))
             }
         }
-        let prompts = Vec::new();
-        let questions = Default::default();
-        let ending = Ok(StopReason::EndTurn);
-        let mut session = Self {
-            conversation,
+        let mut task = Self {
+            session,
             editor,
             view,
-            prompts,
-            ending,
-            questions,
+            prompts: Vec::new(),
+            ending: Ok(StopReason::EndTurn),
+            questions: FuturesUnordered::new(),
             unattached: apps,
             announced,
         };
-        session.announce();
-        session.announce_usage();
-        notices.iter().for_each(|notice| session.view.speech.warn(notice));
-        session.view.speech.give_way();
-        session
+        task.announce();
+        task.announce_usage();
+        for notice in &notices {
+            task.view.speech.warn(notice);
+        }
+        task.view.speech.give_way();
+        task
     }
 
-    /// `inbox` closes only once the thread has been given up.
+    /// Serves the session until it is closed. `inbox` closes only once the thread has been given
+    /// up.
     pub async fn run(mut self, mut inbox: UnboundedReceiver<Work>, closing: &CancellationToken) {
         let closer = loop {
             let request = self.prompts.first().map(Responder::cancellation);
@@ -121,7 +121,9 @@ impl Session {
             tokio::select! {
                 work = inbox.recv() => match work {
                     Some(Work::Prompt(blocks, responder)) => self.prompt(blocks, responder).await,
-                    Some(Work::SetMode(mode, responder)) => respond(responder, self.set_mode(&mode)),
+                    Some(Work::SetMode(mode, responder)) => {
+                        respond(responder, self.set_mode(&mode))
+                    }
                     Some(Work::SetOption(id, value, responder)) => {
                         respond(responder, self.set_option(&id, &value))
                     }
@@ -129,7 +131,7 @@ impl Session {
                     Some(Work::Close(responder)) => break Some(responder),
                     Some(Work::Replaced) | None => break None,
                 },
-                update = self.conversation.next() => self.see(update),
+                update = self.session.next_update() => self.apply_update(update),
                 Some((asked, answer)) = self.questions.next() => self.answer(asked, answer).await,
                 () = withdrawn => self.cancel().await,
                 () = tokio::time::sleep(QUIET), if self.prompts.is_empty() => self.refresh(),
@@ -137,18 +139,20 @@ impl Session {
             }
         };
         self.cancel().await;
-        self.conversation.close().await;
-        // With it go its background jobs and its apps.
+        self.session.close().await;
+        // Dropping the session ends its background jobs and its apps.
         drop(self);
-        closer.into_iter().for_each(|it| respond(it, Ok(CloseSessionResponse::new())));
+        if let Some(responder) = closer {
+            respond(responder, Ok(CloseSessionResponse::new()));
+        }
     }
 
     async fn prompt(&mut self, blocks: Vec<ContentBlock>, responder: Responder) {
         let refuse = |responder: Responder, error| drop(responder.respond_with_error(error));
-        if !self.prompts.is_empty() && !self.conversation.is_busy() && !self.questions.is_empty() {
+        if !self.prompts.is_empty() && !self.session.is_busy() && !self.questions.is_empty() {
             return refuse(responder, failure::usage("`/trust` is waiting; answer it first"));
         }
-        let mut message = match prompt::compose(&mut self.conversation, blocks) {
+        let mut message = match prompt::compose(&mut self.session, blocks) {
             Ok(message) => message,
             Err(error) => return refuse(responder, error),
         };
@@ -156,8 +160,8 @@ impl Session {
             return self.perform(control, responder).await;
         }
         message.apps.extend(self.unattached.iter().cloned());
-        match self.conversation.send(message).await {
-            Ok(()) => self.prompts.push(responder),
+        match self.session.send(message).await {
+            Ok(_) => self.prompts.push(responder),
             Err(error) => refuse(responder, failure::of(error)),
         }
     }
@@ -167,16 +171,15 @@ impl Session {
         if self.prompts.is_empty() {
             return;
         }
-        self.conversation.interrupt();
+        self.session.turn().interrupt();
         self.ending = Ok(StopReason::Cancelled);
-        while self.conversation.is_busy() {
-            let update = self.conversation.next().await;
-            self.see(update);
+        while let Some(update) = self.session.turn().next().await {
+            self.apply_update(Some(update));
         }
         self.finish();
     }
 
-    fn see(&mut self, update: Option<Update>) {
+    fn apply_update(&mut self, update: Option<Update>) {
         let Some(update) = update else {
             let cause =
                 "the turn ended without a word; send the prompt again, and please report this";
@@ -186,13 +189,11 @@ impl Session {
         if let Some((approval, question)) = self.view.show(&update).filter(|_| !self.is_cancelled())
         {
             let answer = self.editor.ask(question);
-            self.questions.push(answer.map(|it| (Asked::Approval(approval), it)).boxed());
+            self.questions.push(answer.map(|answer| (Asked::Approval(approval), answer)).boxed());
         }
         match &update {
-            Update::Idle { .. } if !self.conversation.is_busy() => self.finish(),
-            Update::Event(event) if event.thread == *self.conversation.id() => {
-                self.note(&event.kind)
-            }
+            Update::Idle { .. } if !self.session.is_busy() => self.finish(),
+            Update::Event(event) if event.thread == *self.session.id() => self.note(&event.kind),
             _ => {}
         }
     }
@@ -231,7 +232,8 @@ impl Session {
         matches!(self.ending, Ok(StopReason::Cancelled))
     }
 
-    /// Nothing that follows hides a cancellation or a failure.
+    /// Sets what the prompts will be answered with, unless that would hide a cancellation or a
+    /// failure.
     fn end_with(&mut self, ending: Result<StopReason>) {
         if self.ending.is_ok() && !self.is_cancelled() {
             self.ending = ending;
@@ -248,9 +250,9 @@ impl Session {
         self.refresh();
         self.announce_usage();
         let ending = std::mem::replace(&mut self.ending, Ok(StopReason::EndTurn));
-        self.prompts
-            .drain(..)
-            .for_each(|prompt| respond(prompt, ending.clone().map(PromptResponse::new)));
+        for prompt in self.prompts.drain(..) {
+            respond(prompt, ending.clone().map(PromptResponse::new));
+        }
     }
 
     async fn answer(&mut self, asked: Asked, answer: Answer) {
@@ -261,8 +263,8 @@ impl Session {
             Answer::Rejected(reason) => Decision::Refuse { reason },
         };
         match asked {
-            Asked::Approval(approval) => self.conversation.answer(&approval, decision),
-            Asked::Trust(powers) => self.trust(&powers, decision == Decision::Always).await,
+            Asked::Approval(approval) => self.session.turn().answer(&approval, decision),
+            Asked::Trust(items) => self.trust(&items, decision == Decision::Always).await,
         }
     }
 }

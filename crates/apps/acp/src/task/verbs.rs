@@ -1,13 +1,13 @@
-//! Carries out the verbs that act on the conversation, and reports on them in messages.
+//! Carries out the verbs that act on the session, and reports on them in messages.
 
 use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
 use futures_util::FutureExt;
 use gremio_agent::ThreadId;
 use gremio_agent::composer::Control;
 use gremio_catalog::trust::TrustItem;
-use gremio_session::Done;
+use gremio_session::VerbResult;
 
-use super::{Asked, Session};
+use super::{Asked, SessionTask};
 use crate::editor::{Question, Responder, respond};
 use crate::{failure, markdown};
 
@@ -17,25 +17,29 @@ const NO_VOICE: &str = "`/voice` is for the terminal interface. Here, use the di
     editor or of the system.";
 const TRUST: &str = "trust";
 
-impl Session {
+impl SessionTask {
     pub(super) async fn perform(&mut self, control: Control, responder: Responder) {
         let done = match control {
-            Control::Watch(_) => Ok(Done::Said(
+            Control::Watch(_) => Ok(VerbResult::Said(
                 "`/watch` is for the terminal interface and rooms, as an editor starts every turn."
                     .into(),
             )),
-            Control::New | Control::Threads(_) | Control::Fork | Control::Quit => Ok(Done::Quit),
-            control => self.conversation.perform(control).await,
+            Control::New | Control::Threads(_) | Control::Fork | Control::Quit => {
+                Ok(VerbResult::Quit)
+            }
+            control => self.session.perform(control).await,
         };
-        let catalog = self.conversation.catalog();
+        let catalog = self.session.catalog();
         let said = match done {
-            Ok(Done::Said(text)) => markdown::paragraphs(&text),
-            Ok(Done::Context(report)) => markdown::context(&report),
-            Ok(Done::Choose(title, choices)) => markdown::choices(&title, &choices, catalog),
-            Ok(Done::Voice(_)) => NO_VOICE.into(),
-            Ok(Done::Help) => markdown::help(catalog),
-            Ok(Done::Quit | Done::Switched(..)) => LEFT_TO_THE_EDITOR.into(),
-            Ok(Done::Trust(powers)) => return self.ask_for_trust(powers, responder),
+            Ok(VerbResult::Said(text)) => markdown::paragraphs(&text),
+            Ok(VerbResult::Context(report)) => markdown::context(&report),
+            Ok(VerbResult::Choose { title, choices }) => {
+                markdown::choices(&title, &choices, catalog)
+            }
+            Ok(VerbResult::Voice(_)) => NO_VOICE.into(),
+            Ok(VerbResult::Help) => markdown::help(catalog),
+            Ok(VerbResult::Quit | VerbResult::Switched { .. }) => LEFT_TO_THE_EDITOR.into(),
+            Ok(VerbResult::Trust(items)) => return self.ask_for_trust(items, responder),
             Err(error) => return drop(responder.respond_with_error(failure::of(error))),
         };
         self.view.speech.say(&said);
@@ -45,22 +49,22 @@ impl Session {
         respond(responder, Ok(PromptResponse::new(StopReason::EndTurn)));
     }
 
-    /// Trust is stored, so the only way to agree is an "always".
-    fn ask_for_trust(&mut self, powers: Vec<TrustItem>, responder: Responder) {
-        let places = self.conversation.places();
+    /// Asks whether to trust the project. Trust is stored, so the only way to agree is an "always".
+    fn ask_for_trust(&mut self, items: Vec<TrustItem>, responder: Responder) {
+        let places = self.session.places();
         let title = format!("Trust {}", places.project().display());
         let id = format!("{TRUST}.{}", ThreadId::random());
-        let call = self.view.begin(TRUST, id, &title, markdown::powers(&powers, places));
+        let call = self.view.begin(TRUST, id, &title, markdown::trust_items(&items, places));
         let always = Some("Trust these until they change".into());
         let answer = self.editor.ask(Question { call, once: None, always });
-        self.questions.push(answer.map(|it| (Asked::Trust(powers), it)).boxed());
+        self.questions.push(answer.map(|answer| (Asked::Trust(items), answer)).boxed());
         self.prompts.push(responder);
     }
 
-    pub(super) async fn trust(&mut self, powers: &[TrustItem], agrees: bool) {
+    pub(super) async fn trust(&mut self, items: &[TrustItem], agrees: bool) {
         if !agrees {
             self.view.speech.say("Nothing more was trusted.");
-        } else if let Err(error) = self.conversation.trust(powers).await {
+        } else if let Err(error) = self.session.trust(items).await {
             self.ending = Err(failure::of(error));
         } else {
             self.view.complete(TRUST);

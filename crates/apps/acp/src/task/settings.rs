@@ -1,12 +1,12 @@
-//! Keeps the editor's menus, selectors and gauges true to the conversation.
+//! Keeps the editor's menus, selectors and gauges true to the session.
 
 use std::sync::{Arc, Weak};
 
 use agent_client_protocol::v1::schema::*;
 use gremio_catalog::Catalog;
-use gremio_session::Conversation;
+use gremio_session::Session;
 
-use super::Session;
+use super::SessionTask;
 use crate::failure::{self, Result};
 use crate::{commands, options};
 
@@ -21,22 +21,30 @@ pub(super) struct Announced {
 }
 
 impl Announced {
-    pub fn new(conversation: &Conversation, options: Vec<SessionConfigOption>) -> Self {
-        let (catalog, commands, title, usage) = Default::default();
-        Self { catalog, commands, mode: conversation.agent().name.clone(), options, title, usage }
+    pub fn new(session: &Session, options: Vec<SessionConfigOption>) -> Self {
+        Self {
+            catalog: Weak::new(),
+            commands: Vec::new(),
+            mode: session.agent().name.clone(),
+            options,
+            title: String::new(),
+            usage: None,
+        }
     }
 }
 
+/// Brings `last` up to `now`, and returns whether that changed it.
 fn changes<T: Clone + PartialEq>(last: &mut T, now: &T) -> bool {
-    *last != *now && {
-        last.clone_from(now);
-        true
+    if last == now {
+        return false;
     }
+    last.clone_from(now);
+    true
 }
 
-impl Session {
+impl SessionTask {
     pub(super) fn set_mode(&mut self, mode: &SessionModeId) -> Result<SetSessionModeResponse> {
-        self.conversation.set_agent(&mode.0).map_err(failure::of)?;
+        self.session.set_agent(&mode.0).map_err(failure::of)?;
         self.announce_choice();
         Ok(SetSessionModeResponse::new())
     }
@@ -47,8 +55,8 @@ impl Session {
         value: &SessionConfigOptionValue,
     ) -> Result<SetSessionConfigOptionResponse> {
         match (&*id.0, value.as_value_id()) {
-            (options::MODE, Some(agent)) => self.conversation.set_agent(&agent.0),
-            (options::MODEL, Some(model)) => self.conversation.set_model(&model.0),
+            (options::MODE, Some(agent)) => self.session.set_agent(&agent.0),
+            (options::MODEL, Some(model)) => self.session.set_model(&model.0),
             _ => return Err(failure::usage("the options are `mode` and `model`; give one a name")),
         }
         .map_err(failure::of)?;
@@ -58,40 +66,40 @@ impl Session {
 
     /// Whoever picks `plan` during a turn must not take the edits to have stopped.
     fn announce_choice(&mut self) {
-        if self.conversation.is_busy() {
+        if self.session.is_busy() {
             self.view.speech.warn("that applies from the next turn; stop this one to use it now");
         }
         self.announce();
     }
 
     pub(super) fn refresh(&mut self) {
-        self.conversation.refresh("");
+        self.session.refresh("");
         self.announce();
     }
 
     pub(super) fn announce(&mut self) {
-        let Self { conversation, editor, announced, .. } = self;
-        let catalog = Arc::downgrade(conversation.catalog());
+        let Self { session, editor, announced, .. } = self;
+        let catalog = Arc::downgrade(session.catalog());
         if !std::mem::replace(&mut announced.catalog, catalog).ptr_eq(&announced.catalog) {
-            let now = commands::available(conversation.catalog());
+            let now = commands::available(session.catalog());
             if changes(&mut announced.commands, &now) {
                 editor.update(SessionUpdate::AvailableCommandsUpdate(
                     AvailableCommandsUpdate::new(now),
                 ));
             }
         }
-        if changes(&mut announced.mode, &conversation.agent().name) {
+        if changes(&mut announced.mode, &session.agent().name) {
             editor.update(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(
                 announced.mode.clone(),
             )));
         }
-        let now = options::all(conversation);
+        let now = options::all(session);
         if changes(&mut announced.options, &now) {
             editor.update(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(now)));
         }
-        let find =
-            || conversation.store().find(Some(&conversation.id().0), &conversation.places().root);
-        if let Some(Ok(thread)) = conversation.is_stored().then(find)
+        if session.is_stored()
+            && let Ok(store) = session.sqlite()
+            && let Ok(thread) = store.find(Some(&session.id().0), &session.places().root)
             && changes(&mut announced.title, &thread.title)
         {
             editor.update(SessionUpdate::SessionInfoUpdate(
@@ -101,9 +109,9 @@ impl Session {
     }
 
     pub(super) fn announce_usage(&mut self) {
-        let ledger = self.conversation.ledger();
+        let ledger = self.session.ledger();
         let used = ledger.kinds().iter().map(|(_, tokens)| tokens).sum();
-        let cost = self.conversation.usage().cost.map(|dollars| Cost::new(dollars, "USD"));
+        let cost = self.session.usage().cost.map(|dollars| Cost::new(dollars, "USD"));
         let usage = UsageUpdate::new(used, ledger.window()).cost(cost);
         if ledger.window() > 0 && changes(&mut self.announced.usage, &Some(usage.clone())) {
             self.editor.update(SessionUpdate::UsageUpdate(usage));
