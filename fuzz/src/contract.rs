@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use gremio_catalog::contract::{Contract, Finding, Verdict, check_verdict};
+use gremio_catalog::contract::{Contract, Finding, PassFail, check_verdict};
 use gremio_catalog::fields::Fields;
 
 pub fn read(fields: &Fields, body: &str) -> Contract {
@@ -25,8 +25,8 @@ pub fn answer(text: &str) {
     let outcome = check_verdict(text, &lines_of);
     assert_eq!(outcome, check_verdict(&text.replace('\n', "\r\n"), &lines_of));
     let Ok(report) = outcome else { return };
-    assert_eq!(report.verdict == Verdict::Pass, text.trim() == "PASS");
-    assert_eq!(report.verdict == Verdict::Pass, report.findings.is_empty());
+    assert_eq!(report.verdict == PassFail::Pass, text.trim() == "PASS");
+    assert_eq!(report.verdict == PassFail::Pass, report.findings.is_empty());
     let mut again = String::from(if report.findings.is_empty() { "PASS" } else { "FAIL" });
     for Finding { file, start, end, description } in &report.findings {
         assert!(file.starts_with('a') && 1 <= *start && start <= end && *end <= 40);

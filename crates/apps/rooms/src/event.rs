@@ -339,9 +339,9 @@ impl Attachment {
     }
 }
 
-impl From<contract::Verdict> for ReviewVerdict {
-    fn from(verdict: contract::Verdict) -> Self {
-        if verdict == contract::Verdict::Pass { Self::Pass } else { Self::Fail }
+impl From<contract::PassFail> for ReviewVerdict {
+    fn from(verdict: contract::PassFail) -> Self {
+        if verdict == contract::PassFail::Pass { Self::Pass } else { Self::Fail }
     }
 }
 

@@ -14,9 +14,15 @@ use crate::permission::RuleSet;
 use crate::source::{Holds, Source};
 use crate::{
     Dialect, Hook, Origin, Problem, Scope, Shadowed, Skill, ToolFile, builtin, builtin_tools,
-    equipment, markdown,
+    config, equipment, markdown,
 };
 
+/// The keys that only OpenCode 2 has, which changed some defaults.
+const OPENCODE_2_KEYS: [&str; 4] = ["permissions", "request", "system", "disabled"];
+/// OpenCode's settings may tune these agents, which only OpenCode has.
+const OPENCODE_ONLY_AGENTS: [&str; 3] = ["title", "summary", "compaction"];
+
+/// Whether an agent talks with the person, works for another agent, or can do both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -33,13 +39,13 @@ pub struct Agent {
     pub origin: Origin,
     pub mode: Mode,
     pub aliases: Vec<String>,
-    /// Left out of menus. It still runs when named.
+    /// Whether menus leave it out. It still runs when named.
     pub hidden: bool,
     /// Whether models are told of it.
     pub model_invocable: bool,
     /// The models that it asks for, best first; none means the caller's.
     pub models: Vec<String>,
-    /// The file that names them, which may only patch the agent's own.
+    /// The file that names its models, which may only patch the agent's own.
     #[serde(skip)]
     pub models_origin: Option<Origin>,
     pub temperature: Option<f64>,
@@ -47,17 +53,18 @@ pub struct Agent {
     pub steps: Option<u64>,
     /// The only tools that it is offered, if it lists them. Unknown names are kept as written.
     pub tools: Option<Vec<String>>,
-    /// Loaded each time it runs: its `skills:`, then those that the user equipped.
+    /// The skills that are loaded each time it runs: its `skills:`, then those that the user
+    /// equipped.
     pub skills: Vec<String>,
     /// Whether it works in a git worktree of its own.
     pub worktree: bool,
     pub contract: Contract,
     #[serde(skip)]
     pub prompt: String,
-    /// Found in its own `skills/` folder.
+    /// The skills in its own `skills/` folder.
     #[serde(skip)]
     pub own_skills: Vec<Skill>,
-    /// Found in its own `tools/` folder.
+    /// The tools in its own `tools/` folder.
     #[serde(skip)]
     pub own_tools: Vec<ToolFile>,
     /// Its keys as written, with those of whatever it patches.
@@ -70,17 +77,18 @@ pub struct Agent {
     /// Its permissions; later sets override earlier ones. Denials pass down to its subagents.
     #[serde(skip)]
     pub rules: Vec<RuleSet>,
-    /// What its tool list leaves out, as `Bash(git diff:*)` does other commands. Not passed down.
+    /// What its tool list leaves out, as `Bash(git diff:*)` does other commands. This does not
+    /// pass down to its subagents.
     #[serde(skip)]
     pub profile: Option<RuleSet>,
 }
 
-/// One file's or one settings entry's word on an agent.
+/// What one file, or one entry of a settings file, says of an agent.
 pub(crate) struct Draft {
     pub name: String,
     aliases: Vec<String>,
     origin: Origin,
-    /// `None` when the file cannot be read safely.
+    /// Its keys, or `None` when the file cannot be read safely.
     fields: Option<Fields>,
     prompt: String,
     pub own_skills: Vec<Skill>,
@@ -117,15 +125,15 @@ impl Draft {
         if source.holds == Holds::Modes {
             fields.0.insert("mode".into(), "primary".into());
         }
-        let mut names =
-            [fields.text("name").map(|name| tidy_name(&name)), Some(tidy_name(&path_name))];
+        let stated_name = fields.text("name").map(|name| tidy_name(&name));
         // Copilot's `name` is a label such as "API Architect".
-        if origin.dialect == Dialect::Copilot
-            || names[0].as_ref().is_some_and(|it| it.is_empty() || it.contains(' '))
-        {
+        let is_label = origin.dialect == Dialect::Copilot
+            || stated_name.as_ref().is_some_and(|name| name.is_empty() || name.contains(' '));
+        let mut names: Vec<String> = stated_name.into_iter().collect();
+        names.push(tidy_name(&path_name));
+        if is_label {
             names.reverse();
         }
-        let mut names: Vec<String> = names.into_iter().flatten().collect();
         names.dedup();
         if let Some(prefix) = &source.prefix {
             names.insert(0, format!("{prefix}:{}", names[0]));
@@ -138,61 +146,63 @@ impl Draft {
         Ok(draft)
     }
 
-    /// Holds the name, so that an agent with wider access does not run in its place.
+    /// Stands for a file that cannot be read. It holds the name, so that an agent with wider access
+    /// does not run in its place.
     pub fn broken(name: String, origin: Origin) -> Self {
         Self { fields: None, ..Self::from_config(&name, origin, Fields::default()) }
     }
 
     /// Whether the definition under this one fills in what this one leaves unsaid.
     fn patches(&self, lower: &Self) -> bool {
-        let is_settings = |draft: &Self| {
-            draft.origin.path.extension().is_none_or(|end| !end.eq_ignore_ascii_case("md"))
-        };
-        let opencode = [self, lower].iter().all(|draft| draft.origin.dialect == Dialect::OpenCode);
-        let beside =
-            self.origin.layer == lower.origin.layer && (is_settings(self) || is_settings(lower));
+        let are_opencodes =
+            self.origin.dialect == Dialect::OpenCode && lower.origin.dialect == Dialect::OpenCode;
+        let is_beside = self.origin.layer == lower.origin.layer
+            && (self.is_in_settings() || lower.is_in_settings());
         lower.origin.scope == Scope::Builtin
-            || (opencode && beside)
-            || (is_settings(self) && self.prompt.is_empty())
+            || (are_opencodes && is_beside)
+            || (self.is_in_settings() && self.prompt.is_empty())
+    }
+
+    fn is_in_settings(&self) -> bool {
+        self.origin.path.extension().is_none_or(|end| !end.eq_ignore_ascii_case("md"))
+    }
+
+    fn names_a_model(&self) -> bool {
+        self.fields.as_ref().is_some_and(|fields| fields.get("model").is_some())
     }
 }
 
-/// Builds each agent from the winner of its name and whatever that only patches.
-pub(crate) fn settle(loader: &mut Loader, shadowed: &mut Vec<Shadowed>) -> Vec<Agent> {
+/// Builds each agent from the most specific draft of its name, and those that this only patches.
+pub(crate) fn build_all(loader: &mut Loader, shadowed: &mut Vec<Shadowed>) -> Vec<Agent> {
     let mut drafts = std::mem::take(&mut loader.agents);
-    drafts.retain(|draft| !loader.places.is_fenced_off(&draft.origin.path));
+    drafts.retain(|draft| !loader.places.is_hidden_by_limits(&draft.origin.path));
     drafts.extend(builtin::agents());
     drafts.sort_by_key(|draft| draft.origin.layer);
     let mut stacks: BTreeMap<String, Vec<Draft>> = BTreeMap::new();
     for draft in drafts {
         let stack = stacks.entry(draft.name.clone()).or_default();
-        match stack.last() {
-            Some(upper) if !upper.patches(&draft) => {
-                shadowed.extend(cascade::shadow(
-                    "agent",
-                    &draft.name,
-                    &draft.origin,
-                    &stack[0].origin,
-                ));
-            }
-            _ => stack.push(draft),
+        if stack.last().is_none_or(|upper| upper.patches(&draft)) {
+            stack.push(draft);
+        } else {
+            shadowed.extend(cascade::shadow("agent", &draft.name, &draft.origin, &stack[0].origin));
         }
     }
-    let equipped = equipment::read(loader.places)
-        .map_err(|error| loader.problems.push(error))
-        .unwrap_or_default();
+    let equipment = equipment::read(loader.places).unwrap_or_else(|problem| {
+        loader.problems.push(problem);
+        equipment::Equipment::new()
+    });
     let mut agents: Vec<Agent> =
         stacks.into_values().filter_map(|stack| build(stack, loader)).collect();
     for agent in &mut agents {
-        let personal = equipped.get(&agent.name).into_iter().flatten();
-        let personal: Vec<String> =
-            personal.filter(|it| !agent.skills.contains(it)).cloned().collect();
-        agent.skills.extend(personal);
+        let mut equipped = equipment.get(&agent.name).cloned().unwrap_or_default();
+        equipped.retain(|skill| !agent.skills.contains(skill));
+        agent.skills.extend(equipped);
     }
     agents
 }
 
-/// `stack` has the most specific draft first.
+/// `stack` has the most specific draft first. There is no agent if a draft is broken or disables
+/// it.
 fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
     let mut fields = Fields::default();
     let mut rules = Vec::new();
@@ -206,57 +216,42 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
     if fields.closes("disable", true) || fields.closes("disabled", true) {
         return None;
     }
-    let names_model = |draft: &&Draft| draft.fields.iter().any(|own| own.get("model").is_some());
-    let models_origin = stack.iter().find(names_model).map(|draft| draft.origin.clone());
-    let main =
-        stack.iter().position(|it| !it.prompt.is_empty() && it.origin.scope != Scope::Builtin);
-    let prompt = stack
-        .iter()
-        .map(|draft| &draft.prompt)
-        .find(|it| !it.is_empty())
-        .cloned()
-        .unwrap_or_default();
-    let Draft { name, aliases, origin, own_skills, own_tools, .. } =
-        stack.swap_remove(main.unwrap_or(0));
-    // OpenCode's settings may tune agents that only OpenCode has.
-    if prompt.is_empty() && ["title", "summary", "compaction"].contains(&name.as_str()) {
+    let with_model = stack.iter().find(|draft| draft.names_a_model());
+    let models_origin = with_model.map(|draft| draft.origin.clone());
+    let with_prompt = stack.iter().find(|draft| !draft.prompt.is_empty());
+    let prompt = with_prompt.map(|draft| draft.prompt.clone()).unwrap_or_default();
+    // The agent belongs to the file that gave it its prompt, and not to one that only patches it.
+    let is_main = |draft: &Draft| !draft.prompt.is_empty() && draft.origin.scope != Scope::Builtin;
+    let main = stack.iter().position(is_main).unwrap_or(0);
+    let Draft { name, aliases, origin, own_skills, own_tools, .. } = stack.swap_remove(main);
+    if prompt.is_empty() && OPENCODE_ONLY_AGENTS.contains(&name.as_str()) {
         return None;
     }
-    let listed =
-        fields.get("tools").is_some_and(|it| !it.is_object()).then(|| fields.words("tools"));
-    let listed = listed
-        .filter(|names| !names.iter().any(|name| name == "*" || name.eq_ignore_ascii_case("all")));
+    let listed = listed_tools(&fields);
     let hidden = fields.flag("hidden") == Some(true);
-    let second_version = ["permissions", "request", "system", "disabled"]
-        .iter()
-        .any(|key| fields.get(key).is_some());
-    let manual = (hidden && second_version)
+    let is_opencode_2 = fields.any(&OPENCODE_2_KEYS).is_some();
+    let is_manual = (hidden && is_opencode_2)
         || fields.closes("disable-model-invocation", true)
         || fields.closes("infer", false);
+    let steps = ["steps", "maxSteps", "maxTurns"].iter().find_map(|key| fields.number(key));
     Some(Agent {
         apps: apps(&origin, &fields, loader),
         hooks: loader.read_hooks(&origin, &fields.table("hooks"), None),
         description: fields.text("description").unwrap_or_else(|| markdown::summary(&prompt)),
-        mode: mode(&origin, &fields, second_version, &mut loader.problems),
+        mode: stated_mode(&origin, &fields, &mut loader.problems)
+            .unwrap_or_else(|| implied_mode(origin.dialect, &fields, is_opencode_2)),
         aliases,
         hidden: hidden || fields.flag("user-invocable") == Some(false),
-        model_invocable: !manual,
+        model_invocable: !is_manual,
         models: models(&fields),
         models_origin,
         temperature: fields
             .number("temperature")
             .or(fields.table("request").table("body").number("temperature")),
-        steps: ["steps", "maxSteps", "maxTurns"]
-            .iter()
-            .find_map(|key| fields.number(key))
-            .map(|it| it.max(1.0) as u64),
+        steps: steps.map(|steps| steps.max(1.0) as u64),
         tools: listed.as_ref().map(|names| tools(names, origin.dialect)),
-        skills: fields
-            .words("skills")
-            .into_iter()
-            .filter(|_| origin.dialect != Dialect::Codex)
-            .collect(),
-        worktree: fields.text("isolation").is_some_and(|it| it.eq_ignore_ascii_case("worktree")),
+        skills: if origin.dialect == Dialect::Codex { Vec::new() } else { fields.words("skills") },
+        worktree: fields.says("isolation", "worktree"),
         contract: Contract::read(&origin.path, &fields, &prompt, &mut loader.problems),
         profile: RuleSet::for_profile(&origin, &listed.unwrap_or_default(), &fields, loader.places),
         name,
@@ -269,30 +264,43 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
     })
 }
 
-fn mode(
-    origin: &Origin,
-    fields: &Fields,
-    second_version: bool,
-    problems: &mut Vec<Problem>,
-) -> Mode {
-    match fields.text("mode").map(|mode| mode.to_lowercase()).as_deref() {
-        Some("primary") => return Mode::Primary,
-        Some("subagent") => return Mode::Subagent,
-        Some("all") => return Mode::All,
-        Some(other) if origin.dialect != Dialect::Copilot => {
-            let message = format!("`mode: {other}` is ignored; use primary, subagent or all");
-            problems.push(
-                Problem::warning(&origin.path, "invalid-value", message)
-                    .at(crate::config::line_of(&origin.path, "mode")),
-            );
-        }
-        _ => {}
+/// The entries of `tools` as they are written, if it is a list that leaves something out.
+fn listed_tools(fields: &Fields) -> Option<Vec<String>> {
+    if fields.get("tools")?.is_object() {
+        return None;
     }
-    let off = |key| fields.flag(key) == Some(false);
-    match origin.dialect {
-        _ if off("mainAgent") || off("user-invocable") => Mode::Subagent,
-        _ if off("subagent") => Mode::Primary,
-        Dialect::OpenCode if second_version => Mode::Primary,
+    let names = fields.words("tools");
+    let lists_all = names.iter().any(|name| name == "*" || name.eq_ignore_ascii_case("all"));
+    if lists_all { None } else { Some(names) }
+}
+
+fn stated_mode(origin: &Origin, fields: &Fields, problems: &mut Vec<Problem>) -> Option<Mode> {
+    match fields.text("mode")?.to_lowercase().as_str() {
+        "primary" => Some(Mode::Primary),
+        "subagent" => Some(Mode::Subagent),
+        "all" => Some(Mode::All),
+        // Copilot has a `mode` of its own, with other values.
+        _ if origin.dialect == Dialect::Copilot => None,
+        other => {
+            let message = format!("`mode: {other}` is ignored; use primary, subagent or all");
+            let problem = Problem::warning(&origin.path, "invalid-value", message);
+            problems.push(problem.at(config::line_of(&origin.path, "mode")));
+            None
+        }
+    }
+}
+
+/// The mode that an agent's other keys imply, or else its harness's default.
+fn implied_mode(dialect: Dialect, fields: &Fields, is_opencode_2: bool) -> Mode {
+    let is_off = |key| fields.flag(key) == Some(false);
+    if is_off("mainAgent") || is_off("user-invocable") {
+        return Mode::Subagent;
+    }
+    if is_off("subagent") {
+        return Mode::Primary;
+    }
+    match dialect {
+        Dialect::OpenCode if is_opencode_2 => Mode::Primary,
         Dialect::Claude | Dialect::Codex | Dialect::Cursor | Dialect::Gemini => Mode::Subagent,
         Dialect::Standard | Dialect::OpenCode | Dialect::Copilot | Dialect::Antigravity => {
             Mode::All
@@ -326,6 +334,7 @@ fn models(fields: &Fields) -> Vec<String> {
         .collect()
 }
 
+/// Gremio's names for the listed tools, without their specifiers.
 fn tools(listed: &[String], dialect: Dialect) -> Vec<String> {
     let mut tools: Vec<String> = Vec::new();
     for written in listed {
@@ -346,11 +355,10 @@ fn tools(listed: &[String], dialect: Dialect) -> Vec<String> {
 /// One draft's rules, in the order in which they override each other.
 fn permissions(origin: &Origin, fields: &Fields, loader: &mut Loader) -> Vec<RuleSet> {
     let places = loader.places;
-    let is = |key, value: &str| fields.text(key).is_some_and(|it| it.eq_ignore_ascii_case(value));
     let mut denied = fields.words("disallowedTools");
     if fields.closes("readonly", true)
-        || is("permissionMode", "plan")
-        || is("sandbox_mode", "read-only")
+        || fields.says("permissionMode", "plan")
+        || fields.says("sandbox_mode", "read-only")
     {
         denied.push("Edit".into());
     }
@@ -361,7 +369,9 @@ fn permissions(origin: &Origin, fields: &Fields, loader: &mut Loader) -> Vec<Rul
         RuleSet::from_lists(origin, &Fields::of(&lists), &places.root, places),
     ];
     sets.retain(|rules| !rules.is_empty());
-    sets.iter_mut().for_each(|rules| loader.gate.review(rules));
+    for rules in &mut sets {
+        loader.gate.review(rules);
+    }
     sets
 }
 

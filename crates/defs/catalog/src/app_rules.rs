@@ -1,4 +1,5 @@
-//! Which apps may run: the lists in which people switch MCP servers off, and orgs allow or deny them.
+//! Which apps may run: the lists in which people switch MCP servers off, and in which orgs allow
+//! or deny them.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -32,6 +33,7 @@ pub(crate) struct AppRule {
     test: AppTest,
 }
 
+/// Which apps a rule refuses.
 #[derive(Clone, Debug)]
 pub(crate) enum AppTest {
     DeniesAll,
@@ -39,21 +41,21 @@ pub(crate) enum AppTest {
     AllowsOnly(Vec<AppPattern>),
     /// Names, each with whether it is allowed. The last that matches decides.
     InOrder(Vec<(String, bool)>),
-    /// Only those that this very file defines, or another of its name.
+    /// It allows only the apps that the org defines in a file of the same name as the rule's.
     OnlyItsOwn,
     OnlyOrgAndPlugins,
 }
 
-/// Every part that is given must match.
+/// Describes some apps. Every part that is given must match.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AppPattern {
-    /// May hold `*`.
+    /// The app's name, which may hold `*`.
     pub name: Option<String>,
     /// The first word of the command.
     pub program: Option<String>,
     /// The whole command.
     pub command: Option<Vec<String>>,
-    /// May hold `*`. With no path, it covers every path.
+    /// The app's address, which may hold `*`. With no path, it covers every path.
     pub url: Option<String>,
 }
 
@@ -93,6 +95,7 @@ impl AppPattern {
         self.program.is_none() && self.command.is_none() && self.url.is_none()
     }
 
+    /// `denies` says whether the pattern is in a list of denials, where a doubt counts as a match.
     fn matches(&self, app: &App, places: &Places, denies: bool) -> bool {
         if self.name.as_ref().is_some_and(|name| !is_named(app, name)) {
             return false;
@@ -119,8 +122,9 @@ fn is_named(app: &App, pattern: &str) -> bool {
     wildcard(&pattern.trim().to_lowercase(), &app.name.to_lowercase(), false)
 }
 
-/// The scheme, the host and the path are matched apart, so that a `*` in the host cannot reach into
-/// the path. A denial with no port covers every port, and any address that does not parse.
+/// Whether a pattern covers a URL. The scheme, the host and the path are matched apart, so that a
+/// `*` in the host cannot reach into the path. A denial with no port covers every port, and any
+/// address that does not parse.
 fn covers(pattern: &str, url: &str, denies: bool) -> bool {
     let Ok(url) = url::Url::parse(url) else { return denies };
     let (scheme, rest) = pattern.split_once("://").unwrap_or(("*", pattern));
@@ -164,7 +168,8 @@ impl AppRule {
                 patterns.iter().any(|pattern| pattern.matches(app, places, true))
             }
             AppTest::AllowsOnly(patterns) => {
-                // Anyone can give an app an allowed name, so names count only where nothing else does.
+                // Anyone can give an app an allowed name, so a name counts only where the list has
+                // nothing better.
                 let needs_identity =
                     patterns.iter().any(|pattern| pattern.identifies(&app.transport));
                 let mut usable =
@@ -188,7 +193,7 @@ impl AppRule {
 
 impl Restrictions {
     /// Splits `apps` into those that may run and those that may not.
-    pub(crate) fn screen_apps(
+    pub(crate) fn partition_apps(
         &self,
         apps: Vec<App>,
         places: &Places,
@@ -225,7 +230,8 @@ impl Loader<'_> {
         }
         if entries.as_array().is_some_and(|entries| entries.len() > patterns.len()) {
             let message = format!(
-                "an entry of `{key}` denies nothing; give it a `serverName`, a `serverUrl` or a `serverCommand`"
+                "an entry of `{key}` denies nothing; give it a `serverName`, a `serverUrl` or \
+                 a `serverCommand`"
             );
             self.report_unenforced(&origin.path, key, message);
         }

@@ -10,7 +10,10 @@ use crate::{Dialect, Origin, Scope};
 
 pub(crate) fn agents() -> Vec<Draft> {
     let all = json!({
-        "build": {"mode": "primary", "description": "Does the work: reads, edits and runs commands."},
+        "build": {
+            "mode": "primary",
+            "description": "Does the work: reads, edits and runs commands.",
+        },
         "plan": {
             "mode": "primary",
             "description": "Studies the project and proposes a plan, changing nothing.",
@@ -27,7 +30,10 @@ pub(crate) fn agents() -> Vec<Draft> {
             "prompt": "Find what you are asked for, changing nothing. Answer briefly, with paths \
                 and line numbers.",
         },
-        "general": {"mode": "subagent", "description": "Does a self-contained task of many steps."},
+        "general": {
+            "mode": "subagent",
+            "description": "Does a self-contained task of many steps.",
+        },
     });
     let draft = |(name, fields): (&String, _)| {
         let path = PathBuf::from(format!("builtin:{name}"));
@@ -38,13 +44,13 @@ pub(crate) fn agents() -> Vec<Draft> {
     Fields::of(&all).0.iter().map(draft).collect()
 }
 
-/// A file of this name overrides that agent, key by key.
+/// Whether gremio has an agent of this name. A file of that name overrides it, key by key.
 pub fn is_builtin_agent(name: &str) -> bool {
     agents().iter().any(|draft| draft.name == name)
 }
 
 /// Gremio's name for another harness's built-in agent, or else `name` itself.
-pub(crate) fn meant(name: &str) -> &str {
+pub(crate) fn agent_name(name: &str) -> &str {
     match name {
         "general-purpose" | "worker" | "default" => "general",
         "Explore" | "explorer" => "explore",

@@ -1,12 +1,15 @@
 //! Settles name clashes, and finds a definition by any of its names.
 
+use gremio_sys::text;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Origin;
-use crate::text_file;
-use gremio_sys::text;
+use crate::{Origin, search, text_file};
 
+/// How alike two names must be, from 0 to 1, for one to be offered in place of the other.
+const NEAR: f64 = 0.8;
+
+/// A definition that is found by its name.
 pub trait Named {
     fn name(&self) -> &str;
     fn origin(&self) -> &Origin;
@@ -15,7 +18,7 @@ pub trait Named {
         &[]
     }
 
-    /// Takes the place of an identical copy.
+    /// Takes over what must be kept of an identical copy that is dropped.
     fn absorb(&mut self, _copy: &Self) {}
 }
 
@@ -30,7 +33,7 @@ pub struct Shadowed {
 }
 
 /// Keeps the most specific of each name, and sorts them by it.
-pub(crate) fn settle<T: Named>(
+pub(crate) fn keep_most_specific<T: Named>(
     mut all: Vec<T>,
     kind: &'static str,
     shadowed: &mut Vec<Shadowed>,
@@ -53,7 +56,7 @@ pub(crate) fn settle<T: Named>(
     all
 }
 
-/// `None` for an identical copy, which counts once and silently.
+/// Records a lost name clash. An identical copy is none: it counts once and silently.
 pub(crate) fn shadow(
     kind: &'static str,
     name: &str,
@@ -76,34 +79,51 @@ pub(crate) fn tidy_name(name: &str) -> String {
     text::one_line(&name.nfc().filter(|c| c.is_whitespace() || !unfit(*c)).collect::<String>(), 128)
 }
 
-/// By name, then by alias, then by either without regard to letter case, accents or separators.
+/// Finds a definition by its name, then by an alias, then by either without regard to letter case,
+/// accents or separators. Of several that fit, it takes the most specific.
 pub fn find<'a, T: Named>(all: &'a [T], name: &str) -> Option<&'a T> {
-    // Settled lists are sorted, and may hold thousands.
-    if let Ok(at) = all.binary_search_by(|item| item.name().cmp(name)) {
-        return all.get(at);
+    // The catalog's lists are sorted, and may hold thousands.
+    if let Ok(index) = all.binary_search_by(|item| item.name().cmp(name)) {
+        return all.get(index);
     }
-    let best = |test: &dyn Fn(&T) -> bool| {
-        all.iter().filter(|item| test(item)).min_by_key(|item| item.origin().layer)
+    let most_specific = |fits: &dyn Fn(&T) -> bool| {
+        all.iter().filter(|item| fits(item)).min_by_key(|item| item.origin().layer)
     };
-    let wanted = || crate::search::fold(name).replace(['_', ' '], "-");
-    let is_like = |text: &str, wanted: &str| {
-        if text.is_ascii() {
-            let loose =
-                |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
-            text.len() == wanted.len() && text.bytes().map(loose).eq(wanted.bytes())
-        } else {
-            crate::search::fold(text).replace(['_', ' '], "-") == wanted
-        }
-    };
-    best(&|item| item.name() == name)
-        .or_else(|| best(&|item| item.aliases().iter().any(|alias| alias == name)))
-        .or_else(|| {
-            let wanted = wanted();
-            best(&|item| {
-                is_like(item.name(), &wanted)
-                    || item.aliases().iter().any(|alias| is_like(alias, &wanted))
-            })
-        })
+    let exact = most_specific(&|item| item.name() == name)
+        .or_else(|| most_specific(&|item| item.aliases().iter().any(|alias| alias == name)));
+    if exact.is_some() {
+        return exact;
+    }
+    let wanted = loose_form(name);
+    most_specific(&|item| {
+        has_loose_form(item.name(), &wanted)
+            || item.aliases().iter().any(|alias| has_loose_form(alias, &wanted))
+    })
+}
+
+/// A name in lower case, without accents, and with hyphens between its words.
+fn loose_form(name: &str) -> String {
+    search::fold(name).replace(['_', ' '], "-")
+}
+
+/// Compares an ASCII name without allocating, since this runs for every definition.
+fn has_loose_form(name: &str, wanted: &str) -> bool {
+    if !name.is_ascii() {
+        return loose_form(name) == wanted;
+    }
+    let loose = |byte: u8| if b"_ ".contains(&byte) { b'-' } else { byte.to_ascii_lowercase() };
+    name.len() == wanted.len() && name.bytes().map(loose).eq(wanted.bytes())
+}
+
+/// What to tell someone who wrote a key that is none of the `known` ones.
+pub(crate) fn advice_on_unknown_key<'a>(
+    known: impl IntoIterator<Item = &'a str>,
+    written: &str,
+) -> String {
+    match near_misses(known, written).first() {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "remove it".into(),
+    }
 }
 
 /// Up to three of `names` that `typed` may be a slip for, the likeliest first.
@@ -111,7 +131,7 @@ pub fn near_misses<'a>(names: impl IntoIterator<Item = &'a str>, typed: &str) ->
     let typed = text::one_line(typed, 128).to_lowercase();
     let scored =
         names.into_iter().map(|name| (strsim::jaro_winkler(&name.to_lowercase(), &typed), name));
-    let mut near: Vec<_> = scored.filter(|(score, _)| *score > 0.8).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut near: Vec<_> = scored.filter(|(score, _)| *score > NEAR).collect();
+    near.sort_by(|(one, _), (other, _)| other.total_cmp(one));
     near.into_iter().take(3).map(|(_, name)| name).collect()
 }

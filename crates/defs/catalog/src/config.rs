@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
+use gremio_sys::text;
 use serde_json::Value;
 
-use crate::Problem;
 use crate::fields::Fields;
-use crate::text_file;
-use gremio_sys::text;
+use crate::{Problem, text_file};
 
-/// The format goes by the file's extension.
+/// Reads a file in the format that its extension names.
 pub(crate) fn read(path: &Path) -> Result<Fields, Problem> {
     parse(path, &text_file::read(path)?)
 }
@@ -39,7 +38,8 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Fields, Problem> {
     }
 }
 
-/// The first line of a file that mentions `key`, for a message about a value that has lost its place.
+/// The first line of a file that mentions `key`. Parsed values do not remember their lines, so this
+/// is where a message about one points.
 pub fn line_of(path: &Path, key: &str) -> usize {
     let text = text_file::read(path).unwrap_or_default();
     let starts =

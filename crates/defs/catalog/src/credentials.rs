@@ -7,8 +7,8 @@ use crate::permission::wildcard;
 use crate::text_file;
 use crate::{Places, resolve, secret};
 
-/// In the lists of paths, `|` separates. A path starts at the home folder, at `%config` or `%data`
-/// for the XDG folders, or at a `$VARIABLE`.
+/// One program's credentials. In the lists, `|` separates paths. A path starts at the home folder,
+/// at `%config` or `%data` for the XDG folders, or at a `$VARIABLE`.
 struct Store {
     name: &'static str,
     paths: &'static str,
@@ -116,7 +116,7 @@ const STORES: &[Store] = &[
 #[derive(Clone, Debug)]
 pub struct Credential {
     pub store: &'static str,
-    /// It has no links.
+    /// Its path, with links resolved.
     pub path: PathBuf,
 }
 
@@ -138,6 +138,7 @@ pub fn find(places: &Places) -> Vec<Credential> {
     found
 }
 
+/// Whether a store has this name.
 pub fn is_store(name: &str) -> bool {
     STORES.iter().any(|store| store.name == name)
 }

@@ -1,15 +1,17 @@
 //! Markdown that people keep for themselves, such as `docs/front/tests.md`, and its sections.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use gremio_sys::text;
 
 use crate::fields::Fields;
 use crate::frontmatter::{self, Document};
 use crate::loader::Loader;
-use crate::skill::Stated;
+use crate::skill::SkillMetadata;
 use crate::source::{Holds, Layer};
 use crate::{Dialect, Places, Scope, markdown, resolve, search};
-use gremio_sys::text;
 
 pub(crate) const ENDINGS: [&str; 3] = [".md", ".mdx", ".markdown"];
 
@@ -20,7 +22,7 @@ impl Loader<'_> {
         for layer in layers.iter().filter(|layer| layer.scope == Scope::Project) {
             for written in &written {
                 let spellings = [written.clone(), capitalised(written), written.to_uppercase()];
-                let paths = spellings.map(|it| self.places.absolute(&it, &layer.folder));
+                let paths = spellings.map(|name| self.places.absolute(&name, &layer.folder));
                 let Some(path) = paths.into_iter().find(|path| path.exists()) else { continue };
                 let is_users = self.settings.docs_are_users && !path.starts_with(&layer.folder);
                 let scope = if is_users { Scope::User } else { layer.scope };
@@ -37,7 +39,8 @@ fn capitalised(name: &str) -> String {
     name.chars().take(1).flat_map(char::to_uppercase).chain(name.chars().skip(1)).collect()
 }
 
-/// Its path from the project's root, or else from above its `folder`, without the ending.
+/// A doc's name is its path from the project's root, or else from above its `folder`, without the
+/// ending.
 pub(crate) fn name(path: &Path, folder: &Path, places: &Places) -> String {
     let bases = [&places.root, places.project(), folder.parent().unwrap_or(folder)];
     let inside = bases.into_iter().find_map(|base| path.strip_prefix(base).ok());
@@ -55,7 +58,7 @@ pub(crate) fn parse<'a>(path: &Path, text: &'a str) -> Document<'a> {
 }
 
 /// A doc is only read: none of a skill's keys that run or permit anything apply to it.
-pub(crate) fn stated(document: &Document) -> Stated {
+pub(crate) fn metadata(document: &Document) -> SkillMetadata {
     let none = Fields::default();
     let fields = document.fields.as_ref().unwrap_or(&none);
     let description = fields.text("description");
@@ -68,13 +71,13 @@ pub(crate) fn stated(document: &Document) -> Stated {
         both.dedup();
         text::one_line(&both.join(". "), 200)
     };
-    Stated {
+    SkillMetadata {
         is_listed: description.is_some() || !paths.is_empty(),
         description: description.unwrap_or_else(title),
         model_invocable: !fields.closes("disable-model-invocation", true),
         user_invocable: true,
         paths,
-        ..Stated::default()
+        ..SkillMetadata::default()
     }
 }
 
@@ -82,54 +85,64 @@ pub(crate) fn stated(document: &Document) -> Stated {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section<'a> {
     pub title: &'a str,
-    /// Unique in its document: what follows `#` in a link to it, without accents.
+    /// What follows `#` in a link to it, without accents. It is unique in its document.
     pub anchor: String,
     pub level: usize,
     pub range: Range<usize>,
 }
 
+/// The anchor that a heading has if no earlier one has taken it.
 pub fn anchor(title: &str) -> String {
     let folded = search::fold(title);
     let words = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.take(12).collect::<Vec<_>>().join("-")
 }
 
-/// In the order of their headings, written with `#` or underlined.
+/// The sections of a text, in the order of their headings, written with `#` or underlined.
 pub fn sections(text: &str) -> Vec<Section<'_>> {
     let code = markdown::code(text);
+    let is_fenced = |at| markdown::code_at(&code, at).is_some_and(|code| code.language.is_some());
     let mut all = Vec::<Section>::new();
+    // These are the indexes of the sections whose end has not come yet.
     let mut open = Vec::<usize>::new();
-    let mut taken = std::collections::HashMap::new();
-    let is_fenced = |at| markdown::code_at(&code, at).is_some_and(|it| it.language.is_some());
+    let mut uses_of_anchor = HashMap::<String, usize>::new();
     let mut lines = markdown::lines(text).peekable();
     let mut follows_blank = true;
     while let Some((start, line)) = lines.next() {
         let next = lines.peek().map_or("", |(_, line)| line.trim_end());
-        let underlined =
-            |mark| follows_blank && next.len() >= 3 && next.bytes().all(|byte| byte == mark);
-        let title = line.trim_start_matches('#');
-        let level = match line.len() - title.len() {
-            level @ 1..=6 if title.starts_with([' ', '\t']) => level,
-            0 if underlined(b'=') => 1,
-            0 if underlined(b'-') => 2,
-            _ => 0,
-        };
+        let level = heading_level(line, next, follows_blank);
         follows_blank = line.trim().is_empty();
-        let title = title.trim().trim_end_matches(" #").trim();
-        let mut anchor = if level == 0 { String::new() } else { anchor(title) };
+        let Some(level) = level else { continue };
+        let title = line.trim_start_matches('#').trim().trim_end_matches(" #").trim();
+        let mut anchor = anchor(title);
         if anchor.is_empty() || is_fenced(start) {
             continue;
         }
         while let Some(closed) = open.pop_if(|index| all[*index].level >= level) {
             all[closed].range.end = start;
         }
-        if let earlier @ 1.. = *taken.entry(anchor.clone()).and_modify(|it| *it += 1).or_insert(0) {
-            anchor += &format!("-{earlier}");
+        let earlier_uses = uses_of_anchor.entry(anchor.clone()).or_default();
+        if *earlier_uses > 0 {
+            anchor += &format!("-{earlier_uses}");
         }
+        *earlier_uses += 1;
         open.push(all.len());
         all.push(Section { title, anchor, level, range: start..text.len() });
     }
     all
+}
+
+/// The level of the heading that `line` is, given the line after it.
+fn heading_level(line: &str, next: &str, follows_blank: bool) -> Option<usize> {
+    let is_underlined =
+        |mark| follows_blank && next.len() >= 3 && next.bytes().all(|byte| byte == mark);
+    let title = line.trim_start_matches('#');
+    match line.len() - title.len() {
+        level @ 1..=6 if title.starts_with([' ', '\t']) => Some(level),
+        0 if is_underlined(b'=') => Some(1),
+        0 if is_underlined(b'-') => Some(2),
+        _ => None,
+    }
 }
 
 /// The section that a heading names, or that starts with it.

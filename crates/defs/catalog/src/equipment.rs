@@ -18,6 +18,7 @@ struct Stored {
     agents: Equipment,
 }
 
+/// The file that the equipment is kept in.
 pub fn file(places: &Places) -> PathBuf {
     places.config.join("equipped.json")
 }
@@ -43,10 +44,10 @@ pub fn set(places: &Places, agent: &str, skill: &str, equipped: bool) -> io::Res
         let mut agents = old.agents;
         let skills = agents.entry(agent.into()).or_default();
         changed = skills.iter().any(|name| name == skill) != equipped;
-        match equipped {
-            true if changed => skills.push(skill.into()),
-            true => {}
-            false => skills.retain(|name| name != skill),
+        if !equipped {
+            skills.retain(|name| name != skill);
+        } else if changed {
+            skills.push(skill.into());
         }
         agents.retain(|_, skills| !skills.is_empty());
         Ok(serde_json::to_string_pretty(&Stored { version: 1, agents })? + "\n")

@@ -2,16 +2,18 @@
 
 use serde_json::{Map, Value};
 
-/// Keys match whatever their letter case, and with `-`, `_` or nothing between their words.
+/// A table whose keys match whatever their letter case, and with `-`, `_` or nothing between their
+/// words.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields(pub Map<String, Value>);
 
 impl Fields {
+    /// The entries of an object. Any other value has none.
     pub fn of(value: &Value) -> Self {
         Self(value.as_object().cloned().unwrap_or_default())
     }
 
-    /// An empty value counts as absent.
+    /// The value under `key`. An empty value counts as absent.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.all(key).next()
     }
@@ -37,12 +39,12 @@ impl Fields {
         Some(value).filter(|value| !value.is_null())
     }
 
-    /// The flag at such a path.
+    /// The flag at a path of keys joined by dots.
     pub(crate) fn flag_at(&self, path: &str) -> Option<bool> {
         self.at(path).and_then(flag)
     }
 
-    /// The items of the list at such a path, each whole, or the one text that is there.
+    /// The items of the list at a path of keys, each whole, or the one text that is there.
     pub(crate) fn texts(&self, path: &str) -> Vec<String> {
         match self.at(path) {
             Some(Value::Array(items)) => items.iter().map(text).collect(),
@@ -58,15 +60,22 @@ impl Fields {
         self.get(key).map(text).filter(|text| !text.is_empty())
     }
 
+    /// Whether the value under `key` is this word, in any letter case.
+    pub fn says(&self, key: &str, word: &str) -> bool {
+        self.text(key).is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.get(key).and_then(flag)
     }
 
-    /// A flag that takes access away when it equals `closed`; so does a value that is no flag.
+    /// Whether a flag takes access away, which it does when it equals `closed`. To be safe, so does
+    /// a value that is no flag.
     pub fn closes(&self, key: &str, closed: bool) -> bool {
         self.get(key).is_some_and(|value| flag(value) != Some(!closed))
     }
 
+    /// A finite number, which may be written with a decimal comma.
     pub fn number(&self, key: &str) -> Option<f64> {
         self.text(key)?.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
     }
@@ -83,6 +92,7 @@ impl Fields {
     }
 }
 
+/// Whether two keys differ only in letter case, `-` and `_`.
 pub fn same_key(one: &str, other: &str) -> bool {
     fn letters(key: &str) -> impl Iterator<Item = u8> {
         key.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
@@ -106,6 +116,7 @@ pub fn text(value: &Value) -> String {
     }
 }
 
+/// A yes or a no, in any of the ways that people write them.
 pub fn flag(value: &Value) -> Option<bool> {
     match text(value).to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" | "sí" | "si" => Some(true),

@@ -7,9 +7,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
-
 use gremio_sys::encoding::Charset;
+use unicode_normalization::UnicodeNormalization;
 
 /// A path as text, which [`on_disk`] turns back into it.
 pub fn spelled(path: &Path) -> Cow<'_, str> {
@@ -26,7 +25,8 @@ pub fn composed(path: &Path) -> String {
     spelled(path).nfc().collect()
 }
 
-/// The path that a typed one means. A name that exists as typed, or that could mean several, stays.
+/// The path that a typed one means. A name stays as it is if it exists as typed, or if it could
+/// mean several.
 pub fn on_disk(typed: &Path) -> PathBuf {
     if typed.as_os_str().is_ascii() {
         return typed.into();
@@ -42,11 +42,14 @@ pub fn on_disk(typed: &Path) -> PathBuf {
 
 fn stored_name(folder: &Path, typed: &OsStr) -> Option<OsString> {
     let wanted = composed(typed.as_ref());
-    // A name is too short to be sure of its encoding, and a listing may have decoded it another way.
     let is_meant = |name: &OsString| {
-        let latin = encoding_rs::WINDOWS_1252.decode_without_bom_handling(name.as_bytes()).0;
-        composed(name.as_ref()) == wanted
-            || name.to_str().is_none() && (latin == wanted || name.to_string_lossy() == wanted)
+        if composed(name.as_ref()) == wanted {
+            return true;
+        }
+        // A name is too short to be sure of its encoding, and a listing may have decoded it another
+        // way.
+        let (latin, _) = encoding_rs::WINDOWS_1252.decode_without_bom_handling(name.as_bytes());
+        name.to_str().is_none() && (latin == wanted || name.to_string_lossy() == wanted)
     };
     let names = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
     let mut meant = names.filter(|name| !name.is_ascii() && is_meant(name));

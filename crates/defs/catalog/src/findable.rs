@@ -1,6 +1,10 @@
 //! Everything that a request can be matched against, as one numbered list.
 
-use crate::{Agent, Catalog, Skill};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use crate::portability::Sort;
+use crate::{Agent, Catalog, Origin, Skill, doc, find};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Findable<'a> {
@@ -25,9 +29,8 @@ impl<'a> Findable<'a> {
         }
     }
 
-    /// Changes whenever its name, its description or its body does.
+    /// A number that changes whenever its name, its description or its body does.
     pub fn stamp(self) -> u64 {
-        use std::hash::{DefaultHasher, Hash, Hasher};
         let mut hasher = DefaultHasher::new();
         match self {
             Self::Skill(skill) if skill.inline_body.is_none() => {
@@ -38,7 +41,7 @@ impl<'a> Findable<'a> {
         hasher.finish()
     }
 
-    /// A skill's is read from disk.
+    /// A skill's text or an agent's prompt. The former is read from disk.
     pub fn body(self) -> String {
         match self {
             Self::Skill(skill) => skill.body().unwrap_or_default(),
@@ -48,7 +51,8 @@ impl<'a> Findable<'a> {
 }
 
 impl Catalog {
-    /// In a fixed order, whoever may use them: skills, commands, docs, agents, agents' own skills.
+    /// Everything that can be found, whoever may use it. The order is fixed: skills, commands,
+    /// docs, agents, and then agents' own skills.
     pub fn findable(&self) -> impl Iterator<Item = Findable<'_>> + Clone {
         let shared = self.skills.iter().chain(&self.commands).chain(&self.docs);
         let own = self.agents.iter().flat_map(|agent| &agent.own_skills);
@@ -57,36 +61,22 @@ impl Catalog {
     }
 
     /// What a file would be, by the folder that it is in.
-    pub fn place_of(
-        &self,
-        file: &std::path::Path,
-    ) -> Option<(crate::portability::Sort, crate::Origin)> {
-        let (sort, folder) = self.searched.iter().rfind(|(_, it)| file.starts_with(&it.path))?;
-        Some((*sort, crate::Origin { path: file.into(), ..*folder }))
+    pub fn place_of(&self, file: &Path) -> Option<(Sort, Origin)> {
+        let mut searched = self.searched.iter();
+        let (sort, folder) = searched.rfind(|(_, folder)| file.starts_with(&folder.path))?;
+        Some((*sort, Origin { path: file.into(), ..*folder }))
     }
 
-    /// By its name or its file's, from the project's root or from the working directory.
+    /// Finds a doc by its name or its file's, from the project's root or the working directory.
     pub fn doc(&self, written: &str) -> Option<&Skill> {
-        let path = self.places.absolute(written, &self.places.cwd);
-        let is_at = |doc: &&Skill| {
-            let [file, path] =
-                [&doc.origin.path, &path].map(|it| it.as_os_str().as_encoded_bytes());
-            let is_ending = |rest: &[u8]| {
-                crate::doc::ENDINGS
-                    .iter()
-                    .any(|ending| rest.eq_ignore_ascii_case(ending.as_bytes()))
-            };
-            file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || is_ending(rest))
-        };
-        let bare = crate::doc::ENDINGS
-            .iter()
-            .find_map(|ending| written.strip_suffix(ending))
-            .unwrap_or(written);
-        let is_path = written.contains('/') || bare != written;
-        is_path
-            .then(|| self.docs.iter().find(is_at))
-            .flatten()
-            .or_else(|| crate::find(&self.docs, bare))
+        let without_ending = doc::ENDINGS.iter().find_map(|ending| written.strip_suffix(ending));
+        if written.contains('/') || without_ending.is_some() {
+            let path = self.places.absolute(written, &self.places.cwd);
+            if let Some(doc) = self.docs.iter().find(|doc| names_doc(&path, &doc.origin.path)) {
+                return Some(doc);
+            }
+        }
+        find(&self.docs, without_ending.unwrap_or(written))
     }
 
     /// The shared skills, commands and docs that say which files they are about.
@@ -112,4 +102,11 @@ impl Catalog {
         let own = self.agents.iter().flat_map(|agent| &agent.own_skills).map(Findable::Skill);
         self.agents.iter().map(Findable::Agent).chain(own).nth(index)
     }
+}
+
+/// Whether `path` is a doc's `file`, with or without its ending.
+fn names_doc(path: &Path, file: &Path) -> bool {
+    let file = file.as_os_str().as_encoded_bytes();
+    let Some(rest) = file.strip_prefix(path.as_os_str().as_encoded_bytes()) else { return false };
+    rest.is_empty() || doc::ENDINGS.iter().any(|end| rest.eq_ignore_ascii_case(end.as_bytes()))
 }

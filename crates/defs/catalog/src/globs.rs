@@ -9,9 +9,15 @@ use crate::fields::Fields;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Globs {
-    /// Each as the glob of where it starts, and the pattern from there.
-    patterns: Vec<(String, String)>,
+    patterns: Vec<RootedPattern>,
     compiled: OnceLock<Vec<GlobSet>>,
+}
+
+#[derive(Clone, Debug)]
+struct RootedPattern {
+    /// A glob of where the pattern starts.
+    start: String,
+    pattern: String,
 }
 
 impl Globs {
@@ -21,19 +27,21 @@ impl Globs {
         let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
         let base = escape(base.to_string_lossy().trim_end_matches('/'));
-        self.patterns.push((format!("{base}/{depth}"), pattern.into()));
+        self.patterns
+            .push(RootedPattern { start: format!("{base}/{depth}"), pattern: pattern.into() });
     }
 
-    /// Adds a pattern that starts at `folder` itself. An empty one is the folder with all that it holds.
+    /// Adds a pattern that starts at `folder` itself. An empty one is the folder with all that it
+    /// holds.
     pub fn add_below(&mut self, folder: &Path, pattern: &str) {
         let folder = escape(folder.to_string_lossy().trim_end_matches('/'));
         let start = if pattern.is_empty() { folder } else { folder + "/" };
-        self.patterns.push((start, pattern.into()));
+        self.patterns.push(RootedPattern { start, pattern: pattern.into() });
     }
 
     /// A pattern that does not compile is taken as a name, and costs the others nothing.
     pub fn matches(&self, path: &Path) -> bool {
-        let each = |(start, pattern): &(String, String)| {
+        let each = |RootedPattern { start, pattern }: &RootedPattern| {
             compile(start, pattern).or_else(|| compile(start, &escape(pattern)))
         };
         let compiled = self.compiled.get_or_init(|| self.patterns.iter().flat_map(each).collect());
@@ -47,6 +55,7 @@ fn compile(start: &str, pattern: &str) -> Option<GlobSet> {
     GlobSet::new([build(&format!("{}/**", whole.trim_end_matches('/')))?, build(&whole)?]).ok()
 }
 
+/// A glob that matches only this text.
 pub(crate) fn escape(text: &str) -> String {
     text.split('\\').map(globset::escape).collect::<Vec<_>>().join("\\\\")
 }
@@ -61,10 +70,15 @@ pub(crate) fn literal_prefix(pattern: &Path) -> &Path {
 pub(crate) fn stated(fields: &Fields) -> Vec<String> {
     let globs: Vec<String> =
         ["globs", "paths", "applyTo"].iter().flat_map(|key| fields.list(key)).collect();
-    // Unquoted, `*.js *.ts # why` is not YAML, and arrives here as one text.
-    let words = globs
-        .iter()
-        .flat_map(|glob| glob.split(" #").next())
-        .flat_map(|glob| glob.split(|c| c == ' ' && glob.contains(" *")));
-    words.map(String::from).collect()
+    let mut patterns = Vec::new();
+    for glob in &globs {
+        // Unquoted, `*.js *.ts # why` is not YAML, and arrives here as one text.
+        let glob = glob.split_once(" #").map_or(glob.as_str(), |(glob, _comment)| glob);
+        if glob.contains(" *") {
+            patterns.extend(glob.split(' ').map(String::from));
+        } else {
+            patterns.push(glob.into());
+        }
+    }
+    patterns
 }

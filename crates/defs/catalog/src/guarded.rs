@@ -51,8 +51,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     SETTINGS.iter().chain(&ignore_files::NAMES).copied()
 }
 
-/// Whether `path` is, or lies in, something that has one of the [`names`], in any folder. Letter case does
-/// not count, since on macOS it does not.
+/// Whether `path` is, or lies in, something that has one of the [`names`], in any folder. Letter
+/// case does not count, since on macOS it does not.
 pub fn has_guarded_name(path: &Path) -> bool {
     let text = format!("{}/", path.to_string_lossy().to_lowercase());
     text.match_indices('/').any(|(slash, _)| {
@@ -63,7 +63,7 @@ pub fn has_guarded_name(path: &Path) -> bool {
 
 /// The [`names`] in the working directory and in each folder above it in the project.
 pub fn standard_paths(places: &Places) -> Vec<PathBuf> {
-    let folders = places.cwd.ancestors().take_while(|folder| folder.starts_with(&places.root));
+    let folders = places.folders_up_to_root();
     folders.flat_map(|folder| names().map(|name| folder.join(name))).collect()
 }
 
@@ -100,7 +100,7 @@ impl Guarded {
         Self { sources, limited_agents, targets: OnceLock::new() }
     }
 
-    /// `real` has no links.
+    /// Whether a path, whose links have been resolved, is guarded.
     pub fn covers(&self, real: &Path, places: &Places) -> bool {
         if has_guarded_name(real) || self.would_shadow_agent(real) {
             return true;
@@ -131,7 +131,8 @@ fn has_limits(agent: &Agent) -> bool {
         || agent.rules.iter().any(|rules| !rules.is_empty())
 }
 
-/// A hook whose script has changed waits for trust again, and until then it guards nothing.
+/// The files that a hook's command names and does not write. They are guarded because a hook
+/// whose script has changed waits for trust again, and until then it guards nothing.
 fn files_named_by(hook: &Hook, places: &Places) -> Vec<PathBuf> {
     let command = hook.command.replace(['"', '\'', '{', '}'], "");
     let mut files = Vec::new();

@@ -16,11 +16,12 @@ use crate::{Dialect, Kind, Origin, Problem, markdown, resolve};
 const MAX_IMPORT_DEPTH: usize = 5;
 const MAX_TOTAL_BYTES: usize = 256 * 1024;
 
+/// A file whose text the model is given without asking for it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Instruction {
     #[serde(flatten)]
     pub origin: Origin,
-    /// When not empty, it applies once a file that matches one of these is touched.
+    /// If there are any patterns, it applies once a file that matches one of them is touched.
     pub globs: Vec<String>,
     pub imported_by: Option<PathBuf>,
     #[serde(skip)]
@@ -30,6 +31,7 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    /// Whether it is in force, given the files that a thread has touched.
     pub fn applies<'a>(&self, touched: impl IntoIterator<Item = &'a PathBuf>) -> bool {
         self.globs.is_empty() || touched.into_iter().any(|path| self.matcher.matches(path))
     }
@@ -38,10 +40,12 @@ impl Instruction {
 #[derive(Default)]
 pub(crate) struct Instructions {
     pub all: Vec<Instruction>,
+    /// The real path and the globs of each file that was seen, so that none is imported twice.
     imported: HashSet<(PathBuf, Vec<String>)>,
     bytes: usize,
 }
 
+/// When a rule file enters a thread.
 enum Activation {
     Always,
     OnPaths(Vec<String>),
@@ -97,17 +101,18 @@ impl Loader<'_> {
     fn add_with_imports(&mut self, mut file: Instruction, depth: usize) {
         file.text = without_comments(&file.text);
         let path = file.origin.path.clone();
-        let first = self.instructions.imported.insert((resolve(&path), file.globs.clone()));
+        let is_new = self.instructions.imported.insert((resolve(&path), file.globs.clone()));
         let covers = |known: &Instruction| {
             known.text == file.text && (known.globs.is_empty() || known.globs == file.globs)
         };
-        if !first || file.text.is_empty() {
+        if !is_new || file.text.is_empty() {
             return;
         }
         if self.instructions.bytes + file.text.len() > MAX_TOTAL_BYTES {
             let message =
                 "was left out, as instruction files may total 256 KiB; move parts into skills";
-            return self.problems.push(Problem::error(&path, "too-large", message));
+            self.problems.push(Problem::error(&path, "too-large", message));
+            return;
         }
         if !self.instructions.all.iter().any(covers) {
             self.instructions.bytes += file.text.len();

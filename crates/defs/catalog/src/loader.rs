@@ -76,7 +76,7 @@ impl<'a> Loader<'a> {
         Self {
             places,
             copies: Copies::read(places, &mut problems),
-            gate: Gate { trust, places, powers: Vec::new() },
+            gate: Gate { trust, places, items: Vec::new() },
             problems,
             sources: Vec::new(),
             searched: Vec::new(),
@@ -238,7 +238,7 @@ impl<'a> Loader<'a> {
     /// Whether a file may bring in `real`: a project needs trust to reach a secret or outside itself.
     /// No trust crosses a fence.
     pub fn admits(&mut self, origin: &Origin, real: &Path) -> bool {
-        !self.places.is_fenced_off(real)
+        !self.places.is_hidden_by_limits(real)
             && TrustItem::to_read(origin, real, self.places)
                 .is_none_or(|power| self.gate.allows(power))
     }
@@ -260,7 +260,7 @@ impl<'a> Loader<'a> {
     pub fn tool_files(&mut self, folder: &Origin, holds_plugins: bool) -> Vec<ToolFile> {
         let mut files = tool_file::read(folder, holds_plugins, &mut self.problems);
         for file in &mut files {
-            file.trusted = file.power(self.places).is_none_or(|power| self.gate.allows(power));
+            file.trusted = file.trust_item(self.places).is_none_or(|power| self.gate.allows(power));
         }
         self.watched.push(folder.path.clone());
         self.watched.extend(files.iter().flat_map(|file| file.sources.iter().cloned()));

@@ -7,12 +7,13 @@ use std::ops::Range;
 
 const MAX_WORD_BYTES: usize = 1024;
 
+/// A fenced block or an inline span.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Code<'a> {
-    /// With the backticks or the fence lines.
+    /// Where it is in the text, with its backticks or the fence lines.
     pub range: Range<usize>,
     pub content: &'a str,
-    /// What follows the opening fence; `None` for an inline span.
+    /// What follows the opening fence. An inline span has none.
     pub language: Option<&'a str>,
 }
 
@@ -54,6 +55,15 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// The [`lines`] that do not start inside any of `code`.
+pub(crate) fn prose_lines<'a>(
+    text: &'a str,
+    code: &[Code],
+) -> impl Iterator<Item = (usize, &'a str)> {
+    lines(text).filter(|(offset, _)| code_at(code, *offset).is_none())
+}
+
+/// The fence that a line opens, and the language after it.
 fn opening_fence(line: &str) -> Option<(&str, &str)> {
     let line = line.trim().trim_start_matches(['>', ' ']);
     let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
@@ -62,6 +72,8 @@ fn opening_fence(line: &str) -> Option<(&str, &str)> {
     (fence.len() >= 3 && !language.contains('`')).then_some((fence, language.trim()))
 }
 
+/// Adds the inline spans of a line that starts at `offset`. A run of backticks is closed by the
+/// next run of the same length.
 fn spans<'a>(line: &'a str, offset: usize, found: &mut Vec<Code<'a>>) {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for (at, _) in line.match_indices('`') {
@@ -72,12 +84,14 @@ fn spans<'a>(line: &'a str, offset: usize, found: &mut Vec<Code<'a>>) {
     }
     let mut rest = runs.as_slice();
     while let [open, after @ ..] = rest {
-        let close = after.iter().position(|run| run.len() == open.len());
-        if let Some(close) = close.map(|index| &after[index]) {
-            let range = offset + open.start..offset + close.end;
-            found.push(Code { range, content: &line[open.end..close.start], language: None });
-        }
-        rest = &after[close.map_or(0, |index| index + 1)..];
+        let Some(index) = after.iter().position(|run| run.len() == open.len()) else {
+            rest = after;
+            continue;
+        };
+        let close = &after[index];
+        let range = offset + open.start..offset + close.end;
+        found.push(Code { range, content: &line[open.end..close.start], language: None });
+        rest = &after[index + 1..];
     }
 }
 
@@ -89,10 +103,8 @@ pub fn mention_at(text: &str, at: usize) -> Option<&str> {
     }
     let rest = text[at..].strip_prefix('@')?;
     if let Some(quoted) = rest.strip_prefix('"') {
-        return quoted
-            .split_once('"')
-            .map(|(name, _)| name)
-            .filter(|name| !name.is_empty() && !name.contains('\n'));
+        let (name, _) = quoted.split_once('"')?;
+        return (!name.is_empty() && !name.contains('\n')).then_some(name);
     }
     let ends = |c: char| {
         c.is_whitespace() || matches!(c, '`' | ',' | ';' | '"' | '<' | '>' | '|' | '»' | '”' | '’')
@@ -108,16 +120,19 @@ pub fn mentions(text: &str) -> Vec<(usize, &str)> {
         return Vec::new();
     }
     let code = code(text);
-    let outside = text.match_indices('@').filter(|(at, _)| code_at(&code, *at).is_none());
+    let mut mentions = Vec::new();
     let mut quoted_until = 0;
-    let mention = |(at, _)| {
-        let word = mention_at(text, at).filter(|_| at >= quoted_until)?;
+    for (at, _) in text.match_indices('@') {
+        if at < quoted_until || code_at(&code, at).is_some() {
+            continue;
+        }
+        let Some(word) = mention_at(text, at) else { continue };
         if text[at..].starts_with("@\"") {
             quoted_until = at + word.len() + "@\"\"".len();
         }
-        Some((at, word))
-    };
-    outside.filter_map(mention).collect()
+        mentions.push((at, word));
+    }
+    mentions
 }
 
 /// The first paragraph of prose, or else the first heading.
@@ -127,6 +142,10 @@ pub fn summary(text: &str) -> String {
     let lines = || text.lines().map(str::trim).take_while(|line| opening_fence(line).is_none());
     let prose: Vec<&str> =
         lines().skip_while(|line| !is_prose(line)).take_while(is_prose).collect();
-    let heading = || lines().find(|line| line.starts_with('#')).unwrap_or("").replace('#', "");
-    gremio_sys::text::one_line(&if prose.is_empty() { heading() } else { prose.join(" ") }, 300)
+    let summary = if prose.is_empty() {
+        lines().find(|line| line.starts_with('#')).unwrap_or("").replace('#', "")
+    } else {
+        prose.join(" ")
+    };
+    gremio_sys::text::one_line(&summary, 300)
 }

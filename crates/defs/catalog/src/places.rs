@@ -7,9 +7,13 @@ use std::sync::Arc;
 
 use crate::file_names::spelled;
 
+/// How many links are followed in one path, which is Linux's own limit.
+const MAX_LINKS: u8 = 40;
+
+/// The environment's variables.
 pub type Variables = BTreeMap<String, String>;
 
-/// Every path is absolute, with links resolved.
+/// Where gremio works and keeps its files. Every path is absolute, with links resolved.
 #[derive(Clone, Debug)]
 pub struct Places {
     pub variables: Variables,
@@ -18,18 +22,20 @@ pub struct Places {
     /// The git root, or the working directory outside a repository. A repository that is the
     /// home folder, or holds it, does not count for the folders in the home.
     pub root: PathBuf,
-    /// Set in a linked worktree, whose untracked definitions exist only in the main checkout.
+    /// The main checkout, if the project is a linked worktree. Untracked definitions exist only
+    /// there.
     pub main_checkout: Option<PathBuf>,
+    /// The folder of the org's settings and definitions.
     pub org: PathBuf,
     /// `XDG_CONFIG_HOME`, which other harnesses' folders hang from too.
     pub config_home: PathBuf,
-    /// The user's `gremio.toml`, keys and trust.
+    /// The folder of the user's `gremio.toml`, keys and trust.
     pub config: PathBuf,
-    /// Threads.
+    /// The folder of threads.
     pub data: PathBuf,
-    /// What can be made again.
+    /// The folder of what can be made again.
     pub cache: PathBuf,
-    /// Set in an eval's trial, and in a room.
+    /// The limits of an eval's trial or of a room.
     pub hard_limits: Option<Arc<HardLimits>>,
 }
 
@@ -40,8 +46,9 @@ pub struct HardLimits {
     pub hidden: Vec<PathBuf>,
     /// Real folders inside those, which can be read all the same.
     pub shown: Vec<PathBuf>,
-    /// Stands in for the home directory as the user's scope. No one who owns this machine has
-    /// vouched for its definitions: they may run what the sandbox confines, and have no other power.
+    /// The folder that stands in for the home directory as the user's scope. No one who owns this
+    /// machine has vouched for its definitions: they may run what the sandbox confines, and get no
+    /// other trust.
     pub library: Option<PathBuf>,
     /// Where long results are saved, in place of the data folder.
     pub output: Option<PathBuf>,
@@ -52,9 +59,10 @@ pub struct HardLimits {
 }
 
 impl HardLimits {
-    /// Leaving aside what is `shown`. Gremio's own process holds the keys in its environment.
+    /// Whether a path is hidden, leaving aside what is `shown`.
     pub(crate) fn hides(&self, real: &Path) -> bool {
-        real.starts_with("/proc") || self.hidden.iter().any(|it| real.starts_with(it))
+        // Gremio's own process holds the keys in its environment.
+        real.starts_with("/proc") || self.hidden.iter().any(|hidden| real.starts_with(hidden))
     }
 }
 
@@ -80,7 +88,6 @@ impl Places {
         let root = root.to_path_buf();
         let config = config_home.join("gremio");
         let main_checkout = main_checkout(&root);
-        let hard_limits = None;
         Self {
             variables,
             home,
@@ -92,7 +99,7 @@ impl Places {
             config,
             data,
             cache,
-            hard_limits,
+            hard_limits: None,
         }
     }
 
@@ -107,11 +114,12 @@ impl Places {
         self.library().unwrap_or(&self.home)
     }
 
+    /// See [`HardLimits::library`].
     pub fn library(&self) -> Option<&Path> {
         self.hard_limits.as_ref()?.library.as_deref()
     }
 
-    /// Holds each thread's long results.
+    /// The folder of each thread's long results.
     pub fn output(&self) -> PathBuf {
         self.hard_limits
             .as_ref()
@@ -119,14 +127,19 @@ impl Places {
             .unwrap_or(self.data.join("output"))
     }
 
-    pub fn is_fenced_off(&self, path: &Path) -> bool {
-        self.hard_limits.as_ref().is_some_and(|hard_limits| {
-            let real = resolve(path);
-            hard_limits.hides(&real) && !hard_limits.shown.iter().any(|it| real.starts_with(it))
-        })
+    /// Whether the hard limits keep a path from being read.
+    pub fn is_hidden_by_limits(&self, path: &Path) -> bool {
+        let Some(limits) = &self.hard_limits else { return false };
+        let real = resolve(path);
+        limits.hides(&real) && !limits.shown.iter().any(|shown| real.starts_with(shown))
     }
 
-    /// An empty variable counts as unset.
+    /// The working directory, and each folder above it in the project.
+    pub fn folders_up_to_root(&self) -> impl Iterator<Item = &Path> {
+        self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.root))
+    }
+
+    /// The value of a variable. An empty one counts as unset.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
@@ -137,7 +150,8 @@ impl Places {
         set.map_or_else(|| self.user_scope().join(default), |set| self.cwd.join(set))
     }
 
-    /// A path as a person or a model wrote it: `~` is the home, and the rest is relative to `base`.
+    /// Completes a path that a person or a model wrote: `~` is the home, and a relative path starts
+    /// at `base`.
     pub fn absolute(&self, written: &str, base: &Path) -> PathBuf {
         let path = match written.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => {
@@ -148,7 +162,8 @@ impl Places {
         path.components().collect()
     }
 
-    /// A short form of `path` that [`Self::absolute`] turns back into it from the working directory.
+    /// A short form of `path`, which [`Self::absolute`] turns back into it from the working
+    /// directory.
     pub fn show(&self, path: &Path) -> String {
         match (path.strip_prefix(&self.cwd), path.strip_prefix(&self.home)) {
             (Ok(inside), _) if inside.as_os_str().is_empty() => ".".into(),
@@ -169,6 +184,7 @@ impl Places {
         self.home.starts_with(&self.root) && real.starts_with(&self.home)
     }
 
+    /// Whether a path is in this checkout or in the main one.
     pub fn is_in_project(&self, real: &Path) -> bool {
         real.starts_with(&self.root) || real.starts_with(self.project())
     }
@@ -189,23 +205,27 @@ fn main_checkout(root: &Path) -> Option<PathBuf> {
 
 /// Resolves links and `..` in an absolute path whose end may not exist, or be a dangling link.
 pub fn resolve(path: &Path) -> PathBuf {
-    fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
-        let mut real = PathBuf::new();
-        for component in path.components() {
-            if component == Component::ParentDir {
-                real.pop();
-                continue;
-            }
-            real.push(component);
-            if let (Ok(target), 1..) = (fs::read_link(&real), *links_left) {
-                *links_left -= 1;
-                real.pop();
-                real = follow(&real.join(target), links_left);
-            }
+    let mut links_left = MAX_LINKS;
+    follow_links(path, &mut links_left)
+}
+
+fn follow_links(path: &Path, links_left: &mut u8) -> PathBuf {
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+            continue;
         }
-        real
+        real.push(component);
+        if *links_left > 0
+            && let Ok(target) = fs::read_link(&real)
+        {
+            *links_left -= 1;
+            real.pop();
+            real = follow_links(&real.join(target), links_left);
+        }
     }
-    follow(path, &mut 40)
+    real
 }
 
 /// `.env`, `.env.local` and `prod.env` hold secrets; `.env.example` and its kin do not.

@@ -12,15 +12,18 @@ pub enum Severity {
     Warning,
 }
 
+/// One thing that is wrong with a file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem {
     pub path: PathBuf,
-    /// Counted from 1; 1 when the problem is with the whole file.
+    /// The line, counted from 1. It is 1 when the problem is with the whole file.
     pub line: usize,
     pub severity: Severity,
+    /// The name that `gremio check` and its settings know this kind of problem by.
     pub code: &'static str,
     pub message: String,
-    /// Whether a restriction does not hold as it was written. Every interface names these at start.
+    /// Whether a restriction does not hold as it was written. Every interface names such problems
+    /// at start.
     #[serde(skip)]
     pub is_restriction: bool,
 }
@@ -36,10 +39,12 @@ impl Problem {
         Self { path, line: 1, severity: Severity::Warning, code, message, is_restriction: false }
     }
 
+    /// Marks the problem as one that is [about a restriction](Self::is_restriction).
     pub(crate) fn of_restriction(self) -> Self {
         Self { is_restriction: true, ..self }
     }
 
+    /// Places the problem on a line.
     pub fn at(self, line: usize) -> Self {
         Self { line: line.max(1), ..self }
     }

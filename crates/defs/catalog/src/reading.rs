@@ -6,8 +6,8 @@ use crate::agent::Draft;
 use crate::fields::Fields;
 use crate::frontmatter::Document;
 use crate::loader::{Loader, parse};
-use crate::shelf::{Entry, ParseCache};
-use crate::skill::Stated;
+use crate::parse_cache::{CachedFile, ParseCache};
+use crate::skill::SkillMetadata;
 use crate::source::{Holds, Source};
 use crate::text_file;
 use crate::walk::{Found, Walk, Walked};
@@ -55,8 +55,8 @@ impl Loader<'_> {
             ParseCache::open(source, self.places, || walk(source, &mut self.problems));
         let is_docs = source.holds == Holds::Docs;
         if !is_kept {
-            for entry in shelf.entries.iter_mut().filter(|entry| entry.stated.is_none()) {
-                entry.stated = self.plainly_stated(source, &entry.found);
+            for entry in shelf.entries.iter_mut().filter(|entry| entry.metadata.is_none()) {
+                entry.metadata = self.plainly_stated(source, &entry.found);
             }
             shelf.keep(source, self.places);
         }
@@ -64,10 +64,10 @@ impl Loader<'_> {
             .append(&mut shelf.open);
         if is_docs { &mut self.docs } else { &mut self.skills }.reserve(shelf.entries.len());
         self.seen.reserve(shelf.entries.len());
-        for Entry { found, stamp, stated } in shelf.entries {
+        for CachedFile { found, stamp, metadata } in shelf.entries {
             let Some(origin) = self.admit(source, &found) else { continue };
             let kind = if is_docs { Kind::Doc } else { Kind::Skill };
-            let read = match stated {
+            let read = match metadata {
                 Some(stated) => Ok(self.placed(kind, stated, origin, source)),
                 None => self.read_skill(kind, source, origin, &found),
             };
@@ -90,18 +90,20 @@ impl Loader<'_> {
     }
 
     /// What a file says, if nothing is wrong with it and none of it waits for trust.
-    fn plainly_stated(&self, source: &Source, found: &Found) -> Option<Stated> {
+    fn plainly_stated(&self, source: &Source, found: &Found) -> Option<SkillMetadata> {
         if crate::is_env_file(found.real()) {
             return None;
         }
         let text = text_file::read(&found.path).ok().filter(|text| !text.contains('\u{fffd}'))?;
         let name = name_from_path(source, found);
         if source.holds == Holds::Docs {
-            return Some(doc::stated(&doc::parse(&found.path, &text)));
+            return Some(doc::metadata(&doc::parse(&found.path, &text)));
         }
         let document = parse(&found.path, &text).ok()?;
         let mut problems = Vec::new();
-        let stated = skill::read(Kind::Skill, name, &source.origin, &document, &mut problems).ok();
+        let stated =
+            skill::read_skill_metadata(Kind::Skill, name, &source.origin, &document, &mut problems)
+                .ok();
         let has_hooks = document.fields.is_some_and(|fields| fields.get("hooks").is_some());
         stated.filter(|_| problems.is_empty() && document.repaired.is_none() && !has_hooks)
     }
@@ -118,7 +120,7 @@ impl Loader<'_> {
         if kind == Kind::Doc {
             return Ok(self.placed(
                 kind,
-                doc::stated(&doc::parse(&found.path, &text)),
+                doc::metadata(&doc::parse(&found.path, &text)),
                 origin,
                 source,
             ));
@@ -187,7 +189,7 @@ impl Loader<'_> {
         document: &Document,
         source: &Source,
     ) -> Result<Skill, Problem> {
-        let stated = skill::read(kind, name, &origin, document, &mut self.problems)?;
+        let stated = skill::read_skill_metadata(kind, name, &origin, document, &mut self.problems)?;
         let mut skill = self.placed(kind, stated, origin, source);
         skill.stamp = stamp(&skill.origin.path);
         if let Some(hooks) = document.fields.as_ref().and_then(|fields| fields.get("hooks")) {
@@ -198,7 +200,13 @@ impl Loader<'_> {
     }
 
     /// Gives a skill what it takes from the place where it was found.
-    fn placed(&self, kind: Kind, mut stated: Stated, origin: Origin, source: &Source) -> Skill {
+    fn placed(
+        &self,
+        kind: Kind,
+        mut stated: SkillMetadata,
+        origin: Origin,
+        source: &Source,
+    ) -> Skill {
         if kind == Kind::Doc {
             // A shelf is shared by every project that reaches its folder.
             stated.name = doc::name(&origin.path, &source.origin.path, self.places);

@@ -1,4 +1,5 @@
-//! What settings forbid besides tool calls, and the naming of restrictions that gremio cannot keep.
+//! What settings forbid besides tool calls, and the reports on restrictions that gremio cannot
+//! enforce.
 
 use std::path::{Path, PathBuf};
 
@@ -11,14 +12,31 @@ use crate::permission::{Limit, Pattern, Verdict};
 use crate::source::Layer;
 use crate::{Dialect, Hook, Origin, Problem, Scope, config};
 
-/// Each text names a setting and its file, as in "`disableSkillShellExecution` in ~/.claude/settings.json".
+/// The events whose hooks guard calls or messages in any harness, separated by spaces.
+const FOREIGN_GUARD_EVENTS: &str = "PreToolUse PermissionRequest UserPromptSubmit BeforeTool \
+    BeforeAgent BeforeModel BeforeToolSelection beforeShellExecution beforeMCPExecution \
+    beforeReadFile beforeSubmitPrompt";
+
+/// `--yes` was given, and a setting forbids it.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "--yes is forbidden by {setting}; leave it out, and allow what the task needs with permission \
+     rules"
+)]
+pub struct BlanketApprovalForbidden {
+    /// The setting and its file.
+    pub setting: String,
+}
+
+/// What settings forbid besides tool calls. Each text names a setting and its file, as in
+/// "`disableSkillShellExecution` in ~/.claude/settings.json".
 #[derive(Clone, Debug, Default)]
 pub struct Restrictions {
-    /// Set when only the org's `allow` rules count.
+    /// The setting under which only the org's `allow` rules count.
     pub only_org_allows: Option<String>,
-    /// Set when no one may answer every question beforehand, as `--yes` does.
+    /// The setting under which no one may answer every question beforehand, as `--yes` does.
     pub no_blanket_approval: Option<String>,
-    /// Set when the shell substitutions of skills and commands must not run, the org's aside.
+    /// The setting under which only the org's skills and commands may run shell substitutions.
     pub no_substitutions: Option<String>,
     /// Every file and folder that restrictions were looked for in, and that exists.
     pub files: Vec<PathBuf>,
@@ -39,6 +57,7 @@ pub(crate) enum HookSources {
 }
 
 impl Restrictions {
+    /// Whether the settings let a hook from this source run.
     pub fn allows_hook(&self, hook: &Hook) -> bool {
         let is_orgs = hook.origin.scope == Scope::Org
             || hook.plugin_root.as_ref().is_some_and(|root| self.org_plugins.contains(root));
@@ -55,11 +74,9 @@ impl Restrictions {
     }
 
     /// Fails when `--yes` was given and a setting forbids it.
-    pub fn check_yes(&self, is_given: bool) -> Result<(), String> {
+    pub fn check_yes(&self, is_given: bool) -> Result<(), BlanketApprovalForbidden> {
         match &self.no_blanket_approval {
-            Some(setting) if is_given => Err(format!(
-                "--yes is forbidden by {setting}; leave it out, and allow what the task needs with permission rules"
-            )),
+            Some(setting) if is_given => Err(BlanketApprovalForbidden { setting: setting.clone() }),
             _ => Ok(()),
         }
     }
@@ -87,7 +104,8 @@ impl Loader<'_> {
         }
         if !sites.is_empty() {
             let message = format!(
-                "`{key}` binds `webfetch`, but a command that is given the network can reach every host"
+                "`{key}` binds `webfetch`, but a command that is given the network can reach \
+                 every host"
             );
             self.report_unenforced(&origin.path, key, message);
         }
@@ -129,12 +147,9 @@ impl Loader<'_> {
     /// Reports the hooks that would guard calls or messages in a harness whose hooks gremio does
     /// not run. `hooks` is a table by event, or a table of such tables.
     pub fn report_foreign_guards(&mut self, origin: &Origin, hooks: &Fields) {
-        const GUARDS: &str = "PreToolUse PermissionRequest UserPromptSubmit BeforeTool \
-            BeforeAgent BeforeModel BeforeToolSelection beforeShellExecution beforeMCPExecution \
-            beforeReadFile beforeSubmitPrompt";
         let tables: Vec<Fields> =
             [hooks.clone()].into_iter().chain(hooks.0.values().map(Fields::of)).collect();
-        for event in GUARDS.split(' ') {
+        for event in FOREIGN_GUARD_EVENTS.split(' ') {
             if tables.iter().any(|table| table.get(event).is_some_and(is_set)) {
                 let message = format!(
                     "gremio does not run {}'s hooks, so its `{event}` guards do not hold here; \
@@ -146,7 +161,7 @@ impl Loader<'_> {
         }
     }
 
-    /// The same for a file that holds nothing but hooks.
+    /// Reports the guards in another harness's file that holds nothing but hooks.
     pub fn report_foreign_hook_file(&mut self, layer: &Layer, dialect: Dialect, path: &Path) {
         if let Some((origin, hooks)) = self.config(layer, dialect, path) {
             self.report_foreign_guards(&origin, &hooks);

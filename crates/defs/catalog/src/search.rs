@@ -3,16 +3,18 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Lower case, without accents.
+/// The text in lower case, without accents.
 pub fn fold(text: &str) -> String {
     text.nfd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase).collect()
 }
 
-/// Folded. `camelCase` and `snake_case` are two words each.
+/// The [folded](fold) words of a text. `camelCase` and `snake_case` are two words each.
 pub fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for c in text.chars() {
-        spaced.extend((c.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
         spaced.push(c);
     }
     fold(&spaced)

@@ -9,7 +9,7 @@ pub const MASK_START: &str = "[redacted";
 /// A name is a secret's if one of its words is among these.
 const SECRET_WORDS: &str = "KEY PASS PASSWD PWD PW PAT AUTH AUTHORIZATION CREDENTIAL CREDENTIALS \
     CREDS SECRETS DSN COOKIE SALT JWT WEBHOOK CLAVE CONTRASENA SECRETO";
-/// The same, but these also count at the end of a longer word, as in `PGPASSWORD`.
+/// These words make a name a secret's even at the end of a longer word, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &str = "TOKEN SECRET PASSWORD PASSPHRASE PASSWD APIKEY ACCESSKEY \
     SECRETKEY SSHPASS DBPASS DBPWD";
 /// A name that ends in one of these says something about a secret, as `TOKEN_TTL` does.
@@ -69,7 +69,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     if is_token(value) {
         return !is_public_name(name);
     }
-    // A connection string, such as `Server=db;Password=…`.
+    // The value may be a connection string, such as `Server=db;Password=…`.
     let is_password = |part: &str| {
         part.split_once('=').is_some_and(|(key, value)| {
             !value.is_empty() && is_among("password pwd", &key.trim().to_lowercase())
@@ -162,7 +162,8 @@ mod tests {
             assert!(is_secret_name(name), "{name}");
         }
         let settings = "PWD OLDPWD PATH GIT_AUTHOR_NAME XAUTHORITY GIT_CONFIG_KEY_0 MAX_TOKENS \
-            TOKENIZERS_PARALLELISM TOKEN_URL KEYBOARD SSH_ASKPASS NEXT_PUBLIC_API_KEY JWT_EXPIRES_IN";
+            TOKENIZERS_PARALLELISM TOKEN_URL KEYBOARD SSH_ASKPASS NEXT_PUBLIC_API_KEY \
+            JWT_EXPIRES_IN";
         for name in settings.split_whitespace() {
             assert!(!is_secret_name(name), "{name}");
         }

@@ -8,13 +8,13 @@ use serde_json::Value;
 use crate::cascade::{Named, tidy_name};
 use crate::expand::Syntax;
 use crate::fields::{Fields, flag};
-use crate::frontmatter::{self, Document};
+use crate::frontmatter::{self, Document, YamlError};
 use crate::globs::Globs;
 use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::text_file;
 use crate::walk::{Found, Walk};
-use crate::{Dialect, Hook, Origin, Places, Problem, ToolFile, loader, markdown};
+use crate::{Dialect, Hook, Origin, Places, Problem, ToolFile, loader, markdown, resolve};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,6 +28,7 @@ pub enum Kind {
     Doc,
 }
 
+/// A skill, a command, a rule or a doc.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skill {
     pub name: String,
@@ -51,7 +52,7 @@ pub struct Skill {
     /// Whether its body surely runs no command and includes no file.
     #[serde(skip)]
     pub(crate) is_inert: bool,
-    /// See [`crate::stamp`].
+    /// The [stamp](crate::stamp) of its file when that was read.
     #[serde(skip)]
     pub stamp: u64,
     /// Other names that it answers to, such as its folder's.
@@ -68,17 +69,19 @@ pub struct Skill {
     pub folder: Option<PathBuf>,
     #[serde(skip)]
     pub plugin_root: Option<PathBuf>,
-    /// The agent and model that should run it.
+    /// The agent that should run it.
     #[serde(skip)]
     pub agent: Option<String>,
+    /// The model that should run it.
     #[serde(skip)]
     pub model: Option<String>,
     /// Whether it runs in a subagent; when unset, that depends on the mode of `agent`.
     #[serde(skip)]
     pub fork: Option<bool>,
-    /// What it brings into the thread once loaded: its `tools/`, the apps that it names, and hooks.
+    /// The tools in its `tools/` folder, which enter the thread once it is loaded.
     #[serde(skip)]
     pub tools: Vec<ToolFile>,
+    /// The names of the apps that it needs.
     #[serde(skip)]
     pub apps: Vec<String>,
     #[serde(skip)]
@@ -94,9 +97,10 @@ pub struct Skill {
     pub(crate) inline_body: Option<String>,
 }
 
-/// What its file says, which is what a shelf keeps of it.
+/// What a skill's own file says of it, which is all that the parse cache keeps. The fields are
+/// those of [`Skill`].
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Stated {
+pub struct SkillMetadata {
     pub name: String,
     pub aliases: Vec<String>,
     pub description: String,
@@ -115,77 +119,82 @@ pub struct Stated {
     pub disallowed_tools: Vec<String>,
 }
 
-/// `path_name` is its folder's name, or a command's path without the ending.
-pub fn read(
+/// Reads what a parsed file says of its skill. `path_name` is its folder's name, or a command's
+/// path without the ending.
+pub fn read_skill_metadata(
     kind: Kind,
     path_name: String,
     origin: &Origin,
     document: &Document,
     problems: &mut Vec<Problem>,
-) -> Result<Stated, Problem> {
+) -> Result<SkillMetadata, Problem> {
     let none = Fields::default();
     let fields = document.fields.as_ref().unwrap_or(&none);
     let body = body_of(document);
-    let stated = fields.text("description");
-    if body.is_empty() && (stated.is_none() || kind != Kind::Skill) {
-        return Err(Problem::error(
-            &origin.path,
-            "empty",
-            "has no instructions; write some or remove it",
-        ));
+    let description = fields.text("description");
+    if body.is_empty() && (description.is_none() || kind != Kind::Skill) {
+        let message = "has no instructions; write some or remove it";
+        return Err(Problem::error(&origin.path, "empty", message));
     }
     if document.fields.is_none() && kind == Kind::Skill && frontmatter::mentions_guard(body) {
-        let message = "has settings outside any frontmatter; put them at the top, between two lines that are just `---`";
+        let message = "has settings outside any frontmatter; put them at the top, between two \
+                       lines that are just `---`";
         return Err(Problem::error(&origin.path, "invalid-yaml", message));
     }
-    if stated.is_none() && kind == Kind::Skill {
+    if description.is_none() && kind == Kind::Skill {
         let message = "has no description, so its first paragraph stands in; add `description:` \
                        to the frontmatter, saying what it does and when to use it";
         problems.push(Problem::warning(&origin.path, "missing-description", message));
     }
     let (name, aliases) = names(kind, origin.dialect, &path_name, fields.text("name"));
-    // Of the commands, only Claude Code's are offered to the model, and only if they describe themselves.
-    let offered = kind != Kind::Command || (origin.dialect == Dialect::Claude && stated.is_some());
-    let manual = fields.closes("disable-model-invocation", true)
+    // Of the commands, the model is offered only Claude Code's that describe themselves.
+    let is_offered =
+        kind != Kind::Command || (origin.dialect == Dialect::Claude && description.is_some());
+    let is_manual = fields.closes("disable-model-invocation", true)
         || forbids_implicit_use(fields)
-        || [fields, &fields.table("metadata")]
-            .iter()
-            .any(|it| it.closes("opencode/autoinvoke", false));
-    let forks = fields.text("context").is_some_and(|context| context.eq_ignore_ascii_case("fork"));
+        || fields.closes("opencode/autoinvoke", false)
+        || fields.table("metadata").closes("opencode/autoinvoke", false);
+    let fork = if fields.says("context", "fork") {
+        Some(true)
+    } else {
+        fields.any(&["subtask", "subagent"]).and_then(flag)
+    };
     let copilot_mode = fields.text("mode").filter(|_| origin.dialect == Dialect::Copilot);
-    Ok(Stated {
+    Ok(SkillMetadata {
         name,
-        description: stated.unwrap_or_else(|| markdown::summary(body)),
+        description: description.unwrap_or_else(|| markdown::summary(body)),
         is_listed: true,
         is_inert: !body.contains(['!', '@']),
         paths: crate::globs::stated(fields),
-        model_invocable: offered && !manual,
+        model_invocable: is_offered && !is_manual,
         user_invocable: fields.flag("user-invocable") != Some(false),
         aliases,
         argument_hint: fields.text("argument-hint"),
         when_to_use: fields.text("when_to_use"),
         agent: fields.text("agent").or(copilot_mode).filter(|agent| agent != "agent"),
         model: fields.list("model").into_iter().next(),
-        fork: forks.then_some(true).or(fields.any(&["subtask", "subagent"]).and_then(flag)),
+        fork,
         syntax: Syntax::new(kind, origin.dialect, fields),
         allowed_tools: fields.words("allowed-tools"),
         disallowed_tools: fields.words("disallowed-tools"),
     })
 }
 
+/// The text below the frontmatter or, if there is none, that of the key which holds a prompt.
 fn body_of<'a>(document: &'a Document) -> &'a str {
-    let keyed = document.fields.as_ref().and_then(|fields| fields.any(&["prompt", "template"]));
-    keyed
-        .and_then(Value::as_str)
-        .filter(|_| document.body.is_empty())
-        .unwrap_or(document.body)
-        .trim_end()
+    if !document.body.is_empty() {
+        return document.body.trim_end();
+    }
+    let prompt = document.fields.as_ref().and_then(|fields| fields.any(&["prompt", "template"]));
+    prompt.and_then(Value::as_str).unwrap_or_default().trim_end()
 }
 
 fn forbids_implicit_use(fields: &Fields) -> bool {
-    [fields, &fields.table("policy")].iter().any(|it| it.closes("allow_implicit_invocation", false))
+    fields.closes("allow_implicit_invocation", false)
+        || fields.table("policy").closes("allow_implicit_invocation", false)
 }
 
+/// The name and the aliases, as its harness makes them of its path and its `name` key.
 fn names(
     kind: Kind,
     dialect: Dialect,
@@ -211,9 +220,13 @@ fn names(
 impl Loader<'_> {
     /// Gives a skill the folder of its `SKILL.md`: its tools, and what its Codex side file says.
     pub fn adopt_folder(&mut self, skill: &mut Skill, found: &Found) {
-        let linked_file = found.real().file_name() != found.path.file_name();
-        let folder = if linked_file { &found.path } else { found.real() }.parent();
-        skill.folder = folder.map(|it| if linked_file { crate::resolve(it) } else { it.into() });
+        // Where only the file is a link, the side files are beside the link.
+        let is_linked_file = found.real().file_name() != found.path.file_name();
+        skill.folder = if is_linked_file {
+            found.path.parent().map(resolve)
+        } else {
+            found.real().parent().map(Path::to_path_buf)
+        };
         if !found.has_extras {
             return;
         }
@@ -224,28 +237,41 @@ impl Loader<'_> {
         if tools.path.is_dir() {
             skill.tools = self.tool_files(&tools, false);
         }
-        let is_its_own =
-            |it: &&Origin| it.path.is_file() && !self.is_copy(&crate::resolve(&it.path));
-        let Some(sidecar) = sidecars.iter().find(is_its_own) else { return };
-        let yaml = text_file::read(&sidecar.path).unwrap_or_else(|problem| {
-            self.problems.push(problem);
-            "allow_implicit_invocation: false".into()
-        });
-        let fields = frontmatter::strict(&yaml).unwrap_or_else(|(line, cause)| {
-            let message = format!("is not valid YAML ({cause}); fix this line");
-            self.problems.push(Problem::warning(&sidecar.path, "invalid-yaml", message).at(line));
-            skill.model_invocable &= !yaml.contains("allow_implicit_invocation");
-            Fields::default()
-        });
+        let is_original =
+            |file: &&Origin| file.path.is_file() && !self.is_copy(&resolve(&file.path));
+        if let Some(sidecar) = sidecars.iter().find(is_original) {
+            self.read_sidecar(skill, sidecar);
+        }
+    }
+
+    /// Reads Codex's side file. If it may have kept the skill from the model, it does.
+    fn read_sidecar(&mut self, skill: &mut Skill, sidecar: &Origin) {
+        let yaml = match text_file::read(&sidecar.path) {
+            Ok(yaml) => yaml,
+            Err(problem) => {
+                self.problems.push(problem);
+                skill.model_invocable = false;
+                return;
+            }
+        };
+        let fields = match frontmatter::strict(&yaml) {
+            Ok(fields) => fields,
+            Err(YamlError { line, cause }) => {
+                let message = format!("is not valid YAML ({cause}); fix this line");
+                let problem = Problem::warning(&sidecar.path, "invalid-yaml", message);
+                self.problems.push(problem.at(line));
+                skill.model_invocable &= !yaml.contains("allow_implicit_invocation");
+                return;
+            }
+        };
         skill.model_invocable &= !forbids_implicit_use(&fields);
         let dependencies = fields.table("dependencies");
         for entry in dependencies.get("tools").and_then(Value::as_array).into_iter().flatten() {
             let needed = Fields::of(entry);
-            let Some(name) =
-                needed.text("value").filter(|_| needed.text("type").as_deref() == Some("mcp"))
-            else {
+            if needed.text("type").as_deref() != Some("mcp") {
                 continue;
-            };
+            }
+            let Some(name) = needed.text("value") else { continue };
             if needed.any(&["command", "url"]).is_some() {
                 // Any app of that name that the settings describe comes first.
                 let origin = Origin { layer: usize::MAX, ..sidecar.clone() };
@@ -258,40 +284,42 @@ impl Loader<'_> {
 
 impl Skill {
     /// Its `paths` are relative to `base`.
-    pub(crate) fn new(kind: Kind, stated: Stated, origin: Origin, base: &Path) -> Self {
-        let matcher = (!stated.paths.is_empty()).then(|| {
+    pub(crate) fn new(kind: Kind, metadata: SkillMetadata, origin: Origin, base: &Path) -> Self {
+        let matcher = (!metadata.paths.is_empty()).then(|| {
             let mut globs = Box::<Globs>::default();
-            stated.paths.iter().for_each(|pattern| globs.add(base, pattern));
+            for pattern in &metadata.paths {
+                globs.add(base, pattern);
+            }
             globs
         });
         Self {
-            name: stated.name,
-            description: stated.description,
+            name: metadata.name,
+            description: metadata.description,
             origin,
             kind,
-            model_invocable: stated.model_invocable,
-            user_invocable: stated.user_invocable,
-            is_listed: stated.is_listed,
+            model_invocable: metadata.model_invocable,
+            user_invocable: metadata.user_invocable,
+            is_listed: metadata.is_listed,
             is_pinned: false,
-            is_inert: stated.is_inert,
-            paths: stated.paths,
+            is_inert: metadata.is_inert,
+            paths: metadata.paths,
             matcher,
             stamp: 0,
-            aliases: stated.aliases,
-            argument_hint: stated.argument_hint,
-            when_to_use: stated.when_to_use,
+            aliases: metadata.aliases,
+            argument_hint: metadata.argument_hint,
+            when_to_use: metadata.when_to_use,
             name_only: false,
             folder: None,
             plugin_root: None,
-            agent: stated.agent,
-            model: stated.model,
-            fork: stated.fork,
+            agent: metadata.agent,
+            model: metadata.model,
+            fork: metadata.fork,
             tools: Vec::new(),
             apps: Vec::new(),
             hooks: Vec::new(),
-            syntax: stated.syntax,
-            allowed_tools: stated.allowed_tools,
-            disallowed_tools: stated.disallowed_tools,
+            syntax: metadata.syntax,
+            allowed_tools: metadata.allowed_tools,
+            disallowed_tools: metadata.disallowed_tools,
             inline_body: None,
         }
     }
@@ -343,14 +371,17 @@ impl Skill {
             let plugin = self.name.split(':').next().unwrap_or_default();
             let data =
                 places.folder("CLAUDE_CONFIG_DIR", ".claude").join("plugins/data").join(plugin);
-            paths.extend(
-                ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath"].map(|it| (it, root.clone())),
-            );
-            paths.extend(["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"].map(|it| (it, data.clone())));
+            for name in ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath"] {
+                paths.push((name, root.clone()));
+            }
+            for name in ["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"] {
+                paths.push((name, data.clone()));
+            }
         }
         paths.into_iter().map(|(name, path)| (name, path.display().to_string())).collect()
     }
 
+    /// Whether it has `allowed-tools`.
     pub(crate) fn grants(&self) -> bool {
         !self.allowed_tools.is_empty()
     }
@@ -359,10 +390,11 @@ impl Skill {
     pub fn rules(&self, places: &Places) -> RuleSet {
         let variables = self.variables(places);
         let fill = |rule: &String| {
-            let replace = |rule: String, (name, value): &(_, String)| {
-                rule.replace(&format!("${{{name}}}"), value)
-            };
-            variables.iter().fold(rule.clone(), replace)
+            let mut rule = rule.clone();
+            for (name, value) in &variables {
+                rule = rule.replace(&format!("${{{name}}}"), value);
+            }
+            rule
         };
         let lists = serde_json::json!({
             "allow": self.allowed_tools.iter().map(fill).collect::<Vec<_>>(),

@@ -18,14 +18,14 @@ pub(crate) fn changed_at(metadata: &std::fs::Metadata) -> SystemTime {
         + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
 }
 
-/// A number that is the same only while the file or folder is, to be taken before it is read.
-/// 0 when it is missing. One that changed just now may change again at the same time on its clock,
-/// so its number never comes twice.
+/// A number that stays the same only while the file or folder does, and is 0 when that is missing.
+/// Take it before reading. A file that changed just now may change again within the same tick of
+/// its clock, so its number never comes twice.
 pub fn stamp(path: &Path) -> u64 {
     stamp_in(rustix::fs::CWD, path)
 }
 
-/// The same of a path inside an open folder, which spares the kernel the way there.
+/// The [`stamp`] of a path inside an open folder, which spares the kernel the way there.
 pub(crate) fn stamp_in(folder: BorrowedFd, path: &Path) -> u64 {
     let Ok(file) = rustix::fs::statat(folder, path, AtFlags::empty()) else { return 0 };
     let changed = SystemTime::UNIX_EPOCH

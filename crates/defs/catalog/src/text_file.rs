@@ -12,23 +12,23 @@ use crate::Problem;
 /// The largest definition, instruction or settings file.
 pub const MAX_FILE_BYTES: u64 = 512 * 1024;
 
-/// Reads a text file of at most [`MAX_FILE_BYTES`], with `\n` line ends and no byte order mark.
+/// Reads a text file of at most [`MAX_FILE_BYTES`], and gives it `\n` line ends and no byte order
+/// mark.
 pub fn read(path: &Path) -> Result<String, Problem> {
     let unreadable = |error: io::Error| {
-        Problem::error(
-            path,
-            "unreadable",
-            format!("cannot be read: {error}; check its permissions"),
-        )
+        let message = format!("cannot be read: {error}; check its permissions");
+        Problem::error(path, "unreadable", message)
     };
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {
         return Err(Problem::error(path, "not-a-file", "is not a regular file; make it one"));
     }
     if metadata.len() > MAX_FILE_BYTES {
-        let (size, limit) = (size(metadata.len()), size(MAX_FILE_BYTES));
-        let fix = "move the bulk to side files";
-        let message = format!("is too large: {size}, and the limit is {limit}; {fix}");
+        let message = format!(
+            "is too large: {}, and the limit is {}; move the bulk to side files",
+            size(metadata.len()),
+            size(MAX_FILE_BYTES)
+        );
         return Err(Problem::error(path, "too-large", message));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);

@@ -3,7 +3,10 @@
 //! Text is split as o200k splits it before it merges, and each kind of piece has a weight.
 //! `bench/tokens.py` measures the error.
 
-/// What a text holds, counted by kind.
+/// The first byte, in UTF-8, of the accented letters of Western European languages.
+const ACCENTED: u8 = 0xc3;
+
+/// The kinds of piece that a text is counted in.
 #[derive(Clone, Copy)]
 enum Piece {
     Word,
@@ -11,7 +14,8 @@ enum Piece {
     JoinedWord,
     /// Each letter of a word past its fourth.
     LongLetter,
-    /// The same, in a word that ends as Spanish words do: the table holds fewer of those whole.
+    /// Each such letter of a word that ends as Spanish words do. The table holds fewer of those
+    /// words whole.
     RomanceLetter,
     /// Each capital that follows another.
     Capital,
@@ -31,13 +35,29 @@ enum Piece {
     Space,
 }
 
-/// In hundredths of a token, fitted by least squares to skills, source, data and Spanish prose. An
-/// accent also stands for the unaccented Spanish words around it.
+/// The weight of each kind of piece in hundredths of a token, fitted by least squares to skills,
+/// source, data and Spanish prose. An accent also stands for the unaccented Spanish words around
+/// it.
 const WEIGHTS: [u64; 15] = [103, 119, 1, 3, 22, 35, 171, 27, 77, 44, 203, 115, 103, 11, 89];
 
+/// About how many tokens a text is.
 pub fn estimate(text: &str) -> u64 {
-    let hundredths: u64 = pieces(text).iter().zip(WEIGHTS).map(|(count, it)| count * it).sum();
-    hundredths.div_ceil(100)
+    let mut counter = Counter { bytes: text.as_bytes(), hundredths: 0 };
+    let mut start = 0;
+    while let Some(&byte) = text.as_bytes().get(start) {
+        start = if byte.is_ascii_alphabetic() || byte == ACCENTED {
+            counter.word(start)
+        } else if byte.is_ascii_digit() {
+            counter.number(start)
+        } else if byte.is_ascii_whitespace() {
+            counter.white_space(start)
+        } else if byte.is_ascii() {
+            counter.marks(start)
+        } else {
+            counter.other_character(start)
+        };
+    }
+    counter.hundredths.div_ceil(100)
 }
 
 /// The longest start of `text` that holds at most `limit` tokens.
@@ -52,77 +72,103 @@ pub fn prefix(text: &str, limit: u64) -> &str {
     }
 }
 
-fn pieces(text: &str) -> [u64; WEIGHTS.len()] {
-    let mut counts = [0; WEIGHTS.len()];
-    let mut add = |piece: Piece, count: usize| counts[piece as usize] += count as u64;
-    let bytes = text.as_bytes();
-    let mut at = 0;
-    let run = |from: usize, test: fn(&u8) -> bool| {
-        from + bytes[from..].iter().take_while(|byte| test(byte)).count()
-    };
-    while let Some(&byte) = bytes.get(at) {
-        let start = at;
-        let before = start.checked_sub(1).map_or(b' ', |index| bytes[index]);
-        if byte.is_ascii_alphabetic() || byte == 0xc3 {
-            let capitals = run(at, u8::is_ascii_uppercase);
-            at = capitals;
-            let mut accents = 0;
-            while let Some(&letter) =
-                bytes.get(at).filter(|it| it.is_ascii_lowercase() || **it == 0xc3)
-            {
-                accents += usize::from(letter == 0xc3);
+/// Adds up the weights of a text's pieces. Each method that takes a `start` counts what begins
+/// there, and returns where that ends.
+struct Counter<'a> {
+    bytes: &'a [u8],
+    hundredths: u64,
+}
 
-                at += 1 + usize::from(letter == 0xc3);
+impl Counter<'_> {
+    fn word(&mut self, start: usize) -> usize {
+        let end_of_capitals = self.end_of_run(start, u8::is_ascii_uppercase);
+        let mut end = end_of_capitals;
+        let mut accents = 0;
+        while let Some(&letter) = self.bytes.get(end) {
+            if letter == ACCENTED {
+                accents += 1;
+                end += 2;
+            } else if letter.is_ascii_lowercase() {
+                end += 1;
+            } else {
+                break;
             }
-            let stem = bytes[start..at].strip_suffix(b"s").unwrap_or(&bytes[start..at]);
-            let is_romance =
-                accents > 0 || matches!(stem, [.., b'a' | b'o'] | [.., b'a' | b'i', b'r' | b'n']);
-            let long = if is_romance { Piece::RomanceLetter } else { Piece::LongLetter };
-            add(if before == b' ' { Piece::Word } else { Piece::JoinedWord }, 1);
-            add(long, (at - start - accents).saturating_sub(4));
-            add(Piece::Capital, (capitals - start).saturating_sub(1));
-            add(Piece::RunOnLetter, (at - start).saturating_sub(16));
-            add(Piece::Accent, accents);
-        } else if byte.is_ascii_digit() {
-            at = run(at, u8::is_ascii_digit);
-            add(Piece::ThreeDigits, (at - start).div_ceil(3));
-        } else if byte.is_ascii_whitespace() {
-            at = run(at, u8::is_ascii_whitespace);
-            let blank = &bytes[start..at];
-            // Line ends join the marks before them, and one space joins what follows, unless a digit.
-            let indent = blank.iter().rev().take_while(|it| !b"\r\n".contains(it)).count();
-            let breaks = indent < blank.len() && !before.is_ascii_punctuation();
-            let stands_alone = indent > 0 && bytes.get(at).is_some_and(u8::is_ascii_digit);
-            add(
-                Piece::Space,
-                usize::from(breaks)
-                    + usize::from(indent > 1)
-                    + usize::from(stands_alone)
-                    + blank.len() / 64,
-            );
-        } else if byte.is_ascii() {
-            at = run(at + 1, u8::is_ascii_punctuation);
-            let leads = at - start == 1
-                && before != b' '
-                && bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
-            // One mark before a word merges with it.
-            add(Piece::Marks, usize::from(!leads) + (at - start) / 48);
-            add(
-                Piece::MoreMarks,
-                bytes[start..at].windows(2).filter(|window| window[0] != window[1]).count(),
-            );
-        } else {
-            at += byte.leading_ones() as usize;
-            add(
-                match byte {
-                    0xc2 | 0xe2 => Piece::Symbol,
-                    ..0xe0 => Piece::OtherLetter,
-                    0xe0..0xf0 => Piece::WideLetter,
-                    _ => Piece::Emoji,
-                },
-                1,
-            );
         }
+        let word = &self.bytes[start..end];
+        let stem = word.strip_suffix(b"s").unwrap_or(word);
+        let is_romance =
+            accents > 0 || matches!(stem, [.., b'a' | b'o'] | [.., b'a' | b'i', b'r' | b'n']);
+        let long_letter = if is_romance { Piece::RomanceLetter } else { Piece::LongLetter };
+        let kind = if self.byte_before(start) == b' ' { Piece::Word } else { Piece::JoinedWord };
+        self.add(kind, 1);
+        self.add(long_letter, (word.len() - accents).saturating_sub(4));
+        self.add(Piece::Capital, (end_of_capitals - start).saturating_sub(1));
+        self.add(Piece::RunOnLetter, word.len().saturating_sub(16));
+        self.add(Piece::Accent, accents);
+        end
     }
-    counts
+
+    fn number(&mut self, start: usize) -> usize {
+        let end = self.end_of_run(start, u8::is_ascii_digit);
+        self.add(Piece::ThreeDigits, (end - start).div_ceil(3));
+        end
+    }
+
+    fn white_space(&mut self, start: usize) -> usize {
+        let end = self.end_of_run(start, u8::is_ascii_whitespace);
+        let blank = &self.bytes[start..end];
+        let indent = blank.iter().rev().take_while(|byte| !b"\r\n".contains(byte)).count();
+        // Line ends join the marks before them.
+        if indent < blank.len() && !self.byte_before(start).is_ascii_punctuation() {
+            self.add(Piece::Space, 1);
+        }
+        if indent > 1 {
+            self.add(Piece::Space, 1);
+        }
+        // The last space joins what follows it, unless that is a digit.
+        if indent > 0 && self.bytes.get(end).is_some_and(u8::is_ascii_digit) {
+            self.add(Piece::Space, 1);
+        }
+        self.add(Piece::Space, blank.len() / 64);
+        end
+    }
+
+    fn marks(&mut self, start: usize) -> usize {
+        let end = self.end_of_run(start + 1, u8::is_ascii_punctuation);
+        let marks = &self.bytes[start..end];
+        let merges_with_word = marks.len() == 1
+            && self.byte_before(start) != b' '
+            && self.bytes.get(end).is_some_and(u8::is_ascii_alphabetic);
+        if !merges_with_word {
+            self.add(Piece::Marks, 1 + marks.len() / 48);
+        }
+        self.add(Piece::MoreMarks, marks.windows(2).filter(|pair| pair[0] != pair[1]).count());
+        end
+    }
+
+    /// The first byte of a character tells its length, and roughly its script.
+    fn other_character(&mut self, start: usize) -> usize {
+        let first = self.bytes[start];
+        let piece = match first {
+            0xc2 | 0xe2 => Piece::Symbol,
+            ..0xe0 => Piece::OtherLetter,
+            0xe0..0xf0 => Piece::WideLetter,
+            _ => Piece::Emoji,
+        };
+        self.add(piece, 1);
+        start + first.leading_ones() as usize
+    }
+
+    fn add(&mut self, piece: Piece, count: usize) {
+        self.hundredths += WEIGHTS[piece as usize] * count as u64;
+    }
+
+    /// The text counts as following a space.
+    fn byte_before(&self, offset: usize) -> u8 {
+        offset.checked_sub(1).map_or(b' ', |index| self.bytes[index])
+    }
+
+    fn end_of_run(&self, start: usize, belongs: impl Fn(&u8) -> bool) -> usize {
+        start + self.bytes[start..].iter().take_while(|byte| belongs(byte)).count()
+    }
 }

@@ -1,22 +1,21 @@
 //! What a project may do only once the user has seen it and agreed.
 //!
-//! Trust is a set of digests, one for each [`TrustItem`]. A power that changes has another digest, so
-//! it waits again, while the rest of the project stays trusted.
+//! Trust is a set of digests, one for each [`TrustItem`]. An item that changes has another digest,
+//! so it waits again, while the rest of the project stays trusted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
+use gremio_sys::text::{self, hex};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::permission::RuleSet;
-use crate::text_file;
-use crate::{Origin, Places, Problem, Scope, Skill, is_env_file};
-use gremio_sys::text;
-use gremio_sys::text::hex;
+use crate::{Origin, Places, Problem, Scope, Skill, is_env_file, reload, text_file};
 
+/// The words after which a shell line names a script.
 const INTERPRETERS: &str =
     "sh bash zsh source . python python3 node bun deno tsx ruby perl php run";
 
@@ -24,7 +23,7 @@ const INTERPRETERS: &str =
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrustItem {
     pub path: PathBuf,
-    /// Completes "this file…".
+    /// What it would do, in words that complete "this file…".
     pub what: String,
     #[serde(skip)]
     digest: String,
@@ -34,17 +33,18 @@ pub struct TrustItem {
     /// Whether it runs in the sandbox.
     #[serde(skip)]
     is_confined: bool,
-    /// See [`crate::HardLimits::library`].
+    /// Whether it comes from a [library](crate::HardLimits::library) that no one has vouched for.
     #[serde(skip)]
     is_foreign: bool,
 }
 
 impl TrustItem {
+    /// Whether it only matters if another rule restricts the same thing.
     pub fn is_idle(&self) -> bool {
         self.is_idle
     }
 
-    /// `None` outside the project's scope: what the user or the org wrote needs no trust.
+    /// There is no item outside the project's scope: what the user or the org wrote needs no trust.
     fn new(origin: &Origin, what: String, content: &[u8], places: &Places) -> Option<Self> {
         let is_foreign = origin.scope == Scope::User && places.library().is_some();
         if origin.scope != Scope::Project && !is_foreign {
@@ -64,60 +64,67 @@ impl TrustItem {
         })
     }
 
+    /// The trust to change a setting, which is given as `key = value`.
     pub(crate) fn to_set(origin: &Origin, setting: String, places: &Places) -> Option<Self> {
         Self::new(origin, format!("sets {setting}"), &[], places)
     }
 
-    /// To send the thread to the provider in a model's name. It is idle, since it matters only
-    /// when that is not the provider in use.
+    /// The trust to send the thread to the provider in a model's name. It is idle, since it matters
+    /// only when that is not the provider in use.
     pub fn to_use_model(origin: &Origin, model: &str, places: &Places) -> Option<Self> {
-        let power = Self::new(origin, format!("runs on the model {model}"), &[], places)?;
-        model.contains('/').then_some(Self { is_idle: true, ..power })
+        if !model.contains('/') {
+            return None;
+        }
+        let item = Self::new(origin, format!("runs on the model {model}"), &[], places)?;
+        Some(Self { is_idle: true, ..item })
     }
 
-    /// To send the model the file at `real`, when that is a secret or outside the project.
+    /// The trust to send the model the file at `real`, if that is a secret or outside the project.
     pub fn to_read(origin: &Origin, real: &Path, places: &Places) -> Option<Self> {
-        let guarded =
-            is_env_file(real) || !places.is_in_project(real) || real.iter().any(|it| it == ".git");
-        guarded.then(|| {
-            Self::new(origin, format!("sends the model {}", real.display()), &[], places)
-        })?
+        let is_sensitive = is_env_file(real)
+            || !places.is_in_project(real)
+            || real.iter().any(|name| name == ".git");
+        if !is_sensitive {
+            return None;
+        }
+        Self::new(origin, format!("sends the model {}", real.display()), &[], places)
     }
 
-    /// Order and denials decide what an `allow` lets through, so the whole set is one power.
+    /// The trust to apply rules that widen access. Order and denials decide what an `allow` lets
+    /// through, so the whole set is one item.
     pub fn to_allow(rules: &RuleSet, places: &Places) -> Option<Self> {
         let lifted = rules.lifted();
+        if lifted.is_empty() {
+            return None;
+        }
         let what = format!("permits {}", lifted.join(", "));
-        let power = Self::new(&rules.origin, what, rules.written().as_bytes(), places)
-            .filter(|_| !lifted.is_empty())?;
-        Some(Self { is_idle: !rules.lifts_defaults(), ..power })
+        let item = Self::new(&rules.origin, what, rules.written().as_bytes(), places)?;
+        Some(Self { is_idle: !rules.lifts_defaults(), ..item })
     }
 
-    /// To run a shell substitution as its author wrote it, and the scripts that it names.
+    /// The trust to run a shell substitution as its author wrote it, and the scripts that it names.
     pub fn to_run(skill: &Skill, command: &str, places: &Places) -> Option<Self> {
-        let fill = |text: String, (name, value): &(_, String)| {
-            text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
-        };
-        let filled = skill.variables(places).iter().fold(command.to_string(), fill);
-        Self::to_run_file(
-            &skill.origin,
-            &format!("runs `{command}`"),
-            &scripts_named(&filled, places),
-            places,
-        )
+        let mut line = command.to_string();
+        for (name, value) in skill.variables(places) {
+            line =
+                line.replace(&format!("${{{name}}}"), &value).replace(&format!("${name}"), &value);
+        }
+        let scripts = scripts_named(&line, places);
+        Self::to_run_file(&skill.origin, &format!("runs `{command}`"), &scripts, places)
     }
 
-    /// `content` stands for all that would run.
+    /// The trust to run something in the sandbox. `content` stands for all that would run.
     pub(crate) fn to_run_file(
         origin: &Origin,
         what: &str,
         content: &str,
         places: &Places,
     ) -> Option<Self> {
-        Self::to_run_unconfined(origin, what, content, places)
-            .map(|power| Self { is_confined: true, ..power })
+        let item = Self::to_run_unconfined(origin, what, content, places)?;
+        Some(Self { is_confined: true, ..item })
     }
 
+    /// The trust to run something outside the sandbox. `content` stands for all that would run.
     pub(crate) fn to_run_unconfined(
         origin: &Origin,
         what: &str,
@@ -127,6 +134,7 @@ impl TrustItem {
         Self::new(origin, what.into(), content.as_bytes(), places)
     }
 
+    /// The warning that the item waits for trust.
     pub fn problem(&self) -> Problem {
         let message =
             format!("{}, which waits for `gremio trust`", text::one_line(&self.what, 200));
@@ -134,8 +142,8 @@ impl TrustItem {
     }
 }
 
-/// A digest of the project's scripts that a shell line runs: directly, through an interpreter, or as
-/// a recipe of make, just or npm. What those run in turn is not followed.
+/// A digest of the project's scripts that a shell line runs: directly, through an interpreter, or
+/// as a recipe of make, just or npm. What those run in turn is not followed.
 pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
     let mut hash = Sha256::new();
     let mut folders = vec![places.cwd.clone(), places.root.clone()];
@@ -146,35 +154,40 @@ pub(crate) fn scripts_named(line: &str, places: &Places) -> String {
         }
         let read = |name: &str| {
             let mut paths = folders.iter().map(|base| places.absolute(name, base));
-            let script = paths.find(|it| it.is_file() && places.is_in_project(it));
+            let script = paths.find(|path| path.is_file() && places.is_in_project(path));
             script.and_then(|path| fs::read(path).ok()).unwrap_or_default()
         };
-        let mut interpreted = false;
+        let mut follows_interpreter = false;
         for (index, word) in words.iter().enumerate() {
-            if (index == 0 && word.contains('/')) || interpreted {
-                hash.update([read(word), read(&format!("{}.py", word.replace('.', "/")))].concat());
+            if follows_interpreter || (index == 0 && word.contains('/')) {
+                hash.update(read(word));
+                // After `python -m`, the word is a module.
+                hash.update(read(&format!("{}.py", word.replace('.', "/"))));
             }
             let program = word.rsplit('/').next().unwrap_or(word);
-            hash.update(match program {
-                "make" => read("Makefile"),
-                "just" => read("justfile"),
-                "npm" | "pnpm" | "yarn" | "bun" => {
-                    let manifest: serde_json::Value =
-                        serde_json::from_slice(&read("package.json")).unwrap_or_default();
-                    manifest.get("scripts").map(|it| it.to_string().into()).unwrap_or_default()
-                }
-                _ => Vec::new(),
-            });
-            interpreted = INTERPRETERS.split(' ').any(|known| known == program)
-                || (interpreted && word.starts_with('-'));
+            match program {
+                "make" => hash.update(read("Makefile")),
+                "just" => hash.update(read("justfile")),
+                "npm" | "pnpm" | "yarn" | "bun" => hash.update(npm_scripts(&read("package.json"))),
+                _ => {}
+            }
+            follows_interpreter = INTERPRETERS.split(' ').any(|known| known == program)
+                || (follows_interpreter && word.starts_with('-'));
         }
     }
     hex(&hash.finalize())
 }
 
+/// The `scripts` of a `package.json`, as JSON.
+fn npm_scripts(manifest: &[u8]) -> String {
+    let manifest: serde_json::Value = serde_json::from_slice(manifest).unwrap_or_default();
+    manifest.get("scripts").map(ToString::to_string).unwrap_or_default()
+}
+
+/// What the user has agreed to in one project.
 #[derive(Clone, Debug, Default)]
 pub struct Trust {
-    /// Set by `--trust`, to when it was given.
+    /// When `--trust` was given, if it was.
     everything: Option<SystemTime>,
     /// Whether the user has run `gremio trust` here, even with nothing to trust.
     known: bool,
@@ -188,11 +201,12 @@ struct Stored {
 }
 
 impl Trust {
+    /// The file that the trust of every project is kept in.
     pub fn file(places: &Places) -> PathBuf {
         places.config.join("trust.json")
     }
 
-    /// For one run, as `--trust` asks.
+    /// Trusts the whole project for one run, as `--trust` asks.
     pub fn everything() -> Self {
         Self { everything: Some(SystemTime::now()), ..Self::default() }
     }
@@ -205,45 +219,51 @@ impl Trust {
         Self { everything: None, known: digests.is_some(), digests: digests.unwrap_or_default() }
     }
 
-    /// The same for a copy of the project, where it can never grow.
+    /// This trust for a copy of the project, where it can never grow.
     pub fn borrowed(&self) -> Self {
         Self { known: false, ..self.clone() }
     }
 
-    pub fn covers(&self, power: &TrustItem) -> bool {
-        if power.is_foreign {
-            return power.is_confined;
+    /// Whether the user has agreed to an item.
+    pub fn covers(&self, item: &TrustItem) -> bool {
+        if item.is_foreign {
+            return item.is_confined;
         }
-        // `--trust` is for the project as the user saw it. What the agent writes later may run in the
-        // sandbox, as its commands do, but must not lead out of it.
-        let is_old = |given| crate::reload::changed_since(&power.path, given) != Some(true);
-        self.digests.contains(&power.digest)
-            || self.everything.is_some_and(|given| power.is_confined || is_old(given))
+        if self.digests.contains(&item.digest) {
+            return true;
+        }
+        let Some(given) = self.everything else { return false };
+        // `--trust` is for the project as the user saw it. What the agent writes later may run in
+        // the sandbox, as its commands do, but must not lead out of it.
+        item.is_confined || reload::changed_since(&item.path, given) != Some(true)
     }
 
-    /// Adds powers that the user's own agent made, in a project that the user trusts.
-    pub(crate) fn adopt(&mut self, places: &Places, powers: &[TrustItem]) -> bool {
-        let adopts = self.known && !powers.is_empty();
-        if adopts {
-            self.digests.extend(powers.iter().map(|power| power.digest.clone()));
-            // If it cannot be stored, it holds for this run and waits in the next.
-            let _ = Self::grant(places, powers);
+    /// Adds items that the user's own agent made, if the user trusts the project. Returns whether
+    /// it added any.
+    pub(crate) fn adopt(&mut self, places: &Places, items: &[TrustItem]) -> bool {
+        if !self.known || items.is_empty() {
+            return false;
         }
-        adopts
+        self.digests.extend(items.iter().map(|item| item.digest.clone()));
+        // If they cannot be stored, they hold for this run and wait in the next.
+        let is_stored = Self::grant(places, items).is_ok();
+        tracing::debug!(items = items.len(), is_stored, "trusted the tools that the agent wrote");
+        true
     }
 
-    /// Adds to what is trusted, since another folder of a monorepo may have powers of its own.
-    pub fn grant(places: &Places, powers: &[TrustItem]) -> io::Result<()> {
+    /// Adds to what is trusted, since another folder of a monorepo may have items of its own.
+    pub fn grant(places: &Places, items: &[TrustItem]) -> io::Result<()> {
         Self::update(places, |projects| {
-            projects
-                .entry(places.project().into())
-                .or_default()
-                .extend(powers.iter().map(|power| power.digest.clone()));
+            let digests = projects.entry(places.project().into()).or_default();
+            digests.extend(items.iter().map(|item| item.digest.clone()));
         })
     }
 
+    /// Forgets all that was trusted in the project.
     pub fn revoke(places: &Places) -> io::Result<()> {
-        Self::update(places, |projects| drop(projects.remove(places.project())))
+        Self::update(places, |projects| {
+            projects.remove(places.project());
+        })
     }
 
     fn update(
@@ -258,22 +278,23 @@ impl Trust {
     }
 }
 
-/// Checks powers while definitions load, and remembers each one.
+/// Checks items against the user's trust while definitions load, and remembers each one.
 pub(crate) struct Gate<'a> {
     pub trust: &'a Trust,
     pub places: &'a Places,
-    pub powers: Vec<TrustItem>,
+    pub items: Vec<TrustItem>,
 }
 
 impl Gate<'_> {
-    pub fn allows(&mut self, power: TrustItem) -> bool {
-        let allowed = self.trust.covers(&power);
-        self.powers.push(power);
-        allowed
+    pub fn allows(&mut self, item: TrustItem) -> bool {
+        let is_covered = self.trust.covers(&item);
+        self.items.push(item);
+        is_covered
     }
 
+    /// Marks a set of rules as trusted, unless it would widen access without the user's trust.
     pub fn review(&mut self, rules: &mut RuleSet) {
-        rules.trusted =
-            TrustItem::to_allow(rules, self.places).is_none_or(|power| self.allows(power));
+        let item = TrustItem::to_allow(rules, self.places);
+        rules.trusted = item.is_none_or(|item| self.allows(item));
     }
 }

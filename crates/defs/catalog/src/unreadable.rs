@@ -11,7 +11,9 @@ const WRITTEN: &str = "rules that cannot be read until the file is fixed";
 /// The words of each harness's restrictions, in lower case and with no `_`.
 const DENIALS: &str = "deny denyread denywrite deniedurls denieddomains forbidden exclude \
     excludetools core coretools pretooluse allowunsandboxedcommands ignorepatterns";
+/// The words of rules that ask first.
 const QUESTIONS: &str = "ask askuser confirmationrequired sandboxmode";
+/// The keys that restrict apps.
 const APP_RESTRICTIONS: &str = "allowedmcpservers deniedmcpservers disabledmcpservers \
     disabledmcpjsonservers excludemcpservers allowmcpservers";
 
@@ -22,6 +24,7 @@ fn guarded_keys() -> Vec<&'static str> {
     tools.map(|tool| tool.name).collect()
 }
 
+/// The words of a file that does not parse, which are all that is known of it.
 struct Words(Vec<String>);
 
 impl Words {
@@ -70,7 +73,8 @@ impl Loader<'_> {
     pub fn fail_closed(&mut self, origin: &Origin, text: Option<&str>, problem: Problem) {
         let Some(text) = text.filter(|_| origin.scope != Scope::Org) else {
             self.add_app_rule(origin, WRITTEN, AppTest::DeniesAll);
-            return self.restrict_until_fixed(origin, &["*"], Verdict::Deny, problem);
+            self.restrict_until_fixed(origin, &["*"], Verdict::Deny, problem);
+            return;
         };
         let words = Words::of(text);
         let verdict = words.verdict();
@@ -81,12 +85,14 @@ impl Loader<'_> {
             self.add_app_rule(origin, WRITTEN, AppTest::DeniesAll);
         }
         if verdict == Verdict::Allow && !restricts_apps {
-            return self.problems.push(problem);
+            self.problems.push(problem);
+            return;
         }
         let tools = if text.contains("\"*\"") { guarded_keys() } else { words.tools() };
         self.restrict_until_fixed(origin, &tools, verdict, problem);
     }
 
+    /// Reports `problem`, and gives all of each of `keys` this verdict.
     pub fn restrict_until_fixed(
         &mut self,
         origin: &Origin,

@@ -20,7 +20,7 @@ pub(crate) fn export(job: &Job, app: &App) -> Item {
     } else if let Err(reason) = job.writer().app(app, job, &mut item) {
         item.leave_out(reason);
     } else {
-        job.note_untrusted(app.power(&job.catalog.places), &mut item);
+        job.note_untrusted(app.trust_item(&job.catalog.places), &mut item);
         job.refuse_if_wider(&mut item);
     }
     item

@@ -96,7 +96,7 @@ impl Market<'_> {
         let is_vouched = origin.scope != Scope::Project && self.places().library().is_none();
         !is_env_file(real)
             && !real.iter().any(|it| it == ".git")
-            && !self.places().is_fenced_off(real)
+            && !self.places().is_hidden_by_limits(real)
             && (is_near || is_vouched)
     }
 

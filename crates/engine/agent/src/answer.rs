@@ -170,7 +170,8 @@ impl<'a> Checker<'a> {
     fn outcome(&self, answer: &str) -> Result<Outcome, String> {
         let mut outcome = Outcome { answer: answer.into(), ..Outcome::default() };
         if self.turn.agent.contract.output == Output::PassFail {
-            let report = contract::check_verdict(answer, &|file| self.lines_of(file))?;
+            let lines_of = |file: &str| self.lines_of(file).map_err(contract::Correction);
+            let report = contract::check_verdict(answer, &lines_of).map_err(|wrong| wrong.0)?;
             (outcome.verdict, outcome.findings) = (Some(report.verdict), report.findings);
         }
         if let Some(schema) = &self.schema {

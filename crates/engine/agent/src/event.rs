@@ -6,7 +6,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::contract::{Finding, PassFail};
 use gremio_catalog::file_names;
 use gremio_llm::{Content, Reply, ToolSpec, Usage};
 use jiff::Timestamp;
@@ -352,7 +352,7 @@ pub struct Outcome {
     /// Why it failed.
     pub error: Option<String>,
     pub answer: String,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PassFail>,
     pub findings: Vec<Finding>,
     /// Of this turn, with its subagents.
     pub usage: Usage,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gremio_catalog::contract::Verdict;
+use gremio_catalog::contract::PassFail;
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Agent, HookEvent, Mode};
 use gremio_llm::{Part, Reply};
@@ -216,7 +216,7 @@ impl Turn {
             });
             whole.verdict = whole
                 .verdict
-                .filter(|it| *it == Verdict::Fail)
+                .filter(|it| *it == PassFail::Fail)
                 .or(outcome.verdict)
                 .or(whole.verdict);
             whole.findings.extend(outcome.findings);

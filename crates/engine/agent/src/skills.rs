@@ -304,7 +304,7 @@ impl Turn {
         if from_arguments {
             self.authorize("read", written, &[action]).await?;
         } else if catalog
-            .power_to_include(skill, &real)
+            .trust_item_to_include(skill, &real)
             .is_some_and(|power| !catalog.trust.covers(&power))
         {
             return Err("it waits for `gremio trust`".into());

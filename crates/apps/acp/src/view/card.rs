@@ -108,7 +108,7 @@ pub fn plan(result: &[Content]) -> Plan {
 /// Each finding is a place that the editor can go to.
 pub fn verdict(id: ToolCallId, outcome: &Outcome, places: &Places, cwd: &Path) -> ToolCall {
     if outcome.findings.is_empty()
-        && outcome.verdict == Some(gremio_catalog::contract::Verdict::Pass)
+        && outcome.verdict == Some(gremio_catalog::contract::PassFail::Pass)
     {
         return ToolCall::new(id, "PASS").status(ToolCallStatus::Completed);
     }

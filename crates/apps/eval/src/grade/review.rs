@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::contract::{Finding, PassFail};
 use gremio_catalog::{Places, resolve};
 use gremio_sys::text::one_line;
 
@@ -28,7 +28,7 @@ fn finds(finding: &Finding, fault: &Fault, places: &Places) -> bool {
 
 pub(crate) fn score(faults: &[Fault], work: &Work, places: &Places) -> (Vec<Graded>, ReviewScore) {
     let (wanted, word) =
-        if faults.is_empty() { (Verdict::Pass, "PASS") } else { (Verdict::Fail, "FAIL") };
+        if faults.is_empty() { (PassFail::Pass, "PASS") } else { (PassFail::Fail, "FAIL") };
     let is_verdict_right = work.verdict == Some(wanted);
     let answered = format!("it answered: {}", one_line(&work.answer, 300));
     let mut checks = vec![Graded::exact(

@@ -2,7 +2,7 @@
 
 use gremio_agent::composer::Message;
 use gremio_catalog::Agent;
-use gremio_catalog::contract::{Output, Verdict};
+use gremio_catalog::contract::{Output, PassFail};
 use gremio_session::until::{self, feedback, shell_verdict};
 use gremio_session::{agent_named, default_agent};
 
@@ -122,7 +122,7 @@ impl Attempt<'_> {
         let verdict = work.verdict.ok_or_else(|| {
             format!("`{name}` gave no verdict: {}", work.failure.unwrap_or_default())
         })?;
-        Ok((verdict == Verdict::Pass, work.answer))
+        Ok((verdict == PassFail::Pass, work.answer))
     }
 
     async fn judge(&self, task: &Task, check: &Check) -> Step<Graded> {

@@ -7,7 +7,7 @@ mod own;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::contract::{Finding, PassFail};
 use gremio_catalog::{Agent, Catalog};
 use gremio_host::Machine;
 use gremio_llm::Usage;
@@ -68,7 +68,7 @@ pub(crate) struct Work {
     /// The skills that were loaded and the agents that were called, in order.
     pub taken: Vec<String>,
     pub answer: String,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PassFail>,
     pub findings: Vec<Finding>,
     /// Why the agent gave no answer, when the provider was not the cause.
     pub failure: Option<String>,

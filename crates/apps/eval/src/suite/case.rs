@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gremio_agent::composer::Message;
-use gremio_catalog::contract::Verdict;
+use gremio_catalog::contract::PassFail;
 use gremio_catalog::find;
 use gremio_session::{agent_named, until};
 use gremio_sys::text;
@@ -173,7 +173,7 @@ impl Reader<'_> {
             (None, true) if !entry.has("faults") => {
                 return Err("`faults` is missing; list them, or write [] for a clean file".into());
             }
-            (Some(Verdict::Fail), true) | (Some(Verdict::Pass), false) => {
+            (Some(PassFail::Fail), true) | (Some(PassFail::Pass), false) => {
                 return Err(
                     "`verdict` and `faults` disagree; FAIL needs a fault, and PASS none".into()
                 );

@@ -1,7 +1,7 @@
 //! What a task's result is held to: exact checks, and assertions in prose.
 
 use globset::{GlobBuilder, GlobMatcher};
-use gremio_catalog::contract::Verdict;
+use gremio_catalog::contract::PassFail;
 use gremio_sys::text::one_line;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
@@ -42,7 +42,7 @@ pub(crate) enum Test {
     Skill { name: String, loaded: bool },
     Tool { name: String, with: Option<Regex>, used: bool },
     MaxTokens(u64),
-    Verdict(Verdict),
+    Verdict(PassFail),
 }
 
 #[derive(Clone)]
@@ -189,16 +189,16 @@ impl Test {
                 format!("The tool `{name}` is {}used{with}", not(used))
             }
             Self::MaxTokens(most) => format!("It takes at most {most} tokens"),
-            Self::Verdict(Verdict::Pass) => "The verdict is PASS".into(),
-            Self::Verdict(Verdict::Fail) => "The verdict is FAIL".into(),
+            Self::Verdict(PassFail::Pass) => "The verdict is PASS".into(),
+            Self::Verdict(PassFail::Fail) => "The verdict is FAIL".into(),
         }
     }
 }
 
-pub(super) fn verdict(written: &str) -> Read<Verdict> {
+pub(super) fn verdict(written: &str) -> Read<PassFail> {
     match written.trim().to_uppercase().as_str() {
-        "PASS" => Ok(Verdict::Pass),
-        "FAIL" => Ok(Verdict::Fail),
+        "PASS" => Ok(PassFail::Pass),
+        "FAIL" => Ok(PassFail::Fail),
         _ => Err(format!("`verdict` is `{}`; write PASS or FAIL", one_line(written, 40))),
     }
 }

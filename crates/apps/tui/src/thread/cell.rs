@@ -1,7 +1,7 @@
 //! One thing that happened in a thread, and how it is drawn.
 
 use gremio_agent::Change;
-use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::contract::{Finding, PassFail};
 use gremio_sys::text::count;
 use gremio_widgets::{Line, Markdown, diff, highlight};
 
@@ -43,7 +43,7 @@ pub enum Cell {
     },
     Verdict {
         agent: String,
-        verdict: Verdict,
+        verdict: PassFail,
         findings: Vec<Finding>,
     },
     Note(Tone, String),
@@ -113,8 +113,8 @@ impl Cell {
             }
             Self::Verdict { agent, verdict, findings } => {
                 let (word, style) = match verdict {
-                    Verdict::Pass => (" PASS ", theme.good),
-                    Verdict::Fail => (" FAIL ", theme.bad),
+                    PassFail::Pass => (" PASS ", theme.good),
+                    PassFail::Fail => (" FAIL ", theme.bad),
                 };
                 let total = if findings.is_empty() {
                     String::new()

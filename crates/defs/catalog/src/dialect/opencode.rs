@@ -199,7 +199,13 @@ fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, fields: &Fields) {
         let entry = with_files(loader, origin, &entry);
         let template = entry.text("template");
         let document = Document { fields: Some(entry), body: "", repaired: None };
-        match skill::read(Kind::Command, name, origin, &document, &mut loader.problems) {
+        match skill::read_skill_metadata(
+            Kind::Command,
+            name,
+            origin,
+            &document,
+            &mut loader.problems,
+        ) {
             Ok(stated) => {
                 let mut command =
                     Skill::new(Kind::Command, stated, origin.clone(), &loader.places.root);

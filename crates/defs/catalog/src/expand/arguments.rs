@@ -15,7 +15,9 @@ pub(super) struct Arguments<'a> {
     pub first: usize,
     /// The `$N` that are arguments. A `$5` with no `$4` beside it is a price.
     pub positions: BTreeSet<usize>,
+    /// The names of the `${input:name}` placeholders, in the order of their first use.
     pub inputs: Vec<&'a str>,
+    /// Whether a placeholder has taken any of what was typed.
     used: Cell<bool>,
 }
 
@@ -34,8 +36,9 @@ impl<'a> Arguments<'a> {
         let has = |slot| slots.iter().any(|(known, _)| *known == slot);
         let mut positions = BTreeSet::new();
         for number in (first..10).filter(|number| has(Slot::Position(*number))) {
-            let follows = number <= 1 || positions.contains(&(number - 1));
-            if follows || (number <= 3 && number - first < words.len() && !has(Slot::All)) {
+            let follows_another = number <= 1 || positions.contains(&(number - 1));
+            let was_given = number <= 3 && number - first < words.len() && !has(Slot::All);
+            if follows_another || was_given {
                 positions.insert(number);
             }
         }
@@ -50,49 +53,64 @@ impl<'a> Arguments<'a> {
         Self { typed, words, syntax, first, positions, inputs, used: Cell::new(false) }
     }
 
-    /// The words that a slot stands for; `None` leaves it as written.
+    /// The words that a slot stands for. With `None`, the slot is left as it is written.
     pub fn words_of(&self, slot: Slot) -> Option<Vec<String>> {
-        let word = |index: usize| self.words.get(index).map(|word| vec![word.clone()]);
-        let keyed = |key: &str| {
-            self.words
-                .iter()
-                .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
-                .map(|it| vec![it.to_string()])
-        };
         let words = match slot {
-            Slot::All if self.syntax.dialect == Dialect::Gemini => Some(vec![self.typed.into()]),
-            Slot::All => Some(self.words.clone()),
-            Slot::Position(number) => {
-                let index = self.positions.get(&number)? - self.first;
-                // In OpenCode the highest position takes all that is left.
-                let takes_rest = self.syntax.dialect == Dialect::OpenCode
-                    && self.positions.last() == Some(&number);
-                let given = if takes_rest {
-                    self.words.get(index..).map(<[_]>::to_vec)
-                } else {
-                    word(index)
-                };
-                given.or((self.syntax.dialect != Dialect::Claude).then(Vec::new))
-            }
-            Slot::Index(index) => {
-                let name = self.syntax.names.get(index);
-                name.and_then(|name| keyed(name)).or(word(index)).or(name.map(|_| Vec::new()))
-            }
-            Slot::Key(key) => keyed(key),
-            Slot::Input(name) => keyed(name).or_else(|| {
-                match self.inputs.iter().position(|input| *input == name)? {
-                    _ if self.inputs.iter().any(|other| keyed(other).is_some()) => None,
-                    0 if self.inputs.len() == 1 && !self.typed.is_empty() => {
-                        Some(self.words.clone())
-                    }
-                    index => word(index),
-                }
-            }),
+            Slot::All if self.syntax.dialect == Dialect::Gemini => vec![self.typed.into()],
+            Slot::All => self.words.clone(),
+            Slot::Position(number) => self.words_at_position(number)?,
+            Slot::Index(index) => match self.syntax.names.get(index) {
+                Some(name) => self.given_as(name).or(self.word(index)).unwrap_or_default(),
+                None => self.word(index)?,
+            },
+            Slot::Key(key) => self.given_as(key)?,
+            Slot::Input(name) => self.words_of_input(name)?,
         };
-        self.used.set(self.used.get() || words.as_ref().is_some_and(|words| !words.is_empty()));
-        words
+        if !words.is_empty() {
+            self.used.set(true);
+        }
+        Some(words)
     }
 
+    /// In OpenCode, the highest position takes all that is left.
+    pub fn takes_rest(&self, number: usize) -> bool {
+        self.syntax.dialect == Dialect::OpenCode && self.positions.last() == Some(&number)
+    }
+
+    fn words_at_position(&self, number: usize) -> Option<Vec<String>> {
+        let index = self.positions.get(&number)? - self.first;
+        let given = if self.takes_rest(number) {
+            self.words.get(index..).map(<[_]>::to_vec)
+        } else {
+            self.word(index)
+        };
+        // Claude Code leaves a position that was not given as it is written.
+        if self.syntax.dialect == Dialect::Claude { given } else { Some(given.unwrap_or_default()) }
+    }
+
+    /// Inputs are given by name or else, if none of them is, by position.
+    fn words_of_input(&self, name: &str) -> Option<Vec<String>> {
+        if self.inputs.iter().any(|input| self.given_as(input).is_some()) {
+            return self.given_as(name);
+        }
+        let index = self.inputs.iter().position(|input| *input == name)?;
+        if self.inputs.len() == 1 && !self.typed.is_empty() {
+            return Some(self.words.clone());
+        }
+        self.word(index)
+    }
+
+    fn word(&self, index: usize) -> Option<Vec<String>> {
+        Some(vec![self.words.get(index)?.clone()])
+    }
+
+    /// The value that was typed as `key=value`.
+    fn given_as(&self, key: &str) -> Option<Vec<String>> {
+        let value = self.words.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))?;
+        Some(vec![value.to_string()])
+    }
+
+    /// The text that a token is replaced by.
     pub fn text_of(&self, token: &Token) -> String {
         match token {
             Token::Slot { slot, written } => match (self.words_of(*slot), slot) {
@@ -120,16 +138,18 @@ fn collect_slots<'a>(tokens: &[Token<'a>], slots: &mut Vec<(Slot<'a>, &'a str)>)
     }
 }
 
-/// Quotes group words. Unlike a shell, it leaves `#12`, `C:\dir` and the apostrophe of `it's` alone.
+/// Splits what was typed into words, which quotes group. Unlike a shell, this leaves `#12`,
+/// `C:\dir` and the apostrophe of `it's` alone.
 fn split(typed: &str) -> Vec<String> {
     let mut words = Vec::new();
     let mut rest = typed;
     while !rest.is_empty() {
         let plain = rest.split(char::is_whitespace).next().unwrap_or(rest);
-        let key = plain
-            .find('=')
-            .filter(|_| !plain.starts_with(['"', '\'']))
-            .map_or("", |at| &plain[..=at]);
+        // In `key="two words"`, the quotes start after the key.
+        let key = match plain.find('=') {
+            Some(equals) if !plain.starts_with(['"', '\'']) => &plain[..=equals],
+            _ => "",
+        };
         let value = &rest[key.len()..];
         let quoted =
             ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.split_once(*quote));

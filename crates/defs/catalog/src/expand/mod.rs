@@ -15,10 +15,11 @@ pub use shell::Shell;
 use crate::fields::Fields;
 use crate::{Dialect, Kind};
 
-/// Which placeholders a definition has, by its folder's dialect and its own keys.
+/// The placeholders that a definition has, by its folder's dialect and its own keys.
 /// The default is a doc's, which has none.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Syntax {
+    /// Whether it has any placeholders at all.
     expands: bool,
     dialect: Dialect,
     is_command: bool,
@@ -26,6 +27,7 @@ pub struct Syntax {
     positions: bool,
     /// The number of the first argument, when the file states it.
     first: Option<usize>,
+    /// The names of its arguments, in order.
     names: Vec<String>,
 }
 
@@ -33,8 +35,8 @@ impl Syntax {
     pub fn new(kind: Kind, dialect: Dialect, fields: &Fields) -> Self {
         let is_command = kind == Kind::Command;
         let names = match fields.get("arguments").and_then(|value| value.as_array()) {
-            Some(list) if list.iter().any(|it| it.is_object()) => {
-                list.iter().filter_map(|it| Fields::of(it).text("name")).collect()
+            Some(list) if list.iter().any(|entry| entry.is_object()) => {
+                list.iter().filter_map(|entry| Fields::of(entry).text("name")).collect()
             }
             _ => fields.words("arguments"),
         };
@@ -45,11 +47,13 @@ impl Syntax {
 
     /// The first `$1` or the like in a skill that declares no arguments, where it stays as text.
     pub fn undeclared_position<'a>(&self, body: &'a str) -> Option<&'a str> {
-        let position = |(at, _): (usize, &str)| {
+        if !self.expands || self.positions {
+            return None;
+        }
+        body.match_indices('$').find_map(|(at, _)| {
             let digits = body[at + 1..].bytes().take_while(u8::is_ascii_digit).count();
             (digits > 0 && !body[..at].ends_with('\\')).then(|| &body[at..=at + digits])
-        };
-        body.match_indices('$').find_map(position).filter(|_| self.expands && !self.positions)
+        })
     }
 
     /// The number that names the first argument in this body.
@@ -58,12 +62,13 @@ impl Syntax {
     }
 }
 
+/// A stretch of an expanded body.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// To be replaced by the command's output.
+    /// A command, which the caller replaces with its output.
     Shell(Shell),
-    /// To be attached if it exists; its mention is already in the text.
+    /// A file, which the caller attaches if it exists. Its mention is already in the text.
     File {
         path: String,
         /// Whether the caller's arguments chose it, and not the author.
@@ -71,7 +76,7 @@ pub enum Piece {
     },
 }
 
-/// `variables` are the values of `${NAME}`.
+/// Fills in a body with the arguments that were `typed`. `variables` are the values of `${NAME}`.
 pub fn expand(
     body: &str,
     syntax: &Syntax,
@@ -89,7 +94,7 @@ pub fn expand(
                 pieces.push(Piece::Shell(Shell::new(written, inner, &arguments)))
             }
             Token::File(inner) => {
-                let from_arguments = inner.iter().any(|it| matches!(it, Token::Slot { .. }));
+                let from_arguments = inner.iter().any(|token| matches!(token, Token::Slot { .. }));
                 let path = fill(inner);
                 push_text(&mut pieces, &format!("@{path}"));
                 pieces.push(Piece::File { path, from_arguments });

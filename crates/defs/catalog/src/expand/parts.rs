@@ -3,14 +3,14 @@
 use super::Syntax;
 use super::arguments::Arguments;
 use super::scan::{self, Slot, Token};
-use crate::Dialect;
 
+/// A stretch of a body, by its meaning.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(String),
     /// All that was typed.
     Arguments,
-    /// Counted from 0. With `takes_rest`, it stands for the later ones too.
+    /// One argument, counted from 0. With `takes_rest`, it stands for the later ones too.
     Argument {
         index: usize,
         name: Option<String>,
@@ -20,7 +20,7 @@ pub enum Part {
     File(Vec<Part>),
 }
 
-/// `variables` are filled in, and escapes are undone.
+/// Splits a body into its parts. `variables` are filled in, and escapes are undone.
 pub fn parts(body: &str, syntax: &Syntax, variables: &[(&str, String)]) -> Vec<Part> {
     let tokens = scan::scan(body, syntax, variables);
     // With enough words, every number that can be a position is one.
@@ -53,8 +53,7 @@ fn meaning(slot: Slot, syntax: &Syntax, arguments: &Arguments) -> Option<Part> {
         Slot::Position(number) => Part::Argument {
             index: arguments.positions.get(&number)? - arguments.first,
             name: None,
-            takes_rest: syntax.dialect == Dialect::OpenCode
-                && arguments.positions.last() == Some(&number),
+            takes_rest: arguments.takes_rest(number),
         },
         Slot::Index(index) => named(index, syntax.names.get(index).cloned()),
         Slot::Input(_) if arguments.inputs.len() == 1 => Part::Arguments,

@@ -15,8 +15,10 @@ pub(super) enum Token<'a> {
     File(Vec<Token<'a>>),
 }
 
+/// A placeholder for arguments.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Slot<'a> {
+    /// All that was typed.
     All,
     /// `$2`: which argument that is depends on the dialect.
     Position(usize),
@@ -42,13 +44,18 @@ impl Token<'_> {
     }
 }
 
+/// The languages of the fenced blocks in which `$1` may still be an argument.
 const SHELLS: [&str; 8] = ["", "sh", "bash", "shell", "zsh", "console", "text", "markdown"];
+
+/// How many bytes are searched for a closing brace or quote, so that the time stays linear.
+const MAX_LOOKAHEAD: usize = 4096;
 
 struct Scanner<'a> {
     text: &'a str,
     syntax: &'a Syntax,
     variables: &'a [(&'a str, String)],
     code: Vec<Code<'a>>,
+    /// Where the programs of awk, Perl and sed are.
     awk: Vec<Range<usize>>,
 }
 
@@ -65,6 +72,8 @@ pub(super) fn scan<'a>(
 }
 
 impl<'a> Scanner<'a> {
+    /// Commands and files are recognised only at the `outermost` level, and so do not nest. Each
+    /// method that this calls returns the token at an offset, and where that ends.
     fn tokens(&self, range: Range<usize>, outermost: bool) -> Vec<Token<'a>> {
         let mut tokens = Vec::new();
         let mut from = range.start;
@@ -110,33 +119,13 @@ impl<'a> Scanner<'a> {
             return slot(Slot::All, "{{args}}".len());
         }
         let after = rest.strip_prefix('$').filter(|_| !self.text[..at].ends_with('$'))?;
-        let (name, length) = match after.strip_prefix('{') {
-            Some(braced) => {
-                let end = braced.bytes().take(256).position(|byte| byte == b'}')?;
-                (&braced[..end], end + 3)
-            }
-            None => {
-                let end =
-                    after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
-                // `$1Controller` holds an argument; `$1k` and `$10` are prices.
-                let is_joined = match after.as_bytes()[..end] {
-                    [b'0'..=b'9', b'k' | b'K' | b'm' | b'M' | b'B'] => false,
-                    [b'0'..=b'9', next, ..] => !next.is_ascii_digit(),
-                    _ => false,
-                };
-                let end = if is_joined { 1 } else { end };
-                (&after[..end], end + 1)
-            }
-        };
+        let (name, length) = variable_name(after)?;
         if let Some((_, value)) = self.variables.iter().find(|(known, _)| *known == name) {
             return Some((Token::Variable(value), at + length));
         }
         if name == "ARGUMENTS" {
-            let index = rest[length..]
-                .strip_prefix('[')
-                .and_then(|it| it[..it.floor_char_boundary(32)].split_once(']'));
-            return match index.and_then(|(digits, _)| Some((digits.parse().ok()?, digits.len()))) {
-                Some((index, digits)) => slot(Slot::Index(index), length + digits + 2),
+            return match bracketed_index(&rest[length..]) {
+                Some((index, more)) => slot(Slot::Index(index), length + more),
                 None => slot(Slot::All, length),
             };
         }
@@ -149,14 +138,16 @@ impl<'a> Scanner<'a> {
         if let [digit @ b'0'..=b'9'] = name.as_bytes() {
             let is_argument =
                 self.syntax.positions && !self.is_price(at + length) && !self.is_sample(at);
-            return slot(Slot::Position(usize::from(digit - b'0')), length).filter(|_| is_argument);
+            let position = Slot::Position(usize::from(digit - b'0'));
+            return if is_argument { slot(position, length) } else { None };
         }
+        let takes_keys = self.syntax.is_command && self.syntax.dialect == Dialect::Codex;
         let is_key =
             name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase();
-        slot(Slot::Key(name), length)
-            .filter(|_| is_key && self.syntax.is_command && self.syntax.dialect == Dialect::Codex)
+        if takes_keys && is_key { slot(Slot::Key(name), length) } else { None }
     }
 
+    /// Whether decimals follow the digit that ends at `end`, as in `$1.50`.
     fn is_price(&self, end: usize) -> bool {
         matches!(self.text.as_bytes()[end..], [b'.' | b',', b'0'..=b'9', ..])
     }
@@ -164,11 +155,11 @@ impl<'a> Scanner<'a> {
     /// In awk, SQL, Perl and the like, `$1` belongs to the language.
     fn is_sample(&self, at: usize) -> bool {
         let language = markdown::code_at(&self.code, at).and_then(|code| code.language);
-        language.is_some_and(|language| language != "!" && !SHELLS.contains(&language))
-            || self
-                .awk
-                .get(self.awk.partition_point(|program| program.end <= at))
-                .is_some_and(|program| program.contains(&at))
+        if language.is_some_and(|language| language != "!" && !SHELLS.contains(&language)) {
+            return true;
+        }
+        let next_program = self.awk.partition_point(|program| program.end <= at);
+        self.awk.get(next_program).is_some_and(|program| program.contains(&at))
     }
 
     fn shell(&self, at: usize) -> Option<(Token<'a>, usize)> {
@@ -189,8 +180,10 @@ impl<'a> Scanner<'a> {
                 let span = markdown::code_at(&self.code, at + 1)?;
                 let before = self.text[..at].chars().next_back();
                 let anywhere = self.syntax.dialect == Dialect::OpenCode && self.syntax.is_command;
-                (anywhere || before.is_none_or(char::is_whitespace))
-                    .then_some((span.content, span.range.end))?
+                if !anywhere && before.is_some_and(|c| !c.is_whitespace()) {
+                    return None;
+                }
+                (span.content, span.range.end)
             }
             _ => return None,
         };
@@ -219,40 +212,53 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// The name in `$name` or `${name}`, given what follows the `$`, and the length of the whole.
+fn variable_name(after_dollar: &str) -> Option<(&str, usize)> {
+    if let Some(braced) = after_dollar.strip_prefix('{') {
+        let end = braced.bytes().take(256).position(|byte| byte == b'}')?;
+        return Some((&braced[..end], end + "${}".len()));
+    }
+    let end = after_dollar.find(|c: char| !c.is_alphanumeric() && c != '_');
+    let word = &after_dollar[..end.unwrap_or(after_dollar.len())];
+    // `$1Controller` holds an argument, while `$1k` and `$10` are prices.
+    let name = match word.as_bytes() {
+        [b'0'..=b'9', b'k' | b'K' | b'm' | b'M' | b'B'] => word,
+        [b'0'..=b'9', next, ..] if !next.is_ascii_digit() => &word[..1],
+        _ => word,
+    };
+    Some((name, name.len() + "$".len()))
+}
+
+/// The number in the `[2]` that `text` starts with, and the length of that with its brackets.
+fn bracketed_index(text: &str) -> Option<(usize, usize)> {
+    let inside = text.strip_prefix('[')?;
+    let (digits, _) = inside[..inside.floor_char_boundary(32)].split_once(']')?;
+    Some((digits.parse().ok()?, digits.len() + "[]".len()))
+}
+
+/// The offset of the brace that closes the one at `open`.
 fn closing_brace(text: &str, open: usize) -> Option<usize> {
     let mut depth = 0;
-    let closes = text.bytes().skip(open).take(4096).position(|byte| {
-        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
-        depth == 0
-    });
-    closes.map(|length| open + length)
+    for (offset, byte) in text.bytes().enumerate().skip(open).take(MAX_LOOKAHEAD) {
+        match byte {
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return Some(offset);
+        }
+    }
+    None
 }
 
 /// The quoted programs that follow `awk`, `perl` or `sed` on a line, in order and apart.
 fn awk_programs(text: &str) -> Vec<Range<usize>> {
     let mut programs = Vec::new();
     for (at, name) in ["awk ", "perl ", "sed "].iter().flat_map(|name| text.match_indices(name)) {
-        if name != "awk " && text[..at].ends_with(char::is_alphabetic) {
-            continue;
-        }
-        let mut quotes = text
-            .bytes()
-            .enumerate()
-            .skip(at)
-            .take(4096)
-            .filter(|(_, byte)| *byte == b'\'')
-            .map(|(at, _)| at);
-        let mut from = at;
-        // An option may be quoted too, as in `awk -F',' '{…}'`.
-        while let (Some(open), Some(close)) = (quotes.next(), quotes.next()) {
-            // The apostrophe of `user's` opens nothing.
-            let word = text[from..open].rsplit(' ').next().unwrap_or_default();
-            let in_prose = !word.starts_with('-') && word.ends_with(char::is_alphanumeric);
-            if in_prose || text[from..open].contains(['\n', '|', '`', ';']) {
-                break;
-            }
-            programs.push(open..close);
-            from = close;
+        // `gawk` is an awk, but `used` is no sed.
+        if name == "awk " || !text[..at].ends_with(char::is_alphabetic) {
+            programs.extend(quoted_arguments(text, at));
         }
     }
     programs.sort_by_key(|program| program.start);
@@ -264,4 +270,25 @@ fn awk_programs(text: &str) -> Vec<Range<usize>> {
         overlaps
     });
     programs
+}
+
+/// What the command at `start` has in single quotes. An option may be quoted too, as in
+/// `awk -F',' '{…}'`.
+fn quoted_arguments(text: &str, start: usize) -> Vec<Range<usize>> {
+    let ahead = text.bytes().enumerate().skip(start).take(MAX_LOOKAHEAD);
+    let mut quotes = ahead.filter(|(_, byte)| *byte == b'\'').map(|(offset, _)| offset);
+    let mut arguments = Vec::new();
+    let mut from = start;
+    while let (Some(open), Some(close)) = (quotes.next(), quotes.next()) {
+        let between = &text[from..open];
+        // The apostrophe of `user's` opens nothing.
+        let word = between.rsplit(' ').next().unwrap_or_default();
+        let is_apostrophe = !word.starts_with('-') && word.ends_with(char::is_alphanumeric);
+        if is_apostrophe || between.contains(['\n', '|', '`', ';']) {
+            break;
+        }
+        arguments.push(open..close);
+        from = close;
+    }
+    arguments
 }

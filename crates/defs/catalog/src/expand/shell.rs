@@ -3,12 +3,14 @@
 use super::arguments::Arguments;
 use super::scan::Token;
 
+/// A shell substitution with its arguments put in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shell {
-    /// As its author wrote it, which is what the user trusts.
+    /// The command as its author wrote it, which is what the user trusts.
     pub written: String,
     pub command: String,
-    /// To be set when it runs. Any value with shell syntax in it travels here, not in `command`.
+    /// The variables to set when it runs. Any value with shell syntax in it travels here, and not
+    /// in `command`.
     pub variables: Vec<(String, String)>,
 }
 
@@ -39,7 +41,8 @@ impl Shell {
         shell
     }
 
-    /// A wrong guess at `quote` can split or misprint the word, but the shell never parses it.
+    /// The text that stands for `word` inside an open `quote`. A wrong guess at the quote can split
+    /// or misprint the word, but the shell never parses it.
     fn embed(&mut self, word: &str, quote: Option<char>) -> String {
         if word.chars().all(|c| c.is_alphanumeric() || "-_./:=@,+".contains(c)) {
             return word.into();
@@ -55,11 +58,14 @@ impl Shell {
     }
 }
 
+/// The quote that is open after `text`, given the one that was open before it.
 fn quote_after(text: &str, mut quote: Option<char>) -> Option<char> {
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {
-            (None | Some('"'), '\\') => _ = characters.next(),
+            (None | Some('"'), '\\') => {
+                characters.next();
+            }
             (None, '"' | '\'') => quote = Some(character),
             (Some(open), _) if open == character => quote = None,
             _ => {}

@@ -1,9 +1,11 @@
-//! The YAML block at the top of a Markdown file: parsed strictly first, then as its author meant it.
+//! The YAML block at the top of a Markdown file. It is parsed strictly first, and then as its
+//! author meant it.
 
 mod repair;
 
 use std::path::Path;
 
+use gremio_sys::text::one_line;
 pub(crate) use repair::mentions_guard;
 use serde_json::Value;
 
@@ -12,110 +14,156 @@ use crate::{Problem, markdown};
 
 const MAX_FRONTMATTER_BYTES: usize = 64 * 1024;
 
+/// A file, split into its frontmatter and its body.
 #[derive(Debug)]
 pub struct Document<'a> {
-    /// `None` when the file has no frontmatter.
+    /// The frontmatter's keys, if the file has frontmatter.
     pub fields: Option<Fields>,
     pub body: &'a str,
-    /// Set when the YAML was invalid but its meaning was plain.
+    /// The warning to give if the YAML was invalid but its meaning was plain.
     pub repaired: Option<Problem>,
 }
 
-/// Fails when a key that limits access might have been misread.
-pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
-    let Some(Block { yaml, first_line, body }) = split(path, text)? else {
-        return Ok(Document {
-            fields: None,
-            body: text.trim_start_matches('\n').trim_end(),
-            repaired: None,
-        });
-    };
-    let (mut fields, repaired) = match strict(yaml)
-        .and_then(|fields| repair::check_guards(yaml, fields))
-    {
-        Ok(fields) => (fields, None),
-        Err((line, cause)) => {
-            let fields = repair::read(yaml).map_err(|(at, key)| {
-                let message = format!(
-                    "the frontmatter is not valid YAML ({cause}) and `{key}` cannot be read \
-                     safely; fix its indentation, quotes or brackets"
-                );
-                Problem::error(path, "invalid-yaml", message).at(first_line + at)
-            })?;
-            let message = format!(
-                "the frontmatter is not valid YAML ({cause}); it was read line by line, but other \
-                 harnesses may skip it: put the value in quotes"
-            );
-            let problem = Problem::warning(path, "repaired-yaml", message);
-            (fields, Some(problem.at(first_line + line.saturating_sub(1))))
-        }
-    };
-    repair::keep_as_written(yaml, &mut fields);
-    Ok(Document { fields: Some(fields), body, repaired })
+/// Why a text is not a valid YAML mapping.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{cause}")]
+pub struct YamlError {
+    /// The line, counted from 1.
+    pub line: usize,
+    pub cause: String,
 }
 
-/// Fails with the line, counted from 1, and the cause.
-pub fn strict(yaml: &str) -> Result<Fields, (usize, String)> {
+/// Splits and reads a Markdown file. It fails when a key that limits access might have been
+/// misread.
+pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
+    let Some(block) = split(path, text)? else {
+        let body = text.trim_start_matches('\n').trim_end();
+        return Ok(Document { fields: None, body, repaired: None });
+    };
+    let parsed = strict(block.yaml).and_then(|fields| repair::check_guards(block.yaml, fields));
+    let (mut fields, repaired) = match parsed {
+        Ok(fields) => (fields, None),
+        Err(error) => {
+            let (fields, warning) = read_invalid(path, &block, &error)?;
+            (fields, Some(warning))
+        }
+    };
+    repair::keep_as_written(block.yaml, &mut fields);
+    Ok(Document { fields: Some(fields), body: block.body, repaired })
+}
+
+/// Reads invalid YAML line by line, and returns the warning to give with its keys.
+fn read_invalid(
+    path: &Path,
+    block: &Block,
+    error: &YamlError,
+) -> Result<(Fields, Problem), Problem> {
+    let YamlError { line, cause } = error;
+    let fields = repair::read(block.yaml).map_err(|unclear| {
+        let message = format!(
+            "the frontmatter is not valid YAML ({cause}) and `{}` cannot be read safely; fix its \
+             indentation, quotes or brackets",
+            unclear.key
+        );
+        Problem::error(path, "invalid-yaml", message).at(block.first_line + unclear.line)
+    })?;
+    let message = format!(
+        "the frontmatter is not valid YAML ({cause}); it was read line by line, but other \
+         harnesses may skip it: put the value in quotes"
+    );
+    let warning = Problem::warning(path, "repaired-yaml", message);
+    Ok((fields, warning.at(block.first_line + line.saturating_sub(1))))
+}
+
+/// Reads a YAML mapping, with no repairs.
+pub fn strict(yaml: &str) -> Result<Fields, YamlError> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     match serde_saphyr::from_str_with_options(yaml, options) {
         Ok(Value::Object(map)) => Ok(Fields(map)),
         Ok(Value::Null) => Ok(Fields::default()),
-        Ok(_) => Err((1, "expected `key: value` lines".into())),
+        Ok(_) => Err(YamlError { line: 1, cause: "expected `key: value` lines".into() }),
         Err(error) => {
             let line = error.location().map_or(1, |location| location.line() as usize);
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            Err((line, gremio_sys::text::one_line(cause, 120)))
+            let message = error.to_string();
+            let without_place = message.split(" at line ").next().unwrap_or_default();
+            Err(YamlError { line, cause: one_line(without_place, 120) })
         }
     }
 }
 
 struct Block<'a> {
     yaml: &'a str,
+    /// The line of the file that the YAML starts on, counted from 1.
     first_line: usize,
     body: &'a str,
 }
 
+/// The `---` that may open the frontmatter.
+struct Opening<'a> {
+    line: &'a str,
+    /// The number of that line, counted from 1.
+    number: usize,
+    /// The offset of the text after that line.
+    end: usize,
+    /// Whether a line of text stands above it.
+    follows_title: bool,
+}
+
+fn is_rule(line: &str) -> bool {
+    line.trim_end() == "---"
+}
+
 fn split<'a>(path: &Path, text: &'a str) -> Result<Option<Block<'a>>, Problem> {
-    let is_rule = |line: &str| line.trim_end() == "---";
-    let mut lines = markdown::lines(text).enumerate().peekable();
-    // People put a title, a comment or empty rows above the block.
-    let mut titled = false;
-    let mut in_comment = false;
-    while let Some((_, (_, line))) =
-        lines.next_if(|(_, (_, line))| in_comment || !is_rule(line.trim()))
-    {
-        in_comment = (in_comment || line.starts_with("<!--")) && !line.contains("-->");
-        let is_text = !line.trim().is_empty() && !in_comment && !line.contains("-->");
-        if is_text && titled {
-            return Ok(None);
-        }
-        titled |= is_text;
-    }
-    let Some((index, (start, opening))) = lines.next() else { return Ok(None) };
-    let start = start + opening.len();
-    let first_line = index + 2;
+    let Some(opening) = find_opening(text) else { return Ok(None) };
+    let rest = &text[opening.end..];
+    let has_keys = starts_with_keys(rest, opening.follows_title);
+    let closing = markdown::lines(rest).find(|(_, line)| is_rule(line) || *line == opening.line);
     // A rule in a plain document is no frontmatter.
-    let block = text[start..].lines().take_while(|line| !is_rule(line));
-    let mut keys = block
-        .filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
-        .map(|it| repair::key_of(it.trim_start()))
-        .peekable();
-    let has_keys = keys.peek().is_some_and(Option::is_some)
-        && (!titled || keys.take(20).flatten().any(|(key, _)| repair::is_known(key)));
-    let close = lines.find(|(_, (_, line))| is_rule(line) || *line == opening);
-    let (end, closing) = match close {
-        Some((_, close)) if has_keys || !titled => close,
-        None if has_keys => {
-            let message = "the frontmatter never ends; close it with a line that is just `---`";
-            return Err(Problem::error(path, "unclosed-frontmatter", message).at(index + 1));
-        }
-        _ => return Ok(None),
-    };
-    if end - start > MAX_FRONTMATTER_BYTES {
-        let message = "the frontmatter is over the limit of 64 KiB; move the text to the body";
-        return Err(Problem::error(path, "too-large", message).at(index + 1));
+    if !has_keys && (opening.follows_title || closing.is_none()) {
+        return Ok(None);
     }
-    let body = text[end + closing.len()..].trim_start_matches('\n').trim_end();
-    Ok(Some(Block { yaml: &text[start..end], first_line, body }))
+    let Some((length, closing)) = closing else {
+        let message = "the frontmatter never ends; close it with a line that is just `---`";
+        return Err(Problem::error(path, "unclosed-frontmatter", message).at(opening.number));
+    };
+    if length > MAX_FRONTMATTER_BYTES {
+        let message = "the frontmatter is over the limit of 64 KiB; move the text to the body";
+        return Err(Problem::error(path, "too-large", message).at(opening.number));
+    }
+    let body = rest[length + closing.len()..].trim_start_matches('\n').trim_end();
+    Ok(Some(Block { yaml: &rest[..length], first_line: opening.number + 1, body }))
+}
+
+/// People put a title, a comment or empty lines above the block, so those are skipped.
+fn find_opening(text: &str) -> Option<Opening<'_>> {
+    let mut follows_title = false;
+    let mut in_comment = false;
+    for (index, (offset, line)) in markdown::lines(text).enumerate() {
+        if !in_comment && is_rule(line.trim()) {
+            let end = offset + line.len();
+            return Some(Opening { line, number: index + 1, end, follows_title });
+        }
+        let ends_comment = line.contains("-->");
+        in_comment = (in_comment || line.starts_with("<!--")) && !ends_comment;
+        if line.trim().is_empty() || in_comment || ends_comment {
+            continue;
+        }
+        if follows_title {
+            return None;
+        }
+        follows_title = true;
+    }
+    None
+}
+
+/// Whether the text after a `---` reads as keys. Below a title, one must be a key that gremio
+/// knows.
+fn starts_with_keys(text: &str, follows_title: bool) -> bool {
+    let block = text.lines().take_while(|line| !is_rule(line));
+    let lines = block.filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let mut keys = lines.map(|line| repair::key_of(line.trim_start())).peekable();
+    if !keys.peek().is_some_and(Option::is_some) {
+        return false;
+    }
+    !follows_title || keys.take(20).flatten().any(|(key, _)| repair::is_known(key))
 }

@@ -1,23 +1,26 @@
 //! Rules as plain data, for writing them in another grammar.
 
 use super::Verdict;
-use super::rule::{Order, Pattern, Rule, RuleSet};
+use super::pattern::Pattern;
+use super::rule::{Order, Rule, RuleSet};
 
+/// One rule.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clause {
-    /// May hold wildcards.
+    /// The permission key that the rule is about. It may hold wildcards.
     pub key: String,
     pub reach: Reach,
     pub verdict: Verdict,
     pub written: String,
 }
 
+/// The subjects that a rule is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reach {
     Any,
-    /// `*` is any text, slashes included.
+    /// A text in which `*` is any text, slashes included.
     Wildcard(String),
-    /// In Claude Code's variant of gitignore's syntax.
+    /// Paths, in Claude Code's variant of gitignore's syntax.
     Paths(String),
     Domain(String),
     /// A pattern that only the grammar which it was written in can express.
@@ -25,7 +28,7 @@ pub enum Reach {
 }
 
 impl RuleSet {
-    /// Ordered so that the last one that matches decides.
+    /// The rules, ordered so that the last one that matches decides.
     pub fn clauses(&self) -> Vec<Clause> {
         let clause = |rule: &Rule| Clause {
             key: rule.key.clone(),

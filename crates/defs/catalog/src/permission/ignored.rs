@@ -5,17 +5,19 @@ use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-/// Its patterns are compiled when first used, so that start-up does not pay for them.
+/// An ignore file. Its patterns are compiled when first used, so that start-up does not pay for
+/// them.
 #[derive(Debug)]
 pub(crate) struct IgnoreList {
     folder: PathBuf,
     text: String,
-    /// `None` when the patterns do not compile together. Everything then counts as listed.
+    /// This holds `None` when the patterns do not compile together. Everything then counts as
+    /// listed.
     compiled: OnceLock<Option<Gitignore>>,
 }
 
 impl IgnoreList {
-    /// `None` when the text lists nothing. The patterns start from `folder`.
+    /// Returns `None` when the text lists nothing. The patterns start from `folder`.
     pub fn new(folder: &Path, text: String) -> Option<Self> {
         let lists = |line: &str| !line.trim().is_empty() && !line.starts_with(['#', '!']);
         if !text.lines().any(lists) {

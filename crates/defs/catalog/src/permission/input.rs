@@ -42,14 +42,14 @@ pub(crate) struct ArgumentsRegex {
 }
 
 impl ArgumentsRegex {
-    /// Fails with what is wrong with the expression.
-    pub fn new(source: &str, restricts: bool) -> Result<Self, String> {
-        Expr::parse_tree(source).map_err(|error| error.to_string())?;
+    /// `restricts` says whether the rule asks or denies. Such a rule matches when in doubt.
+    pub fn new(source: &str, restricts: bool) -> Result<Self, fancy_regex::Error> {
+        Expr::parse_tree(source)?;
         Ok(Self { source: source.into(), on_failure: restricts, compiled: OnceLock::new() })
     }
 
-    /// One part of a call, such as a command or a path, is written as the call that would have only
-    /// that part. A rule about `read_file` then holds for `cat` and in the sandbox too.
+    /// One part of a call, such as a command or a path, is written as the call that would have
+    /// only that part. A rule about `read_file` then holds for `cat` and in the sandbox too.
     pub(super) fn matches(&self, key: &str, subject: &Subject, root: &Path) -> bool {
         match subject {
             Subject::Whole | Subject::Tool | Subject::Unknown(_) => false,

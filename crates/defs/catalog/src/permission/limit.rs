@@ -4,12 +4,14 @@
 //! rules, and can only make their verdict stricter. Its `allow` rules are exceptions to its own
 //! restrictions and grant nothing, so a limit needs no trust and nothing lifts it.
 
-use super::rule::{Order, Pattern, Rule, RuleSet};
+use super::pattern::Pattern;
+use super::rule::{Order, Rule, RuleSet};
 use super::{CREDENTIAL, Verdict};
 use crate::Origin;
 
 pub(crate) struct Limit {
     origin: Origin,
+    /// Each rule with its rank.
     rules: Vec<(i64, Rule)>,
 }
 
@@ -42,7 +44,7 @@ impl Limit {
         self.add_ranked(rank, rule);
     }
 
-    /// A denial with no exceptions.
+    /// Adds a denial that has no exceptions.
     pub fn add_final(&mut self, key: &str, pattern: Pattern, written: &str) {
         self.add_ranked(i64::MAX, Rule::new(key, pattern, Verdict::Deny, written));
     }
@@ -62,7 +64,7 @@ impl Limit {
     /// Adds the `ask` and `deny` rules of a set in which the strictest rule decides.
     pub fn add_restrictions(&mut self, set: RuleSet) {
         for rule in set.rules {
-            if rule.verdict > Verdict::Allow {
+            if rule.restricts() {
                 self.add_ranked(0, rule);
             }
         }
@@ -71,12 +73,8 @@ impl Limit {
     /// Exceptions that outrank no restriction are dropped, so the set may be empty.
     pub fn finish(mut self) -> RuleSet {
         self.rules.sort_by_key(|(rank, rule)| (*rank, rule.verdict));
-        let mut rules: Vec<Rule> = Vec::new();
-        for (_, rule) in self.rules {
-            if rule.verdict > Verdict::Allow || !rules.is_empty() {
-                rules.push(rule);
-            }
-        }
+        let ranked = self.rules.into_iter().map(|(_rank, rule)| rule);
+        let rules = ranked.skip_while(|rule| !rule.restricts()).collect();
         RuleSet::new(&self.origin, Order::Limit, rules)
     }
 }

@@ -4,30 +4,34 @@
 //! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
 
 mod clause;
-mod grammar;
 mod ignored;
 mod input;
+mod keys;
 mod limit;
+mod lists;
+mod map;
+mod pattern;
 mod policy;
 mod rule;
 mod slips;
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 pub use clause::{Clause, Reach};
-pub(crate) use grammar::{permission_key, split_entry};
 pub(crate) use ignored::IgnoreList;
 pub(crate) use input::ArgumentsRegex;
+pub(crate) use keys::permission_key;
+pub use keys::{APP_SEARCH, CREDENTIAL, DEVICE_WRITE, NETWORK, OUTSIDE, UNSANDBOXED};
 pub(crate) use limit::Limit;
+pub(crate) use lists::split_entry;
+pub(crate) use pattern::Pattern;
+pub use pattern::wildcard;
 pub use policy::{Policy, Ruling};
-pub(crate) use rule::{Pattern, Rule};
-pub use rule::{RuleSet, wildcard};
+pub(crate) use rule::Rule;
+pub use rule::RuleSet;
 use serde::Serialize;
 
-use crate::tools::{self, Target};
-
-/// From the most lenient to the strictest.
+/// What happens to an action. Verdicts are ordered from the most lenient to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -35,25 +39,6 @@ pub enum Verdict {
     Ask,
     Deny,
 }
-
-/// Permission keys that are not a tool's name.
-pub const OUTSIDE: &str = "external_directory";
-pub const NETWORK: &str = "network";
-pub const UNSANDBOXED: &str = "unsandboxed";
-pub const DEVICE_WRITE: &str = "device_write";
-/// Its subject is the name of a [store](crate::credentials) or of a withheld variable.
-pub const CREDENTIAL: &str = "credential";
-/// The key of the tool that finds apps' tools, which is there only where apps are.
-pub const APP_SEARCH: &str = "app_search";
-
-/// The keys that people write rules about, in the order in which they are shown.
-static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let mut tools: Vec<_> =
-        tools::with_own_key().filter(|tool| tool.target != Target::Other).collect();
-    tools.sort_by_key(|tool| tool.activity);
-    let others = [OUTSIDE, NETWORK, CREDENTIAL, UNSANDBOXED, DEVICE_WRITE];
-    tools.iter().map(|tool| tool.name).chain(others).collect()
-});
 
 /// One thing that a tool call would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,21 +49,24 @@ pub struct Action {
     pub subject: Subject,
 }
 
+/// What an action is done to.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
-    /// Matched only by rules that cover the whole key.
+    /// Nothing in particular, so only a rule that covers the whole key matches.
     Whole,
-    /// The same, for a call of a custom tool or an app's, which is allowed by default whatever its key.
+    /// A call of a custom tool or an app's. It is matched like [`Self::Whole`], but is allowed by
+    /// default whatever its key.
     Tool,
     /// All the arguments of a call, under Claude Code's names. Only rules about arguments judge it.
     Input(serde_json::Value),
     /// A name, pattern or URL.
     Text(String),
-    /// One simple command. Its other spellings, such as `rm x` for `/bin/rm x`, can only restrict it.
+    /// One simple command. Its other spellings, such as `rm x` for `/bin/rm x`, can only restrict
+    /// it.
     Command { line: String, spellings: Vec<String> },
     /// A command that is only known when it runs, so that any rule might be about it.
     Unknown(String),
-    /// Absolute, with links unresolved.
+    /// An absolute path, whose links have not been resolved.
     Path(PathBuf),
 }
 

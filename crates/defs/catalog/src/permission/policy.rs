@@ -1,5 +1,18 @@
 //! Combines every rule that binds one agent.
+//!
+//! [`Policy::judge`] rules on an action in stages. The first gives a verdict, and the next two can
+//! only make it stricter:
+//!
+//! 1. `precedence`: the rules of the settings, the agent, its parents and its skills, or else the
+//!    key's default.
+//! 2. The limits, which are other harnesses' restrictions.
+//! 3. `paths`: for a file, whether it is sealed, secret, guarded or outside the project.
+//! 4. The [`HardLimits`](crate::HardLimits) of an eval or a room, where no one is there to ask,
+//!    answer some questions themselves.
 
+mod defaults;
+mod paths;
+mod precedence;
 mod protection;
 
 use std::path::{Path, PathBuf};
@@ -7,73 +20,101 @@ use std::sync::Arc;
 
 use protection::Protection;
 
-use super::rule::{Order, Pattern, Rule, RuleSet};
-use super::{APP_SEARCH, Action, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
-use crate::tools::{self, Activity, ByDefault};
-use crate::{Agent, Catalog, Mode, Places, Scope, is_env_file, resolve};
+use super::pattern::Pattern;
+use super::rule::{Order, Rule, RuleSet};
+use super::{Action, CREDENTIAL, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use crate::tools::{self, Activity};
+use crate::{Agent, Catalog, Mode, Places, Scope, resolve};
 
-const FENCE: &str = "the limits of this workspace";
+/// The reason that is given when the hard limits decide.
+const HARD_LIMITS: &str = "the limits of this workspace";
 
+/// Every rule that binds one agent.
 #[derive(Clone, Debug)]
 pub struct Policy {
     places: Arc<Places>,
+    /// The rules of the settings files, from the widest scope to the most specific.
     settings: Arc<[RuleSet]>,
+    /// The rules of the agent's own definition.
     own: Vec<RuleSet>,
+    /// What the agent's list of tools leaves out. See [`Agent::profile`].
     profile: Option<RuleSet>,
     /// The rules of each agent above this one, whose denials hold here too.
     inherited: Vec<Vec<RuleSet>>,
-    /// `allowed-tools` and `disallowed-tools` of the skills in use.
+    /// The `allowed-tools` and `disallowed-tools` of the skills in use.
     grants: Vec<RuleSet>,
     /// The setting under which only the org's `allow` rules count.
     only_org_allows: Option<String>,
     is_subagent: bool,
     /// In a subagent's worktree, the root that the rules were written for.
     original_root: Option<PathBuf>,
-    /// Folders outside the project that may be read, and those that may be written too.
+    /// The folders outside the project that may be read.
     readable: Vec<PathBuf>,
+    /// The folders outside the project that may be read and written.
     writable: Vec<PathBuf>,
-    /// Paths that no rule and no answer opens.
+    /// The paths that no rule and no answer opens.
     sealed: Vec<PathBuf>,
     protection: Arc<Protection>,
 }
 
+/// A verdict on one action, with its reason.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ruling {
     pub verdict: Verdict,
-    /// Names the rule and its file, or the default that applied.
+    /// The rule that decided and its file, or the default that applied.
     pub reason: String,
     /// Whether a trusted rule allows this very subject, and not just its whole kind.
     pub by_name: bool,
 }
 
-type Match<'a> = (&'a RuleSet, &'a Rule);
-
 impl Ruling {
-    fn by_default(verdict: Verdict, reason: &str) -> Self {
+    /// A ruling that no rule made.
+    fn without_rule(verdict: Verdict, reason: &str) -> Self {
         Self { verdict, reason: reason.into(), by_name: false }
     }
 
-    /// On a tie, `self` stands.
-    fn or_stricter(self, other: Self) -> Self {
-        if other.verdict > self.verdict { other } else { self }
+    /// Takes the other ruling if it is stricter. On a tie, this one stands.
+    fn tighten(&mut self, other: Self) {
+        if other.verdict > self.verdict {
+            *self = other;
+        }
+    }
+}
+
+/// A rule, together with the set that it belongs to.
+#[derive(Clone, Copy)]
+struct Match<'a> {
+    set: &'a RuleSet,
+    rule: &'a Rule,
+}
+
+impl Match<'_> {
+    fn verdict(self) -> Verdict {
+        self.rule.verdict
+    }
+
+    fn scope(self) -> Scope {
+        self.set.origin.scope
     }
 }
 
 impl Policy {
+    /// The policy of an agent that no other agent started.
     pub fn new(catalog: &Catalog, agent: &Agent) -> Self {
         let only_org_allows = catalog.restrictions.only_org_allows.clone();
-        let vetted = |rules: &RuleSet| vetted(rules.clone(), only_org_allows.is_some());
+        let copy = |set: &RuleSet| distrust_unless_orgs(set.clone(), only_org_allows.is_some());
+        let hard_limits = catalog.places.hard_limits.as_ref();
         Self {
             places: Arc::new(catalog.places.clone()),
-            settings: catalog.rules.iter().map(vetted).collect(),
-            own: agent.rules.iter().map(vetted).collect(),
+            settings: catalog.rules.iter().map(copy).collect(),
+            own: agent.rules.iter().map(copy).collect(),
             only_org_allows,
             profile: agent.profile.clone(),
             inherited: Vec::new(),
             grants: Vec::new(),
             is_subagent: agent.mode == Mode::Subagent,
             original_root: None,
-            readable: catalog.places.hard_limits.iter().flat_map(|it| it.shown.clone()).collect(),
+            readable: hard_limits.map(|limits| limits.shown.clone()).unwrap_or_default(),
             writable: Vec::new(),
             sealed: Vec::new(),
             protection: Arc::new(Protection::new(catalog)),
@@ -82,409 +123,241 @@ impl Policy {
 
     /// The policy of `agent` when this agent starts it, in the folder that `catalog` describes.
     pub fn for_subagent(&self, catalog: &Catalog, agent: &Agent) -> Self {
-        let subject = Subject::Text(agent.name.clone());
-        let named = self.last_match(&self.own, "task", &subject, true);
-        let exempt =
-            named.is_some_and(|(_, rule)| rule.verdict == Verdict::Allow && rule.is_specific());
-        let mut passed = self.own.clone();
-        // Plan mode binds even the subagents that are named.
-        if exempt && !passed.iter().any(|rules| rules.origin.scope == Scope::Builtin) {
-            passed.clear();
-        }
         let mut inherited = self.inherited.clone();
-        inherited.push(passed);
-        inherited.extend(self.grants.iter().map(|rules| vec![rules.clone()]));
-        let readable = self.readable.clone();
-        let writable = self.writable.clone();
-        let sealed = self.sealed.clone();
-        let moved = (catalog.places.root != self.places.root).then(|| self.places.root.clone());
+        if !self.exempts(agent) {
+            inherited.push(self.own.clone());
+        }
+        inherited.extend(self.grants.iter().map(|grant| vec![grant.clone()]));
+        let mut original_root = self.original_root.clone();
+        if original_root.is_none() && catalog.places.root != self.places.root {
+            original_root = Some(self.places.root.clone());
+        }
         Self {
-            original_root: self.original_root.clone().or(moved),
+            original_root,
             inherited,
             is_subagent: true,
-            readable,
-            writable,
-            sealed,
+            readable: self.readable.clone(),
+            writable: self.writable.clone(),
+            sealed: self.sealed.clone(),
             ..Self::new(catalog, agent)
         }
     }
 
-    pub fn add_grants(&mut self, rules: RuleSet) {
-        let rules = vetted(rules, self.only_org_allows.is_some());
-        self.grants.extend((!rules.is_empty()).then_some(rules));
+    /// Whether this agent's denials stop at a subagent, because it allows that one by name.
+    fn exempts(&self, subagent: &Agent) -> bool {
+        // Plan mode binds even the subagents that are named.
+        if self.own.iter().any(|set| set.origin.scope == Scope::Builtin) {
+            return false;
+        }
+        let subject = Subject::Text(subagent.name.clone());
+        let found = self.last_trusted_match(&self.own, "task", &subject);
+        found.is_some_and(|found| found.verdict() == Verdict::Allow && found.rule.is_specific())
     }
 
+    /// Adds the rules of a skill that has come into use.
+    pub fn add_grants(&mut self, rules: RuleSet) {
+        if !rules.is_empty() {
+            self.grants.push(distrust_unless_orgs(rules, self.only_org_allows.is_some()));
+        }
+    }
+
+    /// Treats a folder outside the project as part of it, for reading.
     pub fn add_readable(&mut self, folder: &Path) {
         if !self.readable.iter().any(|known| folder.starts_with(known)) {
             self.readable.push(folder.into());
         }
     }
 
+    /// Treats a folder outside the project as part of it, for reading and writing.
     pub fn add_writable(&mut self, folder: &Path) {
         self.writable.push(folder.into());
     }
 
+    /// Denies a path and all below it, whatever any rule or person says.
     pub fn seal(&mut self, path: &Path) {
         self.sealed.push(resolve(path));
     }
 
+    /// Rules on one thing that a call would do.
     pub fn judge(&self, action: &Action) -> Ruling {
         let key = action.key.as_str();
-        match &action.subject {
-            // A link must be allowed both as it is named and where it leads.
-            Subject::Path(path) => {
-                let real = resolve(path);
-                let mut ruling = self.judge_real_path(key, &real);
-                // No tool changes a file that a limit hides. Programs still write to ignored folders.
-                if key == "edit"
-                    && let Some(hidden) = self.limited("read", &Subject::Path(real.clone()))
-                    && hidden.verdict == Verdict::Deny
-                    && real.is_file()
-                {
-                    ruling = ruling.or_stricter(hidden);
-                }
-                if real == *path {
-                    ruling
-                } else {
-                    self.with_spellings(ruling, key, [action.subject.clone()])
-                }
-            }
+        let subject = &action.subject;
+        match subject {
+            Subject::Path(path) => self.judge_path(key, path),
             Subject::Command { spellings, .. } => {
-                let spellings = spellings.iter().map(|line| Subject::Text(line.clone()));
-                self.with_spellings(self.judge_subject(key, &action.subject), key, spellings)
+                let mut ruling = self.judge_subject(key, subject);
+                for line in spellings {
+                    self.tighten_by_spelling(&mut ruling, key, &Subject::Text(line.clone()));
+                }
+                ruling
             }
-            Subject::Unknown(_) => {
-                let mut restrictions = self.rules_about(key).filter(|(_, rule)| {
-                    rule.verdict > Verdict::Allow && !rule.is_about_a_parameter()
-                });
-                let unsure = restrictions.next().map(|found| {
-                    let reason = format!(
-                        "{}, since what it runs cannot be told beforehand",
-                        self.name(found)
-                    );
-                    Ruling::by_default(Verdict::Ask, &reason)
-                });
-                unsure
-                    .into_iter()
-                    .fold(self.judge_subject(key, &action.subject), Ruling::or_stricter)
-            }
-            Subject::Input(_) => self.judge_input(key, &action.subject),
-            subject => self.judge_subject(key, subject),
+            Subject::Unknown(_) => self.judge_unknown(key, subject),
+            Subject::Input(_) => self.judge_input(key, subject),
+            Subject::Whole | Subject::Tool | Subject::Text(_) => self.judge_subject(key, subject),
         }
     }
 
     /// Whether every use of a tool would be denied, so that it need not be offered.
     pub fn hides(&self, key: &str) -> bool {
-        let root = &self.places.root;
-        let closes = |limit: &RuleSet| {
-            let whole = limit.decide(key, &Subject::Whole, root);
-            whole.is_some_and(|rule| rule.verdict == Verdict::Deny) && !limit.has_exceptions(key)
-        };
-        let mut ordinary = self.sets().filter(|rules| rules.order != Order::Limit);
-        self.limits().any(closes)
-            || (self.judge_by_rules(key, &Subject::Whole).verdict == Verdict::Deny
-                && !ordinary.any(|rules| rules.has_exceptions(key)))
+        let is_denied_by_a_limit = self
+            .matches(self.limits(), key, &Subject::Whole)
+            .any(|found| found.verdict() == Verdict::Deny && !found.set.has_exceptions(key));
+        if is_denied_by_a_limit {
+            return true;
+        }
+        let mut ordinary = self.sets().filter(|set| set.order != Order::Limit);
+        self.judge_by_rules(key, &Subject::Whole).verdict == Verdict::Deny
+            && !ordinary.any(|set| set.has_exceptions(key))
     }
 
     /// Whether some rule could make an exception to a denial of `key`.
     pub fn excepts_some(&self, key: &str) -> bool {
-        self.sets().any(|rules| rules.has_exceptions(key))
+        self.sets().any(|set| set.has_exceptions(key))
     }
 
     /// The rule that takes away one tool of the several that share a key, as a bare `Write` does.
     pub fn removes(&self, tool: &str) -> Option<String> {
-        let removes = |(_, rule): &Match| rule.key == tool && rule.verdict == Verdict::Deny;
-        self.rules_about(tool).find(removes).map(|found| self.name(found))
+        let mut rules = self.rules_about(tool);
+        let found =
+            rules.find(|found| found.rule.key == tool && found.verdict() == Verdict::Deny)?;
+        Some(self.describe(found))
     }
 
+    /// Whether some rule asks about `key` or denies it, for any subject.
     pub fn restricts(&self, key: &str) -> bool {
-        self.rules_about(key).any(|(_, rule)| rule.verdict > Verdict::Allow)
+        self.rules_about(key).any(|found| found.rule.restricts())
     }
 
     /// Whether some rule denies `key` for certain subjects only.
     pub fn denies_some(&self, key: &str) -> bool {
-        self.rules_about(key).any(|(_, rule)| {
-            rule.is_specific() && rule.verdict == Verdict::Deny && !rule.is_about_a_parameter()
-        })
+        self.denials_of(key).any(|rule| rule.is_specific() && !rule.is_about_a_parameter())
     }
 
     /// The places, given from the filesystem's root or the home, that some rule denies `key` in.
     pub fn denied_anchors(&self, key: &str) -> Vec<PathBuf> {
-        let rules = self.rules_about(key).chain(self.rules_about(OUTSIDE));
-        let denials = rules.filter(|(_, rule)| rule.verdict == Verdict::Deny);
-        denials.filter_map(|(_, rule)| rule.anchor().map(resolve)).collect()
+        let denials = self.denials_of(key).chain(self.denials_of(OUTSIDE));
+        denials.filter_map(Rule::anchor).map(resolve).collect()
     }
 
-    /// Another spelling counts only where a rule singles it out.
-    fn with_spellings(
-        &self,
-        ruling: Ruling,
-        key: &str,
-        spellings: impl IntoIterator<Item = Subject>,
-    ) -> Ruling {
-        let restricts = |subject: &Subject| {
-            let mut matches =
-                self.sets().filter_map(|rules| rules.decide(key, subject, &self.places.root));
-            matches.any(|rule| rule.is_specific() && rule.verdict > Verdict::Allow)
-        };
-        let others = spellings
-            .into_iter()
-            .filter(restricts)
-            .map(|spelling| self.judge_subject(key, &spelling));
-        others.fold(ruling, Ruling::or_stricter)
+    /// Judges another spelling of a subject too, but only if a rule singles that spelling out.
+    fn tighten_by_spelling(&self, ruling: &mut Ruling, key: &str, spelling: &Subject) {
+        let mut matches = self.matches(self.sets(), key, spelling);
+        if matches.any(|found| found.rule.is_specific() && found.rule.restricts()) {
+            ruling.tighten(self.judge_subject(key, spelling));
+        }
     }
 
-    /// `real` has no links.
-    pub fn judge_real_path(&self, key: &str, real: &Path) -> Ruling {
-        let inside = |folders: &[PathBuf]| folders.iter().any(|folder| real.starts_with(folder));
-        if inside(&self.sealed) {
-            return Ruling::by_default(
-                Verdict::Deny,
-                "the seal on gremio's own keys, trust and threads",
-            );
-        }
-        if let Some(hard_limits) = &self.places.hard_limits {
-            let is_frozen = key == "edit" && inside(&hard_limits.read_only);
-            let is_own = real.starts_with(&self.places.root) || inside(&self.writable);
-            let is_hidden = hard_limits.hides(real);
-            if (is_hidden && (key == "edit" || !inside(&hard_limits.shown)))
-                || (is_frozen && !is_own)
-            {
-                return Ruling::by_default(Verdict::Deny, FENCE);
-            }
-        }
-        let subject = Subject::Path(real.into());
-        let original = self.original_root.as_ref().zip(real.strip_prefix(&self.places.root).ok());
-        let original = original.map(|(root, inside)| Subject::Path(root.join(inside)));
-        let mut ruling = self.with_spellings(self.judge_subject(key, &subject), key, original);
-        let allowing = self.ruled(key, &subject, true).or_else(|| self.granted(key, &subject));
-        let allows = |test: &dyn Fn(&Rule) -> bool| allowing.is_some_and(|(_, rule)| test(rule));
-        if is_env_file(real) && !allows(&|rule| rule.written.contains(".env")) {
-            ruling = ruling
-                .or_stricter(Ruling::by_default(Verdict::Ask, "the default for `.env` files"));
-        }
-        let anchor = allowing.and_then(|(_, rule)| rule.anchor());
-        if let Some(protected) = self.judge_protected(key, real, anchor) {
-            ruling = ruling.or_stricter(protected);
-        }
-        let is_closed = key == "edit" && self.places.is_in_closed_home(real);
-        let open = (real.starts_with(&self.places.root) && !is_closed)
-            || inside(&self.writable)
-            || (key != "edit" && inside(&self.readable));
-        if !open {
-            let as_folder = Subject::Text(format!(
-                "{}{}",
-                real.display(),
-                if real.is_dir() { "/" } else { "" }
-            ));
-            let outside = self.judge_subject(OUTSIDE, &as_folder);
-            if outside.verdict == Verdict::Deny || !allows(&|rule| rule.anchor().is_some()) {
-                ruling = ruling.or_stricter(outside);
-            }
+    /// A command that is known only when it runs is asked about, if any rule restricts commands.
+    fn judge_unknown(&self, key: &str, subject: &Subject) -> Ruling {
+        let mut ruling = self.judge_subject(key, subject);
+        let restriction = self
+            .rules_about(key)
+            .find(|found| found.rule.restricts() && !found.rule.is_about_a_parameter());
+        if let Some(restriction) = restriction {
+            let rule = self.describe(restriction);
+            let reason = format!("{rule}, since what it runs cannot be told beforehand");
+            ruling.tighten(Ruling::without_rule(Verdict::Ask, &reason));
         }
         ruling
     }
 
     /// Rules about arguments can only restrict a call. Its other actions decide the rest.
     fn judge_input(&self, key: &str, input: &Subject) -> Ruling {
-        let root = &self.places.root;
-        let found = self.sets().filter_map(|rules| Some((rules, rules.decide(key, input, root)?)));
-        let about_arguments = found.filter(|(_, rule)| {
-            matches!(rule.pattern, Pattern::Parameter { .. } | Pattern::Arguments(_))
-        });
-        about_arguments
-            .map(|found| self.ruling(found))
-            .fold(Ruling::by_default(Verdict::Allow, "the default"), Ruling::or_stricter)
+        let mut ruling = Ruling::without_rule(Verdict::Allow, "the default");
+        for found in self.matches(self.sets(), key, input) {
+            if matches!(found.rule.pattern, Pattern::Parameter { .. } | Pattern::Arguments(_)) {
+                ruling.tighten(self.ruling(found));
+            }
+        }
+        ruling
     }
 
+    /// The verdict of the rules, the limits and the hard limits on a subject, taken as it is.
     fn judge_subject(&self, key: &str, subject: &Subject) -> Ruling {
-        let ruling = self.judge_by_rules(key, subject);
-        let ruling = self.limited(key, subject).into_iter().fold(ruling, Ruling::or_stricter);
-        match (&self.places.hard_limits, key, ruling.verdict) {
-            (Some(_), UNSANDBOXED, _) | (Some(_), super::CREDENTIAL, Verdict::Ask) => {
-                Ruling::by_default(Verdict::Deny, FENCE)
-            }
-            (Some(hard_limits), _, Verdict::Ask) if hard_limits.network && uses_network(key) => {
-                Ruling::by_default(Verdict::Allow, FENCE)
-            }
-            _ => ruling,
+        let mut ruling = self.judge_by_rules(key, subject);
+        if let Some(limited) = self.judge_by_limits(key, subject) {
+            ruling.tighten(limited);
         }
-    }
-
-    fn limits(&self) -> impl Iterator<Item = &RuleSet> {
-        self.settings.iter().filter(|rules| rules.order == Order::Limit)
-    }
-
-    /// The strictest word of the limits, if any of them restricts the subject.
-    fn limited(&self, key: &str, subject: &Subject) -> Option<Ruling> {
-        let root = &self.places.root;
-        let found =
-            self.limits().filter_map(|limit| Some((limit, limit.decide(key, subject, root)?)));
-        let restrictions = found.filter(|(_, rule)| rule.verdict > Verdict::Allow);
-        restrictions.max_by_key(|(_, rule)| rule.verdict).map(|found| self.ruling(found))
-    }
-
-    /// The verdict of everything but the limits and the fence.
-    fn judge_by_rules(&self, key: &str, subject: &Subject) -> Ruling {
-        let trusted = self.ruled(key, subject, true).or_else(|| self.granted(key, subject));
-        let mut ruling =
-            trusted.map_or_else(|| by_default(key, subject), |found| self.ruling(found));
-        let all = self.ruled(key, subject, false);
-        if let Some(waiting) = all.filter(|(_, rule)| rule.verdict < ruling.verdict) {
-            let name = self.name(waiting);
-            ruling.reason += &match &self.only_org_allows {
-                Some(setting) => format!(" ({name} does not count under {setting})"),
-                None => format!(" ({name} waits for `gremio trust`)"),
-            };
-        }
-        let root = &self.places.root;
-        let limits = self
-            .profile
-            .iter()
-            .chain(&self.grants)
-            .filter_map(|it| Some((it, it.decide(key, subject, root)?)));
-        // A parent's rule that waits for trust cannot lift that parent's other denials.
-        let passed = self
-            .inherited
-            .iter()
-            .flat_map(|sets| [true, false].map(|it| self.last_match(sets, key, subject, it)));
-        // A parent's `ask` holds too, unless the subagent's file has a word of its own on it.
-        let least = if self.last_match(&self.own, key, subject, true).is_some() {
-            Verdict::Deny
+        let Some(hard_limits) = &self.places.hard_limits else { return ruling };
+        let would_ask = ruling.verdict == Verdict::Ask;
+        if key == UNSANDBOXED || (key == CREDENTIAL && would_ask) {
+            Ruling::without_rule(Verdict::Deny, HARD_LIMITS)
+        } else if would_ask && hard_limits.network && uses_network(key) {
+            Ruling::without_rule(Verdict::Allow, HARD_LIMITS)
         } else {
-            Verdict::Ask
-        };
-        let denials = limits.chain(passed.flatten()).filter(|(_, rule)| rule.verdict >= least);
-        let stricter = all.into_iter().chain(denials).map(|found| self.ruling(found));
-        stricter.fold(ruling, Ruling::or_stricter)
-    }
-
-    /// The rule that decides, among the settings and the agent's own.
-    fn ruled(&self, key: &str, subject: &Subject, trusted_only: bool) -> Option<Match<'_>> {
-        let ordinary = self.settings.iter().filter(|rules| rules.order != Order::Limit);
-        let usable = ordinary.filter(|rules| rules.trusted || !trusted_only);
-        let matches: Vec<Match> = usable
-            .filter_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
-            .collect();
-        let set = settle(&matches, Scope::Project);
-        let own = self.last_match(&self.own, key, subject, trusted_only);
-        let (Some(set), Some(own)) = (set, own) else { return set.or(own) };
-        // Nothing lifts the org's denial, and a denial in Claude Code's grammar has no exceptions.
-        if is_absolute(&set) {
-            return Some(set);
+            ruling
         }
-        // A subagent's file cannot lift what the org or the user set, unless the project has.
-        let binds = |(rules, rule): &Match| {
-            self.is_subagent
-                && (rule.verdict == Verdict::Deny || rules.origin.scope < own.0.origin.scope)
-        };
-        let ceiling = settle(&matches, Scope::User)
-            .filter(binds)
-            .map(|it| if it.1.verdict <= set.1.verdict { it } else { set });
-        ceiling.filter(|(_, rule)| rule.verdict > own.1.verdict).or(Some(own))
     }
 
-    fn last_match<'a>(
-        &self,
-        sets: &'a [RuleSet],
-        key: &str,
-        subject: &Subject,
-        trusted_only: bool,
-    ) -> Option<Match<'a>> {
-        let mut usable = sets.iter().rev().filter(|rules| rules.trusted || !trusted_only);
-        usable.find_map(|rules| Some((rules, rules.decide(key, subject, &self.places.root)?)))
+    /// The strictest ruling of the limits, if any of them restricts the subject.
+    fn judge_by_limits(&self, key: &str, subject: &Subject) -> Option<Ruling> {
+        let matches = self.matches(self.limits(), key, subject);
+        let restrictions = matches.filter(|found| found.rule.restricts());
+        let strictest = restrictions.max_by_key(|found| found.verdict())?;
+        Some(self.ruling(strictest))
     }
 
-    /// A skill's grant answers what would be asked by default; it does not outrank a rule.
-    fn granted(&self, key: &str, subject: &Subject) -> Option<Match<'_>> {
-        self.last_match(&self.grants, key, subject, true)
-    }
-
+    /// Every set that binds this agent.
     fn sets(&self) -> impl Iterator<Item = &RuleSet> {
         let own = self.own.iter().chain(&self.profile).chain(&self.grants);
         self.settings.iter().chain(own).chain(self.inherited.iter().flatten())
     }
 
+    /// The sets that only restrict. See [`super::Limit`].
+    fn limits(&self) -> impl Iterator<Item = &RuleSet> {
+        self.settings.iter().filter(|set| set.order == Order::Limit)
+    }
+
+    /// The rule that decides in each of `sets`, for those that have a rule about the subject.
+    fn matches<'a>(
+        &self,
+        sets: impl IntoIterator<Item = &'a RuleSet>,
+        key: &str,
+        subject: &Subject,
+    ) -> impl Iterator<Item = Match<'a>> {
+        sets.into_iter().filter_map(move |set| {
+            let rule = set.decide(key, subject, &self.places.root)?;
+            Some(Match { set, rule })
+        })
+    }
+
+    /// Every rule about `key`, whatever its subject.
     fn rules_about<'a>(&'a self, key: &'a str) -> impl Iterator<Item = Match<'a>> {
-        self.sets().flat_map(move |rules| rules.about(key).map(move |rule| (rules, rule)))
+        self.sets().flat_map(move |set| set.about(key).map(move |rule| Match { set, rule }))
+    }
+
+    fn denials_of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Rule> {
+        let rules = self.rules_about(key).map(|found| found.rule);
+        rules.filter(|rule| rule.verdict == Verdict::Deny)
     }
 
     fn ruling(&self, found: Match) -> Ruling {
-        let (rules, rule) = found;
-        let by_name = rules.trusted && rule.verdict == Verdict::Allow && rule.is_specific();
-        Ruling { verdict: rule.verdict, reason: self.name(found), by_name }
+        let Match { set, rule } = found;
+        let by_name = set.trusted && rule.verdict == Verdict::Allow && rule.is_specific();
+        Ruling { verdict: rule.verdict, reason: self.describe(found), by_name }
     }
 
-    fn name(&self, (rules, rule): Match) -> String {
-        match rules.origin.path.to_str().and_then(|path| path.strip_prefix("builtin:")) {
-            Some(agent) => format!("the rule `{}` of the built-in agent `{agent}`", rule.written),
-            None if rule.written.is_empty() => self.places.show(&rules.origin.path),
-            None => {
-                format!("the rule `{}` in {}", rule.written, self.places.show(&rules.origin.path))
-            }
+    /// Names a rule and where it is written.
+    fn describe(&self, found: Match) -> String {
+        let written = &found.rule.written;
+        let path = &found.set.origin.path;
+        match path.to_str().and_then(|path| path.strip_prefix("builtin:")) {
+            Some(agent) => format!("the rule `{written}` of the built-in agent `{agent}`"),
+            None if written.is_empty() => self.places.show(path),
+            None => format!("the rule `{written}` in {}", self.places.show(path)),
         }
     }
 }
 
-/// Where only the org's `allow` rules count, the rest can still restrict, like those that wait for trust.
-fn vetted(mut rules: RuleSet, only_org_allows: bool) -> RuleSet {
-    if only_org_allows && rules.origin.scope > Scope::Org && !rules.lifted().is_empty() {
-        rules.trusted = false;
+/// Where only the org's `allow` rules count, anyone else's set is treated like one that waits for
+/// trust: it can still restrict.
+fn distrust_unless_orgs(mut set: RuleSet, only_org_allows: bool) -> RuleSet {
+    if only_org_allows && set.origin.scope > Scope::Org && !set.lifted().is_empty() {
+        set.trusted = false;
     }
-    rules
-}
-
-fn is_absolute((rules, rule): &Match) -> bool {
-    rule.verdict == Verdict::Deny
-        && (rules.order == Order::Strictest || rules.origin.scope == Scope::Org)
-}
-
-/// What the settings files up to `scope` decide, given each one's own match.
-fn settle<'a>(matches: &[Match<'a>], scope: Scope) -> Option<Match<'a>> {
-    let of = |order, scope| {
-        matches
-            .iter()
-            .copied()
-            .filter(move |(rules, _)| rules.order == order && rules.origin.scope <= scope)
-    };
-    let last = of(Order::LastMatch, scope).next_back();
-    let strictest = of(Order::Strictest, scope).max_by_key(|(_, rule)| rule.verdict);
-    let absolute = [of(Order::LastMatch, Scope::Org).next_back(), strictest]
-        .into_iter()
-        .flatten()
-        .find(is_absolute);
-    absolute.or(match (last, strictest) {
-        // Between the grammars the stricter stands, unless the other is from a narrower scope and
-        // was written to lift it. Claude Code's `ask` never is.
-        (Some(last), Some(other)) => {
-            let lifts = |one: Match, another: Match| one.0.origin.scope > another.0.origin.scope;
-            let other_stands = if other.1.verdict > last.1.verdict {
-                !(lifts(last, other) && last.1.verdict == Verdict::Allow)
-            } else {
-                lifts(other, last) && other.1.verdict == Verdict::Allow
-            };
-            Some(if other_stands { other } else { last })
-        }
-        (last, other) => last.or(other),
-    })
+    set
 }
 
 fn uses_network(key: &str) -> bool {
     key == NETWORK || tools::of_key(key).is_some_and(|tool| tool.activity == Activity::Fetch)
-}
-
-fn by_default(key: &str, subject: &Subject) -> Ruling {
-    let default = match (key, tools::of_key(key)) {
-        (_, Some(tool)) => tool.by_default,
-        (OUTSIDE, _) => ByDefault::Ask("the default for places outside the project"),
-        (NETWORK, _) => ByDefault::Ask("the default for the network"),
-        (UNSANDBOXED, _) => ByDefault::Ask("the default for leaving the sandbox"),
-        (super::CREDENTIAL, _) => ByDefault::Ask("the default for credentials"),
-        _ if key == APP_SEARCH || *subject == Subject::Tool => ByDefault::Allow,
-        _ => ByDefault::Ask("the default for a permission that gremio does not know"),
-    };
-    match default {
-        ByDefault::Allow => Ruling::by_default(Verdict::Allow, "the default"),
-        ByDefault::Ask(reason) => Ruling::by_default(Verdict::Ask, reason),
-    }
 }

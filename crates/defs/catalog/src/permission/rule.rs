@@ -1,17 +1,16 @@
 //! Rules, and how one file's rules decide.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use super::{ArgumentsRegex, IgnoreList, Subject, Verdict, input};
-use crate::Origin;
-use crate::globs::Globs;
+use super::pattern::Pattern;
+use super::{Action, CREDENTIAL, DEVICE_WRITE, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
 use crate::tools::{self, ByDefault};
+use crate::{Origin, resolve};
 
 /// The keys that widen the sandbox.
-const SANDBOX_KEYS: [&str; 4] =
-    [super::NETWORK, super::UNSANDBOXED, super::DEVICE_WRITE, super::CREDENTIAL];
+const SANDBOX_KEYS: [&str; 4] = [NETWORK, UNSANDBOXED, DEVICE_WRITE, CREDENTIAL];
 
+/// The rules of one file, in one grammar.
 #[derive(Clone, Debug)]
 pub struct RuleSet {
     pub origin: Origin,
@@ -19,123 +18,97 @@ pub struct RuleSet {
     pub trusted: bool,
     pub(super) order: Order,
     pub(super) rules: Vec<Rule>,
-}
+    }
 
+/// Which rule of a set decides, when several match.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Order {
-    /// OpenCode: the last rule that matches.
+    /// The last one decides, as in OpenCode.
     LastMatch,
-    /// Claude Code: deny, then ask, then allow.
+    /// `deny` comes before `ask`, and `ask` before `allow`, as in Claude Code.
     Strictest,
-    /// The last rule that matches, in a set that only restricts. See [`super::Limit`].
+    /// The last one decides, in a set that only restricts. See [`super::Limit`].
     Limit,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
-    /// May hold wildcards.
+    /// The permission key that the rule is about. It may hold wildcards.
     pub key: String,
     pub pattern: Pattern,
     pub verdict: Verdict,
-    /// As its author would recognise it. Empty when the whole file is the rule.
+    /// The rule as its author would recognise it. It is empty when the whole file is the rule.
     pub written: String,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Pattern {
-    Any,
-    /// `*` is any text, slashes included; `?` is one character if `marks`.
-    Wildcard {
-        text: String,
-        marks: bool,
-    },
-    /// Gitignore's syntax. `anchor` is the whole pattern, when it names a place outside the project.
-    Paths {
-        globs: Globs,
-        anchor: Option<PathBuf>,
-        written: String,
-    },
-    Domain(String),
-    /// A command that starts with one of the choices for each word.
-    Words(Vec<Vec<String>>),
-    /// A call that has this argument. The value may hold `*`.
-    Parameter {
-        name: String,
-        value: String,
-    },
-    Arguments(ArgumentsRegex),
-    Ignored(Arc<IgnoreList>),
-}
-
 impl RuleSet {
+    pub(super) fn new(origin: &Origin, order: Order, rules: Vec<Rule>) -> Self {
+        Self { origin: origin.clone(), trusted: true, order, rules }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }
 
     /// Whether any of its rules matches any of `actions`, or might.
-    pub fn is_about_any(&self, actions: &[super::Action], root: &Path) -> bool {
-        let is_about = |key: &str, subject: &Subject| self.decide(key, subject, root).is_some();
-        actions.iter().any(|super::Action { key, subject }| match subject {
-            Subject::Unknown(_) => self.about(key).next().is_some(),
-            Subject::Command { spellings, .. } => {
-                is_about(key, subject)
-                    || spellings.iter().any(|line| is_about(key, &Subject::Text(line.clone())))
-            }
-            Subject::Path(path) => {
-                is_about(key, subject) || is_about(key, &Subject::Path(crate::resolve(path)))
-            }
-            subject => is_about(key, subject),
-        })
+    pub fn is_about_any(&self, actions: &[Action], root: &Path) -> bool {
+        actions.iter().any(|action| self.is_about_action(action, root))
     }
 
-    /// Whether it lets through some of what it denies of `key`.
+    fn is_about_action(&self, action: &Action, root: &Path) -> bool {
+        let matches = |subject: &Subject| self.decide(&action.key, subject, root).is_some();
+        if matches(&action.subject) {
+            return true;
+        }
+        match &action.subject {
+            Subject::Unknown(_) => self.about(&action.key).next().is_some(),
+            Subject::Command { spellings, .. } => {
+                spellings.iter().any(|line| matches(&Subject::Text(line.clone())))
+            }
+            Subject::Path(path) => matches(&Subject::Path(resolve(path))),
+            Subject::Whole | Subject::Tool | Subject::Input(_) | Subject::Text(_) => false,
+        }
+    }
+
+    /// Whether the set lets through some of what it denies of `key`.
     pub(super) fn has_exceptions(&self, key: &str) -> bool {
-        let excepts = |rule: &Rule| match &rule.pattern {
+        let is_exception = |rule: &Rule| match &rule.pattern {
             Pattern::Ignored(list) => list.has_exceptions(),
             _ => rule.is_specific() && rule.verdict < Verdict::Deny,
         };
         match self.order {
             Order::Strictest => false,
-            Order::LastMatch => self.about(key).any(excepts),
+            Order::LastMatch => self.about(key).any(is_exception),
             Order::Limit => {
-                self.about(key).skip_while(|rule| rule.verdict < Verdict::Deny).any(excepts)
+                self.about(key).skip_while(|rule| rule.verdict < Verdict::Deny).any(is_exception)
             }
         }
     }
 
-    /// The rules that could lift a restriction, as written.
+    /// The rules that could lift a restriction, as they are written.
     pub(crate) fn lifted(&self) -> Vec<&str> {
-        let lifts = |rule: &&Rule| match rule.verdict {
+        let could_lift = |rule: &&Rule| match rule.verdict {
             Verdict::Allow => self.order != Order::Limit,
             Verdict::Ask => self.order == Order::LastMatch,
             Verdict::Deny => false,
         };
         let mut lifted: Vec<&str> =
-            self.rules.iter().filter(lifts).map(|rule| &*rule.written).collect();
+            self.rules.iter().filter(could_lift).map(|rule| rule.written.as_str()).collect();
         lifted.dedup();
         lifted
     }
 
-    /// Whether it allows something that would ask, or pass down a denial, with no other rule around.
+    /// Whether the set would change anything if there were no other rule around.
     pub(crate) fn lifts_defaults(&self) -> bool {
-        let asks = |rule: &Rule| {
-            let asking = tools::with_own_key().filter(|tool| tool.by_default != ByDefault::Allow);
-            let mut keys = asking.map(|tool| tool.name).chain(SANDBOX_KEYS).chain([super::OUTSIDE]);
-            keys.any(|key| rule.is_about(key))
-        };
-        let lifts = |rule: &Rule| {
-            asks(rule)
-                || rule.anchor().is_some()
-                || rule.written.contains(".env")
-                || (rule.key == "task" && rule.is_specific())
-        };
-        self.rules.iter().any(|rule| rule.verdict == Verdict::Allow && lifts(rule))
+        self.rules.iter().any(Rule::lifts_a_default)
     }
 
+    /// All the rules as they are written, one to a line.
     pub(crate) fn written(&self) -> String {
         self.rules.iter().map(|rule| format!("{}\n", rule.written)).collect()
     }
 
+    /// The rule that decides on a subject, if any matches it. `root` is the project's.
     pub(super) fn decide(&self, key: &str, subject: &Subject, root: &Path) -> Option<&Rule> {
         let mut matching = self.about(key).filter(|rule| rule.pattern.matches(key, subject, root));
         match self.order {
@@ -144,6 +117,7 @@ impl RuleSet {
         }
     }
 
+    /// The rules about `key`, in order.
     pub(super) fn about(&self, key: &str) -> impl DoubleEndedIterator<Item = &Rule> {
         self.rules.iter().filter(move |rule| rule.is_about(key))
     }
@@ -155,12 +129,22 @@ impl Rule {
     }
 
     fn is_about(&self, key: &str) -> bool {
+        if self.key == key {
+            return true;
+        }
         // OpenCode's `"*"` was written without the sandbox in mind: it may tighten it, not lift it.
-        let is_sandbox = SANDBOX_KEYS.contains(&key);
-        let matches = key.split('|').any(|spelling| wildcard(&self.key, spelling, true));
-        self.key == key || (matches && !(is_sandbox && self.verdict == Verdict::Allow))
+        if self.verdict == Verdict::Allow && SANDBOX_KEYS.contains(&key) {
+            return false;
+        }
+        key.split('|').any(|spelling| super::wildcard(&self.key, spelling, true))
     }
 
+    /// Whether it asks or denies.
+    pub fn restricts(&self) -> bool {
+        self.verdict > Verdict::Allow
+    }
+
+    /// Whether it is about some subjects only, and not its whole key.
     pub fn is_specific(&self) -> bool {
         !matches!(self.pattern, Pattern::Any)
     }
@@ -170,7 +154,13 @@ impl Rule {
         matches!(self.pattern, Pattern::Parameter { .. })
     }
 
-    /// The folder or file that it is about, if given from the filesystem's root or the home.
+    /// Whether its author had `.env` files in mind.
+    pub(super) fn names_env_files(&self) -> bool {
+        self.written.contains(".env")
+    }
+
+    /// The folder or file that it is about, if that is given from the filesystem's root or the
+    /// home.
     pub fn anchor(&self) -> Option<&Path> {
         let pattern = match &self.pattern {
             Pattern::Wildcard { text, .. } if text.starts_with('/') => Path::new(text),
@@ -179,80 +169,18 @@ impl Rule {
         };
         Some(crate::globs::literal_prefix(pattern))
     }
-}
 
-impl Pattern {
-    pub(super) fn matches(&self, key: &str, subject: &Subject, root: &Path) -> bool {
-        match (self, subject) {
-            (Self::Any, _) => true,
-            (Self::Wildcard { text, .. }, _) if text.is_empty() => false,
-            (
-                Self::Wildcard { text, marks },
-                Subject::Text(line) | Subject::Command { line, .. },
-            ) => {
-                // `git push *` covers a bare `git push`.
-                wildcard(text, line, *marks)
-                    || text.strip_suffix(" *").is_some_and(|it| wildcard(it, line, *marks))
-            }
-            (Self::Wildcard { text, marks }, Subject::Path(path)) => {
-                let matches = |form: &str| wildcard(text.trim_start_matches("./"), form, *marks);
-                match path.strip_prefix(root) {
-                    // The folders above the project must not make `*test*` match every file in it,
-                    // yet `**/secrets/*` should match at its top.
-                    Ok(inside) if !text.starts_with('/') => {
-                        matches(&inside.to_string_lossy())
-                            || matches(&format!("/{}", inside.display()))
-                    }
-                    _ => matches(&path.to_string_lossy()),
-                }
-            }
-            (Self::Paths { globs, .. }, Subject::Path(path)) => globs.matches(path),
-            (Self::Domain(domain), Subject::Text(url)) => wildcard(domain, host(url), false),
-            (Self::Words(words), Subject::Text(line) | Subject::Command { line, .. }) => {
-                input::starts_with_words(line, words)
-            }
-            // An exception by command must outrank a restriction by arguments in the whole call too.
-            (Self::Words(words), Subject::Input(input)) => {
-                input["command"].as_str().is_some_and(|line| input::starts_with_words(line, words))
-            }
-            (Self::Parameter { name, value }, Subject::Input(input)) => {
-                input::has_parameter(input, name, value)
-            }
-            (Self::Arguments(regex), subject) => regex.matches(key, subject, root),
-            (Self::Ignored(list), Subject::Path(path)) => list.lists(path),
-            _ => false,
+    /// Whether it allows what would be asked by default, or frees a subagent of its parent's
+    /// denials.
+    fn lifts_a_default(&self) -> bool {
+        if self.verdict != Verdict::Allow {
+            return false;
         }
-    }
-}
-
-/// The host of a URL in the normal form that a URL parser prints.
-pub(super) fn host(url: &str) -> &str {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    let host = authority.rsplit('@').next().unwrap_or_default();
-    let without_port = host.rsplit_once(':').filter(|(_, port)| !port.contains(']'));
-    without_port.map_or(host, |(host, _)| host).trim_end_matches('.')
-}
-
-/// Whole-text match where `*` is any run of characters, and `?` any one if `marks`.
-pub fn wildcard(pattern: &str, text: &str, marks: bool) -> bool {
-    let mut pattern = pattern.chars();
-    let mut text = text.chars();
-    let mut retry = None;
-    loop {
-        match (pattern.next(), text.clone().next()) {
-            (None, None) => return true,
-            (Some('*'), _) => retry = Some((pattern.clone(), text.clone())),
-            (Some(wanted), Some(got)) if wanted == got || (marks && wanted == '?') => {
-                _ = text.next()
-            }
-            _ => {
-                let Some((after_star, from)) = &mut retry else { return false };
-                if from.next().is_none() {
-                    return false;
-                }
-                (pattern, text) = (after_star.clone(), from.clone());
-            }
-        }
+        let tools = tools::with_own_key().filter(|tool| tool.by_default != ByDefault::Allow);
+        let mut keys_that_ask = tools.map(|tool| tool.name).chain(SANDBOX_KEYS).chain([OUTSIDE]);
+        keys_that_ask.any(|key| self.is_about(key))
+            || self.anchor().is_some()
+            || self.names_env_files()
+            || (self.key == "task" && self.is_specific())
     }
 }

@@ -1,10 +1,11 @@
-//! Restrictions that are misplaced or misspelt. They hold as they were plainly meant, and are reported.
+//! Restrictions that are misplaced or misspelt. They hold as they were plainly meant, and are
+//! reported.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::grammar::permission_key;
+use super::keys::KEYS;
 use super::rule::{Rule, RuleSet};
-use super::{KEYS, Verdict};
+use super::{Verdict, map, permission_key};
 use crate::fields::{self, Fields, same_key};
 use crate::{Dialect, Origin, Places, Problem, builtin_tools, config, is_foreign_tool};
 
@@ -53,49 +54,62 @@ fn is_stray(key: &str, value: &Value, fields: &Fields) -> bool {
     }
 }
 
-/// The restrictions that are not under the key where OpenCode's grammar looks for them.
-pub(super) fn misplaced(
-    origin: &Origin,
+/// The table that a stray key with this value belongs in.
+fn proper_table(value: &Value) -> &'static str {
+    if fields::flag(value).is_some() { "tools" } else { "permission" }
+}
+
+/// The rules under one key at the top of a file, if OpenCode's grammar does not look for them
+/// there, and how to put that right.
+fn misplaced_rules(
+    key: &str,
+    value: &Value,
     fields: &Fields,
+    origin: &Origin,
     places: &Places,
-    problems: &mut Vec<Problem>,
-) -> Vec<Rule> {
-    let mut rules = Vec::new();
-    for (key, value) in &fields.0 {
-        let is_table = same_key(key, "permission") || same_key(key, "permissions");
+) -> Option<(Vec<Rule>, String)> {
+    if same_key(key, "permission") || same_key(key, "permissions") {
         // An agent may have Claude Code's lists under `permissions`.
-        let takes_lists = same_key(key, "permissions")
-            && origin.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
-        let read = |table: Value| RuleSet::of_permission(origin, &table, places, &mut Vec::new());
-        let (found, fix) = if is_table && !takes_lists {
-            let lists = RuleSet::from_lists(origin, &Fields::of(value), &places.root, places);
-            (lists.rules, format!("write them under `{key}` as a tool with its verdict"))
-        } else if is_table {
-            continue;
-        } else if value.is_object() && is_slip_of(key, "permission") {
-            (read(value.clone()), format!("spell `{key}` as `permission`"))
-        } else if is_stray(key, value, fields) {
-            let parent = if fields::flag(value).is_some() { "tools" } else { "permission" };
-            (read(serde_json::json!({key: value})), format!("move `{key}` under `{parent}`"))
-        } else {
-            continue;
-        };
-        let found: Vec<Rule> =
-            found.into_iter().filter(|rule| rule.verdict > Verdict::Allow).collect();
-        if let Some(first) = found.first() {
+        let is_markdown = origin.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
+        if is_markdown && same_key(key, "permissions") {
+            return None;
+        }
+        let lists = RuleSet::from_lists(origin, &Fields::of(value), &places.root, places);
+        Some((lists.rules, format!("write them under `{key}` as a tool with its verdict")))
+    } else if value.is_object() && is_slip_of(key, "permission") {
+        Some((map::rules_in(value, origin, places), format!("spell `{key}` as `permission`")))
+    } else if is_stray(key, value, fields) {
+        let rules = map::rules_in(&json!({key: value}), origin, places);
+        Some((rules, format!("move `{key}` under `{}`", proper_table(value))))
+    } else {
+        None
+    }
+}
+
+impl RuleSet {
+    /// Adds and reports the restrictions that are not where OpenCode's grammar looks for them.
+    pub(super) fn add_misplaced(
+        &mut self,
+        fields: &Fields,
+        places: &Places,
+        problems: &mut Vec<Problem>,
+    ) {
+        for (key, value) in &fields.0 {
+            let Some((mut rules, fix)) = misplaced_rules(key, value, fields, &self.origin, places)
+            else {
+                continue;
+            };
+            rules.retain(Rule::restricts);
+            let Some(first) = rules.first() else { continue };
             let message = format!(
                 "`{}` is misplaced, so other harnesses ignore it; gremio enforces it, but {fix}",
                 first.written
             );
-            let problem = Problem::warning(&origin.path, "misplaced-permission", message);
-            problems.push(problem.at(config::line_of(&origin.path, key)).of_restriction());
+            problems.push(self.warning("misplaced-permission", key, message));
+            self.tighten(rules);
         }
-        rules.extend(found);
     }
-    rules
-}
 
-impl RuleSet {
     /// Reports each restriction whose key names no tool. One that is a slip of a built-in key also
     /// restricts that key. `is_custom` says whether a name may be a custom tool's.
     pub(crate) fn correct_keys(
@@ -105,45 +119,56 @@ impl RuleSet {
     ) {
         // Other harnesses' files also name tools of their own, of which there are ever more.
         let names_only_ours = matches!(self.origin.dialect, Dialect::Standard | Dialect::OpenCode);
-        let path = &self.origin.path;
         let mut corrected = Vec::new();
-        for rule in &self.rules {
+        for rule in self.rules.iter().filter(|rule| rule.restricts()) {
             let key = rule.key.as_str();
-            let is_known = rule.verdict == Verdict::Allow
-                || key.contains(['*', '?'])
+            let is_known = key.contains(['*', '?'])
                 || is_builtin_key(key)
                 || is_foreign_tool(key)
                 || is_custom(key);
             if is_known {
                 continue;
             }
-            let message = match meant_key(key) {
+            let warning = match meant_key(key) {
                 Some(meant) => {
                     let message =
                         format!("`{key}` is no permission, so it counts as `{meant}`; write that");
                     corrected.push(Rule { key: meant, ..rule.clone() });
-                    message
+                    self.warning("unknown-permission", key, message)
                 }
-                // An app's tools have one of these in every harness, and are known only once it runs.
+                // An app's tools are known only once it runs, but in every harness their names
+                // have one of these marks.
                 None if !names_only_ours || key.contains(['_', '/']) => continue,
-                None => format!(
-                    "`{key}` is no tool or permission here, so `{}` restricts nothing; name a custom tool or one of {}",
-                    rule.written,
-                    KEYS.join(", ")
-                ),
+                None => {
+                    let message = format!(
+                        "`{key}` is no tool or permission here, so `{}` restricts nothing; name a \
+                         custom tool or one of {}",
+                        rule.written,
+                        KEYS.join(", ")
+                    );
+                    self.warning("unknown-permission", key, message)
+                }
             };
-            let problem = Problem::warning(path, "unknown-permission", message);
-            problems.push(problem.at(config::line_of(path, key)).of_restriction());
+            problems.push(warning);
         }
         self.tighten(corrected);
     }
 
+    /// A warning about the restriction at `key` in this set's file.
+    fn warning(&self, code: &'static str, key: &str, message: String) -> Problem {
+        let path = &self.origin.path;
+        Problem::warning(path, code, message).at(config::line_of(path, key)).of_restriction()
+    }
+
     /// Adds restrictions where no `ask` among them overrides a `deny`.
-    pub(super) fn tighten(&mut self, restrictions: Vec<Rule>) {
+    fn tighten(&mut self, restrictions: Vec<Rule>) {
         for rule in restrictions {
-            let first_denial = self.rules.iter().position(|rule| rule.verdict == Verdict::Deny);
-            let before = first_denial.filter(|_| rule.verdict == Verdict::Ask);
-            self.rules.insert(before.unwrap_or(self.rules.len()), rule);
+            match self.rules.iter().position(|rule| rule.verdict == Verdict::Deny) {
+                Some(first_denial) if rule.verdict == Verdict::Ask => {
+                    self.rules.insert(first_denial, rule);
+                }
+                _ => self.rules.push(rule),
+            }
         }
     }
 }

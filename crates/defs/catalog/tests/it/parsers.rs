@@ -1,8 +1,10 @@
+//! Frontmatter, bodies and answers made of random pieces.
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use gremio_catalog::contract::{Contract, check_verdict};
+use gremio_catalog::contract::{Contract, Correction, check_verdict};
 use gremio_catalog::expand::{Piece, Syntax, expand, guidance};
 use gremio_catalog::fields::Fields;
 use gremio_catalog::trust::Trust;
@@ -143,7 +145,7 @@ fn arguments_never_add_a_command_or_reach_a_shell_as_syntax() {
         let bare = shells("");
         let filled = shells(&typed);
         assert!(
-            bare.iter().map(|it| &it.written).eq(filled.iter().map(|it| &it.written)),
+            bare.iter().map(|shell| &shell.written).eq(filled.iter().map(|shell| &shell.written)),
             "{body:?}"
         );
         assert!(filled.iter().all(|shell| !shell.command.contains(';')), "{body:?} with {typed:?}");
@@ -157,7 +159,7 @@ fn arguments_never_add_a_command_or_reach_a_shell_as_syntax() {
 fn an_accepted_verdict_has_findings_that_exist() {
     let mut random = Rng::with_seed(4);
     let pieces = ["\n", "\na:", "a:", "b:", "1-2:", "2-9:", "0-1:", "3-1:", "x", "ñ", " "];
-    let lines_of = |file: &str| if file == "a" { Ok(3) } else { Err(String::new()) };
+    let lines_of = |file: &str| if file == "a" { Ok(3) } else { Err(Correction(String::new())) };
     let mut accepted = 0;
     for _ in 0..20_000 {
         let answer = format!(

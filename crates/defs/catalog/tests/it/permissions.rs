@@ -1,3 +1,5 @@
+//! Random rules, judged by the engine and by a plain model of each grammar.
+
 use fastrand::Rng;
 use gremio_catalog::Catalog;
 use gremio_catalog::permission::{Action, Policy, Verdict, wildcard};
@@ -10,6 +12,7 @@ const PATTERNS: &[&str] = &["*", "a*", "*b", "ab", "a", "*a*", "b*"];
 const COMMANDS: [&str; 6] = ["a", "b", "ab", "ba", "bab", "c"];
 const ROUNDS: u64 = 300;
 
+/// Each rule's pattern and effect.
 type Rules = Vec<(&'static str, &'static str)>;
 
 fn rules(random: &mut Rng) -> Rules {
@@ -24,33 +27,26 @@ fn opencode(path: &str, rules: &Rules) -> (String, String) {
         .map(|(pattern, effect)| json!({"action": "shell", "resource": pattern, "effect": effect}))
         .collect();
     let settings = json!({"permissions": list}).to_string();
-    (
-        path.into(),
-        if path.ends_with(".md") { format!("---\n{settings}\n---\nText.") } else { settings },
-    )
+    let text =
+        if path.ends_with(".md") { format!("---\n{settings}\n---\nText.") } else { settings };
+    (path.into(), text)
 }
 
 fn claude(path: &str, rules: &Rules) -> (String, String) {
-    let list = |effect| {
-        rules
-            .iter()
-            .filter(|rule| rule.1 == effect)
-            .map(|rule| format!("Bash({})", rule.0))
-            .collect::<Vec<_>>()
+    let list = |wanted| -> Vec<String> {
+        let with_effect = rules.iter().filter(|(_, effect)| *effect == wanted);
+        with_effect.map(|(pattern, _)| format!("Bash({pattern})")).collect()
     };
-    (
-        path.into(),
-        json!({"permissions": {"allow": list("allow"), "ask": list("ask"), "deny": list("deny")}})
-            .to_string(),
-    )
+    let lists = json!({"allow": list("allow"), "ask": list("ask"), "deny": list("deny")});
+    (path.into(), json!({"permissions": lists}).to_string())
 }
 
+/// The verdicts of the rules that match a command, in order.
 fn matching(rules: &Rules, command: &'static str) -> impl DoubleEndedIterator<Item = Verdict> {
-    let verdict = |effect| {
-        [("ask", Verdict::Ask), ("deny", Verdict::Deny)]
-            .iter()
-            .find(|it| it.0 == effect)
-            .map_or(Verdict::Allow, |it| it.1)
+    let verdict = |effect| match effect {
+        "ask" => Verdict::Ask,
+        "deny" => Verdict::Deny,
+        _ => Verdict::Allow,
     };
     rules
         .iter()
@@ -63,7 +59,7 @@ fn slow_match(pattern: &[u8], text: &[u8]) -> bool {
         [] => text.is_empty(),
         [b'*', rest @ ..] => (0..=text.len()).any(|skip| slow_match(rest, &text[skip..])),
         [first, rest @ ..] => {
-            text.first().is_some_and(|it| it == first || *first == b'?')
+            text.first().is_some_and(|byte| byte == first || *first == b'?')
                 && slow_match(rest, &text[1..])
         }
     }
@@ -96,14 +92,14 @@ fn each_grammar_keeps_its_own_meaning_across_files() {
     for mut random in (0..ROUNDS).map(Rng::with_seed) {
         let user = rules(&mut random);
         let project = rules(&mut random);
-        let last = load(
+        let (_last_folder, last) = load(
             &[
                 opencode("home/.config/opencode/opencode.json", &user),
                 opencode("project/opencode.json", &project),
             ],
             Trust::everything,
         );
-        let strictest = load(
+        let (_strictest_folder, strictest) = load(
             &[
                 claude("home/.claude/settings.json", &user),
                 claude("project/.claude/settings.json", &project),
@@ -113,12 +109,12 @@ fn each_grammar_keeps_its_own_meaning_across_files() {
         let all = [user, project].concat();
         for command in COMMANDS {
             assert_eq!(
-                verdict(&policy(&last.1, "build"), command),
+                verdict(&policy(&last, "build"), command),
                 matching(&all, command).next_back().unwrap_or(Verdict::Allow),
                 "{all:?}"
             );
             assert_eq!(
-                verdict(&policy(&strictest.1, "build"), command),
+                verdict(&policy(&strictest, "build"), command),
                 matching(&all, command).max().unwrap_or(Verdict::Allow),
                 "{all:?}"
             );

@@ -308,8 +308,9 @@ fn codexs_requirements_and_settings_restrict() {
         allowed_approval_policies = ["on-request"]
         enforce_residency = "us"
         permissions.filesystem.deny_read = ["~/.vault", "/**/*.pem"]
-        [rules]
-        prefix_rules = [{ pattern = [{ token = "git" }, { any_of = ["push", "tag"] }], decision = "forbidden" }]
+        [[rules.prefix_rules]]
+        pattern = [{ token = "git" }, { any_of = ["push", "tag"] }]
+        decision = "forbidden"
     "#;
     let setup = untrusted(&[(REQUIREMENTS, requirements)]);
     setup
@@ -390,12 +391,25 @@ fn geminis_policies_go_by_priority_across_files() {
         priority = 5
     "#;
     let exceptions = r#"
-        rule = [
-          { toolName = "run_shell_command", commandPrefix = "git status", decision = "allow", priority = 200 },
-          { toolName = "run_shell_command", commandPrefix = "git log", decision = "allow", priority = 50 },
-          { toolName = "search", mcpName = "jira", decision = "allow", priority = 9 },
-          { toolName = "web_fetch", decision = "allow", priority = 999 },
-        ]
+        [[rule]]
+        toolName = "run_shell_command"
+        commandPrefix = "git status"
+        decision = "allow"
+        priority = 200
+        [[rule]]
+        toolName = "run_shell_command"
+        commandPrefix = "git log"
+        decision = "allow"
+        priority = 50
+        [[rule]]
+        toolName = "search"
+        mcpName = "jira"
+        decision = "allow"
+        priority = 9
+        [[rule]]
+        toolName = "web_fetch"
+        decision = "allow"
+        priority = 999
     "#;
     untrusted(&[(POLICY, denials), ("home/.gemini/policies/b.toml", exceptions)])
         .rules(
@@ -424,7 +438,8 @@ fn the_other_harnesses_lists_restrict() {
         )
         .rules(Allow, &["bash rmdir x", "bash git log", "mcp__db__query"])
         .names(&["`Fly(x)`"]);
-    let lists = json!({"deny": ["command(npm (publish|login))", "read_url(a.test)"], "ask": ["command(rm)"]});
+    let deny = ["command(npm (publish|login))", "read_url(a.test)"];
+    let lists = json!({"deny": deny, "ask": ["command(rm)"]});
     untrusted(&[(
         "home/.gemini/antigravity-cli/settings.json",
         &json!({"permissions": lists}).to_string(),
@@ -439,7 +454,9 @@ fn the_other_harnesses_lists_restrict() {
     ])
     .rules(Deny, &["bash rm -rf x", "webfetch https://x.a.test/", "webfetch https://b.test/x"])
     .rules(Ask, &["edit src/a"]);
-    let statement = |action, resource, effect| json!({"action": action, "resource": resource, "effect": effect});
+    let statement = |action, resource, effect| -> Value {
+        json!({"action": action, "resource": resource, "effect": effect})
+    };
     let policies = [
         statement("tool.use", "shell:*", "deny"),
         statement("tool.use", "shell:git status *", "allow"),

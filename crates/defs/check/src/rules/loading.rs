@@ -3,7 +3,7 @@
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::permission::RuleSet;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Dialect, Kind, Problem, exported, read_stated};
+use gremio_catalog::{Dialect, Kind, Problem, exported, read_skill_metadata};
 use gremio_sys::encoding::Charset;
 
 use crate::definition::Definition;
@@ -49,7 +49,8 @@ pub(super) fn check(file: &Definition, flags: &mut Vec<Flag>) -> Option<bool> {
     let is_offered = match target.sort {
         Sort::Skill | Sort::Command => {
             let kind = if target.sort == Sort::Skill { Kind::Skill } else { Kind::Command };
-            let stated = read_stated(kind, target.name(), &origin, file.document, &mut problems);
+            let stated =
+                read_skill_metadata(kind, target.name(), &origin, file.document, &mut problems);
             let stated = stated.map_err(|problem| problems.push(problem)).ok();
             stated
                 .map(|it| kind == Kind::Skill && it.model_invocable && !is_manual_for_codex(target))

@@ -138,7 +138,8 @@ impl Filler<'_> {
             }
             self.note(name, value);
             Some(value.into())
-        })?;
+        });
+        let filled = filled.map_err(|error| error.to_string())?;
         let mut redacted = filled.clone();
         self.keys.redact(&mut redacted);
         let key = key.into_inner().or((redacted != filled).then(|| "a value".into()));

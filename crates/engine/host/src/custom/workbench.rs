@@ -65,7 +65,8 @@ impl Workbench {
     pub async fn list(&self) -> Listing {
         let (trusted, waiting): (Vec<_>, Vec<_>) = self.files().partition(|(file, _)| file.trusted);
         let (tools, mut problems) = self.shelf.stock(&trusted, Caller::Person(&self.person)).await;
-        let powers = waiting.iter().filter_map(|(file, _)| file.power(&self.person.catalog.places));
+        let powers =
+            waiting.iter().filter_map(|(file, _)| file.trust_item(&self.person.catalog.places));
         problems.extend(powers.map(|power| power.problem()));
         let listed = |tool: &Arc<CustomTool>| Listed {
             name: tool.definition.name.clone(),

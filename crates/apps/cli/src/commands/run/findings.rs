@@ -1,7 +1,7 @@
 //! A verdict's findings as SARIF and as GitHub Actions annotations.
 
 use gremio_agent::{Outcome, Status};
-use gremio_catalog::contract::{Finding, Verdict};
+use gremio_catalog::contract::{Finding, PassFail};
 use gremio_catalog::{Places, Severity};
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ pub fn sarif(outcome: &Outcome, agent: &str, places: &Places) -> Value {
 }
 
 pub fn annotations(outcome: &Outcome, agent: &str, places: &Places) -> String {
-    let verdict = if outcome.verdict == Some(Verdict::Pass) { "PASS" } else { "FAIL" };
+    let verdict = if outcome.verdict == Some(PassFail::Pass) { "PASS" } else { "FAIL" };
     let all = annotated(outcome, agent, places);
     all.iter().fold(verdict.into(), |text, annotation| text + "\n" + &annotation.for_github())
 }

@@ -9,7 +9,7 @@ mod view;
 use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status};
 use gremio_catalog::Catalog;
-use gremio_catalog::contract::Verdict;
+use gremio_catalog::contract::PassFail;
 use gremio_session::until::Check;
 use gremio_session::{Approvals, Session};
 use view::View;
@@ -163,7 +163,7 @@ fn exit(outcome: &Outcome) -> Exit {
     match (outcome.status, outcome.verdict) {
         (Status::Interrupted, _) => Exit::Interrupted,
         (Status::Failed, _) => Exit::Unfinished,
-        (Status::Done, Some(Verdict::Fail)) => Exit::Fail,
-        (Status::Done, Some(Verdict::Pass) | None) => Exit::Done,
+        (Status::Done, Some(PassFail::Fail)) => Exit::Fail,
+        (Status::Done, Some(PassFail::Pass) | None) => Exit::Done,
     }
 }

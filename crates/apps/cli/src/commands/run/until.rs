@@ -2,7 +2,7 @@
 
 use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status, ThreadId};
-use gremio_catalog::contract::Verdict;
+use gremio_catalog::contract::PassFail;
 use gremio_llm::Usage;
 use gremio_session::Session;
 use gremio_session::until::{Check, Step, feedback, shell_verdict};
@@ -45,7 +45,7 @@ pub(super) async fn repeat(
             run_check(console, base, step, &thread).await?;
         usage += spent;
         let checked = Outcome { status, error, verdict, findings, usage, ..work };
-        if verdict != Some(Verdict::Fail) {
+        if verdict != Some(PassFail::Fail) {
             console.view.progress(if status == Status::Done {
                 "The check passed."
             } else {
@@ -80,7 +80,7 @@ async fn run_check(
                 }
             };
             let (passed, answer) = shell_verdict(command, checked)?;
-            let verdict = Some(if passed { Verdict::Pass } else { Verdict::Fail });
+            let verdict = Some(if passed { PassFail::Pass } else { PassFail::Fail });
             Ok(Outcome { verdict, answer, ..Outcome::default() })
         }
         Step::Turn { agent, message } => {

@@ -165,5 +165,6 @@ fn patterns_of(entry: &Fields, verdict: Verdict) -> Result<Vec<Pattern>, String>
         (None, Some(arguments)) => arguments.replace("\\\\0", "").replace("\\0", ""),
         (None, None) => return Ok(vec![Pattern::Any]),
     };
-    Ok(vec![Pattern::Arguments(ArgumentsRegex::new(&source, verdict > Verdict::Allow)?)])
+    let regex = ArgumentsRegex::new(&source, verdict > Verdict::Allow);
+    Ok(vec![Pattern::Arguments(regex.map_err(|error| error.to_string())?)])
 }

@@ -4,17 +4,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::{Policy, Ruling};
+use super::{Match, Policy, Ruling};
 use crate::Catalog;
 use crate::credentials::{self, Credential};
 use crate::guarded::Guarded;
-use crate::permission::rule::{Order, Pattern, Rule, RuleSet};
+use crate::permission::pattern::Pattern;
+use crate::permission::rule::{Order, Rule, RuleSet};
 use crate::permission::{Action, CREDENTIAL, OUTSIDE, Subject, Verdict};
 
 #[derive(Debug)]
 pub(super) struct Protection {
     guarded: Guarded,
-    /// Looked for when a path outside the project is first judged.
+    /// The credentials are looked for when a path outside the project is first judged.
     credentials: OnceLock<Vec<Credential>>,
 }
 
@@ -25,7 +26,8 @@ impl Protection {
 }
 
 impl Policy {
-    /// The ruling on a credential or a guarded file. `anchor` is the place that a rule allows by name.
+    /// The ruling on a credential or a guarded file. `anchor` is the place that the deciding rule
+    /// names.
     pub(super) fn judge_protected(
         &self,
         key: &str,
@@ -44,7 +46,7 @@ impl Policy {
         let reason = "the default for settings files and `.git`";
         let is_guarded =
             key == "edit" && (real.iter().any(|name| name == ".git") || self.guards(real));
-        is_guarded.then(|| Ruling::by_default(Verdict::Ask, reason))
+        is_guarded.then(|| Ruling::without_rule(Verdict::Ask, reason))
     }
 
     /// Whether `real` holds restrictions or makes a harness run code.
@@ -69,51 +71,55 @@ impl Policy {
     /// A test that is much quicker than a ruling, and passes every path that a rule could deny
     /// `key` on.
     pub fn may_deny<'a>(&'a self, key: &'a str) -> impl Fn(&Path) -> bool + Sync + 'a {
-        let rules = self.rules_about(key).map(|(_, rule)| rule);
-        let denials: Vec<&Rule> = rules.filter(|rule| rule.verdict == Verdict::Deny).collect();
+        let denials: Vec<&Rule> = self.denials_of(key).collect();
         let root = &self.places.root;
+        let is_matched = move |path: PathBuf| {
+            let subject = Subject::Path(path);
+            denials.iter().any(|rule| rule.pattern.matches(key, &subject, root))
+        };
         move |path| {
-            let Ok(inside) = path.strip_prefix(root) else { return true };
-            let original = self.original_root.as_ref().map(|original| original.join(inside));
-            let mut subjects =
-                [Some(path.to_owned()), original].into_iter().flatten().map(Subject::Path);
-            subjects
-                .any(|subject| denials.iter().any(|rule| rule.pattern.matches(key, &subject, root)))
+            !path.starts_with(root)
+                || is_matched(path.to_owned())
+                || self.in_original_root(path).is_some_and(&is_matched)
         }
     }
 
     /// Whether a rule could let some file be read in a folder where `any_entry` may not be.
-    pub fn may_except_beside<'a>(&'a self, any_entry: &Path) -> bool {
-        let folder = any_entry.parent().unwrap_or(any_entry);
-        let denial = |rules: &'a RuleSet, path: &Path| {
-            let rule = rules.decide("read", &Subject::Path(path.into()), &self.places.root);
+    pub fn may_except_beside(&self, any_entry: &Path) -> bool {
+        self.excepts_some("read") && !self.sets().any(|set| self.closes_folder(set, any_entry))
+    }
+
+    /// Whether a set denies reading `any_entry`, with no exception anywhere in its folder.
+    fn closes_folder(&self, set: &RuleSet, any_entry: &Path) -> bool {
+        let denial_of = |path: &Path| {
+            let rule = set.decide("read", &Subject::Path(path.into()), &self.places.root);
             rule.filter(|rule| rule.verdict == Verdict::Deny)
         };
-        let may_reach_in = |rule: &Rule| {
-            rule.anchor().is_none_or(|place| place.starts_with(folder) || folder.starts_with(place))
-        };
-        let is_final = |rules: &'a RuleSet| match (rules.order, denial(rules, any_entry)) {
-            (Order::LastMatch, _) | (_, None) => false,
-            // A denial in Claude Code's grammar has no exceptions, nor has a folder in an ignore file.
-            (Order::Strictest, Some(_)) => true,
-            (Order::Limit, Some(rule)) if matches!(rule.pattern, Pattern::Ignored(_)) => {
-                !rules.has_exceptions("read") || denial(rules, folder).is_some()
+        let Some(denial) = denial_of(any_entry) else { return false };
+        let folder = any_entry.parent().unwrap_or(any_entry);
+        match set.order {
+            Order::LastMatch => false,
+            // A denial in Claude Code's grammar has no exceptions.
+            Order::Strictest => true,
+            // Neither has a folder that an ignore file lists.
+            Order::Limit if matches!(denial.pattern, Pattern::Ignored(_)) => {
+                !set.has_exceptions("read") || denial_of(folder).is_some()
             }
-            (Order::Limit, Some(rule)) => {
-                let mut later = rules.about("read").skip_while(|other| !std::ptr::eq(*other, rule));
-                !later.any(|other| other.verdict < Verdict::Deny && may_reach_in(other))
+            Order::Limit => {
+                let overlaps =
+                    |place: &Path| place.starts_with(folder) || folder.starts_with(place);
+                let mut later = set.about("read").skip_while(|rule| !std::ptr::eq(*rule, denial));
+                !later
+                    .any(|rule| rule.verdict < Verdict::Deny && rule.anchor().is_none_or(overlaps))
             }
-        };
-        self.excepts_some("read") && !self.sets().any(is_final)
+        }
     }
 
     /// Whether another harness's restrictions single out the action's subject with a denial. No
     /// rule or answer lifts those.
     pub fn is_denied_by_a_limit(&self, action: &Action) -> bool {
-        self.limits().any(|limit| {
-            let rule = limit.decide(&action.key, &action.subject, &self.places.root);
-            rule.is_some_and(|rule| rule.verdict == Verdict::Deny && rule.is_specific())
-        })
+        self.matches(self.limits(), &action.key, &action.subject)
+            .any(|found| found.verdict() == Verdict::Deny && found.rule.is_specific())
     }
 
     /// A text that is the same for two policies only if their rules on paths are.
@@ -121,9 +127,9 @@ impl Policy {
         let mut text =
             format!("{:?} {:?} {}", self.places.cwd, self.original_root, self.is_subagent);
         for key in ["read", "edit", OUTSIDE] {
-            for (rules, rule) in self.rules_about(key) {
-                let file = rules.origin.path.display();
-                text += &format!("\n{key} {file} {} {}", rules.trusted, rule.written);
+            for Match { set, rule } in self.rules_about(key) {
+                let file = set.origin.path.display();
+                text += &format!("\n{key} {file} {} {}", set.trusted, rule.written);
                 if let Pattern::Ignored(list) = &rule.pattern {
                     text += list.text();
                 }
