@@ -6,7 +6,7 @@ use gremio_catalog::Problem;
 
 use crate::manifest::{self, Needs};
 
-/// `None` when the script has no `script` block. `text` has `\n` line ends.
+/// Reads a script's `script` block, if it has one. `text` has `\n` line ends.
 pub(crate) fn read(path: &Path, text: &str) -> Result<Option<Needs>, Problem> {
     let fail = |at: usize, message| Problem::error(path, "script-header", message).at(at + 1);
     let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
@@ -23,7 +23,10 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<Option<Needs>, Problem> {
     }
     // Blank lines stand for those above, so that a TOML line is the script's line.
     let mut toml = "\n".repeat(start + 1);
-    lines[start + 1..end].iter().for_each(|line| toml.extend([line.get(2..).unwrap_or(""), "\n"]));
+    for line in &lines[start + 1..end] {
+        toml += line.strip_prefix("# ").unwrap_or("");
+        toml.push('\n');
+    }
     manifest::inline(path, &toml).map(Some)
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gremio_catalog::Places;
 
+/// The variables that give uv an index.
 const UV_INDEXES: [&str; 3] = ["UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL"];
+/// Each of pip's settings, with the variable that says the same to uv.
 const COUNTERPARTS: [(&str, &str); 5] = [
     ("index-url", "UV_INDEX_URL"),
     ("extra-index-url", "UV_EXTRA_INDEX_URL"),
@@ -15,33 +17,51 @@ const COUNTERPARTS: [(&str, &str); 5] = [
     ("cert", "SSL_CERT_FILE"),
 ];
 
-/// The variables to add, and whether to pass `--no-index`. Nothing, if uv has an index of its own.
-pub(crate) fn for_uv(places: &Places) -> (Vec<(String, String)>, bool) {
-    let own = places.variable("UV_CONFIG_FILE").map(PathBuf::from);
-    let files = [places.config_home.join("uv/uv.toml"), "/etc/uv/uv.toml".into()];
-    let names_index = |file: PathBuf| {
-        let table = fs::read_to_string(file).ok().and_then(|it| it.parse::<toml::Table>().ok());
-        let table = table.unwrap_or_default();
-        let pip = table.get("pip").and_then(|it| it.get("index-url"));
-        table.contains_key("index") || table.contains_key("index-url") || pip.is_some()
-    };
-    if UV_INDEXES.iter().any(|name| places.variable(name).is_some())
-        || files.into_iter().chain(own).any(names_index)
-    {
-        return (Vec::new(), false);
+/// What uv must be told to find packages where pip does.
+#[derive(Default)]
+pub(crate) struct UvSettings {
+    pub variables: Vec<(String, String)>,
+    /// Whether to pass `--no-index`.
+    pub no_index: bool,
+}
+
+/// There is nothing to carry over if uv has an index of its own.
+pub(crate) fn for_uv(places: &Places) -> UvSettings {
+    if uv_has_index(places) {
+        return UvSettings::default();
     }
     let stored = pip_files(places);
-    let setting = |key: &str| {
+    let pip_setting = |key: &str| {
         let variable = format!("PIP_{}", key.to_uppercase().replace('-', "_"));
         places.variable(&variable).or(stored.get(key).map(String::as_str))
     };
-    let unset = COUNTERPARTS.iter().filter(|(_, name)| places.variable(name).is_none());
-    let variables = unset.filter_map(|(key, name)| {
-        let words: Vec<&str> = setting(key)?.split_whitespace().collect();
-        Some((name.to_string(), words.join(if *key == "find-links" { "," } else { " " })))
-    });
+    let mut variables = Vec::new();
+    for (key, variable) in COUNTERPARTS {
+        if places.variable(variable).is_none()
+            && let Some(value) = pip_setting(key)
+        {
+            let separator = if key == "find-links" { "," } else { " " };
+            let words: Vec<&str> = value.split_whitespace().collect();
+            variables.push((variable.into(), words.join(separator)));
+        }
+    }
     let is_on = |value: &str| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str());
-    (variables.collect(), setting("no-index").is_some_and(is_on))
+    UvSettings { variables, no_index: pip_setting("no-index").is_some_and(is_on) }
+}
+
+fn uv_has_index(places: &Places) -> bool {
+    let mut files = vec![places.config_home.join("uv/uv.toml"), "/etc/uv/uv.toml".into()];
+    files.extend(places.variable("UV_CONFIG_FILE").map(PathBuf::from));
+    UV_INDEXES.iter().any(|name| places.variable(name).is_some())
+        || files.iter().any(|file| names_index(file))
+}
+
+fn names_index(uv_toml: &Path) -> bool {
+    let Ok(text) = fs::read_to_string(uv_toml) else { return false };
+    let Ok(table) = text.parse::<toml::Table>() else { return false };
+    table.contains_key("index")
+        || table.contains_key("index-url")
+        || table.get("pip").is_some_and(|pip| pip.get("index-url").is_some())
 }
 
 /// The `[global]` and `[install]` settings, later files winning as they do for pip.
@@ -62,8 +82,9 @@ fn pip_files(places: &Places) -> BTreeMap<String, String> {
             if line.starts_with('[') {
                 applies = ["[global]", "[install]"].contains(&line.trim());
             } else if applies && line.starts_with([' ', '\t']) {
+                // An indented line continues the value above it.
                 settings.entry(last.clone()).or_default().push_str(line);
-            } else if let Some((key, value)) = line.split_once(['=', ':']).filter(|_| applies) {
+            } else if applies && let Some((key, value)) = line.split_once(['=', ':']) {
                 last = key.trim().replace('_', "-");
                 settings.insert(last.clone(), value.trim().into());
             }

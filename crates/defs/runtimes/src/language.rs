@@ -6,9 +6,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-/// Enough for any header, and for the names of the scripts that a shell script calls.
+/// This many bytes are enough for any header, and for the names of the scripts that a shell script
+/// calls.
 const READ_BYTES: u64 = 1 << 20;
 
+/// A language whose scripts may declare packages. JavaScript includes TypeScript.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
@@ -29,7 +31,7 @@ impl Language {
         }
     }
 
-    /// By its `#!` line, or without one by its extension.
+    /// The language of a script, by its `#!` line, or without one by its extension.
     pub fn of(script: &Path) -> Option<Self> {
         if let Some(words) = shebang(script) {
             return Self::run_by(words.first()?);
@@ -56,7 +58,7 @@ pub(crate) fn text_of(script: &Path) -> String {
     start_of(script, READ_BYTES)
 }
 
-/// The interpreter and its options, without `env`.
+/// The interpreter and the options of a script's `#!` line, without `env`.
 pub(crate) fn shebang(script: &Path) -> Option<Vec<String>> {
     let text = start_of(script, 256);
     let words = text.lines().next()?.strip_prefix("#!")?.split_whitespace();

@@ -2,25 +2,40 @@
 
 use std::path::Path;
 
-/// One word for a POSIX shell.
+/// Quotes a text as one word for a POSIX shell.
 pub fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// Changes to an environment. A change with a separator goes in front of the value that is there.
+pub(crate) fn quote_path(path: &Path) -> String {
+    quote(&path.to_string_lossy())
+}
+
+/// Changes to the variables of a process.
 #[derive(Clone, Debug, Default)]
-pub struct Variables(Vec<(&'static str, String, Option<char>)>);
+pub struct Variables {
+    changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug)]
+struct Change {
+    name: &'static str,
+    value: String,
+    /// With a separator, the value goes in front of the one that is there. Without, it replaces it.
+    separator: Option<char>,
+}
 
 impl Variables {
     pub(crate) fn set(&mut self, name: &'static str, value: impl AsRef<Path>) {
-        self.0.push((name, value.as_ref().display().to_string(), None));
+        let value = value.as_ref().display().to_string();
+        self.changes.push(Change { name, value, separator: None });
     }
 
     pub(crate) fn prepend(&mut self, name: &'static str, value: impl AsRef<Path>, separator: char) {
         let value = value.as_ref().display().to_string();
-        match self.0.iter_mut().find(|(known, ..)| *known == name) {
-            Some((_, old, _)) => *old = format!("{value}{separator}{old}"),
-            None => self.0.push((name, value, Some(separator))),
+        match self.changes.iter_mut().find(|change| change.name == name) {
+            Some(earlier) => earlier.value = format!("{value}{separator}{}", earlier.value),
+            None => self.changes.push(Change { name, value, separator: Some(separator) }),
         }
     }
 
@@ -31,20 +46,26 @@ impl Variables {
 
     /// Their whole values, for a process that would otherwise have `base`.
     pub fn over(&self, base: &gremio_catalog::Variables) -> Vec<(String, String)> {
-        let whole = |(name, value, separator): &(&str, String, Option<char>)| {
-            let old = separator.zip(base.get(*name).filter(|it| !it.is_empty()));
-            let rest = old.map(|(separator, old)| format!("{separator}{old}")).unwrap_or_default();
-            (name.to_string(), format!("{value}{rest}"))
+        let whole = |Change { name, value, separator }: &Change| {
+            let value = match (separator, base.get(*name)) {
+                (Some(separator), Some(old)) if !old.is_empty() => {
+                    format!("{value}{separator}{old}")
+                }
+                _ => value.clone(),
+            };
+            (name.to_string(), value)
         };
-        self.0.iter().map(whole).collect()
+        self.changes.iter().map(whole).collect()
     }
 
-    /// As shell words for `env` or `export`, which take the old values from the shell.
+    /// The changes as shell words for `env` or `export`, which take the old values from the shell.
     pub fn assignments(&self) -> String {
-        let word = |(name, value, separator): &(&str, String, Option<char>)| {
-            let rest = separator.map(|it| format!("\"${{{name}:+{it}${name}}}\""));
-            format!("{name}={}{}", quote(value), rest.unwrap_or_default())
+        let word = |Change { name, value, separator }: &Change| match separator {
+            Some(separator) => {
+                format!("{name}={}\"${{{name}:+{separator}${name}}}\"", quote(value))
+            }
+            None => format!("{name}={}", quote(value)),
         };
-        self.0.iter().map(word).collect::<Vec<_>>().join(" ")
+        self.changes.iter().map(word).collect::<Vec<_>>().join(" ")
     }
 }

@@ -11,25 +11,47 @@ use toml::Spanned;
 
 use crate::requirements;
 
+/// How the version of a package in `package.json` starts if that package is on this machine.
+const LOCAL_VERSIONS: [&str; 6] = ["file:", "link:", "workspace:", ".", "/", "~/"];
+
+/// The packages that a script declares.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Needs {
-    /// The file that says so.
+    /// The file that declares them.
     pub file: PathBuf,
     /// What a person is shown: the packages, and any option that says where they come from.
     pub packages: Vec<String>,
     /// The versions of Python that will do.
     pub python: Option<String>,
-    /// The installer's whole input, by file name.
-    pub inputs: Vec<(&'static str, String)>,
+    /// All that the installer is given. For Python, `requirements.txt` comes first.
+    pub inputs: Vec<Input>,
+}
+
+/// A file that is written for the installer.
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    pub name: &'static str,
+    pub text: String,
 }
 
 impl Needs {
     pub fn of_python(file: &Path, packages: Vec<String>, python: Option<String>) -> Self {
-        let inputs = vec![("requirements.txt", packages.join("\n"))];
+        let inputs = vec![Input { name: "requirements.txt", text: packages.join("\n") }];
         Self { file: file.into(), packages, python, inputs }
+    }
+
+    /// Adds one more package to a Python script's.
+    pub fn add_requirement(&mut self, requirement: &str) {
+        self.packages.push(requirement.into());
+        self.inputs[0].text += &format!("\n{requirement}");
+    }
+
+    pub fn has_input(&self, name: &str) -> bool {
+        self.inputs.iter().any(|input| input.name == name)
     }
 }
 
+/// The keys that a script's header and the `[project]` of a `pyproject.toml` have in common.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct Project {
@@ -64,7 +86,8 @@ impl Project {
             Problem::error(path, "requirement", message).at(line_at(text, value.span().start))
         };
         for entry in &self.dependencies {
-            requirements::check(entry.get_ref().trim()).map_err(|message| fail(entry, message))?;
+            requirements::check(entry.get_ref().trim())
+                .map_err(|error| fail(entry, error.to_string()))?;
         }
         if let Some(range) = &self.requires_python
             && !requirements::is_range(range.get_ref())
@@ -79,18 +102,21 @@ impl Project {
     }
 }
 
+/// Reads the TOML of a script's header.
 pub(crate) fn inline(path: &Path, text: &str) -> Result<Needs, Problem> {
     toml::<Project>(path, text)?.needs(path, text)
 }
 
-/// `None` when it only holds tools' settings.
+/// Reads a `pyproject.toml`, which declares nothing if it only holds tools' settings.
 pub(crate) fn pyproject(path: &Path) -> Result<Option<Needs>, Problem> {
     let text = text_file::read(path)?;
     let needs = toml::<Pyproject>(path, &text)?.project.needs(path, &text)?;
-    Ok(Some(needs).filter(|it| !it.packages.is_empty() || it.python.is_some()))
+    let declares_something = !needs.packages.is_empty() || needs.python.is_some();
+    Ok(declares_something.then_some(needs))
 }
 
-/// `None` when it lists no package. Its scripts and workspaces never reach the installer.
+/// Reads a `package.json`, if it lists any package. Its scripts and workspaces never reach the
+/// installer.
 pub(crate) fn package_json(path: &Path) -> Result<Option<Needs>, Problem> {
     let text = text_file::read(path)?;
     let manifest: Map<String, Value> = serde_json::from_str(&text).map_err(|error| {
@@ -106,15 +132,14 @@ pub(crate) fn package_json(path: &Path) -> Result<Option<Needs>, Problem> {
     for key in ["dependencies", "optionalDependencies"] {
         let Some(value) = manifest.get(key) else { continue };
         let example = "write it as in `{\"is-number\": \"^7\"}`";
-        let listed = value.as_object();
-        for (name, range) in
-            listed.ok_or_else(|| fail(key, format!("`{key}` is no object; {example}")))?
-        {
-            let range = range.as_str();
-            let range =
-                range.ok_or_else(|| fail(name, format!("`{name}` has no version; {example}")))?;
-            let local = ["file:", "link:", "workspace:", ".", "/", "~/"];
-            if local.iter().any(|start| range.starts_with(start)) {
+        let Some(listed) = value.as_object() else {
+            return Err(fail(key, format!("`{key}` is no object; {example}")));
+        };
+        for (name, range) in listed {
+            let Some(range) = range.as_str() else {
+                return Err(fail(name, format!("`{name}` has no version; {example}")));
+            };
+            if LOCAL_VERSIONS.iter().any(|start| range.starts_with(start)) {
                 let fix = "import it by its relative path, and list its own dependencies here";
                 return Err(fail(name, format!("`{name}` is a local package; {fix}")));
             }
@@ -129,12 +154,19 @@ pub(crate) fn package_json(path: &Path) -> Result<Option<Needs>, Problem> {
         packages.push(format!("overrides {overrides}"));
         kept.insert("overrides".into(), overrides.clone());
     }
-    let mut inputs = vec![("package.json", Value::Object(kept).to_string())];
+    let mut inputs = vec![Input { name: "package.json", text: Value::Object(kept).to_string() }];
     for name in ["package-lock.json", "bun.lock"] {
-        // Lock files outgrow the limit on definitions.
-        let lock = Some(path.with_file_name(name)).filter(|it| it.is_file());
-        let lock = lock.and_then(|lock| text::decode(&std::fs::read(lock).ok()?));
-        inputs.extend(lock.map(|text| (name, text)));
+        if let Some(text) = read_lock_file(&path.with_file_name(name)) {
+            inputs.push(Input { name, text });
+        }
     }
     Ok(Some(Needs { file: path.into(), packages, python: None, inputs }))
+}
+
+/// Lock files outgrow the limit on definitions, so they are read whole.
+fn read_lock_file(path: &Path) -> Option<String> {
+    if !path.is_file() {
+        return None;
+    }
+    text::decode(&std::fs::read(path).ok()?)
 }

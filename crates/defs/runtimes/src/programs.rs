@@ -1,9 +1,9 @@
 //! Finds programs, and knows how to install the missing ones.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gremio_catalog::Places;
+use gremio_catalog::{Places, resolve};
+use gremio_sys::programs;
 
 /// Programs, their Debian package and their Homebrew formula.
 const PACKAGED: &[(&str, &str, &str)] = &[
@@ -67,22 +67,6 @@ pub fn how_to_install(program: &str) -> Option<String> {
     Some(format!("install it with {way}"))
 }
 
-pub(crate) fn missing(program: &str) -> String {
-    let fix = how_to_install(program).unwrap_or("install it".into());
-    format!("`{program}` is not on PATH; {fix}")
-}
-
-pub fn is_program(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
-}
-
-/// Looks in a value of `PATH`. Relative entries are skipped, since they would name files of the project.
-pub fn find_on_path(name: &str, search: &str) -> Option<PathBuf> {
-    let folders = std::env::split_paths(search).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(|path| is_program(path))
-}
-
 /// The machine's own programs: those on `PATH`, but for any that the project supplies.
 pub struct Programs {
     folders: Vec<PathBuf>,
@@ -92,27 +76,29 @@ pub struct Programs {
 impl Programs {
     /// `bun` is the setting that names another Bun.
     pub fn new(places: &Places, bun: Option<&str>) -> Self {
-        let is_project = |folder: &Path| {
-            let real = gremio_catalog::resolve(folder);
-            !places.home.starts_with(&places.root) && places.is_in_project(&real)
-        };
-        let path = places.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin");
-        let folders = std::env::split_paths(path).filter(|it| it.is_absolute() && !is_project(it));
-        let bun = bun.map(|it| {
-            if it.contains('/') {
-                places.absolute(it, &places.root).display().to_string()
+        // A project that holds the home folder does not supply the programs installed there.
+        let holds_home = places.home.starts_with(&places.root);
+        let is_projects = |folder: &Path| !holds_home && places.is_in_project(&resolve(folder));
+        let on_path = programs::folders(places.variable("PATH"));
+        let bun = bun.map(|written| {
+            if written.contains('/') {
+                places.absolute(written, &places.root).display().to_string()
             } else {
-                it.into()
+                written.into()
             }
         });
-        Self { folders: folders.collect(), bun }
+        Self { folders: on_path.filter(|folder| !is_projects(folder)).collect(), bun }
     }
 
+    /// The path of a program, if the machine has it.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        let name = self.bun.as_deref().filter(|_| name == "bun").unwrap_or(name);
-        self.folders.iter().map(|folder| folder.join(name)).find(|path| is_program(path))
+        match &self.bun {
+            Some(bun) if name == "bun" => programs::find_in(bun, &self.folders),
+            _ => programs::find_in(name, &self.folders),
+        }
     }
 
+    /// The path of the machine's Python.
     pub fn python(&self) -> Option<PathBuf> {
         self.find("python3").or_else(|| self.find("python"))
     }

@@ -3,105 +3,134 @@
 use std::path::Path;
 
 use crate::environment::DOWNLOADS;
-use crate::programs::missing;
-use crate::{Environment, Runtimes, how_to_install, index, quote};
+use crate::launch::quote_path;
+use crate::{Environment, RuntimeError, Runtimes, how_to_install, index, quote};
 
-/// Each would send packages elsewhere, or bring another environment's in.
+/// Each of these variables would send packages elsewhere, or bring another environment's in.
 const UNSET: &str = "VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME UV_PYTHON UV_SYSTEM_PYTHON \
     PIP_USER PIP_TARGET PIP_PREFIX NODE_OPTIONS NODE_PATH";
+const CACHE_VARIABLES: [&str; 3] = ["UV_CACHE_DIR", "PIP_CACHE_DIR", "BUN_INSTALL_CACHE_DIR"];
 
-/// Exits with 1 unless this Python is in the range given. It uses the `packaging` that pip carries.
-const IN_RANGE: &str = "import platform, sys; from pip._vendor.packaging.specifiers import SpecifierSet; \
+/// This program exits with 1 unless its Python is in the range that it is given. It uses the
+/// `packaging` that pip carries.
+const IN_RANGE: &str = "import platform, sys; \
+    from pip._vendor.packaging.specifiers import SpecifierSet; \
     sys.exit(not SpecifierSet(sys.argv[1]).contains(platform.python_version(), True))";
+const PIP_INSTALL: &str =
+    "venv/bin/python -m pip install -q --no-user --no-input --disable-pip-version-check";
 
-fn word(path: &Path) -> String {
-    quote(&path.to_string_lossy())
+/// How to fill an environment's folder.
+#[derive(Debug)]
+pub struct Recipe {
+    /// The shell line to run in that folder.
+    pub line: String,
+    /// The variables to add for it.
+    pub variables: Vec<(String, String)>,
 }
 
-fn or_say(command: String, advice: &str) -> String {
-    format!("{command} || {{ echo {}; exit 1; }}", quote(advice))
+impl Recipe {
+    fn add_step(&mut self, command: &str) {
+        self.line.push('\n');
+        self.line += command;
+    }
+
+    /// Adds a step that prints `advice` if it fails.
+    fn add_step_with_advice(&mut self, command: &str, advice: &str) {
+        self.add_step(&format!("{command} || {{ echo {}; exit 1; }}", quote(advice)));
+    }
 }
 
 impl Runtimes<'_> {
-    /// A line to run in the environment's folder, and the variables to add. Fails with the program
-    /// that is missing.
-    pub fn recipe(
-        &self,
-        environment: &Environment,
-    ) -> Result<(String, Vec<(String, String)>), String> {
+    /// How to build an environment with the installers that this machine has.
+    pub fn recipe(&self, environment: &Environment) -> Result<Recipe, RuntimeError> {
         let downloads = environment.folder.join(DOWNLOADS).display().to_string();
-        let caches = ["UV_CACHE_DIR", "PIP_CACHE_DIR", "BUN_INSTALL_CACHE_DIR"];
-        let mut variables = Vec::from(caches.map(|name| (name.to_string(), downloads.clone())));
+        let mut variables = Vec::from(CACHE_VARIABLES.map(|name| (name.into(), downloads.clone())));
         variables.push(("PATH".into(), self.programs.path()));
-        let steps = if environment.is_python {
-            self.python_steps(environment, &mut variables)?
+        let mut recipe = Recipe { line: format!("set -e\nunset {UNSET}"), variables };
+        if environment.is_python {
+            self.add_python_steps(environment, &mut recipe)?;
         } else {
-            vec![self.node_step(environment, &downloads)?]
-        };
-        Ok((format!("set -e\nunset {UNSET}\n{}", steps.join("\n")), variables))
+            recipe.add_step(&self.node_step(environment, &downloads)?);
+        }
+        Ok(recipe)
     }
 
-    fn python_steps(
+    fn add_python_steps(
         &self,
         environment: &Environment,
-        variables: &mut Vec<(String, String)>,
-    ) -> Result<Vec<String>, String> {
-        let range = environment.needs.python.as_deref();
-        let constraints =
-            if environment.has_input("constraints.txt") { "-c constraints.txt" } else { "" };
-        let (mut steps, install) = if let Some(uv) = self.programs.find("uv") {
-            let (settings, no_index) = index::for_uv(self.places);
-            variables.extend(settings);
-            let uv = word(&uv);
-            let wanted = quote(range.unwrap_or("3"));
-            let create = format!(
-                "{uv} venv -q --no-project --no-python-downloads --python-preference system --python {wanted} venv"
-            );
-            let no_index = if no_index { "--no-index" } else { "" };
-            (
-                vec![or_say(
-                    create,
-                    &format!("To get such a Python, run `uv python install {wanted}`."),
-                )],
-                format!(
-                    "{uv} pip install -q --python venv/bin/python --compile-bytecode {no_index}"
-                ),
-            )
-        } else {
-            let python = self.programs.python().ok_or_else(|| missing("python3"))?;
-            let get_uv = how_to_install("uv").unwrap_or_default();
-            let advice = format!("This Python cannot make a virtualenv. uv can: {get_uv}.");
-            let mut steps = vec![or_say(format!("{} -m venv venv", word(&python)), &advice)];
-            steps.extend(range.map(|range| {
-                let advice = format!(
-                    "{} is not Python {range}. uv can find or fetch one: {get_uv}.",
-                    python.display()
-                );
-                or_say(format!("venv/bin/python -c {} {}", quote(IN_RANGE), quote(range)), &advice)
-            }));
-            (steps, "venv/bin/python -m pip install -q --no-user --no-input --disable-pip-version-check".into())
+        recipe: &mut Recipe,
+    ) -> Result<(), RuntimeError> {
+        let needs = &environment.needs;
+        let range = needs.python.as_deref();
+        let install = match self.programs.find("uv") {
+            Some(uv) => self.create_with_uv(&uv, range, recipe),
+            None => self.create_with_python(range, recipe)?,
         };
-        if !environment.packages().is_empty() {
-            steps.push(format!("{install} -r requirements.txt {constraints}"));
+        if !needs.packages.is_empty() {
+            let constraints =
+                if needs.has_input("constraints.txt") { "-c constraints.txt" } else { "" };
+            recipe.add_step(&format!("{install} -r requirements.txt {constraints}"));
         }
-        Ok(steps)
+        Ok(())
     }
 
-    /// npm, unless it is missing or the only lock file is Bun's.
-    fn node_step(&self, environment: &Environment, downloads: &str) -> Result<String, String> {
-        let for_bun =
-            environment.has_input("bun.lock") && !environment.has_input("package-lock.json");
-        match (self.programs.find("npm"), self.programs.find("bun")) {
-            (npm, Some(bun)) if npm.is_none() || for_bun => {
-                Ok(format!("{} install --ignore-scripts --no-progress", word(&bun)))
-            }
-            (Some(npm), _) => Ok(format!(
-                "{} install --prefix . --cache {} --ignore-scripts --no-global --no-audit --no-fund \
-                 --no-update-notifier --loglevel error",
-                word(&npm),
-                quote(downloads)
-            )),
-            _ => Err(missing("npm")),
+    /// Adds the step that makes the virtualenv, and returns the command that installs into it.
+    fn create_with_uv(&self, uv: &Path, range: Option<&str>, recipe: &mut Recipe) -> String {
+        let settings = index::for_uv(self.places);
+        recipe.variables.extend(settings.variables);
+        let uv = quote_path(uv);
+        let wanted = quote(range.unwrap_or("3"));
+        let create = format!(
+            "{uv} venv -q --no-project --no-python-downloads --python-preference system \
+             --python {wanted} venv"
+        );
+        let advice = format!("To get such a Python, run `uv python install {wanted}`.");
+        recipe.add_step_with_advice(&create, &advice);
+        let no_index = if settings.no_index { "--no-index" } else { "" };
+        format!("{uv} pip install -q --python venv/bin/python --compile-bytecode {no_index}")
+    }
+
+    /// Adds the steps that make the virtualenv and check its version, and returns the command that
+    /// installs into it.
+    fn create_with_python(
+        &self,
+        range: Option<&str>,
+        recipe: &mut Recipe,
+    ) -> Result<String, RuntimeError> {
+        let python = self.programs.python().ok_or_else(|| RuntimeError::missing("python3"))?;
+        let get_uv = how_to_install("uv").unwrap_or_default();
+        let advice = format!("This Python cannot make a virtualenv. uv can: {get_uv}.");
+        recipe.add_step_with_advice(&format!("{} -m venv venv", quote_path(&python)), &advice);
+        if let Some(range) = range {
+            let check = format!("venv/bin/python -c {} {}", quote(IN_RANGE), quote(range));
+            let python = python.display();
+            let advice =
+                format!("{python} is not Python {range}. uv can find or fetch one: {get_uv}.");
+            recipe.add_step_with_advice(&check, &advice);
         }
+        Ok(PIP_INSTALL.into())
+    }
+
+    /// The step uses npm, unless that is missing or the only lock file is Bun's.
+    fn node_step(
+        &self,
+        environment: &Environment,
+        downloads: &str,
+    ) -> Result<String, RuntimeError> {
+        let needs = &environment.needs;
+        let is_for_bun = needs.has_input("bun.lock") && !needs.has_input("package-lock.json");
+        let npm = self.programs.find("npm");
+        if (npm.is_none() || is_for_bun)
+            && let Some(bun) = self.programs.find("bun")
+        {
+            return Ok(format!("{} install --ignore-scripts --no-progress", quote_path(&bun)));
+        }
+        let npm = npm.ok_or_else(|| RuntimeError::missing("npm"))?;
+        Ok(format!(
+            "{} install --prefix . --cache {} --ignore-scripts --no-global --no-audit --no-fund \
+             --no-update-notifier --loglevel error",
+            quote_path(&npm),
+            quote(downloads)
+        ))
     }
 }

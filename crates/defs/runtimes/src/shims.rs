@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::environment::digest;
-use crate::quote;
+use crate::launch::quote_path;
 
 /// `uv run` would make a `.venv` and a `uv.lock`, so its plain forms go to `python`.
 const UV: &str = r#"#!/bin/sh
@@ -24,26 +24,34 @@ if [ "$1" = run ]; then
 fi
 "#;
 
+/// A script that has an environment of its own, and that environment's interpreter.
+pub(crate) struct OwnPython {
+    pub script: PathBuf,
+    pub python: PathBuf,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shims {
     pub folder: PathBuf,
+    /// The name and the text of each program.
     files: Vec<(&'static str, String)>,
 }
 
 impl Shims {
-    /// `own` pairs scripts with their interpreters; anything else gets `python`.
-    pub fn new(store: &Path, own: &[(PathBuf, PathBuf)], python: &Path, uv: Option<&Path>) -> Self {
-        let word = |path: &Path| quote(&path.to_string_lossy());
-        let case = |(script, python): &(PathBuf, PathBuf)| {
-            format!("  [ \"$word\" -ef {} ] && exec {} \"$@\"\n", word(script), word(python))
+    /// Any script that is not among `own` gets `python`.
+    pub fn new(store: &Path, own: &[OwnPython], python: &Path, uv: Option<&Path>) -> Self {
+        let case = |own: &OwnPython| {
+            let script = quote_path(&own.script);
+            let python = quote_path(&own.python);
+            format!("  [ \"$word\" -ef {script} ] && exec {python} \"$@\"\n")
         };
         let dispatch = format!(
             "#!/bin/sh\nfor word do\n{}  [ -f \"$word\" ] && break\ndone\nexec {} \"$@\"\n",
             own.iter().map(case).collect::<String>(),
-            word(python)
+            quote_path(python)
         );
         let otherwise = match uv {
-            Some(uv) => format!("exec {} \"$@\"\n", word(uv)),
+            Some(uv) => format!("exec {} \"$@\"\n", quote_path(uv)),
             None => "echo 'uv: command not found' >&2\nexit 127\n".into(),
         };
         let files = vec![
@@ -51,15 +59,16 @@ impl Shims {
             ("python3", dispatch),
             ("uv", format!("{UV}{otherwise}")),
         ];
-        let folder =
-            store.join(format!("shims-{}", digest(files.iter().map(|file| file.1.as_str()))));
-        Self { folder, files }
+        let key = digest(files.iter().map(|(_, text)| text.as_str()));
+        Self { folder: store.join(format!("shims-{key}")), files }
     }
 
+    /// Writes the whole folder in one step, unless it is there.
     pub fn write(&self) -> io::Result<()> {
-        let Some(store) = self.folder.parent().filter(|_| !self.folder.exists()) else {
+        if self.folder.exists() {
             return Ok(());
-        };
+        }
+        let Some(store) = self.folder.parent() else { return Ok(()) };
         fs::create_dir_all(store)?;
         let draft = tempfile::tempdir_in(store)?;
         for (name, text) in &self.files {
@@ -67,8 +76,10 @@ impl Shims {
             fs::write(&path, text)?;
             fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
         }
-        // Whoever won a race wrote the same.
-        fs::rename(draft.path(), &self.folder)
-            .or_else(|error| self.folder.exists().then_some(()).ok_or(error))
+        match fs::rename(draft.path(), &self.folder) {
+            // Another process has won a race, and it wrote the same.
+            Err(_) if self.folder.exists() => Ok(()),
+            result => result,
+        }
     }
 }

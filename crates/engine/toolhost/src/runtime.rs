@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::Places;
-use gremio_runtimes::{find_on_path, is_program};
+use gremio_sys::programs::{self, is_program};
 
 /// What a file that only Bun can run is likely to hold.
 const SIGNS_OF_BUN: [&str; 7] = ["Bun.", "\"bun\"", "'bun'", "\"bun:", "'bun:", ".ts\"", ".ts'"];
@@ -47,5 +47,5 @@ impl Runtime {
 }
 
 pub fn find_program(name: &str, places: &Places) -> Option<PathBuf> {
-    find_on_path(name, places.variable("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin"))
+    programs::find(name, places.variable("PATH"))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use gremio_catalog::{App, Places, Scope, Transport, Variables};
 use gremio_mcp::{Registration, Remote, Secrets};
-use gremio_runtimes::find_on_path;
+use gremio_sys::programs;
 use serde_json::Value;
 
 use crate::Keys;
@@ -77,7 +77,7 @@ impl Filler<'_> {
             if name.contains('/') {
                 Some(self.places.absolute(name, &directory)).filter(|it| it.is_file())
             } else {
-                find_on_path(name, search)
+                programs::find(name, Some(search))
             }
         };
         let mut words = command.iter().map(|it| self.fill(it)).collect::<Result<Vec<_>, _>>()?;

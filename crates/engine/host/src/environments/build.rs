@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gremio_catalog::Places;
 use gremio_catalog::permission::{Action, NETWORK, UNSANDBOXED};
-use gremio_runtimes::{Decision, Environment, Runtimes};
+use gremio_runtimes::{Decision, Environment, Recipe, Runtimes};
 use gremio_sandbox::{Backend, Policy};
 
 use crate::capture::Capture;
@@ -53,7 +53,8 @@ impl Runner {
                     format!("{file} declares packages that are not installed: {packages}. {cause}")
                 }
             };
-            let recipe = runtimes.recipe(environment).map_err(lacking)?;
+            let recipe =
+                runtimes.recipe(environment).map_err(|error| lacking(error.to_string()))?;
             if !packages.is_empty() {
                 if is_offline(places) {
                     return Err(lacking(
@@ -86,7 +87,7 @@ impl Runner {
         &self,
         places: &Places,
         environment: &Environment,
-        (line, variables): (String, Vec<(String, String)>),
+        Recipe { line, variables }: Recipe,
         hidden: &[PathBuf],
     ) -> Result<(), String> {
         let failed = |error| unwritable(places, &error);

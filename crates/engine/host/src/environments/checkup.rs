@@ -134,7 +134,10 @@ fn scripts(skill: &Skill, runtimes: &Runtimes) -> Vec<ScriptState> {
             reason: decision.map(|it| it.reason.clone()),
             interpreter: decision.and_then(|decision| decision.command.first().cloned()),
             environments: environments.collect(),
-            problem: decided.as_ref().err().cloned().or_else(unbuildable),
+            problem: match &decided {
+                Ok(_) => unbuildable().map(|error| error.to_string()),
+                Err(error) => Some(error.to_string()),
+            },
         })
     };
     skill.side_files().into_iter().filter_map(state).collect()

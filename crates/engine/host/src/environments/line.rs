@@ -111,8 +111,9 @@ impl Finder<'_> {
             .filter(|interpreter| interpreter.1 == language)
             .map(|it| it.0.as_str());
         let runtimes = super::runtimes(self.catalog);
-        let mut decision =
-            runtimes.decide(&Script { path: &path, root: &root, language, interpreter, with })?;
+        let mut decision = runtimes
+            .decide(&Script { path: &path, root: &root, language, interpreter, with })
+            .map_err(|error| error.to_string())?;
         if let (Target::Module(_), Some(folder)) = (target, &borrowed_from) {
             decision.variables.import_from(folder);
         }

@@ -49,13 +49,9 @@ impl Runner {
         let root =
             folders.find(|it| it.join("SKILL.md").is_file()).or(path.parent()).unwrap_or(&path);
         let runtimes = runtimes(catalog);
-        let decision = runtimes.decide(&Script {
-            path: &path,
-            root,
-            language,
-            interpreter: None,
-            with: &[],
-        })?;
+        let decision =
+            runtimes.decide(&Script { path: &path, root, language, interpreter: None, with: &[] });
+        let decision = decision.map_err(|error| error.to_string())?;
         self.provide(&runtimes, places, &decision, &[], &consent).await?;
         let variables = decision.variables.over(self.variables());
         let mut words = decision.command.into_iter().chain([path.display().to_string()]);
