@@ -1,16 +1,15 @@
 """Every `gremio.toml` of the manual loads with no problem, and fits the published schema."""
 
+import functools
 import json
+import subprocess
 import tomllib
 
 import pytest
 from jsonschema.validators import validator_for
 
 from pages import blocks
-from testkit.world import REPOSITORY
-
-SCHEMA = json.loads((REPOSITORY / "crates/defs/catalog/src/gremio.schema.json").read_text())
-Validator = validator_for(SCHEMA)
+from testkit.world import BINARY
 
 # Blocks that are another program's settings, by their first line.
 FOREIGN = {"[mcp_servers.gremio]": "Codex's config.toml"}
@@ -28,13 +27,21 @@ WRONG = {
 }
 
 
+@functools.cache
+def validator():
+    printed = subprocess.run([BINARY, "schema"], env={}, capture_output=True, check=True)
+    schema = json.loads(printed.stdout)
+    return validator_for(schema)(schema)
+
+
 def objections(text):
-    return [error.message for error in Validator(SCHEMA).iter_errors(tomllib.loads(text))]
+    return [error.message for error in validator().iter_errors(tomllib.loads(text))]
 
 
 def test_the_schema_is_valid():
-    assert Validator.META_SCHEMA["$id"].rstrip("#") == SCHEMA["$schema"].rstrip("#")
-    Validator.check_schema(SCHEMA)
+    schema = validator().schema
+    assert validator().META_SCHEMA["$id"].rstrip("#") == schema["$schema"].rstrip("#")
+    validator().check_schema(schema)
 
 
 @pytest.mark.parametrize("block", SETTINGS, ids=str)

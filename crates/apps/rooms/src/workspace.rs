@@ -35,7 +35,7 @@ pub(crate) fn project_key(places: &Places) -> String {
 impl Workspace {
     pub fn new(mut base: Catalog, embedded: Arc<dyn Embedded>) -> Result<Self> {
         // Undo would take back other agents' work too.
-        base.settings.no_undo = true;
+        base.settings.undo = false;
         // No member may add to what the operator trusts.
         base.trust = base.trust.borrowed();
         // What the operator set up for another harness, such as their mail, is theirs alone.

@@ -82,7 +82,7 @@ impl Fields {
 
     /// A list, or a text whose items are separated by commas.
     pub fn list(&self, key: &str) -> Vec<String> {
-        self.get(key).map(|value| items(value, |c| c == ',' || c == '\n')).unwrap_or_default()
+        self.get(key).map(list).unwrap_or_default()
     }
 
     /// A list, or a text whose items are separated by commas or spaces.
@@ -123,6 +123,11 @@ pub fn flag(value: &Value) -> Option<bool> {
         "false" | "no" | "off" | "0" => Some(false),
         _ => None,
     }
+}
+
+/// The items of a list, or of a text in which commas or line ends separate them.
+pub(crate) fn list(value: &Value) -> Vec<String> {
+    items(value, |c| c == ',' || c == '\n')
 }
 
 /// Separators inside brackets do not count: `Bash(git add, git rm)` and `*.{ts,tsx}` stay whole.

@@ -69,7 +69,9 @@ pub use origin::{Dialect, Origin, Scope};
 pub use places::{HardLimits, Places, Variables, is_env_file, resolve};
 pub use problem::{Problem, Severity};
 pub use restrictions::{BlanketApprovalForbidden, Restrictions};
-pub use settings::{Address, CheckSettings, Limits, Settings, SettingsError, VoiceSettings};
+pub use settings::{
+    Address, CheckSettings, Limits, Settings, SettingsError, UnknownLanguage, VoiceSettings,
+};
 pub use skill::{Kind, Skill, SkillMetadata, read_skill_metadata};
 pub use stamp::stamp;
 pub use tool_file::{ToolFile, ToolKind};

@@ -1,188 +1,160 @@
 //! `gremio.toml` in each scope, then the `GREMIO_*` variables.
+//!
+//! To add a setting of one value, add a field to [`Settings`] and name its reader from `values`.
+//! The field is then a key of `gremio.toml` and a `GREMIO_*` variable, its doc comment describes it
+//! in the schema, and in a project it waits for trust unless `waiting` lists it as harmless.
 
 mod address;
+mod check;
+mod file;
+mod schema;
+mod tables;
+mod values;
+mod voice;
 mod waiting;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use serde_json::Value;
+pub use address::Address;
+pub use check::CheckSettings;
+pub(crate) use schema::Texts;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use values::{SANDBOXES, THEMES};
+pub(crate) use values::{keys_of, read_table};
+pub use voice::{UnknownLanguage, VoiceSettings};
 
-pub use self::address::Address;
-use crate::fields::{self, Fields};
-use crate::loader::{Loader, Switch};
-use crate::permission::RuleSet;
-use crate::source::Layer;
-use crate::{Dialect, Origin, Places, Problem, Scope, Severity, near_misses};
+use crate::fields::Fields;
+use crate::{Device, Origin, Places};
 
-const SANDBOXES: [&str; 5] = ["auto", "bubblewrap", "landlock", "seatbelt", "none"];
+/// The keys of the settings that have one value.
+static KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<Settings>);
 
-/// Settings of one value, which a variable named `GREMIO_` and the key in capitals overrides.
-const KEYS: [&str; 27] = [
-    "model",
-    "base_url",
-    "context_window",
-    "default_agent",
-    "all_tools",
-    "sandbox",
-    "max_steps",
-    "subagent_depth",
-    "subagents_at_once",
-    "subagents_per_turn",
-    "undo",
-    "bun",
-    "tool_timeout",
-    "app_tool_tokens",
-    "catalog_percent",
-    "hints",
-    "auto_load",
-    "embedding_model",
-    "auto_compact",
-    "docs",
-    "theme",
-    "voice_model",
-    "voice_url",
-    "voice_language",
-    "voice_pause",
-    "voice_recorder",
-    "voice_speaker",
-];
-const TABLES: [&str; 9] = [
-    "apps",
-    "devices",
-    "check",
-    "market",
-    "marketplaces",
-    "skills",
-    "permission",
-    "models",
-    "sandbox_writable",
-];
-
-#[derive(Clone, Debug, Default)]
+/// The settings of every scope, merged.
+///
+/// Each field that serde sees has one value, which a narrower scope replaces. The skipped fields
+/// are gathered from the tables of all the files, each by its own rule.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
+    /// The main model, as PROVIDER/MODEL or a name under `[models]`.
+    #[serde(default, deserialize_with = "values::text")]
     pub model: Option<String>,
-    /// The model of the files and variables, where `model` may have been replaced by a flag.
-    pub usual_model: Option<String>,
-    /// The last that was set. `addresses` says whose it is.
+    /// Where the provider of the `model` in the same file is.
+    #[serde(default, deserialize_with = "values::text")]
     pub base_url: Option<String>,
-    /// Every `base_url`, the widest first.
-    pub addresses: Vec<Address>,
+    /// The model's window, in tokens.
+    #[serde(default, deserialize_with = "values::at_least::<256, _, _>")]
+    #[schemars(range(min = 256))]
     pub context_window: Option<u64>,
+    /// The agent that a thread starts with.
+    #[serde(default, deserialize_with = "values::text")]
+    #[schemars(extend("default" = "build"))]
     pub default_agent: Option<String>,
-    /// Gives a very small model the tools that change things.
+    /// Whether a small model gets the tools that it is otherwise spared.
+    #[serde(default, deserialize_with = "values::flag")]
     pub all_tools: bool,
-    /// One of the backends' names; `None` picks the best that works.
+    /// The backend that confines commands. If none is named, the best that works is used.
+    #[serde(default, deserialize_with = "values::sandbox")]
+    #[schemars(extend("enum" = SANDBOXES, "default" = "auto"))]
     pub sandbox: Option<String>,
-    pub sandbox_writable: Vec<PathBuf>,
-    pub no_undo: bool,
-    /// The Bun program to use, in place of the one on PATH.
-    pub bun: Option<String>,
-    /// The share of the window that the catalog may take, when it is not 2%.
-    pub catalog_percent: Option<f64>,
-    /// Whether strong matches go unmentioned.
-    pub no_hints: bool,
-    /// Whether confident matches are loaded unasked; by default, only for the embedded model.
-    pub auto_load: Option<bool>,
-    pub embedding_model: Option<String>,
-    pub no_auto_compact: bool,
-    /// `dark` or `light`; `None` suits any background.
-    pub theme: Option<String>,
-    /// The folders of docs, when they are not `docs`.
-    pub docs: Option<Vec<String>>,
-    /// Whether that list came from outside the project, so that it may name folders outside it.
-    pub(crate) docs_are_users: bool,
-    /// What the model names in agent files stand for.
-    pub models: BTreeMap<String, String>,
-    pub devices: Vec<crate::Device>,
+    #[serde(flatten)]
     pub limits: Limits,
-    pub check: CheckSettings,
+    /// Whether turns take a snapshot that can be gone back to.
+    #[serde(default = "values::on", deserialize_with = "values::flag")]
+    pub undo: bool,
+    /// The Bun program, in place of the one on PATH.
+    #[serde(default, deserialize_with = "values::text")]
+    pub bun: Option<String>,
+    /// The share of the window that the catalog may take.
+    #[serde(default, deserialize_with = "values::catalog_percent")]
+    #[schemars(range(min = 0, max = 25), extend("default" = 2))]
+    pub catalog_percent: Option<f64>,
+    /// Whether a strong match is pointed out at the end of a message.
+    #[serde(default = "values::on", deserialize_with = "values::flag")]
+    pub hints: bool,
+    /// Whether a confident match is loaded unasked. By default, only embedded and small models get
+    /// that help.
+    #[serde(default, deserialize_with = "values::flag")]
+    pub auto_load: Option<bool>,
+    /// The model that `gremio index` uses.
+    #[serde(default, deserialize_with = "values::text")]
+    #[schemars(extend("default" = "auto"))]
+    pub embedding_model: Option<String>,
+    /// Whether a thread is compacted when its window fills.
+    #[serde(default = "values::on", deserialize_with = "values::flag")]
+    pub auto_compact: bool,
+    /// The folders whose Markdown files work as skills. By default, that is `docs`.
+    #[serde(default, deserialize_with = "values::folders")]
+    #[schemars(with = "Texts")]
+    pub docs: Option<Vec<String>>,
+    /// The terminal's colours. If none are named, they suit any background.
+    #[serde(default, deserialize_with = "values::theme")]
+    #[schemars(extend("enum" = THEMES, "default" = "auto"))]
+    pub theme: Option<String>,
+    #[serde(flatten)]
     pub voice: VoiceSettings,
-    /// The `[market]` and `[marketplaces]` of each file, the widest first. None overrides another.
+
+    /// The model of the files and variables, where `model` may have been replaced by a flag.
+    #[serde(skip)]
+    pub usual_model: Option<String>,
+    /// Every `base_url` with what says whose it is, the widest first.
+    #[serde(skip)]
+    pub addresses: Vec<Address>,
+    /// More folders that commands may write.
+    #[serde(skip)]
+    pub sandbox_writable: Vec<PathBuf>,
+    /// Whether `docs` came from outside the project, so that it may name folders outside it.
+    #[serde(skip)]
+    pub(crate) docs_are_users: bool,
+    /// What the model names in agents' files stand for. The names are in lower case.
+    #[serde(skip)]
+    pub models: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub devices: Vec<Device>,
+    #[serde(skip)]
+    pub check: CheckSettings,
+    /// The files that have `[market]` or `[marketplaces]`, the widest first. None overrides
+    /// another.
+    #[serde(skip)]
     pub market: Vec<(Origin, Fields)>,
+    /// The latest value of each key as it was written, from which serde fills in the fields.
+    #[serde(skip)]
+    written: Map<String, Value>,
 }
 
-/// The `voice_*` keys.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct VoiceSettings {
-    /// A size of Whisper or a folder; with `url`, that endpoint's name for a model.
-    pub model: Option<String>,
-    /// What comes before `/audio/transcriptions`.
-    pub url: Option<String>,
-    /// `None` detects it.
-    pub language: Option<String>,
-    /// The seconds of silence that end a recording; 0 for never.
-    pub pause: Option<f64>,
-    pub recorder: Option<String>,
-    pub speaker: Option<String>,
-}
-
-impl VoiceSettings {
-    /// `es` for `es-MX` or `Spanish`, and `None` for `auto`. Fails with what it should have been.
-    pub fn language_code(written: &str) -> Result<Option<String>, &'static str> {
-        let folded = crate::search::fold(written.trim());
-        match folded.split(['-', '_']).next().unwrap_or_default() {
-            "" | "auto" => Ok(None),
-            "english" | "ingles" => Ok(Some("en".into())),
-            "spanish" | "espanol" => Ok(Some("es".into())),
-            code if code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-                Ok(Some(code.into()))
-            }
-            _ => Err("auto, or a code of two letters such as en or es"),
-        }
+impl Default for Settings {
+    fn default() -> Self {
+        Self::deserialize(&Map::new()).expect("every setting has a default")
     }
 }
 
-/// The `[check]` tables. Each entry ends with the file that holds it, and later ones override.
-#[derive(Clone, Debug, Default)]
-pub struct CheckSettings {
-    /// A code, and its severity or `None` for off.
-    pub rules: Vec<(String, Option<Severity>, PathBuf)>,
-    /// Patterns as in `.gitignore`.
-    pub ignore: Vec<(String, PathBuf)>,
-}
-
-impl CheckSettings {
-    /// Codes may stand under `[check.rules]` or right under `[check]`.
-    fn add(&mut self, path: &Path, table: &Value, problems: &mut Vec<Problem>) {
-        let mut refuse = |key: &str, message: String| {
-            let line = crate::config::line_of(path, key);
-            problems.push(Problem::error(path, "invalid-setting", message).at(line));
-        };
-        let Some(entries) = table.as_object() else {
-            return refuse("check", "`check` is not a table; write `[check]`".into());
-        };
-        let own = Fields::of(table);
-        let rules = Fields::of(table).table("rules");
-        self.ignore.extend(own.list("ignore").into_iter().map(|pattern| (pattern, path.into())));
-        let is_code = |(key, value): &(&String, &Value)| {
-            !(fields::same_key(key, "ignore")
-                || fields::same_key(key, "rules") && value.is_object())
-        };
-        for (code, value) in entries.iter().filter(is_code).chain(&rules.0) {
-            let severity = match fields::text(value).to_lowercase().as_str() {
-                "off" | "false" => None,
-                "warning" | "warn" => Some(Severity::Warning),
-                "error" => Some(Severity::Error),
-                _ => {
-                    refuse(code, format!("`{code}` is {value}; set it to off, warning or error"));
-                    continue;
-                }
-            };
-            self.rules.push((code.clone(), severity, path.into()));
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+/// The settings that bound how much an agent may do.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Limits {
+    /// The most requests to the model in a turn, for each agent.
+    #[serde(deserialize_with = "values::at_least::<1, _, _>")]
+    #[schemars(range(min = 1))]
     pub max_steps: u64,
+    /// How deep subagents nest.
+    #[serde(deserialize_with = "values::at_least::<0, _, _>")]
     pub subagent_depth: u64,
+    /// How many subagents run at once under one parent.
+    #[serde(deserialize_with = "values::at_least::<1, _, _>")]
+    #[schemars(range(min = 1))]
     pub subagents_at_once: u64,
+    /// How many subagents a turn may start.
+    #[serde(deserialize_with = "values::at_least::<0, _, _>")]
     pub subagents_per_turn: u64,
-    /// Seconds for one call of a custom tool or an app's.
+    /// The seconds for one call of a custom tool or an app's.
+    #[serde(deserialize_with = "values::at_least::<1, _, _>")]
+    #[schemars(range(min = 1))]
     pub tool_timeout: u64,
     /// Past this many tokens of schemas, apps' tools are searched for and not listed.
+    #[serde(deserialize_with = "values::at_least::<0, _, _>")]
     pub app_tool_tokens: u64,
 }
 
@@ -199,83 +171,49 @@ impl Default for Limits {
     }
 }
 
-/// A setting that cannot be used. Nothing runs until it is fixed, as it may have been a restriction.
+/// A setting that cannot be used. Nothing runs until it is fixed, as it may have been a
+/// restriction.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct SettingsError(pub String);
+pub enum SettingsError {
+    #[error("{file}:{line}: {message}")]
+    InFile { file: String, line: usize, message: String },
+    #[error("{variable} is `{value}`; set it to {expected}")]
+    InVariable { variable: String, value: String, expected: String },
+}
 
 impl Settings {
-    /// The JSON Schema of `gremio.toml`. It has one spelling of each key, where the loader takes several.
-    pub const SCHEMA: &str = include_str!("gremio.schema.json");
-
-    /// Fails with what the value should have been.
-    fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
-        let text = fields::text(value);
-        let count = |least: u64| {
-            let number = text.replace('_', "").parse().ok().filter(|number| *number >= least);
-            number.ok_or(format!("a whole number, {least} or more"))
+    /// Replaces the value of one of the [`KEYS`]. A wrong value changes nothing, and the error says
+    /// what it should have been.
+    fn set(&mut self, key: &str, value: &Value) -> Result<(), serde_json::Error> {
+        let mut written = self.written.clone();
+        written.insert(key.into(), value.clone());
+        let values = Self::deserialize(&written)?;
+        let old = std::mem::take(self);
+        *self = Self {
+            usual_model: old.usual_model,
+            addresses: old.addresses,
+            sandbox_writable: old.sandbox_writable,
+            docs_are_users: old.docs_are_users,
+            models: old.models,
+            devices: old.devices,
+            check: old.check,
+            market: old.market,
+            written,
+            ..values
         };
-        let flag = || fields::flag(value).ok_or("true or false");
-        let name =
-            || value.as_str().map(|it| Some(it.trim().to_string())).ok_or("a text in quotes");
-        match key {
-            "model" => self.model = name()?,
-            "base_url" => self.base_url = name()?,
-            "context_window" => self.context_window = Some(count(256)?),
-            "default_agent" => self.default_agent = name()?,
-            "all_tools" => self.all_tools = flag()?,
-            "bun" => self.bun = name()?,
-            "tool_timeout" => self.limits.tool_timeout = count(1)?,
-            "app_tool_tokens" => self.limits.app_tool_tokens = count(0)?,
-            "catalog_percent" => {
-                let number = text.trim_end_matches(['%', ' ']).replace(',', ".").parse().ok();
-                let number = number.filter(|number| (0.0..=25.0).contains(number));
-                self.catalog_percent = Some(number.ok_or("a number from 0 to 25")?);
-            }
-            "theme" => match text.to_lowercase().as_str() {
-                "auto" => self.theme = None,
-                theme @ ("dark" | "light") => self.theme = Some(theme.into()),
-                _ => return Err("auto, dark or light".into()),
-            },
-            "voice_model" => self.voice.model = name()?.filter(|it| !it.is_empty()),
-            "voice_url" => self.voice.url = name()?.filter(|it| !it.is_empty()),
-            "voice_recorder" => self.voice.recorder = name()?.filter(|it| !it.is_empty()),
-            "voice_speaker" => self.voice.speaker = name()?.filter(|it| !it.is_empty()),
-            "voice_language" => self.voice.language = VoiceSettings::language_code(&text)?,
-            "voice_pause" => {
-                let seconds = text.replace(',', ".").parse().ok();
-                let seconds = seconds.filter(|it| *it == 0.0 || (0.5..=30.0).contains(it));
-                self.voice.pause = Some(seconds.ok_or("seconds from 0.5 to 30, or 0 for never")?);
-            }
-            "hints" => self.no_hints = !flag()?,
-            "auto_load" => self.auto_load = Some(flag()?),
-            "embedding_model" => self.embedding_model = name()?,
-            "auto_compact" => self.no_auto_compact = !flag()?,
-            "docs" if value.is_array() || value.is_string() => {
-                self.docs = Some(Fields::of(&serde_json::json!({key: value})).list(key));
-                self.docs_are_users = true;
-            }
-            "docs" => return Err("a list of folders, as in [\"docs\"], or [] for none".into()),
-            "undo" => self.no_undo = !flag()?,
-            "max_steps" => self.limits.max_steps = count(1)?,
-            "subagent_depth" => self.limits.subagent_depth = count(0)?,
-            "subagents_at_once" => self.limits.subagents_at_once = count(1)?,
-            "subagents_per_turn" => self.limits.subagents_per_turn = count(0)?,
-            _ => match SANDBOXES.iter().find(|known| known.eq_ignore_ascii_case(&text)) {
-                Some(known) => self.sandbox = Some(known.to_string()).filter(|it| it != "auto"),
-                None => return Err(format!("one of {}", SANDBOXES.join(", "))),
-            },
-        }
         Ok(())
     }
 
+    /// Applies the variables that are named `GREMIO_` and a key in capitals.
     pub(crate) fn read_variables(&mut self, places: &Places) -> Result<(), SettingsError> {
-        for key in KEYS {
+        for key in KEYS.iter() {
             let variable = format!("GREMIO_{}", key.to_uppercase());
-            let Some(text) = places.variable(&variable) else { continue };
-            let invalid =
-                |wanted| SettingsError(format!("{variable} is `{text}`; set it to {wanted}"));
-            self.set(key, &text.into()).map_err(invalid)?;
+            let Some(value) = places.variable(&variable) else { continue };
+            if let Err(expected) = self.set(key, &value.into()) {
+                let expected = expected.to_string();
+                return Err(SettingsError::InVariable { variable, value: value.into(), expected });
+            }
+            self.docs_are_users |= key == "docs";
         }
         self.usual_model = self.model.clone();
         if places.variable("GREMIO_BASE_URL").is_some() {
@@ -283,129 +221,5 @@ impl Settings {
             self.addresses.extend(address);
         }
         Ok(())
-    }
-}
-
-impl Loader<'_> {
-    pub fn add_settings(&mut self, layer: &Layer) {
-        let folder = if layer.scope == Scope::User { &self.places.config } else { &layer.folder };
-        let known = self.problems.len();
-        if let Some((origin, fields)) =
-            self.guarded_config(layer, Dialect::Standard, &folder.join("gremio.toml"))
-        {
-            self.apply_settings(&origin, &fields);
-        }
-        let mut errors = self.problems[known..].iter().filter(|it| it.severity == Severity::Error);
-        if let Some(Problem { path, line, message, .. }) = errors.next() {
-            let error = SettingsError(format!("{}:{line}: {message}", self.places.show(path)));
-            self.settings_error.get_or_insert(error);
-        }
-    }
-
-    fn apply_settings(&mut self, origin: &Origin, fields: &Fields) {
-        let places = self.places;
-        let fields = &self.trusted_settings(origin, fields);
-        for (written, value) in &fields.0 {
-            let line = || crate::config::line_of(&origin.path, written);
-            let Some(key) = waiting::known_key(written) else {
-                let near = near_misses(KEYS.into_iter().chain(TABLES), written);
-                let fix = near
-                    .first()
-                    .map_or("remove it".into(), |near| format!("did you mean `{near}`?"));
-                let message = format!("`{written}` is not a setting; {fix}");
-                self.problems
-                    .push(Problem::warning(&origin.path, "unknown-setting", message).at(line()));
-                continue;
-            };
-            let wrong = |wanted| format!("`{written}` is {value}; set it to {wanted}");
-            if KEYS.contains(&key)
-                && let Err(wanted) = self.settings.set(key, value)
-            {
-                let problem = Problem::error(&origin.path, "invalid-setting", wrong(wanted));
-                self.problems.push(problem.at(line()));
-            } else if key == "check" {
-                self.settings.check.add(&origin.path, value, &mut self.problems);
-            } else if key == "docs" {
-                self.settings.docs_are_users = origin.scope != Scope::Project;
-            } else if key == "sandbox_writable" {
-                let base = origin.path.parent().unwrap_or(&places.root);
-                let paths = fields.list(key).into_iter().map(|path| places.absolute(&path, base));
-                self.settings.sandbox_writable.extend(paths);
-            }
-        }
-        let is_switch = |key: &String| {
-            ["enabled", "disabled", "pinned"].iter().any(|it| fields::same_key(it, key))
-        };
-        if fields
-            .get("skills")
-            .is_some_and(|it| it.as_object().is_none_or(|table| !table.keys().all(is_switch)))
-        {
-            let message = "`skills` switches nothing off like this; write `disabled = [\"name\"]` under `[skills]`";
-            self.problems.push(
-                Problem::warning(&origin.path, "unknown-setting", message)
-                    .at(crate::config::line_of(&origin.path, "skills")),
-            );
-        }
-        for (key, switch) in [("enabled", Switch::On), ("disabled", Switch::Off)] {
-            let names = fields.table("skills").list(key).into_iter();
-            self.switches.extend(names.map(|name| (name, switch, origin.path.clone())));
-        }
-        let pinned = fields.table("skills").list("pinned").into_iter();
-        self.pinned.extend(pinned.map(|name| (name, origin.path.clone())));
-        if fields.any(&["market", "marketplaces"]).is_some() {
-            self.settings.market.push((origin.clone(), fields.clone()));
-        }
-        self.add_apps(origin, &fields.table("apps"));
-        self.add_devices(origin, &fields.table("devices"));
-        let models = fields.table("models").0.into_iter();
-        let own: BTreeMap<String, String> =
-            models.map(|(name, model)| (name.to_lowercase(), fields::text(&model))).collect();
-        self.settings.models.extend(own.clone());
-        if fields.get("base_url").is_some() {
-            // A project's address is never tied to a provider by one of the user's names.
-            let names = if origin.scope == Scope::Project { &own } else { &self.settings.models };
-            let file = Some(places.show(&origin.path));
-            let address = self.settings.address(file, fields.text("model").as_deref(), names);
-            self.settings.addresses.extend(address);
-        }
-        let rules = RuleSet::from_map(origin, fields, places, &mut self.problems);
-        self.add_rules(rules);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    fn described() -> serde_json::Map<String, Value> {
-        Fields::of(&serde_json::from_str(Settings::SCHEMA).unwrap()).table("properties").0
-    }
-
-    #[test]
-    fn the_schema_has_every_setting_and_no_other() {
-        let known: BTreeSet<String> = KEYS.into_iter().chain(TABLES).map(String::from).collect();
-        assert_eq!(described().keys().cloned().collect::<BTreeSet<_>>(), known);
-    }
-
-    #[test]
-    fn the_schemas_bounds_and_defaults_are_the_loaders() {
-        let mut defaults = Settings::default();
-        let described = described();
-        for key in KEYS {
-            let takes = |value: Value| Settings::default().set(key, &value).is_ok();
-            let schema = &described[key];
-            for (bound, beyond) in [("minimum", -1), ("maximum", 1)] {
-                if let Some(number) = schema[bound].as_i64() {
-                    assert!(takes(number.into()) && !takes((number + beyond).into()), "{key}");
-                }
-            }
-            assert!(schema["enum"].as_array().into_iter().flatten().cloned().all(takes), "{key}");
-            if schema["type"] == "integer" && !schema["default"].is_null() {
-                defaults.set(key, &schema["default"]).unwrap();
-            }
-        }
-        assert_eq!(format!("{:?}", defaults.limits), format!("{:?}", Limits::default()));
     }
 }

@@ -64,7 +64,7 @@ impl Turn {
         let loads = catalog.settings.auto_load.unwrap_or(needs_help) && named.is_empty();
         // A small model without the `skill` tool could do nothing with a hint.
         let cannot_choose = self.is_small() && !self.offers_named("skill");
-        let hints = !catalog.settings.no_hints && self.offers_named("skill");
+        let hints = catalog.settings.hints && self.offers_named("skill");
         if !(hints || (loads && self.loadable(catalog).next().is_some())) || text.trim().is_empty()
         {
             return Matched::default();

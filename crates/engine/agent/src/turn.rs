@@ -253,7 +253,7 @@ impl Turn {
                 Err(error) => return Err(Halt::Failed(error.to_string())),
             };
             overflows += 1;
-            let fix = match self.catalog().settings.no_auto_compact {
+            let fix = match !self.catalog().settings.auto_compact {
                 true => "send `/compact`, or switch `auto_compact` back on",
                 false
                     if overflows <= MAX_OVERFLOWS

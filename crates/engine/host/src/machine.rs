@@ -48,7 +48,7 @@ impl Machine {
         let places = catalog.places.clone();
         let runner = Arc::new(Runner::new(catalog, &models.keys));
         let recorder =
-            Arc::new(Recorder::new(&places, runner.variables().clone(), !catalog.settings.no_undo));
+            Arc::new(Recorder::new(&places, runner.variables().clone(), catalog.settings.undo));
         let custom = CustomTools::new(&runner, &recorder);
         let apps = Apps::new(&runner, &recorder, &models.keys);
 

@@ -188,8 +188,7 @@ fn a_trusted_address_is_not_handed_to_another_provider_by_a_later_edit() {
 /// The manual's table is checked against the schema, so a new setting cannot be left out of either.
 #[test]
 fn the_settings_that_wait_are_those_that_the_manual_marks() {
-    let schema = fs::read_to_string(fixture("../../../defs/catalog/src/gremio.schema.json"));
-    let schema: Value = serde_json::from_str(&schema.unwrap()).unwrap();
+    let schema = World::with(&[]).gremio(&["schema"]).json();
     let manual = fs::read_to_string(fixture("../../../../docs/running.md")).unwrap();
     let keys: Vec<&String> = schema["properties"].as_object().unwrap().keys().collect();
     let value = |key: &str| match schema["properties"][key]["type"].as_str() {

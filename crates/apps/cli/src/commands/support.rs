@@ -39,7 +39,7 @@ pub fn man(arguments: &Man) -> Result {
 }
 
 pub fn schema() -> Result {
-    print(gremio_catalog::Settings::SCHEMA.as_bytes())
+    print(format!("{:#}\n", gremio_catalog::Settings::schema()).as_bytes())
 }
 
 fn print(text: &[u8]) -> Result {

@@ -176,7 +176,7 @@ impl<'a> Worker<'a> {
             suite.catalog.trust.borrowed()
         };
         let mut catalog = Catalog::load(places, trust);
-        catalog.settings.no_undo = true;
+        catalog.settings.undo = false;
         Ok(catalog.into())
     }
 }

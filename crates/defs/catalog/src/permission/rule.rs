@@ -18,7 +18,7 @@ pub struct RuleSet {
     pub trusted: bool,
     pub(super) order: Order,
     pub(super) rules: Vec<Rule>,
-    }
+}
 
 /// Which rule of a set decides, when several match.
 #[derive(Clone, Copy, Debug, PartialEq)]

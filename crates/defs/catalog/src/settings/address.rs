@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use super::Settings;
 
+/// A `base_url`, and where it was set.
 #[derive(Clone, Debug)]
 pub struct Address {
     pub url: String,
     /// The model that was set beside it: in the same file, or in a variable as well.
     pub model: Option<String>,
-    /// As it is shown. `None` for the variable.
+    /// The file that sets it, as it is shown. There is none for the variable.
     pub file: Option<String>,
 }
 
 impl Settings {
-    /// Notes the `base_url` that was just set. `names` are those that `model` may be one of.
+    /// The `base_url` that was just set. `names` are those that `model` may be one of.
     pub(super) fn address(
         &self,
         file: Option<String>,

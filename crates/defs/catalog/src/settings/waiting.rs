@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::{KEYS, Settings, TABLES};
-use crate::fields::{Fields, same_key};
+use super::Settings;
+use super::file::{has_one_value, invalid_value, known_key};
+use crate::fields::Fields;
 use crate::loader::Loader;
 use crate::trust::TrustItem;
-use crate::{Origin, Problem};
+use crate::{Origin, Problem, Severity};
 
-/// These only shape what is shown or said. They start no download, send nothing elsewhere, and
-/// lift no limit.
+/// These settings only shape what is shown or said. They start no download, send nothing elsewhere,
+/// and lift no limit.
 const HARMLESS: [&str; 12] = [
     "app_tool_tokens",
     "auto_compact",
@@ -24,16 +25,12 @@ const HARMLESS: [&str; 12] = [
     "voice_language",
     "voice_pause",
 ];
-/// What these hold waits for trust item by item, so that their denials hold at once.
+/// What these settings hold waits for trust item by item, so that their denials hold at once.
 const GUARDED_BY_ITEM: [&str; 4] = ["apps", "devices", "docs", "permission"];
 
-/// The setting that a key stands for, in any of its spellings.
-pub(super) fn known_key(written: &str) -> Option<&'static str> {
-    KEYS.into_iter().chain(TABLES).find(|key| same_key(key, written))
-}
-
 impl Settings {
-    /// The value of a setting that only bounds how much an agent may do.
+    /// The value of a setting that only bounds how much an agent may do, so that it is harmless to
+    /// lower it.
     fn limit(&self, key: &str) -> Option<u64> {
         match key {
             "max_steps" => Some(self.limits.max_steps),
@@ -55,18 +52,16 @@ impl Loader<'_> {
             if self.may_set(origin, key, value) {
                 return true;
             }
-            // It stops nothing until the project is trusted, but `check` should tell its author.
-            if KEYS.contains(&key)
-                && let Err(wanted) = Settings::default().set(key, value)
+            // A wrong value stops nothing while it waits, but `check` should tell its author.
+            if has_one_value(key)
+                && let Err(expected) = Settings::default().set(key, value)
             {
-                let message = format!("`{written}` is {value}; set it to {wanted}");
-                let line = crate::config::line_of(&origin.path, written);
-                self.problems
-                    .push(Problem::warning(&origin.path, "invalid-setting", message).at(line));
+                let error = invalid_value(&origin.path, written, value, &expected);
+                self.problems.push(Problem { severity: Severity::Warning, ..error });
             }
             false
         });
-        // These say whose address it is, so it cannot be used without them.
+        // These two keys say whose address `base_url` is, so it cannot be used without them.
         if ["model", "models"].iter().any(|key| fields.get(key) != trusted.get(key)) {
             trusted.0.retain(|written, _| known_key(written) != Some("base_url"));
         }
@@ -75,9 +70,11 @@ impl Loader<'_> {
 
     /// Whether a file may give a setting this value now. If that needs trust, it is remembered.
     pub fn may_set(&mut self, origin: &Origin, key: &str, value: &Value) -> bool {
-        self.is_harmless(key, value)
-            || TrustItem::to_set(origin, format!("{key} = {value}"), self.places)
-                .is_none_or(|power| self.gate.allows(power))
+        if self.is_harmless(key, value) {
+            return true;
+        }
+        let item = TrustItem::to_set(origin, format!("{key} = {value}"), self.places);
+        item.is_none_or(|item| self.gate.allows(item))
     }
 
     fn is_harmless(&self, key: &str, value: &Value) -> bool {
@@ -92,5 +89,17 @@ impl Loader<'_> {
             return chosen.is_none_or(|chosen| value == chosen);
         }
         HARMLESS.contains(&key) || GUARDED_BY_ITEM.contains(&key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_settings_that_exist_are_exempt_from_trust() {
+        for key in HARMLESS.into_iter().chain(GUARDED_BY_ITEM) {
+            assert_eq!(known_key(key), Some(key));
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! Seeded property tests of the parsers and the permission engine.
+//! Tests of the parsers, the settings and the permission engine. Many are seeded property tests.
 #![allow(clippy::unwrap_used)]
 
 mod parsers;
 mod permissions;
 mod restrictions;
+mod settings;
 
 use std::fs;
 

@@ -69,7 +69,7 @@ impl Turn {
     /// Compacts if the next request needs it. Returns its size if it is over the window even so.
     pub(crate) async fn make_room(&self) -> Result<Option<u64>, Halt> {
         let size = || self.journal.history().fullness();
-        if size() * 100 > self.window() * FULL && !self.catalog().settings.no_auto_compact {
+        if size() * 100 > self.window() * FULL && self.catalog().settings.auto_compact {
             self.compact(Trigger::Auto, "").await?;
         }
         Ok(Some(size()).filter(|size| *size > self.model.window))
