@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::pattern::Pattern;
+use super::slips::StrayKey;
 use super::{Action, CREDENTIAL, DEVICE_WRITE, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
 use crate::tools::{self, ByDefault};
 use crate::{Origin, resolve};
@@ -18,6 +19,8 @@ pub struct RuleSet {
     pub trusted: bool,
     pub(super) order: Order,
     pub(super) rules: Vec<Rule>,
+    /// The keys at the top of the file that were taken as restrictions.
+    pub(super) stray_keys: Vec<StrayKey>,
 }
 
 /// Which rule of a set decides, when several match.
@@ -43,7 +46,7 @@ pub(crate) struct Rule {
 
 impl RuleSet {
     pub(super) fn new(origin: &Origin, order: Order, rules: Vec<Rule>) -> Self {
-        Self { origin: origin.clone(), trusted: true, order, rules }
+        Self { origin: origin.clone(), trusted: true, order, rules, stray_keys: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {

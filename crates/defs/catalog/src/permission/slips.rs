@@ -9,6 +9,14 @@ use super::{Verdict, map, permission_key};
 use crate::fields::{self, Fields, same_key};
 use crate::{Dialect, Origin, Places, Problem, builtin_tools, config, is_foreign_tool};
 
+/// A key at the top of a file that was taken as a restriction, although it does not belong there.
+#[derive(Clone, Debug)]
+pub(super) struct StrayKey {
+    key: String,
+    /// The warning that was given about it.
+    warning: Problem,
+}
+
 /// Whether `written` is `known` with a slip of the fingers, or with an ending as in `edits`.
 fn is_slip_of(written: &str, known: &str) -> bool {
     let letters = |text: &str| text.replace(['-', '_'], "").to_lowercase();
@@ -105,9 +113,16 @@ impl RuleSet {
                 "`{}` is misplaced, so other harnesses ignore it; gremio enforces it, but {fix}",
                 first.written
             );
-            problems.push(self.warning("misplaced-permission", key, message));
+            let warning = self.warning("misplaced-permission", key, message);
+            problems.push(warning.clone());
+            self.stray_keys.push(StrayKey { key: key.clone(), warning });
             self.tighten(rules);
         }
+    }
+
+    /// Whether a key at the top of the file was taken as a restriction, and reported as misplaced.
+    pub(crate) fn has_stray_key(&self, key: &str) -> bool {
+        self.stray_keys.iter().any(|stray| stray.key == key)
     }
 
     /// Reports each restriction whose key names no tool. One that is a slip of a built-in key also
@@ -129,12 +144,12 @@ impl RuleSet {
             if is_known {
                 continue;
             }
+            let stray = self.stray_keys.iter().find(|stray| stray.key == key);
             let warning = match meant_key(key) {
                 Some(meant) => {
-                    let message =
-                        format!("`{key}` is no permission, so it counts as `{meant}`; write that");
+                    let warning = self.misspelling_warning(key, &meant, stray.is_some());
                     corrected.push(Rule { key: meant, ..rule.clone() });
-                    self.warning("unknown-permission", key, message)
+                    warning
                 }
                 // An app's tools are known only once it runs, but in every harness their names
                 // have one of these marks.
@@ -149,9 +164,27 @@ impl RuleSet {
                     self.warning("unknown-permission", key, message)
                 }
             };
+            // The earlier warning said that moving the key is enough, which turns out to be wrong.
+            if let Some(stray) = stray {
+                problems.retain(|problem| *problem != stray.warning);
+            }
             problems.push(warning);
         }
         self.tighten(corrected);
+    }
+
+    fn misspelling_warning(&self, key: &str, meant: &str, is_stray: bool) -> Problem {
+        if is_stray {
+            let message = format!(
+                "`{key}` is misplaced and misspelt; gremio enforces it as `{meant}`, but write \
+                 `{meant}` under `permission`"
+            );
+            self.warning("misplaced-permission", key, message)
+        } else {
+            let message =
+                format!("`{key}` is no permission, so it counts as `{meant}`; write that");
+            self.warning("unknown-permission", key, message)
+        }
     }
 
     /// A warning about the restriction at `key` in this set's file.

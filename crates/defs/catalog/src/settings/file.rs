@@ -75,6 +75,8 @@ impl Loader<'_> {
                 Some("check") => self.settings.check.add(&origin.path, value, &mut self.problems),
                 Some(key) if has_one_value(key) => self.apply_value(origin, key, written, value),
                 Some(_) => {}
+                // The rules enforce this key, and have said where it belongs.
+                None if rules.has_stray_key(written) => {}
                 None => self.report_unknown_key(origin, written),
             }
         }

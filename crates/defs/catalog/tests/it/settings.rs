@@ -1,5 +1,6 @@
 //! How `gremio.toml` and the `GREMIO_*` variables are read.
 
+use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Catalog, Places};
 
@@ -63,6 +64,29 @@ fn a_wrong_key_is_named_with_its_line_and_spoils_no_other() {
     assert_eq!(catalog.settings.limits.tool_timeout, 5);
     let error = catalog.settings_error.unwrap().to_string();
     assert_eq!(error, format!("~/.config/gremio/gremio.toml:2: {wrong_value}"));
+}
+
+#[test]
+fn a_restriction_outside_its_table_gets_one_warning() {
+    let misspelt = "`edits` is misplaced and misspelt; gremio enforces it as `edit`, but write \
+        `edit` under `permission`";
+    let misplaced = "`edit: deny` is misplaced, so other harnesses ignore it; gremio enforces it, \
+        but move `edit` under `permission`";
+    let unknown = "`files` is no tool or permission here, so `files: deny` restricts nothing; name \
+        a custom tool or one of read, edit, bash, grep, glob, webfetch, task, skill, \
+        external_directory, network, credential, unsandboxed, device_write";
+    for (key, warning, verdict) in [
+        ("edits", misspelt, Verdict::Deny),
+        ("edit", misplaced, Verdict::Deny),
+        ("files", unknown, Verdict::Allow),
+    ] {
+        let text = format!("hints = true\n{key} = 'deny'");
+        let (_folder, catalog) = load(&[(PROJECT, &text)], Trust::default);
+        assert_eq!(problems(&catalog), [(2, warning)]);
+        let policy = Policy::new(&catalog, catalog.agent("build").unwrap());
+        let edit = Action::path("edit", &catalog.places.root.join("a"));
+        assert_eq!(policy.judge(&edit).verdict, verdict, "{key}");
+    }
 }
 
 #[test]
