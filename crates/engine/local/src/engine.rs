@@ -3,7 +3,8 @@
 use gremio_llm::{AnswerFormat, Progress, Reply, Request, Stop, Usage};
 
 use crate::chat::{
-    Grammar, Grammars, Sampler, TakenBack, Template, TextFiles, Transcript, Vocabulary, is_looping,
+    Grammar, Grammars, RemovedCall, Sampler, Template, TextFiles, Transcript, Vocabulary,
+    is_looping,
 };
 use crate::network::{Decoder, Watcher, Weights};
 use crate::{LocalError, ModelFiles};
@@ -16,11 +17,12 @@ const LEAST_ROOM: usize = 32;
 const TEXT_LOOP: usize = 48;
 const CODE_LOOP: usize = 256;
 
-/// Whoever waits for a reply.
+/// Receives a reply's text as it is written.
 pub(crate) trait Listener: Watcher {
-    fn hear(&self, text: &str);
+    fn stream(&self, text: &str);
 }
 
+/// A chat model in memory.
 pub(crate) struct Engine {
     model: String,
     window: usize,
@@ -31,12 +33,13 @@ pub(crate) struct Engine {
     decoder: Decoder,
 }
 
+/// Why the writing of a [`Draft`] stopped.
 enum Ending {
     Finished,
     Looping,
     OutOfTokens,
     /// Its only call was one that cannot help.
-    Useless(TakenBack),
+    Useless(RemovedCall),
 }
 
 /// One reply while it is written.
@@ -62,8 +65,7 @@ pub(crate) fn read_text_files(
     };
     let size = weights.rows("output").or_else(|| weights.rows("token_embd"));
     let size = size.ok_or_else(|| LocalError::unreadable(path, "it has no embedding table"))?;
-    let vocabulary = Vocabulary::new(text.tokenizer, &text.ends, size)
-        .map_err(|cause| LocalError::unsupported(path, cause))?;
+    let vocabulary = Vocabulary::new(path, text.tokenizer, &text.ends, size)?;
     Ok((Template::new(&text.template, text.bos_token, text.eos_token)?, vocabulary))
 }
 
@@ -107,14 +109,15 @@ impl Engine {
                 (Ending::Finished, _) => break Stop::Done,
                 // The prompt still lists every tool, so the cache holds; only the grammar changes.
                 (Ending::Useless(call), _) => {
+                    tracing::debug!("starting the reply again without a call that cannot help");
                     match call {
-                        TakenBack::CallTo(tool) if request.tools.len() > 1 => {
+                        RemovedCall::CallTo(tool) if request.tools.len() > 1 => {
                             request.tools.retain(|offered| offered.name != tool);
                         }
                         _ => request.text_only = true,
                     }
                     if request.text_only && draft.transcript.streamed().is_empty() {
-                        // Or it would write the same call again, in some other spelling.
+                        // Otherwise the model would write the same call again in another spelling.
                         let prose = AnswerFormat::Pattern("[^<{]+".into());
                         request.answer_format.get_or_insert(prose);
                     }
@@ -127,7 +130,7 @@ impl Engine {
                 (Ending::OutOfTokens, None) => break Stop::Length,
             }
         };
-        listener.hear(draft.transcript.flush());
+        listener.stream(draft.transcript.flush());
         let usage = Usage {
             input: input as u64,
             output: (draft.tokens.len() - input) as u64,
@@ -139,12 +142,12 @@ impl Engine {
         Ok(Reply { model: self.model.clone(), parts, stop, usage })
     }
 
-    /// Starts a reply whose first words, if any, the listener has `heard` already.
+    /// Starts a reply. `streamed` is the text, if any, that an abandoned start has shown already.
     fn begin<'a>(
         &self,
         request: &Request,
         prompt: &[u32],
-        heard: &str,
+        streamed: &str,
         listener: &'a dyn Listener,
     ) -> Result<Draft<'a>, LocalError> {
         let mut draft = Draft {
@@ -155,7 +158,7 @@ impl Engine {
             is_file: matches!(request.answer_format, Some(AnswerFormat::File { .. })),
             listener,
         };
-        for token in self.vocabulary.encode(&self.vocabulary.shield(heard))? {
+        for token in self.vocabulary.encode(&self.vocabulary.escape(streamed))? {
             draft.tokens.push(token);
             draft.grammar.advance(token)?;
             draft.transcript.push(self.vocabulary.bytes(token));
@@ -163,6 +166,8 @@ impl Engine {
         Ok(draft)
     }
 
+    /// Whether calls must be forbidden because the model might start one without meaning to.
+    ///
     /// A bound answer leaves few first tokens, and a bare `<` beats them all in a model that wanted
     /// to write prose. So a model that was never trained on calls may make one only if it would
     /// have begun one unconstrained.
@@ -179,10 +184,11 @@ impl Engine {
             return Ok(false);
         }
         let logits = self.decoder.predict(prompt, listener)?;
-        let best = (0..).zip(logits).max_by(|a, b| a.1.total_cmp(&b.1));
+        let best = (0..).zip(logits).max_by(|(_, one), (_, other)| one.total_cmp(other));
         Ok(!best.is_some_and(|(token, _)| self.vocabulary.may_open_call(token)))
     }
 
+    /// Adds tokens to `draft` until something ends it.
     fn write(&mut self, draft: &mut Draft, sampler: &Sampler) -> Result<Ending, LocalError> {
         let limit = self.window.min(draft.prompt_length.saturating_add(self.output_limit));
         while !draft.grammar.is_finished() {
@@ -211,8 +217,8 @@ impl Engine {
                 break;
             }
             draft.grammar.advance(token)?;
-            draft.listener.hear(draft.transcript.push(self.vocabulary.bytes(token)));
-            match draft.transcript.take_back_useless_call() {
+            draft.listener.stream(draft.transcript.push(self.vocabulary.bytes(token)));
+            match draft.transcript.remove_useless_call() {
                 Some(_) if draft.transcript.has_calls() => break,
                 Some(call) => return Ok(Ending::Useless(call)),
                 None => {}
@@ -238,7 +244,7 @@ impl Engine {
         let Some(bytes) = draft.grammar.closing(format, written, &self.vocabulary) else {
             return Stop::Length;
         };
-        draft.listener.hear(draft.transcript.push(&bytes));
+        draft.listener.stream(draft.transcript.push(&bytes));
         Stop::Done
     }
 }

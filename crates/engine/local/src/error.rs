@@ -1,13 +1,19 @@
 //! Why a model could not be found, downloaded, loaded or run.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use gremio_llm::ProviderError;
+use gremio_sys::text::root_cause;
 
 use crate::SHORT_LIST;
 
+/// An error of one of the many libraries that read and run models.
+pub(crate) type Cause = Box<dyn Error + Send + Sync>;
+
+/// Why a model could not be found, downloaded, loaded or run. Each message says what to do.
 #[derive(Debug, thiserror::Error)]
 pub enum LocalError {
     #[error(
@@ -19,8 +25,8 @@ pub enum LocalError {
 
     /// `reasons` holds a name and a reason for each model on the short list.
     #[error(
-        "no embedded model that can change files is usable ({}); {fix}, or name a model on disk with \
-         GREMIO_MODEL=local/PATH",
+        "no embedded model that can change files is usable ({}); {fix}, or name a model on disk \
+         with GREMIO_MODEL=local/PATH",
         joined(.reasons)
     )]
     NoneUsable { reasons: Vec<(String, String)>, fix: String },
@@ -56,13 +62,17 @@ pub enum LocalError {
     Refused { repository: String, cause: String },
 
     #[error(
-        "cannot reach {endpoint}: {cause}; check the connection and HF_ENDPOINT, or name a model \
-         on disk with GREMIO_MODEL=local/PATH"
+        "cannot reach {endpoint}: {}; check the connection and HF_ENDPOINT, or name a model on \
+         disk with GREMIO_MODEL=local/PATH",
+        root_cause(&**.source)
     )]
-    Unreachable { endpoint: String, cause: String },
+    Unreachable { endpoint: String, source: Cause },
 
-    #[error("the download of {repository} was interrupted: {cause}; run the command again")]
-    Interrupted { repository: String, cause: String },
+    #[error(
+        "the download of {repository} was interrupted: {}; run the command again",
+        root_cause(&**.source)
+    )]
+    Interrupted { repository: String, source: Cause },
 
     #[error("cannot write to {}: {source}; make room there, or set HF_HOME", .cache.display())]
     Unwritable { cache: PathBuf, source: io::Error },
@@ -70,8 +80,8 @@ pub enum LocalError {
     #[error("{} is missing; {}", .path.display(), replacement(.path))]
     Missing { path: PathBuf },
 
-    #[error("cannot read {}: {cause}; {}", .path.display(), replacement(.path))]
-    Unreadable { path: PathBuf, cause: String },
+    #[error("cannot read {}: {}; {}", .path.display(), first_line(.source), replacement(.path))]
+    Unreadable { path: PathBuf, source: Cause },
 
     #[error(
         "{model} cannot be used: {cause}; choose an instruction-tuned Llama or Qwen3 model in \
@@ -88,11 +98,14 @@ pub enum LocalError {
     #[error("the model's chat template failed: {0}; try another model")]
     Template(#[from] minijinja::Error),
 
-    #[error("the answer's format cannot be enforced: {0}; correct the pattern or the schema")]
-    Format(String),
+    #[error(
+        "the answer's format cannot be enforced: {}; correct the pattern or the schema",
+        first_line(.0)
+    )]
+    Format(#[source] Cause),
 
-    #[error("the embedded model failed: {0}; try another model")]
-    Inference(String),
+    #[error("the embedded model failed: {}; try another model", first_line(.0))]
+    Inference(#[source] Cause),
 
     /// The caller left, so nobody reads this.
     #[error("the request was cancelled")]
@@ -100,10 +113,10 @@ pub enum LocalError {
 }
 
 impl LocalError {
-    pub(crate) fn unreadable(path: &Path, cause: impl Display) -> Self {
+    pub(crate) fn unreadable(path: &Path, cause: impl Into<Cause>) -> Self {
         match path.try_exists() {
             Ok(false) => Self::Missing { path: path.into() },
-            _ => Self::Unreadable { path: path.into(), cause: first_line(cause) },
+            _ => Self::Unreadable { path: path.into(), source: cause.into() },
         }
     }
 
@@ -111,8 +124,8 @@ impl LocalError {
         Self::Unsupported { model: path.display().to_string(), cause: cause.into() }
     }
 
-    pub(crate) fn inference(cause: impl Display) -> Self {
-        Self::Inference(first_line(cause))
+    pub(crate) fn inference(cause: impl Into<Cause>) -> Self {
+        Self::Inference(cause.into())
     }
 }
 
@@ -131,8 +144,9 @@ impl From<LocalError> for ProviderError {
     }
 }
 
-/// candle appends a backtrace to its messages, and llguidance the whole grammar.
-pub(crate) fn first_line(cause: impl Display) -> String {
+/// Cuts a message short, since candle appends a backtrace to its own, and llguidance the whole
+/// grammar.
+fn first_line(cause: impl Display) -> String {
     cause.to_string().lines().next().unwrap_or_default().trim_end_matches(':').into()
 }
 
@@ -145,7 +159,8 @@ fn joined(reasons: &[(String, String)]) -> String {
     reasons.collect::<Vec<_>>().join("; ")
 }
 
-/// A cached file is a link to a blob, so deleting the file alone would bring the same bytes back.
+/// Says how to replace a damaged file. A cached file is a link to a blob, so deleting the file
+/// alone would bring the same bytes back.
 fn replacement(path: &Path) -> String {
     let is_repository = |folder: &&Path| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("models--"))

@@ -16,17 +16,21 @@ const DEFAULT_WINDOW: u64 = 8192;
 
 const SHARD_INDEX: &str = "model.safetensors.index.json";
 
+/// A chat model that is on disk, and the limits with which it will run.
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
     /// What follows `local/` in a reply's `model`.
     pub name: String,
+    /// Its number of parameters.
     pub parameters: u64,
     /// The size of the weights on disk.
     pub bytes: u64,
-    /// Tokens of prompt and reply together. May be changed, up to `trained_window`.
+    /// The most tokens of prompt and reply together. The caller may change it, up to
+    /// `trained_window`.
     pub window: u64,
+    /// The window that the model was trained for.
     pub trained_window: u64,
-    /// The most tokens that one reply takes. May be changed.
+    /// The most tokens that one reply takes. The caller may change it.
     pub output_limit: u64,
     pub(crate) location: Location,
     /// Where matrices that have to be quantised are kept for the next start.
@@ -44,7 +48,7 @@ impl ModelFiles {
         }
     }
 
-    /// The weights load on the first request, and stay until the provider is dropped.
+    /// Makes a provider. The weights load on its first request, and stay until it is dropped.
     pub fn into_provider(self) -> Arc<dyn gremio_llm::Provider> {
         Arc::new(LocalProvider::new(self))
     }
@@ -55,7 +59,7 @@ impl ModelFiles {
         let weights = Weights::open(&location)?;
         let parameters = weights.parameters();
         let trained_window = weights.dimensions().trained_window as u64;
-        let sizes = location.weight_files().iter().flat_map(fs::metadata).map(|it| it.len());
+        let sizes = location.weight_files().iter().flat_map(fs::metadata).map(|file| file.len());
         Ok(Self {
             name: name.into(),
             parameters,
@@ -81,12 +85,12 @@ fn locate(path: &Path) -> Result<Location, LocalError> {
     }
     let entries = fs::read_dir(path).map_err(|error| LocalError::unreadable(path, error))?;
     let names: Vec<String> =
-        entries.flatten().flat_map(|it| it.file_name().into_string()).collect();
+        entries.flatten().flat_map(|entry| entry.file_name().into_string()).collect();
     if let Some(gguf) = best_gguf(&names) {
         return Ok(Location::Gguf(path.join(gguf)));
     }
     let shards = match read_json_if_present(&path.join(SHARD_INDEX))?["weight_map"].as_object() {
-        Some(map) => map.values().filter_map(Value::as_str).map(|it| path.join(it)).collect(),
+        Some(map) => map.values().filter_map(Value::as_str).map(|shard| path.join(shard)).collect(),
         None => BTreeSet::from([path.join("model.safetensors")]),
     };
     let shards: Vec<PathBuf> = shards.into_iter().collect();
@@ -101,7 +105,7 @@ fn locate(path: &Path) -> Result<Location, LocalError> {
 /// also has whichever optional files exist.
 pub(crate) fn needed(names: &[String]) -> Option<Vec<String>> {
     let present = |wanted: &[&str]| -> Vec<String> {
-        wanted.iter().map(|it| it.to_string()).filter(|it| names.contains(it)).collect()
+        wanted.iter().map(|name| name.to_string()).filter(|name| names.contains(name)).collect()
     };
     if let Some(gguf) = best_gguf(names) {
         return Some(present(&["tokenizer.json", gguf]));
@@ -132,7 +136,7 @@ fn best_gguf(names: &[String]) -> Option<&str> {
     names.iter().filter(is_model).map(String::as_str).min_by_key(|&name| (rank(name), name))
 }
 
-/// An absent file reads as `null`.
+/// Reads a JSON file. One that is absent reads as `null`.
 pub(crate) fn read_json_if_present(path: &Path) -> Result<Value, LocalError> {
     if !path.exists() {
         return Ok(Value::Null);

@@ -3,6 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{OnceLock, mpsc};
 use std::thread;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use gremio_llm::{Delta, Progress, Provider, ProviderError, Reply, Request, Sink};
@@ -20,7 +21,7 @@ pub(crate) struct LocalProvider {
 
 struct Job {
     request: Request,
-    /// Closes when the caller drops its future.
+    /// This channel closes when the caller drops its future.
     updates: UnboundedSender<Update>,
 }
 
@@ -51,8 +52,8 @@ impl Provider for LocalProvider {
     }
 
     async fn complete(&self, request: &Request, sink: Sink<'_>) -> Result<Reply, ProviderError> {
-        let queue =
-            self.queue.get_or_init(|| self.start()).as_ref().map_err(LocalError::inference)?;
+        let started = self.queue.get_or_init(|| self.start());
+        let queue = started.as_ref().map_err(|error| LocalError::inference(error.to_string()))?;
         let (updates, mut incoming) = unbounded_channel();
         // A job that cannot be queued is dropped, which closes `incoming`.
         let _ = queue.send(Job { request: request.clone(), updates });
@@ -67,7 +68,7 @@ impl Provider for LocalProvider {
 }
 
 impl Listener for Job {
-    fn hear(&self, text: &str) {
+    fn stream(&self, text: &str) {
         if !text.is_empty() {
             let _ = self.updates.send(Update::Delta(Delta::Text(text.into())));
         }
@@ -79,19 +80,22 @@ impl Watcher for Job {
         let _ = self.updates.send(Update::Delta(Delta::Progress(progress)));
     }
 
-    fn has_left(&self) -> bool {
+    fn is_cancelled(&self) -> bool {
         self.updates.is_closed()
     }
 }
 
+/// Answers jobs one after another, until the provider is dropped.
 fn serve(files: &ModelFiles, jobs: mpsc::Receiver<Job>) {
     let mut engine = None;
-    for job in jobs.iter().filter(|job| !job.has_left()) {
+    for job in jobs.iter().filter(|job| !job.is_cancelled()) {
         // A token takes hundreds of small parallel steps. From inside the pool, none of them has
         // to wake a thread and sleep until it is done.
         let run = || candle_core::utils::with_threadpool(|| answer(&mut engine, files, &job));
         match panic::catch_unwind(AssertUnwindSafe(run)) {
-            Ok(outcome) => drop(job.updates.send(Update::Done(outcome))),
+            Ok(outcome) => {
+                let _ = job.updates.send(Update::Done(outcome));
+            }
             // The cache may be half written, so the next request loads the model afresh.
             Err(_) => engine = None,
         }
@@ -103,5 +107,21 @@ fn answer(engine: &mut Option<Engine>, files: &ModelFiles, job: &Job) -> Result<
         Some(engine) => engine,
         None => engine.insert(Engine::load(files, job)?),
     };
-    engine.reply(&job.request, job)
+    let started = Instant::now();
+    let outcome = engine.reply(&job.request, job);
+    let elapsed = started.elapsed();
+    match &outcome {
+        Ok(reply) => tracing::debug!(
+            ?elapsed,
+            stop = ?reply.stop,
+            input_tokens = reply.usage.input,
+            cached_tokens = reply.usage.cached,
+            output_tokens = reply.usage.output,
+            "the embedded model replied"
+        ),
+        Err(_) => {
+            tracing::debug!(?elapsed, cancelled = job.is_cancelled(), "the embedded model stopped");
+        }
+    }
+    outcome
 }

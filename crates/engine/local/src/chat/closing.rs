@@ -7,6 +7,7 @@ use llguidance::Matcher;
 use llguidance::derivre::Regex;
 use llguidance::toktrie::TokTrie;
 
+/// No longer ending is looked for.
 const MOST_BYTES: usize = 1024;
 const MOST_STATES: usize = 20_000;
 
@@ -34,11 +35,28 @@ pub(super) fn of_pattern(pattern: &str, written: &[u8]) -> Option<Vec<u8>> {
     None
 }
 
+/// How unlikely a step is to lead to the end. The least is the best.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Cost {
+    stays_in_place: bool,
+    /// How many times the walk has gone round a cycle through the state that it leads to.
+    laps: usize,
+}
+
+/// One byte that may be written next, and the state after it.
+struct Step {
+    cost: Cost,
+    byte: u8,
+    matcher: Matcher,
+}
+
+/// An ending that makes the JSON so far fit its schema.
+///
 /// llguidance cannot give the shortest way to the end of a schema, so this walks there, closing
 /// whatever may be closed. States cannot be compared; the tokens that one allows stand in for it.
 pub(super) fn of_json(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
-    let alphabet = every_byte(b"\"}],0");
-    let alphabet: Vec<_> = alphabet.filter_map(|it| Some((it, trie.token_id(&[it])?))).collect();
+    let with_token = |byte: u8| Some((byte, trie.token_id(&[byte])?));
+    let alphabet: Vec<(u8, u32)> = every_byte(b"\"}],0").filter_map(with_token).collect();
     let mut bytes = Vec::new();
     let mut visits = HashMap::<u64, usize>::new();
     while !matcher.is_accepting().ok()? {
@@ -48,7 +66,7 @@ pub(super) fn of_json(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
         let allowed = matcher.compute_mask().ok()?;
         let here = fingerprint(allowed.as_slice());
         *visits.entry(here).or_default() += 1;
-        let mut best: Option<((bool, usize), u8, Matcher)> = None;
+        let mut best: Option<Step> = None;
         for &(byte, token) in alphabet.iter().filter(|(_, token)| allowed.is_allowed(*token)) {
             let mut next = matcher.clone();
             next.consume_token(token).ok()?;
@@ -56,18 +74,19 @@ pub(super) fn of_json(mut matcher: Matcher, trie: &TokTrie) -> Option<Vec<u8>> {
                 bytes.push(byte);
                 return Some(bytes);
             }
-            if best.as_ref().is_some_and(|(cost, ..)| *cost == (false, 0)) {
+            if best.as_ref().is_some_and(|best| best.cost == Cost::default()) {
                 continue;
             }
             let there = fingerprint(next.compute_mask().ok()?.as_slice());
-            let cost = (there == here, visits.get(&there).map_or(0, |it| it / FREE_VISITS));
-            if best.as_ref().is_none_or(|(least, ..)| cost < *least) {
-                best = Some((cost, byte, next));
+            let laps = visits.get(&there).map_or(0, |visits| visits / FREE_VISITS);
+            let cost = Cost { stays_in_place: there == here, laps };
+            if best.as_ref().is_none_or(|best| cost < best.cost) {
+                best = Some(Step { cost, byte, matcher: next });
             }
         }
-        let (_, byte, next) = best?;
-        bytes.push(byte);
-        matcher = next;
+        let step = best?;
+        bytes.push(step.byte);
+        matcher = step.matcher;
     }
     Some(bytes)
 }
@@ -78,7 +97,7 @@ fn fingerprint(mask: &[u32]) -> u64 {
     hasher.finish()
 }
 
-/// `preferred`, then printable bytes, then the rest.
+/// All bytes: first the `preferred` ones, then printable ones, then the rest.
 fn every_byte(preferred: &[u8]) -> impl Iterator<Item = u8> {
     let others = (b' '..=u8::MAX).chain(0..b' ').filter(|byte| !preferred.contains(byte));
     preferred.iter().copied().chain(others)

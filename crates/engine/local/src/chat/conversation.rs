@@ -1,4 +1,5 @@
-//! A request as the `messages` and `tools` that chat templates take. All its text is shielded.
+//! A request as the `messages` and `tools` that chat templates take. All its text is escaped, so
+//! that none of it becomes a control token.
 
 use gremio_llm::{Content, Message, Reply, Request, ToolResult, ToolSpec};
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use super::{CALL_CLOSE, CALL_OPEN, Vocabulary};
 
 pub(super) struct Conversation {
     pub turns: Vec<Turn>,
-    /// Empty unless the template describes tools itself.
+    /// The tools' definitions, which are left out unless the template describes tools itself.
     pub tools: Vec<Value>,
 }
 
@@ -21,33 +22,37 @@ pub(super) struct Turn {
 }
 
 impl Conversation {
-    /// For a template that does not know tools, they, their calls and their results become text.
+    /// Converts `request`. If the template does not know tools, then the tools, their calls and
+    /// their results all become text.
     pub fn new(request: &Request, knows_tools: bool, vocabulary: &Vocabulary) -> Self {
-        let mut this = Self { turns: Vec::new(), tools: Vec::new() };
-        let mut system = vocabulary.shield(&request.system);
+        let mut conversation = Self { turns: Vec::new(), tools: Vec::new() };
+        let mut system = vocabulary.escape(&request.system);
         if knows_tools {
             let declare = |tool| json!({"type": "function", "function": tool});
-            this.tools
-                .extend(request.tools.iter().map(|tool| vocabulary.shield_json(&declare(tool))));
+            conversation
+                .tools
+                .extend(request.tools.iter().map(|tool| vocabulary.escape_json(&declare(tool))));
         } else if !request.tools.is_empty() {
             append(&mut system, &describe_tools(&request.tools, vocabulary), "\n\n");
         }
         if !system.is_empty() {
-            this.push("system", system, Vec::new());
+            conversation.push("system", system, Vec::new());
         }
         for message in &request.messages {
             match message {
                 Message::User(content) => {
-                    this.push("user", vocabulary.shield(&flatten(content)), Vec::new());
+                    conversation.push("user", vocabulary.escape(&flatten(content)), Vec::new());
                 }
-                Message::Assistant(reply) => this.push_reply(reply, knows_tools, vocabulary),
-                Message::Tool(result) => this.push_result(result, knows_tools, vocabulary),
+                Message::Assistant(reply) => {
+                    conversation.push_reply(reply, knows_tools, vocabulary)
+                }
+                Message::Tool(result) => conversation.push_result(result, knows_tools, vocabulary),
             }
         }
-        this
+        conversation
     }
 
-    /// Makes the system text part of the first user turn. False if there is none.
+    /// Makes the system text part of the first user turn. Returns false if there is no system text.
     pub fn fold_system(&mut self) -> bool {
         if self.turns.first().is_none_or(|turn| turn.role != "system") {
             return false;
@@ -60,12 +65,12 @@ impl Conversation {
     }
 
     fn push_reply(&mut self, reply: &Reply, knows_tools: bool, vocabulary: &Vocabulary) {
-        let mut text = vocabulary.shield(&reply.text());
+        let mut text = vocabulary.escape(&reply.text());
         let mut calls = Vec::new();
         for call in reply.calls() {
             let arguments = serde_json::from_str(&call.arguments);
             let arguments: Value = arguments.unwrap_or_else(|_| call.arguments.as_str().into());
-            let call = vocabulary.shield_json(&json!({"name": call.name, "arguments": arguments}));
+            let call = vocabulary.escape_json(&json!({"name": call.name, "arguments": arguments}));
             if knows_tools {
                 calls.push(json!({"type": "function", "function": call}));
             } else {
@@ -77,17 +82,17 @@ impl Conversation {
 
     fn push_result(&mut self, result: &ToolResult, knows_tools: bool, vocabulary: &Vocabulary) {
         let flag = if result.is_error { "Error: " } else { "" };
-        let text = vocabulary.shield(&format!("{flag}{}", flatten(&result.content)));
+        let text = vocabulary.escape(&format!("{flag}{}", flatten(&result.content)));
         if knows_tools {
             self.push("tool", text, Vec::new());
         } else {
             // Given tags here, a small model writes those where it means to open a call.
-            let name = vocabulary.shield(&result.name);
+            let name = vocabulary.escape(&result.name);
             self.push("user", format!("Result of {name}:\n{text}"), Vec::new());
         }
     }
 
-    /// Joins turns of one role, since many templates insist that roles alternate.
+    /// Adds a turn. Turns of one role are joined, since many templates insist that roles alternate.
     fn push(&mut self, role: &'static str, content: String, tool_calls: Vec<Value>) {
         match self.turns.last_mut() {
             Some(last) if last.role == role && role != "tool" => {
@@ -107,25 +112,31 @@ fn append(text: &mut String, more: &str, separator: &str) {
 }
 
 fn flatten(content: &[Content]) -> String {
-    let pieces = content.iter().map(|it| it.as_text().unwrap_or("[an image, which is not shown]"));
+    let pieces =
+        content.iter().map(|piece| piece.as_text().unwrap_or("[an image, which is not shown]"));
     pieces.collect::<Vec<_>>().join("\n\n")
 }
 
-/// One line a tool: the grammar enforces the schema, and each prompt token is slow on a CPU.
+/// Describes each tool in one line. The grammar enforces the schema, and each prompt token is slow
+/// on a CPU.
 fn describe_tools(tools: &[ToolSpec], vocabulary: &Vocabulary) -> String {
     let lines: String = tools.iter().map(signature).collect();
     format!(
         "You have these tools:\n{}To use one, write {CALL_OPEN}{{\"name\": NAME, \"arguments\": \
          {{...}}}}{CALL_CLOSE}. Otherwise answer in plain text.",
-        vocabulary.shield(&lines)
+        vocabulary.escape(&lines)
     )
 }
 
+/// A line such as `- read(path, offset?): Reads a file.`
 fn signature(tool: &ToolSpec) -> String {
     let required = tool.parameters["required"].as_array();
-    let names = tool.parameters["properties"].as_object().into_iter().flat_map(|it| it.keys());
+    let names = tool.parameters["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|properties| properties.keys());
     let names = names.map(|name| match required {
-        Some(required) if required.iter().any(|it| it == name) => name.clone(),
+        Some(required) if required.iter().any(|needed| needed == name) => name.clone(),
         _ => format!("{name}?"),
     });
     let line = tool.description.trim().lines().next().unwrap_or_default();

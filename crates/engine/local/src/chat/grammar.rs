@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::{CALL_CLOSE, CALL_OPEN, Vocabulary, closing};
 use crate::LocalError;
-use crate::error::first_line;
 
 const MOST_CALLS: usize = 8;
 
@@ -46,16 +45,16 @@ impl Grammars {
             });
             self.compile(self.source(request, schemas))
         });
-        matcher.map(Grammar)
+        Ok(Grammar { matcher: matcher? })
     }
 
     fn compile(&self, source: String) -> Result<Matcher, LocalError> {
         let parser = self.factory.create_parser(TopLevelGrammar::from_lark(source));
-        let parser = parser.map_err(|error| LocalError::Format(first_line(error)))?;
+        let parser = parser.map_err(|error| LocalError::Format(error.into()))?;
         Ok(Matcher::new(Ok(parser)))
     }
 
-    /// A grammar in llguidance's dialect of Lark.
+    /// Writes the grammar for `request` in llguidance's dialect of Lark.
     fn source(&self, request: &Request, schemas: impl Iterator<Item = String>) -> String {
         let answer = match &request.answer_format {
             Some(AnswerFormat::JsonSchema(schema)) => json_rule(schema),
@@ -96,7 +95,8 @@ fn literal(text: &str) -> String {
     Value::from(text).to_string()
 }
 
-/// The block ends at its first line that starts with a fence, and holds at least one line.
+/// The rule for a path and a fenced block. The block ends at its first line that starts with a
+/// fence, and holds at least one line.
 fn file_rule(path: Option<&str>) -> String {
     // The label keeps the model from starting a sentence, which would become the path.
     let path = path.map_or(format!("\"File: \" {ANY_PATH}"), literal);
@@ -107,8 +107,9 @@ fn file_rule(path: Option<&str>) -> String {
     )
 }
 
-/// Spacing is fixed to what the template will write when the call comes back as history. That keeps
-/// the KV cache valid, and leaves no room for endless white space.
+/// The rule for JSON that fits `schema`. Spacing is fixed to what the template will write when the
+/// call comes back as history. That keeps the KV cache valid, and leaves no room for endless white
+/// space.
 fn json_rule(schema: &Value) -> String {
     let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
     forbid_unlisted_keys(&mut schema);
@@ -141,26 +142,28 @@ fn forbid_unlisted_keys(schema: &mut Value) {
 }
 
 /// One reply's place in its grammar.
-pub(crate) struct Grammar(Matcher);
+pub(crate) struct Grammar {
+    matcher: Matcher,
+}
 
 impl Grammar {
     /// The tokens that may come next. End tokens are among them when the reply may stop here.
     pub fn allowed(&mut self) -> Result<SimpleVob, LocalError> {
-        self.0.compute_mask_or_eos().map_err(LocalError::inference)
+        self.matcher.compute_mask_or_eos().map_err(LocalError::inference)
     }
 
     /// The bytes that must come next, whatever the model would like.
     pub fn forced(&mut self) -> Vec<u8> {
-        self.0.compute_ff_bytes()
+        self.matcher.compute_ff_bytes()
     }
 
     pub fn advance(&mut self, token: u32) -> Result<(), LocalError> {
-        self.0.consume_token(token).map_err(LocalError::inference)
+        self.matcher.consume_token(token).map_err(LocalError::inference)
     }
 
     /// Whether nothing more can follow.
     pub fn is_finished(&self) -> bool {
-        self.0.is_stopped()
+        self.matcher.is_stopped()
     }
 
     /// A few bytes that make the answer in `tokens` fit `format`, if such can be found.
@@ -173,7 +176,7 @@ impl Grammar {
         let trie = vocabulary.trie();
         match format {
             AnswerFormat::Pattern(pattern) => closing::of_pattern(pattern, &trie.decode(tokens)),
-            AnswerFormat::JsonSchema(_) => closing::of_json(self.0.clone(), trie),
+            AnswerFormat::JsonSchema(_) => closing::of_json(self.matcher.clone(), trie),
             // Half a file must never pass for a whole one.
             AnswerFormat::File { .. } => None,
         }

@@ -2,26 +2,29 @@
 
 use llguidance::toktrie::SimpleVob;
 
+/// A token that was written lately has its logit lowered by this factor.
 const PENALTY: f32 = 1.1;
+/// The penalty applies to this many of the last tokens.
 const PENALTY_REACH: usize = 64;
 
 /// With a temperature, tokens this much less likely than the best are never drawn.
 const LEAST_ODDS: f32 = 0.05;
 
+/// A repeated run of more tokens than this is not noticed.
 const LONGEST_CYCLE: usize = 96;
 
 pub(crate) struct Sampler {
-    /// Without one, the likeliest token is taken and replies repeat exactly.
+    /// Without a temperature, the likeliest token is taken and replies repeat exactly.
     temperature: Option<f32>,
 }
 
 impl Sampler {
     pub fn new(temperature: Option<f64>) -> Self {
-        Self { temperature: temperature.map(|it| it as f32).filter(|&it| it > 0.0) }
+        Self { temperature: temperature.map(|value| value as f32).filter(|&value| value > 0.0) }
     }
 
-    /// The last of the tokens in `discouraged` are made a little less likely. `None` means that no
-    /// allowed token has a usable logit.
+    /// Picks one of the `allowed` tokens. The last tokens of `discouraged` are made a little less
+    /// likely. `None` means that no allowed token has a usable logit.
     pub fn pick(
         &self,
         mut logits: Vec<f32>,
@@ -35,19 +38,23 @@ impl Sampler {
             let logit = logits.get_mut(token as usize)?;
             *logit = (*logit / PENALTY).min(*logit * PENALTY);
         }
-        let candidates =
-            (0..).zip(logits).filter(|(it, logit)| logit.is_finite() && allowed.is_allowed(*it));
+        let candidates = (0..)
+            .zip(logits)
+            .filter(|(token, logit)| logit.is_finite() && allowed.is_allowed(*token));
         let candidates: Vec<(u32, f32)> = candidates.collect();
-        let &(best, top) = candidates.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let &(best, top) = candidates.iter().max_by(|(_, one), (_, other)| one.total_cmp(other))?;
         let Some(temperature) = self.temperature else { return Some(best) };
-        let odds = candidates.iter().map(|&(it, logit)| (it, ((logit - top) / temperature).exp()));
+        let odds =
+            candidates.iter().map(|&(token, logit)| (token, ((logit - top) / temperature).exp()));
         let odds: Vec<(u32, f32)> = odds.filter(|&(_, odds)| odds >= LEAST_ODDS).collect();
         let mut left = fastrand::f32() * odds.iter().map(|(_, odds)| odds).sum::<f32>();
-        let drawn = odds.iter().find(|(_, odds)| {
+        for (token, odds) in odds {
             left -= odds;
-            left < 0.0
-        });
-        Some(drawn.map_or(best, |&(token, _)| token))
+            if left < 0.0 {
+                return Some(token);
+            }
+        }
+        Some(best)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::LocalError;
 use crate::files::read_json_if_present;
 use crate::network::{gguf_number, gguf_text};
 
+/// The parts of a model that deal with text rather than weights.
 pub(crate) struct TextFiles {
     pub tokenizer: Tokenizer,
     pub template: String,
@@ -42,8 +43,8 @@ impl TextFiles {
         let inline = match &settings["chat_template"] {
             Value::Array(named) => named
                 .iter()
-                .find(|it| it["name"] == "default")
-                .and_then(|it| it["template"].as_str()),
+                .find(|template| template["name"] == "default")
+                .and_then(|template| template["template"].as_str()),
             single => single.as_str(),
         };
         let template = fs::read_to_string(folder.join("chat_template.jinja")).ok();
@@ -95,8 +96,8 @@ fn read_tokenizer(path: &Path) -> Result<Tokenizer, LocalError> {
     Ok(tokenizer)
 }
 
-/// candle knows few of llama.cpp's pre-tokenizer names, and for the rest puts a space before the
-/// text, which chat models do not expect.
+/// Builds the tokenizer that a GGUF describes. candle knows few of llama.cpp's pre-tokenizer names,
+/// and for the rest puts a space before the text, which chat models do not expect.
 fn embedded_tokenizer(header: &mut Content) -> candle_core::Result<Tokenizer> {
     const KEY: &str = "tokenizer.ggml.pre";
     let kind = gguf_text(header, KEY).unwrap_or_default().to_string();
@@ -107,10 +108,14 @@ fn embedded_tokenizer(header: &mut Content) -> candle_core::Result<Tokenizer> {
     let mut tokenizer = Tokenizer::from_gguf(header)?;
     let bytes = ByteLevel::default().add_prefix_space(false);
     match kind.as_str() {
-        "qwen2" | "llama3" | "llama-bpe" | "smaug-bpe" => &mut tokenizer,
-        "smollm" => tokenizer
-            .with_pre_tokenizer(Some(Sequence::new(vec![Digits::new(true).into(), bytes.into()]))),
-        _ => tokenizer.with_pre_tokenizer(Some(bytes)),
-    };
+        "qwen2" | "llama3" | "llama-bpe" | "smaug-bpe" => {}
+        "smollm" => {
+            let steps = Sequence::new(vec![Digits::new(true).into(), bytes.into()]);
+            tokenizer.with_pre_tokenizer(Some(steps));
+        }
+        _ => {
+            tokenizer.with_pre_tokenizer(Some(bytes));
+        }
+    }
     Ok(tokenizer)
 }

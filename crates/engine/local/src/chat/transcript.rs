@@ -8,18 +8,23 @@ use serde_json::value::RawValue;
 use super::template::spaced_json;
 use super::{CALL_CLOSE, CALL_OPEN};
 
+/// What a model has written so far in one reply.
 pub(crate) struct Transcript {
     calls: Calls,
     text: String,
     /// The start of a character whose other bytes are in the next token.
     partial: Vec<u8>,
+    /// How many bytes of `text` have been shown.
     streamed: usize,
     /// Each call that is ruled out, with how its JSON begins.
     ruled_out: Vec<(RuledOut, String)>,
 }
 
-pub(crate) enum TakenBack {
+/// Why a call was removed from a reply.
+pub(crate) enum RemovedCall {
+    /// The model had made the same call already.
     Repeat,
+    /// The request rules out this call to the named tool.
     CallTo(String),
 }
 
@@ -43,7 +48,7 @@ impl Transcript {
         Self { calls, text: String::new(), partial: Vec::new(), streamed: 0, ruled_out }
     }
 
-    /// Returns the text that can now be shown, which may be none.
+    /// Adds a token's bytes, and returns the text that can now be shown, which may be none.
     pub fn push(&mut self, bytes: &[u8]) -> &str {
         self.partial.extend(bytes);
         let whole = self.partial.utf8_chunks().next().map_or("", |chunk| chunk.valid());
@@ -53,7 +58,8 @@ impl Transcript {
             (_, Calls::Nowhere) => self.text.len(),
             (Some(start), _) => self.text[..start].trim_end().len(),
             (None, _) => {
-                let begun = (1..CALL_OPEN.len()).find(|&it| self.text.ends_with(&CALL_OPEN[..it]));
+                let begun =
+                    (1..CALL_OPEN.len()).find(|&length| self.text.ends_with(&CALL_OPEN[..length]));
                 self.text[..self.text.len() - begun.unwrap_or(0)].trim_end().len()
             }
         };
@@ -73,21 +79,21 @@ impl Transcript {
         &self.text[..self.streamed]
     }
 
-    /// Takes back the last call if it is ruled out, or repeats one of this reply.
-    pub fn take_back_useless_call(&mut self) -> Option<TakenBack> {
+    /// Removes the last call if it is ruled out, or repeats one of this reply.
+    pub fn remove_useless_call(&mut self) -> Option<RemovedCall> {
         let mut rest = &self.text[self.first_call()?..];
         let mut earlier = Vec::new();
         let taken = loop {
             let json = rest.trim_start().strip_prefix(CALL_OPEN)?.trim_start();
             match self.ruled_out.iter().find(|(_, beginning)| json.starts_with(beginning)) {
-                Some((call, _)) if call.is_repeat => break TakenBack::Repeat,
-                Some((call, _)) => break TakenBack::CallTo(call.tool.clone()),
+                Some((call, _)) if call.is_repeat => break RemovedCall::Repeat,
+                Some((call, _)) => break RemovedCall::CallTo(call.tool.clone()),
                 None => {}
             }
             let (call, after) = next_call(rest)?;
             let call = (call.name, call.arguments.get());
             if earlier.contains(&call) {
-                break TakenBack::Repeat;
+                break RemovedCall::Repeat;
             }
             earlier.push(call);
             rest = after;
@@ -131,7 +137,8 @@ impl Transcript {
     }
 }
 
-/// The grammar fixes the spacing and the order of keys, so a call has only one spelling.
+/// How the JSON of a ruled-out call begins. The grammar fixes the spacing and the order of keys, so
+/// a call has only one spelling.
 fn beginning(call: &RuledOut) -> String {
     let mut text = spaced_json(&json!({"name": call.tool, "arguments": call.arguments}));
     let open_objects = if call.with_any_others { 2 } else { 1 };
@@ -140,14 +147,15 @@ fn beginning(call: &RuledOut) -> String {
 }
 
 #[derive(Deserialize)]
-struct Written<'a> {
+struct WrittenCall<'a> {
     name: String,
     #[serde(borrow)]
     arguments: &'a RawValue,
 }
 
-/// The JSON decides where a call ends, as its strings may hold the closing tag.
-fn next_call(text: &str) -> Option<(Written<'_>, &str)> {
+/// Reads the call that starts `text`, and returns it with what follows. The JSON decides where a
+/// call ends, as its strings may hold the closing tag.
+fn next_call(text: &str) -> Option<(WrittenCall<'_>, &str)> {
     let json = text.trim_start().strip_prefix(CALL_OPEN)?;
     let mut values = serde_json::Deserializer::from_str(json).into_iter();
     let call = values.next()?.ok()?;

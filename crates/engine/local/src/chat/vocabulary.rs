@@ -1,5 +1,7 @@
 //! Text to tokens and back, keeping control tokens for the template alone.
 
+use std::path::Path;
+
 use llguidance::toktrie::{TokRxInfo, TokTrie};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
@@ -14,13 +16,20 @@ pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
     /// The spelling of each control token.
     markers: Vec<String>,
+    /// The characters with which control tokens start.
     marker_initials: Vec<char>,
     trie: TokTrie,
 }
 
 impl Vocabulary {
-    /// `size` is the number of logits, which is often padded past the last token.
-    pub fn new(tokenizer: Tokenizer, ends: &[u32], size: usize) -> Result<Self, String> {
+    /// Makes the vocabulary of the model at `path`. `size` is the number of logits, which is often
+    /// padded past the last token.
+    pub fn new(
+        path: &Path,
+        tokenizer: Tokenizer,
+        ends: &[u32],
+        size: usize,
+    ) -> Result<Self, LocalError> {
         let mut markers = Vec::new();
         let mut added = Vec::new();
         for (id, token) in tokenizer.get_added_tokens_decoder() {
@@ -30,18 +39,25 @@ impl Vocabulary {
             let is_tag = [CALL_OPEN, CALL_CLOSE].contains(&token.content.as_str());
             added
                 .push(json!({"id": id, "content": token.content, "special": is_marker && !is_tag}));
-            markers.extend(is_marker.then_some(token.content));
+            if is_marker {
+                markers.push(token.content);
+            }
         }
         let description = json!({
             "decoder": tokenizer.get_decoder(),
             "added_tokens": added,
             "model": {"vocab": tokenizer.get_vocab(false)},
         });
-        let mut spellings = llguidance::token_bytes_from_tokenizer_json(&description)
-            .map_err(|error| format!("its tokenizer is of an unknown kind ({error})"))?;
+        let mut spellings =
+            llguidance::token_bytes_from_tokenizer_json(&description).map_err(|error| {
+                let cause = format!("its tokenizer is of an unknown kind ({error})");
+                LocalError::unsupported(path, cause)
+            })?;
         spellings.resize(size, Vec::new());
         let ends: Vec<u32> = ends.iter().copied().filter(|&id| (id as usize) < size).collect();
-        let &end = ends.first().ok_or("it names no token that ends a reply")?;
+        let Some(&end) = ends.first() else {
+            return Err(LocalError::unsupported(path, "it names no token that ends a reply"));
+        };
         let trie = TokTrie::from(&TokRxInfo::new(size as u32, end), &spellings);
         let mut marker_initials: Vec<char> =
             markers.iter().flat_map(|marker| marker.chars().next()).collect();
@@ -67,26 +83,28 @@ impl Vocabulary {
     }
 
     /// Marks text so that it encodes as written, but never to a control token.
-    pub fn shield(&self, text: &str) -> String {
-        let mut shielded = String::with_capacity(text.len());
+    pub fn escape(&self, text: &str) -> String {
+        let mut escaped = String::with_capacity(text.len());
         for (at, character) in text.char_indices() {
-            shielded.push(character);
+            escaped.push(character);
             if self.marker_initials.contains(&character)
                 && self.markers.iter().any(|marker| text[at..].starts_with(marker))
             {
-                shielded.push(BREAK);
+                escaped.push(BREAK);
             }
         }
-        shielded
+        escaped
     }
 
-    pub fn shield_json(&self, value: &Value) -> Value {
+    /// Does what [`Self::escape`] does to every string and key in `value`.
+    pub fn escape_json(&self, value: &Value) -> Value {
         match value {
-            Value::String(text) => self.shield(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.shield_json(item)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(key, it)| (self.shield(key), self.shield_json(it))).collect()
-            }
+            Value::String(text) => self.escape(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.escape_json(item)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, field)| (self.escape(key), self.escape_json(field)))
+                .collect(),
             other => other.clone(),
         }
     }
@@ -95,7 +113,8 @@ impl Vocabulary {
     pub fn first_token(&self, text: &[u8]) -> Option<u32> {
         let tokens = self.encode(str::from_utf8(text).ok()?).ok()?;
         let [first, _, ..] = tokens[..] else { return None };
-        // Control tokens, and the space that some tokenizers put first, are not spelt as the text is.
+        // Control tokens, and the space that some tokenizers put first, are not spelt as the text
+        // is.
         let spelling = self.bytes(first);
         (!spelling.is_empty() && text.starts_with(spelling)).then_some(first)
     }

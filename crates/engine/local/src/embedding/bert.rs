@@ -3,6 +3,7 @@
 //! Texts go through it end to end as one row of tokens, and are parted only for attention. So no
 //! work is spent on padding, and a text's vector does not depend on its neighbours.
 
+use std::fs;
 use std::path::Path;
 
 use candle_core::safetensors::MmapedSafetensors;
@@ -28,25 +29,33 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn parse(json: &[u8]) -> std::result::Result<Self, String> {
-        let wrong = |cause: String| format!("its config.json is not a BERT model's ({cause})");
+    /// Reads the `config.json` in `folder`.
+    pub fn read(folder: &Path) -> std::result::Result<Self, LocalError> {
+        let path = folder.join("config.json");
+        let json = fs::read(&path).map_err(|error| LocalError::unreadable(&path, error))?;
+        let wrong = |cause: &str| LocalError::NoEncoder {
+            name: folder.display().to_string(),
+            cause: format!("its config.json is not a BERT model's ({cause})"),
+            fix: "choose `multilingual` or `english`",
+        };
         let config: Self =
-            serde_json::from_slice(json).map_err(|error| wrong(error.to_string()))?;
-        if (&*config.model_type, &*config.hidden_act) != ("bert", "gelu") {
-            return Err(wrong(format!("{} with {}", config.model_type, config.hidden_act)));
+            serde_json::from_slice(&json).map_err(|error| wrong(&error.to_string()))?;
+        if config.model_type != "bert" || config.hidden_act != "gelu" {
+            return Err(wrong(&format!("{} with {}", config.model_type, config.hidden_act)));
         }
         let divides = config.hidden_size.checked_rem(config.num_attention_heads) == Some(0);
         if !divides || config.hidden_size == 0 || config.max_position_embeddings < 8 {
-            return Err(wrong("its sizes do not fit together".into()));
+            return Err(wrong("its sizes do not fit together"));
         }
         Ok(config)
     }
 }
 
 pub(super) struct Bert {
-    /// Kept for the word table, which is most of a multilingual model and is read a row at a time.
+    /// The file stays mapped for the word table, which is most of a multilingual model and is read
+    /// a row at a time.
     file: MmapedSafetensors,
-    /// With the embedding of the first token type added.
+    /// The embedding of each position, with that of the first token type added.
     positions: Tensor,
     norm: LayerNorm,
     layers: Vec<Layer>,
@@ -58,8 +67,8 @@ struct Layer {
     query: Linear,
     key: Linear,
     value: Linear,
-    mix: Linear,
-    mix_norm: LayerNorm,
+    output: Linear,
+    output_norm: LayerNorm,
     up: Linear,
     down: Linear,
     down_norm: LayerNorm,
@@ -80,13 +89,14 @@ impl Bert {
         };
         let layer = |index: usize| {
             let name = |part: &str| format!("encoder.layer.{index}.{part}");
-            let linear = |part| pair(&name(part)).and_then(|(it, bias)| Linear::new(&it, &bias));
+            let linear =
+                |part| pair(&name(part)).and_then(|(weight, bias)| Linear::new(&weight, &bias));
             Ok(Layer {
                 query: linear("attention.self.query")?,
                 key: linear("attention.self.key")?,
                 value: linear("attention.self.value")?,
-                mix: linear("attention.output.dense")?,
-                mix_norm: norm(&name("attention.output.LayerNorm"))?,
+                output: linear("attention.output.dense")?,
+                output_norm: norm(&name("attention.output.LayerNorm"))?,
                 up: linear("intermediate.dense")?.with_gelu(),
                 down: linear("output.dense")?,
                 down_norm: norm(&name("output.LayerNorm"))?,
@@ -111,22 +121,25 @@ impl Bert {
     /// Tells models apart by their weights, wherever they are kept.
     pub fn fingerprint(&self) -> u64 {
         let biases = self.layers.iter().flat_map(|layer| layer.down.bias());
-        biases.fold(0, |hash, it| (hash ^ u64::from(it.to_bits())).wrapping_mul(0x100_0000_01b3))
+        biases
+            .fold(0, |hash, bias| (hash ^ u64::from(bias.to_bits())).wrapping_mul(0x100_0000_01b3))
     }
 
     /// Each text's mean state.
     pub fn pooled(&self, texts: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
-        let span = |end: &mut usize, text: &&[u32]| {
-            *end += text.len();
-            Some((*end - text.len(), text.len()))
-        };
-        let spans: Vec<(usize, usize)> = texts.iter().scan(0, span).collect();
+        // Each span is a text's start and length in the row of all tokens.
+        let mut spans = Vec::new();
+        let mut start = 0;
+        for text in texts {
+            spans.push((start, text.len()));
+            start += text.len();
+        }
         let positions = spans.iter().map(|(_, length)| self.positions.narrow(0, 0, *length));
         let positions = Tensor::cat(&positions.collect::<Result<Vec<_>>>()?, 0)?;
         let mut state = self.norm.forward(&(self.words(&texts.concat())? + positions)?)?;
         for layer in &self.layers {
-            let mixed = layer.mix.apply(&self.attend(layer, &state, &spans)?)?;
-            state = layer.mix_norm.forward(&(mixed + state)?)?;
+            let mixed = layer.output.apply(&self.attend(layer, &state, &spans)?)?;
+            state = layer.output_norm.forward(&(mixed + state)?)?;
             let changed = layer.down.apply(&layer.up.apply(&state)?)?;
             state = layer.down_norm.forward(&(changed + state)?)?;
         }

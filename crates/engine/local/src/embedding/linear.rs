@@ -3,7 +3,7 @@
 use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Tensor, bail};
 
 pub(crate) struct Linear {
-    /// `(inputs, outputs)`.
+    /// The weights have the shape `(inputs, outputs)`.
     weight: Tensor,
     bias: Vec<f32>,
     has_gelu: bool,
@@ -38,7 +38,8 @@ impl InplaceOp1 for Linear {
         "bias"
     }
 
-    /// Only given a fresh product, which fills its storage row by row.
+    /// Adds the bias and applies the activation. It is only given a fresh product, which fills its
+    /// storage row by row.
     fn cpu_fwd(&self, storage: &mut CpuStorage, _: &Layout) -> Result<()> {
         let CpuStorage::F32(values) = storage else { bail!("activations must be f32") };
         for row in values.chunks_exact_mut(self.bias.len()) {
@@ -51,7 +52,7 @@ impl InplaceOp1 for Linear {
     }
 }
 
-/// With Abramowitz and Stegun's formula 7.1.28 for `erf`, which needs no exponential.
+/// GELU, with Abramowitz and Stegun's formula 7.1.28 for `erf`, which needs no exponential.
 fn gelu(value: f32) -> f32 {
     const TERMS: [f32; 7] =
         [4.30638e-5, 2.765672e-4, 1.520143e-4, 9.270527e-3, 4.228201e-2, 7.052308e-2, 1.0];

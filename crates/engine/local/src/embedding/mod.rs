@@ -3,8 +3,8 @@
 mod bert;
 mod linear;
 
-use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use bert::{Bert, Config};
 use gremio_search::{EmbedError, Embedder};
@@ -14,11 +14,13 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::LocalError;
 
-/// The length that these models were tuned on.
+/// Texts are cut to the length that these models were tuned on.
 const MOST_TOKENS: usize = 128;
-/// Texts in one pass: enough to pay for reading the weights, few enough to stay in the CPU's cache.
+/// This many texts go through in one pass: enough to pay for reading the weights, and few enough to
+/// stay in the CPU's cache.
 const BATCH: usize = 8;
 
+/// A sentence encoder that runs in this process.
 pub struct Encoder {
     id: String,
     tokenizer: Tokenizer,
@@ -26,15 +28,11 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// `folder` holds `config.json`, `tokenizer.json` and `model.safetensors`.
+    /// Loads the model in `folder`, which holds `config.json`, `tokenizer.json` and
+    /// `model.safetensors`.
     pub fn load(folder: &Path) -> Result<Self, LocalError> {
-        let path = folder.join("config.json");
-        let text = fs::read(&path).map_err(|error| LocalError::unreadable(&path, error))?;
-        let config = Config::parse(&text).map_err(|cause| LocalError::NoEncoder {
-            name: folder.display().to_string(),
-            cause,
-            fix: "choose `multilingual` or `english`",
-        })?;
+        let started = Instant::now();
+        let config = Config::read(folder)?;
         let weights = folder.join("model.safetensors");
         let (tokenizer, bert) = rayon::join(
             || tokenizer(&folder.join("tokenizer.json"), config.max_position_embeddings),
@@ -42,6 +40,7 @@ impl Encoder {
         );
         let tokenizer = tokenizer?;
         let bert = bert?;
+        tracing::debug!(elapsed = ?started.elapsed(), "loaded the embedding model");
         Ok(Self { id: format!("bert-{:016x}", bert.fingerprint()), tokenizer, bert })
     }
 
@@ -49,9 +48,8 @@ impl Encoder {
         let tokens = |text: &&str| self.tokenizer.encode_fast(*text, true);
         let encodings: Result<Vec<_>, _> = texts.iter().map(tokens).collect();
         let encodings = encodings.map_err(LocalError::inference)?;
-        Ok(self
-            .bert
-            .pooled(&encodings.iter().map(|encoding| encoding.get_ids()).collect::<Vec<_>>())?)
+        let tokens: Vec<&[u32]> = encodings.iter().map(|encoding| encoding.get_ids()).collect();
+        Ok(self.bert.pooled(&tokens)?)
     }
 }
 
@@ -66,7 +64,7 @@ impl Embedder for Encoder {
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let batches: Result<Vec<_>, _> =
-            texts.par_chunks(BATCH).map(|it| self.encode(it)).collect();
+            texts.par_chunks(BATCH).map(|batch| self.encode(batch)).collect();
         Ok(batches?.concat())
     }
 }

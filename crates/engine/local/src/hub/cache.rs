@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use gremio_sys::files::{self, Draft, Mode};
 
+/// One repository's folder in the cache.
 pub(super) struct CachedRepository {
     folder: PathBuf,
     locks: PathBuf,
@@ -26,7 +27,7 @@ impl CachedRepository {
         Some(self.folder.join("snapshots").join(commit.trim()))
     }
 
-    /// Waits for any other process that downloads the same blob.
+    /// Locks a blob, after waiting for any other process that downloads it.
     pub fn lock(&self, etag: &str) -> io::Result<File> {
         fs::create_dir_all(&self.locks)?;
         let lock = File::create(self.locks.join(format!("{etag}.lock")))?;
@@ -38,7 +39,7 @@ impl CachedRepository {
         self.folder.join("blobs").join(etag).is_file()
     }
 
-    /// The caller holds the blob's [`Self::lock`].
+    /// Starts to write a blob. The caller holds its [`Self::lock`].
     pub fn draft_blob(&self, etag: &str) -> io::Result<Draft> {
         let blob = self.folder.join("blobs").join(etag);
         Draft::named(&blob, &format!("{etag}.incomplete"), Mode::Kept)

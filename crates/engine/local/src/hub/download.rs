@@ -6,12 +6,12 @@ use std::time::Duration;
 use std::{fs, panic, thread};
 
 use gremio_sys::http;
-use gremio_sys::text::root_cause;
 use reqwest::{Method, Response, Url};
 use serde::Deserialize;
 
 use super::cache::CachedRepository;
 use super::{Listed, Progress, Report};
+use crate::error::Cause;
 use crate::network::Dimensions;
 use crate::{LocalError, files};
 
@@ -19,6 +19,7 @@ const MOST_REDIRECTS: usize = 10;
 /// How often a request is sent when the hub answers that it is busy.
 const ATTEMPTS: u64 = 3;
 
+/// A hub to download from, and the cache to download into.
 pub(super) struct Remote {
     pub cache: PathBuf,
     pub endpoint: String,
@@ -27,16 +28,18 @@ pub(super) struct Remote {
     pub timeout: Duration,
 }
 
+/// Which files of a repository to download.
 pub(super) enum Wanted {
+    /// The files of a chat model on the short list.
     Listed(Listed),
-    /// An embedding or speech model.
+    /// The files of an embedding or speech model.
     Other(Listed),
     /// Whichever files of the repository make up a model.
     Model,
 }
 
 impl Remote {
-    /// Returns the folder that holds the files.
+    /// Downloads what is `wanted`, and returns the folder that holds the files.
     pub fn download(
         &self,
         repository: &str,
@@ -53,9 +56,7 @@ impl Remote {
         };
         let run = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime
-                .map_err(|error| download.lost(error.to_string()))?
-                .block_on(download.run(wanted))
+            runtime.map_err(|error| download.failure(error))?.block_on(download.run(wanted))
         };
         // A runtime cannot start on a thread that is already inside one, as the caller's may be.
         let outcome = thread::scope(|scope| scope.spawn(run).join());
@@ -119,9 +120,9 @@ impl Download<'_> {
     async fn select(&self) -> Result<(Vec<String>, u64), LocalError> {
         let url = self.url(&["api", "models"], &["tree", "main"])?;
         let response = self.follow(Method::GET, url, "such repository", |_| false).await?;
-        let body = response.bytes().await.map_err(|error| self.broken(error))?;
+        let body = response.bytes().await.map_err(|error| self.http_failure(error))?;
         let mut entries: Vec<TreeEntry> = serde_json::from_slice(&body)
-            .map_err(|error| self.lost(format!("its list of files is not valid ({error})")))?;
+            .map_err(|error| self.failure(format!("its list of files is not valid ({error})")))?;
         entries.retain(|entry| entry.kind == "file" && !entry.path.contains(['/', '\\']));
         let names: Vec<String> = entries.iter().map(|entry| entry.path.clone()).collect();
         let files = files::needed(&names).ok_or_else(|| LocalError::Unsupported {
@@ -142,15 +143,18 @@ impl Download<'_> {
         let has_version = |response: &Response| version_in(response).is_some();
         let head = self.follow(Method::HEAD, url.clone(), &missing, has_version).await?;
         let Version { commit, etag } = version_in(&head)
-            .ok_or_else(|| self.lost("it does not answer as a Hugging Face hub".into()))?;
+            .ok_or_else(|| self.failure("it does not answer as a Hugging Face hub"))?;
 
         let _lock = self.cached.lock(&etag).map_err(unwritable)?;
         let was_cached = self.cached.has_blob(&etag);
+        tracing::debug!(repository = self.repository, file, was_cached, "fetching a file");
         if !was_cached {
             let mut response = self.follow(Method::GET, url, &missing, |_| false).await?;
             self.advance(0);
             let mut draft = self.cached.draft_blob(&etag).map_err(unwritable)?;
-            while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+            while let Some(chunk) =
+                response.chunk().await.map_err(|error| self.http_failure(error))?
+            {
                 draft.write_all(&chunk).map_err(unwritable)?;
                 self.advance(chunk.len() as u64);
             }
@@ -166,7 +170,7 @@ impl Download<'_> {
     /// The endpoint, then `before`, the repository and `after`.
     fn url(&self, before: &[&str], after: &[&str]) -> Result<Url, LocalError> {
         let url = http::parse_url(&self.remote.endpoint);
-        let mut url = url.map_err(|error| self.lost(format!("the URL {error}")))?;
+        let mut url = url.map_err(|error| self.failure(format!("the URL {error}")))?;
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(before).extend(self.repository.split('/'));
             path.extend(after.iter().flat_map(|part| part.split('/')));
@@ -202,25 +206,26 @@ impl Download<'_> {
             };
             url = next;
         }
-        Err(self.lost("it redirects without end".into()))
+        Err(self.failure("it redirects without end"))
     }
 
+    /// Sends one request, and sends it again while the hub says that it is busy.
     async fn send(
         &self,
         method: &Method,
         url: &Url,
         token: Option<&str>,
     ) -> Result<Response, LocalError> {
-        let client = http::client(url.as_str()).map_err(|error| self.lost(error.to_string()))?;
+        let client = http::client(url.as_str()).map_err(|error| self.failure(error.to_string()))?;
         let client = client.read_timeout(self.remote.timeout).build();
-        let client = client.map_err(|error| self.broken(error))?;
+        let client = client.map_err(|error| self.http_failure(error))?;
         let mut attempt = 1;
         loop {
             let mut request = client.request(method.clone(), url.clone());
             if let Some(token) = token {
                 request = request.bearer_auth(token);
             }
-            let response = request.send().await.map_err(|error| self.broken(error))?;
+            let response = request.send().await.map_err(|error| self.http_failure(error))?;
             let status = response.status();
             tracing::debug!(%method, host = url.host_str(), %status, "the hub answered");
             if attempt == ATTEMPTS || !(status.is_server_error() || status == 429) {
@@ -231,6 +236,7 @@ impl Download<'_> {
         }
     }
 
+    /// Reports that `more` bytes have come.
     fn advance(&mut self, more: u64) {
         if let Some(announcement) = self.announcement.take() {
             (self.report)(announcement);
@@ -242,18 +248,21 @@ impl Download<'_> {
         }
     }
 
-    fn broken(&self, error: reqwest::Error) -> LocalError {
+    fn http_failure(&self, error: reqwest::Error) -> LocalError {
         if error.is_timeout() && !error.is_connect() {
-            return self.lost(format!("nothing arrived for {} s", self.remote.timeout.as_secs()));
+            return self
+                .failure(format!("nothing arrived for {} s", self.remote.timeout.as_secs()));
         }
-        self.lost(root_cause(error.without_url()))
+        self.failure(error.without_url())
     }
 
-    fn lost(&self, cause: String) -> LocalError {
+    /// A failure is an interruption once the hub has begun to send, and a lack of contact before.
+    fn failure(&self, cause: impl Into<Cause>) -> LocalError {
+        let source = cause.into();
         if self.bytes.is_some() {
-            LocalError::Interrupted { repository: self.repository.into(), cause }
+            LocalError::Interrupted { repository: self.repository.into(), source }
         } else {
-            LocalError::Unreachable { endpoint: self.remote.endpoint.clone(), cause }
+            LocalError::Unreachable { endpoint: self.remote.endpoint.clone(), source }
         }
     }
 }
@@ -262,7 +271,8 @@ fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-/// Both parts become names in the cache, so they may hold only letters, digits and hyphens.
+/// Reads a file's version from the headers. Both parts become names in the cache, so they may hold
+/// only letters, digits and hyphens.
 fn version_in(response: &Response) -> Option<Version> {
     let name = |header_name| {
         let value = header(response, header_name)?.trim_start_matches("W/").trim_matches('"');

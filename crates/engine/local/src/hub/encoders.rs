@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::download::Wanted;
 use super::{Hub, Listed, Report, expand};
 use crate::LocalError;
 
@@ -45,26 +44,13 @@ impl Hub {
         }
     }
 
-    /// The same, but downloads a listed model that is missing. Blocks.
+    /// Does what [`Self::find_encoder`] does, but downloads a listed model that is missing. It
+    /// blocks.
     pub fn fetch_encoder(&self, choice: &str, report: Report) -> Result<PathBuf, LocalError> {
         let Some(listed) = listed(choice).filter(|listed| !self.is_cached(listed)) else {
             return self.find_encoder(choice);
         };
-        let wanted = Wanted::Other(Listed { name: listed.repository, ..*listed });
-        let remote = self.remote(choice);
-        let fetched = remote.and_then(|remote| remote.download(listed.repository, wanted, &report));
-        // The usual advice is about chat models.
-        fetched.map_err(|error| match error {
-            LocalError::Offline { variable, .. } => {
-                let cause = format!("it is not in the cache and {variable} forbids downloads");
-                unusable(choice, &cause, "unset that")
-            }
-            LocalError::Unreachable { endpoint, cause } => {
-                let cause = format!("cannot reach {endpoint}: {cause}");
-                unusable(choice, &cause, "check the connection and HF_ENDPOINT")
-            }
-            other => other,
-        })
+        self.download_other(choice, listed, &report, |cause, fix| unusable(choice, &cause, fix))
     }
 }
 

@@ -17,7 +17,8 @@ pub(super) fn available() -> Option<u64> {
 }
 
 fn available_on_macos(vm_stat: &str) -> Option<u64> {
-    let page_size = vm_stat.split_once("page size of ")?.1.split(' ').next()?;
+    let (_, after_label) = vm_stat.split_once("page size of ")?;
+    let page_size = after_label.split(' ').next()?;
     let kinds = ["Pages free:", "Pages inactive:", "Pages speculative:", "Pages purgeable:"];
     let pages: u64 = kinds.iter().filter_map(|kind| number_after(kind, vm_stat)).sum();
     Some(pages * page_size.parse::<u64>().ok()?)
@@ -26,10 +27,12 @@ fn available_on_macos(vm_stat: &str) -> Option<u64> {
 /// The least room under the limit of this process's cgroup and of those above it. The page cache
 /// counts as room, since the kernel gives it back.
 fn available_in_cgroup(mount: &Path, groups: &str) -> Option<u64> {
-    let version_1 = groups.lines().find_map(|line| Some(line.split_once(":memory:/")?.1));
+    let version_1 = groups.lines().find_map(|line| line.split_once(":memory:/"));
     let version_2 = groups.lines().find_map(|line| line.strip_prefix("0::/"));
     let (group, limit_file, used_key) = match version_1 {
-        Some(group) => (mount.join("memory").join(group), "memory.limit_in_bytes", "total_rss "),
+        Some((_, group)) => {
+            (mount.join("memory").join(group), "memory.limit_in_bytes", "total_rss ")
+        }
         None => (mount.join(version_2?), "memory.max", "anon "),
     };
     let room = |folder: &Path| {

@@ -14,22 +14,25 @@ use std::time::Duration;
 
 use cache::CachedRepository;
 use download::{Remote, Wanted};
+use gremio_sys::text::root_cause;
 pub use short_list::{Listed, SHORT_LIST};
 
 use crate::{LocalError, ModelFiles};
 
+/// What happens while a model is found and downloaded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// A model on the short list was passed over.
     Skipped { name: String, reason: String },
     /// The hub agreed to send a model of this size.
     Downloading { name: String, bytes: u64 },
-    /// So far, over all of the model's files.
+    /// This many bytes have come so far, over all of the model's files.
     Downloaded { bytes: u64 },
 }
 
 type Report = Arc<dyn Fn(Progress) + Send + Sync>;
 
+/// Finds models on disk, and downloads them from Hugging Face.
 #[derive(Clone)]
 pub struct Hub {
     home: Option<PathBuf>,
@@ -43,6 +46,7 @@ pub struct Hub {
     offline: Option<&'static str>,
     /// How long a download may stay silent.
     timeout: Duration,
+    /// The free memory to assume, in place of what the system says.
     memory: Option<u64>,
 }
 
@@ -87,9 +91,9 @@ impl Hub {
 
     /// Finds a model, and downloads it unless it is on disk. Blocks; safe to call from any thread.
     ///
-    /// `choice` is what follows `local/`: `default` (or `auto`, or nothing), a name on the short
-    /// list in any letter case, a folder or `.gguf` file, or `owner/repository`, in that order.
-    /// Only the default is checked against free memory.
+    /// `choice` is what follows `local/`: `default` (or `auto`, or nothing), a name on the
+    /// short list in any letter case, a folder or `.gguf` file, or `owner/repository`, in that
+    /// order. Only the default is checked against free memory.
     pub fn fetch(&self, choice: &str, report: Report) -> Result<ModelFiles, LocalError> {
         let mut files = self.find_or_download(choice, report)?;
         files.quantised_folder = self.assets.as_ref().map(|assets| assets.join("gremio/q8_0"));
@@ -97,11 +101,13 @@ impl Hub {
     }
 
     fn find_or_download(&self, choice: &str, report: Report) -> Result<ModelFiles, LocalError> {
-        let is = |name: &str| name.eq_ignore_ascii_case(choice);
-        if ["", "default", "auto"].into_iter().any(is) {
+        let is_chosen = |name: &str| name.eq_ignore_ascii_case(choice);
+        if ["", "default", "auto"].into_iter().any(is_chosen) {
             return self.fetch_default(&report);
         }
-        if let Some(listed) = SHORT_LIST.iter().find(|it| is(it.name) || is(it.repository)) {
+        if let Some(listed) =
+            SHORT_LIST.iter().find(|listed| is_chosen(listed.name) || is_chosen(listed.repository))
+        {
             return self.fetch_listed(listed, &report);
         }
         let path = expand(choice, self.home.as_deref());
@@ -121,14 +127,20 @@ impl Hub {
         }
     }
 
+    /// Takes the best listed model that is cached and fits in memory, or else the best that fits
+    /// and can be downloaded.
     fn fetch_default(&self, report: &Report) -> Result<ModelFiles, LocalError> {
         let free = self.memory.or_else(memory::available).unwrap_or(u64::MAX);
         let fits = |listed: &Listed| listed.memory_bytes <= free;
         let candidates = SHORT_LIST.iter().filter(|listed| listed.can_change_files());
-        if let Some(listed) = candidates.clone().find(|it| fits(it) && self.is_cached(it)) {
+        if let Some(listed) =
+            candidates.clone().find(|listed| fits(listed) && self.is_cached(listed))
+        {
             return self.fetch_listed(listed, report);
         }
+        tracing::debug!(free_bytes = free, "no cached model can be the default");
         let mut reasons = Vec::new();
+        let mut last_fix = "";
         for listed in candidates {
             let (reason, fix) = if fits(listed) {
                 match self.fetch_listed(listed, report) {
@@ -154,11 +166,10 @@ impl Hub {
                 (reason, "free some memory")
             };
             report(Progress::Skipped { name: listed.name.into(), reason: reason.clone() });
-            reasons.push(((listed.name.into(), reason), fix));
+            reasons.push((listed.name.into(), reason));
+            last_fix = fix;
         }
-        let fix = reasons.last().map(|(_, fix)| fix.to_string()).unwrap_or_default();
-        let reasons = reasons.into_iter().map(|(reason, _)| reason).collect();
-        Err(LocalError::NoneUsable { reasons, fix })
+        Err(LocalError::NoneUsable { reasons, fix: last_fix.into() })
     }
 
     fn fetch_listed(&self, listed: &Listed, report: &Report) -> Result<ModelFiles, LocalError> {
@@ -175,6 +186,32 @@ impl Hub {
         }
     }
 
+    /// Downloads an embedding or speech model. The usual advice in errors is about chat models, so
+    /// `unusable` makes an error out of a cause and a fix.
+    fn download_other(
+        &self,
+        choice: &str,
+        listed: &Listed,
+        report: &Report,
+        unusable: impl Fn(String, &'static str) -> LocalError,
+    ) -> Result<PathBuf, LocalError> {
+        let wanted = Wanted::Other(Listed { name: listed.repository, ..*listed });
+        let remote = self.remote(choice);
+        let fetched = remote.and_then(|remote| remote.download(listed.repository, wanted, report));
+        fetched.map_err(|error| match error {
+            LocalError::Offline { variable, .. } => unusable(
+                format!("it is not in the cache and {variable} forbids downloads"),
+                "unset that",
+            ),
+            LocalError::Unreachable { endpoint, source } => unusable(
+                format!("cannot reach {endpoint}: {}", root_cause(&*source)),
+                "check the connection and HF_ENDPOINT",
+            ),
+            other => other,
+        })
+    }
+
+    /// The folder of a listed model, if all its files are in the cache.
     fn cached(&self, listed: &Listed) -> Option<PathBuf> {
         let is_whole =
             |folder: &PathBuf| listed.files.iter().all(|file| folder.join(file).exists());
@@ -209,7 +246,12 @@ fn is_repository(choice: &str) -> bool {
     choice.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
 }
 
-/// No shell expands the `~` in `local/~/model`.
+/// Expands a leading `~`, since no shell does so in `local/~/model`.
 fn expand(path: &str, home: Option<&Path>) -> PathBuf {
-    path.strip_prefix("~/").zip(home).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+    if let Some(rest) = path.strip_prefix("~/")
+        && let Some(home) = home
+    {
+        return home.join(rest);
+    }
+    path.into()
 }

@@ -2,19 +2,22 @@
 
 use gremio_llm::ModelSize;
 
+/// A model that gremio offers by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Listed {
     pub name: &'static str,
     pub repository: &'static str,
     pub parameters: u64,
     pub download_bytes: u64,
-    /// The weights as they are held for running, and a full KV cache.
+    /// The memory for its weights as they are held for running, and for a full KV cache.
     pub memory_bytes: u64,
+    /// The files of the repository that are downloaded.
     pub files: &'static [&'static str],
 }
 
 impl Listed {
-    /// A model that cannot is used only by name, as most tasks would fail with it.
+    /// Whether it is large enough to edit code. A model that is not is used only by name, as most
+    /// tasks would fail with it.
     pub fn can_change_files(&self) -> bool {
         ModelSize::of(self.parameters) != ModelSize::Tiny
     }
@@ -26,7 +29,7 @@ const Q8_0_COPIES: u64 = if cfg!(target_arch = "x86_64") { 1 } else { 2 };
 const SAFETENSORS: &[&str] =
     &["config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"];
 
-/// Best first.
+/// The chat models that gremio offers, best first.
 pub const SHORT_LIST: &[Listed] = &[
     Listed {
         name: "Qwen3-4B",

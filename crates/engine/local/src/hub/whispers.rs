@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::download::Wanted;
 use super::{Hub, Listed, Report, expand};
 use crate::LocalError;
 
@@ -36,35 +35,24 @@ const WHISPERS: &[Listed] = &[
 ];
 
 impl Hub {
-    /// The folder of a Whisper model, which is downloaded if it is missing. Blocks. `choice` is
-    /// `tiny`, `base`, `small` or a folder.
+    /// Returns the folder of a Whisper model, and blocks to download it if it is missing. `choice`
+    /// is `tiny`, `base`, `small` or a folder.
     pub fn fetch_whisper(&self, choice: &str, report: Report) -> Result<PathBuf, LocalError> {
         let unusable =
             |cause: String, fix| LocalError::NoWhisper { name: choice.into(), cause, fix };
         let size = choice.to_lowercase();
         let size = size.trim_start_matches("openai/").trim_start_matches("whisper-");
         let Some(listed) = WHISPERS.iter().find(|listed| listed.name == size) else {
+            let folder = expand(choice, self.home.as_deref());
+            if folder.is_dir() {
+                return Ok(folder);
+            }
             let cause = "there is no such size or folder".into();
-            let folder = Some(expand(choice, self.home.as_deref())).filter(|it| it.is_dir());
-            return folder.ok_or(unusable(cause, "set voice_model to tiny, base or small"));
+            return Err(unusable(cause, "set voice_model to tiny, base or small"));
         };
         if let Some(folder) = self.cached(listed) {
             return Ok(folder);
         }
-        let wanted = Wanted::Other(Listed { name: listed.repository, ..*listed });
-        let remote = self.remote(choice);
-        let fetched = remote.and_then(|remote| remote.download(listed.repository, wanted, &report));
-        // The usual advice is about chat models.
-        fetched.map_err(|error| match error {
-            LocalError::Offline { variable, .. } => unusable(
-                format!("it is not in the cache and {variable} forbids downloads"),
-                "unset that",
-            ),
-            LocalError::Unreachable { endpoint, cause } => unusable(
-                format!("cannot reach {endpoint}: {cause}"),
-                "check the connection and HF_ENDPOINT",
-            ),
-            other => other,
-        })
+        self.download_other(choice, listed, &report, unusable)
     }
 }

@@ -17,7 +17,8 @@ const QUERIES: usize = 4;
 
 type Lanes = [bf16; LANES];
 
-/// Laid out so that both products of attention are the same loop.
+/// The keys and values of [`PAGE`] positions, laid out so that both products of attention are the
+/// same loop.
 struct Page {
     /// For each `LANES` positions, one entry for each feature.
     keys: Vec<Lanes>,
@@ -73,8 +74,8 @@ impl KvCache {
         }
     }
 
-    /// `queries` and the result are `tokens × heads × head size`, for the positions from `start`,
-    /// which have been written.
+    /// Attends from the positions that begin at `start`, which have been written. `queries` and the
+    /// result are `tokens × heads × head size`.
     pub fn attend(&self, start: usize, queries: &[f32]) -> Vec<f32> {
         let query_heads = self.heads.len() * self.queries_per_head;
         let mut results = vec![0.0; queries.len()];
@@ -135,8 +136,8 @@ fn attend(queries: &mut [Query], pages: &[Page]) {
     }
 }
 
-/// Adds to each row of `sums` all the entries, each multiplied by that row's factor for it. The rows
-/// are spelt out, as the compiler keeps them in registers only then.
+/// Adds to each row of `sums` all the entries, each multiplied by that row's factor for it. The
+/// rows are spelt out, as the compiler keeps them in registers only then.
 #[inline(always)]
 fn accumulate(
     sums: [[f32; LANES]; QUERIES],

@@ -1,5 +1,7 @@
 //! The transformer, with a KV cache that follows whichever sequence it is shown.
 
+use std::time::Instant;
+
 use gremio_llm::Progress;
 
 use super::layer::{Layer, Span};
@@ -8,13 +10,14 @@ use super::matrix::Matrix;
 use super::{Dimensions, Weights, guess};
 use crate::LocalError;
 
-/// Tokens in one pass.
+/// A prompt is read in passes of this many tokens.
 const CHUNK: usize = 64;
 
-/// Whoever waits for the model.
+/// Follows the model's progress, and can stop it.
 pub(crate) trait Watcher {
     fn report(&self, progress: Progress);
-    fn has_left(&self) -> bool;
+    /// Whether nobody waits for the result any more.
+    fn is_cancelled(&self) -> bool;
 }
 
 pub(crate) struct Decoder {
@@ -22,7 +25,7 @@ pub(crate) struct Decoder {
     embedding: Matrix,
     layers: Vec<Layer>,
     norm: Vec<f32>,
-    /// Absent when the embedding table doubles as the output layer.
+    /// The output layer, which is absent when the embedding table doubles as it.
     output: Option<Matrix>,
     /// The tokens whose keys and values every layer holds.
     seen: Vec<u32>,
@@ -32,6 +35,7 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub fn load(weights: &Weights, watcher: &dyn Watcher) -> Result<Self, LocalError> {
+        let started = Instant::now();
         let mut dimensions = weights.dimensions().clone();
         // GGUF stores Llama 3's rope scaling as a divisor for each frequency.
         if weights.rows("rope_freqs").is_some() {
@@ -45,12 +49,13 @@ impl Decoder {
         let output = weights.rows("output").map(|_| weights.matrix("output")).transpose()?;
         let mut layers = Vec::new();
         for index in 0..dimensions.layers {
-            if watcher.has_left() {
+            if watcher.is_cancelled() {
                 return Err(LocalError::Cancelled);
             }
             watcher.report(Progress::Loading { done: index, total: dimensions.layers });
             layers.push(Layer::load(weights, index)?);
         }
+        tracing::debug!(layers = layers.len(), elapsed = ?started.elapsed(), "loaded the weights");
         Ok(Self {
             embedding,
             layers,
@@ -68,8 +73,8 @@ impl Decoder {
         shared.min(tokens.len().saturating_sub(1))
     }
 
-    /// Fills the cache for all of a prompt but its last token, and reports how far it is. If the
-    /// watcher leaves, what was read by then stays in the cache.
+    /// Fills the cache for all of a prompt but its last token, and reports how far it is. If that
+    /// is cancelled, what was read by then stays in the cache.
     pub fn read(&mut self, prompt: &[u32], watcher: &dyn Watcher) -> Result<(), LocalError> {
         self.rewind(prompt);
         let start = self.seen.len();
@@ -119,7 +124,7 @@ impl Decoder {
         let span = Span::new(&self.dimensions, self.seen.len(), tokens.len());
         let mut state = self.embedding.select(tokens)?;
         for layer in &mut self.layers {
-            if watcher.has_left() {
+            if watcher.is_cancelled() {
                 return Err(LocalError::Cancelled);
             }
             layer.apply(&mut state, &span)?;

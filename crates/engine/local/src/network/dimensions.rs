@@ -20,7 +20,7 @@ pub(crate) struct Dimensions {
     pub norm_epsilon: f32,
     /// Qwen3 normalises each head's queries and keys, and is otherwise Llama.
     pub has_head_norms: bool,
-    /// Radians a position, for each rotated pair of a head.
+    /// The radians by which each rotated pair of a head turns for each position.
     pub frequencies: Vec<f32>,
     /// Conversion to GGUF reorders Llama's rows so that each rotated pair is adjacent.
     pub pairs_are_adjacent: bool,
@@ -38,7 +38,8 @@ impl Dimensions {
         }
         let count = |key: &str| count(path, key, config[key].as_f64());
         let heads = count("num_attention_heads")?;
-        let head_size = count("head_dim").or_else(|_| count("hidden_size").map(|it| it / heads))?;
+        let head_size =
+            count("head_dim").or_else(|_| count("hidden_size").map(|width| width / heads))?;
         // transformers 5 merged `rope_theta` and `rope_scaling` into `rope_parameters`.
         let rope = config.get("rope_parameters").unwrap_or(&config["rope_scaling"]);
         let base = config["rope_theta"].as_f64().or(rope["rope_theta"].as_f64());
@@ -60,7 +61,8 @@ impl Dimensions {
         let architecture = gguf_text(header, "general.architecture");
         let has_head_norms = is_qwen3(path, architecture)?;
         let full = |key: &str| format!("{}.{key}", architecture.unwrap_or_default());
-        if let Some(kind) = gguf_text(header, &full("rope.scaling.type")).filter(|&it| it != "none")
+        if let Some(kind) =
+            gguf_text(header, &full("rope.scaling.type")).filter(|&kind| kind != "none")
         {
             return Err(LocalError::unsupported(path, format!("it uses `{kind}` rope scaling")));
         }
@@ -118,8 +120,9 @@ fn frequencies(path: &Path, head_size: usize, base: Option<f64>) -> Result<Vec<f
     Ok((0..head_size / 2).map(frequency).collect())
 }
 
+/// Applies the rope scaling that a config names.
 fn scaled(path: &Path, frequencies: Vec<f32>, rope: &Value) -> Result<Vec<f32>, LocalError> {
-    let number = |key: &str, default: f32| rope[key].as_f64().map_or(default, |it| it as f32);
+    let number = |key: &str, default: f32| rope[key].as_f64().map_or(default, |value| value as f32);
     let factor = number("factor", 1.0);
     match rope["rope_type"].as_str().or(rope["type"].as_str()) {
         None | Some("default") => Ok(frequencies),

@@ -7,6 +7,7 @@
 /// A match of this many tokens is as good as a longer one.
 const LONGEST_MATCH: usize = 8;
 
+/// The tokens that followed the longest earlier match of the end of `tokens`.
 pub(super) fn continuation(tokens: &[u32]) -> &[u32] {
     let matched = |end: &usize| {
         let pairs = tokens[..*end].iter().rev().zip(tokens.iter().rev());

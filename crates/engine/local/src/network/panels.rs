@@ -33,8 +33,9 @@ struct Input {
     pairs: [[i16; 2]; PAIRS],
 }
 
+/// A matrix, cut into panels of [`ROWS`] rows.
 pub(super) struct Panels {
-    /// Panel after panel.
+    /// The tiles of the first panel, then those of the next, and so on.
     tiles: Vec<Tile>,
     tiles_per_panel: usize,
 }

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 
 use candle_core::quantized::{QTensor, gguf_file};
 use candle_core::{Device, Result};
+use gremio_sys::files::{Draft, Mode};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Location;
 
 pub(super) struct QuantisedCache {
-    /// It is named after the model's path, and holds one folder for the present state of its files.
+    /// This folder is named after the model's path, and holds one folder for the present state of
+    /// its files.
     model_folder: PathBuf,
     version: String,
 }
@@ -36,6 +38,7 @@ impl QuantisedCache {
         gguf_file::Content::read(&mut file).ok()?.tensor(&mut file, name, &Device::Cpu).ok()
     }
 
+    /// Stores one matrix, and deletes what was stored for other versions of the model.
     pub fn write(&self, name: &str, tensor: &QTensor) -> Result<()> {
         let folder = self.model_folder.join(&self.version);
         fs::create_dir_all(&folder)?;
@@ -44,13 +47,12 @@ impl QuantisedCache {
                 fs::remove_dir_all(other.path())?;
             }
         }
-        let draft = tempfile::NamedTempFile::new_in(&folder)?;
+        let draft = Draft::new(&self.path(name), Mode::Private)?;
         let mut writer = BufWriter::new(draft.as_file());
         gguf_file::write(&mut writer, &[], &[(name, tensor)])?;
         writer.flush()?;
         drop(writer);
-        draft.as_file().sync_data()?;
-        draft.persist(self.path(name)).map_err(|failure| failure.error)?;
+        draft.commit()?;
         Ok(())
     }
 

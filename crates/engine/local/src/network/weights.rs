@@ -14,6 +14,7 @@ use super::matrix::Matrix;
 use super::quantised::QuantisedCache;
 use crate::LocalError;
 
+/// Where a model's weights are, and in which format.
 #[derive(Clone, Debug)]
 pub(crate) enum Location {
     Gguf(PathBuf),
@@ -35,6 +36,7 @@ impl Location {
     }
 }
 
+/// A model's open files.
 pub(crate) struct Weights {
     location: Location,
     dimensions: Dimensions,
@@ -131,8 +133,9 @@ impl Weights {
         matrix.map_err(|error| LocalError::unreadable(self.location.path(), error))
     }
 
-    /// A matrix of floats comes back as Q8_0, which is half the size of 16 bits and twice as quick
-    /// to run. The exception is a GGUF of 32-bit floats, which someone made for its exactness.
+    /// Reads one tensor. A matrix of floats comes back as Q8_0, which is half the size of 16 bits
+    /// and twice as quick to run. The exception is a GGUF of 32-bit floats, which someone made for
+    /// its exactness.
     fn tensor(&self, name: &str) -> candle_core::Result<QTensor> {
         let floats = match &self.store {
             Store::Gguf { header, file } => {
@@ -223,7 +226,7 @@ pub(crate) fn gguf_text<'a>(header: &'a Content, key: &str) -> Option<&'a str> {
     header.metadata.get(key)?.to_string().ok().map(String::as_str)
 }
 
-/// Writers differ in which numeric type they give a key.
+/// Reads a number of any type, since writers differ in which one they give a key.
 pub(crate) fn gguf_number(header: &Content, key: &str) -> Option<f64> {
     match header.metadata.get(key)? {
         Value::F32(value) => Some(f64::from(*value)),

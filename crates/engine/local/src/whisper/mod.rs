@@ -6,11 +6,11 @@
 mod network;
 mod spectrogram;
 
-use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use network::{Config, Network, Pass};
+use network::{Config, Network, Transcription};
 use spectrogram::Spectrogram;
 use tokenizers::Tokenizer;
 
@@ -18,12 +18,14 @@ use crate::LocalError;
 
 /// The languages that detection chooses between.
 const DETECTED: [&str; 2] = ["en", "es"];
-/// A passage has no speech if Whisper finds that this likely, and its words' mean log probability
-/// is under this. The first is OpenAI's rule, which alone lets a "you" through for a breath.
+/// Pairs of limits. A passage has no speech if Whisper's probability of silence is over the first,
+/// and its words' mean log probability is under the second. The first pair is OpenAI's rule, which
+/// alone lets a "you" through for a breath.
 const SILENT: [(f32, f32); 2] = [(0.6, -1.0), (0.7, -0.5)];
-/// Well over the fastest speech.
+/// A transcript is cut at this rate, which is well over that of the fastest speech.
 const TOKENS_A_SECOND: usize = 12;
 
+/// A Whisper model in memory. Threads can share it.
 pub struct Whisper {
     tokenizer: Tokenizer,
     spectrogram: Spectrogram,
@@ -32,15 +34,10 @@ pub struct Whisper {
 }
 
 impl Whisper {
-    /// `folder` holds `config.json`, `tokenizer.json` and `model.safetensors`.
+    /// Loads the model in `folder`, which holds `config.json`, `tokenizer.json` and
+    /// `model.safetensors`.
     pub fn load(folder: &Path) -> Result<Self, LocalError> {
-        let path = folder.join("config.json");
-        let text = fs::read(&path).map_err(|error| LocalError::unreadable(&path, error))?;
-        let config = Config::parse(&text).map_err(|cause| LocalError::NoWhisper {
-            name: folder.display().to_string(),
-            cause,
-            fix: "set voice_model to tiny, base or small",
-        })?;
+        let config = Config::read(folder)?;
         let words = folder.join("tokenizer.json");
         let weights = folder.join("model.safetensors");
         let (tokenizer, network) =
@@ -61,6 +58,7 @@ impl Whisper {
         language: Option<&str>,
         stop: &AtomicBool,
     ) -> Result<String, LocalError> {
+        let started = Instant::now();
         let check =
             || if stop.load(Ordering::Relaxed) { Err(LocalError::Cancelled) } else { Ok(()) };
         let known = |code: &str| {
@@ -68,18 +66,27 @@ impl Whisper {
         };
         let candidates = language.map_or(DETECTED.to_vec(), |code| vec![code]);
         let candidates = candidates.into_iter().map(known).collect::<Result<Vec<u32>, _>>()?;
-        let mut pass = self.network.listen(&self.spectrogram.of(samples)?, &check)?;
-        let first = pass.step(self.special("startoftranscript")?)?;
+        let mut transcription = self.network.encode(&self.spectrogram.of(samples)?, &check)?;
+        let first = transcription.step(self.special("startoftranscript")?)?;
         let silent = self.special("nospeech").or_else(|_| self.special("nocaptions"))?;
         let silence = log_probability(&first, silent).exp();
         let score = |token: &u32| first[*token as usize];
         let language = candidates.into_iter().max_by(|a, b| score(a).total_cmp(&score(b)));
         for token in language.into_iter().chain([self.special("transcribe")?]) {
-            pass.step(token)?;
+            transcription.step(token)?;
         }
         let most = (samples.len() / spectrogram::RATE + 2) * TOKENS_A_SECOND;
-        let (tokens, confidence) = self.write(&mut pass, most, &check)?;
-        if SILENT.iter().any(|&(likely, doubtful)| silence > likely && confidence < doubtful) {
+        let (tokens, confidence) = self.write(&mut transcription, most, &check)?;
+        let is_silent =
+            SILENT.iter().any(|&(likely, doubtful)| silence > likely && confidence < doubtful);
+        tracing::debug!(
+            samples = samples.len(),
+            tokens = tokens.len(),
+            is_silent,
+            elapsed = ?started.elapsed(),
+            "transcribed a passage"
+        );
+        if is_silent {
             return Ok(String::new());
         }
         Ok(self.tokenizer.decode(&tokens, true).map_err(LocalError::inference)?.trim().into())
@@ -88,7 +95,7 @@ impl Whisper {
     /// The likeliest token at each step, and the mean of their log probabilities.
     fn write(
         &self,
-        pass: &mut Pass,
+        transcription: &mut Transcription,
         most: usize,
         check: &dyn Fn() -> Result<(), LocalError>,
     ) -> Result<(Vec<u32>, f32), LocalError> {
@@ -99,16 +106,19 @@ impl Whisper {
         let mut steps = 0.0;
         for _ in 0..most.min(self.config.max_target_positions - 4) {
             check()?;
-            let mut logits = pass.step(last)?;
+            let mut logits = transcription.step(last)?;
             // Past the end are timestamps and other marks.
             logits.truncate(end as usize + 1);
             let unfit = self.config.begin_suppress_tokens.iter().filter(|_| tokens.is_empty());
             for &token in self.config.suppress_tokens.iter().chain(unfit) {
-                logits.get_mut(token as usize).into_iter().for_each(|it| *it = f32::NEG_INFINITY);
+                if let Some(logit) = logits.get_mut(token as usize) {
+                    *logit = f32::NEG_INFINITY;
+                }
             }
-            let best = logits.iter().zip(0..).max_by(|a, b| a.0.total_cmp(b.0));
+            let best = logits.iter().zip(0..).max_by(|(one, _), (other, _)| one.total_cmp(other));
             last = best.map_or(end, |(_, token)| token);
-            (total, steps) = (total + log_probability(&logits, last), steps + 1.0);
+            total += log_probability(&logits, last);
+            steps += 1.0;
             if last == end {
                 break;
             }
@@ -121,9 +131,10 @@ impl Whisper {
         Ok((tokens, total / steps))
     }
 
+    /// The control token `<|name|>`.
     fn special(&self, name: &str) -> Result<u32, LocalError> {
         let token = self.tokenizer.token_to_id(&format!("<|{name}|>"));
-        let token = token.filter(|it| (*it as usize) < self.config.vocab_size);
+        let token = token.filter(|token| (*token as usize) < self.config.vocab_size);
         token.ok_or_else(|| LocalError::inference(format!("its tokenizer lacks <|{name}|>")))
     }
 }
@@ -144,6 +155,7 @@ fn before_loop(tokens: &[u32]) -> Option<usize> {
 #[cfg(test)]
 #[allow(clippy::unwrap_used)]
 mod tests {
+    use std::fs;
     use std::sync::Arc;
 
     use candle_core::{DType, Device, IndexOp, Tensor};
@@ -165,7 +177,7 @@ mod tests {
         let chirp: Vec<f32> = (0..40_000).map(|at| (at as f32 / 400.0).powi(2).sin()).collect();
         let frames = own.spectrogram.of(&chirp).unwrap();
         let tokens = [50258, 50262, 50359, 50363];
-        let mut pass = own.network.listen(&frames, &|| Ok(())).unwrap();
+        let mut transcription = own.network.encode(&frames, &|| Ok(())).unwrap();
 
         let config = serde_json::from_slice(&fs::read(folder.join("config.json")).unwrap());
         let weights = fs::read(folder.join("model.safetensors")).unwrap();
@@ -180,7 +192,7 @@ mod tests {
         let logits = model.decoder.final_linear(&states).unwrap();
         for (at, token) in tokens.into_iter().enumerate() {
             let wanted: Vec<f32> = logits.i((0, at)).unwrap().to_vec1().unwrap();
-            let found = pass.step(token).unwrap();
+            let found = transcription.step(token).unwrap();
             let worst = found.iter().zip(&wanted).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             // candle approximates GELU with tanh.
             assert!(found.len() == wanted.len() && worst < 0.2, "{at}: {worst}");

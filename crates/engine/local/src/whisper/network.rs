@@ -1,5 +1,7 @@
-//! Whisper's network: an encoder that takes in a sound once, and a decoder that goes token by token.
+//! Whisper's network: an encoder that takes in a sound once, and a decoder that goes token by
+//! token.
 
+use std::fs;
 use std::path::Path;
 
 use candle_core::safetensors::MmapedSafetensors;
@@ -34,21 +36,29 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn parse(json: &[u8]) -> std::result::Result<Self, String> {
-        let wrong =
-            |cause: &str| format!("its config.json is not a multilingual Whisper's ({cause})");
+    /// Reads the `config.json` in `folder`.
+    pub fn read(folder: &Path) -> std::result::Result<Self, LocalError> {
+        let path = folder.join("config.json");
+        let json = fs::read(&path).map_err(|error| LocalError::unreadable(&path, error))?;
+        let wrong = |cause: &str| LocalError::NoWhisper {
+            name: folder.display().to_string(),
+            cause: format!("its config.json is not a multilingual Whisper's ({cause})"),
+            fix: "set voice_model to tiny, base or small",
+        };
         let config: Self =
-            serde_json::from_slice(json).map_err(|error| wrong(&error.to_string()))?;
+            serde_json::from_slice(&json).map_err(|error| wrong(&error.to_string()))?;
         let heads = config.encoder_attention_heads;
         let fits = config.d_model.checked_rem(heads) == Some(0)
             && heads == config.decoder_attention_heads
             && config.max_target_positions >= 8
             && (1..=256).contains(&config.num_mel_bins);
-        match (fits, config.vocab_size >= MULTILINGUAL_TOKENS) {
-            (false, _) => Err(wrong("its sizes do not fit together")),
-            (_, false) => Err(wrong("it is for English alone")),
-            _ => Ok(config),
+        if !fits {
+            return Err(wrong("its sizes do not fit together"));
         }
+        if config.vocab_size < MULTILINGUAL_TOKENS {
+            return Err(wrong("it is for English alone"));
+        }
+        Ok(config)
     }
 }
 
@@ -56,10 +66,11 @@ pub(super) struct Network {
     convolutions: [Linear; 2],
     encoder: Stack,
     decoder: Stack,
-    /// `(vocabulary, width)`, for tokens both in and out.
+    /// The `(vocabulary, width)` table that both embeds tokens and scores them.
     words: Tensor,
 }
 
+/// The encoder or the decoder.
 struct Stack {
     positions: Tensor,
     layers: Vec<Layer>,
@@ -67,9 +78,9 @@ struct Stack {
 }
 
 struct Layer {
-    own: Attention,
-    /// The decoder's, to the sound.
-    cross: Option<Attention>,
+    self_attention: Attention,
+    /// A decoder layer's attention to the sound.
+    cross_attention: Option<Attention>,
     norm: LayerNorm,
     up: Linear,
     down: Linear,
@@ -80,18 +91,26 @@ struct Attention {
     query: Linear,
     key: Linear,
     value: Linear,
-    mix: Linear,
+    output: Linear,
     heads: usize,
 }
 
-/// Keys and values, each `(heads, positions, size)`.
-type Memory = (Tensor, Tensor);
+/// What attention looks at. Both tensors are `(heads, positions, size)`.
+struct KeysAndValues {
+    keys: Tensor,
+    values: Tensor,
+}
+
+/// What one layer of the decoder keeps between tokens.
+struct LayerCache {
+    sound: Option<KeysAndValues>,
+    text: Option<KeysAndValues>,
+}
 
 /// The writing of one sound's text.
-pub(super) struct Pass<'a> {
+pub(super) struct Transcription<'a> {
     network: &'a Network,
-    /// For each layer, of the sound and of the text so far.
-    memories: Vec<(Option<Memory>, Option<Memory>)>,
+    caches: Vec<LayerCache>,
     position: usize,
 }
 
@@ -113,15 +132,16 @@ impl Network {
             }
         };
         let linear = |name: String| Linear::new(&weight(&name)?, &bias(&name)?);
-        let norm =
-            |name: String| weight(&name).and_then(|it| Ok(LayerNorm::new(it, bias(&name)?, 1e-5)));
+        let norm = |name: String| {
+            weight(&name).and_then(|scale| Ok(LayerNorm::new(scale, bias(&name)?, 1e-5)))
+        };
         let attention = |name: String| -> Result<_> {
             Ok(Attention {
                 norm: norm(format!("{name}_layer_norm"))?,
                 query: linear(format!("{name}.q_proj"))?,
                 key: linear(format!("{name}.k_proj"))?,
                 value: linear(format!("{name}.v_proj"))?,
-                mix: linear(format!("{name}.out_proj"))?,
+                output: linear(format!("{name}.out_proj"))?,
                 heads: config.encoder_attention_heads,
             })
         };
@@ -129,8 +149,8 @@ impl Network {
             let layer = |index: usize| {
                 let name = |part: &str| format!("{side}.layers.{index}.{part}");
                 Ok(Layer {
-                    own: attention(name("self_attn"))?,
-                    cross: (side == "decoder")
+                    self_attention: attention(name("self_attn"))?,
+                    cross_attention: (side == "decoder")
                         .then(|| attention(name("encoder_attn")))
                         .transpose()?,
                     norm: norm(name("final_layer_norm"))?,
@@ -144,7 +164,7 @@ impl Network {
                 norm: norm(format!("{side}.layer_norm"))?,
             })
         };
-        // As a dense layer over three neighbouring frames.
+        // A convolution is run as a dense layer over three neighbouring frames.
         let convolution = |name: &str| {
             Linear::new(&weight(name)?.transpose(1, 2)?.flatten_from(1)?, &bias(name)?)
                 .map(Linear::with_gelu)
@@ -158,11 +178,11 @@ impl Network {
     }
 
     /// Runs the encoder on a spectrogram, calling `check` between layers.
-    pub fn listen(
+    pub fn encode(
         &self,
         frames: &Tensor,
         check: &dyn Fn() -> std::result::Result<(), LocalError>,
-    ) -> std::result::Result<Pass<'_>, LocalError> {
+    ) -> std::result::Result<Transcription<'_>, LocalError> {
         let state = self.convolutions[0].apply(&neighbours(frames, 1)?)?;
         let state = self.convolutions[1].apply(&neighbours(&state, 2)?)?;
         let mut state = (state + &self.encoder.positions)?;
@@ -171,11 +191,16 @@ impl Network {
             state = layer.apply(state, &mut None, None)?;
         }
         let sound = self.encoder.norm.forward(&state)?;
-        let memory = |layer: &Layer| {
-            Ok((layer.cross.as_ref().map(|cross| cross.remember(&sound)).transpose()?, None))
-        };
-        let memories = self.decoder.layers.iter().map(memory).collect::<Result<_>>()?;
-        Ok(Pass { network: self, memories, position: 0 })
+        let mut caches = Vec::new();
+        for layer in &self.decoder.layers {
+            let sound = layer
+                .cross_attention
+                .as_ref()
+                .map(|attention| attention.keys_and_values(&sound))
+                .transpose()?;
+            caches.push(LayerCache { sound, text: None });
+        }
+        Ok(Transcription { network: self, caches, position: 0 })
     }
 }
 
@@ -192,14 +217,14 @@ fn neighbours(frames: &Tensor, stride: usize) -> Result<Tensor> {
     Tensor::cat(&[shifted(0)?, shifted(1)?, shifted(2)?], 1)?.contiguous()
 }
 
-impl Pass<'_> {
+impl Transcription<'_> {
     /// Adds a token, and gives the logits of the next.
     pub fn step(&mut self, token: u32) -> Result<Vec<f32>> {
         let Network { decoder, words, .. } = self.network;
         let place = decoder.positions.narrow(0, self.position, 1)?;
         let mut state = (words.narrow(0, token as usize, 1)? + place)?;
-        for (layer, (sound, text)) in decoder.layers.iter().zip(&mut self.memories) {
-            state = layer.apply(state, text, sound.as_ref())?;
+        for (layer, cache) in decoder.layers.iter().zip(&mut self.caches) {
+            state = layer.apply(state, &mut cache.text, cache.sound.as_ref())?;
         }
         self.position += 1;
         decoder.norm.forward(&state)?.matmul(&words.t()?)?.flatten_all()?.to_vec1()
@@ -211,18 +236,22 @@ impl Layer {
     fn apply(
         &self,
         state: Tensor,
-        past: &mut Option<Memory>,
-        sound: Option<&Memory>,
+        past: &mut Option<KeysAndValues>,
+        sound: Option<&KeysAndValues>,
     ) -> Result<Tensor> {
-        let normed = self.own.norm.forward(&state)?;
-        let new = self.own.remember(&normed)?;
+        let normed = self.self_attention.norm.forward(&state)?;
+        let new = self.self_attention.keys_and_values(&normed)?;
         let all = match past.take() {
-            Some(old) => (Tensor::cat(&[old.0, new.0], 1)?, Tensor::cat(&[old.1, new.1], 1)?),
+            Some(old) => KeysAndValues {
+                keys: Tensor::cat(&[old.keys, new.keys], 1)?,
+                values: Tensor::cat(&[old.values, new.values], 1)?,
+            },
             None => new,
         };
-        let mut state = (state + self.own.attend(&normed, past.insert(all))?)?;
-        if let Some((cross, sound)) = self.cross.as_ref().zip(sound) {
-            state = (cross.attend(&cross.norm.forward(&state)?, sound)? + state)?;
+        let mut state = (state + self.self_attention.attend(&normed, past.insert(all))?)?;
+        if let Some((cross_attention, sound)) = self.cross_attention.as_ref().zip(sound) {
+            state =
+                (cross_attention.attend(&cross_attention.norm.forward(&state)?, sound)? + state)?;
         }
         self.down.apply(&self.up.apply(&self.norm.forward(&state)?)?)? + state
     }
@@ -233,11 +262,15 @@ impl Attention {
         rows.reshape((rows.dim(0)?, self.heads, ()))?.transpose(0, 1)?.contiguous()
     }
 
-    fn remember(&self, state: &Tensor) -> Result<Memory> {
-        Ok((self.by_head(&self.key.apply(state)?)?, self.by_head(&self.value.apply(state)?)?))
+    fn keys_and_values(&self, state: &Tensor) -> Result<KeysAndValues> {
+        Ok(KeysAndValues {
+            keys: self.by_head(&self.key.apply(state)?)?,
+            values: self.by_head(&self.value.apply(state)?)?,
+        })
     }
 
-    fn attend(&self, state: &Tensor, (keys, values): &Memory) -> Result<Tensor> {
+    fn attend(&self, state: &Tensor, seen: &KeysAndValues) -> Result<Tensor> {
+        let KeysAndValues { keys, values } = seen;
         let (rows, width) = state.dims2()?;
         let queries = (self.query.apply(state)? / ((width / self.heads) as f64).sqrt())?;
         let block = |start: usize| {
@@ -246,6 +279,6 @@ impl Attention {
             softmax_last_dim(&scores)?.matmul(values)?.transpose(0, 1)?.reshape((length, width))
         };
         let blocks = (0..rows).step_by(QUERIES).map(block).collect::<Result<Vec<_>>>()?;
-        self.mix.apply(&Tensor::cat(&blocks, 0)?)
+        self.output.apply(&Tensor::cat(&blocks, 0)?)
     }
 }

@@ -25,7 +25,7 @@ impl Spectrogram {
             let (sine, cosine) = (turn * (column % BINS) as f64).sin_cos();
             (1.0 - turn.cos()) / 2.0 * if column < BINS { cosine } else { sine }
         };
-        // Triangles of equal area, evenly spaced in mels up to half the rate.
+        // The filters are triangles of equal area, evenly spaced in mels up to half the rate.
         let edge =
             |index: usize| hertz(mels(RATE as f64 / 2.0) * index as f64 / (bands + 1) as f64);
         let filter = |row: usize, band: usize| {
@@ -37,11 +37,13 @@ impl Spectrogram {
         Ok(Self { waves: table(WINDOW, 2 * BINS, wave)?, filters: table(2 * BINS, bands, filter)? })
     }
 
-    /// `(FRAMES, bands)`. A shorter sound is followed by silence.
+    /// The `(FRAMES, bands)` spectrogram of `samples`. A shorter sound is followed by silence.
     pub fn of(&self, samples: &[f32]) -> Result<Tensor> {
         // Frames are centred on their times, and the sound is mirrored at its start.
         let sample = |frame: usize, time: usize| {
-            samples.get((frame * HOP + time).abs_diff(WINDOW / 2)).map_or(0.0, |it| f64::from(*it))
+            samples
+                .get((frame * HOP + time).abs_diff(WINDOW / 2))
+                .map_or(0.0, |sample| f64::from(*sample))
         };
         let power = table(FRAMES, WINDOW, sample)?.matmul(&self.waves)?.sqr()?;
         let logs = (power.matmul(&self.filters)?.maximum(1e-10)?.log()? / std::f64::consts::LN_10)?;

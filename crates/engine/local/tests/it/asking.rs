@@ -35,7 +35,7 @@ pub fn open(path: &Path) -> Result<ModelFiles, LocalError> {
     Hub::new(&|_| None).fetch(&path.to_string_lossy(), Arc::new(drop))
 }
 
-/// Also checks that what was streamed is the reply's text.
+/// Gets a reply, and checks that what was streamed is its text.
 pub async fn ask(model: &dyn Provider, request: &Request) -> Reply {
     let streamed = Mutex::new(String::new());
     let sink = |delta| match delta {

@@ -15,12 +15,14 @@ use crate::tiny::{CALL, END, START, THINK, Tiny};
 fn start(tiny: &Tiny, output_limit: u64) -> (Arc<dyn Provider>, TempDir) {
     let folder = tempdir().expect("a scratch folder");
     let mut files = tiny.files(folder.path());
-    (files.name, files.output_limit) = ("tiny".into(), output_limit);
+    files.name = "tiny".into();
+    files.output_limit = output_limit;
     (files.into_provider(), folder)
 }
 
 async fn reply(tiny: Tiny, output_limit: u64, request: &Request) -> Reply {
-    ask(&*start(&tiny, output_limit).0, request).await
+    let (model, _folder) = start(&tiny, output_limit);
+    ask(&*model, request).await
 }
 
 fn with_read() -> Request {
@@ -55,7 +57,9 @@ async fn calls_may_follow_each_other_and_hold_their_own_tags() {
     let request = Request { tools, temperature: Some(9.0), ..question("hi") };
     let reply = reply(Tiny::liking(&[CALL], b"\nABCDEF"), 1000, &matching(DIGIT, request)).await;
     assert!(reply.calls().count() > 1);
-    assert!(calls(&reply).iter().all(|call| call.1.starts_with(r#"{"a": "</tool_call>"#)));
+    assert!(
+        calls(&reply).iter().all(|(_, arguments)| arguments.starts_with(r#"{"a": "</tool_call>"#))
+    );
     let ids: std::collections::HashSet<_> = reply.calls().map(|call| &call.id).collect();
     assert_eq!(ids.len(), reply.calls().count());
 }
@@ -148,10 +152,17 @@ async fn a_bound_answer_is_closed_at_the_limit() {
         assert_eq!((reply.text().as_str(), reply.stop), (expected, Stop::Done));
     }
 
-    let item = json!({"type": "object", "properties": {"line": {"type": "integer"}}, "required": ["line"]});
+    let item = json!({
+        "type": "object",
+        "properties": {"line": {"type": "integer"}},
+        "required": ["line"],
+    });
     let schema = json!({
         "type": "object",
-        "properties": {"a": {"type": "string"}, "b": {"type": "array", "items": item, "minItems": 2}},
+        "properties": {
+            "a": {"type": "string"},
+            "b": {"type": "array", "items": item, "minItems": 2},
+        },
         "required": ["a", "b"],
     });
     let request =
@@ -229,7 +240,7 @@ async fn a_template_without_tools_or_a_system_role_gets_everything_as_text() {
     let messages = vec![user("hi"), Message::Assistant(called), Message::Tool(result), user("so?")];
     let request = Request { system: "Be brief.".into(), messages, ..with_read() };
 
-    // Fails with all that it was given, which is the one way to see a prompt from outside.
+    // This template fails with all that it was given, which shows the prompt.
     let template = "{{ raise_exception(messages | map(attribute='content') | join('|')) }}";
     let (model, _folder) = start(&Tiny { template, ..Tiny::default() }, 1);
     let shown =

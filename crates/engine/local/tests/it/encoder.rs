@@ -30,7 +30,10 @@ fn a_batch_gives_each_text_the_vector_that_the_reference_does() {
         let states = reference.forward(&tokens, &tokens.zeros_like().unwrap(), None).unwrap();
         let expected: Vec<f32> = states.get(0).unwrap().mean(0).unwrap().to_vec1().unwrap();
         assert_eq!(vector.len(), expected.len());
-        assert!(vector.iter().zip(expected).all(|(own, it)| (own - it).abs() < 1e-3), "{text}");
+        assert!(
+            vector.iter().zip(expected).all(|(own, reference)| (own - reference).abs() < 1e-3),
+            "{text}"
+        );
     }
     assert_eq!(encoder.embed(&[&"word ".repeat(2000)]).unwrap()[0].len(), encoder.dimensions());
 }

@@ -1,8 +1,11 @@
 //! Choosing and downloading, against a hub on loopback.
 
 use std::fs;
+use std::net::TcpListener;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use gremio_local::{Hub, LocalError, ModelFiles, Progress, SHORT_LIST};
 use gremio_testkit::{Response, Server};
@@ -53,10 +56,8 @@ impl Setup {
         let url = self.server.url();
         let variables = [more, &[("HOME", &home), ("HF_ENDPOINT", &url)]].concat();
         let find = |name: &str| {
-            variables
-                .iter()
-                .find(|variable| variable.0 == name)
-                .map(|variable| variable.1.to_string())
+            let (_, value) = variables.iter().find(|(variable, _)| *variable == name)?;
+            Some(value.to_string())
         };
         Hub::new(&find).with_memory(PLENTY)
     }
@@ -65,7 +66,7 @@ impl Setup {
 fn fetch(hub: &Hub, choice: &str) -> (Result<ModelFiles, LocalError>, Vec<Progress>) {
     let events = Arc::new(Mutex::new(Vec::new()));
     let log = events.clone();
-    let files = hub.fetch(choice, Arc::new(move |it| log.lock().expect("no panic").push(it)));
+    let files = hub.fetch(choice, Arc::new(move |event| log.lock().expect("no panic").push(event)));
     (files, events.lock().expect("no panic").clone())
 }
 
@@ -85,7 +86,9 @@ async fn the_default_is_the_first_that_fits_and_downloads() {
     ];
     assert_eq!((files.name.as_str(), &events[..2]), ("Qwen3-1.7B", &expected[..]));
     assert_eq!(events.last(), Some(&Progress::Downloaded { bytes: files.bytes }));
-    assert!(setup.server.received().iter().all(|it| it.header("authorization").is_none()));
+    assert!(
+        setup.server.received().iter().all(|request| request.header("authorization").is_none())
+    );
 }
 
 #[test]
@@ -125,6 +128,48 @@ fn any_repository_gives_its_best_file_and_gets_the_token() {
 }
 
 #[test]
+fn the_token_does_not_follow_a_redirect_to_another_origin() {
+    let storage = Setup::new("/", |whole| whole);
+    let location = format!("{}/blob", storage.server.url());
+    let server = Server::with(move |_| {
+        Response::new(302, "text/plain", "")
+            .header("location", &location)
+            .header("etag", "\"of-the-redirect\"")
+            .header("x-linked-etag", "\"4567\"")
+            .header("x-repo-commit", "abc")
+    });
+    let setup = Setup { server, home: tempdir().unwrap() };
+    fetch(&setup.hub(&[("HF_TOKEN", "made-up")]), "Qwen3-4B").0.unwrap();
+
+    let tokens = |server: &Server| -> Vec<Option<String>> {
+        let received = server.received();
+        received.iter().map(|request| request.header("authorization").map(String::from)).collect()
+    };
+    assert_eq!(tokens(&setup.server), vec![Some("Bearer made-up".to_string()); 2]);
+    assert_eq!(tokens(&storage.server), [None]);
+
+    // This is the layout that Hugging Face's own clients read.
+    let folder = setup.home.path().join(".cache/huggingface/hub/models--Qwen--Qwen3-4B-GGUF");
+    assert_eq!(fs::read_to_string(folder.join("refs/main")).unwrap(), "abc");
+    let link = fs::read_link(folder.join("snapshots/abc/Qwen3-4B-Q4_K_M.gguf")).unwrap();
+    assert_eq!(link, Path::new("../../blobs/4567"));
+}
+
+#[test]
+fn a_hub_that_never_sends_a_byte_is_given_up() {
+    // The system accepts connections to a listener, which then never answers them.
+    let mute = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", mute.local_addr().unwrap());
+    let setup = Setup::new("/", |whole| whole);
+    let hub = setup.hub(&[("HF_ENDPOINT", &endpoint), ("HF_HUB_DOWNLOAD_TIMEOUT", "1")]);
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(problem(&hub, "Qwen3-4B")));
+    let problem = receiver.recv_timeout(Duration::from_secs(60)).expect("it gives up");
+    let expected = format!("cannot reach {endpoint}: nothing arrived for 1 s");
+    assert!(problem.starts_with(&expected), "{problem}");
+}
+
+#[test]
 fn offline_downloads_nothing() {
     let setup = Setup::new("/", |whole| whole);
     for variable in ["GREMIO_OFFLINE", "HF_HUB_OFFLINE"] {
@@ -143,7 +188,7 @@ fn having_no_model_is_explained() {
     assert!(
         SHORT_LIST[..3]
             .iter()
-            .all(|it| refused.contains(&format!("{}: the hub answered 403", it.name)))
+            .all(|listed| refused.contains(&format!("{}: the hub answered 403", listed.name)))
     );
     assert!(problem(&setup.hub(&[]).with_memory(1), "default").contains("free some memory"));
     assert!(problem(&setup.hub(&[]), "acme/m").contains("set HF_TOKEN"));
@@ -191,7 +236,11 @@ fn the_cache_is_where_other_clients_keep_it() {
     ];
     for first in 0..variables.len() {
         let set = &variables[first..];
-        let hub = Hub::new(&|name| set.iter().find(|it| it.0 == name).map(|it| it.1.into()));
-        assert_eq!(hub.cache_folder(), Some(set[0].2.as_ref()));
+        let hub = Hub::new(&|name| {
+            let (_, value, _) = set.iter().find(|(variable, ..)| *variable == name)?;
+            Some(value.to_string())
+        });
+        let (_, _, expected) = set[0];
+        assert_eq!(hub.cache_folder(), Some(expected.as_ref()));
     }
 }

@@ -1,3 +1,5 @@
+//! Models on disk and on a hub, through the public interface.
+
 mod asking;
 mod decoding;
 mod encoder;

@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use gremio_llm::{
-    AnswerFormat, Content, Delta, Message, Part, Provider, ProviderError, Reply, Request, Stop,
-    ToolCall, ToolResult,
+    AnswerFormat, Content, Delta, Message, Provider, ProviderError, Reply, Request, Stop, ToolCall,
+    ToolResult,
 };
 use gremio_local::{Hub, ModelFiles, SHORT_LIST};
 use serde_json::{Value, json};
@@ -24,10 +24,6 @@ fn fresh(output_limit: u64) -> Arc<dyn Provider> {
     let mut files = FILES.clone();
     files.output_limit = output_limit;
     files.into_provider()
-}
-
-fn said(text: &str) -> Reply {
-    Reply { parts: vec![Part::Text { text: text.into(), replay: None }], ..Reply::default() }
 }
 
 #[tokio::test]
@@ -57,14 +53,13 @@ async fn it_makes_a_valid_call_once_it_has_seen_some() {
     for path in ["a.txt", "b.txt"] {
         let id = path.to_string();
         let name = "read".to_string();
-        let arguments = json!({"path": path}).to_string();
-        let call = ToolCall { id: id.clone(), name: name.clone(), arguments, replay: None };
+        let call = ToolCall::new(path, "read", json!({"path": path}));
         let content = vec![Content::text("ok")];
         request.messages.extend([
             user(&format!("Read {path}")),
-            Message::Assistant(Reply { parts: vec![Part::ToolCall(call)], ..Reply::default() }),
+            Message::Assistant(Reply::from_calls([call])),
             Message::Tool(ToolResult { call_id: id, name, content, is_error: false }),
-            Message::Assistant(said("It says ok.")),
+            Message::Assistant(Reply::from_text("It says ok.")),
         ]);
     }
     request.messages.push(user("Read notes.md"));

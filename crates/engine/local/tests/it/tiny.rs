@@ -71,7 +71,7 @@ impl Tiny {
 
     pub fn gguf(&self) -> Vec<u8> {
         let text = |text: &str| Value::String(text.into());
-        let mut tokens: Vec<Value> = spellings().map(|it| text(&it)).collect();
+        let mut tokens: Vec<Value> = spellings().map(|spelling| text(&spelling)).collect();
         tokens.extend(TAGS.map(text));
         let kinds = (0..tokens.len()).map(|id| Value::I32(if id < 256 { 1 } else { 3 }));
         let mut metadata = vec![
@@ -103,7 +103,8 @@ impl Tiny {
         });
         let tensors: Vec<_> = tensors.collect();
         let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
-        let tensors: Vec<_> = tensors.iter().map(|(name, it)| (name.as_str(), it)).collect();
+        let tensors: Vec<_> =
+            tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
         let mut file = Cursor::new(Vec::new());
         gguf_file::write(&mut file, &metadata, &tensors).expect("memory to write to");
         file.into_inner()
@@ -147,7 +148,7 @@ impl Tiny {
         if self.is_qwen3() { 2 * WIDTH / HEADS } else { WIDTH / HEADS }
     }
 
-    /// Each with its GGUF name and its safetensors name. Every value is exact in `bf16`.
+    /// Each tensor, after its GGUF name and its safetensors name. Every value is exact in `bf16`.
     fn tensors(&self) -> Vec<(String, String, Tensor)> {
         let mut random = fastrand::Rng::with_seed(7);
         let mut noise = |count: usize, scale: f32| -> Vec<f32> {
@@ -188,9 +189,9 @@ impl Tiny {
             for (gguf, safetensors, shape) in &parts[..if self.is_qwen3() { 11 } else { 9 }] {
                 let values =
                     noise(shape.iter().product(), if shape.len() == 1 { 4.0 } else { 0.0625 });
-                let names =
-                    (format!("blk.{layer}.{gguf}"), format!("model.layers.{layer}.{safetensors}"));
-                add(&names.0, &names.1, shape, values);
+                let gguf = format!("blk.{layer}.{gguf}");
+                let safetensors = format!("model.layers.{layer}.{safetensors}");
+                add(&gguf, &safetensors, shape, values);
             }
         }
         tensors
