@@ -1,6 +1,6 @@
 //! The devices above the composer: each one's state, a small chart, and its last lines.
 
-use gremio_devices::{Glance, Series};
+use gremio_devices::{Overview, Series};
 use gremio_widgets::Line;
 
 use crate::look::{Look, brief};
@@ -9,7 +9,7 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 const CHART_CELLS: usize = 30;
 
 /// Draws the devices in at most `rows` rows, though each device gets at least one.
-pub fn lines(devices: &[(Glance, Vec<String>)], look: Look, rows: usize) -> Vec<Line> {
+pub fn lines(devices: &[(Overview, Vec<String>)], look: Look, rows: usize) -> Vec<Line> {
     let theme = look.theme;
     let mut lines = Vec::new();
     for (glance, watched) in devices {

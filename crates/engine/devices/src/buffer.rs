@@ -1,4 +1,4 @@
-//! Bytes in, clean lines out, and only the latest kept.
+//! Cuts a device's bytes into clean lines, and keeps only the latest.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 const MAX_LINE_BYTES: usize = 2_000;
-/// A board prints a banner before its header, and a report a title.
+/// This many first lines are kept for good. A board prints a banner before its header, and a report
+/// a title.
 const HEAD_LINES: usize = 20;
 const MAX_LINES: usize = 50_000;
 const MAX_BYTES: usize = 4 << 20;
@@ -14,22 +15,23 @@ const MAX_BYTES: usize = 4 << 20;
 static COLOURS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("it is valid"));
 
-/// Lines are numbered from 1, in the order in which they came.
+/// The latest lines of a stream. Lines are numbered from 1, in the order in which they came.
 #[derive(Default)]
 pub(crate) struct Buffer {
     lines: VecDeque<Box<str>>,
     bytes: usize,
+    /// The number of the latest line.
     pub total: u64,
     /// The first lines, among which may be one that names the columns of the rest.
     pub head: Vec<String>,
     /// The line that has not ended yet.
     pub partial: Vec<u8>,
-    /// Whether that was too long, so that the rest of it is passed over.
+    /// Whether the line under way was too long, so that the rest of it is passed over.
     is_cut: bool,
 }
 
 impl Buffer {
-    /// A carriage return ends a line too, and empty lines are not kept.
+    /// Takes more bytes. A carriage return ends a line too, and empty lines are not kept.
     pub fn push(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let end = memchr::memchr2(b'\n', b'\r', bytes);
@@ -49,18 +51,26 @@ impl Buffer {
         }
     }
 
-    /// Ends the line that is under way, as a prompt never is.
+    /// Ends the line that is under way. A device's prompt has no line end of its own.
     pub fn flush(&mut self) {
         self.end_line("");
         self.is_cut = false;
     }
 
     fn end_line(&mut self, ending: &str) {
-        let line = (!self.partial.is_empty()).then(|| clean(&self.partial) + ending);
+        if self.partial.is_empty() {
+            return;
+        }
+        let line = clean(&self.partial) + ending;
         self.partial.clear();
-        let Some(line) = line.filter(|it| !it.is_empty()) else { return };
-        self.head.extend((self.head.len() < HEAD_LINES).then(|| line.clone()));
-        (self.total, self.bytes) = (self.total + 1, self.bytes + line.len());
+        if line.is_empty() {
+            return;
+        }
+        if self.head.len() < HEAD_LINES {
+            self.head.push(line.clone());
+        }
+        self.total += 1;
+        self.bytes += line.len();
         self.lines.push_back(line.into());
         self.trim();
     }
@@ -77,11 +87,12 @@ impl Buffer {
         self.trim();
     }
 
+    /// How many of the first lines are no longer held.
     pub fn dropped(&self) -> u64 {
         self.total - self.lines.len() as u64
     }
 
-    /// Those that it holds after line `after`, with their numbers.
+    /// The lines that it holds after line `after`, with their numbers.
     pub fn after(&self, after: u64) -> impl DoubleEndedIterator<Item = (u64, &str)> {
         let dropped = self.dropped();
         let skip = after.min(self.total).saturating_sub(self.dropped());
@@ -92,7 +103,7 @@ impl Buffer {
     }
 }
 
-/// With nothing that a terminal would obey.
+/// `bytes` as text, with nothing that a terminal would take for a command.
 pub(crate) fn clean(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     if bytes.iter().all(|byte| (b' '..=b'~').contains(byte)) {

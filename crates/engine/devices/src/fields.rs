@@ -9,18 +9,24 @@ static PAIRS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\p{L}[\w.]*)\s*[=:]\s*(-?\d+(?:\.\d+)?)(?:[^\d:.]|$)").expect("it is valid")
 });
 
+/// What one line holds.
 pub(crate) struct Fields {
-    /// `None` for what is only guessed at, which models are not told.
+    /// The line's format. It is `None` when the fields are only a guess, which models are not told.
     pub format: Option<&'static str>,
-    /// With its value, if that is a number.
-    pub all: Vec<(String, Option<f64>)>,
+    pub all: Vec<Field>,
+}
+
+pub(crate) struct Field {
+    pub name: String,
+    /// The field's value, if that is a number.
+    pub value: Option<f64>,
 }
 
 fn number(text: &str) -> Option<f64> {
-    text.trim().replace(',', ".").parse().ok().filter(|it: &f64| it.is_finite())
+    text.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Without the empty one that a last separator leaves.
+/// The cells of a line, without the empty one that a last separator leaves.
 fn cells(line: &str, separator: u8) -> Vec<String> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
@@ -28,8 +34,8 @@ fn cells(line: &str, separator: u8) -> Vec<String> {
         .buffer_capacity(256)
         .from_reader(line.as_bytes());
     let row = reader.records().flatten().next().unwrap_or_default();
-    let mut cells: Vec<String> = row.iter().map(|it| it.trim().into()).collect();
-    cells.pop_if(|it| it.is_empty());
+    let mut cells: Vec<String> = row.iter().map(|cell| cell.trim().into()).collect();
+    cells.pop_if(|cell| cell.is_empty());
     cells
 }
 
@@ -42,52 +48,75 @@ fn is_name(cell: &str) -> bool {
 
 /// Reads the lines of one stream.
 pub(crate) struct Reader {
-    /// Those of its first lines that could be a header, each with its separator.
-    headers: Vec<(u8, Vec<String>)>,
+    /// Those of the stream's first lines that could be a header.
+    headers: Vec<Header>,
 }
 
+struct Header {
+    separator: u8,
+    names: Vec<String>,
+}
+
+/// The separators that `line` holds.
 fn separators(line: &str) -> impl Iterator<Item = u8> {
-    [b'\t', b';', b','].into_iter().filter(|it| line.as_bytes().contains(it))
+    [b'\t', b';', b','].into_iter().filter(|separator| line.as_bytes().contains(separator))
 }
 
 impl Reader {
     pub fn new(head: &[String]) -> Self {
-        let lines = head.iter().filter(|line| !line.contains('{'));
-        let rows = lines.flat_map(|line| separators(line).map(|it| (it, cells(line, it))));
-        Self { headers: rows.filter(|(_, names)| names.iter().all(|name| is_name(name))).collect() }
+        let mut headers = Vec::new();
+        for line in head.iter().filter(|line| !line.contains('{')) {
+            for separator in separators(line) {
+                let names = cells(line, separator);
+                if names.iter().all(|name| is_name(name)) {
+                    headers.push(Header { separator, names });
+                }
+            }
+        }
+        Self { headers }
     }
 
     pub fn fields(&self, line: &str) -> Fields {
-        // A message of an MQTT filter starts with its topic.
-        let object = line
-            .find('{')
-            .and_then(|at| serde_json::from_str::<Map<String, Value>>(&line[at..]).ok());
-        if let Some(object) = object {
-            return Fields {
-                format: Some("JSON"),
-                all: object.into_iter().map(|(name, value)| (name, value.as_f64())).collect(),
-            };
+        if let Some(all) = json_fields(line) {
+            return Fields { format: Some("JSON"), all };
         }
-        for (separator, values) in separators(line).map(|it| (it, cells(line, it))) {
-            let names = self
-                .headers
-                .iter()
-                .find(|header| header.0 == separator && header.1.len() == values.len());
-            if values.len() > 1
-                && (names.is_some() || values.iter().all(|value| number(value).is_some()))
-            {
-                let name =
-                    |at: usize| names.map_or(format!("column {}", at + 1), |it| it.1[at].clone());
-                return Fields {
-                    format: Some("CSV"),
-                    all: values.iter().enumerate().map(|(at, it)| (name(at), number(it))).collect(),
-                };
-            }
+        if let Some(all) = separators(line).find_map(|separator| self.csv_fields(line, separator)) {
+            return Fields { format: Some("CSV"), all };
         }
-        let pairs = PAIRS.captures_iter(line).map(|it| (it[1].to_string(), number(&it[2])));
-        Fields {
-            format: None,
-            all: pairs.chain(number(line).map(|it| ("value".into(), Some(it)))).collect(),
+        let mut all = Vec::new();
+        for pair in PAIRS.captures_iter(line) {
+            all.push(Field { name: pair[1].into(), value: number(&pair[2]) });
         }
+        if let Some(value) = number(line) {
+            all.push(Field { name: "value".into(), value: Some(value) });
+        }
+        Fields { format: None, all }
     }
+
+    /// A line is CSV if it has as many cells as a header, or if all its cells are numbers.
+    fn csv_fields(&self, line: &str, separator: u8) -> Option<Vec<Field>> {
+        let values = cells(line, separator);
+        let fits =
+            |header: &&Header| header.separator == separator && header.names.len() == values.len();
+        let header = self.headers.iter().find(fits);
+        let is_row = header.is_some() || values.iter().all(|value| number(value).is_some());
+        if values.len() < 2 || !is_row {
+            return None;
+        }
+        let mut fields = Vec::new();
+        for (index, value) in values.iter().enumerate() {
+            let name = match header {
+                Some(header) => header.names[index].clone(),
+                None => format!("column {}", index + 1),
+            };
+            fields.push(Field { name, value: number(value) });
+        }
+        Some(fields)
+    }
+}
+
+/// The object need not start the line, since a message of an MQTT filter starts with its topic.
+fn json_fields(line: &str) -> Option<Vec<Field>> {
+    let object: Map<String, Value> = serde_json::from_str(&line[line.find('{')?..]).ok()?;
+    Some(object.into_iter().map(|(name, value)| Field { name, value: value.as_f64() }).collect())
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use rmcp::model::{
     ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter,
@@ -20,7 +21,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::{Block, Error, Outcome, Prompt, Resource, ResourceBody, Secrets, Tool};
 
-/// Dropping it closes the connection.
+/// An open connection to a server. Dropping it closes the connection.
 pub struct Client {
     service: RunningService<RoleClient, Listener>,
     tool_changes: Arc<AtomicU64>,
@@ -30,16 +31,20 @@ pub struct Client {
 /// How a connection opens. Try `Initialize` first: some older servers exit on any other request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Handshake {
-    /// Revisions up to 2025-11-25.
+    /// The handshake of revisions up to 2025-11-25.
     Initialize,
-    /// Revision 2026-07-28.
+    /// The handshake of revision 2026-07-28.
     Discover,
 }
 
-struct Listener(Arc<AtomicU64>);
+/// Receives what a server sends unasked.
+struct Listener {
+    tool_changes: Arc<AtomicU64>,
+}
 
 impl ClientHandler for Listener {
-    /// It declares no roots: servers take those in place of the folders that a person configured.
+    /// Gremio declares no roots, since servers take those in place of the folders that a person
+    /// configured.
     fn get_info(&self) -> ClientConfig {
         let gremio = Implementation::new("gremio", env!("CARGO_PKG_VERSION"));
         ClientConfig::new(ClientCapabilities::default(), gremio)
@@ -47,12 +52,13 @@ impl ClientHandler for Listener {
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.tool_changes.fetch_add(1, Ordering::Relaxed);
     }
 }
 
 impl Client {
-    /// Lines of `output` that are not messages are skipped.
+    /// Connects to a process by its standard `output` and `input`. Lines of `output` that are not
+    /// messages are skipped.
     pub async fn over_pipes(
         output: impl AsyncRead + Send + Unpin + 'static,
         input: impl AsyncWrite + Send + Unpin + 'static,
@@ -74,9 +80,13 @@ impl Client {
                 preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             },
         };
-        let service = Listener(tool_changes.clone()).serve_with_lifecycle(transport, mode).await;
-        let service = service.map_err(|error| Error::of_start(error).without(secrets))?;
-        // Its cache would answer with an old list when a request fails.
+        let started = Instant::now();
+        let listener = Listener { tool_changes: tool_changes.clone() };
+        let service = listener.serve_with_lifecycle(transport, mode).await;
+        let elapsed = started.elapsed();
+        tracing::debug!(?handshake, ?elapsed, succeeded = service.is_ok(), "the handshake ended");
+        let service = service.map_err(|error| Error::of_start(error).redacted(secrets))?;
+        // The SDK's cache would answer with an old list when a request fails.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
         let client = Self { service, tool_changes, secrets: secrets.clone() };
         if handshake == Handshake::Discover {
@@ -85,9 +95,10 @@ impl Client {
         Ok(client)
     }
 
-    /// Since 2026-07-28, a server reports changes only when asked to. One that refuses is still usable.
+    /// Asks to be told when the tools change, as revision 2026-07-28 requires. A server that
+    /// refuses is still usable.
     async fn subscribe(&self) {
-        let tools = self.service.peer_info().and_then(|it| it.capabilities.tools.clone());
+        let tools = self.service.peer_info().and_then(|server| server.capabilities.tools.clone());
         if tools.and_then(|tools| tools.list_changed) != Some(true) {
             return;
         }
@@ -119,20 +130,22 @@ impl Client {
     }
 
     pub fn has_resources(&self) -> bool {
-        self.service.peer_info().is_some_and(|it| it.capabilities.resources.is_some())
+        self.service.peer_info().is_some_and(|server| server.capabilities.resources.is_some())
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>, Error> {
-        let declared = self.service.peer_info().is_some_and(|it| it.capabilities.tools.is_some());
+        let declared =
+            self.service.peer_info().is_some_and(|server| server.capabilities.tools.is_some());
         self.list(declared, self.service.list_all_tools()).await
     }
 
     pub async fn prompts(&self) -> Result<Vec<Prompt>, Error> {
-        let declared = self.service.peer_info().is_some_and(|it| it.capabilities.prompts.is_some());
+        let declared =
+            self.service.peer_info().is_some_and(|server| server.capabilities.prompts.is_some());
         self.list(declared, self.service.list_all_prompts()).await
     }
 
-    /// Those with a fixed address, then the templates.
+    /// The resources with a fixed address, and then the templates.
     pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
         let declared = self.has_resources();
         let mut all = self.list(declared, self.service.list_all_resources()).await?;
@@ -144,7 +157,11 @@ impl Client {
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Outcome, Error> {
         let request = convert(json!({"name": tool, "arguments": arguments}))?;
-        convert(self.answer(self.service.call_tool(request).await)?)
+        let started = Instant::now();
+        let result = self.service.call_tool(request).await;
+        let elapsed = started.elapsed();
+        tracing::debug!(tool, ?elapsed, answered = result.is_ok(), "a call to a server ended");
+        convert(self.answer(result)?)
     }
 
     /// The content of each of the prompt's messages.
@@ -159,6 +176,7 @@ impl Client {
         messages.into_iter().map(|mut message| convert(message["content"].take())).collect()
     }
 
+    /// The contents of one resource.
     pub async fn read(&self, uri: &str) -> Result<Vec<Block>, Error> {
         let request = convert(json!({"uri": uri}))?;
         let mut answer = self.answer(self.service.read_resource(request).await)?;
@@ -166,7 +184,8 @@ impl Client {
         Ok(bodies.into_iter().map(|resource| Block::Resource { resource }).collect())
     }
 
-    /// Servers often declare a capability and answer only some of its lists.
+    /// Gets one of the server's lists, which is empty if the server lacks it. Servers often declare
+    /// a capability and answer only some of its lists.
     async fn list<T: DeserializeOwned>(
         &self,
         declared: bool,
@@ -181,8 +200,9 @@ impl Client {
         }
     }
 
+    /// A request's result as JSON, with the server's secrets masked.
     fn answer(&self, result: Result<impl Serialize, ServiceError>) -> Result<Value, Error> {
-        let answer = result.map_err(|error| Error::of_request(error).without(&self.secrets))?;
+        let answer = result.map_err(|error| Error::of_request(error).redacted(&self.secrets))?;
         let mut value = serde_json::to_value(answer).map_err(malformed)?;
         self.secrets.redact_json(&mut value);
         Ok(value)

@@ -6,12 +6,15 @@ use rmcp::transport::auth::AuthError;
 
 use crate::Secrets;
 
-/// Any fault of a server's, and what the reference SDK answers when it no longer knows a session.
+/// The code for any fault of a server's. The reference SDK also answers with it when it no longer
+/// knows a session.
 const SERVER_ERROR: i32 = -32000;
 const METHOD_NOT_FOUND: i32 = -32601;
 const UNSUPPORTED_REVISION: i32 = -32022;
 
-/// Each message completes "the app …".
+/// Why a request to a server failed. Each message completes "the app …".
+///
+/// The variants hold text and no cause, since a server's own error may quote a secret.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("refused access")]
@@ -23,13 +26,13 @@ pub enum Error {
     Unreachable(String),
     #[error("does not support the request")]
     Unsupported,
-    /// The other [`Handshake`](crate::Handshake) may work.
+    /// The server refused this handshake, but the other [`Handshake`](crate::Handshake) may work.
     #[error("speaks no revision of MCP that gremio does; update one of them")]
     Revision,
     /// This request failed, and others may work.
     #[error("answered with an error: {0}")]
     Refused(String),
-    /// As [`Self::Refused`], but the server may have forgotten the session.
+    /// This request failed, and the server may have forgotten the session.
     #[error("answered with an error: {0}")]
     Faulted(String),
     #[error("could not be signed in to: {0}")]
@@ -77,15 +80,17 @@ impl Error {
         }
     }
 
-    /// Signing in again as before would bring the same scopes, so those that it lacks are named.
+    /// The error for a `WWW-Authenticate` header. Signing in again as before would bring the same
+    /// scopes, so those that the token lacks are named.
     fn of_challenge(challenge: &str) -> Self {
         if !challenge.contains("insufficient_scope") {
             return Self::Unauthorized;
         }
         let scope = challenge.split_once("scope=\"").and_then(|(_, rest)| rest.split('"').next());
-        let needed = scope.map_or("a wider scope".into(), |it| format!("the scope `{it}`"));
+        let needed = scope.map_or("a wider scope".into(), |scope| format!("the scope `{scope}`"));
         Self::Refused(format!(
-            "its token needs {needed}; with OAuth, list all that you need in `oauth.scope` and sign in again"
+            "its token needs {needed}; with OAuth, list all that you need in `oauth.scope` and \
+             sign in again"
         ))
     }
 
@@ -103,7 +108,8 @@ impl Error {
         Self::SignIn(causes(&error))
     }
 
-    pub(crate) fn without(mut self, secrets: &Secrets) -> Self {
+    /// Masks the secrets in the message, and puts it on one line.
+    pub(crate) fn redacted(mut self, secrets: &Secrets) -> Self {
         if let Self::Unreachable(text)
         | Self::Refused(text)
         | Self::Faulted(text)
@@ -119,7 +125,7 @@ impl Error {
 /// An error with its sources, each said once.
 pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
-    for source in std::iter::successors(error.source(), |it| it.source()) {
+    for source in std::iter::successors(error.source(), |cause| cause.source()) {
         let cause = source.to_string();
         if !text.contains(&cause) {
             text += &format!(": {cause}");

@@ -21,7 +21,7 @@ const CHALLENGE_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Registration {
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
-    /// When empty, the server's own are asked for.
+    /// The scopes to ask for. If there are none, those that the server names are used.
     pub scopes: Vec<String>,
     /// An `http` address on this machine. Without one, any free port is used.
     pub redirect_uri: Option<String>,
@@ -36,13 +36,14 @@ pub struct Login {
 }
 
 impl Login {
+    /// Finds out how to sign in to the server at `url`, and starts to listen for the browser.
     pub async fn begin(
         url: &str,
         token_file: &Path,
         registration: &Registration,
         secrets: &Secrets,
     ) -> Result<Self, Error> {
-        let failed = |error| Error::of_sign_in(error).without(secrets);
+        let failed = |error| Error::of_sign_in(error).redacted(secrets);
         let (listener, redirect) = listen(registration.redirect_uri.as_deref()).await?;
         gremio_sys::tls::install_default();
         let mut manager =
@@ -62,7 +63,7 @@ impl Login {
                 let client = client.map_err(|error| {
                     let fix =
                         "if it uses OAuth, register a client with it and set `oauth.clientId`";
-                    Error::SignIn(format!("{error}; {fix}")).without(secrets)
+                    Error::SignIn(format!("{error}; {fix}")).redacted(secrets)
                 })?;
                 (client.client_id, client.client_secret)
             }
@@ -76,15 +77,17 @@ impl Login {
         file.client_secret = secret;
         file.challenge = challenge;
         manager.set_credential_store(file);
-        let session =
-            AuthorizationSession::new(manager, request).await.map_err(|(_, it)| failed(it))?;
+        let session = AuthorizationSession::new(manager, request)
+            .await
+            .map_err(|(_, error)| failed(error))?;
         // The address goes to the system's opener, which would also run other schemes' handlers.
-        if !["http://", "https://"].iter().any(|it| session.auth_url.starts_with(it)) {
+        if !["http://", "https://"].iter().any(|scheme| session.auth_url.starts_with(scheme)) {
             return Err(Error::SignIn("its sign-in page is not a web address".into()));
         }
         Ok(Self { session, listener, redirect, secrets: secrets.clone() })
     }
 
+    /// The page that the person must visit.
     pub fn url(&self) -> &str {
         &self.session.auth_url
     }
@@ -110,7 +113,8 @@ impl Login {
                 respond(&mut stream, "404 Not Found", "This is not the sign-in in progress.").await;
                 continue;
             }
-            let result = self.exchange(&url).await.map_err(|error| error.without(&self.secrets));
+            let result = self.exchange(&url).await.map_err(|error| error.redacted(&self.secrets));
+            tracing::debug!(succeeded = result.is_ok(), "a sign-in ended");
             let page = match result {
                 Ok(()) => "You are signed in. You can close this tab.",
                 Err(_) => "The sign-in failed. The terminal says why.",
@@ -120,6 +124,7 @@ impl Login {
         }
     }
 
+    /// Trades the code in the browser's request for tokens.
     async fn exchange(&self, url: &Url) -> Result<(), Error> {
         if let Some(code) = parameter(url, "error") {
             let reason = parameter(url, "error_description").unwrap_or(code);
@@ -138,7 +143,8 @@ async fn challenge_of(url: &str) -> Option<String> {
         .header(ACCEPT, "application/json, text/event-stream")
         .header(CONTENT_TYPE, "application/json")
         .body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#);
-    let response = ping.send().await.ok().filter(|it| it.status() == StatusCode::UNAUTHORIZED)?;
+    let response =
+        ping.send().await.ok().filter(|response| response.status() == StatusCode::UNAUTHORIZED)?;
     let headers = response.headers().get_all(WWW_AUTHENTICATE);
     let all: Vec<&str> = headers.iter().filter_map(|header| header.to_str().ok()).collect();
     let challenge = all.join(", ");
@@ -146,6 +152,7 @@ async fn challenge_of(url: &str) -> Option<String> {
     is_useful.then_some(challenge)
 }
 
+/// Listens at the `written` redirect address or at a free port, and returns the address.
 async fn listen(written: Option<&str>) -> Result<(TcpListener, Url), Error> {
     let is_local = |url: &Url| {
         url.scheme() == "http" && matches!(url.host_str(), Some("localhost" | "127.0.0.1"))
@@ -172,7 +179,8 @@ async fn read_request(mut stream: TcpStream, base: Url) -> Option<(TcpStream, Ur
 
 async fn respond(stream: &mut TcpStream, status: &str, text: &str) {
     let response = format!(
-        "HTTP/1.1 {status}\r\ncontent-type: text/plain\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}",
+        "HTTP/1.1 {status}\r\ncontent-type: text/plain\r\ncontent-length: {}\r\n\
+         connection: close\r\n\r\n{text}",
         text.len()
     );
     let _ = stream.write_all(response.as_bytes()).await;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A tool that a server offers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tool {
@@ -13,12 +14,13 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// The server's own claim.
+    /// Whether the server claims that the tool changes nothing.
     pub fn is_read_only(&self) -> bool {
         self.annotations["readOnlyHint"] == true
     }
 }
 
+/// A prompt that a server offers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Prompt {
@@ -35,17 +37,18 @@ pub struct PromptArgument {
     pub required: bool,
 }
 
+/// A resource that a server offers, or a template for many.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resource {
-    /// A template has `{placeholders}` in it.
+    /// Its address, which in a template has `{placeholders}`.
     #[serde(alias = "uriTemplate")]
     pub uri: String,
     pub name: String,
     pub description: String,
 }
 
-/// It has `text`, or a `blob` in base64.
+/// The content of a resource, as `text` or as a `blob` in base64.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ResourceBody {
@@ -55,13 +58,14 @@ pub struct ResourceBody {
     pub blob: Option<String>,
 }
 
-/// `data` is base64.
+/// A piece of a tool's result or of a prompt.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Block {
     Text {
         text: String,
     },
+    /// An image or a sound, whose `data` is base64.
     #[serde(alias = "image", alias = "audio")]
     Media {
         data: String,

@@ -11,13 +11,14 @@ use rmcp::transport::streamable_http_client::{
 };
 
 use crate::error::causes;
-use crate::session::Watched;
+use crate::session::SessionGuard;
 use crate::tokens::TokenFile;
 use crate::{Client, Error, Handshake, Secrets};
 
 /// The transport sets these itself.
 const OWN_HEADERS: [&str; 2] = ["accept", "content-type"];
 
+/// Where a server is, and what it takes to be let in.
 #[derive(Clone)]
 pub struct Remote {
     pub url: String,
@@ -35,33 +36,33 @@ impl Remote {
             .custom_headers(self.header_map()?);
         let Some(path) = self.token_file.as_ref().filter(|path| path.exists()) else {
             let transport = StreamableHttpClientTransport::with_client(http, settings);
-            return Client::over(Watched::new(transport), handshake, secrets).await;
+            return Client::over(SessionGuard::new(transport), handshake, secrets).await;
         };
         let manager = TokenFile::new(path, secrets).manager(&self.url).await;
-        let manager = manager.map_err(|error| Error::of_sign_in(error).without(secrets))?;
+        let manager = manager.map_err(|error| Error::of_sign_in(error).redacted(secrets))?;
         let http = AuthClient::new(http, manager);
         let transport = StreamableHttpClientTransport::with_client(http, settings);
-        Client::over(Watched::new(transport), handshake, secrets).await
+        Client::over(SessionGuard::new(transport), handshake, secrets).await
     }
 
     fn header_map(&self) -> Result<HashMap<HeaderName, HeaderValue>, Error> {
-        let header = |(name, value): (&String, &String)| {
-            let pair = name.parse().ok().zip(HeaderValue::from_str(value.trim()).ok());
-            let (name, mut value): (HeaderName, _) = pair.ok_or_else(|| {
-                Error::Unreachable(format!("the header `{name}` is not valid HTTP; correct it"))
-            })?;
+        let mut headers = HashMap::new();
+        for (name, value) in &self.headers {
+            if OWN_HEADERS.contains(&name.to_lowercase().as_str()) {
+                continue;
+            }
+            let invalid =
+                || Error::Unreachable(format!("the header `{name}` is not valid HTTP; correct it"));
+            let name: HeaderName = name.parse().map_err(|_| invalid())?;
+            let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
             value.set_sensitive(true);
-            Ok((name, value))
-        };
-        let wanted = self.headers.iter();
-        wanted
-            .filter(|(name, _)| !OWN_HEADERS.contains(&&*name.to_lowercase()))
-            .map(header)
-            .collect()
+            headers.insert(name, value);
+        }
+        Ok(headers)
     }
 }
 
-/// A transport's failure. Where it can, it leaves out the URL, which may hold a key.
+/// Puts a transport's failure in words. Where it can, it leaves out the URL, which may hold a key.
 pub(crate) fn explain(error: &(dyn std::error::Error + 'static)) -> String {
     match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::Client(error)) => {

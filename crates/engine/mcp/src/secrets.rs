@@ -1,24 +1,29 @@
 //! Keeps a server's credentials out of what it says, since some servers quote them back.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value;
 
 /// A shorter value would match ordinary text.
 const SHORTEST: usize = 8;
 
-/// Clones share their values, so that a refreshed token is known everywhere.
+/// The credentials of one server. Clones share their values, so that a refreshed token is known
+/// everywhere.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<Mutex<BTreeSet<String>>>);
+pub struct Secrets {
+    values: Arc<Mutex<BTreeSet<String>>>,
+}
 
 impl Secrets {
     pub fn add(&self, secret: &str) {
-        self.values().extend((secret.len() >= SHORTEST).then(|| secret.into()));
+        if secret.len() >= SHORTEST {
+            self.values().insert(secret.into());
+        }
     }
 
     pub fn redact(&self, text: &mut String) {
-        // Backwards, so that a value goes before any other that it starts with.
+        // In reverse order, a value is masked before any other that it starts with.
         for secret in self.values().iter().rev() {
             if text.contains(secret) {
                 *text = text.replace(secret, "[redacted]");
@@ -36,6 +41,6 @@ impl Secrets {
     }
 
     fn values(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        gremio_sys::lock(&self.values)
     }
 }

@@ -7,19 +7,20 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 
-pub(crate) struct Watched<T> {
+/// A transport that closes when its server answers with an error that has no id.
+pub(crate) struct SessionGuard<T> {
     transport: T,
-    /// Until then, such an error answers the handshake, where the SDK does report it.
+    /// Whether the handshake is over. Before that, the SDK does report such an error.
     is_open: bool,
 }
 
-impl<T> Watched<T> {
+impl<T> SessionGuard<T> {
     pub fn new(transport: T) -> Self {
         Self { transport, is_open: false }
     }
 }
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Watched<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for SessionGuard<T> {
     type Error = T::Error;
 
     fn send(
@@ -33,7 +34,10 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Watched<T> {
         let message = self.transport.receive().await?;
         match &message {
             JsonRpcMessage::Response(_) => self.is_open = true,
-            JsonRpcMessage::Error(error) if self.is_open && error.id.is_none() => return None,
+            JsonRpcMessage::Error(error) if self.is_open && error.id.is_none() => {
+                tracing::debug!("closing a connection that its server has forgotten");
+                return None;
+            }
             _ => {}
         }
         Some(message)

@@ -17,7 +17,7 @@ use crate::Secrets;
 pub(crate) struct TokenFile {
     path: PathBuf,
     secrets: Secrets,
-    /// Saved beside the tokens, since refreshing them takes it.
+    /// The OAuth client's secret. It is saved beside the tokens, since refreshing them needs it.
     pub client_secret: Option<String>,
     /// The `WWW-Authenticate` header that led to the issuer, which nothing else may name.
     pub challenge: Option<String>,
@@ -42,7 +42,8 @@ impl TokenFile {
         file
     }
 
-    /// Sends and refreshes the stored tokens, unless the server has changed its issuer since.
+    /// Makes what sends and refreshes the stored tokens, unless the server has changed its issuer
+    /// since.
     pub async fn manager(self, url: &str) -> Result<AuthorizationManager, AuthError> {
         gremio_sys::tls::install_default();
         let mut manager = AuthorizationManager::new_allowing_private_addresses(url).await?;
@@ -60,7 +61,7 @@ impl TokenFile {
         Ok(manager)
     }
 
-    /// A damaged file counts as none, so that signing in again repairs it.
+    /// Reads the file. A damaged one counts as none, so that signing in again repairs it.
     fn read(&self) -> Option<Stored> {
         let stored = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
         self.note_secrets(&stored);
@@ -71,7 +72,9 @@ impl TokenFile {
         let tokens = serde_json::to_value(&stored.credentials.token_response).unwrap_or_default();
         let tokens = ["access_token", "refresh_token"].map(|name| tokens[name].as_str());
         let all = tokens.into_iter().chain([stored.client_secret.as_deref()]);
-        all.flatten().for_each(|secret| self.secrets.add(secret));
+        for secret in all.flatten() {
+            self.secrets.add(secret);
+        }
     }
 
     fn failed(&self, error: io::Error) -> AuthError {
@@ -86,6 +89,7 @@ impl CredentialStore for TokenFile {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        tracing::debug!("storing new OAuth tokens");
         let client_secret = self.client_secret.clone();
         let challenge = self.challenge.clone();
         let stored = Stored { client_secret, challenge, credentials };

@@ -2,7 +2,7 @@
 
 use gremio_agent::composer::Message;
 use gremio_agent::{Devices, Segment};
-use gremio_devices::{Glance, Order, Watch};
+use gremio_devices::{Overview, Watch, WatchRequest};
 
 use crate::{Cause, Result, Session, VerbError};
 
@@ -34,11 +34,12 @@ impl Session {
     }
 
     /// The state of each open device, with the patterns that it is watched for.
-    pub fn glances(&self) -> Vec<(Glance, Vec<String>)> {
+    pub fn glances(&self) -> Vec<(Overview, Vec<String>)> {
         let mut glances = Vec::new();
         for stream in self.machine.device_registry.streams() {
             let watches = self.watches.iter().filter(|watch| watch.device == stream.name);
-            glances.push((stream.glance(), watches.map(|watch| watch.watch.to_string()).collect()));
+            glances
+                .push((stream.overview(), watches.map(|watch| watch.watch.to_string()).collect()));
         }
         glances
     }
@@ -84,7 +85,8 @@ impl Session {
     /// Carries out `/watch`. It opens a device that is not attached yet, which the first wake
     /// attaches.
     pub(crate) async fn watch(&mut self, words: &str) -> Result<String> {
-        let Order { device, pattern, ask } = Order::parse(words).map_err(unwatchable)?;
+        let WatchRequest { device, pattern, ask } =
+            WatchRequest::parse(words).map_err(unwatchable)?;
         let registry = self.machine.device_registry.clone();
         let device = registry.device(&device).map_err(unwatchable)?;
         let name = &device.name;

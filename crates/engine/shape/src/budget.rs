@@ -3,12 +3,13 @@
 use gremio_catalog::tokens;
 use gremio_sys::text;
 
-/// A whole shape. The rest of 400 is for the wrapper and for the error of [`cost`].
+/// The tokens of a whole shape. The rest of 400 is for the wrapper and for the error of [`cost`].
 const TOTAL: usize = 340;
-/// What follows the first line.
+/// The tokens of what follows a shape's first line.
 pub(crate) const BODY: usize = 310;
 
-/// Tokens, erring high: the estimate suits prose and code, and a shape may be all rare characters.
+/// Counts tokens, erring high. The usual estimate suits prose and code, and a shape may be all rare
+/// characters.
 pub(crate) fn cost(text: &str) -> usize {
     let pieces = text.as_bytes().chunk_by(|a, b| class(*a) == class(*b));
     let ascii = pieces.map(|piece| match class(piece[0]) {
@@ -80,7 +81,8 @@ const FOLLOWERS: [&[u8]; 26] = [
     b"e",
 ];
 
-/// A common word is one token. In any other, one ends about wherever two letters seldom meet.
+/// The tokens of a word. A common word is one token. In any other, a token ends about wherever two
+/// letters seldom meet.
 fn word_cost(word: &[u8]) -> usize {
     let follows = |pair: &&[u8]| FOLLOWERS[usize::from((pair[0] | 0x20) - b'a')].contains(&pair[1]);
     word.len() - word.windows(2).filter(follows).count() + word.len() / 8
@@ -100,6 +102,7 @@ pub(crate) fn room(budget: usize, items: usize, render: impl Fn(usize) -> String
     greatest(items.min(budget), |n| cost(&render(n)) <= budget)
 }
 
+/// Renders as many of `items` things as fit in `budget` tokens.
 pub(crate) fn fit(budget: usize, items: usize, render: impl Fn(usize) -> String) -> String {
     render(room(budget, items, &render))
 }
@@ -113,11 +116,17 @@ pub(crate) fn clip(text: &str, budget: usize) -> String {
 }
 
 fn fit_characters(line: &[char], budget: usize) -> String {
-    let render = |n| line[..n].iter().chain((n < line.len()).then_some(&'…')).collect::<String>();
+    let render = |kept: usize| {
+        let mut text: String = line[..kept].iter().collect();
+        if kept < line.len() {
+            text.push('…');
+        }
+        text
+    };
     render(greatest(line.len(), |n| cost(&render(n)) <= budget))
 }
 
-/// The last guard, for a shape whose smallest form is still too long.
+/// Cuts a shape whose smallest form is still too long.
 pub(crate) fn enforce(shape: &str) -> String {
     fit_characters(&shape.chars().collect::<Vec<_>>(), TOTAL)
 }
@@ -138,14 +147,21 @@ pub(crate) fn list(items: &[String], shown: usize, total: usize, noun: &str, gap
     parts.join(gap)
 }
 
-/// Lines in their order, keeping those of the lowest rank when not all fit.
-pub(crate) fn ranked(lines: &[(usize, String)], budget: usize, noun: &str) -> String {
+/// A line of an outline, such as a heading or a symbol.
+pub(crate) struct OutlineLine {
+    pub depth: usize,
+    pub text: String,
+}
+
+/// Lists `lines` in their order. If not all fit in `budget` tokens, the deepest are left out.
+pub(crate) fn outline(lines: &[OutlineLine], budget: usize, noun: &str) -> String {
     let mut order: Vec<usize> = (0..lines.len()).collect();
-    order.sort_by_key(|index| lines[*index].0);
+    order.sort_by_key(|index| lines[*index].depth);
     order.truncate(budget / 3);
     let clipped = |index: &usize| {
-        let line = &lines[*index].1;
-        (*index, " ".repeat(line.len() - line.trim_start().len()) + &clip(line, 28))
+        let line = &lines[*index].text;
+        let indent = " ".repeat(line.len() - line.trim_start().len());
+        (*index, indent + &clip(line, 28))
     };
     let best: Vec<(usize, String)> = order.iter().map(clipped).collect();
     fit(budget, best.len(), |n| {

@@ -10,37 +10,37 @@ use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use parquet::schema::types::Type;
 
+use crate::ContentError;
 use crate::budget::{BODY, clip, counted};
 use crate::table::{Column, MAX_COLUMNS, SAMPLE_ROWS, Table};
 
 const MAX_FOOTER_BYTES: u32 = 32 << 20;
-/// Each column that is read holds a page and a dictionary in memory.
+/// Only this many columns are sampled, since each holds a page and a dictionary in memory.
 const SAMPLE_COLUMNS: usize = 24;
 
-pub(crate) struct Parquet(SerializedFileReader<File>);
+pub(crate) struct Parquet {
+    reader: SerializedFileReader<File>,
+}
 
 impl Parquet {
-    pub fn open(path: &Path) -> Result<Self, String> {
-        let open = || -> Result<_, Box<dyn std::error::Error>> {
-            let file = File::open(path)?;
-            let mut length = [0; 4];
-            let mut mark = [0; 4];
-            let end = file.metadata()?.len();
-            file.read_exact_at(&mut length, end.saturating_sub(8))?;
-            file.read_exact_at(&mut mark, end.saturating_sub(4))?;
-            if mark != *b"PAR1" {
-                return Err("its footer is missing; it is cut short or still being written".into());
-            }
-            if u32::from_le_bytes(length) > MAX_FOOTER_BYTES {
-                return Err("its footer is over 32 MiB; read it with a script".into());
-            }
-            Ok(SerializedFileReader::new(file)?)
-        };
-        open().map(Self).map_err(|error| error.to_string())
+    pub fn open(path: &Path) -> Result<Self, ContentError> {
+        let file = File::open(path)?;
+        let mut length = [0; 4];
+        let mut mark = [0; 4];
+        let end = file.metadata()?.len();
+        file.read_exact_at(&mut length, end.saturating_sub(8))?;
+        file.read_exact_at(&mut mark, end.saturating_sub(4))?;
+        if mark != *b"PAR1" {
+            return Err(ContentError::NoFooter);
+        }
+        if u32::from_le_bytes(length) > MAX_FOOTER_BYTES {
+            return Err(ContentError::LargeFooter);
+        }
+        Ok(Self { reader: SerializedFileReader::new(file)? })
     }
 
     fn schema(&self) -> &Type {
-        self.0.metadata().file_metadata().schema()
+        self.reader.metadata().file_metadata().schema()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -48,10 +48,11 @@ impl Parquet {
     }
 
     pub fn row_count(&self) -> u64 {
-        self.0.metadata().file_metadata().num_rows().max(0) as u64
+        self.reader.metadata().file_metadata().num_rows().max(0) as u64
     }
 
-    /// Gives `take` the first `width` cells of each row from `first`, counted from 1, until it declines.
+    /// Gives `take` the first `width` cells of each row from `first`, counted from 1, until it
+    /// declines.
     pub fn each_row(
         &self,
         first: u64,
@@ -62,17 +63,20 @@ impl Parquet {
         let part =
             Type::group_type_builder(self.schema().name()).with_fields(fields.clone()).build()?;
         let mut before = 0;
-        for (index, group) in self.0.metadata().row_groups().iter().enumerate() {
+        for (index, group) in self.reader.metadata().row_groups().iter().enumerate() {
             let start = before + 1;
             before += group.num_rows().max(0) as u64;
             if before < first {
                 continue;
             }
-            let group = self.0.get_row_group(index)?;
+            let group = self.reader.get_row_group(index)?;
             for (row, number) in RowIter::from_row_group(Some(part.clone()), &*group)?.zip(start..)
             {
                 let row = row?;
-                let cells = row.get_column_iter().zip(&fields).map(|((_, it), of)| cell(it, of));
+                let cells = row
+                    .get_column_iter()
+                    .zip(&fields)
+                    .map(|((_, value), field)| cell(value, field));
                 if number >= first && !take(number, cells.collect()) {
                     return Ok(());
                 }
@@ -82,7 +86,7 @@ impl Parquet {
     }
 }
 
-pub(crate) fn describe(path: &Path) -> Result<String, String> {
+pub(crate) fn describe(path: &Path) -> Result<String, ContentError> {
     let file = Parquet::open(path)?;
     let fields = file.schema().get_fields();
     let column = |field: &Type| Column { name: field.name().into(), kind: kind(field).into() };
@@ -92,7 +96,7 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
             samples.push(row);
             samples.len() < SAMPLE_ROWS
         };
-        file.each_row(1, SAMPLE_COLUMNS, &mut take).map_err(|error| error.to_string())
+        Ok(file.each_row(1, SAMPLE_COLUMNS, &mut take)?)
     });
     let table = Table {
         rows: counted(file.row_count(), "row"),
@@ -100,9 +104,11 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
         width: fields.len(),
         samples,
     };
-    let flaw =
-        sampled.err().map(|cause| format!("\nIts rows cannot be read: {}", clip(&cause, 30)));
-    Ok(table.render(BODY - 40) + &flaw.unwrap_or_default())
+    let mut text = table.render(BODY - 40);
+    if let Err(cause) = sampled {
+        text += &format!("\nIts rows cannot be read: {}", clip(&cause.to_string(), 30));
+    }
+    Ok(text)
 }
 
 fn kind(field: &Type) -> &'static str {

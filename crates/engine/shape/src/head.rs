@@ -15,8 +15,10 @@ const MAX_BYTES: u64 = 8 << 20;
 const PROBES: u64 = 64;
 const PROBE_BYTES: usize = 64 << 10;
 
+/// The start of a text file, which is all of a file that is not large.
 pub(crate) struct Head {
-    /// With `\n` line ends. In a longer file it stops at the end of a line, if there is one.
+    /// The text, with `\n` line ends. In a longer file it stops at the end of a line, if there is
+    /// one.
     pub text: String,
     pub lines: u64,
     /// The file's lines for each line of `text`; `None` when `text` is the whole file.
@@ -24,7 +26,7 @@ pub(crate) struct Head {
     pub charset: Charset,
 }
 
-/// Enough bytes to tell a format by.
+/// Reads enough bytes to tell a format by.
 pub(crate) fn start(path: &Path) -> io::Result<Vec<u8>> {
     first_bytes(&File::open(path)?, 512)
 }
@@ -36,7 +38,7 @@ fn first_bytes(file: &File, count: u64) -> io::Result<Vec<u8>> {
 }
 
 impl Head {
-    /// `None` for binary data.
+    /// Reads the start of a file of `size` bytes. Returns `None` for binary data.
     pub fn read(path: &Path, size: u64) -> io::Result<Option<Self>> {
         let file = File::open(path)?;
         let bytes = first_bytes(&file, MAX_BYTES)?;
@@ -68,6 +70,12 @@ impl Head {
         }
     }
 
+    /// A last line for the shape if `text` is not the whole file, or else nothing.
+    pub fn partial_note(&self) -> String {
+        let (_, note) = self.up_to(usize::MAX);
+        note
+    }
+
     /// Whole lines of at most `bytes`, and a last line for the shape if that is not all.
     pub fn up_to(&self, bytes: usize) -> (&str, String) {
         let mut part = &self.text[..self.text.floor_char_boundary(bytes)];
@@ -79,7 +87,7 @@ impl Head {
     }
 }
 
-/// With three significant digits, so that nobody takes it for a count.
+/// Words an estimate with three significant digits, so that nobody takes it for a count.
 pub(crate) fn estimated(count: u64, noun: &str) -> String {
     let unit = 10u64.pow(count.max(1).ilog10().saturating_sub(2));
     format!("about {} (estimated)", counted(count.saturating_add(unit / 2) / unit * unit, noun))
@@ -89,7 +97,8 @@ fn line_ends(bytes: &[u8]) -> f64 {
     memchr::memchr2_iter(b'\n', b'\r', bytes).count() as f64
 }
 
-/// Probes are spread over the file, since lines often grow along it.
+/// Estimates the line ends in the rest of the file. Probes are spread over it, since lines often
+/// grow along a file.
 fn line_ends_past_head(file: &File, size: u64) -> io::Result<f64> {
     let rest = size - MAX_BYTES;
     let mut probe = vec![0; PROBE_BYTES];
@@ -97,7 +106,8 @@ fn line_ends_past_head(file: &File, size: u64) -> io::Result<f64> {
     let mut read = 0;
     for index in 0..PROBES {
         let length = file.read_at(&mut probe, MAX_BYTES + rest / PROBES * index)?;
-        (ends, read) = (ends + line_ends(&probe[..length]), read + length);
+        ends += line_ends(&probe[..length]);
+        read += length;
     }
     Ok(ends * rest as f64 / read.max(1) as f64)
 }

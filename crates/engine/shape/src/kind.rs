@@ -9,6 +9,7 @@ pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+/// A binary format that can be described.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Binary {
     Sqlite,
@@ -17,6 +18,7 @@ pub(crate) enum Binary {
 }
 
 impl Binary {
+    /// The format that an extension promises.
     pub fn named(extension: &str) -> Option<Self> {
         Some(match extension {
             "sqlite" | "sqlite3" | "db3" => Self::Sqlite,
@@ -28,6 +30,7 @@ impl Binary {
         })
     }
 
+    /// The format of a file that begins with `start`.
     pub fn of(start: &[u8], extension: &str) -> Option<Self> {
         let named = Self::named(extension);
         // Other documents come in the same containers as workbooks do.
@@ -55,6 +58,7 @@ impl Binary {
     }
 }
 
+/// A format of text.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Textual {
     Csv,

@@ -1,10 +1,11 @@
 //! What a file is like, in a few hundred tokens.
 //!
-//! [`shape`] reads a bounded part of a file and describes it for a model. [`Rows`] gives the rows of
-//! the binary table formats, for a model that wants more.
+//! [`shape`] reads a bounded part of a file and describes it for a model. [`Rows`] gives the rows
+//! of the binary table formats, for a model that wants more.
 
 mod budget;
 mod columnar;
+mod error;
 mod folder;
 mod head;
 mod kind;
@@ -19,28 +20,22 @@ mod workbook;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Instant;
 use std::{fs, io};
 
 use gremio_sys::text;
 
+pub use crate::error::{ContentError, InvalidLine, ShapeError};
 use crate::head::Head;
 use crate::kind::{Binary, Textual};
 pub use crate::rows::Rows;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ShapeError {
-    #[error(transparent)]
-    Unreadable(#[from] io::Error),
-    /// The content is not what its format requires.
-    #[error("{0}")]
-    Content(String),
-}
-
 /// Describes a file or a folder. The same content always gives the same text.
 ///
-/// The first line has the type and the size. Damaged content is no error: the second line then names
-/// the cause. A folder's tree names only the entries that `may_show` accepts.
+/// The first line has the type and the size. Damaged content is no error: the second line then
+/// names the cause. A folder's tree names only the entries that `may_show` accepts.
 pub fn shape(path: &Path, may_show: &dyn Fn(&Path) -> bool) -> Result<String, ShapeError> {
+    let started = Instant::now();
     let metadata = fs::metadata(path)?;
     let shape = if metadata.is_dir() {
         folder::describe(path, may_show)?
@@ -50,6 +45,7 @@ pub fn shape(path: &Path, may_show: &dyn Fn(&Path) -> bool) -> Result<String, Sh
         // Opening a pipe would block, and reading it would take another program's data.
         "A device, a pipe or a socket; it was not read.".into()
     };
+    tracing::debug!(bytes = metadata.len(), elapsed = ?started.elapsed(), "described a file");
     Ok(budget::enforce(shape.trim_end()))
 }
 
@@ -73,7 +69,7 @@ fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
     let media = infer::get(&start);
     let is_pdf = start.starts_with(b"%PDF-");
     let Some(head) = Head::read(path, bytes)?.filter(|_| !is_pdf) else {
-        let media = media.map(|it| format!(" ({})", it.mime_type())).unwrap_or_default();
+        let media = media.map(|media| format!(" ({})", media.mime_type())).unwrap_or_default();
         let cause = match (expected, textual) {
             (Some(binary), _) => misnamed(binary),
             (None, Textual::Plain) => String::new(),
@@ -105,12 +101,16 @@ fn misnamed(expected: Binary) -> String {
     format!("Not readable as {name}: it does not start as one; it is misnamed or encrypted.")
 }
 
-fn or_cause(body: Result<String, String>, name: &str) -> String {
-    body.unwrap_or_else(|cause| format!("Not readable as {name}: {}", budget::clip(&cause, 70)))
+/// The description of a file in the format `name`, or a line that says why there is none.
+fn or_cause(body: Result<String, ContentError>, name: &str) -> String {
+    body.unwrap_or_else(|cause| {
+        tracing::debug!(format = name, "a file is not readable in its format");
+        format!("Not readable as {name}: {}", budget::clip(&cause.to_string(), 70))
+    })
 }
 
-/// The readers of the binary formats panic on some damaged files, and on types that they lack.
-fn guarded<T>(read: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(read))
-        .unwrap_or_else(|_| Err("it is damaged, or uses a type that is not supported".into()))
+/// Turns a panic into an error. The readers of the binary formats panic on some damaged files, and
+/// on types that they lack.
+fn guarded<T>(read: impl FnOnce() -> Result<T, ContentError>) -> Result<T, ContentError> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or(Err(ContentError::Panicked))
 }

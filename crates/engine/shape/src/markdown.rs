@@ -3,7 +3,7 @@
 use gremio_catalog::markdown::{code, code_at};
 use serde_json::Value;
 
-use crate::budget::{self, clip};
+use crate::budget::{self, OutlineLine, clip};
 use crate::head::Head;
 use crate::structured::yaml_documents;
 
@@ -16,7 +16,7 @@ pub(crate) fn describe(head: &Head) -> String {
         return format!("{front}No headings.{partial}");
     }
     let room = budget::BODY.saturating_sub(budget::cost(&front) + budget::cost(&partial) + 8);
-    format!("{front}Headings, by line:\n{}{partial}", budget::ranked(&headings, room, "heading"))
+    format!("{front}Headings, by line:\n{}{partial}", budget::outline(&headings, room, "heading"))
 }
 
 /// The frontmatter's mark and content, and what follows it.
@@ -56,8 +56,8 @@ fn frontmatter(mark: &str, block: &str) -> String {
     })
 }
 
-/// Each with its level.
-fn headings(body: &str, lines_before: usize) -> Vec<(usize, String)> {
+/// The headings of `body`, each after the number of its line in the file.
+fn headings(body: &str, lines_before: usize) -> Vec<OutlineLine> {
     let fences = code(body);
     let mut found = Vec::new();
     let mut offset = 0;
@@ -72,14 +72,15 @@ fn headings(body: &str, lines_before: usize) -> Vec<(usize, String)> {
         if is_code || text.is_empty() || line.starts_with("    ") || line.starts_with('\t') {
             paragraph.clear();
         } else if (1..=6).contains(&level) && title.starts_with([' ', '\t']) {
-            found.push((level, format!("{number} {text}")));
+            found.push(OutlineLine { depth: level, text: format!("{number} {text}") });
             paragraph.clear();
         } else if let Some(level) = underline {
             if let [title] = paragraph[..]
                 && !str::starts_with(title, ['-', '*', '>', '|', '<'])
             {
-                found
-                    .push((level + 1, format!("{} {} {title}", number - 1, "#".repeat(level + 1))));
+                let depth = level + 1;
+                let text = format!("{} {} {title}", number - 1, "#".repeat(depth));
+                found.push(OutlineLine { depth, text });
             }
             paragraph.clear();
         } else {

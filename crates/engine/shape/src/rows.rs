@@ -6,17 +6,19 @@ use crate::budget::{self, clip};
 use crate::columnar::Parquet;
 use crate::kind::{self, Binary};
 use crate::workbook::Workbook;
-use crate::{ShapeError, head};
+use crate::{ContentError, ShapeError, head};
 
 const MAX_ROW_BYTES: usize = 4000;
 
 /// Which rows to give.
 pub struct Rows<'a> {
-    /// A name, or a position from 1. The first sheet by default.
+    /// The sheet's name, or its position from 1. The default is the first sheet.
     pub sheet: Option<&'a str>,
-    /// From 1. A sheet's rows have the numbers that a spreadsheet shows.
+    /// The first row, counted from 1. A sheet's rows have the numbers that a spreadsheet shows.
     pub first: u64,
+    /// The most rows to give.
     pub count: u64,
+    /// The most bytes to give, though one row is always given.
     pub bytes: usize,
 }
 
@@ -25,6 +27,7 @@ struct Page {
     text: String,
     rows: u64,
     last_seen: u64,
+    /// The first row that did not fit.
     next: Option<u64>,
 }
 
@@ -41,20 +44,19 @@ impl Rows<'_> {
             }
             Some(Binary::Sqlite) | None => return Ok(None),
         };
-        page.map(Some).map_err(ShapeError::Content)
+        Ok(Some(page?))
     }
 
-    fn of_parquet(&self, file: Parquet) -> Result<String, String> {
+    fn of_parquet(&self, file: Parquet) -> Result<String, ContentError> {
         let mut page = Page::default();
-        file.each_row(self.first, 1000, &mut |number, row| self.add(&mut page, number, &row))
-            .map_err(|error| error.to_string())?;
+        file.each_row(self.first, 1000, &mut |number, row| self.add(&mut page, number, &row))?;
         page.last_seen = file.row_count();
         let names: Vec<String> = file.names().map(Into::into).collect();
         let title = format!("[{}]\n\t{}", budget::counted(file.row_count(), "row"), line(&names));
         self.finish(&title, page)
     }
 
-    fn of_workbook(&self, mut book: Workbook) -> Result<String, String> {
+    fn of_workbook(&self, mut book: Workbook) -> Result<String, ContentError> {
         let names = book.names();
         let quoted: Vec<_> =
             names.iter().take(30).map(|name| format!("\"{}\"", clip(name, 60))).collect();
@@ -65,19 +67,18 @@ impl Rows<'_> {
                 names.iter().find(|name| name.trim().to_lowercase() == wanted.to_lowercase());
             named.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?))
         });
-        let sheet =
-            sheet.ok_or(format!("it has no such sheet; give a position or one of {all}"))?;
+        let sheet = sheet.ok_or_else(|| ContentError::NoSuchSheet { sheets: all.clone() })?;
         let mut page = Page::default();
         let mut take = |number, row: Vec<crate::table::Cell>| {
             let row: Vec<String> = row.into_iter().map(|cell| cell.text).collect();
             row.iter().all(String::is_empty) || self.add(&mut page, number, &row)
         };
-        book.each_row(sheet, &mut take).map_err(|error| error.to_string())?;
+        book.each_row(sheet, &mut take)?;
         let others = if names.len() > 1 { format!(" of {all}") } else { String::new() };
         self.finish(&format!("[sheet \"{}\"{others}]", clip(sheet, 60)), page)
     }
 
-    /// Whether the page has room for more.
+    /// Adds a row if it is wanted and fits. Returns whether the page has room for more.
     fn add(&self, page: &mut Page, number: u64, cells: &[String]) -> bool {
         page.last_seen = number;
         if number < self.first {
@@ -93,15 +94,17 @@ impl Rows<'_> {
         true
     }
 
-    fn finish(&self, title: &str, page: Page) -> Result<String, String> {
-        match (page.rows, page.last_seen, page.next) {
-            (0, 0, _) => Ok(format!("{title}\n[no rows]")),
-            (0, last, _) => {
-                Err(format!("offset {} is past its end; it has {last} rows", self.first))
-            }
-            (.., Some(next)) => Ok(format!("{title}\n{}[go on with offset {next}]", page.text)),
-            (.., None) => Ok(format!("{title}\n{}", page.text)),
+    fn finish(&self, title: &str, page: Page) -> Result<String, ContentError> {
+        if page.rows == 0 && page.last_seen == 0 {
+            return Ok(format!("{title}\n[no rows]"));
         }
+        if page.rows == 0 {
+            return Err(ContentError::PastEnd { offset: self.first, rows: page.last_seen });
+        }
+        Ok(match page.next {
+            Some(next) => format!("{title}\n{}[go on with offset {next}]", page.text),
+            None => format!("{title}\n{}", page.text),
+        })
     }
 }
 

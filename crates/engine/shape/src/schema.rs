@@ -22,12 +22,13 @@ pub(crate) struct Schema {
     widest: usize,
     arrays: u64,
     items: Option<Box<Schema>>,
-    /// The data stopped inside the last array or object here.
+    /// Whether the data stopped inside the last array or object here.
     is_open: bool,
 }
 
 impl Schema {
-    /// In a notation like TypeScript's. Outer keys are kept before inner ones.
+    /// Writes the types in a notation like TypeScript's. If not all keys fit, outer ones are kept
+    /// before inner ones.
     pub fn render(&self, budget: usize) -> String {
         let mut order = Vec::new();
         let mut queue = VecDeque::from([self]);
@@ -48,13 +49,18 @@ impl Schema {
 
     /// Whether the keys are ids of like records, of which two say as much as all.
     fn is_map(&self) -> bool {
-        let first_key = |index: usize| self.keys[index].1.keys.first().map(|(key, _)| key);
+        let first_key = |index: usize| {
+            let (_, value) = &self.keys[index];
+            value.keys.first().map(|(key, _)| key)
+        };
         let alike = (0..self.keys.len()).filter(|at| {
             first_key(*at).is_some() && first_key(*at) == first_key(self.keys.len() / 2)
         });
         self.keys.len() > 12 && alike.count() * 10 >= self.keys.len() * 9
     }
 
+    /// Writes the types, with only the keys in `shown`. That maps the address of a key's schema to
+    /// the key's name.
     fn write(&self, shown: &HashMap<*const Schema, String>) -> String {
         let mut kinds = Vec::new();
         if self.objects > 0 {
@@ -82,6 +88,24 @@ impl Schema {
             ["string", "number", "integer", "boolean", "…", "null"].into_iter().filter(has);
         kinds.extend(scalars.filter(|kind| *kind != "integer" || !has(&"number")).map(Into::into));
         if kinds.is_empty() { "…".into() } else { kinds.join(" | ") }
+    }
+
+    /// The schema of `key`, which is the `position`th of its object. It is `None` for a new key
+    /// once there are too many.
+    fn of_key(&mut self, key: String, position: usize) -> Option<&mut Schema> {
+        // Records mostly repeat their keys in one order.
+        let place = if self.keys.get(position).is_some_and(|(known, _)| *known == key) {
+            position
+        } else if let Some(place) = self.keys.iter().position(|(known, _)| *known == key) {
+            place
+        } else if self.keys.len() < MAX_KEYS {
+            self.keys.push((key, Schema { depth: self.depth + 1, ..Schema::default() }));
+            self.keys.len() - 1
+        } else {
+            return None;
+        };
+        let (_, schema) = &mut self.keys[place];
+        Some(schema)
     }
 
     fn scalar<E>(&mut self, kind: &'static str) -> Result<(), E> {
@@ -143,7 +167,8 @@ impl<'de> Visitor<'de> for &mut Schema {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<(), A::Error> {
-        (self.arrays, self.is_open) = (self.arrays + 1, true);
+        self.arrays += 1;
+        self.is_open = true;
         let depth = self.depth + 1;
         let items =
             self.items.get_or_insert_with(|| Box::new(Schema { depth, ..Schema::default() }));
@@ -153,23 +178,17 @@ impl<'de> Visitor<'de> for &mut Schema {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        (self.objects, self.is_open) = (self.objects + 1, true);
+        self.objects += 1;
+        self.is_open = true;
         let mut width = 0;
         while let Some(key) = object.next_key::<String>()? {
-            // Records mostly repeat their keys in one order.
-            let mut place =
-                Some(width).filter(|at| self.keys.get(*at).is_some_and(|it| it.0 == key));
-            place = place.or_else(|| self.keys.iter().position(|(known, _)| *known == key));
-            if place.is_none() && self.keys.len() < MAX_KEYS {
-                place = Some(self.keys.len());
-                self.keys.push((key, Schema { depth: self.depth + 1, ..Schema::default() }));
+            self.widest = self.widest.max(width + 1);
+            if let Some(schema) = self.of_key(key, width) {
+                object.next_value_seed(schema)?;
+            } else {
+                object.next_value::<IgnoredAny>()?;
             }
             width += 1;
-            self.widest = self.widest.max(width);
-            match place {
-                Some(place) => object.next_value_seed(&mut self.keys[place].1)?,
-                None => drop(object.next_value::<IgnoredAny>()?),
-            }
         }
         self.is_open = false;
         Ok(())

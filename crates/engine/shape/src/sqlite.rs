@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
+use crate::ContentError;
 use crate::budget::{self, BODY, clip, counted};
 
 const MAX_TABLES: usize = 12;
 const MAX_COLUMNS: usize = 60;
-/// SQLite keeps no count of rows, so counting reads them.
+/// Rows are counted up to this many. SQLite keeps no count, so counting reads them.
 const MAX_COUNT: i64 = 100_000;
 
 struct Table {
@@ -19,8 +20,8 @@ struct Table {
     width: usize,
 }
 
-pub(crate) fn describe(path: &Path) -> Result<String, String> {
-    let real = path.canonicalize().map_err(|error| error.to_string())?;
+pub(crate) fn describe(path: &Path) -> Result<String, ContentError> {
+    let real = path.canonicalize()?;
     let beside = |suffix: &str| {
         let mut name = real.clone().into_os_string();
         name.push(suffix);
@@ -33,11 +34,11 @@ pub(crate) fn describe(path: &Path) -> Result<String, String> {
         (false, _) => ("immutable=1", ""),
     };
     let escaped: String =
-        real.as_os_str().as_bytes().iter().map(|as_byte| format!("%{as_byte:02x}")).collect();
+        real.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let schema =
         Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags).and_then(schema);
-    Ok(schema.map_err(|error| error.to_string())? + caveat)
+    Ok(schema? + caveat)
 }
 
 fn schema(database: Connection) -> rusqlite::Result<String> {

@@ -3,13 +3,14 @@
 use serde::de::DeserializeSeed;
 use serde_json::Value;
 
-use crate::budget::{BODY, clip, counted};
+use crate::budget::{BODY, counted};
 use crate::head::Head;
 use crate::schema::Schema;
+use crate::{ContentError, InvalidLine};
 
-/// Leaves room for a line about what was not read.
+/// The tokens of a schema. They leave room for a line about what was not read.
 const SCHEMA: usize = BODY - 45;
-/// For the parsers that hold every value in memory.
+/// The parsers that hold every value in memory get at most this much.
 const MAX_PARSED_BYTES: usize = 256 << 10;
 
 fn gather(schema: &mut Schema, json: &str) -> serde_json::Result<()> {
@@ -18,20 +19,19 @@ fn gather(schema: &mut Schema, json: &str) -> serde_json::Result<()> {
     parser.end()
 }
 
-fn of_values(values: &[Value]) -> Result<String, String> {
+fn of_values(values: &[Value]) -> Result<String, ContentError> {
     let mut schema = Schema::default();
-    values
-        .iter()
-        .try_for_each(|value| (&mut schema).deserialize(value))
-        .map_err(|error| error.to_string())?;
+    for value in values {
+        (&mut schema).deserialize(value)?;
+    }
     Ok(schema.render(SCHEMA))
 }
 
-pub(crate) fn json(head: &Head) -> Result<String, String> {
+pub(crate) fn json(head: &Head) -> Result<String, ContentError> {
     let mut schema = Schema::default();
     let error = match gather(&mut schema, &head.text) {
         Err(error) if head.is_whole() || !error.is_eof() => error,
-        _ => return Ok(schema.render(SCHEMA) + &head.up_to(usize::MAX).1),
+        _ => return Ok(schema.render(SCHEMA) + &head.partial_note()),
     };
     let mut lines = head.text.lines().filter(|line| !line.trim().is_empty());
     let is_record =
@@ -46,10 +46,10 @@ pub(crate) fn json(head: &Head) -> Result<String, String> {
     {
         return Ok(format!("{}\nNot strict JSON: {error}", of_values(&[value])?));
     }
-    Err(error.to_string())
+    Err(error.into())
 }
 
-pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
+pub(crate) fn json_lines(head: &Head) -> Result<String, ContentError> {
     let mut whole = Schema::default();
     if head.text.trim().contains('\n') && gather(&mut whole, &head.text).is_ok() {
         return Ok(format!(
@@ -62,33 +62,27 @@ pub(crate) fn json_lines(head: &Head) -> Result<String, String> {
     let mut bad = 0;
     let mut first_bad = None;
     for (line, number) in head.text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-        // Checked first, so that half a record adds nothing to the schema.
+        // The line is checked first, so that half a record adds nothing to the schema.
         let checked = serde_json::from_str::<serde::de::IgnoredAny>(line);
         match checked.and_then(|_| gather(&mut schema, line)) {
             Ok(()) => records += 1,
-            Err(error) => {
+            Err(source) => {
                 bad += 1;
-                first_bad.get_or_insert_with(|| {
-                    let cause = error.to_string();
-                    format!(
-                        "line {number}: {}",
-                        clip(cause.split(" at line").next().unwrap_or(""), 14)
-                    )
-                });
+                first_bad.get_or_insert(InvalidLine { number, source });
             }
         }
     }
     let flaw = match first_bad {
-        Some(cause) if records == 0 => return Err(cause),
+        Some(cause) if records == 0 => return Err(ContentError::NoValidLine(cause)),
         Some(cause) => format!("\nSkipped {}, first {cause}", counted(bad, "invalid line")),
         None => String::new(),
     };
     let count = head.count(records, "record");
-    let partial = head.up_to(usize::MAX).1;
+    let partial = head.partial_note();
     Ok(format!("{count}: {}{flaw}{partial}", schema.render(SCHEMA - 20)))
 }
 
-pub(crate) fn yaml(head: &Head) -> Result<String, String> {
+pub(crate) fn yaml(head: &Head) -> Result<String, ContentError> {
     let (text, partial) = head.up_to(MAX_PARSED_BYTES);
     let documents = yaml_documents(text).or_else(|cause| {
         // The cut may have fallen inside a value; the last key or item is a safe place for it.
@@ -100,19 +94,20 @@ pub(crate) fn yaml(head: &Head) -> Result<String, String> {
             None => Err(cause),
         }
     })?;
-    Ok(match documents.len() {
+    let schema = match documents.len() {
         0 => "No values.".into(),
         1 => of_values(&documents)?,
         count => format!("{count} documents: {}", of_values(&documents)?),
-    } + &partial)
+    };
+    Ok(schema + &partial)
 }
 
-/// The parser's own limits stop alias bombs and deep nesting.
-pub(crate) fn yaml_documents(text: &str) -> Result<Vec<Value>, String> {
+/// Parses YAML. The parser's own limits stop alias bombs and deep nesting.
+pub(crate) fn yaml_documents(text: &str) -> Result<Vec<Value>, ContentError> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
     };
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| error.to_string())
+    Ok(serde_saphyr::from_str_multiple_with_options(text, options).map_err(Box::new)?)
 }

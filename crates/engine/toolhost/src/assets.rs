@@ -10,6 +10,7 @@ const PLUGIN_MANIFEST: &str = r#"{"name": "@opencode-ai/plugin", "type": "module
 const ZOD_MANIFEST: &str = r#"{"name": "zod", "version": "4.1.8", "type": "module",
   "exports": {".": "./index.js", "./v4": "./index.js"}}"#;
 
+/// Gremio's own files, each with its path in the unpacked folder.
 const OWN: [(&str, &str); 10] = [
     ("host.mjs", include_str!("../js/host.mjs")),
     ("channel.mjs", include_str!("../js/channel.mjs")),
@@ -22,13 +23,15 @@ const OWN: [(&str, &str); 10] = [
     ("node_modules/@opencode-ai/plugin/package.json", PLUGIN_MANIFEST),
     ("node_modules/zod/package.json", ZOD_MANIFEST),
 ];
-/// Left out of the version, which every start computes. `ZOD_MANIFEST` stands for them.
+/// These files are left out of the version, which every start computes. `ZOD_MANIFEST` stands for
+/// them.
 const CONSTANT: [(&str, &str); 3] = [
     ("node_modules/zod/index.js", include_str!("../vendor/zod.js")),
     ("node_modules/zod/LICENSE", include_str!("../vendor/zod.LICENSE")),
     ("bunfig.toml", ""),
 ];
 
+/// A name that changes whenever the files do.
 pub(crate) fn version() -> &'static str {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let mut hash = DefaultHasher::new();
@@ -38,7 +41,7 @@ pub(crate) fn version() -> &'static str {
     &VERSION
 }
 
-/// Returns the folder that holds them.
+/// Writes the files into the cache unless they are there, and returns their folder.
 pub(crate) fn unpack(cache: &Path) -> io::Result<PathBuf> {
     let folder = cache.join("tools/host").join(version());
     if !folder.is_dir() {
@@ -60,7 +63,7 @@ pub(crate) fn draft_of(folder: &Path) -> io::Result<tempfile::TempDir> {
     tempfile::tempdir_in(parent)
 }
 
-/// Another gremio may have got there first, which is as good.
+/// Renames `draft` to `folder`. Another gremio may have got there first, which is as good.
 pub(crate) fn publish(draft: &Path, folder: &Path) -> io::Result<()> {
     fs::rename(draft, folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
 }

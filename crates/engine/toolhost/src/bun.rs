@@ -43,7 +43,24 @@ const CHECKSUMS: [(&str, &str); 6] = [
 const MAX_ARCHIVE_BYTES: usize = 256 << 20;
 const MAX_REDIRECTS: usize = 5;
 
-/// Where it is once fetched.
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why Bun could not be fetched.
+#[derive(Debug, thiserror::Error)]
+pub enum FetchError {
+    #[error("Bun has no build for {platform}")]
+    NoBuild { platform: String },
+    #[error("the download failed: {0}")]
+    Download(#[source] Cause),
+    #[error("the download does not have the pinned checksum")]
+    Checksum,
+    #[error("cannot write {}: {source}", .path.display())]
+    Unwritable { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+/// Where Bun is once it has been fetched.
 pub(crate) fn program(cache: &Path) -> PathBuf {
     cache.join(format!("tools/bun/{VERSION}/bun"))
 }
@@ -56,31 +73,33 @@ fn platform() -> String {
     format!("{system}-{processor}{}", if is_musl { "-musl" } else { "" })
 }
 
-/// Returns the program. Nothing is unpacked unless the archive has the pinned checksum.
-pub async fn fetch(places: &Places) -> Result<PathBuf, String> {
+/// Downloads Bun, and returns its path. Nothing is unpacked unless the archive has the pinned
+/// checksum.
+pub async fn fetch(places: &Places) -> Result<PathBuf, FetchError> {
     let platform = platform();
     let pinned = CHECKSUMS.iter().find(|(name, _)| *name == platform);
-    let (_, checksum) = pinned.ok_or_else(|| format!("Bun has no build for {platform}"))?;
+    let (_, checksum) = pinned.ok_or_else(|| FetchError::NoBuild { platform: platform.clone() })?;
     let registry = ["npm_config_registry", "NPM_CONFIG_REGISTRY"]
         .iter()
         .find_map(|name| places.variable(name))
         .unwrap_or("https://registry.npmjs.org")
         .trim_end_matches('/');
     let url = format!("{registry}/@oven/bun-{platform}/-/bun-{platform}-{VERSION}.tgz");
-    let archive = download(url).await.map_err(|error| format!("the download failed: {error}"))?;
+    let archive = download(url).await.map_err(FetchError::Download)?;
+    tracing::debug!(platform, version = VERSION, bytes = archive.len(), "downloaded Bun");
     let program = program(&places.cache);
     let unpacking = tokio::task::spawn_blocking(move || {
         if base64::engine::general_purpose::STANDARD.encode(Sha512::digest(&archive)) != *checksum {
-            return Err("the download does not have the pinned checksum".into());
+            return Err(FetchError::Checksum);
         }
         unpack(&archive, &program)
-            .map_err(|error| format!("cannot write {}: {error}", program.display()))?;
+            .map_err(|source| FetchError::Unwritable { path: program.clone(), source })?;
         Ok(program)
     });
-    unpacking.await.map_err(|error| error.to_string())?
+    unpacking.await?
 }
 
-async fn download(mut url: String) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
+async fn download(mut url: String) -> Result<Vec<u8>, Cause> {
     for _ in 0..=MAX_REDIRECTS {
         let client =
             gremio_sys::http::client(&url)?.read_timeout(Duration::from_secs(60)).build()?;

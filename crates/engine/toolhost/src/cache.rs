@@ -1,13 +1,14 @@
 //! What modules said about themselves, kept so that a warm start launches no runtime.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::{Contents, FaultKind};
 
-/// A failure may have come from a missing variable or a busy machine.
+/// A module that failed is tried again after this long, since the failure may have come from a
+/// missing variable or a busy machine.
 const FAILURE_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// A short name for a list of texts.
@@ -15,7 +16,7 @@ pub fn fingerprint<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String
     gremio_sys::text::fingerprint(parts, 32)
 }
 
-/// One entry for each module, valid while its `version` is the same.
+/// A folder with one file for each module, which is valid while the module's `version` is the same.
 pub struct SchemaCache {
     folder: PathBuf,
 }
@@ -34,14 +35,17 @@ impl SchemaCache {
         let (stored, contents): (String, Contents) =
             serde_json::from_slice(&fs::read(&entry).ok()?).ok()?;
         let failed = contents.faults.iter().any(|fault| fault.kind != FaultKind::Unused);
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        (stored == version && (!failed || age()? < FAILURE_LIFETIME)).then_some(contents)
+        if stored != version {
+            return None;
+        }
+        if failed && entry.metadata().ok()?.modified().ok()?.elapsed().ok()? >= FAILURE_LIFETIME {
+            return None;
+        }
+        Some(contents)
     }
 
     pub fn put(&self, module: &Path, version: &str, contents: &Contents) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec(&(version, contents))?)?;
-        file.persist(self.entry(module)).map(drop).map_err(|failure| failure.error)
+        let bytes = serde_json::to_vec(&(version, contents))?;
+        gremio_sys::files::replace_cached(&self.entry(module), bytes)
     }
 }

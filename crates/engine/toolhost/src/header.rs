@@ -8,7 +8,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::{Definition, Entry, Fault};
+use crate::{Definition, EntryPoint, Fault};
 
 const LEADERS: [&str; 4] = ["#", "//", "--", ";"];
 const KEYS: [&str; 5] = ["description", "argument", "arguments", "network", "writes"];
@@ -39,11 +39,13 @@ pub fn parse(name: &str, text: &str) -> Result<Option<Definition>, Fault> {
             "writes" => writes = flag()?,
             "arguments" => return Err(wrong(format!("for each argument, {ARGUMENT_FORM}"))),
             _ => {
-                let (name, schema, optional) = argument(value).map_err(wrong)?;
+                let Argument { name, schema, is_optional } = argument(value, *line)?;
                 if properties.insert(name.into(), schema).is_some() {
                     return Err(wrong(format!("the argument `{name}` is there twice; remove one")));
                 }
-                required.extend((!optional).then_some(name));
+                if !is_optional {
+                    required.push(name);
+                }
             }
         }
     }
@@ -55,13 +57,15 @@ pub fn parse(name: &str, text: &str) -> Result<Option<Definition>, Fault> {
         name: name.into(),
         description: description.into(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
-        entry: Entry::Script { network, writes },
+        entry: EntryPoint::Script { network, writes },
     }))
 }
 
-/// A line that is indented further than its key goes on with that key's value.
+/// Reads the `key: value` comments at the top of `text`. A line that is indented further than its
+/// key goes on with that key's value.
 fn fields(text: &str) -> Vec<Field> {
     let mut fields = Vec::<Field>::new();
+    // This is the indentation of the key whose value may go on.
     let mut open = None;
     let mut in_metadata = false;
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
@@ -77,7 +81,8 @@ fn fields(text: &str) -> Vec<Field> {
         let indent = comment.len() - content.len();
         // Python's inline script metadata (PEP 723) lies between `# /// script` and `# ///`.
         if content.starts_with("///") {
-            (in_metadata, open) = (content != "///", None);
+            in_metadata = content != "///";
+            open = None;
         }
         let pair = content.split_once(':').map(|(key, value)| (key.to_lowercase(), value.trim()));
         match (fields.last_mut(), pair) {
@@ -95,31 +100,38 @@ fn fields(text: &str) -> Vec<Field> {
     fields
 }
 
-/// Its name, its schema, and whether it is optional.
-fn argument(text: &str) -> Result<(&str, Value, bool), String> {
-    let parts = text.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?)));
-    let (name, (kind, description)) =
-        parts.ok_or_else(|| format!("the argument has no type; {ARGUMENT_FORM}"))?;
+struct Argument<'a> {
+    name: &'a str,
+    schema: Value,
+    is_optional: bool,
+}
+
+/// Reads `NAME (TYPE) what it is`, which stands on `line`.
+fn argument(text: &str, line: usize) -> Result<Argument<'_>, Fault> {
+    let no_type = || Fault::at(line, format!("the argument has no type; {ARGUMENT_FORM}"));
+    let (name, rest) = text.split_once('(').ok_or_else(no_type)?;
+    let (kind, description) = rest.split_once(')').ok_or_else(no_type)?;
     let name = name.trim();
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(format!("`{name}` cannot name an argument; use letters, digits and `_`"));
+        let message = format!("`{name}` cannot name an argument; use letters, digits and `_`");
+        return Err(Fault::at(line, message));
     }
-    let (kind, optional) = match kind.split_once(',') {
+    let (kind, is_optional) = match kind.split_once(',') {
         Some((kind, word)) if word.trim() == "optional" => (kind, true),
         _ => (kind, false),
     };
     let mut schema = match kind.trim().strip_suffix("[]") {
-        Some(item) => json!({"type": "array", "items": schema_of(item)?}),
-        None => schema_of(kind.trim())?,
+        Some(item) => json!({"type": "array", "items": schema_of(item, line)?}),
+        None => schema_of(kind.trim(), line)?,
     };
     let description = description.trim_start_matches(':').trim();
     if !description.is_empty() {
         schema["description"] = description.into();
     }
-    Ok((name, schema, optional))
+    Ok(Argument { name, schema, is_optional })
 }
 
-fn schema_of(kind: &str) -> Result<Value, String> {
+fn schema_of(kind: &str, line: usize) -> Result<Value, Fault> {
     let choices: Vec<&str> = kind.split('|').map(str::trim).collect();
     match kind {
         // Some providers refuse an array without `items`.
@@ -130,10 +142,12 @@ fn schema_of(kind: &str) -> Result<Value, String> {
         {
             Ok(json!({"type": "string", "enum": choices}))
         }
-        _ => Err(format!(
-            "`{kind}` is not a type; use {}, `string[]` or choices such as `a|b`",
-            TYPES.join(", ")
-        )),
+        _ => {
+            let types = TYPES.join(", ");
+            let message =
+                format!("`{kind}` is not a type; use {types}, `string[]` or choices such as `a|b`");
+            Err(Fault::at(line, message))
+        }
     }
 }
 
@@ -160,7 +174,7 @@ mod tests {
             let text = format!("#!/bin/sh{end}{text}code{end}# network: true");
             let tool = parse("t", &text).expect("valid").expect("a tool");
             assert_eq!(tool.description, "a: b (c)");
-            assert_eq!(tool.entry, Entry::Script { network: false, writes: true });
+            assert_eq!(tool.entry, EntryPoint::Script { network: false, writes: true });
             let required = tool.parameters["required"].as_array().expect("a list");
             for (index, (kind, optional)) in arguments.iter().enumerate() {
                 let name = format!("a{index}");

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gremio_catalog::Variables;
@@ -21,7 +22,7 @@ const KEPT_PRINTED_BYTES: usize = 16_000;
 /// How long a tool has to tidy up once its `abort` signal fires.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// All that tells one host from another.
+/// How to start a host. Two hosts that have the same `Start` are interchangeable.
 #[derive(Clone, Debug)]
 pub struct Start {
     pub runtime: Runtime,
@@ -29,11 +30,32 @@ pub struct Start {
     pub packages: Option<PathBuf>,
     pub directory: PathBuf,
     pub cache: PathBuf,
-    /// `None` runs it outside the sandbox.
+    /// Its sandbox, or `None` to run it outside one.
     pub policy: Option<Policy>,
 }
 
-/// Dropping it kills the process and all that it started.
+/// Why a host gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum HostError {
+    #[error("{} did not start: {source}", .program.display())]
+    Start { program: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Unsendable(#[from] serde_json::Error),
+    /// `printed` is the end of what its tools printed, which may say why.
+    #[error("its process ended ({status}){}", after_printing(.printed))]
+    Ended { status: ExitStatus, printed: String },
+    #[error("its process sent something that is not a result{}", after_printing(.printed))]
+    Garbled { printed: String },
+}
+
+fn after_printing(printed: &str) -> String {
+    match printed.trim() {
+        "" => String::new(),
+        printed => format!(" after printing: {printed}"),
+    }
+}
+
+/// A running runtime. Dropping it kills the process and all that it started.
 pub struct Host {
     process: Process,
     input: pipe::Sender,
@@ -43,10 +65,16 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn start(start: &Start, sandbox: &Sandbox, variables: &Variables) -> Result<Self, String> {
-        Self::spawn(start, sandbox, variables.clone()).map_err(|error| {
-            format!("{} did not start: {error}", start.runtime.program().display())
-        })
+    pub fn start(
+        start: &Start,
+        sandbox: &Sandbox,
+        variables: &Variables,
+    ) -> Result<Self, HostError> {
+        let program = start.runtime.program();
+        let sandboxed = start.policy.is_some();
+        tracing::debug!(runtime = ?program.file_name(), sandboxed, "starting a host for tools");
+        Self::spawn(start, sandbox, variables.clone())
+            .map_err(|source| HostError::Start { program: program.into(), source })
     }
 
     fn spawn(start: &Start, sandbox: &Sandbox, mut variables: Variables) -> io::Result<Self> {
@@ -85,21 +113,21 @@ impl Host {
         Ok(Self { process, input, messages, printed, printing })
     }
 
-    /// Whether it is still there, with nothing left unsaid.
+    /// Whether it is still running, and has sent nothing that is unread.
     pub fn is_ready(&self) -> bool {
         !self.messages.is_closed() && self.messages.is_empty()
     }
 
-    /// That the host has died shows at the next [`receive`](Self::receive).
-    pub async fn send(&mut self, request: &Request<'_>) -> Result<(), String> {
-        let mut line = serde_json::to_vec(request).map_err(|error| error.to_string())?;
+    /// Sends a request. If the host has died, that shows at the next [`receive`](Self::receive).
+    pub async fn send(&mut self, request: &Request<'_>) -> Result<(), HostError> {
+        let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');
         let _ = self.input.write_all(&line).await;
         Ok(())
     }
 
-    /// Fails with how the process ended, as a clause.
-    pub async fn receive(&mut self) -> Result<Message, String> {
+    /// Waits for the host's next message.
+    pub async fn receive(&mut self) -> Result<Message, HostError> {
         if let Some(message) = self.messages.recv().await {
             return Ok(message);
         }
@@ -107,19 +135,18 @@ impl Host {
         if !self.printing.is_finished() {
             let _ = tokio::time::timeout(GRACE, &mut self.printing).await;
         }
-        let ending = match status {
-            Ok(Ok(status)) => format!("its process ended ({status})"),
-            _ => "its process sent something that is not a result".into(),
-        };
-        Err(match self.take_printed().trim() {
-            "" => ending,
-            printed => format!("{ending} after printing: {printed}"),
-        })
+        let printed = self.take_printed();
+        if let Ok(Ok(status)) = status {
+            tracing::debug!(%status, "a host for tools ended");
+            return Err(HostError::Ended { status, printed });
+        }
+        tracing::debug!("a host for tools sent something that is not a message");
+        Err(HostError::Garbled { printed })
     }
 
     /// The end of what tools have printed since this was last asked.
     pub fn take_printed(&mut self) -> String {
-        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut printed = gremio_sys::lock(&self.printed);
         String::from_utf8_lossy(&std::mem::take(&mut *printed)).into_owned()
     }
 
@@ -132,6 +159,7 @@ impl Host {
         let _ = tokio::time::timeout(GRACE, tidy).await;
     }
 
+    /// Kills the process, and waits until it is gone.
     pub async fn stop(&mut self) {
         self.process.kill();
         let _ = self.process.wait().await;

@@ -1,10 +1,11 @@
 //! The npm packages that a tools folder declares, installed in the cache and not in the project.
 
 use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gremio_catalog::Variables;
 use gremio_sandbox::{Launch, Policy, Sandbox};
@@ -13,48 +14,68 @@ use serde_json::{Map, Value, json};
 
 use crate::{Runtime, assets, fingerprint};
 
-/// Gremio brings its own.
+/// This package is never installed, since gremio brings its own.
 const HELPER: &str = "@opencode-ai/plugin";
+/// The files beside `package.json` that affect what is installed.
 const COMPANIONS: [&str; 3] = ["bun.lock", "package-lock.json", ".npmrc"];
 const TIMEOUT: Duration = Duration::from_secs(600);
 
+/// Why packages were not installed.
+#[derive(Debug, thiserror::Error)]
+pub enum InstallError {
+    #[error("cannot write {}: {source}", .folder.display())]
+    Unwritable { folder: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Start(Box<dyn std::error::Error + Send + Sync>),
+    #[error("it took over ten minutes")]
+    TimedOut,
+    /// `log` is the start of what the installer printed.
+    #[error("{log}")]
+    Failed { log: String },
+}
+
+/// The dependencies of one `package.json`.
 #[derive(Clone, Debug)]
 pub struct Packages {
     pub manifest: PathBuf,
     dependencies: Map<String, Value>,
-    /// Named after the dependencies and the lock files.
+    /// Where they are installed. It is named after the dependencies and the lock files.
     folder: PathBuf,
 }
 
 impl Packages {
-    /// Those of the `package.json` in `tools`, or else beside it. `None` if there are none.
+    /// The packages of the `package.json` in `tools`, or else beside it. Returns `None` if there
+    /// are none.
     pub fn declared(tools: &Path, cache: &Path) -> Option<Self> {
         let read = |folder| Some((folder, fs::read(Path::join(folder, "package.json")).ok()?));
         let (home, bytes) = tools.ancestors().take(2).find_map(read)?;
         let manifest: Value = serde_json::from_slice(&bytes).ok()?;
-        let lists = ["devDependencies", "dependencies"].map(|key| manifest[key].as_object());
-        let anchored = |(name, version): (&String, &Value)| {
-            let written = version.as_str()?;
-            let path =
-                written.strip_prefix("file:").or(written.starts_with('.').then_some(written));
-            let path = path.map(|it| gremio_catalog::resolve(&home.join(it)));
-            let version = path.map_or(written.into(), |it| format!("file:{}", it.display()));
-            (name != HELPER).then(|| (name.clone(), Value::from(version)))
-        };
-        let dependencies: Map<_, _> =
-            lists.into_iter().flatten().flatten().filter_map(anchored).collect();
+        let mut dependencies = Map::new();
+        for list in ["devDependencies", "dependencies"] {
+            for (name, version) in manifest[list].as_object().into_iter().flatten() {
+                if let Some(version) = version.as_str()
+                    && name != HELPER
+                {
+                    dependencies.insert(name.clone(), with_absolute_path(version, home).into());
+                }
+            }
+        }
+        if dependencies.is_empty() {
+            return None;
+        }
         let locks = COMPANIONS.map(|name| fs::read(home.join(name)).unwrap_or_default());
         let name = fingerprint(locks.into_iter().chain(serde_json::to_vec(&dependencies)));
         let manifest = home.join("package.json");
         let folder = cache.join("tools/packages").join(name);
-        (!dependencies.is_empty()).then_some(Self { manifest, dependencies, folder })
+        Some(Self { manifest, dependencies, folder })
     }
 
-    /// Changes when a package is added to, or replaced in, a `node_modules` that `tools` can see.
+    /// A text that changes when a package is added to, or replaced in, a `node_modules` that
+    /// `tools` can see.
     pub fn stamp(tools: &Path) -> String {
         let folders =
             tools.ancestors().filter_map(|folder| folder.join("node_modules").metadata().ok());
-        folders.map(|it| format!("{}.{} ", it.mtime(), it.mtime_nsec())).collect()
+        folders.map(|folder| format!("{}.{} ", folder.mtime(), folder.mtime_nsec())).collect()
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -66,15 +87,16 @@ impl Packages {
         Some(self.folder.join("node_modules")).filter(|folder| folder.is_dir())
     }
 
-    /// Runs no package's scripts. `policy` is changed to let it write its own folder alone.
+    /// Installs the packages without running their scripts. `policy` is changed so that the
+    /// installer can write only its own folder.
     pub async fn install(
         &self,
         runtime: &Runtime,
         sandbox: &Sandbox,
         mut variables: Variables,
         policy: Option<Policy>,
-    ) -> Result<(), String> {
-        let failed = |error| format!("cannot write {}: {error}", self.folder.display());
+    ) -> Result<(), InstallError> {
+        let failed = |source| InstallError::Unwritable { folder: self.folder.clone(), source };
         let draft = assets::draft_of(&self.folder).map_err(failed)?;
         let directory = draft.path().join("packages");
         let log = draft.path().join("log");
@@ -82,25 +104,27 @@ impl Packages {
         fs::create_dir(&directory).map_err(failed)?;
         let manifest = json!({"private": true, "dependencies": self.dependencies});
         fs::write(directory.join("package.json"), manifest.to_string()).map_err(failed)?;
-        // As links, they are read inside the sandbox, where a hidden file stays hidden.
+        // Links stay links, so that they are read inside the sandbox, where a hidden file stays
+        // hidden.
         let companions = COMPANIONS.map(|name| (self.manifest.with_file_name(name), name));
         for (path, name) in companions.iter().filter(|(path, _)| path.is_file()) {
-            match path.is_symlink() {
-                true => std::os::unix::fs::symlink(path, directory.join(name)),
-                false => fs::copy(path, directory.join(name)).map(drop),
+            if path.is_symlink() {
+                std::os::unix::fs::symlink(path, directory.join(name)).map_err(failed)?;
+            } else {
+                fs::copy(path, directory.join(name)).map_err(failed)?;
             }
-            .map_err(failed)?;
         }
         let (program, options) = match runtime {
             Runtime::Bun(bun) => (bun.clone(), "install --ignore-scripts --no-progress"),
             Runtime::Node(node) => (
                 node.with_file_name("npm"),
-                "install --ignore-scripts --install-links --no-audit --no-fund --no-update-notifier",
+                "install --ignore-scripts --install-links --no-audit --no-fund \
+                 --no-update-notifier",
             ),
         };
-        variables.extend(
-            ["BUN_INSTALL_CACHE_DIR", "npm_config_cache"].map(|it| (it.into(), downloads.clone())),
-        );
+        for name in ["BUN_INSTALL_CACHE_DIR", "npm_config_cache"] {
+            variables.insert(name.into(), downloads.clone());
+        }
         let output = File::create(&log).map_err(failed)?;
         let launch = Launch {
             program,
@@ -120,13 +144,30 @@ impl Packages {
             read_only: vec![policy.project],
             hidden: policy.hidden,
         });
-        let mut process =
-            sandbox.spawn(launch, policy.as_ref()).map_err(|error| error.to_string())?;
-        let status = tokio::time::timeout(TIMEOUT, process.wait()).await;
-        if !status.map_err(|_| "it took over ten minutes")?.is_ok_and(|it| it.success()) {
-            return Err(text::one_line(&fs::read_to_string(log).unwrap_or_default(), 600));
+        let started = Instant::now();
+        let spawned = sandbox.spawn(launch, policy.as_ref());
+        let mut process = spawned.map_err(|error| InstallError::Start(error.into()))?;
+        let waited = tokio::time::timeout(TIMEOUT, process.wait()).await;
+        let status = waited.map_err(|_| InstallError::TimedOut)?;
+        let succeeded = status.is_ok_and(|status| status.success());
+        let packages = self.dependencies.len();
+        tracing::debug!(packages, succeeded, elapsed = ?started.elapsed(), "an installer ended");
+        if !succeeded {
+            let log = text::one_line(&fs::read_to_string(log).unwrap_or_default(), 600);
+            return Err(InstallError::Failed { log });
         }
         let _ = fs::remove_file(directory.join(".npmrc"));
         assets::publish(&directory, &self.folder).map_err(failed)
     }
+}
+
+/// A dependency's version. One that is a path from `home` becomes absolute, since the packages are
+/// installed somewhere else.
+fn with_absolute_path(version: &str, home: &Path) -> String {
+    let path = match version.strip_prefix("file:") {
+        Some(path) => path,
+        None if version.starts_with('.') => version,
+        None => return version.into(),
+    };
+    format!("file:{}", gremio_catalog::resolve(&home.join(path)).display())
 }

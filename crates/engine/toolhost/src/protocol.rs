@@ -10,14 +10,13 @@ use serde_json::Value;
 
 use crate::{Contents, Fault};
 
+/// What gremio sends to a host.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Request<'a> {
-    Describe {
-        file: &'a Path,
-        plugin: bool,
-        context: &'a Context,
-    },
+    /// Loads a module, and asks which tools it has.
+    Describe { file: &'a Path, plugin: bool, context: &'a Context },
+    /// Runs one tool of a module.
     Call {
         file: &'a Path,
         plugin: bool,
@@ -27,14 +26,9 @@ pub enum Request<'a> {
         online: bool,
     },
     /// Makes the HTTP request that a host without the network sent.
-    Fetch {
-        request: &'a Value,
-    },
-    Answer {
-        id: u64,
-        value: Value,
-        error: Option<String>,
-    },
+    Fetch { request: &'a Value },
+    /// Answers the host's `ask` or `fetch` with this `id`.
+    Answer { id: u64, value: Value, error: Option<String> },
     /// Fires the call's `abort` signal.
     Abort,
 }
@@ -53,6 +47,7 @@ pub struct Context {
     pub worktree: String,
 }
 
+/// What a host sends to gremio.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Message {
@@ -64,12 +59,13 @@ pub enum Message {
     Fetch { id: u64, origin: String, request: Value },
 }
 
+/// The result of a call.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Output {
     pub text: String,
     pub title: Option<String>,
     pub metadata: Value,
-    /// Each in base64.
+    /// Attached files, each in base64.
     pub attachments: Vec<String>,
 }

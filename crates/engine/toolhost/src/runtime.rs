@@ -9,6 +9,14 @@ use gremio_sys::programs::{self, is_program};
 /// What a file that only Bun can run is likely to hold.
 const SIGNS_OF_BUN: [&str; 7] = ["Bun.", "\"bun\"", "'bun'", "\"bun:", "'bun:", ".ts\"", ".ts'"];
 
+/// The `bun` setting names something that cannot be run.
+#[derive(Debug, thiserror::Error)]
+#[error("the setting `bun` names {named}, which is no program; correct it")]
+pub struct BunNotFound {
+    named: String,
+}
+
+/// A program that runs JavaScript, with its path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Runtime {
     Bun(PathBuf),
@@ -17,24 +25,26 @@ pub enum Runtime {
 
 impl Runtime {
     /// The Bun that the `bun` setting names, else the one on PATH, else one fetched earlier.
-    pub fn bun(setting: Option<&str>, places: &Places) -> Result<Option<Self>, String> {
+    pub fn bun(setting: Option<&str>, places: &Places) -> Result<Option<Self>, BunNotFound> {
         let Some(named) = setting else {
-            let fetched = || Some(crate::bun::program(&places.cache)).filter(|it| is_program(it));
+            let fetched =
+                || Some(crate::bun::program(&places.cache)).filter(|path| is_program(path));
             return Ok(find_program("bun", places).or_else(fetched).map(Self::Bun));
         };
         let program = if named.contains('/') {
-            Some(places.absolute(named, &places.root)).filter(|it| is_program(it))
+            Some(places.absolute(named, &places.root)).filter(|path| is_program(path))
         } else {
             find_program(named, places)
         };
-        let missing =
-            || format!("the setting `bun` names {named}, which is no program; correct it");
-        program.map(|it| Some(Self::Bun(it))).ok_or_else(missing)
+        let program = program.ok_or_else(|| BunNotFound { named: named.into() })?;
+        Ok(Some(Self::Bun(program)))
     }
 
     /// Node, if there is one and `module` is plain JavaScript.
     pub fn node_for(module: &Path, places: &Places) -> Option<Self> {
-        module.extension().filter(|end| ["js", "mjs", "cjs"].iter().any(|it| end == it))?;
+        if !matches!(module.extension()?.to_str()?, "js" | "mjs" | "cjs") {
+            return None;
+        }
         let source = fs::read_to_string(module).ok()?;
         let is_plain = !SIGNS_OF_BUN.iter().any(|sign| source.contains(sign));
         find_program("node", places).filter(|_| is_plain).map(Self::Node)
@@ -46,6 +56,7 @@ impl Runtime {
     }
 }
 
+/// The first program called `name` on the user's `PATH`.
 pub fn find_program(name: &str, places: &Places) -> Option<PathBuf> {
     programs::find(name, places.variable("PATH"))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gremio_agent::Devices;
-use gremio_devices::Glance;
+use gremio_devices::Overview;
 use tokio_util::sync::CancellationToken;
 
 use super::watches::RoomWatches;
@@ -50,7 +50,7 @@ struct HeldRoom {
 
 struct Shown {
     at: Instant,
-    glance: Glance,
+    overview: Overview,
 }
 
 impl DeviceHolder {
@@ -117,23 +117,24 @@ impl DeviceHolder {
             // A device that the settings have lost is reported by the turn that looks for it.
             let Ok(stream) = self.workspace.device_registry.start(name, None) else { continue };
             started.push(name.clone());
-            let glance = stream.glance();
+            let overview = stream.overview();
             if let Some(shown) = held.shown.get(name)
-                && shown.glance == glance
+                && shown.overview == overview
                 && shown.at.elapsed() <= REPEAT_PERIOD
             {
                 continue;
             }
-            held.shown.insert(name.clone(), Shown { at: Instant::now(), glance: glance.clone() });
-            let signal = device_signal(glance);
+            held.shown
+                .insert(name.clone(), Shown { at: Instant::now(), overview: overview.clone() });
+            let signal = device_signal(overview);
             self.relay.announce(NodeMessage::Signal { room: room.into(), signal }).await;
         }
         started
     }
 }
 
-fn device_signal(glance: Glance) -> Signal {
-    let Glance { name, kind, problem, lines, dropped, rate, tail, series } = glance;
+fn device_signal(overview: Overview) -> Signal {
+    let Overview { name, kind, problem, lines, dropped, rate, tail, series } = overview;
     let cut = |text: String| text[..text.floor_char_boundary(MAX_LINE_BYTES)].to_string();
     let series = series.into_iter().map(|field| Series { name: field.name, values: field.values });
     Signal::Device {

@@ -111,8 +111,7 @@ pub(super) async fn still_stream(store: &Store, room: &str, name: &str) -> Resul
     let jpeg = store::frames::latest(store, room, name, MAX_FRAME_AGE).await?;
     let image = jpeg.and_then(|jpeg| gremio_host::image_of(&jpeg).ok().flatten());
     let kind = if name.ends_with("screen") { ShareKind::Screen } else { ShareKind::Camera };
-    let frame = image.ok_or("its browser is sending no frames".into());
-    Ok(Stream::still(name, kind.word(), frame))
+    Ok(Stream::with_frame(name, kind.word(), image))
 }
 
 fn not_shared() -> Error {

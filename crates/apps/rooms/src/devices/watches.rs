@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use gremio_devices::Order;
+use gremio_devices::WatchRequest;
 use gremio_host::DeviceRegistry;
 
 use crate::edit::{Edit, Editor};
@@ -26,7 +26,8 @@ pub(crate) fn set_watch(
     by: &Person,
     arguments: &str,
 ) -> Result<()> {
-    let Order { device, pattern, ask } = Order::parse(arguments).map_err(Error::invalid)?;
+    let WatchRequest { device, pattern, ask } =
+        WatchRequest::parse(arguments).map_err(|error| Error::invalid(error.to_string()))?;
     let attachment = super::attachment(workspace, &device, by)?;
     let device = attachment.name.clone();
     for old in edit.state.watches.clone() {
@@ -80,7 +81,7 @@ impl RoomWatches {
                     stream.settle().await;
                     let matcher =
                         gremio_devices::Watch::new(&watch.pattern, device.limits, stream.total());
-                    vacant.insert(matcher.map_err(Error::invalid)?)
+                    vacant.insert(matcher.map_err(|error| Error::invalid(error.to_string()))?)
                 }
             };
             let reason_to_end =

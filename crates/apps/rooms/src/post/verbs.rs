@@ -23,7 +23,11 @@ pub(crate) const VERBS: [VerbInfo; 11] = [
     info("context", "", "Show where each agent's window goes"),
     info("compact", "[what to keep]", "Summarise each agent's thread to make room"),
     info("stop", "[agent]", "Stop the agents that are working"),
-    info("watch", gremio_devices::Order::HINT, "Wake an agent when a device prints something"),
+    info(
+        "watch",
+        gremio_devices::WatchRequest::HINT,
+        "Wake an agent when a device prints something",
+    ),
     info("voice", "[off|hands-free|aloud|en|es|auto]", "Speak instead of typing"),
     info("rename", "<title>", "Give this room a title"),
     info("fork", "", "Go on in a copy of this room"),

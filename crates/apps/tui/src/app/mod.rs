@@ -57,7 +57,7 @@ pub struct App {
     /// The terminal's height at the last frame.
     height: usize,
     /// The devices as they were at `devices_polled`, each with the patterns that it is watched for.
-    glances: Vec<(gremio_devices::Glance, Vec<String>)>,
+    glances: Vec<(gremio_devices::Overview, Vec<String>)>,
     devices_polled: Instant,
     /// The microphone and the speaker, while `/voice` is on.
     voice: Option<Voice>,

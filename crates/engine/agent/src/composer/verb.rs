@@ -85,7 +85,11 @@ pub const VERBS: [VerbInfo; 18] = [
     info("fork", "", "Go on in a copy of this thread"),
     info("rename", "<title>", "Give this thread a title"),
     info("export", "[file]", "Write this thread as Markdown"),
-    info("watch", gremio_devices::Order::HINT, "Wake the agent when a device prints something"),
+    info(
+        "watch",
+        gremio_devices::WatchRequest::HINT,
+        "Wake the agent when a device prints something",
+    ),
     info("voice", "[off|hands-free|aloud|en|es|auto]", "Speak instead of typing"),
     info("trust", "", "Let this project's tools, hooks and apps run"),
     info("help", "", "Show the keys and the verbs"),

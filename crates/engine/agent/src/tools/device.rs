@@ -56,7 +56,7 @@ impl Tool for Read {
             arguments
                 .optional_text(keys)?
                 .filter(|it| !it.is_empty())
-                .map(|it| pattern(&it))
+                .map(|written| pattern(&written).map_err(|error| error.to_string()))
                 .transpose()
         };
         let name = named(arguments, turn)?;

@@ -1,4 +1,5 @@
-//! A long-running command. It is not confined, as `adb` and `kubectl` need the network and the home.
+//! A long-running command. It is not confined, as `adb` and `kubectl` need the network and the
+//! home.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -8,7 +9,7 @@ use gremio_sandbox::{Launch, Sandbox, Setup};
 use tokio::net::unix::pipe;
 
 use super::{Connection, Writes, pump};
-use crate::Stream;
+use crate::{Disconnection, Stream};
 
 pub(super) async fn run(
     line: &str,
@@ -18,9 +19,7 @@ pub(super) async fn run(
     writes: &mut Writes,
 ) -> Connection {
     if device.scripts_changed(places) {
-        return Err(
-            "its script has changed since gremio started; read it, and start gremio again".into()
-        );
+        return Err(Disconnection::ScriptChanged);
     }
     let run = async {
         let (stdin, input) = io::pipe()?;
@@ -47,7 +46,7 @@ pub(super) async fn run(
         process.wait().await
     };
     Err(match run.await {
-        Ok(status) => format!("its command ended ({status}), and will be run again"),
-        Err(error) => format!("its command failed: {error}"),
+        Ok(status) => Disconnection::CommandEnded(status),
+        Err(error) => Disconnection::CommandFailed(error),
     })
 }

@@ -8,25 +8,34 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::{CHUNK_BYTES, Connection};
 use crate::buffer::Buffer;
-use crate::{Mark, Stream};
+use crate::{Disconnection, Mark, Stream};
 
 const POLL: Duration = Duration::from_millis(50);
-/// A writer that buffers may leave half a line for long, so this is more patient than with a port.
-const LULL: Duration = Duration::from_secs(2);
-/// How much of what is already there it starts with.
+/// After this much silence, a line with no end is taken as whole. It is longer than for a port,
+/// since a writer that buffers may leave half a line for long.
+const LINE_TIMEOUT: Duration = Duration::from_secs(2);
+/// This much of the end of an existing file is read at the start.
 const TAIL_BYTES: u64 = 32 << 10;
 /// A thread that is further behind than this starts again with the last lines.
 const MAX_BACKLOG_BYTES: u64 = 256 << 20;
 
-/// `resume` is spent once the file has been found.
+/// Reads the file until it fails. `resume` is taken once the file has been found.
 pub(super) async fn follow(path: &Path, stream: &Stream, resume: &mut Option<Mark>) -> Connection {
     read(path, stream, resume).await.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => format!("{} does not exist", path.display()),
-        _ => format!("{}: {error}", path.display()),
+        io::ErrorKind::NotFound => Disconnection::MissingFile(path.into()),
+        _ => Disconnection::Unreadable { path: path.into(), source: error },
     })
 }
 
-fn open(path: &Path) -> io::Result<(File, u64, u64)> {
+struct OpenFile {
+    file: File,
+    /// See [`identity`].
+    id: u64,
+    /// Its size when it was opened.
+    size: u64,
+}
+
+fn open(path: &Path) -> io::Result<OpenFile> {
     // Opening a pipe would block.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other(
@@ -35,13 +44,14 @@ fn open(path: &Path) -> io::Result<(File, u64, u64)> {
     }
     let file = File::open(path)?;
     let found = file.metadata()?;
-    Ok((file, identity(&found), found.len()))
+    Ok(OpenFile { file, id: identity(&found), size: found.len() })
 }
 
-/// A new file often gets the inode of one that was just deleted.
+/// A number that tells one file from the next under the same name. The inode is not enough, since
+/// a new file often gets that of one that was just deleted.
 fn identity(file: &Metadata) -> u64 {
-    let born =
-        file.created().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+    let born = file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let born = born.unwrap_or_default();
     file.ino() ^ (u64::from(born.subsec_nanos()) << 20)
 }
 
@@ -50,9 +60,10 @@ async fn read(
     stream: &Stream,
     resume: &mut Option<Mark>,
 ) -> io::Result<std::convert::Infallible> {
-    let (mut file, mut id, size) = open(path)?;
+    let opened = open(path)?;
     let is_first = stream.inner().state.is_none();
-    let mut offset = start(&file, (id, size), stream, resume.take(), is_first)?;
+    let mut offset = start(&opened, stream, resume.take(), is_first)?;
+    let OpenFile { mut file, mut id, size } = opened;
     let mut chunk = vec![0; CHUNK_BYTES];
     let mut is_caught_up = false;
     let mut grew = Instant::now();
@@ -69,31 +80,38 @@ async fn read(
         if !is_caught_up && (offset >= size || count == 0) {
             is_caught_up = true;
             // A file that has long been still has no more to add to its last line.
-            if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LULL) {
+            if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LINE_TIMEOUT) {
                 stream.change(|inner| inner.buffer.flush());
             }
-            stream.set_state(Ok(()));
+            stream.set_connected();
         }
         if count > 0 {
             tokio::task::yield_now().await;
             continue;
         }
         let now = path.metadata();
-        // All of the old file is read first, and its writer may go on with it until the new one has something.
+        // All of the old file is read first, and its writer may go on with it until the new one has
+        // something.
         if file.metadata()?.len() > offset {
             continue;
         }
         let now = now?;
-        let is_anew = if identity(&now) == id {
+        let must_start_again = if identity(&now) == id {
             now.len() < offset
         } else {
-            now.len() > 0 || grew.elapsed() > LULL
+            now.len() > 0 || grew.elapsed() > LINE_TIMEOUT
         };
-        if (is_anew || grew.elapsed() > LULL) && !stream.inner().buffer.partial.is_empty() {
+        if (must_start_again || grew.elapsed() > LINE_TIMEOUT)
+            && !stream.inner().buffer.partial.is_empty()
+        {
             stream.change(|inner| inner.buffer.flush());
         }
-        if is_anew {
-            ((file, id, _), offset) = (open(path)?, 0);
+        if must_start_again {
+            tracing::debug!("the file was replaced or cut, and is read from its start");
+            let reopened = open(path)?;
+            file = reopened.file;
+            id = reopened.id;
+            offset = 0;
             stream.change(|inner| inner.file = Some((id, 0)));
         }
         tokio::time::sleep(POLL).await;
@@ -102,12 +120,12 @@ async fn read(
 
 /// Loads what a thread has seen already, or else the last lines, and returns where to read on from.
 fn start(
-    file: &File,
-    (id, size): (u64, u64),
+    opened: &OpenFile,
     stream: &Stream,
     resume: Option<Mark>,
     is_first: bool,
 ) -> io::Result<u64> {
+    let &OpenFile { ref file, id, size } = opened;
     let known = resume.as_ref().and_then(|resume| resume.file).or(stream.inner().file);
     let from = match known {
         Some((same, offset)) if same == id && offset <= size => Some(offset),
@@ -116,7 +134,7 @@ fn start(
         _ => None,
     };
     let from = from.filter(|offset| size - offset <= MAX_BACKLOG_BYTES);
-    if let Some(offset) = from.filter(|it| *it == 0 || !is_first) {
+    if let Some(offset) = from.filter(|offset| *offset == 0 || !is_first) {
         return Ok(offset);
     }
     let end = from.unwrap_or(size);

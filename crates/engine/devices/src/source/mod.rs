@@ -14,31 +14,32 @@ use gremio_catalog::{Device, DeviceSource, Places};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::Instrument;
 
 use crate::stream::Write;
-use crate::{Mark, Stream};
+use crate::{Disconnection, Mark, Stream, WriteError};
 
 /// After this much silence, a line with no end is taken as whole.
-const LULL: Duration = Duration::from_millis(300);
+const LINE_TIMEOUT: Duration = Duration::from_millis(300);
 const CHUNK_BYTES: usize = 64 << 10;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 
-/// It ends only with the reason.
-type Connection = Result<Infallible, String>;
+/// How a connection ends. It never ends well, since a device is read for ever.
+type Connection = Result<Infallible, Disconnection>;
 type Writes = mpsc::Receiver<Write>;
 
-/// Dropping it closes the device.
+/// A device that is being read into its stream. Dropping it closes the device.
 pub struct Capture {
     pub stream: Arc<Stream>,
     _running: DropGuard,
 }
 
 impl Capture {
-    /// It goes on from `mark`. A command gets the variables of `places`.
+    /// Connects to `device`, and goes on from `mark`. A command gets the variables of `places`.
     pub fn start(device: &Device, places: &Places, mark: Option<&Mark>) -> io::Result<Self> {
         let mut stream = Stream::new(&device.name, device.kind(), mark);
-        let (writer, mut writes) = mpsc::channel(1);
+        let (writer, writes) = mpsc::channel(1);
         let is_writable = match &device.source {
             DeviceSource::File(_) => false,
             DeviceSource::Mqtt(broker) => mqtt::write_topic(broker).is_some(),
@@ -48,46 +49,55 @@ impl Capture {
         let stream = Arc::new(stream);
         let stop = CancellationToken::new();
         let capture = Self { stream: stream.clone(), _running: stop.clone().drop_guard() };
-        let device = device.clone();
-        let places = places.clone();
-        let mut resume = mark.cloned();
-        let keep_connected = async move {
-            let mut pause = FIRST_RETRY;
-            loop {
-                let began = Instant::now();
-                let Err(reason) = match &device.source {
-                    DeviceSource::Serial { path, baud } => {
-                        serial::read(path, *baud, &stream, &mut writes).await
-                    }
-                    DeviceSource::File(path) => file::follow(path, &stream, &mut resume).await,
-                    DeviceSource::Command(line) => {
-                        command::run(line, &device, &places, &stream, &mut writes).await
-                    }
-                    DeviceSource::Mqtt(broker) => {
-                        mqtt::subscribe(broker, &places, &stream, &mut writes).await
-                    }
-                };
-                stream.set_state(Err(reason));
-                // Looking for a file or a port costs nothing, but running a command or calling a broker does.
-                let is_cheap =
-                    matches!(device.source, DeviceSource::Serial { .. } | DeviceSource::File(_));
-                pause = if is_cheap || began.elapsed() > LAST_RETRY {
-                    FIRST_RETRY
-                } else {
-                    (2 * pause).min(LAST_RETRY)
-                };
-                tokio::time::sleep(pause).await;
-            }
-        };
+        let span = tracing::debug_span!("device", name = device.name, kind = device.kind());
+        let work = keep_connected(device.clone(), places.clone(), stream, writes, mark.cloned());
+        let work = work.instrument(span);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         std::thread::Builder::new().name("device".into()).spawn(move || {
-            let _: Option<Infallible> = runtime.block_on(stop.run_until_cancelled(keep_connected));
+            let _: Option<Infallible> = runtime.block_on(stop.run_until_cancelled(work));
         })?;
         Ok(capture)
     }
 }
 
-/// Until its input ends. It counts as connected once it has said what it says at once.
+/// Reads the device, and connects again whenever that ends.
+async fn keep_connected(
+    device: Device,
+    places: Places,
+    stream: Arc<Stream>,
+    mut writes: Writes,
+    mut resume: Option<Mark>,
+) -> Infallible {
+    let mut pause = FIRST_RETRY;
+    loop {
+        let began = Instant::now();
+        let Err(reason) = match &device.source {
+            DeviceSource::Serial { path, baud } => {
+                serial::read(path, *baud, &stream, &mut writes).await
+            }
+            DeviceSource::File(path) => file::follow(path, &stream, &mut resume).await,
+            DeviceSource::Command(line) => {
+                command::run(line, &device, &places, &stream, &mut writes).await
+            }
+            DeviceSource::Mqtt(broker) => {
+                mqtt::subscribe(broker, &places, &stream, &mut writes).await
+            }
+        };
+        stream.set_disconnected(reason);
+        // Looking for a file or a port costs nothing, but running a command or calling a broker
+        // does.
+        let is_cheap = matches!(device.source, DeviceSource::Serial { .. } | DeviceSource::File(_));
+        pause = if is_cheap || began.elapsed() > LAST_RETRY {
+            FIRST_RETRY
+        } else {
+            (2 * pause).min(LAST_RETRY)
+        };
+        tokio::time::sleep(pause).await;
+    }
+}
+
+/// Copies `input` to the stream and `writes` to `output`, until the input ends. The device counts
+/// as connected after a moment in which it can send its greeting.
 async fn pump(
     mut input: impl AsyncRead + Unpin,
     mut output: impl AsyncWrite + Unpin,
@@ -97,7 +107,7 @@ async fn pump(
     let read = async {
         let mut chunk = vec![0; CHUNK_BYTES];
         loop {
-            let count = match tokio::time::timeout(LULL, input.read(&mut chunk)).await {
+            let count = match tokio::time::timeout(LINE_TIMEOUT, input.read(&mut chunk)).await {
                 Ok(count) => count?,
                 Err(_) => {
                     stream.change(|inner| inner.buffer.flush());
@@ -111,15 +121,14 @@ async fn pump(
         }
     };
     let write = async {
-        tokio::time::sleep(LULL).await;
-        stream.set_state(Ok(()));
-        while let Some((text, done)) = writes.recv().await {
-            // One that its sender has given up on must not arrive late.
+        tokio::time::sleep(LINE_TIMEOUT).await;
+        stream.set_connected();
+        while let Some(Write { text, done }) = writes.recv().await {
+            // A text that its sender has given up on must not arrive late.
             if !done.is_closed() {
                 let line = if text.ends_with(['\n', '\r']) { text } else { text + "\n" };
-                let _ = done.send(
-                    output.write_all(line.as_bytes()).await.map_err(|error| error.to_string()),
-                );
+                let written = output.write_all(line.as_bytes()).await;
+                let _ = done.send(written.map_err(|error| WriteError::Failed(error.into())));
             }
         }
         std::future::pending().await

@@ -8,18 +8,20 @@ use rumqttc::{
     AsyncClient, Event, MqttOptions, Packet, QoS, SubscribeReasonCode, TlsConfiguration, Transport,
 };
 
-use super::{Connection, LULL, Writes};
-use crate::Stream;
+use super::{Connection, LINE_TIMEOUT, Writes};
+use crate::stream::Write;
+use crate::{Disconnection, Stream, WriteError};
 
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
+/// The topic that writes go to. A filter with wildcards cannot be written to.
 pub(super) fn write_topic(broker: &Broker) -> Option<&String> {
-    broker.write_topic.as_ref().or(Some(&broker.topic)).filter(|it| !rumqttc::has_wildcards(it))
+    let topic = broker.write_topic.as_ref().unwrap_or(&broker.topic);
+    if rumqttc::has_wildcards(topic) { None } else { Some(topic) }
 }
 
-fn options(broker: &Broker, places: &Places) -> Result<MqttOptions, String> {
-    let url = url::Url::parse(&broker.url)
-        .map_err(|error| format!("its broker's address is invalid: {error}"))?;
+fn options(broker: &Broker, places: &Places) -> Result<MqttOptions, Disconnection> {
+    let url = url::Url::parse(&broker.url).map_err(Disconnection::InvalidBroker)?;
     let is_secure = url.scheme() == "mqtts";
     let id = format!("gremio-{:012x}", fastrand::u64(..1 << 48));
     let mut options = MqttOptions::new(
@@ -35,14 +37,15 @@ fn options(broker: &Broker, places: &Places) -> Result<MqttOptions, String> {
         let password = match &broker.password_variable {
             Some(name) => places
                 .variable(name)
-                .ok_or(format!("its password should be in {name}, which is not set"))?
+                .ok_or_else(|| Disconnection::NoPassword { variable: name.clone() })?
                 .into(),
             None => decoded(url.password().unwrap_or_default()),
         };
         options.set_credentials(decoded(url.username()), password);
     }
     if is_secure {
-        let mut tls = gremio_sys::tls::config().map_err(|error| error.to_string())?;
+        let mut tls =
+            gremio_sys::tls::config().map_err(|error| Disconnection::Tls(error.into()))?;
         tls.alpn_protocols.clear();
         options.set_transport(Transport::Tls(TlsConfiguration::Rustls(Arc::new(tls))));
     }
@@ -59,16 +62,17 @@ pub(super) async fn subscribe(
     client
         .subscribe(&broker.topic, QoS::AtMostOnce)
         .await
-        .map_err(|_| format!("`{}` is not a valid topic", broker.topic))?;
+        .map_err(|_| Disconnection::InvalidTopic(broker.topic.clone()))?;
     let subscribed = tokio::sync::Notify::new();
     let is_filter = rumqttc::has_wildcards(&broker.topic);
     let read = async {
         loop {
-            match events.poll().await.map_err(|error| format!("its broker failed: {error}"))? {
-                Event::Incoming(Packet::SubAck(it))
-                    if it.return_codes.contains(&SubscribeReasonCode::Failure) =>
+            let event = events.poll().await;
+            match event.map_err(|error| Disconnection::BrokerFailed(error.into()))? {
+                Event::Incoming(Packet::SubAck(answer))
+                    if answer.return_codes.contains(&SubscribeReasonCode::Failure) =>
                 {
-                    return Err(format!("its broker refused the topic `{}`", broker.topic));
+                    return Err(Disconnection::TopicRefused(broker.topic.clone()));
                 }
                 Event::Incoming(Packet::SubAck(_)) => subscribed.notify_one(),
                 Event::Incoming(Packet::Publish(message)) => {
@@ -88,14 +92,16 @@ pub(super) async fn subscribe(
     let write = async {
         subscribed.notified().await;
         // Retained messages come first.
-        tokio::time::sleep(LULL).await;
-        stream.set_state(Ok(()));
-        while let (Some((text, done)), Some(topic)) = (writes.recv().await, write_topic(broker)) {
+        tokio::time::sleep(LINE_TIMEOUT).await;
+        stream.set_connected();
+        while let Some(Write { text, done }) = writes.recv().await
+            && let Some(topic) = write_topic(broker)
+        {
             if !done.is_closed() {
                 let published = client.publish(topic, QoS::AtLeastOnce, false, text).await;
-                // Time for it to leave, since a run may end as soon as it is answered.
-                tokio::time::sleep(LULL / 3).await;
-                let _ = done.send(published.map_err(|error| error.to_string()));
+                // The message gets time to leave, since a run may end as soon as it is answered.
+                tokio::time::sleep(LINE_TIMEOUT / 3).await;
+                let _ = done.send(published.map_err(|error| WriteError::Failed(error.into())));
             }
         }
         std::future::pending().await

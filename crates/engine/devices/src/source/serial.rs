@@ -5,11 +5,12 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use rustix::termios::{self, ControlModes, OptionalActions};
 use tokio::net::unix::pipe;
 
 use super::{Connection, Writes, pump};
-use crate::Stream;
+use crate::{Disconnection, Stream};
 
 pub(super) async fn read(
     path: &Path,
@@ -17,7 +18,6 @@ pub(super) async fn read(
     stream: &Stream,
     writes: &mut Writes,
 ) -> Connection {
-    let shown = path.display();
     let connect = async {
         let port = open(path, baud)?;
         // A terminal is read and written as a pipe is.
@@ -25,23 +25,15 @@ pub(super) async fn read(
         let output = pipe::Sender::from_owned_fd_unchecked(port)?;
         pump(input, output, stream, writes).await
     };
-    Err(
-        match connect
-            .await
-            .map_err(|error| (error.kind(), rustix::io::Errno::from_io_error(&error), error))
-        {
-            Ok(()) | Err((io::ErrorKind::NotFound, ..) | (_, Some(rustix::io::Errno::IO), _)) => {
-                format!("{shown} is unplugged")
-            }
-            Err((io::ErrorKind::PermissionDenied, ..)) => {
-                format!("{shown} is not yours to open; join its group, which is often `dialout`")
-            }
-            Err((_, Some(rustix::io::Errno::NOTTY), _)) => {
-                format!("{shown} is not a serial port; name it with `file`")
-            }
-            Err((.., error)) => format!("{shown}: {error}"),
-        },
-    )
+    let outcome = connect.await;
+    let path = path.to_path_buf();
+    let Err(error) = outcome else { return Err(Disconnection::Unplugged(path)) };
+    Err(match (error.kind(), Errno::from_io_error(&error)) {
+        (io::ErrorKind::NotFound, _) | (_, Some(Errno::IO)) => Disconnection::Unplugged(path),
+        (io::ErrorKind::PermissionDenied, _) => Disconnection::PortForbidden(path),
+        (_, Some(Errno::NOTTY)) => Disconnection::NotAPort(path),
+        _ => Disconnection::Unreadable { path, source: error },
+    })
 }
 
 fn open(path: &Path, baud: u32) -> io::Result<OwnedFd> {

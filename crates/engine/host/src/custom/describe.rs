@@ -175,10 +175,12 @@ impl<'a> Describer<'a> {
             let is_fresh = used.is_none();
             let mut host = match used {
                 Some((_, host)) => host,
-                None => Host::start(&start, &runner.sandbox, &variables)?,
+                None => Host::start(&start, &runner.sandbox, &variables)
+                    .map_err(|error| error.to_string())?,
             };
             host.send(&Request::Describe { file: &file.origin.path, plugin, context: &context })
-                .await?;
+                .await
+                .map_err(|error| error.to_string())?;
             let patience = if is_fresh { limit } else { limit.min(SHARED_TIMEOUT) };
             let fault = match tokio::time::timeout(patience, host.receive()).await {
                 Ok(Ok(Message::Described(contents))) => {

@@ -111,7 +111,8 @@ impl Exchange<'_> {
                 host.abort().await;
                 return Err(self.call.timed_out());
             };
-            let failed = |why| format!("`{}` failed: {why}", tool.definition.name);
+            let failed = |why: String| format!("`{}` failed: {why}", tool.definition.name);
+            let message = message.map_err(|error| error.to_string());
             let (id, answer) = match message.map_err(|why| caller.capture().of(&failed(why)))? {
                 Message::Done(output) => return Ok(Ending::Done(output)),
                 Message::Failed { fault } => return Ok(Ending::Threw(fault)),
@@ -168,7 +169,10 @@ impl Exchange<'_> {
             lease.host().receive().await
         };
         let message = timeout_at(self.deadline, next).await;
-        let message = message.unwrap_or_else(|_| Err(self.call.timed_out()));
+        let message = match message {
+            Ok(received) => received.map_err(|error| error.to_string()),
+            Err(_) => Err(self.call.timed_out()),
+        };
         workshop.hosts.release(lease, message.is_ok()).await;
         match message? {
             Message::Fetched { response } => Ok(response),

@@ -70,7 +70,8 @@ impl Pool {
         let warm = match found.filter(|it| it.host.is_ready() && it.protected.is_intact()) {
             Some(warm) => warm,
             None => {
-                let host = Host::start(start, &runner.sandbox, variables)?;
+                let host = Host::start(start, &runner.sandbox, variables)
+                    .map_err(|error| error.to_string())?;
                 Warm { host, settings, code, protected: Protected::of(start) }
             }
         };

@@ -88,7 +88,7 @@ impl ToolCache {
             let definition = match provider_name(&definition.name) {
                 Ok(name) => Definition { name, ..definition },
                 Err(why) => {
-                    faults.push(Fault::new(why));
+                    faults.push(Fault::new(why.to_string()));
                     continue;
                 }
             };

@@ -30,7 +30,8 @@ impl Surroundings {
     pub fn of(file: &ToolFile, caller: Caller) -> Self {
         let places = caller.places();
         let folder = folder_of(file);
-        let bun = Runtime::bun(caller.catalog().settings.bun.as_deref(), places);
+        let bun = Runtime::bun(caller.catalog().settings.bun.as_deref(), places)
+            .map_err(|error| error.to_string());
         let packages = Packages::declared(folder, &places.cache);
         let installed = packages.as_ref().and_then(Packages::installed);
         let version = format!("{bun:?} {installed:?} {}", Packages::stamp(folder));
@@ -81,11 +82,12 @@ impl Supplies {
         let fetch = async {
             online(caller)?;
             caller.authorize(&file.name, &summary, &[Action::whole(NETWORK)]).await?;
-            bun::fetch(places).await.map(drop)
+            bun::fetch(places).await.map(drop).map_err(|error| error.to_string())
         };
         let missing = "it needs Bun: put `bun` on PATH, or let gremio download it";
         self.once(&summary, caller, fetch).await.map_err(|why| format!("{missing} ({why})"))?;
-        Runtime::bun(None, places)?.ok_or_else(|| missing.into())
+        let fetched = Runtime::bun(None, places).map_err(|error| error.to_string())?;
+        fetched.ok_or_else(|| missing.into())
     }
 
     /// Installs the packages that the folder of `file` declares.
@@ -111,7 +113,8 @@ impl Supplies {
             let mut policy = confined.then(|| runner.confinement.base(places));
             policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
             let variables = withheld.environment(runner.variables());
-            packages.install(&runtime, &runner.sandbox, variables, policy).await
+            let installed = packages.install(&runtime, &runner.sandbox, variables, policy).await;
+            installed.map_err(|error| error.to_string())
         };
         let outcome = self.once(&format!("{packages:?}"), caller, install).await;
         outcome.map_err(|why| format!("could not {summary}: {why}"))

@@ -8,7 +8,7 @@ use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn};
 use gremio_catalog::ToolFile;
 use gremio_llm::{Content, ToolSpec};
 use gremio_sys::text;
-use gremio_toolhost::{Definition, Entry};
+use gremio_toolhost::{Definition, EntryPoint};
 use serde_json::Value;
 
 use super::access::{Access, Needs};
@@ -89,10 +89,11 @@ impl CustomTool {
 
     /// Fails with what is wrong with the arguments. The call's `access.actions` are yet to be allowed.
     pub fn prepare<'a>(&'a self, arguments: Value, caller: Caller<'a>) -> Result<Call<'a>, String> {
-        let arguments = self.definition.admit(arguments)?;
+        let arguments =
+            self.definition.check_arguments(arguments).map_err(|error| error.to_string())?;
         let mut needs = match self.definition.entry {
-            Entry::Script { network, writes } => Needs { network, writes },
-            Entry::Export { .. } => Needs { network: false, writes: true },
+            EntryPoint::Script { network, writes } => Needs { network, writes },
+            EntryPoint::Export { .. } => Needs { network: false, writes: true },
         };
         // Each failure for want of it earns one question, so a refusal does not disable the tool.
         needs.network |= self.wants_network.swap(false, Ordering::Relaxed);
@@ -111,8 +112,8 @@ impl Call<'_> {
         }
         tool.wants_network.fetch_or(self.needs.network, Ordering::Relaxed);
         let mut result = match &tool.definition.entry {
-            Entry::Export { key, .. } => module::run(&mut self, key).await,
-            Entry::Script { .. } => script::run(&self).await,
+            EntryPoint::Export { key, .. } => module::run(&mut self, key).await,
+            EntryPoint::Script { .. } => script::run(&self).await,
         };
         if let Some((watch, turn)) = watch {
             watch.end(turn).await;

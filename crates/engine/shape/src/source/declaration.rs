@@ -2,6 +2,7 @@
 
 use super::language::{Language, Style};
 
+/// What a declaration means for the lines inside it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     /// What it holds counts as top-level.
@@ -11,15 +12,16 @@ pub(super) enum Role {
     Other,
 }
 
+// Each of these is a list of words with spaces between them.
 const MODIFIERS: &str = "pub export default declare public private protected internal fileprivate \
-    open static final abstract sealed partial async unsafe extern \"C\" inline virtual override const \
-    readonly data value annotation inner companion suspend operator infix lateinit case implicit lazy \
-    local mutating enum class fun";
+    open static final abstract sealed partial async unsafe extern \"C\" inline virtual override \
+    const readonly data value annotation inner companion suspend operator infix lateinit case \
+    implicit lazy local mutating enum class fun";
 const CONTAINERS: &str = "class interface trait impl object struct record enum protocol extension \
     actor mixin module defmodule service";
 const VARIABLES: &str = "const let var val static";
-const STATEMENTS: &str = "if else for foreach while switch catch return throw new do try using import \
-    package await yield case delete super this static_assert";
+const STATEMENTS: &str = "if else for foreach while switch catch return throw new do try using \
+    import package await yield case delete super this static_assert";
 
 fn among(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known == word)
@@ -29,6 +31,7 @@ fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '$')
 }
 
+/// Splits `code` into its first word and the rest.
 fn first_word(code: &str) -> (&str, &str) {
     let (word, rest) = code.split_at(code.find([' ', '\t', '<', '(']).unwrap_or(code.len()));
     (word, rest.trim_start())
@@ -44,6 +47,7 @@ fn after(code: &str, open: char, close: char) -> &str {
     if code.starts_with(open) { end.map_or("", |end| code[end + 1..].trim_start()) } else { code }
 }
 
+/// The symbol that a line declares, such as `fn main`, and its role.
 pub(super) fn declared(code: &str, language: Language, is_member: bool) -> Option<(String, Role)> {
     if language.style == Style::Sql {
         return created(code).map(|symbol| (symbol, Role::Other));
@@ -51,7 +55,7 @@ pub(super) fn declared(code: &str, language: Language, is_member: bool) -> Optio
     let mut code = code;
     loop {
         let (word, rest) = first_word(code);
-        let next = first_word(rest).0;
+        let (next, _) = first_word(rest);
         // In `const fn` and `enum class`, the first keyword only qualifies the second.
         let qualifies =
             !language.declares(word) || language.declares(next) || among("async unsafe", next);
@@ -81,6 +85,7 @@ pub(super) fn declared(code: &str, language: Language, is_member: bool) -> Optio
     symbol.map(|symbol| (symbol, Role::Other))
 }
 
+/// Reads a declaration that starts with the keyword `word`.
 fn by_keyword(
     word: &str,
     rest: &str,
@@ -98,7 +103,8 @@ fn by_keyword(
     let mut receiver = String::new();
     if word == "func" && rest.starts_with('(') {
         let owner = rest.split([')', '[']).next()?.rsplit([' ', '*', '(']).next()?;
-        (receiver, rest) = (format!("{owner}."), after(rest, '(', ')'));
+        receiver = format!("{owner}.");
+        rest = after(rest, '(', ')');
     }
     if word == "typedef" {
         rest = match rest.split_once("(*") {
@@ -116,35 +122,48 @@ fn by_keyword(
         _ => Role::Other,
     };
     let symbol = format!("{word} {receiver}{name}").trim_end().to_string();
-    (!name.is_empty() || role != Role::Other).then_some((symbol, role))
+    if name.is_empty() && role == Role::Other {
+        return None;
+    }
+    Some((symbol, role))
 }
 
-/// `Type name(`, or a bare `name(` where no call can stand.
+/// Reads `Type name(`, or a bare `name(` where no call can stand.
 fn function(code: &str, may_be_bare: bool) -> Option<String> {
-    let before = code.split_once('(')?.0.trim_end();
-    let before = if before.ends_with('>') { before.rsplit_once('<')?.0 } else { before };
+    let (before, _) = code.split_once('(')?;
+    let mut before = before.trim_end();
+    if before.ends_with('>') {
+        before = &before[..before.rfind('<')?];
+    }
     let kind = before.trim_end_matches(|c| is_name_part(c) || matches!(c, ':' | '~' | '#'));
     let name = &before[kind.len()..];
-    let is_statement = among(STATEMENTS, first_word(code).0)
-        || kind.contains(['=', '"', '{', '}'])
-        || kind.ends_with('.');
+    let (word, _) = first_word(code);
+    let is_statement =
+        among(STATEMENTS, word) || kind.contains(['=', '"', '{', '}']) || kind.ends_with('.');
     let is_macro = kind.is_empty() && !name.contains(char::is_lowercase);
     let is_declared = !kind.is_empty() || may_be_bare || !code.ends_with(';');
-    (!name.is_empty() && !is_statement && !is_macro && is_declared).then(|| format!("{name}()"))
+    if name.is_empty() || is_statement || is_macro || !is_declared {
+        return None;
+    }
+    Some(format!("{name}()"))
 }
 
-/// C#'s `Type Name { get; }`.
+/// Reads C#'s `Type Name { get; }`.
 fn property(code: &str) -> Option<String> {
-    code.split_once(" { get")?.0.rsplit(' ').next().map(Into::into)
+    let (before, _) = code.split_once(" { get")?;
+    before.rsplit(' ').next().map(Into::into)
 }
 
+/// Reads Python's `NAME = …`.
 fn constant(code: &str) -> Option<String> {
-    let name = code.split_once('=')?.0.split(':').next()?.trim();
+    let (before, _) = code.split_once('=')?;
+    let name = before.split(':').next()?.trim();
     let is_constant =
         name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     (is_constant && !name.is_empty()).then(|| name.into())
 }
 
+/// Reads SQL's `CREATE TABLE name` and its like.
 fn created(code: &str) -> Option<String> {
     let mut words = code.split([' ', '\t', '(', ';']).filter(|word| !word.is_empty());
     words.next().filter(|word| word.eq_ignore_ascii_case("create"))?;

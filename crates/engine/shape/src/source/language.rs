@@ -89,8 +89,9 @@ impl Language {
             return None;
         }
         let is_odd = |mark: &&str| code.matches(*mark).count() % 2 == 1;
-        let quoted =
-            |mark: &&str| ['"', '\''].iter().any(|it| code.contains(&format!("{it}{mark}{it}")));
+        let quoted = |mark: &&str| {
+            ['"', '\''].iter().any(|quote| code.contains(&format!("{quote}{mark}{quote}")))
+        };
         let marks: &[&str] = match self.name {
             "Python" => &["\"\"\"", "'''"],
             "Go" | "JavaScript" | "TypeScript" => &["`"],

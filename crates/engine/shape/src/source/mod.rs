@@ -6,10 +6,11 @@ mod language;
 use declaration::{Role, declared};
 pub(crate) use language::Language;
 
-use crate::budget::{self, BODY};
+use crate::budget::{self, BODY, OutlineLine};
 use crate::head::Head;
 
-/// Top-level symbols come first. Members of classes fill what room is left.
+/// Lists a file's symbols. Top-level ones come first, and members of classes fill what room is
+/// left.
 pub(crate) fn describe(head: &Head, language: Language) -> String {
     let (text, partial) = head.up_to(2 << 20);
     // The lines that enclose the current one: their indentation, and what they declare.
@@ -31,17 +32,19 @@ pub(crate) fn describe(head: &Head, language: Language) -> String {
         let found = is_visible.then(|| declared(code, language, depth > 0)).flatten();
         outer.push((indent, found.as_ref().map_or(Role::Other, |(_, role)| *role)));
         if let Some((symbol, _)) = found {
-            symbols.push((depth, format!("{}{number} {symbol}", "  ".repeat(depth))));
+            let text = format!("{}{number} {symbol}", "  ".repeat(depth));
+            symbols.push(OutlineLine { depth, text });
         }
     }
     if symbols.is_empty() {
         return format!("No top-level symbols were found.{partial}");
     }
     let room = BODY - 8 - budget::cost(&partial);
-    format!("Symbols, by line:\n{}{partial}", budget::ranked(&symbols, room, "symbol"))
+    format!("Symbols, by line:\n{}{partial}", budget::outline(&symbols, room, "symbol"))
 }
 
-/// Comments, lone braces and labels, whose indentation says nothing of what encloses what.
+/// Whether a line is a comment, a lone brace or a label, whose indentation says nothing of what
+/// encloses what.
 fn is_structureless(code: &str, language: Language) -> bool {
     let starts = ["//", "/*", "*", "--", "{", ")", ">", ": ", "extends ", "implements "];
     code.is_empty()

@@ -1,12 +1,17 @@
 //! A column's type, and its values in one spelling.
+//!
+//! Numbers and dates are written in one of two conventions. The continental one has a decimal comma
+//! and puts the day first. The other has a decimal point and puts the month first.
 
 use super::grid::Cell;
 use super::{SAMPLE_ROWS, date, number};
 use crate::budget::clip;
 
+/// The ways in which people write that a value is missing.
 const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n", "—"];
 
-pub(super) struct Read {
+/// A column's type, and its first values.
+pub(super) struct TypedColumn {
     pub kind: String,
     pub samples: Vec<String>,
 }
@@ -15,17 +20,19 @@ pub(super) fn is_missing(text: &str) -> bool {
     MISSING.iter().any(|mark| text.eq_ignore_ascii_case(mark))
 }
 
+/// Whether `text` is a number, a date or a boolean, in either convention.
 pub(super) fn is_value(text: &str) -> bool {
-    let reads = |way| [number::parse(text, way), date::parse(text, way)];
-    boolean(text, false).is_some()
-        || [false, true].into_iter().flat_map(reads).any(|it| it.is_some())
+    let parses = |is_continental| {
+        number::parse(text, is_continental).is_some() || date::parse(text, is_continental).is_some()
+    };
+    boolean(text, false).is_some() || parses(false) || parses(true)
 }
 
-fn boolean(text: &str, _: bool) -> Option<String> {
+fn boolean(text: &str, _is_continental: bool) -> Option<String> {
     ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word)).map(Into::into)
 }
 
-/// Reads a value in one of two ways: with a decimal comma or not, with the day first or not.
+/// Reads a value, in the continental convention or not, and returns it in the usual spelling.
 type Parse = fn(&str, bool) -> Option<String>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,73 +45,94 @@ enum Family {
 /// A column that is nearly all of one family.
 struct Reading {
     family: Family,
-    /// Every cell, read in each of the two ways.
-    ways: [Vec<Option<String>>; 2],
-    /// The way that reads more cells, if one does.
-    proven: Option<bool>,
+    /// Every cell, as it reads with a decimal point and the month first.
+    plain: Vec<Option<String>>,
+    /// Every cell, as it reads in the continental convention.
+    continental: Vec<Option<String>>,
+    /// Whether the column is continental, if one convention reads more cells than the other.
+    is_continental: Option<bool>,
 }
 
 impl Reading {
+    /// Finds the family that at least four in five of the values belong to.
     fn of(cells: &[&Cell]) -> Option<Self> {
         let present = cells.iter().filter(|cell| !is_missing(&cell.text)).count();
+        if present == 0 {
+            return None;
+        }
         let families: [(Family, Parse); 3] = [
             (Family::Number, number::parse),
             (Family::Date, date::parse),
             (Family::Boolean, boolean),
         ];
-        families.into_iter().find_map(|(family, parse)| {
-            let read = |way: bool| {
-                cells.iter().map(|cell| parse(&cell.text, way && !cell.is_typed)).collect()
+        for (family, parse) in families {
+            let read = |is_continental: bool| -> Vec<Option<String>> {
+                cells
+                    .iter()
+                    .map(|cell| parse(&cell.text, is_continental && !cell.is_typed))
+                    .collect()
             };
-            let ways: [Vec<Option<String>>; 2] = [read(false), read(true)];
-            let [plain, other] = ways.each_ref().map(|way| way.iter().flatten().count());
-            let is_most = present > 0 && plain.max(other) * 5 >= present * 4;
-            is_most.then(|| Self {
-                family,
-                ways,
-                proven: (plain != other).then_some(other > plain),
-            })
-        })
+            let plain = read(false);
+            let continental = read(true);
+            let plain_count = plain.iter().flatten().count();
+            let continental_count = continental.iter().flatten().count();
+            if plain_count.max(continental_count) * 5 >= present * 4 {
+                let is_continental = match continental_count.cmp(&plain_count) {
+                    std::cmp::Ordering::Equal => None,
+                    order => Some(order.is_gt()),
+                };
+                return Some(Self { family, plain, continental, is_continental });
+            }
+        }
+        None
+    }
+
+    /// The place of the first cell that the two conventions read differently.
+    fn first_difference(&self) -> Option<usize> {
+        self.plain.iter().zip(&self.continental).position(|(one, other)| one != other)
     }
 }
 
-/// Reads named columns together, since one that shows how numbers are written settles the others.
+/// Whether the columns of `family` that show their convention are continental, if they agree.
+fn shared_convention(readings: &[Option<Reading>], family: Family) -> Option<bool> {
+    let alike = readings.iter().flatten().filter(|reading| reading.family == family);
+    let mut shown = alike.filter_map(|reading| reading.is_continental);
+    let first = shown.next()?;
+    shown.all(|other| other == first).then_some(first)
+}
+
+/// Types named columns together, since one that shows how numbers are written settles the others.
+/// Returns them with notes on what is ambiguous and on how values are written.
 pub(super) fn read(
     columns: &[(String, Vec<&Cell>)],
     separator: Option<u8>,
-) -> (Vec<Read>, Vec<String>) {
+) -> (Vec<TypedColumn>, Vec<String>) {
     let readings: Vec<Option<Reading>> =
         columns.iter().map(|(_, cells)| Reading::of(cells)).collect();
-    let elsewhere = |family: Family| {
-        let alike = readings.iter().flatten().filter(|reading| reading.family == family);
-        let mut proven = alike.filter_map(|reading| reading.proven);
-        proven.next().filter(|first| proven.all(|way| way == *first))
-    };
-    let mut read = Vec::new();
+    let has_semicolons = separator == Some(b';');
+    let mut typed = Vec::new();
     let mut doubts = Vec::new();
-    let mut notes = Vec::<String>::new();
+    let mut notes = Vec::new();
     for ((name, cells), reading) in columns.iter().zip(&readings) {
         let mut samples: Vec<String> =
             cells.iter().take(SAMPLE_ROWS).map(|cell| cell.text.clone()).collect();
-        let Some(reading @ Reading { family, ways, .. }) = reading else {
-            let kind = if cells.iter().all(|cell| cell.text.is_empty()) { "empty" } else { "text" };
-            read.push(Read {
-                kind: if cells.is_empty() { "unknown" } else { kind }.into(),
-                samples,
-            });
+        let Some(reading) = reading else {
+            typed.push(TypedColumn { kind: untyped_kind(cells).into(), samples });
             continue;
         };
-        let known = reading.proven.or_else(|| elsewhere(*family));
-        let unsure = (0..cells.len()).find(|at| known.is_none() && ways[0][*at] != ways[1][*at]);
-        let unsure = unsure.map(|at| &cells[at].text);
-        // Between commas, a point is a decimal point. Nothing else about `1.234` or `1,234` is sure.
-        let doubt = unsure.filter(|text| {
-            *family == Family::Date || text.contains(',') || separator == Some(b';')
-        });
-        let way = known.unwrap_or(
-            separator == Some(b';') && unsure.is_some_and(|unsure| unsure.contains(',')),
-        );
-        let values = &ways[usize::from(way)];
+        let family = reading.family;
+        let known = reading.is_continental.or_else(|| shared_convention(&readings, family));
+        let unsure = match known {
+            Some(_) => None,
+            None => reading.first_difference().map(|at| &cells[at].text),
+        };
+        // Between commas, a point is a decimal point. Nothing else about `1.234` or `1,234` is
+        // sure.
+        let doubt =
+            unsure.filter(|text| family == Family::Date || text.contains(',') || has_semicolons);
+        let is_continental =
+            known.unwrap_or(has_semicolons && unsure.is_some_and(|text| text.contains(',')));
+        let values = if is_continental { &reading.continental } else { &reading.plain };
         if let Some(text) = doubt {
             let choice = match family {
                 Family::Date => "day or month first",
@@ -112,33 +140,57 @@ pub(super) fn read(
             };
             doubts.push(format!("{} in {} is ambiguous ({choice})", clip(text, 14), clip(name, 8)));
         } else {
-            for (sample, value) in samples.iter_mut().zip(values) {
-                match value {
-                    Some(value) => sample.clone_from(value),
-                    None if is_missing(sample) => sample.clear(),
-                    None => {}
-                }
-            }
-            let spelled =
-                cells.iter().zip(values).filter(|(cell, value)| value.is_some() && !cell.is_typed);
-            for note in spelled.filter_map(|(cell, _)| spelling(*family, &cell.text, way)) {
-                if !notes.iter().any(|known| known.starts_with(note)) {
-                    notes.retain(|known| !note.starts_with(known.as_str()));
-                    notes.push(note.into());
+            respell(&mut samples, values);
+            for (cell, value) in cells.iter().zip(values) {
+                if value.is_some()
+                    && !cell.is_typed
+                    && let Some(note) = spelling(family, &cell.text, is_continental)
+                {
+                    add_note(&mut notes, note);
                 }
             }
         }
         let kind = match doubt {
-            Some(_) if *family == Family::Number => "number".into(),
-            _ => kind(*family, cells, values),
+            Some(_) if family == Family::Number => "number".into(),
+            _ => kind(family, cells, values),
         };
-        read.push(Read { kind, samples });
+        typed.push(TypedColumn { kind, samples });
     }
     doubts.truncate(2);
     doubts.extend(notes);
-    (read, doubts)
+    (typed, doubts)
 }
 
+/// Replaces each sample with its value in the usual spelling.
+fn respell(samples: &mut [String], values: &[Option<String>]) {
+    for (sample, value) in samples.iter_mut().zip(values) {
+        match value {
+            Some(value) => sample.clone_from(value),
+            None if is_missing(sample) => sample.clear(),
+            None => {}
+        }
+    }
+}
+
+/// Adds a note. Of two notes where one starts with the other, only the longer is kept.
+fn add_note(notes: &mut Vec<String>, note: &str) {
+    if !notes.iter().any(|known| known.starts_with(note)) {
+        notes.retain(|known| !note.starts_with(known.as_str()));
+        notes.push(note.into());
+    }
+}
+
+fn untyped_kind(cells: &[&Cell]) -> &'static str {
+    if cells.is_empty() {
+        "unknown"
+    } else if cells.iter().all(|cell| cell.text.is_empty()) {
+        "empty"
+    } else {
+        "text"
+    }
+}
+
+/// A column's type. It ends in `?` if values are missing, or says how many are of another type.
 fn kind(family: Family, cells: &[&Cell], values: &[Option<String>]) -> String {
     let any = |marks: &[char]| values.iter().flatten().any(|value| value.contains(marks));
     let kind = match family {
@@ -156,10 +208,10 @@ fn kind(family: Family, cells: &[&Cell], values: &[Option<String>]) -> String {
     }
 }
 
-fn spelling(family: Family, text: &str, way: bool) -> Option<&'static str> {
+fn spelling(family: Family, text: &str, is_continental: bool) -> Option<&'static str> {
     match family {
-        Family::Number => number::spelling(text, way),
-        Family::Date => date::spelling(text, way),
+        Family::Number => number::spelling(text, is_continental),
+        Family::Date => date::spelling(text, is_continental),
         Family::Boolean => None,
     }
 }

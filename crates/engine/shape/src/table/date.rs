@@ -30,18 +30,19 @@ pub(super) fn parse(text: &str, is_day_first: bool) -> Option<String> {
         None => (text, String::new()),
     };
     let parts: Vec<&str> =
-        date.split(['-', '/', '.', ' ', ',']).filter(|it| !it.is_empty()).collect();
-    let [a, b, c] = parts[..] else { return None };
-    let (year, month, day) = match (month_named(a), month_named(b)) {
-        (Some(month), _) => (c, month, b),
-        (_, Some(month)) if a.len() == 4 => (a, month, c),
-        (_, Some(month)) => (c, month, a),
-        _ if date.contains(',') || (date.contains(' ') && !date.contains('.')) => return None,
-        _ if a.len() == 4 => (a, b.parse().ok()?, c),
+        date.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty()).collect();
+    let [first, second, third] = parts[..] else { return None };
+    let has_points = date.contains('.');
+    let (year, month, day) = match (month_named(first), month_named(second)) {
+        (Some(month), _) => (third, month, second),
+        (_, Some(month)) if first.len() == 4 => (first, month, third),
+        (_, Some(month)) => (third, month, first),
+        _ if date.contains(',') || (date.contains(' ') && !has_points) => return None,
+        _ if first.len() == 4 => (first, second.parse().ok()?, third),
         // `1.2.10` is a version, and nobody puts the month first between points.
-        _ if date.contains('.') && c.len() < 4 && a.len() + b.len() < 4 => return None,
-        _ if is_day_first || date.contains('.') => (c, b.parse().ok()?, a),
-        _ => (c, a.parse().ok()?, b),
+        _ if has_points && third.len() < 4 && first.len() + second.len() < 4 => return None,
+        _ if is_day_first || has_points => (third, second.parse().ok()?, first),
+        _ => (third, first.parse().ok()?, second),
     };
     let year = match (year.len(), year.parse::<i16>().ok()?) {
         (4, year) => year,
@@ -52,13 +53,18 @@ pub(super) fn parse(text: &str, is_day_first: bool) -> Option<String> {
     Some(format!("{}{time}", Date::new(year, month, day.parse().ok()?).ok()?))
 }
 
+/// The number of the month whose English name starts with `word`, of three letters or more.
 fn month_named(word: &str) -> Option<i8> {
-    let is_it =
-        |month: &&str| month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
-    MONTHS.iter().position(is_it).filter(|_| word.len() >= 3).map(|index| index as i8 + 1)
+    if word.len() < 3 {
+        return None;
+    }
+    let is_named = |month: &&str| {
+        month.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    };
+    MONTHS.iter().position(is_named).map(|index| index as i8 + 1)
 }
 
-/// On the 24-hour clock, with seconds. A fraction and a zone stay as they are.
+/// Rewrites a time on the 24-hour clock, with seconds. A fraction and a zone stay as they are.
 fn time(text: &str) -> Option<String> {
     let (clock, rest) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != ':').unwrap_or(text.len()));

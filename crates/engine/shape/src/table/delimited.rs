@@ -6,20 +6,21 @@ use csv::StringRecord;
 
 use super::grid::MAX_TITLE_ROWS;
 use super::{BUDGET, Cell, Grid, as_written};
+use crate::ContentError;
 use crate::head::Head;
 
 const SEPARATORS: [u8; 4] = *b"\t;|,";
 const MAX_LINE_BYTES: usize = 1 << 20;
 const SNIFFED_ROWS: usize = 200;
 
-pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
+pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, ContentError> {
     if head.text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
-        return Err("it has a line of over 1 MiB".into());
+        return Err(ContentError::LongLine);
     }
     let usual = if is_tsv { b'\t' } else { b',' };
     let first = head.text.lines().next().unwrap_or_default();
     let (separator, text) = match first.trim_matches(['"', ' ']).to_ascii_lowercase().as_bytes() {
-        // Excel's hint. Its line end stays, so that lines keep their numbers.
+        // This line is Excel's hint. Its line end stays, so that lines keep their numbers.
         [b's', b'e', b'p', b'=', separator, ..] if first.len() < 40 && separator.is_ascii() => {
             (*separator, &head.text[first.len()..])
         }
@@ -30,7 +31,7 @@ pub(crate) fn describe(head: &Head, is_tsv: bool) -> Result<String, String> {
     let text = without_padding(text, separator);
     let mut reader = reader(&text, separator);
     let mut last_start = 0;
-    while reader.read_record(&mut record).map_err(|error| error.to_string())? {
+    while reader.read_record(&mut record)? {
         let (start, line) = record.position().map_or((0, 1), |at| (at.byte() as usize, at.line()));
         // The reader's position is before the empty lines that it skipped.
         let skipped = text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
@@ -58,7 +59,8 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
 }
 
-/// The reader sees a quote only straight after the separator, and people type `a, "b, c"`.
+/// Removes the space between a separator and an opening quote. The reader sees a quote only
+/// straight after the separator, and people type `a, "b, c"`.
 fn without_padding(text: &str, separator: u8) -> std::borrow::Cow<'_, str> {
     let padded = format!("{} \"", char::from(separator));
     if !text.contains(&padded) {
@@ -83,7 +85,7 @@ fn sniff(text: &str, usual: u8) -> u8 {
     SEPARATORS.into_iter().filter_map(rank).max().map_or(b'\0', |(.., separator)| separator)
 }
 
-/// `None` when `separator` makes no table of `text`.
+/// How well `separator` splits `text`, or `None` if it makes no table of it.
 fn score(text: &str, separator: u8, usual: u8) -> Option<i64> {
     let text = without_padding(text, separator);
     let is_filled = |row: &StringRecord| row.iter().any(|cell| !cell.trim().is_empty());
@@ -91,7 +93,9 @@ fn score(text: &str, separator: u8, usual: u8) -> Option<i64> {
     let rows: Vec<StringRecord> = rows.take(SNIFFED_ROWS).collect();
     let split: Vec<&StringRecord> = rows.iter().filter(|row| row.len() > 1).collect();
     let mut widths = BTreeMap::new();
-    split.iter().for_each(|row| *widths.entry(row.len()).or_insert(0) += 1);
+    for row in &split {
+        *widths.entry(row.len()).or_insert(0) += 1;
+    }
     let (width, alike) = widths.into_iter().max_by_key(|(_, count)| *count)?;
     let titles = rows.iter().take_while(|row| row.len() == 1).count();
     // Below a header of one word, `1,5` is one number and not two cells.

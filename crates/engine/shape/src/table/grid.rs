@@ -7,17 +7,20 @@ use super::{Column, MAX_COLUMNS, SAMPLE_ROWS, Table};
 use crate::budget::counted;
 
 pub(super) const MAX_TITLE_ROWS: usize = 30;
+/// A column's type is taken from this many rows.
 const TYPED_ROWS: usize = 1000;
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale"];
 
 #[derive(Clone, Default)]
 pub(crate) struct Cell {
     pub text: String,
-    /// The file stored a number or a date, so `text` is spelled our way and is never ambiguous.
+    /// Whether the file stored a number or a date, so that `text` is in the usual spelling and is
+    /// never ambiguous.
     pub is_typed: bool,
 }
 
 impl Cell {
+    /// A cell that the file stored as text.
     pub fn written(text: &str) -> Self {
         Self { text: text.into(), is_typed: false }
     }
@@ -25,9 +28,9 @@ impl Cell {
 
 struct Row {
     number: u64,
-    /// The first [`MAX_COLUMNS`].
+    /// The first [`MAX_COLUMNS`] cells.
     cells: Vec<Cell>,
-    /// Up to the last cell that is not empty.
+    /// How many cells it has, up to the last that is not empty.
     extent: usize,
 }
 
@@ -40,6 +43,7 @@ impl Row {
         self.cells.get(column).map_or("", |cell| &cell.text)
     }
 
+    /// Whether it holds only words.
     fn is_labels(&self) -> bool {
         !self.filled().any(is_value)
     }
@@ -48,7 +52,7 @@ impl Row {
         self.filled().any(|text| text.starts_with(['(', '[']))
     }
 
-    /// As in `region, 2023, 2024`, or a column for each month.
+    /// Whether its values are years that follow each other, as in `region, 2023, 2024`.
     fn is_periods(&self) -> bool {
         let values: Vec<&str> = self.filled().filter(|text| is_value(text)).collect();
         let year = |text: &str| text.parse::<u16>().ok().filter(|year| (1900..2100).contains(year));
@@ -64,17 +68,17 @@ pub(crate) struct Grid {
     rows: Vec<Row>,
     count: u64,
     ends_in_total: bool,
-    /// The rows at the end that have only words in their first cell, such as a source.
+    /// How many rows at the end have only words in their first cell, such as a source.
     footnotes: u64,
 }
 
 impl Grid {
     pub fn push(&mut self, number: u64, cells: impl IntoIterator<Item = Cell>) {
-        let cells = cells.into_iter().enumerate().filter(|(_, it)| !it.text.trim().is_empty());
+        let cells = cells.into_iter().enumerate().filter(|(_, cell)| !cell.text.trim().is_empty());
         let mut cells = cells.peekable();
-        let Some(first) = cells.next() else { return };
-        let label = first.1.text.trim().trim_end_matches(':');
-        if first.0 == 0 && cells.peek().is_none() && !label.starts_with(char::is_numeric) {
+        let Some((first_column, first_cell)) = cells.next() else { return };
+        let label = first_cell.text.trim().trim_end_matches(':');
+        if first_column == 0 && cells.peek().is_none() && !label.starts_with(char::is_numeric) {
             self.footnotes += 1;
         } else {
             self.ends_in_total = TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total));
@@ -85,7 +89,7 @@ impl Grid {
             return;
         }
         let mut row = Row { number, cells: Vec::new(), extent: 0 };
-        for (index, cell) in [first].into_iter().chain(cells) {
+        for (index, cell) in [(first_column, first_cell)].into_iter().chain(cells) {
             row.extent = index + 1;
             if index < MAX_COLUMNS {
                 let text = cell.text.trim();
@@ -96,7 +100,8 @@ impl Grid {
         self.rows.push(row);
     }
 
-    /// The table and notes on how it is written; `None` without rows. `count` words a count of rows.
+    /// The table and notes on how it is written; `None` without rows. `count` words a count of
+    /// rows.
     pub fn table(
         &self,
         separator: Option<u8>,
@@ -106,10 +111,11 @@ impl Grid {
         let top = self.top()?;
         let first = &self.rows[top];
         let below = &self.rows[top + 1..];
-        let header = (first.is_labels() || first.is_periods() || labels_values(first, below) > 0)
-            .then_some(first);
+        let has_header =
+            first.is_labels() || first.is_periods() || labelled_columns(first, below) > 0;
+        let header = has_header.then_some(first);
         let has_units =
-            header.is_some() && below.first().is_some_and(|it| is_units(it, &below[1..]));
+            header.is_some() && below.first().is_some_and(|row| is_units(row, &below[1..]));
         let start = top + usize::from(header.is_some()) + usize::from(has_units);
         let rows = self.count - start as u64;
         let has_footnotes = is_whole
@@ -148,7 +154,9 @@ impl Grid {
         if has_units {
             notes.push(format!("{unit} {} is a second header or units", below[0].number));
         }
-        notes.extend(has_total.then(|| "a last row of totals is not counted".into()));
+        if has_total {
+            notes.push("a last row of totals is not counted".into());
+        }
         if footnotes > 0 {
             notes.push(format!("{} of notes at the end", counted(footnotes, unit)));
         }
@@ -156,12 +164,13 @@ impl Grid {
             .iter()
             .filter(|row| header.is_some_and(|header| row.extent > header.extent))
             .count();
-        notes
-            .extend((long > 0).then(|| format!("{} longer than the header", counted(long, "row"))));
+        if long > 0 {
+            notes.push(format!("{} longer than the header", counted(long, "row")));
+        }
         if rows > data.len() as u64 {
             notes.push(format!("types are from the first {}", counted(data.len(), "row")));
         }
-        let sample = |row: usize| read.iter().map(|it| it.samples[row].clone()).collect();
+        let sample = |row: usize| read.iter().map(|column| column.samples[row].clone()).collect();
         let table = Table {
             rows: count(rows),
             samples: (0..data.len().min(SAMPLE_ROWS)).map(sample).collect(),
@@ -176,7 +185,9 @@ impl Grid {
     /// The index of the table's first row. Titles are narrower than the table, or are set apart.
     fn top(&self) -> Option<usize> {
         let mut extents = BTreeMap::new();
-        self.rows.iter().for_each(|row| *extents.entry(row.extent).or_insert(0) += row.extent);
+        for row in &self.rows {
+            *extents.entry(row.extent).or_insert(0) += row.extent;
+        }
         let (usual, _) = extents.into_iter().max_by_key(|(_, weight)| *weight)?;
         let rows = &self.rows[..self.rows.len().min(MAX_TITLE_ROWS + 1)];
         let filled = |row: &Row| row.filled().count();
@@ -213,7 +224,7 @@ impl Grid {
 }
 
 /// In how many columns of numbers or dates `row` has a word.
-fn labels_values(row: &Row, below: &[Row]) -> usize {
+fn labelled_columns(row: &Row, below: &[Row]) -> usize {
     let is_label = |at: &usize| {
         let cells = below.iter().take(20).map(|row| row.text(*at));
         let cells: Vec<&str> = cells.filter(|text| !column::is_missing(text)).collect();
@@ -225,11 +236,13 @@ fn labels_values(row: &Row, below: &[Row]) -> usize {
 
 /// Whether `row` labels the rows below it and cannot be one of them.
 fn is_subtitle(row: &Row, below: &[Row]) -> bool {
-    below.len() > 1 && row.is_labels() && labels_values(row, below) > 0
+    below.len() > 1 && row.is_labels() && labelled_columns(row, below) > 0
 }
 
-/// One word among numbers, in an otherwise full row, is more likely a flawed value than a unit.
+/// Whether `row` gives the units of the rows below it. One word among numbers, in an otherwise full
+/// row, is more likely a flawed value than a unit.
 fn is_units(row: &Row, below: &[Row]) -> bool {
     let has_gaps = || row.filled().count() < below[0].filled().count();
-    is_subtitle(row, below) && (labels_values(row, below) > 1 || row.has_brackets() || has_gaps())
+    is_subtitle(row, below)
+        && (labelled_columns(row, below) > 1 || row.has_brackets() || has_gaps())
 }

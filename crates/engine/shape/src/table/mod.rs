@@ -10,10 +10,11 @@ pub(crate) use grid::{Cell, Grid};
 
 use crate::budget::{self, clip, counted};
 
-/// Fixed, so that a longer note on how a file is written never changes what is shown of its table.
+/// The tokens of a table. They are fixed, so that a longer note on how a file is written never
+/// changes what is shown of its table.
 pub(crate) const BUDGET: usize = 240;
 const NOTES_BUDGET: usize = 70;
-/// More than can be shown.
+/// This many columns are read, which is more than can be shown.
 pub(crate) const MAX_COLUMNS: usize = 100;
 pub(crate) const SAMPLE_ROWS: usize = 3;
 
@@ -23,7 +24,7 @@ pub(crate) struct Column {
 }
 
 pub(crate) struct Table {
-    /// The count, in words.
+    /// The count of rows, in words.
     pub rows: String,
     /// The first of `width` columns.
     pub columns: Vec<Column>,
@@ -32,12 +33,14 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// Columns come before samples, except for the start of two rows.
+    /// Writes the table in `budget` tokens. The start of two rows is kept first, then the names of
+    /// columns, and then more of the samples.
     pub fn render(&self, budget: usize) -> String {
-        let column = |it: &Column| format!("{} {}", clip(&it.name, 18), it.kind);
+        let column = |column: &Column| format!("{} {}", clip(&column.name, 18), column.kind);
         let columns: Vec<String> = self.columns.iter().map(column).collect();
-        let cells =
-            |row: &Vec<String>| row.iter().map(|it| clip(&it.replace('|', "\\|"), 18)).collect();
+        let cells = |row: &Vec<String>| {
+            row.iter().map(|cell| clip(&cell.replace('|', "\\|"), 18)).collect()
+        };
         let samples: Vec<Vec<String>> = self.samples.iter().map(cells).collect();
         let render = |named: usize, rows: usize, cells: usize| {
             let list = budget::list(&columns, named, self.width, "column", ", ");

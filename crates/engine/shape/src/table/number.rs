@@ -29,8 +29,8 @@ pub(super) fn parse(text: &str, has_decimal_comma: bool) -> Option<String> {
             (1..=3).contains(&first.len())
                 && !first.starts_with('0')
                 && last.len() == 3
-                && (middle.iter().all(|it| it.len() == 3)
-                    || (whole.contains(',') && middle.iter().all(|it| it.len() == 2)))
+                && (middle.iter().all(|digits| digits.len() == 3)
+                    || (whole.contains(',') && middle.iter().all(|digits| digits.len() == 2)))
         }
         _ => true,
     };
@@ -60,7 +60,8 @@ pub(super) fn parse(text: &str, has_decimal_comma: bool) -> Option<String> {
     })
 }
 
-/// Accountants write a negative as `(12)`, and some ledgers as `12-`.
+/// Splits off a number's sign, and says whether it is negative. Accountants write a negative as
+/// `(12)`, and some ledgers as `12-`.
 fn sign(text: &str) -> (bool, &str) {
     let negative = (text.strip_prefix(['-', '−']))
         .or_else(|| text.strip_suffix('-'))
@@ -71,14 +72,21 @@ fn sign(text: &str) -> (bool, &str) {
 /// What a program must know to read `text`, which [`parse`] accepted.
 pub(super) fn spelling(text: &str, has_decimal_comma: bool) -> Option<&'static str> {
     let digits = text.trim_matches(|c: char| !c.is_ascii_digit());
-    match has_decimal_comma {
-        true if digits.contains('.') => Some("decimal comma with thousands points"),
-        false if digits.contains(',') => Some("thousands commas"),
-        _ if digits.contains(['\'', '’']) => Some("thousands apostrophes"),
-        _ if digits.contains(GROUP_MARKS) => Some("thousands spaces"),
-        _ if text.starts_with('(') => Some("negatives in brackets"),
-        _ if text.ends_with('-') => Some("trailing minus"),
-        true if digits.contains(',') => Some("decimal comma"),
-        _ => None,
+    if has_decimal_comma && digits.contains('.') {
+        Some("decimal comma with thousands points")
+    } else if !has_decimal_comma && digits.contains(',') {
+        Some("thousands commas")
+    } else if digits.contains(['\'', '’']) {
+        Some("thousands apostrophes")
+    } else if digits.contains(GROUP_MARKS) {
+        Some("thousands spaces")
+    } else if text.starts_with('(') {
+        Some("negatives in brackets")
+    } else if text.ends_with('-') {
+        Some("trailing minus")
+    } else if has_decimal_comma && digits.contains(',') {
+        Some("decimal comma")
+    } else {
+        None
     }
 }

@@ -8,23 +8,24 @@ use std::path::Path;
 use zip::ZipArchive;
 
 use super::Format;
+use crate::ContentError;
 
-/// For what the reader loads whole: all of an XLS or ODS file, and all but the sheets of an XLSX.
+/// The limit for what the reader loads whole: all of an XLS or ODS file, and all but the sheets of
+/// an XLSX.
 const MAX_LOADED_BYTES: u64 = 64 << 20;
-/// Real sheets pack about 10 to 1.
+/// A part that packs better than this is a zip bomb. Real sheets pack about 10 to 1.
 const MAX_RATIO: u64 = 150;
 const MAX_ODS_CELLS: u64 = 5_000_000;
-const TOO_LARGE: &str = "it unpacks to too much to be read here; use a script that streams it";
 
-pub(super) fn check(path: &Path, format: Format) -> Result<(), String> {
-    match fits(path, format) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(TOO_LARGE.into()),
-        Err(error) => Err(format!("it is damaged or cut short ({error})")),
+pub(super) fn check(path: &Path, format: Format) -> Result<(), ContentError> {
+    if fits(path, format).map_err(ContentError::DamagedArchive)? {
+        Ok(())
+    } else {
+        Err(ContentError::LargeWorkbook)
     }
 }
 
-fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
+fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error + Send + Sync>> {
     let file = File::open(path)?;
     if format == Format::Xls {
         return Ok(file.metadata()?.len() <= MAX_LOADED_BYTES);
@@ -41,16 +42,18 @@ fn fits(path: &Path, format: Format) -> Result<bool, Box<dyn Error>> {
             return Ok(false);
         }
         let is_unloaded = ["/worksheets/", "/pivotCache/", "calcChain", "/embeddings/"];
-        if !is_unloaded.iter().any(|it| name.contains(it)) {
+        if !is_unloaded.iter().any(|fragment| name.contains(fragment)) {
             loaded = loaded.saturating_add(part.size());
         }
     }
     if loaded > MAX_LOADED_BYTES {
         return Ok(false);
     }
-    Ok(format != Format::Ods
-        || ods_cells(&io::read_to_string(archive.by_name("content.xml")?.take(MAX_LOADED_BYTES))?)
-            <= MAX_ODS_CELLS)
+    if format != Format::Ods {
+        return Ok(true);
+    }
+    let content = io::read_to_string(archive.by_name("content.xml")?.take(MAX_LOADED_BYTES))?;
+    Ok(ods_cells(&content) <= MAX_ODS_CELLS)
 }
 
 /// The cells in the rectangles that hold each sheet's values. One tag may repeat a million times.
@@ -67,16 +70,22 @@ fn ods_cells(content: &str) -> u64 {
     let mut width = 0;
     for tag in content.split('<') {
         match tag.split([' ', '>', '\n', '\t']).next().unwrap_or_default() {
-            "table:table-row" => (row, column) = (row + repeats(tag), 0),
+            "table:table-row" => {
+                row += repeats(tag);
+                column = 0;
+            }
             "table:table-cell" | "table:covered-table-cell" => {
                 column += repeats(tag);
                 if tag.contains("office:") {
-                    (height, width) = (row, width.max(column));
+                    height = row;
+                    width = width.max(column);
                 }
             }
             "/table:table" => {
                 total = total.saturating_add(height.saturating_mul(width));
-                (row, height, width) = (0, 0, 0);
+                row = 0;
+                height = 0;
+                width = 0;
             }
             _ => {}
         }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use calamine::{Data, Reader, SheetType, Sheets, open_workbook};
 
+use crate::ContentError;
 use crate::budget::{self, clip, counted};
 use crate::head::estimated;
 use crate::table::{self, Cell, Grid};
@@ -26,22 +27,27 @@ pub(crate) enum Format {
     Ods,
 }
 
-pub(crate) struct Workbook(Sheets<BufReader<File>>);
+pub(crate) struct Workbook {
+    sheets: Sheets<BufReader<File>>,
+}
 
 impl Workbook {
-    pub fn open(path: &Path, format: Format) -> Result<Self, String> {
+    pub fn open(path: &Path, format: Format) -> Result<Self, ContentError> {
         limits::check(path, format)?;
         let sheets = match format {
             Format::Xlsx => open_workbook(path).map(Sheets::Xlsx).map_err(calamine::Error::Xlsx),
             Format::Xls => open_workbook(path).map(Sheets::Xls).map_err(calamine::Error::Xls),
             Format::Ods => open_workbook(path).map(Sheets::Ods).map_err(calamine::Error::Ods),
         };
-        sheets.map(Self).map_err(|error| format!("it is damaged or has a password ({error})"))
+        Ok(Self { sheets: sheets.map_err(ContentError::DamagedWorkbook)? })
     }
 
     pub fn names(&self) -> Vec<String> {
-        let sheets = self.0.sheets_metadata().iter();
-        sheets.filter(|it| it.typ == SheetType::WorkSheet).map(|it| it.name.clone()).collect()
+        let sheets = self.sheets.sheets_metadata().iter();
+        sheets
+            .filter(|sheet| sheet.typ == SheetType::WorkSheet)
+            .map(|sheet| sheet.name.clone())
+            .collect()
     }
 
     /// Gives `take` each stored row, with the number that a spreadsheet shows for it, until it
@@ -51,8 +57,8 @@ impl Workbook {
         sheet: &str,
         take: &mut dyn FnMut(u64, Vec<Cell>) -> bool,
     ) -> Result<u64, calamine::Error> {
-        let Sheets::Xlsx(book) = &mut self.0 else {
-            let range = self.0.worksheet_range(sheet)?;
+        let Sheets::Xlsx(book) = &mut self.sheets else {
+            let range = self.sheets.worksheet_range(sheet)?;
             let (top, left) = range.start().unwrap_or_default();
             for (row, number) in range.rows().zip(u64::from(top) + 1..) {
                 let margin = (0..left).map(|_| Cell::default());
@@ -63,12 +69,14 @@ impl Workbook {
             return Ok(u64::from(top) + range.height() as u64);
         };
         let mut cells = book.worksheet_cells_reader(sheet)?;
-        let last = u64::from(cells.dimensions().end.0) + 1;
+        let (last_index, _) = cells.dimensions().end;
+        let last = u64::from(last_index) + 1;
         let mut row = Vec::new();
         let mut number = 0;
         while let Some(next) = cells.next_cell()? {
-            let at = u64::from(next.get_position().0) + 1;
-            let column = next.get_position().1 as usize;
+            let (row_index, column) = next.get_position();
+            let at = u64::from(row_index) + 1;
+            let column = column as usize;
             if at != number && number > 0 && !take(number, std::mem::take(&mut row)) {
                 return Ok(last);
             }
@@ -84,17 +92,19 @@ impl Workbook {
         Ok(last)
     }
 
-    /// `None` for an empty sheet.
-    fn table(&mut self, sheet: &str) -> Result<Option<(table::Table, Vec<String>)>, String> {
+    /// The table in a sheet and the notes on how it is written, or `None` for an empty sheet.
+    fn table(&mut self, sheet: &str) -> Result<Option<(table::Table, Vec<String>)>, ContentError> {
         let mut grid = Grid::default();
         let mut cells = 0;
         let mut reached = 0;
         let last = self.each_row(sheet, &mut |number, row| {
-            (cells, reached) = (cells + row.len().max(1), number);
+            cells += row.len().max(1);
+            reached = number;
             grid.push(number, row);
             cells < MAX_CELLS
         });
-        let last = last.map_err(|error| format!("sheet {}: {error}", clip(sheet, 12)))?;
+        let last =
+            last.map_err(|source| ContentError::DamagedSheet { name: clip(sheet, 12), source })?;
         let is_whole = cells < MAX_CELLS || last == reached;
         Ok(grid.table(None, is_whole, |rows| match last.checked_sub(reached) {
             _ if is_whole => counted(rows, "row"),
@@ -104,7 +114,7 @@ impl Workbook {
     }
 }
 
-pub(crate) fn describe(path: &Path, format: Format) -> Result<String, String> {
+pub(crate) fn describe(path: &Path, format: Format) -> Result<String, ContentError> {
     let mut book = Workbook::open(path, format)?;
     let mut described = Vec::new();
     let mut others = Vec::new();

@@ -34,7 +34,7 @@ fn a_database_is_read_as_it_is_and_never_changed() {
         let _writer = stays_open.then_some(writer);
         // The index is shared memory, which this process's writer has mapped already.
         let stored =
-            || files(folder.path()).into_iter().filter(|it| !it.0.ends_with("a b?#.db-shm"));
+            || files(folder.path()).into_iter().filter(|(path, _)| !path.ends_with("a b?#.db-shm"));
         let count = files(folder.path()).len();
         let old: Vec<_> = stored().collect();
         assert_eq!(body(&shape_at(&path)), TABLES);

@@ -30,7 +30,8 @@ fn markdown_gives_frontmatter_and_headings_outside_code() {
         "---\ntitle: Hola\ntags: [a]\n---\n# One\n```sh\n# no\n```\nTwo\n---\n#no\n### Three\n";
     assert_eq!(
         body(&shape("a.md", text)),
-        "Frontmatter:\n  title: Hola\n  tags: [\"a\"]\nHeadings, by line:\n5 # One\n9 ## Two\n12 ### Three"
+        "Frontmatter:\n  title: Hola\n  tags: [\"a\"]\nHeadings, by line:\n5 # One\n9 ## Two\n\
+         12 ### Three"
     );
 }
 

@@ -23,7 +23,7 @@ fn shape(name: &str, content: impl AsRef<[u8]>) -> String {
     shape_at(&folder.path().join(name))
 }
 
-/// Without the line about the file, and the one about how it is written.
+/// A shape without the line about the file, and the one about how it is written.
 fn body(shape: &str) -> String {
     shape
         .lines()
@@ -39,5 +39,7 @@ fn fixture(name: &str) -> PathBuf {
 
 #[track_caller]
 fn has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
 }

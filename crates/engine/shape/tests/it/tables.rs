@@ -17,7 +17,8 @@ fn a_clean_file_has_no_notes() {
 
 #[test]
 fn a_european_export_reads_as_the_clean_file() {
-    let text = "\u{feff}Ventas, enero;;;\r\n;;;\r\nid;name;price;day\r\n1;Ruiz, Ana;1.234,50;31/01/2024\r\n\r\n\
+    let text = "\u{feff}Ventas, enero;;;\r\n;;;\r\nid;name;price;day\r\n\
+                1;Ruiz, Ana;1.234,50;31/01/2024\r\n\r\n\
                 2;Bo;;01/02/2024\r\n3;Cy;-7,00;02/02/2024\r\nTotal;;1.227,50;\r\nFuente: caja\r\n";
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for shape in [shape("A.CSV", text), shape("a.csv", utf16)] {
@@ -72,11 +73,13 @@ fn rows(seed: u64, style: &Style) -> Vec<String> {
     let mut kinds: Vec<u8> = (0..random.usize(2..12)).map(|_| random.u8(..4)).collect();
     kinds.push(random.u8(1..4));
     let join = |cells: Vec<String>| {
-        let quote =
-            |cell: String| match cell.contains(style.separator) || cell.contains(['"', '\n']) {
-                false if !style.quotes_all => cell,
-                _ => format!("\"{}\"", cell.replace('"', "\"\"")),
-            };
+        let quote = |cell: String| {
+            if style.quotes_all || cell.contains(style.separator) || cell.contains(['"', '\n']) {
+                format!("\"{}\"", cell.replace('"', "\"\""))
+            } else {
+                cell
+            }
+        };
         cells.into_iter().map(quote).collect::<Vec<_>>().join(style.separator)
     };
     let (point, group) = if style.has_decimal_comma { (",", ".") } else { (".", ",") };
