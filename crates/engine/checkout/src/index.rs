@@ -2,6 +2,9 @@
 //!
 //! No git command prints the cached `lstat` data in a stable form, and those that compare it run
 //! the repository's clean filters and take as long as the whole snapshot may.
+//!
+//! `gix-index` reads an index of 100,000 files about 30 ms sooner, but looking each file up in it
+//! takes about 110 ms longer than here, and it brings 35 packages.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};

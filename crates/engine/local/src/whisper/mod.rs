@@ -1,7 +1,9 @@
 //! Speech to text, with OpenAI's Whisper.
 //!
 //! candle-transformers has the network, but runs the decoder over the whole text again for each
-//! token, and cannot be shared between threads. The tests hold this one to its results.
+//! token, and cannot be shared between threads. With `tiny` and the same memory, it takes 1.7 times
+//! the CPU time for a 3-second clip and 4 times for a 30-second one. The tests hold this network to
+//! its results.
 
 mod network;
 mod spectrogram;
