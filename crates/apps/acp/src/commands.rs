@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, UnstructuredCommandInput,
 };
-use gremio_agent::composer::{OWN, VERBS};
 use gremio_catalog::{Catalog, Kind, Skill};
+use gremio_session::verbs::{OWN, VERBS};
 use gremio_sys::text;
 
 /// A session is one thread for as long as it lasts, and the editor ends it. It has the

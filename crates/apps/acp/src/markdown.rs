@@ -1,10 +1,10 @@
 //! What verbs report, as Markdown.
 
-use gremio_agent::composer::OWN;
 use gremio_agent::ledger::Report;
 use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Catalog, Places};
 use gremio_session::Choice;
+use gremio_session::verbs::OWN;
 use gremio_sys::text::{count, one_line, thousands};
 
 use crate::commands;

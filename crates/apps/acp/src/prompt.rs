@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use gremio_agent::Segment;
-use gremio_agent::composer::{self, Message};
+use gremio_agent::composer;
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::resolve;
 use gremio_llm::Content;
 use gremio_session::Session;
+use gremio_session::verbs::Composed;
 use gremio_sys::text;
 use url::Url;
 
@@ -27,7 +28,7 @@ struct Draft<'a> {
     notices: Vec<String>,
 }
 
-pub fn compose(session: &mut Session, blocks: Vec<ContentBlock>) -> Result<Message> {
+pub fn compose(session: &mut Session, blocks: Vec<ContentBlock>) -> Result<Composed> {
     let mut draft = Draft {
         session,
         text: String::new(),
@@ -42,13 +43,13 @@ pub fn compose(session: &mut Session, blocks: Vec<ContentBlock>) -> Result<Messa
     if text.trim().is_empty() {
         return Err(failure::usage("the prompt is empty; say what to do"));
     }
-    let mut message = session.compose(&text).map_err(failure::of)?;
+    let Composed { mut message, control } = session.compose(&text).map_err(failure::of)?;
     for (index, label) in labels.iter().enumerate() {
         message.fill(&placeholder(index), label);
     }
     message.attachments.extend(attachments);
     message.notices.extend(notices);
-    Ok(message)
+    Ok(Composed { message, control })
 }
 
 fn placeholder(index: usize) -> String {

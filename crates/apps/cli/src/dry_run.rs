@@ -1,10 +1,10 @@
 //! The first request of a turn, for the commands that look at it without a model.
 
-use gremio_agent::composer::Message;
 use gremio_agent::{DryRun, EventKind, Model, Status};
 use gremio_catalog::Catalog;
 use gremio_host::{Choice, Models};
 use gremio_llm::Service;
+use gremio_session::verbs::{self, Composed};
 use gremio_session::{Loaded, VerbError};
 
 use crate::failure::{Failure, Result};
@@ -12,8 +12,8 @@ use crate::{embedded, screen, setup};
 
 /// Also returns whether a hosted model had to stand in for one that is not there.
 pub fn dry_run(mut loaded: Loaded, prompt: &str) -> Result<(DryRun, bool)> {
-    let message = Message::compose(loaded.catalog(), prompt)?;
-    if message.verb.is_some() || message.control.is_some() {
+    let Composed { message, control } = verbs::compose(loaded.catalog(), prompt)?;
+    if message.operation.is_some() || control.is_some() {
         return Err(Failure::usage(VerbError::NotAMessage));
     }
     let models = loaded.models()?;

@@ -1,7 +1,6 @@
 //! Exit statuses, and the errors that lead to them.
 
 use gremio_agent::StoreError;
-use gremio_agent::composer::ComposeError;
 use gremio_catalog::SettingsError;
 use gremio_host::{ModelError, UndoError};
 use gremio_session::voice::VoiceError;
@@ -92,12 +91,6 @@ impl From<SettingsError> for Failure {
 
 impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
-        Self::usage(error)
-    }
-}
-
-impl From<ComposeError> for Failure {
-    fn from(error: ComposeError) -> Self {
         Self::usage(error)
     }
 }

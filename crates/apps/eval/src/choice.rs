@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::{Arguments, lock};
+use gremio_agent::Arguments;
 use gremio_catalog::tools::{self, Activity};
 use gremio_catalog::{Catalog, builtin_tools};
 use gremio_llm::{Content, Message, Reply, Request};
+use gremio_sys::lock;
 use serde_json::Value;
 
 /// A model may look around before it loads a skill. After this many steps it has chosen none.

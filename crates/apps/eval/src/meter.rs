@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gremio_agent::{Model, lock};
+use gremio_agent::Model;
 use gremio_llm::{
     Delta, Preparation, Provider, ProviderError, Reply, Request, Served, Sink, Usage,
 };
+use gremio_sys::lock;
 use tokio::time::Instant;
 
 use crate::choice::Choice;

@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gremio_agent::lock;
 use gremio_llm::{Content, Message, Reply, Request, Usage};
+use gremio_sys::lock;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const FILE: &str = "replies.jsonl";

@@ -93,7 +93,7 @@ impl Server {
     }
 
     async fn tools(&self, peer: &Peer<RoleServer>, cancel: CancellationToken) -> Vec<ClientOffer> {
-        let client_request = self.client.visit(self.definitions.fresh().await, cancel);
+        let client_request = self.client.request(self.definitions.fresh().await, cancel);
         let (tools, _) = self.relay(peer, None, &client_request, client_request.tools()).await;
         tools
     }
@@ -153,7 +153,7 @@ impl ServerHandler for Server {
         let _slot = self.slot(&context).await?;
         let options = self.definitions.fresh().await;
         let loaded = self.client.loaded_skills();
-        let client_request = self.client.visit(options.clone(), context.ct.clone());
+        let client_request = self.client.request(options.clone(), context.ct.clone());
         let call = client_request
             .call(&request.name, Value::Object(request.arguments.unwrap_or_default()));
         let token = context.meta.get_progress_token();
@@ -211,7 +211,7 @@ impl ServerHandler for Server {
             Some(_) => return Err(invalid(format!("`{}` must be a string", prompts::ARGUMENT))),
             None => "",
         };
-        let client_request = self.client.visit(options.clone(), context.ct.clone());
+        let client_request = self.client.request(options.clone(), context.ct.clone());
         let token = context.meta.get_progress_token();
         let work = client_request.invoke(skill, arguments);
         let (mut outcome, _) = self.relay(&context.peer, token, &client_request, work).await;

@@ -211,7 +211,7 @@ impl DefinitionMenu {
         });
         menu.follow(catalog);
         let items = if typed.is_verb {
-            menu.verbs(&typed.word, ROWS + composer::VERBS.len())
+            menu.verbs(&typed.word, ROWS + gremio_session::verbs::VERBS.len())
         } else {
             menu.mentions(&typed.word, ROWS)
         };

@@ -1,6 +1,6 @@
 //! `/help`
 
-use gremio_agent::composer::VERBS;
+use gremio_session::verbs::VERBS;
 use gremio_widgets::Line;
 
 use crate::look::Look;

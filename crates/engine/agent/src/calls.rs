@@ -1,26 +1,53 @@
-//! Runs the tool calls of a reply.
+//! Runs the tool calls of a reply. Every call takes this one path: it is planned, put to the hooks,
+//! the rules and a person, stored as started, and only then run.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::future::join_all;
-use gremio_catalog::permission::{Subject, Verdict, wildcard};
+use gremio_catalog::permission::{Action, Subject, Verdict};
 use gremio_catalog::secret::MASK_START;
-use gremio_catalog::{HookEvent, builtin_tools};
 use gremio_llm::{Content, Reply, Stop, ToolCall};
 use gremio_sys::text;
 
-use crate::gate::Question;
-use crate::journal::lock;
-use crate::turn::Halt;
-use crate::{Actor, Arguments, EventKind, Plan, StoreError, Tool, ToolOutput, Turn};
+use crate::approvals::{Gate, INTERRUPTED_BEFORE_RUNNING, Question};
+use crate::error::Halt;
+use crate::hooks::{self, HookedCall, Hooks};
+use crate::journal::{Batch, Journal};
+use crate::scope::TurnScope;
+use crate::tool_set::{ToolSet, why_withheld};
+use crate::{
+    Actor, Arguments, EventKind, Host, Plan, StoreError, Tool, ToolContext, ToolError, ToolOutput,
+};
+
+pub(crate) const INTERRUPTED_WHILE_RUNNING: &str =
+    "Interrupted by the user; it may have partly run.";
+const CRASHED_WHILE_RUNNING: &str = "Interrupted: gremio stopped while this ran. It may have \
+    partly run; check before repeating it.";
+const NEVER_STARTED: &str = "Interrupted: this was not run.";
+const ARGUMENTS_CUT_SHORT: &str =
+    "Your output limit cut the arguments short; do it in smaller calls.";
 
 const MAX_PARALLEL_CALLS: usize = 32;
 
-pub(crate) struct Step {
-    /// Of its calls and their results.
+pub(crate) struct CallRunner {
+    pub host: Arc<dyn Host>,
+    pub scope: Arc<TurnScope>,
+    pub journal: Arc<Journal>,
+    pub context: Arc<ToolContext>,
+    pub gate: Arc<Gate>,
+    pub hooks: Arc<Hooks>,
+}
+
+/// How the calls of one reply went.
+pub(crate) struct CallsReport {
+    /// A hash of the calls and their results.
     pub fingerprint: u64,
     pub all_failed: bool,
+    /// The files that `write` and `edit` changed.
+    pub written: Vec<PathBuf>,
 }
 
 /// A call that may run.
@@ -28,62 +55,92 @@ struct Admitted<'a> {
     plan: Plan<'a>,
     arguments: Arguments,
     /// What its hooks want the model to know.
-    context: Vec<String>,
+    hook_context: Vec<String>,
 }
 
-impl Turn {
-    /// Neighbouring parallel calls run together.
-    pub(crate) async fn run_calls(&self, reply: &Reply) -> Result<Step, Halt> {
+/// What the loop keeps of a call once its result is stored.
+struct Finished {
+    text: String,
+    is_error: bool,
+    written: Vec<PathBuf>,
+}
+
+impl CallRunner {
+    /// Runs the calls in order. Neighbours whose tools are parallel run together.
+    pub async fn run(&self, tools: &ToolSet, reply: &Reply) -> Result<CallsReport, Halt> {
         let calls: Vec<&ToolCall> = reply.calls().collect();
         let is_parallel =
-            |call: &ToolCall| self.tool(&call.name).is_some_and(|tool| tool.is_parallel());
+            |call: &ToolCall| tools.get(&call.name).is_some_and(|tool| tool.is_parallel());
         let mut fingerprint = DefaultHasher::new();
         let mut all_failed = true;
+        let mut written = Vec::new();
         let groups = calls.chunk_by(|one, next| is_parallel(one) && is_parallel(next));
         for group in groups.flat_map(|group| group.chunks(MAX_PARALLEL_CALLS)) {
-            let results = join_all(group.iter().map(|call| self.run_call(call, reply.stop))).await;
-            for (call, result) in group.iter().zip(results) {
-                let (text, is_error) = result?;
-                (&call.name, &call.arguments).hash(&mut fingerprint);
-                // That note names a file that is new each time.
-                let lines = text.lines().filter(|line| !line.starts_with("[output truncated"));
-                lines.for_each(|line| line.hash(&mut fingerprint));
-                all_failed &= is_error;
+            let running = group.iter().map(|call| self.run_call(tools, call, reply.stop));
+            for (call, finished) in group.iter().zip(join_all(running).await) {
+                let finished = finished?;
+                hash_call(call, &finished.text, &mut fingerprint);
+                all_failed &= finished.is_error;
+                written.extend(finished.written);
             }
-            if self.cancel.is_cancelled() {
+            if self.scope.is_interrupted() {
                 return Err(Halt::Interrupted);
             }
         }
-        Ok(Step { fingerprint: fingerprint.finish(), all_failed })
+        Ok(CallsReport { fingerprint: fingerprint.finish(), all_failed, written })
     }
 
-    /// Returns the result's text and whether it is an error, which the model reads. Only the log can fail.
-    async fn run_call(&self, call: &ToolCall, stop: Stop) -> Result<(String, bool), StoreError> {
-        let output = match self.tool(&call.name) {
-            Some(tool) => match self.admit(&*tool, call, stop).await {
-                Ok(admitted) => self.run_admitted(&*tool, call, admitted).await?,
-                Err(refusal) => ToolOutput::error(refusal),
-            },
-            None => {
-                let offered: Vec<String> =
-                    self.journal.history().tools.iter().map(|tool| tool.name.clone()).collect();
-                ToolOutput::error(format!(
-                    "Unknown tool `{}`. The tools are: {}.",
-                    text::one_line(&call.name, 80),
-                    offered.join(", ")
-                ))
+    /// Answers the calls that a crash or an interruption left open. They are never run again.
+    pub async fn close_open_calls(&self) -> Result<(), StoreError> {
+        let mut batch = Batch::default();
+        for call in &self.journal.history().open_calls {
+            if call.result.is_some() {
+                continue;
             }
+            let has_started = call.started.is_some();
+            tracing::debug!(has_started, "closing a call that has no result");
+            let text = if has_started { CRASHED_WHILE_RUNNING } else { NEVER_STARTED };
+            batch
+                .push(&Actor::Gremio, tool_finished(&call.id, &call.tool, ToolOutput::error(text)));
+        }
+        self.journal.record_all(batch).await
+    }
+
+    /// Whatever goes wrong with a call is its result. Only the log can fail.
+    async fn run_call(
+        &self,
+        tools: &ToolSet,
+        call: &ToolCall,
+        stop: Stop,
+    ) -> Result<Finished, StoreError> {
+        let mut written = Vec::new();
+        let mut output = match tools.get(&call.name) {
+            None => self.unknown_tool(&call.name),
+            Some(tool) => match self.admit(&**tool, call, stop).await {
+                Err(refusal) => {
+                    tracing::debug!(tool = tool.name(), "call refused");
+                    refusal.into()
+                }
+                Ok(admitted) => {
+                    let output = self.run_admitted(&**tool, call, admitted).await?;
+                    written = written_by(&**tool, &output).to_vec();
+                    output
+                }
+            },
         };
-        let ToolOutput { text, image, is_error, touched, change, seen, mut events } = output;
-        let content = [Some(Content::text(&text)), image].into_iter().flatten().collect();
-        let call_id = call.id.clone();
-        let tool = call.name.clone();
-        events.push((
-            Actor::Gremio,
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched, change, seen },
-        ));
-        self.journal.record_all(events).await?;
-        Ok((text, is_error))
+        let finished = Finished { text: output.text.clone(), is_error: output.is_error, written };
+        let mut batch = Batch::by(&self.scope.actor(), std::mem::take(&mut output.events));
+        batch.push(&Actor::Gremio, tool_finished(&call.id, &call.name, output));
+        self.journal.record_all(batch).await?;
+        Ok(finished)
+    }
+
+    fn unknown_tool(&self, name: &str) -> ToolOutput {
+        tracing::debug!("call to an unknown tool");
+        let history = self.journal.history();
+        let offered: Vec<&str> = history.tools.iter().map(|tool| tool.name.as_str()).collect();
+        let name = text::one_line(name, 80);
+        ToolOutput::error(format!("Unknown tool `{name}`. The tools are: {}.", offered.join(", ")))
     }
 
     /// Validates a call, then puts it to the hooks, the rules and a person, in that order.
@@ -92,65 +149,61 @@ impl Turn {
         tool: &'a dyn Tool,
         call: &ToolCall,
         stop: Stop,
-    ) -> Result<Admitted<'a>, String> {
-        let name = tool.name();
-        let invalid = |error| format!("Invalid call to `{}`: {error}.", tool.name());
-        let mut arguments = Arguments::parse(&call.arguments).map_err(|error| match stop {
-            Stop::Length => {
-                "Your output limit cut the arguments short; do it in smaller calls.".into()
-            }
-            _ => invalid(error),
-        })?;
-        arguments.convert(&tool.spec().parameters);
-        if let Some(reason) = self.withholds(tool) {
-            return Err(format!("Permission denied: `{name}` is not available, as {reason}."));
+    ) -> Result<Admitted<'a>, ToolError> {
+        let mut arguments = read_arguments(tool, call, stop)?;
+        if let Some(reason) = why_withheld(&self.scope, tool) {
+            return Err(denied(&format!("`{}` is not available, as {reason}.", tool.name())));
         }
-        let mut plan = self.plan_call(tool, &arguments).map_err(invalid)?;
+        let mut plan = self.plan(tool, &arguments)?;
         if let Some(unmasked) = self.unmasked(tool, &arguments, &plan)? {
             arguments = unmasked;
-            plan = self.plan_call(tool, &arguments).map_err(invalid)?;
+            plan = self.plan(tool, &arguments)?;
         }
-        self.warn(&plan).await;
-        let subject = Some(Self::hook_name(tool));
-        let fields = || self.hook_fields(tool, &call.id, &arguments, None);
-        let said = self.fire(HookEvent::PreToolUse, subject, &plan.actions, fields).await;
-        if let Some(reason) = said.block().or(lock(&self.stopped_by_hook).clone()) {
-            return Err(format!("Permission denied: {reason}"));
+        if let Some(warning) = plan.warning.take() {
+            self.journal.notice(&warning).await;
+        }
+
+        let hooked =
+            HookedCall { tool, id: &call.id, arguments: &arguments, actions: &plan.actions };
+        let said = self.hooks.before_call(&hooked).await;
+        if let Some(reason) = said.block_reason().or_else(|| self.hooks.stop_reason()) {
+            return Err(denied(&reason));
         }
         if let Some(input) = said.updated_input {
-            arguments = Arguments::try_from(input).map_err(invalid)?;
-            plan = self.plan_call(tool, &arguments).map_err(invalid)?;
+            arguments = Arguments::try_from(input).map_err(|error| invalid(tool, error))?;
+            plan = self.plan(tool, &arguments)?;
         }
-        // A hook's `allow` answers what would be asked, and lifts no denial.
-        let question = match (self.question(&plan.summary, &plan.actions)?, said.permission) {
-            (_, Some(Verdict::Allow)) => None,
-            (question, None) => question,
-            // No grant would keep the hook from asking again.
-            (question, Some(_)) => {
-                let reason = question
-                    .map_or(format!("a hook asks for approval of `{name}`"), |it| it.reason);
-                Some(Question { reason, ..Question::default() })
+
+        let by_rules = self.gate.judge(&plan.summary, &plan.actions)?;
+        if let Some(mut question) = with_hooks_verdict(by_rules, said.permission, tool) {
+            let hooked =
+                HookedCall { tool, id: &call.id, arguments: &arguments, actions: &plan.actions };
+            let answer = self.hooks.before_asking(&hooked).await;
+            if let Some(reason) = answer.block_reason() {
+                return Err(denied(&reason));
             }
-        };
-        if let Some(mut question) = question {
-            let fields = || self.hook_fields(tool, &call.id, &arguments, None);
-            let answer =
-                self.fire(HookEvent::PermissionRequest, subject, &plan.actions, fields).await;
-            match (answer.block(), answer.permission) {
-                (Some(reason), _) => return Err(format!("Permission denied: {reason}")),
-                (None, Some(Verdict::Allow)) => {}
-                (None, _) => {
-                    question.call_id = Some(call.id.clone());
-                    question.change = plan.preview.take().and_then(|preview| preview());
-                    self.ask_person(name, &plan.summary, question).await?
-                }
+            if answer.permission != Some(Verdict::Allow) {
+                question.call_id = Some(call.id.clone());
+                question.change = plan.preview.take().and_then(|preview| preview());
+                self.gate.ask_person(tool.name(), &plan.summary, question).await?;
             }
         }
-        if self.cancel.is_cancelled() {
-            Err("Interrupted by the user before it ran.".into())
-        } else {
-            Ok(Admitted { plan, arguments, context: said.context })
+        if self.scope.is_interrupted() {
+            return Err(INTERRUPTED_BEFORE_RUNNING.into());
         }
+        Ok(Admitted { plan, arguments, hook_context: said.context })
+    }
+
+    /// The tool's plan, with one more action for the rules that are about arguments.
+    fn plan<'a>(
+        &'a self,
+        tool: &'a dyn Tool,
+        arguments: &Arguments,
+    ) -> Result<Plan<'a>, ToolError> {
+        let mut plan = tool.plan(arguments, &self.context).map_err(|error| invalid(tool, error))?;
+        let input = hooks::tool_input(tool, arguments, &self.scope.places);
+        plan.actions.push(Action::new(tool.key(), Subject::Input(input)));
+        Ok(plan)
     }
 
     /// The arguments with secrets in place of their masks, if they hold any.
@@ -159,7 +212,7 @@ impl Turn {
         tool: &dyn Tool,
         arguments: &Arguments,
         plan: &Plan,
-    ) -> Result<Option<Arguments>, String> {
+    ) -> Result<Option<Arguments>, ToolError> {
         let mut values = arguments.to_json();
         let is_inert = gremio_catalog::tools::named(tool.name()).is_some_and(|row| row.is_inert);
         if is_inert || !values.to_string().contains(MASK_START) {
@@ -169,7 +222,7 @@ impl Turn {
             Subject::Path(path) if tool.key() == "edit" => Some(path.as_path()),
             _ => None,
         });
-        self.shared.host.unmask(&mut values, file)?;
+        self.host.unmask(&mut values, file)?;
         Arguments::try_from(values).map(Some)
     }
 
@@ -179,97 +232,108 @@ impl Turn {
         call: &ToolCall,
         admitted: Admitted<'_>,
     ) -> Result<ToolOutput, StoreError> {
+        let Admitted { plan, arguments, hook_context } = admitted;
+        let Plan { summary, actions, run, stops_itself, changes_nothing, .. } = plan;
         // After a power cut, the log must not say of a call that changed things that it never ran.
-        let sync = !tool.is_parallel() && !admitted.plan.changes_nothing;
-        let Admitted { plan: Plan { summary, actions, run, stops_itself, .. }, arguments, context } =
-            admitted;
+        let sync = !tool.is_parallel() && !changes_nothing;
         let started =
             EventKind::ToolStarted { call_id: call.id.clone(), tool: tool.name().into(), summary };
-        self.journal.store(vec![(self.actor(), started)], sync).await?;
+        self.journal.store(Batch::by(&self.scope.actor(), [started]), sync).await?;
+
+        let start = Instant::now();
         let result =
-            if stops_itself { Some(run.await) } else { self.cancel.run_until_cancelled(run).await };
-        let result =
-            result.unwrap_or(Err("Interrupted by the user; it may have partly run.".into()));
-        let mut output = result.unwrap_or_else(ToolOutput::error);
-        let written = if tool.key() == "edit" { output.touched.clone() } else { Vec::new() };
-        for note in self.shared.host.review_protected(self, &written).await {
+            if stops_itself { Some(run.await) } else { self.scope.unless_interrupted(run).await };
+        let mut output = match result {
+            Some(Ok(output)) => output,
+            Some(Err(error)) => error.into(),
+            None => ToolOutput::error(INTERRUPTED_WHILE_RUNNING),
+        };
+        tracing::debug!(
+            tool = tool.name(),
+            is_error = output.is_error,
+            bytes = output.text.len(),
+            elapsed = ?start.elapsed(),
+            "call ended"
+        );
+
+        let notes = self.host.review_protected(&self.context, written_by(tool, &output)).await;
+        for note in notes {
             output.text += &format!("\n[{note}]");
         }
-        lock(&self.written).extend(written);
-        let said = self.fire_after_call(tool, &call.id, &arguments, &actions, &mut output).await;
-        for remark in [context, said.context, said.blocks].concat() {
+        let hooked = HookedCall { tool, id: &call.id, arguments: &arguments, actions: &actions };
+        let said = self.hooks.after_call(&hooked, &mut output).await;
+        for remark in [hook_context, said.context, said.blocks].concat() {
             output.text += &format!("\n\n<hook>{remark}</hook>");
         }
         Ok(output)
     }
+}
 
-    /// By its name, or by another harness's name for it.
-    pub(crate) fn tool(&self, name: &str) -> Option<Arc<dyn Tool>> {
-        let tools = lock(&self.tools);
-        let named = |name: &str| tools.iter().find(|tool| tool.name() == name).cloned();
-        named(name).or_else(|| match builtin_tools(name) {
-            [only] => named(only),
-            _ => tools.iter().find(|tool| tool.key().split('|').any(|it| it == name)).cloned(),
-        })
-    }
+fn read_arguments(tool: &dyn Tool, call: &ToolCall, stop: Stop) -> Result<Arguments, ToolError> {
+    let mut arguments = match Arguments::parse(&call.arguments) {
+        Ok(arguments) => arguments,
+        Err(_) if stop == Stop::Length => return Err(ARGUMENTS_CUT_SHORT.into()),
+        Err(error) => return Err(invalid(tool, error)),
+    };
+    arguments.convert(&tool.spec().parameters);
+    Ok(arguments)
+}
 
-    /// Why this agent may not call the tool at all, permissions aside.
-    pub(crate) fn withholds(&self, tool: &dyn Tool) -> Option<String> {
-        let listed = |names: &Vec<String>| {
-            names.iter().any(|name| {
-                name == tool.name()
-                    || (tool.key() != "edit"
-                        && tool.key().split('|').any(|it| wildcard(name, it, false)))
-            })
-        };
-        if !self.agent.tools.as_ref().is_none_or(listed) {
-            let file = self.places.show(&self.agent.origin.path);
-            return Some(format!(
-                "it is not among the `tools` of the agent `{}` in {file}",
-                self.agent.name
-            ));
-        }
-        if let Some(rule) = self.policy().removes(tool.name()).filter(|_| tool.name() != tool.key())
-        {
-            return Some(format!("it is taken away by {rule}"));
-        }
-        let too_small = self.is_too_small_for(tool);
-        too_small.then(|| "this model is too small to be trusted with it (see `all_tools`)".into())
-    }
-
-    /// Answers the calls that a crash or an interruption left open. They are never run again.
-    pub(crate) async fn close_open_calls(&self) -> Result<(), StoreError> {
-        let close = |call: &crate::history::OpenCall| {
-            let text = match call.started {
-                Some(_) => {
-                    "Interrupted: gremio stopped while this ran. It may have partly run; check before repeating it."
-                }
-                None => "Interrupted: this was not run.",
+/// What is left to ask once the hooks have spoken. Their `allow` answers what the rules would ask,
+/// and lifts no denial.
+fn with_hooks_verdict(
+    by_rules: Option<Question>,
+    verdict: Option<Verdict>,
+    tool: &dyn Tool,
+) -> Option<Question> {
+    match verdict {
+        None => by_rules,
+        Some(Verdict::Allow) => None,
+        Some(Verdict::Ask | Verdict::Deny) => {
+            let reason = match by_rules {
+                Some(question) => question.reason,
+                None => format!("a hook asks for approval of `{}`", tool.name()),
             };
-            let call_id = call.id.clone();
-            let tool = call.tool.clone();
-            let content = vec![Content::text(text)];
-            (
-                Actor::Gremio,
-                EventKind::ToolFinished {
-                    call_id,
-                    tool,
-                    content,
-                    is_error: true,
-                    touched: Vec::new(),
-                    change: None,
-                    seen: None,
-                },
-            )
-        };
-        let events = self
-            .journal
-            .history()
-            .open_calls
-            .iter()
-            .filter(|open_call| open_call.result.is_none())
-            .map(close)
-            .collect();
-        self.journal.record_all(events).await
+            // The question offers no grant, since none would keep the hook from asking again.
+            Some(Question { reason, ..Question::default() })
+        }
+    }
+}
+
+fn invalid(tool: &dyn Tool, error: ToolError) -> ToolError {
+    format!("Invalid call to `{}`: {error}.", tool.name()).into()
+}
+
+fn denied(reason: &str) -> ToolError {
+    format!("Permission denied: {reason}").into()
+}
+
+fn written_by<'a>(tool: &dyn Tool, output: &'a ToolOutput) -> &'a [PathBuf] {
+    if tool.key() == "edit" { &output.touched } else { &[] }
+}
+
+fn tool_finished(call_id: &str, tool: &str, output: ToolOutput) -> EventKind {
+    let ToolOutput { text, image, is_error, touched, change, seen, .. } = output;
+    let mut content = vec![Content::text(text)];
+    content.extend(image);
+    EventKind::ToolFinished {
+        call_id: call_id.into(),
+        tool: tool.into(),
+        content,
+        is_error,
+        touched,
+        change,
+        seen,
+    }
+}
+
+fn hash_call(call: &ToolCall, result: &str, hasher: &mut DefaultHasher) {
+    call.name.hash(hasher);
+    call.arguments.hash(hasher);
+    for line in result.lines() {
+        // The note on a long output names a file that is new each time.
+        if !line.starts_with("[output truncated") {
+            line.hash(hasher);
+        }
     }
 }

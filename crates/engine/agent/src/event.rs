@@ -5,14 +5,16 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use gremio_catalog::contract::{Finding, PassFail};
 use gremio_catalog::file_names;
 use gremio_llm::{Content, Reply, ToolSpec, Usage};
+use gremio_sys::text;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Grant, Seen};
+use crate::{Bookmark, Grant, Host, Seen, TurnError};
 
 pub const FORMAT: u32 = 1;
 
@@ -33,6 +35,15 @@ impl fmt::Display for ThreadId {
     }
 }
 
+/// A person's turn, which the changes of its subagents belong to as well.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TurnId {
+    pub thread: ThreadId,
+    /// The number of the event that started it.
+    pub seq: u64,
+}
+
+/// One entry of a thread's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     #[serde(flatten)]
@@ -126,7 +137,7 @@ pub enum EventKind {
     /// A device joined the thread, or the model was told of more of its lines.
     DeviceSeen {
         name: String,
-        mark: gremio_devices::Mark,
+        mark: Bookmark,
     },
     Reply(Reply),
     ApprovalAsked {
@@ -306,6 +317,36 @@ pub struct Compaction {
     pub usage: Usage,
 }
 
+impl Compaction {
+    /// Says what it did, for people. The text starts with a verb in the past.
+    pub fn describe(&self) -> String {
+        let mut parts = Vec::new();
+        let results = self.dropped.len() + self.cut.len();
+        if results > 0 {
+            parts.push(format!("{} moved to disk", text::count(results, "result")));
+        }
+        if !self.pointers.is_empty() {
+            parts.push(format!("{} set aside", text::count(self.pointers.len(), "skill")));
+        }
+        if self.summary.is_some() {
+            parts.push("talk summarised".into());
+        }
+        let Self { before, after, .. } = self;
+        format!("compacted from about {before} tokens to {after}: {}", parts.join(", "))
+    }
+
+    /// Whether it drops the result of the event `seq`.
+    pub(crate) fn drops(&self, seq: u64) -> bool {
+        self.dropped.binary_search(&seq).is_ok()
+    }
+
+    /// How many bytes stay of the result of the event `seq`, if it cuts that.
+    pub(crate) fn cut_length(&self, seq: u64) -> Option<usize> {
+        self.cut.iter().find(|(cut, _)| *cut == seq).map(|(_, bytes)| *bytes)
+    }
+}
+
+/// What set a compaction off.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
@@ -328,8 +369,22 @@ impl Segment {
         Self { kind, name: name.into(), text, image: None, seen: None }
     }
 
+    /// A note to the model in gremio's own voice.
     pub fn message(name: &str, text: &str) -> Self {
         Self::new(SegmentKind::Message, name, format!("<gremio>{text}</gremio>"))
+    }
+
+    /// A file's text in its tags. Any `attributes` must start with a space.
+    pub fn file(name: &str, attributes: &str, text: &str) -> Self {
+        // Without this, a file could end its own block and go on as the user.
+        let text = text.replace("</file>", "<\\/file>");
+        let block = format!("<file path={name:?}{attributes}>\n{text}\n</file>");
+        Self::new(SegmentKind::Reference, name, block)
+    }
+
+    /// An image, after a note of the file that it comes from.
+    pub fn image(name: &str, image: Content) -> Self {
+        Self { image: Some(image), ..Self::file(name, "", "(the image follows)") }
     }
 }
 
@@ -345,27 +400,48 @@ pub enum Decision {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How a turn ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub status: Status,
-    /// Why it failed.
+    /// Why it failed, as the host [explained](Host::explain) that.
     pub error: Option<String>,
     pub answer: String,
     pub verdict: Option<PassFail>,
     pub findings: Vec<Finding>,
-    /// Of this turn, with its subagents.
+    /// What this turn used, with its subagents.
     pub usage: Usage,
     /// The files that it changed, as far as undo knows them.
     pub changed: Vec<PathBuf>,
-    /// Whether it failed at a limit on steps. It is not stored.
+    /// The error behind `error`. It is not stored, so only a live event has it.
     #[serde(skip)]
-    pub is_out_of_steps: bool,
+    pub cause: Option<Arc<TurnError>>,
 }
 
 impl Outcome {
-    pub(crate) fn failed(error: String) -> Self {
-        Self { status: Status::Failed, error: Some(error), ..Self::default() }
+    /// Whether the turn failed at a limit on steps. Only a live event can say so.
+    pub fn is_out_of_steps(&self) -> bool {
+        self.cause.as_ref().is_some_and(|cause| cause.is_out_of_steps())
+    }
+
+    pub(crate) fn failing(self, cause: Arc<TurnError>, host: &dyn Host) -> Self {
+        let error = Some(host.explain(&cause));
+        Self { status: Status::Failed, error, cause: Some(cause), ..self }
+    }
+}
+
+/// Only what is stored is compared.
+impl PartialEq for Outcome {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { status, error, answer, verdict, findings, usage, changed, cause: _ } = self;
+        *status == other.status
+            && *error == other.error
+            && *answer == other.answer
+            && *verdict == other.verdict
+            && *findings == other.findings
+            && *usage == other.usage
+            && *changed == other.changed
     }
 }
 

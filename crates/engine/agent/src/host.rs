@@ -6,95 +6,172 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_catalog::permission::Policy;
 use gremio_catalog::{Catalog, Hook, Places};
-use gremio_llm::{Content, ModelSize, Provider};
+use gremio_llm::Content;
 
 use crate::composer::AppRequest;
-use crate::{Devices, Event, HistorySnapshot, RoomContext, ThreadId, Tool, Turn};
+use crate::{
+    LiveSources, Model, RoomContext, Store, ThreadId, Tool, ToolContext, ToolError, TurnError,
+};
 
+/// Why a host could not do what the loop asked. Its message is shown to people.
+pub type HostError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a host answers when it keeps the default of a method that must do something.
+#[derive(Debug, thiserror::Error)]
+#[error("this host cannot {0}")]
+struct Unsupported(&'static str);
+
+/// Everything outside the loop: storage, tools, processes and secrets.
+///
+/// Only [`Host::store`] is required. The defaults describe a host that has nothing else.
 #[async_trait]
 pub trait Host: Send + Sync {
     fn store(&self) -> &dyn Store;
 
-    /// The room that its threads are in, if they are.
-    fn room_context(&self) -> Option<&dyn RoomContext>;
+    /// The tools that every thread has, besides the loop's own. It is asked once for each thread.
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        Vec::new()
+    }
 
-    fn devices(&self) -> &dyn Devices;
+    /// The custom tools and apps' tools that a turn has now. One of them replaces a built-in tool
+    /// of its name.
+    ///
+    /// It is asked before every request, so the same tool must come back as the same `Arc`.
+    async fn more_tools(&self, _context: &ToolContext) -> Vec<Arc<dyn Tool>> {
+        Vec::new()
+    }
 
-    /// The tools that reach files, processes and the network.
-    fn tools(&self) -> Vec<Arc<dyn Tool>>;
+    /// The room that its threads are in, if they are in one.
+    fn room_context(&self) -> Option<&dyn RoomContext> {
+        None
+    }
 
-    /// The custom tools and apps' tools that the turn has now. Asked before every request, so the
-    /// same tool must come back as the same `Arc`. One of them replaces a built-in tool of its name.
-    async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>>;
+    /// The live sources that a person can attach to a thread, if it has any.
+    fn live_sources(&self) -> Option<&dyn LiveSources> {
+        None
+    }
 
-    /// The text of an app's prompt or resource that a person asked for.
-    async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String>;
+    /// Words a turn's failure for the people who use this host, with advice that they can follow.
+    /// The text is stored as the turn's [`error`](crate::Outcome::error).
+    fn explain(&self, error: &TurnError) -> String {
+        error.to_string()
+    }
 
-    /// Fails when the hook cannot start, or runs out of time.
-    async fn run_hook(&self, turn: &Turn, hook: &Hook, payload: &str)
-    -> Result<HookOutput, String>;
-
-    /// Runs a command line that a person typed, unconfined. Returns its output and whether it failed.
-    async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String>;
-
-    /// The model that an agent's file or a call names, if it can be reached from here. It fails,
-    /// with the reason, for a local or unknown provider's: those may have been named to keep the
-    /// code from a hosted model, so the caller's must not stand in.
-    fn model(&self, name: &str, caller: &Model) -> Result<Option<Model>, String>;
+    /// The model that an agent's file or a call names, or `None` if it cannot be reached from here.
+    ///
+    /// It fails for a local or unknown provider's model. That may have been named to keep the code
+    /// from a hosted model, so the caller's must not stand in.
+    fn model(&self, _name: &str, _caller: &Model) -> Result<Option<Model>, HostError> {
+        Ok(None)
+    }
 
     /// Opens the host's own folders to the agent of these threads, and seals its secrets.
-    fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]);
+    fn adjust(&self, _policy: &mut Policy, _threads: &[ThreadId]) {}
 
     /// Masks the keys and other secrets in a text that is about to be stored or sent.
-    fn redact(&self, text: &mut String);
+    fn redact(&self, _text: &mut String) {}
 
     /// Puts secrets back in place of the masks in a call's arguments. `file` is the one that the
-    /// call writes. Fails, with advice for the model, if a mask would be left.
-    fn unmask(&self, arguments: &mut serde_json::Value, file: Option<&Path>) -> Result<(), String>;
-
-    /// Asks a person about the protected files that were written while a command ran, but for those
-    /// that a tool has just `written` with permission. Returns notes for the model.
-    async fn review_protected(&self, turn: &Turn, written: &[PathBuf]) -> Vec<String>;
-
-    /// The image in a file, if it holds one. Fails when models would not take it.
-    fn image(&self, path: &Path) -> Result<Option<Content>, String>;
-
-    /// What a file or folder is like, in under 400 tokens. It names no file that `policy` denies.
-    async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, String>;
-
-    /// The paths from the working directory of the files under it that are neither hidden nor
-    /// ignored by git, sorted. In a very large project it gives only some.
-    async fn project_files(&self, places: &Places) -> Vec<String>;
-
-    /// The entries of the catalog that match a request at all, best first.
-    async fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match>;
-
-    /// Writes texts, by name, to a folder that the thread's agent may read, and returns it.
-    async fn save(
+    /// call writes. Fails if a mask would be left.
+    fn unmask(
         &self,
-        thread: &ThreadId,
-        files: Vec<(String, String)>,
-    ) -> Result<PathBuf, String>;
+        _arguments: &mut serde_json::Value,
+        _file: Option<&Path>,
+    ) -> Result<(), ToolError> {
+        Ok(())
+    }
+
+    /// Asks a person about the protected files that were written while a command ran, but for
+    /// those that a tool has just `written` with permission. Returns notes for the model.
+    async fn review_protected(&self, _context: &ToolContext, _written: &[PathBuf]) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Closes the undo record of a person's turn, and returns the files that changed.
-    async fn end_turn(&self, turn: &Turn) -> Result<Vec<PathBuf>, String>;
+    async fn end_turn(&self, _context: &ToolContext) -> Result<Vec<PathBuf>, HostError> {
+        Ok(Vec::new())
+    }
 
-    /// A git worktree of the project for one subagent.
+    /// The content of an app's prompt or resource that a person asked for.
+    async fn ask_app(
+        &self,
+        _context: &ToolContext,
+        _request: &AppRequest,
+    ) -> Result<Vec<Content>, HostError> {
+        Err(Unsupported("reach apps").into())
+    }
+
+    /// Runs a hook with `payload` as its input. Fails when it cannot start, or runs out of time.
+    async fn run_hook(
+        &self,
+        _context: &ToolContext,
+        _hook: &Hook,
+        _payload: &str,
+    ) -> Result<HookOutput, HostError> {
+        Err(Unsupported("run hooks").into())
+    }
+
+    /// Runs a command line that a person typed, unconfined. Returns its output and whether it
+    /// failed.
+    async fn run_for_person(
+        &self,
+        _context: &ToolContext,
+        _command: &str,
+    ) -> Result<(String, bool), HostError> {
+        Err(Unsupported("run commands").into())
+    }
+
+    /// The image in a file, if it holds one. Fails when models would not take it.
+    fn image(&self, _path: &Path) -> Result<Option<Content>, HostError> {
+        Ok(None)
+    }
+
+    /// What a file or folder is like, in under 400 tokens. It names no file that `policy` denies.
+    async fn shape(&self, _path: &Path, _policy: Arc<Policy>) -> Result<String, HostError> {
+        Err(Unsupported("describe files").into())
+    }
+
+    /// The sorted paths, from the working directory, of the files under it that are neither hidden
+    /// nor ignored by git. In a very large project it gives only some.
+    async fn project_files(&self, _places: &Places) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The entries of the catalog that match a request at all, best first.
+    async fn find(&self, _catalog: &Arc<Catalog>, _query: &str, _effort: Effort) -> Vec<Match> {
+        Vec::new()
+    }
+
+    /// Writes each pair of a name and a text to a folder that the thread's agent may read, and
+    /// returns that folder.
+    async fn save(
+        &self,
+        _thread: &ThreadId,
+        _files: Vec<(String, String)>,
+    ) -> Result<PathBuf, HostError> {
+        Err(Unsupported("save files").into())
+    }
+
+    /// Makes a git worktree of the project for one subagent.
     async fn isolate(
         &self,
-        places: &Places,
-        thread: &ThreadId,
-    ) -> Result<Box<dyn Isolation>, String>;
+        _places: &Places,
+        _thread: &ThreadId,
+    ) -> Result<Box<dyn Isolation>, HostError> {
+        Err(Unsupported("make worktrees").into())
+    }
 }
 
+/// How long a search of the catalog may take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effort {
-    /// With whatever is ready: it waits for no body, vector or model.
+    /// The search uses whatever is ready, and waits for no body, vector or model.
     Instant,
-    /// Waits for all that is on this machine, but downloads nothing.
+    /// The search waits for all that is on this machine, but downloads nothing.
     Thorough,
 }
 
+/// An entry of the catalog that a search found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Match {
     /// An index into [`Catalog::findable`].
@@ -103,94 +180,30 @@ pub struct Match {
     pub strength: Strength,
 }
 
+/// How well an entry fits a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
     Weak,
-    /// Worth pointing out.
+    /// The entry is worth pointing out to the model.
     Strong,
-    /// Safe to load unasked.
+    /// The entry is safe to load without asking the model.
     Confident,
 }
 
+/// A subagent's own checkout of the project.
 #[async_trait]
 pub trait Isolation: Send + Sync {
     fn root(&self) -> &Path;
 
-    /// Removes the worktree if nothing changed in it; otherwise says where the work is.
+    /// Removes the worktree if nothing changed in it. Otherwise it says where the work is.
     async fn close(self: Box<Self>) -> Option<String>;
 }
 
+/// What a hook's process gave.
 #[derive(Default)]
 pub struct HookOutput {
+    /// The exit status, which is `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
-}
-
-/// A person's turn, which the changes of its subagents belong to as well.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct TurnId {
-    pub thread: ThreadId,
-    /// Of the event that started it.
-    pub seq: u64,
-}
-
-#[derive(Clone)]
-pub struct Model {
-    /// `provider/name`.
-    pub id: String,
-    /// In tokens. For a model that its user serves, it is a guess until [`Model::prepare`].
-    pub window: u64,
-    /// Its size, from [`Model::prepare`] on. `None` for a hosted model, and when nothing says.
-    pub parameters: Option<u64>,
-    pub provider: Arc<dyn Provider>,
-}
-
-impl Model {
-    pub fn size(&self) -> ModelSize {
-        self.parameters.map_or(ModelSize::Large, ModelSize::of)
-    }
-
-    /// Whether it runs inside this process, and so decodes under a grammar.
-    pub fn is_embedded(&self) -> bool {
-        self.id.starts_with("local/")
-    }
-}
-
-#[async_trait]
-pub trait Store: Send + Sync {
-    /// Takes the one right to append to a thread, new or stored, and returns its events.
-    async fn open(&self, thread: &ThreadId) -> Result<(Box<dyn Log>, Vec<Event>), StoreError>;
-
-    /// The same, with the events folded. A store that [kept](Log::keep) the fold reads only what is new.
-    async fn resume(
-        &self,
-        thread: &ThreadId,
-    ) -> Result<(Box<dyn Log>, HistorySnapshot), StoreError> {
-        let (log, events) = self.open(thread).await?;
-        Ok((log, HistorySnapshot::of(&events)))
-    }
-}
-
-/// Dropping it gives the thread up.
-#[async_trait]
-pub trait Log: Send + Sync {
-    /// Stores all of `events` or none. They survive a crash of the process, and with `sync` one of
-    /// the machine.
-    async fn append(&self, events: &[Event], sync: bool) -> Result<(), StoreError>;
-
-    /// Offered the fold of what it has stored, just before it is dropped.
-    fn keep(&self, _thread: &ThreadId, _fold: HistorySnapshot) {}
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error(
-        "thread {0} is in use by another gremio; wait for it, or branch off with `gremio thread fork {0}`"
-    )]
-    Busy(ThreadId),
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Failed(String),
 }

@@ -1,66 +1,75 @@
 //! The one way into a thread's log: store, fold, then tell the front ends.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use gremio_llm::Content;
+use gremio_llm::{Content, Delta};
+use gremio_sys::lock;
 use jiff::Timestamp;
 
 use crate::history::History;
-use crate::thread::Shared;
-use crate::{Actor, Event, EventKind, HistorySnapshot, Log, StoreError, ThreadId, Turn, Update};
+use crate::updates::Subscribers;
+use crate::{
+    Actor, Event, EventKind, HistorySnapshot, Host, Log, Segment, StoreError, ThreadId, Update,
+};
 
-pub(crate) type Entries = Vec<(Actor, EventKind)>;
+/// Events that have yet to be numbered and stored together, each with who caused it.
+#[derive(Default)]
+pub(crate) struct Batch {
+    entries: Vec<(Actor, EventKind)>,
+}
 
-/// Masks the secrets in a text, as the log does.
-pub type Redactor = Box<dyn Fn(&mut String) + Send + Sync>;
+impl Batch {
+    /// A batch whose events all have one actor.
+    pub fn by(actor: &Actor, kinds: impl IntoIterator<Item = EventKind>) -> Self {
+        let mut batch = Self::default();
+        batch.extend(actor, kinds);
+        batch
+    }
 
-impl Turn {
-    /// For a text that is stored beside the log.
-    pub fn redactor(&self) -> Redactor {
-        let host = self.shared.host.clone();
-        Box::new(move |text| host.redact(text))
+    pub fn push(&mut self, actor: &Actor, kind: EventKind) {
+        self.entries.push((actor.clone(), kind));
+    }
+
+    pub fn extend(&mut self, actor: &Actor, kinds: impl IntoIterator<Item = EventKind>) {
+        for kind in kinds {
+            self.push(actor, kind);
+        }
+    }
+
+    /// Adds segments that gremio itself puts at the end of the conversation.
+    pub fn attach(&mut self, segments: impl IntoIterator<Item = Segment>) {
+        self.extend(&Actor::Gremio, segments.into_iter().map(EventKind::Attached));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.entries.extend(other.entries);
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &EventKind> {
+        self.entries.iter().map(|(_, kind)| kind)
     }
 }
 
+/// One thread's log, with the fold of all that it holds.
 pub(crate) struct Journal {
     pub thread: ThreadId,
-    shared: Arc<Shared>,
-    /// Held across an append, so that parallel calls take their numbers in turn.
+    /// This lock is held across an append, so that parallel calls take their numbers in turn.
     log: tokio::sync::Mutex<Box<dyn Log>>,
     history: Mutex<History>,
-    /// The stamp of each open file when its shape was last taken.
-    pub stamps: Mutex<HashMap<PathBuf, u64>>,
-}
-
-/// No lock is held across code that can panic halfway through a change.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Drop for Journal {
-    fn drop(&mut self) {
-        let history = std::mem::take(&mut *self.history());
-        self.log.get_mut().keep(&self.thread, HistorySnapshot(history));
-    }
+    /// The host masks secrets on their way in.
+    host: Arc<dyn Host>,
+    subscribers: Arc<Subscribers>,
 }
 
 impl Journal {
-    pub async fn open(shared: Arc<Shared>, thread: ThreadId) -> Result<Self, StoreError> {
-        let (log, fold) = shared.host.store().resume(&thread).await?;
-        Ok(Self::new(shared, thread, log, fold))
-    }
-
     pub fn new(
-        shared: Arc<Shared>,
         thread: ThreadId,
         log: Box<dyn Log>,
-        fold: HistorySnapshot,
+        history: History,
+        host: Arc<dyn Host>,
+        subscribers: Arc<Subscribers>,
     ) -> Self {
-        let HistorySnapshot(history) = fold;
-        lock(&shared.granted).extend(history.granted.iter().cloned());
-        Self { thread, shared, log: log.into(), history: history.into(), stamps: Mutex::default() }
+        Self { thread, log: log.into(), history: history.into(), host, subscribers }
     }
 
     pub fn history(&self) -> MutexGuard<'_, History> {
@@ -68,76 +77,129 @@ impl Journal {
     }
 
     pub async fn record(&self, actor: Actor, kind: EventKind) -> Result<(), StoreError> {
-        self.record_all(vec![(actor, kind)]).await
+        self.record_all(Batch::by(&actor, [kind])).await
     }
 
-    /// Stores all of the entries or none.
-    pub async fn record_all(&self, entries: Entries) -> Result<(), StoreError> {
-        let ends_turn = entries.iter().any(|(_, kind)| matches!(kind, EventKind::TurnEnded(_)));
-        self.store(entries, ends_turn).await
+    /// Stores all of a batch or none of it.
+    pub async fn record_all(&self, batch: Batch) -> Result<(), StoreError> {
+        let ends_turn = batch.kinds().any(|kind| matches!(kind, EventKind::TurnEnded(_)));
+        self.store(batch, ends_turn).await
     }
 
-    /// With `sync`, the entries and all before them outlast a power cut.
-    pub async fn store(&self, entries: Entries, sync: bool) -> Result<(), StoreError> {
-        if entries.is_empty() {
+    /// With `sync`, the batch and all before it outlast a power cut.
+    pub async fn store(&self, batch: Batch, sync: bool) -> Result<(), StoreError> {
+        if batch.entries.is_empty() {
             return Ok(());
         }
         let log = self.log.lock().await;
-        let events = self.number(entries);
-        log.append(&events, sync).await?;
+        let events = self.number(batch);
+        if let Err(error) = log.append(&events, sync).await {
+            tracing::debug!(thread = %self.thread, events = events.len(), "append failed");
+            return Err(error);
+        }
         for event in events {
             self.history().apply(&event);
-            self.shared.publish(Update::Event(Arc::new(event)));
+            self.subscribers.publish(Update::Event(Arc::new(event)));
         }
         Ok(())
     }
 
-    /// Tells the front ends of something that could not be stored.
-    pub fn announce(&self, actor: Actor, kind: EventKind) {
-        for event in self.number(vec![(actor, kind)]) {
-            self.shared.publish(Update::Event(Arc::new(event)));
+    /// Tells the model something in gremio's own voice. `name` owns its tokens in the ledger.
+    pub async fn tell_model(&self, name: &str, text: &str) -> Result<(), StoreError> {
+        self.record(Actor::Gremio, EventKind::Attached(Segment::message(name, text))).await
+    }
+
+    /// Tells people something. A log that cannot take it will stop the turn at its next event.
+    pub async fn notice(&self, message: &str) {
+        let notice = EventKind::Notice { message: message.into() };
+        if self.record(Actor::Gremio, notice.clone()).await.is_err() {
+            self.announce(notice);
         }
     }
 
-    fn number(&self, entries: Entries) -> Vec<Event> {
-        let first = self.history().last_seq + 1;
-        let at = Timestamp::now();
-        let event = |(seq, (actor, mut kind))| {
-            self.redact(&mut kind);
-            kind.spell_paths();
-            Event { kind, thread: self.thread.clone(), seq, at, actor }
-        };
-        (first..).zip(entries).map(event).collect()
+    /// Tells the front ends of an event of gremio's that could not be stored.
+    pub fn announce(&self, kind: EventKind) {
+        for event in self.number(Batch::by(&Actor::Gremio, [kind])) {
+            self.subscribers.publish(Update::Event(Arc::new(event)));
+        }
     }
 
-    /// Covers every event whose text comes from outside. The model only repeats what it was shown.
-    fn redact(&self, kind: &mut EventKind) {
-        let texts: Vec<&mut String> = match kind {
-            EventKind::Input { text, typed } => [text].into_iter().chain(typed).collect(),
-            EventKind::Attached(segment) => vec![&mut segment.text],
-            EventKind::Configured { system, .. } => {
-                system.iter_mut().map(|it| &mut it.text).collect()
+    /// Shows people a piece of a reply, without storing it.
+    pub fn show_delta(&self, delta: Delta) {
+        self.subscribers.publish(Update::Delta { thread: self.thread.clone(), delta });
+    }
+
+    /// Shows people a running command's output, without storing it.
+    pub fn show_output(&self, text: &str) {
+        let mut text = text.to_string();
+        self.redact(&mut text);
+        self.subscribers.publish(Update::Output { thread: self.thread.clone(), text });
+    }
+
+    /// Masks the secrets in a text, as they would be masked in the log.
+    pub fn redact(&self, text: &mut String) {
+        self.host.redact(text);
+    }
+
+    /// [`Self::redact`], as a function that does not keep the thread open.
+    pub fn redactor(&self) -> crate::Redactor {
+        let host = self.host.clone();
+        Box::new(move |text| host.redact(text))
+    }
+
+    fn number(&self, batch: Batch) -> Vec<Event> {
+        let first = self.history().last_seq + 1;
+        let at = Timestamp::now();
+        let mut events = Vec::with_capacity(batch.entries.len());
+        for (seq, (actor, mut kind)) in (first..).zip(batch.entries) {
+            for text in outside_texts(&mut kind) {
+                self.redact(text);
             }
-            EventKind::SkillLoaded { guidance, .. } => vec![guidance],
-            EventKind::Notice { message } => vec![message],
-            EventKind::Ran { command, output, .. } => vec![command, output],
-            EventKind::Renamed { title } => vec![title],
-            // These quote a call whose masks have been replaced with the secrets.
-            EventKind::ToolStarted { summary, .. } => vec![summary],
-            EventKind::ApprovalAsked { summary, reason, change, grants, .. } => {
-                let patch = change.iter_mut().flat_map(|change| &mut change.patch);
-                let grants = grants.iter_mut().map(|grant| &mut grant.what);
-                [summary, reason].into_iter().chain(patch).chain(grants).collect()
+            kind.spell_paths();
+            events.push(Event { kind, thread: self.thread.clone(), seq, at, actor });
+        }
+        events
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        let history = std::mem::take(&mut *self.history());
+        self.log.get_mut().keep(&self.thread, HistorySnapshot { history });
+    }
+}
+
+/// The texts of an event that come from outside, and so may hold a secret. A reply has none, as
+/// the model only repeats what it was shown.
+fn outside_texts(kind: &mut EventKind) -> Vec<&mut String> {
+    match kind {
+        EventKind::Input { text, typed } => [text].into_iter().chain(typed).collect(),
+        EventKind::Attached(segment) => vec![&mut segment.text],
+        EventKind::Configured { system, .. } => {
+            system.iter_mut().map(|segment| &mut segment.text).collect()
+        }
+        EventKind::SkillLoaded { guidance, .. } => vec![guidance],
+        EventKind::Notice { message } => vec![message],
+        EventKind::Ran { command, output, .. } => vec![command, output],
+        EventKind::Renamed { title } => vec![title],
+        // The next two quote a call whose masks have been replaced with the secrets.
+        EventKind::ToolStarted { summary, .. } => vec![summary],
+        EventKind::ApprovalAsked { summary, reason, change, grants, .. } => {
+            let mut texts = vec![summary, reason];
+            texts.extend(change.as_mut().and_then(|change| change.patch.as_mut()));
+            texts.extend(grants.iter_mut().map(|grant| &mut grant.what));
+            texts
+        }
+        EventKind::ToolFinished { content, change, .. } => {
+            let mut texts = Vec::new();
+            for part in content {
+                if let Content::Text { text } = part {
+                    texts.push(text);
+                }
             }
-            EventKind::ToolFinished { content, change, .. } => {
-                let texts = content.iter_mut().filter_map(|content| match content {
-                    Content::Text { text } => Some(text),
-                    Content::Image { .. } => None,
-                });
-                texts.chain(change.iter_mut().flat_map(|it| &mut it.patch)).collect()
-            }
-            _ => Vec::new(),
-        };
-        texts.into_iter().for_each(|text| self.shared.host.redact(text));
+            texts.extend(change.as_mut().and_then(|change| change.patch.as_mut()));
+            texts
+        }
+        _ => Vec::new(),
     }
 }

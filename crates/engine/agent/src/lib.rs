@@ -1,65 +1,67 @@
 //! The event log and the agent loop. No SQL, processes or screens: those come through [`Host`].
 //!
-//! A front end opens a [`Thread`], sends it [`Command`]s and watches [`Update`]s. Each prompt runs a
-//! [`Turn`], which appends [`Event`]s; what the model sees is a fold over them.
+//! A front end opens a [`Thread`], sends it [`Command`]s and watches [`Update`]s. Each message runs
+//! a turn, which appends [`Event`]s to the thread's log. What the model sees is a fold over them.
+//!
+//! To extend the loop, implement [`Tool`], [`Store`] or [`Host`]. To read it, start with
+//! `turn/steps.rs`, which is the loop itself, and `turn/mod.rs`, which lists the parts of a turn.
 
+mod active;
 mod answer;
-mod arguments;
-mod attachments;
+mod approvals;
 mod calls;
-mod choice;
 mod compaction;
 pub mod composer;
-mod conversion;
-mod devices;
-mod docs;
+mod dry_run;
+mod error;
 mod event;
-mod gate;
+mod external_client;
+mod files;
 mod grant;
-mod guest;
-mod hints;
 mod history;
 mod hooks;
 mod host;
+mod intake;
 mod journal;
 pub mod ledger;
-mod listing;
-mod opening;
+mod live;
+mod model;
+mod operations;
+mod own_tools;
 mod prompt;
-mod reference;
-mod refresh;
-mod rehearsal;
 mod repeats;
+mod requests;
 mod room_context;
+mod scope;
 mod seen;
+mod shared;
 mod skills;
 mod small;
 mod steering;
-mod subagent;
+mod store;
+mod subagents;
 mod thread;
 mod tool;
-mod tools;
+mod tool_set;
 mod turn;
-mod verbs;
+mod updates;
 
-pub use arguments::Arguments;
-pub use choice::ModelRequest;
-pub use devices::{DEVICE, Devices};
-pub use docs::LONG_DOC_TOKENS;
+pub use dry_run::{DryRun, dry_run};
+pub use error::TurnError;
 pub use event::{
     Actor, Attachment, Change, Compaction, Decision, Event, EventKind, FORMAT, Outcome, Segment,
-    SegmentKind, Status, Summary, ThreadId, Trigger,
+    SegmentKind, Status, Summary, ThreadId, Trigger, TurnId,
 };
+pub use external_client::{ClientOffer, ClientRequest, ExternalClient};
 pub use grant::Grant;
-pub use guest::{ClientOffer, ClientRequest, ExternalClient};
 pub use history::HistorySnapshot;
-pub use host::{
-    Effort, HookOutput, Host, Isolation, Log, Match, Model, Store, StoreError, Strength, TurnId,
-};
-pub use journal::{Redactor, lock};
-pub use rehearsal::{DryRun, dry_run};
+pub use host::{Effort, HookOutput, Host, HostError, Isolation, Match, Strength};
+pub use live::{Bookmark, DEVICE, LiveSources, Observation};
+pub use model::{Model, ModelRequest, UnreachableModel};
 pub use room_context::{News, RoomContext, spoken};
 pub use seen::{Familiarity, Seen};
-pub use thread::{Command, Options, Thread, Update};
-pub use tool::{Plan, Tool, ToolOutput, spec};
-pub use turn::Turn;
+pub use skills::{LONG_DOC_TOKENS, SkillError};
+pub use store::{Log, MemoryStore, MissingThread, Store, StoreError};
+pub use thread::{Command, Options, Thread};
+pub use tool::{Arguments, Plan, Redactor, Tool, ToolContext, ToolError, ToolOutput, spec};
+pub use updates::Update;

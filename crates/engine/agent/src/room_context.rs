@@ -1,120 +1,72 @@
-//! A thread that is one agent's seat in a room. What the room has attached is asked for before every
-//! request, so that all its agents gain or lose it at once.
+//! A thread that is one agent's seat in a room. What the room has attached is asked for before
+//! every request, so that all its agents gain or lose it at once.
+
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use gremio_catalog::Skill;
 
 use crate::composer::FileMention;
-use crate::journal::Entries;
-use crate::turn::Halt;
-use crate::{Actor, Attachment, EventKind, Segment, SegmentKind, Turn};
+use crate::scope::TurnScope;
+use crate::{Attachment, Host, HostError, TurnError};
 
+/// What the loop needs to know of a room.
 #[async_trait]
 pub trait RoomContext: Send + Sync {
-    /// For the system prompt: who is there, and how to speak to them.
+    /// Text for the system prompt that says who is there, and how to speak to them.
     fn briefing(&self) -> String;
 
-    /// What must change in a thread that holds these.
-    async fn news(&self, held: Vec<(Attachment, String)>) -> Result<News, String>;
+    /// What must change in a thread that has the attachments in `held`.
+    async fn news(&self, held: Vec<(Attachment, String)>) -> Result<News, HostError>;
+
+    /// Words a turn's failure for the room's people, who have no command line.
+    fn explain(&self, error: &TurnError) -> String;
 }
 
+/// What a thread must gain or lose to match its room.
 #[derive(Default)]
 pub struct News {
-    /// Of those that it holds.
+    /// The attachments that the thread holds and the room no longer does.
     pub gone: Vec<(Attachment, String)>,
-    /// Each with the `#section` of a doc, if one was named. One that it has, as it is, is passed over.
+    /// The room's skills, each with the `#section` of a doc if one was named. One that the thread
+    /// has, as it is, is passed over.
     pub skills: Vec<(Skill, String)>,
     pub files: Vec<FileMention>,
     pub apps: Vec<String>,
-    /// Those whose shapes it has yet to see in this turn.
-    pub devices: std::collections::BTreeSet<String>,
+    /// The devices whose shapes the model has yet to see in this turn.
+    pub devices: BTreeSet<String>,
+}
+
+impl News {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.gone.is_empty()
+            && self.skills.is_empty()
+            && self.files.is_empty()
+            && self.apps.is_empty()
+            && self.devices.is_empty()
+    }
+}
+
+/// The room that a turn's agent is in. A subagent is in none: it starts with only its file and its
+/// prompt.
+pub(crate) fn of<'a>(host: &'a dyn Host, scope: &TurnScope) -> Option<&'a dyn RoomContext> {
+    if scope.is_subagent() { None } else { host.room_context() }
 }
 
 /// One message of a room, as a model reads it. No text can end its own block, or speak as another.
 pub fn spoken(speaker: &str, text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for (index, rest) in text.split('<').enumerate() {
-        let tag = rest.trim_start_matches(['/', ' ']).as_bytes();
-        let is_ours = |name: &str| {
-            tag.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name.as_bytes()))
-        };
-        safe += match index {
-            0 => "",
-            _ if is_ours("message") || is_ours("gremio") => "<\\",
-            _ => "<",
-        };
-        safe += rest;
+    let mut pieces = text.split('<');
+    let mut safe = pieces.next().unwrap_or_default().to_string();
+    for piece in pieces {
+        let is_ours = names_tag(piece, "message") || names_tag(piece, "gremio");
+        safe += if is_ours { "<\\" } else { "<" };
+        safe += piece;
     }
     format!("<message from={speaker:?}>\n{safe}\n</message>")
 }
 
-impl Turn {
-    /// Subagents are not in the room: they start with their file and their prompt.
-    pub(crate) fn room_context(&self) -> Option<&dyn RoomContext> {
-        self.shared.host.room_context().filter(|_| self.family.depth == 0)
-    }
-
-    /// What this agent may not have is said, and does not stop it.
-    pub(crate) async fn take_news(&self) -> Result<(), Halt> {
-        let Some(room_context) = self.room_context() else { return Ok(()) };
-        let held = self.journal.history().attachments();
-        let News { gone, skills, files, apps, devices } =
-            room_context.news(held).await.map_err(Halt::Failed)?;
-        if gone.is_empty()
-            && skills.is_empty()
-            && files.is_empty()
-            && apps.is_empty()
-            && devices.is_empty()
-        {
-            return Ok(());
-        }
-        let by_people = |kinds: Vec<EventKind>| -> Entries {
-            kinds.into_iter().map(|kind| (Actor::Person, kind)).collect()
-        };
-        let detached = gone.into_iter().map(|(what, name)| EventKind::Detached { what, name });
-        self.journal.record_all(by_people(detached.collect())).await?;
-        let mut events = self.look_at(devices).await;
-        for file in &files {
-            match self.open_file(file).await {
-                Ok(opened) => events.extend(opened),
-                Err(reason) => {
-                    self.notice(&format!(
-                        "`@{}` was left out: {reason}",
-                        self.places.show(&file.path)
-                    ))
-                    .await
-                }
-            }
-        }
-        for (skill, section) in skills.iter().filter(|skill| !self.has_as_it_is(&skill.0)) {
-            if self.journal.history().skills.contains_key(&skill.name) && section.is_empty() {
-                let stale =
-                    EventKind::Detached { what: Attachment::Skill, name: skill.name.clone() };
-                self.journal.record(Actor::Person, stale).await?;
-            }
-            match async {
-                self.permitted(skill)?;
-                self.load(skill, section).await
-            }
-            .await
-            {
-                Ok(loaded) => {
-                    let block = EventKind::Attached(Segment::new(
-                        SegmentKind::Skill,
-                        &loaded.name,
-                        loaded.text,
-                    ));
-                    events
-                        .extend(loaded.event.into_iter().flat_map(|event| [event, block.clone()]));
-                }
-                Err(reason) => self.notice(&reason).await,
-            }
-        }
-        events.extend(
-            apps.into_iter().map(|name| EventKind::AppAttached { name, found: Vec::new() }),
-        );
-        self.journal.record_all(by_people(events)).await?;
-        self.foresee([].iter());
-        Ok(self.refresh().await?)
-    }
+/// Whether the text that follows a `<` opens or closes the tag of this name.
+fn names_tag(after_bracket: &str, name: &str) -> bool {
+    let tag = after_bracket.trim_start_matches(['/', ' ']).as_bytes();
+    tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()))
 }

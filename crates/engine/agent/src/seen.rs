@@ -7,14 +7,12 @@ use gremio_catalog::{file_names, resolve};
 use gremio_sys::text;
 use serde::{Deserialize, Serialize};
 
-use crate::Turn;
-
 /// One version of a file, and how much of it the model was shown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
     /// The file's real path.
     path: String,
-    /// Names the file's whole text, whatever its encoding and line ends.
+    /// A hash of the file's whole text, whatever its encoding and line ends.
     digest: String,
     /// The ranges of lines that the model was not shown, each with its first and last line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -48,35 +46,42 @@ impl Seen {
     }
 }
 
-/// The latest version of each file that the model was shown.
+/// The latest version of each file that the model was shown, by its path.
 #[derive(Clone, Default)]
-pub(crate) struct SeenFiles(BTreeMap<String, Seen>);
-
-impl SeenFiles {
-    /// Pages of one version add up.
-    pub fn add(&mut self, seen: &Seen) {
-        let mut latest = seen.clone();
-        if let Some(known) = self.0.get(&seen.path).filter(|known| known.digest == seen.digest) {
-            latest.unread.clear();
-            for old in &known.unread {
-                let overlaps = seen.unread.iter().map(|new| (old.0.max(new.0), old.1.min(new.1)));
-                latest.unread.extend(overlaps.filter(|(first, last)| first <= last));
-            }
-        }
-        self.0.insert(seen.path.clone(), latest);
-    }
+pub(crate) struct SeenFiles {
+    latest: BTreeMap<String, Seen>,
 }
 
-impl Turn {
+impl SeenFiles {
+    /// Pages of one version add up: a line stays unread only if every page left it out.
+    pub fn add(&mut self, seen: &Seen) {
+        let mut sum = seen.clone();
+        if let Some(known) = self.latest.get(&seen.path)
+            && known.digest == seen.digest
+        {
+            sum.unread.clear();
+            for &(known_first, known_last) in &known.unread {
+                for &(new_first, new_last) in &seen.unread {
+                    let first = known_first.max(new_first);
+                    let last = known_last.min(new_last);
+                    if first <= last {
+                        sum.unread.push((first, last));
+                    }
+                }
+            }
+        }
+        self.latest.insert(seen.path.clone(), sum);
+    }
+
     /// What the model knows of the version of a file that `now` names.
     pub fn familiarity(&self, now: &Seen) -> Familiarity {
-        match self.journal.history().seen_files.0.get(&now.path) {
-            None => Familiarity::Unread,
-            Some(known) if known.digest != now.digest => Familiarity::Changed,
-            Some(known) => match known.unread.first() {
-                Some((line, _)) => Familiarity::UnreadFrom(*line),
-                None => Familiarity::Read,
-            },
+        let Some(known) = self.latest.get(&now.path) else { return Familiarity::Unread };
+        if known.digest != now.digest {
+            return Familiarity::Changed;
+        }
+        match known.unread.first() {
+            Some(&(line, _)) => Familiarity::UnreadFrom(line),
+            None => Familiarity::Read,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gremio_agent::{Redactor, ThreadId, Turn};
+use gremio_agent::{Redactor, ThreadId, ToolContext};
 use gremio_catalog::Places;
 use gremio_sys::encoding;
 use gremio_sys::text;
@@ -54,9 +54,9 @@ impl Capture {
         }
     }
 
-    pub fn for_turn(turn: &Turn) -> Self {
-        let capture = Self::new(folder(turn.places(), turn.thread()), turn.output_limit());
-        Self { redact: Some(turn.redactor()), ..capture }
+    pub fn for_turn(context: &ToolContext) -> Self {
+        let capture = Self::new(folder(context.places(), context.thread()), context.output_limit());
+        Self { redact: Some(context.redactor()), ..capture }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use gremio_agent::{Devices, lock};
+use gremio_agent::HostError;
 use gremio_catalog::{Catalog, Device, Places, find};
 use gremio_devices::{Capture, Mark, Stream};
+use gremio_sys::lock;
 
-use crate::Keys;
+use crate::{Devices, Keys};
 
 /// Dropping it closes them all.
 pub struct DeviceRegistry {
@@ -57,7 +58,7 @@ impl DeviceRegistry {
 
 #[async_trait]
 impl Devices for DeviceRegistry {
-    async fn open(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, String> {
+    async fn open(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, HostError> {
         let stream = self.start(name, mark)?;
         stream.settle().await;
         Ok(stream)

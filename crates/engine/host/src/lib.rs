@@ -1,10 +1,12 @@
 //! Tools, processes and storage for the agent loop: everything that touches this machine.
 
+pub mod advice;
 pub mod apps;
 mod capture;
 mod confinement;
 pub mod custom;
 mod device_registry;
+mod devices;
 pub mod environments;
 mod files;
 mod finder;
@@ -22,6 +24,7 @@ mod tools;
 mod undo;
 
 pub use device_registry::DeviceRegistry;
+pub use devices::Devices;
 pub use files::{create_private, image_of};
 pub use finder::{Encoded, Finder, Found, IndexedModels, LoadEmbedder, Report};
 pub use keys::Keys;

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
-    Devices, Effort, HookOutput, Host, Isolation, Match, Model, RoomContext, Store, ThreadId, Tool,
-    Turn,
+    Effort, HookOutput, Host, HostError, Isolation, LiveSources, Match, Model, RoomContext, Store,
+    ThreadId, Tool, ToolContext, ToolError, TurnError,
 };
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
@@ -21,10 +21,11 @@ use gremio_llm::Content;
 
 use crate::apps::Apps;
 use crate::custom::CustomTools;
+use crate::devices::DeviceSources;
 use crate::runner::{self, Checked, Runner};
 use crate::secrets::Withheld;
 use crate::undo::Recorder;
-use crate::{DeviceRegistry, Finder, Keys, Models, Sqlite, capture, files, tools};
+use crate::{DeviceRegistry, Devices, Finder, Keys, Models, Sqlite, advice, capture, files, tools};
 
 /// Dropping it ends the background jobs and removes the scratch folder.
 pub struct Machine {
@@ -32,7 +33,7 @@ pub struct Machine {
     store: Arc<dyn Store>,
     room_context: Option<Arc<dyn RoomContext>>,
     pub device_registry: Arc<DeviceRegistry>,
-    devices: Arc<dyn Devices>,
+    sources: DeviceSources,
     models: Models,
     /// The tools that an embedder wrote in Rust.
     added_tools: Vec<Arc<dyn Tool>>,
@@ -58,7 +59,7 @@ impl Machine {
             places,
             store,
             room_context,
-            devices: device_registry.clone(),
+            sources: DeviceSources { devices: device_registry.clone() },
             device_registry,
             models,
             added_tools: Vec::new(),
@@ -82,7 +83,7 @@ impl Machine {
 
     /// Puts its threads in a room, whose devices take the place of this machine's.
     pub fn with_room(self, room_context: Arc<dyn RoomContext>, devices: Arc<dyn Devices>) -> Self {
-        Self { room_context: Some(room_context), devices, ..self }
+        Self { room_context: Some(room_context), sources: DeviceSources { devices }, ..self }
     }
 
     /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end that
@@ -123,17 +124,24 @@ impl Host for Machine {
         self.room_context.as_deref()
     }
 
-    fn devices(&self) -> &dyn Devices {
-        &*self.devices
+    fn live_sources(&self) -> Option<&dyn LiveSources> {
+        Some(&self.sources)
+    }
+
+    fn explain(&self, error: &TurnError) -> String {
+        match &self.room_context {
+            Some(room) => room.explain(error),
+            None => advice::for_turn(error),
+        }
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        tools::all(&self.runner, &self.recorder)
+        tools::all(&self.runner, &self.recorder, &self.sources.devices)
     }
 
-    async fn more_tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
-        let custom = self.custom.tools(turn).await;
-        let from_apps = self.apps.tools(turn).await;
+    async fn more_tools(&self, context: &ToolContext) -> Vec<Arc<dyn Tool>> {
+        let custom = self.custom.tools(context).await;
+        let from_apps = self.apps.tools(context).await;
         let mut tools = self.added_tools.clone();
         for mut group in [custom, from_apps] {
             group.retain(|tool| tools.iter().all(|earlier| earlier.name() != tool.name()));
@@ -142,40 +150,49 @@ impl Host for Machine {
         tools
     }
 
-    async fn ask_app(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String> {
-        self.apps.ask(turn, request).await
+    async fn ask_app(
+        &self,
+        context: &ToolContext,
+        request: &AppRequest,
+    ) -> Result<Vec<Content>, HostError> {
+        Ok(self.apps.ask(context, request).await?)
     }
 
     async fn run_hook(
         &self,
-        turn: &Turn,
+        context: &ToolContext,
         hook: &Hook,
         payload: &str,
-    ) -> Result<HookOutput, String> {
+    ) -> Result<HookOutput, HostError> {
         // A formatter runs at one of these. Watching the rest too would slow every call.
         let may_format = matches!(
             hook.event,
             HookEvent::PostToolUse | HookEvent::Stop | HookEvent::SubagentStop
         );
         let watch =
-            if may_format { self.recorder.before_hook(turn).await } else { Default::default() };
-        let output = hook::run(&self.runner, turn, hook, payload).await;
-        watch.end(turn).await;
-        output
+            if may_format { self.recorder.before_hook(context).await } else { Default::default() };
+        let output = hook::run(&self.runner, context, hook, payload).await;
+        watch.end(context).await;
+        Ok(output?)
     }
 
-    async fn run_for_person(&self, turn: &Turn, command: &str) -> Result<(String, bool), String> {
-        self.runner.confinement.find_env_files(turn.places());
+    async fn run_for_person(
+        &self,
+        context: &ToolContext,
+        command: &str,
+    ) -> Result<(String, bool), HostError> {
+        self.runner.confinement.find_env_files(context.places());
         let nothing = Withheld::default();
-        let mut running = self.runner.start(command, turn.places(), Vec::new(), None, &nothing)?;
-        let output = std::sync::Mutex::new(capture::Capture::for_turn(turn));
-        let ending = runner::ending(&running.show(&output, turn).await);
+        let mut running =
+            self.runner.start(command, context.places(), Vec::new(), None, &nothing)?;
+        let output = std::sync::Mutex::new(capture::Capture::for_turn(context));
+        let ending = runner::ending(&running.show(&output, context).await);
         let output = format!("{}\n{ending}", runner::lock(&output).take().trim_end());
         Ok((output.trim_matches('\n').into(), !ending.is_empty()))
     }
 
-    fn model(&self, name: &str, caller: &Model) -> Result<Option<Model>, String> {
-        self.models.resolve(name, caller)
+    fn model(&self, name: &str, caller: &Model) -> Result<Option<Model>, HostError> {
+        Ok(self.models.resolve(name, caller)?)
     }
 
     fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]) {
@@ -191,20 +208,24 @@ impl Host for Machine {
         self.models.keys.redact(text);
     }
 
-    fn unmask(&self, arguments: &mut serde_json::Value, file: Option<&Path>) -> Result<(), String> {
-        unmask::arguments(&self.runner.mask, &self.models.keys, arguments, file)
+    fn unmask(
+        &self,
+        arguments: &mut serde_json::Value,
+        file: Option<&Path>,
+    ) -> Result<(), ToolError> {
+        Ok(unmask::arguments(&self.runner.mask, &self.models.keys, arguments, file)?)
     }
 
-    async fn review_protected(&self, turn: &Turn, written: &[PathBuf]) -> Vec<String> {
+    async fn review_protected(&self, context: &ToolContext, written: &[PathBuf]) -> Vec<String> {
         written.iter().for_each(|path| self.runner.sandbox.accept(path));
-        set_aside::review(&self.runner, turn).await
+        set_aside::review(&self.runner, context).await
     }
 
-    fn image(&self, path: &Path) -> Result<Option<Content>, String> {
-        files::image(path)
+    fn image(&self, path: &Path) -> Result<Option<Content>, HostError> {
+        Ok(files::image(path)?)
     }
 
-    async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, String> {
+    async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, HostError> {
         let (path, real) = (path.to_owned(), gremio_catalog::resolve(path));
         blocking(move || {
             // Rules are about real paths. A tree follows no links, so only its root needs resolving.
@@ -212,7 +233,7 @@ impl Host for Machine {
                 let entry = real.join(entry.strip_prefix(&path).unwrap_or(entry));
                 policy.judge_real_path("read", &entry).verdict < Verdict::Deny
             };
-            gremio_shape::shape(&path, &may_show).map_err(|error| error.to_string())
+            Ok(gremio_shape::shape(&path, &may_show)?)
         })
         .await
     }
@@ -234,22 +255,20 @@ impl Host for Machine {
         &self,
         thread: &ThreadId,
         files: Vec<(String, String)>,
-    ) -> Result<PathBuf, String> {
+    ) -> Result<PathBuf, HostError> {
         let folder = capture::folder(&self.places, thread);
-        blocking(move || capture::save(&folder, &files).map(|()| folder))
-            .await
-            .map_err(|error| error.to_string())
+        Ok(blocking(move || capture::save(&folder, &files).map(|()| folder)).await?)
     }
 
-    async fn end_turn(&self, turn: &Turn) -> Result<Vec<PathBuf>, String> {
-        self.recorder.finish(turn).await
+    async fn end_turn(&self, context: &ToolContext) -> Result<Vec<PathBuf>, HostError> {
+        Ok(self.recorder.finish(context).await?)
     }
 
     async fn isolate(
         &self,
         places: &Places,
         thread: &ThreadId,
-    ) -> Result<Box<dyn Isolation>, String> {
+    ) -> Result<Box<dyn Isolation>, HostError> {
         Ok(Box::new(isolation::Isolated::create(&self.runner, places, thread).await?))
     }
 }

@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, io};
 
-pub(crate) use gremio_agent::lock;
-use gremio_agent::{ThreadId, Turn};
+use gremio_agent::{ThreadId, ToolContext};
 use gremio_catalog::{Catalog, Places, Variables, is_env_file, permission};
 use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, SetAside, Setup};
+pub(crate) use gremio_sys::lock;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
@@ -230,7 +230,11 @@ pub(crate) struct Running {
 
 impl Running {
     /// Finishes it, while people see its output.
-    pub async fn show(&mut self, capture: &Mutex<Capture>, turn: &Turn) -> io::Result<ExitStatus> {
+    pub async fn show(
+        &mut self,
+        capture: &Mutex<Capture>,
+        context: &ToolContext,
+    ) -> io::Result<ExitStatus> {
         let mut finish = std::pin::pin!(self.finish(capture));
         let mut shown = 0;
         loop {
@@ -239,7 +243,7 @@ impl Running {
             }
             let (total, text) = lock(capture).latest();
             if total > std::mem::replace(&mut shown, total) {
-                turn.show_output(&text);
+                context.show_output(&text);
             }
         }
     }

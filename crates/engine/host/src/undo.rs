@@ -38,7 +38,7 @@ impl Direction {
 
 #[derive(Debug, thiserror::Error)]
 pub enum UndoError {
-    #[error(transparent)]
+    #[error("{}", crate::advice::for_store(.0))]
     Store(#[from] StoreError),
     #[error(transparent)]
     Checkout(#[from] CheckoutError),

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_agent::{Devices, Model, RoomContext, Store, ThreadId, Tool};
+use gremio_agent::{Model, RoomContext, Store, ThreadId, Tool};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Agent, App, Catalog, Places, Variables};
-use gremio_host::{Finder, Keys, Machine, Models, Providers, Sqlite};
+use gremio_host::{Devices, Finder, Keys, Machine, Models, Providers, Sqlite};
 use gremio_llm::Provider;
 
 use crate::embedded::BuiltIn;

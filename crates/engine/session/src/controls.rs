@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gremio_agent::composer::{Control, Message, OWN};
+use gremio_agent::composer::Message;
 use gremio_agent::ledger::{Ledger, Report};
 use gremio_agent::{Event, ThreadId};
 use gremio_catalog::trust::{Trust, TrustItem};
@@ -12,6 +12,7 @@ use gremio_llm::SERVICES;
 use gremio_sys::text;
 
 use crate::builder::{Prepared, Start};
+use crate::verbs::{Control, OWN};
 use crate::{Cause, Error, Result, Session, transcript};
 
 const MAX_THREADS: usize = 500;

@@ -4,10 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gremio_agent::StoreError;
-use gremio_agent::composer::ComposeError;
 use gremio_catalog::SettingsError;
 use gremio_host::{ModelError, UndoError};
 
+use crate::verbs::InputError;
 use crate::{AgentError, EmbeddedError, VerbError};
 
 /// The result of anything that a builder or a session does.
@@ -50,14 +50,14 @@ pub enum Error {
     #[error(transparent)]
     Embedded(#[from] EmbeddedError),
     /// The thread is missing or in use, or the store failed.
-    #[error(transparent)]
+    #[error("{}", gremio_host::advice::for_store(.0))]
     Store(#[from] StoreError),
     /// Only the default store can list, search, fork, export or undo threads.
     #[error("that needs gremio's own thread store, and this session was given another")]
     NeedsDefaultStore,
-    /// A message names a skill, a command or an agent that cannot be used.
-    #[error(transparent)]
-    Compose(#[from] ComposeError),
+    /// A message names a skill, a command or an agent that cannot be used, or misuses a verb.
+    #[error("{}", .0.with_advice())]
+    Compose(#[from] InputError),
     /// A verb, such as `/undo`, cannot be carried out now or as it was written.
     #[error(transparent)]
     Verb(#[from] VerbError),

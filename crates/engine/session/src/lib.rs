@@ -21,6 +21,8 @@ mod skills;
 pub mod transcript;
 mod turn;
 pub mod until;
+#[allow(missing_docs)]
+pub mod verbs;
 pub mod voice;
 mod watching;
 

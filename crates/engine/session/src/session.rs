@@ -16,6 +16,7 @@ use gremio_llm::Usage;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::builder::Start;
+use crate::verbs::{self, Composed};
 use crate::voice::Transcriber;
 use crate::watching::DeviceWatch;
 use crate::{Approvals, Builder, Error, Result, Turn, VerbError, agent_named, agents, loaded};
@@ -139,12 +140,12 @@ impl Session {
     /// The turn runs whether or not the returned handle is kept.
     pub async fn send(&mut self, prompt: impl Into<Prompt>) -> Result<Turn<'_>> {
         let message = match prompt.into() {
-            Prompt::Text(text) => Box::new(self.compose(&text)?),
+            Prompt::Text(text) => match self.compose(&text)? {
+                Composed { message, control: None } => Box::new(message),
+                Composed { control: Some(_), .. } => return Err(VerbError::NotAMessage.into()),
+            },
             Prompt::Message(message) => message,
         };
-        if message.control.is_some() {
-            return Err(VerbError::NotAMessage.into());
-        }
         let steers = self.is_busy();
         let was_open = self.open.as_ref().is_some_and(|open| open.handle.is_some());
         let options = was_open.then(|| Box::new(self.options.clone()));
@@ -292,9 +293,9 @@ impl Session {
 
     /// Reads what `@` and `/` mean in a text. A message that has a `control` is for
     /// [`Self::perform`], and any other for [`Self::send`].
-    pub fn compose(&mut self, text: &str) -> Result<Message> {
+    pub fn compose(&mut self, text: &str) -> Result<Composed> {
         self.refresh(text);
-        Ok(Message::compose(self.catalog(), text)?)
+        verbs::compose(self.catalog(), text)
     }
 
     /// Takes in the definitions that have changed on disk, and those that `text` names.
@@ -422,9 +423,9 @@ impl Session {
         if session.is_stored {
             session.open_thread().await?;
         }
-        for (name, mark) in session.ledger.devices() {
+        for (name, bookmark) in session.ledger.devices() {
             // The next turn says why a device cannot be opened.
-            let _ = session.machine.device_registry.start(name, Some(mark));
+            let _ = session.machine.device_registry.start(name, bookmark.position().as_ref());
         }
         session.machine.warm_up(session.catalog());
         Ok(session)

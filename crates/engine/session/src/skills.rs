@@ -1,9 +1,9 @@
 //! `/skills` switches a skill on or off, or equips the agent with it. The change is kept in the
 //! user's settings.
 
-use gremio_agent::composer::SkillChange;
 use gremio_catalog::{Skill, equipment, find, near_misses, preferences};
 
+use crate::verbs::SkillChange;
 use crate::{Choice, Error, Result, Session, VerbError, VerbResult};
 
 impl Session {

@@ -50,7 +50,7 @@ impl Check {
         if let Some(command) = name.strip_prefix('/').or(is_bare_name.then_some(name))
             && catalog.invocable(command.split(' ').next().unwrap_or_default()).is_some()
         {
-            let message = Message::compose(catalog, &format!("/{command}"))?;
+            let message = crate::verbs::compose(catalog, &format!("/{command}"))?.message;
             return Ok(Self::Command(Box::new(message)));
         }
         if is_bare_name {

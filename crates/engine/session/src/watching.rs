@@ -1,8 +1,9 @@
 //! A session's devices: what a person sees of them, and the watches that wake its agent.
 
+use gremio_agent::Segment;
 use gremio_agent::composer::Message;
-use gremio_agent::{Devices, Segment};
 use gremio_devices::{Overview, Watch, WatchRequest};
+use gremio_host::Devices;
 
 use crate::{Cause, Result, Session, VerbError};
 

@@ -13,6 +13,7 @@ use gremio_agent::{Attachment, Decision, EventKind, Status, Update};
 use gremio_catalog::trust::TrustItem;
 use gremio_llm::Stop;
 use gremio_session::Session;
+use gremio_session::verbs::Composed;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
@@ -152,11 +153,11 @@ impl SessionTask {
         if !self.prompts.is_empty() && !self.session.is_busy() && !self.questions.is_empty() {
             return refuse(responder, failure::usage("`/trust` is waiting; answer it first"));
         }
-        let mut message = match prompt::compose(&mut self.session, blocks) {
-            Ok(message) => message,
+        let Composed { mut message, control } = match prompt::compose(&mut self.session, blocks) {
+            Ok(composed) => composed,
             Err(error) => return refuse(responder, error),
         };
-        if let Some(control) = message.control.take() {
+        if let Some(control) = control {
             return self.perform(control, responder).await;
         }
         message.apps.extend(self.unattached.iter().cloned());
@@ -212,7 +213,7 @@ impl SessionTask {
             EventKind::AppAttached { name, .. } => self.unattached.retain(|app| app != name),
             EventKind::TurnEnded(outcome) if outcome.status == Status::Failed => {
                 let cause = outcome.error.as_deref().unwrap_or_default();
-                if outcome.is_out_of_steps {
+                if outcome.is_out_of_steps() {
                     self.view.speech.warn(cause);
                     if !matches!(self.ending, Ok(StopReason::MaxTokens)) {
                         self.end_with(Ok(StopReason::MaxTurnRequests))

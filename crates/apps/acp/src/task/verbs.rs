@@ -3,9 +3,9 @@
 use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
 use futures_util::FutureExt;
 use gremio_agent::ThreadId;
-use gremio_agent::composer::Control;
 use gremio_catalog::trust::TrustItem;
 use gremio_session::VerbResult;
+use gremio_session::verbs::Control;
 
 use super::{Asked, SessionTask};
 use crate::editor::{Question, Responder, respond};

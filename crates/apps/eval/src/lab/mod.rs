@@ -11,11 +11,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use attempt::Worker;
-use gremio_agent::{Model, lock};
+use gremio_agent::Model;
 use gremio_catalog::{Catalog, Places, resolve};
 use gremio_host::{Choice, Finder, Keys, Models};
 use gremio_llm::Usage;
 use gremio_session::Embedded;
+use gremio_sys::lock;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use gremio_agent::{Effort, lock};
+use gremio_agent::Effort;
 use gremio_catalog::{Catalog, Findable, Mode, Scope};
 use gremio_host::Finder;
 use gremio_search::Strength;
+use gremio_sys::lock;
 
 use super::attempt::{Attempt, Step};
 use crate::experiment::MATCHER;

@@ -10,11 +10,11 @@ use agent_client_protocol::{
     Agent, Client, Lines, UntypedMessage, on_receive_notification, on_receive_request,
 };
 use futures_util::{SinkExt, TryStreamExt};
-use gremio_agent::lock;
 use gremio_catalog::Catalog;
 use gremio_catalog::contract::{Output, check_verdict};
 use gremio_catalog::tools::{self, Activity};
 use gremio_llm::Usage;
+use gremio_sys::lock;
 use gremio_sys::text;
 use serde_json::{Map, Value, json};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};

@@ -28,7 +28,8 @@ impl TrialContext {
         // A variant may have taken away the skill that a message names.
         let compose = |(at, text): (usize, &String)| Message {
             appended: if at == 0 { script.appended.clone() } else { String::new() },
-            ..Message::compose(&self.catalog, text).unwrap_or_else(|_| Message::plain(text))
+            ..gremio_session::verbs::compose(&self.catalog, text)
+                .map_or_else(|_| Message::plain(text), |composed| composed.message)
         };
         let builder = builder.with_agent(script.agent.clone(), script.agent_is_chosen);
         self.thread(builder, texts.iter().enumerate().map(compose), work).await

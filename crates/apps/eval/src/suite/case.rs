@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use gremio_agent::composer::Message;
 use gremio_catalog::contract::PassFail;
 use gremio_catalog::find;
 use gremio_session::{agent_named, until};
@@ -81,7 +80,7 @@ impl Reader<'_> {
         for text in messages.iter().filter(|_| subject.is_none_or(|subject| subject.is_active)) {
             // A later turn may name a file that an earlier one makes.
             if text.starts_with('/')
-                && Message::compose(self.catalog, text)
+                && gremio_session::verbs::compose(self.catalog, text)
                     .map_err(|error| error.to_string())?
                     .control
                     .is_some()

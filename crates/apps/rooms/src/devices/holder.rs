@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gremio_agent::Devices;
 use gremio_devices::Overview;
+use gremio_host::Devices;
 use tokio_util::sync::CancellationToken;
 
 use super::watches::RoomWatches;

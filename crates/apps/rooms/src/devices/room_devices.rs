@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gremio_agent::Devices;
 use gremio_devices::{Mark, Stream};
+use gremio_host::Devices;
 
 use super::shares;
 use crate::report::Reporter;
@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 use crate::{AttachmentKind, Result};
 
 /// A stream, or what the model is told about why it has none.
-type Opened = std::result::Result<Arc<Stream>, String>;
+type Opened = std::result::Result<Arc<Stream>, gremio_agent::HostError>;
 
 pub(crate) struct RoomDevices {
     pub store: Store,

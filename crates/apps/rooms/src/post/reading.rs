@@ -85,9 +85,10 @@ impl Reading {
                 || state.is_attached(AttachmentKind::Upload, without_kind(word, "upload"))
                 || state.is_attached(AttachmentKind::Share, word)
         };
-        self.message = Message::compose_among(&self.catalog, &text, &is_the_rooms)
+        let composed = gremio_session::verbs::compose_among(&self.catalog, &text, &is_the_rooms)
             .map_err(Error::for_member)?;
-        if self.message.verb.is_some() || self.message.control.is_some() {
+        self.message = composed.message;
+        if self.message.operation.is_some() || composed.control.is_some() {
             let verbs: Vec<String> =
                 super::VERBS.iter().map(|verb| format!("/{}", verb.name)).collect();
             return Err(Error::invalid(format!(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use gremio_agent::composer::VerbInfo;
 use gremio_catalog::Catalog;
 use gremio_catalog::search::fold;
+use gremio_session::verbs::VerbInfo;
 
 use super::{Posting, Receipt, earlier_receipt, keep_receipt};
 use crate::edit::Edit;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::composer::{Message, Verb};
+use gremio_agent::composer::{Message, Operation};
 use gremio_agent::{Segment, SegmentKind, spoken};
 use gremio_catalog::{Scope, Skill, tokens};
 use gremio_session::{Approvals, Session};
@@ -76,7 +76,10 @@ impl TurnOpener {
             }
         }
         let message = if let Some(focus) = &claim.job.compact {
-            Message { verb: Some(Verb::Compact { focus: focus.clone() }), ..Message::default() }
+            Message {
+                operation: Some(Operation::Compact { focus: focus.clone() }),
+                ..Message::default()
+            }
         } else if agent_state.heard >= claim.seq {
             Message::plain(RESUME)
         } else {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use gremio_agent::composer::{FileMention, Part};
-use gremio_agent::{News, RoomContext};
+use gremio_agent::{HostError, News, RoomContext, TurnError};
 use gremio_sys::lock;
 use gremio_sys::text::one_line;
 
@@ -43,7 +43,16 @@ impl RoomContext for TurnRoom {
         self.briefing.clone()
     }
 
-    async fn news(&self, held: Vec<Held>) -> std::result::Result<News, String> {
+    fn explain(&self, error: &TurnError) -> String {
+        match error {
+            TurnError::StepLimit { .. } => format!("{error}; tell the agent to go on"),
+            TurnError::NeedsCompaction { .. } => format!("{error}; send `/compact`"),
+            TurnError::NoAnswer { .. } => format!("{error}; try again"),
+            _ => error.to_string(),
+        }
+    }
+
+    async fn news(&self, held: Vec<Held>) -> std::result::Result<News, HostError> {
         let mut retry = StoreRetry::default();
         loop {
             let error = match self.changes(held.clone()).await {

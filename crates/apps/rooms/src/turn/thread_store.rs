@@ -30,7 +30,7 @@ pub(super) struct ThreadStore {
 
 /// The room is told only this, since the cause is for the operator to read.
 fn not_stored() -> StoreError {
-    StoreError::Failed("the server could not store this turn".into())
+    StoreError::failed("the server could not store this turn")
 }
 
 impl ThreadStore {

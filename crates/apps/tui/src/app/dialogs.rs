@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use gremio_agent::composer::{Ambiguity, OWN};
+use gremio_agent::composer::Ambiguity;
 use gremio_agent::{Change, Decision, Event, EventKind, ThreadId};
 use gremio_catalog::trust::TrustItem;
 use gremio_session::Choice;
+use gremio_session::verbs::OWN;
 use gremio_sys::text::one_line;
 
 use super::App;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use gremio_agent::composer::{Message, Verb};
+use gremio_agent::composer::{Message, Operation};
 
 use super::App;
 use crate::pager::Pager;
@@ -84,7 +84,13 @@ impl App {
             (KeyCode::Backspace | KeyCode::Delete, Some(at), _) => {
                 let (_, name) = self.status.chips[at].clone();
                 return self
-                    .deliver(Message { verb: Some(Verb::Detach { name }), ..Message::default() })
+                    .deliver(
+                        Message {
+                            operation: Some(Operation::Detach { name }),
+                            ..Message::default()
+                        }
+                        .into(),
+                    )
                     .await;
             }
             (KeyCode::Backspace, None, Some(last)) => return select(self, last),

@@ -155,7 +155,7 @@ impl App {
             self.feed.say(Tone::Plain, reason);
         }
         if let Some(message) = wake {
-            self.deliver(message).await;
+            self.deliver(message.into()).await;
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use gremio_agent::composer::{Control, Message};
 use gremio_session::VerbResult;
+use gremio_session::verbs::{self, Composed, Control};
 
 use super::App;
 use crate::status::Status;
@@ -17,9 +17,12 @@ impl App {
         if text.trim().is_empty() {
             return;
         }
-        let composed = Message::shell(&text).map_or_else(|| self.session.compose(&text), Ok);
-        let mut message = match composed {
-            Ok(message) => message,
+        let composed = match verbs::shell(&text) {
+            Some(message) => Ok(message.into()),
+            None => self.session.compose(&text),
+        };
+        let Composed { mut message, control } = match composed {
+            Ok(composed) => composed,
             Err(error) => return self.feed.say(Tone::Error, &error.to_string()),
         };
         if let Some(ambiguity) = message.ambiguities.first() {
@@ -29,24 +32,25 @@ impl App {
             message.fill(placeholder, content);
         }
         self.prompt.clear();
-        self.deliver(message).await;
+        self.deliver(Composed { message, control }).await;
     }
 
     pub(super) async fn send_text(&mut self, text: &str) {
         match self.session.compose(text) {
-            Ok(message) => self.deliver(message).await,
+            Ok(composed) => self.deliver(composed).await,
             Err(error) => self.feed.say(Tone::Error, &error.to_string()),
         }
     }
 
-    pub(super) async fn deliver(&mut self, mut message: Message) {
-        let result = match message.control.take() {
+    pub(super) async fn deliver(&mut self, composed: Composed) {
+        let Composed { message, control } = composed;
+        let result = match control {
             Some(control) => self.perform(control).await,
             None => {
                 if !self.session.is_busy() {
                     self.busy_since = Instant::now();
                 }
-                let text = message.verb.is_none().then(|| message.text.clone());
+                let text = message.operation.is_none().then(|| message.text.clone());
                 let sent = self.session.send(message).await.map(drop).map_err(crate::Error::from);
                 if sent.is_ok() {
                     self.queued.extend(text)

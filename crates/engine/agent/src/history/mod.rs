@@ -1,20 +1,27 @@
 //! The fold from a thread's events to what the model sees.
+//!
+//! This file says what a history holds and answers questions about it. `fold` takes in the events
+//! that add to it, and `rewrite` the two that change what the model has already seen.
 
 mod fold;
 mod item;
 mod rewrite;
+mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use fold::HistorySnapshot;
 use gremio_catalog::tokens;
-use gremio_llm::{Content, Message, Request, ToolResult, ToolSpec};
+use gremio_llm::{Content, Message, Request, ToolSpec};
 pub(crate) use item::{Body, Item};
 use jiff::Timestamp;
+pub use snapshot::HistorySnapshot;
 
 use crate::seen::SeenFiles;
-use crate::{Decision, Event, EventKind, Grant, Segment, SegmentKind, ThreadId};
+use crate::{Attachment, Bookmark, DEVICE, Grant, Segment, SegmentKind, ThreadId};
+
+/// The prefix of the names under which a person's own commands are filed.
+const SHELL: char = '!';
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
@@ -28,8 +35,9 @@ pub(crate) struct History {
     pub window: u64,
     pub tools: Vec<ToolSpec>,
     pub system: Vec<Segment>,
+    /// The number of the latest `Configured` event.
     configured_at: u64,
-    /// Of the tools and the system prompt.
+    /// The size of the tools and the system prompt.
     pub prefix_tokens: u64,
     /// The conversation, in the order in which it is sent.
     pub items: Vec<Item>,
@@ -37,20 +45,22 @@ pub(crate) struct History {
     pub open_calls: Vec<OpenCall>,
     pub skills: BTreeMap<String, LoadedSkill>,
     /// The skill whose body the next event holds.
-    arriving: Option<String>,
+    arriving_skill: Option<String>,
+    /// Every file that a call or a mention has reached.
     pub touched: BTreeSet<PathBuf>,
-    /// Those that were touched since the model last replied.
+    /// The files that were touched since the model last replied.
     pub just_touched: Vec<PathBuf>,
     pub seen_files: SeenFiles,
-    /// The open set: each file that a person referred to, with its name and its last shape.
-    pub open_files: BTreeMap<PathBuf, (String, String)>,
+    /// The open set: the files that a person referred to, whose shapes are kept up to date.
+    pub open_files: BTreeMap<PathBuf, OpenFile>,
     /// Each attached app, with those of its tools that were found by search.
     pub apps: BTreeMap<String, BTreeSet<String>>,
     /// Each attached device, with how far the model has got in it.
-    pub devices: BTreeMap<String, gremio_devices::Mark>,
-    /// The seq of the latest `TurnStarted`.
+    pub devices: BTreeMap<String, Bookmark>,
+    /// The number of the latest `TurnStarted` event.
     pub turn_started: u64,
-    asked: BTreeMap<String, Vec<Grant>>,
+    /// What `always` would grant, for each approval that has no answer yet.
+    offered_grants: BTreeMap<String, Vec<Grant>>,
     pub granted: Vec<Grant>,
     pub measured: Option<Measured>,
     /// A size at which this model's provider refused a request, whatever its window is said to be.
@@ -61,10 +71,18 @@ pub(crate) struct History {
 pub(crate) struct LoadedSkill {
     pub guidance: String,
     pub folder: Option<PathBuf>,
-    /// The seq of the last event that used it.
+    /// The number of the last event that used it.
     pub used: u64,
     /// Whether compaction left only its name.
     pub is_pointer: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenFile {
+    /// The name that its segments are filed under.
+    pub name: String,
+    /// The shape that the model last saw.
+    pub shape: String,
 }
 
 /// The last request whose tokens the provider counted.
@@ -90,185 +108,61 @@ pub(crate) fn tool_tokens(tool: &ToolSpec) -> u64 {
 }
 
 impl History {
-    pub fn apply(&mut self, event: &Event) {
-        let seq = event.seq;
-        let arriving = self.arriving.take();
-        (self.last_seq, self.last_at) = (seq, Some(event.at));
-        match &event.kind {
-            EventKind::Started { .. } => self.started = Some(event.at),
-            EventKind::Forked { from } => self.ancestors.push(from.clone()),
-            EventKind::Configured { agent, model, window, system, tools } => {
-                if self.model != *model {
-                    (self.measured, self.refused_at) = (None, None);
-                }
-                (self.agent, self.model, self.window) = (agent.clone(), model.clone(), *window);
-                (self.system, self.tools, self.configured_at) =
-                    (system.clone(), tools.clone(), seq);
-                let prompt = system.iter().map(|segment| tokens::estimate(&segment.text));
-                self.prefix_tokens = prompt.chain(tools.iter().map(tool_tokens)).sum();
+    /// The next request.
+    pub fn request(&self) -> Request {
+        let system: Vec<&str> = self.system.iter().map(|segment| segment.text.as_str()).collect();
+        let mut messages = Vec::with_capacity(self.items.len());
+        for item in &self.items {
+            match &item.body {
+                Body::Attached(content) => match messages.last_mut() {
+                    Some(Message::User(said)) => said.extend_from_slice(content),
+                    _ => messages.push(Message::User(content.clone())),
+                },
+                Body::Input { text, .. } => messages.push(Message::User(vec![Content::text(text)])),
+                Body::Reply(reply) => messages.push(Message::Assistant(reply.clone())),
+                Body::Result(result) => messages.push(Message::Tool(result.clone())),
             }
-            EventKind::TurnStarted => self.turn_started = seq,
-            EventKind::Input { text, typed } => {
-                let has_arguments = typed.is_some() || text.starts_with('/');
-                let body = Body::Input { text: text.clone(), has_arguments };
-                self.items.push(Item::new(seq, SegmentKind::Message, event.actor.name(), body));
-            }
-            EventKind::Attached(segment) => self.attach(seq, segment),
-            EventKind::FileOpened { path, name, is_watched, seen } => {
-                seen.iter().for_each(|seen| self.seen_files.add(seen));
-                self.touched.insert(path.clone());
-                self.just_touched.push(path.clone());
-                if *is_watched {
-                    self.open_files.insert(path.clone(), (name.clone(), String::new()));
-                }
-            }
-            EventKind::SkillLoaded { name, folder, guidance } => {
-                let guidance = guidance.clone();
-                let folder = folder.clone();
-                let skill = LoadedSkill { guidance, folder, used: seq, is_pointer: false };
-                self.skills.insert(name.clone(), skill);
-                self.arriving = Some(name.clone());
-            }
-            EventKind::AppAttached { name, found } => {
-                self.apps.entry(name.clone()).or_default().extend(found.iter().cloned())
-            }
-            EventKind::DeviceSeen { name, mark } => {
-                drop(self.devices.insert(name.clone(), mark.clone()))
-            }
-            EventKind::Reply(reply) => {
-                // A count under half is of something else, such as what the server had not cached.
-                let reported = reply.usage.input;
-                let estimated = self.tokens().max(1);
-                if 2 * reported >= estimated {
-                    self.measured = Some(Measured { reported, estimated, is_prefix: true });
-                }
-                let open = |call: &gremio_llm::ToolCall| OpenCall {
-                    id: call.id.clone(),
-                    tool: call.name.clone(),
-                    started: None,
-                    result: None,
-                };
-                self.just_touched.clear();
-                self.open_calls = reply.calls().map(open).collect();
-                let body = Body::Reply(reply.clone());
-                self.items.push(Item::new(seq, SegmentKind::Message, event.actor.name(), body));
-            }
-            EventKind::ToolStarted { call_id, tool, summary } => {
-                for call in self.open_calls.iter_mut().filter(|call| call.id == *call_id) {
-                    call.started = Some(summary.clone());
-                }
-                for (name, skill) in &mut self.skills {
-                    let folder = skill.folder.as_ref().and_then(|folder| folder.to_str());
-                    let is_named = tool == "skill" && summary.split(' ').next() == Some(name);
-                    if is_named || folder.is_some_and(|folder| summary.contains(folder)) {
-                        skill.used = seq;
-                    }
-                }
-            }
-            EventKind::ToolFinished { call_id, tool, content, is_error, touched, seen, .. } => {
-                seen.iter().for_each(|seen| self.seen_files.add(seen));
-                let call_id = call_id.clone();
-                let name = tool.clone();
-                let content = content.clone();
-                self.finish(
-                    seq,
-                    ToolResult { call_id, name, content, is_error: *is_error },
-                    arriving,
-                );
-                for skill in self.skills.values_mut() {
-                    let holds = |folder: &PathBuf| touched.iter().any(|it| it.starts_with(folder));
-                    skill.used =
-                        if skill.folder.as_ref().is_some_and(holds) { seq } else { skill.used };
-                }
-                self.touched.extend(touched.iter().cloned());
-                self.just_touched.extend(touched.iter().cloned());
-            }
-            EventKind::Ran { command, output, .. } => {
-                let output = output.replace("</shell>", "<\\/shell>");
-                let text = format!(
-                    "The user ran a command.\n<shell command={command:?}>\n{output}\n</shell>"
-                );
-                let name = gremio_sys::text::one_line(&format!("!{command}"), 60);
-                self.attach(seq, &Segment::new(SegmentKind::Reference, &name, text));
-            }
-            EventKind::ApprovalAsked { approval, grants, .. } => {
-                drop(self.asked.insert(approval.clone(), grants.clone()))
-            }
-            EventKind::ApprovalAnswered { approval, decision } => {
-                let grants = self.asked.remove(approval).filter(|_| *decision == Decision::Always);
-                self.granted.extend(grants.into_iter().flatten());
-            }
-            EventKind::Compacted(compaction) => self.compact(compaction),
-            EventKind::Detached { what, name } => self.detach(*what, name),
-            EventKind::Undone { files, redo, .. } if !files.is_empty() => {
-                let names: Vec<_> =
-                    files.iter().take(50).map(|file| file.to_string_lossy()).collect();
-                let verb = if *redo { "brought back" } else { "undid" };
-                let text =
-                    format!("The user {verb} an earlier turn's changes to: {}", names.join(", "));
-                self.attach(seq, &Segment::message("undo", &text));
-            }
-            EventKind::Undone { .. }
-            | EventKind::Renamed { .. }
-            | EventKind::SubagentStarted { .. }
-            | EventKind::SubagentFinished { .. }
-            | EventKind::Notice { .. }
-            | EventKind::TurnEnded(_) => {}
+        }
+        Request {
+            system: system.join("\n\n"),
+            messages,
+            tools: self.tools.clone(),
+            ..Request::default()
         }
     }
 
-    fn attach(&mut self, seq: u64, segment: &Segment) {
-        segment.seen.iter().for_each(|seen| self.seen_files.add(seen));
-        match segment.kind {
-            SegmentKind::Reference => {
-                let watched = self.open_files.values_mut().find(|(name, _)| *name == segment.name);
-                watched.into_iter().for_each(|(_, shape)| shape.clone_from(&segment.text));
-            }
-            // A person named a skill that was already there.
-            SegmentKind::Message => {
-                self.skills.get_mut(&segment.name).into_iter().for_each(|skill| skill.used = seq)
-            }
-            _ => {}
-        }
-        let content = [Some(Content::text(&segment.text)), segment.image.clone()];
-        let body = Body::Attached(content.into_iter().flatten().collect());
-        self.items.push(Item::new(seq, segment.kind, &segment.name, body));
+    /// The estimated size of the next request, not corrected by the provider's counts.
+    pub fn tokens(&self) -> u64 {
+        self.prefix_tokens + self.items.iter().map(|item| item.tokens).sum::<u64>()
     }
 
-    /// A result that holds a `skill`'s body belongs to that skill.
-    fn finish(&mut self, seq: u64, result: ToolResult, skill: Option<String>) {
-        let is_open = |call: &&mut OpenCall| call.id == result.call_id && call.result.is_none();
-        if let Some(call) = self.open_calls.iter_mut().find(is_open) {
-            let (kind, name) = match (skill, &call.started) {
-                (Some(skill), _) => (SegmentKind::Skill, skill),
-                (None, summary) => {
-                    let said = format!("{} {}", call.tool, summary.as_deref().unwrap_or_default());
-                    (SegmentKind::ToolResult, gremio_sys::text::one_line(&said, 100))
-                }
-            };
-            call.result = Some(Item::new(seq, kind, &name, Body::Result(result)));
-        }
-        if self.open_calls.iter().all(|call| call.result.is_some()) {
-            // Results follow their reply, even when something was said since it.
-            let at = self.last_reply().map_or(0, |index| index + 1);
-            self.items.splice(at..at, self.open_calls.drain(..).filter_map(|call| call.result));
-        }
-    }
-
-    /// Its index among the items.
+    /// The index of the last reply among the items.
     pub fn last_reply(&self) -> Option<usize> {
-        self.items.iter().rposition(|item| matches!(item.body, Body::Reply(_)))
+        self.items.iter().rposition(Item::is_reply)
+    }
+
+    /// The id of the first call that has started and has no result.
+    pub fn running_call(&self) -> Option<String> {
+        let is_running = |call: &&OpenCall| call.started.is_some() && call.result.is_none();
+        self.open_calls.iter().find(is_running).map(|call| call.id.clone())
+    }
+
+    /// Whether the model has been told of this tool.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool.name == name)
     }
 
     /// The item that last gave the model this segment, unless the system prompt has since.
     pub fn latest(&self, kind: SegmentKind, name: &str) -> Option<&Item> {
-        let item = self.items.iter().rfind(|item| item.kind == kind && item.name == name)?;
-        (item.seq > self.configured_at || self.in_system(kind, name).is_none()).then_some(item)
+        let item = self.items.iter().rfind(|item| item.is(kind, name))?;
+        let is_superseded = item.seq <= self.configured_at && self.in_system(kind, name).is_some();
+        if is_superseded { None } else { Some(item) }
     }
 
+    /// The text that the system prompt has for this segment.
     pub fn in_system(&self, kind: SegmentKind, name: &str) -> Option<&str> {
-        let same = |known: &&Segment| known.kind == kind && known.name == name;
-        self.system.iter().find(same).map(|known| known.text.as_str())
+        let is_same = |known: &&Segment| known.kind == kind && known.name == name;
+        self.system.iter().find(is_same).map(|known| known.text.as_str())
     }
 
     /// The text that the conversation, as opposed to the system prompt, last gave this segment.
@@ -286,30 +180,20 @@ impl History {
         self.skills.get(skill).is_some_and(|skill| !skill.is_pointer)
     }
 
-    /// The estimate for the next request, uncorrected.
-    pub fn tokens(&self) -> u64 {
-        self.prefix_tokens + self.items.iter().map(|item| item.tokens).sum::<u64>()
-    }
-
-    pub fn request(&self) -> Request {
-        let system: Vec<&str> = self.system.iter().map(|segment| segment.text.as_str()).collect();
-        let mut messages = Vec::with_capacity(self.items.len());
-        for item in &self.items {
-            match (&item.body, messages.last_mut()) {
-                (Body::Attached(more), Some(Message::User(said))) => said.extend_from_slice(more),
-                (Body::Attached(content), _) => messages.push(Message::User(content.clone())),
-                (Body::Input { text, .. }, _) => {
-                    messages.push(Message::User(vec![Content::text(text)]))
-                }
-                (Body::Reply(reply), _) => messages.push(Message::Assistant(reply.clone())),
-                (Body::Result(result), _) => messages.push(Message::Tool(result.clone())),
+    /// What a person can take out of the thread.
+    pub fn attachments(&self) -> Vec<(Attachment, String)> {
+        let mut files: BTreeSet<&String> =
+            self.open_files.values().map(|file| &file.name).collect();
+        for item in self.items.iter().filter(|item| item.kind == SegmentKind::Reference) {
+            if !item.name.starts_with(SHELL) && !item.name.starts_with(DEVICE) {
+                files.insert(&item.name);
             }
         }
-        Request {
-            system: system.join("\n\n"),
-            messages,
-            tools: self.tools.clone(),
-            ..Request::default()
-        }
+        let mut all = Vec::new();
+        all.extend(self.skills.keys().map(|name| (Attachment::Skill, name.clone())));
+        all.extend(files.into_iter().map(|name| (Attachment::File, name.clone())));
+        all.extend(self.apps.keys().map(|name| (Attachment::App, name.clone())));
+        all.extend(self.devices.keys().map(|name| (Attachment::Device, name.clone())));
+        all
     }
 }

@@ -3,7 +3,7 @@
 use gremio_sys::text;
 use serde_json::Value;
 
-use crate::HookOutput;
+use crate::{HookOutput, HostError};
 
 const MAX_TEXT_BYTES: usize = 10_000;
 
@@ -35,10 +35,10 @@ pub(super) struct Answer {
 impl Answer {
     /// JSON counts on every exit status. Status 2 blocks whatever the JSON says, and any other but
     /// 0 is a failure unless the JSON decides something.
-    pub fn read(output: Result<HookOutput, String>) -> Self {
+    pub fn read(output: Result<HookOutput, HostError>) -> Self {
         let HookOutput { code, stdout, stderr } = match output {
             Ok(output) => output,
-            Err(cause) => return Self { failure: Some(cause), ..Self::default() },
+            Err(cause) => return Self { failure: Some(cause.to_string()), ..Self::default() },
         };
         let mut answer = match serde_json::from_str(&stdout) {
             Ok(json @ Value::Object(_)) => Self::from_json(&json),

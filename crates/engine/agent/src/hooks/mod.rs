@@ -1,209 +1,162 @@
 //! Runs the hooks of an event, and reads what they decide as Claude Code would.
 
 mod answer;
-mod calls;
+mod payload;
+mod running;
 
-use std::pin::pin;
-use std::time::Duration;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
-use futures_util::future::join_all;
-use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::{Hook, HookEvent};
-use gremio_sys::text;
+use gremio_catalog::HookEvent;
+use gremio_sys::lock;
+pub(crate) use payload::{HookedCall, tool_input};
+pub(crate) use running::Answers;
+use running::Occasion;
 use serde_json::{Value, json};
 
-use self::answer::{Answer, Decision};
-use crate::journal::lock;
-use crate::{HookOutput, Segment, Turn};
+use crate::composer::Message;
+use crate::journal::Journal;
+use crate::scope::TurnScope;
+use crate::{Host, Segment, ToolContext, ToolOutput, Trigger, TurnError};
 
-/// When people are first told that a hook is still running, and how often after that.
-const FIRST_REMINDER: Duration = Duration::from_secs(5);
-const LATER_REMINDERS: Duration = Duration::from_secs(60);
+/// How often a `Stop` hook may send the agent back to work in one turn.
+const MAX_OBJECTIONS: u32 = 8;
 
-/// What all the hooks of one event said.
+/// The commands of the hooks marked `once` that have run.
 #[derive(Default)]
-pub(crate) struct Said {
-    /// Reasons to refuse what was about to happen, or to object to what has.
-    pub blocks: Vec<String>,
-    /// For the model.
-    pub context: Vec<String>,
-    pub permission: Option<Verdict>,
-    pub updated_input: Option<Value>,
-    /// What each hook would put in place of a call's result.
-    replacements: Vec<(Hook, String)>,
-    /// Why the model must not see a call's result: a hook that had to check it did not.
-    withheld: Option<String>,
+pub(crate) struct SpentHooks {
+    commands: Mutex<HashSet<String>>,
 }
 
-impl Said {
-    pub fn block(&self) -> Option<String> {
-        (!self.blocks.is_empty()).then(|| self.blocks.join("\n"))
+impl SpentHooks {
+    /// Marks a command as run, and returns whether this is its first time.
+    fn spend(&self, command: &str) -> bool {
+        lock(&self.commands).insert(command.into())
     }
 
-    pub fn segment(&self) -> Option<Segment> {
-        (!self.context.is_empty()).then(|| Segment::message("hook", &self.context.join("\n")))
+    pub fn add_all(&self, other: &Self) {
+        let commands = lock(&other.commands).clone();
+        lock(&self.commands).extend(commands);
     }
 }
 
-impl Turn {
-    /// `subject` is what matchers are tested against, for the events that have one.
-    pub(crate) async fn fire(
-        &self,
-        event: HookEvent,
-        subject: Option<&str>,
-        actions: &[Action],
-        fields: impl FnOnce() -> Value,
-    ) -> Said {
-        let hooks = self.hooks_for(event, subject, actions);
-        if hooks.is_empty() || self.shared.is_dry_run {
-            return Said::default();
-        }
-        self.run_hooks(event, &hooks, fields()).await
+/// Why the model's context starts afresh, which `SessionStart` hooks are told.
+#[derive(Clone, Copy)]
+pub(crate) enum SessionSource {
+    Startup,
+    Resume,
+    Compact,
+}
+
+/// The hooks of one turn, with a method for each moment at which they run.
+pub(crate) struct Hooks {
+    pub host: Arc<dyn Host>,
+    pub scope: Arc<TurnScope>,
+    pub journal: Arc<Journal>,
+    pub context: Arc<ToolContext>,
+    pub spent: Arc<SpentHooks>,
+    /// It is set by a hook that answers `continue: false`.
+    pub stop_reason: Mutex<Option<String>>,
+}
+
+impl Hooks {
+    /// Why the turn must end, if a hook has asked for that.
+    pub fn stop_reason(&self) -> Option<String> {
+        lock(&self.stop_reason).clone()
     }
 
-    async fn run_hooks(&self, event: HookEvent, hooks: &[Hook], fields: Value) -> Said {
-        let mut payload = json!({
-            "session_id": self.family.id.thread,
-            "transcript_path": "",
-            "cwd": self.places.cwd,
-            "permission_mode": if self.agent.name == "plan" { "plan" } else { "default" },
-            "hook_event_name": event,
-        });
-        if self.family.depth > 0 {
-            (payload["agent_id"], payload["agent_type"]) =
-                (json!(self.thread()), json!(self.agent.name));
+    /// Returns what the hooks add to the model's context.
+    pub async fn session_start(&self, source: SessionSource) -> Option<Segment> {
+        let source = match source {
+            SessionSource::Startup => "startup",
+            SessionSource::Resume => "resume",
+            SessionSource::Compact => "compact",
+        };
+        let fields = || json!({"source": source, "model": self.scope.model.id});
+        self.fire(Occasion::about(HookEvent::SessionStart, source), fields).await.context_segment()
+    }
+
+    pub async fn session_end(&self) {
+        let fields = || json!({"reason": "other"});
+        self.fire(Occasion::about(HookEvent::SessionEnd, "other"), fields).await;
+    }
+
+    /// Returns what the hooks add to a subagent's context.
+    pub async fn subagent_start(&self) -> Option<Segment> {
+        let occasion = Occasion::about(HookEvent::SubagentStart, &self.scope.agent.name);
+        self.fire(occasion, Value::default).await.context_segment()
+    }
+
+    /// Puts a person's message to the hooks, and returns what they add to it.
+    pub async fn before_message(&self, message: &Message) -> Result<Option<Segment>, TurnError> {
+        let fields = || json!({"prompt": message.joined(&message.text)});
+        let answers = self.fire(Occasion::of(HookEvent::UserPromptSubmit), fields).await;
+        match answers.block_reason() {
+            Some(reason) => Err(TurnError::MessageBlocked { reason }),
+            None => Ok(answers.context_segment()),
         }
-        for (key, value) in fields.as_object().into_iter().flatten() {
-            payload[key] = value.clone();
-        }
-        let payload = payload.to_string();
-        let run = |hook| self.run_hook(hook, &payload);
-        let outputs = join_all(hooks.iter().map(run));
-        // The last event comes after an interruption too.
-        let outputs = if event == HookEvent::SessionEnd {
-            Some(outputs.await)
+    }
+
+    pub async fn before_compaction(&self, trigger: Trigger, focus: &str) {
+        let trigger = if trigger == Trigger::Manual { "manual" } else { "auto" };
+        let fields = || json!({"trigger": trigger, "custom_instructions": focus});
+        self.fire(Occasion::about(HookEvent::PreCompact, trigger), fields).await;
+    }
+
+    /// Returns why the hooks will not let the agent stop yet, after so many earlier objections.
+    pub async fn before_stop(&self, answer: &str, objections: u32) -> Option<String> {
+        let occasion = if self.scope.is_subagent() {
+            Occasion::about(HookEvent::SubagentStop, &self.scope.agent.name)
         } else {
-            self.cancel.run_until_cancelled(outputs).await
+            Occasion::of(HookEvent::Stop)
         };
-        let mut said = Said::default();
-        let Some(outputs) = outputs else {
-            let must_check =
-                event == HookEvent::PostToolUse || hooks.iter().any(|hook| hook.blocks_on_failure);
-            if must_check && hooks.iter().any(|hook| !hook.detached) {
-                said.withheld = Some("the user interrupted the hooks that check it.".into());
-            }
-            return said;
-        };
-        for (hook, output) in hooks.iter().zip(outputs) {
-            for warning in self.hear(hook, Answer::read(output), &mut said) {
-                self.notice(&warning).await;
-            }
+        let fields =
+            || json!({"stop_hook_active": objections > 0, "last_assistant_message": answer});
+        let reason = self.fire(occasion, fields).await.block_reason()?;
+        if objections < MAX_OBJECTIONS {
+            return Some(reason);
         }
-        said
+        let notice = format!("the turn ended after {MAX_OBJECTIONS} objections, though {reason}");
+        self.journal.notice(&notice).await;
+        None
     }
 
-    fn hooks_for(&self, event: HookEvent, subject: Option<&str>, actions: &[Action]) -> Vec<Hook> {
-        let catalog = self.catalog();
-        let skills = self.active_skills();
-        let own = self.agent.hooks.iter().chain(skills.iter().flat_map(|skill| &skill.hooks));
-        // In a subagent's own file, `Stop` is about that subagent.
-        let own = own.filter(|hook| {
-            hook.event == event || (hook.event, event) == (HookEvent::Stop, HookEvent::SubagentStop)
-        });
-        let mut hooks: Vec<Hook> = Vec::new();
-        for hook in catalog.hooks.iter().filter(|hook| hook.event == event).chain(own) {
-            let applies = hook.trusted
-                && catalog.restrictions.allows_hook(hook)
-                && subject.is_none_or(|name| hook.matches(name))
-                && hook
-                    .condition
-                    .as_ref()
-                    .is_none_or(|rules| rules.is_about_any(actions, &self.places.root));
-            let is_new = !hooks.iter().any(|known| {
-                (&known.command, &known.plugin_root) == (&hook.command, &hook.plugin_root)
-            });
-            if applies
-                && is_new
-                && (!hook.once || lock(&self.shared.spent_hooks).insert(hook.command.clone()))
-            {
-                hooks.push(hook.clone());
-            }
-        }
-        hooks
+    /// Puts a call to the hooks before the rules judge it.
+    pub async fn before_call(&self, call: &HookedCall<'_>) -> Answers {
+        let fields = || call.fields(&self.scope.places, None);
+        self.fire(Occasion::of_call(HookEvent::PreToolUse, call), fields).await
     }
 
-    async fn run_hook(&self, hook: &Hook, payload: &str) -> Result<HookOutput, String> {
-        if !hook.is_intact(&self.places) {
-            // Hooks run outside the sandbox, so the model must not get to choose their code. Nor may
-            // it get rid of a guard that way.
-            let changed = "its script changed during this run, so it waits for the next";
-            return match hook.event {
-                HookEvent::PreToolUse | HookEvent::PermissionRequest => {
-                    Ok(HookOutput { code: Some(2), stdout: String::new(), stderr: changed.into() })
-                }
-                _ => Err(changed.into()),
-            };
-        }
-        let mut running = pin!(self.shared.host.run_hook(self, hook, payload));
-        let mut pause = FIRST_REMINDER;
-        let mut waited = Duration::ZERO;
-        loop {
-            if let Ok(output) = tokio::time::timeout(pause, &mut running).await {
-                return output;
-            }
-            waited += pause;
-            pause = LATER_REMINDERS;
-            let reminder = format!(
-                "waiting for {}, which has run for {} s and is stopped after {} s",
-                self.name_of(hook),
-                waited.as_secs(),
-                hook.timeout_seconds
-            );
-            self.notice(&reminder).await;
-        }
+    /// Lets the hooks answer a question before a person is asked it.
+    pub async fn before_asking(&self, call: &HookedCall<'_>) -> Answers {
+        let fields = || call.fields(&self.scope.places, None);
+        self.fire(Occasion::of_call(HookEvent::PermissionRequest, call), fields).await
     }
 
-    fn name_of(&self, hook: &Hook) -> String {
-        format!(
-            "the {:?} hook `{}` in {}",
-            hook.event,
-            text::one_line(&hook.command, 80),
-            self.places.show(&hook.origin.path)
-        )
-    }
-
-    /// Adds one hook's answer to what was said, and returns the warnings for people.
-    fn hear(&self, hook: &Hook, answer: Answer, said: &mut Said) -> Vec<String> {
-        let name = self.name_of(hook);
-        let mut warnings = Vec::from_iter(answer.system_message);
-        match answer.failure {
-            Some(cause) if hook.blocks_on_failure => {
-                let reason = format!("{name} failed, and its `onFailure` is `block`: {cause}");
-                warnings.push(reason.clone());
-                if matches!(hook.event, HookEvent::PostToolUse | HookEvent::PostToolUseFailure) {
-                    said.withheld = Some(reason);
-                } else {
-                    said.blocks.push(reason);
-                }
+    /// Puts a call's result to the hooks, which may replace it or have it withheld.
+    pub async fn after_call(&self, call: &HookedCall<'_>, output: &mut ToolOutput) -> Answers {
+        let places = &self.scope.places;
+        let event =
+            if output.is_error { HookEvent::PostToolUseFailure } else { HookEvent::PostToolUse };
+        let fields = || call.fields(places, Some(output));
+        let mut answers = self.fire(Occasion::of_call(event, call), fields).await;
+        // Each hook saw the original, so the second would put back what the first took out. Every
+        // hook after the first is therefore asked again, about the result as it then stands.
+        let replacements = std::mem::take(&mut answers.replacements);
+        for (index, (hook, mut text)) in replacements.into_iter().enumerate() {
+            if index > 0 {
+                let mut again = self.run(event, &[hook], call.fields(places, Some(output))).await;
+                answers.withheld = answers.withheld.or(again.withheld);
+                let Some((_, newer)) = again.replacements.pop() else { continue };
+                text = newer;
             }
-            Some(cause) => warnings.push(format!("{name} failed, which blocks nothing: {cause}")),
-            None => {}
+            output.text = text;
+            output.image = None;
         }
-        if let Some(reason) = answer.stop_reason {
-            *lock(&self.stopped_by_hook) = Some(format!("{name} says: {reason}"));
+        if let Some(reason) = answers.withheld.take() {
+            output.text = format!("The call ran, but its result is withheld, as {reason}");
+            output.image = None;
         }
-        match answer.decision {
-            Some(Decision::Block(reason)) => said.blocks.push(format!("{name} says: {reason}")),
-            Some(Decision::Ask) => said.permission = Some(Verdict::Ask),
-            Some(Decision::Allow) => said.permission = said.permission.or(Some(Verdict::Allow)),
-            None => {}
-        }
-        if matches!(hook.event, HookEvent::SessionStart | HookEvent::UserPromptSubmit) {
-            said.context.extend(answer.plain_output);
-        }
-        said.context.extend(answer.context);
-        said.updated_input = answer.updated_input.or(said.updated_input.take());
-        said.replacements.extend(answer.replacement.map(|text| (hook.clone(), text)));
-        warnings
+        answers
     }
 }

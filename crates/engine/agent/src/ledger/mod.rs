@@ -214,7 +214,7 @@ impl Ledger {
     }
 
     /// Each with how far the thread has got in it.
-    pub fn devices(&self) -> &std::collections::BTreeMap<String, gremio_devices::Mark> {
+    pub fn devices(&self) -> &std::collections::BTreeMap<String, crate::Bookmark> {
         &self.history.devices
     }
 

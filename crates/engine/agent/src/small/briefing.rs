@@ -1,21 +1,24 @@
 //! Brings a small model, with the message, the files that a larger one would look up.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 
-use gremio_catalog::Skill;
-use gremio_catalog::permission::{Action, Verdict};
-use gremio_catalog::text_file;
+use gremio_catalog::permission::Verdict;
+use gremio_catalog::{Skill, text_file};
 
-use super::intent::{Intent, Purpose, orders};
+use super::intent::{Intent, Purpose};
 use super::selection::{Selection, select};
 use super::whole_file::{Sibling, Target};
-use crate::composer::{FileMention, Message, Part};
-use crate::{EventKind, Segment, Turn};
+use crate::composer::{FileMention, Part};
+use crate::files::OpenFiles;
+use crate::scope::TurnScope;
+use crate::{EventKind, Segment};
 
 /// A CPU reads a file of this size in about 15 seconds, and a small model still copies it well.
-const MAX_FILE_BYTES: usize = 6_000;
+const MAX_FILE_BYTES: u64 = 6_000;
 
-/// For all of a project's files together, and again for all of a skill's. A small window lowers it.
+/// A project's files may take this much together. A small window lowers it.
 const MAX_TOTAL_BYTES: usize = 8_000;
 
 const MOST_RELATED: usize = 3;
@@ -36,124 +39,169 @@ pub(crate) struct Assignment {
     pub(super) is_about_the_project: bool,
 }
 
-impl Turn {
-    /// The assignment for `request`, and the events that bring its files.
-    pub(crate) async fn brief(
-        &self,
-        request: &str,
-        message: &Message,
-        has_skill: bool,
-    ) -> (Assignment, Vec<EventKind>) {
-        let mut events = Vec::new();
-        if !self.is_small() || !self.offers_named("read") {
-            return (Assignment::default(), events);
-        }
+pub(crate) struct Briefing {
+    pub assignment: Assignment,
+    /// The events that bring the files.
+    pub events: Vec<EventKind>,
+}
+
+/// Prepares the briefing for one message.
+pub(crate) struct Briefer<'a> {
+    scope: &'a TurnScope,
+    open_files: &'a mut OpenFiles,
+    /// The files that the message brings by itself.
+    mentioned: &'a [FileMention],
+    /// Each file is read once, so the text that the model is shown is the text that its copy is
+    /// checked against. A file that is not to be shown has `None`.
+    texts: HashMap<String, Option<Rc<str>>>,
+    shown: Vec<String>,
+    events: Vec<EventKind>,
+}
+
+impl<'a> Briefer<'a> {
+    pub fn new(
+        scope: &'a TurnScope,
+        open_files: &'a mut OpenFiles,
+        mentioned: &'a [FileMention],
+    ) -> Self {
+        let texts = HashMap::new();
+        Self { scope, open_files, mentioned, texts, shown: Vec::new(), events: Vec::new() }
+    }
+
+    /// `paths` are those of the project's files. `has_skill` says whether a skill is in force.
+    pub fn brief(mut self, request: &str, paths: &[String], has_skill: bool) -> Briefing {
         let intent = Intent::of(request);
-        let paths = self.shared.host.project_files(&self.places).await;
-        let selection = select(request, &intent, &paths);
-        let mut room = self.briefing_room();
-        let mut shown = Vec::new();
-        for name in self.files_to_show(&selection) {
-            let path = self.places.cwd.join(name);
-            let Some(text) = self.short_text(&path).filter(|text| text.len() <= room) else {
-                continue;
-            };
-            if shown.contains(name) {
-                continue;
-            }
-            let is_mentioned = |file: &FileMention| file.path == path && file.part == Part::Whole;
-            if !message.files.iter().any(is_mentioned) {
-                let mention = FileMention { path: path.clone(), part: Part::Whole };
-                let Ok(opened) = self.open_file(&mention).await else { continue };
-                // The model attends most to what it read last, so the most useful file goes there.
-                events.splice(0..0, opened);
-            }
-            room -= text.len();
-            shown.push(name.clone());
+        let selection = select(request, &intent, paths);
+        self.show_files(&selection);
+        let sibling = selection
+            .sibling
+            .as_ref()
+            .and_then(|path| Some(Sibling { path: path.clone(), text: self.shown_text(path)? }));
+        let mut targets = Vec::new();
+        for name in &selection.targets {
+            targets.extend(self.target(name, sibling.clone()));
         }
-        let sibling = selection.sibling.clone().filter(|sibling| shown.contains(sibling));
-        let sibling = sibling.and_then(|path| {
-            let text = self.short_text(&self.places.cwd.join(&path))?;
-            Some(Sibling { path, text })
-        });
-        let target = |name: &String| {
-            let path = self.places.cwd.join(name);
-            // A file that the model has not seen whole must never be replaced.
-            let old = if path.exists() {
-                Some(self.short_text(&path).filter(|_| shown.contains(name))?)
-            } else {
-                None
-            };
-            Target::new(name, old, sibling.clone())
-        };
-        let mut targets: Vec<Target> = selection.targets.iter().filter_map(target).collect();
         let has_every_target = targets.len() == selection.targets.len();
         if selection.targets.is_empty() && intent.asks_for_a_file() {
             targets.push(Target::default());
         }
+        tracing::debug!(
+            purpose = ?intent.purpose,
+            shown = self.shown.len(),
+            targets = targets.len(),
+            "briefed a small model"
+        );
+        let names_files = !selection.targets.is_empty() || !selection.named.is_empty();
         let assignment = Assignment {
             purpose: intent.purpose,
             is_spanish: intent.is_spanish,
             ends_with_targets: !intent.may_ask_for_more && has_every_target,
-            has_one_change: orders(request) == 1 && has_every_target,
+            has_one_change: intent.orders == 1 && has_every_target,
             targets,
-            is_about_the_project: has_skill
-                || !selection.targets.is_empty()
-                || !selection.named.is_empty(),
-            shown,
+            is_about_the_project: has_skill || names_files,
+            shown: self.shown,
         };
-        (assignment, events)
+        Briefing { assignment, events: self.events }
     }
 
-    /// The most useful comes first.
-    fn files_to_show<'a>(&self, selection: &'a Selection) -> Vec<&'a String> {
-        let sibling = selection.sibling.as_ref().map(|name| self.places.cwd.join(name));
-        let sibling = sibling.and_then(|path| self.short_text(&path)).unwrap_or_default();
-        let sibling = gremio_search::folded(&sibling);
+    fn show_files(&mut self, selection: &Selection) {
+        let mut room = briefing_room(self.scope);
+        for name in self.files_to_show(selection) {
+            let Some(text) = self.text(name) else { continue };
+            if text.len() > room || self.shown.contains(name) {
+                continue;
+            }
+            let path = self.scope.places.cwd.join(name);
+            let is_mentioned = |file: &FileMention| file.path == path && file.part == Part::Whole;
+            if !self.mentioned.iter().any(is_mentioned) {
+                let Ok(opened) = self.open_files.open_text(&path, &text) else { continue };
+                // The model attends most to what it read last, so the most useful file goes there.
+                self.events.splice(0..0, opened);
+            }
+            room -= text.len();
+            self.shown.push(name.clone());
+        }
+    }
+
+    /// The most useful file comes first.
+    fn files_to_show<'s>(&mut self, selection: &'s Selection) -> Vec<&'s String> {
+        let sibling = selection.sibling.as_ref().and_then(|name| self.text(name));
+        let sibling = gremio_search::folded(sibling.as_deref().unwrap_or_default());
         // If the sibling uses its subject's service, the new file will use the new subject's.
         let is_used = |words: &[String]| words.iter().all(|word| sibling.contains(word));
         let related = selection.related.iter().filter(|(_, words)| is_used(words));
-        let related = related.map(|(path, _)| path).take(MOST_RELATED);
-        let first = selection.targets.iter().chain(&selection.sibling);
-        first.chain(&selection.named).chain(related).collect()
+
+        let mut names: Vec<&String> = selection.targets.iter().collect();
+        names.extend(&selection.sibling);
+        names.extend(&selection.named);
+        names.extend(related.map(|(path, _)| path).take(MOST_RELATED));
+        names
     }
 
-    /// Takes out of `files` those of a skill's side files that fit in its block, and returns their
-    /// text. Those that its body names go first.
-    pub(crate) fn inline_side_files(
-        &self,
-        skill: &Skill,
-        body: &str,
-        files: &mut Vec<String>,
-    ) -> String {
-        let mut inlined = String::new();
-        let Some(folder) = skill.folder.as_ref().filter(|_| self.is_small()) else {
-            return inlined;
-        };
-        files.sort_by_key(|file| !body.contains(file));
-        files.retain(|file| {
-            // A script is to be run, and a licence says nothing about the work.
-            let is_for_reading =
-                !file.starts_with("scripts/") && !file.to_lowercase().contains("licen");
-            let fits = |text: &String| inlined.len() + text.len() <= self.briefing_room() / 2;
-            let text = is_for_reading.then(|| self.short_text(&folder.join(file)));
-            let Some(text) = text.flatten().filter(fits) else { return true };
-            inlined += &format!("\n\n{}", Segment::file(file, "", text.trim_end()).text);
-            false
-        });
-        inlined
+    fn target(&mut self, name: &str, sibling: Option<Sibling>) -> Option<Target> {
+        let mut old = None;
+        if self.scope.places.cwd.join(name).exists() {
+            // A file that the model has not seen whole must never be replaced.
+            old = Some(self.shown_text(name)?);
+        }
+        Target::new(name, old, sibling)
     }
 
-    /// About a third of the window.
-    fn briefing_room(&self) -> usize {
-        MAX_TOTAL_BYTES.min(self.model.window as usize)
+    fn shown_text(&mut self, name: &str) -> Option<String> {
+        if !self.shown.iter().any(|shown| shown == name) {
+            return None;
+        }
+        self.text(name).map(|text| text.to_string())
     }
 
-    /// A file's text, if it is short and may be read without asking anyone.
-    fn short_text(&self, path: &Path) -> Option<String> {
-        let metadata = path.metadata().ok()?;
-        let is_short = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES as u64;
-        let is_allowed = self.policy().judge(&Action::path("read", path)).verdict == Verdict::Allow;
-        if is_short && is_allowed { text_file::read(path).ok() } else { None }
+    fn text(&mut self, name: &str) -> Option<Rc<str>> {
+        let read = || short_text(self.scope, &self.scope.places.cwd.join(name)).map(Rc::from);
+        self.texts.entry(name.into()).or_insert_with(read).clone()
+    }
+}
+
+/// For a small model, takes out of `files` those of a skill's side files that fit in its block, and
+/// returns their text. Those that its `body` names go first.
+pub(crate) fn inline_side_files(
+    scope: &TurnScope,
+    skill: &Skill,
+    body: &str,
+    files: &mut Vec<String>,
+) -> String {
+    let mut inlined = String::new();
+    let Some(folder) = &skill.folder else { return inlined };
+    if !scope.model.is_small() {
+        return inlined;
+    }
+    files.sort_by_key(|file| !body.contains(file));
+    for file in std::mem::take(files) {
+        // A script is to be run, and a licence says nothing about the work.
+        let is_for_reading =
+            !file.starts_with("scripts/") && !file.to_lowercase().contains("licen");
+        if is_for_reading
+            && let Some(text) = short_text(scope, &folder.join(&file))
+            && inlined.len() + text.len() <= briefing_room(scope) / 2
+        {
+            inlined += &format!("\n\n{}", Segment::file(&file, "", text.trim_end()).text);
+        } else {
+            files.push(file);
+        }
+    }
+    inlined
+}
+
+/// How many bytes of files a briefing may hold, which is about a third of the window.
+fn briefing_room(scope: &TurnScope) -> usize {
+    MAX_TOTAL_BYTES.min(scope.model.window as usize)
+}
+
+/// A file's text, if it is short and may be read without asking anyone.
+fn short_text(scope: &TurnScope, path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let is_short = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
+    if is_short && scope.judge_reading(path).verdict == Verdict::Allow {
+        text_file::read(path).ok()
+    } else {
+        None
     }
 }

@@ -45,8 +45,11 @@ const VERBS: [(Purpose, &str, &str); 4] = [
 ];
 
 /// These may come before the verb of an order.
-const COURTESIES: &str = "please now then also and can could would you i want need to let lets s us \
-    por favor ahora luego tambien y puedes podrias me quiero necesito vamos a hay que";
+const COURTESIES: &str = "please now then also and can could would you i want need to let lets s \
+    us por favor ahora luego tambien y puedes podrias me quiero necesito vamos a hay que";
+
+/// These may come before the word that starts a question.
+const BEFORE_QUESTIONS: &str = "please por para en de";
 
 const QUESTIONS: &str = "what why how where when which who is are does should explain describe \
     que como donde cuando cual cuales quien cuanto cuantos explica explicame describe";
@@ -74,48 +77,47 @@ pub(super) struct Intent<'a> {
     pub is_spanish: bool,
     /// The verb's object: `route` in "add a route for orders to api.js".
     pub thing: Vec<&'a str>,
-    /// `orders` there.
+    /// What the thing is for: `orders` in that request.
     pub owner: Vec<&'a str>,
-    /// `api.js` there, and in "In api.js, add a route".
+    /// Where the thing goes: `api.js` in that request, and in "In api.js, add a route".
     pub place: Vec<&'a str>,
     /// Whether another order may come with this one, as in "add a route and run the tests".
     pub may_ask_for_more: bool,
+    /// How many of the request's words are verbs that ask for a change.
+    pub orders: usize,
 }
 
 impl<'a> Intent<'a> {
     pub fn of(request: &'a str) -> Self {
+        let mut intent = Self { orders: count_orders(request), ..Self::default() };
         // Later paragraphs tend to be material, such as a log or a piece of code.
         let opening = request.trim().split("\n\n").next().unwrap_or_default();
         let words: Vec<&str> = opening.split_whitespace().take(MOST_WORDS).collect();
-        let mut earlier: &[&str] = &[];
+        let mut earlier_clause: &[&str] = &[];
         for clause in words.split_inclusive(|word| ends_clause(word)) {
-            let is_courtesy = |word: &&&str| is_among(word, COURTESIES);
-            let start = clause.iter().take_while(is_courtesy).count();
-            let is_question = {
-                let mut words =
-                    clause.iter().skip_while(|word| is_among(word, "please por para en de"));
-                words.next().is_some_and(|word| is_among(word, QUESTIONS))
-            };
-            match clause.get(start).and_then(|word| verb(word)) {
-                Some((purpose, is_spanish)) => {
-                    let mut intent = Self { purpose, is_spanish, ..Self::default() };
-                    intent.read_object(&clause[start + 1..]);
-                    intent.may_ask_for_more = has_several_parts(request);
-                    if intent.place.is_empty()
-                        && earlier.first().is_some_and(|word| is_among(word, PLACES))
-                    {
-                        intent.place = earlier[1..].iter().map(|word| bare(word)).collect();
-                    }
-                    return intent;
+            let start = clause.iter().take_while(|word| is_among(word, COURTESIES)).count();
+            if let Some(verb) = clause.get(start).and_then(|word| verb(word)) {
+                intent.purpose = verb.purpose;
+                intent.is_spanish = verb.is_spanish;
+                intent.may_ask_for_more = intent.orders > 1 || has_several_parts(request);
+                intent.read_object(&clause[start + 1..]);
+                if intent.place.is_empty()
+                    && let [preposition, place @ ..] = earlier_clause
+                    && is_among(preposition, PLACES)
+                {
+                    intent.place = place.iter().map(|word| bare(word)).collect();
                 }
-                None if is_question && earlier.is_empty() && orders(request) == 0 => {
-                    return Self { purpose: Purpose::Question, ..Self::default() };
-                }
-                None if is_question => return Self::default(),
-                None => earlier = clause,
+                break;
             }
+            if is_question(clause) {
+                if earlier_clause.is_empty() && intent.orders == 0 {
+                    intent.purpose = Purpose::Question;
+                }
+                break;
+            }
+            earlier_clause = clause;
         }
-        Self::default()
+        intent
     }
 
     /// Whether it asks for something that is a file in itself, as "create a script" does.
@@ -150,25 +152,39 @@ impl<'a> Intent<'a> {
     }
 }
 
+fn is_question(clause: &[&str]) -> bool {
+    let first = clause.iter().find(|word| !is_among(word, BEFORE_QUESTIONS));
+    first.is_some_and(|word| is_among(word, QUESTIONS))
+}
+
+/// Whether the request has several lines, sentences or joined clauses.
 fn has_several_parts(request: &str) -> bool {
     let words: Vec<&str> = request.split_whitespace().take(MOST_WORDS).collect();
-    let joins = |pair: &[&str]| {
+    let starts_a_part = |pair: &[&str]| {
         let joins_files = bare(pair[1]).contains('.');
         pair[0].ends_with(['.', ';', '?', '!']) || (is_among(pair[0], JOINERS) && !joins_files)
     };
-    orders(request) > 1 || request.trim().contains('\n') || words.windows(2).any(joins)
+    request.trim().contains('\n') || words.windows(2).any(starts_a_part)
 }
 
-/// How many of the request's words are verbs that ask for a change.
-pub(super) fn orders(request: &str) -> usize {
+fn count_orders(request: &str) -> usize {
     request.split_whitespace().take(MOST_WORDS).filter(|word| verb(word).is_some()).count()
 }
 
-fn verb(word: &str) -> Option<(Purpose, bool)> {
-    VERBS.iter().find_map(|&(purpose, english, spanish)| {
+/// A word that asks for a change.
+struct Verb {
+    purpose: Purpose,
+    is_spanish: bool,
+}
+
+fn verb(word: &str) -> Option<Verb> {
+    for (purpose, english, spanish) in VERBS {
         let is_spanish = is_among(word, spanish);
-        (is_spanish || is_among(word, english)).then_some((purpose, is_spanish))
-    })
+        if is_spanish || is_among(word, english) {
+            return Some(Verb { purpose, is_spanish });
+        }
+    }
+    None
 }
 
 /// A comma inside brackets, as in `f(a, b)`, ends nothing.

@@ -183,7 +183,7 @@ impl<'a> Project<'a> {
         for (index, word) in phrase.iter().enumerate() {
             let word = word.trim_start_matches("./");
             let Some((stem, extension)) = word.rsplit_once('.') else { continue };
-            let is_file = FILE_ENDINGS.split(' ').any(|known| known == extension)
+            let is_file = FILE_ENDINGS.contains(&extension)
                 || self.files.iter().any(|file| file.extension == extension);
             // In "a Node.js script", it is the name of a product.
             let is_adjective = phrase.get(index + 1).is_some_and(|next| !next.contains('.'));

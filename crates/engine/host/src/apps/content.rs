@@ -1,7 +1,7 @@
 //! Turns what an app returns into what a model can take: capped text and at most one image.
 
 use base64::Engine;
-use gremio_agent::{ToolOutput, Turn};
+use gremio_agent::{ToolContext, ToolOutput};
 use gremio_llm::Content;
 use gremio_mcp::{Block, Outcome, Resource, ResourceBody};
 use gremio_sys::text;
@@ -75,21 +75,21 @@ impl Rendered {
         }
     }
 
-    fn text(&self, turn: &Turn) -> String {
+    fn text(&self, context: &ToolContext) -> String {
         match self.parts.join("\n") {
             text if text.trim().is_empty() => "[no output]".into(),
-            text => Capture::for_turn(turn).of(&text),
+            text => Capture::for_turn(context).of(&text),
         }
     }
 
-    pub fn into_output(self, turn: &Turn) -> ToolOutput {
-        let mut output = ToolOutput::text(self.text(turn));
+    pub fn into_output(self, context: &ToolContext) -> ToolOutput {
+        let mut output = ToolOutput::text(self.text(context));
         output.image = self.image;
         output
     }
 
-    pub fn into_content(self, turn: &Turn) -> Vec<Content> {
-        [Content::text(self.text(turn))].into_iter().chain(self.image).collect()
+    pub fn into_content(self, context: &ToolContext) -> Vec<Content> {
+        [Content::text(self.text(context))].into_iter().chain(self.image).collect()
     }
 }
 

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, Weak};
 pub use cost::last_cost;
 use futures_util::future::join_all;
 use gremio_agent::composer::AppRequest;
-use gremio_agent::{Tool, Turn};
+use gremio_agent::{Tool, ToolContext};
 use gremio_llm::Content;
 pub use handle::{Contents, Handle};
 pub use prompts::usage as prompt_usage;
@@ -52,46 +52,50 @@ impl Apps {
     }
 
     /// Starts, side by side, the attached apps whose tools are not known yet.
-    pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
+    pub async fn tools(&self, context: &ToolContext) -> Vec<Arc<dyn Tool>> {
         let offer = |(name, found): (String, _)| async move {
-            let server = self.pool.server(turn, &name)?;
+            let server = self.pool.server(context, &name)?;
             Ok::<_, String>(Offer { listing: server.listing().await?, server, found })
         };
         let mut offers = Vec::new();
-        for result in join_all(offer::attached(turn).into_iter().map(offer)).await {
+        for result in join_all(offer::attached(context).into_iter().map(offer)).await {
             // One that failed at a call keeps its tools, so that the model can try again.
             let failure =
                 result.as_ref().map_or_else(|it| Some(it.clone()), |it| it.server.failure());
             if let Some(failure) = failure {
-                self.pool.report(turn, &failure).await;
+                self.pool.report(context, &failure).await;
             }
             offers.extend(result.ok());
         }
-        let placed = offer::place(turn, &offers);
+        let placed = offer::place(context, &offers);
         for tools in placed.chunk_by(|a, b| Arc::ptr_eq(&a.server, &b.server)) {
             let tokens = tools.iter().map(|tool| tool.entry.tokens).sum();
-            cost::remember(turn.places(), &tools[0].server.app.name, tokens);
+            cost::remember(context.places(), &tools[0].server.app.name, tokens);
         }
         let unlisted = placed.iter().filter(|it| it.usable && !it.listed);
         let unlisted = unlisted.map(|it| it.server.app.name.as_str()).collect();
-        let search = search::description(turn, &unlisted).map(|it| self.search(it));
+        let search = search::description(context, &unlisted).map(|it| self.search(it));
         search.into_iter().chain(placed.into_iter().map(|it| self.tool(it))).collect()
     }
 
     /// A person's own request, to which no rule about tools applies.
-    pub async fn ask(&self, turn: &Turn, request: &AppRequest) -> Result<Vec<Content>, String> {
+    pub async fn ask(
+        &self,
+        context: &ToolContext,
+        request: &AppRequest,
+    ) -> Result<Vec<Content>, String> {
         let blocks = match request {
             AppRequest::Prompt { app, name, arguments } => {
-                prompts::expand(&*self.pool.server(turn, app)?, name, arguments).await?
+                prompts::expand(&*self.pool.server(context, app)?, name, arguments).await?
             }
             AppRequest::Resource { app, uri } => {
-                let server = self.pool.server(turn, app)?;
+                let server = self.pool.server(context, app)?;
                 let (link, _) = server.connect().await?;
                 let read = server.answer(&link, link.client.read(uri)).await;
                 read.map_err(|failure| format!("cannot read `@{app}:{uri}`: {failure}"))?
             }
         };
-        Ok(Rendered::of(blocks).into_content(turn))
+        Ok(Rendered::of(blocks).into_content(context))
     }
 
     fn search(&self, description: String) -> Arc<dyn Tool> {

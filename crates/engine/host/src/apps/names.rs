@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gremio_agent::Turn;
+use gremio_agent::ToolContext;
 use gremio_catalog::builtin_tools;
 use gremio_catalog::permission::{OUTSIDE, wildcard};
 
@@ -55,24 +55,24 @@ pub(super) fn key(app: &str, tool: &str) -> String {
 }
 
 /// Whether the agent's rules and its list of tools let it use a tool with this key.
-pub(super) fn is_usable(turn: &Turn, key: &str) -> bool {
+pub(super) fn is_usable(context: &ToolContext, key: &str) -> bool {
     let covers = |entry: &String| key.split('|').any(|it| wildcard(entry, it, false));
-    turn.agent().tools.as_ref().is_none_or(|list| list.iter().any(covers))
-        && !turn.policy().hides(key)
+    context.agent().tools.as_ref().is_none_or(|list| list.iter().any(covers))
+        && !context.policy().hides(key)
 }
 
 /// False when the agent is denied the app's tools as a whole.
-pub(super) fn is_open(turn: &Turn, app: &str) -> bool {
-    !turn.policy().hides(&key(app, ANY_TOOL))
+pub(super) fn is_open(context: &ToolContext, app: &str) -> bool {
+    !context.policy().hides(&key(app, ANY_TOOL))
 }
 
 /// Whether the agent's file asks for the app: its `tools` name some of the app's, or its rules
 /// leave it the app's tools and no way to attach them.
-pub(super) fn is_wanted(turn: &Turn, app: &str) -> bool {
-    let Some(list) = &turn.agent().tools else {
-        return turn.policy().hides(SEARCH)
-            && turn.policy().hides(&key(ANY_TOOL, ANY_TOOL))
-            && is_open(turn, app);
+pub(super) fn is_wanted(context: &ToolContext, app: &str) -> bool {
+    let Some(list) = &context.agent().tools else {
+        return context.policy().hides(SEARCH)
+            && context.policy().hides(&key(ANY_TOOL, ANY_TOOL))
+            && is_open(context, app);
     };
     let prefixes = key(app, "");
     let names = |entry: &String| {

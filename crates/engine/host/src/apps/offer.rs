@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use gremio_agent::Turn;
+use gremio_agent::ToolContext;
 use gremio_catalog::find;
 
 use super::listing::Listing;
@@ -27,27 +27,27 @@ pub(super) struct Placed {
 }
 
 /// The turn's apps, each with the tools found by search.
-pub(super) fn attached(turn: &Turn) -> BTreeMap<String, BTreeSet<String>> {
-    let catalog = turn.catalog();
+pub(super) fn attached(context: &ToolContext) -> BTreeMap<String, BTreeSet<String>> {
+    let catalog = context.catalog();
     let mut apps = BTreeMap::<String, BTreeSet<String>>::new();
-    for (name, found) in turn.attached_apps() {
+    for (name, found) in context.attached_apps() {
         let name = find(&catalog.apps, &name).map_or(name, |app| app.name.clone());
         apps.entry(name).or_default().extend(found);
     }
-    for app in catalog.apps.iter().filter(|app| names::is_wanted(turn, &app.name)) {
+    for app in catalog.apps.iter().filter(|app| names::is_wanted(context, &app.name)) {
         apps.entry(app.name.clone()).or_default();
     }
     apps
 }
 
 /// `offers` are sorted by app. An app is listed whole or not at all, the smallest first.
-pub(super) fn place(turn: &Turn, offers: &[Offer]) -> Vec<Placed> {
+pub(super) fn place(context: &ToolContext, offers: &[Offer]) -> Vec<Placed> {
     let mut taken = HashSet::new();
     let mut apps: Vec<Vec<Placed>> = Vec::new();
     for Offer { server, listing, found } in offers {
         let place = |mut entry: Entry| {
             entry.spec.name = names::unique(&server.app.name, &entry.tool, &mut taken);
-            let usable = names::is_usable(turn, &entry.key);
+            let usable = names::is_usable(context, &entry.key);
             Placed { server: server.clone(), listed: found.contains(&entry.tool), usable, entry }
         };
         apps.push(Entry::all(&server.app.name, listing).into_iter().map(place).collect());
@@ -55,8 +55,8 @@ pub(super) fn place(turn: &Turn, offers: &[Offer]) -> Vec<Placed> {
     let cost = |tools: &[Placed]| -> u64 {
         tools.iter().filter(|tool| tool.usable).map(|tool| tool.entry.tokens).sum()
     };
-    let mut room = if names::is_usable(turn, SEARCH) {
-        turn.catalog().settings.limits.app_tool_tokens
+    let mut room = if names::is_usable(context, SEARCH) {
+        context.catalog().settings.limits.app_tool_tokens
     } else {
         // An agent that cannot search would never find the rest.
         u64::MAX

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::Turn;
+use gremio_agent::ToolContext;
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{App, Catalog, Transport, find, near_misses};
 use gremio_sandbox::Backend;
@@ -33,25 +33,25 @@ impl Pool {
     }
 
     /// Tells the person of a failure, unless they have been told.
-    pub async fn report(&self, turn: &Turn, failure: &str) {
+    pub async fn report(&self, context: &ToolContext, failure: &str) {
         if lock(&self.reported).insert(failure.into()) {
-            turn.notice(failure).await;
+            context.notice(failure).await;
         }
     }
 
     /// Starts the app, for a search.
-    pub async fn start(&self, turn: &Turn, name: &str) -> Result<Arc<Listing>, String> {
-        let started = self.server(turn, name)?.connect().await;
+    pub async fn start(&self, context: &ToolContext, name: &str) -> Result<Arc<Listing>, String> {
+        let started = self.server(context, name)?.connect().await;
         if let Err(failure) = &started {
-            self.report(turn, failure).await;
+            self.report(context, failure).await;
         }
         Ok(started?.1)
     }
 
     /// Starts nothing.
-    pub fn server(&self, turn: &Turn, name: &str) -> Result<Arc<Server>, String> {
-        let catalog = turn.catalog();
-        let places = turn.places();
+    pub fn server(&self, context: &ToolContext, name: &str) -> Result<Arc<Server>, String> {
+        let catalog = context.catalog();
+        let places = context.places();
         let app = named(&catalog, name)?;
         if !app.trusted {
             return Err(untrusted(app, places));
@@ -59,7 +59,7 @@ impl Pool {
         let identity = format!("{app:?} {:?}", places.cwd);
         let create = |policy| Server::new(app, &catalog, &self.runner, &self.keys, policy);
         // In a room, an app that reads files would otherwise read the server's for anyone.
-        let edits = edit_verdict(turn) != Verdict::Deny;
+        let edits = edit_verdict(context) != Verdict::Deny;
         if !is_local(app) || (edits && places.library().is_none()) {
             let mut shared = lock(&self.shared);
             if let Some(server) = shared.get(&identity) {
@@ -70,7 +70,7 @@ impl Pool {
         if self.runner.sandbox.backend() == Backend::None {
             return Err(format!(
                 "the app `{name}` is not started for the agent `{}`, {}. {}",
-                turn.agent().name,
+                context.agent().name,
                 if edits {
                     "since nothing would keep it from the server's files"
                 } else {
@@ -80,13 +80,13 @@ impl Pool {
             ));
         }
         let identity =
-            format!("{identity} {} {:?}", turn.thread(), turn.undo_id().map(|it| it.seq));
+            format!("{identity} {} {:?}", context.thread(), context.undo_id().map(|it| it.seq));
         let mut confined = lock(&self.confined);
         let place = confined.iter().position(|(known, _)| *known == identity);
         let server = match place.and_then(|place| confined.remove(place)) {
             Some((_, server)) => server,
             None => {
-                let denied = self.runner.confinement.denied(&turn.policy(), places, edits);
+                let denied = self.runner.confinement.denied(&context.policy(), places, edits);
                 Arc::new(create(Some(self.runner.confinement.policy(places, denied, edits, true)))?)
             }
         };
@@ -115,6 +115,6 @@ pub(super) fn is_local(app: &App) -> bool {
     matches!(app.transport, Transport::Stdio { .. })
 }
 
-pub(super) fn edit_verdict(turn: &Turn) -> Verdict {
-    turn.policy().judge(&Action::whole("edit")).verdict
+pub(super) fn edit_verdict(context: &ToolContext) -> Verdict {
+    context.policy().judge(&Action::whole("edit")).verdict
 }

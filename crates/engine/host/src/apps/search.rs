@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use gremio_sys::text;
@@ -24,19 +24,20 @@ pub(super) struct Search {
 }
 
 /// The apps that the model may ask for.
-fn available(turn: &Turn) -> Vec<String> {
-    let catalog = turn.catalog();
-    let attached = offer::attached(turn);
+fn available(context: &ToolContext) -> Vec<String> {
+    let catalog = context.catalog();
+    let attached = offer::attached(context);
     let trusted = catalog.apps.iter().filter(|app| app.trusted).map(|app| app.name.clone());
-    let mut names: Vec<String> =
-        trusted.filter(|name| attached.contains_key(name) || names::is_open(turn, name)).collect();
+    let mut names: Vec<String> = trusted
+        .filter(|name| attached.contains_key(name) || names::is_open(context, name))
+        .collect();
     names.sort();
     names
 }
 
 /// `None` when there is no app to ask for. `unlisted` have more tools than are offered.
-pub(super) fn description(turn: &Turn, unlisted: &BTreeSet<&str>) -> Option<String> {
-    let apps = Some(available(turn)).filter(|apps| !apps.is_empty())?.join(", ");
+pub(super) fn description(context: &ToolContext, unlisted: &BTreeSet<&str>) -> Option<String> {
+    let apps = Some(available(context)).filter(|apps| !apps.is_empty())?.join(", ");
     let mut text = format!("Get the tools of an app, or those that match query. Apps: {apps}.");
     if !unlisted.is_empty() {
         let names = Vec::from_iter(unlisted.iter().copied()).join(", ");
@@ -54,7 +55,11 @@ impl Tool for Search {
         spec(SEARCH, &self.description, &[("app?", "string"), ("query?", "string")])
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let given =
             |names| arguments.optional_text(names).map(|it| it.filter(|it| !it.trim().is_empty()));
         let app = given(&["app", "server", "name"])?;
@@ -65,28 +70,33 @@ impl Tool for Search {
         let summary = Vec::from_iter(app.iter().chain(&query).cloned()).join(": ");
         let run = async move {
             let text = match app {
-                Some(app) => self.in_one(turn, &app, query.as_deref()).await?,
-                None => self.in_all(turn, &query.unwrap_or_default()).await?,
+                Some(app) => self.in_one(context, &app, query.as_deref()).await?,
+                None => self.in_all(context, &query.unwrap_or_default()).await?,
             };
-            Ok(ToolOutput::text(Capture::for_turn(turn).of(&text)))
+            Ok(ToolOutput::text(Capture::for_turn(context).of(&text)))
         };
         Ok(Plan::new(summary, vec![Action::whole(SEARCH)], run))
     }
 }
 
 impl Search {
-    async fn in_one(&self, turn: &Turn, app: &str, query: Option<&str>) -> Result<String, String> {
-        let app = pool::named(&turn.catalog(), app)?.name.clone();
-        self.pool.server(turn, &app)?;
-        if !available(turn).contains(&app) {
+    async fn in_one(
+        &self,
+        context: &ToolContext,
+        app: &str,
+        query: Option<&str>,
+    ) -> Result<String, String> {
+        let app = pool::named(&context.catalog(), app)?.name.clone();
+        self.pool.server(context, &app)?;
+        if !available(context).contains(&app) {
             return Err(format!("Permission denied: a rule refuses the tools of the app `{app}`."));
         }
-        let listing = self.pool.start(turn, &app).await?;
-        let is_new = !offer::attached(turn).contains_key(&app);
-        let placed = self.placed(turn, std::slice::from_ref(&app));
+        let listing = self.pool.start(context, &app).await?;
+        let is_new = !offer::attached(context).contains_key(&app);
+        let placed = self.placed(context, std::slice::from_ref(&app));
         let tools: Vec<&Placed> = placed.iter().filter(|it| it.server.app.name == app).collect();
         let found = query.map(|query| best(&tools, query)).unwrap_or_default();
-        attach(turn, &app, &found).await?;
+        attach(context, &app, &found).await?;
         let names =
             Vec::from_iter(tools.iter().map(|tool| tool.entry.spec.name.as_str())).join(", ");
         let mut text = match () {
@@ -109,10 +119,10 @@ impl Search {
 
     /// Apps whose tools are not known yet are started only if the query names them, or if nothing
     /// else matches.
-    async fn in_all(&self, turn: &Turn, query: &str) -> Result<String, String> {
-        let apps = available(turn);
+    async fn in_all(&self, context: &ToolContext, query: &str) -> Result<String, String> {
+        let apps = available(context);
         let unknown = || -> Vec<&String> {
-            let listing = |app| self.pool.server(turn, app).ok()?.known_listing();
+            let listing = |app| self.pool.server(context, app).ok()?.known_listing();
             apps.iter().filter(|app| listing(app).is_none()).collect()
         };
         let mut failures = BTreeMap::new();
@@ -122,16 +132,16 @@ impl Search {
                 !failures.contains_key(app) && (start_all || !rank(&[(app, "")], query).is_empty())
             });
 
-            let results = join_all(starting.iter().map(|app| self.pool.start(turn, app))).await;
+            let results = join_all(starting.iter().map(|app| self.pool.start(context, app))).await;
             let outcomes = starting.into_iter().zip(results);
             failures.extend(outcomes.filter_map(|(app, result)| Some((app, result.err()?))));
-            let placed = self.placed(turn, &apps);
+            let placed = self.placed(context, &apps);
             let found = best(&Vec::from_iter(&placed), query);
             if found.is_empty() {
                 continue;
             }
             for app in BTreeSet::from_iter(found.iter().map(|it| &it.server.app.name)) {
-                attach(turn, app, &found).await?;
+                attach(context, app, &found).await?;
             }
             let mut lines = vec![report(&found)];
             for app in unknown() {
@@ -145,14 +155,14 @@ impl Search {
     }
 
     /// The usable tools that the turn would have with `more` apps attached.
-    fn placed(&self, turn: &Turn, more: &[String]) -> Vec<Placed> {
-        let mut apps = offer::attached(turn);
+    fn placed(&self, context: &ToolContext, more: &[String]) -> Vec<Placed> {
+        let mut apps = offer::attached(context);
         more.iter().for_each(|app| _ = apps.entry(app.clone()).or_default());
         let offer = |(app, found): (String, _)| {
-            let server = self.pool.server(turn, &app).ok()?;
+            let server = self.pool.server(context, &app).ok()?;
             Some(Offer { listing: server.known_listing()?, server, found })
         };
-        let mut placed = offer::place(turn, &Vec::from_iter(apps.into_iter().filter_map(offer)));
+        let mut placed = offer::place(context, &Vec::from_iter(apps.into_iter().filter_map(offer)));
         placed.retain(|it| it.usable);
         placed
     }
@@ -175,9 +185,9 @@ fn best<'a>(tools: &[&'a Placed], query: &str) -> Vec<&'a Placed> {
     found
 }
 
-async fn attach(turn: &Turn, app: &str, found: &[&Placed]) -> Result<(), String> {
+async fn attach(context: &ToolContext, app: &str, found: &[&Placed]) -> Result<(), String> {
     let own = found.iter().filter(|it| it.server.app.name == app).map(|it| it.entry.tool.clone());
-    turn.attach_app(app, own.collect()).await.map_err(|error| error.to_string())
+    context.attach_app(app, own.collect()).await.map_err(|error| error.to_string())
 }
 
 fn report(found: &[&Placed]) -> String {

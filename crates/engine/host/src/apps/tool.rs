@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::{Action, Subject, Verdict};
 use gremio_llm::ToolSpec;
 use gremio_sys::text;
@@ -104,29 +104,37 @@ impl Tool for AppTool {
         self.entry.kind != Kind::MayChange
     }
 
-    fn is_useful(&self, _: &Turn) -> bool {
+    fn is_useful(&self, _: &ToolContext) -> bool {
         self.listed
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let mut actions = vec![Action::new(self.key(), Subject::Tool)];
         if self.entry.kind == Kind::Resources {
             let uri = arguments.optional_text(&["uri", "url"])?.filter(|it| !it.is_empty());
-            return Ok(Plan::new(uri.clone().unwrap_or_default(), actions, self.browse(uri, turn)));
+            return Ok(Plan::new(
+                uri.clone().unwrap_or_default(),
+                actions,
+                self.browse(uri, context),
+            ));
         }
         // As with commands: where edits ask first, so does a call that might make one.
         let may_edit = self.entry.kind == Kind::MayChange && is_local(&self.server.app);
-        if may_edit && edit_verdict(turn) == Verdict::Ask {
+        if may_edit && edit_verdict(context) == Verdict::Ask {
             actions.push(Action::whole("edit"));
         }
         let arguments = arguments.to_json();
         let summary = text::one_line(&arguments.to_string(), 200);
-        Ok(Plan::new(summary, actions, self.call(arguments, turn)))
+        Ok(Plan::new(summary, actions, self.call(arguments, context)))
     }
 }
 
 impl AppTool {
-    async fn call(&self, arguments: Value, turn: &Turn) -> Result<ToolOutput, String> {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let server = &self.server;
         let name = &self.entry.tool;
         let (link, listing) = server.connect().await?;
@@ -137,16 +145,17 @@ impl AppTool {
             return Err(format!(
                 "`{}` has changed since it was listed; call it again",
                 self.name()
-            ));
+            )
+            .into());
         }
         let edits = !tool.is_read_only() && !server.is_confined();
         let watch =
-            if edits { self.recorder.before_command(turn).await } else { Default::default() };
+            if edits { self.recorder.before_command(context).await } else { Default::default() };
         let outcome = server.answer(&link, link.client.call(name, arguments)).await;
-        watch.end(turn).await;
+        watch.end(context).await;
         let outcome = outcome?;
         let is_error = outcome.is_error;
-        let mut output = Rendered::of_outcome(outcome).into_output(turn);
+        let mut output = Rendered::of_outcome(outcome).into_output(context);
         output.is_error = is_error;
         if !tool.is_read_only() && server.is_confined() {
             output.text +=
@@ -155,18 +164,22 @@ impl AppTool {
         Ok(output)
     }
 
-    async fn browse(&self, uri: Option<String>, turn: &Turn) -> Result<ToolOutput, String> {
+    async fn browse(
+        &self,
+        uri: Option<String>,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         let (link, _) = self.server.connect().await?;
         if let Some(uri) = uri {
             let blocks = self.server.answer(&link, link.client.read(&uri)).await?;
-            return Ok(Rendered::of(blocks).into_output(turn));
+            return Ok(Rendered::of(blocks).into_output(context));
         }
         let resources = self.server.answer(&link, link.client.resources()).await?;
         let lines: Vec<String> = resources.iter().map(resource_line).collect();
         Ok(ToolOutput::text(if lines.is_empty() {
             "It has no resources now.".into()
         } else {
-            Capture::for_turn(turn).of(&lines.join("\n"))
+            Capture::for_turn(context).of(&lines.join("\n"))
         }))
     }
 }

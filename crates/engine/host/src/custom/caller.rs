@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gremio_agent::{ThreadId, Turn};
+use gremio_agent::{ThreadId, ToolContext};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Catalog, Places};
 use gremio_toolhost::Context;
@@ -25,28 +25,28 @@ pub struct Person {
 
 #[derive(Clone, Copy)]
 pub(super) enum Caller<'a> {
-    Agent(&'a Turn),
+    Agent(&'a ToolContext),
     Person(&'a Person),
 }
 
 impl<'a> Caller<'a> {
     pub fn places(self) -> &'a Places {
         match self {
-            Self::Agent(turn) => turn.places(),
+            Self::Agent(context) => context.places(),
             Self::Person(person) => &person.catalog.places,
         }
     }
 
     pub fn catalog(self) -> Arc<Catalog> {
         match self {
-            Self::Agent(turn) => turn.catalog(),
+            Self::Agent(context) => context.catalog(),
             Self::Person(person) => person.catalog.clone(),
         }
     }
 
     pub fn policy(self) -> Arc<Policy> {
         match self {
-            Self::Agent(turn) => turn.policy(),
+            Self::Agent(context) => context.policy(),
             Self::Person(person) => person.policy.clone(),
         }
     }
@@ -58,7 +58,7 @@ impl<'a> Caller<'a> {
 
     pub fn capture(self) -> Capture {
         match self {
-            Self::Agent(turn) => Capture::for_turn(turn),
+            Self::Agent(context) => Capture::for_turn(context),
             Self::Person(_) => Capture::new(
                 capture::folder(self.places(), &ThreadId("tool".into())),
                 PERSON_OUTPUT_BYTES,
@@ -68,9 +68,9 @@ impl<'a> Caller<'a> {
 
     pub fn context(self) -> Context {
         let (thread, message, agent) = match self {
-            Self::Agent(turn) => {
-                let message = turn.undo_id().map_or(0, |id| id.seq);
-                (turn.thread().to_string(), message, turn.agent().name.clone())
+            Self::Agent(context) => {
+                let message = context.undo_id().map_or(0, |id| id.seq);
+                (context.thread().to_string(), message, context.agent().name.clone())
             }
             Self::Person(person) => ("tool".into(), 0, person.agent.clone()),
         };
@@ -86,7 +86,7 @@ impl<'a> Caller<'a> {
 
     pub async fn notice(self, message: &str) {
         match self {
-            Self::Agent(turn) => turn.notice(message).await,
+            Self::Agent(context) => context.notice(message).await,
             Self::Person(person) => (person.notice)(message),
         }
     }
@@ -99,7 +99,10 @@ impl<'a> Caller<'a> {
         actions: &[Action],
     ) -> Result<(), String> {
         let person = match self {
-            Self::Agent(turn) => return turn.authorize(tool, summary, actions).await,
+            Self::Agent(context) => {
+                let answer = context.authorize(tool, summary, actions).await;
+                return answer.map_err(|refusal| refusal.to_string());
+            }
             Self::Person(person) => person,
         };
         let rulings = actions.iter().map(|action| (&action.key, person.policy.judge(action)));

@@ -17,7 +17,7 @@ mod workbench;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::{Tool, Turn};
+use gremio_agent::{Tool, ToolContext};
 
 use self::caller::Caller;
 pub use self::caller::Person;
@@ -54,20 +54,20 @@ impl CustomTools {
     }
 
     /// Sorted by name. A tool whose name, description and schema are unchanged is the same `Arc`.
-    pub async fn tools(&self, turn: &Turn) -> Vec<Arc<dyn Tool>> {
-        let catalog = turn.catalog();
-        let skills = turn.active_skills();
-        let agents = catalog.agent(&turn.agent().name).into_iter().flat_map(|it| &it.own_tools);
+    pub async fn tools(&self, context: &ToolContext) -> Vec<Arc<dyn Tool>> {
+        let catalog = context.catalog();
+        let skills = context.active_skills();
+        let agents = catalog.agent(&context.agent().name).into_iter().flat_map(|it| &it.own_tools);
         let own = agents.chain(&catalog.tools).map(|file| (file, None));
         let carried = skills.iter().flat_map(shelf::files_of);
         // The catalog has already said which files wait for trust.
         let files: Vec<_> = own.chain(carried).filter(|(file, _)| file.trusted).collect();
-        let (tools, problems) = self.shelf.stock(&files, Caller::Agent(turn)).await;
+        let (tools, problems) = self.shelf.stock(&files, Caller::Agent(context)).await;
         for problem in problems {
-            let place = turn.places().show(&problem.path);
+            let place = context.places().show(&problem.path);
             let message = format!("{place}:{}: {}", problem.line, problem.message);
             if lock(&self.announced).insert(message.clone()) {
-                turn.notice(&message).await;
+                context.notice(&message).await;
             }
         }
         tools.into_iter().map(|tool| tool as Arc<dyn Tool>).collect()

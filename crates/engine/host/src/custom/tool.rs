@@ -4,7 +4,7 @@ use gremio_catalog::permission::{Action, Subject};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput};
 use gremio_catalog::ToolFile;
 use gremio_llm::{Content, ToolSpec};
 use gremio_sys::text;
@@ -107,16 +107,16 @@ impl Call<'_> {
         let tool = self.tool;
         let caller = self.caller;
         let mut watch = None;
-        if let (Caller::Agent(turn), true) = (caller, self.access.edits()) {
-            watch = Some((tool.workshop.recorder.before_command(turn).await, turn));
+        if let (Caller::Agent(context), true) = (caller, self.access.edits()) {
+            watch = Some((tool.workshop.recorder.before_command(context).await, context));
         }
         tool.wants_network.fetch_or(self.needs.network, Ordering::Relaxed);
         let mut result = match &tool.definition.entry {
             EntryPoint::Export { key, .. } => module::run(&mut self, key).await,
             EntryPoint::Script { .. } => script::run(&self).await,
         };
-        if let Some((watch, turn)) = watch {
-            watch.end(turn).await;
+        if let Some((watch, context)) = watch {
+            watch.end(context).await;
         }
         // An agent's turn asks about these after every call.
         if let Caller::Person(person) = caller {
@@ -162,8 +162,12 @@ impl Tool for CustomTool {
         ToolSpec { name, description, parameters }
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
-        let call = self.prepare(arguments.to_json(), Caller::Agent(turn))?;
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
+        let call = self.prepare(arguments.to_json(), Caller::Agent(context))?;
         let summary = text::one_line(&call.arguments.to_string(), 200);
         let actions =
             [&[Action::new(self.name(), Subject::Tool)], &call.access.actions[..]].concat();

@@ -18,7 +18,7 @@ const BUILD_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const LOCK_POLL: Duration = Duration::from_millis(100);
 const OUTPUT_BYTES: usize = 4000;
 
-/// What building one environment takes; the arguments of `Turn::authorize`.
+/// What building one environment takes; the arguments of `ToolContext::authorize`.
 #[derive(Debug)]
 pub struct Consent {
     /// Lists every package.

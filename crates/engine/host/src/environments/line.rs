@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gremio_agent::Turn;
+use gremio_agent::ToolContext;
 use gremio_catalog::{Catalog, Skill, resolve};
 use gremio_runtimes::{Decision, Language, Script, quote};
 
@@ -22,10 +22,10 @@ impl Line {
     pub fn plan(
         line: &str,
         substitution: Option<&[(String, String)]>,
-        turn: &Turn,
+        context: &ToolContext,
     ) -> Result<Self, String> {
-        let catalog = turn.catalog();
-        let finder = Finder { turn, catalog: &catalog, line, substitution };
+        let catalog = context.catalog();
+        let finder = Finder { context, catalog: &catalog, line, substitution };
         let mut decisions = Vec::new();
         let mut failure = None;
         let mut edit = |command: &Command| {
@@ -34,7 +34,8 @@ impl Line {
             decisions.push(decision);
             Some(edit)
         };
-        let text = shell::rewrite(line, turn.places(), substitution.unwrap_or_default(), &mut edit);
+        let text =
+            shell::rewrite(line, context.places(), substitution.unwrap_or_default(), &mut edit);
         failure.map_or(Ok(Self { text, decisions }), |it| Err(format!("Nothing was run: {it}")))
     }
 
@@ -43,18 +44,19 @@ impl Line {
         &self,
         runner: &Runner,
         hidden: &[PathBuf],
-        turn: &Turn,
+        context: &ToolContext,
     ) -> Result<(), String> {
         let consent = |Consent { summary, actions }| async move {
-            turn.authorize("bash", &summary, &actions).await?;
-            turn.notice(&format!("About to {summary}")).await;
+            let answer = context.authorize("bash", &summary, &actions).await;
+            answer.map_err(|refusal| refusal.to_string())?;
+            context.notice(&format!("About to {summary}")).await;
             Ok(())
         };
         for decision in &self.decisions {
-            let catalog = turn.catalog();
+            let catalog = context.catalog();
             let runtimes = super::runtimes(&catalog);
             let provided =
-                runner.provide(&runtimes, turn.places(), decision, hidden, &consent).await;
+                runner.provide(&runtimes, context.places(), decision, hidden, &consent).await;
             provided.map_err(|cause| format!("Nothing was run: {cause}"))?;
         }
         Ok(())
@@ -62,7 +64,7 @@ impl Line {
 }
 
 struct Finder<'a> {
-    turn: &'a Turn,
+    context: &'a ToolContext,
     catalog: &'a Catalog,
     line: &'a str,
     substitution: Option<&'a [(String, String)]>,
@@ -160,7 +162,7 @@ impl Finder<'_> {
             skill.folder.as_ref().is_some_and(|folder| folder.join(name).is_file())
         };
         let says = |skill: &Skill, text: &str| skill.body().is_ok_and(|body| body.contains(text));
-        let active = self.turn.active_skills();
+        let active = self.context.active_skills();
         let mut skills: Vec<&Skill> = match self.substitution {
             None => active.iter().filter(has).collect(),
             Some(variables) => {
@@ -189,7 +191,7 @@ impl Finder<'_> {
     }
 
     fn skills(&self) -> impl Iterator<Item = &Skill> {
-        self.turn.agent().own_skills.iter().chain(&self.catalog.skills)
+        self.context.agent().own_skills.iter().chain(&self.catalog.skills)
     }
 
     /// The script's real path, and the folder of the skill or plugin that holds it. A link in a

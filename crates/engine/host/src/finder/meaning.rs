@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use gremio_agent::{Effort, lock};
+use gremio_agent::Effort;
 use gremio_catalog::Catalog;
 use gremio_search::{Item, ItemVectors, VectorCache};
+use gremio_sys::lock;
 
 use super::entry::Entry;
 use super::indexed::{self, IndexedModels};

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use gremio_agent::{Effort, lock};
+use gremio_agent::Effort;
 use gremio_catalog::{Catalog, Places};
 use gremio_search::{Index, IndexCache};
+use gremio_sys::lock;
 
 use super::entry::{self, Entry};
 use super::indexed;

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use gremio_agent::{HookOutput, Turn};
+use gremio_agent::{HookOutput, ToolContext};
 use gremio_catalog::Hook;
 use gremio_sandbox::{Backend, Piped};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -18,13 +18,13 @@ const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 /// none may change the project of an agent that cannot, or cross a fence.
 pub(super) async fn run(
     runner: &Runner,
-    turn: &Turn,
+    context: &ToolContext,
     hook: &Hook,
     payload: &str,
 ) -> Result<HookOutput, String> {
-    let places = turn.places();
+    let places = context.places();
     let failed = |error: io::Error| error.to_string();
-    let edits = !turn.policy().hides("edit");
+    let edits = !context.policy().hides("edit");
     let is_fenced = places.hard_limits.is_some() && runner.sandbox.backend() != Backend::None;
     let mut policy = (!edits || is_fenced)
         .then(|| runner.confinement.policy(places, Denied::default(), edits, true));

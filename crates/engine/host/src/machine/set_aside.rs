@@ -1,6 +1,6 @@
 //! Asks a person about the protected files that appeared or changed while a command ran.
 
-use gremio_agent::{Change, Turn};
+use gremio_agent::{Change, ToolContext};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::text_file;
 use gremio_sandbox::SetAside;
@@ -8,15 +8,17 @@ use gremio_sandbox::SetAside;
 use crate::runner::Runner;
 
 /// Returns what to tell the model. People are told the same.
-pub(super) async fn review(runner: &Runner, turn: &Turn) -> Vec<String> {
+pub(super) async fn review(runner: &Runner, context: &ToolContext) -> Vec<String> {
     let mut notes = Vec::new();
     for file in runner.sandbox.take_set_aside() {
-        if !file.is_old && is_approved(&file, turn).await && runner.sandbox.put_back(&file).is_ok()
+        if !file.is_old
+            && is_approved(&file, context).await
+            && runner.sandbox.put_back(&file).is_ok()
         {
             continue;
         }
-        let note = crate::runner::explain_set_aside(&file, turn.places());
-        turn.notice(&note).await;
+        let note = crate::runner::explain_set_aside(&file, context.places());
+        context.notice(&note).await;
         if !file.is_old {
             notes.push(note);
         }
@@ -24,15 +26,15 @@ pub(super) async fn review(runner: &Runner, turn: &Turn) -> Vec<String> {
     notes
 }
 
-async fn is_approved(file: &SetAside, turn: &Turn) -> bool {
+async fn is_approved(file: &SetAside, context: &ToolContext) -> bool {
     let actions = [Action::path("edit", &file.path)];
     // Some paths are protected for reasons that the rules know nothing of, and stay so.
-    if turn.policy().judge(&actions[0]).verdict != Verdict::Ask {
+    if context.policy().judge(&actions[0]).verdict != Verdict::Ask {
         return false;
     }
-    let shown = turn.places().show(&file.path);
+    let shown = context.places().show(&file.path);
     let summary = format!("keep {shown}, which was written while a command ran");
-    turn.authorize_change("write", &summary, &actions, change(file)).await.is_ok()
+    context.authorize_change("write", &summary, &actions, change(file)).await.is_ok()
 }
 
 fn change(file: &SetAside) -> Change {

@@ -166,7 +166,7 @@ fn explain(folder: &Path, failure: Failure) -> StoreError {
         None if !failure.is::<std::io::Error>() => "upgrade gremio",
         _ => "check that the disk is not full and the folder is writable, or set XDG_DATA_HOME",
     };
-    StoreError::Failed(format!(
+    StoreError::failed(format!(
         "cannot use the thread store in {}: {failure}; {fix}",
         folder.display()
     ))

@@ -115,7 +115,7 @@ impl Pruned {
         }
         fs::remove_dir_all(folder).map_err(|error| {
             let folder = folder.display();
-            StoreError::Failed(format!("cannot remove {folder}: {error}; check its permissions"))
+            StoreError::failed(format!("cannot remove {folder}: {error}; check its permissions"))
         })
     }
 }

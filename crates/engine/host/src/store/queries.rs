@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gremio_agent::{Event, StoreError, ThreadId};
+use gremio_agent::{Event, MissingThread, StoreError, ThreadId};
 use gremio_llm::Usage;
 use jiff::Timestamp;
 use rusqlite::{Params, Row};
@@ -80,12 +80,8 @@ impl Sqlite {
     /// By its id or the start of it; with none, the latest in the project at `root`.
     pub fn find(&self, id: Option<&str>, root: &Path) -> Result<ThreadSummary, StoreError> {
         let Some(id) = id else {
-            let none = || {
-                StoreError::NotFound(
-                    "this project has no thread yet; start one with `gremio run`".into(),
-                )
-            };
-            return self.list(Some(root))?.into_iter().next().ok_or_else(none);
+            let latest = self.list(Some(root))?.into_iter().next();
+            return Ok(latest.ok_or(MissingThread::NoneInProject)?);
         };
         let mut found = self.summaries(
             "SELECT * FROM threads WHERE ?1 <> '' AND substr(id, 1, length(?1)) = ?1 LIMIT 2",
@@ -93,12 +89,8 @@ impl Sqlite {
         )?;
         match (found.pop(), found.is_empty()) {
             (Some(thread), true) => Ok(thread),
-            (Some(_), false) => Err(StoreError::NotFound(format!(
-                "several threads start with `{id}`; give more of the id"
-            ))),
-            (None, _) => Err(StoreError::NotFound(format!(
-                "there is no thread `{id}`; `gremio thread list` shows them"
-            ))),
+            (Some(_), false) => Err(MissingThread::Ambiguous { id: id.into() }.into()),
+            (None, _) => Err(MissingThread::Unknown { id: id.into() }.into()),
         }
     }
 

@@ -6,10 +6,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::{Change, Familiarity, Plan, Seen, ToolOutput, Turn, lock};
+use gremio_agent::{Change, Familiarity, Plan, Seen, ToolContext, ToolError, ToolOutput};
 use gremio_catalog::permission::Action;
 use gremio_catalog::{Places, resolve};
 use gremio_sys::encoding::Charset;
+use gremio_sys::lock;
 use gremio_sys::{diff, text};
 
 use super::former_charset;
@@ -25,7 +26,7 @@ const MAX_ATTEMPTS: usize = 20;
 /// What a tool does to a file's text.
 pub(super) trait Rewrite: Send + Sync + 'static {
     /// Refuses a change that would lose text which the model does not know of.
-    fn check(&self, _file: &TextFile, _turn: &Turn) -> Result<(), String> {
+    fn check(&self, _file: &TextFile, _turn: &ToolContext) -> Result<(), String> {
         Ok(())
     }
 
@@ -76,14 +77,14 @@ pub(super) fn plan<'a>(
     actions: Vec<Action>,
     rewrite: impl Rewrite,
     recorder: &'a Recorder,
-    turn: &'a Turn,
+    context: &'a ToolContext,
 ) -> Plan<'a> {
-    let shown = turn.places().show(path);
+    let shown = context.places().show(path);
     let real = resolve(path);
-    let places = turn.places().clone();
+    let places = context.places().clone();
     let call =
         Arc::new(Call { tool, real, shown: shown.clone(), places, rewrite, approved: None.into() });
-    let mut plan = Plan::new(shown, actions, call.clone().run(recorder, turn));
+    let mut plan = Plan::new(shown, actions, call.clone().run(recorder, context));
     plan.preview = Some(Box::new(move || call.preview()));
     plan
 }
@@ -97,29 +98,33 @@ impl<R: Rewrite> Call<R> {
         change
     }
 
-    async fn run(self: Arc<Self>, recorder: &Recorder, turn: &Turn) -> Result<ToolOutput, String> {
+    async fn run(
+        self: Arc<Self>,
+        recorder: &Recorder,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, ToolError> {
         for _ in 0..MAX_ATTEMPTS {
             let call = self.clone();
             let (held, file) =
                 blocking(move || (files::lock(&call.places, &call.real), call.load())).await;
             let file = file?;
-            self.rewrite.check(&file, turn)?;
+            self.rewrite.check(&file, context)?;
             let call = self.clone();
             let (draft, file) = blocking(move || (call.draft(&file), file)).await;
             let Draft { bytes, change, rewritten } = draft?;
             if !self.is_as_approved(&change) {
                 drop(held);
-                turn.approve_again(self.tool, &self.shown, change.clone()).await?;
+                context.approve_again(self.tool, &self.shown, change.clone()).await?;
                 *lock(&self.approved) = Some(change);
                 continue;
             }
             let is_known = rewritten.is_typed_whole
-                || turn.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read;
+                || context.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read;
             let seen =
                 is_known.then(|| Seen::whole(&self.real, &Charset::of(&bytes).decode(&bytes)));
 
-            let undo = recorder.before_write(turn, &self.real).await;
-            let places = turn.places().clone();
+            let undo = recorder.before_write(context, &self.real).await;
+            let places = context.places().clone();
             // An interruption does not stop this thread, so it owns the lock and finishes the record.
             let written = blocking(move || {
                 let _held = held;
@@ -139,7 +144,7 @@ impl<R: Rewrite> Call<R> {
                 return Ok(output);
             }
         }
-        Err(format!("{} was not changed: another program keeps writing it.", self.shown))
+        Err(format!("{} was not changed: another program keeps writing it.", self.shown).into())
     }
 
     fn draft(&self, file: &TextFile) -> Result<Draft, String> {

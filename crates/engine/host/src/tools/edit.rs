@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Plan, Tool, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, spec};
 use gremio_llm::ToolSpec;
 
 use super::change::{self, Rewrite, Rewritten, TextFile};
@@ -31,7 +31,11 @@ impl Tool for Edit {
         )
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let written = arguments.text(super::PATH)?;
         let replacement = Replacement::new(
             &arguments.text(&["old", "old_string", "old_text", "old_str"])?,
@@ -39,8 +43,8 @@ impl Tool for Edit {
             arguments.flag(&["all", "replace_all"])?,
         )?;
         // A failed match quotes the file, so editing is reading too.
-        let (path, actions) = super::locate(&self.runner, &written, &["edit", "read"], turn);
-        Ok(change::plan("edit", &path, actions, replacement, &self.recorder, turn))
+        let (path, actions) = super::locate(&self.runner, &written, &["edit", "read"], context);
+        Ok(change::plan("edit", &path, actions, replacement, &self.recorder, context))
     }
 }
 

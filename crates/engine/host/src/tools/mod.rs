@@ -2,6 +2,7 @@
 
 mod bash;
 mod change;
+mod device;
 mod edit;
 mod former_charset;
 mod read;
@@ -14,17 +15,22 @@ mod write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_agent::{Tool, Turn};
+use gremio_agent::{Tool, ToolContext};
 use gremio_catalog::file_names;
 use gremio_catalog::permission::Action;
 
+use crate::Devices;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 
 /// Every harness's names for a file argument.
 const PATH: &[&str] = &["path", "file_path", "absolute_path", "file", "filename", "target_file"];
 
-pub(crate) fn all(runner: &Arc<Runner>, recorder: &Arc<Recorder>) -> Vec<Arc<dyn Tool>> {
+pub(crate) fn all(
+    runner: &Arc<Runner>,
+    recorder: &Arc<Recorder>,
+    devices: &Arc<dyn Devices>,
+) -> Vec<Arc<dyn Tool>> {
     vec![
         Arc::new(read::Read(runner.clone())),
         Arc::new(write::Write { runner: runner.clone(), recorder: recorder.clone() }),
@@ -33,13 +39,20 @@ pub(crate) fn all(runner: &Arc<Runner>, recorder: &Arc<Recorder>) -> Vec<Arc<dyn
         Arc::new(search::Grep(runner.clone())),
         Arc::new(search::Glob(runner.clone())),
         Arc::new(webfetch::Webfetch),
+        Arc::new(device::ReadDevice { devices: devices.clone() }),
+        Arc::new(device::WriteDevice { devices: devices.clone() }),
     ]
 }
 
 /// The file that the model means by `written`, and the actions of using it under each of `keys`.
 /// A rule may spell an accented name as it is typed or as it is stored, so both are judged.
-fn locate(runner: &Runner, written: &str, keys: &[&str], turn: &Turn) -> (PathBuf, Vec<Action>) {
-    let typed = runner.locate(written, turn.places());
+fn locate(
+    runner: &Runner,
+    written: &str,
+    keys: &[&str],
+    context: &ToolContext,
+) -> (PathBuf, Vec<Action>) {
+    let typed = runner.locate(written, context.places());
     let stored = file_names::on_disk(&typed);
     let mut spellings = vec![&stored, &typed];
     spellings.dedup();

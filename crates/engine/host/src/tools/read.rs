@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read as _};
 use std::path::Path;
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Plan, Seen, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Seen, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::file_names;
 use gremio_llm::ToolSpec;
 use gremio_shape::Rows;
@@ -46,26 +46,32 @@ impl Tool for Read {
         true
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let (path, actions) =
-            super::locate(&self.0, &arguments.text(super::PATH)?, &["read"], turn);
+            super::locate(&self.0, &arguments.text(super::PATH)?, &["read"], context);
         let page = Page {
             first: arguments.number(&["offset", "start_line"])?.unwrap_or(1).max(1),
             lines: arguments
                 .number(&["limit"])?
                 .filter(|limit| *limit > 0)
                 .unwrap_or(DEFAULT_LINES),
-            bytes: turn.output_limit(),
+            bytes: context.output_limit(),
             // Models give a sheet's position as a number.
             sheet: arguments
                 .get(&["sheet", "sheet_name"])
                 .filter(|sheet| !sheet.is_null())
                 .map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), Into::into)),
         };
-        let shown = turn.places().show(&path);
+        let shown = context.places().show(&path);
         Ok(Plan::new(shown.clone(), actions, async move {
-            blocking(move || page.of(&path).map_err(|error| files::explain(&path, &shown, &error)))
-                .await
+            blocking(move || {
+                page.of(&path).map_err(|error| files::explain(&path, &shown, &error).into())
+            })
+            .await
         }))
     }
 }

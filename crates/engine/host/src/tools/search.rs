@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Places, file_names, is_env_file, resolve};
 use gremio_llm::ToolSpec;
@@ -40,10 +40,14 @@ impl Tool for Grep {
         true
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let pattern = arguments.text(&["pattern", "regex", "query"])?;
         let glob = arguments.optional_text(&["glob", "include"])?.filter(|glob| !glob.is_empty());
-        let search = Search::new(start(&self.0, arguments, turn)?, glob.as_deref(), turn)?;
+        let search = Search::new(start(&self.0, arguments, context)?, glob.as_deref(), context)?;
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(arguments.flag(&["ignore_case", "-i"])?).crlf(true);
         let matcher = builder
@@ -52,7 +56,7 @@ impl Tool for Grep {
         let mut searcher = SearcherBuilder::new();
         searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
         let mut searcher = searcher.line_terminator(grep_matcher::LineTerminator::crlf()).build();
-        Ok(search.plan("grep", pattern, turn, true, move |path, shown, lines| {
+        Ok(search.plan("grep", pattern, context, true, move |path, shown, lines| {
             let sink = sinks::Lossy(|number, line| {
                 let (line, end) =
                     (line.trim_end(), line.trim_end().floor_char_boundary(MAX_SHOWN_LINE_BYTES));
@@ -86,10 +90,14 @@ impl Tool for Glob {
         true
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let pattern = arguments.text(&["pattern", "glob", "glob_pattern"])?;
         // Starting from the pattern's plain folders is quicker, and reaches those that git ignores.
-        let base = start(&self.0, arguments, turn)?;
+        let base = start(&self.0, arguments, context)?;
         let up_to = |marks: &[char]| pattern.split(marks).next().unwrap_or_default();
         // Web frameworks name folders `[id]`.
         let literal = up_to(&['*', '?', '{'])
@@ -97,20 +105,24 @@ impl Tool for Glob {
             .is_some_and(|(folder, _)| base.join(folder).is_dir());
         let plain = if literal { up_to(&['*', '?', '{']) } else { up_to(&['*', '?', '[', '{']) };
         let (folder, rest) = pattern.split_at(plain.rfind('/').map_or(0, |at| at + 1));
-        let start = turn.places().absolute(folder, &base);
+        let start = context.places().absolute(folder, &base);
         let rest = if folder.is_empty() {
             rest.to_string()
         } else {
             format!("./{}", if rest.is_empty() { "**" } else { rest })
         };
-        let search = Search::new(start, Some(&rest), turn)?;
-        Ok(search.plan("glob", pattern, turn, false, |_, shown, lines| lines.push(shown.into())))
+        let search = Search::new(start, Some(&rest), context)?;
+        Ok(search.plan("glob", pattern, context, false, |_, shown, lines| lines.push(shown.into())))
     }
 }
 
-fn start(runner: &Runner, arguments: &Arguments, turn: &Turn) -> Result<PathBuf, String> {
+fn start(
+    runner: &Runner,
+    arguments: &Arguments,
+    context: &ToolContext,
+) -> Result<PathBuf, ToolError> {
     let written = arguments.optional_text(&["path", "dir_path", "directory", "file_path"])?;
-    Ok(runner.locate(&written.unwrap_or_default(), turn.places()))
+    Ok(runner.locate(&written.unwrap_or_default(), context.places()))
 }
 
 struct Search {
@@ -123,8 +135,8 @@ struct Search {
 
 impl Search {
     /// A `glob` with no slash matches at any depth.
-    fn new(start: PathBuf, glob: Option<&str>, turn: &Turn) -> Result<Self, String> {
-        let places = turn.places();
+    fn new(start: PathBuf, glob: Option<&str>, context: &ToolContext) -> Result<Self, String> {
+        let places = context.places();
         let mut globs = Vec::new();
         // `*.java,*.tsx` is a list; `*.{java,tsx}` is one pattern.
         for glob in glob.iter().flat_map(|glob| glob.split(|c| c == ',' && !glob.contains('{'))) {
@@ -145,7 +157,7 @@ impl Search {
             start: file_names::on_disk(&start),
             globs,
             places: places.clone(),
-            policy: turn.policy(),
+            policy: context.policy(),
         })
     }
 
@@ -169,7 +181,7 @@ impl Search {
         self,
         tool: &str,
         pattern: String,
-        turn: &'a Turn,
+        context: &'a ToolContext,
         reads: bool,
         mut visit: impl FnMut(&Path, &str, &mut Vec<String>) + Send + 'static,
     ) -> Plan<'a> {
@@ -182,12 +194,12 @@ impl Search {
         );
         Plan::new(pattern, actions, async move {
             let stop = CancellationToken::new();
-            let capture = Capture::for_turn(turn);
+            let capture = Capture::for_turn(context);
             let _stop_when_dropped = stop.clone().drop_guard();
             blocking(move || {
                 if !self.start.exists() {
                     return if reads {
-                        Err(format!("{} does not exist.", self.places.show(&self.start)))
+                        Err(format!("{} does not exist.", self.places.show(&self.start)).into())
                     } else {
                         Ok(ToolOutput::text("No matches."))
                     };

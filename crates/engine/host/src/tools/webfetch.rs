@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::{Action, NETWORK, Verdict};
 use gremio_llm::ToolSpec;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
@@ -35,12 +35,17 @@ impl Tool for Webfetch {
         true
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let url = web_url(Url::parse(&arguments.text(&["url"])?).ok())?;
         let mut actions = vec![Action::text("webfetch", url.as_str())];
         let network = Action::whole(NETWORK);
-        actions.extend(Some(network).filter(|it| turn.policy().judge(it).verdict == Verdict::Deny));
-        Ok(Plan::new(url.to_string(), actions, fetch(url, turn)))
+        actions
+            .extend(Some(network).filter(|it| context.policy().judge(it).verdict == Verdict::Deny));
+        Ok(Plan::new(url.to_string(), actions, fetch(url, context)))
     }
 }
 
@@ -49,7 +54,7 @@ fn web_url(url: Option<Url>) -> Result<Url, String> {
         .ok_or("only http and https URLs can be fetched".into())
 }
 
-async fn fetch(mut url: Url, turn: &Turn) -> Result<ToolOutput, String> {
+async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     for _ in 0..=MAX_REDIRECTS {
         let client = gremio_sys::http::client(url.as_str()).map_err(|error| error.to_string())?;
         let client = client.timeout(TIMEOUT).build().map_err(failure)?;
@@ -61,20 +66,21 @@ async fn fetch(mut url: Url, turn: &Turn) -> Result<ToolOutput, String> {
             .map_err(failure)?;
         let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
         let Some(location) = location.filter(|_| response.status().is_redirection()) else {
-            return read(response, turn).await;
+            return read(response, context).await;
         };
         let next = web_url(url.join(location).ok())?;
         // An approval covers the site that was asked for; a denial holds anywhere.
         let action = Action::text("webfetch", next.as_str());
-        if next.origin() != url.origin() || turn.policy().judge(&action).verdict == Verdict::Deny {
-            turn.authorize("webfetch", next.as_str(), &[action]).await?;
+        if next.origin() != url.origin() || context.policy().judge(&action).verdict == Verdict::Deny
+        {
+            context.authorize("webfetch", next.as_str(), &[action]).await?;
         }
         url = next;
     }
-    Err(format!("The URL redirects more than {MAX_REDIRECTS} times."))
+    Err(format!("The URL redirects more than {MAX_REDIRECTS} times.").into())
 }
 
-async fn read(mut response: Response, turn: &Turn) -> Result<ToolOutput, String> {
+async fn read(mut response: Response, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     let kind = response
         .headers()
         .get(CONTENT_TYPE)
@@ -91,14 +97,14 @@ async fn read(mut response: Response, turn: &Turn) -> Result<ToolOutput, String>
     if let Some(image) = files::image_of(&bytes)? {
         return Ok(ToolOutput::text("An image.").showing(image));
     }
-    let capture = Capture::for_turn(turn);
+    let capture = Capture::for_turn(context);
     blocking(move || {
         let charset = kind.split_once("charset=").and_then(|(_, name)| {
             encoding_rs::Encoding::for_label(name.trim_matches('"').as_bytes())
         });
         let (text, ..) = charset.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
         if text.contains('\0') {
-            return Err(format!("The URL holds binary data ({kind}), not text."));
+            return Err(format!("The URL holds binary data ({kind}), not text.").into());
         }
         let mut text = if kind.contains("html") { markdown(&text) } else { text.into_owned() };
         if bytes.len() > MAX_BYTES {
@@ -107,7 +113,7 @@ async fn read(mut response: Response, turn: &Turn) -> Result<ToolOutput, String>
         if status.is_success() {
             Ok(ToolOutput::text(capture.of(&text)))
         } else {
-            Err(format!("HTTP {status}: {}", gremio_sys::text::one_line(&text, 500)))
+            Err(format!("HTTP {status}: {}", gremio_sys::text::one_line(&text, 500)).into())
         }
     })
     .await

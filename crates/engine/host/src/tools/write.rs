@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gremio_agent::{Arguments, Familiarity, Plan, Seen, Tool, Turn, spec};
+use gremio_agent::{Arguments, Familiarity, Plan, Seen, Tool, ToolContext, ToolError, spec};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_llm::ToolSpec;
 use gremio_sys::text;
@@ -34,11 +34,15 @@ impl Tool for Write {
         )
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let written = arguments.text(super::PATH)?;
-        let (path, actions) = super::locate(&self.runner, &written, &["edit"], turn);
+        let (path, actions) = super::locate(&self.runner, &written, &["edit"], context);
         let content = Content(arguments.text(&["content", "contents", "text", "file_text"])?);
-        Ok(change::plan("write", &path, actions, content, &self.recorder, turn))
+        Ok(change::plan("write", &path, actions, content, &self.recorder, context))
     }
 }
 
@@ -46,15 +50,15 @@ impl Tool for Write {
 struct Content(String);
 
 impl Rewrite for Content {
-    fn check(&self, file: &TextFile, turn: &Turn) -> Result<(), String> {
+    fn check(&self, file: &TextFile, context: &ToolContext) -> Result<(), String> {
         let old = text::with_line_feeds(&file.text);
         // Accepting the same text would let a model guess at a file that it may not read.
         let may_read =
-            || turn.policy().judge(&Action::path("read", &file.real)).verdict == Verdict::Allow;
+            || context.policy().judge(&Action::path("read", &file.real)).verdict == Verdict::Allow;
         if old.trim().is_empty() || (old == self.0 && may_read()) {
             return Ok(());
         }
-        let cause = match turn.familiarity(&Seen::whole(&file.real, &old)) {
+        let cause = match context.familiarity(&Seen::whole(&file.real, &old)) {
             Familiarity::Read => return Ok(()),
             Familiarity::Unread => "it exists, and you have not read it. Read it first".into(),
             Familiarity::Changed => "it has changed since you read it. Read it again".into(),

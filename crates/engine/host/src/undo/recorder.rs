@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gremio_agent::{Turn, TurnId, lock};
+use gremio_agent::{ToolContext, TurnId};
 use gremio_catalog::{Places, Variables, file_names};
 use gremio_checkout::{PendingWrite, Snapshots};
+use gremio_sys::lock;
 
 use crate::machine::blocking;
 use crate::store::prune;
@@ -55,41 +56,41 @@ impl Recorder {
     }
 
     /// Comes before anything that may change files which it does not name.
-    pub async fn before_command(&self, turn: &Turn) -> Watch {
-        let Some(record) = self.record(turn) else { return Watch::default() };
+    pub async fn before_command(&self, context: &ToolContext) -> Watch {
+        let Some(record) = self.record(context) else { return Watch::default() };
         record.commands.fetch_add(1, Ordering::SeqCst);
         let watch = Watch(Some(record.clone()));
         let begin = |record: &Record| match record.snapshots.begin(record.seq) {
             Ok(()) => record.snapshots.caveat(record.seq).map_or(Ok(()), Err),
             Err(error) => Err(format!("this turn's commands cannot be undone: {error}")),
         };
-        record.attempt(turn, begin).await;
+        record.attempt(context, begin).await;
         watch
     }
 
     /// A hook's changes are recorded only in a turn that has made some of its own.
-    pub async fn before_hook(&self, turn: &Turn) -> Watch {
-        if turn.undo_id().is_some_and(|id| lock(&self.records).contains_key(id)) {
-            self.before_command(turn).await
+    pub async fn before_hook(&self, context: &ToolContext) -> Watch {
+        if context.undo_id().is_some_and(|id| lock(&self.records).contains_key(id)) {
+            self.before_command(context).await
         } else {
             Watch::default()
         }
     }
 
-    pub async fn before_write(&self, turn: &Turn, file: &Path) -> Option<Write> {
-        let record = self.record(turn)?;
+    pub async fn before_write(&self, context: &ToolContext, file: &Path) -> Option<Write> {
+        let record = self.record(context)?;
         let file = file.to_path_buf();
         let save = move |record: &Record| {
             let saved = record.snapshots.begin_write(record.seq, &file);
             saved.map_err(|error| format!("this change cannot be undone: {error}"))
         };
-        let pending = record.clone().attempt(turn, save).await?;
+        let pending = record.clone().attempt(context, save).await?;
         Some(Write { record, pending })
     }
 
     /// Returns the files that the turn changed, and says which of them undo cannot bring back.
-    pub async fn finish(&self, turn: &Turn) -> Result<Vec<PathBuf>, String> {
-        let record = turn.undo_id().and_then(|id| lock(&self.records).remove(id));
+    pub async fn finish(&self, context: &ToolContext) -> Result<Vec<PathBuf>, String> {
+        let record = context.undo_id().and_then(|id| lock(&self.records).remove(id));
         let places = self.places.clone();
         let finished = blocking(move || {
             prune::age_out(&places);
@@ -108,10 +109,11 @@ impl Recorder {
                 names.push(format!("and {} more", finished.lost.len() - MAX_NAMED));
             }
             let names = names.join(", ");
-            turn.notice(&format!(
-                "undo has no copy of these, which the turn changed or removed: {names}"
-            ))
-            .await;
+            context
+                .notice(&format!(
+                    "undo has no copy of these, which the turn changed or removed: {names}"
+                ))
+                .await;
         }
         for folder in &finished.repositories {
             let folder = self.places.show(folder);
@@ -119,14 +121,14 @@ impl Recorder {
                 "this turn removed or rewrote commits, branches, stashes or settings in {folder}; \
                  undo brings them back"
             );
-            turn.notice(&notice).await;
+            context.notice(&notice).await;
         }
         let spell = |file: &PathBuf| file_names::spelled(file).into_owned().into();
         Ok(finished.changed.iter().map(spell).collect())
     }
 
-    fn record(&self, turn: &Turn) -> Option<Arc<Record>> {
-        let id = turn.undo_id().filter(|_| self.enabled)?;
+    fn record(&self, context: &ToolContext) -> Option<Arc<Record>> {
+        let id = context.undo_id().filter(|_| self.enabled)?;
         let new = || Record {
             snapshots: super::snapshots(
                 &self.places,
@@ -146,7 +148,7 @@ impl Record {
     /// Runs one step of the record. A failure does not stop the turn, and is said once.
     async fn attempt<T: Send + 'static>(
         self: Arc<Self>,
-        turn: &Turn,
+        context: &ToolContext,
         step: impl FnOnce(&Self) -> Result<T, String> + Send + 'static,
     ) -> Option<T> {
         let result = blocking(move || {
@@ -162,7 +164,7 @@ impl Record {
         });
         let result = result.await;
         if let Err(Some(warning)) = &result {
-            turn.notice(warning).await;
+            context.notice(warning).await;
         }
         result.ok()
     }
@@ -170,7 +172,7 @@ impl Record {
 
 impl Watch {
     /// Says that the command has ended. If the watch is only dropped, the next one takes that in.
-    pub async fn end(mut self, turn: &Turn) {
+    pub async fn end(mut self, context: &ToolContext) {
         let Some(record) = self.0.take() else { return };
         record.commands.fetch_sub(1, Ordering::SeqCst);
         let pause = |record: &Record| {
@@ -180,7 +182,7 @@ impl Watch {
             let paused = record.snapshots.pause(record.seq);
             paused.map_err(|error| format!("this turn's commands cannot be undone: {error}"))
         };
-        record.attempt(turn, pause).await;
+        record.attempt(context, pause).await;
     }
 
     /// Goes on until the turn ends, for a command that runs in the background.

@@ -6,9 +6,11 @@ mod names;
 use std::sync::Arc;
 
 pub use files::Files;
-use gremio_agent::composer::{self, OWN, VERBS, VerbInfo};
+use gremio_agent::composer;
 use gremio_catalog::{Catalog, Findable, Kind, Mode, Skill, tokens};
 pub use names::Names;
+
+use crate::verbs::{OWN, VERBS, VerbInfo};
 
 /// The most that a file's shape, or a device, takes.
 const SHAPE_TOKENS: u64 = 400;

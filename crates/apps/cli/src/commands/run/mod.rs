@@ -11,6 +11,7 @@ use gremio_agent::{Outcome, Status};
 use gremio_catalog::Catalog;
 use gremio_catalog::contract::PassFail;
 use gremio_session::until::Check;
+use gremio_session::verbs::{self, Composed};
 use gremio_session::{Approvals, Session};
 use view::View;
 
@@ -106,14 +107,14 @@ pub fn run(arguments: &Arguments) -> Result {
 
 /// The task, with the piped input after it. `continues` says whether its thread exists already.
 fn compose(catalog: &Catalog, prompt: &str, continues: bool) -> Result<Message> {
-    let mut message = Message::compose(catalog, prompt)?;
-    if message.control.is_some() {
+    let Composed { mut message, control } = verbs::compose(catalog, prompt)?;
+    if control.is_some() {
         let verb = message.text.split_whitespace().next().unwrap_or_default();
         return Err(Failure::usage(format!(
             "`{verb}` is for the terminal interface; `gremio --help` has the commands for scripts"
         )));
     }
-    if message.verb.is_some() && !continues {
+    if message.operation.is_some() && !continues {
         return Err(Failure::usage("that is for a thread that exists; add --continue or --thread"));
     }
     message.appended = input::piped()?;

@@ -6,7 +6,7 @@
 
 use std::path::PathBuf;
 
-use gremio_agent::{Arguments, Turn};
+use gremio_agent::{Arguments, ToolContext, ToolError};
 use gremio_catalog::permission::{self, Action, CREDENTIAL, NETWORK, Subject, Verdict};
 use gremio_catalog::{Places, credentials, is_env_file, resolve};
 use gremio_sandbox::{Backend, Policy};
@@ -43,10 +43,10 @@ pub(super) fn confine(
     runner: &Runner,
     arguments: &Arguments,
     analysis: &mut Analysis,
-    turn: &Turn,
-) -> Result<Access, String> {
-    let rules = turn.policy();
-    let places = turn.places();
+    context: &ToolContext,
+) -> Result<Access, ToolError> {
+    let rules = context.policy();
+    let places = context.places();
     let mut withheld = Withheld::under(&rules, places, runner.variables());
     let request = request(arguments, places)?;
     let edit = rules.judge(&Action::whole("edit")).verdict;
@@ -133,7 +133,7 @@ fn is_denied(rules: &permission::Policy, credential: &str) -> bool {
     rules.judge(&Action::text(CREDENTIAL, credential)).verdict == Verdict::Deny
 }
 
-fn request(arguments: &Arguments, places: &Places) -> Result<Request, String> {
+fn request(arguments: &Arguments, places: &Places) -> Result<Request, ToolError> {
     const NAMES: &[&str] = &["access", "sandbox_permissions"];
     let written = match arguments.get(NAMES) {
         Some(Value::Array(words)) => {
@@ -158,7 +158,8 @@ fn request(arguments: &Arguments, places: &Places) -> Result<Request, String> {
                 return Err(format!(
                     "`access` has `{word}`; it takes \"network\" or \"full\", and the names of \
                      withheld credentials"
-                ));
+                )
+                .into());
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Tells the model when the way that commands are run is the likely cause of what it sees.
 
-use gremio_agent::Turn;
+use gremio_agent::ToolContext;
 use gremio_catalog::guarded;
 
 use super::Call;
@@ -23,7 +23,7 @@ pub(super) fn about_the_sandbox(
     call: &Call,
     output: &str,
     failed: bool,
-    turn: &Turn,
+    context: &ToolContext,
 ) -> Option<&'static str> {
     if call.starts_jobs || output.contains(": no such job") {
         return Some(
@@ -44,7 +44,7 @@ pub(super) fn about_the_sandbox(
         }
     } else if !is_refusal {
         None
-    } else if runner.confinement.closes_home(turn.places()) {
+    } else if runner.confinement.closes_home(context.places()) {
         Some("[commands cannot change the home folder; to ask to, set access to \"full\"]")
     } else if refusals.any(|line| guarded::names().any(|name| line.contains(name))) {
         Some("[that file holds settings, so a change needs the user's approval; use edit or write]")
@@ -77,10 +77,10 @@ pub(super) fn about_credentials(
     call: &Call,
     output: &str,
     failed: bool,
-    turn: &Turn,
+    context: &ToolContext,
 ) -> Option<String> {
     let withheld = &call.access.withheld;
-    let places = turn.places();
+    let places = context.places();
     // Inside a fence no answer opens one, and a skill's text is no place for a note.
     if places.hard_limits.is_some() || call.substitution.is_some() {
         return None;
@@ -105,7 +105,7 @@ pub(super) fn about_credentials(
     let names_variables = call.lists_variables
         || is_not_signed_in
         || (failed && !withheld.variables_named_in(output).is_empty())
-        || (failed && runner.is_new(&format!("variables {}", turn.thread())));
+        || (failed && runner.is_new(&format!("variables {}", context.thread())));
     if names_variables {
         names.extend(withheld.variables().iter().map(String::as_str));
     }

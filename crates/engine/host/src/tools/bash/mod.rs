@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use access::Access;
-use gremio_agent::{Arguments, Plan, Tool, ToolOutput, Turn, spec};
+use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use gremio_runtimes::quote;
@@ -65,17 +65,21 @@ impl Tool for Bash {
         )
     }
 
-    fn plan<'a>(&'a self, arguments: &Arguments, turn: &'a Turn) -> Result<Plan<'a>, String> {
+    fn plan<'a>(
+        &'a self,
+        arguments: &Arguments,
+        context: &'a ToolContext,
+    ) -> Result<Plan<'a>, ToolError> {
         let command = command(arguments)?;
         let timeout = timeout(arguments)?;
         if let Some(control) = Control::parse(&command) {
             let run = async move {
-                self.0.jobs.control(turn.thread(), control, timeout).await.map(ToolOutput::text)
+                Ok(ToolOutput::text(self.0.jobs.control(context.thread(), control, timeout).await?))
             };
             return Ok(Plan::new(command, Vec::new(), run));
         }
-        let mut analysis = shell::analyse(&command, turn.places());
-        let access = access::confine(&self.0, arguments, &mut analysis, turn)?;
+        let mut analysis = shell::analyse(&command, context.places());
+        let access = access::confine(&self.0, arguments, &mut analysis, context)?;
         if analysis.actions.iter().all(|action| action.key != "bash") {
             analysis.actions.push(Action::text("bash", &command));
         }
@@ -98,7 +102,7 @@ impl Tool for Bash {
             access,
             substitution: arguments.substitution.clone(),
         };
-        let mut plan = Plan::new(command, analysis.actions, self.run(call, turn));
+        let mut plan = Plan::new(command, analysis.actions, self.run(call, context));
         plan.changes_nothing = !analysis.may_write && analysis.network.is_empty();
         plan.warning = self.0.caveat();
         Ok(plan)
@@ -106,36 +110,35 @@ impl Tool for Bash {
 }
 
 impl Bash {
-    async fn run(&self, call: Call, turn: &Turn) -> Result<ToolOutput, String> {
+    async fn run(&self, call: Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         let runner = &self.0;
         let Access { policy, withheld, approved, .. } = &call.access;
         let mut command = call.command.clone();
         if call.may_run_script {
-            let line = Line::plan(&command, call.substitution.as_deref(), turn)?;
+            let line = Line::plan(&command, call.substitution.as_deref(), context)?;
             let hidden = policy.as_ref().map_or(&[][..], |policy| &policy.hidden);
-            line.provide(runner, hidden, turn).await?;
+            line.provide(runner, hidden, context).await?;
             command = line.text;
         }
-        let is_closed = runner.confinement.closes_home(turn.places());
+        let is_closed = runner.confinement.closes_home(context.places());
         let edits =
             call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed);
-        let watch = if edits { self.1.before_command(turn).await } else { Default::default() };
+        let watch = if edits { self.1.before_command(context).await } else { Default::default() };
         let mut variables = call.access.variables.clone();
         variables.extend(call.substitution.clone().unwrap_or_default());
         approved.iter().for_each(|path| runner.sandbox.accept(path));
-        let closed_folders = self.tell_of_closed_folders(&call, turn).await;
+        let closed_folders = self.tell_of_closed_folders(&call, context).await;
         let mut running =
-            runner.start(&command, turn.places(), variables, policy.as_ref(), withheld)?;
+            runner.start(&command, context.places(), variables, policy.as_ref(), withheld)?;
         if call.background {
             watch.leave_open();
-            return runner
-                .jobs
-                .add(turn.thread(), &call.command, running, Capture::for_turn(turn))
-                .map(ToolOutput::text);
+            let capture = Capture::for_turn(context);
+            let started = runner.jobs.add(context.thread(), &call.command, running, capture)?;
+            return Ok(ToolOutput::text(started));
         }
-        let capture = Mutex::new(Capture::for_turn(turn));
+        let capture = Mutex::new(Capture::for_turn(context));
         let mut notes =
-            vec![match tokio::time::timeout(call.timeout, running.show(&capture, turn)).await {
+            vec![match tokio::time::timeout(call.timeout, running.show(&capture, context)).await {
                 Ok(status) => ending(&status),
                 Err(_) => {
                     running.process.kill();
@@ -146,26 +149,26 @@ impl Bash {
                     )
                 }
             }];
-        watch.end(turn).await;
+        watch.end(context).await;
         let output = lock(&capture).take();
         let failed = !notes[0].is_empty();
         // A pipeline or a later command can hide the status 127.
         if failed || output.contains(": command not found") {
-            notes.extend(missing_programs(&output, turn.places()));
+            notes.extend(missing_programs(&output, context.places()));
         }
-        let hint = hints::about_the_sandbox(runner, &call, &output, failed, turn);
+        let hint = hints::about_the_sandbox(runner, &call, &output, failed, context);
         notes.extend(hint.map(String::from));
-        notes.extend(hints::about_credentials(runner, &call, &output, failed, turn));
+        notes.extend(hints::about_credentials(runner, &call, &output, failed, context));
         notes.extend(closed_folders);
         if let Some(note) = hints::about_stale_files(&output).filter(|_| policy.is_some()) {
-            turn.notice(&note).await;
+            context.notice(&note).await;
             notes.push(format!("[{note}]"));
         }
-        if let Some(paths) = some_of(running.process.discarded(), turn) {
+        if let Some(paths) = some_of(running.process.discarded(), context) {
             let note = format!(
                 "commands cannot change what is in a shared cache, so changes to {paths} were discarded"
             );
-            turn.notice(&note).await;
+            context.notice(&note).await;
             notes.push(format!("[{note}]"));
         }
         let lines =
@@ -180,8 +183,8 @@ impl Bash {
     }
 
     /// Tells people once, and returns the same for the model.
-    async fn tell_of_closed_folders(&self, call: &Call, turn: &Turn) -> Option<String> {
-        let folders = some_of(&call.access.closed_folders, turn)?;
+    async fn tell_of_closed_folders(&self, call: &Call, context: &ToolContext) -> Option<String> {
+        let folders = some_of(&call.access.closed_folders, context)?;
         let note = format!(
             "the rules deny too many single files to protect one by one, so for commands the \
              denials cover all of {folders}; deny whole folders instead"
@@ -189,16 +192,16 @@ impl Bash {
         if !self.0.is_new(&note) {
             return None;
         }
-        turn.notice(&note).await;
+        context.notice(&note).await;
         Some(format!("[{note}]"))
     }
 }
 
 /// The first few of `paths`, for a note. `None` if there are none.
-fn some_of(paths: &[PathBuf], turn: &Turn) -> Option<String> {
+fn some_of(paths: &[PathBuf], context: &ToolContext) -> Option<String> {
     const SHOWN: usize = 3;
     let shown: Vec<String> =
-        paths.iter().take(SHOWN).map(|path| turn.places().show(path)).collect();
+        paths.iter().take(SHOWN).map(|path| context.places().show(path)).collect();
     match paths.len() {
         0 => None,
         1..=SHOWN => Some(shown.join(", ")),
@@ -206,7 +209,7 @@ fn some_of(paths: &[PathBuf], turn: &Turn) -> Option<String> {
     }
 }
 
-fn command(arguments: &Arguments) -> Result<String, String> {
+fn command(arguments: &Arguments) -> Result<String, ToolError> {
     const NAMES: &[&str] = &["command", "cmd", "command_line"];
     let command = match arguments.get(NAMES) {
         // Codex's models send the program and its arguments as a list.
@@ -221,7 +224,8 @@ fn command(arguments: &Arguments) -> Result<String, String> {
     if command.len() > MAX_COMMAND_BYTES {
         return Err(format!(
             "`command` is over {MAX_COMMAND_BYTES} bytes; `write` a script and run that"
-        ));
+        )
+        .into());
     }
     Ok(
         match arguments.optional_text(&["workdir", "cwd", "dir_path"])?.filter(|it| !it.is_empty())
@@ -233,7 +237,7 @@ fn command(arguments: &Arguments) -> Result<String, String> {
 }
 
 /// Models trained on other harnesses give milliseconds, so from 1,000 up only round minutes are seconds.
-fn timeout(arguments: &Arguments) -> Result<Duration, String> {
+fn timeout(arguments: &Arguments) -> Result<Duration, ToolError> {
     let timeout = match (arguments.number(&["timeout"])?, arguments.number(&["timeout_ms"])?) {
         (Some(seconds @ 1..1000), _) => Duration::from_secs(seconds),
         (Some(seconds @ (1200 | 1800 | 2400 | 3600)), _) => Duration::from_secs(seconds),

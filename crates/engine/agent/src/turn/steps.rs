@@ -1,0 +1,205 @@
+//! The agent loop: ask the model, run its calls, and go on until it answers.
+
+use gremio_llm::{Reply, Stop};
+
+use super::Turn;
+use crate::active::Pending;
+use crate::answer::{AnswerChecker, Judgement};
+use crate::composer::Message;
+use crate::error::Halt;
+use crate::repeats::{Repeats, Repetition};
+use crate::small::{Assignment, Guide};
+use crate::{Actor, Outcome, TurnError};
+
+/// After this many steps, a tiny model can only answer.
+const TINY_STEPS: u64 = 4;
+
+const OUT_OF_STEPS: &str = "You have used all your steps. Answer now, without tools.";
+const STOP_REPEATING: &str =
+    "You keep repeating a call and getting the same result. Do something else, or answer.";
+
+/// What the loop remembers from one step to the next.
+struct Progress {
+    /// The number of the current step, from 1.
+    step: u64,
+    /// The last step in which the model may call tools, if there is such a limit.
+    last_tool_step: Option<u64>,
+    checker: AnswerChecker,
+    repeats: Repeats,
+    /// How often a `Stop` hook has sent the agent back to work.
+    objections: u32,
+    has_warned_of_window: bool,
+    /// The guide steers a small model, and does nothing for a large one.
+    guide: Guide,
+}
+
+impl Progress {
+    fn must_answer(&self) -> bool {
+        self.last_tool_step.is_some_and(|last| self.step > last)
+    }
+}
+
+impl Turn {
+    pub(super) async fn run_steps(&mut self, assignment: Assignment) -> Result<Outcome, Halt> {
+        let tiny_limit = self.scope.model.is_tiny().then_some(TINY_STEPS);
+        let mut progress = Progress {
+            step: 0,
+            last_tool_step: self.scope.agent.steps.or(tiny_limit),
+            checker: AnswerChecker::new(self.scope.clone(), self.journal.clone())?,
+            repeats: Repeats::default(),
+            objections: 0,
+            has_warned_of_window: false,
+            guide: self.guide(assignment)?,
+        };
+        let limit = self.scope.catalog().settings.limits.max_steps;
+        for step in 1..=limit {
+            progress.step = step;
+            if let Some(outcome) = self.step(&mut progress).await? {
+                return Ok(outcome);
+            }
+        }
+        Err(TurnError::StepLimit { limit }.into())
+    }
+
+    /// Makes one request and acts on its reply. Returns the outcome if that reply is the answer.
+    async fn step(&mut self, progress: &mut Progress) -> Result<Option<Outcome>, Halt> {
+        self.prepare_request(progress).await?;
+        let must_answer = progress.must_answer();
+        let guide = &mut progress.guide;
+        if !must_answer && guide.has_file_to_write() {
+            let written = guide.write_next_file(&self.requester, &self.calls, &self.tools).await?;
+            self.refresh(&written).await?;
+            self.take_steering(progress).await?;
+            return Ok(None);
+        }
+        let reply = guide.next_reply(&self.requester, must_answer).await?;
+        self.requester.record(&reply).await?;
+        if reply.calls().next().is_none() {
+            return self.consider_answer(&reply, progress).await;
+        }
+        if must_answer {
+            self.calls.close_open_calls().await?;
+            return Err(self.called_too_late(progress).into());
+        }
+        self.run_calls(&reply, progress).await?;
+        Ok(None)
+    }
+
+    /// Brings the thread up to date, and within the window.
+    async fn prepare_request(&mut self, progress: &mut Progress) -> Result<(), Halt> {
+        tracing::debug!(step = progress.step, "step started");
+        self.subagents.start_step();
+        if let Some(reason) = self.hooks.stop_reason() {
+            return Err(TurnError::StoppedByHook { reason }.into());
+        }
+        if self.intake.take_room_news(&mut self.open_files).await? {
+            self.active.set_pending(Pending::default());
+            self.refresh(&[]).await?;
+        }
+        if progress.last_tool_step == Some(progress.step - 1) && !self.scope.model.is_tiny() {
+            self.journal.tell_model("steps", OUT_OF_STEPS).await?;
+        }
+        // Some servers, Ollama among them, cut a long prompt short without a word.
+        let tokens = self.compactor.make_room().await?;
+        let window = self.scope.model.window;
+        if tokens > window && !progress.has_warned_of_window {
+            progress.has_warned_of_window = true;
+            let warning = format!(
+                "the thread has about {tokens} tokens and the model's window is {window}, so it \
+                 may not see all of it"
+            );
+            self.journal.notice(&warning).await;
+        }
+        Ok(())
+    }
+
+    /// A reply with no calls ends the turn, unless a person, the guide, the agent's contract or a
+    /// hook has more to say.
+    async fn consider_answer(
+        &mut self,
+        reply: &Reply,
+        progress: &mut Progress,
+    ) -> Result<Option<Outcome>, Halt> {
+        // A job may still run, and set a file aside when no one is left to tell.
+        self.host.review_protected(&self.context, &[]).await;
+        if self.take_steering(progress).await? || !progress.guide.accepts_answer().await? {
+            return Ok(None);
+        }
+        let outcome = match progress.checker.check(reply, progress.step).await? {
+            Judgement::Answer(outcome) => outcome,
+            Judgement::FollowUp { name, text } => {
+                tracing::debug!(why = name, "the reply is not yet the answer");
+                self.journal.tell_model(name, &text).await?;
+                return Ok(None);
+            }
+        };
+        if let Some(reason) = self.hooks.before_stop(&outcome.answer, progress.objections).await {
+            progress.objections += 1;
+            self.journal.tell_model("hook", &format!("You are not done: {reason}")).await?;
+            return Ok(None);
+        }
+        Ok(Some(outcome))
+    }
+
+    async fn run_calls(&mut self, reply: &Reply, progress: &mut Progress) -> Result<(), Halt> {
+        let report = self.calls.run(&self.tools, reply).await?;
+        progress.guide.observe(reply, report.all_failed, &self.tools);
+        let is_rambling = self.scope.model.is_tiny() && reply.stop == Stop::Length;
+        if progress.guide.is_stuck() || is_rambling {
+            progress.last_tool_step = Some(progress.step);
+        }
+        self.refresh(&report.written).await?;
+        self.take_steering(progress).await?;
+        match progress.repeats.see(report.fingerprint) {
+            Repetition::None => Ok(()),
+            Repetition::Suspect => Ok(self.journal.tell_model("repeat", STOP_REPEATING).await?),
+            Repetition::Stuck => {
+                let tool = reply.calls().next().map(|call| call.name.clone()).unwrap_or_default();
+                Err(TurnError::Repeating { tool }.into())
+            }
+        }
+    }
+
+    /// The failure of a model that called a tool when it could only answer.
+    fn called_too_late(&self, progress: &Progress) -> TurnError {
+        let agent = &self.scope.agent;
+        if progress.last_tool_step == agent.steps {
+            TurnError::AgentStepLimit { agent: agent.name.clone(), steps: progress.step - 1 }
+        } else {
+            TurnError::NoHeadway { model: self.scope.model.id.clone() }
+        }
+    }
+
+    /// Logs what the person has said meanwhile, and returns whether any of it joined the turn.
+    async fn take_steering(&mut self, progress: &mut Progress) -> Result<bool, Halt> {
+        let Some(steering) = self.steering.clone() else { return Ok(false) };
+        let mut has_joined = false;
+        while let Some(message) = steering.take_next() {
+            match self.log_steering(&message).await {
+                Ok(()) => has_joined = true,
+                Err(Halt::Failed(error)) => self.journal.notice(&self.host.explain(&error)).await,
+                Err(Halt::Interrupted) => return Err(Halt::Interrupted),
+            }
+        }
+        if has_joined {
+            tracing::debug!("a person steered the turn");
+            // Their word replaces whatever was read into the first message.
+            progress.guide = self.guide(Assignment::default())?;
+        }
+        Ok(has_joined)
+    }
+
+    async fn log_steering(&mut self, message: &Message) -> Result<(), Halt> {
+        for notice in &message.notices {
+            self.journal.notice(notice).await;
+        }
+        let hook_context = Vec::from_iter(self.hooks.before_message(message).await?);
+        self.log_message(message, Actor::Person, hook_context).await?;
+        Ok(())
+    }
+
+    fn guide(&self, assignment: Assignment) -> Result<Guide, TurnError> {
+        let scope = self.scope.clone();
+        Guide::new(scope, self.journal.clone(), self.active.clone(), &self.tools, assignment)
+    }
+}
