@@ -24,6 +24,23 @@ pub fn entry(key: &str, value: &Value) -> String {
     }
 }
 
+/// One key with its value on one line, in bytes that never change. This is for files whose hash is
+/// stored: written in any other way, a published skill would count as a new version. Only a simple
+/// word is left unquoted, and all else is JSON.
+pub fn stable_entry(key: &str, value: &Value) -> String {
+    let write = |value: &Value| match value {
+        Value::String(text) if is_simple_word(text) => text.clone(),
+        other => other.to_string(),
+    };
+    format!("{}: {}\n", write(&key.into()), write(value))
+}
+
+fn is_simple_word(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && !["true", "false", "null", "yes", "no", "on", "off"].contains(&text)
+}
+
 /// A text is left unquoted only where every version of YAML reads it as that text.
 fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic)

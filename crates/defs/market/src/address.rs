@@ -2,18 +2,23 @@
 
 use percent_encoding::percent_decode_str;
 
-/// With no scheme, user, query or usual port, in lower case.
+/// The address with no scheme, user, query or usual port, in lower case.
 pub(crate) fn identity(address: &str) -> String {
-    let (is_url, rest) = address.split_once("://").map_or((false, address), |it| (true, it.1));
-    let rest = rest.split('?').next().unwrap_or_default();
-    let is_scp = !is_url && rest.split('/').next().is_some_and(|it| it.contains(':'));
-    let (host, path) = rest.split_once(if is_scp { ':' } else { '/' }).unwrap_or((rest, ""));
-    let host = host.rsplit('@').next().unwrap_or(host);
-    let host = [":443", ":80", ":22"].iter().find_map(|it| host.strip_suffix(it)).unwrap_or(host);
+    let after_scheme = address.split_once("://").map(|(_, rest)| rest);
+    let rest = after_scheme.unwrap_or(address).split('?').next().unwrap_or_default();
+    // Git also takes the form of `scp`: `user@host:path`.
+    let first_part = rest.split('/').next().unwrap_or_default();
+    let is_scp = after_scheme.is_none() && first_part.contains(':');
+    let (authority, path) = rest.split_once(if is_scp { ':' } else { '/' }).unwrap_or((rest, ""));
+    let host = authority.rsplit('@').next().unwrap_or(authority);
+    let host =
+        [":443", ":80", ":22"].iter().find_map(|port| host.strip_suffix(port)).unwrap_or(host);
     let path = percent_decode_str(path).decode_utf8_lossy();
     let mut parts = vec![host.trim_end_matches('.').trim_start_matches("www.")];
-    for part in path.split('/').filter(|it| !["", "."].contains(it)) {
+    for part in path.split('/') {
         match part {
+            "" | "." => {}
+            // The host always stays.
             ".." => parts.truncate((parts.len() - 1).max(1)),
             _ => parts.push(part),
         }
@@ -21,7 +26,7 @@ pub(crate) fn identity(address: &str) -> String {
     parts.join("/").to_lowercase()
 }
 
-/// Over HTTP, a user name alone is often a token too.
+/// The address without its password. Over HTTP the user name goes too, as it is often a token.
 pub(crate) fn without_password(address: &str) -> String {
     let Some((scheme, rest)) = address.split_once("://") else { return address.into() };
     let authority = rest.split('/').next().unwrap_or_default();

@@ -7,18 +7,23 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use gremio_sys::text;
 
-use crate::files::{File, Files, MAX_BYTES, below, checked, is_litter, leaving_link};
-use crate::origin::tree::{Node, Tree};
+use crate::error::RefusedError;
+use crate::fetch::tree::{Node, Tree};
+use crate::files::name_of;
+use crate::files::{File, Files, MAX_BYTES, below, checked_path, is_tool_leftover, leaving_link};
 use crate::{Error, Result};
 
-const MAX_UNPACKED: u64 = 2 * MAX_BYTES;
-const MAX_ENTRIES: usize = 50_000;
+pub(crate) const MAX_UNPACKED: u64 = 2 * MAX_BYTES;
+pub(crate) const MAX_ENTRIES: usize = 50_000;
 
 pub(crate) fn is_named_as_one(path: &str) -> bool {
-    [".zip", ".skill", ".tar", ".tar.gz", ".tgz"].iter().any(|it| path.to_lowercase().ends_with(it))
+    [".zip", ".skill", ".tar", ".tar.gz", ".tgz"]
+        .iter()
+        .any(|ending| path.to_lowercase().ends_with(ending))
 }
 
-/// The format goes by the content. A folder that wraps everything is taken off, and its name returned.
+/// Unpacks an archive, whose content tells its format. A folder that wraps everything is taken off,
+/// and its name is returned.
 pub(crate) fn unpack(name: &str, bytes: &[u8]) -> Result<(Tree, Option<String>)> {
     let mut found = Unpacking::default();
     let outcome = match bytes {
@@ -28,18 +33,23 @@ pub(crate) fn unpack(name: &str, bytes: &[u8]) -> Result<(Tree, Option<String>)>
         _ => found.tar(bytes),
     };
     outcome.map_err(|error| match error.downcast::<Error>() {
-        Ok(refusal) => Error::Refused(format!("{name}: {refusal}")),
-        Err(cause) => Error::Refused(format!(
-            "{name} is not a whole zip or tar archive ({}); check its address",
-            text::one_line(&cause.to_string(), 100)
-        )),
+        Ok(refusal) => Error::Refused(RefusedError::InArchive {
+            source: refusal.into(),
+            name: name.to_string(),
+        }),
+        Err(cause) => Error::Refused(RefusedError::NotAnArchive {
+            reason: text::one_line(&cause.to_string(), 100),
+            source: cause,
+            name: name.to_string(),
+        }),
     })?;
     let mut nodes = found.nodes;
-    let top = nodes.keys().next().and_then(|key| key.split_once('/')).map(|it| it.0.to_string());
+    let first_path = nodes.keys().next().and_then(|path| path.split_once('/'));
+    let top = first_path.map(|(folder, _)| folder.to_string());
     let is_wrapper = |top: &String| {
         let means_something = top.starts_with('.') || ["skills", "agents"].contains(&top.as_str());
         !means_something
-            && nodes.keys().all(|path| below(path, top).is_some_and(|it| !it.is_empty()))
+            && nodes.keys().all(|path| below(path, top).is_some_and(|rest| !rest.is_empty()))
     };
     let wrapper = top.filter(is_wrapper);
     if let Some(top) = &wrapper {
@@ -48,9 +58,11 @@ pub(crate) fn unpack(name: &str, bytes: &[u8]) -> Result<(Tree, Option<String>)>
     }
     let tree = Tree::of(nodes);
     match tree.leaving_link() {
-        Some((path, target)) => {
-            Err(Error::Refused(format!("{name}: {}", leaving_link(path, target))))
+        Some((path, target)) => Err(RefusedError::InArchive {
+            name: name.into(),
+            source: leaving_link(path, target).into(),
         }
+        .into()),
         None => Ok((tree, wrapper)),
     }
 }
@@ -77,7 +89,7 @@ impl Unpacking {
             if entry.is_symlink() {
                 self.put(path, Node::Link(String::from_utf8_lossy(&file.bytes).into()))
             } else {
-                self.put(path, Node::Held(file))
+                self.put(path, Node::InMemory(file))
             }
         }
         Ok(())
@@ -94,14 +106,15 @@ impl Unpacking {
             if kind.is_symlink() {
                 self.put(path, Node::Link(target));
             } else if kind.is_hard_link() {
-                let twin = checked(&target).ok().and_then(|it| self.nodes.get(&it).cloned());
+                let twin =
+                    checked_path(&target).ok().and_then(|path| self.nodes.get(&path).cloned());
                 let twin = twin.ok_or_else(|| io::Error::other(leaving_link(&path, &target)))?;
                 self.put(path, twin);
             } else if kind.is_file() || kind.is_gnu_sparse() {
                 let mode = entry.header().mode().unwrap_or(0);
-                self.put(path, Node::Held(read(&mut entry, size, mode)?));
+                self.put(path, Node::InMemory(read(&mut entry, size, mode)?));
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
-                return Err(refusal(format!("`{path}` is a device or a pipe, so it is refused")));
+                return Err(refusal(RefusedError::SpecialFile { path }));
             }
         }
         Ok(())
@@ -109,27 +122,25 @@ impl Unpacking {
 
     /// Judges an entry by what it declares, before any of it is unpacked.
     fn admit(&mut self, path: &str, size: u64) -> io::Result<String> {
-        (self.bytes, self.entries) = (self.bytes.saturating_add(size), self.entries + 1);
+        self.bytes = self.bytes.saturating_add(size);
+        self.entries += 1;
         if self.bytes > MAX_UNPACKED || self.entries > MAX_ENTRIES {
-            let most = text::size(MAX_UNPACKED);
-            return Err(refusal(format!(
-                "it is too large: the limit is {most} unpacked, and {MAX_ENTRIES} entries"
-            )));
+            return Err(refusal(RefusedError::ArchiveTooLarge));
         }
-        checked(path).map_err(io::Error::other)
+        checked_path(path).map_err(io::Error::other)
     }
 
     fn put(&mut self, path: String, node: Node) {
         // The tar of macOS adds a `._` file beside each real one.
-        if !path.is_empty() && !is_litter(&path) && !crate::files::split(&path).1.starts_with("._")
-        {
+        if !path.is_empty() && !is_tool_leftover(&path) && !name_of(&path).starts_with("._") {
             self.nodes.insert(path, node);
         }
     }
 }
 
-fn refusal(message: String) -> io::Error {
-    io::Error::other(Error::Refused(message))
+/// Carries a refusal through the archive readers, whose errors are all of I/O.
+fn refusal(error: RefusedError) -> io::Error {
+    io::Error::other(Error::Refused(error))
 }
 
 fn read(entry: impl Read, size: u64, mode: u32) -> io::Result<File> {
@@ -145,7 +156,7 @@ fn read(entry: impl Read, size: u64, mode: u32) -> io::Result<File> {
 /// The same files always give the same bytes.
 pub(crate) fn tar(files: &Files) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
-    for (path, file) in &files.0 {
+    for (path, file) in files.iter() {
         let mut header = tar::Header::new_gnu();
         header.set_entry_type(tar::EntryType::Regular);
         header.set_size(file.bytes.len() as u64);

@@ -6,7 +6,8 @@ use gremio_catalog::Scope;
 
 use crate::artifact::{is_licence, licence_name};
 use crate::files::{File, Files};
-use crate::own::Own;
+use crate::install::{ArtifactKey, LockEntry};
+use crate::local_definition::LocalDefinition;
 use crate::{Artifact, Kind, Library, Market, Result};
 
 const CREDITS: &str = "CREDITS.md";
@@ -21,10 +22,12 @@ pub(crate) struct Credit {
 }
 
 impl Market<'_> {
-    /// Also fills in what its source says of it, if it was added.
-    pub(crate) fn credit(&self, Own { artifact, origin, folder }: &mut Own) -> Result<Credit> {
+    /// Finds whose work a definition is. If it was added, this fills in what its source says of it.
+    pub(crate) fn credit(
+        &self,
+        LocalDefinition { artifact, origin, folder }: &mut LocalDefinition,
+    ) -> Result<Credit> {
         let places = self.places();
-        let key = (artifact.kind, artifact.name.clone());
         let mut credit = Credit {
             source: places.show(&origin.path),
             commit: None,
@@ -35,39 +38,38 @@ impl Market<'_> {
             return Ok(credit);
         }
         let library = Library::open(places, origin.scope)?;
-        match library
-            .lock()?
-            .entries
-            .remove(&key)
-            .filter(|_| origin.path.starts_with(&library.root))
+        let entry = library.lock()?.get(artifact.kind, &artifact.name).cloned();
+        if let Some(entry) = entry
+            && origin.path.starts_with(&library.root)
         {
-            Some(entry) => {
-                let pinned = entry
-                    .origin(&library.base, places)
-                    .and_then(|it| it.narrowed(entry.commit.as_deref(), ""));
-                // The credit still names the source if that is out of reach.
-                if let Ok(taken) = pinned.and_then(|pinned| self.locate(&pinned, &key, &entry)) {
-                    credit.licences = taken.opened.licences(taken.offer());
-                    artifact.about.fill_from(&taken.offer().about);
-                }
-                artifact.about.version = entry.version;
-                (credit.source, credit.commit, credit.is_added) =
-                    (entry.source, entry.commit, true);
-            }
-            None => {
-                let above = folder.ancestors().take_while(|folder| {
-                    folder.starts_with(&library.base) && *folder != places.home
-                });
-                credit.licences =
-                    above.map(licences_in).find(|it| !it.0.is_empty()).unwrap_or_default();
-            }
+            credit = self.credit_added(artifact, entry, &library);
+        } else {
+            let above = folder
+                .ancestors()
+                .take_while(|folder| folder.starts_with(&library.base) && *folder != places.home);
+            let nearest = above.map(licences_in).find(|licences| !licences.is_empty());
+            credit.licences = nearest.unwrap_or_default();
         }
-        artifact.about.license = artifact
-            .about
-            .license
-            .take()
-            .or_else(|| credit.licences.0.values().find_map(licence_name));
+        if artifact.about.license.is_none() {
+            artifact.about.license = credit.licences.values().find_map(licence_name);
+        }
         Ok(credit)
+    }
+
+    fn credit_added(&self, artifact: &mut Artifact, entry: LockEntry, library: &Library) -> Credit {
+        let key = ArtifactKey::new(artifact.kind, &artifact.name);
+        let found = entry
+            .source_to_fetch(&library.base, self.places())
+            .and_then(|source| source.narrowed(entry.commit.as_deref(), ""))
+            .and_then(|pinned| self.locate(&pinned, &key, &entry));
+        let mut licences = Files::default();
+        // The credit still names the source if that is out of reach.
+        if let Ok(taken) = found {
+            licences = taken.opened.licences(taken.offer());
+            artifact.about.fill_from(&taken.offer().about);
+        }
+        artifact.about.version = entry.version;
+        Credit { source: entry.source, commit: entry.commit, licences, is_added: true }
     }
 }
 
@@ -77,8 +79,8 @@ impl Credit {
         if artifact.kind == Kind::Command {
             return artifact.set("forked-from", self.source.as_str().into());
         }
-        if !artifact.files.0.keys().any(|path| is_licence(path)) {
-            artifact.files.graft("", &self.licences);
+        if !artifact.files.keys().any(|path| is_licence(path)) {
+            artifact.files.add_missing("", &self.licences);
         }
         let about = &artifact.about;
         let facts = [
@@ -88,13 +90,13 @@ impl Credit {
             ("Licence", &about.license),
         ];
         let mut text = format!("Forked from `{}`, in {}.\n\n", artifact.name, self.source);
-        text.extend(
-            facts
-                .iter()
-                .filter_map(|(label, value)| Some(format!("- {label}: {}\n", value.as_ref()?))),
-        );
+        for (label, value) in facts {
+            if let Some(value) = value {
+                text += &format!("- {label}: {value}\n");
+            }
+        }
         let earlier = artifact.files.text(CREDITS).unwrap_or("# Credits\n".into());
-        artifact.files.0.insert(
+        artifact.files.insert(
             CREDITS.into(),
             File::plain(format!("{}\n\n{}\n", earlier.trim_end(), text.trim_end())),
         );
@@ -102,16 +104,15 @@ impl Credit {
 }
 
 fn licences_in(folder: &Path) -> Files {
-    let names = std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|it| it.file_type().is_ok_and(|it| it.is_file()));
-    let names =
-        names.filter_map(|it| it.file_name().into_string().ok()).filter(|it| is_licence(it));
-    Files(
-        names
-            .filter_map(|name| Some((name.clone(), File::read(&folder.join(name)).ok()?)))
-            .collect(),
-    )
+    let mut licences = Files::default();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|file_type| file_type.is_file())
+            && let Ok(name) = entry.file_name().into_string()
+            && is_licence(&name)
+            && let Ok(file) = File::read(&entry.path())
+        {
+            licences.insert(name, file);
+        }
+    }
+    licences
 }

@@ -10,20 +10,19 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use gremio_catalog::{Places, Variables, credentials};
 use gremio_llm::SERVICES;
-use gremio_sys::text;
 use gremio_sys::text::sha256;
+use gremio_sys::{git, text};
 
 use crate::address::without_password;
-use crate::files::is_litter;
-use crate::origin::tree::{Node, Tree};
+use crate::error::{UnreachableError, UsageError};
+use crate::fetch::tree::{Node, Tree};
+use crate::files::is_tool_leftover;
 use crate::{Error, Result, Source};
 
-/// These would point git at the repository of whatever started gremio, as in a hook.
+/// These variables would point git at the repository of whatever started gremio, as in a hook.
 const LOCAL: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR \
     GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_NAMESPACE GIT_PREFIX GIT_SHALLOW_FILE GIT_QUARANTINE_PATH";
-const SETTINGS: [&str; 7] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
+const SETTINGS: [&str; 5] = [
     "protocol.ext.allow=never",
     "gc.auto=0",
     "maintenance.auto=false",
@@ -42,6 +41,53 @@ fn is_gremios_secret(name: &str, value: &str) -> bool {
     is_providers || (is_own && credentials::is_withheld(name, value))
 }
 
+/// Why git failed. Only its own words tell some failures apart, and they are read in one place.
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("cannot run git: {0}; install it")]
+    Missing(#[source] std::io::Error),
+    #[error("cannot read git's output: {0}")]
+    Output(#[source] std::io::Error),
+    /// The server cannot send a commit without its history.
+    #[error("{message}")]
+    NoShallowFetch { message: String },
+    /// The repository has no such branch or tag.
+    #[error("{message}")]
+    UnknownRef { message: String },
+    /// Another process holds the lock of a branch.
+    #[error("{message}")]
+    Locked { message: String },
+    #[error("{message}")]
+    Failed { message: String },
+}
+
+impl From<git::GitError> for GitError {
+    fn from(error: git::GitError) -> Self {
+        let message = match error {
+            git::GitError::Missing(source) => return Self::Missing(source),
+            git::GitError::Output(source) => return Self::Output(source),
+            git::GitError::Failed { message, .. } => fit_to_show(&message),
+        };
+        if message.contains("support shallow") {
+            Self::NoShallowFetch { message }
+        } else if message.contains("find remote ref") {
+            Self::UnknownRef { message }
+        } else if message.contains("lock") {
+            Self::Locked { message }
+        } else {
+            Self::Failed { message }
+        }
+    }
+}
+
+/// What git said, on one line, without its hints and without passwords.
+fn fit_to_show(stderr: &str) -> String {
+    let lines = stderr.lines().filter(|line| !line.starts_with("hint:"));
+    let words = lines.flat_map(str::split_whitespace).filter(|word| *word != "fatal:");
+    let words: Vec<String> = words.map(without_password).collect();
+    text::one_line(&words.join(" "), 500)
+}
+
 #[derive(Clone)]
 pub(crate) struct Git {
     variables: Variables,
@@ -52,7 +98,7 @@ impl Git {
     pub fn at(folder: &Path, places: &Places) -> Self {
         let mut variables = places.variables.clone();
         variables.retain(|name, _| !LOCAL.split_whitespace().any(|word| word == name));
-        // Git passes its environment on to SSH and to credential helpers, which need no model's key.
+        // Git passes its environment on to SSH and credential helpers, which need no model's key.
         let own = places.variables.iter().filter(|(name, value)| is_gremios_secret(name, value));
         for (name, key) in own {
             variables.remove(name);
@@ -62,86 +108,70 @@ impl Git {
         Self { variables, folder: folder.into() }
     }
 
-    fn start(&self, arguments: &[&str]) -> Result<Child> {
-        let mut command = Command::new("git");
-        command.current_dir(&self.folder).env_clear().envs(&self.variables).env("LC_ALL", "C");
-        command.args(crate::source::is_bare_repository(&self.folder).then_some("--git-dir=."));
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-            .spawn()
-            .map_err(|cause| Error::Unreachable(format!("cannot run git: {cause}; install it")))
-    }
-
-    /// Its output, with no final line end. The error is what git said.
-    pub fn run(&self, arguments: &[&str]) -> Result<String> {
-        self.feed(arguments, &[])
-    }
-
-    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
-        let mut child = self.start(arguments)?;
-        let stdin = child.stdin.take();
-        let output = std::thread::scope(|scope| {
-            // A failure to write shows in git's status.
-            scope.spawn(move || stdin.map(|mut it| it.write_all(input)));
-            child.wait_with_output()
-        });
-        let output = output.map_err(Error::reading(&self.folder))?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim_end().into());
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = git::command(&self.variables);
+        // `GitError` tells failures apart by their English words.
+        command.current_dir(&self.folder).env("LC_ALL", "C");
+        if crate::source::is_bare_repository(&self.folder) {
+            command.arg("--git-dir=.");
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let lines = said.lines().filter(|line| !line.starts_with("hint:"));
-        let words = lines.flat_map(str::split_whitespace).filter(|it| *it != "fatal:");
-        let words: Vec<String> = words.map(without_password).collect();
-        Err(Error::Unreachable(text::one_line(&words.join(" "), 500)))
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command.args(arguments);
+        command
     }
 
+    /// Returns git's output, with no final line end.
+    pub fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
+        self.run_with_input(arguments, &[])
+    }
+
+    pub fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<String, GitError> {
+        let output = git::output(&mut self.command(arguments), input)?;
+        Ok(String::from_utf8_lossy(&output).trim_end().into())
+    }
+
+    /// The id of the commit that `name` stands for, if there is one.
     pub fn commit(&self, name: &str) -> Option<String> {
-        self.run(&[
-            "rev-parse",
-            "--verify",
-            "-q",
-            "--end-of-options",
-            &format!("{name}^{{commit}}"),
-        ])
-        .ok()
+        let commit = format!("{name}^{{commit}}");
+        self.run(&["rev-parse", "--verify", "-q", "--end-of-options", &commit]).ok()
     }
 
-    /// Takes the newest commit alone, where the server can give that.
-    pub fn fetch(&self, url: &str, refspec: &str) -> Result<()> {
-        let fetch =
-            |depth: &str| self.run(&["fetch", "-q", "--no-tags", depth, "--", url, refspec]);
-        match fetch("--depth=1") {
-            Err(error) if error.to_string().contains("support shallow") => fetch("-q").map(drop),
+    /// Fetches the newest commit alone, where the server can give that.
+    pub fn fetch(&self, url: &str, refspec: &str) -> Result<(), GitError> {
+        match self.run(&["fetch", "-q", "--no-tags", "--depth=1", "--", url, refspec]) {
+            Err(GitError::NoShallowFetch { .. }) => {
+                tracing::debug!("the server gives no shallow fetch, so the history is fetched");
+                self.run(&["fetch", "-q", "--no-tags", "--", url, refspec]).map(drop)
+            }
             outcome => outcome.map(drop),
         }
     }
-
-    pub fn fetch_history(&self, url: &str) -> Result<()> {
+    pub fn fetch_history(&self, url: &str) -> Result<(), GitError> {
         let depth = if self.folder.join("shallow").exists() { "--unshallow" } else { "-q" };
         let all = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"];
         self.run(&["fetch", "-q", "--no-tags", "--prune", depth, "--", url, all[0], all[1]])
             .map(drop)
     }
 
-    /// For a repository whose `HEAD` names no branch, as after a first push under another name.
-    pub fn likeliest_branch(&self, url: &str) -> Result<Option<String>> {
+    /// Guesses the main branch where `HEAD` names none, as after a first push under another name.
+    pub fn likeliest_branch(&self, url: &str) -> Result<Option<String>, GitError> {
         let listed = self.run(&["ls-remote", "--heads", "--", url])?;
-        let names = listed.lines().filter_map(|line| Some(line.split_once("\trefs/heads/")?.1));
-        Ok(names.min_by_key(|it| (*it != "main", *it != "master")).map(String::from))
+        let names = listed.lines().filter_map(|line| line.split("\trefs/heads/").nth(1));
+        Ok(names.min_by_key(|name| (*name != "main", *name != "master")).map(String::from))
     }
 
     pub fn tree(&self, commit: &str) -> Result<Tree> {
         let listed = self.run(&["ls-tree", "-r", "-l", "-z", commit])?;
         let mut blobs = Blobs::new(self)?;
         let mut nodes = BTreeMap::new();
-        for (facts, path) in listed.split('\0').filter_map(|it| it.split_once('\t')) {
+        for (facts, path) in listed.split('\0').filter_map(|line| line.split_once('\t')) {
             let facts: Vec<&str> = facts.split_whitespace().collect();
             let [mode, kind, id, size] = facts[..] else { continue };
             let size = size.parse().unwrap_or(0);
             let node = match (mode, kind) {
-                _ if is_litter(path) => continue,
+                _ if is_tool_leftover(path) => continue,
                 ("120000", _) if size < 4096 => {
                     Node::Link(String::from_utf8_lossy(&blobs.read(id)?).into())
                 }
@@ -162,24 +192,27 @@ pub(crate) struct Blobs {
 
 impl Blobs {
     fn new(git: &Git) -> Result<Self> {
-        let mut child = git.start(&["cat-file", "--batch=%(objectsize)"])?;
+        let mut command = git.command(&["cat-file", "--batch=%(objectsize)"]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(GitError::Missing)?;
         let Some(output) = child.stdout.take() else { unreachable!("it is piped") };
         Ok(Self { child, output: BufReader::new(output) })
     }
 
     pub fn read(&mut self, id: &str) -> Result<Vec<u8>> {
-        let mut exchange = || {
-            self.child.stdin.as_mut()?.write_all(format!("{id}\n").as_bytes()).ok()?;
-            let mut size = String::new();
-            self.output.read_line(&mut size).ok()?;
-            let mut bytes = vec![0; size.trim_end().parse::<usize>().ok()? + 1];
-            self.output.read_exact(&mut bytes).ok()?;
-            bytes.pop().map(|_| bytes)
-        };
-        let damaged = || {
-            format!("git cannot read the object {id}; delete `market/git` in gremio's cache folder")
-        };
-        exchange().ok_or_else(|| Error::Unreachable(damaged()))
+        self.request(id).ok_or_else(|| UnreachableError::DamagedObject { id: id.into() }.into())
+    }
+
+    fn request(&mut self, id: &str) -> Option<Vec<u8>> {
+        self.child.stdin.as_mut()?.write_all(format!("{id}\n").as_bytes()).ok()?;
+        let mut header = String::new();
+        self.output.read_line(&mut header).ok()?;
+        let size: usize = header.trim_end().parse().ok()?;
+        // A line feed follows the content.
+        let mut bytes = vec![0; size + 1];
+        self.output.read_exact(&mut bytes).ok()?;
+        bytes.truncate(size);
+        Some(bytes)
     }
 }
 
@@ -206,9 +239,7 @@ impl<'a> Mirror<'a> {
         is_offline: bool,
     ) -> Result<Self> {
         let folder = cache.join(&sha256(source.address())[..24]);
-        let lock = fs::create_dir_all(&folder).and_then(|()| fs::File::open(&folder));
-        let lock =
-            lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::writing(&folder))?;
+        let lock = crate::files::lock_folder(&folder)?;
         let git = Git::at(&folder, places);
         // What a killed git left would stop every later one.
         for stale in ["shallow.lock", "packed-refs.lock", "config.lock", "HEAD.lock"] {
@@ -228,19 +259,31 @@ impl<'a> Mirror<'a> {
         let is_id = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let kept = format!("refs/gremio/{}", &sha256(name)[..24]);
         let address = self.source.address();
-        if let Some(commit) = (is_id && name.len() >= 40).then(|| git.commit(name)).flatten() {
+        if is_id
+            && name.len() >= 40
+            && let Some(commit) = git.commit(name)
+        {
             return Ok(commit);
         }
         if self.is_offline {
-            let missing = || {
-                Error::Unreachable(format!("{address} is not in the cache, and gremio is offline"))
-            };
+            let missing =
+                || Error::Unreachable(UnreachableError::NotCached { address: address.to_string() });
             return git.commit(&kept).ok_or_else(missing);
         }
         let _ = fs::remove_file(git.folder.join(format!("{kept}.lock")));
         let fetch = |name: &str| git.fetch(url, &format!("+{name}:{kept}"));
-        let failed = |error| Error::Unreachable(format!("cannot fetch {address}: {error}"));
-        let absent = || Error::Usage(format!("{address} has no branch, tag or commit `{name}`"));
+        let failed = |error| {
+            Error::Unreachable(UnreachableError::Fetch {
+                source: error,
+                address: address.to_string(),
+            })
+        };
+        let absent = || {
+            Error::Usage(UsageError::UnknownRef {
+                address: address.to_string(),
+                name: name.to_string(),
+            })
+        };
         match fetch(name) {
             Ok(()) => {}
             // Not every server hands out a commit by its id.
@@ -248,17 +291,14 @@ impl<'a> Mirror<'a> {
                 git.fetch_history(url).map_err(failed)?;
                 return git.commit(name).ok_or_else(absent);
             }
-            Err(error) if !error.to_string().contains("find remote ref") => {
-                return Err(failed(error));
-            }
-            Err(_) if reference.is_some() => return Err(absent()),
-            Err(_) => {
-                let empty = || {
-                    Error::Usage(format!("{address} is empty; `gremio publish NAME --to` it first"))
-                };
+            Err(GitError::UnknownRef { .. }) if reference.is_some() => return Err(absent()),
+            Err(GitError::UnknownRef { .. }) => {
+                let empty =
+                    || Error::Usage(UsageError::EmptyRepository { address: address.to_string() });
                 let branch = git.likeliest_branch(url).map_err(failed)?.ok_or_else(empty)?;
                 fetch(&format!("refs/heads/{branch}")).map_err(failed)?;
             }
+            Err(error) => return Err(failed(error)),
         }
         git.commit(&kept).ok_or_else(absent)
     }

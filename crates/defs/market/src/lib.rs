@@ -9,13 +9,13 @@ mod archive;
 mod artifact;
 mod credit;
 mod error;
+mod fetch;
 mod files;
 mod fork;
 mod frontmatter;
 mod git;
 mod install;
-mod origin;
-mod own;
+mod local_definition;
 mod publish;
 mod review;
 mod search;
@@ -25,23 +25,26 @@ mod source;
 mod transaction;
 
 pub use artifact::{About, Artifact, Kind};
-pub use error::{Error, Result};
+pub use error::{Error, MergeObstacle, RefusedError, Result, UnreachableError, UsageError};
+pub use fetch::{Choice, DownloadError, Offer, Selection};
 pub use files::{File, Files};
+pub use git::GitError;
 use gremio_catalog::{Catalog, Places};
-pub use install::{Change, Entry, Library, Lock, Outcome, Plan, Refusal, Standing, State};
-pub use origin::{Choice, Offer, Selection};
-pub use publish::{Bump, Published, Release};
-pub use review::{Capability, Claim, Finding, Outside, PowerKind, Review, Tokens};
+pub use install::{
+    ArtifactKey, Change, InstalledStatus, Library, Lock, LockEntry, Outcome, Plan, Refusal, State,
+};
+pub use publish::{Bump, InvalidBump, Published, Release};
+pub use review::{Capability, CapabilityKind, Claim, Finding, OutsideReference, Review, Tokens};
 pub use search::{Hit, Listed, Listings};
 pub use settings::{Marketplace, Settings, set_marketplace};
 pub use site::Site;
 pub use source::{Source, Via};
 
-/// The way in. It remembers each source that it has opened, so make one for each request.
+/// The crate's entry point. It remembers each source that it has opened, so make one per request.
 pub struct Market<'a> {
     catalog: &'a Catalog,
     pub settings: Settings,
-    opened: origin::Memory,
+    opened: fetch::OpenedSources,
     /// Whether sources on other machines come from the cache alone.
     pub is_offline: bool,
 }
@@ -49,7 +52,7 @@ pub struct Market<'a> {
 impl<'a> Market<'a> {
     pub fn new(catalog: &'a Catalog) -> Result<Self> {
         if let Some(error) = &catalog.settings_error {
-            return Err(Error::Usage(error.to_string()));
+            return Err(UsageError::Settings(error.clone()).into());
         }
         let offline = catalog.places.variable("GREMIO_OFFLINE");
         let is_offline = offline.is_some_and(|offline| !["0", "false"].contains(&offline));

@@ -11,9 +11,8 @@ use gremio_search::{Index, IndexCache, Item};
 use gremio_sys::text::sha256;
 use serde::{Deserialize, Serialize};
 
-use crate::files;
-use crate::origin::Opened;
-use crate::{Kind, Market, Marketplace, Result, Source, Via, frontmatter};
+use crate::fetch::OpenedSource;
+use crate::{Error, Kind, Market, Marketplace, Result, Source, Via, frontmatter};
 
 const FORMAT: u32 = 1;
 /// The matcher reads no more of a body.
@@ -28,21 +27,47 @@ pub struct Listed {
     pub version: Option<String>,
     #[serde(skip)]
     pub marketplace: String,
-    /// Where its body starts among the bodies, its length, and a hash of it.
-    body: (usize, usize, u64),
+    body: BodySpan,
     #[serde(skip)]
-    bodies: Option<Arc<Stash>>,
+    bodies: Option<Arc<Bodies>>,
 }
 
+/// Where an artifact's body is among the bodies of its listing. It is cached as an array.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(from = "(usize, usize, u64)", into = "(usize, usize, u64)")]
+struct BodySpan {
+    start: usize,
+    length: usize,
+    hash: u64,
+}
+
+impl From<(usize, usize, u64)> for BodySpan {
+    fn from((start, length, hash): (usize, usize, u64)) -> Self {
+        Self { start, length, hash }
+    }
+}
+
+impl From<BodySpan> for (usize, usize, u64) {
+    fn from(span: BodySpan) -> Self {
+        (span.start, span.length, span.hash)
+    }
+}
+
+/// The bodies of one listing, one after another.
 #[derive(Debug)]
-enum Stash {
+enum Bodies {
     Fresh(Vec<u8>),
-    /// Held open, so that another gremio may replace it. The bodies follow the first line.
-    Kept(fs::File, usize),
+    /// The cache's file is held open, so that another gremio may replace it. The bodies follow its
+    /// first line, at `offset`.
+    Cached {
+        file: fs::File,
+        offset: usize,
+    },
 }
 
+/// The first line of a cached listing.
 #[derive(Serialize, Deserialize)]
-struct Head {
+struct CachedListing {
     format: u32,
     commit: Option<String>,
     listed: Vec<Listed>,
@@ -58,30 +83,34 @@ impl Item for Listed {
     }
 
     fn stamp(&self) -> u64 {
-        self.body.2
+        self.body.hash
     }
 
     fn body(&self) -> String {
-        let start = self.body.0;
-        let mut bytes = vec![0; self.body.1.min(BODY_BYTES)];
+        let BodySpan { start, length, .. } = self.body;
         match self.bodies.as_deref() {
-            Some(Stash::Fresh(all)) => bytes = all[start..start + self.body.1].into(),
-            Some(Stash::Kept(file, head))
-                if file.read_exact_at(&mut bytes, head.saturating_add(start) as u64).is_ok() => {}
-            _ => bytes.clear(),
+            Some(Bodies::Fresh(all)) => String::from_utf8_lossy(&all[start..start + length]).into(),
+            Some(Bodies::Cached { file, offset }) => {
+                let mut bytes = vec![0; length.min(BODY_BYTES)];
+                match file.read_exact_at(&mut bytes, offset.saturating_add(start) as u64) {
+                    Ok(()) => String::from_utf8_lossy(&bytes).into(),
+                    Err(_) => String::new(),
+                }
+            }
+            None => String::new(),
         }
-        String::from_utf8_lossy(&bytes).into()
     }
 }
 
 #[derive(Default)]
 pub struct Listings {
-    /// In the order of their marketplaces.
+    /// The artifacts, in the order of their marketplaces.
     pub all: Vec<Listed>,
     /// The marketplaces that were out of reach, and what stood in for them.
     pub warnings: Vec<String>,
-    /// How many gave a listing, fresh or not.
+    /// How many marketplaces gave a listing, fresh or not.
     pub answered: usize,
+    /// Where the index of their words is cached.
     words: std::path::PathBuf,
 }
 
@@ -91,7 +120,8 @@ pub struct Hit<'a> {
 }
 
 impl Listings {
-    /// The best first. `similarities` has one entry for each of [`Self::all`]. An empty query lists.
+    /// Returns the best matches first, or everything for an empty query. `similarities` has one
+    /// entry for each of [`Self::all`].
     pub fn search(
         &self,
         query: &str,
@@ -109,7 +139,10 @@ impl Listings {
                     similarities,
                     if kind.is_some() { usize::MAX } else { limit },
                 );
-                found.iter().map(|it| Hit { listed: &self.all[it.item], score: it.score }).collect()
+                found
+                    .iter()
+                    .map(|found| Hit { listed: &self.all[found.item], score: found.score })
+                    .collect()
             }
         };
         hits.into_iter()
@@ -119,8 +152,20 @@ impl Listings {
     }
 }
 
+/// What one marketplace gave.
+enum Listing {
+    Current(Vec<Listed>),
+    /// The marketplace is out of reach, and the cache stands in for it.
+    Stale {
+        listed: Vec<Listed>,
+        error: Error,
+    },
+    Missing(Arc<Error>),
+}
+
 impl Market<'_> {
-    /// Brings each marketplace's listing up to date, all at once. With none given, the configured ones.
+    /// Brings the listings of `only` up to date, all at once. An empty `only` means the configured
+    /// marketplaces.
     pub fn listings(&self, only: &[Marketplace]) -> Listings {
         let marketplaces = if only.is_empty() { &self.settings.marketplaces } else { only };
         let found: Vec<_> = std::thread::scope(|scope| {
@@ -138,54 +183,63 @@ impl Market<'_> {
         let sources: String = marketplaces
             .iter()
             .flat_map(|marketplace| &marketplace.source)
-            .map(|it| format!("{it}\n"))
+            .map(|source| format!("{source}\n"))
             .collect();
         let mut listings = Listings {
             words: self.cache("words").join(&sha256(sources)[..24]),
             ..Listings::default()
         };
-        for (marketplace, (listed, warning)) in marketplaces.iter().zip(found) {
-            listings.answered += usize::from(listed.is_some());
+        for (Marketplace { name, .. }, listing) in marketplaces.iter().zip(found) {
+            let listed = match listing {
+                Listing::Current(listed) => listed,
+                Listing::Stale { listed, error } => {
+                    listings.warnings.push(format!(
+                        "the marketplace `{name}` is searched as it last was: {error}"
+                    ));
+                    listed
+                }
+                Listing::Missing(error) => {
+                    listings
+                        .warnings
+                        .push(format!("the marketplace `{name}` is left out: {error}"));
+                    continue;
+                }
+            };
+            tracing::debug!(marketplace = name, artifacts = listed.len(), "read a listing");
+            listings.answered += 1;
             listings.all.extend(
-                listed
-                    .into_iter()
-                    .flatten()
-                    .map(|it| Listed { marketplace: marketplace.name.clone(), ..it }),
+                listed.into_iter().map(|listed| Listed { marketplace: name.clone(), ..listed }),
             );
-            listings
-                .warnings
-                .extend(warning.map(|it| format!("the marketplace `{}` {it}", marketplace.name)));
         }
         listings
     }
 
-    fn listing(&self, marketplace: &Marketplace) -> (Option<Vec<Listed>>, Option<String>) {
+    fn listing(&self, marketplace: &Marketplace) -> Listing {
         let source = match &marketplace.source {
             Ok(source) => source,
-            Err(why) => return (None, Some(format!("is left out: {why}"))),
+            Err(error) => return Listing::Missing(error.clone()),
         };
         if let Err(refusal) = self.settings.permit(source) {
-            return (None, Some(format!("is left out: {refusal}")));
+            return Listing::Missing(refusal.into());
         }
         let path = self.cache("listings").join(&sha256(source.to_string())[..24]);
-        let kept = read(&path);
-        if self.is_offline && source.path().is_none() && kept.is_some() {
-            return (kept.map(|it| it.listed), None);
+        let Some(cached) = read(&path) else {
+            return match self.refresh(source, &path, None) {
+                Ok(fresh) => Listing::Current(fresh.unwrap_or_default()),
+                Err(error) => Listing::Missing(error.into()),
+            };
+        };
+        if self.is_offline && source.path().is_none() {
+            return Listing::Current(cached.listed);
         }
-        match (
-            self.refresh(source, &path, kept.as_ref().and_then(|kept| kept.commit.as_deref())),
-            kept,
-        ) {
-            (Ok(Some(fresh)), _) => (Some(fresh), None),
-            (Ok(None), kept) => (kept.map(|it| it.listed), None),
-            (Err(error), Some(kept)) => {
-                (Some(kept.listed), Some(format!("is searched as it last was: {error}")))
-            }
-            (Err(error), None) => (None, Some(format!("is left out: {error}"))),
+        match self.refresh(source, &path, cached.commit.as_deref()) {
+            Ok(fresh) => Listing::Current(fresh.unwrap_or(cached.listed)),
+            Err(error) => Listing::Stale { listed: cached.listed, error },
         }
     }
 
-    /// `None` if the repository is still at the commit that was listed.
+    /// Lists a source anew and caches that at `path`. Returns `None` if the repository is still at
+    /// the `known` commit.
     fn refresh(
         &self,
         source: &Source,
@@ -202,32 +256,35 @@ impl Market<'_> {
         }
         let opened = self.open(&source)?;
         let (listed, bodies) = list(&opened, &source.folder);
-        let mut head = Head { format: FORMAT, commit: opened.commit.clone(), listed };
+        let mut head = CachedListing { format: FORMAT, commit: opened.commit.clone(), listed };
         // With no cache, searching still works while the source answers.
-        let _ = files::keep(
+        let _ = gremio_sys::files::replace_cached(
             path,
-            &[&serde_json::to_vec(&head).unwrap_or_default(), &b"\n"[..], &bodies].concat(),
+            [&serde_json::to_vec(&head).unwrap_or_default(), &b"\n"[..], &bodies].concat(),
         );
-        let bodies = Arc::new(Stash::Fresh(bodies));
-        head.listed.iter_mut().for_each(|it| it.bodies = Some(bodies.clone()));
+        let bodies = Arc::new(Bodies::Fresh(bodies));
+        for listed in &mut head.listed {
+            listed.bodies = Some(bodies.clone());
+        }
         Ok(Some(head.listed))
     }
 }
 
-fn list(opened: &Opened, folder: &str) -> (Vec<Listed>, Vec<u8>) {
+fn list(opened: &OpenedSource, folder: &str) -> (Vec<Listed>, Vec<u8>) {
     let mut offers: Vec<_> =
-        opened.offers.iter().filter(|offer| crate::origin::is_within(offer, folder)).collect();
+        opened.offers.iter().filter(|offer| crate::fetch::is_within(offer, folder)).collect();
     offers.dedup_by_key(|offer| (offer.kind, &offer.name));
     let here = offers
         .into_iter()
         .map(|offer| (offer.kind.word(), &offer.name, &offer.about, offer.definition.as_deref()));
-    let elsewhere = opened.elsewhere.iter().map(|it| ("plugin", &it.name, &it.about, None));
+    let elsewhere =
+        opened.elsewhere.iter().map(|plugin| ("plugin", &plugin.name, &plugin.about, None));
     let mut listed = Vec::new();
     let mut bodies = Vec::new();
     for (kind, name, about, definition) in here.chain(elsewhere) {
         let body = definition
             .and_then(|definition| opened.tree.file(definition).ok())
-            .map(|it| frontmatter::read(&it).1)
+            .map(|file| frontmatter::body(&file))
             .unwrap_or_default();
         let body = &body[..body.floor_char_boundary(BODY_BYTES)];
         let stamp = u64::from_str_radix(&sha256(body)[..16], 16).unwrap_or_default();
@@ -237,7 +294,7 @@ fn list(opened: &Opened, folder: &str) -> (Vec<Listed>, Vec<u8>) {
             description: about.description.clone(),
             version: about.version.clone(),
             marketplace: String::new(),
-            body: (bodies.len(), body.len(), stamp),
+            body: BodySpan { start: bodies.len(), length: body.len(), hash: stamp },
             bodies: None,
         });
         bodies.extend_from_slice(body.as_bytes());
@@ -245,12 +302,15 @@ fn list(opened: &Opened, folder: &str) -> (Vec<Listed>, Vec<u8>) {
     (listed, bodies)
 }
 
-fn read(path: &Path) -> Option<Head> {
+fn read(path: &Path) -> Option<CachedListing> {
     let mut file = BufReader::new(fs::File::open(path).ok()?);
     let mut line = String::new();
     file.read_line(&mut line).ok()?;
-    let mut head = serde_json::from_str::<Head>(&line).ok().filter(|it| it.format == FORMAT)?;
-    let bodies = Arc::new(Stash::Kept(file.into_inner(), line.len()));
-    head.listed.iter_mut().for_each(|it| it.bodies = Some(bodies.clone()));
+    let mut head =
+        serde_json::from_str::<CachedListing>(&line).ok().filter(|head| head.format == FORMAT)?;
+    let bodies = Arc::new(Bodies::Cached { file: file.into_inner(), offset: line.len() });
+    for listed in &mut head.listed {
+        listed.bodies = Some(bodies.clone());
+    }
     Some(head)
 }

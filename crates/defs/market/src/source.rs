@@ -8,7 +8,8 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use crate::address::{identity, without_password};
-use crate::files::{checked, join};
+use crate::error::UsageError;
+use crate::files::{checked_path, join};
 use crate::{Error, Result, archive};
 
 const HOSTS: [(&str, &str); 4] = [
@@ -17,8 +18,14 @@ const HOSTS: [(&str, &str); 4] = [
     ("bitbucket", "bitbucket.org"),
     ("codeberg", "codeberg.org"),
 ];
-const FORMS: &str = "name `owner/repo`, a git URL, a folder, an archive or a site";
+pub(crate) const SOURCE_FORMS: &str =
+    "name `owner/repo`, a git URL, a folder, an archive or a site";
 
+/// In a forge's address for browsing, one of these stands between the repository and the ref.
+const BROWSING_MARKS: [&str; 7] =
+    ["/-/tree/", "/-/blob/", "/src/branch/", "/src/tag/", "/src/commit/", "/tree/", "/blob/"];
+
+/// How a source is fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Via {
@@ -39,7 +46,7 @@ pub struct Source {
     pub(crate) location: String,
     /// A branch, a tag or a commit.
     pub reference: Option<String>,
-    /// Only what lies in this folder is offered. Empty for all.
+    /// Only what lies in this folder is offered. It is empty for the whole source.
     pub folder: String,
     /// The one artifact that is wanted, from `SOURCE@NAME`.
     pub pick: Option<String>,
@@ -53,14 +60,13 @@ impl Source {
         Self { via, location, reference: None, folder: String::new(), pick: None, digest: None }
     }
 
-    /// Paths start from `base`. One that exists wins over `owner/repo`.
+    /// Reads a source. Paths start from `base`, and one that exists wins over `owner/repo`.
     pub fn parse(written: &str, base: &Path, places: &Places) -> Result<Self> {
         let written = written.trim();
         if written.is_empty() || written.starts_with('-') || written.contains(char::is_control) {
-            return Err(Error::Usage(format!(
-                "`{}` is not a source; {FORMS}",
-                written.escape_debug()
-            )));
+            return Err(Error::Usage(UsageError::NotASource {
+                written: written.escape_debug().to_string(),
+            }));
         }
         let exists = |text: &str| places.absolute(text, base).exists();
         let (rest, pick) = match written.rsplit_once('@') {
@@ -80,44 +86,42 @@ impl Source {
         } else {
             Self::remote(rest, places)?
         };
-        source.pick = pick.filter(|it| !it.is_empty());
+        source.pick = pick.filter(|name| !name.is_empty());
         if let Some(digest) = fragment.strip_prefix("sha256=").or(fragment.strip_prefix("sha256:"))
         {
             source.digest = Some(digest.to_lowercase());
             return match source.via {
                 Via::Archive | Via::File => Ok(source),
                 Via::Web => Ok(Self { via: Via::Archive, ..source }),
-                _ => Err(Error::Usage(
-                    "only an archive has a digest; pin a repository with `#COMMIT`".into(),
-                )),
+                _ => Err(Error::Usage(UsageError::DigestOfRepository)),
             };
         }
         let (reference, folder) = fragment.split_once(':').unwrap_or((fragment, ""));
         source.narrowed(Some(reference), folder)
     }
 
-    /// At another ref, or further down.
+    /// The same source at another ref, or in a folder further down.
     pub fn narrowed(mut self, reference: Option<&str>, folder: &str) -> Result<Self> {
-        if let Some(reference) = reference.filter(|it| !it.is_empty()) {
+        if let Some(reference) = reference.filter(|reference| !reference.is_empty()) {
             let is_odd = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
             if reference.starts_with(['-', '+'])
                 || reference.contains(is_odd)
                 || reference.contains("..")
             {
-                return Err(Error::Usage(format!(
-                    "`{}` is not a branch, a tag or a commit",
-                    reference.escape_debug()
-                )));
+                return Err(Error::Usage(UsageError::InvalidRef {
+                    reference: reference.escape_debug().to_string(),
+                }));
             }
             if !matches!(self.via, Via::Git | Via::Folder | Via::Web) {
-                return Err(Error::Usage(format!(
-                    "{} is not a git repository, so it has no `{reference}`",
-                    self.address()
-                )));
+                return Err(Error::Usage(UsageError::RefOfNonRepository {
+                    address: self.address(),
+                    reference: reference.to_string(),
+                }));
             }
-            (self.via, self.reference) = (Via::Git, Some(reference.into()));
+            self.via = Via::Git;
+            self.reference = Some(reference.into());
         }
-        self.folder = join(&self.folder, &checked(folder.trim_matches('/'))?);
+        self.folder = join(&self.folder, &checked_path(folder.trim_matches('/'))?);
         Ok(self)
     }
 
@@ -136,7 +140,7 @@ impl Source {
             Ok(at(Via::Folder, path))
         } else if !path.exists() {
             let repository = path.ancestors().find(|folder| is_bare_repository(folder));
-            let missing = || Error::Usage(format!("{} does not exist; {FORMS}", path.display()));
+            let missing = || Error::Usage(UsageError::PathMissing { path: path.to_path_buf() });
             let repository = repository.ok_or_else(missing)?;
             let inside = path.strip_prefix(repository).unwrap_or(path).to_string_lossy();
             at(Via::Git, repository).narrowed(None, &inside)
@@ -151,14 +155,14 @@ impl Source {
 
     fn remote(written: &str, places: &Places) -> Result<Self> {
         let unknown =
-            || Error::Usage(format!("`{}` is not a source; {FORMS}", without_password(written)));
+            || Error::Usage(UsageError::NotASource { written: without_password(written) });
         if let Some(rest) = written.strip_prefix("git+") {
             return Self::repository(rest, places).ok_or_else(unknown)?;
         }
         for (short, host) in HOSTS {
-            let by_name = written.strip_prefix(short).and_then(|it| it.strip_prefix(':'));
+            let by_name = written.strip_prefix(short).and_then(|rest| rest.strip_prefix(':'));
             if let Some(rest) =
-                by_name.or(written.strip_prefix(host).and_then(|it| it.strip_prefix('/')))
+                by_name.or(written.strip_prefix(host).and_then(|rest| rest.strip_prefix('/')))
             {
                 return Self::web(&format!("https://{host}/{rest}"));
             }
@@ -170,10 +174,10 @@ impl Source {
         if written.contains(':') {
             return Self::repository(written, places).ok_or_else(unknown)?;
         }
-        let is_name = |it: &&str| {
-            !it.is_empty()
-                && !it.starts_with('.')
-                && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        let is_name = |part: &&str| {
+            !part.is_empty()
+                && !part.starts_with('.')
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         if written.split_once('/').is_some_and(|(host, _)| host.contains('.') && is_name(&host)) {
             return Self::web(&format!("https://{written}"));
@@ -189,7 +193,7 @@ impl Source {
         Self::at(Via::Git, format!("https://{host}/{}.git", repository.trim_end_matches(".git")))
     }
 
-    /// `None` unless git would take it for an address, and start no helper program.
+    /// Returns `None` unless git would take the text for an address, and start no helper program.
     fn repository(written: &str, places: &Places) -> Option<Result<Self>> {
         let (start, rest) = written.split_once("://").or(written.split_once(':'))?;
         let is_url = written.contains("://");
@@ -207,10 +211,11 @@ impl Source {
         if !is_sound
             || rest.starts_with(['-', ':'])
             || rest.is_empty()
-            || rest.split('/').any(|it| it == "..")
+            || rest.split('/').any(|part| part == "..")
         {
             return None;
         }
+        // A folder may follow the repository, after `//` or `.git/`.
         let cut =
             rest.get(1..)?.find("//").map(|at| at + 1).or(rest.find(".git/").map(|at| at + 4));
         let (location, folder) =
@@ -219,8 +224,12 @@ impl Source {
     }
 
     fn web(written: &str) -> Result<Self> {
-        let invalid =
-            |cause| Error::Usage(format!("`{}` is not a URL: {cause}", without_password(written)));
+        let invalid = |cause| {
+            Error::Usage(UsageError::InvalidUrl {
+                address: without_password(written),
+                source: cause,
+            })
+        };
         let url = Url::parse(written).map_err(invalid)?;
         let path = url.path().trim_end_matches('/');
         let host = url.host_str().unwrap_or_default();
@@ -231,23 +240,15 @@ impl Source {
             Self::at(Via::Git, url)
         };
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let marks = [
-            "/-/tree/",
-            "/-/blob/",
-            "/src/branch/",
-            "/src/tag/",
-            "/src/commit/",
-            "/tree/",
-            "/blob/",
-        ];
+
         // A repository's own path has two parts or more, and one of them may be `tree`.
-        let start = path.match_indices('/').nth(2).map_or(path.len(), |it| it.0);
-        let cut = |mark: &&str| path[start..].find(mark).map(|at| (start + at, mark.len()));
-        let browsed = marks
+        let start = path.match_indices('/').nth(2).map_or(path.len(), |(offset, _)| offset);
+        let first_mark = BROWSING_MARKS
             .iter()
-            .filter_map(cut)
-            .min()
-            .map(|(at, length)| (&path[..at], &path[at + length..]));
+            .filter_map(|mark| Some((start + path[start..].find(mark)?, mark.len())))
+            .min();
+        let browsed =
+            first_mark.map(|(offset, length)| (&path[..offset], &path[offset + length..]));
         let lower = path.to_lowercase();
         if let Some((repository, rest)) = browsed {
             let (reference, folder) = rest.split_once('/').unwrap_or((rest, ""));
@@ -259,25 +260,25 @@ impl Source {
         {
             return git(repository).narrowed(None, &decoded(folder));
         }
-        let is_forge = HOSTS.iter().any(|it| it.1 == host) && path.matches('/').count() >= 2;
-        Ok(match () {
-            _ if archive::is_named_as_one(path) => Self::at(Via::Archive, url),
-            _ if lower.ends_with(".git") || lower.contains("/_git/") => git(path),
-            _ if lower.ends_with(".md") || lower.ends_with("marketplace.json") => {
-                Self::at(Via::File, url)
-            }
-            _ if lower.contains("/.well-known/") || lower.ends_with(".json") => {
-                Self::at(Via::WellKnown, url)
-            }
+        let is_forge =
+            HOSTS.iter().any(|(_, forge)| *forge == host) && path.matches('/').count() >= 2;
+        Ok(if archive::is_named_as_one(path) {
+            Self::at(Via::Archive, url)
+        } else if lower.ends_with(".git") || lower.contains("/_git/") {
+            git(path)
+        } else if lower.ends_with(".md") || lower.ends_with("marketplace.json") {
+            Self::at(Via::File, url)
+        } else if lower.contains("/.well-known/") || lower.ends_with(".json") {
+            Self::at(Via::WellKnown, url)
+        } else if is_forge && host == "gitlab.com" {
             // Only GitLab has groups within groups.
-            _ if is_forge && host != "gitlab.com" => {
-                git(&format!("{}.git", &path[..start])).narrowed(None, &decoded(&path[start..]))?
-            }
-            _ if is_forge => git(&format!("{path}.git")),
-            _ => Self::at(Via::Web, url.as_str().trim_end_matches('/')),
+            git(&format!("{path}.git"))
+        } else if is_forge {
+            git(&format!("{}.git", &path[..start])).narrowed(None, &decoded(&path[start..]))?
+        } else {
+            Self::at(Via::Web, url.as_str().trim_end_matches('/'))
         })
     }
-
     /// Its location, fit to show and to store.
     pub fn address(&self) -> String {
         without_password(&self.location)
@@ -291,7 +292,7 @@ impl Source {
         }
     }
 
-    /// The same for every way to write one place: `host/path`, or a real path.
+    /// A text that is the same for every way to write one place: `host/path`, or a real path.
     pub(crate) fn identity(&self) -> String {
         let plain = match self.path() {
             Some(path) => resolve(&path).to_string_lossy().into_owned(),

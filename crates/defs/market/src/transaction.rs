@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// No harness looks in a hidden folder.
 const PENDING: &str = ".gremio-pending";
 /// The one file outside a root that changes with it.
-pub(crate) const BESIDE_ROOT: &str = "skills-lock.json";
+pub(crate) const SKILLS_LOCK_FILE: &str = "skills-lock.json";
 
 pub(crate) enum Content {
     File(File),
@@ -28,7 +28,7 @@ pub(crate) enum Content {
 #[derive(Serialize, Deserialize)]
 struct Swap {
     path: String,
-    /// Tells the new from the old wherever each is. `None` for a removal.
+    /// The inode tells the new from the old wherever each is. A removal has none.
     new_inode: Option<u64>,
 }
 
@@ -40,10 +40,7 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     pub fn begin(root: &Path) -> Result<Self> {
-        let lock = fs::create_dir_all(root).and_then(|()| fs::File::open(root));
-        let lock =
-            lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(Error::writing(root))?;
-        let transaction = Self { root: root.into(), _lock: lock };
+        let transaction = Self { root: root.into(), _lock: files::lock_folder(root)? };
         transaction.undo().map_err(Error::writing(&root.join(PENDING)))?;
         Ok(transaction)
     }
@@ -58,7 +55,7 @@ impl Transaction {
         if inode(&pending.join("journal")).is_some() {
             return Self::begin(root).map(drop);
         }
-        if let Some(lock) = fs::File::open(root).ok().filter(|it| it.try_lock().is_ok()) {
+        if let Some(lock) = fs::File::open(root).ok().filter(|folder| folder.try_lock().is_ok()) {
             let abandoned = Self { root: root.into(), _lock: lock };
             // Nothing reads it, so it may stay where it cannot be removed.
             let _ = abandoned.undo();
@@ -66,10 +63,11 @@ impl Transaction {
         Ok(())
     }
 
-    /// Paths are relative to the root, and change in this order.
+    /// Makes all the changes, or none. Paths are relative to the root, and change in this order.
     pub fn commit(self, changes: &[(String, Content)]) -> Result<()> {
         let outcome = self.swap_all(changes);
-        // After a success there is no journal, and this only clears up. What fails is done the next time.
+        // After a success there is no journal, and this only clears up. If it fails, the next
+        // transaction does it.
         let _ = self.undo();
         outcome
     }
@@ -117,10 +115,16 @@ impl Transaction {
             serde_json::from_slice::<(Option<u64>, Vec<Swap>)>(&journal.bytes).ok()
         });
         // One that came with a cloned project does not know its folder's inode.
-        let swaps = journal.filter(|it| it.0 == inode(&pending)).map(|it| it.1).unwrap_or_default();
+        let swaps = match journal {
+            Some((folder_inode, swaps)) if folder_inode == inode(&pending) => swaps,
+            _ => Vec::new(),
+        };
+        if !swaps.is_empty() {
+            tracing::debug!(swaps = swaps.len(), "undoing an unfinished transaction");
+        }
         for (index, swap) in swaps.iter().enumerate().rev() {
-            if files::checked(&swap.path).is_err()
-                && swap.path.strip_prefix("../") != Some(BESIDE_ROOT)
+            if files::checked_path(&swap.path).is_err()
+                && swap.path.strip_prefix("../") != Some(SKILLS_LOCK_FILE)
             {
                 continue;
             }
@@ -129,7 +133,8 @@ impl Transaction {
             if swap.new_inode.is_some() && inode(&target) == swap.new_inode {
                 fs::rename(&target, slot.with_extension("undone"))?;
             }
-            let is_old = |it: &PathBuf| inode(it).is_some_and(|it| Some(it) != swap.new_inode);
+            let is_old =
+                |path: &PathBuf| inode(path).is_some_and(|found| Some(found) != swap.new_inode);
             let old = [slot.with_extension("old"), slot].into_iter().find(is_old);
             if let Some(old) = old.filter(|_| inode(&target).is_none()) {
                 fs::rename(old, &target)?;
@@ -142,7 +147,8 @@ impl Transaction {
     }
 }
 
-/// Where the file system can exchange the two, the target is never missing.
+/// Swaps in what is at `slot`. Where the file system can exchange the two, the target is never
+/// missing.
 fn put(slot: &Path, target: &Path) -> io::Result<()> {
     let has_new = inode(slot).is_some();
     if inode(target).is_some() {
@@ -159,5 +165,5 @@ fn put(slot: &Path, target: &Path) -> io::Result<()> {
 }
 
 fn inode(path: &Path) -> Option<u64> {
-    path.symlink_metadata().ok().map(|it| it.ino())
+    path.symlink_metadata().ok().map(|metadata| metadata.ino())
 }

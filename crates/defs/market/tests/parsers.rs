@@ -76,7 +76,9 @@ fn whatever_parses_is_safe_to_hand_to_git_and_means_the_same_when_shown() {
     let mut accepted = 0;
     for _ in 0..20_000 {
         let mut written = rng.choice(starts).unwrap().to_string();
-        (0..rng.usize(..7)).for_each(|_| written += rng.choice(parts).unwrap());
+        for _ in 0..rng.usize(..7) {
+            written += rng.choice(parts).unwrap();
+        }
         let Ok(source) = parse(&written) else { continue };
         accepted += 1;
         let address = source.address();
@@ -92,7 +94,7 @@ fn whatever_parses_is_safe_to_hand_to_git_and_means_the_same_when_shown() {
             "{written:?}"
         );
         assert!(
-            !source.folder.starts_with('/') && source.folder.split('/').all(|it| it != ".."),
+            !source.folder.starts_with('/') && source.folder.split('/').all(|part| part != ".."),
             "{written:?}"
         );
         if source.via == Via::Git && written.starts_with("o/r") && !written.contains(['@', ' ']) {
@@ -104,8 +106,10 @@ fn whatever_parses_is_safe_to_hand_to_git_and_means_the_same_when_shown() {
 
 #[test]
 fn a_damaged_lock_file_is_an_error_or_names_only_folders_of_its_own() {
-    let own = r#"{"version": 1, "skills": {"alpha": {"source": "o/r", "type": "git", "hash": "sha256:0", "needs": ["b"]}}}"#;
-    let theirs = r#"{"version": 1, "skills": {"Beta": {"source": "o/r", "sourceType": "github", "computedHash": "0"}}}"#;
+    let own = r#"{"version": 1, "skills": {"alpha":
+        {"source": "o/r", "type": "git", "hash": "sha256:0", "needs": ["b"]}}}"#;
+    let theirs = r#"{"version": 1, "skills": {"Beta":
+        {"source": "o/r", "sourceType": "github", "computedHash": "0"}}}"#;
     let folder = tempfile::tempdir().unwrap();
     let mut rng = Rng::with_seed(9);
     fs::create_dir(folder.path().join(".agents")).unwrap();
@@ -131,7 +135,7 @@ fn a_damaged_lock_file_is_an_error_or_names_only_folders_of_its_own() {
             Ok(lock) => assert!(
                 lock.entries
                     .keys()
-                    .all(|(_, name)| !name.contains(['/', '\0']) && !name.starts_with('.')),
+                    .all(|key| !key.name.contains(['/', '\0']) && !key.name.starts_with('.')),
                 "{texts:?}"
             ),
             Err(error) => assert!(error.to_string().contains("-lock.json"), "{error}"),

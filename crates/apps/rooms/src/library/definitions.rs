@@ -213,12 +213,12 @@ impl Libraries {
 
 /// The agents, skills and commands in use, and then those that they shadow.
 fn items(catalog: &Catalog) -> Result<Vec<LibraryItem>> {
-    let added = Library::open(&catalog.places, Scope::User)?.lock()?.entries;
+    let added = Library::open(&catalog.places, Scope::User)?.lock()?;
     let equipped = equipment::read(&catalog.places).unwrap_or_default();
     let item = |kind: DefinitionKind, name: &str, description: &str, origin: &Origin| {
         let mut item = LibraryItem::new(kind, name, description, origin);
         if origin.scope == Scope::User
-            && let Some(locked) = added.get(&(kind.into(), name.into()))
+            && let Some(locked) = added.get(kind.into(), name)
         {
             item.is_added = true;
             item.version.clone_from(&locked.version);
@@ -271,7 +271,7 @@ fn body_of(catalog: &Catalog, kind: DefinitionKind, name: &str) -> Option<String
 fn remove_own(catalog: &Catalog, kind: DefinitionKind, name: &str) -> Result<()> {
     let file = own_file(catalog, kind, name)?;
     let library = Library::open(&catalog.places, Scope::User)?;
-    let is_added = library.lock()?.entries.contains_key(&(kind.into(), name.into()));
+    let is_added = library.lock()?.get(kind.into(), name).is_some();
     if is_added {
         let market = Market::new(catalog)?;
         let names = [format!("{}:{name}", Kind::from(kind).word())];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gremio_catalog::{Catalog, Scope};
 use gremio_host::Finder;
-use gremio_market::{Bump, Library, Market, Outcome, Plan, PowerKind, Selection, Source};
+use gremio_market::{Bump, CapabilityKind, Library, Market, Outcome, Plan, Selection, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -189,7 +189,7 @@ impl Marketplaces {
                 return Ok(market.plan_fork(library, request.choice(market)?, new_name)?);
             }
             let kind = request.definition_kind()?.into();
-            Ok(market.plan_fork_own(library, Some(kind), &request.name, new_name)?)
+            Ok(market.plan_fork_local(library, Some(kind), &request.name, new_name)?)
         })
         .await
     }
@@ -261,7 +261,10 @@ impl Marketplaces {
 fn has_inert_capabilities(plan: &Plan) -> bool {
     let reviews = plan.changes.iter().flat_map(|change| &change.review);
     reviews.flat_map(|review| &review.powers).any(|capability| {
-        matches!(capability.kind, PowerKind::App | PowerKind::Hook | PowerKind::Permission)
+        matches!(
+            capability.kind,
+            CapabilityKind::App | CapabilityKind::Hook | CapabilityKind::Permission
+        )
     })
 }
 

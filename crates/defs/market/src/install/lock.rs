@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Library, skills_lock};
 use crate::artifact::slug;
+use crate::error::UsageError;
 use crate::files::{self, File, Files};
 use crate::transaction::Content;
 use crate::{Error, Kind, Result, Source, Via};
@@ -15,10 +16,21 @@ use crate::{Error, Kind, Result, Source, Via};
 pub(crate) const FILE: &str = "gremio-lock.json";
 const VERSION: u32 = 1;
 
-pub(crate) type Key = (Kind, String);
+/// What tells one installed artifact from the others of its library.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ArtifactKey {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl ArtifactKey {
+    pub(crate) fn new(kind: Kind, name: &str) -> Self {
+        Self { kind, name: name.into() }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LockEntry {
     /// An address with no password, or a path. One in the project is relative to its root.
     pub source: String,
     #[serde(rename = "type")]
@@ -32,7 +44,7 @@ pub struct Entry {
     pub commit: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
-    /// Of the files as their source gave them.
+    /// The hash of the files as their source gave them.
     pub hash: String,
     /// The added skills that it depends on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,7 +54,7 @@ pub struct Entry {
     pub dependency: bool,
 }
 
-impl Entry {
+impl LockEntry {
     /// Whether it is kept in the `skills` CLI's lock file.
     pub fn is_foreign(&self) -> bool {
         self.hash.starts_with(skills_lock::PREFIX)
@@ -52,8 +64,16 @@ impl Entry {
         self.hash == if self.is_foreign() { skills_lock::hash(files) } else { files.hash() }
     }
 
-    /// The file may have come with a clone, so its text is judged as if it were typed.
-    pub(crate) fn origin(&self, base: &Path, places: &Places) -> Result<Source> {
+    /// The version or commit that a person pinned it to, which no update then changes.
+    pub(crate) fn pin(&self) -> Option<&str> {
+        let commit = self.commit.as_ref()?;
+        let is_pinned = !self.dependency && commit.starts_with(self.reference.as_ref()?);
+        is_pinned.then_some(self.version.as_ref().unwrap_or(commit))
+    }
+
+    /// The source to fetch. The lock file may have come with a clone, so its text
+    /// is judged as if it were typed.
+    pub(crate) fn source_to_fetch(&self, base: &Path, places: &Places) -> Result<Source> {
         let written = match self.via {
             Via::Git if self.source.contains(':') && !self.source.starts_with(['/', '.']) => {
                 format!("git+{}", self.source)
@@ -70,17 +90,17 @@ impl Entry {
 struct Stored {
     version: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    agents: BTreeMap<String, Entry>,
+    agents: BTreeMap<String, LockEntry>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    skills: BTreeMap<String, Entry>,
+    skills: BTreeMap<String, LockEntry>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    commands: BTreeMap<String, Entry>,
+    commands: BTreeMap<String, LockEntry>,
 }
 
-/// With what a project's `skills-lock.json` adds to it.
+/// A library's lock file, with what a project's `skills-lock.json` adds to it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
-    pub entries: BTreeMap<Key, Entry>,
+    pub entries: BTreeMap<ArtifactKey, LockEntry>,
 }
 
 impl Lock {
@@ -94,9 +114,7 @@ impl Lock {
         let bytes = File::read(&path)?.bytes;
         let version = files::json::<serde_json::Value>(&name, &bytes)?["version"].as_u64();
         if version.is_some_and(|version| version > VERSION.into()) {
-            return Err(Error::Usage(format!(
-                "{name} was written by a newer gremio; update this one"
-            )));
+            return Err(Error::Usage(UsageError::NewerFormat { file: name.to_string() }));
         }
         let stored: Stored = files::json(&name, &bytes)?;
         for (kind, all) in [
@@ -106,50 +124,65 @@ impl Lock {
         ] {
             for (key, entry) in all {
                 if slug(&key).ok().as_ref() != Some(&key) {
-                    return Err(Error::Usage(format!(
-                        "{name}: `{key}` cannot be a folder's name; remove that entry"
-                    )));
+                    return Err(Error::Usage(UsageError::UnfitLockEntry {
+                        file: name.to_string(),
+                        key: key.to_string(),
+                    }));
                 }
-                entries.insert((kind, key), entry);
+                entries.insert(ArtifactKey { kind, name: key }, entry);
             }
         }
         Ok(Self { entries })
     }
 
-    pub fn get(&self, kind: Kind, name: &str) -> Option<&Entry> {
-        self.entries.get(&(kind, name.into()))
+    pub fn get(&self, kind: Kind, name: &str) -> Option<&LockEntry> {
+        self.entries.get(&ArtifactKey::new(kind, name))
+    }
+
+    /// Puts an entry in, or with `None` takes it out.
+    pub(crate) fn set(&mut self, key: ArtifactKey, entry: Option<LockEntry>) {
+        match entry {
+            Some(entry) => self.entries.insert(key, entry),
+            None => self.entries.remove(&key),
+        };
     }
 
     /// The entries that a person chose, and all that those need. Skills may need each other.
-    pub(crate) fn wanted(&self) -> BTreeSet<Key> {
-        let chosen = self.entries.iter().filter(|entry| !entry.1.dependency);
-        let mut pending = Vec::from_iter(chosen.map(|it| it.0.clone()));
+    pub(crate) fn wanted(&self) -> BTreeSet<ArtifactKey> {
+        let chosen = self.entries.iter().filter(|(_, entry)| !entry.dependency);
+        let mut pending: Vec<ArtifactKey> = chosen.map(|(key, _)| key.clone()).collect();
         let mut wanted = BTreeSet::new();
         while let Some(key) = pending.pop() {
-            if let Some(entry) = self.entries.get(&key).filter(|_| wanted.insert(key.clone())) {
-                pending.extend(entry.needs.iter().map(|name| (Kind::Skill, name.clone())));
+            if let Some(entry) = self.entries.get(&key)
+                && wanted.insert(key)
+            {
+                pending.extend(entry.needs.iter().map(|name| ArtifactKey::new(Kind::Skill, name)));
             }
         }
         wanted
     }
 
-    /// What to write so that the files say this, where they said `old`.
+    /// What to write so that the lock files say this, where they said `old`.
     pub(crate) fn changes(&self, old: &Self, library: &Library) -> Result<Vec<(String, Content)>> {
-        let own = |lock: &Self| {
-            let of = |kind| {
-                let all =
-                    lock.entries.iter().filter(|(key, entry)| key.0 == kind && !entry.is_foreign());
-                all.map(|(key, entry)| (key.1.clone(), entry.clone())).collect()
-            };
-            files::pretty(&Stored {
-                version: VERSION,
-                agents: of(Kind::Agent),
-                skills: of(Kind::Skill),
-                commands: of(Kind::Command),
-            })
-        };
         let mut changes = Vec::from_iter(skills_lock::change(self, library)?);
-        changes.extend((own(self) != own(old)).then(|| (FILE.into(), Content::File(own(self)))));
+        let file = self.to_file();
+        if file != old.to_file() {
+            changes.push((FILE.into(), Content::File(file)));
+        }
         Ok(changes)
+    }
+
+    /// Gremio's own lock file, which leaves out the entries of the `skills` CLI.
+    fn to_file(&self) -> File {
+        let mut stored = Stored { version: VERSION, ..Stored::default() };
+        for (key, entry) in self.entries.iter().filter(|(_, entry)| !entry.is_foreign()) {
+            let section = match key.kind {
+                Kind::Agent => &mut stored.agents,
+                Kind::Skill => &mut stored.skills,
+                Kind::Command => &mut stored.commands,
+            };
+            section.insert(key.name.clone(), entry.clone());
+        }
+        files::pretty(&stored)
     }
 }

@@ -11,10 +11,11 @@ mod skills_lock;
 use std::path::PathBuf;
 
 use gremio_catalog::{Places, Scope};
-pub use lock::{Entry, Lock};
+pub use lock::{ArtifactKey, Lock, LockEntry};
 pub use plan::{Change, Outcome, Plan, Refusal};
-pub use restore::{Standing, State};
+pub use restore::{InstalledStatus, State};
 
+use crate::error::RefusedError;
 use crate::files::{File, Files};
 use crate::transaction::Transaction;
 use crate::{Error, Kind, Result};
@@ -33,23 +34,23 @@ pub struct Library {
 pub(crate) enum Local {
     Missing,
     Present(Files),
-    /// It holds what replacing it would lose, or cannot be read. The text says which.
-    Odd(String),
+    /// It holds what replacing it would lose, or cannot be read. The error says which.
+    Irreplaceable(Error),
 }
 
 impl Local {
-    /// Changes when it does.
-    pub fn mark(&self) -> Option<String> {
+    /// A text that differs whenever what is at the place does.
+    pub fn fingerprint(&self) -> Option<String> {
         match self {
             Self::Missing => None,
             Self::Present(files) => Some(files.hash()),
-            Self::Odd(why) => Some(why.clone()),
+            Self::Irreplaceable(why) => Some(why.to_string()),
         }
     }
 }
 
 impl Library {
-    /// Undoes an install that was interrupted, and otherwise writes nothing.
+    /// Opens a scope's library. It undoes an interrupted install, and otherwise writes nothing.
     pub fn open(places: &Places, scope: Scope) -> Result<Self> {
         let (base, root) = match scope {
             Scope::Project => (&*places.root, places.root.join(".agents")),
@@ -72,6 +73,7 @@ impl Library {
         Lock::read(self)
     }
 
+    /// A path in the library, as a person would type it.
     pub fn show(&self, path: &str) -> String {
         format!("{}/{path}", self.shown)
     }
@@ -80,17 +82,19 @@ impl Library {
         let path = self.root.join(kind.place(name));
         let read = || match path.symlink_metadata() {
             Err(_) => Ok(None),
-            Ok(found) if found.is_symlink() => Err(Error::Refused("it is a link".into())),
-            Ok(_) if kind == Kind::Command => Ok(Some(Files::one(kind.main(), File::read(&path)?))),
-            Ok(_) if path.join(".git").exists() => {
-                Err(Error::Refused("it holds a git repository".into()))
+            Ok(found) if found.is_symlink() => Err(Error::Refused(RefusedError::IsLink)),
+            Ok(_) if kind == Kind::Command => {
+                Ok(Some(Files::one(kind.main_file(), File::read(&path)?)))
             }
-            Ok(_) => Ok(Some(kind.tidy(Files::read(&path, &|_| false)?))),
+            Ok(_) if path.join(".git").exists() => {
+                Err(Error::Refused(RefusedError::HoldsRepository))
+            }
+            Ok(_) => Ok(Some(kind.with_usual_file_name(Files::read(&path, &|_| false)?))),
         };
         match read() {
-            Ok(Some(files)) if !files.0.is_empty() => Local::Present(files),
+            Ok(Some(files)) if !files.is_empty() => Local::Present(files),
             Ok(_) => Local::Missing,
-            Err(error) => Local::Odd(error.to_string()),
+            Err(error) => Local::Irreplaceable(error),
         }
     }
 }

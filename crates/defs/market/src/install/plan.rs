@@ -5,18 +5,22 @@ use std::collections::HashMap;
 use gremio_catalog::{Scope, equipment, find};
 use serde::Serialize;
 
-use super::{Entry, Library, Local};
+use super::{ArtifactKey, Library, Local, LockEntry};
+use crate::error::{RefusedError, UsageError};
 use crate::files::Files;
 use crate::review::review;
 use crate::transaction::{Content, Transaction};
 use crate::{Artifact, Capability, Error, Kind, Market, Result, Review};
+
+/// The start of a file that stands for one in Git LFS.
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Added,
     Updated,
-    /// Updated, with local edits kept.
+    /// It is updated, and keeps its local edits.
     Merged,
     Restored,
     Forked,
@@ -25,23 +29,25 @@ pub enum Outcome {
     Unchanged,
 }
 
+/// What a plan does to one artifact.
 #[derive(Debug, Serialize)]
 pub struct Change {
     pub kind: Kind,
     pub name: String,
     pub outcome: Outcome,
-    /// As a person would type it.
+    /// The artifact's path, as a person would type it.
     pub path: String,
     pub source: Option<String>,
-    /// Its entry in the lock file afterwards, and before.
-    pub entry: Option<Entry>,
-    pub previous: Option<Entry>,
+    /// Its entry in the lock file after the change.
+    pub entry: Option<LockEntry>,
+    /// Its entry before the change.
+    pub previous: Option<LockEntry>,
     /// The artifact whose dependency it is.
     pub needed_by: Option<String>,
     pub review: Option<Review>,
     /// The powers of an update that the installed copy lacks, or has with other code.
     pub new_powers: Vec<Capability>,
-    /// From the installed files to the new ones.
+    /// The patch from the installed files to the new ones.
     pub diff: Option<String>,
     /// What is written.
     #[serde(skip)]
@@ -49,26 +55,29 @@ pub struct Change {
     /// What the source gave, which a later merge starts from.
     #[serde(skip)]
     pub(crate) pristine: Option<Files>,
+    /// What is installed now, if that can be read.
     #[serde(skip)]
     pub(crate) local: Option<Files>,
+    /// The fingerprint of what was at its place when the change was planned.
     #[serde(skip)]
-    mark: Option<String>,
+    fingerprint: Option<String>,
 }
 
 impl Change {
+    /// A change that does nothing yet, to what is installed under this name now.
     pub(crate) fn new(
         library: &Library,
         kind: Kind,
         name: &str,
-        local: Local,
-        previous: Option<&Entry>,
+        previous: Option<&LockEntry>,
     ) -> Self {
+        let local = library.local(kind, name);
         Self {
             kind,
             name: name.into(),
             outcome: Outcome::Unchanged,
             path: library.show(&kind.place(name)),
-            source: previous.map(|it| it.source.clone()),
+            source: previous.map(|entry| entry.source.clone()),
             entry: previous.cloned(),
             previous: previous.cloned(),
             needed_by: None,
@@ -77,18 +86,44 @@ impl Change {
             diff: None,
             artifact: None,
             pristine: None,
-            mark: local.mark(),
+            fingerprint: local.fingerprint(),
             local: if let Local::Present(files) = local { Some(files) } else { None },
         }
     }
 
+    pub(crate) fn key(&self) -> ArtifactKey {
+        ArtifactKey::new(self.kind, &self.name)
+    }
+
+    /// The added skills that the artifact needs after the change.
+    pub(crate) fn needs(&self) -> &[String] {
+        self.entry.as_ref().map_or(&[], |entry| &entry.needs)
+    }
+
+    /// Whether it changes a file or the lock.
+    fn has_effect(&self) -> bool {
+        self.outcome != Outcome::Unchanged || self.entry != self.previous
+    }
+
+    /// What to put at the artifact's place, if that changes.
+    fn content(&self) -> Option<Content> {
+        match &self.artifact {
+            Some(command) if self.kind == Kind::Command => {
+                Some(Content::File(command.definition().clone()))
+            }
+            Some(artifact) => Some(Content::Folder(artifact.files.clone())),
+            None if self.outcome == Outcome::Removed => Some(Content::Nothing),
+            None => None,
+        }
+    }
+
     pub(crate) fn is_missing(&self) -> bool {
-        self.mark.is_none()
+        self.fingerprint.is_none()
     }
 
     /// Why what is there could not be read, if it could not.
-    pub(crate) fn oddity(&self) -> Option<&str> {
-        self.mark.as_deref().filter(|_| self.local.is_none())
+    pub(crate) fn why_irreplaceable(&self) -> Option<&str> {
+        self.fingerprint.as_deref().filter(|_| self.local.is_none())
     }
 }
 
@@ -99,17 +134,17 @@ pub struct Refusal {
     pub reason: String,
     /// Whether trying again may be enough.
     #[serde(skip)]
-    pub is_passing: bool,
+    pub is_transient: bool,
 }
 
 impl Refusal {
     pub(crate) fn new(name: &str, reason: &str) -> Self {
-        Self { name: name.into(), reason: reason.into(), is_passing: false }
+        Self { name: name.into(), reason: reason.into(), is_transient: false }
     }
 
     pub(crate) fn of(name: &str, error: &Error) -> Self {
         Self {
-            is_passing: matches!(error, Error::Unreachable(_)),
+            is_transient: matches!(error, Error::Unreachable(_)),
             ..Self::new(name, &error.to_string())
         }
     }
@@ -129,10 +164,19 @@ pub struct Plan {
 
 impl Plan {
     pub(crate) fn new(library: &Library) -> Self {
-        let (changes, refused, warnings, equips) = Default::default();
-        Self { scope: library.scope, changes, refused, warnings, equips, library: library.clone() }
+        Self {
+            scope: library.scope,
+            changes: Vec::new(),
+            refused: Vec::new(),
+            warnings: Vec::new(),
+            equips: Vec::new(),
+            library: library.clone(),
+        }
     }
 
+    pub(crate) fn change_of(&self, kind: Kind, name: &str) -> Option<&Change> {
+        self.changes.iter().find(|change| change.kind == kind && change.name == name)
+    }
     /// Whether applying it would change any file of an artifact.
     pub fn writes(&self) -> bool {
         self.changes.iter().any(|change| change.outcome != Outcome::Unchanged)
@@ -141,37 +185,45 @@ impl Plan {
 
 impl Market<'_> {
     /// Fills in what a person should know of each artifact that the plan writes.
-    pub(crate) fn explain(&self, plan: &mut Plan) -> Result<()> {
+    pub(crate) fn add_reviews(&self, plan: &mut Plan) -> Result<()> {
         let mut written: Vec<&mut Change> =
             plan.changes.iter_mut().filter(|change| change.artifact.is_some()).collect();
-        let installed = |it: &&mut Change| Artifact::new(it.kind, &it.name, it.local.clone()?).ok();
-        let old: Vec<Artifact> = written.iter().filter_map(installed).collect();
-        let before = review(&old.iter().collect::<Vec<_>>())?;
-        let before: HashMap<_, _> = old.iter().map(|it| (it.kind, &it.name)).zip(before).collect();
-        let reviews =
-            review(&written.iter().filter_map(|it| it.artifact.as_ref()).collect::<Vec<_>>())?;
+        let installed: Vec<Artifact> = written
+            .iter()
+            .filter_map(|change| {
+                Artifact::new(change.kind, &change.name, change.local.clone()?).ok()
+            })
+            .collect();
+        let installed_keys =
+            installed.iter().map(|artifact| ArtifactKey::new(artifact.kind, &artifact.name));
+        let old_reviews: HashMap<ArtifactKey, Review> =
+            installed_keys.zip(review(&installed)?).collect();
+        let reviews = review(written.iter().filter_map(|change| change.artifact.as_ref()))?;
         for (change, review) in written.iter_mut().zip(reviews) {
             if let (Some(old), Some(new)) = (&change.local, &change.artifact) {
-                let had = before.get(&(change.kind, &change.name)).map_or(&[][..], |it| &it.powers);
+                let had = old_reviews.get(&change.key()).map_or(&[][..], |old| &old.powers);
                 change.new_powers =
                     review.powers.iter().filter(|power| !had.contains(power)).cloned().collect();
                 change.diff = Some(super::merge::diff(old, &new.files));
             }
             change.review = Some(review);
-            let mut files = change.artifact.iter().flat_map(|it| &it.files.0);
-            let pointer = files.find(|it| it.1.bytes.starts_with(b"version https://git-lfs"));
-            plan.warnings.extend(pointer.map(|(path, _)| {
-                format!(
+            let mut files = change.artifact.iter().flat_map(|artifact| artifact.files.iter());
+            if let Some((path, _)) = files.find(|(_, file)| file.bytes.starts_with(LFS_POINTER)) {
+                plan.warnings.push(format!(
                     "{path} in `{}` is a Git LFS pointer, and gremio does not fetch its file",
                     change.name
-                )
-            }));
-            plan.warnings.extend(self.clash(&plan.library, change));
+                ));
+            }
+            plan.warnings.extend(self.name_clash(&plan.library, change));
         }
         Ok(())
     }
 
-    fn clash(&self, library: &Library, change: &Change) -> Option<String> {
+    /// A warning, if a new artifact has the name of a definition that loads already.
+    fn name_clash(&self, library: &Library, change: &Change) -> Option<String> {
+        if !change.is_missing() {
+            return None;
+        }
         let catalog = self.catalog;
         let name = &change.name;
         let origin = match change.kind {
@@ -182,7 +234,6 @@ impl Market<'_> {
         let kind = change.kind;
         let other = self.places().show(&origin.path);
         Some(match origin.scope {
-            _ if !change.is_missing() => return None,
             Scope::Builtin => format!("`{name}` would change the built-in agent of that name"),
             scope if scope > library.scope => {
                 format!("here, {other} wins over the {kind} `{name}`")
@@ -196,77 +247,70 @@ impl Market<'_> {
 
     /// Has the plan put each skill that was asked for on an agent, for this user.
     pub fn equip(&self, plan: &mut Plan, agent: &str) -> Result<()> {
-        let coming =
-            plan.changes.iter().find(|change| change.kind == Kind::Agent && change.name == agent);
-        let known = coming.map(|it| &it.name).or(self.catalog.agent(agent).map(|it| &it.name));
+        let coming = plan.change_of(Kind::Agent, agent).map(|change| &change.name);
+        let known = coming.or(self.catalog.agent(agent).map(|agent| &agent.name));
         let Some(agent) = known.cloned() else {
             let names = self.catalog.agents.iter().map(|agent| &*agent.name);
             let hint = crate::error::hint(names, agent, "`gremio list` shows those that there are");
-            return Err(Error::Usage(format!("there is no agent `{agent}` to equip; {hint}")));
+            return Err(Error::Usage(UsageError::NoAgentToEquip {
+                agent: agent.to_string(),
+                hint: hint.to_string(),
+            }));
         };
         let skills = plan
             .changes
             .iter()
             .filter(|change| change.kind == Kind::Skill && change.needed_by.is_none());
         let equips: Vec<_> = skills
-            .filter(|it| it.outcome != Outcome::Removed)
-            .map(|it| (agent.clone(), it.name.clone()))
+            .filter(|skill| skill.outcome != Outcome::Removed)
+            .map(|skill| (agent.clone(), skill.name.clone()))
             .collect();
         if equips.is_empty() && plan.refused.is_empty() {
-            return Err(Error::Usage(format!(
-                "there is no skill to put on `{agent}`; name one with `--skill`"
-            )));
+            return Err(Error::Usage(UsageError::NoSkillToEquip { agent: agent.to_string() }));
         }
         plan.equips.extend(equips);
         Ok(())
     }
 
-    /// Changes the files and the lock together. Fails if any of them changed since the plan was made.
+    /// Changes the files and the lock together. Fails if any changed since the plan was made.
     pub fn apply(&self, plan: &Plan) -> Result<()> {
-        let library = &plan.library;
-        let matters = |it: &&Change| it.outcome != Outcome::Unchanged || it.entry != it.previous;
-        if plan.changes.iter().any(|change| matters(&change)) {
-            let transaction = Transaction::begin(&library.root)?;
-            let old = library.lock()?;
-            let mut contents = Vec::new();
-            let mut lock = old.clone();
-            for change in plan.changes.iter().filter(matters) {
-                let kind = change.kind;
-                let name = &change.name;
-                let now = library.local(kind, name).mark();
-                if now != change.mark
-                    && now != change.artifact.as_ref().map(|artifact| artifact.files.hash())
-                {
-                    return Err(Error::Refused(format!(
-                        "{} changed meanwhile, so nothing was written; try again",
-                        change.path
-                    )));
-                }
-                match &change.entry {
-                    Some(entry) => lock.entries.insert((kind, name.clone()), entry.clone()),
-                    None => lock.entries.remove(&(kind, name.clone())),
-                };
-                if let Some((entry, files)) = change.entry.as_ref().zip(change.pristine.as_ref()) {
-                    self.keep_pristine(entry, files);
-                }
-                contents.extend(
-                    match &change.artifact {
-                        Some(it) if kind == Kind::Command => {
-                            Some(Content::File(it.definition().clone()))
-                        }
-                        Some(it) => Some(Content::Folder(it.files.clone())),
-                        None => (change.outcome == Outcome::Removed).then_some(Content::Nothing),
-                    }
-                    .map(|content| (kind.place(name), content)),
-                );
-            }
-            contents.extend(lock.changes(&old, library)?);
-            transaction.commit(&contents)?;
+        let changes: Vec<&Change> =
+            plan.changes.iter().filter(|change| change.has_effect()).collect();
+        if !changes.is_empty() {
+            self.write_changes(&plan.library, &changes)?;
         }
         for (agent, skill) in &plan.equips {
             equipment::set(self.places(), agent, skill, true)
                 .map_err(Error::writing(&equipment::file(self.places())))?;
         }
+        tracing::debug!(changes = changes.len(), refused = plan.refused.len(), "applied a plan");
         Ok(())
+    }
+
+    fn write_changes(&self, library: &Library, changes: &[&Change]) -> Result<()> {
+        let transaction = Transaction::begin(&library.root)?;
+        let old_lock = library.lock()?;
+        let mut lock = old_lock.clone();
+        let mut contents = Vec::new();
+        for change in changes {
+            // It does no harm if another gremio has written the same files meanwhile.
+            let now = library.local(change.kind, &change.name).fingerprint();
+            if now != change.fingerprint
+                && now != change.artifact.as_ref().map(|artifact| artifact.files.hash())
+            {
+                return Err(Error::Refused(RefusedError::ChangedMeanwhile {
+                    path: change.path.to_string(),
+                }));
+            }
+            lock.set(change.key(), change.entry.clone());
+            if let (Some(entry), Some(files)) = (&change.entry, &change.pristine) {
+                self.cache_pristine(entry, files);
+            }
+            if let Some(content) = change.content() {
+                contents.push((change.kind.place(&change.name), content));
+            }
+        }
+        contents.extend(lock.changes(&old_lock, library)?);
+        transaction.commit(&contents)
     }
 }

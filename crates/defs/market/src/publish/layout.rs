@@ -12,9 +12,10 @@ use super::remote::Remote;
 use super::versions::Record;
 use super::{Bump, History, Published};
 use crate::artifact::slug;
+use crate::error::{RefusedError, UsageError};
+use crate::fetch::plugins::MARKETPLACE;
+use crate::fetch::tree::Tree;
 use crate::files::{self, File, Files};
-use crate::origin::plugins::MARKETPLACE;
-use crate::origin::tree::Tree;
 use crate::{Artifact, Error, Kind, Result, Review};
 
 /// Claude Code keeps these, and names like them, for Anthropic's own marketplaces.
@@ -31,7 +32,7 @@ const RESERVED: [&str; 7] = [
 #[derive(Default)]
 pub(super) struct Commit {
     pub message: String,
-    /// Emptied before the files are written.
+    /// These folders are emptied before the files are written.
     pub folders: Vec<String>,
     pub files: Files,
 }
@@ -41,7 +42,7 @@ pub(super) fn setup(remote: &Remote) -> Commit {
     let title = slug(&gremio_catalog::search::fold(&remote.title).replace(['_', '.'], "-"))
         .unwrap_or_default();
     let is_fit =
-        title.is_ascii() && !title.is_empty() && !RESERVED.iter().any(|it| title.contains(it));
+        title.is_ascii() && !title.is_empty() && !RESERVED.iter().any(|word| title.contains(word));
     let name = if is_fit { title } else { format!("market-{}", &sha256(&remote.address)[..8]) };
     let listing = json!({
         "name": name,
@@ -50,21 +51,22 @@ pub(super) fn setup(remote: &Remote) -> Commit {
         "plugins": [],
     });
     let mut files = Files::one(MARKETPLACE, files::pretty(&listing));
-    files.0.insert(
+    files.insert(
         "README.md".into(),
         File::plain(include_str!("readme.md").replace("NAME_OF_IT", &name)),
     );
     Commit { message: "Set up the marketplace".into(), folders: Vec::new(), files }
 }
 
-struct Drafting<'a> {
+struct CommitBuilder<'a> {
     remote: &'a Remote,
     tree: Tree,
     plugins: Vec<Value>,
     commit: Commit,
 }
 
-/// The last of `reviewed` is the one that was named, and the others are the skills that it needs.
+/// Works out a release's commit. The last of `reviewed` is the artifact that was named, and the
+/// others are the skills that it needs.
 pub(super) fn draft(
     remote: &Remote,
     reviewed: &[(Artifact, Review)],
@@ -75,20 +77,22 @@ pub(super) fn draft(
     let file = if tree.is_file(MARKETPLACE) {
         tree.file(MARKETPLACE)?
     } else {
-        commit.files.0[MARKETPLACE].clone()
+        commit.files[MARKETPLACE].clone()
     };
-    commit.files.0.retain(|_, _| !tree.has(""));
+    // Only an empty repository gets the files of the set-up.
+    if tree.has("") {
+        commit.files.clear();
+    }
     let mut listing: Value =
         files::json(&format!("{MARKETPLACE} in {}", remote.address), &file.bytes)?;
     let Some(plugins) =
         listing.get_mut("plugins").and_then(Value::as_array_mut).map(std::mem::take)
     else {
-        return Err(Error::Refused(format!(
-            "{MARKETPLACE} in {} has no list of `plugins`; mend it",
-            remote.address
-        )));
+        return Err(Error::Refused(RefusedError::NoPluginList {
+            address: remote.address.to_string(),
+        }));
     };
-    let mut drafting = Drafting { remote, tree, plugins, commit };
+    let mut builder = CommitBuilder { remote, tree, plugins, commit };
     let mut published = Vec::new();
     let mut versions = BTreeMap::new();
     let Some(((named, review), skills)) = reviewed.split_last() else {
@@ -97,41 +101,43 @@ pub(super) fn draft(
     let mut named = named.clone();
     let mut shared = Vec::new();
     for (skill, review) in skills {
-        match (drafting.is_anothers(skill)? || skill.name == named.name, named.kind) {
-            (false, _) => shared.push((skill, review)),
+        if !builder.is_anothers(skill)? && skill.name != named.name {
+            shared.push((skill, review));
+        } else if named.kind == Kind::Agent {
             // It travels inside the agent, where it replaces nobody's.
-            (true, Kind::Agent) => named.files.graft(&skill.kind.place(&skill.name), &skill.files),
-            (true, _) => {
-                let user = &named.name;
-                let name = &skill.name;
-                return Err(Error::Refused(format!(
-                    "`{user}` needs your `{name}`, and the marketplace has someone else's; rename yours, or publish it by name first"
-                )));
-            }
+            named.files.add_missing(&skill.kind.place(&skill.name), &skill.files);
+        } else {
+            let user = &named.name;
+            let name = &skill.name;
+            return Err(Error::Refused(RefusedError::DependencyNameTaken {
+                user: user.to_string(),
+                name: name.to_string(),
+            }));
         }
     }
-    let names: Vec<&str> = shared.iter().map(|it| &*it.0.name).collect();
+    let names: Vec<&str> = shared.iter().map(|(skill, _)| &*skill.name).collect();
     for (skill, review) in &shared {
-        let it = drafting.add(skill, review, None, BTreeMap::new(), &names)?;
-        versions.insert(it.name.clone(), it.version.clone());
-        published.push(it);
+        let added = builder.add(skill, review, None, BTreeMap::new(), &names)?;
+        if named.kind == Kind::Agent {
+            versions.insert(added.name.clone(), added.version.clone());
+        }
+        published.push(added);
     }
-    versions.retain(|_, _| named.kind == Kind::Agent);
-    published.push(drafting.add(&named, review, Some(bump), versions, &names)?);
-    let Drafting { plugins, mut commit, .. } = drafting;
+    published.push(builder.add(&named, review, Some(bump), versions, &names)?);
+    let CommitBuilder { plugins, mut commit, .. } = builder;
     listing["plugins"] = plugins.into();
-    commit.files.0.insert(MARKETPLACE.into(), files::pretty(&listing));
+    commit.files.insert(MARKETPLACE.into(), files::pretty(&listing));
     let new: Vec<String> = published
         .iter()
         .rev()
-        .filter(|it| it.is_new)
-        .map(|it| format!("{} {}", it.name, it.version))
+        .filter(|artifact| artifact.is_new)
+        .map(|artifact| format!("{} {}", artifact.name, artifact.version))
         .collect();
     commit.message = format!("Publish {}", new.join(", "));
     Ok((commit, published))
 }
 
-impl Drafting<'_> {
+impl CommitBuilder<'_> {
     fn history(&self, name: &str) -> Result<History> {
         let path = History::path(name);
         if !self.tree.is_file(&path) {
@@ -142,10 +148,10 @@ impl Drafting<'_> {
             &self.tree.file(&path)?.bytes,
         )?;
         if history.version > History::FORMAT {
-            Err(Error::Usage(format!(
-                "{path} in {} was written by a newer gremio; update this one",
-                self.remote.address
-            )))
+            Err(Error::Usage(UsageError::NewerHistory {
+                address: self.remote.address.to_string(),
+                path: path.to_string(),
+            }))
         } else {
             Ok(history)
         }
@@ -155,28 +161,31 @@ impl Drafting<'_> {
         self.plugins.iter().find(|plugin| plugin["name"] == name)
     }
 
-    /// What the plugin of this artifact's name is, if it is something else.
-    fn rival(&self, artifact: &Artifact) -> Option<&Value> {
+    /// The source of the plugin that has this artifact's name, if that plugin is something else.
+    fn rival_plugin(&self, artifact: &Artifact) -> Option<&Value> {
         let place = artifact.kind.place(&artifact.name);
-        let is_there = |it: &str| files::checked(it).is_ok_and(|it| it == place);
-        Some(&self.plugin(&artifact.name)?["source"])
-            .filter(|it| !it.as_str().is_some_and(is_there))
+        let source = &self.plugin(&artifact.name)?["source"];
+        let path = source.as_str().and_then(|written| files::checked_path(written).ok());
+        if path == Some(place) { None } else { Some(source) }
     }
-
     /// Whether publishing this skill would replace what another person wrote.
     fn is_anothers(&self, skill: &Artifact) -> Result<bool> {
         let releases = self.history(&skill.name)?.releases;
         let hash = skill.files.hash();
-        Ok(match releases.last() {
-            _ if self.rival(skill).is_some() => true,
-            None => self.tree.has(&skill.kind.place(&skill.name)),
-            Some(_) => releases
-                .iter()
-                .all(|release| release.hash != hash && release.publisher != self.remote.publisher),
-        })
+        if self.rival_plugin(skill).is_some() {
+            return Ok(true);
+        }
+        if releases.is_empty() {
+            return Ok(self.tree.has(&skill.kind.place(&skill.name)));
+        }
+        let is_ours =
+            |release: &Record| release.hash == hash || release.publisher == self.remote.publisher;
+        Ok(!releases.iter().any(is_ours))
     }
 
-    /// A skill that only comes along has no `bump`.
+    /// Adds an artifact to the commit, unless the marketplace has it. A skill that only comes along
+    /// has no `bump`. `skills` holds the versions that an agent is published with, and `shared` the
+    /// names of the skills that are published beside it.
     fn add(
         &mut self,
         artifact: &Artifact,
@@ -187,10 +196,11 @@ impl Drafting<'_> {
     ) -> Result<Published> {
         let Artifact { kind, name, about, .. } = artifact;
         let place = artifact.kind.place(&artifact.name);
-        if let Some(source) = self.rival(artifact) {
-            return Err(Error::Refused(format!(
-                "the marketplace's `{name}` is something else, at {source}; rename yours"
-            )));
+        if let Some(source) = self.rival_plugin(artifact) {
+            return Err(Error::Refused(RefusedError::NameTaken {
+                location: source.to_string(),
+                name: name.to_string(),
+            }));
         }
         let mut history = self.history(name)?;
         let date = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
@@ -205,7 +215,7 @@ impl Drafting<'_> {
             .releases
             .last()
             .map(|release| (release.version.clone(), release.publisher.clone()));
-        let listed = self.plugin(name).and_then(|it| it["version"].as_str());
+        let listed = self.plugin(name).and_then(|plugin| plugin["version"].as_str());
         let (version, is_new) = match (bump, &follows) {
             // An old copy must not undo what was published since.
             (None, Some((latest, _)))
@@ -224,8 +234,8 @@ impl Drafting<'_> {
         if is_new {
             record.version = version.clone();
             history.releases.push(record);
-            self.commit.files.0.insert(History::path(name), files::pretty(&history));
-            self.commit.files.graft(&place, &artifact.files);
+            self.commit.files.insert(History::path(name), files::pretty(&history));
+            self.commit.files.add_missing(&place, &artifact.files);
             self.commit.folders.push(place);
             self.list(artifact, &version, shared);
         }
@@ -239,7 +249,8 @@ impl Drafting<'_> {
         })
     }
 
-    /// Keeps the keys that people added by hand. Entries go in name order, so that branches seldom conflict.
+    /// Lists an artifact as a plugin, and keeps the keys that people added by hand. Entries go in
+    /// name order, so that branches seldom conflict.
     fn list(&mut self, artifact: &Artifact, version: &str, shared: &[&str]) {
         let Artifact { kind, name, about, .. } = artifact;
         let (key, path) =
@@ -247,7 +258,7 @@ impl Drafting<'_> {
         let needs = artifact.needs();
         let needs: Vec<_> = shared
             .iter()
-            .filter(|it| needs.iter().any(|need| slug(need).is_ok_and(|need| need == **it)))
+            .filter(|skill| needs.iter().any(|need| slug(need).is_ok_and(|need| need == **skill)))
             .collect();
         let own = json!({
             "name": name,
@@ -258,7 +269,7 @@ impl Drafting<'_> {
             "license": about.license,
             "strict": false,
             key: [path],
-            "dependencies": Some(needs).filter(|it| !it.is_empty()),
+            "dependencies": (!needs.is_empty()).then_some(needs),
         });
         let mut entry = self.plugin(name).and_then(Value::as_object).cloned().unwrap_or_default();
         entry.extend(own.as_object().cloned().unwrap_or_default());

@@ -12,24 +12,29 @@ use gremio_catalog::{Scope, Severity};
 use ignore::gitignore::GitignoreBuilder;
 use remote::Remote;
 use serde::Serialize;
-pub use versions::Bump;
 pub(crate) use versions::History;
+pub use versions::{Bump, InvalidBump};
 
 use crate::artifact::{About, definition, slug};
-use crate::files::split;
-use crate::own::Own;
+use crate::error::{RefusedError, UnreachableError, UsageError};
+use crate::files::name_of;
+
+use crate::local_definition::LocalDefinition;
 use crate::review::review;
-use crate::{Artifact, Error, Kind, Market, Result, Review, Source, frontmatter};
+use crate::{
+    Artifact, Error, Finding, GitError, Kind, Market, Result, Review, Source, frontmatter,
+};
 
 /// Each loss of a race means that someone else has landed, so this many can publish at once.
 const ATTEMPTS: usize = 40;
+const MAX_WAITS_FOR_LOCK: usize = 5;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Published {
     pub kind: Kind,
     pub name: String,
     pub version: String,
-    /// False if the marketplace has it already.
+    /// This is false if the marketplace has it already.
     pub is_new: bool,
     /// The version that it follows, and who published that.
     pub follows: Option<(String, String)>,
@@ -39,9 +44,9 @@ pub struct Published {
 #[derive(Serialize)]
 pub struct Release {
     pub marketplace: String,
-    /// Set when the change is left for review.
+    /// The branch that holds the change, when that is left for review.
     pub branch: Option<String>,
-    /// Set once it is sent.
+    /// The commit's id, once it is sent.
     pub commit: Option<String>,
     /// The artifact that was named is the last.
     pub artifacts: Vec<Published>,
@@ -55,7 +60,8 @@ pub struct Release {
 }
 
 impl Market<'_> {
-    /// Refuses secrets and what `check` finds errors in. An empty `branch` gets a name.
+    /// Plans a release. It refuses secrets, and what `check` finds errors in. An empty `branch`
+    /// gets a name.
     pub fn plan_publish(
         &self,
         kind: Option<Kind>,
@@ -68,13 +74,12 @@ impl Market<'_> {
         let mut warnings = Vec::new();
         let artifacts = self.with_needs(kind, name, &mut warnings)?;
         secrets::refuse(&artifacts)?;
-        let mut reviews = review(&artifacts.iter().collect::<Vec<_>>())?;
+        let mut reviews = review(&artifacts)?;
         self.refuse_errors(&artifacts, &mut reviews)?;
         if self.is_offline && to.path().is_none() {
-            return Err(Error::Unreachable(format!(
-                "cannot publish to {}: gremio is offline",
-                to.address()
-            )));
+            return Err(Error::Unreachable(UnreachableError::PublishOffline {
+                address: to.address(),
+            }));
         }
         let mut release = Release {
             marketplace: to.address(),
@@ -100,7 +105,7 @@ impl Market<'_> {
         Ok(release)
     }
 
-    /// The skills that it needs come first.
+    /// The skills that an artifact needs, followed by the artifact, all in the form to publish.
     fn with_needs(
         &self,
         kind: Option<Kind>,
@@ -114,95 +119,92 @@ impl Market<'_> {
                 let why = choice
                     .refused
                     .first()
-                    .map_or("name the folder of one skill or agent", |it| &it.reason);
-                return Err(Error::Usage(format!("cannot publish {name}: {why}")));
+                    .map_or("name the folder of one skill or agent", |refusal| &refusal.reason);
+                return Err(Error::Usage(UsageError::CannotPublish {
+                    name: name.to_string(),
+                    why: why.to_string(),
+                }));
             };
-            self.read(&taken.opened, taken.offer(), crate::origin::tree::Reach::Source)?
+            self.read(&taken.opened, taken.offer(), crate::fetch::tree::LinkLimit::Source)?
         } else {
-            self.credited(self.own(kind, name)?)?
+            self.credited(self.local_definition(kind, name)?)?
         };
         if first.kind == Kind::Command {
-            return Err(Error::Usage(format!(
-                "`{name}` is a command, and a marketplace takes skills and agents"
-            )));
+            return Err(Error::Usage(UsageError::PublishCommand { name: name.to_string() }));
         }
         let mut all = vec![first];
-        for at in 0.. {
-            let Some(user) = all.get(at) else { break };
-            let (user, needs) = (user.name.clone(), user.needs());
-            for need in needs.iter().filter(|need| !need.contains('/')) {
-                match self.own_skill(need).map(|it| self.credited(it?)).transpose()? {
-                    Some(skill)
-                        if all
-                            .iter()
-                            .any(|it| (it.kind, &it.name) == (skill.kind, &skill.name)) => {}
-                    Some(skill) => all.push(skill),
-                    None => warnings.push(format!(
-                        "`{user}` needs `{need}`, which is no skill here and is not sent"
-                    )),
+        let mut visited = 0;
+        while let Some(dependant) = all.get(visited) {
+            visited += 1;
+            let dependant_name = dependant.name.clone();
+            // A need with a slash is a source, which whoever installs the artifact fetches.
+            for need in dependant.needs().iter().filter(|need| !need.contains('/')) {
+                let Some(definition) = self.local_skill(need) else {
+                    warnings.push(format!(
+                        "`{dependant_name}` needs `{need}`, which is no skill here and is not sent"
+                    ));
+                    continue;
+                };
+                let skill = self.credited(definition?)?;
+                if !all.iter().any(|known| known.kind == skill.kind && known.name == skill.name) {
+                    all.push(skill);
                 }
             }
         }
-        all.into_iter().rev().map(for_everyone).collect()
+        all.into_iter().rev().map(in_portable_form).collect()
     }
 
-    /// With all its evals. What was added keeps its author and its licence in the listing.
-    fn credited(&self, mut own: Own) -> Result<Artifact> {
+    /// A definition's artifact with all its evals. One that was added keeps its author and its
+    /// licence in the listing.
+    fn credited(&self, mut own: LocalDefinition) -> Result<Artifact> {
         if own.origin.scope == Scope::Builtin {
             let name = &own.artifact.name;
-            return Err(Error::Usage(format!(
-                "`{name}` is built in; `gremio fork {name} --as NAME` makes one of your own"
-            )));
+            return Err(Error::Usage(UsageError::PublishBuiltin { name: name.to_string() }));
         }
         self.credit(&mut own)?;
-        self.take_evals(&mut own)?;
+        self.add_evals(&mut own)?;
         Ok(own.artifact)
     }
 
-    /// The user's `[check]` levels apply, as in `gremio check`.
+    /// Fails if a review has errors, after the user's `[check]` levels apply as in `gremio check`.
     fn refuse_errors(&self, artifacts: &[Artifact], reviews: &mut [Review]) -> Result<()> {
         let mut errors = String::new();
         for (artifact, review) in artifacts.iter().zip(reviews) {
             review.findings.retain_mut(|finding| {
-                let set = self
-                    .catalog
-                    .settings
-                    .check
-                    .rules
-                    .iter()
-                    .rev()
-                    .find(|rule| same_key(&rule.0, finding.code));
-                set.map_or(Some(finding.severity), |it| it.1)
-                    .map(|level| finding.severity = level)
-                    .is_some()
+                let rules = &self.catalog.settings.check.rules;
+                match rules.iter().rfind(|(code, ..)| same_key(code, finding.code)) {
+                    Some((_, Some(severity), _)) => finding.severity = *severity,
+                    // The rule is turned off.
+                    Some((_, None, _)) => return false,
+                    None => {}
+                }
+                true
             });
-            for it in review.findings.iter().filter(|finding| finding.severity == Severity::Error) {
-                errors += &format!(
-                    "\n  {}/{}:{}: [{}] {}",
-                    artifact.name, it.path, it.line, it.code, it.message
-                );
+            for Finding { path, line, severity, code, message } in &review.findings {
+                if *severity == Severity::Error {
+                    errors += &format!("\n  {}/{path}:{line}: [{code}] {message}", artifact.name);
+                }
             }
         }
         if errors.is_empty() {
             Ok(())
         } else {
-            Err(Error::Refused(format!(
-                "nothing was published, because `gremio check` finds errors:{errors}"
-            )))
+            Err(Error::Refused(RefusedError::CheckErrors { errors: errors.to_string() }))
         }
     }
 }
 
-/// Without what its `.gitignore` names, and in the form that the strictest installer takes.
-fn for_everyone(mut artifact: Artifact) -> Result<Artifact> {
-    let main = artifact.kind.main();
+/// The artifact without what its `.gitignore` names, in the form that the strictest installer
+/// takes.
+fn in_portable_form(mut artifact: Artifact) -> Result<Artifact> {
+    let main = artifact.kind.main_file();
     let mut ignored = GitignoreBuilder::new("");
     for line in artifact.files.text(".gitignore").unwrap_or_default().lines() {
         // Git passes over a bad pattern too.
         let _ = ignored.add_line(None, line);
     }
     if let Ok(ignored) = ignored.build() {
-        artifact.files.0.retain(|path, _| {
+        artifact.files.retain(|path, _| {
             path == main || !ignored.matched_path_or_any_parents(Path::new(path), false).is_ignore()
         });
     }
@@ -210,16 +212,19 @@ fn for_everyone(mut artifact: Artifact) -> Result<Artifact> {
     if name != artifact.name || !name.is_ascii() || name.len() > 64 {
         let old = &artifact.name;
         let fix = format!("rename it, or publish a copy: `gremio fork {old} --as {name}`");
-        return Err(Error::Refused(format!(
-            "`{old}` cannot be published: a name is up to 64 of a-z, 0-9 and hyphens; {fix}"
-        )));
+        return Err(Error::Refused(RefusedError::UnpublishableName {
+            old: old.to_string(),
+            fix: fix.to_string(),
+        }));
     }
     let file = frontmatter::portable(artifact.definition(), &name, &artifact.about.description);
-    artifact.files.0.insert(main.into(), file);
-    for (path, file) in &mut artifact.files.0 {
-        let folder = path.strip_prefix("skills/").and_then(|it| it.strip_suffix("/SKILL.md"));
-        if let Some((folder, Ok((fields, body)))) = folder.map(|it| (it, definition(path, file))) {
-            let name = fields.text("name").unwrap_or(split(folder).1.into());
+    artifact.files.insert(main.into(), file);
+    for (path, file) in artifact.files.iter_mut() {
+        let folder = path.strip_prefix("skills/").and_then(|rest| rest.strip_suffix("/SKILL.md"));
+        if let Some(folder) = folder
+            && let Ok((fields, body)) = definition(path, file)
+        {
+            let name = fields.text("name").unwrap_or(name_of(folder).into());
             *file = frontmatter::portable(file, &name, &About::of(&fields, &body).description);
         }
     }
@@ -238,9 +243,10 @@ impl Release {
         self.artifacts.iter().any(|artifact| artifact.is_new)
     }
 
-    /// If someone else lands first, the release is worked out again on top of theirs.
+    /// Pushes the release. If someone else lands first,
+    /// the release is worked out again on top of theirs.
     pub fn send(&mut self) -> Result<()> {
-        let mut in_vain = 0;
+        let mut waits_in_vain = 0;
         for attempt in 1.. {
             let commit = self.draft()?;
             if !self.has_news() {
@@ -253,27 +259,25 @@ impl Release {
                 }
                 Err(error) => error,
             };
-            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(
-                ..50 * attempt.min(10) as u64,
-            )));
-            // The winner may hold the branch's lock without having moved it yet.
-            in_vain += if self.remote.refresh()? {
-                0
-            } else if refusal.to_string().contains("lock") {
-                1
-            } else {
-                5
-            };
-            if in_vain >= 5 || attempt == ATTEMPTS {
+            tracing::debug!(attempt, "a push was refused");
+            let longest_wait = 50 * attempt.min(10) as u64;
+            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..longest_wait)));
+            if !self.remote.refresh()? {
+                // The winner may hold the branch's lock without having moved it yet.
+                let is_locked = matches!(refusal, GitError::Locked { .. });
+                waits_in_vain = if is_locked { waits_in_vain + 1 } else { MAX_WAITS_FOR_LOCK };
+            }
+            if waits_in_vain >= MAX_WAITS_FOR_LOCK || attempt == ATTEMPTS {
                 let fix = if self.branch.is_none() {
                     "; if its branch is protected, pass --branch"
                 } else {
                     ""
                 };
-                return Err(Error::Unreachable(format!(
-                    "cannot push to {}: {refusal}{fix}",
-                    self.marketplace
-                )));
+                return Err(Error::Unreachable(UnreachableError::Push {
+                    address: self.marketplace.to_string(),
+                    source: refusal,
+                    fix: fix.to_string(),
+                }));
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use gremio_check::secrets;
 
+use crate::error::RefusedError;
 use crate::files::split;
 use crate::{Artifact, Error, Result};
 
@@ -24,7 +25,7 @@ const KEY_STORE_ENDINGS: [&str; 4] = [".p12", ".pfx", ".jks", ".keystore"];
 pub(super) fn refuse(artifacts: &[Artifact]) -> Result<()> {
     let mut found = BTreeSet::new();
     for artifact in artifacts {
-        for (path, file) in &artifact.files.0 {
+        for (path, file) in artifact.files.iter() {
             let shown = format!("{}/{path}", artifact.name);
             if is_for_secrets(path) {
                 found.insert(format!(
@@ -41,7 +42,7 @@ pub(super) fn refuse(artifacts: &[Artifact]) -> Result<()> {
         return Ok(());
     }
     let list: String = found.iter().map(|secret| format!("\n  {secret}")).collect();
-    Err(Error::Refused(format!("nothing was published, because it holds secrets:{list}")))
+    Err(Error::Refused(RefusedError::HoldsSecrets { list: list.to_string() }))
 }
 
 /// Whether a file's name says that it holds secrets.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+use crate::error::RefusedError;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -19,22 +20,24 @@ pub enum Bump {
     Exactly(Version),
 }
 
-impl FromStr for Bump {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("give a version such as 1.2.0, or patch, minor or major")]
+pub struct InvalidBump;
 
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
+impl FromStr for Bump {
+    type Err = InvalidBump;
+
+    fn from_str(text: &str) -> Result<Self, InvalidBump> {
         Ok(match text.to_lowercase().as_str() {
             "patch" => Self::Patch,
             "minor" => Self::Minor,
             "major" => Self::Major,
-            _ => Self::Exactly(
-                version(text).ok_or("give a version such as 1.2.0, or patch, minor or major")?,
-            ),
+            _ => Self::Exactly(version(text).ok_or(InvalidBump)?),
         })
     }
 }
 
-/// Also takes `v1.2`.
+/// Reads a version, which may be as loose as `v1.2`.
 pub(super) fn version(text: &str) -> Option<Version> {
     let text = text.trim().trim_start_matches(['v', 'V']);
     ["", ".0", ".0.0"].iter().find_map(|end| Version::parse(&format!("{text}{end}")).ok())
@@ -74,26 +77,32 @@ impl History {
         listed: Option<&str>,
         stated: Option<&str>,
     ) -> Result<(String, bool)> {
-        let is_same = |it: &&Record| it.hash == new.hash && it.skills == new.skills;
+        let is_same = |release: &&Record| release.hash == new.hash && release.skills == new.skills;
         let known = self.releases.iter().map(|release| &*release.version).chain(listed);
         let highest = known.filter_map(version).max();
         let next = match (bump, &highest) {
             (Bump::Exactly(wanted), _) => {
                 let taken = self.releases.iter().find(|release| {
-                    version(&release.version).is_some_and(|it| it.cmp_precedence(wanted).is_eq())
+                    version(&release.version)
+                        .is_some_and(|known| known.cmp_precedence(wanted).is_eq())
                 });
                 if let Some(same) = taken.filter(is_same) {
                     return Ok((same.version.clone(), false));
                 }
-                if let Some(highest) = highest.filter(|it| it.cmp_precedence(wanted).is_ge()) {
+                if let Some(highest) =
+                    highest.filter(|highest| highest.cmp_precedence(wanted).is_ge())
+                {
                     let why = if taken.is_some() {
                         "is already published, and a published version never changes"
                     } else {
                         "is not the highest version"
                     };
-                    return Err(Error::Refused(format!(
-                        "`{name}` {wanted} {why}; give one above {highest}, or none"
-                    )));
+                    return Err(Error::Refused(RefusedError::VersionNotHighest {
+                        name: name.to_string(),
+                        wanted: wanted.to_string(),
+                        why: why.to_string(),
+                        highest: highest.to_string(),
+                    }));
                 }
                 wanted.clone()
             }
@@ -102,15 +111,19 @@ impl History {
             }
             (Bump::Next, _)
                 if let Some(own) =
-                    stated.and_then(version).filter(|it| Some(it) > highest.as_ref()) =>
+                    stated.and_then(version).filter(|own| Some(own) > highest.as_ref()) =>
             {
                 own
             }
             (_, None) => Version::new(1, 0, 0),
-            (Bump::Major, Some(it)) => Version::new(it.major.saturating_add(1), 0, 0),
-            (Bump::Minor, Some(it)) => Version::new(it.major, it.minor.saturating_add(1), 0),
-            (Bump::Next | Bump::Patch, Some(it)) => {
-                Version::new(it.major, it.minor, it.patch.saturating_add(it.pre.is_empty().into()))
+            (Bump::Major, Some(highest)) => Version::new(highest.major.saturating_add(1), 0, 0),
+            (Bump::Minor, Some(highest)) => {
+                Version::new(highest.major, highest.minor.saturating_add(1), 0)
+            }
+            (Bump::Next | Bump::Patch, Some(highest)) => {
+                // A pre-release is followed by the release that it led up to.
+                let step = if highest.pre.is_empty() { 1 } else { 0 };
+                Version::new(highest.major, highest.minor, highest.patch.saturating_add(step))
             }
         };
         Ok((next.to_string(), true))

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::files::{self, Files};
 
-const MOST: usize = 24;
+const MAX_CLAIMS: usize = 24;
 
 /// One variant of one suite.
 #[derive(Clone, Debug, Serialize)]
@@ -16,22 +16,24 @@ pub struct Claim {
     pub variant: String,
     pub model: Option<String>,
     pub date: Option<String>,
-    /// From 0 to 1.
+    /// The rate runs from 0 to 1.
     pub pass_rate: f64,
     pub runs: Option<u64>,
-    /// The same in a line.
+    /// The whole claim as one line.
     pub summary: String,
 }
 
 pub(super) fn read(files: &Files) -> Vec<Claim> {
     let mut claims = Vec::new();
-    for (path, file) in &files.0 {
+    for (path, file) in files.iter() {
         let lower = path.to_lowercase();
-        if !["evals/baseline.json", "evals/benchmark.json"].iter().any(|it| lower.ends_with(it)) {
+        if !["evals/baseline.json", "evals/benchmark.json"].iter().any(|name| lower.ends_with(name))
+        {
             continue;
         }
         let Ok(report) = files::json::<Value>(path, &file.bytes) else { continue };
         let list = |value: &'_ Value| value.as_array().cloned().unwrap_or_default();
+        // This is gremio's baseline.
         for suite in list(&report["suites"]) {
             for variant in list(&suite["variants"]) {
                 let counts = ["passed", "failed", "errors"].map(|key| variant[key].as_u64());
@@ -48,11 +50,15 @@ pub(super) fn read(files: &Files) -> Vec<Claim> {
                 ));
             }
         }
+        // This is agentskills.io's benchmark.
         let about = |keys: [&str; 2]| {
             keys.iter().find_map(|key| report["metadata"].get(key)).unwrap_or(&Value::Null)
         };
-        for (name, variant) in
-            report["run_summary"].as_object().into_iter().flatten().filter(|it| it.0 != "delta")
+        for (name, variant) in report["run_summary"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != "delta")
         {
             let facts = [
                 about(["model", "executor_model"]),
@@ -62,12 +68,12 @@ pub(super) fn read(files: &Files) -> Vec<Claim> {
             claims.extend(claim(path, None, one_line(name, 60), facts, None));
         }
     }
-    claims.truncate(MOST);
+    claims.truncate(MAX_CLAIMS);
     claims
 }
 
 fn text(value: &Value) -> Option<String> {
-    value.as_str().map(|it| one_line(it, 60)).filter(|it| !it.is_empty())
+    value.as_str().map(|text| one_line(text, 60)).filter(|text| !text.is_empty())
 }
 
 fn claim(
@@ -77,13 +83,13 @@ fn claim(
     [model, date, rate]: [&Value; 3],
     runs: Option<u64>,
 ) -> Option<Claim> {
-    let pass_rate = rate.as_f64().filter(|it| (0.0..=1.0).contains(it))?;
+    let pass_rate = rate.as_f64().filter(|rate| (0.0..=1.0).contains(rate))?;
     let model = text(model);
-    let date = text(date).map(|it| it.chars().take(10).collect::<String>());
+    let date = text(date).map(|date| date.chars().take(10).collect::<String>());
     let title = [suite.as_deref().unwrap_or_default(), &variant.replace('_', " ")].join(", ");
     let mut summary =
         format!("{}: {:.0}% passed", title.trim_matches([',', ' ']), pass_rate * 100.0);
-    summary.extend(runs.map(|it| format!(" of {it}")));
-    summary.extend(model.iter().chain(&date).map(|it| format!(", {it}")));
+    summary.extend(runs.map(|runs| format!(" of {runs}")));
+    summary.extend(model.iter().chain(&date).map(|fact| format!(", {fact}")));
     Some(Claim { path: path.into(), suite, variant, model, date, pass_rate, runs, summary })
 }

@@ -1,24 +1,25 @@
 //! What a person would get with an artifact, found out without running any of it.
 
+mod capabilities;
 mod claims;
 pub(crate) mod outside;
-mod powers;
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use capabilities::{Capability, CapabilityKind};
 pub use claims::Claim;
 use gremio_catalog::{Catalog, Places, Severity, tokens};
-pub use outside::Outside;
-pub use powers::{Capability, PowerKind};
+pub use outside::OutsideReference;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::artifact::About;
+use crate::error::UnreachableError;
 use crate::{Artifact, Error, Kind, Result, frontmatter};
 
-/// Paths are relative to the artifact's folder.
+/// What is known of one artifact. Paths are relative to its folder.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Review {
     #[serde(flatten)]
@@ -28,23 +29,23 @@ pub struct Review {
     pub tokens: Tokens,
     /// What `gremio check` says of it, alone in a project.
     pub findings: Vec<Finding>,
-    /// Nobody has verified these.
+    /// The publisher's eval results, which nobody has verified.
     pub claims: Vec<Claim>,
     pub powers: Vec<Capability>,
     /// The files that it mentions and does not hold.
-    pub outside: Vec<Outside>,
+    pub outside: Vec<OutsideReference>,
     /// The skills that it declares.
     pub needs: Vec<String>,
     /// The names of the skills inside its folder, which load with it.
     pub carries: Vec<String>,
 }
 
-/// Estimates.
+/// Estimates of what an artifact costs, in tokens.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Tokens {
-    /// In every request, for its name and description.
+    /// What its name and description add to every request.
     pub listed: u64,
-    /// Once it is in use. An agent's includes the skills that it carries and has equipped.
+    /// What it adds once it is in use. An agent's includes the skills that it carries and equips.
     pub loaded: u64,
 }
 
@@ -57,13 +58,16 @@ pub struct Finding {
     pub message: String,
 }
 
-/// One for each artifact, in order. No two may have the same kind and name.
-pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
+/// Returns one review for each artifact, in order. No two may have the same kind and name.
+pub(crate) fn review<'a>(artifacts: impl IntoIterator<Item = &'a Artifact>) -> Result<Vec<Review>> {
+    let artifacts: Vec<&Artifact> = artifacts.into_iter().collect();
     if artifacts.is_empty() {
         return Ok(Vec::new());
     }
-    let bench = Bench::new()?;
-    let place = |it: &Artifact| bench.root.join(".agents").join(it.kind.place(&it.name));
+    let project = ScratchProject::new()?;
+    let place = |artifact: &Artifact| {
+        project.root.join(".agents").join(artifact.kind.place(&artifact.name))
+    };
     artifacts.par_iter().try_for_each(|artifact| {
         let path = place(artifact);
         match artifact.kind {
@@ -74,20 +78,21 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
     })?;
     let places: HashMap<PathBuf, usize> =
         artifacts.iter().map(|artifact| place(artifact)).zip(0..).collect();
+    // This finds the artifact that a file of the project belongs to, and the file's path inside it.
     let owner = |path: &Path| {
-        let (folder, at) = path.ancestors().find_map(|folder| places.get_key_value(folder))?;
-        let inside = path.strip_prefix(folder).ok()?.to_string_lossy();
-        Some((
-            *at,
-            if inside.is_empty() { artifacts[*at].kind.main().into() } else { inside.into_owned() },
-        ))
+        let (folder, &at) = path.ancestors().find_map(|folder| places.get_key_value(folder))?;
+        let mut inside = path.strip_prefix(folder).ok()?.to_string_lossy().into_owned();
+        if inside.is_empty() {
+            inside = artifacts[at].kind.main_file().into();
+        }
+        Some((at, inside))
     };
     let (findings, (mut reviews, declared)) = rayon::join(
-        || bench.check(),
+        || project.check(),
         || {
             let reviews: Vec<Review> =
                 artifacts.par_iter().map(|artifact| of_files(artifact)).collect();
-            (reviews, powers::declared(&Catalog::of_project(&bench.root)))
+            (reviews, capabilities::declared(&Catalog::of_project(&project.root)))
         },
     );
     for found in findings? {
@@ -96,35 +101,29 @@ pub(crate) fn review(artifacts: &[&Artifact]) -> Result<Vec<Review>> {
         if found.code == "not-an-agent" && path.contains('/') {
             continue;
         }
-        let line = found.line;
-        let severity = found.severity;
-        let code = found.code;
-        reviews[at].findings.push(Finding {
-            path,
-            line,
-            severity,
-            code,
-            message: bench.plain(&found.message),
-        });
+        let message = project.without_root(&found.message);
+        let gremio_check::Finding { line, severity, code, .. } = found;
+        reviews[at].findings.push(Finding { path, line, severity, code, message });
     }
     for (path, kind, what) in declared {
         let Some((at, path)) = owner(&path) else { continue };
-        reviews[at].powers.retain(|power| kind != PowerKind::Tool || power.path != path);
+        reviews[at].powers.retain(|power| kind != CapabilityKind::Tool || power.path != path);
         reviews[at].powers.push(Capability::new(
             kind,
             path,
-            bench.plain(&what),
+            project.without_root(&what),
             &artifacts[at].files,
         ));
     }
     for review in &mut reviews {
         review.powers.sort();
         review.powers.dedup();
-        let is_outside = |it: &Finding| {
+        // A link out of the folder is shown among the references, and not again as a dead link.
+        let is_outside = |finding: &Finding| {
             review
                 .outside
                 .iter()
-                .any(|need| need.path == it.path && it.message.contains(&need.needs))
+                .any(|need| need.path == finding.path && finding.message.contains(&need.needs))
         };
         review.findings.retain(|finding| finding.code != "dead-link" || !is_outside(finding));
     }
@@ -137,11 +136,11 @@ fn of_files(artifact: &Artifact) -> Review {
     let carried = fields
         .words("skills")
         .into_iter()
-        .filter_map(|word| files.0.get(&format!("skills/{word}/SKILL.md")));
-    let carried: u64 = carried.map(|file| tokens::estimate(&frontmatter::read(file).1)).sum();
+        .filter_map(|word| files.get(&format!("skills/{word}/SKILL.md")));
+    let carried: u64 = carried.map(|file| tokens::estimate(&frontmatter::body(file))).sum();
     Review {
         about: about.clone(),
-        files: files.0.keys().cloned().collect(),
+        files: files.keys().cloned().collect(),
         bytes: files.bytes(),
         tokens: Tokens {
             listed: tokens::estimate(&format!("- {name}: {}\n", about.description)),
@@ -149,20 +148,20 @@ fn of_files(artifact: &Artifact) -> Review {
         },
         findings: Vec::new(),
         claims: claims::read(files),
-        powers: powers::scripts(files),
+        powers: capabilities::scripts(files),
         outside: outside::find(files),
         needs: artifact.needs(),
         carries: artifact.carried().into_iter().collect(),
     }
 }
 
-/// A scratch project that nothing of the user's reaches, so that what is found in it is the same for all.
-struct Bench {
+/// A project that nothing of the user's reaches, so that what is found in it is the same for all.
+struct ScratchProject {
     _folder: tempfile::TempDir,
     root: PathBuf,
 }
 
-impl Bench {
+impl ScratchProject {
     pub fn new() -> Result<Self> {
         let failed = || Error::writing(Path::new("a temporary folder"));
         let folder = tempfile::tempdir().map_err(failed())?;
@@ -175,10 +174,11 @@ impl Bench {
         let variables = [("GREMIO_ORG_DIR".into(), "/dev/null/org".into())].into();
         let places = Places::new(variables, Path::new("/dev/null/home"), &self.root);
         let report = gremio_check::check(&places, &[], &Default::default());
-        Ok(report.map_err(|error| Error::Unreachable(error.to_string()))?.problems)
+        Ok(report.map_err(|error| UnreachableError::Check(error.into()))?.problems)
     }
 
-    fn plain(&self, message: &str) -> String {
+    /// A message with the project's root taken off its paths.
+    fn without_root(&self, message: &str) -> String {
         message.replace(&format!("{}/", self.root.display()), "")
     }
 }

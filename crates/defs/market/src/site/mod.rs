@@ -1,4 +1,5 @@
-//! A marketplace as a static site: a list with search, a page for each artifact, and the well-known index.
+//! A marketplace as a static site: a list with search, a page for each artifact, and the well-known
+//! index.
 
 use std::path::Path;
 
@@ -8,16 +9,17 @@ use minijinja::{Environment, Value, context};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::error::{UnreachableError, UsageError};
+use crate::fetch::tree::LinkLimit;
+use crate::fetch::well_known::SCHEMA;
+use crate::fetch::{OfferRef, OpenedSource};
 use crate::files::{self, File, Files};
-use crate::origin::tree::Reach;
-use crate::origin::well_known::SCHEMA;
-use crate::origin::{Opened, Taken};
 use crate::publish::History;
 use crate::review::review;
 use crate::transaction::{Content, Transaction};
 use crate::{Artifact, Error, Kind, Market, Refusal, Result, Review, Source, archive, frontmatter};
 
-/// Says that the folder holds a site that may be replaced.
+/// This file says that the folder holds a site that may be replaced.
 const MARK: &str = ".gremio-site";
 const INDEX: &str = ".well-known/agent-skills";
 const TEMPLATES: [(&str, &str); 3] = [
@@ -40,26 +42,27 @@ pub struct Site {
 struct Page<'a> {
     kind: Kind,
     name: &'a str,
-    /// From the site's root.
+    /// The folder of its page, from the site's root.
     place: String,
     download: String,
     review: &'a Review,
 }
 
 impl Market<'_> {
-    /// Every link is relative, so it works under any path. `url` is only for the commands that it shows.
+    /// Makes a site in memory. Every link is relative, so it works under any path. `url` is only
+    /// for the commands that it shows.
     pub fn site(&self, source: &Source, title: Option<&str>, url: Option<&str>) -> Result<Site> {
-        let choice = self.settled(self.choose(source, &Default::default())?);
+        let choice = self.fetch_external_plugins(self.choose(source, &Default::default())?);
         let opened = self.open(source)?;
         let mut refused = choice.refused;
         let mut artifacts = Vec::<Artifact>::new();
         let mut seen = std::collections::HashSet::new();
-        let is_shown = |it: &&Taken| {
-            it.offer().kind != Kind::Command
-                && seen.insert((it.offer().kind, it.offer().name.clone()))
+        let is_shown = |taken: &&OfferRef| {
+            taken.offer().kind != Kind::Command
+                && seen.insert((taken.offer().kind, taken.offer().name.clone()))
         };
         for taken in choice.taken.iter().filter(is_shown) {
-            match self.read(&taken.opened, taken.offer(), Reach::Folder) {
+            match self.read(&taken.opened, taken.offer(), LinkLimit::Folder) {
                 Ok(artifact) => artifacts.push(artifact),
                 Err(error) => refused.push(Refusal::of(&taken.offer().name, &error)),
             }
@@ -73,7 +76,7 @@ impl Market<'_> {
             refused,
             files: Files::default(),
         };
-        let reviews = review(&artifacts.iter().collect::<Vec<_>>())?;
+        let reviews = review(&artifacts)?;
         let downloads = site.add_index(&artifacts)?;
         let mut pages = Vec::new();
         for ((Artifact { kind, name, .. }, review), download) in
@@ -81,7 +84,7 @@ impl Market<'_> {
         {
             pages.push(Page { kind: *kind, name, place: kind.place(name), download, review });
         }
-        let failed = |error| Error::Unreachable(format!("cannot make the site's pages: {error}"));
+        let failed = |error| Error::Unreachable(UnreachableError::SitePages { source: error });
         site.add_pages(&opened, &artifacts, &pages, url).map_err(failed)?;
         Ok(site)
     }
@@ -89,20 +92,22 @@ impl Market<'_> {
 
 impl Site {
     fn put(&mut self, path: &str, bytes: impl AsRef<[u8]>) {
-        self.files.0.insert(path.into(), File::plain(bytes));
+        self.files.insert(path.into(), File::plain(bytes));
     }
 
-    /// Side files travel only in archives: served loose, a publisher's HTML would run as the site's.
+    /// Adds the well-known index and its downloads, and returns the path of each artifact's.
+    /// Side files travel only in archives: served loose, a publisher's HTML would run as the
+    /// site's.
     fn add_index(&mut self, artifacts: &[Artifact]) -> Result<Vec<String>> {
         let mut skills = Vec::new();
         let mut agents = Vec::new();
         let mut downloads = Vec::new();
         for artifact in artifacts {
             let Artifact { kind, name, about, files } = artifact;
-            let (form, url, bytes) = match files.0.len() {
+            let (form, url, bytes) = match files.len() {
                 1 => (
                     "skill-md",
-                    format!("{}/{}", kind.place(name), kind.main()),
+                    format!("{}/{}", kind.place(name), kind.main_file()),
                     artifact.definition().bytes.to_vec(),
                 ),
                 _ => (
@@ -121,19 +126,25 @@ impl Site {
                 "license": about.license,
                 "author": about.author,
             });
-            entry.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
-            if *kind == Kind::Agent { &mut agents } else { &mut skills }.push(entry);
+            if let Some(keys) = entry.as_object_mut() {
+                keys.retain(|_, value| !value.is_null());
+            }
+            if *kind == Kind::Agent {
+                agents.push(entry);
+            } else {
+                skills.push(entry);
+            }
             downloads.push(format!("{INDEX}/{url}"));
             self.put(&format!("{INDEX}/{url}"), bytes);
         }
         let index = files::pretty(&json!({"$schema": SCHEMA, "skills": skills, "agents": agents}));
-        self.files.0.insert(format!("{INDEX}/index.json"), index);
+        self.files.insert(format!("{INDEX}/index.json"), index);
         Ok(downloads)
     }
 
     fn add_pages(
         &mut self,
-        opened: &Opened,
+        opened: &OpenedSource,
         artifacts: &[Artifact],
         pages: &[Page],
         url: Option<&str>,
@@ -145,8 +156,12 @@ impl Site {
         templates.add_filter("thousands", |number: u64| gremio_sys::text::thousands(number));
         templates.add_filter("size", |bytes: u64| gremio_sys::text::size(bytes));
         templates.add_global("title", self.title.clone());
-        templates.add_global("url", Value::from(url.map(|it| it.trim_end_matches('/'))));
-        let list = context!(root => "./", pages => Value::from(Serde(pages)), description => opened.description.clone());
+        templates.add_global("url", Value::from(url.map(|url| url.trim_end_matches('/'))));
+        let list = context!(
+            root => "./",
+            pages => Value::from(Serde(pages)),
+            description => opened.description.clone(),
+        );
         self.put("index.html", templates.get_template("list.html")?.render(list)?);
         let skills: std::collections::HashSet<&str> =
             pages.iter().filter(|page| page.kind == Kind::Skill).map(|page| page.name).collect();
@@ -154,19 +169,20 @@ impl Site {
             let history = opened
                 .tree
                 .file(&History::path(page.name))
-                .and_then(|it| files::json::<History>("", &it.bytes));
+                .and_then(|file| files::json::<History>("", &file.bytes));
             let needs: Vec<_> = page
                 .review
                 .needs
                 .iter()
                 .map(|need| (need, skills.contains(need.as_str())))
                 .collect();
+            let body = gremio_sys::markdown::safe_html(&frontmatter::body(artifact.definition()));
             let facts = context!(
                 root => "../../",
                 page => Value::from(Serde(page)),
                 needs => Value::from(Serde(&needs)),
                 releases => Value::from(Serde(&history.unwrap_or_default().releases)),
-                body => Value::from_safe_string(gremio_sys::markdown::safe_html(&frontmatter::read(artifact.definition()).1)),
+                body => Value::from_safe_string(body),
             );
             self.put(
                 &format!("{}/index.html", page.place),
@@ -186,26 +202,27 @@ impl Site {
         let transaction = Transaction::begin(folder)?;
         let parts =
             ["skills", "agents", INDEX, "site.css", "site.js", ".nojekyll", "index.html", MARK];
-        if let Some(taken) = parts
-            .iter()
-            .find(|part| **part != ".nojekyll" && folder.join(part).exists())
-            .filter(|_| !folder.join(MARK).exists())
+        let holds_earlier_site = folder.join(MARK).exists();
+        let existing =
+            parts.iter().find(|part| **part != ".nojekyll" && folder.join(part).exists());
+        if let Some(taken) = existing
+            && !holds_earlier_site
         {
-            return Err(Error::Usage(format!(
-                "{} has its own `{taken}`; name another folder with --out",
-                folder.display()
-            )));
+            return Err(Error::Usage(UsageError::SiteFolderInUse {
+                folder: folder.to_path_buf(),
+                taken: taken.to_string(),
+            }));
         }
-        let content = |part: &str| match self.files.0.get(part) {
-            Some(file) => Content::File(file.clone()),
-            None => {
-                let inside = self.files.0.iter().filter_map(|(path, file)| {
-                    Some((files::below(path, part)?.into(), file.clone()))
-                });
-                Some(Files(inside.collect()))
-                    .filter(|it| !it.0.is_empty())
-                    .map_or(Content::Nothing, Content::Folder)
+        let content = |part: &str| {
+            if let Some(file) = self.files.get(part) {
+                return Content::File(file.clone());
             }
+            let inside: Files = self
+                .files
+                .iter()
+                .filter_map(|(path, file)| Some((files::below(path, part)?.into(), file.clone())))
+                .collect();
+            if inside.is_empty() { Content::Nothing } else { Content::Folder(inside) }
         };
         transaction.commit(&parts.map(|part| (part.to_string(), content(part))))
     }

@@ -1,6 +1,6 @@
 //! `gremio add`
 
-use gremio_market::{Market, Standing, State};
+use gremio_market::{InstalledStatus, Market, State};
 use serde_json::json;
 
 use super::consent::confirm_and_apply;
@@ -47,10 +47,10 @@ pub fn run(Arguments { source, wanted, frozen, force, place, consent }: &Argumen
         return confirm_and_apply(&market, &market.plan_restore(&library, *force)?, consent, None);
     }
     let all = market.verify(&library)?;
-    print_standings(&all, consent.json);
-    let drifted: Vec<&Standing> =
-        all.iter().filter(|standing| standing.state != State::Intact).collect();
-    for Standing { kind, name, state, differing, .. } in &drifted {
+    print_statuses(&all, consent.json);
+    let drifted: Vec<&InstalledStatus> =
+        all.iter().filter(|status| status.state != State::Intact).collect();
+    for InstalledStatus { kind, name, state, differing, .. } in &drifted {
         let what = match state {
             State::Missing => "is missing; `gremio add` restores it".into(),
             State::Forbidden => "comes from a source that the settings forbid; remove it".into(),
@@ -67,18 +67,18 @@ pub fn run(Arguments { source, wanted, frozen, force, place, consent }: &Argumen
     Ok(if drifted.is_empty() { Exit::Done } else { Exit::Fail })
 }
 
-pub fn print_standings(all: &[Standing], json: bool) {
+pub fn print_statuses(all: &[InstalledStatus], json: bool) {
     if json {
         return screen::json(&json!({"installed": all}));
     }
-    let row = |standing: &Standing| {
-        let state = json!(standing.state).as_str().unwrap_or_default().into();
+    let row = |status: &InstalledStatus| {
+        let state = json!(status.state).as_str().unwrap_or_default().into();
         vec![
-            standing.name.clone(),
-            standing.kind.to_string(),
-            standing.entry.version.clone().unwrap_or_default(),
+            status.name.clone(),
+            status.kind.to_string(),
+            status.entry.version.clone().unwrap_or_default(),
             state,
-            standing.entry.source.clone(),
+            status.entry.source.clone(),
         ]
     };
     screen::table(&["NAME", "KIND", "VERSION", "STATE", "SOURCE"], all.iter().map(row).collect());

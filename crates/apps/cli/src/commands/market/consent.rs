@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use gremio_catalog::Scope;
-use gremio_market::{Market, Outcome, Plan, PowerKind, Refusal};
+use gremio_market::{CapabilityKind, Market, Outcome, Plan, Refusal};
 use serde_json::json;
 
 use super::options::Consent;
@@ -42,7 +42,7 @@ pub fn report_refusals(refused: &[Refusal]) -> Exit {
     }
     match refused {
         [] => Exit::Done,
-        _ if refused.iter().all(|refusal| refusal.is_passing) => Exit::Unfinished,
+        _ if refused.iter().all(|refusal| refusal.is_transient) => Exit::Unfinished,
         _ => Exit::Fail,
     }
 }
@@ -125,7 +125,7 @@ fn summarise(plan: &Plan, is_applied: bool) {
         (Some(review), None) => &review.powers,
         _ => &change.new_powers,
     });
-    if plan.scope == Scope::Project && powers.any(|power| power.kind != PowerKind::Script) {
+    if plan.scope == Scope::Project && powers.any(|power| power.kind != CapabilityKind::Script) {
         screen::note("Tools, hooks, substitutions, apps and permissions wait for `gremio trust`.");
     }
 }

@@ -43,7 +43,7 @@ pub fn run(Arguments { source, new_name, wanted, place, consent }: &Arguments) -
         _ => None,
     };
     let mut plan = match (own, source) {
-        (Some((kind, name)), _) => market.plan_fork_own(&library, kind, name, new_name)?,
+        (Some((kind, name)), _) => market.plan_fork_local(&library, kind, name, new_name)?,
         (None, Some(source)) => match wanted.choose(&market, source, consent)? {
             Some(choice) => market.plan_fork(&library, choice, new_name)?,
             None => return Ok(Exit::Done),

@@ -117,7 +117,7 @@ pub fn run(arguments: &Arguments) -> Result {
             } else {
                 market.verify(&library)?
             };
-            add::print_standings(&all, json);
+            add::print_statuses(&all, json);
             Ok(Exit::Done)
         }
         Command::Site { source, out, title, url } => {
@@ -143,7 +143,7 @@ fn list(market: &Market, json: bool) -> Result {
     if json {
         let row = |marketplace: &gremio_market::Marketplace| {
             let source = marketplace.source.as_ref().ok().map(Source::to_string);
-            let problem = marketplace.source.as_ref().err();
+            let problem = marketplace.source.as_ref().err().map(ToString::to_string);
             json!({
                 "name": marketplace.name,
                 "scope": marketplace.scope,
@@ -159,7 +159,7 @@ fn list(market: &Market, json: bool) -> Result {
             vec![
                 marketplace.name.clone(),
                 marketplace.scope.as_str().into(),
-                marketplace.source.as_ref().map_or_else(String::clone, Source::to_string),
+                marketplace.source.as_ref().map_or_else(ToString::to_string, Source::to_string),
             ]
         });
         screen::table(&["NAME", "SCOPE", "SOURCE"], rows.collect());

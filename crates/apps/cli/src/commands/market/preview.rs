@@ -1,7 +1,7 @@
 //! What a person reads before they agree. A publisher's text never starts a line of its own.
 
 use gremio_catalog::{Scope, Severity};
-use gremio_market::{Capability, Change, Outcome, Plan, PowerKind, Review};
+use gremio_market::{Capability, CapabilityKind, Change, Outcome, Plan, Review};
 use gremio_sys::text;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ pub fn of_plan(plan: &Plan) -> String {
     let mut text: String =
         shown().filter_map(|change| Some(of_change(change, change.review.as_ref()?))).collect();
     let mut powers = shown().flat_map(|change| &change.review).flat_map(|review| &review.powers);
-    if plan.scope != Scope::Project && powers.any(|power| power.kind != PowerKind::Script) {
+    if plan.scope != Scope::Project && powers.any(|power| power.kind != CapabilityKind::Script) {
         text += &format!(
             "In the {}'s scope, all of this runs without `gremio trust`.\n\n",
             plan.scope.as_str()
@@ -95,7 +95,7 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
 fn power(power: &Capability) -> String {
     let kind = json!(power.kind).as_str().unwrap_or_default().to_string();
     match power.kind {
-        PowerKind::Script | PowerKind::Tool => format!("{kind}: {}", power.path),
+        CapabilityKind::Script | CapabilityKind::Tool => format!("{kind}: {}", power.path),
         _ => format!("{kind}: {} {}", power.path, power.what),
     }
 }

@@ -1,20 +1,23 @@
 //! Sources that are named by way of a marketplace: its own name, an artifact's, or a version.
 
 use crate::artifact::slug;
+use crate::error::UsageError;
 use crate::error::hint;
 use crate::publish::History;
 use crate::{Error, Market, Result, Source, Via};
 
 impl Market<'_> {
-    /// Besides what [`Source::parse`] takes: a marketplace's name, `NAME@MARKETPLACE`, or a name
-    /// that one configured marketplace has.
+    /// Reads a source. Besides what [`Source::parse`] takes, it may be a marketplace's name,
+    /// `NAME@MARKETPLACE`, or a name that one configured marketplace has.
     pub fn source(&self, written: &str) -> Result<Source> {
         let places = self.places();
         let written = written.trim();
-        let (pick, market) =
-            written.split_once('@').map_or((None, written), |it| (Some(it.0), it.1));
+        let (pick, market) = match written.split_once('@') {
+            Some((name, market)) => (Some(name), market),
+            None => (None, written),
+        };
         if let Some(marketplace) = self.settings.marketplace(market) {
-            let source = marketplace.source.clone().map_err(Error::Usage)?;
+            let source = marketplace.source.clone().map_err(UsageError::UnusableMarketplace)?;
             return Ok(Source { pick: pick.map(String::from), ..source });
         }
         let is_name = !written.contains(['/', ':', '#', '@'])
@@ -25,25 +28,35 @@ impl Market<'_> {
         }
         let listings = self.listings(&[]);
         let name = slug(written)?;
-        let mut holders: Vec<&str> =
-            listings.all.iter().filter(|it| it.name == name).map(|it| &*it.marketplace).collect();
+        let mut holders: Vec<&str> = listings
+            .all
+            .iter()
+            .filter(|listed| listed.name == name)
+            .map(|listed| &*listed.marketplace)
+            .collect();
         holders.dedup();
         match holders[..] {
             [market] => self.source(&format!("{written}@{market}")),
-            [] => Err(Error::Usage(format!(
-                "`{written}` is no folder, and no configured marketplace has it; {}{}",
-                hint(
-                    listings.all.iter().map(|it| &*it.name),
+            [] => Err(Error::Usage(UsageError::UnknownName {
+                hint: hint(
+                    listings.all.iter().map(|listed| &*listed.name),
                     written,
-                    "name `owner/repo`, a git URL, a folder, an archive or a site"
-                ),
-                listings.warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
-            ))),
-            _ => Err(Error::Usage(format!(
-                "`{written}` is in {}; name one, as in `{written}@{}`",
-                holders.join(" and "),
-                holders[0]
-            ))),
+                    "name `owner/repo`, a git URL, a folder, an archive or a site",
+                )
+                .to_string(),
+                warnings: listings
+                    .warnings
+                    .iter()
+                    .map(|warning| format!("\n{warning}"))
+                    .collect::<String>()
+                    .to_string(),
+                written: written.to_string(),
+            })),
+            _ => Err(Error::Usage(UsageError::InSeveralMarketplaces {
+                marketplaces: holders.join(" and "),
+                first: holders[0].to_string(),
+                written: written.to_string(),
+            })),
         }
     }
 
@@ -72,6 +85,11 @@ impl Market<'_> {
         } else {
             known.join(", ")
         };
-        Err(Error::Usage(format!("{source} has no version {version} of `{name}`; it has {known}")))
+        Err(Error::Usage(UsageError::NoSuchVersion {
+            address: source.to_string(),
+            version: version.to_string(),
+            name: name.to_string(),
+            known: known.to_string(),
+        }))
     }
 }

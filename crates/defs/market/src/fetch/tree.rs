@@ -4,27 +4,35 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use crate::files::{self, File, Files, Gathering, below, is_litter, join, leaving_link, split};
+use crate::error::RefusedError;
+use crate::files::parent_of;
+use crate::files::{self, File, FileCollector, Files, below, is_tool_leftover, join, leaving_link};
 use crate::git::Blobs;
 use crate::{Error, Result};
 
-const MAX_LISTED: usize = 500_000;
+pub(crate) const MAX_LISTED: usize = 500_000;
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone)]
 pub(crate) enum Node {
-    Held(File),
-    Blob { id: String, size: u64, executable: bool },
+    /// The file is in memory.
+    InMemory(File),
+    /// The file is an object in git.
+    Blob {
+        id: String,
+        size: u64,
+        executable: bool,
+    },
     OnDisk,
     Link(String),
     Submodule,
 }
 
-/// How far a link in a folder may lead. One to a whole skill may always lead anywhere in the source.
+/// How far a link in a folder may lead. One to a whole skill may lead anywhere in the source.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
+pub(crate) enum LinkLimit {
     Folder,
     Source,
 }
@@ -52,6 +60,7 @@ impl Tree {
         while let Some(folder) = pending.pop() {
             let entries: Vec<_> =
                 fs::read_dir(root.join(&folder)).into_iter().flatten().flatten().collect();
+            // These files mark a build's cache and a Python environment.
             if entries.iter().any(|entry| {
                 ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|name| entry.file_name() == *name)
             }) {
@@ -63,12 +72,13 @@ impl Tree {
                     continue;
                 };
                 let path = join(&folder, &name);
-                if is_litter(&name) || name == ".gremio-pending" {
+                if is_tool_leftover(&name) || name == ".gremio-pending" {
                     continue;
                 } else if kind.is_dir() {
                     pending.push(path);
                 } else if kind.is_symlink() {
                     let target = fs::read_link(entry.path()).unwrap_or_default();
+                    // An absolute link into the tree is listed as a relative one.
                     let target = match target.strip_prefix(root) {
                         Ok(inside) => {
                             "../".repeat(path.matches('/').count()) + &inside.to_string_lossy()
@@ -82,9 +92,7 @@ impl Tree {
             }
             if nodes.len() > MAX_LISTED {
                 let root = root.display();
-                return Err(Error::Refused(format!(
-                    "{root} holds over {MAX_LISTED} files; name a folder inside it"
-                )));
+                return Err(Error::Refused(RefusedError::TooManyListed { root: root.to_string() }));
             }
         }
         Ok(Self { nodes, blobs: None, root: Some(root.into()) })
@@ -114,7 +122,7 @@ impl Tree {
             match part {
                 "" | "." => {}
                 ".." if real.is_empty() => return None,
-                ".." => real.truncate(split(&real).0.len()),
+                ".." => real.truncate(parent_of(&real).len()),
                 _ => match self.nodes.get(&join(&real, part)) {
                     Some(Node::Link(target)) if target.starts_with('/') || links == MAX_LINKS => {
                         return None;
@@ -130,6 +138,7 @@ impl Tree {
         Some(real)
     }
 
+    /// The path and the target of the first link that leads out of the tree.
     pub fn leaving_link(&self) -> Option<(&str, &str)> {
         self.nodes.iter().find_map(|(path, node)| match node {
             Node::Link(target) if self.resolve(path).is_none() => Some((&**path, &**target)),
@@ -140,23 +149,23 @@ impl Tree {
     pub fn file(&self, path: &str) -> Result<File> {
         let real = self.resolve(path).unwrap_or(path.into());
         match (self.nodes.get(&real), &self.blobs, &self.root) {
-            (Some(Node::Held(file)), ..) => Ok(file.clone()),
+            (Some(Node::InMemory(file)), ..) => Ok(file.clone()),
             (Some(Node::Blob { id, size, executable }), Some(blobs), _) => {
                 files::check_size(&format!("`{path}`"), *size)?;
-                let bytes = blobs.lock().unwrap_or_else(PoisonError::into_inner).read(id)?;
+                let bytes = gremio_sys::lock(blobs).read(id)?;
                 Ok(File { bytes: bytes.into(), executable: *executable })
             }
             (Some(Node::OnDisk), _, Some(root)) => File::read(&root.join(real)),
             (Some(Node::Link(target)), ..) => Err(leaving_link(path, target)),
-            (Some(Node::Submodule), ..) => Err(Error::Refused(format!(
-                "`{path}` is a git submodule; put its files there, or add its own repository"
-            ))),
-            _ => Err(Error::Refused(format!("`{path}` does not exist"))),
+            (Some(Node::Submodule), ..) => {
+                Err(Error::Refused(RefusedError::Submodule { path: path.to_string() }))
+            }
+            _ => Err(Error::Refused(RefusedError::FileMissing { path: path.to_string() })),
         }
     }
 
     /// A folder's files, with each link replaced by what it leads to.
-    pub fn files(&self, folder: &str, reach: Reach) -> Result<Files> {
+    pub fn files(&self, folder: &str, link_limit: LinkLimit) -> Result<Files> {
         if let Some(root) = &self.root {
             let own = root.join(folder);
             let source =
@@ -164,34 +173,47 @@ impl Tree {
             let follows = |real: &Path| {
                 let is_skill = || real.join("SKILL.md").is_file();
                 let is_secret =
-                    gremio_catalog::is_env_file(real) || real.iter().any(|it| it == ".git");
-                let is_near = real.starts_with(source) && (reach == Reach::Source || is_skill());
+                    gremio_catalog::is_env_file(real) || real.iter().any(|part| part == ".git");
+                let is_near =
+                    real.starts_with(source) && (link_limit == LinkLimit::Source || is_skill());
                 !is_secret && (real.starts_with(&own) || is_near)
             };
             return Files::read(&own, &follows);
         }
-        let mut gathered = Gathering::default();
-        self.gather(folder, "", if reach == Reach::Source { "" } else { folder }, &mut gathered)?;
-        Ok(gathered.files)
+        let mut collector = FileCollector::default();
+        self.gather(
+            folder,
+            "",
+            if link_limit == LinkLimit::Source { "" } else { folder },
+            &mut collector,
+        )?;
+        Ok(collector.files)
     }
 
-    fn gather(&self, folder: &str, at: &str, bound: &str, gathered: &mut Gathering) -> Result<()> {
-        gathered.count(at)?;
+    /// Collects `folder` under the path `at`. Links may lead within `bound`, or to a whole skill.
+    fn gather(
+        &self,
+        folder: &str,
+        at: &str,
+        bound: &str,
+        collector: &mut FileCollector,
+    ) -> Result<()> {
+        collector.count(at)?;
         for (path, inside) in self.under(folder) {
             let inside = join(at, inside);
             let Node::Link(target) = &self.nodes[path] else {
-                gathered.add(&inside, self.file(path)?)?;
+                collector.add(&inside, self.file(path)?)?;
                 continue;
             };
             match self.resolve(path).filter(|real| self.has(real)) {
                 Some(real) if below(&real, bound).is_some() && self.is_file(&real) => {
-                    gathered.add(&inside, self.file(&real)?)?;
+                    collector.add(&inside, self.file(&real)?)?;
                 }
                 Some(real) if below(&real, bound).is_some() => {
-                    self.gather(&real, &inside, bound, gathered)?
+                    self.gather(&real, &inside, bound, collector)?
                 }
                 Some(real) if self.is_file(&join(&real, "SKILL.md")) => {
-                    self.gather(&real, &inside, &real, gathered)?
+                    self.gather(&real, &inside, &real, collector)?
                 }
                 _ => return Err(leaving_link(&inside, target)),
             }

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use gremio_catalog::find;
 
-use super::{Offer, Opened, Taken, named_by_another};
-use crate::artifact::{bare, slug};
+use super::{Offer, OfferRef, OpenedSource, parse_publishers_source};
+use crate::artifact::{slug, unqualified};
+use crate::error::RefusedError;
 use crate::{Artifact, Error, Kind, Market, Result, Source, Via};
 
-impl Opened {
-    /// Of several skills with one name, the one in the same plugin.
+impl OpenedSource {
+    /// Finds a skill by name. Of several, it takes the one that shares a plugin with `to`.
     fn nearest(&self, to: &Offer, name: &str) -> Option<&Offer> {
-        let is_kin = |it: &&Offer| {
-            it.kind == Kind::Skill && it.plugins.iter().any(|plugin| to.plugins.contains(plugin))
+        let is_kin = |offer: &&Offer| {
+            offer.kind == Kind::Skill
+                && offer.plugins.iter().any(|plugin| to.plugins.contains(plugin))
         };
         self.offers
             .iter()
@@ -27,50 +29,55 @@ impl Market<'_> {
     /// nobody can supply it by publishing the same name elsewhere.
     pub(crate) fn dependencies(
         &self,
-        taken: &Taken,
+        taken: &OfferRef,
         artifact: &Artifact,
         warnings: &mut Vec<String>,
-    ) -> Result<Vec<Taken>> {
+    ) -> Result<Vec<OfferRef>> {
         let opened = &taken.opened;
         let mut found = Vec::new();
         for need in artifact.needs() {
             let offers = if need.contains('/') {
-                let source = named_by_another(&need, opened.source.path().is_some(), self.places());
+                let source =
+                    parse_publishers_source(&need, opened.source.path().is_some(), self.places());
                 match source.and_then(|source| self.choose(&source, &Default::default())) {
                     Ok(choice) => choice.taken,
+                    // Other needs with a slash may be anything, such as a path or `CI/CD`.
                     Err(error) if need.contains(['@', ':']) => {
-                        return Err(Error::Refused(format!("it needs `{need}`: {error}")));
+                        return Err(Error::Refused(RefusedError::Dependency {
+                            source: error.into(),
+                            need: need.to_string(),
+                        }));
                     }
                     Err(_) => Vec::new(),
                 }
             } else {
                 Vec::from_iter(
-                    Taken::find(opened, opened.nearest(taken.offer(), &need))
+                    OfferRef::find(opened, opened.nearest(taken.offer(), &need))
                         .or_else(|| self.sibling(taken, &need)),
                 )
             };
-            if offers.is_empty() && find(&self.catalog.skills, bare(&need)).is_none() {
+            if offers.is_empty() && find(&self.catalog.skills, unqualified(&need)).is_none() {
                 warnings.push(format!(
                     "`{}` needs `{need}`, which is no skill of its source or of yours",
                     artifact.name
                 ));
             }
-            found.extend(offers.into_iter().filter(|offer| offer.offer().kind == Kind::Skill));
+            found.extend(offers.into_iter().filter(|taken| taken.offer().kind == Kind::Skill));
         }
         Ok(found)
     }
 
-    /// For a source that is one artifact's own folder: the skill beside it.
-    fn sibling(&self, taken: &Taken, name: &str) -> Option<Taken> {
+    /// Finds a skill beside a source that is one artifact's own folder.
+    fn sibling(&self, taken: &OfferRef, name: &str) -> Option<OfferRef> {
         let own = taken.opened.source.path().filter(|_| taken.opened.source.via == Via::Folder)?;
         let parent = own.parent()?;
-        let name = slug(bare(name)).ok()?;
+        let name = slug(unqualified(name)).ok()?;
         let folders = [parent.into(), parent.join("skills"), parent.with_file_name("skills")];
         let folder = folders
             .iter()
             .map(|folder: &PathBuf| folder.join(&name))
-            .find(|it| it.join("SKILL.md").is_file())?;
+            .find(|folder| folder.join("SKILL.md").is_file())?;
         let opened = self.open(&Source::at(Via::Folder, folder.to_string_lossy())).ok()?;
-        Taken::find(&opened, opened.named(Kind::Skill, &name))
+        OfferRef::find(&opened, opened.named(Kind::Skill, &name))
     }
 }

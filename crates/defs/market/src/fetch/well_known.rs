@@ -5,28 +5,29 @@ use rayon::prelude::*;
 use reqwest::Url;
 use serde_json::Value;
 
-use super::tree::Reach;
-use super::{Offer, Opened, Place, http};
+use super::tree::LinkLimit;
+use super::{BrokenOffer, Offer, OpenedSource, Place, http};
 use crate::artifact::{About, slug};
-use crate::files::{self, File, Files, Gathering, checked};
+use crate::error::{RefusedError, UsageError};
+use crate::files::{self, File, FileCollector, Files, checked_path};
 use crate::{Error, Kind, Market, Result, Source, Via, archive};
 
 pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 
+const PARALLEL_DOWNLOADS: usize = 8;
+
+/// How the files of an offer in an index are fetched.
 #[derive(Clone, Debug)]
 pub(crate) enum Download {
     /// Each path in a folder, with its address.
     Listed(Vec<(String, Url)>),
-    Whole {
-        url: Url,
-        digest: String,
-        is_archive: bool,
-    },
+    /// One address has it all: an archive, or a definition with no side files.
+    Whole { url: Url, digest: String, is_archive: bool },
 }
 
 impl Market<'_> {
-    /// `None` if the address has no index.
-    pub(super) fn open_index(&self, source: &Source) -> Result<Option<Opened>> {
+    /// Opens a site's index. Returns `None` if the address has none.
+    pub(super) fn open_index(&self, source: &Source) -> Result<Option<OpenedSource>> {
         let mut url = super::url_of(source)?;
         let path = url.path().trim_end_matches('/').to_string();
         let (site, rest) = path.split_once("/.well-known/").unwrap_or((&path, ""));
@@ -36,7 +37,7 @@ impl Market<'_> {
         let paths = if path.ends_with(".json") {
             vec![path.clone()]
         } else {
-            folders.map(|it| format!("{site}/.well-known/{it}/index.json")).into()
+            folders.map(|folder| format!("{site}/.well-known/{folder}/index.json")).into()
         };
         for path in paths {
             url.set_path(&path);
@@ -58,46 +59,47 @@ impl Market<'_> {
                 let bytes = self.download(url)?;
                 http::verify(url.as_str(), &bytes, digest)?;
                 if *is_archive {
-                    archive::unpack(url.path(), &bytes)?.0.files("", Reach::Folder)
+                    let (tree, _) = archive::unpack(url.path(), &bytes)?;
+                    tree.files("", LinkLimit::Folder)
                 } else {
-                    Ok(Files::one(kind.main(), File::plain(bytes)))
+                    Ok(Files::one(kind.main_file(), File::plain(bytes)))
                 }
             }
             Download::Listed(listed) => {
-                let mut gathered = Gathering::default();
-                for batch in listed.chunks(8) {
+                let mut collector = FileCollector::default();
+                for batch in listed.chunks(PARALLEL_DOWNLOADS) {
                     let bodies: Vec<_> =
                         batch.par_iter().map(|(_, url)| self.download(url)).collect();
                     for ((path, _), bytes) in batch.iter().zip(bodies) {
                         let bytes = bytes?;
-                        gathered.add(
+                        collector.add(
                             path,
                             File { executable: bytes.starts_with(b"#!"), bytes: bytes.into() },
                         )?;
                     }
                 }
-                Ok(gathered.files)
+                Ok(collector.files)
             }
         }
     }
 }
 
-fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
+fn read(source: Source, index: &Fields, base: &Url) -> Result<OpenedSource> {
     let address = source.address();
     let schema = index.text("$schema");
-    if let Some(schema) =
-        schema.as_ref().filter(|schema| *schema != SCHEMA && !schema.contains("/0.1."))
+    if let Some(schema) = &schema
+        && schema != SCHEMA
+        && !schema.contains("/0.1.")
     {
-        return Err(Error::Refused(format!(
-            "{address} follows `{schema}`, which this gremio does not know; update gremio"
-        )));
+        return Err(Error::Refused(RefusedError::UnknownIndexSchema {
+            address: address.to_string(),
+            schema: schema.to_string(),
+        }));
     }
     if !index.get("skills").is_some_and(Value::is_array) {
-        return Err(Error::Usage(format!(
-            "{address} has no list of `skills`, so it is not an index; check the address"
-        )));
+        return Err(Error::Usage(UsageError::NotAnIndex { address: address.to_string() }));
     }
-    let mut opened = Opened::empty(source);
+    let mut opened = OpenedSource::empty(source);
     let has_digests = schema.as_deref() == Some(SCHEMA);
     // The format has only skills. Other clients ignore the `agents` that gremio's sites add.
     for (key, kind) in [("skills", Kind::Skill), ("agents", Kind::Agent)] {
@@ -115,7 +117,7 @@ fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
                         Place::Web(download),
                     ));
                 }
-                Err(error) => opened.broken.push((name, error.to_string())),
+                Err(error) => opened.broken.push(BrokenOffer::new(&name, error)),
             }
         }
     }
@@ -123,19 +125,18 @@ fn read(source: Source, index: &Fields, base: &Url) -> Result<Opened> {
 }
 
 fn whole(entry: &Fields, base: &Url) -> Result<Download> {
-    let lacks = |what: &str| {
-        Error::Refused(format!("its entry in the index has no {what}; tell its publisher"))
-    };
+    let lacks =
+        |what: &str| Error::Refused(RefusedError::IncompleteIndexEntry { what: what.to_string() });
     let is_archive = match entry.text("type").as_deref() {
         Some("archive") => true,
         Some("skill-md") => false,
         _ => return Err(lacks("`type` of `skill-md` or `archive`")),
     };
-    let url = entry.text("url").and_then(|it| base.join(&it).ok());
+    let url = entry.text("url").and_then(|written| base.join(&written).ok());
     let url = url
-        .filter(|it| ["https", base.scheme()].contains(&it.scheme()))
+        .filter(|url| ["https", base.scheme()].contains(&url.scheme()))
         .ok_or_else(|| lacks("safe `url`"))?;
-    let digest = entry.text("digest").filter(|it| it.starts_with("sha256:"));
+    let digest = entry.text("digest").filter(|digest| digest.starts_with("sha256:"));
     Ok(Download::Whole {
         url,
         digest: digest.ok_or_else(|| lacks("SHA-256 `digest`"))?,
@@ -145,8 +146,9 @@ fn whole(entry: &Fields, base: &Url) -> Result<Download> {
 
 fn listed(entry: &Fields, name: &str, base: &Url) -> Result<Download> {
     let stated = entry.get("files").and_then(Value::as_array).into_iter().flatten();
-    let mut paths = stated.filter_map(Value::as_str).map(checked).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| !files::is_litter(path));
+    let mut paths =
+        stated.filter_map(Value::as_str).map(checked_path).collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| !files::is_tool_leftover(path));
     if !paths.iter().any(|path| path.eq_ignore_ascii_case("skill.md")) {
         paths.push("SKILL.md".into());
     }
