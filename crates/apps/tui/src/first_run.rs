@@ -282,7 +282,7 @@ async fn ask_for_key(terminal: &mut Terminal, theme: Theme, places: &Places) -> 
                     .map(|()| true)
                     .map_err(Error::writing(&Keys::file(places)));
             }
-            Err(cause) => note = cause.into(),
+            Err(cause) => note = cause.to_string(),
         }
     }
 }

@@ -184,7 +184,9 @@ impl CallRunner {
             }
             if answer.permission != Some(Verdict::Allow) {
                 question.call_id = Some(call.id.clone());
-                question.change = plan.preview.take().and_then(|preview| preview());
+                if let Some(preview) = plan.preview.take() {
+                    question.change = preview()?;
+                }
                 self.gate.ask_person(tool.name(), &plan.summary, question).await?;
             }
         }

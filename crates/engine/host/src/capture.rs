@@ -21,7 +21,7 @@ pub(crate) fn folder(places: &Places, thread: &ThreadId) -> PathBuf {
 
 /// A file that is there stays: it holds the whole of a result that has since been cut.
 pub(crate) fn save(folder: &std::path::Path, files: &[(String, String)]) -> io::Result<()> {
-    crate::files::create_private(folder)?;
+    gremio_sys::files::create_private_folder(folder)?;
     let new = files.iter().map(|(name, text)| (folder.join(name), text));
     new.filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| std::fs::write(path, text))
 }
@@ -83,7 +83,7 @@ impl Capture {
         if let Some(all) = self.folder.parent() {
             crate::store::prune::trim_output(all, MAX_FILE_BYTES);
         }
-        crate::files::create_private(&self.folder)?;
+        gremio_sys::files::create_private_folder(&self.folder)?;
         let path = self.folder.join(format!("{}.txt", ThreadId::random()));
         let mut file = File::create_new(&path)?;
         file.write_all(&self.head)?;

@@ -11,6 +11,18 @@ use gremio_sys::lock;
 
 use crate::{Devices, Keys};
 
+#[derive(Debug, thiserror::Error)]
+pub enum DeviceError {
+    #[error("there is no device `{0}`; name it under [devices] in gremio.toml")]
+    Unknown(String),
+    #[error("the device `{0}` waits for `gremio trust`")]
+    Untrusted(String),
+    #[error("devices are outside the sandbox, so a trial cannot use them")]
+    InTrial,
+    #[error(transparent)]
+    Start(HostError),
+}
+
 /// Dropping it closes them all.
 pub struct DeviceRegistry {
     known: Vec<Device>,
@@ -25,34 +37,33 @@ impl DeviceRegistry {
         Self { known: catalog.settings.devices.clone(), places, captures: Mutex::default() }
     }
 
-    pub fn device(&self, name: &str) -> Result<&Device, String> {
-        let device = find(&self.known, name).ok_or_else(|| {
-            format!("there is no device `{name}`; name it under [devices] in gremio.toml")
-        })?;
-        match (device.trusted, &self.places.hard_limits) {
-            (false, _) => Err(format!("the device `{name}` waits for `gremio trust`")),
-            (_, Some(_)) => {
-                Err("devices are outside the sandbox, so a trial cannot use them".into())
-            }
-            _ => Ok(device),
+    pub fn device(&self, name: &str) -> Result<&Device, DeviceError> {
+        let device = find(&self.known, name).ok_or_else(|| DeviceError::Unknown(name.into()))?;
+        if !device.trusted {
+            return Err(DeviceError::Untrusted(name.into()));
         }
+        if self.places.hard_limits.is_some() {
+            return Err(DeviceError::InTrial);
+        }
+        Ok(device)
     }
 
-    /// As [`Devices::open`], without waiting for it to connect.
-    pub fn start(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, String> {
+    /// Opens a device as [`Devices::open`] does, without waiting for it to connect.
+    pub fn start(&self, name: &str, mark: Option<&Mark>) -> Result<Arc<Stream>, DeviceError> {
         let device = self.device(name)?;
         let mut captures = lock(&self.captures);
         if !captures.contains_key(&device.name) {
             captures.insert(
                 device.name.clone(),
-                Capture::start(device, &self.places, mark).map_err(|error| error.to_string())?,
+                Capture::start(device, &self.places, mark)
+                    .map_err(|error| DeviceError::Start(error.into()))?,
             );
         }
         Ok(captures[&device.name].stream.clone())
     }
 
     pub fn streams(&self) -> Vec<Arc<Stream>> {
-        lock(&self.captures).values().map(|it| it.stream.clone()).collect()
+        lock(&self.captures).values().map(|capture| capture.stream.clone()).collect()
     }
 }
 

@@ -1,15 +1,14 @@
-//! Images, private folders, and writes that never leave half a file.
+//! Images, and writes that never leave half a file.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use base64::Engine;
 use gremio_agent::ThreadId;
 use gremio_catalog::{Places, file_names};
 use gremio_llm::Content;
-use gremio_sys::files::{Draft, Mode};
+use gremio_sys::files::{Draft, Mode, create_private_folder};
 use gremio_sys::text;
 
 use crate::Sqlite;
@@ -18,6 +17,20 @@ use crate::store::drafts;
 /// Five million bytes once encoded, which is the strictest provider's limit.
 const MAX_IMAGE_BYTES: usize = 3_750_000;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImageError {
+    #[error("the image is over the limit of {}; scale it down", text::size(MAX_IMAGE_BYTES as u64))]
+    TooLarge,
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+}
+
+impl From<ImageError> for gremio_agent::ToolError {
+    fn from(error: ImageError) -> Self {
+        error.to_string().into()
+    }
+}
 
 fn image_type(bytes: &[u8]) -> Option<&'static str> {
     // The library takes any text that starts with "GIF" for one.
@@ -29,19 +42,16 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// The image that `bytes` are, if they are one.
-pub fn image_of(bytes: &[u8]) -> Result<Option<Content>, String> {
+pub fn image_of(bytes: &[u8]) -> Result<Option<Content>, ImageError> {
     let Some(media_type) = image_type(bytes) else { return Ok(None) };
     if bytes.len() > MAX_IMAGE_BYTES {
-        return Err(format!(
-            "the image is over the limit of {}; scale it down",
-            text::size(MAX_IMAGE_BYTES as u64)
-        ));
+        return Err(ImageError::TooLarge);
     }
     let data = base64::engine::general_purpose::STANDARD.encode(bytes);
     Ok(Some(Content::Image { media_type: media_type.into(), data }))
 }
 
-pub(crate) fn image(path: &Path) -> Result<Option<Content>, String> {
+pub(crate) fn image(path: &Path) -> Result<Option<Content>, ImageError> {
     let read = || {
         let mut file = File::open(path)?;
         let mut bytes = Vec::new();
@@ -52,15 +62,16 @@ pub(crate) fn image(path: &Path) -> Result<Option<Content>, String> {
         Ok::<_, io::Error>(bytes)
     };
     // Opening a pipe would block.
-    if path.is_file() { image_of(&read().map_err(|error| error.to_string())?) } else { Ok(None) }
+    if path.is_file() { image_of(&read()?) } else { Ok(None) }
 }
 
 /// Keeps every other agent and gremio from changing the file at `real` until it is dropped. Without
-/// it, as when the data folder is read-only, the check of [`replace_if`] still catches most of them.
+/// it, as when the data folder is read-only, the check of [`replace_if`] still catches most of
+/// them.
 pub(crate) fn lock(places: &Places, real: &Path) -> Option<File> {
     // A change replaces the file, so the lock is on another. Many files share each of those.
     let folder = Sqlite::folder(places).join("locks");
-    create_private(&folder).ok()?;
+    create_private_folder(&folder).ok()?;
     let name = text::fingerprint([real.as_os_str().as_encoded_bytes()], 2);
     let file = File::create(folder.join(name)).ok()?;
     file.lock().ok()?;
@@ -97,11 +108,6 @@ pub(crate) fn replace_if(
     }
     draft.commit_unsynced()?;
     Ok(true)
-}
-
-/// Creates a folder, and those above it, that only the user may enter.
-pub fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// Whether most lines of a text end in CRLF.

@@ -4,11 +4,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use gremio_agent::ThreadId;
+use gremio_agent::ToolError;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::capture::Capture;
-use crate::runner::{Running, ending, lock};
+use crate::runner::{Running, ending};
+use gremio_sys::lock;
 
 const MAX_RUNNING: usize = 16;
 
@@ -27,7 +29,8 @@ struct Job {
     stop: CancellationToken,
 }
 
-/// The shell's own words for jobs, which would mean nothing to the new shell that each command gets.
+/// The shell's own words for jobs, which would mean nothing to the new shell that each command
+/// gets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Control {
     List,
@@ -64,9 +67,9 @@ impl Jobs {
         command: &str,
         mut running: Running,
         capture: Capture,
-    ) -> Result<String, String> {
+    ) -> Result<String, ToolError> {
         if self.running() >= MAX_RUNNING {
-            return Err(format!("{MAX_RUNNING} jobs are running already; kill one first."));
+            return Err(format!("{MAX_RUNNING} jobs are running already; kill one first.").into());
         }
         let capture = Arc::new(Mutex::new(capture));
         let stop = self.stop_all.child_token();
@@ -82,7 +85,7 @@ impl Jobs {
         tokio::spawn(async move {
             let text = match stop.run_until_cancelled(running.finish(&capture)).await {
                 Some(status) => Some(ending(&status))
-                    .filter(|it| !it.is_empty())
+                    .filter(|text| !text.is_empty())
                     .unwrap_or("[exit code 0]".into()),
                 None => {
                     running.process.kill();
@@ -95,7 +98,8 @@ impl Jobs {
         let mut all = lock(&self.all);
         all.push(Arc::new(job));
         Ok(format!(
-            "Started job %{0}. The command `wait %{0}` (with a timeout) gives its new output; `kill %{0}` stops it.",
+            "Started job %{0}. The command `wait %{0}` (with a timeout) gives its new output; \
+             `kill %{0}` stops it.",
             all.len()
         ))
     }
@@ -106,7 +110,7 @@ impl Jobs {
         thread: &ThreadId,
         control: Control,
         timeout: Duration,
-    ) -> Result<String, String> {
+    ) -> Result<String, ToolError> {
         let all = lock(&self.all).clone();
         let mut own = (1..).zip(&all).filter(|(_, job)| job.thread == *thread);
         let (Control::Wait(number) | Control::Kill(number)) = control else {

@@ -9,7 +9,7 @@ use gremio_catalog::{Places, Variables};
 use gremio_llm::{SERVICES, Secret, Service};
 use serde::{Deserialize, Serialize};
 
-/// Secret whichever provider is in use.
+/// These variables are secret whichever provider is in use.
 const OWN_VARIABLES: [&str; 6] = [
     "GREMIO_API_KEY",
     "GREMIO_DATABASE_URL",
@@ -21,6 +21,11 @@ const OWN_VARIABLES: [&str; 6] = [
 /// A shorter key, such as `x` for a local server, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
+#[derive(Debug, thiserror::Error)]
+#[error("that is not a key: it is empty, or has spaces or accents; paste it again")]
+pub struct NotAKey;
+
+/// The keys in the environment, and those that `gremio login` stored.
 #[derive(Clone)]
 pub struct Keys {
     variables: Variables,
@@ -67,12 +72,12 @@ impl Keys {
     }
 
     /// A key as it was pasted, without what came along.
-    pub fn tidied(pasted: &str) -> Result<&str, &'static str> {
+    pub fn tidied(pasted: &str) -> Result<&str, NotAKey> {
         let key = pasted.trim().trim_matches(['"', '\'', '\u{feff}']);
         if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) {
             Ok(key)
         } else {
-            Err("that is not a key: it is empty, or has spaces or accents; paste it again")
+            Err(NotAKey)
         }
     }
 
@@ -116,18 +121,22 @@ impl Keys {
         Some((source, Secret::new(key)))
     }
 
-    /// For the transcription endpoint at `url`. OpenAI's key goes only where its requests do.
+    /// The key for the transcription endpoint at `url`. OpenAI's key goes only where its requests
+    /// do.
     pub fn for_voice(&self, url: &str) -> Option<Secret> {
         let openai = Service::find("openai").filter(|openai| {
             let address = self.address(openai).unwrap_or("https://api.openai.com");
             url.starts_with(&format!("{}/", address.trim_end_matches('/')))
         });
         let own = self.variables.get("GREMIO_VOICE_API_KEY").map(Secret::new);
-        own.or_else(|| Some(self.of(openai?, false, false)?.1))
+        own.or_else(|| self.of(openai?, false, false).map(|(_, key)| key))
     }
 
     fn secrets(&self) -> impl Iterator<Item = &String> {
-        self.variables.values().chain(self.stored.values()).filter(|it| it.len() >= SHORTEST_SECRET)
+        self.variables
+            .values()
+            .chain(self.stored.values())
+            .filter(|secret| secret.len() >= SHORTEST_SECRET)
     }
 
     pub fn redact(&self, text: &mut String) {
@@ -142,8 +151,8 @@ impl Keys {
     pub fn scrub(&self, variables: &Variables) -> Variables {
         let mut kept = variables.clone();
         kept.retain(|name, value| {
-            let is_secret =
-                self.variables.contains_key(name) || self.secrets().any(|it| value.contains(it));
+            let is_secret = self.variables.contains_key(name)
+                || self.secrets().any(|secret| value.contains(secret));
             !is_secret && name != "GREMIO_BASE_URL"
         });
         kept

@@ -1,5 +1,6 @@
 //! Tools, processes and storage for the agent loop: everything that touches this machine.
 
+mod address_owners;
 pub mod advice;
 pub mod apps;
 mod capture;
@@ -14,7 +15,6 @@ mod jobs;
 mod keys;
 mod machine;
 mod models;
-mod owners;
 mod project_files;
 mod runner;
 mod secrets;
@@ -23,14 +23,14 @@ mod store;
 mod tools;
 mod undo;
 
-pub use device_registry::DeviceRegistry;
+pub use device_registry::{DeviceError, DeviceRegistry};
 pub use devices::Devices;
-pub use files::{create_private, image_of};
-pub use finder::{Encoded, Finder, Found, IndexedModels, LoadEmbedder, Report};
-pub use keys::Keys;
+pub use files::{ImageError, image_of};
+pub use finder::{Encoded, Finder, FinderError, Found, IndexedModels, LoadEmbedder, Report};
+pub use keys::{Keys, NotAKey};
 pub use machine::{Machine, sealed};
 pub use models::{Choice, Connect, ModelError, Models, Providers, Wrapper};
 pub use project_files::walk_project;
-pub use runner::Checked;
+pub use runner::{Checked, CommandError};
 pub use store::{Pruned, Sqlite, ThreadSummary};
 pub use undo::{Direction, UndoError, Undone, originals, undo};

@@ -22,7 +22,7 @@ use gremio_llm::Content;
 use crate::apps::Apps;
 use crate::custom::CustomTools;
 use crate::devices::DeviceSources;
-use crate::runner::{self, Checked, Runner};
+use crate::runner::{self, Checked, CommandError, Runner};
 use crate::secrets::Withheld;
 use crate::undo::Recorder;
 use crate::{DeviceRegistry, Devices, Finder, Keys, Models, Sqlite, advice, capture, files, tools};
@@ -86,8 +86,8 @@ impl Machine {
         Self { room_context: Some(room_context), sources: DeviceSources { devices }, ..self }
     }
 
-    /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end that
-    /// lives long. What goes wrong shows in `gremio find`.
+    /// Has hints match by meaning as soon as they can. It returns at once, and is for a front end
+    /// that lives long. What goes wrong shows in `gremio find`.
     pub fn warm_up(&self, catalog: &Arc<Catalog>) {
         let finder = self.finder.clone();
         let catalog = catalog.clone();
@@ -96,7 +96,7 @@ impl Machine {
 
     /// Runs a command line that a person typed, such as the check of `--until`. No rule applies to
     /// it, but the sandbox does, since it may run code that a model wrote.
-    pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<Checked, String> {
+    pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<Checked, CommandError> {
         self.runner.check(&self.places, command, thread).await
     }
 }
@@ -173,7 +173,7 @@ impl Host for Machine {
             if may_format { self.recorder.before_hook(context).await } else { Default::default() };
         let output = hook::run(&self.runner, context, hook, payload).await;
         watch.end(context).await;
-        Ok(output?)
+        output
     }
 
     async fn run_for_person(
@@ -187,7 +187,7 @@ impl Host for Machine {
             self.runner.start(command, context.places(), Vec::new(), None, &nothing)?;
         let output = std::sync::Mutex::new(capture::Capture::for_turn(context));
         let ending = runner::ending(&running.show(&output, context).await);
-        let output = format!("{}\n{ending}", runner::lock(&output).take().trim_end());
+        let output = format!("{}\n{ending}", gremio_sys::lock(&output).take().trim_end());
         Ok((output.trim_matches('\n').into(), !ending.is_empty()))
     }
 
@@ -196,9 +196,9 @@ impl Host for Machine {
     }
 
     fn adjust(&self, policy: &mut Policy, threads: &[ThreadId]) {
-        threads
-            .iter()
-            .for_each(|thread| policy.add_readable(&capture::folder(&self.places, thread)));
+        for thread in threads {
+            policy.add_readable(&capture::folder(&self.places, thread));
+        }
         policy.add_writable(self.runner.scratch());
         sealed(&self.places).iter().for_each(|path| policy.seal(path));
     }
@@ -213,7 +213,7 @@ impl Host for Machine {
         arguments: &mut serde_json::Value,
         file: Option<&Path>,
     ) -> Result<(), ToolError> {
-        Ok(unmask::arguments(&self.runner.mask, &self.models.keys, arguments, file)?)
+        unmask::arguments(&self.runner.mask, &self.models.keys, arguments, file)
     }
 
     async fn review_protected(&self, context: &ToolContext, written: &[PathBuf]) -> Vec<String> {
@@ -226,9 +226,11 @@ impl Host for Machine {
     }
 
     async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, HostError> {
-        let (path, real) = (path.to_owned(), gremio_catalog::resolve(path));
+        let real = gremio_catalog::resolve(path);
+        let path = path.to_owned();
         blocking(move || {
-            // Rules are about real paths. A tree follows no links, so only its root needs resolving.
+            // Rules are about real paths. A tree follows no links, so only its root needs
+            // resolving.
             let may_show = |entry: &Path| {
                 let entry = real.join(entry.strip_prefix(&path).unwrap_or(entry));
                 policy.judge_real_path("read", &entry).verdict < Verdict::Deny
@@ -261,7 +263,7 @@ impl Host for Machine {
     }
 
     async fn end_turn(&self, context: &ToolContext) -> Result<Vec<PathBuf>, HostError> {
-        Ok(self.recorder.finish(context).await?)
+        self.recorder.finish(context).await
     }
 
     async fn isolate(

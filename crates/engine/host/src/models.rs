@@ -11,7 +11,7 @@ use gremio_llm::{
 };
 
 use crate::Keys;
-use crate::owners::Owners;
+use crate::address_owners::Owners;
 
 /// The window of a model that is not in the table, and whose server does not say.
 const ASSUMED_WINDOW: u64 = 128_000;
@@ -35,9 +35,21 @@ pub enum ModelError {
     NoName { id: String, provider: String },
     #[error("a base URL is set, but no model; set GREMIO_MODEL, as in openai-compatible/NAME")]
     AddressWithoutModel,
-    /// The settings do not say which provider an address is for.
-    #[error(transparent)]
-    AmbiguousAddress(Box<dyn std::error::Error + Send + Sync>),
+    #[error(
+        "GREMIO_BASE_URL may be the address of {usual} or of {main}; set GREMIO_MODEL to the model \
+         that it is for, or unset it"
+    )]
+    AmbiguousAddress { usual: &'static str, main: &'static str },
+    #[error(
+        "{file} sets `base_url` but no `model`, so nothing says that the address is for {usual}; \
+         add the `model` that it is for to that file"
+    )]
+    AddressWithoutOwner { file: String, usual: &'static str },
+    #[error("that is the name of a local model, and has no provider")]
+    LocalNameWithoutProvider,
+    /// An agent's file names a provider that gremio does not have.
+    #[error("gremio does not know that provider")]
+    UnknownToAgent,
     #[error("`{0}` cannot name a provider; use a word with no slash that no built-in one has")]
     BadProviderName(String),
     #[error("an embedded model can only be the main model")]
@@ -169,8 +181,7 @@ impl Models {
         let is_chosen = id.is_some();
         let id = id.unwrap_or("local");
         let main = Choice::parse_among(mapped(id, settings), &added)?;
-        let owners = Owners::of(settings, &main)
-            .map_err(|error| ModelError::AmbiguousAddress(error.into()))?;
+        let owners = Owners::of(settings, &main)?;
         Ok(Self { keys, settings: settings.clone(), owners, added, main, is_chosen, wrapper: None })
     }
 
@@ -242,8 +253,8 @@ impl Models {
         self.model_at(self.endpoint(service), name)
     }
 
-    /// A model whose requests are only to be looked at, so that it needs no key or address. A server
-    /// that the user runs is still asked for its window.
+    /// A model whose requests are only to be looked at, so that it needs no key or address. A
+    /// server that the user runs is still asked for its window.
     pub fn describe(&self, service: &'static Service, name: &str) -> Result<Model, ProviderError> {
         if service.is_self_hosted()
             && let Ok(model) = self.connect(service, name)
@@ -277,7 +288,11 @@ impl Models {
 
     /// A name from an agent's file: a setting's key, an id, or an alias on the caller's provider.
     /// See [`gremio_agent::Host::model`].
-    pub(crate) fn resolve(&self, wanted: &str, caller: &Model) -> Result<Option<Model>, String> {
+    pub(crate) fn resolve(
+        &self,
+        wanted: &str,
+        caller: &Model,
+    ) -> Result<Option<Model>, ModelError> {
         let mapped = self.settings.models.get(&wanted.to_lowercase());
         let id = mapped.map_or(wanted, String::as_str);
         if id == caller.id || id == "inherit" {
@@ -286,7 +301,7 @@ impl Models {
         // A tag, as in `qwen3:8b`, marks a name of Ollama's. Bedrock's names end in a number.
         let is_tagged = id.rsplit_once(':').is_some_and(|(_, tag)| tag.parse::<u32>().is_err());
         if is_tagged && !id.contains('/') && !caller.is_local() {
-            return Err("that is the name of a local model, and has no provider".into());
+            return Err(ModelError::LocalNameWithoutProvider);
         }
         let has_provider = id.contains('/') || id == "local";
         let stated = if has_provider { self.stated(id, mapped.is_some(), caller)? } else { None };
@@ -301,16 +316,19 @@ impl Models {
     }
 
     /// The model that `provider/name` states. It fails where another model must not stand in.
-    fn stated(&self, id: &str, is_mapped: bool, caller: &Model) -> Result<Option<Model>, String> {
+    fn stated(
+        &self,
+        id: &str,
+        is_mapped: bool,
+        caller: &Model,
+    ) -> Result<Option<Model>, ModelError> {
         let choice = Choice::parse_among(id, &self.added);
-        match choice.map_err(|_| "gremio does not know that provider")? {
-            added @ Choice::Added { .. } => {
-                self.connect_to(&added).map(Some).map_err(|error| error.to_string())
-            }
+        match choice.map_err(|_| ModelError::UnknownToAgent)? {
+            added @ Choice::Added { .. } => self.connect_to(&added).map(Some),
             Choice::Embedded(_) if caller.is_embedded() => Ok(None),
-            Choice::Embedded(_) => Err(ModelError::Embedded.to_string()),
+            Choice::Embedded(_) => Err(ModelError::Embedded),
             Choice::Remote { service, name } if service.is_self_hosted() => {
-                self.connect(service, &name).map(Some).map_err(|error| error.to_string())
+                Ok(Some(self.connect(service, &name)?))
             }
             Choice::Remote { service, name } => {
                 // Where gremio has a table of the provider's models, a name outside it is unknown.

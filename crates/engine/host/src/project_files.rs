@@ -13,9 +13,12 @@ pub fn walk_project(folder: &Path, places: &Places) -> ignore::WalkBuilder {
     walk
 }
 
-/// The paths from the working directory of up to `limit` files under it that are not hidden, sorted.
+/// The paths from the working directory of up to `limit` files under it that are not hidden,
+/// sorted.
 pub(crate) fn visible_files(places: &Places, limit: usize) -> Vec<String> {
-    let entries = walk_project(&places.cwd, places).hidden(true).max_depth(Some(16)).build();
+    // Java's packages are deep, so the usual depth holds only in the home folder and above it.
+    let depth = if places.home.starts_with(&places.cwd) { 4 } else { 16 };
+    let entries = walk_project(&places.cwd, places).hidden(true).max_depth(Some(depth)).build();
     let files = entries
         .flatten()
         .take(limit)

@@ -12,7 +12,7 @@ use std::{fs, io};
 use gremio_agent::{ThreadId, ToolContext};
 use gremio_catalog::{Catalog, Places, Variables, is_env_file, permission};
 use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, SetAside, Setup};
-pub(crate) use gremio_sys::lock;
+use gremio_sys::lock;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
@@ -35,12 +35,30 @@ const UNATTENDED: [(&str, &str); 6] = [
 ];
 const SHOW_EVERY: Duration = Duration::from_millis(200);
 /// An unfinished line waits this long for its end, since a secret may be cut in two.
-const LINE_PATIENCE: Duration = Duration::from_millis(100);
+const LINE_WAIT: Duration = Duration::from_millis(100);
 const MAX_LINE_BYTES: usize = 1 << 20;
 const CLOSED_HOME: &str = "gremio was started in your home folder, where commands can change \
     nothing and edits ask. Start it in a project's folder, or set `sandbox_writable = [\"~\"]`.";
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// Why a command gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError {
+    #[error("The command could not start: {0}.")]
+    Pipes(#[from] io::Error),
+    #[error("The command could not start: {0}.")]
+    Sandbox(#[from] gremio_sandbox::SandboxError),
+    #[error("`{0}` did not end within an hour")]
+    TimedOut(String),
+}
+
+impl From<CommandError> for gremio_agent::ToolError {
+    fn from(error: CommandError) -> Self {
+        error.to_string().into()
+    }
+}
+
+/// Starts every process of a run, and holds what they share.
 pub(crate) struct Runner {
     pub jobs: Jobs,
     pub confinement: Confinement,
@@ -145,22 +163,18 @@ impl Runner {
         more: Vec<(String, String)>,
         policy: Option<&Policy>,
         withheld: &Withheld,
-    ) -> Result<Running, String> {
-        let failed = |error: io::Error| format!("The command could not start: {error}.");
-        crate::files::create_private(self.scratch()).map_err(failed)?;
+    ) -> Result<Running, CommandError> {
+        gremio_sys::files::create_private_folder(self.scratch())?;
         let mut policy = policy.cloned();
         policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
         let mut variables = withheld.environment(&self.variables);
         variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         variables.extend(more);
-        let mut shells = variables["PATH"]
-            .split(':')
-            .filter(|it| it.starts_with('/'))
-            .map(|it| Path::new(it).join("bash"));
-        let program = shells.find(|path| path.is_file()).unwrap_or("/bin/sh".into());
+        let bash = gremio_sys::programs::find("bash", variables.get("PATH").map(String::as_str));
+        let program = bash.unwrap_or("/bin/sh".into());
         // One pipe for both streams keeps their order.
-        let (reader, writer) = io::pipe().map_err(failed)?;
-        let stdout = writer.try_clone().map_err(failed)?.into();
+        let (reader, writer) = io::pipe()?;
+        let stdout = writer.try_clone()?.into();
         let stderr = writer.into();
         let arguments = vec!["-c".into(), command.into()];
         let directory = places.cwd.clone();
@@ -173,24 +187,23 @@ impl Runner {
             stdout,
             stderr,
         };
-        let process = self
-            .sandbox
-            .spawn(launch, policy.as_ref())
-            .map_err(|error| format!("The command could not start: {error}."))?;
+        let process = self.sandbox.spawn(launch, policy.as_ref())?;
+        tracing::debug!(is_confined = policy.is_some(), "started a command");
         Ok(Running {
             process,
-            output: pipe::Receiver::from_owned_fd(OwnedFd::from(reader)).map_err(failed)?,
+            output: pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?,
             mask: self.mask.clone(),
             unfinished_line: Vec::new(),
         })
     }
 
+    /// Runs a command line that belongs to no agent, under the settings' own rules.
     pub async fn check(
         &self,
         places: &Places,
         command: &str,
         thread: &ThreadId,
-    ) -> Result<Checked, String> {
+    ) -> Result<Checked, CommandError> {
         let policy =
             Some(self.confinement.base(places)).filter(|_| self.sandbox.backend() != Backend::None);
         let mut withheld = match &self.rules {
@@ -205,7 +218,7 @@ impl Runner {
         let mut running = self.start(command, places, Vec::new(), policy.as_ref(), &withheld)?;
         let capture = Mutex::new(Capture::new(capture::folder(places, thread), 16_000));
         let status = tokio::time::timeout(CHECK_TIMEOUT, running.finish(&capture)).await;
-        let status = status.map_err(|_| format!("`{command}` did not end within an hour"))?;
+        let status = status.map_err(|_| CommandError::TimedOut(command.into()))?;
         let output = lock(&capture).take();
         let code = status.as_ref().ok().and_then(ExitStatus::code);
         Ok(Checked { code, output: format!("{output}{}", ending(&status)) })
@@ -214,7 +227,7 @@ impl Runner {
 
 /// How a person's own command ended.
 pub struct Checked {
-    /// `None` after a signal.
+    /// The exit status, which is `None` if a signal ended the command.
     pub code: Option<i32>,
     pub output: String,
 }
@@ -229,7 +242,7 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    /// Finishes it, while people see its output.
+    /// Waits for the command, while people see its output.
     pub async fn show(
         &mut self,
         capture: &Mutex<Capture>,
@@ -248,7 +261,7 @@ impl Running {
         }
     }
 
-    /// Safe to cancel and to call again.
+    /// Waits for the command. It is safe to cancel this and to call it again.
     pub async fn finish(&mut self, capture: &Mutex<Capture>) -> io::Result<ExitStatus> {
         let mut buffer = vec![0; 1 << 16];
         let status = loop {
@@ -260,7 +273,7 @@ impl Running {
                     }
                     count => self.take(&buffer[..count], capture),
                 },
-                () = tokio::time::sleep(LINE_PATIENCE), if !self.unfinished_line.is_empty() => {
+                () = tokio::time::sleep(LINE_WAIT), if !self.unfinished_line.is_empty() => {
                     self.flush(capture);
                 }
                 status = self.process.wait() => break status,
@@ -277,7 +290,8 @@ impl Running {
         status
     }
 
-    /// Output is masked before it is captured, since a long one is saved to a file and cut anywhere.
+    /// Output is masked before it is captured, since a long one is saved to a file and cut
+    /// anywhere.
     fn take(&mut self, bytes: &[u8], capture: &Mutex<Capture>) {
         let whole = memchr::memrchr2(b'\n', b'\r', bytes).map_or(0, |end| end + 1);
         self.unfinished_line.extend_from_slice(&bytes[..whole]);
@@ -295,7 +309,7 @@ impl Running {
     }
 }
 
-/// For people and the model alike.
+/// Says where a protected file went, for people and the model alike.
 pub(crate) fn explain_set_aside(file: &SetAside, places: &Places) -> String {
     format!(
         "{} is a protected file, and was written while a command ran, so that version was moved \

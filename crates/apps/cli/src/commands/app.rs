@@ -82,7 +82,7 @@ fn list(catalog: &Catalog, as_json: bool) {
     let status = |app: &App| match Handle::new(catalog, &app.name) {
         Ok(handle) if handle.is_signed_in() => ("signed-in", None),
         Ok(_) => ("ready", None),
-        Err(error) => (if app.trusted { "broken" } else { "untrusted" }, Some(error)),
+        Err(error) => (if app.trusted { "broken" } else { "untrusted" }, Some(error.to_string())),
     };
     let apps: Vec<_> = catalog.apps.iter().map(|app| (app, status(app))).collect();
     if as_json {

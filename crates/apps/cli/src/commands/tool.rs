@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use gremio_catalog::permission::Policy;
-use gremio_host::custom::{CallError, Listed, Person, Reply, Workbench};
+use gremio_host::custom::{CallError, Listed, Person, Reply, StandaloneTools};
 use serde_json::{Value, json};
 
 use crate::failure::{Exit, Failure, Result};
@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let named = arguments.agent.as_ref().or(catalog.settings.default_agent.as_ref());
     let agent = gremio_session::agent_named(&catalog, named.map_or("build", String::as_str))?;
     let yes = arguments.yes;
-    let workbench = Workbench::new(Person {
+    let tools = StandaloneTools::new(Person {
         catalog: catalog.clone(),
         agent: agent.name.clone(),
         policy: Arc::new(Policy::new(&catalog, agent)),
@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result {
     });
     let work = async {
         let Command::Call { name, args, network } = &arguments.command else {
-            let listing = workbench.list().await;
+            let listing = tools.list().await;
             if arguments.json {
                 screen::json(&listing);
                 return Ok(Exit::Done);
@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments) -> Result {
             return Ok(Exit::Done);
         };
         let result = match serde_json::from_str(args) {
-            Ok(values @ Value::Object(_)) => workbench.call(name, values, *network).await,
+            Ok(values @ Value::Object(_)) => tools.call(name, values, *network).await,
             Ok(_) => Err(CallError::Invalid("--args must be a JSON object".into())),
             Err(error) => Err(CallError::Invalid(format!("--args is not valid JSON: {error}"))),
         };

@@ -124,7 +124,8 @@ fn claim(places: &Places) -> Result<(PathBuf, File)> {
         let lock = File::create(&lock).map_err(cannot("create", &lock))?;
         match lock.try_lock() {
             Ok(()) => {
-                gremio_host::create_private(&folder).map_err(cannot("create", &folder))?;
+                gremio_sys::files::create_private_folder(&folder)
+                    .map_err(cannot("create", &folder))?;
                 return Ok((folder, lock));
             }
             Err(fs::TryLockError::WouldBlock) => number += 1,

@@ -31,8 +31,12 @@ impl Facts<'_> {
         Ok(Some(match test {
             Test::Prose | Test::Agent { .. } => return Ok(None),
             Test::Command { line, status, output: expects } => {
-                let Checked { code, output } =
-                    self.scene.machine.check(line, &ThreadId::random()).await?;
+                let Checked { code, output } = self
+                    .scene
+                    .machine
+                    .check(line, &ThreadId::random())
+                    .await
+                    .map_err(|error| error.to_string())?;
                 match code.map(i64::from) == i64::try_from(*status).ok() {
                     true if expects.is_empty() => (true, format!("it exited with {status}")),
                     true => holds(expects, "the output", &output),

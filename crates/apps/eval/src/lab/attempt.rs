@@ -231,7 +231,7 @@ impl Attempt<'_> {
     pub async fn shell(&self, line: &str) -> Step<Checked> {
         let thread = ThreadId::random();
         let ran = self.scene.cancel.run_until_cancelled(self.scene.machine.check(line, &thread));
-        ran.await.unwrap_or(Err("stopped".into()))
+        ran.await.ok_or("stopped")?.map_err(|error| error.to_string())
     }
 
     /// The model that was opened by this name, with its requests counted as the trial's.

@@ -132,6 +132,9 @@ impl From<SkillError> for ToolError {
     }
 }
 
+/// Works out a call's change to a file. It fails if the call is bound to, so that nobody is asked.
+pub type Preview<'a> = Box<dyn Fn() -> Result<Option<Change>, ToolError> + Send + 'a>;
+
 /// What one call would do, and the work that does it.
 pub struct Plan<'a> {
     /// One line for people, such as the path or the command.
@@ -142,7 +145,7 @@ pub struct Plan<'a> {
     pub warning: Option<String>,
     /// Works out what the call would do to a file. It blocks, and is called only if a person is
     /// asked.
-    pub preview: Option<Box<dyn Fn() -> Option<Change> + Send>>,
+    pub preview: Option<Preview<'a>>,
     /// Whether this call is known to change nothing, so that its start need not wait for the disk.
     pub changes_nothing: bool,
     /// The work itself. An interruption drops it.

@@ -40,11 +40,13 @@ impl Rendered {
         let parts = &mut rendered.parts;
         // The protocol asks servers to repeat it as text, and some wrap their text in it.
         let repeats = |data: &Value, part: &String| {
-            let only =
-                data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
+            let only = data
+                .as_object()
+                .filter(|fields| fields.len() == 1)
+                .and_then(|fields| fields.values().next());
             only.is_some_and(|only| only == part)
                 || serde_json::from_str(part)
-                    .is_ok_and(|it: Value| it == *data || Some(&it) == only)
+                    .is_ok_and(|parsed: Value| parsed == *data || Some(&parsed) == only)
         };
         // Some also repeat their blocks, images and all.
         let is_new = |data: &Value| {

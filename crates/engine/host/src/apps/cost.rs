@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gremio_catalog::Places;
 
-use super::recipe::digest;
+use super::launch::digest;
 
 fn file(places: &Places, app: &str) -> PathBuf {
     places.cache.join("apps").join(digest(&format!("{:?}", (places.project(), app))) + ".tokens")

@@ -8,14 +8,14 @@ use gremio_catalog::Places;
 use gremio_mcp::{Client, Error, Tool};
 use serde::{Deserialize, Serialize};
 
-use super::recipe::{Local, digest};
+use super::launch::{Local, digest};
 
 /// A command such as `npx server@latest` changes with no sign on this machine.
 const MAX_AGE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Listing {
-    /// Sorted by name.
+    /// The tools, sorted by name.
     pub tools: Vec<Tool>,
     pub has_resources: bool,
     pub instructions: Option<String>,
@@ -34,7 +34,7 @@ impl Listing {
 
 pub(super) struct Cache {
     path: PathBuf,
-    /// Of the size and time of each file that the command or its variables name.
+    /// A digest of the size and time of each file that the command or its variables name.
     stamp: String,
 }
 
@@ -42,10 +42,12 @@ impl Cache {
     pub fn new(places: &Places, local: &Local) -> Self {
         let Local { program, arguments, directory, variables } = local;
         let name = digest(&format!("{:?}", (program, arguments, directory, variables)));
-        let named = arguments.iter().chain(variables.values()).map(|it| directory.join(it));
+        let named = arguments.iter().chain(variables.values()).map(|word| directory.join(word));
         let files = named.chain([program.clone()]).filter_map(|path| fs::metadata(path).ok());
-        let stamps: Vec<_> =
-            files.filter(|it| it.is_file()).map(|it| (it.len(), it.modified().ok())).collect();
+        let stamps: Vec<_> = files
+            .filter(|file| file.is_file())
+            .map(|file| (file.len(), file.modified().ok()))
+            .collect();
         let path = places.cache.join("apps").join(name + ".json");
         Self { path, stamp: digest(&format!("{stamps:?}")) }
     }

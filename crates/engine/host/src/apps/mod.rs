@@ -2,15 +2,16 @@
 
 mod content;
 mod cost;
+mod error;
 mod handle;
+mod launch;
 mod listing;
 mod names;
-mod offer;
 mod pool;
 mod process;
 mod prompts;
-mod recipe;
 mod search;
+mod selection;
 mod server;
 mod tool;
 
@@ -18,6 +19,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 pub use cost::last_cost;
+pub use error::AppError;
 use futures_util::future::join_all;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{Tool, ToolContext};
@@ -26,56 +28,58 @@ pub use handle::{Contents, Handle};
 pub use prompts::usage as prompt_usage;
 
 use self::content::Rendered;
-use self::offer::{Offer, Placed};
 use self::pool::Pool;
 use self::search::Search;
+use self::selection::{AttachedApp, NamedTool};
 use self::tool::AppTool;
 use crate::Keys;
-use crate::runner::{Runner, lock};
+use crate::runner::Runner;
 use crate::undo::Recorder;
+use gremio_sys::lock;
 
 pub(crate) struct Apps {
     pool: Arc<Pool>,
     recorder: Arc<Recorder>,
     /// The tools that turns hold, by name. The loop tells an unchanged tool by its `Arc`.
     tools: Mutex<HashMap<String, Vec<Weak<AppTool>>>>,
-    /// By description.
+    /// The search tools, by their descriptions.
     searches: Mutex<HashMap<String, Arc<Search>>>,
 }
 
 impl Apps {
     pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>, keys: &Keys) -> Self {
-        let (tools, searches) = Default::default();
         let pool = Arc::new(Pool::new(runner, keys));
         let recorder = recorder.clone();
-        Self { pool, recorder, tools, searches }
+        Self { pool, recorder, tools: Mutex::default(), searches: Mutex::default() }
     }
 
     /// Starts, side by side, the attached apps whose tools are not known yet.
     pub async fn tools(&self, context: &ToolContext) -> Vec<Arc<dyn Tool>> {
-        let offer = |(name, found): (String, _)| async move {
+        let attach_one = |(name, found): (String, _)| async move {
             let server = self.pool.server(context, &name)?;
-            Ok::<_, String>(Offer { listing: server.listing().await?, server, found })
+            Ok::<_, AppError>(AttachedApp { listing: server.listing().await?, server, found })
         };
-        let mut offers = Vec::new();
-        for result in join_all(offer::attached(context).into_iter().map(offer)).await {
+        let mut attached_apps = Vec::new();
+        for result in join_all(selection::attached(context).into_iter().map(attach_one)).await {
             // One that failed at a call keeps its tools, so that the model can try again.
-            let failure =
-                result.as_ref().map_or_else(|it| Some(it.clone()), |it| it.server.failure());
+            let failure = result
+                .as_ref()
+                .map_or_else(|error| Some(error.to_string()), |app| app.server.failure());
             if let Some(failure) = failure {
                 self.pool.report(context, &failure).await;
             }
-            offers.extend(result.ok());
+            attached_apps.extend(result.ok());
         }
-        let placed = offer::place(context, &offers);
-        for tools in placed.chunk_by(|a, b| Arc::ptr_eq(&a.server, &b.server)) {
+        let named_tools = selection::name_tools(context, &attached_apps);
+        for tools in named_tools.chunk_by(|a, b| Arc::ptr_eq(&a.server, &b.server)) {
             let tokens = tools.iter().map(|tool| tool.entry.tokens).sum();
             cost::remember(context.places(), &tools[0].server.app.name, tokens);
         }
-        let unlisted = placed.iter().filter(|it| it.usable && !it.listed);
-        let unlisted = unlisted.map(|it| it.server.app.name.as_str()).collect();
-        let search = search::description(context, &unlisted).map(|it| self.search(it));
-        search.into_iter().chain(placed.into_iter().map(|it| self.tool(it))).collect()
+        let unlisted = named_tools.iter().filter(|tool| tool.is_usable && !tool.listed);
+        let unlisted = unlisted.map(|tool| tool.server.app.name.as_str()).collect();
+        let search =
+            search::description(context, &unlisted).map(|description| self.search(description));
+        search.into_iter().chain(named_tools.into_iter().map(|tool| self.tool(tool))).collect()
     }
 
     /// A person's own request, to which no rule about tools applies.
@@ -83,7 +87,7 @@ impl Apps {
         &self,
         context: &ToolContext,
         request: &AppRequest,
-    ) -> Result<Vec<Content>, String> {
+    ) -> Result<Vec<Content>, AppError> {
         let blocks = match request {
             AppRequest::Prompt { app, name, arguments } => {
                 prompts::expand(&*self.pool.server(context, app)?, name, arguments).await?
@@ -92,7 +96,11 @@ impl Apps {
                 let server = self.pool.server(context, app)?;
                 let (link, _) = server.connect().await?;
                 let read = server.answer(&link, link.client.read(uri)).await;
-                read.map_err(|failure| format!("cannot read `@{app}:{uri}`: {failure}"))?
+                read.map_err(|failure| AppError::Resource {
+                    app: app.clone(),
+                    uri: uri.clone(),
+                    source: failure.into(),
+                })?
             }
         };
         Ok(Rendered::of(blocks).into_content(context))
@@ -105,7 +113,7 @@ impl Apps {
         lock(&self.searches).entry(description).or_insert_with_key(create).clone()
     }
 
-    fn tool(&self, Placed { server, entry, listed, .. }: Placed) -> Arc<dyn Tool> {
+    fn tool(&self, NamedTool { server, entry, listed, .. }: NamedTool) -> Arc<dyn Tool> {
         let mut tools = lock(&self.tools);
         let known = tools.entry(entry.spec.name.clone()).or_default();
         known.retain(|tool| tool.strong_count() > 0);

@@ -6,7 +6,7 @@ use gremio_agent::ToolContext;
 use gremio_catalog::builtin_tools;
 use gremio_catalog::permission::{OUTSIDE, wildcard};
 
-use super::recipe::digest;
+use super::launch::digest;
 
 pub(super) const SEARCH: &str = "app_search";
 /// The strictest provider's limit.
@@ -56,7 +56,7 @@ pub(super) fn key(app: &str, tool: &str) -> String {
 
 /// Whether the agent's rules and its list of tools let it use a tool with this key.
 pub(super) fn is_usable(context: &ToolContext, key: &str) -> bool {
-    let covers = |entry: &String| key.split('|').any(|it| wildcard(entry, it, false));
+    let covers = |entry: &String| key.split('|').any(|name| wildcard(entry, name, false));
     context.agent().tools.as_ref().is_none_or(|list| list.iter().any(covers))
         && !context.policy().hides(key)
 }
@@ -81,5 +81,5 @@ pub(super) fn is_wanted(context: &ToolContext, app: &str) -> bool {
                 || (prefix.ends_with(['_', '/']) && entry.starts_with(prefix))
         })
     };
-    list.iter().filter(|it| builtin_tools(it).is_empty() && *it != SEARCH).any(names)
+    list.iter().filter(|entry| builtin_tools(entry).is_empty() && *entry != SEARCH).any(names)
 }

@@ -3,23 +3,26 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
+use super::AppError;
 use gremio_agent::ToolContext;
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{App, Catalog, Transport, find, near_misses};
 use gremio_sandbox::Backend;
 
+use super::launch::untrusted;
 use super::listing::Listing;
-use super::recipe::untrusted;
 use super::server::Server;
 use crate::Keys;
-use crate::runner::{Runner, lock};
+use crate::runner::Runner;
+use gremio_sys::lock;
 
 /// Past this many sandboxed instances, the one unused for longest is stopped.
 const MAX_CONFINED: usize = 16;
 
 pub(super) struct Pool {
     shared: Mutex<HashMap<String, Arc<Server>>>,
-    /// One for each turn: a sandbox's view of the project does not follow later edits.
+    /// There is one for each turn, since a sandbox's view of the project does not follow later
+    /// edits.
     confined: Mutex<VecDeque<(String, Arc<Server>)>>,
     reported: Mutex<HashSet<String>>,
     runner: Arc<Runner>,
@@ -28,8 +31,13 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(runner: &Arc<Runner>, keys: &Keys) -> Self {
-        let (shared, confined, reported) = Default::default();
-        Self { shared, confined, reported, runner: runner.clone(), keys: keys.clone() }
+        Self {
+            shared: Mutex::default(),
+            confined: Mutex::default(),
+            reported: Mutex::default(),
+            runner: runner.clone(),
+            keys: keys.clone(),
+        }
     }
 
     /// Tells the person of a failure, unless they have been told.
@@ -40,16 +48,16 @@ impl Pool {
     }
 
     /// Starts the app, for a search.
-    pub async fn start(&self, context: &ToolContext, name: &str) -> Result<Arc<Listing>, String> {
+    pub async fn start(&self, context: &ToolContext, name: &str) -> Result<Arc<Listing>, AppError> {
         let started = self.server(context, name)?.connect().await;
         if let Err(failure) = &started {
-            self.report(context, failure).await;
+            self.report(context, &failure.to_string()).await;
         }
-        Ok(started?.1)
+        started.map(|(_, listing)| listing)
     }
 
-    /// Starts nothing.
-    pub fn server(&self, context: &ToolContext, name: &str) -> Result<Arc<Server>, String> {
+    /// The instance that this turn uses. It starts nothing.
+    pub fn server(&self, context: &ToolContext, name: &str) -> Result<Arc<Server>, AppError> {
         let catalog = context.catalog();
         let places = context.places();
         let app = named(&catalog, name)?;
@@ -68,19 +76,19 @@ impl Pool {
             return Ok(shared.entry(identity).or_insert(Arc::new(create(None)?)).clone());
         }
         if self.runner.sandbox.backend() == Backend::None {
-            return Err(format!(
-                "the app `{name}` is not started for the agent `{}`, {}. {}",
-                context.agent().name,
-                if edits {
+            return Err(AppError::NoSandbox {
+                app: name.into(),
+                agent: context.agent().name.clone(),
+                reason: if edits {
                     "since nothing would keep it from the server's files"
                 } else {
                     "whose edits are denied, since nothing would keep it from the project's files"
                 },
-                self.runner.sandbox.caveat().unwrap_or_default()
-            ));
+                caveat: self.runner.sandbox.caveat().unwrap_or_default(),
+            });
         }
         let identity =
-            format!("{identity} {} {:?}", context.thread(), context.undo_id().map(|it| it.seq));
+            format!("{identity} {} {:?}", context.thread(), context.undo_id().map(|turn| turn.seq));
         let mut confined = lock(&self.confined);
         let place = confined.iter().position(|(known, _)| *known == identity);
         let server = match place.and_then(|place| confined.remove(place)) {
@@ -96,17 +104,15 @@ impl Pool {
     }
 }
 
-pub(super) fn named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a App, String> {
+pub(super) fn named<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a App, AppError> {
     let apps = &catalog.apps;
     find(apps, name).ok_or_else(|| {
         if let Some(disabled) = catalog.disabled_apps.iter().find(|off| off.app.name == name) {
-            return disabled.message();
+            return AppError::Disabled(disabled.message());
         }
         match near_misses(apps.iter().map(|app| app.name.as_str()), name).first() {
-            Some(near) => format!("there is no app `{name}`; did you mean `{near}`?"),
-            None => {
-                format!("there is no app `{name}`; `gremio app list` shows those that there are")
-            }
+            Some(near) => AppError::Misspelt { name: name.into(), near: near.to_string() },
+            None => AppError::Unknown(name.into()),
         }
     })
 }

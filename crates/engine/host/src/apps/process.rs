@@ -7,8 +7,9 @@ use std::time::Duration;
 use gremio_sandbox::{Piped, Policy, Process, keep_tail};
 use tokio::net::unix::pipe;
 
-use super::recipe::Local;
-use crate::runner::{Runner, ending, lock};
+use super::launch::Local;
+use crate::runner::{Runner, ending};
+use gremio_sys::lock;
 
 const KEPT_BYTES: usize = 8192;
 const SHOWN_LINES: usize = 12;
@@ -30,7 +31,7 @@ impl Child {
         policy: Option<&Policy>,
     ) -> io::Result<(Self, pipe::Receiver, pipe::Sender)> {
         if policy.is_some() {
-            crate::files::create_private(runner.scratch())?;
+            gremio_sys::files::create_private_folder(runner.scratch())?;
         }
         let mut variables = runner.variables().clone();
         variables.extend(local.variables.clone());
@@ -47,7 +48,7 @@ impl Child {
     }
 
     /// Ends it, and says how it ended and what it last wrote, to follow a message.
-    pub async fn last_words(&self) -> String {
+    pub async fn stop_and_describe(&self) -> String {
         let (process, reader) = &mut *self.process.lock().await;
         let status = tokio::time::timeout(GRACE, process.wait()).await;
         process.kill();

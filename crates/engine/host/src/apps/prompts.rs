@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::AppError;
 use gremio_mcp::{Block, Prompt};
 
 use super::server::Server;
 
-pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<Vec<Block>, String> {
+pub(super) async fn expand(
+    server: &Server,
+    name: &str,
+    typed: &str,
+) -> Result<Vec<Block>, AppError> {
     let app = &server.app.name;
     let (link, _) = server.connect().await?;
     let prompts = server.answer(&link, link.client.prompts()).await?;
@@ -16,8 +21,8 @@ pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<V
         exact.or_else(|| prompts.iter().find(|prompt| loose(&prompt.name) == loose(name)))
     else {
         let names = Vec::from_iter(prompts.iter().map(|prompt| prompt.name.as_str())).join(", ");
-        let names = if names.is_empty() { "none" } else { &names };
-        return Err(format!("the app `{app}` has no prompt `{name}`; it has {names}"));
+        let known = if names.is_empty() { "none".into() } else { names };
+        return Err(AppError::NoPrompt { app: app.clone(), name: name.into(), known });
     };
     let values = values(prompt, typed);
     if let Some(missing) = prompt
@@ -25,7 +30,10 @@ pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<V
         .iter()
         .find(|argument| argument.required && !values.contains_key(&argument.name))
     {
-        return Err(format!("`{}` is missing; write {}", missing.name, usage(app, prompt)));
+        return Err(AppError::MissingArgument {
+            name: missing.name.clone(),
+            usage: usage(app, prompt),
+        });
     }
     let mut blocks = server.answer(&link, link.client.prompt(&prompt.name, &values)).await?;
     if prompt.arguments.is_empty() && !typed.is_empty() {
@@ -34,7 +42,7 @@ pub(super) async fn expand(server: &Server, name: &str, typed: &str) -> Result<V
     Ok(blocks)
 }
 
-/// Such as `/app:name city [state]`.
+/// How to call a prompt, such as `/app:name city [state]`.
 pub fn usage(app: &str, prompt: &Prompt) -> String {
     let arguments = prompt.arguments.iter().map(|argument| {
         if argument.required {
@@ -65,11 +73,13 @@ fn values(prompt: &Prompt, typed: &str) -> BTreeMap<String, String> {
     let open: Vec<_> =
         prompt.arguments.iter().filter(|argument| !values.contains_key(&argument.name)).collect();
     for (index, argument) in open.iter().enumerate().take(loose.len()) {
-        let value = match index + 1 == open.len() {
+        let value = if index + 1 < open.len() {
+            loose[index].into()
+        } else if prompt.arguments.len() == 1 && loose.len() > 1 {
             // A lone argument is free text, to be kept as it was typed.
-            true if prompt.arguments.len() == 1 && loose.len() > 1 => typed.into(),
-            true => loose[index..].join(" "),
-            false => loose[index].into(),
+            typed.into()
+        } else {
+            loose[index..].join(" ")
         };
         values.insert(argument.name.clone(), value);
     }

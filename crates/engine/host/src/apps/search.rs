@@ -10,8 +10,8 @@ use gremio_llm::ToolSpec;
 use gremio_sys::text;
 
 use super::names::{self, SEARCH};
-use super::offer::{self, Offer, Placed};
 use super::pool::{self, Pool};
+use super::selection::{self, AttachedApp, NamedTool};
 use crate::capture::Capture;
 use gremio_search::rank;
 
@@ -26,7 +26,7 @@ pub(super) struct Search {
 /// The apps that the model may ask for.
 fn available(context: &ToolContext) -> Vec<String> {
     let catalog = context.catalog();
-    let attached = offer::attached(context);
+    let attached = selection::attached(context);
     let trusted = catalog.apps.iter().filter(|app| app.trusted).map(|app| app.name.clone());
     let mut names: Vec<String> = trusted
         .filter(|name| attached.contains_key(name) || names::is_open(context, name))
@@ -35,7 +35,8 @@ fn available(context: &ToolContext) -> Vec<String> {
     names
 }
 
-/// `None` when there is no app to ask for. `unlisted` have more tools than are offered.
+/// The tool's description, which is `None` when there is no app to ask for. `unlisted` have more
+/// tools than are offered.
 pub(super) fn description(context: &ToolContext, unlisted: &BTreeSet<&str>) -> Option<String> {
     let apps = Some(available(context)).filter(|apps| !apps.is_empty())?.join(", ");
     let mut text = format!("Get the tools of an app, or those that match query. Apps: {apps}.");
@@ -60,8 +61,10 @@ impl Tool for Search {
         arguments: &Arguments,
         context: &'a ToolContext,
     ) -> Result<Plan<'a>, ToolError> {
-        let given =
-            |names| arguments.optional_text(names).map(|it| it.filter(|it| !it.trim().is_empty()));
+        let given = |names| {
+            let text = arguments.optional_text(names)?;
+            Ok::<_, ToolError>(text.filter(|text| !text.trim().is_empty()))
+        };
         let app = given(&["app", "server", "name"])?;
         let query = given(&["query"])?;
         if app.is_none() && query.is_none() {
@@ -85,31 +88,36 @@ impl Search {
         context: &ToolContext,
         app: &str,
         query: Option<&str>,
-    ) -> Result<String, String> {
+    ) -> Result<String, ToolError> {
         let app = pool::named(&context.catalog(), app)?.name.clone();
         self.pool.server(context, &app)?;
         if !available(context).contains(&app) {
-            return Err(format!("Permission denied: a rule refuses the tools of the app `{app}`."));
+            return Err(
+                format!("Permission denied: a rule refuses the tools of the app `{app}`.").into()
+            );
         }
         let listing = self.pool.start(context, &app).await?;
-        let is_new = !offer::attached(context).contains_key(&app);
-        let placed = self.placed(context, std::slice::from_ref(&app));
-        let tools: Vec<&Placed> = placed.iter().filter(|it| it.server.app.name == app).collect();
+        let is_new = !selection::attached(context).contains_key(&app);
+        let named_tools = self.named_tools(context, std::slice::from_ref(&app));
+        let tools: Vec<&NamedTool> =
+            named_tools.iter().filter(|tool| tool.server.app.name == app).collect();
         let found = query.map(|query| best(&tools, query)).unwrap_or_default();
         attach(context, &app, &found).await?;
         let names =
             Vec::from_iter(tools.iter().map(|tool| tool.entry.spec.name.as_str())).join(", ");
-        let mut text = match () {
-            () if tools.is_empty() => format!("The app `{app}` has no tools for this agent."),
-            () if !found.is_empty() => report(&found),
-            () if tools.iter().all(|tool| tool.listed) => {
-                format!("You now have these tools: {names}.")
-            }
-            () => format!(
-                "{}`{app}` has {} tools, too many to list. Give names or a need as `query`: {names}.",
-                if query.is_some() { "No tool matches. " } else { "" },
+        let mut text = if tools.is_empty() {
+            format!("The app `{app}` has no tools for this agent.")
+        } else if !found.is_empty() {
+            report(&found)
+        } else if tools.iter().all(|tool| tool.listed) {
+            format!("You now have these tools: {names}.")
+        } else {
+            let start = if query.is_some() { "No tool matches. " } else { "" };
+            format!(
+                "{start}`{app}` has {} tools, too many to list. Give names or a need as `query`: \
+                 {names}.",
                 tools.len()
-            ),
+            )
         };
         if let Some(notes) = listing.instructions.as_ref().filter(|_| is_new) {
             text += &format!("\n\nThe app says: {}", text::one_line(notes, MAX_INSTRUCTIONS));
@@ -119,7 +127,7 @@ impl Search {
 
     /// Apps whose tools are not known yet are started only if the query names them, or if nothing
     /// else matches.
-    async fn in_all(&self, context: &ToolContext, query: &str) -> Result<String, String> {
+    async fn in_all(&self, context: &ToolContext, query: &str) -> Result<String, ToolError> {
         let apps = available(context);
         let unknown = || -> Vec<&String> {
             let listing = |app| self.pool.server(context, app).ok()?.known_listing();
@@ -134,13 +142,15 @@ impl Search {
 
             let results = join_all(starting.iter().map(|app| self.pool.start(context, app))).await;
             let outcomes = starting.into_iter().zip(results);
-            failures.extend(outcomes.filter_map(|(app, result)| Some((app, result.err()?))));
-            let placed = self.placed(context, &apps);
-            let found = best(&Vec::from_iter(&placed), query);
+            failures.extend(
+                outcomes.filter_map(|(app, result)| Some((app, result.err()?.to_string()))),
+            );
+            let named_tools = self.named_tools(context, &apps);
+            let found = best(&Vec::from_iter(&named_tools), query);
             if found.is_empty() {
                 continue;
             }
-            for app in BTreeSet::from_iter(found.iter().map(|it| &it.server.app.name)) {
+            for app in BTreeSet::from_iter(found.iter().map(|tool| &tool.server.app.name)) {
                 attach(context, app, &found).await?;
             }
             let mut lines = vec![report(&found)];
@@ -155,27 +165,30 @@ impl Search {
     }
 
     /// The usable tools that the turn would have with `more` apps attached.
-    fn placed(&self, context: &ToolContext, more: &[String]) -> Vec<Placed> {
-        let mut apps = offer::attached(context);
+    fn named_tools(&self, context: &ToolContext, more: &[String]) -> Vec<NamedTool> {
+        let mut apps = selection::attached(context);
         more.iter().for_each(|app| _ = apps.entry(app.clone()).or_default());
-        let offer = |(app, found): (String, _)| {
+        let attach_one = |(app, found): (String, _)| {
             let server = self.pool.server(context, &app).ok()?;
-            Some(Offer { listing: server.known_listing()?, server, found })
+            Some(AttachedApp { listing: server.known_listing()?, server, found })
         };
-        let mut placed = offer::place(context, &Vec::from_iter(apps.into_iter().filter_map(offer)));
-        placed.retain(|it| it.usable);
-        placed
+        let mut named_tools = selection::name_tools(
+            context,
+            &Vec::from_iter(apps.into_iter().filter_map(attach_one)),
+        );
+        named_tools.retain(|tool| tool.is_usable);
+        named_tools
     }
 }
 
-fn best<'a>(tools: &[&'a Placed], query: &str) -> Vec<&'a Placed> {
+fn best<'a>(tools: &[&'a NamedTool], query: &str) -> Vec<&'a NamedTool> {
     let words: Vec<&str> = query.split([' ', ',']).collect();
-    let is_named = |it: &&Placed| {
-        let own = Some(it.entry.tool.as_str()).filter(|name| name.contains(['_', '-']));
-        let names = it.entry.key.split('|').chain([it.entry.spec.name.as_str()]).chain(own);
+    let is_named = |tool: &&NamedTool| {
+        let own = Some(tool.entry.tool.as_str()).filter(|name| name.contains(['_', '-']));
+        let names = tool.entry.key.split('|').chain([tool.entry.spec.name.as_str()]).chain(own);
         names.into_iter().any(|name| words.contains(&name))
     };
-    let mut found: Vec<&Placed> = tools.iter().copied().filter(is_named).collect();
+    let mut found: Vec<&NamedTool> = tools.iter().copied().filter(is_named).collect();
     if found.is_empty() {
         let specs =
             tools.iter().map(|tool| (&*tool.entry.spec.name, &*tool.entry.spec.description));
@@ -185,14 +198,15 @@ fn best<'a>(tools: &[&'a Placed], query: &str) -> Vec<&'a Placed> {
     found
 }
 
-async fn attach(context: &ToolContext, app: &str, found: &[&Placed]) -> Result<(), String> {
-    let own = found.iter().filter(|it| it.server.app.name == app).map(|it| it.entry.tool.clone());
-    context.attach_app(app, own.collect()).await.map_err(|error| error.to_string())
+async fn attach(context: &ToolContext, app: &str, found: &[&NamedTool]) -> Result<(), ToolError> {
+    let own =
+        found.iter().filter(|tool| tool.server.app.name == app).map(|tool| tool.entry.tool.clone());
+    Ok(context.attach_app(app, own.collect()).await?)
 }
 
-fn report(found: &[&Placed]) -> String {
-    let line = |it: &&Placed| {
-        format!("\n{}: {}", it.entry.spec.name, text::one_line(&it.entry.spec.description, 100))
+fn report(found: &[&NamedTool]) -> String {
+    let line = |tool: &&NamedTool| {
+        format!("\n{}: {}", tool.entry.spec.name, text::one_line(&tool.entry.spec.description, 100))
     };
     format!("You now have these tools:{}", String::from_iter(found.iter().map(line)))
 }

@@ -4,32 +4,34 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::AppError;
 use gremio_catalog::permission::wildcard;
 use gremio_catalog::{App, Catalog, Places};
 use gremio_mcp::{Client, Error, Handshake, Secrets};
 use gremio_sandbox::Policy;
 use tokio::time::{Instant, timeout};
 
+use super::launch::{Launch, LaunchBuilder};
 use super::listing::{Cache, Listing};
 use super::process::Child;
-use super::recipe::{Filler, Recipe};
 use crate::Keys;
-use crate::runner::{Runner, lock};
+use crate::runner::Runner;
+use gremio_sys::lock;
 
-/// Long enough for `npx` or `uvx` to fetch a package.
+/// This is long enough for `npx` or `uvx` to fetch a package.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Server {
     pub app: App,
-    pub recipe: Recipe,
+    pub launch: Launch,
     pub secrets: Secrets,
-    /// Set for an agent whose edits are denied.
+    /// This is set for an agent whose edits are denied.
     policy: Option<Policy>,
     start_timeout: Duration,
     call_timeout: Duration,
     cache: Option<Cache>,
     places: Places,
-    /// Held while it starts, so that callers share one attempt.
+    /// This is held while it starts, so that callers share one attempt.
     starting: tokio::sync::Mutex<()>,
     state: Mutex<State>,
     runner: Arc<Runner>,
@@ -58,20 +60,21 @@ impl Server {
         runner: &Arc<Runner>,
         keys: &Keys,
         policy: Option<Policy>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, AppError> {
         let places = &catalog.places;
         let secrets = Secrets::default();
-        let filler = Filler { app, places, keys, open: runner.variables(), secrets: &secrets };
-        let recipe = filler.recipe()?;
-        let cache = match &recipe {
-            Recipe::Local(local) => Some(Cache::new(places, local)),
-            Recipe::Remote(..) => None,
+        let builder =
+            LaunchBuilder { app, places, keys, open: runner.variables(), secrets: &secrets };
+        let launch = builder.launch()?;
+        let cache = match &launch {
+            Launch::Local(local) => Some(Cache::new(places, local)),
+            Launch::Remote(..) => None,
         };
-        let stated = |ms: Option<u64>| ms.filter(|it| *it > 0).map(Duration::from_millis);
+        let stated = |ms: Option<u64>| ms.filter(|ms| *ms > 0).map(Duration::from_millis);
         let usual = Duration::from_secs(catalog.settings.limits.tool_timeout);
         Ok(Self {
             app: app.clone(),
-            recipe,
+            launch,
             secrets,
             policy,
             start_timeout: stated(app.start_timeout_ms).unwrap_or(START_TIMEOUT),
@@ -97,14 +100,15 @@ impl Server {
     pub fn known_listing(&self) -> Option<Arc<Listing>> {
         let mut state = lock(&self.state);
         if state.listing.is_none() {
-            state.listing = self.cache.as_ref()?.load().map(|it| Arc::new(self.narrowed(it)));
+            state.listing =
+                self.cache.as_ref()?.load().map(|listing| Arc::new(self.narrowed(listing)));
         }
         state.listing.clone()
     }
 
-    /// For each step of a turn: it does not try a failed start again. The `Arc` is the same until
-    /// the tools change.
-    pub async fn listing(&self) -> Result<Arc<Listing>, String> {
+    /// What it offers, for each step of a turn. It does not try a failed start again. The `Arc` is
+    /// the same until the tools change.
+    pub async fn listing(&self) -> Result<Arc<Listing>, AppError> {
         if let Some(link) = self.live_link() {
             self.follow_changes(&link).await;
         }
@@ -112,13 +116,13 @@ impl Server {
             return Ok(listing);
         }
         match self.failure() {
-            Some(failure) => Err(failure),
+            Some(failure) => Err(AppError::Server(failure)),
             None => Ok(self.connect().await?.1),
         }
     }
 
     /// The running server and what it offers now. Starts it if need be.
-    pub async fn connect(&self) -> Result<(Arc<Link>, Arc<Listing>), String> {
+    pub async fn connect(&self) -> Result<(Arc<Link>, Arc<Listing>), AppError> {
         let asked = Instant::now();
         let _starting = self.starting.lock().await;
         if let Some(link) = self.live_link() {
@@ -127,23 +131,28 @@ impl Server {
                 return Ok((link, listing));
             }
         }
-        if let Some((failure, _)) = lock(&self.state).failure.clone().filter(|it| it.1 > asked) {
-            return Err(failure);
+        if let Some((failure, _)) = lock(&self.state).failure.clone().filter(|(_, at)| *at > asked)
+        {
+            return Err(AppError::Server(failure));
         }
-        match self.start().await {
+        let started = self.start().await;
+        let elapsed = asked.elapsed();
+        tracing::debug!(app = self.app.name, works = started.is_ok(), ?elapsed, "started an app");
+        match started {
             Ok((link, listing)) => {
                 self.cache.iter().for_each(|cache| cache.save(&listing));
                 let link = Arc::new(link);
                 let listing = self.adopt(listing);
                 let mut state = lock(&self.state);
-                (state.link, state.failure) = (Some(link.clone()), None);
+                state.link = Some(link.clone());
+                state.failure = None;
                 Ok((link, listing))
             }
             Err(mut failure) => {
                 self.secrets.redact(&mut failure);
                 self.cache.iter().for_each(Cache::forget);
                 lock(&self.state).failure = Some((failure.clone(), Instant::now()));
-                Err(failure)
+                Err(AppError::Server(failure))
             }
         }
     }
@@ -154,16 +163,17 @@ impl Server {
         &self,
         link: &Arc<Link>,
         request: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, String> {
+    ) -> Result<T, AppError> {
         let error = match timeout(self.call_timeout, request).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => error,
             Err(_) => {
-                return Err(format!(
-                    "the app `{}` timed out after {} s, and the request was cancelled; if it needs longer, raise its `timeout`",
+                return Err(AppError::Server(format!(
+                    "the app `{}` timed out after {} s, and the request was cancelled; if it \
+                     needs longer, raise its `timeout`",
                     self.app.name,
                     self.call_timeout.as_secs_f32()
-                ));
+                )));
             }
         };
         let mut message = self.explain(&error);
@@ -176,9 +186,10 @@ impl Server {
         }
         if let Some(child) = link.child.as_ref().filter(|_| is_lost) {
             message = format!(
-                "the app `{}` stopped during the request, which may have partly run; the next one starts it again{}",
+                "the app `{}` stopped during the request, which may have partly run; the next one \
+                 starts it again{}",
                 self.app.name,
-                child.last_words().await
+                child.stop_and_describe().await
             );
         } else if matches!(error, Error::Closed | Error::Unreachable(_) | Error::Faulted(_))
             && is_lost
@@ -186,13 +197,13 @@ impl Server {
             message += "; the request may have partly run, and the next one connects again";
         }
         self.secrets.redact(&mut message);
-        Err(message)
+        Err(AppError::Server(message))
     }
 
     pub fn explain(&self, error: &Error) -> String {
         let name = &self.app.name;
-        let fix = match (error, &self.recipe) {
-            (Error::Unauthorized, Recipe::Remote(remote, _)) if remote.token_file.is_some() => {
+        let fix = match (error, &self.launch) {
+            (Error::Unauthorized, Launch::Remote(remote, _)) if remote.token_file.is_some() => {
                 format!("; to sign in, run `gremio app login {}`", quoted(name))
             }
             (Error::Unauthorized, _) => {
@@ -209,12 +220,14 @@ impl Server {
         state.link.clone()
     }
 
+    /// Fails with a text that is not masked yet.
     async fn start(&self) -> Result<(Link, Listing), String> {
         let name = &self.app.name;
         let mut child = None;
         if !self.is_confined() && self.app.scripts_changed(&self.places) {
             return Err(format!(
-                "the app `{name}` runs a file of the project that has changed during this run; review it, then start gremio again"
+                "the app `{name}` runs a file of the project that has changed during this run; \
+                 review it, then start gremio again"
             ));
         }
         let attempts = async {
@@ -230,12 +243,13 @@ impl Server {
             }
             Ok(Err(error)) => self.explain(&error),
             Err(_) => format!(
-                "the app `{name}` did not start within {} s; if it needs longer, raise its `timeout`",
+                "the app `{name}` did not start within {} s; if it needs longer, raise its \
+                 `timeout`",
                 self.start_timeout.as_secs_f32()
             ),
         };
         Err(match child {
-            Some(child) => failure + &child.last_words().await,
+            Some(child) => failure + &child.stop_and_describe().await,
             None => failure,
         })
     }
@@ -246,9 +260,9 @@ impl Server {
         handshake: Handshake,
         child: &mut Option<Child>,
     ) -> Result<(Link, Listing), Error> {
-        let client = match &self.recipe {
-            Recipe::Remote(remote, _) => remote.connect(handshake, &self.secrets).await?,
-            Recipe::Local(local) => {
+        let client = match &self.launch {
+            Launch::Remote(remote, _) => remote.connect(handshake, &self.secrets).await?,
+            Launch::Local(local) => {
                 *child = None;
                 let (started, output, input) =
                     Child::start(&self.runner, local, self.policy.as_ref())
@@ -281,7 +295,7 @@ impl Server {
         state.listing.get_or_insert_with(|| Arc::new(listing)).clone()
     }
 
-    /// Without the tools that its settings leave out.
+    /// The listing without the tools that its settings leave out.
     fn narrowed(&self, mut listing: Listing) -> Listing {
         let App { only, except, .. } = &self.app;
         listing.tools.retain(|tool| {

@@ -21,7 +21,7 @@ const BYTES_PER_TOKEN: usize = 4;
 
 /// One of an app's tools, or the one that gremio adds for its resources.
 #[derive(Clone, PartialEq)]
-pub(super) struct Entry {
+pub(super) struct ToolDescription {
     /// The app's own name for it.
     pub tool: String,
     pub key: String,
@@ -37,7 +37,7 @@ enum Kind {
     Resources,
 }
 
-impl Entry {
+impl ToolDescription {
     /// The specs have no names yet, since those depend on the other apps.
     pub fn all(app: &str, listing: &Listing) -> Vec<Self> {
         let entry = |tool: &str, spec: ToolSpec, kind| {
@@ -80,7 +80,7 @@ fn parameters(schema: &Value) -> Value {
 }
 
 pub(super) struct AppTool {
-    pub entry: Entry,
+    pub entry: ToolDescription,
     /// One that waits to be found by search is not offered, but answers a call.
     pub listed: bool,
     pub server: Arc<Server>,
@@ -115,7 +115,7 @@ impl Tool for AppTool {
     ) -> Result<Plan<'a>, ToolError> {
         let mut actions = vec![Action::new(self.key(), Subject::Tool)];
         if self.entry.kind == Kind::Resources {
-            let uri = arguments.optional_text(&["uri", "url"])?.filter(|it| !it.is_empty());
+            let uri = arguments.optional_text(&["uri", "url"])?.filter(|uri| !uri.is_empty());
             return Ok(Plan::new(
                 uri.clone().unwrap_or_default(),
                 actions,

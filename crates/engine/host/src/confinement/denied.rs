@@ -10,7 +10,7 @@ use gremio_catalog::{Places, credentials, is_env_file};
 
 use super::tree::{Finding, Kind, Tree};
 use super::{is_built, outside};
-use crate::runner::lock;
+use gremio_sys::lock;
 
 /// Each protected path is a mount, and a launch slows with their number.
 const MAX_PROTECTED: usize = 512;
@@ -185,8 +185,8 @@ pub(super) fn any_entry_of(folder: &Path) -> PathBuf {
 }
 
 impl Denied {
-    /// What it takes to run with no sandbox. Nothing would enforce a denial out there, so any denial
-    /// that the program could break is among these, and refuses it.
+    /// What it takes to run with no sandbox. Nothing would enforce a denial out there, so any
+    /// denial that the program could break is among these, and refuses it.
     pub fn to_run_unconfined(&self, rules: &Policy, may_write: bool) -> Vec<Action> {
         let mut actions = ["edit", NETWORK].map(Action::whole).to_vec();
         actions.retain(|action| may_write && rules.judge(action).verdict == Verdict::Deny);

@@ -2,8 +2,8 @@
 //!
 //! The kernel can hide a file, but not the versions of it that are in git's objects. So git is
 //! given attributes that make those files binary, which keeps their lines out of every diff, log
-//! and search. It is also given ignore rules, so that `git add` passes over the hidden files that it
-//! does not track.
+//! and search. It is also given ignore rules, so that `git add` passes over the hidden files that
+//! it does not track.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;

@@ -21,7 +21,8 @@ use survey::Surveys;
 use crate::machine::sealed;
 use crate::secrets::Mask;
 
-/// Large, and rebuilt at will. People deny reading them to spare the model, not to break their builds.
+/// Large, and rebuilt at will. People deny reading them to spare the model, not to break their
+/// builds.
 const BUILT: [&str; 14] = [
     ".git",
     "node_modules",
@@ -85,7 +86,8 @@ impl Confinement {
         self.writable.iter().any(|folder| places.home.starts_with(folder))
     }
 
-    /// What holds for every command: the project is writable, and the files that restrict it are not.
+    /// What holds for every command: the project is writable, and the files that restrict it are
+    /// not.
     pub fn base(&self, places: &Places) -> Policy {
         self.policy(places, Denied::default(), true, false)
     }
@@ -93,7 +95,10 @@ impl Confinement {
     pub fn denied(&self, rules: &permission::Policy, places: &Places, edits: bool) -> Denied {
         let survey = self.surveys.of(places);
         self.mask.watch(&survey.env_files);
+        let started = std::time::Instant::now();
         let mut denied = self.searches.find(rules, places, edits);
+        let hidden = denied.unreadable.len();
+        tracing::debug!(hidden, elapsed = ?started.elapsed(), "found the denied paths");
         denied.env_files = survey.env_files;
         denied.guarded = fewest_mounts(rules.guarded_sources(), &places.root);
         denied.guarded.extend(survey.settings);
@@ -163,7 +168,7 @@ impl Confinement {
     fn close_home(&self, policy: &mut Policy, places: &Places) {
         if places.root == places.home {
             // If it cannot be made, the launch fails and names it.
-            let _ = crate::files::create_private(&self.no_project);
+            let _ = gremio_sys::files::create_private_folder(&self.no_project);
             policy.project = self.no_project.clone();
         } else {
             policy.read_only.push(places.home.clone());

@@ -8,7 +8,7 @@ use gremio_catalog::{Places, guarded, is_env_file};
 
 use super::is_built;
 use super::tree::{Finding, Kind, Tree};
-use crate::runner::lock;
+use gremio_sys::lock;
 
 /// Every command pays for each of these, whatever the rules are.
 const MAX_FOLDERS: usize = 2000;

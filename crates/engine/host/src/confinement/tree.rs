@@ -29,7 +29,8 @@ pub(super) type Judge<'a, Mark> = dyn Fn(&Path, Kind) -> Finding<Mark> + Sync + 
 
 pub(super) struct Tree<Mark> {
     folder: PathBuf,
-    /// The folder's stamp when it was listed. It changes when an entry is added, removed or renamed.
+    /// The folder's stamp when it was listed. It changes when an entry is added, removed or
+    /// renamed.
     stamp: Option<u64>,
     marked: Vec<(PathBuf, Mark)>,
     /// Sorted by name.
@@ -128,7 +129,7 @@ mod tests {
     use super::*;
 
     fn marks_files(_: &Path, kind: Kind) -> Finding<()> {
-        Finding { mark: (kind == Kind::File).then_some(()), enter: true }
+        Finding { mark: if kind == Kind::File { Some(()) } else { None }, enter: true }
     }
 
     fn sorted(mut found: Vec<(PathBuf, ())>) -> Vec<(PathBuf, ())> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use gremio_agent::ToolError;
 use gremio_agent::{ThreadId, ToolContext};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Catalog, Places};
@@ -97,11 +98,10 @@ impl<'a> Caller<'a> {
         tool: &str,
         summary: &str,
         actions: &[Action],
-    ) -> Result<(), String> {
+    ) -> Result<(), ToolError> {
         let person = match self {
             Self::Agent(context) => {
-                let answer = context.authorize(tool, summary, actions).await;
-                return answer.map_err(|refusal| refusal.to_string());
+                return context.authorize(tool, summary, actions).await;
             }
             Self::Person(person) => person,
         };
@@ -112,9 +112,11 @@ impl<'a> Caller<'a> {
         let reason = ruling.reason;
         let question = format!("`{key}` needs approval under {reason}");
         match ruling.verdict {
-            Verdict::Deny => Err(format!("Permission denied: `{key}` is refused by {reason}.")),
+            Verdict::Deny => {
+                Err(format!("Permission denied: `{key}` is refused by {reason}.").into())
+            }
             Verdict::Ask if !(person.approve)(&format!("{tool}: {summary}: {question}")) => {
-                Err(format!("Permission refused: {question}; --yes gives it."))
+                Err(format!("Permission refused: {question}; --yes gives it.").into())
             }
             _ => Ok(()),
         }

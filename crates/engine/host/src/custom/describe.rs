@@ -1,9 +1,9 @@
 //! Finds out what tools one file holds: from its header, from the cache, or by loading it.
 
+use gremio_agent::ToolError;
 use gremio_catalog::permission::Action;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,22 +11,23 @@ use gremio_catalog::permission::UNSANDBOXED;
 use gremio_catalog::{ToolFile, ToolKind};
 use gremio_toolhost::{Contents, Fault, FaultKind, Host, Message, Request, SchemaCache, header};
 
-use super::Workshop;
+use super::Shared;
 use super::access::{Access, Needs};
 use super::caller::Caller;
-use super::supplies::Surroundings;
+use super::installer::ModuleEnvironment;
 
 /// Every request waits for it, so it is shorter than a call's.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(15);
-/// In a process that other files have loaded in, before it is tried in one of its own.
+/// How long a file gets in a process that other files have loaded in, before it is tried in one of
+/// its own.
 const SHARED_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_SOURCE_BYTES: u64 = 64 << 10;
 
 /// Loads any number of modules in one process, which can neither write nor reach the network.
 pub(super) struct Describer<'a> {
-    workshop: &'a Workshop,
+    shared: &'a Shared,
     caller: Caller<'a>,
-    /// With the settings that it was started under.
+    /// The process, with the settings that it was started under.
     host: Option<(String, Host)>,
 }
 
@@ -37,15 +38,11 @@ pub(super) fn head(path: &Path) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-pub(super) fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o111 != 0)
-}
-
 /// Changes whenever what a module says of itself might.
-pub(super) fn version(file: &ToolFile, around: &Surroundings, caller: Caller) -> String {
+pub(super) fn version(file: &ToolFile, environment: &ModuleEnvironment, caller: Caller) -> String {
     // A plugin is told the directory, and may answer differently in each.
     let directory = (file.kind == ToolKind::Plugin).then(|| &caller.places().cwd);
-    format!("{} {} {directory:?}", file.digest, around.version)
+    format!("{} {} {directory:?}", file.digest, environment.version)
 }
 
 /// A skill's `tools/` may predate gremio and hold anything, so its other files pass unremarked.
@@ -62,7 +59,9 @@ pub(super) fn script(file: &ToolFile, in_skill: bool) -> Contents {
         Err(fault) => return Fault { file: Some(source.clone()), ..fault }.into(),
         Ok(None) => {}
     }
-    let is_program = text.starts_with("#!") || text.contains("__main__") || is_executable(path);
+    let is_program = text.starts_with("#!")
+        || text.contains("__main__")
+        || gremio_sys::programs::is_program(path);
     if in_skill || !is_program || file.name.starts_with(['_', '.']) {
         return Contents::default();
     }
@@ -79,14 +78,14 @@ pub(super) fn script(file: &ToolFile, in_skill: bool) -> Contents {
 }
 
 impl<'a> Describer<'a> {
-    pub fn new(workshop: &'a Workshop, caller: Caller<'a>) -> Self {
-        Self { workshop, caller, host: None }
+    pub fn new(shared: &'a Shared, caller: Caller<'a>) -> Self {
+        Self { shared, caller, host: None }
     }
 
     pub async fn module(
         &mut self,
         file: &ToolFile,
-        around: &Surroundings,
+        environment: &ModuleEnvironment,
         in_skill: bool,
     ) -> Contents {
         let path = &file.origin.path;
@@ -94,8 +93,8 @@ impl<'a> Describer<'a> {
         let cache = SchemaCache::new(&caller.places().cache);
         // An author who asks again has probably mended something.
         let cached = cache
-            .get(path, &version(file, around, caller))
-            .filter(|it| matches!(caller, Caller::Agent(_)) || it.faults.is_empty());
+            .get(path, &version(file, environment, caller))
+            .filter(|contents| matches!(caller, Caller::Agent(_)) || contents.faults.is_empty());
         let contents = match cached {
             Some(contents) => contents,
             None => {
@@ -110,12 +109,12 @@ impl<'a> Describer<'a> {
                 self.load_and_keep(file, in_skill).await
             }
         };
-        if !(around.can_install()
+        if !(environment.can_install()
             && contents.faults.iter().any(|fault| fault.kind == FaultKind::Package))
         {
             return contents;
         }
-        match self.workshop.supplies.install(file, around, &self.workshop.runner, caller).await {
+        match self.shared.installer.install(file, environment, &self.shared.runner, caller).await {
             Ok(()) => self.load_and_keep(file, in_skill).await,
             Err(why) => {
                 let explain = |fault: Fault| Fault {
@@ -132,7 +131,7 @@ impl<'a> Describer<'a> {
     async fn load_and_keep(&mut self, file: &ToolFile, in_skill: bool) -> Contents {
         let mut contents = match self.load(file).await {
             Ok(contents) => contents,
-            Err(reason) => return Fault::new(reason).into(),
+            Err(reason) => return Fault::new(reason.to_string()).into(),
         };
         let is_helper = in_skill || file.name.starts_with(['_', '.']);
         let exports = || head(&file.origin.path).is_ok_and(|source| source.contains("export"));
@@ -140,7 +139,7 @@ impl<'a> Describer<'a> {
             let message = "it is not a tool, as it exports nothing; add `export default tool({…})`";
             contents = Fault::new(message).into();
         }
-        let version = version(file, &Surroundings::of(file, self.caller), self.caller);
+        let version = version(file, &ModuleEnvironment::of(file, self.caller), self.caller);
         // Without the cache, the next start is only slower.
         let _ = SchemaCache::new(&self.caller.places().cache).put(
             &file.origin.path,
@@ -150,8 +149,8 @@ impl<'a> Describer<'a> {
         contents
     }
 
-    async fn load(&mut self, file: &ToolFile) -> Result<Contents, String> {
-        let Workshop { runner, supplies, .. } = self.workshop;
+    async fn load(&mut self, file: &ToolFile) -> Result<Contents, ToolError> {
+        let Shared { runner, installer, .. } = self.shared;
         let caller = self.caller;
         let Access { mut policy, variables, .. } =
             Access::new(runner, caller, Needs { writes: false, network: false }, None);
@@ -160,12 +159,13 @@ impl<'a> Describer<'a> {
             None => {
                 let summary = "load the custom tools";
                 let actions = [Action::whole(UNSANDBOXED)];
-                supplies
+                installer
                     .once(summary, caller, caller.authorize(&file.name, summary, &actions))
                     .await?
             }
         }
-        let start = supplies.start(file, &Surroundings::of(file, caller), policy, caller).await?;
+        let start =
+            installer.start(file, &ModuleEnvironment::of(file, caller), policy, caller).await?;
         let settings = format!("{start:?}");
         let context = caller.context();
         let plugin = file.kind == ToolKind::Plugin;
@@ -181,8 +181,8 @@ impl<'a> Describer<'a> {
             host.send(&Request::Describe { file: &file.origin.path, plugin, context: &context })
                 .await
                 .map_err(|error| error.to_string())?;
-            let patience = if is_fresh { limit } else { limit.min(SHARED_TIMEOUT) };
-            let fault = match tokio::time::timeout(patience, host.receive()).await {
+            let timeout = if is_fresh { limit } else { limit.min(SHARED_TIMEOUT) };
+            let fault = match tokio::time::timeout(timeout, host.receive()).await {
                 Ok(Ok(Message::Described(contents))) => {
                     self.host = Some((settings, host));
                     return Ok(contents);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use base64::Engine;
+use gremio_agent::ToolError;
 use gremio_catalog::permission::{Action, NETWORK};
 use gremio_catalog::{Catalog, ToolKind};
 use gremio_sandbox::Policy;
@@ -10,8 +11,8 @@ use gremio_toolhost::{Fault, FaultKind, Host, Message, Output, Request, Start, f
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::access::{self};
-use super::supplies::Surroundings;
+use super::access;
+use super::installer::ModuleEnvironment;
 use super::tool::{Call, CallError, Reply, add_note};
 
 enum Ending {
@@ -28,39 +29,40 @@ struct Exchange<'a> {
     /// Moves on by the time that a person takes to answer.
     deadline: Instant,
     /// The answer for each site, so that it is asked about once.
-    origins: HashMap<String, Result<(), String>>,
+    origins: HashMap<String, Result<(), ToolError>>,
 }
 
 pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallError> {
     let tool = call.tool;
     let caller = call.caller;
-    let workshop = &tool.workshop;
+    let shared = &tool.shared;
     let file = &tool.file;
-    let around = Surroundings::of(file, caller);
+    let environment = ModuleEnvironment::of(file, caller);
     loop {
         let start =
-            workshop.supplies.start(file, &around, call.access.policy.clone(), caller).await?;
-        let code = code_version(&caller.catalog(), &around);
-        let mut lease =
-            workshop.hosts.lease(&start, code, &workshop.runner, &call.access.variables)?;
+            shared.installer.start(file, &environment, call.access.policy.clone(), caller).await?;
+        let code = code_version(&caller.catalog(), &environment);
+        let mut lease = shared.hosts.lease(&start, code, &shared.runner, &call.access.variables)?;
         let deadline = Instant::now() + caller.timeout();
         let mut exchange = Exchange { call, start: &start, deadline, origins: HashMap::new() };
         let ending = exchange.run(lease.host(), key).await;
         let printed = lease.host().take_printed();
         let is_sound = matches!(ending, Ok(Ending::Done(_) | Ending::Threw(_)));
-        workshop.hosts.release(lease, is_sound).await;
+        shared.hosts.release(lease, is_sound).await;
         match ending? {
             Ending::Done(output) => return Ok(Reply { printed, ..reply(output, call) }),
-            Ending::Threw(fault) => return Err(failure(fault, call, &around).await),
-            Ending::NeedsNetwork => call.access.policy.iter_mut().for_each(|it| it.network = true),
+            Ending::Threw(fault) => return Err(failure(fault, call, &environment).await),
+            Ending::NeedsNetwork => {
+                call.access.policy.iter_mut().for_each(|policy| policy.network = true)
+            }
         }
     }
 }
 
 /// Any tool may share a helper with any other, so a change to one file retires every host.
-fn code_version(catalog: &Catalog, around: &Surroundings) -> String {
-    let modules = catalog.tool_files().filter(|it| it.kind != ToolKind::Script);
-    fingerprint(modules.map(|file| &file.digest).chain([&around.version]))
+fn code_version(catalog: &Catalog, environment: &ModuleEnvironment) -> String {
+    let modules = catalog.tool_files().filter(|file| file.kind != ToolKind::Script);
+    fingerprint(modules.map(|file| &file.digest).chain([&environment.version]))
 }
 
 fn reply(Output { text, title, metadata, attachments }: Output, call: &Call) -> Reply {
@@ -74,7 +76,7 @@ fn reply(Output { text, title, metadata, attachments }: Output, call: &Call) -> 
     reply
 }
 
-async fn failure(fault: Fault, call: &Call<'_>, around: &Surroundings) -> CallError {
+async fn failure(fault: Fault, call: &Call<'_>, environment: &ModuleEnvironment) -> CallError {
     let tool = call.tool;
     let caller = call.caller;
     if fault.kind == FaultKind::Arguments {
@@ -83,19 +85,19 @@ async fn failure(fault: Fault, call: &Call<'_>, around: &Surroundings) -> CallEr
     let file = caller.places().show(fault.file.as_ref().unwrap_or(&tool.file.origin.path));
     let line = fault.line.map(|line| format!(":{line}")).unwrap_or_default();
     let mut text = format!("`{}` failed at {file}{line}: {}", tool.definition.name, fault.message);
-    if fault.kind == FaultKind::Package && around.can_install() {
-        let workshop = &tool.workshop;
+    if fault.kind == FaultKind::Package && environment.can_install() {
+        let shared = &tool.shared;
         let installed =
-            workshop.supplies.install(&tool.file, around, &workshop.runner, caller).await;
+            shared.installer.install(&tool.file, environment, &shared.runner, caller).await;
         let done = "its packages have now been installed; call it again";
-        add_note(&mut text, installed.as_ref().err().map_or(done, String::as_str));
+        add_note(&mut text, &installed.err().map_or(done.into(), |error| error.to_string()));
     }
     CallError::Failed(caller.capture().of(&text))
 }
 
 impl Exchange<'_> {
     /// After an error the host is of no more use.
-    async fn run(&mut self, host: &mut Host, key: &str) -> Result<Ending, String> {
+    async fn run(&mut self, host: &mut Host, key: &str) -> Result<Ending, ToolError> {
         let Call { tool, arguments, access, caller, .. } = self.call;
         let file = &tool.file.origin.path;
         let plugin = tool.file.kind == ToolKind::Plugin;
@@ -109,7 +111,7 @@ impl Exchange<'_> {
             };
             let Ok(message) = timeout_at(self.deadline, next).await else {
                 host.abort().await;
-                return Err(self.call.timed_out());
+                return Err(self.call.timed_out().into());
             };
             let failed = |why: String| format!("`{}` failed: {why}", tool.definition.name);
             let message = message.map_err(|error| error.to_string());
@@ -129,14 +131,14 @@ impl Exchange<'_> {
                     }
                 }
                 Message::Fetch { id, origin, request } => (id, self.fetch(origin, &request).await),
-                _ => return Err(failed("its process answered out of turn".into())),
+                _ => return Err(failed("its process answered out of turn".into()).into()),
             };
-            let error = answer.as_ref().err().cloned();
+            let error = answer.as_ref().err().map(ToString::to_string);
             request = Request::Answer { id, value: answer.unwrap_or_default(), error };
         }
     }
 
-    async fn authorize(&mut self, summary: &str, actions: &[Action]) -> Result<(), String> {
+    async fn authorize(&mut self, summary: &str, actions: &[Action]) -> Result<(), ToolError> {
         let asked = Instant::now();
         let answer =
             self.call.caller.authorize(&self.call.tool.definition.name, summary, actions).await;
@@ -145,7 +147,7 @@ impl Exchange<'_> {
     }
 
     /// Makes the request from a host that has the network and runs no tool.
-    async fn fetch(&mut self, origin: String, request: &Value) -> Result<Value, String> {
+    async fn fetch(&mut self, origin: String, request: &Value) -> Result<Value, ToolError> {
         // The tool's process wrote both, and the person is shown only the origin.
         if !request["url"].as_str().is_some_and(|url| url.starts_with(&format!("{origin}/"))) {
             return Err(
@@ -158,12 +160,11 @@ impl Exchange<'_> {
             self.origins.insert(origin.clone(), answer);
         }
         self.origins[&origin].clone()?;
-        let workshop = &self.call.tool.workshop;
+        let shared = &self.call.tool.shared;
         let policy = self.start.policy.clone().map(|policy| Policy { network: true, ..policy });
         let start = Start { policy, ..self.start.clone() };
         let variables = &self.call.access.variables;
-        let mut lease =
-            workshop.hosts.lease(&start, "fetch".into(), &workshop.runner, variables)?;
+        let mut lease = shared.hosts.lease(&start, "fetch".into(), &shared.runner, variables)?;
         let next = async {
             lease.host().send(&Request::Fetch { request }).await?;
             lease.host().receive().await
@@ -173,10 +174,10 @@ impl Exchange<'_> {
             Ok(received) => received.map_err(|error| error.to_string()),
             Err(_) => Err(self.call.timed_out()),
         };
-        workshop.hosts.release(lease, message.is_ok()).await;
+        shared.hosts.release(lease, message.is_ok()).await;
         match message? {
             Message::Fetched { response } => Ok(response),
-            Message::Failed { fault } => Err(format!("fetch failed: {}", fault.message)),
+            Message::Failed { fault } => Err(format!("fetch failed: {}", fault.message).into()),
             _ => Err("fetch failed".into()),
         }
     }

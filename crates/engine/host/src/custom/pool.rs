@@ -5,18 +5,23 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use gremio_agent::ToolError;
 use gremio_catalog::Variables;
 use gremio_toolhost::{Host, Start};
 use tokio::time::Instant;
 
-use crate::runner::{Runner, lock};
+use crate::runner::Runner;
+use gremio_sys::lock;
 
 const IDLE_LIFETIME: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
-pub(super) struct Pool(Arc<Mutex<Vec<(Instant, Warm)>>>);
+pub(super) struct Pool {
+    /// Each idle host, with the time at which it is stopped.
+    idle: Arc<Mutex<Vec<(Instant, IdleHost)>>>,
+}
 
-struct Warm {
+struct IdleHost {
     host: Host,
     settings: String,
     code: String,
@@ -38,7 +43,9 @@ impl Protected {
     }
 
     fn now(paths: impl Iterator<Item = PathBuf>) -> Self {
-        Self(paths.map(|path| (path.clone(), path.metadata().ok().map(|it| it.ino()))).collect())
+        Self(
+            paths.map(|path| (path.clone(), path.metadata().ok().map(|file| file.ino()))).collect(),
+        )
     }
 
     fn is_intact(&self) -> bool {
@@ -48,7 +55,7 @@ impl Protected {
 
 /// A host in use. Dropping it, as an interruption does, signals the tool and then kills it.
 pub(super) struct Lease {
-    warm: Option<Warm>,
+    kept: Option<IdleHost>,
     is_reusable: bool,
 }
 
@@ -60,36 +67,38 @@ impl Pool {
         code: String,
         runner: &Runner,
         variables: &Variables,
-    ) -> Result<Lease, String> {
+    ) -> Result<Lease, ToolError> {
         let settings = format!("{start:?} {:?}", variables.keys());
         let found = {
-            let mut idle = lock(&self.0);
-            let at = idle.iter().position(|(_, it)| it.settings == settings && it.code == code);
+            let mut idle = lock(&self.idle);
+            let at =
+                idle.iter().position(|(_, kept)| kept.settings == settings && kept.code == code);
             at.map(|at| idle.swap_remove(at).1)
         };
-        let warm = match found.filter(|it| it.host.is_ready() && it.protected.is_intact()) {
-            Some(warm) => warm,
+        let kept = match found.filter(|kept| kept.host.is_ready() && kept.protected.is_intact()) {
+            Some(kept) => kept,
             None => {
                 let host = Host::start(start, &runner.sandbox, variables)
                     .map_err(|error| error.to_string())?;
-                Warm { host, settings, code, protected: Protected::of(start) }
+                IdleHost { host, settings, code, protected: Protected::of(start) }
             }
         };
         // An overlay would go on showing old files, and the writes that were to be thrown away.
         let is_overlaid = start.policy.as_ref().is_some_and(|policy| !policy.edits)
             && runner.sandbox.discards_writes();
-        Ok(Lease { warm: Some(warm), is_reusable: !is_overlaid })
+        Ok(Lease { kept: Some(kept), is_reusable: !is_overlaid })
     }
 
-    /// Takes back a host. One whose tool has created a protected file ends, which sets the file aside.
+    /// Takes back a host. One whose tool has created a protected file ends, which sets the file
+    /// aside.
     pub async fn release(&self, mut lease: Lease, is_sound: bool) {
-        let Some(mut warm) = lease.warm.take() else { return };
-        if !(is_sound && lease.is_reusable && warm.protected.is_intact()) {
-            return warm.host.stop().await;
+        let Some(mut kept) = lease.kept.take() else { return };
+        if !(is_sound && lease.is_reusable && kept.protected.is_intact()) {
+            return kept.host.stop().await;
         }
         let expiry = Instant::now() + IDLE_LIFETIME;
-        let idle = Arc::downgrade(&self.0);
-        lock(&self.0).push((expiry, warm));
+        let idle = Arc::downgrade(&self.idle);
+        lock(&self.idle).push((expiry, kept));
         tokio::spawn(async move {
             tokio::time::sleep_until(expiry).await;
             idle.upgrade().inspect(|idle| lock(idle).retain(|(end, _)| *end > expiry));
@@ -99,16 +108,16 @@ impl Pool {
 
 impl Lease {
     pub fn host(&mut self) -> &mut Host {
-        &mut self.warm.as_mut().expect("only `release` and `drop` take the host").host
+        &mut self.kept.as_mut().expect("only `release` and `drop` take the host").host
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let (Some(mut warm), Ok(runtime)) =
-            (self.warm.take(), tokio::runtime::Handle::try_current())
+        if let (Some(mut kept), Ok(runtime)) =
+            (self.kept.take(), tokio::runtime::Handle::try_current())
         {
-            runtime.spawn(async move { warm.host.abort().await });
+            runtime.spawn(async move { kept.host.abort().await });
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gremio_agent::ToolError;
 use gremio_catalog::Variables;
 use gremio_runtimes::Language;
 use gremio_sandbox::{Piped, drain};
@@ -10,13 +11,13 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::caller::Caller;
-use super::describe::{head, is_executable};
+use super::describe::head;
 use super::tool::{Call, CallError, Reply, add_note};
 use crate::capture::Capture;
 use crate::environments::Consent;
 use crate::runner::ending;
 
-/// For a script without a `#!` line.
+/// The program for each extension, for a script without a `#!` line.
 const INTERPRETERS: [(&str, &str); 6] = [
     ("sh", "sh"),
     ("bash", "bash"),
@@ -27,19 +28,19 @@ const INTERPRETERS: [(&str, &str); 6] = [
 ];
 /// The environment as a whole has a limit, so a longer argument is on standard input alone.
 const MAX_VARIABLE_BYTES: usize = 32_000;
-/// More than any image that a model may be shown.
+/// This is more than any image that a model may be shown.
 const MAX_IMAGE_BYTES: usize = 4 << 20;
 
 /// The words and the whole environment of a call's process.
-async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), String> {
+async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), ToolError> {
     let path = &call.tool.file.origin.path;
     let context = call.caller.context();
-    let runner = &call.tool.workshop.runner;
+    let runner = &call.tool.shared.runner;
     let caller = call.caller;
     let mut variables = call.access.variables.clone();
     let words = if Language::of(path) == Some(Language::Python) {
-        let consent = |it: Consent| async move {
-            caller.authorize(&call.tool.definition.name, &it.summary, &it.actions).await
+        let consent = |consent: Consent| async move {
+            caller.authorize(&call.tool.definition.name, &consent.summary, &consent.actions).await
         };
         let prepared = runner.prepare_script(&caller.catalog(), path, consent).await?;
         variables.extend(prepared.variables);
@@ -61,7 +62,7 @@ async fn script_command(call: &Call<'_>) -> Result<(Vec<String>, Variables), Str
 }
 
 /// Reads `#!` itself, since a file that an agent has just written is not executable.
-fn interpreter(path: &Path, call: &Call) -> Result<Vec<String>, String> {
+fn interpreter(path: &Path, call: &Call) -> Result<Vec<String>, ToolError> {
     let source = head(path).map_err(|error| format!("it cannot be read: {error}"))?;
     if let Some(line) = source.lines().next().and_then(|line| line.strip_prefix("#!")) {
         let parts = line.trim().splitn(2, [' ', '\t']);
@@ -73,8 +74,8 @@ fn interpreter(path: &Path, call: &Call) -> Result<Vec<String>, String> {
     {
         Some((_, name)) => find_program(name, call.caller.places())
             .map(|program| vec![program.display().to_string()])
-            .ok_or_else(|| format!("it needs `{name}`, which is not on PATH; install it")),
-        None if is_executable(path) => Ok(Vec::new()),
+            .ok_or_else(|| format!("it needs `{name}`, which is not on PATH; install it").into()),
+        None if gremio_sys::programs::is_program(path) => Ok(Vec::new()),
         None => Err("nothing says how to run it; add a `#!` line, or make it executable".into()),
     }
 }
@@ -91,32 +92,33 @@ fn argument_variables(call: &Call) -> Variables {
 }
 
 pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
-    let runner = &call.tool.workshop.runner;
+    let runner = &call.tool.shared.runner;
     let caller = call.caller;
     let file = caller.places().show(&call.tool.file.origin.path);
-    let unstarted = |why: String| format!("{file} could not start: {why}");
+    let unstarted = |why: ToolError| CallError::Failed(format!("{file} could not start: {why}"));
     let (mut words, variables) = script_command(call).await.map_err(unstarted)?;
-    crate::files::create_private(runner.scratch()).map_err(|error| unstarted(error.to_string()))?;
+    gremio_sys::files::create_private_folder(runner.scratch())
+        .map_err(|error| unstarted(error.into()))?;
     let program = PathBuf::from(words.remove(0));
     let directory = caller.places().cwd.clone();
     let Piped { mut process, mut input, output, errors } = runner
         .sandbox
         .spawn_piped(program, words, directory, variables, call.access.policy.as_ref())
-        .map_err(|error| unstarted(error.to_string()))?;
+        .map_err(|error| unstarted(error.into()))?;
 
-    let mut said = caller.capture();
+    let mut stdout = caller.capture();
     let mut printed = caller.capture();
     let mut bytes = Vec::new();
     // Long output is saved as it comes. A person who runs the tool gets it as it is.
     let masked = |chunk: &[u8]| match caller {
-        Caller::Agent(_) => call.tool.workshop.runner.mask.apply_to_bytes(chunk),
+        Caller::Agent(_) => call.tool.shared.runner.mask.apply_to_bytes(chunk),
         Caller::Person(_) => chunk.to_vec(),
     };
     let work = async {
         // A script need not read its input.
         let feed = async move { input.write_all(format!("{}\n", call.arguments).as_bytes()).await };
         let keep = |chunk: &[u8]| {
-            said.push(&masked(chunk));
+            stdout.push(&masked(chunk));
             bytes.extend(chunk.iter().take(MAX_IMAGE_BYTES - bytes.len()));
         };
         tokio::join!(
@@ -136,20 +138,20 @@ pub(super) async fn run(call: &Call<'_>) -> Result<Reply, CallError> {
         }
     };
     if !failure.is_empty() {
-        let parts = [said.take(), printed.take(), failure];
+        let parts = [stdout.take(), printed.take(), failure];
         let parts: Vec<&str> =
-            parts.iter().map(|part| part.trim_end()).filter(|it| !it.is_empty()).collect();
+            parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect();
         return Err(CallError::Failed(caller.capture().of(&parts.join("\n"))));
     }
-    Ok(Reply { printed: printed.take(), ..reply(said, &bytes) })
+    Ok(Reply { printed: printed.take(), ..reply(stdout, &bytes) })
 }
 
-fn reply(mut said: Capture, bytes: &[u8]) -> Reply {
+fn reply(mut stdout: Capture, bytes: &[u8]) -> Reply {
     let mut reply = Reply::default();
     match crate::files::image_of(bytes) {
-        Ok(None) => reply.text = said.take().trim_end_matches('\n').into(),
+        Ok(None) => reply.text = stdout.take().trim_end_matches('\n').into(),
         Ok(Some(_)) => reply.attach(bytes),
-        Err(why) => add_note(&mut reply.text, &why),
+        Err(why) => add_note(&mut reply.text, &why.to_string()),
     }
     reply
 }

@@ -12,19 +12,19 @@ use gremio_toolhost::{Definition, EntryPoint};
 use serde_json::Value;
 
 use super::access::{Access, Needs};
+use super::cache::Source;
 use super::caller::Caller;
-use super::shelf::Source;
-use super::{Workshop, module, script};
+use super::{Shared, module, script};
 use crate::files;
 
 pub(super) struct CustomTool {
     pub definition: Definition,
-    /// As it was when the tool was last described differently, so its `digest` may be old.
+    /// The file as it was when the tool was last described differently, so its `digest` may be old.
     pub file: ToolFile,
     pub skill: Option<String>,
-    /// Set once it has shown that it needs more of the network than `fetch`.
+    /// This is set once it has shown that it needs more of the network than `fetch`.
     pub wants_network: AtomicBool,
-    pub workshop: Arc<Workshop>,
+    pub shared: Arc<Shared>,
 }
 
 pub(super) struct Call<'a> {
@@ -46,15 +46,19 @@ pub struct Reply {
     pub printed: String,
 }
 
+/// Why a call failed, as text for whoever called the tool.
+#[derive(Debug, thiserror::Error)]
 pub enum CallError {
     /// There is no such tool, or the arguments do not fit it.
+    #[error("{0}")]
     Invalid(String),
+    #[error("{0}")]
     Failed(String),
 }
 
-impl From<String> for CallError {
-    fn from(message: String) -> Self {
-        Self::Failed(message)
+impl From<ToolError> for CallError {
+    fn from(error: ToolError) -> Self {
+        Self::Failed(error.to_string())
     }
 }
 
@@ -68,7 +72,7 @@ impl Reply {
             }
             Ok(Some(_)) => "an image was left out: only the first is shown".into(),
             Ok(None) => "an attachment was left out: it is no PNG, JPEG, GIF or WebP".into(),
-            Err(why) => why,
+            Err(why) => why.to_string(),
         };
         add_note(&mut self.text, &note);
     }
@@ -80,15 +84,20 @@ pub(super) fn add_note(text: &mut String, note: &str) {
 }
 
 impl CustomTool {
-    pub fn new(definition: Definition, (file, skill): Source, workshop: &Arc<Workshop>) -> Self {
+    pub fn new(definition: Definition, (file, skill): Source, shared: &Arc<Shared>) -> Self {
         let file = file.clone();
         let skill = skill.map(String::from);
-        let workshop = workshop.clone();
-        Self { definition, file, skill, wants_network: AtomicBool::new(false), workshop }
+        let shared = shared.clone();
+        Self { definition, file, skill, wants_network: AtomicBool::new(false), shared }
     }
 
-    /// Fails with what is wrong with the arguments. The call's `access.actions` are yet to be allowed.
-    pub fn prepare<'a>(&'a self, arguments: Value, caller: Caller<'a>) -> Result<Call<'a>, String> {
+    /// Fails with what is wrong with the arguments. The call's `access.actions` are yet to be
+    /// allowed.
+    pub fn prepare<'a>(
+        &'a self,
+        arguments: Value,
+        caller: Caller<'a>,
+    ) -> Result<Call<'a>, ToolError> {
         let arguments =
             self.definition.check_arguments(arguments).map_err(|error| error.to_string())?;
         let mut needs = match self.definition.entry {
@@ -97,7 +106,7 @@ impl CustomTool {
         };
         // Each failure for want of it earns one question, so a refusal does not disable the tool.
         needs.network |= self.wants_network.swap(false, Ordering::Relaxed);
-        let access = Access::new(&self.workshop.runner, caller, needs, Some(&self.file));
+        let access = Access::new(&self.shared.runner, caller, needs, Some(&self.file));
         Ok(Call { tool: self, arguments, access, caller, needs })
     }
 }
@@ -107,8 +116,10 @@ impl Call<'_> {
         let tool = self.tool;
         let caller = self.caller;
         let mut watch = None;
-        if let (Caller::Agent(context), true) = (caller, self.access.edits()) {
-            watch = Some((tool.workshop.recorder.before_command(context).await, context));
+        if let Caller::Agent(context) = caller
+            && self.access.edits()
+        {
+            watch = Some((tool.shared.recorder.before_command(context).await, context));
         }
         tool.wants_network.fetch_or(self.needs.network, Ordering::Relaxed);
         let mut result = match &tool.definition.entry {
@@ -120,13 +131,13 @@ impl Call<'_> {
         }
         // An agent's turn asks about these after every call.
         if let Caller::Person(person) = caller {
-            for file in tool.workshop.runner.sandbox.take_set_aside() {
+            for file in tool.shared.runner.sandbox.take_set_aside() {
                 (person.notice)(&crate::runner::explain_set_aside(&file, caller.places()));
             }
         }
         let is_closed = self.needs.writes && !self.access.edits();
         match &mut result {
-            Ok(reply) if is_closed && tool.workshop.runner.sandbox.discards_writes() => {
+            Ok(reply) if is_closed && tool.shared.runner.sandbox.discards_writes() => {
                 let note = "you may not change the project, so any change to it was discarded";
                 add_note(&mut reply.text, note);
             }
@@ -145,7 +156,8 @@ impl Call<'_> {
 
     pub fn timed_out(&self) -> String {
         format!(
-            "`{}` timed out after {} s and was stopped; `tool_timeout` in gremio.toml sets the limit",
+            "`{}` timed out after {} s and was stopped; `tool_timeout` in gremio.toml sets the \
+             limit",
             self.tool.definition.name,
             self.caller.timeout().as_secs()
         )
@@ -182,7 +194,7 @@ impl Tool for CustomTool {
             Ok(output)
         };
         let mut plan = Plan::new(summary, actions, run);
-        plan.warning = self.workshop.runner.caveat();
+        plan.warning = self.shared.runner.caveat();
         Ok(plan)
     }
 }

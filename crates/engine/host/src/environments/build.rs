@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use gremio_agent::ToolError;
 use gremio_catalog::Places;
 use gremio_catalog::permission::{Action, NETWORK, UNSANDBOXED};
 use gremio_runtimes::{Decision, Environment, Recipe, Runtimes};
@@ -11,8 +12,9 @@ use gremio_sandbox::{Backend, Policy};
 
 use crate::capture::Capture;
 use crate::machine::sealed;
-use crate::runner::{Runner, ending, lock};
+use crate::runner::{Runner, ending};
 use crate::secrets::Withheld;
+use gremio_sys::lock;
 
 const BUILD_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const LOCK_POLL: Duration = Duration::from_millis(100);
@@ -26,32 +28,36 @@ pub struct Consent {
     pub actions: Vec<Action>,
 }
 
-fn is_offline(places: &Places) -> bool {
+pub(crate) fn is_offline(places: &Places) -> bool {
     let value = places.variable("GREMIO_OFFLINE").map(str::to_lowercase);
     value.is_some_and(|value| !["0", "false", "no", "off"].contains(&value.as_str()))
 }
 
 impl Runner {
     /// Builds what `decision` still lacks. The installer cannot read `hidden`.
-    pub(super) async fn provide<Answer: Future<Output = Result<(), String>>>(
+    pub(super) async fn provide<Answer: Future<Output = Result<(), ToolError>>>(
         &self,
         runtimes: &Runtimes<'_>,
         places: &Places,
         decision: &Decision,
         hidden: &[PathBuf],
         consent: &impl Fn(Consent) -> Answer,
-    ) -> Result<(), String> {
+    ) -> Result<(), ToolError> {
         for environment in &decision.environments {
             if environment.is_built() {
                 continue;
             }
             let file = places.show(environment.declared_in());
             let packages = environment.packages().join(", ");
-            let lacking = |cause: String| match packages.as_str() {
-                "" => format!("The environment of {file} is not built. {cause}"),
-                _ => {
-                    format!("{file} declares packages that are not installed: {packages}. {cause}")
-                }
+            let lacking = |cause: String| {
+                ToolError::from(match packages.as_str() {
+                    "" => format!("The environment of {file} is not built. {cause}"),
+                    _ => {
+                        format!(
+                            "{file} declares packages that are not installed: {packages}. {cause}"
+                        )
+                    }
+                })
             };
             let recipe =
                 runtimes.recipe(environment).map_err(|error| lacking(error.to_string()))?;
@@ -78,7 +84,7 @@ impl Runner {
             )
             .await;
             let late = format!("The build took over {} minutes.", BUILD_TIMEOUT.as_secs() / 60);
-            built.unwrap_or(Err(late)).map_err(lacking)?;
+            built.unwrap_or(Err(late.into())).map_err(|cause| lacking(cause.to_string()))?;
         }
         decision.write_shims().map_err(|error| unwritable(places, &error))
     }
@@ -89,7 +95,7 @@ impl Runner {
         environment: &Environment,
         Recipe { line, variables }: Recipe,
         hidden: &[PathBuf],
-    ) -> Result<(), String> {
+    ) -> Result<(), ToolError> {
         let failed = |error| unwritable(places, &error);
         let build = loop {
             match environment.try_lock().map_err(failed)? {
@@ -117,7 +123,7 @@ impl Runner {
                 .collect(),
             hidden: hidden
                 .iter()
-                .chain(places.hard_limits.iter().flat_map(|it| &it.hidden))
+                .chain(places.hard_limits.iter().flat_map(|limits| &limits.hidden))
                 .cloned()
                 .chain(sealed(places))
                 .collect(),
@@ -128,14 +134,21 @@ impl Runner {
         let mut running = self.start(&line, &inside, variables, policy, &withheld)?;
         let capture = Mutex::new(Capture::new(self.scratch().join("installs"), OUTPUT_BYTES));
         let end = ending(&running.finish(&capture).await);
+        tracing::debug!(
+            packages = environment.packages().len(),
+            works = end.is_empty(),
+            "built an environment"
+        );
         if !end.is_empty() {
-            return Err(format!("The build failed:\n{}\n{end}", lock(&capture).take().trim_end()));
+            return Err(
+                format!("The build failed:\n{}\n{end}", lock(&capture).take().trim_end()).into()
+            );
         }
         build.finish().map_err(failed)
     }
 }
 
-fn unwritable(places: &Places, error: &std::io::Error) -> String {
+fn unwritable(places: &Places, error: &std::io::Error) -> ToolError {
     let store = Runtimes::store(places);
-    format!("Cannot write {}: {error}; fix that, or set XDG_CACHE_HOME.", store.display())
+    format!("Cannot write {}: {error}; fix that, or set XDG_CACHE_HOME.", store.display()).into()
 }

@@ -82,12 +82,16 @@ impl Checkup {
             let cause = if path.is_some() { "it does not start" } else { purpose };
             let fix = how_to_install(name)
                 .filter(|_| version.is_none())
-                .map(|it| format!("{cause}; {it}"));
+                .map(|advice| format!("{cause}; {advice}"));
             programs.push(ProgramState { name, path, version, fix });
         }
         let carried = catalog.agents.iter().flat_map(|agent| &agent.own_skills);
-        let scripts =
-            catalog.skills.iter().chain(carried).flat_map(|it| scripts(it, &runtimes)).collect();
+        let scripts = catalog
+            .skills
+            .iter()
+            .chain(carried)
+            .flat_map(|skill| scripts(skill, &runtimes))
+            .collect();
         Self {
             sandbox: runner.sandbox.backend().to_string(),
             caveat: runner.sandbox.caveat(),
@@ -117,21 +121,25 @@ fn scripts(skill: &Skill, runtimes: &Runtimes) -> Vec<ScriptState> {
         let decided =
             runtimes.decide(&Script { path: &path, root, language, interpreter: None, with: &[] });
         let decision = decided.as_ref().ok();
-        let needed = decision.map_or(&[][..], |it| &it.environments);
-        let unbuildable =
-            || needed.iter().filter(|it| !it.is_built()).find_map(|it| runtimes.recipe(it).err());
-        let environments = needed.iter().map(|it| EnvironmentState {
-            path: it.folder.clone(),
-            declared_in: it.declared_in().into(),
-            packages: it.packages().into(),
-            built: it.is_built(),
+        let needed = decision.map_or(&[][..], |decision| &decision.environments);
+        let unbuildable = || {
+            needed
+                .iter()
+                .filter(|environment| !environment.is_built())
+                .find_map(|environment| runtimes.recipe(environment).err())
+        };
+        let environments = needed.iter().map(|environment| EnvironmentState {
+            path: environment.folder.clone(),
+            declared_in: environment.declared_in().into(),
+            packages: environment.packages().into(),
+            built: environment.is_built(),
         });
         Some(ScriptState {
             skill: skill.name.clone(),
             script,
             language,
-            source: decision.map(|it| it.source),
-            reason: decision.map(|it| it.reason.clone()),
+            source: decision.map(|decision| decision.source),
+            reason: decision.map(|decision| decision.reason.clone()),
             interpreter: decision.and_then(|decision| decision.command.first().cloned()),
             environments: environments.collect(),
             problem: match &decided {

@@ -3,10 +3,12 @@
 use gremio_runtimes::Language;
 
 const PYTHON_VALUED: &str = "-W -X --check-hash-based-pycs";
-const NODE_VALUED: &str = "-r --require --import --loader --experimental-loader -C --conditions --env-file --preload --input-type";
+const NODE_VALUED: &str = "-r --require --import --loader --experimental-loader -C --conditions \
+    --env-file --preload --input-type";
 const SHELL_VALUED: &str = "-o +o -O +O -eo -euo -euxo --rcfile";
 /// The options of `uv run` that mean nothing once the environment is given.
-const UV_IDLE: &str = "-q --quiet -s --script --no-project --frozen --locked --no-sync --isolated --offline --active --";
+const UV_IDLE: &str = "-q --quiet -s --script --no-project --frozen --locked --no-sync --isolated \
+    --offline --active --";
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Target {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gremio_agent::ToolContext;
+use gremio_agent::ToolError;
 use gremio_catalog::{Catalog, Skill, resolve};
 use gremio_runtimes::{Decision, Language, Script, quote};
 
@@ -23,7 +24,7 @@ impl Line {
         line: &str,
         substitution: Option<&[(String, String)]>,
         context: &ToolContext,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, ToolError> {
         let catalog = context.catalog();
         let finder = Finder { context, catalog: &catalog, line, substitution };
         let mut decisions = Vec::new();
@@ -36,7 +37,10 @@ impl Line {
         };
         let text =
             shell::rewrite(line, context.places(), substitution.unwrap_or_default(), &mut edit);
-        failure.map_or(Ok(Self { text, decisions }), |it| Err(format!("Nothing was run: {it}")))
+        match failure {
+            Some(cause) => Err(format!("Nothing was run: {cause}").into()),
+            None => Ok(Self { text, decisions }),
+        }
     }
 
     /// Builds what its scripts lack, asking as any tool does.
@@ -45,10 +49,9 @@ impl Line {
         runner: &Runner,
         hidden: &[PathBuf],
         context: &ToolContext,
-    ) -> Result<(), String> {
+    ) -> Result<(), ToolError> {
         let consent = |Consent { summary, actions }| async move {
-            let answer = context.authorize("bash", &summary, &actions).await;
-            answer.map_err(|refusal| refusal.to_string())?;
+            context.authorize("bash", &summary, &actions).await?;
             context.notice(&format!("About to {summary}")).await;
             Ok(())
         };
@@ -71,10 +74,10 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn plan(&self, command: &Command) -> Result<Option<(Edit, Decision)>, String> {
+    fn plan(&self, command: &Command) -> Result<Option<(Edit, Decision)>, ToolError> {
         let Some(invocation) = Invocation::read(&command.words) else { return Ok(None) };
         let Invocation { interpreter, leading, target, with, directory } = &invocation;
-        let folder = command.folder.map(|it| it.join(directory.as_deref().unwrap_or("")));
+        let folder = command.folder.map(|folder| folder.join(directory.as_deref().unwrap_or("")));
         let names = match target {
             Target::File(at) => command.words[*at].iter().cloned().collect(),
             Target::Module(name) => {
@@ -82,11 +85,13 @@ impl Finder<'_> {
             }
             Target::Inline => Vec::new(),
         };
-        let (path, borrowed_from) = match self.locate(&names, folder.as_deref(), command.written)? {
+        let (path, skill_folder) = match self.locate(&names, folder.as_deref(), command.written)? {
             Some(found) => found,
             None if matches!(target, Target::File(_)) => return Ok(None),
             // Other code belongs to a skill only if the line has gone into its folder.
-            None => match folder.map(|it| resolve(&it)).filter(|it| *it != self.catalog.places.cwd)
+            None => match folder
+                .map(|folder| resolve(&folder))
+                .filter(|folder| *folder != self.catalog.places.cwd)
             {
                 Some(folder) => (folder.join("-"), None),
                 None => return Ok(None),
@@ -102,7 +107,7 @@ impl Finder<'_> {
             None => Language::of(&path),
         };
         let moved = match target {
-            Target::File(at) if borrowed_from.is_some() || interpreter.is_none() => {
+            Target::File(at) if skill_folder.is_some() || interpreter.is_none() => {
                 Some((*at, path.clone()))
             }
             _ => None,
@@ -111,12 +116,12 @@ impl Finder<'_> {
         let interpreter = interpreter
             .as_ref()
             .filter(|interpreter| interpreter.1 == language)
-            .map(|it| it.0.as_str());
+            .map(|interpreter| interpreter.0.as_str());
         let runtimes = super::runtimes(self.catalog);
         let mut decision = runtimes
             .decide(&Script { path: &path, root: &root, language, interpreter, with })
             .map_err(|error| error.to_string())?;
-        if let (Target::Module(_), Some(folder)) = (target, &borrowed_from) {
+        if let (Target::Module(_), Some(folder)) = (target, &skill_folder) {
             decision.variables.import_from(folder);
         }
         let enter = directory.as_ref().map(|directory| {
@@ -137,7 +142,7 @@ impl Finder<'_> {
         names: &[String],
         folder: Option<&Path>,
         written: &[PathBuf],
-    ) -> Result<Option<(PathBuf, Option<PathBuf>)>, String> {
+    ) -> Result<Option<(PathBuf, Option<PathBuf>)>, ToolError> {
         for name in names {
             let Some(folder) = folder.or(name.starts_with('/').then_some(Path::new("/"))) else {
                 continue;
@@ -149,7 +154,7 @@ impl Finder<'_> {
             if path.exists() || name.starts_with('/') || written.contains(&path) {
                 return Ok(None);
             }
-            if let Some(skill) = self.lender(name)? {
+            if let Some(skill) = self.skill_that_has(name)? {
                 return Ok(Some((skill.join(name), Some(skill))));
             }
         }
@@ -157,7 +162,7 @@ impl Finder<'_> {
     }
 
     /// The folder of the loaded skill that has `name`. A skill's own command looks in that skill.
-    fn lender(&self, name: &str) -> Result<Option<PathBuf>, String> {
+    fn skill_that_has(&self, name: &str) -> Result<Option<PathBuf>, ToolError> {
         let has = |skill: &&Skill| {
             skill.folder.as_ref().is_some_and(|folder| folder.join(name).is_file())
         };
@@ -168,9 +173,10 @@ impl Finder<'_> {
             Some(variables) => {
                 match variables.iter().find(|(name, _)| name == "CLAUDE_SKILL_DIR") {
                     Some((_, folder)) => {
-                        return Ok(Some(PathBuf::from(folder)).filter(|it| it.join(name).is_file()));
+                        return Ok(Some(PathBuf::from(folder))
+                            .filter(|folder| folder.join(name).is_file()));
                     }
-                    None => self.skills().filter(has).filter(|it| says(it, name)).collect(),
+                    None => self.skills().filter(has).filter(|skill| says(skill, name)).collect(),
                 }
             }
         };
@@ -185,7 +191,8 @@ impl Finder<'_> {
             return Err(format!(
                 "more than one skill has `{name}`; name one of {}",
                 paths.join(", ")
-            ));
+            )
+            .into());
         }
         Ok(folders.first().map(|folder| folder.to_path_buf()))
     }
@@ -200,9 +207,10 @@ impl Finder<'_> {
         let in_place = resolve(path.parent()?).join(path.file_name()?);
         [resolve(&in_place), in_place].into_iter().find_map(|path| {
             let all = self.skills().chain(&self.catalog.commands);
-            let roots = all.flat_map(|it| it.folder.iter().chain(&it.plugin_root));
-            let root =
-                roots.filter(|it| path.starts_with(it)).max_by_key(|it| it.as_os_str().len())?;
+            let roots = all.flat_map(|skill| skill.folder.iter().chain(&skill.plugin_root));
+            let root = roots
+                .filter(|root| path.starts_with(root))
+                .max_by_key(|root| root.as_os_str().len())?;
             let is_installed = |part: &std::ffi::OsStr| part == ".venv" || part == "node_modules";
             let is_own = !path.strip_prefix(root).ok()?.iter().any(is_installed);
             is_own.then(|| (path.clone(), root.clone()))

@@ -3,7 +3,8 @@
 use gremio_catalog::Places;
 use gremio_runtimes::{Programs, how_to_install};
 
-/// One note for each known program that `output` reports missing, in the words of bash, dash or env.
+/// One note for each known program that `output` reports missing, in the words of bash, dash or
+/// env.
 pub(crate) fn missing_programs(output: &str, places: &Places) -> Vec<String> {
     let mut names: Vec<&str> = output.lines().filter_map(missing_in).collect();
     names.sort_unstable();
@@ -18,7 +19,8 @@ pub(crate) fn missing_programs(output: &str, places: &Places) -> Vec<String> {
 }
 
 fn missing_in(line: &str) -> Option<&str> {
-    let by_env = line.strip_suffix(": No such file or directory").filter(|it| it.contains("env: "));
+    let by_env =
+        line.strip_suffix(": No such file or directory").filter(|start| start.contains("env: "));
     let start =
         line.strip_suffix(": command not found").or(line.strip_suffix(": not found")).or(by_env)?;
     Some(start.rsplit(' ').next()?.trim_matches(['\'', '‘', '’']))

@@ -9,7 +9,9 @@ mod missing;
 use std::path::{Path, PathBuf};
 
 pub use build::Consent;
+pub(crate) use build::is_offline;
 pub use checkup::{Checkup, EnvironmentState, ProgramState, ScriptState};
+use gremio_agent::ToolError;
 use gremio_catalog::{Catalog, Places, resolve};
 use gremio_runtimes::{Language, Runtimes, Script};
 use gremio_sandbox::Policy;
@@ -30,15 +32,15 @@ pub struct Prepared {
 }
 
 impl Runner {
-    /// Readies a script of a skill or of a tools folder. `consent` is asked once for each environment
-    /// that must be downloaded. A file in no known language is run as it is. An error is a whole
-    /// sentence for a model or a person.
-    pub async fn prepare_script<Answer: Future<Output = Result<(), String>>>(
+    /// Readies a script of a skill or of a tools folder. `consent` is asked once for each
+    /// environment that must be downloaded. A file in no known language is run as it is. An error
+    /// is a whole sentence for a model or a person.
+    pub async fn prepare_script<Answer: Future<Output = Result<(), ToolError>>>(
         &self,
         catalog: &Catalog,
         script: &Path,
         consent: impl Fn(Consent) -> Answer,
-    ) -> Result<Prepared, String> {
+    ) -> Result<Prepared, ToolError> {
         let path = resolve(script);
         let Some(language) = Language::of(&path) else {
             return Ok(Prepared { program: path, arguments: Vec::new(), variables: Vec::new() });
@@ -46,8 +48,10 @@ impl Runner {
         let places = &catalog.places;
         let mut folders =
             path.ancestors().skip(1).take_while(|folder| !places.root.starts_with(folder));
-        let root =
-            folders.find(|it| it.join("SKILL.md").is_file()).or(path.parent()).unwrap_or(&path);
+        let root = folders
+            .find(|folder| folder.join("SKILL.md").is_file())
+            .or(path.parent())
+            .unwrap_or(&path);
         let runtimes = runtimes(catalog);
         let decision =
             runtimes.decide(&Script { path: &path, root, language, interpreter: None, with: &[] });
@@ -76,7 +80,7 @@ fn runtimes(catalog: &Catalog) -> Runtimes<'_> {
 /// Keeps built environments read-only where a command could otherwise write to the cache.
 pub(crate) fn protect(policy: &mut Policy, places: &Places) {
     let store = Runtimes::store(places);
-    if policy.writable.iter().chain([&policy.project]).any(|it| store.starts_with(it)) {
+    if policy.writable.iter().chain([&policy.project]).any(|folder| store.starts_with(folder)) {
         // The sandbox would set aside a protected folder that appeared while a command ran.
         let _ = std::fs::create_dir_all(&store);
         policy.read_only.push(store);

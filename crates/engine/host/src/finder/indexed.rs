@@ -6,15 +6,15 @@ use std::{fs, io};
 use gremio_catalog::{Catalog, Places, Scope};
 use gremio_search::is_english;
 
-use super::entry;
+use super::{FinderError, item};
 use crate::files;
 
 const MULTILINGUAL: &str = "multilingual";
 const ENGLISH: &str = "english";
-/// Descriptions read to tell a catalog's language.
+/// How many descriptions are read to tell a catalog's language.
 const SAMPLE: usize = 100;
 
-/// For this user, in every project. Each is a listed name or a folder.
+/// The models that this user has indexed, for every project. Each is a listed name or a folder.
 #[derive(Default)]
 pub struct IndexedModels(pub Vec<String>);
 
@@ -52,8 +52,8 @@ impl IndexedModels {
         Self([MULTILINGUAL].into_iter().chain(english).map(String::from).collect())
     }
 
-    /// Those that the settings let this catalog use, the most widely useful first.
-    pub(super) fn usable(catalog: &Catalog) -> Result<Self, String> {
+    /// The models that the settings let this catalog use, the most widely useful first.
+    pub(super) fn usable(catalog: &Catalog) -> Result<Self, FinderError> {
         let Self(mut models) = Self::load(&catalog.places);
         match catalog.settings.embedding_model.as_deref() {
             Some("none") => models.clear(),
@@ -66,7 +66,7 @@ impl IndexedModels {
                 let path = catalog.places.absolute(chosen, &catalog.places.root);
                 models.retain(|model| model == chosen || path == *model);
                 if models.is_empty() {
-                    return Err(format!("`{chosen}` is not indexed yet; run `gremio index`"));
+                    return Err(FinderError::NotIndexed(chosen.into()));
                 }
             }
         }
@@ -74,15 +74,17 @@ impl IndexedModels {
     }
 
     pub(super) fn for_request(&self, request: &str) -> Option<&str> {
-        let english = self.0.iter().find(|it| *it == ENGLISH && is_english(request) == Some(true));
+        let english =
+            self.0.iter().find(|model| *model == ENGLISH && is_english(request) == Some(true));
         english.or(self.0.first()).map(String::as_str)
     }
 }
 
 /// Allows for the odd description that is taken for another language.
 fn is_in_english(catalog: &Catalog) -> bool {
-    let own = catalog.findable().filter(|it| entry::scope(*it) != Scope::Builtin);
+    let own = catalog.findable().filter(|item| item::scope(*item) != Scope::Builtin);
     let sample = own.clone().step_by(own.count() / SAMPLE + 1);
-    let verdicts: Vec<bool> = sample.filter_map(|it| is_english(it.description()[0])).collect();
-    20 * verdicts.iter().filter(|is_english| !**is_english).count() < verdicts.len()
+    let are_english: Vec<bool> =
+        sample.filter_map(|item| is_english(item.description()[0])).collect();
+    20 * are_english.iter().filter(|is_english| !**is_english).count() < are_english.len()
 }

@@ -8,9 +8,10 @@ use gremio_catalog::Catalog;
 use gremio_search::{Item, ItemVectors, VectorCache};
 use gremio_sys::lock;
 
-use super::entry::Entry;
 use super::indexed::{self, IndexedModels};
-use super::{LoadEmbedder, Report};
+use super::item::CatalogItem;
+use super::{FinderError, LoadEmbedder, Report};
+use gremio_agent::HostError;
 
 #[derive(Default)]
 pub(super) struct Meaning {
@@ -20,9 +21,9 @@ pub(super) struct Meaning {
 
 #[derive(Default)]
 struct Model {
-    /// Locked while the model loads or encodes items. It is `None` until it has loaded.
+    /// This is locked while the model loads or encodes items. It is `None` until it has loaded.
     vectors: Mutex<Option<VectorCache>>,
-    /// Locked only to look or to swap.
+    /// This is locked only to look or to swap.
     latest: Mutex<Option<(Weak<Catalog>, Arc<ItemVectors>)>>,
 }
 
@@ -44,33 +45,33 @@ impl Meaning {
     pub fn compare(
         &self,
         catalog: &Arc<Catalog>,
-        entries: &[Entry],
+        entries: &[CatalogItem],
         request: &str,
         effort: Effort,
         report: Report,
-    ) -> Result<Option<Compared>, String> {
+    ) -> Result<Option<Compared>, FinderError> {
         let is_cold = effort == Effort::Instant && lock(&self.models).is_empty();
         if self.load.is_none() || is_cold {
             return Ok(None);
         }
         let usable = IndexedModels::usable(catalog)?;
         let Some(name) = usable.for_request(request) else { return Ok(None) };
-        let meanings = match effort {
-            Effort::Instant => self.model(name).at_hand(catalog, entries),
-            Effort::Thorough => Some(self.whole(catalog, entries, name, report)?),
+        let item_vectors = match effort {
+            Effort::Instant => self.model(name).available_now(catalog, entries),
+            Effort::Thorough => Some(self.complete_vectors(catalog, entries, name, report)?),
         };
-        let compared = meanings.map(|it| it.compare(request)).transpose();
-        Ok(compared.map_err(|error| error.to_string())?.map(|all| (name.into(), all)))
+        let compared = item_vectors.map(|vectors| vectors.compare(request)).transpose();
+        Ok(compared.map_err(HostError::from)?.map(|all| (name.into(), all)))
     }
 
-    /// For items that are not the catalog's, so only their vectors are kept.
+    /// Compares items that are not the catalog's, so only their vectors are kept.
     pub fn compare_others(
         &self,
         catalog: &Catalog,
         items: &[impl Item],
         request: &str,
         report: Report,
-    ) -> Result<Option<Compared>, String> {
+    ) -> Result<Option<Compared>, FinderError> {
         let Some(load) = &self.load else { return Ok(None) };
         let usable = IndexedModels::usable(catalog)?;
         let Some(name) = usable.for_request(request) else { return Ok(None) };
@@ -78,41 +79,47 @@ impl Meaning {
         let compared = vectors
             .update(items, report)
             .and_then(|_| vectors.item_vectors(items).compare(request));
-        Ok(Some((name.into(), compared.map_err(|error| error.to_string())?)))
+        Ok(Some((name.into(), compared.map_err(HostError::from)?)))
     }
 
-    pub fn warm_up(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Result<(), String> {
+    pub fn warm_up(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[CatalogItem],
+    ) -> Result<(), FinderError> {
         if self.load.is_none() {
             return Ok(());
         }
         let IndexedModels(names) = IndexedModels::usable(catalog)?;
-        names.iter().try_for_each(|name| self.whole(catalog, entries, name, &|_, _| {}).map(drop))
+        names.iter().try_for_each(|name| {
+            self.complete_vectors(catalog, entries, name, &|_, _| {}).map(drop)
+        })
     }
 
     /// Unlike a search, fails if the vectors cannot be saved.
     pub fn index(
         &self,
         catalog: &Arc<Catalog>,
-        entries: &[Entry],
+        entries: &[CatalogItem],
         name: &str,
         report: Report,
-    ) -> Result<Encoded, String> {
-        let new = self.update(catalog, entries, name, report)?.0;
+    ) -> Result<Encoded, FinderError> {
+        let (new, _) = self.update(catalog, entries, name, report)?;
         match lock(&self.model(name).vectors).as_mut().and_then(VectorCache::take_unsaved) {
-            Some(error) => Err(error.to_string()),
+            Some(error) => Err(FinderError::Model(error.into())),
             None => Ok(Encoded { entries: entries.len(), new }),
         }
     }
 
-    fn whole(
+    fn complete_vectors(
         &self,
         catalog: &Arc<Catalog>,
-        entries: &[Entry],
+        entries: &[CatalogItem],
         name: &str,
         report: Report,
-    ) -> Result<Arc<ItemVectors>, String> {
-        match self.model(name).current(catalog).filter(|it| it.is_complete()) {
-            Some(meanings) => Ok(meanings),
+    ) -> Result<Arc<ItemVectors>, FinderError> {
+        match self.model(name).current(catalog).filter(|vectors| vectors.is_complete()) {
+            Some(item_vectors) => Ok(item_vectors),
             None => Ok(self.update(catalog, entries, name, report)?.1),
         }
     }
@@ -120,21 +127,21 @@ impl Meaning {
     fn update(
         &self,
         catalog: &Arc<Catalog>,
-        entries: &[Entry],
+        entries: &[CatalogItem],
         name: &str,
         report: Report,
-    ) -> Result<(usize, Arc<ItemVectors>), String> {
+    ) -> Result<(usize, Arc<ItemVectors>), FinderError> {
         let model = self.model(name);
         let mut held = lock(&model.vectors);
         let vectors = match &mut *held {
             Some(vectors) => vectors,
             unloaded => {
-                let load = self.load.as_ref().ok_or("this gremio has no embedding models")?;
+                let load = self.load.as_ref().ok_or(FinderError::NoModels)?;
                 let folder = indexed::folder(&catalog.places);
                 unloaded.insert(VectorCache::open(load(name)?, Some(&folder)))
             }
         };
-        let new = vectors.update(entries, report).map_err(|error| error.to_string())?;
+        let new = vectors.update(entries, report).map_err(HostError::from)?;
         Ok((new, model.publish(catalog, vectors.item_vectors(entries))))
     }
 
@@ -145,19 +152,23 @@ impl Meaning {
 
 impl Model {
     fn current(&self, catalog: &Arc<Catalog>) -> Option<Arc<ItemVectors>> {
-        let (known, meanings) = lock(&self.latest).clone()?;
-        (known.as_ptr() == Arc::as_ptr(catalog)).then_some(meanings)
+        let (known, item_vectors) = lock(&self.latest).clone()?;
+        (known.as_ptr() == Arc::as_ptr(catalog)).then_some(item_vectors)
     }
 
     /// Waits for nothing, so entries that are new go without a vector.
-    fn at_hand(&self, catalog: &Arc<Catalog>, entries: &[Entry]) -> Option<Arc<ItemVectors>> {
+    fn available_now(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[CatalogItem],
+    ) -> Option<Arc<ItemVectors>> {
         self.current(catalog).or_else(|| {
             let mut vectors = self.vectors.try_lock().ok()?;
             Some(self.publish(catalog, vectors.as_mut()?.item_vectors(entries)))
         })
     }
 
-    fn publish(&self, catalog: &Arc<Catalog>, meanings: ItemVectors) -> Arc<ItemVectors> {
-        lock(&self.latest).insert((Arc::downgrade(catalog), meanings.into())).1.clone()
+    fn publish(&self, catalog: &Arc<Catalog>, item_vectors: ItemVectors) -> Arc<ItemVectors> {
+        lock(&self.latest).insert((Arc::downgrade(catalog), item_vectors.into())).1.clone()
     }
 }

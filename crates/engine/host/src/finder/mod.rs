@@ -1,13 +1,13 @@
 //! Matches requests against the catalog, with whatever is ready or with all that can be.
 
-mod entry;
 mod indexed;
+mod item;
 mod meaning;
 mod words;
 
 use std::sync::Arc;
 
-use gremio_agent::{Effort, Match, Strength};
+use gremio_agent::{Effort, HostError, Match, Strength};
 use gremio_catalog::{Catalog, Scope};
 use gremio_search::Embedder;
 pub use indexed::IndexedModels;
@@ -17,15 +17,28 @@ use words::Words;
 
 /// Loads an embedding model that is on this machine, by the name that `gremio index` knew it by.
 /// It blocks, and never downloads.
-pub type LoadEmbedder = Box<dyn Fn(&str) -> Result<Arc<dyn Embedder>, String> + Send + Sync>;
+pub type LoadEmbedder = Box<dyn Fn(&str) -> Result<Arc<dyn Embedder>, HostError> + Send + Sync>;
 
-/// Told how many vectors are made and how many are needed.
+/// A function that is told how many vectors are made and how many are needed.
 pub type Report<'a> = &'a dyn Fn(usize, usize);
 
-/// More than any catalog's budget or search's answer has room for.
+/// Why a search could not match by meaning.
+#[derive(Debug, thiserror::Error)]
+pub enum FinderError {
+    #[error("`{0}` is not indexed yet; run `gremio index`")]
+    NotIndexed(String),
+    #[error("this gremio has no embedding models")]
+    NoModels,
+    /// The model could not be loaded or run, or its vectors could not be saved.
+    #[error(transparent)]
+    Model(#[from] HostError),
+}
+
+/// This is more than any catalog's budget or search's answer has room for.
 const MOST_MATCHES: usize = 200;
 
-/// Does nothing until it is asked. Its methods block, and any thread may call them.
+/// Searches the catalog. It does nothing until it is asked. Its methods block, and any thread may
+/// call them.
 #[derive(Default)]
 pub struct Finder {
     words: Arc<Words>,
@@ -59,11 +72,17 @@ impl Finder {
         if is_bare(catalog) || query.trim().is_empty() {
             return found;
         }
-        let entries = entry::all(catalog);
+        let entries = item::all(catalog);
         let compared = self.meaning.compare(catalog, &entries, query, effort, report);
-        let similarities;
-        (found.model, similarities) =
-            compared.map_err(|error| found.fault = Some(error)).ok().flatten().unzip();
+        let mut similarities = None;
+        match compared {
+            Ok(Some((model, compared))) => {
+                found.model = Some(model);
+                similarities = Some(compared);
+            }
+            Ok(None) => {}
+            Err(error) => found.fault = Some(error.to_string()),
+        }
         let search = || {
             let index = self.words.index(catalog, &entries, effort);
             (index.search(&entries, query, similarities.as_deref(), limit), index.is_complete())
@@ -88,17 +107,17 @@ impl Finder {
         items: &[impl gremio_search::Item],
         query: &str,
         report: Report,
-    ) -> Result<Option<Vec<Option<f32>>>, String> {
+    ) -> Result<Option<Vec<Option<f32>>>, FinderError> {
         Ok(self.meaning.compare_others(catalog, items, query, report)?.map(|(_, all)| all))
     }
 
     /// Reads all bodies, loads the indexed models and makes missing vectors, so that instant
     /// searches have them from then on.
-    pub fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), String> {
+    pub fn warm_up(&self, catalog: &Arc<Catalog>) -> Result<(), FinderError> {
         if is_bare(catalog) {
             return Ok(());
         }
-        let entries = entry::all(catalog);
+        let entries = item::all(catalog);
         self.words.index(catalog, &entries, Effort::Thorough);
         self.meaning.warm_up(catalog, &entries)
     }
@@ -109,17 +128,17 @@ impl Finder {
         catalog: &Arc<Catalog>,
         model: &str,
         report: Report,
-    ) -> Result<Encoded, String> {
-        let entries = entry::all(catalog);
+    ) -> Result<Encoded, FinderError> {
+        let entries = item::all(catalog);
         self.words.index(catalog, &entries, Effort::Thorough);
         self.meaning.index(catalog, &entries, model, report)
     }
 
     pub(crate) fn find(&self, catalog: &Arc<Catalog>, query: &str, effort: Effort) -> Vec<Match> {
-        let plain = |it: &gremio_search::Match| Match {
-            entry: it.item,
-            score: it.score,
-            strength: match it.strength {
+        let plain = |found: &gremio_search::Match| Match {
+            entry: found.item,
+            score: found.score,
+            strength: match found.strength {
                 gremio_search::Strength::Weak => Strength::Weak,
                 gremio_search::Strength::Strong => Strength::Strong,
                 gremio_search::Strength::Confident => Strength::Confident,
@@ -132,5 +151,5 @@ impl Finder {
 
 /// Whether it holds only what gremio comes with.
 fn is_bare(catalog: &Catalog) -> bool {
-    catalog.findable().all(|it| entry::scope(it) == Scope::Builtin)
+    catalog.findable().all(|item| item::scope(item) == Scope::Builtin)
 }

@@ -12,17 +12,17 @@ use gremio_catalog::{Catalog, Places};
 use gremio_search::{Index, IndexCache};
 use gremio_sys::lock;
 
-use super::entry::{self, Entry};
 use super::indexed;
+use super::item::{self, CatalogItem};
 
 /// A project whose index has not changed for this long may be gone, as worktrees soon are.
 const STALE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Default)]
 pub(super) struct Words {
-    /// Locked only to look or to swap.
+    /// This is locked only to look or to swap.
     latest: Mutex<Option<Latest>>,
-    /// Locked for as long as bodies are being read.
+    /// This is locked for as long as bodies are being read.
     reading: Mutex<()>,
     has_thread: AtomicBool,
 }
@@ -35,18 +35,23 @@ struct Latest {
 }
 
 impl Words {
-    pub fn index(&self, catalog: &Arc<Catalog>, entries: &[Entry], effort: Effort) -> Arc<Index> {
+    pub fn index(
+        &self,
+        catalog: &Arc<Catalog>,
+        entries: &[CatalogItem],
+        effort: Effort,
+    ) -> Arc<Index> {
         let is_thorough = effort == Effort::Thorough;
         let _turn = is_thorough.then(|| lock(&self.reading));
         let latest = || lock(&self.latest);
-        let is_current = |it: &Latest| it.catalog.as_ptr() == Arc::as_ptr(catalog);
+        let is_current = |known: &Latest| known.catalog.as_ptr() == Arc::as_ptr(catalog);
         let known = latest().clone();
         let folder = folder(&catalog.places);
         let bodies = match known {
-            Some(it) if is_current(&it) && (!is_thorough || it.index.is_complete()) => {
-                return it.index;
+            Some(known) if is_current(&known) && (!is_thorough || known.index.is_complete()) => {
+                return known.index;
             }
-            Some(it) if it.folder == folder => it.index.cache(),
+            Some(known) if known.folder == folder => known.index.cache(),
             _ => IndexCache::open(&folder),
         };
         let index = Arc::new(if is_thorough {
@@ -77,7 +82,7 @@ impl Words {
             // On Linux this is the one thread's priority, and elsewhere the whole process's.
             #[cfg(target_os = "linux")]
             let _ = rustix::process::setpriority_process(None, 19);
-            words.index(&catalog, &entry::all(&catalog), Effort::Thorough);
+            words.index(&catalog, &item::all(&catalog), Effort::Thorough);
             words.has_thread.store(false, Ordering::Release);
         });
     }

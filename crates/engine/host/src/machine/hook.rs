@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use gremio_agent::HostError;
 use gremio_agent::{HookOutput, ToolContext};
 use gremio_catalog::Hook;
 use gremio_sandbox::{Backend, Piped};
@@ -15,18 +16,17 @@ use crate::runner::Runner;
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// Hooks are trusted programs that notify, log and format, so they are not confined, except that
-/// none may change the project of an agent that cannot, or cross a fence.
+/// none may change the project of an agent that cannot, or pass a hard limit.
 pub(super) async fn run(
     runner: &Runner,
     context: &ToolContext,
     hook: &Hook,
     payload: &str,
-) -> Result<HookOutput, String> {
+) -> Result<HookOutput, HostError> {
     let places = context.places();
-    let failed = |error: io::Error| error.to_string();
     let edits = !context.policy().hides("edit");
-    let is_fenced = places.hard_limits.is_some() && runner.sandbox.backend() != Backend::None;
-    let mut policy = (!edits || is_fenced)
+    let has_hard_limits = places.hard_limits.is_some() && runner.sandbox.backend() != Backend::None;
+    let mut policy = (!edits || has_hard_limits)
         .then(|| runner.confinement.policy(places, Denied::default(), edits, true));
     policy.iter_mut().for_each(|policy| policy.writable.push(places.home.clone()));
     let mut variables = runner.variables().clone();
@@ -37,16 +37,13 @@ pub(super) async fn run(
             .map(|root| ("CLAUDE_PLUGIN_ROOT".into(), root.display().to_string())),
     );
     let arguments = vec!["bash".into(), "-c".into(), hook.command.clone()];
-    let Piped { mut process, mut input, output, errors } = runner
-        .sandbox
-        .spawn_piped(
-            "/usr/bin/env".into(),
-            arguments,
-            places.cwd.clone(),
-            variables,
-            policy.as_ref(),
-        )
-        .map_err(failed)?;
+    let Piped { mut process, mut input, output, errors } = runner.sandbox.spawn_piped(
+        "/usr/bin/env".into(),
+        arguments,
+        places.cwd.clone(),
+        variables,
+        policy.as_ref(),
+    )?;
     let payload = payload.to_string();
     let seconds = hook.timeout_seconds;
     let work = async move {
@@ -59,7 +56,8 @@ pub(super) async fn run(
             async { tokio::try_join!(feed, collect(output), collect(errors), process.wait()) };
         let ended = tokio::time::timeout(Duration::from_secs_f64(seconds), all).await;
         let ((), stdout, stderr, status) =
-            ended.map_err(|_| format!("it timed out after {seconds} s"))?.map_err(failed)?;
+            ended.map_err(|_| format!("it timed out after {seconds} s"))??;
+        tracing::debug!(code = status.code(), "a hook ended");
         Ok(HookOutput { code: status.code(), stdout, stderr })
     };
     if hook.detached {

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use gremio_agent::HostError;
 use gremio_agent::{Isolation, ThreadId};
 use gremio_catalog::Places;
 use gremio_checkout::Worktree;
@@ -19,7 +20,7 @@ const GIT: &str = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false";
 
 pub(super) struct Isolated {
     worktree: Worktree,
-    /// Set if its files have gone through filters.
+    /// This is set if its files have gone through filters.
     filtered: Option<Sandboxed>,
 }
 
@@ -31,9 +32,9 @@ struct Sandboxed {
 
 impl Sandboxed {
     /// Returns the command's output, as an error if it failed.
-    async fn run(&self, command: &str) -> Result<String, String> {
+    async fn run(&self, command: &str) -> Result<String, HostError> {
         let checked = self.runner.check(&self.places, command, &self.thread).await?;
-        if checked.code == Some(0) { Ok(checked.output) } else { Err(checked.output) }
+        if checked.code == Some(0) { Ok(checked.output) } else { Err(checked.output.into()) }
     }
 }
 
@@ -42,13 +43,13 @@ impl Isolated {
         runner: &Arc<Runner>,
         places: &Places,
         thread: &ThreadId,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, HostError> {
         let root = places.root.clone();
         let variables = runner.variables().clone();
         let path = places.data.join("worktrees").join(&thread.0);
         let branch = format!("gremio/{thread}");
         let created = blocking(move || Worktree::create(&root, &path, &branch, &variables)).await;
-        let worktree = created.map_err(|error| error.to_string())?;
+        let worktree = created?;
         if !worktree.skipped_filters {
             return Ok(Self { worktree, filtered: None });
         }
@@ -66,7 +67,9 @@ impl Isolated {
         };
         if let Err(cause) = refilled {
             let _ = blocking(move || worktree.close_knowing(false)).await;
-            return Err(format!("the repository's git filters cannot fill a worktree: {cause}"));
+            return Err(
+                format!("the repository's git filters cannot fill a worktree: {cause}").into()
+            );
         }
         Ok(Self { worktree, filtered: Some(sandboxed) })
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gremio_agent::ToolError;
 use gremio_sys::text;
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ pub(super) fn arguments(
     keys: &Keys,
     arguments: &mut Value,
     file: Option<&Path>,
-) -> Result<(), String> {
+) -> Result<(), ToolError> {
     let Some(file) = file else {
         return each_text(arguments, &|text| mask.unmask_for_program(text));
     };
@@ -32,7 +33,8 @@ pub(super) fn arguments(
             return Err(format!(
                 "Nothing was written: {KEY_MASK} stands for a key in this file that you are not \
                  shown. Use `edit`, and leave the key out of both texts."
-            ));
+            )
+            .into());
         }
         mask.unmask_for_file(text, &content)
     })
@@ -40,8 +42,8 @@ pub(super) fn arguments(
 
 fn each_text(
     value: &mut Value,
-    unmask: &dyn Fn(&str) -> Result<String, String>,
-) -> Result<(), String> {
+    unmask: &dyn Fn(&str) -> Result<String, ToolError>,
+) -> Result<(), ToolError> {
     match value {
         Value::String(text) => *text = unmask(text)?,
         Value::Array(items) => items.iter_mut().try_for_each(|item| each_text(item, unmask))?,

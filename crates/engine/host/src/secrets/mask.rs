@@ -1,4 +1,5 @@
-//! Replaces secrets with masks such as `[redacted:DB_PASSWORD]`, in any text that is sent or stored.
+//! Replaces secrets with masks such as `[redacted:DB_PASSWORD]`, in any text that is sent or
+//! stored.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use gremio_catalog::{Places, Variables, is_env_file, stamp};
 
 use super::env_file::assignments;
 use super::unmask::Original;
-use crate::runner::lock;
+use gremio_sys::lock;
 
 /// The label of a URL's password that no variable or `.env` file is known to hold.
 pub(super) const URL_PASSWORD: &str = "password";

@@ -4,6 +4,7 @@
 //! is put back if the file holds it already. It is never copied to another file, which may be one
 //! that gets committed.
 
+use gremio_agent::ToolError;
 use gremio_catalog::secret;
 
 use super::mask::{Known, Mask, Span, URL_PASSWORD, masks_in, replace};
@@ -38,14 +39,15 @@ fn surroundings(span: &Span, text: &str) -> String {
 }
 
 impl Mask {
-    /// `text` as it should go into a file that now holds `content`. Fails with advice for the model.
-    pub fn unmask_for_file(&self, text: &str, content: &str) -> Result<String, String> {
+    /// `text` as it should go into a file that now holds `content`. Fails with advice for the
+    /// model.
+    pub fn unmask_for_file(&self, text: &str, content: &str) -> Result<String, ToolError> {
         self.known().unmask_for_file(text, content)
     }
 
     /// `text` as a command or another program should get it. Only a URL's password is put back, and
     /// only for the same user and host.
-    pub fn unmask_for_program(&self, text: &str) -> Result<String, String> {
+    pub fn unmask_for_program(&self, text: &str) -> Result<String, ToolError> {
         let known = self.known();
         let original = |mask: &Span| {
             let surroundings = surroundings(mask, text);
@@ -58,12 +60,13 @@ impl Mask {
                 "Not run: {mask} stands for a secret that you are not shown. Have the program read \
                  it from its file or its variable, and change that file with `edit`."
             )
+            .into()
         })
     }
 }
 
 impl Known {
-    fn unmask_for_file(&self, text: &str, content: &str) -> Result<String, String> {
+    fn unmask_for_file(&self, text: &str, content: &str) -> Result<String, ToolError> {
         let (_, originals) = replace(content, &self.spans(content));
         let original = |mask: &Span| {
             let mut candidates: Vec<&Original> =
@@ -84,6 +87,7 @@ impl Known {
                  does not name one value in this file. Leave its line out of your change, refer to \
                  a variable, or write a placeholder."
             )
+            .into()
         })
     }
 

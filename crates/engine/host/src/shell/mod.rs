@@ -121,7 +121,7 @@ impl Reader<'_> {
         let risky: Vec<&str> = assignments
             .iter()
             .map(String::as_str)
-            .filter(|it| !programs::is_harmless_assignment(it))
+            .filter(|assignment| !programs::is_harmless_assignment(assignment))
             .collect();
         let line = risky
             .iter()
@@ -132,15 +132,17 @@ impl Reader<'_> {
             .trim()
             .to_string();
         // A keyword in a program's place means that the grammar has misread the line.
-        let is_unsure =
-            |name: &Word| !name.is_literal || KEYWORDS.split(' ').any(|it| it == name.text);
+        let is_unsure = |name: &Word| {
+            !name.is_literal || KEYWORDS.split(' ').any(|keyword| keyword == name.text)
+        };
         if nesting > MAX_NESTING || words.first().is_some_and(is_unsure) {
             return self.unknown(line);
         }
         let Some((name, arguments)) = words.split_first() else {
             // `PATH=…` by itself changes what the next command is; `n=1` does not.
-            let changes_environment =
-                risky.iter().any(|it| it.starts_with(|c: char| c.is_ascii_uppercase()));
+            let changes_environment = risky
+                .iter()
+                .any(|assignment| assignment.starts_with(|c: char| c.is_ascii_uppercase()));
             return self.analysis.actions.extend(
                 changes_environment
                     .then(|| Action::new("bash", Subject::Command { line, spellings })),
@@ -208,8 +210,9 @@ impl Reader<'_> {
             }
         }
         if ["cd", "pushd"].contains(&program) {
-            self.folder =
-                operands.first().map_or(self.places.home.clone(), |it| self.folder.join(&it.text));
+            self.folder = operands
+                .first()
+                .map_or(self.places.home.clone(), |target| self.folder.join(&target.text));
         }
     }
 

@@ -49,8 +49,8 @@ pub(super) fn join_lines(line: &str) -> (String, Vec<usize>) {
     let mut joined = String::new();
     let mut cuts = Vec::new();
     for part in line.split_inclusive('\n') {
-        let is_escaped = |it: &&str| (it.len() - it.trim_end_matches('\\').len()) % 2 == 1;
-        let continued = part.strip_suffix("\\\n").filter(|it| !is_escaped(it));
+        let is_escaped = |text: &&str| (text.len() - text.trim_end_matches('\\').len()) % 2 == 1;
+        let continued = part.strip_suffix("\\\n").filter(|text| !is_escaped(text));
         joined += continued.unwrap_or(part);
         cuts.extend(continued.map(|_| joined.len()));
     }
@@ -123,7 +123,7 @@ impl Source<'_> {
             // A backslash continues neither a comment, nor one in the script of `sh -c '…'`.
             "comment" => was_joined(),
             "raw_string" => {
-                was_joined() && ["#", "<<"].iter().any(|it| self.text(node).contains(it))
+                was_joined() && ["#", "<<"].iter().any(|mark| self.text(node).contains(mark))
             }
             "heredoc_redirect" => self.ends_as_in_bash(node) != Some(true),
             // When a part is missing, the grammar reads on past the end of a word or a line.
@@ -187,7 +187,7 @@ impl Source<'_> {
             "file_redirect" => {
                 let target = node
                     .child_by_field_name("destination")
-                    .filter(|it| it.kind() != "process_substitution")?;
+                    .filter(|destination| destination.kind() != "process_substitution")?;
                 let operator = text.get(..target.start_byte() - node.start_byte())?.trim();
                 let word = self.word(target);
                 let duplicates = operator.ends_with('&')
@@ -238,8 +238,8 @@ impl Source<'_> {
             owner = parent;
         }
         let statement = owner.parent().filter(|parent| parent.kind() == "redirected_statement");
-        for redirect in statement.iter().flat_map(|it| {
-            it.children_by_field_name("redirect", &mut it.walk()).collect::<Vec<_>>()
+        for redirect in statement.iter().flat_map(|parent| {
+            parent.children_by_field_name("redirect", &mut parent.walk()).collect::<Vec<_>>()
         }) {
             words.extend(
                 redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1),
@@ -256,7 +256,8 @@ impl Source<'_> {
         let written = self.text(node);
         let home = self.home.to_string_lossy();
         let (mut text, mut rest) =
-            match written.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with('/')) {
+            match written.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'))
+            {
                 Some(rest) => (home.to_string(), rest),
                 None => (String::new(), written),
             };
@@ -279,8 +280,8 @@ impl Source<'_> {
                     rest = &rest[escaped.map_or(0, char::len_utf8)..];
                 }
                 (_, '$')
-                    if let Some(after) = after_home.filter(|it| {
-                        !it.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                    if let Some(after) = after_home.filter(|after| {
+                        !after.starts_with(|c: char| c.is_alphanumeric() || c == '_')
                     }) =>
                 {
                     text += &home;

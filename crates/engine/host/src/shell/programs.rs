@@ -5,10 +5,14 @@ use std::ops::Range;
 
 use super::parse::Word;
 
-const READERS: &str = "ls cat head tail wc grep egrep fgrep echo printf pwd cd which whoami id uname stat du df file diff cmp \
-    basename dirname realpath readlink cut tr nl tac seq sleep true false test [ jq sha256sum sha1sum md5sum printenv";
-const GIT_READERS: &str = "status diff log show blame ls-files ls-tree rev-parse rev-list merge-base describe shortlog cat-file grep";
-const HARMLESS_VARIABLES: &str = "CI LANG LC_ALL TZ TERM NO_COLOR FORCE_COLOR NODE_ENV RUST_LOG RUST_BACKTRACE PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE";
+const READERS: &str = "ls cat head tail wc grep egrep fgrep echo printf pwd cd which whoami id \
+    uname stat du df file diff cmp \
+    basename dirname realpath readlink cut tr nl tac seq sleep true false test [ jq sha256sum \
+    sha1sum md5sum printenv";
+const GIT_READERS: &str = "status diff log show blame ls-files ls-tree rev-parse rev-list \
+    merge-base describe shortlog cat-file grep";
+const HARMLESS_VARIABLES: &str = "CI LANG LC_ALL TZ TERM NO_COLOR FORCE_COLOR NODE_ENV RUST_LOG \
+    RUST_BACKTRACE PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE";
 
 /// Programs, and the subcommands of each that go online; none listed means all.
 const ONLINE: &[(&str, &str)] = &[
@@ -45,9 +49,11 @@ pub(super) fn only_reads(program: &str, arguments: &[&str]) -> bool {
 }
 
 pub(super) fn sweeps(program: &str, arguments: &[&str]) -> bool {
-    let recurses = |it: &&str| {
-        *it == "--recursive"
-            || (it.starts_with('-') && !it.starts_with("--") && it.contains(['r', 'R']))
+    let recurses = |argument: &&str| {
+        *argument == "--recursive"
+            || (argument.starts_with('-')
+                && !argument.starts_with("--")
+                && argument.contains(['r', 'R']))
     };
     program == "rg" || (among("grep egrep fgrep diff", program) && arguments.iter().any(recurses))
 }
@@ -86,7 +92,7 @@ pub(super) fn needs_network(program: &str, arguments: &[&str]) -> bool {
 pub(super) fn names_only_loopback(arguments: &[&str]) -> bool {
     let is_loopback = |text: &&str| {
         let address = text.split_once("://").map_or(*text, |(_, rest)| rest);
-        ["localhost", "127.0.0.1", "[::1]"].iter().any(|it| address.starts_with(it))
+        ["localhost", "127.0.0.1", "[::1]"].iter().any(|host| address.starts_with(host))
     };
     arguments.iter().any(is_loopback)
         && arguments.iter().filter(|argument| argument.contains("://")).all(is_loopback)
@@ -121,7 +127,8 @@ pub(super) fn file_operands(
         "chmod" | "chown" | "chgrp" => (none, after_first),
         "cp" | "ln" | "install" => (0..count.saturating_sub(1), count.saturating_sub(1)..count),
         "sed" if in_place => (none, after_first),
-        // The first operand is a pattern or a program, as in `grep .env notes`, unless an option gave it.
+        // The first operand is a pattern or a program, as in `grep .env notes`, unless an option
+        // gave it.
         "grep" | "egrep" | "rg" | "sed" | "awk"
             if !arguments
                 .iter()

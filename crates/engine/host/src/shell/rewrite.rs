@@ -111,9 +111,10 @@ impl Rewriter<'_, '_> {
                 let tail = || {
                     (1..words.len())
                         .map(|at| at..words.len())
-                        .find(|it| joined(&words[it.clone()]) == line)
+                        .find(|range| joined(&words[range.clone()]) == line)
                 };
-                let held = alone.or_else(tail).and_then(|it| spans.get(it)).filter(|_| new != line);
+                let held =
+                    alone.or_else(tail).and_then(|range| spans.get(range)).filter(|_| new != line);
                 let texts = [quote(&new)].into_iter().chain(std::iter::repeat(String::new()));
                 return changes.extend(held.unwrap_or_default().iter().cloned().zip(texts));
             }
@@ -134,10 +135,12 @@ impl Rewriter<'_, '_> {
             }
             "cd" | "pushd" | "popd" => {
                 let target =
-                    words[1..].iter().find(|it| it.text == "-" || !it.text.starts_with('-'));
+                    words[1..].iter().find(|word| word.text == "-" || !word.text.starts_with('-'));
                 let target = match target {
                     None if words[0].text == "cd" => Some(self.home.display().to_string()),
-                    target => target.and_then(|target| self.value(target)).filter(|it| it != "-"),
+                    target => {
+                        target.and_then(|target| self.value(target)).filter(|target| target != "-")
+                    }
                 };
                 self.folder = target.and_then(|target| {
                     if target.starts_with('/') {
@@ -182,10 +185,11 @@ impl Rewriter<'_, '_> {
                 Some(braced) => braced.split_once('}')?,
                 None => part.split_at(end),
             };
-            let folder = self.folder.as_ref().filter(|_| name == "PWD").and_then(|it| it.to_str());
+            let folder =
+                self.folder.as_ref().filter(|_| name == "PWD").and_then(|folder| folder.to_str());
             text.extend([self.variables.get(name).map(String::as_str).or(folder)?, rest]);
         }
-        Some(text).filter(|it| !it.contains(['*', '?', '[', '{', '(', '`']))
+        Some(text).filter(|text| !text.contains(['*', '?', '[', '{', '(', '`']))
     }
 }
 

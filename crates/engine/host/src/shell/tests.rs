@@ -65,9 +65,10 @@ fn whatever_bash_runs_is_judged_or_called_unknown() {
             ran += 1;
             let analysis = analyse(&line, &places);
             let seen = analysis.actions.iter().any(|action| match &action.subject {
-                Subject::Command { line, spellings } => {
-                    spellings.iter().chain([line]).any(|it| it.starts_with("touch marker"))
-                }
+                Subject::Command { line, spellings } => spellings
+                    .iter()
+                    .chain([line])
+                    .any(|spelling| spelling.starts_with("touch marker")),
                 subject => matches!(subject, Subject::Unknown(_)),
             });
             assert!(seen && analysis.may_write, "{line:?}: {analysis:?}");
@@ -121,7 +122,8 @@ fn nothing_hides_the_command_after_it() {
     let subjects =
         |line: &str| analyse(line, &places).actions.into_iter().map(|action| action.subject);
     let is_unknown = |subject: &Subject| matches!(subject, Subject::Unknown(_));
-    let is_touch = |it: &Subject| matches!(it, Subject::Command { line, .. } if line == "touch x");
+    let is_touch =
+        |subject: &Subject| matches!(subject, Subject::Command { line, .. } if line == "touch x");
     for line in [
         "true # a \\\ntouch x",
         "echo \\\\\ntouch x",
@@ -132,7 +134,10 @@ fn nothing_hides_the_command_after_it() {
         "sh -c 'true # a \\\ntouch x'",
         "cat <<'E'\na\\\nE\ntouch x\nE",
     ] {
-        assert!(subjects(line).any(|it| is_unknown(&it) || is_touch(&it)), "{line:?}");
+        assert!(
+            subjects(line).any(|subject| is_unknown(&subject) || is_touch(&subject)),
+            "{line:?}"
+        );
     }
     for line in [
         "touch \\\nx # a",
@@ -144,7 +149,7 @@ fn nothing_hides_the_command_after_it() {
         "touch x; cat <<E\nE",
         "touch x; git commit -m \"$(cat <<'EOF'\nñ # a\n\nb\nEOF\n)\"",
     ] {
-        assert!(subjects(line).any(|it| is_touch(&it)), "{line:?}");
-        assert!(!subjects(line).any(|it| is_unknown(&it)), "{line:?}");
+        assert!(subjects(line).any(|subject| is_touch(&subject)), "{line:?}");
+        assert!(!subjects(line).any(|subject| is_unknown(&subject)), "{line:?}");
     }
 }

@@ -74,7 +74,7 @@ pub(super) fn unwrap<'a>(program: &str, arguments: &'a [Word]) -> Wrapped<'a> {
     let mut start = 0;
     while let Some(word) = arguments
         .get(start)
-        .filter(|it| it.text.starts_with('-') || (!transparent && it.text.contains('=')))
+        .filter(|word| word.text.starts_with('-') || (!transparent && word.text.contains('=')))
     {
         start += 1 + usize::from(valued.split(' ').any(|option| option == word.text));
     }

@@ -20,7 +20,7 @@ fn folder(places: &Places) -> PathBuf {
 /// The note is locked for as long as it is held, and removed when it is dropped.
 pub(crate) fn note(places: &Places, draft: &Path) -> io::Result<NamedTempFile> {
     let notes = folder(places);
-    crate::files::create_private(&notes)?;
+    gremio_sys::files::create_private_folder(&notes)?;
     let mut file = NamedTempFile::new_in(&notes)?;
     file.as_file().lock()?;
     file.write_all(draft.as_os_str().as_bytes())?;

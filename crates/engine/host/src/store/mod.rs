@@ -7,7 +7,7 @@ mod schema;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use gremio_agent::{Event, EventKind, Log, Store, StoreError, ThreadId};
@@ -49,7 +49,7 @@ impl Sqlite {
         let store = self.clone();
         // A failure shows again at the first real use.
         std::thread::spawn(move || {
-            store.with(|it| Ok(it.pragma_update(None, "application_id", 0)?))
+            store.with(|connection| Ok(connection.pragma_update(None, "application_id", 0)?))
         });
     }
 
@@ -58,7 +58,7 @@ impl Sqlite {
         work: impl FnOnce(&mut Connection) -> Result<T, Failure>,
     ) -> Result<T, StoreError> {
         let folder = Self::folder(&self.places);
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = gremio_sys::lock(&self.connection);
         let result = match &mut *slot {
             Some(connection) => work(connection),
             None => schema::open(&folder).and_then(|connection| work(slot.insert(connection))),
@@ -70,7 +70,7 @@ impl Sqlite {
     fn claim(&self, thread: &ThreadId) -> Result<File, StoreError> {
         let folder = Self::thread_folder(&self.places, thread);
         let failed = |error: std::io::Error| explain(&Self::folder(&self.places), error.into());
-        crate::files::create_private(&folder).map_err(failed)?;
+        gremio_sys::files::create_private_folder(&folder).map_err(failed)?;
         let lock = File::open(&folder).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),
@@ -141,7 +141,8 @@ impl Sqlite {
 }
 
 fn is_nearly_full(folder: &Path) -> bool {
-    rustix::fs::statvfs(folder).is_ok_and(|it| it.f_bavail.saturating_mul(it.f_frsize) < (1 << 20))
+    rustix::fs::statvfs(folder)
+        .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < (1 << 20))
 }
 
 fn explain(folder: &Path, failure: Failure) -> StoreError {
@@ -149,7 +150,7 @@ fn explain(folder: &Path, failure: Failure) -> StoreError {
         failure.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
     let is_full = failure
         .downcast_ref::<std::io::Error>()
-        .is_some_and(|it| it.kind() == std::io::ErrorKind::StorageFull);
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::StorageFull);
     let fix = match code {
         Some(ErrorCode::DiskFull) => {
             "free some disk space, then go on with `gremio run --continue`"
@@ -214,7 +215,8 @@ fn rows(events: &[Event]) -> Result<Vec<Row>, Failure> {
         let at = event.at.as_microsecond();
         let update = match &event.kind {
             EventKind::Started { root, parent, .. } => Some((
-                "INSERT INTO threads (id, root, parent, created, updated) VALUES (?1, ?2, ?3, ?4, ?4)",
+                "INSERT INTO threads (id, root, parent, created, updated) VALUES (?1, ?2, ?3, ?4, \
+                 ?4)",
                 vec![
                     root.display().to_string().into(),
                     parent.clone().map(|id| id.0).into(),
@@ -238,9 +240,10 @@ fn rows(events: &[Event]) -> Result<Vec<Row>, Failure> {
             EventKind::TurnEnded(outcome) => {
                 let usage = outcome.usage;
                 let [input, output, cached] =
-                    [usage.input, usage.output, usage.cached].map(|it| (it as i64).into());
+                    [usage.input, usage.output, usage.cached].map(|count| (count as i64).into());
                 Some((
-                    "UPDATE threads SET input = input + ?2, output = output + ?3, cached = cached + ?4,
+                    "UPDATE threads SET input = input + ?2, output = output + ?3, cached = cached \
+                     + ?4,
                          cost = coalesce(cost + ?5, cost, ?5), updated = ?6 WHERE id = ?1",
                     vec![input, output, cached, usage.cost.into(), at.into()],
                 ))

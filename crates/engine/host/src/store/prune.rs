@@ -1,4 +1,5 @@
-//! Keeps what threads leave on disk within bounds: their saved output, and undo's copies of history.
+//! Keeps what threads leave on disk within bounds: their saved output, and undo's copies of
+//! history.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -28,9 +28,9 @@ pub struct ThreadSummary {
 fn summary(row: &Row) -> rusqlite::Result<ThreadSummary> {
     let text = |column: &str| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
     let time = |column: &str| {
-        row.get(column).map(|it| Timestamp::from_microsecond(it).unwrap_or_default())
+        row.get(column).map(|micros| Timestamp::from_microsecond(micros).unwrap_or_default())
     };
-    let count = |column: &str| row.get::<_, i64>(column).map(|it| it as u64);
+    let count = |column: &str| row.get::<_, i64>(column).map(|count| count as u64);
     Ok(ThreadSummary {
         id: ThreadId(text("id")?),
         title: text("title")?,
@@ -66,13 +66,15 @@ impl Sqlite {
 
     /// The threads that people started in a project, or in all, the latest first.
     pub fn list(&self, root: Option<&Path>) -> Result<Vec<ThreadSummary>, StoreError> {
-        let sql = "SELECT * FROM threads WHERE parent IS NULL AND (?1 IS NULL OR root = ?1) ORDER BY updated DESC";
+        let sql = "SELECT * FROM threads WHERE parent IS NULL AND (?1 IS NULL OR root = ?1) ORDER \
+            BY updated DESC";
         self.summaries(sql, [root.map(|root| root.display().to_string())])
     }
 
     /// A thread's subagents, and theirs, in the order in which they started.
     pub fn descendants(&self, thread: &ThreadId) -> Result<Vec<ThreadSummary>, StoreError> {
-        let sql = "WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT threads.id FROM threads, family WHERE parent = family.id)
+        let sql = "WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT threads.id FROM threads, \
+            family WHERE parent = family.id)
             SELECT * FROM threads WHERE parent IN family ORDER BY created";
         self.summaries(sql, [&thread.0])
     }
@@ -96,9 +98,15 @@ impl Sqlite {
 
     /// What a person typed in this project's latest threads, the oldest first.
     pub fn typed(&self, root: &Path) -> Result<Vec<String>, StoreError> {
-        let sql = r#"SELECT coalesce(json ->> 'typed', json ->> 'text', '!' || (json ->> 'command')) FROM events
-            WHERE thread IN (SELECT id FROM threads WHERE parent IS NULL AND root = ? ORDER BY updated DESC LIMIT 50)
-            AND substr(json, 1, 14) IN ('{"type":"input', '{"type":"ran",') ORDER BY json ->> 'at' DESC LIMIT 1000"#;
+        let sql = r#"
+            SELECT coalesce(json ->> 'typed', json ->> 'text', '!' || (json ->> 'command'))
+            FROM events
+            WHERE thread IN (
+                SELECT id FROM threads WHERE parent IS NULL AND root = ?
+                ORDER BY updated DESC LIMIT 50
+            )
+            AND substr(json, 1, 14) IN ('{"type":"input', '{"type":"ran",')
+            ORDER BY json ->> 'at' DESC LIMIT 1000"#;
         let mut typed: Vec<String> = self.with(|connection| {
             let mut query = connection.prepare(sql)?;
             Ok(query

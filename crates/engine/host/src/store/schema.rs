@@ -13,7 +13,8 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE threads (
         id TEXT PRIMARY KEY, root TEXT NOT NULL, parent TEXT, title TEXT, agent TEXT, model TEXT,
         created INTEGER NOT NULL, updated INTEGER NOT NULL, cost REAL,
-        input INTEGER NOT NULL DEFAULT 0, output INTEGER NOT NULL DEFAULT 0, cached INTEGER NOT NULL DEFAULT 0
+        input INTEGER NOT NULL DEFAULT 0, output INTEGER NOT NULL DEFAULT 0,
+        cached INTEGER NOT NULL DEFAULT 0
     ) STRICT, WITHOUT ROWID;
     CREATE TABLE events (
         thread TEXT NOT NULL, seq INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (thread, seq)
@@ -21,7 +22,7 @@ const MIGRATIONS: &[&str] = &["
 "];
 
 pub(super) fn open(folder: &Path) -> Result<Connection, Failure> {
-    crate::files::create_private(folder)?;
+    gremio_sys::files::create_private_folder(folder)?;
     // SQLite does not wait while another process switches to write-ahead logging.
     let lock = File::open(folder)?;
     lock.lock()?;

@@ -26,12 +26,12 @@ const MAX_ATTEMPTS: usize = 20;
 /// What a tool does to a file's text.
 pub(super) trait Rewrite: Send + Sync + 'static {
     /// Refuses a change that would lose text which the model does not know of.
-    fn check(&self, _file: &TextFile, _turn: &ToolContext) -> Result<(), String> {
+    fn check(&self, _file: &TextFile, _context: &ToolContext) -> Result<(), ToolError> {
         Ok(())
     }
 
     /// Fails with a message for the model.
-    fn apply(&self, file: &TextFile) -> Result<Rewritten, String>;
+    fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError>;
 }
 
 pub(super) struct Rewritten {
@@ -85,17 +85,22 @@ pub(super) fn plan<'a>(
     let call =
         Arc::new(Call { tool, real, shown: shown.clone(), places, rewrite, approved: None.into() });
     let mut plan = Plan::new(shown, actions, call.clone().run(recorder, context));
-    plan.preview = Some(Box::new(move || call.preview()));
+    plan.preview = Some(Box::new(move || call.preview(context)));
     plan
 }
 
 impl<R: Rewrite> Call<R> {
-    fn preview(&self) -> Option<Change> {
+    /// Fails if the change would be refused for what the model has not read, so that nobody is
+    /// asked in vain.
+    fn preview(&self, context: &ToolContext) -> Result<Option<Change>, ToolError> {
         let file = self.load().ok();
+        if let Some(file) = &file {
+            self.rewrite.check(file, context)?;
+        }
         let change = file.and_then(|file| self.draft(&file).ok()).map(|draft| draft.change);
         let unknown = || Change { path: self.real.clone(), is_new: false, patch: None };
         *lock(&self.approved) = Some(change.clone().unwrap_or_else(unknown));
-        change
+        Ok(change)
     }
 
     async fn run(
@@ -125,7 +130,8 @@ impl<R: Rewrite> Call<R> {
 
             let undo = recorder.before_write(context, &self.real).await;
             let places = context.places().clone();
-            // An interruption does not stop this thread, so it owns the lock and finishes the record.
+            // An interruption does not stop this thread, so it owns the lock and finishes the
+            // record.
             let written = blocking(move || {
                 let _held = held;
                 let is_unchanged = || fs::read(&file.real).ok() == file.bytes;
@@ -147,7 +153,7 @@ impl<R: Rewrite> Call<R> {
         Err(format!("{} was not changed: another program keeps writing it.", self.shown).into())
     }
 
-    fn draft(&self, file: &TextFile) -> Result<Draft, String> {
+    fn draft(&self, file: &TextFile) -> Result<Draft, ToolError> {
         let rewritten = self.rewrite.apply(file)?;
         let bytes = file.charset.encode(&rewritten.text).map_err(|error| {
             format!(
@@ -171,15 +177,15 @@ impl<R: Rewrite> Call<R> {
         approved.as_ref().is_none_or(|old| old.is_new == change.is_new && body(old) == body(change))
     }
 
-    fn load(&self) -> Result<TextFile, String> {
+    fn load(&self) -> Result<TextFile, ToolError> {
         let Self { real, shown, places, .. } = self;
         let explain = |error| files::explain(real, shown, &error);
         let bytes = match fs::metadata(real) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => return Err(explain(error)),
+            Err(error) => return Err(explain(error).into()),
             Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES => {
                 let limit = text::size(MAX_FILE_BYTES);
-                return Err(format!("{shown} is not a regular file of at most {limit}."));
+                return Err(format!("{shown} is not a regular file of at most {limit}.").into());
             }
             Ok(_) => Some(fs::read(real).map_err(explain)?),
         };
@@ -191,7 +197,7 @@ impl<R: Rewrite> Call<R> {
         };
         let text = charset.decode(stored).into_owned();
         if text.contains('\0') {
-            return Err(format!("{shown} was not changed: it is a binary file."));
+            return Err(format!("{shown} was not changed: it is a binary file.").into());
         }
         Ok(TextFile { real: real.into(), shown: shown.into(), bytes, text, charset })
     }

@@ -23,7 +23,8 @@ impl Tool for Edit {
     }
 
     fn spec(&self) -> ToolSpec {
-        let description = "Replace exact text in a file, without read's line numbers. old must match once, unless all.";
+        let description = "Replace exact text in a file, without read's line numbers. old must \
+            match once, unless all.";
         spec(
             "edit",
             description,
@@ -49,17 +50,18 @@ impl Tool for Edit {
 }
 
 impl Rewrite for Replacement {
-    fn apply(&self, file: &TextFile) -> Result<Rewritten, String> {
+    fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError> {
         let shown = &file.shown;
         if file.bytes.is_none() {
-            return Err(files::explain(&file.real, shown, &ErrorKind::NotFound.into()));
+            return Err(files::explain(&file.real, shown, &ErrorKind::NotFound.into()).into());
         }
         if file.charset.encode(&file.text).ok() != file.bytes {
             return Err(format!(
                 "{shown} was not changed: some of it is not valid {}, and would be lost. Change it \
                  with a command.",
                 file.charset.name()
-            ));
+            )
+            .into());
         }
         let Replaced { text, lines, is_exact } =
             self.make(&file.text).map_err(|cause| format!("{shown} was not changed: {cause}"))?;

@@ -35,7 +35,7 @@ pub(crate) fn all(
         Arc::new(read::Read(runner.clone())),
         Arc::new(write::Write { runner: runner.clone(), recorder: recorder.clone() }),
         Arc::new(edit::Edit { runner: runner.clone(), recorder: recorder.clone() }),
-        Arc::new(bash::Bash(runner.clone(), recorder.clone())),
+        Arc::new(bash::Bash { runner: runner.clone(), recorder: recorder.clone() }),
         Arc::new(search::Grep(runner.clone())),
         Arc::new(search::Glob(runner.clone())),
         Arc::new(webfetch::Webfetch),

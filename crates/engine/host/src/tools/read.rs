@@ -29,7 +29,8 @@ impl Tool for Read {
     }
 
     fn spec(&self) -> ToolSpec {
-        let description = "Read a text file, a spreadsheet, an image or a folder. offset and limit are in lines, from 1.";
+        let description = "Read a text file, a spreadsheet, an image or a folder. offset and \
+            limit are in lines, from 1.";
         spec(
             "read",
             description,

@@ -2,6 +2,7 @@
 
 use super::white_space::{self, Match};
 use crate::files;
+use gremio_agent::ToolError;
 
 pub(super) struct Replaced {
     pub text: String,
@@ -18,7 +19,7 @@ pub(super) struct Replacement {
 }
 
 impl Replacement {
-    pub fn new(old: &str, new: &str, all: bool) -> Result<Self, String> {
+    pub fn new(old: &str, new: &str, all: bool) -> Result<Self, ToolError> {
         let old = old.replace("\r\n", "\n");
         let new = new.replace("\r\n", "\n");
         match () {
@@ -29,14 +30,14 @@ impl Replacement {
     }
 
     /// Fails with why `text` has no single place for it.
-    pub fn make(&self, text: &str) -> Result<Replaced, String> {
+    pub fn make(&self, text: &str) -> Result<Replaced, ToolError> {
         let plain = text.replace("\r\n", "\n");
         let mut matches = self.exact_matches(&plain);
         let is_exact = !matches.is_empty();
         if !is_exact {
             matches = white_space::find(&plain, &self.old, &self.new);
             if matches.len() != 1 {
-                return Err(self.explain_miss(&plain));
+                return Err(self.explain_miss(&plain).into());
             }
         }
         let ends: Vec<usize> = memchr::memchr_iter(b'\n', plain.as_bytes()).collect();
@@ -45,10 +46,12 @@ impl Replacement {
         if matches.len() > 1 && !self.all {
             let listed: Vec<String> = lines.iter().take(10).map(usize::to_string).collect();
             return Err(format!(
-                "`old` matches {} times, at lines {}. Add surrounding text to pick one, or set `all`.",
+                "`old` matches {} times, at lines {}. Add surrounding text to pick one, or set \
+                 `all`.",
                 matches.len(),
                 listed.join(", ")
-            ));
+            )
+            .into());
         }
 
         // These are the places in `plain` where a carriage return was dropped.
@@ -95,7 +98,8 @@ impl Replacement {
             line.split_once('\t').is_some_and(|(number, _)| number.trim().parse::<u64>().is_ok())
         };
         if self.old.lines().all(numbered) {
-            return "`old` was not found: it starts with read's line numbers, which are not in the file.".into();
+            return "`old` was not found: it starts with read's line numbers, which are not in the \
+                file.".into();
         }
         // The longest line of `old` says most about where it was meant to be.
         let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())

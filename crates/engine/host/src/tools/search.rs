@@ -58,8 +58,8 @@ impl Tool for Grep {
         let mut searcher = searcher.line_terminator(grep_matcher::LineTerminator::crlf()).build();
         Ok(search.plan("grep", pattern, context, true, move |path, shown, lines| {
             let sink = sinks::Lossy(|number, line| {
-                let (line, end) =
-                    (line.trim_end(), line.trim_end().floor_char_boundary(MAX_SHOWN_LINE_BYTES));
+                let line = line.trim_end();
+                let end = line.floor_char_boundary(MAX_SHOWN_LINE_BYTES);
                 lines.push(format!(
                     "{shown}:{number}:{}{}",
                     &line[..end],
@@ -135,7 +135,7 @@ struct Search {
 
 impl Search {
     /// A `glob` with no slash matches at any depth.
-    fn new(start: PathBuf, glob: Option<&str>, context: &ToolContext) -> Result<Self, String> {
+    fn new(start: PathBuf, glob: Option<&str>, context: &ToolContext) -> Result<Self, ToolError> {
         let places = context.places();
         let mut globs = Vec::new();
         // `*.java,*.tsx` is a list; `*.{java,tsx}` is one pattern.

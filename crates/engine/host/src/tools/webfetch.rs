@@ -43,13 +43,14 @@ impl Tool for Webfetch {
         let url = web_url(Url::parse(&arguments.text(&["url"])?).ok())?;
         let mut actions = vec![Action::text("webfetch", url.as_str())];
         let network = Action::whole(NETWORK);
-        actions
-            .extend(Some(network).filter(|it| context.policy().judge(it).verdict == Verdict::Deny));
+        actions.extend(
+            Some(network).filter(|action| context.policy().judge(action).verdict == Verdict::Deny),
+        );
         Ok(Plan::new(url.to_string(), actions, fetch(url, context)))
     }
 }
 
-fn web_url(url: Option<Url>) -> Result<Url, String> {
+fn web_url(url: Option<Url>) -> Result<Url, ToolError> {
     url.filter(|url| ["http", "https"].contains(&url.scheme()))
         .ok_or("only http and https URLs can be fetched".into())
 }
@@ -64,7 +65,7 @@ async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolEr
             .send()
             .await
             .map_err(failure)?;
-        let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
+        let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
         let Some(location) = location.filter(|_| response.status().is_redirection()) else {
             return read(response, context).await;
         };
@@ -84,7 +85,7 @@ async fn read(mut response: Response, context: &ToolContext) -> Result<ToolOutpu
     let kind = response
         .headers()
         .get(CONTENT_TYPE)
-        .and_then(|it| it.to_str().ok())
+        .and_then(|value| value.to_str().ok())
         .unwrap_or_default()
         .to_lowercase();
     let status = response.status();
@@ -131,7 +132,7 @@ fn markdown(html: &str) -> String {
             tag.split('>').next().is_some_and(|tag| tag.ends_with('/') && name != "div");
         if !name.is_empty()
             && !closes_itself
-            && !UNCLOSED_TAGS.split(' ').any(|it| it.eq_ignore_ascii_case(name))
+            && !UNCLOSED_TAGS.split(' ').any(|tag| tag.eq_ignore_ascii_case(name))
         {
             *depth = if tag.starts_with('/') { 0.max(*depth - 1) } else { *depth + 1 };
         }

@@ -24,7 +24,8 @@ enum Role {
     LineEnd,
 }
 
-/// A visible character or a line feed, with the blanks before it. The last of a text has only blanks.
+/// A visible character or a line feed, with the blanks before it. The last of a text has only
+/// blanks.
 struct Piece<'a> {
     blanks: &'a str,
     role: Role,
@@ -110,7 +111,8 @@ fn looks_alike(typed: &str, stored: &Piece, tab_width: usize) -> bool {
     }
 }
 
-/// `new` with the file's own blanks wherever it repeats `old`, and indented as the file is elsewhere.
+/// `new` with the file's own blanks wherever it repeats `old`, and indented as the file is
+/// elsewhere.
 fn restyle(new: &str, typed: &[Piece], stored: &[Piece], tab_width: usize) -> String {
     let mut old_tokens: Vec<Token> = Vec::new();
     let mut originals: Vec<String> = Vec::new();

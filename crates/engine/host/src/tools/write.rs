@@ -50,7 +50,7 @@ impl Tool for Write {
 struct Content(String);
 
 impl Rewrite for Content {
-    fn check(&self, file: &TextFile, context: &ToolContext) -> Result<(), String> {
+    fn check(&self, file: &TextFile, context: &ToolContext) -> Result<(), ToolError> {
         let old = text::with_line_feeds(&file.text);
         // Accepting the same text would let a model guess at a file that it may not read.
         let may_read =
@@ -66,10 +66,10 @@ impl Rewrite for Content {
                 format!("you have read only part of it. Read it from line {line}, or use `edit`")
             }
         };
-        Err(format!("{} was not replaced: {cause}.", file.shown))
+        Err(format!("{} was not replaced: {cause}.", file.shown).into())
     }
 
-    fn apply(&self, file: &TextFile) -> Result<Rewritten, String> {
+    fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError> {
         // `read` does not show CRLF, so the model cannot be asked to keep it.
         let text = if files::uses_crlf(&file.text) && !self.0.contains('\r') {
             self.0.replace('\n', "\r\n")

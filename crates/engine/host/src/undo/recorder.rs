@@ -89,7 +89,10 @@ impl Recorder {
     }
 
     /// Returns the files that the turn changed, and says which of them undo cannot bring back.
-    pub async fn finish(&self, context: &ToolContext) -> Result<Vec<PathBuf>, String> {
+    pub async fn finish(
+        &self,
+        context: &ToolContext,
+    ) -> Result<Vec<PathBuf>, gremio_agent::HostError> {
         let record = context.undo_id().and_then(|id| lock(&self.records).remove(id));
         let places = self.places.clone();
         let finished = blocking(move || {

@@ -98,7 +98,7 @@ impl Embedded for BuiltIn {
         let hub = hub(places);
         Finder::new(Box::new(move |model| {
             let encoder = hub.find_encoder(model).and_then(|folder| Encoder::load(&folder));
-            Ok(Arc::new(encoder.map_err(|error| error.to_string())?))
+            Ok(Arc::new(encoder?))
         }))
     }
 

@@ -1,8 +1,8 @@
 //! What the git commands of a line would do to files that the sandbox protects.
 //!
-//! Git does not stop at a file that it cannot replace. It switches branch all the same, and the next
-//! commit records the stale file. So those files are asked about before the line runs. Only plumbing
-//! that runs none of the repository's own programs is used to find them.
+//! Git does not stop at a file that it cannot replace. It switches branch all the same, and the
+//! next commit records the stale file. So those files are asked about before the line runs. Only
+//! plumbing that runs none of the repository's own programs is used to find them.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;

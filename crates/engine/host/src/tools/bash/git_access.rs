@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gremio_agent::ToolError;
 use gremio_catalog::Places;
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_checkout::Git;
@@ -28,7 +29,7 @@ pub(super) fn decide(
     analysis: &Analysis,
     denied: &Denied,
     may_edit: bool,
-) -> Result<GitAccess, String> {
+) -> Result<GitAccess, ToolError> {
     if !analysis.runs_git && !places.root.join(".git").exists() {
         return Ok(GitAccess::default());
     }
@@ -50,7 +51,8 @@ pub(super) fn decide(
             let cache = places.show(&places.cache);
             return Err(format!(
                 "Git cannot run beside denied files: cannot write {cache}: {error}."
-            ));
+            )
+            .into());
         }
     };
     if !analysis.runs_git {
@@ -71,7 +73,8 @@ pub(super) fn decide(
                 "That git command could print {}, which the rules deny. Name the files that you \
                  want after `--`.",
                 places.show(&file)
-            ));
+            )
+            .into());
         }
         reads.push(file);
     }
@@ -81,7 +84,8 @@ pub(super) fn decide(
             "Git tracks {}, which is hidden from other programs. Send the git commands in a call \
              of their own.",
             places.show(path)
-        ));
+        )
+        .into());
     }
     let mut actions: Vec<Action> = reads.iter().map(|file| Action::path("read", file)).collect();
     if may_edit {

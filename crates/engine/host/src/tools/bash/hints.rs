@@ -27,7 +27,8 @@ pub(super) fn about_the_sandbox(
 ) -> Option<&'static str> {
     if call.starts_jobs || output.contains(": no such job") {
         return Some(
-            "[what a command starts with & ends with it; set background for a job, then send `wait %1` or `kill %1` alone]",
+            "[what a command starts with & ends with it; set background for a job, then send \
+             `wait %1` or `kill %1` alone]",
         );
     }
     let policy = call.access.policy.as_ref()?;
@@ -81,7 +82,7 @@ pub(super) fn about_credentials(
 ) -> Option<String> {
     let withheld = &call.access.withheld;
     let places = context.places();
-    // Inside a fence no answer opens one, and a skill's text is no place for a note.
+    // Under hard limits no answer opens one, and a skill's text is no place for a note.
     if places.hard_limits.is_some() || call.substitution.is_some() {
         return None;
     }
@@ -112,7 +113,8 @@ pub(super) fn about_credentials(
     let example = names.first()?;
     let more = if names.len() > MAX_NAMES { ", …" } else { "" };
     Some(format!(
-        "[withheld from commands: {}{more}. If one is needed, add its name to access, as in \"network {example}\"]",
+        "[withheld from commands: {}{more}. If one is needed, add its name to access, as \
+         in \"network {example}\"]",
         names[..names.len().min(MAX_NAMES)].join(", ")
     ))
 }

@@ -20,16 +20,20 @@ use serde_json::Value;
 use crate::capture::Capture;
 use crate::environments::{Line, missing_programs};
 use crate::jobs::Control;
-use crate::runner::{Runner, ending, lock};
+use crate::runner::{Runner, ending};
 use crate::shell;
 use crate::undo::Recorder;
+use gremio_sys::lock;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = 128_000;
 
-pub(super) struct Bash(pub Arc<Runner>, pub Arc<Recorder>);
+pub(super) struct Bash {
+    pub runner: Arc<Runner>,
+    pub recorder: Arc<Recorder>,
+}
 
 struct Call {
     command: String,
@@ -41,7 +45,7 @@ struct Call {
     starts_jobs: bool,
     lists_variables: bool,
     access: Access,
-    /// Set for a skill's substitution, whose output is part of a text.
+    /// This is set for a skill's substitution, whose output is part of a text.
     substitution: Option<Vec<(String, String)>>,
 }
 
@@ -51,7 +55,8 @@ impl Tool for Bash {
     }
 
     fn spec(&self) -> ToolSpec {
-        let description = "Run a command in a new shell, in a sandbox with no network that writes only to the project and a private /tmp. \
+        let description = "Run a command in a new shell, in a sandbox with no network that writes \
+            only to the project and a private /tmp. \
             timeout: seconds (120). access: \"network\" or \"full\" asks the user for more.";
         spec(
             "bash",
@@ -74,12 +79,14 @@ impl Tool for Bash {
         let timeout = timeout(arguments)?;
         if let Some(control) = Control::parse(&command) {
             let run = async move {
-                Ok(ToolOutput::text(self.0.jobs.control(context.thread(), control, timeout).await?))
+                Ok(ToolOutput::text(
+                    self.runner.jobs.control(context.thread(), control, timeout).await?,
+                ))
             };
             return Ok(Plan::new(command, Vec::new(), run));
         }
         let mut analysis = shell::analyse(&command, context.places());
-        let access = access::confine(&self.0, arguments, &mut analysis, context)?;
+        let access = access::confine(&self.runner, arguments, &mut analysis, context)?;
         if analysis.actions.iter().all(|action| action.key != "bash") {
             analysis.actions.push(Action::text("bash", &command));
         }
@@ -104,14 +111,14 @@ impl Tool for Bash {
         };
         let mut plan = Plan::new(command, analysis.actions, self.run(call, context));
         plan.changes_nothing = !analysis.may_write && analysis.network.is_empty();
-        plan.warning = self.0.caveat();
+        plan.warning = self.runner.caveat();
         Ok(plan)
     }
 }
 
 impl Bash {
     async fn run(&self, call: Call, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let runner = &self.0;
+        let runner = &self.runner;
         let Access { policy, withheld, approved, .. } = &call.access;
         let mut command = call.command.clone();
         if call.may_run_script {
@@ -123,7 +130,8 @@ impl Bash {
         let is_closed = runner.confinement.closes_home(context.places());
         let edits =
             call.may_write && policy.as_ref().is_none_or(|policy| policy.edits && !is_closed);
-        let watch = if edits { self.1.before_command(context).await } else { Default::default() };
+        let watch =
+            if edits { self.recorder.before_command(context).await } else { Default::default() };
         let mut variables = call.access.variables.clone();
         variables.extend(call.substitution.clone().unwrap_or_default());
         approved.iter().for_each(|path| runner.sandbox.accept(path));
@@ -166,7 +174,8 @@ impl Bash {
         }
         if let Some(paths) = some_of(running.process.discarded(), context) {
             let note = format!(
-                "commands cannot change what is in a shared cache, so changes to {paths} were discarded"
+                "commands cannot change what is in a shared cache, so changes to {paths} were \
+                 discarded"
             );
             context.notice(&note).await;
             notes.push(format!("[{note}]"));
@@ -189,7 +198,7 @@ impl Bash {
             "the rules deny too many single files to protect one by one, so for commands the \
              denials cover all of {folders}; deny whole folders instead"
         );
-        if !self.0.is_new(&note) {
+        if !self.runner.is_new(&note) {
             return None;
         }
         context.notice(&note).await;
@@ -228,7 +237,9 @@ fn command(arguments: &Arguments) -> Result<String, ToolError> {
         .into());
     }
     Ok(
-        match arguments.optional_text(&["workdir", "cwd", "dir_path"])?.filter(|it| !it.is_empty())
+        match arguments
+            .optional_text(&["workdir", "cwd", "dir_path"])?
+            .filter(|folder| !folder.is_empty())
         {
             Some(folder) => format!("cd {} || exit\n{command}", quote(&folder)),
             None => command,
@@ -236,7 +247,8 @@ fn command(arguments: &Arguments) -> Result<String, ToolError> {
     )
 }
 
-/// Models trained on other harnesses give milliseconds, so from 1,000 up only round minutes are seconds.
+/// Models trained on other harnesses give milliseconds, so from 1,000 up only round minutes are
+/// seconds.
 fn timeout(arguments: &Arguments) -> Result<Duration, ToolError> {
     let timeout = match (arguments.number(&["timeout"])?, arguments.number(&["timeout_ms"])?) {
         (Some(seconds @ 1..1000), _) => Duration::from_secs(seconds),

@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use gremio_catalog::{Address, Settings};
 use gremio_llm::Service;
 
-use crate::models::Choice;
+use crate::models::{Choice, ModelError};
 
 #[derive(Clone, Default)]
 pub(crate) struct Owners {
-    /// By the service's id.
+    /// Each address, by the id of its service.
     pub addresses: BTreeMap<&'static str, String>,
     /// The id of the service that `GREMIO_API_KEY` is for.
     pub general_key: Option<&'static str>,
@@ -20,7 +20,7 @@ pub(crate) struct Owners {
 
 impl Owners {
     /// `main` is the model of this run, which a flag may have chosen over the usual one.
-    pub fn of(settings: &Settings, main: &Choice) -> Result<Self, String> {
+    pub fn of(settings: &Settings, main: &Choice) -> Result<Self, ModelError> {
         let main = main.service();
         let usual = settings.usual_model.as_deref().and_then(|id| Choice::named(id, settings).ok());
         let usual = usual.and_then(|choice| choice.service());
@@ -46,7 +46,7 @@ impl Owners {
         address: &Address,
         usual: Option<&'static Service>,
         main: Option<&'static Service>,
-    ) -> Result<Option<&'static Service>, String> {
+    ) -> Result<Option<&'static Service>, ModelError> {
         if let Some((id, _)) = self.addresses.iter().find(|(_, url)| **url == address.url) {
             return Ok(Service::find(id));
         }
@@ -58,19 +58,11 @@ impl Owners {
             if usual.id == main.id || needs_it {
                 return Ok(Some(main));
             }
-            return Err(format!(
-                "GREMIO_BASE_URL may be the address of {} or of {}; set GREMIO_MODEL to the model \
-                 that it is for, or unset it",
-                usual.id, main.id
-            ));
+            return Err(ModelError::AmbiguousAddress { usual: usual.id, main: main.id });
         };
         if usual.is_self_hosted() {
             return Ok(Some(usual));
         }
-        Err(format!(
-            "{file} sets `base_url` but no `model`, so nothing says that the address is for {}; \
-             add the `model` that it is for to that file",
-            usual.id
-        ))
+        Err(ModelError::AddressWithoutOwner { file: file.to_string(), usual: usual.id })
     }
 }

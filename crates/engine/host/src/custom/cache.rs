@@ -8,10 +8,10 @@ use gremio_catalog::{Places, Problem, Skill, ToolFile, ToolKind};
 use gremio_sys::text;
 use gremio_toolhost::{Contents, Definition, Fault, FaultKind, provider_name};
 
-use super::Workshop;
+use super::Shared;
 use super::caller::Caller;
 use super::describe::{self, Describer};
-use super::supplies::{Surroundings, folder_of};
+use super::installer::{ModuleEnvironment, folder_of};
 use super::tool::CustomTool;
 
 /// A file, and the skill that carries it.
@@ -23,7 +23,7 @@ pub(super) fn files_of(skill: &Skill) -> impl Iterator<Item = Source<'_>> {
 
 pub(super) struct ToolCache {
     known: tokio::sync::Mutex<HashMap<PathBuf, Known>>,
-    workshop: Arc<Workshop>,
+    shared: Arc<Shared>,
 }
 
 #[derive(Default)]
@@ -34,31 +34,34 @@ struct Known {
 }
 
 impl ToolCache {
-    pub fn new(workshop: Workshop) -> Self {
-        Self { known: Default::default(), workshop: Arc::new(workshop) }
+    pub fn new(shared: Shared) -> Self {
+        Self { known: Default::default(), shared: Arc::new(shared) }
     }
 
     /// The tools of `files` by name, where the first file wins. It may run any of them.
-    pub async fn stock(
+    pub async fn load(
         &self,
         files: &[Source<'_>],
         caller: Caller<'_>,
     ) -> (Vec<Arc<CustomTool>>, Vec<Problem>) {
         let mut known = self.known.lock().await;
-        let mut describer = Describer::new(&self.workshop, caller);
+        let mut describer = Describer::new(&self.shared, caller);
         let mut folders = HashMap::new();
         let mut tools = BTreeMap::new();
         let mut problems = Vec::new();
         for &(file, skill) in files {
-            let around = (file.kind != ToolKind::Script).then(|| {
-                &*folders.entry(folder_of(file)).or_insert_with(|| Surroundings::of(file, caller))
+            let environment = (file.kind != ToolKind::Script).then(|| {
+                &*folders
+                    .entry(folder_of(file))
+                    .or_insert_with(|| ModuleEnvironment::of(file, caller))
             });
-            let version =
-                around.map_or(file.digest.clone(), |it| describe::version(file, it, caller));
+            let version = environment.map_or(file.digest.clone(), |environment| {
+                describe::version(file, environment, caller)
+            });
             let entry = known.entry(file.origin.path.clone()).or_default();
             if entry.version != version {
-                let contents = match around {
-                    Some(around) => describer.module(file, around, skill.is_some()).await,
+                let contents = match environment {
+                    Some(environment) => describer.module(file, environment, skill.is_some()).await,
                     None => describe::script(file, skill.is_some()),
                 };
                 *entry = Known { version, ..self.adopt((file, skill), contents, entry, caller) };
@@ -94,9 +97,7 @@ impl ToolCache {
             };
             let same = old.tools.iter().find(|tool| tool.definition == definition).cloned();
             new.tools.push(
-                same.unwrap_or_else(|| {
-                    Arc::new(CustomTool::new(definition, source, &self.workshop))
-                }),
+                same.unwrap_or_else(|| Arc::new(CustomTool::new(definition, source, &self.shared))),
             );
         }
         new.problems =

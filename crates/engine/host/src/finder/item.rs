@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use gremio_catalog::{Catalog, Findable, Scope};
 use gremio_search::Item;
 
-pub(super) struct Entry<'a>(Findable<'a>);
+pub(super) struct CatalogItem<'a> {
+    findable: Findable<'a>,
+}
 
-pub(super) fn all(catalog: &Catalog) -> Vec<Entry<'_>> {
-    catalog.findable().map(Entry).collect()
+pub(super) fn all(catalog: &Catalog) -> Vec<CatalogItem<'_>> {
+    catalog.findable().map(|findable| CatalogItem { findable }).collect()
 }
 
 pub(super) fn scope(entry: Findable) -> Scope {
@@ -18,27 +20,27 @@ pub(super) fn scope(entry: Findable) -> Scope {
     }
 }
 
-impl Item for Entry<'_> {
+impl Item for CatalogItem<'_> {
     fn name(&self) -> &str {
-        self.0.name()
+        self.findable.name()
     }
 
     fn description(&self) -> Cow<'_, str> {
-        match self.0.description() {
+        match self.findable.description() {
             [what, ""] => what.into(),
             both => both.join(" ").into(),
         }
     }
 
     fn stamp(&self) -> u64 {
-        self.0.stamp()
+        self.findable.stamp()
     }
 
     fn body(&self) -> String {
-        self.0.body()
+        self.findable.body()
     }
 
     fn competes(&self) -> bool {
-        matches!(self.0, Findable::Skill(skill) if skill.model_invocable)
+        matches!(self.findable, Findable::Skill(skill) if skill.model_invocable)
     }
 }

@@ -10,15 +10,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::CustomTools;
+use super::cache::{Source, ToolCache, files_of};
 use super::caller::{Caller, Person};
-use super::shelf::{Source, ToolCache, files_of};
 use super::tool::{CallError, CustomTool, Reply};
 use crate::Keys;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 
-pub struct Workbench {
-    shelf: ToolCache,
+pub struct StandaloneTools {
+    cache: ToolCache,
     person: Person,
 }
 
@@ -40,12 +40,12 @@ pub struct Listed {
     pub skill: Option<String>,
 }
 
-impl Workbench {
+impl StandaloneTools {
     pub fn new(person: Person) -> Self {
         let places = &person.catalog.places;
         let runner = Arc::new(Runner::new(&person.catalog, &Keys::load(places)));
         let recorder = Arc::new(Recorder::new(places, runner.variables().clone(), false));
-        Self { shelf: CustomTools::new(&runner, &recorder).shelf, person }
+        Self { cache: CustomTools::new(&runner, &recorder).cache, person }
     }
 
     fn files(&self) -> impl Iterator<Item = Source<'_>> {
@@ -64,10 +64,10 @@ impl Workbench {
     /// Files that wait for trust are among the problems.
     pub async fn list(&self) -> Listing {
         let (trusted, waiting): (Vec<_>, Vec<_>) = self.files().partition(|(file, _)| file.trusted);
-        let (tools, mut problems) = self.shelf.stock(&trusted, Caller::Person(&self.person)).await;
-        let powers =
+        let (tools, mut problems) = self.cache.load(&trusted, Caller::Person(&self.person)).await;
+        let trust_items =
             waiting.iter().filter_map(|(file, _)| file.trust_item(&self.person.catalog.places));
-        problems.extend(powers.map(|power| power.problem()));
+        problems.extend(trust_items.map(|item| item.problem()));
         let listed = |tool: &Arc<CustomTool>| Listed {
             name: tool.definition.name.clone(),
             description: tool.definition.description.clone(),
@@ -90,8 +90,8 @@ impl Workbench {
         let caller = Caller::Person(&self.person);
         tool.wants_network.store(network, Ordering::Relaxed);
         let invalid = |why| CallError::Invalid(format!("invalid arguments for `{name}`: {why}"));
-        let call = tool.prepare(arguments, caller).map_err(invalid)?;
-        if let Some(caveat) = tool.workshop.runner.caveat() {
+        let call = tool.prepare(arguments, caller).map_err(|error| invalid(error.to_string()))?;
+        if let Some(caveat) = tool.shared.runner.caveat() {
             caller.notice(&caveat).await;
         }
         let mut actions = call.access.actions.clone();
@@ -112,12 +112,13 @@ impl Workbench {
         let likeliest =
             self.files().filter_map(|source| Some((stem_length(source.0, name)?, source)));
         // Of equals, `min_by_key` takes the first, which is the most specific.
-        let named = likeliest.min_by_key(|(length, _)| usize::MAX - length).map(|(_, it)| it);
+        let named =
+            likeliest.min_by_key(|(length, _)| usize::MAX - length).map(|(_, source)| source);
         let trusted: Vec<Source> = self.files().filter(|(file, _)| file.trusted).collect();
         let mut names = Vec::new();
         let mut failure = None;
         for (index, files) in [named.as_slice(), &trusted].into_iter().enumerate() {
-            let (tools, problems) = self.shelf.stock(files, caller).await;
+            let (tools, problems) = self.cache.load(files, caller).await;
             if let Some(tool) = tools.iter().find(|tool| tool.definition.name == name) {
                 return Ok(tool.clone());
             }
@@ -125,7 +126,10 @@ impl Workbench {
             failure = failure.or(problems.into_iter().next().filter(|_| index == 0));
         }
         if let Some(Problem { path, line, message, .. }) = failure {
-            return Err(format!("{}:{line}: {message}", caller.places().show(&path)).into());
+            return Err(CallError::Failed(format!(
+                "{}:{line}: {message}",
+                caller.places().show(&path)
+            )));
         }
         let hint = match near_misses(names.iter().map(String::as_str), name).first() {
             Some(near) => format!("did you mean `{near}`?"),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::AppError;
 use gremio_catalog::{App, Places, Scope, Transport, Variables};
 use gremio_mcp::{Registration, Remote, Secrets};
 use gremio_sys::programs;
@@ -14,7 +15,7 @@ use crate::Keys;
 /// A variable or header with one of these in its name holds a credential.
 const SECRET_WORDS: [&str; 6] = ["key", "token", "secret", "password", "authorization", "cookie"];
 
-pub(super) enum Recipe {
+pub(super) enum Launch {
     Local(Local),
     Remote(Remote, Registration),
 }
@@ -23,29 +24,29 @@ pub(super) struct Local {
     pub program: PathBuf,
     pub arguments: Vec<String>,
     pub directory: PathBuf,
-    /// Only those of its settings.
+    /// The variables that its settings add.
     pub variables: Variables,
 }
 
-pub(super) struct Filler<'a> {
+pub(super) struct LaunchBuilder<'a> {
     pub app: &'a App,
     pub places: &'a Places,
     pub keys: &'a Keys,
     /// The environment without providers' keys.
     pub open: &'a Variables,
-    /// Learns the credentials that are filled in.
+    /// This learns the credentials that are filled in.
     pub secrets: &'a Secrets,
 }
 
-impl Filler<'_> {
+impl LaunchBuilder<'_> {
     /// The only way to a process or an address, and so where trust is checked.
-    pub fn recipe(&self) -> Result<Recipe, String> {
+    pub fn launch(&self) -> Result<Launch, AppError> {
         if !self.app.trusted {
             return Err(untrusted(self.app, self.places));
         }
         match &self.app.transport {
             Transport::Stdio { command, variables, directory } => {
-                self.local(command, variables, directory.as_deref()).map(Recipe::Local)
+                self.local(command, variables, directory.as_deref()).map(Launch::Local)
             }
             Transport::Http { url, headers, oauth } => {
                 let url = self.fill(url)?;
@@ -55,7 +56,7 @@ impl Filler<'_> {
                 // By address, so that a token never goes to another server of the same name.
                 let file = self.places.data.join("tokens").join(digest(&url) + ".json");
                 let remote = Remote { url, headers, token_file: uses_oauth.then_some(file) };
-                Ok(Recipe::Remote(remote, self.registration(oauth)?))
+                Ok(Launch::Remote(remote, self.registration(oauth)?))
             }
         }
     }
@@ -65,7 +66,7 @@ impl Filler<'_> {
         command: &[String],
         variables: &BTreeMap<String, String>,
         directory: Option<&str>,
-    ) -> Result<Local, String> {
+    ) -> Result<Local, AppError> {
         let base = self.app.folder(self.places);
         let directory = match directory {
             Some(written) => self.places.absolute(&self.fill(written)?, base),
@@ -75,33 +76,34 @@ impl Filler<'_> {
         let search = variables.get("PATH").or(self.open.get("PATH")).map_or("", String::as_str);
         let find = |name: &str| {
             if name.contains('/') {
-                Some(self.places.absolute(name, &directory)).filter(|it| it.is_file())
+                Some(self.places.absolute(name, &directory)).filter(|path| path.is_file())
             } else {
                 programs::find(name, Some(search))
             }
         };
-        let mut words = command.iter().map(|it| self.fill(it)).collect::<Result<Vec<_>, _>>()?;
+        let mut words =
+            command.iter().map(|word| self.fill(word)).collect::<Result<Vec<_>, _>>()?;
         // People also write a whole command line in `command`.
         if let Some(line) = words.first().filter(|word| find(word).is_none())
             && let Some(parts) = shlex::split(line).filter(|parts| parts.len() > 1)
         {
             words.splice(..1, parts);
         }
-        let (name, arguments) = words.split_first().map_or(("", &[][..]), |(it, rest)| (it, rest));
-        let program = find(name).ok_or_else(|| {
-            let app = &self.app.name;
-            let file = self.places.show(&self.app.origin.path);
-            format!(
-                "the app `{app}` runs `{name}`, which was not found; install it, or correct {file}"
-            )
+        let (name, arguments) =
+            words.split_first().map_or(("", &[][..]), |(first, rest)| (first, rest));
+        let program = find(name).ok_or_else(|| AppError::NoProgram {
+            app: self.app.name.clone(),
+            program: name.into(),
+            file: self.places.show(&self.app.origin.path),
         })?;
         Ok(Local { program, arguments: arguments.to_vec(), directory, variables })
     }
 
-    fn registration(&self, oauth: &Value) -> Result<Registration, String> {
+    fn registration(&self, oauth: &Value) -> Result<Registration, AppError> {
         let text = |keys: [&str; 2]| {
             let written = keys.iter().find_map(|key| oauth[key].as_str());
-            written.map(|it| self.fill(it)).transpose().map(|it| it.filter(|it| !it.is_empty()))
+            let filled = written.map(|text| self.fill(text)).transpose()?;
+            Ok::<_, AppError>(filled.filter(|text| !text.is_empty()))
         };
         let mut scopes: Vec<String> = match text(["scope", "scopes"])? {
             Some(line) => line.split_whitespace().map(String::from).collect(),
@@ -111,7 +113,7 @@ impl Filler<'_> {
         scopes.extend(listed.filter_map(Value::as_str).map(String::from));
         // The address that clients registered for Claude Code have.
         let by_port =
-            oauth["callbackPort"].as_u64().map(|it| format!("http://localhost:{it}/callback"));
+            oauth["callbackPort"].as_u64().map(|port| format!("http://localhost:{port}/callback"));
         Ok(Registration {
             client_id: text(["clientId", "client_id"])?,
             client_secret: text(["clientSecret", "client_secret"])?,
@@ -120,7 +122,7 @@ impl Filler<'_> {
         })
     }
 
-    fn fill_table(&self, table: &BTreeMap<String, String>) -> Result<Variables, String> {
+    fn fill_table(&self, table: &BTreeMap<String, String>) -> Result<Variables, AppError> {
         let fill = |(name, written): (&String, &String)| {
             let value = self.fill(written)?;
             self.note(name, value.strip_prefix("Bearer ").unwrap_or(&value));
@@ -129,7 +131,7 @@ impl Filler<'_> {
         table.iter().map(fill).collect()
     }
 
-    fn fill(&self, written: &str) -> Result<String, String> {
+    fn fill(&self, written: &str) -> Result<String, AppError> {
         let key = RefCell::new(None);
         let filled = self.app.fill(written, self.places, &|name| {
             let value = self.places.variable(name)?;
@@ -139,15 +141,12 @@ impl Filler<'_> {
             self.note(name, value);
             Some(value.into())
         });
-        let filled = filled.map_err(|error| error.to_string())?;
+        let filled = filled.map_err(|error| AppError::Settings(error.into()))?;
         let mut redacted = filled.clone();
         self.keys.redact(&mut redacted);
         let key = key.into_inner().or((redacted != filled).then(|| "a value".into()));
         match key.filter(|_| self.app.origin.scope == Scope::Project) {
-            Some(what) => Err(format!(
-                "the app `{}` asks for {what} that holds a provider's key, which a project's settings may not have; move the app to your own settings",
-                self.app.name
-            )),
+            Some(what) => Err(AppError::AsksForKey { app: self.app.name.clone(), what }),
             None => Ok(filled),
         }
     }
@@ -159,12 +158,11 @@ impl Filler<'_> {
     }
 }
 
-pub(super) fn untrusted(app: &App, places: &Places) -> String {
-    let file = places.show(&app.origin.path);
-    format!("the app `{}` of {file} is not trusted; run `gremio trust`", app.name)
+pub(super) fn untrusted(app: &App, places: &Places) -> AppError {
+    AppError::Untrusted { app: app.name.clone(), file: places.show(&app.origin.path) }
 }
 
-/// 32 hexadecimal digits.
+/// A name for a text, of 32 hexadecimal digits.
 pub(super) fn digest(text: &str) -> String {
     gremio_sys::text::sha256(text)[..32].into()
 }

@@ -1,5 +1,6 @@
 //! What a module needs besides its own code: a runtime and its packages, fetched with consent.
 
+use gremio_agent::ToolError;
 use gremio_catalog::permission::Action;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,8 +15,8 @@ use crate::runner::Runner;
 use crate::secrets::Withheld;
 
 /// What is on this machine for the modules of one folder.
-pub(super) struct Surroundings {
-    bun: Result<Option<Runtime>, String>,
+pub(super) struct ModuleEnvironment {
+    bun: Result<Option<Runtime>, ToolError>,
     packages: Option<Packages>,
     installed: Option<PathBuf>,
     /// Changes when any of the above does, or a `node_modules` in sight.
@@ -26,12 +27,12 @@ pub(super) fn folder_of(file: &ToolFile) -> &Path {
     file.origin.path.parent().unwrap_or(&file.origin.path)
 }
 
-impl Surroundings {
+impl ModuleEnvironment {
     pub fn of(file: &ToolFile, caller: Caller) -> Self {
         let places = caller.places();
         let folder = folder_of(file);
         let bun = Runtime::bun(caller.catalog().settings.bun.as_deref(), places)
-            .map_err(|error| error.to_string());
+            .map_err(|error| error.to_string().into());
         let packages = Packages::declared(folder, &places.cache);
         let installed = packages.as_ref().and_then(Packages::installed);
         let version = format!("{bun:?} {installed:?} {}", Packages::stamp(folder));
@@ -46,21 +47,23 @@ impl Surroundings {
 
 /// Each step is tried once a run for each agent, whatever the number of files that wait for it.
 #[derive(Default)]
-pub(super) struct Supplies(tokio::sync::Mutex<HashMap<String, Result<(), String>>>);
+pub(super) struct Installer {
+    tried: tokio::sync::Mutex<HashMap<String, Result<(), ToolError>>>,
+}
 
-impl Supplies {
+impl Installer {
     /// How to start a host for `file`. Offers to fetch Bun if nothing can run it.
     pub async fn start(
         &self,
         file: &ToolFile,
-        around: &Surroundings,
+        environment: &ModuleEnvironment,
         policy: Option<Policy>,
         caller: Caller<'_>,
-    ) -> Result<Start, String> {
+    ) -> Result<Start, ToolError> {
         let places = caller.places();
         Ok(Start {
-            runtime: self.runtime(file, around, caller).await?,
-            packages: around.installed.clone(),
+            runtime: self.runtime(file, environment, caller).await?,
+            packages: environment.installed.clone(),
             directory: places.cwd.clone(),
             cache: places.cache.clone(),
             policy,
@@ -70,11 +73,12 @@ impl Supplies {
     async fn runtime(
         &self,
         file: &ToolFile,
-        around: &Surroundings,
+        environment: &ModuleEnvironment,
         caller: Caller<'_>,
-    ) -> Result<Runtime, String> {
+    ) -> Result<Runtime, ToolError> {
         let places = caller.places();
-        let found = around.bun.clone()?.or_else(|| Runtime::node_for(&file.origin.path, places));
+        let found =
+            environment.bun.clone()?.or_else(|| Runtime::node_for(&file.origin.path, places));
         if let Some(runtime) = found {
             return Ok(runtime);
         }
@@ -82,7 +86,7 @@ impl Supplies {
         let fetch = async {
             online(caller)?;
             caller.authorize(&file.name, &summary, &[Action::whole(NETWORK)]).await?;
-            bun::fetch(places).await.map(drop).map_err(|error| error.to_string())
+            bun::fetch(places).await.map(drop).map_err(|error| error.to_string().into())
         };
         let missing = "it needs Bun: put `bun` on PATH, or let gremio download it";
         self.once(&summary, caller, fetch).await.map_err(|why| format!("{missing} ({why})"))?;
@@ -94,12 +98,12 @@ impl Supplies {
     pub async fn install(
         &self,
         file: &ToolFile,
-        around: &Surroundings,
+        environment: &ModuleEnvironment,
         runner: &Runner,
         caller: Caller<'_>,
-    ) -> Result<(), String> {
-        let Some(packages) = &around.packages else { return Ok(()) };
-        let runtime = self.runtime(file, around, caller).await?;
+    ) -> Result<(), ToolError> {
+        let Some(packages) = &environment.packages else { return Ok(()) };
+        let runtime = self.runtime(file, environment, caller).await?;
         let places = caller.places();
         let manifest = places.show(&packages.manifest);
         let summary = format!("install {} for {manifest}", packages.names().join(", "));
@@ -114,20 +118,21 @@ impl Supplies {
             policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
             let variables = withheld.environment(runner.variables());
             let installed = packages.install(&runtime, &runner.sandbox, variables, policy).await;
-            installed.map_err(|error| error.to_string())
+            installed.map_err(|error| error.to_string().into())
         };
         let outcome = self.once(&format!("{packages:?}"), caller, install).await;
-        outcome.map_err(|why| format!("could not {summary}: {why}"))
+        outcome.map_err(|why| format!("could not {summary}: {why}").into())
     }
 
+    /// Runs `step` unless it has been tried, and gives its first result.
     pub async fn once(
         &self,
         name: &str,
         caller: Caller<'_>,
-        step: impl Future<Output = Result<(), String>>,
-    ) -> Result<(), String> {
+        step: impl Future<Output = Result<(), ToolError>>,
+    ) -> Result<(), ToolError> {
         let key = format!("{} {name}", caller.context().agent);
-        let mut tried = self.0.lock().await;
+        let mut tried = self.tried.lock().await;
         if !tried.contains_key(&key) {
             tried.insert(key.clone(), step.await);
         }
@@ -135,9 +140,9 @@ impl Supplies {
     }
 }
 
-fn online(caller: Caller) -> Result<(), String> {
-    match caller.places().variable("GREMIO_OFFLINE").map(str::to_lowercase).as_deref() {
-        None | Some("0" | "false" | "no" | "off") => Ok(()),
-        Some(_) => Err("GREMIO_OFFLINE is set".into()),
+fn online(caller: Caller) -> Result<(), ToolError> {
+    if crate::environments::is_offline(caller.places()) {
+        return Err("GREMIO_OFFLINE is set".into());
     }
+    Ok(())
 }

@@ -9,20 +9,20 @@ use gremio_catalog::find;
 use super::listing::Listing;
 use super::names::{self, SEARCH};
 use super::server::Server;
-use super::tool::Entry;
+use super::tool::ToolDescription;
 
-pub(super) struct Offer {
+pub(super) struct AttachedApp {
     pub server: Arc<Server>,
     pub listing: Arc<Listing>,
     /// The tools that searches have found in this thread, by the app's names for them.
     pub found: BTreeSet<String>,
 }
 
-pub(super) struct Placed {
+pub(super) struct NamedTool {
     pub server: Arc<Server>,
-    pub entry: Entry,
-    /// False when the agent's rules or its list of tools rule it out.
-    pub usable: bool,
+    pub entry: ToolDescription,
+    /// This is false when the agent's rules or its list of tools rule it out.
+    pub is_usable: bool,
     pub listed: bool,
 }
 
@@ -40,20 +40,25 @@ pub(super) fn attached(context: &ToolContext) -> BTreeMap<String, BTreeSet<Strin
     apps
 }
 
-/// `offers` are sorted by app. An app is listed whole or not at all, the smallest first.
-pub(super) fn place(context: &ToolContext, offers: &[Offer]) -> Vec<Placed> {
+/// `attached_apps` are sorted by app. An app is listed whole or not at all, the smallest first.
+pub(super) fn name_tools(context: &ToolContext, attached_apps: &[AttachedApp]) -> Vec<NamedTool> {
     let mut taken = HashSet::new();
-    let mut apps: Vec<Vec<Placed>> = Vec::new();
-    for Offer { server, listing, found } in offers {
-        let place = |mut entry: Entry| {
+    let mut apps: Vec<Vec<NamedTool>> = Vec::new();
+    for AttachedApp { server, listing, found } in attached_apps {
+        let name = |mut entry: ToolDescription| {
             entry.spec.name = names::unique(&server.app.name, &entry.tool, &mut taken);
-            let usable = names::is_usable(context, &entry.key);
-            Placed { server: server.clone(), listed: found.contains(&entry.tool), usable, entry }
+            let is_usable = names::is_usable(context, &entry.key);
+            NamedTool {
+                server: server.clone(),
+                listed: found.contains(&entry.tool),
+                is_usable,
+                entry,
+            }
         };
-        apps.push(Entry::all(&server.app.name, listing).into_iter().map(place).collect());
+        apps.push(ToolDescription::all(&server.app.name, listing).into_iter().map(name).collect());
     }
-    let cost = |tools: &[Placed]| -> u64 {
-        tools.iter().filter(|tool| tool.usable).map(|tool| tool.entry.tokens).sum()
+    let cost = |tools: &[NamedTool]| -> u64 {
+        tools.iter().filter(|tool| tool.is_usable).map(|tool| tool.entry.tokens).sum()
     };
     let mut room = if names::is_usable(context, SEARCH) {
         context.catalog().settings.limits.app_tool_tokens
@@ -61,7 +66,7 @@ pub(super) fn place(context: &ToolContext, offers: &[Offer]) -> Vec<Placed> {
         // An agent that cannot search would never find the rest.
         u64::MAX
     };
-    let mut by_cost: Vec<&mut Vec<Placed>> = apps.iter_mut().collect();
+    let mut by_cost: Vec<&mut Vec<NamedTool>> = apps.iter_mut().collect();
     by_cost.sort_by_key(|tools| cost(tools));
     for tools in by_cost {
         let Some(left) = room.checked_sub(cost(tools)) else { break };
