@@ -41,13 +41,26 @@ fn is_simple_word(text: &str) -> bool {
         && !["true", "false", "null", "yes", "no", "on", "off"].contains(&text)
 }
 
-/// A text is left unquoted only where every version of YAML reads it as that text.
+/// One key with its value on one line, for a file that a person goes on to edit. Fewer texts are
+/// quoted than by [`entry`], and the key never is.
+pub fn line(key: &str, value: &Value) -> String {
+    match value.as_str() {
+        Some(text) if is_plain(text, "*'") => format!("{key}: {text}\n"),
+        _ => format!("{key}: {}\n", flow(value)),
+    }
+}
+
 fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(char::is_alphabetic)
+    if is_plain(text, "") { text.into() } else { flow(&text.into()) }
+}
+
+/// Whether every version of YAML reads `text` as that text when it is not quoted. `marks` holds
+/// further characters to accept after the first.
+fn is_plain(text: &str, marks: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
         && !text.ends_with(' ')
-        && text.chars().all(|c| c.is_alphanumeric() || " -_.,/()".contains(c))
-        && !TYPED_WORDS.contains(&text.to_lowercase().as_str());
-    if is_plain { text.into() } else { flow(&text.into()) }
+        && text.chars().all(|c| c.is_alphanumeric() || " -_.,/()".contains(c) || marks.contains(c))
+        && !TYPED_WORDS.contains(&text.to_lowercase().as_str())
 }
 
 /// A value on one line. JSON is YAML, but for the characters that YAML forbids or takes as line

@@ -8,9 +8,10 @@ use gremio_catalog::expand::{self, Piece};
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::{Agent, Skill};
+use gremio_sys::yaml;
 
 use super::answer;
-use crate::commands::new::scaffold::{ENGLISH, SPANISH, entry, is_spanish};
+use crate::commands::new::scaffold::{ENGLISH, SPANISH, is_spanish};
 
 /// The keys that mean the same in a skill and in an agent.
 const SHARED: [&str; 5] = ["model", "hooks", "license", "compatibility", "metadata"];
@@ -44,19 +45,19 @@ fn frontmatter(
 ) -> String {
     let mut text = format!(
         "---\n{}{}{more}",
-        entry("name", &name.into()),
-        entry("description", &description.into())
+        yaml::line("name", &name.into()),
+        yaml::line("description", &description.into())
     );
     let is_in = |list: &[&str], key: &str| list.iter().any(|listed| same_key(listed, key));
     for (key, value) in fields.0.iter().filter(|(key, _)| !is_in(&REPLACED, key)) {
         let key = gremio_sys::text::one_line(key, 80);
         if is_in(&SHARED, &key) {
-            text += &entry(&key, value);
+            text += &yaml::line(&key, value);
         } else if !more
             .lines()
             .any(|line| line.split(':').next().is_some_and(|written| same_key(written, &key)))
         {
-            text += &format!("# {}", entry(&key, value));
+            text += &format!("# {}", yaml::line(&key, value));
             lost.push(format!("`{key}` no longer applies"));
         }
     }
@@ -85,7 +86,7 @@ pub fn to_agent(
     let spanish = is_spanish(&description);
     let say = |english: &'static str, other: &'static str| if spanish { other } else { english };
     let mut more = format!("mode: subagent\n{}", manual(skill.model_invocable));
-    more.extend(fields.get("disallowed-tools").map(|tools| entry("disallowedTools", tools)));
+    more.extend(fields.get("disallowed-tools").map(|tools| yaml::line("disallowedTools", tools)));
 
     // An agent's text is never expanded, so each argument becomes the name of an input.
     let mut inputs = fields.words("arguments");

@@ -2,7 +2,7 @@
 
 use gremio_catalog::doc::anchor;
 use gremio_catalog::search::fold;
-use serde_json::Value;
+use gremio_sys::{text, yaml};
 
 /// The headings of an agent's inputs, process and output.
 pub const ENGLISH: [&str; 3] = ["Inputs", "Process", "Output"];
@@ -32,28 +32,14 @@ pub fn is_spanish(text: &str) -> bool {
 /// A name that every harness takes.
 pub fn slug(name: &str) -> String {
     let ascii: String = anchor(name).chars().filter(|c| c.is_ascii()).take(64).collect();
-    ascii.split('-').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
-}
-
-/// One line of YAML. What could be misread is written as JSON, which YAML takes as it is.
-pub fn entry(key: &str, value: &Value) -> String {
-    let is_plain = |text: &&str| {
-        let is_word = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
-            .contains(&text.to_lowercase().as_str());
-        let is_safe = |c: char| c.is_alphanumeric() || " .,-_/()*'".contains(c);
-        text.starts_with(char::is_alphabetic)
-            && text.chars().all(is_safe)
-            && !text.ends_with(' ')
-            && !is_word
-    };
-    format!("{key}: {}\n", value.as_str().filter(is_plain).map_or(value.to_string(), String::from))
+    text::slug(&ascii, "", usize::MAX)
 }
 
 fn head(name: &str, description: &str) -> String {
     format!(
         "---\n{}{}",
-        entry("name", &name.into()),
-        entry("description", &description.trim().into())
+        yaml::line("name", &name.into()),
+        yaml::line("description", &description.trim().into())
     )
 }
 
