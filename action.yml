@@ -26,7 +26,7 @@ runs:
       shell: bash
       run: |
         if ! command -v gremio >/dev/null; then
-          cargo install --locked --no-default-features --root "$RUNNER_TEMP/gremio" \
+          cargo install --locked --no-default-features --features cli --root "$RUNNER_TEMP/gremio" \
             --path "$GITHUB_ACTION_PATH/crates/gremio"
           echo "$RUNNER_TEMP/gremio/bin" >>"$GITHUB_PATH"
         fi

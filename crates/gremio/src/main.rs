@@ -1,3 +1,5 @@
+//! The `gremio` program.
+
 fn main() -> std::process::ExitCode {
     gremio_cli::main()
 }

@@ -15,13 +15,14 @@ pub mod embedded;
 mod error;
 mod loaded;
 pub mod menu;
+mod rust_tool;
 mod servers;
 mod session;
 mod skills;
 pub mod transcript;
 mod turn;
 pub mod until;
-#[allow(missing_docs)]
+
 pub mod verbs;
 pub mod voice;
 mod watching;

@@ -30,6 +30,7 @@ mod hints;
 mod hooks;
 mod installing;
 mod instructions;
+mod library;
 mod lost_work;
 mod market;
 mod mcp;
