@@ -6,13 +6,11 @@ use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, UnstructuredCommandInput,
 };
 use gremio_catalog::{Catalog, Kind, Skill};
-use gremio_session::verbs::{OWN, VERBS};
+use gremio_session::verbs::{FrontEnd, OWN};
 use gremio_sys::text;
 
-/// A session is one thread for as long as it lasts, and the editor ends it. It has the
-/// microphone too, and starts every turn.
-const LEFT_TO_THE_EDITOR: [&str; 6] = ["new", "threads", "fork", "quit", "voice", "watch"];
-/// The whole list is sent on every change. The rest still answer to `/name` and `@name`.
+/// The most skills that are offered, since the whole list is sent on every change. The rest still
+/// answer to `/name` and `@name`.
 const MAX_SKILLS: usize = 500;
 
 fn command(name: &str, about: &str, hint: &str) -> AvailableCommand {
@@ -21,16 +19,16 @@ fn command(name: &str, about: &str, hint: &str) -> AvailableCommand {
 }
 
 pub fn verbs(catalog: &Catalog) -> Vec<AvailableCommand> {
-    let offered = VERBS.iter().filter(|verb| !LEFT_TO_THE_EDITOR.contains(&verb.name));
-    let verbs = offered.map(|verb| {
+    let verbs = FrontEnd::Editor.verbs().into_iter().map(|verb| {
         let prefix = if catalog.invocable(verb.name).is_some() { OWN } else { "" };
-        let about = if verb.name == "help" { "Show the verbs" } else { verb.about };
-        command(&format!("{prefix}{}", verb.name), about, verb.hint)
+
+        command(&format!("{prefix}{}", verb.name), verb.about, verb.hint)
     });
     verbs.collect()
 }
 
-/// Of too many skills, it keeps those that only a person can invoke, and then the nearest.
+/// The verbs and the skills. Of too many skills, it keeps those that only a person can invoke, and
+/// then the nearest.
 pub fn available(catalog: &Catalog) -> Vec<AvailableCommand> {
     let mut seen = HashSet::new();
     let names = catalog.commands.iter().chain(&catalog.skills).map(|skill| skill.name.as_str());

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use gremio_agent::composer;
 use gremio_catalog::{Catalog, Mode};
 use gremio_session::menu::{Cost, Files, Item, Menu, Names};
+use gremio_session::verbs::FrontEnd;
 use gremio_sys::lock;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::library::Catalogs;
-use crate::post::VERBS;
+
 use crate::state::RoomState;
 use crate::store::{self, Store};
 use crate::workspace::Workspace;
@@ -152,7 +153,7 @@ fn unless_empty(text: &str) -> Option<String> {
 }
 
 fn verbs() -> Vec<MenuEntry> {
-    let entries = VERBS.iter().map(|verb| MenuEntry {
+    let entries = FrontEnd::Room.verbs().into_iter().map(|verb| MenuEntry {
         completion: format!("/{}", verb.name),
         hint: unless_empty(verb.hint),
         ..MenuEntry::new(verb.name, "verb", verb.about)
@@ -211,7 +212,7 @@ impl DefinitionMenu {
         });
         menu.follow(catalog);
         let items = if typed.is_verb {
-            menu.verbs(&typed.word, ROWS + gremio_session::verbs::VERBS.len())
+            menu.verbs(&typed.word, ROWS + FrontEnd::Terminal.verbs().len())
         } else {
             menu.mentions(&typed.word, ROWS)
         };

@@ -1,6 +1,6 @@
 //! `/help`
 
-use gremio_session::verbs::VERBS;
+use gremio_session::verbs::FrontEnd;
 use gremio_widgets::Line;
 
 use crate::look::Look;
@@ -26,7 +26,7 @@ pub fn lines(look: Look) -> Vec<Line> {
     let row = |(name, about): (&str, &str)| {
         look.beside((&format!("{name:12}"), look.theme.accent), about, look.theme.text)
     };
-    let verbs = VERBS.iter().flat_map(|verb| {
+    let verbs = FrontEnd::Terminal.verbs().into_iter().flat_map(|verb| {
         let hint = if verb.hint.is_empty() { String::new() } else { format!(" {}", verb.hint) };
         row((&format!("/{}", verb.name), &format!("{}{hint}", verb.about)))
     });

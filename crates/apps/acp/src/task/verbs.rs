@@ -11,23 +11,13 @@ use super::{Asked, SessionTask};
 use crate::editor::{Question, Responder, respond};
 use crate::{failure, markdown};
 
-const LEFT_TO_THE_EDITOR: &str = "Here the editor starts, opens and closes threads; use its own \
-    controls. `gremio thread fork` makes a copy that it can open.";
-const NO_VOICE: &str = "`/voice` is for the terminal interface. Here, use the dictation of the \
-    editor or of the system.";
 const TRUST: &str = "trust";
 
 impl SessionTask {
     pub(super) async fn perform(&mut self, control: Control, responder: Responder) {
-        let done = match control {
-            Control::Watch(_) => Ok(VerbResult::Said(
-                "`/watch` is for the terminal interface and rooms, as an editor starts every turn."
-                    .into(),
-            )),
-            Control::New | Control::Threads(_) | Control::Fork | Control::Quit => {
-                Ok(VerbResult::Quit)
-            }
-            control => self.session.perform(control).await,
+        let done = match control.refusal_in_editor() {
+            Some(reason) => Ok(VerbResult::Said(reason.into())),
+            None => self.session.perform(control).await,
         };
         let catalog = self.session.catalog();
         let said = match done {
@@ -36,9 +26,12 @@ impl SessionTask {
             Ok(VerbResult::Choose { title, choices }) => {
                 markdown::choices(&title, &choices, catalog)
             }
-            Ok(VerbResult::Voice(_)) => NO_VOICE.into(),
+
             Ok(VerbResult::Help) => markdown::help(catalog),
-            Ok(VerbResult::Quit | VerbResult::Switched { .. }) => LEFT_TO_THE_EDITOR.into(),
+            // The table declines the verbs that give these.
+            Ok(VerbResult::Quit | VerbResult::Switched { .. } | VerbResult::Voice(_)) => {
+                String::new()
+            }
             Ok(VerbResult::Trust(items)) => return self.ask_for_trust(items, responder),
             Err(error) => return drop(responder.respond_with_error(failure::of(error))),
         };

@@ -11,7 +11,6 @@ pub(crate) use reading::MessageReader;
 use reading::Reading;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-pub(crate) use verbs::VERBS;
 
 use crate::edit::{Edit, Editor};
 use crate::event::{ChatMessage, EventBody};

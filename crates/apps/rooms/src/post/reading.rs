@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gremio_agent::LONG_DOC_TOKENS;
 use gremio_agent::composer::{Message, Part};
 use gremio_catalog::{Catalog, Kind, Skill, doc, markdown, near_misses, tokens};
+use gremio_session::verbs::{self, FrontEnd};
 
 use super::mentions::{Named, agent_meant, person_meant, without_kind};
 use crate::library::Catalogs;
@@ -85,12 +86,12 @@ impl Reading {
                 || state.is_attached(AttachmentKind::Upload, without_kind(word, "upload"))
                 || state.is_attached(AttachmentKind::Share, word)
         };
-        let composed = gremio_session::verbs::compose_among(&self.catalog, &text, &is_the_rooms)
-            .map_err(Error::for_member)?;
+        let composed =
+            verbs::compose_among(&self.catalog, &text, &is_the_rooms).map_err(Error::for_member)?;
         self.message = composed.message;
         if self.message.operation.is_some() || composed.control.is_some() {
             let verbs: Vec<String> =
-                super::VERBS.iter().map(|verb| format!("/{}", verb.name)).collect();
+                FrontEnd::Room.verbs().iter().map(|verb| format!("/{}", verb.name)).collect();
             return Err(Error::invalid(format!(
                 "that verb is the terminal's; a room has {}",
                 verbs.join(" ")

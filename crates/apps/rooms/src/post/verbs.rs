@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gremio_catalog::Catalog;
 use gremio_catalog::search::fold;
-use gremio_session::verbs::VerbInfo;
+use gremio_session::verbs::{FrontEnd, VerbInfo};
 
 use super::{Posting, Receipt, earlier_receipt, keep_receipt};
 use crate::edit::Edit;
@@ -13,31 +13,9 @@ use crate::store::receipts::ReceiptKey;
 use crate::turn::{self, Job};
 use crate::{Error, Limits, Person, Result, Role, attachments, devices, members, room};
 
-const fn info(name: &'static str, hint: &'static str, about: &'static str) -> VerbInfo {
-    VerbInfo { name, hint, about }
-}
-
-pub(crate) const VERBS: [VerbInfo; 11] = [
-    info("invite", "<name> [viewer]", "Bring a person or an agent into this room"),
-    info("detach", "<name>", "Take a skill, doc, file, app or device out of this room"),
-    info("context", "", "Show where each agent's window goes"),
-    info("compact", "[what to keep]", "Summarise each agent's thread to make room"),
-    info("stop", "[agent]", "Stop the agents that are working"),
-    info(
-        "watch",
-        gremio_devices::WatchRequest::HINT,
-        "Wake an agent when a device prints something",
-    ),
-    info("voice", "[off|hands-free|aloud|en|es|auto]", "Speak instead of typing"),
-    info("rename", "<title>", "Give this room a title"),
-    info("fork", "", "Go on in a copy of this room"),
-    info("export", "", "Download this room as Markdown"),
-    info("leave", "", "Leave this room"),
-];
-
 /// A verb as someone typed it.
 pub(super) struct TypedVerb<'a> {
-    info: &'static VerbInfo,
+    info: VerbInfo,
     arguments: &'a str,
 }
 
@@ -45,19 +23,19 @@ pub(super) struct TypedVerb<'a> {
 pub(super) fn parse(text: &str) -> Option<TypedVerb<'_>> {
     let text = text.strip_prefix('/')?;
     let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let info = VERBS.iter().find(|verb| verb.name.eq_ignore_ascii_case(word))?;
+    let verbs = FrontEnd::Room.verbs();
+    let info = verbs.into_iter().find(|verb| verb.name.eq_ignore_ascii_case(word))?;
     Some(TypedVerb { info, arguments: arguments.trim() })
 }
 
 impl TypedVerb<'_> {
     /// A verb with no hint takes no arguments, and one whose hint starts with `<` needs some.
     fn check_arguments(&self) -> Result<()> {
-        let VerbInfo { name, hint, .. } = self.info;
+        let hint = self.info.hint;
         let is_wrong =
             if self.arguments.is_empty() { hint.starts_with('<') } else { hint.is_empty() };
         if is_wrong {
-            let usage = format!("/{name} {hint}");
-            return Err(Error::invalid(format!("write it as `{}`", usage.trim_end())));
+            return Err(Error::invalid(format!("write it as `{}`", self.info.form())));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use gremio_agent::composer;
 use gremio_catalog::{Catalog, Findable, Kind, Mode, Skill, tokens};
 pub use names::Names;
 
-use crate::verbs::{OWN, VERBS, VerbInfo};
+use crate::verbs::{FrontEnd, OWN, VerbInfo};
 
 /// The most that a file's shape, or a device, takes.
 const SHAPE_TOKENS: u64 = 400;
@@ -92,7 +92,7 @@ impl Menu {
     pub fn new(catalog: Arc<Catalog>, files: Files) -> Self {
         let mut mentions = List::default();
         let mut verbs = List::default();
-        for (at, verb) in VERBS.iter().enumerate() {
+        for (at, verb) in FrontEnd::Terminal.verbs().iter().enumerate() {
             verbs.push(&reachable(&catalog, verb), Item::Verb(at));
         }
         let shared = catalog.skills.len()
@@ -249,8 +249,8 @@ impl Menu {
                 Description { kind: if name.ends_with('/') { "folder" } else { "file" }, ..file }
             }
             Item::Verb(at) => {
-                let verb = &VERBS[*at];
-                let name = reachable(catalog, verb);
+                let verb = *FrontEnd::Terminal.verbs().get(*at)?;
+                let name = reachable(catalog, &verb);
                 let hint = verb.hint.into();
                 let about = verb.about.into();
                 Description {
