@@ -7,6 +7,8 @@ mod fold;
 mod item;
 mod rewrite;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
