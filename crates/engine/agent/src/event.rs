@@ -16,12 +16,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bookmark, Grant, Host, Seen, TurnError};
 
+/// The version of the stored format, which every thread's first event states.
 pub const FORMAT: u32 = 1;
 
+/// The name of a thread.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ThreadId(pub String);
 
 impl ThreadId {
+    /// A new name, of twelve hexadecimal digits.
     pub fn random() -> Self {
         let mut random =
             fastrand::Rng::with_seed(fastrand::u64(..) ^ u64::from(std::process::id()));
@@ -49,12 +52,13 @@ pub struct Event {
     #[serde(flatten)]
     pub kind: EventKind,
     pub thread: ThreadId,
-    /// Counts from 1, with no gaps.
+    /// Its number in the thread. Numbers count from 1, with no gaps.
     pub seq: u64,
     pub at: Timestamp,
     pub actor: Actor,
 }
 
+/// Who caused an event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "name", rename_all = "snake_case")]
 pub enum Actor {
@@ -73,14 +77,16 @@ impl Actor {
     }
 }
 
+/// What happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
+    /// The first event of every thread.
     Started {
         format: u32,
         root: PathBuf,
         cwd: PathBuf,
-        /// Set for a subagent's thread.
+        /// The thread that this one is filed under, as a subagent's is under its caller's.
         parent: Option<ThreadId>,
     },
     /// The events before this one were copied from another thread.
@@ -96,22 +102,23 @@ pub enum EventKind {
         tools: Vec<ToolSpec>,
     },
     TurnStarted,
+    /// A message to the agent.
     Input {
         text: String,
         /// What was typed, when a command expanded it into `text`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         typed: Option<String>,
     },
-    /// Joins the end of the conversation.
+    /// A segment joins the end of the conversation.
     Attached(Segment),
     /// A person referred to a file, which the next attachment shows.
     FileOpened {
         path: PathBuf,
-        /// Of its attachments.
+        /// The name that its attachments are filed under.
         name: String,
         /// Whether it joins the open set, where its shape is kept up to date.
         is_watched: bool,
-        /// Set when a command put the file's text in the message itself.
+        /// What the model knows of the file, when a command put its text in the message itself.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         seen: Option<Seen>,
     },
@@ -120,6 +127,7 @@ pub enum EventKind {
         what: Attachment,
         name: String,
     },
+    /// Some of the conversation left the requests, to make room.
     Compacted(Compaction),
     /// A skill's body entered the conversation, in an attachment or a tool result.
     SkillLoaded {
@@ -140,6 +148,7 @@ pub enum EventKind {
         mark: Bookmark,
     },
     Reply(Reply),
+    /// The turn waits until a person answers with the same `approval`.
     ApprovalAsked {
         approval: String,
         tool: String,
@@ -158,7 +167,7 @@ pub enum EventKind {
         approval: String,
         decision: Decision,
     },
-    /// Stored before the tool does anything, so that a resumed thread never runs it again.
+    /// This is stored before the tool does anything, so that a resumed thread never runs it again.
     ToolStarted {
         call_id: String,
         tool: String,
@@ -172,7 +181,7 @@ pub enum EventKind {
         /// The files that it read or changed, which may bring in their folders' instructions.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         touched: Vec<PathBuf>,
-        /// For people; the model does not see it.
+        /// What the call did to a file. It is for people, and the model does not see it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         change: Option<Change>,
         /// What the model now knows of the file that the call read or wrote.
@@ -197,7 +206,7 @@ pub enum EventKind {
         child: ThreadId,
         usage: Usage,
     },
-    /// For people; the model does not see it.
+    /// People were told something, which the model does not see.
     Notice {
         message: String,
     },
@@ -214,7 +223,8 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    /// JSON holds only UTF-8, so a file name in another encoding is logged as the text that it spells.
+    /// JSON holds only UTF-8, so a file name in another encoding is logged as the text that it
+    /// spells.
     pub fn spell_paths(&mut self) {
         let paths: Vec<&mut PathBuf> = match self {
             Self::FileOpened { path, .. } => vec![path],
@@ -234,6 +244,7 @@ impl EventKind {
     }
 }
 
+/// What a call does to one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub path: PathBuf,
@@ -250,11 +261,12 @@ pub struct Segment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Content>,
-    /// Set when it holds a file's text.
+    /// What the model knows of a file, when this holds that file's text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
 }
 
+/// The kinds of part that a request has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SegmentKind {
@@ -271,6 +283,7 @@ pub enum SegmentKind {
 }
 
 impl SegmentKind {
+    /// What reports call the parts of this kind.
     pub fn label(self) -> &'static str {
         match self {
             Self::System => "system",
@@ -286,10 +299,11 @@ impl SegmentKind {
     }
 }
 
+/// The kinds of thing that a person can attach to a thread, and take out again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Attachment {
-    /// Or a doc.
+    /// A skill or a doc.
     Skill,
     File,
     App,
@@ -301,19 +315,20 @@ pub enum Attachment {
 #[serde(default)]
 pub struct Compaction {
     pub trigger: Trigger,
-    /// Results, in order.
+    /// The results that are left out, in order.
     pub dropped: Vec<u64>,
-    /// Results, each with the bytes of it that stay.
+    /// The results that are cut short, each with the number of its bytes that stay.
     pub cut: Vec<(u64, usize)>,
-    /// Skills of which only the name stays.
+    /// The skills of which only the name stays.
     pub pointers: Vec<String>,
     pub summary: Option<Summary>,
-    /// Estimated tokens.
+    /// The estimated tokens of the request before this.
     pub before: u64,
+    /// The estimated tokens of the request after this.
     pub after: u64,
     /// The size of the request that the provider refused, which is taken as its window from now on.
     pub refused_at: Option<u64>,
-    /// Of writing the summary.
+    /// What it took to write the summary.
     pub usage: Usage,
 }
 
@@ -356,7 +371,7 @@ pub enum Trigger {
     Overflow,
 }
 
-/// Stands for all that came before `keep_from`, but for what is `kept`.
+/// A text that stands for all that came before `keep_from`, but for what is `kept`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub text: String,
@@ -388,11 +403,12 @@ impl Segment {
     }
 }
 
+/// A person's answer to a request for approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "answer", rename_all = "snake_case")]
 pub enum Decision {
     Allow,
-    /// And whatever has the same grants, for the rest of the thread.
+    /// This call is allowed, and so is whatever has the same grants, for the rest of the thread.
     Always,
     /// The model is told the reason.
     Refuse {

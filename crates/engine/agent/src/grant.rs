@@ -1,18 +1,21 @@
 //! What a person's "always" lets through for the rest of a thread.
 
+use std::path::Path;
+
 use gremio_catalog::guarded::has_guarded_name;
 use gremio_catalog::permission::{Action, Ruling, Subject, UNSANDBOXED};
 use gremio_catalog::tools::{self, Target};
 use gremio_catalog::{Places, is_env_file, resolve};
 use serde::{Deserialize, Serialize};
 
-/// The second word of these is a subcommand, and what follows it is much alike each time.
+/// The second word of these programs is a subcommand, and what follows it is much alike each time.
 const WITH_SUBCOMMANDS: &str =
     "git gh cargo go mvn gradle dotnet make just docker kubectl terraform npm pnpm yarn pip poetry";
-/// What follows these is the real command.
+/// What follows these subcommands is the real command.
 const RUNNERS: &str = "run exec x dlx api";
 
-/// An action is granted if it gives the same one, so `what` says all that it covers.
+/// A kind of action that a person has allowed. An action is covered if it gives an equal grant, so
+/// `what` says all that is covered.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Grant {
     pub what: String,
@@ -21,47 +24,52 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// `call` is the summary of the call that the action belongs to.
-    pub(crate) fn of(
-        Action { key, subject }: &Action,
-        ruling: &Ruling,
-        call: &str,
-        places: &Places,
-    ) -> Self {
-        let key = key.split('|').next().unwrap_or(key);
-        let what = match subject {
+    /// The grant that would cover an action. `call` is the summary of the call that it belongs to.
+    pub(crate) fn of(action: &Action, ruling: &Ruling, call: &str, places: &Places) -> Self {
+        let key = action.key.split('|').next().unwrap_or(&action.key);
+        let what = match &action.subject {
             Subject::Whole if key == UNSANDBOXED => format!("`{call}` outside the sandbox"),
             Subject::Whole | Subject::Tool => key.into(),
             Subject::Input(input) => format!("{key} `{input}`"),
-            Subject::Command { line, .. } => match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
-                [program, verb, ..] if is_subcommand(program, verb) => {
-                    format!("{key} `{program} {verb}` with any arguments")
-                }
-                _ => format!("{key} `{line}`"),
-            },
+            Subject::Command { line, .. } => format!("{key} {}", commands_like(line)),
             Subject::Text(url) if tools::target_of(key) == Target::Url => {
                 let site: Vec<&str> = url.splitn(4, '/').take(3).collect();
                 format!("{key} from {}", site.join("/"))
             }
             Subject::Text(text) | Subject::Unknown(text) => format!("{key} `{text}`"),
-            Subject::Path(path) => match resolve(path) {
-                real if is_env_file(&real) || is_env_file(path) || has_guarded_name(&real) => {
-                    format!("{key} `{}`", places.show(&real))
-                }
-                real if real.starts_with(&places.root) && !places.is_in_closed_home(&real) => {
-                    format!("{key} in the project")
-                }
-                real if real.is_dir() => format!("{key} in `{}`", places.show(&real)),
-                real => format!("{key} in `{}`", places.show(real.parent().unwrap_or(&real))),
-            },
+            Subject::Path(path) => format!("{key} {}", files_like(path, places)),
         };
         Self { what, under: ruling.reason.clone() }
     }
 }
 
+fn commands_like(line: &str) -> String {
+    let mut words = line.split(' ');
+    match (words.next(), words.next()) {
+        (Some(program), Some(word)) if is_subcommand(program, word) => {
+            format!("`{program} {word}` with any arguments")
+        }
+        _ => format!("`{line}`"),
+    }
+}
+
 fn is_subcommand(program: &str, word: &str) -> bool {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let is_word = word.starts_with(char::is_alphabetic)
         && word.chars().all(|c| c.is_alphabetic() || c == '-');
     is_in(WITH_SUBCOMMANDS, program) && is_word && !is_in(RUNNERS, word)
+}
+
+/// A secret or a guarded file is granted alone. Any other stands for the project, or for its
+/// folder.
+fn files_like(path: &Path, places: &Places) -> String {
+    let real = resolve(path);
+    if is_env_file(&real) || is_env_file(path) || has_guarded_name(&real) {
+        return format!("`{}`", places.show(&real));
+    }
+    if real.starts_with(&places.root) && !places.is_in_closed_home(&real) {
+        return "in the project".into();
+    }
+    let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
+    format!("in `{}`", places.show(folder))
 }

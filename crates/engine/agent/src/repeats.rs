@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 /// Circles of up to this many steps are noticed.
 const LONGEST_CIRCLE: usize = 3;
-const SUSPECT: usize = 3;
-const STUCK: usize = 5;
+/// After this many rounds of one circle, the model is warned.
+const SUSPECT_ROUNDS: usize = 3;
+/// After this many rounds of one circle, the turn fails.
+const STUCK_ROUNDS: usize = 5;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Repetition {
@@ -16,29 +18,50 @@ pub(crate) enum Repetition {
 
 #[derive(Default)]
 pub(crate) struct Repeats {
-    /// The latest first.
+    /// The fingerprints of the last steps, the latest first.
     steps: VecDeque<u64>,
 }
 
 impl Repeats {
-    /// `fingerprint` covers a step's calls and their results, so polling that makes progress is fine.
+    /// Takes in a step. Its `fingerprint` covers its calls and their results, so polling that makes
+    /// progress is no repetition.
     pub fn see(&mut self, fingerprint: u64) -> Repetition {
         self.steps.push_front(fingerprint);
-        self.steps.truncate(LONGEST_CIRCLE * STUCK);
-        let in_circle = |length: usize| {
-            self.steps
-                .iter()
-                .enumerate()
-                .take_while(|(at, step)| **step == self.steps[at % length])
-                .count()
-        };
-        let lengths = || 1..=LONGEST_CIRCLE;
-        if lengths().any(|length| in_circle(length) >= length * STUCK) {
-            Repetition::Stuck
-        } else if lengths().any(|length| in_circle(length) == length * SUSPECT) {
-            Repetition::Suspect
-        } else {
-            Repetition::None
+        self.steps.truncate(LONGEST_CIRCLE * STUCK_ROUNDS);
+        let mut repetition = Repetition::None;
+        for length in 1..=LONGEST_CIRCLE {
+            let steps = self.steps_in_circle(length);
+            if steps >= length * STUCK_ROUNDS {
+                return Repetition::Stuck;
+            }
+            if steps == length * SUSPECT_ROUNDS {
+                repetition = Repetition::Suspect;
+            }
+        }
+        repetition
+    }
+
+    /// How many of the latest steps go round a circle of this length.
+    fn steps_in_circle(&self, length: usize) -> usize {
+        let fits = |index: &usize| self.steps[*index] == self.steps[index % length];
+        (0..self.steps.len()).take_while(fits).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_circle_of_two_steps_is_suspect_once_and_then_stuck() {
+        let mut repeats = Repeats::default();
+        for step in 1..=10 {
+            let expected = match step {
+                6 => Repetition::Suspect,
+                10 => Repetition::Stuck,
+                _ => Repetition::None,
+            };
+            assert_eq!(repeats.see(step % 2), expected, "step {step}");
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::{HookOutput, HostError};
 
 const MAX_TEXT_BYTES: usize = 10_000;
 
+/// A later variant is stricter, and wins when one hook gives several.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Decision {
     Allow,
@@ -17,15 +18,15 @@ pub(super) enum Decision {
 #[derive(Debug, Default)]
 pub(super) struct Answer {
     pub decision: Option<Decision>,
-    /// Set when it asks for the turn to end.
+    /// Why the turn must end, if the hook asks for that.
     pub stop_reason: Option<String>,
-    /// Set when it crashed, timed out or said something that makes no sense.
+    /// What went wrong, if the hook crashed, timed out or said something that makes no sense.
     pub failure: Option<String>,
-    /// For the model.
+    /// What the model is to be told.
     pub context: Option<String>,
     /// What it printed, when that is not JSON.
     pub plain_output: Option<String>,
-    /// For people.
+    /// What people are to be told.
     pub system_message: Option<String>,
     pub updated_input: Option<Value>,
     /// What it puts in place of a call's result.
@@ -42,15 +43,11 @@ impl Answer {
         };
         let mut answer = match serde_json::from_str(&stdout) {
             Ok(json @ Value::Object(_)) => Self::from_json(&json),
-            parsed => {
-                let error = parsed.err().filter(|_| stdout.trim_start().starts_with("{\""));
-                Self {
-                    failure: error.map(|error| format!("its output is not valid JSON ({error})")),
-                    plain_output: Some(cut(&stdout))
-                        .filter(|text| !text.is_empty() && code == Some(0)),
-                    ..Self::default()
-                }
+            Err(error) if stdout.trim_start().starts_with("{\"") => {
+                let failure = Some(format!("its output is not valid JSON ({error})"));
+                Self { failure, ..Self::from_text(&stdout, code) }
             }
+            _ => Self::from_text(&stdout, code),
         };
         match code {
             Some(0) => {}
@@ -73,6 +70,13 @@ impl Answer {
             || self.stop_reason.is_some()
             || self.updated_input.is_some()
             || self.replacement.is_some()
+    }
+
+    /// Output that is no JSON object counts only from a hook that succeeded.
+    fn from_text(stdout: &str, code: Option<i32>) -> Self {
+        let text = cut(stdout);
+        let counts = code == Some(0) && !text.is_empty();
+        Self { plain_output: counts.then_some(text), ..Self::default() }
     }
 
     fn from_json(json: &Value) -> Self {

@@ -10,8 +10,8 @@ use crate::{
 };
 
 impl Intake {
-    /// Logs the room's news, and returns whether there was any. If the agent may not have something,
-    /// people are told and the turn goes on.
+    /// Logs the room's news, and returns whether there was any. If the agent may not have
+    /// something, people are told and the turn goes on.
     pub async fn take_room_news(&self, open_files: &mut OpenFiles) -> Result<bool, TurnError> {
         let Some(room) = room_context::of(&*self.host, &self.scope) else { return Ok(false) };
         let held = self.journal.history().attachments();

@@ -1,10 +1,12 @@
 //! Finds the skills whose work would have been cheaper in a subagent.
 //!
 //! A skill's job is all that follows its loading in that turn, up to the next skill. A subagent
-//! would have done the same steps without the talk that came before them, and kept them out of every
-//! later request, at the price of one more request in the parent.
+//! would have done the same steps without the talk that came before them, and kept them out of
+//! every later request, at the price of one more request in the parent.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 
@@ -15,79 +17,119 @@ use crate::{Event, EventKind};
 const LEAST_STEPS: u64 = 3;
 const LEAST_TOKENS: u64 = 2000;
 
+/// What running one skill as a subagent would have saved.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Advice {
     pub skill: String,
     pub steps: u64,
-    /// What its body, calls and results left in the thread.
+    /// The tokens that its body, calls and results left in the thread.
     pub left: u64,
     /// The input tokens that a subagent would have saved, up to the next request.
     pub saving: u64,
 }
 
+impl fmt::Display for Advice {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { skill, steps, left, saving } = self;
+        write!(
+            formatter,
+            "`{skill}` took {steps} steps and left {left} tokens in the thread. As a subagent it \
+             would have saved about {saving} input tokens; add `context: fork` to its frontmatter."
+        )
+    }
+}
+
+/// The jobs of a thread's skills, oldest first.
 #[derive(Default)]
-pub(super) struct Jobs(Vec<Job>);
+pub(super) struct Jobs {
+    all: Vec<Job>,
+}
 
 #[derive(Default)]
 struct Job {
     skill: String,
-    /// The whole request, and the talk in it, when the skill was loaded.
+    /// The tokens of the whole request when the skill was loaded.
     request: u64,
+    /// The tokens of that request's conversation.
     talk: u64,
     steps: u64,
+    /// The tokens by which the job made the request grow.
     left: u64,
     is_open: bool,
     is_compacted: bool,
+    /// How many requests have carried what it left, since it ended.
     later_requests: u64,
 }
 
 impl Jobs {
-    /// `history` has the event.
+    /// Takes in an event, which `history` already has.
     pub fn see(&mut self, event: &Event, history: &History) {
-        let open = self.0.last_mut().filter(|job| job.is_open);
-        match (&event.kind, open) {
-            (EventKind::SkillLoaded { name, folder, .. }, open) => {
-                open.into_iter().for_each(|job| job.is_open = false);
+        match &event.kind {
+            EventKind::SkillLoaded { name, folder, .. } => {
+                self.close_last();
                 // A doc or a rule has no folder, and is nothing that a subagent could run.
                 if folder.is_some() {
-                    let request = history.tokens();
                     let skill = name.clone();
+                    let request = history.tokens();
                     let talk = request - history.prefix_tokens;
-                    self.0.push(Job { skill, request, talk, is_open: true, ..Job::default() });
+                    self.all.push(Job { skill, request, talk, is_open: true, ..Job::default() });
                 }
             }
-            (EventKind::ToolFinished { .. }, Some(job)) => {
-                job.left = job.left.max(history.tokens().saturating_sub(job.request));
+            EventKind::ToolFinished { .. } => {
+                if let Some(job) = self.all.last_mut().filter(|job| job.is_open) {
+                    job.left = job.left.max(history.tokens().saturating_sub(job.request));
+                }
             }
-            (EventKind::TurnEnded(_), Some(job)) => job.is_open = false,
-            (EventKind::Compacted(_), _) => {
-                self.0.iter_mut().for_each(|job| (job.is_open, job.is_compacted) = (false, true))
+            EventKind::TurnEnded(_) => self.close_last(),
+            EventKind::Compacted(_) => {
+                for job in &mut self.all {
+                    job.is_open = false;
+                    job.is_compacted = true;
+                }
             }
-            (EventKind::Reply(_), _) => {
-                for job in self.0.iter_mut().filter(|job| !job.is_compacted) {
-                    *if job.is_open { &mut job.steps } else { &mut job.later_requests } += 1;
+            EventKind::Reply(_) => {
+                for job in self.all.iter_mut().filter(|job| !job.is_compacted) {
+                    if job.is_open {
+                        job.steps += 1;
+                    } else {
+                        job.later_requests += 1;
+                    }
                 }
             }
             _ => {}
         }
     }
 
-    /// The largest saving first.
-    pub fn advice(&self) -> Vec<Advice> {
-        let mut all = BTreeMap::<&str, Advice>::new();
-        for job in self.0.iter().filter(|it| it.steps >= LEAST_STEPS && it.left >= LEAST_TOKENS) {
-            let later = job.later_requests + u64::from(!job.is_compacted);
-            let saved = job.left * later + job.talk * job.steps;
-            if let Some(saving @ LEAST_TOKENS..) = saved.checked_sub(job.request) {
-                let advice = all.entry(&job.skill).or_default();
-                advice.skill.clone_from(&job.skill);
-                advice.steps += job.steps;
-                advice.left += job.left;
-                advice.saving += saving;
-            }
+    fn close_last(&mut self) {
+        if let Some(job) = self.all.last_mut() {
+            job.is_open = false;
         }
-        let mut all: Vec<Advice> = all.into_values().collect();
-        all.sort_by_key(|advice| std::cmp::Reverse(advice.saving));
+    }
+
+    /// The advice for each skill, with the largest saving first.
+    pub fn advice(&self) -> Vec<Advice> {
+        let mut by_skill: BTreeMap<&str, Advice> = BTreeMap::new();
+        for job in &self.all {
+            let saving = job.saving();
+            if job.steps < LEAST_STEPS || job.left < LEAST_TOKENS || saving < LEAST_TOKENS {
+                continue;
+            }
+            let advice = by_skill.entry(&job.skill).or_default();
+            advice.skill.clone_from(&job.skill);
+            advice.steps += job.steps;
+            advice.left += job.left;
+            advice.saving += saving;
+        }
+        let mut all: Vec<Advice> = by_skill.into_values().collect();
+        all.sort_by_key(|advice| Reverse(advice.saving));
         all
+    }
+}
+
+impl Job {
+    fn saving(&self) -> u64 {
+        // Until it is compacted, what the job left is in the next request too.
+        let carried = self.later_requests + u64::from(!self.is_compacted);
+        (self.left * carried + self.talk * self.steps).saturating_sub(self.request)
     }
 }

@@ -1,10 +1,10 @@
-//! Where a thread's window goes, and what each part of it has cost: a fold over the same history that
-//! builds the requests.
+//! Where a thread's window goes, and what each part of it has cost. This is a fold over the same
+//! history that builds the requests.
 
 mod advice;
 mod report;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use advice::Advice;
 use advice::Jobs;
@@ -13,28 +13,43 @@ use gremio_llm::{Price, Reply, Request, Service, Usage};
 pub use report::{Report, Subagent};
 use serde::Serialize;
 
-use crate::history::{Body, History, tool_tokens};
-use crate::{Attachment, Event, EventKind, SegmentKind, ThreadId};
+use crate::history::{History, tool_tokens};
+use crate::{Attachment, Bookmark, Event, EventKind, Segment, SegmentKind, ThreadId};
 
-/// Shares out a cost that a gateway reports for a model whose prices are not known.
+/// When a gateway reports a cost for a model whose prices are not known, these proportions share
+/// it out.
 const USUAL_PRICE: Price = Price { input: 1.0, output: 5.0, cached: 0.1, cache_written: 1.25 };
 
+/// The account of one thread's tokens.
 #[derive(Default)]
 pub struct Ledger {
     history: History,
-    /// The owners of the tools and the system prompt, in the order in which providers cache them.
+    /// The owners of the tools and the system prompt, each with its tokens, in the order in which
+    /// providers cache them.
     prefix: Vec<(Owner, u64)>,
     charges: HashMap<Owner, Charge>,
     jobs: Jobs,
     pub requests: u64,
-    /// As reported, for this thread alone.
+    /// What the provider reported for this thread, without its subagents.
     pub usage: Usage,
     pub compactions: u64,
-    subagents: Vec<Delegated>,
+    subagents: Vec<SubagentRun>,
 }
 
-type Owner = (SegmentKind, String);
+/// What a part of a request is charged to.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Owner {
+    kind: SegmentKind,
+    name: String,
+}
 
+impl Owner {
+    fn new(kind: SegmentKind, name: &str) -> Self {
+        Self { kind, name: name.into() }
+    }
+}
+
+/// One owner's share of the requests so far.
 #[derive(Clone, Copy, Default)]
 struct Charge {
     spent: f64,
@@ -42,21 +57,22 @@ struct Charge {
     cost: Option<f64>,
 }
 
+/// One owner's line in a report.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub kind: SegmentKind,
     pub name: String,
-    /// In the next request.
+    /// Its tokens in the next request.
     pub tokens: u64,
-    /// Over all requests so far, and how many of those the provider had cached.
+    /// Its tokens over all requests so far.
     pub spent: u64,
+    /// How many of those the provider had cached.
     pub cached: u64,
-    /// US dollars.
+    /// What it has cost, in US dollars.
     pub cost: Option<f64>,
 }
 
-#[derive(Clone, Debug)]
-struct Delegated {
+struct SubagentRun {
     agent: String,
     thread: ThreadId,
     usage: Usage,
@@ -67,94 +83,138 @@ struct Delegated {
 impl Ledger {
     pub fn of<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut ledger = Self::default();
-        events.into_iter().for_each(|event| ledger.apply(event));
+        for event in events {
+            ledger.apply(event);
+        }
         ledger
     }
 
+    /// Takes in the thread's next event.
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             // A reply that names no model is a subagent's answer, passed on without a request.
             EventKind::Reply(reply) if !reply.model.is_empty() => {
-                self.charge(reply, event.actor.name())
+                self.charge_request(reply, event.actor.name());
             }
             EventKind::Compacted(compaction) => {
                 let Usage { input, cached, cost, .. } = compaction.usage;
                 if input > 0 {
                     let charge = Charge { spent: input as f64, cached: cached as f64, cost };
-                    self.add((SegmentKind::Summary, "summary".into()), charge);
+                    self.charge(Owner::new(SegmentKind::Summary, "summary"), charge);
                 }
                 self.usage += compaction.usage;
                 self.compactions += 1;
             }
-            EventKind::SubagentFinished { agent, child, usage } => self.subagents.push(Delegated {
-                agent: agent.clone(),
-                thread: child.clone(),
-                usage: *usage,
-                after_request: self.requests,
-            }),
+            EventKind::SubagentFinished { agent, child, usage } => {
+                self.subagents.push(SubagentRun {
+                    agent: agent.clone(),
+                    thread: child.clone(),
+                    usage: *usage,
+                    after_request: self.requests,
+                });
+            }
+            EventKind::Configured { system, tools, .. } => {
+                self.prefix.clear();
+                for tool in tools {
+                    let owner = Owner::new(SegmentKind::Tools, &tool.name);
+                    self.prefix.push((owner, tool_tokens(tool)));
+                }
+                self.prefix.extend(system.iter().flat_map(owners));
+            }
             _ => {}
         }
         self.history.apply(event);
         self.jobs.see(event, &self.history);
-        if let EventKind::Configured { .. } = event.kind {
-            let tools = self.history.tools.iter();
-            self.prefix =
-                tools.map(|it| ((SegmentKind::Tools, it.name.clone()), tool_tokens(it))).collect();
-            for segment in &self.history.system {
-                self.prefix.extend(owners(segment.kind, &segment.name, &segment.text));
-            }
+    }
+
+    /// The tokens of the next request by kind, without the kinds that have none.
+    pub fn kinds(&self) -> Vec<(SegmentKind, u64)> {
+        let mut sums: BTreeMap<SegmentKind, u64> = BTreeMap::new();
+        for (owner, tokens) in &self.prefix {
+            *sums.entry(owner.kind).or_default() += tokens;
         }
+        for item in &self.history.items {
+            *sums.entry(item.kind).or_default() += item.tokens;
+        }
+        sums.into_iter().map(|(kind, tokens)| (kind, self.corrected(tokens))).collect()
     }
 
-    /// Every part of the next request, in order, with its estimate.
-    fn parts(&self) -> impl Iterator<Item = (Owner, u64)> {
-        let items =
-            self.history.items.iter().map(|item| ((item.kind, item.name.clone()), item.tokens));
-        self.prefix.iter().cloned().chain(items)
+    /// What a person can take out of the thread.
+    pub fn attachments(&self) -> Vec<(Attachment, String)> {
+        self.history.attachments()
     }
 
-    /// Shares a request's tokens among its parts. What the provider had cached is the start of it.
-    fn charge(&mut self, reply: &Reply, agent: &str) {
-        let parts: Vec<_> = self.parts().collect();
+    /// The attached devices, each with how far the thread has got in it.
+    pub fn devices(&self) -> &BTreeMap<String, Bookmark> {
+        &self.history.devices
+    }
+
+    /// The model of the latest turn.
+    pub fn model(&self) -> &str {
+        &self.history.model
+    }
+
+    /// That model's window, in tokens.
+    pub fn window(&self) -> u64 {
+        self.history.window
+    }
+
+    /// The request that the thread's events stand for.
+    pub fn request(&self) -> Request {
+        self.history.request()
+    }
+
+    /// Every part of the next request, in order, with its estimated tokens.
+    fn parts(&self) -> Vec<(Owner, u64)> {
+        let mut parts = self.prefix.clone();
+        for item in &self.history.items {
+            parts.push((Owner::new(item.kind, &item.name), item.tokens));
+        }
+        parts
+    }
+
+    /// Shares a request's tokens and its cost among its parts. What the provider had cached is the
+    /// start of the request, and the reply's own cost is the agent's.
+    fn charge_request(&mut self, reply: &Reply, agent: &str) {
+        let parts = self.parts();
         let usage = reply.usage;
         let estimated = parts.iter().map(|(_, tokens)| *tokens).sum::<u64>().max(1) as f64;
         let input = if usage.input > 0 { usage.input as f64 } else { estimated };
-        let known = reply
-            .model
-            .split_once('/')
-            .and_then(|(service, name)| Service::find(service)?.model_info(name)?.price);
-        let price = known.unwrap_or(USUAL_PRICE);
-        let written = usage.cache_written as f64;
+
+        // A weight is what some tokens would cost at list prices. The reported cost is shared out
+        // by weight.
+        let price = list_price(&reply.model).unwrap_or(USUAL_PRICE);
         let fresh = (input - usage.cached as f64).max(1.0);
+        let written = usage.cache_written as f64;
         let fresh_price = price.input + (price.cache_written - price.input) * written / fresh;
-        let output = usage.output as f64 * price.output;
+        let output_weight = usage.output as f64 * price.output;
+        let whole_weight = fresh * fresh_price + usage.cached as f64 * price.cached + output_weight;
+        let cost_of = |weight: f64| {
+            usage.cost.map(|cost| cost * weight / whole_weight.max(f64::MIN_POSITIVE))
+        };
+
         let mut cached_left = usage.cached as f64;
-        let whole = fresh * fresh_price + cached_left * price.cached + output;
-        let cost =
-            |weight: f64| usage.cost.map(|cost| cost * weight / whole.max(f64::MIN_POSITIVE));
         for (owner, tokens) in parts {
             let spent = tokens as f64 * input / estimated;
             let cached = spent.min(cached_left);
             cached_left -= cached;
-            let cost = cost(cached * price.cached + (spent - cached) * fresh_price);
-            self.add(owner, Charge { spent, cached, cost });
+            let cost = cost_of(cached * price.cached + (spent - cached) * fresh_price);
+            self.charge(owner, Charge { spent, cached, cost });
         }
-        self.add(
-            (SegmentKind::Message, agent.into()),
-            Charge { cost: cost(output), ..Charge::default() },
-        );
+        let for_output = Charge { cost: cost_of(output_weight), ..Charge::default() };
+        self.charge(Owner::new(SegmentKind::Message, agent), for_output);
         self.usage += usage;
         self.requests += 1;
     }
 
-    fn add(&mut self, owner: Owner, more: Charge) {
+    fn charge(&mut self, owner: Owner, more: Charge) {
         let charge = self.charges.entry(owner).or_default();
         charge.spent += more.spent;
         charge.cached += more.cached;
-        charge.cost = [charge.cost, more.cost].into_iter().flatten().reduce(|a, b| a + b);
+        charge.cost = add_costs(charge.cost, more.cost);
     }
 
-    /// The provider's count of the last request over gremio's estimate of it.
+    /// The provider's count of the last request, divided by gremio's estimate of it.
     fn correction(&self) -> Option<f64> {
         let measured = self.history.measured?;
         Some(measured.reported as f64 / measured.estimated as f64)
@@ -164,84 +224,81 @@ impl Ledger {
         (tokens as f64 * self.correction().unwrap_or(1.0)).round() as u64
     }
 
-    /// The parts of the next request in its order, then with no tokens those that have left it.
+    /// A row for each owner in the next request, in its order. The owners that have left the
+    /// request follow, with no tokens.
     fn rows(&self) -> Vec<Row> {
-        let mut gone: Vec<&Owner> = self.charges.keys().collect();
-        gone.sort();
-        let mut rows = Vec::<Row>::new();
-        let mut places = HashMap::new();
-        for (owner, tokens) in self.parts().chain(gone.into_iter().map(|it| (it.clone(), 0))) {
-            let at = *places.entry(owner.clone()).or_insert(rows.len());
-            if at == rows.len() {
-                let Charge { spent, cached, cost } =
-                    self.charges.get(&owner).copied().unwrap_or_default();
-                let spent = spent.round() as u64;
-                let cached = cached.round() as u64;
-                rows.push(Row { kind: owner.0, name: owner.1, tokens: 0, spent, cached, cost });
-            }
-            rows[at].tokens += tokens;
+        let mut charged: Vec<Owner> = self.charges.keys().cloned().collect();
+        charged.sort();
+        let mut parts = self.parts();
+        parts.extend(charged.into_iter().map(|owner| (owner, 0)));
+        let mut rows: Vec<Row> = Vec::new();
+        let mut row_of: HashMap<Owner, usize> = HashMap::new();
+        for (owner, tokens) in parts {
+            let index = *row_of.entry(owner).or_insert_with_key(|owner| {
+                rows.push(self.row_without_tokens(owner));
+                rows.len() - 1
+            });
+            rows[index].tokens += tokens;
         }
-        rows.iter_mut().for_each(|row| row.tokens = self.corrected(row.tokens));
+        for row in &mut rows {
+            row.tokens = self.corrected(row.tokens);
+        }
         rows
     }
 
-    /// The tokens of the next request by kind, without those that have none.
-    pub fn kinds(&self) -> Vec<(SegmentKind, u64)> {
-        let prefix = self.prefix.iter().map(|((kind, _), tokens)| (*kind, *tokens));
-        let mut sums = std::collections::BTreeMap::<SegmentKind, u64>::new();
-        for (kind, tokens) in
-            prefix.chain(self.history.items.iter().map(|item| (item.kind, item.tokens)))
-        {
-            *sums.entry(kind).or_default() += tokens;
+    fn row_without_tokens(&self, owner: &Owner) -> Row {
+        let charge = self.charges.get(owner).copied().unwrap_or_default();
+        Row {
+            kind: owner.kind,
+            name: owner.name.clone(),
+            tokens: 0,
+            spent: charge.spent.round() as u64,
+            cached: charge.cached.round() as u64,
+            cost: charge.cost,
         }
-        sums.into_iter().map(|(kind, tokens)| (kind, self.corrected(tokens))).collect()
     }
 
     /// What this thread's work would have left in a caller's: all but its task and its answer.
     fn kept_out(&self) -> u64 {
-        let answer = self.history.last_reply().map(|index| self.history.items[index].seq);
-        let is_work = |item: &&crate::history::Item| {
-            !matches!(item.body, Body::Input { .. }) && Some(item.seq) != answer
-        };
-        let work: u64 = self.history.items.iter().filter(is_work).map(|item| item.tokens).sum();
-        let skills = self.prefix.iter().filter(|((kind, _), _)| *kind == SegmentKind::Skill);
-        self.corrected(work + skills.map(|(_, tokens)| tokens).sum::<u64>())
-    }
-
-    /// What a person can take out of the thread.
-    pub fn attachments(&self) -> Vec<(Attachment, String)> {
-        self.history.attachments()
-    }
-
-    /// Each with how far the thread has got in it.
-    pub fn devices(&self) -> &std::collections::BTreeMap<String, crate::Bookmark> {
-        &self.history.devices
-    }
-
-    /// The model of the latest turn.
-    pub fn model(&self) -> &str {
-        &self.history.model
-    }
-
-    pub fn window(&self) -> u64 {
-        self.history.window
-    }
-
-    pub fn request(&self) -> Request {
-        self.history.request()
+        let items = &self.history.items;
+        let answer = self.history.last_reply().map(|index| items[index].seq);
+        let work = items.iter().filter(|item| !item.is_input() && Some(item.seq) != answer);
+        let work: u64 = work.map(|item| item.tokens).sum();
+        let equipped = self.prefix.iter().filter(|(owner, _)| owner.kind == SegmentKind::Skill);
+        let equipped: u64 = equipped.map(|(_, tokens)| tokens).sum();
+        self.corrected(work + equipped)
     }
 }
 
-/// Each entry of a catalog owns its line, and the catalog the rest.
-fn owners(kind: SegmentKind, name: &str, text: &str) -> Vec<(Owner, u64)> {
-    let mut all = vec![((kind, name.to_string()), estimate(text))];
-    let entries = text.lines().filter(|_| kind == SegmentKind::Catalog);
-    for (line, entry) in entries.filter_map(|line| Some((line, line.strip_prefix("- ")?))) {
-        let entry = entry.split(": ").next().unwrap_or(entry);
-        let tokens = estimate(line).min(all[0].1);
-        all[0].1 -= tokens;
-        let name = if name == "agents" { format!("agent {entry}") } else { entry.into() };
-        all.push(((kind, name), tokens));
+/// The price of a `provider/name`, if it is known.
+fn list_price(model: &str) -> Option<Price> {
+    let (service, name) = model.split_once('/')?;
+    Service::find(service)?.model_info(name)?.price
+}
+
+/// A sum is unknown only while every part of it is.
+fn add_costs(one: Option<f64>, other: Option<f64>) -> Option<f64> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one + other),
+        _ => one.or(other),
     }
-    all
+}
+
+/// Shares a segment's tokens among their owners. Each item of a catalog owns its line, and the
+/// catalog owns the rest.
+fn owners(segment: &Segment) -> Vec<(Owner, u64)> {
+    let mut rest = estimate(&segment.text);
+    let mut owners = Vec::new();
+    if segment.kind == SegmentKind::Catalog {
+        for line in segment.text.lines() {
+            let Some(item) = line.strip_prefix("- ") else { continue };
+            let name = item.split(": ").next().unwrap_or(item);
+            let name = if segment.name == "agents" { format!("agent {name}") } else { name.into() };
+            let tokens = estimate(line).min(rest);
+            rest -= tokens;
+            owners.push((Owner { kind: segment.kind, name }, tokens));
+        }
+    }
+    owners.insert(0, (Owner::new(segment.kind, &segment.name), rest));
+    owners
 }

@@ -1,5 +1,5 @@
-//! Takes out the annotations that a skill forbids. A small model does not grasp "never", so naming an
-//! annotation makes it more likely to write one.
+//! Takes out the annotations that a skill forbids. A small model does not grasp "never", so naming
+//! an annotation makes it more likely to write one.
 
 use super::imports;
 

@@ -1,7 +1,9 @@
 //! Puts back the imports that a small model drops when it copies a file. It writes them before the
 //! code that needs them, and often stops too soon.
 
+/// An import starts with one of these.
 const OPENINGS: [&str; 4] = ["import ", "from ", "use ", "using "];
+/// The word after one of these is a name that the file defines.
 const DEFINITIONS: &str =
     "class interface record enum struct trait type def fn func function const let var";
 
@@ -38,14 +40,16 @@ pub(super) fn without(text: &str, name: &str) -> String {
     statements(text).into_iter().filter(|piece| !is_its_import(piece)).collect()
 }
 
-/// After the last of the `earlier` imports, or else at the top of the code.
+/// Where an import goes: after the last of the `earlier` ones, or else at the top of the code.
 fn position(pieces: &[&str], earlier: &[&str]) -> usize {
     let is_preamble = |piece: &&&str| {
         piece.trim().is_empty() || PREAMBLES.iter().any(|start| piece.starts_with(start))
     };
-    let after_earlier = pieces.iter().rposition(|piece| earlier.contains(piece)).map(|at| at + 1);
-    let first_import = || pieces.iter().position(|piece| is_import(piece));
-    after_earlier.or_else(first_import).unwrap_or(pieces.iter().take_while(is_preamble).count())
+    if let Some(last_earlier) = pieces.iter().rposition(|piece| earlier.contains(piece)) {
+        return last_earlier + 1;
+    }
+    let first_import = pieces.iter().position(|piece| is_import(piece));
+    first_import.unwrap_or_else(|| pieces.iter().take_while(is_preamble).count())
 }
 
 /// The lines of a text, with each import that spans several as one.
@@ -96,7 +100,8 @@ mod tests {
             (
                 "import a.B;\nimport a.C;\nimport a.D;\nimport a.E;\n",
                 "package p;\n\nimport a.B;\nimport a.E;\n\nclass X { B b; C c; E e; }\n",
-                "package p;\n\nimport a.B;\nimport a.C;\nimport a.E;\n\nclass X { B b; C c; E e; }\n",
+                "package p;\n\nimport a.B;\nimport a.C;\nimport a.E;\n\n\
+                 class X { B b; C c; E e; }\n",
             ),
             (
                 "import re\nfrom x import (\n  a,\n  b,\n)\n",

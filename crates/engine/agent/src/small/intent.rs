@@ -6,13 +6,13 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Purpose {
     Question,
-    /// "Write" and "make", which may ask for a file or just for an answer.
+    /// The verb is like "write" or "make", which may ask for a file or just for an answer.
     Compose,
-    /// Something new, in a file of its own or in one that exists.
+    /// The request is for something new, in a file of its own or in one that exists.
     Add,
-    /// A change inside a file that exists.
+    /// The request is for a change inside a file that exists.
     Change,
-    /// A change that may remove or move much, which a copy of one file cannot express.
+    /// The change may remove or move much, which a copy of one file cannot express.
     Restructure,
     #[default]
     Unknown,
@@ -64,11 +64,13 @@ const OWNERS: &str = "for of called named de del para llamado llamada";
 const DETAILS: &str = "that which who so with without when where like using because if as and \
     que con sin cuando donde como usando porque si y";
 
+/// These name something that is a file in itself.
 const FILES: &str = "file script module program archivo fichero modulo programa";
 
 /// Past this many words, a request is mostly material.
 pub(super) const MOST_WORDS: usize = 200;
 
+/// These may start another order.
 const JOINERS: &str = "and then also afterwards y e luego despues tambien ademas";
 
 #[derive(Debug, Default, PartialEq)]

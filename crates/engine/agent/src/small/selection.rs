@@ -2,7 +2,8 @@
 //!
 //! A request names a file by its path (`cart.py`) or in words ("the cart view" for `views/cart.py`
 //! or `CartView.kt`). A file that does not exist yet gets its path from the nearest file of its
-//! kind, its sibling: "a view for invoices" is `views/invoices.py` where there is a `views/cart.py`.
+//! kind, its sibling: "a view for invoices" is `views/invoices.py` where there is a
+//! `views/cart.py`.
 
 use std::cmp::Reverse;
 
@@ -11,6 +12,8 @@ use super::words::{Splitter, Word, spell_like};
 use crate::composer::FILE_ENDINGS;
 
 const MOST_NAMED: usize = 4;
+/// So many files of a kind are enough to tell which extension is the usual one.
+const MOST_PEERS: usize = 200;
 const LONGEST_SUBJECT: usize = 3;
 
 /// These say nothing about what a new file is called.
@@ -33,7 +36,7 @@ pub(super) struct Selection {
 
 struct File<'a> {
     path: &'a str,
-    /// With its last `/`, unless it is empty.
+    /// The folder ends in `/`, unless it is empty.
     folder: &'a str,
     stem: &'a str,
     extension: &'a str,
@@ -87,9 +90,11 @@ pub(super) fn select(request: &str, intent: &Intent, paths: &[String]) -> Select
     let mut named: Vec<&str> = words.iter().filter_map(|word| project.by_name(word)).collect();
     if selection.targets.is_empty() && named.is_empty() {
         let words = project.splitter.words(&words.join(" "));
-        named.extend(
-            project.best_described(&words).filter(|(_, score)| *score > 1).map(|best| best.0.path),
-        );
+        if let Some((file, score)) = project.best_described(&words)
+            && score > 1
+        {
+            named.push(file.path);
+        }
     }
     for path in named {
         if selection.named.len() < MOST_NAMED && !selection.named.iter().any(|known| known == path)
@@ -125,8 +130,10 @@ impl<'a> Project<'a> {
             return existing(path);
         }
         // Something that goes "to" or "in" a place that is not known here is no new file.
-        let by_analogy = intent.place.is_empty().then(|| self.by_analogy(intent)).flatten();
-        by_analogy.unwrap_or_default()
+        if !intent.place.is_empty() {
+            return Selection::default();
+        }
+        self.by_analogy(intent).unwrap_or_default()
     }
 
     /// The one file whose path is `word`, or ends with it.
@@ -161,7 +168,8 @@ impl<'a> Project<'a> {
         (score > 1 || (is_specific && words.iter().all(is_covered))).then_some(file.path)
     }
 
-    /// The one file whose whole name is among `words` and that has the most of them, with that count.
+    /// The one file whose whole name is among `words` and that has the most of them, with that
+    /// count.
     fn best_described(&self, words: &[Word]) -> Option<(&File<'a>, usize)> {
         let mut scored = Vec::new();
         for file in self.files.iter().filter(|file| !file.name_words.is_empty()) {
@@ -173,8 +181,10 @@ impl<'a> Project<'a> {
             }
         }
         scored.sort_by_key(|(_, score)| Reverse(*score));
-        let best = *scored.first()?;
-        scored.get(1).is_none_or(|next| next.1 < best.1).then_some(best)
+        match scored[..] {
+            [(_, best), (_, second), ..] if best == second => None,
+            _ => scored.first().copied(),
+        }
     }
 
     /// The words of a phrase that are names of files that do not exist.
@@ -232,7 +242,8 @@ impl<'a> Project<'a> {
         selection
     }
 
-    /// The head of the phrase is the kind. The subject is its owner, or else the phrase's other words.
+    /// Names a new file after others of its kind. The head of the phrase is the kind. The subject
+    /// is its owner, or else the phrase's other words.
     fn by_analogy(&mut self, intent: &Intent) -> Option<Selection> {
         let mut said = |phrase: &[&str]| -> Vec<Vec<Word>> {
             let without_extension =
@@ -256,6 +267,8 @@ impl<'a> Project<'a> {
         self.beside_sibling(kind, &subject, None)
     }
 
+    /// Selects the file of this `kind` about `subject`. If there is none, it is to be created
+    /// beside the nearest file of that kind.
     fn beside_sibling(
         &self,
         kind: &Word,
@@ -284,7 +297,8 @@ impl<'a> Project<'a> {
             about.iter().map(shared).max()
         };
         let rank = |(file, words): &&(&File, &[Word])| {
-            let peers = of_kind.iter().take(200).filter(|peer| peer.0.extension == file.extension);
+            let peers = of_kind.iter().take(MOST_PEERS);
+            let peers = peers.filter(|(peer, _)| peer.extension == file.extension);
             (
                 Reverse(nearness(file)),
                 Reverse(peers.count()),
@@ -372,11 +386,8 @@ mod tests {
             ("create a view for login", "app/views/login.py"),
         ] {
             let selection = selected(request);
-            assert_eq!(
-                (selection.targets, selection.sibling),
-                (vec![target.into()], None),
-                "{request}"
-            );
+            assert_eq!(selection.targets, [target], "{request}");
+            assert_eq!(selection.sibling, None, "{request}");
         }
     }
 

@@ -17,21 +17,24 @@ const SHELLS: [&str; 4] = ["sh", "bash", "shell", "console"];
 /// So many lines may change on the way, as an import list or a closing bracket does.
 const INCIDENTAL_LINES: usize = 2;
 
+/// A file that the model is to write.
 #[derive(Default)]
 pub(super) struct Target {
-    /// With none, the model chooses the path of a new file.
+    /// If there is no path, the model chooses one for a new file.
     pub path: Option<String>,
-    /// The file's present text.
+    /// The file's present text, if it exists.
     pub old: Option<String>,
     sibling: Option<Sibling>,
 }
 
+/// The file that a new one should resemble.
 #[derive(Clone)]
 pub(super) struct Sibling {
     pub path: String,
     pub text: String,
 }
 
+/// The file that a reply gives, with gremio's repairs.
 pub(super) struct Written {
     pub path: String,
     pub content: String,
@@ -42,14 +45,18 @@ pub(super) struct Written {
 impl Target {
     /// Returns `None` for a file whose text could not stand inside a fenced block.
     pub fn new(path: &str, old: Option<String>, sibling: Option<Sibling>) -> Option<Self> {
-        let has_fences = old.as_ref().map_or(path.ends_with(".md"), |text| text.contains(FENCE));
-        (!has_fences).then(|| Self { path: Some(path.into()), old, sibling })
+        let has_fences = match &old {
+            Some(text) => text.contains(FENCE),
+            None => path.ends_with(".md"),
+        };
+        if has_fences { None } else { Some(Self { path: Some(path.into()), old, sibling }) }
     }
 
+    /// What the model is told to reply with.
     pub fn instruction(&self) -> String {
         let Some(path) = &self.path else {
-            return "Reply with `File:` and the name of the new file on one line, and then with its \
-                whole text in a code block."
+            return "Reply with `File:` and the name of the new file on one line, and then with \
+                its whole text in a code block."
                 .into();
         };
         if self.old.is_some() {
@@ -67,26 +74,30 @@ impl Target {
         AnswerFormat::File { path: self.path.clone() }
     }
 
-    /// With no grammar to hold it, a model may give the file in the tags that it was shown files in,
-    /// or bare. Bare text counts only if it begins and ends as the file that it was to follow.
+    /// Puts a file that the model gave in another way in a fenced block. With no grammar to hold
+    /// it, a model may use the tags that it was shown files in, or none.
     fn fenced(&self, text: String) -> String {
         if text.contains(FENCE) {
             return text;
         }
-        let tagged = text.split_once("<file").and_then(|(_, rest)| rest.split_once(">\n"));
-        let tagged = tagged.and_then(|(_, rest)| rest.rsplit_once("</file>")).map(|parts| parts.0);
-        let followed = self.old.as_ref().or(self.sibling.as_ref().map(|sibling| &sibling.text));
-        let is_bare = followed.is_some_and(|followed| {
-            followed.split_whitespace().next() == text.split_whitespace().next()
-                && followed.trim_end().chars().next_back() == text.trim_end().chars().next_back()
-        });
-        match tagged.or(is_bare.then_some(&text)) {
-            Some(code) => format!("{FENCE}\n{}\n{FENCE}", code.trim_matches('\n')),
-            None => text,
-        }
+        let code = match inside_file_tags(&text) {
+            Some(code) => code,
+            None if self.looks_like_the_file(&text) => &text,
+            None => return text,
+        };
+        format!("{FENCE}\n{}\n{FENCE}", code.trim_matches('\n'))
     }
 
-    /// The file in a reply, or what is wrong with it. Paths start from `cwd`.
+    /// Bare text counts only if it begins and ends as the file that it was to follow.
+    fn looks_like_the_file(&self, text: &str) -> bool {
+        let followed = self.old.as_ref().or(self.sibling.as_ref().map(|sibling| &sibling.text));
+        followed.is_some_and(|followed| {
+            followed.split_whitespace().next() == text.split_whitespace().next()
+                && followed.trim_end().chars().next_back() == text.trim_end().chars().next_back()
+        })
+    }
+
+    /// The file in a reply, or what the model is told is wrong with it. Paths start from `cwd`.
     pub fn read(
         &self,
         reply: &Reply,
@@ -99,40 +110,57 @@ impl Target {
         let is_script = self.path.as_ref().is_none_or(|path| path.ends_with("sh"));
         let is_file = |language: &str| is_script || !SHELLS.contains(&language);
         blocks.retain(|code| code.language.is_some_and(is_file));
-        let block = blocks.into_iter().max_by_key(|code| code.content.len());
-        let block = block.ok_or("it has no code block")?;
+        let longest = blocks.into_iter().max_by_key(|code| code.content.len());
+        let block = longest.ok_or("it has no code block")?;
         let is_closed = text[block.range.start..].len() > block.content.len()
             && text[..block.range.end].ends_with(['`', '~']);
         if reply.stop == Stop::Length || !is_closed {
             return Err("it was cut short");
         }
-        let stated = text[..block.range.start].split_whitespace().next_back();
-        let stated = stated.map(|word| word.trim_matches(['`', '*', ':']));
-        let path = self
-            .path
-            .as_deref()
-            .or(stated.filter(|word| word.contains('.') && !word.ends_with('.')));
-        let path = path.ok_or("it names no file")?;
+        let path = match &self.path {
+            Some(path) => path,
+            None => stated_path(&text[..block.range.start]).ok_or("it names no file")?,
+        };
         if self.old.is_none() && cwd.join(path).exists() {
             return Err("that file exists already");
         }
         if block.content.trim().is_empty() {
             return Err("its code block is empty");
         }
-        let mut content = block.content.to_string();
-        if let Some(old) = &self.old {
-            let old = old.replace("\r\n", "\n");
-            content = imports::restore(&old, &content);
-            check_copy(&old, &content, purpose)?;
-            if purpose != Purpose::Change {
-                content = restore_dropped_lines(&old, &content);
-            }
-        } else if let Some(sibling) = &self.sibling {
-            content = imports::restore(&sibling.text.replace("\r\n", "\n"), &content);
-        }
+        let content = self.repaired(block.content, purpose)?;
         let restored_lines = content.lines().count() - block.content.lines().count();
         Ok(Written { path: path.into(), content, restored_lines })
     }
+
+    /// The model's text, with the lines put back that it should not have left out.
+    fn repaired(&self, content: &str, purpose: Purpose) -> Result<String, &'static str> {
+        let Some(old) = &self.old else {
+            return Ok(match &self.sibling {
+                Some(sibling) => imports::restore(&sibling.text.replace("\r\n", "\n"), content),
+                None => content.into(),
+            });
+        };
+        let old = old.replace("\r\n", "\n");
+        let content = imports::restore(&old, content);
+        check_copy(&old, &content, purpose)?;
+        if purpose == Purpose::Change {
+            return Ok(content);
+        }
+        Ok(restore_dropped_lines(&old, &content))
+    }
+}
+
+fn inside_file_tags(text: &str) -> Option<&str> {
+    let (_, from_attributes) = text.split_once("<file")?;
+    let (_, from_content) = from_attributes.split_once(">\n")?;
+    let (content, _) = from_content.rsplit_once("</file>")?;
+    Some(content)
+}
+
+/// The last word before a code block, if it looks like a file's name.
+fn stated_path(before_block: &str) -> Option<&str> {
+    let word = before_block.split_whitespace().next_back()?.trim_matches(['`', '*', ':']);
+    (word.contains('.') && !word.ends_with('.')).then_some(word)
 }
 
 /// A small model often gives only the part that it changed, or changes nothing.

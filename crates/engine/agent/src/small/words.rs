@@ -19,7 +19,7 @@ const KINDS: [(&str, &str); 10] = [
 /// A word that says something. Two are the same word if their stems are.
 #[derive(Clone, Debug)]
 pub(super) struct Word {
-    /// In lower case and without accents.
+    /// The word in lower case and without accents.
     pub text: String,
     stem: u64,
     /// Whether it turns up in requests whatever their subject, as `file` and `new` do.
@@ -33,7 +33,9 @@ impl PartialEq for Word {
 }
 
 #[derive(Default)]
-pub(super) struct Splitter(Analyzer);
+pub(super) struct Splitter {
+    analyzer: Analyzer,
+}
 
 impl Splitter {
     /// `OrderItem`, `order_item` and `the order item` all give two words.
@@ -45,7 +47,7 @@ impl Splitter {
             }
             let is_kind = |kind: &str| matches!(text.strip_prefix(kind), Some("" | "s" | "es"));
             let english = KINDS.iter().find(|(spanish, _)| is_kind(spanish));
-            self.0.terms(english.map_or(&text, |(_, english)| english), |term, _| {
+            self.analyzer.terms(english.map_or(&text, |(_, english)| english), |term, _| {
                 let is_everyday = term.specificity < 1.0;
                 words.push(Word { text: text.clone(), stem: term.id, is_everyday });
             });
@@ -59,8 +61,8 @@ impl Splitter {
 pub(super) fn spell_like(words: &[Word], model: &str, separator: &str) -> String {
     let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
     if !model.contains(char::is_uppercase) {
-        return texts
-            .join(["_", "-"].iter().find(|mark| model.contains(**mark)).unwrap_or(&separator));
+        let used = ["_", "-"].into_iter().find(|mark| model.contains(mark));
+        return texts.join(used.unwrap_or(separator));
     }
     let mut name = String::new();
     for text in texts {

@@ -60,6 +60,7 @@ fn branches<'a>(mut schemas: Vec<&'a Value>, root: &'a Value) -> Vec<&'a Value> 
     schemas
 }
 
+/// The value that a text stands for, if the schemas allow no string and do allow that value.
 fn converted(text: &str, branches: &[&Value]) -> Option<Value> {
     let types: Vec<&str> = branches.iter().flat_map(|branch| declared_types(branch)).collect();
     if types.is_empty() || types.contains(&"string") {
@@ -69,7 +70,7 @@ fn converted(text: &str, branches: &[&Value]) -> Option<Value> {
         .or_else(|| parse_literal(&text.to_lowercase()).filter(Value::is_boolean))?;
     match value {
         Value::Number(number) if !types.contains(&"number") => {
-            whole(&number).filter(|_| types.contains(&"integer"))
+            as_integer(&number).filter(|_| types.contains(&"integer"))
         }
         value => types.contains(&type_of(&value)).then_some(value),
     }
@@ -99,7 +100,7 @@ fn type_of(value: &Value) -> &'static str {
 }
 
 /// `7.0` is 7. A number too large to hold exactly is not converted.
-fn whole(number: &Number) -> Option<Value> {
+fn as_integer(number: &Number) -> Option<Value> {
     const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
     if !number.is_f64() {
         return Some(number.clone().into());
