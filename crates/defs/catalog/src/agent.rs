@@ -126,8 +126,7 @@ impl Draft {
             fields.0.insert("mode".into(), "primary".into());
         }
         let stated_name = fields.text("name").map(|name| tidy_name(&name));
-        // Copilot's `name` is a label such as "API Architect".
-        let is_label = origin.dialect == Dialect::Copilot
+        let is_label = origin.dialect.harness().conventions.agent_name_is_label
             || stated_name.as_ref().is_some_and(|name| name.is_empty() || name.contains(' '));
         let mut names: Vec<String> = stated_name.into_iter().collect();
         names.push(tidy_name(&path_name));
@@ -154,12 +153,13 @@ impl Draft {
 
     /// Whether the definition under this one fills in what this one leaves unsaid.
     fn patches(&self, lower: &Self) -> bool {
-        let are_opencodes =
-            self.origin.dialect == Dialect::OpenCode && lower.origin.dialect == Dialect::OpenCode;
+        let dialect = self.origin.dialect;
+        let merges = dialect == lower.origin.dialect
+            && dialect.harness().conventions.settings_merge_with_agents;
         let is_beside = self.origin.layer == lower.origin.layer
             && (self.is_in_settings() || lower.is_in_settings());
         lower.origin.scope == Scope::Builtin
-            || (are_opencodes && is_beside)
+            || (merges && is_beside)
             || (self.is_in_settings() && self.prompt.is_empty())
     }
 
@@ -234,6 +234,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         || fields.closes("disable-model-invocation", true)
         || fields.closes("infer", false);
     let steps = ["steps", "maxSteps", "maxTurns"].iter().find_map(|key| fields.number(key));
+    let preloads_skills = origin.dialect.harness().conventions.agents_preload_skills;
     Some(Agent {
         apps: apps(&origin, &fields, loader),
         hooks: loader.read_hooks(&origin, &fields.table("hooks"), None),
@@ -250,7 +251,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
             .or(fields.table("request").table("body").number("temperature")),
         steps: steps.map(|steps| steps.max(1.0) as u64),
         tools: listed.as_ref().map(|names| tools(names, origin.dialect)),
-        skills: if origin.dialect == Dialect::Codex { Vec::new() } else { fields.words("skills") },
+        skills: if preloads_skills { fields.words("skills") } else { Vec::new() },
         worktree: fields.says("isolation", "worktree"),
         contract: Contract::read(&origin.path, &fields, &prompt, &mut loader.problems),
         profile: RuleSet::for_profile(&origin, &listed.unwrap_or_default(), &fields, loader.places),
@@ -279,8 +280,7 @@ fn stated_mode(origin: &Origin, fields: &Fields, problems: &mut Vec<Problem>) ->
         "primary" => Some(Mode::Primary),
         "subagent" => Some(Mode::Subagent),
         "all" => Some(Mode::All),
-        // Copilot has a `mode` of its own, with other values.
-        _ if origin.dialect == Dialect::Copilot => None,
+        _ if origin.dialect.harness().conventions.mode_names_agent => None,
         other => {
             let message = format!("`mode: {other}` is ignored; use primary, subagent or all");
             let problem = Problem::warning(&origin.path, "invalid-value", message);
@@ -299,12 +299,10 @@ fn implied_mode(dialect: Dialect, fields: &Fields, is_opencode_2: bool) -> Mode 
     if is_off("subagent") {
         return Mode::Primary;
     }
-    match dialect {
-        Dialect::OpenCode if is_opencode_2 => Mode::Primary,
-        Dialect::Claude | Dialect::Codex | Dialect::Cursor | Dialect::Gemini => Mode::Subagent,
-        Dialect::Standard | Dialect::OpenCode | Dialect::Copilot | Dialect::Antigravity => {
-            Mode::All
-        }
+    let conventions = &dialect.harness().conventions;
+    match conventions.second_version_mode {
+        Some(mode) if is_opencode_2 => mode,
+        _ => conventions.agent_mode,
     }
 }
 
@@ -341,7 +339,7 @@ fn tools(listed: &[String], dialect: Dialect) -> Vec<String> {
         let name = written.split('(').next().unwrap_or_default();
         match builtin_tools(name) {
             [] => tools.push(name.into()),
-            ["edit"] if dialect == Dialect::Copilot => {
+            ["edit"] if dialect.harness().conventions.edit_includes_write => {
                 tools.extend(["edit", "write"].map(String::from))
             }
             known => tools.extend(known.iter().map(|tool| tool.to_string())),

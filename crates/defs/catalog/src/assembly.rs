@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crate::cascade::keep_most_specific;
+use crate::harness::finder;
 use crate::loader::{Loader, Switch};
 use crate::reload::Watch;
 use crate::source::Layer;
 use crate::trust::{Trust, TrustItem};
 use crate::{
     Agent, App, Catalog, DisabledApp, Instruction, Places, Problem, Scope, Shadowed, Skill,
-    ToolFile, ToolKind, agent, config, dialect, find, text_file,
+    ToolFile, ToolKind, agent, config, find, text_file,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +39,7 @@ pub(crate) fn assemble(
     }
 
     // Settings come first, since they say where docs are.
-    dialect::find_all(&mut loader, &layers);
+    finder::find_all(&mut loader, &layers);
     let invalid_variable = loader.settings.read_variables(&places).err();
     loader.add_docs(&layers);
     loader.read_sources();

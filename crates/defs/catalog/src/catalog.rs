@@ -13,9 +13,9 @@ use crate::portability::Sort;
 use crate::reload::Watch;
 use crate::trust::{Trust, TrustItem};
 use crate::{
-    Agent, App, Dialect, DisabledApp, Hook, Instruction, Kind, Origin, Places, Problem,
-    Restrictions, Scope, Settings, SettingsError, Severity, Shadowed, Skill, ToolFile, builtin,
-    find, is_env_file, resolve,
+    Agent, App, DisabledApp, Hook, Instruction, Kind, Origin, Places, Problem, Restrictions, Scope,
+    Settings, SettingsError, Severity, Shadowed, Skill, ToolFile, builtin, find, is_env_file,
+    resolve,
 };
 
 /// Every definition and setting that applies in one working directory. Skills, commands, docs and
@@ -166,7 +166,8 @@ impl Catalog {
 
     fn preferred<'a>(found: [Option<&'a Skill>; 2], name: &str) -> Option<&'a Skill> {
         let rank = |skill: &&Skill| {
-            let yields = skill.kind == Kind::Command && skill.origin.dialect != Dialect::OpenCode;
+            let conventions = &skill.origin.dialect.harness().conventions;
+            let yields = skill.kind == Kind::Command && !conventions.commands_win_over_skills;
             (!skill.user_invocable, skill.name != name, skill.origin.layer, yields)
         };
         found.into_iter().flatten().min_by_key(rank)

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::harness::Harness;
 use crate::permission::wildcard;
 use crate::text_file;
 use crate::{Places, resolve, secret};
@@ -18,9 +19,22 @@ struct Store {
     variables: &'static str,
 }
 
+impl Store {
+    fn all_paths(&self) -> String {
+        if self.name != HARNESSES {
+            return self.paths.into();
+        }
+        let paths = Harness::all().flat_map(|harness| harness.credentials).copied();
+        paths.collect::<Vec<_>>().join("|")
+    }
+}
+
 const fn store(name: &'static str, paths: &'static str, variables: &'static str) -> Store {
     Store { name, paths, settings: "", variables }
 }
+
+/// The name of the store that holds the credentials of every other harness.
+const HARNESSES: &str = "harnesses";
 
 const STORES: &[Store] = &[
     store("ssh", ".ssh|$SSH_AUTH_SOCK", "SSH_AUTH_SOCK"),
@@ -101,15 +115,8 @@ const STORES: &[Store] = &[
          Library/Application Support/Microsoft Edge|Library/Application Support/Arc",
         "",
     ),
-    store(
-        "harnesses",
-        ".claude/.credentials.json|$CLAUDE_CONFIG_DIR/.credentials.json|.claude.json|\
-         .codex/auth.json|$CODEX_HOME/auth.json|.codex/.credentials.json|\
-         .gemini/oauth_creds.json|.gemini/mcp-oauth-tokens.json|.gemini/.env|\
-         %data/opencode/auth.json|%data/opencode/mcp-auth.json|%config/github-copilot|\
-         .copilot/config.json|%config/cursor/auth.json|%config/Cursor/User/globalStorage",
-        "",
-    ),
+    // The module of each harness lists its paths.
+    store(HARNESSES, "", ""),
 ];
 
 /// A file, folder or socket of a store, which exists.
@@ -125,7 +132,7 @@ pub fn find(places: &Places) -> Vec<Credential> {
     let mut found = Vec::new();
     for store in STORES {
         let settings = expand(store.settings, places).into_iter().filter(|path| holds_secret(path));
-        for path in expand(store.paths, places).into_iter().chain(settings) {
+        for path in expand(&store.all_paths(), places).into_iter().chain(settings) {
             let path = resolve(&path);
             let is_needed = places.root.starts_with(&path)
                 || places.home.starts_with(&path)

@@ -6,49 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::dialect::ignore_files;
+use crate::harness::Harness;
 use crate::{Agent, Catalog, Hook, HookEvent, Places, resolve};
 
-/// Files and folders, as named from the folder that they apply to.
-const SETTINGS: &[&str] = &[
-    "gremio.toml",
-    ".mcp.json",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-    ".opencode/plugin",
-    ".opencode/plugins",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".claude/hooks",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".codex/rules",
-    ".gemini/settings.json",
-    ".gemini/policies",
-    ".gemini/hooks",
-    ".cursor/cli.json",
-    ".cursor/hooks.json",
-    ".cursor/hooks",
-    ".cursor/mcp.json",
-    ".cursor/permissions.json",
-    ".cursor/sandbox.json",
-    ".github/mcp.json",
-    ".github/hooks",
-    ".github/copilot/settings.json",
-    ".github/copilot/settings.local.json",
-    ".vscode/mcp.json",
-    ".vscode/settings.json",
-    ".vscode/tasks.json",
-    ".agents/mcp_config.json",
-    ".agents/hooks.json",
-    ".agent/mcp_config.json",
-    ".antigravity/settings.json",
-];
-
-/// All the guarded names.
+/// All the guarded files and folders, as named from the folder that they apply to.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    SETTINGS.iter().chain(&ignore_files::NAMES).copied()
+    let of_harnesses = Harness::all().flat_map(|harness| harness.guarded).copied();
+    ["gremio.toml"].into_iter().chain(of_harnesses).chain(ignore_files::names())
 }
 
 /// Whether `path` is, or lies in, something that has one of the [`names`], in any folder. Letter

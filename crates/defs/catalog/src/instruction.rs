@@ -62,7 +62,7 @@ fn activation(dialect: Dialect, fields: &Fields) -> Activation {
         "always_on" => Activation::Always,
         _ if everywhere || fields.flag("alwaysApply") == Some(true) => Activation::Always,
         _ if !globs.is_empty() => Activation::OnPaths(globs),
-        _ if matches!(dialect, Dialect::Cursor | Dialect::Copilot) => {
+        _ if dialect.harness().conventions.rules_wait_for_request => {
             Activation::OnRequest { by_model: fields.text("description").is_some() }
         }
         _ => Activation::Always,

@@ -28,12 +28,15 @@ pub(crate) enum Switch {
     Off,
 }
 
+/// All that one load has found so far. The dialects' finders fill it in.
 pub(crate) struct Loader<'a> {
     pub places: &'a Places,
     pub gate: Gate<'a>,
     pub problems: Vec<Problem>,
+    /// The places that are yet to be read.
     pub sources: Vec<Source>,
     pub copies: Copies,
+    /// Every folder that was looked for, whether or not it exists, with what it would hold.
     pub searched: Vec<(Sort, Origin)>,
     pub skills: Vec<Skill>,
     pub commands: Vec<Skill>,
@@ -46,27 +49,22 @@ pub(crate) struct Loader<'a> {
     pub restrictions: Restrictions,
     /// The folders and files whose change may change what is found.
     pub watched: Vec<PathBuf>,
-    /// The same, for those that are many.
+    /// The folders of docs, which may be so many that they are checked for changes less often.
     pub watched_sparingly: Vec<PathBuf>,
-    /// From the widest scope to the most specific, like `switches`.
+    /// The rules of the settings files, from the widest scope to the most specific.
     pub rules: Vec<RuleSet>,
-    /// A skill's name or path, the setting, and the file that holds it.
+    /// Each switch with its skill's name or path and the file that holds it, in the same order.
     pub switches: Vec<(String, Switch, PathBuf)>,
     /// The names that keep their place in the catalog, each with the file that says so.
     pub pinned: Vec<(String, PathBuf)>,
     pub settings: Settings,
     pub settings_error: Option<SettingsError>,
-    /// OpenCode's `default_agent`, which yields to gremio's own.
+    /// The agent that another harness's settings start with, which yields to gremio's own setting.
     pub default_agent: Option<String>,
-    /// Claude Code's settings files, the widest first. Several of their keys merge across scopes.
-    pub claude_settings: Vec<(Origin, Fields)>,
-    /// The names of the Gemini CLI extensions that settings switch off. They may hold `*`.
-    pub disabled_extensions: Vec<String>,
-    /// Gemini CLI's `context.fileName`.
-    pub context_names: Vec<String>,
-    /// Codex's `project_doc_fallback_filenames`.
-    pub fallback_names: Vec<String>,
-    /// Each file that was read, as an agent or as anything else.
+    /// The names that settings give to files which are read in a folder that has no `AGENTS.md`.
+    pub fallback_instruction_names: Vec<String>,
+    /// The path of each file that was read, and whether it was read as an agent. One file may be
+    /// an agent and something else as well.
     pub seen: HashSet<(OsString, bool)>,
 }
 
@@ -97,10 +95,7 @@ impl<'a> Loader<'a> {
             settings: Settings::default(),
             settings_error: None,
             default_agent: None,
-            claude_settings: Vec::new(),
-            disabled_extensions: Vec::new(),
-            context_names: Vec::new(),
-            fallback_names: Vec::new(),
+            fallback_instruction_names: Vec::new(),
             seen: HashSet::new(),
         }
     }
@@ -114,11 +109,11 @@ impl<'a> Loader<'a> {
         path: PathBuf,
     ) -> Option<&mut Source> {
         // In a project that holds the home directory, the user's folders stay the user's.
-        let known =
-            self.sources.iter().any(|source| source.holds == holds && source.origin.path == path);
-        self.searched
-            .extend(holds.sort().filter(|_| !known).map(|it| (it, layer.origin(dialect, &path))));
-        if known || path.symlink_metadata().is_err() {
+        if self.sources.iter().any(|source| source.holds == holds && source.origin.path == path) {
+            return None;
+        }
+        self.note_searched(layer.origin(dialect, &path), holds);
+        if path.symlink_metadata().is_err() {
             return None;
         }
         let base = if layer.scope == Scope::Project { &layer.folder } else { &self.places.root };
@@ -149,10 +144,15 @@ impl<'a> Loader<'a> {
                 self.add(layer, dialect, *holds, folder.join(name));
             }
         } else {
-            let place = |(name, holds): &(&str, Holds)| {
-                Some((holds.sort()?, layer.origin(dialect, &folder.join(name))))
-            };
-            self.searched.extend(all.iter().filter_map(place));
+            for (name, holds) in all {
+                self.note_searched(layer.origin(dialect, &folder.join(name)), *holds);
+            }
+        }
+    }
+
+    fn note_searched(&mut self, place: Origin, holds: Holds) {
+        if let Some(sort) = holds.sort() {
+            self.searched.push((sort, place));
         }
     }
 
@@ -168,7 +168,8 @@ impl<'a> Loader<'a> {
         Some((origin, self.copies.without_entries(path, fields)))
     }
 
-    /// The same for a file that may hold restrictions. If it does not parse, it fails closed.
+    /// Reads a file of settings that may hold restrictions, if it exists. If it does not parse,
+    /// what it may restrict is refused.
     pub fn guarded_config(
         &mut self,
         layer: &Layer,
@@ -185,7 +186,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// The text of a file of restrictions, if it exists. If it cannot be read, it fails closed.
+    /// Reads the text of a file of restrictions, if it exists. If it cannot be read, what it may
+    /// restrict is refused.
     pub fn guarded_text(
         &mut self,
         layer: &Layer,
@@ -212,6 +214,7 @@ impl<'a> Loader<'a> {
         if !applies || is_personal || !self.seen.insert((path.into(), false)) {
             return None;
         }
+        tracing::debug!(?dialect, path = %path.display(), "reading settings");
         Some(layer.origin(dialect, path))
     }
 
@@ -231,16 +234,16 @@ impl<'a> Loader<'a> {
     /// Whether `path` is in the main checkout and the worktree has its own copy.
     pub fn is_in_worktree(&self, path: &Path) -> bool {
         let Places { main_checkout: Some(main), root, .. } = self.places else { return false };
-        let inside = path.strip_prefix(main).ok().filter(|_| !path.starts_with(root));
-        inside.is_some_and(|inside| root.join(inside).exists())
+        !path.starts_with(root)
+            && path.strip_prefix(main).is_ok_and(|inside| root.join(inside).exists())
     }
 
-    /// Whether a file may bring in `real`: a project needs trust to reach a secret or outside itself.
-    /// No trust crosses a fence.
+    /// Whether the file `origin` may bring in `real`. A project needs trust to reach a secret or
+    /// outside itself, and no trust lifts a hard limit.
     pub fn admits(&mut self, origin: &Origin, real: &Path) -> bool {
         !self.places.is_hidden_by_limits(real)
             && TrustItem::to_read(origin, real, self.places)
-                .is_none_or(|power| self.gate.allows(power))
+                .is_none_or(|item| self.gate.allows(item))
     }
 
     pub fn read_hooks(
@@ -257,10 +260,11 @@ impl<'a> Loader<'a> {
         self.hooks.extend(hooks);
     }
 
+    /// Reads a folder of custom tools, and watches all that they are made of.
     pub fn tool_files(&mut self, folder: &Origin, holds_plugins: bool) -> Vec<ToolFile> {
         let mut files = tool_file::read(folder, holds_plugins, &mut self.problems);
         for file in &mut files {
-            file.trusted = file.trust_item(self.places).is_none_or(|power| self.gate.allows(power));
+            file.trusted = file.trust_item(self.places).is_none_or(|item| self.gate.allows(item));
         }
         self.watched.push(folder.path.clone());
         self.watched.extend(files.iter().flat_map(|file| file.sources.iter().cloned()));
@@ -269,7 +273,7 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// A Markdown file with frontmatter, or a TOML file whose prompt is one of its keys.
+/// Parses a Markdown file with frontmatter, or a TOML file whose prompt is one of its keys.
 pub fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<'a>, Problem> {
     if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")) {
         Ok(Document { fields: Some(config::parse(path, text)?), body: "", repaired: None })

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-/// From the widest to the most specific.
+use crate::Dialect;
+
+/// Whom a file applies to, from the widest scope to the most specific.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -25,36 +27,7 @@ impl Scope {
     }
 }
 
-/// The harness that a folder belongs to. `Standard` is `.agents`, which several of them share.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Dialect {
-    #[default]
-    Standard,
-    OpenCode,
-    Claude,
-    Codex,
-    Cursor,
-    Gemini,
-    Copilot,
-    Antigravity,
-}
-
-impl Dialect {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Standard => "the shared .agents folder",
-            Self::OpenCode => "OpenCode",
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Cursor => "Cursor",
-            Self::Gemini => "Gemini CLI",
-            Self::Copilot => "Copilot",
-            Self::Antigravity => "Antigravity",
-        }
-    }
-}
-
+/// The file that a definition or a setting was read from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Origin {
     /// The file as it was found, with links unresolved.

@@ -5,16 +5,23 @@ use std::path::Path;
 use crate::agent::Draft;
 use crate::fields::Fields;
 use crate::frontmatter::Document;
+use crate::harness::FileFormat;
 use crate::loader::{Loader, parse};
 use crate::parse_cache::{CachedFile, ParseCache};
+use crate::portability::Sort;
 use crate::skill::SkillMetadata;
 use crate::source::{Holds, Source};
 use crate::text_file;
 use crate::walk::{Found, Walk, Walked};
-use crate::{Dialect, Kind, Origin, Problem, Severity, Skill, dialect, doc, skill, stamp};
+use crate::{Kind, Origin, Problem, Severity, Skill, doc, skill, stamp};
+
+/// What a file's name ends in that is no part of its definition's name, from the last part.
+const ENDINGS: [&str; 7] =
+    [".md", ".mdc", ".toml", ".agent", ".chatmode", ".prompt", ".instructions"];
 
 impl Loader<'_> {
-    /// The most specific first, and docs last: a file that is something else as well is not a doc.
+    /// Reads the most specific places first. Docs come last, since a file that is something else as
+    /// well is not a doc.
     pub fn read_sources(&mut self) {
         let mut sources = std::mem::take(&mut self.sources);
         sources.sort_by_key(|source| {
@@ -33,7 +40,7 @@ impl Loader<'_> {
                 files.retain(|file| !self.is_in_worktree(&file.origin.path));
                 self.tools.extend(files);
             }
-            Holds::Skills | Holds::FlatSkills | Holds::Docs => self.read_shelved(source),
+            Holds::Skills | Holds::FlatSkills | Holds::Docs => self.read_cached(source),
             _ => {
                 let Walked { found, open, .. } = walk(source, &mut self.problems);
                 self.watched.extend(open);
@@ -49,26 +56,28 @@ impl Loader<'_> {
         }
     }
 
-    /// Skills and docs, which may be many thousands.
-    fn read_shelved(&mut self, source: &Source) {
-        let (mut shelf, is_kept) =
+    /// Reads skills or docs, which may be many thousands, through the cache of parsed files.
+    fn read_cached(&mut self, source: &Source) {
+        let (mut cache, is_kept) =
             ParseCache::open(source, self.places, || walk(source, &mut self.problems));
         let is_docs = source.holds == Holds::Docs;
         if !is_kept {
-            for entry in shelf.entries.iter_mut().filter(|entry| entry.metadata.is_none()) {
-                entry.metadata = self.plainly_stated(source, &entry.found);
+            for entry in cache.entries.iter_mut().filter(|entry| entry.metadata.is_none()) {
+                entry.metadata = self.read_if_cacheable(source, &entry.found);
             }
-            shelf.keep(source, self.places);
+            cache.keep(source, self.places);
         }
-        if is_docs { &mut self.watched_sparingly } else { &mut self.watched }
-            .append(&mut shelf.open);
-        if is_docs { &mut self.docs } else { &mut self.skills }.reserve(shelf.entries.len());
-        self.seen.reserve(shelf.entries.len());
-        for CachedFile { found, stamp, metadata } in shelf.entries {
+        let files = cache.entries.len();
+        tracing::debug!(path = %source.origin.path.display(), files, is_kept, "listed a folder");
+        let watched = if is_docs { &mut self.watched_sparingly } else { &mut self.watched };
+        watched.append(&mut cache.open);
+        let kind = if is_docs { Kind::Doc } else { Kind::Skill };
+        self.list_of(kind).reserve(files);
+        self.seen.reserve(files);
+        for CachedFile { found, stamp, metadata } in cache.entries {
             let Some(origin) = self.admit(source, &found) else { continue };
-            let kind = if is_docs { Kind::Doc } else { Kind::Skill };
             let read = match metadata {
-                Some(stated) => Ok(self.placed(kind, stated, origin, source)),
+                Some(metadata) => Ok(self.place_skill(kind, metadata, origin, source)),
                 None => self.read_skill(kind, source, origin, &found),
             };
             match read {
@@ -77,7 +86,7 @@ impl Loader<'_> {
                         self.adopt_folder(&mut skill, &found);
                     }
                     skill.stamp = stamp;
-                    if is_docs { &mut self.docs } else { &mut self.skills }.push(skill);
+                    self.list_of(kind).push(skill);
                 }
                 Err(problem) => {
                     // Docs are there for people, whatever gremio makes of them.
@@ -89,8 +98,12 @@ impl Loader<'_> {
         }
     }
 
+    fn list_of(&mut self, kind: Kind) -> &mut Vec<Skill> {
+        if kind == Kind::Doc { &mut self.docs } else { &mut self.skills }
+    }
+
     /// What a file says, if nothing is wrong with it and none of it waits for trust.
-    fn plainly_stated(&self, source: &Source, found: &Found) -> Option<SkillMetadata> {
+    fn read_if_cacheable(&self, source: &Source, found: &Found) -> Option<SkillMetadata> {
         if crate::is_env_file(found.real()) {
             return None;
         }
@@ -101,11 +114,12 @@ impl Loader<'_> {
         }
         let document = parse(&found.path, &text).ok()?;
         let mut problems = Vec::new();
-        let stated =
+        let metadata =
             skill::read_skill_metadata(Kind::Skill, name, &source.origin, &document, &mut problems)
                 .ok();
         let has_hooks = document.fields.is_some_and(|fields| fields.get("hooks").is_some());
-        stated.filter(|_| problems.is_empty() && document.repaired.is_none() && !has_hooks)
+        let is_plain = problems.is_empty() && document.repaired.is_none() && !has_hooks;
+        if is_plain { metadata } else { None }
     }
 
     fn read_skill(
@@ -118,7 +132,7 @@ impl Loader<'_> {
         let text = text_file::read(&found.path)?;
         let name = name_from_path(source, found);
         if kind == Kind::Doc {
-            return Ok(self.placed(
+            return Ok(self.place_skill(
                 kind,
                 doc::metadata(&doc::parse(&found.path, &text)),
                 origin,
@@ -130,7 +144,7 @@ impl Loader<'_> {
         self.skill(kind, name, origin, &document, source)
     }
 
-    /// `None` for a file that was read already, or that waits for trust.
+    /// The origin of a file to read, or `None` if it was read already or waits for trust.
     fn admit(&mut self, source: &Source, found: &Found) -> Option<Origin> {
         let real = found.real();
         if self.is_in_worktree(&found.path)
@@ -146,12 +160,12 @@ impl Loader<'_> {
         (linked_folder || unlinked || self.admits(&origin, real)).then_some(origin)
     }
 
-    /// A command, an agent or instructions.
+    /// Reads a command, an agent or an instruction file.
     fn read_file(&mut self, source: &Source, origin: Origin, found: &Found) -> Result<(), Problem> {
         let name = name_from_path(source, found);
         let text = text_file::read(&found.path);
         let document = text.as_ref().map_err(Clone::clone).and_then(|text| match source.holds {
-            // These have no frontmatter, whatever their first lines look like.
+            // Instruction files have no frontmatter, whatever their first lines look like.
             Holds::Instructions => Ok(Document { fields: None, body: text, repaired: None }),
             _ => parse(&found.path, text),
         });
@@ -159,9 +173,10 @@ impl Loader<'_> {
             self.agents.push(Draft::broken(name.clone(), origin.clone()));
         }
         let document = document?;
-        // Cursor writes `globs: *.ts` itself, so that is no fault of the author's.
-        let natural = source.holds == Holds::Rules && origin.dialect == Dialect::Cursor;
-        self.problems.extend(document.repaired.clone().filter(|_| !natural));
+        let format = source.holds.sort().and_then(|sort| origin.dialect.format(sort));
+        if !format.is_some_and(|format| format.has_loose_yaml) {
+            self.problems.extend(document.repaired.clone());
+        }
         if source.holds == Holds::Commands {
             let command = self.skill(Kind::Command, name, origin, &document, source)?;
             self.commands.push(command);
@@ -181,6 +196,7 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Makes a skill, a command or a rule of a parsed file, with its hooks.
     pub fn skill(
         &mut self,
         kind: Kind,
@@ -189,8 +205,9 @@ impl Loader<'_> {
         document: &Document,
         source: &Source,
     ) -> Result<Skill, Problem> {
-        let stated = skill::read_skill_metadata(kind, name, &origin, document, &mut self.problems)?;
-        let mut skill = self.placed(kind, stated, origin, source);
+        let metadata =
+            skill::read_skill_metadata(kind, name, &origin, document, &mut self.problems)?;
+        let mut skill = self.place_skill(kind, metadata, origin, source);
         skill.stamp = stamp(&skill.origin.path);
         if let Some(hooks) = document.fields.as_ref().and_then(|fields| fields.get("hooks")) {
             skill.hooks =
@@ -200,18 +217,18 @@ impl Loader<'_> {
     }
 
     /// Gives a skill what it takes from the place where it was found.
-    fn placed(
+    fn place_skill(
         &self,
         kind: Kind,
-        mut stated: SkillMetadata,
+        mut metadata: SkillMetadata,
         origin: Origin,
         source: &Source,
     ) -> Skill {
         if kind == Kind::Doc {
-            // A shelf is shared by every project that reaches its folder.
-            stated.name = doc::name(&origin.path, &source.origin.path, self.places);
+            // The cache is shared by every project that reaches its folder.
+            metadata.name = doc::name(&origin.path, &source.origin.path, self.places);
         }
-        let mut skill = Skill::new(kind, stated, origin, &source.base);
+        let mut skill = Skill::new(kind, metadata, origin, &source.base);
         skill.plugin_root = source.plugin_root.clone();
         if let Some(prefix) = &source.prefix {
             let full = format!("{prefix}:{}", skill.name);
@@ -234,16 +251,16 @@ impl Loader<'_> {
 
 fn walk(source: &Source, problems: &mut Vec<Problem>) -> Walked {
     let path = &source.origin.path;
-    let dialect = source.origin.dialect;
     if source.holds == Holds::Instructions || path.is_file() {
         return Walked { found: vec![Found::named(path)], ..Walked::default() };
     }
+    let sort = source.holds.sort().unwrap_or(Sort::Doc);
+    let default_format = FileFormat::new(sort);
+    let format = source.origin.dialect.format(sort).unwrap_or(&default_format);
     let takes = |name: &str, depth: usize| match source.holds {
         Holds::FlatSkills => depth == 0 && name.ends_with(".md") && name != "readme.md",
         Holds::Docs => doc::ENDINGS.iter().any(|ending| name.ends_with(ending)),
-        Holds::Agents | Holds::Modes | Holds::Commands | Holds::Rules => {
-            dialect::takes(dialect, source.holds, name)
-        }
+        Holds::Agents | Holds::Modes | Holds::Commands | Holds::Rules => format.is_loaded(name),
         _ => false,
     };
     let (marker, nested) = match source.holds {
@@ -254,19 +271,19 @@ fn walk(source: &Source, problems: &mut Vec<Problem>) -> Walked {
     Walk { marker, nested, takes: &takes }.run(path, problems)
 }
 
-/// `soup` for `kitchen/soup/SKILL.md`; `docs/editor` for `docs/editor.agent.md`.
+/// The name that a path gives: `soup` for `kitchen/soup/SKILL.md`, and `docs/editor` for
+/// `docs/editor.agent.md`.
 fn name_from_path(source: &Source, found: &Found) -> String {
     let path =
         if found.marks_folder { found.path.parent().unwrap_or(&found.path) } else { &found.path };
     let is_skill = matches!(source.holds, Holds::Skills | Holds::FlatSkills);
-    let inside = path.strip_prefix(&source.origin.path).ok();
-    let inside = inside.filter(|inside| !is_skill && !inside.as_os_str().is_empty());
-    let mut name = inside
-        .map_or(path.file_name().unwrap_or_default(), Path::as_os_str)
-        .to_string_lossy()
-        .into_owned();
+    let name = match path.strip_prefix(&source.origin.path) {
+        Ok(inside) if !is_skill && !inside.as_os_str().is_empty() => inside.as_os_str(),
+        _ => path.file_name().unwrap_or_default(),
+    };
+    let mut name = name.to_string_lossy().into_owned();
     if !found.marks_folder {
-        for end in [".md", ".mdc", ".toml", ".agent", ".chatmode", ".prompt", ".instructions"] {
+        for end in ENDINGS {
             if name.to_ascii_lowercase().ends_with(end) {
                 name.truncate(name.len() - end.len());
             }

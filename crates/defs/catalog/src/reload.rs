@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use gremio_sys::lock;
 
 use crate::stamp::{CLOCK_LAG, changed_at, stamp};
-use crate::{Catalog, Skill, ToolFile, dialect, doc, parallel, resolve};
+use crate::{Catalog, Skill, ToolFile, doc, harness, parallel, resolve};
 
 /// Every skill's file is looked at only this often for each skill, which is some twenty times the
 /// cost of looking. A real model takes longer than that over any step.
@@ -17,7 +17,7 @@ const PAUSE_PER_SKILL: Duration = Duration::from_micros(50);
 /// Up to this many skills and docs, all are looked at every time.
 const FEW_SKILLS: usize = 20;
 /// Besides the harnesses' own entries, these may appear in a scope's folder.
-const OTHER_ENTRIES: [&str; 4] = ["skills", "agents", "tools", "opencode"];
+const OTHER_ENTRIES: [&str; 3] = ["skills", "agents", "tools"];
 
 /// The places whose change makes a catalog stale.
 #[derive(Debug)]
@@ -55,7 +55,7 @@ impl Watch {
         }
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
-            if dialect::entries().any(|known| name.eq_ignore_ascii_case(known)) {
+            if harness::entry_names().any(|known| name.eq_ignore_ascii_case(known)) {
                 return true;
             }
         }
@@ -71,7 +71,8 @@ impl Watch {
     /// Whether a scope's folder has a new or changed entry that may hold definitions.
     fn has_new_entry(&self, folder: &Path) -> bool {
         let is_new = |path: &Path| changed_since(path, self.since) == Some(true);
-        let mut entries = dialect::entries().chain(OTHER_ENTRIES);
+        let in_config = harness::Harness::all().filter_map(|harness| harness.config_folder);
+        let mut entries = harness::entry_names().chain(OTHER_ENTRIES).chain(in_config);
         is_new(folder) && entries.any(|name| is_new(&folder.join(name)))
     }
 

@@ -10,6 +10,7 @@ use crate::expand::Syntax;
 use crate::fields::{Fields, flag};
 use crate::frontmatter::{self, Document, YamlError};
 use crate::globs::Globs;
+use crate::harness::CommandNaming;
 use crate::loader::Loader;
 use crate::permission::RuleSet;
 use crate::text_file;
@@ -147,9 +148,9 @@ pub fn read_skill_metadata(
         problems.push(Problem::warning(&origin.path, "missing-description", message));
     }
     let (name, aliases) = names(kind, origin.dialect, &path_name, fields.text("name"));
-    // Of the commands, the model is offered only Claude Code's that describe themselves.
+    let conventions = &origin.dialect.harness().conventions;
     let is_offered =
-        kind != Kind::Command || (origin.dialect == Dialect::Claude && description.is_some());
+        kind != Kind::Command || (conventions.offers_commands_to_model && description.is_some());
     let is_manual = fields.closes("disable-model-invocation", true)
         || forbids_implicit_use(fields)
         || fields.closes("opencode/autoinvoke", false)
@@ -159,7 +160,7 @@ pub fn read_skill_metadata(
     } else {
         fields.any(&["subtask", "subagent"]).and_then(flag)
     };
-    let copilot_mode = fields.text("mode").filter(|_| origin.dialect == Dialect::Copilot);
+    let agent_in_mode = if conventions.mode_names_agent { fields.text("mode") } else { None };
     Ok(SkillMetadata {
         name,
         description: description.unwrap_or_else(|| markdown::summary(body)),
@@ -171,7 +172,7 @@ pub fn read_skill_metadata(
         aliases,
         argument_hint: fields.text("argument-hint"),
         when_to_use: fields.text("when_to_use"),
-        agent: fields.text("agent").or(copilot_mode).filter(|agent| agent != "agent"),
+        agent: fields.text("agent").or(agent_in_mode).filter(|agent| agent != "agent"),
         model: fields.list("model").into_iter().next(),
         fork,
         syntax: Syntax::new(kind, origin.dialect, fields),
@@ -205,10 +206,12 @@ fn names(
     let stated = stated.as_deref().map(tidy_name);
     let colons = slashes.replace('/', ":");
     let stem = slashes.rsplit('/').next().map(String::from);
-    let all = match (kind, dialect) {
-        (Kind::Command, Dialect::Claude | Dialect::Gemini) => [Some(colons), Some(slashes), stem],
-        (Kind::Command, Dialect::Codex) => [Some(slashes), Some(format!("prompts:{colons}")), None],
-        (Kind::Skill, _) | (Kind::Command, Dialect::Copilot) => [stated, Some(slashes), None],
+    let all = match (kind, dialect.harness().conventions.command_naming) {
+        (Kind::Command, CommandNaming::Colons) => [Some(colons), Some(slashes), stem],
+        (Kind::Command, CommandNaming::Prefixed(prefix)) => {
+            [Some(slashes), Some(format!("{prefix}:{colons}")), None]
+        }
+        (Kind::Skill, _) | (Kind::Command, CommandNaming::Stated) => [stated, Some(slashes), None],
         (Kind::Command | Kind::Rule | Kind::Doc, _) => [Some(slashes), Some(colons), stem],
     };
     let mut all: Vec<String> = all.into_iter().flatten().filter(|name| !name.is_empty()).collect();

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use crate::portability::Sort;
 use crate::{Dialect, Origin, Scope};
 
+/// What a place holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Holds {
     /// `SKILL.md` folders, at any depth.
     Skills,
-    /// Those, and a flat `name.md` too.
+    /// `SKILL.md` folders, and also skills that are a single `name.md`.
     FlatSkills,
     /// Agent files and `AGENT.md` folders.
     Agents,
@@ -18,14 +19,15 @@ pub(crate) enum Holds {
     /// Agent files that are always primaries.
     Modes,
     Commands,
+    /// Custom tools.
     Tools,
-    /// OpenCode 1's, of which gremio takes the tools.
+    /// The plugins of OpenCode 1, of which gremio takes the tools.
     Plugins,
     /// Instruction files whose frontmatter says when they apply.
     Rules,
     /// Markdown at any depth, written for people.
     Docs,
-    /// One file that always applies.
+    /// One instruction file that always applies.
     Instructions,
 }
 
@@ -46,6 +48,7 @@ impl Holds {
     }
 }
 
+/// One folder or file to read.
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub holds: Holds,
@@ -53,8 +56,10 @@ pub(crate) struct Source {
     pub origin: Origin,
     /// What path patterns in its files are relative to.
     pub base: PathBuf,
-    /// Names become `prefix:name`, and answer to the bare name too when that is free.
+    /// With this, its definitions are called `prefix:name`. They answer to the bare name too, when
+    /// that is free.
     pub prefix: Option<String>,
+    /// The folder of the plugin that it is a part of.
     pub plugin_root: Option<PathBuf>,
     /// Whether it lies above the project, so that the project did not choose it.
     pub is_above: bool,
@@ -63,11 +68,12 @@ pub(crate) struct Source {
 /// One step of the cascade: the org, the user, or one folder of the project.
 #[derive(Clone, Debug)]
 pub(crate) struct Layer {
+    /// Its place in the cascade, where the lowest wins.
     pub index: usize,
     pub scope: Scope,
     /// The org's folder, the home directory, or the project's folder.
     pub folder: PathBuf,
-    /// Set for a folder that is not on the way to the working directory.
+    /// The prefix of its definitions, for a folder that is not on the way to the working directory.
     pub prefix: Option<String>,
 }
 

@@ -12,11 +12,12 @@ const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 200_000;
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "site-packages", "__pycache__"];
 
+/// A file that a walk took.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Found {
-    /// As reached from the walk's folder.
+    /// Its path as it was reached from the walk's folder.
     pub path: PathBuf,
-    /// Set when a link leads to it.
+    /// Its real path, if that is another.
     target: Option<PathBuf>,
     /// Whether this is the file that marks its folder, such as `SKILL.md`.
     pub marks_folder: bool,
@@ -43,7 +44,7 @@ impl Found {
 
 #[derive(Default)]
 pub(crate) struct Walked {
-    /// In name order.
+    /// The files that were taken, in the order of their names.
     pub found: Vec<Found>,
     /// The folders that are neither marked nor inside a marked one: where more may appear.
     pub open: Vec<PathBuf>,
@@ -53,8 +54,10 @@ pub(crate) struct Walked {
     pub is_clean: bool,
 }
 
+/// Which files a walk takes.
 pub(crate) struct Walk<'a> {
-    /// A file name in any letter case. Below a folder that holds it, only other such files count.
+    /// The name, in any letter case, of a file that marks its folder. Below a marked folder, only
+    /// other such files count.
     pub marker: Option<&'a str>,
     /// Whether to look for marked folders inside marked folders.
     pub nested: bool,
@@ -70,7 +73,7 @@ struct State<'a> {
 }
 
 impl Walk<'_> {
-    /// A missing folder holds nothing.
+    /// Walks `folder`. One that is missing holds nothing.
     pub fn run(&self, folder: &Path, problems: &mut Vec<Problem>) -> Walked {
         let known = problems.len();
         let real = match fs::canonicalize(folder) {
@@ -92,6 +95,7 @@ impl Walk<'_> {
         Walked { is_clean: state.problems.len() == known, ..state.walked }
     }
 
+    /// `real` is `folder` with no links, and `inside` says whether a marked folder holds it.
     fn visit(&self, folder: &Path, real: &Path, depth: usize, inside: bool, state: &mut State) {
         if state.entries > MAX_ENTRIES || !state.visited.insert(real.to_path_buf()) {
             return;
@@ -113,14 +117,18 @@ impl Walk<'_> {
             return;
         }
         // Real folders go first, so that a link to a sibling does not lend it its name.
-        entries.sort_by(|a, b| (a.1.is_symlink(), &a.0).cmp(&(b.1.is_symlink(), &b.0)));
+        entries.sort_by(|(name, kind), (other_name, other_kind)| {
+            kind.is_symlink().cmp(&other_kind.is_symlink()).then_with(|| name.cmp(other_name))
+        });
         let marker = self.marker.and_then(|marker| {
             entries
                 .iter()
                 .position(|(name, kind)| name.eq_ignore_ascii_case(marker) && !kind.is_dir())
         });
         let inside = inside || (marker.is_some() && depth > 0);
-        state.walked.open.extend((!inside).then(|| folder.to_path_buf()));
+        if !inside {
+            state.walked.open.push(folder.into());
+        }
         for (index, (name, kind)) in entries.iter().enumerate() {
             let lower = name.to_string_lossy().to_lowercase();
             let marks_folder = marker == Some(index);
@@ -141,7 +149,10 @@ impl Walk<'_> {
                         state.problems.push(Problem::warning(&path, "symlink-loop", message));
                         continue;
                     }
-                    Ok(followed) => (is_folder, target) = (followed.is_dir(), followed),
+                    Ok(followed) => {
+                        is_folder = followed.is_dir();
+                        target = followed;
+                    }
                     Err(error) => {
                         state.problems.push(broken_link(&path, &error));
                         continue;
@@ -150,7 +161,7 @@ impl Walk<'_> {
             }
             if !is_folder && wanted {
                 let is_extra = |name: &OsStr| {
-                    ["tools", "agents"].iter().any(|it| name.eq_ignore_ascii_case(it))
+                    ["tools", "agents"].iter().any(|extra| name.eq_ignore_ascii_case(extra))
                 };
                 let has_extras = marks_folder && entries.iter().any(|(name, _)| is_extra(name));
                 state.walked.found.push(Found::new(path, target, marks_folder, has_extras));

@@ -5,16 +5,17 @@ use std::sync::LazyLock;
 use gremio_catalog::fields::same_key;
 use serde::Serialize;
 
+/// One kind of problem, with its page of the manual.
 #[derive(Debug, Serialize)]
 pub struct Code {
     pub name: &'static str,
-    /// `error`, `warning`, `off`, or `varies` when each problem brings its own severity.
+    /// Its default: `error`, `warning`, `off`, or `varies` when each problem has its own severity.
     pub level: &'static str,
     pub summary: &'static str,
     pub details: &'static str,
 }
 
-/// An entry is `## NAME LEVEL`, a line of summary, and the details.
+/// Every code. In the tables, an entry is `## NAME LEVEL`, a line of summary, and the details.
 static ALL: LazyLock<Vec<Code>> = LazyLock::new(|| {
     let tables = [include_str!("codes/rules.txt"), include_str!("codes/loader.txt")];
     let code = |entry: &'static str| {
@@ -31,12 +32,12 @@ impl Code {
         &ALL
     }
 
-    /// Whatever the letter case and separators.
+    /// The code of this name, whatever its letter case and separators.
     pub fn named(name: &str) -> Option<&'static Self> {
         ALL.iter().find(|code| same_key(code.name, name))
     }
 
-    /// In Markdown.
+    /// Its page of the manual, in Markdown.
     pub fn page(&self) -> String {
         let Self { name, level, summary, details } = self;
         let level = match *level {

@@ -7,7 +7,7 @@ use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::markdown::{self, Code};
 use gremio_catalog::portability::Sort;
-use gremio_catalog::{Dialect, Origin, Scope};
+use gremio_catalog::{Origin, Scope};
 
 use crate::language;
 use crate::project::Project;
@@ -19,7 +19,7 @@ pub(crate) struct Definition<'a> {
     pub text: &'a str,
     pub document: &'a Document<'a>,
     pub fields: &'a Fields,
-    /// Where the body starts in `text`; its length if there is none.
+    /// Where the body starts in `text`. With no body, it is the length of `text`.
     pub body_at: usize,
     pub name: String,
     pub description: String,
@@ -49,12 +49,13 @@ impl<'a> Definition<'a> {
         Origin { path: path.clone(), scope: Scope::Project, dialect: *dialect, layer: 0 }
     }
 
-    /// The body, or the key that holds it in a TOML file.
+    /// The body, or the value of the key that holds it in a TOML file.
     pub fn prompt(&self) -> &'a str {
+        if !self.document.body.is_empty() {
+            return self.document.body;
+        }
         let keyed = self.fields.any(&["prompt", "system", "developer_instructions", "template"]);
-        let keyed =
-            keyed.and_then(|keyed| keyed.as_str()).filter(|_| self.document.body.is_empty());
-        keyed.unwrap_or(self.document.body)
+        keyed.and_then(|value| value.as_str()).unwrap_or_default()
     }
 
     /// The code in the prompt.
@@ -75,7 +76,8 @@ impl<'a> Definition<'a> {
         })
     }
 
-    pub fn is_body_judged(&self) -> bool {
+    /// Whether the rules about prose can judge the prompt.
+    pub fn is_in_known_language(&self) -> bool {
         language::is_known(self.prompt(), &self.description)
     }
 
@@ -89,32 +91,36 @@ impl<'a> Definition<'a> {
     }
 
     /// The line that states a top-level key, and the offset of its value.
-    fn entry(&self, key: &str) -> Option<(Range<usize>, usize)> {
+    fn find_key(&self, key: &str) -> Option<(Range<usize>, usize)> {
         markdown::lines(&self.text[..self.body_at]).find_map(|(at, line)| {
             let (name, rest) = line.split_once([':', '='])?;
+            if !same_key(name.trim_end().trim_matches(['"', '\'']), key) {
+                return None;
+            }
             let end = at + line.trim_end().len();
-            same_key(name.trim_end().trim_matches(['"', '\'']), key)
-                .then(|| (at..end, end.min(at + line.len() - rest.trim_start().len())))
+            let value_start = at + line.len() - rest.trim_start().len();
+            Some((at..end, value_start.min(end)))
         })
     }
 
     /// The line of a key, or else the first of the file.
     pub fn line_of(&self, key: &str) -> Range<usize> {
         let first = || 0..self.text.find('\n').unwrap_or(self.text.len());
-        self.entry(key).map_or_else(first, |(line, _)| line)
+        self.find_key(key).map_or_else(first, |(line, _)| line)
     }
 
     /// What follows a key on its line, or else as [`Self::line_of`].
     pub fn value_of(&self, key: &str) -> Range<usize> {
-        let value = self.entry(key).map(|(line, start)| start..line.end);
+        let value = self.find_key(key).map(|(line, start)| start..line.end);
+        // The value of a block scalar is on the lines below.
         let is_text =
-            |it: &Range<usize>| !matches!(&self.text[it.clone()], "" | "|" | ">" | "|-" | ">-");
+            |span: &Range<usize>| !matches!(&self.text[span.clone()], "" | "|" | ">" | "|-" | ">-");
         value.filter(is_text).unwrap_or_else(|| self.line_of(key))
     }
 
     /// Where `part` of a key's value is written.
     pub fn part_of(&self, key: &str, part: &str) -> Range<usize> {
-        let start = self.entry(key).map(|(_, start)| start);
+        let start = self.find_key(key).map(|(_, start)| start);
         let found =
             start.and_then(|start| Some(start + self.text[start..self.body_at].find(part)?));
         found.map_or_else(|| self.value_of(key), |at| at..at + part.len())
@@ -122,22 +128,24 @@ impl<'a> Definition<'a> {
 
     /// Where a remark on the whole definition points.
     pub fn head(&self) -> Range<usize> {
-        self.line_of(if self.entry("name").is_some() { "name" } else { "description" })
+        self.line_of(if self.find_key("name").is_some() { "name" } else { "description" })
     }
 
-    /// Whether this is an agent that other agents hand work to. A primary talks with a person, and so
-    /// do Copilot's unless they are kept from its menu.
+    /// Whether this is an agent that other agents hand work to, and not one that talks with a
+    /// person.
     pub fn is_delegate(&self) -> bool {
         let is_off = |key| self.fields.flag(key) == Some(false);
-        let is_mode = ["modes", "mode"].iter().any(|it| self.target.folder().ends_with(it));
-        let is_primary =
-            self.fields.text("mode").is_some_and(|it| it.eq_ignore_ascii_case("primary"))
-                || is_mode
-                || is_off("subagent")
-                || (self.target.dialect == Dialect::Copilot && !is_off("user-invocable"));
+        let folder = self.target.folder();
+        let conventions = &self.target.dialect.harness().conventions;
+        let is_primary = self.fields.says("mode", "primary")
+            || folder.ends_with("modes")
+            || folder.ends_with("mode")
+            || is_off("subagent")
+            || (conventions.agents_are_for_people && !is_off("user-invocable"));
         self.target.sort == Sort::Agent && !is_primary && !self.patches_builtin()
     }
 
+    /// Whether it has the name of a built-in agent, so that it may only change some of its keys.
     pub fn patches_builtin(&self) -> bool {
         crate::pattern::lists("build plan explore general title summary compaction", &self.name)
     }

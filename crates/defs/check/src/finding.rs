@@ -10,16 +10,20 @@ use serde::Serialize;
 use crate::render::Excerpt;
 use crate::secrets;
 
+/// What a rule says about a span of one file.
+///
 /// Offsets count bytes of the text as the loader reads it: no byte order mark, and `\n` line ends.
 pub(crate) struct Flag {
     pub code: &'static str,
     pub span: Range<usize>,
     pub message: String,
-    /// It counts only for a code whose level varies.
+    /// Its own severity, which counts only for a code whose level varies.
     pub severity: Severity,
+    /// The change by which `--fix` repairs it.
     pub edit: Option<Edit>,
 }
 
+/// A text to put in the place of a span.
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
     pub span: Range<usize>,
@@ -31,7 +35,7 @@ impl Flag {
         Self { code, span, message: message.into(), severity: Severity::Warning, edit: None }
     }
 
-    /// Over the whole of the problem's line.
+    /// A flag over the whole of a problem's line in `text`.
     pub fn of(problem: Problem, text: &str) -> Self {
         let line = markdown::lines(text).nth(problem.line - 1);
         let span = line.map_or(0..0, |(at, line)| at..at + line.trim_end().len());
@@ -43,7 +47,7 @@ impl Flag {
     }
 }
 
-/// Both count from 1, and columns count characters.
+/// A place in a file. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Position {
     pub line: usize,
@@ -58,13 +62,14 @@ impl Position {
     }
 }
 
+/// One problem in the report.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     pub line: usize,
     pub column: usize,
-    /// Just past the span.
+    /// The position just past its span.
     pub end: Position,
     pub severity: Severity,
     pub code: &'static str,
@@ -80,7 +85,7 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::E
 }
 
 impl Finding {
-    /// With no excerpt: it may be about a settings file, where any value could be a key.
+    /// A finding with no excerpt, since it may be about settings, where any value could be a key.
     pub(crate) fn of(problem: &Problem) -> Self {
         Self {
             path: problem.path.clone(),
@@ -95,6 +100,7 @@ impl Finding {
         }
     }
 
+    /// The finding for a flag on `text`, which is the content of the file at `path`.
     pub(crate) fn placed(path: &Path, text: &str, flag: &Flag) -> Self {
         let start = Position::of(text, flag.span.start);
         let end = Position::of(text, flag.span.end);

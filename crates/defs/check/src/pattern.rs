@@ -2,8 +2,8 @@
 
 use regex::Regex;
 
-/// `\b`, `\w`, `\s` and `\d` are ASCII here: the Unicode ones are slow to build, and the Unicode `\b`
-/// takes the fast engine away from any text with an accent.
+/// Builds an expression in which `\b`, `\w`, `\s` and `\d` are ASCII. The Unicode ones are slow to
+/// build, and the Unicode `\b` takes the fast engine away from any text with an accent.
 pub(crate) fn compile(source: &str) -> Regex {
     let ascii =
         [(r"\b", r"(?-u:\b)"), (r"\w", "[[:word:]]"), (r"\s", "[[:space:]]"), (r"\d", "[0-9]")];

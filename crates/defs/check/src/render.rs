@@ -9,11 +9,12 @@ use rayon::prelude::*;
 use crate::rules::invisible;
 use crate::{Finding, Report, secrets};
 
-/// How many characters are shown before a span, and in all.
+/// How many characters of a line are shown before a span.
 const LEAD: usize = 50;
+/// How many characters of a line are shown in all.
 const WIDTH: usize = 130;
 
-/// The first line of a span, with no secret and no character that a terminal would hide or obey.
+/// The first line of a span, with no secret, and no character that a terminal hides or acts on.
 #[derive(Clone, Debug)]
 pub(crate) struct Excerpt {
     text: String,
@@ -32,16 +33,23 @@ impl Excerpt {
         let mut span = shown.len()..shown.len();
         let mut characters = masked.chars().enumerate().skip(skipped);
         for (index, c) in characters.by_ref().take(WIDTH) {
-            show(c, &mut shown);
-            span.start = if index < first { shown.len() } else { span.start };
-            span.end = if index < last { shown.len() } else { span.end };
+            push_visible(c, &mut shown);
+            if index < first {
+                span.start = shown.len();
+            }
+            if index < last {
+                span.end = shown.len();
+            }
         }
-        shown.extend(characters.next().map(|_| '…'));
+        if characters.next().is_some() {
+            shown.push('…');
+        }
         Some(Self { text: shown, span })
     }
 }
 
-fn show(c: char, into: &mut String) {
+/// Adds a character to a text, as an escape if it could not be seen.
+fn push_visible(c: char, into: &mut String) {
     if invisible::is_unseen(c) || c == '\n' {
         into.extend(c.escape_unicode())
     } else {
@@ -49,25 +57,27 @@ fn show(c: char, into: &mut String) {
     }
 }
 
-fn shown(text: &str) -> String {
+fn visible(text: &str) -> String {
     let mut shown = String::new();
-    text.chars().for_each(|c| show(c, &mut shown));
+    for c in text.chars() {
+        push_visible(c, &mut shown);
+    }
     shown
 }
 
 impl Finding {
-    /// One line, with its end, in the form that editors follow.
+    /// The finding on one line that ends in a line feed, in the form that editors follow.
     pub fn brief(&self, places: &Places) -> String {
         let Self { line, column, code, message, .. } = self;
         let level = if self.severity == Severity::Error { "error" } else { "warning" };
         let path = places.show(&self.path);
-        shown(&format!("{path}:{line}:{column}: {level}[{code}]: {message}")) + "\n"
+        visible(&format!("{path}:{line}:{column}: {level}[{code}]: {message}")) + "\n"
     }
 
     fn drawn(&self, places: &Places) -> String {
         let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-        let title = level.primary_title(shown(&self.message)).id(self.code);
-        let path = shown(&places.show(&self.path));
+        let title = level.primary_title(visible(&self.message)).id(self.code);
+        let path = visible(&places.show(&self.path));
         let line = self.line;
         let draw = |group| Renderer::plain().term_width(2 * WIDTH).render(&[group]) + "\n\n";
         let Some(Excerpt { text, span }) = &self.excerpt else {

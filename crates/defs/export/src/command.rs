@@ -1,58 +1,65 @@
 //! Commands, and the commands that stand in for skills.
 
+use gremio_catalog::Skill;
+use gremio_catalog::harness::{CommandNaming, FileFormat};
 use gremio_catalog::portability::{Effect, Sort};
-use gremio_catalog::{Dialect, Skill};
+use gremio_catalog::writing::{Item, ItemKind, State, portable_name};
 
-use crate::item::{Item, State};
-use crate::job::{self, Job, slug};
-use crate::{body, keys, markup, skill};
+use crate::job::{self, Job};
+use crate::{body, document, keys, skill};
 
 pub(crate) fn export(job: &Job, command: &Skill) -> Item {
-    let mut item = job.item("command", &command.name, &command.origin);
-    if job.reading(Sort::Command).is_none() {
+    let origin = &command.origin;
+    let mut item = job.context.item(ItemKind::Command, &command.name, origin);
+    let Some(format) = job.format(Sort::Command) else {
         skill::write(job, command, &mut item);
         if item.state == State::Exported {
             item.note("it becomes a skill, as a project can hold no commands there");
         }
         return item;
+    };
+    let copy = job.file(Sort::Command, &file_name(format, &command.name));
+    let found = job.assess_if_found(Sort::Command, origin, &copy);
+    if job.is_own(origin) && (found.is_some() || job::is_in_settings(origin)) {
+        item.state = State::InPlace;
+        return item;
     }
-    let copy = job.file(Sort::Command, &file_name(job, &command.name));
-    let is_source = job.root().join(&copy) == command.origin.path;
-    match job.found(Sort::Command, &command.origin, &copy) {
-        _ if job::is_in_settings(&command.origin) && command.origin.dialect == job.to => {
-            item.state = State::InPlace
+    if let Some(found) = found {
+        let is_read_well = found.remarks.iter().all(|remark| remark.effect == Effect::Ignored);
+        if is_read_well || job.context.root().join(&copy) == origin.path {
+            job.leave_in_place(&found, &mut item);
+            return item;
         }
-        Some(_) if command.origin.dialect == job.to => item.state = State::InPlace,
-        Some(found)
-            if is_source || found.remarks.iter().all(|remark| remark.effect == Effect::Ignored) =>
-        {
-            job.leave_in_place(&found, &mut item)
-        }
-        _ => write(job, command, &mut item),
     }
+    write(job, command, &mut item);
     item
 }
 
-/// `git/commit` for `git:commit`, or `git-commit` where commands have no folders.
-fn file_name(job: &Job, name: &str) -> String {
-    if job.reading(Sort::Command).is_none_or(|reading| reading.depth == 0) {
-        return slug(name);
+/// The path of a command's copy, with no ending. For `git:commit` it is `git/commit`, or
+/// `git-commit` where commands have no folders.
+fn file_name(format: &FileFormat, name: &str) -> String {
+    if format.depth == 0 {
+        return portable_name(name);
     }
-    name.splitn(4, [':', '/']).map(slug).collect::<Vec<_>>().join("/")
+    name.splitn(4, [':', '/']).map(portable_name).collect::<Vec<_>>().join("/")
 }
 
+/// Writes a copy of a command, or a command that stands in for a skill.
 pub(crate) fn write(job: &Job, command: &Skill, item: &mut Item) {
-    let name = file_name(job, &command.name);
-    let typed = if job.to == Dialect::OpenCode { name.clone() } else { name.replace('/', ":") };
+    let Some(format) = job.format(Sort::Command) else {
+        return item.leave_out("a project can hold no commands there");
+    };
+    let name = file_name(format, &command.name);
+    let has_colons = job.harness().conventions.command_naming == CommandNaming::Colons;
+    let typed = if has_colons { name.replace('/', ":") } else { name.clone() };
     if typed != command.name {
         item.lose(format!("it is called `{typed}` there"));
     }
-    let folder = job.inside(command.directory());
-    let Some(mut body) = body::rewrite(job, command, Sort::Command, folder, item) else { return };
+    let folder = job.context.relative(command.directory());
+    let Some(mut body) = body::rewrite(job, command, format, folder, item) else { return };
     if !command.side_files().is_empty() {
         body += &format!("\n\nThe files that this names are in `{}`.", folder.display());
     }
-    let path = job.file(Sort::Command, &name);
-    let keys = keys::of_skill(job, command, Sort::Command, item);
-    item.write(&path, markup::definition((&path, &item.source), &keys, "prompt", &body));
+    let keys = keys::of_skill(job, command, format, item);
+    document::write(item, &job.file(Sort::Command, &name), format, &keys, &body);
 }

@@ -4,15 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gremio_catalog::exported::{self, Manifest, Record, digest, entry_digest};
+use gremio_catalog::harness::Harness;
 use gremio_catalog::portability::{Assessment, Effect, Remark, Subject, assess};
-use gremio_catalog::text_file;
 use gremio_catalog::trust::Trust;
-use gremio_catalog::{Catalog, Dialect, Places, parse};
+use gremio_catalog::writing::{Context, Item, ItemKind, Output, State};
+use gremio_catalog::{Catalog, Dialect, Places, parse, text_file};
 use serde::Serialize;
 
-use crate::item::{Item, Output, State};
 use crate::job::{Job, WIDER};
-use crate::settings::Settings;
+use crate::settings::SettingsFile;
 use crate::{Options, disk, skill};
 
 /// A harness's view of a source, with its exports taken into account.
@@ -20,11 +20,12 @@ use crate::{Options, disk, skill};
 pub struct Outlook {
     #[serde(flatten)]
     pub assessment: Assessment,
-    /// `None` in a project with no exports, and where an export is yet to be made.
+    /// What export has given the harness. It is `None` in a project with no exports, and where an
+    /// export is yet to be made.
     pub export: Option<Delivery>,
 }
 
-/// Paths are relative to the project's root.
+/// What one harness has been given of one source. Paths are relative to the project's root.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Delivery {
     /// What the harness reads in place of the source.
@@ -44,82 +45,88 @@ pub struct Delivery {
     wider: Vec<String>,
 }
 
-/// By harness and source.
+/// What each harness has been given of each source.
 #[derive(Default)]
-pub struct Deliveries(HashMap<(Dialect, PathBuf), Delivery>);
+pub struct Deliveries {
+    /// The paths of the sources are absolute.
+    by_harness_and_source: HashMap<(Dialect, PathBuf), Delivery>,
+}
 
 impl Deliveries {
-    /// Writes nothing, and costs nothing in a project with no manifest.
+    /// Compares what was exported of `sources` with what export would write now. It writes nothing,
+    /// and costs nothing in a project with no manifest.
     pub fn of(places: &Places, harnesses: &[Dialect], sources: &HashSet<&Path>) -> Self {
         let root = &places.root;
-        let mut all = HashMap::new();
+        let mut deliveries = Self::default();
         let records = Manifest::read(root).unwrap_or_default().outputs;
         if records.is_empty() || harnesses.is_empty() {
-            return Self(all);
+            return deliveries;
         }
         let catalog = Catalog::of_project(root);
         let trust = Trust::stored(places);
         // The flags are not on record. With all of them, whatever was written has its counterpart.
         let options = Options { docs: true, allow_wider: true, dry_run: true };
         for &to in harnesses {
-            let past = Past::of(root, to, &records);
-            let job = Job { catalog: &catalog, trust: &trust, to, options };
+            let earlier = EarlierExports::of(root, to, &records);
+            let job = Job { context: Context { catalog: &catalog, to }, trust: &trust, options };
             for item in job.translate(&|path| sources.contains(path)).items {
-                let Some(delivery) = past.delivery(&item) else { continue };
-                let sources = item.joined.iter().chain([&item.source]);
-                all.extend(sources.map(|source| ((to, root.join(source)), delivery.clone())));
+                let Some(delivery) = earlier.delivery(&item) else { continue };
+                for source in item.joined.iter().chain([&item.source]) {
+                    let key = (to, root.join(source));
+                    deliveries.by_harness_and_source.insert(key, delivery.clone());
+                }
             }
         }
-        Self(all)
+        deliveries
     }
 
+    fn get(&self, harness: Dialect, source: &Path) -> Option<&Delivery> {
+        self.by_harness_and_source.get(&(harness, source.into()))
+    }
+
+    /// What a harness makes of a source, given what was exported of it for that harness.
     pub fn assess(&self, harness: Dialect, subject: &Subject, places: &Places) -> Outlook {
-        let mut assessment = assess(harness, subject, places);
-        let export = self.0.get(&(harness, subject.path.into())).cloned();
-        if let Some(delivery) = export.as_ref().filter(|export| export.is_written()) {
-            let remark = |effect, text: &String| {
-                let message = text.strip_prefix(harness.title()).unwrap_or(text).trim_start();
-                Remark { effect, key: None, message: message.into() }
-            };
-            let mut remarks: Vec<_> =
-                delivery.wider.iter().map(|it| remark(Effect::Widens, it)).collect();
-            if delivery.copy.is_none() && assessment.finds {
-                remarks.extend(
-                    assessment.remarks.into_iter().filter(|remark| !skill::is_about_switch(remark)),
-                );
-            } else {
-                remarks.extend(delivery.losses.iter().map(|loss| remark(Effect::Differs, loss)));
-            }
-            assessment = Assessment { harness, finds: true, reason: None, remarks };
+        let of_source = assess(harness, subject, places);
+        let export = self.get(harness, subject.path).cloned();
+        let Some(delivery) = export.as_ref().filter(|delivery| delivery.is_written()) else {
+            return Outlook { assessment: of_source, export };
+        };
+        let remark = |effect, text: &String| {
+            Remark::new(effect, text.strip_prefix(harness.title()).unwrap_or(text).trim_start())
+        };
+        let mut remarks: Vec<Remark> =
+            delivery.wider.iter().map(|limit| remark(Effect::Widens, limit)).collect();
+        if delivery.copy.is_none() && of_source.finds {
+            let on_source = of_source.remarks.into_iter();
+            remarks.extend(on_source.filter(|remark| !skill::is_about_switch(remark)));
+        } else {
+            remarks.extend(delivery.losses.iter().map(|loss| remark(Effect::Differs, loss)));
         }
-        Outlook { assessment, export }
+        Outlook { assessment: Assessment { harness, finds: true, reason: None, remarks }, export }
     }
 
-    /// As [`Self::assess`], and a harness with nothing of its own may come upon another's copy.
+    /// Is as [`Self::assess`], but a harness with nothing of its own may come upon another's copy.
     pub fn assess_with_others(
         &self,
         harness: Dialect,
         subject: &Subject,
         places: &Places,
     ) -> Outlook {
-        let through = |other: &Dialect| {
-            let Delivery { copy, stale, .. } = self.0.get(&(*other, subject.path.into()))?.clone();
+        let own = self.assess(harness, subject, places);
+        if own.assessment.finds {
+            return own;
+        }
+        let through_copy_for = |other: Dialect| {
+            let Delivery { copy, stale, .. } = self.get(other, subject.path)?.clone();
             let path = places.root.join(copy.as_ref()?);
             let text = text_file::read(&path).ok()?;
             let document = parse(&path, &text).ok()?;
-            let theirs = Subject { path: &path, dialect: *other, document: &document, ..*subject };
-            let assessment = Some(assess(harness, &theirs, places)).filter(|it| it.finds)?;
-            Some(Outlook {
-                assessment,
-                export: Some(Delivery { copy, stale, ..Delivery::default() }),
-            })
+            let theirs = Subject { path: &path, dialect: other, document: &document, ..*subject };
+            let assessment = assess(harness, &theirs, places);
+            let export = Some(Delivery { copy, stale, ..Delivery::default() });
+            assessment.finds.then_some(Outlook { assessment, export })
         };
-        let own = self.assess(harness, subject, places);
-        if own.assessment.finds {
-            own
-        } else {
-            Dialect::HARNESSES.iter().find_map(through).unwrap_or(own)
-        }
+        Dialect::HARNESSES.into_iter().find_map(through_copy_for).unwrap_or(own)
     }
 }
 
@@ -131,58 +138,73 @@ impl Delivery {
 }
 
 /// The manifest's records for one harness.
-struct Past<'a> {
+struct EarlierExports<'a> {
     root: &'a Path,
     to: Dialect,
     by_source: HashMap<&'a Path, Vec<&'a Record>>,
     by_path: HashMap<&'a Path, Vec<&'a Record>>,
 }
 
-impl<'a> Past<'a> {
+/// A file or an entry that export wrote, and that is still there.
+struct Written<'a> {
+    record: &'a Record,
+    /// The digest of what is there now.
+    found: String,
+}
+
+impl<'a> EarlierExports<'a> {
     fn of(root: &'a Path, to: Dialect, records: &'a [Record]) -> Self {
-        let mut past = Self { root, to, by_source: HashMap::new(), by_path: HashMap::new() };
+        let mut earlier = Self { root, to, by_source: HashMap::new(), by_path: HashMap::new() };
         for record in records.iter().filter(|record| record.to == to) {
-            past.by_source.entry(&record.source).or_default().push(record);
-            past.by_path.entry(&record.path).or_default().push(record);
+            earlier.by_source.entry(&record.source).or_default().push(record);
+            earlier.by_path.entry(&record.path).or_default().push(record);
         }
-        past
+        earlier
     }
 
-    /// The digest of what is there.
-    fn found(&self, path: &Path, key: &[String]) -> Option<String> {
-        let (bytes, _) = disk::read(self.root, path).ok()??;
+    /// The digest of a file or an entry, if it is there.
+    fn digest_on_disk(&self, path: &Path, key: &[String]) -> Option<String> {
+        let bytes = disk::read(self.root, path).ok()??.bytes;
         if key.is_empty() {
             return Some(digest(&bytes));
         }
-        exported::entry(&Settings::parse(path, bytes).ok()?.value, key).map(entry_digest)
+        exported::entry(&SettingsFile::parse(path, bytes).ok()?.value, key).map(entry_digest)
     }
 
-    /// Those of its source, and of the places that it wants, with what is there now.
-    fn records(&self, item: &Item) -> Vec<(&'a Record, String)> {
-        let mut all = self.by_source.get(&*item.source).cloned().unwrap_or_default();
+    /// What was written for the item's source, and in the places that the item wants.
+    fn written_for(&self, item: &Item) -> Vec<Written<'a>> {
+        let mut records = self.by_source.get(item.source.as_path()).cloned().unwrap_or_default();
         for Output { path, key, .. } in &item.outputs {
-            let there = self.by_path.get(&**path).into_iter().flatten();
-            all.extend(there.filter(|it| it.key == *key && it.source != item.source));
+            let there = self.by_path.get(path.as_path()).into_iter().flatten();
+            records
+                .extend(there.filter(|record| record.key == *key && record.source != item.source));
         }
-        all.retain(|it| !it.key.is_empty() || disk::is_generated(self.root, &it.path));
-        all.into_iter().filter_map(|it| Some((it, self.found(&it.path, &it.key)?))).collect()
+        let mut written = Vec::new();
+        for record in records {
+            let is_exports = !record.key.is_empty() || disk::is_generated(self.root, &record.path);
+            if is_exports && let Some(found) = self.digest_on_disk(&record.path, &record.key) {
+                written.push(Written { record, found });
+            }
+        }
+        written
     }
 
+    /// What the harness has of an item, or `None` if the item is yet to be exported.
     fn delivery(&self, item: &Item) -> Option<Delivery> {
-        let records = self.records(item);
-        let is_gated = item.kind == "agent";
+        let written = self.written_for(item);
+        let needs_permission = item.kind == ItemKind::Agent;
         let mut delivery = Delivery {
-            is_wider_by_choice: is_gated,
+            is_wider_by_choice: needs_permission,
             losses: item.losses.clone(),
             wider: item.wider.clone(),
             ..Delivery::default()
         };
-        for (Record { path, key, .. }, _) in &records {
+        for Written { record: Record { path, key, .. }, .. } in &written {
             if !key.is_empty() {
                 delivery.settings.push(format!("`{}` in {}", key.join("."), path.display()));
             } else if !exported::is_marked(&self.root.join(path)) {
                 continue;
-            } else if path.ends_with("agents/openai.yaml") {
+            } else if is_manual_switch(path) {
                 delivery.settings.push(path.display().to_string());
             } else {
                 delivery.copy.get_or_insert(path.clone());
@@ -190,10 +212,10 @@ impl<'a> Past<'a> {
         }
         delivery.settings.dedup();
         if delivery.is_written() {
-            delivery.stale = self.staleness(item, &records);
+            delivery.stale = self.advice_if_stale(item, &written);
         } else if item.state == State::LeftOut {
             delivery.left_out = item.losses.first().cloned();
-        } else if is_gated && item.state == State::Exported && !item.wider.is_empty() {
+        } else if needs_permission && item.state == State::Exported && !item.wider.is_empty() {
             delivery.left_out = Some(WIDER.into());
         } else if !item.outputs.is_empty() {
             return None;
@@ -201,33 +223,39 @@ impl<'a> Past<'a> {
         Some(delivery)
     }
 
-    fn staleness(&self, item: &Item, records: &[(&Record, String)]) -> Option<String> {
+    /// What to do, if what was written is not what export would write now.
+    fn advice_if_stale(&self, item: &Item, written: &[Written]) -> Option<String> {
         let is_current = |Output { path, key, content }: &Output| {
-            self.found(path, key) == Some(content.digest())
+            self.digest_on_disk(path, key) == Some(content.digest())
         };
-        let is_wanted = |record: &Record| {
+        let is_wanted = |Written { record, .. }: &Written| {
             item.outputs.iter().any(|output| output.path == record.path && output.key == record.key)
         };
-        if item.outputs.iter().all(is_current) && records.iter().all(|(it, _)| is_wanted(it)) {
+        if item.outputs.iter().all(is_current) && written.iter().all(is_wanted) {
             return None;
         }
-        let docs = if item.kind == "doc" { " --docs" } else { "" };
-        let wider =
-            if item.kind == "agent" && !item.wider.is_empty() { " --allow-wider" } else { "" };
-        let export = format!("`gremio export --to {}{docs}{wider}`", self.to.id());
+        let flag = match item.kind {
+            ItemKind::Doc => " --docs",
+            ItemKind::Agent if !item.wider.is_empty() => " --allow-wider",
+            _ => "",
+        };
+        let export = format!("`gremio export --to {}{flag}`", self.to.id());
         // After an interruption a place has two records, and either is export's own.
-        let edited =
-            records.iter().find(|(_, found)| records.iter().all(|(it, _)| it.sha256 != *found));
-        Some(match edited {
-            Some((Record { path, key, .. }, _)) => {
-                let entry =
-                    if key.is_empty() { String::new() } else { format!("`{}` in ", key.join(".")) };
-                format!(
-                    "{entry}{} was edited; move the change to its source, delete it and run {export}",
-                    path.display()
-                )
-            }
-            None => format!("run {export}"),
-        })
+        let is_edited = |one: &&Written| written.iter().all(|any| any.record.sha256 != one.found);
+        let Some(edited) = written.iter().find(is_edited) else {
+            return Some(format!("run {export}"));
+        };
+        let Record { path, key, .. } = edited.record;
+        let entry = if key.is_empty() { String::new() } else { format!("`{}` in ", key.join(".")) };
+        Some(format!(
+            "{entry}{} was edited; move the change to its source, delete it and run {export}",
+            path.display()
+        ))
     }
+}
+
+/// Whether a file is one that keeps a skill from some harness's model, and so is no copy.
+fn is_manual_switch(path: &Path) -> bool {
+    let mut switches = Harness::all().filter_map(|harness| harness.manual_switch.as_ref());
+    switches.any(|switch| path.ends_with(switch.file))
 }

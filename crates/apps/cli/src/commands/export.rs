@@ -1,7 +1,8 @@
 //! `gremio export`
 
 use gremio_catalog::Dialect;
-use gremio_export::{Action, Change, Item, Options, State, Target};
+use gremio_catalog::writing::{Item, ItemKind, State};
+use gremio_export::{Action, Change, Options, Target};
 use serde_json::json;
 
 use crate::failure::{Exit, Failure, Result};
@@ -9,8 +10,8 @@ use crate::{screen, setup};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// opencode, claude, codex, cursor, gemini, copilot or antigravity; may be several
     #[arg(long, value_name = "HARNESS", required = true, value_delimiter = ',')]
+    #[arg(help = format!("{}; may be several", Dialect::choices()))]
     to: Vec<Dialect>,
     /// Add a skill that points at each doc, and say what they cost
     #[arg(long)]
@@ -81,8 +82,10 @@ fn print_target(Target { harness, items, docs_tokens }: &Target) {
             screen::print(&format!("  {kind} {name} ({})\n{lines}", source.display()));
         }
     }
-    let pointers =
-        items.iter().filter(|item| item.kind == "doc" && item.state == State::Exported).count();
+    let pointers = items
+        .iter()
+        .filter(|item| item.kind == ItemKind::Doc && item.state == State::Exported)
+        .count();
     if pointers > 0 {
         screen::line(&format!(
             "  Pointers to {} add about {} tokens to its catalog, in every request.",

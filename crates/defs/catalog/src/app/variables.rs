@@ -1,7 +1,7 @@
 //! Fills in the variables and files that an app's settings refer to, in any harness's spelling.
 
 use super::App;
-use crate::{Dialect, Places, Problem, Scope, resolve, text_file};
+use crate::{Places, Problem, Scope, resolve, text_file};
 
 /// Why a value in an app's settings cannot be completed.
 #[derive(Debug, thiserror::Error)]
@@ -66,8 +66,7 @@ impl Filler<'_> {
             return Ok((self.content_of(file)?, after));
         }
         let (mark, after) = text.split_at(1);
-        let takes_bare_names =
-            matches!(self.app.origin.dialect, Dialect::Gemini | Dialect::Copilot);
+        let takes_bare_names = self.app.origin.dialect.harness().conventions.fills_bare_variables;
         if takes_bare_names && mark == "$" && after.starts_with(|c: char| c.is_ascii_uppercase()) {
             let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             let (name, after) = after.split_at(end.unwrap_or(after.len()));

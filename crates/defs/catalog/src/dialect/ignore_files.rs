@@ -1,17 +1,18 @@
-//! The files in which a project lists what no model may see, as `.gitignore` lists what git may not.
+//! The files in which a project lists what no model may see, as `.gitignore` lists what git may
+//! not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::harness::Harness;
 use crate::loader::Loader;
 use crate::permission::{IgnoreList, Limit, Pattern, Verdict};
 use crate::source::Layer;
-use crate::{Dialect, Scope};
+use crate::{Dialect, Places, Scope};
 
-/// Those that only keep files out of an index, such as `.cursorindexingignore`, restrict nothing.
-pub(crate) const NAMES: [&str; 18] = [
-    ".cursorignore",
-    ".geminiignore",
+/// The files that no dialect's harness reads, and that gremio honours all the same. Those that only
+/// keep files out of an index, such as `.cursorindexingignore`, restrict nothing.
+const OTHER_NAMES: &[&str] = &[
     ".aiexclude",
     ".aiignore",
     ".aiderignore",
@@ -30,9 +31,14 @@ pub(crate) const NAMES: [&str; 18] = [
     ".windsurfignore",
 ];
 
-pub(super) fn find(loader: &mut Loader, layer: &Layer) {
+/// The names of all such files.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    Harness::all().filter_map(|harness| harness.ignore_file).chain(OTHER_NAMES.iter().copied())
+}
+
+pub(crate) fn find(loader: &mut Loader, layer: &Layer) {
     if layer.scope == Scope::Project {
-        for name in NAMES {
+        for name in names() {
             add(loader, layer, &layer.folder.join(name));
         }
     }
@@ -40,20 +46,25 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer) {
 
 /// Denies reading what the file lists.
 pub(super) fn add(loader: &mut Loader, layer: &Layer, path: &Path) {
-    let owners = [(".cursorignore", Dialect::Cursor), (".geminiignore", Dialect::Gemini)];
-    let owner = owners.into_iter().find(|(name, _)| path.ends_with(name));
-    let dialect = owner.map_or(Dialect::Standard, |(_, dialect)| dialect);
+    let is_owner =
+        |dialect: &Dialect| dialect.harness().ignore_file.is_some_and(|name| path.ends_with(name));
+    let dialect = Dialect::all().find(is_owner).unwrap_or_default();
     let Some((origin, text)) = loader.guarded_text(layer, dialect, path) else { return };
-    let places = loader.places;
-    // The main checkout's file is about the same folder of a linked worktree.
-    let folder = match layer.folder.strip_prefix(places.project()) {
-        _ if layer.scope != Scope::Project => places.root.clone(),
-        Ok(inside) if !layer.folder.starts_with(&places.root) => places.root.join(inside),
-        _ => layer.folder.clone(),
-    };
-    if let Some(list) = IgnoreList::new(&folder, text) {
+    if let Some(list) = IgnoreList::new(&base_of(layer, loader.places), text) {
         let mut limit = Limit::new(&origin);
         limit.add("read", Pattern::Ignored(Arc::new(list)), Verdict::Deny, "");
         loader.add_limit(limit);
+    }
+}
+
+/// The folder that the patterns of a layer's file start from.
+fn base_of(layer: &Layer, places: &Places) -> PathBuf {
+    if layer.scope != Scope::Project {
+        return places.root.clone();
+    }
+    match layer.folder.strip_prefix(places.project()) {
+        // The main checkout's file is about the same folder of a linked worktree.
+        Ok(inside) if !layer.folder.starts_with(&places.root) => places.root.join(inside),
+        _ => layer.folder.clone(),
     }
 }

@@ -1,4 +1,39 @@
-//! Where each harness keeps its files, and what its settings say about them.
+//! One module for each harness, with all that gremio knows of it.
+//!
+//! Loading, `check`, `why` and `export` name no harness. They ask a [`Dialect`] for its
+//! [`Harness`], which is the `HARNESS` of its module.
+//!
+//! # Adding a harness
+//!
+//! 1. Write `toy.rs` in this folder. Every field that it leaves out has a default.
+//!
+//!    ```text
+//!    use crate::harness::{FileFormat, Harness};
+//!    use crate::portability::Sort;
+//!
+//!    pub(super) static HARNESS: Harness = Harness {
+//!        instruction_files: &["TOY.md"],
+//!        formats: &[FileFormat {
+//!            project_folders: &[".toy/skills"],
+//!            user_folders: &[".toy/skills"],
+//!            keys: &["name", "description"],
+//!            ..FileFormat::new(Sort::Skill)
+//!        }],
+//!        ..Harness::new("Toy", ".toy")
+//!    };
+//!    ```
+//!
+//! 2. Declare `mod toy;` below, and add `Toy => toy,` to the list in `dialects!`.
+//!
+//! Gremio now loads `.toy/skills` and `TOY.md`, `check --for toy` and `why` say what Toy would make
+//! of any file, and `export --to toy` writes for it. To go further:
+//!
+//! - add a format for each of its agents, commands and rules;
+//! - set `conventions` and `placeholders` where its files mean something else than the usual;
+//! - write a `Finder` if it has settings to read, and list them in `guarded`;
+//! - write a [`Writer`](crate::harness::Writer) to export apps, models and an agent's limits.
+//!
+//! `cursor.rs` is a short example that does all four.
 
 mod antigravity;
 mod claude;
@@ -11,189 +46,98 @@ mod opencode;
 mod plugin;
 mod standard;
 
-use std::path::{Path, PathBuf};
+use serde::{Deserialize, Serialize};
 
-use crate::loader::Loader;
-use crate::portability::{Profile, Reading, Sort};
-use crate::source::{Holds, Layer};
-use crate::{Dialect, Places};
+use crate::fields::same_key;
+use crate::harness::{FileFormat, Harness};
+use crate::portability::Sort;
 
-/// In one folder, the first of these wins a name clash.
-const IN_ORDER: [fn(&mut Loader, &Layer); 8] = [
-    standard::find,
-    opencode::find,
-    claude::find,
-    codex::find,
-    cursor::find,
-    gemini::find,
-    copilot::find,
-    antigravity::find,
-];
+/// Declares [`Dialect`], with a variant for each `Name => module`.
+macro_rules! dialects {
+    ($($name:ident => $module:ident,)*) => {
+        /// The harness that a folder belongs to.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        pub enum Dialect {
+            /// The places that several harnesses share, such as `.agents`.
+            #[default]
+            Standard,
+            $($name,)*
+        }
+
+        impl Dialect {
+            /// Every dialect but [`Self::Standard`].
+            pub const HARNESSES: [Self; [$(Self::$name),*].len()] = [$(Self::$name),*];
+
+            /// All that gremio knows of the harness.
+            pub fn harness(self) -> &'static Harness {
+                match self {
+                    Self::Standard => &standard::HARNESS,
+                    $(Self::$name => &$module::HARNESS,)*
+                }
+            }
+        }
+    };
+}
+
+// A name in lower case is the harness's id, on the command line and in stored files. When one
+// folder holds two definitions of the same name, the harness that is listed first wins.
+dialects! {
+    OpenCode => opencode,
+    Claude => claude,
+    Codex => codex,
+    Cursor => cursor,
+    Gemini => gemini,
+    Copilot => copilot,
+    Antigravity => antigravity,
+}
 
 impl Dialect {
-    pub const HARNESSES: [Self; 7] = [
-        Self::OpenCode,
-        Self::Claude,
-        Self::Codex,
-        Self::Cursor,
-        Self::Gemini,
-        Self::Copilot,
-        Self::Antigravity,
-    ];
+    /// The harness whose skills the others imitate. Wherever `allowed-tools` and the
+    /// `${CLAUDE_…}` variables are honoured, they are in its spelling.
+    pub const REFERENCE: Self = Self::Claude;
 
-    /// As a command line names it.
+    /// [`Self::Standard`], and then every harness.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        [Self::Standard].into_iter().chain(Self::HARNESSES)
+    }
+
+    /// Its name on the command line.
     pub fn id(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 
-    /// `None` for the folders that no one harness owns.
-    pub fn profile(self) -> Option<&'static Profile> {
-        Some(match self {
-            Self::Standard => return None,
-            Self::OpenCode => &opencode::PROFILE,
-            Self::Claude => &claude::PROFILE,
-            Self::Codex => &codex::PROFILE,
-            Self::Cursor => &cursor::PROFILE,
-            Self::Gemini => &gemini::PROFILE,
-            Self::Copilot => &copilot::PROFILE,
-            Self::Antigravity => &antigravity::PROFILE,
-        })
+    /// Its name in messages.
+    pub fn title(self) -> &'static str {
+        self.harness().title
     }
 
-    pub fn reads_instructions(self, file: &str) -> bool {
-        self.profile().is_some_and(|profile| profile.instructions.split(' ').any(|it| it == file))
+    /// How the harness reads files of one sort, or `None` if it has no such files.
+    pub fn format(self, sort: Sort) -> Option<&'static FileFormat> {
+        self.harness().formats.iter().find(|format| format.sort == sort)
     }
 
-    /// Why it would not read this instruction file, if it would not.
-    pub(crate) fn skips_instructions(self, path: &Path, places: &Places) -> Option<String> {
-        let file = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_in_reach = path.parent().is_some_and(|folder| places.cwd.starts_with(folder));
-        if self == Self::Claude && file == "AGENTS.md" && is_in_reach {
-            let memory = places.show(&claude::memory_in_reach(places)?);
-            return Some(format!(
-                "reads {memory} in its place, and {file} only if that imports it"
-            ));
-        }
-        (!self.reads_instructions(&file)).then(|| format!("does not read {file}"))
-    }
-
-    /// `None` if it has no such files.
-    pub fn reading(self, sort: Sort) -> Option<&'static Reading> {
-        self.profile()?.sorts.iter().find(|reading| reading.sort == sort)
+    /// The id of every harness as a choice in a sentence, such as `a, b or c`.
+    pub fn choices() -> String {
+        let [others @ .., last] = Self::HARNESSES.map(Self::id);
+        format!("{} or {last}", others.join(", "))
     }
 }
+
+/// A name that is no harness's.
+#[derive(Debug, thiserror::Error)]
+#[error("name one of: {}", Dialect::HARNESSES.map(Dialect::id).join(", "))]
+pub struct UnknownHarness;
 
 impl std::str::FromStr for Dialect {
-    type Err = String;
+    type Err = UnknownHarness;
 
-    /// Also takes `claude-code` and `Gemini CLI`.
-    fn from_str(name: &str) -> Result<Self, String> {
-        let is_it = |it: &Self| {
-            [it.id(), it.title().replace(' ', "")]
-                .iter()
-                .any(|it| crate::fields::same_key(it, &name.replace(' ', "")))
+    /// Takes an id, or a title in any spelling, such as `claude-code` and `Gemini CLI`.
+    fn from_str(name: &str) -> Result<Self, UnknownHarness> {
+        let name = name.replace(' ', "");
+        let is_named = |dialect: &Self| {
+            same_key(&dialect.id(), &name) || same_key(&dialect.title().replace(' ', ""), &name)
         };
-        let all = || Self::HARNESSES.map(Self::id).join(", ");
-        Self::HARNESSES.into_iter().find(is_it).ok_or_else(|| format!("name one of: {}", all()))
-    }
-}
-
-/// `layers` go from the widest scope to the most specific, so that later settings override.
-pub(crate) fn find_all(loader: &mut Loader, layers: &[Layer]) {
-    for layer in layers {
-        for find in IN_ORDER {
-            find(loader, layer);
-        }
-        ignore_files::find(loader, layer);
-    }
-    for layer in layers {
-        opencode::find_across_layers(loader, layer);
-        claude::find_across_layers(loader, layer);
-    }
-    claude::restrict(loader);
-    if !loader.copies.hides_all {
-        report_device_profiles(loader, Path::new("/Library/Managed Preferences"));
-    }
-}
-
-/// The folders in which an org keeps a harness's files: the harness's own on Linux, and where they
-/// exist, its own on macOS and the one of the same name in gremio's org folder.
-fn org_folders(places: &Places, name: &str, on_macos: &str) -> Vec<PathBuf> {
-    let others = [Path::new("/Library/Application Support").join(on_macos), places.org.join(name)];
-    let mut folders = vec![Path::new("/etc").join(name)];
-    for folder in others {
-        if folder.is_dir() && !folders.contains(&folder) {
-            folders.push(folder);
-        }
-    }
-    folders
-}
-
-/// Names the policies that macOS's device management delivers to other harnesses, for the machine
-/// or for this user.
-fn report_device_profiles(loader: &mut Loader, folder: &Path) {
-    if !folder.is_dir() {
-        return;
-    }
-    let domains = [
-        ("com.anthropic.claudecode", Dialect::Claude),
-        ("com.openai.codex", Dialect::Codex),
-        ("ai.opencode.managed", Dialect::OpenCode),
-        ("com.github.copilot", Dialect::Copilot),
-    ];
-    let users = loader.places.variable("USER").map(|user| folder.join(user));
-    for folder in [folder].into_iter().chain(users.as_deref()) {
-        for (domain, dialect) in domains {
-            let path = folder.join(format!("{domain}.plist"));
-            if path.exists() {
-                let message = format!(
-                    "gremio does not read device profiles, so this one binds only {}; deploy the same policy as a file",
-                    dialect.title()
-                );
-                loader.report_unenforced(&path, "", message);
-            }
-        }
-    }
-}
-
-/// Whether a file with this lower-case name is a definition in such a folder.
-pub(crate) fn takes(dialect: Dialect, holds: Holds, name: &str) -> bool {
-    match (dialect, holds) {
-        (Dialect::Gemini, Holds::Commands) => name.ends_with(".toml") || name.ends_with(".md"),
-        (Dialect::Codex, Holds::Agents) => name.ends_with(".toml") || name.ends_with(".md"),
-        (Dialect::Gemini, Holds::Agents) => name.ends_with(".md") && !name.starts_with('_'),
-        (_, Holds::Commands | Holds::Rules) if name == "readme.md" => false,
-        (Dialect::Cursor, Holds::Rules) => name.ends_with(".mdc") || name.ends_with(".md"),
-        _ => name.ends_with(".md"),
-    }
-}
-
-/// The entries through which a folder holds definitions.
-pub(crate) fn entries() -> impl Iterator<Item = &'static str> {
-    let folders = ".agents .agent .opencode .claude .codex .cursor .gemini .github .cursorrules";
-    let files = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md";
-    folders.split(' ').chain(files.split(' '))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::trust::Trust;
-
-    #[test]
-    fn a_device_profile_is_named() {
-        let top = tempfile::tempdir().unwrap();
-        std::fs::create_dir(top.path().join("ana")).unwrap();
-        for file in ["com.anthropic.claudecode.plist", "ana/com.openai.codex.plist", "other.plist"]
-        {
-            std::fs::write(top.path().join(file), "").unwrap();
-        }
-        let places = Places::new([("USER".into(), "ana".into())].into(), top.path(), top.path());
-        let trust = Trust::default();
-        let mut loader = Loader::new(&places, &trust);
-        report_device_profiles(&mut loader, top.path());
-        let [claude, codex] = &loader.problems[..] else { panic!("{:?}", loader.problems) };
-        assert!(claude.is_restriction && claude.message.contains("only Claude Code"));
-        assert!(codex.is_restriction && codex.message.contains("only Codex"));
+        Self::HARNESSES.into_iter().find(is_named).ok_or(UnknownHarness)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Syntax;
 use super::scan::{Slot, Token};
-use crate::Dialect;
+use crate::portability::Sort;
 
 pub(super) struct Arguments<'a> {
     typed: &'a str,
@@ -27,11 +27,9 @@ impl<'a> Arguments<'a> {
         collect_slots(tokens, &mut slots);
         let counts_from_zero =
             slots.iter().any(|(slot, written)| *slot == Slot::Position(0) || written.contains('['));
-        let first = syntax.first.unwrap_or(match syntax.dialect {
-            Dialect::Claude => 0,
-            Dialect::OpenCode | Dialect::Codex => 1,
-            _ => usize::from(!counts_from_zero),
-        });
+        let usual_first =
+            syntax.dialect.format(Sort::Command).and_then(|format| format.first_argument);
+        let first = syntax.first.or(usual_first).unwrap_or(usize::from(!counts_from_zero));
         let words = split(typed);
         let has = |slot| slots.iter().any(|(known, _)| *known == slot);
         let mut positions = BTreeSet::new();
@@ -56,7 +54,7 @@ impl<'a> Arguments<'a> {
     /// The words that a slot stands for. With `None`, the slot is left as it is written.
     pub fn words_of(&self, slot: Slot) -> Option<Vec<String>> {
         let words = match slot {
-            Slot::All if self.syntax.dialect == Dialect::Gemini => vec![self.typed.into()],
+            Slot::All if self.syntax.has_braces() => vec![self.typed.into()],
             Slot::All => self.words.clone(),
             Slot::Position(number) => self.words_at_position(number)?,
             Slot::Index(index) => match self.syntax.names.get(index) {
@@ -72,9 +70,9 @@ impl<'a> Arguments<'a> {
         Some(words)
     }
 
-    /// In OpenCode, the highest position takes all that is left.
+    /// In some harnesses, the highest position takes all that is left.
     pub fn takes_rest(&self, number: usize) -> bool {
-        self.syntax.dialect == Dialect::OpenCode && self.positions.last() == Some(&number)
+        self.syntax.placeholders().last_takes_rest && self.positions.last() == Some(&number)
     }
 
     fn words_at_position(&self, number: usize) -> Option<Vec<String>> {
@@ -84,8 +82,11 @@ impl<'a> Arguments<'a> {
         } else {
             self.word(index)
         };
-        // Claude Code leaves a position that was not given as it is written.
-        if self.syntax.dialect == Dialect::Claude { given } else { Some(given.unwrap_or_default()) }
+        if self.syntax.placeholders().keeps_unfilled {
+            given
+        } else {
+            Some(given.unwrap_or_default())
+        }
     }
 
     /// Inputs are given by name or else, if none of them is, by position.

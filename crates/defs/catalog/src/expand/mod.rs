@@ -13,6 +13,7 @@ use scan::Token;
 pub use shell::Shell;
 
 use crate::fields::Fields;
+use crate::harness::{Placeholders, Spelling};
 use crate::{Dialect, Kind};
 
 /// The placeholders that a definition has, by its folder's dialect and its own keys.
@@ -32,6 +33,15 @@ pub struct Syntax {
 }
 
 impl Syntax {
+    /// How the harness that the definition was written for fills it in.
+    fn placeholders(&self) -> &'static Placeholders {
+        &self.dialect.harness().placeholders
+    }
+
+    fn has_braces(&self) -> bool {
+        self.placeholders().spelling == Spelling::Braces
+    }
+
     pub fn new(kind: Kind, dialect: Dialect, fields: &Fields) -> Self {
         let is_command = kind == Kind::Command;
         let names = match fields.get("arguments").and_then(|value| value.as_array()) {

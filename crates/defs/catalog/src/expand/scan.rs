@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::Syntax;
-use crate::Dialect;
 use crate::markdown::{self, Code};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,9 +112,7 @@ impl<'a> Scanner<'a> {
         let slot = |slot, length: usize| {
             Some((Token::Slot { slot, written: &rest[..length] }, at + length))
         };
-        if rest.starts_with("{{args}}")
-            && (self.syntax.dialect == Dialect::Gemini || self.syntax.is_command)
-        {
+        if rest.starts_with("{{args}}") && (self.syntax.has_braces() || self.syntax.is_command) {
             return slot(Slot::All, "{{args}}".len());
         }
         let after = rest.strip_prefix('$').filter(|_| !self.text[..at].ends_with('$'))?;
@@ -141,7 +138,7 @@ impl<'a> Scanner<'a> {
             let position = Slot::Position(usize::from(digit - b'0'));
             return if is_argument { slot(position, length) } else { None };
         }
-        let takes_keys = self.syntax.is_command && self.syntax.dialect == Dialect::Codex;
+        let takes_keys = self.syntax.is_command && self.syntax.placeholders().has_keyed_arguments;
         let is_key =
             name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase();
         if takes_keys && is_key { slot(Slot::Key(name), length) } else { None }
@@ -172,14 +169,15 @@ impl<'a> Scanner<'a> {
                 (code.content, code.range.end)
             }
             // Gemini's prompts wrap a command's output in a fence, so there it runs inside one too.
-            (_, b"!{") if self.syntax.dialect == Dialect::Gemini && self.syntax.is_command => {
+            (_, b"!{") if self.syntax.has_braces() && self.syntax.is_command => {
                 let end = closing_brace(self.text, at + 1)?;
                 (&self.text[at + 2..end], end + 1)
             }
             (None, b"!`") => {
                 let span = markdown::code_at(&self.code, at + 1)?;
                 let before = self.text[..at].chars().next_back();
-                let anywhere = self.syntax.dialect == Dialect::OpenCode && self.syntax.is_command;
+                let anywhere =
+                    self.syntax.placeholders().runs_shell_mid_word && self.syntax.is_command;
                 if !anywhere && before.is_some_and(|c| !c.is_whitespace()) {
                     return None;
                 }
@@ -192,16 +190,15 @@ impl<'a> Scanner<'a> {
     }
 
     fn file(&self, at: usize) -> Option<(Token<'a>, usize)> {
-        let (path, end) =
-            if self.text[at..].starts_with("@{") && self.syntax.dialect == Dialect::Gemini {
-                let end = closing_brace(self.text, at + 1)?;
-                (self.text[at + 2..end].trim(), end + 1)
-            } else {
-                let path = markdown::mention_at(self.text, at)
-                    .filter(|_| markdown::code_at(&self.code, at).is_none())?;
-                let quotes = if self.text[at + 1..].starts_with('"') { 2 } else { 0 };
-                (path, at + 1 + path.len() + quotes)
-            };
+        let (path, end) = if self.text[at..].starts_with("@{") && self.syntax.has_braces() {
+            let end = closing_brace(self.text, at + 1)?;
+            (self.text[at + 2..end].trim(), end + 1)
+        } else {
+            let path = markdown::mention_at(self.text, at)
+                .filter(|_| markdown::code_at(&self.code, at).is_none())?;
+            let quotes = if self.text[at + 1..].starts_with('"') { 2 } else { 0 };
+            (path, at + 1 + path.len() + quotes)
+        };
         Some((Token::File(self.inside(path)), end))
     }
 

@@ -7,7 +7,7 @@ use super::keys::KEYS;
 use super::rule::{Rule, RuleSet};
 use super::{Verdict, map, permission_key};
 use crate::fields::{self, Fields, same_key};
-use crate::{Dialect, Origin, Places, Problem, builtin_tools, config, is_foreign_tool};
+use crate::{Origin, Places, Problem, builtin_tools, config, is_foreign_tool};
 
 /// A key at the top of a file that was taken as a restriction, although it does not belong there.
 #[derive(Clone, Debug)]
@@ -132,8 +132,8 @@ impl RuleSet {
         is_custom: &dyn Fn(&str) -> bool,
         problems: &mut Vec<Problem>,
     ) {
-        // Other harnesses' files also name tools of their own, of which there are ever more.
-        let names_only_ours = matches!(self.origin.dialect, Dialect::Standard | Dialect::OpenCode);
+        // Most harnesses' files also name tools of their own, of which there are ever more.
+        let names_only_ours = self.origin.dialect.harness().conventions.rules_name_known_tools;
         let mut corrected = Vec::new();
         for rule in self.rules.iter().filter(|rule| rule.restricts()) {
             let key = rule.key.as_str();

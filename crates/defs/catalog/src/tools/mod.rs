@@ -17,7 +17,8 @@ pub use table::ALL;
 pub struct BuiltinTool {
     /// The name that the model calls it by.
     pub name: &'static str,
-    /// What other harnesses call it. Letter case, `-` and `_` do not count.
+    /// Its other names, besides the one that each harness's module gives it. Letter case, `-` and
+    /// `_` do not count.
     pub aliases: &'static [&'static str],
     /// The permission key that a rule about the tool is read as, if that is not its name.
     shared_key: Option<&'static str>,

@@ -2,6 +2,7 @@
 
 use super::ALL;
 use crate::fields::same_key;
+use crate::harness::Harness;
 
 /// Other harnesses' tools that do the work of several of gremio's.
 const COMBINED: &[(&str, &[&str])] = &[
@@ -34,8 +35,15 @@ pub fn builtin_tools(name: &str) -> &'static [&'static str] {
             return std::slice::from_ref(&tool.name);
         }
     }
-    let combined = COMBINED.iter().find(|(known, _)| same_key(known, name));
-    combined.map_or(&[], |(_, tools)| tools)
+    if let Some((_, tools)) = COMBINED.iter().find(|(known, _)| same_key(known, name)) {
+        return tools;
+    }
+    let mut spellings = Harness::all().flat_map(|harness| harness.tools);
+    let spelling = spellings.find(|(_, theirs)| same_key(theirs, name));
+    match spelling.and_then(|(ours, _)| super::named(ours)) {
+        Some(tool) => std::slice::from_ref(&tool.name),
+        None => &[],
+    }
 }
 
 /// Whether some harness has a tool of this name, and gremio has none like it.
@@ -55,6 +63,11 @@ mod tests {
                 assert_eq!(builtin_tools(name), [tool.name], "{name}");
             }
             assert!(crate::tools::of_key(tool.key()).is_some(), "{}", tool.name);
+        }
+        for (ours, theirs) in Harness::all().flat_map(|harness| harness.tools) {
+            // Gremio has no web search, and to some harnesses editing includes writing.
+            let is_exception = *ours == "websearch" || (*ours, *theirs) == ("write", "edit");
+            assert!(is_exception || builtin_tools(theirs).contains(ours), "{theirs}");
         }
         for (name, tools) in COMBINED {
             assert_eq!(builtin_tools(name), *tools, "{name}");

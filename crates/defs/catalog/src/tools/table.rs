@@ -23,14 +23,7 @@ const SEARCH_PARAMETERS: &[&str] = &["pattern", "path", "glob", "type", "output_
 pub static ALL: &[BuiltinTool] = &[
     BuiltinTool {
         name: "read",
-        aliases: &[
-            "view",
-            "view_image",
-            "read_file",
-            "read_many_files",
-            "view_file",
-            "NotebookRead",
-        ],
+        aliases: &["view", "view_image", "read_many_files", "NotebookRead"],
         by_default: ByDefault::Allow,
         activity: Activity::Read,
         target: Target::File,
@@ -41,7 +34,7 @@ pub static ALL: &[BuiltinTool] = &[
     },
     BuiltinTool {
         name: "grep",
-        aliases: &["grep_search", "search_file_content", "textSearch", "usages"],
+        aliases: &["search_file_content", "textSearch", "usages"],
         by_default: ByDefault::Allow,
         activity: Activity::Search,
         target: Target::SearchPattern,
@@ -52,7 +45,7 @@ pub static ALL: &[BuiltinTool] = &[
     },
     BuiltinTool {
         name: "glob",
-        aliases: &["list", "ls", "list_directory", "find_by_name", "list_dir", "fileSearch"],
+        aliases: &["list", "ls", "list_directory", "list_dir", "fileSearch"],
         by_default: ByDefault::Allow,
         activity: Activity::Search,
         target: Target::SearchPattern,
@@ -67,8 +60,6 @@ pub static ALL: &[BuiltinTool] = &[
         aliases: &[
             "NotebookEdit",
             "MultiEdit",
-            "replace",
-            "replace_file_content",
             "multi_replace_file_content",
             "str_replace",
             "replace_string_in_file",
@@ -90,7 +81,7 @@ pub static ALL: &[BuiltinTool] = &[
     },
     BuiltinTool {
         name: "write",
-        aliases: &["write_file", "write_to_file", "createFile"],
+        aliases: &["createFile"],
         shared_key: Some("edit"),
         by_default: ByDefault::Allow,
         activity: Activity::Edit,
@@ -106,9 +97,6 @@ pub static ALL: &[BuiltinTool] = &[
             "exec_command",
             "write_stdin",
             "shell_command",
-            "run_shell_command",
-            "execute",
-            "run_command",
             "runCommands",
             "runInTerminal",
             "terminalCommand",
@@ -134,7 +122,7 @@ pub static ALL: &[BuiltinTool] = &[
     },
     BuiltinTool {
         name: "webfetch",
-        aliases: &["web", "fetch", "read_url_content"],
+        aliases: &["fetch"],
         by_default: ByDefault::Ask("the default for the network"),
         activity: Activity::Fetch,
         target: Target::Url,
@@ -151,7 +139,6 @@ pub static ALL: &[BuiltinTool] = &[
             "spawn_agent",
             "invoke_agent",
             "custom-agent",
-            "invoke_subagent",
             "runSubagent",
         ],
         by_default: ByDefault::Allow,
@@ -184,7 +171,6 @@ pub static ALL: &[BuiltinTool] = &[
             "TaskList",
             "TaskUpdate",
             "update_plan",
-            "write_todos",
         ],
         by_default: ByDefault::Allow,
         activity: Activity::Think,
@@ -195,7 +181,6 @@ pub static ALL: &[BuiltinTool] = &[
     },
     BuiltinTool {
         name: "skill",
-        aliases: &["activate_skill"],
         by_default: ByDefault::Allow,
         target: Target::Skill,
         claude: Some(ClaudeTool {

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use gremio_catalog::portability::Sort;
-use gremio_catalog::text_file;
+use gremio_catalog::{Mode, Origin, Places, Scope, text_file};
 use gremio_search::{Analyzer, Shape, Term};
 use rayon::prelude::*;
 
@@ -15,6 +16,7 @@ use crate::Finding;
 use crate::definition::Definition;
 use crate::finding::Flag;
 use crate::project::Project;
+use crate::target::Target;
 
 /// The share of their terms, by weight, that two descriptions must have in common.
 const ALIKE: f32 = 0.6;
@@ -46,161 +48,216 @@ fn canonical(term: Term) -> Term {
     CANONICAL.get(&term.id).copied().unwrap_or(term)
 }
 
-pub(crate) struct Offer {
+/// What a model is shown of a file that is being checked.
+pub(crate) struct Description {
     name: String,
-    description: String,
-    span: std::ops::Range<usize>,
+    text: String,
+    /// Where the file states it.
+    span: Range<usize>,
 }
 
-impl Offer {
+impl Description {
     pub fn of(file: &Definition) -> Self {
         let when = file.fields.text("when_to_use").unwrap_or_default();
-        let description = format!("{} {when}", file.description);
-        Self { name: file.name.clone(), description, span: file.value_of("description") }
+        let text = format!("{} {when}", file.description);
+        Self { name: file.name.clone(), text, span: file.value_of("description") }
     }
 }
 
-struct Entry<'a> {
+/// The definitions that a model is shown together. Only those compete.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Group<'a> {
+    is_agents: bool,
+    folder: &'a Path,
+}
+
+/// A definition that a model may choose.
+struct Candidate<'a> {
     name: &'a str,
+    description: &'a str,
     path: &'a Path,
-    /// Only those that a model is shown together compete.
-    group: (bool, &'a Path),
-    /// Stems and their weights, sorted.
+    group: Group<'a>,
+    /// Where its file states the description, if that file is being checked.
+    span: Option<Range<usize>>,
+}
+
+/// A candidate, with the stems of its description.
+struct Analyzed<'a> {
+    candidate: Candidate<'a>,
+    /// Each stem's id and weight, sorted by id.
     terms: Vec<(u64, f32)>,
-    /// The stems of its first sentence, and those of them that are capitalised or in its name.
+    /// The stems of the first sentence.
     lead: Vec<u64>,
+    /// The stems of the first sentence that are capitalised or are in the name.
     subject: Vec<u64>,
-    /// `None` for one that is not being checked.
-    offer: Option<&'a Offer>,
 }
 
+/// A finding for each checked file whose description is too like an earlier one.
 pub(crate) fn find(inspections: &[Inspection], project: &Project) -> Vec<Finding> {
-    let entries = entries(inspections, project);
+    let candidates = candidates(inspections, project).into_par_iter();
+    let all: Vec<Analyzed> = candidates.map_init(Analyzer::default, Analyzed::new).collect();
     let mut counts: HashMap<u64, usize> = HashMap::new();
-    entries
-        .iter()
-        .flat_map(|entry| &entry.terms)
-        .for_each(|(id, _)| *counts.entry(*id).or_default() += 1);
-    let mut index = HashMap::<_, Vec<usize>>::new();
+    for (id, _) in all.iter().flat_map(|analyzed| &analyzed.terms) {
+        *counts.entry(*id).or_default() += 1;
+    }
+    // A number is quicker to hash than a group's path.
+    let mut group_numbers = HashMap::new();
+    let mut earlier_by_term = HashMap::<(usize, u64), Vec<&Analyzed>>::new();
     let mut pairs = Vec::new();
-    let groups: HashMap<_, _> = entries.iter().enumerate().map(|(at, it)| (it.group, at)).collect();
-    for (at, entry) in entries.iter().enumerate() {
-        let keys: Vec<_> = rarest(entry, &counts).map(|id| (groups[&entry.group], id)).collect();
-        let earlier = keys.iter().filter_map(|key| index.get(key));
-        let earlier = earlier.flat_map(|list| list.iter().rev().take(TRIED));
-        if let Some(offer) = entry.offer {
-            let twin = earlier.map(|at| &entries[*at]).find(|other| are_confusable(entry, other));
-            pairs.extend(twin.map(|twin| (entry, offer, twin)));
+    for (position, analyzed) in all.iter().enumerate() {
+        let group = *group_numbers.entry(analyzed.candidate.group).or_insert(position);
+        let keys: Vec<_> = analyzed.rarest(&counts).into_iter().map(|id| (group, id)).collect();
+        if analyzed.candidate.span.is_some() {
+            let lists = keys.iter().filter_map(|key| earlier_by_term.get(key));
+            let mut earlier = lists.flat_map(|list| list.iter().rev().take(TRIED));
+            if let Some(twin) = earlier.find(|other| analyzed.is_confusable_with(other)) {
+                pairs.push((&analyzed.candidate, &twin.candidate));
+            }
         }
-        keys.into_iter().for_each(|key| index.entry(key).or_default().push(at));
+        for key in keys {
+            earlier_by_term.entry(key).or_default().push(analyzed);
+        }
     }
-    let finding = |(entry, offer, twin): (&Entry, &Offer, &Entry)| {
-        let name = twin.name;
-        let path = project.places().show(twin.path);
-        let message = format!(
-            "a model could not tell this description from that of `{name}` ({path}); say what sets \
-             each apart, or merge them"
-        );
-        let text =
-            text_file::read(entry.path).ok().filter(|it| it.get(offer.span.clone()).is_some())?;
-        Some(Finding::placed(
-            entry.path,
-            &text,
-            &Flag::new("confusable", offer.span.clone(), message),
-        ))
-    };
-    pairs.into_par_iter().filter_map(finding).collect()
+    let places = project.places();
+    pairs.into_par_iter().filter_map(|(checked, twin)| finding(checked, twin, places)).collect()
 }
 
-/// The project's other skills and agents come first, so that one changed file is compared with them.
-fn entries<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Entry<'a>> {
-    let catalog = &project.catalog;
-    let root = project.places().root.as_path();
-    let checked: HashSet<&PathBuf> = project.targets.iter().map(|target| &target.path).collect();
-    let skills = catalog.skills.iter().filter(|skill| skill.model_invocable);
-    let skills = skills.map(|it| (&it.name, &it.description, &it.origin, false));
-    let agents = catalog.agents.iter().filter(|agent| agent.mode != gremio_catalog::Mode::Primary);
-    let others = skills.chain(agents.map(|it| (&it.name, &it.description, &it.origin, true)));
-    let others = others.filter(|(_, _, it, _)| {
-        it.scope == gremio_catalog::Scope::Project && !checked.contains(&it.path)
-    });
-    let mut all: Vec<_> = others
-        .map(|(name, text, it, is_agent)| (name, text, &it.path, (is_agent, root), None))
-        .collect();
-    all.extend(inspections.iter().filter_map(|Inspection { target, offer, .. }| {
-        let offer = offer.as_ref()?;
-        let folder = target.folder();
-        let shelf = folder.parent().filter(|_| target.marks_folder()).unwrap_or(folder);
-        let base = target.base.as_deref().map(|base| {
-            if catalog.places.cwd.starts_with(base) && base.starts_with(root) { root } else { base }
-        });
-        let group = (target.sort == Sort::Agent, base.unwrap_or(shelf));
-        Some((&offer.name, &offer.description, &target.path, group, Some(offer)))
-    }));
-    let entries = all.into_par_iter().map_init(
-        Analyzer::default,
-        |analyzer, (name, text, path, group, offer)| {
-            let mut terms = Vec::new();
-            let (lead, subject) = lead(analyzer, name, text);
-            analyzer.terms(text, |term, shape| {
-                let term = canonical(term);
-                terms.extend((shape != Shape::Compound).then_some((term.id, term.specificity)))
-            });
-
-            terms.sort_by_key(|(id, _)| *id);
-            terms.dedup_by_key(|(id, _)| *id);
-            Entry { name, path, group, terms, lead, subject, offer }
-        },
+fn finding(checked: &Candidate, twin: &Candidate, places: &Places) -> Option<Finding> {
+    let span = checked.span.clone()?;
+    let text = text_file::read(checked.path).ok()?;
+    // The file may have changed since it was inspected.
+    text.get(span.clone())?;
+    let message = format!(
+        "a model could not tell this description from that of `{}` ({}); say what sets each apart, \
+         or merge them",
+        twin.name,
+        places.show(twin.path)
     );
-    entries.collect()
+    Some(Finding::placed(checked.path, &text, &Flag::new("confusable", span, message)))
 }
 
-fn lead(analyzer: &mut Analyzer, name: &str, text: &str) -> (Vec<u64>, Vec<u64>) {
-    let mut named = Vec::new();
-    let mut lead = Vec::new();
-    let mut subject = Vec::new();
-    analyzer.terms(name, |term, _| named.push(canonical(term).id));
-    let words = text.split(". ").next().unwrap_or_default().split_whitespace();
-    for (index, word) in words.enumerate() {
-        let is_abridged = name.split('-').any(|part| part.len() >= 4 && word.starts_with(part));
-        let is_marked = is_abridged || (index > 0 && word.contains(char::is_uppercase));
-        analyzer.terms(word, |term, _| {
-            let id = canonical(term).id;
-            lead.push(id);
-            subject.extend((is_marked || named.contains(&id)).then_some(id));
+/// The project's other skills and agents come first, so that one changed file is compared with
+/// them.
+fn candidates<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Candidate<'a>> {
+    let catalog = &project.catalog;
+    let checked: HashSet<&PathBuf> = project.targets.iter().map(|target| &target.path).collect();
+    let mut all = Vec::new();
+    let mut add_unchecked = |name, description, origin: &'a Origin, is_agents| {
+        if origin.scope == Scope::Project && !checked.contains(&origin.path) {
+            let group = Group { is_agents, folder: &catalog.places.root };
+            all.push(Candidate { name, description, path: &origin.path, group, span: None });
+        }
+    };
+    for skill in catalog.skills.iter().filter(|skill| skill.model_invocable) {
+        add_unchecked(&skill.name, &skill.description, &skill.origin, false);
+    }
+    for agent in catalog.agents.iter().filter(|agent| agent.mode != Mode::Primary) {
+        add_unchecked(&agent.name, &agent.description, &agent.origin, true);
+    }
+    for Inspection { target, description, .. } in inspections {
+        let Some(Description { name, text, span }) = description else { continue };
+        all.push(Candidate {
+            name,
+            description: text,
+            path: &target.path,
+            group: group_of(target, &catalog.places),
+            span: Some(span.clone()),
         });
     }
-    // A name such as `a1` or `other` has no stem of its own, and still sets apart the text that cites it.
-    let first = text.split(". ").next().unwrap_or_default();
-    if format!(" {first} ").contains(&format!(" {} ", name.replace('-', " "))) {
-        subject.push(BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
+    all
+}
+
+fn group_of<'a>(target: &'a Target, places: &'a Places) -> Group<'a> {
+    let folder = match &target.base {
+        // The folders from the project's root down to the working directory are loaded together.
+        Some(base) if places.cwd.starts_with(base) && base.starts_with(&places.root) => {
+            &places.root
+        }
+        Some(base) => base,
+        None if target.marks_folder() => target.folder().parent().unwrap_or(target.folder()),
+        None => target.folder(),
+    };
+    Group { is_agents: target.sort == Sort::Agent, folder }
+}
+
+impl<'a> Analyzed<'a> {
+    fn new(analyzer: &mut Analyzer, candidate: Candidate<'a>) -> Self {
+        let mut terms = Vec::new();
+        analyzer.terms(candidate.description, |term, shape| {
+            if shape != Shape::Compound {
+                let term = canonical(term);
+                terms.push((term.id, term.specificity));
+            }
+        });
+        terms.sort_by_key(|(id, _)| *id);
+        terms.dedup_by_key(|(id, _)| *id);
+        let mut analyzed = Self { candidate, terms, lead: Vec::new(), subject: Vec::new() };
+        analyzed.read_first_sentence(analyzer);
+        analyzed
     }
-    (lead, subject)
-}
 
-fn weight(entry: &Entry) -> f32 {
-    entry.terms.iter().map(|(_, weight)| weight).sum()
-}
-
-/// Two descriptions that are alike share one of these, since the rest weigh too little.
-fn rarest(entry: &Entry, counts: &HashMap<u64, usize>) -> impl Iterator<Item = u64> {
-    let mut terms = entry.terms.clone();
-    let mut left = weight(entry) * (1.0 - ALIKE);
-    terms.sort_by_cached_key(|(id, _)| (counts[id], *id));
-    terms.into_iter().map_while(move |(id, weight)| {
-        let is_needed = left >= 0.0;
-        left -= weight;
-        is_needed.then_some(id)
-    })
-}
-
-fn are_confusable(one: &Entry, other: &Entry) -> bool {
-    let has = |entry: &Entry, id: &u64| entry.terms.binary_search_by_key(id, |(id, _)| *id).is_ok();
-    // "Terraform" in one and "Bicep" in the other tell them apart, however much else they share.
-    let stands_out = |a: &Entry, b: &Entry| a.subject.iter().any(|id| !b.lead.contains(id));
-    if one.name == other.name || stands_out(one, other) && stands_out(other, one) {
-        return false;
+    fn read_first_sentence(&mut self, analyzer: &mut Analyzer) {
+        let name = self.candidate.name;
+        let sentence = self.candidate.description.split(". ").next().unwrap_or_default();
+        let mut in_name = Vec::new();
+        analyzer.terms(name, |term, _| in_name.push(canonical(term).id));
+        for (index, word) in sentence.split_whitespace().enumerate() {
+            let is_abridged_in_name =
+                name.split('-').any(|part| part.len() >= 4 && word.starts_with(part));
+            let is_capitalised = index > 0 && word.contains(char::is_uppercase);
+            analyzer.terms(word, |term, _| {
+                let id = canonical(term).id;
+                self.lead.push(id);
+                if is_abridged_in_name || is_capitalised || in_name.contains(&id) {
+                    self.subject.push(id);
+                }
+            });
+        }
+        // A name such as `a1` or `other` has no stem of its own, and still sets apart the text that
+        // cites it.
+        if format!(" {sentence} ").contains(&format!(" {} ", name.replace('-', " "))) {
+            self.subject.push(BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
+        }
     }
-    let shared: f32 = one.terms.iter().filter(|(id, _)| has(other, id)).map(|(_, it)| it).sum();
-    shared >= ALIKE * (weight(one) + weight(other) - shared)
+
+    fn weight(&self) -> f32 {
+        self.terms.iter().map(|(_, weight)| weight).sum()
+    }
+
+    fn has_term(&self, id: u64) -> bool {
+        self.terms.binary_search_by_key(&id, |(id, _)| *id).is_ok()
+    }
+
+    /// Its rarest terms. A description that is like it shares one of them, since the others weigh
+    /// too little.
+    fn rarest(&self, counts: &HashMap<u64, usize>) -> Vec<u64> {
+        let mut terms = self.terms.clone();
+        terms.sort_by_cached_key(|(id, _)| (counts[id], *id));
+        let mut weight_to_cover = self.weight() * (1.0 - ALIKE);
+        let mut rarest = Vec::new();
+        for (id, weight) in terms {
+            if weight_to_cover < 0.0 {
+                break;
+            }
+            rarest.push(id);
+            weight_to_cover -= weight;
+        }
+        rarest
+    }
+
+    /// Whether its subject has a word that the other's first sentence lacks.
+    fn stands_out_from(&self, other: &Self) -> bool {
+        self.subject.iter().any(|id| !other.lead.contains(id))
+    }
+
+    fn is_confusable_with(&self, other: &Self) -> bool {
+        // "Terraform" in one and "Bicep" in the other tell them apart, whatever else they share.
+        let have_own_subjects = self.stands_out_from(other) && other.stands_out_from(self);
+        if have_own_subjects || self.candidate.name == other.candidate.name {
+            return false;
+        }
+        let shared_terms = self.terms.iter().filter(|(id, _)| other.has_term(*id));
+        let shared: f32 = shared_terms.map(|(_, weight)| weight).sum();
+        shared >= ALIKE * (self.weight() + other.weight() - shared)
+    }
 }

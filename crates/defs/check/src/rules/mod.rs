@@ -21,44 +21,43 @@ mod tools;
 use gremio_catalog::fields::Fields;
 use gremio_catalog::frontmatter::Document;
 use gremio_catalog::portability::Sort;
-use gremio_catalog::text_file;
-use gremio_catalog::{Severity, parse};
+use gremio_catalog::{Severity, parse, text_file};
+use loading::Loading;
 
 use crate::definition::Definition;
 use crate::finding::Flag;
+use crate::fix::Repair;
 use crate::project::Project;
 use crate::target::Target;
-use crate::{Finding, Options, fix};
+use crate::{Finding, Options};
 
+/// What the rules found in one file.
 pub(crate) struct Inspection<'a> {
     pub target: &'a Target,
     pub findings: Vec<Finding>,
-    /// Set when models choose it by its description.
-    pub offer: Option<confusable::Offer>,
-    /// The file's text now and once repaired.
-    pub repair: Option<(String, String)>,
+    /// The description by which models choose it, if they do.
+    pub description: Option<confusable::Description>,
+    /// What `--fix` would make of the file.
+    pub repair: Option<Repair>,
     pub was_fixed: bool,
 }
 
 impl<'a> Inspection<'a> {
     pub fn of(target: &'a Target, findings: Vec<Finding>) -> Self {
-        Self { target, findings, offer: None, repair: None, was_fixed: false }
+        Self { target, findings, description: None, repair: None, was_fixed: false }
     }
 }
 
-/// `None` for a file that turns out to be no definition.
+/// Runs every rule on a file. It returns `None` if the file turns out to be no definition.
 pub(crate) fn inspect<'a>(
     target: &'a Target,
     project: &Project,
     options: &Options,
 ) -> Option<Inspection<'a>> {
-    let mut inspection = Inspection::of(target, Vec::new());
     let text = match text_file::read(&target.path) {
         Ok(text) => text,
         Err(_) if target.is_guess => return None,
-        Err(problem) => {
-            return Some(Inspection::of(target, vec![Finding::of(&problem)]));
-        }
+        Err(problem) => return Some(Inspection::of(target, vec![Finding::of(&problem)])),
     };
     let document = match target.sort {
         Sort::Doc => Ok(Document { fields: None, body: text.trim_end(), repaired: None }),
@@ -67,14 +66,15 @@ pub(crate) fn inspect<'a>(
     if target.is_guess && !loading::is_definition(target, &text, &document) {
         return None;
     }
+    let mut inspection = Inspection::of(target, Vec::new());
     let mut flags = Vec::new();
-    let none = Fields::default();
     let mut body_at = None;
     match &document {
         Ok(document) => {
-            let fields = document.fields.as_ref().unwrap_or(&none);
+            let no_fields = Fields::default();
+            let fields = document.fields.as_ref().unwrap_or(&no_fields);
             let definition = Definition::new(target, project, &text, document, fields);
-            judge(&definition, options, &mut flags, &mut inspection);
+            check_definition(&definition, options, &mut flags, &mut inspection);
             body_at = Some(definition.body_at);
         }
         Err(problem) => flags.push(Flag::of(problem.clone(), &text)),
@@ -84,35 +84,47 @@ pub(crate) fn inspect<'a>(
     flags.retain(|flag| project.severity(flag.code, Severity::Warning, options).is_some());
     let edits: Vec<_> = flags.iter().filter_map(|flag| flag.edit.clone()).collect();
     if !edits.is_empty() && project.may_write(&target.path) {
-        inspection.repair = fix::plan(&target.path, &text, edits);
+        inspection.repair = Repair::plan(&target.path, &text, edits);
     }
     for mut flag in flags {
-        flag.edit.take_if(|_| inspection.repair.is_none());
+        if inspection.repair.is_none() {
+            flag.edit = None;
+        }
         inspection.findings.push(Finding::placed(&target.path, &text, &flag));
     }
     Some(inspection)
 }
 
-fn judge(file: &Definition, options: &Options, flags: &mut Vec<Flag>, inspection: &mut Inspection) {
-    let Some(is_offered) = loading::check(file, flags) else { return };
+/// Runs the rules that need a file which parses.
+fn check_definition(
+    file: &Definition,
+    options: &Options,
+    flags: &mut Vec<Flag>,
+    inspection: &mut Inspection,
+) {
+    let loading = loading::check(file, flags);
+    if loading == Loading::Never {
+        return;
+    }
+    let is_chosen_by_model = loading == Loading::ByDescription;
     harness::check(file, &options.harnesses, flags);
     if matches!(file.target.sort, Sort::Doc | Sort::Rule) {
         return;
     }
-    keys::check(file, is_offered, flags);
+    keys::check(file, is_chosen_by_model, flags);
     tools::check(file, flags);
     links::check(file, flags);
     body::check(file, flags);
-    if is_offered && description::check(file, flags) {
-        inspection.offer = Some(confusable::Offer::of(file));
+    if is_chosen_by_model && description::check(file, flags) {
+        inspection.description = Some(confusable::Description::of(file));
     }
     match file.target.sort {
         Sort::Skill => {
-            spec::check(file, options.strict, is_offered, flags);
+            spec::check(file, options.strict, is_chosen_by_model, flags);
             kind::check_skill(file, flags);
             inspection.findings.extend(scripts::check(file));
         }
         Sort::Agent => agent::check(file, flags),
-        _ => {}
+        Sort::Command | Sort::Rule | Sort::Doc => {}
     }
 }

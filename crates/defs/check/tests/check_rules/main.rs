@@ -15,17 +15,22 @@ const SKILL: &str = ".agents/skills/orders/SKILL.md";
 const AGENT: &str = ".opencode/agents/orders.md";
 const DESCRIPTION: &str = "Rules for the orders. Use when changing an order.";
 
-struct Project(tempfile::TempDir);
+/// A scratch project, with a home directory and an org folder beside it.
+struct Project {
+    top: tempfile::TempDir,
+}
 
 impl Project {
     fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(path, text)| project.write(path, text));
+        let project = Self { top: tempfile::tempdir().unwrap() };
+        for (path, text) in files {
+            project.write(path, text);
+        }
         project
     }
 
     fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join("project").join(path)
+        self.top.path().join("project").join(path)
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -34,8 +39,8 @@ impl Project {
     }
 
     fn check(&self, options: &Options) -> Report {
-        let org = ("GREMIO_ORG_DIR".into(), self.0.path().join("org").display().to_string());
-        let places = Places::new([org].into(), &self.0.path().join("home"), &self.path(""));
+        let org = ("GREMIO_ORG_DIR".into(), self.top.path().join("org").display().to_string());
+        let places = Places::new([org].into(), &self.top.path().join("home"), &self.path(""));
         gremio_check::check(&places, &[], options).unwrap()
     }
 

@@ -12,11 +12,13 @@ fn root() -> PathBuf {
 #[test]
 fn the_docs_are_current() {
     let folder = root().join("docs/check");
-    let row = |it: &Code| format!("| [{0}]({0}.md) | {1} | {2} |\n", it.name, it.level, it.summary);
+    let row = |Code { name, level, summary, .. }: &Code| {
+        format!("| [{name}]({name}.md) | {level} | {summary} |\n")
+    };
     let rows: String = Code::all().iter().map(row).collect();
     let index =
         format!("# Codes of `gremio check`\n\n| Code | Default | Finds |\n|---|---|---|\n{rows}");
-    let pages = Code::all().iter().map(|it| (it.name, it.page())).chain([("README", index)]);
+    let pages = Code::all().iter().map(|code| (code.name, code.page())).chain([("README", index)]);
     for (name, page) in pages {
         let path = folder.join(format!("{name}.md"));
         if std::env::var_os("UPDATE_DOCS").is_some() {
@@ -36,10 +38,11 @@ fn every_code_in_the_source_has_a_page() {
     for name in ["catalog", "runtimes", "check"] {
         let files = ignore::Walk::new(root().join(format!("crates/defs/{name}/src"))).flatten();
         for text in files.filter_map(|file| fs::read_to_string(file.path()).ok()) {
-            for code in made.captures_iter(&text).map(|it| it.extract::<1>().1[0]) {
+            for (_, [code]) in made.captures_iter(&text).map(|groups| groups.extract()) {
                 assert!(code == "untrusted" || Code::named(code).is_some(), "`{code}` has no page");
             }
         }
     }
-    assert!(Code::all().iter().all(|it| ["error", "warning", "off", "varies"].contains(&it.level)));
+    let levels = ["error", "warning", "off", "varies"];
+    assert!(Code::all().iter().all(|code| levels.contains(&code.level)));
 }

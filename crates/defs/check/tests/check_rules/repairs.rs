@@ -12,7 +12,7 @@ fn fix() -> Options {
 
 #[test]
 fn a_repair_changes_only_its_own_bytes_and_only_once() {
-    // Each line as it is written, and as it must end up.
+    // Each pair is a line as it is written, and as it must end up.
     const DESCRIPTIONS: [(&str, &str); 5] = [
         ("description: Use when: año", "description: \"Use when: año\""),
         ("description:  Use when: \"it's\"  ", "description:  'Use when: \"it''s\"'  "),
@@ -36,10 +36,10 @@ fn a_repair_changes_only_its_own_bytes_and_only_once() {
         let name = format!("name: s{seed}");
         let end = random.choice(["\n", "\r\n"]).unwrap();
         let start = random.choice(["---", "\u{feff}---"]).unwrap();
-        let mut old = format!(
-            "{start}{end}{}",
-            if random.bool() { format!("{name}{end}") } else { String::new() }
-        );
+        let mut old = format!("{start}{end}");
+        if random.bool() {
+            old += &format!("{name}{end}");
+        }
         let mut new = format!("{start}{end}{name}{end}");
         let key = random.choice(KEYS).unwrap();
         let mut lines = vec![
@@ -94,8 +94,9 @@ fn a_repair_keeps_the_mode_and_follows_no_link_out_of_the_project() {
 
 #[test]
 fn any_text_is_checked_and_its_repair_settles() {
-    let pieces: Vec<&str> = "---\n|\n|\n|\r\n|\r|name: |description: |tools: |mode: |: | #|\"|'|[|](a.md)|`|```\n|é|—|\
-        \u{200b}|\u{feff}|\u{e0041}|\u{1b}|\t| |$1|the |, then |— then |## Output\n|## Inputs\n|scripts/a.py|token=|%e"
+    let pieces: Vec<&str> = "---\n|\n|\n|\r\n|\r|name: |description: |tools: |mode: |: | #|\
+        \"|'|[|](a.md)|`|```\n|é|—|\u{200b}|\u{feff}|\u{e0041}|\u{1b}|\t| |$1|the |, then |\
+        — then |## Output\n|## Inputs\n|scripts/a.py|token=|%e"
         .split('|')
         .collect();
     let project = Project::with(&[]);

@@ -7,7 +7,8 @@ use crate::{AGENT, DESCRIPTION, Project, SKILL, skill};
 const SECTIONS: &str =
     "## Inputs\n- `file`: the class\n## Process\n1. Read it.\n## Output\nThe path.";
 
-/// Also with a byte order mark, CRLF and a key in capitals.
+/// Asserts the codes that a file gets, and that a byte order mark, CRLF and a key in capitals
+/// change nothing.
 #[track_caller]
 fn finds(path: &str, text: &str, expected: &str) {
     let disguised = text.replace('\n', "\r\n").replace("description:", "Description:");
@@ -18,7 +19,8 @@ fn finds(path: &str, text: &str, expected: &str) {
             .map(|problem| (problem.code, problem.line, problem.column))
             .collect::<Vec<_>>()
     });
-    assert_eq!(plain.iter().map(|it| it.0).collect::<Vec<_>>().join(" "), expected, "{text}");
+    let codes: Vec<&str> = plain.iter().map(|(code, ..)| *code).collect();
+    assert_eq!(codes.join(" "), expected, "{text}");
     assert_eq!(plain, disguised);
 }
 
@@ -36,7 +38,8 @@ fn descriptions_say_what_and_when_in_two_languages() {
         ("Abre la clase, después añade el método. Usar al crear rutas.", "description-procedure"),
         ("Open the class, then add the method. Use when adding routes.", "description-procedure"),
         (
-            "Open the log, grep for errors, count them and write a summary. Use when asked about logs.",
+            "Open the log, grep for errors, count them and write a summary. \
+             Use when asked about logs.",
             "description-procedure",
         ),
         (
@@ -72,7 +75,8 @@ fn files_of_the_wrong_kind() {
         ),
         (
             "Reglas de JPA. Usar al tocar entidades.",
-            "- Los repositorios extienden JpaRepository.\n- Devuelve Optional si puede faltar.\n- El dinero es BigDecimal.",
+            "- Los repositorios extienden JpaRepository.\n- Devuelve Optional si puede faltar.\n\
+             - El dinero es BigDecimal.",
         ),
         (
             "JPA expert. Use when editing entities.",
@@ -84,9 +88,11 @@ fn files_of_the_wrong_kind() {
     }
     for body in [
         "Genera los tests de la clase, ejecútalos y corrígelos hasta que pasen.",
-        "1. Write the tests for the class.\n2. Run them.\n3. Fix them and repeat until they all pass.",
-        "Ejecuta `mvn dependency:tree` en todos los módulos. Lee todos los pom.xml del repositorio. \
-         Ejecuta `mvn verify` y repite hasta que pase. Devuelve solo un resumen con PASS o FAIL.",
+        "1. Write the tests for the class.\n2. Run them.\n\
+         3. Fix them and repeat until they all pass.",
+        "Ejecuta `mvn dependency:tree` en todos los módulos. \
+         Lee todos los pom.xml del repositorio. Ejecuta `mvn verify` y repite hasta que pase. \
+         Devuelve solo un resumen con PASS o FAIL.",
     ] {
         finds(SKILL, &skill(DESCRIPTION, body), "skill-should-be-agent");
         finds(SKILL, &skill(&format!("{DESCRIPTION}\ncontext: fork"), body), "");
@@ -122,7 +128,8 @@ fn agents() {
         (
             reviews,
             safe,
-            "## What you are given\nA path.\n## How to work\nRead.\n## What to hand back\nPASS or FAIL.",
+            "## What you are given\nA path.\n## How to work\nRead.\n\
+             ## What to hand back\nPASS or FAIL.",
             "",
         ),
         (reviews, "mode: subagent\ntools: Read, Grep", &verdict, ""),
@@ -186,7 +193,7 @@ fn passwords_are_told_from_placeholders() {
         "redis://:X@cache",
     ];
     let text = |values: &[&str]| {
-        let lines = values.iter().flat_map(|value| places.map(|it| it.replace('X', value)));
+        let lines = values.iter().flat_map(|value| places.map(|place| place.replace('X', value)));
         skill(DESCRIPTION, &lines.collect::<Vec<_>>().join("\n"))
     };
     let placeholders = [
@@ -241,18 +248,16 @@ fn the_specification() {
 
 #[test]
 fn scripts_declare_what_they_import() {
-    let python = "\"\"\"\nimport words\n\"\"\"\nimport os, yaml\nfrom PIL import Image\nimport helper\ntry:\n    import rich\nexcept ImportError:\n    pass\n";
-    let node = "import fs from 'node:fs';\nimport {\n a\n} from '@scope/pkg/sub';\nconst b = require('./b');\n";
+    let python = "\"\"\"\nimport words\n\"\"\"\nimport os, yaml\nfrom PIL import Image\n\
+        import helper\ntry:\n    import rich\nexcept ImportError:\n    pass\n";
+    let node = "import fs from 'node:fs';\nimport {\n a\n} from '@scope/pkg/sub';\n\
+        const b = require('./b');\n";
     let project = Project::with(&[(SKILL, &skill(DESCRIPTION, "Run `scripts/a.py`."))]);
     let write = |path: &str, text| project.write(&SKILL.replace("SKILL.md", path), text);
-    [
-        ("scripts/a.py", python),
-        ("scripts/helper.py", ""),
-        ("scripts/b.mjs", node),
-        ("assets/t.py", "import flask"),
-    ]
-    .into_iter()
-    .for_each(|(path, text)| write(path, text));
+    write("scripts/a.py", python);
+    write("scripts/helper.py", "");
+    write("scripts/b.mjs", node);
+    write("assets/t.py", "import flask");
     assert_eq!(project.codes(), ["undeclared-dependency"; 3]);
     write("requirements.txt", "PyYAML>=6\npillow\n");
     write("package.json", r#"{"dependencies": {"@scope/pkg": "^1"}}"#);
@@ -280,8 +285,10 @@ fn descriptions_that_would_be_confused() {
             1,
         ),
         (
-            "Deploys cloud networks, queues, buckets and databases with Terraform. Use when provisioning.",
-            "Deploys cloud networks, queues, buckets and databases with Bicep. Use when provisioning.",
+            "Deploys cloud networks, queues, buckets and databases with Terraform. \
+             Use when provisioning.",
+            "Deploys cloud networks, queues, buckets and databases with Bicep. \
+             Use when provisioning.",
             0,
         ),
     ] {

@@ -11,8 +11,9 @@ use gremio_catalog::expand::{Piece, expand};
 use gremio_catalog::exported::MANIFEST;
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::portability::Sort;
+use gremio_catalog::writing::{Item, ItemKind, State};
 use gremio_catalog::{Agent, App, Catalog, Dialect, Kind, Places, Skill, Transport};
-use gremio_export::{Item, Options, State, export};
+use gremio_export::{Options, export};
 use project::Project;
 use serde_json::json;
 
@@ -27,6 +28,7 @@ fn view(catalog: &Catalog) -> serde_json::Value {
     json!([skills, commands, agents, instructions, apps, problems, rules.len()])
 }
 
+/// The pieces of a skill's body when it is given two arguments.
 fn invoked(skill: &Skill) -> Vec<String> {
     let pieces = expand(&skill.body().unwrap(), &skill.syntax, "one two", &[]);
     let text = |piece| match piece {
@@ -37,6 +39,7 @@ fn invoked(skill: &Skill) -> Vec<String> {
     pieces.into_iter().map(text).collect()
 }
 
+/// The verdict on each of some typical calls by an agent.
 fn access(catalog: &Catalog, agent: &Agent) -> Vec<Verdict> {
     let policy = Policy::new(catalog, agent);
     let root = &catalog.places.root;
@@ -51,13 +54,14 @@ fn access(catalog: &Catalog, agent: &Agent) -> Vec<Verdict> {
         ("task", Action::text("task", "general")),
     ];
     let verdict = |(tool, action): (&str, Action)| {
-        let is_listed = agent.tools.as_ref().is_none_or(|all| all.iter().any(|it| it == tool));
+        let is_listed = agent.tools.as_ref().is_none_or(|all| all.iter().any(|name| name == tool));
         let is_offered = is_listed && policy.removes(tool).is_none_or(|_| tool != "write");
         if is_offered { policy.judge(&action).verdict } else { Verdict::Deny }
     };
     attempts.map(verdict).into()
 }
 
+/// Every text in an app's settings, with its variables filled in.
 fn filled(app: &App, places: &Places) -> Vec<String> {
     let texts: Vec<&String> = match &app.transport {
         Transport::Stdio { command, variables, .. } => {
@@ -71,6 +75,7 @@ fn filled(app: &App, places: &Places) -> Vec<String> {
         .collect()
 }
 
+/// Asserts that an item means `after` its export what it did `before`, or names the loss.
 #[track_caller]
 fn compare(
     item: &Item,
@@ -82,22 +87,22 @@ fn compare(
     let name = &item.name;
     let says = |part| item.losses.iter().any(|loss| loss.contains(part));
     match item.kind {
-        "skill" | "command" => {
+        ItemKind::Skill | ItemKind::Command => {
             let old = before.invocable(name).unwrap();
             let new = after.invocable(name).expect(case);
             assert_eq!(old.description, new.description, "{case}");
             assert!(old.model_invocable == new.model_invocable || says("only a person"), "{case}");
             let (_, body) = bodies.iter().find(|(known, _)| known == name).unwrap();
             // Gremio fills in `$1` in any command, even where its own harness leaves that as text.
-            let to =
-                new.origin.dialect.reading(Sort::Command).filter(|_| new.kind == Kind::Command);
-            let is_lenient =
-                to.is_some_and(|it| it.first_argument.is_none()) && body.concat().contains('$');
+            let format = new.origin.dialect.format(Sort::Command);
+            let is_lenient = new.kind == Kind::Command
+                && format.is_some_and(|format| format.first_argument.is_none())
+                && body.concat().contains('$');
             if !says("argument") && !says("shell") && !is_lenient {
                 assert_eq!(*body, invoked(new), "{case}");
             }
         }
-        "agent" => {
+        ItemKind::Agent => {
             let old = before.agent(name).unwrap();
             let new = after.agent(name).expect(case);
             assert_eq!(
@@ -110,15 +115,13 @@ fn compare(
                 let may_widen =
                     says("both") || says("also gives") || (old == Verdict::Ask && says("approval"));
                 let may_narrow = says("neither") || says("counterpart");
-                assert!(
-                    old == new || if new < old { may_widen } else { may_narrow },
-                    "{old:?} {new:?} {case}"
-                );
+                let is_announced = if new < old { may_widen } else { may_narrow };
+                assert!(old == new || is_announced, "{old:?} {new:?} {case}");
             }
         }
-        "app" => {
-            let [old, new] =
-                [before, after].map(|it| filled(it.apps.first().expect(case), &it.places));
+        ItemKind::App => {
+            let old = filled(before.apps.first().expect(case), &before.places);
+            let new = filled(after.apps.first().expect(case), &after.places);
             assert_eq!(old, new, "{case}");
         }
         _ => {
@@ -142,16 +145,18 @@ fn a_copy_means_what_its_source_did_or_the_loss_is_named() {
         let project = Project::random(&mut Rng::with_seed(seed * 7 + to as u64));
         let before = project.load();
         let all = before.skills.iter().chain(&before.commands);
-        let bodies: Vec<_> = all.map(|it| (it.name.clone(), invoked(it))).collect();
+        let bodies: Vec<_> = all.map(|skill| (skill.name.clone(), invoked(skill))).collect();
         let report = export(&project.places, &[to], Options::default()).unwrap();
-        project.sources.iter().for_each(|path| fs::remove_file(path).unwrap());
+        for path in &project.sources {
+            fs::remove_file(path).unwrap();
+        }
         // Gremio ignores a copy that is on record, even when its source is gone.
         let _ = fs::remove_file(project.places.root.join(MANIFEST));
         let after = project.load();
-        // These only name a source, or switch it off.
+        // What is written for these items only names their source, or switches it off.
         let leans_on_source = |item: &Item| match item.kind {
-            "rule" => to == Dialect::OpenCode,
-            "skill" => after.invocable(&item.name).is_none() && is_found(to, &item.source),
+            ItemKind::Rule => to == Dialect::OpenCode,
+            ItemKind::Skill => after.invocable(&item.name).is_none() && is_found(to, &item.source),
             _ => false,
         };
         for item in &report.targets[0].items {
@@ -172,8 +177,8 @@ fn a_copy_means_what_its_source_did_or_the_loss_is_named() {
 }
 
 fn is_found(to: Dialect, skill: &Path) -> bool {
-    let reading = to.reading(Sort::Skill).unwrap();
-    reading.project.split(' ').any(|folder| skill.starts_with(folder))
+    let format = to.format(Sort::Skill).unwrap();
+    format.project_folders.iter().any(|folder| skill.starts_with(folder))
 }
 
 #[test]

@@ -114,17 +114,36 @@ impl Project {
             project.define(rng, &format!("agent{number}"), agent, "");
             project.define(rng, &format!("rule{number}"), rule, "");
         }
-        let word = pick(rng, &WORDS);
-        let (path, settings) = [
-            (".mcp.json", json!({"mcpServers": {"db": {"command": "db", "args": [word], "env": {"A": "${A}"}}}})),
-            (".cursor/mcp.json", json!({"mcpServers": {"db": {"url": "https://example.invalid", "headers": {"Authorization": "Bearer ${env:T}"}}}})),
-            (".gemini/settings.json", json!({"mcpServers": {"db": {"command": "db", "args": ["$DSN", word]}}})),
-            (".opencode/opencode.json", json!({"mcp": {"db": {"command": ["db", word], "environment": {"A": "x{env:B}"}}}})),
-        ][rng.usize(..4)].clone();
-        project.write(path, &settings.to_string());
+        project.add_app(rng);
         project
     }
 
+    /// Describes one app, in the settings of one of four harnesses.
+    fn add_app(&mut self, rng: &mut Rng) {
+        let word = pick(rng, &WORDS);
+        let (path, key, app) = match rng.usize(..4) {
+            0 => {
+                let app = json!({"command": "db", "args": [word], "env": {"A": "${A}"}});
+                (".mcp.json", "mcpServers", app)
+            }
+            1 => {
+                let headers = json!({"Authorization": "Bearer ${env:T}"});
+                let app = json!({"url": "https://example.invalid", "headers": headers});
+                (".cursor/mcp.json", "mcpServers", app)
+            }
+            2 => {
+                let app = json!({"command": "db", "args": ["$DSN", word]});
+                (".gemini/settings.json", "mcpServers", app)
+            }
+            _ => {
+                let app = json!({"command": ["db", word], "environment": {"A": "x{env:B}"}});
+                (".opencode/opencode.json", "mcp", app)
+            }
+        };
+        self.write(path, &json!({key: {"db": app}}).to_string());
+    }
+
+    /// Writes a definition whose body ends in `end`. The `N` in `path` stands for its name.
     fn define(&mut self, rng: &mut Rng, name: &str, (path, keys): (&str, &str), end: &str) {
         let about = quoted(&prose(rng));
         let body = format!("{} of {name} {end}", prose(rng));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::base_of;
+use super::{SettingsFile, base_of};
 use crate::app_rules::{AppPattern, AppTest};
 use crate::fields::{self, Fields, same_key};
 use crate::loader::Loader;
@@ -12,6 +12,7 @@ use crate::source::Holds;
 use crate::trust::TrustItem;
 use crate::{Origin, Problem, Scope, config};
 
+/// The keys that restrict something which gremio cannot hold to.
 const UNENFORCED: [&str; 8] = [
     "availableModels",
     "blockedMarketplaces",
@@ -26,14 +27,15 @@ const UNENFORCED: [&str; 8] = [
 /// The keys under `permissions` that are read, or that are about a mode which gremio lacks.
 const PERMISSION_KEYS: &str = "allow ask deny additionalDirectories defaultMode disableAutoMode \
     disableBypassPermissionsMode";
+/// The keys starting with `allowManaged` that are read.
 const MANAGED_KEYS: &str =
     "allowManagedHooksOnly allowManagedPermissionRulesOnly allowManagedMcpServersOnly";
 
-/// `all` are the settings files, the widest first.
-pub(super) fn read(loader: &mut Loader, all: &[(Origin, Fields)]) {
-    for (origin, settings) in all {
+/// Applies what the settings files restrict. The widest scope comes first.
+pub(super) fn read(loader: &mut Loader, files: &[SettingsFile]) {
+    for SettingsFile { origin, settings } in files {
         let mut limit = Limit::new(origin);
-        limit_files(loader, &mut limit, origin, settings, all);
+        limit_files(loader, &mut limit, origin, settings, files);
         limit_sandbox(loader, &mut limit, origin, settings);
         limit_by_stray_lists(loader, &mut limit, origin, settings);
         loader.add_limit(limit);
@@ -43,27 +45,27 @@ pub(super) fn read(loader: &mut Loader, all: &[(Origin, Fields)]) {
         }
         loader.deny_apps_at(origin, settings, "deniedMcpServers");
         loader.deny_apps_at(origin, settings, "disabledMcpjsonServers");
-        report_the_rest(loader, origin, settings);
+        report_unenforced(loader, origin, settings);
     }
-    read_allowed_apps(loader, all);
+    read_allowed_apps(loader, files);
 }
 
 /// Whether the org's settings switch on a key. A value that is no flag counts as `true`.
-fn org_sets(all: &[(Origin, Fields)], key: &str) -> bool {
-    all.iter().any(|(origin, settings)| origin.scope == Scope::Org && is_on(settings, key))
+fn org_sets(files: &[SettingsFile], key: &str) -> bool {
+    files.iter().any(|file| file.origin.scope == Scope::Org && is_on(&file.settings, key))
 }
 
 fn is_on(settings: &Fields, key: &str) -> bool {
     settings.at(key).is_some_and(|value| fields::flag(value) != Some(false))
 }
 
-/// The sandbox's paths. They bind the file tools here too.
+/// Applies the sandbox's lists of paths, which in gremio bind the file tools too.
 fn limit_files(
     loader: &mut Loader,
     limit: &mut Limit,
     origin: &Origin,
     settings: &Fields,
-    all: &[(Origin, Fields)],
+    files: &[SettingsFile],
 ) {
     let places = loader.places;
     let base = base_of(origin, places);
@@ -89,14 +91,14 @@ fn limit_files(
         limit.add_by_depth("read", pattern, Verdict::Deny, &format!("denyRead {path}"));
     }
     // Each file's `allowRead` reopens what any file denies.
-    let only_the_orgs = org_sets(all, "sandbox.filesystem.allowManagedReadPathsOnly");
-    for (opener, opening) in all {
+    let only_the_orgs = org_sets(files, "sandbox.filesystem.allowManagedReadPathsOnly");
+    for SettingsFile { origin: opener, settings: opening } in files {
         let paths = opening.texts("sandbox.filesystem.allowRead");
         if paths.is_empty() || (only_the_orgs && opener.scope != Scope::Org) {
             continue;
         }
-        let power = TrustItem::to_set(opener, format!("allowRead = {paths:?}"), places);
-        if opener != origin && !power.is_none_or(|power| loader.gate.allows(power)) {
+        let needed = TrustItem::to_set(opener, format!("allowRead = {paths:?}"), places);
+        if opener != origin && needed.is_some_and(|item| !loader.gate.allows(item)) {
             continue;
         }
         for path in paths {
@@ -122,7 +124,8 @@ fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settin
     for key in locks.into_iter().filter(|key| is_on(settings, key)) {
         limit.deny_all(NETWORK, key);
         let message = format!(
-            "gremio cannot keep commands to the domains that `{key}` allows, so it denies them the network"
+            "gremio cannot keep commands to the domains that `{key}` allows, so it denies them \
+             the network"
         );
         loader.report_unenforced(&origin.path, key, message);
     }
@@ -130,7 +133,7 @@ fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settin
     loader.deny_sites(limit, origin, key, &settings.texts(key));
 }
 
-/// `deny` and `ask` lists at the top of the file, or under `permission`.
+/// Enforces and reports `deny` and `ask` lists at the top of the file, or under `permission`.
 fn limit_by_stray_lists(
     loader: &mut Loader,
     limit: &mut Limit,
@@ -145,7 +148,8 @@ fn limit_by_stray_lists(
         };
         limit.add_restrictions(RuleSet::from_lists(origin, lists, &base, loader.places));
         let message = format!(
-            "`{key}` is misplaced, so Claude Code ignores it; gremio enforces it, but move it under `permissions`"
+            "`{key}` is misplaced, so Claude Code ignores it; gremio enforces it, but move it \
+             under `permissions`"
         );
         let problem = Problem::warning(&origin.path, "misplaced-permission", message);
         loader.problems.push(problem.at(config::line_of(&origin.path, key)).of_restriction());
@@ -179,7 +183,7 @@ fn read_switches(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     }
 }
 
-/// The keys that only the org's settings can set.
+/// Applies the keys that only the org's settings can set.
 fn read_managed(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     if is_on(settings, "allowManagedHooksOnly") {
         loader.restrictions.narrow_hooks(HookSources::Org);
@@ -212,12 +216,12 @@ fn read_managed(loader: &mut Loader, origin: &Origin, settings: &Fields) {
 }
 
 /// The lists of every file make one, unless only the org's count.
-fn read_allowed_apps(loader: &mut Loader, all: &[(Origin, Fields)]) {
+fn read_allowed_apps(loader: &mut Loader, files: &[SettingsFile]) {
     let key = "allowedMcpServers";
-    let only_the_orgs = org_sets(all, "allowManagedMcpServersOnly");
+    let only_the_orgs = org_sets(files, "allowManagedMcpServersOnly");
     let mut widest = None;
     let mut patterns = Vec::new();
-    for (origin, settings) in all {
+    for SettingsFile { origin, settings } in files {
         if let Some(entries) = settings.get(key)
             && (origin.scope == Scope::Org || !only_the_orgs)
         {
@@ -230,8 +234,9 @@ fn read_allowed_apps(loader: &mut Loader, all: &[(Origin, Fields)]) {
     }
 }
 
-/// Names what gremio cannot enforce, with any key that is newer than gremio and looks like a restriction.
-fn report_the_rest(loader: &mut Loader, origin: &Origin, settings: &Fields) {
+/// Reports what gremio cannot enforce, and any key that is newer than gremio and looks like a
+/// restriction.
+fn report_unenforced(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     let is_among = |known: &str, key: &str| known.split(' ').any(|known| same_key(known, key));
     let mut keys: Vec<String> = UNENFORCED.map(String::from).into();
     for key in settings.table("permissions").0.keys() {

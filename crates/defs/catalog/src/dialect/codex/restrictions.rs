@@ -37,30 +37,26 @@ pub(super) fn find(loader: &mut Loader, layer: &Layer, folder: &Path) {
     }
 }
 
+/// Why a file of rules cannot be followed.
+#[derive(Debug, thiserror::Error)]
+enum RulesError {
+    #[error(transparent)]
+    Syntax(#[from] starlark::SyntaxError),
+    #[error("`{function}` is no kind of rule")]
+    UnknownRule { function: String },
+    #[error("a `pattern` is not a list of words")]
+    InvalidPattern,
+}
+
 fn read_rules_file(loader: &mut Loader, origin: &Origin, text: &str) {
     let mut limit = Limit::new(origin);
-    let read = starlark::calls(text).and_then(|calls| {
-        for call in calls {
-            let argument = |keys: &[&str]| call.arguments.any(keys).cloned().unwrap_or_default();
-            match call.function.as_str() {
-                "prefix_rule" => {
-                    let decision = argument(&["decision", "1"]);
-                    let decision = decision.as_str().unwrap_or("allow");
-                    add_prefix_rule(&mut limit, &argument(&["pattern", "0"]), decision)
-                        .map_err(|cause| (1, cause))?;
-                }
-                "network_rule" if argument(&["decision", "2"]) != "allow" => {
-                    let host = fields::text(&argument(&["host", "0"]));
-                    loader.deny_sites(&mut limit, origin, "network_rule", &[host]);
-                }
-                "network_rule" | "host_executable" => {}
-                other => return Err((1, format!("`{other}` is no kind of rule"))),
-            }
-        }
-        Ok(())
-    });
+    let outcome = add_rules(loader, &mut limit, origin, text);
     loader.add_limit(limit);
-    let Err((line, cause)) = read else { return };
+    let Err(cause) = outcome else { return };
+    let line = match &cause {
+        RulesError::Syntax(error) => error.line,
+        RulesError::UnknownRule { .. } | RulesError::InvalidPattern => 1,
+    };
     let verdict = if text.contains("forbid") {
         Verdict::Deny
     } else if text.contains("prompt") {
@@ -74,9 +70,34 @@ fn read_rules_file(loader: &mut Loader, origin: &Origin, text: &str) {
     loader.restrict_until_fixed(origin, &["bash"], verdict, problem);
 }
 
+/// Adds the rules in `text` to `limit`, up to the first that cannot be followed.
+fn add_rules(
+    loader: &mut Loader,
+    limit: &mut Limit,
+    origin: &Origin,
+    text: &str,
+) -> Result<(), RulesError> {
+    for starlark::Call { function, arguments } in starlark::calls(text)? {
+        let argument = |name, position| arguments.any(&[name, position]).unwrap_or(&Value::Null);
+        match function.as_str() {
+            "prefix_rule" => {
+                let decision = argument("decision", "1").as_str().unwrap_or("allow");
+                add_prefix_rule(limit, argument("pattern", "0"), decision)?;
+            }
+            "network_rule" if argument("decision", "2") != "allow" => {
+                let host = fields::text(argument("host", "0"));
+                loader.deny_sites(limit, origin, "network_rule", &[host]);
+            }
+            "network_rule" | "host_executable" => {}
+            _ => return Err(RulesError::UnknownRule { function }),
+        }
+    }
+    Ok(())
+}
+
 /// Each word of `pattern` is a text or a list of choices, which `requirements.toml` puts under
-/// `token` or `any_of`. Fails with what is wrong with it.
-fn add_prefix_rule(limit: &mut Limit, pattern: &Value, decision: &str) -> Result<(), String> {
+/// `token` or `any_of`.
+fn add_prefix_rule(limit: &mut Limit, pattern: &Value, decision: &str) -> Result<(), RulesError> {
     let verdict = match decision {
         "allow" => return Ok(()),
         "prompt" => Verdict::Ask,
@@ -91,7 +112,7 @@ fn add_prefix_rule(limit: &mut Limit, pattern: &Value, decision: &str) -> Result
     };
     let words: Option<Vec<Vec<String>>> =
         pattern.as_array().and_then(|words| words.iter().map(choices).collect());
-    let words = words.ok_or("a `pattern` is not a list of words")?;
+    let words = words.ok_or(RulesError::InvalidPattern)?;
     let shown: Vec<String> = words.iter().map(|choices| choices.join("|")).collect();
     let written = format!("{decision} {}", shown.join(" "));
     limit.add("bash", Pattern::Words(words), verdict, &written);
@@ -155,7 +176,8 @@ fn read_requirements(loader: &mut Loader, origin: &Origin, requirements: &Fields
     loader.report_unenforced_keys(origin, requirements, keys.filter(is_unknown));
 }
 
-/// An entry whose identity is not a plain command or address allows nothing.
+/// The app that an entry of `mcp_servers` allows. An entry whose identity is not a plain command or
+/// address allows nothing.
 fn allowed_app((name, entry): (String, Value)) -> Option<AppPattern> {
     let program = entry["identity"]["command"].as_str().map(String::from);
     let url = entry["identity"]["url"].as_str().map(String::from);
@@ -163,9 +185,10 @@ fn allowed_app((name, entry): (String, Value)) -> Option<AppPattern> {
     is_identified.then(|| AppPattern { program, url, ..AppPattern::named(&name) })
 }
 
-/// In these modes Codex asks before anything changes, which is what `edit: ask` does.
+/// Applies what a `config.toml`, or a file with the same keys, restricts.
 pub(super) fn read_config(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     let mut limit = Limit::new(origin);
+    // In these modes Codex asks before anything changes, which is what `edit: ask` does.
     let asking = [
         ("sandbox_mode", "read-only"),
         ("approval_policy", "untrusted"),
@@ -191,7 +214,8 @@ pub(super) fn read_config(loader: &mut Loader, origin: &Origin, settings: &Field
     }
 }
 
-/// A permission profile's denied paths. A deeper path that it may read or write is an exception.
+/// Applies a permission profile's denied paths. A deeper path that it may read or write is an
+/// exception. What cannot be enforced is reported.
 fn read_profile(
     loader: &mut Loader,
     limit: &mut Limit,
@@ -204,10 +228,11 @@ fn read_profile(
     }
     let places = loader.places;
     let profile = profiles.table(name);
-    let mut is_whole = profiles.get(name).is_some() && profile.at("network.domains").is_none();
+    let mut is_all_enforced =
+        profiles.get(name).is_some() && profile.at("network.domains").is_none();
     match profile.text("extends").as_deref() {
         Some(":read-only") => limit.add("edit", Pattern::Any, Verdict::Ask, "extends = :read-only"),
-        Some(parent) => is_whole &= parent.starts_with(':'),
+        Some(parent) => is_all_enforced &= parent.starts_with(':'),
         None => {}
     }
     let mut entries: Vec<(String, Value)> = Vec::new();
@@ -225,7 +250,7 @@ fn read_profile(
         let denies = access == "deny" || access == "none";
         // Such names stand for parts of the system.
         if path.starts_with(':') || !access.is_string() {
-            is_whole &= !denies;
+            is_all_enforced &= !denies;
             continue;
         }
         let written = format!("{path} = {}", fields::text(&access));
@@ -238,11 +263,12 @@ fn read_profile(
             _ => Verdict::Deny,
         };
         limit.add_by_depth("edit", pattern, writing, &written);
-        is_whole &= writing != Verdict::Ask || !path.starts_with('.');
+        is_all_enforced &= writing != Verdict::Ask || !path.starts_with('.');
     }
-    if !is_whole {
+    if !is_all_enforced {
         let message = format!(
-            "of the profile `{name}`, gremio holds commands only to the paths that it denies by name in this file"
+            "of the profile `{name}`, gremio holds commands only to the paths that it denies by \
+             name in this file"
         );
         loader.report_unenforced(&origin.path, "default_permissions", message);
     }

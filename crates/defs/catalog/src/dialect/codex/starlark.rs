@@ -17,12 +17,39 @@ pub(super) struct Call {
     pub arguments: Fields,
 }
 
-/// Fails with the line, counted from 1, and the cause.
-pub(super) fn calls(text: &str) -> Result<Vec<Call>, (usize, String)> {
+/// Where a text leaves the part of Starlark that is read.
+#[derive(Debug, thiserror::Error)]
+#[error("{fault}")]
+pub(super) struct SyntaxError {
+    /// The line, counted from 1.
+    pub line: usize,
+    fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("expected {0}")]
+    Expected(&'static str),
+    #[error("expected `,` or `{closing}`")]
+    NoSeparator { closing: char },
+    #[error("`{name}` starts neither a call nor an assignment")]
+    NotAStatement { name: String },
+    #[error("lists are nested too deep")]
+    TooDeep,
+    #[error("`{name}` is not defined")]
+    Undefined { name: String },
+    #[error("`{name}` is too large")]
+    TooLarge { name: String },
+    #[error("a string never ends")]
+    UnendedString,
+}
+
+/// The calls in a file, in order, with every name replaced by its value.
+pub(super) fn calls(text: &str) -> Result<Vec<Call>, SyntaxError> {
     let mut parser = Parser { rest: text, names: HashMap::new(), copied_bytes: 0 };
-    parser.statements().map_err(|cause| {
+    parser.statements().map_err(|fault| {
         let read = &text[..text.len() - parser.rest.len()];
-        (read.matches('\n').count() + 1, cause)
+        SyntaxError { line: read.matches('\n').count() + 1, fault }
     })
 }
 
@@ -33,7 +60,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn statements(&mut self) -> Result<Vec<Call>, String> {
+    fn statements(&mut self) -> Result<Vec<Call>, Fault> {
         let mut calls = Vec::new();
         loop {
             self.skip_blanks();
@@ -45,19 +72,19 @@ impl<'a> Parser<'a> {
                 self.string()?;
                 continue;
             }
-            let name = self.name().ok_or("expected a call")?;
+            let name = self.name().ok_or(Fault::Expected("a call"))?;
             if self.take('=') {
                 let value = self.value(0)?;
                 self.names.insert(name, value);
             } else if self.take('(') {
                 calls.push(Call { function: name.into(), arguments: self.arguments()? });
             } else {
-                return Err(format!("`{name}` starts neither a call nor an assignment"));
+                return Err(Fault::NotAStatement { name: name.into() });
             }
         }
     }
 
-    fn arguments(&mut self) -> Result<Fields, String> {
+    fn arguments(&mut self) -> Result<Fields, Fault> {
         let mut arguments = Fields::default();
         while !self.take(')') {
             let before = self.rest;
@@ -74,9 +101,9 @@ impl<'a> Parser<'a> {
         Ok(arguments)
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value, String> {
+    fn value(&mut self, depth: usize) -> Result<Value, Fault> {
         if depth > MAX_DEPTH {
-            return Err("lists are nested too deep".into());
+            return Err(Fault::TooDeep);
         }
         if self.take('[') {
             let mut items = Vec::new();
@@ -89,27 +116,28 @@ impl<'a> Parser<'a> {
         if self.rest.starts_with(['"', '\'']) {
             return self.string().map(Value::String);
         }
-        let name = self.name().ok_or("expected a string or a list")?;
-        let value = self.names.get(name).ok_or(format!("`{name}` is not defined"))?;
+        let name = self.name().ok_or(Fault::Expected("a string or a list"))?;
+        let value = self.names.get(name).ok_or_else(|| Fault::Undefined { name: name.into() })?;
         self.copied_bytes += value.to_string().len();
         if self.copied_bytes > MAX_COPIED_BYTES || depth + depth_of(value) > MAX_DEPTH {
-            return Err(format!("`{name}` is too large"));
+            return Err(Fault::TooLarge { name: name.into() });
         }
         Ok(value.clone())
     }
 
     /// Takes the comma after an item, unless `closing` comes next.
-    fn end_item(&mut self, closing: char) -> Result<(), String> {
+    fn end_item(&mut self, closing: char) -> Result<(), Fault> {
         if self.take(',') || self.rest.starts_with(closing) {
             Ok(())
         } else {
-            Err(format!("expected `,` or `{closing}`"))
+            Err(Fault::NoSeparator { closing })
         }
     }
 
-    fn string(&mut self) -> Result<String, String> {
+    fn string(&mut self) -> Result<String, Fault> {
         let mut quotes = ["\"\"\"", "'''", "\"", "'"].into_iter();
-        let quote = quotes.find(|quote| self.rest.starts_with(quote)).ok_or("expected a string")?;
+        let quote =
+            quotes.find(|quote| self.rest.starts_with(quote)).ok_or(Fault::Expected("a string"))?;
         let mut letters = self.rest[quote.len()..].chars();
         let mut text = String::new();
         loop {
@@ -117,9 +145,9 @@ impl<'a> Parser<'a> {
                 self.rest = after;
                 return Ok(text);
             }
-            match letters.next().ok_or("a string never ends")? {
-                '\n' if quote.len() == 1 => return Err("a string never ends".into()),
-                '\\' => match letters.next().ok_or("a string never ends")? {
+            match letters.next().ok_or(Fault::UnendedString)? {
+                '\n' if quote.len() == 1 => return Err(Fault::UnendedString),
+                '\\' => match letters.next().ok_or(Fault::UnendedString)? {
                     'n' => text.push('\n'),
                     'r' => text.push('\r'),
                     't' => text.push('\t'),

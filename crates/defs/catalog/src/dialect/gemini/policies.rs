@@ -1,6 +1,6 @@
 //! Gemini CLI's policy files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -14,34 +14,36 @@ use crate::permission::{
 use crate::source::Layer;
 use crate::{Origin, Problem, builtin_tools, config};
 
+/// One policy file.
+struct Policy {
+    origin: Origin,
+    rules: Vec<RankedRule>,
+}
+
+struct RankedRule {
+    priority: i64,
+    rule: Rule,
+}
+
 /// Reads the files of one tier, or the folders that hold them. A rule of a higher priority in any
 /// of the files is an exception to those below it.
 pub(super) fn read(loader: &mut Loader, layer: &Layer, paths: &[PathBuf]) {
-    let mut files: Vec<(Origin, Vec<(i64, Rule)>)> = Vec::new();
+    let mut policies = Vec::new();
     for path in paths {
         let listed = loader.restriction_files(layer, Gemini, path, "toml");
         for path in listed.iter().chain([path]) {
-            let Some((origin, policy)) = loader.guarded_config(layer, Gemini, path) else {
-                continue;
-            };
-            let entries = match policy.get("rule") {
-                Some(Value::Array(entries)) => entries.iter().map(Fields::of).collect(),
-                entry => Vec::from_iter(entry.map(Fields::of)),
-            };
-            let rules = entries.iter().flat_map(|entry| rules_of(loader, &origin, entry)).collect();
-            loader.report_unenforced_keys(&origin, &policy, ["safety_checker"]);
-            files.push((origin, rules));
+            policies.extend(read_file(loader, layer, path));
         }
     }
-    for (origin, own) in &files {
-        if own.iter().all(|(_, rule)| rule.verdict == Verdict::Allow) {
+    for policy in &policies {
+        if policy.rules.iter().all(|ranked| ranked.rule.verdict == Verdict::Allow) {
             continue;
         }
-        let mut limit = Limit::new(origin);
-        for (file, rules) in &files {
-            for (priority, rule) in rules {
+        let mut limit = Limit::new(&policy.origin);
+        for Policy { origin, rules } in &policies {
+            for RankedRule { priority, rule } in rules {
                 // Another file's restriction holds through that file's own limit.
-                let verdict = if file == origin { rule.verdict } else { Verdict::Allow };
+                let verdict = if *origin == policy.origin { rule.verdict } else { Verdict::Allow };
                 limit.add_ranked(*priority, Rule { verdict, ..rule.clone() });
             }
         }
@@ -49,12 +51,23 @@ pub(super) fn read(loader: &mut Loader, layer: &Layer, paths: &[PathBuf]) {
     }
 }
 
+fn read_file(loader: &mut Loader, layer: &Layer, path: &Path) -> Option<Policy> {
+    let (origin, fields) = loader.guarded_config(layer, Gemini, path)?;
+    let entries = match fields.get("rule") {
+        Some(Value::Array(entries)) => entries.iter().map(Fields::of).collect(),
+        entry => Vec::from_iter(entry.map(Fields::of)),
+    };
+    let rules = entries.iter().flat_map(|entry| rules_of(loader, &origin, entry)).collect();
+    loader.report_unenforced_keys(&origin, &fields, ["safety_checker"]);
+    Some(Policy { origin, rules })
+}
+
 /// The permission keys for one of Gemini's names for a tool.
 pub(super) fn keys_of(name: &str) -> Vec<String> {
     // Older settings name a tool's class, as in `ShellTool`.
     let class = name.strip_suffix("Tool").filter(|class| !builtin_tools(class).is_empty());
     match class.unwrap_or(name) {
-        // Each is a corner of what one of gremio's tools does.
+        // Each of these does only a small part of what one of gremio's tools does.
         "read_many_files" | "ReadManyFiles" | "list_directory" | "LS" => Vec::new(),
         name if name == "*" || name.starts_with("mcp_") || !builtin_tools(name).is_empty() => {
             vec![permission_key(name)]
@@ -70,7 +83,7 @@ pub(super) fn command_prefix(prefix: &str) -> Pattern {
 }
 
 /// The rules of one `[[rule]]`, each with its priority.
-fn rules_of(loader: &mut Loader, origin: &Origin, entry: &Fields) -> Vec<(i64, Rule)> {
+fn rules_of(loader: &mut Loader, origin: &Origin, entry: &Fields) -> Vec<RankedRule> {
     let decision = entry.text("decision").unwrap_or_default();
     let verdict = match decision.as_str() {
         "allow" => Verdict::Allow,
@@ -90,7 +103,8 @@ fn rules_of(loader: &mut Loader, origin: &Origin, entry: &Fields) -> Vec<(i64, R
             return Vec::new();
         }
         let message = format!(
-            "the regex of `{written}` is not valid ({cause}), so the rule covers every call of its tool; fix it"
+            "the regex of `{written}` is not valid ({cause}), so the rule covers every call of \
+             its tool; fix it"
         );
         let problem = Problem::error(&origin.path, "invalid-rules", message);
         let line = config::line_of(&origin.path, &entry.text("argsPattern").unwrap_or_default());
@@ -103,31 +117,36 @@ fn rules_of(loader: &mut Loader, origin: &Origin, entry: &Fields) -> Vec<(i64, R
         names.push(if is_for_shell { "bash" } else { "*" }.into());
     }
     let mut rules = Vec::new();
+    let mut add = |priority, key: &str, pattern, verdict| {
+        rules.push(RankedRule { priority, rule: Rule::new(key, pattern, verdict, &written) });
+    };
     for name in &names {
         let keys = match entry.text("mcpName") {
             Some(app) => vec![format!("mcp__{app}__{name}")],
             None => keys_of(name),
         };
         for key in &keys {
-            let rule = |pattern: &Pattern| Rule::new(key, pattern.clone(), verdict, &written);
-            rules.extend(patterns.iter().map(|pattern| (priority, rule(pattern))));
+            for pattern in &patterns {
+                add(priority, key, pattern.clone(), verdict);
+            }
         }
         // A subagent's name stands for a tool.
         if keys.len() > 1 && matches!(patterns[..], [Pattern::Any]) {
             let agent = Pattern::Wildcard { text: name.clone(), marks: false };
-            rules.push((priority, Rule::new("task", agent, verdict, &written)));
+            add(priority, "task", agent, verdict);
         }
         // `*` is every tool, and not the other permissions that an excepted tool may need.
         if keys == ["*"] {
             for key in [OUTSIDE, NETWORK, UNSANDBOXED, CREDENTIAL] {
-                rules.push((i64::MAX, Rule::new(key, Pattern::Any, Verdict::Allow, &written)));
+                add(i64::MAX, key, Pattern::Any, Verdict::Allow);
             }
         }
     }
     rules
 }
 
-/// A condition that gremio cannot test leaves an exception out, and a restriction is then named.
+/// Whether gremio can follow a rule. One with a condition that gremio cannot test is left out, and
+/// is reported if it restricts.
 fn applies(
     loader: &mut Loader,
     origin: &Origin,
@@ -152,8 +171,8 @@ fn applies(
     condition.is_none()
 }
 
-/// Fails with what is wrong with the regex.
-fn patterns_of(entry: &Fields, verdict: Verdict) -> Result<Vec<Pattern>, String> {
+/// The calls that a rule is about. It fails if the rule has a regex that is not valid.
+fn patterns_of(entry: &Fields, verdict: Verdict) -> Result<Vec<Pattern>, fancy_regex::Error> {
     let prefixes = entry.texts("commandPrefix");
     if !prefixes.is_empty() {
         return Ok(prefixes.iter().map(|prefix| command_prefix(prefix)).collect());
@@ -165,6 +184,5 @@ fn patterns_of(entry: &Fields, verdict: Verdict) -> Result<Vec<Pattern>, String>
         (None, Some(arguments)) => arguments.replace("\\\\0", "").replace("\\0", ""),
         (None, None) => return Ok(vec![Pattern::Any]),
     };
-    let regex = ArgumentsRegex::new(&source, verdict > Verdict::Allow);
-    Ok(vec![Pattern::Arguments(regex.map_err(|error| error.to_string())?)])
+    Ok(vec![Pattern::Arguments(ArgumentsRegex::new(&source, verdict > Verdict::Allow)?)])
 }

@@ -10,10 +10,11 @@ use crate::app_rules::{AppPattern, AppTest};
 use crate::dialect::ignore_files;
 use crate::fields::Fields;
 use crate::loader::Loader;
-use crate::permission::{Limit, Pattern, Rule, Verdict, split_entry, wildcard};
+use crate::permission::{Limit, Pattern, Rule, Verdict, split_entry};
 use crate::source::Layer;
 use crate::{Origin, Scope, tools};
 
+/// The keys that restrict something which gremio cannot hold to.
 const UNENFORCED: [&str; 5] = [
     "security.auth.enforcedType",
     "security.allowedExtensions",
@@ -22,7 +23,7 @@ const UNENFORCED: [&str; 5] = [
     "security.enableConseca",
 ];
 
-/// Returns the policy files and folders that the settings name.
+/// Applies what the settings restrict, and returns the policy files and folders that they name.
 pub(super) fn read(
     loader: &mut Loader,
     layer: &Layer,
@@ -53,10 +54,6 @@ pub(super) fn read(
             loader.restrictions.no_blanket_approval = Some(loader.cite(origin, key));
         }
     }
-    if settings.flag_at("admin.extensions.enabled") == Some(false) {
-        loader.disabled_extensions.push("*".into());
-    }
-    loader.disabled_extensions.extend(settings.texts("extensions.disabled"));
     loader.report_foreign_guards(origin, &settings.table("hooks"));
     loader.report_unenforced_keys(origin, settings, UNENFORCED);
 
@@ -71,7 +68,7 @@ pub(super) fn read(
     [paths("policyPaths"), paths("adminPolicyPaths")].concat()
 }
 
-/// The lists of tools in settings, or in an extension's manifest.
+/// Applies the lists of tools in settings, or in an extension's manifest.
 pub(super) fn limit_tools(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     let mut limit = Limit::new(origin);
     let lists = [
@@ -123,7 +120,7 @@ fn rules_of(entry: &str, verdict: Verdict, written: &str) -> Vec<Rule> {
     keys_of(name).iter().map(rule).collect()
 }
 
-/// The servers that `gemini mcp disable` has switched off.
+/// Denies the servers that `gemini mcp disable` has switched off.
 pub(super) fn read_disabled_apps(loader: &mut Loader, layer: &Layer, folder: &Path) {
     let path = folder.join("mcp-server-enablement.json");
     let Some((origin, text)) = loader.guarded_text(layer, Gemini, &path) else { return };
@@ -141,14 +138,4 @@ pub(super) fn read_disabled_apps(loader: &mut Loader, layer: &Layer, folder: &Pa
         }
     };
     loader.add_app_rule(&origin, "enabled: false", test);
-}
-
-/// Whether an extension is off here. In `enablement` each has a list of folders, where `!` switches
-/// it off and the last that matches decides.
-pub(super) fn is_disabled(loader: &Loader, enablement: &Fields, name: &str) -> bool {
-    let cwd = format!("{}/", loader.places.cwd.display());
-    let overrides = enablement.table(name).texts("overrides");
-    let last = overrides.iter().rfind(|rule| wildcard(rule.trim_start_matches('!'), &cwd, false));
-    last.is_some_and(|rule| rule.starts_with('!'))
-        || loader.disabled_extensions.iter().any(|disabled| wildcard(disabled, name, false))
 }

@@ -8,7 +8,7 @@ use crate::fields::Fields;
 use crate::loader::Loader;
 use crate::permission::{Limit, Pattern, Rule, Verdict, permission_key};
 
-/// The last statement of a file that matches decides.
+/// Applies the statements of one file, of which the last that matches decides.
 pub(super) fn read(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     let lists = ["experimental.policies", "policies"].map(|key| settings.at(key));
     let statements = lists.into_iter().flatten().filter_map(Value::as_array).flatten();
