@@ -34,7 +34,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let grown = |size: usize| [start, &repeated.repeat(size / repeated.len().max(1)), end].concat();
-    // Eight times the text takes 8 times as long if the parser is linear, and 64 if it is quadratic.
+    // Eight times the text takes 8 times as long if the parser is linear, and 64 if it is
+    // quadratic.
     let is_steep = |_| {
         let long = time(parser, &grown(56 << 10));
         long > Duration::from_millis(100) && long > 28 * time(parser, &grown(7 << 10))

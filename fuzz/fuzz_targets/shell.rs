@@ -1,7 +1,8 @@
 //! The input is a shell line. It is analysed and never run.
 #![no_main]
 
-// Compiled from its source, since the rest of `gremio-host` is a long build.
+// This module is compiled from its source, since the rest of `gremio-host` is a long build. It must
+// therefore import nothing else from that crate.
 #[allow(dead_code, unused_imports)]
 #[path = "../../crates/engine/host/src/shell/mod.rs"]
 mod shell;
@@ -16,7 +17,7 @@ fn assert_judged(before: &str, places: &Places) {
     let analysis = shell::analyse(&line, places);
     let is_judged = analysis.actions.iter().any(|action| match &action.subject {
         Subject::Command { line, spellings } => {
-            spellings.iter().chain([line]).any(|it| it == "touch marker")
+            spellings.iter().chain([line]).any(|spelling| spelling == "touch marker")
         }
         subject => matches!(subject, Subject::Unknown(_)),
     });

@@ -6,13 +6,21 @@ use std::sync::Mutex;
 
 use gremio_llm::{Delta, ProviderError, Reply, Service};
 
-fn decode(
-    service: &'static Service,
-    chunks: &[&[u8]],
-) -> (Result<Reply, ProviderError>, Vec<Delta>) {
+/// The outcome of reading a body, and what was shown while it was read.
+#[derive(Debug, PartialEq)]
+struct Decoded {
+    outcome: Result<Reply, ProviderError>,
+    deltas: Vec<Delta>,
+}
+
+fn decode(service: &'static Service, chunks: &[&[u8]]) -> Decoded {
     let deltas = Mutex::new(Vec::new());
     let outcome = service.decode(chunks, &|delta| deltas.lock().expect("one thread").push(delta));
-    (outcome, deltas.into_inner().expect("one thread"))
+    Decoded { outcome, deltas: deltas.into_inner().expect("one thread") }
+}
+
+fn text_length(delta: &Delta) -> usize {
+    if let Delta::Text(text) = delta { text.len() } else { 0 }
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
@@ -25,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
         let service = Service::find(id).expect("a known service");
         let whole = decode(service, &[body]);
         assert_eq!(decode(service, &chunks), whole, "{id} in chunks of {size}");
-        let reply = match whole.0 {
+        let reply = match whole.outcome {
             Ok(reply) => reply,
             Err(error) => {
                 assert!(!error.to_string().contains(char::is_control), "{error:?}");
@@ -34,14 +42,14 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
         };
         if is_clean {
             let marked = decode(service, &["\u{feff}".as_bytes(), &windows]);
-            assert_eq!(marked.0.as_ref(), Ok(&reply), "{id} with a byte order mark and CRLF");
+            let outcome = marked.outcome.as_ref();
+            assert_eq!(outcome, Ok(&reply), "{id} with a byte order mark and CRLF");
         }
         let mut ids = HashSet::new();
         assert!(reply.calls().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
         assert!(reply.calls().all(|call| !call.arguments.trim().is_empty()));
         // On OpenAI's wire the finished item has the last word.
-        let shown =
-            whole.1.iter().map(|it| if let Delta::Text(text) = it { text.len() } else { 0 });
-        assert!(id == "openai" || shown.sum::<usize>() == reply.text().len());
+        let shown: usize = whole.deltas.iter().map(text_length).sum();
+        assert!(id == "openai" || shown == reply.text().len());
     }
 });

@@ -1,6 +1,8 @@
+//! An agent's contract, and answers in the PASS/FAIL format.
+
 use std::path::Path;
 
-use gremio_catalog::contract::{Contract, Finding, PassFail, check_verdict};
+use gremio_catalog::contract::{Contract, Correction, Finding, PassFail, check_verdict};
 use gremio_catalog::fields::Fields;
 
 pub fn read(fields: &Fields, body: &str) -> Contract {
@@ -15,13 +17,15 @@ pub fn check(text: &str) {
         let names: Vec<&str> = contract.inputs.iter().map(|input| input.name.as_str()).collect();
         let prompt = format!("Take {} and go.", names.join(", "));
         assert!(contract.missing(&prompt).is_empty(), "{prompt:?} names every input");
-        assert!(contract.missing("").iter().all(|it| it.required));
+        assert!(contract.missing("").iter().all(|input| input.required));
     }
     answer(text);
 }
 
+/// Only the files whose names start with `a` exist, and each has 40 lines.
 pub fn answer(text: &str) {
-    let lines_of = |file: &str| if file.starts_with('a') { Ok(40) } else { Err("no".into()) };
+    let lines_of =
+        |file: &str| if file.starts_with('a') { Ok(40) } else { Err(Correction("no".into())) };
     let outcome = check_verdict(text, &lines_of);
     assert_eq!(outcome, check_verdict(&text.replace('\n', "\r\n"), &lines_of));
     let Ok(report) = outcome else { return };

@@ -1,8 +1,11 @@
+//! Filling in a skill's or a command's body.
+
 use gremio_catalog::expand::{Piece, Shell, Syntax, expand, guidance, parts};
 use gremio_catalog::fields::Fields;
 use gremio_catalog::{Dialect, Kind};
 use serde_json::json;
 
+/// One syntax for each way in which the dialects differ.
 pub fn syntaxes() -> [Syntax; 5] {
     let named = Fields::of(&json!({"arguments": ["file", "año"]}));
     [
@@ -25,11 +28,12 @@ pub fn check(input: &str) {
     let (typed, body) = crate::head(input);
     let variables = [("DIR", "/a folder; with $(syntax)".to_string())];
     for syntax in &syntaxes() {
-        let [bare, filled] = ["", typed].map(|typed| expand(body, syntax, typed, &variables));
-        assert!(
-            shells(&bare).map(|it| &it.written).eq(shells(&filled).map(|it| &it.written)),
-            "arguments changed which commands run"
-        );
+        let bare = expand(body, syntax, "", &variables);
+        let filled = expand(body, syntax, typed, &variables);
+        let commands = |pieces: &[Piece]| -> Vec<String> {
+            shells(pieces).map(|shell| shell.written.clone()).collect()
+        };
+        assert_eq!(commands(&bare), commands(&filled), "arguments changed which commands run");
         for Shell { written, command, variables } in shells(&filled) {
             assert!(body.contains(written));
             for mark in ";&|<>()`\\\n*?~#!".chars() {
@@ -53,6 +57,6 @@ pub fn check(input: &str) {
             assert_eq!(bare, [Piece::Text(body.into())]);
         }
         parts(body, syntax, &variables);
-        assert!(syntax.undeclared_position(body).is_none_or(|it| it.starts_with('$')));
+        assert!(syntax.undeclared_position(body).is_none_or(|found| found.starts_with('$')));
     }
 }

@@ -1,3 +1,5 @@
+//! The frontmatter of a Markdown file.
+
 use std::path::Path;
 
 use gremio_catalog::Problem;
@@ -11,7 +13,10 @@ pub fn read(text: &str) -> Result<(Option<Fields>, &str), Problem> {
 }
 
 pub fn check(bytes: &[u8]) {
-    let Some(clean) = text::decode(bytes).filter(|it| !it.starts_with('\u{feff}')) else { return };
+    let Some(clean) = text::decode(bytes) else { return };
+    if clean.starts_with('\u{feff}') {
+        return;
+    }
     // The parser is given what `decode` returns, so equal texts are equal results.
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(text::decode(windows.as_bytes()).as_ref(), Some(&clean));
@@ -24,7 +29,7 @@ pub fn check(bytes: &[u8]) {
     a_switch_is_never_lost(&clean, bytes.len());
 }
 
-/// Wherever among the lines of the frontmatter it is put, it holds or the file is refused.
+/// Wherever in the frontmatter a switch is put, it holds or the file is refused.
 fn a_switch_is_never_lost(text: &str, choice: usize) {
     let Some(rest) = text.strip_prefix("---\n") else { return };
     let mut lines: Vec<&str> = rest.lines().take_while(|line| line.trim_end() != "---").collect();

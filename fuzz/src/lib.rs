@@ -1,19 +1,5 @@
-//! The properties of the parsers in `gremio-catalog` and of the composer. Each panics when one fails.
-
-// The composer is compiled from its source, since the rest of `gremio-agent` is a long build.
-// `Segment` and `Order` stand in for the two names that it takes from there.
-extern crate self as gremio_devices;
-#[path = "../../crates/engine/agent/src/composer/mod.rs"]
-pub mod composer;
-
-#[derive(Clone, Debug)]
-pub struct Segment;
-
-pub struct Order;
-
-impl Order {
-    pub const HINT: &str = "";
-}
+//! The properties of the parsers in `gremio-catalog`, and of the composer in `gremio-agent`. Each
+//! module's `check` panics when one does not hold for its input.
 
 pub mod contract;
 pub mod expand;

@@ -1,3 +1,5 @@
+//! Permission rules, in both grammars.
+
 use gremio_catalog::fields::{self, Fields};
 use gremio_catalog::permission::{Action, Policy, RuleSet, Verdict, wildcard};
 use gremio_catalog::{Dialect, Origin, Scope};
@@ -32,60 +34,93 @@ pub fn read(name: &str) -> Action {
 pub fn check(input: &str) {
     let (subject, rest) = head(input);
     let (rule, rest) = head(rest);
-    let mut actions = vec![read(subject), Action::whole("network")];
-    actions.extend(["bash", "webfetch", "task"].map(|key| Action::text(key, subject)));
-    let verdicts = |rules: Vec<RuleSet>| {
-        let policy = policy(rules);
-        actions.iter().map(|action| policy.judge(action).verdict).collect::<Vec<_>>()
-    };
-    let defaults = verdicts(Vec::new());
-    let is_no_wider = |verdicts: Vec<Verdict>| verdicts.iter().zip(&defaults).all(|(a, b)| a >= b);
-
     assert_eq!(wildcard(rule, subject, true), by_table(rule, subject));
+    let probe = Probe::new(subject);
+    check_opencode_rule(&probe, rule, rest);
+    a_plain_pattern_allows_no_other_url(rule, subject);
+    check_claude_rule(&probe, rule);
+    a_name_that_is_no_glob_is_still_denied(rule);
+    if let Ok(settings) = serde_json::from_str(rest) {
+        check_whole_file(&probe, &settings);
+    }
+}
 
-    // OpenCode's grammar.
-    let word = rest.trim().to_lowercase();
+/// Actions of several kinds on one subject, which show what a set of rules changes.
+struct Probe {
+    actions: Vec<Action>,
+    /// The verdict on each action when there is no rule.
+    defaults: Vec<Verdict>,
+}
+
+impl Probe {
+    fn new(subject: &str) -> Self {
+        let mut actions = vec![read(subject), Action::whole("network")];
+        actions.extend(["bash", "webfetch", "task"].map(|key| Action::text(key, subject)));
+        let defaults = verdicts(&actions, Vec::new());
+        Self { actions, defaults }
+    }
+
+    /// Whether the rules are more lenient than the defaults on any action.
+    fn is_widened_by(&self, rules: &RuleSet) -> bool {
+        let verdicts = verdicts(&self.actions, vec![rules.clone()]);
+        verdicts.iter().zip(&self.defaults).any(|(verdict, default)| verdict < default)
+    }
+}
+
+fn verdicts(actions: &[Action], rules: Vec<RuleSet>) -> Vec<Verdict> {
+    let policy = policy(rules);
+    actions.iter().map(|action| policy.judge(action).verdict).collect()
+}
+
+fn check_opencode_rule(probe: &Probe, pattern: &str, verdict: &str) {
+    let word = verdict.trim().to_lowercase();
     if word != "allow" && fields::flag(&word.into()) != Some(true) {
-        let rules = opencode(&json!({"permission": {"*": {rule: rest}}}));
-        assert!(is_no_wider(verdicts(vec![rules])), "the verdict {rest:?} allows");
+        let rules = opencode(&json!({"permission": {"*": {pattern: verdict}}}));
+        assert!(!probe.is_widened_by(&rules), "the verdict {verdict:?} allows");
     }
-    if !rule.contains(['*', '?']) && !subject.contains(rule.trim()) | rule.trim().is_empty() {
-        let entry = json!({"action": "webfetch", "resource": rule, "effect": "allow"});
-        let settings = json!({"permission": {"webfetch": {rule: "allow"}}, "permissions": [entry]});
-        let ruling = policy(vec![opencode(&settings)]).judge(&Action::text("webfetch", subject));
-        let is_named = subject.trim().is_empty() || subject.starts_with("/dev/null");
-        assert!(is_named || ruling.verdict != Verdict::Allow, "{rule:?} allows another URL");
-    }
+}
 
-    // Claude Code's.
+fn a_plain_pattern_allows_no_other_url(pattern: &str, url: &str) {
+    let may_name_url = !pattern.trim().is_empty() && url.contains(pattern.trim());
+    if pattern.contains(['*', '?']) || may_name_url {
+        return;
+    }
+    let entry = json!({"action": "webfetch", "resource": pattern, "effect": "allow"});
+    let settings = json!({"permission": {"webfetch": {pattern: "allow"}}, "permissions": [entry]});
+    let ruling = policy(vec![opencode(&settings)]).judge(&Action::text("webfetch", url));
+    // A `~/` in the pattern stands for the home folder, which is below `/dev/null` here.
+    let is_named = url.trim().is_empty() || url.starts_with("/dev/null");
+    assert!(is_named || ruling.verdict != Verdict::Allow, "{pattern:?} allows another URL");
+}
+
+fn check_claude_rule(probe: &Probe, rule: &str) {
     let allow = claude(&json!({"allow": [rule]}));
-    let deny = claude(&json!({"deny": [rule]}));
-    let both = verdicts(vec![claude(&json!({"allow": [rule], "deny": [rule]}))]);
-    for (action, verdict) in actions.iter().zip(both) {
+    let both = claude(&json!({"allow": [rule], "deny": [rule]}));
+    for (action, verdict) in probe.actions.iter().zip(verdicts(&probe.actions, vec![both])) {
         if allow.is_about_any(std::slice::from_ref(action), &CATALOG.places.root) {
             assert_eq!(verdict, Verdict::Deny, "{rule:?} is denied less than it is allowed");
         }
     }
-    assert!(is_no_wider(verdicts(vec![deny])));
+    assert!(!probe.is_widened_by(&claude(&json!({"deny": [rule]}))));
     if rule.contains('(') && !rule.trim_end().ends_with(')') {
-        assert!(is_no_wider(verdicts(vec![allow])), "{rule:?} is not closed, and allows");
+        assert!(!probe.is_widened_by(&allow), "{rule:?} is not closed, and allows");
     }
-    a_name_that_is_no_glob_is_still_denied(rule);
+}
 
-    // Whole files of either.
-    let Ok(settings) = serde_json::from_str::<Value>(rest) else { return };
-    for mut rules in [opencode(&settings), claude(&settings["permissions"])] {
+fn check_whole_file(probe: &Probe, settings: &Value) {
+    for mut rules in [opencode(settings), claude(&settings["permissions"])] {
         let allows = rules.clauses().iter().any(|clause| clause.verdict == Verdict::Allow);
-        assert!(is_no_wider(verdicts(vec![rules.clone()])) || allows);
+        assert!(allows || !probe.is_widened_by(&rules));
         rules.trusted = false;
-        assert!(is_no_wider(verdicts(vec![rules])), "rules that wait for trust allow");
+        assert!(!probe.is_widened_by(&rules), "rules that wait for trust allow");
     }
 }
 
 fn a_name_that_is_no_glob_is_still_denied(name: &str) {
     let is_file = name == name.trim() && !name.contains('/') && !name.starts_with(['.', '~']);
-    let is_glob = globset::Glob::new(name).is_ok_and(|it| globset::GlobSet::new([it]).is_ok());
-    if is_file && !name.is_empty() && !(is_glob && name.contains(['*', '?', '[', '{', '\\'])) {
+    let is_glob = name.contains(['*', '?', '[', '{', '\\'])
+        && globset::Glob::new(name).is_ok_and(|glob| globset::GlobSet::new([glob]).is_ok());
+    if is_file && !name.is_empty() && !is_glob {
         let policy = policy(vec![claude(&json!({"deny": [format!("Read({name})")]}))]);
         assert_eq!(policy.judge(&read(name)).verdict, Verdict::Deny, "{name:?}");
     }
