@@ -25,6 +25,7 @@ pub struct Context {
 struct Window {
     agent: String,
     /// The size of its model's window, which is not known before its first turn.
+    #[schema(required)]
     window: Option<u64>,
     total: u64,
     segments: Vec<Segment>,

@@ -58,7 +58,7 @@ pub enum Fault {
     Folder(#[source] std::io::Error),
     #[error("cannot write {path}: {source}")]
     Unwritable { path: String, source: std::io::Error },
-    #[error("a value cannot be written as JSON: {0}")]
+    #[error("a value cannot be turned into JSON, or back: {0}")]
     Json(#[source] serde_json::Error),
     #[error(transparent)]
     Market(gremio_market::Error),

@@ -114,6 +114,7 @@ pub enum EventBody {
     },
     TurnEnded {
         status: Status,
+        #[schema(required)]
         error: Option<String>,
         usage: Usage,
     },
@@ -121,6 +122,7 @@ pub enum EventBody {
         call: String,
         tool: String,
         summary: String,
+        #[schema(required)]
         subagent: Option<String>,
     },
     /// A tool call ended. One that was refused has no `tool_started` before this.
@@ -129,6 +131,7 @@ pub enum EventBody {
         tool: String,
         output: String,
         is_error: bool,
+        #[schema(required)]
         change: Option<Change>,
     },
     SkillLoaded {
@@ -140,6 +143,7 @@ pub enum EventBody {
         tool: String,
         summary: String,
         reason: String,
+        #[schema(required)]
         change: Option<Change>,
         /// What the answer `always` would let through. If this is empty, `always` is refused.
         grants: Vec<String>,
@@ -149,6 +153,7 @@ pub enum EventBody {
     ApprovalAnswered {
         approval: String,
         answer: Answer,
+        #[schema(required)]
         reason: Option<String>,
     },
     /// A watch was set, so a matching line wakes the agent. This event's `seq` names the watch.
@@ -177,11 +182,13 @@ pub struct ChatMessage {
     /// The text's Markdown as HTML in which nothing runs or loads. It is made at each reading.
     pub html: String,
     /// The id that the sender gave the message.
+    #[schema(required)]
     pub id: Option<String>,
     /// The people and agents that the message names.
     pub mentions: Vec<String>,
     /// Whether an agent said it between tool calls.
     pub is_aside: bool,
+    #[schema(required)]
     pub verdict: Option<ReviewVerdict>,
     pub findings: Vec<Finding>,
 }
@@ -214,6 +221,7 @@ pub struct Attachment {
     pub by: String,
     /// What agents are shown of a file, as it was when it was attached. For a device or a share,
     /// this is its kind.
+    #[schema(required)]
     pub shape: Option<String>,
     /// Roughly how many tokens it adds to each agent's window.
     pub tokens: u64,
@@ -254,6 +262,7 @@ pub struct Change {
     pub path: String,
     pub is_new: bool,
     /// The hunks of a unified diff; none for a file that is binary or too large.
+    #[schema(required)]
     pub patch: Option<String>,
 }
 
@@ -263,6 +272,7 @@ pub struct Usage {
     pub output: u64,
     pub cached: u64,
     /// The cost in US dollars, where the price is known.
+    #[schema(required)]
     pub cost: Option<f64>,
 }
 

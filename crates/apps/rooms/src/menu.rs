@@ -31,10 +31,13 @@ pub struct MenuEntry {
     /// One of `person`, `agent`, `skill`, `doc`, `file`, `folder`, `upload`, `app`, `device`,
     /// `share`, `verb` and `command`.
     kind: &'static str,
+    #[schema(required)]
     scope: Option<&'static str>,
     /// A hint of the arguments that it takes.
+    #[schema(required)]
     hint: Option<String>,
     about: String,
+    #[schema(required)]
     tokens: Option<u64>,
     /// Whether it is in the room already.
     is_here: bool,

@@ -55,8 +55,10 @@ pub struct Agent {
     description: String,
     brought_by: String,
     is_working: bool,
+    #[schema(required)]
     model: Option<String>,
     tokens: u64,
+    #[schema(required)]
     window: Option<u64>,
 }
 

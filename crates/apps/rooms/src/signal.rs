@@ -32,6 +32,7 @@ pub enum Signal {
         name: String,
         kind: String,
         /// Why the device is not connected.
+        #[schema(required)]
         problem: Option<String>,
         lines: u64,
         dropped: u64,

@@ -8,6 +8,8 @@ mod guard;
 mod oidc;
 mod openapi;
 mod page;
+#[cfg(test)]
+mod page_types;
 mod rates;
 mod refusal;
 mod routes;

@@ -40,7 +40,9 @@ pub struct Invite {
 pub struct Invitation {
     pub id: String,
     pub role: Role,
+    #[schema(required)]
     pub room: Option<String>,
+    #[schema(required)]
     pub person: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub expires: Timestamp,
@@ -61,6 +63,7 @@ pub struct Joined {
     /// The session's token, which a browser gets as a cookie too.
     pub token: String,
     /// The room that their link brought them into.
+    #[schema(required)]
     pub room: Option<String>,
 }
 

@@ -80,6 +80,7 @@ struct LibraryItem {
     /// Whether it came from a marketplace, and so gets updates.
     is_added: bool,
     /// The version that it has in that marketplace.
+    #[schema(required)]
     version: Option<String>,
     /// An agent's skills.
     skills: Vec<String>,
@@ -109,6 +110,7 @@ pub struct Definition {
     html: String,
     tokens: u64,
     /// The whole file, if it is in your library.
+    #[schema(required)]
     text: Option<String>,
 }
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use gremio_catalog::{Catalog, Scope};
 use gremio_host::Finder;
-use gremio_market::{Bump, CapabilityKind, Library, Market, Outcome, Plan, Selection, Source};
+use gremio_market::{Bump, CapabilityKind, Library, Market, Plan, Selection, Source};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::definitions::own_file;
 use super::drafts::{Afterwards, hide_draft};
-use super::{Catalogs, DefinitionKind, Drafts};
+use super::preview::PlannedChange;
+use super::{Catalogs, DefinitionKind, Drafts, Preview};
 use crate::{Error, Person, Result, blocking};
 
 const MAX_LISTED: usize = 100;
@@ -33,6 +33,7 @@ pub struct Listing {
     kind: String,
     name: String,
     description: String,
+    #[schema(required)]
     version: Option<String>,
     marketplace: String,
 }
@@ -51,62 +52,6 @@ pub struct MarketRequest {
     /// Unless this is true, nothing changes, and the answer shows what would.
     #[serde(default)]
     apply: bool,
-}
-
-/// What a request changed, or would change.
-#[derive(Serialize, ToSchema)]
-pub struct Preview {
-    changes: Vec<PlannedChange>,
-    /// What was wanted and is left out, with the reason.
-    refused: Vec<String>,
-    warnings: Vec<String>,
-    applied: bool,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Planned)]
-struct PlannedChange {
-    kind: DefinitionKind,
-    name: String,
-    /// One of `added`, `updated`, `merged`, `forked`, `removed`, `published` and `unchanged`.
-    #[schema(value_type = String)]
-    outcome: Value,
-    version: Option<String>,
-    /// Its licence, token cost, findings, claimed results and all that could run, as in
-    /// `gremio add --json`.
-    #[schema(value_type = Option<Object>)]
-    review: Value,
-    #[schema(value_type = Vec<Object>)]
-    new_powers: Value,
-    diff: Option<String>,
-}
-
-impl From<gremio_market::Change> for PlannedChange {
-    fn from(change: gremio_market::Change) -> Self {
-        Self {
-            kind: change.kind.into(),
-            name: change.name,
-            outcome: json!(change.outcome),
-            version: change.entry.and_then(|entry| entry.version),
-            review: json!(change.review),
-            new_powers: json!(change.new_powers),
-            diff: change.diff,
-        }
-    }
-}
-
-impl From<gremio_market::Published> for PlannedChange {
-    fn from(published: gremio_market::Published) -> Self {
-        Self {
-            kind: published.kind.into(),
-            name: published.name,
-            outcome: if published.is_new { json!("published") } else { json!(Outcome::Unchanged) },
-            version: Some(published.version),
-            review: json!(published.review),
-            new_powers: json!([]),
-            diff: None,
-        }
-    }
 }
 
 impl MarketRequest {
@@ -216,9 +161,10 @@ impl Marketplaces {
             if request.apply && release.has_news() {
                 release.send()?;
             }
+            let changes = release.artifacts.into_iter().map(PlannedChange::of_release);
             Ok(Preview {
                 warnings: release.warnings.iter().map(|line| hide_draft(catalog, line)).collect(),
-                changes: release.artifacts.into_iter().map(PlannedChange::from).collect(),
+                changes: changes.collect::<Result<_>>()?,
                 refused: Vec::new(),
                 applied: request.apply,
             })
@@ -246,10 +192,11 @@ impl Marketplaces {
             let refused = plan.refused.iter().map(|refused| {
                 hide_draft(catalog, &format!("{}: {}", refused.name, refused.reason))
             });
+            let changes = plan.changes.into_iter().map(PlannedChange::of_library_change);
             Ok(Preview {
                 refused: refused.collect(),
                 warnings: plan.warnings.iter().map(|line| hide_draft(catalog, line)).collect(),
-                changes: plan.changes.into_iter().map(PlannedChange::from).collect(),
+                changes: changes.collect::<Result<_>>()?,
                 applied: request.apply,
             })
         };

@@ -8,8 +8,10 @@ mod catalogs;
 mod definitions;
 mod drafts;
 mod market;
+mod preview;
 
 pub(crate) use catalogs::Catalogs;
 pub use definitions::{Definition, DefinitionKind, Libraries, LibraryView};
 pub(crate) use drafts::Drafts;
-pub use market::{Listing, MarketRequest, MarketResults, Marketplaces, Preview};
+pub use market::{Listing, MarketRequest, MarketResults, Marketplaces};
+pub use preview::Preview;

@@ -45,6 +45,7 @@ pub struct Post {
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
     /// The number of the message's event. A verb has none.
+    #[schema(required)]
     pub seq: Option<u64>,
     /// The agents that will answer.
     pub woke: Vec<String>,

@@ -45,8 +45,8 @@ pub(crate) struct TurnOpener {
 }
 
 impl TurnOpener {
-    /// Opens the agent's session, which sends what it logs to `appends`. Returns it with the message
-    /// that it should answer.
+    /// Opens the agent's session, which sends what it logs to `appends`. Returns it with the
+    /// message that it should answer.
     pub(super) async fn open(
         &self,
         claim: &Claim,

@@ -193,7 +193,6 @@ impl<'a> RunningTurn<'a> {
     async fn drive(mut self, state: &RoomState) -> Result<Ending> {
         let runner = self.runner;
         let claim = self.claim;
-
         let work = async {
             let (append_sender, appends) = mpsc::unbounded_channel();
             // Dropping the session ends its tools. Nothing more of it is then stored, as no one

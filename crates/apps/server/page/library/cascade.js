@@ -18,7 +18,7 @@ const SCOPES = {
 /** The text without case or accents, for searching. @param {string} text */
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-/** @param {Shelved} item */
+/** @param {LibraryItem} item */
 function drawCard(item) {
   const { kind, name, description, version, scope, is_shadowed, skills, equipped } = item;
   const held = [...new Set([...skills, ...equipped])];
@@ -57,7 +57,7 @@ function drawProblem(problem) {
     : problem;
 }
 
-/** @param {{person: Person, library: Shelf, query: URLSearchParams, kind: string}} props */
+/** @param {{person: Person, library: LibraryView, query: URLSearchParams, kind: string}} props */
 export function Cascade({ person, library, query, kind }) {
   const q = query.get("q") ?? "";
   const change = (/** @type {object} */ part) =>

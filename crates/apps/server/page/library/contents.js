@@ -2,7 +2,7 @@
 import { get, path } from "../lib/api.js";
 import { Cell } from "../lib/ui.js";
 
-export const libraryState = new Cell(/** @type {{library?: Shelf, error?: unknown}} */ ({}));
+export const libraryState = new Cell(/** @type {{library?: LibraryView, error?: unknown}} */ ({}));
 let latest = 0;
 
 export async function refreshLibrary() {
@@ -23,11 +23,11 @@ export const itemPath = ({ kind, name }) => path`/library/items/${kind}/${name}`
 export const itemLink = (view, { kind, name }) =>
   `#/library/${view}?${new URLSearchParams({ kind, name })}`;
 
-/** Every scope's definition of one name. @type {(library: Shelf, item: Named) => Shelved[]} */
+/** Every scope's definition of one name. @type {(library: LibraryView, item: Named) => LibraryItem[]} */
 export const versionsOf = (library, { kind, name }) =>
   library.items.filter((one) => one.kind === kind && one.name === name);
 
-/** @type {(library: Shelf, kind: string) => Shelved[]} */
+/** @type {(library: LibraryView, kind: string) => LibraryItem[]} */
 export const inUse = (library, kind) =>
   library.items.filter((one) => one.kind === kind && !one.is_shadowed);
 

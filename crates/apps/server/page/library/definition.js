@@ -13,7 +13,7 @@ import { Equipment } from "./equipment.js";
 import { OrderButton } from "./order.js";
 import { itemLink, itemPath, ownerOf, refreshLibrary, versionsOf } from "./contents.js";
 
-/** @param {{person: Person, library: Shelf, item: Shelved, isOwn: boolean}} props */
+/** @param {{person: Person, library: LibraryView, item: LibraryItem, isOwn: boolean}} props */
 function Actions({ person, library, item, isOwn }) {
   const { kind, name, scope, is_added, is_shadowed } = item;
   const remove = () =>
@@ -62,10 +62,10 @@ function Actions({ person, library, item, isOwn }) {
   </div>`;
 }
 
-/** @param {{person: Person, library: Shelf, kind: string, name: string}} props */
+/** @param {{person: Person, library: LibraryView, kind: string, name: string}} props */
 export function Definition({ person, library, kind, name }) {
   const loaded = useLoad(
-    () => /** @type {Promise<Written>} */ (get(itemPath({ kind, name }))),
+    () => /** @type {Promise<Definition>} */ (get(itemPath({ kind, name }))),
     [library],
   );
   const heading = useElement();

@@ -11,7 +11,7 @@ import { itemLink, itemPath, refreshLibrary } from "./contents.js";
 /** @typedef {{kind: string, name: string, text: string}} Draft */
 
 /** @param {import("./contents.js").Named} item */
-const ownText = async (item) => /** @type {Written} */ (await get(itemPath(item))).text;
+const ownText = async (item) => /** @type {Definition} */ (await get(itemPath(item))).text;
 
 /**
  * Fails if the name is taken. Writing would replace whatever has it, even a file too broken to be

@@ -6,7 +6,7 @@ import { attempt } from "../parts/toasts.js";
 import { Section } from "../settings/section.js";
 import { inUse, refreshLibrary } from "./contents.js";
 
-/** @param {{person: Person, library: Shelf, item: Shelved}} props */
+/** @param {{person: Person, library: LibraryView, item: LibraryItem}} props */
 export function Equipment({ person, library, item }) {
   const [wanted, setWanted] = useState(/** @type {Map<string, boolean>} */ (new Map()));
   // The server refuses a change to a library that is being changed, so they go one at a time.

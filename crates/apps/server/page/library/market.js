@@ -8,17 +8,7 @@ import { Icon } from "../parts/icon.js";
 import { OrderButton } from "./order.js";
 import { itemLink, versionsOf } from "./contents.js";
 
-/**
- * @typedef {{
- *   kind: string,
- *   name: string,
- *   description: string,
- *   version: string | null,
- *   marketplace: string,
- * }} Listing
- */
-
-/** @param {{person: Person, library: Shelf, listing: Listing}} props */
+/** @param {{person: Person, library: LibraryView, listing: Listing}} props */
 function Ware({ person, library, listing: { kind, name, description, version, marketplace } }) {
   const own = versionsOf(library, { kind, name }).find(({ scope }) => scope === "user");
   const isBehind = own?.is_added && version !== null && own.version !== version;
@@ -51,7 +41,7 @@ function Ware({ person, library, listing: { kind, name, description, version, ma
   </li>`;
 }
 
-/** @param {{person: Person, library: Shelf, query: URLSearchParams}} props */
+/** @param {{person: Person, library: LibraryView, query: URLSearchParams}} props */
 export function Market({ person, library, query }) {
   const q = query.get("q") ?? "";
   const stock = useLoad(

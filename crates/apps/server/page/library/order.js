@@ -12,7 +12,6 @@ import { Planned } from "./review.js";
 import { itemLink, refreshLibrary, libraryState } from "./contents.js";
 
 /** @typedef {import("../lib/words.js").Phrase} Phrase */
-/** @typedef {{kind: string, name: string, marketplace?: string, rename?: string}} Order */
 /** @typedef {"add" | "fork" | "update" | "publish"} Verb */
 
 /** @type {Record<Verb, {icon: string, action: Phrase, title: Phrase, done: Phrase}>} */

@@ -17,7 +17,7 @@ const fact = (label, content, isRisky) =>
 const each = (items, draw) =>
   items.length > 0 && html`<ul>${items.map((item) => html`<li>${draw(item)}</li>`)}</ul>`;
 
-/** @param {Power} power */
+/** @param {Capability} power */
 const drawPower = ({ kind, path, what }) =>
   html`<span class="tag is-warn">${term(kind)}</span> <code>${revealed(path)}</code> ${kind !== "script" && revealed(what)}`;
 
@@ -35,7 +35,7 @@ function drawClaim({ pass_rate, runs, suite, variant, model, date }) {
   </span>`;
 }
 
-/** @param {{review: Review, newPowers: Power[]}} props */
+/** @param {{review: Review, newPowers: Capability[]}} props */
 function Facts({ review, newPowers }) {
   const {
     author,

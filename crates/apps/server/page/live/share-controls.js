@@ -10,9 +10,7 @@ import { attempt } from "../parts/toasts.js";
 /** @param {Props} props */
 export function ShareButtons({ sharing }) {
   const captures = sharing.captures.use();
-  /**
-   * @type {(what: import("./sharing.js").Shared, label: string) => import("../lib/ui.js").Children}
-   */
+  /** @type {(what: Shared, label: string) => import("../lib/ui.js").Children} */
   const button = (what, label) =>
     html`<${IconButton}
       icon=${what}

@@ -9,7 +9,6 @@ import { framesOf } from "./frames.js";
 
 const FRAME_EVERY = 1000;
 
-/** @typedef {"camera" | "screen"} Shared */
 /**
  * A capture has a name once the room has it.
  * @typedef {{what: Shared, stream: MediaStream, name?: string}} Capture

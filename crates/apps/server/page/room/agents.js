@@ -32,7 +32,7 @@ function Bring({ room }) {
 /** @param {{room: Room, agent: Agent}} props */
 function Breakdown({ room, agent }) {
   const context = useLoad(
-    async () => /** @type {Ledger[]} */ ((await get(path`/rooms/${room.id}/context`)).agents),
+    async () => /** @type {AgentWindow[]} */ ((await get(path`/rooms/${room.id}/context`)).agents),
     [agent.tokens, room.attachments.length],
   );
   const ledger = context.data?.find((one) => one.agent === agent.name);

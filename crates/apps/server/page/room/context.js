@@ -39,7 +39,7 @@ export function Meter({ agent: { name, tokens: used, window } }) {
   </div>`;
 }
 
-/** @param {{ledger: Ledger}} props */
+/** @param {{ledger: AgentWindow}} props */
 export function Split({ ledger: { segments, total } }) {
   const parts = [...new Set(segments.map(({ kind }) => kind))].map((kind) => {
     const items = segments.filter((segment) => segment.kind === kind);
@@ -65,7 +65,7 @@ export function Split({ ledger: { segments, total } }) {
   return html`<div class="split"><${Bar} parts=${parts} whole=${total} />${parts.map(draw)}</div>`;
 }
 
-/** @param {{ledgers: Ledger[]}} props */
+/** @param {{ledgers: AgentWindow[]}} props */
 export const Ledgers = ({ ledgers }) =>
   html`<div class="stack">
     ${!ledgers.length && html`<p class="hint">${t("No agents here.")}</p>`}

@@ -21,7 +21,7 @@ export function Present({ feed, room, person, sending }) {
   const unsent = sending.filter(
     ({ id }) => !events.some((event) => event.type === "message" && event.id === id),
   );
-  const approvals = room.approvals.filter(
+  const approvals = /** @type {Logged<"approval_asked">[]} */ (room.approvals).filter(
     ({ approval }) =>
       !events.some((event) => event.type === "approval_answered" && event.approval === approval),
   );

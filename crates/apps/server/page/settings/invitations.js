@@ -9,16 +9,6 @@ import { DialogForm, openDialog } from "../parts/dialog.js";
 import { attempt } from "../parts/toasts.js";
 import { Row, Section } from "./section.js";
 
-/**
- * @typedef {{
- *   id: string,
- *   role: Role,
- *   room: string | null,
- *   person: string | null,
- *   expires: string,
- * }} Invitation
- */
-
 const made = new Cell(0);
 
 /**

@@ -7,16 +7,6 @@ import { Field, Secret, Waiting } from "../parts/bits.js";
 import { confirmThen, DialogForm, openDialog } from "../parts/dialog.js";
 import { Row, Section } from "./section.js";
 
-/**
- * @typedef {{
- *   id: string,
- *   label: string,
- *   kind: "session" | "api",
- *   created: string,
- *   expires: string | null,
- * }} Token
- */
-
 /** @param {() => void} reload */
 function newToken(reload) {
   /** @param {Record<string, string>} fields */

@@ -6,7 +6,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use gremio_rooms::{
-    Attachment, AttachmentKind, Attachments, Error, ExportFormat, History, MAX_UPLOAD_BYTES,
+    Attachment, AttachmentKind, Attachments, Error, Event, ExportFormat, History, MAX_UPLOAD_BYTES,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -108,12 +108,24 @@ struct ExportQuery {
     format: Option<ExportFormat>,
 }
 
+/// A room's history, exported as JSON.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it is only described")]
+struct ExportedRoom {
+    id: String,
+    title: String,
+    events: Vec<Event>,
+}
+
 /// Download a room's history
 #[utoipa::path(
     get,
     path = "/api/rooms/{room}/export",
     params(RoomPath, ExportQuery),
-    responses((status = 200, content((String = "text/markdown"), (Object = "application/json")))),
+    responses((
+        status = 200,
+        content((String = "text/markdown"), (ExportedRoom = "application/json")),
+    )),
 )]
 async fn export(
     State(history): Part<History>,
