@@ -10,70 +10,85 @@ use gremio_llm::{Content, Message, Reply, Request, Usage};
 use gremio_sys::lock;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const FILE: &str = "replies.jsonl";
-/// Stands for the copy's folder, which may be another the next time.
-const ROOT: &str = "{{gremio-trial}}";
+use crate::names::digest;
 
+pub(crate) const REPLIES_FILE: &str = "replies.jsonl";
+/// This stands for the root of the project's copy, which may be another the next time.
+const ROOT_PLACEHOLDER: &str = "{{gremio-trial}}";
+
+/// The default replay keeps nothing, which suits requests that belong to no trial.
 #[derive(Default)]
 pub(crate) struct Replay {
     file: Option<PathBuf>,
-    trial: String,
+    trial_key: String,
     root: String,
-    earlier: Mutex<Vec<Paid>>,
+    earlier: Mutex<Vec<PaidReply>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Paid {
+pub(crate) struct PaidReply {
     key: String,
-    seconds: f64,
-    reply: Reply,
+    /// How long the reply took.
+    pub seconds: f64,
+    pub reply: Reply,
 }
 
-fn read(folder: &Path, root: &str) -> Vec<Paid> {
-    let text = fs::read_to_string(folder.join(FILE)).unwrap_or_default().replace(ROOT, root);
+fn read_replies(folder: &Path, root: &str) -> Vec<PaidReply> {
+    let text = fs::read_to_string(folder.join(REPLIES_FILE))
+        .unwrap_or_default()
+        .replace(ROOT_PLACEHOLDER, root);
     // A crash may have cut the last line.
     text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 /// What the unfinished trial in `folder` has cost.
-pub(crate) fn paid(folder: &Path) -> Usage {
+pub(crate) fn paid_usage(folder: &Path) -> Usage {
     let mut usage = Usage::default();
-    read(folder, "").iter().for_each(|it| usage += it.reply.usage);
+    for earlier in read_replies(folder, "") {
+        usage += earlier.reply.usage;
+    }
     usage
 }
 
 impl Replay {
-    pub fn open(folder: &Path, trial: String, root: &Path) -> Self {
+    pub fn open(folder: &Path, trial_key: String, root: &Path) -> Self {
         let root = root.to_string_lossy().into_owned();
-        Self { file: Some(folder.join(FILE)), trial, earlier: read(folder, &root).into(), root }
+        Self {
+            file: Some(folder.join(REPLIES_FILE)),
+            trial_key,
+            earlier: read_replies(folder, &root).into(),
+            root,
+        }
     }
 
-    /// Tools' results are left out, as they hold times and the like.
+    /// The digest of a request. Tools' results are left out, as they hold times and the like.
     pub fn key(&self, model: &str, request: &Request) -> String {
-        let said = request.messages.iter().map(|message| match message {
+        let parts = request.messages.iter().map(|message| match message {
             Message::User(content) => content.iter().filter_map(Content::as_text).collect(),
             Message::Assistant(reply) => {
                 reply.calls().fold(reply.text(), |text, call| text + &call.id)
             }
             Message::Tool(result) => result.is_error.to_string(),
         });
-        let said = said
-            .map(|text| if self.root.is_empty() { text } else { text.replace(&self.root, ROOT) });
-        crate::digest(said.chain([self.trial.clone(), model.into()]))
+        let parts = parts.map(|text| {
+            if self.root.is_empty() { text } else { text.replace(&self.root, ROOT_PLACEHOLDER) }
+        });
+        digest(parts.chain([self.trial_key.clone(), model.into()]))
     }
 
-    pub fn take(&self, key: &str) -> Option<(Reply, f64)> {
+    /// The stored reply to the request with this key. Each is given out once.
+    pub fn take(&self, key: &str) -> Option<PaidReply> {
         let mut earlier = lock(&self.earlier);
-        let at = earlier.iter().position(|it| it.key == key)?;
-        let Paid { reply, seconds, .. } = earlier.remove(at);
-        Some((reply, seconds))
+        let position = earlier.iter().position(|reply| reply.key == key)?;
+        Some(earlier.remove(position))
     }
 
-    /// A failure only means that the reply is paid for again.
+    /// Stores a reply. A failure to do so only means that the reply is paid for again.
     pub fn keep(&self, key: &str, reply: &Reply, seconds: f64) {
         let Some(file) = &self.file else { return };
-        let line = serde_json::json!(Paid { key: key.into(), seconds, reply: reply.clone() });
-        let line = format!("\n{}", line.to_string().replace(&self.root, ROOT));
+        let line = serde_json::json!(PaidReply { key: key.into(), seconds, reply: reply.clone() });
+        // The line feed comes first, to end a line that a crash has cut.
+        let line = format!("\n{}", line.to_string().replace(&self.root, ROOT_PLACEHOLDER));
         let file = OpenOptions::new().create(true).append(true).open(file);
         let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
     }

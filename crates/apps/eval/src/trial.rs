@@ -1,18 +1,18 @@
-//! What is kept of one trial. It is stored as JSON: add fields with defaults, and rename none.
+//! What is kept of one trial. It is stored as JSON: add fields with defaults, and rename no key.
 
 use gremio_llm::Usage;
 use serde::{Deserialize, Serialize};
 
-/// Of one entry of a transcript, and of one file's diff.
-const MAX_ENTRY_BYTES: usize = 8000;
-const MAX_ENTRIES: usize = 1000;
+/// The most that is kept of one message of a transcript, and of one check's evidence.
+const MAX_TEXT_BYTES: usize = 8000;
+const MAX_MESSAGES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Status {
     Passed,
     Failed,
-    /// It says nothing of the skill, and is tried again.
+    /// The trial says nothing of the skill, and is tried again.
     #[default]
     Error,
 }
@@ -21,58 +21,100 @@ pub(crate) enum Status {
 #[serde(default)]
 pub(crate) struct Trial {
     pub version: u32,
+    /// The digest of all that the trial depends on.
     pub key: String,
     pub status: Status,
     pub error: Option<String>,
-    pub checks: Vec<Graded>,
+    pub checks: Vec<GradedCheck>,
     /// The skills or agents that a trigger's query led to.
     pub taken: Vec<String>,
     pub review: Option<ReviewScore>,
-    /// Of the work, if it was reported.
+    /// What the agent under test spent, if that was reported.
     pub usage: Option<Usage>,
     pub judge_usage: Usage,
     pub seconds: f64,
     /// The size of the thread at the end.
     pub tokens_left: Option<u64>,
-    pub transcript: Vec<Entry>,
-    pub changes: Vec<Change>,
+    pub transcript: Transcript,
+    pub changes: Vec<FileChange>,
 }
 
 impl Trial {
-    /// Why it did not pass.
+    /// Why the trial did not pass, on one line.
     pub fn reason(&self) -> Option<String> {
-        let failed = self.checks.iter().find(|check| !check.passed);
-        let failed = failed.map(|check| format!("{}: {}", check.text, check.evidence));
-        self.error.clone().or(failed).map(|it| gremio_sys::text::one_line(&it, 400))
+        let reason = match &self.error {
+            Some(error) => error.clone(),
+            None => {
+                let failed = self.checks.iter().find(|check| !check.passed)?;
+                format!("{}: {}", failed.text, failed.evidence)
+            }
+        };
+        Some(gremio_sys::text::one_line(&reason, 400))
+    }
+
+    pub fn passed_checks(&self) -> usize {
+        self.checks.iter().filter(|check| check.passed).count()
     }
 
     /// The share of its checks that passed.
     pub fn score(&self) -> f64 {
-        self.checks.iter().filter(|check| check.passed).count() as f64
-            / self.checks.len().max(1) as f64
+        self.passed_checks() as f64 / self.checks.len().max(1) as f64
     }
 
+    /// The tokens that the agent under test used, if they are known.
     pub fn tokens(&self) -> Option<u64> {
-        self.usage.map(|usage| usage.input + usage.output).filter(|it| *it > 0)
+        self.usage.map(|usage| usage.input + usage.output).filter(|tokens| *tokens > 0)
+    }
+
+    /// What the agent spent, and then what its judges spent.
+    pub fn usages(&self) -> impl Iterator<Item = Usage> {
+        self.usage.into_iter().chain([self.judge_usage])
     }
 }
 
-/// An entry of agentskills.io's `assertion_results`.
+/// Whether a check passed, and what shows that.
+#[derive(Default)]
+pub(crate) struct CheckOutcome {
+    pub passed: bool,
+    pub evidence: String,
+}
+
+impl CheckOutcome {
+    pub fn new(passed: bool, evidence: impl Into<String>) -> Self {
+        Self { passed, evidence: evidence.into() }
+    }
+
+    pub fn pass(evidence: impl Into<String>) -> Self {
+        Self::new(true, evidence)
+    }
+
+    pub fn fail(evidence: impl Into<String>) -> Self {
+        Self::new(false, evidence)
+    }
+}
+
+/// An item of agentskills.io's `assertion_results`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Graded {
+pub(crate) struct GradedCheck {
     pub text: String,
     pub passed: bool,
     pub evidence: String,
     pub model_judged: bool,
-    /// The model or agent.
+    /// The model or agent that judged the check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<String>,
 }
 
-impl Graded {
-    pub fn exact(text: &str, (passed, evidence): (bool, String)) -> Self {
-        Self { text: text.into(), passed, evidence: clipped(&evidence), ..Self::default() }
+impl GradedCheck {
+    /// A check that no model judged.
+    pub fn exact(text: &str, CheckOutcome { passed, evidence }: CheckOutcome) -> Self {
+        Self {
+            text: text.into(),
+            passed,
+            evidence: cut_middle(&evidence, MAX_TEXT_BYTES),
+            ..Self::default()
+        }
     }
 }
 
@@ -96,54 +138,68 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct TranscriptMessage {
     pub role: Role,
     pub text: String,
 }
 
-pub(crate) fn note(transcript: &mut Vec<Entry>, role: Role, text: &str) {
-    if transcript.len() == MAX_ENTRIES {
-        // The end of a long run says more than its middle.
-        transcript.remove(MAX_ENTRIES / 2);
+/// What was said and done in a trial, within limits of size.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Transcript {
+    pub messages: Vec<TranscriptMessage>,
+}
+
+impl Transcript {
+    /// Adds a message, unless it is blank.
+    pub fn add(&mut self, role: Role, text: &str) {
+        if self.messages.len() == MAX_MESSAGES {
+            // The end of a long run says more than its middle.
+            self.messages.remove(MAX_MESSAGES / 2);
+        }
+        if !text.trim().is_empty() {
+            self.messages.push(TranscriptMessage { role, text: cut_middle(text, MAX_TEXT_BYTES) });
+        }
     }
-    transcript.extend((!text.trim().is_empty()).then(|| Entry { role, text: clipped(text) }));
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Fate {
+pub(crate) enum ChangeKind {
     Added,
     Changed,
     Removed,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Change {
-    /// From the folder that the trial starts in, or with a leading `/` from the project's root.
+pub(crate) struct FileChange {
+    /// The path counts from the folder that the trial starts in, or with a leading `/` from the
+    /// project's root.
     pub path: String,
-    pub fate: Fate,
+    #[serde(rename = "fate")]
+    pub kind: ChangeKind,
     pub bytes: u64,
-    /// Unified hunks; `None` for a file that is binary or too large.
+    /// Unified hunks, or `None` for a file that is binary or too large.
     pub patch: Option<String>,
 }
 
-impl Change {
+impl FileChange {
     pub fn heading(&self) -> String {
-        let fate = format!("{:?}", self.fate).to_lowercase();
-        format!("{} ({fate}, {})", self.path, gremio_sys::text::size(self.bytes))
+        let kind = match self.kind {
+            ChangeKind::Added => "added",
+            ChangeKind::Changed => "changed",
+            ChangeKind::Removed => "removed",
+        };
+        format!("{} ({kind}, {})", self.path, gremio_sys::text::size(self.bytes))
     }
 }
 
-/// Its start and its end.
-pub(crate) fn clipped(text: &str) -> String {
-    cut(text, MAX_ENTRY_BYTES)
-}
-
-pub(crate) fn cut(text: &str, most: usize) -> String {
-    if text.len() <= most {
+/// Keeps the start and the end of a long text, and says how much was left out between them.
+pub(crate) fn cut_middle(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
         return text.into();
     }
-    let head = text.floor_char_boundary(most / 2);
-    let tail = text.ceil_char_boundary(text.len() - most / 2);
+    let head = text.floor_char_boundary(max_bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }

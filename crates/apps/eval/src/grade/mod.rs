@@ -1,4 +1,4 @@
-//! Holds an agent's work to a case's checks.
+//! Grades an agent's work by a case's checks.
 
 pub(crate) mod exact;
 pub(crate) mod judge;

@@ -2,23 +2,24 @@
 
 use serde::Serialize;
 
-use super::stats::{Mean, SIGNIFICANT, Sample, p_value, paired_interval};
-use super::tally::{Measures, measured};
+use super::measures::{self, Measures, Samples};
+use super::stats::{Mean, SIGNIFICANT, p_value, paired_interval};
 use crate::trial::{Status, Trial};
 
 /// A difference in pass rate that is surely smaller than this counts as none.
 const NEGLIGIBLE: f64 = 0.1;
 
+/// What a comparison allows one to say of a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Finding {
+pub enum Conclusion {
     Better,
     Worse,
     Same,
     TooFewRuns,
 }
 
-/// Each difference is `variant` less `against`.
+/// How two variants differ. Each difference is `variant` less `against`.
 #[derive(Serialize)]
 pub struct Comparison {
     pub variant: String,
@@ -29,7 +30,7 @@ pub struct Comparison {
     pub pass_rate: Option<f64>,
     pub interval: Option<[f64; 2]>,
     pub p_value: f64,
-    pub finding: Finding,
+    pub finding: Conclusion,
     #[serde(flatten)]
     pub means: Measures<Option<Mean>>,
 }
@@ -39,36 +40,32 @@ pub(super) struct Pairs {
     pairs: usize,
     wins: usize,
     losses: usize,
-    differences: [Sample; 5],
+    differences: Samples,
 }
 
 impl Pairs {
     /// A pair with an error on either side is left out.
     pub fn add(&mut self, own: Option<&Trial>, other: Option<&Trial>) {
-        let [Some(own), Some(other)] =
-            [own, other].map(|it| it.filter(|it| it.status != Status::Error))
-        else {
+        let (Some(own), Some(other)) = (own, other) else { return };
+        if own.status == Status::Error || other.status == Status::Error {
             return;
-        };
+        }
         self.pairs += 1;
         self.wins += usize::from(own.status == Status::Passed && other.status == Status::Failed);
         self.losses += usize::from(own.status == Status::Failed && other.status == Status::Passed);
-        let values = measured(own).into_iter().zip(measured(other));
-        self.differences
-            .iter_mut()
-            .zip(values)
-            .for_each(|(sample, (a, b))| sample.add(a.zip(b).map(|(a, b)| a - b)));
+        measures::add(&mut self.differences, Measures::of(own).minus(Measures::of(other)));
     }
 
     pub fn compare(&self, variant: &str, against: &str) -> Comparison {
         let Self { pairs, wins, losses, differences } = *self;
         let interval = paired_interval(wins, losses, pairs);
         let p_value = p_value(wins, losses);
-        let finding = match p_value < SIGNIFICANT {
-            true if wins > losses => Finding::Better,
-            true => Finding::Worse,
-            false if interval.iter().all(|end| end.abs() <= NEGLIGIBLE) => Finding::Same,
-            false => Finding::TooFewRuns,
+        let finding = if p_value < SIGNIFICANT {
+            if wins > losses { Conclusion::Better } else { Conclusion::Worse }
+        } else if interval.iter().all(|end| end.abs() <= NEGLIGIBLE) {
+            Conclusion::Same
+        } else {
+            Conclusion::TooFewRuns
         };
         Comparison {
             variant: variant.into(),
@@ -80,7 +77,7 @@ impl Pairs {
             interval: (pairs > 0).then_some(interval),
             p_value,
             finding,
-            means: Measures::of(differences.map(|it| it.mean())),
+            means: measures::means(&differences),
         }
     }
 }

@@ -2,136 +2,198 @@
 
 use std::io::{self, Write};
 
-use gremio_sys::text::thousands;
+use gremio_sys::text::{one_line, thousands};
 use minijinja::Environment;
 use serde_json::{Value, json};
 
-use super::words::{measures, percent};
+use super::wording::{Expense, percent};
 use super::{Report, Score, SuiteReport};
 use crate::Results;
-use crate::experiment::Spot;
-use crate::trial::{Role, Trial};
-
+use crate::plan::TrialIndex;
+use crate::trial::{FileChange, Role, TranscriptMessage, Trial};
 /// Past this, the page has the checks of a trial but not its transcript and diff.
 const MAX_DETAIL_BYTES: usize = 40 << 20;
 
+const TEMPLATES: [(&str, &str); 5] = [
+    ("top.html", include_str!("page/top.html")),
+    ("suite.html", include_str!("page/suite.html")),
+    ("case.html", include_str!("page/case.html")),
+    ("run.html", include_str!("page/run.html")),
+    ("style.css", include_str!("page/style.css")),
+];
+
+/// Writes the page piece by piece, so that only one run's trials are in memory at a time.
+struct PageWriter<'a> {
+    templates: Environment<'static>,
+    results: &'a Results,
+    out: &'a mut dyn Write,
+    /// How much has been written of trials so far.
+    trial_bytes: usize,
+}
+
 pub(super) fn write(report: &Report, results: &Results, out: &mut dyn Write) -> io::Result<()> {
     let mut templates = Environment::new();
-    let sources = [
-        ("top.html", include_str!("page/top.html")),
-        ("suite.html", include_str!("page/suite.html")),
-        ("case.html", include_str!("page/case.html")),
-        ("run.html", include_str!("page/run.html")),
-        ("style.css", include_str!("page/style.css")),
-    ];
-    sources
-        .into_iter()
-        .try_for_each(|(name, text)| templates.add_template(name, text))
-        .map_err(io::Error::other)?;
-    let render = |name: &str, values: Value| {
-        templates
-            .get_template(name)
-            .and_then(|it| it.render(minijinja::value::Serde(values)))
-            .map_err(io::Error::other)
-    };
-    let listed = |suite: &SuiteReport| json!({"name": suite.name, "kind": suite.kind, "state": state(suite), "rate": percent(suite.variants[0].pass_rate)});
-    let suites: Vec<Value> = report.suites.iter().map(listed).collect();
-    let state = if !report.complete {
+    for (name, text) in TEMPLATES {
+        templates.add_template(name, text).map_err(io::Error::other)?;
+    }
+    let mut page = PageWriter { templates, results, out, trial_bytes: 0 };
+    let top = json!({
+        "suites": report.suites.iter().map(navigation_item).collect::<Vec<_>>(),
+        "state": state(report.complete, report.passed),
+        "date": results.plan.date,
+        "usage": report.usage.to_string(),
+        "shard": report.shard,
+    });
+    page.render("top.html", top)?;
+    for (index, suite) in report.suites.iter().enumerate() {
+        page.render("suite.html", summary(suite, index))?;
+        for case in 0..results.plan.suites[index].cases.len() {
+            page.write_case(suite, index, case)?;
+        }
+        page.out.write_all(b"</section>\n")?;
+    }
+    page.out.write_all(b"</main></body></html>\n")
+}
+
+impl PageWriter<'_> {
+    /// Writes one template, and returns its size.
+    fn render(&mut self, name: &str, values: Value) -> io::Result<usize> {
+        let template = self.templates.get_template(name).map_err(io::Error::other)?;
+        let text = template.render(minijinja::value::Serde(values)).map_err(io::Error::other)?;
+        self.out.write_all(text.as_bytes())?;
+        Ok(text.len())
+    }
+
+    /// `suite` and `case` are indexes in the plan.
+    fn write_case(&mut self, report: &SuiteReport, suite: usize, case: usize) -> io::Result<()> {
+        let planned = &self.results.plan.suites[suite].cases[case];
+        let scores: Vec<Value> = report
+            .variants
+            .iter()
+            .map(|variant| json!({"name": variant.name, "score": variant.cases[case]}))
+            .collect();
+        self.render("case.html", json!({"case": planned, "scores": scores}))?;
+        for run in 0..report.runs {
+            let in_detail = self.trial_bytes < MAX_DETAIL_BYTES;
+            let mut trials = Vec::new();
+            for (variant, score) in report.variants.iter().enumerate() {
+                trials.push(match self.results.trial(TrialIndex { suite, case, run, variant }) {
+                    Some(trial) => trial_values(&score.name, &trial, in_detail),
+                    None => json!({"name": score.name}),
+                });
+            }
+            let values = json!({"run": run + 1, "runs": report.runs, "trials": trials});
+            self.trial_bytes += self.render("run.html", values)?;
+        }
+        self.out.write_all(b"</details>\n")
+    }
+}
+
+fn state(is_complete: bool, passed: bool) -> &'static str {
+    if !is_complete {
         "incomplete"
-    } else if report.passed {
+    } else if passed {
         "passed"
     } else {
         "failed"
-    };
-    let top = json!({"suites": suites, "state": state, "date": results.plan.date, "usage": report.usage.to_string(), "shard": report.shard});
-    out.write_all(render("top.html", top)?.as_bytes())?;
-    let mut written = 0;
-    for (index, suite) in report.suites.iter().enumerate() {
-        out.write_all(render("suite.html", summary(suite, index))?.as_bytes())?;
-        for (case, planned) in results.plan.suites[index].cases.iter().enumerate() {
-            let scores: Vec<Value> = suite
-                .variants
-                .iter()
-                .map(|variant| json!({"name": variant.name, "score": variant.cases[case]}))
-                .collect();
-            out.write_all(
-                render("case.html", json!({"case": planned, "scores": scores}))?.as_bytes(),
-            )?;
-            for run in 0..suite.runs {
-                let trial = |(variant, score): (usize, &Score)| {
-                    let trial = results.trial(Spot { suite: index, case, run, variant });
-                    trial.map_or(json!({"name": score.name}), |it| {
-                        shown(&score.name, it, written < MAX_DETAIL_BYTES)
-                    })
-                };
-                let trials: Vec<Value> = suite.variants.iter().enumerate().map(trial).collect();
-                let text = render(
-                    "run.html",
-                    json!({"run": run + 1, "runs": suite.runs, "trials": trials}),
-                )?;
-                written += text.len();
-                out.write_all(text.as_bytes())?;
-            }
-            out.write_all(b"</details>\n")?;
-        }
-        out.write_all(b"</section>\n")?;
-    }
-    out.write_all(b"</main></body></html>\n")
-}
-
-fn state(suite: &SuiteReport) -> &'static str {
-    match (suite.is_complete(), suite.passed) {
-        (false, _) => "incomplete",
-        (true, true) => "passed",
-        (true, false) => "failed",
     }
 }
 
-fn summary(suite: &SuiteReport, index: usize) -> Value {
-    let rate = |it: &Score| {
-        let range = it.interval.map(|ends| ends.map(|end| (end * 100.0).round()));
-        json!({"name": it.name, "width": it.pass_rate.unwrap_or(0.0) * 100.0, "label": percent(it.pass_rate), "range": range})
-    };
-    let mut charts = vec![
-        json!({"title": "Pass rate, with its 95% interval", "mark": suite.threshold * 100.0, "bars": suite.variants.iter().map(rate).collect::<Vec<_>>()}),
-    ];
-    let titles =
-        ["Tokens a trial", "Cost of a trial", "Time of a trial", "Tokens left in the thread"];
-    for (at, title) in titles.into_iter().enumerate().filter(|_| suite.variants.len() > 1) {
-        let value = |it: &Score| it.means.all()[at + 1].map_or(0.0, |it| it.mean);
-        let most = suite.variants.iter().map(value).fold(0.0, f64::max);
-        let bar = |it: &Score| json!({"name": it.name, "width": value(it) / most * 100.0, "label": measures(it.means, false)[at].1});
-        charts.extend((most > 0.0).then(
-            || json!({"title": title, "bars": suite.variants.iter().map(bar).collect::<Vec<_>>()}),
-        ));
-    }
+fn navigation_item(suite: &SuiteReport) -> Value {
     json!({
-        "index": index, "heading": suite.heading(), "path": suite.path, "state": state(suite), "reasons": suite.reasons,
-        "tables": [suite.scores(), suite.differences()], "remarks": suite.remarks(), "charts": charts,
+        "name": suite.name,
+        "kind": suite.kind,
+        "state": state(suite.is_complete(), suite.passed),
+        "rate": percent(suite.variants[0].pass_rate),
     })
 }
 
-fn shown(name: &str, trial: Trial, in_detail: bool) -> Value {
-    let line = |text: &str| {
+fn summary(suite: &SuiteReport, index: usize) -> Value {
+    let mut charts = vec![pass_rate_chart(suite)];
+    if suite.variants.len() > 1 {
+        charts.extend(Expense::ALL.into_iter().filter_map(|expense| expense_chart(suite, expense)));
+    }
+    json!({
+        "index": index,
+        "heading": suite.heading(),
+        "path": suite.path,
+        "state": state(suite.is_complete(), suite.passed),
+        "reasons": suite.reasons,
+        "tables": [suite.scores(), suite.differences()],
+        "remarks": suite.remarks(),
+        "charts": charts,
+    })
+}
+
+fn pass_rate_chart(suite: &SuiteReport) -> Value {
+    let bar = |score: &Score| {
+        json!({
+            "name": score.name,
+            "width": score.pass_rate.unwrap_or(0.0) * 100.0,
+            "label": percent(score.pass_rate),
+            "range": score.interval.map(|ends| ends.map(|end| (end * 100.0).round())),
+        })
+    };
+    json!({
+        "title": "Pass rate, with its 95% interval",
+        "mark": suite.threshold * 100.0,
+        "bars": suite.variants.iter().map(bar).collect::<Vec<_>>(),
+    })
+}
+
+/// There is no chart of an expense that no variant has.
+fn expense_chart(suite: &SuiteReport, expense: Expense) -> Option<Value> {
+    let value = |score: &Score| expense.mean(&score.means).map_or(0.0, |mean| mean.mean);
+    let largest = suite.variants.iter().map(value).fold(0.0, f64::max);
+    if largest <= 0.0 {
+        return None;
+    }
+    let bar = |score: &Score| {
+        let width = value(score) / largest * 100.0;
+        json!({"name": score.name, "width": width, "label": expense.show(&score.means)})
+    };
+    let bars: Vec<Value> = suite.variants.iter().map(bar).collect();
+    Some(json!({"title": expense.chart_title(), "bars": bars}))
+}
+
+fn trial_values(variant: &str, trial: &Trial, in_detail: bool) -> Value {
+    let mut changes = Vec::new();
+    let mut transcript = Vec::new();
+    if in_detail {
+        changes.extend(trial.changes.iter().map(change_values));
+        transcript.extend(trial.transcript.messages.iter().map(message_values));
+    }
+    let figures = trial
+        .tokens()
+        .map(|tokens| format!("{} tokens, {:.1} s", thousands(tokens), trial.seconds));
+    json!({
+        "name": variant,
+        "status": trial.status,
+        "error": trial.error,
+        "checks": trial.checks,
+        "figures": figures,
+        "is_brief": !in_detail,
+        "changes": changes,
+        "transcript": transcript,
+    })
+}
+
+fn change_values(change: &FileChange) -> Value {
+    let mut lines = Vec::new();
+    for text in change.patch.as_deref().unwrap_or_default().lines() {
         let kind = match text.chars().next() {
             Some('+') => "add",
             Some('-') => "del",
             Some('@') => "hunk",
             _ => "same",
         };
-        json!({"kind": kind, "text": text})
-    };
-    let changes = trial.changes.iter().filter(|_| in_detail).map(|change| {
-        json!({"heading": change.heading(), "lines": change.patch.iter().flat_map(|it| it.lines()).map(line).collect::<Vec<_>>()})
-    });
-    let entries = trial.transcript.iter().filter(|_| in_detail).map(|it| {
-        let is_long = it.role != Role::Assistant && (it.text.len() > 400 || it.text.lines().count() > 6);
-        json!({"role": it.role, "text": it.text, "start": is_long.then(|| gremio_sys::text::one_line(&it.text, 100))})
-    });
-    let tokens =
-        trial.tokens().map(|it| format!("{} tokens, {:.1} s", thousands(it), trial.seconds));
-    json!({
-        "name": name, "status": trial.status, "error": trial.error, "checks": trial.checks, "figures": tokens, "is_brief": !in_detail,
-        "changes": changes.collect::<Vec<_>>(), "transcript": entries.collect::<Vec<_>>(),
-    })
+        lines.push(json!({"kind": kind, "text": text}));
+    }
+    json!({"heading": change.heading(), "lines": lines})
+}
+
+/// A long message is folded behind its start, unless it is the agent's own.
+fn message_values(TranscriptMessage { role, text }: &TranscriptMessage) -> Value {
+    let is_folded = *role != Role::Assistant && (text.len() > 400 || text.lines().count() > 6);
+    json!({"role": role, "text": text, "start": is_folded.then(|| one_line(text, 100))})
 }

@@ -1,4 +1,5 @@
-//! A report as JUnit XML: one test for each case of the variant under test, and one for the bar.
+//! A report as JUnit XML: one test for each case of the variant under test, and one for the suite's
+//! criteria.
 
 use std::io::{self, Write};
 
@@ -10,7 +11,7 @@ use super::{CaseScore, Report, SuiteReport};
 struct Test {
     name: String,
     seconds: f64,
-    /// `failure`, `error` or `skipped`, and why.
+    /// Unless it passed, this is `failure`, `error` or `skipped`, with the reason.
     outcome: Option<(&'static str, String)>,
 }
 
@@ -33,20 +34,22 @@ fn tests(suite: &SuiteReport, is_shard: bool) -> Vec<Test> {
         .cases
         .iter()
         .filter(|case| case.passed + case.failed + case.errors + case.not_run > 0);
-    let outcome = match (suite.is_complete(), suite.passed) {
-        (false, _) => Some(("error", "some trials have no result".into())),
-        (true, false) => Some(("failure", suite.reasons.join("; "))),
-        (true, true) => None,
+    let outcome = if !suite.is_complete() {
+        Some(("error", "some trials have no result".into()))
+    } else if !suite.passed {
+        Some(("failure", suite.reasons.join("; ")))
+    } else {
+        None
     };
-    let bar = (!is_shard).then(|| Test {
+    let criteria = (!is_shard).then(|| Test {
         name: "meets its threshold and baseline".into(),
         seconds: 0.0,
         outcome,
     });
-    cases.map(test).chain(bar).collect()
+    cases.map(test).chain(criteria).collect()
 }
 
-/// XML 1.0 has no way to write most control characters.
+/// Replaces control characters, most of which XML 1.0 has no way to write.
 fn allowed(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
@@ -63,7 +66,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                     tests
                         .iter()
                         .filter(|test| {
-                            test.outcome.as_ref().is_some_and(|outcome| outcome.0 == kind)
+                            test.outcome.as_ref().is_some_and(|(outcome, _)| *outcome == kind)
                         })
                         .count()
                         .to_string()

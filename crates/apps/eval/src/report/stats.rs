@@ -1,8 +1,10 @@
-//! Intervals and tests, all at 95%. They speak of these cases on this model, not of cases in general.
+//! Intervals and tests, all at 95%. They speak of these cases on this model, not of cases in
+//! general.
 
 use serde::Serialize;
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
+/// 95% of a normal distribution lies within this many standard deviations of its mean.
 const Z: f64 = 1.959_964;
 pub(super) const SIGNIFICANT: f64 = 0.05;
 
@@ -17,7 +19,7 @@ pub(super) fn interval(passed: usize, total: usize) -> Option<[f64; 2]> {
     let middle = rate + Z * Z / (2.0 * n);
     let scale = 1.0 + Z * Z / n;
     let reach = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
-    Some([middle - reach, middle + reach].map(|it| (it / scale).clamp(0.0, 1.0)))
+    Some([middle - reach, middle + reach].map(|end| (end / scale).clamp(0.0, 1.0)))
 }
 
 /// Bonett and Price's interval for the difference of two rates, from the pairs that differ.
@@ -25,16 +27,16 @@ pub(super) fn paired_interval(wins: usize, losses: usize, pairs: usize) -> [f64;
     let n = pairs as f64 + 2.0;
     let [win, loss] = [wins, losses].map(|count| (count as f64 + 1.0) / n);
     let reach = Z * ((win + loss - (win - loss).powi(2)) / n).sqrt();
-    [win - loss - reach, win - loss + reach].map(|it| it.clamp(-1.0, 1.0))
+    [win - loss - reach, win - loss + reach].map(|end| end.clamp(-1.0, 1.0))
 }
 
 /// McNemar's exact test, two-sided.
 pub(super) fn p_value(wins: usize, losses: usize) -> f64 {
     let chance = Binomial::new(0.5, (wins + losses) as u64);
-    chance.map_or(1.0, |it| (2.0 * it.cdf(wins.min(losses) as u64)).min(1.0))
+    chance.map_or(1.0, |binomial| (2.0 * binomial.cdf(wins.min(losses) as u64)).min(1.0))
 }
 
-/// A running mean and spread.
+/// A running mean and spread, by Welford's method.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sample {
     count: f64,
@@ -46,7 +48,7 @@ pub(super) struct Sample {
 pub struct Mean {
     pub mean: f64,
     pub stddev: f64,
-    /// Student's; none from one value.
+    /// Student's interval. One value gives none.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -64,11 +66,11 @@ impl Sample {
         let stddev = (squares / (count - 1.0).max(1.0)).sqrt();
         let reach = StudentsT::new(0.0, 1.0, count - 1.0)
             .ok()
-            .map(|it| it.inverse_cdf(0.975) * stddev / count.sqrt());
+            .map(|students| students.inverse_cdf(0.975) * stddev / count.sqrt());
         (count > 0.0).then(|| Mean {
             mean,
             stddev,
-            interval: reach.map(|it| [mean - it, mean + it]),
+            interval: reach.map(|reach| [mean - reach, mean + reach]),
         })
     }
 }
@@ -89,7 +91,9 @@ mod tests {
         near([p_value(6, 0), p_value(2, 8)], [0.031_25, 0.109_4]);
         near([p_value(0, 0), p_value(3, 3)], [1.0, 1.0]);
         let mut sample = Sample::default();
-        [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0].into_iter().for_each(|it| sample.add(Some(it)));
+        for value in [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0] {
+            sample.add(Some(value));
+        }
         near(sample.mean().unwrap().interval.unwrap(), [3.2125, 6.7875]);
     }
 
@@ -104,11 +108,11 @@ mod tests {
                 let draws: Vec<_> =
                     (0..pairs).map(|_| (random.f64() < one, random.f64() < other)).collect();
                 let count = |test: fn(&&(bool, bool)) -> bool| draws.iter().filter(test).count();
-                let wins = count(|it| it.0 && !it.1);
-                let losses = count(|it| it.1 && !it.0);
+                let wins = count(|(own, other)| *own && !other);
+                let losses = count(|(own, other)| *other && !own);
                 let holds =
                     |[low, high]: [f64; 2], value| usize::from((low..=high).contains(&value));
-                covered += holds(interval(count(|it| it.0), pairs).unwrap(), one);
+                covered += holds(interval(count(|(own, _)| *own), pairs).unwrap(), one);
                 covered_paired += holds(paired_interval(wins, losses, pairs), one - other);
                 alarms += usize::from(one == other && p_value(wins, losses) < SIGNIFICANT);
             }

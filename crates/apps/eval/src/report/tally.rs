@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::stats::{Mean, Sample, interval, share};
-use crate::experiment::{PlannedSuite, PlannedVariant};
+use super::measures::{self, Measures, Samples};
+use super::stats::{Mean, interval, share};
+use crate::plan::{PlannedSuite, PlannedVariant};
 use crate::suite::Kind;
 use crate::trial::{ReviewScore, Status, Trial};
 
+/// How one variant did on one suite. A trial passes if all its checks do.
 #[derive(Default, Serialize)]
 pub struct Score {
     pub name: String,
@@ -17,7 +19,7 @@ pub struct Score {
     pub failed: usize,
     pub errors: usize,
     pub not_run: usize,
-    /// Of the trials that passed or failed, as is all that follows. A trial passes if all its checks do.
+    /// This and all that follows count only the trials that passed or failed.
     pub pass_rate: Option<f64>,
     pub interval: Option<[f64; 2]>,
     #[serde(flatten)]
@@ -29,49 +31,46 @@ pub struct Score {
     pub cases: Vec<CaseScore>,
 }
 
-/// What is measured of each trial.
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Measures<T> {
-    /// The share of its checks that passed.
-    pub checks: T,
-    pub tokens: T,
-    /// US dollars.
-    pub cost: T,
-    pub seconds: T,
-    pub tokens_left: T,
-}
-
-impl<T> Measures<T> {
-    pub(super) fn all(self) -> [T; 5] {
-        [self.checks, self.tokens, self.cost, self.seconds, self.tokens_left]
-    }
-
-    pub(super) fn of([checks, tokens, cost, seconds, tokens_left]: [T; 5]) -> Self {
-        Self { checks, tokens, cost, seconds, tokens_left }
-    }
-}
-
-pub(super) fn measured(trial: &Trial) -> [Option<f64>; 5] {
-    let tokens = trial.tokens();
-    let left = trial.tokens_left;
-    let seconds = Some(trial.seconds).filter(|it| *it > 0.0);
-    [
-        Some(trial.score()),
-        tokens.map(|it| it as f64),
-        trial.usage.and_then(|usage| usage.cost),
-        seconds,
-        left.map(|it| it as f64),
-    ]
-}
-
 #[derive(Serialize)]
 pub struct Triggers {
     pub precision: Option<f64>,
     pub recall: Option<f64>,
     /// The share of the queries that are not for it on which it stayed out.
     pub specificity: Option<f64>,
-    /// On its own queries, by name.
+    /// How often each other skill or agent was taken on its own queries.
     pub taken_instead: BTreeMap<String, usize>,
+}
+
+impl Triggers {
+    fn of(
+        suite: &PlannedSuite,
+        cases: &[CaseScore],
+        taken_instead: BTreeMap<String, usize>,
+    ) -> Self {
+        let mut hits = 0;
+        let mut misses = 0;
+        let mut stayed_out = 0;
+        let mut false_alarms = 0;
+        for (planned, case) in suite.cases.iter().zip(cases) {
+            match planned.should_trigger {
+                Some(true) => {
+                    hits += case.passed;
+                    misses += case.failed;
+                }
+                Some(false) => {
+                    stayed_out += case.passed;
+                    false_alarms += case.failed;
+                }
+                None => {}
+            }
+        }
+        Self {
+            precision: share(hits, hits + false_alarms),
+            recall: share(hits, hits + misses),
+            specificity: share(stayed_out, stayed_out + false_alarms),
+            taken_instead,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -90,14 +89,14 @@ pub struct CaseScore {
     pub errors: usize,
     pub not_run: usize,
     pub seconds: f64,
-    /// Of its first error, or else its first failure.
+    /// The reason for its first error, or else for its first failure.
     pub reason: Option<String>,
 }
 
 pub(super) struct Tally<'a> {
     suite: &'a PlannedSuite,
     score: Score,
-    samples: [Sample; 5],
+    samples: Samples,
     taken_instead: BTreeMap<String, usize>,
     verdicts_right: usize,
     review: ReviewScore,
@@ -116,13 +115,23 @@ impl<'a> Tally<'a> {
             cases: cases.collect(),
             ..Score::default()
         };
-        let (samples, taken_instead, verdicts_right, review) = Default::default();
-        Self { suite, score, samples, taken_instead, verdicts_right, review }
+        Self {
+            suite,
+            score,
+            samples: Samples::default(),
+            taken_instead: BTreeMap::new(),
+            verdicts_right: 0,
+            review: ReviewScore::default(),
+        }
     }
 
+    /// Counts one trial of the case at `index`. `None` is a trial that was not run.
     pub fn add(&mut self, index: usize, trial: Option<&Trial>) {
         let case = &mut self.score.cases[index];
-        let Some(trial) = trial else { return case.not_run += 1 };
+        let Some(trial) = trial else {
+            case.not_run += 1;
+            return;
+        };
         case.seconds += trial.seconds;
         if case.reason.is_none() || (trial.status == Status::Error && case.errors == 0) {
             case.reason = trial.reason();
@@ -130,51 +139,40 @@ impl<'a> Tally<'a> {
         match trial.status {
             Status::Passed => case.passed += 1,
             Status::Failed => case.failed += 1,
-            Status::Error => return case.errors += 1,
+            Status::Error => {
+                case.errors += 1;
+                return;
+            }
         }
-        self.samples.iter_mut().zip(measured(trial)).for_each(|(sample, value)| sample.add(value));
+        measures::add(&mut self.samples, Measures::of(trial));
         if trial.status == Status::Failed && self.suite.cases[index].should_trigger == Some(true) {
-            trial
-                .taken
-                .iter()
-                .for_each(|name| *self.taken_instead.entry(name.clone()).or_default() += 1);
+            for name in &trial.taken {
+                *self.taken_instead.entry(name.clone()).or_default() += 1;
+            }
         }
-        if let Some(it) = trial.review {
-            self.verdicts_right += usize::from(it.is_verdict_right);
-            self.review.faults += it.faults;
-            self.review.faults_found += it.faults_found;
-            self.review.findings += it.findings;
-            self.review.findings_right += it.findings_right;
+        if let Some(review) = trial.review {
+            self.verdicts_right += usize::from(review.is_verdict_right);
+            self.review.faults += review.faults;
+            self.review.faults_found += review.faults_found;
+            self.review.findings += review.findings;
+            self.review.findings_right += review.findings_right;
         }
     }
 
     pub fn score(self) -> Score {
         let Self { suite, score, samples, taken_instead, verdicts_right, review } = self;
-        let sum = |should: Option<bool>, count: fn(&CaseScore) -> usize| {
-            let cases = score.cases.iter().zip(&suite.cases);
-            cases
-                .filter(|(_, it)| should.is_none() || it.should_trigger == should)
-                .map(|(it, _)| count(it))
-                .sum::<usize>()
-        };
-        let both = |should| (sum(should, |it| it.passed), sum(should, |it| it.failed));
-        let (passed, failed) = both(None);
-        let (hits, misses) = both(Some(true));
-        let (quiet, alarms) = both(Some(false));
+        let passed = score.cases.iter().map(|case| case.passed).sum();
+        let failed = score.cases.iter().map(|case| case.failed).sum();
+        let is_triggers = suite.kind == Kind::Triggers;
         Score {
             passed,
             failed,
-            errors: sum(None, |it| it.errors),
-            not_run: sum(None, |it| it.not_run),
+            errors: score.cases.iter().map(|case| case.errors).sum(),
+            not_run: score.cases.iter().map(|case| case.not_run).sum(),
             pass_rate: share(passed, passed + failed),
             interval: interval(passed, passed + failed),
-            means: Measures::of(samples.map(|it| it.mean())),
-            triggers: (suite.kind == Kind::Triggers).then(|| Triggers {
-                precision: share(hits, hits + alarms),
-                recall: share(hits, hits + misses),
-                specificity: share(quiet, quiet + alarms),
-                taken_instead,
-            }),
+            means: measures::means(&samples),
+            triggers: is_triggers.then(|| Triggers::of(suite, &score.cases, taken_instead)),
             reviews: (suite.kind == Kind::Reviews).then(|| Reviews {
                 verdicts_right: share(verdicts_right, passed + failed),
                 faults_found: share(review.faults_found, review.faults),

@@ -1,19 +1,22 @@
-//! Reads one entry of a suite.
+//! Reads one case of a suite.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gremio_catalog::contract::PassFail;
-use gremio_catalog::find;
+use gremio_catalog::{Catalog, find};
 use gremio_session::{agent_named, until};
 use gremio_sys::text;
 use serde_json::Value;
 
-use super::entry::{Entry, Read};
-use super::input::inside;
-use super::read::{Reader, stated_id};
-use super::{Case, Check, Fault, File, Goal, Kind, MODEL_WRITTEN, Subject, Task, Test, check};
+use super::input::{Input, InputFolders, relative_path};
+use super::object::JsonObject;
+use super::{
+    Case, Check, Goal, InputFile, Kind, KnownFault, Loop, MODEL_WRITTEN, Subject, SuiteError, Task,
+    Test, check,
+};
+use crate::names::digest;
 
-const TASK: [&str; 12] = [
+const TASK_KEYS: [&str; 12] = [
     "prompt",
     "turns",
     "expected_output",
@@ -27,120 +30,123 @@ const TASK: [&str; 12] = [
     "until",
     "max_rounds",
 ];
+const DEFAULT_MAX_ROUNDS: u64 = 5;
 
-impl Reader<'_> {
-    pub fn agent(&self, name: &str) -> Read<()> {
-        agent_named(self.catalog, name).map(drop).map_err(|error| error.to_string())
-    }
+/// What the cases of one file have in common.
+pub(super) struct CaseReader<'a> {
+    pub catalog: &'a Catalog,
+    pub inputs: InputFolders<'a>,
+    /// The keys around the list of cases, some of which are defaults for each.
+    pub head: JsonObject,
+}
 
+impl CaseReader<'_> {
+    /// `number` counts from 1, and is the id of a case that states none.
     pub fn case(
         &self,
         kind: Kind,
-        entry: &Entry,
+        object: &JsonObject,
         number: usize,
         subject: Option<&Subject>,
-    ) -> Read<Case> {
+    ) -> Result<Case, SuiteError> {
         let mut case = match kind {
-            Kind::Triggers => {
-                entry.refuse_slips(&["query", "should_trigger"])?;
-                let query = entry.needed(&["query", "prompt"])?;
-                let should = entry.flag("should_trigger")?;
-                let should = should.ok_or("`should_trigger` is missing; add true or false")?;
-                Case { messages: vec![query], goal: Goal::Trigger { should }, ..Case::default() }
-            }
-            Kind::Tasks => self.task(entry, subject)?,
-            Kind::Reviews => self.review(entry)?,
+            Kind::Triggers => trigger(object)?,
+            Kind::Tasks => self.task(object, subject)?,
+            Kind::Reviews => self.review(object)?,
         };
         if kind != Kind::Triggers {
-            case.setup = entry.text(&["setup"])?.or(self.head.text(&["setup"])?);
-            case.remove =
-                entry.texts("remove")?.iter().map(|it| inside(it)).collect::<Read<_>>()?;
+            case.setup = object.text(&["setup"])?.or(self.head.text(&["setup"])?);
+            for written in object.texts("remove")? {
+                case.remove.push(relative_path(&written)?);
+            }
         }
-        case.id = stated_id(&entry.0).unwrap_or(number.to_string());
-        case.is_model_written = [entry, &self.head]
-            .iter()
-            .any(|it| it.0.text("origin").is_some_and(|it| it == MODEL_WRITTEN));
-        let hidden = if let Goal::Task(task) = &case.goal { &task.check_files[..] } else { &[] };
-        let written = [&entry.0, &self.head.0].map(|it| Value::Object(it.0.clone()).to_string());
-        case.digest =
-            crate::digest(case.files.iter().chain(hidden).map(File::digest).chain(written));
+        case.id = object.stated_id().unwrap_or(number.to_string());
+        let says_model_written = |object: &JsonObject| {
+            object.fields.text("origin").is_some_and(|origin| origin == MODEL_WRITTEN)
+        };
+        case.is_model_written = says_model_written(object) || says_model_written(&self.head);
+
+        let mut parts: Vec<String> = case.files.iter().map(InputFile::digest).collect();
+        if let Goal::Task(task) = &case.goal {
+            parts.extend(task.check_files.iter().map(InputFile::digest));
+        }
+        parts.extend([object.to_json(), self.head.to_json()]);
+        case.digest = digest(parts);
         Ok(case)
     }
 
-    fn files(&self, entry: &Entry, key: &str) -> Read<(Vec<PathBuf>, Vec<File>)> {
-        let read = entry.list(key).iter().map(|value| self.sources.read(value));
-        let (paths, files): (Vec<_>, Vec<_>) = read.collect::<Read<Vec<_>>>()?.into_iter().unzip();
-        Ok((paths, files.concat()))
+    fn inputs(&self, object: &JsonObject, key: &str) -> Result<Vec<Input>, SuiteError> {
+        object.list(key).iter().map(|value| self.inputs.read(value)).collect()
     }
 
-    fn task(&self, entry: &Entry, subject: Option<&Subject>) -> Read<Case> {
-        entry.refuse_slips(&TASK)?;
-        let mut messages: Vec<String> =
-            entry.text(&["prompt"])?.into_iter().chain(entry.texts("turns")?).collect();
-        for text in messages.iter().filter(|_| subject.is_none_or(|subject| subject.is_active)) {
-            // A later turn may name a file that an earlier one makes.
-            if text.starts_with('/')
-                && gremio_session::verbs::compose(self.catalog, text)
-                    .map_err(|error| error.to_string())?
-                    .control
-                    .is_some()
-            {
-                return Err(format!(
-                    "`{}` is for the terminal interface; remove it",
-                    text::one_line(text, 40)
-                ));
-            }
+    fn task(&self, object: &JsonObject, subject: Option<&Subject>) -> Result<Case, SuiteError> {
+        object.refuse_misspelt_keys(&TASK_KEYS)?;
+        let mut messages = Vec::from_iter(object.text(&["prompt"])?);
+        messages.extend(object.texts("turns")?);
+        // A subject that is not installed may be the very command that a message names.
+        if subject.is_none_or(|subject| subject.is_active) {
+            self.refuse_terminal_commands(&messages)?;
         }
-        let first = messages.first_mut().ok_or("`prompt` is missing or empty; add it")?;
-        let (paths, files) = self.files(entry, "files")?;
-        // The author chose where the others go, and the prompt says what it needs to.
-        let is_named = |(value, path): &(&Value, &PathBuf)| {
-            !value.is_string() || first.contains(&*path.to_string_lossy())
-        };
-        let unnamed = entry.list("files").iter().zip(&paths).filter(|it| !is_named(it));
-        let unnamed: Vec<_> = unnamed.map(|(_, path)| path.to_string_lossy()).collect();
-        if !unnamed.is_empty() {
-            *first = format!("{first}\n\nInput files: {}", unnamed.join(", "));
-        }
+        let first = messages.first_mut().ok_or(SuiteError::MissingText { key: "prompt" })?;
+        let inputs = self.inputs(object, "files")?;
+        mention_inputs(first, object.list("files"), &inputs);
 
         let mut checks = Vec::new();
         for key in ["checks", "assertions", "expectations"] {
-            for (number, value) in (1..).zip(entry.list(key)) {
-                let check =
-                    Check::read(value, key != "checks").and_then(|it| self.vetted(it, subject));
-                checks.push(check.map_err(|fault| format!("item {number} of `{key}`: {fault}"))?);
-            }
+            let may_be_prose = key != "checks";
+            checks.extend(object.read_items(key, |value| {
+                self.with_names_checked(Check::read(value, may_be_prose)?, subject)
+            })?);
         }
-        let expected = entry.text(&["expected_output"])?.unwrap_or_default();
-        let until = entry.text(&["until"])?;
-        until
-            .iter()
-            .try_for_each(|it| until::Check::new(it, self.catalog).map(drop))
-            .map_err(|error| error.to_string())?;
+        let expected = object.text(&["expected_output"])?.unwrap_or_default();
+        let until = object.text(&["until"])?;
+        if let Some(written) = &until {
+            until::Check::new(written, self.catalog)
+                .map_err(|cause| SuiteError::Reference(cause.into()))?;
+        }
         if checks.is_empty() && !expected.is_empty() {
             checks.push(Check::prose(&expected));
         }
         if checks.is_empty() && until.is_none() {
-            return Err(
-                "nothing could fail it; add `checks`, `assertions` or `expected_output`".into()
-            );
+            return Err(SuiteError::NothingChecked);
         }
-        let agent = entry.text(&["agent"])?;
-        let rounds = entry.whole(&["max_rounds"], 1)?.unwrap_or(5);
-        agent
-            .iter()
-            .filter(|name| subject.is_none_or(|subject| subject.name != **name))
-            .try_for_each(|it| self.agent(it))?;
-        let check_files = self.files(entry, "check_files")?.1;
-        let until = until.map(|it| (it, rounds));
+
+        let agent = object.text(&["agent"])?;
+        let max_rounds = object.whole_number(&["max_rounds"], 1)?.unwrap_or(DEFAULT_MAX_ROUNDS);
+        if let Some(name) = &agent
+            && subject.is_none_or(|subject| subject.name != *name)
+        {
+            agent_named(self.catalog, name)?;
+        }
+        let check_files = files_of(self.inputs(object, "check_files")?);
+        let until = until.map(|check| Loop { check, max_rounds });
         let goal = Goal::Task(Task { expected, checks, check_files, until });
-        Ok(Case { messages, files, agent, goal, ..Case::default() })
+        Ok(Case { messages, files: files_of(inputs), agent, goal, ..Case::default() })
     }
 
-    /// A slip in a name would make a check pass or fail for ever.
-    fn vetted(&self, mut check: Check, subject: Option<&Subject>) -> Read<Check> {
+    /// Only commands are composed here, since a later turn may name a file that an earlier one
+    /// makes.
+    fn refuse_terminal_commands(&self, messages: &[String]) -> Result<(), SuiteError> {
+        for text in messages.iter().filter(|text| text.starts_with('/')) {
+            let composed = gremio_session::verbs::compose(self.catalog, text)
+                .map_err(|cause| SuiteError::Reference(cause.into()))?;
+            if composed.control.is_some() {
+                return Err(SuiteError::TerminalCommand { message: text.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// A slip in the name of a skill or an agent would make a check pass or fail for ever.
+    fn with_names_checked(
+        &self,
+        mut check: Check,
+        subject: Option<&Subject>,
+    ) -> Result<Check, SuiteError> {
         match &mut check.test {
-            Test::Agent { name, .. } => self.agent(name)?,
+            Test::Agent { name, .. } => {
+                agent_named(self.catalog, name)?;
+            }
             Test::Skill { name, .. } if subject.is_none_or(|subject| subject.name != *name) => {
                 let is_carried =
                     self.catalog.agents.iter().any(|agent| find(&agent.own_skills, name).is_some());
@@ -153,51 +159,90 @@ impl Reader<'_> {
         Ok(check)
     }
 
-    fn review(&self, entry: &Entry) -> Read<Case> {
-        entry.refuse_slips(&["file", "files", "faults", "verdict", "prompt"])?;
-        let (mut paths, mut files) = self.files(entry, "files")?;
-        if let Some(from) = entry.text(&["file"])? {
-            let (path, more) = self.sources.place(&from, entry.text(&["as"])?.as_deref())?;
-            paths.insert(0, path);
-            files.extend(more);
+    fn review(&self, object: &JsonObject) -> Result<Case, SuiteError> {
+        object.refuse_misspelt_keys(&["file", "files", "faults", "verdict", "prompt"])?;
+        let mut inputs = self.inputs(object, "files")?;
+        let mut reviewed = inputs.first().map(|input| input.path.clone());
+        if let Some(from) = object.text(&["file"])? {
+            let input = self.inputs.place(&from, object.text(&["as"])?.as_deref())?;
+            reviewed = Some(input.path.clone());
+            inputs.push(input);
         }
-        let first = paths.first().ok_or("`file` is missing; add the file to review")?;
-        let fault = |(number, value)| {
-            fault(value, first, &files)
-                .map_err(|error| format!("item {number} of `faults`: {error}"))
-        };
-        let faults = (1..).zip(entry.list("faults")).map(fault).collect::<Read<Vec<_>>>()?;
-        let stated = entry.text(&["verdict"])?.as_deref().map(check::verdict).transpose()?;
-        match (stated, faults.is_empty()) {
-            (None, true) if !entry.has("faults") => {
-                return Err("`faults` is missing; list them, or write [] for a clean file".into());
+        let reviewed =
+            reviewed.ok_or(SuiteError::Missing { key: "file", fix: "add the file to review" })?;
+        let files = files_of(inputs);
+        let faults = object.read_items("faults", |value| known_fault(value, &reviewed, &files))?;
+        let implied_verdict = if faults.is_empty() { PassFail::Pass } else { PassFail::Fail };
+        match object.text(&["verdict"])? {
+            Some(stated) if check::verdict(&stated)? != implied_verdict => {
+                return Err(SuiteError::VerdictDisagrees);
             }
-            (Some(PassFail::Fail), true) | (Some(PassFail::Pass), false) => {
-                return Err(
-                    "`verdict` and `faults` disagree; FAIL needs a fault, and PASS none".into()
-                );
+            None if !object.has("faults") => {
+                let fix = "list them, or write [] for a clean file";
+                return Err(SuiteError::Missing { key: "faults", fix });
             }
             _ => {}
         }
-        let prompt = entry.text(&["prompt"])?.or(self.head.text(&["prompt"])?);
-        let prompt =
-            prompt.unwrap_or("Review {file}".into()).replace("{file}", &first.to_string_lossy());
+        let template = object.text(&["prompt"])?.or(self.head.text(&["prompt"])?);
+        let prompt = template
+            .unwrap_or("Review {file}".into())
+            .replace("{file}", &reviewed.to_string_lossy());
         Ok(Case { messages: vec![prompt], files, goal: Goal::Review(faults), ..Case::default() })
     }
 }
 
-fn fault(value: &Value, first: &Path, files: &[File]) -> Read<Fault> {
-    let entry = Entry::of(value, r#"{"start": 10, "end": 12}"#)?;
-    entry.refuse_slips(&["file", "start", "end", "line", "description"])?;
-    let start = entry.whole(&["start", "line"], 1)?.ok_or("`start` is missing; add its line")?;
-    let end = entry.whole(&["end"], start)?.unwrap_or(start);
-    let file = entry.text(&["file"])?.map_or(Ok(first.into()), |it| inside(&it))?;
-    let content = files.iter().find(|it| it.path == file).and_then(|file| file.bytes().ok());
-    let content = content
-        .ok_or_else(|| format!("{} is not among the case's files; add it", file.display()))?;
+fn trigger(object: &JsonObject) -> Result<Case, SuiteError> {
+    object.refuse_misspelt_keys(&["query", "should_trigger"])?;
+    let query = object.required_text(&["query", "prompt"])?;
+    let should = object
+        .flag("should_trigger")?
+        .ok_or(SuiteError::Missing { key: "should_trigger", fix: "add true or false" })?;
+    Ok(Case { messages: vec![query], goal: Goal::Trigger { should }, ..Case::default() })
+}
+
+fn files_of(inputs: Vec<Input>) -> Vec<InputFile> {
+    inputs.into_iter().flat_map(|input| input.files).collect()
+}
+
+/// Adds to a prompt the inputs that were `written` as bare paths and that it does not name. The
+/// author chose where the others go, and has said what the prompt needs to.
+fn mention_inputs(prompt: &mut String, written: &[Value], inputs: &[Input]) {
+    let mut unnamed = Vec::new();
+    for (value, input) in written.iter().zip(inputs) {
+        let path = input.path.to_string_lossy();
+        if value.is_string() && !prompt.contains(&*path) {
+            unnamed.push(path);
+        }
+    }
+    if !unnamed.is_empty() {
+        *prompt += &format!("\n\nInput files: {}", unnamed.join(", "));
+    }
+}
+
+/// A fault is in the `reviewed` file, unless it names another.
+fn known_fault(
+    value: &Value,
+    reviewed: &Path,
+    files: &[InputFile],
+) -> Result<KnownFault, SuiteError> {
+    let object = JsonObject::of(value, r#"{"start": 10, "end": 12}"#)?;
+    object.refuse_misspelt_keys(&["file", "start", "end", "line", "description"])?;
+    let start = object
+        .whole_number(&["start", "line"], 1)?
+        .ok_or(SuiteError::Missing { key: "start", fix: "add its line" })?;
+    let end = object.whole_number(&["end"], start)?.unwrap_or(start);
+    let file = match object.text(&["file"])? {
+        Some(written) => relative_path(&written)?,
+        None => reviewed.into(),
+    };
+    let input = files.iter().find(|input| input.path == file);
+    let Some(content) = input.and_then(|input| input.bytes().ok()) else {
+        return Err(SuiteError::FaultInUnknownFile { file });
+    };
     let lines = text::decode(&content).unwrap_or_default().lines().count() as u64;
     if end > lines {
-        return Err(format!("{} has {lines} lines, so line {end} does not exist", file.display()));
+        return Err(SuiteError::FaultPastEnd { file, lines, end });
     }
-    Ok(Fault { file, start, end, description: entry.text(&["description"])?.unwrap_or_default() })
+    let description = object.text(&["description"])?.unwrap_or_default();
+    Ok(KnownFault { file, start, end, description })
 }

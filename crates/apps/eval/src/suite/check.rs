@@ -6,9 +6,11 @@ use gremio_sys::text::one_line;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::entry::{Entry, Read};
-use super::input::inside;
+use super::SuiteError;
+use super::input::relative_path;
+use super::object::JsonObject;
 
+/// A check is an object with exactly one of these keys.
 const KINDS: [&str; 11] = [
     "command",
     "file",
@@ -23,6 +25,7 @@ const KINDS: [&str; 11] = [
     "agent",
 ];
 const EXPECTS: [&str; 5] = ["contains", "lacks", "matches", "not_matches", "equals"];
+/// These keys give a check a sentence of its own, for reports.
 const LABELS: [&str; 3] = ["text", "description", "name"];
 
 #[derive(Clone)]
@@ -45,6 +48,7 @@ pub(crate) enum Test {
     Verdict(PassFail),
 }
 
+/// What a text is expected to be like.
 #[derive(Clone)]
 pub(crate) enum Expect {
     Contains(String),
@@ -80,25 +84,27 @@ impl Check {
     }
 
     /// With `may_be_prose`, an object that names no exact check is another tool's assertion.
-    pub(super) fn read(value: &Value, may_be_prose: bool) -> Read<Self> {
-        if let Some(text) = value.as_str().filter(|it| may_be_prose && !it.trim().is_empty()) {
+    pub(super) fn read(value: &Value, may_be_prose: bool) -> Result<Self, SuiteError> {
+        if may_be_prose
+            && let Some(text) = value.as_str()
+            && !text.trim().is_empty()
+        {
             return Ok(Self::prose(text));
         }
-        let entry = Entry::of(value, r#"a check such as {"file": "a.txt", "contains": "b"}"#)?;
-        let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| entry.has(kind)).collect();
-        let sentence = entry.text(&["text", "assertion", "check", "description"])?;
-        let kind = match (&kinds[..], &sentence) {
-            ([kind], _) => *kind,
-            ([], Some(text)) if may_be_prose => {
-                return entry.refuse_slips(&KINDS).map(|()| Self::prose(text));
+        let object =
+            JsonObject::of(value, r#"a check such as {"file": "a.txt", "contains": "b"}"#)?;
+        let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| object.has(kind)).collect();
+        let sentence = object.text(&["text", "assertion", "check", "description"])?;
+        let kind = match kinds[..] {
+            [kind] => kind,
+            [] => {
+                object.refuse_misspelt_keys(&KINDS)?;
+                return match sentence {
+                    Some(text) if may_be_prose => Ok(Self::prose(&text)),
+                    _ => Err(SuiteError::NoCheck { kinds: &KINDS }),
+                };
             }
-            ([], _) => {
-                entry.refuse_slips(&KINDS)?;
-                return Err(format!("it names no check; use one of {}", KINDS.join(", ")));
-            }
-            (several, _) => {
-                return Err(format!("it has {}; write one check each", several.join(" and ")));
-            }
+            _ => return Err(SuiteError::SeveralChecks { kinds }),
         };
         let more: &[&str] = match kind {
             "command" => &["status"],
@@ -108,9 +114,13 @@ impl Check {
             _ => &[],
         };
         let expects: &[&str] = if matches!(kind, "command" | "file") { &EXPECTS } else { &[] };
-        entry.refuse_others(&[&[kind], more, expects, &LABELS].concat())?;
-        let test = Test::read(kind, &entry)?;
-        Ok(Self { text: entry.text(&LABELS)?.unwrap_or_else(|| test.sentence()), test })
+        object.refuse_unknown_keys(&[&[kind], more, expects, &LABELS].concat())?;
+        let test = Test::read(kind, &object)?;
+        Ok(Self { text: object.text(&LABELS)?.unwrap_or_else(|| test.sentence()), test })
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.test, Test::Command { .. })
     }
 
     pub fn is_judged(&self) -> bool {
@@ -119,49 +129,50 @@ impl Check {
 }
 
 impl Test {
-    fn read(kind: &str, entry: &Entry) -> Read<Self> {
-        let named = || entry.needed(&[kind]);
+    fn read(kind: &'static str, object: &JsonObject) -> Result<Self, SuiteError> {
+        let named = || object.required_text(&[kind]);
         Ok(match kind {
             "command" => Self::Command {
                 line: named()?,
-                status: entry.whole(&["status"], 0)?.unwrap_or(0),
-                output: expects(entry)?,
+                status: object.whole_number(&["status"], 0)?.unwrap_or(0),
+                output: expects(object)?,
             },
             "file" => {
-                let exists = entry.flag("exists")?.unwrap_or(true);
-                let content = expects(entry)?;
+                let exists = object.flag("exists")?.unwrap_or(true);
+                let content = expects(object)?;
                 if !exists && !content.is_empty() {
-                    return Err(
-                        "a file that does not exist has no content; drop one of them".into()
-                    );
+                    return Err(SuiteError::ContentOfAbsentFile);
                 }
                 Self::File { pattern: glob(&named()?)?, exists, content }
             }
             "unchanged" => Self::Unchanged(glob(&named()?)?),
-            "answer" => Self::Answer(match entry.0.get(kind) {
+            "answer" => match object.fields.get(kind) {
                 Some(value @ Value::Object(_)) => {
-                    let inner = Entry::of(value, "")?;
-                    inner.refuse_others(&EXPECTS)?;
-                    Some(expects(&inner)?).filter(|it| !it.is_empty()).ok_or(
-                        "`answer` expects nothing; add `contains` or `matches` to it".to_string(),
-                    )?
+                    let inner = JsonObject::of(value, "")?;
+                    inner.refuse_unknown_keys(&EXPECTS)?;
+                    let expects = expects(&inner)?;
+                    if expects.is_empty() {
+                        return Err(SuiteError::AnswerExpectsNothing);
+                    }
+                    Self::Answer(expects)
                 }
-                _ => vec![Expect::Contains(named()?)],
-            }),
+                _ => Self::Answer(vec![Expect::Contains(named()?)]),
+            },
             "skill_loaded" | "skill_not_loaded" => {
                 Self::Skill { name: named()?, loaded: kind == "skill_loaded" }
             }
             "tool_used" | "tool_not_used" => Self::Tool {
                 name: named()?,
-                with: entry.text(&["with"])?.as_deref().map(regex).transpose()?,
+                with: object.text(&["with"])?.as_deref().map(regex).transpose()?,
                 used: kind == "tool_used",
             },
-            "max_tokens" => Self::MaxTokens(entry.whole(&[kind], 1)?.unwrap_or(0)),
+            "max_tokens" => Self::MaxTokens(object.whole_number(&[kind], 1)?.unwrap_or(0)),
             "verdict" => Self::Verdict(verdict(&named()?)?),
-            _ => Self::Agent { name: named()?, prompt: entry.text(&["prompt"])? },
+            _ => Self::Agent { name: named()?, prompt: object.text(&["prompt"])? },
         })
     }
 
+    /// What a report calls a check that has no sentence of its own.
     fn sentence(&self) -> String {
         let all = |expects: &[Expect]| {
             expects.iter().map(Expect::clause).collect::<Vec<_>>().join(" and ")
@@ -176,11 +187,13 @@ impl Test {
             Self::Command { line, status, output } => {
                 format!("`{line}` exits with {status}, and its output {}", all(output))
             }
-            Self::File { pattern, exists, content } => match (exists, content.is_empty()) {
-                (false, _) => format!("{} does not exist", pattern.glob()),
-                (true, true) => format!("{} exists", pattern.glob()),
-                (true, false) => format!("{} {}", pattern.glob(), all(content)),
-            },
+            Self::File { pattern, exists: false, .. } => {
+                format!("{} does not exist", pattern.glob())
+            }
+            Self::File { pattern, content, .. } if content.is_empty() => {
+                format!("{} exists", pattern.glob())
+            }
+            Self::File { pattern, content, .. } => format!("{} {}", pattern.glob(), all(content)),
             Self::Unchanged(pattern) => format!("{} is unchanged", pattern.glob()),
             Self::Answer(expects) => format!("The answer {}", all(expects)),
             Self::Skill { name, loaded } => format!("The skill `{name}` is {}loaded", not(loaded)),
@@ -195,18 +208,18 @@ impl Test {
     }
 }
 
-pub(super) fn verdict(written: &str) -> Read<PassFail> {
+pub(super) fn verdict(written: &str) -> Result<PassFail, SuiteError> {
     match written.trim().to_uppercase().as_str() {
         "PASS" => Ok(PassFail::Pass),
         "FAIL" => Ok(PassFail::Fail),
-        _ => Err(format!("`verdict` is `{}`; write PASS or FAIL", one_line(written, 40))),
+        _ => Err(SuiteError::InvalidVerdict { written: written.into() }),
     }
 }
 
-fn expects(entry: &Entry) -> Read<Vec<Expect>> {
+fn expects(object: &JsonObject) -> Result<Vec<Expect>, SuiteError> {
     let mut all = Vec::new();
     for key in EXPECTS {
-        for text in entry.texts(key)? {
+        for text in object.texts(key)? {
             let text = text.replace("\r\n", "\n");
             all.push(match key {
                 "contains" => Expect::Contains(text),
@@ -220,16 +233,15 @@ fn expects(entry: &Entry) -> Read<Vec<Expect>> {
     Ok(all)
 }
 
-fn regex(pattern: &str) -> Read<Regex> {
-    RegexBuilder::new(pattern).multi_line(true).build().map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("`{}` is no regular expression ({cause}); fix or escape it", one_line(pattern, 60))
-    })
+fn regex(pattern: &str) -> Result<Regex, SuiteError> {
+    RegexBuilder::new(pattern)
+        .multi_line(true)
+        .build()
+        .map_err(|source| SuiteError::InvalidRegex { pattern: pattern.into(), source })
 }
 
-fn glob(pattern: &str) -> Read<GlobMatcher> {
-    let path = inside(pattern)?;
+fn glob(pattern: &str) -> Result<GlobMatcher, SuiteError> {
+    let path = relative_path(pattern)?;
     let glob = GlobBuilder::new(&path.to_string_lossy()).literal_separator(true).build();
-    glob.map(|it| it.compile_matcher()).map_err(|error| format!("{error}; fix the pattern"))
+    Ok(glob?.compile_matcher())
 }

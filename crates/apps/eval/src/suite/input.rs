@@ -8,14 +8,29 @@ use gremio_catalog::{is_env_file, resolve};
 use gremio_sys::text::size;
 use serde_json::Value;
 
-use super::Kind;
-use super::entry::{Entry, Read};
+use super::object::JsonObject;
+use super::{Kind, SuiteError};
+use crate::names::digest;
+use crate::results::PLAN_FILE;
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 5000;
 
+#[derive(Debug, thiserror::Error)]
+pub enum ListFilesError {
+    #[error(transparent)]
+    Walk(#[from] ignore::Error),
+    #[error(
+        "{} is over the limit of {} or {MAX_FILES} files; trim it",
+        .folder.display(),
+        size(MAX_BYTES)
+    )]
+    TooLarge { folder: PathBuf },
+}
+
+/// A file to write, and where.
 #[derive(Clone)]
-pub(crate) struct File {
+pub(crate) struct InputFile {
     pub path: PathBuf,
     pub content: Content,
     pub is_executable: bool,
@@ -28,7 +43,7 @@ pub(crate) enum Content {
     At(PathBuf),
 }
 
-impl File {
+impl InputFile {
     pub fn new(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         Self { path: path.into(), content: Content::Given(content.into()), is_executable: false }
     }
@@ -41,94 +56,116 @@ impl File {
     }
 
     pub fn digest(&self) -> String {
-        crate::digest([self.path.as_os_str().as_encoded_bytes(), &self.bytes().unwrap_or_default()])
+        digest([self.path.as_os_str().as_encoded_bytes(), &self.bytes().unwrap_or_default()])
     }
 
-    /// A file, or those of a folder that are not `skipped`, placed at `to`. Links that lead out of
-    /// `from` are left out, and so are the results of evals.
-    pub fn all(from: &Path, to: &Path, skipped: fn(&Path) -> bool) -> Result<Vec<Self>, String> {
+    /// Lists a file, or those of a folder that are not `skipped`, to be placed at `to`. Links that
+    /// lead out of `from` are left out, and so are the results of evals.
+    pub fn list(
+        from: &Path,
+        to: &Path,
+        skipped: fn(&Path) -> bool,
+    ) -> Result<Vec<Self>, ListFilesError> {
+        let top = from.to_path_buf();
+        let is_wanted = move |entry: &ignore::DirEntry| {
+            let relative = entry.path().strip_prefix(&top).unwrap_or(entry.path());
+            let is_results = entry.path().join(PLAN_FILE).exists();
+            entry.file_name() != ".git" && !is_results && !skipped(relative)
+        };
+        let walk = ignore::WalkBuilder::new(from)
+            .standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(is_wanted)
+            .build();
         let mut files = Vec::new();
         let mut bytes = 0;
-        let top = from.to_path_buf();
-        let mut walk = ignore::WalkBuilder::new(from);
-        walk.standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(move |it| {
-            let is_results = it.path().join(crate::results::PLAN).exists();
-            it.file_name() != ".git"
-                && !is_results
-                && !skipped(it.path().strip_prefix(&top).unwrap_or(it.path()))
-        });
-        for entry in walk.build() {
-            let entry = entry.map_err(|error| error.to_string())?;
+        for entry in walk {
+            let entry = entry?;
             let real = resolve(entry.path());
-            let Some(metadata) = real.metadata().ok().filter(|it| it.is_file()) else { continue };
+            let Some(metadata) = real.metadata().ok().filter(fs::Metadata::is_file) else {
+                continue;
+            };
             bytes += metadata.len();
             if bytes > MAX_BYTES || files.len() == MAX_FILES {
-                let from = from.display();
-                let most = size(MAX_BYTES);
-                return Err(format!(
-                    "{from} is over the limit of {most} or {MAX_FILES} files; trim it"
-                ));
+                return Err(ListFilesError::TooLarge { folder: from.into() });
             }
-            let inside = entry.path().strip_prefix(from).unwrap_or(entry.path());
-            files.extend(real.starts_with(from).then(|| Self {
-                path: to.iter().chain(inside).collect(),
-                content: Content::At(real),
-                is_executable: metadata.permissions().mode() & 0o100 != 0,
-            }));
+            if real.starts_with(from) {
+                let relative = entry.path().strip_prefix(from).unwrap_or(entry.path());
+                files.push(Self {
+                    path: to.iter().chain(relative).collect(),
+                    content: Content::At(real),
+                    is_executable: metadata.permissions().mode() & 0o100 != 0,
+                });
+            }
         }
         Ok(files)
     }
 }
 
-/// Where a suite's inputs are looked for.
-pub(super) struct Sources<'a> {
-    /// The folder that holds `evals/`, then the suite's own.
-    pub beside: [&'a Path; 2],
+/// A file or a folder that a case lists.
+pub(super) struct Input {
+    /// The path that a trial has it under.
+    pub path: PathBuf,
+    pub files: Vec<InputFile>,
+}
+
+/// Where a suite's inputs are looked for, in this order.
+pub(super) struct InputFolders<'a> {
+    /// The folder that holds `evals/`.
+    pub owner: &'a Path,
+    /// The folder that holds the suite's file.
+    pub suite: &'a Path,
     /// The folder that trials start in, whose files they have anyway.
     pub start: &'a Path,
 }
 
-impl Sources<'_> {
-    /// The path that a trial has it under, and the files to put there.
-    pub fn read(&self, value: &Value) -> Read<(PathBuf, Vec<File>)> {
+impl InputFolders<'_> {
+    /// Reads one item of a list of files: a path, or an object with a path or a content.
+    pub fn read(&self, value: &Value) -> Result<Input, SuiteError> {
         if let Some(written) = value.as_str() {
             return self.place(written, None);
         }
-        let entry = Entry::of(value, r#"a path, or {"from": "evals/files/a", "to": "src/a"}"#)?;
-        entry.refuse_others(&["from", "to", "path", "content"])?;
-        match entry.0.get("content").and_then(Value::as_str) {
+        let object =
+            JsonObject::of(value, r#"a path, or {"from": "evals/files/a", "to": "src/a"}"#)?;
+        object.refuse_unknown_keys(&["from", "to", "path", "content"])?;
+        match object.fields.get("content").and_then(Value::as_str) {
             Some(content) => {
-                let path = inside(&entry.needed(&["to", "path"])?)?;
-                Ok((path.clone(), vec![File::new(path, content)]))
+                let path = relative_path(&object.required_text(&["to", "path"])?)?;
+                Ok(Input { files: vec![InputFile::new(&path, content)], path })
             }
-            None => self.place(&entry.needed(&["from", "path"])?, entry.text(&["to"])?.as_deref()),
+            None => self
+                .place(&object.required_text(&["from", "path"])?, object.text(&["to"])?.as_deref()),
         }
     }
 
-    pub fn place(&self, from: &str, to: Option<&str>) -> Read<(PathBuf, Vec<File>)> {
-        let source = inside(from)?;
-        let target = inside(to.unwrap_or(from))?;
-        let mut bases = self.beside.into_iter().chain([self.start]);
-        let base = bases.find(|base| base.join(&source).exists()).ok_or_else(|| {
-            format!("the file `{from}` is not in {}; fix its path", self.beside[0].display())
-        })?;
+    /// Finds the file or folder `from`, which a trial gets at `to`, or else under the same path.
+    pub fn place(&self, from: &str, to: Option<&str>) -> Result<Input, SuiteError> {
+        let source = relative_path(from)?;
+        let path = relative_path(to.unwrap_or(from))?;
+        let written = from.to_string();
+        let bases = [self.owner, self.suite, self.start];
+        let Some(base) = bases.into_iter().find(|base| base.join(&source).exists()) else {
+            return Err(SuiteError::InputMissing { written, folder: self.owner.into() });
+        };
         let real = resolve(&base.join(&source));
         if !real.starts_with(resolve(base)) || is_env_file(&real) {
-            return Err(format!("`{from}` is a secret, or a link out of its folder; use a copy"));
+            return Err(SuiteError::InputForbidden { written });
         }
-        let holds_answers =
-            |path: &Path| Kind::of(path).is_some() || path.ends_with("baseline.json");
-        if real.starts_with(self.beside[1]) && holds_answers(&real) {
-            return Err(format!("`{from}` holds the expected answers; rename it if it does not"));
+        let holds_answers = Kind::of(&real).is_some() || real.ends_with("baseline.json");
+        if real.starts_with(self.suite) && holds_answers {
+            return Err(SuiteError::InputHoldsAnswers { written });
         }
-        let skipped: fn(&Path) -> bool =
-            if self.beside[1].starts_with(&real) { |it| Kind::of(it).is_some() } else { |_| false };
-        Ok((target.clone(), File::all(&real, &target, skipped)?))
+        let files = if self.suite.starts_with(&real) {
+            InputFile::list(&real, &path, |file| Kind::of(file).is_some())?
+        } else {
+            InputFile::list(&real, &path, |_| false)?
+        };
+        Ok(Input { path, files })
     }
 }
 
-/// A path that stays in the folder that it counts from, with either kind of slash.
-pub(super) fn inside(written: &str) -> Read<PathBuf> {
+/// Reads a path that stays in the folder that it counts from, with either kind of slash.
+pub(super) fn relative_path(written: &str) -> Result<PathBuf, SuiteError> {
     let path = PathBuf::from(written.trim().replace('\\', "/"));
     let parts = path.components().filter(|component| *component != Component::CurDir);
     let path: PathBuf = parts.collect();
@@ -136,8 +173,6 @@ pub(super) fn inside(written: &str) -> Read<PathBuf> {
     if path.components().all(is_plain) && !path.as_os_str().is_empty() {
         Ok(path)
     } else {
-        Err(format!(
-            "`{written}` is no path inside the project; write it without `..` or a leading `/`"
-        ))
+        Err(SuiteError::PathLeavesProject { written: written.into() })
     }
 }

@@ -7,170 +7,207 @@ use std::sync::Arc;
 
 use gremio_catalog::Catalog;
 use gremio_catalog::fields::{Fields, same_key};
+use gremio_session::agent_named;
 use gremio_sys::text;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
 
-use super::entry::{Entry, Read, shown};
-use super::input::{Sources, inside};
-use super::{Kind, Subject, Suite};
+use super::case::CaseReader;
+use super::input::{InputFolders, relative_path};
+use super::object::JsonObject;
+use super::{Kind, ReadTextError, Subject, Suite, SuiteError, SuiteFault};
+use crate::names::slug;
 
 const MAX_BYTES: u64 = 8 << 20;
 const MAX_CASES: usize = 10_000;
-const SUBJECT: [&str; 4] = ["skill_name", "skill", "agent_name", "agent"];
-const LISTS: [&str; 5] = ["evals", "triggers", "queries", "reviews", "cases"];
+const SUBJECT_KEYS: [&str; 4] = ["skill_name", "skill", "agent_name", "agent"];
+const LIST_KEYS: [&str; 5] = ["evals", "triggers", "queries", "reviews", "cases"];
+const HEAD_KEYS: [&str; 6] =
+    ["threshold", "offline_threshold", "judge", "include", "setup", "prompt"];
 
-pub(crate) fn text_of(file: &Path) -> Result<String, String> {
-    let size = fs::metadata(file).map_err(|error| format!("it cannot be read: {error}"))?.len();
-    if size > MAX_BYTES {
-        let size = text::size(size);
-        let most = text::size(MAX_BYTES);
-        return Err(format!("it has {size}, and the limit is {most}; move inputs to files"));
+pub(crate) fn read_text(file: &Path) -> Result<String, ReadTextError> {
+    let bytes = fs::metadata(file)?.len();
+    if bytes > MAX_BYTES {
+        return Err(ReadTextError::TooLarge { bytes, limit: MAX_BYTES });
     }
-    let bytes = fs::read(file).map_err(|error| format!("it cannot be read: {error}"))?;
-    text::decode(&bytes).ok_or_else(|| "it is not text; save it as UTF-8".into())
+    text::decode(&fs::read(file)?).ok_or(ReadTextError::Binary)
 }
 
-pub(super) struct Reader<'a> {
-    pub catalog: &'a Catalog,
-    pub sources: Sources<'a>,
-    pub head: Entry,
+/// A suite's file, parsed as JSON.
+struct Document {
+    /// The keys around the list of cases.
+    head: JsonObject,
+    /// Each case, after the line that it starts on.
+    cases: Vec<(usize, Value)>,
 }
 
-/// One suite, or one for each subject that a project's list of triggers names.
+/// Reads one suite, or one for each subject that a project's list of triggers names. `owner` is the
+/// folder that holds `evals/`, and `owners_subject` the skill or agent that this folder is.
 pub(super) fn suites(
     file: &Path,
     owner: &Path,
-    own: Option<Subject>,
+    owners_subject: Option<Subject>,
     catalog: &Arc<Catalog>,
-) -> Result<Vec<Suite>, Vec<String>> {
-    let at = |line: usize, fault: &str| format!("{}:{line}: {fault}", catalog.places.show(file));
-    let whole = |fault: String| vec![at(1, &fault)];
+) -> Result<Vec<Suite>, Vec<SuiteFault>> {
+    let fault = |line, error| SuiteFault::InFile { path: catalog.places.show(file), line, error };
+    let whole_file = |error: SuiteError| {
+        let line = match &error {
+            SuiteError::Syntax(syntax) => syntax.line_display(),
+            _ => 1,
+        };
+        vec![fault(line, error)]
+    };
     let kind = Kind::of(file).unwrap_or(Kind::Tasks);
     let folder = file.parent().unwrap_or(owner);
-    let text = text_of(file).map_err(whole)?;
-    let (head, entries) = parse(&text, kind).map_err(|(line, fault)| vec![at(line, &fault)])?;
-    let sources = Sources { beside: [owner, folder], start: &catalog.places.cwd };
-    let reader = Reader { catalog, sources, head };
-    let by_folder = || {
-        let names = [folder, owner].into_iter().filter(|it| **it != catalog.places.cwd);
-        let mut names = names.filter_map(|it| it.file_name()?.to_str());
-        names.find_map(|name| Subject::named(catalog, name).ok())
+    let Document { head, cases } = parse(file, kind).map_err(whole_file)?;
+    let cases_may_name_subjects = kind == Kind::Triggers && owners_subject.is_none();
+    let subject =
+        subject_of_file(&head, owners_subject, [folder, owner], catalog).map_err(whole_file)?;
+    let template = empty_suite(&head, kind, file, subject, catalog).map_err(whole_file)?;
+    let inputs = InputFolders { owner, suite: folder, start: &catalog.places.cwd };
+    let mut collector = Collector {
+        reader: CaseReader { catalog, inputs, head },
+        template,
+        cases_may_name_subjects,
+        by_subject: BTreeMap::new(),
+        ids: HashSet::new(),
     };
-    let is_own = own.is_some();
-    let subject = match (own, reader.head.text(&SUBJECT).map_err(whole)?) {
-        (Some(own), _) => Some(own),
-        (None, Some(name)) => Some(Subject::named(catalog, &name).map_err(whole)?),
-        (None, None) => by_folder(),
-    };
-    let blank = reader.suite(kind, file, catalog).map_err(whole)?;
 
-    let mut suites = BTreeMap::new();
-    let mut ids = HashSet::new();
     let mut faults = Vec::new();
-    for (number, (line, value)) in (1..).zip(entries) {
-        let mut read = || {
-            let entry = Entry::of(&value, r#"{"query": "…"} or {"prompt": "…"}"#)?;
-            let named = entry.text(&SUBJECT)?.filter(|_| kind == Kind::Triggers && !is_own);
-            let subject =
-                named.map(|it| Subject::named(catalog, &it)).transpose()?.or(subject.clone());
-            if subject.is_none() && kind != Kind::Tasks {
-                return Err("it is about no skill or agent; add `\"skill\": \"NAME\"` or `\"agent\": \"NAME\"` to the file".into());
-            }
-            let case = reader.case(kind, &entry, number, subject.as_ref())?;
-            if !ids.insert(crate::slug(&case.id).to_lowercase()) {
-                return Err(format!("an earlier entry has the id `{}`; change one", case.id));
-            }
-            let name = subject.as_ref().map(|subject| subject.name.clone());
-            let suite = suites.entry(name).or_insert_with(|| Suite { subject, ..blank.clone() });
-            suite.cases.push(case);
-            Ok::<_, String>(())
-        };
-        if let Err(fault) = read() {
-            let id = stated_id(&Fields::of(&value)).map(|id| format!(" (id {id})"));
-            faults.push(at(line, &format!("entry {number}{}: {fault}", id.unwrap_or_default())));
+    for (number, (line, value)) in (1..).zip(cases) {
+        if let Err(error) = collector.add_case(&value, number) {
+            let id = JsonObject { fields: Fields::of(&value) }.stated_id();
+            faults.push(fault(line, SuiteError::InCase { number, id, source: error.into() }));
         }
     }
-    if faults.is_empty() { Ok(suites.into_values().collect()) } else { Err(faults) }
+    if faults.is_empty() { Ok(collector.by_subject.into_values().collect()) } else { Err(faults) }
 }
 
-pub(super) fn stated_id(fields: &Fields) -> Option<String> {
-    let id = ["id", "eval_id", "name", "eval_name"].iter().find_map(|key| fields.text(key));
-    id.map(|id| text::one_line(&id, 80))
+/// Sorts the cases of one file into suites.
+struct Collector<'a> {
+    reader: CaseReader<'a>,
+    /// The file's suite, with no cases.
+    template: Suite,
+    cases_may_name_subjects: bool,
+    by_subject: BTreeMap<Option<String>, Suite>,
+    /// The ids so far, in the form that names their folders.
+    ids: HashSet<String>,
 }
 
-/// The keys around the list, and its entries with their lines. It takes comments and trailing commas.
-#[expect(clippy::type_complexity)]
-fn parse(text: &str, kind: Kind) -> Result<(Entry, Vec<(usize, Value)>), (usize, String)> {
-    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
-    let invalid = |error: jsonc_parser::errors::ParseError| {
-        (error.line_display(), format!("it is not valid JSON ({}); fix this line", error.kind()))
-    };
-    let key = if kind == Kind::Tasks { "evals" } else { kind.name() };
-    let no_list = || (1, format!("it has no list of cases; write [ … ] or {{\"{key}\": [ … ]}}"));
-    let (head, list) = match parsed.map_err(invalid)?.value.ok_or_else(no_list)? {
-        ast::Value::Object(mut object) => {
-            let is_list =
-                |it: &ast::ObjectProp| LISTS.iter().any(|key| same_key(key, it.name.as_str()));
-            let at = object.properties.iter().position(is_list).ok_or_else(no_list)?;
-            let list = object.properties.remove(at).value;
-            (Fields::of(&ast::Value::Object(object).into()), list)
+impl Collector<'_> {
+    fn add_case(&mut self, value: &Value, number: usize) -> Result<(), SuiteError> {
+        let kind = self.template.kind;
+        let object = JsonObject::of(value, r#"{"query": "…"} or {"prompt": "…"}"#)?;
+        let subject = match object.text(&SUBJECT_KEYS)? {
+            Some(name) if self.cases_may_name_subjects => {
+                Some(Subject::named(self.reader.catalog, &name)?)
+            }
+            _ => self.template.subject.clone(),
+        };
+        if subject.is_none() && kind != Kind::Tasks {
+            return Err(SuiteError::NoSubject);
         }
-        list => (Fields::default(), list),
+        let case = self.reader.case(kind, &object, number, subject.as_ref())?;
+        if !self.ids.insert(slug(&case.id).to_lowercase()) {
+            return Err(SuiteError::DuplicateId { id: case.id });
+        }
+        let name = subject.as_ref().map(|subject| subject.name.clone());
+        let suite = self
+            .by_subject
+            .entry(name)
+            .or_insert_with(|| Suite { subject, ..self.template.clone() });
+        suite.cases.push(case);
+        Ok(())
+    }
+}
+
+/// A suite is about the definition that it lies beside, or else the one that it names, or else the
+/// one that one of its `folders` is named after.
+fn subject_of_file(
+    head: &JsonObject,
+    owners_subject: Option<Subject>,
+    folders: [&Path; 2],
+    catalog: &Catalog,
+) -> Result<Option<Subject>, SuiteError> {
+    let stated = head.text(&SUBJECT_KEYS)?;
+    if owners_subject.is_some() {
+        return Ok(owners_subject);
+    }
+    if let Some(name) = stated {
+        return Ok(Some(Subject::named(catalog, &name)?));
+    }
+    let folders = folders.into_iter().filter(|folder| **folder != catalog.places.cwd);
+    let mut names = folders.filter_map(|folder| folder.file_name()?.to_str());
+    Ok(names.find_map(|name| Subject::named(catalog, name).ok()))
+}
+
+fn empty_suite(
+    head: &JsonObject,
+    kind: Kind,
+    file: &Path,
+    subject: Option<Subject>,
+    catalog: &Arc<Catalog>,
+) -> Result<Suite, SuiteError> {
+    head.refuse_misspelt_keys(&HEAD_KEYS)?;
+    let judge = head.text(&["judge"])?;
+    if let Some(name) = &judge {
+        agent_named(catalog, name)?;
+    }
+    let written_includes = head.texts("include")?;
+    let threshold = head.share("threshold")?;
+    let offline_threshold = head.share("offline_threshold")?;
+    let mut include = Vec::new();
+    for written in &written_includes {
+        include.push(catalog.places.cwd.join(relative_path(written)?));
+    }
+    Ok(Suite {
+        kind,
+        file: file.into(),
+        catalog: catalog.clone(),
+        subject,
+        cases: Vec::new(),
+        threshold,
+        offline_threshold,
+        judge,
+        include,
+    })
+}
+
+/// The file is a list of cases, or an object with one. It may have comments and trailing commas.
+fn parse(file: &Path, kind: Kind) -> Result<Document, SuiteError> {
+    let text = read_text(file)?;
+    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default())
+        .map_err(SuiteError::Syntax)?;
+    let key = if kind == Kind::Tasks { "evals" } else { kind.name() };
+    let mut head = JsonObject::default();
+    let list = match parsed.value {
+        Some(ast::Value::Object(mut object)) => {
+            let is_list = |property: &ast::ObjectProp| {
+                LIST_KEYS.iter().any(|key| same_key(key, property.name.as_str()))
+            };
+            let position = object.properties.iter().position(is_list);
+            let list = position.map(|position| object.properties.remove(position).value);
+            head.fields = Fields::of(&ast::Value::Object(object).into());
+            list
+        }
+        other => other,
     };
-    let ast::Value::Array(list) = list else { return Err(no_list()) };
+    let Some(ast::Value::Array(list)) = list else { return Err(SuiteError::NoList { key }) };
     match list.elements.len() {
-        0 => return Err((1, "it has no cases; add one, or remove the file".into())),
+        0 => return Err(SuiteError::NoCases),
         count if count > MAX_CASES => {
-            return Err((
-                1,
-                format!("it has {count} cases, and the limit is {MAX_CASES}; split it"),
-            ));
+            return Err(SuiteError::TooManyCases { count, limit: MAX_CASES });
         }
         _ => {}
     }
+    let mut cases = Vec::new();
     let mut line = 1;
-    let mut counted = 0;
-    let entries = list.elements.into_iter().map(|element| {
-        line += text[counted..element.start()].matches('\n').count();
-        counted = element.start();
-        (line, element.into())
-    });
-    Ok((Entry(head), entries.collect()))
-}
-
-impl Reader<'_> {
-    /// With no subject or case yet.
-    fn suite(&self, kind: Kind, file: &Path, catalog: &Arc<Catalog>) -> Read<Suite> {
-        self.head.refuse_slips(&[
-            "threshold",
-            "offline_threshold",
-            "judge",
-            "include",
-            "setup",
-            "prompt",
-        ])?;
-        let share = |key: &str| {
-            let share = self.head.0.number(key).filter(|it| (0.0..=1.0).contains(it));
-            let fault = |value| format!("`{key}` is {}; write a share from 0 to 1", shown(value));
-            self.head.0.get(key).map(|value| share.ok_or_else(|| fault(value))).transpose()
-        };
-        let judge = self.head.text(&["judge"])?;
-        judge.iter().try_for_each(|name| self.agent(name))?;
-        let include = self.head.texts("include")?.into_iter();
-        Ok(Suite {
-            kind,
-            file: file.into(),
-            catalog: catalog.clone(),
-            subject: None,
-            cases: Vec::new(),
-            threshold: share("threshold")?,
-            offline_threshold: share("offline_threshold")?,
-            judge,
-            include: include
-                .map(|it| Ok(self.sources.start.join(inside(&it)?)))
-                .collect::<Read<_>>()?,
-        })
+    let mut counted_bytes = 0;
+    for element in list.elements {
+        line += text[counted_bytes..element.start()].matches('\n').count();
+        counted_bytes = element.start();
+        cases.push((line, element.into()));
     }
+    Ok(Document { head, cases })
 }

@@ -6,9 +6,24 @@ use std::path::{Path, PathBuf};
 use gremio_catalog::fields::Fields;
 use gremio_catalog::portability::Sort;
 use gremio_catalog::text_file;
-use gremio_catalog::{Agent, Catalog, Scope, Skill, find, is_env_file, near_misses, resolve};
+use gremio_catalog::{
+    Agent, Catalog, Problem, Scope, Skill, find, is_env_file, near_misses, resolve,
+};
 
-use super::{FOLDER, File};
+use super::{EVALS_FOLDER, InputFile, ListFilesError};
+use crate::names::slug;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SubjectError {
+    /// `fix` suggests a name that exists, or says how to find one.
+    #[error("there is no skill or agent `{name}`; {fix}")]
+    NotFound { name: String, fix: String },
+    /// `path` is the definition's, as the person is shown it.
+    #[error("{path}:{}: {}", .problem.line, .problem.message)]
+    Invalid { path: String, problem: Box<Problem> },
+    #[error("{}", .0.message)]
+    UnreadableBody(Box<Problem>),
+}
 
 #[derive(Clone)]
 pub struct Subject {
@@ -16,7 +31,7 @@ pub struct Subject {
     pub is_agent: bool,
     pub description: String,
     pub(crate) body: String,
-    /// As it was found, with links unresolved.
+    /// Its definition, as it was found, with links unresolved.
     pub file: PathBuf,
     /// Whether the catalog has this very file. Otherwise each trial installs it.
     pub(crate) is_active: bool,
@@ -26,31 +41,40 @@ impl Subject {
     /// The `SKILL.md` or `AGENT.md` of a folder, in any letter case.
     pub(crate) fn file_in(folder: &Path) -> Option<PathBuf> {
         let mut files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-        files.find(|file| is_marker(file))
+        files.find(|file| is_main_file(file))
     }
 
-    /// By its name, its folder or its file.
-    pub fn written(catalog: &Catalog, written: &str) -> Result<Self, String> {
+    /// Finds a subject by its name, its folder or its file.
+    pub fn written(catalog: &Catalog, written: &str) -> Result<Self, SubjectError> {
         let path = catalog.places.absolute(written, &catalog.places.cwd);
-        let file = Self::file_in(&path).or(Some(path).filter(|it| it.is_file()));
-        file.map_or_else(|| Self::named(catalog, written), |file| Self::at(catalog, &file))
+        match Self::file_in(&path) {
+            Some(file) => Self::at(catalog, &file),
+            None if path.is_file() => Self::at(catalog, &path),
+            None => Self::named(catalog, written),
+        }
     }
 
-    pub(crate) fn named(catalog: &Catalog, name: &str) -> Result<Self, String> {
-        let skill = find(&catalog.skills, name).map(Self::of_skill);
-        let others = || catalog.invocable(name).or(catalog.doc(name)).map(Self::of_skill);
-        let agent = || catalog.agent(name).map(|it| Ok(Self::of_agent(it)));
-        skill.or_else(agent).or_else(others).unwrap_or_else(|| {
-            let near = near_misses(catalog.findable().map(|it| it.name()), name);
-            let fix =
-                near.first().map_or("`gremio list` shows those that there are".into(), |it| {
-                    format!("did you mean `{it}`?")
-                });
-            Err(format!("there is no skill or agent `{name}`; {fix}"))
-        })
+    /// Finds a skill by its name, or else an agent, or else a command or a doc.
+    pub(crate) fn named(catalog: &Catalog, name: &str) -> Result<Self, SubjectError> {
+        if let Some(skill) = find(&catalog.skills, name) {
+            return Self::of_skill(skill);
+        }
+        if let Some(agent) = catalog.agent(name) {
+            return Ok(Self::of_agent(agent));
+        }
+        if let Some(other) = catalog.invocable(name).or(catalog.doc(name)) {
+            return Self::of_skill(other);
+        }
+        let fix =
+            match near_misses(catalog.findable().map(|findable| findable.name()), name).first() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "`gremio list` shows those that there are".into(),
+            };
+        Err(SubjectError::NotFound { name: name.into(), fix })
     }
 
-    pub(crate) fn at(catalog: &Catalog, file: &Path) -> Result<Self, String> {
+    /// Reads the subject that `file` defines, whether or not the catalog has it.
+    pub(crate) fn at(catalog: &Catalog, file: &Path) -> Result<Self, SubjectError> {
         let real = resolve(file);
         if let Some(skill) =
             catalog.skills.iter().find(|skill| skill.folder.as_deref() == real.parent())
@@ -61,8 +85,9 @@ impl Subject {
         {
             return Ok(Self::of_agent(agent));
         }
-        let fault = |it: gremio_catalog::Problem| {
-            format!("{}:{}: {}", catalog.places.show(file), it.line, it.message)
+        let fault = |problem: Problem| SubjectError::Invalid {
+            path: catalog.places.show(file),
+            problem: problem.into(),
         };
         let text = text_file::read(file).map_err(fault)?;
         let document = gremio_catalog::parse(file, &text).map_err(fault)?;
@@ -78,12 +103,12 @@ impl Subject {
         })
     }
 
-    fn of_skill(skill: &Skill) -> Result<Self, String> {
+    fn of_skill(skill: &Skill) -> Result<Self, SubjectError> {
         Ok(Self {
             name: skill.name.clone(),
             is_agent: false,
             description: skill.description.clone(),
-            body: skill.body().map_err(|problem| problem.message)?,
+            body: skill.body().map_err(|problem| SubjectError::UnreadableBody(problem.into()))?,
             file: skill.origin.path.clone(),
             is_active: true,
         })
@@ -106,63 +131,73 @@ impl Subject {
 
     /// The folder that is all its own, if it has one.
     pub(crate) fn folder(&self) -> Option<&Path> {
-        self.file.parent().filter(|_| is_marker(&self.file))
+        self.file.parent().filter(|_| is_main_file(&self.file))
     }
 
     /// Whether a Markdown file holds it, which a variant can take away or change.
-    pub(crate) fn is_movable(&self) -> bool {
+    pub(crate) fn is_markdown(&self) -> bool {
         self.file.extension().is_some_and(|end| end.eq_ignore_ascii_case("md") || end == "mdc")
     }
 
+    /// The key by which a suite that gremio writes names it.
+    pub(crate) fn key_in_suites(&self) -> &'static str {
+        if self.is_agent { "agent_name" } else { "skill_name" }
+    }
+
     /// Where its own suites are kept.
-    pub(crate) fn evals(&self, catalog: &Catalog) -> PathBuf {
+    pub(crate) fn evals_folder(&self, catalog: &Catalog) -> PathBuf {
         match self.folder() {
-            Some(folder) => folder.join(FOLDER),
-            None => catalog.places.cwd.join(FOLDER).join(crate::slug(&self.name)),
+            Some(folder) => folder.join(EVALS_FOLDER),
+            None => catalog.places.cwd.join(EVALS_FOLDER).join(slug(&self.name)),
         }
     }
 
     /// Its own file and those beside it, without its evals, relative to their folder.
-    pub(crate) fn files(&self) -> Result<Vec<File>, String> {
+    pub(crate) fn files(&self) -> Result<Vec<InputFile>, ListFilesError> {
         let name = Path::new(self.file.file_name().unwrap_or_default());
         let skipped = |path: &Path| {
-            path.as_os_str().eq_ignore_ascii_case(FOLDER)
-                || ["node_modules", ".venv", "__pycache__"].iter().any(|it| path.ends_with(it))
+            path.as_os_str().eq_ignore_ascii_case(EVALS_FOLDER)
+                || ["node_modules", ".venv", "__pycache__"].iter().any(|name| path.ends_with(name))
                 || is_env_file(path)
         };
         match self.folder() {
-            Some(folder) => File::all(&resolve(folder), Path::new(""), skipped),
-            None if self.is_movable() => File::all(&resolve(&self.file), name, |_| false),
+            Some(folder) => InputFile::list(&resolve(folder), Path::new(""), skipped),
+            None if self.is_markdown() => InputFile::list(&resolve(&self.file), name, |_| false),
             None => Ok(Vec::new()),
         }
     }
 
-    /// Its file or folder, and each of its name that would take its place: copies made for other
-    /// harnesses, and what it shadows.
-    pub(crate) fn homes(&self, catalog: &Catalog) -> Vec<PathBuf> {
-        let whole = |file: &Path| match file.parent().filter(|_| is_marker(file)) {
+    /// Its file or folder, and each other of its name that would take its place: copies made for
+    /// other harnesses, and what it shadows.
+    pub(crate) fn locations(&self, catalog: &Catalog) -> Vec<PathBuf> {
+        let whole = |file: &Path| match file.parent().filter(|_| is_main_file(file)) {
             // A repository that is one skill keeps its other files.
             Some(folder) if !catalog.places.cwd.starts_with(resolve(folder)) => {
                 folder.to_path_buf()
             }
             _ => file.to_path_buf(),
         };
-        let mut homes = vec![whole(&self.file)];
+        let mut locations = vec![whole(&self.file)];
         let (sort, kind) =
             if self.is_agent { (Sort::Agent, "agent") } else { (Sort::Skill, "skill") };
-        let shadowed = catalog.shadowed.iter().filter(|it| it.name == self.name && it.kind == kind);
-        homes.extend(shadowed.map(|it| whole(&it.origin.path)).filter(|it| it.exists()));
-        let own = homes[0].file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let shadowed = catalog
+            .shadowed
+            .iter()
+            .filter(|shadowed| shadowed.name == self.name && shadowed.kind == kind);
+        locations.extend(
+            shadowed.map(|shadowed| whole(&shadowed.origin.path)).filter(|path| path.exists()),
+        );
+        let own = locations[0].file_name().unwrap_or_default().to_string_lossy().into_owned();
         let names = ["", ".md", ".agent.md", ".toml"].map(|end| format!("{}{end}", self.name));
         for (_, folder) in catalog.searched.iter().filter(|(holds, _)| *holds == sort) {
             let paths = names.iter().chain([&own]).map(|name| folder.path.join(name));
-            homes.extend(paths.filter(|path| path.exists()));
+            locations.extend(paths.filter(|path| path.exists()));
         }
-        homes
+        locations
     }
 }
 
-pub(crate) fn is_marker(file: &Path) -> bool {
+pub(crate) fn is_main_file(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default();
     name.eq_ignore_ascii_case("skill.md") || name.eq_ignore_ascii_case("agent.md")
 }

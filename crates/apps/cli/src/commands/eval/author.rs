@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clap::value_parser;
 use gremio_catalog::Catalog;
-use gremio_eval::author::{self, Search, Tuned, Tuning};
-use gremio_eval::report::Finding;
+use gremio_eval::author::{self, ScoredDescription, Search, Tuning};
+use gremio_eval::report::Conclusion;
 use gremio_eval::suite::{Kind, Subject};
 use serde_json::json;
 
@@ -153,7 +153,7 @@ pub fn tune(arguments: &Tune) -> Result {
 fn print(tuning: &Tuning) {
     let percent =
         |rate: Option<f64>| rate.map_or(String::new(), |rate| format!("{:.0}%", rate * 100.0));
-    let row = |name: &str, tuned: &Tuned| {
+    let row = |name: &str, tuned: &ScoredDescription| {
         vec![
             name.into(),
             percent(Some(tuned.search)),
@@ -185,7 +185,7 @@ fn print(tuning: &Tuning) {
         });
     };
     screen::line(match comparison.finding {
-        Finding::Better => "The proposal does better on the held-out queries.",
+        Conclusion::Better => "The proposal does better on the held-out queries.",
         _ if comparison.wins <= comparison.losses => {
             "The proposal does no better on the held-out queries, so it may only fit the search's."
         }

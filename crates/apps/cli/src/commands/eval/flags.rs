@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use clap::value_parser;
 use gremio_catalog::Places;
-use gremio_eval::report::Bar;
+use gremio_eval::report::PassCriteria;
 use gremio_eval::suite::Kind;
-use gremio_eval::{Delivery, Design, Harness, Limits, Settings};
+use gremio_eval::{Design, Harness, Limits, Settings, SubjectForm};
 
 use crate::failure::Result;
 
@@ -65,17 +65,17 @@ enum Form {
 impl Comparing {
     pub fn design(&self, running: &Running, places: &Places) -> Result<Design> {
         let forms = [
-            (Form::Without, Delivery::Without),
-            (Form::Skill, Delivery::Skill),
-            (Form::Subagent, Delivery::Subagent),
-            (Form::Reference, Delivery::Reference),
-            (Form::AgentsMd, Delivery::AgentsMd),
-            (Form::Doc, Delivery::Doc),
+            (Form::Without, SubjectForm::Without),
+            (Form::Skill, SubjectForm::Skill),
+            (Form::Subagent, SubjectForm::Subagent),
+            (Form::Reference, SubjectForm::Reference),
+            (Form::AgentsMd, SubjectForm::AgentsMd),
+            (Form::Doc, SubjectForm::Doc),
         ];
-        let deliveries = forms
+        let chosen = forms
             .into_iter()
             .filter(|(form, _)| self.compare.contains(form) || self.compare.contains(&Form::All))
-            .map(|(_, delivery)| delivery);
+            .map(|(_, subject_form)| subject_form);
         let harnesses = self.harness.iter().map(|line| Harness::parse(line, places));
         let kind = |only: &Only| match only {
             Only::Triggers => Kind::Triggers,
@@ -83,7 +83,7 @@ impl Comparing {
             Only::Reviews => Kind::Reviews,
         };
         Ok(Design {
-            deliveries: (!self.compare.is_empty()).then(|| deliveries.collect()),
+            forms: (!self.compare.is_empty()).then(|| chosen.collect()),
             revision: self.against.clone(),
             models: running.model.clone(),
             harnesses: harnesses.collect::<gremio_eval::Result<_>>()?,
@@ -175,11 +175,16 @@ pub struct Reporting {
 }
 
 impl Reporting {
-    pub fn bar(&self) -> Bar {
+    pub fn criteria(&self) -> PassCriteria {
         let threshold = self.threshold;
         let tolerance = self.tolerance;
         let baseline = self.baseline.clone();
-        Bar { threshold, tolerance, baseline, ignores_baseline: self.save_baseline.is_some() }
+        PassCriteria {
+            threshold,
+            tolerance,
+            baseline,
+            ignores_baseline: self.save_baseline.is_some(),
+        }
     }
 }
 

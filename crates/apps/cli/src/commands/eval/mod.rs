@@ -102,7 +102,7 @@ fn evaluate(arguments: &Arguments) -> Result {
         Settings { judge_model: comparing.judge_model.clone(), ..running.settings(is_own) };
     with_runner(catalog, settings, |runner| {
         let results = runner.prepare(&experiment, reporting.out.clone(), *shard, *fresh)?;
-        reporting.bar().check(&results, &places)?;
+        reporting.criteria().check(&results, &places)?;
         let bar = Bar::new(reporting.quiet);
         let stop = runner.run(&experiment, &results, &|progress| bar.show(progress));
         drop(bar);
@@ -119,7 +119,7 @@ fn find(path: Option<&str>, trust_all: bool) -> Result<Found> {
         screen::note(&format!("note: {path} does not look like a suite, and is left alone"));
     }
     found.shown_faults().iter().for_each(|fault| screen::note(&format!("error: {fault}")));
-    match found.faults.len() {
+    match found.fault_count() {
         0 => Ok(found),
         count => Err(Failure::usage(format!(
             "nothing was run; fix the {} above",

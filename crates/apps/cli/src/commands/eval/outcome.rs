@@ -17,7 +17,7 @@ pub fn conclude(
     reporting: &Reporting,
     places: &Places,
 ) -> Result {
-    let report = Report::new(results, &reporting.bar(), places)?;
+    let report = Report::new(results, &reporting.criteria(), places)?;
     let [_, junit, page] = report.write(results)?;
     if reporting.json {
         screen::json(&report)
