@@ -32,6 +32,8 @@ pub struct Undone {
     /// These are left alone, because there is no copy of what was there, or no room for one of what
     /// is.
     pub unsaved: Vec<PathBuf>,
+    /// Whether the thread's last turn changed nothing, so that this is about an earlier one.
+    pub skipped_last_turn: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -33,4 +33,4 @@ pub use models::{Choice, Connect, ModelError, Models, Providers, Wrapper};
 pub use project_files::walk_project;
 pub use runner::{Checked, CommandError};
 pub use store::{Pruned, Sqlite, ThreadSummary};
-pub use undo::{Direction, UndoError, Undone, originals, undo};
+pub use undo::{Direction, EARLIER_TURN, UndoError, Undone, originals, undo};

@@ -203,6 +203,12 @@ impl Host for Machine {
         sealed(&self.places).iter().for_each(|path| policy.seal(path));
     }
 
+    fn add_restrictions(&self, policy: &mut Policy, places: &Places) {
+        for file in self.runner.confinement.settings_files(places) {
+            policy.add_ignore_file(&file);
+        }
+    }
+
     fn redact(&self, text: &mut String) {
         self.runner.mask.apply(text);
         self.models.keys.redact(text);

@@ -13,6 +13,9 @@ pub(crate) use recorder::Recorder;
 use crate::Sqlite;
 use crate::store::prune;
 
+/// What to tell a person when [`Undone::skipped_last_turn`] is set.
+pub const EARLIER_TURN: &str = "The last turn changed no files, so this undid an earlier one.";
+
 fn snapshots(places: &Places, root: &Path, thread: &ThreadId, variables: &Variables) -> Snapshots {
     let store = Sqlite::thread_folder(places, thread).join("undo");
     Snapshots::new(root, &store, variables).sharing_history_in(&prune::history_folder(places))
@@ -62,10 +65,11 @@ pub async fn undo(
     let turns = if redo { redoable_turns(&events) } else { undoable_turns(&events) };
     for turn in turns.into_iter().rev() {
         let undone = if redo { snapshots.redo(turn, force) } else { snapshots.undo(turn, force) };
-        let undone = match undone {
+        let mut undone = match undone {
             Err(CheckoutError::NoSnapshot(_)) => continue,
             undone => undone?,
         };
+        undone.skipped_last_turn = !redo && ends_in_turn_without_changes(&events);
         let files = [&undone.restored[..], &undone.removed].concat();
         let mut kind = EventKind::Undone { turn, files, partly: !undone.kept.is_empty(), redo };
         kind.spell_paths();
@@ -88,6 +92,17 @@ pub fn originals(places: &Places, events: &[Event]) -> Result<Originals, Checkou
         }
     }
     Ok(all)
+}
+
+fn ends_in_turn_without_changes(events: &[Event]) -> bool {
+    for event in events.iter().rev() {
+        match &event.kind {
+            EventKind::TurnEnded(outcome) => return outcome.changed.is_empty(),
+            EventKind::TurnStarted | EventKind::Undone { .. } => return false,
+            _ => {}
+        }
+    }
+    false
 }
 
 fn undoable_turns(events: &[Event]) -> Vec<u64> {

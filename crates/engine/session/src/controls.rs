@@ -288,6 +288,9 @@ impl Session {
             ("Not restored", &undone.unsaved, " (no copy was kept)"),
         ];
         let mut lines = Vec::new();
+        if undone.skipped_last_turn {
+            lines.push(gremio_host::EARLIER_TURN.to_string());
+        }
         for (verb, files, why) in groups {
             if !files.is_empty() {
                 let names: Vec<_> = files.iter().map(|file| self.places().show(file)).collect();

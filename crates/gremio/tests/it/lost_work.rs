@@ -173,3 +173,22 @@ fn history_that_a_turn_destroys_is_named_when_it_ends() {
     let run = world.run(&["go"], [bash("git branch -D unpushed")]).succeeded();
     has(&run.err, &["in .git; undo brings them back"]);
 }
+
+#[test]
+fn undo_says_when_it_goes_back_past_the_last_turn() {
+    let world = World::new();
+    world.run(&["go"], [write("a", "1")]).succeeded();
+    world.run(&["--continue", "again"], [write("b", "2")]).succeeded();
+    world.run(&["--continue", "thanks"], [say("done")]).succeeded();
+    has(&world.gremio(&["thread", "undo"]).succeeded().err, &["undid an earlier one"]);
+    lacks(&world.gremio(&["thread", "undo"]).succeeded().err, &["undid an earlier one"]);
+    assert!(!world.has("a") && !world.has("b"));
+}
+
+#[test]
+fn nobody_is_asked_about_a_write_that_would_be_refused() {
+    let world = World::with(&[("gremio.toml", "[permission]\nedit = 'ask'"), ("notes", "mine")]);
+    let run = world.run(&["--yes", "--json", "go"], [write("notes", "theirs")]).succeeded();
+    has(&run.results()[0], &["you have not read it"]);
+    lacks(&run.out, &["approval_asked"]);
+}

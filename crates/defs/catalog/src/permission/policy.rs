@@ -161,6 +161,16 @@ impl Policy {
         }
     }
 
+    /// Denies what `file` lists, if it is an ignore file that is not in force yet. The catalog
+    /// reads only those on the way to the working directory.
+    pub fn add_ignore_file(&mut self, file: &Path) {
+        if self.limits().all(|limit| limit.origin.path != file)
+            && let Some(limit) = crate::dialect::ignore_files::limit_of(file)
+        {
+            self.settings = self.settings.iter().cloned().chain([limit.finish()]).collect();
+        }
+    }
+
     /// Treats a folder outside the project as part of it, for reading.
     pub fn add_readable(&mut self, folder: &Path) {
         if !self.readable.iter().any(|known| folder.starts_with(known)) {

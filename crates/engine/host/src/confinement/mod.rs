@@ -41,6 +41,8 @@ const BUILT: [&str; 14] = [
 ];
 /// Past this many guarded files in one folder, the folder is guarded, which takes one mount.
 const MAX_GUARDED_IN_FOLDER: usize = 8;
+/// Each is a mount, and a repository of examples may hold hundreds.
+const MAX_NESTED_SETTINGS: usize = 64;
 /// What programs say when a sandbox gives them no network.
 const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
     getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
@@ -101,8 +103,13 @@ impl Confinement {
         tracing::debug!(hidden, elapsed = ?started.elapsed(), "found the denied paths");
         denied.env_files = survey.env_files;
         denied.guarded = fewest_mounts(rules.guarded_sources(), &places.root);
-        denied.guarded.extend(survey.settings);
+        denied.guarded.extend(survey.settings.into_iter().take(MAX_NESTED_SETTINGS));
         denied
+    }
+
+    /// The harnesses' settings and ignore files, wherever in the project they lie.
+    pub fn settings_files(&self, places: &Places) -> Vec<PathBuf> {
+        self.surveys.of(places).settings
     }
 
     /// Has the secrets of the project's `.env` files masked, wherever in it they lie.

@@ -12,8 +12,6 @@ use gremio_sys::lock;
 
 /// Every command pays for each of these, whatever the rules are.
 const MAX_FOLDERS: usize = 2000;
-/// Each is a mount, and a repository of examples may hold hundreds.
-const MAX_SETTINGS: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Mark {
@@ -44,7 +42,6 @@ impl Surveys {
                 Mark::Settings => survey.settings.push(path),
             }
         }
-        survey.settings.truncate(MAX_SETTINGS);
         survey
     }
 }

@@ -86,3 +86,24 @@ fn a_denied_env_file_leaves_the_project_buildable() {
         assert!(world.has(".env"));
     }
 }
+
+#[test]
+fn an_ignore_file_below_the_working_directory_holds_for_its_folder() {
+    let files = [
+        ("packages/api/.aiexclude", "*.key\n"),
+        ("packages/api/deep/a.key", "WORD key-mark"),
+        ("packages/web/b.key", "WORD shown"),
+    ];
+    for world in backends(&files) {
+        let calls = [
+            read("packages/api/deep/a.key"),
+            call("grep", json!({"pattern": "WORD"})),
+            bash("find . -name '*.key' | xargs cat"),
+        ];
+        let results = world.results(&["--yes"], calls);
+        has(&results[0], &["Permission denied", "packages/api/.aiexclude"]);
+        has(&results[1], &["shown"]);
+        has(&results[2], &["shown"]);
+        lacks(&results.concat(), &["key-mark"]);
+    }
+}

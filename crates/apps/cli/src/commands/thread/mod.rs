@@ -203,6 +203,9 @@ fn undo(
 ) -> Result {
     let undone = gremio_host::undo(store, places, &thread.id, direction, force);
     let undone = setup::block_on(async { Ok(undone.await?) })?.unwrap_or_default();
+    if undone.skipped_last_turn {
+        screen::note(gremio_host::EARLIER_TURN);
+    }
     let groups = [
         ("restored", &undone.restored, ""),
         ("removed", &undone.removed, ""),
