@@ -27,7 +27,7 @@ pub(crate) fn set_watch(
     arguments: &str,
 ) -> Result<()> {
     let WatchRequest { device, pattern, ask } =
-        WatchRequest::parse(arguments).map_err(|error| Error::invalid(error.to_string()))?;
+        WatchRequest::parse(arguments).map_err(Error::invalid)?;
     let attachment = super::attachment(workspace, &device, by)?;
     let device = attachment.name.clone();
     for old in edit.state.watches.clone() {
@@ -81,7 +81,7 @@ impl RoomWatches {
                     stream.settle().await;
                     let matcher =
                         gremio_devices::Watch::new(&watch.pattern, device.limits, stream.total());
-                    vacant.insert(matcher.map_err(|error| Error::invalid(error.to_string()))?)
+                    vacant.insert(matcher.map_err(Error::invalid)?)
                 }
             };
             let reason_to_end =
