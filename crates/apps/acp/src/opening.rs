@@ -65,7 +65,7 @@ impl Opening {
         for server in self.servers {
             match app(server, &places) {
                 Ok(app) => apps.push(app),
-                Err(notice) => notices.push(notice),
+                Err(error) => notices.push(error.to_string()),
             }
         }
         let names: Vec<String> = apps.iter().map(|app| app.name.clone()).collect();
@@ -120,7 +120,17 @@ fn check_thread(id: &SessionId, places: &Places) -> Result<()> {
     }
 }
 
-fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
+/// The editor named an app whose transport gremio does not speak.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the editor's app {name} was left out; give it a command, or the URL of its streamable HTTP \
+     endpoint"
+)]
+struct UnsupportedApp {
+    name: serde_json::Value,
+}
+
+fn app(server: McpServer, places: &Places) -> std::result::Result<App, UnsupportedApp> {
     let (name, transport) = match server {
         McpServer::Stdio(stdio) => {
             let command =
@@ -135,11 +145,7 @@ fn app(server: McpServer, places: &Places) -> std::result::Result<App, String> {
             (http.name, Transport::Http { url: http.url, headers, oauth: Default::default() })
         }
         other => {
-            let name = &serde_json::json!(other)["name"];
-            return Err(format!(
-                "the editor's app {name} was left out; give it a command, or the URL of its \
-                 streamable HTTP endpoint"
-            ));
+            return Err(UnsupportedApp { name: serde_json::json!(other)["name"].take() });
         }
     };
     Ok(App::given(&name, transport, places))

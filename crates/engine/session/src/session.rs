@@ -33,8 +33,8 @@ pub struct Session {
     pub(crate) models: Arc<Models>,
     /// The default store, unless the builder was given another.
     sqlite: Option<Sqlite>,
-    /// It is opened for the first message, so that a thread in which nothing is said leaves no
-    /// trace.
+    /// The running thread. It is opened for the first message, so that a thread in which nothing is
+    /// said leaves no trace.
     open: Option<OpenThread>,
     /// The events that the thread held when the session opened, until a front end takes them.
     history: Vec<Event>,
@@ -66,7 +66,8 @@ pub(crate) struct Parts {
 }
 
 struct OpenThread {
-    /// It is `None` once the thread has been told to close, while its last hooks run.
+    /// The way to send the thread commands. It is `None` once the thread has been told to close,
+    /// while its last hooks run.
     handle: Option<Thread>,
     updates: UnboundedReceiver<Update>,
     /// How many messages the thread was sent.

@@ -1,4 +1,4 @@
-//! From a draft to a message for the thread, or to a verb that is carried out here.
+//! Turns a draft into a message for the thread, or into a verb that is carried out here.
 
 use std::time::Instant;
 

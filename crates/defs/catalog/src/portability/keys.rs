@@ -147,5 +147,5 @@ fn judge_unknown(format: &FileFormat, key: &StatedKey) -> Option<Remark> {
         UnknownKeys::Ignored if is_among(INERT, name) && own_spelling.is_none() => return None,
         UnknownKeys::Ignored => (Effect::Ignored, format!("ignores `{name}`")),
     };
-    Some(Remark::new(effect, message + &hint))
+    Some(Remark { gives_spelling: own_spelling.is_some(), ..Remark::new(effect, message + &hint) })
 }

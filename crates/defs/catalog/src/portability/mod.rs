@@ -58,12 +58,21 @@ pub struct Remark {
     /// Whether it says that the harness counts arguments from another number.
     #[serde(skip)]
     pub is_off_by_one: bool,
+    /// Whether it says how the harness spells the key.
+    #[serde(skip)]
+    pub gives_spelling: bool,
 }
 
 impl Remark {
     /// A remark about no key in particular.
     pub fn new(effect: Effect, message: impl Into<String>) -> Self {
-        Self { effect, key: None, message: message.into(), is_off_by_one: false }
+        Self {
+            effect,
+            key: None,
+            message: message.into(),
+            is_off_by_one: false,
+            gives_spelling: false,
+        }
     }
 
     fn about(self, key: &str) -> Self {

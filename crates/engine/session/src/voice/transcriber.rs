@@ -1,4 +1,4 @@
-//! From a recording to its text, by the embedded Whisper or by an endpoint.
+//! Turns a recording into text, with the embedded Whisper or an endpoint.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};

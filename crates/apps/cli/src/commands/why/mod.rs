@@ -123,7 +123,8 @@ pub fn run(arguments: &Arguments) -> Result {
     Ok(if missing.is_some() { Exit::Fail } else { Exit::Done })
 }
 
-/// For the path of an exported copy, that of the file which counts in its place.
+/// If `name` is the path of an exported copy, this is the path of the file that counts in its
+/// place.
 fn source_of(name: &str, places: &Places) -> Option<String> {
     let root = &places.root;
     let path = places.absolute(name, &places.cwd);

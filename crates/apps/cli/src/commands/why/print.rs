@@ -131,7 +131,7 @@ fn harness(Outlook { assessment, export }: &Outlook) {
     let mut ignored = Vec::new();
     let mut others = Vec::new();
     for remark in &assessment.remarks {
-        if remark.effect == Effect::Ignored && !remark.message.contains("spells") {
+        if remark.effect == Effect::Ignored && !remark.gives_spelling {
             ignored.push(remark);
         } else {
             others.push(remark);
