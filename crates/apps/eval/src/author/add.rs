@@ -95,10 +95,9 @@ pub fn add(
     }
     let events = store.events(&summary.id)?;
     let conversation = Conversation::of(&events, catalog);
-    let ([prompt, turns @ ..], Some(outcome)) = (&conversation.messages[..], conversation.outcome)
-    else {
-        return Err(AuthorError::NothingAnswered { thread: summary.id }.into());
-    };
+    let nothing_answered = || AuthorError::NothingAnswered { thread: summary.id.clone() };
+    let (prompt, turns) = conversation.messages.split_first().ok_or_else(nothing_answered)?;
+    let outcome = conversation.outcome.ok_or_else(nothing_answered)?;
     let id = format!("thread-{}", summary.id);
     let subject = subject.or_else(|| conversation.subject(&summary.agent, catalog));
     let folder = match &subject {

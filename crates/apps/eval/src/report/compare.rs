@@ -46,7 +46,8 @@ pub(super) struct Pairs {
 impl Pairs {
     /// A pair with an error on either side is left out.
     pub fn add(&mut self, own: Option<&Trial>, other: Option<&Trial>) {
-        let (Some(own), Some(other)) = (own, other) else { return };
+        let Some(own) = own else { return };
+        let Some(other) = other else { return };
         if own.status == Status::Error || other.status == Status::Error {
             return;
         }

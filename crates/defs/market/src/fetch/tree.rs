@@ -67,10 +67,8 @@ impl Tree {
                 continue;
             }
             for entry in entries {
-                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type())
-                else {
-                    continue;
-                };
+                let Ok(name) = entry.file_name().into_string() else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
                 let path = join(&folder, &name);
                 if is_tool_leftover(&name) || name == ".gremio-pending" {
                     continue;

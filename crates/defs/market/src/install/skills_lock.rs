@@ -107,7 +107,11 @@ pub(super) fn change(lock: &Lock, library: &Library) -> Result<Option<(String, C
     let mut new = old.clone();
     if let Some(skills) = new["skills"].as_object_mut() {
         skills.retain(|name, value| {
-            let (Ok(name), Some(_)) = (slug(name), entry(value)) else { return true };
+            // What gremio never read, it leaves alone.
+            let Ok(name) = slug(name) else { return true };
+            if entry(value).is_none() {
+                return true;
+            }
             let hash =
                 lock.get(Kind::Skill, &name).and_then(|entry| entry.hash.strip_prefix(PREFIX));
             let Some(hash) = hash else { return false };
