@@ -36,6 +36,9 @@ pub struct TrustItem {
     /// Whether it comes from a [library](crate::HardLimits::library) that no one has vouched for.
     #[serde(skip)]
     is_foreign: bool,
+    /// Whether it is the trust to send the model a file, as [`Self::to_read`] gives.
+    #[serde(skip)]
+    pub is_read: bool,
 }
 
 impl TrustItem {
@@ -60,6 +63,7 @@ impl TrustItem {
             is_idle: false,
             is_confined: false,
             is_foreign,
+            is_read: false,
             digest: hex(&digest),
         })
     }
@@ -87,7 +91,8 @@ impl TrustItem {
         if !is_sensitive {
             return None;
         }
-        Self::new(origin, format!("sends the model {}", real.display()), &[], places)
+        let item = Self::new(origin, format!("sends the model {}", real.display()), &[], places)?;
+        Some(Self { is_read: true, ..item })
     }
 
     /// The trust to apply rules that widen access. Order and denials decide what an `allow` lets

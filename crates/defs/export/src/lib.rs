@@ -20,12 +20,13 @@ mod settings;
 mod side_files;
 mod skill;
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::time::Instant;
 
 pub use delivery::{Deliveries, Delivery, Outlook};
 use gremio_catalog::exported::{MANIFEST, Manifest};
-use gremio_catalog::trust::Trust;
+use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::writing::{Context, Item};
 use gremio_catalog::{Catalog, Dialect, Places, Problem, Severity};
 use job::Job;
@@ -99,6 +100,9 @@ fn fails_to_load(catalog: &Catalog, path: &Path) -> bool {
 /// The problems with the project's files. Nothing is trusted while exporting, which matters only
 /// where it keeps a file from being read.
 fn own_problems(catalog: &Catalog) -> Vec<Problem> {
+    let unread_files = LazyCell::new(|| -> Vec<Problem> {
+        catalog.trust_items().iter().filter(|item| item.is_read).map(TrustItem::problem).collect()
+    });
     let mut problems = Vec::new();
     for problem in &catalog.problems {
         if !problem.path.starts_with(&catalog.places.root) {
@@ -106,7 +110,7 @@ fn own_problems(catalog: &Catalog) -> Vec<Problem> {
         }
         if problem.code != "untrusted" {
             problems.push(problem.clone());
-        } else if problem.message.starts_with("sends the model") {
+        } else if unread_files.contains(problem) {
             let message =
                 "brings in a secret or a file from outside the project, which is not exported";
             problems.push(Problem::warning(&problem.path, "not-exported", message));
