@@ -87,7 +87,10 @@ impl ToolSet {
 
     /// Whether a tool has come or gone since the model was last told of its tools.
     pub fn has_one_come_or_gone(&self) -> bool {
-        self.builtin.iter().filter(|tool| tool.comes_and_goes()).any(|tool| {
+        let may_change = |tool: &&Arc<dyn Tool>| {
+            tool.comes_and_goes() || small::waits_for_an_address(&self.filter.scope, &***tool)
+        };
+        self.builtin.iter().filter(may_change).any(|tool| {
             let was_offered = self.filter.journal.history().has_tool(tool.name());
             self.offers(tool.name()) != was_offered
         })

@@ -46,6 +46,13 @@ pub(crate) fn would_distract(scope: &TurnScope, journal: &Journal, tool: &dyn To
     }
 }
 
+/// Whether the next message may be the one that makes the tool worth offering to this model.
+pub(crate) fn waits_for_an_address(scope: &TurnScope, tool: &dyn Tool) -> bool {
+    let row = tools::named(tool.name());
+    scope.model.is_small()
+        && row.is_some_and(|row| row.offered_to == OfferedTo::SmallModelsGivenUrl)
+}
+
 fn has_seen_an_address(journal: &Journal) -> bool {
     journal.history().items.iter().any(|item| item.is_input() && item.text().contains("://"))
 }
