@@ -10,6 +10,7 @@ on_both_stores! {
     a_stop_at_any_moment_leaves_the_agent_ready,
     waiting_for_a_person_holds_up_no_one_and_ends_when_they_are_removed,
     a_turn_can_be_stopped_and_an_agent_removed,
+    a_failed_turn_gives_no_advice_for_a_command_line,
     a_failing_model_or_a_missing_agent_ends_the_turn_in_words,
 }
 
@@ -143,6 +144,16 @@ fn a_turn_can_be_stopped_and_an_agent_removed(store: Store) {
     let asked = site.asked("writer");
     has(&asked.last(), &["first", "third"]);
     assert!(asked.results().is_empty());
+}
+
+fn a_failed_turn_gives_no_advice_for_a_command_line(store: Store) {
+    let site = Site::new(store);
+    let (_node, _, room) = site.open(&[], &["writer"]);
+    site.script("writer", [say(""), say(""), say("")]);
+    room.ask("one");
+    let error = text(&room.wait("turn_ended", 1)["error"]);
+    has(&error, &["though it was asked 3 times; try again"]);
+    lacks(&error, &["gremio run", "--continue"]);
 }
 
 fn a_failing_model_or_a_missing_agent_ends_the_turn_in_words(store: Store) {
