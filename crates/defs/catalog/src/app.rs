@@ -14,6 +14,7 @@ use crate::app_rules::{AppPattern, AppTest};
 use crate::cascade::{Named, tidy_name};
 use crate::fields::Fields;
 use crate::loader::Loader;
+use crate::trust::TrustKind;
 use crate::trust::{TrustItem, scripts_named};
 use crate::{Dialect, Origin, Places, Problem, Scope, config};
 
@@ -96,7 +97,7 @@ impl App {
     pub fn trust_item(&self, places: &Places) -> Option<TrustItem> {
         let what = format!("has the app `{}`: {}", self.name, self.summary());
         let content = format!("{:?}{}", self.transport, self.scripts);
-        TrustItem::to_run_file(&self.origin, &what, &content, places)
+        TrustItem::to_run_file(TrustKind::App, &self.origin, &what, &content, places)
     }
 
     /// Whether a script that it runs has changed since it was read. An app starts long after trust

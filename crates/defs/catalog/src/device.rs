@@ -11,6 +11,7 @@ use crate::cascade::{Named, advice_on_unknown_key, tidy_name};
 use crate::fields::{self, Fields, same_key};
 use crate::loader::Loader;
 use crate::settings::{Texts, keys_of, read_table};
+use crate::trust::TrustKind;
 use crate::trust::{TrustItem, scripts_named};
 use crate::{Origin, Places, Problem, Scope, config};
 
@@ -303,7 +304,13 @@ impl Loader<'_> {
             };
             let what = format!("has the device `{}`: {}", device.name, device.summary(self.places));
             let content = format!("{entry}{}", device.scripts);
-            let item = TrustItem::to_run_unconfined(origin, &what, &content, self.places);
+            let item = TrustItem::to_run_unconfined(
+                TrustKind::Device,
+                origin,
+                &what,
+                &content,
+                self.places,
+            );
             device.trusted = item.is_none_or(|item| self.gate.allows(item));
             self.settings.devices.retain(|earlier| earlier.name != device.name);
             self.settings.devices.push(device);

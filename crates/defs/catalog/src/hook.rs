@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::fields::{self, Fields};
 use crate::permission::RuleSet;
+use crate::trust::TrustKind;
 use crate::trust::{Gate, TrustItem, scripts_named};
 use crate::{Origin, Places, Problem, builtin, config};
 
@@ -186,7 +187,7 @@ impl HookReader<'_, '_> {
         let places = self.gate.places;
         let scripts = scripts_of(&command, places);
         let what = format!("runs `{command}` on {name}");
-        let item = TrustItem::to_run_unconfined(origin, &what, &scripts, places);
+        let item = TrustItem::to_run_unconfined(TrustKind::Hook, origin, &what, &scripts, places);
         let condition = entry.text("if").map(|rule| {
             let lists = Fields::of(&json!({"ask": [rule]}));
             RuleSet::from_lists(origin, &lists, &places.root, places)

@@ -10,6 +10,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::trust::TrustItem;
+use crate::trust::TrustKind;
 use crate::walk::{Found, Walk};
 use crate::{Origin, Places, Problem, resolve};
 
@@ -64,7 +65,13 @@ impl ToolFile {
 
     /// What the user must trust before it runs, if anything.
     pub fn trust_item(&self, places: &Places) -> Option<TrustItem> {
-        TrustItem::to_run_file(&self.origin, "is a custom tool", &self.digest, places)
+        TrustItem::to_run_file(
+            TrustKind::CustomTool,
+            &self.origin,
+            "is a custom tool",
+            &self.digest,
+            places,
+        )
     }
 }
 

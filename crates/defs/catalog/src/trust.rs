@@ -36,9 +36,23 @@ pub struct TrustItem {
     /// Whether it comes from a [library](crate::HardLimits::library) that no one has vouched for.
     #[serde(skip)]
     is_foreign: bool,
-    /// Whether it is the trust to send the model a file, as [`Self::to_read`] gives.
     #[serde(skip)]
-    pub is_read: bool,
+    pub kind: TrustKind,
+}
+
+/// What a [`TrustItem`] would let happen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TrustKind {
+    /// A command in a skill's text runs.
+    Substitution,
+    Hook,
+    App,
+    CustomTool,
+    Device,
+    /// A file that is secret, or outside the project, is sent to the model.
+    Read,
+    /// A rule, a setting or a choice of model applies.
+    Setting,
 }
 
 impl TrustItem {
@@ -63,7 +77,7 @@ impl TrustItem {
             is_idle: false,
             is_confined: false,
             is_foreign,
-            is_read: false,
+            kind: TrustKind::Setting,
             digest: hex(&digest),
         })
     }
@@ -92,7 +106,7 @@ impl TrustItem {
             return None;
         }
         let item = Self::new(origin, format!("sends the model {}", real.display()), &[], places)?;
-        Some(Self { is_read: true, ..item })
+        Some(Self { kind: TrustKind::Read, ..item })
     }
 
     /// The trust to apply rules that widen access. Order and denials decide what an `allow` lets
@@ -115,28 +129,37 @@ impl TrustItem {
                 line.replace(&format!("${{{name}}}"), &value).replace(&format!("${name}"), &value);
         }
         let scripts = scripts_named(&line, places);
-        Self::to_run_file(&skill.origin, &format!("runs `{command}`"), &scripts, places)
+        Self::to_run_file(
+            TrustKind::Substitution,
+            &skill.origin,
+            &format!("runs `{command}`"),
+            &scripts,
+            places,
+        )
     }
 
     /// The trust to run something in the sandbox. `content` stands for all that would run.
     pub(crate) fn to_run_file(
+        kind: TrustKind,
         origin: &Origin,
         what: &str,
         content: &str,
         places: &Places,
     ) -> Option<Self> {
-        let item = Self::to_run_unconfined(origin, what, content, places)?;
+        let item = Self::to_run_unconfined(kind, origin, what, content, places)?;
         Some(Self { is_confined: true, ..item })
     }
 
     /// The trust to run something outside the sandbox. `content` stands for all that would run.
     pub(crate) fn to_run_unconfined(
+        kind: TrustKind,
         origin: &Origin,
         what: &str,
         content: &str,
         places: &Places,
     ) -> Option<Self> {
-        Self::new(origin, what.into(), content.as_bytes(), places)
+        let item = Self::new(origin, what.into(), content.as_bytes(), places)?;
+        Some(Self { kind, ..item })
     }
 
     /// The warning that the item waits for trust.

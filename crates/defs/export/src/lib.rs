@@ -101,7 +101,12 @@ fn fails_to_load(catalog: &Catalog, path: &Path) -> bool {
 /// where it keeps a file from being read.
 fn own_problems(catalog: &Catalog) -> Vec<Problem> {
     let unread_files = LazyCell::new(|| -> Vec<Problem> {
-        catalog.trust_items().iter().filter(|item| item.is_read).map(TrustItem::problem).collect()
+        catalog
+            .trust_items()
+            .iter()
+            .filter(|item| item.kind == gremio_catalog::trust::TrustKind::Read)
+            .map(TrustItem::problem)
+            .collect()
     });
     let mut problems = Vec::new();
     for problem in &catalog.problems {

@@ -200,7 +200,9 @@ impl Host for Machine {
             policy.add_readable(&capture::folder(&self.places, thread));
         }
         policy.add_writable(self.runner.scratch());
-        sealed(&self.places).iter().for_each(|path| policy.seal(path));
+        for path in &sealed(&self.places) {
+            policy.seal(path);
+        }
     }
 
     fn add_restrictions(&self, policy: &mut Policy, places: &Places) {
@@ -223,7 +225,9 @@ impl Host for Machine {
     }
 
     async fn review_protected(&self, context: &ToolContext, written: &[PathBuf]) -> Vec<String> {
-        written.iter().for_each(|path| self.runner.sandbox.accept(path));
+        for path in written {
+            self.runner.sandbox.accept(path);
+        }
         set_aside::review(&self.runner, context).await
     }
 

@@ -166,7 +166,9 @@ impl Runner {
     ) -> Result<Running, CommandError> {
         gremio_sys::files::create_private_folder(self.scratch())?;
         let mut policy = policy.cloned();
-        policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
+        if let Some(policy) = &mut policy {
+            withheld.hide_in(policy);
+        }
         let mut variables = withheld.environment(&self.variables);
         variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         variables.extend(more);

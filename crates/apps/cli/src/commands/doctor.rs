@@ -70,10 +70,16 @@ pub fn run(arguments: &Arguments) -> Result {
         return Ok(exit);
     }
     screen::line(&format!("Sandbox: {}", checkup.sandbox));
-    checkup.caveat.iter().for_each(|caveat| screen::line(&format!("  {caveat}")));
+    if let Some(caveat) = &checkup.caveat {
+        screen::line(&format!("  {caveat}"));
+    }
     screen::line(&format!("Model: {}", model.as_deref().unwrap_or("none")));
-    error.iter().for_each(|error| screen::line(&format!("  error: {error}")));
-    model_fix.iter().for_each(|fix| screen::line(&format!("  {fix}")));
+    if let Some(error) = &error {
+        screen::line(&format!("  error: {error}"));
+    }
+    if let Some(fix) = &model_fix {
+        screen::line(&format!("  {fix}"));
+    }
     let keyed: Vec<String> = SERVICES
         .iter()
         .filter_map(|service| Some(format!("{} ({})", service.id, key(service)?)))
@@ -86,20 +92,26 @@ pub fn run(arguments: &Arguments) -> Result {
     let [by, recorder, speaker] =
         [transcriber, recorder, speaker].map(|part| part.unwrap_or("none".into()));
     screen::line(&format!("Voice: {by}; recorder: {recorder}; speaker: {speaker}"));
-    lacking.iter().for_each(|problem| screen::line(&format!("  {problem}")));
+    for problem in &lacking {
+        screen::line(&format!("  {problem}"));
+    }
     screen::line(if waiting.is_empty() {
         "Trust: nothing is waiting"
     } else {
         "Trust: these wait for `gremio trust`"
     });
-    waiting
-        .iter()
-        .for_each(|item| screen::line(&format!("  {} {}", places.show(&item.path), item.what)));
+    for item in &waiting {
+        screen::line(&format!("  {} {}", places.show(&item.path), item.what));
+    }
     screen::line("\nRuntimes:");
-    checkup.programs.iter().for_each(|program| screen::line(&runtime(program, places)));
+    for program in &checkup.programs {
+        screen::line(&runtime(program, places));
+    }
     for scripts in checkup.scripts.chunk_by(|a, b| a.skill == b.skill) {
         screen::line(&format!("\nScripts of {}:", scripts[0].skill));
-        scripts.iter().for_each(|script| show(script, places));
+        for script in scripts {
+            show(script, places);
+        }
     }
     Ok(exit)
 }
@@ -148,5 +160,7 @@ fn show(script: &ScriptState, places: &Places) {
         let packages = packages.unwrap_or("no packages".into());
         screen::line(&format!("    {} ({state}): {packages}", places.show(&environment.path)));
     }
-    script.problem.iter().for_each(|problem| screen::line(&format!("    error: {problem}")));
+    if let Some(problem) = &script.problem {
+        screen::line(&format!("    error: {problem}"));
+    }
 }

@@ -75,7 +75,9 @@ impl Log {
     /// Applies the events of a thread that no process is running. A call that had started may have
     /// partly run.
     pub fn replay(&mut self, events: &[Event]) {
-        events.iter().for_each(|event| self.apply(event, None));
+        for event in events {
+            self.apply(event, None);
+        }
         for open in self.open.iter_mut().filter(|open| open.has_started) {
             open.has_started = false;
             let call = gremio_sys::text::one_line(

@@ -46,7 +46,9 @@ impl ItemVectors {
     /// between the cosines of its nearest passage and of the whole.
     pub fn compare(&self, request: &str) -> Result<Vec<Option<f32>>, VectorError> {
         let mut passages = embed(&*self.embedder, &passages(request))?;
-        passages.iter_mut().for_each(|vector| normalize(vector));
+        for vector in &mut passages {
+            normalize(vector);
+        }
         let sum = |at: usize| passages.iter().map(|vector| vector[at]).sum::<f32>();
         let whole = (0..self.embedder.dimensions()).map(|at| sum(at).powi(2)).sum::<f32>().sqrt();
         let compare = |item: &ItemVector| {
@@ -99,7 +101,9 @@ fn passages(request: &str) -> Vec<&str> {
 
 fn normalize(vector: &mut [f32]) {
     let norm = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|value| *value /= norm);
+    for value in vector.iter_mut() {
+        *value /= norm;
+    }
 }
 
 /// The dot product. It keeps separate sums, since the compiler may not reorder additions to

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gremio_catalog::Catalog;
+use gremio_catalog::trust::TrustKind;
 use gremio_sys::text::sha256;
 use serde::Serialize;
 
@@ -65,17 +66,17 @@ fn is_code(path: &str, file: &File) -> bool {
 
 /// What `gremio trust` would list, and the apps that are only named.
 pub(super) fn declared(catalog: &Catalog) -> Vec<(PathBuf, CapabilityKind, String)> {
-    let kind = |what: &str| match what {
-        _ if what.starts_with("runs ") && what.ends_with('`') => CapabilityKind::Substitution,
-        _ if what.starts_with("runs ") => CapabilityKind::Hook,
-        _ if what.starts_with("has the app") => CapabilityKind::App,
-        _ if what.ends_with("custom tool") => CapabilityKind::Tool,
-        _ => CapabilityKind::Permission,
+    let kind = |kind: TrustKind| match kind {
+        TrustKind::Substitution => CapabilityKind::Substitution,
+        TrustKind::Hook => CapabilityKind::Hook,
+        TrustKind::App => CapabilityKind::App,
+        TrustKind::CustomTool => CapabilityKind::Tool,
+        TrustKind::Device | TrustKind::Read | TrustKind::Setting => CapabilityKind::Permission,
     };
     let mut all: Vec<_> = catalog
         .trust_items()
         .into_iter()
-        .map(|power| (power.path, kind(&power.what), power.what))
+        .map(|item| (item.path, kind(item.kind), item.what))
         .collect();
     let skills =
         catalog.skills.iter().chain(catalog.agents.iter().flat_map(|agent| &agent.own_skills));

@@ -167,7 +167,9 @@ impl Search {
     /// The usable tools that the turn would have with `more` apps attached.
     fn named_tools(&self, context: &ToolContext, more: &[String]) -> Vec<NamedTool> {
         let mut apps = selection::attached(context);
-        more.iter().for_each(|app| _ = apps.entry(app.clone()).or_default());
+        for app in more {
+            apps.entry(app.clone()).or_default();
+        }
         let attach_one = |(app, found): (String, _)| {
             let server = self.pool.server(context, &app).ok()?;
             Some(AttachedApp { listing: server.known_listing()?, server, found })

@@ -70,7 +70,9 @@ pub(super) fn name_tools(context: &ToolContext, attached_apps: &[AttachedApp]) -
     by_cost.sort_by_key(|tools| cost(tools));
     for tools in by_cost {
         let Some(left) = room.checked_sub(cost(tools)) else { break };
-        tools.iter_mut().for_each(|tool| tool.listed = true);
+        for tool in tools {
+            tool.listed = true;
+        }
         room = left;
     }
     apps.into_iter().flatten().collect()

@@ -263,7 +263,9 @@ fn coarsen(paths: &mut Vec<PathBuf>, root: &Path) -> Vec<PathBuf> {
             let inside = kept.range(folder.clone()..).take_while(|path| path.starts_with(&folder));
             let inside: Vec<PathBuf> = inside.cloned().collect();
             if kept.len() > MAX_PROTECTED && !inside.is_empty() {
-                inside.iter().for_each(|path| _ = kept.remove(path));
+                for path in &inside {
+                    kept.remove(path);
+                }
                 kept.insert(folder);
             }
         }

@@ -115,7 +115,9 @@ impl Installer {
             caller.authorize(&file.name, &summary, &actions).await?;
             let withheld = Withheld::for_installs(places, runner.variables());
             let mut policy = confined.then(|| runner.confinement.base(places));
-            policy.iter_mut().for_each(|policy| withheld.hide_in(policy));
+            if let Some(policy) = &mut policy {
+                withheld.hide_in(policy);
+            }
             let variables = withheld.environment(runner.variables());
             let installed = packages.install(&runtime, &runner.sandbox, variables, policy).await;
             installed.map_err(|error| error.to_string().into())

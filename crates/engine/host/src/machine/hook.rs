@@ -28,7 +28,9 @@ pub(super) async fn run(
     let has_hard_limits = places.hard_limits.is_some() && runner.sandbox.backend() != Backend::None;
     let mut policy = (!edits || has_hard_limits)
         .then(|| runner.confinement.policy(places, Denied::default(), edits, true));
-    policy.iter_mut().for_each(|policy| policy.writable.push(places.home.clone()));
+    if let Some(policy) = &mut policy {
+        policy.writable.push(places.home.clone());
+    }
     let mut variables = runner.variables().clone();
     variables.insert("CLAUDE_PROJECT_DIR".into(), places.root.display().to_string());
     variables.extend(

@@ -189,7 +189,9 @@ impl Reader<'_> {
                 self.command(&[], inner, Vec::new(), nesting + 1)
             }
             wrappers::Wrapped::Commands(all) => {
-                all.iter().for_each(|inner| self.command(&[], inner, Vec::new(), nesting + 1))
+                for inner in &all {
+                    self.command(&[], inner, Vec::new(), nesting + 1);
+                }
             }
             wrappers::Wrapped::Line(inner) => self.line(&inner, nesting + 1),
             wrappers::Wrapped::Unknown => self.unknown(line),

@@ -61,7 +61,9 @@ impl Rewriter<'_, '_> {
         for step in parse::parse(line, self.home).steps {
             match step {
                 Step::Command { assignments, words } if words.is_empty() => {
-                    assignments.iter().for_each(|assignment| self.assign(assignment));
+                    for assignment in &assignments {
+                        self.assign(assignment);
+                    }
                 }
                 Step::Command { words, .. } => {
                     let spans = spans.next().unwrap_or_default();

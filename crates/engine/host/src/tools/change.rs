@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::{Change, Familiarity, Plan, Seen, ToolContext, ToolError, ToolOutput};
-use gremio_catalog::permission::Action;
+use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::{Places, resolve};
 use gremio_sys::encoding::Charset;
 use gremio_sys::lock;
@@ -90,11 +90,13 @@ pub(super) fn plan<'a>(
 }
 
 impl<R: Rewrite> Call<R> {
-    /// Fails if the change would be refused for what the model has not read, so that nobody is
-    /// asked in vain.
+    /// Where every edit asks, this fails for a change that would be refused anyway, so that nobody
+    /// is asked in vain. Elsewhere the question is about this very file, and comes first.
     fn preview(&self, context: &ToolContext) -> Result<Option<Change>, ToolError> {
         let file = self.load().ok();
-        if let Some(file) = &file {
+        let every_edit_asks =
+            context.policy().judge(&Action::whole("edit")).verdict == Verdict::Ask;
+        if let Some(file) = file.as_ref().filter(|_| every_edit_asks) {
             self.rewrite.check(file, context)?;
         }
         let change = file.and_then(|file| self.draft(&file).ok()).map(|draft| draft.change);

@@ -45,7 +45,9 @@ impl InplaceOp1 for Linear {
         for row in values.chunks_exact_mut(self.bias.len()) {
             row.iter_mut().zip(&self.bias).for_each(|(value, bias)| *value += bias);
             if self.has_gelu {
-                row.iter_mut().for_each(|value| *value = gelu(*value));
+                for value in row {
+                    *value = gelu(*value);
+                }
             }
         }
         Ok(())

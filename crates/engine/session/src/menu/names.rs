@@ -115,7 +115,9 @@ mod tests {
         };
         let all: Vec<String> = (0..300).map(|_| word(12)).collect();
         let mut names = Names::default();
-        all.iter().for_each(|name| names.push(name));
+        for name in &all {
+            names.push(name);
+        }
         for typed in (0..200).map(|_| word(5)) {
             let holds = |name: &&String| {
                 let name = super::fold(name);

@@ -69,7 +69,9 @@ pub fn run(arguments: &Arguments) -> Result {
     } else {
         screen::line(&places.show(&path))
     }
-    clash.iter().for_each(|clash| screen::note(&format!("warning: {clash}")));
+    if let Some(clash) = &clash {
+        screen::note(&format!("warning: {clash}"));
+    }
     if arguments.kind != Kind::Tool {
         review(&path, &places);
     }

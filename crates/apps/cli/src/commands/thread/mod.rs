@@ -224,9 +224,9 @@ fn undo(
         screen::line(&format!("Thread {} has no changes to {}.", thread.id, direction.name()));
     } else {
         for (name, files, why) in groups {
-            files
-                .iter()
-                .for_each(|file| screen::line(&format!("{name:9}{}{why}", places.show(file))));
+            for file in files {
+                screen::line(&format!("{name:9}{}{why}", places.show(file)));
+            }
         }
     }
     Ok(if undone.kept.is_empty() && undone.unsaved.is_empty() { Exit::Done } else { Exit::Fail })

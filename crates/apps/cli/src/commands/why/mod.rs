@@ -111,7 +111,9 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut all = candidates(&catalog, source.as_deref().unwrap_or(name), &view);
     let sources = all.iter().map(|found| found.origin.path.as_path()).collect();
     let deliveries = Deliveries::of(&catalog.places, &Dialect::HARNESSES, &sources);
-    all.iter_mut().for_each(|found| found.read(&catalog, &deliveries));
+    for found in &mut all {
+        found.read(&catalog, &deliveries);
+    }
     let missing = all.is_empty().then(|| missing::Missing::of(&catalog, name));
     match (&missing, arguments.json) {
         (_, true) => {

@@ -120,7 +120,9 @@ pub(super) fn confine(
         return Ok(Access { policy: None, withheld, variables, approved, closed_folders });
     }
     denied.show(&git.shown);
-    approved.iter().for_each(|path| denied.approve(path.clone()));
+    for path in &approved {
+        denied.approve(path.clone());
+    }
     let closed_folders = denied.fit(&places.root);
     analysis.actions.extend((wants_network && !by_name).then(|| Action::whole(NETWORK)));
     let mut policy = runner.confinement.policy(places, denied, edits, has_network);

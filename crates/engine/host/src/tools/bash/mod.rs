@@ -134,7 +134,9 @@ impl Bash {
             if edits { self.recorder.before_command(context).await } else { Default::default() };
         let mut variables = call.access.variables.clone();
         variables.extend(call.substitution.clone().unwrap_or_default());
-        approved.iter().for_each(|path| runner.sandbox.accept(path));
+        for path in approved {
+            runner.sandbox.accept(path);
+        }
         let closed_folders = self.tell_of_closed_folders(&call, context).await;
         let mut running =
             runner.start(&command, context.places(), variables, policy.as_ref(), withheld)?;
