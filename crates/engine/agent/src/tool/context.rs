@@ -95,7 +95,7 @@ impl ToolContext {
         self.journal.show_output(text);
     }
 
-    /// Gets leave for actions that the plan could not foresee, such as following a redirect. The
+    /// Gets permission for actions that the plan could not name, such as following a redirect. The
     /// rules decide, and may ask a person. Fails with the refusal.
     pub async fn authorize(
         &self,
