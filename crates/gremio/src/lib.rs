@@ -104,13 +104,14 @@ pub use gremio_catalog::trust::{Trust, TrustItem};
 pub use gremio_catalog::{Agent, Catalog};
 pub use gremio_llm::{Delta, Usage, async_trait};
 pub use gremio_session::{Approvals, Builder, Error, Prompt, Result, Session, Turn};
+pub use serde_json;
 
 /// Tools that are written in Rust. Implement [`Tool`](tool::Tool), and pass it to
 /// [`Builder::tool`].
 pub mod tool {
     pub use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
     pub use gremio_catalog::Places;
-    pub use gremio_catalog::permission::Action;
+    pub use gremio_catalog::permission::{Action, Subject, Verdict};
     pub use gremio_llm::ToolSpec;
 }
 
@@ -125,5 +126,5 @@ pub mod provider {
 
 /// Places to keep threads. Implement [`Store`](store::Store), and pass it to [`Builder::store`].
 pub mod store {
-    pub use gremio_agent::{Log, MemoryStore, Store, StoreError};
+    pub use gremio_agent::{HistorySnapshot, Log, MemoryStore, MissingThread, Store, StoreError};
 }

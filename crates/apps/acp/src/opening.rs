@@ -23,12 +23,13 @@ pub struct Opening {
     pub servers: Vec<McpServer>,
     /// The thread to go on with, or `None` for a new one.
     pub thread: Option<SessionId>,
+    /// Whether the editor wants the thread's earlier events sent again.
     pub replays: bool,
 }
 
 pub struct Opened {
     pub session: Session,
-    /// What the editor is to be shown of it.
+    /// The earlier events that the editor is to be shown.
     pub events: Vec<Event>,
     /// The names of the editor's apps.
     pub apps: Vec<String>,
@@ -47,8 +48,8 @@ pub fn places_at(setup: &Setup, cwd: &Path) -> Result<Places> {
 }
 
 impl Opening {
-    /// Opens the session on a thread of its own, so that a large catalog or a download holds up no
-    /// other.
+    /// Opens the session on an OS thread of its own, so that a large catalog or a download holds up
+    /// no other session.
     pub async fn open(self, setup: Arc<Setup>) -> Result<Opened> {
         let runtime = tokio::runtime::Handle::current();
         let open = move || runtime.block_on(self.open_here(&setup));

@@ -23,7 +23,9 @@ pub struct Relay<'a> {
     pub peer: &'a Peer<RoleServer>,
     /// The token for progress, if the client asked for any.
     pub token: Option<ProgressToken>,
+    /// Whether `--yes` was given, so that every approval is granted.
     pub yes: bool,
+    /// This prints a message for the person who runs the server.
     pub note: &'a (dyn Fn(&str) + Sync),
 }
 
@@ -33,15 +35,16 @@ pub struct CallRecord {
     pub thread: Option<ThreadId>,
     /// The call's result with secrets masked, as the log has it, and whether it is an error.
     pub result: Option<(Vec<Content>, bool)>,
-    /// The agent that the call started, and how its turn ended.
+    /// The name and the thread of the agent that the call started.
     pub agent: Option<(String, ThreadId)>,
+    /// How that agent's turn ended.
     pub answer: Option<Outcome>,
 }
 
 impl CallRecord {
     fn apply(&mut self, event: &Event) {
         let is_own = *self.thread.get_or_insert_with(|| event.thread.clone()) == event.thread;
-        let is_agents = self.agent.as_ref().is_some_and(|(_, child)| *child == event.thread);
+        let is_from_agent = self.agent.as_ref().is_some_and(|(_, child)| *child == event.thread);
         match &event.kind {
             EventKind::ToolFinished { content, is_error, .. } if is_own => {
                 self.result = Some((content.clone(), *is_error))
@@ -49,14 +52,14 @@ impl CallRecord {
             EventKind::SubagentStarted { agent, child } if is_own => {
                 self.agent = Some((agent.clone(), child.clone()))
             }
-            EventKind::TurnEnded(outcome) if is_agents => self.answer = Some(outcome.clone()),
+            EventKind::TurnEnded(outcome) if is_from_agent => self.answer = Some(outcome.clone()),
             _ => {}
         }
     }
 }
 
 impl Relay<'_> {
-    /// Waits for `work`, which is something that `client_request` does.
+    /// Runs `work`, and meanwhile passes the request's progress and questions to the client.
     pub async fn relay<T>(
         &self,
         client_request: &ClientRequest<'_>,

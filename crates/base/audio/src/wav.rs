@@ -36,7 +36,7 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<f32>, WavError> {
     let (head, rest) = bytes.split_at(bytes.len().min(4096));
     let mut head = head.to_vec();
     // A length of all ones means "unknown". Hound refuses it for not being a whole number of
-    // samples, so a large one that is takes its place.
+    // samples, so it is replaced by a large length that every sample size divides.
     if let Some(at) = head.windows(8).position(|window| window == b"data\xff\xff\xff\xff") {
         head[at + 4..at + 8].copy_from_slice(&(24u32 << 24).to_le_bytes());
     }

@@ -183,7 +183,7 @@ impl<'a> Repair<'a, '_> {
 
     fn call(&mut self, call: &'a ToolCall, is_own: bool, replay: Option<&'a Value>) -> Call<'a> {
         let well_formed =
-            call.id.chars().all(is_portable) || (is_own && self.wire.takes_own_call_ids());
+            call.id.chars().all(is_portable) || (is_own && self.wire.keeps_own_call_ids());
         let usable = well_formed && (1..=MAX_ID_BYTES).contains(&call.id.len());
         let id = if usable && !self.ids.contains(&call.id) {
             call.id.clone()

@@ -242,7 +242,7 @@ impl Catalog {
         if let Some(model) = &skill.model {
             items.extend(TrustItem::to_use_model(&skill.origin, model, places));
         }
-        if skill.is_inert {
+        if skill.keeps_secrets_masked {
             return items;
         }
         let body = skill.body().unwrap_or_default();

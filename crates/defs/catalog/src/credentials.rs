@@ -196,10 +196,11 @@ fn holds_secret(settings: &Path) -> bool {
     let mut lines = content.lines().map(|line| line.trim().to_lowercase());
     lines.any(|line| {
         // A line that takes its value from a variable holds none itself.
-        let is_inert = line.starts_with(['#', ';']) || line.contains("${");
+        let keeps_secrets_masked = line.starts_with(['#', ';']) || line.contains("${");
         let has_sign = SIGNS.iter().any(|sign| line.contains(sign));
         let is_bundlers =
             line.starts_with("bundle_") && line.contains("__") && line.matches(':').count() > 1;
-        !is_inert && (has_sign || is_bundlers || !secret::url_passwords(&line).is_empty())
+        !keeps_secrets_masked
+            && (has_sign || is_bundlers || !secret::url_passwords(&line).is_empty())
     })
 }

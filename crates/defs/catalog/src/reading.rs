@@ -149,7 +149,7 @@ impl Loader<'_> {
         let real = found.real();
         if self.is_in_worktree(&found.path)
             || self.is_copy(real)
-            || !self.seen.insert((real.into(), source.holds.is_agents()))
+            || !self.seen.insert((real.into(), source.holds.is_from_agent()))
         {
             return None;
         }
@@ -169,7 +169,7 @@ impl Loader<'_> {
             Holds::Instructions => Ok(Document { fields: None, body: text, repaired: None }),
             _ => parse(&found.path, text),
         });
-        if source.holds.is_agents() && document.is_err() {
+        if source.holds.is_from_agent() && document.is_err() {
             self.agents.push(Draft::broken(name.clone(), origin.clone()));
         }
         let document = document?;
@@ -180,7 +180,7 @@ impl Loader<'_> {
         if source.holds == Holds::Commands {
             let command = self.skill(Kind::Command, name, origin, &document, source)?;
             self.commands.push(command);
-        } else if source.holds.is_agents() {
+        } else if source.holds.is_from_agent() {
             let mut draft = Draft::from_file(name, origin, &document, source)?;
             if found.marks_folder {
                 draft.own_skills = self.own_skills(source, &found.path);

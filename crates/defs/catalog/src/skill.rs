@@ -52,7 +52,7 @@ pub struct Skill {
     matcher: Option<Box<Globs>>,
     /// Whether its body surely runs no command and includes no file.
     #[serde(skip)]
-    pub(crate) is_inert: bool,
+    pub(crate) keeps_secrets_masked: bool,
     /// The [stamp](crate::stamp) of its file when that was read.
     #[serde(skip)]
     pub stamp: u64,
@@ -109,7 +109,7 @@ pub struct SkillMetadata {
     pub model_invocable: bool,
     pub user_invocable: bool,
     pub is_listed: bool,
-    pub is_inert: bool,
+    pub keeps_secrets_masked: bool,
     pub paths: Vec<String>,
     pub argument_hint: Option<String>,
     pub agent: Option<String>,
@@ -165,7 +165,7 @@ pub fn read_skill_metadata(
         name,
         description: description.unwrap_or_else(|| markdown::summary(body)),
         is_listed: true,
-        is_inert: !body.contains(['!', '@']),
+        keeps_secrets_masked: !body.contains(['!', '@']),
         paths: crate::globs::stated(fields),
         model_invocable: is_offered && !is_manual,
         user_invocable: fields.flag("user-invocable") != Some(false),
@@ -304,7 +304,7 @@ impl Skill {
             user_invocable: metadata.user_invocable,
             is_listed: metadata.is_listed,
             is_pinned: false,
-            is_inert: metadata.is_inert,
+            keeps_secrets_masked: metadata.keeps_secrets_masked,
             paths: metadata.paths,
             matcher,
             stamp: 0,

@@ -43,7 +43,7 @@ impl Holds {
         })
     }
 
-    pub fn is_agents(self) -> bool {
+    pub fn is_from_agent(self) -> bool {
         matches!(self, Self::Agents | Self::AgentFolders | Self::Modes)
     }
 }

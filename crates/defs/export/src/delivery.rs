@@ -98,7 +98,7 @@ impl Deliveries {
             delivery.wider.iter().map(|limit| remark(Effect::Widens, limit)).collect();
         if delivery.copy.is_none() && of_source.finds {
             let on_source = of_source.remarks.into_iter();
-            remarks.extend(on_source.filter(|remark| !skill::is_about_switch(remark)));
+            remarks.extend(on_source.filter(|remark| !skill::is_about_manual_loading(remark)));
         } else {
             remarks.extend(delivery.losses.iter().map(|loss| remark(Effect::Differs, loss)));
         }

@@ -44,16 +44,17 @@ fn must_be_command(job: &Job, skill: &Skill) -> bool {
 
 /// Whether a remark says that the model may load a manual skill, which export has other means to
 /// prevent.
-pub(crate) fn is_about_switch(remark: &Remark) -> bool {
+pub(crate) fn is_about_manual_loading(remark: &Remark) -> bool {
     remark.effect == Effect::Widens
         && remark.key.as_ref().is_none_or(|key| key.contains("invocation"))
 }
 
-/// Exports a skill that the harness finds by itself. A copy would be a twin, so only what the
-/// source cannot say is added.
+/// Exports a skill that the harness finds by itself. A copy would make it appear twice, so only
+/// what the source cannot say is added.
 fn supplement(job: &Job, skill: &Skill, mut assessment: Assessment, item: &mut Item) {
-    assessment.remarks.retain(|remark| !is_about_switch(remark));
-    // A command that takes `/name` from the skill can count the arguments in the harness's way.
+    assessment.remarks.retain(|remark| !is_about_manual_loading(remark));
+    // Where a command wins over a skill of its name, export can add one that numbers the arguments
+    // in the harness's way.
     let command_mends_arguments = job.harness().conventions.commands_win_over_skills
         && has_positions(skill)
         && assessment.remarks.iter().any(|remark| remark.is_off_by_one);
@@ -91,7 +92,7 @@ pub(crate) fn write(job: &Job, skill: &Skill, item: &mut Item) {
     let Some(body) = body::rewrite(job, skill, format, &folder, item) else { return };
     let mut keys = markup::keys(json!({"name": name}));
     keys.extend(keys::of_skill(job, skill, format, item));
-    // Without a hint, gremio takes a skill's `$1` for a price.
+    // Without a hint, gremio reads `$1` in a skill as an amount of money and not as an argument.
     if format.first_argument.is_some() && has_positions(skill) {
         let hint = skill.argument_hint.as_deref().unwrap_or("arguments");
         keys.entry("argument-hint").or_insert(hint.into());

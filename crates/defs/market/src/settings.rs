@@ -24,7 +24,7 @@ pub struct Marketplace {
     pub source: Result<Source, Arc<Error>>,
 }
 
-/// The `[market]` table of one file. Each binds on its own, so no other file can lift it.
+/// The `[market]` table of one file. A source must pass every one, so no other file can lift it.
 struct Restriction {
     file: String,
     scope: Scope,
@@ -34,7 +34,8 @@ struct Restriction {
 }
 
 pub struct Settings {
-    /// The widest scope comes first, and keeps its names: a project cannot redirect the org's.
+    /// The widest scope comes first and wins a clash of names, so a project cannot redirect a
+    /// marketplace of the org's.
     pub marketplaces: Vec<Marketplace>,
     restrictions: Vec<Restriction>,
 }
@@ -56,7 +57,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Reads one file. A slip is an error, since what it was meant to say may be a restriction.
+    /// Reads one file. A key that is misspelt is an error, since it may have been a restriction.
     fn add(&mut self, origin: &Origin, fields: &Fields, places: &Places) -> Result<()> {
         let file = places.show(&origin.path);
         let base = origin.path.parent().unwrap_or(&places.root);

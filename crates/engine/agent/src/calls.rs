@@ -222,8 +222,9 @@ impl CallRunner {
         plan: &Plan,
     ) -> Result<Option<Arguments>, ToolError> {
         let mut values = arguments.to_json();
-        let is_inert = gremio_catalog::tools::named(tool.name()).is_some_and(|row| row.is_inert);
-        if is_inert || !values.to_string().contains(MASK_START) {
+        let keeps_secrets_masked =
+            gremio_catalog::tools::named(tool.name()).is_some_and(|row| row.keeps_secrets_masked);
+        if keeps_secrets_masked || !values.to_string().contains(MASK_START) {
             return Ok(None);
         }
         let file = plan.actions.iter().find_map(|action| match &action.subject {

@@ -64,6 +64,7 @@ pub use skills::{LONG_DOC_TOKENS, SkillError};
 pub use store::{Log, MemoryStore, MissingThread, Store, StoreError};
 pub use thread::{Command, Options, Thread};
 pub use tool::{
-    Arguments, Plan, Preview, Redactor, Tool, ToolContext, ToolError, ToolOutput, spec,
+    Arguments, JudgedByName, Plan, Preview, Redactor, Tool, ToolContext, ToolError, ToolOutput,
+    spec,
 };
 pub use updates::Update;

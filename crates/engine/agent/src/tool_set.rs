@@ -68,7 +68,7 @@ pub(crate) struct ToolSet {
 impl ToolSet {
     pub fn new(host: Arc<dyn Host>, filter: ToolFilter, mut builtin: Vec<Arc<dyn Tool>>) -> Self {
         // The tools that stay keep their places when the others come and go.
-        builtin.sort_by_key(|tool| tool.comes_and_goes());
+        builtin.sort_by_key(|tool| tool.depends_on_attachments());
         Self { host, filter, current: builtin.clone(), builtin }
     }
 
@@ -88,7 +88,8 @@ impl ToolSet {
     /// Whether a tool has come or gone since the model was last told of its tools.
     pub fn has_one_come_or_gone(&self) -> bool {
         let may_change = |tool: &&Arc<dyn Tool>| {
-            tool.comes_and_goes() || small::waits_for_an_address(&self.filter.scope, &***tool)
+            tool.depends_on_attachments()
+                || small::waits_for_an_address(&self.filter.scope, &***tool)
         };
         self.builtin.iter().filter(may_change).any(|tool| {
             let was_offered = self.filter.journal.history().has_tool(tool.name());

@@ -16,16 +16,17 @@ use gremio_sys::text::hex;
 use crate::state::{as_name, as_path};
 use crate::{CheckoutError, MAX_FILE_BYTES};
 
-/// This much is copied, smallest files first, since a hard link shares a write in place.
+/// This much is copied, smallest files first, since a write to a hard-linked file would damage both
+/// names.
 const COPIED_BYTES: u64 = 64 << 20;
 /// The rest is hard-linked. Where it cannot be, as from another disk, copying goes on up to this.
 pub(crate) const MAX_COPIED_BYTES: u64 = 1 << 30;
 /// Files that the repository has dropped stay this long, since a running turn may need them.
 const GRACE: Duration = Duration::from_secs(24 * 3600);
-/// Its time is when dropped files were first noticed.
+/// This file's modification time says when dropped files were first noticed.
 const STALE_MARK: &str = "stale";
 const FILES: &str = "files";
-/// What damages objects may damage these too. Git works without them, and makes them again.
+/// Git's caches about objects, which may be damaged with them. Git makes them again.
 const CACHES: [&str; 3] = [
     "objects/info/commit-graph",
     "objects/info/commit-graphs/commit-graph-chain",
@@ -51,7 +52,8 @@ impl ObjectSet {
         self.path(name).metadata().is_ok_and(|metadata| metadata.len() == size)
     }
 
-    /// Takes in those of `objects`, each with its size, that it lacks. Returns whether it has all.
+    /// Adds the `objects` that the set lacks. Each is a name and a size. Returns whether it now has
+    /// them all.
     pub fn add(&self, git_folder: &Path, mut objects: Vec<(&[u8], u64)>) -> bool {
         objects.sort_by_key(|(_, size)| *size);
         let mut total = 0;
@@ -121,7 +123,8 @@ impl ObjectSet {
         Ok(!lost.is_empty())
     }
 
-    /// Makes `folder` a bare repository through which git can read the set.
+    /// Makes `folder` a bare repository through which git can read the set. `id_length` is
+    /// the length of an object's id in bytes.
     pub fn open_in(&self, folder: &Path, id_length: usize) -> io::Result<()> {
         fs::create_dir_all(folder.join("refs"))?;
         fs::create_dir_all(folder.join("objects/info"))?;

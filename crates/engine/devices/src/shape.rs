@@ -7,6 +7,7 @@ use crate::buffer::clean;
 use crate::stream::Inner;
 use crate::{Excerpt, Mark, Stream, fields};
 
+/// The tokens that a stream's last lines may take.
 /// With the rest of a shape and the tools' schemas, a device adds under 400 tokens to a turn.
 const TAIL_TOKENS: u64 = 80;
 const FIELD_TOKENS: u64 = 30;
@@ -100,7 +101,8 @@ impl Inner {
         text + "."
     }
 
-    /// A sentence that names the fields of the latest of the last `lines` that has a known format.
+    /// A sentence that names the fields of the newest line in a known format, among the last
+    /// `lines`.
     fn field_names(&self, lines: usize) -> Option<String> {
         let fields = self.fields(lines).rfind(|fields| fields.format.is_some())?;
         let names: Vec<String> = fields.all.into_iter().map(|field| field.name).collect();

@@ -10,7 +10,6 @@ use gremio_host::{Devices, Finder, Keys, Machine, Models, Providers, Sqlite};
 use gremio_llm::Provider;
 
 use crate::embedded::BuiltIn;
-use crate::rust_tool::RustTool;
 use crate::{Embedded, Error, Loaded, Result, Session};
 
 /// What happens when the permission rules say that a call needs a person's approval.
@@ -177,7 +176,7 @@ impl Builder {
     /// rules, hooks and approvals as any other's, but its code runs in this process, unconfined.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.tools.retain(|earlier| earlier.name() != tool.name());
-        self.tools.push(Arc::new(RustTool { tool }));
+        self.tools.push(Arc::new(gremio_agent::JudgedByName { tool: Arc::new(tool) }));
         self
     }
 

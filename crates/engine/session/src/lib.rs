@@ -15,7 +15,6 @@ pub mod embedded;
 mod error;
 mod loaded;
 pub mod menu;
-mod rust_tool;
 mod servers;
 mod session;
 mod skills;

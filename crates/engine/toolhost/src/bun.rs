@@ -68,7 +68,7 @@ pub(crate) fn program(cache: &Path) -> PathBuf {
 fn platform() -> String {
     let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
     let processor = std::env::consts::ARCH.replace("x86_64", "x64");
-    // A static gremio runs on either C library, so its own says nothing.
+    // A static gremio runs with glibc or musl, so how it was built does not tell which is here.
     let is_musl = Path::new("/etc/alpine-release").exists();
     format!("{system}-{processor}{}", if is_musl { "-musl" } else { "" })
 }

@@ -44,7 +44,7 @@ pub(crate) trait Wire: Debug + Sync {
     }
 
     /// Whether a model gets the ids of its own calls back, whatever characters they hold.
-    fn takes_own_call_ids(&self) -> bool {
+    fn keeps_own_call_ids(&self) -> bool {
         false
     }
 

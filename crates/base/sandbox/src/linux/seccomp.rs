@@ -74,8 +74,8 @@ fn compile(
     errno: c_int,
 ) -> Result<BpfProgram, BackendError> {
     let architecture = std::env::consts::ARCH.try_into()?;
-    let refusal = SeccompAction::Errno(errno as u32);
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, architecture)?;
+    let answer = SeccompAction::Errno(errno as u32);
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, answer, architecture)?;
     // The x32 ABI passes the architecture check, with every call under a second number.
     let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
     let mut program = vec![

@@ -1,7 +1,7 @@
 //! One module for each harness, with all that gremio knows of it.
 //!
-//! Loading, `check`, `why` and `export` name no harness. They ask a [`Dialect`] for its
-//! [`Harness`], which is the `HARNESS` of its module.
+//! Loading, `check`, `why` and `export` take no branch for a particular harness. They ask a
+//! [`Dialect`] for its [`Harness`], which is the `HARNESS` of its module.
 //!
 //! # Adding a harness
 //!

@@ -4,7 +4,8 @@
 //! name (permissions, hooks, exports, what an editor shows) is decided from its row in [`ALL`].
 //!
 //! A tool needs no row to work. Without one it has no other names, hooks see it under its own
-//! name, every model is offered it, and its permission key asks unless a rule allows it.
+//! name, every model is offered it, and it runs unless a rule about its name, or about one of
+//! its actions, says otherwise. A tool that has a row must name an action under its own key.
 
 mod names;
 mod table;
@@ -33,7 +34,7 @@ pub struct BuiltinTool {
     /// any.
     pub rule_parameters: Option<&'static [&'static str]>,
     /// Whether its arguments reach no file and no program, so that a secret in them stays masked.
-    pub is_inert: bool,
+    pub keeps_secrets_masked: bool,
     pub offered_to: OfferedTo,
 }
 
@@ -83,7 +84,7 @@ pub struct ClaudeTool {
 /// The weakest model that a tool helps more than it distracts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OfferedTo {
-    TinyModels,
+    EveryModel,
     SmallModels,
     /// A small model gets it once a message has held a URL.
     SmallModelsGivenUrl,

@@ -13,8 +13,8 @@ const CAUTIOUS: BuiltinTool = BuiltinTool {
     target: Target::Other,
     claude: None,
     rule_parameters: None,
-    is_inert: false,
-    offered_to: OfferedTo::TinyModels,
+    keeps_secrets_masked: false,
+    offered_to: OfferedTo::EveryModel,
 };
 
 const SEARCH_PARAMETERS: &[&str] = &["pattern", "path", "glob", "type", "output_mode"];
@@ -29,7 +29,7 @@ pub static ALL: &[BuiltinTool] = &[
         target: Target::File,
         claude: Some(ClaudeTool { name: "Read", renamed_arguments: &[("path", "file_path")] }),
         rule_parameters: Some(&["offset", "limit", "pages"]),
-        is_inert: true,
+        keeps_secrets_masked: true,
         ..CAUTIOUS
     },
     BuiltinTool {
@@ -40,7 +40,7 @@ pub static ALL: &[BuiltinTool] = &[
         target: Target::SearchPattern,
         claude: Some(ClaudeTool { name: "Grep", renamed_arguments: &[] }),
         rule_parameters: Some(SEARCH_PARAMETERS),
-        is_inert: true,
+        keeps_secrets_masked: true,
         ..CAUTIOUS
     },
     BuiltinTool {
@@ -51,7 +51,7 @@ pub static ALL: &[BuiltinTool] = &[
         target: Target::SearchPattern,
         claude: Some(ClaudeTool { name: "Glob", renamed_arguments: &[] }),
         rule_parameters: Some(SEARCH_PARAMETERS),
-        is_inert: true,
+        keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },
@@ -156,7 +156,7 @@ pub static ALL: &[BuiltinTool] = &[
             "description",
             "run_in_background",
         ]),
-        is_inert: true,
+        keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },
@@ -175,7 +175,7 @@ pub static ALL: &[BuiltinTool] = &[
         by_default: ByDefault::Allow,
         activity: Activity::Think,
         claude: Some(ClaudeTool { name: "TodoWrite", renamed_arguments: &[("items", "todos")] }),
-        is_inert: true,
+        keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },
@@ -188,7 +188,7 @@ pub static ALL: &[BuiltinTool] = &[
             renamed_arguments: &[("name", "skill"), ("arguments", "args")],
         }),
         rule_parameters: Some(&["args"]),
-        is_inert: true,
+        keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },
@@ -196,7 +196,7 @@ pub static ALL: &[BuiltinTool] = &[
         name: "skill_search",
         by_default: ByDefault::Allow,
         activity: Activity::Search,
-        is_inert: true,
+        keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },

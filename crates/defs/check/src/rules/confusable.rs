@@ -67,7 +67,7 @@ impl Description {
 /// The definitions that a model is shown together. Only those compete.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Group<'a> {
-    is_agents: bool,
+    is_from_agent: bool,
     folder: &'a Path,
 }
 
@@ -142,9 +142,9 @@ fn candidates<'a>(inspections: &'a [Inspection], project: &'a Project) -> Vec<Ca
     let catalog = &project.catalog;
     let checked: HashSet<&PathBuf> = project.targets.iter().map(|target| &target.path).collect();
     let mut all = Vec::new();
-    let mut add_unchecked = |name, description, origin: &'a Origin, is_agents| {
+    let mut add_unchecked = |name, description, origin: &'a Origin, is_from_agent| {
         if origin.scope == Scope::Project && !checked.contains(&origin.path) {
-            let group = Group { is_agents, folder: &catalog.places.root };
+            let group = Group { is_from_agent, folder: &catalog.places.root };
             all.push(Candidate { name, description, path: &origin.path, group, span: None });
         }
     };
@@ -177,7 +177,7 @@ fn group_of<'a>(target: &'a Target, places: &'a Places) -> Group<'a> {
         None if target.marks_folder() => target.folder().parent().unwrap_or(target.folder()),
         None => target.folder(),
     };
-    Group { is_agents: target.sort == Sort::Agent, folder }
+    Group { is_from_agent: target.sort == Sort::Agent, folder }
 }
 
 impl<'a> Analyzed<'a> {

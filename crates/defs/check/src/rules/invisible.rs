@@ -93,8 +93,9 @@ fn flag_line(at: usize, line: &str, body_at: Option<usize>) -> Option<Flag> {
     }
     // Without them, the line might come to run a command, attach a file, or open a block.
     let may_become_rule = line.contains('-') && !line.contains(char::is_alphanumeric);
-    let is_inert = !line.contains(['!', '@', '$', '`', '~']) && !may_become_rule;
-    let is_safe = is_inert && body_at.is_some_and(|body| at >= body) && all().all(is_blank);
+    let keeps_secrets_masked = !line.contains(['!', '@', '$', '`', '~']) && !may_become_rule;
+    let is_safe =
+        keeps_secrets_masked && body_at.is_some_and(|body| at >= body) && all().all(is_blank);
     let whole = first.start..runs.last()?.end;
     let edit = Edit {
         text: line[whole.clone()].replace(is_blank, ""),

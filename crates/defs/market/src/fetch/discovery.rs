@@ -102,7 +102,9 @@ fn folder_definitions(opened: &OpenedSource) -> BTreeMap<&str, Definition> {
         // a project's instructions.
         let kind = if is_main_file(Kind::Skill) {
             Kind::Skill
-        } else if is_main_file(Kind::Agent) && !is_agents(parent_of(path)) && is_agent(opened, path)
+        } else if is_main_file(Kind::Agent)
+            && !is_from_agent(parent_of(path))
+            && is_agent(opened, path)
         {
             Kind::Agent
         } else {
@@ -128,9 +130,9 @@ fn single_file_kind<'a>(
     if !index.holding(Kind::Command, path).is_empty() {
         return Some(Kind::Command);
     }
-    let is_among_agents = is_agents(folder)
-        || is_agents(parent_of(folder))
-        || (folder.is_empty() && is_agents(title));
+    let is_among_agents = is_from_agent(folder)
+        || is_from_agent(parent_of(folder))
+        || (folder.is_empty() && is_from_agent(title));
     let is_called_an_agent =
         name.ends_with(".agent.md") || !index.holding(Kind::Agent, path).is_empty();
     ((is_among_agents || is_called_an_agent) && is_agent(opened, path)).then_some(Kind::Agent)
@@ -159,7 +161,7 @@ fn offer(opened: &OpenedSource, kind: Kind, path: &str, place: &str, stem: &str)
     Ok(offer)
 }
 
-fn is_agents(folder: &str) -> bool {
+fn is_from_agent(folder: &str) -> bool {
     ["agents", "agent", "agentes", "subagents"]
         .iter()
         .any(|name| name_of(folder).eq_ignore_ascii_case(name))

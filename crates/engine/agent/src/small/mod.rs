@@ -31,16 +31,16 @@ pub(crate) fn is_too_small_for(scope: &TurnScope, tool: &dyn Tool) -> bool {
 /// Whether the tool is left out of the request, as it would only lead this model astray.
 pub(crate) fn would_distract(scope: &TurnScope, journal: &Journal, tool: &dyn Tool) -> bool {
     let name = tool.name();
-    let offered_to = tools::named(name).map_or(OfferedTo::TinyModels, |row| row.offered_to);
+    let offered_to = tools::named(name).map_or(OfferedTo::EveryModel, |row| row.offered_to);
     if scope.model.is_tiny() {
-        return offered_to != OfferedTo::TinyModels;
+        return offered_to != OfferedTo::EveryModel;
     }
     let is_asked_for = scope.agent.tools.iter().flatten().any(|listed| listed == name);
     if !scope.model.is_small() || is_asked_for || scope.catalog().settings.all_tools {
         return false;
     }
     match offered_to {
-        OfferedTo::TinyModels | OfferedTo::SmallModels => false,
+        OfferedTo::EveryModel | OfferedTo::SmallModels => false,
         OfferedTo::SmallModelsGivenUrl => !has_seen_an_address(journal),
         OfferedTo::LargeModels => true,
     }

@@ -1,12 +1,14 @@
 //! The interface that every tool implements.
 
 mod arguments;
+mod by_name;
 mod context;
 mod conversion;
 
 use std::path::PathBuf;
 
 pub use arguments::Arguments;
+pub use by_name::JudgedByName;
 pub use context::{Redactor, ToolContext};
 use futures_util::future::BoxFuture;
 use gremio_catalog::permission::Action;
@@ -84,7 +86,7 @@ pub trait Tool: Send + Sync {
 
     /// Whether [`Tool::is_useful`] follows what is attached to the thread, and so must be asked
     /// again after every step. Such a tool is listed after the other built-in ones.
-    fn comes_and_goes(&self) -> bool {
+    fn depends_on_attachments(&self) -> bool {
         false
     }
 }

@@ -45,7 +45,7 @@ impl Tool for Clock {
         !context.attached_sources().is_empty()
     }
 
-    fn comes_and_goes(&self) -> bool {
+    fn depends_on_attachments(&self) -> bool {
         true
     }
 

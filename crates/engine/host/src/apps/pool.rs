@@ -47,7 +47,7 @@ impl Pool {
         }
     }
 
-    /// Starts the app, for a search.
+    /// Starts the app, so that `app_search` can list its tools.
     pub async fn start(&self, context: &ToolContext, name: &str) -> Result<Arc<Listing>, AppError> {
         let started = self.server(context, name)?.connect().await;
         if let Err(failure) = &started {
@@ -66,9 +66,11 @@ impl Pool {
         }
         let identity = format!("{app:?} {:?}", places.cwd);
         let create = |policy| Server::new(app, &catalog, &self.runner, &self.keys, policy);
-        // In a room, an app that reads files would otherwise read the server's for anyone.
+        // In a room, an app that reads files runs in the sandbox, or any member could have it read
+        // the files of the machine that serves the room.
         let edits = edit_verdict(context) != Verdict::Deny;
-        if !is_local(app) || (edits && places.library().is_none()) {
+        let is_in_room = places.library().is_some();
+        if !is_local(app) || (edits && !is_in_room) {
             let mut shared = lock(&self.shared);
             if let Some(server) = shared.get(&identity) {
                 return Ok(server.clone());
@@ -95,7 +97,9 @@ impl Pool {
             Some((_, server)) => server,
             None => {
                 let denied = self.runner.confinement.denied(&context.policy(), places, edits);
-                Arc::new(create(Some(self.runner.confinement.policy(places, denied, edits, true)))?)
+                let network = true;
+                let policy = self.runner.confinement.policy(places, denied, edits, network);
+                Arc::new(create(Some(policy))?)
             }
         };
         confined.push_front((identity, server.clone()));

@@ -44,7 +44,7 @@ impl Tool for ReadDevice {
         !context.attached_sources().is_empty()
     }
 
-    fn comes_and_goes(&self) -> bool {
+    fn depends_on_attachments(&self) -> bool {
         true
     }
 
@@ -130,7 +130,7 @@ impl Tool for WriteDevice {
         devices.any(|device| device.kind() != "file" && attached.contains(&device.name))
     }
 
-    fn comes_and_goes(&self) -> bool {
+    fn depends_on_attachments(&self) -> bool {
         true
     }
 

@@ -15,7 +15,7 @@ mod write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_agent::{Tool, ToolContext};
+use gremio_agent::{JudgedByName, Tool, ToolContext};
 use gremio_catalog::file_names;
 use gremio_catalog::permission::Action;
 
@@ -31,7 +31,7 @@ pub(crate) fn all(
     recorder: &Arc<Recorder>,
     devices: &Arc<dyn Devices>,
 ) -> Vec<Arc<dyn Tool>> {
-    vec![
+    let tools: Vec<Arc<dyn Tool>> = vec![
         Arc::new(read::Read(runner.clone())),
         Arc::new(write::Write { runner: runner.clone(), recorder: recorder.clone() }),
         Arc::new(edit::Edit { runner: runner.clone(), recorder: recorder.clone() }),
@@ -41,7 +41,17 @@ pub(crate) fn all(
         Arc::new(webfetch::Webfetch),
         Arc::new(device::ReadDevice { devices: devices.clone() }),
         Arc::new(device::WriteDevice { devices: devices.clone() }),
-    ]
+    ];
+    tools.into_iter().map(under_rules).collect()
+}
+
+/// A tool with a row in the catalog's table names its own actions. Any other is judged by its name.
+fn under_rules(tool: Arc<dyn Tool>) -> Arc<dyn Tool> {
+    if gremio_catalog::tools::named(tool.name()).is_some() {
+        tool
+    } else {
+        Arc::new(JudgedByName { tool })
+    }
 }
 
 /// The file that the model means by `written`, and the actions of using it under each of `keys`.

@@ -1,4 +1,5 @@
-//! What a reply may say: text or a bound answer, or calls that fit their tools' schemas.
+//! What a reply may say: text, an answer in a required format, or calls that fit their tools'
+//! schemas.
 
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ impl Grammars {
     pub fn for_request(&self, request: &Request) -> Result<Grammar, LocalError> {
         let schemas = request.tools.iter().map(|tool| json_rule(&tool.parameters));
         let matcher = self.compile(self.source(request, schemas)).or_else(|_| {
-            // One tool's odd schema must not cost the others. That tool checks its own arguments.
+            // One tool's odd schema must not stop the others. That tool checks its own arguments.
             let schemas = request.tools.iter().map(|tool| {
                 let rule = json_rule(&tool.parameters);
                 match self.compile(format!("start: {rule}")) {
@@ -69,7 +70,7 @@ impl Grammars {
         if request.text_only || request.tools.is_empty() {
             return format!("start: {answer}");
         }
-        // Text before a call would be a way around a bound answer, so there may then be none.
+        // Text before a call would be a way around a required format, so there may then be none.
         let lead = if request.answer_format.is_some() { "" } else { "(?s:.*)" };
         let next = literal(&format!("\n{CALL_OPEN}"));
         let more = MOST_CALLS - 1;
@@ -98,7 +99,7 @@ fn literal(text: &str) -> String {
 /// The rule for a path and a fenced block. The block ends at its first line that starts with a
 /// fence, and holds at least one line.
 fn file_rule(path: Option<&str>) -> String {
-    // The label keeps the model from starting a sentence, which would become the path.
+    // The words `File: ` keep the model from starting a sentence, which would become the path.
     let path = path.map_or(format!("\"File: \" {ANY_PATH}"), literal);
     format!(
         "FILE\nFILE: ({path}) {} /[a-z0-9+#]{{0,12}}\\n(`{{0,2}}([^`\\n][^\\n]*)?\\n)+/ {}",

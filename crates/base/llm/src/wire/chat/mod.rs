@@ -26,7 +26,7 @@ impl Wire for ChatCompletions {
     }
 
     /// Kimi writes ids such as `functions.read:0`, and misbehaves unless it gets them back.
-    fn takes_own_call_ids(&self) -> bool {
+    fn keeps_own_call_ids(&self) -> bool {
         true
     }
 }

@@ -206,7 +206,7 @@ fn read_managed(loader: &mut Loader, origin: &Origin, settings: &Fields) {
     let locked = loader.sources.extract_if(.., |source| {
         let is_skill = matches!(source.holds, Holds::Skills | Holds::FlatSkills | Holds::Commands);
         let is_locked =
-            (is_skill && locks("skills")) || (source.holds.is_agents() && locks("agents"));
+            (is_skill && locks("skills")) || (source.holds.is_from_agent() && locks("agents"));
         is_locked && source.origin.scope != Scope::Org && source.plugin_root.is_none()
     });
     for source in locked {

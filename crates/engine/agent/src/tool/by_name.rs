@@ -1,16 +1,19 @@
-//! Puts an embedder's tool under the rules that are about its name, as a custom tool is.
+//! Puts a tool under the rules that are about its name, as a custom tool is.
 
-use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError};
+use std::sync::Arc;
+
 use gremio_catalog::permission::{Action, Subject};
 use gremio_llm::ToolSpec;
 
+use super::{Arguments, Plan, Tool, ToolContext, ToolError};
+
 /// A tool whose every call is also judged by the tool's own key. Without that, a rule such as
 /// `deploy = "ask"` would apply only if the tool's author had thought of it.
-pub(crate) struct RustTool<T> {
-    pub tool: T,
+pub struct JudgedByName {
+    pub tool: Arc<dyn Tool>,
 }
 
-impl<T: Tool> Tool for RustTool<T> {
+impl Tool for JudgedByName {
     fn name(&self) -> &str {
         self.tool.name()
     }
@@ -41,7 +44,7 @@ impl<T: Tool> Tool for RustTool<T> {
         self.tool.is_useful(context)
     }
 
-    fn comes_and_goes(&self) -> bool {
-        self.tool.comes_and_goes()
+    fn depends_on_attachments(&self) -> bool {
+        self.tool.depends_on_attachments()
     }
 }
