@@ -11,7 +11,7 @@ export const isNavOpen = new Cell(false);
 
 /** @param {{title: string, children?: Children}} props */
 export function Bar({ title, children }) {
-  const unread = inbox.use()?.filter((item) => item.kind != gremio_catalog::trust::TrustKind::Read).length;
+  const unread = inbox.use()?.filter((item) => !item.is_read).length;
   useEffect(() => {
     document.title = `${unread ? `(${unread}) ` : ""}${title} · gremio`;
   }, [title, unread]);

@@ -39,7 +39,7 @@ function RoomLink({ room: { id, title, unread, mentions }, isCurrent }) {
 export function Sidebar({ person }) {
   const { view, id } = route.use();
   const listed = rooms.use();
-  const unread = inbox.use()?.filter((item) => item.kind != gremio_catalog::trust::TrustKind::Read).length ?? 0;
+  const unread = inbox.use()?.filter((item) => !item.is_read).length ?? 0;
   const nav = useElement();
   const isOpen = isNavOpen.use();
   useEffect(() => {
