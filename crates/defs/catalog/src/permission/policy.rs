@@ -23,6 +23,7 @@ use protection::Protection;
 use super::pattern::Pattern;
 use super::rule::{Order, Rule, RuleSet};
 use super::{Action, CREDENTIAL, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
+use crate::dialect::ignore_files;
 use crate::tools::{self, Activity};
 use crate::{Agent, Catalog, Mode, Places, Scope, resolve};
 
@@ -161,13 +162,25 @@ impl Policy {
         }
     }
 
-    /// Denies what `file` lists, if it is an ignore file that is not in force yet. The catalog
-    /// reads only those on the way to the working directory.
+    /// Denies what `file` lists now, if it is an ignore file. The catalog reads only those on the
+    /// way to the working directory, and only once.
     pub fn add_ignore_file(&mut self, file: &Path) {
-        if self.limits().all(|limit| limit.origin.path != file)
-            && let Some(limit) = crate::dialect::ignore_files::limit_of(file)
-        {
-            self.settings = self.settings.iter().cloned().chain([limit.finish()]).collect();
+        let Some(limit) = ignore_files::limit_of(file) else { return };
+        let limit = limit.finish();
+        let is_in_force =
+            |known: &RuleSet| known.origin.path == file && known.ignored() == limit.ignored();
+        if !self.limits().any(is_in_force) {
+            self.settings = self.settings.iter().cloned().chain([limit]).collect();
+        }
+    }
+
+    /// Adds the ignore files of the project's folders that hold `path`.
+    pub fn add_ignore_files_above(&mut self, path: &Path) {
+        let root = self.places.root.clone();
+        for folder in path.ancestors().take_while(|folder| folder.starts_with(&root)) {
+            for name in ignore_files::names() {
+                self.add_ignore_file(&folder.join(name));
+            }
         }
     }
 

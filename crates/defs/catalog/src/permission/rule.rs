@@ -45,6 +45,14 @@ pub(crate) struct Rule {
 }
 
 impl RuleSet {
+    /// The text of the ignore file that it was made from, if it was.
+    pub(super) fn ignored(&self) -> Option<&str> {
+        match &self.rules.first()?.pattern {
+            Pattern::Ignored(list) => Some(list.text()),
+            _ => None,
+        }
+    }
+
     pub(super) fn new(origin: &Origin, order: Order, rules: Vec<Rule>) -> Self {
         Self { origin: origin.clone(), trusted: true, order, rules, stray_keys: Vec::new() }
     }

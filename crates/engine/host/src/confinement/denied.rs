@@ -207,6 +207,12 @@ impl Denied {
         hidden.filter(|path| path.starts_with(root) && *path != root).cloned().collect()
     }
 
+    /// The paths inside the project that the rules keep the command from changing.
+    pub fn closed_in(&self, root: &Path) -> Vec<PathBuf> {
+        let closed = self.unreadable.iter().chain(&self.unwritable);
+        closed.filter(|path| path.starts_with(root) && *path != root).cloned().collect()
+    }
+
     /// The project's `.env` files that the model may not read without asking.
     pub fn private_env_files(&self, rules: &Policy) -> impl Iterator<Item = &PathBuf> {
         let asks = |path: &&PathBuf| rules.judge_real_path("read", path).verdict == Verdict::Ask;

@@ -155,6 +155,8 @@ impl Reader<'_> {
         let operands = programs::without_leading_options(program, arguments);
         let operands = operands.iter().map(|word| word.text.clone());
         self.analysis.programs.push([program.to_owned()].into_iter().chain(operands).collect());
+        // It gives the next program the names of files that the line does not show.
+        self.analysis.others_may_read |= program == "xargs";
         let wrapped = wrappers::unwrap(program, arguments);
         if let wrappers::Wrapped::Transparent(inner) = wrapped
             && program == name.text
@@ -175,7 +177,8 @@ impl Reader<'_> {
         self.analysis.runs_git |= program == "git";
         let sweeps = programs::sweeps(program, &texts);
         self.analysis.sweeps |= sweeps;
-        let names_its_files = programs::only_reads(program, &texts)
+        let names_its_files = (programs::only_reads(program, &texts)
+            || ["sort", "uniq"].contains(&program))
             && !sweeps
             && (programs::prints_no_file(program) || arguments.iter().all(Word::is_known));
         self.analysis.others_may_read |= !(is_plain && (program == "git" || names_its_files));

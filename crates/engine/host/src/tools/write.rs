@@ -60,7 +60,9 @@ impl Rewrite for Content {
         }
         let cause = match context.familiarity(&Seen::whole(&file.real, &old)) {
             Familiarity::Read => return Ok(()),
-            Familiarity::Unread => "it exists, and you have not read it. Read it first".into(),
+            Familiarity::Unread => {
+                "it exists, and you have not read it. Read it first, with `read`".into()
+            }
             Familiarity::Changed => "it has changed since you read it. Read it again".into(),
             Familiarity::UnreadFrom(line) => {
                 format!("you have read only part of it. Read it from line {line}, or use `edit`")

@@ -107,3 +107,21 @@ fn an_ignore_file_below_the_working_directory_holds_for_its_folder() {
         lacks(&results.concat(), &["key-mark"]);
     }
 }
+
+#[test]
+fn neither_an_import_nor_a_reference_brings_a_denied_file() {
+    let world = World::with(&[
+        (".claude/settings.json", &denying(&["Read(./prod.yml)"])),
+        ("AGENTS.md", "See @prod.yml, @api/import.csv and @style.md"),
+        ("prod.yml", "rule-mark"),
+        ("style.md", "shown style"),
+        ("api/.cursorignore", "*.csv"),
+        ("api/import.csv", "import-mark"),
+        ("web/.cursorignore", "*.csv"),
+        ("web/named.csv", "reference-mark,name\n1,2\n"),
+    ]);
+    let run = world.run(&["see @web/named.csv"], [say("done")]).succeeded();
+    has(&run.shown(0), &["shown style"]);
+    lacks(&run.shown(0), &["-mark"]);
+    has(&run.err, &["left out the import prod.yml", "left out the import api/import.csv"]);
+}

@@ -46,11 +46,14 @@ fn a_command_that_would_print_one_all_the_same_is_refused() {
         "git log -p --text",
         "git archive HEAD",
         "git status; grep -r WORD .",
+        "git diff --name-only -z | xargs -0 cat",
+        "git ls-files -z | xargs -0 grep WORD",
+        "git worktree add /tmp/copy HEAD; grep -r WORD /tmp/copy",
         "git status; f=secrets/*; cat \"$f\"",
     ];
     for (command, result) in commands.iter().zip(world.results(&["--yes"], commands.map(bash))) {
         let is_refused =
-            ["Permission", "could print", "of their own"].map(|sign| result.contains(sign));
+            ["Permission", "the rules deny", "of their own"].map(|sign| result.contains(sign));
         assert!(is_refused.contains(&true), "{command}: {result}");
         lacks(&result, &["private"]);
     }
@@ -95,4 +98,26 @@ fn an_env_files_old_values_stay_out_of_git_and_of_searches_beside_it() {
     let found = world.result(&[], bash("git status -s; grep -r HOST ."));
     has(&found, &["HOST=sample"]);
     lacks(&found, &["mark-"]);
+}
+
+#[test]
+fn a_git_command_that_would_change_a_denied_file_does_not_start() {
+    let world = World::with(&[(".cursorignore", "prod.yml\n"), ("prod.yml", "1"), ("a", "1")]);
+    world.commit();
+    world.git(&["checkout", "-qb", "other"]);
+    world.write("prod.yml", "2");
+    world.write("a", "2");
+    world.commit();
+    world.git(&["checkout", "-q", "-"]);
+    let commands = ["git checkout other", "git merge other", "git cherry-pick other"];
+    for result in world.results(&["--yes"], commands.map(bash)) {
+        has(&result, &["would change prod.yml, which the rules deny; ask the user to run it"]);
+    }
+    assert_eq!(world.git(&["status", "-s"]), "");
+
+    world.write("a", "mine");
+    lacks(&world.result(&[], bash("git checkout -qb new && git ls-files | sort")), &["Invalid"]);
+    world.write("prod.yml", "mine");
+    has(&world.result(&[], bash("git stash")), &["would change prod.yml"]);
+    assert_eq!(world.read("a"), "mine");
 }

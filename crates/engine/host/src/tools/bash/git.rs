@@ -18,6 +18,8 @@ use crate::shell::Analysis;
 
 /// Past this many, a command's operands are files and not revisions.
 const MAX_REVISIONS: usize = 3;
+/// Each denied file that is compared with its commit costs a run of git.
+const MAX_COMPARED: usize = 200;
 
 pub(super) struct GitLine<'a> {
     pub git: Git,
@@ -39,8 +41,9 @@ impl<'a> GitLine<'a> {
         Self { git, places, commands }
     }
 
-    /// The guarded files that the line would replace, create or remove.
-    pub fn guarded_changes(&self, rules: &Policy) -> BTreeSet<PathBuf> {
+    /// Those of the guarded files, and of the files in `closed`, that the line would replace,
+    /// create or remove.
+    pub fn protected_changes(&self, rules: &Policy, closed: &[PathBuf]) -> BTreeSet<PathBuf> {
         let mut changed = BTreeSet::new();
         for (verb, words) in &self.commands {
             for range in ranges(verb, words) {
@@ -49,22 +52,29 @@ impl<'a> GitLine<'a> {
                 changed.extend(self.paths_in(&self.places.root, &diff));
             }
             if discards_edits(verb, words) {
-                changed.extend(self.edited_settings());
+                let mut files = guarded::standard_paths(self.places);
+                files.extend(self.tracked(closed).into_iter().take(MAX_COMPARED));
+                changed.extend(files.into_iter().filter(|file| self.is_edited(file)));
             }
         }
-        changed.retain(|path| rules.guards(path));
+        changed.retain(|path| rules.guards(path) || closed.iter().any(|top| path.starts_with(top)));
         changed
     }
 
-    fn edited_settings(&self) -> Vec<PathBuf> {
-        let is_edited = |path: &PathBuf| {
-            let Ok(inside) = path.strip_prefix(&self.places.root) else { return false };
-            let blob = format!("HEAD:./{}", inside.display());
-            let committed = self.git.run(&self.places.root, &["cat-file", "blob", &blob], &[]);
-            committed.is_ok_and(|committed| fs::read(path).is_ok_and(|now| now != committed))
-        };
-        let paths = guarded::standard_paths(self.places).into_iter();
-        paths.filter(|path| path.is_file() && is_edited(path)).collect()
+    /// Git's own comparison would run the repository's filters, so this compares the bytes, with
+    /// line ends aside.
+    fn is_edited(&self, path: &Path) -> bool {
+        let Ok(inside) = path.strip_prefix(&self.places.root) else { return false };
+        if !path.is_file() {
+            return false;
+        }
+        let Ok(mut now) = fs::read(path) else { return false };
+        let blob = format!("HEAD:./{}", inside.display());
+        let committed = self.git.run(&self.places.root, &["cat-file", "blob", &blob], &[]);
+        let Ok(mut committed) = committed else { return false };
+        now.retain(|byte| *byte != b'\r');
+        committed.retain(|byte| *byte != b'\r');
+        now != committed
     }
 
     /// The paths that git lists in `checkout`. There are none if it fails, as it does for a word

@@ -1,5 +1,6 @@
 //! Decides what a command's git may see and print, and what it must ask for.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use gremio_agent::ToolError;
@@ -50,7 +51,7 @@ pub(super) fn decide(
         Err(error) => {
             let cache = places.show(&places.cache);
             return Err(format!(
-                "Git cannot run beside denied files: cannot write {cache}: {error}."
+                "git cannot run beside denied files: cannot write {cache}: {error}"
             )
             .into());
         }
@@ -62,6 +63,13 @@ pub(super) fn decide(
     let mut variables = runner.variables().clone();
     variables.extend(settings.variables(runner.variables()));
     let line = GitLine::new(Git::new(&variables), analysis, places);
+    if let Some(file) = committed.first().filter(|_| line.copies_the_tree()) {
+        let file = places.show(file);
+        return Err(format!(
+            "that git command would copy {file}, which the rules deny; ask the user to run it"
+        )
+        .into());
+    }
     let mut reads = line.named_reads(rules);
     let unnamed = line.unnamed_read(|| {
         let env_files: Vec<PathBuf> = denied.private_env_files(rules).cloned().collect();
@@ -70,8 +78,9 @@ pub(super) fn decide(
     if let Some(file) = unnamed {
         if rules.judge_real_path("read", &file).verdict == Verdict::Deny {
             return Err(format!(
-                "That git command could print {}, which the rules deny. Name the files that you \
-                 want after `--`.",
+                "that git command could print {}, which the rules deny, because of its options or \
+                 of \
+                 a `diff` attribute; name the files that you want after `--`",
                 places.show(&file)
             )
             .into());
@@ -81,15 +90,25 @@ pub(super) fn decide(
     let shown = line.needs_to_see(&hidden);
     if let Some(path) = shown.first().filter(|_| analysis.others_may_read) {
         return Err(format!(
-            "Git tracks {}, which is hidden from other programs. Send the git commands in a call \
-             of their own.",
+            "git tracks {}, which is hidden from other programs; send the git commands in a call \
+             of their own",
             places.show(path)
         )
         .into());
     }
     let mut actions: Vec<Action> = reads.iter().map(|file| Action::path("read", file)).collect();
-    if may_edit {
-        actions.extend(line.guarded_changes(rules).iter().map(|path| Action::path("edit", path)));
+    let closed = denied.closed_in(&places.root);
+    let changes = if may_edit { line.protected_changes(rules, &closed) } else { BTreeSet::new() };
+    for path in changes {
+        // Git would go on without this file, and the next commit would record the stale one.
+        if closed.iter().any(|top| path.starts_with(top)) {
+            let file = places.show(&path);
+            return Err(format!(
+                "that git command would change {file}, which the rules deny; ask the user to run it"
+            )
+            .into());
+        }
+        actions.push(Action::path("edit", &path));
     }
     Ok(GitAccess { actions, shown, settings })
 }

@@ -31,6 +31,8 @@ const WITHOUT_WORKING_TREE: &[&str] = &[
     "rev-list",
     "merge-base",
     "ls-tree",
+    "ls-files",
+    "check-ignore",
     "ls-remote",
     "cat-file",
 ];
@@ -119,6 +121,13 @@ impl GitLine<'_> {
         commands.into_iter().find_map(|(verb, words)| {
             let exposed = if self.ignores_attributes(verb, words) { &private } else { &diffed };
             exposed.iter().find(|file| self.may_reach(words, file)).cloned()
+        })
+    }
+
+    /// Whether the line writes a second copy of the committed files, where no rule is about them.
+    pub fn copies_the_tree(&self) -> bool {
+        self.commands.iter().any(|(verb, words)| {
+            *verb == "checkout-index" || (*verb == "worktree" && words.first() == Some(&"add"))
         })
     }
 

@@ -49,6 +49,8 @@ pub(super) fn about_the_sandbox(
         Some("[commands cannot change the home folder; to ask to, set access to \"full\"]")
     } else if refusals.any(|line| guarded::names().any(|name| line.contains(name))) {
         Some("[that file holds settings, so a change needs the user's approval; use edit or write]")
+    } else if context.policy().denies_some("read") {
+        Some("[the sandbox may have refused this; denied files cannot be read, changed or moved]")
     } else {
         Some("[the sandbox may have refused this; to ask to leave it, set access to \"full\"]")
     }
@@ -57,19 +59,21 @@ pub(super) fn about_the_sandbox(
 /// Git stops partway when it cannot replace a protected file. That is asked about beforehand,
 /// except for what the same command fetches.
 pub(super) fn about_stale_files(output: &str) -> Option<String> {
-    let stale = output.lines().filter_map(|line| {
+    let failures =
+        output.lines().filter(|line| line.starts_with("error: ") || line.starts_with("warning: "));
+    let stale = failures.filter_map(|line| {
         let (_, rest) = line.split_once("unable to unlink ")?;
         rest.split('\'').nth(1)
     });
-    let mut stale: Vec<&str> = stale.collect();
-    stale.retain(|file| guarded::names().any(|name| file.contains(name)));
+    let stale: Vec<&str> = stale.collect();
     if stale.is_empty() {
         return None;
     }
     let files = stale.join(" ");
     Some(format!(
         "git stopped partway, as it could not replace {files}, which is protected. The files that \
-         it did update show as changed: put those back and repeat the command, which will now ask"
+         it did update show as changed: put those back and repeat the command, which will now ask \
+         or say which rule denies it"
     ))
 }
 
