@@ -24,7 +24,13 @@ fn tracking_denied_files(more: &[(&str, &str)]) -> [World; 2] {
 
 #[test]
 fn diffs_logs_and_searches_leave_out_denied_files() {
-    let commands = ["git diff | cat", "git log -p", "git show HEAD~1", "git grep WORD HEAD~1"];
+    let commands = [
+        "git diff | cat",
+        "git log -p",
+        "git show HEAD~1",
+        "git grep WORD HEAD~1",
+        "git ls-files -z | xargs -0 grep WORD",
+    ];
     for world in tracking_denied_files(&[]) {
         let in_a_script = script(&world, "history", "git log -p -- secrets open");
         for result in world.results(&[], commands.map(bash).into_iter().chain([in_a_script])) {
@@ -47,7 +53,6 @@ fn a_command_that_would_print_one_all_the_same_is_refused() {
         "git archive HEAD",
         "git status; grep -r WORD .",
         "git diff --name-only -z | xargs -0 cat",
-        "git ls-files -z | xargs -0 grep WORD",
         "git worktree add /tmp/copy HEAD; grep -r WORD /tmp/copy",
         "git status; f=secrets/*; cat \"$f\"",
     ];
