@@ -12,7 +12,7 @@ from pages import blocks
 from testkit.world import BINARY
 
 # Blocks that are another program's settings, by their first line.
-FOREIGN = {"[mcp_servers.gremio]": "Codex's config.toml"}
+FOREIGN = {"[mcp_servers.gremio]": "Codex's config.toml", "[dependencies]": "Cargo.toml"}
 TOML = blocks("toml")
 SETTINGS = [block for block in TOML if block.text.splitlines()[0] not in FOREIGN]
 
