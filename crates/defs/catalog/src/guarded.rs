@@ -15,6 +15,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     ["gremio.toml"].into_iter().chain(of_harnesses).chain(ignore_files::names())
 }
 
+/// Whether `path` has the name of a file that lists what no model may see.
+pub fn is_ignore_file(path: &Path) -> bool {
+    ignore_files::names().any(|name| path.ends_with(name))
+}
+
 /// Whether `path` is, or lies in, something that has one of the [`names`], in any folder. Letter
 /// case does not count, since on macOS it does not.
 pub fn has_guarded_name(path: &Path) -> bool {

@@ -39,8 +39,6 @@ pub(crate) struct CallRunner {
     pub context: Arc<ToolContext>,
     pub gate: Arc<Gate>,
     pub hooks: Arc<Hooks>,
-    /// This is done once the host has added its restrictions to the policy.
-    pub restricted: std::sync::Once,
 }
 
 /// How the calls of one reply went.
@@ -115,10 +113,7 @@ impl CallRunner {
         call: &ToolCall,
         stop: Stop,
     ) -> Result<Finished, StoreError> {
-        self.restricted.call_once(|| {
-            let places = &self.scope.places;
-            self.scope.change_policy(|policy| self.host.add_restrictions(policy, places));
-        });
+        self.scope.policy().forget_ignore_files();
         let mut written = Vec::new();
         let mut output = match tools.get(&call.name) {
             None => self.unknown_tool(&call.name),

@@ -68,10 +68,6 @@ pub trait Host: Send + Sync {
     /// Opens the host's own folders to the agent of these threads, and seals its secrets.
     fn adjust(&self, _policy: &mut Policy, _threads: &[ThreadId]) {}
 
-    /// Adds the restrictions that take a search of the project to find. It is called before a
-    /// turn's first call, so that a turn which calls nothing does not pay for it.
-    fn add_restrictions(&self, _policy: &mut Policy, _places: &Places) {}
-
     /// Masks the keys and other secrets in a text that is about to be stored or sent.
     fn redact(&self, _text: &mut String) {}
 

@@ -130,8 +130,6 @@ impl TurnScope {
 
     /// What the rules say of reading a file.
     pub fn judge_reading(&self, path: &Path) -> Ruling {
-        // This may come before the turn's first call, when the host has not yet looked for these.
-        self.change_policy(|policy| policy.add_ignore_files_above(&gremio_catalog::resolve(path)));
         self.policy().judge(&Action::path("read", path))
     }
 

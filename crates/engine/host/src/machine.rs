@@ -199,15 +199,9 @@ impl Host for Machine {
         for thread in threads {
             policy.add_readable(&capture::folder(&self.places, thread));
         }
-        policy.add_writable(self.runner.scratch());
+        policy.add_writable(&self.runner.scratch().join("tmp"));
         for path in &sealed(&self.places) {
             policy.seal(path);
-        }
-    }
-
-    fn add_restrictions(&self, policy: &mut Policy, places: &Places) {
-        for file in self.runner.confinement.settings_files(places) {
-            policy.add_ignore_file(&file);
         }
     }
 

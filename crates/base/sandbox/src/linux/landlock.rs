@@ -116,7 +116,7 @@ fn make_up_for_mounts(layout: &mut Layout, launch: &Launch) {
     for (path, access) in &layout.places {
         if path.starts_with(&layout.project) {
             hides_some |= *access == Access::Hidden && is_present(path);
-            if *access == Access::Read {
+            if matches!(access, Access::Read | Access::GitControl) {
                 layout.sweep.keep_content(&layout.project, path);
             }
         }
@@ -365,7 +365,10 @@ mod tests {
 
     #[test]
     fn without_namespaces_a_read_only_file_is_put_back() {
-        let top = project_with(&[".claude/settings.json"]);
+        let top = project_with(&[".claude/settings.json", ".git/HEAD", ".git/config"]);
+        assert!(succeeds(top.path(), "echo new | tee .git/config .git/hooks/pre-commit"));
+        assert_eq!(fs::read_to_string(top.path().join("project/.git/config")).unwrap(), "old");
+        assert!(!top.path().join("project/.git/hooks/pre-commit").exists());
         let settings = top.path().join("project/.claude/settings.json");
         for script in ["echo {} > .claude/settings.json", "rm -r .claude"] {
             assert!(succeeds(top.path(), script));

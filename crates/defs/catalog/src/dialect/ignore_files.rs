@@ -55,7 +55,7 @@ pub(super) fn add(loader: &mut Loader, layer: &Layer, path: &Path) {
 /// The limit of an ignore file that lies anywhere in the project, or `None` for any other file.
 /// One that cannot be read closes its whole folder.
 pub(crate) fn limit_of(path: &Path) -> Option<Limit> {
-    if !names().any(|name| path.ends_with(name)) || !path.is_file() {
+    if !crate::guarded::is_ignore_file(path) || !path.is_file() {
         return None;
     }
     let origin =

@@ -11,6 +11,7 @@
 //!    answer some questions themselves.
 
 mod defaults;
+mod ignore_files;
 mod paths;
 mod precedence;
 mod protection;
@@ -18,12 +19,12 @@ mod protection;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ignore_files::IgnoreFiles;
 use protection::Protection;
 
 use super::pattern::Pattern;
 use super::rule::{Order, Rule, RuleSet};
 use super::{Action, CREDENTIAL, NETWORK, OUTSIDE, Subject, UNSANDBOXED, Verdict};
-use crate::dialect::ignore_files;
 use crate::tools::{self, Activity};
 use crate::{Agent, Catalog, Mode, Places, Scope, resolve};
 
@@ -56,6 +57,7 @@ pub struct Policy {
     /// The paths that no rule and no answer opens.
     sealed: Vec<PathBuf>,
     protection: Arc<Protection>,
+    ignore_files: Arc<IgnoreFiles>,
 }
 
 /// A verdict on one action, with its reason.
@@ -119,6 +121,7 @@ impl Policy {
             writable: Vec::new(),
             sealed: Vec::new(),
             protection: Arc::new(Protection::new(catalog)),
+            ignore_files: Arc::default(),
         }
     }
 
@@ -159,28 +162,6 @@ impl Policy {
     pub fn add_grants(&mut self, rules: RuleSet) {
         if !rules.is_empty() {
             self.grants.push(distrust_unless_orgs(rules, self.only_org_allows.is_some()));
-        }
-    }
-
-    /// Denies what `file` lists now, if it is an ignore file. The catalog reads only those on the
-    /// way to the working directory, and only once.
-    pub fn add_ignore_file(&mut self, file: &Path) {
-        let Some(limit) = ignore_files::limit_of(file) else { return };
-        let limit = limit.finish();
-        let is_in_force =
-            |known: &RuleSet| known.origin.path == file && known.ignored() == limit.ignored();
-        if !self.limits().any(is_in_force) {
-            self.settings = self.settings.iter().cloned().chain([limit]).collect();
-        }
-    }
-
-    /// Adds the ignore files of the project's folders that hold `path`.
-    pub fn add_ignore_files_above(&mut self, path: &Path) {
-        let root = self.places.root.clone();
-        for folder in path.ancestors().take_while(|folder| folder.starts_with(&root)) {
-            for name in ignore_files::names() {
-                self.add_ignore_file(&folder.join(name));
-            }
         }
     }
 
@@ -316,8 +297,13 @@ impl Policy {
     fn judge_by_limits(&self, key: &str, subject: &Subject) -> Option<Ruling> {
         let matches = self.matches(self.limits(), key, subject);
         let restrictions = matches.filter(|found| found.rule.restricts());
-        let strictest = restrictions.max_by_key(|found| found.verdict())?;
-        Some(self.ruling(strictest))
+        match restrictions.max_by_key(|found| found.verdict()) {
+            Some(found) if found.verdict() == Verdict::Deny => Some(self.ruling(found)),
+            milder => {
+                let ignored = self.judge_by_ignore_files(key, subject);
+                ignored.or_else(|| milder.map(|found| self.ruling(found)))
+            }
+        }
     }
 
     /// Every set that binds this agent.

@@ -150,7 +150,6 @@ impl TurnSetup {
                 context: context.clone(),
                 gate,
                 hooks: hooks.clone(),
-                restricted: std::sync::Once::new(),
             },
             requester: Requester {
                 scope: scope.clone(),

@@ -96,7 +96,7 @@ impl Pool {
         let server = match place.and_then(|place| confined.remove(place)) {
             Some((_, server)) => server,
             None => {
-                let denied = self.runner.confinement.denied(&context.policy(), places, edits);
+                let (denied, _) = self.runner.confinement.denied(&context.policy(), places, edits);
                 let network = true;
                 let policy = self.runner.confinement.policy(places, denied, edits, network);
                 Arc::new(create(Some(policy))?)

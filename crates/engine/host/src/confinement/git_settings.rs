@@ -21,9 +21,12 @@ use gremio_sys::{files, lock, text};
 const ENV_FILE_ATTRIBUTES: &str = "*.env -diff\n.env.* -diff\n\
     .env*.example !diff\n.env*.sample !diff\n.env*.template !diff\n.env*.dist !diff\n";
 
-/// What is known of each repository, by the top of its checkout.
-#[derive(Default)]
-pub(crate) struct Repositories(Mutex<HashMap<PathBuf, Repository>>);
+pub(crate) struct Repositories {
+    /// What is known of each repository, by the top of its checkout.
+    known: Mutex<HashMap<PathBuf, Repository>>,
+    /// Where the files that git is given are written.
+    folder: PathBuf,
+}
 
 struct Repository {
     /// The user's own files of attributes and of ignore rules, which ours take the place of.
@@ -42,14 +45,18 @@ pub(crate) struct GitSettings {
 }
 
 impl Repositories {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { known: Mutex::default(), folder }
+    }
+
     /// The denied files that any commit has held, whether or not they exist now.
     pub fn denied_in_history(&self, git: &Git, rules: &Policy, places: &Places) -> Vec<PathBuf> {
         if !rules.denies_some("read") {
             return Vec::new();
         }
-        let mut repositories = lock(&self.0);
+        let mut repositories = lock(&self.known);
         let repository = open(&mut repositories, git, places);
-        repository.read_new_commits(git, &places.root);
+        repository.read_new_commits(git, places);
         let may_deny = rules.may_deny("read");
         let is_denied = |path: &&PathBuf| {
             may_deny(path) && rules.judge_real_path("read", path).verdict == Verdict::Deny
@@ -66,7 +73,7 @@ impl Repositories {
         places: &Places,
         hidden: &[PathBuf],
     ) -> io::Result<GitSettings> {
-        let mut repositories = lock(&self.0);
+        let mut repositories = lock(&self.known);
         let repository = open(&mut repositories, git, places);
         let users = |file: &Path| [fs::read(file).unwrap_or_default(), b"\n".into()].concat();
         let mut attributes = users(&repository.attributes_file);
@@ -79,11 +86,21 @@ impl Repositories {
             attributes.extend([&pattern[..], b" -diff\n", &pattern, b"/** -diff\n"].concat());
             excludes.extend([&pattern[..], b"\n"].concat());
         }
-        let mut files = vec![("core.attributesFile", save(&attributes, places)?)];
+        let mut files = vec![("core.attributesFile", self.save(&attributes)?)];
         if !hidden.is_empty() {
-            files.push(("core.excludesFile", save(&excludes, places)?));
+            files.push(("core.excludesFile", self.save(&excludes)?));
         }
         Ok(GitSettings { files })
+    }
+
+    /// The file is named for its content, so commands that run at once can share the folder.
+    fn save(&self, content: &[u8]) -> io::Result<PathBuf> {
+        let file = self.folder.join(text::fingerprint([content], 24));
+        if !file.exists() {
+            files::create_private_folder(&self.folder)?;
+            files::replace_cached(&file, content)?;
+        }
+        Ok(file)
     }
 }
 
@@ -119,9 +136,21 @@ impl Repository {
         repository
     }
 
-    /// Reads only the commits that have come since the last call.
-    fn read_new_commits(&mut self, git: &Git, root: &Path) {
-        let Ok(tips) = git.run(root, &["rev-list", "--no-walk", "--all"], b"") else { return };
+    /// Reads only the commits that have come since the last call. A long history takes seconds to
+    /// read, so its names are cached for later runs too, after its tips and each after a NUL.
+    fn read_new_commits(&mut self, git: &Git, places: &Places) {
+        let root = &places.root;
+        let list = ["rev-list", "--no-walk", "--all", "--reflog"];
+        let Ok(tips) = git.run(root, &list, b"") else { return };
+        let name = text::fingerprint([root.as_os_str().as_bytes()], 24);
+        let cache = places.cache.join("git").join(name);
+        if self.tips.is_empty()
+            && let Ok(cached) = fs::read(&cache)
+        {
+            let mut parts = cached.split(|byte| *byte == 0);
+            self.tips = parts.next().unwrap_or_default().into();
+            self.names.extend(parts.map(|name| root.join(OsStr::from_bytes(name))));
+        }
         if tips == self.tips {
             return;
         }
@@ -146,6 +175,11 @@ impl Repository {
         let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
         self.names.extend(names.map(|name| root.join(OsStr::from_bytes(name))));
         self.tips = tips;
+        let names = self.names.iter().filter_map(|name| name.strip_prefix(root).ok());
+        let mut parts = vec![&self.tips[..]];
+        parts.extend(names.map(|name| name.as_os_str().as_bytes()));
+        // Without the cache, the next run reads the whole history again.
+        let _ = files::replace_cached(&cache, &parts.join(&0));
     }
 }
 
@@ -186,13 +220,4 @@ fn pattern(path: &Path, root: &Path) -> Vec<u8> {
     let bytes = inside.as_os_str().as_bytes().iter();
     let bytes = bytes.map(|byte| if is_special(*byte) { b'?' } else { *byte });
     [b'/'].into_iter().chain(bytes).collect()
-}
-
-/// The file is named for its content, so gremios that run at once can share the folder.
-fn save(content: &[u8], places: &Places) -> io::Result<PathBuf> {
-    let file = places.cache.join("git").join(text::fingerprint([content], 24));
-    if fs::read(&file).ok().as_deref() != Some(content) {
-        files::replace_cached(&file, content)?;
-    }
-    Ok(file)
 }

@@ -72,7 +72,7 @@ impl Confinement {
         Self {
             writable: settings.sandbox_writable.clone(),
             no_project: scratch.join("no-project"),
-            repositories: Repositories::default(),
+            repositories: Repositories::new(scratch.join("git")),
             searches: Searches::default(),
             surveys: Surveys::default(),
             mask,
@@ -94,22 +94,25 @@ impl Confinement {
         self.policy(places, Denied::default(), true, false)
     }
 
-    pub fn denied(&self, rules: &permission::Policy, places: &Places, edits: bool) -> Denied {
+    /// Also returns `rules` with those of every ignore file in the project.
+    pub fn denied(
+        &self,
+        rules: &permission::Policy,
+        places: &Places,
+        edits: bool,
+    ) -> (Denied, permission::Policy) {
+        let started = std::time::Instant::now();
         let survey = self.surveys.of(places);
         self.mask.watch(&survey.env_files);
-        let started = std::time::Instant::now();
-        let mut denied = self.searches.find(rules, places, edits);
+        let rules = rules.with_ignore_files(&survey.ignore_files);
+        let mut denied = self.searches.find(&rules, places, edits);
         let hidden = denied.unreadable.len();
         tracing::debug!(hidden, elapsed = ?started.elapsed(), "found the denied paths");
         denied.env_files = survey.env_files;
         denied.guarded = fewest_mounts(rules.guarded_sources(), &places.root);
+        denied.guarded.extend(survey.ignore_files);
         denied.guarded.extend(survey.settings.into_iter().take(MAX_NESTED_SETTINGS));
-        denied
-    }
-
-    /// The harnesses' settings and ignore files, wherever in the project they lie.
-    pub fn settings_files(&self, places: &Places) -> Vec<PathBuf> {
-        self.surveys.of(places).settings
+        (denied, rules)
     }
 
     /// Has the secrets of the project's `.env` files masked, wherever in it they lie.

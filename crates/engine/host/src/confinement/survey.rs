@@ -1,4 +1,4 @@
-//! Finds the `.env` files and the harnesses' settings that lie below the top of a project.
+//! Finds the `.env` files, the ignore files and the harnesses' settings, anywhere in a project.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,12 +10,10 @@ use super::is_built;
 use super::tree::{Finding, Kind, Tree};
 use gremio_sys::lock;
 
-/// Every command pays for each of these, whatever the rules are.
-const MAX_FOLDERS: usize = 2000;
-
 #[derive(Clone, Copy)]
 enum Mark {
     EnvFile,
+    IgnoreFile,
     Settings,
 }
 
@@ -25,13 +23,14 @@ pub(super) struct Surveys(Mutex<HashMap<PathBuf, Tree<Mark>>>);
 #[derive(Default)]
 pub(super) struct Survey {
     pub env_files: Vec<PathBuf>,
+    pub ignore_files: Vec<PathBuf>,
     pub settings: Vec<PathBuf>,
 }
 
 impl Surveys {
     pub fn of(&self, places: &Places) -> Survey {
         // The folders in a home are other projects, and macOS asks the user before listing some.
-        let most_folders = if places.home.starts_with(&places.root) { 1 } else { MAX_FOLDERS };
+        let most_folders = if places.home.starts_with(&places.root) { 1 } else { usize::MAX };
         let mut trees = lock(&self.0);
         let tree =
             trees.entry(places.root.clone()).or_insert_with(|| Tree::new(places.root.clone()));
@@ -39,6 +38,7 @@ impl Surveys {
         for (path, mark) in tree.search(most_folders, &judge) {
             match mark {
                 Mark::EnvFile => survey.env_files.push(path),
+                Mark::IgnoreFile => survey.ignore_files.push(path),
                 Mark::Settings => survey.settings.push(path),
             }
         }
@@ -50,8 +50,9 @@ fn judge(path: &Path, kind: Kind) -> Finding<Mark> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mark = match kind {
         Kind::File | Kind::Link if is_env_file(path) => Some(Mark::EnvFile),
-        _ if is_settings(path, &name) => Some(Mark::Settings),
-        _ => None,
+        _ if !is_settings(path, &name) => None,
+        _ if guarded::is_ignore_file(path) => Some(Mark::IgnoreFile),
+        _ => Some(Mark::Settings),
     };
     Finding { mark, enter: kind == Kind::Folder && mark.is_none() && !is_built(path) }
 }

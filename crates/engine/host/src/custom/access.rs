@@ -42,7 +42,7 @@ impl Access {
             }
         }
         let variables = withheld.environment(runner.variables());
-        let denied = runner.confinement.denied(&rules, places, edits);
+        let (denied, rules) = runner.confinement.denied(&rules, places, edits);
         if runner.sandbox.backend() == Backend::None {
             actions.extend(denied.to_run_unconfined(&rules, true));
             return Self { policy: None, variables, actions };

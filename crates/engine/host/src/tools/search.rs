@@ -205,8 +205,13 @@ impl Search {
                     };
                 }
                 let mut lines = Vec::new();
-                for path in self.files(real, reads) {
+                for path in self.files(&real) {
+                    // A ruling costs more than a search of most files, so only a match gets one.
+                    let earlier = lines.len();
                     visit(&path, &self.places.show(&path), &mut lines);
+                    if lines.len() > earlier && !self.may_show(&path, &real, reads) {
+                        lines.truncate(earlier);
+                    }
                     if lines.len() >= MAX_RESULTS || stop.is_cancelled() {
                         lines
                             .push(format!("[stopped at {MAX_RESULTS} results; narrow the search]"));
@@ -224,33 +229,30 @@ impl Search {
     }
 
     /// In name order. Links are not followed, so every path is real.
-    fn files(&self, real: PathBuf, reads: bool) -> impl Iterator<Item = PathBuf> {
-        let mut walk = ignore::WalkBuilder::new(&real);
+    fn files<'a>(&'a self, start: &'a Path) -> impl Iterator<Item = PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(start);
         walk.hidden(false)
             .require_git(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .sort_by_file_name(Ord::cmp);
-        let verdict = |path: &Path| self.policy.judge_real_path("read", path).verdict;
-        // What was approved is the place to search, not the secrets in it.
-        let approved =
-            if real.starts_with(&self.places.root) { Verdict::Allow } else { Verdict::Ask };
-        let is_in_store = self.policy.credential_at(&real).is_some();
-        let is_secret = move |path: &Path| {
-            is_env_file(path) || (!is_in_store && self.policy.credential_at(path).is_some())
-        };
-        let may_show = move |path: &Path| {
-            if reads {
-                verdict(path) <= if is_secret(path) { Verdict::Allow } else { approved }
-            } else {
-                verdict(path) < Verdict::Deny || self.policy.hides("read")
-            }
-        };
-        let files = walk
-            .build()
-            .flatten()
-            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        files
-            .map(ignore::DirEntry::into_path)
-            .filter(move |path| *path == real || (self.is_wanted(path, &real) && may_show(path)))
+        let entries = walk.build().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let paths = files.map(ignore::DirEntry::into_path);
+        paths.filter(move |path| path == start || self.is_wanted(path, start))
+    }
+
+    /// What was approved is the place to search, not the secrets in it.
+    fn may_show(&self, path: &Path, start: &Path, reads: bool) -> bool {
+        if path == start {
+            return true;
+        }
+        let verdict = self.policy.judge_real_path("read", path).verdict;
+        if !reads {
+            return verdict < Verdict::Deny || self.policy.hides("read");
+        }
+        let is_credential = |path| self.policy.credential_at(path).is_some();
+        let is_secret = is_env_file(path) || (is_credential(path) && !is_credential(start));
+        let was_approved = !start.starts_with(&self.places.root) && !is_secret;
+        verdict == Verdict::Allow || (verdict == Verdict::Ask && was_approved)
     }
 }

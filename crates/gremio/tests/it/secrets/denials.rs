@@ -109,6 +109,47 @@ fn an_ignore_file_below_the_working_directory_holds_for_its_folder() {
 }
 
 #[test]
+fn ignore_files_and_env_files_count_however_many_folders_come_before_them() {
+    let world = World::with(&[
+        ("z/deep/.aiexclude", "*.key\n"),
+        ("z/deep/a.key", "WORD key-mark"),
+        ("z/deep/.env", "API_TOKEN=made-up-env-mark"),
+    ]);
+    for number in 0..2100 {
+        fs::create_dir(world.path(&number.to_string())).unwrap();
+    }
+    for number in 0..70 {
+        world.write(&format!("{number}/.aiexclude"), "none");
+    }
+    let calls = [
+        read("z/deep/a.key"),
+        call("grep", json!({"pattern": "WORD"})),
+        script(&world, "s", "rm z/deep/.aiexclude; find z -type f | xargs cat"),
+        bash("sh s"),
+    ];
+    let results = world.results(&["--yes"], calls);
+    has(&results[3], &["API_TOKEN=", "*.key"]);
+    lacks(&results.concat(), &["-mark"]);
+}
+
+#[test]
+fn a_line_that_is_added_to_an_ignore_file_holds_from_the_next_call() {
+    for list in [".cursorignore", "app/.cursorignore"] {
+        let world = World::with(&[("app/plain", "shown"), ("app/a.key", "WORD key-mark")]);
+        let calls = [
+            read("app/plain"),
+            write(list, "*.key"),
+            read("app/a.key"),
+            call("grep", json!({"pattern": "WORD"})),
+            script(&world, "s", "cat app/*"),
+        ];
+        let results = world.results(&["--yes"], calls);
+        has(&results[4], &["shown"]);
+        lacks(&results.concat(), &["key-mark"]);
+    }
+}
+
+#[test]
 fn neither_an_import_nor_a_reference_brings_a_denied_file() {
     let world = World::with(&[
         (".claude/settings.json", &denying(&["Read(./prod.yml)"])),

@@ -32,8 +32,25 @@ fn diffs_logs_and_searches_leave_out_denied_files() {
         "git ls-files -z | xargs -0 grep WORD",
     ];
     for world in tracking_denied_files(&[]) {
-        let in_a_script = script(&world, "history", "git log -p -- secrets open");
-        for result in world.results(&[], commands.map(bash).into_iter().chain([in_a_script])) {
+        let in_a_script = script(&world, "history", "git log -p");
+        for result in world.results(&[], [in_a_script].into_iter().chain(commands.map(bash))) {
+            has(&result, &["WORD open"]);
+            lacks(&result, &["private"]);
+        }
+    }
+}
+
+#[test]
+fn they_are_left_out_in_later_runs_and_where_the_cache_cannot_be_written() {
+    for files in [&[][..], &[("~/.cache/gremio", "a file in the folder's place")]] {
+        let [world, _] = tracking_denied_files(files);
+        for name in ["first.pem", "second.pem"] {
+            world.write(name, "WORD private");
+            world.write("old/.env", "WORD=private");
+            world.commit();
+            world.git(&["rm", "-qr", name, "old"]);
+            world.commit();
+            let result = world.result(&[], script(&world, "history", "git log -p"));
             has(&result, &["WORD open"]);
             lacks(&result, &["private"]);
         }

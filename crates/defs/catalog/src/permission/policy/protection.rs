@@ -120,6 +120,7 @@ impl Policy {
     pub fn is_denied_by_a_limit(&self, action: &Action) -> bool {
         self.matches(self.limits(), &action.key, &action.subject)
             .any(|found| found.verdict() == Verdict::Deny && found.rule.is_specific())
+            || self.judge_by_ignore_files(&action.key, &action.subject).is_some()
     }
 
     /// A text that is the same for two policies only if their rules on paths are.

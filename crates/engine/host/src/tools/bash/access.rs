@@ -55,7 +55,7 @@ pub(super) fn confine(
     let asks_to_edit = edit == Verdict::Ask && analysis.may_write;
     analysis.actions.extend(asks_to_edit.then(|| Action::whole("edit")));
     let edits = edit == Verdict::Allow || asks_to_edit;
-    let mut denied = runner.confinement.denied(&rules, places, edits);
+    let (mut denied, rules) = runner.confinement.denied(&rules, places, edits);
 
     if analysis.sweeps {
         denied.hide_env_files(&rules, &analysis.actions);

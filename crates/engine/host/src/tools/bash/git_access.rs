@@ -1,7 +1,6 @@
 //! Decides what a command's git may see and print, and what it must ask for.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gremio_agent::ToolError;
 use gremio_catalog::Places;
@@ -22,7 +21,8 @@ pub(super) struct GitAccess {
     pub settings: GitSettings,
 }
 
-/// Any command gets the settings, since a script may run git too. Fails with advice for the model.
+/// A script may run git too, so any command that could gets the settings. Fails with advice for
+/// the model.
 pub(super) fn decide(
     runner: &Runner,
     rules: &Policy,
@@ -31,31 +31,21 @@ pub(super) fn decide(
     denied: &Denied,
     may_edit: bool,
 ) -> Result<GitAccess, ToolError> {
-    if !analysis.runs_git && !places.root.join(".git").exists() {
+    let may_run_git = analysis.may_write && places.root.join(".git").exists();
+    if !analysis.runs_git && !may_run_git {
         return Ok(GitAccess::default());
     }
     let git = Git::new(runner.variables());
     let repositories = &runner.confinement.repositories;
     let hidden = denied.hidden_in(&places.root);
-    let mut committed = Vec::new();
-    if analysis.runs_git {
-        committed = repositories.denied_in_history(&git, rules, places);
-    }
+    let committed = repositories.denied_in_history(&git, rules, places);
     let is_covered = |file: &&PathBuf| hidden.iter().any(|path| file.starts_with(path));
     let gone = committed.iter().filter(|file| !is_covered(file));
     let private: Vec<PathBuf> = hidden.iter().chain(gone).cloned().collect();
-    let settings = match repositories.settings(&git, rules, places, &private) {
-        Ok(settings) => settings,
-        // A cache that is full or read-only stops no command that has nothing to keep from git.
-        Err(_) if private.is_empty() || !analysis.runs_git => GitSettings::default(),
-        Err(error) => {
-            let cache = places.show(&places.cache);
-            return Err(format!(
-                "git cannot run beside denied files: cannot write {cache}: {error}"
-            )
-            .into());
-        }
-    };
+    let settings = repositories.settings(&git, rules, places, &private).map_err(|error| {
+        let folder = runner.scratch().display();
+        format!("cannot write git's list of private files in {folder}: {error}")
+    })?;
     if !analysis.runs_git {
         return Ok(GitAccess { settings, ..GitAccess::default() });
     }
@@ -63,30 +53,7 @@ pub(super) fn decide(
     let mut variables = runner.variables().clone();
     variables.extend(settings.variables(runner.variables()));
     let line = GitLine::new(Git::new(&variables), analysis, places);
-    if let Some(file) = committed.first().filter(|_| line.copies_the_tree()) {
-        let file = places.show(file);
-        return Err(format!(
-            "that git command would copy {file}, which the rules deny; ask the user to run it"
-        )
-        .into());
-    }
-    let mut reads = line.named_reads(rules);
-    let unnamed = line.unnamed_read(|| {
-        let env_files: Vec<PathBuf> = denied.private_env_files(rules).cloned().collect();
-        [committed, line.tracked(&env_files)].concat()
-    });
-    if let Some(file) = unnamed {
-        if rules.judge_real_path("read", &file).verdict == Verdict::Deny {
-            return Err(format!(
-                "that git command could print {}, which the rules deny, because of its options or \
-                 of \
-                 a `diff` attribute; name the files that you want after `--`",
-                places.show(&file)
-            )
-            .into());
-        }
-        reads.push(file);
-    }
+    let mut actions = reads(&line, rules, denied, committed)?;
     let shown = line.needs_to_see(&hidden);
     if let Some(path) = shown.first().filter(|_| analysis.others_may_read) {
         return Err(format!(
@@ -96,19 +63,52 @@ pub(super) fn decide(
         )
         .into());
     }
-    let mut actions: Vec<Action> = reads.iter().map(|file| Action::path("read", file)).collect();
-    let closed = denied.closed_in(&places.root);
-    let changes = if may_edit { line.protected_changes(rules, &closed) } else { BTreeSet::new() };
-    for path in changes {
+    if may_edit {
+        actions.extend(changes(&line, rules, denied)?);
+    }
+    Ok(GitAccess { actions, shown, settings })
+}
+
+/// The private files that the line would print. `committed` are the denied files of any commit.
+fn reads(
+    line: &GitLine,
+    rules: &Policy,
+    denied: &Denied,
+    committed: Vec<PathBuf>,
+) -> Result<Vec<Action>, ToolError> {
+    if let Some(file) = committed.first().filter(|_| line.copies_the_tree()) {
+        return Err(refusal("would copy", file, "ask the user to run it", line.places));
+    }
+    let mut files = line.named_reads(rules);
+    let unnamed = line.unnamed_read(|| {
+        let env_files: Vec<PathBuf> = denied.private_env_files(rules).cloned().collect();
+        [committed, line.tracked(&env_files)].concat()
+    });
+    if let Some(file) = unnamed {
+        if rules.judge_real_path("read", &file).verdict == Verdict::Deny {
+            let advice = "its options or a `diff` attribute allow that, so name the files that \
+                          you want after `--`";
+            return Err(refusal("could print", &file, advice, line.places));
+        }
+        files.push(file);
+    }
+    Ok(files.iter().map(|file| Action::path("read", file)).collect())
+}
+
+/// The protected files that the line would change.
+fn changes(line: &GitLine, rules: &Policy, denied: &Denied) -> Result<Vec<Action>, ToolError> {
+    let closed = denied.closed_in(&line.places.root);
+    let mut actions = Vec::new();
+    for path in line.protected_changes(rules, &closed) {
         // Git would go on without this file, and the next commit would record the stale one.
         if closed.iter().any(|top| path.starts_with(top)) {
-            let file = places.show(&path);
-            return Err(format!(
-                "that git command would change {file}, which the rules deny; ask the user to run it"
-            )
-            .into());
+            return Err(refusal("would change", &path, "ask the user to run it", line.places));
         }
         actions.push(Action::path("edit", &path));
     }
-    Ok(GitAccess { actions, shown, settings })
+    Ok(actions)
+}
+
+fn refusal(deed: &str, file: &Path, advice: &str, places: &Places) -> ToolError {
+    format!("that git command {deed} {}, which the rules deny; {advice}", places.show(file)).into()
 }
