@@ -15,6 +15,7 @@ pub type Responder = v1::Responder<Value>;
 
 const ONCE: &str = "once";
 const ALWAYS: &str = "always";
+const IN_PROJECT: &str = "project";
 const REJECT: &str = "reject";
 
 #[derive(Clone)]
@@ -30,11 +31,15 @@ pub struct Question {
     pub call: ToolCallUpdate,
     pub once: Option<String>,
     pub always: Option<String>,
+    pub in_project: Option<String>,
+    /// Whether it stands when the prompt has been answered.
+    pub outlives_turn: bool,
 }
 
 pub enum Answer {
     Once,
     Always,
+    AlwaysInProject,
     /// It was rejected, for this reason, which is worded for the model.
     Rejected(String),
     Cancelled,
@@ -49,12 +54,14 @@ impl Editor {
     /// Asks at once. Dropping the future withdraws the question. Only an offered answer allows
     /// anything.
     pub fn ask(&self, question: Question) -> impl Future<Output = Answer> + Send + use<> {
-        let Question { call, once, always } = question;
+        let Question { call, once, always, in_project, .. } = question;
+        let has_project = in_project.is_some();
         let has_once = once.is_some();
         let has_always = always.is_some();
         let options = [
             (ONCE, once, PermissionOptionKind::AllowOnce),
             (ALWAYS, always, PermissionOptionKind::AllowAlways),
+            (IN_PROJECT, in_project, PermissionOptionKind::AllowAlways),
             (REJECT, Some("Reject".into()), PermissionOptionKind::RejectOnce),
         ];
         let options = options
@@ -67,6 +74,7 @@ impl Editor {
                 Ok(RequestPermissionOutcome::Selected(chosen)) => match &*chosen.option_id.0 {
                     ONCE if has_once => Answer::Once,
                     ALWAYS if has_always => Answer::Always,
+                    IN_PROJECT if has_project => Answer::AlwaysInProject,
                     _ => Answer::Rejected("the user said no".into()),
                 },
                 Ok(_) => Answer::Cancelled,

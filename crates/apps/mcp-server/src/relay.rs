@@ -106,9 +106,9 @@ impl Relay<'_> {
         ended: &CancellationToken,
     ) -> Option<String> {
         match &event.kind {
-            EventKind::Notice { message } => (self.note)(message),
+            EventKind::Notice { message } | EventKind::Job { message, .. } => (self.note)(message),
             EventKind::ApprovalAsked { approval, tool, summary, reason, grants, .. } => {
-                let question = format!("Allow {tool} {summary}?\n{reason}.");
+                let question = format!("{tool} {summary}\n{reason}");
                 client_request.answer(approval, self.decide(&question, grants, ended).await);
             }
             EventKind::ToolStarted { tool, summary, .. } => {

@@ -5,7 +5,7 @@ use gremio_widgets::Line;
 
 use crate::look::Look;
 
-const KEYS: [(&str, &str); 14] = [
+const KEYS: [(&str, &str); 15] = [
     ("@", "Refer to a skill, doc, file, agent or app"),
     ("/", "Run a verb, a command or a skill"),
     ("!", "Run a shell command, and show the model"),
@@ -13,6 +13,7 @@ const KEYS: [(&str, &str); 14] = [
     ("ctrl+j", "New line; so do shift+enter and \\ enter"),
     ("tab", "Complete, or go to the next agent"),
     ("esc", "Interrupt"),
+    ("ctrl+b", "Send the running command to the background"),
     ("↑ ↓ ctrl+r", "Walk the history, or search it"),
     ("backspace", "With nothing typed, choose a chip to remove"),
     ("ctrl+g", "Write in $EDITOR"),

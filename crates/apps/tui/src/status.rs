@@ -2,6 +2,7 @@
 
 use gremio_agent::{Attachment, SegmentKind};
 use gremio_session::Session;
+use gremio_sys::text::count;
 use gremio_widgets::{Line, Style, line_width, wrap};
 
 use crate::look::{Look, brief, span};
@@ -19,6 +20,8 @@ pub struct Status {
     model: String,
     folder: String,
     cost: Option<f64>,
+    /// The number of jobs that are running.
+    jobs: usize,
     window: u64,
     kinds: Vec<(SegmentKind, u64)>,
     pub chips: Vec<(Attachment, String)>,
@@ -39,6 +42,7 @@ impl Status {
             window: if ledger.model() == model.id { ledger.window() } else { model.window },
             model: model.id,
             cost: session.usage().cost,
+            jobs: session.machine().jobs().iter().filter(|job| job.is_running).count(),
             kinds: ledger.kinds(),
             chips: ledger.attachments(),
         }
@@ -78,10 +82,13 @@ impl Status {
             &format!(" {percent}% of {}", brief(self.window)),
             if percent > 70 { theme.warning } else { theme.dim },
         ));
-        let cost = self
+        let mut cost = self
             .cost
             .map(|cost| format!(" · ${cost:.*}", if cost < 0.1 { 3 } else { 2 }))
             .unwrap_or_default();
+        if self.jobs > 0 {
+            cost += &format!(" · {}", count(self.jobs, "job"));
+        }
         let room = Look { width: look.width.saturating_sub(line_width(&meter) + 3).max(1), ..look };
         let earlier = running.filter(|agent| !agent.is_empty() && *agent != self.agent);
         let agent =

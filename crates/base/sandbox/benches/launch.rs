@@ -49,6 +49,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
                 stdin: Stdio::null(),
                 stdout: Stdio::null(),
                 stderr: Stdio::inherit(),
+                keeps_strays: true,
             };
             let start = Instant::now();
             let mut process =

@@ -35,7 +35,12 @@ impl Cache {
     /// Every writable folder slows each launch, so an installed tool is not reason enough: the
     /// project or the command must point to it.
     pub fn is_wanted(&self, project: &Path, words: &[&str]) -> bool {
-        self.signs.iter().any(|sign| words.contains(sign) || project.join(sign).is_file())
+        self.is_named(words) || self.signs.iter().any(|sign| project.join(sign).is_file())
+    }
+
+    /// Whether a command with these words names the cache's tool.
+    pub fn is_named(&self, words: &[&str]) -> bool {
+        self.signs.iter().any(|sign| words.contains(sign))
     }
 }
 
@@ -73,7 +78,12 @@ pub(crate) fn list(setup: &Setup) -> Vec<Cache> {
     let yarn = either("YARN_CACHE_FOLDER", cache.join(if macos { "Yarn" } else { "yarn" }));
     let maven = Cache::new(setup.home.join(".m2/repository"), MAVEN).of_packages(MAVEN_INDEXES);
 
+    // Its patches hold the user's unstaged changes while hooks run, so they must outlast a kill.
+    let pre_commit = either("PRE_COMMIT_HOME", xdg_cache.join("pre-commit"));
+    let pre_commit = Cache::new(pre_commit, &[".pre-commit-config.yaml"]);
+
     let mut caches = vec![
+        Cache { grows_offline: true, ..pre_commit.of_packages(&["/db.db", "/pre-commit.log"]) },
         Cache::new(cargo.join("registry"), CARGO).of_packages(&["/index/"]),
         Cache::new(cargo.join("git"), CARGO).of_packages(&["/db/"]),
         Cache::new(npm, NPM).of_packages(NPM_INDEXES).moved_by("npm_config_cache"),

@@ -12,6 +12,8 @@ pub enum SandboxError {
     Prepare { path: PathBuf, source: io::Error },
     #[error("cannot build the sandbox's rules: {0}")]
     Rules(#[source] Box<dyn std::error::Error + Send + Sync>),
+    #[error("cannot start the sandbox's proxy: {0}")]
+    Proxy(#[source] io::Error),
     #[error("cannot start {}: {source}", program.display())]
     Start { program: PathBuf, source: io::Error },
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::Setup;
-use crate::paths::{entries, is_present, resolve};
+use crate::paths::{entries, resolve};
 
 /// Git's own limit on nested `include` directives; also ample for nested submodules.
 const MAX_DEPTH: usize = 10;
@@ -18,8 +18,17 @@ pub(crate) struct Repository {
     pub git_folders: Vec<PathBuf>,
     /// Paths that must not be changed or created.
     pub controls: Vec<PathBuf>,
-    /// The private git folders of the worktrees that lie in the project.
-    pub nested_worktrees: Vec<PathBuf>,
+    /// The folders of hooks, which are among the controls.
+    pub hook_folders: Vec<PathBuf>,
+    /// The other worktrees.
+    pub worktrees: Vec<Worktree>,
+}
+
+pub(crate) struct Worktree {
+    /// Its `.git` file.
+    pub entry: PathBuf,
+    /// Its folder in the repository's `worktrees`.
+    pub private: PathBuf,
 }
 
 impl Repository {
@@ -69,6 +78,7 @@ impl Repository {
         }
         self.git_folders.push(folder.to_owned());
         self.controls.extend(["hooks", "commondir"].map(|name| folder.join(name)));
+        self.hook_folders.push(folder.join("hooks"));
         let config = folder.join("config");
         self.add_config(setup, &config, checkout, 0);
         let settings = read_config(&config);
@@ -77,20 +87,13 @@ impl Repository {
             self.add_config(setup, &folder.join("config.worktree"), checkout, 0);
         }
 
-        let worktrees = folder.join("worktrees");
-        for private in entries(&worktrees).map(|entry| entry.path()) {
-            let Some(entry) = read_path(&private.join("gitdir"), "") else { continue };
-            if entry.starts_with(project) && entry.is_file() {
-                self.controls.extend([private.join("commondir"), private.join("gitdir"), entry]);
-                if per_worktree {
-                    self.add_config(setup, &private.join("config.worktree"), checkout, 0);
-                }
-                self.add_modules(setup, project, &private.join("modules"), depth + 1);
-                self.nested_worktrees.push(private);
+        for private in entries(&folder.join("worktrees")).map(|entry| entry.path()) {
+            let entry = read_path(&private.join("gitdir"), "").unwrap_or_default();
+            if per_worktree {
+                self.add_config(setup, &private.join("config.worktree"), checkout, 0);
             }
-        }
-        if is_present(&worktrees) {
-            self.controls.push(worktrees);
+            self.add_modules(setup, project, &private.join("modules"), depth + 1);
+            self.worktrees.push(Worktree { entry, private });
         }
         self.add_modules(setup, project, &folder.join("modules"), depth + 1);
     }
@@ -130,7 +133,8 @@ impl Repository {
                         hooks.pop();
                     }
                     if resolve(&hooks).path != checkout {
-                        self.controls.push(hooks);
+                        self.controls.push(hooks.clone());
+                        self.hook_folders.push(hooks);
                     }
                 }
                 ("core", "fsmonitor") if value.contains('/') => {

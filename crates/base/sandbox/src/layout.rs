@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gremio_sys::files::create_private_folder;
 
+use crate::drafts::Draft;
 use crate::paths::{Resolved, is_present, resolve};
 use crate::sandbox::Engine;
 use crate::staging::Staging;
 use crate::sweep::Sweep;
-use crate::{Launch, Policy, SandboxError, Setup, build_folders, caches, git};
+use crate::{GitChanges, Launch, Policy, SandboxError, Setup, build_folders, caches, git};
 
 /// What a command may do at a path, from the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,10 +23,38 @@ pub(crate) enum Access {
     Staged,
     /// Writes succeed and are thrown away.
     Discard,
+    /// Writes go to a [`Draft`].
+    Drafted,
     /// Read-only, among files that git must be able to create and replace.
     GitControl,
     Read,
     Hidden,
+}
+
+/// What a command may do at each path.
+#[derive(Default)]
+pub struct Places(BTreeMap<PathBuf, Access>);
+
+impl Places {
+    /// Whether the sandbox refuses the command a write to this path.
+    pub fn refuses_writing(&self, path: &Path) -> bool {
+        !self.0.is_empty() && self.access(path) >= Access::GitControl
+    }
+
+    /// Whether the sandbox keeps the command from reading this path.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.access(path) == Access::Hidden
+    }
+
+    /// Whether it is one of git's settings or hooks, of which the command has no copy.
+    pub fn is_git_control(&self, path: &Path) -> bool {
+        self.access(path) == Access::GitControl
+    }
+
+    fn access(&self, path: &Path) -> Access {
+        let real = resolve(path).path;
+        real.ancestors().find_map(|place| self.0.get(place)).map_or(Access::Read, |access| *access)
+    }
 }
 
 #[derive(Default)]
@@ -33,12 +63,17 @@ pub(crate) struct Layout {
     pub places: BTreeMap<PathBuf, Access>,
     pub project: PathBuf,
     pub temp: PathBuf,
+    /// Whether the command has the host's network itself, and not through a proxy.
     pub network: bool,
+    /// The host's sockets, or folders of them, that it may use all the same.
+    pub sockets: Vec<PathBuf>,
     /// The variables that are added to the command's environment.
     pub variables: BTreeMap<String, String>,
     pub sweep: Sweep,
     /// There is one for each place that is [`Access::Staged`].
     pub staged: Vec<Staging>,
+    /// There is one for each place that is [`Access::Drafted`].
+    pub drafts: Vec<Arc<Draft>>,
 }
 
 impl Layout {
@@ -51,8 +86,8 @@ impl Layout {
     ) -> Result<Self, SandboxError> {
         let project =
             policy.project.canonicalize().map_err(SandboxError::prepare(&policy.project))?;
-        let mut layout =
-            Self { project: project.clone(), network: policy.network, sweep, ..Self::default() };
+        let network = policy.network && policy.gatekeeper.is_none();
+        let mut layout = Self { project: project.clone(), network, sweep, ..Self::default() };
         let overlay = !policy.edits && engine.has_overlay(Some(&policy.project));
         let access = match (policy.edits, overlay) {
             (true, _) => Access::Write,
@@ -73,7 +108,7 @@ impl Layout {
                 layout.set(path, Access::Write);
             }
         }
-        if let Some(shared) = repository.shared.filter(|shared| !shared.starts_with(&project)) {
+        if let Some(shared) = repository.shared.clone().filter(|top| !top.starts_with(&project)) {
             layout.set(shared, if policy.edits { Access::Write } else { Access::Read });
         }
 
@@ -91,26 +126,7 @@ impl Layout {
         }
         protected.push((resolve(&setup.scratch), Access::Read));
 
-        if policy.edits {
-            for folder in &repository.git_folders {
-                // Git treats an empty hooks folder as none, and one that exists can be protected.
-                if layout.access(folder) == Access::Write {
-                    let _ = fs::create_dir(folder.join("hooks"));
-                }
-            }
-        }
-        for path in &repository.controls {
-            let resolved = resolve(path);
-            layout.guard_links(&resolved);
-            if layout.access(&resolved.path) == Access::Write {
-                layout.protect(resolved.path, Access::GitControl);
-            }
-        }
-        for folder in repository.nested_worktrees {
-            if policy.edits && layout.access(&folder) == Access::GitControl {
-                layout.set(folder, Access::Write);
-            }
-        }
+        layout.protect_git(&repository, policy);
         for (resolved, access) in protected {
             layout.guard_links(&resolved);
             if layout.is_replaceable(&resolved.path) {
@@ -118,7 +134,93 @@ impl Layout {
                 layout.protect(resolved.path, access);
             }
         }
+        if policy.edits && policy.git_changes != GitChanges::None {
+            layout.draft_git(setup, &repository, policy.git_changes, engine);
+        }
+        layout.open_sockets(&policy.sockets);
         Ok(layout)
+    }
+
+    pub fn into_places(self) -> Places {
+        Places(self.places)
+    }
+
+    fn protect_git(&mut self, repository: &git::Repository, policy: &Policy) {
+        for folder in repository.git_folders.iter().filter(|_| policy.edits) {
+            // Git treats an empty hooks folder as none, and one that exists can be protected.
+            if self.access(folder) == Access::Write {
+                let _ = fs::create_dir(folder.join("hooks"));
+            }
+        }
+        let mut controls = repository.controls.clone();
+        for git::Worktree { entry, private } in &repository.worktrees {
+            let is_open = self.access(entry) == Access::Write && entry.is_file();
+            let is_own = entry.parent() == Some(&self.project);
+            let may_remove = policy.git_changes == GitChanges::ProposedWithWorktrees && !is_own;
+            if may_remove && (is_open || !is_present(entry)) {
+                continue;
+            }
+            if is_open {
+                controls.extend([private.join("commondir"), private.join("gitdir"), entry.clone()]);
+            } else {
+                controls.push(private.clone());
+            }
+        }
+        for path in &controls {
+            let resolved = resolve(path);
+            self.guard_links(&resolved);
+            if self.access(&resolved.path) == Access::Write {
+                self.protect(resolved.path, Access::GitControl);
+            }
+        }
+    }
+
+    /// What cannot be copied stays read-only.
+    fn draft_git(
+        &mut self,
+        setup: &Setup,
+        repository: &git::Repository,
+        changes: GitChanges,
+        engine: &dyn Engine,
+    ) {
+        let is_gits_own = changes != GitChanges::Proposed;
+        let configs = repository.git_folders.iter().map(|folder| (folder.join("config"), true));
+        let hooks = repository.hook_folders.iter().map(|folder| (resolve(folder).path, false));
+        for (path, is_config) in configs.chain(hooks) {
+            // A copy would show, or let through, what a rule closes inside the folder.
+            let mut inside = self.places.keys().filter(|place| place.starts_with(&path));
+            let Some(root) = self.writable_around(&path) else { continue };
+            if self.places.get(&path) != Some(&Access::GitControl) || inside.nth(1).is_some() {
+                continue;
+            }
+            let create = if is_config { Draft::of_config } else { Draft::of_hooks };
+            let draft = engine.has_mounts().then(|| create(&path, &setup.scratch).ok()).flatten();
+            match draft.filter(|draft| engine.can_mount(draft)) {
+                Some(draft) => {
+                    self.places.insert(path, Access::Drafted);
+                    self.drafts.push(Arc::new(draft));
+                }
+                None if is_config && is_gits_own && self.sweep.keep_file(root, &path) => {
+                    self.places.remove(&path);
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn open_sockets(&mut self, sockets: &[PathBuf]) {
+        for socket in sockets.iter().filter(|_| !self.network).collect::<Vec<_>>() {
+            let Resolved { path, links } = resolve(socket);
+            let is_planted = links.iter().any(|link| self.is_replaceable(link));
+            if is_planted || !path.exists() || self.access(&path) == Access::Hidden {
+                continue;
+            }
+            // A place of its own shows it even in `/tmp` and `/run`.
+            if self.place_of(&path).is_none() {
+                self.set(path.clone(), Access::Read);
+            }
+            self.sockets.push(path);
+        }
     }
 
     pub fn access(&self, path: &Path) -> Access {
@@ -203,12 +305,26 @@ impl Layout {
                 continue;
             }
             if policy.edits {
-                let builds_into_it = cache.grows_offline && cache.is_wanted(&self.project, &words);
-                let may_add = !policy.only_reads && (policy.network || builds_into_it);
+                let is_wanted = cache.is_wanted(&self.project, &words);
+                let grows_offline = cache.grows_offline && is_wanted;
+                // Behind the proxy any command may download, and staging every cache costs time.
+                let may_download = self.network || (policy.network && is_wanted);
+                let may_add = !policy.only_reads && (may_download || grows_offline);
+                let must_add = self.network || grows_offline || cache.is_named(&words);
                 let access = match cache.bookkeeping {
-                    Some(bookkeeping) if may_add => self.stage(setup, &path, bookkeeping, engine),
-                    Some(_) if engine.can_overlay(&path, None) => Access::Discard,
-                    _ => Access::Write,
+                    None => Access::Write,
+                    Some(bookkeeping) => {
+                        let staging = may_add.then(|| stage(setup, &path, bookkeeping, engine));
+                        if let Some(mut staging) = staging.flatten() {
+                            staging.grows_offline = grows_offline;
+                            self.staged.push(staging);
+                            Access::Staged
+                        } else if !(may_add && must_add) && engine.can_overlay(&path, None) {
+                            Access::Discard
+                        } else {
+                            Access::Write
+                        }
+                    }
                 };
                 self.set(path, access);
             } else if engine.can_overlay(&path, None) {
@@ -219,24 +335,6 @@ impl Layout {
             }
         }
         Ok(())
-    }
-
-    /// Returns the access that the cache gets, which is plain where it cannot be staged.
-    fn stage(
-        &mut self,
-        setup: &Setup,
-        cache: &Path,
-        bookkeeping: &'static [&'static str],
-        engine: &dyn Engine,
-    ) -> Access {
-        if engine.can_overlay(cache, None)
-            && let Ok(staging) = Staging::new(setup, cache, bookkeeping)
-            && engine.can_overlay(cache, Some(&staging))
-        {
-            self.staged.push(staging);
-            return Access::Staged;
-        }
-        Access::Write
     }
 
     /// Lets builds run in a project that is read-only.
@@ -259,6 +357,19 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+fn stage(
+    setup: &Setup,
+    cache: &Path,
+    bookkeeping: &'static [&'static str],
+    engine: &dyn Engine,
+) -> Option<Staging> {
+    if !engine.can_overlay(cache, None) {
+        return None;
+    }
+    let staging = Staging::new(setup, cache, bookkeeping).ok()?;
+    engine.can_overlay(cache, Some(&staging)).then_some(staging)
 }
 
 /// Creates a missing folder of settings or data so that the kernel can protect it. Names with an

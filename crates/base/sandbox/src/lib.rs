@@ -2,17 +2,22 @@
 //!
 //! A [`Policy`] is first turned into a layout, which says what may happen at each path. A backend
 //! then enforces the layout, and a supervisor process outside the sandbox outlasts the command.
+//! A command that does not have the host's network reaches it through a proxy, which puts each
+//! connection to a [`Gatekeeper`].
 
 mod build_folders;
 mod caches;
+mod drafts;
 mod error;
 mod git;
 mod layout;
 #[cfg(target_os = "linux")]
 mod linux;
+mod loopback;
 mod paths;
 mod piped;
 mod process;
+mod proxy;
 mod request;
 mod sandbox;
 #[cfg(any(target_os = "macos", test))]
@@ -22,9 +27,20 @@ mod staging;
 mod supervisor;
 mod sweep;
 
+pub use drafts::{Proposal, Version};
 pub use error::SandboxError;
+pub use layout::Places;
+#[cfg(target_os = "linux")]
+pub use linux::program_on;
 pub use piped::{Piped, drain, keep_tail};
-pub use process::Process;
-pub use request::{Backend, Launch, Policy, Setup};
+pub use process::{MainExit, Port, Process};
+pub use proxy::{Destination, Gatekeeper, Refusal};
+pub use request::{Backend, GitChanges, Launch, Policy, Setup};
 pub use sandbox::Sandbox;
 pub use set_aside::SetAside;
+
+/// Only Linux is asked which program listens on a port.
+#[cfg(not(target_os = "linux"))]
+pub fn program_on(_port: u16) -> Option<String> {
+    None
+}

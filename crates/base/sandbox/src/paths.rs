@@ -1,6 +1,8 @@
 //! Path resolution that remembers the symbolic links on the way.
 
+use std::ffi::CString;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 /// The kernel's own limit on links in one lookup.
@@ -43,6 +45,11 @@ fn follow(path: &Path, resolved: &mut Resolved) {
 /// Whether anything, even a dangling link, has this name.
 pub(crate) fn is_present(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
+}
+
+/// A path with a NUL in it names nothing, and neither does the empty string.
+pub(crate) fn c_path(path: &Path) -> CString {
+    CString::new(path.as_os_str().as_bytes()).unwrap_or_default()
 }
 
 /// The entries of a folder; none if it cannot be listed.

@@ -39,6 +39,7 @@ impl Sandbox {
             stdin: stdin.into(),
             stdout: stdout.into(),
             stderr: stderr.into(),
+            keeps_strays: false,
         };
         Ok(Piped {
             process: self.spawn(launch, policy).map_err(io::Error::other)?,

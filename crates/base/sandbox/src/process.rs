@@ -2,28 +2,60 @@
 
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use crate::drafts::Draft;
+#[cfg(target_os = "linux")]
+use crate::linux::Ties;
+use crate::loopback::OpenProxy;
 use crate::staging::Staging;
 use crate::sweep::Sweep;
-use crate::{SandboxError, supervisor};
+use crate::{Places, SandboxError, supervisor};
 
 /// Runs in the command's process just before `exec`. It must not allocate or take a lock.
 pub(crate) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 
-/// A running command. Its whole tree ends when the main process exits, on [`kill`](Self::kill), on
-/// drop and when gremio dies; none of these needs the runtime to be polled.
+/// A running command. Its whole tree ends on [`kill`](Self::kill), on drop, when gremio dies and,
+/// unless it [keeps strays](crate::Launch::keeps_strays), when the main process exits. None of
+/// these needs the runtime to be polled.
 pub struct Process {
     supervisor: tokio::process::Child,
     pub(crate) lifeline: Option<Arc<PipeWriter>>,
+    /// The supervisor writes the main process's status here, if others outlive that.
+    report: Option<pipe::Receiver>,
     /// Where the command's writes to caches wait until it has ended.
     pub(crate) staged: Vec<Staging>,
+    pub(crate) drafts: Vec<Arc<Draft>>,
+    pub(crate) proxy: Option<OpenProxy>,
+    pub(crate) places: Places,
+    #[cfg(target_os = "linux")]
+    pub(crate) ties: Option<Ties>,
     discarded: Vec<PathBuf>,
     has_guards: bool,
+}
+
+/// How a command's main process exited.
+#[derive(Debug)]
+pub struct MainExit {
+    pub status: ExitStatus,
+    /// Whether some of the command's processes may still be running.
+    pub has_strays: bool,
+}
+
+/// A port that a command listens on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    pub number: u16,
+    /// Whether it leads to the command on the user's loopback, which it does not if it is taken
+    /// there.
+    pub is_reachable: bool,
 }
 
 impl Process {
@@ -31,21 +63,35 @@ impl Process {
         mut command: Command,
         mut confine: Confine,
         mut sweep: Sweep,
+        keeps_strays: bool,
     ) -> Result<Self, SandboxError> {
         let program = PathBuf::from(command.get_program());
         let failed = |source| SandboxError::Start { program: program.clone(), source };
         let has_guards = sweep.folders().next().is_some();
         let (watched, lifeline) = io::pipe().map_err(failed)?;
+        let (report, reporter) = keeps_strays.then(io::pipe).transpose().map_err(failed)?.unzip();
         // SAFETY: both calls are limited to async-signal-safe system calls.
         unsafe {
             command.pre_exec(move || {
-                supervisor::fork_command(watched.as_raw_fd(), &mut sweep)?;
+                let reporter = reporter.as_ref().map(AsRawFd::as_raw_fd);
+                supervisor::fork_command(watched.as_raw_fd(), reporter, &mut sweep)?;
                 confine()
             });
         }
-        let supervisor = tokio::process::Command::from(command).spawn().map_err(failed)?;
-        let lifeline = Some(Arc::new(lifeline));
-        Ok(Self { supervisor, lifeline, staged: Vec::new(), discarded: Vec::new(), has_guards })
+        let report = report.map(|report| pipe::Receiver::from_owned_fd(report.into()));
+        Ok(Self {
+            report: report.transpose().map_err(failed)?,
+            supervisor: tokio::process::Command::from(command).spawn().map_err(failed)?,
+            lifeline: Some(Arc::new(lifeline)),
+            staged: Vec::new(),
+            drafts: Vec::new(),
+            proxy: None,
+            places: Places::default(),
+            #[cfg(target_os = "linux")]
+            ties: None,
+            discarded: Vec::new(),
+            has_guards,
+        })
     }
 
     /// Waits until every process of the command has ended. Safe to cancel and to call again.
@@ -54,10 +100,32 @@ impl Process {
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.supervisor.wait().await?;
         self.lifeline = None;
+        #[cfg(target_os = "linux")]
+        if let Some(ties) = &mut self.ties {
+            ties.end();
+        }
+        let stayed_offline = self.proxy.take().is_some_and(|proxy| !proxy.was_used());
         for staging in self.staged.drain(..) {
-            self.discarded.extend(staging.apply());
+            if !stayed_offline || staging.grows_offline {
+                self.discarded.extend(staging.apply());
+            }
         }
         Ok(status)
+    }
+
+    /// Waits until the main process has exited. Once it has told of strays, it waits for those.
+    /// It is safe to cancel.
+    pub async fn wait_for_main(&mut self) -> io::Result<MainExit> {
+        if let Some(report) = &mut self.report {
+            let mut status = [0; size_of::<libc::c_int>()];
+            let count = report.read(&mut status).await?;
+            self.report = None;
+            if count == status.len() {
+                let status = ExitStatus::from_raw(libc::c_int::from_ne_bytes(status));
+                return Ok(MainExit { status, has_strays: true });
+            }
+        }
+        Ok(MainExit { status: self.wait().await?, has_strays: false })
     }
 
     /// Starts killing the whole tree; [`wait`](Self::wait) returns once that is done.
@@ -65,9 +133,63 @@ impl Process {
         self.lifeline = None;
     }
 
+    /// Stops the command's processes where they are, or lets them go on.
+    pub fn set_paused(&self, is_paused: bool) {
+        let order = if is_paused { supervisor::PAUSE } else { supervisor::RESUME };
+        if let Some(mut lifeline) = self.lifeline.as_deref() {
+            // A supervisor that has ended has nothing left to pause.
+            let _ = lifeline.write_all(&order.to_ne_bytes());
+        }
+    }
+
     /// The files of caches whose changes were thrown away, once [`wait`](Self::wait) has returned.
     pub fn discarded(&self) -> &[PathBuf] {
         &self.discarded
+    }
+
+    /// What the command may do at each path.
+    pub fn places(&self) -> &Places {
+        &self.places
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn supervisor_id(&self) -> Option<u32> {
+        self.supervisor.id()
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Process {
+    /// The command lines of its processes. It is `None` where they cannot be listed.
+    pub fn programs(&self) -> Option<Vec<String>> {
+        self.ties.as_ref().map(Ties::programs)
+    }
+
+    /// The ports that it listens on now. Until the next call, or its end, they lead to it from the
+    /// user's loopback.
+    pub fn share_ports(&mut self) -> Vec<Port> {
+        self.ties.as_mut().map(Ties::share_ports).unwrap_or_default()
+    }
+
+    /// Whether some program tried to reach the network, other than by the proxy, while this
+    /// command ran. It is `None` where that cannot be told.
+    pub fn passed_the_proxy_by(&self) -> Option<bool> {
+        self.ties.as_ref()?.has_stray_packets()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Process {
+    pub fn programs(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    pub fn share_ports(&mut self) -> Vec<Port> {
+        Vec::new()
+    }
+
+    pub fn passed_the_proxy_by(&self) -> Option<bool> {
+        None
     }
 }
 

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use crate::Gatekeeper;
 
 /// The mechanism that confines commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +43,8 @@ pub struct Setup {
     pub home: PathBuf,
     /// Gremio's environment, read for `PATH` and the places of caches. It never reaches a command.
     pub variables: BTreeMap<String, String>,
-    /// A private folder that the caller removes. The sandbox uses `tmp` and `build` inside it.
+    /// A private folder that the caller removes. The sandbox uses `tmp`, `build`, `bin` and `drafts`
+    /// inside it.
     pub scratch: PathBuf,
     /// The one backend to try; `None` picks the best that works.
     pub only: Option<Backend>,
@@ -68,6 +72,12 @@ pub struct Policy {
     /// When false, nothing in the project changes, whatever `writable` lists.
     pub edits: bool,
     pub network: bool,
+    /// With this, its `network` is only what this admits through the proxy. Where the sandbox
+    /// [has no proxy](crate::Sandbox::has_proxy), it is none.
+    pub gatekeeper: Option<Arc<dyn Gatekeeper>>,
+    /// The host's Unix sockets, or folders of them, that it may use without the host's network.
+    pub sockets: Vec<PathBuf>,
+    pub git_changes: GitChanges,
     /// Whether the command is known to download nothing, which spares it some set-up.
     pub only_reads: bool,
     /// More places to write. One that does not exist is skipped.
@@ -76,6 +86,22 @@ pub struct Policy {
     pub read_only: Vec<PathBuf>,
     /// Files or folders that cannot be read. They need not exist.
     pub hidden: Vec<PathBuf>,
+}
+
+/// What a command may do to git's settings, hooks and list of worktrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GitChanges {
+    #[default]
+    None,
+    /// It changes copies, where it can be given some. See [`Sandbox::take_proposals`].
+    ///
+    /// [`Sandbox::take_proposals`]: crate::Sandbox::take_proposals
+    Proposed,
+    /// The same, for a line that runs nothing but git. Where it cannot be given a copy, it writes
+    /// the real settings, and its version is then [set aside](crate::SetAside).
+    ProposedByGit,
+    /// The same, and git may also remove and move the worktrees that it can write to.
+    ProposedWithWorktrees,
 }
 
 /// One command.
@@ -88,6 +114,8 @@ pub struct Launch {
     pub stdin: Stdio,
     pub stdout: Stdio,
     pub stderr: Stdio,
+    /// Whether the processes that outlive the main one go on, until the caller ends them.
+    pub keeps_strays: bool,
 }
 
 impl Launch {

@@ -1,17 +1,19 @@
 //! Chooses a backend, and starts commands with it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use crate::drafts::Draft;
 use crate::layout::Layout;
 #[cfg(target_os = "linux")]
-use crate::linux::ENGINES;
+use crate::linux::{ENGINES, Ties};
+use crate::loopback::{Loopback, OpenProxy};
 #[cfg(target_os = "macos")]
 use crate::seatbelt::ENGINES;
 use crate::set_aside::{SetAside, Sweeps};
 use crate::staging::Staging;
 use crate::sweep::Sweep;
-use crate::{Backend, Launch, Policy, Process, SandboxError, Setup};
+use crate::{Backend, Launch, Policy, Process, Proposal, SandboxError, Setup};
 
 /// A backend that has been seen to work on this machine.
 pub(crate) trait Engine: Send + Sync {
@@ -19,6 +21,19 @@ pub(crate) trait Engine: Send + Sync {
     fn start(&self, launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError>;
 
     fn caveat(&self) -> Option<String>;
+
+    /// Where a proxy can listen for commands, if anywhere.
+    fn loopback(&self) -> Option<Loopback>;
+
+    /// Whether a command can be shown one folder in place of another.
+    fn has_mounts(&self) -> bool {
+        false
+    }
+
+    /// Whether a backend that has mounts can show a command this draft.
+    fn can_mount(&self, _draft: &Draft) -> bool {
+        true
+    }
 
     /// Whether writes to `project` can be thrown away; with `None`, to the last one asked about.
     fn has_overlay(&self, _project: Option<&Path>) -> bool {
@@ -49,12 +64,15 @@ pub struct Sandbox {
     setup: Setup,
     choice: OnceLock<Choice>,
     sweeps: Mutex<Sweeps>,
+    /// The drafts of the commands that are running, or that have not been looked at since.
+    drafts: Mutex<Vec<Arc<Draft>>>,
 }
 
 impl Sandbox {
     /// Does no I/O.
     pub fn new(setup: Setup) -> Self {
-        Self { setup, choice: OnceLock::new(), sweeps: Mutex::new(Sweeps::new()) }
+        let sweeps = Mutex::new(Sweeps::new());
+        Self { setup, choice: OnceLock::new(), sweeps, drafts: Mutex::default() }
     }
 
     /// The backend in use. The first call tries each with a real launch.
@@ -76,17 +94,33 @@ impl Sandbox {
         self.choice().engine.as_ref().is_ok_and(|engine| engine.has_overlay(None))
     }
 
-    /// Where a file that commands see at `inside` really is, if it exists in their private `/tmp`.
-    /// Links that lead out of that folder are not followed. Never probes.
+    /// Whether a command can be given the network host by host.
+    pub fn has_proxy(&self) -> bool {
+        self.choice().engine.as_ref().is_ok_and(|engine| engine.loopback().is_some())
+    }
+
+    /// Where a file that commands see at `inside` really is, or would be made, if that is in their
+    /// private `/tmp`. Links that lead out of that folder are not followed.
     pub fn scratch_path(&self, inside: &Path) -> Option<PathBuf> {
-        self.choice.get()?.engine.as_ref().ok()?.scratch_path(inside)
+        if !inside.starts_with("/tmp") {
+            return None;
+        }
+        self.choice().engine.as_ref().ok()?.scratch_path(inside)
     }
 
     /// Starts a command under `policy`, or unconfined without one. Needs a tokio runtime.
-    pub fn spawn(&self, launch: Launch, policy: Option<&Policy>) -> Result<Process, SandboxError> {
+    pub fn spawn(
+        &self,
+        mut launch: Launch,
+        policy: Option<&Policy>,
+    ) -> Result<Process, SandboxError> {
         std::fs::metadata(&launch.directory).map_err(SandboxError::prepare(&launch.directory))?;
         let Some(policy) = policy else {
-            return Process::start(launch.into_command(), Box::new(|| Ok(())), Sweep::default());
+            let keeps_strays = launch.keeps_strays;
+            let command = launch.into_command();
+            let start =
+                || Process::start(command, Box::new(|| Ok(())), Sweep::default(), keeps_strays);
+            return self.follow(true, None, start);
         };
         let engine = self.choice().engine.as_ref();
         let engine = engine.map_err(|reason| SandboxError::Unavailable(reason.clone()))?;
@@ -95,15 +129,72 @@ impl Sandbox {
         tracing::debug!(
             places = layout.places.len(),
             policy.edits,
-            policy.network,
+            is_direct = layout.network,
             "confining a command"
         );
-        let mut process = engine.start(launch, &mut layout)?;
-        process.staged = layout.staged;
-        if let Some(lifeline) = &process.lifeline {
-            self.sweeps().add(layout.sweep, lifeline);
+        let mut proxy = None;
+        if let Some(gatekeeper) = policy.gatekeeper.clone().filter(|_| policy.network)
+            && let Some(loopback) = engine.loopback()
+        {
+            let started = OpenProxy::start(gatekeeper, loopback, &mut launch, &self.setup.scratch);
+            proxy = Some(started.map_err(SandboxError::Proxy)?);
         }
+        let mut process =
+            self.follow(layout.network, proxy, || engine.start(launch, &mut layout))?;
+        process.staged = std::mem::take(&mut layout.staged);
+        process.drafts = std::mem::take(&mut layout.drafts);
+        gremio_sys::lock(&self.drafts).extend(process.drafts.iter().cloned());
+        if let Some(lifeline) = &process.lifeline {
+            self.sweeps().add(std::mem::take(&mut layout.sweep), lifeline);
+        }
+        process.places = layout.into_places();
         Ok(process)
+    }
+
+    /// Starts a command, and ties it to the network that it has.
+    #[cfg(target_os = "linux")]
+    fn follow(
+        &self,
+        is_direct: bool,
+        open: Option<OpenProxy>,
+        start: impl FnOnce() -> Result<Process, SandboxError>,
+    ) -> Result<Process, SandboxError> {
+        let engine = self.choice.get().and_then(|choice| choice.engine.as_ref().ok());
+        let loopback = engine.and_then(|engine| engine.loopback());
+        let bridge = loopback.map(|Loopback::Private(bridge)| bridge);
+        let proxy = open.as_ref().map(|open| open.proxy.clone());
+        let mut ties = Ties::prepare(bridge.as_ref(), is_direct, proxy.is_some());
+        let mut process = start()?;
+        if let Some(supervisor) = process.supervisor_id() {
+            ties.begin(supervisor, bridge.as_ref(), proxy);
+        }
+        process.ties = Some(ties);
+        process.proxy = open;
+        Ok(process)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn follow(
+        &self,
+        _is_direct: bool,
+        open: Option<OpenProxy>,
+        start: impl FnOnce() -> Result<Process, SandboxError>,
+    ) -> Result<Process, SandboxError> {
+        let mut process = start()?;
+        process.proxy = open;
+        Ok(process)
+    }
+
+    /// What commands have done to their copies of git's settings and hooks since the last call.
+    /// Those that are still running are checked too.
+    pub fn take_proposals(&self) -> Vec<Proposal> {
+        let mut proposals = Vec::new();
+        gremio_sys::lock(&self.drafts).retain(|draft| {
+            let is_in_use = Arc::strong_count(draft) > 1;
+            proposals.extend(draft.take_proposals());
+            is_in_use
+        });
+        proposals
     }
 
     /// What has been set aside since the last call. Commands that are still running are checked

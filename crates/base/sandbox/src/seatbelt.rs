@@ -80,6 +80,7 @@ mod engine {
     use std::process::{Command, Stdio};
 
     use crate::layout::Layout;
+    use crate::loopback::Loopback;
     use crate::sandbox::{Engine, Probe};
     use crate::{Backend, Launch, Process, SandboxError, Setup};
 
@@ -111,7 +112,13 @@ mod engine {
             launch.arguments.splice(..0, ["-p".into(), super::profile(layout), program]);
             launch.variables.extend(layout.variables.clone());
             launch.point_java_at(&layout.temp);
-            Process::start(launch.into_command(), Box::new(|| Ok(())), layout.sweep.clone())
+            let keeps_strays = launch.keeps_strays;
+            let sweep = layout.sweep.clone();
+            Process::start(launch.into_command(), Box::new(|| Ok(())), sweep, keeps_strays)
+        }
+
+        fn loopback(&self) -> Option<Loopback> {
+            Some(Loopback::Shared)
         }
 
         fn caveat(&self) -> Option<String> {

@@ -24,6 +24,8 @@ pub(crate) struct Staging {
     /// A path in the cache that holds one of these is an index or a lock, and may be replaced.
     bookkeeping: &'static [&'static str],
     folder: PathBuf,
+    /// Whether what the command adds is kept even if it has downloaded nothing.
+    pub grows_offline: bool,
 }
 
 /// It is usually on the caches' own file system, so that moving a download costs nothing.
@@ -40,7 +42,7 @@ impl Staging {
         let parent = parent_folder(setup);
         remove_abandoned(&parent);
         let folder = parent.join(format!("{:016x}", fastrand::u64(..)));
-        let staging = Self { cache: cache.to_owned(), bookkeeping, folder };
+        let staging = Self { cache: cache.to_owned(), bookkeeping, folder, grows_offline: false };
         fs::create_dir_all(staging.upper())?;
         fs::create_dir(staging.work())?;
         Ok(staging)

@@ -3,7 +3,8 @@
 //! It is a fork of gremio that never calls `exec`, so everything here is limited to system calls:
 //! no allocation, lock or panic. It waits for the command to exit or for the lifeline, a pipe whose
 //! other end only gremio holds, to close. That covers a kill, a drop and gremio's own death alike.
-//! Gremio also writes to that pipe: the number of each guard that the sweep is to leave out.
+//! Gremio also writes to that pipe: the number of each guard that the sweep is to leave out, or
+//! an order.
 
 use std::io;
 use std::mem::zeroed;
@@ -16,10 +17,21 @@ use crate::sweep::Sweep;
 
 /// Sent in place of a guard's number, it ends the command as closing the lifeline does.
 pub(crate) const END: usize = usize::MAX;
-const URGENT_SWEEP_NANOSECONDS: libc::c_long = 100_000_000;
+pub(crate) const PAUSE: usize = END - 1;
+pub(crate) const RESUME: usize = END - 2;
+/// Helpers that exit with their parent, and bubblewrap's own, get this many pauses to do so.
+const PAUSES_FOR_STRAYS: u32 = 2;
+/// The sweep's urgent guards are checked after each pause.
+const PAUSE_NANOSECONDS: libc::c_long = 100_000_000;
 
 /// Forks, and returns only in the child that is to become the command. Call it from `pre_exec`.
-pub(crate) fn fork_command(lifeline: RawFd, sweep: &mut Sweep) -> io::Result<()> {
+///
+/// With a `reporter`, processes may outlive the main one, whose status is then written there.
+pub(crate) fn fork_command(
+    lifeline: RawFd,
+    reporter: Option<RawFd>,
+    sweep: &mut Sweep,
+) -> io::Result<()> {
     // SAFETY: all of these are async-signal-safe, and every pointer is to a live local. The caller
     // has just been forked and has a single thread, so forking again inherits no held lock.
     unsafe {
@@ -42,7 +54,7 @@ pub(crate) fn fork_command(lifeline: RawFd, sweep: &mut Sweep) -> io::Result<()>
                 libc::sigprocmask(libc::SIG_SETMASK, &before, null_mut());
                 Ok(())
             }
-            command => supervise(command, lifeline, sweep),
+            command => supervise(command, lifeline, reporter, sweep),
         }
     }
 }
@@ -50,7 +62,7 @@ pub(crate) fn fork_command(lifeline: RawFd, sweep: &mut Sweep) -> io::Result<()>
 /// A signal interrupts `pselect` only if it has a handler.
 extern "C" fn wake(_: c_int) {}
 
-fn supervise(command: pid_t, lifeline: RawFd, sweep: &mut Sweep) -> ! {
+fn supervise(command: pid_t, lifeline: RawFd, reporter: Option<RawFd>, sweep: &mut Sweep) -> ! {
     // SAFETY: this process never returns to the code that owns the descriptors being closed.
     unsafe {
         // Its memory is a copy of gremio's, keys included: no debugger and no core file.
@@ -61,9 +73,16 @@ fn supervise(command: pid_t, lifeline: RawFd, sweep: &mut Sweep) -> ! {
         }
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         libc::dup2(lifeline, 0);
-        close_from(1);
+        if let Some(reporter) = reporter {
+            libc::dup2(reporter, 1);
+        }
+        close_from(if reporter.is_some() { 2 } else { 1 });
     }
-    let status = wait_for_end(command, sweep).unwrap_or_else(|| {
+    let exited = wait_for_end(command, sweep);
+    if let Some(status) = exited.filter(|_| reporter.is_some()) {
+        wait_for_strays(command, status, sweep);
+    }
+    let status = exited.unwrap_or_else(|| {
         let mut status = 0;
         // SAFETY: `command` is a child that has not been reaped, so the id is still its own.
         unsafe {
@@ -73,35 +92,88 @@ fn supervise(command: pid_t, lifeline: RawFd, sweep: &mut Sweep) -> ! {
         status
     });
     end_strays(command);
-    while is_lifeline_ready() && release_guard(sweep) {}
+    while is_lifeline_ready() && take_order(None, sweep) {}
     sweep.run();
     exit_with(status)
 }
 
 /// Returns the command's wait status, or `None` if the lifeline closed first.
 fn wait_for_end(command: pid_t, sweep: &mut Sweep) -> Option<c_int> {
-    let pause = libc::timespec { tv_sec: 0, tv_nsec: URGENT_SWEEP_NANOSECONDS };
-    let timeout = if sweep.has_urgent() { &raw const pause } else { null() };
-    // SAFETY: every pointer is to a live local, and zeroes are valid for these C types.
+    loop {
+        let mut status = 0;
+        // SAFETY: the pointer is to a live local.
+        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+            ended if ended == command => return Some(status),
+            1.. => continue,
+            _ => {}
+        }
+        if wait_for_news(command, sweep.has_urgent(), sweep) == News::End {
+            return None;
+        }
+    }
+}
+
+/// Waits until the rest of the command has exited too, or the lifeline has closed.
+fn wait_for_strays(group: pid_t, status: c_int, sweep: &mut Sweep) {
+    let mut pauses = 0;
+    while has_strays(group) {
+        let has_reported = pauses >= PAUSES_FOR_STRAYS;
+        // Elsewhere orphans do not become this process's children, so no signal tells of their end.
+        let is_timed = !has_reported || sweep.has_urgent() || cfg!(not(target_os = "linux"));
+        match wait_for_news(group, is_timed, sweep) {
+            News::End => return,
+            News::Pause if !has_reported => pauses += 1,
+            News::Pause | News::Other => continue,
+        }
+        if pauses == PAUSES_FOR_STRAYS {
+            // SAFETY: the pointer is to a live local of that length.
+            unsafe { libc::write(1, (&raw const status).cast(), size_of::<c_int>()) };
+        }
+    }
+}
+
+fn has_strays(group: pid_t) -> bool {
+    // SAFETY: plain system calls. Signal 0 only asks whether the group has members.
     unsafe {
+        loop {
+            match libc::waitpid(-1, null_mut(), libc::WNOHANG) {
+                1.. => {}
+                0 => return true,
+                _ => return libc::killpg(group, 0) == 0,
+            }
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum News {
+    /// The command is to end.
+    End,
+    /// Nothing happened for a pause's length.
+    Pause,
+    Other,
+}
+
+/// Sleeps until a child exits, the lifeline has something or, if `is_timed`, a pause is over.
+fn wait_for_news(group: pid_t, is_timed: bool, sweep: &mut Sweep) -> News {
+    let pause = libc::timespec { tv_sec: 0, tv_nsec: PAUSE_NANOSECONDS };
+    let timeout = if is_timed { &raw const pause } else { null() };
+    // SAFETY: every pointer is to a live local, and zeroes are valid for these C types.
+    let ready = unsafe {
         let mut mask = zeroed();
         libc::sigfillset(&mut mask);
         libc::sigdelset(&mut mask, libc::SIGCHLD);
-        loop {
-            let mut status = 0;
-            match libc::waitpid(-1, &mut status, libc::WNOHANG) {
-                ended if ended == command => return Some(status),
-                1.. => continue,
-                _ => {}
-            }
-            let mut readable = zeroed();
-            libc::FD_SET(0, &mut readable);
-            match libc::pselect(1, &mut readable, null_mut(), null_mut(), timeout, &mask) {
-                1.. if !release_guard(sweep) => return None,
-                0 => sweep.run_urgent(),
-                _ => {}
-            }
+        let mut readable = zeroed();
+        libc::FD_SET(0, &mut readable);
+        libc::pselect(1, &mut readable, null_mut(), null_mut(), timeout, &mask)
+    };
+    match ready {
+        1.. if !take_order(Some(group), sweep) => News::End,
+        0 => {
+            sweep.run_urgent();
+            News::Pause
         }
+        _ => News::Other,
     }
 }
 
@@ -111,8 +183,9 @@ fn is_lifeline_ready() -> bool {
     unsafe { libc::poll(&mut lifeline, 1, 0) > 0 }
 }
 
-/// Reads one guard's number from the lifeline. Returns false if the command is to end.
-fn release_guard(sweep: &mut Sweep) -> bool {
+/// Reads one order or guard's number from the lifeline. Returns false if the command is to end.
+/// `group` is the command's, until that has ended.
+fn take_order(group: Option<pid_t>, sweep: &mut Sweep) -> bool {
     let mut number = [0; size_of::<usize>()];
     // SAFETY: the pointer is to a live local of that length.
     let count = unsafe { libc::read(0, number.as_mut_ptr().cast(), number.len()) };
@@ -120,7 +193,14 @@ fn release_guard(sweep: &mut Sweep) -> bool {
     if count != size_of::<usize>() as isize || number == END {
         return false;
     }
-    sweep.release(number);
+    match (number, group) {
+        (PAUSE | RESUME, Some(group)) => {
+            let signal = if number == PAUSE { libc::SIGSTOP } else { libc::SIGCONT };
+            // SAFETY: a plain system call. A group's id is not reused while it has members.
+            unsafe { libc::killpg(group, signal) };
+        }
+        _ => sweep.release(number),
+    }
     true
 }
 

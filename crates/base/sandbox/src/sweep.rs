@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 
+use crate::paths::c_path;
+
 /// Starts the suffix of what is set aside. The sandbox's mark and some random letters follow.
 const SUFFIX: &str = ".blocked-";
 const MARK_LETTERS: usize = 4;
 const RANDOM_LETTERS: usize = 6;
 /// Files of settings are far smaller, and each guarded one is held in memory.
-#[cfg(target_os = "linux")]
 const MAX_KEPT_BYTES: u64 = 1 << 20;
 
 /// A protected folder with more entries than this is guarded only in part.
@@ -45,7 +46,6 @@ enum Expected {
     Absent,
     /// A link that holds this target.
     Link(CString),
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     File(Vec<u8>, Mode),
     /// A folder that holds no entries but those with these names.
     #[cfg(target_os = "linux")]
@@ -108,13 +108,23 @@ impl Sweep {
             for name in names.iter().filter(|name| !is_set_aside(name.as_bytes())) {
                 self.keep_content(root, &path.join(name));
             }
-        } else if kind == FileType::RegularFile
+        } else {
+            self.keep_file(root, path);
+        }
+    }
+
+    /// Has a small file put back as it is now. Returns whether it is one.
+    pub fn keep_file(&mut self, root: &Path, path: &Path) -> bool {
+        if let Ok(stat) = fs::lstat(path)
+            && FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile
             && stat.st_size as u64 <= MAX_KEPT_BYTES
             && let Ok(content) = std::fs::read(path)
         {
             let mode = Mode::from_raw_mode(stat.st_mode);
             self.guard(root, path, Expected::File(content, mode), false);
+            return true;
         }
+        false
     }
 
     fn guard(&mut self, root: &Path, path: &Path, expected: Expected, urgent: bool) {
@@ -328,11 +338,6 @@ fn is_set_aside(name: &[u8]) -> bool {
 
 fn as_path(path: &CStr) -> &Path {
     Path::new(OsStr::from_bytes(path.to_bytes()))
-}
-
-/// A path with a NUL in it names nothing, and neither does the empty string.
-fn c_path(path: &Path) -> CString {
-    CString::new(path.as_os_str().as_bytes()).unwrap_or_default()
 }
 
 #[cfg(all(test, target_os = "linux"))]

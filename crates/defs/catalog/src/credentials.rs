@@ -38,7 +38,7 @@ const HARNESSES: &str = "harnesses";
 
 const STORES: &[Store] = &[
     store("ssh", ".ssh|$SSH_AUTH_SOCK", "SSH_AUTH_SOCK"),
-    store("gpg", ".gnupg|$GNUPGHOME", ""),
+    store("gpg", ".gnupg|$GNUPGHOME|$XDG_RUNTIME_DIR/gnupg", ""),
     store("git", ".git-credentials|%config/git/credentials|.cache/git/credential", ""),
     store("netrc", ".netrc|$NETRC", ""),
     store(

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::app_rules::AppRule;
 use crate::fields::Fields;
 use crate::loader::Loader;
-use crate::permission::{Limit, Pattern, Verdict};
+use crate::permission::Limit;
 use crate::source::Layer;
 use crate::{Dialect, Hook, Origin, Problem, Scope, config};
 
@@ -95,20 +95,6 @@ pub(crate) fn is_set(value: &Value) -> bool {
 impl Loader<'_> {
     pub fn add_limit(&mut self, limit: Limit) {
         self.add_rules(limit.finish());
-    }
-
-    /// Enforces a sandbox's denied hosts as far as gremio can, and reports the rest.
-    pub fn deny_sites(&mut self, limit: &mut Limit, origin: &Origin, key: &str, sites: &[String]) {
-        for site in sites {
-            limit.add("webfetch", Pattern::site(site), Verdict::Deny, &format!("{key} {site}"));
-        }
-        if !sites.is_empty() {
-            let message = format!(
-                "`{key}` binds `webfetch`, but a command that is given the network can reach \
-                 every host"
-            );
-            self.report_unenforced(&origin.path, key, message);
-        }
     }
 
     /// Names a setting and its file.

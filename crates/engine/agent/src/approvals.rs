@@ -1,23 +1,28 @@
 //! The one gate that everything an agent does goes through: the rules first, then a person.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use gremio_catalog::permission::{Action, Subject, Verdict};
-use gremio_sys::{lock, text};
+use gremio_catalog::permission::{Action, NETWORK, Ruling, Verdict};
+use gremio_sys::lock;
 use tokio::sync::oneshot;
 
 use crate::journal::Journal;
+use crate::questions::{self, Needs};
 use crate::scope::TurnScope;
 use crate::{Actor, Change, Decision, EventKind, Grant, ThreadId, ToolError};
 
 pub(crate) const INTERRUPTED_BEFORE_RUNNING: &str = "Interrupted by the user before it ran.";
+const THREAD_IS_CLOSED: &str = "Permission refused: the thread is closed, so no one can be asked.";
 
 /// The questions that wait for a person, and what that person has allowed for the whole thread.
 #[derive(Default)]
 pub(crate) struct Approvals {
     waiting: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
-    granted: Mutex<HashSet<Grant>>,
+    /// These are in the order in which they were given.
+    granted: Mutex<Vec<Grant>>,
+    /// The person's own thread, whose log keeps the grants whoever asked for them.
+    root: OnceLock<Weak<Journal>>,
 }
 
 impl Approvals {
@@ -28,43 +33,50 @@ impl Approvals {
         }
     }
 
+    /// Only the first journal counts. Any later one is a subagent's.
+    pub fn set_root(&self, journal: &Arc<Journal>) {
+        self.root.get_or_init(|| Arc::downgrade(journal));
+    }
+
+    pub fn root(&self) -> Option<Arc<Journal>> {
+        self.root.get()?.upgrade()
+    }
+
     pub fn grant(&self, grants: impl IntoIterator<Item = Grant>) {
-        lock(&self.granted).extend(grants);
+        let mut granted = lock(&self.granted);
+        for grant in grants {
+            if !granted.contains(&grant) {
+                granted.push(grant);
+            }
+        }
     }
 
-    pub fn granted(&self) -> HashSet<Grant> {
+    pub fn revoke(&self, grant: &Grant) {
+        lock(&self.granted).retain(|known| known != grant);
+    }
+
+    pub fn granted(&self) -> Vec<Grant> {
         lock(&self.granted).clone()
-    }
-
-    fn is_granted(&self, grant: &Grant) -> bool {
-        lock(&self.granted).contains(grant)
-    }
-
-    fn expect_answer(&self, approval: &str) -> oneshot::Receiver<Decision> {
-        let (sender, receiver) = oneshot::channel();
-        lock(&self.waiting).insert(approval.into(), sender);
-        receiver
-    }
-
-    fn stop_waiting(&self, approval: &str) {
-        lock(&self.waiting).remove(approval);
     }
 }
 
 /// What a person is asked to agree to.
 #[derive(Default)]
 pub(crate) struct Question {
-    pub reason: String,
+    pub needs: Needs,
     /// What the answer `always` would let through.
     pub grants: Vec<Grant>,
     pub call_id: Option<String>,
     pub change: Option<Change>,
+    /// Whether a running process asks, which may outlive the turn.
+    pub outlives_turn: bool,
 }
 
-/// Judges one turn's actions. Its refusals are worded for the model.
+/// Judges one turn's actions. Its refusals are worded for the model. It does not keep the thread
+/// open, so a job may hold it.
 pub(crate) struct Gate {
     pub scope: Arc<TurnScope>,
-    pub journal: Arc<Journal>,
+    pub journal: Weak<Journal>,
     pub approvals: Arc<Approvals>,
 }
 
@@ -86,37 +98,44 @@ impl Gate {
     /// Returns what a person would have to agree to, if anything. Fails when an action is denied.
     pub fn judge(&self, summary: &str, actions: &[Action]) -> Result<Option<Question>, ToolError> {
         let policy = self.scope.policy();
-        let mut reasons = Vec::new();
-        let mut grants = Vec::new();
+        let places = &self.scope.places;
+        let mut question = Question::default();
+        let granted = std::cell::LazyCell::new(|| self.grants());
         for action in actions {
             let ruling = policy.judge(action);
-            let rule = &ruling.reason;
             match ruling.verdict {
                 Verdict::Allow => {}
-                Verdict::Deny => {
-                    return Err(ToolError::from(format!(
-                        "Permission denied: {} is refused by {rule}. Do not try another way \
-                         round it.",
-                        self.describe(action),
-                    )));
-                }
+                Verdict::Deny => return Err(self.denial(action, &ruling)),
                 Verdict::Ask => {
-                    let grant = Grant::of(action, &ruling, summary, &self.scope.places);
-                    if self.approvals.is_granted(&grant) {
+                    let grant = Grant::of(action, &ruling, summary, places);
+                    // An answer about the whole network covers each host, under the same rule.
+                    let covers_hosts = |known: &Grant| {
+                        grant.is_about_a_host()
+                            && known.what == NETWORK
+                            && known.under == grant.under
+                    };
+                    if granted.iter().any(|known| *known == grant || covers_hosts(known)) {
                         continue;
                     }
-                    reasons.push(format!("{} needs approval under {rule}", self.describe(action)));
-                    if !grants.contains(&grant) {
-                        grants.push(grant);
+                    question.needs.add(questions::deed(action, places), &ruling.explanation);
+                    if !question.grants.contains(&grant) {
+                        question.grants.push(grant);
                     }
                 }
             }
         }
-        if reasons.is_empty() {
-            return Ok(None);
+        Ok(Some(question).filter(|question| !question.needs.is_empty()))
+    }
+
+    /// What the person has allowed in this thread and in this project.
+    pub fn grants(&self) -> Vec<Grant> {
+        let mut grants = self.approvals.granted();
+        if let Some(root) =
+            self.approvals.root().filter(|_| self.scope.places.hard_limits.is_none())
+        {
+            grants.extend(root.host().project_grants());
         }
-        reasons.dedup();
-        Ok(Some(Question { reason: reasons.join("; "), grants, ..Question::default() }))
+        grants
     }
 
     /// Stores the question, waits for a person's answer, and stores that too.
@@ -126,52 +145,108 @@ impl Gate {
         summary: &str,
         question: Question,
     ) -> Result<(), ToolError> {
-        let Question { reason, grants, call_id, change } = question;
+        let Question { needs, grants, call_id, change, outlives_turn } = question;
         if self.scope.is_dry_run {
-            return Err(format!("It would ask first: {reason}.").into());
+            return Err(format!("It would ask first: {}", needs.question()).into());
         }
+        let journal = || {
+            let journal =
+                if outlives_turn { self.approvals.root() } else { self.journal.upgrade() };
+            journal.ok_or(THREAD_IS_CLOSED)
+        };
         let approval = ThreadId::random().0;
-        let answer = self.approvals.expect_answer(&approval);
+        let (sender, answer) = oneshot::channel();
+        lock(&self.approvals.waiting).insert(approval.clone(), sender);
+        let _waiting = Waiting { approvals: &self.approvals, approval: &approval, outlives_turn };
+        // A program connects to one host many times, and so will the next command.
+        let yes_lasts = !grants.is_empty() && grants.iter().all(Grant::is_about_a_host);
         let asked = EventKind::ApprovalAsked {
             approval: approval.clone(),
             tool: tool.into(),
             summary: summary.into(),
-            reason: reason.clone(),
+            reason: needs.question(),
             call_id,
             change,
             grants: grants.clone(),
+            yes_lasts,
+            outlives_turn,
         };
-        self.journal.record(self.scope.actor(), asked).await?;
+        journal()?.record(self.scope.actor(), asked).await?;
         tracing::debug!(approval, tool, "waiting for a person");
-        let answer = self.scope.unless_interrupted(answer).await;
-        self.approvals.stop_waiting(&approval);
+        let answer = if outlives_turn {
+            Some(answer.await)
+        } else {
+            self.scope.unless_interrupted(answer).await
+        };
         let Some(Ok(decision)) = answer else { return Err(INTERRUPTED_BEFORE_RUNNING.into()) };
         let is_allowed = !matches!(decision, Decision::Refuse { .. });
         tracing::debug!(approval, is_allowed, "a person answered");
-        let answered = EventKind::ApprovalAnswered { approval, decision: decision.clone() };
-        self.journal.record(Actor::Person, answered).await?;
+        let answered =
+            EventKind::ApprovalAnswered { approval: approval.clone(), decision: decision.clone() };
+        let journal = journal()?;
+        journal.record(Actor::Person, answered).await?;
         match decision {
-            Decision::Allow => Ok(()),
-            Decision::Always => {
-                self.approvals.grant(grants);
-                Ok(())
+            Decision::Allow if yes_lasts => self.approvals.grant(grants),
+            Decision::Allow => {}
+            Decision::Always => self.grant_in_thread(&journal, grants).await?,
+            Decision::AlwaysInProject => {
+                if let Err(error) = journal.host().grant_in_project(&grants) {
+                    journal.notice(&format!("{error}; it is allowed in this thread only")).await;
+                    self.grant_in_thread(&journal, grants).await?;
+                }
             }
-            Decision::Refuse { reason: answer } => {
-                Err(format!("Permission refused: {reason}, and {answer}.").into())
-            }
+            Decision::Refuse { reason } => return Err(needs.refusal(&reason).into()),
         }
+        Ok(())
     }
 
-    fn describe(&self, action: &Action) -> String {
+    /// A subagent's log is not read when the thread is opened again, so the person's gets a copy.
+    async fn grant_in_thread(
+        &self,
+        asker: &Arc<Journal>,
+        grants: Vec<Grant>,
+    ) -> Result<(), ToolError> {
+        self.approvals.grant(grants.clone());
+        let Some(root) = self.approvals.root() else { return Ok(()) };
+        let is_kept = Arc::ptr_eq(&root, asker)
+            && grants.iter().all(|grant| root.history().granted.contains(grant));
+        if !is_kept {
+            root.record(Actor::Person, EventKind::Granted { grants }).await?;
+        }
+        Ok(())
+    }
+
+    fn denial(&self, action: &Action, ruling: &Ruling) -> ToolError {
         let key = &action.key;
-        let subject = match &action.subject {
-            Subject::Whole | Subject::Tool => return format!("`{key}`"),
-            Subject::Input(input) => input.to_string(),
-            Subject::Text(line) | Subject::Command { line, .. } | Subject::Unknown(line) => {
-                line.clone()
-            }
-            Subject::Path(path) => self.scope.places.show(path),
+        let what = match questions::subject(action, &self.scope.places) {
+            Some(subject) => format!("{key} `{subject}`"),
+            None => format!("`{key}`"),
         };
-        format!("{key} `{}`", text::one_line(&subject, 200))
+        let rule = &ruling.reason;
+        format!("Permission denied: {what} is refused by {rule}. Do not try another way round it.")
+            .into()
+    }
+}
+
+/// A question that waits. A turn's lapse when it ends, and any other is withdrawn when this drops.
+struct Waiting<'a> {
+    approvals: &'a Approvals,
+    approval: &'a str,
+    outlives_turn: bool,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let is_unanswered = lock(&self.approvals.waiting).remove(self.approval).is_some();
+        if is_unanswered
+            && self.outlives_turn
+            && let Some(root) = self.approvals.root()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let decision = Decision::Refuse { reason: "the command ended".into() };
+            let withdrawn =
+                EventKind::ApprovalAnswered { approval: self.approval.into(), decision };
+            runtime.spawn(async move { root.record(Actor::Gremio, withdrawn).await });
+        }
     }
 }

@@ -22,8 +22,8 @@ use crate::{
     Actor, Arguments, EventKind, Host, Plan, StoreError, Tool, ToolContext, ToolError, ToolOutput,
 };
 
-pub(crate) const INTERRUPTED_WHILE_RUNNING: &str =
-    "Interrupted by the user; it may have partly run.";
+/// What a model reads of a call that a person interrupted.
+pub const INTERRUPTED_WHILE_RUNNING: &str = "Interrupted by the user; it may have partly run.";
 const CRASHED_WHILE_RUNNING: &str = "Interrupted: gremio stopped while this ran. It may have \
     partly run; check before repeating it.";
 const NEVER_STARTED: &str = "Interrupted: this was not run.";
@@ -294,12 +294,12 @@ fn with_hooks_verdict(
         None => by_rules,
         Some(Verdict::Allow) => None,
         Some(Verdict::Ask | Verdict::Deny) => {
-            let reason = match by_rules {
-                Some(question) => question.reason,
-                None => format!("a hook asks for approval of `{}`", tool.name()),
-            };
+            let mut needs = by_rules.map(|question| question.needs).unwrap_or_default();
+            if needs.is_empty() {
+                needs.add(format!("use `{}`", tool.name()), "A hook asks for approval.");
+            }
             // The question offers no grant, since none would keep the hook from asking again.
-            Some(Question { reason, ..Question::default() })
+            Some(Question { needs, ..Question::default() })
         }
     }
 }

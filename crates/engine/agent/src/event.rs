@@ -162,10 +162,30 @@ pub enum EventKind {
         /// What the answer `always` would let through. With none, it is not on offer.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         grants: Vec<Grant>,
+        /// Whether a plain yes lets the same through until the thread is closed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        yes_lasts: bool,
+        /// Whether a running process asks. The question then stands when the turn ends, until it
+        /// is answered or gremio withdraws it with an answer of its own.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        outlives_turn: bool,
     },
     ApprovalAnswered {
         approval: String,
         decision: Decision,
+    },
+    /// A person's "always" holds in this thread, though it was another that asked.
+    Granted {
+        grants: Vec<Grant>,
+    },
+    /// A person took an "always" back.
+    Revoked {
+        grant: Grant,
+    },
+    /// People were told that a job listens on a port, or has ended.
+    Job {
+        number: usize,
+        message: String,
     },
     /// This is stored before the tool does anything, so that a resumed thread never runs it again.
     ToolStarted {
@@ -410,6 +430,8 @@ pub enum Decision {
     Allow,
     /// This call is allowed, and so is whatever has the same grants, for the rest of the thread.
     Always,
+    /// The same, in every thread of this project.
+    AlwaysInProject,
     /// The model is told the reason.
     Refuse {
         reason: String,

@@ -1,9 +1,10 @@
-//! What a person's "always" lets through for the rest of a thread.
+//! What a person's "always" lets through in a thread or in a project.
 
-use std::path::Path;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
 
 use gremio_catalog::guarded::has_guarded_name;
-use gremio_catalog::permission::{Action, Ruling, Subject, UNSANDBOXED};
+use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Ruling, Subject, UNSANDBOXED};
 use gremio_catalog::tools::{self, Target};
 use gremio_catalog::{Places, is_env_file, resolve};
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ const WITH_SUBCOMMANDS: &str =
 /// What follows these subcommands is the real command.
 const RUNNERS: &str = "run exec x dlx api";
 
+const CONNECTIONS: &str = "connections to ";
+
 /// A kind of action that a person has allowed. An action is covered if it gives an equal grant, so
 /// `what` says all that is covered.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,13 +24,29 @@ pub struct Grant {
     pub what: String,
     /// The rule that asked. Another rule about the same thing still asks.
     pub under: String,
+    /// The folder or the socket that it opens to every later command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opens: Option<PathBuf>,
 }
 
 impl Grant {
     /// The grant that would cover an action. `call` is the summary of the call that it belongs to.
     pub(crate) fn of(action: &Action, ruling: &Ruling, call: &str, places: &Places) -> Self {
         let key = action.key.split('|').next().unwrap_or(&action.key);
+        let opens = match &action.subject {
+            Subject::Text(path) if [OUTSIDE, NETWORK].contains(&key) && path.starts_with('/') => {
+                Some(Path::new(path).components().collect::<PathBuf>())
+            }
+            _ => None,
+        };
         let what = match &action.subject {
+            _ if let Some(place) = &opens => {
+                let verb = if key == NETWORK { "using the socket" } else { "writing in" };
+                format!("commands {verb} `{}`", places.show(place))
+            }
+            Subject::Text(text) if let (NETWORK, Some(host)) = (key, host_of(text)) => {
+                format!("{CONNECTIONS}{host}")
+            }
             Subject::Whole if key == UNSANDBOXED => format!("`{call}` outside the sandbox"),
             Subject::Whole | Subject::Tool => key.into(),
             Subject::Input(input) => format!("{key} `{input}`"),
@@ -39,8 +58,22 @@ impl Grant {
             Subject::Text(text) | Subject::Unknown(text) => format!("{key} `{text}`"),
             Subject::Path(path) => format!("{key} {}", files_like(path, places)),
         };
-        Self { what, under: ruling.reason.clone() }
+        Self { what, under: ruling.reason.clone(), opens }
     }
+
+    pub(crate) fn is_about_a_host(&self) -> bool {
+        self.what.starts_with(CONNECTIONS)
+    }
+}
+
+/// What a person is asked about, if the subject is a `host:port`. A name stands for all its ports.
+/// An address does not, since one machine may hold many services.
+pub(crate) fn host_of(subject: &str) -> Option<&str> {
+    let (host, port) = subject.rsplit_once(':')?;
+    port.parse::<u16>().ok().filter(|_| !host.contains([' ', '/']))?;
+    let is_name =
+        host != "localhost" && !host.starts_with('[') && host.parse::<Ipv4Addr>().is_err();
+    Some(if is_name { host } else { subject })
 }
 
 fn commands_like(line: &str) -> String {

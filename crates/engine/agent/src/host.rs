@@ -10,7 +10,8 @@ use gremio_llm::Content;
 
 use crate::composer::AppRequest;
 use crate::{
-    LiveSources, Model, RoomContext, Store, ThreadId, Tool, ToolContext, ToolError, TurnError,
+    Grant, LiveSources, Model, RoomContext, Segment, Store, ThreadId, Tool, ToolContext, ToolError,
+    TurnError,
 };
 
 /// Why a host could not do what the loop asked. Its message is shown to people.
@@ -68,6 +69,22 @@ pub trait Host: Send + Sync {
     /// Opens the host's own folders to the agent of these threads, and seals its secrets.
     fn adjust(&self, _policy: &mut Policy, _threads: &[ThreadId]) {}
 
+    /// What a person has allowed for always in this project.
+    fn project_grants(&self) -> Vec<Grant> {
+        Vec::new()
+    }
+
+    /// Keeps more of those.
+    fn grant_in_project(&self, _grants: &[Grant]) -> Result<(), HostError> {
+        Err(Unsupported("remember an answer for a project").into())
+    }
+
+    /// What the thread's jobs have done since its model last heard. It is asked before every
+    /// request.
+    async fn job_news(&self, _context: &ToolContext) -> Vec<Segment> {
+        Vec::new()
+    }
+
     /// Masks the keys and other secrets in a text that is about to be stored or sent.
     fn redact(&self, _text: &mut String) {}
 
@@ -112,7 +129,7 @@ pub trait Host: Send + Sync {
     }
 
     /// Runs a command line that a person typed, unconfined. Returns its output and whether it
-    /// failed.
+    /// failed. When the turn is interrupted, it ends the command and returns the output so far.
     async fn run_for_person(
         &self,
         _context: &ToolContext,

@@ -72,6 +72,10 @@ impl Journal {
         Self { thread, log: log.into(), history: history.into(), host, subscribers }
     }
 
+    pub fn host(&self) -> &dyn Host {
+        &*self.host
+    }
+
     pub fn history(&self) -> MutexGuard<'_, History> {
         lock(&self.history)
     }
@@ -179,7 +183,8 @@ fn outside_texts(kind: &mut EventKind) -> Vec<&mut String> {
             system.iter_mut().map(|segment| &mut segment.text).collect()
         }
         EventKind::SkillLoaded { guidance, .. } => vec![guidance],
-        EventKind::Notice { message } => vec![message],
+        EventKind::Notice { message } | EventKind::Job { message, .. } => vec![message],
+        EventKind::Granted { grants } => grants.iter_mut().map(|grant| &mut grant.what).collect(),
         EventKind::Ran { command, output, .. } => vec![command, output],
         EventKind::Renamed { title } => vec![title],
         // The next two quote a call whose masks have been replaced with the secrets.

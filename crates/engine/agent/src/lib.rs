@@ -29,6 +29,7 @@ mod model;
 mod operations;
 mod own_tools;
 mod prompt;
+mod questions;
 mod repeats;
 mod requests;
 mod room_context;
@@ -46,6 +47,7 @@ mod tool_set;
 mod turn;
 mod updates;
 
+pub use calls::INTERRUPTED_WHILE_RUNNING;
 pub use dry_run::{DryRun, dry_run};
 pub use error::TurnError;
 pub use event::{
@@ -64,7 +66,7 @@ pub use skills::{LONG_DOC_TOKENS, SkillError};
 pub use store::{Log, MemoryStore, MissingThread, Store, StoreError};
 pub use thread::{Command, Options, Thread};
 pub use tool::{
-    Arguments, JudgedByName, Plan, Preview, Redactor, Tool, ToolContext, ToolError, ToolOutput,
-    spec,
+    Arguments, JudgedByName, Plan, Preview, Redactor, ThreadLink, Tool, ToolContext, ToolError,
+    ToolOutput, spec,
 };
 pub use updates::Update;

@@ -45,11 +45,11 @@ impl Operations<'_> {
     }
 
     async fn run_command(&self, command: &str) -> Result<(), Halt> {
-        let running = self.host.run_for_person(self.context, command);
-        let result = self.scope.unless_interrupted(running).await.ok_or(Halt::Interrupted)?;
+        let result = self.host.run_for_person(self.context, command).await;
         let (output, is_error) = result.map_err(TurnError::Host)?;
         let ran = EventKind::Ran { command: command.into(), output, is_error };
-        Ok(self.journal.record(Actor::Person, ran).await?)
+        self.journal.record(Actor::Person, ran).await?;
+        if self.scope.is_interrupted() { Err(Halt::Interrupted) } else { Ok(()) }
     }
 
     /// Takes out all that `wanted` can mean. A doc's name means all of its sections.

@@ -53,7 +53,10 @@ impl ThreadShared {
     ) -> Arc<Journal> {
         let history = snapshot.history;
         self.approvals.grant(history.granted.iter().cloned());
-        Arc::new(Journal::new(thread, log, history, self.host.clone(), self.subscribers.clone()))
+        let subscribers = self.subscribers.clone();
+        let journal = Arc::new(Journal::new(thread, log, history, self.host.clone(), subscribers));
+        self.approvals.set_root(&journal);
+        journal
     }
 
     /// Prepares the model of a turn in `thread`, and returns what a person should know. An

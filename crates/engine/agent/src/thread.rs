@@ -14,7 +14,7 @@ use crate::journal::Journal;
 use crate::shared::ThreadShared;
 use crate::turn::PersonsTurn;
 use crate::updates::Subscribers;
-use crate::{Decision, Host, Model, StoreError, ThreadId, Update};
+use crate::{Actor, Decision, EventKind, Grant, Host, Model, StoreError, ThreadId, Update};
 
 /// What a front end can ask of a thread.
 pub enum Command {
@@ -27,6 +27,8 @@ pub enum Command {
     Configure(Box<Options>),
     /// Answers the question of an `ApprovalAsked` event.
     Answer { approval: String, decision: Decision },
+    /// Takes back an "always" of this thread.
+    Revoke(Grant),
     /// Stops the running turn, with its tools and subagents, and drops the messages that wait.
     Interrupt,
 }
@@ -65,6 +67,8 @@ enum Work {
         cancel: CancellationToken,
     },
     Configure(Box<Options>),
+    /// Logs that a grant was taken back, which it has been already.
+    Revoke(Grant),
 }
 
 impl Thread {
@@ -94,6 +98,11 @@ impl Thread {
         self.shared.subscribers.subscribe()
     }
 
+    /// What the person has allowed for the whole thread.
+    pub fn grants(&self) -> Vec<Grant> {
+        self.shared.approvals.granted()
+    }
+
     pub fn send(&self, command: Command) {
         match command {
             Command::Steer(message) if message.can_steer() => {
@@ -107,6 +116,10 @@ impl Thread {
             Command::Configure(options) => self.enqueue(Work::Configure(options)),
             Command::Answer { approval, decision } => {
                 self.shared.approvals.answer(&approval, decision);
+            }
+            Command::Revoke(grant) => {
+                self.shared.approvals.revoke(&grant);
+                self.enqueue(Work::Revoke(grant));
             }
             Command::Interrupt => {
                 self.shared.steering.clear();
@@ -151,6 +164,7 @@ impl Worker {
         while let Some(work) = inbox.recv().await {
             match work {
                 Work::Configure(options) => self.options = *options,
+                Work::Revoke(grant) => self.log_revoked(grant).await,
                 Work::Prompt { message, cancel } => {
                     if !cancel.is_cancelled() {
                         self.run_turn(*message, cancel).await;
@@ -176,6 +190,16 @@ impl Worker {
             hooks.session_end().await;
         }
         tracing::debug!(thread = %self.journal.thread, messages_done, "thread closed");
+    }
+
+    async fn log_revoked(&self, grant: Grant) {
+        if self.journal.history().granted.contains(&grant)
+            && let Err(error) =
+                self.journal.record(Actor::Person, EventKind::Revoked { grant }).await
+        {
+            let warning = format!("{error}; it will be allowed again when the thread is reopened");
+            self.journal.notice(&warning).await;
+        }
     }
 
     async fn run_turn(&mut self, message: Message, cancel: CancellationToken) {

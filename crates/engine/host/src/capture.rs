@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 
 use gremio_agent::{Redactor, ThreadId, ToolContext};
@@ -10,10 +10,13 @@ use gremio_catalog::Places;
 use gremio_sys::encoding;
 use gremio_sys::text;
 
+use crate::redraws::{self, Piece};
+
 /// Past this, only the tail is kept.
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 const LATEST_BYTES: usize = 1000;
+pub(crate) const REDRAWN: &str = "[redrawn lines show only their last state]";
 
 pub(crate) fn folder(places: &Places, thread: &ThreadId) -> PathBuf {
     places.output().join(&thread.0)
@@ -38,6 +41,9 @@ pub(crate) struct Capture {
     spill: Option<io::Result<(PathBuf, File)>>,
     /// Masks the secrets in a whole text, before it is saved or cut.
     redact: Option<Redactor>,
+    /// The lines that the cursor has gone up since the last text, if it has gone back at all.
+    lines_back: Option<usize>,
+    was_redrawn: bool,
 }
 
 impl Capture {
@@ -51,6 +57,8 @@ impl Capture {
             lines: 0,
             spill: None,
             redact: None,
+            lines_back: None,
+            was_redrawn: false,
         }
     }
 
@@ -79,6 +87,48 @@ impl Capture {
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
     }
 
+    /// Adds a program's output as a terminal would leave it. Secrets are masked once the colours
+    /// are gone, which could stand in the middle of one.
+    pub fn draw(&mut self, bytes: &[u8], mask: impl Fn(&[u8]) -> Vec<u8>) {
+        for piece in redraws::split(bytes) {
+            let text = match piece {
+                Piece::Back(lines) => {
+                    *self.lines_back.get_or_insert(0) += lines;
+                    continue;
+                }
+                Piece::Text(text) => text,
+            };
+            match self.lines_back.take() {
+                Some(0) if text.starts_with(b"\n") => self.push(b"\r"),
+                Some(0) if text.starts_with(b"\r\n") => {}
+                Some(lines) => self.erase(lines),
+                None => {}
+            }
+            self.push(&mask(&text));
+        }
+    }
+
+    /// Takes back the unfinished line and this many before it, as far as they are in memory.
+    fn erase(&mut self, mut lines: usize) {
+        let is_whole = self.total == (self.head.len() + self.tail.len()) as u64;
+        while let Some(&last) = self.tail.back().or(self.head.last().filter(|_| is_whole)) {
+            if last == b'\n' {
+                let Some(fewer) = lines.checked_sub(1) else { break };
+                lines = fewer;
+                self.lines -= 1;
+            }
+            self.tail.pop_back().or_else(|| self.head.pop());
+            self.total -= 1;
+            self.was_redrawn = true;
+        }
+        if let Some(Ok((_, file))) = &mut self.spill
+            && self.total < MAX_FILE_BYTES
+        {
+            // At worst the file keeps a frame.
+            let _ = file.set_len(self.total).and_then(|()| file.seek(io::SeekFrom::End(0)));
+        }
+    }
+
     fn open_spill(&mut self) -> io::Result<(PathBuf, File)> {
         if let Some(all) = self.folder.parent() {
             crate::store::prune::trim_output(all, MAX_FILE_BYTES);
@@ -93,9 +143,15 @@ impl Capture {
 
     /// What has come since the last call, with a note in place of its middle if it is long.
     pub fn take(&mut self) -> String {
+        let was_redrawn = self.was_redrawn;
+        let text = self.take_text();
+        if was_redrawn { format!("{}\n{REDRAWN}", text.trim_end()) } else { text }
+    }
+
+    fn take_text(&mut self) -> String {
         let Self { mut head, tail, total, lines, spill, .. } =
             std::mem::replace(self, Self::new(self.folder.clone(), 2 * self.half));
-        let Some(spill) = spill else {
+        let Some(spill) = spill.filter(|_| total > (head.len() + tail.len()) as u64) else {
             head.extend(tail);
             return decode(&head);
         };
@@ -125,12 +181,12 @@ impl Capture {
         )
     }
 
-    /// How much has come, and the last of it.
-    pub fn latest(&self) -> (u64, String) {
+    /// The last of what has come.
+    pub fn latest(&self) -> String {
         let mut bytes: Vec<u8> =
             self.head.iter().chain(&self.tail).rev().take(LATEST_BYTES).copied().collect();
         bytes.reverse();
-        (self.total, decode(whole_characters(&bytes)))
+        decode(whole_characters(&bytes))
     }
 
     /// `text` as a tool result.

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
-    Effort, HookOutput, Host, HostError, Isolation, LiveSources, Match, Model, RoomContext, Store,
-    ThreadId, Tool, ToolContext, ToolError, TurnError,
+    Effort, Grant, HookOutput, Host, HostError, INTERRUPTED_WHILE_RUNNING, Isolation, LiveSources,
+    Match, Model, RoomContext, Segment, Store, ThreadId, Tool, ToolContext, ToolError, TurnError,
 };
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
@@ -25,7 +25,10 @@ use crate::devices::DeviceSources;
 use crate::runner::{self, Checked, CommandError, Runner};
 use crate::secrets::Withheld;
 use crate::undo::Recorder;
-use crate::{DeviceRegistry, Devices, Finder, Keys, Models, Sqlite, advice, capture, files, tools};
+use crate::{
+    DeviceRegistry, Devices, Finder, GrantsError, JobSummary, Keys, Models, Sqlite, advice,
+    capture, files, git_changes, project_grants, tools,
+};
 
 /// Dropping it ends the background jobs and removes the scratch folder.
 pub struct Machine {
@@ -99,11 +102,43 @@ impl Machine {
     pub async fn check(&self, command: &str, thread: &ThreadId) -> Result<Checked, CommandError> {
         self.runner.check(&self.places, command, thread).await
     }
+
+    /// Every job that has been started, whether or not it still runs.
+    pub fn jobs(&self) -> Vec<JobSummary> {
+        self.runner.jobs.summaries()
+    }
+
+    /// Returns whether the job was running.
+    pub async fn stop_job(&self, number: usize) -> bool {
+        self.runner.jobs.stop(number).await
+    }
+
+    /// Makes a job of each command that an agent is waiting for.
+    pub fn send_to_background(&self) {
+        self.runner.jobs.sent_to_background.notify_waiters();
+    }
+
+    /// Takes back those of `grants` that hold in the whole project.
+    pub fn revoke_in_project(&self, grants: &[Grant]) -> Result<(), GrantsError> {
+        if self.project_grants().iter().any(|known| grants.contains(known)) {
+            project_grants::update(&self.places, |kept| {
+                kept.retain(|known| !grants.contains(known))
+            })?;
+        }
+        Ok(())
+    }
 }
 
-/// What no agent may read or change: keys, apps' tokens, trust, and the text of other threads.
-pub fn sealed(places: &Places) -> [PathBuf; 4] {
-    [Keys::file(places), Trust::file(places), Sqlite::folder(places), places.data.join("tokens")]
+/// What no agent may read or change: keys, apps' tokens, trust, grants, and other threads' text.
+pub fn sealed(places: &Places) -> [PathBuf; 5] {
+    let tokens = places.data.join("tokens");
+    [
+        Keys::file(places),
+        Trust::file(places),
+        project_grants::folder(places),
+        Sqlite::folder(places),
+        tokens,
+    ]
 }
 
 /// Runs blocking work off the loop's thread.
@@ -186,7 +221,13 @@ impl Host for Machine {
         let mut running =
             self.runner.start(command, context.places(), Vec::new(), None, &nothing)?;
         let output = std::sync::Mutex::new(capture::Capture::for_turn(context));
-        let ending = runner::ending(&running.show(&output, context).await);
+        let exit = context.interruption().run_until_cancelled(running.show(&output, context)).await;
+        running.process.kill();
+        let _ = running.finish(&output).await;
+        let ending = match exit {
+            Some(exit) => runner::ending(&exit.map(|exit| exit.status)),
+            None => format!("[{INTERRUPTED_WHILE_RUNNING}]"),
+        };
         let output = format!("{}\n{ending}", gremio_sys::lock(&output).take().trim_end());
         Ok((output.trim_matches('\n').into(), !ending.is_empty()))
     }
@@ -203,6 +244,25 @@ impl Host for Machine {
         for path in &sealed(&self.places) {
             policy.seal(path);
         }
+    }
+
+    fn project_grants(&self) -> Vec<Grant> {
+        project_grants::read(&self.places)
+    }
+
+    fn grant_in_project(&self, grants: &[Grant]) -> Result<(), HostError> {
+        let mut grants = grants.to_vec();
+        for grant in &mut grants {
+            self.redact(&mut grant.what);
+        }
+        Ok(project_grants::update(&self.places, |kept| {
+            kept.retain(|known| !grants.contains(known));
+            kept.extend(grants);
+        })?)
+    }
+
+    async fn job_news(&self, context: &ToolContext) -> Vec<Segment> {
+        self.runner.jobs.news(context).await
     }
 
     fn redact(&self, text: &mut String) {
@@ -222,7 +282,9 @@ impl Host for Machine {
         for path in written {
             self.runner.sandbox.accept(path);
         }
-        set_aside::review(&self.runner, context).await
+        let mut notes = git_changes::review(&self.runner, context, &[]).await;
+        notes.extend(set_aside::review(&self.runner, context).await);
+        notes
     }
 
     fn image(&self, path: &Path) -> Result<Option<Content>, HostError> {

@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use gremio_agent::{ThreadId, ToolContext};
 use gremio_catalog::{Catalog, Places, Variables, is_env_file, permission};
-use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, SetAside, Setup};
+use gremio_sandbox::{Backend, Launch, MainExit, Policy, Process, Sandbox, SetAside, Setup};
 use gremio_sys::lock;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -19,6 +19,7 @@ use tokio::net::unix::pipe;
 use crate::Keys;
 use crate::capture::{self, Capture};
 use crate::confinement::Confinement;
+use crate::connections::AllButDenied;
 use crate::jobs::Jobs;
 use crate::secrets::{Mask, Withheld};
 use crate::shell;
@@ -74,11 +75,25 @@ pub(crate) struct Runner {
     scratch: Scratch,
 }
 
-struct Scratch(PathBuf);
+struct Scratch {
+    folder: PathBuf,
+    /// The files that a tool wrote in it, which the user may have asked for.
+    kept: Mutex<Vec<PathBuf>>,
+}
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
+        remove_except(&self.folder, &lock(&self.kept));
+    }
+}
+
+fn remove_except(path: &Path, kept: &[PathBuf]) {
+    if !kept.iter().any(|file| file.starts_with(path) && file.exists()) {
+        let _ = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));
+    } else if !path.is_symlink() {
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            remove_except(&entry.path(), kept);
+        }
     }
 }
 
@@ -110,7 +125,7 @@ impl Runner {
             variables,
             rules: plain_agent.map(|agent| permission::Policy::new(catalog, agent)),
             done: Mutex::default(),
-            scratch: Scratch(scratch),
+            scratch: Scratch { folder: scratch, kept: Mutex::default() },
         }
     }
 
@@ -126,10 +141,24 @@ impl Runner {
     }
 
     pub fn scratch(&self) -> &Path {
-        &self.scratch.0
+        &self.scratch.folder
     }
 
-    /// A path as the model wrote it. What commands put in their own `/tmp` is found there.
+    /// Has a file outlast the scratch folder, if it is in that.
+    pub fn keep(&self, file: &Path) {
+        if file.starts_with(self.scratch()) {
+            // The file's own folders would otherwise be made for anyone to read.
+            let _ = gremio_sys::files::create_private_folder(self.scratch());
+            lock(&self.scratch.kept).push(file.into());
+        }
+    }
+
+    /// The gatekeeper of a process that belongs to no agent, if the settings deny some hosts.
+    pub fn gatekeeper(&self) -> Option<Arc<dyn gremio_sandbox::Gatekeeper>> {
+        AllButDenied::under(self.rules.as_ref()?)
+    }
+
+    /// A path as the model wrote it. In `/tmp`, it is the file that commands would find.
     pub fn locate(&self, written: &str, places: &Places) -> PathBuf {
         let path = places.absolute(written, &places.cwd);
         // A file that a tool is about to show may hold a secret of any `.env` file.
@@ -139,7 +168,7 @@ impl Runner {
         if is_env_file(&path) {
             self.mask.watch(std::slice::from_ref(&path));
         }
-        if path.starts_with(&places.root) {
+        if path.starts_with(&places.root) || self.confinement.opens(&path) {
             path
         } else {
             self.sandbox.scratch_path(&path).unwrap_or(path)
@@ -188,6 +217,7 @@ impl Runner {
             stdin: Stdio::null(),
             stdout,
             stderr,
+            keeps_strays: true,
         };
         let process = self.sandbox.spawn(launch, policy.as_ref())?;
         tracing::debug!(is_confined = policy.is_some(), "started a command");
@@ -219,7 +249,7 @@ impl Runner {
         self.confinement.find_env_files(places);
         let mut running = self.start(command, places, Vec::new(), policy.as_ref(), &withheld)?;
         let capture = Mutex::new(Capture::new(capture::folder(places, thread), 16_000));
-        let status = tokio::time::timeout(CHECK_TIMEOUT, running.finish(&capture)).await;
+        let status = tokio::time::timeout(CHECK_TIMEOUT, running.run(&capture)).await;
         let status = status.map_err(|_| CommandError::TimedOut(command.into()))?;
         let output = lock(&capture).take();
         let code = status.as_ref().ok().and_then(ExitStatus::code);
@@ -244,52 +274,67 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    /// Waits for the command, while people see its output.
+    /// Waits for the main process, while people see the output. It is safe to cancel.
     pub async fn show(
         &mut self,
         capture: &Mutex<Capture>,
         context: &ToolContext,
-    ) -> io::Result<ExitStatus> {
-        let mut finish = std::pin::pin!(self.finish(capture));
-        let mut shown = 0;
+    ) -> io::Result<MainExit> {
+        let mut main = std::pin::pin!(self.wait_for_main(capture));
+        let mut shown = String::new();
         loop {
-            if let Ok(status) = tokio::time::timeout(SHOW_EVERY, &mut finish).await {
-                return status;
+            if let Ok(exit) = tokio::time::timeout(SHOW_EVERY, &mut main).await {
+                return exit;
             }
-            let (total, text) = lock(capture).latest();
-            if total > std::mem::replace(&mut shown, total) {
+            let text = lock(capture).latest();
+            if text != shown {
                 context.show_output(&text);
+                shown = text;
             }
         }
     }
 
-    /// Waits for the command. It is safe to cancel this and to call it again.
+    /// Waits for the main process, and ends any that it leaves behind.
+    pub async fn run(&mut self, capture: &Mutex<Capture>) -> io::Result<ExitStatus> {
+        self.wait_for_main(capture).await?;
+        self.process.kill();
+        self.finish(capture).await
+    }
+
+    /// Waits for every process. It is safe to cancel this and to call it again.
     pub async fn finish(&mut self, capture: &Mutex<Capture>) -> io::Result<ExitStatus> {
+        loop {
+            if let MainExit { status, has_strays: false } = self.wait_for_main(capture).await? {
+                return Ok(status);
+            }
+        }
+    }
+
+    async fn wait_for_main(&mut self, capture: &Mutex<Capture>) -> io::Result<MainExit> {
         let mut buffer = vec![0; 1 << 16];
-        let status = loop {
+        let exit = loop {
             tokio::select! {
                 read = self.output.read(&mut buffer) => match read? {
                     0 => {
                         self.flush(capture);
-                        return self.process.wait().await;
+                        return self.process.wait_for_main().await;
                     }
                     count => self.take(&buffer[..count], capture),
                 },
                 () = tokio::time::sleep(LINE_WAIT), if !self.unfinished_line.is_empty() => {
                     self.flush(capture);
                 }
-                status = self.process.wait() => break status,
+                exit = self.process.wait_for_main() => break exit?,
             }
         };
-        // Every writer is dead, unless one handed the pipe to a server outside the tree.
-        let rest = async {
-            while let Ok(count @ 1..) = self.output.read(&mut buffer).await {
-                self.take(&buffer[..count], capture);
-            }
-        };
-        let _ = tokio::time::timeout(Duration::from_millis(200), rest).await;
+        // A stray, or a server outside the tree, may hold the pipe open. So only what fits in a
+        // pipe is read.
+        for _ in 0..16 {
+            let Ok(count @ 1..) = rustix::io::read(&self.output, &mut buffer[..]) else { break };
+            self.take(&buffer[..count], capture);
+        }
         self.flush(capture);
-        status
+        Ok(exit)
     }
 
     /// Output is masked before it is captured, since a long one is saved to a file and cut
@@ -305,7 +350,7 @@ impl Running {
 
     fn flush(&mut self, capture: &Mutex<Capture>) {
         if !self.unfinished_line.is_empty() {
-            lock(capture).push(&self.mask.apply_to_bytes(&self.unfinished_line));
+            lock(capture).draw(&self.unfinished_line, |text| self.mask.apply_to_bytes(text));
             self.unfinished_line.clear();
         }
     }

@@ -8,7 +8,7 @@ use gremio_agent::{Actor, Event, EventKind, Store, StoreError, ThreadId};
 use gremio_catalog::{Places, Variables};
 pub use gremio_checkout::Undone;
 use gremio_checkout::{CheckoutError, Originals, Snapshots};
-pub(crate) use recorder::Recorder;
+pub(crate) use recorder::{Recorder, Watch};
 
 use crate::Sqlite;
 use crate::store::prune;

@@ -164,6 +164,17 @@ impl Session {
                     VerbResult::Trust(items)
                 }
             }
+            Control::Jobs(words) => self.jobs(&words).await,
+            Control::Permissions(revoked) => {
+                // An undo closes the thread, which holds its own grants.
+                if self.is_stored {
+                    self.open_thread().await?;
+                }
+                match revoked {
+                    Some(what) => self.revoke(&what)?,
+                    None => self.permission_choices(),
+                }
+            }
             Control::Voice(words) => VerbResult::Voice(words),
             Control::Help => VerbResult::Help,
             Control::Quit => VerbResult::Quit,

@@ -22,6 +22,9 @@ pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// What has been allowed in the project cannot be changed.
+    #[error(transparent)]
+    Grants(Cause),
     /// The folder to work in cannot be used.
     #[error("cannot use the working directory: {0}")]
     Folder(#[source] io::Error),

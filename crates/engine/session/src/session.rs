@@ -65,7 +65,7 @@ pub(crate) struct Parts {
     pub usage: Usage,
 }
 
-struct OpenThread {
+pub(crate) struct OpenThread {
     /// The way to send the thread commands. It is `None` once the thread has been told to close,
     /// while its last hooks run.
     handle: Option<Thread>,
@@ -432,7 +432,7 @@ impl Session {
         Ok(session)
     }
 
-    async fn open_thread(&mut self) -> Result<&mut OpenThread> {
+    pub(crate) async fn open_thread(&mut self) -> Result<&mut OpenThread> {
         if self.is_closing() {
             self.close().await;
         }
@@ -456,6 +456,12 @@ impl Session {
 
     pub(crate) fn is_closing(&self) -> bool {
         self.open.as_ref().is_some_and(|open| open.handle.is_none())
+    }
+
+    /// What the person has allowed for the whole thread.
+    pub(crate) fn thread_grants(&self) -> Vec<gremio_agent::Grant> {
+        let handle = self.open.as_ref().and_then(|open| open.handle.as_ref());
+        handle.map(Thread::grants).unwrap_or_default()
     }
 
     pub(crate) fn command(&self, command: Command) {

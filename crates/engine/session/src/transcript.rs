@@ -61,7 +61,9 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         }
         EventKind::SkillLoaded { name, .. } => format!("> Skill `{name}` loaded by {who}"),
         EventKind::ApprovalAsked { reason, .. } => format!("> Asked: {reason}"),
-        EventKind::ApprovalAnswered { decision: Decision::Allow | Decision::Always, .. } => {
+        EventKind::ApprovalAnswered { decision, .. }
+            if !matches!(decision, Decision::Refuse { .. }) =>
+        {
             "> Allowed".into()
         }
         EventKind::SubagentStarted { agent, child } => {
@@ -70,7 +72,7 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         EventKind::SubagentFinished { agent, child, usage } => {
             format!("> Subagent `{agent}` (thread {child}) used {}", usage)
         }
-        EventKind::Notice { message } => format!("> {message}"),
+        EventKind::Notice { message } | EventKind::Job { message, .. } => format!("> {message}"),
         EventKind::Compacted(compaction) => {
             let mut text = format!("> Gremio {}", compaction.describe());
             if let Some(summary) = &compaction.summary {

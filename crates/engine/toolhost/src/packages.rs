@@ -134,15 +134,16 @@ impl Packages {
             stdin: Stdio::null(),
             stdout: output.try_clone().map_err(failed)?.into(),
             stderr: output.into(),
+            keeps_strays: false,
         };
         let policy = policy.map(|policy| Policy {
             project: draft.path().into(),
             edits: true,
             network: true,
-            only_reads: false,
-            writable: Vec::new(),
+            gatekeeper: policy.gatekeeper,
             read_only: vec![policy.project],
             hidden: policy.hidden,
+            ..Policy::default()
         });
         let started = Instant::now();
         let spawned = sandbox.spawn(launch, policy.as_ref());

@@ -63,6 +63,8 @@ pub struct SessionTask {
     /// What they will be answered with.
     ending: Result<StopReason>,
     questions: FuturesUnordered<BoxFuture<'static, (Asked, Answer)>>,
+    /// The questions of running processes, which stand when the turn ends.
+    lasting_questions: FuturesUnordered<BoxFuture<'static, (Asked, Answer)>>,
     /// The editor's apps, until they have joined the thread.
     unattached: Vec<String>,
     announced: Announced,
@@ -96,6 +98,7 @@ impl SessionTask {
             prompts: Vec::new(),
             ending: Ok(StopReason::EndTurn),
             questions: FuturesUnordered::new(),
+            lasting_questions: FuturesUnordered::new(),
             unattached: apps,
             announced,
         };
@@ -134,6 +137,9 @@ impl SessionTask {
                 },
                 update = self.session.next_update() => self.apply_update(update),
                 Some((asked, answer)) = self.questions.next() => self.answer(asked, answer).await,
+                Some((asked, answer)) = self.lasting_questions.next() => {
+                    self.answer(asked, answer).await
+                }
                 () = withdrawn => self.cancel().await,
                 () = tokio::time::sleep(QUIET), if self.prompts.is_empty() => self.refresh(),
                 () = closing.cancelled() => break None,
@@ -189,8 +195,10 @@ impl SessionTask {
         };
         if let Some((approval, question)) = self.view.show(&update).filter(|_| !self.is_cancelled())
         {
+            let questions =
+                if question.outlives_turn { &self.lasting_questions } else { &self.questions };
             let answer = self.editor.ask(question);
-            self.questions.push(answer.map(|answer| (Asked::Approval(approval), answer)).boxed());
+            questions.push(answer.map(|answer| (Asked::Approval(approval), answer)).boxed());
         }
         match &update {
             Update::Idle { .. } if !self.session.is_busy() => self.finish(),
@@ -258,13 +266,19 @@ impl SessionTask {
 
     async fn answer(&mut self, asked: Asked, answer: Answer) {
         let decision = match answer {
-            Answer::Cancelled => return self.cancel().await,
+            Answer::Cancelled => {
+                self.cancel().await;
+                // A job's question would wait for ever. Any other has lapsed with its turn.
+                Decision::Refuse { reason: "the user cancelled".into() }
+            }
+            Answer::AlwaysInProject => Decision::AlwaysInProject,
             Answer::Once => Decision::Allow,
             Answer::Always => Decision::Always,
             Answer::Rejected(reason) => Decision::Refuse { reason },
         };
         match asked {
             Asked::Approval(approval) => self.session.turn().answer(&approval, decision),
+            Asked::Trust(_) if self.prompts.is_empty() => {}
             Asked::Trust(items) => self.trust(&items, decision == Decision::Always).await,
         }
     }

@@ -49,7 +49,13 @@ impl SessionTask {
         let id = format!("{TRUST}.{}", ThreadId::random());
         let call = self.view.begin(TRUST, id, &title, markdown::trust_items(&items, places));
         let always = Some("Trust these until they change".into());
-        let answer = self.editor.ask(Question { call, once: None, always });
+        let answer = self.editor.ask(Question {
+            call,
+            once: None,
+            always,
+            in_project: None,
+            outlives_turn: false,
+        });
         self.questions.push(answer.map(|answer| (Asked::Trust(items), answer)).boxed());
         self.prompts.push(responder);
     }

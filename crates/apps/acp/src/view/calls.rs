@@ -142,8 +142,17 @@ impl View {
     /// The question for an approval, with the approval's id. It holds all that is to be judged, as
     /// some editors show nothing else.
     pub(super) fn question(&mut self, event: &Event) -> Option<(String, Question)> {
-        let EventKind::ApprovalAsked { approval, tool, summary, reason, call_id, change, grants } =
-            &event.kind
+        let EventKind::ApprovalAsked {
+            approval,
+            tool,
+            summary,
+            reason,
+            call_id,
+            change,
+            grants,
+            yes_lasts,
+            outlives_turn,
+        } = &event.kind
         else {
             return None;
         };
@@ -163,8 +172,19 @@ impl View {
         fields.content.get_or_insert_default().push(reason.into());
         let call = ToolCallUpdate::new(id, fields.kind(card::kind(tool)));
         let granted: Vec<&str> = grants.iter().map(|Grant { what, .. }| what.as_str()).collect();
-        let always = format!("Always in this thread: {}", granted.join("; "));
-        let always = (!granted.is_empty()).then_some(always);
-        Some((approval.clone(), Question { call, once: Some("Allow once".into()), always }))
+        let always = |extent: &str| {
+            (!granted.is_empty())
+                .then(|| format!("Always in this {extent}: {}", granted.join("; ")))
+        };
+        let question = Question {
+            call,
+            once: Some(
+                if *yes_lasts { "Allow until this session closes" } else { "Allow once" }.into(),
+            ),
+            always: always("thread"),
+            in_project: always("project"),
+            outlives_turn: *outlives_turn,
+        };
+        Some((approval.clone(), question))
     }
 }

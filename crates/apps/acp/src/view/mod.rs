@@ -174,6 +174,7 @@ impl View {
             EventKind::Compacted(compaction) => {
                 self.speech.inform(&format!("{whose}Gremio {}", compaction.describe()))
             }
+            EventKind::Job { message, .. } => self.speech.inform(message),
             EventKind::Notice { message } => self.speech.warn(&format!("{whose}{message}")),
             EventKind::TurnEnded(outcome) => self.ended(event, outcome),
             _ => {}

@@ -142,10 +142,10 @@ impl Harness {
             project: places.root.clone(),
             edits: true,
             network: true,
-            only_reads: false,
             writable,
             read_only: hard_limits.read_only,
             hidden,
+            ..Policy::default()
         })
     }
 
@@ -185,6 +185,7 @@ impl Harness {
             stdin: stdin.into(),
             stdout: stdout.into(),
             stderr: log.into(),
+            keeps_strays: false,
         };
         Ok(RunningHarness {
             process: sandbox.spawn(launch, Some(&policy)).map_err(io::Error::other)?,

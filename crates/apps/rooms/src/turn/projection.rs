@@ -114,7 +114,9 @@ impl Projection<'_> {
                 grants: grants.iter().map(|grant| grant.what.clone()).collect(),
                 r#for: self.claim.job.person.clone(),
             },
-            EventKind::Notice { message } => EventBody::Notice { text: cut(message) },
+            EventKind::Notice { message } | EventKind::Job { message, .. } => {
+                EventBody::Notice { text: cut(message) }
+            }
             _ => return None,
         };
         Some(body)

@@ -55,12 +55,25 @@ pub(super) struct Approval {
     change: Option<Change>,
     /// What "always" would let through.
     always: Option<String>,
+    /// Whether a plain yes lets the same through until gremio is left.
+    yes_lasts: bool,
+    /// Whether it stands when the turn ends.
+    outlives_turn: bool,
 }
 
 impl Approval {
     pub fn of(event: &Event, task: Option<&str>) -> Option<Self> {
-        let EventKind::ApprovalAsked { approval, tool, summary, reason, change, grants, .. } =
-            event.kind.clone()
+        let EventKind::ApprovalAsked {
+            approval,
+            tool,
+            summary,
+            reason,
+            change,
+            grants,
+            yes_lasts,
+            outlives_turn,
+            ..
+        } = event.kind.clone()
         else {
             return None;
         };
@@ -77,19 +90,29 @@ impl Approval {
             reason,
             change,
             always,
+            yes_lasts,
+            outlives_turn,
         })
     }
 
+    /// The answers that allow it, in the order in which they are offered. The next one refuses.
+    fn answers(&self) -> Vec<(Decision, (&str, &str))> {
+        let yes = if self.yes_lasts { "Yes, until I leave" } else { "Yes, once" };
+        let mut answers = vec![(Decision::Allow, (yes, ""))];
+        if let Some(what) = &self.always {
+            answers.push((Decision::Always, ("Always in this thread", what)));
+            answers.push((Decision::AlwaysInProject, ("Always in this project", "")));
+        }
+        answers
+    }
+
     fn question(self) -> Dialog {
-        let always = self.always.as_ref().map(|what| ("Always in this thread", what.as_str()));
-        let answers = [Some(("Once", "")), always, Some(("Refuse", "and say why"))];
-        let title = self
-            .agent
-            .as_ref()
-            .map_or("Allow this?".into(), |agent| format!("Allow this, for the subagent {agent}?"));
-        let mut picker =
-            Picker::numbered(&title, &answers.into_iter().flatten().collect::<Vec<_>>());
-        picker.note.clone_from(&self.reason);
+        let mut labels: Vec<_> = self.answers().into_iter().map(|(_, label)| label).collect();
+        labels.push(("No", "and say why"));
+        let mut picker = Picker::numbered(&self.reason, &labels);
+        if let Some(agent) = &self.agent {
+            picker.note = format!("It is the subagent {agent} that asks.");
+        }
         Dialog { picker, purpose: Purpose::Approve(self) }
     }
 }
@@ -131,9 +154,19 @@ impl App {
         }
     }
 
-    /// Withdraws the approvals of a thread whose turn has ended, or with `None` all of them.
+    /// Withdraws the approvals of a thread whose turn has ended, or with `None` of every thread.
     pub(super) fn withdraw_approvals(&mut self, thread: Option<&ThreadId>) {
-        let is_over = |approval: &Approval| thread.is_none_or(|thread| *thread == approval.thread);
+        self.withdraw(|approval| {
+            !approval.outlives_turn && thread.is_none_or(|thread| *thread == approval.thread)
+        });
+    }
+
+    /// Withdraws an approval that has its answer, which may be gremio's own.
+    pub(super) fn withdraw_approval(&mut self, id: &str) {
+        self.withdraw(|approval| approval.id == id);
+    }
+
+    fn withdraw(&mut self, is_over: impl Fn(&Approval) -> bool) {
         self.approvals.retain(|approval| !is_over(approval));
         self.dialog.take_if(|dialog| match &dialog.purpose {
             Purpose::Approve(approval) | Purpose::Refuse(approval) => is_over(approval),
@@ -193,15 +226,16 @@ impl App {
         };
         let Some(Dialog { purpose, .. }) = self.dialog.take() else { return };
         match (purpose, picked) {
-            (Purpose::Approve(approval), Picked::Option(0)) => {
-                self.session.turn().answer(&approval.id, Decision::Allow)
-            }
-            (Purpose::Approve(approval), Picked::Option(1)) if approval.always.is_some() => {
-                self.session.turn().answer(&approval.id, Decision::Always);
+            (Purpose::Approve(approval), Picked::Option(at)) if at < approval.answers().len() => {
+                let (decision, _) = approval.answers().swap_remove(at);
+                let is_lasting = decision != Decision::Allow || approval.yes_lasts;
+                self.session.turn().answer(&approval.id, decision);
                 // Calls that were made beside this one asked before the answer was given.
                 let (same, rest) =
                     std::mem::take(&mut self.approvals).into_iter().partition(|other| {
-                        other.always == approval.always && other.reason == approval.reason
+                        is_lasting
+                            && other.always == approval.always
+                            && other.reason == approval.reason
                     });
                 self.approvals = rest;
                 for other in same {
@@ -217,9 +251,13 @@ impl App {
                 picker.note = one_line(&format!("{} {}", approval.tool, approval.summary), 120);
                 self.dialog = Some(Dialog { picker, purpose: Purpose::Refuse(approval) });
             }
-            (Purpose::Approve(_), _) => {
-                self.approvals.clear();
+            (Purpose::Approve(approval), _) => {
                 self.interrupt();
+                self.withdraw_approvals(None);
+                if approval.outlives_turn {
+                    let reason = "the user refused".into();
+                    self.session.turn().answer(&approval.id, Decision::Refuse { reason });
+                }
             }
             (Purpose::Refuse(approval), Picked::Text(why)) => {
                 let reason = if why.is_empty() {

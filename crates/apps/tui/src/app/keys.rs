@@ -99,6 +99,12 @@ impl App {
             (KeyCode::Esc, Some(_), _) => return,
             _ => {}
         }
+        // While a command runs, the key is not the editor's.
+        if (key.code, key.modifiers) == (KeyCode::Char('b'), KeyModifiers::CONTROL)
+            && self.feed.runs_command()
+        {
+            return self.session.machine().send_to_background();
+        }
         let handled = self.prompt.key(key, self.feed.look);
         let is_control = key.modifiers == KeyModifiers::CONTROL;
         match (handled, key.code, is_control) {

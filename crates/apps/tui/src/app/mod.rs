@@ -122,8 +122,9 @@ impl App {
             self.show_approval(false);
             self.follow_voice();
             self.draw();
-            let is_busy =
-                self.session.is_busy() || self.voice.as_ref().is_some_and(Voice::is_working);
+            let is_busy = self.session.is_busy()
+                || (!self.approvals.is_empty() && self.dialog.is_none())
+                || self.voice.as_ref().is_some_and(Voice::is_working);
             tokio::select! {
                 biased;
                 input = self.terminal.next() => self.take(input).await,
@@ -216,6 +217,7 @@ impl App {
                 let child = self.feed.logs[1..].iter().find(|log| log.thread == event.thread);
                 self.approvals.extend(Approval::of(event, child.map(|log| &*log.task)))
             }
+            EventKind::ApprovalAnswered { approval, .. } => self.withdraw_approval(approval),
             EventKind::Input { text, typed } if is_own && event.actor == Actor::Person => {
                 let at =
                     self.queued.iter().position(|queued| queued == typed.as_ref().unwrap_or(text));
@@ -287,8 +289,10 @@ impl App {
         let (below, cursor) = match &self.dialog {
             Some(dialog) => dialog.picker.view(look),
             None => {
-                if self.session.is_busy() {
-                    let working = format!(" {} s · esc interrupts", elapsed.as_secs());
+                if self.session.is_busy() || !self.approvals.is_empty() {
+                    let aside =
+                        if self.feed.runs_command() { " · ctrl+b backgrounds" } else { "" };
+                    let working = format!(" {} s · esc interrupts{aside}", elapsed.as_secs());
                     lines.push(look.line(&if self.approvals.is_empty() {
                         [(spinner, theme.accent), ("Working", theme.text), (&working, theme.dim)]
                     } else {

@@ -1,5 +1,7 @@
 //! The fold from one thread's events to its cells, and to what it is doing now.
 
+use std::collections::HashMap;
+
 use gremio_agent::{Actor, Decision, Event, EventKind, Outcome, SegmentKind, Status, ThreadId};
 use gremio_catalog::tokens::estimate;
 use gremio_llm::{Content, Part};
@@ -33,6 +35,8 @@ pub struct Log {
     /// When the latest turn began, in seconds.
     started: i64,
     verdict: Option<Cell>,
+    /// The question of each approval that has no answer yet, and whether a yes to it lasts.
+    questions: HashMap<String, (String, bool)>,
 }
 
 pub struct OpenCall {
@@ -64,6 +68,7 @@ impl Log {
             cells_before_turn: 0,
             started: 0,
             verdict: None,
+            questions: HashMap::new(),
         }
     }
 
@@ -144,15 +149,40 @@ impl Log {
                 tokens: None,
             }),
             EventKind::Reply(reply) => self.replied(reply),
-            EventKind::ApprovalAsked { call_id, summary, change, .. } => {
+            EventKind::ApprovalAsked {
+                approval,
+                reason,
+                call_id,
+                summary,
+                change,
+                yes_lasts,
+                tool,
+                ..
+            } => {
+                self.questions.insert(approval.clone(), (reason.clone(), *yes_lasts));
                 for open in self.open.iter_mut().filter(|open| Some(&open.id) == call_id.as_ref()) {
+                    // A running command keeps its own line when git's files are asked about.
+                    if open.has_started && open.call.tool != *tool {
+                        continue;
+                    }
                     open.call.summary.clone_from(summary);
                     open.call.was_shown = change.is_some();
                 }
             }
-            EventKind::ApprovalAnswered { decision: Decision::Always, .. } => {
-                self.note(Tone::Aside, "allowed for the rest of this thread")
+            EventKind::ApprovalAnswered { approval, decision } => {
+                let (reason, yes_lasts) = self.questions.remove(approval).unwrap_or_default();
+                let answer = match decision {
+                    _ if event.actor == Actor::Gremio => "The command ended first.",
+                    Decision::Allow if yes_lasts => "Yes, until you leave.",
+                    Decision::Allow => "Yes, once.",
+                    Decision::Always => "Yes, always in this thread.",
+                    Decision::AlwaysInProject => "Yes, always in this project.",
+                    Decision::Refuse { .. } => "No.",
+                };
+                let question = reason.split_inclusive("? ").next().unwrap_or_default().trim_end();
+                self.note(Tone::Aside, format!("{question} {answer}"))
             }
+            EventKind::Job { message, .. } => self.note(Tone::Aside, message),
             EventKind::ToolStarted { call_id, tool, summary } => {
                 for open in self.open.iter_mut().filter(|open| open.id == *call_id) {
                     open.has_started = true;

@@ -110,6 +110,13 @@ impl Feed {
                 let warning = format!("{}: {message}", self.logs[at].agent);
                 self.logs[0].push(Cell::Note(Tone::Warning, warning));
             }
+            // What a person answered stays on their screen, whoever asked.
+            EventKind::ApprovalAnswered { .. } if at > 0 => {
+                let known = self.logs[at].cells.len();
+                self.logs[at].apply(event, None);
+                let answers = self.logs[at].cells[known..].to_vec();
+                self.logs[0].cells.extend(answers);
+            }
             _ => self.logs[at].apply(event, None),
         }
     }
@@ -231,6 +238,12 @@ impl Feed {
         if let Stream::Printing(markdown) = &mut self.stream {
             markdown.set_width(width);
         }
+    }
+
+    /// Whether an agent is waiting for a command.
+    pub fn runs_command(&self) -> bool {
+        let mut open = self.logs.iter().flat_map(|log| &log.open);
+        open.any(|open| open.has_started && open.call.tool == "bash")
     }
 
     pub fn take_finished(&mut self) -> Vec<Line> {

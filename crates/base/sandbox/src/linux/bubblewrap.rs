@@ -8,16 +8,21 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
+use super::Bridge;
+use super::covers::Covers;
 use super::mounts::Mounts;
 use super::network::PrivateNetwork;
 use super::private_tmp::PrivateTmp;
 use super::seccomp;
+use crate::drafts::Draft;
 use crate::layout::Layout;
+use crate::loopback::Loopback;
+use crate::process::Confine;
 use crate::sandbox::Engine;
 use crate::staging::Staging;
 use crate::{Launch, Process, SandboxError, Setup};
@@ -36,6 +41,9 @@ struct Bubblewrap {
     privileges: &'static str,
     /// Without it, each command gets a network of its own.
     network: Option<Arc<PrivateNetwork>>,
+    bridge: Option<Arc<Bridge>>,
+    /// Whether a link can be mounted over a file, which takes Linux 5.12.
+    mounts_links: OnceLock<bool>,
     scratch: PathBuf,
     tmp: Mutex<PrivateTmp>,
     overlays: Mutex<Overlays>,
@@ -56,6 +64,8 @@ pub(super) fn probe(setup: &Setup) -> Result<Box<dyn Engine>, String> {
         program: setup.find_program("bwrap").ok_or("bubblewrap is not installed")?,
         privileges: "",
         network: None,
+        bridge: None,
+        mounts_links: OnceLock::new(),
         scratch: setup.scratch.clone(),
         tmp: Mutex::default(),
         overlays: Mutex::default(),
@@ -70,8 +80,11 @@ pub(super) fn probe(setup: &Setup) -> Result<Box<dyn Engine>, String> {
     for network in networks {
         for privileges in if root { &[ROOT, CONTAINED_ROOT][..] } else { &[""] } {
             (engine.privileges, engine.network) = (privileges, network.clone());
-            match engine.try_launch(None, None) {
-                Ok(()) => return Ok(Box::new(engine)),
+            match engine.try_launch(None, Covers::default()) {
+                Ok(()) => {
+                    engine.bridge = engine.network.as_ref().and_then(Bridge::new);
+                    return Ok(Box::new(engine));
+                }
                 Err(message) => failure = message,
             }
         }
@@ -82,8 +95,7 @@ pub(super) fn probe(setup: &Setup) -> Result<Box<dyn Engine>, String> {
 impl Bubblewrap {
     fn command(&self, network: bool) -> Command {
         let mut command = Command::new(&self.program);
-        // The supervisor is the parent, and has one thread that outlives the command.
-        command.args(["--die-with-parent", "--unshare-pid", "--unshare-ipc"]);
+        command.args(["--unshare-pid", "--unshare-ipc"]);
         command.args(self.privileges.split_whitespace()).env_clear().current_dir("/");
         if !network && self.network.is_none() {
             command.arg("--unshare-net");
@@ -91,22 +103,32 @@ impl Bubblewrap {
         command
     }
 
-    fn try_launch(&self, overlay: Option<&Path>, staging: Option<&Staging>) -> Result<(), String> {
+    /// Joins the namespaces that the command needs, and makes the mounts that bubblewrap cannot.
+    fn enter(&self, is_online: bool, covers: Covers) -> Confine {
+        let network = self.network.clone();
+        Box::new(move || {
+            match &network {
+                Some(network) if !is_online => network.join()?,
+                Some(network) if !covers.is_empty() => network.join_owner()?,
+                _ => {}
+            }
+            if covers.is_empty() { Ok(()) } else { covers.apply(c"/") }
+        })
+    }
+
+    fn is_in_user_namespace(&self) -> bool {
+        self.network.as_ref().is_some_and(|network| network.has_owner())
+    }
+
+    fn try_launch(&self, overlay: Option<&Path>, covers: Covers) -> Result<(), String> {
         let mut command = self.command(false);
         command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
         if let Some(folder) = overlay {
-            command.arg("--overlay-src").arg(folder);
-            match staging {
-                Some(staging) => command.arg("--overlay").arg(staging.upper()).arg(staging.work()),
-                None => command.arg("--tmp-overlay"),
-            };
-            command.arg(folder);
+            command.arg("--overlay-src").arg(folder).arg("--tmp-overlay").arg(folder);
         }
         command.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null());
-        if let Some(network) = self.network.clone() {
-            // SAFETY: `join` is async-signal-safe.
-            unsafe { command.pre_exec(move || network.join()) };
-        }
+        // SAFETY: a `Confine` is async-signal-safe.
+        unsafe { command.pre_exec(self.enter(false, covers)) };
         let output = command.output().map_err(|error| error.to_string())?;
         let message = String::from_utf8_lossy(&output.stderr);
         match message.lines().next() {
@@ -125,6 +147,10 @@ impl Engine for Bubblewrap {
         drop(tmp);
 
         let mut command = self.command(layout.network);
+        if !launch.keeps_strays {
+            // The supervisor is the parent, and has one thread that outlives the command.
+            command.arg("--die-with-parent");
+        }
         command.args(mounts.arguments(&layout.temp));
         let filter =
             (!layout.network).then(filter_file).transpose().map_err(SandboxError::Rules)?;
@@ -144,20 +170,41 @@ impl Engine for Bubblewrap {
         command.arg("--").arg(&launch.program).args(&launch.arguments);
         command.stdin(launch.stdin).stdout(launch.stdout).stderr(launch.stderr);
 
-        let network = self.network.clone().filter(|_| !layout.network);
+        let covers = Covers::for_bubblewrap(layout, self.is_in_user_namespace());
+        let mut enter = self.enter(layout.network, covers);
         let confine = move || {
             if let Some(filter) = &filter {
                 fcntl_setfd(filter, FdFlags::empty())?;
             }
-            network.as_ref().map_or(Ok(()), |network| network.join())
+            enter()
         };
-        Process::start(command, Box::new(confine), layout.sweep.clone())
+        Process::start(command, Box::new(confine), layout.sweep.clone(), launch.keeps_strays)
+    }
+
+    fn loopback(&self) -> Option<Loopback> {
+        self.bridge.clone().map(Loopback::Private)
+    }
+
+    fn has_mounts(&self) -> bool {
+        self.network.is_some()
+    }
+
+    fn can_mount(&self, draft: &Draft) -> bool {
+        let try_link = || {
+            let mut covers = Covers::default();
+            covers.add_link(draft);
+            self.try_launch(None, covers).is_ok()
+        };
+        !draft.is_config || *self.mounts_links.get_or_init(try_link)
     }
 
     fn caveat(&self) -> Option<String> {
         let text = "Each command has a loopback of its own on this system, so a server started by \
                     one cannot be reached from the next. Allow user namespaces, or the network.";
-        self.network.is_none().then(|| text.into())
+        if self.network.is_none() {
+            return Some(text.into());
+        }
+        self.bridge.is_none().then(|| super::NO_BRIDGE.into())
     }
 
     fn has_overlay(&self, project: Option<&Path>) -> bool {
@@ -165,7 +212,8 @@ impl Engine for Bubblewrap {
         let folder = project.or(overlays.last.as_deref()).unwrap_or(&self.scratch).to_owned();
         overlays.last = Some(folder.clone());
         *overlays.works.entry(folder).or_insert_with_key(|folder| {
-            folder.canonicalize().is_ok_and(|folder| self.try_launch(Some(&folder), None).is_ok())
+            let works = |folder: PathBuf| self.try_launch(Some(&folder), Covers::default()).is_ok();
+            folder.canonicalize().is_ok_and(works)
         })
     }
 
@@ -178,11 +226,17 @@ impl Engine for Bubblewrap {
             return false;
         }
         let works = overlays.works_on_device.entry((metadata.dev(), staging.is_some()));
-        *works.or_insert_with(|| self.try_launch(Some(cache), staging).is_ok())
+        *works.or_insert_with(|| {
+            let mut covers = Covers::default();
+            if let Some(staging) = staging {
+                covers.add_overlay(staging, self.is_in_user_namespace());
+            }
+            self.try_launch(staging.is_none().then_some(cache), covers).is_ok()
+        })
     }
 
     fn scratch_path(&self, inside: &Path) -> Option<PathBuf> {
-        gremio_sys::lock(&self.tmp).outside(inside)
+        gremio_sys::lock(&self.tmp).outside(&self.scratch.join("tmp"), inside)
     }
 }
 

@@ -22,10 +22,12 @@ use landlock::{
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
+use super::Bridge;
 use super::covers::Covers;
 use super::network::PrivateNetwork;
 use super::seccomp;
 use crate::layout::{Access, Layout};
+use crate::loopback::Loopback;
 use crate::paths::{entries, is_present};
 use crate::process::Confine;
 use crate::sandbox::Engine;
@@ -49,6 +51,7 @@ const SHARED_MEMORY: &str = "/dev/shm";
 struct Landlock {
     /// Without it, a command that is denied the network cannot use the loopback either.
     network: Option<Arc<PrivateNetwork>>,
+    bridge: Option<Arc<Bridge>>,
     /// Whether the kernel can tell one Unix socket's path from another's.
     governs_sockets: bool,
     /// Whether a command can be given mounts of its own.
@@ -59,8 +62,10 @@ pub(super) fn probe(_: &Setup) -> Result<Box<dyn Engine>, String> {
     if !supports(AccessFs::from_all(OLDEST)) {
         return Err("this kernel has no Landlock, or one older than that of Linux 6.2".into());
     }
+    let network = PrivateNetwork::create().map(Arc::new);
     let mut engine = Landlock {
-        network: PrivateNetwork::create().map(Arc::new),
+        bridge: network.as_ref().and_then(Bridge::new),
+        network,
         governs_sockets: supports(AccessFs::ResolveUnix.into()),
         has_mounts: false,
     };
@@ -89,18 +94,27 @@ impl Engine for Landlock {
         }
         let confine =
             self.confine(layout, covers, &launch.directory).map_err(SandboxError::Rules)?;
-        Process::start(launch.into_command(), confine, layout.sweep.clone())
+        let keeps_strays = launch.keeps_strays;
+        Process::start(launch.into_command(), confine, layout.sweep.clone(), keeps_strays)
+    }
+
+    fn loopback(&self) -> Option<Loopback> {
+        self.bridge.clone().map(Loopback::Private)
+    }
+
+    fn has_mounts(&self) -> bool {
+        self.has_mounts
     }
 
     fn caveat(&self) -> Option<String> {
         if self.has_mounts {
             let text = "Landlock cannot keep commands from changing what is in your build caches. \
                         For the full sandbox, install bubblewrap.";
-            return Some(text.into());
+            return Some(if self.bridge.is_some() { text } else { super::NO_BRIDGE }.into());
         }
         let loopback = match self.network {
             Some(_) => "",
-            None => ", and commands without network cannot use the loopback",
+            None => ". A command gets all of the network, or none and no loopback",
         };
         Some(format!(
             "Without user namespaces, Landlock cannot keep commands from changing your build \
@@ -152,7 +166,8 @@ impl Landlock {
         if !layout.network {
             let mut families = vec![libc::AF_NETLINK];
             families.extend(self.network.iter().flat_map(|_| [libc::AF_INET, libc::AF_INET6]));
-            families.extend(self.governs_sockets.then_some(libc::AF_UNIX));
+            let has_sockets = self.governs_sockets || !layout.sockets.is_empty();
+            families.extend(has_sockets.then_some(libc::AF_UNIX));
             filters.push(seccomp::sockets(&families)?);
         }
         if layout.access(&layout.project) != Access::Write {
@@ -198,6 +213,9 @@ impl Landlock {
         let mut grants = Grants { ruleset: ruleset.create()?, hidden_files: Vec::new() };
 
         grants.add(Path::new("/"), AccessFs::ReadDir.into())?;
+        for socket in layout.sockets.iter().filter(|_| self.governs_sockets) {
+            grants.add(socket, AccessFs::ResolveUnix.into())?;
+        }
         for device in DEVICES {
             grants.add(&Path::new("/dev").join(device), READ | AccessFs::WriteFile)?;
         }
@@ -298,7 +316,7 @@ mod tests {
     use crate::sweep::Sweep;
 
     const WITHOUT_NAMESPACES: Landlock =
-        Landlock { network: None, governs_sockets: false, has_mounts: false };
+        Landlock { network: None, bridge: None, governs_sockets: false, has_mounts: false };
 
     /// Whether `script` succeeds in `top/project`, which has a hidden `.env` and read-only rules.
     fn succeeds(top: &Path, script: &str) -> bool {
@@ -325,6 +343,7 @@ mod tests {
             stdin: Stdio::null(),
             stdout: Stdio::null(),
             stderr: Stdio::null(),
+            keeps_strays: false,
         };
         let engine = WITHOUT_NAMESPACES;
         let mut layout = Layout::new(&setup, &policy, &launch, &engine, Sweep::default()).unwrap();

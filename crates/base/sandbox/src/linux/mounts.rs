@@ -21,11 +21,8 @@ enum Mount {
     Writable,
     ReadOnly,
     Overlay,
-    /// An overlay whose writes go to the folder `upper`.
-    Staged {
-        upper: PathBuf,
-        work: PathBuf,
-    },
+    /// This other folder takes its place.
+    Replaced(PathBuf),
     /// The folder that stands in for `/tmp`.
     Temp,
     /// An empty folder that can be written.
@@ -70,7 +67,7 @@ impl Mounts {
             }
         }
         if !layout.network {
-            mounts.mask_sockets();
+            mounts.mask_sockets(&layout.sockets);
         }
         mounts
     }
@@ -112,11 +109,8 @@ impl Mounts {
 
     fn add_place(&mut self, layout: &Layout, path: &Path, access: Access) {
         let mount = match access {
-            Access::Write => Mount::Writable,
-            Access::Staged => match layout.staged.iter().find(|staging| staging.cache() == path) {
-                Some(staging) => Mount::Staged { upper: staging.upper(), work: staging.work() },
-                None => Mount::Overlay,
-            },
+            // The overlay of a staged cache has been mounted already.
+            Access::Write | Access::Staged | Access::Drafted => Mount::Writable,
             Access::Discard => Mount::Overlay,
             Access::Hidden if path.is_dir() => Mount::Sealed,
             Access::Hidden => Mount::Masked,
@@ -132,21 +126,26 @@ impl Mounts {
                 self.0.entry(folder.to_owned()).or_insert(Mount::Writable);
             }
         }
-        self.0.insert(path.to_owned(), mount);
+        match layout.drafts.iter().find(|draft| draft.path == path) {
+            Some(draft) => self.0.insert(draft.mount_point(), Mount::Replaced(draft.files())),
+            None => self.0.insert(path.to_owned(), mount),
+        };
     }
 
     /// A read-only mount does not stop `connect`, so each socket that the host listens on is
     /// covered. Those of sandboxed commands belong to another network and are not listed.
-    fn mask_sockets(&mut self) {
+    fn mask_sockets(&mut self, open: &[PathBuf]) {
         let table = fs::read("/proc/net/unix").unwrap_or_default();
         let table = String::from_utf8_lossy(&table);
         let names: BTreeSet<_> =
             table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..])).collect();
-        for name in names.into_iter().filter(|name| !name.starts_with("/run/")) {
+        let shows_run = self.0.keys().any(|path| path.starts_with(RUN) && path != RUN);
+        for name in names.into_iter().filter(|name| !name.starts_with("/run/") || shows_run) {
             let path = resolve(Path::new(name)).path;
             let is_socket =
                 path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket());
-            if is_socket && !self.is_blanked(&path) {
+            let is_open = open.iter().any(|place| path.starts_with(place));
+            if is_socket && !is_open && !self.is_blanked(&path) {
                 self.0.insert(path, Mount::Masked);
             }
         }
@@ -158,12 +157,8 @@ impl Mounts {
 
     /// Whether the host's file at `path` is out of sight.
     fn is_blanked(&self, path: &Path) -> bool {
-        let shows_host = |mount: &Mount| {
-            matches!(
-                mount,
-                Mount::Writable | Mount::ReadOnly | Mount::Overlay | Mount::Staged { .. }
-            )
-        };
+        let shows_host =
+            |mount: &Mount| matches!(mount, Mount::Writable | Mount::ReadOnly | Mount::Overlay);
         !self.around(path).is_some_and(|(_, mount)| shows_host(mount))
     }
 
@@ -181,10 +176,7 @@ impl Mounts {
                     push("--overlay-src", &[path]);
                     push("--tmp-overlay", &[path]);
                 }
-                Mount::Staged { upper, work } => {
-                    push("--overlay-src", &[path]);
-                    push("--overlay", &[upper, work, path]);
-                }
+                Mount::Replaced(source) => push("--bind", &[source, path]),
                 Mount::Temp => push("--bind", &[temp, path]),
                 Mount::Blank | Mount::Sealed => push("--tmpfs", &[path]),
                 // Such a mount forbids devices, so opening it fails rather than reads nothing.

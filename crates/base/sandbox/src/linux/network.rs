@@ -1,17 +1,18 @@
 //! A network namespace with nothing but a loopback, shared by all of a sandbox's commands.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::ptr::null_mut;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{getegid, geteuid};
 
 /// Open descriptors keep the namespaces alive; no process has to.
-pub(super) struct PrivateNetwork {
+pub(crate) struct PrivateNetwork {
     /// The user namespace that owns the network, where gremio lacks the right to make one directly.
     owner: Option<File>,
     network: File,
@@ -60,6 +61,69 @@ impl PrivateNetwork {
     /// Gives the calling process the right to make namespaces, and leaves it the host's network.
     pub fn join_owner(&self) -> io::Result<()> {
         self.owner.as_ref().map_or(Ok(()), enter)
+    }
+
+    /// Whether its mounts are made in a user namespace.
+    pub fn has_owner(&self) -> bool {
+        self.owner.is_some()
+    }
+
+    /// Opens a socket or a file as a process inside would. It then stays of that network.
+    ///
+    /// Only a process with one thread can go in, so `open` runs in a short-lived one that shares
+    /// this one's memory and descriptors. It must be async-signal-safe.
+    pub fn open_inside(&self, open: impl Fn() -> io::Result<OwnedFd>) -> io::Result<OwnedFd> {
+        let mut opened = Err(io::ErrorKind::Interrupted.into());
+        run_in_child(&mut || opened = self.join().and_then(|()| open()))?;
+        opened
+    }
+
+    /// The packets that had no route, or no socket to take them, as a lookup of a name has not.
+    pub fn stray_packets(&self) -> Option<u64> {
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+        let open = || Ok(rustix::fs::open(c"/proc/self/net/snmp", flags, Mode::empty())?);
+        let table = io::read_to_string(File::from(self.open_inside(open).ok()?)).ok()?;
+        // Each protocol has a line of names, and then a line of numbers.
+        let count = |protocol: &str, name: &str| -> Option<u64> {
+            let mut lines = table.lines().filter(|line| line.starts_with(protocol));
+            let column = lines.next()?.split(' ').position(|known| known == name)?;
+            lines.next()?.split(' ').nth(column)?.parse().ok()
+        };
+        Some(count("Ip:", "OutNoRoutes")? + count("Udp:", "NoPorts")?)
+    }
+}
+
+/// The calling thread sleeps meanwhile, as it does for `vfork`.
+fn run_in_child(mut work: &mut dyn FnMut()) -> io::Result<()> {
+    extern "C" fn start(work: *mut c_void) -> c_int {
+        // SAFETY: the pointer is to the caller's `work`, and the caller sleeps until this returns.
+        unsafe { (*work.cast::<&mut dyn FnMut()>())() };
+        0
+    }
+    let mut stack = Vec::<u128>::with_capacity(4096);
+    let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES;
+    // SAFETY: the stack outlives the child, and with signals blocked no handler runs on it.
+    unsafe {
+        let mut all = std::mem::zeroed();
+        let mut before = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let child = check(libc::clone(start, top.cast(), flags, (&raw mut work).cast()));
+        if let Ok(child) = child {
+            libc::waitpid(child, null_mut(), libc::__WCLONE);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
+        child.map(drop)
+    }
+}
+
+/// Async-signal-safe.
+pub(super) fn socket(family: c_int, kind: c_int, protocol: c_int) -> io::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer, and nothing else owns the descriptor that it returns.
+    unsafe {
+        let descriptor = check(libc::socket(family, kind | libc::SOCK_CLOEXEC, protocol))?;
+        Ok(OwnedFd::from_raw_fd(descriptor))
     }
 }
 

@@ -64,13 +64,15 @@ impl PrivateTmp {
         }
     }
 
-    pub fn outside(&self, inside: &Path) -> Option<PathBuf> {
-        let own = top_entry(inside).is_none_or(|entry| !self.shown.contains(entry));
-        if !own || !self.folder.is_absolute() {
+    /// Where a path that commands see in `/tmp` is, or would be made, if that is in `folder`.
+    pub fn outside(&self, folder: &Path, inside: &Path) -> Option<PathBuf> {
+        let entry = top_entry(inside)?;
+        let is_made = is_present(&folder.join(entry.file_name()?));
+        if self.shown.contains(entry) || (is_present(entry) && !is_made) {
             return None;
         }
-        let path = self.folder.join(inside.strip_prefix(TMP).ok()?).canonicalize().ok()?;
-        path.starts_with(&self.folder).then_some(path)
+        let path = resolve(&folder.join(inside.strip_prefix(TMP).ok()?)).path;
+        path.starts_with(folder).then_some(path)
     }
 }
 

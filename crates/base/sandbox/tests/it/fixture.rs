@@ -116,6 +116,7 @@ impl Fixture {
             stdin: Stdio::null(),
             stdout: writer.try_clone().unwrap().into(),
             stderr: writer.into(),
+            keeps_strays: false,
         };
         (launch, BufReader::new(reader))
     }

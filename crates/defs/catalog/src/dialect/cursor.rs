@@ -139,7 +139,7 @@ fn add_sandbox(loader: &mut Loader, layer: &Layer, path: &Path) {
         limit.add("edit", Pattern::Any, Verdict::Ask, "type: workspace_readonly");
     }
     let key = "networkPolicy.deny";
-    loader.deny_sites(&mut limit, &origin, key, &sandbox.texts(key));
+    limit.deny_sites(key, &sandbox.texts(key));
     loader.add_limit(limit);
     if sandbox.text("readBoundary").as_deref() == Some("workspace") {
         loader.report_unenforced_keys(&origin, &sandbox, ["readBoundary"]);

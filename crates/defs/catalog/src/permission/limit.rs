@@ -6,7 +6,7 @@
 
 use super::pattern::Pattern;
 use super::rule::{Order, Rule, RuleSet};
-use super::{CREDENTIAL, Verdict};
+use super::{CREDENTIAL, NETWORK, Verdict};
 use crate::Origin;
 
 pub(crate) struct Limit {
@@ -51,6 +51,15 @@ impl Limit {
 
     pub fn deny_all(&mut self, key: &str, written: &str) {
         self.add(key, Pattern::Any, Verdict::Deny, written);
+    }
+
+    /// Keeps both commands and `webfetch` from these hosts. `setting` is what lists them.
+    pub fn deny_sites(&mut self, setting: &str, sites: &[String]) {
+        for site in sites {
+            let written = format!("{setting} {site}");
+            self.add_final("webfetch", Pattern::site(site), &written);
+            self.add_final(NETWORK, Pattern::host(site), &written);
+        }
     }
 
     /// Keeps the variables that `pattern` names from commands, whatever case it is written in.

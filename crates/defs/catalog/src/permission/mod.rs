@@ -4,6 +4,7 @@
 //! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
 
 mod clause;
+mod hosts;
 mod ignored;
 mod input;
 mod keys;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{ArgumentsRegex, IgnoreList, Subject, Verdict, input};
+use super::{ArgumentsRegex, IgnoreList, NETWORK, Subject, Verdict, hosts, input};
 use crate::globs::{self, Globs};
 use crate::{Places, resolve};
 
@@ -70,6 +70,14 @@ impl Pattern {
         match host(written) {
             "*" => Self::Any,
             host => Self::Domain(host.to_lowercase()),
+        }
+    }
+
+    /// The connections to a host, which is written as a domain or a URL. It may hold `*`.
+    pub(crate) fn host(written: &str) -> Self {
+        match written.trim() {
+            "*" => Self::Any,
+            text => Self::Wildcard { text: text.into(), marks: false },
         }
     }
 
@@ -140,6 +148,11 @@ impl Pattern {
         match (self, subject) {
             (Self::Any, _) => true,
             (Self::Wildcard { text, .. }, _) if text.is_empty() => false,
+            (Self::Wildcard { text, .. }, Subject::Text(destination))
+                if key == NETWORK && hosts::covers(text, destination) =>
+            {
+                true
+            }
             (
                 Self::Wildcard { text, marks },
                 Subject::Text(line) | Subject::Command { line, .. },

@@ -66,6 +66,8 @@ pub struct Ruling {
     pub verdict: Verdict,
     /// The rule that decided and its file, or the default that applied.
     pub reason: String,
+    /// Sentences that tell a person why it asks. They are left out where the question says it all.
+    pub explanation: String,
     /// Whether a trusted rule allows this very subject, and not just its whole kind.
     pub by_name: bool,
 }
@@ -73,7 +75,11 @@ pub struct Ruling {
 impl Ruling {
     /// A ruling that no rule made.
     fn without_rule(verdict: Verdict, reason: &str) -> Self {
-        Self { verdict, reason: reason.into(), by_name: false }
+        Self { verdict, reason: reason.into(), explanation: String::new(), by_name: false }
+    }
+
+    fn explained(self, explanation: &str) -> Self {
+        Self { explanation: explanation.into(), ..self }
     }
 
     /// Takes the other ruling if it is stricter. On a tie, this one stands.
@@ -243,6 +249,33 @@ impl Policy {
         denials.filter_map(Rule::anchor).map(resolve).collect()
     }
 
+    /// Whether some rule asks about certain hosts or denies them, which takes a proxy to enforce.
+    pub fn singles_out_hosts(&self) -> bool {
+        self.rules_about(NETWORK).any(|found| found.rule.restricts() && found.rule.is_specific())
+    }
+
+    /// An action that a rule about certain hosts denies, if there is such a rule.
+    pub fn denied_host(&self) -> Option<Action> {
+        let action = |rule: &Rule| match &rule.pattern {
+            Pattern::Wildcard { text, .. } => Some(Action::text(NETWORK, text)),
+            _ => None,
+        };
+        let mut actions = self.denials_of(NETWORK).filter_map(action);
+        actions.find(|action| self.judge(action).verdict == Verdict::Deny)
+    }
+
+    /// The sockets, or folders of them, that rules about the network allow by their paths.
+    pub fn allowed_sockets(&self) -> Vec<PathBuf> {
+        let allowed = |found: Match| match &found.rule.pattern {
+            Pattern::Wildcard { text, .. } if text.starts_with('/') => {
+                let ruling = self.judge(&Action::text(NETWORK, text));
+                (ruling.verdict == Verdict::Allow).then(|| text.trim_end_matches('*').into())
+            }
+            _ => None,
+        };
+        self.rules_about(NETWORK).filter_map(allowed).collect()
+    }
+
     /// Judges another spelling of a subject too, but only if a rule singles that spelling out.
     fn tighten_by_spelling(&self, ruling: &mut Ruling, key: &str, spelling: &Subject) {
         let mut matches = self.matches(self.sets(), key, spelling);
@@ -260,7 +293,8 @@ impl Policy {
         if let Some(restriction) = restriction {
             let rule = self.describe(restriction);
             let reason = format!("{rule}, since what it runs cannot be told beforehand");
-            ruling.tighten(Ruling::without_rule(Verdict::Ask, &reason));
+            let explanation = format!("It asks because of {reason}.");
+            ruling.tighten(Ruling::without_rule(Verdict::Ask, &reason).explained(&explanation));
         }
         ruling
     }
@@ -343,7 +377,9 @@ impl Policy {
     fn ruling(&self, found: Match) -> Ruling {
         let Match { set, rule } = found;
         let by_name = set.trusted && rule.verdict == Verdict::Allow && rule.is_specific();
-        Ruling { verdict: rule.verdict, reason: self.describe(found), by_name }
+        let reason = self.describe(found);
+        let explanation = format!("It asks because of {reason}.");
+        Ruling { verdict: rule.verdict, reason, explanation, by_name }
     }
 
     /// Names a rule and where it is written.

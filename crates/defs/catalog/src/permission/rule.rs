@@ -57,6 +57,11 @@ impl RuleSet {
         Self { origin: origin.clone(), trusted: true, order, rules, stray_keys: Vec::new() }
     }
 
+    /// A set in which `deny` comes before `ask`, and `ask` before `allow`.
+    pub(crate) fn strictest_of(origin: &Origin, rules: Vec<Rule>) -> Self {
+        Self::new(origin, Order::Strictest, rules)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }

@@ -88,6 +88,8 @@ impl History {
                     self.granted.extend(grants);
                 }
             }
+            EventKind::Granted { grants } => self.granted.extend(grants.iter().cloned()),
+            EventKind::Revoked { grant } => self.granted.retain(|known| known != grant),
             EventKind::Compacted(compaction) => self.compact(compaction),
             EventKind::Detached { what, name } => self.detach(*what, name),
             EventKind::Undone { files, redo, .. } if !files.is_empty() => {
@@ -98,6 +100,7 @@ impl History {
             | EventKind::SubagentStarted { .. }
             | EventKind::SubagentFinished { .. }
             | EventKind::Notice { .. }
+            | EventKind::Job { .. }
             | EventKind::TurnEnded(_) => {}
         }
     }

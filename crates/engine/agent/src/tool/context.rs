@@ -1,6 +1,7 @@
 //! What a tool, or the host, may know and do in the turn that it works for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gremio_catalog::permission::{Action, Policy};
@@ -12,7 +13,8 @@ use crate::approvals::{Gate, Question};
 use crate::journal::Journal;
 use crate::scope::TurnScope;
 use crate::{
-    Bookmark, Change, EventKind, Familiarity, Seen, StoreError, ThreadId, ToolError, TurnId,
+    Bookmark, Change, EventKind, Familiarity, Seen, StoreError, ThreadId, ThreadLink, ToolError,
+    TurnId,
 };
 
 /// Masks the secrets in a text, as the log does.
@@ -43,6 +45,11 @@ impl ToolContext {
     /// The thread of the agent that is calling. A subagent has its own.
     pub fn thread(&self) -> &ThreadId {
         &self.journal.thread
+    }
+
+    /// The thread that the person talks in, which for a subagent is not its own.
+    pub fn persons_thread(&self) -> &ThreadId {
+        &self.scope.lineage.id.thread
     }
 
     /// The person's turn that undo files the call's changes under. It is `None` in a subagent's
@@ -117,20 +124,34 @@ impl ToolContext {
         self.gate.authorize(tool, summary, actions, Some(change)).await
     }
 
-    /// Asks about a running call whose change is no longer the one that a person approved.
-    pub async fn approve_again(
+    /// Asks a person about a change that a running call would make, whatever the rules allow.
+    /// `deed` completes "May the agent …", and `reason` is a sentence. No answer covers another.
+    pub async fn ask(
         &self,
         tool: &str,
-        file: &str,
+        summary: &str,
+        deed: &str,
+        reason: &str,
         change: Change,
     ) -> Result<(), ToolError> {
-        let question = Question {
-            reason: format!("{file} changed after the approval, so the change is now another"),
-            grants: Vec::new(),
-            call_id: self.journal.history().running_call(),
-            change: Some(change),
-        };
-        self.gate.ask_person(tool, file, question).await
+        let call_id = self.journal.history().running_call();
+        let mut question = Question { call_id, change: Some(change), ..Question::default() };
+        question.needs.add(deed.into(), reason);
+        self.gate.ask_person(tool, summary, question).await
+    }
+
+    /// A way to people for a process that may outlive the call.
+    pub fn link(&self) -> ThreadLink {
+        ThreadLink::new(self.gate.clone())
+    }
+
+    /// The folders and sockets that a person has opened to every command.
+    pub fn granted_places(&self) -> Vec<PathBuf> {
+        self.gate.grants().into_iter().filter_map(|grant| grant.opens).collect()
+    }
+
+    pub(crate) fn gate(&self) -> &Gate {
+        &self.gate
     }
 
     /// Returns a function that masks secrets, for text that is stored beside the log. A result

@@ -4,6 +4,7 @@ mod arguments;
 mod by_name;
 mod context;
 mod conversion;
+mod link;
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ pub use context::{Redactor, ToolContext};
 use futures_util::future::BoxFuture;
 use gremio_catalog::permission::Action;
 use gremio_llm::{Content, ToolSpec};
+pub use link::ThreadLink;
 use serde_json::{Map, Value, json};
 
 use crate::{Bookmark, Change, EventKind, HostError, Seen, SkillError, StoreError};
@@ -153,7 +155,7 @@ pub struct Plan<'a> {
     /// The work itself. An interruption drops it.
     pub run: BoxFuture<'a, Result<ToolOutput, ToolError>>,
     /// Whether `run` notices an interruption by itself, and must be left to tidy up.
-    pub(crate) stops_itself: bool,
+    pub stops_itself: bool,
 }
 
 impl<'a> Plan<'a> {

@@ -7,6 +7,7 @@ use crate::active::Pending;
 use crate::answer::{AnswerChecker, Judgement};
 use crate::composer::Message;
 use crate::error::Halt;
+use crate::journal::Batch;
 use crate::repeats::{Repeats, Repetition};
 use crate::small::{Assignment, Guide};
 use crate::{Actor, Outcome, TurnError};
@@ -96,6 +97,9 @@ impl Turn {
             self.active.set_pending(Pending::default());
             self.refresh(&[]).await?;
         }
+        let mut news = Batch::default();
+        news.attach(self.host.job_news(&self.context).await);
+        self.journal.record_all(news).await?;
         if progress.last_tool_step == Some(progress.step - 1) && !self.scope.model.is_tiny() {
             self.journal.tell_model("steps", OUT_OF_STEPS).await?;
         }

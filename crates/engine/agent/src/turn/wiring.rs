@@ -66,7 +66,7 @@ impl TurnSetup {
         let active = Arc::new(ActiveSet::new(scope.clone(), journal.clone()));
         let gate = Arc::new(Gate {
             scope: scope.clone(),
-            journal: journal.clone(),
+            journal: Arc::downgrade(&journal),
             approvals: shared.approvals.clone(),
         });
         let context = Arc::new(ToolContext::new(

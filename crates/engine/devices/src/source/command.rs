@@ -31,6 +31,7 @@ pub(super) async fn run(
             variables: places.variables.clone(),
             stdin: stdin.into(),
             stderr: stdout.try_clone()?.into(),
+            keeps_strays: false,
             stdout: stdout.into(),
         };
         let setup = Setup {

@@ -190,6 +190,7 @@ impl Denied {
     pub fn to_run_unconfined(&self, rules: &Policy, may_write: bool) -> Vec<Action> {
         let mut actions = ["edit", NETWORK].map(Action::whole).to_vec();
         actions.retain(|action| may_write && rules.judge(action).verdict == Verdict::Deny);
+        actions.extend(rules.denied_host().filter(|_| may_write));
         for (key, paths) in [("read", &self.unreadable), ("edit", &self.unwritable)] {
             let inside = |path: &PathBuf| if path.is_dir() { path.join("*") } else { path.clone() };
             let mut all = paths.iter().map(|path| Action::path(key, &inside(path)));

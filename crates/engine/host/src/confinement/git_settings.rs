@@ -179,7 +179,7 @@ impl Repository {
         let mut parts = vec![&self.tips[..]];
         parts.extend(names.map(|name| name.as_os_str().as_bytes()));
         // Without the cache, the next run reads the whole history again.
-        let _ = files::replace_cached(&cache, &parts.join(&0));
+        let _ = files::replace_cached(&cache, parts.join(&0));
     }
 }
 

@@ -45,8 +45,9 @@ const MAX_GUARDED_IN_FOLDER: usize = 8;
 const MAX_NESTED_SETTINGS: usize = 64;
 /// What programs say when a sandbox gives them no network.
 const NO_NETWORK: &str = "could not resolve|failure in name resolution|network is unreachable|\
-    getaddrinfo|eai_again|enotfound|enetunreach|econnrefused|connection refused|unknown host|\
-    unknownhost|failed to connect|unable to connect|error connecting|name or service not known";
+    getaddrinfo|eai_again|enetunreach|econnrefused|connection refused|unknown host|unknownhost|\
+    failed to connect|unable to connect|error connecting|name or service not known|fetch failed|\
+    could not translate host name|nodename nor servname|no servers could be reached";
 
 pub(crate) fn lacked_network(failure: &str) -> bool {
     let failure = failure.to_lowercase();
@@ -84,8 +85,13 @@ impl Confinement {
         places.is_in_closed_home(&places.cwd) && !self.opens_home(places)
     }
 
+    /// Whether the settings let every command write at `path`.
+    pub fn opens(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+
     fn opens_home(&self, places: &Places) -> bool {
-        self.writable.iter().any(|folder| places.home.starts_with(folder))
+        self.opens(&places.home)
     }
 
     /// What holds for every command: the project is writable, and the files that restrict it are
@@ -153,10 +159,10 @@ impl Confinement {
             project: places.root.clone(),
             edits,
             network,
-            only_reads: false,
             writable,
             read_only,
             hidden: [sealed(places).into(), denied.unreadable, denied.secret].concat(),
+            ..Policy::default()
         };
         if places.home.starts_with(&places.root) && !self.opens_home(places) {
             self.close_home(&mut policy, places);

@@ -6,6 +6,7 @@ use gremio_catalog::{Places, ToolFile, Variables};
 use gremio_sandbox::{Backend, Policy};
 
 use super::caller::Caller;
+use crate::connections::AllButDenied;
 use crate::runner::Runner;
 use crate::secrets::Withheld;
 use crate::shell;
@@ -50,6 +51,7 @@ impl Access {
         let network = needs.network || verdict(NETWORK) == Verdict::Allow;
         let mut policy = runner.confinement.policy(places, denied, edits, network);
         withheld.hide_in(&mut policy);
+        policy.gatekeeper = AllButDenied::under(&rules);
         Self { policy: Some(policy), variables, actions }
     }
 

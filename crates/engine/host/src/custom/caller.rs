@@ -110,12 +110,14 @@ impl<'a> Caller<'a> {
             return Ok(());
         };
         let reason = ruling.reason;
-        let question = format!("`{key}` needs approval under {reason}");
+        let question = format!("it takes approval to use `{key}`");
         match ruling.verdict {
             Verdict::Deny => {
                 Err(format!("Permission denied: `{key}` is refused by {reason}.").into())
             }
-            Verdict::Ask if !(person.approve)(&format!("{tool}: {summary}: {question}")) => {
+            Verdict::Ask
+                if !(person.approve)(&format!("{tool}: {summary}: may it use `{key}`")) =>
+            {
                 Err(format!("Permission refused: {question}; --yes gives it.").into())
             }
             _ => Ok(()),

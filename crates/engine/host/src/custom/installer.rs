@@ -11,6 +11,7 @@ use gremio_sandbox::{Backend, Policy};
 use gremio_toolhost::{Packages, Runtime, Start, bun};
 
 use super::caller::Caller;
+use crate::connections::AllButDenied;
 use crate::runner::Runner;
 use crate::secrets::Withheld;
 
@@ -117,6 +118,7 @@ impl Installer {
             let mut policy = confined.then(|| runner.confinement.base(places));
             if let Some(policy) = &mut policy {
                 withheld.hide_in(policy);
+                policy.gatekeeper = AllButDenied::under(&caller.policy());
             }
             let variables = withheld.environment(runner.variables());
             let installed = packages.install(&runtime, &runner.sandbox, variables, policy).await;

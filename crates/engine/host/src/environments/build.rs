@@ -111,8 +111,7 @@ impl Runner {
             project: environment.folder.clone(),
             edits: true,
             network: !environment.packages().is_empty(),
-            only_reads: false,
-            writable: Vec::new(),
+            gatekeeper: self.gatekeeper(),
             // This closes the build caches that ordinary commands share.
             read_only: places
                 .cache
@@ -127,13 +126,14 @@ impl Runner {
                 .cloned()
                 .chain(sealed(places))
                 .collect(),
+            ..Policy::default()
         };
         let policy = Some(&policy).filter(|_| self.sandbox.backend() != Backend::None);
         let inside = Places { cwd: environment.folder.clone(), ..places.clone() };
         let withheld = Withheld::for_installs(places, self.variables());
         let mut running = self.start(&line, &inside, variables, policy, &withheld)?;
         let capture = Mutex::new(Capture::new(self.scratch().join("installs"), OUTPUT_BYTES));
-        let end = ending(&running.finish(&capture).await);
+        let end = ending(&running.run(&capture).await);
         tracing::debug!(
             packages = environment.packages().len(),
             works = end.is_empty(),

@@ -3,14 +3,22 @@
 use gremio_agent::{Change, ToolContext};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::text_file;
-use gremio_sandbox::SetAside;
+use gremio_sandbox::{Proposal, SetAside, Version};
 
+use crate::git_changes;
 use crate::runner::Runner;
 
 /// Returns what to tell the model. People are told the same.
 pub(super) async fn review(runner: &Runner, context: &ToolContext) -> Vec<String> {
     let mut notes = Vec::new();
     for file in runner.sandbox.take_set_aside() {
+        if !file.is_old
+            && file.path.ends_with("config")
+            && file.path.with_file_name("HEAD").is_file()
+        {
+            notes.extend(review_git_settings(runner, &file, context).await);
+            continue;
+        }
         if !file.is_old
             && is_approved(&file, context).await
             && runner.sandbox.put_back(&file).is_ok()
@@ -22,6 +30,30 @@ pub(super) async fn review(runner: &Runner, context: &ToolContext) -> Vec<String
         if !file.is_old {
             notes.push(note);
         }
+    }
+    notes
+}
+
+/// Where a command cannot be given a copy of git's settings, what it wrote is taken as one.
+async fn review_git_settings(
+    runner: &Runner,
+    file: &SetAside,
+    context: &ToolContext,
+) -> Vec<String> {
+    let proposal = Proposal {
+        path: file.path.clone(),
+        is_config: true,
+        before: Version::read(&file.path),
+        after: Version::read(&file.moved_to),
+    };
+    let mut notes = git_changes::review_settings(runner, context, &proposal, &[]).await;
+    if notes.is_empty() {
+        let _ = std::fs::remove_file(&file.moved_to);
+    } else {
+        notes.push(crate::runner::explain_set_aside(file, context.places()));
+    }
+    for note in &notes {
+        context.notice(note).await;
     }
     notes
 }

@@ -22,6 +22,8 @@ pub(crate) struct Withheld {
     /// Paths inside those, which the command may read all the same.
     shown: Vec<PathBuf>,
     variables: Vec<String>,
+    /// The paths of the stores that have been opened.
+    opened: Vec<PathBuf>,
 }
 
 impl Withheld {
@@ -35,6 +37,7 @@ impl Withheld {
         Self {
             files: credentials::find(places),
             shown: Vec::new(),
+            opened: Vec::new(),
             variables: withheld.map(|(name, _)| name.clone()).collect(),
         }
     }
@@ -88,7 +91,8 @@ impl Withheld {
                 ruling.verdict == Verdict::Deny && ruling != rules.judge(&Action::whole(CREDENTIAL))
             })
         };
-        self.files.retain(|file| file.store != name);
+        self.opened
+            .extend(self.files.extract_if(.., |file| file.store == name).map(|file| file.path));
         self.variables.retain(|variable| {
             let store = credentials::store_of_variable(variable);
             let is_opened = variable == name || store == Some(name);
@@ -100,6 +104,11 @@ impl Withheld {
     pub fn show(&mut self, path: &Path) {
         self.files.retain(|file| file.path != path);
         self.shown.push(path.into());
+    }
+
+    /// An opened store's agent has its socket among these.
+    pub fn opened_paths(&self) -> Vec<PathBuf> {
+        self.opened.clone()
     }
 
     pub fn stores(&self) -> BTreeSet<&'static str> {

@@ -1,7 +1,7 @@
 //! Which credentials common programs need. A wrong guess costs one more step, since a command that
 //! lacks one is told how to ask for it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gremio_catalog::Places;
 use gremio_catalog::text_file;
@@ -38,7 +38,7 @@ const USERS: &[(&str, &str, &str)] = &[
 const INSTALLERS: &str = "npm npx pnpm yarn bun";
 
 impl Analysis {
-    /// The stores that its programs would use, once they have the network.
+    /// The stores that its programs would use, online.
     pub fn stores_needed(&self, has_private_npm: bool, places: &Places) -> Vec<&'static str> {
         let mut stores = Vec::new();
         for words in &self.programs {
@@ -60,6 +60,42 @@ impl Analysis {
         stores.sort_unstable();
         stores.dedup();
         stores
+    }
+
+    /// The desktop's message bus, if the line's git or `gh` would ask a keyring for its password.
+    pub fn keyring_needed(&self, places: &Places) -> Option<PathBuf> {
+        let bus = Path::new(places.variable("XDG_RUNTIME_DIR")?).join("bus");
+        let stores = self.stores_needed(false, places);
+        let read = |name: &str| text_file::read(&places.home.join(name)).ok();
+        let for_git = || {
+            let configs = [".gitconfig", ".config/git/config"].into_iter().filter_map(read);
+            configs
+                .collect::<String>()
+                .lines()
+                .any(|line| line.contains("libsecret") || line.contains("credential-manager"))
+        };
+        let for_gh =
+            || read(".config/gh/hosts.yml").is_some_and(|hosts| !hosts.contains("oauth_token"));
+        let is_needed =
+            (stores.contains(&"git") && for_git()) || (stores.contains(&"github") && for_gh());
+        Some(bus).filter(|bus| is_needed && bus.exists())
+    }
+
+    /// The repositories on this machine that the line's `git push` would write to.
+    pub fn local_remotes_pushed_to(&self, places: &Places) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for words in
+            self.programs.iter().filter(|words| words.starts_with(&["git".into(), "push".into()]))
+        {
+            let urls =
+                remote_urls(places.project(), words).into_iter().chain(words[2..].iter().cloned());
+            let paths =
+                urls.map(|url| places.absolute(url.trim_start_matches("file://"), &places.root));
+            let is_repository =
+                |path: &PathBuf| path.join("HEAD").is_file() || path.join(".git").is_dir();
+            folders.extend(paths.filter(is_repository).map(|path| gremio_catalog::resolve(&path)));
+        }
+        folders
     }
 }
 

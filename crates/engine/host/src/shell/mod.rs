@@ -18,6 +18,7 @@ use gremio_catalog::permission::{Action, Subject, wildcard};
 use gremio_catalog::{Places, is_env_file, resolve};
 use gremio_runtimes::Language;
 use parse::{Step, Word};
+use programs::Effect;
 pub(crate) use rewrite::{Command, Edit, rewrite};
 
 /// Reading these is a part of running any program.
@@ -33,8 +34,12 @@ pub(crate) struct Analysis {
     pub actions: Vec<Action>,
     /// Whether it might change a file.
     pub may_write: bool,
-    /// For each part that plainly needs the network, whether it names only this machine.
-    pub network: Vec<bool>,
+    /// Whether some part plainly needs the network.
+    pub is_online: bool,
+    /// The paths that it removes, renames or replaces, which takes their folders too.
+    pub replaced: Vec<PathBuf>,
+    /// The folders that it makes, and does not mind finding there empty.
+    pub new_folders: Vec<PathBuf>,
     pub runs_git: bool,
     /// Whether a program other than git could read a file that the line does not name.
     pub others_may_read: bool,
@@ -42,8 +47,6 @@ pub(crate) struct Analysis {
     pub sweeps: bool,
     /// Whether it ends in `&`.
     pub is_background: bool,
-    /// Whether it has an `&` anywhere.
-    pub starts_jobs: bool,
     /// Whether it starts an interpreter, a program by its path, or one that is not known yet.
     pub may_run_script: bool,
     /// Each command's program, without its folder, and then its arguments.
@@ -74,7 +77,6 @@ impl Reader<'_> {
         let mut outer = Vec::new();
         let parsed = parse::parse(line, &self.places.home);
         self.analysis.is_background |= parsed.ends_in_background && nesting == 0;
-        self.analysis.starts_jobs |= parsed.starts_jobs;
         for step in parsed.steps {
             match step {
                 Step::Command { assignments, words } => {
@@ -182,9 +184,7 @@ impl Reader<'_> {
             && !sweeps
             && (programs::prints_no_file(program) || arguments.iter().all(Word::is_known));
         self.analysis.others_may_read |= !(is_plain && (program == "git" || names_its_files));
-        if programs::needs_network(program, &texts) {
-            self.analysis.network.push(programs::names_only_loopback(&texts));
-        }
+        self.analysis.is_online |= programs::needs_network(program, &texts);
         self.analysis.actions.push(action);
         match wrapped {
             wrappers::Wrapped::Nothing => self.arguments(program, arguments),
@@ -206,8 +206,33 @@ impl Reader<'_> {
             arguments.iter().filter(|word| !word.text.starts_with('-')).collect();
         let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
         let (read, written) = programs::file_operands(program, &texts, operands.len());
-        operands[read].iter().for_each(|word| self.path("read", word));
-        operands[written].iter().for_each(|word| self.path("edit", word));
+        let shows_no_text =
+            ["ls", "stat", "du"].contains(&program) || texts.first() == Some(&"check-ignore");
+        for word in &operands[read] {
+            let is_local = !word.text.starts_with(['/', '~']) && !word.text.contains("..");
+            let is_only_listed = shows_no_text && is_local && is_env_file(Path::new(&word.text));
+            if !is_only_listed {
+                self.path("read", word);
+            }
+        }
+        let checkout = programs::checkout_named(
+            program,
+            programs::without_leading_options(program, arguments),
+        );
+        let known = self.analysis.actions.len();
+        for word in operands[written].iter().copied().chain(checkout) {
+            self.path("edit", word);
+        }
+        let changed =
+            self.analysis.actions[known..].iter().filter_map(|action| match &action.subject {
+                Subject::Path(path) => Some(path.clone()),
+                _ => None,
+            });
+        match programs::effect(program, &texts) {
+            Effect::Writes => {}
+            Effect::Replaces => self.analysis.replaced.extend(changed),
+            Effect::MakesFolder => self.analysis.new_folders.extend(changed),
+        }
         // As in `--env-file=.env`, `if=.env` and curl's `@.env`.
         for word in arguments.iter().filter(|_| !["echo", "printf"].contains(&program)) {
             if let Some((_, value)) = word.text.rsplit_once(['=', '@']) {

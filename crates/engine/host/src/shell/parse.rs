@@ -40,7 +40,6 @@ pub(super) enum Step {
 pub(super) struct Parsed {
     pub steps: Vec<Step>,
     pub ends_in_background: bool,
-    pub starts_jobs: bool,
 }
 
 /// `line` without its continuations, and the offsets in that text at which they stood. Bash joins
@@ -88,7 +87,6 @@ pub(super) fn parse(written: &str, home: &Path) -> Parsed {
         }
         parsed.steps.extend(source.step(node, parent));
         is_misread |= source.is_misread(node);
-        parsed.starts_jobs |= node.kind() == "&";
         let children: Vec<Node> = node.children(&mut node.walk()).collect();
         pending.extend(children.into_iter().rev().map(|child| Some((child, node.kind()))));
     }

@@ -2,6 +2,7 @@
 //! the network.
 
 use std::ops::Range;
+use std::path::Path;
 
 use super::parse::Word;
 
@@ -89,13 +90,36 @@ pub(super) fn needs_network(program: &str, arguments: &[&str]) -> bool {
     !local && names_remote && ONLINE.iter().any(online)
 }
 
-pub(super) fn names_only_loopback(arguments: &[&str]) -> bool {
-    let is_loopback = |text: &&str| {
-        let address = text.split_once("://").map_or(*text, |(_, rest)| rest);
-        ["localhost", "127.0.0.1", "[::1]"].iter().any(|host| address.starts_with(host))
-    };
-    arguments.iter().any(is_loopback)
-        && arguments.iter().filter(|argument| argument.contains("://")).all(is_loopback)
+/// What a program does to the operands that it changes.
+pub(super) enum Effect {
+    Writes,
+    Replaces,
+    MakesFolder,
+}
+
+pub(super) fn effect(program: &str, arguments: &[&str]) -> Effect {
+    match program {
+        "rm" | "rmdir" | "mv" | "unlink" | "sed" | "ln" | "install" => Effect::Replaces,
+        "git" if arguments.contains(&"remove") => Effect::Replaces,
+        "git" => Effect::MakesFolder,
+        "mkdir" if arguments.contains(&"-p") => Effect::MakesFolder,
+        _ => Effect::Writes,
+    }
+}
+
+/// The folder that a git command makes or removes, if it is written as one that may lie outside
+/// the project.
+pub(super) fn checkout_named<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a Word> {
+    let is_far = |word: &&Word| word.text.starts_with('/') || word.text.starts_with("../");
+    let mut operands = arguments.iter().filter(|word| !word.text.starts_with('-'));
+    match (program, operands.next()?.text.as_str(), operands.next()?.text.as_str()) {
+        ("git", "worktree", "add" | "remove") => operands.find(is_far),
+        ("git", "clone", _) => operands
+            .next_back()
+            .filter(is_far)
+            .filter(|word| !Path::new(&word.text).join(".git").exists()),
+        _ => None,
+    }
 }
 
 /// `git -C app push` is a `git push`.

@@ -121,7 +121,9 @@ impl<R: Rewrite> Call<R> {
             let Draft { bytes, change, rewritten } = draft?;
             if !self.is_as_approved(&change) {
                 drop(held);
-                context.approve_again(self.tool, &self.shown, change.clone()).await?;
+                let deed = format!("change `{}`", self.shown);
+                let reason = "The file changed after the approval, so the change is now another.";
+                context.ask(self.tool, &self.shown, &deed, reason, change.clone()).await?;
                 *lock(&self.approved) = Some(change);
                 continue;
             }

@@ -5,10 +5,12 @@ use std::time::Duration;
 use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
 use gremio_catalog::permission::{Action, NETWORK, Verdict};
 use gremio_llm::ToolSpec;
+use gremio_sandbox::Destination;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url};
 
 use crate::capture::Capture;
+use crate::connections::action_of;
 use crate::files;
 use crate::machine::blocking;
 
@@ -41,13 +43,19 @@ impl Tool for Webfetch {
         context: &'a ToolContext,
     ) -> Result<Plan<'a>, ToolError> {
         let url = web_url(Url::parse(&arguments.text(&["url"])?).ok())?;
-        let mut actions = vec![Action::text("webfetch", url.as_str())];
-        let network = Action::whole(NETWORK);
-        actions.extend(
-            Some(network).filter(|action| context.policy().judge(action).verdict == Verdict::Deny),
-        );
+        let actions = actions(&url, context);
         Ok(Plan::new(url.to_string(), actions, fetch(url, context)))
     }
+}
+
+/// A host that commands may not reach may not be fetched from either.
+fn actions(url: &Url, context: &ToolContext) -> Vec<Action> {
+    let port = url.port_or_known_default().unwrap_or_default();
+    let destination = Destination::new(url.host_str().unwrap_or_default(), port);
+    let network = destination.as_ref().map_or(Action::whole(NETWORK), action_of);
+    let mut actions = vec![Action::text("webfetch", url.as_str())];
+    actions.extend((context.policy().judge(&network).verdict == Verdict::Deny).then_some(network));
+    actions
 }
 
 fn web_url(url: Option<Url>) -> Result<Url, ToolError> {
@@ -71,10 +79,10 @@ async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolEr
         };
         let next = web_url(url.join(location).ok())?;
         // An approval covers the site that was asked for; a denial holds anywhere.
-        let action = Action::text("webfetch", next.as_str());
-        if next.origin() != url.origin() || context.policy().judge(&action).verdict == Verdict::Deny
-        {
-            context.authorize("webfetch", next.as_str(), &[action]).await?;
+        let actions = actions(&next, context);
+        let is_denied = |action| context.policy().judge(action).verdict == Verdict::Deny;
+        if next.origin() != url.origin() || actions.iter().any(is_denied) {
+            context.authorize("webfetch", next.as_str(), &actions).await?;
         }
         url = next;
     }

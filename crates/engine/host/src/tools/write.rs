@@ -41,6 +41,7 @@ impl Tool for Write {
     ) -> Result<Plan<'a>, ToolError> {
         let written = arguments.text(super::PATH)?;
         let (path, actions) = super::locate(&self.runner, &written, &["edit"], context);
+        self.runner.keep(&path);
         let content = Content(arguments.text(&["content", "contents", "text", "file_text"])?);
         Ok(change::plan("write", &path, actions, content, &self.recorder, context))
     }

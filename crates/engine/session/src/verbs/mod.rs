@@ -123,6 +123,10 @@ pub enum Control {
     Export(String),
     /// Starts or ends the watch that these words describe.
     Watch(String),
+    /// Lists the jobs, or does what these words say with one.
+    Jobs(String),
+    /// Lists what has been allowed for always, or takes back the grant that says this.
+    Permissions(Option<String>),
     /// Offers to trust the project.
     Trust,
     /// Sets speech up as these words say.
@@ -149,6 +153,8 @@ impl Control {
             Self::Context => "context",
             Self::Export(_) => "export",
             Self::Watch(_) => "watch",
+            Self::Jobs(_) => "jobs",
+            Self::Permissions(_) => "permissions",
             Self::Trust => "trust",
             Self::Voice(_) => "voice",
             Self::Help => "help",
@@ -235,6 +241,11 @@ fn control(verb: &str, arguments: &str) -> Option<Control> {
         ("context", "") => Control::Context,
         ("export", file) => Control::Export(bare(file)),
         ("watch", words) => Control::Watch(words.into()),
+        ("jobs", words) => Control::Jobs(words.into()),
+        ("permissions", "") => Control::Permissions(None),
+        ("permissions", _) => {
+            Control::Permissions(Some(arguments.strip_prefix("revoke ")?.trim().into()))
+        }
         ("trust", "") => Control::Trust,
         ("voice", words) => Control::Voice(words.to_lowercase()),
         ("help", _) => Control::Help,

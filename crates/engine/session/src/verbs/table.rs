@@ -138,6 +138,10 @@ static VERBS: &[Verb] = &[
     verb("voice", VOICE_HINT, "Speak instead of typing")
         .in_editor(EDITOR_HAS_THE_MICROPHONE)
         .in_room(7, VOICE_HINT, "Speak instead of typing"),
+    verb("jobs", "[[kill] N]", "List the background jobs, show one, or end one")
+        .aliases(&["ps", "bashes"]),
+    verb("permissions", "[revoke all]", "List what you have allowed for always, and take it back")
+        .aliases(&["approvals"]),
     verb("trust", "", "Let this project's tools, hooks and apps run"),
     verb("help", "", "Show the keys and the verbs").in_editor(InEditor::Offered("Show the verbs")),
     verb("quit", "", "Leave").aliases(&["exit", "q"]).in_editor(EDITOR_OWNS_THREADS),

@@ -181,6 +181,7 @@ impl View {
             EventKind::SubagentFinished { agent, child, usage } => {
                 Some(format!("· {agent} finished (thread {child}: {})", usage))
             }
+            EventKind::Job { message, .. } => Some(format!("· {message}")),
             EventKind::Notice { message } => return screen::note(&format!("warning: {message}")),
             _ => None,
         };

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod finder;
+mod network;
 mod plugins;
 mod restrictions;
 mod writer;

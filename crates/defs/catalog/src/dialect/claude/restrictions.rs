@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{SettingsFile, base_of};
+use super::{SettingsFile, base_of, network};
 use crate::app_rules::{AppPattern, AppTest};
 use crate::fields::{self, Fields, same_key};
 use crate::loader::Loader;
-use crate::permission::{Limit, NETWORK, Pattern, RuleSet, UNSANDBOXED, Verdict};
+use crate::permission::{Limit, Pattern, RuleSet, UNSANDBOXED, Verdict};
 use crate::restrictions::{HookSources, is_set};
 use crate::source::Holds;
 use crate::trust::TrustItem;
@@ -33,10 +33,11 @@ const MANAGED_KEYS: &str =
 
 /// Applies what the settings files restrict. The widest scope comes first.
 pub(super) fn read(loader: &mut Loader, files: &[SettingsFile]) {
-    for SettingsFile { origin, settings } in files {
+    for file @ SettingsFile { origin, settings } in files {
+        network::read(loader, file, files);
         let mut limit = Limit::new(origin);
         limit_files(loader, &mut limit, origin, settings, files);
-        limit_sandbox(loader, &mut limit, origin, settings);
+        limit_sandbox(&mut limit, settings);
         limit_by_stray_lists(loader, &mut limit, origin, settings);
         loader.add_limit(limit);
         read_switches(loader, origin, settings);
@@ -51,11 +52,11 @@ pub(super) fn read(loader: &mut Loader, files: &[SettingsFile]) {
 }
 
 /// Whether the org's settings switch on a key. A value that is no flag counts as `true`.
-fn org_sets(files: &[SettingsFile], key: &str) -> bool {
+pub(super) fn org_sets(files: &[SettingsFile], key: &str) -> bool {
     files.iter().any(|file| file.origin.scope == Scope::Org && is_on(&file.settings, key))
 }
 
-fn is_on(settings: &Fields, key: &str) -> bool {
+pub(super) fn is_on(settings: &Fields, key: &str) -> bool {
     settings.at(key).is_some_and(|value| fields::flag(value) != Some(false))
 }
 
@@ -108,7 +109,7 @@ fn limit_files(
     }
 }
 
-fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settings: &Fields) {
+fn limit_sandbox(limit: &mut Limit, settings: &Fields) {
     if settings.table("sandbox").closes("allowUnsandboxedCommands", false) {
         limit.deny_all(UNSANDBOXED, "allowUnsandboxedCommands: false");
     }
@@ -119,18 +120,6 @@ fn limit_sandbox(loader: &mut Loader, limit: &mut Limit, origin: &Origin, settin
     for name in variables.into_iter().flatten().filter_map(|variable| variable["name"].as_str()) {
         limit.withhold_variable(name, "credentials.envVars");
     }
-    // Gremio's sandbox gives a command all of the network or none.
-    let locks = ["sandbox.network.allowManagedDomainsOnly", "sandbox.network.strictAllowlist"];
-    for key in locks.into_iter().filter(|key| is_on(settings, key)) {
-        limit.deny_all(NETWORK, key);
-        let message = format!(
-            "gremio cannot keep commands to the domains that `{key}` allows, so it denies them \
-             the network"
-        );
-        loader.report_unenforced(&origin.path, key, message);
-    }
-    let key = "sandbox.network.deniedDomains";
-    loader.deny_sites(limit, origin, key, &settings.texts(key));
 }
 
 /// Enforces and reports `deny` and `ask` lists at the top of the file, or under `permission`.

@@ -50,7 +50,7 @@ enum RulesError {
 
 fn read_rules_file(loader: &mut Loader, origin: &Origin, text: &str) {
     let mut limit = Limit::new(origin);
-    let outcome = add_rules(loader, &mut limit, origin, text);
+    let outcome = add_rules(&mut limit, text);
     loader.add_limit(limit);
     let Err(cause) = outcome else { return };
     let line = match &cause {
@@ -71,12 +71,7 @@ fn read_rules_file(loader: &mut Loader, origin: &Origin, text: &str) {
 }
 
 /// Adds the rules in `text` to `limit`, up to the first that cannot be followed.
-fn add_rules(
-    loader: &mut Loader,
-    limit: &mut Limit,
-    origin: &Origin,
-    text: &str,
-) -> Result<(), RulesError> {
+fn add_rules(limit: &mut Limit, text: &str) -> Result<(), RulesError> {
     for starlark::Call { function, arguments } in starlark::calls(text)? {
         let argument = |name, position| arguments.any(&[name, position]).unwrap_or(&Value::Null);
         match function.as_str() {
@@ -86,7 +81,7 @@ fn add_rules(
             }
             "network_rule" if argument("decision", "2") != "allow" => {
                 let host = fields::text(argument("host", "0"));
-                loader.deny_sites(limit, origin, "network_rule", &[host]);
+                limit.deny_sites("network_rule", &[host]);
             }
             "network_rule" | "host_executable" => {}
             _ => return Err(RulesError::UnknownRule { function }),

@@ -44,7 +44,8 @@ impl Policy {
         let rule = self.trusted_rule(key, &subject).map(|found| found.rule);
         let named_place = rule.and_then(Rule::anchor);
         if is_env_file(real) && !rule.is_some_and(Rule::names_env_files) {
-            ruling.tighten(Ruling::without_rule(Verdict::Ask, "the default for `.env` files"));
+            let secret = Ruling::without_rule(Verdict::Ask, "the default for `.env` files");
+            ruling.tighten(secret.explained("Such a file usually holds secrets."));
         }
         if let Some(protected) = self.judge_protected(key, real, named_place) {
             ruling.tighten(protected);
@@ -52,7 +53,9 @@ impl Policy {
         if !self.counts_as_project(key, real) {
             let slash = if real.is_dir() { "/" } else { "" };
             let place = Subject::Text(format!("{}{slash}", real.display()));
-            let outside = self.judge_subject(OUTSIDE, &place);
+            let mut outside = self.judge_subject(OUTSIDE, &place);
+            outside.explanation =
+                format!("That is outside the project. {}", outside.explanation).trim().into();
             if outside.verdict == Verdict::Deny || named_place.is_none() {
                 ruling.tighten(outside);
             }

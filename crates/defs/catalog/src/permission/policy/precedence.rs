@@ -30,10 +30,13 @@ impl Policy {
         if let Some(found) = self.deciding_rule(key, subject, Consult::All) {
             if found.verdict() < ruling.verdict {
                 let rule = self.describe(found);
-                ruling.reason += &match &self.only_org_allows {
-                    Some(setting) => format!(" ({rule} does not count under {setting})"),
-                    None => format!(" ({rule} waits for `gremio trust`)"),
+                let remark = match &self.only_org_allows {
+                    Some(setting) => format!("{rule} does not count under {setting}"),
+                    None => format!("{rule} waits for `gremio trust`"),
                 };
+                ruling.reason += &format!(" ({remark})");
+                ruling.explanation =
+                    format!("{} Note that {remark}.", ruling.explanation).trim().into();
             }
             ruling.tighten(self.ruling(found));
         }

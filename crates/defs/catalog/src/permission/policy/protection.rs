@@ -39,6 +39,8 @@ impl Policy {
         {
             let mut ruling = self.judge(&Action::text(CREDENTIAL, credential.store));
             ruling.reason += &format!(", as a part of the credential `{}`", credential.store);
+            ruling.explanation =
+                format!("That is a part of the credential `{}`.", credential.store);
             if ruling.verdict > Verdict::Allow {
                 return Some(ruling);
             }
@@ -46,7 +48,8 @@ impl Policy {
         let reason = "the default for settings files and `.git`";
         let is_guarded =
             key == "edit" && (real.iter().any(|name| name == ".git") || self.guards(real));
-        is_guarded.then(|| Ruling::without_rule(Verdict::Ask, reason))
+        let explanation = "That can change the agent's limits, or what runs on your machine.";
+        is_guarded.then(|| Ruling::without_rule(Verdict::Ask, reason).explained(explanation))
     }
 
     /// Whether `real` holds restrictions or makes a harness run code.

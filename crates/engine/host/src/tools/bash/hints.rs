@@ -1,58 +1,32 @@
 //! Tells the model when the way that commands are run is the likely cause of what it sees.
 
-use gremio_agent::ToolContext;
-use gremio_catalog::guarded;
+use super::refusals::{REFUSALS, has_any};
+use super::run::Call;
 
-use super::Call;
-use crate::confinement;
-use crate::runner::Runner;
-
-const REFUSALS: &str =
-    "read-only file system|permission denied|operation not permitted|resource busy";
 /// What programs say when they have no credential, or a server will not serve them without one.
 const NOT_SIGNED_IN: &str = "publickey|host key verification|authenticat|unauthorized|credential|\
-    could not read username|not logged in|auth login|e401|e403|e404|forbidden|no secret key";
+    could not read username|not logged in|auth login|e401|e403|e404|no secret key";
 const MAX_NAMES: usize = 30;
 
-fn has_any(signs: &str, lowercase_output: &str) -> bool {
-    signs.split('|').any(|sign| lowercase_output.contains(sign))
-}
-
-pub(super) fn about_the_sandbox(
-    runner: &Runner,
-    call: &Call,
-    output: &str,
-    failed: bool,
-    context: &ToolContext,
-) -> Option<&'static str> {
-    if call.starts_jobs || output.contains(": no such job") {
-        return Some(
-            "[what a command starts with & ends with it; set background for a job, then send \
-             `wait %1` or `kill %1` alone]",
-        );
+pub(super) fn about_the_shell(call: &Call, output: &str, failed: bool) -> Option<String> {
+    let Call { runner, access, .. } = call;
+    if output.contains(": no such job") || (call.seeks_processes && runner.jobs.running() > 0) {
+        let note = "a command sees only its own processes; for jobs, send `jobs`, `wait %1` or \
+                    `kill %1` alone";
+        return Some(note.into());
     }
-    let policy = call.access.policy.as_ref()?;
-    let output = if failed { output.to_lowercase() } else { String::new() };
-    let mut refusals = output.lines().filter(|line| has_any(REFUSALS, line)).peekable();
-    let is_refusal = refusals.peek().is_some();
-    if !policy.network && confinement::lacked_network(&output) {
-        Some("[the sandbox has no network; to ask for it, set access to \"network\"]")
-    } else if !policy.edits {
-        if call.may_write && call.substitution.is_none() && runner.sandbox.discards_writes() {
-            Some("[you may not change the project: any change to its files was discarded]")
-        } else {
-            is_refusal.then_some("[you may not change the project]")
+    match &access.policy {
+        Some(policy) if !policy.edits && call.may_write && call.substitution.is_none() => {
+            let note = "you may not change the project: any change to its files was discarded";
+            runner.sandbox.discards_writes().then(|| note.into())
         }
-    } else if !is_refusal {
-        None
-    } else if runner.confinement.closes_home(context.places()) {
-        Some("[commands cannot change the home folder; to ask to, set access to \"full\"]")
-    } else if refusals.any(|line| guarded::names().any(|name| line.contains(name))) {
-        Some("[that file holds settings, so a change needs the user's approval; use edit or write]")
-    } else if context.policy().denies_some("read") {
-        Some("[the sandbox may have refused this; denied files cannot be read, changed or moved]")
-    } else {
-        Some("[the sandbox may have refused this; to ask to leave it, set access to \"full\"]")
+        None if failed
+            && call.written.contains("/tmp/")
+            && runner.scratch().join("tmp").exists() =>
+        {
+            Some(format!("outside the sandbox, its /tmp is {}/tmp", runner.scratch().display()))
+        }
+        _ => None,
     }
 }
 
@@ -77,13 +51,8 @@ pub(super) fn about_stale_files(output: &str) -> Option<String> {
     ))
 }
 
-pub(super) fn about_credentials(
-    runner: &Runner,
-    call: &Call,
-    output: &str,
-    failed: bool,
-    context: &ToolContext,
-) -> Option<String> {
+pub(super) fn about_credentials(call: &Call, output: &str, failed: bool) -> Option<String> {
+    let Call { runner, context, .. } = call;
     let withheld = &call.access.withheld;
     let places = context.places();
     // Under hard limits no answer opens one, and a skill's text is no place for a note.
@@ -117,8 +86,8 @@ pub(super) fn about_credentials(
     let example = names.first()?;
     let more = if names.len() > MAX_NAMES { ", …" } else { "" };
     Some(format!(
-        "[withheld from commands: {}{more}. If one is needed, add its name to access, as \
-         in \"network {example}\"]",
+        "withheld from commands: {}{more}. If one is needed, set access to its name, as in \
+         \"{example}\"",
         names[..names.len().min(MAX_NAMES)].join(", ")
     ))
 }

@@ -1,0 +1,60 @@
+//! Tells a command's programs where its proxy is.
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use gremio_sys::{files, programs};
+
+const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1,0.0.0.0";
+
+/// Replaces the user's own proxy variables, which the proxy follows itself.
+pub(crate) fn add(variables: &mut BTreeMap<String, String>, port: u16, scratch: &Path) {
+    let url = format!("http://127.0.0.1:{port}");
+    // Some libraries fail at start on a `socks5://` address, so every variable has the HTTP one.
+    for (name, value) in [
+        ("http_proxy", &*url),
+        ("https_proxy", &url),
+        ("all_proxy", &url),
+        ("no_proxy", LOOPBACK_NAMES),
+    ] {
+        variables.insert(name.into(), value.into());
+        variables.insert(name.to_uppercase(), value.into());
+    }
+    for name in ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"] {
+        variables.insert(name.into(), url.clone());
+    }
+    variables.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+
+    // `JAVA_TOOL_OPTIONS` would reach every Java program, but each would print it.
+    let mut java = "-Daether.connector.http.useSystemProperties=true".to_owned();
+    for scheme in ["http", "https"] {
+        java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
+    }
+    for name in ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"] {
+        let options = variables.entry(name.into()).or_default();
+        *options = format!("{options} {java}").trim_start().into();
+    }
+
+    let search = variables.get("PATH").cloned().unwrap_or_default();
+    let folder = scratch.join("bin");
+    if let Some(ssh) = programs::find("ssh", Some(&search))
+        && write_ssh_script(&folder).is_ok()
+    {
+        variables.insert("PATH".into(), format!("{}:{search}", folder.display()));
+        variables.insert("GREMIO_SSH".into(), ssh.display().to_string());
+        variables.insert("GREMIO_PROXY_PORT".into(), port.to_string());
+    }
+}
+
+fn write_ssh_script(folder: &Path) -> io::Result<()> {
+    let script = folder.join("ssh");
+    if script.exists() {
+        return Ok(());
+    }
+    files::create_private_folder(folder)?;
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o700).open(script)?;
+    file.write_all(include_bytes!("ssh.bash"))
+}
