@@ -534,10 +534,14 @@ type Review = {
   carries: string[];
   /** The results that it claims, which nobody has verified. */
   claims: ClaimedResult[];
+  /** The credentials that it declares. */
+  credentials: string[];
   description: string;
   files: string[];
   /** What `gremio check` says of it. */
   findings: CheckFinding[];
+  /** The hosts that it declares. */
+  hosts: string[];
   license: string | null;
   /** The skills that it declares. */
   needs: string[];

@@ -12,7 +12,7 @@ use crate::source::Layer;
 use crate::trust::{Trust, TrustItem};
 use crate::{
     Agent, App, Catalog, DisabledApp, Instruction, Places, Problem, Scope, Shadowed, Skill,
-    ToolFile, ToolKind, agent, config, find, text_file,
+    ToolFile, ToolKind, agent, agreed, config, find, text_file,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,6 +54,9 @@ pub(crate) fn assemble(
     let mut skills = keep_most_specific(loader.skills, "skill", &mut shadowed);
     let mut commands = keep_most_specific(loader.commands, "command", &mut shadowed);
     let mut docs = keep_most_specific(loader.docs, "doc", &mut shadowed);
+    let carried = agents.iter_mut().flat_map(|agent| &mut agent.own_skills);
+    let all_skills = skills.iter_mut().chain(&mut commands).chain(carried);
+    agreed::withhold_the_rest(all_skills, &places, &mut problems);
     let switches = Switches { switches, pinned };
     problems.extend(switches.unknown_names([&skills, &commands, &docs], &places));
     let disabled = [&mut skills, &mut commands, &mut docs].map(|all| switches.apply(all)).concat();

@@ -205,10 +205,12 @@ impl Catalog {
         })
     }
 
-    /// What a skill's `allowed-tools` and `disallowed-tools` mean in this project.
+    /// What a skill's `allowed-tools`, `disallowed-tools`, `hosts` and `credentials` mean in this
+    /// project.
     pub fn rules_of(&self, skill: &Skill) -> RuleSet {
-        let mut rules = skill.rules(&self.places);
-        let item = TrustItem::to_allow(&rules, &self.places);
+        let mut rules = skill.tool_rules(&self.places);
+        rules.allow_declared(&skill.access);
+        let item = TrustItem::to_grant(skill, &self.places);
         rules.trusted = item.is_none_or(|item| self.trust.covers(&item));
         rules
     }
@@ -237,7 +239,7 @@ impl Catalog {
         let places = &self.places;
         let mut items = Vec::new();
         if skill.grants() {
-            items.extend(TrustItem::to_allow(&skill.rules(places), places));
+            items.extend(TrustItem::to_grant(skill, places));
         }
         if let Some(model) = &skill.model {
             items.extend(TrustItem::to_use_model(&skill.origin, model, places));

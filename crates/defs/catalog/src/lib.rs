@@ -4,6 +4,7 @@
 //! lets the cascade settle name clashes. The crate is synchronous and runs no program.
 
 mod agent;
+mod agreed;
 mod app;
 mod app_rules;
 mod assembly;
@@ -57,6 +58,7 @@ mod walk;
 pub mod writing;
 
 pub use agent::{Agent, Mode};
+pub use agreed::LOCK_FILE;
 pub use app::{App, FillError, Transport};
 pub use app_rules::DisabledApp;
 pub use builtin::is_builtin_agent;

@@ -12,7 +12,7 @@ use crate::frontmatter::{self, Document, YamlError};
 use crate::globs::Globs;
 use crate::harness::CommandNaming;
 use crate::loader::Loader;
-use crate::permission::RuleSet;
+use crate::permission::{DeclaredAccess, RuleSet};
 use crate::text_file;
 use crate::walk::{Found, Walk};
 use crate::{Dialect, Hook, Origin, Places, Problem, ToolFile, loader, markdown, resolve};
@@ -59,6 +59,9 @@ pub struct Skill {
     /// Other names that it answers to, such as its folder's.
     pub aliases: Vec<String>,
     pub argument_hint: Option<String>,
+    /// The hosts and credentials that it declares, less those that its lock file does not pin.
+    #[serde(flatten)]
+    pub access: DeclaredAccess,
     /// What the catalog adds to the description.
     #[serde(skip)]
     pub when_to_use: Option<String>,
@@ -118,6 +121,7 @@ pub struct SkillMetadata {
     pub syntax: Syntax,
     pub allowed_tools: Vec<String>,
     pub disallowed_tools: Vec<String>,
+    pub access: DeclaredAccess,
 }
 
 /// Reads what a parsed file says of its skill. `path_name` is its folder's name, or a command's
@@ -178,6 +182,7 @@ pub fn read_skill_metadata(
         syntax: Syntax::new(kind, origin.dialect, fields),
         allowed_tools: fields.words("allowed-tools"),
         disallowed_tools: fields.words("disallowed-tools"),
+        access: DeclaredAccess::read(fields, &origin.path, problems),
     })
 }
 
@@ -323,6 +328,7 @@ impl Skill {
             syntax: metadata.syntax,
             allowed_tools: metadata.allowed_tools,
             disallowed_tools: metadata.disallowed_tools,
+            access: metadata.access,
             inline_body: None,
         }
     }
@@ -384,13 +390,13 @@ impl Skill {
         paths.into_iter().map(|(name, path)| (name, path.display().to_string())).collect()
     }
 
-    /// Whether it has `allowed-tools`.
+    /// Whether it has `allowed-tools`, `hosts` or `credentials`.
     pub(crate) fn grants(&self) -> bool {
-        !self.allowed_tools.is_empty()
+        !self.allowed_tools.is_empty() || !self.access.is_empty()
     }
 
     /// What `allowed-tools` grants and `disallowed-tools` takes away while it is in use.
-    pub fn rules(&self, places: &Places) -> RuleSet {
+    pub fn tool_rules(&self, places: &Places) -> RuleSet {
         let variables = self.variables(places);
         let fill = |rule: &String| {
             let mut rule = rule.clone();

@@ -121,6 +121,18 @@ impl TrustItem {
         Some(Self { is_idle: !rules.lifts_defaults(), ..item })
     }
 
+    /// The trust to apply all that a skill grants: its tools, its hosts and its credentials.
+    pub(crate) fn to_grant(skill: &Skill, places: &Places) -> Option<Self> {
+        let rules = skill.tool_rules(places);
+        let tools = Self::to_allow(&rules, places);
+        if skill.access.is_empty() {
+            return tools;
+        }
+        let mut what = format!("lets commands {}", skill.access.in_words());
+        what.extend(tools.map(|tools| format!("; it also {}", tools.what)));
+        Self::new(&skill.origin, what, rules.written().as_bytes(), places)
+    }
+
     /// The trust to run a shell substitution as its author wrote it, and the scripts that it names.
     pub fn to_run(skill: &Skill, command: &str, places: &Places) -> Option<Self> {
         let mut line = command.to_string();

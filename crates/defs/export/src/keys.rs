@@ -14,7 +14,8 @@ use crate::job::{self, Job};
 /// These keys are written from what the catalog made of them, and are not copied.
 const UNDERSTOOD: &str = "name description when_to_use disable-model-invocation policy \
     allow_implicit_invocation opencode/autoinvoke paths globs applyTo alwaysApply trigger agent \
-    mode model context subtask subagent first-argument prompt template argument-hint allowed-tools";
+    mode model context subtask subagent first-argument prompt template argument-hint allowed-tools \
+    hosts credentials";
 /// No harness acts on these keys, but the specification gives them to skills.
 const INERT_IN_SPEC: [&str; 3] = ["license", "compatibility", "metadata"];
 /// No harness acts on these keys either, so nothing is lost with them.
@@ -60,7 +61,7 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, format: &FileFormat, item: &mut
     }
     if keys.contains_key("allowed-tools") {
         let places = &job.context.catalog.places;
-        job.note_if_untrusted(TrustItem::to_allow(&skill.rules(places), places), item);
+        job.note_if_untrusted(TrustItem::to_allow(&skill.tool_rules(places), places), item);
     }
     add_agent(job, skill, format, &mut keys, item);
     if format.sort == Sort::Skill {
@@ -68,8 +69,23 @@ pub(crate) fn of_skill(job: &Job, skill: &Skill, format: &FileFormat, item: &mut
             keys.extend(fields.get(key).map(|value| (key.to_string(), value.clone())));
         }
     }
+    add_access(job, skill, format, &mut keys, item);
     copy_others(&fields, UNDERSTOOD, &|_| true, format, &mut keys, item);
     keys
+}
+
+/// Keeps a skill's hosts and credentials in `metadata`, where the specification has room for them.
+fn add_access(job: &Job, skill: &Skill, format: &FileFormat, keys: &mut Keys, item: &mut Item) {
+    for (key, entries) in skill.access.listed() {
+        if format.sort != Sort::Skill {
+            item.lose(format!("`{key}` has no counterpart"));
+            continue;
+        }
+        let mut metadata = keys.get("metadata").map(Fields::of).unwrap_or_default();
+        metadata.0.insert(key.into(), entries.into());
+        keys.insert("metadata".into(), metadata.0.into());
+        item.lose(format!("{} ignores `{key}` in `metadata`", job.harness().title));
+    }
 }
 
 /// The description, which takes in `when_to_use` for a harness that has no such key.

@@ -70,6 +70,10 @@ struct Review {
     claims: Vec<ClaimedResult>,
     /// All that could run.
     powers: Vec<Capability>,
+    /// The hosts that it declares.
+    hosts: Vec<String>,
+    /// The credentials that it declares.
+    credentials: Vec<String>,
     /// The files that it mentions and does not hold.
     outside: Vec<OutsideFile>,
     /// The skills that it declares.

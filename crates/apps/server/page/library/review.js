@@ -21,6 +21,9 @@ const each = (items, draw) =>
 const drawPower = ({ kind, path, what }) =>
   html`<span class="tag is-warn">${term(kind)}</span> <code>${revealed(path)}</code> ${kind !== "script" && revealed(what)}`;
 
+/** @param {string} name */
+const drawName = (name) => html`<code>${name}</code>`;
+
 /** @param {Review["findings"][0]} finding */
 const drawFinding = ({ severity, path, line, message }) =>
   html`<span class="tag ${severity === "error" ? "is-bad" : "is-warn"}">${term(severity)}</span> <code>
@@ -47,6 +50,8 @@ function Facts({ review, newPowers }) {
     outside,
     claims,
     powers,
+    hosts,
+    credentials,
     needs,
     carries,
   } = review;
@@ -54,6 +59,8 @@ function Facts({ review, newPowers }) {
   const caveat = html`<p class="caveat">${t("The publisher's claim. Nobody has verified it.")}</p>`;
   return html`<dl class="facts">
     ${fact(t("New, or changed, that could run"), each(newPowers, drawPower), true)}
+    ${fact(t("Hosts that it asks for"), each(hosts, drawName), true)}
+    ${fact(t("Credentials that it asks for"), each(credentials, drawName), true)}
     ${fact(t("Could run"), each(powers, drawPower) || t("Nothing"), powers.length > 0)}
     ${fact(t("Licence"), license ?? t("None stated"))} ${fact(t("Author"), author)}
     ${fact(

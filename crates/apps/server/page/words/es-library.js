@@ -67,6 +67,8 @@ export const library = {
   "Keeps your edits": "Conserva tus cambios",
   "Will be removed": "Se quitará",
 
+  "Hosts that it asks for": "Servidores que solicita",
+  "Credentials that it asks for": "Credenciales que solicita",
   "Could run": "Podría ejecutar",
   "New, or changed, that could run": "Ejecutable nuevo o modificado",
   Nothing: "Nada",

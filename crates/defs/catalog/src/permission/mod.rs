@@ -4,6 +4,7 @@
 //! grammar's meaning, and a [`Policy`] combines the sets that bind one agent.
 
 mod clause;
+mod declared;
 mod ignored;
 mod input;
 mod keys;
@@ -18,6 +19,7 @@ mod slips;
 use std::path::{Path, PathBuf};
 
 pub use clause::{Clause, Reach};
+pub use declared::DeclaredAccess;
 pub(crate) use ignored::IgnoreList;
 pub(crate) use input::ArgumentsRegex;
 pub(crate) use keys::permission_key;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Effect, Remark, Sort, Subject};
 use crate::fields::{self, Fields, same_key};
 use crate::harness::{FileFormat, UnknownKeys};
+use crate::permission::DeclaredAccess;
 use crate::{Dialect, builtin_tools};
 
 /// These keys are for people and tools to read. No harness acts on them.
@@ -19,7 +20,7 @@ pub fn applies(sort: Sort, key: &str) -> bool {
             "name description when_to_use disable-model-invocation allow_implicit_invocation \
              policy user-invocable allowed-tools disallowed-tools context subtask subagent agent \
              mode model argument-hint arguments first-argument paths globs applyTo hooks metadata \
-             prompt template opencode/autoinvoke"
+             prompt template opencode/autoinvoke hosts credentials"
         }
         Sort::Agent => {
             "name description mode mainAgent subagent user-invocable hidden disable disabled infer \
@@ -115,6 +116,12 @@ pub(super) fn remarks(
             judge_unknown(format, &key)
         };
         remarks.extend(remark.map(|remark| remark.about(name)));
+    }
+    if matches!(file.sort, Sort::Skill | Sort::Command) {
+        for (name, _) in DeclaredAccess::of(&fields.table("metadata")).listed() {
+            let message = format!("ignores `{name}` in `metadata`");
+            remarks.push(Remark::new(Effect::Ignored, message).about("metadata"));
+        }
     }
     remarks
 }

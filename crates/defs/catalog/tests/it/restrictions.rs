@@ -280,6 +280,22 @@ fn where_only_managed_rules_count_no_one_else_allows() {
 }
 
 #[test]
+fn a_skills_hosts_answer_the_default_once_trusted_and_outrank_no_rule() {
+    let skill = "---\ndescription: S\nhosts: https://API.test:8443 127.0.0.1:5432 *\n---\nS";
+    let skill = ("project/.agents/skills/s/SKILL.md", skill);
+    let verdicts = |setup: Setup| {
+        let mut policy = setup.policy("build");
+        policy.add_grants(setup.catalog.rules_of(&setup.catalog.skills[0]));
+        ["network api.test:8443", "network localhost:5432", "network b.test:8443", "network"]
+            .map(|action| policy.judge(&setup.action(action)).verdict)
+    };
+    assert_eq!(verdicts(untrusted(&[skill])), [Ask; 4]);
+    assert_eq!(verdicts(trusted(&[skill])), [Allow, Allow, Ask, Ask]);
+    let denial = ("project/gremio.toml", "[permission]\nnetwork = 'deny'");
+    assert_eq!(verdicts(trusted(&[skill, denial])), [Deny; 4]);
+}
+
+#[test]
 fn codexs_rules_restrict_commands_by_their_first_words() {
     let rules = r#"
         # Pushing is for people.

@@ -15,7 +15,7 @@ use crate::pattern::lists;
 const PROSE_KEYS: [&str; 3] = ["description", "when_to_use", "argument-hint"];
 /// Gremio's own keys and the specification's. Each harness's are in its formats.
 const OWN_KEYS: &str = "license compatibility metadata allowed-tools inputs output output-schema \
-    contract first-argument globs isolation skills";
+    contract first-argument globs isolation skills hosts credentials";
 
 pub(super) fn check(file: &Definition, is_chosen_by_model: bool, flags: &mut Vec<Flag>) {
     if let Some(problem) = &file.document.repaired {

@@ -115,6 +115,7 @@ impl<'a> Planner<'a> {
         let Self { market, mut plan, lock, .. } = self;
         plan.warnings.dedup();
         market.remove_orphans(&mut plan, &lock);
+        plan.pin_access();
         market.add_reviews(&mut plan)?;
         Ok(plan)
     }
@@ -190,7 +191,8 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// The lock file's entry for what is about to be installed, but for its `needs`.
+    /// The lock file's entry for what is about to be installed, but for its `needs`. Its hosts and
+    /// credentials stay as they were until the plan is whole.
     fn entry(
         &self,
         wanted: &Wanted,
@@ -206,6 +208,7 @@ impl<'a> Planner<'a> {
         let inside = inside.and_then(|inside| {
             Some(format!("./{}", inside.strip_prefix(&library.base).ok()?.display()))
         });
+        let pinned = previous.map(LockEntry::access).unwrap_or_default();
         LockEntry {
             source: inside.unwrap_or(opened.source.address()),
             via: opened.source.via,
@@ -214,6 +217,8 @@ impl<'a> Planner<'a> {
             commit: opened.commit.clone(),
             version: artifact.about.version.clone(),
             hash: artifact.files.hash(),
+            hosts: pinned.hosts,
+            credentials: pinned.credentials,
             needs: Vec::new(),
             dependency: !wanted.is_chosen && previous.is_none_or(|previous| previous.dependency),
         }

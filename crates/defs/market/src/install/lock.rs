@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gremio_catalog::Places;
+use gremio_catalog::permission::DeclaredAccess;
 use serde::{Deserialize, Serialize};
 
 use super::{Library, skills_lock};
@@ -13,7 +14,7 @@ use crate::files::{self, File, Files};
 use crate::transaction::Content;
 use crate::{Error, Kind, Result, Source, Via};
 
-pub(crate) const FILE: &str = "gremio-lock.json";
+pub(crate) const FILE: &str = gremio_catalog::LOCK_FILE;
 const VERSION: u32 = 1;
 
 /// What tells one installed artifact from the others of its library.
@@ -46,6 +47,12 @@ pub struct LockEntry {
     pub version: Option<String>,
     /// The hash of the files as their source gave them.
     pub hash: String,
+    /// The hosts that it and the skills in its folder declared when a person last agreed to it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<String>,
+    /// The credentials that they declared then.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub credentials: BTreeSet<String>,
     /// The added skills that it depends on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
@@ -58,6 +65,10 @@ impl LockEntry {
     /// Whether it is kept in the `skills` CLI's lock file.
     pub fn is_foreign(&self) -> bool {
         self.hash.starts_with(skills_lock::PREFIX)
+    }
+
+    pub(crate) fn access(&self) -> DeclaredAccess {
+        DeclaredAccess { hosts: self.hosts.clone(), credentials: self.credentials.clone() }
     }
 
     pub(crate) fn matches(&self, files: &Files) -> bool {

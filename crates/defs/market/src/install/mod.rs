@@ -1,5 +1,6 @@
 //! A scope's installed artifacts, and the plans that change them.
 
+pub(crate) mod access;
 mod add;
 mod lock;
 mod merge;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use gremio_catalog::permission::DeclaredAccess;
 use gremio_catalog::{Scope, equipment, find};
 use serde::Serialize;
 
@@ -47,6 +48,8 @@ pub struct Change {
     pub review: Option<Review>,
     /// The powers of an update that the installed copy lacks, or has with other code.
     pub new_powers: Vec<Capability>,
+    /// The hosts and credentials that no one has agreed to here yet.
+    pub new_access: DeclaredAccess,
     /// The patch from the installed files to the new ones.
     pub diff: Option<String>,
     /// What is written.
@@ -83,6 +86,7 @@ impl Change {
             needed_by: None,
             review: None,
             new_powers: Vec::new(),
+            new_access: DeclaredAccess::default(),
             diff: None,
             artifact: None,
             pristine: None,

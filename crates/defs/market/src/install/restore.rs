@@ -72,8 +72,8 @@ impl Market<'_> {
         Ok(statuses)
     }
 
-    /// Plans to install exactly what the lock file pins, which itself never changes. Local edits
-    /// stay unless `force` is set.
+    /// Plans to install exactly what the lock file pins. That file changes only where its hosts and
+    /// credentials are not those of the pinned files. Local edits stay unless `force` is set.
     pub fn plan_restore(&self, library: &Library, force: bool) -> Result<Plan> {
         let mut plan = Plan::new(library);
         for (key, entry) in &existing_lock(library)?.entries {
@@ -82,6 +82,7 @@ impl Market<'_> {
                 Err(error) => plan.refused.push(Refusal::of(&key.name, &error)),
             }
         }
+        plan.pin_access();
         self.add_reviews(&mut plan)?;
         Ok(plan)
     }

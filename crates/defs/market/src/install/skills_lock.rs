@@ -1,6 +1,6 @@
 //! The `skills` CLI's `skills-lock.json`. Its entries stay there, so both programs keep working.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gremio_catalog::Scope;
 use gremio_catalog::fields::Fields;
@@ -96,6 +96,8 @@ fn entry(value: &Value) -> Option<LockEntry> {
         commit: None,
         version: None,
         hash: format!("{PREFIX}{}", fields.text("computedHash")?),
+        hosts: BTreeSet::new(),
+        credentials: BTreeSet::new(),
         needs: Vec::new(),
         dependency: false,
     })

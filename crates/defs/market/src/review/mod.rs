@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use capabilities::{Capability, CapabilityKind};
 pub use claims::Claim;
+use gremio_catalog::permission::DeclaredAccess;
 use gremio_catalog::{Catalog, Places, Severity, tokens};
 pub use outside::OutsideReference;
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use serde::Serialize;
 
 use crate::artifact::About;
 use crate::error::UnreachableError;
+use crate::install::access;
 use crate::{Artifact, Error, Kind, Result, frontmatter};
 
 /// What is known of one artifact. Paths are relative to its folder.
@@ -32,6 +34,9 @@ pub struct Review {
     /// The publisher's eval results, which nobody has verified.
     pub claims: Vec<Claim>,
     pub powers: Vec<Capability>,
+    /// The hosts and credentials that it and the skills inside its folder declare.
+    #[serde(flatten)]
+    pub access: DeclaredAccess,
     /// The files that it mentions and does not hold.
     pub outside: Vec<OutsideReference>,
     /// The skills that it declares.
@@ -149,6 +154,7 @@ fn of_files(artifact: &Artifact) -> Review {
         findings: Vec::new(),
         claims: claims::read(files),
         powers: capabilities::scripts(files),
+        access: access::declared_in(artifact.kind, files),
         outside: outside::find(files),
         needs: artifact.needs(),
         carries: artifact.carried().into_iter().collect(),

@@ -1,5 +1,6 @@
 //! The marketplace, with real git repositories and a web server on loopback.
 
+mod access;
 mod fork;
 mod journey;
 mod lock;

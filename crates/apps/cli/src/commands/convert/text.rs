@@ -7,6 +7,7 @@ use gremio_catalog::doc::sections;
 use gremio_catalog::expand::{self, Piece};
 use gremio_catalog::fields::{Fields, same_key};
 use gremio_catalog::frontmatter::Document;
+use gremio_catalog::permission::DeclaredAccess;
 use gremio_catalog::{Agent, Skill};
 use gremio_sys::yaml;
 
@@ -87,6 +88,10 @@ pub fn to_agent(
     let say = |english: &'static str, other: &'static str| if spanish { other } else { english };
     let mut more = format!("mode: subagent\n{}", manual(skill.model_invocable));
     more.extend(fields.get("disallowed-tools").map(|tools| yaml::line("disallowedTools", tools)));
+
+    for (key, _) in DeclaredAccess::of(&fields.table("metadata")).listed() {
+        lost.push(format!("`{key}` in `metadata` no longer applies"));
+    }
 
     // An agent's text is never expanded, so each argument becomes the name of an input.
     let mut inputs = fields.words("arguments");

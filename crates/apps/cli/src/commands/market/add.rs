@@ -44,7 +44,9 @@ pub fn run(Arguments { source, wanted, frozen, force, place, consent }: &Argumen
         ));
     }
     if !frozen {
-        return confirm_and_apply(&market, &market.plan_restore(&library, *force)?, consent, None);
+        let plan = market.plan_restore(&library, *force)?;
+        let question = plan.widens_access().then_some("Install?");
+        return confirm_and_apply(&market, &plan, consent, question);
     }
     let all = market.verify(&library)?;
     print_statuses(&all, consent.json);

@@ -62,7 +62,8 @@ pub fn confirm_and_apply(
         screen::note(&format!("warning: {}", preview::flat(warning)));
     }
     let exit = report_refusals(&plan.refused);
-    let question = question.filter(|_| plan.writes() && !consent.yes && !consent.dry_run);
+    let has_news = plan.writes() || plan.widens_access();
+    let question = question.filter(|_| has_news && !consent.yes && !consent.dry_run);
     let is_unasked = question.is_some() && !can_ask(consent);
     let applies = !consent.dry_run && !is_unasked;
     if applies {
@@ -93,6 +94,9 @@ fn summarise(plan: &Plan, is_applied: bool) {
         let new = change.entry.as_ref().and_then(|entry| entry.version.as_deref());
         let (done, to_do) = match change.outcome {
             Outcome::Unchanged if change.previous.is_none() => ("Locked", "lock"),
+            Outcome::Unchanged if !change.new_access.is_empty() => {
+                ("Pinned the access of", "pin the access of")
+            }
             Outcome::Unchanged if old == new => continue,
             Outcome::Added => ("Added", "add"),
             Outcome::Updated | Outcome::Merged | Outcome::Unchanged => ("Updated", "update"),
@@ -108,7 +112,7 @@ fn summarise(plan: &Plan, is_applied: bool) {
             change.kind, change.name, change.path
         ));
     }
-    if !plan.writes() && plan.refused.is_empty() {
+    if !plan.writes() && !plan.widens_access() && plan.refused.is_empty() {
         screen::line(&match &plan.changes[..] {
             [] => "Nothing has been added here.".into(),
             [only] => format!("`{}` is up to date.", only.name),

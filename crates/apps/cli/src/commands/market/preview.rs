@@ -25,6 +25,18 @@ pub fn of_plan(plan: &Plan) -> String {
             plan.scope.as_str()
         );
     }
+    text + &new_access(plan)
+}
+
+/// This comes last, next to the question, so that no diff can push it off the screen.
+fn new_access(plan: &Plan) -> String {
+    let mut text = String::new();
+    for Change { kind, name, new_access, .. } in &plan.changes {
+        if !new_access.is_empty() {
+            let what = new_access.in_words();
+            text += &format!("NEW ACCESS: the {kind} `{name}` may {what} without asking.\n\n");
+        }
+    }
     text
 }
 
@@ -68,6 +80,8 @@ pub fn of_review(review: &Review, source: Vec<String>) -> String {
     let all = [
         ("does", vec![text::one_line(&about.description, 1024)]),
         ("from", source),
+        ("hosts", review.access.hosts.iter().cloned().collect()),
+        ("credentials", review.access.credentials.iter().cloned().collect()),
         ("author", about.author.iter().cloned().collect()),
         ("licence", or(about.license.iter().cloned().collect(), "none stated")),
         (
