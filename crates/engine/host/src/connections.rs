@@ -97,7 +97,7 @@ impl Gatekeeper for Connections {
             return Err(Refusal("This command has been refused too many hosts.".into()));
         }
         let sentence = match name {
-            Some(name) => format!("{name} leads there, and it is not on the public internet."),
+            Some(name) => leads_there(name),
             None if destination.is_local() => gremio_sandbox::program_on(destination.port)
                 .map(|program| format!("It is {program} that listens there."))
                 .unwrap_or_default(),
@@ -139,6 +139,11 @@ impl Gatekeeper for AllButDenied {
         }
         Ok(())
     }
+}
+
+/// Why a person is asked about an address that no one has named.
+pub(crate) fn leads_there(name: &str) -> String {
+    format!("{name} leads there, and it is not on the public internet.")
 }
 
 pub(crate) fn action_of(destination: &Destination) -> Action {

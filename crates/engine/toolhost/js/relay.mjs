@@ -4,6 +4,8 @@
 import { question } from "./channel.mjs";
 
 const MAX_BODY_BYTES = 32 << 20;
+const MAX_REDIRECTS = 20;
+const REDIRECTS = [301, 302, 303, 307, 308];
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 const direct = globalThis.fetch;
 
@@ -22,6 +24,27 @@ async function bodyOf(message) {
 
 const decoded = (/** @type {string | null} */ body) => (body ? Buffer.from(body, "base64") : null);
 
+/** @typedef {{url: string, method: string, headers: [string, string][], body: string | null}} Sent */
+
+/**
+ * The request that follows a redirect, as the Fetch standard has it. Gremio judges its host anew.
+ * @param {Sent} request
+ * @param {number} status
+ * @param {string} location
+ * @returns {Sent}
+ */
+function redirected({ url, method, headers, body }, status, location) {
+  const next = new URL(location, url);
+  if (next.origin !== new URL(url).origin) {
+    headers = headers.filter(([name]) => !/^((proxy-)?authorization|cookie|host)$/.test(name));
+  }
+  if (status === 303 ? method !== "HEAD" : status < 303 && method === "POST") {
+    headers = headers.filter(([name]) => !name.startsWith("content-"));
+    return { url: next.href, method: "GET", headers, body: null };
+  }
+  return { url: next.href, method, headers, body };
+}
+
 /** @param {() => boolean} isNeeded Whether a call without the network is under way. */
 export function relayFetch(isNeeded) {
   /**
@@ -34,7 +57,7 @@ export function relayFetch(isNeeded) {
     const { url, method, redirect, signal } = original;
     const headers = [...original.headers];
     const body = await bodyOf(original);
-    const { hostname, origin } = new URL(url);
+    const { hostname } = new URL(url);
     signal.throwIfAborted();
     if (LOOPBACK.test(hostname)) {
       // The sandbox has a loopback of its own, where a background job may be listening.
@@ -44,27 +67,33 @@ export function relayFetch(isNeeded) {
         if (!/refused|FailedToOpenSocket/i.test(`${error.code} ${error.cause?.code}`)) throw error;
       }
     }
-    const request = { url, method, redirect, headers, body };
-    const got = await new Promise((resolve, reject) => {
-      signal.addEventListener("abort", () => reject(signal.reason));
-      question({ type: "fetch", origin, request }).then(resolve, reject);
-    });
-    return Object.defineProperties(new Response(decoded(got.body), got), {
-      url: { value: got.url },
-      redirected: { value: got.redirected },
-    });
+    let request = { url, method, headers, body };
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      const got = await new Promise((resolve, reject) => {
+        signal.addEventListener("abort", () => reject(signal.reason));
+        question({ type: "fetch", request }).then(resolve, reject);
+      });
+      const location = REDIRECTS.includes(got.status) && new Headers(got.headers).get("location");
+      if (!location || redirect === "manual") {
+        return Object.defineProperties(new Response(decoded(got.body), got), {
+          url: { value: request.url },
+          redirected: { value: hops > 0 },
+        });
+      }
+      if (redirect === "error") break;
+      request = redirected(request, got.status, location);
+    }
+    throw new TypeError(`fetch failed: ${request.url} redirects`);
   }
   globalThis.fetch = Object.assign(fetch, direct);
 }
 
-/** @param {any} request */
-export async function fetchFor({ url, method, redirect, headers, body }) {
-  const response = await direct(url, { method, redirect, headers, body: decoded(body) });
+/** @param {Sent} request */
+export async function fetchFor({ url, method, headers, body }) {
+  const response = await direct(url, { method, redirect: "manual", headers, body: decoded(body) });
   return {
-    url: response.url,
     status: response.status,
     statusText: response.statusText,
-    redirected: response.redirected,
     headers: [...response.headers],
     body: await bodyOf(response),
   };

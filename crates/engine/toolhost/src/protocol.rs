@@ -56,7 +56,7 @@ pub enum Message {
     Fetched { response: Value },
     Failed { fault: Fault },
     Ask { id: u64, permission: String, patterns: Vec<String> },
-    Fetch { id: u64, origin: String, request: Value },
+    Fetch { id: u64, request: Value },
 }
 
 /// The result of a call.

@@ -35,6 +35,7 @@ mod lost_work;
 mod market;
 mod mcp;
 mod open_set;
+mod ordinary_work;
 mod parse_cache;
 mod permissions;
 mod protected_git;

@@ -1,7 +1,7 @@
 //! Where a connection goes, in the one spelling that rules and people are shown.
 
-use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::{fmt, io};
 
 const LOCALHOST: &str = "localhost";
 
@@ -11,6 +11,13 @@ pub struct Destination {
     /// machine's loopback is `localhost`.
     pub host: String,
     pub port: u16,
+}
+
+/// Where a destination is to be reached.
+pub struct Addresses {
+    pub list: Vec<SocketAddr>,
+    /// The private address that a name has led to, which must be allowed too.
+    pub private: Option<Destination>,
 }
 
 impl Destination {
@@ -55,6 +62,33 @@ impl Destination {
         Self::new(host, port.parse().ok()?)
     }
 
+    pub fn of_url(url: &url::Url) -> Option<Self> {
+        Self::new(url.host_str()?, url.port_or_known_default()?)
+    }
+
+    /// Finds the addresses to connect to. A name that has public ones is reached at those alone.
+    pub async fn look_up(&self) -> io::Result<Addresses> {
+        let at_port = |address: IpAddr| SocketAddr::new(address, self.port);
+        if self.is_local() {
+            let both = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()].map(at_port);
+            return Ok(Addresses { list: both.into(), private: None });
+        }
+        if let Ok(address) = self.host.parse() {
+            return Ok(Addresses { list: vec![at_port(address)], private: None });
+        }
+        let found = tokio::net::lookup_host((self.host.as_str(), self.port)).await?;
+        let (private, mut public): (Vec<SocketAddr>, Vec<SocketAddr>) =
+            found.partition(|address| is_private(address.ip()));
+        // Many networks announce IPv6 and do not carry it.
+        public.sort_by_key(SocketAddr::is_ipv6);
+        Ok(match private.into_iter().min_by_key(SocketAddr::is_ipv6) {
+            Some(address) if public.is_empty() => {
+                Addresses { list: vec![address], private: Some(Self::of(address)) }
+            }
+            _ => Addresses { list: public, private: None },
+        })
+    }
+
     pub fn is_local(&self) -> bool {
         self.host == LOCALHOST
     }
@@ -72,7 +106,7 @@ impl fmt::Display for Destination {
 }
 
 /// Whether an address is of this machine or of a network that the internet cannot reach.
-pub(super) fn is_private(address: IpAddr) -> bool {
+fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => {
             let [first, second, ..] = address.octets();

@@ -10,13 +10,13 @@ mod upstream;
 pub(crate) mod variables;
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use destination::Destination;
+pub use destination::{Addresses, Destination};
 use request::Request;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -123,38 +123,15 @@ impl Proxy {
                 if let Some(server) = self.upstream.connect(request).await? {
                     return Ok(server);
                 }
-                Box::new(connect_to_any(&self.addresses(destination).await?).await?)
+                let addresses = destination.look_up().await?;
+                if let Some(private) = &addresses.private {
+                    self.gatekeeper.admit(private, Some(&destination.host)).await?;
+                }
+                Box::new(connect_to_any(&addresses.list).await?)
             }
         };
         server.write_all(&request.head_for_server()).await?;
         Ok(server)
-    }
-
-    /// The addresses that an admitted destination may be reached at.
-    async fn addresses(&self, destination: &Destination) -> Result<Vec<SocketAddr>, Failure> {
-        let Destination { host, port } = destination;
-        let at_port = |address: IpAddr| SocketAddr::new(address, *port);
-        if destination.is_local() {
-            return Ok(vec![
-                at_port(Ipv4Addr::LOCALHOST.into()),
-                at_port(Ipv6Addr::LOCALHOST.into()),
-            ]);
-        }
-        if let Ok(address) = host.parse() {
-            return Ok(vec![at_port(address)]);
-        }
-        let found = tokio::net::lookup_host((host.as_str(), *port)).await?;
-        let (private, mut public): (Vec<SocketAddr>, Vec<SocketAddr>) =
-            found.partition(|address| destination::is_private(address.ip()));
-        // Many networks announce IPv6 and do not carry it.
-        public.sort_by_key(SocketAddr::is_ipv6);
-        match private.into_iter().min_by_key(SocketAddr::is_ipv6) {
-            Some(address) if public.is_empty() => {
-                self.gatekeeper.admit(&Destination::of(address), Some(host)).await?;
-                Ok(vec![address])
-            }
-            _ => Ok(public),
-        }
     }
 
     /// Copies both ways until both ends have closed, or the command has been gone for a while.

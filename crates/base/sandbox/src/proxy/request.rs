@@ -133,7 +133,7 @@ fn parse_http(head: &[u8]) -> Option<Request> {
         });
     }
     let url = Url::parse(parsed.path?).ok().filter(|url| url.scheme() == "http")?;
-    let destination = Destination::new(url.host_str()?, url.port_or_known_default()?)?;
+    let destination = Destination::of_url(&url)?;
     let mut headers = Vec::new();
     let mut is_upgrade = false;
     for header in &*parsed.headers {

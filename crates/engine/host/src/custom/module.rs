@@ -6,14 +6,16 @@ use base64::Engine;
 use gremio_agent::ToolError;
 use gremio_catalog::permission::{Action, NETWORK};
 use gremio_catalog::{Catalog, ToolKind};
-use gremio_sandbox::Policy;
+use gremio_sandbox::{Destination, Policy};
 use gremio_toolhost::{Fault, FaultKind, Host, Message, Output, Request, Start, fingerprint};
+use reqwest::Url;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::access;
 use super::installer::ModuleEnvironment;
 use super::tool::{Call, CallError, Reply, add_note};
+use crate::connections::action_of;
 
 enum Ending {
     Done(Output),
@@ -29,7 +31,7 @@ struct Exchange<'a> {
     /// Moves on by the time that a person takes to answer.
     deadline: Instant,
     /// The answer for each site, so that it is asked about once.
-    origins: HashMap<String, Result<(), ToolError>>,
+    hosts: HashMap<Destination, Result<(), ToolError>>,
 }
 
 pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallError> {
@@ -44,7 +46,7 @@ pub(super) async fn run(call: &mut Call<'_>, key: &str) -> Result<Reply, CallErr
         let code = code_version(&caller.catalog(), &environment);
         let mut lease = shared.hosts.lease(&start, code, &shared.runner, &call.access.variables)?;
         let deadline = Instant::now() + caller.timeout();
-        let mut exchange = Exchange { call, start: &start, deadline, origins: HashMap::new() };
+        let mut exchange = Exchange { call, start: &start, deadline, hosts: HashMap::new() };
         let ending = exchange.run(lease.host(), key).await;
         let printed = lease.host().take_printed();
         let is_sound = matches!(ending, Ok(Ending::Done(_) | Ending::Threw(_)));
@@ -130,7 +132,7 @@ impl Exchange<'_> {
                         answer => (id, answer.map(|()| Value::Null)),
                     }
                 }
-                Message::Fetch { id, origin, request } => (id, self.fetch(origin, &request).await),
+                Message::Fetch { id, request } => (id, self.fetch(request).await),
                 _ => return Err(failed("its process answered out of turn".into()).into()),
             };
             let error = answer.as_ref().err().map(ToString::to_string);
@@ -146,20 +148,34 @@ impl Exchange<'_> {
         answer
     }
 
+    /// Asks about each host once a call.
+    async fn admit(&mut self, destination: &Destination, url: &Url) -> Result<(), ToolError> {
+        if !self.hosts.contains_key(destination) {
+            let summary = format!("fetch {}", url.origin().ascii_serialization());
+            let answer = self.authorize(&summary, &[action_of(destination)]).await;
+            self.hosts.insert(destination.clone(), answer);
+        }
+        self.hosts[destination].clone()
+    }
+
     /// Makes the request from a host that has the network and runs no tool.
-    async fn fetch(&mut self, origin: String, request: &Value) -> Result<Value, ToolError> {
-        // The tool's process wrote both, and the person is shown only the origin.
-        if !request["url"].as_str().is_some_and(|url| url.starts_with(&format!("{origin}/"))) {
+    async fn fetch(&mut self, mut request: Value) -> Result<Value, ToolError> {
+        let url = request["url"].as_str().and_then(|url| Url::parse(url).ok());
+        let url = url.filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = url.ok_or("fetch failed: the URL is not of the web")?;
+        if !url.username().is_empty() || url.password().is_some() {
             return Err(
                 "fetch failed: put a user name and password in a header, not the URL".into()
             );
         }
-        if !self.origins.contains_key(&origin) {
-            let answer =
-                self.authorize(&format!("fetch {origin}"), &[Action::whole(NETWORK)]).await;
-            self.origins.insert(origin.clone(), answer);
+        let destination = Destination::of_url(&url).ok_or("fetch failed: the URL has no host")?;
+        self.admit(&destination, &url).await?;
+        if let Some(address) = destination.look_up().await.ok().and_then(|found| found.private) {
+            self.admit(&address, &url).await?;
         }
-        self.origins[&origin].clone()?;
+        // The tool's process wrote the text, so it is sent as it was read here.
+        request["url"] = url.as_str().into();
+        let request = &request;
         let shared = &self.call.tool.shared;
         let policy = self.start.policy.clone().map(|policy| Policy { network: true, ..policy });
         let start = Start { policy, ..self.start.clone() };

@@ -7,10 +7,10 @@ use gremio_catalog::permission::{Action, NETWORK, Verdict};
 use gremio_llm::ToolSpec;
 use gremio_sandbox::Destination;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use reqwest::{Response, Url};
+use reqwest::{Client, Response, Url};
 
 use crate::capture::Capture;
-use crate::connections::action_of;
+use crate::connections::{action_of, leads_there};
 use crate::files;
 use crate::machine::blocking;
 
@@ -50,9 +50,7 @@ impl Tool for Webfetch {
 
 /// A host that commands may not reach may not be fetched from either.
 fn actions(url: &Url, context: &ToolContext) -> Vec<Action> {
-    let port = url.port_or_known_default().unwrap_or_default();
-    let destination = Destination::new(url.host_str().unwrap_or_default(), port);
-    let network = destination.as_ref().map_or(Action::whole(NETWORK), action_of);
+    let network = Destination::of_url(url).as_ref().map_or(Action::whole(NETWORK), action_of);
     let mut actions = vec![Action::text("webfetch", url.as_str())];
     actions.extend((context.policy().judge(&network).verdict == Verdict::Deny).then_some(network));
     actions
@@ -63,11 +61,27 @@ fn web_url(url: Option<Url>) -> Result<Url, ToolError> {
         .ok_or("only http and https URLs can be fetched".into())
 }
 
+/// A name that leads to a private address is judged as a command's connection there would be.
+async fn client_for(url: &Url, context: &ToolContext) -> Result<Client, ToolError> {
+    let mut client = gremio_sys::http::client(url.as_str()).map_err(|error| error.to_string())?;
+    // A name that is unknown here may be known to the user's proxy.
+    if let Some(destination) = Destination::of_url(url)
+        && let Ok(addresses) = destination.look_up().await
+    {
+        if let Some(private) = &addresses.private {
+            let sentence = leads_there(&destination.host);
+            let link = context.link();
+            link.authorize("webfetch", url.as_str(), &action_of(private), &sentence).await?;
+        }
+        client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses.list);
+    }
+    client.timeout(TIMEOUT).build().map_err(failure)
+}
+
 async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     for _ in 0..=MAX_REDIRECTS {
-        let client = gremio_sys::http::client(url.as_str()).map_err(|error| error.to_string())?;
-        let client = client.timeout(TIMEOUT).build().map_err(failure)?;
-        let response = client
+        let response = client_for(&url, context)
+            .await?
             .get(url.clone())
             .header("accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
             .send()

@@ -67,7 +67,7 @@ fn rules_name_tools_and_answer_their_questions() {
 }
 
 #[test]
-fn fetch_asks_for_the_network_and_the_tool_runs_once() {
+fn fetch_asks_for_the_host_and_the_tool_runs_once() {
     let site = Server::with(|request| Response::json(201, &request.json()).header("x-seen", "yes"));
     let body = format!(
         "fs.appendFileSync('runs', 'x')
@@ -78,13 +78,34 @@ fn fetch_asks_for_the_network_and_the_tool_runs_once() {
     let files = [(".opencode/tools/get.js", &*module(&body))];
     for world in [with_bun(&files), with_node_alone(&files)] {
         let before = site.received().len();
-        has(&world.result(TRUST, use_tool("get")), &["Permission refused", "network"]);
+        has(&world.result(TRUST, use_tool("get")), &["Permission refused", "connect to port"]);
         assert_eq!(world.result(YES, use_tool("get")), "201,yes,1");
         world.write("opencode.json", r#"{"permission": {"network": "deny"}}"#);
         has(&world.result(YES, use_tool("get")), &["Permission denied"]);
         assert_eq!(site.received().len() - before, 1);
         assert_eq!(&*world.read("runs"), "xxx");
     }
+}
+
+#[test]
+fn fetch_follows_host_rules_through_a_redirect() {
+    let target = Server::with(|request| Response::new(200, "text/plain", request.method.clone()));
+    let url = target.url();
+    let site = Server::with(move |_| Response::new(303, "text/plain", "").header("location", &url));
+    let body = format!(
+        "const got = await fetch('{}', {{ method: 'POST', headers: {{ authorization: 'a' }} }})
+        return [got.redirected, await got.text()].join()",
+        site.url()
+    );
+    let rules = format!("permission.network = {{ '{}' = 'allow' }}", site.url());
+    let files = [(".opencode/tools/get.js", &*module(&body)), ("gremio.toml", &rules)];
+    for world in [with_bun(&files), with_node_alone(&files)] {
+        let port = target.url().rsplit(':').next().unwrap().to_string();
+        has(&world.result(TRUST, use_tool("get")), &["Permission refused", &port]);
+        assert_eq!(world.result(YES, use_tool("get")), "true,GET");
+    }
+    assert_eq!((site.received().len(), target.received().len()), (4, 2));
+    assert_eq!(target.received()[0].header("authorization"), None);
 }
 
 #[test]

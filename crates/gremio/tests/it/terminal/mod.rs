@@ -4,6 +4,8 @@ mod approvals;
 mod composer;
 mod devices;
 mod first_run;
+mod grants;
+mod jobs;
 mod robustness;
 mod thread;
 mod verbs;

@@ -1,0 +1,82 @@
+//! Commands that change git's settings and hooks.
+
+use super::*;
+
+fn with_a_remote() -> World {
+    let identity = "[user]\nname = T\nemail = t@example.invalid\n";
+    let world = World::with(&[("~/.gitconfig", identity), (".gitignore", "remote.git\ntrees\n")]);
+    world.commit();
+    world.git(&["init", "-q", "--bare", "remote.git"]);
+    world
+}
+
+fn setting(world: &World, key: &str) -> String {
+    world.git(&["config", "--default", "", key]).trim().into()
+}
+
+#[test]
+fn harmless_settings_go_through_without_a_question() {
+    for backend in ["bubblewrap", "landlock"] {
+        let mut world = with_a_remote();
+        world.set("GREMIO_SANDBOX", backend);
+        let calls = [
+            bash("git remote add origin ./remote.git && git push -qu origin main"),
+            bash("git branch -m trunk"),
+            bash("git worktree add -q trees/a -b a"),
+            bash("git worktree add -q trees/b -b b"),
+            bash("git worktree remove trees/a"),
+            script(&world, "s", "git config user.name Ana"),
+        ];
+        let done = work(&world, &[], calls);
+        assert_eq!(done.results, ["[no output]"; 6], "{backend}");
+        assert!(done.questions.is_empty());
+        assert_eq!(world.git(&["rev-parse", "--abbrev-ref", "trunk@{u}"]), "origin/main\n");
+        assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
+        assert_eq!(setting(&world, "user.name"), "Ana");
+        assert!(world.path(".git/config").symlink_metadata().unwrap().is_file());
+        lacks(&done.run.out, &["\"notice\",\"message\":\"This turn"]);
+    }
+}
+
+#[test]
+fn a_setting_that_could_run_code_is_shown_and_applied_only_if_the_person_agrees() {
+    let world = with_a_remote();
+    let install = || script(&world, "s", "git config core.hooksPath h; git config pull.ff only");
+    let refused = work(&world, &[], [install()]);
+    has(&refused.results[0], &["git's core.hookspath did not change"]);
+    has(&refused.run.out, &["+core.hookspath = h"]);
+    assert_eq!([setting(&world, "core.hooksPath"), setting(&world, "pull.ff")], ["", "only"]);
+
+    let done = work(&world, &["--yes"], [install()]);
+    has(&done.questions[0], &["May the agent change git's core.hookspath?"]);
+    assert_eq!(setting(&world, "core.hooksPath"), "h");
+}
+
+#[test]
+fn a_hook_is_shown_and_installed_only_if_the_person_agrees() {
+    let world = with_a_remote();
+    let hook = ".git/hooks/pre-commit";
+    let text = format!("printf '#!/bin/sh\\nexit 1\\n' > {hook}; chmod +x {hook}");
+    let refused = work(&world, &[], [script(&world, "s", &text)]);
+    has(&refused.results[0], &["the git hook .git/hooks/pre-commit did not change"]);
+    assert!(!world.has(hook));
+
+    let done = work(&world, &["--yes"], [bash("sh s"), bash("git commit --allow-empty -m x")]);
+    assert_eq!(done.questions.len(), 1);
+    has(&done.run.out, &["+exit 1"]);
+    has(&done.results[1], &["[exit code 1]"]);
+    assert_eq!(world.read(hook), "#!/bin/sh\nexit 1\n");
+}
+
+#[test]
+fn a_jobs_change_is_applied_and_the_users_own_is_kept() {
+    let world = with_a_remote();
+    let job = "touch started; until [ -e go ]; do sleep 0.05; done; git config user.name Ana";
+    let model = Server::script([in_background(job), bash("wait %1"), say("done")]);
+    let child = world.start(&model, &["go"]);
+    wait_for(|| world.has("started"));
+    world.git(&["config", "pull.ff", "only"]);
+    world.write("go", "");
+    Run::of(child.wait_with_output().unwrap()).succeeded();
+    assert_eq!([setting(&world, "user.name"), setting(&world, "pull.ff")], ["Ana", "only"]);
+}
