@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use gremio_sys::lock;
-use rustix::fs::StatVfsMountFlags;
 
 use crate::paths::entries;
 
@@ -79,8 +78,7 @@ impl Draft {
         let files = read_folder(path);
         let is_whole =
             files.len() < MAX_FILES && !files.values().any(|file| *file == Version::Other);
-        let can_run = !rustix::fs::statvfs(scratch)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-        if !path.is_dir() || !is_whole || !can_run {
+        if !path.is_dir() || !is_whole || !can_run_programs(scratch)? {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         Self::create(path, false, files, scratch)
@@ -108,6 +106,7 @@ impl Draft {
     }
 
     /// Where the command sees [`Self::files`].
+    #[cfg(target_os = "linux")]
     pub fn mount_point(&self) -> PathBuf {
         if self.is_config { self.path.with_file_name(CONFIG_FOLDER) } else { self.path.clone() }
     }
@@ -180,6 +179,16 @@ impl Version {
             Self::Other => Err(io::Error::other("it is no file of at most 1 MiB")),
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+fn can_run_programs(folder: &Path) -> io::Result<bool> {
+    Ok(!rustix::fs::statvfs(folder)?.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
+}
+
+#[cfg(target_os = "macos")]
+fn can_run_programs(folder: &Path) -> io::Result<bool> {
+    Ok(rustix::fs::statfs(folder)?.f_flags & libc::MNT_NOEXEC.cast_unsigned() == 0)
 }
 
 /// At most [`MAX_FILES`] files and links. Git's sample hooks never run, so they are left out.

@@ -10,6 +10,7 @@ use gremio_sys::files::create_private_folder;
 
 use crate::drafts::Draft;
 use crate::paths::{Resolved, is_present, resolve};
+use crate::proxy::Proxy;
 use crate::sandbox::Engine;
 use crate::staging::Staging;
 use crate::sweep::Sweep;
@@ -67,6 +68,10 @@ pub(crate) struct Layout {
     pub network: bool,
     /// The host's sockets, or folders of them, that it may use all the same.
     pub sockets: Vec<PathBuf>,
+    pub proxy: Option<Arc<Proxy>>,
+    pub keychain: bool,
+    /// The ports of the user's loopback that the backend refuses without asking.
+    pub closed_ports: Vec<u16>,
     /// The variables that are added to the command's environment.
     pub variables: BTreeMap<String, String>,
     pub sweep: Sweep,
@@ -88,6 +93,7 @@ impl Layout {
             policy.project.canonicalize().map_err(SandboxError::prepare(&policy.project))?;
         let network = policy.network && policy.gatekeeper.is_none();
         let mut layout = Self { project: project.clone(), network, sweep, ..Self::default() };
+        layout.keychain = policy.keychain;
         let overlay = !policy.edits && engine.has_overlay(Some(&policy.project));
         let access = match (policy.edits, overlay) {
             (true, _) => Access::Write,

@@ -32,15 +32,12 @@ pub use error::SandboxError;
 pub use layout::Places;
 #[cfg(target_os = "linux")]
 pub use linux::program_on;
+pub use paths::REAL_TMP;
 pub use piped::{Piped, drain, keep_tail};
 pub use process::{MainExit, Port, Process};
 pub use proxy::{Destination, Gatekeeper, Refusal};
 pub use request::{Backend, GitChanges, Launch, Policy, Setup};
 pub use sandbox::Sandbox;
+#[cfg(target_os = "macos")]
+pub use seatbelt::program_on;
 pub use set_aside::SetAside;
-
-/// Only Linux is asked which program listens on a port.
-#[cfg(not(target_os = "linux"))]
-pub fn program_on(_port: u16) -> Option<String> {
-    None
-}

@@ -12,6 +12,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 #[cfg(target_os = "linux")]
 use crate::linux::Bridge;
 use crate::proxy::{Proxy, Upstream, variables};
+#[cfg(target_os = "macos")]
+use crate::seatbelt::Sessions;
 use crate::{Gatekeeper, Launch};
 
 /// Where gremio can meet the commands that do not have the host's network.
@@ -21,8 +23,8 @@ pub(crate) enum Loopback {
     #[cfg(target_os = "linux")]
     Private(Arc<Bridge>),
     /// They have the user's.
-    #[cfg(not(target_os = "linux"))]
-    Shared,
+    #[cfg(target_os = "macos")]
+    Shared(Arc<Sessions>),
 }
 
 #[cfg(target_os = "linux")]
@@ -45,7 +47,7 @@ impl Loopback {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
 impl Loopback {
     fn listen(&self) -> io::Result<TcpListener> {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -57,7 +59,12 @@ impl Loopback {
         true
     }
 
+    /// Any other server on this loopback is the user's, and so for the gatekeeper to judge.
     pub async fn connect(&self, port: u16) -> Option<TcpStream> {
+        let Self::Shared(sessions) = self.clone();
+        if !tokio::task::spawn_blocking(move || sessions.own_port(port)).await.ok()? {
+            return None;
+        }
         TcpStream::connect(("localhost", port)).await.ok()
     }
 }
@@ -79,11 +86,12 @@ impl OpenProxy {
         let listener = loopback.listen()?;
         let proxy = Arc::new(Proxy {
             gatekeeper,
+            port: listener.local_addr()?.port(),
             upstream: Upstream::named_in(&launch.variables),
             ended: CancellationToken::new(),
             was_used: AtomicBool::new(false),
         });
-        variables::add(&mut launch.variables, listener.local_addr()?.port(), scratch);
+        variables::add(&mut launch.variables, proxy.port, scratch);
         tokio::spawn(proxy.clone().serve(listener, loopback));
         Ok(Self { _serving: proxy.ended.clone().drop_guard(), proxy })
     }

@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+/// The real path of `/tmp`.
+pub const REAL_TMP: &str = if cfg!(target_os = "macos") { "/private/tmp" } else { "/tmp" };
 /// The kernel's own limit on links in one lookup.
 const MAX_LINKS: usize = 40;
 

@@ -15,6 +15,8 @@ use crate::drafts::Draft;
 #[cfg(target_os = "linux")]
 use crate::linux::Ties;
 use crate::loopback::OpenProxy;
+#[cfg(target_os = "macos")]
+use crate::seatbelt::Session;
 use crate::staging::Staging;
 use crate::sweep::Sweep;
 use crate::{Places, SandboxError, supervisor};
@@ -37,6 +39,10 @@ pub struct Process {
     pub(crate) places: Places,
     #[cfg(target_os = "linux")]
     pub(crate) ties: Option<Ties>,
+    /// It is `None` once the command has ended.
+    #[cfg(target_os = "macos")]
+    pub(crate) session: Option<Arc<Session>>,
+    pub(crate) closed_ports: Vec<u16>,
     discarded: Vec<PathBuf>,
     has_guards: bool,
 }
@@ -70,18 +76,24 @@ impl Process {
         let has_guards = sweep.folders().next().is_some();
         let (watched, lifeline) = io::pipe().map_err(failed)?;
         let (report, reporter) = keeps_strays.then(io::pipe).transpose().map_err(failed)?.unzip();
-        // SAFETY: both calls are limited to async-signal-safe system calls.
+        #[cfg(target_os = "macos")]
+        let (leader, mut announcer) = io::pipe().map_err(failed)?;
+        // SAFETY: these calls are limited to async-signal-safe system calls.
         unsafe {
             command.pre_exec(move || {
                 let reporter = reporter.as_ref().map(AsRawFd::as_raw_fd);
                 supervisor::fork_command(watched.as_raw_fd(), reporter, &mut sweep)?;
+                #[cfg(target_os = "macos")]
+                announcer.write_all(&libc::getpid().to_ne_bytes())?;
                 confine()
             });
         }
         let report = report.map(|report| pipe::Receiver::from_owned_fd(report.into()));
+        let report = report.transpose().map_err(failed)?;
+        let supervisor = tokio::process::Command::from(command).spawn().map_err(failed)?;
         Ok(Self {
-            report: report.transpose().map_err(failed)?,
-            supervisor: tokio::process::Command::from(command).spawn().map_err(failed)?,
+            report,
+            supervisor,
             lifeline: Some(Arc::new(lifeline)),
             staged: Vec::new(),
             drafts: Vec::new(),
@@ -89,6 +101,9 @@ impl Process {
             places: Places::default(),
             #[cfg(target_os = "linux")]
             ties: None,
+            #[cfg(target_os = "macos")]
+            session: Some(Arc::new(read_session(leader).map_err(failed)?)),
+            closed_ports: Vec::new(),
             discarded: Vec::new(),
             has_guards,
         })
@@ -104,6 +119,8 @@ impl Process {
         if let Some(ties) = &mut self.ties {
             ties.end();
         }
+        #[cfg(target_os = "macos")]
+        self.session.take();
         let stayed_offline = self.proxy.take().is_some_and(|proxy| !proxy.was_used());
         for staging in self.staged.drain(..) {
             if !stayed_offline || staging.grows_offline {
@@ -147,6 +164,12 @@ impl Process {
         &self.discarded
     }
 
+    /// The ports of the user's loopback that it is refused without a question. Only Seatbelt has
+    /// any.
+    pub fn closed_ports(&self) -> &[u16] {
+        &self.closed_ports
+    }
+
     /// What the command may do at each path.
     pub fn places(&self) -> &Places {
         &self.places
@@ -178,19 +201,31 @@ impl Process {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
 impl Process {
+    /// The command lines of its processes. It is `None` where they cannot be listed.
     pub fn programs(&self) -> Option<Vec<String>> {
-        None
+        self.session.as_ref().map_or(Some(Vec::new()), |session| session.programs().ok())
     }
 
+    /// The ports that it listens on, which are on the user's loopback already.
     pub fn share_ports(&mut self) -> Vec<Port> {
-        Vec::new()
+        self.session.as_ref().map(|session| session.ports()).unwrap_or_default()
     }
 
+    /// Seatbelt does not tell whether a program tried to reach the network by itself.
     pub fn passed_the_proxy_by(&self) -> Option<bool> {
         None
     }
+}
+
+/// On macOS orphans do not become the supervisor's children, so only their session tells whose they
+/// are. The command's first process has written its id by the time that it has been started.
+#[cfg(target_os = "macos")]
+fn read_session(mut leader: io::PipeReader) -> io::Result<Session> {
+    let mut id = [0; size_of::<libc::pid_t>()];
+    io::Read::read_exact(&mut leader, &mut id)?;
+    Ok(Session::led_by(libc::pid_t::from_ne_bytes(id)))
 }
 
 impl Drop for Process {

@@ -77,6 +77,8 @@ pub struct Policy {
     pub gatekeeper: Option<Arc<dyn Gatekeeper>>,
     /// The host's Unix sockets, or folders of them, that it may use without the host's network.
     pub sockets: Vec<PathBuf>,
+    /// Whether it may ask the keychain of macOS for passwords.
+    pub keychain: bool,
     pub git_changes: GitChanges,
     /// Whether the command is known to download nothing, which spares it some set-up.
     pub only_reads: bool,
@@ -121,8 +123,13 @@ pub struct Launch {
 impl Launch {
     /// Java ignores `TMPDIR`, which matters where `/tmp` itself is not writable.
     pub(crate) fn point_java_at(&mut self, temp: &Path) {
+        self.add_java_option(&format!("-Djava.io.tmpdir=\"{}\"", temp.display()));
+    }
+
+    /// The user's own options come later, so they win.
+    pub(crate) fn add_java_option(&mut self, option: &str) {
         let options = self.variables.entry("JAVA_TOOL_OPTIONS".into()).or_default();
-        *options = format!("-Djava.io.tmpdir=\"{}\" {options}", temp.display()).trim_end().into();
+        *options = format!("{option} {options}").trim_end().into();
     }
 
     pub(crate) fn into_command(self) -> Command {

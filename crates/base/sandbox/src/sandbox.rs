@@ -139,8 +139,10 @@ impl Sandbox {
             let started = OpenProxy::start(gatekeeper, loopback, &mut launch, &self.setup.scratch);
             proxy = Some(started.map_err(SandboxError::Proxy)?);
         }
+        layout.proxy = proxy.as_ref().map(|open| open.proxy.clone());
         let mut process =
             self.follow(layout.network, proxy, || engine.start(launch, &mut layout))?;
+        process.closed_ports = std::mem::take(&mut layout.closed_ports);
         process.staged = std::mem::take(&mut layout.staged);
         process.drafts = std::mem::take(&mut layout.drafts);
         gremio_sys::lock(&self.drafts).extend(process.drafts.iter().cloned());
@@ -173,7 +175,7 @@ impl Sandbox {
         Ok(process)
     }
 
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(target_os = "macos")]
     fn follow(
         &self,
         _is_direct: bool,
@@ -181,6 +183,12 @@ impl Sandbox {
         start: impl FnOnce() -> Result<Process, SandboxError>,
     ) -> Result<Process, SandboxError> {
         let mut process = start()?;
+        let engine = self.choice.get().and_then(|choice| choice.engine.as_ref().ok());
+        if let Some(Loopback::Shared(sessions)) = engine.and_then(|engine| engine.loopback())
+            && let Some(session) = &process.session
+        {
+            sessions.add(session);
+        }
         process.proxy = open;
         Ok(process)
     }

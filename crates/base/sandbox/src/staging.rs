@@ -48,6 +48,7 @@ impl Staging {
         Ok(staging)
     }
 
+    #[cfg(target_os = "linux")]
     pub fn cache(&self) -> &Path {
         &self.cache
     }

@@ -39,7 +39,11 @@ const HARNESSES: &str = "harnesses";
 const STORES: &[Store] = &[
     store("ssh", ".ssh|$SSH_AUTH_SOCK", "SSH_AUTH_SOCK"),
     store("gpg", ".gnupg|$GNUPGHOME|$XDG_RUNTIME_DIR/gnupg", ""),
-    store("git", ".git-credentials|%config/git/credentials|.cache/git/credential", ""),
+    store(
+        "git",
+        ".git-credentials|%config/git/credentials|.cache/git/credential|Library/Keychains",
+        "",
+    ),
     store("netrc", ".netrc|$NETRC", ""),
     store(
         "github",
@@ -143,6 +147,11 @@ pub fn find(places: &Places) -> Vec<Credential> {
         }
     }
     found
+}
+
+/// Whether a store's path is the keychains of macOS, where git and `gh` keep their passwords.
+pub fn is_keychain(path: &Path) -> bool {
+    path.ends_with("Library/Keychains")
 }
 
 /// Whether a store has this name.

@@ -20,6 +20,8 @@ pub(crate) struct Connections {
     command: String,
     /// Whether the whole network has been approved, so that only a rule about a host still counts.
     is_approved: bool,
+    /// The hosts that the call asked for, which were allowed together with it.
+    named: Vec<Destination>,
     /// The lock is held while a person is asked, so that one answer serves all that wait for it.
     refused: tokio::sync::Mutex<HashMap<Destination, Refusal>>,
     is_asking: watch::Sender<bool>,
@@ -33,11 +35,17 @@ struct Notes {
 }
 
 impl Connections {
-    pub fn new(link: ThreadLink, command: &str, is_approved: bool) -> Self {
+    pub fn new(
+        link: ThreadLink,
+        command: &str,
+        is_approved: bool,
+        named: Vec<Destination>,
+    ) -> Self {
         Self {
             link,
             command: command.into(),
             is_approved,
+            named,
             refused: Default::default(),
             is_asking: watch::Sender::new(false),
             notes: Mutex::default(),
@@ -85,10 +93,10 @@ impl fmt::Debug for Connections {
 #[async_trait]
 impl Gatekeeper for Connections {
     async fn admit(&self, destination: &Destination, name: Option<&str>) -> Result<(), Refusal> {
-        let action = action_of(destination);
-        if self.allows(&action) {
+        if self.has_admitted(destination) {
             return Ok(());
         }
+        let action = action_of(destination);
         let mut refused = self.refused.lock().await;
         if let Some(refusal) = refused.get(destination) {
             return Err(refusal.clone());
@@ -110,6 +118,10 @@ impl Gatekeeper for Connections {
             self.note(refusal.to_string());
             refused.entry(destination.clone()).or_insert(Refusal(refusal.to_string())).clone()
         })
+    }
+
+    fn has_admitted(&self, destination: &Destination) -> bool {
+        self.named.contains(destination) || self.allows(&action_of(destination))
     }
 
     fn failed(&self, destination: &Destination, cause: &io::Error) {
@@ -138,6 +150,10 @@ impl Gatekeeper for AllButDenied {
             return Err(Refusal(format!("{destination} is refused by {}.", ruling.reason)));
         }
         Ok(())
+    }
+
+    fn has_admitted(&self, destination: &Destination) -> bool {
+        self.0.judge(&action_of(destination)).verdict != Verdict::Deny
     }
 }
 

@@ -38,6 +38,11 @@ pub trait Gatekeeper: Send + Sync + std::fmt::Debug {
     /// number. The call is dropped if the command ends.
     async fn admit(&self, destination: &Destination, name: Option<&str>) -> Result<(), Refusal>;
 
+    /// Whether `admit` would agree without asking anyone. Seatbelt must know that at the launch.
+    fn has_admitted(&self, _destination: &Destination) -> bool {
+        false
+    }
+
     /// Hears of a connection that was admitted, and could not be made.
     fn failed(&self, _destination: &Destination, _cause: &io::Error) {}
 }
@@ -61,6 +66,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 /// One command's way out.
 pub(crate) struct Proxy {
     pub gatekeeper: Arc<dyn Gatekeeper>,
+    /// The port of the loopback on which it listens.
+    pub port: u16,
     pub upstream: Upstream,
     /// This is cancelled when the command ends.
     pub ended: CancellationToken,

@@ -9,6 +9,9 @@ use gremio_sandbox::{Backend, Launch, Policy, Process, Sandbox, Setup};
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
 
+pub const USUAL: Backend =
+    if cfg!(target_os = "macos") { Backend::Seatbelt } else { Backend::Bubblewrap };
+#[cfg(target_os = "linux")]
 pub const BOTH: [Backend; 2] = [Backend::Bubblewrap, Backend::Landlock];
 
 /// A home, a project and a scratch folder side by side under `/tmp`.
@@ -25,6 +28,7 @@ pub struct Fixture {
 pub struct Ran {
     pub status: ExitStatus,
     pub output: String,
+    #[cfg(target_os = "linux")]
     pub discarded: Vec<PathBuf>,
 }
 
@@ -66,6 +70,7 @@ impl Fixture {
     }
 
     /// Stands in for a bubblewrap older than 0.11.
+    #[cfg(target_os = "linux")]
     pub fn without_overlay() -> Self {
         let fixture = Self::new(Backend::Bubblewrap);
         let real = fixture.host("command -v bwrap");
@@ -102,6 +107,7 @@ impl Fixture {
     }
 
     /// Every name, mode and content in the project.
+    #[cfg(target_os = "linux")]
     pub fn digest(&self) -> String {
         self.host("find . -printf '%p %m\\n' | sort; find . -type f -exec md5sum {} + | sort")
     }
@@ -145,7 +151,12 @@ impl Fixture {
         let mut output = String::new();
         reader.read_to_string(&mut output).unwrap();
         let status = self.wait(&mut process);
-        Ran { status, output, discarded: process.discarded().to_vec() }
+        Ran {
+            status,
+            output,
+            #[cfg(target_os = "linux")]
+            discarded: process.discarded().to_vec(),
+        }
     }
 
     #[track_caller]

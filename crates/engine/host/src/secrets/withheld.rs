@@ -91,8 +91,11 @@ impl Withheld {
                 ruling.verdict == Verdict::Deny && ruling != rules.judge(&Action::whole(CREDENTIAL))
             })
         };
-        self.opened
-            .extend(self.files.extract_if(.., |file| file.store == name).map(|file| file.path));
+        let is_opened = |file: &mut Credential| {
+            let holds_its_token = name == "github" && credentials::is_keychain(&file.path);
+            file.store == name || (holds_its_token && !is_denied(file.store))
+        };
+        self.opened.extend(self.files.extract_if(.., is_opened).map(|file| file.path));
         self.variables.retain(|variable| {
             let store = credentials::store_of_variable(variable);
             let is_opened = variable == name || store == Some(name);
@@ -146,11 +149,29 @@ impl Withheld {
     pub fn hide_in(&self, policy: &mut gremio_sandbox::Policy) {
         policy.hidden.extend(self.files.iter().map(|file| file.path.clone()));
         policy.read_only.extend(self.shown.iter().cloned());
+        policy.keychain = self.opened.iter().any(|path| credentials::is_keychain(path));
     }
 
     pub fn environment(&self, all: &Variables) -> Variables {
         let mut environment = all.clone();
         environment.retain(|name, _| !self.variables.contains(name));
         environment
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_credentials_of_git_and_github_open_the_keychain() {
+        for (name, opens) in [("git", true), ("github", true), ("ssh", false)] {
+            let keychain = Credential { store: "git", path: "/home/Library/Keychains".into() };
+            let mut withheld = Withheld { files: vec![keychain], ..Withheld::default() };
+            withheld.open(name, None);
+            let mut policy = gremio_sandbox::Policy::default();
+            withheld.hide_in(&mut policy);
+            assert_eq!((policy.keychain, policy.hidden.is_empty()), (opens, opens), "{name}");
+        }
     }
 }

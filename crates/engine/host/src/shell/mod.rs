@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use gremio_catalog::permission::{Action, Subject, wildcard};
 use gremio_catalog::{Places, is_env_file, resolve};
 use gremio_runtimes::Language;
+use gremio_sandbox::REAL_TMP;
 use parse::{Step, Word};
 use programs::Effect;
 pub(crate) use rewrite::{Command, Edit, rewrite};
@@ -258,8 +259,8 @@ impl Reader<'_> {
             let elsewhere = !real.starts_with(&self.places.root);
             // Commands have a `/tmp` of their own, so only what is already in the real one matters.
             let is_scratch = elsewhere
-                && real.starts_with("/tmp")
-                && (real == Path::new("/tmp") || !real.exists())
+                && real.starts_with(REAL_TMP)
+                && (real == Path::new(REAL_TMP) || !real.exists())
                 && !real.starts_with(&self.places.home);
             let is_system = elsewhere
                 && (real == Path::new("/")

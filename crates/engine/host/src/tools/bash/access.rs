@@ -95,7 +95,9 @@ pub(super) fn confine(
     let has_all = wants_all || network == Verdict::Allow;
     let mut policy = runner.confinement.policy(places, denied, edits, has_all || has_proxy);
     if !has_all || rules.singles_out_hosts() {
-        let connections = Arc::new(Connections::new(context.link(), command, has_all || by_name));
+        let named = request.hosts.clone();
+        let connections =
+            Arc::new(Connections::new(context.link(), command, has_all || by_name, named));
         policy.gatekeeper = Some(connections.clone() as Arc<dyn Gatekeeper>);
         access.connections = Some(connections);
     }

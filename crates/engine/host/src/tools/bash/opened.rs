@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gremio_agent::{ToolContext, ToolError};
 use gremio_catalog::permission::{Action, NETWORK, OUTSIDE, Policy, Subject, Verdict};
 use gremio_catalog::{Places, guarded, resolve};
+use gremio_sandbox::REAL_TMP;
 
 use super::request::Request;
 use crate::secrets::Withheld;
@@ -52,7 +53,7 @@ impl Opened {
                 opened.sockets.push(place.clone());
             } else if can_open(place, places) {
                 opened.open_folder(place, rules);
-            } else if !is_in_project(place, places) && place != Path::new("/tmp") {
+            } else if !is_in_project(place, places) && place != Path::new(REAL_TMP) {
                 let place = places.show(place);
                 return Err(
                     format!("`access` cannot open all of {place}; name a folder in it").into()
@@ -135,7 +136,7 @@ fn is_in_project(place: &Path, places: &Places) -> bool {
 
 /// The home holds the files that every shell runs, and `/tmp` the sockets of other programs.
 fn can_open(place: &Path, places: &Places) -> bool {
-    !is_in_project(place, places) && !places.home.starts_with(place) && place != Path::new("/tmp")
+    !is_in_project(place, places) && !places.home.starts_with(place) && place != Path::new(REAL_TMP)
 }
 
 pub(super) fn is_socket(path: &Path) -> bool {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Places, resolve};
-use gremio_sandbox::{Process, program_on};
+use gremio_sandbox::{Process, REAL_TMP, program_on};
 use rustix::fs::Access;
 
 use super::opened::is_socket;
@@ -57,6 +57,7 @@ impl Refusals {
         if !self.is_direct {
             notes.extend(self.about_the_network(process, &lowercase));
             notes.extend(self.about_sockets(output));
+            notes.extend(self.about_closed_ports(process, output));
         }
         if has_any(PORT_TAKEN, &lowercase) {
             notes.extend(self.about_ports(output));
@@ -89,11 +90,20 @@ impl Refusals {
         ))
     }
 
+    fn about_closed_ports(&self, process: &Process, output: &str) -> Option<String> {
+        let mut failures = lines_with("connect|not permitted|eperm", output).peekable();
+        failures.peek()?;
+        let mut named = ports_in(failures.chain([self.command.as_str()]));
+        let port = named.find(|port| process.closed_ports().contains(port))?;
+        Some(format!(
+            "the sandbox closes the user's server on localhost:{port}; to ask for it, add that \
+             address to access"
+        ))
+    }
+
     fn about_ports(&self, output: &str) -> Option<String> {
         let texts = lines_with(PORT_TAKEN, output).chain([self.command.as_str()]);
-        let numbers = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_digit()));
-        let mut ports = numbers.filter_map(|number| number.parse().ok()).take(MAX_LINES);
-        let (port, program) = ports.find_map(|port| Some((port, program_on(port)?)))?;
+        let (port, program) = ports_in(texts).find_map(|port| Some((port, program_on(port)?)))?;
         Some(format!("port {port} is taken by {program}, outside the sandbox; use another"))
     }
 
@@ -147,9 +157,9 @@ impl Refusals {
             )
         } else if is_in_project && !self.places.is_in_closed_home(real) {
             format!("the sandbox protects {shown}")
-        } else if real.starts_with("/tmp")
+        } else if real.starts_with(REAL_TMP)
             && !nearest.starts_with(&self.places.home)
-            && nearest == Path::new("/tmp")
+            && nearest == Path::new(REAL_TMP)
         {
             "this sandbox cannot write to /tmp; use $TMPDIR".into()
         } else {
@@ -187,6 +197,11 @@ impl Refusals {
         let words = quoted.chain(words).filter(is_path).map(|word| word.trim_end_matches('.'));
         words.map(|word| self.places.absolute(word, &self.places.cwd))
     }
+}
+
+fn ports_in<'a>(texts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = u16> {
+    let numbers = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_digit()));
+    numbers.filter_map(|number| number.parse().ok()).take(MAX_LINES)
 }
 
 fn lines_with<'a>(signs: &'a str, output: &'a str) -> impl Iterator<Item = &'a str> {
