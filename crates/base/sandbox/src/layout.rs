@@ -375,7 +375,11 @@ fn stage(
         return None;
     }
     let staging = Staging::new(setup, cache, bookkeeping).ok()?;
-    engine.can_overlay(cache, Some(&staging)).then_some(staging)
+    if !engine.can_overlay(cache, Some(&staging)) {
+        return None;
+    }
+    staging.clear_trial();
+    Some(staging)
 }
 
 /// Creates a missing folder of settings or data so that the kernel can protect it. Names with an

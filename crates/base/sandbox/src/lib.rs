@@ -35,7 +35,7 @@ pub use linux::program_on;
 pub use paths::REAL_TMP;
 pub use piped::{Piped, drain, keep_tail};
 pub use process::{MainExit, Port, Process};
-pub use proxy::{Destination, Gatekeeper, Refusal};
+pub use proxy::{Addresses, Destination, Gatekeeper, Refusal};
 pub use request::{Backend, GitChanges, Launch, Policy, Setup};
 pub use sandbox::Sandbox;
 #[cfg(target_os = "macos")]

@@ -49,6 +49,11 @@ impl Staging {
     }
 
     #[cfg(target_os = "linux")]
+    /// The kernel mounts a volatile overlay only once, so this takes away the mark of a trial.
+    pub fn clear_trial(&self) {
+        remove(&self.work().join("work"));
+    }
+
     pub fn cache(&self) -> &Path {
         &self.cache
     }

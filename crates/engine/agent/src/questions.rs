@@ -82,6 +82,7 @@ pub(crate) fn deed(action: &Action, places: &Places) -> String {
         (CREDENTIAL, _) => format!("use the credential `{subject}`"),
         (OUTSIDE, _) => format!("write in `{}`", places.show(subject.as_ref())),
         ("edit", _) => format!("change `{subject}`"),
+        ("device_write", _) => format!("write to the device `{subject}`"),
         ("read", _) => format!("read `{subject}`"),
         (_, Target::Command) => format!("run `{subject}`"),
         (_, Target::Url) => format!("fetch {subject}"),

@@ -86,16 +86,31 @@ impl Repository {
         self.latest = now;
     }
 
-    /// Whether a ref is gone, or no longer leads to the commit that it pointed to.
+    /// Whether a ref is gone, or no longer leads to the commit that it pointed to. A branch that
+    /// has only been renamed is not gone.
     pub fn has_lost_a_ref(&self, git: &Git) -> bool {
-        self.expected.iter().any(|(name, old)| match self.latest.get(name) {
-            None => true,
-            Some(new) if new == old => false,
-            Some(new) => {
-                let is_ancestor = ["--git-dir=.", "merge-base", "--is-ancestor", old, new];
-                git.run(self.folder(), &is_ancestor, b"").is_err()
-            }
+        let leads_to = |new: &str, old: &str| {
+            let is_ancestor = ["--git-dir=.", "merge-base", "--is-ancestor", old, new];
+            new == old || git.run(self.folder(), &is_ancestor, b"").is_ok()
+        };
+        self.expected.iter().any(|(name, old)| {
+            let now = self.latest.get(name).or_else(|| self.renamed(git, name));
+            !now.is_some_and(|new| leads_to(new, old))
         })
+    }
+
+    /// What a branch points to under its new name. Git notes a renaming in the branch's log.
+    fn renamed(&self, git: &Git, old_name: &[u8]) -> Option<&String> {
+        let note = [b"Branch: renamed ", old_name, b" to "].concat();
+        let mut new_refs =
+            self.latest.iter().filter(|(name, _)| !self.expected.contains_key(*name));
+        let found = new_refs.find(|(name, _)| {
+            let name = String::from_utf8_lossy(name);
+            let arguments = ["--git-dir=.", "reflog", "show", "--format=%gs", &name, "--"];
+            let log = git.run(self.folder(), &arguments, b"").unwrap_or_default();
+            log.split(|byte| *byte == b'\n').any(|line| line.starts_with(&note))
+        });
+        found.map(|(_, id)| id)
     }
 }
 

@@ -107,7 +107,7 @@ impl Gatekeeper for Connections {
         let sentence = match name {
             Some(name) => leads_there(name),
             None if destination.is_local() => gremio_sandbox::program_on(destination.port)
-                .map(|program| format!("It is {program} that listens there."))
+                .map(|program| format!("The program there is {program}."))
                 .unwrap_or_default(),
             None => String::new(),
         };

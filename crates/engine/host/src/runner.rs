@@ -175,6 +175,12 @@ impl Runner {
         }
     }
 
+    /// The name that commands have for a file in the private `/tmp`.
+    pub fn name_inside(&self, path: &Path) -> Option<String> {
+        let inside = Path::new("/tmp").join(path.strip_prefix(self.scratch().join("tmp")).ok()?);
+        (self.sandbox.scratch_path(&inside)? == path).then(|| inside.display().to_string())
+    }
+
     /// What the sandbox cannot enforce, the first time that it is asked for.
     pub fn caveat(&self) -> Option<String> {
         if !self.is_new("caveat") {

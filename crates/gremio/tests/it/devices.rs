@@ -139,7 +139,7 @@ fn a_board_is_flashed_waited_for_unplugged_and_written_to_only_when_allowed() {
     world.write("~/.config/opencode/opencode.json", r#"{"permission": {"*": "allow"}}"#);
     has(
         &world.run(&["@board go"], [send()]).succeeded().results()[0],
-        &["Permission refused", "writing to a device"],
+        &["Permission refused", "write to the device `board`"],
     );
 
     let order = sender.clone();

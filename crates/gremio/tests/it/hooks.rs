@@ -149,7 +149,7 @@ fn json_answers_decide_rewrite_and_stop_but_lift_no_deny() {
         "A=1\n\n\n<hook>Careful.",
         "Permission denied",
         "rewritten",
-        "a hook asks for approval",
+        "A hook asks for approval",
         "Use rg.",
     ];
     for (result, part) in results.iter().zip(parts) {

@@ -10,6 +10,7 @@ fn verdicts(world: &World, flags: &[&str], calls: impl IntoIterator<Item = Respo
     let verdict = |result: &String| match result.split(':').next() {
         Some("Permission denied") => 'D',
         Some("Permission refused") => 'K',
+        _ if result.contains("\n[Permission refused") => 'K',
         _ => 'A',
     };
     world.results(flags, calls).iter().map(verdict).collect()

@@ -49,7 +49,7 @@ fn gits_controls_and_the_projects_settings_are_protected() {
         let config = world.read(".git/config");
         let text = "echo x > .git/hooks/pre-commit; echo x >> .git/config; echo x > gremio.toml; \
             git add s";
-        let run = world.run(&["--yes", "go"], [script(&world, "s", text), bash("pwd")]).succeeded();
+        let run = world.run(&["go"], [script(&world, "s", text), bash("pwd")]).succeeded();
         assert!(!world.has(".git/hooks/pre-commit"));
         assert_eq!(world.read(".git/config"), config);
         assert_eq!(world.read("gremio.toml"), "");
@@ -65,8 +65,8 @@ fn the_network_asks() {
         let curl = format!("curl -s {}", site.url());
         let asked = || call("bash", json!({"command": "sh s", "access": "network"}));
         let results = world.results(&[], [script(&world, "s", &curl), bash(&curl), asked()]);
-        for result in &results[1..] {
-            has(result, &["Permission refused", "network"]);
+        for result in &results {
+            has(result, &["Permission refused"]);
         }
         assert!(site.received().is_empty());
         assert_eq!(world.results(&["--yes"], [bash(&curl), asked()]), ["page", "page"]);

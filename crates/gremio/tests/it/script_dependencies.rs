@@ -65,7 +65,7 @@ fn a_header_holds_however_the_script_is_typed() {
     let folder = skill(&world, ".agents/skills/a", &files);
     world.commit();
     let refusal = &world.results(&[], [load("a"), bash("python scripts/x.py")])[1];
-    has(refusal, &["Nothing was run", "six==1.16.0", "needs approval"]);
+    has(refusal, &["Nothing was run", "six==1.16.0", "takes approval"]);
     assert!(!world.has(STORE));
     each_prints(&world, &["--yes"], "a", &["python scripts/x.py"], "six 1.16.0");
 
@@ -255,6 +255,6 @@ fn a_python_tool_gets_the_packages_in_its_header() {
         "~/.agents/tools/version.py",
         with_header("six==1.16.0").replacen("import", "# description: The version\nimport", 1),
     );
-    has(&world.result(&[], call("version", json!({}))), &["six==1.16.0", "needs approval"]);
+    has(&world.result(&[], call("version", json!({}))), &["six==1.16.0", "takes approval"]);
     assert_eq!(world.result(&["--yes"], call("version", json!({}))), "six 1.16.0");
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -117,7 +117,12 @@ impl Bubblewrap {
     }
 
     fn is_in_user_namespace(&self) -> bool {
-        self.network.as_ref().is_some_and(|network| network.has_owner())
+        // Gremio may be in one itself, as in a rootless container.
+        static IS_CONTAINED: LazyLock<bool> = LazyLock::new(|| {
+            let users = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
+            !users.contains(&u32::MAX.to_string())
+        });
+        *IS_CONTAINED || self.network.as_ref().is_some_and(|network| network.has_owner())
     }
 
     fn try_launch(&self, overlay: Option<&Path>, covers: Covers) -> Result<(), String> {

@@ -29,7 +29,7 @@ impl Destination {
             Err(_) => match url::Host::parse(host).ok()? {
                 url::Host::Ipv4(address) => address.into(),
                 url::Host::Ipv6(address) => address.into(),
-                url::Host::Domain(name) => return Self::named(name.trim_end_matches('.'), port),
+                url::Host::Domain(name) => return Self::named(&name, port),
             },
         };
         Some(Self::of(SocketAddr::new(address, port)))
@@ -37,7 +37,8 @@ impl Destination {
 
     fn named(name: &str, port: u16) -> Option<Self> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-        if name.is_empty() || name.len() > 253 || !name.bytes().all(is_plain) {
+        let name = name.strip_suffix('.').unwrap_or(name);
+        if name.split('.').any(str::is_empty) || name.len() > 253 || !name.bytes().all(is_plain) {
             return None;
         }
         let host = if name.ends_with(".localhost") { LOCALHOST } else { name };

@@ -235,11 +235,11 @@ fn the_sandboxs_other_keys_are_enforced_or_named() {
         .rules(Deny, &["unsandboxed"])
         .has_no_problems();
     claude(json!({"sandbox": {"network": {"deniedDomains": ["*.evil.test:443"]}}}))
-        .rules(Deny, &["webfetch https://a.evil.test/x"])
-        .names(&["deniedDomains"]);
+        .rules(Deny, &["webfetch https://a.evil.test/x", "network a.evil.test:443"])
+        .has_no_problems();
     claude(json!({"sandbox": {"network": {"strictAllowlist": true}}}))
-        .rules(Deny, &["network"])
-        .names(&["strictAllowlist"]);
+        .rules(Deny, &["network", "network a.test:443"])
+        .has_no_problems();
     claude(json!({"allowManagedModelsOnly": true, "permissions": {"blockEverything": true}}))
         .names(&["`allowManagedModelsOnly`", "`permissions.blockEverything`"]);
 }
@@ -490,8 +490,8 @@ fn cursors_sandbox_is_enforced_or_named() {
     let sandbox = json!({"type": "workspace_readonly", "networkPolicy": {"deny": ["a.test"]}});
     untrusted(&[("project/.cursor/sandbox.json", &sandbox.to_string())])
         .rules(Ask, &["edit a"])
-        .rules(Deny, &["webfetch https://a.test/"])
-        .names(&["`networkPolicy.deny` binds `webfetch`"]);
+        .rules(Deny, &["webfetch https://a.test/", "network a.test:443"])
+        .has_no_problems();
 }
 
 #[test]

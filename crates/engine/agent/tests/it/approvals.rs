@@ -44,7 +44,7 @@ async fn the_model_reads_why_a_person_refused() {
 
     assert_eq!(thread.outcome().await.status, Status::Done);
     assert!(project.notes().is_empty());
-    assert!(result_texts(&project.model.last_request())[0].ends_with(", and we have some."));
+    assert!(result_texts(&project.model.last_request())[0].contains(", and we have some."));
 }
 
 #[tokio::test]

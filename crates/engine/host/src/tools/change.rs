@@ -16,6 +16,7 @@ use gremio_sys::{diff, text};
 use super::former_charset;
 use crate::files;
 use crate::machine::blocking;
+use crate::runner::Runner;
 use crate::undo::Recorder;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -65,6 +66,7 @@ struct Call<R> {
     tool: &'static str,
     real: PathBuf,
     shown: String,
+    is_in_private_tmp: bool,
     places: Places,
     rewrite: R,
     /// The change that a person was last shown, if one was asked.
@@ -76,14 +78,24 @@ pub(super) fn plan<'a>(
     path: &Path,
     actions: Vec<Action>,
     rewrite: impl Rewrite,
+    runner: &Runner,
     recorder: &'a Recorder,
     context: &'a ToolContext,
 ) -> Plan<'a> {
-    let shown = context.places().show(path);
+    let name_inside = runner.name_inside(path);
+    let is_in_private_tmp = name_inside.is_some();
+    let shown = name_inside.unwrap_or_else(|| context.places().show(path));
     let real = resolve(path);
     let places = context.places().clone();
-    let call =
-        Arc::new(Call { tool, real, shown: shown.clone(), places, rewrite, approved: None.into() });
+    let call = Arc::new(Call {
+        tool,
+        real,
+        shown: shown.clone(),
+        is_in_private_tmp,
+        places,
+        rewrite,
+        approved: None.into(),
+    });
     let mut plan = Plan::new(shown, actions, call.clone().run(recorder, context));
     plan.preview = Some(Box::new(move || call.preview(context)));
     plan
@@ -149,7 +161,11 @@ impl<R: Rewrite> Call<R> {
                 written
             });
             if written.await.map_err(|error| format!("Cannot write {}: {error}.", self.shown))? {
-                let mut output = ToolOutput::text(rewritten.report).changing(change);
+                let mut report = rewritten.report;
+                if self.is_in_private_tmp && change.is_new {
+                    report += &format!(" For the user, its path is {}.", self.real.display());
+                }
+                let mut output = ToolOutput::text(report).changing(change);
                 output.seen = seen;
                 return Ok(output);
             }

@@ -45,7 +45,7 @@ impl Tool for Edit {
         )?;
         // A failed match quotes the file, so editing is reading too.
         let (path, actions) = super::locate(&self.runner, &written, &["edit", "read"], context);
-        Ok(change::plan("edit", &path, actions, replacement, &self.recorder, context))
+        Ok(change::plan("edit", &path, actions, replacement, &self.runner, &self.recorder, context))
     }
 }
 

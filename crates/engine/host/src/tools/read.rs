@@ -67,7 +67,7 @@ impl Tool for Read {
                 .filter(|sheet| !sheet.is_null())
                 .map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), Into::into)),
         };
-        let shown = context.places().show(&path);
+        let shown = self.0.name_inside(&path).unwrap_or_else(|| context.places().show(&path));
         Ok(Plan::new(shown.clone(), actions, async move {
             blocking(move || {
                 page.of(&path).map_err(|error| files::explain(&path, &shown, &error).into())

@@ -75,7 +75,7 @@ async fn client_for(url: &Url, context: &ToolContext) -> Result<Client, ToolErro
         }
         client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses.list);
     }
-    client.timeout(TIMEOUT).build().map_err(failure)
+    Ok(client.timeout(TIMEOUT).build().map_err(failure)?)
 }
 
 async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolError> {

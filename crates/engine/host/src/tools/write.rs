@@ -43,7 +43,7 @@ impl Tool for Write {
         let (path, actions) = super::locate(&self.runner, &written, &["edit"], context);
         self.runner.keep(&path);
         let content = Content(arguments.text(&["content", "contents", "text", "file_text"])?);
-        Ok(change::plan("write", &path, actions, content, &self.recorder, context))
+        Ok(change::plan("write", &path, actions, content, &self.runner, &self.recorder, context))
     }
 }
 

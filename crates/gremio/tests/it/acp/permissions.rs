@@ -15,7 +15,7 @@ fn once_always_and_reject() {
     let mut editor = Editor::open(&world, script);
     let turn = editor.begin("go");
     let question = editor.choose("allow_once");
-    assert_eq!(each(&question["options"], "kind"), ["allow_once", "allow_always", "reject_once"]);
+    assert_eq!(each(&question["options"], "optionId"), ["once", "always", "project", "reject"]);
     assert_eq!(question["toolCall"]["content"][0]["newText"], "1\n");
     assert_eq!(question["toolCall"]["toolCallId"], editor.calls()[0]["toolCallId"]);
     has(&editor.choose("allow_always")["options"].to_string(), &["edit in the project"]);

@@ -46,7 +46,7 @@ fn a_tool_writes_only_the_project_and_can_be_undone() {
 fn a_permission_that_gremio_does_not_know_asks_unless_a_rule_allows_it() {
     let asks = "await context.ask({ permission: 'deploy', patterns: ['prod'] }); return 'deployed'";
     let world = with_bun(&[(".opencode/tools/ship.ts", &module(asks))]);
-    has(&world.result(TRUST, use_tool("ship")), &["Permission refused", "does not know"]);
+    has(&world.result(TRUST, use_tool("ship")), &["Permission refused", "use `deploy` on `prod`"]);
     world.write("opencode.json", r#"{"permission": {"deploy": "allow"}}"#);
     assert_eq!(world.result(TRUST, use_tool("ship")), "deployed");
 }

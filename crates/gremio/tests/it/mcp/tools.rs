@@ -54,7 +54,7 @@ fn an_ask_is_a_question_a_refusal_or_a_yes() {
         ("gremio.toml", "[permission]\nping = \"ask\"\nnever = \"deny\""),
     ]);
     let refusal = Client::open(&world, TRUST).fails("ping", json!({}));
-    has(&refusal, &["needs approval under", "gremio.toml", "--yes"]);
+    has(&refusal, &["takes approval", "gremio.toml", "--yes"]);
     let mut client = Client::open(&world, &["--trust", "--yes"]);
     assert_eq!(client.names("tools"), ["ping"]);
     assert_eq!(client.call("ping", json!({})), "pong");

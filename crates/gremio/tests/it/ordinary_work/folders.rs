@@ -8,7 +8,7 @@ fn a_refused_folder_is_named_and_can_be_asked_for_by_that_name() {
     let world = World::with(&[("s", text), ("~/.local/state/keep", "")]);
     let calls = [bash("sh s; true"), with_access("sh s", "~/.local/state/tool")];
     let done = work(&world, &["--yes"], calls);
-    has(&done.results[0], &["refused a write in ~/.local/state/tool; to ask for it"]);
+    has(&done.results[0], &["refused a write to ~/.local/state/tool; to ask for it"]);
     assert_eq!(done.questions, ["May the agent write in `~/.local/state/tool`?"]);
     assert!(world.has("~/.local/state/tool/a/f") && !world.has("~/other"));
 }
@@ -29,6 +29,9 @@ fn a_file_that_a_tool_writes_in_tmp_is_the_one_that_commands_see() {
     let done = work(&World::new(), &[], [write(&name, "echo ran"), bash(&format!("sh {name}"))]);
     assert_eq!((&*done.results[1], done.questions.len()), ("ran", 0));
     assert!(!std::path::Path::new(&name).exists());
+    has(&done.results[0], &[&format!("Created {name} ")]);
+    let (_, users_path) = done.results[0].split_once("For the user, its path is ").unwrap();
+    assert_eq!(std::fs::read_to_string(users_path.trim_end_matches('.')).unwrap(), "echo ran");
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn harmless_settings_go_through_without_a_question() {
         assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
         assert_eq!(setting(&world, "user.name"), "Ana");
         assert!(world.path(".git/config").symlink_metadata().unwrap().is_file());
-        lacks(&done.run.out, &["\"notice\",\"message\":\"This turn"]);
+        lacks(&done.run.out, &["removed or rewrote"]);
     }
 }
 

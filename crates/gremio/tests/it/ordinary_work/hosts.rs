@@ -36,6 +36,13 @@ fn each_host_is_asked_about_once_when_a_command_really_connects() {
 }
 
 #[test]
+fn a_host_that_the_call_names_is_asked_about_beforehand_and_not_again() {
+    let (world, _proxy) = behind_a_proxy(&[]);
+    let done = work(&world, &["--yes"], [with_access("curl -sf http://a.test/", "a.test")]);
+    assert_eq!((&*done.results[0], done.questions.len()), ("http://a.test/", 1));
+}
+
+#[test]
 fn a_refusal_names_the_host_whatever_the_exit_status() {
     let (world, proxy) = behind_a_proxy(&[]);
     let done = work(&world, &[], [bash("curl -sf http://a.test/ https://a.test/; echo fine")]);

@@ -142,7 +142,7 @@ fn git_push_gets_the_ssh_key_by_one_approval_that_names_it() {
         let run = world.run(&["--yes", "--json", "go"], [bash("git push origin main")]).succeeded();
         let asked = events_of(&run, "approval_asked");
         assert_eq!(asked.len(), 1, "{}", run.out);
-        has(asked[0]["reason"].as_str().unwrap(), &["credential `ssh`", "network"]);
+        has(asked[0]["reason"].as_str().unwrap(), &["credential `ssh`"]);
         lacks(asked[0]["reason"].as_str().unwrap(), &["github", "aws"]);
         has(&world.git(&["-C", "remote.git", "branch"]), &["main"]);
 

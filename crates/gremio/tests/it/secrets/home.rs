@@ -21,7 +21,7 @@ fn started_in_the_home_nothing_changes_unasked() {
         for result in &results[..3] {
             has(result, &["Permission refused"]);
         }
-        has(&results[3], &["commands cannot change the home folder"]);
+        has(&results[3], &["the sandbox refused a write to .bashrc"]);
         has(&results[4], &["note"]);
         lacks(&results[4], &["key-mark"]);
         has(&run.err, &["started in your home folder"]);

@@ -15,9 +15,9 @@ fn an_edit_shows_its_diff_and_a_refusal_carries_its_reason() {
     let world = world();
     let server = Server::script([edit(), edit(), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
-    terminal.press("go").press(ENTER).wait("Allow this?").snapshot("approval");
-    terminal.press("3").wait("Why not");
-    terminal.press("ask again").press(ENTER).wait("ask again.").wait("Allow this?");
+    terminal.press("go").press(ENTER).wait("Yes, once\n").snapshot("approval");
+    terminal.press("4").wait("Why not");
+    terminal.press("ask again").press(ENTER).wait("ask again.").wait("Yes, once\n");
     assert_eq!(world.read("a.txt"), "one\ntwo\n");
     terminal.press("1").wait("Done.");
     assert_eq!(world.read("a.txt"), "one\ndos\n");
@@ -53,7 +53,7 @@ fn a_long_command_is_shown_whole_and_esc_runs_nothing() {
     let world = world();
     let server = Server::script([bash(&command)]);
     let mut terminal = world.terminal(&server, &[]);
-    terminal.press("go").press(ENTER).wait("Once");
+    terminal.press("go").press(ENTER).wait("Yes, once");
     has(&terminal.all(), &[&command]);
     terminal.press(ESC).wait("· interrupted").wait(IDLE);
     assert!(!world.has("ran"));
@@ -64,15 +64,15 @@ fn no_key_of_a_message_answers_an_approval() {
     let world = world();
     let server = Server::script([write("b.txt", "b"), write("c.txt", "c"), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
-    terminal.press("go").press(ENTER).wait("Allow this?");
+    terminal.press("go").press(ENTER).wait("Yes, once\n");
     terminal.press("version ").wait("An approval is waiting");
     std::thread::sleep(Duration::from_millis(600));
     terminal.press("2").wait("› version 2");
-    terminal.press(ENTER).press(ENTER).wait("↳ version 2").wait("Allow this?");
+    terminal.press(ENTER).press(ENTER).wait("↳ version 2").wait("Yes, once\n");
     assert!(!world.has("b.txt"));
     terminal.press("1").wait("? write c.txt");
     terminal.press("draft\t").wait("build, then plan");
-    terminal.press("\x14").wait("Allow this?");
+    terminal.press("\x14").wait("Yes, once\n");
     terminal.press("1").wait("Done.").wait("› draft");
     assert!(world.has("c.txt"));
 }

@@ -165,7 +165,7 @@ impl Refusals {
         } else {
             let folder = self.places.show(&self.folder_to_ask_for(real));
             format!(
-                "the sandbox refused a write in {folder}; to ask for it, add that path to access"
+                "the sandbox refused a write to {folder}; to ask for it, add that path to access"
             )
         })
     }
