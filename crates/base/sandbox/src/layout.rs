@@ -79,6 +79,8 @@ pub(crate) struct Layout {
     pub staged: Vec<Staging>,
     /// There is one for each place that is [`Access::Drafted`].
     pub drafts: Vec<Arc<Draft>>,
+    #[cfg(target_os = "linux")]
+    pub ssh_settings: Option<crate::linux::SshSettings>,
 }
 
 impl Layout {
@@ -131,6 +133,13 @@ impl Layout {
             layout.grant_builds(setup, &survey)?;
         }
         protected.push((resolve(&setup.scratch), Access::Read));
+        #[cfg(target_os = "linux")]
+        {
+            let settings = crate::linux::SshSettings::prepare(&setup.scratch);
+            layout.ssh_settings = settings.filter(|settings| {
+                !policy.hidden.iter().any(|hidden| settings.original.starts_with(hidden))
+            });
+        }
 
         layout.protect_git(&repository, policy);
         for (resolved, access) in protected {

@@ -41,3 +41,6 @@ pub use sandbox::Sandbox;
 #[cfg(target_os = "macos")]
 pub use seatbelt::program_on;
 pub use set_aside::SetAside;
+
+/// What [`program_on`] calls a program of another user's, whose name cannot be read.
+pub const UNKNOWN_PROGRAM: &str = "another program";

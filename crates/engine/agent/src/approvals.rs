@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use gremio_catalog::permission::{Action, NETWORK, Ruling, Verdict};
+use gremio_catalog::permission::{Action, Ruling, Verdict};
 use gremio_sys::lock;
 use tokio::sync::oneshot;
 
@@ -99,8 +99,8 @@ impl Gate {
     pub fn judge(&self, summary: &str, actions: &[Action]) -> Result<Option<Question>, ToolError> {
         let policy = self.scope.policy();
         let places = &self.scope.places;
-        let mut question = Question::default();
         let granted = std::cell::LazyCell::new(|| self.grants());
+        let mut asked = Vec::new();
         for action in actions {
             let ruling = policy.judge(action);
             match ruling.verdict {
@@ -108,20 +108,21 @@ impl Gate {
                 Verdict::Deny => return Err(self.denial(action, &ruling)),
                 Verdict::Ask => {
                     let grant = Grant::of(action, &ruling, summary, places);
-                    // An answer about the whole network covers each host, under the same rule.
-                    let covers_hosts = |known: &Grant| {
-                        grant.is_about_a_host()
-                            && known.what == NETWORK
-                            && known.under == grant.under
-                    };
-                    if granted.iter().any(|known| *known == grant || covers_hosts(known)) {
-                        continue;
-                    }
-                    question.needs.add(questions::deed(action, places), &ruling.explanation);
-                    if !question.grants.contains(&grant) {
-                        question.grants.push(grant);
+                    if !granted.iter().any(|known| known.covers(&grant, action)) {
+                        asked.push((action, ruling, grant));
                     }
                 }
+            }
+        }
+        let mut question = Question::default();
+        for (action, ruling, grant) in &asked {
+            // A question about a folder need not list its files.
+            if asked.iter().any(|(.., wider)| wider != grant && wider.covers(grant, action)) {
+                continue;
+            }
+            question.needs.add(questions::deed(action, places), &ruling.explanation);
+            if !question.grants.contains(grant) {
+                question.grants.push(grant.clone());
             }
         }
         Ok(Some(question).filter(|question| !question.needs.is_empty()))

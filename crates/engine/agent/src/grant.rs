@@ -41,8 +41,8 @@ impl Grant {
         };
         let what = match &action.subject {
             _ if let Some(place) = &opens => {
-                let verb = if key == NETWORK { "using the socket" } else { "writing in" };
-                format!("commands {verb} `{}`", places.show(place))
+                let verb = if key == NETWORK { "using the socket" } else { "working in" };
+                format!("{verb} `{}`", places.show(place))
             }
             Subject::Text(text) if let (NETWORK, Some(host)) = (key, host_of(text)) => {
                 format!("{CONNECTIONS}{host}")
@@ -59,6 +59,19 @@ impl Grant {
             Subject::Path(path) => format!("{key} {}", files_like(path, places)),
         };
         Self { what, under: ruling.reason.clone(), opens }
+    }
+
+    /// Whether it covers another grant, which is that of `action`. One about the whole network
+    /// covers each host, and one about a folder covers its files, under the same rule.
+    pub(crate) fn covers(&self, other: &Self, action: &Action) -> bool {
+        let holds_the_file = || match (&self.opens, &action.subject) {
+            (Some(folder), Subject::Path(path)) => resolve(path).starts_with(folder),
+            _ => false,
+        };
+        self.under == other.under
+            && (self.what == other.what
+                || (self.what == NETWORK && other.is_about_a_host())
+                || holds_the_file())
     }
 
     pub(crate) fn is_about_a_host(&self) -> bool {

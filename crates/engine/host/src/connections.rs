@@ -107,6 +107,7 @@ impl Gatekeeper for Connections {
         let sentence = match name {
             Some(name) => leads_there(name),
             None if destination.is_local() => gremio_sandbox::program_on(destination.port)
+                .filter(|program| program != gremio_sandbox::UNKNOWN_PROGRAM)
                 .map(|program| format!("The program there is {program}."))
                 .unwrap_or_default(),
             None => String::new(),

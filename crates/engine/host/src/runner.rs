@@ -77,7 +77,7 @@ pub(crate) struct Runner {
 
 struct Scratch {
     folder: PathBuf,
-    /// The files that a tool wrote in it, which the user may have asked for.
+    /// The files that a tool wrote in it, which the user may have asked for, and its worktrees.
     kept: Mutex<Vec<PathBuf>>,
 }
 
@@ -90,7 +90,7 @@ impl Drop for Scratch {
 fn remove_except(path: &Path, kept: &[PathBuf]) {
     if !kept.iter().any(|file| file.starts_with(path) && file.exists()) {
         let _ = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));
-    } else if !path.is_symlink() {
+    } else if !path.is_symlink() && !kept.iter().any(|whole| whole == path) {
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             remove_except(&entry.path(), kept);
         }

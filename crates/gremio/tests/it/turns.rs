@@ -88,7 +88,7 @@ fn read_only_calls_run_together_and_results_keep_the_calls_order() {
         ("read", json!({"path": "f"})),
     ];
     let results = World::new().results(&["--yes"], [Response::calls(&calls)]);
-    assert_eq!(results, ["/a", "/b", "/c", "Created f (1 lines).", "1\tnew\n"]);
+    assert_eq!(results, ["/a", "/b", "/c", "Created f (1 line).", "1\tnew\n"]);
 }
 
 #[test]

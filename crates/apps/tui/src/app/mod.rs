@@ -214,7 +214,11 @@ impl App {
         let is_own = event.thread == *self.session.id();
         match &event.kind {
             EventKind::ApprovalAsked { .. } => {
-                let child = self.feed.logs[1..].iter().find(|log| log.thread == event.thread);
+                // A running command's question is in the person's own thread, whoever started it.
+                let (own, children) = self.feed.logs.split_at(1);
+                let asker = Some(event.actor.name()).filter(|name| *name != own[0].agent);
+                let child = children.iter().find(|log| log.thread == event.thread);
+                let child = child.or(children.iter().rfind(|log| Some(&*log.agent) == asker));
                 self.approvals.extend(Approval::of(event, child.map(|log| &*log.task)))
             }
             EventKind::ApprovalAnswered { approval, .. } => self.withdraw_approval(approval),

@@ -19,8 +19,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::network::{PrivateNetwork, socket};
 use super::processes::ProcessTable;
 use super::sockets::{self, Socket};
-use crate::Destination;
 use crate::proxy::{self, Proxy};
+use crate::{Destination, UNKNOWN_PROGRAM};
 
 /// Each stand-in takes a descriptor, of which a process usually has 1,024.
 const MAX_STAND_INS: usize = 200;
@@ -188,7 +188,7 @@ fn users_listener(port: u16) -> Option<Socket> {
 /// The name of the program that listens on a port of the user's, if one does.
 pub fn program_on(port: u16) -> Option<String> {
     let listener = users_listener(port)?;
-    Some(ProcessTable::read().holder_of(listener.inode).unwrap_or("another program".into()))
+    Some(ProcessTable::read().holder_of(listener.inode).unwrap_or(UNKNOWN_PROGRAM.into()))
 }
 
 async fn stand_in(bridge: Weak<Bridge>, listener: TcpListener, address: SocketAddr) {
@@ -214,7 +214,7 @@ async fn pass_out(proxy: Arc<Proxy>, client: TcpStream, address: SocketAddr, is_
     }
     proxy.was_used.store(true, Ordering::Relaxed);
     match proxy::connect_to_any(&[address]).await {
-        Ok(server) => proxy.carry(client, server).await,
+        Ok(server) => proxy.while_needed(proxy::carry(client, server)).await,
         Err(cause) => proxy.gatekeeper.failed(&destination, &cause),
     }
 }

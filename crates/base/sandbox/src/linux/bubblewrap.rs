@@ -147,6 +147,13 @@ impl Bubblewrap {
 impl Engine for Bubblewrap {
     fn start(&self, mut launch: Launch, layout: &mut Layout) -> Result<Process, SandboxError> {
         launch.variables.extend(layout.variables.clone());
+        // Its cache is on another mount, so uv would warn at each install that it cannot link.
+        launch.variables.entry("UV_LINK_MODE".into()).or_insert("copy".into());
+        if let Some(settings) = &layout.ssh_settings {
+            // This shows the copies through the private `/tmp`.
+            let copy = settings.copy.display().to_string();
+            launch.variables.insert("GREMIO_SSH_SETTINGS".into(), copy);
+        }
         let mut tmp = gremio_sys::lock(&self.tmp);
         let mounts = Mounts::new(layout, &mut launch, &mut tmp);
         drop(tmp);
@@ -157,6 +164,9 @@ impl Engine for Bubblewrap {
             command.arg("--die-with-parent");
         }
         command.args(mounts.arguments(&layout.temp));
+        if let Some(settings) = &layout.ssh_settings {
+            command.arg("--ro-bind").arg(&settings.copy).arg(&settings.original);
+        }
         let filter =
             (!layout.network).then(filter_file).transpose().map_err(SandboxError::Rules)?;
         if let Some(filter) = &filter {

@@ -31,7 +31,7 @@ enum Cover {
     Reopened,
     HiddenFolder,
     HiddenFile,
-    /// This other folder takes its place.
+    /// This other file or folder takes its place.
     Replaced(CString),
     /// This link takes its place.
     Link(CString),
@@ -49,6 +49,9 @@ impl Covers {
         for draft in &layout.drafts {
             covers.add(&draft.mount_point(), Cover::Replaced(c_path(&draft.files())));
             covers.add_link(draft);
+        }
+        if let Some(settings) = &layout.ssh_settings {
+            covers.add(&settings.original, Cover::Replaced(c_path(&settings.copy)));
         }
         for (path, access) in &layout.places {
             let Ok(metadata) = path.symlink_metadata() else { continue };

@@ -11,10 +11,12 @@ mod private_tmp;
 mod processes;
 mod seccomp;
 mod sockets;
+mod ssh_settings;
 mod ties;
 
 pub(crate) use bridge::Bridge;
 pub use bridge::program_on;
+pub(crate) use ssh_settings::SshSettings;
 pub(crate) use ties::Ties;
 
 use crate::Backend;

@@ -5,6 +5,7 @@
 //! only to private addresses, one of those is judged too, and it is that one which is used.
 
 mod destination;
+mod exchange;
 mod request;
 mod upstream;
 pub(crate) mod variables;
@@ -96,7 +97,7 @@ impl Proxy {
             match self.connect(&request, loopback).await {
                 Ok(server) => {
                     client.write_all(request.acceptance()).await?;
-                    Ok(Some(server))
+                    Ok(Some((server, request.body())))
                 }
                 Err(failure) => {
                     if let Failure::Unreachable(cause) = &failure {
@@ -107,8 +108,12 @@ impl Proxy {
             }
         };
         let opened = self.ended.run_until_cancelled(opening).await;
-        if let Some(server) = opened.transpose()?.flatten() {
-            self.carry(client, server).await;
+        match opened.transpose()?.flatten() {
+            Some((server, None)) => self.while_needed(carry(client, server)).await,
+            Some((server, Some(body))) => {
+                self.while_needed(exchange::exchange(client, server, body)).await
+            }
+            None => {}
         }
         Ok(())
     }
@@ -141,10 +146,10 @@ impl Proxy {
         Ok(server)
     }
 
-    /// Copies both ways until both ends have closed, or the command has been gone for a while.
-    pub async fn carry(&self, client: impl Stream, server: impl Stream) {
+    /// Runs a copy until it ends, or the command has been gone for a while.
+    pub async fn while_needed(&self, copy: impl Future<Output = ()>) {
         tokio::select! {
-            () = carry(client, server) => {}
+            () = copy => {}
             () = async {
                 self.ended.cancelled().await;
                 tokio::time::sleep(LAST_BYTES_WAIT).await;

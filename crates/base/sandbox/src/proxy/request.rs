@@ -33,7 +33,15 @@ pub(super) enum Kind {
         headers: Vec<u8>,
         /// Whether it asks to switch protocols, as a WebSocket does.
         is_upgrade: bool,
+        body: Body,
     },
+}
+
+/// How the end of a plain request is found.
+#[derive(Clone, Copy)]
+pub(super) enum Body {
+    Length(u64),
+    Chunked,
 }
 
 impl Request {
@@ -54,6 +62,14 @@ impl Request {
             return Err(io::ErrorKind::InvalidData.into());
         };
         Ok(request)
+    }
+
+    /// Returns `None` if all that follows the head is for the same server.
+    pub(super) fn body(&self) -> Option<Body> {
+        match self.kind {
+            Kind::Plain { body, is_upgrade: false, .. } => Some(body),
+            _ => None,
+        }
     }
 
     /// What tells the client that it is connected.
@@ -136,14 +152,27 @@ fn parse_http(head: &[u8]) -> Option<Request> {
     let destination = Destination::of_url(&url)?;
     let mut headers = Vec::new();
     let mut is_upgrade = false;
+    let mut body = None;
     for header in &*parsed.headers {
         let name = header.name.to_ascii_lowercase();
+        let value = str::from_utf8(header.value).unwrap_or_default().trim();
+        let framing = match name.as_str() {
+            "content-length" => Some(Body::Length(value.parse().ok()?)),
+            "transfer-encoding" if value.eq_ignore_ascii_case("chunked") => Some(Body::Chunked),
+            "transfer-encoding" => return None,
+            _ => None,
+        };
+        // With two, the next server could find another end.
+        if framing.is_some_and(|framing| body.replace(framing).is_some()) {
+            return None;
+        }
         is_upgrade |= name == "upgrade";
         if !["host", "connection", "keep-alive"].contains(&&*name) && !name.starts_with("proxy-") {
             headers.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
         }
     }
-    let kind = Kind::Plain { method: method.into(), url, headers, is_upgrade };
+    let body = body.unwrap_or(Body::Length(0));
+    let kind = Kind::Plain { method: method.into(), url, headers, is_upgrade, body };
     Some(Request { destination, kind })
 }
 

@@ -71,7 +71,7 @@ async fn through(
             Box::new(socks.call(target).await?.into_inner())
         }
         // Many proxies allow `CONNECT` only to the port of HTTPS.
-        _ if matches!(request.kind, Kind::Plain { .. }) => {
+        _ if request.body().is_some() => {
             let mut server = TokioIo::new(tcp_or_tls()?.call(address).await?);
             let login = proxy
                 .basic_auth()

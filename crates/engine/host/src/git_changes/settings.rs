@@ -44,7 +44,8 @@ pub(crate) async fn review(
 
     let mut notes = Vec::new();
     if !risky.is_empty() {
-        let keys = text::one_line(&risky.keys().cloned().collect::<Vec<_>>().join(", "), 300);
+        let keys: Vec<String> = risky.keys().map(|key| as_written(key, proposal)).collect();
+        let keys = text::one_line(&keys.join(", "), 300);
         let patch = diff::unified(&lines(&before, &risky), &lines(&after, &risky));
         let question = Question {
             deed: format!("change git's {keys}"),
@@ -68,6 +69,15 @@ pub(crate) async fn review(
         }
     }
     notes
+}
+
+/// Git lists `core.hooksPath` in lower case.
+fn as_written(key: &str, proposal: &Proposal) -> String {
+    let (section, name) = key.rsplit_once('.').unwrap_or_default();
+    let Some(Version::File { bytes, .. }) = &proposal.after else { return key.into() };
+    let file = String::from_utf8_lossy(bytes);
+    let written = file.split_whitespace().find(|word| word.eq_ignore_ascii_case(name));
+    format!("{section}.{}", written.unwrap_or(name))
 }
 
 /// Those of `settings` whose keys are among `wanted`, as text.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use gremio_agent::{Segment, ThreadId, ThreadLink, ToolContext};
-use gremio_sandbox::{Port, Process, program_on};
+use gremio_sandbox::{Port, Process, UNKNOWN_PROGRAM, program_on};
 use gremio_sys::{lock, text};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -164,7 +164,7 @@ impl Job {
             let message = if port.is_reachable {
                 format!("listens on http://localhost:{number}")
             } else {
-                let holder = program_on(number).unwrap_or("another program".into());
+                let holder = program_on(number).unwrap_or(UNKNOWN_PROGRAM.into());
                 format!("listens on port {number}, which {holder} has taken outside the sandbox")
             };
             let advice =

@@ -54,12 +54,24 @@ impl Analysis {
                 stores.push("npm");
             }
             if program == "git" {
-                stores.extend(for_git(verb, arguments, places));
+                stores.extend(for_git(verb, arguments, &self.new_remotes(), places));
             }
         }
         stores.sort_unstable();
         stores.dedup();
         stores
+    }
+
+    /// The addresses that the line gives to remotes, which git's settings do not have yet.
+    fn new_remotes(&self) -> Vec<String> {
+        let sets_one = |words: &&Vec<String>| match &words[..] {
+            [git, remote, verb, ..] => {
+                git == "git" && remote == "remote" && among("add set-url", verb)
+            }
+            _ => false,
+        };
+        let words = self.programs.iter().filter(sets_one).flatten();
+        words.filter(|word| is_url(word)).cloned().collect()
     }
 
     /// The desktop's message bus, if the line's git or `gh` would ask a keyring for its password.
@@ -99,7 +111,12 @@ impl Analysis {
     }
 }
 
-fn for_git(verb: &str, arguments: &[String], places: &Places) -> Vec<&'static str> {
+fn for_git(
+    verb: &str,
+    arguments: &[String],
+    new_remotes: &[String],
+    places: &Places,
+) -> Vec<&'static str> {
     if !among("push pull fetch clone ls-remote submodule lfs", verb) {
         return Vec::new();
     }
@@ -108,6 +125,7 @@ fn for_git(verb: &str, arguments: &[String], places: &Places) -> Vec<&'static st
     let needs_password = urls.is_empty() || verb == "push";
     if urls.is_empty() && verb != "clone" {
         urls = remote_urls(places.project(), arguments);
+        urls.extend_from_slice(new_remotes);
     }
     let mut stores = Vec::new();
     for url in urls.iter().filter(|url| is_url(url)) {

@@ -80,7 +80,8 @@ impl Rewrite for Content {
             self.0.clone()
         };
         let verb = if file.bytes.is_none() { "Created" } else { "Replaced" };
-        let report = format!("{verb} {} ({} lines).", file.shown, text.lines().count());
+        let report =
+            format!("{verb} {} ({}).", file.shown, text::count(text.lines().count(), "line"));
         Ok(Rewritten { text, report, is_typed_whole: true })
     }
 }

@@ -11,7 +11,7 @@ fn with_a_remote() -> World {
 }
 
 fn setting(world: &World, key: &str) -> String {
-    world.git(&["config", "--default", "", key]).trim().into()
+    world.git(&["config", "--local", "--default", "", key]).trim().into()
 }
 
 #[test]
@@ -43,12 +43,12 @@ fn a_setting_that_could_run_code_is_shown_and_applied_only_if_the_person_agrees(
     let world = with_a_remote();
     let install = || script(&world, "s", "git config core.hooksPath h; git config pull.ff only");
     let refused = work(&world, &[], [install()]);
-    has(&refused.results[0], &["git's core.hookspath did not change"]);
+    has(&refused.results[0], &["git's core.hooksPath did not change"]);
     has(&refused.run.out, &["+core.hookspath = h"]);
     assert_eq!([setting(&world, "core.hooksPath"), setting(&world, "pull.ff")], ["", "only"]);
 
     let done = work(&world, &["--yes"], [install()]);
-    has(&done.questions[0], &["May the agent change git's core.hookspath?"]);
+    has(&done.questions[0], &["May the agent change git's core.hooksPath?"]);
     assert_eq!(setting(&world, "core.hooksPath"), "h");
 }
 
@@ -66,6 +66,26 @@ fn a_hook_is_shown_and_installed_only_if_the_person_agrees() {
     has(&done.run.out, &["+exit 1"]);
     has(&done.results[1], &["[exit code 1]"]);
     assert_eq!(world.read(hook), "#!/bin/sh\nexit 1\n");
+}
+
+#[test]
+fn a_remote_that_the_same_line_adds_gets_its_credential() {
+    let world = World::with(&[("~/.ssh/id_rsa", "planted")]);
+    let line = bash("git remote add origin git@forge.test:a.git && git push -u origin main");
+    has(&world.result(&[], line), &["it takes approval to use the credential `ssh`"]);
+}
+
+#[test]
+fn a_worktree_in_the_private_tmp_is_named_and_outlasts_gremio() {
+    let world = with_a_remote();
+    let tree = format!("/tmp/tree-{}", fastrand::u32(..));
+    let calls = [bash(&format!("git worktree add -q {tree}")), bash(&format!("echo a > {tree}/f"))];
+    let results = world.results(&[], calls);
+    let (_, real) = results[0].split_once("for the user, its path is ").unwrap();
+    assert_eq!(
+        std::fs::read_to_string(format!("{}/f", real.trim_end_matches(']'))).unwrap(),
+        "a\n"
+    );
 }
 
 #[test]

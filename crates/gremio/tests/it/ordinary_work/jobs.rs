@@ -49,5 +49,6 @@ fn a_server_that_a_script_leaves_behind_becomes_a_job() {
 #[test]
 fn colours_and_redrawn_lines_never_reach_the_model() {
     let print = r"printf '\033[31mred\033[0m\n10%%\r50%%\r100%%\nold\n\033[1A\033[2Knew\n'";
-    assert_eq!(World::new().result(&[], bash(print)), "red\n100%\nnew");
+    let result = World::new().result(&[], bash(print));
+    assert_eq!(result, "red\n100%\nnew\n[redrawn lines show only their last state]");
 }

@@ -67,6 +67,15 @@ fn a_jobs_port_is_shown_and_open_to_the_user_until_it_ends() {
 }
 
 #[test]
+fn a_port_that_a_job_has_is_named_with_that_job() {
+    let port = free_port();
+    let until_shared =
+        format!("until curl -s localhost:{port} >/dev/null; do sleep 0.1; done; sleep 1");
+    let calls = [in_background(&serve(port)), bash(&until_shared), bash(&serve(port))];
+    has(&World::new().results(&[], calls)[2], &[&format!("port {port} is taken by job %1")]);
+}
+
+#[test]
 fn a_port_that_is_taken_is_named_with_the_program_that_has_it() {
     let port = free_port();
     let _taken = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();

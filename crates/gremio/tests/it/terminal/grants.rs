@@ -55,7 +55,7 @@ fn an_always_that_a_subagent_asked_for_survives_reopening_and_so_does_its_end() 
     let server = Server::script([task("general", "look"), visit(), say("Seen."), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait(&question).wait("the subagent general");
-    terminal.press("2").wait("Done.").wait("Yes, always in this thread.").wait(IDLE);
+    terminal.press("2").wait("Done.").wait("? Yes, always in this").wait(IDLE);
     terminal.quit();
     assert!(is_allowed(&world, &["--continue"], visit()));
 
@@ -68,7 +68,8 @@ fn an_always_that_a_subagent_asked_for_survives_reopening_and_so_does_its_end() 
 fn a_folder_that_is_granted_stays_open_to_later_commands() {
     let world = World::with(&[("s", "echo x >> ~/notes/f"), ("~/notes/f", "")]);
     let asks = call("bash", json!({"command": "sh s", "access": "~/notes"}));
-    let server = Server::script([asks, bash("sh s"), say("Done.")]);
+    let later = [bash("sh s"), write("~/notes/deep/g", ""), bash("cat ~/notes/f"), say("Done.")];
+    let server = Server::script([asks].into_iter().chain(later));
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("May the agent write in `~/notes`?");
     terminal.press("3").wait("Done.");
@@ -78,7 +79,7 @@ fn a_folder_that_is_granted_stays_open_to_later_commands() {
 
     // `formats/1` was written by the first release with this file. It never changes.
     let first = std::fs::read_to_string(fixture("formats/1/grants.json")).unwrap();
-    std::fs::write(stored, first.replace("TOP", &world.top.display().to_string())).unwrap();
+    std::fs::write(stored, first.replace("/TOP", &world.top.display().to_string())).unwrap();
     world.results(&[], [bash("sh s")]);
     assert_eq!(world.read("~/notes/f"), "x\nx\nx\n");
 }

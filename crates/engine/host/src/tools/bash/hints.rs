@@ -1,5 +1,8 @@
 //! Tells the model when the way that commands are run is the likely cause of what it sees.
 
+use std::fs;
+use std::path::Path;
+
 use super::refusals::{REFUSALS, has_any};
 use super::run::Call;
 
@@ -28,6 +31,33 @@ pub(super) fn about_the_shell(call: &Call, output: &str, failed: bool) -> Option
         }
         _ => None,
     }
+}
+
+/// A worktree in the private `/tmp` holds work, so it is kept when gremio exits, and people are told
+/// where it is.
+pub(super) async fn about_new_worktrees(call: &Call<'_>) -> Vec<String> {
+    let Call { runner, context, .. } = call;
+    let mut notes = Vec::new();
+    if !call.written.contains("worktree") {
+        return notes;
+    }
+    let records = fs::read_dir(context.places().project().join(".git/worktrees"));
+    for record in records.into_iter().flatten().flatten() {
+        let pointer = fs::read_to_string(record.path().join("gitdir")).unwrap_or_default();
+        let Some(inside) = Path::new(pointer.trim_end()).parent() else { continue };
+        let Some(real) = runner.sandbox.scratch_path(inside) else { continue };
+        if real.is_dir() && runner.is_new(&format!("worktree {}", real.display())) {
+            runner.keep(&real);
+            let note = format!(
+                "the worktree {} is in the sandbox's own /tmp; for the user, its path is {}",
+                inside.display(),
+                real.display()
+            );
+            context.notice(&note).await;
+            notes.push(note);
+        }
+    }
+    notes
 }
 
 /// Git stops partway when it cannot replace a protected file. That is asked about beforehand,

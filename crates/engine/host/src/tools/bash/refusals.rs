@@ -13,6 +13,7 @@ use rustix::fs::Access;
 
 use super::opened::is_socket;
 use crate::confinement::lacked_network;
+use crate::jobs::JobSummary;
 
 const READ_ONLY: &str = "read-only file system|readonly database|erofs";
 /// The first of these is what Landlock and Seatbelt answer, and the last what a mount does.
@@ -48,6 +49,7 @@ pub(super) struct Refusals {
     pub is_direct: bool,
     /// Whether it has a proxy.
     pub has_proxy: bool,
+    pub jobs: Vec<JobSummary>,
 }
 
 impl Refusals {
@@ -104,6 +106,9 @@ impl Refusals {
     fn about_ports(&self, output: &str) -> Option<String> {
         let texts = lines_with(PORT_TAKEN, output).chain([self.command.as_str()]);
         let (port, program) = ports_in(texts).find_map(|port| Some((port, program_on(port)?)))?;
+        if let Some(job) = self.jobs.iter().find(|job| job.ports.contains(&port)) {
+            return Some(format!("port {port} is taken by job %{}", job.number));
+        }
         Some(format!("port {port} is taken by {program}, outside the sandbox; use another"))
     }
 

@@ -226,6 +226,7 @@ impl Call<'_> {
             edits: policy.edits,
             is_direct: policy.network && policy.gatekeeper.is_none(),
             has_proxy: self.runner.sandbox.has_proxy(),
+            jobs: self.runner.jobs.summaries(),
         })
     }
 
@@ -241,6 +242,7 @@ impl Call<'_> {
         if let Some(refusals) = self.refusals().filter(|_| has_failed || self.may_write) {
             notes.extend(refusals.explain(&running.process, output));
         }
+        notes.extend(hints::about_new_worktrees(self).await);
         notes.extend(hints::about_the_shell(self, output, has_failed));
         notes.extend(hints::about_credentials(self, output, has_failed));
         let stale = hints::about_stale_files(output).filter(|_| self.access.policy.is_some());
