@@ -1,10 +1,11 @@
-"""An HTTP server on a free loopback port, which records its requests."""
+"""An HTTP server, by default on a free loopback port, which records its requests."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -56,8 +57,20 @@ class EventStream:
 class Server(ThreadingHTTPServer):
     """Serves within its `with` block. `answer` runs on one thread for each connection."""
 
-    def __init__(self, answer: Callable[[Request], Response | EventStream]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(
+        self,
+        answer: Callable[[Request], Response | EventStream],
+        address: tuple[str, int] = ("127.0.0.1", 0),
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        super().__init__(address, _Handler)
+        if tls:
+            # Each connection's own thread shakes hands, so a stalled client holds up no other.
+            self.socket = tls.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
+        self._host = address[0]
+        self._scheme = "https" if tls else "http"
         self.answer = answer
         self.requests: list[Request] = []
         self._is_stopping = False
@@ -65,8 +78,8 @@ class Server(ThreadingHTTPServer):
 
     @property
     def url(self) -> str:
-        """`http://127.0.0.1:PORT`, with no final slash."""
-        return f"http://127.0.0.1:{self.server_port}"
+        """As in `http://127.0.0.1:PORT`, with no final slash."""
+        return f"{self._scheme}://{self._host}:{self.server_port}"
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -76,7 +89,7 @@ class Server(ThreadingHTTPServer):
         # An empty connection wakes the thread. `serve_forever` would poll instead, which either
         # slows down a suite that starts hundreds of servers or disturbs a measurement.
         self._is_stopping = True
-        socket.create_connection(("127.0.0.1", self.server_port)).close()
+        socket.create_connection((self._host, self.server_port)).close()
         self._thread.join()
         self.server_close()
 
@@ -96,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle(self) -> None:
         # A client may hang up on a long answer, or exit without closing its connections.
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
             super().handle()
 
     def _serve(self) -> None:
