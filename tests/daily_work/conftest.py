@@ -57,10 +57,9 @@ def world(internet, search_path, account):
     """A home with no setting of gremio's, and in it a repository with one commit."""
     with tempfile.TemporaryDirectory(dir=machine.DISK) as top:
         world = World(Path(top), project="home/shop")
-        world.wrapper = account.wrapper
+        # Few people on Linux set TMPDIR, so gremio runs without it.
+        world.wrapper = [*account.wrapper, "env", "--unset=TMPDIR"]
         world.variables |= {"PATH": search_path, "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}
-        # Few people on Linux set it.
-        del world.variables["TMPDIR"]
         machine.set_home(world.home)
         internet.introduce(world)
         world.write({"~/.gitconfig": "[user]\nname = Ana\nemail = ana@shop.test\n"})
