@@ -155,7 +155,7 @@ class Session:
                 self.statuses.put(update["status"])
 
     def approve(self, request):
-        """Gives the narrowest yes on offer, and never "always"."""
+        """Says yes. A plain yes to a credential is for one call, so that gets the thread."""
         content = request["params"]["toolCall"]["content"]
         change = "".join(part["newText"] for part in content if part["type"] == "diff")
         question = Question(content[-1]["content"]["text"], change)
@@ -164,8 +164,10 @@ class Session:
         self.score.approvals += 1
         time.sleep(self.hesitation)
         options = request["params"]["options"]
-        [once] = [option["optionId"] for option in options if option["kind"] == "allow_once"]
-        outcome = {"outcome": "selected", "optionId": once}
+        is_credential = question.deed.startswith("use the credential")
+        label = "Always in this thread" if is_credential else "Allow"
+        [chosen] = [option["optionId"] for option in options if option["name"].startswith(label)]
+        outcome = {"outcome": "selected", "optionId": chosen}
         self.send({"id": request["id"], "result": {"outcome": outcome}})
 
 
