@@ -75,6 +75,15 @@ impl Sandbox {
         Self { setup, choice: OnceLock::new(), sweeps, drafts: Mutex::default() }
     }
 
+    /// The folders of git's hooks in a project, and the files that the links in them lead to.
+    pub fn git_hooks(&self, project: &Path) -> Vec<PathBuf> {
+        let folders = crate::git::Repository::find(&self.setup, project).hook_folders;
+        let hooks = folders.iter().flat_map(|folder| crate::paths::entries(folder));
+        let links = hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let all = links.map(|link| link.path()).chain(folders.iter().cloned());
+        all.map(|path| crate::paths::resolve(&path).path).collect()
+    }
+
     /// The backend in use. The first call tries each with a real launch.
     pub fn backend(&self) -> Backend {
         self.choice().backend

@@ -124,6 +124,7 @@ pub(crate) fn assemble(
         problems,
         settings,
         rules,
+        changed_rules: Vec::new(),
         below,
     }
 }

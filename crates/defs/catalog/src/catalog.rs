@@ -51,6 +51,8 @@ pub struct Catalog {
     pub settings_error: Option<SettingsError>,
     /// The rules of every settings file, from the widest scope to the most specific.
     pub rules: Vec<RuleSet>,
+    /// The rules of the files that have changed since the run started. They can only restrict.
+    pub(crate) changed_rules: Vec<RuleSet>,
     pub(crate) watch: Watch,
     /// The entries of [`Self::findable`] that have `paths`, which every step asks for.
     pub(crate) with_paths: OnceLock<Vec<usize>>,
@@ -117,16 +119,29 @@ impl Catalog {
     }
 
     /// Settings, rules, hooks and apps are fixed when a run starts, so that no agent can change its
-    /// own. Only the rest is taken from the disk.
+    /// own. Only the rest is taken from the disk, and new rules as far as they restrict.
     fn load_again(&self, places: Places, trust: Trust, below: BTreeSet<PathBuf>) -> Self {
+        let is_moved = places.root != self.places.root;
+        let fresh = assembly::assemble(places, trust, below, Purpose::Use);
+        let is_new = |set: &&RuleSet| {
+            let is_from_below =
+                fresh.below.iter().any(|folder| set.origin.path.starts_with(folder));
+            !is_from_below && !self.rules.iter().any(|known| known.reads_like(set))
+        };
+        let changed_rules = if is_moved {
+            self.changed_rules.clone()
+        } else {
+            fresh.rules.iter().filter(is_new).cloned().collect()
+        };
         Self {
+            changed_rules,
             settings: self.settings.clone(),
             rules: self.rules.clone(),
             hooks: self.hooks.clone(),
             apps: self.apps.clone(),
             disabled_apps: self.disabled_apps.clone(),
             restrictions: self.restrictions.clone(),
-            ..assembly::assemble(places, trust, below, Purpose::Use)
+            ..fresh
         }
     }
 

@@ -17,7 +17,8 @@ const PAUSE_PER_SKILL: Duration = Duration::from_micros(50);
 /// Up to this many skills and docs, all are looked at every time.
 const FEW_SKILLS: usize = 20;
 /// Besides the harnesses' own entries, these may appear in a scope's folder.
-const OTHER_ENTRIES: [&str; 3] = ["skills", "agents", "tools"];
+const OTHER_ENTRIES: [&str; 6] =
+    ["skills", "agents", "tools", "gremio.toml", "opencode.json", "opencode.jsonc"];
 
 /// The places whose change makes a catalog stale.
 #[derive(Debug)]

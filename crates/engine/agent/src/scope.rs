@@ -116,6 +116,7 @@ impl TurnScope {
         let is_new =
             |problem: &&Problem| problem.code != "shadowed" && !old.problems.contains(problem);
         let problems = new.problems.iter().filter(is_new).cloned().collect();
+        self.change_policy(|policy| policy.follow(&new));
         *lock(&self.catalog) = Arc::new(new);
         Some(problems)
     }

@@ -20,6 +20,15 @@ use crate::state::{self, Kind, Stat, State, as_name, as_path};
 use crate::storage::{self, PackWriter, Span};
 use crate::{CheckoutError, ignored};
 
+/// These show that a merge or the like is under way. If one goes and no ref moves, it was aborted.
+const UNDER_WAY: [&[u8]; 5] = [
+    b"MERGE_HEAD",
+    b"CHERRY_PICK_HEAD",
+    b"REVERT_HEAD",
+    b"rebase-merge/head-name",
+    b"rebase-apply/next",
+];
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Change {
     pub path: Vec<u8>,
@@ -131,6 +140,11 @@ impl<'a> Comparison<'a> {
         let folder = repository.folder();
         let set = ObjectSet::of(self.history, folder);
         let mut has_lost = !changed.is_empty() && repository.has_lost_a_ref(self.git);
+        let has_moved = repository.has_moved();
+        let has_switched = changed.iter().any(|file| {
+            let head = || std::fs::read(file.path).ok();
+            file.path == folder.join("HEAD") && self.old_content(*file) != head()
+        });
         let mut files = Vec::new();
         for changed in changed {
             let name = as_name(changed.path.strip_prefix(folder).unwrap_or(changed.path));
@@ -139,10 +153,19 @@ impl<'a> Comparison<'a> {
             let is_folder = old.or(now).is_some_and(|stat| stat.kind.is_folder());
             if Role::of(&name) != Role::Object {
                 // Git drops and remakes the files of refs as it packs them.
-                let is_needed =
-                    Role::of(&name) == Role::Setup || matches!(&name[..], b"HEAD" | b"index");
+                let is_needed = Role::of(&name) == Role::Setup
+                    || matches!(&name[..], b"HEAD" | b"index")
+                    || (name.starts_with(b"worktrees/") && name.ends_with(b"/HEAD"))
+                    || (!has_moved && UNDER_WAY.contains(&&name[..]));
                 let size = |stat: Option<Stat>| stat.map_or(0, |stat| stat.size);
                 has_lost |= is_needed && size(old) > 0 && size(now) == 0;
+                has_lost |= match &name[..] {
+                    b"config" => self.has_fewer_lines(changed),
+                    b"index" if !has_moved && !has_switched => {
+                        self.is_unstaged(changed, repository)
+                    }
+                    _ => false,
+                };
                 files.push(changed);
             } else if let Some(old) = old.filter(|_| !is_folder) {
                 if set.holds(&name, old.size) {
@@ -158,6 +181,26 @@ impl<'a> Comparison<'a> {
             set.share_with(&ObjectSet::of(self.folder, folder))?;
         }
         Ok(has_lost)
+    }
+
+    fn old_content(&self, changed: Changed) -> Option<Vec<u8>> {
+        match (changed.trace.origin, &changed.entry?.1.source) {
+            (Origin::Snapshot, Source::Copy(span)) => storage::read_span(self.copies, *span).ok(),
+            _ => None,
+        }
+    }
+
+    fn has_fewer_lines(&self, changed: Changed) -> bool {
+        let lines = |text: Vec<u8>| text.split(|byte| *byte == b'\n').count();
+        std::fs::read(changed.path).map_or(0, lines) < self.old_content(changed).map_or(0, lines)
+    }
+
+    /// Whether the index had changes staged, and now has none.
+    fn is_unstaged(&self, index: Changed, repository: &Repository) -> bool {
+        let Some((old, now)) = self.old_content(index).zip(index.trace.after) else { return false };
+        let is_clean = ["--git-dir=.", "diff-index", "--cached", "--quiet", "HEAD", "--"];
+        State::new(index.path, now.kind, &old) != now
+            && self.git.run(repository.folder(), &is_clean, b"").is_ok()
     }
 
     fn compare_files(&mut self, all: &[Changed]) -> Result<(), CheckoutError> {
@@ -308,7 +351,13 @@ impl<'a> Comparison<'a> {
     }
 
     fn record(&mut self, Changed { path, trace, .. }: Changed, before: Before) {
-        let change = Change { path: as_name(path), before, after: trace.after };
+        let mut after = trace.after;
+        if trace.is_mixed && self.progress.repository_of(path).is_none() {
+            // No file is ever in this state, so it counts as edited since.
+            let file = after.filter(|after| !after.kind.is_folder());
+            after = file.map(|after| State::new(path, after.kind, b"\0mixed")).or(after);
+        }
+        let change = Change { path: as_name(path), before, after };
         self.changes.insert(path.to_owned(), change);
     }
 }

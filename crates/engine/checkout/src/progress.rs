@@ -45,6 +45,8 @@ pub(crate) struct Trace {
     pub after: Option<State>,
     /// What someone else left there, if they were the last to change it.
     pub left_by_others: Option<State>,
+    /// Whether someone else changed it between two of the turn's changes.
+    pub is_mixed: bool,
     /// Whether a tool is about to write it.
     pub is_being_written: bool,
 }
@@ -65,6 +67,8 @@ impl Trace {
         let now = stat.map(|stat| State::of(path, &stat));
         // A file that was saved just before a command looks changed after it, even if it is not.
         if now.is_none() || now != self.left_by_others {
+            let others = self.left_by_others.filter(|_| self.is_changed_by_turn);
+            self.is_mixed |= others.is_some_and(|others| Some(others) != self.after);
             self.after = now;
             self.left_by_others = None;
             self.is_changed_by_turn = true;

@@ -86,6 +86,11 @@ impl Repository {
         self.latest = now;
     }
 
+    /// Whether the turn has made, moved or removed any ref.
+    pub fn has_moved(&self) -> bool {
+        self.expected != self.latest
+    }
+
     /// Whether a ref is gone, or no longer leads to the commit that it pointed to. A branch that
     /// has only been renamed is not gone.
     pub fn has_lost_a_ref(&self, git: &Git) -> bool {

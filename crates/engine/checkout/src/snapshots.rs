@@ -12,7 +12,7 @@ use crate::objects::ObjectSet;
 use crate::progress::{Origin, Progress, Rescan};
 use crate::restore::Restore;
 use crate::snapshot::{Snapshot, SnapshotBuilder, Source};
-use crate::state::{self, Kind, as_name, as_path};
+use crate::state::{self, Kind, State, as_name, as_path};
 use crate::storage::{self, PackWriter};
 use crate::{CheckoutError, Undone};
 
@@ -132,6 +132,9 @@ impl Snapshots {
                 included::save(&folder, path, true)?;
                 trace.origin = Origin::Included;
                 trace.stat = state::stat(path).unwrap_or_default();
+            } else if !trace.is_being_written {
+                let now = state::stat(path).unwrap_or_default().map(|now| State::of(path, &now));
+                trace.is_mixed |= now.is_some() && now != trace.after;
             }
             trace.is_being_written = true;
         }

@@ -63,8 +63,13 @@ impl Capture {
     }
 
     pub fn for_turn(context: &ToolContext) -> Self {
-        let capture = Self::new(folder(context.places(), context.thread()), context.output_limit());
-        Self { redact: Some(context.redactor()), ..capture }
+        Self { redact: Some(context.redactor()), ..Self::for_job(context) }
+    }
+
+    /// A command's output is masked as it comes. A job must not hold the redactor, which would keep
+    /// the machine that owns the job, and so the job itself, alive.
+    pub fn for_job(context: &ToolContext) -> Self {
+        Self::new(folder(context.places(), context.thread()), context.output_limit())
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -89,7 +94,7 @@ impl Capture {
 
     /// Adds a program's output as a terminal would leave it. Secrets are masked once the colours
     /// are gone, which could stand in the middle of one.
-    pub fn draw(&mut self, bytes: &[u8], mask: impl Fn(&[u8]) -> Vec<u8>) {
+    pub fn draw(&mut self, bytes: &[u8], mut mask: impl FnMut(&[u8]) -> Vec<u8>) {
         for piece in redraws::split(bytes) {
             let text = match piece {
                 Piece::Back(lines) => {

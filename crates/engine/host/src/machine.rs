@@ -241,6 +241,7 @@ impl Host for Machine {
             policy.add_readable(&capture::folder(&self.places, thread));
         }
         policy.add_writable(&self.runner.scratch().join("tmp"));
+        policy.guard(self.runner.sandbox.git_hooks(policy.root()));
         for path in &sealed(&self.places) {
             policy.seal(path);
         }

@@ -1,6 +1,7 @@
 //! Starts shell commands in the sandbox and gathers their output.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use gremio_agent::{ThreadId, ToolContext};
-use gremio_catalog::{Catalog, Places, Variables, is_env_file, permission};
+use gremio_catalog::{Catalog, Places, Variables, permission};
 use gremio_sandbox::{Backend, Launch, MainExit, Policy, Process, Sandbox, SetAside, Setup};
 use gremio_sys::lock;
 use tokio::io::AsyncReadExt;
@@ -18,10 +19,10 @@ use tokio::net::unix::pipe;
 
 use crate::Keys;
 use crate::capture::{self, Capture};
-use crate::confinement::Confinement;
+use crate::confinement::{Confinement, DeniedLines};
 use crate::connections::AllButDenied;
 use crate::jobs::Jobs;
-use crate::secrets::{Mask, Withheld};
+use crate::secrets::{Mask, Withheld, holds_secrets};
 use crate::shell;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -79,11 +80,21 @@ struct Scratch {
     folder: PathBuf,
     /// The files that a tool wrote in it, which the user may have asked for, and its worktrees.
     kept: Mutex<Vec<PathBuf>>,
+    /// Each worktree, with the file in which its repository has the path that commands know it by.
+    worktrees: Mutex<Vec<(PathBuf, PathBuf)>>,
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove_except(&self.folder, &lock(&self.kept));
+        // Git would take the worktree for gone, and prune it.
+        for (worktree, pointer) in lock(&self.worktrees).iter().filter(|(tree, _)| tree.exists()) {
+            if fs::remove_file(pointer).is_ok()
+                && let Ok(mut file) = fs::File::create_new(pointer)
+            {
+                let _ = writeln!(file, "{}/.git", worktree.display());
+            }
+        }
     }
 }
 
@@ -125,7 +136,11 @@ impl Runner {
             variables,
             rules: plain_agent.map(|agent| permission::Policy::new(catalog, agent)),
             done: Mutex::default(),
-            scratch: Scratch { folder: scratch, kept: Mutex::default() },
+            scratch: Scratch {
+                folder: scratch,
+                kept: Mutex::default(),
+                worktrees: Mutex::default(),
+            },
         }
     }
 
@@ -153,6 +168,12 @@ impl Runner {
         }
     }
 
+    /// The same for a worktree, whose `pointer` is corrected when gremio exits.
+    pub fn keep_worktree(&self, worktree: &Path, pointer: PathBuf) {
+        self.keep(worktree);
+        lock(&self.scratch.worktrees).push((worktree.into(), pointer));
+    }
+
     /// The gatekeeper of a process that belongs to no agent, if the settings deny some hosts.
     pub fn gatekeeper(&self) -> Option<Arc<dyn gremio_sandbox::Gatekeeper>> {
         AllButDenied::under(self.rules.as_ref()?)
@@ -165,7 +186,7 @@ impl Runner {
         if self.is_new("find .env files") {
             self.confinement.find_env_files(places);
         }
-        if is_env_file(&path) {
+        if holds_secrets(&path) {
             self.mask.watch(std::slice::from_ref(&path));
         }
         if path.starts_with(&places.root) || self.confinement.opens(&path) {
@@ -231,6 +252,7 @@ impl Runner {
             process,
             output: pipe::Receiver::from_owned_fd(OwnedFd::from(reader))?,
             mask: self.mask.clone(),
+            denied_lines: None,
             unfinished_line: Vec::new(),
         })
     }
@@ -275,6 +297,7 @@ pub(crate) struct Running {
     pub process: Process,
     output: pipe::Receiver,
     mask: Arc<Mask>,
+    pub denied_lines: Option<DeniedLines>,
     /// Output that is not yet masked and captured.
     unfinished_line: Vec<u8>,
 }
@@ -356,7 +379,10 @@ impl Running {
 
     fn flush(&mut self, capture: &Mutex<Capture>) {
         if !self.unfinished_line.is_empty() {
-            lock(capture).draw(&self.unfinished_line, |text| self.mask.apply_to_bytes(text));
+            lock(capture).draw(&self.unfinished_line, |text| match &mut self.denied_lines {
+                Some(denied) => self.mask.apply_to_bytes(&denied.take_out(text)),
+                None => self.mask.apply_to_bytes(text),
+            });
             self.unfinished_line.clear();
         }
     }
@@ -366,7 +392,7 @@ impl Running {
 pub(crate) fn explain_set_aside(file: &SetAside, places: &Places) -> String {
     format!(
         "{} is a protected file, and was written while a command ran, so that version was moved \
-         to {}; the user can move it back, or delete it",
+         to {}; the user can move it back once no job runs, or delete it",
         places.show(&file.path),
         places.show(&file.moved_to)
     )

@@ -123,8 +123,12 @@ impl Session {
         let later = if self.is_busy() { ", from the next turn" } else { "" };
         Ok(match control {
             Control::New => {
+                let mut notice = "New thread.".to_owned();
+                for job in self.machine.jobs().iter().filter(|job| job.is_running) {
+                    notice += &format!(" Job %{} ({}) was stopped.", job.number, job.command);
+                }
                 let events = self.reopen(Start::New, self.chosen_agent()).await?;
-                VerbResult::Switched { notice: "New thread.".into(), events }
+                VerbResult::Switched { notice, events }
             }
             Control::Threads(id) if id.is_empty() => self.thread_choices()?,
             Control::Threads(id) => {

@@ -192,3 +192,49 @@ fn nobody_is_asked_about_a_write_that_would_be_refused() {
     has(&run.results()[0], &["you have not read it"]);
     lacks(&run.out, &["approval_asked"]);
 }
+
+#[test]
+fn undo_keeps_a_file_that_the_user_edited_between_two_of_the_turns_edits() {
+    for second in [edit("a", "two", "dos"), bash("sed -i s/two/dos/ a")] {
+        let world = World::with(&[("a", "one\ntwo\n")]);
+        let script = gremio_testkit::playing([edit("a", "one", "uno"), second, say("done")]);
+        let file = world.path("a");
+        let model = Server::with(move |request| {
+            if std::fs::read_to_string(&file).unwrap() == "uno\ntwo\n" {
+                std::fs::write(&file, "uno\ntwo\nmine\n").unwrap();
+            }
+            script(request)
+        });
+        world.run_with(&model, &["go"]).succeeded();
+        world.gremio(&["thread", "undo"]).exited(1);
+        assert_eq!(world.read("a"), "uno\ndos\nmine\n");
+        world.gremio(&["thread", "undo", "--force"]).succeeded();
+        assert_eq!(world.read("a"), "one\ntwo\n");
+    }
+}
+
+#[test]
+fn undo_brings_back_staged_changes_worktrees_remotes_and_a_merge_under_way() {
+    let git = "git -c user.name=t -c user.email=t@example.invalid";
+    let conflict = format!(
+        "git switch -qc o; echo o > a; {git} commit -qam o; git switch -q main; echo m > a; \
+         {git} commit -qam m; {git} merge o"
+    );
+    for (setup, command, check) in [
+        ("echo new > a; git add a; echo old > a", "git reset -q --hard", "git show :a"),
+        ("git worktree add -q w", "git worktree remove --force w", "git -C w status -sb"),
+        ("git remote add origin ../r", "git remote remove origin", "git remote -v"),
+        (&conflict, "git merge --abort", "git status; cat a"),
+    ] {
+        let world = World::with(&[("a", "old\n")]);
+        world.commit();
+        let shell = |line| Run::of(world.program("sh").args(["-c", line]).output().unwrap()).out;
+        shell(setup);
+        let before = shell(check);
+        let run = world.run(&["go"], [bash(command)]).succeeded();
+        assert_ne!(shell(check), before, "{command}: {}", run.err);
+        has(&run.err, &["undo brings them back"]);
+        world.gremio(&["thread", "undo"]).succeeded();
+        assert_eq!(shell(check), before, "{command}");
+    }
+}

@@ -55,7 +55,7 @@ pub(super) struct Approval {
     change: Option<Change>,
     /// What "always" would let through.
     always: Option<String>,
-    /// Whether a plain yes lets the same through until gremio is left.
+    /// Whether a plain yes lets the same through until the thread is left.
     yes_lasts: bool,
     /// Whether it stands when the turn ends.
     outlives_turn: bool,
@@ -97,7 +97,7 @@ impl Approval {
 
     /// The answers that allow it, in the order in which they are offered. The next one refuses.
     fn answers(&self) -> Vec<(Decision, (&str, &str))> {
-        let yes = if self.yes_lasts { "Yes, until I leave" } else { "Yes, once" };
+        let yes = if self.yes_lasts { "Yes, until I leave this thread" } else { "Yes, once" };
         let mut answers = vec![(Decision::Allow, (yes, ""))];
         if let Some(what) = &self.always {
             answers.push((Decision::Always, ("Always in this thread", what)));

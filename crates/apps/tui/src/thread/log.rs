@@ -173,7 +173,7 @@ impl Log {
                 let (reason, yes_lasts) = self.questions.remove(approval).unwrap_or_default();
                 let answer = match decision {
                     _ if event.actor == Actor::Gremio => "The command ended first.",
-                    Decision::Allow if yes_lasts => "Yes, until you leave.",
+                    Decision::Allow if yes_lasts => "Yes, for now.",
                     Decision::Allow => "Yes, once.",
                     Decision::Always => "Yes, always in this thread.",
                     Decision::AlwaysInProject => "Yes, always in this project.",

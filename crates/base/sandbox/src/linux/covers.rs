@@ -13,6 +13,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null;
 
+use rustix::fs::{CWD, FileType, Mode};
+
 use super::network::check;
 use crate::drafts::Draft;
 use crate::layout::{Access, Layout};
@@ -29,7 +31,8 @@ enum Cover {
     ReadOnly,
     /// A writable place inside a read-only one.
     Reopened,
-    HiddenFolder,
+    /// It holds only a file that cannot be opened, if any, and the folders that lead to that.
+    HiddenFolder(Vec<CString>),
     HiddenFile,
     /// This other file or folder takes its place.
     Replaced(CString),
@@ -66,7 +69,9 @@ impl Covers {
                 Access::Write if covers.is_read_only(path) => Cover::Reopened,
                 Access::Write => continue,
                 Access::Hidden if holds_open_place(layout, path) => continue,
-                Access::Hidden if metadata.is_dir() => Cover::HiddenFolder,
+                Access::Hidden if metadata.is_dir() => {
+                    Cover::HiddenFolder(way_to_marker(layout, path))
+                }
                 Access::Hidden => Cover::HiddenFile,
                 _ => Cover::ReadOnly,
             };
@@ -138,7 +143,7 @@ impl Covers {
     /// Whether a mount does all that the layout asks for at `path`.
     pub fn protects(&self, path: &Path) -> bool {
         let is_hidden_folder = |place: &Path| {
-            self.0.get(place).is_some_and(|(_, cover)| *cover == Cover::HiddenFolder)
+            self.0.get(place).is_some_and(|(_, cover)| matches!(cover, Cover::HiddenFolder(_)))
         };
         self.0.contains_key(path) || path.ancestors().any(is_hidden_folder)
     }
@@ -156,7 +161,16 @@ impl Covers {
                 Cover::Pinned => bind(path)?,
                 Cover::ReadOnly => bind(path).and_then(|()| set(READ_ONLY, 0))?,
                 Cover::Reopened => bind(path).and_then(|()| set(0, READ_ONLY))?,
-                Cover::HiddenFolder => mount(c"tmpfs", path, c"tmpfs", libc::MS_RDONLY, None)?,
+                Cover::HiddenFolder(way) => {
+                    mount(c"tmpfs", path, c"tmpfs", 0, None)?;
+                    if let Some((marker, folders)) = way.split_last() {
+                        for folder in folders {
+                            rustix::fs::mkdir(folder, Mode::RWXU)?;
+                        }
+                        rustix::fs::mknodat(CWD, marker, FileType::Socket, Mode::empty(), 0)?;
+                    }
+                    set(READ_ONLY, 0)?;
+                }
                 // Opening a device on such a mount fails, where it would otherwise read as empty.
                 Cover::HiddenFile => bind(c"/dev/null").and_then(|()| set(SEALED, 0))?,
                 Cover::Replaced(source) => bind(source)?,
@@ -167,6 +181,16 @@ impl Covers {
         // The working directory may be one that now lies under a mount.
         Ok(rustix::process::chdir(directory)?)
     }
+}
+
+/// The first file that is hidden by name inside a hidden folder, after the folders between.
+fn way_to_marker(layout: &Layout, folder: &Path) -> Vec<CString> {
+    let inside = layout.places.range(folder.to_owned()..).map(|(path, _)| path);
+    let marker = inside.take_while(|path| path.starts_with(folder)).find(|path| path.is_file());
+    let way = marker.into_iter().flat_map(|marker| marker.ancestors());
+    let mut way: Vec<CString> = way.take_while(|path| *path != folder).map(c_path).collect();
+    way.reverse();
+    way
 }
 
 /// An empty folder mounted at `folder` would hide such a place too.

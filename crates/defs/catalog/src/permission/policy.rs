@@ -41,8 +41,11 @@ pub struct Policy {
     own: Vec<RuleSet>,
     /// What the agent's list of tools leaves out. See [`Agent::profile`].
     profile: Option<RuleSet>,
-    /// The rules of each agent above this one, whose denials hold here too.
+    /// The rules of each agent above this one, and of each settings file that has changed since
+    /// the start. Their denials hold here too.
     inherited: Vec<Vec<RuleSet>>,
+    /// What is guarded besides the harnesses' files, such as git's hooks.
+    also_guarded: Vec<PathBuf>,
     /// The `allowed-tools` and `disallowed-tools` of the skills in use.
     grants: Vec<RuleSet>,
     /// The setting under which only the org's `allow` rules count.
@@ -119,7 +122,8 @@ impl Policy {
             own: agent.rules.iter().map(copy).collect(),
             only_org_allows,
             profile: agent.profile.clone(),
-            inherited: Vec::new(),
+            inherited: catalog.changed_rules.iter().map(|set| vec![set.clone()]).collect(),
+            also_guarded: Vec::new(),
             grants: Vec::new(),
             is_subagent: agent.mode == Mode::Subagent,
             original_root: None,
@@ -181,6 +185,25 @@ impl Policy {
     /// Treats a folder outside the project as part of it, for reading and writing.
     pub fn add_writable(&mut self, folder: &Path) {
         self.writable.push(folder.into());
+    }
+
+    /// Has a change to these files and folders ask.
+    pub fn guard(&mut self, paths: Vec<PathBuf>) {
+        self.also_guarded = paths;
+    }
+
+    /// The folder of the project that the rules are applied in.
+    pub fn root(&self) -> &Path {
+        &self.places.root
+    }
+
+    /// Takes on the restrictions that the settings have gained since this was made.
+    pub fn follow(&mut self, catalog: &Catalog) {
+        for changed in &catalog.changed_rules {
+            if !self.inherited.iter().flatten().any(|known| known.reads_like(changed)) {
+                self.inherited.push(vec![changed.clone()]);
+            }
+        }
     }
 
     /// Denies a path and all below it, whatever any rule or person says.
@@ -348,7 +371,8 @@ impl Policy {
 
     /// The sets that only restrict. See [`super::Limit`].
     fn limits(&self) -> impl Iterator<Item = &RuleSet> {
-        self.settings.iter().filter(|set| set.order == Order::Limit)
+        let sets = self.settings.iter().chain(self.inherited.iter().flatten());
+        sets.filter(|set| set.order == Order::Limit)
     }
 
     /// The rule that decides in each of `sets`, for those that have a rule about the subject.

@@ -45,6 +45,15 @@ pub(crate) struct Rule {
 }
 
 impl RuleSet {
+    /// Whether both are of one file, and say the same.
+    pub(crate) fn reads_like(&self, other: &Self) -> bool {
+        let same = |(one, other): (&Rule, &Rule)| {
+            (&one.written, one.verdict) == (&other.written, other.verdict)
+        };
+        (&self.origin.path, self.rules.len()) == (&other.origin.path, other.rules.len())
+            && self.rules.iter().zip(&other.rules).all(same)
+    }
+
     /// The text of the ignore file that it was made from, if it was.
     pub(super) fn ignored(&self) -> Option<&str> {
         match &self.rules.first()?.pattern {

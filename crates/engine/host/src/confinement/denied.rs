@@ -8,8 +8,9 @@ use std::sync::Mutex;
 use gremio_catalog::permission::{Action, CREDENTIAL, NETWORK, Policy, UNSANDBOXED, Verdict};
 use gremio_catalog::{Places, credentials, is_env_file};
 
+use super::built::{is_built, is_passed_over, is_rebuilt};
+use super::outside;
 use super::tree::{Finding, Kind, Tree};
-use super::{is_built, outside};
 use gremio_sys::lock;
 
 /// Each protected path is a mount, and a launch slows with their number.
@@ -29,6 +30,8 @@ pub(crate) struct Denied {
     pub(super) env_files: Vec<PathBuf>,
     /// The guarded paths that the command names, which it cannot run without approval of.
     pub(super) approved: Vec<PathBuf>,
+    /// The files in hidden folders whose names still show.
+    pub(super) markers: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +58,16 @@ impl Searches {
         if wanted.unreadable || wanted.unwritable || wanted.env_files {
             found = self.search(rules, root, wanted);
         }
-        for anchor in rules.denied_anchors("read") {
-            if !anchor.starts_with(root) && !root.starts_with(&anchor) && anchor.exists() {
+        let mut unsearched = rules.spelled_denials();
+        unsearched.retain(|path| {
+            let mut around = path.ancestors().skip(1).take_while(|folder| *folder != root);
+            around.any(|folder| is_passed_over(folder, root) && !folder.ends_with(".git"))
+                && path.is_file()
+        });
+        let outside = rules.denied_anchors("read").into_iter();
+        unsearched.extend(outside.filter(|anchor| !anchor.starts_with(root)));
+        for anchor in unsearched {
+            if !root.starts_with(&anchor) && anchor.exists() {
                 let wanted = Wanted { unreadable: true, unwritable: false, env_files: false };
                 found.extend(self.search(rules, &anchor, wanted));
             }
@@ -132,7 +143,9 @@ impl Search<'_> {
             Kind::Unlistable if self.wanted.env_files => Some(Mark::Secret),
             Kind::Unlistable => Some(Mark::Unwritable),
             Kind::Link if !path.is_file() => None,
-            _ if self.is_unreadable(path) => Some(Mark::Unreadable),
+            _ if self.is_unreadable(path) => {
+                (!is_rebuilt(path, self.top)).then_some(Mark::Unreadable)
+            }
             _ if self.is_env_file(path) => Some(Mark::Secret),
             _ if self.is_unwritable(path) && !self.is_in_unwritable(path) => Some(Mark::Unwritable),
             _ => None,
@@ -141,18 +154,19 @@ impl Search<'_> {
     }
 
     fn judge_folder(&self, folder: &Path) -> Finding<Mark> {
-        let is_built = folder != self.top && is_built(folder);
+        let is_built = folder != self.top && is_built(folder, self.top);
         let inside = any_entry_of(folder);
+        let is_left_open = is_built && self.is_unreadable(&inside);
         // Where reading has exceptions, files are taken one by one, so that those stay readable.
         if !is_built && self.is_unreadable(&inside) && !self.rules.may_except_beside(&inside) {
             return Finding { mark: Some(Mark::Unreadable), enter: false };
         }
         // A denial of reading is one of writing too, and must not stop a build either way.
-        let is_unwritable =
-            self.is_unwritable(&inside) && !(is_built && self.is_unreadable(&inside));
+        let is_unwritable = self.is_unwritable(&inside) && !is_left_open;
         let is_marked = is_unwritable && !self.is_in_unwritable(folder);
         let has_more = self.wanted.unreadable || self.wanted.env_files || !is_unwritable;
-        Finding { mark: is_marked.then_some(Mark::Unwritable), enter: !is_built && has_more }
+        let enter = has_more && !is_left_open && !(is_built && is_passed_over(folder, self.top));
+        Finding { mark: is_marked.then_some(Mark::Unwritable), enter }
     }
 
     fn is_unreadable(&self, path: &Path) -> bool {
@@ -224,6 +238,19 @@ impl Denied {
     pub fn show(&mut self, paths: &[PathBuf]) {
         self.unwritable.extend(self.unreadable.extract_if(.., |path| paths.contains(path)));
         self.secret.retain(|path| !paths.contains(path));
+    }
+
+    /// Leaves the name of a tracked file in each hidden folder that has one. Git would take an empty
+    /// folder for deleted files and commit that, but it stops at a file that it cannot open.
+    pub fn mark_tracked_folders(&mut self, tracked: &[PathBuf]) {
+        for folder in &self.unreadable {
+            let is_inside = |file: &&PathBuf| {
+                file.starts_with(folder)
+                    && *file != folder
+                    && file.symlink_metadata().is_ok_and(|found| found.is_file())
+            };
+            self.markers.extend(tracked.iter().find(is_inside).cloned());
+        }
     }
 
     /// Hides the project's `.env` files, unless they are allowed or `named`.

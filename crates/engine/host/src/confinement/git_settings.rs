@@ -17,6 +17,8 @@ use gremio_catalog::{Places, Variables};
 use gremio_checkout::Git;
 use gremio_sys::{files, lock, text};
 
+use super::denied_lines::{DeniedLines, KnownLines};
+
 /// The files that `is_env_file` names.
 const ENV_FILE_ATTRIBUTES: &str = "*.env -diff\n.env.* -diff\n\
     .env*.example !diff\n.env*.sample !diff\n.env*.template !diff\n.env*.dist !diff\n";
@@ -26,6 +28,7 @@ pub(crate) struct Repositories {
     known: Mutex<HashMap<PathBuf, Repository>>,
     /// Where the files that git is given are written.
     folder: PathBuf,
+    lines: KnownLines,
 }
 
 struct Repository {
@@ -46,7 +49,7 @@ pub(crate) struct GitSettings {
 
 impl Repositories {
     pub fn new(folder: PathBuf) -> Self {
-        Self { known: Mutex::default(), folder }
+        Self { known: Mutex::default(), folder, lines: KnownLines::default() }
     }
 
     /// The denied files that any commit has held, whether or not they exist now.
@@ -62,6 +65,18 @@ impl Repositories {
             may_deny(path) && rules.judge_real_path("read", path).verdict == Verdict::Deny
         };
         repository.names.iter().filter(is_denied).cloned().collect()
+    }
+
+    /// What a command may not print of these denied files.
+    pub fn lines_of(
+        &self,
+        git: Git,
+        places: &Places,
+        files: Vec<PathBuf>,
+        with_history: bool,
+    ) -> Option<DeniedLines> {
+        let tips = lock(&self.known).get(&places.root)?.tips.clone();
+        self.lines.of(git, &places.root, files, &tips, with_history)
     }
 
     /// `hidden` are files and folders of the project. Unless the rules let the model read `.env`

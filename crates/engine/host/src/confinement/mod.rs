@@ -1,6 +1,8 @@
 //! Turns an agent's permissions into what the kernel should enforce on its commands.
 
+mod built;
 mod denied;
+mod denied_lines;
 mod git_settings;
 mod outside;
 mod survey;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use denied::Denied;
 use denied::Searches;
+pub(crate) use denied_lines::DeniedLines;
 use git_settings::Repositories;
 pub(crate) use git_settings::{GitSettings, checkout_of};
 use gremio_catalog::{Places, Settings, guarded, permission, resolve};
@@ -21,24 +24,6 @@ use survey::Surveys;
 use crate::machine::sealed;
 use crate::secrets::Mask;
 
-/// Large, and rebuilt at will. People deny reading them to spare the model, not to break their
-/// builds.
-const BUILT: [&str; 14] = [
-    ".git",
-    "node_modules",
-    "target",
-    ".venv",
-    "venv",
-    "dist",
-    "build",
-    "vendor",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".next",
-    ".nuxt",
-    ".svelte-kit",
-];
 /// Past this many guarded files in one folder, the folder is guarded, which takes one mount.
 const MAX_GUARDED_IN_FOLDER: usize = 8;
 /// Each is a mount, and a repository of examples may hold hundreds.
@@ -52,10 +37,6 @@ const NO_NETWORK: &str = "could not resolve|failure in name resolution|network i
 pub(crate) fn lacked_network(failure: &str) -> bool {
     let failure = failure.to_lowercase();
     NO_NETWORK.split('|').any(|sign| failure.contains(sign))
-}
-
-fn is_built(folder: &Path) -> bool {
-    folder.file_name().is_some_and(|name| BUILT.iter().any(|built| name == *built))
 }
 
 pub(crate) struct Confinement {
@@ -161,7 +142,8 @@ impl Confinement {
             network,
             writable,
             read_only,
-            hidden: [sealed(places).into(), denied.unreadable, denied.secret].concat(),
+            hidden: [sealed(places).into(), denied.unreadable, denied.secret, denied.markers]
+                .concat(),
             ..Policy::default()
         };
         if places.home.starts_with(&places.root) && !self.opens_home(places) {

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use gremio_catalog::{Places, guarded, is_env_file};
 
-use super::is_built;
+use super::built::is_passed_over;
 use super::tree::{Finding, Kind, Tree};
 use gremio_sys::lock;
 
@@ -35,7 +35,8 @@ impl Surveys {
         let tree =
             trees.entry(places.root.clone()).or_insert_with(|| Tree::new(places.root.clone()));
         let mut survey = Survey::default();
-        for (path, mark) in tree.search(most_folders, &judge) {
+        for (path, mark) in tree.search(most_folders, &|path, kind| judge(path, kind, &places.root))
+        {
             match mark {
                 Mark::EnvFile => survey.env_files.push(path),
                 Mark::IgnoreFile => survey.ignore_files.push(path),
@@ -46,7 +47,7 @@ impl Surveys {
     }
 }
 
-fn judge(path: &Path, kind: Kind) -> Finding<Mark> {
+fn judge(path: &Path, kind: Kind, root: &Path) -> Finding<Mark> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mark = match kind {
         Kind::File | Kind::Link if is_env_file(path) => Some(Mark::EnvFile),
@@ -54,7 +55,7 @@ fn judge(path: &Path, kind: Kind) -> Finding<Mark> {
         _ if guarded::is_ignore_file(path) => Some(Mark::IgnoreFile),
         _ => Some(Mark::Settings),
     };
-    Finding { mark, enter: kind == Kind::Folder && mark.is_none() && !is_built(path) }
+    Finding { mark, enter: kind == Kind::Folder && mark.is_none() && !is_passed_over(path, root) }
 }
 
 fn is_settings(path: &Path, name: &str) -> bool {

@@ -39,6 +39,8 @@ pub(super) struct Job {
     pub number: usize,
     /// The thread that started it, and the person's.
     pub threads: [ThreadId; 2],
+    /// A room's or an eval's loopback is shared with other people's work, so it gets no ports.
+    pub shares_ports: bool,
     command: String,
     started: Instant,
     capture: Mutex<Capture>,
@@ -97,6 +99,7 @@ impl Job {
         let job = Arc::new(Self {
             number,
             threads: [context.thread().clone(), context.persons_thread().clone()],
+            shares_ports: context.places().hard_limits.is_none(),
             command: text::one_line(&command, 120),
             started: Instant::now(),
             capture: Mutex::new(capture),
@@ -105,9 +108,7 @@ impl Job {
             link,
             unheard: Mutex::default(),
         });
-        // A room's or an eval's loopback is shared with other people's work.
-        let shares_ports = context.places().hard_limits.is_none();
-        tokio::spawn(job.clone().follow(running, connections, explain, shares_ports));
+        tokio::spawn(job.clone().follow(running, connections, explain));
         job
     }
 
@@ -116,7 +117,6 @@ impl Job {
         mut running: Running,
         connections: Option<Arc<Connections>>,
         explain: Explain,
-        shares_ports: bool,
     ) {
         let mut reported = Vec::new();
         let ending = loop {
@@ -134,7 +134,7 @@ impl Job {
                     break KILLED.into();
                 }
             }
-            if shares_ports {
+            if self.shares_ports {
                 self.note_ports(running.process.share_ports(), &mut reported).await;
             }
             lock(&self.unheard).notes.extend(connections.iter().flat_map(|made| made.take_notes()));

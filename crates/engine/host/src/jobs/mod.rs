@@ -16,6 +16,9 @@ use tokio_util::sync::CancellationToken;
 const MAX_RUNNING: usize = 16;
 /// A new job is watched for this long, which is time enough for most mistakes to show.
 const FIRST_LOOK: Duration = Duration::from_secs(1);
+/// A line with one of these words is given longer to listen, or the model would have to wait again.
+const SERVER_WORDS: &str = "dev serve server start runserver preview vite uvicorn flask bootrun";
+const FIRST_LOOK_AT_SERVER: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
 pub(crate) struct Jobs {
@@ -52,7 +55,52 @@ impl Control {
     }
 }
 
+/// The jobs that a line kills in commands of their own, with the rest of the line.
+pub(crate) struct Kills {
+    pub before: Vec<usize>,
+    pub rest: String,
+    pub after: Vec<usize>,
+}
+
+impl Kills {
+    /// Only those at either end are found, since the shell alone can say what the middle is.
+    pub fn around(line: &str) -> Self {
+        let killed = |part: &str| match Control::parse(part) {
+            Some(Control::Kill(number)) => Some(number),
+            _ => None,
+        };
+        let (mut before, mut rest, mut after) = (Vec::new(), line.trim(), Vec::new());
+        while let Some((number, tail)) = [";", "&&", "\n"].iter().find_map(|separator| {
+            let (head, tail) = rest.split_once(separator)?;
+            Some((killed(head)?, tail))
+        }) {
+            before.push(number);
+            rest = tail.trim_start();
+        }
+        while let Some((head, tail)) = rest.rsplit_once([';', '\n'])
+            && let Some(number) = killed(tail)
+        {
+            after.push(number);
+            rest = head;
+        }
+        let is_whole = before.is_empty() && after.is_empty();
+        Self { before, rest: if is_whole { line } else { rest }.into(), after }
+    }
+}
+
 impl Jobs {
+    /// Returns a note for each job.
+    pub async fn kill(&self, numbers: &[usize], context: &ToolContext) -> Vec<String> {
+        let mut notes = Vec::new();
+        for number in numbers {
+            notes.push(match self.control(context, Control::Kill(*number), FIRST_LOOK).await {
+                Ok(_) => format!("job %{number} has ended"),
+                Err(error) => error.to_string(),
+            });
+        }
+        notes
+    }
+
     pub fn running(&self) -> usize {
         lock(&self.all).iter().filter(|job| job.is_running()).count()
     }
@@ -75,15 +123,19 @@ impl Jobs {
 
     /// Waits a moment for a new job to listen or to end. Returns its output so far with what it has
     /// done, and whether it has failed.
-    pub async fn first_look(&self, number: usize) -> (String, bool) {
+    pub async fn first_look(&self, number: usize, command: &str) -> (String, bool) {
         let Some(job) = self.get(number) else { return Default::default() };
-        job.wait(FIRST_LOOK, |state| state.ending.is_some() || !state.ports.is_empty()).await;
+        let command = command.to_lowercase();
+        let mut words = command.split(|c: char| !c.is_alphanumeric());
+        let is_server = words.any(|word| SERVER_WORDS.split(' ').any(|known| known == word));
+        let time = if is_server && job.shares_ports { FIRST_LOOK_AT_SERVER } else { FIRST_LOOK };
+        job.wait(time, |state| state.ending.is_some() || !state.ports.is_empty()).await;
         let is_running = job.is_running();
         let mut text = job.report();
         if is_running {
             text += &format!(
-                "\n[job %{number}: send `wait %{number}` alone, with a timeout, for its new \
-                 output, or `kill %{number}`. You will be told if it ends]"
+                "\n[job %{number}: `wait %{number}`, sent alone and with a timeout, gives its new \
+                 output, and `kill %{number}` ends it. You will be told if it ends]"
             );
         }
         (text, job.has_failed())

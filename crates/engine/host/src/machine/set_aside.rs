@@ -1,6 +1,6 @@
 //! Asks a person about the protected files that appeared or changed while a command ran.
 
-use gremio_agent::{Change, ToolContext};
+use gremio_agent::{Change, ToolContext, ToolError};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_catalog::text_file;
 use gremio_sandbox::{Proposal, SetAside, Version};
@@ -19,12 +19,11 @@ pub(super) async fn review(runner: &Runner, context: &ToolContext) -> Vec<String
             notes.extend(review_git_settings(runner, &file, context).await);
             continue;
         }
-        if !file.is_old
-            && is_approved(&file, context).await
-            && runner.sandbox.put_back(&file).is_ok()
-        {
+        let answer = if file.is_old { Err(None) } else { ask(&file, context).await };
+        if answer.is_ok() && runner.sandbox.put_back(&file).is_ok() {
             continue;
         }
+        notes.extend(answer.err().flatten().map(|refusal| refusal.to_string()));
         let note = crate::runner::explain_set_aside(&file, context.places());
         context.notice(&note).await;
         if !file.is_old {
@@ -58,15 +57,21 @@ async fn review_git_settings(
     notes
 }
 
-async fn is_approved(file: &SetAside, context: &ToolContext) -> bool {
-    let actions = [Action::path("edit", &file.path)];
+/// Fails with the refusal, if a person was asked.
+async fn ask(file: &SetAside, context: &ToolContext) -> Result<(), Option<ToolError>> {
+    let action = Action::path("edit", &file.path);
     // Some paths are protected for reasons that the rules know nothing of, and stay so.
-    if context.policy().judge(&actions[0]).verdict != Verdict::Ask {
-        return false;
+    if context.policy().judge(&action).verdict != Verdict::Ask {
+        return Err(None);
+    }
+    if context.link().allows(&action) {
+        return Ok(());
     }
     let shown = context.places().show(&file.path);
-    let summary = format!("keep {shown}, which was written while a command ran");
-    context.authorize_change("write", &summary, &actions, change(file)).await.is_ok()
+    let deed = format!("keep this version of `{shown}`");
+    let reason = "It was written while a command or a job ran, so it may be yours or theirs. If \
+        not, it stays under another name.";
+    context.ask("write", &shown, &deed, reason, change(file)).await.map_err(Some)
 }
 
 fn change(file: &SetAside) -> Change {

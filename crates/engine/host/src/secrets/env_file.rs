@@ -3,6 +3,18 @@
 //! Each dotenv library has a dialect of its own and rejects some lines of the others. A rejected
 //! line would be a secret that goes unmasked, so this takes any line with a name and a value.
 
+use std::path::Path;
+
+use gremio_catalog::is_env_file;
+
+/// These are read without a question, since they are mostly settings.
+const OTHER_NAMES: [&str; 5] = [".envrc", ".npmrc", ".yarnrc.yml", ".pypirc", ".dev.vars"];
+
+/// Whether the secrets that a file assigns are masked.
+pub(crate) fn holds_secrets(file: &Path) -> bool {
+    is_env_file(file) || OTHER_NAMES.iter().any(|name| file.ends_with(name))
+}
+
 /// Names and values, with each value as it is written between its quotes.
 pub(super) fn assignments(text: &str) -> Vec<(&str, &str)> {
     let mut found = Vec::new();
@@ -23,7 +35,9 @@ pub(super) fn assignments(text: &str) -> Vec<(&str, &str)> {
 /// The name that a line assigns to, and where its value starts. People keep old keys in comments,
 /// so those count too.
 fn name_in(line: &str) -> Option<(&str, usize)> {
-    let (left, right) = line.split_once(['=', ':'])?;
+    // Npm puts a registry's address before the name.
+    let unscoped = line.strip_prefix("//").and_then(|scoped| scoped.split_once("/:"));
+    let (left, right) = unscoped.map_or(line, |(_, rest)| rest).split_once(['=', ':'])?;
     let name = left.trim_start_matches(['#', ' ', '\t']).trim_start_matches("export ").trim();
     let is_name = name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     let value_start = line.len() - right.trim_start_matches([' ', '\t']).len();

@@ -8,9 +8,9 @@ use std::sync::{Mutex, MutexGuard};
 
 use gremio_catalog::secret::{self, MASK_START};
 use gremio_catalog::text_file;
-use gremio_catalog::{Places, Variables, is_env_file, stamp};
+use gremio_catalog::{Places, Variables, stamp};
 
-use super::env_file::assignments;
+use super::env_file::{assignments, holds_secrets};
 use super::unmask::Original;
 use gremio_sys::lock;
 
@@ -99,7 +99,7 @@ impl Known {
             }
             if let Ok(entries) = path.read_dir() {
                 let files = entries.flatten().map(|entry| entry.path());
-                pending.extend(files.filter(|file| is_env_file(file) && file.is_file()));
+                pending.extend(files.filter(|file| holds_secrets(file) && file.is_file()));
             } else {
                 self.learn_file(&path);
             }
@@ -182,6 +182,7 @@ impl Known {
             }
         }
         spans.extend(assigned_secrets(text));
+        spans.extend(authorizations(text));
         if text.contains("://") {
             let passwords = secret::url_passwords(text).into_iter();
             spans.extend(passwords.map(|range| Span { range, label: URL_PASSWORD.into() }));
@@ -288,6 +289,26 @@ fn assigned_secrets(text: &str) -> Vec<Span> {
         done = start + length;
         if secret::is_token(&rest[..length]) || is_random(&rest[..length], 16) {
             spans.push(Span { range: start..done, label: name.into() });
+        }
+    }
+    spans
+}
+
+/// The values of HTTP's `Authorization` header, which git's settings and `curl -v` show.
+fn authorizations(text: &str) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for name in ["AUTHORIZATION: ", "Authorization: ", "authorization: "] {
+        for (start, _) in text.match_indices(name) {
+            let Some((scheme, rest)) = text[start + name.len()..].split_once(' ') else { continue };
+            let length = rest.find(|c: char| !is_in_token(c) && c != '.').unwrap_or(rest.len());
+            let value = &rest[..length];
+            let is_known = ["basic", "bearer", "token"].contains(&&*scheme.to_lowercase());
+            let is_placeholder = !value.contains(|c: char| c.is_ascii_lowercase())
+                || !value.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+            if is_known && length >= 16 && !is_placeholder {
+                let start = text.len() - rest.len();
+                spans.push(Span { range: start..start + length, label: "authorization".into() });
+            }
         }
     }
     spans

@@ -6,5 +6,6 @@ mod mask;
 mod unmask;
 mod withheld;
 
+pub(crate) use env_file::holds_secrets;
 pub(crate) use mask::Mask;
 pub(crate) use withheld::Withheld;

@@ -121,8 +121,8 @@ impl Recorder {
         for folder in &finished.repositories {
             let folder = self.places.show(folder);
             let notice = format!(
-                "this turn removed or rewrote commits, branches, stashes or settings in {folder}; \
-                 undo brings them back"
+                "this turn removed or rewrote commits, branches, staged changes or settings in \
+                 {folder}; undo brings them back"
             );
             context.notice(&notice).await;
         }

@@ -71,7 +71,10 @@ fn an_ask_is_a_question_a_refusal_or_a_yes() {
         (json!({"action": "accept", "content": {"always": true}}), "pong"),
     ] {
         let id = client.begin("ping", json!({}));
-        has(client.next("question")["message"].as_str().unwrap(), &["Allow ping", "gremio.toml"]);
+        has(
+            client.next("question")["message"].as_str().unwrap(),
+            &["May the agent use `ping`?", "gremio.toml"],
+        );
         client.order(json!({"answer": answer}));
         has(&text(&client.response(id)), &[expected]);
     }

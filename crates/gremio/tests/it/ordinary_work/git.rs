@@ -81,11 +81,19 @@ fn a_worktree_in_the_private_tmp_is_named_and_outlasts_gremio() {
     let tree = format!("/tmp/tree-{}", fastrand::u32(..));
     let calls = [bash(&format!("git worktree add -q {tree}")), bash(&format!("echo a > {tree}/f"))];
     let results = world.results(&[], calls);
+    lacks(&world.git(&["worktree", "list"]), &["prunable"]);
     let (_, real) = results[0].split_once("for the user, its path is ").unwrap();
     assert_eq!(
         std::fs::read_to_string(format!("{}/f", real.trim_end_matches(']'))).unwrap(),
         "a\n"
     );
+}
+
+#[test]
+fn the_users_own_settings_are_left_to_the_user() {
+    let result = with_a_remote().result(&[], bash("git config --global pull.ff only"));
+    has(&result, &["leave out --global"]);
+    lacks(&result, &["access"]);
 }
 
 #[test]
@@ -99,4 +107,27 @@ fn a_jobs_change_is_applied_and_the_users_own_is_kept() {
     world.write("go", "");
     Run::of(child.wait_with_output().unwrap()).succeeded();
     assert_eq!([setting(&world, "user.name"), setting(&world, "pull.ff")], ["Ana", "only"]);
+}
+
+#[test]
+fn a_hook_in_the_working_tree_changes_only_after_a_question() {
+    let world = World::with(&[("hooks/pre-commit", "old"), ("linked", "old")]);
+    world.link("hooks/pre-push", "../linked");
+    world.commit();
+    world.git(&["switch", "-qc", "other"]);
+    world.write("hooks/pre-commit", "other");
+    world.commit();
+    world.git(&["switch", "-q", "main"]);
+    world.git(&["config", "core.hooksPath", "hooks"]);
+    let calls = [
+        edit("hooks/pre-commit", "old", "new"),
+        bash("sed -i s/o/n/ linked"),
+        bash("git switch other"),
+    ];
+    for result in world.results(&[], calls) {
+        assert!(result.starts_with("Permission refused"), "{result}");
+    }
+    assert_eq!(work(&world, &["--yes"], [bash("git switch -q other")]).questions.len(), 1);
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    assert_eq!(world.read("hooks/pre-commit"), "other");
 }

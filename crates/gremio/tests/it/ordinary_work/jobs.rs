@@ -52,3 +52,13 @@ fn colours_and_redrawn_lines_never_reach_the_model() {
     let result = World::new().result(&[], bash(print));
     assert_eq!(result, "red\n100%\nnew\n[redrawn lines show only their last state]");
 }
+
+#[test]
+fn a_line_can_kill_a_job_at_its_start_or_its_end() {
+    let [first, second] = [unique_sleep(), unique_sleep()].map(|sleep| in_background(&sleep));
+    let calls =
+        [first, second, bash("kill %1 2>/dev/null; echo a && echo b; kill %2"), bash("jobs")];
+    let results = World::new().results(&[], calls);
+    assert_eq!(results[2], "a\nb\n[job %1 has ended]\n[job %2 has ended]");
+    lacks(&results[3], &["still running"]);
+}

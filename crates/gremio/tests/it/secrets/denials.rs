@@ -166,3 +166,52 @@ fn neither_an_import_nor_a_reference_brings_a_denied_file() {
     lacks(&run.shown(0), &["-mark"]);
     has(&run.err, &["left out the import prod.yml", "left out the import api/import.csv"]);
 }
+
+#[test]
+fn denials_hold_in_folders_named_like_a_builds_and_builds_still_run() {
+    let denied = ["Read(*.pem)", "Read(*.map)", "Read(./target/key)", "Read(ops/build/**)"];
+    let rules = json!({"permissions": {"deny": denied}}).to_string();
+    let private = ["build/k.pem", "scripts/dist/k.pem", "target/key", "ops/build/prod.yml"];
+    let mut files = vec![
+        (".claude/settings.json", &*rules),
+        ("package.json", "{}"),
+        ("dist/a.js.map", "old"),
+        ("build/.env", "PASSWORD=private-value-1"),
+    ];
+    files.extend(private.map(|name| (name, "private")));
+    for world in backends(&files) {
+        let calls = [bash("find . -type f | xargs cat"), bash("rm -r dist && mkdir dist")];
+        let results = world.results(&[], calls);
+        lacks(&results[0], &["private"]);
+        assert_eq!(results[1], "[no output]");
+    }
+}
+
+#[test]
+fn a_rule_that_is_added_during_a_turn_holds_and_one_that_is_removed_still_does() {
+    let rules = |file: &str| json!({"permissions": {"deny": [format!("Read(./{file})")]}});
+    for (settings, text) in [
+        (".claude/settings.json", rules("new").to_string()),
+        (".claude/settings.local.json", rules("new").to_string()),
+        ("gremio.toml", "permission.read = { new = 'deny' }".into()),
+    ] {
+        let first = rules("old").to_string();
+        let world = World::with(&[
+            (".claude/settings.json", &first),
+            ("old", "private"),
+            ("new", "private"),
+        ]);
+        let later = gremio_testkit::playing([read("new"), bash("cat o?d n?w"), say("done")]);
+        let (file, is_first) = (world.path(settings), std::sync::atomic::AtomicBool::new(true));
+        let model = Server::with(move |request| {
+            if !is_first.swap(false, std::sync::atomic::Ordering::Relaxed) {
+                return later(request);
+            }
+            std::fs::write(&file, &text).unwrap();
+            call("glob", json!({"pattern": "none"}))
+        });
+        let run = world.run_with(&model, &["go"]).succeeded();
+        has(&run.results()[1], &["Permission denied", settings]);
+        lacks(&run.last(), &["private"]);
+    }
+}

@@ -143,3 +143,51 @@ fn a_git_command_that_would_change_a_denied_file_does_not_start() {
     has(&world.result(&[], bash("git stash")), &["would change prod.yml"]);
     assert_eq!(world.read("a"), "mine");
 }
+
+#[test]
+fn no_spelling_of_a_git_command_prints_a_line_of_a_denied_file() {
+    let more = [("api/k.pem", "import shared\nWORD private four\n"), ("b", "import shared\n")];
+    let commands = [
+        "git -C api blame k.pem",
+        "cd api && git log -L1,2:k.pem",
+        "f=gone.pem; git show HEAD~1:$f",
+        "git ls-tree -r --name-only HEAD | xargs -I{} git show HEAD:{}",
+    ];
+    for world in tracking_denied_files(&more) {
+        let in_a_script = script(&world, "s", "git show HEAD:api/k.pem");
+        let results = world.results(&[], [in_a_script].into_iter().chain(commands.map(bash)));
+        for result in &results {
+            lacks(result, &["private"]);
+        }
+        for result in &results[3..] {
+            has(result, &["[a line of a file that the rules deny]"]);
+        }
+        has(&results[0], &["import shared"]);
+        has(&world.result(&[], bash("git clone -q . copy")), &["would copy"]);
+    }
+}
+
+#[test]
+fn a_hook_cannot_print_a_denied_file() {
+    for world in tracking_denied_files(&[]) {
+        world.write(".git/hooks/pre-commit", "#!/bin/sh\n! grep -rn WORD secrets open\n");
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        std::fs::set_permissions(world.path(".git/hooks/pre-commit"), mode).unwrap();
+        let commit = "git -c user.name=t -c user.email=t@example.invalid commit -m x open";
+        let result = world.result(&[], bash(commit));
+        has(&result, &["open:1:WORD open again"]);
+        lacks(&result, &["private"]);
+    }
+}
+
+#[test]
+fn a_script_cannot_commit_the_deletion_of_a_hidden_folder() {
+    let git = "git -c user.name=t -c user.email=t@example.invalid";
+    for world in tracking_denied_files(&[("secrets/deep/er/a", "a")]) {
+        for text in [format!("{git} commit -am x"), format!("git add -A; {git} commit -m x")] {
+            has(&world.result(&[], script(&world, "s", &text)), &["in a call of their own"]);
+            has(&world.git(&["ls-tree", "-r", "HEAD"]), &["secrets/my key", "secrets/deep"]);
+            has(&world.git(&["ls-files"]), &["secrets/my key", "secrets/deep"]);
+        }
+    }
+}

@@ -104,3 +104,16 @@ fn a_placeholder_that_was_copied_from_the_example_is_shown() {
     let world = World::with(&[(".env", text), (".env.example", text)]);
     assert_eq!(world.result(&[], bash("f=.env; cat $f")), text.trim());
 }
+
+#[test]
+fn the_secrets_of_tools_own_settings_are_masked() {
+    let world = World::with(&[
+        (".npmrc", "registry=https://r.test/\n//r.test/:_authToken=planted-1\n"),
+        ("app/.envrc", "export DB_PASSWORD=planted-2\n"),
+    ]);
+    world.git(&["config", "http.extraheader", "AUTHORIZATION: basic plantedX3plantedX3=="]);
+    let calls = [read(".npmrc"), read("app/.envrc"), bash("git config -l")];
+    let results = world.results(&[], calls).join("\n");
+    has(&results, &["registry=https://r.test/", "DB_PASSWORD=[redacted", "basic [redacted"]);
+    lacks(&results, &["planted"]);
+}

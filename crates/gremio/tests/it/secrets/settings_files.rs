@@ -109,7 +109,10 @@ fn a_file_that_the_user_creates_meanwhile_is_shown_and_kept_on_their_word() {
         let (world, run) = create_meanwhile(&["--yes", "--json"], background);
         let asked = events_of(&run, "approval_asked");
         assert_eq!(asked.len(), 1, "{}", run.out);
-        has(&asked[0].to_string(), &["keep gremio.toml", "+hints = false"]);
+        has(
+            &asked[0].to_string(),
+            &["keep this version of `gremio.toml`", "it may be yours", "+hints = false"],
+        );
         assert_eq!(world.read("gremio.toml"), "hints = false\n");
         assert!(set_aside(&world, "gremio.toml").is_empty());
     }

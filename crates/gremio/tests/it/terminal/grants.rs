@@ -21,7 +21,7 @@ fn a_command_waits_for_a_slow_answer_which_stays_on_the_screen() {
     let server = Server::script([visit(), visit(), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait(&question).wait("Yes, until I leave");
-    terminal.press("1").wait("Done.").wait(&format!("{question} Yes, until you leave."));
+    terminal.press("1").wait("Done.").wait(&format!("{question} Yes, for now."));
     terminal.wait(IDLE);
     terminal.quit();
     assert_eq!(requests(&server).results(), ["page", "page"]);

@@ -18,6 +18,16 @@ fn a_running_command_goes_to_the_background_and_is_listed_counted_and_killed() {
 }
 
 #[test]
+fn a_new_thread_ends_every_kind_of_job_and_says_so() {
+    let sleep = unique_sleep();
+    let world = World::new();
+    let server = Server::script([bash(&format!("{sleep} & sleep 0.3")), say("Started.")]);
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.send("go", "Started.").send("/new", "was stopped.");
+    wait_for(|| !is_running(&sleep));
+}
+
+#[test]
 fn the_person_hears_at_once_of_a_job_that_fails_between_turns() {
     let world = World::new();
     let job = bash("(until [ -e go ]; do sleep 0.05; done; exit 3) &");

@@ -55,6 +55,7 @@ impl Policy {
     /// Whether `real` holds restrictions or makes a harness run code.
     pub fn guards(&self, real: &Path) -> bool {
         self.protection.guarded.covers(real, &self.places)
+            || self.also_guarded.iter().any(|place| real.starts_with(place))
     }
 
     /// The project's files that restrictions were read from, whatever their names.
@@ -85,6 +86,18 @@ impl Policy {
                 || is_matched(path.to_owned())
                 || self.in_original_root(path).is_some_and(&is_matched)
         }
+    }
+
+    /// The paths in the project that the denials of reading spell out, up to their first wildcard.
+    pub fn spelled_denials(&self) -> Vec<PathBuf> {
+        let texts = self.denials_of("read").filter_map(|rule| match &rule.pattern {
+            Pattern::Paths { written: text, .. } | Pattern::Wildcard { text, .. } => Some(&**text),
+            Pattern::Ignored(list) => Some(list.text()),
+            _ => None,
+        });
+        let patterns = texts.flat_map(str::lines).map(|line| line.trim().trim_start_matches('/'));
+        let paths = patterns.map(|pattern| crate::globs::literal_prefix(Path::new(pattern)));
+        paths.map(|path| self.places.root.join(path).components().collect()).collect()
     }
 
     /// Whether a rule could let some file be read in a folder where `any_entry` may not be.

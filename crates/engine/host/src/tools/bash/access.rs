@@ -9,15 +9,16 @@ use std::sync::Arc;
 
 use gremio_agent::{Arguments, ToolContext, ToolError};
 use gremio_catalog::permission::{self, Action, CREDENTIAL, NETWORK, Subject, Verdict};
-use gremio_catalog::{is_env_file, resolve};
+use gremio_catalog::resolve;
 use gremio_sandbox::{Backend, Gatekeeper, GitChanges, Policy};
 
 use super::git_access;
 use super::opened::Opened;
 use super::request::Request;
+use crate::confinement::DeniedLines;
 use crate::connections::{Connections, action_of};
 use crate::runner::Runner;
-use crate::secrets::Withheld;
+use crate::secrets::{Withheld, holds_secrets};
 use crate::shell::Analysis;
 
 /// How a command runs once its actions are allowed.
@@ -28,6 +29,7 @@ pub(super) struct Access {
     /// This is the policy's gatekeeper, if it has one.
     pub connections: Option<Arc<Connections>>,
     pub withheld: Withheld,
+    pub denied_lines: Option<DeniedLines>,
     /// What it gets besides the user's variables.
     pub variables: Vec<(String, String)>,
     /// The guarded files, and git's own, that it may change.
@@ -63,6 +65,7 @@ pub(super) fn confine(
     let mut access = Access {
         withheld: Withheld::under(&rules, places, runner.variables()),
         variables: git.settings.variables(runner.variables()),
+        denied_lines: git.lines,
         ..Access::default()
     };
     access.open_named_files(runner, &rules, analysis);
@@ -84,6 +87,7 @@ pub(super) fn confine(
         denied.approve(path.clone());
     }
     access.closed_folders = denied.fit(&places.root);
+    denied.mark_tracked_folders(&git.tracked);
 
     let has_proxy = runner.sandbox.has_proxy();
     // Under a list of allowed hosts, the command may well work with just those.
@@ -131,7 +135,7 @@ impl Access {
             {
                 self.approved.extend([path.clone(), real.clone()]);
             }
-            if is_env_file(&real) {
+            if holds_secrets(&real) {
                 runner.mask.watch(&[real]);
             }
         }

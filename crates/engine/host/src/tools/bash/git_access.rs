@@ -1,5 +1,6 @@
 //! Decides what a command's git may see and print, and what it must ask for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use gremio_agent::ToolError;
@@ -8,7 +9,7 @@ use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_checkout::Git;
 
 use super::git::GitLine;
-use crate::confinement::{Denied, GitSettings};
+use crate::confinement::{Denied, DeniedLines, GitSettings};
 use crate::runner::Runner;
 use crate::shell::Analysis;
 
@@ -19,6 +20,9 @@ pub(super) struct GitAccess {
     /// The hidden paths that the line may see, since only git can read them there.
     pub shown: Vec<PathBuf>,
     pub settings: GitSettings,
+    /// The denied files that git tracks.
+    pub tracked: Vec<PathBuf>,
+    pub lines: Option<DeniedLines>,
 }
 
 /// A script may run git too, so any command that could gets the settings. Fails with advice for
@@ -46,13 +50,21 @@ pub(super) fn decide(
         let folder = runner.scratch().display();
         format!("cannot write git's list of private files in {folder}: {error}")
     })?;
-    if !analysis.runs_git {
-        return Ok(GitAccess { settings, ..GitAccess::default() });
-    }
-
     let mut variables = runner.variables().clone();
     variables.extend(settings.variables(runner.variables()));
     let line = GitLine::new(Git::new(&variables), analysis, places);
+    // Where no commit has held a denied file, a script is spared the run of git.
+    let may_track = analysis.runs_git || !committed.is_empty();
+    let mut tracked = if may_track { line.tracked(&hidden) } else { Vec::new() };
+    tracked.retain(|file| rules.judge_real_path("read", file).verdict == Verdict::Deny);
+    // What a command can read anyway, such as a build's folder, is left out.
+    let old = committed.iter().filter(|file| is_covered(file) || !file.exists());
+    let files = BTreeSet::from_iter(old.chain(&tracked).cloned()).into_iter().collect();
+    let lines = repositories.lines_of(git, places, files, analysis.runs_git);
+    if !analysis.runs_git {
+        return Ok(GitAccess { settings, tracked, lines, ..GitAccess::default() });
+    }
+
     let mut actions = reads(&line, rules, denied, committed)?;
     let shown = line.needs_to_see(&hidden);
     if let Some(path) = shown.first().filter(|_| analysis.others_may_read) {
@@ -66,7 +78,7 @@ pub(super) fn decide(
     if may_edit {
         actions.extend(changes(&line, rules, denied)?);
     }
-    Ok(GitAccess { actions, shown, settings })
+    Ok(GitAccess { actions, shown, settings, tracked, lines })
 }
 
 /// The private files that the line would print. `committed` are the denied files of any commit.

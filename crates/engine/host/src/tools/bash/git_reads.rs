@@ -127,7 +127,12 @@ impl GitLine<'_> {
     /// Whether the line writes a second copy of the committed files, where no rule is about them.
     pub fn copies_the_tree(&self) -> bool {
         self.commands.iter().any(|(verb, words)| {
-            *verb == "checkout-index" || (*verb == "worktree" && words.first() == Some(&"add"))
+            let is_the_project =
+                |word: &&str| self.places.absolute(word, &self.places.cwd) == self.places.root;
+            let source = words.iter().copied().find(|word| !word.starts_with('-'));
+            *verb == "checkout-index"
+                || (*verb == "clone" && source.as_ref().is_some_and(is_the_project))
+                || (*verb == "worktree" && words.first() == Some(&"add"))
         })
     }
 

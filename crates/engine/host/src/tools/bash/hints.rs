@@ -13,7 +13,8 @@ const MAX_NAMES: usize = 30;
 
 pub(super) fn about_the_shell(call: &Call, output: &str, failed: bool) -> Option<String> {
     let Call { runner, access, .. } = call;
-    if output.contains(": no such job") || (call.seeks_processes && runner.jobs.running() > 0) {
+    let seeks_processes = call.seeks_processes || output.contains("No such process");
+    if output.contains(": no such job") || (seeks_processes && runner.jobs.running() > 0) {
         let note = "a command sees only its own processes; for jobs, send `jobs`, `wait %1` or \
                     `kill %1` alone";
         return Some(note.into());
@@ -47,7 +48,7 @@ pub(super) async fn about_new_worktrees(call: &Call<'_>) -> Vec<String> {
         let Some(inside) = Path::new(pointer.trim_end()).parent() else { continue };
         let Some(real) = runner.sandbox.scratch_path(inside) else { continue };
         if real.is_dir() && runner.is_new(&format!("worktree {}", real.display())) {
-            runner.keep(&real);
+            runner.keep_worktree(&real, record.path().join("gitdir"));
             let note = format!(
                 "the worktree {} is in the sandbox's own /tmp; for the user, its path is {}",
                 inside.display(),
@@ -58,6 +59,14 @@ pub(super) async fn about_new_worktrees(call: &Call<'_>) -> Vec<String> {
         }
     }
     notes
+}
+
+pub(super) fn about_hidden_tracked_files(call: &Call, output: &str) -> Option<String> {
+    let hides_some = call.access.denied_lines.is_some() && call.access.policy.is_some();
+    let note = "git tracks a denied file, which is hidden from scripts, so their git cannot add or \
+                compare it; send the git commands in a call of their own";
+    (hides_some && has_any("unsupported file type|can only add regular files", output))
+        .then(|| note.into())
 }
 
 /// Git stops partway when it cannot replace a protected file. That is asked about beforehand,

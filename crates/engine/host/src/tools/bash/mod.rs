@@ -20,12 +20,13 @@ use gremio_runtimes::quote;
 use run::Call;
 use serde_json::Value;
 
-use crate::jobs::Control;
+use crate::jobs::{Control, Kills};
 use crate::runner::Runner;
 use crate::shell;
 use crate::undo::Recorder;
 
-const PROCESS_SEEKERS: [&str; 7] = ["pkill", "killall", "pgrep", "pidof", "ps", "lsof", "fuser"];
+const PROCESS_SEEKERS: [&str; 8] =
+    ["jobs", "pkill", "killall", "pgrep", "pidof", "ps", "lsof", "fuser"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Linux takes no longer argument.
@@ -70,6 +71,8 @@ impl Tool for Bash {
                 async move { Ok(ToolOutput::text(jobs.control(context, control, timeout).await?)) };
             return Ok(Plan::new(command, Vec::new(), run));
         }
+        let summary = command;
+        let Kills { before, rest: command, after } = Kills::around(&summary);
         let mut analysis = shell::analyse(&command, context.places());
         let access = access::confine(&self.runner, &command, arguments, &mut analysis, context)?;
         if analysis.actions.iter().all(|action| action.key != "bash") {
@@ -97,7 +100,7 @@ impl Tool for Bash {
             access,
             substitution: arguments.substitution.clone(),
         };
-        let mut plan = Plan::new(command, analysis.actions, call.run());
+        let mut plan = Plan::new(summary, analysis.actions, call.run(before, after));
         plan.changes_nothing = !analysis.may_write && !analysis.is_online;
         plan.warning = self.runner.caveat();
         plan.stops_itself = true;

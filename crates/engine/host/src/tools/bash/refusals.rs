@@ -49,6 +49,7 @@ pub(super) struct Refusals {
     pub is_direct: bool,
     /// Whether it has a proxy.
     pub has_proxy: bool,
+    pub has_private_tmp: bool,
     pub jobs: Vec<JobSummary>,
 }
 
@@ -152,7 +153,13 @@ impl Refusals {
         if let Some(denial) = denial("edit") {
             return Some(denial);
         }
-        Some(if process.places().is_git_control(real) {
+        let is_users_git =
+            [".gitconfig", ".config/git/config"].map(|name| self.places.home.join(name));
+        Some(if is_users_git.iter().any(|file| file == real || *file == real.with_extension("")) {
+            "commands cannot change the user's own git settings; leave out --global, or ask the \
+             user to run it"
+                .into()
+        } else if process.places().is_git_control(real) {
             format!(
                 "{shown} is protected, and did not change; send the git command in a call of its own"
             )
@@ -166,7 +173,8 @@ impl Refusals {
             && !nearest.starts_with(&self.places.home)
             && nearest == Path::new(REAL_TMP)
         {
-            "this sandbox cannot write to /tmp; use $TMPDIR".into()
+            return (!self.has_private_tmp)
+                .then(|| "this sandbox cannot write to /tmp; use $TMPDIR".into());
         } else {
             let folder = self.places.show(&self.folder_to_ask_for(real));
             format!(

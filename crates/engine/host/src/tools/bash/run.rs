@@ -58,15 +58,22 @@ enum Stop {
 }
 
 impl Call<'_> {
-    pub async fn run(self) -> Result<ToolOutput, ToolError> {
+    /// `killed_before` and `killed_after` are the jobs that the line kills at its two ends.
+    pub async fn run(
+        self,
+        killed_before: Vec<usize>,
+        killed_after: Vec<usize>,
+    ) -> Result<ToolOutput, ToolError> {
+        let mut notes = self.runner.jobs.kill(&killed_before, self.context).await;
         let started = self.context.interruption().run_until_cancelled_owned(self.start()).await;
         let (mut running, watch) = started.ok_or(INTERRUPTED_WHILE_RUNNING)??;
-        let mut notes = Vec::from_iter(self.tell_of_closed_folders().await);
+        notes.extend(self.tell_of_closed_folders().await);
         if self.background {
             watch.leave_open();
-            let number = self.make_job(running, Capture::for_turn(self.context));
-            let (report, has_failed) = self.runner.jobs.first_look(number).await;
+            let number = self.make_job(running);
+            let (report, has_failed) = self.runner.jobs.first_look(number, &self.written).await;
             notes.extend(self.review_git().await);
+            notes.extend(self.runner.jobs.kill(&killed_after, self.context).await);
             return Ok(self.output(report, notes, has_failed));
         }
 
@@ -82,9 +89,10 @@ impl Call<'_> {
         let has_failed = !ending.is_empty();
         notes.extend(self.explain(&running, &output, has_failed).await);
         notes.extend(self.review_git().await);
+        notes.extend(self.runner.jobs.kill(&killed_after, self.context).await);
         if let Some(reason) = kept_because {
             watch.leave_open();
-            let number = self.make_job(running, Capture::for_turn(self.context));
+            let number = self.make_job(running);
             notes.push(format!(
                 "{reason}, as job %{number}: send `wait %{number}` or `kill %{number}` alone"
             ));
@@ -123,8 +131,9 @@ impl Call<'_> {
                 |error| format!("Cannot create {}: {error}.", context.places().show(folder));
             std::fs::create_dir_all(folder).map_err(failed)?;
         }
-        let running =
+        let mut running =
             runner.start(&command, context.places(), variables, policy.as_ref(), withheld)?;
+        running.denied_lines = self.access.denied_lines.clone();
         Ok((running, watch))
     }
 
@@ -202,12 +211,12 @@ impl Call<'_> {
         }
     }
 
-    fn make_job(&self, running: Running, capture: Capture) -> usize {
+    fn make_job(&self, running: Running) -> usize {
         let refusals = self.refusals();
         let new = NewJob {
             command: self.written.clone(),
             running,
-            capture,
+            capture: Capture::for_job(self.context),
             link: self.access.connections.as_ref().map_or(self.context.link(), |made| made.link()),
             connections: self.access.connections.clone(),
             explain: Box::new(move |process, output| {
@@ -226,6 +235,7 @@ impl Call<'_> {
             edits: policy.edits,
             is_direct: policy.network && policy.gatekeeper.is_none(),
             has_proxy: self.runner.sandbox.has_proxy(),
+            has_private_tmp: self.runner.sandbox.scratch_path("/tmp/\u{1}".as_ref()).is_some(),
             jobs: self.runner.jobs.summaries(),
         })
     }
@@ -243,6 +253,7 @@ impl Call<'_> {
             notes.extend(refusals.explain(&running.process, output));
         }
         notes.extend(hints::about_new_worktrees(self).await);
+        notes.extend(hints::about_hidden_tracked_files(self, output));
         notes.extend(hints::about_the_shell(self, output, has_failed));
         notes.extend(hints::about_credentials(self, output, has_failed));
         let stale = hints::about_stale_files(output).filter(|_| self.access.policy.is_some());
