@@ -73,6 +73,7 @@ pub(crate) fn assemble(
     watch.layers.push(places.config_home.clone());
     watch.many = loader.watched_sparingly;
     watch.paths = loader.watched;
+    watch.paths.extend(loader.restrictions.files.iter().cloned());
     watch.paths.sort();
     watch.paths.dedup();
     watch.paths.retain(|path| !watch.layers.contains(path) && path.exists());

@@ -220,7 +220,6 @@ impl<'a> Loader<'a> {
 
     /// Keeps a settings file's rules. Those that could widen access wait for trust.
     pub fn add_rules(&mut self, mut rules: RuleSet) {
-        self.watched.push(rules.origin.path.clone());
         self.gate.review(&mut rules);
         if !rules.is_empty() {
             self.rules.push(rules);

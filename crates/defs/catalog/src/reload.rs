@@ -141,6 +141,13 @@ impl Catalog {
             || (is_thorough && self.has_changed_skills())
     }
 
+    /// The catalog as it is on disk now, if a settings file may have come or changed.
+    pub fn with_changed_settings(&self) -> Option<Self> {
+        let has_changed = self.restrictions.files.iter().any(|file| self.watch.has_changed(file))
+            || self.watch.layers.iter().any(|folder| self.watch.has_new_entry(folder));
+        has_changed.then(|| self.reloaded(self.trust.clone()))
+    }
+
     fn has_changed_skills(&self) -> bool {
         let has_changed = |path: &Path| self.watch.has_changed(path);
         let is_as_read = |skill: &Skill| {

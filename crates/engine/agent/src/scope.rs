@@ -121,6 +121,13 @@ impl TurnScope {
         Some(problems)
     }
 
+    /// Takes on the restrictions that a person has added while the model was thinking.
+    pub fn follow_rules(&self) {
+        if let Some(catalog) = self.catalog().with_changed_settings() {
+            self.change_policy(|policy| policy.follow(&catalog));
+        }
+    }
+
     pub fn policy(&self) -> Arc<Policy> {
         lock(&self.policy).clone()
     }

@@ -82,6 +82,7 @@ impl Turn {
             self.calls.close_open_calls().await?;
             return Err(self.called_too_late(progress).into());
         }
+        self.scope.follow_rules();
         self.run_calls(&reply, progress).await?;
         Ok(None)
     }

@@ -32,6 +32,8 @@ pub(crate) struct Denied {
     pub(super) approved: Vec<PathBuf>,
     /// The files in hidden folders whose names still show.
     pub(super) markers: Vec<PathBuf>,
+    /// The denied folders that a build may need, and the denied links to folders.
+    needed_by_builds: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +41,7 @@ enum Mark {
     Unreadable,
     Unwritable,
     Secret,
+    NeededByBuilds,
 }
 
 /// The latest searches, each under a text that stands for its rules and its folder.
@@ -78,6 +81,7 @@ impl Searches {
                 Mark::Unreadable => denied.unreadable.push(path),
                 Mark::Unwritable => denied.unwritable.push(path),
                 Mark::Secret => denied.secret.push(path),
+                Mark::NeededByBuilds => denied.needed_by_builds.push(path),
             }
         }
         denied.unreadable.extend(outside::unreadable_around(rules, root));
@@ -142,7 +146,11 @@ impl Search<'_> {
             Kind::Unlistable if self.wanted.unreadable => Some(Mark::Unreadable),
             Kind::Unlistable if self.wanted.env_files => Some(Mark::Secret),
             Kind::Unlistable => Some(Mark::Unwritable),
-            Kind::Link if !path.is_file() => None,
+            Kind::Link if !path.is_file() => {
+                let is_denied = self.is_unreadable(path) || self.is_unreadable(&any_entry_of(path));
+                let is_beside = || !self.top.starts_with(gremio_catalog::resolve(path));
+                (is_denied && is_beside()).then_some(Mark::NeededByBuilds)
+            }
             _ if self.is_unreadable(path) => {
                 (!is_rebuilt(path, self.top)).then_some(Mark::Unreadable)
             }
@@ -166,7 +174,10 @@ impl Search<'_> {
         let is_marked = is_unwritable && !self.is_in_unwritable(folder);
         let has_more = self.wanted.unreadable || self.wanted.env_files || !is_unwritable;
         let enter = has_more && !is_left_open && !(is_built && is_passed_over(folder, self.top));
-        Finding { mark: is_marked.then_some(Mark::Unwritable), enter }
+        let is_closed_whole = is_left_open && !self.rules.may_except_beside(&inside);
+        let is_needed = is_closed_whole && !folder.ends_with(".git");
+        let mark = is_marked.then_some(Mark::Unwritable);
+        Finding { mark: mark.or(is_needed.then_some(Mark::NeededByBuilds)), enter }
     }
 
     fn is_unreadable(&self, path: &Path) -> bool {
@@ -222,6 +233,10 @@ impl Denied {
         hidden.filter(|path| path.starts_with(root) && *path != root).cloned().collect()
     }
 
+    pub fn unreadable(&self) -> impl Iterator<Item = &PathBuf> {
+        self.unreadable.iter()
+    }
+
     /// The paths inside the project that the rules keep the command from changing.
     pub fn closed_in(&self, root: &Path) -> Vec<PathBuf> {
         let closed = self.unreadable.iter().chain(&self.unwritable);
@@ -238,6 +253,14 @@ impl Denied {
     pub fn show(&mut self, paths: &[PathBuf]) {
         self.unwritable.extend(self.unreadable.extract_if(.., |path| paths.contains(path)));
         self.secret.retain(|path| !paths.contains(path));
+    }
+
+    /// Hides what is otherwise left open for builds, from a command that is no build.
+    pub fn hide_what_builds_need(&mut self) {
+        let room = MAX_PROTECTED.saturating_sub(self.unreadable.len());
+        // Python leaves one in every folder, and they hold no text.
+        let folders = self.needed_by_builds.drain(..).filter(|path| !path.ends_with("__pycache__"));
+        self.unreadable.extend(folders.take(room));
     }
 
     /// Leaves the name of a tracked file in each hidden folder that has one. Git would take an empty

@@ -1,7 +1,8 @@
 //! Takes the lines of denied files out of a command's output.
 //!
 //! The kernel hides a denied file, but git keeps its versions, and there are too many ways to have
-//! git print one for all to be known beforehand. Git's hooks see the file itself.
+//! git print one for all to be known beforehand. Git's hooks see the file itself, and a build may
+//! have copied it.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};

@@ -201,17 +201,38 @@ fn a_rule_that_is_added_during_a_turn_holds_and_one_that_is_removed_still_does()
             ("old", "private"),
             ("new", "private"),
         ]);
+        world.write("gremio.toml", "");
         let later = gremio_testkit::playing([read("new"), bash("cat o?d n?w"), say("done")]);
+        let is_new_file = !world.has(settings);
         let (file, is_first) = (world.path(settings), std::sync::atomic::AtomicBool::new(true));
         let model = Server::with(move |request| {
             if !is_first.swap(false, std::sync::atomic::Ordering::Relaxed) {
                 return later(request);
             }
             std::fs::write(&file, &text).unwrap();
-            call("glob", json!({"pattern": "none"}))
+            if is_new_file { call("glob", json!({"pattern": "none"})) } else { read("new") }
         });
         let run = world.run_with(&model, &["go"]).succeeded();
         has(&run.results()[1], &["Permission denied", settings]);
         lacks(&run.last(), &["private"]);
+    }
+}
+
+#[test]
+fn a_search_meets_neither_a_denied_build_folder_nor_a_builds_copy_of_a_denied_file() {
+    let files = [
+        (".cursorignore", "dist/\nprod.yml\nvault\n"),
+        (".gitignore", "dist\ntarget\n"),
+        ("src/prod.yml", "password: private one\n"),
+        ("target/classes/prod.yml", "password: private one\n"),
+        ("dist/a", "password: private two\n"),
+        ("../outside/b", "password: private three\n"),
+        ("open", "password: none\n"),
+    ];
+    for world in backends(&files) {
+        world.link("vault", "../outside");
+        let result = world.result(&[], bash("grep -R password: ."));
+        has(&result, &["password: none"]);
+        lacks(&result, &["private"]);
     }
 }

@@ -60,6 +60,9 @@ pub(super) fn confine(
     if analysis.sweeps {
         denied.hide_env_files(&rules, &analysis.actions);
     }
+    if analysis.others_may_read && !analysis.may_write && !analysis.runs_git {
+        denied.hide_what_builds_need();
+    }
     let git = git_access::decide(runner, &rules, places, analysis, &denied, edits)?;
     analysis.actions.extend(git.actions);
     let mut access = Access {

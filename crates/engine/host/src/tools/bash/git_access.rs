@@ -35,7 +35,9 @@ pub(super) fn decide(
     denied: &Denied,
     may_edit: bool,
 ) -> Result<GitAccess, ToolError> {
-    let may_run_git = analysis.may_write && places.root.join(".git").exists();
+    // A search may meet a build's copy of a denied file.
+    let may_search = analysis.others_may_read && rules.denies_some("read");
+    let may_run_git = (analysis.may_write || may_search) && places.root.join(".git").exists();
     if !analysis.runs_git && !may_run_git {
         return Ok(GitAccess::default());
     }
@@ -59,7 +61,10 @@ pub(super) fn decide(
     tracked.retain(|file| rules.judge_real_path("read", file).verdict == Verdict::Deny);
     // What a command can read anyway, such as a build's folder, is left out.
     let old = committed.iter().filter(|file| is_covered(file) || !file.exists());
-    let files = BTreeSet::from_iter(old.chain(&tracked).cloned()).into_iter().collect();
+    let present =
+        denied.unreadable().filter(|path| path.starts_with(&places.root) && path.is_file());
+    let files = BTreeSet::from_iter(old.chain(&tracked).chain(present).cloned());
+    let files = files.into_iter().collect();
     let lines = repositories.lines_of(git, places, files, analysis.runs_git);
     if !analysis.runs_git {
         return Ok(GitAccess { settings, tracked, lines, ..GitAccess::default() });
