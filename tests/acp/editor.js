@@ -62,6 +62,10 @@ const connection = acp
     report({ permission: params });
     return new Promise((resolve) => unanswered.push(resolve));
   })
+  .onRequest("elicitation/create", ({ params }) => {
+    report({ form: params });
+    return new Promise((resolve) => unanswered.push(resolve));
+  })
   .connect({ readable: wire.readable, writable: noted.writable });
 
 async function request({ id, request: method, params }) {
@@ -80,6 +84,7 @@ orders.on("line", (line) => {
   if (order.request) void request(order);
   if (order.notify) void connection.agent.notify(order.notify, order.params);
   if (order.outcome) unanswered.pop()({ outcome: order.outcome });
+  if (order.form) unanswered.pop()(order.form);
   if (order.bytes) agent.stdin.write(Buffer.from(order.bytes));
   if (order.signal) agent.kill(order.signal);
   if (order.end) agent.stdin.end();

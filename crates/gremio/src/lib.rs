@@ -47,6 +47,9 @@
 //! # }
 //! ```
 //!
+//! With [`Questions::Awaited`], the model may also ask questions and present plans. Each comes as
+//! an [`EventKind::QuestionAsked`], and waits for [`Turn::reply`].
+//!
 //! # Bringing your own parts
 //!
 //! A builder takes [tools](tool), [providers](provider) and a [store]. This session uses nothing
@@ -97,7 +100,8 @@
 
 pub use gremio_agent::composer::Message;
 pub use gremio_agent::{
-    Actor, Decision, Event, EventKind, Model, Outcome, Status, ThreadId, Update,
+    Actor, Answer, Choice, Decision, Event, EventKind, Model, Outcome, Question, Questions, Status,
+    ThreadId, Update,
 };
 pub use gremio_catalog::contract::{Finding, PassFail};
 pub use gremio_catalog::trust::{Trust, TrustItem};

@@ -2,6 +2,7 @@
 //! session too.
 
 use agent_client_protocol::v1::schema::{
+    CreateElicitationRequest, ElicitationAction, ElicitationFormMode, ElicitationSessionScope,
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
     SessionId, SessionNotification, SessionUpdate, ToolCallUpdate,
 };
@@ -9,6 +10,7 @@ use agent_client_protocol::{Client, v1};
 use serde_json::Value;
 
 use crate::failure::{self, Result};
+use crate::form;
 
 pub type Connection = v1::ConnectionTo<Client>;
 pub type Responder = v1::Responder<Value>;
@@ -42,6 +44,10 @@ pub enum Answer {
     AlwaysInProject,
     /// It was rejected, for this reason, which is worded for the model.
     Rejected(String),
+    /// A form was filled in or, with no answers, declined.
+    Filled(Vec<gremio_agent::Answer>),
+    /// The editor could not ask, and gave this reason.
+    Failed(String),
     Cancelled,
 }
 
@@ -78,9 +84,33 @@ impl Editor {
                     _ => Answer::Rejected("the user said no".into()),
                 },
                 Ok(_) => Answer::Cancelled,
-                Err(error) => {
-                    Answer::Rejected(format!("the editor could not ask ({})", error.message))
+                Err(error) => Answer::Failed(error.message),
+            }
+        }
+    }
+
+    /// Shows the model's questions as a form, at once. Dropping the future withdraws it.
+    pub fn ask_in_form(
+        &self,
+        whose: &str,
+        questions: &[gremio_agent::Question],
+    ) -> impl Future<Output = Answer> + Send + use<> {
+        let count = questions.len();
+        let message = match questions {
+            [only] => format!("{whose}{}", only.text),
+            _ => format!("{whose}The agent has {count} questions."),
+        };
+        let scope = ElicitationSessionScope::new(self.session.clone());
+        let mode = ElicitationFormMode::new(scope, form::schema(questions));
+        let sent = self.connection.send_request(CreateElicitationRequest::new(mode, message));
+        async move {
+            match sent.block_task().await.map(|response| response.action) {
+                Ok(ElicitationAction::Accept(filled)) => {
+                    Answer::Filled(form::answers(count, &filled.content.unwrap_or_default()))
                 }
+                Ok(ElicitationAction::Cancel) => Answer::Cancelled,
+                Ok(_) => Answer::Filled(Vec::new()),
+                Err(error) => Answer::Failed(error.message),
             }
         }
     }

@@ -7,6 +7,7 @@
 mod commands;
 mod editor;
 mod failure;
+mod form;
 mod markdown;
 mod opening;
 mod options;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{McpServer, SessionId};
+use gremio_agent::Questions;
 use gremio_agent::{Event, Model};
 use gremio_catalog::{App, Places, Settings, Severity, Transport};
 use gremio_host::{Choice, Finder, Sqlite};
@@ -25,6 +26,8 @@ pub struct Opening {
     pub thread: Option<SessionId>,
     /// Whether the editor wants the thread's earlier events sent again.
     pub replays: bool,
+    /// Whether the editor can show a form, in which to answer the model's questions.
+    pub takes_forms: bool,
 }
 
 pub struct Opened {
@@ -70,7 +73,15 @@ impl Opening {
             }
         }
         let names: Vec<String> = apps.iter().map(|app| app.name.clone()).collect();
-        let mut builder = setup.builder.clone().places(places).apps(apps).approvals(Approvals::Ask);
+        let questions =
+            if self.takes_forms { Questions::Awaited } else { Questions::PostedExceptPlans };
+        let mut builder = setup
+            .builder
+            .clone()
+            .places(places)
+            .apps(apps)
+            .approvals(Approvals::Ask)
+            .questions(questions);
         if let Some(id) = &self.thread {
             builder = builder.thread(id.to_string());
         }

@@ -29,6 +29,7 @@ const STORED_KEY: &str = "stored-key";
 pub struct Server {
     setup: Arc<Setup>,
     takes_notices: AtomicBool,
+    takes_forms: AtomicBool,
     sessions: Mutex<HashMap<SessionId, UnboundedSender<Work>>>,
     tasks: Mutex<JoinSet<()>>,
     closing: CancellationToken,
@@ -39,6 +40,7 @@ impl Server {
         Self {
             setup: Arc::new(setup),
             takes_notices: AtomicBool::new(false),
+            takes_forms: AtomicBool::new(false),
             sessions: Mutex::default(),
             tasks: Mutex::default(),
             closing: CancellationToken::new(),
@@ -48,7 +50,9 @@ impl Server {
     /// Answers a request or passes it on. It never waits, since no other message is read meanwhile.
     pub fn route(self: &Arc<Self>, request: ClientRequest, responder: Responder, to: Connection) {
         tracing::debug!(method = responder.method(), "an editor sent a request");
-        let opening = |cwd, servers, thread, replays| Opening { cwd, servers, thread, replays };
+        let takes_forms = self.takes_forms.load(Ordering::Relaxed);
+        let opening =
+            |cwd, servers, thread, replays| Opening { cwd, servers, thread, replays, takes_forms };
         match request {
             ClientRequest::InitializeRequest(request) => {
                 respond(responder, Ok(self.initialize(&request)))
@@ -150,6 +154,8 @@ impl Server {
         let takes_notices =
             client.session.as_ref().is_some_and(|session| session.notices.is_some());
         self.takes_notices.store(takes_notices, Ordering::Relaxed);
+        let takes_forms = client.elicitation.as_ref().is_some_and(|can| can.supports_form());
+        self.takes_forms.store(takes_forms, Ordering::Relaxed);
         let sessions = SessionCapabilities::new()
             .list(SessionListCapabilities::new())
             .resume(SessionResumeCapabilities::new())

@@ -5,7 +5,7 @@ use gremio_widgets::Line;
 
 use crate::look::Look;
 
-const KEYS: [(&str, &str); 15] = [
+const KEYS: [(&str, &str); 16] = [
     ("@", "Refer to a skill, doc, file, agent or app"),
     ("/", "Run a verb, a command or a skill"),
     ("!", "Run a shell command, and show the model"),
@@ -17,8 +17,9 @@ const KEYS: [(&str, &str); 15] = [
     ("↑ ↓ ctrl+r", "Walk the history, or search it"),
     ("backspace", "With nothing typed, choose a chip to remove"),
     ("ctrl+g", "Write in $EDITOR"),
+    ("ctrl+v", "Paste an image"),
     ("ctrl+s", "Talk, once /voice is on"),
-    ("ctrl+t", "Answer an approval that waits behind a draft"),
+    ("ctrl+t", "Answer a question that waits behind a draft"),
     ("ctrl+o", "Open the whole transcript, and subagents'"),
     ("ctrl+c", "Clear, interrupt, or twice to leave"),
 ];

@@ -4,12 +4,15 @@
 //! searched as usual. Only the few lines below it are ever drawn again.
 
 mod app;
+mod clipboard;
 mod devices;
 mod error;
 mod first_run;
+mod form;
 mod help;
 mod ledger;
 mod look;
+mod notification;
 mod pager;
 mod picker;
 mod prompt;
@@ -20,7 +23,7 @@ mod voice;
 
 pub use error::{Error, Result};
 
-use gremio_agent::ThreadId;
+use gremio_agent::{Questions, ThreadId};
 use gremio_host::Choice;
 use gremio_session::{Approvals, Builder, Embedded};
 pub use gremio_widgets::notices;
@@ -36,7 +39,7 @@ pub struct Ending {
 /// Runs until the person leaves. It needs a runtime with worker threads, so that no key waits for
 /// the agent. `embedded` lists the models that a first run offers.
 pub async fn run(builder: Builder, embedded: &dyn Embedded) -> Result<Ending> {
-    let loaded = builder.approvals(Approvals::Ask).load("")?;
+    let loaded = builder.approvals(Approvals::Ask).questions(Questions::Awaited).load("")?;
     let mut terminal = terminal::Terminal::open().map_err(Error::Terminal)?;
     let theme = look::theme(loaded.catalog());
     let Some(mut loaded) = first_run::prepare(&mut terminal, theme, loaded, embedded).await? else {

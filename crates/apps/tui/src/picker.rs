@@ -31,6 +31,8 @@ pub struct Picker {
     /// The indexes of the options that pass the filter.
     shown: Vec<usize>,
     selected: usize,
+    /// Whether each of the first options is ticked, where several may be chosen.
+    ticks: Vec<bool>,
     editor: Editor,
 }
 
@@ -55,6 +57,7 @@ impl Picker {
             shown: (0..options.len()).collect(),
             options,
             selected: 0,
+            ticks: Vec::new(),
             editor: Editor::default(),
         }
     }
@@ -67,14 +70,24 @@ impl Picker {
         )
     }
 
+    /// Gives the first `count` options boxes, which their digits and the space bar tick.
+    pub fn tick_boxes(&mut self, count: usize) {
+        self.ticks = vec![false; count];
+    }
+
+    pub fn ticked(&self) -> Vec<usize> {
+        (0..self.ticks.len()).filter(|at| self.ticks[*at]).collect()
+    }
+
     pub fn take(&mut self, input: &Input, look: Look) -> Option<Picked> {
         match input {
             Input::Key(key) => return self.key(*key, look),
             Input::Paste(text) if self.kind != PickerKind::Numbered => {
-                self.editor.insert(&one_line(text, 4000))
+                let limit = if self.kind == PickerKind::Text { text.len() } else { 4000 };
+                self.editor.insert(&one_line(text, limit))
             }
             Input::Stop => return Some(Picked::Nothing),
-            Input::Paste(_) | Input::Resized => {}
+            Input::Paste(_) | Input::Redraw => {}
         }
         self.filter();
         None
@@ -99,9 +112,16 @@ impl Picker {
             }
             (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(ROWS),
             (KeyCode::PageDown, _) => self.selected = (self.selected + ROWS).min(count - 1),
+            (KeyCode::Char(' '), false) if self.selected < self.ticks.len() => {
+                self.ticks[self.selected] ^= true
+            }
             (KeyCode::Char(digit), false) if self.kind == PickerKind::Numbered => {
                 let at = (digit.to_digit(10)? as usize).checked_sub(1)?;
-                return (at < self.options.len()).then_some(Picked::Option(at));
+                let Some(tick) = self.ticks.get_mut(at) else {
+                    return (at < self.options.len()).then_some(Picked::Option(at));
+                };
+                *tick ^= true;
+                self.selected = at;
             }
             _ if self.kind != PickerKind::Numbered && self.editor.key(key, look.width) => {
                 self.filter()
@@ -146,8 +166,9 @@ impl Picker {
             cursor = Some((lines.len(), column + 2));
             lines.extend(rows);
         }
-        let from = self.selected.saturating_sub(ROWS - 1);
-        let visible = || self.shown.iter().enumerate().skip(from).take(ROWS);
+        let rows = if self.kind == PickerKind::Numbered { self.shown.len().max(1) } else { ROWS };
+        let from = self.selected.saturating_sub(rows - 1);
+        let visible = || self.shown.iter().enumerate().skip(from).take(rows);
         let column = visible()
             .map(|(_, at)| &self.options[*at])
             .map(|(label, _)| width(&one_line(label, look.width)))
@@ -161,8 +182,10 @@ impl Picker {
             if self.kind == PickerKind::Numbered {
                 // An answer is never cut: it may say what it lets through.
                 let about = if about.is_empty() { String::new() } else { format!(": {about}") };
+                let tick =
+                    self.ticks.get(*at).map_or("", |tick| if *tick { "[x] " } else { "[ ] " });
                 lines.extend(look.beside(
-                    (&format!("{mark}{}. ", at + 1), style),
+                    (&format!("{mark}{}. {tick}", at + 1), style),
                     &format!("{label}{about}"),
                     style,
                 ));
@@ -184,6 +207,7 @@ impl Picker {
             (PickerKind::Filtered, all) => {
                 format!("{} of {all} · type to filter · enter · esc", self.selected + 1)
             }
+            _ if !self.ticks.is_empty() => "a number or space ticks · enter sends · esc".into(),
             (PickerKind::Numbered, _) => "a number, or ↑ ↓ and enter · esc".into(),
             _ => "enter · esc".into(),
         };

@@ -2,8 +2,9 @@
 
 use gremio_agent::{Attachment, SegmentKind};
 use gremio_session::Session;
-use gremio_sys::text::count;
-use gremio_widgets::{Line, Style, line_width, wrap};
+use gremio_sys::git;
+use gremio_sys::text::{count, one_line};
+use gremio_widgets::{Line, Style, line_width, width, wrap};
 
 use crate::look::{Look, brief, span};
 
@@ -11,6 +12,7 @@ const METER_CELLS: u64 = 12;
 /// Without colour, neighbours are told apart by these.
 const FILLS: [&str; 2] = ["█", "▓"];
 const LEGEND_WIDTH: usize = 64;
+const MAX_BRANCH_CHARACTERS: usize = 24;
 const MAX_CHIP_ROWS: usize = 3;
 
 /// A snapshot that is taken when the session changes, and not at every key.
@@ -19,6 +21,7 @@ pub struct Status {
     agent: String,
     model: String,
     folder: String,
+    branch: Option<String>,
     cost: Option<f64>,
     /// The number of jobs that are running.
     jobs: usize,
@@ -38,6 +41,7 @@ impl Status {
         Self {
             agent: session.agent().name.clone(),
             folder: session.places().cwd.file_name().unwrap_or_default().display().to_string(),
+            branch: git::branch(&session.places().root),
             // Only a turn learns the real window of a served model.
             window: if ledger.model() == model.id { ledger.window() } else { model.window },
             model: model.id,
@@ -46,6 +50,11 @@ impl Status {
             kinds: ledger.kinds(),
             chips: ledger.attachments(),
         }
+    }
+
+    /// Reads the branch again, which a person may have switched in another window.
+    pub fn follow_branch(&mut self, session: &Session) {
+        self.branch = git::branch(&session.places().root);
     }
 
     /// A chip for each attachment. `selected` is the one that Backspace would remove.
@@ -89,7 +98,12 @@ impl Status {
         if self.jobs > 0 {
             cost += &format!(" · {}", count(self.jobs, "job"));
         }
-        let room = Look { width: look.width.saturating_sub(line_width(&meter) + 3).max(1), ..look };
+        // In a narrow terminal the branch gives way to the model. Otherwise the folder goes first.
+        let branch = self.branch.as_ref().filter(|_| look.width >= LEGEND_WIDTH);
+        let branch = branch.map(|name| format!(" ({})", one_line(name, MAX_BRANCH_CHARACTERS)));
+        let branch = branch.unwrap_or_default();
+        let taken = line_width(&meter) + width(&branch) + 3;
+        let room = Look { width: look.width.saturating_sub(taken).max(1), ..look };
         let earlier = running.filter(|agent| !agent.is_empty() && *agent != self.agent);
         let agent =
             earlier.map_or(self.agent.clone(), |earlier| format!("{earlier}, then {}", self.agent));
@@ -103,9 +117,10 @@ impl Status {
         );
         first.push_span("  ");
         first.spans.extend(meter.spans);
-        if line_width(&first) + self.folder.len() + 4 < look.width {
+        if line_width(&first) + width(&self.folder) + width(&branch) + 4 < look.width {
             first.push_span(span(&format!(" · {}", self.folder), theme.dim));
         }
+        first.push_span(span(&branch, theme.dim));
 
         let mut largest = self.kinds.clone();
         largest.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +24,33 @@ pub fn command(
     git.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
     git.env_clear().envs(variables);
     git
+}
+
+/// The branch that is checked out in `root`, or the start of the commit's id if none is. It reads
+/// git's files and starts no process, so it finds nothing where refs are kept in a reftable.
+pub fn branch(root: &Path) -> Option<String> {
+    let mut folder = root.join(".git");
+    if let Some(pointer) = first_line(&folder) {
+        folder = root.join(pointer.strip_prefix("gitdir:")?.trim());
+    }
+    let head = first_line(&folder.join("HEAD"))?;
+    match head.strip_prefix("ref: refs/heads/") {
+        Some(".invalid") => None,
+        Some(name) => Some(name.into()),
+        None if head.bytes().all(|byte| byte.is_ascii_hexdigit()) => head.get(..7).map(Into::into),
+        None => None,
+    }
+}
+
+/// Only a plain file is opened, as a pipe would never end.
+fn first_line(path: &Path) -> Option<String> {
+    const MAX_BYTES: u64 = 4096;
+    if !path.is_file() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path).ok()?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    String::from_utf8_lossy(&bytes).lines().next().map(Into::into)
 }
 
 /// Runs git with `input`, and returns its output.

@@ -19,7 +19,7 @@ pub(crate) fn agents() -> Vec<Draft> {
             "description": "Studies the project and proposes a plan, changing nothing.",
             "permission": {"edit": "deny"},
             "prompt": "You are in plan mode: nothing that you or your subagents do can change the \
-                project. Study it, then answer with a concrete plan: the files to change, how, and \
+                project. Study it, then present a concrete plan: the files to change, how, and \
                 how to check the result.",
         },
         "explore": {

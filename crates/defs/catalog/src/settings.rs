@@ -94,6 +94,9 @@ pub struct Settings {
     #[serde(default, deserialize_with = "values::theme")]
     #[schemars(extend("enum" = THEMES, "default" = "auto"))]
     pub theme: Option<String>,
+    /// Whether the terminal rings and notifies when a turn ends or a question waits.
+    #[serde(default = "values::on", deserialize_with = "values::flag")]
+    pub notifications: bool,
     #[serde(flatten)]
     pub voice: VoiceSettings,
 

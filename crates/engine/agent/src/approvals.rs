@@ -1,16 +1,15 @@
 //! The one gate that everything an agent does goes through: the rules first, then a person.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use gremio_catalog::permission::{Action, Ruling, Verdict};
 use gremio_sys::lock;
-use tokio::sync::oneshot;
 
 use crate::journal::Journal;
 use crate::questions::{self, Needs};
 use crate::scope::TurnScope;
-use crate::{Actor, Change, Decision, EventKind, Grant, ThreadId, ToolError};
+use crate::waiters::Waiters;
+use crate::{Actor, Change, Decision, EventKind, Grant, ToolError};
 
 pub(crate) const INTERRUPTED_BEFORE_RUNNING: &str = "Interrupted by the user before it ran.";
 const THREAD_IS_CLOSED: &str = "Permission refused: the thread is closed, so no one can be asked.";
@@ -18,7 +17,7 @@ const THREAD_IS_CLOSED: &str = "Permission refused: the thread is closed, so no 
 /// The questions that wait for a person, and what that person has allowed for the whole thread.
 #[derive(Default)]
 pub(crate) struct Approvals {
-    waiting: Mutex<HashMap<String, oneshot::Sender<Decision>>>,
+    pub waiting: Waiters<Decision>,
     /// These are in the order in which they were given.
     granted: Mutex<Vec<Grant>>,
     /// The person's own thread, whose log keeps the grants whoever asked for them.
@@ -26,13 +25,6 @@ pub(crate) struct Approvals {
 }
 
 impl Approvals {
-    /// Passes a person's decision to whoever asked, unless they were interrupted meanwhile.
-    pub fn answer(&self, approval: &str, decision: Decision) {
-        if let Some(asker) = lock(&self.waiting).remove(approval) {
-            let _ = asker.send(decision);
-        }
-    }
-
     /// Only the first journal counts. Any later one is a subagent's.
     pub fn set_root(&self, journal: &Arc<Journal>) {
         self.root.get_or_init(|| Arc::downgrade(journal));
@@ -155,9 +147,7 @@ impl Gate {
                 if outlives_turn { self.approvals.root() } else { self.journal.upgrade() };
             journal.ok_or(THREAD_IS_CLOSED)
         };
-        let approval = ThreadId::random().0;
-        let (sender, answer) = oneshot::channel();
-        lock(&self.approvals.waiting).insert(approval.clone(), sender);
+        let (approval, answer) = self.approvals.waiting.open();
         let _waiting = Waiting { approvals: &self.approvals, approval: &approval, outlives_turn };
         // A program connects to one host many times, and so will the next command.
         let yes_lasts = !grants.is_empty() && grants.iter().all(Grant::is_about_a_host);
@@ -238,7 +228,7 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        let is_unanswered = lock(&self.approvals.waiting).remove(self.approval).is_some();
+        let is_unanswered = self.approvals.waiting.withdraw(self.approval);
         if is_unanswered
             && self.outlives_turn
             && let Some(root) = self.approvals.root()

@@ -27,7 +27,11 @@ pub async fn dry_run(
     mut events: Vec<Event>,
     message: Message,
 ) -> DryRun {
-    let shared = Arc::new(ThreadShared { is_dry_run: true, ..ThreadShared::new(host) });
+    let shared = Arc::new(ThreadShared {
+        is_dry_run: true,
+        questions: options.questions,
+        ..ThreadShared::new(host)
+    });
     let thread = events.first().map_or_else(ThreadId::random, |event| event.thread.clone());
     let scratch = MemoryStore::default();
     let journal =

@@ -14,7 +14,7 @@ use gremio_sys::text;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bookmark, Grant, Host, Seen, TurnError};
+use crate::{Answer, Bookmark, Grant, Host, Question, Seen, TurnError};
 
 /// The version of the stored format, which every thread's first event states.
 pub const FORMAT: u32 = 1;
@@ -173,6 +173,24 @@ pub enum EventKind {
     ApprovalAnswered {
         approval: String,
         decision: Decision,
+    },
+    /// The turn waits until a person answers with the same `question`.
+    QuestionAsked {
+        question: String,
+        questions: Vec<Question>,
+        /// A plan, in Markdown. The one question is then whether to build it, and only
+        /// [`Answer::approval`] agrees.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        plan: Option<String>,
+    },
+    /// It has one answer for each of the questions.
+    QuestionAnswered {
+        question: String,
+        answers: Vec<Answer>,
+    },
+    /// A person approved a plan, so the rest of the turn and the thread are this agent's.
+    PlanApproved {
+        agent: String,
     },
     /// A person's "always" holds in this thread, though it was another that asked.
     Granted {

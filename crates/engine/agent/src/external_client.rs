@@ -98,7 +98,7 @@ impl ClientRequest<'_> {
 
     /// Answers the question of an `ApprovalAsked` event.
     pub fn answer(&self, approval: &str, decision: Decision) {
-        self.shared.approvals.answer(approval, decision);
+        self.shared.approvals.waiting.answer(approval, decision);
     }
 
     /// Lists the tools, storing nothing. The description of `task` is the list of its agents.

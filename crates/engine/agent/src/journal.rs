@@ -187,6 +187,9 @@ fn outside_texts(kind: &mut EventKind) -> Vec<&mut String> {
         EventKind::Granted { grants } => grants.iter_mut().map(|grant| &mut grant.what).collect(),
         EventKind::Ran { command, output, .. } => vec![command, output],
         EventKind::Renamed { title } => vec![title],
+        EventKind::QuestionAnswered { answers, .. } => {
+            answers.iter_mut().map(|answer| &mut answer.text).collect()
+        }
         // The next two quote a call whose masks have been replaced with the secrets.
         EventKind::ToolStarted { summary, .. } => vec![summary],
         EventKind::ApprovalAsked { summary, reason, change, grants, .. } => {

@@ -9,6 +9,7 @@
 mod active;
 mod answer;
 mod approvals;
+mod asking;
 mod calls;
 mod compaction;
 pub mod composer;
@@ -46,7 +47,9 @@ mod tool;
 mod tool_set;
 mod turn;
 mod updates;
+mod waiters;
 
+pub use asking::{Answer, Choice, Question, Questions};
 pub use calls::INTERRUPTED_WHILE_RUNNING;
 pub use dry_run::{DryRun, dry_run};
 pub use error::TurnError;

@@ -10,7 +10,10 @@ use crate::hooks::SpentHooks;
 use crate::journal::Journal;
 use crate::steering::Steering;
 use crate::updates::Subscribers;
-use crate::{HistorySnapshot, Host, Log, Model, StoreError, ThreadId, Tool, Update};
+use crate::waiters::Waiters;
+use crate::{
+    Answer, HistorySnapshot, Host, Log, Model, Questions, StoreError, ThreadId, Tool, Update,
+};
 
 /// A new turn is built from this, and hands each of its parts only the pieces that it needs.
 pub(crate) struct ThreadShared {
@@ -20,6 +23,8 @@ pub(crate) struct ThreadShared {
     pub is_dry_run: bool,
     pub subscribers: Arc<Subscribers>,
     pub approvals: Arc<Approvals>,
+    pub questions: Questions,
+    pub open_questions: Arc<Waiters<Vec<Answer>>>,
     pub spent_hooks: Arc<SpentHooks>,
     pub steering: Arc<Steering>,
 }
@@ -32,6 +37,8 @@ impl ThreadShared {
             is_dry_run: false,
             subscribers: Arc::default(),
             approvals: Arc::default(),
+            questions: Questions::Unanswered,
+            open_questions: Arc::default(),
             spent_hooks: Arc::default(),
             steering: Arc::default(),
         }

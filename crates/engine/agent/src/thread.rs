@@ -14,7 +14,9 @@ use crate::journal::Journal;
 use crate::shared::ThreadShared;
 use crate::turn::PersonsTurn;
 use crate::updates::Subscribers;
-use crate::{Actor, Decision, EventKind, Grant, Host, Model, StoreError, ThreadId, Update};
+use crate::{
+    Actor, Answer, Decision, EventKind, Grant, Host, Model, Questions, StoreError, ThreadId, Update,
+};
 
 /// What a front end can ask of a thread.
 pub enum Command {
@@ -27,6 +29,8 @@ pub enum Command {
     Configure(Box<Options>),
     /// Answers the question of an `ApprovalAsked` event.
     Answer { approval: String, decision: Decision },
+    /// Answers a `QuestionAsked` event, with one answer for each of its questions.
+    Reply { question: String, answers: Vec<Answer> },
     /// Takes back an "always" of this thread.
     Revoke(Grant),
     /// Stops the running turn, with its tools and subagents, and drops the messages that wait.
@@ -45,6 +49,8 @@ pub struct Options {
     pub model_is_chosen: bool,
     /// The thread that a new one is filed under, as a check is under the work that it checks.
     pub parent: Option<ThreadId>,
+    /// How the model's questions are answered. It is read once, when the thread is opened.
+    pub questions: Questions,
 }
 
 /// A handle to an open thread. The thread closes, and its updates end, when the last handle is
@@ -78,7 +84,8 @@ impl Thread {
         id: ThreadId,
         options: Options,
     ) -> Result<Self, StoreError> {
-        let shared = Arc::new(ThreadShared::new(host));
+        let shared =
+            Arc::new(ThreadShared { questions: options.questions, ..ThreadShared::new(host) });
         let worker = Worker {
             journal: shared.open_journal(id).await?,
             shared: shared.clone(),
@@ -115,7 +122,10 @@ impl Thread {
             }
             Command::Configure(options) => self.enqueue(Work::Configure(options)),
             Command::Answer { approval, decision } => {
-                self.shared.approvals.answer(&approval, decision);
+                self.shared.approvals.waiting.answer(&approval, decision);
+            }
+            Command::Reply { question, answers } => {
+                self.shared.open_questions.answer(&question, answers);
             }
             Command::Revoke(grant) => {
                 self.shared.approvals.revoke(&grant);
@@ -214,6 +224,9 @@ impl Worker {
             stamps: std::mem::take(&mut self.stamps),
         };
         let turn = request.run(message).await;
+        if turn.builds_plan {
+            self.options.agent = turn.scope.agent.clone();
+        }
         self.stamps = turn.open_files.into_stamps();
         self.last_hooks = Some(turn.hooks);
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gremio_agent::{Model, RoomContext, Store, ThreadId, Tool};
+use gremio_agent::{Model, Questions, RoomContext, Store, ThreadId, Tool};
 use gremio_catalog::trust::Trust;
 use gremio_catalog::{Agent, App, Catalog, Places, Variables};
 use gremio_host::{Devices, Finder, Keys, Machine, Models, Providers, Sqlite};
@@ -51,6 +51,7 @@ pub struct Builder {
     pub(crate) thread: Start,
     trust: Option<Trust>,
     pub(crate) approvals: Approvals,
+    pub(crate) questions: Questions,
     pub(crate) max_steps: Option<u64>,
     tools: Vec<Arc<dyn Tool>>,
     providers: Providers,
@@ -163,6 +164,13 @@ impl Builder {
     /// Says what happens to a call that needs a person's approval.
     pub fn approvals(mut self, approvals: Approvals) -> Self {
         self.approvals = approvals;
+        self
+    }
+
+    /// Lets the model ask questions and present plans, and says how they are answered. By default
+    /// it is told that nobody can answer, whatever [`approvals`](Self::approvals) says.
+    pub fn questions(mut self, questions: Questions) -> Self {
+        self.questions = questions;
         self
     }
 

@@ -216,6 +216,7 @@ impl Loaded {
             model,
             model_is_chosen: self.model.is_some_and(|model| model.is_chosen),
             parent: self.builder.parent.clone(),
+            questions: self.builder.questions,
         };
         let (id, usage) = match self.earlier {
             Some(earlier) => (earlier.id, earlier.usage),

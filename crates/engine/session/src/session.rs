@@ -47,6 +47,8 @@ pub struct Session {
     touched: Vec<PathBuf>,
     /// The approvals that were passed on to the caller, and that it has not answered.
     pub(crate) unanswered: Vec<String>,
+    /// The same for the model's questions.
+    pub(crate) open_questions: Vec<String>,
     /// How the latest turn ended. It is cleared when a message starts the next.
     pub(crate) outcome: Option<Outcome>,
     /// Whether the thread's task ended while it had work to do.
@@ -182,6 +184,7 @@ impl Session {
             open.handle = None;
             while open.updates.recv().await.is_some() {}
             self.unanswered.clear();
+            self.open_questions.clear();
             tracing::debug!(thread = %self.id, "closed a thread");
         }
     }
@@ -413,6 +416,7 @@ impl Session {
             usage,
             touched: Vec::new(),
             unanswered: Vec::new(),
+            open_questions: Vec::new(),
             outcome: None,
             broke_down: false,
         };
@@ -485,7 +489,13 @@ impl Session {
             EventKind::Reply(reply) => self.usage += reply.usage,
             EventKind::Compacted(compaction) => self.usage += compaction.usage,
             EventKind::ApprovalAsked { approval, .. } => self.handle_approval(approval.clone()),
+            EventKind::QuestionAsked { question, .. } => self.open_questions.push(question.clone()),
+            EventKind::PlanApproved { agent } if is_own => {
+                // If its file has just gone, the thread stays with the agent that changes nothing.
+                let _ = self.set_agent(agent);
+            }
             EventKind::TurnEnded(outcome) if is_own => {
+                self.open_questions.clear();
                 self.unanswered.clear();
                 self.outcome = Some(outcome.clone());
             }

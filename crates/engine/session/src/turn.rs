@@ -1,6 +1,6 @@
 //! Follows a turn from its message to its outcome.
 
-use gremio_agent::{Command, Decision, Outcome, Status, Update};
+use gremio_agent::{Answer, Command, Decision, Outcome, Status, Update};
 
 use crate::{Error, Prompt, Result, Session};
 
@@ -42,11 +42,14 @@ impl<'a> Turn<'a> {
     }
 
     /// Waits for the turn to end, and says how it ended. An approval that has not been answered by
-    /// now, or that is asked later, is refused.
+    /// now, or that is asked later, is refused. A question gets no answer, and a plan no approval.
     pub async fn outcome(mut self) -> Result<Outcome> {
         loop {
             for approval in std::mem::take(&mut self.session.unanswered) {
                 self.answer(&approval, Decision::Refuse { reason: UNANSWERED.into() });
+            }
+            for question in std::mem::take(&mut self.session.open_questions) {
+                self.reply(&question, Vec::new());
             }
             if self.next().await.is_none() {
                 break;
@@ -65,6 +68,13 @@ impl<'a> Turn<'a> {
     pub fn answer(&mut self, approval: &str, decision: Decision) {
         self.session.unanswered.retain(|waiting| waiting != approval);
         self.session.command(Command::Answer { approval: approval.into(), decision });
+    }
+
+    /// Answers what a `QuestionAsked` event asked, with one answer for each of its questions. This
+    /// is for a session that was built with [`Questions::Awaited`](gremio_agent::Questions).
+    pub fn reply(&mut self, question: &str, answers: Vec<Answer>) {
+        self.session.open_questions.retain(|waiting| waiting != question);
+        self.session.command(Command::Reply { question: question.into(), answers });
     }
 
     /// Adds a message, which the model gets before its next request.

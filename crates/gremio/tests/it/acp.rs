@@ -3,6 +3,7 @@
 mod commands;
 mod editor;
 mod permissions;
+mod questions;
 mod turns;
 
 use self::editor::*;

@@ -228,6 +228,27 @@ async fn waiting_for_the_outcome_refuses_an_approval_that_was_not_answered() {
 }
 
 #[tokio::test]
+async fn a_question_waits_for_a_reply_and_the_outcome_does_not_wait_for_one() {
+    let world = World::new();
+    let ask = || call("question", json!({"question": "Which?", "options": ["A", "B"]}));
+    let provider = Scripted::new([ask(), ask(), say("Done.")]);
+    let builder = builder(&world, &provider).approvals(Approvals::Allow);
+    let mut session = builder.questions(gremio::Questions::Awaited).build().await.unwrap();
+    let mut turn = session.send("Ask.").await.unwrap();
+    while let Some(update) = turn.next().await {
+        if let Update::Event(event) = update
+            && let EventKind::QuestionAsked { question, .. } = &event.kind
+        {
+            turn.reply(question, vec![gremio::Answer::choice(1)]);
+            break;
+        }
+    }
+    assert_eq!(turn.outcome().await.unwrap().answer, "Done.");
+    assert!(format!("{:?}", provider.last_request().messages).contains("The user: B"));
+    assert!(provider.last_result().contains("(no answer"));
+}
+
+#[tokio::test]
 async fn an_interrupted_turn_leaves_the_session_usable() {
     let world = World::new();
     let provider = Scripted::default();

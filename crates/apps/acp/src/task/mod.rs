@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::*;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use gremio_agent::{Attachment, Decision, EventKind, Status, Update};
+use gremio_agent::{Attachment, Decision, Event, EventKind, Status, Update};
 use gremio_catalog::trust::TrustItem;
 use gremio_llm::Stop;
 use gremio_session::Session;
@@ -51,6 +51,8 @@ impl Work {
 
 enum Asked {
     Approval(String),
+    /// A question of the model's, or its plan.
+    Question(String),
     Trust(Vec<TrustItem>),
 }
 
@@ -200,6 +202,11 @@ impl SessionTask {
             let answer = self.editor.ask(question);
             questions.push(answer.map(|answer| (Asked::Approval(approval), answer)).boxed());
         }
+        if let Update::Event(event) = &update
+            && !self.is_cancelled()
+        {
+            self.pass_question_on(event);
+        }
         match &update {
             Update::Idle { .. } if !self.session.is_busy() => self.finish(),
             Update::Event(event) if event.thread == *self.session.id() => self.note(&event.kind),
@@ -207,8 +214,20 @@ impl SessionTask {
         }
     }
 
+    /// A plan is a permission request, which every editor can show. Other questions are a form.
+    fn pass_question_on(&mut self, event: &Event) {
+        let EventKind::QuestionAsked { question, questions, .. } = &event.kind else { return };
+        let answer = match crate::view::plan_question(event) {
+            Some(request) => self.editor.ask(request).boxed(),
+            None => self.editor.ask_in_form(&self.view.whose(&event.thread), questions).boxed(),
+        };
+        let asked = Asked::Question(question.clone());
+        self.questions.push(answer.map(|answer| (asked, answer)).boxed());
+    }
+
     fn note(&mut self, event: &EventKind) {
         match event {
+            EventKind::PlanApproved { .. } => self.announce(),
             EventKind::Reply(reply) => {
                 self.end_with(Ok(match reply.stop {
                     Stop::Length => StopReason::MaxTokens,
@@ -265,21 +284,39 @@ impl SessionTask {
     }
 
     async fn answer(&mut self, asked: Asked, answer: Answer) {
-        let decision = match answer {
-            Answer::Cancelled => {
-                self.cancel().await;
-                // A job's question would wait for ever. Any other has lapsed with its turn.
-                Decision::Refuse { reason: "the user cancelled".into() }
-            }
-            Answer::AlwaysInProject => Decision::AlwaysInProject,
-            Answer::Once => Decision::Allow,
-            Answer::Always => Decision::Always,
-            Answer::Rejected(reason) => Decision::Refuse { reason },
-        };
+        if matches!(answer, Answer::Cancelled) {
+            self.cancel().await;
+        }
         match asked {
-            Asked::Approval(approval) => self.session.turn().answer(&approval, decision),
+            Asked::Approval(approval) => self.session.turn().answer(&approval, decision(answer)),
+            Asked::Question(question) => self.reply(&question, answer),
             Asked::Trust(_) if self.prompts.is_empty() => {}
-            Asked::Trust(items) => self.trust(&items, decision == Decision::Always).await,
+            Asked::Trust(items) => self.trust(&items, matches!(answer, Answer::Always)).await,
         }
     }
+
+    fn reply(&mut self, question: &str, answer: Answer) {
+        if let Answer::Failed(why) = &answer {
+            self.view.speech.warn(&format!("the editor could not show a question ({why})"));
+        }
+        let answers = match answer {
+            Answer::Once => vec![gremio_agent::Answer::approval()],
+            Answer::Filled(answers) => answers,
+            _ => Vec::new(),
+        };
+        self.session.turn().reply(question, answers);
+    }
+}
+
+fn decision(answer: Answer) -> Decision {
+    let reason = match answer {
+        Answer::Once => return Decision::Allow,
+        Answer::Always => return Decision::Always,
+        Answer::AlwaysInProject => return Decision::AlwaysInProject,
+        Answer::Rejected(reason) => reason,
+        Answer::Failed(why) => format!("the editor could not ask ({why})"),
+        // A job's question would wait for ever. Any other has lapsed with its turn.
+        Answer::Cancelled | Answer::Filled(_) => "the user cancelled".into(),
+    };
+    Decision::Refuse { reason }
 }

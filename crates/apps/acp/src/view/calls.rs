@@ -1,7 +1,7 @@
 //! Follows each call from the reply that makes it to its result.
 
 use agent_client_protocol::v1::schema::*;
-use gremio_agent::{Change, Event, EventKind, Grant, ThreadId};
+use gremio_agent::{Answer, Change, Event, EventKind, Grant, ThreadId};
 
 use super::{View, card, diff};
 use crate::editor::Question;
@@ -23,6 +23,26 @@ fn status(status: ToolCallStatus) -> ToolCallUpdateFields {
 fn with_change(fields: ToolCallUpdateFields, change: &Change) -> ToolCallUpdateFields {
     let (content, locations) = diff::of(change);
     fields.content(content).locations(locations)
+}
+
+/// The card that shows a plan which waits for approval.
+fn plan_card(event: &Event) -> Option<ToolCall> {
+    let EventKind::QuestionAsked { questions, plan: Some(plan), .. } = &event.kind else {
+        return None;
+    };
+    let card = ToolCall::new(super::id_of(event), &questions.first()?.text);
+    Some(card.kind(ToolKind::SwitchMode).content(vec![plan.into()]))
+}
+
+/// The request for a plan's approval, if the event presents one.
+pub fn plan_question(event: &Event) -> Option<Question> {
+    Some(Question {
+        call: plan_card(event)?.into(),
+        once: Some("Build it".into()),
+        always: None,
+        in_project: None,
+        outlives_turn: false,
+    })
 }
 
 impl View {
@@ -130,6 +150,15 @@ impl View {
                 if card::tool_name(tool) == "todo" && !is_error && *thread == self.main {
                     self.speech.send(SessionUpdate::Plan(card::plan(content)));
                 }
+            }
+            EventKind::QuestionAsked { question, .. } => {
+                if let Some(card) = plan_card(event) {
+                    self.open(thread, question, card);
+                }
+            }
+            EventKind::QuestionAnswered { question, answers } => {
+                let is_approved = *answers == [Answer::approval()];
+                self.close(thread, question, is_approved, ToolCallUpdateFields::new());
             }
             EventKind::ApprovalAnswered { approval, decision } => {
                 let is_allowed = !matches!(decision, gremio_agent::Decision::Refuse { .. });

@@ -15,7 +15,8 @@ use crate::markdown::fenced;
 
 const PATH: &[&str] =
     &["path", "file_path", "absolute_path", "file", "filename", "target_file", "dir_path"];
-const SUBJECT: &[&str] = &["command", "cmd", "pattern", "url", "query", "agent", "name"];
+const SUBJECT: &[&str] =
+    &["command", "cmd", "pattern", "url", "query", "agent", "name", "question"];
 
 /// Gremio's name for a tool that a model called by another harness's.
 pub fn tool_name(called: &str) -> &str {

@@ -16,6 +16,7 @@ use gremio_catalog::Places;
 use gremio_session::Session;
 use gremio_sys::text::count;
 
+pub use self::calls::plan_question;
 use self::speech::Speech;
 use crate::editor::{Editor, Question};
 use crate::markdown::fenced;
@@ -117,7 +118,7 @@ impl View {
     }
 
     /// What starts a subagent's titles and notices.
-    fn whose(&self, thread: &ThreadId) -> String {
+    pub fn whose(&self, thread: &ThreadId) -> String {
         self.subagents
             .get(thread)
             .map(|subagent| format!("[{}] ", subagent.name))

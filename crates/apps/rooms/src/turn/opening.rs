@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use gremio_agent::composer::{Message, Operation};
-use gremio_agent::{Segment, SegmentKind, spoken};
+use gremio_agent::{Questions, Segment, SegmentKind, spoken};
 use gremio_catalog::{Scope, Skill, tokens};
 use gremio_session::{Approvals, Session};
 use tokio::sync::mpsc;
@@ -88,6 +88,7 @@ impl TurnOpener {
         let builder = Session::builder()
             .short_lived()
             .approvals(Approvals::Ask)
+            .questions(Questions::Posted)
             .store(self.thread_store(claim, appends))
             .thread(&agent_state.thread)
             .room(Arc::new(self.room_context(claim, state)), Arc::new(self.devices(claim)))

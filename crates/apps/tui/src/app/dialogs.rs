@@ -9,9 +9,12 @@ use gremio_catalog::trust::TrustItem;
 use gremio_session::Choice;
 use gremio_session::verbs::OWN;
 use gremio_sys::text::one_line;
+use gremio_widgets::Line;
 
 use super::App;
 use crate::first_run;
+use crate::form::{Filled, Form};
+use crate::look::Look;
 use crate::picker::{Picked, Picker, PickerKind};
 use crate::terminal::Input;
 use crate::thread::{self, Spacing, Tone};
@@ -20,12 +23,65 @@ use crate::thread::{self, Spacing, Tone};
 /// empty composer, and this long after the last key.
 const TYPING: Duration = Duration::from_millis(400);
 
-pub(super) struct Dialog {
-    pub picker: Picker,
-    purpose: Purpose,
+#[expect(clippy::large_enum_variant, reason = "there is only ever one dialog")]
+pub(super) enum Dialog {
+    Picker { picker: Picker, purpose: Purpose },
+    Questions(Questions),
 }
 
-enum Purpose {
+impl Dialog {
+    pub fn view(&self, look: Look) -> (Vec<Line>, Option<(usize, usize)>) {
+        match self {
+            Self::Picker { picker, .. } => picker.view(look),
+            Self::Questions(questions) => questions.form.view(look),
+        }
+    }
+}
+
+/// What an agent waits for a person to answer.
+pub(super) enum Waiting {
+    Approval(Approval),
+    Questions(Questions),
+}
+
+/// The questions of one of the model's calls.
+pub(super) struct Questions {
+    id: String,
+    thread: ThreadId,
+    /// The text of the first.
+    first: String,
+    form: Box<Form>,
+}
+
+impl Waiting {
+    /// `task` is that of the subagent that asks, if one does.
+    pub fn of(event: &Event, task: Option<&str>) -> Option<Self> {
+        let agent = task.map(|task| format!("{} ({})", event.actor.name(), one_line(task, 40)));
+        let EventKind::QuestionAsked { question, questions, plan } = &event.kind else {
+            return Approval::of(event, agent).map(Self::Approval);
+        };
+        let first = questions.first()?.text.clone();
+        let form = Box::new(Form::new(questions.clone(), plan.is_some(), agent));
+        let thread = event.thread.clone();
+        Some(Self::Questions(Questions { id: question.clone(), thread, first, form }))
+    }
+
+    pub fn question(&self) -> &str {
+        match self {
+            Self::Approval(approval) => &approval.reason,
+            Self::Questions(questions) => &questions.first,
+        }
+    }
+
+    pub fn notice(&self) -> &'static str {
+        match self {
+            Self::Approval(_) => "An approval is waiting",
+            Self::Questions(_) => "A question is waiting",
+        }
+    }
+}
+
+pub(super) enum Purpose {
     Approve(Approval),
     /// The person refused, and is asked why.
     Refuse(Approval),
@@ -62,7 +118,7 @@ pub(super) struct Approval {
 }
 
 impl Approval {
-    pub fn of(event: &Event, task: Option<&str>) -> Option<Self> {
+    fn of(event: &Event, agent: Option<String>) -> Option<Self> {
         let EventKind::ApprovalAsked {
             approval,
             tool,
@@ -79,7 +135,6 @@ impl Approval {
         };
         let always = (!grants.is_empty())
             .then(|| grants.iter().map(|grant| &*grant.what).collect::<Vec<_>>().join("; "));
-        let agent = task.map(|task| format!("{} ({})", event.actor.name(), one_line(task, 40)));
         Some(Self {
             id: approval,
             thread: event.thread.clone(),
@@ -113,19 +168,26 @@ impl Approval {
         if let Some(agent) = &self.agent {
             picker.note = format!("It is the subagent {agent} that asks.");
         }
-        Dialog { picker, purpose: Purpose::Approve(self) }
+        Dialog::Picker { picker, purpose: Purpose::Approve(self) }
     }
 }
 
 impl App {
-    /// Opens the next approval when that is safe, or at once if the person `asks` for it.
+    /// Opens the next approval or question when that is safe, or at once if the person `asks` for it.
     pub(super) fn show_approval(&mut self, asks: bool) {
         let is_safe = self.prompt.editor.is_empty() && self.last_key.elapsed() >= TYPING;
         let is_free = self.dialog.is_none() && self.pager.is_none();
         if !is_free || !(asks || is_safe) {
             return;
         }
-        let Some(mut approval) = self.approvals.pop_front() else { return };
+        let mut approval = match self.approvals.pop_front() {
+            Some(Waiting::Approval(approval)) => approval,
+            Some(Waiting::Questions(questions)) => {
+                self.dialog = Some(Dialog::Questions(questions));
+                return;
+            }
+            None => return,
+        };
         if !std::mem::replace(&mut approval.is_printed, true) {
             // The call is printed into the scrollback, since it may be longer than the screen.
             let lines = thread::asked(
@@ -147,30 +209,45 @@ impl App {
             }
             other => matches!(other, Input::Paste(_)),
         };
-        if let Some(Dialog { purpose: Purpose::Approve(approval), .. }) =
-            self.dialog.take_if(|dialog| is_text && matches!(dialog.purpose, Purpose::Approve(_)))
+        if let Some(Dialog::Picker { purpose: Purpose::Approve(approval), .. }) =
+            self.dialog.take_if(|dialog| {
+                is_text && matches!(dialog, Dialog::Picker { purpose: Purpose::Approve(_), .. })
+            })
         {
-            self.approvals.push_front(approval);
+            self.approvals.push_front(Waiting::Approval(approval));
         }
     }
 
-    /// Withdraws the approvals of a thread whose turn has ended, or with `None` of every thread.
+    /// Withdraws what a thread whose turn has ended asked, or with `None` what any thread did.
     pub(super) fn withdraw_approvals(&mut self, thread: Option<&ThreadId>) {
-        self.withdraw(|approval| {
-            !approval.outlives_turn && thread.is_none_or(|thread| *thread == approval.thread)
-        });
+        let has_ended = |asker: &ThreadId| thread.is_none_or(|thread| thread == asker);
+        self.withdraw(
+            |approval| !approval.outlives_turn && has_ended(&approval.thread),
+            |questions| has_ended(&questions.thread),
+        );
     }
 
     /// Withdraws an approval that has its answer, which may be gremio's own.
     pub(super) fn withdraw_approval(&mut self, id: &str) {
-        self.withdraw(|approval| approval.id == id);
+        self.withdraw(|approval| approval.id == id, |_| false);
     }
 
-    fn withdraw(&mut self, is_over: impl Fn(&Approval) -> bool) {
-        self.approvals.retain(|approval| !is_over(approval));
-        self.dialog.take_if(|dialog| match &dialog.purpose {
-            Purpose::Approve(approval) | Purpose::Refuse(approval) => is_over(approval),
-            _ => false,
+    fn withdraw(
+        &mut self,
+        is_over: impl Fn(&Approval) -> bool,
+        are_over: impl Fn(&Questions) -> bool,
+    ) {
+        self.approvals.retain(|waiting| match waiting {
+            Waiting::Approval(approval) => !is_over(approval),
+            Waiting::Questions(questions) => !are_over(questions),
+        });
+        self.dialog.take_if(|dialog| match dialog {
+            Dialog::Picker {
+                purpose: Purpose::Approve(approval) | Purpose::Refuse(approval),
+                ..
+            } => is_over(approval),
+            Dialog::Picker { .. } => false,
+            Dialog::Questions(questions) => are_over(questions),
         });
     }
 
@@ -184,7 +261,8 @@ impl App {
         let mut picker =
             Picker::new(PickerKind::Filtered, title, choices.iter().map(option).collect());
         picker.note = if is_model { "Or type any provider/model." } else { "" }.into();
-        self.dialog = Some(Dialog { picker, purpose: Purpose::Choose { choices, is_model } });
+        self.dialog =
+            Some(Dialog::Picker { picker, purpose: Purpose::Choose { choices, is_model } });
     }
 
     pub(super) fn search_history(&mut self) {
@@ -193,7 +271,7 @@ impl App {
             self.prompt.history.iter().rev().filter(|text| seen.insert(*text)).cloned().collect();
         let option = |text: &String| (one_line(text, 1000), String::new());
         let picker = Picker::new(PickerKind::Filtered, "History", all.iter().map(option).collect());
-        self.dialog = Some(Dialog { picker, purpose: Purpose::Recall(all) });
+        self.dialog = Some(Dialog::Picker { picker, purpose: Purpose::Recall(all) });
     }
 
     pub(super) fn ask_which(&mut self, ambiguity: Ambiguity, start: usize) {
@@ -206,7 +284,8 @@ impl App {
             &format!("Which @{} do you mean?", ambiguity.word),
             options.collect(),
         );
-        self.dialog = Some(Dialog { picker, purpose: Purpose::Clarify { ambiguity, start } });
+        self.dialog =
+            Some(Dialog::Picker { picker, purpose: Purpose::Clarify { ambiguity, start } });
     }
 
     pub(super) fn ask_for_trust(&mut self, items: Vec<TrustItem>) {
@@ -214,33 +293,48 @@ impl App {
             first_run::trust_lines(&items, self.session.places(), self.feed.look),
             Spacing::Apart,
         );
-        self.dialog =
-            Some(Dialog { picker: first_run::trust_question(), purpose: Purpose::Trust(items) });
+        self.dialog = Some(Dialog::Picker {
+            picker: first_run::trust_question(),
+            purpose: Purpose::Trust(items),
+        });
+    }
+
+    fn take_in_form(&mut self, mut questions: Questions, input: &Input) {
+        match questions.form.take(input, self.feed.look) {
+            None => self.dialog = Some(Dialog::Questions(questions)),
+            Some(Filled::Answers(answers)) => self.session.turn().reply(&questions.id, answers),
+            Some(Filled::Dismissed) => {
+                self.interrupt();
+                self.withdraw_approvals(None);
+            }
+        }
     }
 
     pub(super) async fn take_in_dialog(&mut self, input: &Input) {
-        let Some(picked) =
-            self.dialog.as_mut().and_then(|dialog| dialog.picker.take(input, self.feed.look))
-        else {
+        let (mut picker, purpose) = match self.dialog.take() {
+            Some(Dialog::Picker { picker, purpose }) => (picker, purpose),
+            Some(Dialog::Questions(questions)) => return self.take_in_form(questions, input),
+            None => return,
+        };
+        let Some(picked) = picker.take(input, self.feed.look) else {
+            self.dialog = Some(Dialog::Picker { picker, purpose });
             return;
         };
-        let Some(Dialog { purpose, .. }) = self.dialog.take() else { return };
         match (purpose, picked) {
             (Purpose::Approve(approval), Picked::Option(at)) if at < approval.answers().len() => {
                 let (decision, _) = approval.answers().swap_remove(at);
                 let is_lasting = decision != Decision::Allow || approval.yes_lasts;
                 self.session.turn().answer(&approval.id, decision);
                 // Calls that were made beside this one asked before the answer was given.
-                let (same, rest) =
-                    std::mem::take(&mut self.approvals).into_iter().partition(|other| {
-                        is_lasting
-                            && other.always == approval.always
-                            && other.reason == approval.reason
-                    });
-                self.approvals = rest;
-                for other in same {
-                    self.session.turn().answer(&other.id, Decision::Allow);
-                }
+                self.approvals.retain(|waiting| {
+                    let Waiting::Approval(other) = waiting else { return true };
+                    let is_same =
+                        other.always == approval.always && other.reason == approval.reason;
+                    if is_lasting && is_same {
+                        self.session.turn().answer(&other.id, Decision::Allow);
+                    }
+                    !(is_lasting && is_same)
+                });
             }
             (Purpose::Approve(approval), Picked::Option(_)) => {
                 let mut picker = Picker::new(
@@ -249,7 +343,7 @@ impl App {
                     Vec::new(),
                 );
                 picker.note = one_line(&format!("{} {}", approval.tool, approval.summary), 120);
-                self.dialog = Some(Dialog { picker, purpose: Purpose::Refuse(approval) });
+                self.dialog = Some(Dialog::Picker { picker, purpose: Purpose::Refuse(approval) });
             }
             (Purpose::Approve(approval), _) => {
                 self.interrupt();

@@ -16,9 +16,14 @@ const LEAVE: &str = "Press ctrl+c again to leave";
 const REMOVE: &str = "backspace removes it · ← → choose another · esc";
 /// A list of the project's files that is older than this is made again when a menu opens.
 const FILES_FRESH: Duration = Duration::from_secs(5);
+const BRANCH_FRESH: Duration = Duration::from_millis(500);
 
 impl App {
     pub(super) async fn take(&mut self, input: Input) {
+        // Nothing runs while gremio is idle, so this waits until the person is back.
+        if matches!(input, Input::Redraw) || self.last_key.elapsed() > BRANCH_FRESH {
+            self.status.follow_branch(&self.session);
+        }
         if self.pager.is_none() {
             if matches!(input, Input::Key(key) if self.voice_key(key)) {
                 return;
@@ -27,7 +32,7 @@ impl App {
         }
         match (&input, &mut self.pager) {
             (Input::Stop, _) => self.is_leaving = true,
-            (Input::Resized, _) => return,
+            (Input::Redraw, _) => return,
             (Input::Key(key), Some(pager)) => {
                 if pager.key(*key, &self.feed.logs) {
                     self.load_log()
@@ -121,6 +126,7 @@ impl App {
             (_, KeyCode::Char('t'), true) => self.show_approval(true),
             (_, KeyCode::Char('r'), true) => self.search_history(),
             (_, KeyCode::Char('g'), true) => self.edit_outside(),
+            (_, KeyCode::Char('v'), true) => self.paste_image().await,
             (_, KeyCode::Char('l'), true) => self.terminal.clear_screen(),
             (_, KeyCode::Char('z'), true) => self.terminal.suspend(),
             _ => {}
@@ -154,6 +160,13 @@ impl App {
             at.map_or(0, |at| (at + if forwards { 1 } else { names.len() - 1 }) % names.len());
         if names.get(next).is_some_and(|name| self.session.set_agent(name).is_ok()) {
             self.status = Status::of(&self.session);
+        }
+    }
+
+    async fn paste_image(&mut self) {
+        match crate::clipboard::image(self.session.places()).await {
+            Ok(image) => self.prompt.paste_image(image),
+            Err(error) => self.feed.say(Tone::Error, &error.to_string()),
         }
     }
 

@@ -9,8 +9,8 @@ mod talking;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use dialogs::{Approval, Dialog};
-use gremio_agent::{Actor, Event, EventKind, Status as Ended, Update};
+use dialogs::{Dialog, Waiting};
+use gremio_agent::{Actor, Event, EventKind, Outcome, Status as Ended, Update};
 use gremio_session::menu::{Files, Menu};
 use gremio_session::{ReloadedCatalog, Session};
 use gremio_widgets::{Line, Theme};
@@ -29,6 +29,7 @@ const SPINNER: [&str; 10] = ["⠋ ", "⠙ ", "⠹ ", "⠸ ", "⠼ ", "⠴ ", "�
 const TICK: Duration = Duration::from_millis(100);
 /// A flood of updates is taken in for this long before the screen and the keys get their turn.
 const BATCH: Duration = Duration::from_millis(6);
+const QUICK: Duration = Duration::from_secs(5);
 /// How long the last hooks may keep a person from their shell.
 const CLOSING: Duration = Duration::from_secs(10);
 
@@ -40,8 +41,8 @@ pub struct App {
     status: Status,
     dialog: Option<Dialog>,
     pager: Option<Pager>,
-    /// The approvals that are not on the screen yet.
-    approvals: VecDeque<Approval>,
+    /// The approvals and questions that are not on the screen yet.
+    approvals: VecDeque<Waiting>,
     /// Messages that were sent and are not in the thread yet.
     queued: VecDeque<String>,
     /// The chip that Backspace would remove.
@@ -213,13 +214,16 @@ impl App {
     fn apply_event(&mut self, event: &Event) {
         let is_own = event.thread == *self.session.id();
         match &event.kind {
-            EventKind::ApprovalAsked { .. } => {
+            EventKind::ApprovalAsked { .. } | EventKind::QuestionAsked { .. } => {
                 // A running command's question is in the person's own thread, whoever started it.
                 let (own, children) = self.feed.logs.split_at(1);
                 let asker = Some(event.actor.name()).filter(|name| *name != own[0].agent);
                 let child = children.iter().find(|log| log.thread == event.thread);
                 let child = child.or(children.iter().rfind(|log| Some(&*log.agent) == asker));
-                self.approvals.extend(Approval::of(event, child.map(|log| &*log.task)))
+                if let Some(waiting) = Waiting::of(event, child.map(|log| &*log.task)) {
+                    self.notify(waiting.question());
+                    self.approvals.push_back(waiting);
+                }
             }
             EventKind::ApprovalAnswered { approval, .. } => self.withdraw_approval(approval),
             EventKind::Input { text, typed } if is_own && event.actor == Actor::Person => {
@@ -231,6 +235,9 @@ impl App {
             }
             EventKind::TurnEnded(outcome) => {
                 self.withdraw_approvals(Some(&event.thread));
+                if is_own {
+                    self.notify_of_end(outcome);
+                }
                 if is_own
                     && outcome.status == Ended::Done
                     && let Some(voice) = &mut self.voice
@@ -244,6 +251,24 @@ impl App {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn notify(&mut self, text: &str) {
+        if self.session.catalog().settings.notifications {
+            self.terminal.notify(&crate::notification::sequence(text, self.session.places()));
+        }
+    }
+
+    /// Whoever has just interrupted a turn, or run a quick verb, is there to see it end.
+    fn notify_of_end(&mut self, outcome: &Outcome) {
+        let is_quick_verb = self.feed.logs[0].said_nothing() && self.busy_since.elapsed() < QUICK;
+        match (outcome.status, &outcome.error) {
+            _ if is_quick_verb => {}
+            (Ended::Interrupted, _) => {}
+            (_, Some(error)) => self.notify(&format!("Failed: {error}")),
+            _ if outcome.answer.trim().is_empty() => self.notify("Done"),
+            _ => self.notify(&outcome.answer),
         }
     }
 
@@ -275,14 +300,15 @@ impl App {
             }
         }
         if let Some(pager) = &mut self.pager {
-            let notice = if self.approvals.is_empty() { "" } else { "An approval is waiting · " };
+            let notice = self.approvals.front().map(|waiting| format!("{} · ", waiting.notice()));
+            let notice = notice.as_deref().unwrap_or_default();
             return self.terminal.draw_whole(pager.view(&self.feed.logs, notice));
         }
         let look = self.feed.look;
         let theme = self.feed.look.theme;
         let elapsed = self.busy_since.elapsed();
         let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
-        let mut lines = self.feed.live(spinner);
+        let mut lines = self.feed.live(spinner, self.dialog.is_some());
         lines.push(Line::default());
         lines.extend(
             self.queued
@@ -291,20 +317,23 @@ impl App {
         );
         lines.extend(self.voice.iter().flat_map(|voice| voice.lines(look, spinner)));
         let (below, cursor) = match &self.dialog {
-            Some(dialog) => dialog.picker.view(look),
+            Some(dialog) => dialog.view(look),
             None => {
                 if self.session.is_busy() || !self.approvals.is_empty() {
                     let aside =
                         if self.feed.runs_command() { " · ctrl+b backgrounds" } else { "" };
                     let working = format!(" {} s · esc interrupts{aside}", elapsed.as_secs());
-                    lines.push(look.line(&if self.approvals.is_empty() {
-                        [(spinner, theme.accent), ("Working", theme.text), (&working, theme.dim)]
-                    } else {
-                        [
+                    lines.push(look.line(&match self.approvals.front() {
+                        None => [
+                            (spinner, theme.accent),
+                            ("Working", theme.text),
+                            (&working, theme.dim),
+                        ],
+                        Some(waiting) => [
                             ("? ", theme.warning),
-                            ("An approval is waiting", theme.warning),
+                            (waiting.notice(), theme.warning),
                             (" · ctrl+t answers it", theme.dim),
-                        ]
+                        ],
                     }));
                     lines.push(Line::default());
                 }

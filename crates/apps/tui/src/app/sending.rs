@@ -31,6 +31,7 @@ impl App {
         for (placeholder, content) in &pastes {
             message.fill(placeholder, content);
         }
+        message.attachments.extend(self.prompt.images_in(&text));
         self.prompt.clear();
         self.deliver(Composed { message, control }).await;
     }

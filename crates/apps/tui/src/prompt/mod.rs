@@ -3,8 +3,9 @@
 mod suggestions;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use gremio_agent::composer;
+use gremio_agent::{Segment, composer};
 use gremio_catalog::Places;
+use gremio_llm::Content;
 use gremio_session::menu::Menu;
 use gremio_widgets::{Editor, Line};
 use suggestions::{Suggestions, word_at};
@@ -23,6 +24,8 @@ pub struct Prompt {
     pub history: Vec<String>,
     /// The entry that is shown, and the draft that it took the place of.
     recalled: Option<(usize, String)>,
+    /// Every image that was pasted, as a message that is recalled or given back may name any.
+    images: Vec<Segment>,
 }
 
 #[derive(PartialEq)]
@@ -41,6 +44,7 @@ impl Prompt {
             dismissed: None,
             history: Vec::new(),
             recalled: None,
+            images: Vec::new(),
         }
     }
 
@@ -118,6 +122,25 @@ impl Prompt {
             _ => self.editor.paste(text),
         }
         self.suggest();
+    }
+
+    /// Puts a placeholder for an image at the cursor. Deleting it leaves the image out.
+    pub fn paste_image(&mut self, image: Content) {
+        // A message of an earlier run must not seem to name this image when it is recalled.
+        let mut names = (self.images.len() + 1..).map(|number| format!("[Image #{number}]"));
+        let is_taken = |name: &String| {
+            self.images.iter().any(|image| image.name == *name)
+                || self.history.iter().any(|text| text.contains(name))
+        };
+        let name = names.find(|name| !is_taken(name)).unwrap_or_default();
+        self.editor.insert(&format!("{name} "));
+        self.images.push(Segment::image(&name, image));
+        self.suggest();
+    }
+
+    /// The pasted images whose placeholders are in a text.
+    pub fn images_in(&self, text: &str) -> Vec<Segment> {
+        self.images.iter().filter(|image| text.contains(&image.name)).cloned().collect()
     }
 
     pub fn key(&mut self, key: KeyEvent, look: Look) -> Handled {

@@ -3,7 +3,7 @@
 mod mode;
 mod painter;
 
-use std::io;
+use std::io::{self, Write};
 
 use crossterm::event::{Event, EventStream, KeyEvent, KeyEventKind};
 use futures_util::{FutureExt, StreamExt};
@@ -18,7 +18,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 pub enum Input {
     Key(KeyEvent),
     Paste(String),
-    Resized,
+    /// The window was resized or was come back to, so the screen may be out of date.
+    Redraw,
     /// A signal asks gremio to end, or the terminal is gone.
     Stop,
 }
@@ -36,6 +37,8 @@ pub struct Terminal {
     whole: Option<ratatui_core::terminal::Terminal<CrosstermBackend<io::Stdout>>>,
     pub width: usize,
     pub height: usize,
+    /// Whether the terminal last said that it has the focus. Some never say.
+    has_focus: bool,
     is_stopped: bool,
 }
 
@@ -64,6 +67,7 @@ impl Terminal {
             whole: None,
             width: 0,
             height: 0,
+            has_focus: false,
             is_stopped: false,
         };
         terminal.measure();
@@ -108,7 +112,12 @@ impl Terminal {
                     return Input::Key(key);
                 }
                 Some(Event::Paste(text)) => return Input::Paste(text),
-                Some(Event::Resize(..)) => return Input::Resized,
+                Some(Event::Resize(..)) => return Input::Redraw,
+                Some(Event::FocusGained) => {
+                    self.has_focus = true;
+                    return Input::Redraw;
+                }
+                Some(Event::FocusLost) => self.has_focus = false,
                 Some(_) => {}
                 None => self.is_stopped = true,
             }
@@ -142,6 +151,15 @@ impl Terminal {
         }
         let draw = |frame: &mut Frame| frame.render_widget(Text::from(lines), frame.area());
         self.is_stopped |= self.whole.as_mut().is_none_or(|whole| whole.draw(draw).is_err());
+    }
+
+    /// Writes a [notification](crate::notification), unless the person is looking at the terminal.
+    pub fn notify(&mut self, sequence: &str) {
+        if !self.has_focus {
+            let mut output = io::stdout();
+            let written = output.write_all(sequence.as_bytes()).and_then(|()| output.flush());
+            self.is_stopped |= written.is_err();
+        }
     }
 
     pub fn clear_screen(&mut self) {

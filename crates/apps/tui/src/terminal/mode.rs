@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{
-    DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags,
-    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange,
+    KeyboardEnhancementFlags, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
 };
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -22,7 +22,7 @@ pub fn take() -> io::Result<()> {
     IS_TAKEN.store(true, Ordering::SeqCst);
     // A terminal that understands these flags tells Shift+Enter from Enter.
     let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-    execute!(io::stdout(), EnableBracketedPaste, keys)
+    execute!(io::stdout(), EnableBracketedPaste, EnableFocusChange, keys)
 }
 
 /// Restores the terminal. Errors are ignored, since one that has gone away needs nothing put back.
@@ -32,6 +32,7 @@ pub fn give_back() {
         let _ = execute!(
             io::stdout(),
             PopKeyboardEnhancementFlags,
+            DisableFocusChange,
             DisableBracketedPaste,
             cursor::Show
         );

@@ -147,6 +147,11 @@ impl Cell {
 }
 
 impl Call {
+    /// Whether it puts a question to the person, which is shown in its place.
+    pub fn asks(&self) -> bool {
+        matches!(self.tool.as_str(), "question" | "present_plan")
+    }
+
     fn lines(&self, look: Look, whole: bool) -> Vec<Line> {
         let theme = look.theme;
         let (mark, mark_style) =

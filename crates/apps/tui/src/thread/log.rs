@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use gremio_agent::{Actor, Decision, Event, EventKind, Outcome, SegmentKind, Status, ThreadId};
+use gremio_agent::{
+    Actor, Decision, Event, EventKind, Outcome, Question, SegmentKind, Status, ThreadId,
+};
 use gremio_catalog::tokens::estimate;
 use gremio_llm::{Content, Part};
 use gremio_sys::text::count;
@@ -37,6 +39,10 @@ pub struct Log {
     verdict: Option<Cell>,
     /// The question of each approval that has no answer yet, and whether a yes to it lasts.
     questions: HashMap<String, (String, bool)>,
+    /// What the model asked last. It asks one call at a time.
+    asked: Vec<Question>,
+    /// Whether the person has answered the call that is running.
+    is_answered: bool,
 }
 
 pub struct OpenCall {
@@ -69,6 +75,8 @@ impl Log {
             started: 0,
             verdict: None,
             questions: HashMap::new(),
+            asked: Vec::new(),
+            is_answered: false,
         }
     }
 
@@ -85,6 +93,11 @@ impl Log {
         }
         for open in self.open.iter_mut().filter(|open| open.has_started) {
             open.has_started = false;
+            if open.call.asks() {
+                let note = format!("gremio stopped before you answered: {}", open.call.summary);
+                self.cells.push(Cell::Note(Tone::Warning, note));
+                continue;
+            }
             let call = gremio_sys::text::one_line(
                 &format!("{} {}", open.call.tool, open.call.summary),
                 200,
@@ -182,6 +195,19 @@ impl Log {
                 let question = reason.split_inclusive("? ").next().unwrap_or_default().trim_end();
                 self.note(Tone::Aside, format!("{question} {answer}"))
             }
+            EventKind::QuestionAsked { questions, plan, .. } => {
+                self.asked.clone_from(questions);
+                if let Some(plan) = plan {
+                    self.push(Cell::Text(plan.clone()));
+                }
+            }
+            EventKind::QuestionAnswered { answers, .. } => {
+                self.is_answered = true;
+                for (question, answer) in std::mem::take(&mut self.asked).iter().zip(answers) {
+                    let answer = question.describe(answer).unwrap_or("(no answer)".into());
+                    self.note(Tone::Aside, format!("{} {answer}", question.text));
+                }
+            }
             EventKind::Job { message, .. } => self.note(Tone::Aside, message),
             EventKind::ToolStarted { call_id, tool, summary } => {
                 for open in self.open.iter_mut().filter(|open| open.id == *call_id) {
@@ -195,7 +221,10 @@ impl Log {
                 let call = at.map(|at| self.open.remove(at).call).unwrap_or_default();
                 let output: String = content.iter().filter_map(Content::as_text).collect();
                 self.calls += 1;
+                let is_answered = std::mem::take(&mut self.is_answered);
                 match (call.tool.as_str(), loading) {
+                    // The question and its answer have cells of their own.
+                    _ if is_answered => {}
                     (_, Some(skill)) => self.loaded(skill, &output),
                     ("todo", _) if !is_error => {
                         self.todo.clone_from(&output);

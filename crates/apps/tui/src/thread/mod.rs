@@ -111,7 +111,7 @@ impl Feed {
                 self.logs[0].push(Cell::Note(Tone::Warning, warning));
             }
             // What a person answered stays on their screen, whoever asked.
-            EventKind::ApprovalAnswered { .. } if at > 0 => {
+            EventKind::ApprovalAnswered { .. } | EventKind::QuestionAnswered { .. } if at > 0 => {
                 let known = self.logs[at].cells.len();
                 self.logs[at].apply(event, None);
                 let answers = self.logs[at].cells[known..].to_vec();
@@ -250,8 +250,9 @@ impl Feed {
         self.finished.drain(..).collect()
     }
 
-    /// What is being written and what is running.
-    pub fn live(&self, spinner: &str) -> Vec<Line> {
+    /// What is being written and what is running. While a question `is_open`, the checklist is left
+    /// out, so that it does not part the question from what that is about.
+    pub fn live(&self, spinner: &str, is_open: bool) -> Vec<Line> {
         let look = self.look;
         let theme = self.look.theme;
         let own = &self.logs[0];
@@ -280,7 +281,7 @@ impl Feed {
                 .collect::<Vec<_>>()
         };
         let written = lines.len();
-        for call in doing(own).iter().filter(|call| call.tool != "task") {
+        for call in doing(own).iter().filter(|call| call.tool != "task" && !call.asks()) {
             lines.push(look.folded(
                 &[(spinner, theme.accent), (&call.tool, theme.bold), (" ", theme.text)],
                 &call.summary,
@@ -307,10 +308,8 @@ impl Feed {
         if lines.len() > written && (written > 0 || !self.follows_brief) {
             lines.insert(written, Line::default());
         }
-        if own.todo.contains("\n[ ]")
-            || own.todo.contains("\n[>]")
-            || (own.is_running && own.todo.contains('\n'))
-        {
+        let has_work_left = own.todo.contains("\n[ ]") || own.todo.contains("\n[>]");
+        if has_work_left && !is_open {
             lines.push(Line::default());
             lines.extend(cell::checklist(&nearby(&own.todo), look));
         }

@@ -152,9 +152,9 @@ impl Harness {
     /// Its name for one of gremio's tools.
     pub fn tool(&self, name: &str) -> Option<&'static str> {
         if self.uses_hook_names
-            && let Some(tool) = tools::named(name)
+            && let Some(for_hooks) = tools::named(name).and_then(|tool| tool.claude.as_ref())
         {
-            return tool.claude.as_ref().map(|for_hooks| for_hooks.name);
+            return Some(for_hooks.name);
         }
         self.tools.iter().find(|(ours, _)| *ours == name).map(|(_, theirs)| *theirs)
     }

@@ -11,7 +11,7 @@ use crate::{Origin, Problem, Severity};
 
 /// These settings only shape what is shown or said. They start no download, send nothing elsewhere,
 /// and lift no limit.
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 13] = [
     "app_tool_tokens",
     "auto_compact",
     "auto_load",
@@ -20,6 +20,7 @@ const HARMLESS: [&str; 12] = [
     "hints",
     "market",
     "marketplaces",
+    "notifications",
     "skills",
     "theme",
     "voice_language",

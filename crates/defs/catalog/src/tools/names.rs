@@ -14,8 +14,8 @@ const COMBINED: &[(&str, &[&str])] = &[
 ];
 
 /// Other harnesses' tools and permissions that gremio lacks, separated by spaces.
-const FOREIGN: &str = "all none WebSearch AskUserQuestion question BashOutput KillShell KillBash \
-    SlashCommand EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP \
+const FOREIGN: &str = "all none WebSearch BashOutput KillShell KillBash \
+    SlashCommand EnterPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP \
     Monitor ToolSearch SendMessage TeamCreate TeamDelete CronCreate CronDelete CronList Workflow \
     Artifact ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch \
     Delete sql batch";

@@ -200,6 +200,23 @@ pub static ALL: &[BuiltinTool] = &[
         offered_to: OfferedTo::LargeModels,
         ..CAUTIOUS
     },
+    BuiltinTool {
+        name: "question",
+        aliases: &["AskUserQuestion", "ask_user", "askQuestions", "request_user_input"],
+        by_default: ByDefault::Allow,
+        keeps_secrets_masked: true,
+        offered_to: OfferedTo::LargeModels,
+        ..CAUTIOUS
+    },
+    BuiltinTool {
+        name: "present_plan",
+        aliases: &["ExitPlanMode", "plan_exit"],
+        by_default: ByDefault::Allow,
+        activity: Activity::Think,
+        keeps_secrets_masked: true,
+        offered_to: OfferedTo::LargeModels,
+        ..CAUTIOUS
+    },
     BuiltinTool { name: "device", by_default: ByDefault::Allow, ..CAUTIOUS },
     BuiltinTool {
         name: DEVICE_WRITE,

@@ -195,7 +195,8 @@ impl<'a> Access<'a> {
             let is_limited =
                 self.limits_on_other_tools().any(|clause| wildcard(&clause.key, tool, true));
             let of_app = context.split_app_tool(tool);
-            match of_app.and_then(|(app, tool)| harness.writer.app_tool(app, tool)) {
+            let builtin = harness.tool(tool).filter(|_| !self.is_closed(tool)).map(String::from);
+            match of_app.and_then(|(app, tool)| harness.writer.app_tool(app, tool)).or(builtin) {
                 Some(name) if !is_limited => names.push(name),
                 _ => item.lose(format!("the tool `{tool}` has no counterpart")),
             }

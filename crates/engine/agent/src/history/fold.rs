@@ -101,6 +101,9 @@ impl History {
             | EventKind::SubagentFinished { .. }
             | EventKind::Notice { .. }
             | EventKind::Job { .. }
+            | EventKind::QuestionAsked { .. }
+            | EventKind::QuestionAnswered { .. }
+            | EventKind::PlanApproved { .. }
             | EventKind::TurnEnded(_) => {}
         }
     }

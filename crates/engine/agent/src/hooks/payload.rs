@@ -1,5 +1,6 @@
 //! A tool call under the names that Claude Code's hooks and rules expect.
 
+use gremio_catalog::Dialect;
 use gremio_catalog::permission::Action;
 use gremio_catalog::tools::{self, ClaudeTool};
 use gremio_catalog::{Places, fields};
@@ -18,8 +19,8 @@ pub(crate) struct HookedCall<'a> {
 impl HookedCall<'_> {
     /// The name that a hook's matcher is tested against.
     pub(super) fn tool_name(&self) -> &str {
-        if let Some(claude) = claude_tool(self.tool) {
-            return claude.name;
+        if let Some(name) = Dialect::Claude.harness().tool(self.tool.name()) {
+            return name;
         }
         let from_app = self.tool.key().split('|').filter(|name| name.starts_with("mcp__"));
         from_app.max_by_key(|name| name.len()).unwrap_or(self.tool.name())

@@ -16,6 +16,7 @@ use tracing::Instrument;
 pub(crate) use wiring::{Delegation, TurnSetup};
 
 use crate::active::{ActiveSet, Pending};
+use crate::asking::Asker;
 use crate::calls::CallRunner;
 use crate::compaction::Compactor;
 use crate::composer::Message;
@@ -48,6 +49,9 @@ pub(crate) struct Turn {
     pub subagents: Arc<Subagents>,
     compactor: Arc<Compactor>,
     usage: Arc<UsageMeter>,
+    asker: Arc<Asker>,
+    /// Whether its agent took the turn over from the one that planned.
+    pub builds_plan: bool,
     /// A subagent has none: a person steers its caller, once it has returned.
     steering: Option<Arc<Steering>>,
     pub tools: ToolSet,
@@ -89,6 +93,37 @@ impl Turn {
         if self.scope.is_dry_run {
             return Ok(Outcome::default());
         }
+        self.work(assignment).await
+    }
+
+    /// Has this turn's agent carry out the plan that a person has just approved.
+    async fn build_plan(&mut self) -> Result<Outcome, Halt> {
+        self.skills.equip().await;
+        self.tools.refresh().await;
+        let note = self.mode_note();
+        let prompt = self.prompt.changes(&self.tools);
+        let mut batch = Batch::by(&Actor::Gremio, prompt.configured);
+        batch.extend(&Actor::Gremio, prompt.appended);
+        batch.attach(note);
+        self.journal.record_all(batch).await?;
+        self.work(Assignment::default()).await
+    }
+
+    /// Tells the model that it is no longer the agent that the talk so far shows. A new system
+    /// prompt alone does not: models go on from what they last said that they could do.
+    fn mode_note(&self) -> Option<Segment> {
+        let earlier = self.journal.history().agent.clone();
+        let now = &self.scope.agent.name;
+        if earlier.is_empty() || earlier == *now {
+            return None;
+        }
+        let can_edit = self.tools.offers("edit") || self.tools.offers("write");
+        let editing = if can_edit { "You can now edit files." } else { "You cannot edit files." };
+        let text = format!("Your mode has changed from `{earlier}` to `{now}`. {editing}");
+        Some(Segment::message("mode", &text))
+    }
+
+    async fn work(&mut self, assignment: Assignment) -> Result<Outcome, Halt> {
         let span = tracing::debug_span!(
             "turn",
             thread = %self.journal.thread,
@@ -160,6 +195,7 @@ impl Turn {
         let prompt = self.prompt.changes(&self.tools);
 
         let mut additions = Batch::by(&Actor::Gremio, prompt.appended);
+        additions.attach(self.mode_note());
         additions.attach(hook_context);
         additions.attach(shapes);
         additions.append(brought);

@@ -42,6 +42,27 @@ impl PersonsTurn<'_> {
         let invoked = message.invocation.as_ref().map(|(skill, _)| skill);
         let skill = if is_skill_forked { None } else { invoked };
         let chosen = self.choose_model(&agent, skill, &mut message.notices).await;
+        let lineage = Lineage::of_next_turn(self.journal, self.cancel.clone());
+        let stamps = std::mem::take(&mut self.stamps);
+        let mut turn = self.set_up(agent, &chosen, lineage, stamps);
+        turn.asker.open_way_to_build(self.options);
+        let mut result = self.carry_out(&mut turn, message, chosen.err()).await;
+        if let Some(builder) = turn.asker.approved_builder().cloned()
+            && result.is_ok()
+        {
+            (turn, result) = self.hand_to_builder(turn, builder).await;
+        }
+        turn.end(result).await;
+        turn
+    }
+
+    fn set_up(
+        &self,
+        agent: Agent,
+        chosen: &Result<Model, UnreachableModel>,
+        lineage: Lineage,
+        stamps: FileStamps,
+    ) -> Turn {
         // A turn that has no model is still begun and ended, so that the log says why.
         let model = chosen.as_ref().unwrap_or(&self.options.model).clone();
         let catalog = self.options.catalog.clone();
@@ -49,17 +70,37 @@ impl PersonsTurn<'_> {
             shared: self.shared.clone(),
             journal: self.journal.clone(),
             policy: Policy::new(&catalog, &agent),
-            lineage: Lineage::of_next_turn(self.journal, self.cancel.clone()),
-            stamps: std::mem::take(&mut self.stamps),
             delegation: Delegation::on(&model),
+            lineage,
+            stamps,
             catalog,
             agent,
             model,
         };
-        let mut turn = setup.build();
-        let result = self.carry_out(&mut turn, message, chosen.err()).await;
-        turn.end(result).await;
-        turn
+        setup.build()
+    }
+
+    /// Has `builder` go on from an approved plan, with its own rules, tools and model. To the log
+    /// and to undo, it is still the same turn.
+    async fn hand_to_builder(
+        &self,
+        planning: Turn,
+        builder: Agent,
+    ) -> (Turn, Result<Outcome, Halt>) {
+        let mut notices = Vec::new();
+        let chosen = self.choose_model(&builder, None, &mut notices).await;
+        for notice in &notices {
+            self.journal.notice(notice).await;
+        }
+        let lineage = planning.scope.lineage.clone();
+        let mut turn = self.set_up(builder, &chosen, lineage, planning.open_files.into_stamps());
+        turn.builds_plan = true;
+        turn.usage.add(planning.usage.total());
+        let result = match chosen {
+            Ok(_) => turn.build_plan().await,
+            Err(error) => Err(error.into()),
+        };
+        (turn, result)
     }
 
     async fn choose_model(

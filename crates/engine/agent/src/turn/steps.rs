@@ -5,6 +5,8 @@ use gremio_llm::{Reply, Stop};
 use super::Turn;
 use crate::active::Pending;
 use crate::answer::{AnswerChecker, Judgement};
+use crate::asking::Ending;
+use crate::calls::CallsReport;
 use crate::composer::Message;
 use crate::error::Halt;
 use crate::journal::Batch;
@@ -52,6 +54,10 @@ impl Turn {
             has_warned_of_window: false,
             guide: self.guide(assignment)?,
         };
+        if self.builds_plan {
+            // What the person said while the plan waited may bear on its very first step.
+            self.take_steering(&mut progress).await?;
+        }
         let limit = self.scope.catalog().settings.limits.max_steps;
         for step in 1..=limit {
             progress.step = step;
@@ -82,8 +88,33 @@ impl Turn {
             self.calls.close_open_calls().await?;
             return Err(self.called_too_late(progress).into());
         }
-        self.run_calls(&reply, progress).await?;
+        let report = self.calls.run(&self.tools, &reply).await?;
+        if let Some(ending) = self.asker.take_ending() {
+            return self.conclude(ending, progress).await;
+        }
+        self.follow_calls(&reply, report, progress).await?;
         Ok(None)
+    }
+
+    /// Ends the agent's work as one of its calls asked. What is posted stands in the thread as the
+    /// agent's own reply, which no model wrote.
+    async fn conclude(
+        &mut self,
+        ending: Ending,
+        progress: &mut Progress,
+    ) -> Result<Option<Outcome>, Halt> {
+        match ending {
+            Ending::Build => Ok(Some(Outcome::default())),
+            Ending::Question(answer) => {
+                self.requester.record(&Reply::from_text(&answer)).await?;
+                Ok(Some(Outcome { answer, ..Outcome::default() }))
+            }
+            Ending::Plan(plan) => {
+                let reply = Reply::from_text(&plan);
+                self.requester.record(&reply).await?;
+                self.consider_answer(&reply, progress).await
+            }
+        }
     }
 
     /// Brings the thread up to date, and within the window.
@@ -145,8 +176,12 @@ impl Turn {
         Ok(Some(outcome))
     }
 
-    async fn run_calls(&mut self, reply: &Reply, progress: &mut Progress) -> Result<(), Halt> {
-        let report = self.calls.run(&self.tools, reply).await?;
+    async fn follow_calls(
+        &mut self,
+        reply: &Reply,
+        report: CallsReport,
+        progress: &mut Progress,
+    ) -> Result<(), Halt> {
         progress.guide.observe(reply, report.all_failed, &self.tools);
         let is_rambling = self.scope.model.is_tiny() && reply.stop == Stop::Length;
         if progress.guide.is_stuck() || is_rambling {

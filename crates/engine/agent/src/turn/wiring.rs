@@ -8,13 +8,14 @@ use gremio_catalog::{Agent, Catalog};
 use super::Turn;
 use crate::active::ActiveSet;
 use crate::approvals::Gate;
+use crate::asking::Asker;
 use crate::calls::CallRunner;
 use crate::compaction::Compactor;
 use crate::files::{FileStamps, FileViewer, OpenFiles};
 use crate::hooks::Hooks;
 use crate::intake::Intake;
 use crate::journal::Journal;
-use crate::own_tools::{LoadSkill, SearchSkills, Task, Todo};
+use crate::own_tools::{AskQuestion, LoadSkill, PresentPlan, SearchSkills, Task, Todo};
 use crate::prompt::PromptBuilder;
 use crate::requests::{Requester, UsageMeter};
 use crate::scope::{Lineage, TurnScope};
@@ -22,7 +23,7 @@ use crate::shared::ThreadShared;
 use crate::skills::{Discovery, Hints, SkillAccess, SkillLoader};
 use crate::subagents::Subagents;
 use crate::tool_set::{ToolFilter, ToolSet};
-use crate::{Model, Tool, ToolContext};
+use crate::{Model, Tool, ToolContext, room_context};
 
 /// What a turn is made from.
 pub(crate) struct TurnSetup {
@@ -96,6 +97,13 @@ impl TurnSetup {
             delegation.model,
         ));
 
+        let asker = Arc::new(Asker::new(
+            scope.clone(),
+            journal.clone(),
+            shared.questions,
+            shared.open_questions.clone(),
+        ));
+
         // The tools.
         let filter =
             ToolFilter { scope: scope.clone(), journal: journal.clone(), context: context.clone() };
@@ -123,6 +131,9 @@ impl TurnSetup {
         builtin.push(skill_tool);
         builtin
             .push(Arc::new(SearchSkills { access: access.clone(), discovery: discovery.clone() }));
+        let is_in_room = room_context::of(&*host, &scope).is_some();
+        builtin.push(Arc::new(AskQuestion { asker: asker.clone(), is_in_room }));
+        builtin.push(Arc::new(PresentPlan { asker: asker.clone() }));
 
         // What only the loop calls.
         let hooks = Arc::new(Hooks {
@@ -183,6 +194,8 @@ impl TurnSetup {
             subagents,
             compactor,
             usage,
+            asker,
+            builds_plan: false,
         }
     }
 

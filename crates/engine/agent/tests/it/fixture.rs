@@ -11,8 +11,8 @@ use async_trait::async_trait;
 use gremio_agent::composer::{Message, Operation};
 use gremio_agent::{
     Arguments, Command, Decision, Event, EventKind, Host, HostError, LiveSources, MemoryStore,
-    Model, Options, Outcome, Plan, Store, Thread, ThreadId, Tool, ToolContext, ToolError,
-    ToolOutput, TurnError, Update, spec,
+    Model, Options, Outcome, Plan, Questions, Store, Thread, ThreadId, Tool, ToolContext,
+    ToolError, ToolOutput, TurnError, Update, spec,
 };
 use gremio_catalog::permission::Action;
 use gremio_catalog::trust::Trust;
@@ -211,6 +211,7 @@ pub struct Project {
     pub window: u64,
     pub parameters: Option<u64>,
     pub agent: &'static str,
+    pub questions: Questions,
     pub more_tools: Vec<Arc<dyn Tool>>,
     pub sources: Option<Arc<dyn LiveSources>>,
     note: Arc<Note>,
@@ -228,6 +229,7 @@ impl Project {
             window: 100_000,
             parameters: None,
             agent: "build",
+            questions: Questions::Unanswered,
             more_tools: Vec::new(),
             sources: None,
             note: Arc::default(),
@@ -272,6 +274,7 @@ impl Project {
             agent_is_chosen: false,
             model_is_chosen: false,
             parent: None,
+            questions: self.questions,
         };
         let handle = Thread::open(host, self.thread.clone(), options).await.unwrap();
         OpenThread { id: self.thread.clone(), updates: handle.subscribe(), handle }

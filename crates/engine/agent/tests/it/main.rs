@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod approvals;
+mod asking;
 mod calls;
 mod compaction;
 mod fixture;

@@ -11,6 +11,7 @@ on_both_stores! {
     a_mention_reaches_the_inbox_the_stream_and_the_webhook,
     a_resent_message_is_stored_once_and_streams_resume,
     the_verbs_act_on_the_room,
+    an_agents_question_is_posted_and_a_message_answers_it,
     menus_filter_and_complete,
     history_is_paged_and_searched,
     what_people_write_stays_text,
@@ -311,6 +312,18 @@ fn a_name_is_found_however_it_is_typed(store: Store) {
     for typed in ["@Writer hola", "hola @Writer", "hola @writer…"] {
         assert_eq!(room.try_say(typed).is(409)["offer"]["agents"], json!(["writer"]), "{typed}");
     }
+}
+
+fn an_agents_question_is_posted_and_a_message_answers_it(store: Store) {
+    let site = Site::new(store);
+    let (_node, _, room) = site.open(&[], &["writer", "critic"]);
+    let question = call("question", json!({"question": "Tone?", "options": ["Warm", "Dry"]}));
+    site.script("writer", [question, say("Dry it is.")]);
+    room.ask("@writer draft it");
+    has(&room.messages().pop().unwrap(), &["Tone?\n\n1. Warm\n2. Dry", "Reply to @writer"]);
+    room.invite("guest", "member").ask("@writer 2");
+    has(&site.asked("writer").last(), &["2. Dry", "<message from=\"guest\">\n@writer 2"]);
+    assert_eq!(site.asked("writer").requests.len(), 2);
 }
 
 fn a_forked_command_takes_nothing_from_the_rooms_agent(store: Store) {

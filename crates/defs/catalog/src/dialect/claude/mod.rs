@@ -121,7 +121,11 @@ pub(super) static HARNESS: Harness = Harness {
         ".claude.json",
     ],
     device_profile: Some("com.anthropic.claudecode"),
-    tools: &[("websearch", "WebSearch")],
+    tools: &[
+        ("websearch", "WebSearch"),
+        ("question", "AskUserQuestion"),
+        ("present_plan", "ExitPlanMode"),
+    ],
     uses_hook_names: true,
     conventions: Conventions {
         agent_mode: Mode::Subagent,
