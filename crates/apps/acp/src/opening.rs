@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{McpServer, SessionId};
-use gremio_agent::Questions;
-use gremio_agent::{Event, Model};
+use gremio_agent::{Event, Model, Questions};
 use gremio_catalog::{App, Places, Settings, Severity, Transport};
 use gremio_host::{Choice, Finder, Sqlite};
 use gremio_session::voice::{Downloaded, Recogniser};

@@ -22,6 +22,14 @@ fn with_soup(keys: &str) -> World {
 }
 
 #[test]
+fn an_agent_that_may_ask_keeps_that_tool() {
+    let agent = definition("curious", "tools: read, question\n");
+    let world = World::with(&[(".agents/agents/curious.md", &agent)]);
+    export(&world, "claude", &[]).succeeded();
+    has(&world.read(".claude/agents/curious.md"), &["Read, AskUserQuestion"]);
+}
+
+#[test]
 fn it_checks_previews_writes_and_clears_up() {
     let world = with_soup("");
     world.write(".agents/skills/soup/scripts/run.sh", "echo\n");

@@ -19,6 +19,14 @@ fn answers(output: Value) -> String {
 }
 
 #[test]
+fn a_hook_knows_a_plan_by_claude_codes_name_and_can_stop_the_turn_at_it() {
+    let stop = answers(json!({"continue": false, "stopReason": "no plans today"}));
+    let world = World::with(&[(USER, &settings(&[("PostToolUse", "ExitPlanMode", &stop)]))]);
+    let present = call("present_plan", json!({"plan": "Write `a`."}));
+    has(&world.run(&["--agent", "plan", "go"], [present]).err, &["no plans today"]);
+}
+
+#[test]
 fn every_event_gets_claude_codes_payload() {
     let events = [
         "SessionStart",

@@ -1,9 +1,8 @@
 //! A tool call under the names that Claude Code's hooks and rules expect.
 
-use gremio_catalog::Dialect;
 use gremio_catalog::permission::Action;
 use gremio_catalog::tools::{self, ClaudeTool};
-use gremio_catalog::{Places, fields};
+use gremio_catalog::{Dialect, Places, fields};
 use serde_json::{Value, json};
 
 use crate::{Arguments, Tool, ToolOutput};

@@ -89,7 +89,9 @@ impl Turn {
             return Err(self.called_too_late(progress).into());
         }
         let report = self.calls.run(&self.tools, &reply).await?;
-        if let Some(ending) = self.asker.take_ending() {
+        if self.hooks.stop_reason().is_none()
+            && let Some(ending) = self.asker.take_ending()
+        {
             return self.conclude(ending, progress).await;
         }
         self.follow_calls(&reply, report, progress).await?;

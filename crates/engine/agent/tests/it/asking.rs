@@ -1,5 +1,6 @@
 //! The model's questions, and the way from a plan to its building.
 
+use gremio_agent::composer::Message;
 use gremio_agent::{Answer, Command, EventKind, Question, Questions, Status};
 use gremio_llm::Reply;
 use serde_json::json;
@@ -225,6 +226,19 @@ async fn a_restricted_agent_and_a_subagent_have_no_way_to_build() {
         assert!(results.any(|result| result.starts_with("You have no plan mode to leave")));
         assert!(project.notes().is_empty());
     }
+}
+
+#[tokio::test]
+async fn a_command_that_names_plan_leads_no_other_agent_to_build() {
+    let project = project("reader", Questions::Awaited);
+    project.write(".agents/agents/reader.md", "---\nmode: primary\ntools: read\n---\nRead.");
+    project.write(".agents/commands/think.md", "---\nagent: plan\n---\nThink.");
+    project.model.will_reply([present("Note milk.")]);
+    let invocation = Some((project.catalog().commands[0].clone(), String::new()));
+    let outcome = project.run_message(Message { invocation, ..Message::plain("/think") }).await;
+
+    assert_eq!(outcome.answer, "Note milk.");
+    assert!(!project.event_types().contains(&"question_asked".into()));
 }
 
 #[tokio::test]

@@ -29,6 +29,8 @@ pub const ENTER: &str = "\r";
 pub const ESC: &str = "\x1b[27u";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
+pub const FOCUS_IN: &str = "\x1b[I";
+pub const FOCUS_OUT: &str = "\x1b[O";
 pub const IDLE: &str = "› Ask anything";
 
 /// What gremio has written to the terminal.

@@ -2,9 +2,6 @@
 
 use super::*;
 
-const FOCUS_IN: &str = "\x1b[I";
-const FOCUS_OUT: &str = "\x1b[O";
-
 fn which() -> Response {
     call("question", json!({"question": "Which database?", "options": ["SQLite", "Postgres"]}))
 }

@@ -22,7 +22,8 @@ fn escape_sequences_are_shown_and_never_obeyed() {
     ];
     let server = Server::script(script);
     let mut terminal = world.terminal(&server, &[]);
-    terminal.press("@evi").wait("@evi").wait("~3  ␛]0;owned");
+    // With the focus, gremio rings no bell of its own.
+    terminal.press(FOCUS_IN).press("@evi").wait("@evi").wait("~3  ␛]0;owned");
     terminal.press("\x03@name").wait("name␛");
     terminal.press("\x03").paste(ATTACK).send("", "End.").send("!cat a.txt", "! cat a.txt");
     terminal.press("\x0fg").wait("in a file ␛");

@@ -17,7 +17,7 @@ fn the_status_line_follows_the_branch() {
     terminal.press("!git switch -qc fix/año").press(ENTER).wait("(fix/año)").wait(IDLE);
     world.git(&["switch", "-q", "--detach"]);
     let commit = world.git(&["rev-parse", "HEAD"]);
-    terminal.press("\x1b[I").wait(&format!("({})", &commit[..7]));
+    terminal.press(FOCUS_IN).wait(&format!("({})", &commit[..7]));
 
     world.git(&["worktree", "add", "-qb", "other", "../tree"]);
     world.cwd = world.path("../tree");
