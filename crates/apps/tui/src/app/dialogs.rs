@@ -173,7 +173,7 @@ impl Approval {
 }
 
 impl App {
-    /// Opens the next approval or question when that is safe, or at once if the person `asks` for it.
+    /// Opens what waits next when that is safe, or at once if the person `asks` for it.
     pub(super) fn show_approval(&mut self, asks: bool) {
         let is_safe = self.prompt.editor.is_empty() && self.last_key.elapsed() >= TYPING;
         let is_free = self.dialog.is_none() && self.pager.is_none();
