@@ -6,7 +6,9 @@ mod devices;
 mod first_run;
 mod grants;
 mod jobs;
+mod questions;
 mod robustness;
+mod surroundings;
 mod thread;
 mod verbs;
 mod voice;
@@ -27,6 +29,8 @@ pub const ENTER: &str = "\r";
 pub const ESC: &str = "\x1b[27u";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
+pub const FOCUS_IN: &str = "\x1b[I";
+pub const FOCUS_OUT: &str = "\x1b[O";
 pub const IDLE: &str = "› Ask anything";
 
 /// What gremio has written to the terminal.
