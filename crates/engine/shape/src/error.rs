@@ -53,6 +53,24 @@ pub enum ContentError {
     #[error("sheet {name}: {source}")]
     DamagedSheet { name: String, source: calamine::Error },
 
+    #[error("it is too large or too slow to be read here; use a program such as pdftotext")]
+    LargePdf,
+    #[error("it is encrypted; ask the user for a copy without a password")]
+    EncryptedPdf,
+    #[error("it is damaged or cut short, and no page was found in it")]
+    DamagedPdf,
+    #[error("it has no text, so it is likely a scan; use OCR, or read a page as an image")]
+    NoText,
+    #[error("`pages` must be one page or one range, such as \"2-5\", from 1 to {total}")]
+    NoSuchPages { total: usize },
+    #[error("offset {offset} is past the end of those pages")]
+    PastLastLine { offset: u64 },
+
+    #[error("it is over 128 MiB; read it with a script")]
+    LargeNotebook,
+    #[error("it has no cell `{id}`; its cells are: {cells}")]
+    NoSuchCell { id: String, cells: String },
+
     #[error("it has no such sheet; give a position or one of {sheets}")]
     NoSuchSheet { sheets: String },
     #[error("offset {offset} is past its end; it has {rows} rows")]

@@ -14,6 +14,7 @@ pub(crate) fn extension(path: &Path) -> String {
 pub(crate) enum Binary {
     Sqlite,
     Parquet,
+    Pdf,
     Workbook(Format),
 }
 
@@ -23,6 +24,7 @@ impl Binary {
         Some(match extension {
             "sqlite" | "sqlite3" | "db3" => Self::Sqlite,
             "parquet" | "pq" => Self::Parquet,
+            "pdf" => Self::Pdf,
             "xlsx" | "xlsm" | "xltx" => Self::Workbook(Format::Xlsx),
             "xls" => Self::Workbook(Format::Xls),
             "ods" => Self::Workbook(Format::Ods),
@@ -38,6 +40,9 @@ impl Binary {
             matches!(named, Some(Self::Workbook(_))) || matches!(extension, "csv" | "tsv");
         match start {
             _ if start.starts_with(b"SQLite format 3\0") => Some(Self::Sqlite),
+            _ if start.starts_with(b"%PDF-") => Some(Self::Pdf),
+            // Some servers put a few bytes before a PDF's header, and viewers allow that.
+            _ if extension == "pdf" && memchr::memmem::find(start, b"%PDF-").is_some() => named,
             [b'P', b'A', b'R', b'1', 0x15, ..] => Some(Self::Parquet),
             [b'P', b'A', b'R', b'1', ..] if named == Some(Self::Parquet) => named,
             [b'P', b'K', 3, 4, ..] if extension == "ods" => named,
@@ -51,6 +56,7 @@ impl Binary {
         match self {
             Self::Sqlite => "SQLite",
             Self::Parquet => "Parquet",
+            Self::Pdf => "PDF",
             Self::Workbook(Format::Xlsx) => "XLSX",
             Self::Workbook(Format::Xls) => "XLS",
             Self::Workbook(Format::Ods) => "ODS",
@@ -76,7 +82,7 @@ impl Textual {
         match extension {
             "csv" | "psv" => Self::Csv,
             "tsv" | "tab" => Self::Tsv,
-            "json" | "jsonc" | "geojson" | "ipynb" | "har" => Self::Json,
+            "json" | "jsonc" | "geojson" | "har" => Self::Json,
             "jsonl" | "ndjson" => Self::JsonLines,
             "yaml" | "yml" => Self::Yaml,
             "md" | "markdown" | "mdx" | "mdc" => Self::Markdown,

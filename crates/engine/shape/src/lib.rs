@@ -1,7 +1,8 @@
 //! What a file is like, in a few hundred tokens.
 //!
 //! [`shape`] reads a bounded part of a file and describes it for a model. [`Rows`] gives the rows
-//! of the binary table formats, for a model that wants more.
+//! of the binary table formats, for a model that wants more, and [`Pages`] the text of a PDF. A
+//! [`Notebook`] shows its cells as text, and changes them.
 
 mod budget;
 mod columnar;
@@ -10,6 +11,8 @@ mod folder;
 mod head;
 mod kind;
 mod markdown;
+mod notebook;
+mod pdf;
 mod rows;
 mod schema;
 mod source;
@@ -28,6 +31,8 @@ use gremio_sys::text;
 pub use crate::error::{ContentError, InvalidLine, ShapeError};
 use crate::head::Head;
 use crate::kind::{Binary, Textual};
+pub use crate::notebook::{Notebook, NotebookView};
+pub use crate::pdf::Pages;
 pub use crate::rows::Rows;
 
 /// Describes a file or a folder. The same content always gives the same text.
@@ -61,14 +66,18 @@ fn of_file(path: &Path, bytes: u64) -> io::Result<String> {
         let body = guarded(|| match binary {
             Binary::Sqlite => sqlite::describe(path),
             Binary::Parquet => columnar::describe(path),
+            Binary::Pdf => pdf::describe(path),
             Binary::Workbook(format) => workbook::describe(path, format),
         });
         return Ok(format!("{}, {size}\n{}", binary.name(), or_cause(body, binary.name())));
     }
+    if Notebook::is_named(path) {
+        let name = "Jupyter notebook";
+        return Ok(format!("{name}, {size}\n{}", or_cause(notebook::describe(path), name)));
+    }
     let textual = Textual::of(path, &extension);
     let media = infer::get(&start);
-    let is_pdf = start.starts_with(b"%PDF-");
-    let Some(head) = Head::read(path, bytes)?.filter(|_| !is_pdf) else {
+    let Some(head) = Head::read(path, bytes)? else {
         let media = media.map(|media| format!(" ({})", media.mime_type())).unwrap_or_default();
         let cause = match (expected, textual) {
             (Some(binary), _) => misnamed(binary),

@@ -42,7 +42,7 @@ impl Rows<'_> {
             Some(Binary::Workbook(format)) => {
                 crate::guarded(|| self.of_workbook(Workbook::open(path, format)?))
             }
-            Some(Binary::Sqlite) | None => return Ok(None),
+            Some(Binary::Sqlite | Binary::Pdf) | None => return Ok(None),
         };
         Ok(Some(page?))
     }

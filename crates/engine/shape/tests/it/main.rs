@@ -4,6 +4,8 @@
 mod databases;
 mod documents;
 mod limits;
+mod notebooks;
+mod pdfs;
 mod sources;
 mod tables;
 mod workbooks;
