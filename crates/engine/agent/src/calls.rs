@@ -54,6 +54,8 @@ pub(crate) struct CallsReport {
 struct Admitted<'a> {
     plan: Plan<'a>,
     arguments: Arguments,
+    /// The model's arguments that the tool did not ask for.
+    ignored: Vec<String>,
     /// What its hooks want the model to know.
     hook_context: Vec<String>,
 }
@@ -122,7 +124,13 @@ impl CallRunner {
                     tracing::debug!(tool = tool.name(), "call refused");
                     refusal.into()
                 }
-                Ok(admitted) => {
+                Ok(mut admitted) => {
+                    // Any other tool may take its arguments whole, without asking for each.
+                    if !tools.is_builtin(tool)
+                        || gremio_catalog::tools::named(tool.name()).is_none()
+                    {
+                        admitted.ignored.clear();
+                    }
                     let output = self.run_admitted(&**tool, call, admitted).await?;
                     written = written_by(&**tool, &output).to_vec();
                     output
@@ -160,6 +168,7 @@ impl CallRunner {
             arguments = unmasked;
             plan = self.plan(tool, &arguments)?;
         }
+        let ignored = arguments.ignored();
         if let Some(warning) = plan.warning.take() {
             self.journal.notice(&warning).await;
         }
@@ -194,7 +203,7 @@ impl CallRunner {
         if self.scope.is_interrupted() {
             return Err(INTERRUPTED_BEFORE_RUNNING.into());
         }
-        Ok(Admitted { plan, arguments, hook_context: said.context })
+        Ok(Admitted { plan, arguments, ignored, hook_context: said.context })
     }
 
     /// The tool's plan, with one more action for the rules that are about arguments.
@@ -236,7 +245,7 @@ impl CallRunner {
         call: &ToolCall,
         admitted: Admitted<'_>,
     ) -> Result<ToolOutput, StoreError> {
-        let Admitted { plan, arguments, hook_context } = admitted;
+        let Admitted { plan, arguments, mut ignored, hook_context } = admitted;
         let Plan { summary, actions, run, stops_itself, changes_nothing, .. } = plan;
         // After a power cut, the log must not say of a call that changed things that it never ran.
         let sync = !tool.is_parallel() && !changes_nothing;
@@ -260,6 +269,8 @@ impl CallRunner {
             "call ended"
         );
 
+        ignored.append(&mut output.ignored);
+        note_ignored(&ignored, &mut output);
         let notes = self.host.review_protected(&self.context, written_by(tool, &output)).await;
         for note in notes {
             output.text += &format!("\n[{note}]");
@@ -281,6 +292,18 @@ fn read_arguments(tool: &dyn Tool, call: &ToolCall, stop: Stop) -> Result<Argume
     };
     arguments.convert(&tool.spec().parameters);
     Ok(arguments)
+}
+
+/// Keeps a model from believing that an argument had an effect.
+fn note_ignored(names: &[String], output: &mut ToolOutput) {
+    if names.is_empty() {
+        return;
+    }
+    let quoted: Vec<String> = names.iter().map(|name| format!("`{name}`")).collect();
+    let listed = text::one_line(&quoted.join(", "), 200);
+    let noun = if names.len() == 1 { "argument" } else { "arguments" };
+    let line_end = if output.text.ends_with('\n') { "" } else { "\n" };
+    output.text += &format!("{line_end}[ignored {noun}: {listed}]");
 }
 
 /// What is left to ask once the hooks have spoken. Their `allow` answers what the rules would ask,

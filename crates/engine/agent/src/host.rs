@@ -10,8 +10,8 @@ use gremio_llm::Content;
 
 use crate::composer::AppRequest;
 use crate::{
-    Grant, LiveSources, Model, RoomContext, Segment, Store, ThreadId, Tool, ToolContext, ToolError,
-    TurnError,
+    Grant, LiveSources, Model, Redactor, RoomContext, Segment, Store, ThreadId, Tool, ToolContext,
+    ToolError, ToolOutput, TurnError,
 };
 
 /// Why a host could not do what the loop asked. Its message is shown to people.
@@ -140,6 +140,17 @@ pub trait Host: Send + Sync {
 
     /// The image in a file, if it holds one. Fails when models would not take it.
     fn image(&self, _path: &Path) -> Result<Option<Content>, HostError> {
+        Ok(None)
+    }
+
+    /// About `bytes` of the text of a document that is not stored as plain text, such as a PDF.
+    /// Any other file has none. A text is put through `redact` before it is cut.
+    async fn document(
+        &self,
+        _path: &Path,
+        _bytes: usize,
+        _redact: Redactor,
+    ) -> Result<Option<ToolOutput>, HostError> {
         Ok(None)
     }
 

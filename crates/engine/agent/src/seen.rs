@@ -39,7 +39,12 @@ impl Seen {
 
     /// The model has only these lines of `text`, counted from 1.
     pub fn lines(path: &Path, text: &str, first: u64, last: u64) -> Self {
-        let count = text.lines().count() as u64;
+        Self::through(path, text, text, first, last)
+    }
+
+    /// The model has these lines of `view`, which is how the file's `text` is shown to it.
+    pub fn through(path: &Path, text: &str, view: &str, first: u64, last: u64) -> Self {
+        let count = view.lines().count() as u64;
         let mut unread = vec![(1, first.saturating_sub(1)), (last + 1, count)];
         unread.retain(|(first, last)| first <= last);
         Self { unread, ..Self::whole(path, text) }

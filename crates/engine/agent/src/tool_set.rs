@@ -116,7 +116,11 @@ impl ToolSet {
     }
 
     pub fn offered_specs(&self) -> Vec<ToolSpec> {
-        self.offered().map(|tool| tool.spec()).collect()
+        let scope = &self.filter.scope;
+        let is_simple = scope.model.is_small() && !scope.catalog().settings.all_tools;
+        self.offered()
+            .map(|tool| if is_simple { tool.simple_spec() } else { tool.spec() })
+            .collect()
     }
 
     pub fn is_builtin(&self, tool: &Arc<dyn Tool>) -> bool {

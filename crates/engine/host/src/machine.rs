@@ -12,7 +12,8 @@ use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
 use gremio_agent::{
     Effort, Grant, HookOutput, Host, HostError, INTERRUPTED_WHILE_RUNNING, Isolation, LiveSources,
-    Match, Model, RoomContext, Segment, Store, ThreadId, Tool, ToolContext, ToolError, TurnError,
+    Match, Model, Redactor, RoomContext, Segment, Store, ThreadId, Tool, ToolContext, ToolError,
+    ToolOutput, TurnError,
 };
 use gremio_catalog::permission::{Policy, Verdict};
 use gremio_catalog::trust::Trust;
@@ -290,6 +291,16 @@ impl Host for Machine {
 
     fn image(&self, path: &Path) -> Result<Option<Content>, HostError> {
         Ok(files::image(path)?)
+    }
+
+    async fn document(
+        &self,
+        path: &Path,
+        bytes: usize,
+        redact: Redactor,
+    ) -> Result<Option<ToolOutput>, HostError> {
+        let path = path.to_owned();
+        Ok(blocking(move || tools::document(&path, bytes, redact)).await?)
     }
 
     async fn shape(&self, path: &Path, policy: Arc<Policy>) -> Result<String, HostError> {

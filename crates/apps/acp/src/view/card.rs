@@ -13,8 +13,16 @@ use serde_json::Value;
 
 use crate::markdown::fenced;
 
-const PATH: &[&str] =
-    &["path", "file_path", "absolute_path", "file", "filename", "target_file", "dir_path"];
+const PATH: &[&str] = &[
+    "path",
+    "file_path",
+    "absolute_path",
+    "file",
+    "filename",
+    "target_file",
+    "notebook_path",
+    "dir_path",
+];
 const SUBJECT: &[&str] = &["command", "cmd", "pattern", "url", "query", "agent", "name"];
 
 /// Gremio's name for a tool that a model called by another harness's.

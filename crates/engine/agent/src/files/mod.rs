@@ -51,6 +51,14 @@ impl FileViewer {
         }
         match part {
             Part::Whole if !path.is_dir() => {
+                let limit = self.scope.model.inline_limit();
+                let host = self.host.clone();
+                let redact = Box::new(move |text: &mut String| host.redact(text));
+                if let Some(document) = self.host.document(path, limit, redact).await? {
+                    let name = self.scope.places.show(path);
+                    let segment = Segment::file(&name, "", document.text.trim_end());
+                    return Ok(Segment { seen: document.seen, ..segment });
+                }
                 let text = text_file::read(path)
                     .map_err(|problem| FileError::Unreadable { problem: problem.message })?;
                 Ok(self.whole(path, &text))

@@ -22,6 +22,10 @@ impl Tool for JudgedByName {
         self.tool.spec()
     }
 
+    fn simple_spec(&self) -> ToolSpec {
+        self.tool.simple_spec()
+    }
+
     fn plan<'a>(
         &'a self,
         arguments: &Arguments,

@@ -62,6 +62,11 @@ pub trait Tool: Send + Sync {
     /// What the model is told of it. [`spec`] builds one.
     fn spec(&self) -> ToolSpec;
 
+    /// What a small model is told of it, which may leave out arguments that would confuse one.
+    fn simple_spec(&self) -> ToolSpec {
+        self.spec()
+    }
+
     /// Says what a call would do, doing none of it. Fails with what is wrong with the arguments.
     fn plan<'a>(
         &'a self,
@@ -189,6 +194,8 @@ pub struct ToolOutput {
     pub change: Option<Change>,
     /// What the model knows of a file once it has this result.
     pub seen: Option<Seen>,
+    /// The arguments that were read and then turned out not to apply. The model is told of them.
+    pub ignored: Vec<String>,
     /// Events of the agent's that are stored together with the result.
     pub(crate) events: Vec<EventKind>,
 }

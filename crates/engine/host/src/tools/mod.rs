@@ -5,6 +5,7 @@ mod change;
 mod device;
 mod edit;
 mod former_charset;
+mod notebook;
 mod read;
 mod replace;
 mod search;
@@ -23,8 +24,11 @@ use crate::Devices;
 use crate::runner::Runner;
 use crate::undo::Recorder;
 
+pub(crate) use read::document;
+
 /// Every harness's names for a file argument.
-const PATH: &[&str] = &["path", "file_path", "absolute_path", "file", "filename", "target_file"];
+const PATH: &[&str] =
+    &["path", "file_path", "absolute_path", "file", "filename", "target_file", "notebook_path"];
 
 pub(crate) fn all(
     runner: &Arc<Runner>,

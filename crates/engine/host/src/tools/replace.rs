@@ -1,22 +1,49 @@
 //! Finds text in a file whatever its line ends, changes no other byte, and explains a miss.
 
+use std::ops::Range;
+
+use gremio_agent::ToolError;
+
 use super::white_space::{self, Match};
 use crate::files;
-use gremio_agent::ToolError;
 
 pub(super) struct Replaced {
     pub text: String,
     /// The line of each place that changed.
     pub lines: Vec<usize>,
-    /// Whether `old` had the file's very white space.
-    pub is_exact: bool,
+    /// Sentences for the model, each after a space.
+    pub notes: Vec<&'static str>,
 }
 
-pub(super) struct Replacement {
-    old: String,
-    new: String,
-    all: bool,
+/// The places that a replacement is to be made in.
+pub(super) struct Found {
+    pub matches: Vec<Match>,
+    lines: Vec<usize>,
+    /// Whether `old` had the file's very white space.
+    is_exact: bool,
 }
+
+impl Found {
+    pub fn into_replaced(self, text: String) -> Replaced {
+        let mut notes = Vec::new();
+        if !self.is_exact {
+            notes.push(
+                " `old` differed from it in invisible white space, and the file's own was kept.",
+            );
+        }
+        Replaced { text, lines: self.lines, notes }
+    }
+}
+
+/// Its texts have `\n` line ends.
+pub(super) struct Replacement {
+    pub old: String,
+    pub new: String,
+    pub all: bool,
+}
+
+/// Says whether a match at some place in a text counts.
+type Filter<'a> = &'a dyn Fn(&Range<usize>) -> bool;
 
 impl Replacement {
     pub fn new(old: &str, new: &str, all: bool) -> Result<Self, ToolError> {
@@ -29,18 +56,23 @@ impl Replacement {
         }
     }
 
-    /// Fails with why `text` has no single place for it.
-    pub fn make(&self, text: &str) -> Result<Replaced, ToolError> {
-        let plain = text.replace("\r\n", "\n");
-        let mut matches = self.exact_matches(&plain);
+    /// Whether `old` is in `text`, exactly as it was written.
+    pub fn is_in(&self, text: &str) -> bool {
+        text.replace("\r\n", "\n").contains(&self.old)
+    }
+
+    /// Fails with why `plain`, which has `\n` line ends, has no single place for it.
+    pub fn find(&self, plain: &str, counts: Filter) -> Result<Found, ToolError> {
+        let mut matches = self.exact_matches(plain, counts);
         let is_exact = !matches.is_empty();
         if !is_exact {
-            matches = white_space::find(&plain, &self.old, &self.new);
+            matches = white_space::find(plain, &self.old, &self.new);
+            matches.retain(|found| counts(&found.range));
             if matches.len() != 1 {
-                return Err(self.explain_miss(&plain).into());
+                return Err(self.explain_miss(plain).into());
             }
         }
-        let ends: Vec<usize> = memchr::memchr_iter(b'\n', plain.as_bytes()).collect();
+        let ends = line_ends(plain);
         let line_of = |found: &Match| ends.partition_point(|end| *end < found.range.start) + 1;
         let lines: Vec<usize> = matches.iter().map(line_of).collect();
         if matches.len() > 1 && !self.all {
@@ -53,6 +85,13 @@ impl Replacement {
             )
             .into());
         }
+        Ok(Found { matches, lines, is_exact })
+    }
+
+    pub fn make(&self, text: &str) -> Result<Replaced, ToolError> {
+        let plain = text.replace("\r\n", "\n");
+        let places = self.find(&plain, &|_| true)?;
+        let ends = line_ends(&plain);
 
         // These are the places in `plain` where a carriage return was dropped.
         let returns = text.match_indices("\r\n").enumerate();
@@ -61,7 +100,7 @@ impl Replacement {
         let mostly_crlf = files::uses_crlf(text);
         let mut edited = String::with_capacity(text.len());
         let mut from = 0;
-        for (found, line) in matches.iter().zip(&lines) {
+        for (found, line) in places.matches.iter().zip(&places.lines) {
             // New lines end as the one that they start in does.
             let crlf =
                 ends.get(line - 1).map_or(mostly_crlf, |end| dropped.binary_search(end).is_ok());
@@ -73,17 +112,19 @@ impl Replacement {
         if edited == text {
             return Err("it already has the white space of `new`.".into());
         }
-        Ok(Replaced { text: edited, lines, is_exact })
+        Ok(places.into_replaced(edited))
     }
 
-    fn exact_matches(&self, plain: &str) -> Vec<Match> {
+    fn exact_matches(&self, plain: &str, counts: Filter) -> Vec<Match> {
+        let is_counted = |start: &usize| counts(&(*start..start + self.old.len()));
         let mut starts: Vec<usize> = plain.match_indices(&self.old).map(|(at, _)| at).collect();
+        starts.retain(is_counted);
         // A second match that overlaps the first makes it just as ambiguous.
         if let [first] = starts[..]
             && !self.all
         {
             let next = plain.ceil_char_boundary(first + 1);
-            starts.extend(plain[next..].find(&self.old).map(|at| next + at));
+            starts.extend(plain[next..].find(&self.old).map(|at| next + at).filter(is_counted));
         }
         let at =
             |start: usize| Match { range: start..start + self.old.len(), new: self.new.clone() };
@@ -91,6 +132,9 @@ impl Replacement {
     }
 
     fn explain_miss(&self, text: &str) -> String {
+        if text.contains(&self.old) {
+            return "`old` is only in an output or a heading, and not in a cell's source.".into();
+        }
         let squeeze = |line: &str| line.split_whitespace().collect::<String>();
         let lines: Vec<&str> = text.lines().collect();
         let wanted: Vec<String> = self.old.trim().lines().map(squeeze).collect();
@@ -148,4 +192,8 @@ impl Replacement {
             .collect();
         format!("`old` was not found. It {cause} this, at line {}:{quoted}", start + 1)
     }
+}
+
+fn line_ends(text: &str) -> Vec<usize> {
+    memchr::memchr_iter(b'\n', text.as_bytes()).collect()
 }

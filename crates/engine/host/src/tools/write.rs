@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gremio_agent::{Arguments, Familiarity, Plan, Seen, Tool, ToolContext, ToolError, spec};
 use gremio_catalog::permission::{Action, Verdict};
 use gremio_llm::ToolSpec;
+use gremio_shape::Notebook;
 use gremio_sys::text;
 
 use super::change::{self, Rewrite, Rewritten, TextFile};
@@ -73,6 +74,18 @@ impl Rewrite for Content {
     }
 
     fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError> {
+        // `read` shows a notebook's cells, and that text would not open as one.
+        if Notebook::is_named(&file.real)
+            && Notebook::parse(&file.text).is_ok()
+            && let Err(cause) = Notebook::parse(&self.0)
+        {
+            return Err(format!(
+                "{} was not replaced: `content` is not a notebook's JSON ({cause}). Change its \
+                 cells with `edit`.",
+                file.shown
+            )
+            .into());
+        }
         // `read` does not show CRLF, so the model cannot be asked to keep it.
         let text = if files::uses_crlf(&file.text) && !self.0.contains('\r') {
             self.0.replace('\n', "\r\n")

@@ -18,7 +18,7 @@ use gremio_catalog::permission::Action;
 use gremio_llm::ToolSpec;
 use gremio_runtimes::quote;
 use run::Call;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::jobs::{Control, Kills};
 use crate::runner::Runner;
@@ -43,6 +43,12 @@ impl Tool for Bash {
     }
 
     fn spec(&self) -> ToolSpec {
+        let mut spec = self.simple_spec();
+        spec.parameters["properties"]["workdir"] = json!({"type": "string"});
+        spec
+    }
+
+    fn simple_spec(&self) -> ToolSpec {
         let description = "Run a command in a new shell, in a sandbox that writes to the project \
             and a private /tmp. The user is asked about hosts as it connects. \
             timeout: seconds (120). background: for servers. access: only when a result names one.";
@@ -92,8 +98,8 @@ impl Tool for Bash {
             },
             may_run_script: analysis.may_run_script,
             timeout,
-            background: analysis.is_background
-                || arguments.flag(&["background", "run_in_background", "is_background"])?,
+            background: arguments.flag(&["background", "run_in_background", "is_background"])?
+                || analysis.is_background,
             may_write: analysis.may_write,
             lists_variables: analysis.lists_variables,
             seeks_processes: analysis.programs.iter().any(is_seeker),

@@ -1,16 +1,22 @@
 //! `grep` and `glob`, over the files that git does not ignore and the agent may read.
 
+mod glob;
+mod grep;
+
+use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(super) use glob::Glob;
 use globset::{GlobBuilder, GlobMatcher};
-use gremio_agent::{Arguments, Plan, Tool, ToolContext, ToolError, ToolOutput, spec};
+use gremio_agent::{Arguments, Plan, ToolContext, ToolError, ToolOutput};
 use gremio_catalog::permission::{Action, Policy, Verdict};
 use gremio_catalog::{Places, file_names, is_env_file, resolve};
-use gremio_llm::ToolSpec;
-use gremio_sys::encoding;
-use grep_regex::RegexMatcherBuilder;
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use gremio_sys::text;
+pub(super) use grep::Grep;
+use ignore::DirEntry;
+use ignore::types::{Types, TypesBuilder};
 use tokio_util::sync::CancellationToken;
 
 use crate::capture::Capture;
@@ -18,103 +24,8 @@ use crate::machine::blocking;
 use crate::runner::Runner;
 
 const MAX_RESULTS: usize = 10_000;
-const MAX_SHOWN_LINE_BYTES: usize = 300;
-const MAX_LINE_BYTES: usize = 16 << 20;
-
-pub(super) struct Grep(pub Arc<Runner>);
-
-impl Tool for Grep {
-    fn name(&self) -> &str {
-        "grep"
-    }
-
-    fn spec(&self) -> ToolSpec {
-        spec(
-            "grep",
-            "Search file contents by regex.",
-            &[("pattern", "string"), ("path?", "string"), ("glob?", "string")],
-        )
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn plan<'a>(
-        &'a self,
-        arguments: &Arguments,
-        context: &'a ToolContext,
-    ) -> Result<Plan<'a>, ToolError> {
-        let pattern = arguments.text(&["pattern", "regex", "query"])?;
-        let glob = arguments.optional_text(&["glob", "include"])?.filter(|glob| !glob.is_empty());
-        let search = Search::new(start(&self.0, arguments, context)?, glob.as_deref(), context)?;
-        let mut builder = RegexMatcherBuilder::new();
-        builder.case_insensitive(arguments.flag(&["ignore_case", "-i"])?).crlf(true);
-        let matcher = builder
-            .build(&pattern)
-            .map_err(|error| format!("`pattern` is not a valid regex: {error}"))?;
-        let mut searcher = SearcherBuilder::new();
-        searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
-        let mut searcher = searcher.line_terminator(grep_matcher::LineTerminator::crlf()).build();
-        Ok(search.plan("grep", pattern, context, true, move |path, shown, lines| {
-            let sink = sinks::Lossy(|number, line| {
-                let line = line.trim_end();
-                let end = line.floor_char_boundary(MAX_SHOWN_LINE_BYTES);
-                lines.push(format!(
-                    "{shown}:{number}:{}{}",
-                    &line[..end],
-                    if end < line.len() { "…" } else { "" }
-                ));
-                Ok(lines.len() < MAX_RESULTS)
-            });
-            // A file that cannot be read holds no match that the model could use.
-            if let Ok(Some((text, _))) = encoding::open(path) {
-                let _ = searcher.search_reader(&matcher, text, sink);
-            }
-        }))
-    }
-}
-
-pub(super) struct Glob(pub Arc<Runner>);
-
-impl Tool for Glob {
-    fn name(&self) -> &str {
-        "glob"
-    }
-
-    fn spec(&self) -> ToolSpec {
-        spec("glob", "List files by pattern, like src/**/*.rs.", &[("pattern", "string")])
-    }
-
-    fn is_parallel(&self) -> bool {
-        true
-    }
-
-    fn plan<'a>(
-        &'a self,
-        arguments: &Arguments,
-        context: &'a ToolContext,
-    ) -> Result<Plan<'a>, ToolError> {
-        let pattern = arguments.text(&["pattern", "glob", "glob_pattern"])?;
-        // Starting from the pattern's plain folders is quicker, and reaches those that git ignores.
-        let base = start(&self.0, arguments, context)?;
-        let up_to = |marks: &[char]| pattern.split(marks).next().unwrap_or_default();
-        // Web frameworks name folders `[id]`.
-        let literal = up_to(&['*', '?', '{'])
-            .rsplit_once('/')
-            .is_some_and(|(folder, _)| base.join(folder).is_dir());
-        let plain = if literal { up_to(&['*', '?', '{']) } else { up_to(&['*', '?', '[', '{']) };
-        let (folder, rest) = pattern.split_at(plain.rfind('/').map_or(0, |at| at + 1));
-        let start = context.places().absolute(folder, &base);
-        let rest = if folder.is_empty() {
-            rest.to_string()
-        } else {
-            format!("./{}", if rest.is_empty() { "**" } else { rest })
-        };
-        let search = Search::new(start, Some(&rest), context)?;
-        Ok(search.plan("glob", pattern, context, false, |_, shown, lines| lines.push(shown.into())))
-    }
-}
+const MAX_NAMED_FOLDERS: usize = 5;
+const NO_MATCHES: &str = "No matches.";
 
 fn start(
     runner: &Runner,
@@ -125,17 +36,33 @@ fn start(
     Ok(runner.locate(&written.unwrap_or_default(), context.places()))
 }
 
+/// The kinds of file that ripgrep knows, such as `rust` or `py`.
+fn file_type(name: &str) -> Result<Types, ToolError> {
+    let types = TypesBuilder::new().add_defaults().select(name).build();
+    types.map_err(|_| format!("`type` has no kind `{name}`; use `glob`, as in *.{name}").into())
+}
+
 struct Search {
     start: PathBuf,
     /// Each with whether it keeps or drops what it matches.
     globs: Vec<(bool, GlobMatcher)>,
+    file_type: Option<Types>,
+    skips_ignored: bool,
+    /// How many results are left out at the start.
+    offset: usize,
+    limit: Option<usize>,
     places: Places,
     policy: Arc<Policy>,
 }
 
 impl Search {
     /// A `glob` with no slash matches at any depth.
-    fn new(start: PathBuf, glob: Option<&str>, context: &ToolContext) -> Result<Self, ToolError> {
+    fn new(
+        start: PathBuf,
+        glob: Option<&str>,
+        arguments: &Arguments,
+        context: &ToolContext,
+    ) -> Result<Self, ToolError> {
         let places = context.places();
         let mut globs = Vec::new();
         // `*.java,*.tsx` is a list; `*.{java,tsx}` is one pattern.
@@ -153,9 +80,18 @@ impl Search {
                 .map_err(|error| error.to_string())?;
             globs.push((keeps, built.compile_matcher()));
         }
+        let kind = arguments.optional_text(&["type"])?.filter(|kind| !kind.is_empty());
+        let no_ignore = arguments.flag(&["no_ignore", "include_ignored"])?;
+        let respects_ignore = arguments.optional_flag(&["respect_git_ignore"])?;
+        let limit =
+            arguments.number(&["head_limit", "limit", "total_max_matches", "max_results"])?;
         Ok(Self {
             start: file_names::on_disk(&start),
             globs,
+            file_type: kind.as_deref().map(file_type).transpose()?,
+            skips_ignored: !no_ignore && respects_ignore != Some(false),
+            offset: (arguments.number(&["offset"])?.unwrap_or(0) as usize).min(MAX_RESULTS),
+            limit: limit.filter(|limit| *limit > 0).map(|limit| limit as usize),
             places: places.clone(),
             policy: context.policy(),
         })
@@ -163,6 +99,9 @@ impl Search {
 
     /// A pattern may count from where the search starts, from the working directory, or from `/`.
     fn is_wanted(&self, path: &Path, start: &Path) -> bool {
+        if self.file_type.as_ref().is_some_and(|kind| !kind.matched(path, false).is_whitelist()) {
+            return false;
+        }
         let forms = [path.strip_prefix(start).ok(), path.strip_prefix(&self.places.cwd).ok()];
         let matches = |glob: &GlobMatcher| {
             let is_match = |form: &&Path| {
@@ -201,9 +140,11 @@ impl Search {
                     return if reads {
                         Err(format!("{} does not exist.", self.places.show(&self.start)).into())
                     } else {
-                        Ok(ToolOutput::text("No matches."))
+                        Ok(ToolOutput::text(NO_MATCHES))
                     };
                 }
+                let end = self.offset.saturating_add(self.limit.unwrap_or(MAX_RESULTS));
+                let end = end.min(MAX_RESULTS);
                 let mut lines = Vec::new();
                 for path in self.files(&real) {
                     // A ruling costs more than a search of most files, so only a match gets one.
@@ -212,33 +153,100 @@ impl Search {
                     if lines.len() > earlier && !self.may_show(&path, &real, reads) {
                         lines.truncate(earlier);
                     }
-                    if lines.len() >= MAX_RESULTS || stop.is_cancelled() {
-                        lines
-                            .push(format!("[stopped at {MAX_RESULTS} results; narrow the search]"));
+                    if lines.len() > end || stop.is_cancelled() {
                         break;
                     }
                 }
-                Ok(ToolOutput::text(if lines.is_empty() {
-                    "No matches.".into()
-                } else {
-                    capture.of(&lines.join("\n"))
-                }))
+                if lines.is_empty() && !stop.is_cancelled() {
+                    return Ok(ToolOutput::text(self.explain_nothing(&real)));
+                }
+                Ok(ToolOutput::text(capture.of(&self.page(lines, end))))
             })
             .await
         })
     }
 
+    /// The results from the offset up to `end`, and whether there are more.
+    fn page(&self, mut lines: Vec<String>, end: usize) -> String {
+        if self.offset >= lines.len() {
+            return format!("[offset {} is past the last of {}]", self.offset, lines.len());
+        }
+        if lines.len() > end {
+            lines.truncate(end);
+            lines.push(match end {
+                MAX_RESULTS => format!("[stopped at {MAX_RESULTS} results; narrow the search]"),
+                _ => format!("[there are more; go on with offset {end}]"),
+            });
+        }
+        lines[self.offset..].join("\n")
+    }
+
     /// In name order. Links are not followed, so every path is real.
-    fn files<'a>(&'a self, start: &'a Path) -> impl Iterator<Item = PathBuf> {
+    fn entries(&self, start: &Path) -> impl Iterator<Item = DirEntry> {
         let mut walk = ignore::WalkBuilder::new(start);
-        walk.hidden(false)
+        walk.standard_filters(self.skips_ignored)
+            .hidden(false)
             .require_git(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .sort_by_file_name(Ord::cmp);
-        let entries = walk.build().flatten();
+        walk.build().flatten()
+    }
+
+    fn files<'a>(&'a self, start: &'a Path) -> impl Iterator<Item = PathBuf> {
+        let entries = self.entries(start);
         let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        let paths = files.map(ignore::DirEntry::into_path);
+        let paths = files.map(DirEntry::into_path);
         paths.filter(move |path| path == start || self.is_wanted(path, start))
+    }
+
+    /// A model that finds nothing would take it that the thing does not exist.
+    fn explain_nothing(&self, start: &Path) -> String {
+        let (folders, files) = self.skipped(start);
+        let named = folders.iter().take(MAX_NAMED_FOLDERS);
+        let mut parts: Vec<String> = named.map(|path| self.places.show(path) + "/").collect();
+        if folders.len() > MAX_NAMED_FOLDERS {
+            parts.push(text::count(folders.len() - MAX_NAMED_FOLDERS, "more folder"));
+        }
+        if files > 0 {
+            parts.push(text::count(files, "file"));
+        }
+        if parts.is_empty() {
+            return NO_MATCHES.into();
+        }
+        format!(
+            "{NO_MATCHES} Skipped as ignored: {}. To search there, set no_ignore, or give one as \
+             path.",
+            parts.join(", ")
+        )
+    }
+
+    /// The folders that ignore files kept from the search, nearest first, and how many files
+    /// besides. The walk does not report them, so they are what it did not reach.
+    fn skipped(&self, start: &Path) -> (Vec<PathBuf>, usize) {
+        let mut reached = HashSet::new();
+        let mut entered = Vec::new();
+        for entry in self.entries(start) {
+            if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                entered.push(entry.path().to_owned());
+            }
+            reached.insert(entry.into_path());
+        }
+        let mut folders = Vec::new();
+        let mut files = 0;
+        for child in entered.iter().flat_map(fs::read_dir).flatten().flatten() {
+            let path = child.path();
+            if reached.contains(&path) || path.ends_with(".git") {
+                continue;
+            }
+            match child.file_type() {
+                _ if !self.may_show(&path, start, false) => {}
+                Ok(kind) if kind.is_dir() => folders.push(path),
+                Ok(kind) if kind.is_file() && self.is_wanted(&path, start) => files += 1,
+                _ => {}
+            }
+        }
+        folders.sort_by_cached_key(|path| (path.components().count(), path.clone()));
+        (folders, files)
     }
 
     /// What was approved is the place to search, not the secrets in it.
