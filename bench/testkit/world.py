@@ -96,6 +96,8 @@ class World:
             "TMPDIR": str(top / "tmp"),
             "GREMIO_ORG_DIR": str(top / "org"),
             "GREMIO_OFFLINE": "1",
+            # Which language servers and formatters are on PATH differs from machine to machine.
+            "GREMIO_EDIT_CHECKS": "false",
         }
         # The words that each of gremio's command lines starts with.
         self.wrapper: list[str] = []

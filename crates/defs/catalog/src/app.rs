@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 pub use variables::FillError;
+pub(crate) use variables::Filler;
 
 use crate::app_rules::{AppPattern, AppTest};
 use crate::cascade::{Named, tidy_name};

@@ -28,7 +28,7 @@ pub(crate) use values::{keys_of, read_table};
 pub use voice::{UnknownLanguage, VoiceSettings};
 
 use crate::fields::Fields;
-use crate::{Device, Origin, Places};
+use crate::{Checkers, Device, Origin, Places};
 
 /// The keys of the settings that have one value.
 static KEYS: LazyLock<Vec<String>> = LazyLock::new(keys_of::<Settings>);
@@ -65,6 +65,10 @@ pub struct Settings {
     /// Whether turns take a snapshot that can be gone back to.
     #[serde(default = "values::on", deserialize_with = "values::flag")]
     pub undo: bool,
+    /// Whether a file that `write` or `edit` changes is parsed, formatted and shown to a language
+    /// server.
+    #[serde(default = "values::on", deserialize_with = "values::flag")]
+    pub edit_checks: bool,
     /// The Bun program, in place of the one on PATH.
     #[serde(default, deserialize_with = "values::text")]
     pub bun: Option<String>,
@@ -118,6 +122,10 @@ pub struct Settings {
     #[serde(skip)]
     pub devices: Vec<Device>,
     #[serde(skip)]
+    pub language_servers: Checkers,
+    #[serde(skip)]
+    pub formatters: Checkers,
+    #[serde(skip)]
     pub check: CheckSettings,
     /// The files that have `[market]` or `[marketplaces]`, the widest first. None overrides
     /// another.
@@ -156,6 +164,9 @@ pub struct Limits {
     #[serde(deserialize_with = "values::at_least::<1, _, _>")]
     #[schemars(range(min = 1))]
     pub tool_timeout: u64,
+    /// The seconds that an edit waits for a language server. Later errors come at a later step.
+    #[serde(deserialize_with = "values::at_least::<0, _, _>")]
+    pub lsp_wait: u64,
     /// Past this many tokens of schemas, apps' tools are searched for and not listed.
     #[serde(deserialize_with = "values::at_least::<0, _, _>")]
     pub app_tool_tokens: u64,
@@ -169,6 +180,7 @@ impl Default for Limits {
             subagents_at_once: 6,
             subagents_per_turn: 64,
             tool_timeout: 60,
+            lsp_wait: 4,
             app_tool_tokens: 6000,
         }
     }
@@ -199,6 +211,8 @@ impl Settings {
             docs_are_users: old.docs_are_users,
             models: old.models,
             devices: old.devices,
+            language_servers: old.language_servers,
+            formatters: old.formatters,
             check: old.check,
             market: old.market,
             written,

@@ -264,6 +264,11 @@ impl Trust {
         Self { known: false, ..self.clone() }
     }
 
+    /// Whether the user has said that they trust the project, even if it had no item then.
+    pub fn is_given(&self) -> bool {
+        self.known || self.everything.is_some()
+    }
+
     /// Whether the user has agreed to an item.
     pub fn covers(&self, item: &TrustItem) -> bool {
         if item.is_foreign {

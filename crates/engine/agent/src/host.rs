@@ -79,8 +79,8 @@ pub trait Host: Send + Sync {
         Err(Unsupported("remember an answer for a project").into())
     }
 
-    /// What the thread's jobs have done since its model last heard. It is asked before every
-    /// request.
+    /// What the thread's jobs have done, and its language servers found, since its model last
+    /// heard. It is asked before every request.
     async fn job_news(&self, _context: &ToolContext) -> Vec<Segment> {
         Vec::new()
     }

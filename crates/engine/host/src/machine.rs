@@ -264,7 +264,9 @@ impl Host for Machine {
     }
 
     async fn job_news(&self, context: &ToolContext) -> Vec<Segment> {
-        self.runner.jobs.news(context).await
+        let mut news = self.runner.jobs.news(context).await;
+        news.extend(self.runner.checks.news(context).await);
+        news
     }
 
     fn redact(&self, text: &mut String) {

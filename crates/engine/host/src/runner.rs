@@ -19,6 +19,7 @@ use tokio::net::unix::pipe;
 
 use crate::Keys;
 use crate::capture::{self, Capture};
+use crate::checks::Checks;
 use crate::confinement::{Confinement, DeniedLines};
 use crate::connections::AllButDenied;
 use crate::jobs::Jobs;
@@ -63,6 +64,7 @@ impl From<CommandError> for gremio_agent::ToolError {
 /// Starts every process of a run, and holds what they share.
 pub(crate) struct Runner {
     pub jobs: Jobs,
+    pub checks: Checks,
     pub confinement: Confinement,
     pub sandbox: Sandbox,
     pub mask: Arc<Mask>,
@@ -129,6 +131,7 @@ impl Runner {
         let plain_agent = gremio_catalog::find(&catalog.agents, "build").or(catalog.agents.first());
         Self {
             jobs: Jobs::default(),
+            checks: Checks::default(),
             is_home_closed: confinement.closes_home(places),
             confinement,
             sandbox: Sandbox::new(setup),
@@ -147,6 +150,11 @@ impl Runner {
     /// True only the first time that it is asked about `key`.
     pub fn is_new(&self, key: &str) -> bool {
         lock(&self.done).insert(key.into())
+    }
+
+    /// Whether [`Self::is_new`] has been asked about `key`.
+    pub fn has_done(&self, key: &str) -> bool {
+        lock(&self.done).contains(key)
     }
 
     /// The environment of the programs that the user set up, such as hooks and apps. It holds no

@@ -17,6 +17,7 @@ mod devices;
 mod discovery;
 mod docs;
 mod documents;
+mod edit_checks;
 #[cfg(feature = "local")]
 mod embedded;
 mod encodings;

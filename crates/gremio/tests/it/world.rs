@@ -32,6 +32,8 @@ impl World {
         world.set("PATH", &std::env::var("PATH").unwrap());
         world.set("HOME", &world.text_path("~/"));
         world.set("GREMIO_ORG_DIR", &world.text_path("../org"));
+        // Which language servers and formatters are on PATH differs from machine to machine.
+        world.set("GREMIO_EDIT_CHECKS", "false");
         world.git(&["init", "-q", "-b", "main"]);
         world
     }

@@ -1,20 +1,22 @@
 //! Fills in the variables and files that an app's settings refer to, in any harness's spelling.
 
-use super::App;
-use crate::{Places, Problem, Scope, resolve, text_file};
+use std::path::Path;
 
-/// Why a value in an app's settings cannot be completed.
+use super::App;
+use crate::{Origin, Places, Problem, Scope, resolve, text_file};
+
+/// Why a value in the settings of an app or a checker cannot be completed.
 #[derive(Debug, thiserror::Error)]
 pub enum FillError {
-    #[error("the app `{app}` needs the variable {variable}; set it")]
-    MissingVariable { app: String, variable: String },
+    #[error("{owner} needs the variable {variable}; set it")]
+    MissingVariable { owner: String, variable: String },
     #[error(
-        "the app `{app}` asks for {file}, one of gremio's own files, which a project's settings \
-         may not read; move the app to your own settings"
+        "{owner} asks for {file}, one of gremio's own files, which a project's settings \
+         may not read; move it to your own settings"
     )]
-    ForbiddenFile { app: String, file: String },
-    #[error("the app `{app}` needs {}, which {}", problem.path.display(), problem.message)]
-    UnreadableFile { app: String, problem: Problem },
+    ForbiddenFile { owner: String, file: String },
+    #[error("{owner} needs {}, which {}", problem.path.display(), problem.message)]
+    UnreadableFile { owner: String, problem: Problem },
 }
 
 impl App {
@@ -26,26 +28,35 @@ impl App {
         places: &Places,
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<String, FillError> {
-        let filler = Filler { app: self, places, variable };
+        let owner = format!("the app `{}`", self.name);
+        let plugin_root = self.plugin_root.as_deref();
+        Filler { owner, origin: &self.origin, plugin_root, places, variable }.fill(written)
+    }
+}
+
+/// Fills in the values of one entry of some settings.
+pub(crate) struct Filler<'a> {
+    /// What messages call the entry.
+    pub owner: String,
+    pub origin: &'a Origin,
+    pub plugin_root: Option<&'a Path>,
+    pub places: &'a Places,
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Filler<'_> {
+    pub fn fill(&self, written: &str) -> Result<String, FillError> {
         let mut filled = String::new();
         let mut rest = written;
         while let Some(start) = rest.find(['$', '{']) {
-            let (value, after) = filler.read_reference(&rest[start..])?;
+            let (value, after) = self.read_reference(&rest[start..])?;
             filled += &rest[..start];
             filled += &value;
             rest = after;
         }
         Ok(filled + rest)
     }
-}
 
-struct Filler<'a> {
-    app: &'a App,
-    places: &'a Places,
-    variable: &'a dyn Fn(&str) -> Option<String>,
-}
-
-impl Filler<'_> {
     /// The value of the reference that `text` starts with, and the text after it. A `$` or a `{`
     /// that starts no reference stands for itself.
     fn read_reference<'t>(&self, text: &'t str) -> Result<(String, &'t str), FillError> {
@@ -66,7 +77,7 @@ impl Filler<'_> {
             return Ok((self.content_of(file)?, after));
         }
         let (mark, after) = text.split_at(1);
-        let takes_bare_names = self.app.origin.dialect.harness().conventions.fills_bare_variables;
+        let takes_bare_names = self.origin.dialect.harness().conventions.fills_bare_variables;
         if takes_bare_names && mark == "$" && after.starts_with(|c: char| c.is_ascii_uppercase()) {
             let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             let (name, after) = after.split_at(end.unwrap_or(after.len()));
@@ -79,7 +90,7 @@ impl Filler<'_> {
     fn value_of(&self, name: &str) -> Option<String> {
         match name {
             "CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath" => {
-                self.app.plugin_root.as_ref().map(|root| root.display().to_string())
+                self.plugin_root.map(|root| root.display().to_string())
             }
             "CLAUDE_PROJECT_DIR" | "workspaceFolder" | "workspacePath" => {
                 Some(self.places.root.display().to_string())
@@ -92,22 +103,22 @@ impl Filler<'_> {
 
     fn content_of(&self, file: &str) -> Result<String, FillError> {
         let places = self.places;
-        let origin = &self.app.origin;
-        let app = self.app.name.clone();
+        let origin = self.origin;
+        let owner = self.owner.clone();
         let path = places.absolute(file, origin.path.parent().unwrap_or(&places.root));
         let real = resolve(&path);
         let is_gremios =
             real.starts_with(resolve(&places.config)) || real.starts_with(resolve(&places.data));
         if origin.scope == Scope::Project && (is_gremios || places.is_hidden_by_limits(&path)) {
-            return Err(FillError::ForbiddenFile { app, file: file.into() });
+            return Err(FillError::ForbiddenFile { owner, file: file.into() });
         }
         match text_file::read(&path) {
             Ok(content) => Ok(content.trim().into()),
-            Err(problem) => Err(FillError::UnreadableFile { app, problem }),
+            Err(problem) => Err(FillError::UnreadableFile { owner, problem }),
         }
     }
 
     fn missing(&self, variable: &str) -> FillError {
-        FillError::MissingVariable { app: self.app.name.clone(), variable: variable.into() }
+        FillError::MissingVariable { owner: self.owner.clone(), variable: variable.into() }
     }
 }

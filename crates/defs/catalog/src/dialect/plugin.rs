@@ -8,7 +8,7 @@ use crate::fields::Fields;
 use crate::harness::Harness;
 use crate::loader::Loader;
 use crate::source::{Holds, Layer};
-use crate::{Dialect, Origin, Problem, config, resolve};
+use crate::{CheckerKind, Dialect, Origin, Problem, config, resolve};
 
 const HOOKS_FILE: &str = "hooks/hooks.json";
 
@@ -36,7 +36,7 @@ impl<'a> Plugin<'a> {
         Self { dialect, name, root, listing: None }
     }
 
-    /// Adds its apps, hooks, skills, commands and agents.
+    /// Adds its apps, language servers, hooks, skills, commands and agents.
     pub fn add(&self, loader: &mut Loader, layer: &Layer) {
         let manifest = self.manifest(loader, layer);
         let root = Some(manifest.root.as_path());
@@ -45,6 +45,7 @@ impl<'a> Plugin<'a> {
         for path in manifest.files("mcpServers", &[".mcp.json", "mcp.json"]) {
             loader.add_app_file(layer, self.dialect, &path, root);
         }
+        self.add_language_servers(loader, layer, &manifest);
         self.add_hooks(loader, layer, &manifest);
         let folders =
             [("skills", Holds::Skills), ("commands", Holds::Commands), ("agents", Holds::Agents)];
@@ -70,6 +71,18 @@ impl<'a> Plugin<'a> {
         let fields = self.listing.and_then(|read| read()).unwrap_or_default();
         let lists_all_skills = fields.flag("strict") == Some(false);
         Manifest { origin: layer.origin(self.dialect, &root), fields, root, lists_all_skills }
+    }
+
+    fn add_language_servers(&self, loader: &mut Loader, layer: &Layer, manifest: &Manifest) {
+        let root = Some(manifest.root.as_path());
+        let inline = manifest.fields.table("lspServers");
+        loader.add_checkers(CheckerKind::Server, &manifest.origin, &inline, root);
+        for path in manifest.files("lspServers", &[".lsp.json"]) {
+            if let Some((origin, file)) = loader.config(layer, self.dialect, &path) {
+                let servers = file.get("lspServers").map_or(file.clone(), Fields::of);
+                loader.add_checkers(CheckerKind::Server, &origin, &servers, root);
+            }
+        }
     }
 
     fn add_hooks(&self, loader: &mut Loader, layer: &Layer, manifest: &Manifest) {

@@ -110,6 +110,7 @@ impl Loader<'_> {
             self.settings.market.push((origin.clone(), fields.clone()));
         }
         self.add_apps(origin, &Fields::of(&tables.apps));
+        self.add_checker_settings(origin, fields);
         self.add_devices(origin, &Fields::of(&tables.devices));
         self.settings.models.extend(tables.models.clone());
         if fields.get("base_url").is_some() {

@@ -123,6 +123,34 @@ pub(super) struct App {
 }
 
 #[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the file")]
+pub(super) enum Checkers {
+    Switch(bool),
+    ByName(BTreeMap<String, Checker>),
+}
+
+/// A language server or a formatter. Other harnesses' keys work too.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only describes the file")]
+pub(super) struct Checker {
+    /// The program with its arguments. For a formatter, $FILE stands for the file.
+    command: Option<Texts>,
+    /// The endings of the files that it takes, such as ".py".
+    extensions: Option<Texts>,
+    /// The program's own variables.
+    env: Option<BTreeMap<String, String>>,
+    /// Whether a formatter reads its input and prints the result.
+    stdin: Option<bool>,
+    /// The options that a server is started with.
+    initialization: Option<BTreeMap<String, Value>>,
+    /// What a server is told when it asks for its settings.
+    settings: Option<BTreeMap<String, Value>>,
+    /// With true, the one of this name does not run.
+    disabled: Option<bool>,
+}
+
+#[derive(JsonSchema)]
 #[expect(dead_code, reason = "it only describes the file")]
 pub(super) struct Check {
     /// Patterns as in .gitignore, from this file's folder.

@@ -27,6 +27,12 @@ pub(super) struct Tables {
     /// Live streams, by name.
     #[schemars(with = "BTreeMap<String, DeviceEntry>")]
     pub devices: Value,
+    /// Language servers by name, or false for none.
+    #[schemars(with = "schema::Checkers")]
+    pub lsp: Value,
+    /// Formatters by name, or false for none.
+    #[schemars(with = "schema::Checkers")]
+    pub formatter: Value,
     /// What `gremio check` reports.
     #[schemars(with = "schema::Check")]
     pub check: Value,

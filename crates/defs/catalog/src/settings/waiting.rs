@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Settings;
 use super::file::{has_one_value, invalid_value, known_key};
-use crate::fields::Fields;
+use crate::fields::{self, Fields};
 use crate::loader::Loader;
 use crate::trust::TrustItem;
 use crate::{Origin, Problem, Severity};
@@ -27,13 +27,14 @@ const HARMLESS: [&str; 13] = [
     "voice_pause",
 ];
 /// What these settings hold waits for trust item by item, so that their denials hold at once.
-const GUARDED_BY_ITEM: [&str; 4] = ["apps", "devices", "docs", "permission"];
+const GUARDED_BY_ITEM: [&str; 6] = ["apps", "devices", "docs", "formatter", "lsp", "permission"];
 
 impl Settings {
     /// The value of a setting that only bounds how much an agent may do, so that it is harmless to
     /// lower it.
     fn limit(&self, key: &str) -> Option<u64> {
         match key {
+            "lsp_wait" => Some(self.limits.lsp_wait),
             "max_steps" => Some(self.limits.max_steps),
             "subagent_depth" => Some(self.limits.subagent_depth),
             "subagents_at_once" => Some(self.limits.subagents_at_once),
@@ -83,6 +84,9 @@ impl Loader<'_> {
             let mut changed = Settings::default();
             // A value that is wrong is let through to be reported: it may have been a lower one.
             return changed.set(key, value).is_err() || changed.limit(key) <= Some(limit);
+        }
+        if key == "edit_checks" {
+            return self.settings.edit_checks || fields::flag(value) == Some(false);
         }
         // The user's own default may be a read-only agent.
         if key == "default_agent" {

@@ -9,8 +9,11 @@ use gremio_catalog::{App, Places, Scope, Transport, Variables};
 use gremio_mcp::{Registration, Remote, Secrets};
 use gremio_sys::programs;
 use serde_json::Value;
+use tokio::net::unix::pipe;
 
 use crate::Keys;
+use crate::runner::Runner;
+use crate::server_process::Child;
 
 /// A variable or header with one of these in its name holds a credential.
 const SECRET_WORDS: [&str; 6] = ["key", "token", "secret", "password", "authorization", "cookie"];
@@ -26,6 +29,29 @@ pub(super) struct Local {
     pub directory: PathBuf,
     /// The variables that its settings add.
     pub variables: Variables,
+}
+
+impl Local {
+    /// Starts it, and also returns its output and input.
+    pub fn start(
+        &self,
+        runner: &Runner,
+        policy: Option<&gremio_sandbox::Policy>,
+    ) -> std::io::Result<(Child, pipe::Receiver, pipe::Sender)> {
+        if policy.is_some() {
+            gremio_sys::files::create_private_folder(runner.scratch())?;
+        }
+        let mut variables = runner.variables().clone();
+        variables.extend(self.variables.clone());
+        let piped = runner.sandbox.spawn_piped(
+            self.program.clone(),
+            self.arguments.clone(),
+            self.directory.clone(),
+            variables,
+            policy,
+        )?;
+        Ok(Child::new(piped))
+    }
 }
 
 pub(super) struct LaunchBuilder<'a> {

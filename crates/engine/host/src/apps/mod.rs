@@ -8,7 +8,6 @@ mod launch;
 mod listing;
 mod names;
 mod pool;
-mod process;
 mod prompts;
 mod search;
 mod selection;

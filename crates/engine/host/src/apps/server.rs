@@ -13,9 +13,9 @@ use tokio::time::{Instant, timeout};
 
 use super::launch::{Launch, LaunchBuilder};
 use super::listing::{Cache, Listing};
-use super::process::Child;
 use crate::Keys;
 use crate::runner::Runner;
+use crate::server_process::Child;
 use gremio_sys::lock;
 
 /// This is long enough for `npx` or `uvx` to fetch a package.
@@ -264,9 +264,9 @@ impl Server {
             Launch::Remote(remote, _) => remote.connect(handshake, &self.secrets).await?,
             Launch::Local(local) => {
                 *child = None;
-                let (started, output, input) =
-                    Child::start(&self.runner, local, self.policy.as_ref())
-                        .map_err(|error| Error::Unreachable(error.to_string()))?;
+                let (started, output, input) = local
+                    .start(&self.runner, self.policy.as_ref())
+                    .map_err(|error| Error::Unreachable(error.to_string()))?;
                 *child = Some(started);
                 Client::over_pipes(output, input, handshake, &self.secrets).await?
             }

@@ -163,11 +163,26 @@ impl Confinement {
         policy
     }
 
+    /// For a program that only looks at the project, and may run for long. It writes nowhere but in
+    /// its temporary folder. It is given an empty project, and the real one as any other folder to
+    /// read, since an overlay would go on showing files as they were.
+    pub fn onlooker(&self, places: &Places, denied: Denied) -> Policy {
+        let mut policy = self.policy(places, denied, false, false);
+        policy.writable.clear();
+        policy.read_only.push(places.root.clone());
+        self.leave_project(&mut policy);
+        policy
+    }
+
+    fn leave_project(&self, policy: &mut Policy) {
+        // If it cannot be made, the launch fails and names it.
+        let _ = gremio_sys::files::create_private_folder(&self.no_project);
+        policy.project = self.no_project.clone();
+    }
+
     fn close_home(&self, policy: &mut Policy, places: &Places) {
         if places.root == places.home {
-            // If it cannot be made, the launch fails and names it.
-            let _ = gremio_sys::files::create_private_folder(&self.no_project);
-            policy.project = self.no_project.clone();
+            self.leave_project(policy);
         } else {
             policy.read_only.push(places.home.clone());
         }

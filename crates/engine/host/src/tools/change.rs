@@ -1,5 +1,5 @@
 //! The one way in which `write` and `edit` change a file: under a lock, from its present text, as
-//! it was approved, and in its own encoding.
+//! it was approved, and in its own encoding. The result says what the change broke.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -14,6 +14,7 @@ use gremio_sys::lock;
 use gremio_sys::{diff, text};
 
 use super::former_charset;
+use crate::checks::{self, Edited, Formatting};
 use crate::files;
 use crate::machine::blocking;
 use crate::runner::Runner;
@@ -78,7 +79,7 @@ pub(super) fn plan<'a>(
     path: &Path,
     actions: Vec<Action>,
     rewrite: impl Rewrite,
-    runner: &Runner,
+    runner: &'a Runner,
     recorder: &'a Recorder,
     context: &'a ToolContext,
 ) -> Plan<'a> {
@@ -96,7 +97,7 @@ pub(super) fn plan<'a>(
         rewrite,
         approved: None.into(),
     });
-    let mut plan = Plan::new(shown, actions, call.clone().run(recorder, context));
+    let mut plan = Plan::new(shown, actions, call.clone().run(runner, recorder, context));
     plan.preview = Some(Box::new(move || call.preview(context)));
     plan
 }
@@ -119,6 +120,7 @@ impl<R: Rewrite> Call<R> {
 
     async fn run(
         self: Arc<Self>,
+        runner: &Runner,
         recorder: &Recorder,
         context: &ToolContext,
     ) -> Result<ToolOutput, ToolError> {
@@ -130,7 +132,7 @@ impl<R: Rewrite> Call<R> {
             self.rewrite.check(&file, context)?;
             let call = self.clone();
             let (draft, file) = blocking(move || (call.draft(&file), file)).await;
-            let Draft { bytes, change, rewritten } = draft?;
+            let Draft { mut bytes, mut change, rewritten } = draft?;
             if !self.is_as_approved(&change) {
                 drop(held);
                 let deed = format!("change `{}`", self.shown);
@@ -138,6 +140,18 @@ impl<R: Rewrite> Call<R> {
                 context.ask(self.tool, &self.shown, &deed, reason, change.clone()).await?;
                 *lock(&self.approved) = Some(change);
                 continue;
+            }
+            let mut edited = Edited {
+                real: self.real.clone(),
+                shown: self.shown.clone(),
+                old: file.bytes.is_some().then(|| file.text.clone()),
+                new: rewritten.text,
+            };
+            let formatting = checks::format(runner, context, &edited, file.charset).await;
+            if let Formatting::Changed { text, encoded, .. } = &formatting {
+                bytes.clone_from(encoded);
+                change.patch = patch(&file.text, text);
+                edited.new.clone_from(text);
             }
             let is_known = rewritten.is_typed_whole
                 || context.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read;
@@ -165,6 +179,7 @@ impl<R: Rewrite> Call<R> {
                 if self.is_in_private_tmp && change.is_new {
                     report += &format!(" For the user, its path is {}.", self.real.display());
                 }
+                report += &checks::report(runner, context, edited, formatting).await;
                 let mut output = ToolOutput::text(report).changing(change);
                 output.seen = seen;
                 return Ok(output);

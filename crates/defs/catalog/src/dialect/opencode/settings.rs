@@ -1,4 +1,5 @@
-//! What an `opencode.json` defines: rules, apps, more places to read, agents and commands.
+//! What an `opencode.json` defines: rules, apps, checkers, more places to read, agents and
+//! commands.
 
 use std::path::{Path, PathBuf};
 
@@ -27,6 +28,7 @@ pub(super) fn apply(loader: &mut Loader, layer: &Layer, origin: &Origin, setting
         loader.default_agent = Some(name);
     }
     loader.add_apps(origin, &servers(settings));
+    loader.add_checker_settings(origin, settings);
     for name in settings.list("plugin") {
         let message = format!(
             "the plugin `{name}` is not installed by gremio; for its tools, re-export it from a \

@@ -1,14 +1,12 @@
-//! The process of a local app.
+//! The process of a local app or of a language server.
 
-use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gremio_sandbox::{Piped, Policy, Process, keep_tail};
+use gremio_sandbox::{Piped, Process, keep_tail};
 use tokio::net::unix::pipe;
 
-use super::launch::Local;
-use crate::runner::{Runner, ending};
+use crate::runner::ending;
 use gremio_sys::lock;
 
 const KEPT_BYTES: usize = 8192;
@@ -17,7 +15,7 @@ const SHOWN_LINES: usize = 12;
 const GRACE: Duration = Duration::from_millis(500);
 
 /// Dropping it kills the server and all that it started.
-pub(super) struct Child {
+pub(crate) struct Child {
     process: tokio::sync::Mutex<(Process, Option<tokio::task::JoinHandle<()>>)>,
     /// The end of its standard error.
     tail: Arc<Mutex<Vec<u8>>>,
@@ -25,26 +23,11 @@ pub(super) struct Child {
 
 impl Child {
     /// Also returns the server's output and input.
-    pub fn start(
-        runner: &Runner,
-        local: &Local,
-        policy: Option<&Policy>,
-    ) -> io::Result<(Self, pipe::Receiver, pipe::Sender)> {
-        if policy.is_some() {
-            gremio_sys::files::create_private_folder(runner.scratch())?;
-        }
-        let mut variables = runner.variables().clone();
-        variables.extend(local.variables.clone());
-        let Piped { process, input, output, errors } = runner.sandbox.spawn_piped(
-            local.program.clone(),
-            local.arguments.clone(),
-            local.directory.clone(),
-            variables,
-            policy,
-        )?;
+    pub fn new(piped: Piped) -> (Self, pipe::Receiver, pipe::Sender) {
+        let Piped { process, input, output, errors } = piped;
         let tail = Arc::<Mutex<Vec<u8>>>::default();
         let reader = tokio::spawn(keep_tail(errors, tail.clone(), KEPT_BYTES));
-        Ok((Self { process: (process, Some(reader)).into(), tail }, output, input))
+        (Self { process: (process, Some(reader)).into(), tail }, output, input)
     }
 
     /// Ends it, and says how it ended and what it last wrote, to follow a message.
