@@ -2,6 +2,7 @@
 
 It only sends errors of its own accord, as older servers do. A line that starts with `try` has it
 do something, and report how that went. It holds back its errors while the file `hold` exists.
+A line that starts with `slow` is an error too, but only in a second round.
 """
 
 import json
@@ -67,6 +68,10 @@ def main():
                 time.sleep(0.02)
             found = {"uri": document["uri"], "diagnostics": list(diagnostics(text))}
             send(method="textDocument/publishDiagnostics", params=found)
+            if "slow" in text:
+                time.sleep(2)
+                found["diagnostics"] = list(diagnostics(text.replace("slow", "bad")))
+                send(method="textDocument/publishDiagnostics", params=found)
 
 
 main()

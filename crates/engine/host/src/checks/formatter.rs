@@ -196,7 +196,7 @@ impl Formatter<'_> {
             let said = String::from_utf8_lossy(&said).replace(&format!("{}/", top.display()), "");
             return Err(FormatError::Complaint(complaint(&said).unwrap_or(ending(&status))));
         }
-        let bytes = mirror.as_ref().map_or(Ok(output), Mirror::read)?;
+        let bytes = mirror.as_ref().map_or(Ok(output), |mirror| mirror.read(MAX_OUTPUT_BYTES))?;
         let formatted = String::from_utf8(bytes).map_err(|_| FormatError::NotUtf8)?;
         // Some print nothing for a file that they are set to ignore.
         if formatted.trim().is_empty() {

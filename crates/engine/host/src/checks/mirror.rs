@@ -49,9 +49,12 @@ impl Mirror {
 
     /// The text of the copy. A link that the formatter has left in its place is not followed, since
     /// it could lead to a file that the formatter may not read.
-    pub fn read(&self) -> io::Result<Vec<u8>> {
+    pub fn read(&self, limit: usize) -> io::Result<Vec<u8>> {
         if self.file.ancestors().any(Path::is_symlink) || !self.file.is_file() {
             return Err(io::Error::other("it left no regular file"));
+        }
+        if self.file.metadata()?.len() > limit as u64 {
+            return Err(io::Error::other("it left far more than the file held"));
         }
         fs::read(&self.file)
     }

@@ -25,6 +25,8 @@ enum Format {
     JsonWithComments,
     Json5,
     Yaml,
+    /// Cirrus CI has one `task` key for each task.
+    YamlWithRepeats,
     Toml,
 }
 
@@ -40,6 +42,7 @@ impl Format {
             "json" | "ipynb" | "webmanifest" | "geojson" => Some(Self::Json),
             "jsonc" | "code-workspace" | "code-snippets" => Some(Self::JsonWithComments),
             "json5" => Some(Self::Json5),
+            "yml" if name == ".cirrus.yml" => Some(Self::YamlWithRepeats),
             "yaml" | "yml" => Some(Self::Yaml),
             "toml" => Some(Self::Toml),
             _ => None,
@@ -50,7 +53,7 @@ impl Format {
         match self {
             Self::Json | Self::JsonWithComments => "JSON",
             Self::Json5 => "JSON5",
-            Self::Yaml => "YAML",
+            Self::Yaml | Self::YamlWithRepeats => "YAML",
             Self::Toml => "TOML",
         }
     }
@@ -62,7 +65,8 @@ impl Format {
             Self::Json => json_error(text),
             Self::JsonWithComments => loose_json_error(text, false),
             Self::Json5 => loose_json_error(text, true),
-            Self::Yaml => yaml_error(text),
+            Self::Yaml => yaml_error(text, false),
+            Self::YamlWithRepeats => yaml_error(text, true),
             Self::Toml => toml_error(text),
         }
     }
@@ -96,15 +100,15 @@ pub(super) fn new_error(
 /// Whether it becomes JSON, YAML or TOML only once something has filled it in.
 pub(super) fn is_template(path: &Path, text: &str) -> bool {
     let Some(format) = Format::of(path) else { return false };
+    let is_yaml = matches!(format, Format::Yaml | Format::YamlWithRepeats);
     // Helm's templates may have all their actions inside quotes, with more quotes in them.
-    if format == Format::Yaml && path.iter().any(|name| name == "templates") && text.contains("{{")
-    {
+    if is_yaml && path.iter().any(|name| name == "templates") && text.contains("{{") {
         return true;
     }
     let mut lines = text.lines().map(str::trim_start).filter(|line| !line.starts_with('#'));
     lines.any(|line| {
         PLACEHOLDERS.iter().any(|(opening, closing)| has_placeholder(line, opening, closing))
-            || (format != Format::Yaml && has_placeholder(line, "${", "}"))
+            || (!is_yaml && has_placeholder(line, "${", "}"))
     })
 }
 
@@ -183,7 +187,7 @@ struct Collection {
 }
 
 /// It builds no values, so any tag will do and no alias is expanded.
-fn yaml_error(text: &str) -> Option<Fault> {
+fn yaml_error(text: &str, keys_may_repeat: bool) -> Option<Fault> {
     let at =
         |place: &Marker, message| Fault { line: place.line(), column: place.col() + 1, message };
     let mut open: Vec<Collection> = Vec::new();
@@ -193,6 +197,7 @@ fn yaml_error(text: &str) -> Option<Fault> {
             Err(error) => return Some(at(error.marker(), error.info())),
         };
         if let Some(mapping) = open.last_mut()
+            && !keys_may_repeat
             && mapping.is_mapping
             && mapping.nodes.is_multiple_of(2)
             && let Event::Scalar { value, tag: None, .. } = &event
@@ -268,6 +273,7 @@ mod tests {
             ("a.yml", "{% for a in b %}\n- c: d\n{% endfor %}\n"),
             ("database.yml", "a: <%= b ? c : d %>\n"),
             ("Cargo.toml", "{% if a %}\nb = 1\n{% endif %}\n"),
+            (".cirrus.yml", "task: {}\ntask: {}\n"),
             ("notes.txt", "{"),
         ] {
             assert_eq!(place(path, None, text), None, "{path}: {text}");

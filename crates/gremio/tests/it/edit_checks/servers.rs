@@ -176,6 +176,29 @@ fn late_errors_come_at_a_later_step_unless_they_were_mended() {
 }
 
 #[test]
+fn a_second_round_of_errors_is_heard_too() {
+    let world = checking(&[(SETTINGS, &entry())]);
+    let calls = [write("a.fake", "bad first\nslow second\n"), bash("sleep 5")];
+    let run = world.run(&["go"], calls).succeeded();
+    for part in ["line 1, column 1: bad first", "line 2, column 1: bad second"] {
+        assert_eq!(run.last().matches(part).count(), 1, "{part}: {}", run.last());
+    }
+}
+
+#[test]
+fn what_a_subagent_ends_too_soon_to_hear_reaches_its_parent() {
+    let mut world = checking(&[(SETTINGS, &entry()), ("hold", "")]);
+    world.set("GREMIO_LSP_WAIT", "0");
+    let calls = [
+        task("general", "Write."),
+        write("a.fake", "bad\n"),
+        say("Done."),
+        bash("rm hold; sleep 4"),
+    ];
+    has(&world.run(&["go"], calls).succeeded().last(), &["fake finds 1 new error in a.fake"]);
+}
+
+#[test]
 fn a_server_that_crashes_or_is_missing_is_named_once_to_the_person() {
     let absent = "[lsp.absent]\ncommand = [\"no-such-server\"]\nextensions = [\"fake\"]\n";
     let world = checking(&[(SETTINGS, &format!("{}{absent}", entry()))]);

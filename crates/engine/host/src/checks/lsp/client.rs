@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::connection::{Connection, ServerError};
+use super::connection::{Connection, Published, ServerError};
 use super::watcher::Watcher;
 use crate::checks::programs::Program;
 use crate::checks::{Edited, Fault};
@@ -15,6 +15,9 @@ use crate::machine::blocking;
 
 /// A server may send a file's errors in several rounds. After this pause, it is taken to be done.
 const PAUSE: Duration = Duration::from_millis(300);
+/// The pause for a file's old text, when it has just been opened. A first round may be a blank
+/// one, and an old error that is missed would pass for new.
+const FIRST_PAUSE: Duration = Duration::from_millis(1200);
 /// Some servers send nothing if a file's errors stay the same. This is how long that takes to tell.
 const SILENCE: Duration = Duration::from_secs(20);
 /// It gives what typescript-language-server otherwise sends in rounds that have no known end.
@@ -25,6 +28,8 @@ struct Document {
     path: PathBuf,
     text: String,
     faults: Vec<Fault>,
+    /// The errors that are no news: those of this text so far, and those of the one before.
+    accounted: Vec<Fault>,
 }
 
 pub(super) struct Client {
@@ -101,7 +106,24 @@ impl Client {
             _ => self.faults_of(path, old, language, false).await?,
         };
         let after = self.faults_of(path, &edited.new, language, true).await?;
-        Ok(new_faults(before, old, after, &edited.new))
+        let brought = new_faults(before.clone(), old, after.clone(), &edited.new);
+        if let Some(open) = &mut self.open {
+            open.accounted = new_faults(after.clone(), &edited.new, before, old);
+            open.accounted.extend(after);
+        }
+        Ok(brought)
+    }
+
+    /// The new errors of a round that comes after [`Self::check`] has returned.
+    pub fn revise(&mut self, published: &Published) -> Vec<Fault> {
+        let was_asked = self.has_tsserver || self.connection.can_be_asked;
+        let is_wanted =
+            |open: &&mut Document| !was_asked && published.is_of(&open.path, self.version);
+        let Some(open) = self.open.as_mut().filter(is_wanted) else { return Vec::new() };
+        open.faults = errors_in(&published.diagnostics);
+        let more = new_faults(open.accounted.clone(), &open.text, open.faults.clone(), &open.text);
+        open.accounted.extend(more.clone());
+        more
     }
 
     /// Returns whether any file but `edited` has changed.
@@ -123,6 +145,8 @@ impl Client {
         language: &str,
         is_saved: bool,
     ) -> Result<Vec<Fault>, ServerError> {
+        let is_open = self.open.as_ref().is_some_and(|open| open.path == path);
+        let pause = if is_open || is_saved { PAUSE } else { FIRST_PAUSE };
         let earlier = self.show(path, text, language);
         if is_saved && self.wants_saves {
             let params = json!({"textDocument": {"uri": uri(path)}, "text": text});
@@ -134,9 +158,14 @@ impl Client {
         let faults = if self.has_tsserver {
             self.ask_tsserver(path).await?
         } else {
-            self.ask_or_listen(path).await?.unwrap_or(earlier)
+            self.ask_or_listen(path, pause).await?.unwrap_or(earlier)
         };
-        self.open = Some(Document { path: path.into(), text: text.into(), faults: faults.clone() });
+        self.open = Some(Document {
+            path: path.into(),
+            text: text.into(),
+            faults: faults.clone(),
+            accounted: Vec::new(),
+        });
         Ok(faults)
     }
 
@@ -160,7 +189,11 @@ impl Client {
     }
 
     /// It is `None` if the server stays silent. One may offer to be asked only while gremio listens.
-    async fn ask_or_listen(&mut self, path: &Path) -> Result<Option<Vec<Fault>>, ServerError> {
+    async fn ask_or_listen(
+        &mut self,
+        path: &Path,
+        pause: Duration,
+    ) -> Result<Option<Vec<Fault>>, ServerError> {
         let mut faults = None;
         let mut deadline = Instant::now() + SILENCE;
         while !self.connection.can_be_asked {
@@ -168,11 +201,9 @@ impl Client {
                 return Ok(faults);
             };
             let Some(published) = heard? else { continue };
-            let about = Url::parse(&published.uri).ok().and_then(|uri| uri.to_file_path().ok());
-            let is_current = published.version.is_none_or(|version| version == self.version);
-            if is_current && about.as_deref() == Some(path) {
+            if published.is_of(path, self.version) {
                 faults = Some(errors_in(&published.diagnostics));
-                deadline = Instant::now() + PAUSE;
+                deadline = Instant::now() + pause;
             }
         }
         let params = json!({"textDocument": {"uri": uri(path)}});

@@ -1,6 +1,7 @@
 //! JSON-RPC with a language server, over its standard input and output.
 
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -30,9 +31,17 @@ pub(super) enum ServerError {
 
 /// The errors and warnings that a server sent of its own accord.
 pub(super) struct Published {
-    pub uri: String,
-    pub version: Option<i64>,
+    uri: String,
+    version: Option<i64>,
     pub diagnostics: Value,
+}
+
+impl Published {
+    /// Whether they are about this version of a file. Not every server names the version.
+    pub fn is_of(&self, path: &Path, version: i64) -> bool {
+        let about = url::Url::parse(&self.uri).ok().and_then(|uri| uri.to_file_path().ok());
+        about.as_deref() == Some(path) && self.version.is_none_or(|own| own == version)
+    }
 }
 
 /// Reading and writing have tasks of their own, so that neither side can block the other.

@@ -14,8 +14,8 @@ use std::time::Duration;
 use gremio_agent::{Segment, ThreadId, ToolContext};
 use gremio_catalog::CheckerKind;
 use gremio_sys::{lock, text};
-use server::Server;
-use tokio::sync::oneshot;
+use server::{Answers, Server};
+use tokio::sync::mpsc::error::TryRecvError;
 use tokio::time::{Instant, timeout_at};
 use watcher::Watcher;
 
@@ -41,23 +41,55 @@ struct Running {
     program: Program,
     /// Stands for the program in its folder.
     identity: String,
+    /// The agent that it was started for.
+    agent: String,
     /// Stands for what it is kept from.
     confinement: String,
     server: Server,
 }
 
-/// A change whose errors the model has yet to hear.
+/// A change about which a server may have more to say.
 struct Check {
     thread: ThreadId,
+    /// It hears what a subagent has ended too soon for. A private worktree's errors are not its own.
+    parent: Option<ThreadId>,
     running: Arc<Running>,
     edited: Edited,
     language: String,
-    answer: oneshot::Receiver<Vec<Fault>>,
+    answers: Answers,
+    /// Whether the first of those has been taken.
+    is_answered: bool,
 }
 
 impl Check {
     fn is_of(&self, context: &ToolContext, path: &Path) -> bool {
         self.thread == *context.thread() && self.edited.real == path
+    }
+
+    /// Whether the model has yet to hear the first answer, or one that has come since.
+    fn is_unheard(&self) -> bool {
+        !self.is_answered || !self.answers.is_empty()
+    }
+
+    /// The errors that have come and still hold. It fails once no more can come.
+    fn take_late(&mut self) -> Result<Vec<Fault>, TryRecvError> {
+        let mut faults = self.answers.try_recv()?;
+        self.is_answered = true;
+        while let Ok(more) = self.answers.try_recv() {
+            faults.extend(more);
+        }
+        if faults.is_empty() {
+            return Ok(faults);
+        }
+        let now = present_text(&self.edited.real).ok_or(TryRecvError::Disconnected)?;
+        // A command, a hook or undo has changed the file since, and may have mended it.
+        if now != self.edited.new {
+            self.edited.new = now;
+            self.answers = self.running.server.check(self.edited.clone(), self.language.clone());
+            self.is_answered = false;
+            faults.clear();
+        }
+        Ok(faults)
     }
 
     fn heading(&self, faults: &[Fault]) -> String {
@@ -92,14 +124,16 @@ impl Servers {
         for (mut check, is_behind) in checks {
             // A server that is still at an earlier change has had its wait.
             let deadline = if is_behind { started } else { started + wait.min(MAX_WAIT) };
-            match timeout_at(deadline, &mut check.answer).await {
-                Ok(Ok(faults)) if faults.is_empty() => {}
-                Ok(Ok(faults)) => {
+            // The file is written, so an interruption ends the wait and leaves the result.
+            let answer = timeout_at(deadline, check.answers.recv());
+            if let Some(Ok(Some(faults))) = context.interruption().run_until_cancelled(answer).await
+            {
+                check.is_answered = true;
+                if !faults.is_empty() {
                     notes.push(format!("{}:\n{}", check.heading(&faults), listed(&faults)));
                 }
-                Ok(Err(_)) => {}
-                Err(_) => lock(&self.late).push(check),
             }
+            lock(&self.late).push(check);
         }
         self.report_failures(context).await;
         notes
@@ -114,50 +148,49 @@ impl Servers {
         context: &ToolContext,
     ) -> (Check, bool) {
         let mut late = lock(&self.late);
-        let is_behind = late
-            .iter()
-            .any(|check| Arc::ptr_eq(&check.running, &running) && check.answer.is_empty());
-        // The model has not heard about the change before, so the two are judged as one.
+        let is_behind = late.iter().any(|check| {
+            Arc::ptr_eq(&check.running, &running) && !check.is_answered && check.answers.is_empty()
+        });
         let is_superseded = |check: &mut Check| {
             check.is_of(context, &edited.real) && check.running.identity == running.identity
         };
         let earlier = late.extract_if(.., is_superseded).last();
-        if let Some(earlier) = earlier {
+        // If the model has not heard about the change before, the two are judged as one.
+        if let Some(earlier) = earlier.filter(Check::is_unheard) {
             edited.old = earlier.edited.old;
         }
-        let answer = running.server.check(edited.clone(), language.clone());
-        (Check { thread: context.thread().clone(), running, edited, language, answer }, is_behind)
+        let check = Check {
+            thread: context.thread().clone(),
+            parent: context.undo_id().map(|_| context.persons_thread().clone()),
+            answers: running.server.check(edited.clone(), language.clone()),
+            is_answered: false,
+            running,
+            edited,
+            language,
+        };
+        (check, is_behind)
     }
 
     /// The errors that have come for the thread since its last step.
     pub async fn news(&self, context: &ToolContext) -> Vec<Segment> {
         let mut news = Vec::new();
         lock(&self.late).retain_mut(|check| {
-            if check.thread != *context.thread() {
+            if check.thread != *context.thread() && check.parent.as_ref() != Some(context.thread())
+            {
                 return true;
             }
-            let faults = match check.answer.try_recv() {
+            let faults = match check.take_late() {
+                Ok(faults) if faults.is_empty() => return true,
                 Ok(faults) => faults,
-                Err(error) => return error == oneshot::error::TryRecvError::Empty,
+                Err(error) => return error == TryRecvError::Empty,
             };
-            if faults.is_empty() {
-                return false;
-            }
-            let Some(now) = present_text(&check.edited.real) else { return false };
-            // A command, a hook or undo has changed the file since, and may have mended it.
-            if now != check.edited.new {
-                check.edited.new = now;
-                check.answer =
-                    check.running.server.check(check.edited.clone(), check.language.clone());
-                return true;
-            }
-            let heading = format!("After your earlier change, {}.", check.heading(&faults));
+            let heading = format!("After an earlier change, {}.", check.heading(&faults));
             let mut segment = Segment::message("checks", &heading.replace("</", "<\\/"));
             // What a server says must not pass for gremio's own word.
             segment.text +=
                 &format!("\n<errors>\n{}\n</errors>", listed(&faults).replace("</", "<\\/"));
             news.push(segment);
-            false
+            true
         });
         self.report_failures(context).await;
         news
@@ -180,10 +213,13 @@ impl Servers {
         if lock(&self.failed).contains(&identity) {
             return None;
         }
-        // Cargo must write somewhere for rust-analyzer to expand macros.
+        // Cargo and Go must write somewhere before they can describe a project.
         let builds = runner.scratch().join("lsp");
-        let target = builds.join("target").display().to_string();
-        program.variables.entry("CARGO_TARGET_DIR".into()).or_insert(target);
+        for (variable, name) in [("CARGO_TARGET_DIR", "cargo"), ("GOCACHE", "go")] {
+            let folder = builds.join(name).display().to_string();
+            program.variables.entry(variable.into()).or_insert(folder);
+        }
+        let agent = context.agent().name.clone();
         let confinement = launcher.fingerprint();
         let title = program.title();
         let start = || {
@@ -195,11 +231,19 @@ impl Servers {
             let running = match found {
                 Some(running) => running,
                 None => {
+                    // The agent's rules now hide other files than its earlier server's do.
+                    all.retain(|running| running.identity != identity || running.agent != agent);
                     fs::create_dir_all(&builds)?;
                     let piped = launcher.writing_in(&builds).start(runner, &program)?;
                     let watcher = Watcher::new(&program.folder, context.places());
                     let server = Server::new(piped, program.clone(), watcher);
-                    Arc::new(Running { program, identity: identity.clone(), confinement, server })
+                    Arc::new(Running {
+                        program,
+                        identity: identity.clone(),
+                        agent,
+                        confinement,
+                        server,
+                    })
                 }
             };
             if all.len() == MAX_RUNNING {
@@ -209,7 +253,14 @@ impl Servers {
             Ok::<_, std::io::Error>(running)
         };
         match start() {
-            Ok(running) => Some(running),
+            Ok(running) => {
+                // One that has been put aside lives on only while it owes an answer.
+                let all = lock(&self.running);
+                lock(&self.late).retain(|check| {
+                    check.is_unheard() || all.iter().any(|kept| Arc::ptr_eq(kept, &check.running))
+                });
+                Some(running)
+            }
             Err(error) => {
                 self.give_up(identity, &title, &format!("cannot start: {error}"), context).await;
                 None

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use gremio_sandbox::Piped;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use super::client::Client;
@@ -17,10 +17,13 @@ use crate::server_process::Child;
 /// A server that takes longer than this to start, or over one change, is ended.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
+/// The errors that a change has brought. Only a server that sends them in rounds answers again.
+pub(super) type Answers = mpsc::UnboundedReceiver<Vec<Fault>>;
+
 struct Request {
     edited: Edited,
     language: String,
-    answer: oneshot::Sender<Vec<Fault>>,
+    answer: mpsc::UnboundedSender<Vec<Fault>>,
 }
 
 /// Dropping it ends the server.
@@ -49,9 +52,10 @@ impl Server {
         Self { requests, failure, task: task.abort_handle() }
     }
 
-    /// The answer is dropped if the server fails. Dropping it withdraws the request.
-    pub fn check(&self, edited: Edited, language: String) -> oneshot::Receiver<Vec<Fault>> {
-        let (answer, receiver) = oneshot::channel();
+    /// The answers end if the server fails or takes another change. Dropping them withdraws
+    /// the request.
+    pub fn check(&self, edited: Edited, language: String) -> Answers {
+        let (answer, receiver) = mpsc::unbounded_channel();
         let _ = self.requests.send(Request { edited, language, answer });
         receiver
     }
@@ -80,7 +84,10 @@ async fn serve(
         *current = tokio::select! {
             biased;
             heard = client.connection.listen() => {
-                heard?;
+                let more = heard?.map(|published| client.revise(&published)).unwrap_or_default();
+                if let Some(request) = current.as_ref().filter(|_| !more.is_empty()) {
+                    let _ = request.answer.send(more);
+                }
                 continue;
             }
             request = requests.recv() => request,
@@ -90,9 +97,7 @@ async fn serve(
             continue;
         }
         let faults = in_time(client.check(&request.edited, &request.language)).await?;
-        if let Some(request) = current.take() {
-            let _ = request.answer.send(faults);
-        }
+        let _ = request.answer.send(faults);
     }
 }
 
