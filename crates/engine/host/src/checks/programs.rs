@@ -104,7 +104,7 @@ impl Search<'_> {
         }
         let enabled = checkers.named.iter().filter(|entry| !entry.is_disabled);
         let mut found: Vec<_> = enabled.filter_map(|entry| self.named(entry).transpose()).collect();
-        // These programs run code of the project's, which an agent with no shell could have written.
+        // These programs run the project's code, which an agent with no shell could have written.
         if found.iter().any(Result::is_ok) || self.context.policy().hides("bash") {
             return found;
         }

@@ -105,10 +105,13 @@ pub(super) fn is_template(path: &Path, text: &str) -> bool {
     if is_yaml && path.iter().any(|name| name == "templates") && text.contains("{{") {
         return true;
     }
-    let mut lines = text.lines().map(str::trim_start).filter(|line| !line.starts_with('#'));
-    lines.any(|line| {
-        PLACEHOLDERS.iter().any(|(opening, closing)| has_placeholder(line, opening, closing))
-            || (!is_yaml && has_placeholder(line, "${", "}"))
+    let mut marks = PLACEHOLDERS.to_vec();
+    marks.extend((!is_yaml).then_some(("${", "}")));
+    // Most files have none, and one search of the whole is far quicker than one for each line.
+    marks.retain(|(opening, _)| text.contains(opening));
+    marks.iter().any(|(opening, closing)| {
+        let mut lines = text.lines().map(str::trim_start).filter(|line| !line.starts_with('#'));
+        lines.any(|line| has_placeholder(line, opening, closing))
     })
 }
 

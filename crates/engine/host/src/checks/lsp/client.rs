@@ -188,7 +188,7 @@ impl Client {
         Vec::new()
     }
 
-    /// It is `None` if the server stays silent. One may offer to be asked only while gremio listens.
+    /// It is `None` if the server stays silent. It may offer to be asked while gremio listens.
     async fn ask_or_listen(
         &mut self,
         path: &Path,

@@ -51,7 +51,7 @@ struct Running {
 /// A change about which a server may have more to say.
 struct Check {
     thread: ThreadId,
-    /// It hears what a subagent has ended too soon for. A private worktree's errors are not its own.
+    /// It hears what comes too late for a subagent, unless that has a worktree of its own.
     parent: Option<ThreadId>,
     running: Arc<Running>,
     edited: Edited,
