@@ -27,6 +27,8 @@ ONLY_PARSED = {
     ),
     "gremio thread undo [ID] [--force]": "a synopsis",
     "gremio thread redo [ID] [--force]": "a synopsis",
+    "gremio thread rewind [ID] [--turns 2] [--talk-only | --files-only] [--force]": "a synopsis",
+    "gremio thread diff [ID] [--turn 1]": "a synopsis",
     'ANTHROPIC_API_KEY=… gremio run "…"': "needs a hosted service's key",
     'GREMIO_MODEL=local/default gremio run "What is a mutex?"': "downloads a model",
     "gremio models download": "downloads a model",

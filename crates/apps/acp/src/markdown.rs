@@ -3,6 +3,7 @@
 use gremio_agent::ledger::Report;
 use gremio_catalog::trust::TrustItem;
 use gremio_catalog::{Catalog, Places};
+use gremio_host::Diff;
 use gremio_session::Choice;
 use gremio_session::verbs::OWN;
 use gremio_sys::text::{count, one_line, thousands};
@@ -10,6 +11,7 @@ use gremio_sys::text::{count, one_line, thousands};
 use crate::commands;
 
 const MAX_ROWS: usize = 50;
+const MAX_DIFF_BYTES: usize = 200_000;
 
 /// Puts text in a code block.
 pub fn fenced(text: &str) -> String {
@@ -35,9 +37,39 @@ pub fn choices(title: &str, choices: &[Choice], catalog: &Catalog) -> String {
         let verb = short.trim_start_matches('/').split(' ').next().unwrap_or_default();
         let message = if catalog.invocable(verb).is_some() { &choice.message } else { &short };
         let current = if choice.is_current { " **(current)**" } else { "" };
-        format!("- `{message}`{current} {}", one_line(&choice.about, 160)).trim_end().to_string()
+        // A turn is chosen by a number, which does not say what it was.
+        let label = if verb == "rewind" { format!("{}:", choice.label) } else { String::new() };
+        let about = one_line(&format!("{label} {}", choice.about), 160);
+        format!("- `{message}`{current} {about}").trim_end().to_string()
     };
     format!("**{title}**\n\n{}", bounded(choices.iter().map(row)))
+}
+
+/// An editor's composer and what it has shown are out of reach, so the message is quoted.
+pub fn rewound(notice: &str, message: &str) -> String {
+    format!(
+        "{}\n\nThe model no longer sees this message, or what followed it:\n\n{}",
+        paragraphs(notice),
+        fenced(message)
+    )
+}
+
+pub fn diff(diff: &Diff, places: &Places) -> String {
+    let patch = String::from_utf8_lossy(&diff.patch()).into_owned();
+    let shown = &patch[..patch.floor_char_boundary(MAX_DIFF_BYTES)];
+    let mut parts = Vec::new();
+    if !shown.is_empty() {
+        let fence = gremio_session::transcript::fence_for(shown);
+        parts.push(format!("{fence}diff\n{}\n{fence}", shown.trim_end_matches('\n')));
+    }
+    if shown.len() < patch.len() {
+        parts.push("That is only the start; `gremio thread diff` prints it all.".into());
+    }
+    let left_out = gremio_session::rewind::left_out(diff, places);
+    if !left_out.is_empty() {
+        parts.push(fenced(&left_out.join("\n")));
+    }
+    parts.join("\n\n")
 }
 
 pub fn context(report: &Report) -> String {

@@ -79,7 +79,7 @@ impl From<StoreError> for Failure {
 
 impl From<UndoError> for Failure {
     fn from(error: UndoError) -> Self {
-        Self::unfinished(error)
+        gremio_session::Error::from(error).into()
     }
 }
 

@@ -27,9 +27,9 @@ fn escaped(text: &str, escape: fn(char) -> String) -> Cow<'_, str> {
 }
 
 /// A reader that has left, as `head` does, is no error; any other failure to print is.
-fn write(text: &str) {
+fn write(text: impl AsRef<[u8]>) {
     let mut out = io::stdout().lock();
-    if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    if let Err(error) = out.write_all(text.as_ref()).and_then(|()| out.flush())
         && error.kind() != io::ErrorKind::BrokenPipe
     {
         note(&format!("error: cannot write the output: {error}"));
@@ -38,7 +38,7 @@ fn write(text: &str) {
 }
 
 pub fn print(text: &str) {
-    write(&harmless(text));
+    write(harmless(text).as_bytes());
 }
 
 pub fn line(text: &str) {
@@ -54,12 +54,21 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 pub fn json(value: &impl Serialize) {
-    write(&json_line(value));
+    write(json_line(value));
 }
 
 /// Prints the text byte for byte, unless a terminal would read it.
 pub fn exactly(text: &str) {
     if io::IsTerminal::is_terminal(&io::stdout()) { line(text) } else { write(text) }
+}
+
+/// Prints whole lines in any encoding byte for byte, unless a terminal would read them.
+pub fn bytes(lines: &[u8]) {
+    if io::IsTerminal::is_terminal(&io::stdout()) {
+        print(&String::from_utf8_lossy(lines))
+    } else {
+        write(lines)
+    }
 }
 
 /// Prints a line on standard error.

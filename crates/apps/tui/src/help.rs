@@ -12,7 +12,7 @@ const KEYS: [(&str, &str); 16] = [
     ("enter", "Send; during a turn, steer it"),
     ("ctrl+j", "New line; so do shift+enter and \\ enter"),
     ("tab", "Complete, or go to the next agent"),
-    ("esc", "Interrupt"),
+    ("esc", "Interrupt; twice when idle, rewind"),
     ("ctrl+b", "Send the running command to the background"),
     ("↑ ↓ ctrl+r", "Walk the history, or search it"),
     ("backspace", "With nothing typed, choose a chip to remove"),

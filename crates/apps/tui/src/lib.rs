@@ -4,7 +4,9 @@
 //! searched as usual. Only the few lines below it are ever drawn again.
 
 mod app;
+mod changes;
 mod clipboard;
+mod copy;
 mod devices;
 mod error;
 mod first_run;

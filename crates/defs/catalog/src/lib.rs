@@ -61,7 +61,7 @@ pub use agent::{Agent, Mode};
 pub use agreed::LOCK_FILE;
 pub use app::{App, FillError, Transport};
 pub use app_rules::DisabledApp;
-pub use builtin::is_builtin_agent;
+pub use builtin::{is_builtin_agent, reviewer};
 pub use cascade::{Named, Shadowed, find, near_misses};
 pub use catalog::Catalog;
 pub use device::{Broker, Device, DeviceSource, WatchLimits};

@@ -258,6 +258,17 @@ pub enum EventKind {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         redo: bool,
     },
+    /// A person took the conversation back to just before the event `to`, which started a turn.
+    Rewound {
+        to: u64,
+        /// The files that are not as they were then, of which the model is told.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        differing: Vec<PathBuf>,
+    },
+    /// A person asked a side question. Only what it used is kept.
+    SideQuestion {
+        usage: Usage,
+    },
 }
 
 impl EventKind {
@@ -271,9 +282,9 @@ impl EventKind {
             Self::ToolFinished { touched, change, .. } => {
                 touched.iter_mut().chain(change.as_mut().map(|change| &mut change.path)).collect()
             }
-            Self::TurnEnded(Outcome { changed: files, .. }) | Self::Undone { files, .. } => {
-                files.iter_mut().collect()
-            }
+            Self::TurnEnded(Outcome { changed: files, .. })
+            | Self::Undone { files, .. }
+            | Self::Rewound { differing: files, .. } => files.iter_mut().collect(),
             _ => Vec::new(),
         };
         for path in paths {

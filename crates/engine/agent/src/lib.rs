@@ -59,7 +59,7 @@ pub use event::{
 };
 pub use external_client::{ClientOffer, ClientRequest, ExternalClient};
 pub use grant::Grant;
-pub use history::HistorySnapshot;
+pub use history::{HistorySnapshot, unrewound};
 pub use host::{Effort, HookOutput, Host, HostError, Isolation, Match, Strength};
 pub use live::{Bookmark, DEVICE, LiveSources, Observation};
 pub use model::{Model, ModelRequest, UnreachableModel};

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use gremio_catalog::{Agent, Catalog};
+use gremio_llm::Usage;
 use gremio_sys::lock;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
@@ -33,6 +34,8 @@ pub enum Command {
     Reply { question: String, answers: Vec<Answer> },
     /// Takes back an "always" of this thread.
     Revoke(Grant),
+    /// Logs what a side question used, once the running turn has ended.
+    Charge(Usage),
     /// Stops the running turn, with its tools and subagents, and drops the messages that wait.
     Interrupt,
 }
@@ -75,6 +78,7 @@ enum Work {
     Configure(Box<Options>),
     /// Logs that a grant was taken back, which it has been already.
     Revoke(Grant),
+    Charge(Usage),
 }
 
 impl Thread {
@@ -131,6 +135,7 @@ impl Thread {
                 self.shared.approvals.revoke(&grant);
                 self.enqueue(Work::Revoke(grant));
             }
+            Command::Charge(usage) => self.enqueue(Work::Charge(usage)),
             Command::Interrupt => {
                 self.shared.steering.clear();
                 std::mem::take(&mut *lock(&self.interruption)).cancel();
@@ -175,6 +180,7 @@ impl Worker {
             match work {
                 Work::Configure(options) => self.options = *options,
                 Work::Revoke(grant) => self.log_revoked(grant).await,
+                Work::Charge(usage) => self.log_side_question(usage).await,
                 Work::Prompt { message, cancel } => {
                     if !cancel.is_cancelled() {
                         self.run_turn(*message, cancel).await;
@@ -209,6 +215,13 @@ impl Worker {
         {
             let warning = format!("{error}; it will be allowed again when the thread is reopened");
             self.journal.notice(&warning).await;
+        }
+    }
+
+    async fn log_side_question(&self, usage: Usage) {
+        let asked = EventKind::SideQuestion { usage };
+        if let Err(error) = self.journal.record(Actor::Person, asked).await {
+            self.journal.notice(&format!("{error}; the cost leaves out a side question")).await;
         }
     }
 

@@ -4,6 +4,7 @@
 //! of the repository itself. Only an undo writes to the repository. Everything here blocks.
 
 mod changes;
+mod edits;
 mod error;
 mod git;
 mod ignored;
@@ -20,6 +21,7 @@ mod storage;
 mod walk;
 mod worktree;
 
+pub use edits::{Edit, Edits, Version};
 pub use error::CheckoutError;
 pub use git::Git;
 pub use restore::Undone;

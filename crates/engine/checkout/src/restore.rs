@@ -36,6 +36,29 @@ pub struct Undone {
     pub skipped_last_turn: bool,
 }
 
+impl Undone {
+    /// Adds what the undo of an earlier turn did next. A file that either of them left is not back.
+    pub fn extend(&mut self, next: Self) {
+        self.restored.retain(|file| next.removed.binary_search(file).is_err());
+        self.removed.retain(|file| next.restored.binary_search(file).is_err());
+        for (all, more) in [
+            (&mut self.restored, next.restored),
+            (&mut self.removed, next.removed),
+            (&mut self.kept, next.kept),
+            (&mut self.unsaved, next.unsaved),
+        ] {
+            all.extend(more);
+            all.sort();
+            all.dedup();
+        }
+        for back in [&mut self.restored, &mut self.removed] {
+            back.retain(|file| {
+                self.kept.binary_search(file).is_err() && self.unsaved.binary_search(file).is_err()
+            });
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Outcome {
     AlreadyBack,

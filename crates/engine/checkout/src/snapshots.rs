@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crate::changes::{Before, Change, Comparison};
+use crate::edits::{self, Edits, Results};
 use crate::git::Git;
 use crate::included::{self, Included};
 use crate::objects::ObjectSet;
@@ -26,6 +27,8 @@ const CAVEAT: &str = "caveat";
 const CHANGES: &str = "changes";
 const UNDONE: &str = "undone";
 const ORIGINALS: &str = "originals";
+/// What the turn left in the files that it changed, which only diffs need.
+const RESULTS: &str = "results";
 /// The git folders in which the turn lost something. Each has a set of objects in the turn's
 /// folder.
 const REPOSITORIES: &str = "repositories";
@@ -216,12 +219,8 @@ impl Snapshots {
             reverse: &folder.join(UNDONE),
             force: false,
         };
-        let repositories = repositories(&folder)?;
         let mut all = Originals::new();
-        for change in changes.iter().filter(|change| change.concerns_a_file()) {
-            if repository_of(change, &repositories).is_some() {
-                continue;
-            }
+        for change in outside_repositories(&changes, &repositories(&folder)?) {
             let content = match (restore.original(change)?, &change.before) {
                 (Some((Kind::File(_), content)), _) => Some(content),
                 (None, Before::Absent) => None,
@@ -230,6 +229,39 @@ impl Snapshots {
             all.insert(as_path(&change.path).into(), content);
         }
         Ok(all)
+    }
+
+    /// Whether a turn's changes are on record, even if there were none or they have been undone.
+    pub fn has_finished(&self, turn: u64) -> bool {
+        self.folder(turn).join(CHANGES).exists()
+    }
+
+    /// Whether a turn began to change things, and is still running or was killed.
+    pub fn is_unfinished(&self, turn: u64) -> bool {
+        self.folder(turn).exists() && !self.has_finished(turn)
+    }
+
+    /// Both sides of what a turn changed, as far as that has not been undone. A turn that has not
+    /// finished has none.
+    pub fn edits(&self, turn: u64) -> Result<Option<Edits>, CheckoutError> {
+        let folder = self.folder(turn);
+        let Some(changes) = storage::load::<Vec<Change>>(&folder.join(CHANGES))? else {
+            return Ok(None);
+        };
+        // A power cut may have damaged them, and then the files themselves may still serve.
+        let mut results: Results =
+            storage::load(&folder.join(RESULTS)).ok().flatten().unwrap_or_default();
+        let restore = Restore {
+            git: &self.git,
+            originals: &folder.join(ORIGINALS),
+            reverse: &folder.join(UNDONE),
+            force: false,
+        };
+        let mut edits = Edits::default();
+        for change in outside_repositories(&changes, &repositories(&folder)?) {
+            edits.add(change, &restore, &mut results)?;
+        }
+        Ok(Some(edits))
     }
 
     /// The turn's folder and its progress, which are both made if they do not exist.
@@ -411,6 +443,11 @@ fn seal(folder: &Path, changes: &[Change], repositories: &[PathBuf]) -> Result<(
         storage::save(&folder.join(REPOSITORIES), &names)?;
     }
     storage::save(&folder.join(CHANGES), &changes)?;
+    let results = edits::results(outside_repositories(changes, repositories));
+    if !results.is_empty() {
+        // Undo works without them, and a diff names each file that it cannot show.
+        let _ = storage::write(&folder.join(RESULTS), &results, false);
+    }
     let mut spent = included::records(folder)?;
     spent.extend([PROGRESS, SNAPSHOT, COPIES].map(|name| folder.join(name)));
     spent.extend(changes.is_empty().then(|| folder.join(ORIGINALS)));
@@ -430,6 +467,15 @@ fn repositories(folder: &Path) -> Result<Vec<PathBuf>, CheckoutError> {
 fn repository_of<'a>(change: &Change, repositories: &'a [PathBuf]) -> Option<&'a Path> {
     let holds = |folder: &&PathBuf| as_path(&change.path).starts_with(folder);
     repositories.iter().rfind(holds).map(PathBuf::as_path)
+}
+
+/// The changes to files that are in no git folder.
+fn outside_repositories<'a>(
+    changes: &'a [Change],
+    repositories: &'a [PathBuf],
+) -> impl Iterator<Item = &'a Change> {
+    let files = changes.iter().filter(|change| change.concerns_a_file());
+    files.filter(|change| repository_of(change, repositories).is_none())
 }
 
 fn summarise(changes: &[Change], repositories: &[PathBuf]) -> Finished {

@@ -39,4 +39,7 @@ pub use project_files::walk_project;
 pub use project_grants::GrantsError;
 pub use runner::{Checked, CommandError};
 pub use store::{Pruned, Sqlite, ThreadSummary};
-pub use undo::{Direction, EARLIER_TURN, UndoError, Undone, originals, undo};
+pub use undo::{
+    Diff, Direction, EARLIER_TURN, FileDiff, PastTurn, Rewind, Rewound, UndoError, Undone,
+    changed_files, diff, originals, past_turns, rewind, undo,
+};

@@ -104,6 +104,11 @@ impl Machine {
         self.runner.check(&self.places, command, thread).await
     }
 
+    /// How an app stands. Asking starts nothing.
+    pub fn app_state(&self, name: &str) -> crate::apps::AppState {
+        self.apps.state(name)
+    }
+
     /// Every job that has been started, whether or not it still runs.
     pub fn jobs(&self) -> Vec<JobSummary> {
         self.runner.jobs.summaries()

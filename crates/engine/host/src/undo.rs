@@ -1,14 +1,21 @@
 //! Records what each turn changes, and takes a turn's changes back.
 
+mod diff;
 mod recorder;
+mod rewind;
+mod turns;
 
 use std::path::Path;
 
-use gremio_agent::{Actor, Event, EventKind, Store, StoreError, ThreadId};
+pub use diff::{Diff, FileDiff, diff};
+use gremio_agent::{Actor, Event, EventKind, Log, Store, StoreError, ThreadId};
 use gremio_catalog::{Places, Variables};
 pub use gremio_checkout::Undone;
 use gremio_checkout::{CheckoutError, Originals, Snapshots};
+use gremio_sys::text::count;
 pub(crate) use recorder::{Recorder, Watch};
+pub use rewind::{Rewind, Rewound, rewind};
+pub use turns::{PastTurn, changed_files, past_turns};
 
 use crate::Sqlite;
 use crate::store::prune;
@@ -45,6 +52,64 @@ pub enum UndoError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Checkout(#[from] CheckoutError),
+    #[error("the thread has {}, so there is no going back {wanted}", count(*.turns, "turn"))]
+    NoSuchTurn { wanted: usize, turns: usize },
+}
+
+/// A thread's log, held so that a person's undo or rewind can be added to it.
+struct HeldThread {
+    log: Box<dyn Log>,
+    events: Vec<Event>,
+    id: ThreadId,
+    snapshots: Snapshots,
+}
+
+impl HeldThread {
+    async fn open(store: &Sqlite, places: &Places, id: &ThreadId) -> Result<Self, StoreError> {
+        let (log, events) = store.open(id).await?;
+        let snapshots = snapshots(places, root_of(&events, places), id, &places.variables);
+        Ok(Self { log, events, id: id.clone(), snapshots })
+    }
+
+    async fn record(&mut self, mut kind: EventKind) -> Result<(), StoreError> {
+        kind.spell_paths();
+        let seq = self.events.len() as u64 + 1;
+        let at = jiff::Timestamp::now();
+        let event = Event { kind, thread: self.id.clone(), seq, at, actor: Actor::Person };
+        self.log.append(std::slice::from_ref(&event), true).await?;
+        self.events.push(event);
+        Ok(())
+    }
+
+    /// Undoes or redoes one turn, and logs that. Returns `None` if the turn has no record.
+    async fn restore(
+        &mut self,
+        turn: u64,
+        direction: Direction,
+        force: bool,
+    ) -> Result<Option<Undone>, UndoError> {
+        let restored = match direction {
+            Direction::Undo => self.snapshots.undo(turn, force),
+            Direction::Redo => self.snapshots.redo(turn, force),
+        };
+        let undone = match restored {
+            Err(CheckoutError::NoSnapshot(_)) => return Ok(None),
+            undone => undone?,
+        };
+        let files = [&undone.restored[..], &undone.removed].concat();
+        let partly = !undone.kept.is_empty();
+        let redo = direction == Direction::Redo;
+        self.record(EventKind::Undone { turn, files, partly, redo }).await?;
+        Ok(Some(undone))
+    }
+}
+
+/// The project that a thread was started in.
+fn root_of<'a>(events: &'a [Event], places: &'a Places) -> &'a Path {
+    match events.first().map(|event| &event.kind) {
+        Some(EventKind::Started { root, .. }) => root,
+        _ => &places.root,
+    }
 }
 
 /// Returns `None` when there is nothing to take back. While files are kept for having been edited
@@ -56,28 +121,14 @@ pub async fn undo(
     direction: Direction,
     force: bool,
 ) -> Result<Option<Undone>, UndoError> {
-    let (log, events) = store.open(thread).await?;
-    let Some(EventKind::Started { root, .. }) = events.first().map(|event| &event.kind) else {
-        return Ok(None);
-    };
-    let snapshots = snapshots(places, root, thread, &places.variables);
+    let mut held = HeldThread::open(store, places, thread).await?;
     let redo = direction == Direction::Redo;
-    let turns = if redo { redoable_turns(&events) } else { undoable_turns(&events) };
+    let turns = if redo { redoable_turns(&held.events) } else { undoable_turns(&held.events) };
+    let skipped_last_turn = !redo && ends_in_turn_without_changes(&held.events);
     for turn in turns.into_iter().rev() {
-        let undone = if redo { snapshots.redo(turn, force) } else { snapshots.undo(turn, force) };
-        let mut undone = match undone {
-            Err(CheckoutError::NoSnapshot(_)) => continue,
-            undone => undone?,
-        };
-        undone.skipped_last_turn = !redo && ends_in_turn_without_changes(&events);
-        let files = [&undone.restored[..], &undone.removed].concat();
-        let mut kind = EventKind::Undone { turn, files, partly: !undone.kept.is_empty(), redo };
-        kind.spell_paths();
-        let seq = events.len() as u64 + 1;
-        let at = jiff::Timestamp::now();
-        log.append(&[Event { kind, thread: thread.clone(), seq, at, actor: Actor::Person }], true)
-            .await?;
-        return Ok(Some(undone));
+        if let Some(undone) = held.restore(turn, direction, force).await? {
+            return Ok(Some(Undone { skipped_last_turn, ..undone }));
+        }
     }
     Ok(None)
 }

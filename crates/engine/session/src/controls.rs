@@ -1,19 +1,18 @@
 //! Carries out the verbs that act on a session, and not inside a turn.
 
-use std::path::PathBuf;
-
 use gremio_agent::composer::Message;
 use gremio_agent::ledger::{Ledger, Report};
-use gremio_agent::{Event, ThreadId};
+use gremio_agent::{Event, EventKind, ThreadId, unrewound};
 use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Agent, Mode};
-use gremio_host::Direction;
+use gremio_host::{Diff, Direction};
 use gremio_llm::SERVICES;
 use gremio_sys::text;
 
 use crate::builder::{Prepared, Start};
+use crate::until::Loop;
 use crate::verbs::{Control, OWN};
-use crate::{Cause, Error, Result, Session, transcript};
+use crate::{Cause, Error, Result, Session, SideQuestion, transcript};
 
 const MAX_THREADS: usize = 500;
 
@@ -28,6 +27,25 @@ pub enum VerbResult {
         /// What that thread holds.
         events: Vec<Event>,
     },
+    /// The conversation has gone back to an earlier turn.
+    Rewound {
+        /// What to tell the person.
+        notice: String,
+        /// What is left of the thread.
+        events: Vec<Event>,
+        /// The message that began that turn, for the person to send again or to change.
+        message: String,
+    },
+    /// Show these changes.
+    Diff(Diff),
+    /// Pass this to [`Session::send`].
+    Send(Box<Message>),
+    /// Await this beside whatever else goes on, and show the answer.
+    SideQuestion(SideQuestion),
+    /// Drive this loop.
+    Until(Box<Loop>),
+    /// Put this text on the clipboard.
+    Copy(String),
     /// Show where the window goes.
     Context(Box<Report>),
     /// Let the person choose.
@@ -59,6 +77,15 @@ pub enum VerbError {
     /// The verb needs a thread that has events.
     #[error("nothing has been said in this thread yet")]
     EmptyThread,
+    /// There is nothing for `/copy` to copy.
+    #[error("there is no answer to copy yet")]
+    NoAnswer,
+    /// The request of `/btw` failed.
+    #[error("the side question failed: {0}")]
+    SideQuestion(#[source] Cause),
+    /// The model had no words for `/btw`.
+    #[error("the model gave no answer without tools; ask it in the thread instead")]
+    NoSideAnswer,
     /// `/export` would overwrite this file.
     #[error("{0} exists; name another file")]
     FileExists(String),
@@ -117,10 +144,9 @@ impl VerbResult {
 /// What gremio's own front ends need beyond an embedder. It may change in any release.
 #[doc(hidden)]
 impl Session {
-    /// Carries out a verb that [`Self::compose`] found.
-    pub async fn perform(&mut self, control: Control) -> Result<VerbResult> {
+    /// Carries out a verb that [`Self::compose`] found, with the message that came with it.
+    pub async fn perform(&mut self, control: Control, message: Message) -> Result<VerbResult> {
         self.check_verb(&control)?;
-        let later = if self.is_busy() { ", from the next turn" } else { "" };
         Ok(match control {
             Control::New => {
                 let mut notice = "New thread.".to_owned();
@@ -140,19 +166,29 @@ impl Session {
             Control::Fork => self.fork().await?,
             Control::Undo { force } => VerbResult::Said(self.undo(Direction::Undo, force).await?),
             Control::Redo { force } => VerbResult::Said(self.undo(Direction::Redo, force).await?),
+            Control::ChooseTurn => self.turn_choices()?,
+            Control::ChooseRewind { turns } => self.rewind_choices(turns)?,
+            Control::Rewind(rewind) => self.rewind(rewind).await?,
+            Control::Diff { back } => self.diff(back)?,
+            Control::Plan => self.plan(message)?,
+            Control::SideQuestion => VerbResult::SideQuestion(self.side_question(message)),
+            Control::Until(check) => VerbResult::Until(Box::new(Loop::new(self, &check, message)?)),
+            Control::Cost => VerbResult::Said(self.describe_cost()),
+            Control::Copy => VerbResult::Copy(self.last_answer()?),
+            Control::Apps => VerbResult::Said(self.describe_apps()),
             Control::Model(id) if id.is_empty() => {
                 VerbResult::Choose { title: "Model".into(), choices: self.model_choices() }
             }
             Control::Model(id) => {
                 self.set_model(&id)?;
-                VerbResult::Said(format!("The model is {}{later}.", self.options.model.id))
+                VerbResult::Said(format!("The model is {}{}.", self.options.model.id, self.when()))
             }
             Control::Agent(name) if name.is_empty() => {
                 VerbResult::Choose { title: "Agent".into(), choices: self.agent_choices() }
             }
             Control::Agent(name) => {
                 self.set_agent(&name)?;
-                VerbResult::Said(format!("The agent is {}{later}.", self.agent().name))
+                self.agent_notice()
             }
             Control::Skills(None) => self.skill_choices(),
             Control::Skills(Some((change, name))) => self.change_skill(change, &name)?,
@@ -233,8 +269,7 @@ impl Session {
 
 impl Session {
     fn check_verb(&self, control: &Control) -> std::result::Result<(), VerbError> {
-        let changes_history =
-            matches!(control, Control::Fork | Control::Undo { .. } | Control::Redo { .. });
+        let changes_history = matches!(control.name(), "fork" | "undo" | "redo" | "rewind");
         let leaves_thread = match control {
             Control::New | Control::Trust => true,
             Control::Threads(id) => !id.is_empty(),
@@ -243,7 +278,8 @@ impl Session {
         if leaves_thread && self.is_busy() {
             return Err(VerbError::TurnIsRunning);
         }
-        let needs_history = changes_history || matches!(control, Control::Export(_));
+        let needs_history =
+            changes_history || matches!(control.name(), "export" | "diff" | "btw" | "copy");
         if needs_history && !self.is_stored {
             return Err(VerbError::EmptyThread);
         }
@@ -288,34 +324,43 @@ impl Session {
         Ok(VerbResult::Switched { notice, events })
     }
 
-    async fn undo(&mut self, direction: Direction, force: bool) -> Result<String> {
-        let store = self.sqlite()?.clone();
-        self.close().await;
-        let undone = gremio_host::undo(&store, self.places(), &self.id, direction, force).await?;
-        let undone = undone.unwrap_or_default();
-        self.ledger = Ledger::of(&store.events(&self.id)?);
-        let name = direction.name();
-        let edited = format!(" (edited since; `/{name} force` overwrites)");
-        let groups: [(&str, &[PathBuf], &str); 4] = [
-            ("Restored", &undone.restored, ""),
-            ("Removed", &undone.removed, ""),
-            ("Kept", &undone.kept, &edited),
-            ("Not restored", &undone.unsaved, " (no copy was kept)"),
-        ];
-        let mut lines = Vec::new();
-        if undone.skipped_last_turn {
-            lines.push(gremio_host::EARLIER_TURN.to_string());
+    fn plan(&mut self, message: Message) -> Result<VerbResult> {
+        // The message would join the running turn, whose agent may edit.
+        if self.is_busy() && !message.text.is_empty() {
+            return Err(VerbError::TurnIsRunning.into());
         }
-        for (verb, files, why) in groups {
-            if !files.is_empty() {
-                let names: Vec<_> = files.iter().map(|file| self.places().show(file)).collect();
-                lines.push(format!("{verb} {}{why}.", text::one_line(&names.join(", "), 1000)));
-            }
+        self.set_agent("plan")?;
+        if message.text.is_empty() {
+            return Ok(self.agent_notice());
         }
-        if lines.is_empty() {
-            return Ok(format!("There are no changes to {name}."));
+        Ok(VerbResult::Send(Box::new(message)))
+    }
+
+    fn agent_notice(&self) -> VerbResult {
+        VerbResult::Said(format!("The agent is {}{}.", self.agent().name, self.when()))
+    }
+
+    /// When a change of agent or model takes effect, as the end of a sentence.
+    fn when(&self) -> &'static str {
+        if self.is_busy() { ", from the next turn" } else { "" }
+    }
+
+    fn describe_cost(&self) -> String {
+        let usage = self.usage();
+        if usage.input + usage.output == 0 && usage.cost.is_none() {
+            return "This thread has used no tokens yet.".into();
         }
-        Ok(lines.join("\n"))
+        let price = if usage.cost.is_none() { " The model's price is not known." } else { "" };
+        format!("This thread has used {usage}.{price} `/context` shows on what.")
+    }
+
+    fn last_answer(&self) -> Result<String> {
+        let events = self.events()?;
+        let answer = unrewound(&events).into_iter().rev().find_map(|event| match &event.kind {
+            EventKind::Reply(reply) => Some(reply.text()).filter(|text| !text.trim().is_empty()),
+            _ => None,
+        });
+        Ok(answer.ok_or(VerbError::NoAnswer)?)
     }
 
     /// Where the window goes. Before the first message, it is what that message will start with.

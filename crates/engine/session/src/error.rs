@@ -75,6 +75,12 @@ pub enum Error {
         /// What the shell said of it.
         output: String,
     },
+    /// The command of a check could not be run to its end.
+    #[error(transparent)]
+    Check(Cause),
+    /// The agent of a check answered neither PASS nor FAIL.
+    #[error("the check gave no verdict; give its agent `output: pass-fail`")]
+    NoVerdict,
     /// A file could not be written.
     #[error("cannot write {}: {source}", path.display())]
     Write {
@@ -94,7 +100,8 @@ impl Error {
         match self {
             Self::Store(error) => matches!(error, StoreError::NotFound { .. }),
             Self::Embedded(error) => error.is_usage(),
-            Self::Undo(_) | Self::Write { .. } | Self::BrokeDown => false,
+            Self::Undo(error) => matches!(error, UndoError::NoSuchTurn { .. }),
+            Self::Write { .. } | Self::NoVerdict | Self::BrokeDown => false,
             _ => true,
         }
     }

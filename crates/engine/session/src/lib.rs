@@ -9,6 +9,7 @@
 #![warn(missing_docs)]
 
 mod agents;
+mod apps;
 mod builder;
 mod controls;
 pub mod embedded;
@@ -17,8 +18,10 @@ mod jobs;
 mod loaded;
 pub mod menu;
 mod permissions;
+pub mod rewind;
 mod servers;
 mod session;
+mod side_question;
 mod skills;
 pub mod transcript;
 mod turn;
@@ -36,4 +39,5 @@ pub use error::{Cause, Error, Result};
 pub use loaded::{Loaded, absent_model, reach_model};
 pub use servers::{LocalModel, ServerError, local_models, models_at};
 pub use session::{Prompt, ReloadedCatalog, Session};
+pub use side_question::{SideAnswer, SideQuestion};
 pub use turn::Turn;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use gremio_agent::{Event, EventKind, Model, Options, ThreadId, composer};
+use gremio_agent::{Event, EventKind, Model, Options, ThreadId, composer, unrewound};
 use gremio_catalog::trust::{Trust, TrustItem};
 use gremio_catalog::{Agent, Catalog};
 use gremio_host::{Choice, Models, Sqlite};
@@ -50,6 +50,7 @@ impl Earlier {
                     earlier.model.clone_from(model);
                 }
                 EventKind::TurnEnded(outcome) => earlier.usage += outcome.usage,
+                EventKind::SideQuestion { usage } => earlier.usage += *usage,
                 _ => {}
             }
         }
@@ -82,7 +83,8 @@ impl Loaded {
             }
         };
         if builder.prepared.catalog.is_none() {
-            let touched = history.iter().flat_map(touched_files).cloned().collect();
+            let touched =
+                unrewound(&history).into_iter().flat_map(touched_files).cloned().collect();
             if let Some(wider) = composer::widened(&catalog, prompt, touched) {
                 catalog = Arc::new(wider);
             }

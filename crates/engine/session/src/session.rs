@@ -36,7 +36,7 @@ pub struct Session {
     /// The running thread. It is opened for the first message, so that a thread in which nothing is
     /// said leaves no trace.
     open: Option<OpenThread>,
-    /// The events that the thread held when the session opened, until a front end takes them.
+    /// The events that stood in the thread when the session opened, until a front end takes them.
     history: Vec<Event>,
     pub(crate) ledger: Ledger,
     /// Whether the thread has any events.
@@ -424,7 +424,7 @@ impl Session {
             return Ok(session);
         }
         session.ledger = Ledger::of(&history);
-        session.history = history;
+        session.history = crate::rewind::without_rewound(history);
         if session.is_stored {
             session.open_thread().await?;
         }
@@ -488,6 +488,7 @@ impl Session {
         match &event.kind {
             EventKind::Reply(reply) => self.usage += reply.usage,
             EventKind::Compacted(compaction) => self.usage += compaction.usage,
+            EventKind::SideQuestion { usage } => self.usage += *usage,
             EventKind::ApprovalAsked { approval, .. } => self.handle_approval(approval.clone()),
             EventKind::QuestionAsked { question, .. } => self.open_questions.push(question.clone()),
             EventKind::PlanApproved { agent } if is_own => {
@@ -517,6 +518,13 @@ impl Session {
             Approvals::Refuse { reason } => Decision::Refuse { reason: reason.clone() },
         };
         self.command(Command::Answer { approval, decision });
+    }
+
+    /// Drops the definitions of the folders that none of these events has reached.
+    pub(crate) fn narrow_catalog(&mut self, events: &[Event]) {
+        self.set_catalog(self.catalog().moved_to(self.places().clone()));
+        self.touched = events.iter().flat_map(loaded::touched_files).cloned().collect();
+        self.refresh("");
     }
 
     pub(crate) fn reloaded_catalog(&self) -> Catalog {

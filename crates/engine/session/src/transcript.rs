@@ -1,6 +1,8 @@
 //! A thread's events as Markdown.
 
-use gremio_agent::{Decision, Event, EventKind, SegmentKind, Status};
+use std::collections::HashSet;
+
+use gremio_agent::{Decision, Event, EventKind, SegmentKind, Status, unrewound};
 use gremio_host::ThreadSummary;
 use gremio_llm::Content;
 use gremio_sys::text::count;
@@ -24,12 +26,15 @@ pub fn markdown(thread: &ThreadSummary, events: &[Event], whole: bool) -> String
         format!("# {}", thread.title),
         format!("Thread {id}{parent}: {agent} on {model}; {usage}"),
     ];
-    blocks.extend(events.iter().filter_map(|event| block(event, whole)));
+    let standing: HashSet<u64> = unrewound(events).iter().map(|event| event.seq).collect();
+    for event in events {
+        blocks.extend(block(event, whole, !standing.contains(&event.seq)));
+    }
     blocks.join("\n\n") + "\n"
 }
 
-fn block(event: &Event, whole: bool) -> Option<String> {
-    let who = event.actor.name();
+fn block(event: &Event, whole: bool, is_rewound: bool) -> Option<String> {
+    let who = format!("{}{}", event.actor.name(), if is_rewound { " (rewound)" } else { "" });
     Some(match &event.kind {
         EventKind::Input { text, typed } => {
             format!("## {who}\n\n{}", typed.as_ref().filter(|_| !whole).unwrap_or(text))
@@ -89,6 +94,7 @@ fn block(event: &Event, whole: bool) -> Option<String> {
             let done = if *redo { "Redone" } else { "Undone" };
             format!("> {done}: {}", count(files.len(), "file"))
         }
+        EventKind::Rewound { .. } => "> Rewound".into(),
         EventKind::TurnEnded(outcome) if outcome.status == Status::Interrupted => {
             "> Interrupted".into()
         }

@@ -3,17 +3,19 @@
 mod settings;
 mod verbs;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::*;
 use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
+use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
+use gremio_agent::composer::Message;
 use gremio_agent::{Attachment, Decision, Event, EventKind, Status, Update};
 use gremio_catalog::trust::TrustItem;
 use gremio_llm::Stop;
-use gremio_session::Session;
 use gremio_session::verbs::Composed;
+use gremio_session::{Session, SideQuestion};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
@@ -67,6 +69,9 @@ pub struct SessionTask {
     questions: FuturesUnordered<BoxFuture<'static, (Asked, Answer)>>,
     /// The questions of running processes, which stand when the turn ends.
     lasting_questions: FuturesUnordered<BoxFuture<'static, (Asked, Answer)>>,
+    side_questions: FuturesOrdered<SideQuestion>,
+    /// The prompts that asked those, in the same order.
+    side_prompts: VecDeque<Responder>,
     /// The editor's apps, until they have joined the thread.
     unattached: Vec<String>,
     announced: Announced,
@@ -101,6 +106,8 @@ impl SessionTask {
             ending: Ok(StopReason::EndTurn),
             questions: FuturesUnordered::new(),
             lasting_questions: FuturesUnordered::new(),
+            side_questions: FuturesOrdered::new(),
+            side_prompts: VecDeque::new(),
             unattached: apps,
             announced,
         };
@@ -142,6 +149,7 @@ impl SessionTask {
                 Some((asked, answer)) = self.lasting_questions.next() => {
                     self.answer(asked, answer).await
                 }
+                Some(answer) = self.side_questions.next() => self.show_side_answer(answer).await,
                 () = withdrawn => self.cancel().await,
                 () = tokio::time::sleep(QUIET), if self.prompts.is_empty() => self.refresh(),
                 () = closing.cancelled() => break None,
@@ -161,22 +169,30 @@ impl SessionTask {
         if !self.prompts.is_empty() && !self.session.is_busy() && !self.questions.is_empty() {
             return refuse(responder, failure::usage("`/trust` is waiting; answer it first"));
         }
-        let Composed { mut message, control } = match prompt::compose(&mut self.session, blocks) {
+        let Composed { message, control } = match prompt::compose(&mut self.session, blocks) {
             Ok(composed) => composed,
             Err(error) => return refuse(responder, error),
         };
-        if let Some(control) = control {
-            return self.perform(control, responder).await;
+        match control {
+            Some(control) => self.perform(control, message, responder).await,
+            None => self.send(message, responder).await,
         }
+    }
+
+    async fn send(&mut self, mut message: Message, responder: Responder) {
         message.apps.extend(self.unattached.iter().cloned());
         match self.session.send(message).await {
             Ok(_) => self.prompts.push(responder),
-            Err(error) => refuse(responder, failure::of(error)),
+            Err(error) => drop(responder.respond_with_error(failure::of(error))),
         }
     }
 
     /// Waits for the turn to end, so that the next prompt starts one of its own.
     async fn cancel(&mut self) {
+        self.side_questions = FuturesOrdered::new();
+        for prompt in self.side_prompts.drain(..) {
+            respond(prompt, Ok(PromptResponse::new(StopReason::Cancelled)));
+        }
         if self.prompts.is_empty() {
             return;
         }

@@ -3,9 +3,10 @@
 use agent_client_protocol::v1::schema::{PromptResponse, StopReason};
 use futures_util::FutureExt;
 use gremio_agent::ThreadId;
+use gremio_agent::composer::Message;
 use gremio_catalog::trust::TrustItem;
-use gremio_session::VerbResult;
 use gremio_session::verbs::Control;
+use gremio_session::{SideAnswer, VerbResult};
 
 use super::{Asked, SessionTask};
 use crate::editor::{Question, Responder, respond};
@@ -14,10 +15,15 @@ use crate::{failure, markdown};
 const TRUST: &str = "trust";
 
 impl SessionTask {
-    pub(super) async fn perform(&mut self, control: Control, responder: Responder) {
+    pub(super) async fn perform(
+        &mut self,
+        control: Control,
+        message: Message,
+        responder: Responder,
+    ) {
         let done = match control.refusal_in_editor() {
             Some(reason) => Ok(VerbResult::Said(reason.into())),
-            None => self.session.perform(control).await,
+            None => self.session.perform(control, message).await,
         };
         let catalog = self.session.catalog();
         let said = match done {
@@ -28,14 +34,40 @@ impl SessionTask {
             }
 
             Ok(VerbResult::Help) => markdown::help(catalog),
-            // The table declines the verbs that give these.
-            Ok(VerbResult::Quit | VerbResult::Switched { .. } | VerbResult::Voice(_)) => {
-                String::new()
+            Ok(VerbResult::Rewound { notice, message, .. }) => markdown::rewound(&notice, &message),
+            Ok(VerbResult::Diff(diff)) => markdown::diff(&diff, self.session.places()),
+            Ok(VerbResult::Send(message)) => {
+                self.announce();
+                return self.send(*message, responder).await;
             }
+            Ok(VerbResult::SideQuestion(question)) => {
+                self.side_questions.push_back(question);
+                return self.side_prompts.push_back(responder);
+            }
+            // The table declines the verbs that give these.
+            Ok(
+                VerbResult::Quit
+                | VerbResult::Switched { .. }
+                | VerbResult::Voice(_)
+                | VerbResult::Until(_)
+                | VerbResult::Copy(_),
+            ) => String::new(),
             Ok(VerbResult::Trust(items)) => return self.ask_for_trust(items, responder),
             Err(error) => return drop(responder.respond_with_error(failure::of(error))),
         };
-        self.view.speech.say(&said);
+        self.report(&said, responder);
+    }
+
+    pub(super) async fn show_side_answer(&mut self, answer: SideAnswer) {
+        let Some(responder) = self.side_prompts.pop_front() else { return };
+        match self.session.take_side_answer(answer).await {
+            Ok(text) => self.report(&text, responder),
+            Err(error) => drop(responder.respond_with_error(failure::of(error))),
+        }
+    }
+
+    fn report(&mut self, said: &str, responder: Responder) {
+        self.view.speech.say(said);
         self.view.speech.give_way();
         self.announce();
         self.announce_usage();

@@ -109,6 +109,7 @@ impl View {
                 (_, Some(error)) => self.speech.aside(&format!("Failed: {error}")),
                 (_, None) => {}
             },
+            EventKind::Rewound { .. } => self.speech.aside("Rewound"),
             EventKind::Undone { files, redo, .. } => {
                 let done = if *redo { "Redone" } else { "Undone" };
                 self.speech.aside(&format!("{done}: {}", count(files.len(), "file")))

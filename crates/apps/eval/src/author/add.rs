@@ -45,7 +45,7 @@ struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     fn of(events: &'a [Event], catalog: &Catalog) -> Self {
         let mut conversation = Self::default();
-        for event in events {
+        for event in gremio_agent::unrewound(events) {
             match &event.kind {
                 EventKind::Input { text, typed } if event.actor == Actor::Person => {
                     conversation.messages.push(typed.as_ref().unwrap_or(text));

@@ -89,7 +89,8 @@ impl Reading {
         let composed =
             verbs::compose_among(&self.catalog, &text, &is_the_rooms).map_err(Error::for_member)?;
         self.message = composed.message;
-        if self.message.operation.is_some() || composed.control.is_some() {
+        let is_verb = self.message.operation.is_some() || self.message.expansion.is_some();
+        if is_verb || composed.control.is_some() {
             let verbs: Vec<String> =
                 FrontEnd::Room.verbs().iter().map(|verb| format!("/{}", verb.name)).collect();
             return Err(Error::invalid(format!(

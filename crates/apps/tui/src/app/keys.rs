@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use gremio_agent::composer::{Message, Operation};
+use gremio_session::verbs::OWN;
 
 use super::App;
 use crate::pager::Pager;
@@ -13,6 +14,7 @@ use crate::terminal::Input;
 use crate::thread::Tone;
 
 const LEAVE: &str = "Press ctrl+c again to leave";
+const REWIND: &str = "Press esc again to rewind";
 const REMOVE: &str = "backspace removes it · ← → choose another · esc";
 /// A list of the project's files that is older than this is made again when a menu opens.
 const FILES_FRESH: Duration = Duration::from_secs(5);
@@ -71,7 +73,8 @@ impl App {
         let flash = std::mem::take(&mut self.flash);
         let chip = self.chip.take();
         let is_empty = self.prompt.editor.is_empty();
-        let is_busy = self.session.is_busy();
+        let is_asking = !self.beside.questions.is_empty();
+        let is_busy = self.session.is_busy() || self.beside.until.is_some();
         let last_chip = self.status.chips.len().checked_sub(1).filter(|_| is_empty);
         let select = |app: &mut Self, chip| {
             app.chip = Some(chip);
@@ -120,7 +123,17 @@ impl App {
             (Handled::Yes, ..) => {}
             (_, KeyCode::Tab | KeyCode::BackTab, _) => self.cycle_agents(key.code == KeyCode::Tab),
             (_, KeyCode::Char('c'), true) if !is_empty => self.prompt.clear(),
+            (_, KeyCode::Esc, _) | (_, KeyCode::Char('c'), true) if is_asking => {
+                self.withdraw_side_questions()
+            }
             (_, KeyCode::Esc, _) | (_, KeyCode::Char('c'), true) if is_busy => self.interrupt(),
+            (_, KeyCode::Esc, _) if is_empty && self.session.is_stored() => {
+                if flash == REWIND {
+                    self.send_text(&format!("/{OWN}rewind")).await
+                } else {
+                    self.flash = REWIND
+                }
+            }
             (_, KeyCode::Char('c'), true) if flash != LEAVE => self.flash = LEAVE,
             (_, KeyCode::Char('c' | 'd'), true) if is_empty => self.is_leaving = true,
             (_, KeyCode::Char('t'), true) => self.show_approval(true),
@@ -134,6 +147,7 @@ impl App {
     }
 
     pub(super) fn interrupt(&mut self) {
+        self.end_loop();
         self.session.turn().interrupt();
         let waiting = std::mem::take(&mut self.queued);
         self.give_back(waiting);

@@ -1,6 +1,7 @@
 //! The loop: wait for a key or an update, change the state, and draw. Idle, it waits on nothing
 //! else.
 
+mod beside;
 mod dialogs;
 mod keys;
 mod sending;
@@ -9,6 +10,7 @@ mod talking;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use beside::Beside;
 use dialogs::{Dialog, Waiting};
 use gremio_agent::{Actor, Event, EventKind, Outcome, Status as Ended, Update};
 use gremio_session::menu::{Files, Menu};
@@ -62,6 +64,7 @@ pub struct App {
     devices_polled: Instant,
     /// The microphone and the speaker, while `/voice` is on.
     voice: Option<Voice>,
+    beside: Beside,
     is_leaving: bool,
 }
 
@@ -70,6 +73,8 @@ enum Lookup {
     Files(Files),
     History(Vec<String>),
     Catalog(Option<ReloadedCatalog>),
+    /// What came of `/copy`.
+    Copied(String),
 }
 
 impl App {
@@ -97,6 +102,7 @@ impl App {
             glances: Vec::new(),
             devices_polled: Instant::now(),
             voice: None,
+            beside: Beside::default(),
             is_leaving: false,
         };
         app.list_files();
@@ -122,15 +128,18 @@ impl App {
         while !self.is_leaving {
             self.show_approval(false);
             self.follow_voice();
+            self.follow_beside().await;
             self.draw();
             let is_busy = self.session.is_busy()
                 || (!self.approvals.is_empty() && self.dialog.is_none())
+                || self.beside.is_working()
                 || self.voice.as_ref().is_some_and(Voice::is_working);
             tokio::select! {
                 biased;
                 input = self.terminal.next() => self.take(input).await,
                 update = self.session.next_update() => self.apply_updates(update),
                 event = or_never(self.voice.as_mut().map(Voice::next)) => self.hear(event).await,
+                answer = self.beside.next() => self.take_side_answer(answer).await,
                 Some(found) = self.lookups.recv() => self.apply_lookup(found),
                 () = tokio::time::sleep(TICK), if is_busy || self.session.has_devices() => {}
             }
@@ -170,6 +179,7 @@ impl App {
                 self.files_listed = Some(Instant::now());
                 self.prompt.suggest_again();
             }
+            Lookup::Copied(words) => self.feed.say(Tone::Plain, &words),
             Lookup::Catalog(None) => {}
             Lookup::Catalog(Some(fresh)) => {
                 self.session.adopt(fresh);
@@ -213,6 +223,9 @@ impl App {
 
     fn apply_event(&mut self, event: &Event) {
         let is_own = event.thread == *self.session.id();
+        if let Some(until) = self.beside.until.as_mut().filter(|_| is_own) {
+            until.see(&event.kind);
+        }
         match &event.kind {
             EventKind::ApprovalAsked { .. } | EventKind::QuestionAsked { .. } => {
                 // A running command's question is in the person's own thread, whoever started it.
@@ -316,6 +329,7 @@ impl App {
                 .map(|text| look.folded(&[("↳ ", theme.dim)], text, &[(" (waiting)", theme.dim)])),
         );
         lines.extend(self.voice.iter().flat_map(|voice| voice.lines(look, spinner)));
+        lines.extend(self.beside.lines(look, spinner));
         let (below, cursor) = match &self.dialog {
             Some(dialog) => dialog.view(look),
             None => {

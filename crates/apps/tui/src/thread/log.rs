@@ -264,6 +264,7 @@ impl Log {
                     format!("{verb} the changes to {}", count(files.len(), "file")),
                 )
             }
+            EventKind::Rewound { .. } => self.note(Tone::Aside, "later turns were rewound"),
             EventKind::Notice { message } => self.note(Tone::Warning, message),
             EventKind::TurnEnded(outcome) => {
                 self.ended(outcome, event.at.as_second() - self.started)

@@ -240,6 +240,11 @@ impl Feed {
         }
     }
 
+    /// Whether part of a reply has been printed, and more is to come.
+    pub fn is_printing_reply(&self) -> bool {
+        matches!(self.stream, Stream::Printing(_))
+    }
+
     /// Whether an agent is waiting for a command.
     pub fn runs_command(&self) -> bool {
         let mut open = self.logs.iter().flat_map(|log| &log.open);

@@ -8,7 +8,7 @@ use gremio_sys::text;
 
 use super::plan::latest_checklist;
 use crate::error::Halt;
-use crate::history::{Body, History, Item};
+use crate::history::{Body, History, Item, UNDO_NOTE};
 use crate::journal::Journal;
 use crate::scope::TurnScope;
 use crate::{Segment, SegmentKind, TurnError};
@@ -168,6 +168,7 @@ fn transcript_entry(item: &Item) -> Option<String> {
         }
         Body::Input { text, .. } => Some(format!("user: {text}")),
         _ if item.kind == SegmentKind::ToolResult => Some(format!("result: {}", item.text())),
+        _ if item.is(SegmentKind::Message, UNDO_NOTE) => Some(item.text().to_string()),
         _ if item.kind == SegmentKind::Reference => Some(item.text().to_string()),
         _ => None,
     }

@@ -19,6 +19,8 @@ pub struct Message {
     pub overheard: Option<Segment>,
     /// The skill or command of a leading `/name`, and its arguments.
     pub invocation: Option<(Skill, String)>,
+    /// What the model gets in place of the text, which is a verb that stands for a prompt.
+    pub expansion: Option<String>,
     /// What the thread is to do in place of asking the model.
     pub operation: Option<Operation>,
     /// Skills and docs, each with the `#section` that was named, if any.
@@ -88,6 +90,9 @@ impl Message {
     pub fn fill(&mut self, placeholder: &str, content: &str) {
         let fill = |text: &mut String| *text = text.replace(placeholder, content);
         fill(&mut self.text);
+        if let Some(expansion) = &mut self.expansion {
+            fill(expansion);
+        }
         if let Some((_, arguments)) = &mut self.invocation {
             fill(arguments);
         }

@@ -6,7 +6,9 @@ use gremio_catalog::tokens;
 use gremio_llm::{Content, Reply, ToolResult};
 use gremio_sys::text;
 
-use super::{Body, History, Item, LoadedSkill, Measured, OpenCall, OpenFile, SHELL, tool_tokens};
+use super::{
+    Body, History, Item, LoadedSkill, Measured, OpenCall, OpenFile, SHELL, UNDO_NOTE, tool_tokens,
+};
 use crate::{Decision, Event, EventKind, Seen, Segment, SegmentKind};
 
 const MAX_UNDONE_NAMES: usize = 50;
@@ -95,7 +97,12 @@ impl History {
             EventKind::Undone { files, redo, .. } if !files.is_empty() => {
                 self.attach(seq, &undo_note(files, *redo));
             }
+            EventKind::Rewound { differing, .. } if !differing.is_empty() => {
+                self.attach(seq, &rewind_note(differing));
+            }
             EventKind::Undone { .. }
+            | EventKind::Rewound { .. }
+            | EventKind::SideQuestion { .. }
             | EventKind::Renamed { .. }
             | EventKind::SubagentStarted { .. }
             | EventKind::SubagentFinished { .. }
@@ -193,7 +200,7 @@ impl History {
     }
 
     /// A result that holds a `skill`'s body belongs to that skill.
-    fn finish_call(&mut self, seq: u64, result: ToolResult, skill: Option<String>) {
+    pub(super) fn finish_call(&mut self, seq: u64, result: ToolResult, skill: Option<String>) {
         let is_waiting = |call: &&mut OpenCall| call.id == result.call_id && call.result.is_none();
         if let Some(call) = self.open_calls.iter_mut().find(is_waiting) {
             let body = Body::Result(result);
@@ -222,9 +229,26 @@ fn shell_note(command: &str, output: &str) -> Segment {
 }
 
 fn undo_note(files: &[PathBuf], is_redo: bool) -> Segment {
-    let files = files.iter().take(MAX_UNDONE_NAMES);
-    let names: Vec<_> = files.map(|file| file.to_string_lossy()).collect();
     let verb = if is_redo { "brought back" } else { "undid" };
-    let text = format!("The user {verb} an earlier turn's changes to: {}", names.join(", "));
-    Segment::message("undo", &text)
+    stale_files_note(&format!("The user {verb} an earlier turn's changes to"), files)
+}
+
+fn rewind_note(files: &[PathBuf]) -> Segment {
+    let cause = "The user took later turns out of this conversation. These files have changed \
+        since this point";
+    stale_files_note(cause, files)
+}
+
+fn stale_files_note(cause: &str, files: &[PathBuf]) -> Segment {
+    let named = files.iter().take(MAX_UNDONE_NAMES);
+    let mut names: Vec<_> = named.map(|file| file.to_string_lossy()).collect();
+    if files.len() > MAX_UNDONE_NAMES {
+        names.push(format!("and {} more", files.len() - MAX_UNDONE_NAMES).into());
+    }
+    let text = format!(
+        "{cause}: {}\nWhat is said of them above may no longer hold; read them before you rely on \
+         it.",
+        names.join(", ")
+    );
+    Segment::message(UNDO_NOTE, &text)
 }

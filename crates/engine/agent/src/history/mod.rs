@@ -1,10 +1,12 @@
 //! The fold from a thread's events to what the model sees.
 //!
 //! This file says what a history holds and answers questions about it. `fold` takes in the events
-//! that add to it, and `rewrite` the two that change what the model has already seen.
+//! that add to it, `rewrite` the two that change what the model has already seen, and `rewind` the
+//! one that takes turns back.
 
 mod fold;
 mod item;
+mod rewind;
 mod rewrite;
 mod snapshot;
 #[cfg(test)]
@@ -14,9 +16,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use gremio_catalog::tokens;
-use gremio_llm::{Content, Message, Request, ToolSpec};
+use gremio_llm::{Content, Message, Request, ToolResult, ToolSpec};
 pub(crate) use item::{Body, Item};
 use jiff::Timestamp;
+pub(crate) use rewind::Checkpoints;
+pub use rewind::unrewound;
 pub use snapshot::HistorySnapshot;
 
 use crate::seen::SeenFiles;
@@ -24,6 +28,10 @@ use crate::{Attachment, Bookmark, DEVICE, Grant, Segment, SegmentKind, ThreadId}
 
 /// The prefix of the names under which a person's own commands are filed.
 const SHELL: char = '!';
+/// The name of the notes which tell the model that a person changed files behind its back.
+pub(crate) const UNDO_NOTE: &str = "undo";
+const SIDE_QUESTION: &str = "The user asks a side question. Answer it briefly from what is above. \
+    You can call no tool now, and the work goes on without this exchange.";
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
@@ -131,6 +139,24 @@ impl History {
             tools: self.tools.clone(),
             ..Request::default()
         }
+    }
+
+    /// The request for a side question, which may come while calls still run.
+    pub fn side_request(&self, question: Vec<Content>) -> Request {
+        let mut history = self.clone();
+        for call in self.open_calls.iter().filter(|call| call.result.is_none()) {
+            let result = ToolResult {
+                call_id: call.id.clone(),
+                name: call.tool.clone(),
+                content: vec![Content::text("[no result yet]")],
+                is_error: false,
+            };
+            history.finish_call(self.last_seq, result, None);
+        }
+        let mut request = Request { text_only: true, ..history.request() };
+        let note = Content::text(Segment::message("btw", SIDE_QUESTION).text);
+        request.messages.push(Message::User([vec![note], question].concat()));
+        request
     }
 
     /// The estimated size of the next request, not corrected by the provider's counts.

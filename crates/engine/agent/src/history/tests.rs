@@ -155,6 +155,70 @@ fn a_snapshot_refuses_a_log_whose_last_event_was_replaced() {
     assert!(snapshot().caught_up(&[]).is_none());
 }
 
+#[test]
+fn a_rewind_takes_back_turns_with_their_skills_and_summaries() {
+    let mut log = TestLog::default();
+    log.add(EventKind::TurnStarted);
+    log.input("one");
+    log.reply(&[]);
+    let before = log.history().request().messages;
+    let second = log.add(EventKind::TurnStarted);
+    log.input("two");
+    log.load_skill("style");
+    log.attach(SegmentKind::Skill, "style", "a body");
+    let keep_from = log.reply(&[]);
+    let summary = Some(Summary { text: "so far".into(), keep_from, kept: Vec::new() });
+    log.add(EventKind::Compacted(Compaction { summary, ..Default::default() }));
+    log.add(EventKind::Forked { from: ThreadId("other".into()) });
+    let stale = HistorySnapshot::of(&log.events);
+    let rewound = log.add(EventKind::Rewound { to: second, differing: Vec::new() });
+
+    let history = log.history();
+    assert_eq!(history.request().messages, before);
+    assert!(!history.holds("style"));
+    assert_eq!((history.last_seq, history.ancestors.len()), (rewound, 1));
+    assert_eq!(crate::ledger::Ledger::of(&log.events).request().messages, before);
+    assert!(stale.caught_up(&log.events[rewound as usize - 2..]).is_none());
+
+    log.add(EventKind::TurnStarted);
+    log.input("three");
+    assert_eq!(log.conversation(), ["user: one", "reply", "user: three"]);
+    let last = log.add(EventKind::Rewound { to: 1, differing: vec!["a.txt".into()] });
+    let [note] = &log.conversation()[..] else { panic!("only the note is left") };
+    assert!(note.contains("changed since this point: a.txt"), "{note}");
+    assert_eq!(unrewound(&log.events).iter().map(|event| event.seq).collect::<Vec<_>>(), [last]);
+}
+
+#[test]
+fn a_rewind_neither_takes_a_grant_back_nor_revives_one() {
+    let grant = |what: &str| Grant { what: what.into(), under: "a rule".into(), opens: None };
+    let mut log = TestLog::default();
+    log.add(EventKind::Granted { grants: vec![grant("old")] });
+    let to = log.add(EventKind::TurnStarted);
+    log.add(EventKind::Revoked { grant: grant("old") });
+    log.add(EventKind::Granted { grants: vec![grant("new")] });
+    log.add(EventKind::Rewound { to, differing: Vec::new() });
+
+    assert_eq!(log.history().granted, [grant("new")]);
+}
+
+#[test]
+fn a_side_question_gives_a_running_call_a_result() {
+    let mut log = TestLog::default();
+    log.reply(&["a", "b"]);
+    log.result("b", "second");
+    let request = log.history().side_request(vec![Content::text("why?")]);
+
+    let [_, Message::Tool(running), Message::Tool(done), Message::User(asked)] =
+        &request.messages[..]
+    else {
+        panic!("{:?}", request.messages);
+    };
+    assert_eq!(running.content, [Content::text("[no result yet]")]);
+    assert_eq!(done.content, [Content::text("second")]);
+    assert!(request.text_only && asked.ends_with(&[Content::text("why?")]));
+}
+
 /// A log that no loop would write, whose events come in any order.
 fn random_log(random: &mut fastrand::Rng) -> TestLog {
     let mut log = TestLog::default();

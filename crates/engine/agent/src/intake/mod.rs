@@ -107,7 +107,8 @@ impl Intake {
         message: &Message,
         open_files: &mut OpenFiles,
     ) -> Result<References, TurnError> {
-        let mut references = References::default();
+        let mut references =
+            References { expansion: message.expansion.clone(), ..References::default() };
         if let Some((command, arguments)) = &message.invocation
             && command.kind == Kind::Command
         {

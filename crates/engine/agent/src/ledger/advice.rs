@@ -81,7 +81,7 @@ impl Jobs {
                 }
             }
             EventKind::TurnEnded(_) => self.close_last(),
-            EventKind::Compacted(_) => {
+            EventKind::Compacted(_) | EventKind::Rewound { .. } => {
                 for job in &mut self.all {
                     job.is_open = false;
                     job.is_compacted = true;

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, HashMap};
 pub use advice::Advice;
 use advice::Jobs;
 use gremio_catalog::tokens::estimate;
-use gremio_llm::{Price, Reply, Request, Service, Usage};
+use gremio_llm::{Content, Price, Reply, Request, Service, Usage};
 pub use report::{Report, Subagent};
 use serde::Serialize;
 
-use crate::history::{History, tool_tokens};
+use crate::history::{Checkpoints, History, tool_tokens};
 use crate::{Attachment, Bookmark, Event, EventKind, Segment, SegmentKind, ThreadId};
 
 /// When a gateway reports a cost for a model whose prices are not known, these proportions share
@@ -83,13 +83,16 @@ struct SubagentRun {
 impl Ledger {
     pub fn of<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut ledger = Self::default();
+        let events: Vec<&Event> = events.into_iter().collect();
+        let mut checkpoints = Checkpoints::for_log(events.iter().copied());
         for event in events {
+            checkpoints.prepare(&mut ledger.history, event);
             ledger.apply(event);
         }
         ledger
     }
 
-    /// Takes in the thread's next event.
+    /// Takes in the thread's next event. After a rewind, use [`Self::of`] instead.
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             // A reply that names no model is a subagent's answer, passed on without a request.
@@ -97,13 +100,11 @@ impl Ledger {
                 self.charge_request(reply, event.actor.name());
             }
             EventKind::Compacted(compaction) => {
-                let Usage { input, cached, cost, .. } = compaction.usage;
-                if input > 0 {
-                    let charge = Charge { spent: input as f64, cached: cached as f64, cost };
-                    self.charge(Owner::new(SegmentKind::Summary, "summary"), charge);
-                }
-                self.usage += compaction.usage;
+                self.charge_whole(Owner::new(SegmentKind::Summary, "summary"), compaction.usage);
                 self.compactions += 1;
+            }
+            EventKind::SideQuestion { usage } => {
+                self.charge_whole(Owner::new(SegmentKind::Message, "/btw"), *usage);
             }
             EventKind::SubagentFinished { agent, child, usage } => {
                 self.subagents.push(SubagentRun {
@@ -113,17 +114,17 @@ impl Ledger {
                     after_request: self.requests,
                 });
             }
-            EventKind::Configured { system, tools, .. } => {
-                self.prefix.clear();
-                for tool in tools {
-                    let owner = Owner::new(SegmentKind::Tools, &tool.name);
-                    self.prefix.push((owner, tool_tokens(tool)));
-                }
-                self.prefix.extend(system.iter().flat_map(owners));
-            }
             _ => {}
         }
         self.history.apply(event);
+        if matches!(event.kind, EventKind::Configured { .. } | EventKind::Rewound { .. }) {
+            self.prefix.clear();
+            for tool in &self.history.tools {
+                let owner = Owner::new(SegmentKind::Tools, &tool.name);
+                self.prefix.push((owner, tool_tokens(tool)));
+            }
+            self.prefix.extend(self.history.system.iter().flat_map(owners));
+        }
         self.jobs.see(event, &self.history);
     }
 
@@ -162,6 +163,11 @@ impl Ledger {
     /// The request that the thread's events stand for.
     pub fn request(&self) -> Request {
         self.history.request()
+    }
+
+    /// The request that asks a side question about the thread as it is now.
+    pub fn side_request(&self, question: Vec<Content>) -> Request {
+        self.history.side_request(question)
     }
 
     /// Every part of the next request, in order, with its estimated tokens.
@@ -205,6 +211,15 @@ impl Ledger {
         self.charge(Owner::new(SegmentKind::Message, agent), for_output);
         self.usage += usage;
         self.requests += 1;
+    }
+
+    /// Charges a request that is no step of a turn to one owner.
+    fn charge_whole(&mut self, owner: Owner, usage: Usage) {
+        let Usage { input, cached, cost, .. } = usage;
+        if input > 0 {
+            self.charge(owner, Charge { spent: input as f64, cached: cached as f64, cost });
+        }
+        self.usage += usage;
     }
 
     fn charge(&mut self, owner: Owner, more: Charge) {

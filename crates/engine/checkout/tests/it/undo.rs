@@ -172,5 +172,5 @@ fn a_file_over_the_limit_is_named_and_left() {
 fn only_changed_files_stay_in_the_store() {
     let fixture = Fixture::repository("echo untouched > other");
     fixture.turn(1, "echo x > a");
-    assert_eq!(fixture.sh("cd ../store/1; ls; cat originals"), "changes\noriginals\na\n");
+    assert_eq!(fixture.sh("cd ../store/1; ls; cat originals"), "changes\noriginals\nresults\na\n");
 }

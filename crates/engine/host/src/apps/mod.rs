@@ -46,11 +46,33 @@ pub(crate) struct Apps {
     searches: Mutex<HashMap<String, Arc<Search>>>,
 }
 
+/// How an app stands in this process.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AppState {
+    /// It starts when it is needed.
+    Stopped,
+    Running {
+        tools: usize,
+    },
+    /// Its last start failed, for this reason.
+    Failed(String),
+}
+
 impl Apps {
     pub fn new(runner: &Arc<Runner>, recorder: &Arc<Recorder>, keys: &Keys) -> Self {
         let pool = Arc::new(Pool::new(runner, keys));
         let recorder = recorder.clone();
         Self { pool, recorder, tools: Mutex::default(), searches: Mutex::default() }
+    }
+
+    pub fn state(&self, name: &str) -> AppState {
+        let instances = self.pool.instances(name);
+        if let Some(running) = instances.iter().find(|server| server.is_running()) {
+            let tools = running.known_listing().map_or(0, |listing| listing.tools.len());
+            return AppState::Running { tools };
+        }
+        let failure = instances.iter().find_map(|server| server.failure());
+        failure.map_or(AppState::Stopped, AppState::Failed)
     }
 
     /// Starts, side by side, the attached apps whose tools are not known yet.

@@ -56,6 +56,14 @@ impl Pool {
         started.map(|(_, listing)| listing)
     }
 
+    /// Every instance of an app that a turn has used.
+    pub fn instances(&self, name: &str) -> Vec<Arc<Server>> {
+        let mut all: Vec<_> = lock(&self.shared).values().cloned().collect();
+        all.extend(lock(&self.confined).iter().map(|(_, server)| server.clone()));
+        all.retain(|server| server.app.name == name);
+        all
+    }
+
     /// The instance that this turn uses. It starts nothing.
     pub fn server(&self, context: &ToolContext, name: &str) -> Result<Arc<Server>, AppError> {
         let catalog = context.catalog();

@@ -91,6 +91,10 @@ impl Server {
         self.policy.is_some()
     }
 
+    pub fn is_running(&self) -> bool {
+        self.live_link().is_some()
+    }
+
     /// Why its last start failed, if it did.
     pub fn failure(&self) -> Option<String> {
         lock(&self.state).failure.clone().map(|(failure, _)| failure)

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use gremio_agent::{Event, EventKind, Log, Store, StoreError, ThreadId};
+use gremio_agent::{Event, EventKind, Log, Outcome, Store, StoreError, ThreadId};
 use gremio_catalog::Places;
 use gremio_sys::text;
 pub use prune::Pruned;
@@ -237,8 +237,7 @@ fn rows(events: &[Event]) -> Result<Vec<Row>, Failure> {
             EventKind::Forked { .. } => {
                 Some(("UPDATE threads SET updated = ?2 WHERE id = ?1", vec![at.into()]))
             }
-            EventKind::TurnEnded(outcome) => {
-                let usage = outcome.usage;
+            EventKind::TurnEnded(Outcome { usage, .. }) | EventKind::SideQuestion { usage } => {
                 let [input, output, cached] =
                     [usage.input, usage.output, usage.cached].map(|count| (count as i64).into());
                 Some((

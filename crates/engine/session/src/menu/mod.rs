@@ -10,7 +10,7 @@ use gremio_agent::composer;
 use gremio_catalog::{Catalog, Findable, Kind, Mode, Skill, tokens};
 pub use names::Names;
 
-use crate::verbs::{FrontEnd, OWN, VerbInfo};
+use crate::verbs::{FrontEnd, OWN, VerbInfo, aliases};
 
 /// The most that a file's shape, or a device, takes.
 const SHAPE_TOKENS: u64 = 400;
@@ -126,6 +126,12 @@ impl Menu {
                 verbs.push(entry.name(), Item::Invocation(at));
             }
         }
+        let first_alias = FrontEnd::Terminal.verbs().len();
+        for (at, (_, alias)) in (first_alias..).zip(aliases()) {
+            if catalog.invocable_exactly(alias.name).is_none() {
+                verbs.push(alias.name, Item::Verb(at));
+            }
+        }
         for (at, app) in catalog.apps.iter().enumerate() {
             mentions.push(&app.name, Item::App(at));
         }
@@ -142,10 +148,21 @@ impl Menu {
         }
     }
 
-    /// The best matches for what follows a leading `/`.
+    /// The best matches for what follows a leading `/`. A verb's other name is among them only if
+    /// its own is not.
     pub fn verbs(&self, typed: &str, limit: usize) -> Vec<Item> {
-        let best = self.verbs.names.best(typed, limit);
-        best.into_iter().map(|(_, at)| self.verbs.items[at].clone()).collect()
+        let aliases = aliases();
+        let first_alias = FrontEnd::Terminal.verbs().len();
+        let best = self.verbs.names.best(typed, limit.saturating_add(aliases.len()));
+        let best: Vec<&Item> = best.into_iter().map(|(_, at)| &self.verbs.items[at]).collect();
+        let is_repeat = |item: &Item| match item {
+            Item::Verb(at) if *at >= first_alias => {
+                let (verb, _) = aliases[at - first_alias];
+                best.contains(&&Item::Verb(verb))
+            }
+            _ => false,
+        };
+        best.iter().copied().filter(|item| !is_repeat(item)).take(limit).cloned().collect()
     }
 
     /// The best matches for what follows an `@`. A definition comes before a file that matches as
@@ -249,7 +266,8 @@ impl Menu {
                 Description { kind: if name.ends_with('/') { "folder" } else { "file" }, ..file }
             }
             Item::Verb(at) => {
-                let verb = *FrontEnd::Terminal.verbs().get(*at)?;
+                let aliases = aliases().into_iter().map(|(_, alias)| alias);
+                let verb = FrontEnd::Terminal.verbs().into_iter().chain(aliases).nth(*at)?;
                 let name = reachable(catalog, &verb);
                 let hint = verb.hint.into();
                 let about = verb.about.into();

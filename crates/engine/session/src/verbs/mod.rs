@@ -1,9 +1,12 @@
 //! What a leading `/` does when it names no skill or command.
 
+mod prompts;
 mod table;
 
 use gremio_agent::composer::{ComposeError, Message, Operation};
 use gremio_catalog::Catalog;
+use gremio_host::Rewind;
+pub(crate) use table::aliases;
 pub use table::{FrontEnd, VerbInfo};
 
 use crate::Error;
@@ -11,7 +14,7 @@ use crate::Error;
 /// What a person's text turned out to be.
 #[derive(Clone, Debug)]
 pub struct Composed {
-    /// The message, which for a verb holds only its text.
+    /// The message. For a verb, it is the one that follows the verb, or else only its text.
     pub message: Message,
     /// If this is set, it is to be carried out, and the message is not to be sent to a thread.
     pub control: Option<Control>,
@@ -67,7 +70,19 @@ pub fn compose_among(
         Some(Parsed::Operation(operation)) => {
             Ok(Message { operation: Some(operation), ..plain }.into())
         }
-        Some(Parsed::Control(control)) => Ok(Composed { message: plain, control: Some(control) }),
+        Some(Parsed::Prompt(message)) => Ok(Message { text: plain.text, ..*message }.into()),
+        Some(Parsed::Control(control, arguments)) => {
+            let message = match control {
+                Control::SideQuestion => Message::plain(arguments),
+                Control::Plan => message_ending(catalog, &plain.text, arguments)?,
+                Control::Until(_) => {
+                    let task = arguments.split_once('\n').map_or("", |(_, task)| task.trim());
+                    message_ending(catalog, &plain.text, task)?
+                }
+                _ => plain,
+            };
+            Ok(Composed { message, control: Some(control) })
+        }
         None => match Message::read_among(catalog, text, is_taken) {
             Ok(message) => Ok(message.into()),
             Err(ComposeError::UnknownCommand { name, .. }) => {
@@ -78,6 +93,17 @@ pub fn compose_among(
             Err(error) => Err(error.into()),
         },
     }
+}
+
+/// Reads the message that is the `end` of a verb's `whole` text.
+fn message_ending(catalog: &Catalog, whole: &str, end: &str) -> Result<Message, ComposeError> {
+    let mut message = Message::read(catalog, end)?;
+    // A front end settles an ambiguous mention in the text that was typed.
+    let start = whole.len() - end.len();
+    for ambiguity in &mut message.ambiguities {
+        ambiguity.range = start + ambiguity.range.start..start + ambiguity.range.end;
+    }
+    Ok(message)
 }
 
 /// Reads `!command`, for a front end where a person types. Gives `None` for any other text.
@@ -109,6 +135,32 @@ pub enum Control {
         /// Whether later edits are overwritten too.
         force: bool,
     },
+    /// Offers the turns that can be rewound.
+    ChooseTurn,
+    /// Offers what can be taken back of the last turns.
+    ChooseRewind {
+        /// How many turns.
+        turns: usize,
+    },
+    /// Takes the talk, the files or both back to before an earlier turn.
+    Rewind(Rewind),
+    /// Shows what the thread changed.
+    Diff {
+        /// Only in this turn, where the last is 1.
+        back: Option<usize>,
+    },
+    /// Changes to the plan agent, and sends it the message if there is one.
+    Plan,
+    /// Asks the message of the model, outside the thread.
+    SideQuestion,
+    /// Has the agent work until this check passes, on the message if there is one.
+    Until(String),
+    /// Says what the thread has used.
+    Cost,
+    /// Copies the last answer.
+    Copy,
+    /// Lists the apps.
+    Apps,
     /// Changes to this model.
     Model(String),
     /// Changes to this agent.
@@ -146,6 +198,14 @@ impl Control {
             Self::Fork => "fork",
             Self::Undo { .. } => "undo",
             Self::Redo { .. } => "redo",
+            Self::ChooseTurn | Self::ChooseRewind { .. } | Self::Rewind(_) => "rewind",
+            Self::Diff { .. } => "diff",
+            Self::Plan => "plan",
+            Self::SideQuestion => "btw",
+            Self::Until(_) => "until",
+            Self::Cost => "cost",
+            Self::Copy => "copy",
+            Self::Apps => "mcp",
             Self::Model(_) => "model",
             Self::Agent(_) => "agent",
             Self::Skills(_) => "skills",
@@ -186,12 +246,15 @@ pub enum SkillChange {
 /// Before a verb's name, it reaches the verb though a skill or command has that name.
 pub const OWN: &str = "gremio:";
 
-enum Parsed {
+enum Parsed<'a> {
     Operation(Operation),
-    Control(Control),
+    /// A verb that stands for a prompt.
+    Prompt(Box<Message>),
+    /// A verb, with its arguments.
+    Control(Control, &'a str),
 }
 
-fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, InputError> {
+fn parse<'a>(catalog: &Catalog, text: &'a str) -> Result<Option<Parsed<'a>>, InputError> {
     let Some(rest) = text.strip_prefix('/') else { return Ok(None) };
     let (written, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
     let lower = written.to_lowercase();
@@ -206,8 +269,11 @@ fn parse(catalog: &Catalog, text: &str) -> Result<Option<Parsed>, InputError> {
     if let Some(operation) = operation(verb.name, rest) {
         return Ok(Some(Parsed::Operation(operation)));
     }
+    if let Some(message) = prompts::message(&catalog.places, verb.name, rest) {
+        return Ok(Some(Parsed::Prompt(Box::new(message))));
+    }
     match control(verb.name, rest) {
-        Some(control) => Ok(Some(Parsed::Control(control))),
+        Some(control) => Ok(Some(Parsed::Control(control, rest))),
         None => Err(InputError::Usage { form: verb.form() }),
     }
 }
@@ -233,6 +299,17 @@ fn control(verb: &str, arguments: &str) -> Option<Control> {
         ("fork", "") => Control::Fork,
         ("undo", "" | "force" | "--force") => Control::Undo { force: !arguments.is_empty() },
         ("redo", "" | "force" | "--force") => Control::Redo { force: !arguments.is_empty() },
+        ("rewind", "") => Control::ChooseTurn,
+        ("rewind", _) => rewind(&arguments.to_lowercase())?,
+        ("diff", "") => Control::Diff { back: None },
+        ("diff", back) => Control::Diff { back: Some(turn_count(back)?) },
+        ("plan", _) => Control::Plan,
+        ("btw" | "until", "") => return None,
+        ("btw", _) => Control::SideQuestion,
+        ("until", _) => Control::Until(arguments.lines().next()?.trim().into()),
+        ("cost", "") => Control::Cost,
+        ("copy", "") => Control::Copy,
+        ("mcp", "") => Control::Apps,
         ("model", id) => Control::Model(id.into()),
         ("agent", name) => Control::Agent(bare(name)),
         ("skills", "") => Control::Skills(None),
@@ -252,6 +329,24 @@ fn control(verb: &str, arguments: &str) -> Option<Control> {
         ("quit", "") => Control::Quit,
         _ => return None,
     })
+}
+
+fn rewind(arguments: &str) -> Option<Control> {
+    let mut words: Vec<&str> =
+        arguments.split_whitespace().map(|word| word.trim_start_matches("--")).collect();
+    let force = words.pop_if(|word| *word == "force").is_some();
+    let turns = turn_count(words.first()?)?;
+    let what = match words[1..] {
+        [] if !force => return Some(Control::ChooseRewind { turns }),
+        [] => "both",
+        [what @ ("talk" | "files" | "both")] => what,
+        _ => return None,
+    };
+    Some(Control::Rewind(Rewind { turns, talk: what != "files", files: what != "talk", force }))
+}
+
+fn turn_count(word: &str) -> Option<usize> {
+    word.parse().ok().filter(|turns| *turns > 0)
 }
 
 fn skill_change(arguments: &str) -> Option<(SkillChange, String)> {
@@ -281,13 +376,30 @@ mod tests {
         let in_editor = FrontEnd::Editor.verbs();
         for verb in FrontEnd::Terminal.verbs() {
             let is_offered = in_editor.iter().any(|offered| offered.name == verb.name);
-            match control(verb.name, "") {
+            match control(verb.name, "").or_else(|| control(verb.name, "word")) {
                 Some(control) => {
                     assert_eq!(control.name(), verb.name);
                     assert_eq!(control.refusal_in_editor().is_none(), is_offered, "{verb:?}");
                 }
-                None => assert!(operation(verb.name, "word").is_some() && is_offered, "{verb:?}"),
+                None => {
+                    let is_prompt = matches!(verb.name, "review" | "init");
+                    assert!(is_prompt || operation(verb.name, "word").is_some(), "{verb:?}");
+                    assert!(is_offered, "{verb:?}");
+                }
             }
+        }
+    }
+
+    #[test]
+    fn a_rewind_happens_only_when_it_says_how_far_and_with_what() {
+        let rewinds =
+            |talk, files, force| Some(Control::Rewind(Rewind { turns: 2, talk, files, force }));
+        assert_eq!(control("rewind", "2"), Some(Control::ChooseRewind { turns: 2 }));
+        assert_eq!(control("rewind", "2 Talk"), rewinds(true, false, false));
+        assert_eq!(control("rewind", "2 --files --force"), rewinds(false, true, true));
+        assert_eq!(control("rewind", "2 force"), rewinds(true, true, true));
+        for wrong in ["0", "-1", "talk", "force", "2 all", "2 talk files"] {
+            assert_eq!(control("rewind", wrong), None, "{wrong}");
         }
     }
 

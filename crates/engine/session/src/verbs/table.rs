@@ -91,6 +91,12 @@ const EDITOR_HAS_THE_MICROPHONE: InEditor = InEditor::Declined(
     "`/voice` is for the terminal interface. Here, use the dictation of the editor or of the \
      system.",
 );
+const EDITOR_RUNS_NO_LOOP: InEditor = InEditor::Declined(
+    "`/until` is for the terminal interface, as an editor starts every turn. Scripts have `gremio \
+     run --until`.",
+);
+const EDITOR_HAS_THE_CLIPBOARD: InEditor =
+    InEditor::Declined("`/copy` is for the terminal interface. Here, use the editor's own copy.");
 const WATCH_HINT: &str = gremio_devices::WatchRequest::HINT;
 const VOICE_HINT: &str = "[off|hands-free|aloud|en|es|auto]";
 
@@ -117,6 +123,25 @@ static VERBS: &[Verb] = &[
         .in_room(2, "<name>", "Take a skill, doc, file, app or device out of this room"),
     verb("undo", "[force]", "Put back the files that the last turn changed"),
     verb("redo", "[force]", "Bring back what the last undo took away"),
+    verb(
+        "rewind",
+        "[N [talk|files|both]]",
+        "Take the talk, the files or both back to an earlier turn",
+    ),
+    verb("diff", "[N]", "Show what this thread changed, or only the Nth turn from its end"),
+    verb(
+        "review",
+        "[branch|commit]",
+        "Have a read-only agent review the uncommitted changes, or these",
+    ),
+    verb("init", "[what to stress]", "Draft AGENTS.md, or improve it"),
+    verb("plan", "[message]", "Go to the plan agent"),
+    verb("until", "<check>", "Work until a command succeeds or an agent passes it")
+        .in_editor(EDITOR_RUNS_NO_LOOP),
+    verb("btw", "<question>", "Ask a side question that stays out of the thread"),
+    verb("cost", "", "Show what this thread has used").aliases(&["usage"]),
+    verb("copy", "", "Copy the last answer").in_editor(EDITOR_HAS_THE_CLIPBOARD),
+    verb("mcp", "", "List the apps and their state").aliases(&["apps"]),
     verb("fork", "", "Go on in a copy of this thread").in_editor(EDITOR_OWNS_THREADS).in_room(
         9,
         "",
@@ -179,6 +204,15 @@ impl VerbInfo {
     pub fn form(&self) -> String {
         format!("/{} {}", self.name, self.hint).trim_end().into()
     }
+}
+
+/// The terminal's verbs under their other names, each after its verb's place among them.
+pub(crate) fn aliases() -> Vec<(usize, VerbInfo)> {
+    let verbs = VERBS.iter().filter(|verb| verb.in_terminal).enumerate();
+    let renamed = verbs.flat_map(|(at, verb)| {
+        verb.aliases.iter().map(move |name| (at, VerbInfo { name, ..verb.info }))
+    });
+    renamed.collect()
 }
 
 /// The terminal's verb that has this name or alias, in lower case.

@@ -56,8 +56,27 @@ fn thousands_of_skills_make_a_bounded_list_and_all_still_run() {
     editor.prompt("/s1999");
     has(&editor.shown(), &["Body 1999."]);
     let listed = commands(&editor);
-    assert!(listed.len() < 520 && listed.contains(&"zip") && !listed.contains(&"s1999"));
+    assert!(listed.len() < 540 && listed.contains(&"zip") && !listed.contains(&"s1999"));
     has(&editor.prompt("/skills"), &["- `/skills @s0000` on", "more."]);
+}
+
+#[test]
+fn an_editor_rewinds_diffs_plans_and_asks_on_the_side() {
+    let world = World::new();
+    let script = [write("a", "1\n"), say("Wrote."), say("On the side."), say("A plan.")];
+    let mut editor = Editor::open(&world, script);
+    editor.prompt("write it");
+    has(&editor.prompt("/diff"), &["```diff\ndiff --git a/a b/a", "+1\n```"]);
+    has(&editor.prompt("/btw why"), &["On the side."]);
+    has(&editor.prompt("/rewind"), &["- `/rewind 1` write it: ", "1 file changed"]);
+    has(&editor.prompt("/rewind 1"), &["- `/rewind 1 talk` Talk only"]);
+    has(&editor.prompt("/rewind 1 both"), &["Removed a.", "Rewound 1 turn.", "write it"]);
+    has(&editor.prompt("/plan think"), &["A plan."]);
+    has(&editor.shown(), &["plan mode", "think"]);
+    lacks(&editor.shown(), &["write it", "On the side."]);
+    assert_eq!(editor.updates("current_mode_update").pop().unwrap()["currentModeId"], "plan");
+    has(&editor.prompt("/cost"), &["400 tokens in"]);
+    has(&editor.prompt("/until true"), &["is for the terminal interface"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod composer;
+mod daily;
 mod devices;
 mod first_run;
 mod grants;

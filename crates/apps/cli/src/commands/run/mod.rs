@@ -10,7 +10,7 @@ use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status};
 use gremio_catalog::Catalog;
 use gremio_catalog::contract::PassFail;
-use gremio_session::until::Check;
+use gremio_session::until::{Check, USUAL_ROUNDS};
 use gremio_session::verbs::{self, Composed};
 use gremio_session::{Approvals, Session};
 use view::View;
@@ -45,7 +45,7 @@ pub struct Arguments {
     #[arg(long, value_name = "AGENT|COMMAND", conflicts_with_all = ["continues", "thread"])]
     until: Option<String>,
     /// The most rounds of --until
-    #[arg(long, value_name = "N", default_value = "5", requires = "until")]
+    #[arg(long, value_name = "N", default_value_t = USUAL_ROUNDS, requires = "until")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     max_rounds: u64,
     /// Start no round of --until once this many US dollars are spent
@@ -109,7 +109,7 @@ pub fn run(arguments: &Arguments) -> Result {
 fn compose(catalog: &Catalog, prompt: &str, continues: bool) -> Result<Message> {
     let Composed { mut message, control } = verbs::compose(catalog, prompt)?;
     if control.is_some() {
-        let verb = message.text.split_whitespace().next().unwrap_or_default();
+        let verb = prompt.split_whitespace().next().unwrap_or_default();
         return Err(Failure::usage(format!(
             "`{verb}` is for the terminal interface; `gremio --help` has the commands for scripts"
         )));

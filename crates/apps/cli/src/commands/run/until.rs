@@ -2,13 +2,11 @@
 
 use gremio_agent::composer::Message;
 use gremio_agent::{Outcome, Status, ThreadId};
-use gremio_catalog::contract::PassFail;
-use gremio_llm::Usage;
 use gremio_session::Session;
-use gremio_session::until::{Check, Step, feedback, shell_verdict};
+use gremio_session::until::{Check, Judgement, Limit, Rounds, Step, feedback, run_shell};
 
 use super::{Arguments, Console};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::screen;
 
 /// Returns the last round's thread and answer, with the last check's verdict and the usage of all.
@@ -21,46 +19,41 @@ pub(super) async fn repeat(
     arguments: &Arguments,
 ) -> Result<(ThreadId, Outcome)> {
     let described = [task.text.as_str(), &task.appended].join("\n\n");
-    let mut usage = Usage::default();
-    let mut changed = Vec::new();
+    let mut rounds = Rounds::new(&described, arguments.max_rounds, arguments.max_cost);
     let mut message = task.clone();
-    let mut round = 0;
     loop {
-        round += 1;
-        console.view.progress(&format!("Round {round} of at most {}", arguments.max_rounds));
+        console.view.progress(&rounds.begin());
         let mut session = base.new_thread().build().await?;
-        let mut work = console.show_turn(&mut session, message).await?;
+        let work = console.show_turn(&mut session, message).await?;
         let thread = session.id().clone();
-        usage += work.usage;
-        changed.append(&mut work.changed);
-        changed.sort();
-        changed.dedup();
-        let work = Outcome { usage, changed: changed.clone(), ..work };
+        rounds.add_work(&work);
+        let work = Outcome { usage: rounds.usage, changed: rounds.changed.clone(), ..work };
         if work.status != Status::Done {
             return Ok((thread, work));
         }
 
-        let step = check.step(base.agent(), base.places(), described.trim(), &changed);
-        let Outcome { status, error, verdict, findings, answer, usage: spent, .. } =
-            run_check(console, base, step, &thread).await?;
-        usage += spent;
-        let checked = Outcome { status, error, verdict, findings, usage, ..work };
-        if verdict != Some(PassFail::Fail) {
-            console.view.progress(if status == Status::Done {
-                "The check passed."
-            } else {
-                "The check did not finish."
-            });
-            return Ok((thread, checked));
+        let checked = run_check(console, base, rounds.step(check, base), &thread).await?;
+        let judgement = rounds.judge(&checked)?;
+        let Outcome { status, error, verdict, findings, answer, .. } = checked;
+        match judgement {
+            Judgement::Passed => console.view.progress("The check passed."),
+            Judgement::Unfinished => console.view.progress("The check did not finish."),
+            Judgement::Stopped(limit) => {
+                let rounds = screen::count(rounds.begun as usize, "round");
+                let limit = describe(limit);
+                screen::note(&format!(
+                    "The check still fails after {rounds}, and {limit}:\n{answer}"
+                ));
+            }
+            Judgement::Again => {
+                console.view.progress(&format!("The check failed:\n{answer}"));
+                let appended = format!("{}\n\n{}", task.appended, feedback(&answer));
+                message = Message { appended: appended.trim_start().into(), ..task.clone() };
+                continue;
+            }
         }
-        if let Some(limit) = limit_reached(round, &usage, arguments) {
-            let rounds = screen::count(round as usize, "round");
-            screen::note(&format!("The check still fails after {rounds}, and {limit}:\n{answer}"));
-            return Ok((thread, checked));
-        }
-        console.view.progress(&format!("The check failed:\n{answer}"));
-        let appended = format!("{}\n\n{}", task.appended, feedback(&answer));
-        message = Message { appended: appended.trim_start().into(), ..task.clone() };
+        let usage = rounds.usage;
+        return Ok((thread, Outcome { status, error, verdict, findings, usage, ..work }));
     }
 }
 
@@ -72,39 +65,25 @@ async fn run_check(
     work: &ThreadId,
 ) -> Result<Outcome> {
     match step {
-        Step::Shell(command) => {
-            let checked = tokio::select! {
-                checked = base.machine().check(command, work) => checked.map_err(Failure::usage)?,
-                () = console.signals.next() => {
-                    return Ok(Outcome { status: Status::Interrupted, ..Outcome::default() });
-                }
-            };
-            let (passed, answer) = shell_verdict(command, checked)?;
-            let verdict = Some(if passed { PassFail::Pass } else { PassFail::Fail });
-            Ok(Outcome { verdict, answer, ..Outcome::default() })
-        }
+        Step::Shell(command) => tokio::select! {
+            checked = run_shell(base, command, work) => Ok(checked?),
+            () = console.signals.next() => {
+                Ok(Outcome { status: Status::Interrupted, ..Outcome::default() })
+            }
+        },
         Step::Turn { agent, message } => {
             let builder = base.new_thread().with_agent(*agent, true).parent(work.clone());
-            let outcome = console.show_turn(&mut builder.build().await?, *message).await?;
-            if outcome.status == Status::Done && outcome.verdict.is_none() {
-                return Err(Failure::unfinished(
-                    "the check gave no verdict; give its agent `output: pass-fail`",
-                ));
-            }
-            Ok(outcome)
+            console.show_turn(&mut builder.build().await?, *message).await
         }
     }
 }
 
-fn limit_reached(round: u64, usage: &Usage, arguments: &Arguments) -> Option<String> {
-    match (arguments.max_cost, usage.cost) {
-        _ if round >= arguments.max_rounds => Some("that is the limit (--max-rounds)".into()),
-        (Some(limit), Some(cost)) if cost >= limit => {
-            Some(format!("${cost:.4} is spent (--max-cost)"))
+fn describe(limit: Limit) -> String {
+    match limit {
+        Limit::Rounds => "that is the limit (--max-rounds)".into(),
+        Limit::Cost(cost) => format!("${cost:.4} is spent (--max-cost)"),
+        Limit::UnknownPrice => {
+            "--max-cost cannot be kept, as this model's price is unknown; use --max-rounds".into()
         }
-        (Some(_), None) => Some(
-            "--max-cost cannot be kept, as this model's price is unknown; use --max-rounds".into(),
-        ),
-        _ => None,
     }
 }

@@ -1,13 +1,17 @@
 //! `gremio thread`
 
+mod changes;
+
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use gremio_catalog::{Places, file_names};
-use gremio_host::{Direction, Pruned, Sqlite, ThreadSummary};
+use gremio_catalog::Places;
+use gremio_host::{Direction, Pruned, Rewind, Sqlite, ThreadSummary};
 use gremio_session::transcript;
 use gremio_sys::text;
 use serde_json::json;
 
+use self::changes::Changes;
 use crate::failure::{Exit, Failure, Result};
 use crate::{screen, setup};
 
@@ -67,6 +71,31 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Take the talk and the files back to before an earlier turn
+    Rewind {
+        #[command(flatten)]
+        target: Target,
+        /// How many turns to take back
+        #[arg(long, value_name = "N", default_value = "1")]
+        turns: NonZeroUsize,
+        /// Leave the files as they are
+        #[arg(long, conflicts_with_all = ["files_only", "force"])]
+        talk_only: bool,
+        /// Leave the talk as it is
+        #[arg(long)]
+        files_only: bool,
+        /// Overwrite later edits too
+        #[arg(long)]
+        force: bool,
+    },
+    /// What a thread changed, without your own edits, as a patch
+    Diff {
+        #[command(flatten)]
+        target: Target,
+        /// Only this turn, counted from the end: 1 is the last
+        #[arg(long, value_name = "N")]
+        turn: Option<NonZeroUsize>,
+    },
     /// Free disk space by deleting the saved output of every project's threads
     Prune {
         /// Also delete the threads that have not been used for this many days, with their undo
@@ -95,6 +124,14 @@ pub fn run(command: &Command) -> Result {
     let places = setup::places()?;
     let store = Sqlite::new(&places);
     let find = |target: &Target| store.find(target.id.as_deref(), &places.root);
+    let changes = |target: &Target| -> Result<Changes> {
+        Ok(Changes {
+            store: &store,
+            places: &places,
+            thread: find(target)?.id,
+            as_json: target.json,
+        })
+    };
     match command {
         Command::List { all, mcp, json } => {
             let root = Some(&*places.root).filter(|_| !all);
@@ -133,10 +170,18 @@ pub fn run(command: &Command) -> Result {
             }
         }
         Command::Undo { target, force } => {
-            return undo(&store, &find(target)?, Direction::Undo, *force, target.json, &places);
+            return changes(target)?.undo(Direction::Undo, *force);
         }
         Command::Redo { target, force } => {
-            return undo(&store, &find(target)?, Direction::Redo, *force, target.json, &places);
+            return changes(target)?.undo(Direction::Redo, *force);
+        }
+        Command::Rewind { target, turns, talk_only, files_only, force } => {
+            let rewind =
+                Rewind { turns: turns.get(), talk: !files_only, files: !talk_only, force: *force };
+            return changes(target)?.rewind(rewind);
+        }
+        Command::Diff { target, turn } => {
+            return changes(target)?.diff(turn.map(NonZeroUsize::get));
         }
         Command::Prune { older_than, dry_run, json } => {
             report_pruned(&store.prune(*older_than, *dry_run)?, *dry_run, *json)
@@ -191,43 +236,4 @@ fn report_pruned(pruned: &Pruned, is_dry_run: bool, as_json: bool) {
     let verb = if is_dry_run { "Would remove" } else { "Removed" };
     let threads = screen::count(pruned.threads.len(), "thread");
     screen::line(&format!("{verb} {threads} and {} of saved files.", text::size(pruned.bytes)));
-}
-
-fn undo(
-    store: &Sqlite,
-    thread: &ThreadSummary,
-    direction: Direction,
-    force: bool,
-    as_json: bool,
-    places: &Places,
-) -> Result {
-    let undone = gremio_host::undo(store, places, &thread.id, direction, force);
-    let undone = setup::block_on(async { Ok(undone.await?) })?.unwrap_or_default();
-    if undone.skipped_last_turn {
-        screen::note(gremio_host::EARLIER_TURN);
-    }
-    let groups = [
-        ("restored", &undone.restored, ""),
-        ("removed", &undone.removed, ""),
-        ("kept", &undone.kept, " (edited since; --force overwrites it)"),
-        ("unsaved", &undone.unsaved, " (no copy of it was kept)"),
-    ];
-    if as_json {
-        let groups = groups.iter().map(|(name, files, _)| {
-            let files: Vec<_> = files.iter().map(|file| file_names::spelled(file)).collect();
-            (name.to_string(), json!(files))
-        });
-        screen::json(
-            &groups.chain([("thread".into(), json!(thread.id))]).collect::<serde_json::Map<_, _>>(),
-        );
-    } else if groups.iter().all(|(_, files, _)| files.is_empty()) {
-        screen::line(&format!("Thread {} has no changes to {}.", thread.id, direction.name()));
-    } else {
-        for (name, files, why) in groups {
-            for file in files {
-                screen::line(&format!("{name:9}{}{why}", places.show(file)));
-            }
-        }
-    }
-    Ok(if undone.kept.is_empty() && undone.unsaved.is_empty() { Exit::Done } else { Exit::Fail })
 }

@@ -1,14 +1,20 @@
-//! The check of a loop that repeats a task until it passes, for `run --until` and for evals.
+//! The check of a loop that repeats a task until it passes, for `run --until`, `/until` and evals.
+
+mod in_thread;
+mod rounds;
 
 use std::path::PathBuf;
 
 use gremio_agent::composer::Message;
-use gremio_catalog::contract::Output;
+use gremio_agent::{Outcome, ThreadId};
+use gremio_catalog::contract::{Output, PassFail};
 use gremio_catalog::{Agent, Catalog, Places};
 use gremio_host::Checked;
 use gremio_sys::programs;
+pub use in_thread::{Loop, Progress};
+pub use rounds::{Judgement, Limit, Rounds, USUAL_ROUNDS};
 
-use crate::{Error, Result, agent_named};
+use crate::{Error, Result, Session, agent_named};
 
 /// The most changed files that a checking agent is told of.
 const MAX_FILES: usize = 200;
@@ -94,6 +100,25 @@ pub fn shell_verdict(command: &str, Checked { code, output }: Checked) -> Result
         return Err(Error::UnknownCheck { command: command.into(), output: output.trim().into() });
     }
     Ok((code == Some(0), format!("$ {command}\n{output}")))
+}
+
+/// Runs a shell check on the session's machine. The outcome's answer is what the next round should
+/// know, and long output is saved with the thread that did the `work`.
+pub fn run_shell(
+    session: &Session,
+    command: &str,
+    work: &ThreadId,
+) -> impl Future<Output = Result<Outcome>> + Send + use<> {
+    let machine = session.machine.clone();
+    let command = command.to_string();
+    let work = work.clone();
+    async move {
+        let checked = machine.check(&command, &work).await;
+        let checked = checked.map_err(|error| Error::Check(error.into()))?;
+        let (passed, answer) = shell_verdict(&command, checked)?;
+        let verdict = Some(if passed { PassFail::Pass } else { PassFail::Fail });
+        Ok(Outcome { verdict, answer, ..Outcome::default() })
+    }
 }
 
 /// What follows the task in a round after a failed check.
