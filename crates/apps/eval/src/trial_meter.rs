@@ -177,6 +177,10 @@ impl Provider for MeteredProvider {
         self.model.provider.prepare(preparation, sink).await
     }
 
+    fn can_search(&self, mode: gremio_llm::SearchMode) -> bool {
+        self.model.provider.can_search(mode)
+    }
+
     fn show(&self, request: &Request) -> Result<String, ProviderError> {
         self.model.provider.show(request)
     }

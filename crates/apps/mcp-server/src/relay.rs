@@ -49,7 +49,7 @@ impl CallRecord {
             EventKind::ToolFinished { content, is_error, .. } if is_own => {
                 self.result = Some((content.clone(), *is_error))
             }
-            EventKind::SubagentStarted { agent, child } if is_own => {
+            EventKind::SubagentStarted { agent, child, .. } if is_own => {
                 self.agent = Some((agent.clone(), child.clone()))
             }
             EventKind::TurnEnded(outcome) if is_from_agent => self.answer = Some(outcome.clone()),

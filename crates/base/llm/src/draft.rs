@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::repair::fresh_id;
-use crate::{Delta, Part, Reply, Sink, Stop, ToolCall, Usage};
+use crate::{Delta, Part, Reply, Searched, Sink, Source, Stop, ToolCall, Usage};
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_PARTS: usize = 4096;
@@ -38,6 +38,7 @@ struct Piece {
 pub(crate) struct ReplyDraft<'a> {
     pub stop: Stop,
     pub usage: Usage,
+    searched: Option<Box<Searched>>,
     pieces: Vec<Piece>,
     bytes: usize,
     sink: Sink<'a>,
@@ -45,7 +46,35 @@ pub(crate) struct ReplyDraft<'a> {
 
 impl<'a> ReplyDraft<'a> {
     pub fn new(sink: Sink<'a>) -> Self {
-        Self { stop: Stop::Done, usage: Usage::default(), pieces: Vec::new(), bytes: 0, sink }
+        Self {
+            stop: Stop::Done,
+            usage: Usage::default(),
+            searched: None,
+            pieces: Vec::new(),
+            bytes: 0,
+            sink,
+        }
+    }
+
+    /// The record of the provider's searches, which is started if there is none.
+    pub fn searched(&mut self) -> &mut Searched {
+        self.searched.get_or_insert_default()
+    }
+
+    /// Adds a page that a search found, or fills in what was not known of it.
+    pub fn add_source(&mut self, source: Source) {
+        let Source { url, title, excerpt, .. } = &source;
+        self.bytes += url.len() + title.len() + excerpt.len();
+        let sources = &mut self.searched().sources;
+        if let Some(known) = sources.iter_mut().find(|known| known.url == *url) {
+            for (field, value) in [(&mut known.title, title), (&mut known.excerpt, excerpt)] {
+                if field.is_empty() {
+                    field.push_str(value);
+                }
+            }
+        } else if sources.len() <= MAX_PARTS {
+            sources.push(source);
+        }
     }
 
     /// Starts a new part.
@@ -133,7 +162,8 @@ impl<'a> ReplyDraft<'a> {
     }
 
     pub fn check_size(&self) -> Result<(), Failure> {
-        if self.bytes > MAX_BYTES || self.pieces.len() > MAX_PARTS {
+        let sources = self.searched.as_ref().map_or(0, |searched| searched.sources.len());
+        if self.bytes > MAX_BYTES || self.pieces.len() + sources > MAX_PARTS {
             return Err(Failure::Oversized("16 MiB or 4096 parts for one reply"));
         }
         Ok(())
@@ -159,6 +189,12 @@ impl<'a> ReplyDraft<'a> {
                 }
             }
         }
-        Reply { model: String::new(), parts, stop: self.stop, usage: self.usage }
+        Reply {
+            model: String::new(),
+            parts,
+            stop: self.stop,
+            usage: self.usage,
+            searched: self.searched,
+        }
     }
 }

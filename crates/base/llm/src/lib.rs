@@ -26,6 +26,7 @@ mod provider;
 mod remote;
 mod repair;
 mod schema;
+mod search;
 mod secret;
 mod served;
 mod service;
@@ -46,6 +47,7 @@ pub use provider::{
     AnswerFormat, Delta, Progress, Provider, ProviderError, Request, RuledOut, Sink, ToolSpec,
 };
 pub use remote::RetryPolicy;
+pub use search::{SearchMode, Searched, Source};
 pub use secret::Secret;
 pub use served::{Preparation, Served};
 pub use service::{SERVICES, Service};

@@ -5,6 +5,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Searched;
+
 /// One entry of a conversation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
@@ -85,6 +87,9 @@ pub struct Reply {
     pub stop: Stop,
     /// What the request and the reply used.
     pub usage: Usage,
+    /// What the provider's own search found, if the request [asked](crate::Request::search) for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searched: Option<Box<Searched>>,
 }
 
 impl Reply {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Message, Preparation, Reply, Served};
+use crate::{Message, Preparation, Reply, SearchMode, Served};
 
 /// A model that can be asked. Only [`Self::complete`] has to be written.
 ///
@@ -51,6 +51,11 @@ pub trait Provider: Send + Sync {
         Served::default()
     }
 
+    /// Whether it heeds [`Request::search`] in this mode. The default cannot search.
+    fn can_search(&self, _mode: SearchMode) -> bool {
+        false
+    }
+
     /// Returns exactly what `complete` would send: an HTTP body, or the text that a local model
     /// reads. The default prints the request itself.
     fn show(&self, request: &Request) -> Result<String, ProviderError> {
@@ -83,6 +88,8 @@ pub struct Request {
     pub answer_format: Option<AnswerFormat>,
     /// Calls that cannot help now. Providers that decode under a grammar never make them.
     pub ruled_out: Vec<RuledOut>,
+    /// Gives the model its provider's own web search, in place of `tools`.
+    pub search: Option<SearchMode>,
 }
 
 impl Request {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use gremio_sys::lock;
+use serde_json::Value;
 use tracing::{Instrument, debug, debug_span};
 
 use crate::failure::{Explainer, Failure};
@@ -17,10 +18,10 @@ use crate::transport::Transport;
 use crate::unsupported::{Feature, UnsupportedFeatures};
 use crate::waiting::announcing;
 use crate::wire::ollama::Ollama;
-use crate::wire::{Prompt, Wire};
+use crate::wire::{Prompt, SearchTool, Wire, to_json};
 use crate::{
-    Delta, Endpoint, ModelInfo, Preparation, Provider, ProviderError, Reply, Request, Served,
-    Service, Sink,
+    Delta, Endpoint, ModelInfo, Preparation, Provider, ProviderError, Reply, Request, SearchMode,
+    Served, Service, Sink,
 };
 
 /// A server that is down or mute seldom recovers, and its user is waiting to be told.
@@ -118,7 +119,7 @@ impl Remote {
         let takes_temperature = self.info.is_none_or(|info| info.takes_temperature)
             && unsupported.allows(Feature::Temperature);
         let (wire, window) = self.wire();
-        wire.encode(&Prompt {
+        let body = wire.encode(&Prompt {
             service: self.service,
             model: &self.model,
             info: self.info,
@@ -127,7 +128,18 @@ impl Remote {
             temperature: request.temperature.filter(|value| takes_temperature && value.is_finite()),
             unsupported,
             window,
-        })
+        });
+        let Some(search) = self.search_tool(request.search) else { return body };
+        let mut body: Value = serde_json::from_slice(&body).expect("every wire writes JSON");
+        for (name, value) in search.fields {
+            body[name] = value;
+        }
+        to_json(body)
+    }
+
+    /// A model outside the vendor's table is another's, behind a gateway that only speaks the wire.
+    fn search_tool(&self, mode: Option<SearchMode>) -> Option<SearchTool> {
+        self.info.and_then(|_| self.service.wire.search(mode?))
     }
 
     /// Makes one exchange with the server, and recovers what the server left unparsed.
@@ -203,11 +215,16 @@ impl Remote {
         outcome
     }
 
-    fn with_model_and_cost(&self, mut reply: Reply) -> Reply {
+    fn with_model_and_cost(&self, request: &Request, mut reply: Reply) -> Reply {
         reply.model.clone_from(&self.label);
         // A server that reports no usage has not thereby said that the reply was free.
         if reply.usage.cost.is_none() && reply.usage.input > 0 {
             reply.usage.cost = self.info.and_then(|info| info.cost(&reply.usage));
+        }
+        if let Some(tool) = self.search_tool(request.search)
+            && let Some(searched) = &reply.searched
+        {
+            *reply.usage.cost.get_or_insert_default() += tool.price * searched.searches as f64;
         }
         reply
     }
@@ -294,6 +311,10 @@ impl Provider for Remote {
         served
     }
 
+    fn can_search(&self, mode: SearchMode) -> bool {
+        self.search_tool(Some(mode)).is_some()
+    }
+
     fn show(&self, request: &Request) -> Result<String, ProviderError> {
         Ok(String::from_utf8_lossy(&self.encode(request, &lock(&self.unsupported))).into_owned())
     }
@@ -320,7 +341,7 @@ impl Provider for Remote {
                     // A refusal is known only by its wording, so it is remembered only once the
                     // request has succeeded without the feature.
                     lock(&self.unsupported).merge(unsupported);
-                    return Ok(self.with_model_and_cost(reply));
+                    return Ok(self.with_model_and_cost(request, reply));
                 }
                 Err(failure) => failure,
             };

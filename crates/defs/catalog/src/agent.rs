@@ -58,6 +58,8 @@ pub struct Agent {
     pub skills: Vec<String>,
     /// Whether it works in a git worktree of its own.
     pub worktree: bool,
+    /// Whether a model that starts it always works on meanwhile.
+    pub background: bool,
     pub contract: Contract,
     #[serde(skip)]
     pub prompt: String,
@@ -253,6 +255,7 @@ fn build(mut stack: Vec<Draft>, loader: &mut Loader) -> Option<Agent> {
         tools: listed.as_ref().map(|names| tools(names, origin.dialect)),
         skills: if preloads_skills { fields.words("skills") } else { Vec::new() },
         worktree: fields.says("isolation", "worktree"),
+        background: fields.flag("background") == Some(true),
         contract: Contract::read(&origin.path, &fields, &prompt, &mut loader.problems),
         profile: RuleSet::for_profile(&origin, &listed.unwrap_or_default(), &fields, loader.places),
         name,

@@ -26,7 +26,7 @@ pub(crate) fn agents() -> Vec<Draft> {
             "mode": "subagent",
             "description": "Read-only. Searches many files and returns the conclusion.",
             "permission": {"edit": "deny"},
-            "tools": ["read", "grep", "glob", "bash", "webfetch"],
+            "tools": ["read", "grep", "glob", "bash", "webfetch", "websearch"],
             "prompt": "Find what you are asked for, changing nothing. Answer briefly, with paths \
                 and line numbers.",
         },

@@ -38,6 +38,8 @@ pub struct Restrictions {
     pub no_blanket_approval: Option<String>,
     /// The setting under which only the org's skills and commands may run shell substitutions.
     pub no_substitutions: Option<String>,
+    /// The setting under which a web search may use only its provider's cache.
+    pub no_live_search: Option<String>,
     /// Every file and folder that restrictions were looked for in, and that exists.
     pub files: Vec<PathBuf>,
     pub(crate) hook_sources: HookSources,

@@ -65,6 +65,9 @@ pub struct Settings {
     /// Whether turns take a snapshot that can be gone back to.
     #[serde(default = "values::on", deserialize_with = "values::flag")]
     pub undo: bool,
+    /// The address of a SearXNG server, which `websearch` uses in place of the model's provider.
+    #[serde(default, deserialize_with = "values::text_or_unset")]
+    pub search_url: Option<String>,
     /// The Bun program, in place of the one on PATH.
     #[serde(default, deserialize_with = "values::text")]
     pub bun: Option<String>,

@@ -17,6 +17,7 @@ use crate::error::Halt;
 use crate::hooks::{self, HookedCall, Hooks};
 use crate::journal::{Batch, Journal};
 use crate::scope::TurnScope;
+use crate::subagents::ID_NOTE;
 use crate::tool_set::{ToolSet, why_withheld};
 use crate::{
     Actor, Arguments, EventKind, Host, Plan, StoreError, Tool, ToolContext, ToolError, ToolOutput,
@@ -335,8 +336,8 @@ fn hash_call(call: &ToolCall, result: &str, hasher: &mut DefaultHasher) {
     call.name.hash(hasher);
     call.arguments.hash(hasher);
     for line in result.lines() {
-        // The note on a long output names a file that is new each time.
-        if !line.starts_with("[output truncated") {
+        // These notes name a file or a thread that is new each time.
+        if !line.starts_with("[output truncated") && !line.starts_with(ID_NOTE) {
             line.hash(hasher);
         }
     }

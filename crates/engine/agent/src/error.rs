@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gremio_llm::ProviderError;
 use gremio_sys::json_schema::InvalidSchema;
 
-use crate::{HostError, SkillError, StoreError, UnreachableModel};
+use crate::{HostError, SkillError, StoreError, ThreadId, UnreachableModel};
 
 const BE_MORE_EXACT: &str = "name the file and the change more exactly, or use a larger model";
 
@@ -38,6 +38,10 @@ pub enum TurnError {
     SubagentDepth { limit: u64 },
     #[error("one turn may start {limit} subagents (`subagents_per_turn`); do the rest yourself")]
     SubagentCount { limit: u64 },
+    #[error("the agent with the id {child} is still working; wait for its answer")]
+    SubagentBusy { child: ThreadId },
+    #[error("the thread {child} is no longer stored; start a new agent")]
+    SubagentGone { child: ThreadId },
 
     /// A hook answered `continue: false`.
     #[error("stopped, as {reason}")]

@@ -220,10 +220,25 @@ pub enum EventKind {
     SubagentStarted {
         agent: String,
         child: ThreadId,
+        /// Whether the child has worked before, and goes on from there.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        resumed: bool,
+        /// The model that its caller asked for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        /// Whether its caller or its file asked for a separate checkout.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        worktree: bool,
     },
+    /// For a subagent in the background, this is stored together with its answer.
     SubagentFinished {
         agent: String,
         child: ThreadId,
+        usage: Usage,
+    },
+    /// A tool made a request of its own to the model's provider.
+    Spent {
+        tool: String,
         usage: Usage,
     },
     /// People were told something, which the model does not see.
@@ -243,6 +258,16 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// What the request that it records used.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::Reply(Reply { usage, .. })
+            | Self::Compacted(Compaction { usage, .. })
+            | Self::Spent { usage, .. } => Some(*usage),
+            _ => None,
+        }
+    }
+
     /// JSON holds only UTF-8, so a file name in another encoding is logged as the text that it
     /// spells.
     pub fn spell_paths(&mut self) {

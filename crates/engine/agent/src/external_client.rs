@@ -229,7 +229,7 @@ impl ClientRequest<'_> {
             stamps: FileStamps::default(),
             // The turn's own model is never asked, and only stands in for the client's.
             model: Model { window: ASSUMED_WINDOW, parameters: None, ..model.clone() },
-            delegation: Delegation { model, has_task_tool },
+            delegation: Delegation { model, has_task_tool, is_single_call: true },
             journal,
             catalog,
             agent,

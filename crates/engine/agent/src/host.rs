@@ -85,6 +85,22 @@ pub trait Host: Send + Sync {
         Vec::new()
     }
 
+    /// A line for each of the thread's jobs that still runs, for a model that may have forgotten.
+    fn running_jobs(&self, _context: &ToolContext) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The git branch that the project is on. It is asked for each message, and must be instant.
+    fn branch(&self, _places: &Places) -> Option<String> {
+        None
+    }
+
+    /// Whether the project has uncommitted changes. A thread's first request waits for this, so it
+    /// gives `None` sooner than take long.
+    async fn has_uncommitted_changes(&self, _places: &Places) -> Option<bool> {
+        None
+    }
+
     /// Masks the keys and other secrets in a text that is about to be stored or sent.
     fn redact(&self, _text: &mut String) {}
 
@@ -169,7 +185,7 @@ pub trait Host: Send + Sync {
         Err(Unsupported("save files").into())
     }
 
-    /// Makes a git worktree of the project for one subagent.
+    /// Makes a git worktree of the project for one subagent, or gives back the one that it left.
     async fn isolate(
         &self,
         _places: &Places,

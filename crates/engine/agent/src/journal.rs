@@ -133,6 +133,13 @@ impl Journal {
         self.subscribers.publish(Update::Delta { thread: self.thread.clone(), delta });
     }
 
+    /// For a reply that is not shown, shows only the waits for it.
+    pub fn show_waits(&self, delta: Delta) {
+        if matches!(delta, Delta::Retry { .. } | Delta::Waiting { .. }) {
+            self.show_delta(delta);
+        }
+    }
+
     /// Shows people a running command's output, without storing it.
     pub fn show_output(&self, text: &str) {
         let mut text = text.to_string();

@@ -10,6 +10,7 @@ mod active;
 mod answer;
 mod approvals;
 mod calls;
+mod checkout;
 mod compaction;
 pub mod composer;
 mod dry_run;

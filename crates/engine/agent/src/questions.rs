@@ -70,6 +70,7 @@ pub(crate) fn deed(action: &Action, places: &Places) -> String {
         return match key {
             NETWORK => "use the whole network".into(),
             UNSANDBOXED => "run this outside the sandbox".into(),
+            "websearch" => "search the web".into(),
             "edit" => "change the project's files".into(),
             _ => format!("use `{key}`"),
         };

@@ -44,7 +44,8 @@ impl ThreadShared {
         Ok(self.journal(thread, log, snapshot))
     }
 
-    /// A journal over a log that is open already. What a person granted in it holds again.
+    /// A journal over a log that is open already. What a person granted in their own thread holds
+    /// again. A subagent's log does not know what they have since taken back.
     pub fn journal(
         &self,
         thread: ThreadId,
@@ -52,7 +53,9 @@ impl ThreadShared {
         snapshot: HistorySnapshot,
     ) -> Arc<Journal> {
         let history = snapshot.history;
-        self.approvals.grant(history.granted.iter().cloned());
+        if self.approvals.root().is_none() {
+            self.approvals.grant(history.granted.iter().cloned());
+        }
         let subscribers = self.subscribers.clone();
         let journal = Arc::new(Journal::new(thread, log, history, self.host.clone(), subscribers));
         self.approvals.set_root(&journal);

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use gremio_sys::lock;
+use tokio::sync::Notify;
 
 use crate::composer::Message;
 
@@ -11,11 +12,20 @@ use crate::composer::Message;
 #[derive(Default)]
 pub(crate) struct Steering {
     waiting: Mutex<VecDeque<Box<Message>>>,
+    pushed: Notify,
 }
 
 impl Steering {
     pub fn push(&self, message: Box<Message>) {
         lock(&self.waiting).push_back(message);
+        self.pushed.notify_one();
+    }
+
+    /// Waits until there is a message to take.
+    pub async fn arrival(&self) {
+        while lock(&self.waiting).is_empty() {
+            self.pushed.notified().await;
+        }
     }
 
     pub fn take_next(&self) -> Option<Box<Message>> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gremio_catalog::builtin_tools;
 use gremio_catalog::permission::wildcard;
+use gremio_catalog::{Scope, builtin_tools};
 use gremio_llm::ToolSpec;
 
 use crate::journal::Journal;
@@ -117,6 +117,21 @@ impl ToolSet {
 
     pub fn offered_specs(&self) -> Vec<ToolSpec> {
         self.offered().map(|tool| tool.spec()).collect()
+    }
+
+    /// A warning for each tool that the agent's file lists, and that cannot work here.
+    pub fn listed_in_vain(&self) -> Vec<String> {
+        let agent = &self.filter.scope.agent;
+        if agent.origin.scope == Scope::Builtin {
+            return Vec::new();
+        }
+        let warning = |name: &String| {
+            let mut meant = self.current.iter().filter(|tool| names_tool(name, &***tool));
+            // A custom tool may stand in for a built-in one, and comes after it.
+            let obstacle = meant.next_back()?.obstacle(&self.filter.context)?;
+            Some(format!("`{}` runs without `{name}`: {obstacle}", agent.name))
+        };
+        agent.tools.iter().flatten().filter_map(warning).collect()
     }
 
     pub fn is_builtin(&self, tool: &Arc<dyn Tool>) -> bool {

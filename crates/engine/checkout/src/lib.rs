@@ -16,6 +16,7 @@ mod restore;
 mod snapshot;
 mod snapshots;
 mod state;
+mod status;
 mod storage;
 mod walk;
 mod worktree;
@@ -24,6 +25,7 @@ pub use error::CheckoutError;
 pub use git::Git;
 pub use restore::Undone;
 pub use snapshots::{Finished, Originals, PendingWrite, Snapshots};
+pub use status::{branch, has_uncommitted_changes};
 pub use worktree::Worktree;
 
 /// The largest file that is copied for undo. Files that git holds unchanged need no copy.

@@ -173,7 +173,7 @@ fn programs(git: &Git, folder: &Path) -> Result<BTreeSet<String>, CheckoutError>
 
 /// A git that runs none of those programs. It runs outside the sandbox, and the settings of a
 /// repository that came in an archive are a stranger's.
-fn without_programs(
+pub(crate) fn without_programs(
     folder: &Path,
     variables: &BTreeMap<String, String>,
 ) -> Result<Git, CheckoutError> {

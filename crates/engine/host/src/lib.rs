@@ -26,6 +26,7 @@ mod shell;
 mod store;
 mod tools;
 mod undo;
+mod websearch;
 
 pub use device_registry::{DeviceError, DeviceRegistry};
 pub use devices::Devices;
@@ -40,3 +41,4 @@ pub use project_grants::GrantsError;
 pub use runner::{Checked, CommandError};
 pub use store::{Pruned, Sqlite, ThreadSummary};
 pub use undo::{Direction, EARLIER_TURN, UndoError, Undone, originals, undo};
+pub use websearch::agents_without_search;

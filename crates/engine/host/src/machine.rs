@@ -7,6 +7,7 @@ mod unmask;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
@@ -266,6 +267,26 @@ impl Host for Machine {
         self.runner.jobs.news(context).await
     }
 
+    fn running_jobs(&self, context: &ToolContext) -> Vec<String> {
+        self.runner.jobs.reminders(context)
+    }
+
+    fn branch(&self, places: &Places) -> Option<String> {
+        gremio_checkout::branch(&places.root)
+    }
+
+    async fn has_uncommitted_changes(&self, places: &Places) -> Option<bool> {
+        const PATIENCE: Duration = Duration::from_millis(30);
+        // The trials of an eval must get the same prompt, however busy the machine is.
+        if places.hard_limits.is_some() {
+            return None;
+        }
+        let root = places.root.clone();
+        let variables = self.runner.variables().clone();
+        let look = blocking(move || gremio_checkout::has_uncommitted_changes(&root, &variables));
+        tokio::time::timeout(PATIENCE, look).await.ok()?
+    }
+
     fn redact(&self, text: &mut String) {
         self.runner.mask.apply(text);
         self.models.keys.redact(text);
@@ -338,6 +359,6 @@ impl Host for Machine {
         places: &Places,
         thread: &ThreadId,
     ) -> Result<Box<dyn Isolation>, HostError> {
-        Ok(Box::new(isolation::Isolated::create(&self.runner, places, thread).await?))
+        isolation::open(&self.runner, places, thread).await
     }
 }

@@ -195,6 +195,14 @@ impl Models {
         Choice::parse_among(mapped(id, &self.settings), &self.added)
     }
 
+    /// The model that an agent would run on, only to be looked at. An embedded one gives `None`.
+    pub fn stand_in_for(&self, agent: &gremio_catalog::Agent) -> Option<Model> {
+        let Choice::Remote { service, name } = &self.main else { return None };
+        let main = self.stand_in(service, name).ok()?;
+        let own = agent.models.iter().find_map(|name| self.resolve(name, &main).ok().flatten());
+        Some(own.unwrap_or(main))
+    }
+
     /// Whether the service has the key and the address that it needs.
     pub fn is_ready(&self, service: &'static Service) -> bool {
         self.connect(service, "any").is_ok()
@@ -349,6 +357,10 @@ impl Provider for Unasked {
         Err(ProviderError::Rejected(
             "this model only stands in for another; set GREMIO_MODEL".into(),
         ))
+    }
+
+    fn can_search(&self, mode: gremio_llm::SearchMode) -> bool {
+        self.0.can_search(mode)
     }
 
     fn show(&self, request: &Request) -> Result<String, ProviderError> {

@@ -139,7 +139,7 @@ impl Engine {
             cost: Some(0.0),
         };
         let parts = draft.transcript.into_parts(&format!("call_{input}"));
-        Ok(Reply { model: self.model.clone(), parts, stop, usage })
+        Ok(Reply { model: self.model.clone(), parts, stop, usage, searched: None })
     }
 
     /// Starts a reply. `streamed` is the text, if any, that an abandoned start has shown already.

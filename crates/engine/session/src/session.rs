@@ -481,9 +481,8 @@ impl Session {
 
     fn apply_event(&mut self, event: &Event) {
         let is_own = event.thread == self.id;
+        self.usage += event.kind.usage().unwrap_or_default();
         match &event.kind {
-            EventKind::Reply(reply) => self.usage += reply.usage,
-            EventKind::Compacted(compaction) => self.usage += compaction.usage,
             EventKind::ApprovalAsked { approval, .. } => self.handle_approval(approval.clone()),
             EventKind::TurnEnded(outcome) if is_own => {
                 self.unanswered.clear();

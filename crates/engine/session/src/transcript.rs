@@ -66,9 +66,11 @@ fn block(event: &Event, whole: bool) -> Option<String> {
         {
             "> Allowed".into()
         }
-        EventKind::SubagentStarted { agent, child } => {
-            format!("> Subagent `{agent}` started in thread {child}")
+        EventKind::SubagentStarted { agent, child, resumed, .. } => {
+            let verb = if *resumed { "resumed" } else { "started" };
+            format!("> Subagent `{agent}` {verb} in thread {child}")
         }
+        EventKind::Spent { tool, usage } => format!("> `{tool}` used {usage}"),
         EventKind::SubagentFinished { agent, child, usage } => {
             format!("> Subagent `{agent}` (thread {child}) used {}", usage)
         }

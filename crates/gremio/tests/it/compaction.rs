@@ -243,3 +243,33 @@ fn a_person_unloads_a_skill_whoever_loaded_it() {
     lacks(&run.shown(0), &["Stir.", "Knead.", "<file"]);
     has(&run.last(), &["unloaded this skill", "Stir."]);
 }
+
+#[test]
+fn a_running_job_is_named_after_every_summary() {
+    let world = World::new();
+    let sleep = unique_sleep();
+    let full = |mark: &str| {
+        let arguments = json!({"command": format!("echo {mark}")}).to_string();
+        let function = json!({"name": "bash", "arguments": arguments});
+        let call = json!({"index": 0, "id": mark, "function": function});
+        let delta = json!({"content": prose(mark, 3000), "tool_calls": [call]});
+        Response::chat(&delta, "tool_calls")
+    };
+    let start = call("bash", json!({"command": sleep, "background": true}));
+    let steps = gremio_testkit::playing(
+        [start].into_iter().chain(["a", "b", "c", "d", "e", "f"].map(full)).chain([say("done")]),
+    );
+    let server = Server::with(move |request| {
+        if request.body.contains("summar") && request.body.contains("Call no tool") {
+            say("It worked.")
+        } else {
+            steps(request)
+        }
+    });
+    let mut command = world.command(&server, &["--json", "go"]);
+    let output = command.env("GREMIO_CONTEXT_WINDOW", "10000").output().unwrap();
+    let run = Run::of(output).seen_by(&server).succeeded();
+    assert!(run.events().iter().filter(|event| event["summary"].is_object()).count() >= 2);
+    let last = server.received().pop().unwrap().body;
+    assert_eq!(last.matches(&format!("job %1 ({sleep})")).count(), 1, "{last}");
+}

@@ -23,10 +23,13 @@ fn the_caller_sees_the_inputs_and_is_sent_back_once() {
     let results = run.results();
     has(&results[0], &["was not started", "- Criterio de revisión: cómo"]);
     lacks(&results[0], &["rutaArchivo", "nivel"]);
-    assert_eq!(results[1], "PASS");
+    assert_eq!(answers(results)[1], "PASS");
     assert_eq!(run.requests.len(), 4);
     assert_eq!(
-        world.results(&[], [task("r", "Ruta archivo: a; criterio de revision: b"), say("PASS")]),
+        answers(
+            world
+                .results(&[], [task("r", "Ruta archivo: a; criterio de revision: b"), say("PASS")])
+        ),
         ["PASS"]
     );
     assert_eq!(world.run(&["@r whatever"], [say("PASS")]).succeeded().out, "PASS\n");

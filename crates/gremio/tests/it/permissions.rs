@@ -278,7 +278,7 @@ fn child_writes(files: &[(&str, &str)], parent: &str) -> bool {
         bash("python3 -c 'open(\"by-shell\", \"w\")'"),
         say("ok"),
     ];
-    assert_eq!(world.results(&["--agent", parent, "--trust", "--yes"], script), ["ok"]);
+    assert_eq!(answers(world.results(&["--agent", parent, "--trust", "--yes"], script)), ["ok"]);
     assert_eq!(world.has("by-tool"), world.has("by-shell"));
     world.has("by-tool")
 }

@@ -20,7 +20,7 @@ fn only_the_prompt_goes_in_and_only_the_answer_comes_out() {
     has(&run.shown(0), &["- a: About a", "- explore:", "- general:"]);
     has(&run.shown(2), &["Body of a.", "Child task", "File text"]);
     lacks(&run.shown(2), &["Parent talk", "Body of s."]);
-    assert_eq!(run.results(), ["Child answer"]);
+    assert_eq!(answers(run.results()), ["Child answer"]);
     lacks(&run.last(), &["File text", "Body of a."]);
     assert_eq!(run.done()["usage"]["input"], 400);
 
@@ -57,7 +57,8 @@ fn several_run_at_once_each_on_its_own_model() {
             }
         }
     });
-    assert_eq!(World::new().run_with(&server, &["go"]).succeeded().results(), ["x", "y", "z"]);
+    let run = World::new().run_with(&server, &["go"]).succeeded();
+    assert_eq!(answers(run.results()), ["x", "y", "z"]);
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn depth_and_number_are_limited() {
     let run = world.run(&["go"], script).succeeded();
     assert!(run.tools(1).contains(&"task") && !run.tools(2).contains(&"task"));
     has(&run.shown(3), &["may nest 2 deep"]);
-    assert_eq!(run.results()[..2], ["a", "c"]);
+    assert_eq!(answers(run.results())[..2], ["a", "c"]);
     has(&run.results()[2], &["may start 3 subagents"]);
 }
 
@@ -193,4 +194,36 @@ fn a_worktree_keeps_changes_apart_and_is_removed_when_it_has_none() {
     let (_, rest) = result.split_once("the worktree ").unwrap();
     let kept = rest.split(' ').next().unwrap();
     assert_eq!(world.git(&["-C", kept, "status", "--porcelain"]), " M a\nA  b\n");
+}
+
+#[test]
+fn a_resumed_subagent_finds_its_worktree_as_it_left_it() {
+    let world = World::with(&[("a.txt", "one")]);
+    world.commit();
+    let start = call("task", json!({"agent": "general", "prompt": "Write.", "worktree": true}));
+    let run = world.run(&["--json", "go"], [start, write("b.txt", "kept"), say("Wrote.")]);
+    let events = run.succeeded().events();
+    let id = &events.iter().find(|event| event["type"] == "subagent_started").unwrap()["child"];
+    let resume = call("task", json!({"subagent_type": "general", "resume": id, "prompt": "Read."}));
+    let run = world.run(&["--continue", "more"], [resume, read("b.txt"), say("Read.")]).succeeded();
+    has(&run.shown(2), &["Wrote.", "kept"]);
+    has(run.results().last().unwrap(), &["Read.", "changes are in the worktree"]);
+    assert!(!world.has("b.txt"));
+}
+
+#[test]
+fn undo_takes_back_what_a_subagent_did_in_the_background() {
+    let world = World::with(&[("a.txt", "one")]);
+    world.commit();
+    let start = call("task", json!({"agent": "general", "prompt": "Write.", "background": true}));
+    let caller = gremio_testkit::playing([start, say("Waiting."), say("All done.")]);
+    let child = gremio_testkit::playing([bash("sleep 1; echo two > a.txt"), say("Wrote.")]);
+    let server = Server::with(move |request| {
+        if request.body.contains("You are a subagent") { child(request) } else { caller(request) }
+    });
+    let run = world.run_with(&server, &["go"]).succeeded();
+    assert!(run.out.ends_with("All done.\n"), "{}", run.out);
+    assert_eq!(world.read("a.txt"), "two\n");
+    world.gremio(&["thread", "undo"]).succeeded();
+    assert_eq!(world.read("a.txt"), "one");
 }

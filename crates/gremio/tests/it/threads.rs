@@ -56,19 +56,19 @@ fn show_fork_export_and_rm() {
     has(&world.gremio(&["thread", "export", &thread]).succeeded().out, &["20\tline"]);
     let fork = world.gremio(&["thread", "fork", &thread]).succeeded().out.trim().to_string();
     has(
-        &world.run(&["--thread", &fork, "branch"], []).succeeded().last(),
-        &["first", "20\tline", "branch"],
+        &world.run(&["--thread", &fork, "offshoot"], []).succeeded().last(),
+        &["first", "20\tline", "offshoot"],
     );
     let events =
         world.gremio(&["thread", "export", &thread, "--json"]).json()["events"].to_string();
-    lacks(&events, &["branch"]);
+    lacks(&events, &["offshoot"]);
     world.gremio(&["thread", "rm", &fork]).succeeded();
     assert_eq!(ids(&world), [thread]);
     world.gremio(&["thread", "show", &fork]).exited(2);
     assert_eq!(
         world
             .program("grep")
-            .args(["-r", "branch", &world.text_path("~/")])
+            .args(["-r", "offshoot", &world.text_path("~/")])
             .status()
             .unwrap()
             .code(),

@@ -306,6 +306,12 @@ pub fn load(skill: &str) -> Response {
     call("skill", json!({"name": skill}))
 }
 
+/// The results of `task`, without the ids that end them.
+pub fn answers(results: Vec<String>) -> Vec<String> {
+    let answer = |result: &String| result.split("\n\n[agent id: ").next().unwrap().into();
+    results.iter().map(answer).collect()
+}
+
 pub fn task(agent: &str, prompt: &str) -> Response {
     call("task", json!({"agent": agent, "prompt": prompt}))
 }

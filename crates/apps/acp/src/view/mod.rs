@@ -85,7 +85,7 @@ impl View {
                 self.recall(&event);
             }
             self.event(&event);
-            if let EventKind::SubagentStarted { child, .. } = &event.kind {
+            if let EventKind::SubagentStarted { child, resumed: false, .. } = &event.kind {
                 // A fork names subagents that may have been removed with its original.
                 self.replay_thread(session.stored_events(child), session);
             }
@@ -155,7 +155,7 @@ impl View {
                 let call = if *is_error { call.status(ToolCallStatus::Failed) } else { call };
                 self.card(thread, call.content(vec![fenced(output).into()]));
             }
-            EventKind::SubagentStarted { agent, child } => {
+            EventKind::SubagentStarted { agent, child, .. } => {
                 let is_addressed = event.actor == Actor::Person;
                 // A model's subagent shows as the call that started it.
                 if is_addressed {

@@ -17,7 +17,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let catalog = setup::catalog(setup::places()?, arguments.trust);
+    let mut catalog = setup::catalog(setup::places()?, arguments.trust);
+    catalog.problems.extend(gremio_host::agents_without_search(&catalog));
     if arguments.json {
         let disabled = catalog
             .disabled

@@ -47,7 +47,7 @@ impl Projection<'_> {
             }
             self.update_agent(agent, started, &event.kind);
         }
-        if let Some(spent) = usage_of(&event.kind) {
+        if let Some(spent) = event.kind.usage() {
             let usage = edit.state.usage.entry(claim.job.person.clone()).or_default();
             *usage = usage.plus(spent);
         }
@@ -259,14 +259,6 @@ impl Projection<'_> {
             }
         }
         Ok(())
-    }
-}
-
-fn usage_of(event: &EventKind) -> Option<gremio_llm::Usage> {
-    match event {
-        EventKind::Reply(reply) => Some(reply.usage),
-        EventKind::Compacted(compaction) => Some(compaction.usage),
-        _ => None,
     }
 }
 

@@ -97,7 +97,7 @@ impl Feed {
             |logs: &[Log], thread: &ThreadId| logs.iter().rposition(|log| log.thread == *thread);
         let Some(at) = place(&self.logs, &event.thread) else { return };
         match &event.kind {
-            EventKind::SubagentStarted { agent, child } => {
+            EventKind::SubagentStarted { agent, child, .. } => {
                 self.logs.push(Log::new(child.clone(), agent))
             }
             EventKind::SubagentFinished { child, .. } => {

@@ -20,7 +20,7 @@ use crate::draft::ReplyDraft;
 use crate::failure::Failure;
 use crate::repair::{Block, Turn, is_blank};
 use crate::unsupported::UnsupportedFeatures;
-use crate::{ModelInfo, ProviderError, Request, Service};
+use crate::{ModelInfo, ProviderError, Request, SearchMode, Service};
 
 /// A wire format. The defaults are what OpenAI does.
 pub(crate) trait Wire: Debug + Sync {
@@ -32,6 +32,11 @@ pub(crate) trait Wire: Debug + Sync {
 
     /// A decoder for one reply.
     fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// How to ask for the vendor's own web search in this mode, if it has that.
+    fn search(&self, _mode: SearchMode) -> Option<SearchTool> {
+        None
+    }
 
     /// The header that carries a key, if it is not sent as a bearer token.
     fn key_header(&self) -> Option<&'static str> {
@@ -57,6 +62,14 @@ pub(crate) trait Wire: Debug + Sync {
     fn read_models(&self, page: &Value) -> Option<ModelPage> {
         Some(ModelPage::new(ids_in_data(page)?, ""))
     }
+}
+
+/// A vendor's own web search.
+pub(crate) struct SearchTool {
+    /// The fields that it sets in a request.
+    pub fields: Vec<(&'static str, Value)>,
+    /// The list price of one search in US dollars, besides its tokens.
+    pub price: f64,
 }
 
 /// All that an encoder may depend on.
@@ -157,7 +170,7 @@ pub(crate) fn headers(
     Ok(headers)
 }
 
-fn to_json(body: impl Serialize) -> Vec<u8> {
+pub(crate) fn to_json(body: impl Serialize) -> Vec<u8> {
     serde_json::to_vec(&body).expect("every map in a request has string keys")
 }
 

@@ -10,6 +10,7 @@ mod models;
 mod requests;
 mod retries;
 mod rig;
+mod search;
 mod served;
 mod streams;
 mod unsupported;

@@ -36,6 +36,7 @@ pub(crate) fn permission_key(written: &str) -> String {
     }
     let key = match builtin_tools(written) {
         ["edit", ..] => Some("edit"),
+        ["webfetch", ..] => Some("webfetch"),
         [name] => tools::named(name).map(|tool| tool.key()),
         _ => KEYS.iter().copied().find(|key| same_key(written, key)),
     };

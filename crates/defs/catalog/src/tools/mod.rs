@@ -105,7 +105,8 @@ impl BuiltinTool {
 
     /// Whether it works on this machine's files, programs or network, and not only on the thread.
     pub fn uses_the_machine(&self) -> bool {
-        matches!(self.target, Target::File | Target::Command | Target::SearchPattern | Target::Url)
+        matches!(self.target, Target::File | Target::Command | Target::SearchPattern)
+            || self.activity == Activity::Fetch
     }
 }
 

@@ -10,11 +10,12 @@ const COMBINED: &[(&str, &[&str])] = &[
     ("patch", &["edit", "write"]),
     ("editFiles", &["edit", "write"]),
     ("search", &["read", "grep", "glob"]),
+    ("web", &["webfetch", "websearch"]),
     ("codebase", &["read", "grep", "glob"]),
 ];
 
 /// Other harnesses' tools and permissions that gremio lacks, separated by spaces.
-const FOREIGN: &str = "all none WebSearch AskUserQuestion question BashOutput KillShell KillBash \
+const FOREIGN: &str = "all none AskUserQuestion question BashOutput KillShell KillBash \
     SlashCommand EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree TaskOutput TaskStop LSP \
     Monitor ToolSearch SendMessage TeamCreate TeamDelete CronCreate CronDelete CronList Workflow \
     Artifact ListMcpResourcesTool ReadMcpResourceTool PushNotification ScheduleWakeup codesearch \
@@ -65,8 +66,8 @@ mod tests {
             assert!(crate::tools::of_key(tool.key()).is_some(), "{}", tool.name);
         }
         for (ours, theirs) in Harness::all().flat_map(|harness| harness.tools) {
-            // Gremio has no web search, and to some harnesses editing includes writing.
-            let is_exception = *ours == "websearch" || (*ours, *theirs) == ("write", "edit");
+            // To some harnesses, editing includes writing.
+            let is_exception = (*ours, *theirs) == ("write", "edit");
             assert!(is_exception || builtin_tools(theirs).contains(ours), "{theirs}");
         }
         for (name, tools) in COMBINED {

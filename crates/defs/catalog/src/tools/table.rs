@@ -132,6 +132,16 @@ pub static ALL: &[BuiltinTool] = &[
         ..CAUTIOUS
     },
     BuiltinTool {
+        name: "websearch",
+        aliases: &["web_search_preview"],
+        by_default: ByDefault::Ask("the default for the network"),
+        activity: Activity::Fetch,
+        claude: Some(ClaudeTool { name: "WebSearch", renamed_arguments: &[] }),
+        keeps_secrets_masked: true,
+        offered_to: OfferedTo::LargeModels,
+        ..CAUTIOUS
+    },
+    BuiltinTool {
         name: "task",
         aliases: &[
             "agent",
@@ -146,7 +156,7 @@ pub static ALL: &[BuiltinTool] = &[
         target: Target::Agent,
         claude: Some(ClaudeTool {
             name: "Agent",
-            renamed_arguments: &[("agent", "subagent_type")],
+            renamed_arguments: &[("agent", "subagent_type"), ("background", "run_in_background")],
         }),
         rule_parameters: Some(&[
             "model",
@@ -155,6 +165,7 @@ pub static ALL: &[BuiltinTool] = &[
             "prompt",
             "description",
             "run_in_background",
+            "resume",
         ]),
         keeps_secrets_masked: true,
         offered_to: OfferedTo::LargeModels,

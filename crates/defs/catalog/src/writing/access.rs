@@ -14,7 +14,7 @@ pub(crate) static COMMON_TOOLS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let common = || tools::ALL.iter().filter(|tool| tool.claude.is_some());
     let on_the_machine = common().filter(|tool| tool.uses_the_machine()).map(|tool| tool.name);
     let in_the_thread = common().filter(|tool| !tool.uses_the_machine()).map(|tool| tool.name);
-    on_the_machine.chain([WEB_SEARCH]).chain(in_the_thread).collect()
+    on_the_machine.chain(in_the_thread).collect()
 });
 /// The permissions that are about gremio's sandbox, and so bear only on the shell.
 pub(crate) const SANDBOX_KEYS: [&str; 3] = [NETWORK, CREDENTIAL, UNSANDBOXED];
@@ -22,10 +22,6 @@ pub(crate) const SANDBOX_KEYS: [&str; 3] = [NETWORK, CREDENTIAL, UNSANDBOXED];
 pub(crate) const EMPTY_LIST: &str = "an empty list of tools may be read as all of them";
 /// These keys are no tool elsewhere, and guard nothing.
 const HARMLESS: &[&str] = &["doom_loop", "question", "lsp", "list", "todoread", "skill_search"];
-/// Gremio has no web search, but most harnesses do.
-const WEB_SEARCH: &str = "websearch";
-/// The names that can mean nothing but a web search.
-const WEB_SEARCHES: &[&str] = &["websearch", "web_search", "google_web_search", "search_web"];
 
 /// An agent's list of tools and its rules, taken together.
 pub struct Access<'a> {
@@ -38,10 +34,7 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn of(agent: &'a Agent) -> Self {
-        let mut own: Vec<Clause> = agent.rules.iter().flat_map(|rules| rules.clauses()).collect();
-        for clause in &mut own {
-            clause.key = common_name(&clause.key).into();
-        }
+        let own = agent.rules.iter().flat_map(|rules| rules.clauses()).collect();
         let profile = agent.profile.iter().flat_map(|rules| rules.clauses()).collect();
         Self { agent, own, profile }
     }
@@ -53,12 +46,12 @@ impl<'a> Access<'a> {
     /// Whether its list has the tool. An agent with no list has them all.
     pub(crate) fn lists(&self, tool: &str) -> bool {
         let Some(listed) = &self.agent.tools else { return true };
-        listed.iter().any(|name| common_name(name) == tool)
+        listed.iter().any(|name| name == tool)
     }
 
     /// The tools in its list that are not among [`COMMON_TOOLS`], such as an app's.
     pub(crate) fn other_tools(&self) -> impl Iterator<Item = &'a String> + use<'a> {
-        self.agent.tools.iter().flatten().filter(|name| !COMMON_TOOLS.contains(&common_name(name)))
+        self.agent.tools.iter().flatten().filter(|name| !COMMON_TOOLS.contains(&name.as_str()))
     }
 
     /// The series of rules that bear on a tool. A call must pass each series.
@@ -243,11 +236,5 @@ fn deciding<'c>(clauses: &'c [Clause], key: &str) -> Vec<&'c Clause> {
 /// Whether harnesses with a list of tools ask about `key`, unless their settings say otherwise.
 fn is_asked_anyway(key: &str) -> bool {
     let is_risky = |tool: &BuiltinTool| tool.can_change_files() || tool.activity == Activity::Fetch;
-    [WEB_SEARCH, OUTSIDE].contains(&key) || tools::named(key).is_some_and(is_risky)
-}
-
-/// A tool's name as [`COMMON_TOOLS`] has it.
-fn common_name(tool: &str) -> &str {
-    let is_web_search = WEB_SEARCHES.iter().any(|name| tool.eq_ignore_ascii_case(name));
-    if is_web_search { WEB_SEARCH } else { tool }
+    key == OUTSIDE || tools::named(key).is_some_and(is_risky)
 }

@@ -72,6 +72,6 @@ fn is_custom(file: &Definition, name: &str) -> bool {
 fn usual_names() -> impl Iterator<Item = &'static str> {
     let builtin = tools::ALL.iter().filter_map(|tool| Some(tool.claude.as_ref()?.name));
     // People still write `Task`, which is the older name of `Agent`.
-    let others = ["WebSearch", "Task", "AskUserQuestion", "NotebookEdit", "MultiEdit"];
+    let others = ["Task", "AskUserQuestion", "NotebookEdit", "MultiEdit"];
     builtin.filter(|name| *name != "Agent").chain(others)
 }

@@ -15,7 +15,9 @@ use crate::hooks::{Hooks, SessionSource};
 use crate::journal::{Batch, Journal};
 use crate::requests::UsageMeter;
 use crate::scope::TurnScope;
-use crate::{Actor, Compaction, EventKind, Host, Segment, SegmentKind, Summary, Trigger};
+use crate::{
+    Actor, Compaction, EventKind, Host, Segment, SegmentKind, Summary, ToolContext, Trigger,
+};
 
 /// A thread is compacted when it fills this share of the window. The rest is for the reply and for
 /// the estimate's error.
@@ -32,6 +34,7 @@ pub(crate) struct Compactor {
     pub host: Arc<dyn Host>,
     pub scope: Arc<TurnScope>,
     pub journal: Arc<Journal>,
+    pub context: Arc<ToolContext>,
     pub hooks: Arc<Hooks>,
     pub usage: Arc<UsageMeter>,
 }
@@ -83,6 +86,7 @@ impl Compactor {
             self.summarise(&mut draft, division, focus).await?;
             notes.extend(self.hooks.session_start(SessionSource::Compact).await);
         }
+        notes.extend(self.still_running());
         notes.retain(|note| draft.lighter.attached(note) != Some(&note.text));
         let compaction = draft.finish();
         let sizes = Sizes { before: compaction.before, after: compaction.after };
@@ -125,11 +129,22 @@ impl Compactor {
         // Failed attempts are paid for too.
         self.usage.add(compaction.usage);
         let keeps_task = division.kept.iter().any(|seq| *seq > draft.whole.turn_started);
-        let text = summary::framed(&written?, &draft.lighter, keeps_task);
+        let text = summary::framed(&written?, &draft.lighter, keeps_task, draft.room);
         let summary = Some(Summary { text, keep_from: division.keep_from, kept: division.kept });
         draft.lighter.compact(&Compaction { summary: summary.clone(), ..Compaction::default() });
         compaction.summary = summary;
         Ok(())
+    }
+
+    /// Names the jobs and subagents that are at work, since the results that did may be gone.
+    fn still_running(&self) -> Option<Segment> {
+        let mut lines = self.host.running_jobs(&self.context);
+        let history = self.journal.history();
+        lines.extend(history.children.working().map(|child| format!("the agent {child}")));
+        if lines.is_empty() {
+            return None;
+        }
+        Some(Segment::message("running", &format!("Still running:\n{}", lines.join("\n"))))
     }
 
     /// Puts the results that are about to go where the model can read them, and says where that is.

@@ -46,7 +46,7 @@ pub(super) fn lighten(history: &History, room: u64) -> Compaction {
 }
 
 /// The result of the last `todo` call that worked.
-pub(super) fn latest_checklist(history: &History) -> Option<&Item> {
+fn latest_checklist(history: &History) -> Option<&Item> {
     history.items.iter().rfind(|item| match &item.body {
         Body::Result(result) => result.name == "todo" && !result.is_error,
         _ => false,

@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 
 use gremio_catalog::tokens;
-use gremio_llm::{Content, Delta, Message, ProviderError, Reply, Request, Usage};
+use gremio_llm::{Content, Message, ProviderError, Reply, Request, Usage};
 use gremio_sys::text;
 
-use super::plan::latest_checklist;
 use crate::error::Halt;
 use crate::history::{Body, History, Item};
 use crate::journal::Journal;
@@ -15,7 +14,8 @@ use crate::{Segment, SegmentKind, TurnError};
 
 const MAX_TOKENS: u64 = 4000;
 const MAX_NAMES: usize = 30;
-const MAX_CHECKLIST_TOKENS: u64 = 400;
+/// A checklist may take a tenth of the room, or this many tokens if that is more.
+const LEAST_CHECKLIST_TOKENS: u64 = 400;
 /// However many entries a transcript has, each one that it keeps may have this many tokens.
 const LEAST_ENTRY_TOKENS: u64 = 40;
 
@@ -68,12 +68,7 @@ impl Summariser<'_> {
         let note = Segment::message("summary", &instruction(limit, self.focus));
         request.messages.push(Message::User(vec![Content::text(note.text)]));
         request.cache_key = self.journal.thread.to_string();
-        // The summary is not shown, but a wait for it is.
-        let sink = |delta| {
-            if matches!(delta, Delta::Retry { .. } | Delta::Waiting { .. }) {
-                self.journal.show_delta(delta);
-            }
-        };
+        let sink = |delta| self.journal.show_waits(delta);
         let asking = self.scope.model.provider.complete(&request, &sink);
         match self.scope.unless_interrupted(asking).await.ok_or(Halt::Interrupted)? {
             Ok(reply) => Ok(Some(reply)),
@@ -100,14 +95,14 @@ fn instruction(limit: u64, focus: &str) -> String {
 
 /// The summary as it enters the conversation, followed by what gremio knows for certain of
 /// `history`. `keeps_task` says whether this turn's request stays above it.
-pub(super) fn framed(summary: &str, history: &History, keeps_task: bool) -> String {
-    let above = if keeps_task {
-        "The last request above is the task at hand; go on with it. Any before it were answered."
-    } else {
-        "Any requests above were answered; do not carry them out again."
-    };
-    let mut text =
-        format!("<summary>\nThe earlier conversation was summarised. {above}\n\n{summary}");
+pub(super) fn framed(summary: &str, history: &History, keeps_task: bool, room: u64) -> String {
+    let mut text = "<summary>\nThe earlier conversation was summarised. This says what was done \
+        for the requests above; do not do that again."
+        .to_string();
+    if keeps_task {
+        text += " The last request above is the task at hand; go on with it.";
+    }
+    text += &format!("\n\n{summary}");
     let mut set_aside: Vec<_> =
         history.skills.iter().filter(|(_, skill)| skill.is_pointer).collect();
     set_aside.sort_by_key(|(_, skill)| Reverse(skill.used));
@@ -115,11 +110,32 @@ pub(super) fn framed(summary: &str, history: &History, keeps_task: bool) -> Stri
     text += &paragraph("Skills set aside, to load again if needed", skills);
     let files = history.open_files.values().map(|file| file.name.as_str());
     text += &paragraph("Files that the user referred to", files);
-    if let Some(checklist) = latest_checklist(history) {
-        let checklist = tokens::prefix(checklist.text(), MAX_CHECKLIST_TOKENS);
+    let children: Vec<String> = history.children.latest_first().map(ToString::to_string).collect();
+    text += &paragraph("Agents that were given work", children.iter().map(String::as_str));
+    if let Some(checklist) = &history.checklist {
+        let checklist = fitted_checklist(checklist, LEAST_CHECKLIST_TOKENS.max(room / 10));
         text += &format!("\n\nYour checklist: {checklist}");
     }
     text + "\n</summary>"
+}
+
+/// A checklist that is too long loses its finished items first, and then its last ones.
+fn fitted_checklist(checklist: &str, limit: u64) -> String {
+    if tokens::estimate(checklist) <= limit {
+        return checklist.into();
+    }
+    let mut kept = Vec::new();
+    let mut size = 0;
+    let mut left_out = 0;
+    for line in checklist.lines().filter(|line| !line.starts_with("[x]")) {
+        size += tokens::estimate(line) + 1;
+        if size <= limit {
+            kept.push(line);
+        } else {
+            left_out += 1;
+        }
+    }
+    format!("{}\n(left out for room: the finished items, and {left_out} others)", kept.join("\n"))
 }
 
 fn paragraph<'a>(title: &str, names: impl Iterator<Item = &'a str>) -> String {

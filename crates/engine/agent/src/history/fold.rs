@@ -17,6 +17,7 @@ impl History {
         let arriving_skill = self.arriving_skill.take();
         self.last_seq = seq;
         self.last_at = Some(event.at);
+        self.children.apply(event);
         match &event.kind {
             EventKind::Started { .. } => self.started = Some(event.at),
             EventKind::Forked { from } => self.ancestors.push(from.clone()),
@@ -99,6 +100,7 @@ impl History {
             | EventKind::Renamed { .. }
             | EventKind::SubagentStarted { .. }
             | EventKind::SubagentFinished { .. }
+            | EventKind::Spent { .. }
             | EventKind::Notice { .. }
             | EventKind::Job { .. }
             | EventKind::TurnEnded(_) => {}
@@ -191,6 +193,9 @@ impl History {
 
     /// A result that holds a `skill`'s body belongs to that skill.
     fn finish_call(&mut self, seq: u64, result: ToolResult, skill: Option<String>) {
+        if result.name == "todo" && !result.is_error {
+            self.checklist = result.content.iter().find_map(Content::as_text).map(String::from);
+        }
         let is_waiting = |call: &&mut OpenCall| call.id == result.call_id && call.result.is_none();
         if let Some(call) = self.open_calls.iter_mut().find(is_waiting) {
             let body = Body::Result(result);

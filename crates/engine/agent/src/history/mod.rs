@@ -3,6 +3,7 @@
 //! This file says what a history holds and answers questions about it. `fold` takes in the events
 //! that add to it, and `rewrite` the two that change what the model has already seen.
 
+mod children;
 mod fold;
 mod item;
 mod rewrite;
@@ -13,6 +14,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+pub(crate) use children::{Child, Children};
 use gremio_catalog::tokens;
 use gremio_llm::{Content, Message, Request, ToolSpec};
 pub(crate) use item::{Body, Item};
@@ -59,6 +61,9 @@ pub(crate) struct History {
     pub apps: BTreeMap<String, BTreeSet<String>>,
     /// Each attached device, with how far the model has got in it.
     pub devices: BTreeMap<String, Bookmark>,
+    /// The result of the last `todo` call that worked, which outlasts any summary.
+    pub checklist: Option<String>,
+    pub children: Children,
     /// The number of the latest `TurnStarted` event.
     pub turn_started: u64,
     /// What `always` would grant, for each approval that has no answer yet.

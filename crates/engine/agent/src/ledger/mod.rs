@@ -105,11 +105,22 @@ impl Ledger {
                 self.usage += compaction.usage;
                 self.compactions += 1;
             }
+            EventKind::Spent { tool, usage } => {
+                let Usage { input, cached, cost, .. } = *usage;
+                let charge = Charge { spent: input as f64, cached: cached as f64, cost };
+                self.charge(Owner::new(SegmentKind::Tools, tool), charge);
+                self.usage += *usage;
+            }
             EventKind::SubagentFinished { agent, child, usage } => {
+                // A subagent that was resumed has one line, for all its work.
+                let mut usage = *usage;
+                if let Some(index) = self.subagents.iter().position(|run| run.thread == *child) {
+                    usage += self.subagents.remove(index).usage;
+                }
                 self.subagents.push(SubagentRun {
                     agent: agent.clone(),
                     thread: child.clone(),
-                    usage: *usage,
+                    usage,
                     after_request: self.requests,
                 });
             }

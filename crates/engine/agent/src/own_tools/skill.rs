@@ -97,7 +97,8 @@ impl LoadSkill {
         {
             let mut message = Message::plain(format!("/{} {arguments}", skill.name).trim_end());
             message.invocation = Some((skill, arguments));
-            return self.subagents.answer_for_model(SubagentRequest::new(agent, message)).await;
+            let request = SubagentRequest::new(agent, message);
+            return self.subagents.answer_for_model(request, false).await;
         }
         let loaded = self.loader.load(&skill, &arguments).await?;
         Ok(ToolOutput { events: Vec::from_iter(loaded.event), ..ToolOutput::text(loaded.text) })

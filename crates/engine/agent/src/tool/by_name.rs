@@ -40,6 +40,10 @@ impl Tool for JudgedByName {
         self.tool.is_parallel()
     }
 
+    fn obstacle(&self, context: &ToolContext) -> Option<String> {
+        self.tool.obstacle(context)
+    }
+
     fn is_useful(&self, context: &ToolContext) -> bool {
         self.tool.is_useful(context)
     }

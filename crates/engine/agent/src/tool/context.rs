@@ -6,15 +6,17 @@ use std::sync::Arc;
 
 use gremio_catalog::permission::{Action, Policy};
 use gremio_catalog::{Agent, Catalog, Places, Skill};
+use gremio_llm::{Message, Reply, Request, SearchMode};
 use tokio_util::sync::CancellationToken;
 
 use crate::active::ActiveSet;
 use crate::approvals::{Gate, Question};
 use crate::journal::Journal;
+use crate::requests::UsageMeter;
 use crate::scope::TurnScope;
 use crate::{
-    Bookmark, Change, EventKind, Familiarity, Seen, StoreError, ThreadId, ThreadLink, ToolError,
-    TurnId,
+    Bookmark, Change, EventKind, Familiarity, Model, Seen, StoreError, ThreadId, ThreadLink,
+    ToolError, TurnId,
 };
 
 /// Masks the secrets in a text, as the log does.
@@ -23,12 +25,13 @@ pub type Redactor = Box<dyn Fn(&mut String) + Send + Sync>;
 /// A tool's view of its turn.
 ///
 /// It says where the agent works and under which rules, and lets a tool talk to people. It gives
-/// no access to the model, the conversation or other tools.
+/// no access to the conversation or to other tools.
 pub struct ToolContext {
     scope: Arc<TurnScope>,
     journal: Arc<Journal>,
     gate: Arc<Gate>,
     active: Arc<ActiveSet>,
+    usage: Arc<UsageMeter>,
 }
 
 /// Where the call runs, and for whom.
@@ -38,8 +41,9 @@ impl ToolContext {
         journal: Arc<Journal>,
         gate: Arc<Gate>,
         active: Arc<ActiveSet>,
+        usage: Arc<UsageMeter>,
     ) -> Self {
-        Self { scope, journal, gate, active }
+        Self { scope, journal, gate, active, usage }
     }
 
     /// The thread of the agent that is calling. A subagent has its own.
@@ -87,6 +91,31 @@ impl ToolContext {
     /// so only work on another thread or task needs this. Cancelling it does not stop the turn.
     pub fn interruption(&self) -> CancellationToken {
         self.scope.lineage.cancel.child_token()
+    }
+}
+
+/// The turn's model.
+impl ToolContext {
+    pub fn model(&self) -> &Model {
+        &self.scope.model
+    }
+
+    /// Has the model answer `prompt` with its provider's own web search, in a request that holds
+    /// nothing of the thread. What that uses is the turn's, and is charged to `tool`.
+    pub async fn ask_with_search(
+        &self,
+        tool: &str,
+        prompt: String,
+        mode: SearchMode,
+    ) -> Result<Reply, ToolError> {
+        let request = Request { search: Some(mode), ..Request::new(vec![Message::user(prompt)]) };
+        let sink = |delta| self.journal.show_waits(delta);
+        let asking = self.scope.model.provider.complete(&request, &sink);
+        let reply = asking.await.map_err(|error| format!("The search failed: {error}"))?;
+        self.usage.add(reply.usage);
+        let spent = EventKind::Spent { tool: tool.into(), usage: reply.usage };
+        self.journal.record(self.scope.actor(), spent).await?;
+        Ok(reply)
     }
 }
 

@@ -81,9 +81,15 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    /// What keeps it from working in this turn, with the fix. People are told, if an agent's file
+    /// lists the tool.
+    fn obstacle(&self, _context: &ToolContext) -> Option<String> {
+        None
+    }
+
     /// Whether it has anything to do in this turn. If not, the model is not told of it.
-    fn is_useful(&self, _context: &ToolContext) -> bool {
-        true
+    fn is_useful(&self, context: &ToolContext) -> bool {
+        self.obstacle(context).is_none()
     }
 
     /// Whether [`Tool::is_useful`] follows what is attached to the thread, and so must be asked

@@ -55,7 +55,7 @@ pub(crate) struct Turn {
     pub requester: Requester,
     pub open_files: OpenFiles,
     intake: Intake,
-    prompt: PromptBuilder,
+    pub prompt: PromptBuilder,
     hints: Hints,
 }
 
@@ -84,6 +84,7 @@ impl Turn {
         by: Actor,
         hook_context: Vec<Segment>,
     ) -> Result<Outcome, Halt> {
+        self.subagents.recover_answers().await?;
         self.skills.equip().await;
         let assignment = self.log_message(&message, by, hook_context).await?;
         if self.scope.is_dry_run {
@@ -118,6 +119,8 @@ impl Turn {
             Err(Halt::Interrupted) => Outcome { status: Status::Interrupted, ..Outcome::default() },
             Err(Halt::Failed(error)) => Outcome::default().failing(error, &*self.host),
         };
+        // Their changes and their cost are this turn's.
+        self.subagents.stop_background().await;
         outcome.usage = self.usage.total();
         if !self.scope.is_subagent() {
             match self.host.end_turn(&self.context).await {
@@ -142,6 +145,7 @@ impl Turn {
 
     async fn record_end(&self, outcome: &Outcome) -> Result<(), StoreError> {
         self.calls.close_open_calls().await?;
+        self.subagents.deliver_answers().await?;
         self.journal.record(Actor::Gremio, EventKind::TurnEnded(outcome.clone())).await
     }
 
@@ -157,7 +161,13 @@ impl Turn {
         self.active.set_pending(Pending::brought_by(brought.kinds()));
         self.tools.refresh().await;
         let shapes = self.open_files.changed_shapes().await;
+        self.prompt.checkout.finish_look().await;
         let prompt = self.prompt.changes(&self.tools);
+        if prompt.configured.is_some() {
+            for warning in self.tools.listed_in_vain() {
+                self.journal.notice(&warning).await;
+            }
+        }
 
         let mut additions = Batch::by(&Actor::Gremio, prompt.appended);
         additions.attach(hook_context);

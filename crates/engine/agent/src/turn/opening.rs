@@ -88,6 +88,9 @@ impl PersonsTurn<'_> {
     ) -> Result<Outcome, Halt> {
         let is_new_thread = self.journal.history().last_seq == 0;
         let notices = std::mem::take(&mut message.notices);
+        if message.operation.is_none() && message.agents.is_empty() {
+            turn.prompt.checkout.start_look();
+        }
         turn.begin(self.options.parent.clone(), &notices).await?;
         if let Some(error) = model_error {
             return Err(error.into());

@@ -18,6 +18,8 @@ const TINY_STEPS: u64 = 4;
 const OUT_OF_STEPS: &str = "You have used all your steps. Answer now, without tools.";
 const STOP_REPEATING: &str =
     "You keep repeating a call and getting the same result. Do something else, or answer.";
+const NOT_FINAL: &str = "That reply was not final, as you had yet to hear from an agent. Give your \
+    whole answer once all have answered.";
 
 /// What the loop remembers from one step to the next.
 struct Progress {
@@ -98,6 +100,7 @@ impl Turn {
             self.active.set_pending(Pending::default());
             self.refresh(&[]).await?;
         }
+        self.subagents.deliver_answers().await?;
         let mut news = Batch::default();
         news.attach(self.host.job_news(&self.context).await);
         self.journal.record_all(news).await?;
@@ -118,8 +121,8 @@ impl Turn {
         Ok(())
     }
 
-    /// A reply with no calls ends the turn, unless a person, the guide, the agent's contract or a
-    /// hook has more to say.
+    /// A reply with no calls ends the turn, unless a person, the guide, a subagent, the agent's
+    /// contract or a hook has more to say.
     async fn consider_answer(
         &mut self,
         reply: &Reply,
@@ -128,6 +131,10 @@ impl Turn {
         // A job may still run, and set a file aside when no one is left to tell.
         self.host.review_protected(&self.context, &[]).await;
         if self.take_steering(progress).await? || !progress.guide.accepts_answer().await? {
+            return Ok(None);
+        }
+        if self.subagents.has_answers_to_come().await {
+            self.wait_for_subagent(progress).await?;
             return Ok(None);
         }
         let outcome = match progress.checker.check(reply, progress.step).await? {
@@ -144,6 +151,27 @@ impl Turn {
             return Ok(None);
         }
         Ok(Some(outcome))
+    }
+
+    /// Waits until a subagent in the background has answered, or a person has spoken.
+    async fn wait_for_subagent(&mut self, progress: &mut Progress) -> Result<(), Halt> {
+        let steered = async {
+            match &self.steering {
+                Some(steering) => steering.arrival().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            () = self.subagents.next_answer() => {}
+            () = steered => {}
+            () = self.scope.lineage.cancel.cancelled() => {}
+        }
+        if self.scope.is_interrupted() {
+            return Err(Halt::Interrupted);
+        }
+        self.journal.tell_model("waiting", NOT_FINAL).await?;
+        self.take_steering(progress).await?;
+        Ok(())
     }
 
     async fn run_calls(&mut self, reply: &Reply, progress: &mut Progress) -> Result<(), Halt> {

@@ -9,6 +9,7 @@ use super::Turn;
 use crate::active::ActiveSet;
 use crate::approvals::Gate;
 use crate::calls::CallRunner;
+use crate::checkout::Checkout;
 use crate::compaction::Compactor;
 use crate::files::{FileStamps, FileViewer, OpenFiles};
 use crate::hooks::Hooks;
@@ -44,11 +45,14 @@ pub(crate) struct Delegation {
     pub model: Model,
     /// Whether the turn has the `task` tool. Without it, only a person or a skill starts one.
     pub has_task_tool: bool,
+    /// Whether the turn is one call of another harness's model, with no later step or turn in which
+    /// to hear from a subagent.
+    pub is_single_call: bool,
 }
 
 impl Delegation {
     pub fn on(model: &Model) -> Self {
-        Self { model: model.clone(), has_task_tool: true }
+        Self { model: model.clone(), has_task_tool: true, is_single_call: false }
     }
 }
 
@@ -74,6 +78,7 @@ impl TurnSetup {
             journal.clone(),
             gate.clone(),
             active.clone(),
+            usage.clone(),
         ));
 
         // What the loop's own tools work with.
@@ -101,7 +106,8 @@ impl TurnSetup {
             ToolFilter { scope: scope.clone(), journal: journal.clone(), context: context.clone() };
         let mut task_tool: Option<Arc<dyn Tool>> = None;
         if delegation.has_task_tool {
-            task_tool = Some(Arc::new(Task { subagents: subagents.clone() }));
+            let is_plain = delegation.is_single_call || scope.model.is_small();
+            task_tool = Some(Arc::new(Task { subagents: subagents.clone(), is_plain }));
         }
         let skill_tool: Arc<dyn Tool> = Arc::new(LoadSkill {
             access: access.clone(),
@@ -137,6 +143,7 @@ impl TurnSetup {
             host: host.clone(),
             scope: scope.clone(),
             journal: journal.clone(),
+            context: context.clone(),
             hooks: hooks.clone(),
             usage: usage.clone(),
         });
@@ -171,6 +178,7 @@ impl TurnSetup {
                 journal: journal.clone(),
                 active: active.clone(),
                 discovery: discovery.clone(),
+                checkout: Checkout::new(host.clone(), scope.clone(), journal.clone()),
             },
             hints: Hints { scope: scope.clone(), journal: journal.clone(), access, discovery },
             host,

@@ -84,3 +84,33 @@ async fn with_compaction_off_a_refusal_fails_the_turn_and_names_no_verb() {
     );
     assert!(compactions(&project).is_empty());
 }
+
+#[tokio::test]
+async fn the_checklist_outlasts_every_summary_and_no_request_is_said_to_be_answered() {
+    let project = Project::new("");
+    let todo = call("todo", json!({"items": ["[x] sow", "[ ] reap"]}));
+    project.run("Farm.", [todo, say("Half done.")]).await;
+    for _ in 0..3 {
+        project.model.will_reply([say("They farmed.")]);
+        project.run_operation(Operation::Compact { focus: String::new() }).await;
+        project.run("Go on.", [say("Soon.")]).await;
+
+        let told = user_texts(&project.model.last_request()).join("\n");
+        assert_eq!(told.matches("Your checklist: 1 of 2 done\n[x] sow\n[ ] reap").count(), 1);
+        assert!(!told.contains("were answered"));
+    }
+}
+
+#[tokio::test]
+async fn a_long_checklist_keeps_what_is_left_to_do() {
+    let mut project = Project::new("");
+    project.window = 8_000;
+    let mut items = vec![format!("[x] {}", "sow the seed ".repeat(10)); 40];
+    items.push("[ ] reap".into());
+    project.run("Farm.", [call("todo", json!({"items": items})), say("Nearly.")]).await;
+    project.model.will_reply([say("They farmed.")]);
+    project.run_operation(Operation::Compact { focus: String::new() }).await;
+
+    let summary = compactions(&project).remove(0).summary.unwrap().text;
+    assert!(summary.contains("40 of 41 done\n[ ] reap\n(left out for room"), "{summary}");
+}

@@ -62,12 +62,18 @@ pub fn together(replies: impl IntoIterator<Item = Reply>) -> Reply {
 #[derive(Default)]
 pub struct ScriptedModel {
     script: Mutex<VecDeque<Result<Reply, ProviderError>>>,
+    /// The replies of the agents whose prompt starts so, for those that work side by side.
+    own_scripts: Mutex<Vec<(&'static str, VecDeque<Reply>)>>,
     requests: Mutex<Vec<Request>>,
 }
 
 impl ScriptedModel {
     pub fn will_reply(&self, replies: impl IntoIterator<Item = Reply>) {
         lock(&self.script).extend(replies.into_iter().map(Ok));
+    }
+
+    pub fn will_reply_as(&self, prompt: &'static str, replies: impl IntoIterator<Item = Reply>) {
+        lock(&self.own_scripts).push((prompt, replies.into_iter().collect()));
     }
 
     pub fn will_fail(&self, error: ProviderError) {
@@ -91,6 +97,13 @@ impl ScriptedModel {
 impl Provider for ScriptedModel {
     async fn complete(&self, request: &Request, _: Sink<'_>) -> Result<Reply, ProviderError> {
         lock(&self.requests).push(request.clone());
+        for (prompt, script) in lock(&self.own_scripts).iter_mut() {
+            if request.system.starts_with(*prompt)
+                && let Some(reply) = script.pop_front()
+            {
+                return Ok(reply);
+            }
+        }
         lock(&self.script).pop_front().expect("the script has a reply for every request")
     }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod approvals;
+mod background;
 mod calls;
 mod compaction;
 mod fixture;

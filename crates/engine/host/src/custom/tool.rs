@@ -22,6 +22,7 @@ pub(super) struct CustomTool {
     /// The file as it was when the tool was last described differently, so its `digest` may be old.
     pub file: ToolFile,
     pub skill: Option<String>,
+    key: String,
     /// This is set once it has shown that it needs more of the network than `fetch`.
     pub wants_network: AtomicBool,
     pub shared: Arc<Shared>,
@@ -88,7 +89,12 @@ impl CustomTool {
         let file = file.clone();
         let skill = skill.map(String::from);
         let shared = shared.clone();
-        Self { definition, file, skill, wants_network: AtomicBool::new(false), shared }
+        // Rules and lists of tools that say `web_search` are read as being about `websearch`.
+        let mut key = definition.name.clone();
+        if key != "websearch" && gremio_catalog::builtin_tools(&key) == ["websearch"] {
+            key += "|websearch";
+        }
+        Self { key, definition, file, skill, wants_network: AtomicBool::new(false), shared }
     }
 
     /// Fails with what is wrong with the arguments. The call's `access.actions` are yet to be
@@ -169,6 +175,10 @@ impl Tool for CustomTool {
         &self.definition.name
     }
 
+    fn key(&self) -> &str {
+        &self.key
+    }
+
     fn spec(&self) -> ToolSpec {
         let Definition { name, description, parameters, .. } = self.definition.clone();
         ToolSpec { name, description, parameters }
@@ -182,7 +192,7 @@ impl Tool for CustomTool {
         let call = self.prepare(arguments.to_json(), Caller::Agent(context))?;
         let summary = text::one_line(&call.arguments.to_string(), 200);
         let actions =
-            [&[Action::new(self.name(), Subject::Tool)], &call.access.actions[..]].concat();
+            [&[Action::new(self.key(), Subject::Tool)], &call.access.actions[..]].concat();
         let run = async move {
             let Reply { text, image, .. } = call.run().await.map_err(|error| match error {
                 CallError::Invalid(why) => format!("Invalid call to `{}`: {why}.", self.name()),

@@ -170,6 +170,18 @@ impl Jobs {
         news
     }
 
+    /// A line for each of a thread's jobs that has not ended.
+    pub fn reminders(&self, context: &ToolContext) -> Vec<String> {
+        let mut lines = Vec::new();
+        for job in self.of(context).iter().filter(|job| job.is_running()) {
+            let JobSummary { number, command, ports, .. } = job.summary();
+            let mut line = format!("job %{number} ({})", gremio_sys::text::one_line(&command, 200));
+            line.extend(ports.iter().map(|port| format!(", on port {port}")));
+            lines.push(line);
+        }
+        lines
+    }
+
     pub fn summaries(&self) -> Vec<JobSummary> {
         lock(&self.all).iter().map(|job| job.summary()).collect()
     }

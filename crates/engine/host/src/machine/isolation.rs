@@ -3,7 +3,7 @@
 //! Gremio's own git runs no filter, since a repository's settings can name any program as one. In
 //! a repository that uses filters, such as Git LFS, the steps that need them run in the sandbox.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -18,7 +18,42 @@ use crate::runner::Runner;
 
 const GIT: &str = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false";
 
-pub(super) struct Isolated {
+/// Gives a subagent a new worktree, unless it is resumed and its work is still in the last one.
+pub(super) async fn open(
+    runner: &Arc<Runner>,
+    places: &Places,
+    thread: &ThreadId,
+) -> Result<Box<dyn Isolation>, HostError> {
+    let path = places.data.join("worktrees").join(&thread.0);
+    let branch = format!("gremio/{thread}");
+    if path.join(".git").exists() {
+        return Ok(Box::new(Kept { path, branch }));
+    }
+    Ok(Box::new(Isolated::create(runner, places, thread, path, branch).await?))
+}
+
+/// A worktree that holds earlier work, and so is never removed.
+struct Kept {
+    path: PathBuf,
+    branch: String,
+}
+
+#[async_trait]
+impl Isolation for Kept {
+    fn root(&self) -> &Path {
+        &self.path
+    }
+
+    async fn close(self: Box<Self>) -> Option<String> {
+        Some(format!("the subagent's changes are in {}", place(&self.path, &self.branch)))
+    }
+}
+
+fn place(path: &Path, branch: &str) -> String {
+    format!("the worktree {} (branch {branch})", path.display())
+}
+
+struct Isolated {
     worktree: Worktree,
     /// This is set if its files have gone through filters.
     filtered: Option<Sandboxed>,
@@ -39,15 +74,15 @@ impl Sandboxed {
 }
 
 impl Isolated {
-    pub async fn create(
+    async fn create(
         runner: &Arc<Runner>,
         places: &Places,
         thread: &ThreadId,
+        path: PathBuf,
+        branch: String,
     ) -> Result<Self, HostError> {
         let root = places.root.clone();
         let variables = runner.variables().clone();
-        let path = places.data.join("worktrees").join(&thread.0);
-        let branch = format!("gremio/{thread}");
         let created = blocking(move || Worktree::create(&root, &path, &branch, &variables)).await;
         let worktree = created?;
         if !worktree.skipped_filters {
@@ -83,8 +118,7 @@ impl Isolation for Isolated {
 
     async fn close(self: Box<Self>) -> Option<String> {
         let Self { worktree, filtered } = *self;
-        let place =
-            format!("the worktree {} (branch {})", worktree.path.display(), worktree.branch);
+        let place = place(&worktree.path, &worktree.branch);
         let closed = match filtered {
             Some(sandboxed) => {
                 let status = format!(

@@ -8,7 +8,7 @@ mod former_charset;
 mod read;
 mod replace;
 mod search;
-mod webfetch;
+pub(crate) mod webfetch;
 mod white_space;
 mod write;
 
@@ -39,6 +39,7 @@ pub(crate) fn all(
         Arc::new(search::Grep(runner.clone())),
         Arc::new(search::Glob(runner.clone())),
         Arc::new(webfetch::Webfetch),
+        Arc::new(crate::websearch::Websearch),
         Arc::new(device::ReadDevice { devices: devices.clone() }),
         Arc::new(device::WriteDevice { devices: devices.clone() }),
     ];

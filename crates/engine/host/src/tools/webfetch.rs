@@ -62,7 +62,11 @@ fn web_url(url: Option<Url>) -> Result<Url, ToolError> {
 }
 
 /// A name that leads to a private address is judged as a command's connection there would be.
-async fn client_for(url: &Url, context: &ToolContext) -> Result<Client, ToolError> {
+pub(crate) async fn client_for(
+    tool: &str,
+    url: &Url,
+    context: &ToolContext,
+) -> Result<Client, ToolError> {
     let mut client = gremio_sys::http::client(url.as_str()).map_err(|error| error.to_string())?;
     // A name that is unknown here may be known to the user's proxy.
     if let Some(destination) = Destination::of_url(url)
@@ -71,7 +75,7 @@ async fn client_for(url: &Url, context: &ToolContext) -> Result<Client, ToolErro
         if let Some(private) = &addresses.private {
             let sentence = leads_there(&destination.host);
             let link = context.link();
-            link.authorize("webfetch", url.as_str(), &action_of(private), &sentence).await?;
+            link.authorize(tool, url.as_str(), &action_of(private), &sentence).await?;
         }
         client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses.list);
     }
@@ -80,7 +84,7 @@ async fn client_for(url: &Url, context: &ToolContext) -> Result<Client, ToolErro
 
 async fn fetch(mut url: Url, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     for _ in 0..=MAX_REDIRECTS {
-        let response = client_for(&url, context)
+        let response = client_for("webfetch", &url, context)
             .await?
             .get(url.clone())
             .header("accept", "text/markdown, text/html;q=0.9, */*;q=0.8")

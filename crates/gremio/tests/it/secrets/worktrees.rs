@@ -28,7 +28,7 @@ fn filters_run_in_the_sandbox_and_hooks_and_monitors_not_at_all() {
 
     let run = world.run(&["go"], [isolated(), read("a.txt"), say("looked")]).succeeded();
     has(&run.shown(2), &["STORED"]);
-    assert_eq!(run.results(), ["looked"]);
+    assert_eq!(answers(run.results()), ["looked"]);
     let results = world.results(&[], [isolated(), bash("echo MORE >> a.txt"), say("changed")]);
     has(&results[0], &["changes are in the worktree"]);
     world.set("GREMIO_SANDBOX", "none");

@@ -174,7 +174,7 @@ impl View {
                 Some("· the answer broke its contract and was sent back".into())
             }
             EventKind::Compacted(compaction) => Some(format!("· {}", compaction.describe())),
-            EventKind::SubagentStarted { agent, child } => {
+            EventKind::SubagentStarted { agent, child, .. } => {
                 self.subagents.insert(child.clone(), agent.clone());
                 None
             }

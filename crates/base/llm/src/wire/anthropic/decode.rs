@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::Stop;
 use crate::draft::{PartKind, ReplyDraft, Slot};
 use crate::failure::Failure;
 use crate::wire::{Completeness, Decoder, count, list, text};
+use crate::{Source, Stop};
 
 #[derive(Default)]
 pub(crate) struct EventDecoder {
@@ -67,12 +67,23 @@ impl EventDecoder {
             }
         }
         usage.input = self.uncached + usage.cached + usage.cache_written;
+        let searches = count(&reported["server_tool_use"]["web_search_requests"]);
+        if searches > 0 {
+            draft.searched().searches = searches;
+        }
     }
 }
 
 /// Starts the part for a content block, unless the block is of an unknown type.
 fn open(block: &Value, draft: &mut ReplyDraft) -> Option<Slot> {
     let kind = text(&block["type"]);
+    if kind == "web_search_tool_result" {
+        add_sources(list(&block["content"]), draft);
+        if let Some(code) = block["content"]["error_code"].as_str() {
+            draft.searched().error = Some(code.into());
+        }
+    }
+    add_sources(list(&block["citations"]), draft);
     let slot = draft.open(match kind {
         "text" => PartKind::Text,
         "thinking" | "redacted_thinking" => PartKind::Reasoning,
@@ -93,7 +104,17 @@ fn open(block: &Value, draft: &mut ReplyDraft) -> Option<Slot> {
     Some(slot)
 }
 
+/// Takes in search results, or citations of them.
+fn add_sources(pages: &[Value], draft: &mut ReplyDraft) {
+    for page in pages {
+        if let Some(url) = page["url"].as_str() {
+            draft.add_source(Source::new(url, text(&page["title"]), text(&page["cited_text"])));
+        }
+    }
+}
+
 fn delta(delta: &Value, slot: Slot, draft: &mut ReplyDraft) {
+    add_sources(std::slice::from_ref(&delta["citation"]), draft);
     for key in ["text", "thinking", "partial_json"] {
         draft.append(slot, text(&delta[key]));
     }

@@ -4,9 +4,10 @@ mod decode;
 mod encode;
 
 use reqwest::Url;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Decoder, ModelPage, Prompt, Wire, ids_in_data, join, text, to_json};
+use super::{Decoder, ModelPage, Prompt, SearchTool, Wire, ids_in_data, join, text, to_json};
+use crate::SearchMode;
 
 #[derive(Debug)]
 pub(crate) struct Messages;
@@ -22,6 +23,13 @@ impl Wire for Messages {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::EventDecoder>::default()
+    }
+
+    fn search(&self, mode: SearchMode) -> Option<SearchTool> {
+        // Later versions of the tool run code on the results, which not every model can.
+        let tools = json!([{"type": "web_search_20250305", "name": "web_search", "max_uses": 3}]);
+        (mode == SearchMode::Live)
+            .then(|| SearchTool { fields: vec![("tools", tools)], price: 0.01 })
     }
 
     fn key_header(&self) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::draft::{PartKind, ReplyDraft};
 use crate::failure::Failure;
 use crate::wire::{Completeness, Decoder, count, list, text};
-use crate::{Stop, Usage};
+use crate::{Source, Stop, Usage};
 
 /// This wire has no closing event: a reply is whole once it has a finish reason.
 #[derive(Default)]
@@ -29,6 +29,7 @@ impl EventDecoder {
         for part in list(&candidate["content"]["parts"]) {
             add_part(part, draft);
         }
+        add_sources(&candidate["groundingMetadata"], draft);
         let usage = &chunk["usageMetadata"];
         if count(&usage["promptTokenCount"]) > 0 {
             draft.usage = Usage {
@@ -54,6 +55,22 @@ impl EventDecoder {
         };
         self.finished = true;
         Ok(())
+    }
+}
+
+/// Each address is a redirect of Google's, and the title is the host that it leads to.
+fn add_sources(grounding: &Value, draft: &mut ReplyDraft) {
+    let queries = list(&grounding["webSearchQueries"]);
+    let searches = queries.iter().filter(|query| !text(query).is_empty()).count();
+    if searches > 0 {
+        draft.searched().searches = searches as u64;
+    }
+    for page in list(&grounding["groundingChunks"]).iter().map(|chunk| &chunk["web"]) {
+        if let Some(url) = page["uri"].as_str() {
+            let title = text(&page["title"]);
+            let site = page["domain"].as_str().unwrap_or(title);
+            draft.add_source(Source { site: Some(site.into()), ..Source::new(url, title, "") });
+        }
     }
 }
 

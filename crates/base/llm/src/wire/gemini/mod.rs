@@ -4,9 +4,10 @@ mod decode;
 mod encode;
 
 use reqwest::Url;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Decoder, ModelPage, Prompt, Wire, join, list, text, to_json};
+use super::{Decoder, ModelPage, Prompt, SearchTool, Wire, join, list, text, to_json};
+use crate::SearchMode;
 
 #[derive(Debug)]
 pub(crate) struct Gemini;
@@ -23,6 +24,12 @@ impl Wire for Gemini {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::EventDecoder>::default()
+    }
+
+    fn search(&self, mode: SearchMode) -> Option<SearchTool> {
+        let tools = json!([{"googleSearch": {}}]);
+        (mode == SearchMode::Live)
+            .then(|| SearchTool { fields: vec![("tools", tools)], price: 0.014 })
     }
 
     fn key_header(&self) -> Option<&'static str> {

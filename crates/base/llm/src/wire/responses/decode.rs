@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::draft::{PartKind, ReplyDraft, Slot};
 use crate::failure::{Failure, ServerError};
 use crate::wire::{Completeness, Decoder, count, list, text};
-use crate::{Stop, Usage};
+use crate::{Source, Stop, Usage};
 
 /// Deltas are shown as they come, but the finished item replaces them if it differs.
 #[derive(Default)]
@@ -77,6 +77,7 @@ impl EventDecoder {
     }
 
     fn item(&mut self, index: u64, item: &Value, draft: &mut ReplyDraft) {
+        add_sources(item, draft);
         let Some((slot, kind)) = self.open(index, item, draft) else { return };
         let texts = |key| {
             let pieces = list(&item[key]).iter();
@@ -127,6 +128,22 @@ impl EventDecoder {
             cost: None,
         };
         Ok(Completeness::Ended)
+    }
+}
+
+/// Takes in the pages that a search found or opened, or that a message cites.
+fn add_sources(item: &Value, draft: &mut ReplyDraft) {
+    let action = &item["action"];
+    if item["type"] == "web_search_call" && item["status"] == "failed" {
+        draft.searched().error = Some("failed".into());
+    } else if item["type"] == "web_search_call" && action["type"] == "search" {
+        draft.searched().searches += 1;
+    }
+    let cited = list(&item["content"]).iter().flat_map(|piece| list(&piece["annotations"]));
+    for page in list(&action["sources"]).iter().chain([action]).chain(cited) {
+        if let Some(url) = page["url"].as_str() {
+            draft.add_source(Source::new(url, text(&page["title"]), ""));
+        }
     }
 }
 

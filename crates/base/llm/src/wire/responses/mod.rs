@@ -4,8 +4,10 @@ mod decode;
 mod encode;
 
 use reqwest::Url;
+use serde_json::json;
 
-use super::{Decoder, Prompt, Wire, join, to_json};
+use super::{Decoder, Prompt, SearchTool, Wire, join, to_json};
+use crate::SearchMode;
 
 #[derive(Debug)]
 pub(crate) struct Responses;
@@ -21,5 +23,15 @@ impl Wire for Responses {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::EventDecoder>::default()
+    }
+
+    fn search(&self, mode: SearchMode) -> Option<SearchTool> {
+        let tool = json!({"type": "web_search", "external_web_access": mode == SearchMode::Live});
+        // Without `include`, only the pages that the model cites are named.
+        let include = json!(["web_search_call.action.sources"]);
+        Some(SearchTool {
+            fields: vec![("tools", json!([tool])), ("include", include)],
+            price: 0.01,
+        })
     }
 }

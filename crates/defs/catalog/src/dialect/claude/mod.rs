@@ -121,7 +121,7 @@ pub(super) static HARNESS: Harness = Harness {
         ".claude.json",
     ],
     device_profile: Some("com.anthropic.claudecode"),
-    tools: &[("websearch", "WebSearch")],
+    tools: &[],
     uses_hook_names: true,
     conventions: Conventions {
         agent_mode: Mode::Subagent,

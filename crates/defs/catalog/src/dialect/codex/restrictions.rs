@@ -146,6 +146,10 @@ fn read_requirements(loader: &mut Loader, origin: &Origin, requirements: &Fields
     }
     if rules_out("allowed_web_search_modes", "live") {
         limit.deny_all("webfetch", "allowed_web_search_modes");
+        if rules_out("allowed_web_search_modes", "cached") {
+            limit.deny_all("websearch", "allowed_web_search_modes");
+        }
+        loader.restrictions.no_live_search = Some(loader.cite(origin, "allowed_web_search_modes"));
     }
     for (feature, tool) in [("shell_tool", "bash"), ("multi_agent", "task")] {
         if requirements.table("features").closes(feature, false) {

@@ -32,6 +32,8 @@ pub(super) fn read(loader: &mut Loader, origin: &Origin, settings: &Fields) {
             ("integration.use", "skill") => add("skill", subject),
             ("mcp.use", _) => apps.push((resource.clone(), allows)),
             ("integration.use", "mcp") => apps.push((subject.into(), allows)),
+            ("websearch.use", "*") => add("websearch", "*"),
+            // Any other resource is one of OpenCode's own search services.
             ("websearch.use", _) => {}
             _ if allows => {}
             _ => {

@@ -1,10 +1,13 @@
 //! Runs an agent in a child thread, which starts with nothing of its parent's talk.
 
-use std::collections::BTreeSet;
+mod background;
+
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
+use background::Background;
 use futures_util::future::{BoxFuture, join_all};
 use gremio_catalog::contract::PassFail;
 use gremio_catalog::permission::{Action, Policy, Verdict};
@@ -12,14 +15,16 @@ use gremio_catalog::{Agent, Catalog, Mode};
 use gremio_llm::{Part, Reply};
 use gremio_sys::lock;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use crate::calls::INTERRUPTED_WHILE_RUNNING;
 use crate::composer::Message;
 use crate::error::Halt;
 use crate::files::FileStamps;
+use crate::history::Child;
 use crate::journal::Journal;
 use crate::requests::UsageMeter;
-use crate::scope::TurnScope;
+use crate::scope::{Lineage, TurnScope};
 use crate::shared::ThreadShared;
 use crate::turn::{Delegation, Turn, TurnSetup};
 use crate::{
@@ -27,6 +32,8 @@ use crate::{
     TurnError,
 };
 
+/// This starts the line of a result that gives a subagent's id.
+pub(crate) const ID_NOTE: &str = "[agent id: ";
 const MAX_SLOTS: u64 = 1024;
 const ANSWER_CUT: &str =
     "\n[cut here: the answer was too long; ask for a shorter one, or for a file]";
@@ -52,11 +59,38 @@ pub(crate) struct SubagentRequest<'a> {
     pub model: Option<String>,
     /// Whether the caller asked for a separate checkout.
     pub worktree: bool,
+    /// The earlier subagent that is to go on, with all that it has seen.
+    pub resumed: Option<Child>,
 }
 
 impl<'a> SubagentRequest<'a> {
     pub fn new(agent: &'a Agent, message: Message) -> Self {
-        Self { agent, message, model: None, worktree: false }
+        Self { agent, message, model: None, worktree: false, resumed: None }
+    }
+}
+
+/// A request that the caller's log has taken in, and that has yet to run.
+struct Accepted {
+    child: ThreadId,
+    agent: Agent,
+    message: Message,
+    model: Model,
+    by: Actor,
+    wants_worktree: bool,
+    is_resumed: bool,
+}
+
+/// How a subagent's work ended. The result is an error if it could not start.
+struct Ended {
+    child: ThreadId,
+    agent: String,
+    result: Result<Outcome, TurnError>,
+}
+
+impl Ended {
+    fn event(&self) -> EventKind {
+        let usage = self.result.as_ref().map(|outcome| outcome.usage).unwrap_or_default();
+        EventKind::SubagentFinished { agent: self.agent.clone(), child: self.child.clone(), usage }
     }
 }
 
@@ -71,6 +105,9 @@ pub(crate) struct Subagents {
     /// Each agent has slots of its own, since a parent that waits must not starve its children.
     slots: Semaphore,
     sent_back: Mutex<SentBack>,
+    /// The children whose end is not in the log yet.
+    working: Mutex<HashSet<ThreadId>>,
+    background: Background,
 }
 
 /// The agents to which a call was sent back for a missing input.
@@ -90,7 +127,22 @@ impl Subagents {
     ) -> Self {
         let at_once = scope.catalog().settings.limits.subagents_at_once.min(MAX_SLOTS);
         let slots = Semaphore::new(at_once as usize);
-        Self { shared, scope, journal, usage, model, slots, sent_back: Mutex::default() }
+        Self {
+            background: Background::new(&scope.lineage.cancel),
+            sent_back: Mutex::default(),
+            working: Mutex::default(),
+            shared,
+            scope,
+            journal,
+            usage,
+            model,
+            slots,
+        }
+    }
+
+    /// The subagent with this id, if it is this thread's own.
+    pub fn child(&self, id: &str) -> Option<Child> {
+        self.journal.history().children.get(id).cloned()
     }
 
     /// The agents that the model is told of.
@@ -122,29 +174,43 @@ impl Subagents {
         lock(&self.sent_back).in_earlier_steps = agents;
     }
 
-    /// Runs a subagent on the model's behalf. Only its answer comes back, as a tool result.
+    /// Runs a subagent on the model's behalf. Only its answer comes back, as a tool result, which
+    /// `gives_id` for a caller that can resume it.
     pub async fn answer_for_model(
         &self,
         request: SubagentRequest<'_>,
+        gives_id: bool,
     ) -> Result<ToolOutput, ToolError> {
-        let name = &request.agent.name;
-        let started = self.start(request, self.scope.actor()).await;
-        let Outcome { status, mut answer, error, .. } =
-            started.map_err(|error| self.shared.host.explain(&error))?;
+        let ended = self.run_to_end(request, self.scope.actor()).await;
+        let Ended { child, agent, result } = ended.map_err(|error| self.explain(&error))?;
+        let outcome = result.map_err(|error| self.explain(&error))?;
+        let mut output = self.report(&agent, &outcome);
+        if gives_id {
+            output.text += &format!("\n\n{ID_NOTE}{child}]");
+        }
+        Ok(output)
+    }
+
+    fn explain(&self, error: &TurnError) -> String {
+        self.shared.host.explain(error)
+    }
+
+    /// What the model is told of a subagent's outcome.
+    fn report(&self, agent: &str, outcome: &Outcome) -> ToolOutput {
+        let Outcome { status, answer, error, .. } = outcome;
+        let limit = 2 * self.scope.model.output_limit();
         match status {
-            Status::Done if answer.is_empty() => Ok(ToolOutput::text("(no answer)")),
-            Status::Done => {
-                let limit = 2 * self.scope.model.output_limit();
-                if answer.len() > limit {
-                    answer.truncate(answer.floor_char_boundary(limit));
-                    answer += ANSWER_CUT;
-                }
-                Ok(ToolOutput::text(answer))
+            Status::Done if answer.is_empty() => ToolOutput::text("(no answer)"),
+            Status::Done if answer.len() > limit => {
+                let start = &answer[..answer.floor_char_boundary(limit)];
+                ToolOutput::text(format!("{start}{ANSWER_CUT}"))
             }
+            Status::Done => ToolOutput::text(answer),
             Status::Failed => {
-                Err(format!("The agent `{name}` failed: {}", error.unwrap_or_default()).into())
+                let error = error.as_deref().unwrap_or_default();
+                ToolOutput::error(format!("The agent `{agent}` failed: {error}"))
             }
-            Status::Interrupted => Err(INTERRUPTED_WHILE_RUNNING.into()),
+            Status::Interrupted => ToolOutput::error(INTERRUPTED_WHILE_RUNNING),
         }
     }
 
@@ -153,12 +219,13 @@ impl Subagents {
         let agents = std::mem::take(&mut message.agents);
         let mut running = Vec::new();
         for agent in &agents {
-            running.push(self.start(SubagentRequest::new(agent, message.clone()), Actor::Person));
+            let request = SubagentRequest::new(agent, message.clone());
+            running.push(self.run_to_end(request, Actor::Person));
         }
         let mut whole = Outcome::default();
         let mut answers = Vec::new();
-        for (agent, outcome) in agents.iter().zip(join_all(running).await) {
-            let outcome = outcome?;
+        for (agent, ended) in agents.iter().zip(join_all(running).await) {
+            let outcome = ended?.result?;
             if let Some(error) = outcome.cause {
                 return Err(Halt::Failed(error));
             }
@@ -183,26 +250,67 @@ impl Subagents {
         Ok(whole)
     }
 
-    /// Fails when the subagent cannot start. The future is boxed, since subagents start subagents.
-    fn start<'a>(
-        &'a self,
-        request: SubagentRequest<'a>,
+    async fn run_to_end(
+        &self,
+        request: SubagentRequest<'_>,
         by: Actor,
-    ) -> BoxFuture<'a, Result<Outcome, TurnError>> {
+    ) -> Result<Ended, TurnError> {
+        let accepted = self.accept(request, by).await?;
+        let ended = self.work(accepted, self.scope.lineage.cancel.clone()).await;
+        self.journal.record(Actor::Gremio, ended.event()).await?;
+        lock(&self.working).remove(&ended.child);
+        Ok(ended)
+    }
+
+    /// Chooses the subagent's thread and model, and logs its start.
+    async fn accept(&self, request: SubagentRequest<'_>, by: Actor) -> Result<Accepted, TurnError> {
+        let SubagentRequest { agent, mut message, model: mut asked, worktree, resumed } = request;
+        self.count_against_limits()?;
+        let is_resumed = resumed.is_some();
+        let mut wants_worktree = worktree || agent.worktree;
+        let mut child = ThreadId::random();
+        if let Some(earlier) = resumed {
+            child = earlier.thread;
+            asked = asked.or(earlier.model);
+            // What it remembers is true only of the checkout that it worked in.
+            wants_worktree = earlier.wants_worktree;
+        }
+        let skill = message.invocation.as_ref().map(|(skill, _)| skill);
+        let wanted = ModelRequest { agent, skill, asked: asked.as_deref() };
+        let (model, warning) =
+            wanted.choose(&*self.shared.host, &self.scope.catalog(), &self.model)?;
+        message.notices.extend(warning);
+        if !lock(&self.working).insert(child.clone()) {
+            return Err(TurnError::SubagentBusy { child });
+        }
+        tracing::debug!(agent = agent.name, %child, model = model.id, "subagent started");
+        let started = EventKind::SubagentStarted {
+            agent: agent.name.clone(),
+            child: child.clone(),
+            resumed: is_resumed,
+            model: asked,
+            worktree: wants_worktree,
+        };
+        self.journal.record(by.clone(), started).await?;
+        Ok(Accepted { child, agent: agent.clone(), message, model, by, wants_worktree, is_resumed })
+    }
+
+    /// The future is boxed, since subagents start subagents.
+    fn work(&self, accepted: Accepted, cancel: CancellationToken) -> BoxFuture<'_, Ended> {
         Box::pin(async move {
-            self.count_against_limits()?;
             let _slot = self.slots.acquire().await;
-            let child = ThreadId::random();
+            let child = accepted.child.clone();
+            let agent = accepted.agent.name.clone();
             let catalog = self.scope.catalog();
-            let wants_worktree = request.worktree || request.agent.worktree;
             // A worktree writes to `.git`, and an agent that cannot edit has no use for one.
-            if wants_worktree
-                && !self.scope.policy().for_subagent(&catalog, request.agent).hides("edit")
+            let result = if accepted.wants_worktree
+                && !self.scope.policy().for_subagent(&catalog, &accepted.agent).hides("edit")
             {
-                self.run_in_worktree(child, request, by).await
+                self.run_in_worktree(accepted, cancel).await
             } else {
-                self.run(child, request, by, catalog).await
-            }
+                self.run(accepted, cancel, catalog).await
+            };
+            Ended { child, agent, result }
         })
     }
 
@@ -220,17 +328,17 @@ impl Subagents {
 
     async fn run_in_worktree(
         &self,
-        child: ThreadId,
-        request: SubagentRequest<'_>,
-        by: Actor,
+        accepted: Accepted,
+        cancel: CancellationToken,
     ) -> Result<Outcome, TurnError> {
         let places = &self.scope.places;
-        let worktree = self.shared.host.isolate(places, &child).await.map_err(TurnError::Host)?;
+        let isolating = self.shared.host.isolate(places, &accepted.child);
+        let worktree = isolating.await.map_err(TurnError::Host)?;
         let below_root = places.cwd.strip_prefix(&places.root).unwrap_or(Path::new(""));
         let same_folder = worktree.root().join(below_root);
         let cwd = if same_folder.is_dir() { &same_folder } else { worktree.root() };
         let catalog = Arc::new(self.scope.catalog().moved_to(places.at(cwd)));
-        let mut result = self.run(child, request, by, catalog).await;
+        let mut result = self.run(accepted, cancel, catalog).await;
         if let Some(where_work_is) = worktree.close().await {
             self.journal.notice(&where_work_is).await;
             // A verdict is read by a program, so nothing is added to it.
@@ -245,44 +353,32 @@ impl Subagents {
 
     async fn run(
         &self,
-        child: ThreadId,
-        request: SubagentRequest<'_>,
-        by: Actor,
+        accepted: Accepted,
+        cancel: CancellationToken,
         catalog: Arc<Catalog>,
     ) -> Result<Outcome, TurnError> {
-        let SubagentRequest { agent, mut message, model: asked, .. } = request;
-        let skill = message.invocation.as_ref().map(|(skill, _)| skill);
-        let wanted = ModelRequest { agent, skill, asked: asked.as_deref() };
-        let (mut model, warning) = wanted.choose(&*self.shared.host, &catalog, &self.model)?;
-        message.notices.extend(warning);
-        let cancel = &self.scope.lineage.cancel;
-        message.notices.extend(self.shared.prepare_model(&mut model, &child, cancel).await);
-
+        let Accepted { child, agent, mut message, mut model, by, is_resumed, .. } = accepted;
+        message.notices.extend(self.shared.prepare_model(&mut model, &child, &cancel).await);
         let journal = self.shared.open_journal(child.clone()).await?;
-        tracing::debug!(agent = agent.name, %child, model = model.id, "subagent started");
-        let started =
-            EventKind::SubagentStarted { agent: agent.name.clone(), child: child.clone() };
-        self.journal.record(by.clone(), started).await?;
+        if is_resumed && journal.history().last_seq == 0 {
+            return Err(TurnError::SubagentGone { child });
+        }
         let has_own_worktree = catalog.places.root != self.scope.places.root;
         let setup = TurnSetup {
             shared: self.shared.clone(),
             journal,
-            agent: agent.clone(),
-            policy: self.scope.policy().for_subagent(&catalog, agent),
-            lineage: self.scope.lineage.of_subagent(has_own_worktree),
+            policy: self.scope.policy().for_subagent(&catalog, &agent),
+            lineage: Lineage { cancel, ..self.scope.lineage.of_subagent(has_own_worktree) },
             stamps: FileStamps::default(),
             delegation: Delegation::on(&model),
+            agent,
             catalog,
             model,
         };
         let mut turn = setup.build();
         let result = self.have_answer(&mut turn, message, by).await;
         let outcome = turn.end(result).await;
-
         self.usage.add(outcome.usage);
-        let finished =
-            EventKind::SubagentFinished { agent: agent.name.clone(), child, usage: outcome.usage };
-        self.journal.record(Actor::Gremio, finished).await?;
         Ok(outcome)
     }
 
@@ -292,6 +388,7 @@ impl Subagents {
         message: Message,
         by: Actor,
     ) -> Result<Outcome, Halt> {
+        child.prompt.checkout.start_look();
         child.begin(Some(self.journal.thread.clone()), &message.notices).await?;
         let hook_context = Vec::from_iter(child.hooks.subagent_start().await);
         child.answer(message, by, hook_context).await
