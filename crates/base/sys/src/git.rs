@@ -29,16 +29,21 @@ pub fn command(
 /// The branch that is checked out in `root`, or the start of the commit's id if none is. It reads
 /// git's files and starts no process, so it finds nothing where refs are kept in a reftable.
 pub fn branch(root: &Path) -> Option<String> {
-    let mut folder = root.join(".git");
-    if let Some(pointer) = first_line(&folder) {
-        folder = root.join(pointer.strip_prefix("gitdir:")?.trim());
-    }
-    let head = first_line(&folder.join("HEAD"))?;
+    let head = first_line(&folder(root)?.join("HEAD"))?;
     match head.strip_prefix("ref: refs/heads/") {
         Some(".invalid") => None,
         Some(name) => Some(name.into()),
         None if head.bytes().all(|byte| byte.is_ascii_hexdigit()) => head.get(..7).map(Into::into),
         None => None,
+    }
+}
+
+/// The git folder of a checkout. In a linked worktree or a submodule, `.git` is a file that names it.
+pub fn folder(root: &Path) -> Option<std::path::PathBuf> {
+    let entry = root.join(".git");
+    match first_line(&entry) {
+        Some(pointer) => Some(root.join(pointer.strip_prefix("gitdir:")?.trim())),
+        None => Some(entry),
     }
 }
 

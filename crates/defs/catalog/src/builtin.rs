@@ -28,7 +28,7 @@ pub(crate) fn agents() -> Vec<Draft> {
             "mode": "subagent",
             "description": "Read-only. Searches many files and returns the conclusion.",
             "permission": {"edit": "deny"},
-            "tools": ["read", "grep", "glob", "bash", "webfetch"],
+            "tools": ["read", "grep", "glob", "bash", "webfetch", "websearch"],
             "prompt": "Find what you are asked for, changing nothing. Answer briefly, with paths \
                 and line numbers.",
         },
@@ -54,6 +54,7 @@ pub fn reviewer(places: &Places) -> Agent {
     let fields = Fields::of(&json!({"permission": {"edit": "deny"}}));
     Agent {
         name: "review".into(),
+        background: false,
         description: "Reviews changes, and changes nothing.".into(),
         prompt:
             "You review changes to code, and change nothing. Read the diff, then enough of the \

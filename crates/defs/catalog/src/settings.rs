@@ -69,6 +69,9 @@ pub struct Settings {
     /// server.
     #[serde(default = "values::on", deserialize_with = "values::flag")]
     pub edit_checks: bool,
+    /// The address of a SearXNG server, which `websearch` uses in place of the model's provider.
+    #[serde(default, deserialize_with = "values::text_or_unset")]
+    pub search_url: Option<String>,
     /// The Bun program, in place of the one on PATH.
     #[serde(default, deserialize_with = "values::text")]
     pub bun: Option<String>,

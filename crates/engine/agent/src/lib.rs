@@ -11,6 +11,7 @@ mod answer;
 mod approvals;
 mod asking;
 mod calls;
+mod checkout;
 mod compaction;
 pub mod composer;
 mod dry_run;

@@ -28,6 +28,7 @@ mod shell;
 mod store;
 mod tools;
 mod undo;
+mod websearch;
 
 pub use device_registry::{DeviceError, DeviceRegistry};
 pub use devices::Devices;
@@ -45,3 +46,4 @@ pub use undo::{
     Diff, Direction, EARLIER_TURN, FileDiff, PastTurn, Rewind, Rewound, UndoError, Undone,
     changed_files, diff, originals, past_turns, rewind, undo,
 };
+pub use websearch::agents_without_search;

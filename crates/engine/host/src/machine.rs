@@ -7,6 +7,7 @@ mod unmask;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
@@ -274,6 +275,29 @@ impl Host for Machine {
         news
     }
 
+    fn running_jobs(&self, context: &ToolContext) -> Vec<String> {
+        self.runner.jobs.reminders(context)
+    }
+
+    fn branch(&self, places: &Places) -> Option<String> {
+        // A name is a stranger's text, so one that could pass for markup or a sentence is left out.
+        let is_odd = |letter: char| letter.is_whitespace() || letter.is_control() || letter == '<';
+        gremio_sys::git::branch(&places.root)
+            .filter(|name| name.len() <= 200 && !name.contains(is_odd))
+    }
+
+    async fn has_uncommitted_changes(&self, places: &Places) -> Option<bool> {
+        const PATIENCE: Duration = Duration::from_millis(30);
+        // The trials of an eval must get the same prompt, however busy the machine is.
+        if places.hard_limits.is_some() {
+            return None;
+        }
+        let root = places.root.clone();
+        let variables = self.runner.variables().clone();
+        let look = blocking(move || gremio_checkout::has_uncommitted_changes(&root, &variables));
+        tokio::time::timeout(PATIENCE, look).await.ok()?
+    }
+
     fn redact(&self, text: &mut String) {
         self.runner.mask.apply(text);
         self.models.keys.redact(text);
@@ -356,6 +380,6 @@ impl Host for Machine {
         places: &Places,
         thread: &ThreadId,
     ) -> Result<Box<dyn Isolation>, HostError> {
-        Ok(Box::new(isolation::Isolated::create(&self.runner, places, thread).await?))
+        isolation::open(&self.runner, places, thread).await
     }
 }

@@ -106,11 +106,19 @@ impl Ledger {
             EventKind::SideQuestion { usage } => {
                 self.charge_whole(Owner::new(SegmentKind::Message, "/btw"), *usage);
             }
+            EventKind::Spent { tool, usage } => {
+                self.charge_whole(Owner::new(SegmentKind::Tools, tool), *usage);
+            }
             EventKind::SubagentFinished { agent, child, usage } => {
+                // A subagent that was resumed has one line, for all its work.
+                let mut usage = *usage;
+                if let Some(index) = self.subagents.iter().position(|run| run.thread == *child) {
+                    usage += self.subagents.remove(index).usage;
+                }
                 self.subagents.push(SubagentRun {
                     agent: agent.clone(),
                     thread: child.clone(),
-                    usage: *usage,
+                    usage,
                     after_request: self.requests,
                 });
             }

@@ -3,6 +3,7 @@
 
 mod approvals;
 mod asking;
+mod background;
 mod calls;
 mod compaction;
 mod fixture;
