@@ -33,6 +33,7 @@ pub struct Picker {
     selected: usize,
     /// Whether each of the first options is ticked, where several may be chosen.
     ticks: Vec<bool>,
+    waits_for_enter: bool,
     editor: Editor,
 }
 
@@ -58,6 +59,7 @@ impl Picker {
             options,
             selected: 0,
             ticks: Vec::new(),
+            waits_for_enter: false,
             editor: Editor::default(),
         }
     }
@@ -73,6 +75,11 @@ impl Picker {
     /// Gives the first `count` options boxes, which their digits and the space bar tick.
     pub fn tick_boxes(&mut self, count: usize) {
         self.ticks = vec![false; count];
+    }
+
+    /// Has a digit only move to its option, since it may be the start of a typed answer.
+    pub fn wait_for_enter(&mut self) {
+        self.waits_for_enter = true;
     }
 
     pub fn ticked(&self) -> Vec<usize> {
@@ -118,7 +125,8 @@ impl Picker {
             (KeyCode::Char(digit), false) if self.kind == PickerKind::Numbered => {
                 let at = (digit.to_digit(10)? as usize).checked_sub(1)?;
                 let Some(tick) = self.ticks.get_mut(at) else {
-                    return (at < self.options.len()).then_some(Picked::Option(at));
+                    self.selected = Some(at).filter(|at| *at < self.options.len())?;
+                    return (!self.waits_for_enter).then_some(Picked::Option(at));
                 };
                 *tick ^= true;
                 self.selected = at;
@@ -208,6 +216,7 @@ impl Picker {
                 format!("{} of {all} · type to filter · enter · esc", self.selected + 1)
             }
             _ if !self.ticks.is_empty() => "a number or space ticks · enter sends · esc".into(),
+            _ if self.waits_for_enter => "a number or ↑ ↓, then enter · esc".into(),
             (PickerKind::Numbered, _) => "a number, or ↑ ↓ and enter · esc".into(),
             _ => "enter · esc".into(),
         };

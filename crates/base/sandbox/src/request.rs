@@ -43,8 +43,8 @@ pub struct Setup {
     pub home: PathBuf,
     /// Gremio's environment, read for `PATH` and the places of caches. It never reaches a command.
     pub variables: BTreeMap<String, String>,
-    /// A private folder that the caller removes. The sandbox uses `tmp`, `build`, `bin` and `drafts`
-    /// inside it.
+    /// A private folder that the caller removes. The sandbox uses `tmp`, `build`, `bin`, `ssh`
+    /// and `drafts` inside it.
     pub scratch: PathBuf,
     /// The one backend to try; `None` picks the best that works.
     pub only: Option<Backend>,

@@ -38,7 +38,8 @@ pub fn branch(root: &Path) -> Option<String> {
     }
 }
 
-/// The git folder of a checkout. In a linked worktree or a submodule, `.git` is a file that names it.
+/// The git folder of a checkout. In a linked worktree or a submodule, `.git` is a file that names
+/// it.
 pub fn folder(root: &Path) -> Option<std::path::PathBuf> {
     let entry = root.join(".git");
     match first_line(&entry) {

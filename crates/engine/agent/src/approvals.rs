@@ -73,16 +73,15 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    /// Puts actions to the rules and, if they say so, to a person, who is shown `change`.
+    /// Puts actions to the rules and, if they say so, to a person.
     pub async fn authorize(
         &self,
         tool: &str,
         summary: &str,
         actions: &[Action],
-        change: Option<Change>,
     ) -> Result<(), ToolError> {
         match self.judge(summary, actions)? {
-            Some(question) => self.ask_person(tool, summary, Question { change, ..question }).await,
+            Some(question) => self.ask_person(tool, summary, question).await,
             None => Ok(()),
         }
     }

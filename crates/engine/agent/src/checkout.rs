@@ -1,6 +1,7 @@
 //! What the prompt says of the project's git checkout.
 
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use gremio_sys::lock;
 use tokio::task::JoinHandle;
@@ -11,6 +12,8 @@ use crate::{Host, Segment, SegmentKind};
 
 const BRANCH: &str = "branch";
 const CHANGES: &str = "changes";
+const WAIT_BEFORE_REQUEST: Duration = Duration::from_millis(10);
+const WAIT_BEFORE_CALLS: Duration = Duration::from_secs(1);
 
 pub(crate) struct Checkout {
     host: Arc<dyn Host>,
@@ -37,12 +40,28 @@ impl Checkout {
         *lock(&self.look) = Some(look);
     }
 
+    /// Holds the first request only for a moment.
     pub async fn finish_look(&self) {
-        let look = lock(&self.look).take();
-        if let Some(look) = look
-            && let Ok(Some(has_changes)) = look.await
-        {
-            self.has_changes.get_or_init(|| has_changes);
+        self.wait(WAIT_BEFORE_REQUEST).await;
+    }
+
+    /// Ends a slower look before the model's first calls, whose changes it must not see. Returns
+    /// whether there is news.
+    pub async fn finish_late_look(&self) -> bool {
+        let is_news = self.wait(WAIT_BEFORE_CALLS).await;
+        lock(&self.look).take();
+        is_news
+    }
+
+    async fn wait(&self, patience: Duration) -> bool {
+        let Some(mut look) = lock(&self.look).take() else { return false };
+        match tokio::time::timeout(patience, &mut look).await {
+            Ok(Ok(Some(has_changes))) => self.has_changes.set(has_changes).is_ok(),
+            Ok(_) => false,
+            Err(_still_looking) => {
+                *lock(&self.look) = Some(look);
+                false
+            }
         }
     }
 

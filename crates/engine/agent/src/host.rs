@@ -95,8 +95,7 @@ pub trait Host: Send + Sync {
         None
     }
 
-    /// Whether the project has uncommitted changes. A thread's first request waits for this, so it
-    /// gives `None` sooner than take long.
+    /// Whether the project has uncommitted changes. It gives `None` where that cannot be told.
     async fn has_uncommitted_changes(&self, _places: &Places) -> Option<bool> {
         None
     }

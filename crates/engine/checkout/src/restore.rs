@@ -51,11 +51,6 @@ impl Undone {
             all.sort();
             all.dedup();
         }
-        for back in [&mut self.restored, &mut self.removed] {
-            back.retain(|file| {
-                self.kept.binary_search(file).is_err() && self.unsaved.binary_search(file).is_err()
-            });
-        }
     }
 }
 

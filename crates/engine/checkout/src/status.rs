@@ -6,8 +6,8 @@ use std::path::Path;
 
 use crate::worktree::without_programs;
 
-/// An index of this size lists about 1,200 files. Git takes too long over a larger tree.
-const MAX_INDEX_BYTES: u64 = 128 << 10;
+/// An index of this size lists about 40,000 files. Git takes too long over a larger tree.
+const MAX_INDEX_BYTES: u64 = 4 << 20;
 
 /// Whether a file at `root` is changed, staged or untracked. It gives `None` for a large tree, for
 /// one that tracks nothing yet, and when git cannot tell without running a repository's programs.

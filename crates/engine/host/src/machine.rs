@@ -7,7 +7,6 @@ mod unmask;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use gremio_agent::composer::AppRequest;
@@ -287,15 +286,13 @@ impl Host for Machine {
     }
 
     async fn has_uncommitted_changes(&self, places: &Places) -> Option<bool> {
-        const PATIENCE: Duration = Duration::from_millis(30);
         // The trials of an eval must get the same prompt, however busy the machine is.
         if places.hard_limits.is_some() {
             return None;
         }
         let root = places.root.clone();
         let variables = self.runner.variables().clone();
-        let look = blocking(move || gremio_checkout::has_uncommitted_changes(&root, &variables));
-        tokio::time::timeout(PATIENCE, look).await.ok()?
+        blocking(move || gremio_checkout::has_uncommitted_changes(&root, &variables)).await
     }
 
     fn redact(&self, text: &mut String) {

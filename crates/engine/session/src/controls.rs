@@ -199,7 +199,11 @@ impl Session {
             Control::Trust => {
                 let items = self.waiting_for_trust();
                 if items.is_empty() {
-                    VerbResult::Said("Nothing here waits for trust.".into())
+                    // The project's own formatters and language servers wait only for this word.
+                    let file = Trust::file(self.places());
+                    Trust::grant(self.places(), &[]).map_err(Error::writing(&file))?;
+                    self.set_catalog(self.reloaded_catalog());
+                    VerbResult::Said("The project is trusted. No file in it waits.".into())
                 } else {
                     VerbResult::Trust(items)
                 }

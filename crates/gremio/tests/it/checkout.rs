@@ -11,10 +11,9 @@ fn committed() -> World {
     world
 }
 
-/// A new thread's first request. On a busy machine, git may not answer in time at first.
+/// A new thread's second request. On a busy machine, git may not answer in time for the first.
 fn once_known(world: &World) -> String {
-    let mut requests = (0..200).map(|_| world.run(&["go"], []).succeeded().shown(0));
-    requests.find(|request| request.contains("when this thread began")).unwrap()
+    world.run(&["go"], [read("a.txt")]).succeeded().shown(1)
 }
 
 #[test]
@@ -37,9 +36,7 @@ fn a_reopened_thread_sends_what_it_sent_and_hears_of_a_new_branch_at_its_end() {
     world.write("a.txt", "two and more\n");
     world.git(&["checkout", "-q", "-b", "feature"]);
     let later = world.run(&["--continue", "more"], []).succeeded().shown(0);
-    let system = |request: &str| request[..request.find(CLEAN).unwrap()].to_string();
-    assert_eq!(system(&later), system(&first));
-    has(&later[later.find(CLEAN).unwrap()..], &["Git branch: feature"]);
+    has(later.strip_prefix(&first).unwrap(), &["Git branch: feature"]);
     lacks(&later, &[DIRTY]);
 }
 
@@ -59,13 +56,18 @@ fn no_program_of_the_repositorys_is_run() {
 }
 
 #[test]
-fn a_large_tree_is_not_looked_at() {
-    let world = World::new();
-    for number in 0..1200 {
-        world.write(&format!("{number:0200}"), "");
-    }
-    world.commit();
-    let request = world.run(&["go"], []).succeeded().shown(0);
-    has(&request, &["Git branch: main"]);
-    lacks(&request, &[CLEAN, DIRTY]);
+fn a_slow_look_is_told_at_the_next_step_and_misses_the_models_own_changes() {
+    let mut world = committed();
+    let git = Run::of(world.program("sh").args(["-c", "command -v git"]).output().unwrap()).out;
+    let slow = format!(
+        "#!/bin/sh\ncase $* in *--porcelain*) sleep 0.2;; esac\nexec {} \"$@\"",
+        git.trim()
+    );
+    world.write("../bin/git", slow);
+    world.program("chmod").args(["+x", "../bin/git"]).status().unwrap();
+    world.set("PATH", &format!("{}:{}", world.text_path("../bin"), std::env::var("PATH").unwrap()));
+    let run = world.run(&["go"], [write("new.txt", "")]).succeeded();
+    lacks(&run.shown(0), &[CLEAN, DIRTY]);
+    has(&run.shown(1), &[CLEAN]);
+    run.assert_each_request_extends_the_last();
 }

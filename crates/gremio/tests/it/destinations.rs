@@ -201,8 +201,9 @@ fn the_settings_that_wait_are_those_that_the_manual_marks() {
     let waiting = world.gremio(&["trust", "--show"]).succeeded().out;
     for key in keys {
         let marks = [format!("`{key}` †"), format!("`{key}` ‡"), format!("`[{key}]` †")];
-        // Each device waits for trust by itself, not as one setting.
-        let is_marked = key != "devices" && marks.iter().any(|mark| manual.contains(mark));
+        // Each entry of these waits for trust by itself, not as one setting.
+        let has_entries = ["devices", "lsp", "formatter"].contains(&key.as_str());
+        let is_marked = !has_entries && marks.iter().any(|mark| manual.contains(mark));
         assert_eq!(waiting.contains(&format!("sets {key} = ")), is_marked, "{key}");
     }
 }

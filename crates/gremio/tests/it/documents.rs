@@ -135,3 +135,20 @@ fn notebook_edit_replaces_inserts_and_deletes_cells() {
     let cells: Value = cells.map(|cell| json!([cell["cell_type"], cell["source"][0]])).collect();
     assert_eq!(cells, json!([["markdown", "# Top"], ["code", "y = 2"], ["code", "last"]]));
 }
+
+#[test]
+fn a_cell_without_an_id_is_not_named_by_a_number_that_has_changed() {
+    let cell = |source| json!({"cell_type": "markdown", "metadata": {}, "source": source});
+    let cells = ["zero", "one", "two"].map(cell);
+    let notebook = json!({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 2});
+    let world = World::with(&[("n.ipynb", &notebook.to_string())]);
+    let change = |mode: &str, id: &str| {
+        let arguments = json!({
+            "notebook_path": "n.ipynb", "edit_mode": mode, "cell_id": id, "new_source": "x",
+        });
+        ("NotebookEdit", arguments)
+    };
+    let both = Response::calls(&[change("insert", "cell-0"), change("replace", "cell-2")]);
+    has(&world.results(&[], [read("n.ipynb"), both])[2], &["Read the cell again"]);
+    has(&world.read("n.ipynb"), &["one", "two"]);
+}

@@ -81,7 +81,8 @@ fn a_later_edit_holds_the_talk_so_that_force_goes_no_further_back() {
     let world = three_turns();
     world.write("a", "mine");
     let held = world.gremio(&["thread", "rewind", "--turns", "2"]).exited(1);
-    has(&held.out, &["kept     a", "removed  b"]);
+    has(&held.out, &["kept     a"]);
+    assert!(world.has("b"));
     has(&held.err, &["The talk was not rewound"]);
     assert_eq!(world.read("a"), "mine");
     let forced = world.gremio(&["thread", "rewind", "--turns", "2", "--force", "--json"]);
@@ -165,4 +166,31 @@ fn git_applies_a_diff_byte_for_byte() {
     assert_eq!(contents(), expected);
     assert!(!world.has("gone") && world.path("link").is_symlink());
     assert_ne!(world.path("run").metadata().unwrap().permissions().mode() & 0o100, 0);
+}
+
+#[test]
+fn redo_keeps_the_order_of_turns_after_a_rewind_that_took_force() {
+    let world = three_turns();
+    world.write("b", "mine\n");
+    let partly = world.gremio(&["thread", "rewind", "--turns", "3"]).exited(1);
+    has(&partly.out, &["restored a", "kept"]);
+    world.gremio(&["thread", "rewind", "--turns", "3", "--force"]).succeeded();
+    assert_eq!(world.read("a"), "zero\n");
+    for text in ["one\n", "two\n", "three\n"] {
+        world.gremio(&["thread", "redo"]).succeeded();
+        assert_eq!(world.read("a"), text);
+    }
+    assert_eq!(world.read("b"), "mine\n");
+}
+
+#[test]
+fn a_diff_names_the_files_that_hold_secrets_and_shows_nothing_of_them() {
+    let world = World::with(&[(".env", "KEY=private\n"), ("k", "private\n"), ("a", "")]);
+    world.write("s", "for f in .env k a; do echo B=1 >> $f; done");
+    world.run(&["go"], [bash("sh s")]).succeeded();
+    world.write("gremio.toml", "permission.read = { k = 'deny' }");
+    let diff = world.gremio(&["thread", "diff"]).exited(1);
+    has(&diff.out, &["+++ b/a"]);
+    lacks(&diff.out, &["private"]);
+    has(&diff.err, &[".env is not shown", "k is not shown"]);
 }

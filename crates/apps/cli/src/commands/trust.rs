@@ -55,7 +55,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let project = places.project().display();
     screen::line(&match arguments {
         Arguments { revoke: true, .. } => format!("{project} is no longer trusted."),
-        _ if items.is_empty() => format!("Nothing in {project} needs trust."),
+        Arguments { show: true, .. } if items.is_empty() => {
+            format!("Nothing in {project} needs trust.")
+        }
+        _ if items.is_empty() => format!("{project} is trusted. No file in it waits."),
         Arguments { show: true, .. } => "`gremio trust` trusts all of these.".into(),
         _ => format!(
             "{project} is trusted with these. Any that is added or changed will wait again."

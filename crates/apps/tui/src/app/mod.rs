@@ -188,6 +188,8 @@ impl App {
             }
             Lookup::History(mut earlier) => {
                 earlier.dedup();
+                let earlier = earlier.into_iter().map(|text| self.prompt.returned(text));
+                let earlier: Vec<String> = earlier.collect();
                 self.prompt.history.splice(0..0, earlier);
             }
         }
@@ -293,7 +295,8 @@ impl App {
 
     /// Puts messages that were not delivered back in the composer.
     fn give_back(&mut self, texts: impl IntoIterator<Item = String>) {
-        let mut all: Vec<String> = texts.into_iter().collect();
+        let mut all: Vec<String> =
+            texts.into_iter().map(|text| self.prompt.returned(text)).collect();
         if !all.is_empty() {
             let draft = self.prompt.editor.text();
             if !draft.is_empty() {

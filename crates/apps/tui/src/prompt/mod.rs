@@ -79,6 +79,12 @@ impl Prompt {
         self.suggestions = None;
     }
 
+    /// A stored message as it may come back. It may hold a paste, which must not gain mentions or
+    /// become a shell command, so a long one that could is a paste as a whole.
+    pub fn returned(&mut self, text: String) -> String {
+        if text.contains('@') || text.starts_with('!') { self.editor.stand_in(text) } else { text }
+    }
+
     /// Empties the composer, and keeps its text in the history.
     pub fn clear(&mut self) {
         let text = self.editor.expanded();

@@ -93,6 +93,11 @@ impl Editor {
         self.insert(&shown);
     }
 
+    /// Returns a placeholder for `text` if it is as long as a paste that gets one, or else `text`.
+    pub fn stand_in(&mut self, text: String) -> String {
+        self.pastes.shorten(text, &self.text)
+    }
+
     /// The text with its placeholders, and the `(placeholder, content)` of each, once and in order.
     pub fn parts(&self) -> (String, Vec<(String, String)>) {
         let mut parts: Vec<(String, String)> = Vec::new();

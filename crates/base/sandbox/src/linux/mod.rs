@@ -22,8 +22,8 @@ pub(crate) use ties::Ties;
 use crate::Backend;
 use crate::sandbox::Probe;
 
-const NO_BRIDGE: &str = "This kernel does not list sockets, so a command gets all of the network or \
-    none, and your browser cannot reach its servers. Load the module `tcp_diag`.";
+const NO_BRIDGE: &str = "This kernel does not list sockets, so a command gets all of the network \
+    or none, and your browser cannot reach its servers. Load the module `tcp_diag`.";
 
 /// The backends, with the best first.
 pub(crate) const ENGINES: &[(Backend, Probe)] =

@@ -139,7 +139,7 @@ impl ToolContext {
         summary: &str,
         actions: &[Action],
     ) -> Result<(), ToolError> {
-        self.gate.authorize(tool, summary, actions, None).await
+        self.gate.authorize(tool, summary, actions).await
     }
 
     /// Asks a person about a change that a running call would make, whatever the rules allow.

@@ -52,6 +52,8 @@ pub(crate) struct Turn {
     asker: Arc<Asker>,
     /// Whether its agent took the turn over from the one that planned.
     pub builds_plan: bool,
+    /// Whether the prompt has yet to say what a slow look at the checkout found.
+    pub has_checkout_news: bool,
     /// A subagent has none: a person steers its caller, once it has returned.
     steering: Option<Arc<Steering>>,
     pub tools: ToolSet,
@@ -242,6 +244,7 @@ impl Turn {
                 self.journal.notice(&format!("{file}:{}: {}", problem.line, problem.message)).await;
             }
         }
+        is_prompt_stale |= std::mem::take(&mut self.has_checkout_news);
         is_prompt_stale |= self.tools.has_one_come_or_gone();
         is_prompt_stale |= self.tools.refresh().await;
 

@@ -90,6 +90,7 @@ impl Turn {
             self.calls.close_open_calls().await?;
             return Err(self.called_too_late(progress).into());
         }
+        self.has_checkout_news = self.prompt.checkout.finish_late_look().await;
         self.scope.follow_rules();
         let report = self.calls.run(&self.tools, &reply).await?;
         if self.hooks.stop_reason().is_none()

@@ -204,6 +204,7 @@ impl TurnSetup {
             usage,
             asker,
             builds_plan: false,
+            has_checkout_news: false,
         }
     }
 

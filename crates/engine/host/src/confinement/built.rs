@@ -6,7 +6,8 @@ use std::path::Path;
 /// These hold nothing but what tools have put there, and are never searched.
 const TOOLS_OWN: &str =
     ".git node_modules .venv venv __pycache__ .pytest_cache .mypy_cache .next .nuxt .svelte-kit";
-/// At the top, or beside a build file, these are a build's, though people may keep files of their own in them.
+/// At the top, or beside a build file, these are a build's, though people may keep files of their
+/// own in them.
 const OUTPUTS: &str = "build dist vendor target";
 const BUILD_FILES: &str = "package.json Cargo.toml pom.xml build.gradle build.gradle.kts go.mod \
     pyproject.toml setup.py composer.json Gemfile CMakeLists.txt meson.build Makefile build.sbt \

@@ -263,8 +263,8 @@ impl Denied {
         self.unreadable.extend(folders.take(room));
     }
 
-    /// Leaves the name of a tracked file in each hidden folder that has one. Git would take an empty
-    /// folder for deleted files and commit that, but it stops at a file that it cannot open.
+    /// Leaves the name of a tracked file in each hidden folder that has one. Git would take an
+    /// empty folder for deleted files and commit that, but it stops at a file that it cannot open.
     pub fn mark_tracked_folders(&mut self, tracked: &[PathBuf]) {
         for folder in &self.unreadable {
             let is_inside = |file: &&PathBuf| {

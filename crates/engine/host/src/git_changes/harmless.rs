@@ -17,8 +17,8 @@ const KEYS: &str = "advice.* color.* user.name user.email user.useconfigonly ini
     core.sparsecheckoutcone index.sparse gc.auto maintenance.auto lfs.repositoryformatversion \
     lfs.*.access lfs.*.locksverify";
 /// These hold a remote's name or address.
-const ADDRESSES: &str = "remote.*.url remote.*.pushurl remote.pushdefault branch.*.remote branch.*.pushremote \
-    submodule.*.url";
+const ADDRESSES: &str = "remote.*.url remote.*.pushurl remote.pushdefault branch.*.remote \
+    branch.*.pushremote submodule.*.url";
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
 pub(super) fn is_harmless(key: &str, values: &[String]) -> bool {

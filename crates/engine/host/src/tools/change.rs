@@ -32,6 +32,11 @@ pub(super) trait Rewrite: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Whether the model must read the file again, even if it knew it before.
+    fn needs_rereading(&self, _file: &TextFile) -> bool {
+        false
+    }
+
     /// Fails with a message for the model.
     fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError>;
 }
@@ -154,7 +159,8 @@ impl<R: Rewrite> Call<R> {
                 edited.new.clone_from(text);
             }
             let is_known = rewritten.is_typed_whole
-                || context.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read;
+                || (context.familiarity(&Seen::whole(&self.real, &file.text)) == Familiarity::Read
+                    && !self.rewrite.needs_rereading(&file));
             let seen =
                 is_known.then(|| Seen::whole(&self.real, &Charset::of(&bytes).decode(&bytes)));
 

@@ -143,10 +143,17 @@ impl CellEdit {
 /// Cells without ids are named by their positions, and those from `first` on have moved.
 fn renumbered(notebook: &Notebook, first: usize) -> &'static str {
     if first < notebook.cell_count() && notebook.id(first) == format!("cell-{first}") {
-        " The cells after it have new numbers."
+        " The cells after it have new numbers, so read it again before you name one."
     } else {
         ""
     }
+}
+
+/// Whether some of its cells have no ids.
+fn is_numbered(file: &TextFile) -> bool {
+    Notebook::parse(&file.text).is_ok_and(|notebook| {
+        (0..notebook.cell_count()).any(|index| !renumbered(&notebook, index).is_empty())
+    })
 }
 
 impl Rewrite for CellEdit {
@@ -154,16 +161,22 @@ impl Rewrite for CellEdit {
     fn check(&self, file: &TextFile, context: &ToolContext) -> Result<(), ToolError> {
         let removes =
             matches!(self.operation, Operation::Replace { .. } | Operation::Delete { .. });
-        if !removes || file.bytes.is_none() {
+        if !(removes || is_numbered(file)) || file.bytes.is_none() {
             return Ok(());
         }
         let now = Seen::whole(&file.real, &text::with_line_feeds(&file.text));
         let cause = match context.familiarity(&now) {
             Familiarity::Read | Familiarity::UnreadFrom(_) => return Ok(()),
+            Familiarity::Unread if !removes => return Ok(()),
             Familiarity::Unread => "you have not read it. Read the cell first",
             Familiarity::Changed => "it has changed since you read it. Read the cell again",
         };
         Err(format!("{} was not changed: {cause}.", file.shown).into())
+    }
+
+    /// The next call may have been written with the old numbers.
+    fn needs_rereading(&self, file: &TextFile) -> bool {
+        !matches!(self.operation, Operation::Replace { .. }) && is_numbered(file)
     }
 
     fn apply(&self, file: &TextFile) -> Result<Rewritten, ToolError> {

@@ -5,10 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gremio_agent::{Event, EventKind, ThreadId};
-use gremio_catalog::Places;
+use gremio_catalog::permission::{Policy, Verdict};
+use gremio_catalog::trust::Trust;
+use gremio_catalog::{Catalog, Places};
 use gremio_checkout::{Edit, Version};
 
 use super::{PastTurn, UndoError, changed_files, root_of, snapshots, undoable_turns};
+use crate::secrets::holds_secrets;
 
 const MAX_COMPARED_BYTES: usize = 4 << 20;
 
@@ -73,10 +76,27 @@ pub fn diff(places: &Places, events: &[Event], back: Option<usize>) -> Result<Di
         }
     }
     let root = gremio_catalog::resolve(root);
+    let is_private = private_files(places);
     for edit in by_file.into_values().flatten().filter(|edit| edit.before != edit.after) {
-        diff.add(edit, &root);
+        if edit.path.starts_with(&root) && is_private(&edit.path) {
+            diff.left_out.insert(edit.path, "it may hold secrets");
+        } else {
+            diff.add(edit, &root);
+        }
     }
     Ok(diff)
+}
+
+/// A patch is often shared, so it has nothing of the files that the model may not simply read.
+fn private_files(places: &Places) -> impl Fn(&Path) -> bool {
+    let catalog = Catalog::load(places.clone(), Trust::stored(places));
+    let agent = gremio_catalog::find(&catalog.agents, "build").or(catalog.agents.first());
+    let rules = agent.map(|agent| Policy::new(&catalog, agent));
+    move |file| {
+        let is_denied =
+            |rules: &Policy| rules.judge_real_path("read", file).verdict == Verdict::Deny;
+        holds_secrets(file) || rules.as_ref().is_some_and(is_denied)
+    }
 }
 
 /// The thread that ran a turn, and so has its record.

@@ -61,6 +61,10 @@ async fn undo_from(held: &mut HeldThread, first: u64, force: bool) -> Result<Und
         if let Some(undone) = held.restore(turn, Direction::Undo, force).await? {
             all.extend(undone);
         }
+        // Turns go back in order, or redo would take them out of order.
+        if !all.kept.is_empty() {
+            return Ok(all);
+        }
     }
     // A turn has no record here if it came with a fork, or if undo was off.
     let mut unrecorded = changed_files(&held.events);

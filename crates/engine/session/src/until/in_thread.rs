@@ -133,8 +133,11 @@ impl Loop {
             )),
             Judgement::Again => {
                 let goal = self.goal.take().map(|goal| goal + "\n\n").unwrap_or_default();
-                let message = Message::plain(&(goal + &feedback(&checked.answer)));
                 let words = format!("The check failed. {}", self.rounds.begin());
+                // What a check prints must not come back to the composer as typed text.
+                let expansion = Some(goal + &feedback(&checked.answer));
+                let typed = format!("Make the check pass (round {})", self.rounds.begun);
+                let message = Message { expansion, ..Message::plain(&typed) };
                 Progress::Send(words, Box::new(message))
             }
         })

@@ -22,7 +22,7 @@ fn one_choice_several_and_free_text() {
     let server = Server::script([which(), call("AskUserQuestion", ask), say("Done.")]);
     let mut terminal = world.terminal(&server, &[]);
     terminal.press("go").press(ENTER).wait("3. Something else");
-    terminal.press("2").wait("· Which database? Postgres").wait("Parts? (1 of 3)");
+    terminal.press("2").press(ENTER).wait("· Which database? Postgres").wait("Parts? (1 of 3)");
     terminal.wait("1. [ ] Web: a ␛[2J page");
     terminal.press("21").wait("1. [x] Web").wait("2. [x] API");
     terminal.press(ENTER).wait("First? (2 of 3)");
@@ -34,6 +34,49 @@ fn one_choice_several_and_free_text() {
     has(&run.results()[0], &["The user: Postgres"]);
     has(&run.results()[1], &["The user: Web; API", "The user: neither 1", "The user: 2 tiendas"]);
     run.assert_each_request_extends_the_last();
+}
+
+#[test]
+fn words_that_start_with_a_digit_choose_nothing_and_a_typed_yes_approves_a_plan() {
+    let world = World::new();
+    let plan = || call("present_plan", json!({"plan": "1. Write a"}));
+    let server = Server::script([plan(), plan(), write("a", ""), say("Done.")]);
+    let mut terminal = world.terminal(&server, &["--agent", "plan"]);
+    terminal.press("go").press(ENTER).wait("Build this plan?");
+    terminal.press("1. is wrong").wait("› 1. is wrong");
+    terminal.press(ENTER);
+    wait_for(|| server.received().len() == 2);
+    terminal.wait("Change it");
+    has(&requests(&server).results()[0], &["1. is wrong"]);
+    assert!(!world.has("a"));
+    terminal.press("Sí, adelante").press(ENTER).wait("Done.");
+    assert!(world.has("a"));
+}
+
+#[test]
+fn a_paste_that_comes_back_still_mentions_nothing() {
+    let world = World::with(&[("~/diary", "planted")]);
+    let server = counter();
+    let mut terminal = world.terminal(&server, &[]);
+    terminal.paste(&"x @!~/diary y\n".repeat(13)).send("", "reply 1.");
+    terminal.press("/rewind 1 both").press(ENTER).wait("Rewound 1 turn").wait("[Pasted #");
+    terminal.send("", "reply 2.").quit();
+    let mut terminal = world.terminal(&server, &[]);
+    wait_for_recall(&mut terminal);
+    terminal.send("", "reply 3.");
+    lacks(&format!("{:?}", requests(&server).requests), &["planted"]);
+}
+
+/// The history is read in the background.
+fn wait_for_recall(terminal: &mut Terminal) {
+    for _ in 0..400 {
+        if terminal.text().contains("[Pasted #") {
+            return;
+        }
+        terminal.press(UP);
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    panic!("nothing was recalled:\n{}", terminal.text());
 }
 
 #[test]
@@ -129,7 +172,7 @@ fn a_person_is_called_unless_they_are_looking() {
 
     terminal.press(FOCUS_OUT).press("two").press(ENTER).wait("2. Postgres");
     has(&terminal.bytes(), &["\x1b[?1004h", "\x1b]9;gremio: Which database?\x07\x07"]);
-    terminal.press("1").wait("Two ").wait(IDLE);
+    terminal.press("1").press(ENTER).wait("Two ").wait(IDLE);
     has(&terminal.bytes(), &["\x1b]9;gremio: Two ␛]0,x␇.\x07\x07"]);
     terminal.quit();
     wait_for(|| terminal.bytes().contains("\x1b[?1004l"));

@@ -95,3 +95,10 @@ fn a_command_of_a_verbs_name_wins_and_a_new_skill_needs_no_restart() {
     terminal.press("@lat").wait("Came late");
     has(&world.run(&["/new"], []).exited(2).err, &["for the terminal interface"]);
 }
+
+#[test]
+fn trust_is_recorded_even_where_no_file_waits() {
+    let world = World::new();
+    world.terminal(&counter(), &[]).send("/trust", "The project is trusted.");
+    has(&world.read("~/.config/gremio/trust.json"), &[&world.text_path("")]);
+}

@@ -34,8 +34,8 @@ pub(super) fn about_the_shell(call: &Call, output: &str, failed: bool) -> Option
     }
 }
 
-/// A worktree in the private `/tmp` holds work, so it is kept when gremio exits, and people are told
-/// where it is.
+/// A worktree in the private `/tmp` holds work, so it is kept when gremio exits, and people are
+/// told where it is.
 pub(super) async fn about_new_worktrees(call: &Call<'_>) -> Vec<String> {
     let Call { runner, context, .. } = call;
     let mut notes = Vec::new();

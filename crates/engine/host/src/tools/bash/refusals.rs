@@ -161,7 +161,8 @@ impl Refusals {
                 .into()
         } else if process.places().is_git_control(real) {
             format!(
-                "{shown} is protected, and did not change; send the git command in a call of its own"
+                "{shown} is protected, and did not change; send the git command in a call of its \
+                 own"
             )
         } else if self.rules.guards(real) {
             format!(

@@ -154,7 +154,9 @@ impl Call<'_> {
                 exit = running.show(capture, self.context) => return Stop::Exited(exit),
                 () = sleep_until(deadline) => return Stop::TimedOut,
                 () = interruption.cancelled() => return Stop::Interrupted,
-                () = &mut sent_to_background, if self.can_become_job() => return Stop::SentToBackground,
+                () = &mut sent_to_background, if self.can_become_job() => {
+                    return Stop::SentToBackground;
+                }
                 () = asked_for_long => {}
             }
             if *asking.borrow() {
@@ -258,7 +260,10 @@ impl Call<'_> {
         notes.extend(hints::about_credentials(self, output, has_failed));
         let stale = hints::about_stale_files(output).filter(|_| self.access.policy.is_some());
         let discarded = self.some_of(running.process.discarded()).map(|paths| {
-            format!("commands cannot change what is in a shared cache, so changes to {paths} were discarded")
+            format!(
+                "commands cannot change what is in a shared cache, so changes to {paths} were \
+                 discarded"
+            )
         });
         for note in stale.into_iter().chain(discarded) {
             self.context.notice(&note).await;
