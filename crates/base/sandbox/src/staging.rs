@@ -48,12 +48,12 @@ impl Staging {
         Ok(staging)
     }
 
-    #[cfg(target_os = "linux")]
     /// The kernel mounts a volatile overlay only once, so this takes away the mark of a trial.
     pub fn clear_trial(&self) {
         remove(&self.work().join("work"));
     }
 
+    #[cfg(target_os = "linux")]
     pub fn cache(&self) -> &Path {
         &self.cache
     }
