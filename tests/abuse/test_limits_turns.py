@@ -115,8 +115,8 @@ LIMITS = [
     Limit(jobs, 16, "%16", "16 jobs are running already"),
     Limit(todo_items, 100, "0 of 100 done", "at most 100"),
     # A search stops at its last result, without looking for another.
-    Limit(grep_results, 9_999, "a:9999:x", "stopped at 10000 results", is_cut=True),
-    Limit(glob_results, 9_999, "all/", "stopped at 10000 results", is_cut=True),
+    Limit(grep_results, 10_000, "a:10000:x", "stopped at 10000 results", is_cut=True),
+    Limit(glob_results, 10_000, "all/", "stopped at 10000 results", is_cut=True),
     Limit(undo_file, 64 * MIB, "is back: True", "Undo does not cover"),
     Limit(undo_untracked, 50_000, "is back: True", "Undo covers only 50000", is_cut=True),
 ]

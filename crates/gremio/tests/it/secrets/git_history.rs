@@ -191,3 +191,12 @@ fn a_script_cannot_commit_the_deletion_of_a_hidden_folder() {
         }
     }
 }
+
+#[test]
+fn a_scripts_log_shows_no_old_version_where_attributes_outrank_ours() {
+    for world in tracking_denied_files(&[(".gitattributes", "*.pem diff=pem\n")]) {
+        let result = world.result(&[], script(&world, "history", "git log -p"));
+        has(&result, &["WORD open"]);
+        lacks(&result, &["private"]);
+    }
+}

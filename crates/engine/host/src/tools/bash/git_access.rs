@@ -65,7 +65,10 @@ pub(super) fn decide(
         denied.unreadable().filter(|path| path.starts_with(&places.root) && path.is_file());
     let files = BTreeSet::from_iter(old.chain(&tracked).chain(present).cloned());
     let files = files.into_iter().collect();
-    let lines = repositories.lines_of(git, places, files, analysis.runs_git);
+    // A script's `git log -p` prints old versions too, where the repository's attributes let it.
+    let with_history =
+        analysis.runs_git || (!committed.is_empty() && !line.still_diffed(&committed).is_empty());
+    let lines = repositories.lines_of(git, places, files, with_history);
     if !analysis.runs_git {
         return Ok(GitAccess { settings, tracked, lines, ..GitAccess::default() });
     }

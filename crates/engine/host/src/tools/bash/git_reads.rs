@@ -153,7 +153,7 @@ impl GitLine<'_> {
     }
 
     /// A repository's own `diff` attributes outrank ours.
-    fn still_diffed(&self, files: &[PathBuf]) -> Vec<PathBuf> {
+    pub fn still_diffed(&self, files: &[PathBuf]) -> Vec<PathBuf> {
         let mut input = Vec::new();
         for file in files {
             input.extend([file.as_os_str().as_bytes(), b"\0"].concat());
