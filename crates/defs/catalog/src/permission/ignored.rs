@@ -23,6 +23,8 @@ impl IgnoreList {
         if !text.lines().any(lists) {
             return None;
         }
+        // A letter that was saved in another encoding than the rest could be any.
+        let text = text.replace(char::REPLACEMENT_CHARACTER, "*");
         Some(Self { folder: folder.into(), text, compiled: OnceLock::new() })
     }
 

@@ -1,6 +1,7 @@
 //! Replaces secrets with masks such as `[redacted:DB_PASSWORD]`, in any text that is sent or
 //! stored.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -79,6 +80,7 @@ impl Mask {
     /// The same for a command's output, which need not be text throughout.
     pub fn apply_to_bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut known = self.known();
+        let bytes = known.with_secrets_in_utf8(bytes);
         let mut output = Vec::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             let masked = known.masked(chunk.valid());
@@ -90,6 +92,19 @@ impl Mask {
 }
 
 impl Known {
+    /// A file in Windows-1252 spells an accented secret with other bytes.
+    fn with_secrets_in_utf8<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut bytes = Cow::Borrowed(bytes);
+        for secret in self.secrets.iter().filter(|secret| !secret.value.is_ascii()) {
+            let (spelled, ..) = encoding_rs::WINDOWS_1252.encode(&secret.value);
+            let starts: Vec<usize> = memchr::memmem::find_iter(&bytes, &spelled).collect();
+            for start in starts.into_iter().rev() {
+                bytes.to_mut().splice(start..start + spelled.len(), secret.value.bytes());
+            }
+        }
+        bytes
+    }
+
     fn refresh(&mut self) {
         let mut pending: Vec<PathBuf> = self.watched.keys().cloned().collect();
         while let Some(path) = pending.pop() {

@@ -236,3 +236,10 @@ fn a_search_meets_neither_a_denied_build_folder_nor_a_builds_copy_of_a_denied_fi
         lacks(&result, &["private"]);
     }
 }
+
+#[test]
+fn an_ignore_files_line_in_another_encoding_than_its_mark_still_holds() {
+    let world = World::with(&[("nómina.csv", "private")]);
+    world.write(".cursorignore", b"\xef\xbb\xbfa.txt\r\nn\xf3mina.csv\r\n");
+    has(&world.result(&[], read("nómina.csv")), &["Permission denied", ".cursorignore"]);
+}

@@ -117,3 +117,13 @@ fn the_secrets_of_tools_own_settings_are_masked() {
     has(&results, &["registry=https://r.test/", "DB_PASSWORD=[redacted", "basic [redacted"]);
     lacks(&results, &["planted"]);
 }
+
+#[test]
+fn an_accented_secret_is_masked_in_output_of_several_encodings() {
+    let world = World::new();
+    world.write(".env", b"# Contrase\xf1a de producci\xf3n\nDB_PASSWORD=contrase\xf1a-planted\n");
+    world.write("other", "años, añadir, señal, 東京\n".repeat(20));
+    let result = world.result(&[], script(&world, "s", "cat other .env"));
+    has(&result, &["DB_PASSWORD=[redacted"]);
+    lacks(&result, &["planted"]);
+}
