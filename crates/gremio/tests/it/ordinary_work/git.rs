@@ -90,6 +90,14 @@ fn a_worktree_in_the_private_tmp_is_named_and_outlasts_gremio() {
 }
 
 #[test]
+fn a_worktree_that_a_script_makes_in_the_private_tmp_is_kept_too() {
+    let world = with_a_remote();
+    let text = format!("git worktree add -q /tmp/tree-{}", fastrand::u32(..));
+    has(&world.result(&[], script(&world, "s", &text)), &["for the user, its path is "]);
+    lacks(&world.git(&["worktree", "list"]), &["prunable"]);
+}
+
+#[test]
 fn the_users_own_settings_are_left_to_the_user() {
     let result = with_a_remote().result(&[], bash("git config --global pull.ff only"));
     has(&result, &["leave out --global"]);

@@ -39,7 +39,7 @@ pub(super) fn about_the_shell(call: &Call, output: &str, failed: bool) -> Option
 pub(super) async fn about_new_worktrees(call: &Call<'_>) -> Vec<String> {
     let Call { runner, context, .. } = call;
     let mut notes = Vec::new();
-    if !call.written.contains("worktree") {
+    if !call.may_write {
         return notes;
     }
     let records = fs::read_dir(context.places().project().join(".git/worktrees"));
